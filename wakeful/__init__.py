@@ -1,0 +1,1 @@
+"""What reminders, timers and schedules stand on. A package imports only those below it."""

@@ -1,0 +1,89 @@
+"""The ways in which an operation says no. Every way in shows the same sentence."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Refusal(Exception):
+    """Says what was wrong and what to do instead. Nothing has been stored."""
+
+    status = 400
+    code = "refused"
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail)
+        self.detail = detail
+
+    def as_json(self) -> dict[str, object]:
+        return {"error": self.code, "detail": self.detail}
+
+
+class Invalid(Refusal):
+    code = "invalid"
+
+    def __init__(self, detail: str, *fields: str) -> None:
+        super().__init__(detail)
+        self.fields = {name: [detail] for name in fields}
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, list[str]]) -> "Invalid":
+        error = cls(" ".join(f"{name}: {' '.join(texts)}" for name, texts in fields.items()))
+        error.fields = fields
+        return error
+
+    def as_json(self) -> dict[str, object]:
+        return super().as_json() | {"fields": self.fields}
+
+
+class Unauthenticated(Refusal):
+    status = 401
+    code = "unauthenticated"
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(Refusal):
+    status = 404
+    code = "not_found"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(Refusal):
+    status = 413
+    code = "too_large"
+    LARGEST_BODY = 1024 * 1024
+
+    @classmethod
+    def check(cls, body: bytes | bytearray) -> None:
+        if len(body) > cls.LARGEST_BODY:
+            raise cls("The request's body is over 1 MB.")
+
+
+class OverLimit(Refusal):
+    status = 429
+    code = "over_limit"
+
+
+@contextmanager
+def about(field: str) -> Iterator[None]:
+    """Blame this input field for whatever is found invalid, or is not found, inside the block."""
+    try:
+        yield
+    except Invalid as error:
+        error.fields = error.fields or {field: [error.detail]}
+        raise
+    except NotFound as error:
+        raise Invalid(error.detail, field) from None
+
+
+def quote(value: object, limit: int = 80) -> str:
+    """Someone's input, short and escaped enough to stand in a sentence or a log line."""
+    text = str(value)
+    return repr(text if len(text) <= limit else text[:limit] + "…")

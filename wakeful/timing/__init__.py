@@ -1,0 +1,36 @@
+"""Rules to instants. Preview, confirmation and firing all ask here; the clock is passed in."""
+
+from functools import lru_cache
+
+from wakeful.timing.cron import Cron
+from wakeful.timing.instants import parse_instant, rfc3339
+from wakeful.timing.recurrence import Recurrence
+from wakeful.timing.rules import Backlog, Interval, Once, Rule
+from wakeful.timing.zones import find_zone
+
+__all__ = [
+    "RULE_TYPES",
+    "Backlog",
+    "Cron",
+    "Interval",
+    "Once",
+    "Recurrence",
+    "Rule",
+    "find_zone",
+    "load_rule",
+    "parse_instant",
+    "rfc3339",
+]
+
+RULE_TYPES: dict[str, type[Rule]] = {
+    Once.type: Once,
+    Cron.type: Cron,
+    Interval.type: Interval,
+    Recurrence.type: Recurrence,
+}
+
+
+@lru_cache(maxsize=4096)
+def load_rule(type: str, spec: str, zone: str) -> Rule:
+    """The rule that was stored as its type, its `spec` and the name of its zone."""
+    return RULE_TYPES[type].from_spec(spec, find_zone(zone))

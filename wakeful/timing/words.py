@@ -1,0 +1,44 @@
+"""Times, durations and lists as people read them."""
+
+from collections.abc import Iterable
+from datetime import datetime, tzinfo
+
+UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
+
+
+def in_words(instant: datetime, zone: tzinfo) -> str:
+    """Such as "Wed 13 Jan 2027, 10:00 (Europe/Berlin)"."""
+    return f"{wall_in_words(instant.astimezone(zone))} ({zone})"
+
+
+def wall_in_words(wall: datetime) -> str:
+    seconds = f":{wall:%S}" if wall.second else ""
+    return f"{wall:%a} {wall.day} {wall:%b %Y, %H:%M}{seconds}"
+
+
+def duration_in_words(seconds: float) -> str:
+    """Such as "1 hour 30 minutes"."""
+    parts = []
+    left = round(seconds)
+    for unit, size in UNITS:
+        count, left = divmod(left, size)
+        if count:
+            parts.append(counted(count, unit))
+    return " ".join(parts) or "0 seconds"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def ordinal(number: int) -> str:
+    """Such as "2nd"; a negative number counts from the end."""
+    if number < 0:
+        return "last" if number == -1 else f"{ordinal(-number)} last"
+    suffixes = {} if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{suffixes.get(number % 10, 'th')}"
+
+
+def listed(items: Iterable[object], last: str = "and") -> str:
+    *others, final = (str(item) for item in items)
+    return f"{', '.join(others)} {last} {final}" if others else final
