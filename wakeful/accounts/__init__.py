@@ -1,0 +1,1 @@
+"""Who there is: people, agents and their keys."""

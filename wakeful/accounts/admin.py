@@ -1,0 +1,102 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth.models import Group
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from wakeful.accounts import agents, keys, people
+from wakeful.accounts.addresses import sign_in_link
+from wakeful.accounts.models import Agent, Key, Person, Principal, ToolGroup
+from wakeful.accounts.principals import remove_principal
+from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
+
+admin.site.unregister(Group)
+
+
+class PrincipalAdmin(OperationAdmin):
+    search_fields = ["name"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return [*self.readonly_fields, "name"] if obj else list(self.readonly_fields)
+
+    @admin.action(description="Make a key")
+    def make_key(self, request: HttpRequest, rows: QuerySet[Principal]) -> None:
+        for row in rows.filter(is_active=True):
+            messages.success(request, f"A key for {row}, shown this once: {keys.create_key(row)}")
+
+    @admin.action(description="Remove, ending wake-ups and keys")
+    def remove(self, request: HttpRequest, rows: QuerySet[Principal]) -> None:
+        act_on(request, rows, remove_principal, "Removed")
+
+
+class PersonForm(OperationForm):
+    def perform(self, data: dict[str, Any]) -> Principal:
+        data = dict(data, operator=data["is_operator"])
+        del data["is_operator"]
+        if self.instance.pk:
+            return people.update_person(self.instance, data)
+        return people.add_person(data)
+
+
+@admin.register(Person)
+class PersonAdmin(PrincipalAdmin):
+    form = PersonForm
+    fields = ["name", "is_operator", "timezone"]
+    list_display = ["name", "is_operator", "is_active", "timezone", "last_login"]
+    list_filter = ["is_operator", "is_active"]
+    actions = ["make_link", "make_key", "remove"]
+
+    @admin.action(description="Make a link for choosing a password")
+    def make_link(self, request: HttpRequest, rows: QuerySet[Person]) -> None:
+        for row in rows.filter(is_active=True):
+            messages.success(request, f"For {row}: {sign_in_link(row)}")
+
+
+class AgentForm(OperationForm):
+    builtin_tools = forms.MultipleChoiceField(
+        choices=ToolGroup.choices[1:], widget=forms.CheckboxSelectMultiple, required=False
+    )
+
+    def perform(self, data: dict[str, Any]) -> Agent:
+        if self.instance.pk:
+            agent = agents.update_agent(self.instance, {n: data[n] for n in self.changed_data})
+        else:
+            agent = agents.add_agent(data)
+        if "webhook_url" in self.changed_data and data["webhook_url"]:
+            messages.info(self.request, f"Its webhook is signed with: {agent.webhook_secret}")
+        return agent
+
+
+@admin.register(Agent)
+class AgentAdmin(PrincipalAdmin):
+    form = AgentForm
+    fields = [
+        *("name", "runner", "command", "webhook_url", "autonomy", "builtin_tools"),
+        *("capacity", "timeout_seconds", "max_attempts"),
+    ]
+    readonly_fields = ["runner", "command"]
+    list_display = ["name", "runner", "autonomy", "capacity", "is_active"]
+    list_filter = ["runner", "autonomy", "is_active"]
+    actions = ["autonomy_on", "autonomy_off", "make_key", "remove"]
+
+    @admin.action(description="Turn autonomy on")
+    def autonomy_on(self, request: HttpRequest, rows: QuerySet[Agent]) -> None:
+        act_on(request, rows, lambda row: agents.update_agent(row, {"autonomy": True}), "On")
+
+    @admin.action(description="Turn autonomy off")
+    def autonomy_off(self, request: HttpRequest, rows: QuerySet[Agent]) -> None:
+        act_on(request, rows, lambda row: agents.update_agent(row, {"autonomy": False}), "Off")
+
+
+@admin.register(Key)
+class KeyAdmin(ReadOnlyAdmin):
+    fields = list_display = ("prefix", "principal", "created_at", "revoked_at")
+    list_select_related = ["principal"]
+    search_fields = ["prefix", "principal__name"]
+    actions = ["revoke"]
+
+    @admin.action(description="Revoke")
+    def revoke(self, request: HttpRequest, rows: QuerySet[Key]) -> None:
+        act_on(request, rows, keys.revoke_key, "Revoked")

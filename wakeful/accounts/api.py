@@ -1,0 +1,103 @@
+from typing import Any, cast
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins, permissions, serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from wakeful.accounts import agents, people
+from wakeful.accounts.models import Agent, Principal
+from wakeful.accounts.principals import find_agent, remove_principal
+from wakeful.errors import Forbidden
+
+
+class AgentSerializer(serializers.ModelSerializer[Agent]):
+    builtin_tools = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = Agent
+        fields = [
+            *("name", "runner", "webhook_url", "autonomy", "builtin_tools"),
+            *("capacity", "timeout_seconds", "max_attempts", "created_at"),
+        ]
+        read_only_fields = fields
+
+
+class AgentWithSecretSerializer(AgentSerializer):
+    webhook_secret = serializers.CharField(
+        required=False, help_text="Shown only in the answer that sets `webhook_url`."
+    )
+
+    class Meta(AgentSerializer.Meta):
+        fields = [*AgentSerializer.Meta.fields, "webhook_secret"]
+
+
+class MeSerializer(serializers.ModelSerializer[Principal]):
+    operator = serializers.BooleanField(source="is_operator")
+    timezone = serializers.CharField(source="zone_name")
+
+    class Meta:
+        model = Principal
+        fields = ["name", "is_agent", "operator", "timezone"]
+
+
+class IsOperator(permissions.IsAuthenticated):
+    def has_permission(self, request: Request, view: APIView) -> bool:
+        if super().has_permission(request, view) and not request.user.is_staff:
+            raise Forbidden("Only an operator may do this.")
+        return super().has_permission(request, view)
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List the agents"), retrieve=extend_schema(summary="Show an agent")
+)
+class AgentViewSet(
+    mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericViewSet[Agent]
+):
+    """For operators."""
+
+    permission_classes = [IsOperator]
+    serializer_class = AgentSerializer
+    lookup_field = "name"
+
+    def get_queryset(self) -> QuerySet[Agent]:
+        return Agent.objects.active()
+
+    def get_object(self) -> Agent:
+        return find_agent(self.kwargs["name"])
+
+    @extend_schema(
+        summary="Add an agent",
+        request=agents.AgentInput,
+        responses={201: AgentWithSecretSerializer},
+    )
+    def create(self, request: Request) -> Response:
+        return Response(self._shown(agents.add_agent(request.data)), 201)
+
+    @extend_schema(
+        summary="Change an agent", request=agents.AgentChanges, responses=AgentWithSecretSerializer
+    )
+    def partial_update(self, request: Request, name: str) -> Response:
+        return Response(self._shown(agents.update_agent(self.get_object(), request.data)))
+
+    @extend_schema(summary="Remove an agent, ending its reminders, executions and keys")
+    def destroy(self, request: Request, name: str) -> Response:
+        remove_principal(self.get_object())
+        return Response(status=204)
+
+    def _shown(self, agent: Agent) -> Any:
+        sets_url = "webhook_url" in self.request.data and agent.webhook_url
+        return (AgentWithSecretSerializer if sets_url else AgentSerializer)(agent).data
+
+
+class MeView(APIView):
+    @extend_schema(summary="Show whose key this is", responses=MeSerializer)
+    def get(self, request: Request) -> Response:
+        return Response(MeSerializer(cast(Principal, request.user)).data)
+
+    @extend_schema(summary="Set your zone", request=people.ProfileInput, responses=MeSerializer)
+    def patch(self, request: Request) -> Response:
+        people.update_profile(cast(Principal, request.user), request.data)
+        return self.get(request)

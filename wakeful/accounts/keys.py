@@ -1,0 +1,38 @@
+import hashlib
+import secrets
+
+from django.utils import timezone
+
+from wakeful.accounts.models import Key, Principal
+from wakeful.errors import NotFound, Unauthenticated
+
+START = "wk_"
+PREFIX_LENGTH = len(START) + 10
+
+
+def create_key(principal: Principal) -> str:
+    secret = START + secrets.token_hex(26)
+    Key.objects.create(principal=principal, prefix=secret[:PREFIX_LENGTH], digest=_digest(secret))
+    return secret
+
+
+def holder_of(secret: str) -> Principal:
+    key = Key.objects.usable().select_related("principal").filter(digest=_digest(secret)).first()
+    if key is None:
+        raise Unauthenticated("This key is unknown or revoked. `wakeful key create` makes one.")
+    return key.principal
+
+
+def find_key(text: str) -> Key:
+    if key := Key.objects.filter(prefix=text.strip().lower()[:PREFIX_LENGTH]).first():
+        return key
+    raise NotFound("No key starts like that. `wakeful key list` shows them.")
+
+
+def revoke_key(key: Key) -> None:
+    Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now())
+
+
+def _digest(secret: str) -> str:
+    # A key is random and long, so a slow, salted hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,47 @@
+"""A program to run, as typed on the host's command line."""
+
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+from rest_framework import serializers
+
+from wakeful.api.inputs import Input, Several, Text
+from wakeful.errors import quote
+
+SHELL_ONLY = {"|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&"}
+
+
+class CommandLine(Text):
+    """Split as a shell would. Files get their full paths, since it runs in another folder."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            program, *arguments = shlex.split(super().to_internal_value(data))
+        except ValueError as error:
+            raise serializers.ValidationError(f"It can't be split into words: {error}.") from None
+        if operators := SHELL_ONLY.intersection(arguments):
+            raise serializers.ValidationError(
+                f"No shell runs it, so {operators.pop()} would mean nothing. Use sh -c '…'."
+            )
+        return [find_program(program), *map(_anchored, arguments)]
+
+
+class ProgramInput(Input):
+    command = CommandLine(required=False)
+    pass_env = Several(child=serializers.RegexField(r"^\w+$"), required=False, max_length=100)
+
+
+def find_program(name: str) -> str:
+    if not (found := shutil.which(Path(name).expanduser() if name.startswith("~/") else name)):
+        raise serializers.ValidationError(f"{quote(name)} is not a program that can be run here.")
+    return str(Path(found).absolute())
+
+
+def _anchored(word: str) -> str:
+    try:
+        path = Path(word).expanduser()
+        return str(path.absolute()) if path.is_file() else word
+    except (OSError, RuntimeError):  # Too long for a name, or ~ with no such user: no file.
+        return word

@@ -1,0 +1,1 @@
+"""The manners that every route shares: input, errors, pages of results."""

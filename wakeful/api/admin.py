@@ -1,0 +1,90 @@
+"""Bases that make the admin go through the same operations as everything else."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db import transaction
+from django.http import HttpRequest
+
+from wakeful.errors import Invalid, Refusal
+
+
+class ReadOnlyAdmin(admin.ModelAdmin[Any]):
+    """For history, and for state that only actions change."""
+
+    show_full_result_count = False
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class OperationForm(forms.ModelForm[Any]):
+    """A form whose saving is an operation, and whose errors are that operation's refusals."""
+
+    request: HttpRequest
+
+    def perform(self, data: dict[str, Any]) -> Any:
+        """Call the operation and return the object that it made or changed."""
+        raise NotImplementedError
+
+    def _post_clean(self) -> None:
+        if self.errors:
+            return
+        try:
+            with transaction.atomic():
+                self.instance = self.perform(self.cleaned_data)
+        except Refusal as refusal:
+            show_refusal(self, refusal)
+
+
+class OperationAdmin(admin.ModelAdmin[Any]):
+    """Adds and changes through an OperationForm; deletes nothing."""
+
+    show_full_result_count = False
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form = super().get_form(request, *args, **kwargs)
+        form.request = request  # type: ignore[attr-defined]  # A new class for each request.
+        return form
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        """The operation has saved it."""
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        """The operation has saved them."""
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
+    """Put each sentence beside its field, where the form has that field."""
+    fields = refusal.fields if isinstance(refusal, Invalid) else {}
+    shown = {name: texts for name, texts in fields.items() if name in form.fields}
+    for name, texts in shown.items():
+        form.add_error(name, forms.ValidationError(texts))
+    if not shown:
+        form.add_error(None, refusal.detail)
+
+
+def act_on(
+    request: HttpRequest, rows: Iterable[Any], operation: Callable[[Any], object], done: str
+) -> None:
+    """Run an action's operation on each row, and report the refusals one by one."""
+    count = 0
+    for row in rows:
+        try:
+            operation(row)
+            count += 1
+        except Refusal as refusal:
+            messages.warning(request, f"{row}: {refusal.detail}")
+    if count:
+        messages.success(request, f"{done}: {count}.")

@@ -1,0 +1,56 @@
+"""Request bodies are JSON of a bounded size, whatever their Content-Type says."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import IO, Any
+
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+
+from wakeful.errors import Invalid, TooLarge, quote
+
+
+def read_json(body: bytes | str) -> Any:
+    try:
+        return json.loads(body, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise Invalid("The JSON is nested too deeply.") from None
+    except ValueError as error:
+        raise Invalid(f"This is not valid JSON: {str(error)[:200]}.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(values := dict(pairs)) < len(pairs):
+        name = Counter(name for name, _ in pairs).most_common(1)[0][0]
+        raise Invalid(f"The field {quote(name)} is given twice.")
+    return values
+
+
+class JSONParser(BaseParser):
+    media_type = "application/json"
+
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> Any:
+        body = stream.read(TooLarge.LARGEST_BODY + 1)
+        TooLarge.check(body)
+        return read_json(body)
+
+
+class FirstChoice(BaseContentNegotiation):
+    """curl calls a body a form unless told otherwise, and there is only one thing it can be."""
+
+    def select_parser(self, request: Request, parsers: Iterable[BaseParser]) -> BaseParser:
+        return next(iter(parsers))
+
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        renderer = next(iter(renderers))
+        return renderer, renderer.media_type

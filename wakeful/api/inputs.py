@@ -1,0 +1,153 @@
+"""Checking what an operation is given, whichever way it came in."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from difflib import get_close_matches
+from typing import Any
+from urllib.parse import urlsplit
+
+from rest_framework import serializers
+
+from wakeful.errors import Invalid, quote
+from wakeful.timing import find_zone
+from wakeful.timing.words import listed
+
+Data = object
+"""What someone sent, not yet checked."""
+Values = dict[str, Any]
+
+
+class Input(serializers.Serializer[None]):
+    """The fields of one operation. An optional one that is null or blank counts as left out."""
+
+    keeps_blanks = False
+    """True where a blank clears a stored value."""
+
+    @classmethod
+    def read(cls, data: Data) -> Values:
+        if not isinstance(data, Mapping):
+            raise Invalid("Send a JSON object.")
+        known = cls._declared_fields
+        if unknown := [name for name in data if name not in known][:10]:
+            raise Invalid.from_fields({_printable(n): [_unknown(n, known)] for n in unknown})
+        given = {
+            name: value
+            for name, value in data.items()
+            if known[name].required or cls.keeps_blanks or not _is_blank(value)
+        }
+        serializer = cls(data=given)
+        if not serializer.is_valid():
+            raise Invalid.from_fields({n: sentences(e) for n, e in serializer.errors.items()})
+        return dict(serializer.validated_data)
+
+
+def exactly_one(values: Values, *names: str) -> str:
+    """Which of these fields is given. A zero beside a real value is a placeholder."""
+    given = [name for name in names if values.get(name)] or [n for n in names if n in values]
+    if len(given) == 1:
+        return given[0]
+    problem = f"{listed(given)} were given" if given else "none was given"
+    raise Invalid(f"Send exactly one of {listed(names, 'or')}: {problem}.", *(given or names))
+
+
+def sentences(errors: object) -> list[str]:
+    """DRF's nested errors, flat."""
+    if isinstance(errors, Mapping):
+        errors = list(errors.values())
+    if isinstance(errors, list):
+        return list(dict.fromkeys(sentence for each in errors for sentence in sentences(each)))
+    return [str(errors)]
+
+
+class Text(serializers.CharField):
+    default_error_messages = {"invalid": "Send a string."}
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            self.fail("invalid")
+        return re.sub(r"\r\n?", "\n", super().to_internal_value(data))
+
+
+class Name(Text):
+    """A principal, in any letter case, with or without its @."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_length=100, **kwargs)
+
+    def to_internal_value(self, data: Any) -> str:
+        return tidy_name(super().to_internal_value(data))
+
+
+class Several(serializers.ListField):
+    """A list without repeats; one string, perhaps with commas, stands for a list."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if isinstance(data, str):
+            data = re.split(r",(?![^(]*\))|\s+(?=@)", data[:10_000])
+        if isinstance(data, list):
+            if len(data) > 1000:
+                self.fail("max_length", max_length=self.max_length)
+            data = [item for item in data if not _is_blank(item)]
+        return list(dict.fromkeys(super().to_internal_value(data)))
+
+
+class Choice(serializers.ChoiceField):
+    def to_internal_value(self, data: Any) -> Any:
+        word = re.sub(r"[-\s]+", "_", str(data).strip().lower())
+        if word not in self.choices and (word or not self.allow_blank):
+            raise serializers.ValidationError(
+                f"{quote(data)} is not one of {listed(self.choices, 'or')}."
+            )
+        return word
+
+
+class Moment(Text):
+    """A time, which is read once its zone is known. A number gets that reading's own error."""
+
+    def to_internal_value(self, data: Any) -> str:
+        if data == 0:
+            raise serializers.SkipField
+        return super().to_internal_value(str(data) if isinstance(data, int | float) else data)
+
+
+class Zone(Text):
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return str(find_zone(super().to_internal_value(data)[:100]))
+        except Invalid as error:
+            raise serializers.ValidationError(error.detail) from None
+
+
+class Address(Text):
+    """An HTTP address. Django's URL field refuses the one-word hosts of private networks."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_length=2000, **kwargs)
+
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data)
+        with suppress(ValueError):
+            url = urlsplit(text)
+            is_one_word = text.isprintable() and " " not in text
+            if url.scheme in ("http", "https") and url.hostname and url.port != 0 and is_one_word:
+                return text
+        raise serializers.ValidationError("Send an address that starts with http:// or https://.")
+
+
+def tidy_name(text: str) -> str:
+    return text.strip().removeprefix("@").lower()
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _printable(name: object) -> str:
+    return quote(name)[1:-1]
+
+
+def _unknown(name: object, known: Mapping[str, object]) -> str:
+    if close := get_close_matches(str(name)[:80].strip().lower(), known, n=1):
+        return f"There is no such field. Did you mean {close[0]}?"
+    return f"There is no such field. The fields are: {', '.join(known) or 'none'}."

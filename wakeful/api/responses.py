@@ -1,0 +1,62 @@
+"""Every error, as {"error": code, "detail": sentence}."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
+from django.views import defaults
+from rest_framework import exceptions
+from rest_framework.response import Response
+
+from wakeful.api.inputs import sentences
+from wakeful.errors import Invalid, NotFound, Refusal, Unauthenticated
+
+
+def exception_handler(error: Exception, context: dict[str, Any]) -> Response | None:
+    if not (refusal := _as_refusal(error)):
+        return None
+    headers = {"WWW-Authenticate": "Bearer"} if isinstance(refusal, Unauthenticated) else {}
+    return Response(refusal.as_json(), refusal.status, headers=headers)
+
+
+def _as_refusal(error: Exception) -> Refusal | None:
+    match error:
+        case Refusal():
+            return error
+        case Http404():
+            return NotFound("There is nothing here.")
+        case exceptions.NotAuthenticated():
+            return Unauthenticated("Send a key in the header 'Authorization: Bearer KEY'.")
+        case exceptions.ValidationError(detail=dict(fields)):
+            return Invalid.from_fields({str(n): sentences(each) for n, each in fields.items()})
+        case exceptions.APIException():
+            refusal = Refusal(" ".join(sentences(error.detail)))
+            refusal.status, refusal.code = error.status_code, error.default_code
+            return refusal
+    return None
+
+
+def refuse(refusal: Refusal) -> JsonResponse:
+    return JsonResponse(refusal.as_json(), status=refusal.status)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return refuse(NotFound("There is no such route. Paths have no trailing slash; see /docs."))
+    return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        detail = "Something failed in the server. Its log has the cause."
+        return JsonResponse({"error": "server_error", "detail": detail}, status=500)
+    return defaults.server_error(request)
+
+
+class RefuseNul(MiddlewareMixin):
+    """PostgreSQL can't so much as search for a NUL, so none may reach a query."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return refuse(Invalid("The address holds a NUL character."))
+        return None

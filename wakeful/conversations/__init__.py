@@ -1,0 +1,1 @@
+"""Where things are said, and the executions in which agents answer."""

@@ -1,0 +1,143 @@
+from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from rest_framework import mixins, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from wakeful.conversations import membership
+from wakeful.conversations.authentication import caller_of
+from wakeful.conversations.callers import Caller
+from wakeful.conversations.chat import MessageInput, send_message
+from wakeful.conversations.completion import ResultInput, complete, read_result
+from wakeful.conversations.filters import ExecutionFilter, MessageFilter
+from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.conversations.serializers import (
+    ConversationSerializer,
+    ExecutionSerializer,
+    MessageSerializer,
+)
+from wakeful.db.ids import tidy_id
+from wakeful.errors import NotFound, quote
+
+M = TypeVar("M", bound=Model)
+
+
+class CallerViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[M]):
+    """Lists what its caller may see."""
+
+    lookup_field = "id"
+
+    @property
+    def caller(self) -> Caller:
+        return caller_of(self.request)
+
+    def shown(self, row: M, status: int = 200) -> Response:
+        return Response(self.get_serializer(row).data, status)
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List your conversations"),
+    retrieve=extend_schema(summary="Show a conversation"),
+)
+class ConversationViewSet(mixins.RetrieveModelMixin, CallerViewSet[Conversation]):
+    """`id` may also be a name that only one of your conversations has."""
+
+    queryset = Conversation.objects.none()
+    serializer_class = ConversationSerializer
+
+    def get_queryset(self) -> QuerySet[Conversation]:
+        mine = self.caller.conversations()
+        return mine.select_related("lead", "home_of").prefetch_related("members")
+
+    def get_object(self) -> Conversation:
+        return self.caller.conversations().find(self.kwargs["id"])
+
+    @extend_schema(
+        summary="Create a conversation",
+        request=membership.ConversationInput,
+        responses={201: ConversationSerializer},
+    )
+    def create(self, request: Request) -> Response:
+        return self.shown(membership.create_conversation(self.caller, request.data), 201)
+
+    @extend_schema(summary="Rename it or change its lead", request=membership.ConversationChanges)
+    def partial_update(self, request: Request, id: str) -> Response:
+        conversation = self.get_object()
+        return self.shown(membership.update_conversation(self.caller, conversation, request.data))
+
+    @extend_schema(summary="End a conversation, with its timers and executions")
+    def destroy(self, request: Request, id: str) -> Response:
+        membership.delete_conversation(self.caller, self.get_object())
+        return Response(status=204)
+
+    @extend_schema(
+        summary="Add a member",
+        request=membership.MemberInput,
+        responses={201: ConversationSerializer},
+    )
+    @action(["POST"], detail=True)
+    def members(self, request: Request, id: str) -> Response:
+        conversation = self.get_object()
+        membership.add_member(self.caller, conversation, request.data)
+        return self.shown(conversation, 201)
+
+    @extend_schema(summary="Remove a member, or leave")
+    @action(["DELETE"], detail=True, url_path="members/<str:name>")
+    def member(self, request: Request, id: str, name: str) -> Response:
+        membership.remove_member(self.caller, self.get_object(), name)
+        return Response(status=204)
+
+
+@extend_schema(parameters=[OpenApiParameter("id", str, "path", description="The conversation.")])
+@extend_schema_view(list=extend_schema(summary="List messages, oldest first"))
+class MessageViewSet(CallerViewSet[Message]):
+    """Threads are listed with the rest."""
+
+    queryset = Message.objects.none()
+    serializer_class = MessageSerializer
+    filterset_class = MessageFilter
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.caller.conversations().find(self.kwargs["id"])
+
+    def get_queryset(self) -> QuerySet[Message]:
+        return self.conversation.messages.select_related("author")
+
+    @extend_schema(
+        summary="Say something", request=MessageInput, responses={201: MessageSerializer}
+    )
+    def create(self, request: Request, id: str) -> Response:
+        """A person's `/stop` ends the discussion and its executions."""
+        return self.shown(send_message(self.caller, self.conversation, request.data), 201)
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List executions, newest first"),
+    retrieve=extend_schema(summary="Show an execution"),
+)
+class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
+    """People see those of their conversations, an agent its own, an operator all."""
+
+    queryset = Execution.objects.none()
+    serializer_class = ExecutionSerializer
+    filterset_class = ExecutionFilter
+
+    def get_queryset(self) -> QuerySet[Execution]:
+        return self.caller.executions().select_related("agent", "message")
+
+    def get_object(self) -> Execution:
+        if execution := self.get_queryset().filter(pk=tidy_id(self.kwargs["id"])).first():
+            return execution
+        raise NotFound(f"There is no execution {quote(self.kwargs['id'])}.")
+
+    @extend_schema(summary="Bring the result after a 202", request=ResultInput)
+    @action(["POST"], detail=True)
+    def complete(self, request: Request, id: str) -> Response:
+        """409 if the attempt has timed out, been stopped, or been completed already."""
+        execution = self.get_object()
+        outcome = read_result(request.body, request.content_type)
+        return self.shown(complete(self.caller, execution, outcome))

@@ -1,0 +1,51 @@
+"""Gathering what an agent is told."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.db.models import Q
+
+from wakeful.accounts.addresses import public_url
+from wakeful.accounts.principals import SYSTEM
+from wakeful.conversations.models import Execution, Message
+from wakeful.conversations.tokens import token_for
+from wakeful.runners.brief import Brief, Said
+from wakeful.timing import find_zone, rfc3339
+
+
+def brief_for(execution: Execution, now: datetime) -> Brief:
+    message, zone = execution.message, find_zone(execution.timezone)
+    return Brief(
+        id=execution.id,
+        attempt=execution.attempt,
+        agent=execution.agent.name,
+        triggered_by=execution.triggered_by,
+        wakeup=message.wakeup_id,
+        scheduled_for=rfc3339(message.scheduled_for) if message.scheduled_for else None,
+        author=message.author_name,
+        message=message.text,
+        sent_at=rfc3339(message.created_at),
+        conversation=execution.conversation_id,
+        thread=execution.thread_id,
+        history=_history(execution),
+        now=now.astimezone(zone).isoformat(timespec="seconds"),
+        timezone=execution.timezone,
+        model=execution.model or None,
+        allowed_tools=execution.allowed_tools,
+        timeout_seconds=execution.time_limit,
+        url=public_url(),
+        token=token_for(execution),
+    )
+
+
+def _history(execution: Execution) -> list[Said]:
+    """What came before the message in its thread, and the replies made while it waited."""
+    thread = execution.thread_id
+    here = (Q(thread=thread) | Q(pk=thread)) if thread else Q(thread=None)
+    earlier = Q(pk__lt=execution.message_id) | Q(pk__gt=execution.message_id, origin=Message.REPLY)
+    messages = Message.objects.filter(here, earlier, conversation=execution.conversation_id)
+    rows = messages.order_by("-id").values_list("author__name", "text", "created_at")
+    return [
+        Said(author=author or SYSTEM, text=text, sent_at=rfc3339(sent_at))
+        for author, text, sent_at in reversed(list(rows[: settings.WAKEFUL_HISTORY_LIMIT]))
+    ]

@@ -1,0 +1,104 @@
+"""Who is asking, and from where."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Q, QuerySet
+
+from wakeful.accounts.models import Agent, Principal
+from wakeful.conversations.models import Conversation, Execution, Member, Message
+from wakeful.conversations.models.conversation import ConversationQuerySet
+from wakeful.conversations.rosters import Roster, Seat
+from wakeful.errors import Forbidden, Invalid, NotFound
+
+
+@dataclass(frozen=True)
+class Caller:
+    principal: Principal
+    execution: Execution | None = None
+    """Set when an agent calls with the token of that execution."""
+
+    @cached_property
+    def agent(self) -> Agent | None:
+        return Agent.objects.get(pk=self.principal.pk) if self.principal.is_agent else None
+
+    @property
+    def is_operator(self) -> bool:
+        return self.principal.is_operator
+
+    @cached_property
+    def working_in(self) -> Conversation | None:
+        """Where an agent is: its execution's conversation, else its home."""
+        if self.execution:
+            return self.execution.conversation
+        return self.agent.home if self.agent else None
+
+    @property
+    def thread_id(self) -> str | None:
+        return self.execution.thread_id if self.execution else None
+
+    @cached_property
+    def zone_name(self) -> str:
+        """An agent means the zone that it was told; at home, its own or else the owner's."""
+        if self.execution:
+            return self.execution.timezone
+        if self.agent and not self.agent.timezone:
+            return Principal.objects.owner().zone_name
+        return self.principal.zone_name
+
+    def memberships(self) -> Q:
+        """Matches rows in the caller's conversations, dissolved ones too. A token has one."""
+        if self.execution:
+            return Q(conversation=self.execution.conversation_id)
+        mine = Member.objects.filter(principal=self.principal)
+        return Q(conversation__in=mine.values("conversation"))
+
+    def conversations(self) -> ConversationQuerySet:
+        """To the caller, no others exist."""
+        mine = Conversation.objects.open().filter(members=self.principal)
+        return mine.filter(pk=self.execution.conversation_id) if self.execution else mine
+
+    def conversation_to_act_in(self, reference: str | None) -> Conversation:
+        """A person names one of theirs. An agent has only the one that it is working in."""
+        conversation = self.conversations().find(reference) if reference else self.working_in
+        if conversation is None:
+            raise Invalid("Say in which conversation, by its id or name.", "conversation")
+        if self.working_in and self.working_in != conversation:
+            raise Forbidden(
+                f"An agent may do this only where it is working: {self.working_in.id}. "
+                "Leave `conversation` out."
+            )
+        return conversation
+
+    def person_in(self, roster: Roster) -> Seat:
+        """Whom the caller speaks for. For an agent: the owner, else the person it is answering."""
+        candidates = [self.principal.pk]
+        if self.agent:
+            # It may be answering another agent: then it is the last person to have spoken.
+            said = Message.objects.filter(conversation=self.working_in, author__is_agent=False)
+            if self.execution:
+                said = said.filter(pk__lte=self.execution.message_id)
+            answering = said.order_by("-id").values_list("author", flat=True)[:1]
+            candidates = [Principal.objects.owner().pk, *answering, *roster.by_id]
+        for candidate in candidates:
+            if (seat := roster.by_id.get(candidate)) and not seat.is_agent:
+                return seat
+        raise NotFound("You have just left this conversation.")
+
+    def executions(self) -> QuerySet[Execution]:
+        if self.is_operator:
+            return Execution.objects.all()
+        visible = Execution.objects.filter(self.memberships())
+        return visible.filter(agent=self.agent) if self.agent else visible
+
+    def must_be_a_person(self, to: str) -> None:
+        if self.principal.is_agent:
+            raise Forbidden(f"Only a person may {to}.")
+
+    def must_have(self, tool_group: str) -> None:
+        """People need no grants."""
+        if self.agent and tool_group not in self.agent.tool_groups:
+            raise Forbidden(
+                f"{self.agent} has not been given {tool_group}. An operator can run: "
+                f"wakeful agent update {self.agent} --add-builtin-tool {tool_group}"
+            )

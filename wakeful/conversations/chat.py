@@ -1,0 +1,70 @@
+"""A person or an agent says something."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.api.inputs import Data, Input, Text
+from wakeful.conversations.callers import Caller
+from wakeful.conversations.discussions import agent_post, end_discussion, lock_for
+from wakeful.conversations.mentions import members_mentioned
+from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.posting import Post, notice, publish, wake
+from wakeful.conversations.results import cancel_executions
+from wakeful.conversations.rosters import roster_of
+from wakeful.db.ids import tidy_id
+from wakeful.errors import Invalid, about, quote
+from wakeful.timing.words import counted
+
+
+class MessageInput(Input):
+    text = Text(max_length=Message.LONGEST, help_text="`@name` mentions a member.")
+    thread = Text(required=False, help_text="The id of a message to answer under.")
+
+
+@transaction.atomic
+def send_message(caller: Caller, conversation: Conversation, data: Data) -> Message:
+    values = MessageInput.read(data)
+    message = Message(
+        conversation=conversation,
+        thread_id=find_thread(conversation, values.get("thread")) or caller.thread_id,
+        author=caller.principal,
+        text=values["text"],
+        origin=Message.CHAT,
+        created_at=timezone.now(),
+    )
+    if caller.agent:
+        lock_for(message.text, conversation.id)
+        publish([agent_post(message, caller.zone_name)])
+    elif message.text.lower() == "/stop":
+        publish([Post(message), _stop(caller, message, message.created_at)])
+    else:
+        publish([_person_post(caller, message)])
+    return message
+
+
+def find_thread(conversation: Conversation, message_id: str | None) -> str | None:
+    """The root of the thread that this message starts or is in."""
+    if message_id is None:
+        return None
+    if message := conversation.messages.filter(pk=tidy_id(message_id)).first():
+        return message.thread_id or message.id
+    raise Invalid(f"There is no message {quote(message_id)} in this conversation.", "thread")
+
+
+def _person_post(caller: Caller, message: Message) -> Post:
+    roster = roster_of(message.conversation_id)
+    with about("text"):
+        message.mentions = members_mentioned(message.text, roster)
+    executions = wake(roster.responders(message.mentions), message, timezone=caller.zone_name)
+    return Post(message, executions, settings.WAKEFUL_DISCUSSION_SECONDS)
+
+
+def _stop(caller: Caller, message: Message, now: datetime) -> Post:
+    conversation = Conversation.objects.lock(message.conversation_id)
+    count = cancel_executions(conversation.executions.all(), f"{caller.principal} stopped it.", now)
+    end_discussion(conversation, now)
+    text = f"The discussion is over, with {counted(count, 'execution')} stopped. Timers are kept."
+    return notice(conversation.id, message.thread_id, text, now)

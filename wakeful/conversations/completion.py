@@ -1,0 +1,54 @@
+"""An agent that answered 202 brings its result."""
+
+from django.db import transaction
+from django.utils import timezone
+from rest_framework import serializers
+
+from wakeful.api.bodies import read_json
+from wakeful.api.inputs import Input, Text
+from wakeful.conversations.callers import Caller
+from wakeful.conversations.leases import reap
+from wakeful.conversations.models import Execution
+from wakeful.conversations.results import settle
+from wakeful.conversations.signals import dispatchers
+from wakeful.errors import Conflict, Forbidden, TooLarge, quote
+from wakeful.runners.outcomes import Failed, Reply
+
+
+class ResultInput(Input):
+    """`reply`, or `error` if the agent failed. Plain text is a reply too."""
+
+    reply = Text(required=False, allow_blank=True)
+    error = Text(required=False)
+    cost_usd = serializers.FloatField(required=False, min_value=0, max_value=1e6)
+
+
+def read_result(body: bytes, content_type: str) -> Reply | Failed:
+    """A bad body is refused, not recorded as a failure: its sender can still put it right."""
+    TooLarge.check(body)
+    text = body.decode("utf-8-sig", "replace")
+    is_json = "json" in content_type or (text.lstrip()[:1] == "{" and "text/" not in content_type)
+    if not (is_json and text.strip()):
+        return Reply(text)
+    values = ResultInput.read(read_json(text))
+    if "error" in values:
+        return Failed(f"It reported: {quote(values['error'], 300)}", values.get("cost_usd"))
+    return Reply(values.get("reply", ""), values.get("cost_usd"))
+
+
+def complete(caller: Caller, execution: Execution, outcome: Reply | Failed) -> Execution:
+    attempt, now = caller.execution or execution, timezone.now()
+    if attempt.pk != execution.pk or execution.agent_id != caller.principal.pk:
+        raise Forbidden("Only its own agent completes an execution, with its token or a key.")
+    if execution.deferred:
+        reap(now)  # Too late is too late, even while no cluster runs.
+    with transaction.atomic():
+        accepted = settle(attempt, outcome, now)
+        dispatchers.ring()
+    execution.refresh_from_db()
+    if not accepted:
+        raise Conflict(
+            f"This attempt is not running, so nothing was posted. The execution is "
+            f"{execution.status}, at attempt {execution.attempt}. {execution.error}".strip()
+        )
+    return execution

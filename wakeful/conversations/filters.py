@@ -1,0 +1,36 @@
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django_filters import rest_framework as filters
+
+from wakeful.api.filters import WordFilter
+from wakeful.api.inputs import tidy_name
+from wakeful.conversations.authentication import caller_of
+from wakeful.conversations.models import Execution, Message
+from wakeful.db.ids import tidy_id
+
+
+class ByConversation(filters.FilterSet):  # type: ignore[misc]
+    conversation = filters.CharFilter(method="in_conversation", help_text="Its id or name.")
+
+    def in_conversation(self, rows: QuerySet[Any], name: str, reference: str) -> QuerySet[Any]:
+        if tidy_id(reference).startswith("con_"):
+            return rows.filter(conversation=tidy_id(reference))
+        return rows.filter(conversation=caller_of(self.request).conversations().find(reference))
+
+
+class ExecutionFilter(ByConversation):
+    agent = filters.CharFilter(method="of_agent")
+    status = WordFilter(Execution.Status.values)
+    triggered_by = WordFilter([Message.CHAT, "reminder", "timer", "schedule"])
+
+    def of_agent(self, rows: QuerySet[Execution], name: str, agent: str) -> QuerySet[Execution]:
+        return rows.filter(agent__name=tidy_name(agent))
+
+
+class MessageFilter(filters.FilterSet):  # type: ignore[misc]
+    thread = filters.CharFilter(method="in_thread", help_text="A root message and its thread.")
+    after = filters.CharFilter("id", "gt", help_text="Only what follows this message.")
+
+    def in_thread(self, rows: QuerySet[Message], name: str, root: str) -> QuerySet[Message]:
+        return rows.filter(Q(thread=tidy_id(root)) | Q(pk=tidy_id(root)))

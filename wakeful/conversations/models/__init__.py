@@ -1,0 +1,5 @@
+from wakeful.conversations.models.conversation import Conversation, Discussion, Member
+from wakeful.conversations.models.execution import Execution, RunOptions
+from wakeful.conversations.models.message import Message
+
+__all__ = ["Conversation", "Discussion", "Execution", "Member", "Message", "RunOptions"]

@@ -1,0 +1,89 @@
+from typing import Self
+
+from django.db import models
+from django.utils import timezone
+
+from wakeful.accounts.models import Agent, Principal
+from wakeful.db.ids import IdField, short_id, tidy_id
+from wakeful.errors import Invalid, NotFound, quote
+
+
+def new_conversation_id() -> str:
+    return short_id("con")
+
+
+class ConversationQuerySet(models.QuerySet["Conversation"]):
+    def open(self) -> Self:
+        return self.filter(dissolved_at=None)
+
+    def find(self, reference: str) -> "Conversation":
+        """By id, or by a name that only one of these has."""
+        name = reference.strip()
+        named = models.Q(name__iexact=name) | models.Q(name__iexact=name.removeprefix("#"))
+        match list(self.filter(pk=tidy_id(reference))) or list(self.filter(named)[:2]):
+            case [conversation]:
+                return conversation
+            case []:
+                raise NotFound(f"There is no conversation {quote(reference)}.")
+        raise Invalid(
+            f"Several conversations are called {quote(name)}. Use the id.", "conversation"
+        )
+
+    def lock(self, conversation_id: str) -> "Conversation":
+        """Keeps its members and its caps as they are until the commit. Posting goes on."""
+        locked = self.select_for_update(no_key=True).filter(pk=conversation_id).first()
+        if locked is None or locked.dissolved_at:
+            raise NotFound(f"There is no conversation {quote(conversation_id)}.")
+        return locked
+
+
+class Conversation(models.Model):
+    id = IdField(primary_key=True, default=new_conversation_id, editable=False)
+    name = models.CharField(max_length=100)
+    members = models.ManyToManyField(Principal, through="Member", related_name="conversations")
+    lead = models.ForeignKey(
+        Agent,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Answers a person who mentions nobody.",
+    )
+    home_of = models.OneToOneField(
+        Agent, models.SET_NULL, null=True, editable=False, related_name="home"
+    )
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    dissolved_at = models.DateTimeField(null=True, editable=False)
+
+    objects = ConversationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["created_at", "id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Member(models.Model):
+    conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
+    principal = models.ForeignKey(Principal, models.CASCADE)
+    joined_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="member_once", fields=["conversation", "principal"])
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.principal} in {self.conversation}"
+
+
+class Discussion(models.Model):
+    """The time after a person's message in which agents may wake each other."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, primary_key=True)
+    first_message_id = IdField(help_text="Replies are counted from here.")
+    ends_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Discussion in {self.conversation}"

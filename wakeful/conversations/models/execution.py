@@ -1,0 +1,121 @@
+from datetime import datetime
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Q
+
+from wakeful.accounts.models import Agent
+from wakeful.conversations.models.conversation import Conversation
+from wakeful.conversations.models.message import Message
+from wakeful.db.ids import IdField, OptionalIdField, ordered_id
+
+
+def new_execution_id() -> str:
+    return ordered_id("exe")
+
+
+class RunOptions(models.Model):
+    """What a wake-up may say about the runs that it causes."""
+
+    timezone = models.CharField(max_length=64)
+    model = models.CharField(max_length=200, blank=True)
+    timeout_seconds = models.PositiveIntegerField(null=True)
+    allowed_tools = models.JSONField(null=True)
+
+    class Meta:
+        abstract = True
+
+    def run_options(self) -> dict[str, Any]:
+        return {field.attname: getattr(self, field.attname) for field in RunOptions._meta.fields}
+
+
+class ExecutionQuerySet(models.QuerySet["Execution"]):
+    def queued(self) -> Self:
+        return self.filter(status=Execution.Status.QUEUED)
+
+    def running(self) -> Self:
+        return self.filter(status=Execution.Status.RUNNING)
+
+    def unfinished(self) -> Self:
+        return self.filter(status__in=[Execution.Status.QUEUED, Execution.Status.RUNNING])
+
+    def under_way(self, now: datetime) -> Self:
+        """Running, or waiting to be tried again: either way, what comes after it waits."""
+        return self.filter(Q(look_at__gt=now) | Q(look_at__lte=now, status="running"))
+
+    def held_by(self, attempt: "Execution") -> Self:
+        """The execution, if this attempt at it still holds the lease."""
+        return self.running().filter(pk=attempt.pk, attempt=attempt.attempt)
+
+
+class Execution(RunOptions):
+    """One run of one agent. The queued rows are the outbox."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    id = IdField(primary_key=True, default=new_execution_id, editable=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="executions", db_index=False)
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="executions", db_index=False
+    )
+    thread_id = OptionalIdField(null=True)
+    message = models.ForeignKey(Message, models.CASCADE, related_name="executions")
+    triggered_by = models.CharField(max_length=16)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED.value)
+    attempt = models.PositiveIntegerField(default=0)
+    losses = models.PositiveIntegerField(default=0, help_text="Attempts that were lost midway.")
+    deferred = models.BooleanField(default=False, help_text="The agent answered 202.")
+    look_at = models.DateTimeField(null=True, help_text="The next try, or the lease's end.")
+
+    reply = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+    cost_usd = models.FloatField("cost (USD)", null=True)
+
+    created_at = models.DateTimeField()
+    first_tried_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(null=True, help_text="Of the latest attempt.")
+    finished_at = models.DateTimeField(null=True)
+
+    objects = ExecutionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [
+            models.Index(name="execution_by_agent", fields=["agent", "id"]),
+            models.Index(name="execution_by_conversation", fields=["conversation", "id"]),
+            models.Index(
+                name="execution_outbox", fields=["agent", "id"], condition=Q(status="queued")
+            ),
+            models.Index(
+                name="execution_under_way", fields=["look_at"], condition=Q(look_at__isnull=False)
+            ),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                name="running_execution_has_a_lease",
+                condition=~Q(status="running", look_at__isnull=True),
+            ),
+            models.CheckConstraint(
+                name="execution_has_an_end_when_finished",
+                condition=Q(status__in=["queued", "running"], finished_at__isnull=True)
+                | Q(
+                    status__in=["succeeded", "failed", "cancelled"],
+                    finished_at__isnull=False,
+                    look_at__isnull=True,
+                ),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def time_limit(self) -> int:
+        """Seconds. The agent's cap holds even if it was lowered after the wake-up was set."""
+        return min(self.timeout_seconds or self.agent.timeout_seconds, self.agent.timeout_seconds)

@@ -1,0 +1,55 @@
+from django.db import models
+
+from wakeful.accounts.models import Principal
+from wakeful.accounts.principals import SYSTEM
+from wakeful.conversations.models.conversation import Conversation
+from wakeful.db.ids import IdField, OptionalIdField, ordered_id
+
+
+def new_message_id() -> str:
+    return ordered_id("msg")
+
+
+class Message(models.Model):
+    # Origins. Any other is the kind of the wake-up that posted it.
+    CHAT = "chat"
+    REPLY = "reply"
+    NOTICE = "notice"
+
+    LONGEST = 64_000
+
+    id = IdField(primary_key=True, default=new_message_id, editable=False)
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="messages", db_index=False
+    )
+    thread = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="+", db_index=False, help_text="Its root."
+    )
+    author = models.ForeignKey(
+        Principal, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    text = models.TextField()
+    mentions = models.JSONField(default=list)
+    origin = models.CharField(max_length=16)
+    # No foreign key: wake-ups stand on conversations, not the other way round.
+    wakeup_id = OptionalIdField(null=True)
+    scheduled_for = models.DateTimeField(null=True)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [
+            models.Index(name="message_by_conversation", fields=["conversation", "id"]),
+            models.Index(
+                name="message_by_thread",
+                fields=["thread", "id"],
+                condition=models.Q(thread__isnull=False),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def author_name(self) -> str:
+        return self.author.name if self.author else SYSTEM

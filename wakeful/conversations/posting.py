@@ -1,0 +1,78 @@
+"""The one way in which a message, and the work that it causes, gets into a conversation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+
+from wakeful.conversations.models import Discussion, Execution, Message
+from wakeful.conversations.rosters import Seat
+from wakeful.conversations.signals import dispatchers
+from wakeful.db import bulk
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    message: Message
+    executions: Sequence[Execution] = ()
+    discussion_seconds: int | None = None
+    """Set if it counts as a person's message, which starts the discussion anew."""
+
+
+def wake(agents: Iterable[Seat], message: Message, **options: Any) -> list[Execution]:
+    return [
+        Execution(
+            agent_id=agent.id,
+            conversation_id=message.conversation_id,
+            thread_id=message.thread_id,
+            message_id=message.id,
+            triggered_by=message.origin if message.wakeup_id else Message.CHAT,
+            created_at=message.created_at,
+            **options,
+        )
+        for agent in agents
+    ]
+
+
+def notice(conversation_id: str, thread_id: str | None, text: str, now: datetime) -> Post:
+    """Something that Wakeful itself has to say. It wakes nobody."""
+    message = Message(
+        conversation_id=conversation_id,
+        thread_id=thread_id,
+        text=text,
+        origin=Message.NOTICE,
+        created_at=now,
+    )
+    return Post(message)
+
+
+@transaction.atomic(savepoint=False)
+def publish(posts: Sequence[Post]) -> None:
+    """The number of queries does not grow with the number of posts."""
+    executions = [execution for post in posts for execution in post.executions]
+    bulk.insert([post.message for post in posts])
+    bulk.insert(executions)
+    _start_discussions(posts)
+    if executions:
+        dispatchers.ring()
+
+
+def _start_discussions(posts: Sequence[Post]) -> None:
+    latest = {p.message.conversation_id: p for p in posts if p.discussion_seconds is not None}
+    discussions = [
+        Discussion(
+            conversation_id=conversation_id,
+            first_message_id=post.message.id,
+            ends_at=post.message.created_at + timedelta(seconds=post.discussion_seconds or 0),
+        )
+        # In one order everywhere, or two pollers could each wait for the other.
+        for conversation_id, post in sorted(latest.items())
+    ]
+    Discussion.objects.bulk_create(
+        discussions,
+        update_conflicts=True,
+        unique_fields=["conversation"],
+        update_fields=["first_message_id", "ends_at"],
+    )

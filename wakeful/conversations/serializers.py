@@ -1,0 +1,57 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from wakeful.accounts.models import Principal
+from wakeful.conversations.models import Conversation, Execution, Message
+
+
+def name_of(*, many: bool = False, null: bool = False) -> "serializers.SlugRelatedField[Principal]":
+    """Principals are given by name."""
+    return serializers.SlugRelatedField("name", read_only=True, many=many, allow_null=null)
+
+
+def strings(**kwargs: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), **kwargs)
+
+
+class ConversationSerializer(serializers.ModelSerializer[Conversation]):
+    members = name_of(many=True)
+    lead = name_of(null=True)
+    home_of = name_of(null=True)
+
+    class Meta:
+        model = Conversation
+        fields = ["id", "name", "members", "lead", "home_of", "created_at"]
+
+
+class MessageSerializer(serializers.ModelSerializer[Message]):
+    author = serializers.CharField(source="author_name", help_text="`wakeful` for a notice.")
+    mentions = strings()
+    wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
+    origin = serializers.CharField(help_text="`chat`, `reply`, `notice`, or a kind of wake-up.")
+
+    class Meta:
+        model = Message
+        fields = [
+            *("id", "conversation", "author", "text", "thread", "mentions"),
+            *("origin", "wakeup", "scheduled_for", "created_at"),
+        ]
+
+
+class ExecutionSerializer(serializers.ModelSerializer[Execution]):
+    agent = name_of()
+    thread = serializers.CharField(source="thread_id", allow_null=True)
+    message = serializers.CharField(source="message.text")
+    wakeup = serializers.CharField(source="message.wakeup_id", allow_null=True)
+    scheduled_for = serializers.DateTimeField(source="message.scheduled_for", allow_null=True)
+    allowed_tools = strings(allow_null=True)
+    timeout_seconds = serializers.IntegerField(source="time_limit")
+
+    class Meta:
+        model = Execution
+        fields = [
+            *("id", "agent", "status", "triggered_by", "wakeup", "scheduled_for"),
+            *("conversation", "thread", "message", "model", "timeout_seconds", "allowed_tools"),
+            *("attempt", "reply", "error", "cost_usd", "created_at", "started_at", "finished_at"),
+        ]

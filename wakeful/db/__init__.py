@@ -1,0 +1,1 @@
+"""The few places where SQLite and PostgreSQL differ, and nothing else knows that they do."""

@@ -1,0 +1,40 @@
+"""How one process tells the others that there is work, so that nobody polls tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from threading import Event
+
+from django.db import connection
+
+SQLITE_CHECK_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Bell:
+    channel: str
+
+    def ring(self) -> None:
+        """Heard when the transaction commits. On SQLite every commit rings every bell."""
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(f"NOTIFY {self.channel}")
+
+    def rings(self, stop: Event) -> Iterator[None]:
+        """Yield once listening has begun, then at each ring. Takes this thread's connection."""
+        connection.ensure_connection()
+        return self._notifications(stop) if connection.vendor == "postgresql" else _commits(stop)
+
+    def _notifications(self, stop: Event) -> Iterator[None]:
+        connection.connection.execute(f"LISTEN {self.channel}")
+        yield
+        while not stop.is_set():
+            for _ in connection.connection.notifies(timeout=1):
+                yield
+
+
+def _commits(stop: Event) -> Iterator[None]:
+    database, seen = connection.connection, None
+    while not stop.wait(SQLITE_CHECK_SECONDS):
+        if (version := database.execute("PRAGMA data_version").fetchone()) != seen:
+            seen = version
+            yield

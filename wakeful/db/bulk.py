@@ -1,0 +1,69 @@
+"""Write many rows with one statement.
+
+Django's bulk_create and bulk_update spend longer building SQL than the database spends running
+it, and on SQLite they split a batch, so that the number of queries would grow with it.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.models import Field, Model
+
+Row = Mapping[str, Any]
+
+
+def insert(objects: Sequence[Model]) -> None:
+    """Insert objects of one model, whose ids are already set. Sends no signals."""
+    if not objects:
+        return
+    model = type(objects[0])
+    fields = list(model._meta.concrete_fields)
+    names = [field.attname for field in fields]
+    rows = [{name: vars(each)[name] for name in names} for each in objects]
+    table, columns = _quoted(model._meta.db_table), ", ".join(map(_quoted, names))
+    if connection.vendor == "postgresql":
+        _with_json(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {_rows(table)}", rows)
+    else:
+        marks = ", ".join(["%s"] * len(names))
+        _for_each(f"INSERT INTO {table} ({columns}) VALUES ({marks})", fields, rows)
+    for each in objects:
+        each._state.adding, each._state.db = False, DEFAULT_DB_ALIAS
+
+
+def update(model: type[Model], rows: Sequence[Row]) -> None:
+    """Give each row, found by its `id`, its own values for the same columns."""
+    if not rows:
+        return
+    names = [name for name in rows[0] if name != "id"]
+    table, columns = _quoted(model._meta.db_table), [_quoted(name) for name in names]
+    if connection.vendor == "postgresql":
+        changes = ", ".join(f"{column} = new.{column}" for column in columns)
+        sql = f"UPDATE {table} SET {changes} FROM {_rows(table)} new WHERE {table}.id = new.id"
+        _with_json(sql, rows)
+    else:
+        by_name = {field.attname: field for field in model._meta.concrete_fields}
+        changes = ", ".join(f"{column} = %s" for column in columns)
+        fields = [by_name[name] for name in (*names, "id")]
+        _for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, rows)
+
+
+def _rows(table: str) -> str:
+    return f"json_populate_recordset(NULL::{table}, %s)"
+
+
+def _with_json(sql: str, rows: Sequence[Row]) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [json.dumps(rows, default=str, ensure_ascii=False)])
+
+
+def _for_each(sql: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]) -> None:
+    database = connections[DEFAULT_DB_ALIAS]  # Not the proxy: this is looked at for each value.
+    values = [[f.get_db_prep_save(row[f.attname], database) for f in fields] for row in rows]
+    with database.cursor() as cursor:
+        cursor.executemany(sql, values)
+
+
+def _quoted(name: str) -> str:
+    return connection.ops.quote_name(name)

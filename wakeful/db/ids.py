@@ -1,0 +1,56 @@
+"""Ids are text, made before the insert, so that rows can name each other within one batch."""
+
+import itertools
+import random
+import secrets
+import time
+from typing import Any, TypeVar
+
+from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+T = TypeVar("T")
+
+ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+"""No i, l, o or u, which are misread."""
+
+_counter = itertools.count()
+
+
+def short_id(prefix: str) -> str:
+    """For what people type."""
+    return f"{prefix}_{''.join(secrets.choice(ALPHABET) for _ in range(10))}"
+
+
+def ordered_id(prefix: str) -> str:
+    """Sorts by the time of making; the counter orders those of one microsecond."""
+    microseconds, count = time.time_ns() // 1000, next(_counter) % 16**5
+    return f"{prefix}_{microseconds:013x}{count:05x}{random.getrandbits(24):06x}"
+
+
+def tidy_id(text: str) -> str:
+    return text.strip().lower()
+
+
+class _Bytewise(models.CharField[T, T]):
+    """Compared byte by byte, which is right for ids and much cheaper than by language."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs["max_length"] = 32
+        super().__init__(*args, **kwargs)
+
+    def db_type(self, connection: BaseDatabaseWrapper) -> str:
+        # Spelt "varchar", Django would add a second index, for LIKE, to each key.
+        return f"character varying({self.max_length})"
+
+    def db_parameters(self, connection: BaseDatabaseWrapper) -> Any:
+        collation = "C" if connection.vendor == "postgresql" else None
+        return {**super().db_parameters(connection), "collation": collation}
+
+
+class IdField(_Bytewise[str]):
+    pass
+
+
+class OptionalIdField(_Bytewise[str | None]):
+    """With `null=True`: names a row, but is no foreign key."""

@@ -1,0 +1,59 @@
+"""What an agent is told when it is woken."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+
+class Said(TypedDict):
+    author: str
+    text: str
+    sent_at: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    """The fields are public: they are a webhook's body."""
+
+    id: str
+    attempt: int
+    agent: str
+    triggered_by: str
+    wakeup: str | None
+    scheduled_for: str | None
+    author: str
+    message: str
+    sent_at: str
+    conversation: str
+    thread: str | None
+    history: list[Said]
+    now: str
+    timezone: str
+    model: str | None
+    allowed_tools: list[str] | None
+    timeout_seconds: int
+    url: str
+    token: str = field(repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def facts(self) -> str:
+        """All but the talk and the token, a line each."""
+        hidden = ("message", "history", "token")
+        return "\n".join(
+            f"{name}: {json.dumps(value) if isinstance(value, list) else value}"
+            for name, value in vars(self).items()
+            if name not in hidden and value is not None
+        )
+
+    def as_prompt(self) -> str:
+        """Earlier messages are JSON and the new one comes last, so none can pose as a fact."""
+        history = "\n".join(json.dumps(said, ensure_ascii=False) for said in self.history)
+        return (
+            f"You are the agent {self.agent}. Answer the message at the end; "
+            "what you print is posted as your reply.\n\n"
+            f"## Facts\n{self.facts()}\n\n"
+            f"## Earlier messages\n{history or '(none)'}\n\n"
+            f"## Message\n{self.message}\n"
+        )

@@ -1,0 +1,102 @@
+"""An agent behind a URL."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import httpx2
+from standardwebhooks import Webhook
+
+from wakeful.errors import quote
+from wakeful.runners.base import Runner
+from wakeful.runners.brief import Brief
+from wakeful.runners.http import BUSY_STATUSES, NEVER_CONNECTED, retry_after, shared_client
+from wakeful.runners.outcomes import (
+    LARGEST_OUTPUT,
+    TOO_MUCH_OUTPUT,
+    Deferred,
+    Failed,
+    Lost,
+    Outcome,
+    Reply,
+    Unreachable,
+)
+
+EXPECTED = 'Send {"reply": "…"} or plain text.'
+
+
+@dataclass(frozen=True)
+class WebhookRunner(Runner):
+    url: str
+    secret: str = field(repr=False)
+
+    async def run(self, brief: Brief) -> Outcome:
+        body = json.dumps(brief.as_json())
+        headers = self._signed_headers(brief.id, body)
+        try:
+            async with shared_client().stream("POST", self.url, content=body, headers=headers) as r:
+                return await _outcome(r)
+        except NEVER_CONNECTED as error:
+            return Unreachable(f"Its webhook could not be reached ({type(error).__name__}).")
+        except httpx2.TransportError as error:
+            return Lost(f"The connection to its webhook broke ({type(error).__name__}).")
+
+    def _signed_headers(self, id: str, body: str) -> dict[str, str]:
+        now = datetime.now(UTC)
+        return {
+            "content-type": "application/json",
+            "webhook-id": id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": Webhook(self.secret).sign(id, now, body),
+        }
+
+
+async def _outcome(response: httpx2.Response) -> Outcome:
+    status = response.status_code
+    if status in BUSY_STATUSES:
+        return Unreachable(f"Its webhook answered {status}.", retry_after(response))
+    if status == 202:
+        return Deferred()
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > LARGEST_OUTPUT:
+            return Failed(TOO_MUCH_OUTPUT)
+    text = body.decode(response.encoding or "utf-8", "replace")
+    if not response.is_success:
+        return Failed(f"Its webhook answered {status}: {quote(text.strip(), 300)}")
+    return read_answer(text, response.headers.get("content-type", ""))
+
+
+def read_answer(text: str, content_type: str) -> Reply | Failed:
+    """JSON with a `reply`, whatever it is labelled; otherwise plain text, unless labelled JSON."""
+    try:
+        answer = json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        answer = None
+    if isinstance(answer, dict) and "reply" in answer:
+        return _reply(answer)
+    if "json" not in content_type.lower() or not text.strip():
+        return Reply(text)
+    if isinstance(answer, str):
+        return Reply(answer)
+    if isinstance(answer, dict) and answer.get("error"):
+        return Failed(f"It reported: {quote(answer['error'], 300)}", _cost(answer))
+    return Failed(f"Its answer {quote(text)} is not a reply. {EXPECTED}")
+
+
+def _reply(answer: dict[str, object]) -> Reply | Failed:
+    reply = "" if answer["reply"] is None else answer["reply"]
+    if not isinstance(reply, str):
+        return Failed(f"Its reply {quote(reply)} is not a string. {EXPECTED}", _cost(answer))
+    return Reply(reply, _cost(answer))
+
+
+def _cost(answer: dict[str, object]) -> float | None:
+    """A cost that makes no sense is not worth losing the reply for."""
+    try:
+        cost = float(str(answer.get("cost_usd")).strip().removeprefix("$"))
+    except ValueError:
+        return None
+    return cost if math.isfinite(cost) and 0 <= cost < 1e6 else None
