@@ -1,0 +1,1 @@
+"""Reminders: an agent wakes itself, once."""

@@ -1,0 +1,1 @@
+"""Schedules: any rule, asked for in plain words."""

@@ -1,0 +1,1 @@
+"""Timers: a person's message, posted later, once or by cron."""

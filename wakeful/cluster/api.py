@@ -1,0 +1,33 @@
+from django.db import Error
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from wakeful.wakeups.models import Heartbeat
+
+
+class HealthSerializer(serializers.Serializer[dict[str, object]]):
+    status = serializers.CharField(help_text="`ok` or `down`.")
+    database = serializers.BooleanField(help_text="Whether it answers.")
+    pollers = serializers.IntegerField(help_text="How many made a pass in the last 10 seconds.")
+
+
+class HealthView(APIView):
+    authentication_classes = []
+    permission_classes = []
+
+    @extend_schema(
+        summary="Whether wake-ups are firing",
+        responses={200: HealthSerializer, 503: HealthSerializer},
+    )
+    def get(self, request: Request) -> Response:
+        """200 only if the database answers and a poller is alive."""
+        try:
+            database, pollers = True, Heartbeat.objects.alive(timezone.now()).count()
+        except Error:
+            database, pollers = False, 0
+        health = {"status": "ok" if pollers else "down", "database": database, "pollers": pollers}
+        return Response(health, 200 if pollers else 503, headers={"Cache-Control": "no-store"})

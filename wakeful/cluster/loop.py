@@ -1,0 +1,76 @@
+"""A thread that repeats one step, sleeps between steps, and wakes when its bell rings."""
+
+import logging
+from abc import ABC, abstractmethod
+from datetime import datetime
+from threading import Event, Thread
+
+from django.db import OperationalError, connection
+from django.utils import timezone
+
+from wakeful.db.bells import Bell
+
+logger = logging.getLogger(__name__)
+
+PAUSE_AFTER_ERROR = 0.5
+
+
+class Loop(ABC):
+    bell: Bell
+
+    def __init__(self) -> None:
+        self.woken, self.stopping = Event(), Event()
+        self._name = type(self).__name__.lower()
+        self._threads = [Thread(target=job, daemon=True) for job in (self._run, self._listen)]
+
+    @abstractmethod
+    def step(self, now: datetime) -> datetime:
+        """Do what is due, and say when to be called again at the latest."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """The last step."""
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self.woken.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _run(self) -> None:
+        while not self.stopping.is_set():
+            # Cleared first, so that a ring during the step leads to another.
+            self.woken.clear()
+            try:
+                again_at = self.step(timezone.now())
+            except Exception as error:
+                self._recover_from(error)
+            else:
+                if not self.stopping.is_set():
+                    self.woken.wait((again_at - timezone.now()).total_seconds())
+        try:
+            self.finish()
+        except Exception as error:
+            self._recover_from(error)
+        connection.close()
+
+    def _listen(self) -> None:
+        while not self.stopping.is_set():
+            try:
+                for _ in self.bell.rings(self.stopping):
+                    self.woken.set()
+            except Exception as error:
+                logger.debug("The %s can't listen: %s", self._name, error)
+                self.stopping.wait(PAUSE_AFTER_ERROR)
+            connection.close()
+
+    def _recover_from(self, error: Exception) -> None:
+        is_expected = isinstance(error, OperationalError)
+        summary = str(error).partition("\n")[0]
+        logger.error("The %s will try again: %s", self._name, summary, exc_info=not is_expected)
+        connection.close()
+        self.stopping.wait(PAUSE_AFTER_ERROR)

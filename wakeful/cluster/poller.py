@@ -1,0 +1,70 @@
+"""Sleeps until the next wake-up is due, and fires it."""
+
+import logging
+import os
+import socket
+import time
+from datetime import datetime, timedelta
+
+from django.db import connection
+from django.db.models import Count
+
+from wakeful.cluster.loop import Loop
+from wakeful.wakeups.firing import BATCH_SIZE, fire_due
+from wakeful.wakeups.models import Heartbeat, Wakeup
+from wakeful.wakeups.models.heartbeat import STALE_AFTER
+from wakeful.wakeups.signals import pollers
+
+logger = logging.getLogger(__name__)
+
+BEAT_EVERY = STALE_AFTER / 3
+REPEAT_HOLDS_EVERY = timedelta(minutes=5)
+BREATH = timedelta(milliseconds=20)
+"""Left to another poller that has the due rows, or to SQLite's other writers."""
+
+
+class Poller(Loop):
+    bell = pollers
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self.beat_at: datetime | None = None
+        self.holds: dict[tuple[str, str], int] = {}
+        self.holds_logged_at: datetime | None = None
+
+    def step(self, now: datetime) -> datetime:
+        again_at = self._fire(now)
+        # After firing: a poller that can't fire must not look alive.
+        if self.beat_at is None or not timedelta() <= now - self.beat_at < BEAT_EVERY:
+            self._beat(now)
+            self._log_holds(now)
+        next_beat = (self.beat_at or now) + BEAT_EVERY
+        return min(again_at or next_beat, next_beat)
+
+    def finish(self) -> None:
+        Heartbeat.objects.filter(name=self.name).delete()
+
+    def _fire(self, now: datetime) -> datetime | None:
+        look_at = Wakeup.objects.all().next_look()
+        if look_at is None or look_at > now:
+            return look_at
+        handled = fire_due(now)
+        if handled == BATCH_SIZE and connection.vendor == "sqlite":
+            time.sleep(BREATH.total_seconds())
+        return now if handled else now + BREATH
+
+    def _beat(self, now: datetime) -> None:
+        if not Heartbeat.objects.filter(name=self.name).update(seen_at=now):
+            Heartbeat.objects.filter(seen_at__lt=now - STALE_AFTER).delete()
+            Heartbeat.objects.create(name=self.name, seen_at=now)
+        self.beat_at = now
+
+    def _log_holds(self, now: datetime) -> None:
+        """When the counts change, and now and then while they don't."""
+        held = Wakeup.objects.exclude(hold="").order_by().values_list("kind", "hold")
+        holds = {(kind, hold): count for kind, hold, count in held.annotate(Count("kind"))}
+        if holds != self.holds or now - (self.holds_logged_at or now) >= REPEAT_HOLDS_EVERY:
+            self.holds, self.holds_logged_at = holds, now
+            for (kind, hold), count in holds.items():
+                logger.warning("%d %s(s) held: %s.", count, kind, hold)

@@ -1,0 +1,15 @@
+from multiprocessing.util import Finalize
+from typing import Any
+
+from django.dispatch import receiver
+from django_q.signals import post_spawn
+
+from wakeful.cluster.dispatcher import Dispatcher
+
+
+@receiver(post_spawn)
+def host_a_dispatcher(**kwargs: Any) -> None:
+    dispatcher = Dispatcher()
+    dispatcher.start()
+    # A forked process runs these on its way out, but nothing registered with atexit.
+    Finalize(None, dispatcher.stop, exitpriority=100)

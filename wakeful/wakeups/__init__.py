@@ -1,0 +1,1 @@
+"""The one engine behind reminders, timers and schedules. A kind supplies only its `Policy`."""

@@ -1,0 +1,87 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
+from wakeful.conversations.authentication import signed_in
+from wakeful.conversations.callers import Caller
+from wakeful.wakeups import lifecycle
+from wakeful.wakeups.confirmations import description_of, standing_warnings
+from wakeful.wakeups.creating import Created
+from wakeful.wakeups.models import Firing, Heartbeat, IdempotencyKey, Wakeup
+
+
+class WakeupForm(OperationForm):
+    """Declares the fields of a kind's create operation."""
+
+    def create(self, caller: Caller, data: dict[str, Any]) -> Created:
+        raise NotImplementedError
+
+    def perform(self, data: dict[str, Any]) -> Wakeup:
+        created = self.create(signed_in(self.request), data)
+        is_alive = Heartbeat.objects.alive(timezone.now()).exists()
+        for warning in (*standing_warnings(created.wakeup, is_alive), *created.notes):
+            messages.warning(self.request, warning)
+        return created.wakeup
+
+
+class WakeupAdmin(OperationAdmin):
+    """A kind's section. Once added, a wake-up changes through actions alone."""
+
+    own_fields: tuple[str, ...] = ()
+    list_display = ["id", "start", "status", "due_at", "conversation", "created_by"]
+    list_select_related = ["conversation", "created_by"]
+    list_filter = ["status"]
+    search_fields = ["=id", "text"]
+    ordering = ["-due_at", "-id"]
+    actions = ["cancel"]
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        if obj is None:
+            return list(self.form.declared_fields)
+        return [
+            *("id", "text", "description", "status", "due_at", "hold", "reason", *self.own_fields),
+            *("conversation", "thread_id", "author", "created_by", "created_at"),
+        ]
+
+    def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
+        # The form's fields are the operation's; the model has no say in them.
+        return super().get_form(request, obj, *args, **kwargs | {"fields": []})
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    @admin.display(description="text")
+    def start(self, wakeup: Wakeup) -> str:
+        return Truncator(wakeup.text).chars(60)
+
+    @admin.display(description="rule")
+    def description(self, wakeup: Wakeup) -> str:
+        return description_of(wakeup)
+
+    @admin.action(description="Cancel")
+    def cancel(self, request: HttpRequest, rows: QuerySet[Wakeup]) -> None:
+        act_on(request, rows, lambda row: lifecycle.cancel(signed_in(request), row), "Cancelled")
+
+
+@admin.register(Firing)
+class FiringAdmin(ReadOnlyAdmin):
+    list_display = ["due_at", "wakeup_id", "outcome", "late", "count", "reason"]
+    list_filter = ["outcome", "late"]
+    search_fields = ["=wakeup__id"]
+    ordering = ["-id"]
+
+
+@admin.register(Heartbeat)
+class HeartbeatAdmin(ReadOnlyAdmin):
+    list_display = ["name", "seen_at"]
+
+
+@admin.register(IdempotencyKey)
+class IdempotencyKeyAdmin(ReadOnlyAdmin):
+    list_display = ["key", "principal", "wakeup_id", "created_at"]
+    list_select_related = ["principal"]

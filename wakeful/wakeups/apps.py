@@ -1,0 +1,11 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class WakeupsConfig(AppConfig):
+    name = "wakeful.wakeups"
+    verbose_name = "Wake-ups"
+
+    def ready(self) -> None:
+        import_module(f"{self.name}.receivers")

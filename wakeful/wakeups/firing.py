@@ -1,0 +1,63 @@
+"""The firing step: the only path from a due time to a message."""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db import DatabaseError, OperationalError, transaction
+
+from wakeful.conversations.rosters import Roster, rosters_of
+from wakeful.wakeups.deciding import decide
+from wakeful.wakeups.endings import set_aside
+from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.steps import Step, record
+
+logger = logging.getLogger(__name__)
+
+BATCH_SIZE = 200
+
+
+def fire_due(now: datetime) -> int:
+    """Fire one batch of due wake-ups; return how many were handled."""
+    with transaction.atomic():
+        wakeups = Wakeup.objects.all().due(now).claim(BATCH_SIZE)
+        if wakeups:
+            rosters = rosters_of(wakeup.conversation_id for wakeup in wakeups)
+            steps = [_decide(each, rosters[each.conversation_id], now) for each in wakeups]
+            _record(wakeups, steps, now)
+    return len(wakeups)
+
+
+def _decide(wakeup: Wakeup, roster: Roster, now: datetime) -> Step:
+    try:
+        return decide(wakeup, roster, now)
+    except Exception as error:
+        logger.exception("%s is set aside", wakeup)
+        return set_aside(wakeup, error, now)
+
+
+def _record(wakeups: Sequence[Wakeup], steps: Sequence[Step], now: datetime) -> None:
+    """If the database refuses the batch, halve it until the row at fault stands alone."""
+    if not (error := _refusal_of(steps)):
+        return
+    if half := len(steps) // 2:
+        _record(wakeups[:half], steps[:half], now)
+        _record(wakeups[half:], steps[half:], now)
+        return
+    logger.error("%s is set aside", wakeups[0], exc_info=error)
+    aside = set_aside(wakeups[0], error, now)
+    # What could not be written before may be in the way of its notice, or its firing, too.
+    if _refusal_of([aside]) and _refusal_of([Step(aside.state, aside.firings)]):
+        record([Step(aside.state)])
+
+
+def _refusal_of(steps: Sequence[Step]) -> Exception | None:
+    """Record the steps, or none of them."""
+    try:
+        with transaction.atomic():
+            record(steps)
+    except OperationalError:
+        raise  # The database's own trouble is no row's fault.
+    except (DatabaseError, ValueError) as error:
+        return error
+    return None

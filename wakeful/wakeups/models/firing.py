@@ -1,0 +1,38 @@
+from django.db import models
+
+from wakeful.db.ids import IdField, OptionalIdField, ordered_id
+from wakeful.wakeups.models.wakeup import Wakeup
+
+
+def new_firing_id() -> str:
+    return ordered_id("fir")
+
+
+class Firing(models.Model):
+    """One due time of one wake-up, and what became of it."""
+
+    class Outcome(models.TextChoices):
+        POSTED = "posted"
+        SKIPPED = "skipped"
+        MISSED = "missed"
+        FAILED = "failed"
+
+    id = IdField(primary_key=True, default=new_firing_id, editable=False)
+    wakeup = models.ForeignKey(Wakeup, models.CASCADE, related_name="firings", db_index=False)
+    due_at = models.DateTimeField()
+    fired_at = models.DateTimeField()
+    outcome = models.CharField(max_length=16, choices=Outcome)
+    reason = models.TextField(blank=True)
+    late = models.BooleanField(default=False)
+    count = models.PositiveIntegerField(default=1, help_text="The due times that it stands for.")
+    message_id = OptionalIdField(null=True)
+
+    class Meta:
+        ordering = ["-due_at", "-id"]
+        constraints = [
+            # The last line of defence: whatever else goes wrong, nothing is posted twice.
+            models.UniqueConstraint(name="each_due_time_once", fields=["wakeup", "due_at"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.id

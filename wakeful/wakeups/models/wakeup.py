@@ -1,0 +1,149 @@
+from datetime import datetime
+from typing import ClassVar, Self, TypeVar
+
+from django.db import models
+from django.db.models import Q
+
+from wakeful.accounts.models import Agent, Principal
+from wakeful.conversations.models import Conversation, RunOptions
+from wakeful.db.ids import IdField, OptionalIdField
+from wakeful.timing import RULE_TYPES, Rule, load_rule
+
+W = TypeVar("W", bound="Wakeup")
+
+
+class Status(models.TextChoices):
+    AWAITING_APPROVAL = "awaiting_approval"
+    PENDING = "pending"
+    PAUSED = "paused"
+    FIRING = "firing"
+    FIRED = "fired"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+
+ACTIVE = (Status.AWAITING_APPROVAL, Status.PENDING, Status.PAUSED)
+"""It may yet fire, so it counts towards caps and can be cancelled."""
+
+
+class BrokenRule(Exception):
+    """The stored rule can't be read. Trying again would not help."""
+
+
+class WakeupQuerySet(models.QuerySet[W]):
+    def active(self) -> Self:
+        return self.filter(status__in=ACTIVE)
+
+    def pending(self) -> Self:
+        return self.filter(status=Status.PENDING)
+
+    def due(self, now: datetime) -> Self:
+        return self.filter(look_at__lte=now).order_by("look_at")
+
+    def claim(self, limit: int) -> list[W]:
+        """Lock these until the commit, passing over any that another poller has."""
+        return list(self.select_for_update(skip_locked=True, no_key=True)[:limit])
+
+    def locked(self) -> Self:
+        """Waits for a poller that has them, and then sees what it did."""
+        return self.select_for_update(no_key=True, of=["self"]).order_by("id")
+
+    def next_look(self) -> datetime | None:
+        waiting = self.filter(look_at__isnull=False).order_by("look_at")
+        return waiting.values_list("look_at", flat=True).first()
+
+
+class WakeupManager(models.Manager[W]):
+    """On a kind's proxy model, the rows of that kind. Named queries start from `all()`."""
+
+    def get_queryset(self) -> WakeupQuerySet[W]:
+        rows: WakeupQuerySet[W] = WakeupQuerySet(self.model, using=self._db)
+        return rows.filter(kind=self.model.KIND) if self.model._meta.proxy else rows
+
+    def all(self) -> WakeupQuerySet[W]:
+        return self.get_queryset()
+
+
+class Wakeup(RunOptions):
+    """A stored intention to post later. Each kind is a proxy of this table."""
+
+    KIND: ClassVar[str]
+
+    id = IdField(primary_key=True, editable=False)
+    kind = models.CharField(max_length=16)
+    text = models.TextField()
+
+    # Where it posts, as whom, and whom it wakes.
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="wakeups", db_index=False
+    )
+    thread_id = OptionalIdField(null=True)
+    author = models.ForeignKey(Principal, models.PROTECT, related_name="+", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
+    mentions = models.JSONField(default=list)
+    discussion_seconds = models.PositiveIntegerField(null=True)
+
+    rule_type = models.CharField(max_length=16)
+    rule_spec = models.TextField()
+
+    status = models.CharField(max_length=20, choices=Status)
+    due_at = models.DateTimeField(help_text="Its next time; once it has ended, its last.")
+    look_at = models.DateTimeField(
+        null=True, help_text="When the poller looks at it. Holds and retries move this alone."
+    )
+    hold = models.CharField(max_length=200, blank=True, help_text="Why it is held.")
+    failures = models.PositiveIntegerField(default=0, help_text="Failed tries at this due time.")
+    reason = models.TextField(blank=True, help_text="Why it ended, or why it is failing.")
+
+    created_by = models.ForeignKey(Principal, models.PROTECT, related_name="+", db_index=False)
+    created_at = models.DateTimeField()
+
+    objects: ClassVar[WakeupManager[Self]] = WakeupManager()
+
+    class Meta:
+        verbose_name = "wake-up"
+        ordering = ["due_at", "id"]
+        indexes = [
+            models.Index(
+                name="wakeup_poll", fields=["look_at"], condition=Q(look_at__isnull=False)
+            ),
+            models.Index(name="wakeup_by_conversation", fields=["conversation", "status"]),
+            models.Index(
+                name="wakeup_by_agent",
+                fields=["agent", "created_at"],
+                condition=Q(agent__isnull=False),
+            ),
+            models.Index(name="wakeup_held", fields=["kind", "hold"], condition=~Q(hold="")),
+        ]
+        constraints = [
+            models.CheckConstraint(name="wakeup_status", condition=Q(status__in=Status.values)),
+            models.CheckConstraint(
+                name="wakeup_rule_type", condition=Q(rule_type__in=list(RULE_TYPES))
+            ),
+            models.CheckConstraint(
+                name="wakeup_is_polled_exactly_while_pending",
+                condition=Q(status="pending", look_at__isnull=False)
+                | ~Q(status="pending") & Q(look_at__isnull=True),
+            ),
+            # A proxy model can't add constraints, so those of the kinds stand here.
+            models.CheckConstraint(
+                name="wakeup_fits_its_kind",
+                condition=Q(kind="reminder", agent__isnull=False, rule_type="once")
+                | Q(kind="timer", agent__isnull=True, rule_type__in=["once", "cron"])
+                | Q(kind="schedule", agent__isnull=True),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def rule(self) -> Rule:
+        try:
+            return load_rule(self.rule_type, self.rule_spec, self.timezone)
+        except Exception as error:
+            raise BrokenRule(f"Its stored rule can't be read: {error}") from error
+
+    def set_rule(self, rule: Rule, due_at: datetime) -> None:
+        self.rule_type, self.rule_spec, self.timezone = rule.type, rule.spec, str(rule.zone)
+        self.due_at = due_at
