@@ -1,0 +1,1 @@
+"""Wiring only: settings, URLs, the ASGI app and the `wakeful` command."""

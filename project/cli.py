@@ -1,0 +1,50 @@
+"""The `wakeful` command. Its commands are Django's management commands."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+from django.db import OperationalError
+
+from wakeful.errors import Refusal
+
+HELP = """\
+Wakeful is the alarm clock for AI agents.
+
+Usage: wakeful COMMAND [OPTIONS]
+
+  serve    Run the web server and the cluster
+  worker   Run the cluster alone
+  user     Add, list and remove people
+  agent    Add, change, list and remove agents
+  key      Create, list and revoke bearer keys
+
+`wakeful COMMAND --help` tells more. Django's own commands work too: `wakeful help`.
+Data is kept in WAKEFUL_HOME, by default your user's data folder."""
+
+
+def main() -> None:
+    """Answers what needs no Django at once."""
+    match sys.argv[1:]:
+        case [] | ["--help" | "-h"]:
+            print(HELP)
+        case ["--version"]:
+            print(version("wakeful"))
+        case _:
+            manage()
+
+
+def manage() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "project.settings"
+    # The data folder holds conversations and secrets.
+    os.umask(0o077)
+    try:
+        import_module("project.settings")  # Django would hide a bad setting behind another error.
+        execute_from_command_line(["wakeful", *sys.argv[1:]])
+    except (ImproperlyConfigured, Refusal) as error:
+        sys.exit(f"wakeful: {error}")
+    except OperationalError as error:
+        sys.exit(f"wakeful: The database can't be used: {str(error).splitlines()[0]}")

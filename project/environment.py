@@ -1,0 +1,104 @@
+"""Where the settings come from: WAKEFUL_* variables, and the data folder."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import environ
+import tzlocal
+from django.core.exceptions import ImproperlyConfigured
+from dotenv import load_dotenv
+from platformdirs import user_data_path
+
+from wakeful.errors import Invalid, quote
+from wakeful.timing import find_zone
+
+ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
+
+
+def open_home() -> Path:
+    """Make the data folder if it is new, and read its `.env`. Real variables win."""
+    home = Path(text("HOME") or user_data_path("wakeful")).expanduser().absolute()
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        load_dotenv(home / ".env", encoding="utf-8-sig", interpolate=False)
+    except UnicodeError:
+        raise ImproperlyConfigured(f"{home / '.env'} is not UTF-8 text.") from None
+    except OSError as error:
+        raise ImproperlyConfigured(f"WAKEFUL_HOME can't be used: {error}.") from None
+    return home
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(f"WAKEFUL_{name}", "").strip() or default
+
+
+def words(name: str) -> list[str]:
+    return text(name).replace(",", " ").split()
+
+
+def number(name: str, default: int, least: int = 0) -> int:
+    with suppress(ValueError):
+        if least <= (value := int(text(name, str(default)))) < 2**31:
+            return value
+    raise _bad(name, f"a whole number, {least} or more")
+
+
+def choice(name: str, default: str, *others: str) -> str:
+    value = text(name, default).lower()
+    if value not in (default, *others):
+        raise _bad(name, f"one of {', '.join((default, *others))}")
+    return value
+
+
+def flag(name: str) -> bool:
+    yes = ("true", "yes", "on", "1")
+    return choice(name, "false", "no", "off", "0", *yes) in yes
+
+
+def zone() -> str:
+    """The workspace's zone, else the host's."""
+    if name := text("TIMEZONE"):
+        try:
+            return str(find_zone(name))
+        except Invalid as error:
+            raise ImproperlyConfigured(f"WAKEFUL_TIMEZONE: {error.detail}") from None
+    try:
+        return str(find_zone(tzlocal.get_localzone_name() or "UTC"))
+    except (Invalid, LookupError, ValueError):
+        return "UTC"
+
+
+def database(home: Path) -> dict[str, Any]:
+    config: dict[str, Any] = {"ENGINE": ENGINES[0], "NAME": home / "wakeful.sqlite3"}
+    if url := text("DATABASE_URL"):
+        config = environ.Env.db_url_config(url) if url.startswith(("postgres", "sqlite")) else {}
+    if config.get("ENGINE") not in ENGINES:
+        # The address may hold a password, so it is not quoted.
+        raise ImproperlyConfigured("WAKEFUL_DATABASE_URL must be postgres://USER:PASS@HOST/NAME.")
+    if config["ENGINE"] == ENGINES[0]:
+        # IMMEDIATE makes each transaction the only writer, which stands in for row locks.
+        options = {"transaction_mode": "IMMEDIATE", "init_command": "PRAGMA journal_mode=WAL"}
+        return config | {"OPTIONS": options | {"timeout": 30}}
+    return config | {"OPTIONS": {"connect_timeout": 5} | config.get("OPTIONS", {})}
+
+
+def secret_key(home: Path) -> str:
+    """Made once. Linked into place, so that processes that start together agree on it."""
+    if key := text("SECRET_KEY"):
+        return key
+    path = home / "secret_key"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=home) as file, suppress(FileExistsError):
+            file.write(secrets.token_urlsafe(50))
+            file.flush()
+            os.fsync(file.fileno())
+            path.hardlink_to(file.name)
+    return path.read_text().strip()
+
+
+def _bad(name: str, expected: str) -> ImproperlyConfigured:
+    return ImproperlyConfigured(f"WAKEFUL_{name} is {quote(text(name))}; it must be {expected}.")

@@ -1,0 +1,54 @@
+"""What every HTTP request passes before it costs a thread and a database connection."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from wakeful.errors import Refusal, TooLarge
+
+Scope = dict[str, Any]
+Receive = Callable[[], Awaitable[Mapping[str, Any]]]
+Send = Callable[[Mapping[str, Any]], Awaitable[None]]
+App = Callable[[Scope, Receive, Send], Awaitable[None]]
+
+AT_ONCE = 16
+"""Each request in Django holds a connection, of which PostgreSQL allows 100 in all."""
+
+
+class FrontDoor:
+    """Reads the body, up to its limit, then lets a bounded number of requests in at once."""
+
+    def __init__(self, app: App) -> None:
+        self.app = app
+        self.places = asyncio.Semaphore(AT_ONCE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        try:
+            unread = [await _whole_body(receive)]
+        except TooLarge as refusal:
+            return await send_refusal(send, refusal)
+
+        async def replay() -> Mapping[str, Any]:
+            return unread.pop() if unread else await receive()
+
+        async with self.places:
+            return await self.app(scope, replay, send)
+
+
+async def _whole_body(receive: Receive) -> Mapping[str, Any]:
+    body = bytearray()
+    while (message := await receive())["type"] == "http.request":
+        body += message.get("body", b"")
+        TooLarge.check(body)
+        if not message.get("more_body"):
+            return {"type": "http.request", "body": bytes(body)}
+    return message
+
+
+async def send_refusal(send: Send, refusal: Refusal) -> None:
+    headers = [(b"content-type", b"application/json")]
+    await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
+    await send({"type": "http.response.body", "body": json.dumps(refusal.as_json()).encode()})

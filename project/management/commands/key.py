@@ -1,0 +1,37 @@
+from typing import Annotated
+
+import typer
+
+from project.management.base import as_command, command_group, print_table
+from wakeful.accounts import keys
+from wakeful.accounts.models import Key
+from wakeful.accounts.principals import find_principal
+
+app = command_group("Create, list and revoke bearer keys.")
+Command = as_command(app)
+
+
+@app.command()
+def create(name: str) -> None:
+    """Print a new key for a person or an agent. It can't be shown again."""
+    print(keys.create_key(find_principal(name)))
+
+
+@app.command("list")
+def list_(name: Annotated[str | None, typer.Argument()] = None) -> None:
+    """List the keys that work, by their first characters."""
+    found = Key.objects.usable().select_related("principal")
+    if name:
+        found = found.filter(principal=find_principal(name))
+    print_table(
+        ["KEY", "PRINCIPAL", "CREATED"],
+        ([key.prefix, key.principal.name, f"{key.created_at:%Y-%m-%d %H:%M}Z"] for key in found),
+    )
+
+
+@app.command()
+def revoke(key: str) -> None:
+    """Revoke a key, given whole or as `key list` shows it."""
+    found = keys.find_key(key)
+    keys.revoke_key(found)
+    print(f"Revoked {found.prefix}, a key of {found.principal.name}.")

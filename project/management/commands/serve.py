@@ -1,0 +1,72 @@
+import errno
+import os
+import signal
+import socket
+import sys
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+import uvicorn
+from django.conf import settings
+
+from project.management.base import as_command, single_command
+from wakeful.accounts.addresses import remember_url, sign_in_link
+from wakeful.accounts.models import Principal
+from wakeful.cluster.supervision import supervised
+from wakeful.errors import Refusal
+from wakeful.workspace import open_workspace
+
+app = single_command()
+Command = as_command(app)
+
+EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    no_worker: Annotated[
+        bool, typer.Option("--no-worker", help="Leave the cluster to `wakeful worker`.")
+    ] = False,
+) -> None:
+    """Run the web server and the cluster. Ctrl-C stops both."""
+    listener = _listen(host, port)
+    open_workspace()
+    name = "127.0.0.1" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+    settings.ALLOWED_HOSTS.append(name)
+    _greet(remember_url(f"http://{name}:{listener.getsockname()[1]}"))
+    # uvicorn raises the signal again once it has stopped; the cluster must still be waited for.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit())
+    with ExitStack() as children:
+        if not no_worker:
+            cluster = [sys.executable, "-Pm", "project", "qcluster", f"--parent={os.getpid()}"]
+            children.enter_context(supervised(cluster))
+        config = uvicorn.Config(
+            "project.asgi:create_app", factory=True, log_config=None, timeout_graceful_shutdown=5
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refusal(f"Port {port} is in use. Choose another with --port.") from None
+        raise Refusal(f"Can't listen on {host}:{port}: {error.strerror}.") from None
+    # Inherited by each connection. Without it, a reply on a kept one waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _greet(url: str) -> None:
+    print(f"Wakeful is at {url}, with its data in {settings.WAKEFUL_HOME}")
+    owner = Principal.objects.owner()
+    if not owner.has_usable_password():
+        print(f"To sign in as {owner.name}, choose a password at {sign_in_link(owner)}")
+        print(f"For the API, make a key with: wakeful key create {owner.name}")
+    sys.stdout.flush()

@@ -1,0 +1,68 @@
+from typing import Annotated
+
+import typer
+from django.db import transaction
+
+from project.management.base import as_command, command_group, given, print_table
+from project.management.joining import Join, join
+from wakeful.accounts import people
+from wakeful.accounts.addresses import sign_in_link
+from wakeful.accounts.models import Person
+from wakeful.accounts.principals import find_person, remove_principal
+
+app = command_group("Add, list and remove people.")
+Command = as_command(app)
+
+Timezone = Annotated[str | None, typer.Option(help="Such as Europe/Berlin.")]
+
+
+@app.command()
+def add(
+    name: str,
+    operator: Annotated[bool, typer.Option("--operator", help="May manage agents.")] = False,
+    timezone: Timezone = None,
+    conversations: Join = None,
+) -> None:
+    """Add a person, and print the link at which they choose a password."""
+    with transaction.atomic():
+        person = people.add_person(given(name=name, operator=operator, timezone=timezone))
+        join(person, conversations)
+    print(f"Added {person.name}, who chooses a password at {sign_in_link(person)}")
+
+
+@app.command()
+def update(
+    name: str,
+    operator: Annotated[bool | None, typer.Option(help="May manage agents.")] = None,
+    timezone: Timezone = None,
+    conversations: Join = None,
+) -> None:
+    """Change a person."""
+    person = find_person(name)
+    with transaction.atomic():
+        people.update_person(person, given(operator=operator, timezone=timezone))
+        join(person, conversations)
+    print(f"Changed {person.name}.")
+
+
+@app.command()
+def link(name: str) -> None:
+    """Print a link at which a person chooses a new password. It works once, for three days."""
+    print(sign_in_link(find_person(name)))
+
+
+@app.command("list")
+def list_() -> None:
+    """List the people."""
+    rows = Person.objects.active()
+    print_table(
+        ["NAME", "OPERATOR", "TIMEZONE"],
+        ([p.name, "yes" if p.is_operator else "no", p.zone_name] for p in rows),
+    )
+
+
+@app.command()
+def remove(name: str) -> None:
+    """Take a person out of every conversation, ending their timers and keys."""
+    remove_principal(find_person(name))
+    print(f"Removed {name}.")

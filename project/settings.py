@@ -1,0 +1,187 @@
+"""Every WAKEFUL_* setting is described in docs/settings.md."""
+
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+
+from project import environment as env
+
+django_stubs_ext.monkeypatch()  # Lets Django's generic classes take type arguments at run time.
+
+DAY = 86_400
+
+# --- Wakeful
+
+WAKEFUL_HOME = env.open_home()
+WAKEFUL_URL = env.text("URL").rstrip("/")
+WAKEFUL_TIMEZONE = env.zone()
+
+WAKEFUL_TEXT_MAX_LENGTH = env.number("TEXT_MAX_LENGTH", 4000, least=1)
+WAKEFUL_LATE_SECONDS = env.number("LATE_SECONDS", 2)
+WAKEFUL_DELIVERY_ATTEMPTS = env.number("DELIVERY_ATTEMPTS", 5, least=1)
+WAKEFUL_DELIVERY_RETRY_SECONDS = env.number("DELIVERY_RETRY_SECONDS", 60, least=1)
+
+WAKEFUL_REMINDER_MIN_SECONDS = env.number("REMINDER_MIN_SECONDS", 60)
+WAKEFUL_REMINDER_MAX_SECONDS = env.number("REMINDER_MAX_SECONDS", 30 * DAY)
+WAKEFUL_REMINDER_MAX_PENDING = env.number("REMINDER_MAX_PENDING", 25)
+WAKEFUL_REMINDER_MAX_PER_DAY = env.number("REMINDER_MAX_PER_DAY", 100)
+
+WAKEFUL_TIMER_TAG = env.text("TIMER_TAG", "AGT timer")
+WAKEFUL_TIMER_MIN_SECONDS = env.number("TIMER_MIN_SECONDS", 10)
+WAKEFUL_TIMER_MAX_SECONDS = env.number("TIMER_MAX_SECONDS", 366 * DAY)
+WAKEFUL_TIMER_MIN_GAP_SECONDS = env.number("TIMER_MIN_GAP_SECONDS", 600)
+WAKEFUL_TIMER_MAX_ACTIVE = env.number("TIMER_MAX_ACTIVE", 20)
+WAKEFUL_TIMER_MAX_MENTIONS = env.number("TIMER_MAX_MENTIONS", 10)
+
+WAKEFUL_DISCUSSION_SECONDS = env.number("DISCUSSION_SECONDS", 1800)
+WAKEFUL_DISCUSSION_MAX_REPLIES = env.number("DISCUSSION_MAX_REPLIES", 8)
+WAKEFUL_HISTORY_LIMIT = env.number("HISTORY_LIMIT", 50)
+
+WAKEFUL_WORKERS = env.number("WORKERS", 2, least=1)
+WAKEFUL_WORKER_CAPACITY = env.number("WORKER_CAPACITY", 128, least=1)
+WAKEFUL_LEASE_SECONDS = env.number("LEASE_SECONDS", 15, least=1)
+WAKEFUL_UNREACHABLE_SECONDS = env.number("UNREACHABLE_SECONDS", 3600)
+WAKEFUL_DRAIN_SECONDS = env.number("DRAIN_SECONDS", 5)
+
+# --- Django
+
+DEBUG = env.flag("DEBUG")
+SECRET_KEY = env.secret_key(WAKEFUL_HOME)
+DATABASES = {"default": env.database(WAKEFUL_HOME)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("ALLOWED_HOSTS")]
+if WAKEFUL_URL:
+    ALLOWED_HOSTS.append(urlsplit(WAKEFUL_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [WAKEFUL_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = WAKEFUL_URL.startswith("https://")
+
+INSTALLED_APPS = [
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "servestatic",
+    "django.contrib.staticfiles",
+    "project",
+    "reminders",
+    "timers",
+    "wakeful.console",
+    "wakeful.cluster",  # Before django_q, whose qcluster command it replaces.
+    "wakeful.wakeups",
+    "wakeful.conversations",
+    "wakeful.accounts",
+    "django_q",
+    "django_filters",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "wakeful.api.responses.RefuseNul",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "project.urls"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [Path(__file__).parent.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+SERVESTATIC_USE_FINDERS = True  # So that there is no collectstatic step.
+
+AUTH_USER_MODEL = "accounts.Principal"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = "timers"
+LOGOUT_REDIRECT_URL = "sign-in"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "wakeful": {"level": env.choice("LOG_LEVEL", "info", "debug", "warning", "error").upper()},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # A 4xx is the caller's news, not the operator's.
+        "django-q": {"handlers": [], "level": "WARNING", "propagate": True},
+    },
+}
+
+# --- Libraries
+
+Q_CLUSTER = {
+    "name": "wakeful",
+    "label": "Background tasks",
+    "broker_class": "wakeful.cluster.broker.PollingBroker",
+    "orm": "default",
+    "workers": WAKEFUL_WORKERS,
+    "recycle": 0,  # A recycled worker would cut its executions short.
+    "timeout": 120,
+    "retry": 180,
+    "max_attempts": 3,
+    "poll": 1,
+    "catch_up": False,
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["wakeful.conversations.authentication.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["wakeful.api.bodies.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "wakeful.api.bodies.FirstChoice",
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "wakeful.api.pagination.LinkPagination",
+    "DEFAULT_SCHEMA_CLASS": "wakeful.api.schema.Schema",
+    "DEFAULT_METADATA_CLASS": None,
+    "EXCEPTION_HANDLER": "wakeful.api.responses.exception_handler",
+    "COERCE_DECIMAL_TO_STRING": False,
+    "UNICODE_JSON": False,  # An error may quote half a surrogate pair, which UTF-8 can't carry.
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Wakeful",
+    "DESCRIPTION": "The alarm clock for AI agents.",
+    "VERSION": version("wakeful"),
+    "SCHEMA_PATH_PREFIX": "/api",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "ENUM_NAME_OVERRIDES": {
+        "WakeupStatus": "wakeful.wakeups.models.Status",
+        "ExecutionStatus": "wakeful.conversations.models.Execution.Status",
+    },
+}

@@ -1,0 +1,42 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.routers import SimpleRouter
+
+from reminders.api import ReminderViewSet
+from timers.api import TimerViewSet
+from wakeful.accounts.api import AgentViewSet, MeView
+from wakeful.cluster.api import HealthView
+from wakeful.conversations.api import ConversationViewSet, ExecutionViewSet, MessageViewSet
+from wakeful.wakeups.api import PreviewView
+
+api = SimpleRouter(trailing_slash=False, use_regex_path=False)
+api.register("agents", AgentViewSet, "agent")
+api.register("agents/<str:name>/reminders", ReminderViewSet, "reminder")
+api.register("conversations", ConversationViewSet, "conversation")
+api.register("conversations/<str:id>/messages", MessageViewSet, "message")
+api.register("executions", ExecutionViewSet, "execution")
+api.register("timers", TimerViewSet, "timer")
+
+schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="timers")),
+    path("", include("timers.urls")),
+    path("", include("wakeful.console.urls")),
+    path("admin/", admin.site.urls),
+    path("api/", include(api.urls)),
+    path("api/me", MeView.as_view()),
+    path("api/preview", PreviewView.as_view()),
+    path("api/schema", schema, name="schema"),
+    path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema")),
+    path("health", HealthView.as_view()),
+]
+
+handler404 = "wakeful.api.responses.not_found"
+handler500 = "wakeful.api.responses.server_error"
+
+admin.site.site_header = admin.site.site_title = "Wakeful"
+admin.site.index_title = "Administration"

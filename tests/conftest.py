@@ -1,0 +1,108 @@
+from datetime import UTC, datetime
+
+import hypothesis
+import pytest
+import time_machine
+from django.db import connection
+
+from tests.support.clients import Client, Clock
+from tests.support.sites import Site
+from tests.support.webhooks import Receiver
+from wakeful.accounts.agents import add_agent
+from wakeful.accounts.models import Person
+from wakeful.accounts.people import add_person
+from wakeful.cluster.dispatcher import Dispatcher
+from wakeful.conversations.callers import Caller
+from wakeful.conversations.membership import create_conversation
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+UNUSED_URL = "http://127.0.0.1:9/"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("postgres") and connection.vendor != "postgresql":
+        pytest.skip("needs PostgreSQL: set WAKEFUL_DATABASE_URL")
+
+
+@pytest.fixture
+def clock():
+    """Stands still at Wednesday 2027-01-13 10:00 UTC."""
+    with time_machine.travel(datetime(2027, 1, 13, 10, tzinfo=UTC), tick=False) as traveller:
+        yield Clock(traveller)
+
+
+@pytest.fixture
+def owner(db):
+    return Client.of(add_person({"name": "owner", "operator": True}))
+
+
+@pytest.fixture
+def person(owner):
+    """Makes a person, and gives their client."""
+    return lambda name, **fields: Client.of(add_person({"name": name, **fields}))
+
+
+@pytest.fixture
+def agent(owner):
+    """Makes an agent, and gives a client with its lasting key."""
+
+    def make(name, command=None, **fields):
+        runner = {} if command else {"webhook_url": UNUSED_URL}
+        data = {"name": name, "autonomy": True, **runner, **fields}
+        return Client.of(add_agent(data, on_host={"command": command}))
+
+    return make
+
+
+@pytest.fixture
+def ada(person):
+    return person("ada")
+
+
+@pytest.fixture
+def lead(agent):
+    return agent("lead", builtin_tools=["task_collaboration"])
+
+
+@pytest.fixture
+def ops(agent):
+    return agent("ops")
+
+
+@pytest.fixture
+def room(owner, ada, lead, ops):
+    """The id of a conversation of the owner, ada, ops, and its lead."""
+    data = {"name": "room", "members": ["ada", "ops"], "lead": "lead"}
+    return create_conversation(Caller(Person.objects.owner()), data).id
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def dispatcher(transactional_db, settings):
+    """A real one, in this process."""
+    settings.WAKEFUL_DRAIN_SECONDS = 0
+    dispatcher = Dispatcher()
+    dispatcher.start()
+    yield dispatcher
+    dispatcher.stop()
+
+
+@pytest.fixture
+def site(transactional_db, tmp_path):
+    """Starts real processes on the test's own database."""
+    with Site.on_test_database(tmp_path) as site:
+        yield site
+
+
+@pytest.fixture
+def new_site(tmp_path):
+    """Starts real processes on an empty home, with SQLite."""
+    with Site(tmp_path) as site:
+        yield site

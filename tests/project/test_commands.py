@@ -1,0 +1,102 @@
+import re
+import socket
+import stat
+import subprocess
+import sys
+
+import pytest
+from django.core.management import call_command, load_command_class
+
+from tests.support.clients import Client
+from tests.support.sites import ROOT, WAKEFUL
+from wakeful.errors import NotFound
+
+
+@pytest.fixture
+def wakeful(db, capsys):
+    """Runs a command in this process, and gives what it printed."""
+
+    def run(name, *arguments):
+        with pytest.raises(SystemExit) as exit:
+            load_command_class("project", name).run_from_argv(["wakeful", name, *arguments])
+        assert exit.value.code == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_agent_commands(wakeful):
+    assert "held until" in wakeful("agent", "add", "Echo", "--command", "cat", "--join", "general")
+    wakeful("agent", "update", "echo", "--autonomy", "--add-builtin-tool", "Task-Collaboration")
+    assert re.search(r"echo +command +on +reminders, task_collaboration", wakeful("agent", "list"))
+    wakeful("agent", "update", "echo", "--remove-builtin-tool", "task_collaboration")
+    assert re.search(r"echo +command +on +reminders\n", wakeful("agent", "list"))
+    assert "whsec_" in wakeful("agent", "update", "echo", "--webhook", "http://127.0.0.1:9/")
+    wakeful("agent", "remove", "echo")
+    assert "echo" not in wakeful("agent", "list")
+
+
+def test_user_and_key_commands(wakeful):
+    assert "/welcome/" in wakeful("user", "add", "ada", "--operator", "--join", "general")
+    wakeful("user", "update", "ada", "--timezone", "europe/berlin")
+    assert re.search(r"ada +yes +Europe/Berlin", wakeful("user", "list"))
+    key = wakeful("key", "create", "ADA").strip()
+    assert [each["name"] for each in Client(key).get("conversations")] == ["general"]
+    assert key not in (listing := wakeful("key", "list", "ada"))
+    wakeful("key", "revoke", listing.split()[3])
+    Client(key).get("me", 401)
+
+
+def test_refused_command_stores_nothing(wakeful):
+    with pytest.raises(NotFound):
+        wakeful("agent", "add", "echo", "--join", "nowhere")
+    assert "echo" not in wakeful("agent", "list")
+
+
+def test_commands_that_start_together_on_a_new_home_agree(new_site):
+    commands = [[WAKEFUL], [WAKEFUL], [sys.executable, ROOT / "manage.py"]]
+    processes = [new_site.start(*command, "key", "create", "owner") for command in commands]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert all(re.fullmatch(r"wk_\w+\n", process.log) for process in processes)
+    for name in ("", "secret_key", "wakeful.sqlite3"):
+        assert not (new_site.home / name).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "cause"),
+    [
+        ("TIMEZONE", "Mars/Base", "WAKEFUL_TIMEZONE: 'Mars/Base' is not a time zone"),
+        ("TIMER_MAX_ACTIVE", "lots", "WAKEFUL_TIMER_MAX_ACTIVE is 'lots'"),
+        ("DATABASE_URL", "mysql://a:secret@b/c", "WAKEFUL_DATABASE_URL must be"),
+        ("DATABASE_URL", "sqlite:////no/such/folder/db", "The database can't be used"),
+    ],
+)
+def test_bad_setting_gets_one_line(new_site, setting, value, cause):
+    new_site.set(**{setting: value})
+    [line] = new_site.run("agent", "list", status=1).splitlines()
+    assert cause in line
+    assert "secret" not in line
+
+
+def test_port_in_use_gets_one_line(new_site):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        assert new_site.run("serve", "--port", port, status=1).startswith(f"wakeful: Port {port} ")
+
+
+def test_defaults_are_safe_and_the_env_file_is_read_as_saved_on_windows(new_site):
+    new_site.home.mkdir()
+    lines = '\ufeffWAKEFUL_TIMER_MAX_ACTIVE = "7" # few\r\nWAKEFUL_TIMEZONE=Asia/Tokyo\r\n'
+    (new_site.home / ".env").write_bytes(lines.encode())
+    shown = "DEBUG, WAKEFUL_TIMER_MAX_ACTIVE, WAKEFUL_TIMEZONE, SECRET_KEY"
+    script = f"from project.settings import *; print({shown})"
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script], env=new_site.env, text=True)
+        for _ in range(2)
+    )
+    assert first == second
+    assert first.startswith("False 7 UTC ")
+
+
+def test_no_migration_is_missing(db):
+    call_command("makemigrations", check=True, dry_run=True)

@@ -1,0 +1,133 @@
+"""Using Wakeful from a test: as a principal, as the clock, and as the cluster."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from threading import Barrier
+
+from django import test
+from django.db import connection
+from django.utils import timezone
+
+from wakeful.accounts.keys import create_key
+from wakeful.conversations.briefs import brief_for
+from wakeful.conversations.leases import lease
+from wakeful.conversations.results import settle
+from wakeful.runners.outcomes import Reply
+from wakeful.wakeups.firing import fire_due
+
+
+class Client:
+    """The REST API with one bearer value. Each call asserts its status and returns the JSON."""
+
+    def __init__(self, key, principal=None):
+        self.key, self.principal = key, principal
+
+    @classmethod
+    def of(cls, principal):
+        return cls(create_key(principal), principal)
+
+    def send(self, method, path, body=None, headers=None, content_type="application/json"):
+        data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body)
+        headers = {"Authorization": f"Bearer {self.key}", **(headers or {})}
+        return test.Client().generic(method, f"/api/{path}", data, content_type, headers=headers)
+
+    def call(self, method, path, body, status, headers=None):
+        response = self.send(method, path, body, headers)
+        assert response.status_code == status, response.content
+        return response.json() if response.content else None
+
+    def get(self, path, status=200):
+        return self.call("GET", path, None, status)
+
+    def post(self, path, body=None, status=201, headers=None):
+        return self.call("POST", path, body, status, headers)
+
+    def patch(self, path, body, status=200):
+        return self.call("PATCH", path, body, status)
+
+    def delete(self, path, status=204):
+        return self.call("DELETE", path, None, status)
+
+    def say(self, conversation, text, status=201, **fields):
+        return self.post(f"conversations/{conversation}/messages", {"text": text, **fields}, status)
+
+    def messages(self, conversation):
+        return self.get(f"conversations/{conversation}/messages?limit=1000")
+
+    def texts(self, conversation):
+        return [message["text"] for message in self.messages(conversation)]
+
+    def timer(self, conversation, status=201, **fields):
+        return self.post("timers", {"conversation": conversation, "text": "Tea", **fields}, status)
+
+    def remind(self, agent=None, status=201, **fields):
+        path = f"agents/{agent or self.principal.name}/reminders"
+        return self.post(path, {"message": "Check the PR", **fields}, status)
+
+
+class Clock:
+    def __init__(self, traveller):
+        self.traveller = traveller
+
+    def skip(self, **duration):
+        """Time passes while no cluster runs."""
+        self.traveller.shift(timedelta(**duration))
+
+    def tick(self, **duration):
+        """Time passes, and then the poller makes a pass."""
+        self.skip(**duration)
+        fire()
+
+    def set(self, instant):
+        self.traveller.move_to(datetime.fromisoformat(instant))
+
+
+def fire():
+    while fire_due(timezone.now()):
+        pass
+
+
+def start():
+    """Lease what is ready, as a dispatcher does."""
+    return lease(100, timezone.now())
+
+
+def brief(attempt):
+    return brief_for(attempt, timezone.now())
+
+
+def inside(attempt):
+    """The client of an agent at work."""
+    return Client(brief(attempt).token, attempt.agent)
+
+
+def finish(attempt, outcome="Done"):
+    outcome = Reply(outcome) if isinstance(outcome, str) else outcome
+    return settle(attempt, outcome, timezone.now())
+
+
+def eventually(look, seconds=30):
+    """The first true value of `look()`. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := look()):
+        assert time.monotonic() < deadline, "It never came true."
+        time.sleep(0.05)
+    return value
+
+
+def together(jobs):
+    """Run each on its own thread and connection, all starting at one moment."""
+    barrier = Barrier(len(jobs))
+
+    def run(job):
+        try:
+            connection.ensure_connection()
+            barrier.wait()
+            return job()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return list(pool.map(run, jobs))
