@@ -21,6 +21,18 @@ hypothesis.settings.load_profile("seeded")
 UNUSED_URL = "http://127.0.0.1:9/"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="A test that skips fails.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"It may not skip here. {report.longrepr[2]}"
+    return report
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("postgres") and connection.vendor != "postgresql":
         pytest.skip("needs PostgreSQL: set WAKEFUL_DATABASE_URL")

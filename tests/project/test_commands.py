@@ -42,7 +42,8 @@ def test_user_and_key_commands(wakeful):
     assert re.search(r"ada +yes +Europe/Berlin", wakeful("user", "list"))
     key = wakeful("key", "create", "ADA").strip()
     assert [each["name"] for each in Client(key).get("conversations")] == ["general"]
-    assert key not in (listing := wakeful("key", "list", "ada"))
+    listing = wakeful("key", "list", "ada")
+    assert key not in listing
     wakeful("key", "revoke", listing.split()[3])
     Client(key).get("me", 401)
 

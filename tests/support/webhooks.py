@@ -29,7 +29,7 @@ class Call:
 
 
 class Receiver(ThreadingHTTPServer):
-    """Gives its `answers` in turn, then the last one for ever. One may be a function of the call."""
+    """Gives its `answers` in turn, then the last for ever. One may be a function of the call."""
 
     request_queue_size = 256
 

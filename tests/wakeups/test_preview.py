@@ -62,3 +62,5 @@ def test_refusal_blames_the_field(ada, fields, blamed):
 
 def test_times_stop_where_the_calendar_does(ada):
     assert len(preview(ada, every_seconds=3 * 10**9, count=1000)["next"]) < 100
+    rare = "DTSTART:29000101T235900\nRRULE:FREQ=YEARLY;INTERVAL=31"
+    assert len(preview(ada, rrule=rare, timezone="-12:00", count=1000)["next"]) == 230

@@ -77,11 +77,10 @@ def _startable(capacities: dict[int, int], now: datetime) -> Iterator[str]:
     running: Counter[int] = Counter()
     busy: dict[int, set[Lane]] = defaultdict(set)
     under_way = Execution.objects.under_way(now).order_by()
-    for agent, status, *lane in under_way.values_list(
-        "agent", "status", "conversation", "thread_id"
-    ):
+    rows = under_way.values_list("agent", "status", "conversation", "thread_id")
+    for agent, status, conversation, thread in rows:
         running[agent] += status == Execution.Status.RUNNING
-        busy[agent].add((lane[0], lane[1]))
+        busy[agent].add((conversation, thread))
     # The least served go first, so that one agent's backlog can't starve another.
     for agent in sorted(capacities, key=running.__getitem__):
         free = max(0, capacities[agent] - running[agent])

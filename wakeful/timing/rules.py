@@ -3,14 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
-from itertools import count, islice, takewhile
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import islice, takewhile
 from typing import ClassVar, NamedTuple, Self
 
 from wakeful.timing.instants import rfc3339
 from wakeful.timing.words import duration_in_words, in_words
 
 DAY = timedelta(days=1)
+END_OF_CALENDAR = datetime(9999, 1, 1, tzinfo=UTC)
 MOST_COUNTED = 10_000
 """Missed times are counted inside the firing transaction, so the counting is bounded."""
 
@@ -136,7 +137,8 @@ class Interval(Rule):
 
     def times_after(self, after: datetime) -> Iterator[datetime]:
         passed = max(0, (after - self.first) // self.every + 1)
-        return (self.first + step * self.every for step in count(passed))
+        last = (END_OF_CALENDAR - self.first) // self.every
+        return (self.first + step * self.every for step in range(passed, last + 1))
 
     def describe(self) -> str:
         every = duration_in_words(self.every.total_seconds())
