@@ -19,7 +19,7 @@ def running(module: str, *arguments: str) -> Iterator[subprocess.Popen[str]]:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def wait_until(is_true: Callable[[], object], seconds: float = 600) -> None:
+def wait_until(is_true: Callable[[], object], seconds: float = 120) -> None:
     deadline = time.monotonic() + seconds
     while not is_true():
         if time.monotonic() > deadline:

@@ -33,7 +33,7 @@ class Contender(ABC):
         """Seconds from each due time to its message's commit, by the database's own record."""
         sql("DROP TABLE IF EXISTS bench_message")
         sql("CREATE TABLE bench_message (id serial PRIMARY KEY, scheduled_for timestamptz)")
-        start = timezone.now() + timedelta(seconds=6 + len(offsets) / self.stores_a_second)
+        start = timezone.now() + timedelta(seconds=10 + len(offsets) / self.stores_a_second)
         with self.running([start + offset for offset in offsets]):
             sql("VACUUM ANALYZE")
             if timezone.now() > start:

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from tests.support.clients import brief, finish, fire, start, together
 from wakeful.conversations.models import Execution, Message
-from wakeful.wakeups.firing import BATCH_SIZE, fire_due
+from wakeful.wakeups.firing import fire_due
 from wakeful.wakeups.models import Firing, Wakeup
 
 
@@ -164,7 +164,7 @@ def test_due_time_that_comes_round_again_is_not_posted_again(clock, ada, room):
 
 
 def test_queries_do_not_grow_with_the_batch(clock, owner, lead, settings):
-    settings.WAKEFUL_REMINDER_MAX_PENDING = BATCH_SIZE
+    settings.WAKEFUL_REMINDER_MAX_PENDING = 100
 
     def queries_for(size):
         for n in range(size // 2):
@@ -178,8 +178,8 @@ def test_queries_do_not_grow_with_the_batch(clock, owner, lead, settings):
         clock.skip(hours=44)
         return len(queries)
 
-    assert queries_for(2) == queries_for(BATCH_SIZE) <= 12
-    assert Execution.objects.count() == 2 + BATCH_SIZE
+    assert queries_for(2) == queries_for(120) <= 12
+    assert Execution.objects.count() == 122
 
 
 @pytest.mark.django_db(transaction=True)

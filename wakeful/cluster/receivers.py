@@ -1,3 +1,4 @@
+import os
 from multiprocessing.util import Finalize
 from typing import Any
 
@@ -9,6 +10,7 @@ from wakeful.cluster.dispatcher import Dispatcher
 
 @receiver(post_spawn)
 def host_a_dispatcher(**kwargs: Any) -> None:
+    os.nice(10)  # On a busy host, firing on time comes before the agents' work.
     dispatcher = Dispatcher()
     dispatcher.start()
     # A forked process runs these on its way out, but nothing registered with atexit.

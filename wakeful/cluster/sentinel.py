@@ -1,6 +1,7 @@
 """Runs django-q2's sentinel as the cluster's main process, made safe against kill -9."""
 
 import fcntl
+import gc
 import logging
 import multiprocessing
 import os
@@ -13,8 +14,10 @@ from typing import IO
 
 from django.conf import settings
 from django.db import connections
+from django.db.backends.signals import connection_created
 from django_q.cluster import Sentinel
 
+from wakeful.db.plans import prefer_indexes
 from wakeful.workspace import open_workspace
 
 logger = logging.getLogger(__name__)
@@ -28,11 +31,13 @@ def run_cluster(parent: int | None = None) -> None:
     open_workspace()
     connections.close_all()
     settings.DATABASES["default"]["CONN_MAX_AGE"] = None  # Or the pusher reconnects each second.
+    connection_created.connect(prefer_indexes)
     stop = StopRequest(parent)
     sentinel = Sentinel(stop, multiprocessing.Event(), uuid.uuid4(), start=False)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
     os.register_at_fork(after_in_child=_follow_the_sentinel)
+    gc.freeze()  # Keeps the children's collections short, and their memory shared.
     with tempfile.TemporaryFile() as tasks, tempfile.TemporaryFile() as results:
         sentinel.task_queue._rlock = FileLock(tasks)
         sentinel.result_queue._rlock = FileLock(results)

@@ -11,6 +11,7 @@ from wakeful.conversations.models import Discussion, Execution, Message
 from wakeful.conversations.rosters import Seat
 from wakeful.conversations.signals import dispatchers
 from wakeful.db import bulk
+from wakeful.db.drafts import draft
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +24,8 @@ class Post:
 
 def wake(agents: Iterable[Seat], message: Message, **options: Any) -> list[Execution]:
     return [
-        Execution(
+        draft(
+            Execution,
             agent_id=agent.id,
             conversation_id=message.conversation_id,
             thread_id=message.thread_id,
@@ -62,7 +64,8 @@ def publish(posts: Sequence[Post]) -> None:
 def _start_discussions(posts: Sequence[Post]) -> None:
     latest = {p.message.conversation_id: p for p in posts if p.discussion_seconds is not None}
     discussions = [
-        Discussion(
+        draft(
+            Discussion,
             conversation_id=conversation_id,
             first_message_id=post.message.id,
             ends_at=post.message.created_at + timedelta(seconds=post.discussion_seconds or 0),
@@ -70,9 +73,4 @@ def _start_discussions(posts: Sequence[Post]) -> None:
         # In one order everywhere, or two pollers could each wait for the other.
         for conversation_id, post in sorted(latest.items())
     ]
-    Discussion.objects.bulk_create(
-        discussions,
-        update_conflicts=True,
-        unique_fields=["conversation"],
-        update_fields=["first_message_id", "ends_at"],
-    )
+    bulk.insert(discussions, replacing=True)

@@ -4,30 +4,33 @@ Django's bulk_create and bulk_update spend longer building SQL than the database
 it, and on SQLite they split a batch, so that the number of queries would grow with it.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import orjson
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Field, Model
 
 Row = Mapping[str, Any]
 
 
-def insert(objects: Sequence[Model]) -> None:
+def insert(objects: Sequence[Model], *, replacing: bool = False) -> None:
     """Insert objects of one model, whose ids are already set. Sends no signals."""
     if not objects:
         return
-    model = type(objects[0])
-    fields = list(model._meta.concrete_fields)
-    names = [field.attname for field in fields]
-    rows = [{name: vars(each)[name] for name in names} for each in objects]
-    table, columns = _quoted(model._meta.db_table), ", ".join(map(_quoted, names))
+    meta = objects[0]._meta
+    fields, rows = list(meta.concrete_fields), [vars(each) for each in objects]
+    table, names = _quoted(meta.db_table), [_quoted(field.attname) for field in fields]
+    columns, conflict = ", ".join(names), ""
+    if replacing:
+        changes = ", ".join(f"{name} = excluded.{name}" for name in names)
+        conflict = f"ON CONFLICT ({_quoted(meta.pk.attname)}) DO UPDATE SET {changes}"
     if connection.vendor == "postgresql":
-        _with_json(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {_rows(table)}", rows)
+        sql = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {_rows(table)} {conflict}"
+        _with_json(sql, rows)
     else:
         marks = ", ".join(["%s"] * len(names))
-        _for_each(f"INSERT INTO {table} ({columns}) VALUES ({marks})", fields, rows)
+        _for_each(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {conflict}", fields, rows)
     for each in objects:
         each._state.adding, each._state.db = False, DEFAULT_DB_ALIAS
 
@@ -55,7 +58,8 @@ def _rows(table: str) -> str:
 
 def _with_json(sql: str, rows: Sequence[Row]) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(sql, [json.dumps(rows, default=str, ensure_ascii=False)])
+        # What is no JSON is no column either: an instance's own state.
+        cursor.execute(sql, [orjson.dumps(rows, default=lambda _: None).decode()])
 
 
 def _for_each(sql: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]) -> None:

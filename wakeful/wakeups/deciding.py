@@ -7,6 +7,7 @@ from django.conf import settings
 from wakeful.conversations.models import Message
 from wakeful.conversations.posting import Post, wake
 from wakeful.conversations.rosters import Roster
+from wakeful.db.drafts import draft
 from wakeful.timing.rules import MOST_COUNTED
 from wakeful.timing.words import counted, duration_in_words, in_words
 from wakeful.wakeups.endings import end_by_itself
@@ -43,7 +44,8 @@ def _fire(occasion: Occasion) -> Step:
 def _post(occasion: Occasion, lateness: str) -> Post:
     wakeup, policy = occasion.wakeup, policy_of(occasion.wakeup)
     text = f"{policy.label(wakeup)} {wakeup.text}"
-    message = Message(
+    message = draft(
+        Message,
         conversation_id=wakeup.conversation_id,
         thread_id=wakeup.thread_id,
         author_id=wakeup.author_id,

@@ -14,7 +14,7 @@ from wakeful.wakeups.steps import Step, record
 
 logger = logging.getLogger(__name__)
 
-BATCH_SIZE = 200
+BATCH_SIZE = 500
 
 
 def fire_due(now: datetime) -> int:

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 
 from wakeful.conversations.posting import Post, publish
 from wakeful.db import bulk
+from wakeful.db.drafts import draft
 from wakeful.wakeups.models import Firing, Status, Wakeup
 
 
@@ -55,7 +56,7 @@ def ended(wakeup: Wakeup, status: Status, reason: str = "") -> State:
 
 def firing_of(wakeup: Wakeup, outcome: str, reason: str, now: datetime, **more: Any) -> Firing:
     values = {"due_at": wakeup.due_at, "outcome": outcome, "reason": reason} | more
-    return Firing(wakeup_id=wakeup.id, fired_at=now, **values)
+    return draft(Firing, wakeup_id=wakeup.id, fired_at=now, **values)
 
 
 def record(steps: Sequence[Step]) -> None:

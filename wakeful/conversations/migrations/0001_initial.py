@@ -144,6 +144,7 @@ class Migration(migrations.Migration):
                 (
                     "author",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
@@ -154,6 +155,7 @@ class Migration(migrations.Migration):
                 (
                     "conversation",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="messages",
@@ -163,6 +165,7 @@ class Migration(migrations.Migration):
                 (
                     "thread",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         help_text="Its root.",
                         null=True,
@@ -234,6 +237,7 @@ class Migration(migrations.Migration):
                 (
                     "agent",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="executions",
@@ -243,6 +247,7 @@ class Migration(migrations.Migration):
                 (
                     "conversation",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="executions",
@@ -252,6 +257,8 @@ class Migration(migrations.Migration):
                 (
                     "message",
                     models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="executions",
                         to="conversations.message",
@@ -279,6 +286,10 @@ class Migration(migrations.Migration):
                 fields=["thread", "id"],
                 name="message_by_thread",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(fields=["message"], name="execution_by_message"),
         ),
         migrations.AddIndex(
             model_name="execution",

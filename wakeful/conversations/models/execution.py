@@ -8,6 +8,7 @@ from wakeful.accounts.models import Agent
 from wakeful.conversations.models.conversation import Conversation
 from wakeful.conversations.models.message import Message
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
+from wakeful.db.references import UNCHECKED
 
 
 def new_execution_id() -> str:
@@ -59,12 +60,12 @@ class Execution(RunOptions):
         CANCELLED = "cancelled"
 
     id = IdField(primary_key=True, default=new_execution_id, editable=False)
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="executions", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="executions", **UNCHECKED)
     conversation = models.ForeignKey(
-        Conversation, models.CASCADE, related_name="executions", db_index=False
+        Conversation, models.CASCADE, related_name="executions", **UNCHECKED
     )
     thread_id = OptionalIdField(null=True)
-    message = models.ForeignKey(Message, models.CASCADE, related_name="executions")
+    message = models.ForeignKey(Message, models.CASCADE, related_name="executions", **UNCHECKED)
     triggered_by = models.CharField(max_length=16)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED.value)
@@ -87,6 +88,7 @@ class Execution(RunOptions):
     class Meta:
         ordering = ["-id"]
         indexes = [
+            models.Index(name="execution_by_message", fields=["message"]),
             models.Index(name="execution_by_agent", fields=["agent", "id"]),
             models.Index(name="execution_by_conversation", fields=["conversation", "id"]),
             models.Index(

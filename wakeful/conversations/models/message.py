@@ -4,6 +4,7 @@ from wakeful.accounts.models import Principal
 from wakeful.accounts.principals import SYSTEM
 from wakeful.conversations.models.conversation import Conversation
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
+from wakeful.db.references import UNCHECKED
 
 
 def new_message_id() -> str:
@@ -20,14 +21,12 @@ class Message(models.Model):
 
     id = IdField(primary_key=True, default=new_message_id, editable=False)
     conversation = models.ForeignKey(
-        Conversation, models.CASCADE, related_name="messages", db_index=False
+        Conversation, models.CASCADE, related_name="messages", **UNCHECKED
     )
     thread = models.ForeignKey(
-        "self", models.CASCADE, null=True, related_name="+", db_index=False, help_text="Its root."
+        "self", models.CASCADE, null=True, related_name="+", help_text="Its root.", **UNCHECKED
     )
-    author = models.ForeignKey(
-        Principal, models.PROTECT, null=True, related_name="+", db_index=False
-    )
+    author = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", **UNCHECKED)
     text = models.TextField()
     mentions = models.JSONField(default=list)
     origin = models.CharField(max_length=16)

@@ -210,6 +210,7 @@ class Migration(migrations.Migration):
                 (
                     "wakeup",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="firings",

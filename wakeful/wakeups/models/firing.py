@@ -1,6 +1,7 @@
 from django.db import models
 
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
+from wakeful.db.references import UNCHECKED
 from wakeful.wakeups.models.wakeup import Wakeup
 
 
@@ -18,7 +19,7 @@ class Firing(models.Model):
         FAILED = "failed"
 
     id = IdField(primary_key=True, default=new_firing_id, editable=False)
-    wakeup = models.ForeignKey(Wakeup, models.CASCADE, related_name="firings", db_index=False)
+    wakeup = models.ForeignKey(Wakeup, models.CASCADE, related_name="firings", **UNCHECKED)
     due_at = models.DateTimeField()
     fired_at = models.DateTimeField()
     outcome = models.CharField(max_length=16, choices=Outcome)

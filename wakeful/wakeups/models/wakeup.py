@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models import Conversation, RunOptions
+from wakeful.db.drafts import load
 from wakeful.db.ids import IdField, OptionalIdField
 from wakeful.timing import RULE_TYPES, Rule, load_rule
 
@@ -42,7 +43,7 @@ class WakeupQuerySet(models.QuerySet[W]):
 
     def claim(self, limit: int) -> list[W]:
         """Lock these until the commit, passing over any that another poller has."""
-        return list(self.select_for_update(skip_locked=True, no_key=True)[:limit])
+        return load(self.select_for_update(skip_locked=True, no_key=True)[:limit])
 
     def locked(self) -> Self:
         """Waits for a poller that has them, and then sees what it did."""

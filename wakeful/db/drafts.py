@@ -1,0 +1,40 @@
+"""Model instances at a tenth of the usual cost, which would be half of all the work of firing."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS
+from django.db.models import Model, QuerySet
+from django.db.models.base import ModelState
+
+M = TypeVar("M", bound=Model)
+
+
+def draft(model: type[M], /, **values: Any) -> M:
+    """Like `model(**values)`, for columns' own names only (`agent_id`, not `agent`)."""
+    constants, makers = _defaults(model)
+    row = model.__new__(model)
+    row.__dict__ = {**constants, **values, "_state": ModelState()}
+    for name, make in makers:
+        if name not in values:
+            row.__dict__[name] = make()
+    return row
+
+
+def load(rows: QuerySet[M]) -> list[M]:
+    """Like `list(rows)`, where no related rows are asked for."""
+    model, loaded = rows.model, []
+    names = [field.attname for field in model._meta.concrete_fields]
+    for values in rows.values_list(*names):
+        row, state = model.__new__(model), ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        row.__dict__ = dict(zip(names, values, strict=True), _state=state)
+        loaded.append(row)
+    return loaded
+
+
+@cache
+def _defaults(model: type[Model]) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    fields = model._meta.concrete_fields
+    makers = [(f.attname, f.default) for f in fields if f.has_default() and callable(f.default)]
+    return {field.attname: field.get_default() for field in fields}, makers
