@@ -20,7 +20,11 @@ Usage: wakeful COMMAND [OPTIONS]
   worker   Run the cluster alone
   user     Add, list and remove people
   agent    Add, change, list and remove agents
+  team     Add, change, list and remove teams
+  model    Add, change, list and remove model aliases
   key      Create, list and revoke bearer keys
+  tool     List and call the tools that agents use
+  mcp      Serve those tools over standard input and output
 
 `wakeful COMMAND --help` tells more. Django's own commands work too: `wakeful help`.
 Data is kept in WAKEFUL_HOME, by default your user's data folder."""

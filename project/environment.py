@@ -48,7 +48,7 @@ def number(name: str, default: int, least: int = 0) -> int:
 
 
 def choice(name: str, default: str, *others: str) -> str:
-    value = text(name, default).lower()
+    value = text(name, default).lower().replace("-", "_")
     if value not in (default, *others):
         raise _bad(name, f"one of {', '.join((default, *others))}")
     return value

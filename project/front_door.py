@@ -49,6 +49,7 @@ async def _whole_body(receive: Receive) -> Mapping[str, Any]:
 
 
 async def send_refusal(send: Send, refusal: Refusal) -> None:
-    headers = [(b"content-type", b"application/json")]
+    named = {"Content-Type": "application/json", **refusal.headers}
+    headers = [(name.lower().encode(), value.encode()) for name, value in named.items()]
     await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
     await send({"type": "http.response.body", "body": json.dumps(refusal.as_json()).encode()})

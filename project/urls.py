@@ -7,7 +7,7 @@ from rest_framework.routers import SimpleRouter
 
 from reminders.api import ReminderViewSet
 from timers.api import TimerViewSet
-from wakeful.accounts.api import AgentViewSet, MeView
+from wakeful.accounts.api import AgentViewSet, MeView, TeamViewSet
 from wakeful.cluster.api import HealthView
 from wakeful.conversations.api import ConversationViewSet, ExecutionViewSet, MessageViewSet
 from wakeful.wakeups.api import PreviewView
@@ -18,6 +18,7 @@ api.register("agents/<str:name>/reminders", ReminderViewSet, "reminder")
 api.register("conversations", ConversationViewSet, "conversation")
 api.register("conversations/<str:id>/messages", MessageViewSet, "message")
 api.register("executions", ExecutionViewSet, "execution")
+api.register("teams", TeamViewSet, "team")
 api.register("timers", TimerViewSet, "timer")
 
 schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)

@@ -8,18 +8,19 @@ from reminders.models import Reminder
 from reminders.policy import SELF_ONLY
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_agent
-from wakeful.api.inputs import Data, Input, Moment, Several, Text, Values, Zone, tidy_name
+from wakeful.api.inputs import Data, Moment, Several, Text, Values, Zone, tidy_name
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, Forbidden, Invalid, OverLimit
 from wakeful.timing import find_zone
-from wakeful.wakeups.creating import Created, create_once, store
+from wakeful.wakeups.creating import Created, CreationInput, create, store
 from wakeful.wakeups.guards import AUTONOMY_IS_OFF
 from wakeful.wakeups.rule_input import read_when
+from wakeful.wakeups.run_options import Word
 
 
-class ReminderInput(Input):
+class ReminderInput(CreationInput):
     """Exactly one of `delay_seconds` and `fire_at`."""
 
     message = Text(
@@ -29,40 +30,45 @@ class ReminderInput(Input):
     delay_seconds = serializers.IntegerField(required=False, help_text="Seconds from now.")
     fire_at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
     timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
-    model = Text(required=False, max_length=200, help_text="The model for that run.")
+    model = Word(required=False, help_text="The model for that run.")
     timeout_seconds = serializers.IntegerField(
         required=False, min_value=1, help_text="For that run; at most the agent's own."
     )
     allowed_tools = Several(
-        child=Text(max_length=200),
+        child=Word(),
         required=False,
         max_length=100,
         help_text="The only tools that run may use.",
     )
 
 
-def own_agent(caller: Caller, name: str) -> Agent:
+def own_agent(caller: Caller, name: str | None) -> Agent:
     """The agent whose reminders the caller means, if it may touch them."""
-    if caller.agent and tidy_name(name) == caller.agent.name:
+    if caller.agent and tidy_name(name or caller.agent.name) == caller.agent.name:
         return caller.agent
     if not caller.is_operator:
         raise Forbidden(SELF_ONLY)
+    if not name:
+        raise Invalid("Say whose reminders you mean.", "agent_name")
     return find_agent(name)
 
 
-def set_reminder(caller: Caller, agent_name: str, data: Data, key: str | None = None) -> Created:
+def set_reminder(
+    caller: Caller, agent_name: str | None, data: Data, key: str | None = None
+) -> Created:
     agent, values, now = own_agent(caller, agent_name), ReminderInput.read(data), timezone.now()
-    asked = [Reminder.KIND, agent.pk, values]
-    return create_once(caller, key, asked, now, lambda: _create(caller, agent, values, now))
+    where = Reminder.KIND, agent.pk
+    return create(caller, key, where, values, lambda: _make(caller, agent, values, now))
 
 
-def _create(caller: Caller, agent: Agent, values: Values, now: datetime) -> Created:
+def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Created:
     zone = find_zone(values.get("timezone", caller.zone_name))
     when = read_when(values, ("delay_seconds", "fire_at"), zone, now)
     when.check_ahead(settings.WAKEFUL_REMINDER_MIN_SECONDS, settings.WAKEFUL_REMINDER_MAX_SECONDS)
-    _check_timeout(agent, values.get("timeout_seconds"))
 
-    conversation = Conversation.objects.lock((caller.working_in or agent.home).id)
+    conversation = Conversation.objects.lock(
+        (caller.working_in or Conversation.objects.get(home_of=agent)).id
+    )
     if (agent := _lock(agent)).name not in (roster := roster_of(conversation.id)):
         raise Conflict(f"{agent} has just left this conversation.")
     _check_caps(agent, now)
@@ -83,12 +89,6 @@ def _create(caller: Caller, agent: Agent, values: Values, now: datetime) -> Crea
 def _lock(agent: Agent) -> Agent:
     """Keeps its caps and its autonomy as they are until the commit."""
     return Agent.objects.select_for_update(no_key=True, of=["self"]).get(pk=agent.pk)
-
-
-def _check_timeout(agent: Agent, seconds: int | None) -> None:
-    if seconds and seconds > agent.timeout_seconds:
-        detail = f"The time-out can't be above that of {agent}, {agent.timeout_seconds} seconds."
-        raise Invalid(detail, "timeout_seconds")
 
 
 def _check_caps(agent: Agent, now: datetime) -> None:

@@ -13,6 +13,7 @@ class ReminderPolicy(Policy[Reminder]):
     model = Reminder
     id_prefix = "rem"
     guards = (author_is_a_member, autonomy_is_on)
+    needs_approval = False
     awaits_execution = True
 
     def label(self, wakeup: Wakeup) -> str:

@@ -3,12 +3,14 @@ from datetime import UTC, datetime
 import hypothesis
 import pytest
 import time_machine
+from django.core.management import load_command_class
 from django.db import connection
 
 from tests.support.clients import Client, Clock
 from tests.support.sites import Site
 from tests.support.webhooks import Receiver
 from wakeful.accounts.agents import add_agent
+from wakeful.accounts.aliases import add_alias
 from wakeful.accounts.models import Person
 from wakeful.accounts.people import add_person
 from wakeful.cluster.dispatcher import Dispatcher
@@ -60,10 +62,10 @@ def person(owner):
 def agent(owner):
     """Makes an agent, and gives a client with its lasting key."""
 
-    def make(name, command=None, **fields):
-        runner = {} if command else {"webhook_url": UNUSED_URL}
+    def make(name, command=None, preset=None, **fields):
+        runner = {} if command or preset or "model" in fields else {"webhook_url": UNUSED_URL}
         data = {"name": name, "autonomy": True, **runner, **fields}
-        return Client.of(add_agent(data, on_host={"command": command}))
+        return Client.of(add_agent(data, on_host={"command": command, "preset": preset}))
 
     return make
 
@@ -118,3 +120,23 @@ def new_site(tmp_path):
     """Starts real processes on an empty home, with SQLite."""
     with Site(tmp_path) as site:
         yield site
+
+
+@pytest.fixture
+def wakeful(db, capsys):
+    """Runs a command in this process, and gives what it printed."""
+
+    def run(name, *arguments, status=0):
+        with pytest.raises(SystemExit) as exit:
+            load_command_class("project", name).run_from_argv(["wakeful", name, *arguments])
+        assert exit.value.code == status
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def alias(db, receiver):
+    """The workspace's default model, played by the receiver."""
+    prices = {"input_price": 2, "output_price": 10}
+    return add_alias({"name": "default", "endpoint": receiver.url, "model": "big", **prices})

@@ -5,10 +5,10 @@ from timers.models import Timer
 from timers.operations import TimerInput, create_timer
 from timers.policy import policy
 from timers.serializers import TimerSerializer
-from wakeful.wakeups.api import WakeupViewSet, creates
+from wakeful.wakeups.api import ApprovableViewSet, creates
 
 
-class TimerViewSet(WakeupViewSet[Timer]):
+class TimerViewSet(ApprovableViewSet[Timer]):
     """For people in the conversation, and agents that have `task_collaboration`."""
 
     policy = policy

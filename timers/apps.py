@@ -7,5 +7,5 @@ class TimersConfig(AppConfig):
     name = "timers"
 
     def ready(self) -> None:
-        for module in ("policy", "receivers"):
+        for module in ("policy", "receivers", "tools"):
             import_module(f"{self.name}.{module}")

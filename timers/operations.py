@@ -6,18 +6,17 @@ from rest_framework import serializers
 
 from timers.models import Timer
 from wakeful.accounts.models import ToolGroup
-from wakeful.api.inputs import Data, Input, Moment, Name, Several, Text, Values, Zone
+from wakeful.api.inputs import Data, Moment, Name, Several, Text, Values, Zone
 from wakeful.conversations.callers import Caller
-from wakeful.conversations.mentions import check_members, members_mentioned
+from wakeful.conversations.mentions import read_mentions
 from wakeful.conversations.models import Conversation
-from wakeful.conversations.rosters import Roster, roster_of
-from wakeful.errors import Invalid, OverLimit, about
+from wakeful.errors import Invalid, OverLimit
 from wakeful.timing import find_zone
-from wakeful.wakeups.creating import Created, create_once, store
+from wakeful.wakeups.creating import Created, CreationInput, create, store
 from wakeful.wakeups.rule_input import read_when
 
 
-class TimerInput(Input):
+class TimerInput(CreationInput):
     """Exactly one of `after_seconds`, `at` and `cron`."""
 
     conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
@@ -27,7 +26,7 @@ class TimerInput(Input):
     cron = Text(required=False, help_text="Five fields, such as `0 9 * * 1-5`; L, W, # allowed.")
     timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
     mentions = Several(
-        child=Name(), required=False, max_length=100, help_text="Members who must answer."
+        child=Name(), required=False, max_length=100, help_text="Who must answer; else the lead."
     )
     discussion_seconds = serializers.IntegerField(
         required=False,
@@ -41,39 +40,30 @@ def create_timer(caller: Caller, data: Data, key: str | None = None) -> Created:
     caller.must_have(ToolGroup.TASK_COLLABORATION)
     values, now = TimerInput.read(data), timezone.now()
     conversation = caller.conversation_to_act_in(values.pop("conversation", None))
-    asked = [Timer.KIND, conversation.id, values]
-    return create_once(caller, key, asked, now, lambda: _create(caller, conversation, values, now))
+    where = Timer.KIND, conversation.id
+    return create(caller, key, where, values, lambda: _make(caller, conversation, values, now))
 
 
-def _create(caller: Caller, conversation: Conversation, values: Values, now: datetime) -> Created:
+def _make(caller: Caller, conversation: Conversation, values: Values, now: datetime) -> Created:
     zone = find_zone(values.get("timezone", caller.zone_name))
     when = read_when(values, ("after_seconds", "at", "cron"), zone, now)
     when.check_ahead(settings.WAKEFUL_TIMER_MIN_SECONDS, settings.WAKEFUL_TIMER_MAX_SECONDS)
     when.check_gap(settings.WAKEFUL_TIMER_MIN_GAP_SECONDS)
 
     conversation = Conversation.objects.lock(conversation.id)
-    roster = roster_of(conversation.id)
+    roster, mentions = read_mentions(conversation.id, values["text"], values.get("mentions", []))
+    if len(mentions) > (cap := settings.WAKEFUL_TIMER_MAX_MENTIONS):
+        raise Invalid(f"A timer mentions at most {cap} members, not {len(mentions)}.", "mentions")
     timer = Timer(
         text=values["text"],
         conversation=conversation,
         thread_id=caller.thread_id,
         author_id=caller.person_in(roster).id,
-        mentions=_mentions(values, roster),
+        mentions=mentions,
         discussion_seconds=values.get("discussion_seconds"),
     )
     _check_cap(conversation)
     return store(caller, timer, when, roster)
-
-
-def _mentions(values: Values, roster: Roster) -> list[str]:
-    """Those listed, and those in the text, as in any message."""
-    with about("mentions"):
-        check_members(given := values.get("mentions", []), roster)
-    with about("text"):
-        mentions = list(dict.fromkeys([*given, *members_mentioned(values["text"], roster)]))
-    if len(mentions) > (cap := settings.WAKEFUL_TIMER_MAX_MENTIONS):
-        raise Invalid(f"A timer mentions at most {cap} members, not {len(mentions)}.", "mentions")
-    return mentions
 
 
 def _check_cap(conversation: Conversation) -> None:

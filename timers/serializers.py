@@ -1,6 +1,6 @@
 from rest_framework import serializers
 
-from wakeful.conversations.serializers import name_of, strings
+from wakeful.api.outputs import name_of, strings
 from wakeful.timing import Cron
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.serializers import WakeupSerializer

@@ -4,5 +4,8 @@ from timers import views
 
 urlpatterns = [
     path("timers", views.timers, name="timers"),
-    path("timers/<str:id>/cancel", views.cancel, name="cancel-timer"),
+    *(
+        path(f"timers/<str:id>/{verb}", views.change, {"verb": verb}, f"{verb}-timer")
+        for verb in views.VERBS
+    ),
 ]

@@ -1,5 +1,7 @@
 """The /timers page."""
 
+from collections.abc import Callable
+
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
@@ -15,12 +17,17 @@ from wakeful.conversations.authentication import signed_in
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.models import Message
 from wakeful.errors import Refusal
-from wakeful.wakeups import lifecycle
+from wakeful.wakeups import approval, lifecycle
 from wakeful.wakeups.confirmations import description_of
 from wakeful.wakeups.models import Heartbeat
 
 MOST_SHOWN = 200
 RECENT = 10
+VERBS: dict[str, Callable[[Caller, Timer], Timer]] = {
+    "cancel": lifecycle.cancel,
+    "approve": approval.approve,
+    "deny": approval.deny,
+}
 
 
 @login_required
@@ -45,11 +52,11 @@ def timers(request: HttpRequest) -> HttpResponse:
 
 @login_required
 @require_POST
-def cancel(request: HttpRequest, id: str) -> HttpResponse:
+def change(request: HttpRequest, id: str, verb: str) -> HttpResponse:
     caller = signed_in(request)
     try:
-        lifecycle.cancel(caller, policy.find(policy.visible_to(caller), id))
-        messages.success(request, "Timer cancelled.")
+        timer = VERBS[verb](caller, policy.find(policy.visible_to(caller), id))
+        messages.success(request, f"The timer is {timer.status}.")
     except Refusal as refusal:
         messages.error(request, refusal.detail)
     return redirect("timers")

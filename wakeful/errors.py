@@ -9,6 +9,7 @@ class Refusal(Exception):
 
     status = 400
     code = "refused"
+    headers: dict[str, str] = {}
 
     def __init__(self, detail: str) -> None:
         super().__init__(detail)
@@ -38,6 +39,9 @@ class Invalid(Refusal):
 class Unauthenticated(Refusal):
     status = 401
     code = "unauthenticated"
+    headers = {"WWW-Authenticate": "Bearer"}
+
+    NO_KEY = "Send a key in the header 'Authorization: Bearer KEY'."
 
 
 class Forbidden(Refusal):

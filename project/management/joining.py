@@ -1,4 +1,4 @@
-"""The --join option of `user` and `agent`."""
+"""The --join option of `user`, `agent` and `team`."""
 
 from typing import Annotated
 
@@ -14,6 +14,6 @@ Join = Annotated[
 ]
 
 
-def join(principal: Principal, conversations: list[str] | None) -> None:
+def join(conversations: list[str] | None, *principals: Principal) -> None:
     for reference in conversations or []:
-        admit(Conversation.objects.open().find(reference), principal)
+        admit(Conversation.objects.open().find(reference), *principals)

@@ -4,7 +4,7 @@ from django.utils import timezone
 from tests.support.clients import finish, inside, start, together
 from wakeful.conversations.leases import lease, reap, renew
 from wakeful.conversations.models import Execution, Message
-from wakeful.runners.outcomes import Deferred, Failed, Lost, Reply, Unreachable
+from wakeful.runners.outcomes import Deferred, Failed, Lost, Reply, Unreachable, Usage
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -55,7 +55,7 @@ def test_capacity_holds_across_dispatchers(ada, room):
 
 def test_reply_and_cost_are_recorded(ada, room):
     ada.say(room, "Go")
-    finish(*start(), Reply(" Done\0\r\n\ud83d ", 0.02))
+    finish(*start(), Reply(" Done\0\r\n\ud83d ", Usage(0.02)))
     assert latest(ada)["cost_usd"] == 0.02
     assert (latest(ada)["reply"], ada.texts(room)[-1]) == ("Done\n?", "Done\n?")
 

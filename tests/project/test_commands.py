@@ -5,24 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from django.core.management import call_command, load_command_class
+from django.core.management import call_command
 
 from tests.support.clients import Client
 from tests.support.sites import ROOT, WAKEFUL
 from wakeful.errors import NotFound
-
-
-@pytest.fixture
-def wakeful(db, capsys):
-    """Runs a command in this process, and gives what it printed."""
-
-    def run(name, *arguments):
-        with pytest.raises(SystemExit) as exit:
-            load_command_class("project", name).run_from_argv(["wakeful", name, *arguments])
-        assert exit.value.code == 0
-        return capsys.readouterr().out
-
-    return run
 
 
 def test_agent_commands(wakeful):

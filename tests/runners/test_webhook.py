@@ -6,7 +6,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from tests.support.webhooks import HANG, HANG_UP, Answer
-from wakeful.runners.outcomes import Deferred, Failed, Lost, Reply, Unreachable
+from wakeful.runners.outcomes import Deferred, Failed, Lost, Reply, Unreachable, Usage
 from wakeful.runners.webhook import WebhookRunner
 
 SECRET = "whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQ="
@@ -32,8 +32,8 @@ def test_call_is_signed(answered, receiver):
 @pytest.mark.parametrize(
     ("answer", "outcome"),
     [
-        (Answer(200, {"reply": "Done", "cost_usd": 0.02}), Reply("Done", 0.02)),
-        (Answer(200, {"reply": "Done", "cost_usd": "0.02"}), Reply("Done", 0.02)),
+        (Answer(200, {"reply": "Done", "cost_usd": 0.02}), Reply("Done", Usage(0.02))),
+        (Answer(200, {"reply": "Done", "cost_usd": "0.02"}), Reply("Done", Usage(0.02))),
         (Answer(200, {"reply": "Done", "cost_usd": "NaN"}), Reply("Done")),
         (Answer(200, b'{"reply": "Done"}'), Reply("Done")),
         (Answer(200, b"Done"), Reply("Done")),

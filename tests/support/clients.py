@@ -14,7 +14,9 @@ from wakeful.accounts.keys import create_key
 from wakeful.conversations.briefs import brief_for
 from wakeful.conversations.leases import lease
 from wakeful.conversations.results import settle
+from wakeful.conversations.tokens import identify
 from wakeful.runners.outcomes import Reply
+from wakeful.tools.calls import call_tool
 from wakeful.wakeups.firing import fire_due
 
 
@@ -65,6 +67,9 @@ class Client:
     def remind(self, agent=None, status=201, **fields):
         path = f"agents/{agent or self.principal.name}/reminders"
         return self.post(path, {"message": "Check the PR", **fields}, status)
+
+    def tool(self, name, /, **arguments):
+        return call_tool(identify(self.key), name, arguments)
 
 
 class Clock:

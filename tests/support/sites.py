@@ -100,6 +100,12 @@ class Process(subprocess.Popen):
     def descendants(self):
         return psutil.Process(self.pid).children(recursive=True)
 
+    def open_files(self):
+        return psutil.Process(self.pid).open_files()
+
+    def sockets(self):
+        return psutil.Process(self.pid).net_connections()
+
     def kill_all(self):
         with suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGKILL)

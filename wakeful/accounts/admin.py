@@ -6,21 +6,23 @@ from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from wakeful.accounts import agents, keys, people
+from wakeful.accounts import agents, aliases, keys, people, teams
 from wakeful.accounts.addresses import sign_in_link
-from wakeful.accounts.models import Agent, Key, Person, Principal, ToolGroup
+from wakeful.accounts.models import Agent, Key, ModelAlias, Person, Principal, Team, ToolGroup
 from wakeful.accounts.principals import remove_principal
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
 
 admin.site.unregister(Group)
 
 
-class PrincipalAdmin(OperationAdmin):
+class NamedAdmin(OperationAdmin):
     search_fields = ["name"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return [*self.readonly_fields, "name"] if obj else list(self.readonly_fields)
 
+
+class PrincipalAdmin(NamedAdmin):
     @admin.action(description="Make a key")
     def make_key(self, request: HttpRequest, rows: QuerySet[Principal]) -> None:
         for row in rows.filter(is_active=True):
@@ -60,6 +62,7 @@ class AgentForm(OperationForm):
     )
 
     def perform(self, data: dict[str, Any]) -> Agent:
+        data = data | {"model": str(data["model"] or "")}
         if self.instance.pk:
             agent = agents.update_agent(self.instance, {n: data[n] for n in self.changed_data})
         else:
@@ -73,7 +76,8 @@ class AgentForm(OperationForm):
 class AgentAdmin(PrincipalAdmin):
     form = AgentForm
     fields = [
-        *("name", "runner", "command", "webhook_url", "autonomy", "builtin_tools"),
+        *("name", "runner", "command", "webhook_url", "model", "instructions"),
+        *("autonomy", "builtin_tools", "permission_mode"),
         *("capacity", "timeout_seconds", "max_attempts"),
     ]
     readonly_fields = ["runner", "command"]
@@ -88,6 +92,49 @@ class AgentAdmin(PrincipalAdmin):
     @admin.action(description="Turn autonomy off")
     def autonomy_off(self, request: HttpRequest, rows: QuerySet[Agent]) -> None:
         act_on(request, rows, lambda row: agents.update_agent(row, {"autonomy": False}), "Off")
+
+
+class TeamForm(OperationForm):
+    coordinator = forms.ModelChoiceField(Agent.objects.active())
+    members = forms.ModelMultipleChoiceField(Agent.objects.active())
+
+    def perform(self, data: dict[str, Any]) -> Team:
+        names = {"coordinator": str(data["coordinator"]), "members": [*map(str, data["members"])]}
+        if self.instance.pk:
+            return teams.update_team(self.instance, names)
+        return teams.add_team(data | names)
+
+
+@admin.register(Team)
+class TeamAdmin(NamedAdmin):
+    form = TeamForm
+    fields = ["name", "coordinator", "members"]
+    list_display = ["name", "coordinator"]
+    list_select_related = ["coordinator"]
+    actions = ["remove"]
+
+    @admin.action(description="Remove, keeping its agents")
+    def remove(self, request: HttpRequest, rows: QuerySet[Team]) -> None:
+        act_on(request, rows, Team.delete, "Removed")
+
+
+class AliasForm(OperationForm):
+    def perform(self, data: dict[str, Any]) -> ModelAlias:
+        if self.instance.pk:
+            return aliases.update_alias(self.instance, data)
+        return aliases.add_alias(data)
+
+
+@admin.register(ModelAlias)
+class AliasAdmin(NamedAdmin):
+    form = AliasForm
+    fields = ["name", "endpoint", "model", "key_variable", "input_price", "output_price"]
+    list_display = ["name", "model", "key_variable", "input_price", "output_price"]
+    actions = ["remove"]
+
+    @admin.action(description="Remove")
+    def remove(self, request: HttpRequest, rows: QuerySet[ModelAlias]) -> None:
+        act_on(request, rows, aliases.remove_alias, "Removed")
 
 
 @admin.register(Key)

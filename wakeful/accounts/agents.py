@@ -7,20 +7,30 @@ from typing import Any
 from django.db import transaction
 from rest_framework import serializers
 
-from wakeful.accounts.models import Agent, ToolGroup
+from wakeful.accounts.aliases import find_alias
+from wakeful.accounts.models import Agent, PermissionMode, ToolGroup
 from wakeful.accounts.principals import NewName, save_new
 from wakeful.accounts.programs import ProgramInput
 from wakeful.accounts.signals import agent_added, autonomy_changed
-from wakeful.api.inputs import Address, Choice, Data, Input, Several, Values
-from wakeful.errors import Forbidden, Invalid
+from wakeful.api.inputs import Address, Choice, Data, Input, Name, Several, Text, Values
+from wakeful.errors import Forbidden, Invalid, about
 from wakeful.timing.words import listed
 
-RUNNERS = {"command": Agent.Runner.COMMAND, "webhook_url": Agent.Runner.WEBHOOK}
+RUNNERS = {
+    "command": Agent.Runner.COMMAND,
+    "webhook_url": Agent.Runner.WEBHOOK,
+    "model": Agent.Runner.MODEL,
+}
 """The field that gives an agent each runner."""
 
 
 class AgentChanges(Input):
     webhook_url = Address(required=False, help_text="Makes it a webhook agent.")
+    model = Name(required=False, help_text="A model alias. Makes it a model agent.")
+    instructions = Text(required=False, allow_blank=True, max_length=20_000)
+    permission_mode = Choice(
+        PermissionMode.values, required=False, allow_blank=True, help_text="Blank: the workspace's."
+    )
     autonomy = serializers.BooleanField(required=False, help_text="Off on a new agent.")
     builtin_tools = Several(child=Choice(ToolGroup.values), required=False, max_length=10)
     capacity = serializers.IntegerField(required=False, min_value=1, max_value=1000)
@@ -64,11 +74,16 @@ def _read(fields: type[Input], data: Data, on_host: Data | None) -> Values:
     if isinstance(data, dict) and data.keys() & ProgramInput._declared_fields:
         raise Forbidden("A program to run is set on the host alone, by `wakeful agent`.")
     values = fields.read(data) | ProgramInput.read(on_host or {})
+    if (preset := values.pop("preset", None)) and "command" not in values:
+        values |= ProgramInput.read({"command": preset})
+    if "model" in values:
+        with about("model"):
+            values["model"] = find_alias(values["model"])
     match [name for name in RUNNERS if name in values]:
         case []:
             return values
         case [name]:
-            cleared: dict[str, Any] = {"command": [], "webhook_url": ""}
-            return cleared | values | {"runner": RUNNERS[name]}
+            cleared: dict[str, Any] = {"command": [], "webhook_url": "", "model": None}
+            return cleared | values | {"runner": preset or RUNNERS[name]}
         case names:
             raise Invalid(f"An agent has one runner, but {listed(names)} were given.", *names)

@@ -2,45 +2,21 @@ from typing import Any, cast
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
-from rest_framework import mixins, permissions, serializers, viewsets
+from rest_framework import mixins, permissions, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from wakeful.accounts import agents, people
-from wakeful.accounts.models import Agent, Principal
+from wakeful.accounts import agents, people, teams
+from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.accounts.principals import find_agent, remove_principal
+from wakeful.accounts.serializers import (
+    AgentSerializer,
+    AgentWithSecretSerializer,
+    MeSerializer,
+    TeamSerializer,
+)
 from wakeful.errors import Forbidden
-
-
-class AgentSerializer(serializers.ModelSerializer[Agent]):
-    builtin_tools = serializers.ListField(child=serializers.CharField())
-
-    class Meta:
-        model = Agent
-        fields = [
-            *("name", "runner", "webhook_url", "autonomy", "builtin_tools"),
-            *("capacity", "timeout_seconds", "max_attempts", "created_at"),
-        ]
-        read_only_fields = fields
-
-
-class AgentWithSecretSerializer(AgentSerializer):
-    webhook_secret = serializers.CharField(
-        required=False, help_text="Shown only in the answer that sets `webhook_url`."
-    )
-
-    class Meta(AgentSerializer.Meta):
-        fields = [*AgentSerializer.Meta.fields, "webhook_secret"]
-
-
-class MeSerializer(serializers.ModelSerializer[Principal]):
-    operator = serializers.BooleanField(source="is_operator")
-    timezone = serializers.CharField(source="zone_name")
-
-    class Meta:
-        model = Principal
-        fields = ["name", "is_agent", "operator", "timezone"]
 
 
 class IsOperator(permissions.IsAuthenticated):
@@ -90,6 +66,36 @@ class AgentViewSet(
     def _shown(self, agent: Agent) -> Any:
         sets_url = "webhook_url" in self.request.data and agent.webhook_url
         return (AgentWithSecretSerializer if sets_url else AgentSerializer)(agent).data
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List the teams"),
+    retrieve=extend_schema(summary="Show a team"),
+    destroy=extend_schema(summary="Remove a team, keeping its agents"),
+)
+class TeamViewSet(
+    mixins.ListModelMixin,
+    mixins.RetrieveModelMixin,
+    mixins.DestroyModelMixin,
+    viewsets.GenericViewSet[Team],
+):
+    """For operators."""
+
+    permission_classes = [IsOperator]
+    queryset = Team.objects.select_related("coordinator").prefetch_related("members")
+    serializer_class = TeamSerializer
+    lookup_field = "name"
+
+    def get_object(self) -> Team:
+        return teams.find_team(self.kwargs["name"])
+
+    @extend_schema(summary="Add a team", request=teams.TeamInput, responses={201: TeamSerializer})
+    def create(self, request: Request) -> Response:
+        return Response(TeamSerializer(teams.add_team(request.data)).data, 201)
+
+    @extend_schema(summary="Change a team", request=teams.TeamChanges)
+    def partial_update(self, request: Request, name: str) -> Response:
+        return Response(TeamSerializer(teams.update_team(self.get_object(), request.data)).data)
 
 
 class MeView(APIView):

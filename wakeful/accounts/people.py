@@ -9,8 +9,6 @@ from wakeful.errors import Conflict
 class ProfileInput(Input):
     """What people change about themselves."""
 
-    keeps_blanks = True
-
     timezone = Zone(required=False, allow_blank=True, help_text="Blank: the workspace's.")
 
 

@@ -1,13 +1,15 @@
 """What people and agents have in common: a name, being found by it, and being removed."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 from rest_framework import serializers
 
-from wakeful.accounts.models import Agent, Person, Principal
+from wakeful.accounts.models import Agent, Person, Principal, Team
 from wakeful.accounts.signals import principal_removed
 from wakeful.api.inputs import Name, tidy_name
 from wakeful.errors import Conflict, NotFound, quote
@@ -33,13 +35,23 @@ class NewName(Name):
         return name
 
 
-def save_new(principal: P) -> P:
-    principal.set_unusable_password()
+@contextmanager
+def claiming(name: str) -> Iterator[None]:
+    """Save something under a new name. People, agents and teams are all mentioned by theirs."""
+    taken = Conflict(f"The name {name} is taken.")
+    if Principal.objects.filter(name=name).exists() or Team.objects.filter(name=name).exists():
+        raise taken
     try:
         with transaction.atomic():
-            principal.save()
+            yield
     except IntegrityError:
-        raise Conflict(f"The name {principal.name} is taken.") from None
+        raise taken from None
+
+
+def save_new(principal: P) -> P:
+    principal.set_unusable_password()
+    with claiming(principal.name):
+        principal.save()
     return principal
 
 
@@ -69,6 +81,9 @@ def remove_principal(principal: Principal) -> None:
         return
     if principal.pk == Principal.objects.owner().pk:
         raise Conflict("The owner can't be removed: every agent's home is with them.")
+    if team := Team.objects.filter(coordinator=principal.pk).first():
+        raise Conflict(f"{principal} coordinates {team}. Give that team another coordinator first.")
+    Team.members.through.objects.filter(agent=principal.pk).delete()
     principal_removed.send(Principal, principal=principal)
     principal.keys.filter(revoked_at=None).update(revoked_at=timezone.now())
     name = f"{principal.name}~{principal.pk}"

@@ -7,7 +7,8 @@ from typing import Any
 
 from rest_framework import serializers
 
-from wakeful.api.inputs import Input, Several, Text
+from wakeful.accounts.models import Agent
+from wakeful.api.inputs import Choice, Input, Several, Text
 from wakeful.errors import quote
 
 SHELL_ONLY = {"|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&"}
@@ -25,15 +26,16 @@ class CommandLine(Text):
             raise serializers.ValidationError(
                 f"No shell runs it, so {operators.pop()} would mean nothing. Use sh -c '…'."
             )
-        return [find_program(program), *map(_anchored, arguments)]
+        return [_find_program(program), *map(_anchored, arguments)]
 
 
 class ProgramInput(Input):
     command = CommandLine(required=False)
+    preset = Choice([Agent.Runner.CLAUDE.value, Agent.Runner.CODEX.value], required=False)
     pass_env = Several(child=serializers.RegexField(r"^\w+$"), required=False, max_length=100)
 
 
-def find_program(name: str) -> str:
+def _find_program(name: str) -> str:
     if not (found := shutil.which(Path(name).expanduser() if name.startswith("~/") else name)):
         raise serializers.ValidationError(f"{quote(name)} is not a program that can be run here.")
     return str(Path(found).absolute())

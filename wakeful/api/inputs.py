@@ -1,5 +1,6 @@
 """Checking what an operation is given, whichever way it came in."""
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,10 +20,9 @@ Values = dict[str, Any]
 
 
 class Input(serializers.Serializer[None]):
-    """The fields of one operation. An optional one that is null or blank counts as left out."""
-
-    keeps_blanks = False
-    """True where a blank clears a stored value."""
+    """The fields of one operation. An optional one that is null or blank counts as left out,
+    unless it has `allow_null` or `allow_blank`: then that clears a stored value.
+    """
 
     @classmethod
     def read(cls, data: Data) -> Values:
@@ -34,7 +34,7 @@ class Input(serializers.Serializer[None]):
         given = {
             name: value
             for name, value in data.items()
-            if known[name].required or cls.keeps_blanks or not _is_blank(value)
+            if known[name].required or not _is_blank(value) or _clears(known[name], value)
         }
         serializer = cls(data=given)
         if not serializer.is_valid():
@@ -84,7 +84,7 @@ class Several(serializers.ListField):
 
     def to_internal_value(self, data: Any) -> list[Any]:
         if isinstance(data, str):
-            data = re.split(r",(?![^(]*\))|\s+(?=@)", data[:10_000])
+            data = _as_list(data[:10_000].strip())
         if isinstance(data, list):
             if len(data) > 1000:
                 self.fail("max_length", max_length=self.max_length)
@@ -100,6 +100,18 @@ class Choice(serializers.ChoiceField):
                 f"{quote(data)} is not one of {listed(self.choices, 'or')}."
             )
         return word
+
+
+class Amount(serializers.FloatField):
+    """US dollars."""
+
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool):
+            self.fail("invalid")
+        amount = super().to_internal_value(str(data).strip().removeprefix("$"))
+        if not abs(amount) <= 1e6:
+            raise serializers.ValidationError("Send a number of US dollars, up to a million.")
+        return amount
 
 
 class Moment(Text):
@@ -137,6 +149,17 @@ class Address(Text):
 
 def tidy_name(text: str) -> str:
     return text.strip().removeprefix("@").lower()
+
+
+def _as_list(text: str) -> Any:
+    if text.startswith("["):  # Models write a list's JSON into a string.
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return re.split(r",(?![^(]*\))|\s+(?=@)", text)
+
+
+def _clears(field: Any, blank: object) -> bool:
+    return bool(field.allow_null if blank is None else getattr(field, "allow_blank", False))
 
 
 def _is_blank(value: object) -> bool:

@@ -15,8 +15,7 @@ from wakeful.errors import Invalid, NotFound, Refusal, Unauthenticated
 def exception_handler(error: Exception, context: dict[str, Any]) -> Response | None:
     if not (refusal := _as_refusal(error)):
         return None
-    headers = {"WWW-Authenticate": "Bearer"} if isinstance(refusal, Unauthenticated) else {}
-    return Response(refusal.as_json(), refusal.status, headers=headers)
+    return Response(refusal.as_json(), refusal.status, headers=refusal.headers)
 
 
 def _as_refusal(error: Exception) -> Refusal | None:
@@ -26,7 +25,7 @@ def _as_refusal(error: Exception) -> Refusal | None:
         case Http404():
             return NotFound("There is nothing here.")
         case exceptions.NotAuthenticated():
-            return Unauthenticated("Send a key in the header 'Authorization: Bearer KEY'.")
+            return Unauthenticated(Unauthenticated.NO_KEY)
         case exceptions.ValidationError(detail=dict(fields)):
             return Invalid.from_fields({str(n): sentences(each) for n, each in fields.items()})
         case exceptions.APIException():

@@ -10,8 +10,8 @@ from threading import Thread
 from django.conf import settings
 from django.utils import timezone
 
-from wakeful.accounts.runners import runner_of
 from wakeful.cluster.loop import Loop
+from wakeful.cluster.runners import runner_of
 from wakeful.conversations import leases
 from wakeful.conversations.briefs import brief_for
 from wakeful.conversations.models import Execution
@@ -77,7 +77,7 @@ class Dispatcher(Loop):
         dispatchers.ring()
 
     def _call(self, attempt: Execution, now: datetime) -> None:
-        calling = runner_of(attempt.agent).call(brief_for(attempt, now))
+        calling = runner_of(attempt).call(brief_for(attempt, now))
         outcome = asyncio.run_coroutine_threadsafe(calling, self.event_loop)
         outcome.add_done_callback(lambda _: self.woken.set())
         self.calls.append(Call(attempt, outcome))

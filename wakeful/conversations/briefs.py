@@ -19,6 +19,9 @@ def brief_for(execution: Execution, now: datetime) -> Brief:
         id=execution.id,
         attempt=execution.attempt,
         agent=execution.agent.name,
+        instructions=execution.agent.instructions or None,
+        team=execution.team or None,
+        coordinates=execution.coordinates,
         triggered_by=execution.triggered_by,
         wakeup=message.wakeup_id,
         scheduled_for=rfc3339(message.scheduled_for) if message.scheduled_for else None,
@@ -27,7 +30,7 @@ def brief_for(execution: Execution, now: datetime) -> Brief:
         sent_at=rfc3339(message.created_at),
         conversation=execution.conversation_id,
         thread=execution.thread_id,
-        history=_history(execution),
+        history=[*_history(execution), *_team_replies(execution)],
         now=now.astimezone(zone).isoformat(timespec="seconds"),
         timezone=execution.timezone,
         model=execution.model or None,
@@ -42,10 +45,27 @@ def _history(execution: Execution) -> list[Said]:
     """What came before the message in its thread, and the replies made while it waited."""
     thread = execution.thread_id
     here = (Q(thread=thread) | Q(pk=thread)) if thread else Q(thread=None)
-    earlier = Q(pk__lt=execution.message_id) | Q(pk__gt=execution.message_id, origin=Message.REPLY)
+    earlier = Q(pk__lt=execution.message_id)
+    if not execution.coordinates:
+        earlier |= Q(pk__gt=execution.message_id, origin=Message.REPLY)
     messages = Message.objects.filter(here, earlier, conversation=execution.conversation_id)
     rows = messages.order_by("-id").values_list("author__name", "text", "created_at")
     return [
         Said(author=author or SYSTEM, text=text, sent_at=rfc3339(sent_at))
         for author, text, sent_at in reversed(list(rows[: settings.WAKEFUL_HISTORY_LIMIT]))
+    ]
+
+
+def _team_replies(execution: Execution) -> list[Said]:
+    """For a coordinator, however short its history is kept."""
+    if not execution.coordinates:
+        return []
+    members = execution.message.executions.filter(coordinates=False).exclude(team="")
+    return [
+        Said(
+            author=member.agent.name,
+            text=f"(Could not answer. {member.error})" if member.error else member.reply,
+            sent_at=rfc3339(member.finished_at or member.created_at),
+        )
+        for member in members.select_related("agent").order_by("finished_at")
     ]

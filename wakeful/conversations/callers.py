@@ -1,6 +1,6 @@
 """Who is asking, and from where."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from django.db.models import Q, QuerySet
@@ -17,6 +17,8 @@ class Caller:
     principal: Principal
     execution: Execution | None = None
     """Set when an agent calls with the token of that execution."""
+    manages: bool = False
+    """Set when an operator acts as one, and so reaches the wake-ups of every conversation."""
 
     @cached_property
     def agent(self) -> Agent | None:
@@ -30,8 +32,8 @@ class Caller:
     def working_in(self) -> Conversation | None:
         """Where an agent is: its execution's conversation, else its home."""
         if self.execution:
-            return self.execution.conversation
-        return self.agent.home if self.agent else None
+            return Conversation.objects.get(pk=self.execution.conversation_id)
+        return Conversation.objects.get(home_of=self.agent) if self.agent else None
 
     @property
     def thread_id(self) -> str | None:
@@ -48,6 +50,8 @@ class Caller:
 
     def memberships(self) -> Q:
         """Matches rows in the caller's conversations, dissolved ones too. A token has one."""
+        if self.manages:
+            return Q()
         if self.execution:
             return Q(conversation=self.execution.conversation_id)
         mine = Member.objects.filter(principal=self.principal)
@@ -55,6 +59,8 @@ class Caller:
 
     def conversations(self) -> ConversationQuerySet:
         """To the caller, no others exist."""
+        if self.manages:
+            return Conversation.objects.open()
         mine = Conversation.objects.open().filter(members=self.principal)
         return mine.filter(pk=self.execution.conversation_id) if self.execution else mine
 
@@ -83,7 +89,7 @@ class Caller:
         for candidate in candidates:
             if (seat := roster.by_id.get(candidate)) and not seat.is_agent:
                 return seat
-        raise NotFound("You have just left this conversation.")
+        raise NotFound("You are not a member of this conversation.")
 
     def executions(self) -> QuerySet[Execution]:
         if self.is_operator:
@@ -91,13 +97,21 @@ class Caller:
         visible = Execution.objects.filter(self.memberships())
         return visible.filter(agent=self.agent) if self.agent else visible
 
+    def as_manager(self) -> "Caller":
+        if not self.is_operator:
+            raise Forbidden(f"{self.principal} is no operator, so it can't act as a manager.")
+        return replace(self, manages=True)
+
     def must_be_a_person(self, to: str) -> None:
         if self.principal.is_agent:
             raise Forbidden(f"Only a person may {to}.")
 
-    def must_have(self, tool_group: str) -> None:
+    def has(self, tool_group: str) -> bool:
         """People need no grants."""
-        if self.agent and tool_group not in self.agent.tool_groups:
+        return self.agent is None or tool_group in self.agent.tool_groups
+
+    def must_have(self, tool_group: str) -> None:
+        if not self.has(tool_group):
             raise Forbidden(
                 f"{self.agent} has not been given {tool_group}. An operator can run: "
                 f"wakeful agent update {self.agent} --add-builtin-tool {tool_group}"

@@ -9,13 +9,12 @@ from django.utils import timezone
 from wakeful.api.inputs import Data, Input, Text
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.discussions import agent_post, end_discussion, lock_for
-from wakeful.conversations.mentions import members_mentioned
+from wakeful.conversations.mentions import read_mentions
 from wakeful.conversations.models import Conversation, Message
 from wakeful.conversations.posting import Post, notice, publish, wake
 from wakeful.conversations.results import cancel_executions
-from wakeful.conversations.rosters import roster_of
 from wakeful.db.ids import tidy_id
-from wakeful.errors import Invalid, about, quote
+from wakeful.errors import Invalid, quote
 from wakeful.timing.words import counted
 
 
@@ -55,9 +54,7 @@ def find_thread(conversation: Conversation, message_id: str | None) -> str | Non
 
 
 def _person_post(caller: Caller, message: Message) -> Post:
-    roster = roster_of(message.conversation_id)
-    with about("text"):
-        message.mentions = members_mentioned(message.text, roster)
+    roster, message.mentions = read_mentions(message.conversation_id, message.text)
     executions = wake(roster.responders(message.mentions), message, timezone=caller.zone_name)
     return Post(message, executions, settings.WAKEFUL_DISCUSSION_SECONDS)
 

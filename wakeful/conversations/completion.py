@@ -2,17 +2,16 @@
 
 from django.db import transaction
 from django.utils import timezone
-from rest_framework import serializers
 
 from wakeful.api.bodies import read_json
-from wakeful.api.inputs import Input, Text
+from wakeful.api.inputs import Amount, Input, Text
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.leases import reap
 from wakeful.conversations.models import Execution
 from wakeful.conversations.results import settle
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Conflict, Forbidden, TooLarge, quote
-from wakeful.runners.outcomes import Failed, Reply
+from wakeful.runners.outcomes import Failed, Reply, Usage
 
 
 class ResultInput(Input):
@@ -20,7 +19,7 @@ class ResultInput(Input):
 
     reply = Text(required=False, allow_blank=True)
     error = Text(required=False)
-    cost_usd = serializers.FloatField(required=False, min_value=0, max_value=1e6)
+    cost_usd = Amount(required=False, min_value=0)
 
 
 def read_result(body: bytes, content_type: str) -> Reply | Failed:
@@ -31,9 +30,10 @@ def read_result(body: bytes, content_type: str) -> Reply | Failed:
     if not (is_json and text.strip()):
         return Reply(text)
     values = ResultInput.read(read_json(text))
+    usage = Usage(values.get("cost_usd"))
     if "error" in values:
-        return Failed(f"It reported: {quote(values['error'], 300)}", values.get("cost_usd"))
-    return Reply(values.get("reply", ""), values.get("cost_usd"))
+        return Failed(f"It reported: {quote(values['error'], 300)}", usage)
+    return Reply(values.get("reply", ""), usage)
 
 
 def complete(caller: Caller, execution: Execution, outcome: Reply | Failed) -> Execution:

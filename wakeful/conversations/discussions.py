@@ -15,7 +15,7 @@ def agent_post(message: Message, zone_name: str) -> Post:
     """An agent's message wakes the agents that it mentions, as far as the discussion allows."""
     if not (names := names_in(message.text)):
         return Post(message)
-    roster = roster_of(message.conversation_id)
+    roster = roster_of(message.conversation_id, names)
     message.mentions = [name for name in names if name in roster]
     others = [seat for seat in roster.agents(names) if seat.id != message.author_id]
     wakeable = _with_replies_left(others, message.conversation_id, message.created_at)

@@ -4,7 +4,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Principal
-from wakeful.accounts.principals import find_agent, find_principal
+from wakeful.accounts.principals import find_agent
+from wakeful.accounts.teams import principals_called
 from wakeful.api.inputs import Data, Input, Name, Several, Text, tidy_name
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.discussions import end_discussion
@@ -21,14 +22,12 @@ class ConversationInput(Input):
 
 
 class ConversationChanges(Input):
-    keeps_blanks = True
-
     name = Text(required=False, max_length=100)
     lead = Name(required=False, allow_blank=True, allow_null=True, help_text="Null: no lead.")
 
 
 class MemberInput(Input):
-    name = Name()
+    name = Name(help_text="A person, an agent, or a team for all its agents.")
 
 
 @transaction.atomic
@@ -36,7 +35,7 @@ def create_conversation(caller: Caller, data: Data) -> Conversation:
     caller.must_be_a_person("create a conversation")
     values = ConversationInput.read(data)
     with about("members"):
-        members = [find_principal(name) for name in values.get("members", [])]
+        members = [each for name in values.get("members", []) for each in principals_called(name)]
     conversation = Conversation.objects.create(name=values["name"])
     conversation.members.add(caller.principal, *members)
     _set_lead(conversation, values.get("lead"))
@@ -68,8 +67,8 @@ def delete_conversation(caller: Caller, conversation: Conversation) -> None:
 def add_member(caller: Caller, conversation: Conversation, data: Data) -> None:
     caller.must_be_a_person("add a member")
     with about("name"):
-        principal = find_principal(MemberInput.read(data)["name"])
-    admit(conversation, principal)
+        principals = principals_called(MemberInput.read(data)["name"])
+    admit(conversation, *principals)
 
 
 def remove_member(caller: Caller, conversation: Conversation, name: str) -> None:
@@ -80,8 +79,8 @@ def remove_member(caller: Caller, conversation: Conversation, name: str) -> None
 
 
 @transaction.atomic
-def admit(conversation: Conversation, principal: Principal) -> None:
-    Conversation.objects.lock(conversation.id).members.add(principal)
+def admit(conversation: Conversation, *principals: Principal) -> None:
+    Conversation.objects.lock(conversation.id).members.add(*principals)
 
 
 @transaction.atomic

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable
 
-from wakeful.accounts.models import Principal
+from wakeful.accounts.models import Principal, Team
 from wakeful.accounts.principals import NAME
-from wakeful.conversations.rosters import Roster
-from wakeful.errors import Invalid, quote
+from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.errors import Invalid, about, quote
 from wakeful.timing.words import listed
 
 MENTION = re.compile(rf"```.*?```|`[^`\n]*`|(?<![\w@/.+-])@({NAME})(?![\w/]|\.\w)", re.DOTALL)
 """Not in code, an e-mail address, a URL or a package's scope."""
+
 MOST_NAMES = 200
 
 
@@ -19,15 +20,24 @@ def names_in(text: str) -> list[str]:
     return list(names)[:MOST_NAMES]
 
 
-def members_mentioned(text: str, roster: Roster) -> list[str]:
-    """The members that a text names. It may not name someone who isn't here to hear it.
+def read_mentions(
+    conversation_id: str, text: str, also: Iterable[str] = ()
+) -> tuple[Roster, list[str]]:
+    """The members and teams that are named, each of whom must be here to hear it.
 
-    An @word that is nobody's name is just text.
+    In the text, an @word that is nobody's name is just text.
     """
-    names = names_in(text)
-    absent = Principal.objects.active().filter(name__in=[n for n in names if n not in roster])
-    check_members(absent.values_list("name", flat=True), roster)
-    return [name for name in names if name in roster]
+    also, names = list(also), names_in(text)
+    roster = roster_of(conversation_id, [*also, *names])
+    with about("mentions"):
+        check_members(also, roster)
+    with about("text"):
+        if unknown := [name for name in names if name not in roster]:
+            for rows in (Principal.objects.active(), Team.objects.all()):
+                check_members(rows.filter(name__in=unknown).values_list("name", flat=True), roster)
+        mentions = [name for name in dict.fromkeys([*also, *names]) if name in roster]
+        _check_teams_are_whole(mentions, roster)
+    return roster, mentions
 
 
 def check_members(names: Iterable[str], roster: Roster) -> None:
@@ -36,3 +46,9 @@ def check_members(names: Iterable[str], roster: Roster) -> None:
             f"{listed(absent)} can't be mentioned: not a member of this conversation. "
             f"Its members are {listed(roster.names[:30])}."
         )
+
+
+def _check_teams_are_whole(mentions: list[str], roster: Roster) -> None:
+    for team in Team.objects.filter(name__in=roster.teams.keys() & mentions):
+        if absent := [agent for agent in team.agents if agent.name not in roster]:
+            raise Invalid(f"The team {team} lacks {listed(absent)} in this conversation.")

@@ -1,6 +1,6 @@
 """The one way in which a message, and the work that it causes, gets into a conversation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -22,7 +22,8 @@ class Post:
     """Set if it counts as a person's message, which starts the discussion anew."""
 
 
-def wake(agents: Iterable[Seat], message: Message, **options: Any) -> list[Execution]:
+def wake(agents: Sequence[Seat], message: Message, **options: Any) -> list[Execution]:
+    team_members = sum(1 for agent in agents if agent.team and not agent.coordinates)
     return [
         draft(
             Execution,
@@ -32,6 +33,9 @@ def wake(agents: Iterable[Seat], message: Message, **options: Any) -> list[Execu
             message_id=message.id,
             triggered_by=message.origin if message.wakeup_id else Message.CHAT,
             created_at=message.created_at,
+            team=agent.team,
+            coordinates=agent.coordinates,
+            waits_for=team_members if agent.coordinates else 0,
             **options,
         )
         for agent in agents

@@ -56,10 +56,10 @@ def cancel_executions(executions: QuerySet[Execution], reason: str, now: datetim
 
 def _changes(attempt: Execution, outcome: Outcome, now: datetime) -> Changes:
     match outcome:
-        case Reply(text, cost):
-            return _ending(Status.SUCCEEDED, now, reply=_storable(text), error="", cost_usd=cost)
-        case Failed(error, cost):
-            return _ending(Status.FAILED, now, error=_storable(error), cost_usd=cost)
+        case Reply(text, usage):
+            return _ending(Status.SUCCEEDED, now, reply=_storable(text), error="", **vars(usage))
+        case Failed(error, usage):
+            return _ending(Status.FAILED, now, error=_storable(error), **vars(usage))
         case Deferred():
             deadline = (attempt.started_at or now) + timedelta(seconds=attempt.time_limit)
             return {"deferred": True, "look_at": deadline, "error": ""}

@@ -1,10 +1,11 @@
-"""Who is in a conversation, and so who answers. One query serves a whole batch."""
+"""Who is in a conversation, and so who answers. The same queries serve a whole batch."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from wakeful.accounts.models import Team
 from wakeful.conversations.models import Member
 
 
@@ -13,6 +14,9 @@ class Seat(NamedTuple):
     name: str
     is_agent: bool
     autonomy: bool | None
+    team: str = ""
+    """Set where it is asked as one of this team."""
+    coordinates: bool = False
 
 
 @dataclass
@@ -20,20 +24,27 @@ class Roster:
     lead_id: int | None = None
     by_name: dict[str, Seat] = field(default_factory=dict)
     by_id: dict[int, Seat] = field(default_factory=dict)
+    teams: dict[str, list[Seat]] = field(default_factory=dict)
+    """Those whose coordinator is here, with the agents of theirs that are."""
 
     def __contains__(self, name: str) -> bool:
-        return name in self.by_name
+        return name in self.by_name or name in self.teams
 
     @property
     def names(self) -> list[str]:
-        return sorted(self.by_name)
+        return sorted([*self.by_name, *self.teams])
 
     def seats_of(self, principal_id: int | None) -> list[Seat]:
         """Its seat, or none if it is not a member."""
         return [self.by_id[principal_id]] if principal_id in self.by_id else []
 
     def agents(self, mentions: Iterable[str]) -> list[Seat]:
-        return [seat for name in mentions if (seat := self.by_name.get(name)) and seat.is_agent]
+        """Each once, in the weightiest part that it is asked to play."""
+        seats: list[Seat] = []
+        for name in mentions:
+            seats += [self.by_name[name]] if name in self.by_name else self.teams.get(name, [])
+        seats.sort(key=lambda seat: (seat.coordinates, bool(seat.team)))
+        return list({seat.id: seat for seat in seats if seat.is_agent}.values())
 
     def responders(self, mentions: list[str]) -> list[Seat]:
         """Who answers a person: the agents mentioned, or with no mention the lead."""
@@ -41,8 +52,15 @@ class Roster:
             return self.agents(mentions)
         return self.seats_of(self.lead_id)
 
+    def seat_team(self, team: Team) -> None:
+        if coordinator := self.by_id.get(team.coordinator_id):
+            members = [seat for each in team.members.all() for seat in self.seats_of(each.pk)]
+            seats = [*members, coordinator._replace(coordinates=True)]
+            self.teams[team.name] = [seat._replace(team=team.name) for seat in seats]
 
-def rosters_of(conversation_ids: Iterable[str]) -> dict[str, Roster]:
+
+def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict[str, Roster]:
+    """Of the teams, only those among `mentions` are looked for."""
     rosters: dict[str, Roster] = defaultdict(Roster)
     rows = Member.objects.filter(conversation__in=set(conversation_ids)).values_list(
         *("conversation", "conversation__lead", "principal", "principal__name"),
@@ -52,8 +70,12 @@ def rosters_of(conversation_ids: Iterable[str]) -> dict[str, Roster]:
         roster, seat = rosters[conversation_id], Seat(*values)
         roster.lead_id = lead_id
         roster.by_name[seat.name] = roster.by_id[seat.id] = seat
+    if others := set(mentions).difference(*(roster.by_name for roster in rosters.values())):
+        for team in Team.objects.filter(name__in=others).prefetch_related("members"):
+            for roster in rosters.values():
+                roster.seat_team(team)
     return rosters
 
 
-def roster_of(conversation_id: str) -> Roster:
-    return rosters_of([conversation_id])[conversation_id]
+def roster_of(conversation_id: str, mentions: Iterable[str] = ()) -> Roster:
+    return rosters_of([conversation_id], mentions)[conversation_id]

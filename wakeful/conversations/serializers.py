@@ -1,18 +1,7 @@
-from typing import Any
-
 from rest_framework import serializers
 
-from wakeful.accounts.models import Principal
+from wakeful.api.outputs import name_of, strings
 from wakeful.conversations.models import Conversation, Execution, Message
-
-
-def name_of(*, many: bool = False, null: bool = False) -> "serializers.SlugRelatedField[Principal]":
-    """Principals are given by name."""
-    return serializers.SlugRelatedField("name", read_only=True, many=many, allow_null=null)
-
-
-def strings(**kwargs: Any) -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(), **kwargs)
 
 
 class ConversationSerializer(serializers.ModelSerializer[Conversation]):
@@ -53,5 +42,6 @@ class ExecutionSerializer(serializers.ModelSerializer[Execution]):
         fields = [
             *("id", "agent", "status", "triggered_by", "wakeup", "scheduled_for"),
             *("conversation", "thread", "message", "model", "timeout_seconds", "allowed_tools"),
-            *("attempt", "reply", "error", "cost_usd", "created_at", "started_at", "finished_at"),
+            *("attempt", "reply", "error", "team", "cost_usd", "input_tokens", "output_tokens"),
+            *("created_at", "started_at", "finished_at"),
         ]

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 from wakeful.runners.brief import Brief
 from wakeful.runners.outcomes import Failed, Outcome, timed_out
@@ -29,6 +30,9 @@ class Runner(ABC):
             return Failed(f"Its runner raised {type(error).__name__}; the log has the cause.")
 
 
+@dataclass(frozen=True)
 class NoRunner(Runner):
+    reason: str
+
     async def run(self, brief: Brief) -> Outcome:
-        return Failed(f"It has no runner. Give it one with `wakeful agent update {brief.agent}`.")
+        return Failed(self.reason)

@@ -18,6 +18,9 @@ class Brief:
     id: str
     attempt: int
     agent: str
+    instructions: str | None
+    team: str | None
+    coordinates: bool
     triggered_by: str
     wakeup: str | None
     scheduled_for: str | None
@@ -40,19 +43,33 @@ class Brief:
 
     def facts(self) -> str:
         """All but the talk and the token, a line each."""
-        hidden = ("message", "history", "token")
+        hidden = ("message", "history", "token", "instructions")
         return "\n".join(
             f"{name}: {json.dumps(value) if isinstance(value, list) else value}"
             for name, value in vars(self).items()
-            if name not in hidden and value is not None
+            if name not in hidden and value is not None and value is not False
         )
+
+    def guidance(self) -> str:
+        """Who the agent is, and what is wanted of it."""
+        sentences = [f"You are the agent {self.agent}. Your answer is posted as your reply."]
+        if self.wakeup:
+            sentences.append(
+                f"The message is a {self.triggered_by} that was set earlier and is due now: "
+                "do what it says, and don't set it again."
+            )
+        if self.coordinates:
+            sentences.append(
+                f"You coordinate the team {self.team}. Its members' replies are the last of the "
+                "earlier messages; give the team's answer."
+            )
+        return "\n\n".join(filter(None, [" ".join(sentences), self.instructions]))
 
     def as_prompt(self) -> str:
         """Earlier messages are JSON and the new one comes last, so none can pose as a fact."""
         history = "\n".join(json.dumps(said, ensure_ascii=False) for said in self.history)
         return (
-            f"You are the agent {self.agent}. Answer the message at the end; "
-            "what you print is posted as your reply.\n\n"
+            f"{self.guidance()}\n\n"
             f"## Facts\n{self.facts()}\n\n"
             f"## Earlier messages\n{history or '(none)'}\n\n"
             f"## Message\n{self.message}\n"

@@ -1,8 +1,11 @@
 """An agent that is a program on this host."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
@@ -20,23 +23,29 @@ class CommandRunner(Runner):
     workspace: Path
     passed_variables: tuple[str, ...] = ()
 
+    own_variables: ClassVar[tuple[str, ...]] = ()
+    """Where a preset's program looks for its credentials."""
+
     async def run(self, brief: Brief) -> Outcome:
         try:
             self.workspace.mkdir(parents=True, exist_ok=True)
-            finished = await run_program(
-                self.arguments(brief), brief.as_prompt(), self.environment(brief), self.workspace
-            )
+            with self.arguments(brief) as arguments:
+                finished = await run_program(
+                    arguments, brief.as_prompt(), self.environment(brief), self.workspace
+                )
         except TooMuchOutput:
             return Failed(TOO_MUCH_OUTPUT)
         except OSError as error:
             return Failed(f"Its command could not start: {error.strerror}.")
         return self.outcome(finished)
 
-    def arguments(self, brief: Brief) -> list[str]:
-        return list(self.command)
+    @contextmanager
+    def arguments(self, brief: Brief) -> Iterator[list[str]]:
+        """Files that they name last as long as the block."""
+        yield list(self.command)
 
     def environment(self, brief: Brief) -> dict[str, str]:
-        names = (*ALWAYS_PASSED, *self.passed_variables)
+        names = (*ALWAYS_PASSED, *self.own_variables, *self.passed_variables)
         passed = {name: os.environ[name] for name in names if name in os.environ}
         return passed | {"WAKEFUL_URL": brief.url, "WAKEFUL_TOKEN": brief.token}
 

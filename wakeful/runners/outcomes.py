@@ -10,9 +10,26 @@ TOO_MUCH_OUTPUT = "It sent more than 8 MB."
 
 
 @dataclass(frozen=True)
+class Usage:
+    """As far as the agent reports it."""
+
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+    @classmethod
+    def reported(
+        cls, cost_usd: object = None, input_tokens: object = None, output_tokens: object = None
+    ) -> "Usage":
+        """A figure that makes no sense is not worth losing the reply for."""
+        tokens = (_figure(each, 1e12) for each in (input_tokens, output_tokens))
+        return cls(_figure(cost_usd, 1e6), *(None if n is None else int(n) for n in tokens))
+
+
+@dataclass(frozen=True)
 class Reply:
     text: str
-    cost_usd: float | None = None
+    usage: Usage = Usage()
 
 
 @dataclass(frozen=True)
@@ -25,7 +42,7 @@ class Failed:
     """The agent's own error. Final."""
 
     error: str
-    cost_usd: float | None = None
+    usage: Usage = Usage()
 
 
 @dataclass(frozen=True)
@@ -48,3 +65,11 @@ Outcome = Reply | Deferred | Failed | Unreachable | Lost
 
 def timed_out(seconds: int) -> Failed:
     return Failed(f"It timed out after {duration_in_words(seconds)}.")
+
+
+def _figure(value: object, bound: float) -> float | None:
+    try:
+        figure = float(str(value).strip().removeprefix("$"))
+    except ValueError:
+        return None
+    return figure if 0 <= figure < bound else None

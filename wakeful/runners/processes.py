@@ -1,14 +1,16 @@
 """Running a program so that nothing of it outlives the run, or us."""
 
 import asyncio
+import json
 import os
 import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from wakeful.runners.outcomes import LARGEST_OUTPUT
 
@@ -27,6 +29,17 @@ class Finished:
     output: str
     errors: str
     """The end of standard error."""
+
+    def events(self) -> list[dict[str, Any]]:
+        """The JSON objects in its output: one, a list of them, or one a line."""
+        for texts in ([self.output], self.output.split("\n")):
+            found: list[Any] = []
+            for text in texts:
+                with suppress(ValueError, RecursionError):
+                    found += value if isinstance(value := json.loads(text), list) else [value]
+            if found:
+                break
+        return [each for each in found if isinstance(each, dict)]
 
 
 async def run_program(

@@ -1,7 +1,6 @@
 """An agent behind a URL."""
 
 import json
-import math
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -21,6 +20,7 @@ from wakeful.runners.outcomes import (
     Outcome,
     Reply,
     Unreachable,
+    Usage,
 )
 
 EXPECTED = 'Send {"reply": "…"} or plain text.'
@@ -82,21 +82,16 @@ def read_answer(text: str, content_type: str) -> Reply | Failed:
     if isinstance(answer, str):
         return Reply(answer)
     if isinstance(answer, dict) and answer.get("error"):
-        return Failed(f"It reported: {quote(answer['error'], 300)}", _cost(answer))
+        return Failed(f"It reported: {quote(answer['error'], 300)}", _usage(answer))
     return Failed(f"Its answer {quote(text)} is not a reply. {EXPECTED}")
 
 
 def _reply(answer: dict[str, object]) -> Reply | Failed:
     reply = "" if answer["reply"] is None else answer["reply"]
     if not isinstance(reply, str):
-        return Failed(f"Its reply {quote(reply)} is not a string. {EXPECTED}", _cost(answer))
-    return Reply(reply, _cost(answer))
+        return Failed(f"Its reply {quote(reply)} is not a string. {EXPECTED}", _usage(answer))
+    return Reply(reply, _usage(answer))
 
 
-def _cost(answer: dict[str, object]) -> float | None:
-    """A cost that makes no sense is not worth losing the reply for."""
-    try:
-        cost = float(str(answer.get("cost_usd")).strip().removeprefix("$"))
-    except ValueError:
-        return None
-    return cost if math.isfinite(cost) and 0 <= cost < 1e6 else None
+def _usage(answer: dict[str, object]) -> Usage:
+    return Usage.reported(answer.get("cost_usd"))

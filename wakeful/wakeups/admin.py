@@ -12,7 +12,7 @@ from wakeful.conversations.callers import Caller
 from wakeful.wakeups import lifecycle
 from wakeful.wakeups.confirmations import description_of, standing_warnings
 from wakeful.wakeups.creating import Created
-from wakeful.wakeups.models import Firing, Heartbeat, IdempotencyKey, Wakeup
+from wakeful.wakeups.models import Change, Firing, Heartbeat, IdempotencyKey, Wakeup
 
 
 class WakeupForm(OperationForm):
@@ -74,6 +74,13 @@ class FiringAdmin(ReadOnlyAdmin):
     list_filter = ["outcome", "late"]
     search_fields = ["=wakeup__id"]
     ordering = ["-id"]
+
+
+@admin.register(Change)
+class ChangeAdmin(ReadOnlyAdmin):
+    list_display = ["at", "wakeup_id", "action", "actor", "note"]
+    list_select_related = ["actor"]
+    search_fields = ["=wakeup__id"]
 
 
 @admin.register(Heartbeat)

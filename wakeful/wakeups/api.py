@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from django.db.models import QuerySet
 from django.http import QueryDict
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from rest_framework.decorators import action
@@ -14,16 +13,19 @@ from wakeful.api.inputs import Input
 from wakeful.conversations.api import CallerViewSet
 from wakeful.conversations.authentication import caller_of
 from wakeful.conversations.filters import ByConversation
-from wakeful.wakeups import lifecycle
+from wakeful.wakeups import approval, lifecycle
 from wakeful.wakeups.creating import Created
-from wakeful.wakeups.models import Status, WakeupQuerySet
+from wakeful.wakeups.models import ALL, Status, WakeupQuerySet
 from wakeful.wakeups.policy import Policy, W
 from wakeful.wakeups.preview import PreviewInput, preview
-from wakeful.wakeups.serializers import FiringSerializer, PreviewSerializer, WakeupSerializer
+from wakeful.wakeups.serializers import (
+    ChangeSerializer,
+    FiringSerializer,
+    PreviewSerializer,
+    WakeupSerializer,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-ALL = "all"
 
 
 class WakeupFilter(ByConversation):
@@ -33,8 +35,8 @@ class WakeupFilter(ByConversation):
         given = {name: value for name, value in (data or {}).items() if value}
         super().__init__({"status": Status.PENDING} | given, *args, **kwargs)
 
-    def with_status(self, rows: QuerySet[W], name: str, status: str) -> QuerySet[W]:
-        return rows if status == ALL else rows.filter(status=status)
+    def with_status(self, rows: WakeupQuerySet[W], name: str, status: str) -> WakeupQuerySet[W]:
+        return rows.with_status(status)
 
 
 def creates(summary: str, fields: type[Input], shown: type[WakeupSerializer]) -> Callable[[F], F]:
@@ -59,8 +61,7 @@ class WakeupViewSet(CallerViewSet[W]):
         return self.request.headers.get("Idempotency-Key")
 
     def get_queryset(self) -> WakeupQuerySet[W]:
-        visible = self.policy.visible_to(self.caller)
-        return visible.select_related("created_by", "author", "agent")
+        return self.policy.visible_to(self.caller).with_names()
 
     def get_object(self) -> W:
         return self.policy.find(self.get_queryset(), self.kwargs["id"])
@@ -87,12 +88,39 @@ class WakeupViewSet(CallerViewSet[W]):
         page = self.paginate_queryset(self.get_object().firings.all())  # type: ignore[arg-type]
         return self.get_paginated_response(FiringSerializer(page, many=True).data)
 
+    @extend_schema(
+        summary="List who did what to it, latest first",
+        responses=ChangeSerializer(many=True),
+        filters=False,
+    )
+    @action(["GET"], detail=True)
+    def changes(self, request: Request, **kwargs: str) -> Response:
+        changes = self.get_object().changes.select_related("actor")
+        page = self.paginate_queryset(changes)  # type: ignore[arg-type]
+        return self.get_paginated_response(ChangeSerializer(page, many=True).data)
+
     @extend_schema(summary="Cancel it", request=None)
     @action(["POST"], detail=True)
     def cancel(self, request: Request, **kwargs: str) -> Response:
         """A repeat is a success. 409 if it is firing, has fired, or has failed."""
         Input.read(request.data)
         return self.shown(lifecycle.cancel(self.caller, self.get_object()))
+
+
+class ApprovableViewSet(WakeupViewSet[W]):
+    """For the kinds that the permission mode covers."""
+
+    @extend_schema(summary="Approve what an agent asked for", request=approval.DecisionInput)
+    @action(["POST"], detail=True)
+    def approve(self, request: Request, **kwargs: str) -> Response:
+        """For people. 409 if it is not awaiting approval."""
+        return self.shown(approval.approve(self.caller, self.get_object(), request.data))
+
+    @extend_schema(summary="Deny what an agent asked for", request=approval.DecisionInput)
+    @action(["POST"], detail=True)
+    def deny(self, request: Request, **kwargs: str) -> Response:
+        """For people. 409 if it is not awaiting approval."""
+        return self.shown(approval.deny(self.caller, self.get_object(), request.data))
 
 
 class PreviewView(APIView):

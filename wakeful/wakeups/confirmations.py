@@ -35,6 +35,9 @@ def coming_times(wakeup: Wakeup, now: datetime) -> list[datetime]:
 
 def standing_warnings(wakeup: Wakeup, cluster_is_alive: bool) -> list[str]:
     """What stands in its way at present."""
+    if wakeup.status == Status.AWAITING_APPROVAL:
+        waits = "It is awaiting approval: it will not fire until a person here approves it."
+        return [f"{waits} {wakeup.reason}".strip()]
     if wakeup.status != Status.PENDING:
         return []
     warnings = [] if cluster_is_alive else [NO_CLUSTER]

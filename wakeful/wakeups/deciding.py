@@ -21,6 +21,8 @@ HOLD_RECHECK = timedelta(minutes=15)
 
 
 def decide(wakeup: Wakeup, roster: Roster, now: datetime) -> Step:
+    if wakeup.status == Status.AWAITING_APPROVAL:
+        return end_by_itself(wakeup, Status.CANCELLED, "Nobody approved it in time.", now)
     policy, backlog = policy_of(wakeup), wakeup.rule.backlog(wakeup.due_at, now)
     occasion = Occasion(wakeup, backlog, roster, policy.responders(wakeup, roster), now)
     for guard in policy.guards:

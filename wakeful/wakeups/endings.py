@@ -12,6 +12,11 @@ from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.steps import Step, ended, firing_of, pending
 
 
+def named(wakeup: Wakeup) -> str:
+    """How a notice about it begins."""
+    return f"The {wakeup.kind} {wakeup.id} ({quote(wakeup.text, 60)})"
+
+
 def end_by_itself(
     wakeup: Wakeup,
     status: Status,
@@ -21,7 +26,7 @@ def end_by_itself(
 ) -> Step:
     """With an outcome, its due time leaves a firing."""
     verb = "has failed" if status == Status.FAILED else "is cancelled"
-    text = f"The {wakeup.kind} {wakeup.id} ({quote(wakeup.text, 60)}) {verb}. {reason}"
+    text = f"{named(wakeup)} {verb}. {reason}"
     firings = [firing_of(wakeup, outcome, reason, now)] if outcome else []
     posts = [notice(wakeup.conversation_id, wakeup.thread_id, text, now)]
     return Step(ended(wakeup, status, reason), firings, posts)

@@ -22,7 +22,8 @@ def fire_due(now: datetime) -> int:
     with transaction.atomic():
         wakeups = Wakeup.objects.all().due(now).claim(BATCH_SIZE)
         if wakeups:
-            rosters = rosters_of(wakeup.conversation_id for wakeup in wakeups)
+            mentions = (name for wakeup in wakeups for name in wakeup.mentions)
+            rosters = rosters_of((wakeup.conversation_id for wakeup in wakeups), mentions)
             steps = [_decide(each, rosters[each.conversation_id], now) for each in wakeups]
             _record(wakeups, steps, now)
     return len(wakeups)

@@ -4,10 +4,11 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from wakeful.accounts.models import Principal
 from wakeful.conversations.callers import Caller
 from wakeful.errors import Conflict
 from wakeful.wakeups.endings import end_by_itself
-from wakeful.wakeups.models import ACTIVE, Status, WakeupQuerySet
+from wakeful.wakeups.models import ACTIVE, Change, Status, WakeupQuerySet
 from wakeful.wakeups.policy import W, policy_of
 from wakeful.wakeups.signals import pollers
 from wakeful.wakeups.steps import Step, ended, record
@@ -16,11 +17,10 @@ from wakeful.wakeups.steps import Step, ended, record
 @transaction.atomic
 def cancel(caller: Caller, wakeup: W) -> W:
     """Either it never fires again, or this is refused. Cancelling twice is no error."""
-    policy_of(wakeup).check_may_change(caller, wakeup)
-    wakeup = _locked(wakeup)
+    wakeup = to_change(caller, wakeup)
     if wakeup.status in ACTIVE:
-        record([Step(ended(wakeup, Status.CANCELLED, f"Cancelled by {caller.principal}."))])
-        wakeup.refresh_from_db()
+        step = Step(ended(wakeup, Status.CANCELLED, f"Cancelled by {caller.principal}."))
+        apply(wakeup, step, caller.principal, "cancelled")
     elif wakeup.status != Status.CANCELLED:
         raise Conflict(f"It is too late to cancel this {wakeup.kind}: it is {wakeup.status}.")
     return wakeup
@@ -44,5 +44,20 @@ def release(wakeups: WakeupQuerySet[W]) -> None:
     pollers.ring()
 
 
-def _locked(wakeup: W) -> W:
+def to_change(caller: Caller, wakeup: W) -> W:
+    """The row as it is now, locked until the commit."""
+    policy_of(wakeup).check_may_change(caller, wakeup)
+    return locked(wakeup)
+
+
+def apply(wakeup: W, step: Step, actor: Principal | None, action: str, note: str = "") -> W:
+    """Write a step that someone took, and that they took it."""
+    record([step])
+    Change.objects.create(wakeup=wakeup, actor=actor, action=action, note=note, at=timezone.now())
+    pollers.ring()
+    wakeup.refresh_from_db()
+    return wakeup
+
+
+def locked(wakeup: W) -> W:
     return type(wakeup).objects.all().locked().get(pk=wakeup.pk)

@@ -21,6 +21,9 @@ class Policy(ABC, Generic[W]):
     guards: ClassVar[Sequence[Guard]] = ()
     """Asked in order before each posting. The first verdict stands."""
 
+    needs_approval: ClassVar[bool] = True
+    """Whether the permission mode covers it, when an agent sets it."""
+
     awaits_execution: ClassVar[bool] = False
     """Whether it is `firing` until its execution ends, and shares that one's fate."""
 

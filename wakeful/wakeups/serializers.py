@@ -6,20 +6,17 @@ from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from wakeful.conversations.serializers import name_of, strings
+from wakeful.api.outputs import instants, name_of, strings
 from wakeful.timing import rfc3339
 from wakeful.wakeups import confirmations
-from wakeful.wakeups.models import Firing, Heartbeat, Wakeup
-
-
-def instants() -> serializers.ListField:
-    return serializers.ListField(child=serializers.DateTimeField())
+from wakeful.wakeups.models import Change, Firing, Heartbeat, Wakeup
 
 
 class WakeupSerializer(serializers.ModelSerializer[Any]):
     """What every kind shows. The context's `notes` are added to the warnings."""
 
     fire_at = serializers.DateTimeField(source="due_at", help_text="Its next time, or its last.")
+    local_time = serializers.SerializerMethodField(help_text="`fire_at` in its own zone.")
     description = serializers.SerializerMethodField()
     next = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
@@ -29,7 +26,8 @@ class WakeupSerializer(serializers.ModelSerializer[Any]):
     class Meta:
         model = Wakeup
         fields = [
-            *("id", "kind", "status", "fire_at", "timezone", "description", "next", "warnings"),
+            *("id", "kind", "status", "fire_at", "local_time", "timezone"),
+            *("description", "next", "warnings"),
             *("reason", "conversation", "thread", "created_by", "created_at"),
         ]
 
@@ -40,6 +38,9 @@ class WakeupSerializer(serializers.ModelSerializer[Any]):
     @cached_property
     def cluster_is_alive(self) -> bool:
         return Heartbeat.objects.alive(self.now).exists()
+
+    def get_local_time(self, wakeup: Wakeup) -> str:
+        return wakeup.due_at.astimezone(wakeup.zone).isoformat(timespec="seconds")
 
     def get_description(self, wakeup: Wakeup) -> str:
         return confirmations.description_of(wakeup)
@@ -59,6 +60,14 @@ class FiringSerializer(serializers.ModelSerializer[Firing]):
     class Meta:
         model = Firing
         fields = ["due_at", "fired_at", "outcome", "reason", "late", "count", "message"]
+
+
+class ChangeSerializer(serializers.ModelSerializer[Change]):
+    actor = name_of(null=True)
+
+    class Meta:
+        model = Change
+        fields = ["at", "actor", "action", "note"]
 
 
 class PreviewSerializer(serializers.Serializer[Any]):

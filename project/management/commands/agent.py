@@ -1,4 +1,5 @@
-from typing import Annotated
+import json
+from typing import Annotated, Any
 
 import typer
 from django.db import transaction
@@ -6,16 +7,31 @@ from django.db import transaction
 from project.management.base import as_command, command_group, given, print_table
 from project.management.joining import Join, join
 from wakeful.accounts import agents
+from wakeful.accounts.addresses import public_url
+from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_agent, remove_principal
+from wakeful.runners.mcp_config import mcp_config
 
 app = command_group("Add, change, list and remove agents.")
 Command = as_command(app)
 
+ON_HOST = ("command", "preset", "pass_env")
+
 Program = Annotated[
     str | None, typer.Option("--command", help="A program: prompt on stdin, reply on stdout.")
 ]
-Webhook = Annotated[str | None, typer.Option(metavar="URL", help="Receives a signed POST.")]
+Preset = Annotated[
+    str | None, typer.Option(metavar="claude|codex", help="--command may say how to start it.")
+]
+Webhook = Annotated[
+    str | None, typer.Option("--webhook", metavar="URL", help="Receives a signed POST.")
+]
+Model = Annotated[str | None, typer.Option(metavar="ALIAS", help="From `wakeful model add`.")]
+Instructions = Annotated[str | None, typer.Option(help="Given to it at every run.")]
+Mode = Annotated[
+    str | None, typer.Option(metavar="MODE", help="auto_allow, manual or model_review.")
+]
 Autonomy = Annotated[bool | None, typer.Option(help="Whether its reminders may fire.")]
 Capacity = Annotated[int | None, typer.Option(help="Executions at once (3).")]
 Timeout = Annotated[int | None, typer.Option(help="The longest that a run may take (900).")]
@@ -32,43 +48,46 @@ Groups = Annotated[
 def add(
     name: str,
     command: Program = None,
-    webhook: Webhook = None,
+    preset: Preset = None,
+    webhook_url: Webhook = None,
+    model: Model = None,
+    instructions: Instructions = None,
     autonomy: Autonomy = None,
     add_builtin_tool: Groups = None,
+    permission_mode: Mode = None,
     capacity: Capacity = None,
     timeout_seconds: Timeout = None,
     max_attempts: Attempts = None,
     pass_env: Variables = None,
     conversations: Join = None,
 ) -> None:
-    """Add an agent, with a home conversation of the same name."""
-    data = given(
-        name=name,
-        webhook_url=webhook,
-        autonomy=autonomy,
-        builtin_tools=add_builtin_tool,
-        capacity=capacity,
-        timeout_seconds=timeout_seconds,
-        max_attempts=max_attempts,
-    )
+    """Add an agent, with a home conversation of the same name, and print its key."""
+    data, on_host = _sorted_out(locals())
     with transaction.atomic():
-        agent = agents.add_agent(data, on_host=given(command=command, pass_env=pass_env))
-        join(agent, conversations)
+        agent = agents.add_agent(data | given(name=name, builtin_tools=add_builtin_tool), on_host)
+        join(conversations, agent)
+        key = create_key(agent)
     print(f"Added the agent {agent.name}.")
     if not agent.autonomy:
         print(f"Its reminders are held until: wakeful agent update {agent.name} --autonomy")
-    if webhook:
+    if webhook_url:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
+    print(f"Its key, shown this once: {key}")
+    print(f"For an MCP client:\n{json.dumps(mcp_config(public_url(), key), indent=2)}")
 
 
 @app.command()
 def update(
     name: str,
     command: Program = None,
-    webhook: Webhook = None,
+    preset: Preset = None,
+    webhook_url: Webhook = None,
+    model: Model = None,
+    instructions: Instructions = None,
     autonomy: Autonomy = None,
     add_builtin_tool: Groups = None,
     remove_builtin_tool: Groups = None,
+    permission_mode: Mode = None,
     capacity: Capacity = None,
     timeout_seconds: Timeout = None,
     max_attempts: Attempts = None,
@@ -76,20 +95,14 @@ def update(
     conversations: Join = None,
 ) -> None:
     """Change an agent. What is left out stays as it is."""
+    data, on_host = _sorted_out(locals())
     agent = find_agent(name)
-    data = given(
-        webhook_url=webhook,
-        autonomy=autonomy,
-        builtin_tools=agents.regranted(agent, add_builtin_tool or [], remove_builtin_tool or []),
-        capacity=capacity,
-        timeout_seconds=timeout_seconds,
-        max_attempts=max_attempts,
-    )
+    groups = agents.regranted(agent, add_builtin_tool or [], remove_builtin_tool or [])
     with transaction.atomic():
-        agent = agents.update_agent(agent, data, on_host=given(command=command, pass_env=pass_env))
-        join(agent, conversations)
+        agent = agents.update_agent(agent, data | {"builtin_tools": groups}, on_host)
+        join(conversations, agent)
     print(f"Changed {agent.name}.")
-    if webhook:
+    if webhook_url:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
 
 
@@ -110,3 +123,9 @@ def remove(name: str) -> None:
     """Remove an agent, ending its reminders, executions and keys."""
     remove_principal(find_agent(name))
     print(f"Removed {name}.")
+
+
+def _sorted_out(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The typed options that any operator could send, and those for the host alone."""
+    typed, fields = given(**options), agents.AgentChanges._declared_fields
+    return {n: typed[n] for n in fields if n in typed}, {n: typed[n] for n in ON_HOST if n in typed}

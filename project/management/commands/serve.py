@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 import uvicorn
 from django.conf import settings
+from django.db import connection
 
 from project.management.base import as_command, single_command
 from wakeful.accounts.addresses import remember_url, sign_in_link
@@ -37,6 +38,7 @@ def serve(
     name = "127.0.0.1" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(name)
     _greet(remember_url(f"http://{name}:{listener.getsockname()[1]}"))
+    connection.close()  # Requests have their own threads, and so their own connections.
     # uvicorn raises the signal again once it has stopped; the cluster must still be waited for.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
@@ -45,7 +47,7 @@ def serve(
             cluster = [sys.executable, "-Pm", "project", "qcluster", f"--parent={os.getpid()}"]
             children.enter_context(supervised(cluster))
         config = uvicorn.Config(
-            "project.asgi:create_app", factory=True, log_config=None, timeout_graceful_shutdown=5
+            "project.asgi:application", log_config=None, timeout_graceful_shutdown=5
         )
         uvicorn.Server(config).run([listener])
 

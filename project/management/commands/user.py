@@ -26,7 +26,7 @@ def add(
     """Add a person, and print the link at which they choose a password."""
     with transaction.atomic():
         person = people.add_person(given(name=name, operator=operator, timezone=timezone))
-        join(person, conversations)
+        join(conversations, person)
     print(f"Added {person.name}, who chooses a password at {sign_in_link(person)}")
 
 
@@ -41,7 +41,7 @@ def update(
     person = find_person(name)
     with transaction.atomic():
         people.update_person(person, given(operator=operator, timezone=timezone))
-        join(person, conversations)
+        join(conversations, person)
     print(f"Changed {person.name}.")
 
 

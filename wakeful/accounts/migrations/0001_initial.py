@@ -65,6 +65,60 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ModelAlias",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, unique=True)),
+                (
+                    "endpoint",
+                    models.CharField(
+                        help_text="Its base URL, often ending in /v1.", max_length=2000
+                    ),
+                ),
+                ("model", models.CharField(help_text="As the endpoint calls it.", max_length=200)),
+                (
+                    "key_variable",
+                    models.CharField(
+                        blank=True,
+                        help_text="The environment variable that holds its key.",
+                        max_length=100,
+                    ),
+                ),
+                (
+                    "input_price",
+                    models.FloatField(blank=True, help_text="USD a million tokens.", null=True),
+                ),
+                (
+                    "output_price",
+                    models.FloatField(blank=True, help_text="USD a million tokens.", null=True),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "model aliases",
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Team",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, unique=True)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Agent",
             fields=[
                 (
@@ -81,7 +135,14 @@ class Migration(migrations.Migration):
                 (
                     "runner",
                     models.CharField(
-                        choices=[("none", "None"), ("command", "Command"), ("webhook", "Webhook")],
+                        choices=[
+                            ("none", "None"),
+                            ("command", "Command"),
+                            ("claude", "Claude Code"),
+                            ("codex", "Codex"),
+                            ("webhook", "Webhook"),
+                            ("model", "Model"),
+                        ],
                         default="none",
                         max_length=16,
                     ),
@@ -100,12 +161,29 @@ class Migration(migrations.Migration):
                 ),
                 ("webhook_secret", models.CharField(editable=False, max_length=100)),
                 (
+                    "instructions",
+                    models.TextField(blank=True, help_text="Given to it at every run."),
+                ),
+                (
                     "autonomy",
                     models.BooleanField(
                         default=False, help_text="While off, its reminders are held."
                     ),
                 ),
                 ("builtin_tools", models.JSONField(blank=True, default=list)),
+                (
+                    "permission_mode",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("auto_allow", "Auto Allow"),
+                            ("manual", "Manual"),
+                            ("model_review", "Model Review"),
+                        ],
+                        help_text="Blank: the workspace's.",
+                        max_length=16,
+                    ),
+                ),
                 (
                     "capacity",
                     models.PositiveIntegerField(default=3, help_text="Executions at once."),
@@ -154,6 +232,29 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="keys",
                 to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="team",
+            name="coordinator",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="+", to="accounts.agent"
+            ),
+        ),
+        migrations.AddField(
+            model_name="team",
+            name="members",
+            field=models.ManyToManyField(blank=True, related_name="teams", to="accounts.agent"),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="model",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="accounts.modelalias",
             ),
         ),
     ]

@@ -199,6 +199,17 @@ class Migration(migrations.Migration):
                 ("thread_id", wakeful.db.ids.OptionalIdField(max_length=32, null=True)),
                 ("triggered_by", models.CharField(max_length=16)),
                 (
+                    "team",
+                    models.CharField(
+                        blank=True, help_text="Set if it was asked as one.", max_length=100
+                    ),
+                ),
+                ("coordinates", models.BooleanField(default=False)),
+                (
+                    "waits_for",
+                    models.IntegerField(default=0, help_text="Its team's unfinished executions."),
+                ),
+                (
                     "status",
                     models.CharField(
                         choices=[
@@ -230,6 +241,8 @@ class Migration(migrations.Migration):
                 ("reply", models.TextField(blank=True)),
                 ("error", models.TextField(blank=True)),
                 ("cost_usd", models.FloatField(null=True, verbose_name="cost (USD)")),
+                ("input_tokens", models.PositiveBigIntegerField(null=True)),
+                ("output_tokens", models.PositiveBigIntegerField(null=True)),
                 ("created_at", models.DateTimeField()),
                 ("first_tried_at", models.DateTimeField(null=True)),
                 ("started_at", models.DateTimeField(help_text="Of the latest attempt.", null=True)),

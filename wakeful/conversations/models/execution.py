@@ -32,7 +32,8 @@ class RunOptions(models.Model):
 
 class ExecutionQuerySet(models.QuerySet["Execution"]):
     def queued(self) -> Self:
-        return self.filter(status=Execution.Status.QUEUED)
+        """A coordinator joins the queue once its team has answered."""
+        return self.filter(status=Execution.Status.QUEUED, waits_for=0)
 
     def running(self) -> Self:
         return self.filter(status=Execution.Status.RUNNING)
@@ -67,6 +68,9 @@ class Execution(RunOptions):
     thread_id = OptionalIdField(null=True)
     message = models.ForeignKey(Message, models.CASCADE, related_name="executions", **UNCHECKED)
     triggered_by = models.CharField(max_length=16)
+    team = models.CharField(max_length=100, blank=True, help_text="Set if it was asked as one.")
+    coordinates = models.BooleanField(default=False)
+    waits_for = models.IntegerField(default=0, help_text="Its team's unfinished executions.")
 
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED.value)
     attempt = models.PositiveIntegerField(default=0)
@@ -77,6 +81,8 @@ class Execution(RunOptions):
     reply = models.TextField(blank=True)
     error = models.TextField(blank=True)
     cost_usd = models.FloatField("cost (USD)", null=True)
+    input_tokens = models.PositiveBigIntegerField(null=True)
+    output_tokens = models.PositiveBigIntegerField(null=True)
 
     created_at = models.DateTimeField()
     first_tried_at = models.DateTimeField(null=True)

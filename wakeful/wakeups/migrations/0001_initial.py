@@ -222,6 +222,41 @@ class Migration(migrations.Migration):
                 "ordering": ["-due_at", "-id"],
             },
         ),
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("action", models.CharField(max_length=20)),
+                ("note", models.TextField(blank=True)),
+                ("at", models.DateTimeField()),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        help_text="None: Wakeful itself.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "wakeup",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="changes",
+                        to="wakeups.wakeup",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
         migrations.AddIndex(
             model_name="wakeup",
             index=models.Index(
@@ -281,13 +316,22 @@ class Migration(migrations.Migration):
             model_name="wakeup",
             constraint=models.CheckConstraint(
                 condition=models.Q(
-                    models.Q(("look_at__isnull", False), ("status", "pending")),
-                    models.Q(
-                        models.Q(("status", "pending"), _negated=True), ("look_at__isnull", True)
-                    ),
+                    ("look_at__isnull", True),
+                    ("status__in", ["pending", "awaiting_approval"]),
+                    _negated=True,
+                ),
+                name="waiting_wakeup_is_polled",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="wakeup",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("status__in", ("awaiting_approval", "pending", "paused")),
+                    ("look_at__isnull", True),
                     _connector="OR",
                 ),
-                name="wakeup_is_polled_exactly_while_pending",
+                name="ended_wakeup_is_not_polled",
             ),
         ),
         migrations.AddConstraint(

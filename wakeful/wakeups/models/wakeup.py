@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from typing import ClassVar, Self, TypeVar
 
 from django.db import models
@@ -8,7 +8,8 @@ from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models import Conversation, RunOptions
 from wakeful.db.drafts import load
 from wakeful.db.ids import IdField, OptionalIdField
-from wakeful.timing import RULE_TYPES, Rule, load_rule
+from wakeful.errors import Invalid
+from wakeful.timing import RULE_TYPES, Rule, find_zone, load_rule
 
 W = TypeVar("W", bound="Wakeup")
 
@@ -26,6 +27,9 @@ class Status(models.TextChoices):
 ACTIVE = (Status.AWAITING_APPROVAL, Status.PENDING, Status.PAUSED)
 """It may yet fire, so it counts towards caps and can be cancelled."""
 
+ALL = "all"
+"""In place of a status, when listing."""
+
 
 class BrokenRule(Exception):
     """The stored rule can't be read. Trying again would not help."""
@@ -37,6 +41,12 @@ class WakeupQuerySet(models.QuerySet[W]):
 
     def pending(self) -> Self:
         return self.filter(status=Status.PENDING)
+
+    def with_status(self, status: str) -> Self:
+        return self if status == ALL else self.filter(status=status)
+
+    def with_names(self) -> Self:
+        return self.select_related("created_by", "author", "agent")
 
     def due(self, now: datetime) -> Self:
         return self.filter(look_at__lte=now).order_by("look_at")
@@ -122,9 +132,12 @@ class Wakeup(RunOptions):
                 name="wakeup_rule_type", condition=Q(rule_type__in=list(RULE_TYPES))
             ),
             models.CheckConstraint(
-                name="wakeup_is_polled_exactly_while_pending",
-                condition=Q(status="pending", look_at__isnull=False)
-                | ~Q(status="pending") & Q(look_at__isnull=True),
+                name="waiting_wakeup_is_polled",
+                condition=~Q(status__in=["pending", "awaiting_approval"], look_at__isnull=True),
+            ),
+            models.CheckConstraint(
+                name="ended_wakeup_is_not_polled",
+                condition=Q(status__in=ACTIVE) | Q(look_at__isnull=True),
             ),
             # A proxy model can't add constraints, so those of the kinds stand here.
             models.CheckConstraint(
@@ -144,6 +157,14 @@ class Wakeup(RunOptions):
             return load_rule(self.rule_type, self.rule_spec, self.timezone)
         except Exception as error:
             raise BrokenRule(f"Its stored rule can't be read: {error}") from error
+
+    @property
+    def zone(self) -> tzinfo:
+        """Even a row that can't fire must be shown."""
+        try:
+            return find_zone(self.timezone)
+        except Invalid:
+            return UTC
 
     def set_rule(self, rule: Rule, due_at: datetime) -> None:
         self.rule_type, self.rule_spec, self.timezone = rule.type, rule.spec, str(rule.zone)

@@ -1,5 +1,4 @@
 from datetime import tzinfo
-from pathlib import Path
 from typing import ClassVar, Self, TypeVar
 
 from django.conf import settings
@@ -79,63 +78,3 @@ class Person(Principal):
     class Meta:
         proxy = True
         verbose_name_plural = "people"
-
-
-class ToolGroup(models.TextChoices):
-    REMINDERS = "reminders"
-    TASK_COLLABORATION = "task_collaboration"
-    SCHEDULER = "scheduler"
-
-
-class Agent(Principal):
-    class Runner(models.TextChoices):
-        NONE = "none"
-        COMMAND = "command"
-        WEBHOOK = "webhook"
-
-    runner = models.CharField(max_length=16, choices=Runner, default=Runner.NONE)
-    command = models.JSONField(default=list, blank=True, help_text="Set on the host alone.")
-    pass_env = models.JSONField("variables passed", default=list, blank=True)
-    webhook_url = models.CharField("webhook URL", max_length=2000, blank=True)
-    webhook_secret = models.CharField(max_length=100, editable=False)
-    autonomy = models.BooleanField(default=False, help_text="While off, its reminders are held.")
-    builtin_tools = models.JSONField(default=list, blank=True)
-    capacity = models.PositiveIntegerField(default=3, help_text="Executions at once.")
-    timeout_seconds = models.PositiveIntegerField(
-        default=900, help_text="The longest that a run may take."
-    )
-    max_attempts = models.PositiveIntegerField(
-        default=3, help_text="Tries of a run that is lost with its worker. 1: never repeat."
-    )
-
-    @property
-    def tool_groups(self) -> list[str]:
-        """Every agent has reminders."""
-        return list(dict.fromkeys([ToolGroup.REMINDERS.value, *self.builtin_tools]))
-
-    @property
-    def workspace(self) -> Path:
-        return settings.WAKEFUL_HOME / "workspaces" / self.name
-
-
-class KeyQuerySet(models.QuerySet["Key"]):
-    def usable(self) -> Self:
-        return self.filter(revoked_at=None, principal__is_active=True)
-
-
-class Key(models.Model):
-    """A bearer key. Only its hash is kept, and enough of its start to tell it from others."""
-
-    principal = models.ForeignKey(Principal, models.CASCADE, related_name="keys")
-    prefix = models.CharField(max_length=16, unique=True, editable=False)
-    digest = models.CharField(max_length=64, unique=True, editable=False)
-    created_at = models.DateTimeField(default=timezone.now, editable=False)
-    revoked_at = models.DateTimeField(null=True, editable=False)
-
-    objects = KeyQuerySet.as_manager()
-
-    class Meta:
-        ordering = ["id"]
-
-    def __str__(self) -> str:
-        return self.prefix

@@ -1,0 +1,61 @@
+from typing import Annotated
+
+import typer
+from django.db import transaction
+
+from project.management.base import as_command, command_group, given, print_table
+from project.management.joining import Join, join
+from wakeful.accounts import teams
+from wakeful.accounts.models import Team
+
+app = command_group("Add, change, list and remove teams.")
+Command = as_command(app)
+
+Coordinator = Annotated[str | None, typer.Option(metavar="AGENT", help="Answers last.")]
+Members = Annotated[
+    list[str] | None,
+    typer.Option("--members", "--member", metavar="AGENTS", help="With commas, or repeated."),
+]
+
+
+@app.command()
+def add(
+    name: str, coordinator: Coordinator = None, members: Members = None, conversations: Join = None
+) -> None:
+    """Add a team. When it is mentioned its members answer, and then its coordinator."""
+    with transaction.atomic():
+        team = teams.add_team(given(name=name, coordinator=coordinator, members=_joined(members)))
+        join(conversations, *team.agents)
+    print(f"Added the team {team}.")
+
+
+@app.command()
+def update(
+    name: str, coordinator: Coordinator = None, members: Members = None, conversations: Join = None
+) -> None:
+    """Change a team. --members replaces them all."""
+    changes = given(coordinator=coordinator, members=_joined(members))
+    with transaction.atomic():
+        team = teams.update_team(teams.find_team(name), changes)
+        join(conversations, *team.agents)
+    print(f"Changed {team}.")
+
+
+@app.command("list")
+def list_() -> None:
+    """List the teams."""
+    print_table(
+        ["NAME", "COORDINATOR", "MEMBERS"],
+        ([t.name, t.coordinator, ", ".join(map(str, t.members.all()))] for t in Team.objects.all()),
+    )
+
+
+@app.command()
+def remove(name: str) -> None:
+    """Remove a team, keeping its agents."""
+    teams.find_team(name).delete()
+    print(f"Removed {name}.")
+
+
+def _joined(members: list[str] | None) -> str | None:
+    return ",".join(members) if members else None

@@ -1,0 +1,118 @@
+import pytest
+
+from tests.support.clients import eventually, fire
+from tests.support.models import calls, says, tool_result
+from tests.support.webhooks import Answer
+from wakeful.accounts.aliases import add_alias, remove_alias, update_alias
+from wakeful.errors import Conflict, Invalid
+
+
+@pytest.fixture
+def bot(agent, alias):
+    return agent("bot", model="Default", instructions="Be brief.")
+
+
+@pytest.fixture
+def run(dispatcher, owner, bot):
+    """Says something to the bot, and gives the execution once it has ended."""
+
+    def say(text="Hello"):
+        owner.say("bot", text)
+        return ended(owner)
+
+    return say
+
+
+def ended(owner):
+    return eventually(lambda: [e for e in owner.get("executions?limit=1") if e["finished_at"]])[0]
+
+
+def test_model_calls_a_tool_and_confirms(run, receiver, bot):
+    reminder = calls("set_reminder", {"message": "Report", "delay_seconds": "300", "fire_at": ""})
+    receiver.answers = [reminder, reminder, lambda call: says(tool_result(call)["local_time"])]
+    execution = run("Remind me in 5 minutes")
+    assert len(bot.get("agents/bot/reminders")) == 1
+    assert execution["reply"].endswith("(UTC)")
+    assert (execution["input_tokens"], execution["output_tokens"]) == (3000, 300)
+    assert execution["cost_usd"] == pytest.approx(0.009)
+    request = receiver.calls[0].json
+    assert (receiver.calls[0].path, request["model"]) == ("/chat/completions", "big")
+    assert "Be brief." in request["messages"][0]["content"]
+    assert "\nnow: 20" in request["messages"][0]["content"]
+    assert "timer_create" not in [tool["function"]["name"] for tool in request["tools"]]
+
+
+def test_history_takes_turns(run, receiver):
+    receiver.answers = [says("Hi")]
+    run(), run("Again")
+    roles = [message["role"] for message in receiver.calls[1].json["messages"]]
+    assert roles == ["system", "user", "assistant", "user"]
+
+
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        (calls("set_reminder", "{broken"), "invalid"),
+        (calls("timer_create", {"text": "x", "after_seconds": 60}), "forbidden"),
+        (calls("rm", {}), "not_found"),
+    ],
+)
+def test_model_is_told_of_its_mistake(run, receiver, call, error):
+    receiver.answers = [call, lambda call: says(tool_result(call)["error"])]
+    assert run()["reply"] == error
+
+
+def test_tool_loop_is_bounded(run, receiver):
+    receiver.answers = [calls("list_reminders", "")]
+    execution = run()
+    assert (execution["status"], execution["input_tokens"]) == ("failed", 8000)
+
+
+@pytest.mark.parametrize("answer", [Answer(200, b"<html>"), Answer(200, {"choices": []})])
+def test_nonsense_from_the_endpoint_fails(run, receiver, answer):
+    receiver.answers = [answer]
+    assert "no chat completion" in run()["error"]
+
+
+def test_busy_endpoint_is_tried_again(run, receiver):
+    receiver.answers = [Answer(429, {}), says("Hi")]
+    assert run()["attempt"] == 2
+
+
+def test_key_comes_from_its_variable_and_is_never_shown(run, receiver, alias, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-other")
+    receiver.answers = [Answer(401, {"error": {"message": "Bad key sk-secret"}})]
+    run()
+    assert "sk-other" not in str(receiver.calls[0].headers)
+    update_alias(alias, {"key_variable": "MY_KEY"})
+    assert "MY_KEY, which holds" in run()["error"]
+    monkeypatch.setenv("MY_KEY", "sk-secret")
+    assert "Bad key [key]" in run()["error"]
+    assert "Bearer sk-secret" in receiver.calls[-1].headers.values()
+
+
+def test_reminder_chooses_its_model_and_tools(dispatcher, owner, bot, receiver, settings):
+    settings.WAKEFUL_REMINDER_MIN_SECONDS = 1
+    add_alias({"name": "cheap", "endpoint": receiver.url, "model": "small"})
+    receiver.answers = [says("Done")]
+    bot.remind(delay_seconds=1, model="Cheap", allowed_tools=["list_reminders"])
+    eventually(lambda: fire() or owner.get("executions"))
+    assert ended(owner)["cost_usd"] is None
+    request = receiver.calls[0].json
+    assert (request["model"], len(request["tools"])) == ("small", 1)
+
+
+def test_options_that_cannot_be_honoured_are_refused(bot):
+    assert "Use default" in bot.remind(None, 400, delay_seconds=60, model="nope")["detail"]
+    assert (
+        "no tool 'Bash'" in bot.remind(None, 400, delay_seconds=60, allowed_tools="Bash")["detail"]
+    )
+
+
+def test_alias_keeps_no_key_and_outlives_its_agents(bot, alias):
+    for variable in ("sk-abc123", "WAKEFUL_SECRET_KEY"):
+        with pytest.raises(Invalid) as refusal:
+            update_alias(alias, {"key_variable": variable})
+        assert variable not in refusal.value.detail
+    with pytest.raises(Conflict):
+        remove_alias(alias)

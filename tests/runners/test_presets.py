@@ -1,0 +1,83 @@
+"""Small programs stand in for the real ones: they note how they were called, and print a script."""
+
+import json
+import sys
+
+import pytest
+
+from wakeful.runners.claude import ClaudeRunner
+from wakeful.runners.codex import CodexRunner
+from wakeful.runners.outcomes import Failed, Reply, Usage
+
+STAND_IN = """
+import json, os, pathlib, sys
+files = [pathlib.Path(word).read_text() for word in sys.argv[2:] if word.endswith(".json")]
+seen = {"args": sys.argv[2:], "stdin": sys.stdin.read(), "env": dict(os.environ), "files": files}
+pathlib.Path("seen").write_text(json.dumps(seen))
+print(sys.argv[1])
+"""
+RESULT = {"type": "result", "is_error": False, "result": "Done", "total_cost_usd": 0.02}
+
+
+@pytest.fixture
+def run(call, tmp_path):
+    def run(runner, events, **brief):
+        command = (sys.executable, "-c", STAND_IN, "\n".join(map(json.dumps, events)))
+        tools = {"wakeful_tools": ("set_reminder",)} if runner is ClaudeRunner else {}
+        outcome = call(runner(command, tmp_path, **tools), **brief)
+        return outcome, json.loads((tmp_path / "seen").read_text())
+
+    return run
+
+
+def value_of(flag, seen):
+    return seen["args"][seen["args"].index(flag) + 1]
+
+
+def test_claude_gets_its_flags_and_gives_reply_and_cost(run):
+    usage = {"input_tokens": 5, "cache_read_input_tokens": 10, "output_tokens": 2}
+    tools = ["Read", "Bash(git log:*)", "set_reminder"]
+    outcome, seen = run(
+        ClaudeRunner, [RESULT | {"usage": usage}], model="haiku", allowed_tools=tools
+    )
+    assert outcome == Reply("Done", Usage(0.02, 15, 2))
+    assert (value_of("--model", seen), value_of("--tools", seen)) == ("haiku", "Read,Bash")
+    assert value_of("--allowedTools", seen) == "Read,Bash(git log:*),mcp__wakeful__set_reminder"
+    assert seen["stdin"].endswith("## Message\nHello\n")
+    server = json.loads(seen["files"][0])["mcpServers"]["wakeful"]
+    assert server["headers"] == {"Authorization": "Bearer secret-token"}
+    assert "secret-token" not in str(seen["args"])
+
+
+def test_claude_error_fails_with_its_cost(run):
+    outcome, seen = run(ClaudeRunner, [RESULT | {"is_error": True, "result": "Not logged in"}])
+    assert outcome == Failed("Claude Code reported: 'Not logged in'", Usage(0.02))
+    assert "--tools" not in seen["args"]
+
+
+def test_codex_gets_its_flags_and_gives_its_last_message(run):
+    said = [{"type": "item.completed", "item": {"type": "agent_message", "text": t}} for t in "ab"]
+    end = {"type": "turn.completed", "usage": {"input_tokens": 7, "output_tokens": 3}}
+    events = [{"type": "error", "message": "Reconnecting"}, *said, end]
+    outcome, seen = run(CodexRunner, events, model="mini")
+    assert outcome == Reply("b", Usage(None, 7, 3))
+    assert (seen["args"][0], value_of("-m", seen), seen["args"][-1]) == ("exec", "mini", "-")
+    assert 'mcp_servers.wakeful.url="http://127.0.0.1:8000/mcp"' in seen["args"]
+    assert seen["env"]["WAKEFUL_TOKEN"] == "secret-token"
+
+
+def test_codex_failure_is_reported(run):
+    outcome, _ = run(CodexRunner, [{"type": "turn.failed", "error": {"message": "Quota"}}])
+    assert outcome == Failed("Codex reported: 'Quota'")
+
+
+@pytest.mark.parametrize("runner", [ClaudeRunner, CodexRunner])
+def test_output_without_a_result_fails(run, runner):
+    assert run(runner, ["chatter"])[0] == Failed("It printed no result.")
+
+
+def test_allowed_tools_are_refused_for_codex(agent):
+    refusal = agent("bot", "true", "codex").remind(
+        None, 400, delay_seconds=60, allowed_tools="Read"
+    )
+    assert list(refusal["fields"]) == ["allowed_tools"]

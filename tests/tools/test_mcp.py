@@ -1,0 +1,116 @@
+"""Real clients against a real server."""
+
+import asyncio
+import json
+import os
+import subprocess
+from contextlib import asynccontextmanager
+
+import httpx2
+import mcp
+import pytest
+from django.db import connection
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.support.clients import eventually
+from tests.support.sites import WAKEFUL
+
+
+@asynccontextmanager
+async def connected(site, key, headers=None, **options):
+    headers = {"Authorization": f"Bearer {key}", **(headers or {})}
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=60) as http,
+        mcp.Client(
+            streamable_http_client(f"{site.url}/mcp", http_client=http), **options
+        ) as client,
+    ):
+        yield client
+
+
+async def set_list_and_cancel(client):
+    names = {tool.name for tool in (await client.list_tools()).tools}
+    assert "set_reminder" in names
+    assert "timer_create" not in names
+    made = await client.call_tool("set_reminder", {"message": "PR", "delay_seconds": "7200"})
+    id = made.structured_content["reminder"]["id"]
+    listed = await client.call_tool("list_reminders", {})
+    assert [each["id"] for each in json.loads(listed.content[0].text)["reminders"]] == [id]
+    assert not (await client.call_tool("cancel_reminder", {"reminder_id": id})).is_error
+    refused = await client.call_tool("set_reminder", {"message": "PR", "dalay_seconds": 60})
+    assert refused.is_error
+    assert "Did you mean delay_seconds" in refused.content[0].text
+
+
+def test_python_client_on_both_protocol_versions(site, ops):
+    site.serve("--no-worker")
+
+    async def use():
+        versions = set()
+        for options in ({}, {"mode": "legacy"}):
+            async with connected(site, ops.key, **options) as client:
+                await set_list_and_cancel(client)
+                versions.add(client.protocol_version)
+        async with connected(site, ops.key, {"Idempotency-Key": "k"}) as client:
+            for _ in range(2):
+                await client.call_tool("set_reminder", {"message": "x", "delay_seconds": 60})
+        return versions
+
+    assert len(asyncio.run(use())) == 2
+    assert len(ops.get("agents/ops/reminders")) == 1
+    for headers in ({}, {"Authorization": "Bearer wk_wrong"}):
+        assert httpx2.post(f"{site.url}/mcp/", json={}, headers=headers).status_code == 401
+
+
+def test_python_client_over_standard_input(site, ops):
+    env = site.env | {"WAKEFUL_TOKEN": ops.key}
+    program = mcp.StdioServerParameters(command=str(WAKEFUL), args=["mcp"], env=env)
+
+    async def use():
+        async with mcp.Client(program) as client:
+            await set_list_and_cancel(client)
+
+    asyncio.run(use())
+    assert ops.get("agents/ops/reminders?status=all")[0]["status"] == "cancelled"
+
+
+def test_parallel_calls_keep_their_identities_and_leave_no_connection(site, lead, ops):
+    site.set(REMINDER_MAX_PENDING=100)
+    server = site.serve("--no-worker")
+
+    async def use():
+        async with connected(site, lead.key) as one, connected(site, ops.key) as other:
+            return await asyncio.gather(
+                *(
+                    client.call_tool("set_reminder", {"message": name, "delay_seconds": 60})
+                    for client, name in [(one, "lead"), (other, "ops")] * 100
+                )
+            )
+
+    reminders = [result.structured_content["reminder"] for result in asyncio.run(use())]
+    assert [(r["agent"], r["message"]) for r in reminders] == [("lead",) * 2, ("ops",) * 2] * 100
+    eventually(lambda: connections_of(server) == 0)
+
+
+def connections_of(server):
+    if connection.vendor == "sqlite":
+        return sum(file.path.endswith(".sqlite3") for file in server.open_files())
+    return sum(
+        c.raddr.port == connection.settings_dict["PORT"] for c in server.sockets() if c.raddr
+    )
+
+
+@pytest.mark.skipif("MCP_INSPECTOR" not in os.environ, reason="needs npm's MCP inspector")
+def test_npm_inspector(site, ops):
+    site.serve("--no-worker")
+
+    def call(tool, *arguments):
+        command = [os.environ["MCP_INSPECTOR"], "--cli", f"{site.url}/mcp", "--transport", "http"]
+        command += ["--header", f"Authorization: Bearer {ops.key}", "--method", "tools/call"]
+        command += ["--tool-name", tool, *(w for a in arguments for w in ("--tool-arg", a))]
+        env = os.environ | {"HOME": str(site.folder)}
+        return json.loads(subprocess.check_output(command, env=env))["structuredContent"]
+
+    id = call("set_reminder", "message=PR", "delay_seconds=7200")["reminder"]["id"]
+    assert [each["id"] for each in call("list_reminders")["reminders"]] == [id]
+    assert call("cancel_reminder", f"reminder_id={id}")["reminder"]["status"] == "cancelled"

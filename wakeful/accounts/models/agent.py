@@ -1,0 +1,60 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+
+from wakeful.accounts.models.alias import ModelAlias
+from wakeful.accounts.models.principal import Principal
+
+
+class PermissionMode(models.TextChoices):
+    """Who decides on a timer or a schedule that an agent asks for."""
+
+    AUTO_ALLOW = "auto_allow"
+    MANUAL = "manual"
+    MODEL_REVIEW = "model_review"
+
+
+class ToolGroup(models.TextChoices):
+    REMINDERS = "reminders"
+    TASK_COLLABORATION = "task_collaboration"
+    SCHEDULER = "scheduler"
+
+
+class Agent(Principal):
+    class Runner(models.TextChoices):
+        NONE = "none"
+        COMMAND = "command"
+        CLAUDE = "claude", "Claude Code"
+        CODEX = "codex"
+        WEBHOOK = "webhook"
+        MODEL = "model"
+
+    runner = models.CharField(max_length=16, choices=Runner, default=Runner.NONE)
+    command = models.JSONField(default=list, blank=True, help_text="Set on the host alone.")
+    pass_env = models.JSONField("variables passed", default=list, blank=True)
+    webhook_url = models.CharField("webhook URL", max_length=2000, blank=True)
+    webhook_secret = models.CharField(max_length=100, editable=False)
+    model = models.ForeignKey(ModelAlias, models.PROTECT, null=True, blank=True, related_name="+")
+    instructions = models.TextField(blank=True, help_text="Given to it at every run.")
+    autonomy = models.BooleanField(default=False, help_text="While off, its reminders are held.")
+    builtin_tools = models.JSONField(default=list, blank=True)
+    permission_mode = models.CharField(
+        max_length=16, choices=PermissionMode, blank=True, help_text="Blank: the workspace's."
+    )
+    capacity = models.PositiveIntegerField(default=3, help_text="Executions at once.")
+    timeout_seconds = models.PositiveIntegerField(
+        default=900, help_text="The longest that a run may take."
+    )
+    max_attempts = models.PositiveIntegerField(
+        default=3, help_text="Tries of a run that is lost with its worker. 1: never repeat."
+    )
+
+    @property
+    def tool_groups(self) -> list[str]:
+        """Every agent has reminders."""
+        return list(dict.fromkeys([ToolGroup.REMINDERS.value, *self.builtin_tools]))
+
+    @property
+    def workspace(self) -> Path:
+        return settings.WAKEFUL_HOME / "workspaces" / self.name

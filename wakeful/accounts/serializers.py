@@ -1,0 +1,45 @@
+from rest_framework import serializers
+
+from wakeful.accounts.models import Agent, Principal, Team
+from wakeful.api.outputs import name_of, strings
+
+
+class AgentSerializer(serializers.ModelSerializer[Agent]):
+    builtin_tools = strings()
+    model = name_of(null=True)
+
+    class Meta:
+        model = Agent
+        fields = [
+            *("name", "runner", "webhook_url", "model", "instructions", "autonomy"),
+            *("builtin_tools", "permission_mode"),
+            *("capacity", "timeout_seconds", "max_attempts", "created_at"),
+        ]
+        read_only_fields = fields
+
+
+class AgentWithSecretSerializer(AgentSerializer):
+    webhook_secret = serializers.CharField(
+        required=False, help_text="Shown only in the answer that sets `webhook_url`."
+    )
+
+    class Meta(AgentSerializer.Meta):
+        fields = [*AgentSerializer.Meta.fields, "webhook_secret"]
+
+
+class TeamSerializer(serializers.ModelSerializer[Team]):
+    coordinator = name_of()
+    members = name_of(many=True)
+
+    class Meta:
+        model = Team
+        fields = ["name", "coordinator", "members"]
+
+
+class MeSerializer(serializers.ModelSerializer[Principal]):
+    operator = serializers.BooleanField(source="is_operator")
+    timezone = serializers.CharField(source="zone_name")
+
+    class Meta:
+        model = Principal
+        fields = ["name", "is_agent", "operator", "timezone"]

@@ -1,0 +1,7 @@
+from typing import Any
+
+
+def mcp_config(url: str, bearer: str) -> dict[str, Any]:
+    """Wakeful as a server, in the form that most MCP clients read."""
+    server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {bearer}"}}
+    return {"mcpServers": {"wakeful": server}}

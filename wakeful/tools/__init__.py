@@ -1,0 +1,1 @@
+"""Tools are declared once, and serve MCP, the command line and the model runner."""

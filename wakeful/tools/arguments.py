@@ -1,0 +1,64 @@
+"""A tool's arguments: as a model is told of them, and as it really sends them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rest_framework import serializers
+
+from wakeful.api.bodies import read_json
+from wakeful.api.inputs import Input, Text, Values
+from wakeful.errors import Invalid, TooLarge
+
+TYPES = (
+    (serializers.BooleanField, "boolean"),
+    (serializers.IntegerField, "integer"),
+    (serializers.FloatField, "number"),
+    (serializers.ListField, "array"),
+    (serializers.Field, "string"),
+)
+NOTHING = ("null", "none", "undefined", "n/a")
+
+
+def schema_of(arguments: type[Input]) -> dict[str, Any]:
+    """Plain JSON Schema, without the unions that some models' servers refuse."""
+    fields = arguments._declared_fields
+    return {
+        "type": "object",
+        "properties": {name: _property(field) for name, field in fields.items()},
+        "required": [name for name, field in fields.items() if field.required],
+        "additionalProperties": False,
+    }
+
+
+def read_arguments(arguments: type[Input], sent: object) -> Values:
+    """They may come as JSON text. What a model puts in those that it doesn't use is dropped."""
+    if isinstance(sent, str):
+        TooLarge.check(sent.encode(errors="replace"))
+        sent = read_json(sent) if sent.strip() else None
+    if not isinstance(sent := {} if sent is None else sent, Mapping):
+        raise Invalid("Send the arguments as a JSON object.")
+    named = {str(name).strip().lower().replace("-", "_"): value for name, value in sent.items()}
+    if len(named) < len(sent):
+        raise Invalid("One argument is given twice, in two spellings.")
+    fields = arguments._declared_fields
+    return arguments.read({n: v for n, v in named.items() if not _is_placeholder(fields.get(n), v)})
+
+
+def _property(field: Any) -> dict[str, Any]:
+    schema: dict[str, Any] = {"type": next(name for cls, name in TYPES if isinstance(field, cls))}
+    if isinstance(field, serializers.ListField):
+        schema["items"] = _property(field.child)
+    if isinstance(field, serializers.ChoiceField):
+        schema["enum"] = list(field.choices)
+    return schema | ({"description": field.help_text} if field.help_text else {})
+
+
+def _is_placeholder(field: Any, value: object) -> bool:
+    if field is None or field.required:
+        return False
+    word = str(value).strip().lower()
+    if word in ("0", "0.0") and not isinstance(field, serializers.BooleanField):
+        return getattr(field, "min_value", None) != 0
+    # Elsewhere these words can be someone's text, or their conversation's name.
+    is_free_text = type(field) is Text and (field.max_length or 0) > 1000
+    return word in ("[]", "{}") or value is None or (word in NOTHING and not is_free_text)

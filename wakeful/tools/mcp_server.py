@@ -1,0 +1,66 @@
+"""The tools as an MCP server, whatever the transport."""
+
+import json
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+
+from wakeful.conversations.callers import Caller
+from wakeful.db.threads import in_thread
+from wakeful.errors import Refusal
+from wakeful.tools.calls import call_tool
+from wakeful.tools.registry import Result, Tool, tools_of
+
+Context = ServerRequestContext[Any, Any]
+
+INSTRUCTIONS = (
+    "Wakeful wakes you, or a conversation, later. Don't wait or poll: set a wake-up and end your "
+    "turn. Tell the person the local time in the result, and any warning."
+)
+
+
+def mcp_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
+    """The SDK's low-level server: its other one would check arguments less kindly than we do."""
+
+    async def list_tools(context: Context, params: object) -> types.ListToolsResult:
+        tools = await in_thread(lambda: tools_of(caller_of(context)))
+        return types.ListToolsResult(tools=[_declared(tool) for tool in tools])
+
+    async def call(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        key = context.request.headers.get("idempotency-key") if context.request else None
+        try:
+            result = await in_thread(
+                lambda: call_tool(caller_of(context), params.name, params.arguments, key)
+            )
+        except Refusal as refusal:
+            result = {"success": False, **refusal.as_json()}
+        return _answer(result)
+
+    return Server(
+        "wakeful",
+        version=version("wakeful"),
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call,
+    )
+
+
+def _declared(tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.schema,
+        annotations=types.ToolAnnotations(read_only_hint=tool.read_only, open_world_hint=False),
+    )
+
+
+def _answer(result: Result) -> types.CallToolResult:
+    return types.CallToolResult(
+        content=[types.TextContent(text=json.dumps(result))],
+        structured_content=result,
+        is_error=not result["success"],
+    )
