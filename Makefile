@@ -11,7 +11,7 @@ test: .venv/.dev  ## The suite, on SQLite unless WAKEFUL_DATABASE_URL is set.
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv/.dev
-	$(BIN)/ruff check
+	$(BIN)/ruff check --output-format concise
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo

@@ -23,6 +23,8 @@ Usage: wakeful COMMAND [OPTIONS]
   team     Add, change, list and remove teams
   model    Add, change, list and remove model aliases
   key      Create, list and revoke bearer keys
+  precheck Add, list and remove the tests that spare an agent a waking
+  why      Say why a wake-up did or didn't fire
   tool     List and call the tools that agents use
   mcp      Serve those tools over standard input and output
 

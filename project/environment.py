@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -57,6 +58,14 @@ def choice(name: str, default: str, *others: str) -> str:
 def flag(name: str) -> bool:
     yes = ("true", "yes", "on", "1")
     return choice(name, "false", "no", "off", "0", *yes) in yes
+
+
+def target(name: str) -> list[str]:
+    """A URL, or the words of a command."""
+    try:
+        return shlex.split(text(name))
+    except ValueError:
+        raise _bad(name, "a URL, or a command with its quotes closed") from None
 
 
 def zone() -> str:

@@ -35,6 +35,17 @@ WAKEFUL_TIMER_MIN_GAP_SECONDS = env.number("TIMER_MIN_GAP_SECONDS", 600)
 WAKEFUL_TIMER_MAX_ACTIVE = env.number("TIMER_MAX_ACTIVE", 20)
 WAKEFUL_TIMER_MAX_MENTIONS = env.number("TIMER_MAX_MENTIONS", 10)
 
+WAKEFUL_SCHEDULE_MIN_GAP_SECONDS = env.number("SCHEDULE_MIN_GAP_SECONDS", 60)
+WAKEFUL_SCHEDULE_MAX_ACTIVE = env.number("SCHEDULE_MAX_ACTIVE", 100)
+WAKEFUL_SCHEDULE_CATCH_UP_SECONDS = env.number("SCHEDULE_CATCH_UP_SECONDS", 3600)
+WAKEFUL_SCHEDULE_GRACE_SECONDS = env.number("SCHEDULE_GRACE_SECONDS", DAY)
+WAKEFUL_HOOK_FIRED = env.target("HOOK_FIRED")
+WAKEFUL_HOOK_RESPONSE = env.target("HOOK_RESPONSE")
+
+WAKEFUL_NAG_MIN_SECONDS = env.number("NAG_MIN_SECONDS", 60)
+WAKEFUL_MAX_NAGS = env.number("MAX_NAGS", 10, least=1)
+WAKEFUL_PAUSE_AFTER_FAILURES = env.number("PAUSE_AFTER_FAILURES", 10, least=1)
+
 WAKEFUL_PERMISSION_MODE = env.choice("PERMISSION_MODE", "auto_allow", "manual", "model_review")
 WAKEFUL_APPROVAL_SECONDS = env.number("APPROVAL_SECONDS", DAY, least=1)
 WAKEFUL_DEFAULT_MODEL = env.text("DEFAULT_MODEL", "default")
@@ -76,9 +87,11 @@ INSTALLED_APPS = [
     "project",
     "reminders",
     "timers",
+    "schedules",
     "wakeful.console",
     "wakeful.cluster",  # Before django_q, whose qcluster command it replaces.
     "wakeful.wakeups",
+    "wakeful.notifications",
     "wakeful.conversations",
     "wakeful.accounts",
     "django_q",
@@ -139,6 +152,7 @@ LOGGING = {
         "wakeful": {"level": env.choice("LOG_LEVEL", "info", "debug", "warning", "error").upper()},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # A 4xx is the caller's news, not the operator's.
+        "apprise": {"level": "CRITICAL"},  # Its messages can quote a URL, which is a secret.
         "django-q": {"handlers": [], "level": "WARNING", "propagate": True},
     },
 }
@@ -185,8 +199,5 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
-    "ENUM_NAME_OVERRIDES": {
-        "WakeupStatus": "wakeful.wakeups.models.Status",
-        "ExecutionStatus": "wakeful.conversations.models.Execution.Status",
-    },
+    "POSTPROCESSING_HOOKS": [],  # Keeps each list of choices beside its field.
 }

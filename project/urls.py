@@ -6,18 +6,23 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.routers import SimpleRouter
 
 from reminders.api import ReminderViewSet
+from schedules.api import PreviewView, ScheduleViewSet
 from timers.api import TimerViewSet
 from wakeful.accounts.api import AgentViewSet, MeView, TeamViewSet
 from wakeful.cluster.api import HealthView
 from wakeful.conversations.api import ConversationViewSet, ExecutionViewSet, MessageViewSet
-from wakeful.wakeups.api import PreviewView
+from wakeful.notifications.api import ChannelViewSet
+from wakeful.wakeups.api import CheckViewSet
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
 api.register("agents", AgentViewSet, "agent")
 api.register("agents/<str:name>/reminders", ReminderViewSet, "reminder")
+api.register("channels", ChannelViewSet, "channel")
+api.register("checks", CheckViewSet, "check")
 api.register("conversations", ConversationViewSet, "conversation")
 api.register("conversations/<str:id>/messages", MessageViewSet, "message")
 api.register("executions", ExecutionViewSet, "execution")
+api.register("schedules", ScheduleViewSet, "schedule")
 api.register("teams", TeamViewSet, "team")
 api.register("timers", TimerViewSet, "timer")
 

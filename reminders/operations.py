@@ -15,12 +15,12 @@ from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, Forbidden, Invalid, OverLimit
 from wakeful.timing import find_zone
 from wakeful.wakeups.creating import Created, CreationInput, create, store
-from wakeful.wakeups.guards import AUTONOMY_IS_OFF
+from wakeful.wakeups.options import OptionsInput
 from wakeful.wakeups.rule_input import read_when
 from wakeful.wakeups.run_options import Word
 
 
-class ReminderInput(CreationInput):
+class ReminderInput(OptionsInput, CreationInput):
     """Exactly one of `delay_seconds` and `fire_at`."""
 
     message = Text(
@@ -71,19 +71,15 @@ def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Create
     )
     if (agent := _lock(agent)).name not in (roster := roster_of(conversation.id)):
         raise Conflict(f"{agent} has just left this conversation.")
-    _check_caps(agent, now)
+    _check_daily_cap(agent, now)
     reminder = Reminder(
         text=values["message"],
         agent=agent,
         author=agent,
         conversation=conversation,
         thread_id=caller.thread_id,
-        model=values.get("model", ""),
-        timeout_seconds=values.get("timeout_seconds"),
-        allowed_tools=values.get("allowed_tools"),
-        hold="" if agent.autonomy else AUTONOMY_IS_OFF,
     )
-    return store(caller, reminder, when, roster)
+    return store(caller, reminder, when, values, roster)
 
 
 def _lock(agent: Agent) -> Agent:
@@ -91,10 +87,7 @@ def _lock(agent: Agent) -> Agent:
     return Agent.objects.select_for_update(no_key=True, of=["self"]).get(pk=agent.pk)
 
 
-def _check_caps(agent: Agent, now: datetime) -> None:
-    its_own = Reminder.objects.all().filter(agent=agent)
-    if its_own.active().count() >= (cap := settings.WAKEFUL_REMINDER_MAX_PENDING):
-        raise OverLimit(f"{agent} has {cap} pending reminders, the most allowed. Cancel one first.")
-    recent = its_own.filter(created_at__gt=now - timedelta(hours=24))
+def _check_daily_cap(agent: Agent, now: datetime) -> None:
+    recent = Reminder.objects.filter(agent=agent, created_at__gt=now - timedelta(hours=24))
     if recent.count() >= (cap := settings.WAKEFUL_REMINDER_MAX_PER_DAY):
         raise OverLimit(f"{agent} has set {cap} reminders in 24 hours, the most allowed.")

@@ -5,21 +5,10 @@ from typing import Any
 from django.dispatch import receiver
 
 from reminders.models import Reminder
-from wakeful.accounts.models import Agent, Principal
-from wakeful.accounts.signals import autonomy_changed
+from wakeful.accounts.models import Principal
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.signals import conversation_dissolved, member_left
 from wakeful.wakeups import lifecycle
-from wakeful.wakeups.guards import AUTONOMY_IS_OFF
-
-
-@receiver(autonomy_changed)
-def hold_or_release(agent: Agent, **kwargs: Any) -> None:
-    its_own = Reminder.objects.all().filter(agent=agent)
-    if agent.autonomy:
-        lifecycle.release(its_own)
-    else:
-        lifecycle.hold(its_own, AUTONOMY_IS_OFF)
 
 
 @receiver([member_left, conversation_dissolved])

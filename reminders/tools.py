@@ -1,7 +1,6 @@
 from reminders import operations
 from reminders.models import Reminder
 from reminders.policy import policy
-from reminders.serializers import ReminderSerializer
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Name, Text, Values
 from wakeful.conversations.callers import Caller
@@ -34,20 +33,20 @@ def set_reminder(caller: Caller, arguments: Values) -> Result:
     For anything that repeats, use a timer or a schedule.
     """
     created = operations.set_reminder(caller, arguments.pop("agent_name", None), arguments)
-    return one(ReminderSerializer, created.wakeup, created.notes)
+    return one(created.wakeup, created.notes)
 
 
 @tool(ToolGroup.REMINDERS, WhoseListing, read_only=True)
 def list_reminders(caller: Caller, arguments: Values) -> Result:
     """List your reminders, soonest first."""
-    return many(ReminderSerializer, _reminders(caller, arguments), arguments.get("status"))
+    return many(_reminders(caller, arguments), arguments.get("status"))
 
 
 @tool(ToolGroup.REMINDERS, Cancelling)
 def cancel_reminder(caller: Caller, arguments: Values) -> Result:
     """Cancel one of your reminders that has not fired yet."""
     reminder = policy.find(_reminders(caller, arguments), arguments["reminder_id"])
-    return one(ReminderSerializer, lifecycle.cancel(caller, reminder))
+    return one(lifecycle.cancel(caller, reminder))
 
 
 def _reminders(caller: Caller, arguments: Values) -> WakeupQuerySet[Reminder]:

@@ -1,1 +1,1 @@
-"""Schedules: any rule, asked for in plain words."""
+"""Schedules: a task for a conversation's agents, by any rule, set in plain words."""

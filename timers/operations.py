@@ -10,13 +10,14 @@ from wakeful.api.inputs import Data, Moment, Name, Several, Text, Values, Zone
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.mentions import read_mentions
 from wakeful.conversations.models import Conversation
-from wakeful.errors import Invalid, OverLimit
+from wakeful.errors import Invalid
 from wakeful.timing import find_zone
 from wakeful.wakeups.creating import Created, CreationInput, create, store
+from wakeful.wakeups.options import RepeatingInput
 from wakeful.wakeups.rule_input import read_when
 
 
-class TimerInput(CreationInput):
+class TimerInput(RepeatingInput, CreationInput):
     """Exactly one of `after_seconds`, `at` and `cron`."""
 
     conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
@@ -60,13 +61,5 @@ def _make(caller: Caller, conversation: Conversation, values: Values, now: datet
         thread_id=caller.thread_id,
         author_id=caller.person_in(roster).id,
         mentions=mentions,
-        discussion_seconds=values.get("discussion_seconds"),
     )
-    _check_cap(conversation)
-    return store(caller, timer, when, roster)
-
-
-def _check_cap(conversation: Conversation) -> None:
-    active = Timer.objects.all().active().filter(conversation=conversation)
-    if active.count() >= (cap := settings.WAKEFUL_TIMER_MAX_ACTIVE):
-        raise OverLimit(f"This conversation has {cap} active timers, the most allowed. Cancel one.")
+    return store(caller, timer, when, values, roster)

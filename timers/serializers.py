@@ -16,6 +16,7 @@ class TimerSerializer(WakeupSerializer):
     class Meta(WakeupSerializer.Meta):
         fields = [
             *WakeupSerializer.Meta.fields,
+            *WakeupSerializer.REPEATING,
             *("text", "author", "cron", "mentions", "discussion_seconds"),
         ]
 

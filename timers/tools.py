@@ -1,6 +1,5 @@
 from timers.operations import TimerInput, create_timer
 from timers.policy import policy
-from timers.serializers import TimerSerializer
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Text, Values
 from wakeful.conversations.callers import Caller
@@ -20,18 +19,18 @@ def timer_create(caller: Caller, arguments: Values) -> Result:
     after_seconds, at and cron. To wake only yourself, use set_reminder.
     """
     created = create_timer(caller, arguments)
-    return one(TimerSerializer, created.wakeup, created.notes)
+    return one(created.wakeup, created.notes)
 
 
 @tool(ToolGroup.TASK_COLLABORATION, ConversationListing, read_only=True)
 def timer_list(caller: Caller, arguments: Values) -> Result:
     """List this conversation's timers, soonest first."""
     timers = in_conversation(caller, policy.visible_to(caller), arguments)
-    return many(TimerSerializer, timers, arguments.get("status"))
+    return many(timers, arguments.get("status"))
 
 
 @tool(ToolGroup.TASK_COLLABORATION, Cancelling)
 def timer_cancel(caller: Caller, arguments: Values) -> Result:
     """Cancel a timer that you set."""
     timer = policy.find(policy.visible_to(caller), arguments["timer_id"])
-    return one(TimerSerializer, lifecycle.cancel(caller, timer))
+    return one(lifecycle.cancel(caller, timer))

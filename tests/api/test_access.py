@@ -19,6 +19,7 @@ WHEN = {"text": "x", "cron": "0 9 * * *"}
 BODIES = {
     "reminders": {"message": "x", "delay_seconds": 60},
     "timers": WHEN,
+    "schedules": WHEN,
     "messages": {"text": "x"},
     "members": {"name": "ada"},
 }
@@ -40,6 +41,9 @@ def ids(owner, ada, lead, room):
         "members": "ada",
         "reminders": working.remind(message="Secret", delay_seconds=60)["id"],
         "timers": working.timer(room, text="Secret", after_seconds=60)["id"],
+        "schedules": working.schedule(room, "daily at 9 Secret")["id"],
+        "checks": "any",
+        "channels": 1,
         "attempt": attempt,
     }
 
@@ -93,6 +97,11 @@ def test_every_tool_refuses(ids, intruder):
         "timer_create": room | WHEN,
         "timer_list": room,
         "timer_cancel": {"timer_id": ids["timers"]},
+        "schedule": room | WHEN,
+        "list_schedules": room,
+        "edit_schedule": {"schedule_id": ids["schedules"], "text": "y"},
+        "cancel_schedule": {"schedule_id": ids["schedules"]},
+        "steer_wakeup": {"wakeup_id": ids["timers"], "action": "run"},
     }
     assert attempts.keys() == TOOLS.keys()
     for name, arguments in attempts.items():

@@ -50,7 +50,7 @@ def test_bad_field_is_named_and_nothing_is_stored(ada, room, fields, blamed, cau
         (b'{"text": ', 400, "not valid JSON"),
         (b"\xff\xfe\xfd", 400, "not valid JSON"),
         (b"[]", 400, "JSON object"),
-        (b"null", 400, "JSON object"),
+        (b"null", 400, "required"),
         (b"", 400, "required"),
         (b"[" * 100_000, 400, "nested too deeply"),
         (b'{"after_seconds": ' + b"9" * 5000 + b"}", 400, "not valid JSON"),

@@ -63,7 +63,7 @@ def test_two_clusters_racing_over_5000_rows_post_each_once(site, owner):
     clusters = [site.cluster(), site.cluster()]
     eventually(lambda: Heartbeat.objects.count() == 2)
 
-    due = dict.fromkeys(["due_at", "look_at"], timezone.now() + timedelta(seconds=3))
+    due = dict.fromkeys(["due_at", "look_at", "rule_at"], timezone.now() + timedelta(seconds=3))
     own = {"rule_spec": due["due_at"].isoformat(), **due}
     Wakeup.objects.bulk_create(
         Wakeup(**template | own | {"id": f"tmr_{n}", "conversation_id": rooms[n * 7 % 50]})

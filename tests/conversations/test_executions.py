@@ -180,5 +180,6 @@ def test_deferred_run_times_out_and_the_next_time_fires(clock, ada, room, cluste
     late = inside(attempt).post(f"executions/{attempt.id}/complete", {"reply": "At last"}, 409)
     assert "timed out" in late["detail"]
     finish(*start(), "Second")
-    assert [m["origin"] for m in ada.messages(room)] == ["timer", "timer", "notice", "reply"]
+    assert [m["text"] for m in ada.messages(room) if m["origin"] == "reply"] == ["Second"]
+    assert "timed out" in ada.notices(room)[0]
     assert [e["status"] for e in ada.get("executions?agent=lead")] == ["succeeded", "failed"]

@@ -12,6 +12,7 @@ BRIEF = {
     "instructions": None,
     "team": None,
     "coordinates": False,
+    "silent": False,
     "triggered_by": "chat",
     "wakeup": None,
     "scheduled_for": None,

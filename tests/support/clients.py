@@ -6,18 +6,22 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from threading import Barrier
 
+from asgiref.sync import async_to_sync
 from django import test
 from django.db import connection
 from django.utils import timezone
 
 from wakeful.accounts.keys import create_key
+from wakeful.conversations.attendants import attendant_of
 from wakeful.conversations.briefs import brief_for
 from wakeful.conversations.leases import lease
 from wakeful.conversations.results import settle
 from wakeful.conversations.tokens import identify
 from wakeful.runners.outcomes import Reply
 from wakeful.tools.calls import call_tool
+from wakeful.wakeups.clearing import fire_cleared, take_gated
 from wakeful.wakeups.firing import fire_due
+from wakeful.wakeups.gates import pass_gates
 
 
 class Client:
@@ -64,12 +68,42 @@ class Client:
     def timer(self, conversation, status=201, **fields):
         return self.post("timers", {"conversation": conversation, "text": "Tea", **fields}, status)
 
+    def schedule(self, conversation, request=None, status=201, **fields):
+        task = {"request": request} if request else {"text": "@ops check"}
+        return self.post("schedules", {"conversation": conversation, **task, **fields}, status)
+
+    def steer(self, wakeup, verb, status=200, **fields):
+        return self.post(f"{path_of(wakeup)}/{verb}", fields, status)
+
+    def again(self, wakeup):
+        return self.get(path_of(wakeup))
+
+    def firings(self, wakeup):
+        """Oldest first."""
+        return self.get(f"{path_of(wakeup)}/firings?limit=1000")[::-1]
+
+    def outcomes(self, wakeup):
+        return [firing["outcome"] for firing in self.firings(wakeup)]
+
+    def notices(self, conversation):
+        return [each["text"] for each in self.messages(conversation) if each["origin"] == "notice"]
+
+    def command(self, conversation, text, **fields):
+        """Types it, and gives the answer."""
+        self.say(conversation, text, **fields)
+        return self.texts(conversation)[-1]
+
     def remind(self, agent=None, status=201, **fields):
         path = f"agents/{agent or self.principal.name}/reminders"
         return self.post(path, {"message": "Check the PR", **fields}, status)
 
     def tool(self, name, /, **arguments):
         return call_tool(identify(self.key), name, arguments)
+
+
+def path_of(wakeup):
+    owner = f"agents/{wakeup['agent']}/" if "agent" in wakeup else ""
+    return f"{owner}{wakeup['kind']}s/{wakeup['id']}"
 
 
 class Clock:
@@ -92,6 +126,26 @@ class Clock:
 def fire():
     while fire_due(timezone.now()):
         pass
+
+
+def ask_gates():
+    """A gatekeeper's pass."""
+    for occasion in take_gated(100, timezone.now()):
+        fire_cleared(occasion.wakeup, async_to_sync(pass_gates)(occasion), timezone.now())
+
+
+def answer_all(outcome="Done"):
+    """Runs what is queued, as a dispatcher does, with agents that all answer the same."""
+    answered = []
+    while attempts := start():
+        for attempt in attempts:
+            attendant, given = attendant_of(attempt), outcome
+            async_to_sync(attendant.before)(attempt)
+            if isinstance(given := Reply(given) if isinstance(given, str) else given, Reply):
+                given = async_to_sync(attendant.after)(attempt, given)
+            finish(attempt, given)
+        answered += attempts
+    return answered
 
 
 def start():

@@ -47,7 +47,7 @@ class Receiver(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         call, answers = Call(self.path, dict(self.headers), body), self.server.answers
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         self.server.calls.append(call)
@@ -57,6 +57,8 @@ class Handler(BaseHTTPRequestHandler):
         elif answer != HANG_UP:
             with suppress(ConnectionError):
                 self.give(answer)
+
+    do_GET = do_POST
 
     def give(self, answer):
         is_raw = isinstance(answer.body, bytes)

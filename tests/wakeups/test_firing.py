@@ -49,6 +49,9 @@ def test_nothing_fires_early_and_nothing_twice(clock, ada, room):
     [message] = ada.messages(room)
     assert firings(ada, timer) == [
         {
+            "id": Firing.objects.get().id,
+            "cause": "rule",
+            "manual": False,
             "due_at": "2027-01-13T10:01:00Z",
             "fired_at": "2027-01-13T10:01:00Z",
             "outcome": "posted",

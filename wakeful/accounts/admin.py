@@ -57,6 +57,7 @@ class PersonAdmin(PrincipalAdmin):
 
 
 class AgentForm(OperationForm):
+    max_chain_depth = forms.IntegerField(required=False, initial=50)
     builtin_tools = forms.MultipleChoiceField(
         choices=ToolGroup.choices[1:], widget=forms.CheckboxSelectMultiple, required=False
     )
@@ -77,7 +78,8 @@ class AgentAdmin(PrincipalAdmin):
     form = AgentForm
     fields = [
         *("name", "runner", "command", "webhook_url", "model", "instructions"),
-        *("autonomy", "builtin_tools", "permission_mode"),
+        *("autonomy", "builtin_tools", "permission_mode", "private"),
+        *("daily_budget_usd", "max_chain_depth"),
         *("capacity", "timeout_seconds", "max_attempts"),
     ]
     readonly_fields = ["runner", "command"]

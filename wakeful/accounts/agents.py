@@ -11,8 +11,8 @@ from wakeful.accounts.aliases import find_alias
 from wakeful.accounts.models import Agent, PermissionMode, ToolGroup
 from wakeful.accounts.principals import NewName, save_new
 from wakeful.accounts.programs import ProgramInput
-from wakeful.accounts.signals import agent_added, autonomy_changed
-from wakeful.api.inputs import Address, Choice, Data, Input, Name, Several, Text, Values
+from wakeful.accounts.signals import agent_added, agent_changed
+from wakeful.api.inputs import Address, Budget, Choice, Data, Input, Name, Several, Text, Values
 from wakeful.errors import Forbidden, Invalid, about
 from wakeful.timing.words import listed
 
@@ -33,6 +33,9 @@ class AgentChanges(Input):
     )
     autonomy = serializers.BooleanField(required=False, help_text="Off on a new agent.")
     builtin_tools = Several(child=Choice(ToolGroup.values), required=False, max_length=10)
+    private = serializers.BooleanField(required=False, help_text="A workspace for each person.")
+    daily_budget_usd = Budget(help_text="Once it is spent, wake-ups wait. Null: none.")
+    max_chain_depth = serializers.IntegerField(required=False, min_value=1, max_value=10_000)
     capacity = serializers.IntegerField(required=False, min_value=1, max_value=1000)
     timeout_seconds = serializers.IntegerField(required=False, min_value=1, max_value=7 * 86_400)
     max_attempts = serializers.IntegerField(required=False, min_value=1, max_value=100)
@@ -57,8 +60,7 @@ def update_agent(agent: Agent, data: Data, on_host: Data | None = None) -> Agent
     changes = _read(AgentChanges, data, on_host)
     Agent.objects.filter(pk=agent.pk).update(**changes)
     agent.refresh_from_db()
-    if "autonomy" in changes:
-        autonomy_changed.send(Agent, agent=agent)
+    agent_changed.send(Agent, agent=agent)
     return agent
 
 

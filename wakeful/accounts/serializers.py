@@ -12,7 +12,7 @@ class AgentSerializer(serializers.ModelSerializer[Agent]):
         model = Agent
         fields = [
             *("name", "runner", "webhook_url", "model", "instructions", "autonomy"),
-            *("builtin_tools", "permission_mode"),
+            *("builtin_tools", "permission_mode", "private", "daily_budget_usd", "max_chain_depth"),
             *("capacity", "timeout_seconds", "max_attempts", "created_at"),
         ]
         read_only_fields = fields

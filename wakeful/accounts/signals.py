@@ -5,7 +5,7 @@ from django.dispatch import Signal
 agent_added = Signal()
 """With `agent`."""
 
-autonomy_changed = Signal()
+agent_changed = Signal()
 """With `agent`."""
 
 principal_removed = Signal()

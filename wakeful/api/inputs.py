@@ -26,7 +26,7 @@ class Input(serializers.Serializer[None]):
 
     @classmethod
     def read(cls, data: Data) -> Values:
-        if not isinstance(data, Mapping):
+        if not isinstance(data := {} if data is None else data, Mapping):
             raise Invalid("Send a JSON object.")
         known = cls._declared_fields
         if unknown := [name for name in data if name not in known][:10]:
@@ -111,6 +111,16 @@ class Amount(serializers.FloatField):
         amount = super().to_internal_value(str(data).strip().removeprefix("$"))
         if not abs(amount) <= 1e6:
             raise serializers.ValidationError("Send a number of US dollars, up to a million.")
+        return amount
+
+
+class Budget(Amount):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, allow_null=True, **kwargs)
+
+    def to_internal_value(self, data: Any) -> float:
+        if (amount := super().to_internal_value(data)) <= 0:
+            raise serializers.ValidationError("A budget is above zero. Null is none at all.")
         return amount
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from datetime import datetime
+from datetime import datetime, timedelta
 from threading import Event, Thread
 
 from django.db import OperationalError, connection
@@ -13,6 +13,8 @@ from wakeful.db.bells import Bell
 logger = logging.getLogger(__name__)
 
 PAUSE_AFTER_ERROR = 0.5
+IDLE = timedelta(seconds=5)
+"""The longest sleep, in case a ring is missed."""
 
 
 class Loop(ABC):

@@ -17,7 +17,7 @@ from wakeful.tools.toolbox import ExecutionToolbox
 
 def runner_of(execution: Execution) -> Runner:
     agent = execution.agent
-    program = tuple(agent.command), agent.workspace, tuple(agent.pass_env)
+    program = tuple(agent.command), execution.workspace, tuple(agent.pass_env)
     match agent.runner:
         case Agent.Runner.COMMAND:
             return CommandRunner(*program)

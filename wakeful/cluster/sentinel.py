@@ -17,6 +17,8 @@ from django.db import connections
 from django.db.backends.signals import connection_created
 from django_q.cluster import Sentinel
 
+from wakeful.cluster.housekeeping import schedule_housekeeping
+from wakeful.db.locks import exclusively
 from wakeful.db.plans import prefer_indexes
 from wakeful.workspace import open_workspace
 
@@ -29,6 +31,8 @@ WATCH_SECONDS = 0.2
 def run_cluster(parent: int | None = None) -> None:
     """Until a signal says stop or, if one is given, the parent process is gone."""
     open_workspace()
+    with exclusively("housekeeping"):
+        schedule_housekeeping()
     connections.close_all()
     settings.DATABASES["default"]["CONN_MAX_AGE"] = None  # Or the pusher reconnects each second.
     connection_created.connect(prefer_indexes)

@@ -105,13 +105,13 @@ class MessageViewSet(CallerViewSet[Message]):
         return self.caller.conversations().find(self.kwargs["id"])
 
     def get_queryset(self) -> QuerySet[Message]:
-        return self.conversation.messages.select_related("author")
+        return self.conversation.messages.filter(silent=False).select_related("author")
 
     @extend_schema(
         summary="Say something", request=MessageInput, responses={201: MessageSerializer}
     )
     def create(self, request: Request, id: str) -> Response:
-        """A person's `/stop` ends the discussion and its executions."""
+        """A person's `/stop` ends the discussion and its executions. `!help` lists the commands."""
         return self.shown(send_message(self.caller, self.conversation, request.data), 201)
 
 
@@ -127,7 +127,7 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
     filterset_class = ExecutionFilter
 
     def get_queryset(self) -> QuerySet[Execution]:
-        return self.caller.executions().select_related("agent", "message")
+        return self.caller.executions().select_related("agent", "message", "requester")
 
     def get_object(self) -> Execution:
         if execution := self.get_queryset().filter(pk=tidy_id(self.kwargs["id"])).first():

@@ -35,6 +35,7 @@ def brief_for(execution: Execution, now: datetime) -> Brief:
         timezone=execution.timezone,
         model=execution.model or None,
         allowed_tools=execution.allowed_tools,
+        silent=execution.silent,
         timeout_seconds=execution.time_limit,
         url=public_url(),
         token=token_for(execution),
@@ -43,16 +44,23 @@ def brief_for(execution: Execution, now: datetime) -> Brief:
 
 def _history(execution: Execution) -> list[Said]:
     """What came before the message in its thread, and the replies made while it waited."""
+    limit = (
+        settings.WAKEFUL_HISTORY_LIMIT
+        if execution.history_limit is None
+        else execution.history_limit
+    )
     thread = execution.thread_id
     here = (Q(thread=thread) | Q(pk=thread)) if thread else Q(thread=None)
     earlier = Q(pk__lt=execution.message_id)
     if not execution.coordinates:
         earlier |= Q(pk__gt=execution.message_id, origin=Message.REPLY)
-    messages = Message.objects.filter(here, earlier, conversation=execution.conversation_id)
+    messages = Message.objects.filter(
+        here, earlier, conversation=execution.conversation_id, silent=False
+    )
     rows = messages.order_by("-id").values_list("author__name", "text", "created_at")
     return [
         Said(author=author or SYSTEM, text=text, sent_at=rfc3339(sent_at))
-        for author, text, sent_at in reversed(list(rows[: settings.WAKEFUL_HISTORY_LIMIT]))
+        for author, text, sent_at in reversed(list(rows[:limit]))
     ]
 
 

@@ -40,6 +40,16 @@ class Caller:
         return self.execution.thread_id if self.execution else None
 
     @cached_property
+    def acting_in(self) -> Execution | None:
+        """The execution that an agent's act comes from. A lasting key doesn't say which of those
+        that are running, so it is the one furthest from a person.
+        """
+        if self.execution or not self.agent:
+            return self.execution
+        running = Execution.objects.running().filter(agent=self.agent, look_at__isnull=False)
+        return running.order_by("-depth", "-id").first()
+
+    @cached_property
     def zone_name(self) -> str:
         """An agent means the zone that it was told; at home, its own or else the owner's."""
         if self.execution:

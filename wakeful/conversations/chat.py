@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from wakeful.api.inputs import Data, Input, Text
+from wakeful.conversations import commands
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.discussions import agent_post, end_discussion, lock_for
 from wakeful.conversations.mentions import read_mentions
@@ -17,14 +18,25 @@ from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, quote
 from wakeful.timing.words import counted
 
+STOP = "/stop"
+
 
 class MessageInput(Input):
     text = Text(max_length=Message.LONGEST, help_text="`@name` mentions a member.")
     thread = Text(required=False, help_text="The id of a message to answer under.")
 
 
-@transaction.atomic
 def send_message(caller: Caller, conversation: Conversation, data: Data) -> Message:
+    message = post_message(caller, conversation, data)
+    # After the commit: a command may have to ask a model.
+    if awaits_answer(message):
+        publish([commands.answer(caller, message)])
+    return message
+
+
+@transaction.atomic
+def post_message(caller: Caller, conversation: Conversation, data: Data) -> Message:
+    """Only a person's own message can be a command."""
     values = MessageInput.read(data)
     message = Message(
         conversation=conversation,
@@ -35,13 +47,22 @@ def send_message(caller: Caller, conversation: Conversation, data: Data) -> Mess
         created_at=timezone.now(),
     )
     if caller.agent:
-        lock_for(message.text, conversation.id)
-        publish([agent_post(message, caller.zone_name)])
-    elif message.text.lower() == "/stop":
+        lock_for([(conversation.id, message.text)])
+        lineage = caller.acting_in.lineage if caller.acting_in else {}
+        publish([agent_post(message, lineage | {"timezone": caller.zone_name})])
+    elif message.text.lower() == STOP:
+        message.origin = Message.COMMAND
         publish([Post(message), _stop(caller, message, message.created_at)])
+    elif commands.is_command(message.text):
+        message.origin = Message.COMMAND
+        publish([Post(message)])
     else:
         publish([_person_post(caller, message)])
     return message
+
+
+def awaits_answer(message: Message) -> bool:
+    return message.origin == Message.COMMAND and message.text.lower() != STOP
 
 
 def find_thread(conversation: Conversation, message_id: str | None) -> str | None:
@@ -55,7 +76,8 @@ def find_thread(conversation: Conversation, message_id: str | None) -> str | Non
 
 def _person_post(caller: Caller, message: Message) -> Post:
     roster, message.mentions = read_mentions(message.conversation_id, message.text)
-    executions = wake(roster.responders(message.mentions), message, timezone=caller.zone_name)
+    lineage = {"timezone": caller.zone_name, "requester_id": caller.principal.pk}
+    executions = wake(roster.responders(message.mentions), message, **lineage)
     return Post(message, executions, settings.WAKEFUL_DISCUSSION_SECONDS)
 
 

@@ -1,17 +1,19 @@
 """An agent that answered 202 brings its result."""
 
+from asgiref.sync import async_to_sync
 from django.db import transaction
 from django.utils import timezone
 
 from wakeful.api.bodies import read_json
 from wakeful.api.inputs import Amount, Input, Text
+from wakeful.conversations.attendants import attendant_of
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.leases import reap
 from wakeful.conversations.models import Execution
 from wakeful.conversations.results import settle
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Conflict, Forbidden, TooLarge, quote
-from wakeful.runners.outcomes import Failed, Reply, Usage
+from wakeful.runners.outcomes import Failed, Outcome, Reply, Usage
 
 
 class ResultInput(Input):
@@ -36,12 +38,16 @@ def read_result(body: bytes, content_type: str) -> Reply | Failed:
     return Reply(values.get("reply", ""), usage)
 
 
-def complete(caller: Caller, execution: Execution, outcome: Reply | Failed) -> Execution:
+def complete(caller: Caller, execution: Execution, outcome: Outcome) -> Execution:
     attempt, now = caller.execution or execution, timezone.now()
     if attempt.pk != execution.pk or execution.agent_id != caller.principal.pk:
         raise Forbidden("Only its own agent completes an execution, with its token or a key.")
     if execution.deferred:
         reap(now)  # Too late is too late, even while no cluster runs.
+    if isinstance(outcome, Reply) and Execution.objects.attempts_held([attempt]) == {
+        (attempt.pk, attempt.attempt)
+    }:
+        outcome = async_to_sync(attendant_of(execution).after)(execution, outcome)
     with transaction.atomic():
         accepted = settle(attempt, outcome, now)
         dispatchers.ring()

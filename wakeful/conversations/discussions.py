@@ -1,6 +1,8 @@
 """The bounds on agents waking each other."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Count
@@ -11,7 +13,7 @@ from wakeful.conversations.posting import Post, wake
 from wakeful.conversations.rosters import Seat, roster_of
 
 
-def agent_post(message: Message, zone_name: str) -> Post:
+def agent_post(message: Message, lineage: dict[str, Any]) -> Post:
     """An agent's message wakes the agents that it mentions, as far as the discussion allows."""
     if not (names := names_in(message.text)):
         return Post(message)
@@ -19,13 +21,13 @@ def agent_post(message: Message, zone_name: str) -> Post:
     message.mentions = [name for name in names if name in roster]
     others = [seat for seat in roster.agents(names) if seat.id != message.author_id]
     wakeable = _with_replies_left(others, message.conversation_id, message.created_at)
-    return Post(message, wake(wakeable, message, timezone=zone_name))
+    return Post(message, wake(wakeable, message, **lineage))
 
 
-def lock_for(text: str, conversation_id: str) -> None:
+def lock_for(texts: Iterable[tuple[str, str]]) -> None:
     """Before `agent_post`: keeps a /stop, or another reply, from slipping past its counting."""
-    if "@" in text:
-        list(Conversation.objects.select_for_update(no_key=True).filter(pk=conversation_id))
+    ids = [conversation_id for conversation_id, text in texts if "@" in text]
+    list(Conversation.objects.select_for_update(no_key=True).filter(pk__in=ids).order_by("id"))
 
 
 def end_discussion(conversation: Conversation, now: datetime) -> None:

@@ -21,8 +21,12 @@ class ByConversation(filters.FilterSet):  # type: ignore[misc]
 
 class ExecutionFilter(ByConversation):
     agent = filters.CharFilter(method="of_agent")
+    wakeup = filters.CharFilter(method="of_wakeup")
     status = WordFilter(Execution.Status.values)
     triggered_by = WordFilter([Message.CHAT, "reminder", "timer", "schedule"])
+
+    def of_wakeup(self, rows: QuerySet[Execution], name: str, id: str) -> QuerySet[Execution]:
+        return rows.filter(wakeup_id=tidy_id(id))
 
     def of_agent(self, rows: QuerySet[Execution], name: str, agent: str) -> QuerySet[Execution]:
         return rows.filter(agent__name=tidy_name(agent))

@@ -41,13 +41,7 @@ def lease(limit: int, now: datetime) -> list[Execution]:
             first_tried_at=Coalesce("first_tried_at", Value(now)),
         )
         started = Execution.objects.running().filter(pk__in=ids).order_by("id")
-        return list(started.select_related("agent", "message__author"))
-
-
-def still_held(attempts: Collection[Execution]) -> set[tuple[str, int]]:
-    """The id and number of each attempt that has been neither stopped nor given up for lost."""
-    running = Execution.objects.running().filter(pk__in=[each.pk for each in attempts])
-    return set(running.values_list("id", "attempt"))
+        return list(started.select_related("agent", "message__author", "requester"))
 
 
 def renew(attempts: Collection[Execution], now: datetime) -> None:

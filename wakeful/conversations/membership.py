@@ -11,7 +11,7 @@ from wakeful.conversations.callers import Caller
 from wakeful.conversations.discussions import end_discussion
 from wakeful.conversations.models import Conversation, Member
 from wakeful.conversations.results import cancel_executions
-from wakeful.conversations.signals import conversation_dissolved, member_left
+from wakeful.conversations.signals import conversation_dissolved, member_left, roster_changed
 from wakeful.errors import Conflict, NotFound, about, quote
 
 
@@ -56,6 +56,7 @@ def update_conversation(caller: Caller, conversation: Conversation, data: Data) 
     conversation.save(update_fields=["name"])
     if "lead" in changes:
         _set_lead(conversation, changes["lead"])
+        roster_changed.send(Conversation, conversation=conversation)
     return conversation
 
 
@@ -81,6 +82,7 @@ def remove_member(caller: Caller, conversation: Conversation, name: str) -> None
 @transaction.atomic
 def admit(conversation: Conversation, *principals: Principal) -> None:
     Conversation.objects.lock(conversation.id).members.add(*principals)
+    roster_changed.send(Conversation, conversation=conversation)
 
 
 @transaction.atomic
@@ -98,6 +100,7 @@ def leave(conversation: Conversation, principal: Principal) -> None:
     Member.objects.filter(conversation=conversation, principal=principal).delete()
     Conversation.objects.filter(pk=conversation.pk, lead=principal.pk).update(lead=None)
     member_left.send(Conversation, conversation=conversation, principal=principal)
+    roster_changed.send(Conversation, conversation=conversation)
     its_own = conversation.executions.filter(agent=principal.pk)
     cancel_executions(its_own, "Its agent left the conversation.", timezone.now())
 

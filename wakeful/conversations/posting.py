@@ -9,9 +9,11 @@ from django.db import transaction
 
 from wakeful.conversations.models import Discussion, Execution, Message
 from wakeful.conversations.rosters import Seat
-from wakeful.conversations.signals import dispatchers
+from wakeful.conversations.signals import dispatchers, posted
 from wakeful.db import bulk
 from wakeful.db.drafts import draft
+
+OWNER = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,8 @@ class Post:
     executions: Sequence[Execution] = ()
     discussion_seconds: int | None = None
     """Set if it counts as a person's message, which starts the discussion anew."""
+    notify: int | None = None
+    """The person who is also to hear of it away from here; OWNER for the owner."""
 
 
 def wake(agents: Sequence[Seat], message: Message, **options: Any) -> list[Execution]:
@@ -29,20 +33,22 @@ def wake(agents: Sequence[Seat], message: Message, **options: Any) -> list[Execu
             Execution,
             agent_id=agent.id,
             conversation_id=message.conversation_id,
-            thread_id=message.thread_id,
+            wakeup_id=message.wakeup_id,
             message_id=message.id,
             triggered_by=message.origin if message.wakeup_id else Message.CHAT,
             created_at=message.created_at,
             team=agent.team,
             coordinates=agent.coordinates,
             waits_for=team_members if agent.coordinates else 0,
-            **options,
+            **{"thread_id": message.thread_id, **options},
         )
         for agent in agents
     ]
 
 
-def notice(conversation_id: str, thread_id: str | None, text: str, now: datetime) -> Post:
+def notice(
+    conversation_id: str, thread_id: str | None, text: str, now: datetime, notify: int | None = None
+) -> Post:
     """Something that Wakeful itself has to say. It wakes nobody."""
     message = Message(
         conversation_id=conversation_id,
@@ -51,7 +57,7 @@ def notice(conversation_id: str, thread_id: str | None, text: str, now: datetime
         origin=Message.NOTICE,
         created_at=now,
     )
-    return Post(message)
+    return Post(message, notify=notify)
 
 
 @transaction.atomic(savepoint=False)
@@ -60,6 +66,9 @@ def publish(posts: Sequence[Post]) -> None:
     executions = [execution for post in posts for execution in post.executions]
     bulk.insert([post.message for post in posts])
     bulk.insert(executions)
+    if posts:
+        # Before the discussions: firing too locks wake-ups first, and then those.
+        posted.send(Message, posts=posts)
     _start_discussions(posts)
     if executions:
         dispatchers.ring()

@@ -1,6 +1,9 @@
 """What becomes of an execution, given what came of one attempt at it."""
 
 import logging
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,6 +15,7 @@ from wakeful.conversations.discussions import agent_post, lock_for
 from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.posting import Post, notice, publish
 from wakeful.conversations.signals import dispatchers, executions_ended
+from wakeful.db import bulk
 from wakeful.runners.outcomes import Deferred, Failed, Lost, Outcome, Reply, Unreachable
 
 logger = logging.getLogger(__name__)
@@ -19,24 +23,38 @@ logger = logging.getLogger(__name__)
 Status = Execution.Status
 Changes = dict[str, Any]
 
+SETTLED = (
+    *("id", "status", "look_at", "deferred", "losses", "finished_at", "reply", "error"),
+    *("cost_usd", "input_tokens", "output_tokens"),
+)
 LONGEST_BACK_OFF = 60
 CUT = f"\n\n[Cut at {Message.LONGEST:,} characters.]"
 
 
-@transaction.atomic
 def settle(attempt: Execution, outcome: Outcome, now: datetime) -> bool:
-    """Record the outcome and post it. False if this attempt no longer holds the lease."""
-    changes = _changes(attempt, outcome, now)
-    lock_for(changes.get("reply", ""), attempt.conversation_id)
-    if not Execution.objects.held_by(attempt).update(**changes):
-        return False
-    vars(attempt).update(changes)
-    if attempt.error:
-        logger.warning("%s of %s is %s: %r", attempt, attempt.agent, attempt.status, attempt.error)
-    if attempt.finished_at:
-        executions_ended.send(Execution, executions=[attempt])
-        publish(_posts(attempt, now))
-    return True
+    """False if this attempt no longer holds the lease."""
+    return bool(settle_all([(attempt, outcome)], now))
+
+
+@transaction.atomic
+def settle_all(results: Sequence[tuple[Execution, Outcome]], now: datetime) -> list[Execution]:
+    """Record and post the outcomes of those attempts that still hold their leases."""
+    settled = [_with(attempt, _changes(attempt, outcome, now)) for attempt, outcome in results]
+    lock_for((each.conversation_id, each.reply) for each in settled)
+    held = Execution.objects.select_for_update(no_key=True).attempts_held(settled)
+    settled = [each for each in settled if (each.pk, each.attempt) in held]
+    bulk.update(Execution, [{name: vars(each)[name] for name in SETTLED} for each in settled])
+    for each in settled:
+        if each.error:
+            logger.warning("%s of %s is %s: %r", each, each.agent, each.status, each.error)
+    if ended := [each for each in settled if each.finished_at]:
+        executions_ended.send(Execution, executions=ended)
+        publish([post for each in ended if "@" not in each.reply for post in _posts(each, now)])
+        # One by one, since each may use up a reply that the discussion allows.
+        for each in ended:
+            if "@" in each.reply:
+                publish(_posts(each, now))
+    return settled
 
 
 def cancel_executions(executions: QuerySet[Execution], reason: str, now: datetime) -> int:
@@ -54,12 +72,19 @@ def cancel_executions(executions: QuerySet[Execution], reason: str, now: datetim
     return len(ended)
 
 
+def _with(attempt: Execution, changes: Changes) -> Execution:
+    """A copy: if the transaction fails, the attempt is settled again from where it stood."""
+    changed = copy(attempt)
+    vars(changed).update(changes)
+    return changed
+
+
 def _changes(attempt: Execution, outcome: Outcome, now: datetime) -> Changes:
     match outcome:
         case Reply(text, usage):
-            return _ending(Status.SUCCEEDED, now, reply=_storable(text), error="", **vars(usage))
+            return _ending(Status.SUCCEEDED, now, reply=storable(text), error="", **vars(usage))
         case Failed(error, usage):
-            return _ending(Status.FAILED, now, error=_storable(error), **vars(usage))
+            return _ending(Status.FAILED, now, error=storable(error), **vars(usage))
         case Deferred():
             deadline = (attempt.started_at or now) + timedelta(seconds=attempt.time_limit)
             return {"deferred": True, "look_at": deadline, "error": ""}
@@ -90,7 +115,8 @@ def _ending(status: Execution.Status, now: datetime, **changes: Any) -> Changes:
 
 
 def _posts(ended: Execution, now: datetime) -> list[Post]:
-    if ended.status == Status.FAILED:
+    # A wake-up tells of its own failures, and knows which are news.
+    if ended.status == Status.FAILED and not ended.wakeup_id:
         text = f"{ended.agent} could not answer. {ended.error}"
         return [notice(ended.conversation_id, ended.thread_id, text, now)]
     if not ended.reply:
@@ -103,10 +129,12 @@ def _posts(ended: Execution, now: datetime) -> list[Post]:
         origin=Message.REPLY,
         created_at=now,
     )
-    return [agent_post(reply, ended.timezone)]
+    is_the_result = ended.wakeup_id and (ended.coordinates or not ended.team)
+    post = agent_post(reply, ended.lineage)
+    return [replace(post, notify=ended.requester_id if is_the_result else None)]
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """An agent may send anything; a database takes no NUL, and no half of a surrogate pair."""
     text = text.replace("\0", "").replace("\r\n", "\n").strip()
     if len(text) > Message.LONGEST:

@@ -14,6 +14,7 @@ class Seat(NamedTuple):
     name: str
     is_agent: bool
     autonomy: bool | None
+    budget: float | None
     team: str = ""
     """Set where it is asked as one of this team."""
     coordinates: bool = False
@@ -62,9 +63,13 @@ class Roster:
 def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict[str, Roster]:
     """Of the teams, only those among `mentions` are looked for."""
     rosters: dict[str, Roster] = defaultdict(Roster)
-    rows = Member.objects.filter(conversation__in=set(conversation_ids)).values_list(
+    members = Member.objects.filter(
+        conversation__in=set(conversation_ids), principal__is_active=True
+    )
+    rows = members.values_list(
         *("conversation", "conversation__lead", "principal", "principal__name"),
         *("principal__is_agent", "principal__agent__autonomy"),
+        "principal__agent__daily_budget_usd",
     )
     for conversation_id, lead_id, *values in rows:
         roster, seat = rosters[conversation_id], Seat(*values)

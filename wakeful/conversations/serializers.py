@@ -18,7 +18,9 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
     author = serializers.CharField(source="author_name", help_text="`wakeful` for a notice.")
     mentions = strings()
     wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
-    origin = serializers.CharField(help_text="`chat`, `reply`, `notice`, or a kind of wake-up.")
+    origin = serializers.CharField(
+        help_text="`chat`, `command`, `reply`, `notice`, or a kind of wake-up."
+    )
 
     class Meta:
         model = Message
@@ -32,7 +34,7 @@ class ExecutionSerializer(serializers.ModelSerializer[Execution]):
     agent = name_of()
     thread = serializers.CharField(source="thread_id", allow_null=True)
     message = serializers.CharField(source="message.text")
-    wakeup = serializers.CharField(source="message.wakeup_id", allow_null=True)
+    wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
     scheduled_for = serializers.DateTimeField(source="message.scheduled_for", allow_null=True)
     allowed_tools = strings(allow_null=True)
     timeout_seconds = serializers.IntegerField(source="time_limit")
@@ -42,6 +44,7 @@ class ExecutionSerializer(serializers.ModelSerializer[Execution]):
         fields = [
             *("id", "agent", "status", "triggered_by", "wakeup", "scheduled_for"),
             *("conversation", "thread", "message", "model", "timeout_seconds", "allowed_tools"),
+            *("history_limit", "silent"),
             *("attempt", "reply", "error", "team", "cost_usd", "input_tokens", "output_tokens"),
             *("created_at", "started_at", "finished_at"),
         ]

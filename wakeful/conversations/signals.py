@@ -7,6 +7,12 @@ from wakeful.db.bells import Bell
 member_left = Signal()
 """With `conversation` and `principal`."""
 
+roster_changed = Signal()
+"""With `conversation`, whose members or lead are now others."""
+
+posted = Signal()
+"""With `posts`. A receiver's queries must not grow with their number."""
+
 conversation_dissolved = Signal()
 """With `conversation`."""
 

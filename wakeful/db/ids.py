@@ -17,9 +17,9 @@ ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 _counter = itertools.count()
 
 
-def short_id(prefix: str) -> str:
+def short_id(prefix: str, length: int = 10) -> str:
     """For what people type."""
-    return f"{prefix}_{''.join(secrets.choice(ALPHABET) for _ in range(10))}"
+    return f"{prefix}_{''.join(secrets.choice(ALPHABET) for _ in range(length))}"
 
 
 def ordered_id(prefix: str) -> str:
@@ -29,7 +29,7 @@ def ordered_id(prefix: str) -> str:
 
 
 def tidy_id(text: str) -> str:
-    return text.strip().lower()
+    return text.strip().strip("`").lower()
 
 
 class _Bytewise(models.CharField[T, T]):

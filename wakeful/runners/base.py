@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from wakeful.runners.brief import Brief
-from wakeful.runners.outcomes import Failed, Outcome, timed_out
+from wakeful.runners.outcomes import Failed, Outcome, TooMuchOutput, timed_out
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +25,8 @@ class Runner(ABC):
                 return await self.run(brief)
         except TimeoutError:
             return timed_out(brief.timeout_seconds)
+        except TooMuchOutput:
+            return Failed("It sent more than 8 MB.")
         except Exception as error:
             logger.exception("The runner of %s raised", brief.id)
             return Failed(f"Its runner raised {type(error).__name__}; the log has the cause.")

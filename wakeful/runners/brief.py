@@ -34,6 +34,7 @@ class Brief:
     timezone: str
     model: str | None
     allowed_tools: list[str] | None
+    silent: bool
     timeout_seconds: int
     url: str
     token: str = field(repr=False)
@@ -58,6 +59,8 @@ class Brief:
                 f"The message is a {self.triggered_by} that was set earlier and is due now: "
                 "do what it says, and don't set it again."
             )
+        if self.silent:
+            sentences.append("If there is nothing to report, answer NO_REPLY and nothing else.")
         if self.coordinates:
             sentences.append(
                 f"You coordinate the team {self.team}. Its members' replies are the last of the "

@@ -9,8 +9,8 @@ from typing import ClassVar
 
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
-from wakeful.runners.outcomes import TOO_MUCH_OUTPUT, Failed, Outcome, Reply
-from wakeful.runners.processes import Finished, TooMuchOutput, run_program
+from wakeful.runners.outcomes import Failed, Outcome, Reply
+from wakeful.runners.processes import Finished, run_program
 
 ALWAYS_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR")
 
@@ -33,8 +33,6 @@ class CommandRunner(Runner):
                 finished = await run_program(
                     arguments, brief.as_prompt(), self.environment(brief), self.workspace
                 )
-        except TooMuchOutput:
-            return Failed(TOO_MUCH_OUTPUT)
         except OSError as error:
             return Failed(f"Its command could not start: {error.strerror}.")
         return self.outcome(finished)

@@ -1,11 +1,14 @@
 """What the runners that speak HTTP share."""
 
 import asyncio
+import ssl
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
 
 import httpx2
+
+from wakeful.runners.outcomes import TooMuchOutput
 
 BUSY_STATUSES = (429, 502, 503, 504)
 NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
@@ -30,6 +33,20 @@ def _client_of(loop: asyncio.AbstractEventLoop) -> httpx2.AsyncClient:
             max_connections=None, max_keepalive_connections=20, keepalive_expiry=1
         ),
     )
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+async def read_text(response: httpx2.Response, most_bytes: int) -> str:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > most_bytes:
+            raise TooMuchOutput
+    return body.decode(response.encoding or "utf-8", "replace")
 
 
 def retry_after(response: httpx2.Response) -> float:

@@ -6,7 +6,10 @@ from wakeful.timing.words import duration_in_words
 
 LARGEST_OUTPUT = 8 * 1024 * 1024
 """Bytes. An agent that sends more is cut off, and has failed."""
-TOO_MUCH_OUTPUT = "It sent more than 8 MB."
+
+
+class TooMuchOutput(Exception):
+    pass
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from wakeful.runners.outcomes import LARGEST_OUTPUT
+from wakeful.runners.outcomes import LARGEST_OUTPUT, TooMuchOutput
 
 GUARD = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -9 0")
 """Waits for its input to close, as it does even if we are killed, then kills its own group."""
 ERROR_TAIL = 2000
-
-
-class TooMuchOutput(Exception):
-    pass
 
 
 @dataclass(frozen=True)

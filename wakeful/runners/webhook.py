@@ -10,10 +10,15 @@ from standardwebhooks import Webhook
 from wakeful.errors import quote
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
-from wakeful.runners.http import BUSY_STATUSES, NEVER_CONNECTED, retry_after, shared_client
+from wakeful.runners.http import (
+    BUSY_STATUSES,
+    NEVER_CONNECTED,
+    read_text,
+    retry_after,
+    shared_client,
+)
 from wakeful.runners.outcomes import (
     LARGEST_OUTPUT,
-    TOO_MUCH_OUTPUT,
     Deferred,
     Failed,
     Lost,
@@ -58,12 +63,7 @@ async def _outcome(response: httpx2.Response) -> Outcome:
         return Unreachable(f"Its webhook answered {status}.", retry_after(response))
     if status == 202:
         return Deferred()
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > LARGEST_OUTPUT:
-            return Failed(TOO_MUCH_OUTPUT)
-    text = body.decode(response.encoding or "utf-8", "replace")
+    text = await read_text(response, LARGEST_OUTPUT)
     if not response.is_success:
         return Failed(f"Its webhook answered {status}: {quote(text.strip(), 300)}")
     return read_answer(text, response.headers.get("content-type", ""))

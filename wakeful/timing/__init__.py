@@ -6,6 +6,7 @@ from wakeful.timing.cron import Cron
 from wakeful.timing.instants import parse_instant, rfc3339
 from wakeful.timing.recurrence import Recurrence
 from wakeful.timing.rules import Backlog, Interval, Once, Rule
+from wakeful.timing.shapes import Shape, parse_quiet_hours
 from wakeful.timing.zones import find_zone
 
 __all__ = [
@@ -16,9 +17,11 @@ __all__ = [
     "Once",
     "Recurrence",
     "Rule",
+    "Shape",
     "find_zone",
     "load_rule",
     "parse_instant",
+    "parse_quiet_hours",
     "rfc3339",
 ]
 

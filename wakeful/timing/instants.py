@@ -20,6 +20,7 @@ class Reading(NamedTuple):
     instant: datetime
     notes: tuple[str, ...] = ()
     """What had to be assumed, in sentences."""
+    has_time: bool = True
 
 
 def rfc3339(instant: datetime) -> str:
@@ -38,8 +39,8 @@ def parse_instant(text: str, zone: tzinfo, now: datetime) -> Reading:
         ) from None
     notes = () if has_time else (f"No time of day was given, so it is {DEFAULT_HOUR:02}:00.",)
     if moment.tzinfo:
-        return Reading(moment.astimezone(UTC), notes)
-    return Reading(instant_of(moment, zone), notes + _clock_change_notes(moment, zone))
+        return Reading(moment.astimezone(UTC), notes, has_time)
+    return Reading(instant_of(moment, zone), notes + _clock_change_notes(moment, zone), has_time)
 
 
 def _parse(text: str) -> tuple[datetime, bool]:

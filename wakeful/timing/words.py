@@ -1,5 +1,6 @@
 """Times, durations and lists as people read them."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
 
@@ -25,6 +26,21 @@ def duration_in_words(seconds: float) -> str:
         if count:
             parts.append(counted(count, unit))
     return " ".join(parts) or "0 seconds"
+
+
+def seconds_in(text: str) -> int | None:
+    """Of "90s", "30 minutes" or "1h 30m"; None if it is something else."""
+    sizes = {unit[0]: size for unit, size in UNITS}
+    names = r"d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
+    piece = rf"([0-9]{{1,9}}(?:\.[0-9]+)?) ?({names})"
+    text = " ".join(text[:100].lower().split()).removeprefix("for ")
+    if not re.fullmatch(rf"(?:{piece} ?)+", text):
+        return None
+    return round(sum(float(n) * sizes[unit[0]] for n, unit in re.findall(piece, text)))
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.01 or not amount else f"${amount:.4f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -16,6 +16,9 @@ TYPES = (
     (serializers.ListField, "array"),
     (serializers.Field, "string"),
 )
+OTHER_IDS = ("id", "task_id")
+"""What a tool's one id is also called."""
+
 NOTHING = ("null", "none", "undefined", "n/a")
 
 
@@ -41,6 +44,8 @@ def read_arguments(arguments: type[Input], sent: object) -> Values:
     if len(named) < len(sent):
         raise Invalid("One argument is given twice, in two spellings.")
     fields = arguments._declared_fields
+    if ids := [name for name, field in fields.items() if field.required and name.endswith("_id")]:
+        named = {ids[0] if name in OTHER_IDS else name: value for name, value in named.items()}
     return arguments.read({n: v for n, v in named.items() if not _is_placeholder(fields.get(n), v)})
 
 

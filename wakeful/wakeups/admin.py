@@ -9,10 +9,20 @@ from django.utils.text import Truncator
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
 from wakeful.conversations.authentication import signed_in
 from wakeful.conversations.callers import Caller
-from wakeful.wakeups import lifecycle
+from wakeful.wakeups import prechecks
 from wakeful.wakeups.confirmations import description_of, standing_warnings
 from wakeful.wakeups.creating import Created
-from wakeful.wakeups.models import Change, Firing, Heartbeat, IdempotencyKey, Wakeup
+from wakeful.wakeups.models import (
+    Change,
+    Firing,
+    Heartbeat,
+    IdempotencyKey,
+    Precheck,
+    Spending,
+    Wakeup,
+)
+from wakeful.wakeups.models.options import Options
+from wakeful.wakeups.verbs import VERBS
 
 
 class WakeupForm(OperationForm):
@@ -29,6 +39,17 @@ class WakeupForm(OperationForm):
         return created.wakeup
 
 
+def action_of(name: str) -> Any:
+    verb = VERBS[name]
+
+    def action(section: Any, request: HttpRequest, rows: QuerySet[Wakeup]) -> None:
+        manager = signed_in(request).as_manager()
+        act_on(request, rows, lambda row: verb.operation(manager, row, None), verb.done)
+
+    action.__name__ = name
+    return admin.action(description=verb.label)(action)
+
+
 class WakeupAdmin(OperationAdmin):
     """A kind's section. Once added, a wake-up changes through actions alone."""
 
@@ -38,7 +59,7 @@ class WakeupAdmin(OperationAdmin):
     list_filter = ["status"]
     search_fields = ["=id", "text"]
     ordering = ["-due_at", "-id"]
-    actions = ["cancel"]
+    actions = [action_of(name) for name in VERBS]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         if obj is None:
@@ -46,6 +67,7 @@ class WakeupAdmin(OperationAdmin):
         return [
             *("id", "text", "description", "status", "due_at", "hold", "reason", *self.own_fields),
             *("conversation", "thread_id", "author", "created_by", "created_at"),
+            *("runs", "streak", "depth", *(field.name for field in Options._meta.fields)),
         ]
 
     def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -63,15 +85,11 @@ class WakeupAdmin(OperationAdmin):
     def description(self, wakeup: Wakeup) -> str:
         return description_of(wakeup)
 
-    @admin.action(description="Cancel")
-    def cancel(self, request: HttpRequest, rows: QuerySet[Wakeup]) -> None:
-        act_on(request, rows, lambda row: lifecycle.cancel(signed_in(request), row), "Cancelled")
-
 
 @admin.register(Firing)
 class FiringAdmin(ReadOnlyAdmin):
-    list_display = ["due_at", "wakeup_id", "outcome", "late", "count", "reason"]
-    list_filter = ["outcome", "late"]
+    list_display = ["due_at", "wakeup_id", "outcome", "cause", "late", "count", "reason"]
+    list_filter = ["outcome", "cause", "late"]
     search_fields = ["=wakeup__id"]
     ordering = ["-id"]
 
@@ -81,6 +99,34 @@ class ChangeAdmin(ReadOnlyAdmin):
     list_display = ["at", "wakeup_id", "action", "actor", "note"]
     list_select_related = ["actor"]
     search_fields = ["=wakeup__id"]
+
+
+class CheckForm(OperationForm):
+    def perform(self, data: dict[str, Any]) -> Precheck:
+        return prechecks.add_check(data)
+
+
+@admin.register(Precheck)
+class CheckAdmin(OperationAdmin):
+    form = CheckForm
+    fields = ["name", "url", "command", "wake_on"]
+    readonly_fields = ["command"]
+    list_display = ["name", "wake_on"]
+    search_fields = ["name"]
+    actions = ["remove"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    @admin.action(description="Remove")
+    def remove(self, request: HttpRequest, rows: QuerySet[Precheck]) -> None:
+        act_on(request, rows, prechecks.remove_check, "Removed")
+
+
+@admin.register(Spending)
+class SpendingAdmin(ReadOnlyAdmin):
+    list_display = ["day", "subject", "usd"]
+    search_fields = ["=subject"]
 
 
 @admin.register(Heartbeat)

@@ -2,34 +2,44 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django.http import QueryDict
-from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from django.utils import timezone
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import (
+    OpenApiParameter,
+    OpenApiResponse,
+    extend_schema,
+    extend_schema_view,
+)
+from rest_framework import mixins, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
+from wakeful.accounts.api import IsOperator
 from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import Input
 from wakeful.conversations.api import CallerViewSet
-from wakeful.conversations.authentication import caller_of
 from wakeful.conversations.filters import ByConversation
-from wakeful.wakeups import approval, lifecycle
+from wakeful.wakeups import prechecks
 from wakeful.wakeups.creating import Created
-from wakeful.wakeups.models import ALL, Status, WakeupQuerySet
+from wakeful.wakeups.models import ALL, Precheck, Status, WakeupQuerySet
 from wakeful.wakeups.policy import Policy, W
-from wakeful.wakeups.preview import PreviewInput, preview
 from wakeful.wakeups.serializers import (
     ChangeSerializer,
+    CheckSerializer,
     FiringSerializer,
-    PreviewSerializer,
     WakeupSerializer,
+    WhySerializer,
 )
+from wakeful.wakeups.verbs import VERBS
+from wakeful.wakeups.why import why
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 class WakeupFilter(ByConversation):
     status = WordFilter([*Status.values, ALL], method="with_status", help_text="Default: pending.")
+    thread = filters.CharFilter("thread_id", help_text="Only those that post under this message.")
 
     def __init__(self, data: QueryDict | None = None, *args: Any, **kwargs: Any) -> None:
         given = {name: value for name, value in (data or {}).items() if value}
@@ -48,6 +58,21 @@ def creates(summary: str, fields: type[Input], shown: type[WakeupSerializer]) ->
     )
     responses = {201: shown, 200: OpenApiResponse(shown, "A repeat.")}
     return extend_schema(summary=summary, request=fields, parameters=[key], responses=responses)
+
+
+def route_of(name: str) -> Any:
+    """POST …/{id}/NAME, described by its operation's docstring. 409 if its status forbids it."""
+    verb = VERBS[name]
+
+    def route(view: "WakeupViewSet[Any]", request: Request, **kwargs: str) -> Response:
+        wakeup = verb.operation(view.caller, view.get_object(), request.data)
+        return Response(view.get_serializer(wakeup, context={"notes": verb.notes(wakeup)}).data)
+
+    route.__name__, route.__doc__ = name, verb.operation.__doc__
+    described = extend_schema(
+        summary=verb.label, request=verb.fields if verb.fields is not Input else None
+    )
+    return described(action(["POST"], detail=True)(route))
 
 
 class WakeupViewSet(CallerViewSet[W]):
@@ -99,34 +124,42 @@ class WakeupViewSet(CallerViewSet[W]):
         page = self.paginate_queryset(changes)  # type: ignore[arg-type]
         return self.get_paginated_response(ChangeSerializer(page, many=True).data)
 
-    @extend_schema(summary="Cancel it", request=None)
-    @action(["POST"], detail=True)
-    def cancel(self, request: Request, **kwargs: str) -> Response:
-        """A repeat is a success. 409 if it is firing, has fired, or has failed."""
-        Input.read(request.data)
-        return self.shown(lifecycle.cancel(self.caller, self.get_object()))
+    @extend_schema(summary="Say why it did or didn't fire", responses=WhySerializer)
+    @action(["GET"], detail=True)
+    def why(self, request: Request, **kwargs: str) -> Response:
+        return Response(WhySerializer(why(self.get_object(), timezone.now())).data)
+
+    cancel = route_of("cancel")
+    pause = route_of("pause")
+    resume = route_of("resume")
+    run = route_of("run")
+    snooze = route_of("snooze")
+    done = route_of("done")
 
 
 class ApprovableViewSet(WakeupViewSet[W]):
     """For the kinds that the permission mode covers."""
 
-    @extend_schema(summary="Approve what an agent asked for", request=approval.DecisionInput)
-    @action(["POST"], detail=True)
-    def approve(self, request: Request, **kwargs: str) -> Response:
-        """For people. 409 if it is not awaiting approval."""
-        return self.shown(approval.approve(self.caller, self.get_object(), request.data))
-
-    @extend_schema(summary="Deny what an agent asked for", request=approval.DecisionInput)
-    @action(["POST"], detail=True)
-    def deny(self, request: Request, **kwargs: str) -> Response:
-        """For people. 409 if it is not awaiting approval."""
-        return self.shown(approval.deny(self.caller, self.get_object(), request.data))
+    approve = route_of("approve")
+    deny = route_of("deny")
 
 
-class PreviewView(APIView):
+@extend_schema_view(list=extend_schema(summary="List the checks"))
+class CheckViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Precheck]):
+    """For operators. A check that is a command is added on the host."""
+
+    permission_classes = [IsOperator]
+    queryset = Precheck.objects.all()
+    serializer_class = CheckSerializer
+    lookup_field = "name"
+
     @extend_schema(
-        summary="See when a rule would fire", request=PreviewInput, responses=PreviewSerializer
+        summary="Add a check", request=prechecks.CheckInput, responses={201: CheckSerializer}
     )
-    def post(self, request: Request) -> Response:
-        """Stores nothing and applies no kind's bounds."""
-        return Response(PreviewSerializer(preview(caller_of(request), request.data)).data)
+    def create(self, request: Request) -> Response:
+        return Response(CheckSerializer(prechecks.add_check(request.data)).data, 201)
+
+    @extend_schema(summary="Remove a check that no wake-up needs")
+    def destroy(self, request: Request, name: str) -> Response:
+        prechecks.remove_check(prechecks.find_check(name))
+        return Response(status=204)

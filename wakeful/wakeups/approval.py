@@ -1,6 +1,5 @@
 """What an agent asks for may have to wait for a person, or for a reviewing model."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -10,16 +9,17 @@ from django.utils import timezone
 from wakeful.accounts.models import PermissionMode, Principal
 from wakeful.api.inputs import Data, Input, Text
 from wakeful.conversations.callers import Caller
-from wakeful.conversations.posting import Post, notice, publish
+from wakeful.conversations.posting import Post, publish
 from wakeful.errors import Conflict
 from wakeful.timing.words import duration_in_words
 from wakeful.wakeups import lifecycle
 from wakeful.wakeups.confirmations import description_of
-from wakeful.wakeups.endings import named
+from wakeful.wakeups.endings import lapsed
 from wakeful.wakeups.models import Status, Wakeup
+from wakeful.wakeups.notices import alert, remark
 from wakeful.wakeups.policy import W, policy_of
 from wakeful.wakeups.reviewer import Ruling, review
-from wakeful.wakeups.steps import Step, ended, pending
+from wakeful.wakeups.steps import Step, as_it_stands, onward
 
 REVIEWER = "the reviewer"
 
@@ -37,7 +37,7 @@ def mode_for(caller: Caller, wakeup: Wakeup) -> str:
 def submit(caller: Caller, wakeup: Wakeup, now: datetime) -> None:
     """Before it is saved: make it wait if it must, until the poller ends the wait."""
     if (mode := mode_for(caller, wakeup)) != PermissionMode.AUTO_ALLOW:
-        wakeup.status = Status.AWAITING_APPROVAL
+        wakeup.status, wakeup.hold = Status.AWAITING_APPROVAL, ""
         wakeup.look_at = now + timedelta(seconds=settings.WAKEFUL_APPROVAL_SECONDS)
     if mode == PermissionMode.MANUAL:
         publish([_request(caller, wakeup, now)])
@@ -54,9 +54,8 @@ def have_reviewed(caller: Caller, wakeup: W) -> W:
             return current
         if ruling != Ruling.UNSURE:
             return _decide(current, ruling == Ruling.APPROVE, None, reason)
-        state = pending(current, current.due_at, look_at=current.look_at, reason=reason)
         request = _request(caller, current, timezone.now(), f" The reviewer passed: {reason}")
-        step = Step(state | {"status": current.status}, posts=[request])
+        step = Step(as_it_stands(current, reason=reason), posts=[request])
         return lifecycle.apply(current, step, None, "handed over", reason)
 
 
@@ -72,7 +71,7 @@ def deny(caller: Caller, wakeup: W, data: Data = None) -> W:
 @transaction.atomic
 def _decide_as(caller: Caller, wakeup: W, is_approved: bool, data: Data) -> W:
     caller.must_be_a_person("approve or deny")
-    reason = DecisionInput.read({} if data is None else data).get("reason", "")
+    reason = DecisionInput.read(data).get("reason", "")
     wakeup = lifecycle.to_change(caller, wakeup)
     if wakeup.status != Status.AWAITING_APPROVAL:
         raise Conflict(f"This {wakeup.kind} is not awaiting approval: it is {wakeup.status}.")
@@ -82,18 +81,22 @@ def _decide_as(caller: Caller, wakeup: W, is_approved: bool, data: Data) -> W:
 def _decide(wakeup: W, is_approved: bool, person: Principal | None, reason: str) -> W:
     action, now = "approved" if is_approved else "denied", timezone.now()
     verdict = f"{action} by {person or REVIEWER}" + (f": {reason}" if reason else ".")
-    if is_approved:
-        step = Step(pending(wakeup, wakeup.due_at, look_at=max(wakeup.due_at, now)))
-    else:
-        step = Step(ended(wakeup, Status.CANCELLED, f"It was {verdict}"))
-    told = notice(wakeup.conversation_id, wakeup.thread_id, f"{named(wakeup)} was {verdict}", now)
-    return lifecycle.apply(wakeup, replace(step, posts=[told]), person, action, reason)
+    if not is_approved:
+        return lifecycle.apply(
+            wakeup, lapsed(wakeup, f"It was {verdict}", now), person, action, reason
+        )
+    state = onward(wakeup, status=(wakeup.replaced or {}).get("status", Status.PENDING))
+    state["look_at"] = state["look_at"] and max(state["look_at"], now)
+    Wakeup.objects.filter(pk=wakeup.pk).update(replaced=None)
+    step = Step(state, posts=[remark(wakeup, f"was {verdict}", now)])
+    return lifecycle.apply(wakeup, step, person, action, reason)
 
 
 def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> Post:
-    text = (
-        f"{named(wakeup)} from {caller.principal} awaits approval: {description_of(wakeup)}.{more} "
-        f"A person here has {duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)} to approve or "
-        "deny it."
+    news = (
+        f"from {caller.principal} awaits approval: {description_of(wakeup)}.{more} A person "
+        "here has "
+        f"{duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)} to say `!approve {wakeup.id}` or "
+        f"`!deny {wakeup.id}`."
     )
-    return notice(wakeup.conversation_id, wakeup.thread_id, text, now)
+    return alert(wakeup, news, now)

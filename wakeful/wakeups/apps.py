@@ -8,4 +8,5 @@ class WakeupsConfig(AppConfig):
     verbose_name = "Wake-ups"
 
     def ready(self) -> None:
-        import_module(f"{self.name}.receivers")
+        for module in ("receivers", "commands", "tools"):
+            import_module(f"{self.name}.{module}")

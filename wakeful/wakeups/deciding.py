@@ -1,92 +1,70 @@
 """What to do about one due wake-up. Pure: nothing here reads or writes the database."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
-from django.conf import settings
-
-from wakeful.conversations.models import Message
-from wakeful.conversations.posting import Post, wake
-from wakeful.conversations.rosters import Roster
-from wakeful.db.drafts import draft
-from wakeful.timing.rules import MOST_COUNTED
-from wakeful.timing.words import counted, duration_in_words, in_words
-from wakeful.wakeups.endings import end_by_itself
-from wakeful.wakeups.guards import End, Hold, Occasion
-from wakeful.wakeups.models import Firing, Status, Wakeup
+from wakeful.wakeups.endings import end_by_itself, lapsed
+from wakeful.wakeups.gates import Clearance, gates_of
+from wakeful.wakeups.messages import fire
+from wakeful.wakeups.models import Cause, Firing, Status, Wakeup
+from wakeful.wakeups.occasions import Occasion, Surroundings, backlog_of, turn_of
+from wakeful.wakeups.passing import pass_over
 from wakeful.wakeups.policy import policy_of
-from wakeful.wakeups.steps import State, Step, ended, firing_of, pending
+from wakeful.wakeups.steps import Step, as_it_stands, onward
+from wakeful.wakeups.verdicts import End, Hold, Only, Skip, Stop
 
-HOLD_RECHECK = timedelta(minutes=15)
+HOLD_RECHECK = timedelta(hours=6)
 """Only a safety net: whatever lifts a hold also releases the wake-up."""
 
+GATE_WAIT = timedelta(seconds=60)
+"""If no worker has taken it by then, it is decided anew."""
 
-def decide(wakeup: Wakeup, roster: Roster, now: datetime) -> Step:
+
+def decide(
+    wakeup: Wakeup, around: Surroundings, now: datetime, clearance: Clearance | None = None
+) -> Step:
+    """With a clearance, it is about the time that the gates were asked about."""
     if wakeup.status == Status.AWAITING_APPROVAL:
-        return end_by_itself(wakeup, Status.CANCELLED, "Nobody approved it in time.", now)
-    policy, backlog = policy_of(wakeup), wakeup.rule.backlog(wakeup.due_at, now)
-    occasion = Occasion(wakeup, backlog, roster, policy.responders(wakeup, roster), now)
-    for guard in policy.guards:
-        match guard(occasion):
-            case Hold(reason):
-                return Step(pending(wakeup, wakeup.due_at, look_at=now + HOLD_RECHECK, hold=reason))
-            case End(reason):
-                return end_by_itself(wakeup, Status.CANCELLED, reason, now, Firing.Outcome.SKIPPED)
-    return _fire(occasion)
+        return lapsed(wakeup, "Nobody approved it in time.", now)
+    occasion = occasion_of(wakeup, around, clearance.as_of if clearance else now)
+    if occasion.due_at > occasion.now:
+        return Step(onward(wakeup))
+    occasion, verdict = ask_guards(occasion)
+    if clearance:
+        occasion, verdict = replace(occasion, now=now), verdict or clearance.verdict
+    if verdict:
+        return _stop(occasion, verdict, clearance)
+    if not clearance and gates_of(occasion):
+        return Step(as_it_stands(wakeup, gated=True, look_at=now + GATE_WAIT))
+    return fire(occasion, clearance)
 
 
-def _fire(occasion: Occasion) -> Step:
-    wakeup, due_at = occasion.wakeup, occasion.backlog.latest
-    lateness = _lateness(occasion)
-    post = _post(occasion, lateness)
-    details = {"due_at": due_at, "late": bool(lateness), "message_id": post.message.id}
-    posted = firing_of(wakeup, Firing.Outcome.POSTED, lateness, occasion.now, **details)
-    return Step(_advanced(occasion), [*_missed(occasion), posted], [post])
+def occasion_of(wakeup: Wakeup, around: Surroundings, now: datetime) -> Occasion:
+    cause, due_at = turn_of(wakeup, now)
+    responders = policy_of(wakeup).responders(wakeup, around.rosters[wakeup.conversation_id])
+    return Occasion(wakeup, cause, backlog_of(wakeup, cause, due_at, now), responders, around, now)
 
 
-def _post(occasion: Occasion, lateness: str) -> Post:
-    wakeup, policy = occasion.wakeup, policy_of(occasion.wakeup)
-    text = f"{policy.label(wakeup)} {wakeup.text}"
-    message = draft(
-        Message,
-        conversation_id=wakeup.conversation_id,
-        thread_id=wakeup.thread_id,
-        author_id=wakeup.author_id,
-        text=f"{text}\n\n({lateness})" if lateness else text,
-        mentions=[name for name in wakeup.mentions if name in occasion.roster],
-        origin=wakeup.kind,
-        wakeup_id=wakeup.id,
-        scheduled_for=occasion.backlog.latest,
-        created_at=occasion.now,
-    )
-    executions = wake(occasion.responders, message, **wakeup.run_options())
-    return Post(message, executions, policy.discussion_seconds(wakeup))
+def ask_guards(occasion: Occasion) -> tuple[Occasion, Stop | None]:
+    """The first that stops it has the last word."""
+    for guard in policy_of(occasion.wakeup).guards:
+        if isinstance(verdict := guard(occasion), Only):
+            if len(verdict.responders) < len(occasion.responders):
+                occasion = replace(occasion, responders=verdict.responders)
+        elif verdict:
+            return occasion, verdict
+    return occasion, None
 
 
-def _lateness(occasion: Occasion) -> str:
-    due_at, earlier = occasion.backlog.latest, occasion.backlog.earlier
-    seconds = (occasion.now - due_at).total_seconds()
-    if seconds <= settings.WAKEFUL_LATE_SECONDS and not earlier:
-        return ""
-    due = in_words(due_at, occasion.wakeup.rule.zone)
-    text = f"This is {duration_in_words(seconds)} late: it was due {due}."
-    return f"{text} It also stands for {_times(earlier)} missed before." if earlier else text
-
-
-def _missed(occasion: Occasion) -> list[Firing]:
-    """One firing stands for all the times before the latest."""
-    if not (count := occasion.backlog.earlier):
-        return []
-    reason = f"{_times(count)} passed before it could fire; the latest one stands for them."
-    return [firing_of(occasion.wakeup, Firing.Outcome.MISSED, reason, occasion.now, count=count)]
-
-
-def _advanced(occasion: Occasion) -> State:
-    wakeup = occasion.wakeup
-    if occasion.backlog.next:
-        return pending(wakeup, occasion.backlog.next)
-    awaits = policy_of(wakeup).awaits_execution and occasion.responders
-    return ended(wakeup, Status.FIRING if awaits else Status.FIRED)
-
-
-def _times(count: int) -> str:
-    return counted(count, "due time") + (" or more" if count == MOST_COUNTED else "")
+def _stop(occasion: Occasion, verdict: Stop, clearance: Clearance | None) -> Step:
+    wakeup, now = occasion.wakeup, occasion.now
+    match verdict:
+        case End(reason):
+            return end_by_itself(wakeup, Status.CANCELLED, reason, now, Firing.Outcome.SKIPPED)
+        case Hold(reason) if occasion.cause == Cause.MANUAL:  # Now, or not at all.
+            return pass_over(occasion, Skip(f"Wake-ups are held while {reason}."), None)
+        case Hold(reason, until):
+            others = [time for time in (wakeup.rule_at, wakeup.extra_at) if time and time > now]
+            look_at = min([until or now + HOLD_RECHECK, *others])
+            return Step(as_it_stands(wakeup, hold=reason, look_at=look_at, gated=False))
+    return pass_over(occasion, verdict, clearance)

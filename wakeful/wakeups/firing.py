@@ -6,10 +6,11 @@ from datetime import datetime
 
 from django.db import DatabaseError, OperationalError, transaction
 
-from wakeful.conversations.rosters import Roster, rosters_of
 from wakeful.wakeups.deciding import decide
 from wakeful.wakeups.endings import set_aside
-from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.gates import Clearance
+from wakeful.wakeups.models import Firing, Wakeup
+from wakeful.wakeups.occasions import Surroundings, surroundings_of
 from wakeful.wakeups.steps import Step, record
 
 logger = logging.getLogger(__name__)
@@ -21,20 +22,39 @@ def fire_due(now: datetime) -> int:
     """Fire one batch of due wake-ups; return how many were handled."""
     with transaction.atomic():
         wakeups = Wakeup.objects.all().due(now).claim(BATCH_SIZE)
-        if wakeups:
-            mentions = (name for wakeup in wakeups for name in wakeup.mentions)
-            rosters = rosters_of((wakeup.conversation_id for wakeup in wakeups), mentions)
-            steps = [_decide(each, rosters[each.conversation_id], now) for each in wakeups]
-            _record(wakeups, steps, now)
+        fire_locked(wakeups, now)
     return len(wakeups)
 
 
-def _decide(wakeup: Wakeup, roster: Roster, now: datetime) -> Step:
+def fire_locked(
+    wakeups: Sequence[Wakeup], now: datetime, clearance: Clearance | None = None
+) -> None:
+    """Also for a run by hand, and for a worker that has asked the gates."""
+    if wakeups:
+        around = surroundings_of(wakeups, now)
+        steps = [_decide(wakeup, around, now, clearance) for wakeup in wakeups]
+        _record(wakeups, steps, now)
+        _log(steps)
+
+
+def _decide(
+    wakeup: Wakeup, around: Surroundings, now: datetime, clearance: Clearance | None
+) -> Step:
     try:
-        return decide(wakeup, roster, now)
+        return decide(wakeup, around, now, clearance)
     except Exception as error:
         logger.exception("%s is set aside", wakeup)
         return set_aside(wakeup, error, now)
+
+
+def _log(steps: Sequence[Step]) -> None:
+    for firing in (firing for step in steps for firing in step.firings):
+        if firing.outcome != Firing.Outcome.POSTED:
+            logger.info(
+                "Not posted: wakeup=%s outcome=%s due_at=%s count=%d reason=%r",
+                *(firing.wakeup_id, firing.outcome, firing.due_at.isoformat()),
+                *(firing.count, firing.reason),
+            )
 
 
 def _record(wakeups: Sequence[Wakeup], steps: Sequence[Step], now: datetime) -> None:

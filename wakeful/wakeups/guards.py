@@ -1,52 +1,81 @@
-"""Small pure functions that may stop a due wake-up from being posted. None means: fire."""
+"""Small pure functions that may stop a due wake-up from being posted."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
 
-from wakeful.conversations.rosters import Roster, Seat
-from wakeful.timing import Backlog
-from wakeful.wakeups.models import Wakeup
+from wakeful.conversations.rosters import Seat
+from wakeful.timing.words import dollars
+from wakeful.wakeups import budgets
+from wakeful.wakeups.models import Cause, Overlap, QuietMode
+from wakeful.wakeups.occasions import Occasion
+from wakeful.wakeups.verdicts import End, Hold, Only, Skip, Verdict
 
-AUTONOMY_IS_OFF = "their agent's autonomy is disabled"
-
-
-@dataclass(frozen=True, slots=True)
-class Occasion:
-    """A wake-up that is due, with all that is known about it."""
-
-    wakeup: Wakeup
-    backlog: Backlog
-    roster: Roster
-    responders: list[Seat]
-    now: datetime
-
-
-@dataclass(frozen=True)
-class Hold:
-    """Keep the due time, and look again when released."""
-
-    reason: str
-
-
-@dataclass(frozen=True)
-class End:
-    """Skip this time and cancel the wake-up."""
-
-    reason: str
-
-
-Verdict = Hold | End | None
 Guard = Callable[[Occasion], Verdict]
 
-
-def autonomy_is_on(occasion: Occasion) -> Verdict:
-    if occasion.responders and not any(seat.autonomy for seat in occasion.responders):
-        return Hold(AUTONOMY_IS_OFF)
-    return None
+AUTONOMY_IS_OFF = "their agent's autonomy is disabled"
+QUIET_HOURS = "it is their quiet hours"
+BUDGET_IS_SPENT = "the daily budget is spent"
+ON_TIME_SECONDS = 5
+"""So late a firing still counts as on time, and a busy moment drops nothing."""
 
 
 def author_is_a_member(occasion: Occasion) -> Verdict:
     if occasion.wakeup.author_id not in occasion.roster.by_id:
         return End("The one it speaks for has left the conversation.")
     return None
+
+
+def autonomy_is_on(occasion: Occasion) -> Verdict:
+    if none_has_autonomy(occasion.responders):
+        return Hold(AUTONOMY_IS_OFF)
+    return Only([seat for seat in occasion.responders if seat.autonomy])
+
+
+def none_has_autonomy(responders: list[Seat]) -> bool:
+    return bool(responders) and not any(seat.autonomy for seat in responders)
+
+
+def outside_quiet_hours(occasion: Occasion) -> Verdict:
+    """What someone asked for by hand is posted whatever the hour."""
+    wakeup = occasion.wakeup
+    if not wakeup.quiet_hours or occasion.cause not in (Cause.RULE, Cause.NAG):
+        return None
+    quiet, zone = wakeup.shape.quiet, wakeup.rule.zone
+    is_late = (occasion.now - occasion.due_at).total_seconds() > ON_TIME_SECONDS
+    was_quiet = quiet and quiet.end_of(occasion.due_at, zone)
+    end = quiet and quiet.end_of(occasion.now, zone) if is_late or was_quiet else None
+    if wakeup.quiet_mode == QuietMode.SKIP and wakeup.recurring and occasion.cause == Cause.RULE:
+        return Skip(f"It fell in its quiet hours, {quiet}.") if end or was_quiet else None
+    return Hold(QUIET_HOURS, end) if end else None
+
+
+def last_run_has_ended(occasion: Occasion) -> Verdict:
+    wakeup = occasion.wakeup
+    is_busy = wakeup.last_message_id in occasion.around.unanswered
+    if is_busy and wakeup.overlap == Overlap.SKIP and occasion.is_a_repeat:
+        return Skip("Its last run had not ended.")
+    return None
+
+
+def within_budgets(occasion: Occasion) -> Verdict:
+    wakeup, spent, now = occasion.wakeup, occasion.around.spent, occasion.now
+    if not spent or wakeup.notify_only or not occasion.responders:
+        return None
+    if (budget := wakeup.daily_budget_usd) and spent.get(
+        budgets.account_of(wakeup, now), 0
+    ) >= budget:
+        reason, zone = f"Its daily budget of {dollars(budget)} was spent.", wakeup.zone
+    elif solvent := [
+        seat
+        for seat in occasion.responders
+        if not seat.budget or spent.get(budgets.account_of_agent(seat.id, now), 0) < seat.budget
+    ]:
+        return Only(solvent)
+    else:
+        reason, zone = "Its agent's daily budget was spent.", budgets.agents_zone()
+    return (
+        Skip(reason) if occasion.is_a_repeat else Hold(BUDGET_IS_SPENT, budgets.next_day(now, zone))
+    )
+
+
+SHARED: tuple[Guard, ...] = (outside_quiet_hours, last_run_has_ended, within_budgets)
+"""Asked of every kind."""

@@ -1,18 +1,54 @@
+"""How wake-ups of every kind follow what happens in their conversations."""
+
+from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import Q
 from django.dispatch import receiver
+from django.utils import timezone
 
-from wakeful.conversations.models import Execution
-from wakeful.conversations.signals import executions_ended
-from wakeful.wakeups.models import Status, Wakeup
-from wakeful.wakeups.policy import POLICIES
+from wakeful.accounts.models import Agent
+from wakeful.accounts.signals import agent_changed
+from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.conversations.posting import Post
+from wakeful.conversations.signals import executions_ended, posted, roster_changed
+from wakeful.wakeups import lifecycle
+from wakeful.wakeups.aftermath import follow_up
+from wakeful.wakeups.models import Wakeup
 
 
 @receiver(executions_ended)
-def finish_what_awaited_them(executions: list[Execution], **kwargs: Any) -> None:
-    for execution in executions:
-        policy = POLICIES.get(execution.triggered_by)
-        if policy and policy.awaits_execution:
-            failed = execution.status == Execution.Status.FAILED
-            waiting = Wakeup.objects.filter(pk=execution.message.wakeup_id, status=Status.FIRING)
-            waiting.update(status=Status.FAILED if failed else Status.FIRED, reason=execution.error)
+def follow_their_executions(executions: list[Execution], **kwargs: Any) -> None:
+    follow_up(executions, timezone.now())
+
+
+@receiver(agent_changed)
+def follow_their_agent(agent: Agent, **kwargs: Any) -> None:
+    its_own = Q(agent=agent) | Q(agent=None, conversation__in=agent.conversations.all())
+    lifecycle.reconsider(Wakeup.objects.all().filter(its_own))
+
+
+@receiver(roster_changed)
+def follow_their_roster(conversation: Conversation, **kwargs: Any) -> None:
+    lifecycle.reconsider(Wakeup.objects.all().filter(conversation=conversation))
+
+
+@receiver(posted)
+def end_those_replied_to(posts: Sequence[Post], **kwargs: Any) -> None:
+    said = [post.message for post in posts if post.message.origin in (Message.CHAT, Message.REPLY)]
+    if not said:
+        return
+    waiting = Wakeup.objects.all().active().filter(unless_reply__isnull=False)
+    for wakeup in waiting.filter(conversation__in={each.conversation_id for each in said}):
+        if reply := next((each for each in said if _replies_to(wakeup, each)), None):
+            its_row = Wakeup.objects.all().filter(pk=wakeup.pk)
+            lifecycle.end_all(its_row, f"{reply.author} replied first.")
+
+
+def _replies_to(wakeup: Wakeup, message: Message) -> bool:
+    threads = {wakeup.thread_id, wakeup.last_message_id or wakeup.thread_id}
+    if message.conversation_id != wakeup.conversation_id or message.thread_id not in threads:
+        return False
+    if wakeup.unless_reply:
+        return message.author_name in wakeup.unless_reply
+    return bool(message.author and not message.author.is_agent)

@@ -46,10 +46,16 @@ def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: dateti
     field = exactly_one(values, *fields)
     with about(field):
         rule, notes = _rule(field, values[field], zone, now)
-        if first := rule.next_after(now):
-            return When(field, rule, first, now, notes)
-        past = in_words(rule.at, zone) if isinstance(rule, Once) else "Its last time"
-        raise Invalid(f"{past} is in the past. It is now {in_words(now, zone)}.")
+    return when_of(field, rule, now, notes)
+
+
+def when_of(
+    field: str, rule: Rule, now: datetime, notes: tuple[str, ...], after: datetime | None = None
+) -> When:
+    if first := rule.next_after(after or now):
+        return When(field, rule, first, now, notes)
+    past = in_words(rule.at, rule.zone) if isinstance(rule, Once) else "Its last time"
+    raise Invalid(f"{past} is in the past. It is now {in_words(now, rule.zone)}.", field)
 
 
 def _rule(
@@ -66,5 +72,5 @@ def _rule(
         return Cron.from_spec(value, zone), ()
     if field == "rrule":
         return Recurrence.parse(value, zone, now), ()
-    instant, notes = parse_instant(value, zone, now)
-    return Once(zone, instant), notes
+    reading = parse_instant(value, zone, now)
+    return Once(zone, reading.instant), reading.notes

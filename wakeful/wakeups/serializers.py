@@ -8,8 +8,9 @@ from rest_framework import serializers
 
 from wakeful.api.outputs import instants, name_of, strings
 from wakeful.timing import rfc3339
-from wakeful.wakeups import confirmations
-from wakeful.wakeups.models import Change, Firing, Heartbeat, Wakeup
+from wakeful.wakeups import confirmations, costs
+from wakeful.wakeups.models import Cause, Change, Firing, Heartbeat, Precheck, Wakeup
+from wakeful.wakeups.options import Repliers
 
 
 class WakeupSerializer(serializers.ModelSerializer[Any]):
@@ -21,15 +22,26 @@ class WakeupSerializer(serializers.ModelSerializer[Any]):
     next = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
     thread = serializers.CharField(source="thread_id", allow_null=True)
-    created_by = name_of()
+    created_by = name_of(null=True)
+    unless_reply = serializers.SerializerMethodField()
+    check = serializers.CharField(source="precheck.name", allow_null=True)
+    likely_cost_usd = serializers.SerializerMethodField(
+        help_text="Of one firing, once there is history. Null in lists."
+    )
+    estimate = serializers.SerializerMethodField(help_text="Its pace and likely cost, in words.")
 
     class Meta:
         model = Wakeup
         fields = [
             *("id", "kind", "status", "fire_at", "local_time", "timezone"),
-            *("description", "next", "warnings"),
-            *("reason", "conversation", "thread", "created_by", "created_at"),
+            *("description", "next", "warnings", "reason", "conversation", "thread"),
+            *("created_by", "created_at", "caused_by", "depth"),
+            *("runs", "runs_per_day", "likely_cost_usd", "estimate", "daily_budget_usd"),
+            *("quiet_hours", "quiet_mode", "unless_reply", "nag_seconds", "max_nags"),
+            *("notify_only", "check"),
         ]
+
+    REPEATING = ("until", "max_runs", "overlap")
 
     @cached_property
     def now(self) -> datetime:
@@ -38,6 +50,12 @@ class WakeupSerializer(serializers.ModelSerializer[Any]):
     @cached_property
     def cluster_is_alive(self) -> bool:
         return Heartbeat.objects.alive(self.now).exists()
+
+    @cached_property
+    def likely_cost(self) -> float | None:
+        """It takes queries, so only where one wake-up is shown."""
+        is_alone = self.parent is None and isinstance(self.instance, Wakeup)
+        return costs.likely_cost(self.instance) if is_alone else None  # type: ignore[arg-type]
 
     def get_local_time(self, wakeup: Wakeup) -> str:
         return wakeup.due_at.astimezone(wakeup.zone).isoformat(timespec="seconds")
@@ -53,13 +71,30 @@ class WakeupSerializer(serializers.ModelSerializer[Any]):
         standing = confirmations.standing_warnings(wakeup, self.cluster_is_alive)
         return [*standing, *self.context.get("notes", [])]
 
+    @extend_schema_field(Repliers())
+    def get_unless_reply(self, wakeup: Wakeup) -> Any:
+        return wakeup.unless_reply or wakeup.unless_reply is not None
+
+    def get_likely_cost_usd(self, wakeup: Wakeup) -> float | None:
+        return self.likely_cost
+
+    def get_estimate(self, wakeup: Wakeup) -> str:
+        return costs.estimate(wakeup, self.likely_cost)
+
 
 class FiringSerializer(serializers.ModelSerializer[Firing]):
     message = serializers.CharField(source="message_id", allow_null=True)
+    manual = serializers.SerializerMethodField(help_text="Someone said to run it now.")
 
     class Meta:
         model = Firing
-        fields = ["due_at", "fired_at", "outcome", "reason", "late", "count", "message"]
+        fields = [
+            *("id", "due_at", "fired_at", "outcome", "reason"),
+            *("cause", "manual", "late", "count", "message"),
+        ]
+
+    def get_manual(self, firing: Firing) -> bool:
+        return firing.cause == Cause.MANUAL
 
 
 class ChangeSerializer(serializers.ModelSerializer[Change]):
@@ -70,10 +105,16 @@ class ChangeSerializer(serializers.ModelSerializer[Change]):
         fields = ["at", "actor", "action", "note"]
 
 
-class PreviewSerializer(serializers.Serializer[Any]):
-    next = instants()
-    recurring = serializers.BooleanField()
-    description = serializers.CharField()
-    timezone = serializers.CharField()
-    runs_per_day = serializers.FloatField(help_text="On average; 0 for a single time.")
-    warnings = strings()
+class WhySerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    status = serializers.CharField()
+    summary = serializers.CharField()
+    holds = strings(help_text="What is in its way at present.")
+    firings = strings(help_text="The latest first.")
+    changes = strings()
+
+
+class CheckSerializer(serializers.ModelSerializer[Precheck]):
+    class Meta:
+        model = Precheck
+        fields = ["name", "url", "wake_on"]

@@ -32,7 +32,10 @@ Instructions = Annotated[str | None, typer.Option(help="Given to it at every run
 Mode = Annotated[
     str | None, typer.Option(metavar="MODE", help="auto_allow, manual or model_review.")
 ]
-Autonomy = Annotated[bool | None, typer.Option(help="Whether its reminders may fire.")]
+Autonomy = Annotated[bool | None, typer.Option(help="Whether reminders and schedules may wake it.")]
+Private = Annotated[bool | None, typer.Option(help="A workspace for each person it works for.")]
+Budget = Annotated[float | None, typer.Option(help="Once spent, its wake-ups wait. 0: none.")]
+Depth = Annotated[int | None, typer.Option(help="Wake-ups in a row with no person (50).")]
 Capacity = Annotated[int | None, typer.Option(help="Executions at once (3).")]
 Timeout = Annotated[int | None, typer.Option(help="The longest that a run may take (900).")]
 Attempts = Annotated[int | None, typer.Option(help="Tries of a run that is lost (3).")]
@@ -55,6 +58,9 @@ def add(
     autonomy: Autonomy = None,
     add_builtin_tool: Groups = None,
     permission_mode: Mode = None,
+    private: Private = None,
+    daily_budget_usd: Budget = None,
+    max_chain_depth: Depth = None,
     capacity: Capacity = None,
     timeout_seconds: Timeout = None,
     max_attempts: Attempts = None,
@@ -69,7 +75,7 @@ def add(
         key = create_key(agent)
     print(f"Added the agent {agent.name}.")
     if not agent.autonomy:
-        print(f"Its reminders are held until: wakeful agent update {agent.name} --autonomy")
+        print(f"Its wake-ups are held until: wakeful agent update {agent.name} --autonomy")
     if webhook_url:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
     print(f"Its key, shown this once: {key}")
@@ -88,6 +94,9 @@ def update(
     add_builtin_tool: Groups = None,
     remove_builtin_tool: Groups = None,
     permission_mode: Mode = None,
+    private: Private = None,
+    daily_budget_usd: Budget = None,
+    max_chain_depth: Depth = None,
     capacity: Capacity = None,
     timeout_seconds: Timeout = None,
     max_attempts: Attempts = None,
@@ -128,4 +137,6 @@ def remove(name: str) -> None:
 def _sorted_out(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The typed options that any operator could send, and those for the host alone."""
     typed, fields = given(**options), agents.AgentChanges._declared_fields
+    if typed.get("daily_budget_usd") == 0:
+        typed["daily_budget_usd"] = None
     return {n: typed[n] for n in fields if n in typed}, {n: typed[n] for n in ON_HOST if n in typed}

@@ -9,6 +9,7 @@ from wakeful.accounts import people
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.models import Person
 from wakeful.accounts.principals import find_person, remove_principal
+from wakeful.notifications.channels import add_channel
 
 app = command_group("Add, list and remove people.")
 Command = as_command(app)
@@ -36,12 +37,20 @@ def update(
     operator: Annotated[bool | None, typer.Option(help="May manage agents.")] = None,
     timezone: Timezone = None,
     conversations: Join = None,
+    notify: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="Apprise URLs for alerts, in place of any before."),
+    ] = None,
 ) -> None:
-    """Change a person."""
+    """Change a person. --notify '' turns their notifications off."""
     person = find_person(name)
     with transaction.atomic():
         people.update_person(person, given(operator=operator, timezone=timezone))
         join(conversations, person)
+        if notify:
+            person.channels.all().delete()
+        for url in filter(None, notify or []):
+            add_channel({"person": person.name, "url": url})
     print(f"Changed {person.name}.")
 
 

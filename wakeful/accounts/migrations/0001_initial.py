@@ -185,6 +185,29 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "private",
+                    models.BooleanField(
+                        default=False,
+                        help_text="It has a workspace of its own for each person it works for.",
+                    ),
+                ),
+                (
+                    "daily_budget_usd",
+                    models.FloatField(
+                        blank=True,
+                        help_text="Once spent, wake-ups wait.",
+                        null=True,
+                        verbose_name="daily budget (USD)",
+                    ),
+                ),
+                (
+                    "max_chain_depth",
+                    models.PositiveIntegerField(
+                        default=50,
+                        help_text="Wake-ups that lead to each other with no person in between.",
+                    ),
+                ),
+                (
                     "capacity",
                     models.PositiveIntegerField(default=3, help_text="Executions at once."),
                 ),

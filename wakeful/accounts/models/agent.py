@@ -42,6 +42,15 @@ class Agent(Principal):
     permission_mode = models.CharField(
         max_length=16, choices=PermissionMode, blank=True, help_text="Blank: the workspace's."
     )
+    private = models.BooleanField(
+        default=False, help_text="It has a workspace of its own for each person it works for."
+    )
+    daily_budget_usd = models.FloatField(
+        "daily budget (USD)", null=True, blank=True, help_text="Once spent, wake-ups wait."
+    )
+    max_chain_depth = models.PositiveIntegerField(
+        default=50, help_text="Wake-ups that lead to each other with no person in between."
+    )
     capacity = models.PositiveIntegerField(default=3, help_text="Executions at once.")
     timeout_seconds = models.PositiveIntegerField(
         default=900, help_text="The longest that a run may take."

@@ -138,6 +138,12 @@ class Migration(migrations.Migration):
                 ("text", models.TextField()),
                 ("mentions", models.JSONField(default=list)),
                 ("origin", models.CharField(max_length=16)),
+                (
+                    "silent",
+                    models.BooleanField(
+                        default=False, help_text="Only the agents that it wakes see it."
+                    ),
+                ),
                 ("wakeup_id", wakeful.db.ids.OptionalIdField(max_length=32, null=True)),
                 ("scheduled_for", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField()),
@@ -186,6 +192,14 @@ class Migration(migrations.Migration):
                 ("model", models.CharField(blank=True, max_length=200)),
                 ("timeout_seconds", models.PositiveIntegerField(null=True)),
                 ("allowed_tools", models.JSONField(null=True)),
+                ("history_limit", models.PositiveIntegerField(null=True)),
+                ("silent", models.BooleanField(default=False)),
+                (
+                    "depth",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Wake-ups since a person last acted."
+                    ),
+                ),
                 (
                     "id",
                     wakeful.db.ids.IdField(
@@ -198,6 +212,7 @@ class Migration(migrations.Migration):
                 ),
                 ("thread_id", wakeful.db.ids.OptionalIdField(max_length=32, null=True)),
                 ("triggered_by", models.CharField(max_length=16)),
+                ("wakeup_id", wakeful.db.ids.OptionalIdField(max_length=32, null=True)),
                 (
                     "team",
                     models.CharField(
@@ -265,6 +280,18 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="executions",
                         to="conversations.conversation",
+                    ),
+                ),
+                (
+                    "requester",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        help_text="The person who set it, or asked for it.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
                 (

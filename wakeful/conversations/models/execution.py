@@ -1,10 +1,12 @@
+from collections.abc import Iterable
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
 
-from wakeful.accounts.models import Agent
+from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models.conversation import Conversation
 from wakeful.conversations.models.message import Message
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
@@ -22,12 +24,26 @@ class RunOptions(models.Model):
     model = models.CharField(max_length=200, blank=True)
     timeout_seconds = models.PositiveIntegerField(null=True)
     allowed_tools = models.JSONField(null=True)
+    history_limit = models.PositiveIntegerField(null=True)
+    silent = models.BooleanField(default=False)
+    requester = models.ForeignKey(
+        Principal,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        help_text="The person who set it, or asked for it.",
+        **UNCHECKED,
+    )
+    depth = models.PositiveIntegerField(default=0, help_text="Wake-ups since a person last acted.")
 
     class Meta:
         abstract = True
 
     def run_options(self) -> dict[str, Any]:
-        return {field.attname: getattr(self, field.attname) for field in RunOptions._meta.fields}
+        return {name: self.__dict__[name] for name in RUN_OPTIONS}
+
+
+RUN_OPTIONS = [field.attname for field in RunOptions._meta.fields]
 
 
 class ExecutionQuerySet(models.QuerySet["Execution"]):
@@ -45,9 +61,10 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
         """Running, or waiting to be tried again: either way, what comes after it waits."""
         return self.filter(Q(look_at__gt=now) | Q(look_at__lte=now, status="running"))
 
-    def held_by(self, attempt: "Execution") -> Self:
-        """The execution, if this attempt at it still holds the lease."""
-        return self.running().filter(pk=attempt.pk, attempt=attempt.attempt)
+    def attempts_held(self, attempts: Iterable["Execution"]) -> set[tuple[str, int]]:
+        """The id and number of those that have been neither stopped nor given up for lost."""
+        running = self.running().filter(pk__in=[each.pk for each in attempts])
+        return set(running.order_by("id").values_list("id", "attempt"))
 
 
 class Execution(RunOptions):
@@ -68,6 +85,7 @@ class Execution(RunOptions):
     thread_id = OptionalIdField(null=True)
     message = models.ForeignKey(Message, models.CASCADE, related_name="executions", **UNCHECKED)
     triggered_by = models.CharField(max_length=16)
+    wakeup_id = OptionalIdField(null=True)
     team = models.CharField(max_length=100, blank=True, help_text="Set if it was asked as one.")
     coordinates = models.BooleanField(default=False)
     waits_for = models.IntegerField(default=0, help_text="Its team's unfinished executions.")
@@ -127,3 +145,17 @@ class Execution(RunOptions):
     def time_limit(self) -> int:
         """Seconds. The agent's cap holds even if it was lowered after the wake-up was set."""
         return min(self.timeout_seconds or self.agent.timeout_seconds, self.agent.timeout_seconds)
+
+    @property
+    def workspace(self) -> Path:
+        agent: Agent = self.agent
+        if not agent.private:
+            return agent.workspace
+        # With the id: a name can pass to another person.
+        whose = f"{self.requester}-{self.requester.pk}" if self.requester else "itself"
+        return agent.workspace / whose
+
+    @property
+    def lineage(self) -> dict[str, Any]:
+        """What the executions that this one causes in a discussion take over."""
+        return {"timezone": self.timezone, "requester_id": self.requester_id, "depth": self.depth}

@@ -14,6 +14,7 @@ def new_message_id() -> str:
 class Message(models.Model):
     # Origins. Any other is the kind of the wake-up that posted it.
     CHAT = "chat"
+    COMMAND = "command"
     REPLY = "reply"
     NOTICE = "notice"
 
@@ -30,6 +31,7 @@ class Message(models.Model):
     text = models.TextField()
     mentions = models.JSONField(default=list)
     origin = models.CharField(max_length=16)
+    silent = models.BooleanField(default=False, help_text="Only the agents that it wakes see it.")
     # No foreign key: wake-ups stand on conversations, not the other way round.
     wakeup_id = OptionalIdField(null=True)
     scheduled_for = models.DateTimeField(null=True)

@@ -2,6 +2,7 @@ from django.db import models
 
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
+from wakeful.wakeups.models.progress import Cause
 from wakeful.wakeups.models.wakeup import Wakeup
 
 
@@ -21,6 +22,7 @@ class Firing(models.Model):
     id = IdField(primary_key=True, default=new_firing_id, editable=False)
     wakeup = models.ForeignKey(Wakeup, models.CASCADE, related_name="firings", **UNCHECKED)
     due_at = models.DateTimeField()
+    cause = models.CharField(max_length=8, choices=Cause, default=Cause.RULE.value)
     fired_at = models.DateTimeField()
     outcome = models.CharField(max_length=16, choices=Outcome)
     reason = models.TextField(blank=True)
@@ -32,7 +34,9 @@ class Firing(models.Model):
         ordering = ["-due_at", "-id"]
         constraints = [
             # The last line of defence: whatever else goes wrong, nothing is posted twice.
-            models.UniqueConstraint(name="each_due_time_once", fields=["wakeup", "due_at"]),
+            models.UniqueConstraint(
+                name="each_due_time_once", fields=["wakeup", "due_at", "cause"]
+            ),
         ]
 
     def __str__(self) -> str:

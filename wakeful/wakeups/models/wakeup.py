@@ -9,26 +9,11 @@ from wakeful.conversations.models import Conversation, RunOptions
 from wakeful.db.drafts import load
 from wakeful.db.ids import IdField, OptionalIdField
 from wakeful.errors import Invalid
-from wakeful.timing import RULE_TYPES, Rule, find_zone, load_rule
+from wakeful.timing import RULE_TYPES, Once, Rule, find_zone, load_rule
+from wakeful.wakeups.models.options import Options
+from wakeful.wakeups.models.progress import ACTIVE, ALL, Progress, Status
 
 W = TypeVar("W", bound="Wakeup")
-
-
-class Status(models.TextChoices):
-    AWAITING_APPROVAL = "awaiting_approval"
-    PENDING = "pending"
-    PAUSED = "paused"
-    FIRING = "firing"
-    FIRED = "fired"
-    CANCELLED = "cancelled"
-    FAILED = "failed"
-
-
-ACTIVE = (Status.AWAITING_APPROVAL, Status.PENDING, Status.PAUSED)
-"""It may yet fire, so it counts towards caps and can be cancelled."""
-
-ALL = "all"
-"""In place of a status, when listing."""
 
 
 class BrokenRule(Exception):
@@ -46,7 +31,7 @@ class WakeupQuerySet(models.QuerySet[W]):
         return self if status == ALL else self.filter(status=status)
 
     def with_names(self) -> Self:
-        return self.select_related("created_by", "author", "agent")
+        return self.select_related("created_by", "author", "agent", "precheck")
 
     def due(self, now: datetime) -> Self:
         return self.filter(look_at__lte=now).order_by("look_at")
@@ -75,7 +60,7 @@ class WakeupManager(models.Manager[W]):
         return self.get_queryset()
 
 
-class Wakeup(RunOptions):
+class Wakeup(RunOptions, Options, Progress):
     """A stored intention to post later. Each kind is a proxy of this table."""
 
     KIND: ClassVar[str]
@@ -89,24 +74,22 @@ class Wakeup(RunOptions):
         Conversation, models.CASCADE, related_name="wakeups", db_index=False
     )
     thread_id = OptionalIdField(null=True)
-    author = models.ForeignKey(Principal, models.PROTECT, related_name="+", db_index=False)
+    author = models.ForeignKey(
+        Principal, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
     mentions = models.JSONField(default=list)
     discussion_seconds = models.PositiveIntegerField(null=True)
 
     rule_type = models.CharField(max_length=16)
     rule_spec = models.TextField()
+    runs_per_day = models.FloatField(default=0)
 
-    status = models.CharField(max_length=20, choices=Status)
-    due_at = models.DateTimeField(help_text="Its next time; once it has ended, its last.")
-    look_at = models.DateTimeField(
-        null=True, help_text="When the poller looks at it. Holds and retries move this alone."
+    created_by = models.ForeignKey(
+        Principal, models.PROTECT, null=True, related_name="+", db_index=False
     )
-    hold = models.CharField(max_length=200, blank=True, help_text="Why it is held.")
-    failures = models.PositiveIntegerField(default=0, help_text="Failed tries at this due time.")
-    reason = models.TextField(blank=True, help_text="Why it ended, or why it is failing.")
-
-    created_by = models.ForeignKey(Principal, models.PROTECT, related_name="+", db_index=False)
+    caused_by = OptionalIdField(null=True, help_text="The firing in whose execution it was set.")
+    replaced = models.JSONField(null=True, help_text="What an edit that awaits approval undoes to.")
     created_at = models.DateTimeField()
 
     objects: ClassVar[WakeupManager[Self]] = WakeupManager()
@@ -123,6 +106,12 @@ class Wakeup(RunOptions):
                 name="wakeup_by_agent",
                 fields=["agent", "created_at"],
                 condition=Q(agent__isnull=False),
+            ),
+            models.Index(name="wakeup_gated", fields=["look_at"], condition=Q(gated=True)),
+            models.Index(
+                name="wakeup_awaiting_reply",
+                fields=["conversation"],
+                condition=Q(unless_reply__isnull=False),
             ),
             models.Index(name="wakeup_held", fields=["kind", "hold"], condition=~Q(hold="")),
         ]
@@ -166,6 +155,10 @@ class Wakeup(RunOptions):
         except Invalid:
             return UTC
 
+    @property
+    def recurring(self) -> bool:
+        return self.rule_type != Once.type
+
     def set_rule(self, rule: Rule, due_at: datetime) -> None:
         self.rule_type, self.rule_spec, self.timezone = rule.type, rule.spec, str(rule.zone)
-        self.due_at = due_at
+        self.rule_at = self.due_at = due_at

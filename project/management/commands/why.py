@@ -1,0 +1,18 @@
+from django.utils import timezone
+
+from project.management.base import as_command, single_command
+from wakeful.accounts.models import Principal
+from wakeful.conversations.callers import Caller
+from wakeful.wakeups.policy import find_wakeup
+from wakeful.wakeups.why import why as explain
+from wakeful.workspace import open_workspace
+
+app = single_command()
+Command = as_command(app)
+
+
+@app.command()
+def why(id: str) -> None:
+    """Say why a reminder, a timer or a schedule did or didn't fire."""
+    open_workspace()
+    print(explain(find_wakeup(Caller(Principal.objects.owner()).as_manager(), id), timezone.now()))

@@ -1,0 +1,44 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+
+from schedules.models import Schedule
+from schedules.operations import create_schedule
+from wakeful.conversations.authentication import signed_in
+from wakeful.conversations.callers import Caller
+from wakeful.wakeups.admin import WakeupAdmin, WakeupForm
+from wakeful.wakeups.creating import Created
+
+
+class ScheduleForm(WakeupForm):
+    conversation = forms.ChoiceField()
+    request_text = forms.CharField(
+        label="Request",
+        widget=forms.Textarea({"rows": 3}),
+        help_text="When and what, such as: every weekday at 9 @ops check the backups.",
+    )
+    timezone = forms.CharField(required=False)
+    new_thread = forms.BooleanField(required=False)
+    silent = forms.BooleanField(required=False)
+    history_limit = forms.IntegerField(required=False)
+    model = forms.CharField(required=False)
+    catch_up_seconds = forms.IntegerField(required=False)
+    daily_budget_usd = forms.FloatField(required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        conversations = signed_in(self.request).conversations().values_list("id", "name")
+        self.fields["conversation"] = forms.ChoiceField(choices=list(conversations))
+
+    def create(self, caller: Caller, data: dict[str, Any]) -> Created:
+        # The form's own `request` is the HTTP one.
+        fields = {"request" if name == "request_text" else name: v for name, v in data.items()}
+        return create_schedule(caller, fields)
+
+
+@admin.register(Schedule)
+class ScheduleAdmin(WakeupAdmin):
+    form = ScheduleForm
+    own_fields = ("mentions", "silent", "history_limit", "model")
+    list_filter = ["status", "silent", "rule_type"]

@@ -1,0 +1,84 @@
+"""The chat commands for schedules."""
+
+from django.db.models import Q
+from django.utils import timezone
+
+from schedules import wording
+from schedules.editing import edit_schedule
+from schedules.models import Schedule
+from schedules.operations import cancel_all, create_schedule
+from schedules.policy import policy
+from wakeful.conversations.commands import TOPICS, Typed, command
+from wakeful.errors import Invalid
+from wakeful.timing.words import counted
+from wakeful.wakeups import lifecycle
+from wakeful.wakeups.models import WakeupQuerySet
+
+TOPICS["schedule"] = """\
+Say when and what, in plain words:
+
+- `!schedule in 20 minutes remind me to stretch`
+- `!schedule every weekday at 9, @ops quietly check the backups`
+- `!schedule last Friday of every month at 16:00 Berlin time @finance send the invoices`
+- `!schedule every 10 minutes check if the build is red; if so, @dev fix it`
+
+`quietly` hides the trigger, and any answer with nothing to report. `with no history` and `with \
+only the last 5 messages` limit what a run sees. An edit keeps what it leaves out: try `at 10am`, \
+`make this schedule visible` or `restore full history`. It can't turn one-time into recurring, or \
+back. Any member may edit or cancel any schedule here."""
+
+
+@command("!schedule REQUEST", topic="schedule")
+def schedule(typed: Typed) -> str:
+    """Sets a schedule, in this thread or else in the room."""
+    if not typed.rest:
+        raise Invalid("Say when and what, as in `!schedule tomorrow at 9 @ops check the logs`.")
+    message = typed.message
+    data = {"conversation": message.conversation_id, "thread": message.thread_id}
+    created = create_schedule(typed.caller, data | {"request": typed.rest}, key=message.id)
+    return wording.confirmation("Scheduled", created.wakeup, created.notes, timezone.now())
+
+
+@command("!edit_schedule ID REQUEST", topic="schedule")
+def edit(typed: Typed) -> str:
+    """Changes its time, its task or its options."""
+    if len(words := typed.rest.split(maxsplit=1)) < 2:
+        raise Invalid("Say which and what, as in `!edit_schedule sch_4f2k9q at 10am`.")
+    edited = edit_schedule(typed.caller, policy.find(_here(typed), words[0]), {"request": words[1]})
+    return wording.confirmation("Changed", edited.wakeup, edited.notes, timezone.now())
+
+
+@command(
+    "!list_schedules [all]",
+    "list_schedule",
+    "inspect_schedules",
+    "inspect_schedule",
+    topic="schedule",
+)
+def list_(typed: Typed) -> str:
+    """Lists those of this thread and the room, or all."""
+    schedules, thread = _here(typed).active().with_names(), typed.message.thread_id
+    shown = schedules
+    if thread and typed.rest.lower() != "all":
+        shown = schedules.filter(Q(thread_id=thread) | Q(thread_id=None) | Q(new_thread=True))
+    lines = [wording.entry(each, timezone.now()) for each in shown] or [
+        "Nothing is scheduled here."
+    ]
+    if others := schedules.count() - len(shown):
+        lines.append(f"\nOther threads have {counted(others, 'schedule')}: `!list_schedules all`.")
+    return "\n".join(lines)
+
+
+@command("!cancel_schedule ID|all", topic="schedule")
+def cancel(typed: Typed) -> str:
+    """Cancels one, or all in the conversation."""
+    if not typed.rest:
+        raise Invalid("Say which, as in `!cancel_schedule sch_4f2k9q`, or `all`.")
+    if typed.rest.lower() == "all":
+        cancelled = cancel_all(typed.caller, typed.message.conversation)
+        return f"Cancelled {counted(len(cancelled), 'schedule')}."
+    return f"Cancelled `{lifecycle.cancel(typed.caller, policy.find(_here(typed), typed.rest))}`."
+
+
+def _here(typed: Typed) -> WakeupQuerySet[Schedule]:
+    return policy.visible_to(typed.caller).filter(conversation=typed.message.conversation_id)

@@ -1,0 +1,52 @@
+"""Short forms and slips of the finger. Only the time is read this way; the task stays as typed."""
+
+from functools import lru_cache
+
+SPELLINGS = {
+    "tomorrow": "tmr tmrw tmw tmro tmrow tomoz 2moro tommorow tomorow tommorrow tomorro tomoro",
+    "tonight": "tonite",
+    "every": "each evry ea",
+    "until": "till til untill",
+    "through": "thru",
+    "next": "nxt",
+    "o'clock": "oclock",
+    "noon": "midday",
+    "and": "& +",
+    "at": "@",
+    "-": "\u2013 \u2014 \u2212",
+}
+USUAL = {other: word for word, others in SPELLINGS.items() for other in others.split()}
+OFTEN_MISTYPED = (
+    *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "tomorrow"),
+    *("january", "february", "august", "september", "october", "november", "december"),
+    *("morning", "afternoon", "tonight", "midnight", "minutes", "everyday", "weekday", "weekend"),
+)
+LOOK_ALIKES = ("sundae", "sundry", "mourning", "moaning", "mooring", "minute", "minuets", "augusta")
+
+
+@lru_cache(maxsize=8192)
+def usual_spelling(text: str) -> str:
+    word = text.lower().replace("\u2019", "'")
+    if word[1:2] == ".":
+        return f"{word[0]}m"
+    if 5 <= len(word) <= 10 and word.isalpha() and word not in LOOK_ALIKES:
+        meant = {each for slip in _slips(word) for each in _MEANT.get(slip, ())}
+        if len(meant) == 1 and word.removesuffix("s") not in meant:
+            return meant.pop()
+    return USUAL.get(word, word)
+
+
+def _slips(word: str) -> set[str]:
+    """Two words that share one of these are a letter, or a swap, apart. The first is trusted."""
+    return {word, *(word[:n] + word[n + 1 :] for n in range(1, len(word)))}
+
+
+def _meant() -> dict[str, list[str]]:
+    meant: dict[str, list[str]] = {}
+    for word in OFTEN_MISTYPED:
+        for slip in _slips(word):
+            meant.setdefault(slip, []).append(word)
+    return meant
+
+
+_MEANT = _meant()

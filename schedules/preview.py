@@ -1,0 +1,49 @@
+"""When a rule would fire. Nothing is stored, and no kind's bounds apply."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from schedules.inputs import PreviewInput
+from schedules.models import Schedule
+from schedules.requests import understand
+from wakeful.api.inputs import Data
+from wakeful.conversations.callers import Caller
+from wakeful.conversations.mentions import names_in
+from wakeful.errors import about
+from wakeful.timing import find_zone, parse_instant
+from wakeful.wakeups.confirmations import coming_times, description_of
+from wakeful.wakeups.models import Status
+from wakeful.wakeups.options import check_shape, set_options
+
+
+def preview(caller: Caller, data: Data, may_ask_a_model: bool = True) -> dict[str, Any]:
+    asked, now = PreviewInput.read(data), timezone.now()
+    zone = find_zone(asked.get("timezone", caller.zone_name))
+    if "now" in asked:
+        with about("now"):
+            now = parse_instant(asked["now"], zone, now).instant
+    when, values = understand(asked, zone, now, may_ask_a_model)
+    # A schedule that is never saved, so that the answer is the one that creating would give.
+    schedule = Schedule(status=Status.PENDING)
+    schedule.set_rule(when.rule, when.first)
+    set_options(schedule, values, now)
+    check_shape(schedule, now)
+    shown = {
+        "next": coming_times(schedule, now, asked["count"]),
+        "recurring": schedule.recurring,
+        "description": description_of(schedule),
+        "timezone": schedule.timezone,
+        "runs_per_day": schedule.runs_per_day,
+        "warnings": [*when.notes, *when.rule.warnings()],
+    }
+    if when.field != "request":
+        return shown
+    text = values.get("text", "")
+    return shown | {
+        "text": text,
+        "mentions": names_in(text),
+        "silent": schedule.silent,
+        "history_limit": schedule.history_limit,
+        "options": {name: values[name] for name in values if name not in (*asked, "text")},
+    }

@@ -1,0 +1,66 @@
+import pytest
+
+from tests.support.clients import answer_all, eventually, finish, inside, start
+from tests.support.webhooks import Answer
+from wakeful.notifications.sending import send_due
+from wakeful.runners.outcomes import Failed
+
+
+@pytest.fixture
+def reach(owner, receiver):
+    def reach(name):
+        url = f"{receiver.url.replace('http', 'json')}{name}"
+        return owner.post("channels", {"person": name, "url": url})
+
+    return reach
+
+
+def heard(receiver):
+    send_due()
+    return [(call.path, call.json["message"].partition("\n")[0]) for call in receiver.calls]
+
+
+def test_person_hears_the_result_of_what_they_asked_for(clock, ada, room, reach, receiver):
+    reach("ada"), reach("owner")
+    ada.say(room, "Remind me")
+    inside(attempt := start()[0]).remind(delay_seconds=60)
+    finish(attempt, "Will do")
+    clock.tick(minutes=1)
+    answer_all("Time!")
+    assert heard(receiver) == [("/ada", "Time!")]
+
+
+def test_alerts_and_approvals_without_a_person_reach_the_owner(clock, owner, lead, reach, receiver):
+    reach("owner")
+    owner.patch("agents/lead", {"permission_mode": "manual"})
+    lead.timer("lead", after_seconds=600)
+    lead.remind(delay_seconds=60)
+    clock.tick(minutes=1)
+    answer_all(Failed("Boom."))
+    (_, approval), (_, failure) = heard(receiver)
+    assert ("awaits approval" in approval, "Boom." in failure) == (True, True)
+
+
+def test_broken_channel_is_tried_again_later(clock, ada, room, reach, receiver):
+    reach("ada")
+    receiver.answers = [Answer(500), Answer()]
+    ada.timer(room, after_seconds=60, notify_only=True)
+    clock.tick(minutes=1)
+    assert (send_due(), send_due()) == (0, 0)
+    clock.skip(minutes=1)
+    assert (send_due(), send_due(), len(receiver.calls)) == (1, 0, 2)
+
+
+def test_address_is_checked_and_never_shown(owner, reach, wakeful):
+    assert reach("owner").keys() == {"id", "person", "service"}
+    owner.post("channels", {"person": "owner", "url": "nope://x"}, 400)
+    wakeful("user", "update", "owner", "--notify", "")
+    assert owner.get("channels") == []
+
+
+def test_notification_arrives_through_the_real_cluster(site, owner, agent, reach, receiver):
+    reach("owner")
+    agent("bot", command="echo Awake")
+    site.cluster()
+    owner.schedule("bot", "in 1 second go")
+    assert eventually(lambda: receiver.calls)[0].json["message"].startswith("Awake")

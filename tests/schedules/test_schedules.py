@@ -1,0 +1,193 @@
+import logging
+
+import pytest
+
+from tests.support.clients import answer_all, brief, finish, start
+from tests.support.models import says
+from wakeful.accounts.models import Principal
+from wakeful.accounts.principals import remove_principal
+from wakeful.wakeups.models import Wakeup
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+
+def edit(client, schedule, status=200, **changes):
+    return client.patch(f"schedules/{schedule['id']}", changes, status)
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        {"at": "2027-01-13T11:00"},
+        {"cron": "0 11 * * *"},
+        {"every_seconds": 3600},
+        {"rrule": "FREQ=WEEKLY;BYHOUR=11"},
+    ],
+)
+def test_each_rule_fires_and_wakes_the_mentioned(clock, ada, room, when):
+    schedule = ada.schedule(room, **when)
+    clock.tick(hours=1)
+    told = brief(*start())
+    assert (told.agent, told.triggered_by) == ("ops", "schedule")
+    assert told.message == f"[Schedule {schedule['id']}] @ops check"
+
+
+def test_it_posts_in_its_thread_or_in_a_new_one(clock, ada, room):
+    root = ada.say(room, "@ada Topic")["id"]
+    ada.schedule(room, "at 11 @ops here", thread=root)
+    ada.schedule(room, "at 11:30 @ops fresh", thread=root, new_thread=True)
+    clock.tick(minutes=90)
+    attempts = start()
+    assert [len(brief(attempt).history) for attempt in attempts] == [1, 0]
+    for attempt in attempts:
+        finish(attempt)
+    _, here, fresh, *replies = ada.messages(room)
+    assert (here["thread"], fresh["thread"]) == (root, None)
+    assert [reply["thread"] for reply in replies] == [root, fresh["id"]]
+
+
+@pytest.mark.parametrize(("limit", "seen"), [(None, ["1", "2", "3"]), (2, ["2", "3"]), (0, [])])
+def test_history_limit(clock, ada, room, limit, seen):
+    for n in "123":
+        ada.say(room, f"@ada {n}")
+    ada.schedule(room, every_seconds=60, history_limit=limit)
+    clock.tick(minutes=1)
+    assert [said["text"][-1] for said in brief(*start()).history] == seen
+
+
+def test_model_covers_a_whole_team_for_that_run_only(clock, owner, ada, room):
+    owner.post("teams", {"name": "crew", "coordinator": "lead", "members": ["ops"]})
+    ada.schedule(room, "at 11 @crew report", model="cheap")
+    clock.tick(hours=1)
+    ada.say(room, "@ops thanks")
+    assert sorted(attempt.model for attempt in answer_all()) == ["", "cheap", "cheap"]
+
+
+def test_agent_without_autonomy_is_left_out_and_none_left_holds_it(clock, owner, ada, room):
+    owner.patch("agents/ops", {"autonomy": False})
+    both, alone = ada.schedule(room, "at 11 @ops @lead go"), ada.schedule(room, "at 11 @ops go")
+    assert "Autonomy is off for ops" in both["warnings"][-1]
+    assert "It is held" in alone["warnings"][1]
+    clock.tick(hours=1)
+    assert [attempt.agent.name for attempt in answer_all()] == ["lead"]
+    clock.tick(days=3)
+    owner.patch("agents/ops", {"autonomy": True})
+    clock.tick()
+    assert ada.outcomes(alone) == ["posted"]
+
+
+def test_changing_only_the_cron_keeps_the_rest(ada, room):
+    before = ada.schedule(room, cron="0 9 * * *", timezone="Asia/Tokyo", silent=True)
+    after = edit(ada, before, cron="0 20 * * *")
+    assert (after["timezone"], after["text"], after["silent"]) == ("Asia/Tokyo", "@ops check", True)
+    assert after["fire_at"] == "2027-01-13T11:00:00Z"
+    assert edit(ada, before, timezone="UTC")["fire_at"] == "2027-01-13T20:00:00Z"
+
+
+def test_edit_cannot_change_its_type(ada, room):
+    daily, once = ada.schedule(room, "daily at 9 x"), ada.schedule(room, "at 11 x")
+    assert "can't be made one-time" in edit(ada, daily, 400, request="tomorrow at 9")["detail"]
+    assert "can't be made recurring" in edit(ada, once, 400, cron="0 9 * * *")["detail"]
+    assert edit(ada, once, request="move it to Friday")["fire_at"] == "2027-01-15T11:00:00Z"
+
+
+def test_edit_replays_nothing(clock, ada, room):
+    schedule = ada.schedule(room, "every 10 minutes x")
+    clock.skip(minutes=35)
+    assert edit(ada, schedule, text="y")["fire_at"] == "2027-01-13T10:40:00Z"
+    clock.tick()
+    assert [(f["outcome"], f["count"]) for f in ada.firings(schedule)] == [("skipped", 3)]
+
+
+@pytest.mark.parametrize(("verb", "text"), [("approve", "y"), ("deny", "x"), (None, "x")])
+def test_agents_edit_awaits_approval_and_is_undone_without(clock, owner, lead, verb, text):
+    owner.patch("agents/lead", {"builtin_tools": ["scheduler"], "permission_mode": "manual"})
+    schedule = owner.schedule("lead", "Fridays at 9 x")
+    assert edit(lead, schedule, request="Mondays at 9 y")["status"] == "awaiting_approval"
+    lead.steer(schedule, "run", 403)
+    owner.steer(schedule, verb) if verb else clock.tick(days=1)
+    after = owner.again(schedule)
+    day = "18" if verb == "approve" else "15"
+    assert (after["status"], after["text"], after["fire_at"][8:10]) == ("pending", text, day)
+
+
+def test_it_ends_with_its_creator_unless_it_has_none(clock, owner, ada, person, room):
+    bob, eve = person("bob"), person("eve")
+    for name in ("bob", "eve"):
+        owner.post(f"conversations/{room}/members", {"name": name})
+    *theirs, legacy = (each.schedule(room, "daily at 11 x") for each in (ada, bob, eve, ada))
+    Wakeup.objects.filter(pk=legacy["id"]).update(created_by=None, author=None)
+    owner.delete(f"conversations/{room}/members/ada")
+    remove_principal(bob.principal)
+    Principal.objects.filter(name="eve").update(is_active=False)
+    clock.tick(hours=1)
+    assert [owner.again(each)["status"] for each in theirs] == ["cancelled"] * 3
+    assert owner.outcomes(legacy) == ["posted"]
+    assert len(owner.notices(room)) == 3
+
+
+def test_morning_check_does_not_run_at_night(clock, ada, room, caplog):
+    caplog.set_level(logging.INFO)
+    short = ada.schedule(room, "daily at 11 x", catch_up_seconds=1800)
+    long = ada.schedule(room, "daily at 11 y", catch_up_seconds=86_400)
+    clock.tick(hours=12, minutes=10)
+    assert (ada.outcomes(short), ada.outcomes(long)) == (["missed"], ["posted"])
+    assert {ada.again(each)["fire_at"] for each in (short, long)} == {"2027-01-14T11:00:00Z"}
+    assert "11 hours 10 minutes late" in ada.again(short)["last_skipped"]["reason"]
+    assert f"wakeup={short['id']} outcome=missed" in caplog.text
+
+
+def test_missed_times_coalesce_into_the_latest(clock, ada, room):
+    schedule = ada.schedule(room, "hourly x")
+    clock.tick(hours=5, minutes=30)
+    assert [(f["outcome"], f["count"]) for f in ada.firings(schedule)] == [
+        ("missed", 4),
+        ("posted", 1),
+    ]
+
+
+def test_window_of_zero_drops_only_what_is_late(clock, ada, room, settings):
+    settings.WAKEFUL_SCHEDULE_CATCH_UP_SECONDS = 0
+    schedule = ada.schedule(room, "hourly x")
+    clock.tick(hours=1, seconds=1)
+    clock.tick(hours=1, minutes=1)
+    assert ada.outcomes(schedule) == ["posted", "missed"]
+
+
+@pytest.mark.parametrize(("hours", "status"), [(24, "fired"), (26, "failed")])
+def test_one_time_has_a_day_of_grace(clock, ada, room, hours, status):
+    schedule = ada.schedule(room, "at 11 x")
+    clock.tick(hours=hours)
+    assert ada.again(schedule)["status"] == status
+    assert len(ada.notices(room)) == (status == "failed")
+
+
+def test_agent_remembers_what_it_sent(clock, owner, ops):
+    ops.remind(delay_seconds=60)
+    clock.tick(minutes=1)
+    finish(*start(), "The PR is green. Merge?")
+    owner.say("ops", "Yes")
+    assert brief(*start()).history[-1]["text"] == "The PR is green. Merge?"
+
+
+def test_cap_and_idempotency(ada, room, settings):
+    settings.WAKEFUL_SCHEDULE_MAX_ACTIVE = 1
+    first = ada.schedule(room, "in 5 minutes x", idempotency_key="k")
+    assert ada.schedule(room, "in 5 minutes x", 200, idempotency_key="k")["id"] == first["id"]
+    ada.schedule(room, "in 6 minutes x", 409, idempotency_key="k")
+    ada.schedule(room, "in 6 minutes x", 429)
+
+
+def test_model_reads_what_the_grammar_cannot_and_is_checked(ada, room, alias, receiver):
+    request = "jeden Montag um 8 Uhr @ops Bericht"
+    good = {"text": "@ops Bericht", "cron": "0 8 * * 1", "at": None}
+    receiver.answers = [
+        says(each) for each in (good, good | {"cron": "x"}, good | {"text": "@lead"})
+    ]
+    schedule = ada.schedule(room, request)
+    assert (schedule["cron"], schedule["mentions"]) == ("0 8 * * 1", ["ops"])
+    assert "A model (default) read this" in schedule["warnings"][1]
+    for _ in range(2):
+        assert "could not read it either" in ada.schedule(room, request, 400)["detail"]
+    ada.schedule(room, "03/04 at 9 x", 400)
+    assert len(receiver.calls) == 3

@@ -1,0 +1,94 @@
+import hashlib
+import json
+
+import pytest
+
+from tests.support.clients import answer_all, inside
+from wakeful.conversations.models import Execution
+from wakeful.runners.outcomes import Deferred, Failed
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+
+@pytest.fixture
+def receipts(settings, tmp_path):
+    settings.WAKEFUL_HOME = tmp_path
+    folder = tmp_path / "workspaces"
+    return lambda: {
+        str(path.relative_to(folder)): json.loads(path.read_text())
+        for path in folder.rglob("*.json")
+    }
+
+
+@pytest.fixture
+def fired(clock, ada, room, receipts):
+    ada.schedule(room, "hourly quietly @ops check")
+    clock.tick(hours=1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "posted"),
+    [
+        (" no_reply ", []),
+        ("**NO_REPLY**", []),
+        (" \n", []),
+        ("Backup failed.\nNO_REPLY", ["Backup failed."]),
+        ("The NO_REPLY flag is broken", ["The NO_REPLY flag is broken"]),
+    ],
+)
+def test_only_findings_are_posted(fired, ada, room, receipts, reply, posted):
+    answer_all(reply)
+    assert ada.texts(room) == posted
+    (receipt,) = receipts().values()
+    assert receipt["result"] == ("reported" if posted else "no_report")
+
+
+def test_failure_is_posted_and_leaves_its_receipt_started(fired, ada, room, receipts):
+    answer_all(Failed("Disk full."))
+    assert "Disk full." in ada.texts(room)[0]
+    (receipt,) = receipts().values()
+    assert (receipt["status"], receipt["result"], receipt["completed_at"]) == (
+        "started",
+        None,
+        None,
+    )
+
+
+def test_receipt_keeps_its_start_through_a_replay_and_a_202(clock, fired, room, receipts):
+    answer_all(Deferred())
+    (started,) = receipts().values()
+    clock.skip(minutes=1)
+    attempt = Execution.objects.get()
+    inside(attempt).post(f"executions/{attempt.id}/complete", {"reply": "Found"}, 200)
+    name = hashlib.sha256(attempt.message_id.encode()).hexdigest()
+    assert receipts() == {
+        f"ops/.mindroom/scheduled_runs/{name}.json": {
+            "schema_version": 1,
+            "source_event_id": attempt.message_id,
+            "entity_name": "ops",
+            "agent_name": "ops",
+            "room_id": room,
+            "thread_id": None,
+            "prompt": attempt.message.text,
+            "status": "completed",
+            "result": "reported",
+            "response_text": "Found",
+            "started_at": "2027-01-13T11:00:00Z",
+            "completed_at": "2027-01-13T11:01:00Z",
+        }
+    }
+    assert started["started_at"] == "2027-01-13T11:00:00Z"
+
+
+def test_each_of_a_team_has_a_receipt_and_a_private_one_the_requesters(
+    clock, owner, ada, room, receipts
+):
+    owner.patch("agents/ops", {"private": True})
+    owner.post("teams", {"name": "crew", "coordinator": "lead", "members": ["ops"]})
+    ada.schedule(room, "at 11 silently @crew check")
+    clock.tick(hours=1)
+    answer_all("NO_REPLY")
+    assert {path.partition("/.")[0]: r["entity_name"] for path, r in receipts().items()} == {
+        f"ops/ada-{ada.principal.pk}": "crew",
+        "lead": "crew",
+    }

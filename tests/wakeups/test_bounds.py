@@ -1,0 +1,98 @@
+"""Budgets, chains, and failures in a row."""
+
+import pytest
+
+from tests.support.clients import answer_all, finish, inside, start
+from wakeful.runners.outcomes import Failed, Reply, Unreachable, Usage
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+COSTLY = Reply("Done", Usage(0.40))
+
+
+def test_spent_budget_skips_repeats_with_one_notice(clock, ada, room):
+    schedule = ada.schedule(room, "every 30 minutes @ops check", daily_budget_usd="$1.00")
+    assert "48 runs a day" in schedule["warnings"][1]
+    assert "ops has reported no cost so far" in schedule["warnings"][2]
+    for _ in range(5):
+        clock.tick(minutes=30)
+        answer_all(COSTLY)
+    assert ada.outcomes(schedule) == ["posted"] * 3 + ["skipped"] * 2
+    assert ["daily budget of $1.00" in each for each in ada.notices(room)] == [True]
+    assert ada.again(schedule)["estimate"] == "48 runs a day, likely to cost $19.20 a day"
+    assert ada.schedule(room, "daily at 9 @ops x")["likely_cost_usd"] == 0.4
+    assert "budget is spent" in ada.steer(schedule, "run")["warnings"][-1]
+    clock.set("2027-01-14T00:00Z")
+    clock.tick()
+    assert ada.outcomes(schedule)[-1] == "posted"
+
+
+def test_agents_spent_budget_holds_a_single_time_until_tomorrow(clock, owner, ops):
+    owner.patch("agents/ops", {"daily_budget_usd": 0.4})
+    owner.say("ops", "Work")
+    answer_all(COSTLY)
+    reminder = ops.remind(delay_seconds=60)
+    clock.tick(hours=13)
+    assert "budget is spent" in ops.again(reminder)["warnings"][1]
+    assert len(owner.notices("ops")) == 1
+    clock.tick(hours=1)
+    assert ops.outcomes(reminder) == ["posted"]
+
+
+def test_runner_that_reports_no_cost_is_named(agent):
+    reminder = agent("sh", command="true").remind(delay_seconds=60, daily_budget_usd=1)
+    assert "sh reports no cost" in reminder["warnings"][-1]
+
+
+@pytest.mark.parametrize("uses_its_token", [True, False])
+def test_chain_stops_at_its_limit_with_one_notice(clock, owner, ops, uses_its_token):
+    owner.patch("agents/ops", {"max_chain_depth": 3})
+    links = [ops.remind(delay_seconds=60)]
+    for status in (201, 201, 429):
+        clock.tick(minutes=1)
+        (attempt,) = start()
+        working = inside(attempt) if uses_its_token else ops
+        links.append(working.remind(None, status, delay_seconds=60))
+        if status == 429:
+            working.steer(links[2], "snooze", 429)
+        finish(attempt)
+    assert links[1]["caused_by"] == ops.firings(links[0])[0]["id"]
+    assert ["last of its chain" in each for each in owner.notices("ops")] == [True]
+    owner.say("ops", "Go on")
+    assert inside(*start()).remind(delay_seconds=60)["depth"] == 1
+
+
+def test_streak_alerts_once_then_pauses_and_can_be_resumed(clock, ada, room):
+    schedule = ada.schedule(room, "hourly @ops check")
+    for _ in range(12):
+        clock.tick(hours=1)
+        answer_all(Failed("Boom."))
+    assert (len(ada.firings(schedule)), ada.again(schedule)["status"]) == (10, "paused")
+    ada.steer(schedule, "resume")
+    for _ in range(2):
+        clock.tick(hours=1)
+        answer_all()
+    failed, paused, recovered = ada.notices(room)
+    assert "ops could not answer. Boom." in failed
+    assert "is paused. It failed 10 times in a row" in paused
+    assert "has recovered" in recovered
+
+
+def test_one_429_waits_and_is_no_failure(clock, ada, room):
+    ada.schedule(room, "hourly @ops check")
+    clock.tick(hours=1)
+    answer_all(Unreachable("429.", retry_after=120))
+    clock.skip(seconds=119)
+    assert start() == []
+    clock.skip(seconds=1)
+    assert (len(answer_all()), ada.notices(room)) == (1, [])
+
+
+def test_team_that_fails_is_one_failure(clock, ada, room):
+    schedule = ada.schedule(room, "hourly @ops @lead check")
+    for _ in range(2):
+        clock.tick(hours=1)
+        for attempt in start():
+            finish(attempt, Failed("Boom.") if attempt.agent.name == "ops" else "Fine")
+    assert len(ada.notices(room)) == 1
+    assert "last 2 firings" in ada.again(schedule)["warnings"][-1]

@@ -1,0 +1,59 @@
+"""Slow calls wait together on one event loop, so that none of them holds a thread."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from threading import Thread
+from typing import Any, Generic, TypeVar
+
+from wakeful.runners.http import close_shared_client
+
+S = TypeVar("S")
+R = TypeVar("R")
+
+
+class Calls(Generic[S, R]):
+    """Each has a subject and, in time, a result. For one thread's use."""
+
+    def __init__(self, on_result: Callable[[], None]) -> None:
+        self.under_way: dict[Future[R], S] = {}
+        self._on_result = on_result
+        self._loop = asyncio.new_event_loop()
+        self._thread = Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def __len__(self) -> int:
+        return len(self.under_way)
+
+    def start(self, subject: S, call: Coroutine[Any, Any, R]) -> None:
+        future = asyncio.run_coroutine_threadsafe(call, self._loop)
+        future.add_done_callback(lambda _: self._on_result())
+        self.under_way[future] = subject
+
+    def hand_over(self, record: Callable[[list[tuple[S, R]]], object]) -> None:
+        """Results are forgotten only once recorded, so they outlast an outage of the database."""
+        if done := [future for future in self.under_way if future.done()]:
+            record([(self.under_way[future], future.result()) for future in done])
+            for future in done:
+                del self.under_way[future]
+
+    def cancel(self, is_unwanted: Callable[[S], bool]) -> None:
+        for future in [
+            future for future, subject in self.under_way.items() if is_unwanted(subject)
+        ]:
+            future.cancel()
+            del self.under_way[future]
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(_end_other_tasks(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+
+async def _end_other_tasks() -> None:
+    tasks = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+    await close_shared_client()

@@ -1,0 +1,1 @@
+"""Reaching people away from the console, through Apprise."""

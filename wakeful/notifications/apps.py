@@ -1,0 +1,10 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class NotificationsConfig(AppConfig):
+    name = "wakeful.notifications"
+
+    def ready(self) -> None:
+        import_module(f"{self.name}.receivers")

@@ -1,0 +1,69 @@
+"""A short question to an operator's program or address: a hook, or a pre-check."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx2
+
+from wakeful.errors import quote
+from wakeful.runners.command import ALWAYS_PASSED
+from wakeful.runners.http import read_text, tls_context
+from wakeful.runners.outcomes import TooMuchOutput
+from wakeful.runners.processes import run_program
+from wakeful.timing.words import duration_in_words
+
+LARGEST_ANSWER = 1024 * 1024
+JSON = {"content-type": "application/json"}
+SAYS_NO = (404, 410, 412)
+
+
+class Broken(Exception):
+    """It said neither yes nor no."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Either `command` or `url`."""
+
+    command: tuple[str, ...]
+    url: str
+    folder: Path
+    seconds: int
+
+    async def ask(self, question: str | None = None) -> tuple[bool, str]:
+        """Whether it says yes (status 0, or 2xx) or no (status 1, or SAYS_NO), and its output."""
+        try:
+            async with asyncio.timeout(self.seconds):
+                says_yes, output = await (self._run if self.command else self._fetch)(question)
+            if len(output) > LARGEST_ANSWER:
+                raise TooMuchOutput
+        except TimeoutError:
+            raise Broken(f"it gave no answer in {duration_in_words(self.seconds)}.") from None
+        except TooMuchOutput:
+            raise Broken("it sent more than 1 MB.") from None
+        except (OSError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise Broken(f"it could not be reached ({type(error).__name__}).") from None
+        return says_yes, output
+
+    async def _run(self, question: str | None) -> tuple[bool, str]:
+        environment = {name: os.environ[name] for name in ALWAYS_PASSED if name in os.environ}
+        self.folder.mkdir(parents=True, exist_ok=True)
+        finished = await run_program(self.command, question or "", environment, self.folder)
+        # Many programs also exit with 1 when they crash, but then they say so.
+        if finished.code not in (0, 1) or (finished.code and finished.errors.strip()):
+            said = quote(finished.errors.strip()[-200:], 200)
+            raise Broken(f"it ended with status {finished.code}: {said}")
+        return finished.code == 0, finished.output
+
+    async def _fetch(self, question: str | None) -> tuple[bool, str]:
+        method, headers = ("GET", {}) if question is None else ("POST", JSON)
+        # A client of its own, since a web server's thread may be the one that asks.
+        async with (
+            httpx2.AsyncClient(timeout=None, verify=tls_context()) as client,
+            client.stream(method, self.url, content=question, headers=headers) as response,
+        ):
+            if not response.is_success and response.status_code not in SAYS_NO:
+                raise Broken(f"it answered {response.status_code}.")
+            return response.is_success, await read_text(response, LARGEST_ANSWER)

@@ -1,0 +1,79 @@
+"""What is cut from a rule's times: its end, and the quiet hours of each day."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta, tzinfo
+from functools import lru_cache
+from itertools import chain
+
+from wakeful.errors import Invalid, quote
+from wakeful.timing.clock_changes import instant_of, readings, wall_of
+from wakeful.timing.rules import DAY, Rule
+
+CLOCK = r"([0-9]{1,2})(?:[:.]([0-5][0-9])(?::00)?)? ?([ap]m)?"
+WINDOW = re.compile(rf"(?:from )?{CLOCK} ?(?:-|\u2013|to|until) ?{CLOCK}")
+MOST_QUIET_IN_A_ROW = 800
+"""Past so many nights with nothing between them, a rule is taken to lie wholly in quiet hours."""
+
+
+@dataclass(frozen=True)
+class QuietHours:
+    """From `start` up to, but not including, `end`."""
+
+    start: time
+    end: time
+
+    def __str__(self) -> str:
+        return f"{self.start:%H:%M}-{self.end:%H:%M}"
+
+    def end_of(self, instant: datetime, zone: tzinfo) -> datetime | None:
+        """When the quiet that holds this instant is over; None if it isn't quiet."""
+        wall = wall_of(instant, zone)
+        after_start, before_end = wall.time() >= self.start, wall.time() < self.end
+        if not (
+            (after_start and before_end) if self.start < self.end else (after_start or before_end)
+        ):
+            return None
+        end = datetime.combine(wall.date() if before_end else wall.date() + DAY, self.end)
+        first = instant_of(end, zone)
+        return first if first > instant else readings(end, zone)[1]
+
+
+@lru_cache(maxsize=1024)
+def parse_quiet_hours(text: str) -> QuietHours:
+    if not (found := WINDOW.fullmatch(" ".join(text.lower().split()))):
+        raise Invalid(f"{quote(text)} is not a stretch of the day. Send it like 22:00-06:00.")
+    quiet = QuietHours(_time(*found.groups()[:3]), _time(*found.groups()[3:]))
+    if quiet.start == quiet.end:
+        raise Invalid("Quiet hours that end when they start cover the whole day.")
+    return quiet
+
+
+def _time(hour: str, minute: str | None, half: str | None) -> time:
+    if int(hour) > (12 if half else 24) or (int(hour) == 24 and int(minute or 0)):
+        raise Invalid(f"{hour}{half or ''} is not an hour of the day.")
+    return time(int(hour) % 12 + 12 * (half == "pm") if half else int(hour) % 24, int(minute or 0))
+
+
+@dataclass(frozen=True)
+class Shape:
+    until: datetime | None = None
+    quiet: QuietHours | None = None
+    holds: bool = False
+    """The times in quiet hours become one at their end, rather than none."""
+
+    def times(self, rule: Rule, first: datetime) -> Iterator[datetime]:
+        """When it really posts, given the first of the rule's times that is still to come."""
+        times, quiet_in_a_row = chain([first], rule.times_after(first)), 0
+        while (due := next(times, None)) and due <= (self.until or due):
+            if not (end := self.quiet and self.quiet.end_of(due, rule.zone)):
+                quiet_in_a_row = 0
+                yield due
+            elif self.holds:
+                times = chain(rule.times_after(end))
+                yield end
+            elif (quiet_in_a_row := quiet_in_a_row + 1) < MOST_QUIET_IN_A_ROW:
+                times = chain(rule.times_after(end - timedelta.resolution))
+            else:
+                return

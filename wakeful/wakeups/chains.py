@@ -1,0 +1,42 @@
+"""A wake-up that is set during an execution knows what led to it. Chains of them are bounded."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.conversations.callers import Caller
+from wakeful.conversations.posting import publish
+from wakeful.errors import OverLimit
+from wakeful.wakeups.models import Change, Firing, Wakeup
+from wakeful.wakeups.notices import alert
+
+STOPPED = "chain stopped"
+
+
+def lineage_of(caller: Caller) -> dict[str, Any]:
+    """The columns of a wake-up that the caller sets now."""
+    if not caller.agent:
+        return {"requester_id": caller.principal.pk, "depth": 0, "caused_by": None}
+    if not (parent := caller.acting_in):
+        return {"requester_id": None, "depth": 1, "caused_by": None}
+    firings = Firing.objects.filter(wakeup=parent.wakeup_id, message_id=parent.message_id)
+    cause = firings.values_list("id", flat=True).first()
+    return {"requester_id": parent.requester_id, "depth": parent.depth + 1, "caused_by": cause}
+
+
+def check_depth(caller: Caller) -> None:
+    """Outside any transaction: the notice must outlast the refusal."""
+    agent, parent = caller.agent, caller.acting_in
+    if not (agent and parent and parent.depth >= agent.max_chain_depth):
+        return
+    reason = f"{parent.depth} wake-ups have led to each other with no person in between."
+    with transaction.atomic():
+        last = Wakeup.objects.all().locked().filter(pk=parent.wakeup_id).first()
+        if last and not last.changes.filter(action=STOPPED).exists():
+            now = timezone.now()
+            Change.objects.create(wakeup=last, action=STOPPED, note=reason, at=now)
+            publish(
+                [alert(last, f"is the last of its chain: {reason} Write to {agent} to go on.", now)]
+            )
+    raise OverLimit(f"{reason} That is the most allowed: report to a person instead.")
