@@ -60,7 +60,7 @@ def _completes(run: Run, main: Run, facts: Facts) -> bool:
 def _belongs(run: Run, main: Run, facts: Facts) -> bool:
     """True if it is part of the time, and False if of the task."""
     own = together(*(phrase.facts for phrase in run.phrases)) or run.facts()
-    if _is_plainly_the_tasks(own, facts):
+    if _is_plainly_the_tasks(own, facts) and not (run.leads and "vague" in own):
         return False
     request, is_set_off = run.request, run.request.is_set_off(run.start)
     in_clause = request.in_clause[run.start] and not is_set_off

@@ -30,6 +30,8 @@ def with_bounds(facts: Facts, is_frequent: bool) -> Facts:
         # In "every day starting Monday at 8", 8 is the time of every day.
         if not is_frequent and CLOCK_SLOTS.isdisjoint(facts) and "cron" not in facts:
             facts |= {s: v for s, v in facts.get(bound, {}).items() if s in CLOCK_SLOTS}
+        if "clocks" in facts and "parts" in facts.get(bound, {}):  # "At 8pm, starting tonight."
+            facts[bound] = {s: v for s, v in facts[bound].items() if s != "parts"}
     return facts
 
 

@@ -18,6 +18,8 @@ TURNS_WHAT_WENT = {
     *("next", "last", "every", "starting", "beginning", "during", "between", "through", "ish"),
     *("am", "pm", "time", "times", "o'clock", "ORD", "TIME", "DATE", "*", "/", "twice"),
 }
+OPENERS = {"every", "on", "next", "in", "after", "before", "starting", "until", "during"}
+OTHER_DAYS = {"day", "today", "birthday", "bday", "holiday", "weekday", "workday"}
 UNKNOWN_ZONE = re.compile(r"[A-Z]{1,3}[SDM]T|WAT|CAT|EAT|WET|ICT|PKT|PHT|MYT|NPT|ART|TRT")
 NEVER_THE_TASKS = {"tomorrow", "tonight", "am", "pm", "TIME", "ISO", "CRON", "o'clock"}
 
@@ -29,6 +31,8 @@ def check_nothing_is_left(
     for run in chosen:
         if run.start - 1 not in taken and _turns_it_from_before(run):
             raise _left_over(request, run.start - 1, run.end)
+        if (opener := _opener_of_unread_words(run, taken)) is not None:
+            raise _left_over(request, opener, run.end)
         is_bounded = request.key(run.end) in ("until", "from") and run.end + 1 in taken
         if run.end not in taken and (is_bounded or _turns_it_from_after(run, facts)):
             raise _left_over(request, run.start, run.end + 2)
@@ -38,13 +42,26 @@ def check_nothing_is_left(
     _check_language(request, chosen, facts)
 
 
+def _opener_of_unread_words(run: Run, taken: set[int]) -> int | None:
+    """As in "every market day at 9", where only the end was understood."""
+    request = run.request
+    for at in range(run.start - 2, max(run.start - 5, -1), -1):
+        if at + 1 in taken or at in taken:
+            break
+        opens = request.is_set_off(at) or request.key(at - 1) in ("me", "us", "MENTION")
+        is_near = opens and request.key(at) in OPENERS
+        if is_near or (request.key(at) == "every" and request.key(run.start - 1).endswith("day")):
+            return at
+    return None
+
+
 def _turns_it_from_before(run: Run) -> bool:
     request, at = run.request, run.start - 1
     if request.key(at) == "NUM" or _is(request, "unit", at):
         return at == 0 or request.key(at - 1) in ("me", "in", "at", "on", "every", "next")
     if request.key(at) in ("TIME", "DATE", "ORD", "early", "late", "quarter", "half", "last"):
         return request.key(run.start) not in ("at", "in", "every", "on") or at == 0
-    return request.key(at) in TURNS_WHAT_FOLLOWS
+    return request.key(at) in TURNS_WHAT_FOLLOWS and (request.key(at) != "by" or run.is_object)
 
 
 def _turns_it_from_after(run: Run, facts: Facts) -> bool:
@@ -75,6 +92,8 @@ def _is_stray(request: Request, at: int) -> bool:
         return before == "NUM" and request.key(at - 2) not in DETERMINERS
     if key == "every":
         return _is(request, "unit", at + 2) and request.key(at + 1) in ("NUM", "other")
+    if key.endswith("day") and key not in OTHER_DAYS and not _is(request, "full_weekday", at):
+        return before in ("on", "next", "this", "every", "")  # A weekday, badly misspelt.
     is_the_tasks = before in DETERMINERS | NEVER_THE_TIME | SAYS_WHEN
     return (key in NEVER_THE_TASKS or _is(request, "full_weekday", at)) and not is_the_tasks
 

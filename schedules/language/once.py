@@ -21,7 +21,9 @@ def instant_from(facts: Facts, setting: Setting) -> datetime:
     if others:
         raise Invalid("It has several times of day. Set a schedule for each, or add 'every day'.")
     days = _days(facts, setting)
-    if _is_at_midnight(facts) and not DAY_SLOTS.isdisjoint(facts) and since < DAY:
+    if since < timedelta():  # "Five to midnight" is late in the day that is named.
+        since += DAY
+    elif _is_at_midnight(facts) and not DAY_SLOTS.isdisjoint(facts) and since < DAY:
         if days[0] != setting.today:
             raise Invalid(
                 f"Midnight could start or end {days[0]:%A}. Write 'at 00:00' or 'at 23:59'."
@@ -80,7 +82,7 @@ def _check_is_single(facts: Facts) -> None:
 
 
 def _is_at_midnight(facts: Facts) -> bool:
-    return any(clock.half == "midnight" and clock.shift <= 0 for clock in facts.get("clocks", ()))
+    return any(clock.half == "midnight" and not clock.shift for clock in facts.get("clocks", ()))
 
 
 def _is_small_hours(setting: Setting) -> bool:

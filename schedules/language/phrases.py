@@ -12,6 +12,7 @@ from schedules.language.tokens import tokens_of
 GLUED_BEFORE = re.compile(r"(?:\w|\w[-/._]|[#$])\Z")
 GLUED_AFTER = re.compile(r"[\w%\u00b0]|[-/._]\w")
 
+GLUE = {",", "-", "(", ")", "and", "only", "just"}
 CLAUSE_OPENERS = {
     *("that", "about", "whether", "if", "why", "what", "what's", "which", "who", "when", "where"),
     *("how", "because", "saying", "regarding", "re", "say"),
@@ -39,9 +40,12 @@ class Request(Sentence):
 
     def phrases(self) -> list[Phrase]:
         """From left to right, the longest at each place."""
-        found, at = [], 0
+        found: list[Phrase] = []
+        at = 0
         while at < len(self.tokens):
-            if phrase := self._longest(at):
+            follows_one = bool(found) and found[-1].end in (at, at - (self.key(at - 1) in GLUE))
+            may_trail = follows_one or self.is_set_off(at) or self.key(at - 1) in ("me", "us")
+            if phrase := self._longest(at, may_trail):
                 found.append(phrase)
             at = phrase.end if phrase else at + 1
         return found
@@ -67,9 +71,11 @@ class Request(Sentence):
             is_open = token.key in CLAUSE_OPENERS or (is_open and token.key not in CLAUSE_CLOSERS)
         return flags
 
-    def _longest(self, at: int) -> Phrase | None:
+    def _longest(self, at: int, may_trail: bool) -> Phrase | None:
         best = None
         for kind, part in KINDS.items():
+            if kind == Kind.TRAILER and not may_trail:
+                continue
             for end, facts in part.readings(self, at).items():
                 if (best is None or end > best.end) and self._stands_alone(at, end):
                     best = Phrase(at, end, kind, facts)

@@ -5,10 +5,9 @@ from enum import Enum, auto
 
 from schedules.language.facts import CLOCK_SLOTS, Facts, fit, together
 from schedules.language.parts import Kind
-from schedules.language.phrases import Phrase, Request
+from schedules.language.phrases import GLUE, Phrase, Request
 from wakeful.errors import Invalid, quote
 
-GLUE = {",", "-", "(", ")", "and", "only", "just"}
 DETERMINERS = {"the", "a", "an", "my", "our", "your", "his", "her", "their", "its", "that", "this"}
 NEVER_THE_TIME = {
     "to",
@@ -23,6 +22,7 @@ NEVER_THE_TIME = {
     "last",
     "from",
 }
+OWN_PREPOSITIONS = {"on", "at", "in", "every"}
 SAYS_WHEN = {
     *("for", "is", "are", "was", "were", "it's", "its", "due", "about", "scheduled", "planned"),
     *("starts", "begins", "ends", "expires", "closes", "opens", "leaves", "arrives", "lands"),
@@ -111,7 +111,7 @@ class Run:
         if self.leads:
             return Role.TIME
         has_lasted = before.endswith("ed") or before in STATES
-        if before in NEVER_THE_TIME or (has_lasted and first.facts.keys() == {"lasting"}):
+        if self.is_object or (has_lasted and first.facts.keys() == {"lasting"}):
             return Role.TASK
         if before in SAYS_WHEN and request.key(self.start) != "every":
             return Role.EVENT
@@ -124,13 +124,26 @@ class Run:
             return Role.TASK
         if phrase.kind == Kind.BARE and self.request.key(self.start + 1) == "in":
             return Role.DOUBTFUL  # "Take 2 in the morning."
+        if self.request.key(self.end) == "of" and self.request.key(self.start) in ("the", "ORD"):
+            return Role.TASK
         if not describes:
             return Role.TIME
-        is_fraction = self.request.key(self.start) == "DATE" and phrase.kind == Kind.NUMBER
+        # "Add 1/2 cup", "read the first draft".
+        is_fraction = phrase.kind == Kind.NUMBER and self.request.key(self.start) in (
+            "DATE",
+            "the",
+            "ORD",
+        )
         is_named = self.request.key(self.start - 2) in DETERMINERS and self.is_in_a_name
         return (
             Role.TASK if phrase.kind == Kind.ADJECTIVE or is_fraction or is_named else Role.DOUBTFUL
         )
+
+    @property
+    def is_object(self) -> bool:
+        """As in "move it to Friday", but not "stop by on Friday"."""
+        before, first = self.request.key(self.start - 1), self.request.key(self.start)
+        return before in NEVER_THE_TIME and not (before == "by" and first in OWN_PREPOSITIONS)
 
     @property
     def is_in_a_name(self) -> bool:
@@ -175,8 +188,6 @@ def _is_before_it(request: Request, phrase: Phrase) -> bool:
     # "Meditate for 10 minutes daily", "scale from 4 to 12 at noon".
     if phrase.facts.keys() == {"lasting"} or (is_range and request.key(phrase.end) == "at"):
         return not request.is_set_off(phrase.start) and before not in ALARMS
-    if phrase.kind == Kind.TRAILER:
-        return phrase.start > 0 and before not in ("me", "us", ",")
     # "Plan for tomorrow at 5pm" is one time, but "plan for tomorrow every day at 5pm" is two.
     is_owned = before in (*NEVER_THE_TIME, "for", "about")
     return is_owned and request.key(phrase.end) in ("every", "in", "daily")
@@ -187,7 +198,14 @@ def _is_after_it(run: Run) -> bool:
     request, said = run.request, together(*(phrase.facts for phrase in others)) or {}
     if last.kind == Kind.NUMBER and run.counts_something:
         return True
-    if last.kind == Kind.TRAILER and request.key(last.end) == "of":
+    is_rank = last.kind == Kind.NUMBER and request.key(last.start) in ("the", "ORD")
+    if (
+        is_rank
+        and request.is_noun(last.end)
+        and not ("every" in said or "months" in said or "period" in said)
+    ):
+        return True
+    if (is_rank or last.kind == Kind.TRAILER) and request.key(last.end) == "of":
         return True
     if last.kind == Kind.FIRM or not request.is_noun(last.end):
         return False

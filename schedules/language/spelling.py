@@ -3,8 +3,11 @@
 from functools import lru_cache
 
 SPELLINGS = {
-    "tomorrow": "tmr tmrw tmw tmro tmrow tomoz 2moro tommorow tomorow tommorrow tomorro tomoro",
-    "tonight": "tonite",
+    "tomorrow": "tmr tmrw tmw tmro tmrow tomoz tomoro tommorow 2moro 2morrow 2mrw 2morow",
+    "today": "2day tdy",
+    "tonight": "tonite 2nite 2night",
+    "night": "nite",
+    "wednesday": "wendsday wensday wedensday wednsday",
     "every": "each evry ea",
     "until": "till til untill",
     "through": "thru",
@@ -20,8 +23,20 @@ OFTEN_MISTYPED = (
     *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "tomorrow"),
     *("january", "february", "august", "september", "october", "november", "december"),
     *("morning", "afternoon", "tonight", "midnight", "minutes", "everyday", "weekday", "weekend"),
+    *("business", "twenty", "fifteen", "quarter"),
 )
-LOOK_ALIKES = ("sundae", "sundry", "mourning", "moaning", "mooring", "minute", "minuets", "augusta")
+LOOK_ALIKES = (
+    "sundae",
+    "sundry",
+    "mourning",
+    "moaning",
+    "mooring",
+    "minute",
+    "minuets",
+    "augusta",
+    "quartet",
+    "quarters",
+)
 
 
 @lru_cache(maxsize=8192)

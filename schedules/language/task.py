@@ -8,7 +8,8 @@ from schedules.language.phrases import Phrase, Request
 CONDITION = re.compile(
     r"^(?:@\S+\s+)*(?:if|when|whenever|once|as soon as)\b"
     r"(?! (?:you|possible|convenient|ready|a|an|per)\b)"
-    r"|\b(?:me|us|me know|us know)\s+(?:if|when|whenever|once|as soon as)\b|\bwhenever\b(?! you)"
+    r"|\b(?:me|us|me know|us know)\s+(?:if|when|whenever|once|as soon as)\b|\b(?:whenever|as "
+    r"soon as)\b(?! you| possible)"
     r"|\b(?:check|watch|see)\s+(?:if|whether)\b.{0,300}\b(?:me|us)\b",
     re.IGNORECASE,
 )
@@ -22,13 +23,17 @@ EDGES = " \t\n,;:-\u2013\u2014"
 def is_option(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:
     """Or the task's own words: "fails silently", "a context-free grammar"."""
     before, after = request.key(phrase.start - 1), request.key(phrase.end)
+    if request.key(phrase.start) == "silent":  # Alone it describes things: "silent auction".
+        return not request.is_noun(phrase.end) and (
+            request.is_set_off(phrase.start) or others[0].end == phrase.start
+        )
     if request.is_set_off(phrase.start) or any(other.end == phrase.start for other in others):
         return True
     if phrase.facts.keys() == {"silent"}:
         return _says_how_to_run(request, phrase)
     if "history_limit" in phrase.facts:
         is_followed = any(other.start == phrase.end for other in others)
-        is_bare = request.key(phrase.start) == "no" and before not in ("and", "but")
+        is_bare = request.key(phrase.start) in ("no", "last") and before not in ("and", "but")
         return not is_bare and (is_followed or not (request.is_noun(phrase.end) or after == "of"))
     return True
 

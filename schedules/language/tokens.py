@@ -25,6 +25,7 @@ KINDS = {
     r"|[a-z]{2,64}\.[a-z]{2,4}\b|[0-9]{1,2}(?::|-on-)[0-9](?![0-9])",
     "DATE": r"[0-9]{1,4}(?P<mark>[-/])[0-9]{1,2}(?P=mark)[0-9]{1,4}|[0-9]{1,2}/[0-9]{1,2}(?![0-9])"
     r"|[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}|[0-9]{4}\.[0-9]{2}\.[0-9]{2}",
+    "WORD_WITH_DIGIT": r"2(?:m[or]{2,5}w?|day|nite|night)\b",
     "TIME": r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?(?![0-9])",
     "ORD": r"[0-9]{1,3}(?:st|nd|rd|th)\b",
     "NUM": r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+(?:\.[0-9]+)?",
@@ -58,7 +59,7 @@ def tokens_of(request: str) -> list[Token]:
 def _key(found: re.Match[str]) -> str:
     if found.lastgroup == "HALF":
         return f"{found[0].lower()}m"
-    if found.lastgroup in ("WORD", "MARK"):
+    if found.lastgroup in ("WORD", "WORD_WITH_DIGIT", "MARK"):
         return usual_spelling(found[0])
     if found.lastgroup == "NUM" and len(found[0]) > LONGEST_NUMBER:
         return "OPAQUE"

@@ -88,7 +88,8 @@ fives.reads("<count>", lambda n: n if n in (5, 10, 15, 20, 25) else None)
 
 clock = Part("clock")
 clock.reads("<minutes_off> [-] past|after <hour>", _shifted)
-clock.reads("<minutes_off> to|before|until <hour>", lambda n, clock: _shifted(-n, clock))
+clock.reads("<minutes_off> to|before <hour>", lambda n, clock: _shifted(-n, clock))
+clock.reads("[a] quarter until <hour>", lambda clock: _shifted(-15, clock))
 clock.reads("<count> past <hour>", lambda n, clock: _shifted(n, clock) if n < 60 else None)
 clock.reads("<sure>")
 
@@ -126,7 +127,9 @@ AT = "(at [about|around|exactly|approximately|roughly|~] | around|approximately|
 firm.reads(f"{AT} <at_clock> [sharp | on the dot]", lambda clock: {"clocks": (clock,)})
 firm.reads(f"{AT} <clocks>", lambda clocks: {"clocks": clocks})
 number.reads(f"{AT} <loose>", lambda clock: {"clocks": (clock,)})
-trailer.reads("NUM", lambda n: {"clocks": (c,)} if "." in n and (c := _number(n)) else None)
+trailer.reads(
+    "NUM", lambda n: {"clocks": (c,)} if ("." in n or n[0] == "0") and (c := _number(n)) else None
+)
 bare.reads("<clock> [sharp]", lambda clock: {"clocks": (clock,)})
 bare.reads("<clock> (, | [,] and | /) <clocks>", lambda one, more: {"clocks": (one, *more)})
 bare.reads(

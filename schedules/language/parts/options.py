@@ -18,6 +18,7 @@ DONE = (
 option.means(
     {
         f"([do|run {IT}] quietly|silently | in silent|quiet mode)": {"silent": True},
+        "silent [mode]": {"silent": True},
         f"make|keep {IT} silent|quiet": {"silent": True},
         f"(make|keep {IT} visible | visibly | not silent|silently|quietly)": {"silent": False},
         f"(without|no | with|using|use no|zero) {PAST}": {"history_limit": 0},
@@ -35,7 +36,8 @@ option.reads(
     f"limit [the] {PAST} to {LAST} <count> [message|messages]", lambda n: {"history_limit": n}
 )
 option.means({"with|using|include|including [only|just] the last message": {"history_limit": 1}})
-option.reads(f"[the] last <count> {OF_CONTEXT} only", lambda n: {"history_limit": n})
+option.reads(f"[only|just] last <count> {OF_CONTEXT} [only]", lambda n: {"history_limit": n})
+option.reads(f"the last <count> {OF_CONTEXT} only", lambda n: {"history_limit": n})
 option.reads("[with [a]] history limit [:|=|of] <count>", lambda n: {"history_limit": n})
 
 name = Part("name")

@@ -84,7 +84,7 @@ firm.reads("every <day_kind>", _on)
 firm.means(
     {
         "every weeknight": _on(WORKDAYS) | {"parts": ("night",)},
-        "every day of the week": {"daily": True},
+        "(every day of the week | [on] all days)": {"daily": True},
     }
 )
 firm.reads(
@@ -102,7 +102,7 @@ firm.reads("[on] <weekdays> <parts>", lambda days, part: _on(days) | {"parts": (
 firm.reads("[on] <day_kind> <parts>", lambda days, part: _on(days) | {"parts": (part,)})
 firm.reads("every <part_list>", lambda parts: REPEATS | {"parts": parts})
 firm.reads("every other <part>", lambda part: {"every": (2, "day"), "parts": (part,)})
-firm.reads("every <clock>", lambda clock: REPEATS | {"clocks": (clock,)})
+firm.reads("every <sure>", lambda clock: REPEATS | {"clocks": (clock,)})
 bare.reads("[in the] <parts>", lambda part: REPEATS | {"parts": (part,)})
 bare.means({"[on] weeknights": _on(WORKDAYS) | {"parts": ("night",)}})
 firm.reads("<often> (a|an|per|every <unit> | daily)", lambda n, u: {"times_per": (n, u or "day")})
@@ -116,7 +116,7 @@ firm.reads(
 firm.reads("[on] day <count> of <cadence>", lambda day, every: every | {"monthdays": (day,)})
 firm.reads("every <nth> of|in the|every|a month", lambda nth: nth | {"every": (1, "month")})
 firm.reads("every <nth> of|in <months>", lambda nth, months: REPEATS | nth | {"months": months})
-firm.reads("every <dated>", lambda day: REPEATS | day)
+firm.reads("every <dated>", lambda day: None if "period" in day else REPEATS | day)
 firm.reads("every <the_ordinal> <weekday>", _every_nth_weekday)
 firm.reads("every <ordinals> <pool>", lambda ns, pool: REPEATS | {"nth": (ns, pool)})
 number.reads("every <ordinals>", lambda days: REPEATS | {"nth": (days, ALL_DAYS)})
@@ -142,8 +142,9 @@ moment.means({"[right] now|immediately": {"delay": Span()}})
 FROM = "(starting|beginning|commencing|effective [from|with] | as of | from)"
 firm.reads(f"{FROM} <moment> [on|onward|onwards]", lambda start: {"start": start})
 trailer.reads("start|starts|begin|begins [from] <moment>", lambda start: {"start": start})
-UNTIL = "([up] until | through | ending|ends | up to | and stop|end | stopping)"
+UNTIL = "([up] until | through | ending | up to | and stop|end | stopping)"
 firm.reads(f"{UNTIL} [and including | after] <moment> [inclusive]", lambda end: {"end": end})
+trailer.reads("end|ends <moment>", lambda end: {"end": end})
 number.reads("until <loose>", lambda clock: {"end": {"clocks": (clock,)}})
 firm.reads(
     "(from <day> to|-|until|through | between <day> and) <day>",

@@ -92,7 +92,7 @@ span.reads(
 
 roughly = "[about|around|roughly|approximately|approx|exactly|like|just|~]"
 delay = Part("delay")
-delay.reads(f"in|after {roughly} [another] <span> [time | ' time | from now | or so]")
+delay.reads(f"in|after {roughly} [another] <span> [time | ' time | from now]")
 delay.reads(f"in {roughly} a|an|one hour's time", lambda: LENGTHS["hour"])
 delay.reads("in a|one day's time", lambda: LENGTHS["day"])
 delay.reads("in a|one week's time", lambda: LENGTHS["week"])

@@ -17,6 +17,7 @@ OTHER_LANGUAGES = (
 NO_HOUR = {"vague": "names no time of day. Give one, such as 'at 13:00'.", "of": "clock"}
 NO_DAY = {"vague": "names no day that can be worked out. Give a date, such as 'on 3 May'."}
 NO_AMOUNT = {"vague": "is not exact. Give a number, such as 'in 3 hours' or 'every 3 hours'."}
+NO_ORIGIN = {"vague": "counts from a time that isn't given. Write it like '2 days before 3 May'."}
 PAST = {"past": "is in the past. Give a time that is still to come."}
 
 firm.means(
@@ -40,6 +41,8 @@ firm.means(
         "(in a bit|while|moment | in a little while|bit | every so often | every now "
         "and then)": NO_AMOUNT,
         "(bimonthly|semiweekly|biannually|semiannually | bi|semi - monthly|annually)": NO_AMOUNT,
+        "(<span> | the day|night|evening|morning|week) "
+        "(before|after|earlier|prior|ahead)": NO_ORIGIN,
         "every (other | <count>) (weekday|weekdays|weekend | business|working day|days)": NO_AMOUNT,
         "(yesterday | [the] day before yesterday | <span> ago)": PAST,
         "[on] (last|previous | this past) (<weekday> | <month> | "

@@ -35,6 +35,14 @@ REGIONS = {
     "Europe/Berlin": "central european",
     "UTC": "(greenwich mean | [coordinated] universal)",
 }
+PEOPLES = {
+    "Europe/London": "british",
+    "Europe/Dublin": "irish",
+    "Europe/Berlin": "german",
+    "Europe/Paris": "french",
+    "Europe/Zurich": "swiss",
+    "Asia/Kolkata": "indian",
+}
 PLACES = {
     "America/New_York": "(nyc|ny|boston|miami|atlanta|philadelphia|dc | new york city)",
     "America/Chicago": "dallas|houston|austin|texas",
@@ -42,13 +50,13 @@ PLACES = {
     "America/Phoenix": "arizona",
     "America/Sao_Paulo": "(rio | s\u00e3o paulo)",
     "Pacific/Honolulu": "hawaii",
-    "Europe/London": "uk|british|england|edinburgh|manchester",
-    "Europe/Dublin": "ireland|irish",
-    "Europe/Berlin": "germany|german|munich|frankfurt|hamburg",
-    "Europe/Paris": "france|french",
+    "Europe/London": "uk|england|edinburgh|manchester",
+    "Europe/Dublin": "ireland",
+    "Europe/Berlin": "germany|munich|frankfurt|hamburg",
+    "Europe/Paris": "france",
     "Europe/Madrid": "spain|barcelona",
     "Europe/Rome": "italy|milan",
-    "Europe/Zurich": "switzerland|swiss|geneva",
+    "Europe/Zurich": "switzerland|geneva",
     "Asia/Jerusalem": "(israel | tel aviv)",
     "Asia/Kolkata": "(india|mumbai|bangalore|bengaluru|pune|chennai|hyderabad | [new] delhi)",
     "Asia/Shanghai": "china|beijing|shenzhen",
@@ -76,6 +84,7 @@ abbreviation.means({pattern: zone for zone, pattern in ABBREVIATIONS.items()})
 TIME = "[standard|daylight|summer|local] (time [zone] | timezone)"
 firm.reads(f"[in] (<region> | <place>) {TIME}", lambda a, b: {"zone": a or b})
 firm.reads(f"[in] [timezone|tz [:]] IANA [{TIME}]", lambda name: {"zone": name})
+firm.means({f"{people} {TIME}": {"zone": zone} for zone, people in PEOPLES.items()})
 # The plus sign is spelt "and".
 firm.reads("[in] utc|gmt and (NUM | TIME)", lambda a, b: {"zone": f"+{a or b}"})
 firm.reads("[in] utc|gmt - (NUM | TIME)", lambda a, b: {"zone": f"-{a or b}"})
