@@ -1,6 +1,5 @@
 from django.contrib import admin
 from django.urls import include, path
-from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.routers import SimpleRouter
@@ -29,7 +28,7 @@ api.register("timers", TimerViewSet, "timer")
 schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
 
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="timers")),
+    path("", include("schedules.urls")),
     path("", include("timers.urls")),
     path("", include("wakeful.console.urls")),
     path("admin/", admin.site.urls),

@@ -5,14 +5,12 @@ from django.contrib import admin
 
 from schedules.models import Schedule
 from schedules.operations import create_schedule
-from wakeful.conversations.authentication import signed_in
 from wakeful.conversations.callers import Caller
-from wakeful.wakeups.admin import WakeupAdmin, WakeupForm
+from wakeful.wakeups.admin import ConversationForm, WakeupAdmin
 from wakeful.wakeups.creating import Created
 
 
-class ScheduleForm(WakeupForm):
-    conversation = forms.ChoiceField()
+class ScheduleForm(ConversationForm):
     request_text = forms.CharField(
         label="Request",
         widget=forms.Textarea({"rows": 3}),
@@ -25,11 +23,6 @@ class ScheduleForm(WakeupForm):
     model = forms.CharField(required=False)
     catch_up_seconds = forms.IntegerField(required=False)
     daily_budget_usd = forms.FloatField(required=False)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        conversations = signed_in(self.request).conversations().values_list("id", "name")
-        self.fields["conversation"] = forms.ChoiceField(choices=list(conversations))
 
     def create(self, caller: Caller, data: dict[str, Any]) -> Created:
         # The form's own `request` is the HTTP one.

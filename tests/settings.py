@@ -5,6 +5,8 @@ import os
 import shutil
 import tempfile
 
+from django.conf import global_settings
+
 for name in [name for name in os.environ if name.startswith("WAKEFUL_")]:
     if name != "WAKEFUL_DATABASE_URL":
         del os.environ[name]
@@ -12,11 +14,15 @@ os.environ |= {"WAKEFUL_HOME": tempfile.mkdtemp(prefix="wakeful-test-"), "WAKEFU
 atexit.register(shutil.rmtree, os.environ["WAKEFUL_HOME"], ignore_errors=True)
 
 from project.settings import *  # noqa: E402, F403
-from project.settings import DATABASES, WAKEFUL_HOME  # noqa: E402
+from project.settings import DATABASES, MIDDLEWARE, WAKEFUL_HOME  # noqa: E402
 
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, so that threads and real processes can share it.
     DATABASES["default"]["TEST"] = {"NAME": WAKEFUL_HOME / "test.sqlite3"}
 
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-SERVESTATIC_AUTOREFRESH = True  # Or each test client would scan the static files anew.
+PASSWORD_HASHERS = [
+    "django.contrib.auth.hashers.MD5PasswordHasher",
+    *global_settings.PASSWORD_HASHERS,
+]
+# It would cost each request an event loop. Tests of static files use a real server.
+MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")

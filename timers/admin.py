@@ -3,18 +3,23 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 
-from timers.forms import TimerFields
 from timers.models import Timer
-from wakeful.conversations.authentication import signed_in
-from wakeful.wakeups.admin import WakeupAdmin, WakeupForm
+from timers.operations import create_timer
+from wakeful.conversations.callers import Caller
+from wakeful.wakeups.admin import ConversationForm, WakeupAdmin
+from wakeful.wakeups.creating import Created
 
 
-class TimerForm(TimerFields, WakeupForm):
+class TimerForm(ConversationForm):
+    text = forms.CharField(widget=forms.Textarea({"rows": 3}), help_text="@name wakes an agent.")
+    after_seconds = forms.IntegerField(required=False)
+    at = forms.CharField(required=False, help_text="Such as 2027-01-13T09:00.")
+    cron = forms.CharField(required=False)
+    timezone = forms.CharField(required=False)
     discussion_seconds = forms.IntegerField(required=False)
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.offer(signed_in(self.request))
+    def create(self, caller: Caller, data: dict[str, Any]) -> Created:
+        return create_timer(caller, data)
 
 
 @admin.register(Timer)

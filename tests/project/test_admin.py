@@ -28,7 +28,7 @@ def act(operator, section, action, *ids):
 
 def test_every_model_has_a_section():
     ours = [model for model in apps.get_models() if not model.__module__.startswith("django")]
-    assert {model for model in ours if not admin.site.is_registered(model)} == {Principal, Wakeup}
+    assert {model for model in ours if not admin.site.is_registered(model)} == {Wakeup}
 
 
 def test_every_page_opens_and_shows_no_secret(clock, operator, owner, room):

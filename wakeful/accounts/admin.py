@@ -33,6 +33,16 @@ class PrincipalAdmin(NamedAdmin):
         act_on(request, rows, remove_principal, "Removed")
 
 
+@admin.register(Principal)
+class AnyoneAdmin(ReadOnlyAdmin):
+    """Serves autocompletion. People and agents have their own sections."""
+
+    fields = search_fields = ("name",)
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return False
+
+
 class PersonForm(OperationForm):
     def perform(self, data: dict[str, Any]) -> Principal:
         data = dict(data, operator=data["is_operator"])

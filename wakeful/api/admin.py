@@ -1,28 +1,46 @@
 """Bases that make the admin go through the same operations as everything else."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
+from django.core.paginator import Paginator
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 
 from wakeful.errors import Invalid, Refusal
 
 
-class ReadOnlyAdmin(admin.ModelAdmin[Any]):
-    """For history, and for state that only actions change."""
+class BoundedPaginator(Paginator[Any]):
+    """To count a million rows takes longer than to show a page of them. Filters reach the rest."""
 
+    @cached_property
+    def count(self) -> int:
+        return cast("QuerySet[Any]", self.object_list).order_by().values("pk")[:10_000].count()
+
+
+class Section(admin.ModelAdmin[Any]):
+    """Nothing is deleted but by an action's operation."""
+
+    paginator = BoundedPaginator
+    list_per_page = 50
     show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ReadOnlyAdmin(Section):
+    """For history, and for state that only actions change."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
 
@@ -45,10 +63,8 @@ class OperationForm(forms.ModelForm[Any]):
             show_refusal(self, refusal)
 
 
-class OperationAdmin(admin.ModelAdmin[Any]):
-    """Adds and changes through an OperationForm; deletes nothing."""
-
-    show_full_result_count = False
+class OperationAdmin(Section):
+    """Adds and changes through an OperationForm."""
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         form = super().get_form(request, *args, **kwargs)
@@ -60,9 +76,6 @@ class OperationAdmin(admin.ModelAdmin[Any]):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         """The operation has saved them."""
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
 
 def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:

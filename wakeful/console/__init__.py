@@ -1,1 +1,1 @@
-"""What the pages share: signing in, and their look."""
+"""The pages. Every action on them calls the operation that the API calls."""

@@ -1,12 +1,37 @@
-from django.contrib.auth import views
-from django.urls import path, reverse_lazy
+from django.contrib.auth import views as auth
+from django.urls import path, re_path, reverse_lazy
+from django.views.generic import RedirectView
 
-welcome = views.PasswordResetConfirmView.as_view(
-    template_name="console/welcome.html", post_reset_login=True, success_url=reverse_lazy("timers")
+from wakeful.console.views import account, agenda, agents, chat, conversations, executions, wakeups
+from wakeful.wakeups.verbs import VERBS
+
+welcome = auth.PasswordResetConfirmView.as_view(
+    template_name="console/welcome.html",
+    post_reset_login=True,
+    post_reset_login_backend="django.contrib.auth.backends.ModelBackend",
+    success_url=reverse_lazy("timers"),
 )
 
 urlpatterns = [
-    path("sign-in", views.LoginView.as_view(template_name="console/sign_in.html"), name="sign-in"),
-    path("sign-out", views.LogoutView.as_view(), name="sign-out"),
+    path("", RedirectView.as_view(pattern_name="timers")),
+    path("favicon.ico", RedirectView.as_view(url="/static/console/icon.svg")),
+    path("sign-in", auth.LoginView.as_view(template_name="console/sign_in.html"), name="sign-in"),
+    path("sign-out", auth.LogoutView.as_view(), name="sign-out"),
     path("welcome/<uidb64>/<token>", welcome, name="welcome"),
+    path("account", account.account, name="account"),
+    path("timers", agenda.agenda, name="timers"),
+    path("timers/rows", agenda.agenda_rows, name="agenda-rows"),
+    path("wakeups/<id>", wakeups.wakeup, name="wakeup"),
+    re_path(
+        rf"^wakeups/(?P<id>\w+)/(?P<verb>autonomy|{'|'.join(VERBS)})$", wakeups.steer, name="steer"
+    ),
+    path("conversations", conversations.conversations, name="conversations"),
+    path("conversations/<id>", chat.conversation, name="conversation"),
+    path("conversations/<id>/say", chat.say, name="say"),
+    path("conversations/<id>/timers", chat.timers_here, name="timers-here"),
+    path("conversations/<id>/members", conversations.members, name="members"),
+    path("executions", executions.executions, name="executions"),
+    path("executions/<id>", executions.execution, name="execution"),
+    path("agents", agents.agents, name="agents"),
+    path("agents/<name>", agents.agent, name="agent"),
 ]

@@ -8,12 +8,13 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from wakeful.accounts.models import Agent, Principal
+from wakeful.accounts.models import Agent
+from wakeful.accounts.principals import find_principal
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
 from wakeful.conversations import membership
 from wakeful.conversations.authentication import signed_in
 from wakeful.conversations.models import Conversation, Discussion, Execution, Member, Message
-from wakeful.conversations.results import cancel_executions
+from wakeful.conversations.results import cancel_executions, retry_execution
 
 
 class ConversationForm(OperationForm):
@@ -47,10 +48,8 @@ class ConversationAdmin(OperationAdmin):
 
 
 class MemberForm(OperationForm):
-    principal = forms.ModelChoiceField(Principal.objects.active())
-
     def perform(self, data: dict[str, Any]) -> Member:
-        membership.admit(data["conversation"], data["principal"])
+        membership.admit(data["conversation"], find_principal(data["principal"].name))
         return Member.objects.get(**data)
 
 
@@ -58,7 +57,7 @@ class MemberForm(OperationForm):
 class MemberAdmin(OperationAdmin):
     form = MemberForm
     fields = ["conversation", "principal"]
-    autocomplete_fields = ["conversation"]
+    autocomplete_fields = ["conversation", "principal"]
     list_display = ["principal", "conversation", "joined_at"]
     list_select_related = ["principal", "conversation"]
     search_fields = ["principal__name", "conversation__name"]
@@ -76,7 +75,7 @@ class MemberAdmin(OperationAdmin):
 class MessageAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "conversation", "author", "origin", "start"]
     list_select_related = ["conversation", "author"]
-    search_fields = ["=id", "=wakeup_id", "text"]
+    search_fields = ["id__exact", "wakeup_id__exact", "text"]
     ordering = ["-id"]
 
     @admin.display(description="text")
@@ -95,9 +94,13 @@ class DiscussionAdmin(ReadOnlyAdmin):
 class ExecutionAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "agent", "conversation", "triggered_by", "status", "attempt"]
     list_select_related = ["agent", "conversation"]
-    list_filter = ["status", "agent"]
-    search_fields = ["=id"]
-    actions = ["cancel"]
+    list_filter = ["status", "silent", "agent"]
+    search_fields = ["id__exact"]
+    actions = ["retry", "cancel"]
+
+    @admin.action(description="Retry")
+    def retry(self, request: HttpRequest, rows: QuerySet[Execution]) -> None:
+        act_on(request, rows, retry_execution, "Queued again")
 
     @admin.action(description="Cancel")
     @transaction.atomic

@@ -12,10 +12,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from wakeful.conversations.discussions import agent_post, lock_for
-from wakeful.conversations.models import Execution, Message
+from wakeful.conversations.models import Conversation, Execution, Message
 from wakeful.conversations.posting import Post, notice, publish
+from wakeful.conversations.rosters import roster_of
 from wakeful.conversations.signals import dispatchers, executions_ended
 from wakeful.db import bulk
+from wakeful.errors import Conflict
 from wakeful.runners.outcomes import Deferred, Failed, Lost, Outcome, Reply, Unreachable
 
 logger = logging.getLogger(__name__)
@@ -70,6 +72,20 @@ def cancel_executions(executions: QuerySet[Execution], reason: str, now: datetim
         executions_ended.send(Execution, executions=batch)
     dispatchers.ring()
     return len(ended)
+
+
+@transaction.atomic
+def retry_execution(execution: Execution) -> None:
+    """One that failed or was cancelled runs again, under the same id."""
+    if execution.agent.name not in roster_of(
+        Conversation.objects.lock(execution.conversation_id).id
+    ):
+        raise Conflict("Its agent has left the conversation.")
+    ended = Execution.objects.filter(pk=execution.pk, status__in=[Status.FAILED, Status.CANCELLED])
+    afresh = {"finished_at": None, "first_tried_at": None, "losses": 0, "waits_for": 0, "error": ""}
+    if not ended.update(status=Status.QUEUED, **afresh):
+        raise Conflict("Only one that failed or was cancelled can be retried.")
+    dispatchers.ring()
 
 
 def _with(attempt: Execution, changes: Changes) -> Execution:

@@ -4,6 +4,7 @@ import itertools
 import random
 import secrets
 import time
+from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db import models
@@ -26,6 +27,11 @@ def ordered_id(prefix: str) -> str:
     """Sorts by the time of making; the counter orders those of one microsecond."""
     microseconds, count = time.time_ns() // 1000, next(_counter) % 16**5
     return f"{prefix}_{microseconds:013x}{count:05x}{random.getrandbits(24):06x}"
+
+
+def first_id_at(prefix: str, instant: datetime) -> str:
+    """Sorts before the ordered ids made from then on, and after all the others."""
+    return f"{prefix}_{int(instant.timestamp() * 1e6):013x}"
 
 
 def tidy_id(text: str) -> str:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -21,6 +22,7 @@ from wakeful.wakeups.models import (
     Spending,
     Wakeup,
 )
+from wakeful.wakeups.models.heartbeat import STALE_AFTER
 from wakeful.wakeups.models.options import Options
 from wakeful.wakeups.verbs import VERBS
 
@@ -37,6 +39,17 @@ class WakeupForm(OperationForm):
         for warning in (*standing_warnings(created.wakeup, is_alive), *created.notes):
             messages.warning(self.request, warning)
         return created.wakeup
+
+
+class ConversationForm(WakeupForm):
+    """For a kind that is set in one of the operator's own conversations."""
+
+    conversation = forms.ChoiceField()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        conversations = signed_in(self.request).conversations().values_list("id", "name")
+        self.fields["conversation"] = forms.ChoiceField(choices=list(conversations))
 
 
 def action_of(name: str) -> Any:
@@ -57,8 +70,8 @@ class WakeupAdmin(OperationAdmin):
     list_display = ["id", "start", "status", "due_at", "conversation", "created_by"]
     list_select_related = ["conversation", "created_by"]
     list_filter = ["status"]
-    search_fields = ["=id", "text"]
-    ordering = ["-due_at", "-id"]
+    search_fields = ["id__exact", "text"]
+    ordering = ["-created_at", "-id"]
     actions = [action_of(name) for name in VERBS]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
@@ -90,7 +103,7 @@ class WakeupAdmin(OperationAdmin):
 class FiringAdmin(ReadOnlyAdmin):
     list_display = ["due_at", "wakeup_id", "outcome", "cause", "late", "count", "reason"]
     list_filter = ["outcome", "cause", "late"]
-    search_fields = ["=wakeup__id"]
+    search_fields = ["wakeup__id__exact"]
     ordering = ["-id"]
 
 
@@ -98,7 +111,7 @@ class FiringAdmin(ReadOnlyAdmin):
 class ChangeAdmin(ReadOnlyAdmin):
     list_display = ["at", "wakeup_id", "action", "actor", "note"]
     list_select_related = ["actor"]
-    search_fields = ["=wakeup__id"]
+    search_fields = ["wakeup__id__exact"]
 
 
 class CheckForm(OperationForm):
@@ -126,12 +139,16 @@ class CheckAdmin(OperationAdmin):
 @admin.register(Spending)
 class SpendingAdmin(ReadOnlyAdmin):
     list_display = ["day", "subject", "usd"]
-    search_fields = ["=subject"]
+    search_fields = ["subject__exact"]
 
 
 @admin.register(Heartbeat)
 class HeartbeatAdmin(ReadOnlyAdmin):
-    list_display = ["name", "seen_at"]
+    list_display = ["name", "seen_at", "is_alive"]
+
+    @admin.display(boolean=True, description="alive")
+    def is_alive(self, heartbeat: Heartbeat) -> bool:
+        return timezone.now() - heartbeat.seen_at < STALE_AFTER
 
 
 @admin.register(IdempotencyKey)

@@ -30,6 +30,9 @@ class Migration(migrations.Migration):
                 ),
                 ("seen_at", models.DateTimeField()),
             ],
+            options={
+                "verbose_name": "cluster",
+            },
         ),
         migrations.CreateModel(
             name="Precheck",
@@ -478,6 +481,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("agent__isnull", False)),
                 fields=["agent", "created_at"],
                 name="wakeup_by_agent",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="wakeup",
+            index=models.Index(
+                condition=models.Q(("status__in", ("awaiting_approval", "pending", "paused"))),
+                fields=["due_at", "id"],
+                name="wakeup_agenda",
             ),
         ),
         migrations.AddIndex(

@@ -19,5 +19,8 @@ class Heartbeat(models.Model):
 
     objects = HeartbeatQuerySet.as_manager()
 
+    class Meta:
+        verbose_name = "cluster"
+
     def __str__(self) -> str:
         return self.name

@@ -107,6 +107,9 @@ class Wakeup(RunOptions, Options, Progress):
                 fields=["agent", "created_at"],
                 condition=Q(agent__isnull=False),
             ),
+            models.Index(
+                name="wakeup_agenda", fields=["due_at", "id"], condition=Q(status__in=ACTIVE)
+            ),
             models.Index(name="wakeup_gated", fields=["look_at"], condition=Q(gated=True)),
             models.Index(
                 name="wakeup_awaiting_reply",
@@ -154,6 +157,10 @@ class Wakeup(RunOptions, Options, Progress):
             return find_zone(self.timezone)
         except Invalid:
             return UTC
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
 
     @property
     def recurring(self) -> bool:

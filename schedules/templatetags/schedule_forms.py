@@ -1,0 +1,12 @@
+from django import template
+
+from schedules.forms import WordsComposer
+from wakeful.accounts.models import Principal
+from wakeful.conversations.callers import Caller
+
+register = template.Library()
+
+
+@register.simple_tag
+def words_form(person: Principal) -> WordsComposer:
+    return WordsComposer(Caller(person))

@@ -1,0 +1,126 @@
+"""A person's day, in Chromium."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from tests.support.clients import finish, start
+from tests.support.webhooks import HANG, Answer
+from wakeful.runners.outcomes import Failed
+
+ATTACK = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+
+
+def row_with(page, text):
+    return page.get_by_role("listitem").filter(has_text=text).last
+
+
+def test_timers_page(site, visitor, owner, agent):
+    agent("bot", command="echo **Awake**")
+    waiter = agent("waiter", autonomy=False, builtin_tools=["scheduler"], permission_mode="manual")
+    site.serve()
+    page = visitor.sign_in("owner")
+    expect(page.get_by_text("Nothing is set")).to_be_visible()
+
+    page.get_by_label("When and what").press_sequentially("every weekday at 9 look")
+    expect(page.locator("#preview")).to_contain_text("Monday through Friday")
+    page.get_by_label("When and what").fill(f"in 2 seconds {ATTACK}")
+    page.keyboard.press("Enter")
+    expect(page.locator("#preview")).to_contain_text("Schedule set")
+
+    page.get_by_label("Message").fill("Picked")
+    page.get_by_label("Once, at").fill(f"{timezone.now() + timedelta(days=2):%Y-%m-%dT%H:%M}")
+    page.get_by_role("button", name="Set timer").click()
+    expect(row_with(page, "Picked")).to_contain_text("in 2 d")
+    page.get_by_label("Message").fill("By cron")
+    page.get_by_label("Or by cron").fill("* * * * *")
+    page.get_by_role("button", name="Set timer").click()
+    expect(page.locator(".field", has_text="Or by cron")).to_contain_text("10 minutes apart")
+    page.get_by_label("Or by cron").fill("0 9 1 1 *")
+    page.get_by_role("button", name="Set timer").click()
+    row_with(page, "By cron").get_by_role("button", name="Pause").click()
+    expect(row_with(page, "By cron")).to_contain_text("Paused")
+    row_with(page, "Picked").get_by_role("button", name="Cancel").click()
+    expect(page.locator("#agenda")).not_to_contain_text("Picked")
+
+    waiter.schedule("waiter", "in 3 days Asked")
+    row_with(page, "Asked").get_by_role("button", name="Approve").click()
+    row_with(page, "Asked").get_by_role("button", name="Turn autonomy on").click()
+    expect(row_with(page, "Asked")).not_to_contain_text("Held")
+
+    page.get_by_label("Status").select_option("fired")
+    page.get_by_role("link", name=ATTACK).click()
+    page.get_by_role("link", name="bot: succeeded").click()
+    expect(page.locator(".markdown strong")).to_have_text("Awake")
+
+
+def test_conversation(site, visitor, owner, agent, receiver):
+    agent("bot", webhook_url=receiver.url)
+    receiver.answers = [Answer(200, {"reply": f"{ATTACK} [a](javascript:alert(3))"}), HANG]
+    site.serve()
+    page = visitor.sign_in("owner")
+    visitor.go("/conversations").get_by_label("Name").fill(ATTACK)
+    page.get_by_label("Members").fill("bot")
+    page.get_by_role("button", name="Start").click()
+    draft, room = page.locator("#draft"), page.url.rpartition("/")[2]
+
+    draft.press_sequentially("@b\nhello\n")
+    expect(page.locator(".reply")).to_contain_text(ATTACK)
+    assert page.locator("#messages img, #messages script, .markdown a").count() == 0
+    expect(draft).to_have_value("")
+    draft.press_sequentially("@bot again\n")
+    expect(page.get_by_text("bot is working")).to_be_visible()
+    draft.press_sequentially("/stop\n")
+    expect(page.get_by_text("bot is working")).to_be_hidden()
+    draft.press_sequentially("!schedule daily at 9 look\n")
+    expect(page.locator(".notice").last).to_contain_text("Scheduled")
+
+    draft.press_sequentially("/timers\n")
+    page.locator("#panel").get_by_label("Message").fill("Stand-up")
+    page.get_by_label("Or by cron").fill("55 9 * * 1-5")
+    page.get_by_role("button", name="Set timer").click()
+    row_with(page, "Stand-up").get_by_role("button", name="Run now").click()
+    expect(page.locator("#messages")).to_contain_text("Timer · set by owner")
+    row_with(page, "Stand-up").get_by_role("button", name="Cancel").click()
+    expect(page.locator("#rows-here")).not_to_contain_text("Stand-up")
+
+    owner.say(room, "Long\n" * 80)
+    expect(page.locator("#messages")).to_contain_text("Long")
+    draft.fill("Half a thought")
+    page.locator("#messages").evaluate("log => log.scrollTo(0, 30)")
+    owner.say(room, "News")
+    expect(page.locator("#messages")).to_contain_text("News")
+    assert page.locator("#messages").evaluate("log => log.scrollTop") == 30
+    expect(draft).to_have_value("Half a thought")
+
+
+def test_admin_actions_and_every_page_is_accessible(site, visitor, owner, room, ops):
+    schedule = owner.steer(owner.schedule(room, f"daily at 9 quietly @ops {ATTACK}"), "run")
+    (execution,) = start()
+    finish(execution, Failed(ATTACK))
+    ops.remind(message=ATTACK, delay_seconds=600)
+    site.serve("--no-worker")
+    findings = visitor.go("/sign-in") and visitor.serious_findings()
+    page = visitor.sign_in("owner")
+    for section, action, done in [
+        ("schedules/schedule", "pause", "Paused: 1"),
+        ("conversations/execution", "retry", "Queued again: 1"),
+        ("accounts/agent", "autonomy_off", "Off: 1"),
+    ]:
+        visitor.go(f"/admin/{section}/").locator(".action-select").last.check()
+        page.locator("[name=action]").select_option(action)
+        page.get_by_role("button", name="Go").click()
+        expect(page.get_by_text(done)).to_be_visible()
+    paths = [
+        *("/timers", f"/wakeups/{schedule['id']}", f"/schedules/{schedule['id']}/edit"),
+        *("/conversations", f"/conversations/{room}", f"/conversations/{room}/members"),
+        *("/executions", f"/executions/{execution.id}", "/agents", "/agents/ops", "/account"),
+        *("/admin/", "/admin/schedules/schedule/", "/admin/accounts/agent/add/"),
+    ]
+    for path in paths:
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            findings += visitor.go(path) and visitor.serious_findings()
+    assert findings == []
+    expect(visitor.go("/docs").get_by_text("/api/schedules").first).to_be_visible()

@@ -1,0 +1,62 @@
+"""The bars above lists. A choice that is none of those offered counts as no choice."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+
+from wakeful.accounts.models import Agent
+from wakeful.console.rows import agents_known_to, waking
+from wakeful.conversations.callers import Caller
+from wakeful.conversations.models import Execution
+from wakeful.wakeups.models import ACTIVE, ALL, Status, Wakeup, WakeupQuerySet
+
+KINDS = [("reminder", "Reminders"), ("timer", "Timers"), ("schedule", "Schedules")]
+TRIGGERS = [("chat", "Chat"), *KINDS[:2], ("schedule", "Scheduled")]
+
+
+def choice(label: str, everything: str, choices: Any) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, required=False, choices=[("", everything), *choices])
+
+
+class Filter(forms.Form):
+    def __init__(self, caller: Caller, data: Any) -> None:
+        super().__init__(data, auto_id="filter-%s")
+        agents = agents_known_to(caller).values_list("name", "name")
+        conversations = caller.conversations().values_list("id", "name")
+        self.fields["agent"] = choice("Agent", "Any agent", agents)
+        self.fields["conversation"] = choice("Conversation", "Any conversation", conversations)
+        self.is_valid()
+        self.chosen = {name: value for name, value in self.cleaned_data.items() if value}
+
+
+class WakeupFilter(Filter):
+    q = forms.CharField(
+        label="Search", required=False, widget=forms.SearchInput({"placeholder": "Search"})
+    )
+    kind = choice("Kind", "Any kind", KINDS)
+    status = choice("Status", "Upcoming", [*Status.choices, (ALL, "All")])
+
+    @property
+    def looks_ahead(self) -> bool:
+        return self.chosen.get("status", Status.PENDING) in ACTIVE
+
+    def narrow(self, rows: WakeupQuerySet[Wakeup]) -> WakeupQuerySet[Wakeup]:
+        chosen = self.chosen
+        rows = rows.with_status(chosen["status"]) if "status" in chosen else rows.active()
+        rows = rows.filter(**{n: chosen[n] for n in ("kind", "conversation") if n in chosen})
+        if "agent" in chosen:
+            rows = rows.filter(waking(Agent.objects.get(name=chosen["agent"])))
+        if "q" in chosen:
+            rows = rows.filter(Q(text__icontains=chosen["q"]) | Q(id=chosen["q"].lower()))
+        return rows if self.looks_ahead else rows.reverse()
+
+
+class ExecutionFilter(Filter):
+    triggered_by = choice("Trigger", "Any trigger", TRIGGERS)
+    status = choice("Status", "Any status", Execution.Status.choices)
+
+    def narrow(self, rows: QuerySet[Execution]) -> QuerySet[Execution]:
+        return rows.filter(
+            **{"agent__name" if n == "agent" else n: v for n, v in self.chosen.items()}
+        )

@@ -1,0 +1,101 @@
+"""Inside a conversation: what was said, as it is said."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from wakeful.accounts.models import Team
+from wakeful.console.pages import is_htmx, live_part, page, submit
+from wakeful.console.rows import rows_of
+from wakeful.conversations.callers import Caller
+from wakeful.conversations.chat import find_thread, send_message
+from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.wakeups.models import Status, Wakeup
+
+PAGE = 50
+MOST_SHOWN = 300
+"""A page that stays open grows from where it began, so that nothing in it moves, up to this."""
+
+
+class MessageForm(forms.Form):
+    text = forms.CharField(error_messages={"required": "Write something first."})
+    thread = forms.CharField(required=False)
+
+
+@page
+def conversation(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
+    found = caller.conversations().find(id)
+    context = _talk(request, caller, found)
+    if is_htmx(request):
+        return live_part(request, "console/messages.html", context)
+    teams = Team.objects.filter(coordinator__conversations=found)
+    names = [str(each) for each in (*found.members.exclude(pk=caller.principal.pk), *teams)]
+    return render(request, "console/conversation.html", context | {"names": names})
+
+
+@page
+@require_POST
+def say(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
+    found, form = caller.conversations().find(id), MessageForm(request.POST)
+    wants_timers = request.POST.get("text", "").strip().lower() == "/timers"
+    if not wants_timers:
+        submit(form, lambda data: send_message(caller, found, data))
+    if not is_htmx(request):
+        return redirect("conversation", id)
+    response = render(request, "console/errors.html", {"form": form})
+    if not form.errors:
+        trigger_client_event(response, "sent")
+        trigger_client_event(response, "timers" if wants_timers else "changed")
+    return response
+
+
+@page
+def timers_here(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
+    found = caller.conversations().find(id)
+    rows = rows_of(caller, Wakeup.objects.all().active().filter(conversation=found), 2 * PAGE)
+    context = {"conversation": found, "rows": rows}
+    if "rows" in request.GET:
+        return live_part(request, "console/rows.html", context)
+    return render(request, "console/timers_here.html", context)
+
+
+def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> dict[str, Any]:
+    thread = find_thread(conversation, request.GET.get("thread") or None)
+    here = Q(thread=thread) | Q(pk=thread) if thread else Q(thread=None)
+    visible = conversation.messages.filter(here, silent=False)
+    said = visible.filter(pk__lt=before) if (before := request.GET.get("before")) else visible
+    if (since := request.GET.get("since")) is not None:
+        said = said.filter(pk__gte=since)
+    shown = list(
+        said.select_related("author").order_by("-id")[: PAGE if since is None else MOST_SHOWN]
+    )[::-1]
+    replies = Message.objects.filter(thread__in=[each.id for each in shown], silent=False)
+    counts = dict(replies.order_by().values_list("thread").annotate(Count("id")))
+    wakeups = Wakeup.objects.filter(pk__in=[each.wakeup_id for each in shown])
+    setters = dict(wakeups.values_list("id", "created_by__name"))
+    waiting = Wakeup.objects.all().filter(
+        conversation=conversation, status=Status.AWAITING_APPROVAL
+    )
+    running = Execution.objects.running().filter(
+        look_at__isnull=False, conversation=conversation, silent=False
+    )
+    return {
+        "conversation": conversation,
+        "thread": thread,
+        "said": [(each, counts.get(each.id), setters.get(each.wakeup_id or "")) for each in shown],
+        "first": shown[0].id if shown else "",
+        "has_earlier": bool(shown) and visible.filter(pk__lt=shown[0].id).exists(),
+        "approvals": rows_of(caller, waiting.filter(thread_id=thread) if thread else waiting, PAGE),
+        "working": sorted(
+            {
+                *(running.filter(thread_id=thread) if thread else running).values_list(
+                    "agent__name", flat=True
+                )
+            }
+        ),
+    }

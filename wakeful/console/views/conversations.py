@@ -1,0 +1,91 @@
+"""The list of conversations, and the managing of one."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import F, OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from wakeful.accounts.models import Principal, Team
+from wakeful.console.pages import go_to, page, posted, submit
+from wakeful.conversations import membership
+from wakeful.conversations.callers import Caller
+from wakeful.conversations.models import Conversation, Message
+from wakeful.errors import Refusal
+
+MOST_LISTED = 300
+
+
+class ConversationForm(forms.Form):
+    name = forms.CharField()
+    members = forms.CharField(required=False, help_text="People, agents or teams, with commas.")
+    lead = forms.CharField(
+        required=False, help_text="The agent that answers when none is mentioned."
+    )
+
+
+class SettingsForm(forms.Form):
+    name = forms.CharField()
+    lead = forms.ChoiceField(required=False, help_text="Answers when nobody is mentioned.")
+
+
+class MemberForm(forms.Form):
+    name = forms.CharField(label="Person, agent or team", widget=forms.TextInput({"list": "names"}))
+
+
+@page
+def conversations(request: HttpRequest, caller: Caller) -> HttpResponse:
+    form = ConversationForm(posted(request))
+    if made := submit(form, lambda data: membership.create_conversation(caller, data)):
+        return go_to(request, "conversation", made.id)
+    latest = Message.objects.filter(conversation=OuterRef("pk"), silent=False).order_by("-id")
+    mine = caller.conversations().annotate(latest=Subquery(latest.values("id")[:1]))
+    shown = list(mine.order_by(F("latest").desc(nulls_last=True), "name")[:MOST_LISTED])
+    said = Message.objects.filter(pk__in=[vars(each)["latest"] for each in shown])
+    last_said = {each.conversation_id: each for each in said.select_related("author")}
+    rows = [(each, last_said.get(each.id)) for each in shown]
+    return render(request, "console/conversations.html", {"form": form, "rows": rows})
+
+
+@page
+def members(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
+    conversation = caller.conversations().find(id)
+    settings, adding = (
+        _settings_form(request, conversation),
+        MemberForm(posted(request, "add"), auto_id="add-%s"),
+    )
+    submit(settings, lambda data: membership.update_conversation(caller, conversation, data))
+    submit(adding, lambda data: membership.add_member(caller, conversation, data))
+    if request.method == "POST" and not (settings.errors or adding.errors):
+        _remove_if_asked(request, caller, conversation)
+        is_left = not caller.conversations().filter(pk=conversation.pk).exists()
+        return go_to(request, "conversations") if is_left else go_to(request, "members", id)
+    others = Principal.objects.active().exclude(conversations=conversation)
+    context = {
+        "conversation": conversation,
+        "members": conversation.members.all(),
+        "settings": settings,
+        "adding": adding,
+        "names": [*others.values_list("name", flat=True)[:500], *Team.objects.all()[:100]],
+    }
+    return render(request, "console/members.html", context)
+
+
+def _settings_form(request: HttpRequest, conversation: Conversation) -> SettingsForm:
+    initial: dict[str, Any] = {"name": conversation.name, "lead": str(conversation.lead or "")}
+    form = SettingsForm(posted(request, "save"), initial=initial)
+    agents = conversation.members.filter(is_agent=True).values_list("name", "name")
+    form.fields["lead"].choices = [("", "None"), *agents]  # type: ignore[attr-defined]
+    return form
+
+
+def _remove_if_asked(request: HttpRequest, caller: Caller, conversation: Conversation) -> None:
+    try:
+        if name := request.POST.get("remove"):
+            membership.remove_member(caller, conversation, name.replace("\0", ""))
+        elif "delete" in request.POST:
+            membership.delete_conversation(caller, conversation)
+    except Refusal as refusal:
+        messages.error(request, refusal.detail)
