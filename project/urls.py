@@ -43,5 +43,5 @@ urlpatterns = [
 handler404 = "wakeful.api.responses.not_found"
 handler500 = "wakeful.api.responses.server_error"
 
-admin.site.site_header = admin.site.site_title = "Wakeful"
+admin.site.site_title, admin.site.site_header = "Wakeful", "Wakeful (times in UTC)"
 admin.site.index_title = "Administration"

@@ -47,6 +47,10 @@ COUNTED_THINGS = {
 STATES = {"open", "idle", "stale", "inactive", "down", "stuck", "pending", "overdue", "unpaid"}
 """As in "tickets that are open for 2 weeks"."""
 ALARMS = {"reminder", "alarm", "timer", "alert"}
+SETS_UP = {
+    *("set", "up", "setup", "create", "add", "make", "schedule", "give", "send", "need", "want"),
+    *("please", "can", "could", "you", "i", "me", "us", "a", "an", "MENTION"),
+}
 TAKES_AT = {"look", "looking", "glance", "aim", "peak", "peaks", "priced", "valued", "capped"}
 TAKES_ON = {"work", "working", "report", "focus", "comment", "based", "update", "up", "notes"}
 
@@ -90,6 +94,15 @@ class Run:
         at = self.start - 1 if self.request.key(self.start) != "for" else self.start
         return self.request.key(at) == "for" and self.request.key(at - 1) in ALARMS
 
+    @property
+    def describes_an_alarm(self) -> bool:
+        """As in "set up a daily reminder" and "schedule a weekly review"."""
+        earlier = [self.request.key(at) for at in range(min(self.start, 6))]
+        if earlier[-1:] not in (["a"], ["an"]) or not SETS_UP.issuperset(earlier):
+            return False
+        is_alarm = self.request.key(self.end) in ALARMS
+        return is_alarm or ("schedule" in earlier and self.phrases[0].kind == Kind.ADJECTIVE)
+
     def facts(self) -> Facts:
         total: Facts = {}
         for phrase in self.phrases:
@@ -105,6 +118,8 @@ class Run:
         before, describes = request.key(self.start - 1), request.is_noun(self.end)
         if all(phrase.kind == Kind.TRAILER for phrase in self.phrases):
             return Role.TASK
+        if self.describes_an_alarm:
+            return Role.TIME
         is_owned = before in DETERMINERS or (before.endswith("'s") and before != "it's")
         if is_owned and first.kind != Kind.FIRM and (describes or before not in ("this", "that")):
             return Role.TASK

@@ -13,10 +13,11 @@ CONDITION = re.compile(
     r"|\b(?:check|watch|see)\s+(?:if|whether)\b.{0,300}\b(?:me|us)\b",
     re.IGNORECASE,
 )
-HAPPENS_UNSEEN = re.compile(
+GOES_WRONG = re.compile(
     r"(?:fail|crash|exit|dropp?|ignor|skipp?|swallow|discard|stopp?|di|break|broke|hang)"
-    r"(?:e?s|ed|ing|en?)|fail|is|are|was|were|been|being"
+    r"(?:e?s|ed|ing|en?)|fail"
 )
+HAPPENS_UNSEEN = re.compile(f"{GOES_WRONG.pattern}|is|are|was|were|been|being")
 EDGES = " \t\n,;:-\u2013\u2014"
 
 
@@ -47,7 +48,12 @@ def _says_how_to_run(request: Request, phrase: Phrase) -> bool:
         return False
     earlier = [request.key(at) for at in range(phrase.start - 12, phrase.start)]
     is_told = "to" in earlier[:-1] and not {"remind", "tell", "ask"}.isdisjoint(earlier)
-    return not (request.in_clause[phrase.start] or (is_told and "MENTION" not in earlier))
+    if is_told and "MENTION" not in earlier:
+        return False
+    # A state can't hold silently: "check if it is in stock silently".
+    is_a_state = not {"is", "are"}.isdisjoint(earlier) and not before.endswith(("ed", "ing"))
+    has_no_mishap = not any(map(GOES_WRONG.fullmatch, earlier))
+    return not request.in_clause[phrase.start] or (is_a_state and has_no_mishap and not after)
 
 
 def options_among(request: Request, phrases: list[Phrase]) -> list[Phrase]:

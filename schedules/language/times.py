@@ -64,7 +64,8 @@ def time_of(clock: Clock, setting: Setting, part: str = "") -> timedelta:
     elif len(hours) > 1:
         hours = [clock.hour + 12 if clock.hour <= 6 else clock.hour]
         if clock.hour != 12:
-            setting.notes.append(f"{said} was taken as {hours[0]:02}:{clock.minute:02}.")
+            half = "pm" if hours[0] > 12 else "am"
+            setting.notes.append(f"{said} was taken as {half}, {hours[0]:02}:{clock.minute:02}.")
     return timedelta(hours=hours[0], minutes=clock.minute + clock.shift, seconds=clock.second)
 
 
