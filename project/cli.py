@@ -27,6 +27,7 @@ Usage: wakeful COMMAND [OPTIONS]
   why      Say why a wake-up did or didn't fire
   tool     List and call the tools that agents use
   mcp      Serve those tools over standard input and output
+  matrix   Sign the Matrix bot in, and run its bridge
 
 `wakeful COMMAND --help` tells more. Django's own commands work too: `wakeful help`.
 Data is kept in WAKEFUL_HOME, by default your user's data folder."""

@@ -56,6 +56,9 @@ WAKEFUL_DISCUSSION_SECONDS = env.number("DISCUSSION_SECONDS", 1800)
 WAKEFUL_DISCUSSION_MAX_REPLIES = env.number("DISCUSSION_MAX_REPLIES", 8)
 WAKEFUL_HISTORY_LIMIT = env.number("HISTORY_LIMIT", 50)
 
+WAKEFUL_MATRIX_ALLOWED = env.words("MATRIX_ALLOWED")
+WAKEFUL_MATRIX_AGENTS = env.words("MATRIX_AGENTS")
+
 WAKEFUL_WORKERS = env.number("WORKERS", 2, least=1)
 WAKEFUL_WORKER_CAPACITY = env.number("WORKER_CAPACITY", 128, least=1)
 WAKEFUL_LEASE_SECONDS = env.number("LEASE_SECONDS", 15, least=1)
@@ -92,6 +95,7 @@ INSTALLED_APPS = [
     "schedules",
     "wakeful.console",
     "wakeful.cluster",  # Before django_q, whose qcluster command it replaces.
+    "wakeful.matrix",
     "wakeful.wakeups",
     "wakeful.notifications",
     "wakeful.conversations",
@@ -164,6 +168,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # A 4xx is the caller's news, not the operator's.
         "apprise": {"level": "CRITICAL"},  # Its messages can quote a URL, which is a secret.
+        "nio": {"level": "CRITICAL"},  # It quotes events. The bridge tells what matters.
         "django-q": {"handlers": [], "level": "WARNING", "propagate": True},
     },
 }

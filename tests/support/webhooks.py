@@ -22,6 +22,7 @@ class Call:
     path: str
     headers: dict
     body: bytes
+    method: str
 
     @property
     def json(self):
@@ -48,7 +49,7 @@ class Receiver(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        call, answers = Call(self.path, dict(self.headers), body), self.server.answers
+        call, answers = Call(self.path, dict(self.headers), body, self.command), self.server.answers
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         self.server.calls.append(call)
         answer = answer(call) if callable(answer) else answer
@@ -58,7 +59,7 @@ class Handler(BaseHTTPRequestHandler):
             with suppress(ConnectionError):
                 self.give(answer)
 
-    do_GET = do_POST
+    do_GET = do_PUT = do_POST
 
     def give(self, answer):
         is_raw = isinstance(answer.body, bytes)

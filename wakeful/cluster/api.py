@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from wakeful.matrix import state as bridge
 from wakeful.wakeups.models import Heartbeat
 
 
@@ -13,6 +14,7 @@ class HealthSerializer(serializers.Serializer[dict[str, object]]):
     status = serializers.CharField(help_text="`ok` or `down`.")
     database = serializers.BooleanField(help_text="Whether it answers.")
     pollers = serializers.IntegerField(help_text="How many made a pass in the last 10 seconds.")
+    matrix = serializers.ChoiceField(bridge.STATES, help_text="The bridge. It sets no status.")
 
 
 class HealthView(APIView):
@@ -26,8 +28,9 @@ class HealthView(APIView):
     def get(self, request: Request) -> Response:
         """200 only if the database answers and a poller is alive."""
         try:
-            database, pollers = True, Heartbeat.objects.alive(timezone.now()).count()
+            pollers = Heartbeat.objects.alive(timezone.now()).count()
+            health = {"database": True, "pollers": pollers, "matrix": bridge.state()}
         except Error:
-            database, pollers = False, 0
-        health = {"status": "ok" if pollers else "down", "database": database, "pollers": pollers}
-        return Response(health, 200 if pollers else 503, headers={"Cache-Control": "no-store"})
+            health = {"database": False, "pollers": 0, "matrix": "down"}
+        word, status = ("ok", 200) if health["pollers"] else ("down", 503)
+        return Response({"status": word, **health}, status, headers={"Cache-Control": "no-store"})

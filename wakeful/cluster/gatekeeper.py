@@ -11,7 +11,8 @@ from wakeful.wakeups.gates import Clearance, pass_gates
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.signals import gatekeepers, pollers
 
-AT_ONCE = 64
+AT_ONCE = 512
+"""They only wait, and those that wait on a slow server must not crowd out the others."""
 
 
 class Gatekeeper(Loop):

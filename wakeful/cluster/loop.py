@@ -61,14 +61,7 @@ class Loop(ABC):
         connection.close()
 
     def _listen(self) -> None:
-        while not self.stopping.is_set():
-            try:
-                for _ in self.bell.rings(self.stopping):
-                    self.woken.set()
-            except Exception as error:
-                logger.debug("The %s can't listen: %s", self._name, error)
-                self.stopping.wait(PAUSE_AFTER_ERROR)
-            connection.close()
+        self.bell.listen(self.woken.set, self.stopping)
 
     def _recover_from(self, error: Exception) -> None:
         is_expected = isinstance(error, OperationalError)

@@ -1,12 +1,16 @@
 """How one process tells the others that there is work, so that nobody polls tables."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from threading import Event
 
 from django.db import connection
 
+logger = logging.getLogger(__name__)
+
 SQLITE_CHECK_SECONDS = 0.02
+PAUSE_AFTER_ERROR = 0.5
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,18 @@ class Bell:
             with connection.cursor() as cursor:
                 cursor.execute(f"NOTIFY {self.channel}")
 
-    def rings(self, stop: Event) -> Iterator[None]:
-        """Yield once listening has begun, then at each ring. Takes this thread's connection."""
+    def listen(self, on_ring: Callable[[], object], stop: Event) -> None:
+        """Takes this thread and its connection. A new connection counts as a ring."""
+        while not stop.is_set():
+            try:
+                for _ in self._rings(stop):
+                    on_ring()
+            except Exception as error:
+                logger.debug("Can't listen to %s: %s", self.channel, error)
+                stop.wait(PAUSE_AFTER_ERROR)
+            connection.close()
+
+    def _rings(self, stop: Event) -> Iterator[None]:
         connection.ensure_connection()
         return self._notifications(stop) if connection.vendor == "postgresql" else _commits(stop)
 

@@ -16,6 +16,8 @@ from wakeful.accounts.addresses import remember_url, sign_in_link
 from wakeful.accounts.models import Principal
 from wakeful.cluster.supervision import supervised
 from wakeful.errors import Refusal
+from wakeful.matrix.models import Bot
+from wakeful.matrix.setup import obstacle
 from wakeful.workspace import open_workspace
 
 app = single_command()
@@ -38,18 +40,30 @@ def serve(
     name = "127.0.0.1" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(name)
     _greet(remember_url(f"http://{name}:{listener.getsockname()[1]}"))
+    has_a_bridge = _can_bridge()
     connection.close()  # Requests have their own threads, and so their own connections.
     # uvicorn raises the signal again once it has stopped; the cluster must still be waited for.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
     with ExitStack() as children:
         if not no_worker:
-            cluster = [sys.executable, "-Pm", "project", "qcluster", f"--parent={os.getpid()}"]
-            children.enter_context(supervised(cluster))
+            children.enter_context(supervised(_child("qcluster")))
+        if has_a_bridge:
+            children.enter_context(supervised(_child("matrix", "run")))
         config = uvicorn.Config(
             "project.asgi:application", log_config=None, timeout_graceful_shutdown=5
         )
         uvicorn.Server(config).run([listener])
+
+
+def _child(*command: str) -> list[str]:
+    return [sys.executable, "-Pm", "project", *command, f"--parent={os.getpid()}"]
+
+
+def _can_bridge() -> bool:
+    if (reason := obstacle()) and Bot.objects.exists():
+        print(f"The Matrix bridge is not started. {reason}", flush=True)
+    return not reason
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,30 +1,23 @@
 from datetime import date, timedelta
-from functools import lru_cache
 
-import nh3
 from django import template
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
-from markdown_it import MarkdownIt
 
+from wakeful.conversations.markdown import as_html
 from wakeful.conversations.models import Execution, Message
+from wakeful.matrix.state import complaints
 from wakeful.timing.words import dollars, duration_in_words
 from wakeful.wakeups.models import Heartbeat
 
 register = template.Library()
 register.filter(dollars)
-
-# HTML in it stays text. An image would be an outside request, which tells its host who read it.
-MARKDOWN = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True})
-    .enable(["table", "strikethrough"])
-    .disable("image")
-)
+register.simple_tag(complaints, name="matrix_complaints")
 
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    return mark_safe(_as_html(text))
+    return mark_safe(as_html(text))
 
 
 @register.filter
@@ -52,8 +45,3 @@ def duration(execution: Execution) -> str:
 @register.simple_tag
 def cluster_is_alive() -> bool:
     return Heartbeat.objects.alive(timezone.now()).exists()
-
-
-@lru_cache(maxsize=512)
-def _as_html(text: str) -> str:
-    return nh3.clean(MARKDOWN.render(text), url_schemes={"http", "https", "mailto"})

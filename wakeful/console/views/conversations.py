@@ -42,7 +42,8 @@ def conversations(request: HttpRequest, caller: Caller) -> HttpResponse:
         return go_to(request, "conversation", made.id)
     latest = Message.objects.filter(conversation=OuterRef("pk"), silent=False).order_by("-id")
     mine = caller.conversations().annotate(latest=Subquery(latest.values("id")[:1]))
-    shown = list(mine.order_by(F("latest").desc(nulls_last=True), "name")[:MOST_LISTED])
+    mine = mine.select_related("room").order_by(F("latest").desc(nulls_last=True), "name")
+    shown = list(mine[:MOST_LISTED])
     said = Message.objects.filter(pk__in=[vars(each)["latest"] for each in shown])
     last_said = {each.conversation_id: each for each in said.select_related("author")}
     rows = [(each, last_said.get(each.id)) for each in shown]

@@ -1,0 +1,1 @@
+"""Matrix rooms as conversations. Only the bridge's own process needs matrix-nio."""

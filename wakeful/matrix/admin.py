@@ -1,0 +1,49 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from wakeful.api.admin import ReadOnlyAdmin, act_on
+from wakeful.matrix import outbox
+from wakeful.matrix.models import Bot, Delivery, Event, Room, User
+
+
+@admin.register(Bot)
+class BotAdmin(ReadOnlyAdmin):
+    fields = list_display = ("user_id", "homeserver", "device_id", "synced_at", "trouble")
+
+
+@admin.register(Room)
+class RoomAdmin(ReadOnlyAdmin):
+    list_display = ["room_id", "conversation"]
+    list_select_related = ["conversation"]
+    search_fields = ["room_id", "conversation__name"]
+
+
+@admin.register(User)
+class UserAdmin(ReadOnlyAdmin):
+    list_display = ["user_id", "person"]
+    list_select_related = ["person"]
+    search_fields = ["user_id", "person__name"]
+
+
+@admin.register(Event)
+class EventAdmin(ReadOnlyAdmin):
+    list_display = ["event_id", "message_id"]
+    search_fields = ["event_id__exact"]
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(ReadOnlyAdmin):
+    list_display = ["transaction_id", "room", "status", "first_tried_at", "failures", "error"]
+    list_select_related = ["room"]
+    list_filter = ["status"]
+    ordering = ["-id"]
+    actions = ["resend", "drop"]
+
+    @admin.action(description="Resend: it is not in the room")
+    def resend(self, request: HttpRequest, rows: QuerySet[Delivery]) -> None:
+        act_on(request, rows, outbox.resend, "Queued again")
+
+    @admin.action(description="Drop")
+    def drop(self, request: HttpRequest, rows: QuerySet[Delivery]) -> None:
+        act_on(request, rows, outbox.drop, "Dropped")
