@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: run test lint format bench wheel lock
+.PHONY: run test lint format bench chaos fuzz wheel lock
 
 run: .venv/.run  ## The web server and the cluster. ARGS="--port 8001" passes options.
 	$(BIN)/wakeful serve $(ARGS)
@@ -20,8 +20,17 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format --quiet
 
-bench: .venv/.dev  ## Needs PostgreSQL's programs; starts a server of its own.
+bench: .venv/.dev  ## Needs PostgreSQL's programs and Redis; starts servers of its own.
 	.ci/with-postgres $(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/.dev  ## Faults on PostgreSQL and on SQLite. Linux only; about half an hour.
+	.ci/with-postgres $(BIN)/python -m tests.chaos $(ARGS)
+	env -u WAKEFUL_DATABASE_URL $(BIN)/python -m tests.chaos $(ARGS)
+
+fuzz: .venv/.dev  ## Ten minutes of atheris for each parser.
+	$(BIN)/python -m pip install --quiet atheris==3.0.0
+	$(BIN)/python -m tests.fuzz request -max_total_time=600 $(ARGS)
+	$(BIN)/python -m tests.fuzz cron -max_total_time=600 $(ARGS)
 
 wheel: $(BIN)/python
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .

@@ -2,11 +2,18 @@ import argparse
 import os
 import platform
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from statistics import median
 
-from benchmarks.contenders import CONTENDERS
-from benchmarks.measures import MEASURES
+from benchmarks.chart import chart
+from benchmarks.loads import LOADS
+from benchmarks.pages import pages
+from benchmarks.races import CONTENDERS, RACES, Figures
 from wakeful.workspace import open_workspace
+
+MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, pages)}
 
 
 def main() -> None:
@@ -14,20 +21,32 @@ def main() -> None:
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help=", ".join(MEASURES))
     parser.add_argument("--only", nargs="+", choices=list(CONTENDERS), default=list(CONTENDERS))
     parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
+    parser.add_argument("--chart", type=Path, help="An SVG file for the rates.")
+    options, panels = parser.parse_args(), defaultdict(dict)
     open_workspace()
     print(f"{platform.machine()}, {os.cpu_count()} cores; median (range) of {options.rounds}")
     for name in options.measures or MEASURES:
-        figures: dict[tuple[str, str], list[float]] = defaultdict(list)
-        # Interleaved, so that a slow spell of the machine falls on all alike.
-        for _ in range(options.rounds):
-            for contender in options.only:
-                for unit, value in MEASURES[name](CONTENDERS[contender]).items():
-                    figures[unit, contender].append(value)
-        print(f"\n{name}: {MEASURES[name].__doc__}")
-        for (unit, contender), values in sorted(figures.items(), key=lambda item: item[0][0]):
+        measure = MEASURES[name]
+        entrants = {each: partial(measure, CONTENDERS[each]) for each in options.only}
+        print(f"\n{name}: {measure.__doc__}", flush=True)
+        figures = _run(entrants if measure in RACES else {"wakeful": measure}, options.rounds)
+        for (unit, contender), values in figures:
             spread = f"({min(values):,.1f} to {max(values):,.1f})"
-            print(f"  {unit:34}{contender:15}{median(values):10,.1f}  {spread}", flush=True)
+            print(f"  {unit:36}{contender:15}{median(values):10,.1f}  {spread}", flush=True)
+            if measure in RACES and unit.endswith("a second"):
+                panels[f"{name.title()}: {unit}"][contender] = median(values)
+    if options.chart:
+        options.chart.write_text(chart(panels))
+
+
+def _run(entrants: dict[str, Callable[[], Figures]], rounds: int) -> list:
+    figures = defaultdict(list)
+    # Interleaved, so that a slow spell of the machine falls on all alike.
+    for _ in range(rounds):
+        for contender, measure in entrants.items():
+            for unit, value in measure().items():
+                figures[unit, contender].append(value)
+    return sorted(figures.items(), key=lambda item: item[0][0])
 
 
 main()

@@ -1,16 +1,25 @@
-"""A webhook agent that answers at once. It prints its address."""
+"""A webhook agent. It prints its address, never answers /slow, and lists its calls at a GET."""
 
 import asyncio
+import json
 import re
+import time
 
-ANSWER = b"HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\ncontent-length: 4\r\n\r\nDone"
+FIRST_BYTES: dict[str, float] = {}
 
 
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     try:
         while head := await reader.readuntil(b"\r\n\r\n"):
-            await reader.readexactly(int(re.findall(rb"(?i)content-length: (\d+)", head)[0]))
-            writer.write(ANSWER)
+            if head.startswith(b"GET"):
+                reply = json.dumps(FIRST_BYTES).encode()
+            else:
+                arrived, reply = time.time(), b"Done"
+                body = await reader.readexactly(int(re.findall(rb"(?i)-length: (\d+)", head)[0]))
+                FIRST_BYTES[re.findall(rb'"scheduled_for": ?"(.*?)"', body)[0].decode()] = arrived
+            if b" /slow " not in head:
+                start = b"HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\ncontent-length: %d\r\n\r\n"
+                writer.write(start % len(reply) + reply)
     except (asyncio.IncompleteReadError, ConnectionError):
         writer.close()
 

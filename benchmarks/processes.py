@@ -6,20 +6,26 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+PYTHON = (sys.executable, "-m")
+
 
 @contextmanager
-def running(module: str, *arguments: str) -> Iterator[subprocess.Popen[str]]:
-    """A Python module as a process, killed with its children after the block."""
-    command = [sys.executable, "-m", module, *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as process:
-        try:
-            yield process
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+def running(*command: str, **variables: str) -> Iterator[subprocess.Popen[str]]:
+    """A process, killed with its children after the block."""
+    with open(f"{os.environ['BENCH_HOME']}/log", "a") as log:  # noqa: PTH123
+        options = {"stdout": subprocess.PIPE, "stderr": log, "text": True, "process_group": 0}
+        with subprocess.Popen(command, env=os.environ | variables, **options) as process:
+            try:
+                yield process
+            except Exception:
+                subprocess.run(["tail", "-n", "30", log.name])
+                raise
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
 
-def wait_until(is_true: Callable[[], object], seconds: float = 120) -> None:
+def wait_until(is_true: Callable[[], object], seconds: float = 240) -> None:
     deadline = time.monotonic() + seconds
     while not is_true():
         if time.monotonic() > deadline:

@@ -28,6 +28,9 @@ Usage: wakeful COMMAND [OPTIONS]
   tool     List and call the tools that agents use
   mcp      Serve those tools over standard input and output
   matrix   Sign the Matrix bot in, and run its bridge
+  doctor   Look for what would keep an agent from being woken
+  backup   Save a SQLite home while it runs
+  celery   Run Celery's beat or worker, in place of the cluster or beside it
 
 `wakeful COMMAND --help` tells more. Django's own commands work too: `wakeful help`.
 Data is kept in WAKEFUL_HOME, by default your user's data folder."""

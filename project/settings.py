@@ -18,6 +18,9 @@ DAY = 86_400
 WAKEFUL_HOME = env.open_home()
 WAKEFUL_URL = env.text("URL").rstrip("/")
 WAKEFUL_TIMEZONE = env.zone()
+WAKEFUL_RATE_LIMIT = env.number("RATE_LIMIT", 1200)
+WAKEFUL_RETENTION_DAYS = env.number("RETENTION_DAYS", 90)
+WAKEFUL_CELERY_BROKER_URL = env.text("CELERY_BROKER_URL")
 
 WAKEFUL_TEXT_MAX_LENGTH = env.number("TEXT_MAX_LENGTH", 4000, least=1)
 WAKEFUL_LATE_SECONDS = env.number("LATE_SECONDS", 2)
@@ -78,7 +81,21 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("ALLOWED_HOSTS")]
 if WAKEFUL_URL:
     ALLOWED_HOSTS.append(urlsplit(WAKEFUL_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [WAKEFUL_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = WAKEFUL_URL.startswith("https://")
+if WAKEFUL_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(WAKEFUL_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^api/", "^health$", "^metrics$"]  # Also asked behind the proxy.
+    SECURE_HSTS_SECONDS = 180 * DAY
+    # Subdomains and preloading are for the domain's owner to promise, not for one service.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 50_000},  # The rate limit's counters.
+    }
+}
 
 INSTALLED_APPS = [
     "django.contrib.admin",
@@ -108,6 +125,8 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
+if WAKEFUL_CELERY_BROKER_URL:
+    INSTALLED_APPS.append("django_celery_beat")
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -160,8 +179,13 @@ LOGOUT_REDIRECT_URL = "sign-in"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "formatters": {"text": {"()": "project.logs.Text"}, "json": {"()": "project.logs.Json"}},
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": env.choice("LOG_FORMAT", "text", "json"),
+        }
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "wakeful": {"level": env.choice("LOG_LEVEL", "info", "debug", "warning", "error").upper()},

@@ -8,7 +8,7 @@ from reminders.api import ReminderViewSet
 from schedules.api import PreviewView, ScheduleViewSet
 from timers.api import TimerViewSet
 from wakeful.accounts.api import AgentViewSet, MeView, TeamViewSet
-from wakeful.cluster.api import HealthView
+from wakeful.cluster.api import HealthView, MetricsView
 from wakeful.conversations.api import ConversationViewSet, ExecutionViewSet, MessageViewSet
 from wakeful.notifications.api import ChannelViewSet
 from wakeful.wakeups.api import CheckViewSet
@@ -38,6 +38,7 @@ urlpatterns = [
     path("api/schema", schema, name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema")),
     path("health", HealthView.as_view()),
+    path("metrics", MetricsView.as_view()),
 ]
 
 handler404 = "wakeful.api.responses.not_found"

@@ -75,6 +75,11 @@ class OverLimit(Refusal):
     code = "over_limit"
 
 
+class TooFast(Refusal):
+    status = 429
+    code = "rate_limited"
+
+
 @contextmanager
 def about(field: str) -> Iterator[None]:
     """Blame this input field for whatever is found invalid, or is not found, inside the block."""

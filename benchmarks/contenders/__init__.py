@@ -1,4 +1,1 @@
-from benchmarks.contenders.apscheduler import APScheduler
-from benchmarks.contenders.wakeful import Wakeful
-
-CONTENDERS = {"wakeful": Wakeful(), "apscheduler": APScheduler()}
+"""Each module says how its contender is configured."""

@@ -1,42 +1,45 @@
 """APScheduler 3 with its SQLAlchemy store and 10 threads."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 
 from apscheduler.jobstores.sqlalchemy import SQLAlchemyJobStore
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.schedulers.blocking import BlockingScheduler
+from apscheduler.triggers.cron import CronTrigger
 from sqlalchemy import create_engine
 
-from benchmarks.contenders.base import Contender, sql
-from benchmarks.processes import running
+from benchmarks.contenders.base import Contender, Plan
+from benchmarks.contenders.jobs import URL, job
+from benchmarks.database import sql
+from benchmarks.processes import PYTHON, running
 
-MODULE = "benchmarks.contenders.apscheduler"
-URL = os.environ["WAKEFUL_DATABASE_URL"].replace("postgres:", "postgresql+psycopg:")
-engine = create_engine(URL, pool_size=12, isolation_level="AUTOCOMMIT")
+engine = create_engine(
+    URL.replace("postgres:", "postgresql+psycopg:"), isolation_level="AUTOCOMMIT"
+)
 
 
 class APScheduler(Contender):
-    stores_a_second = 400
+    stores_a_second = 700
+    repeats = True
 
     @contextmanager
-    def running(self, times: list[datetime]) -> Iterator[None]:
+    def running(self, plan: Plan) -> Iterator[None]:
         sql("DROP TABLE IF EXISTS apscheduler_jobs")
         scheduler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
         scheduler.start(paused=True)
-        for due in times:
-            scheduler.add_job(post, "date", [due], run_date=due, misfire_grace_time=None)
+        for due, cron in plan.jobs:
+            when = {"trigger": CronTrigger.from_crontab(cron)} if cron else {"run_date": due}
+            when.setdefault("trigger", "date")
+            arguments = [due.isoformat(), plan.url]
+            scheduler.add_job(
+                job, args=arguments, next_run_time=due, misfire_grace_time=None, **when
+            )
         scheduler.shutdown()
-        with running("benchmarks.contenders", MODULE) as process:
+        sql("VACUUM ANALYZE")
+        with running(*PYTHON, "benchmarks.contenders", __name__, BENCH_PEER="1") as process:
             process.stdout.readline()
             yield
-
-
-def post(due: datetime) -> None:
-    with engine.connect() as database:
-        database.exec_driver_sql("INSERT INTO bench_message (scheduled_for) VALUES (%s)", (due,))
 
 
 def serve() -> None:

@@ -1,44 +1,86 @@
-"""The same work for all: at each due time, one message is inserted."""
+"""The same work for all: at each due time one message is inserted, perhaps after an HTTP call."""
 
+import sys
 import time
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
+from pathlib import Path
 
-from django.db import connection
+from django.core.management import call_command
 from django.utils import timezone
 
-from benchmarks.processes import wait_until
+from benchmarks.database import count, lateness, sql
+from benchmarks.processes import running, wait_until
 
 
-def sql(statement: str) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(statement)
-        return cursor.fetchall() if cursor.description else []
+@dataclass(frozen=True)
+class Plan:
+    offsets: Sequence[float]
+    """Seconds after `start`, one for each job."""
+    crons: Sequence[str] = ()
+    """If given, the jobs repeat by these in turn."""
+    calls: bool = False
+    """Whether a job is done only once an agent has answered it."""
+    agent: str = ""
+    start: datetime | None = None
+
+    @property
+    def jobs(self) -> list[tuple[datetime, str | None]]:
+        crons = self.crons or [None]
+        times = (self.start + timedelta(seconds=offset) for offset in self.offsets)
+        return [(due, crons[n % len(crons)]) for n, due in enumerate(times)]
+
+    @property
+    def url(self) -> str:
+        """For a peer's job to call."""
+        return self.agent if self.calls else ""
 
 
 class Contender(ABC):
-    messages = "bench_message"
-    """The table, perhaps with a condition, whose rows have a `scheduled_for`."""
-
-    stores_a_second = 2000
+    stores_a_second = 3000
     """At least. It sets how far ahead the first time is put."""
+    starts_in = 5
+    repeats = False
+    """Whether a cron's first time can be set, so that all come due together."""
 
     @abstractmethod
-    def running(self, times: list[datetime]) -> AbstractContextManager[object]:
-        """Store a job for each time, and run the real processes that fire them."""
+    def running(self, plan: Plan) -> AbstractContextManager[object]:
+        """Store the jobs, and run the real processes that fire them."""
 
-    def lateness(self, offsets: list[timedelta]) -> list[float]:
-        """Seconds from each due time to its message's commit, by the database's own record."""
-        sql("DROP TABLE IF EXISTS bench_message")
-        sql("CREATE TABLE bench_message (id serial PRIMARY KEY, scheduled_for timestamptz)")
-        start = timezone.now() + timedelta(seconds=10 + len(offsets) / self.stores_a_second)
-        with self.running([start + offset for offset in offsets]):
-            sql("VACUUM ANALYZE")
-            if timezone.now() > start:
-                raise RuntimeError(f"{type(self).__name__} was not ready in time.")
-            time.sleep((start + max(offsets) - timezone.now()).total_seconds())
-            wait_until(lambda: sql(f"SELECT count(*) FROM {self.messages}")[0][0] >= len(offsets))
-        late = "extract(epoch FROM pg_xact_commit_timestamp(xmin) - scheduled_for)::float"
-        return [seconds for (seconds,) in sql(f"SELECT {late} FROM {self.messages}")]
+    def results(self, plan: Plan) -> str:
+        """SQL for the rows, with an xmin and a scheduled_for, that say a job is done."""
+        return "bench_message"
+
+    def lateness(self, plan: Plan) -> list[float]:
+        with agent() as url:
+            empty_the_database()
+            plan = self.scheduled(replace(plan, agent=url))
+            with self.running(plan):
+                return self.see_through(plan)
+
+    def scheduled(self, plan: Plan) -> Plan:
+        seconds = self.starts_in + len(plan.offsets) / self.stores_a_second
+        return replace(plan, start=timezone.now() + timedelta(seconds=seconds))
+
+    def see_through(self, plan: Plan) -> list[float]:
+        if timezone.now() > plan.start:
+            raise RuntimeError(f"{type(self).__name__} was not ready in time.")
+        time.sleep((plan.start - timezone.now()).total_seconds() + max(plan.offsets) + 1)
+        wait_until(lambda: count(self.results(plan)) >= len(plan.offsets))
+        return lateness(self.results(plan))
+
+
+@contextmanager
+def agent() -> Iterator[str]:
+    with running(sys.executable, "-P", str(Path(__file__).parents[1] / "agent.py")) as process:
+        yield process.stdout.readline().strip()
+
+
+def empty_the_database() -> None:
+    call_command("flush", interactive=False)
+    sql("DROP TABLE IF EXISTS bench_message")
+    sql("CREATE TABLE bench_message (id serial PRIMARY KEY, scheduled_for timestamptz, text text)")
+    sql("CHECKPOINT")

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC
 
-from django.core.management import call_command
+import psutil
 from django.utils import timezone
 
-from benchmarks.contenders.base import Contender
-from benchmarks.processes import running, wait_until
+from benchmarks.contenders.base import Contender, Plan
+from benchmarks.database import sql
+from benchmarks.processes import PYTHON, running, wait_until
 from wakeful.accounts.agents import add_agent
 from wakeful.accounts.models import Principal
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.membership import create_conversation
 from wakeful.db import bulk
-from wakeful.timing import Once
+from wakeful.timing import Cron, Once
 from wakeful.wakeups.models import Heartbeat, Status, Wakeup
 from wakeful.workspace import open_workspace
 
@@ -23,32 +24,54 @@ CONVERSATIONS = 100
 
 
 class Wakeful(Contender):
-    messages = "conversations_message WHERE wakeup_id IS NOT NULL"
+    starts_in = 8
+    repeats = True
 
     @contextmanager
-    def running(self, times: list[datetime]) -> Iterator[None]:
-        with running("benchmarks.agent") as agent:
-            store(times, webhook_url=agent.stdout.readline().strip())
-            with running("project", "qcluster"):
-                wait_until(Heartbeat.objects.exists)
-                yield
+    def running(self, plan: Plan) -> Iterator[None]:
+        store(plan)
+        with cluster():
+            yield
+
+    def results(self, plan: Plan) -> str:
+        if not plan.calls:
+            return "conversations_message WHERE wakeup_id LIKE 'tmr%'"
+        return (
+            "(SELECT e.xmin, scheduled_for FROM conversations_execution e JOIN "
+            "conversations_message m ON m.id = message_id WHERE status = 'succeeded') done"
+        )
 
 
-def store(times: list[datetime], webhook_url: str) -> None:
-    call_command("flush", interactive=False)
+@contextmanager
+def cluster() -> Iterator[psutil.Process]:
+    Heartbeat.objects.all().delete()
+    with running(*PYTHON, "project", "worker") as process:
+        wait_until(Heartbeat.objects.exists)
+        yield psutil.Process(process.pid)
+
+
+def store(plan: Plan) -> None:
+    store_timers(plan, furnish(plan.agent))
+    sql("VACUUM ANALYZE")
+
+
+def furnish(url: str) -> list[str]:
+    """Agents, and the ids of conversations that they lead."""
     open_workspace()
-    owner, now = Principal.objects.owner(), timezone.now()
+    owner = Caller(Principal.objects.owner())
     for n in range(AGENTS):
-        add_agent({"name": f"agent{n}", "webhook_url": webhook_url})
-    rooms = [
-        create_conversation(Caller(owner), {"name": "room", "lead": f"agent{n % AGENTS}"})
-        for n in range(CONVERSATIONS)
-    ]
+        add_agent({"name": f"agent{n}", "webhook_url": url})
+    rooms = ({"name": f"room{n}", "lead": f"agent{n % AGENTS}"} for n in range(CONVERSATIONS))
+    return [create_conversation(owner, room).id for room in rooms]
+
+
+def store_timers(plan: Plan, rooms: list[str], prefix: str = "tmr") -> None:
+    owner, timers = Principal.objects.owner(), []
     common = {"kind": "timer", "text": "Check the backups", "status": Status.PENDING}
-    common |= {"author_id": owner.pk, "created_by_id": owner.pk, "created_at": now}
-    timers = []
-    for n, due in enumerate(times):
-        timer = Wakeup(id=f"tmr_{n}", conversation=rooms[n % len(rooms)], look_at=due, **common)
-        timer.set_rule(Once(UTC, due), due)
+    common |= {"author_id": owner.pk, "created_by_id": owner.pk, "created_at": timezone.now()}
+    for n, (due, cron) in enumerate(plan.jobs):
+        timer = Wakeup(id=f"{prefix}_{n}", conversation_id=rooms[n % len(rooms)], **common)
+        timer.set_rule(Cron.from_spec(cron, UTC) if cron else Once(UTC, due), due)
+        timer.look_at = due
         timers.append(timer)
     bulk.insert(timers)

@@ -177,7 +177,7 @@ def test_changed_device_holds_until_an_operator_resends(scene, client, owner):
     delivery = scene.kill_after_acceptance("`!why")
     scene.log_in()
     scene.start()
-    scene.bridge.wait_for(f"Needs reconciliation: delivery={delivery}")
+    scene.bridge.wait_for(f"Needs reconciliation delivery={delivery}")
     scene.schedule(scene.ada, "daily at 9, later ones go on")
     assert len(scene.ada.heard("`!why")) == 1
 

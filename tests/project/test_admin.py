@@ -27,7 +27,9 @@ def act(operator, section, action, *ids):
 
 
 def test_every_model_has_a_section():
-    ours = [model for model in apps.get_models() if not model.__module__.startswith("django")]
+    ours = [
+        model for model in apps.get_models() if not model.__module__.startswith(("django", "axes"))
+    ]
     assert {model for model in ours if not admin.site.is_registered(model)} == {Wakeup}
 
 

@@ -126,15 +126,19 @@ def test_it_ends_with_its_creator_unless_it_has_none(clock, owner, ada, person, 
     assert len(owner.notices(room)) == 3
 
 
-def test_morning_check_does_not_run_at_night(clock, ada, room, caplog):
+def test_morning_check_does_not_run_at_night(
+    clock, ada, room, caplog, django_capture_on_commit_callbacks
+):
     caplog.set_level(logging.INFO)
     short = ada.schedule(room, "daily at 11 x", catch_up_seconds=1800)
     long = ada.schedule(room, "daily at 11 y", catch_up_seconds=86_400)
-    clock.tick(hours=12, minutes=10)
+    with django_capture_on_commit_callbacks(execute=True):
+        clock.tick(hours=12, minutes=10)
     assert (ada.outcomes(short), ada.outcomes(long)) == (["missed"], ["posted"])
     assert {ada.again(each)["fire_at"] for each in (short, long)} == {"2027-01-14T11:00:00Z"}
     assert "11 hours 10 minutes late" in ada.again(short)["last_skipped"]["reason"]
-    assert f"wakeup={short['id']} outcome=missed" in caplog.text
+    logged = [record.ids for record in caplog.records if record.message == "Due time"]
+    assert (short["id"], "missed") in [(ids["wakeup"], ids["outcome"]) for ids in logged]
 
 
 def test_missed_times_coalesce_into_the_latest(clock, ada, room):

@@ -12,14 +12,27 @@ from rest_framework.request import Request
 
 from wakeful.errors import Invalid, TooLarge, quote
 
+DEEPEST = 20
+TOO_DEEP = f"The JSON is nested too deeply: the limit is {DEEPEST} levels."
+
 
 def read_json(body: bytes | str) -> Any:
     try:
-        return json.loads(body, object_pairs_hook=_without_repeats)
+        value = json.loads(body, object_pairs_hook=_without_repeats)
     except RecursionError:
-        raise Invalid("The JSON is nested too deeply.") from None
+        raise Invalid(TOO_DEEP) from None
     except ValueError as error:
         raise Invalid(f"This is not valid JSON: {str(error)[:200]}.") from None
+    if _is_deeper(value, DEEPEST):
+        raise Invalid(TOO_DEEP)
+    return value
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return not levels or any(_is_deeper(each, levels - 1) for each in inner)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

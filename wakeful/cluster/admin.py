@@ -1,7 +1,8 @@
-"""django-q2's pages, for looking only: its own would let an operator name any function to run."""
+"""The drivers' pages, for looking only: their own would let an operator name a function to run."""
 
 from importlib import import_module
 
+from django.apps import apps
 from django.contrib import admin
 from django_q.models import Failure, OrmQ, Schedule, Success
 
@@ -24,3 +25,12 @@ class ScheduleAdmin(ReadOnlyAdmin):
 @admin.register(OrmQ)
 class QueueAdmin(ReadOnlyAdmin):
     fields = list_display = ("func", "lock")
+
+
+if apps.is_installed("django_celery_beat"):
+    import_module("django_celery_beat.admin")
+    beat = apps.get_app_config("django_celery_beat")
+    admin.site.unregister([model for model in beat.get_models() if admin.site.is_registered(model)])
+    admin.site.register(
+        beat.get_model("PeriodicTask"), ReadOnlyAdmin, list_display=["name", "last_run_at"]
+    )

@@ -1,11 +1,15 @@
 from django.db import Error
+from django.http import HttpResponse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from wakeful.accounts.api import IsOperator
+from wakeful.cluster.metrics import Workspace
 from wakeful.matrix import state as bridge
 from wakeful.wakeups.models import Heartbeat
 
@@ -34,3 +38,12 @@ class HealthView(APIView):
             health = {"database": False, "pollers": 0, "matrix": "down"}
         word, status = ("ok", 200) if health["pollers"] else ("down", 503)
         return Response({"status": word, **health}, status, headers={"Cache-Control": "no-store"})
+
+
+class MetricsView(APIView):
+    permission_classes = [IsOperator]
+
+    @extend_schema(summary="Figures for Prometheus", responses={(200, "text/plain"): str})
+    def get(self, request: Request) -> HttpResponse:
+        """For operators."""
+        return HttpResponse(generate_latest(Workspace()), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,11 +1,18 @@
 """Short background work, as django-q2 schedules."""
 
+from collections.abc import Callable
+
 from django_q.models import Schedule
 
-EVERY_MINUTES = {"wakeful.notifications.sending.send_due": 1}
+from wakeful.cluster.retention import prune
+from wakeful.notifications.sending import send_due
+
+EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30}
 
 
 def schedule_housekeeping() -> None:
-    for function, minutes in EVERY_MINUTES.items():
-        values = {"func": function, "schedule_type": Schedule.MINUTES, "minutes": minutes}
-        Schedule.objects.update_or_create(name=function.rpartition(".")[2], defaults=values)
+    for job, minutes in EVERY_MINUTES.items():
+        values = {"func": f"{job.__module__}.{job.__name__}", "minutes": minutes}
+        Schedule.objects.update_or_create(
+            name=job.__name__, defaults=values | {"schedule_type": Schedule.MINUTES}
+        )

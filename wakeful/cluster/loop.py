@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from datetime import datetime, timedelta
 from threading import Event, Thread
 
-from django.db import OperationalError, connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 from django.utils import timezone
 
 from wakeful.db.bells import Bell
@@ -13,7 +13,7 @@ from wakeful.db.bells import Bell
 logger = logging.getLogger(__name__)
 
 PAUSE_AFTER_ERROR = 0.5
-IDLE = timedelta(seconds=5)
+IDLE = timedelta(seconds=10)
 """The longest sleep, in case a ring is missed."""
 
 
@@ -64,7 +64,7 @@ class Loop(ABC):
         self.bell.listen(self.woken.set, self.stopping)
 
     def _recover_from(self, error: Exception) -> None:
-        is_expected = isinstance(error, OperationalError)
+        is_expected = isinstance(error, OperationalError | InternalError | InterfaceError)
         summary = str(error).partition("\n")[0]
         logger.error("The %s will try again: %s", self._name, summary, exc_info=not is_expected)
         connection.close()

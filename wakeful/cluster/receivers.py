@@ -7,12 +7,20 @@ from django_q.signals import post_spawn
 
 from wakeful.cluster.dispatcher import Dispatcher
 from wakeful.cluster.gatekeeper import Gatekeeper
+from wakeful.cluster.loop import Loop
+
+
+def host_the_loops() -> list[Loop]:
+    """What every worker process runs beside its tasks."""
+    loops = [Dispatcher(), Gatekeeper()]
+    for loop in loops:
+        loop.start()
+    return loops
 
 
 @receiver(post_spawn)
-def host_the_loops(**kwargs: Any) -> None:
+def set_up_a_worker(**kwargs: Any) -> None:
     os.nice(10)  # On a busy host, firing on time comes before the agents' work.
-    for loop in (Dispatcher(), Gatekeeper()):
-        loop.start()
+    for loop in host_the_loops():
         # A forked process runs these on its way out, but nothing registered with atexit.
         Finalize(None, loop.stop, exitpriority=100)

@@ -14,12 +14,11 @@ from typing import IO
 
 from django.conf import settings
 from django.db import connections
-from django.db.backends.signals import connection_created
 from django_q.cluster import Sentinel
 
 from wakeful.cluster.housekeeping import schedule_housekeeping
 from wakeful.db.locks import exclusively
-from wakeful.db.plans import prefer_indexes
+from wakeful.db.plans import tune_lasting_connections
 from wakeful.workspace import open_workspace
 
 logger = logging.getLogger(__name__)
@@ -34,8 +33,7 @@ def run_cluster(parent: int | None = None) -> None:
     with exclusively("housekeeping"):
         schedule_housekeeping()
     connections.close_all()
-    settings.DATABASES["default"]["CONN_MAX_AGE"] = None  # Or the pusher reconnects each second.
-    connection_created.connect(prefer_indexes)
+    tune_lasting_connections()
     stop = StopRequest(parent)
     sentinel = Sentinel(stop, multiprocessing.Event(), uuid.uuid4(), start=False)
     for number in STOP_SIGNALS:

@@ -5,6 +5,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from wakeful.accounts.models import Principal
+from wakeful.api.rates import count_request
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.tokens import identify
 
@@ -16,6 +17,7 @@ class BearerAuthentication(BaseAuthentication):
         # A late result deserves to hear that it is late, not that its token is bad.
         is_result = getattr(request.parser_context["view"], "action", None) == "complete"
         caller = identify(bearer, even_if_ended=is_result)
+        count_request(bearer)
         return caller.principal, caller
 
 

@@ -47,8 +47,7 @@ def settle_all(results: Sequence[tuple[Execution, Outcome]], now: datetime) -> l
     settled = [each for each in settled if (each.pk, each.attempt) in held]
     bulk.update(Execution, [{name: vars(each)[name] for name in SETTLED} for each in settled])
     for each in settled:
-        if each.error:
-            logger.warning("%s of %s is %s: %r", each, each.agent, each.status, each.error)
+        _log(each)
     if ended := [each for each in settled if each.finished_at]:
         executions_ended.send(Execution, executions=ended)
         publish([post for each in ended if "@" not in each.reply for post in _posts(each, now)])
@@ -86,6 +85,13 @@ def retry_execution(execution: Execution) -> None:
     if not ended.update(status=Status.QUEUED, **afresh):
         raise Conflict("Only one that failed or was cancelled can be retried.")
     dispatchers.ring()
+
+
+def _log(attempt: Execution) -> None:
+    ids = {"execution": attempt.id, "attempt": attempt.attempt, "wakeup": attempt.wakeup_id}
+    facts = {"agent": attempt.agent.name, "status": attempt.status, "error": attempt.error}
+    level = logging.WARNING if attempt.error else logging.DEBUG
+    logger.log(level, "Attempt ended", extra={"ids": ids | facts})
 
 
 def _with(attempt: Execution, changes: Changes) -> Execution:

@@ -1,13 +1,26 @@
+"""Settings for the connections of a cluster, which last."""
+
 from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
+
+SETTINGS = (
+    # PostgreSQL keeps the plan that it made while a table was small, and would then scan the
+    # whole table for each foreign key that it checks in a burst.
+    "SET enable_seqscan = off",
+    # A scan that can't be avoided now looks costly enough to be compiled, which is slow.
+    "SET jit = off",
+    # A process that freezes with a batch locked is cut off, and another fires the batch.
+    "SET idle_in_transaction_session_timeout = '10s'",
+)
 
 
-def prefer_indexes(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
-    """For connections that last. PostgreSQL keeps the plan that it made while a table was small,
-    and would then scan the whole table for each foreign key that it checks in a burst.
-    """
+def tune_lasting_connections() -> None:
+    connection_created.connect(_tune)
+
+
+def _tune(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            # A scan that can't be avoided now looks costly enough to be compiled, which is slow.
-            cursor.execute("SET enable_seqscan = off; SET jit = off")
+            cursor.execute("; ".join(SETTINGS))

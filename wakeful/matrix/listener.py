@@ -57,7 +57,7 @@ class Listener:
             with suppress(Refused):
                 await answer_to(self.client.join(room_id))
                 return
-        logger.warning("An invitation is declined: room=%r inviter=%r", room_id, inviter)
+        logger.warning("An invitation is declined", extra={"ids": {"room": room_id, "by": inviter}})
         await self._leave(room_id)
 
     async def _leave(self, room_id: str) -> None:
@@ -107,7 +107,8 @@ def _take_in(room_id: str, events: list[Source], name: str, joined: set[str]) ->
             raise
         except Exception as error:  # One bad event must not stop every room for good.
             is_expected = isinstance(error, Refusal)
-            logger.error("Passed over: event=%r", event.get("event_id"), exc_info=not is_expected)
+            ids = {"room": room_id, "event": event.get("event_id")}
+            logger.error("Passed over", exc_info=not is_expected, extra={"ids": ids})
     rooms.welcome(room_id, name, joined)  # Someone may have left and come back.
     rooms.see_out_all_but(room_id, joined)
 

@@ -64,7 +64,8 @@ def prepare(delivery: Delivery, device_id: str, now: datetime) -> bool:
         doubt = "The homeserver may have forgotten its transaction id."
     else:
         return True
-    logger.error("Needs reconciliation: delivery=%s room=%r. %s", delivery, delivery.room, doubt)
+    ids = {"delivery": delivery.id, "room": delivery.room.room_id, "reason": doubt}
+    logger.error("Needs reconciliation", extra={"ids": ids})
     _change(delivery, status=Status.HELD, error=doubt)
     return False
 
@@ -83,7 +84,7 @@ def postpone(delivery: Delivery, seconds: float, error: str) -> None:
 @transaction.atomic
 def count_refusal(delivery: Delivery, error: str) -> None:
     failures, now = delivery.failures + 1, timezone.now()
-    logger.warning("Refused: delivery=%s failures=%d error=%r", delivery, failures, error)
+    logger.warning("Refused", extra={"ids": {"delivery": delivery.id, "error": error}})
     postpone(delivery, settings.WAKEFUL_DELIVERY_RETRY_SECONDS, error)
     _change(delivery, failures=failures)
     if failures >= settings.WAKEFUL_DELIVERY_ATTEMPTS and _change(delivery, status=Status.FAILED):

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db import DatabaseError, OperationalError, transaction
+from django.db import DatabaseError, InternalError, OperationalError, transaction
 
+from wakeful.timing import rfc3339
 from wakeful.wakeups.deciding import decide
 from wakeful.wakeups.endings import set_aside
 from wakeful.wakeups.gates import Clearance
@@ -16,6 +17,7 @@ from wakeful.wakeups.steps import Step, record
 logger = logging.getLogger(__name__)
 
 BATCH_SIZE = 500
+MOST_LOGGED = 50
 
 
 def fire_due(now: datetime) -> int:
@@ -34,7 +36,7 @@ def fire_locked(
         around = surroundings_of(wakeups, now)
         steps = [_decide(wakeup, around, now, clearance) for wakeup in wakeups]
         _record(wakeups, steps, now)
-        _log(steps)
+        transaction.on_commit(lambda: _log([each for step in steps for each in step.firings]))
 
 
 def _decide(
@@ -43,18 +45,20 @@ def _decide(
     try:
         return decide(wakeup, around, now, clearance)
     except Exception as error:
-        logger.exception("%s is set aside", wakeup)
+        logger.exception("Set aside", extra={"ids": {"wakeup": wakeup.id}})
         return set_aside(wakeup, error, now)
 
 
-def _log(steps: Sequence[Step]) -> None:
-    for firing in (firing for step in steps for firing in step.firings):
-        if firing.outcome != Firing.Outcome.POSTED:
-            logger.info(
-                "Not posted: wakeup=%s outcome=%s due_at=%s count=%d reason=%r",
-                *(firing.wakeup_id, firing.outcome, firing.due_at.isoformat()),
-                *(firing.count, firing.reason),
-            )
+def _log(firings: list[Firing]) -> None:
+    """A line for each posting would slow a burst down."""
+    posted = sum(each.outcome == Firing.Outcome.POSTED for each in firings)
+    if posted > MOST_LOGGED:
+        logger.info("Posted many", extra={"ids": {"count": posted}})
+        firings = [each for each in firings if each.outcome != Firing.Outcome.POSTED]
+    for each in firings:
+        ids = {"wakeup": each.wakeup_id, "firing": each.id, "message_id": each.message_id}
+        facts = {"outcome": each.outcome, "due_at": rfc3339(each.due_at), "count": each.count}
+        logger.info("Due time", extra={"ids": ids | facts | {"reason": each.reason}})
 
 
 def _record(wakeups: Sequence[Wakeup], steps: Sequence[Step], now: datetime) -> None:
@@ -65,7 +69,7 @@ def _record(wakeups: Sequence[Wakeup], steps: Sequence[Step], now: datetime) -> 
         _record(wakeups[:half], steps[:half], now)
         _record(wakeups[half:], steps[half:], now)
         return
-    logger.error("%s is set aside", wakeups[0], exc_info=error)
+    logger.error("Set aside", exc_info=error, extra={"ids": {"wakeup": wakeups[0].id}})
     aside = set_aside(wakeups[0], error, now)
     # What could not be written before may be in the way of its notice, or its firing, too.
     if _refusal_of([aside]) and _refusal_of([Step(aside.state, aside.firings)]):
@@ -77,7 +81,7 @@ def _refusal_of(steps: Sequence[Step]) -> Exception | None:
     try:
         with transaction.atomic():
             record(steps)
-    except OperationalError:
+    except (OperationalError, InternalError):
         raise  # The database's own trouble is no row's fault.
     except (DatabaseError, ValueError) as error:
         return error

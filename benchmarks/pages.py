@@ -1,0 +1,87 @@
+"""Every page and admin list, from a real server."""
+
+import re
+import time
+from statistics import median
+
+import httpx2
+from django.contrib import admin
+from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
+
+from benchmarks.database import multiply, sql
+from benchmarks.loads import furnished, owner
+from benchmarks.processes import PYTHON, running
+from benchmarks.races import Figures
+from timers.operations import create_timer
+from wakeful.conversations.models import Execution
+from wakeful.wakeups.steering import run_now
+
+WAKEUPS, FIRINGS, ROOMS = 100_000, 1_000_000, 1000
+SHOWN = 8
+
+
+def pages() -> Figures:
+    """100,000 wake-ups; a million firings, messages and executions. The slowest pages, in ms."""
+    with furnished() as (_, rooms):
+        paths = _paths(_fill(rooms[0]))
+        browser = Client()
+        browser.force_login(owner().principal, "django.contrib.auth.backends.ModelBackend")
+        cookies = {"sessionid": browser.cookies["sessionid"].value}
+        with running(*PYTHON, "project", "serve", "--no-worker", "--port=0") as server:
+            url = re.search(r"is at (\S+),", server.stdout.readline())[1]
+            with httpx2.Client(base_url=url, cookies=cookies, timeout=60) as http:
+                times = {path: median(_time(http, path) for _ in range(5)) for path in paths}
+    slowest = sorted(times, key=times.get, reverse=True)[:SHOWN]
+    return {"median page": median(times.values())} | {path: times[path] for path in slowest}
+
+
+def _time(http: httpx2.Client, path: str) -> float:
+    began = time.perf_counter()
+    http.get(path).raise_for_status()
+    return (time.perf_counter() - began) * 1000
+
+
+def _fill(room: str) -> str:
+    """The owner is in every conversation. History goes back 90 days."""
+    data = {"conversation": room, "text": "Check the backups", "cron": "0 9 * * *"}
+    timer = run_now(owner(), create_timer(owner(), data).wakeup)
+    run = Execution.objects.get()
+    Execution.objects.update(status="succeeded", finished_at=timezone.now(), reply="Done")
+    multiply("conversations_conversation", room, ROOMS, id="'con_' || n", name="'many' || n")
+    sql(
+        "INSERT INTO conversations_member (conversation_id, principal_id, joined_at) SELECT "
+        f"'con_' || n, principal_id, now() FROM conversations_member, "
+        f"generate_series(1, {ROOMS}) n WHERE conversation_id = '{room}'"
+    )
+    where = {"conversation_id": f"'con_' || 1 + n % {ROOMS}"}
+    later = dict.fromkeys(["due_at", "rule_at", "look_at"], "due_at + n * interval '1 second'")
+    multiply("wakeups_wakeup", timer.id, WAKEUPS, id="'tmr_' || n", **where, **later)
+    at = f"(now() - ({FIRINGS} - n) * interval '7.7 seconds')"
+    serial = f"to_hex((extract(epoch FROM {at}) * 1e6)::bigint) || '00000000000'"
+    start = sql("SELECT now()")[0][0]
+    at, serial = (each.replace("now()", f"'{start}'::timestamptz") for each in (at, serial))
+    of = {"wakeup_id": f"'tmr_' || 1 + n % {WAKEUPS}", "message_id": f"'msg_' || {serial}"}
+    of |= where | dict.fromkeys(["due_at", "fired_at", "created_at"], at)
+    of["agent_id"] = "agent_id + n % 10"
+    for table, id in [
+        ("wakeups_firing", timer.firings.get().id),
+        ("conversations_message", run.message_id),
+        ("conversations_execution", run.id),
+    ]:
+        multiply(table, id, FIRINGS, id=f"'{id[:4]}' || {serial}", **of)
+    sql("VACUUM ANALYZE")
+    return run.id
+
+
+def _paths(execution: str) -> list[str]:
+    sections = [model._meta for model in admin.site._registry]
+    return [
+        *("/timers", "/timers?status=all", "/timers?agent=agent1", "/timers?q=nowhere"),
+        *("/timers?kind=reminder", "/timers?conversation=con_7", "/wakeups/tmr_7", "/account"),
+        *(f"/conversations{more}" for more in ("", "/con_7", "/con_7/members", "/con_7/timers")),
+        *("/executions", "/executions?agent=agent3", "/executions?status=failed"),
+        *(f"/executions/{execution}", "/agents", "/agents/agent0", "/agents/agent3", "/admin/"),
+        *(reverse(f"admin:{m.app_label}_{m.model_name}_changelist") for m in sections),
+    ]

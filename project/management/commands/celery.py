@@ -1,0 +1,22 @@
+from importlib import import_module
+
+import typer
+from django.conf import settings
+from django.db import connections
+
+from project.management.base import as_command, single_command
+from wakeful.errors import Refusal
+from wakeful.workspace import open_workspace
+
+app = single_command()
+Command = as_command(app)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def celery(context: typer.Context) -> None:
+    """Run Celery for Wakeful: `wakeful celery beat` once, and `wakeful celery worker`."""
+    if not settings.WAKEFUL_CELERY_BROKER_URL:
+        raise Refusal("Set WAKEFUL_CELERY_BROKER_URL first, such as redis://localhost:6379/0.")
+    open_workspace()
+    connections.close_all()
+    import_module("project.celery").app.start(context.args or ["--help"])

@@ -1,0 +1,19 @@
+import typer
+
+from project.management.base import as_command, single_command
+from wakeful.doctor import EXAMINATIONS
+from wakeful.workspace import open_workspace
+
+app = single_command()
+Command = as_command(app)
+
+
+@app.command()
+def doctor() -> None:
+    """Look for what would keep an agent from being woken. The status is 1 if anything is found."""
+    open_workspace()
+    found = {subject: list(examine()) for subject, examine in EXAMINATIONS.items()}
+    for subject, complaints in found.items():
+        for complaint in complaints or ["Fine."]:
+            print(f"{subject + ':':10}{complaint}")
+    raise typer.Exit(any(found.values()))

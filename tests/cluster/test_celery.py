@@ -1,0 +1,47 @@
+"""The second driver, on a real Redis."""
+
+import shutil
+import socket
+
+import pytest
+
+from tests.support.clients import eventually
+from tests.support.sites import WAKEFUL
+
+
+def test_celery_fires_and_runs_agents_alone_and_beside_a_cluster(new_site, receiver, tmp_path):
+    if not shutil.which("redis-server"):
+        pytest.skip("needs Redis")
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = str(unused.getsockname()[1])
+    redis = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", tmp_path]
+    new_site.start(*redis).wait_for("Ready to accept")
+    new_site.set(CELERY_BROKER_URL=f"redis://127.0.0.1:{port}/0", TIMER_MIN_SECONDS=1)
+    new_site.run("agent", "add", "bot", "--webhook", receiver.url)
+    new_site.serve("--no-worker")
+    worker, _ = [new_site.start(WAKEFUL, "celery", part) for part in ("worker", "beat")]
+    eventually(lambda: new_site.health() == 200, 90)
+
+    def each_of_twenty_is_answered_once(http, before):
+        timers = [
+            {"conversation": "bot", "text": "Go", "after_seconds": 1 + n % 3} for n in range(20)
+        ]
+        ids = [http.post("timers", json=timer).json()["id"] for timer in timers]
+        eventually(lambda: http.get("conversations/bot/messages").text.count("Done") == before + 20)
+        return sorted(ids) == sorted(call.json["wakeup"] for call in receiver.calls[before:])
+
+    with new_site.http(new_site.run("key", "create", "owner")) as http:
+        assert each_of_twenty_is_answered_once(http, 0)
+        new_site.cluster()
+        assert each_of_twenty_is_answered_once(http, 20)
+    worker.terminate()
+    assert worker.wait(60) == 0
+    assert "Traceback" not in worker.log
+    page = "admin:django_celery_beat_periodictask_changelist"
+    shown = f"from django.urls import reverse; print(reverse('{page}'))"
+    assert new_site.run("shell", "--no-imports", "-c", shown).startswith("/admin/")
+
+
+def test_beat_is_not_in_the_admin_otherwise(client, owner):
+    client.force_login(owner.principal)
+    assert "Periodic" not in client.get("/admin/").text

@@ -1,0 +1,48 @@
+"""A live home as one archive. To restore it is to unpack it."""
+
+import sqlite3
+import tarfile
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.conf import settings
+from django.db import connection
+
+from wakeful.errors import Refusal
+
+DATABASE = "wakeful.sqlite3"
+
+
+def back_up(target: Path) -> None:
+    if connection.vendor != "sqlite":
+        raise Refusal("This home uses PostgreSQL. Use pg_dump, and copy the data folder.")
+    if target.exists():
+        raise Refusal(f"{target} exists already.")
+    try:
+        # Made beside it and then moved, so that one that exists is whole.
+        with TemporaryDirectory(dir=target.parent) as scratch:
+            _write(Path(scratch).resolve())
+            Path(scratch, "archive").replace(target)
+    except OSError as error:
+        raise Refusal(f"{target} can't be written: {error.strerror}.") from None
+
+
+def _write(scratch: Path) -> None:
+    home, main = settings.WAKEFUL_HOME.resolve(), Path(connection.settings_dict["NAME"]).resolve()
+    databases = {main: DATABASE} | {p: f"matrix/{p.name}" for p in home.glob("matrix/*.db")}
+    live = {Path(f"{path}{end}") for path in databases for end in ("", "-wal", "-shm", "-journal")}
+    with tarfile.open(scratch / "archive", "w:gz", compresslevel=3) as archive:
+        for n, (path, name) in enumerate(databases.items()):
+            archive.add(_snapshot(path, scratch / str(n)), name)
+        for path in sorted(set(home.rglob("*")) - live - set(home.glob("wakeful-*.tar.gz"))):
+            if not path.is_relative_to(scratch):
+                with suppress(FileNotFoundError):  # An agent is at work there.
+                    archive.add(path, path.relative_to(home), recursive=False)
+
+
+def _snapshot(database: Path, copy: Path) -> Path:
+    """As of one instant, while writers go on."""
+    with closing(sqlite3.connect(database, timeout=30)) as source:
+        source.execute("VACUUM INTO ?", [str(copy)])
+    return copy

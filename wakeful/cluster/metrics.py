@@ -1,0 +1,77 @@
+"""What /metrics shows. It is read from the database, so any web server speaks for all processes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Count, F, Min, Q, QuerySet, Sum
+from django.utils import timezone
+from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from wakeful.conversations.models import Execution
+from wakeful.db.ids import first_id_at
+from wakeful.matrix.models import Delivery
+from wakeful.wakeups.models import ACTIVE, Firing, Heartbeat, Wakeup
+
+RECENT = timedelta(minutes=5)
+LATENESS_SECONDS = (0.01, 0.1, 1, 10, 60, 600)
+
+
+class Workspace(Collector):
+    def collect(self) -> Iterator[Metric]:
+        now = timezone.now()
+        yield _gauge("pollers", "Pollers that are alive.", Heartbeat.objects.alive(now).count())
+        yield from _wakeups(now)
+        yield from _firings(Firing.objects.filter(pk__gte=first_id_at("fir", now - RECENT)))
+        yield from _executions(now)
+        unsent = [Delivery.Status.PENDING, Delivery.Status.HELD]
+        deliveries = Delivery.objects.filter(status__in=unsent)
+        yield _by("matrix_deliveries", "Not yet in their rooms.", deliveries, "status", unsent)
+
+
+def _wakeups(now: datetime) -> Iterator[Metric]:
+    wakeups = Wakeup.objects.all()
+    due = wakeups.due(now).aggregate(count=Count("look_at"), oldest=Min("look_at"))
+    waited = (now - (due["oldest"] or now)).total_seconds()
+    yield _gauge("backlog", "Wake-ups that wait for a poller.", due["count"])
+    yield _gauge("backlog_oldest_seconds", "How long the oldest has waited.", waited)
+    yield _by("wakeups", "Wake-ups that may yet fire.", wakeups.active(), "status", ACTIVE)
+    yield _by("holds", "Wake-ups that are held.", wakeups.exclude(hold=""), "hold")
+
+
+def _firings(recent: QuerySet[Firing]) -> Iterator[Metric]:
+    yield _by("recent_firings", "In the last 5 minutes.", recent, "outcome", Firing.Outcome.values)
+    within = {
+        f"within{n}": Count("id", filter=Q(fired_at__lte=F("due_at") + timedelta(seconds=seconds)))
+        for n, seconds in enumerate(LATENESS_SECONDS)
+    }
+    posted = recent.filter(outcome=Firing.Outcome.POSTED)
+    counts = posted.aggregate(**within, all=Count("id"), total=Sum(F("fired_at") - F("due_at")))
+    total = (counts.pop("total") or timedelta()).total_seconds()
+    buckets = list(zip([*map(str, LATENESS_SECONDS), "+Inf"], counts.values(), strict=True))
+    meaning = "From due time to posting, in the last 5 minutes."
+    yield GaugeHistogramMetricFamily("wakeful_recent_lateness_seconds", meaning, buckets, total)
+
+
+def _executions(now: datetime) -> Iterator[Metric]:
+    queued, running = Execution.objects.queued(), Execution.objects.running()
+    yield _gauge("executions_queued", "Waiting for their agent.", queued.count())
+    yield _gauge("executions_running", "Under way.", running.filter(look_at__isnull=False).count())
+    recent = Execution.objects.filter(pk__gte=first_id_at("exe", now - RECENT))
+    meaning = "Made in the last 5 minutes."
+    yield _by("recent_executions", meaning, recent, "status", Execution.Status.values)
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"wakeful_{name}", meaning, value)
+
+
+def _by(
+    name: str, meaning: str, rows: QuerySet[Any], column: str, always: Sequence[str] = ()
+) -> Metric:
+    family = GaugeMetricFamily(f"wakeful_{name}", meaning, labels=[column])
+    counted: Iterable[Any] = rows.order_by().values_list(column).annotate(Count("pk"))
+    for label, count in (dict.fromkeys(always, 0) | dict(counted)).items():
+        family.add_metric([str(label)], count)
+    return family

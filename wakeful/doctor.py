@@ -1,0 +1,79 @@
+"""Looks for what would keep an agent from being woken. Each examination yields its complaints."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Count
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from wakeful.accounts.models import Agent, ModelAlias, Principal
+from wakeful.conversations.models import Execution
+from wakeful.matrix import state as matrix
+from wakeful.timing.words import counted
+from wakeful.wakeups.models import Heartbeat, Wakeup
+
+Complaints = Iterator[str]
+LEAST_FREE_BYTES = 200 * 2**20
+
+
+def home() -> Complaints:
+    folder = settings.WAKEFUL_HOME
+    if folder.stat().st_mode & 0o077 and any(p.stat().st_mode & 0o044 for p in folder.iterdir()):
+        yield f"Other users can read files in {folder}. Run: chmod 700 {folder}"
+    if (free := shutil.disk_usage(folder).free) < LEAST_FREE_BYTES:
+        yield f"Its disk has only {free // 2**20} MB free."
+    if settings.DEBUG:
+        yield "WAKEFUL_DEBUG is on, which shows settings to anyone who causes an error."
+
+
+def database() -> Complaints:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA quick_check(1)")
+            if (verdict := cursor.fetchone()[0]) != "ok":
+                yield f"It is damaged. Restore a backup. SQLite says: {verdict}"
+    its_time = Principal.objects.values_list(Now(), flat=True)[0]
+    if (skew := abs((timezone.now() - its_time).total_seconds())) > 1:
+        yield f"Its clock and this host's are {skew:.0f} seconds apart. Run NTP on both."
+
+
+def cluster() -> Complaints:
+    now = timezone.now()
+    if not Heartbeat.objects.alive(now).exists():
+        yield "None is running, so nothing fires. Start `wakeful serve` or `wakeful worker`."
+    if overdue := Wakeup.objects.all().due(now - timedelta(minutes=1)).count():
+        yield f"Overdue by more than a minute: {counted(overdue, 'wake-up')}."
+
+
+def wakeups() -> Complaints:
+    held = Wakeup.objects.exclude(hold="").order_by().values_list("hold").annotate(Count("id"))
+    for reason, count in held:
+        yield f"Held while {reason}: {counted(count, 'wake-up')}."
+    for id in Wakeup.objects.all().active().filter(streak__gt=0).values_list("id", flat=True)[:10]:
+        yield f"{id} is failing. Run: wakeful why {id}"
+
+
+def agents() -> Complaints:
+    for agent in Agent.objects.active():
+        if agent.command and not shutil.which(agent.command[0]):
+            yield f"The program of {agent}, {agent.command[0]}, is not found."
+        if retried := Execution.objects.queued().filter(agent=agent).exclude(error="").first():
+            yield f"{agent} is being tried again. {retried.error}"
+    for alias in ModelAlias.objects.exclude(key_variable=""):
+        if not os.environ.get(alias.key_variable):
+            yield f"The model {alias} needs the variable {alias.key_variable}, which is not set."
+
+
+EXAMINATIONS: dict[str, Callable[[], Complaints]] = {
+    "Home": home,
+    "Database": database,
+    "Cluster": cluster,
+    "Wake-ups": wakeups,
+    "Agents": agents,
+    "Matrix": lambda: iter(matrix.complaints()),
+}
