@@ -76,7 +76,7 @@ def _fill(room: str) -> str:
 
 
 def _paths(execution: str) -> list[str]:
-    sections = [model._meta for model in admin.site._registry]
+    sections = [model._meta for model in admin.site._registry if "celery" not in model.__module__]
     return [
         *("/timers", "/timers?status=all", "/timers?agent=agent1", "/timers?q=nowhere"),
         *("/timers?kind=reminder", "/timers?conversation=con_7", "/wakeups/tmr_7", "/account"),

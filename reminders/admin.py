@@ -31,5 +31,4 @@ class ReminderAdmin(WakeupAdmin):
     form = ReminderForm
     own_fields = ("agent", "model", "timeout_seconds", "allowed_tools")
     list_display = ["id", "start", "status", "due_at", "agent", "hold"]
-    list_select_related = ["agent"]
     list_filter = ["status", "agent"]

@@ -1,6 +1,7 @@
 """The poller and the dispatcher as real threads, with real agents."""
 
 import logging
+from datetime import timedelta
 
 import pytest
 from django.utils import timezone
@@ -9,8 +10,9 @@ from tests.support.clients import Client, eventually
 from tests.support.sites import is_gone
 from tests.support.webhooks import HANG, Answer
 from wakeful.cluster.poller import Poller
+from wakeful.conversations.leases import lease
 from wakeful.conversations.models import Execution
-from wakeful.wakeups.models import Heartbeat, Wakeup
+from wakeful.wakeups.models import Firing, Heartbeat, Wakeup
 
 
 @pytest.fixture
@@ -105,3 +107,18 @@ def test_held_reminders_are_counted_in_the_log(agent, caplog):
     with caplog.at_level(logging.INFO):
         Poller().step(timezone.now())
     assert "2 reminder(s) held: their agent's autonomy is disabled" in caplog.text
+
+
+def test_nothing_is_seen_before_its_time(poller, owner, room, monkeypatch):
+    monkeypatch.setattr("wakeful.cluster.poller.HEAD_START", timedelta(seconds=1))
+    due = Wakeup.objects.get(pk=owner.timer(room, after_seconds=2)["id"]).due_at
+    assert eventually(lambda: Firing.objects.exists() and timezone.now()) >= due
+
+
+def test_backlog_of_one_agent_does_not_starve_another(owner, agent):
+    agent("busy", capacity=100), agent("calm")
+    for _ in range(20):
+        owner.say(owner.post("conversations", {"name": "x", "lead": "busy"})["id"], "Go")
+    lease(5, timezone.now())
+    owner.say("calm", "Go")
+    assert [each.agent.name for each in lease(1, timezone.now())] == ["calm"]

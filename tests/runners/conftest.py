@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from wakeful.runners.brief import Brief
-from wakeful.runners.http import close_shared_client
+from wakeful.runners.http import close_shared_clients
 
 BRIEF = {
     "id": "exe_1",
@@ -40,6 +40,6 @@ def call():
         try:
             return await runner.call(brief)
         finally:
-            await close_shared_client()
+            await close_shared_clients()
 
     return lambda runner, **changes: asyncio.run(calling(runner, Brief(**BRIEF | changes)))

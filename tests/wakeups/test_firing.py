@@ -205,7 +205,7 @@ def test_poller_passes_over_rows_that_another_has(clock, ada, room):
     first, second = (ada.timer(room, after_seconds=seconds) for seconds in (10, 11))
     clock.skip(seconds=11)
     with transaction.atomic():
-        Wakeup.objects.all().due(timezone.now()).claim(1)
+        assert Wakeup.objects.all().due(timezone.now()).claim(1)
         together([fire])
     assert (status(ada, first), status(ada, second)) == ("pending", "fired")
 

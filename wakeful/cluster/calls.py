@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from threading import Thread
 from typing import Any, Generic, TypeVar
 
-from wakeful.runners.http import close_shared_client
+from wakeful.runners.http import close_shared_clients
 
 S = TypeVar("S")
 R = TypeVar("R")
@@ -56,4 +56,4 @@ async def _end_other_tasks() -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
-    await close_shared_client()
+    await close_shared_clients()

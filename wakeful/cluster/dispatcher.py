@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.utils import timezone
 
+from wakeful.cluster.bursts import help_to_fire
 from wakeful.cluster.calls import Calls
 from wakeful.cluster.loop import IDLE, Loop
 from wakeful.cluster.runners import runner_of
@@ -14,7 +15,7 @@ from wakeful.conversations import leases
 from wakeful.conversations.attendants import attendant_of
 from wakeful.conversations.briefs import brief_for
 from wakeful.conversations.models import Execution
-from wakeful.conversations.results import settle_all
+from wakeful.conversations.results import attempts_held, settle_all
 from wakeful.conversations.signals import dispatchers
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
@@ -22,7 +23,7 @@ from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply
 
 logger = logging.getLogger(__name__)
 
-LEASE_AT_ONCE = 32
+LEASE_AT_ONCE = 16
 """So that the first of a burst need not wait for the last, and the other workers get a share."""
 
 
@@ -38,9 +39,13 @@ class Dispatcher(Loop):
         self.renewed_at = timezone.now()
 
     def step(self, now: datetime) -> datetime:
+        if help_to_fire(now):
+            now = timezone.now()
         self._tend_calls(now)
         room = min(settings.WAKEFUL_WORKER_CAPACITY - len(self.calls), LEASE_AT_ONCE)
         started = leases.lease(room, now)
+        if len(started) == LEASE_AT_ONCE:
+            dispatchers.ring()
         for attempt in started:
             self.calls.start(attempt, _run(attempt, runner_of(attempt), brief_for(attempt, now)))
         look_at = leases.next_look(now)
@@ -71,7 +76,7 @@ class Dispatcher(Loop):
         if not timedelta() <= now - self.renewed_at < self.renew_every:
             leases.renew(attempts, now)
             self.renewed_at = now
-        held = Execution.objects.attempts_held(attempts)
+        held = attempts_held(attempts)
         self.calls.cancel(lambda attempt: (attempt.pk, attempt.attempt) not in held)
 
 

@@ -6,8 +6,9 @@ import socket
 import time
 from datetime import datetime, timedelta
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Count
+from django.utils import timezone
 
 from wakeful.cluster.loop import Loop
 from wakeful.wakeups.firing import BATCH_SIZE, fire_due
@@ -18,7 +19,10 @@ from wakeful.wakeups.signals import pollers
 logger = logging.getLogger(__name__)
 
 BEAT_EVERY = STALE_AFTER / 3
+COUNT_HOLDS_EVERY = timedelta(seconds=15)
 REPEAT_HOLDS_EVERY = timedelta(minutes=5)
+HEAD_START = timedelta(milliseconds=30)
+"""A batch is written so much before its time, and committed at its time."""
 BREATH = timedelta(milliseconds=20)
 """Left to another poller that has the due rows, or to SQLite's other writers."""
 
@@ -31,6 +35,7 @@ class Poller(Loop):
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self.beat_at: datetime | None = None
         self.holds: dict[tuple[str, str], int] = {}
+        self.holds_counted_at: datetime | None = None
         self.holds_logged_at: datetime | None = None
 
     def step(self, now: datetime) -> datetime:
@@ -38,6 +43,7 @@ class Poller(Loop):
         # After firing: a poller that can't fire must not look alive.
         if self.beat_at is None or not timedelta() <= now - self.beat_at < BEAT_EVERY:
             self._beat(now)
+        if self.holds_counted_at is None or abs(now - self.holds_counted_at) >= COUNT_HOLDS_EVERY:
             self._log_holds(now)
         next_beat = (self.beat_at or now) + BEAT_EVERY
         return min(again_at or next_beat, next_beat)
@@ -47,9 +53,14 @@ class Poller(Loop):
 
     def _fire(self, now: datetime) -> datetime | None:
         look_at = Wakeup.objects.all().next_look()
-        if look_at is None or look_at > now:
-            return look_at
-        handled = fire_due(now)
+        # On SQLite, a head start would keep every other writer waiting.
+        head_start = HEAD_START if connection.vendor == "postgresql" else timedelta()
+        if look_at is None or look_at - head_start > now:
+            return look_at and look_at - head_start
+        with transaction.atomic():
+            handled = fire_due(max(now, look_at))
+            if look_at > now:
+                time.sleep(max(0, (look_at - timezone.now()).total_seconds()))
         if handled == BATCH_SIZE and connection.vendor == "sqlite":
             time.sleep(BREATH.total_seconds())
         return now if handled else now + BREATH
@@ -62,6 +73,7 @@ class Poller(Loop):
 
     def _log_holds(self, now: datetime) -> None:
         """When the counts change, and now and then while they don't."""
+        self.holds_counted_at = now
         held = Wakeup.objects.exclude(hold="").order_by().values_list("kind", "hold")
         holds = {(kind, hold): count for kind, hold, count in held.annotate(Count("kind"))}
         if holds != self.holds or now - (self.holds_logged_at or now) >= REPEAT_HOLDS_EVERY:

@@ -19,6 +19,7 @@ from django_q.cluster import Sentinel
 from wakeful.cluster.housekeeping import schedule_housekeeping
 from wakeful.db.locks import exclusively
 from wakeful.db.plans import tune_lasting_connections
+from wakeful.runners.http import tls_context
 from wakeful.workspace import open_workspace
 
 logger = logging.getLogger(__name__)
@@ -39,7 +40,9 @@ def run_cluster(parent: int | None = None) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
     os.register_at_fork(after_in_child=_follow_the_sentinel)
+    tls_context()  # Slow the first time, which must not be when an agent is due.
     gc.freeze()  # Keeps the children's collections short, and their memory shared.
+    gc.set_threshold(50_000)  # A batch makes that many objects, and frees them all by itself.
     with tempfile.TemporaryFile() as tasks, tempfile.TemporaryFile() as results:
         sentinel.task_queue._rlock = FileLock(tasks)
         sentinel.result_queue._rlock = FileLock(results)

@@ -9,6 +9,7 @@ from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from wakeful.console.pages import go_to, is_htmx, submit
+from wakeful.console.widgets import Select
 from wakeful.conversations.callers import Caller
 from wakeful.wakeups.confirmations import description_of
 from wakeful.wakeups.creating import Created
@@ -29,7 +30,7 @@ class Composer(forms.Form):
         is_fixed = self["here"].value() in (True, "True")
         self.fields["conversation"] = forms.ChoiceField(
             choices=list(caller.conversations().values_list("id", "name")),
-            widget=forms.HiddenInput if is_fixed else forms.Select,
+            widget=forms.HiddenInput if is_fixed else Select,
             error_messages={"required": "Start a conversation first: a wake-up posts in one."},
         )
 

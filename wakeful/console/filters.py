@@ -1,5 +1,6 @@
 """The bars above lists. A choice that is none of those offered counts as no choice."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -7,6 +8,7 @@ from django.db.models import Q, QuerySet
 
 from wakeful.accounts.models import Agent
 from wakeful.console.rows import agents_known_to, waking
+from wakeful.console.widgets import Select
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.wakeups.models import ACTIVE, ALL, Status, Wakeup, WakeupQuerySet
@@ -16,7 +18,8 @@ TRIGGERS = [("chat", "Chat"), *KINDS[:2], ("schedule", "Scheduled")]
 
 
 def choice(label: str, everything: str, choices: Any) -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, required=False, choices=[("", everything), *choices])
+    offered = [("", everything), *choices]
+    return forms.ChoiceField(label=label, required=False, choices=offered, widget=Select)
 
 
 class Filter(forms.Form):
@@ -32,7 +35,10 @@ class Filter(forms.Form):
 
 class WakeupFilter(Filter):
     q = forms.CharField(
-        label="Search", required=False, widget=forms.SearchInput({"placeholder": "Search"})
+        label="Search",
+        required=False,
+        max_length=200,
+        widget=forms.SearchInput({"placeholder": "Search"}),
     )
     kind = choice("Kind", "Any kind", KINDS)
     status = choice("Status", "Upcoming", [*Status.choices, (ALL, "All")])
@@ -48,7 +54,7 @@ class WakeupFilter(Filter):
         if "agent" in chosen:
             rows = rows.filter(waking(Agent.objects.get(name=chosen["agent"])))
         if "q" in chosen:
-            rows = rows.filter(Q(text__icontains=chosen["q"]) | Q(id=chosen["q"].lower()))
+            rows = rows.filter(Q(text__iregex=re.escape(chosen["q"])) | Q(id=chosen["q"].lower()))
         return rows if self.looks_ahead else rows.reverse()
 
 
@@ -57,6 +63,8 @@ class ExecutionFilter(Filter):
     status = choice("Status", "Any status", Execution.Status.choices)
 
     def narrow(self, rows: QuerySet[Execution]) -> QuerySet[Execution]:
+        if self.chosen.get("status") == Execution.Status.RUNNING:
+            rows = rows.filter(look_at__isnull=False)  # Which has an index.
         return rows.filter(
             **{"agent__name" if n == "agent" else n: v for n, v in self.chosen.items()}
         )

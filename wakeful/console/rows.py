@@ -4,7 +4,9 @@ import json
 from dataclasses import dataclass
 from datetime import date
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+from django.db.models.lookups import Contains
 from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Principal
@@ -86,7 +88,8 @@ def rows_of(caller: Caller, wakeups: WakeupQuerySet[Wakeup], limit: int) -> list
 def waking(agent: Principal) -> Q:
     """Its reminders, and what mentions it, or goes to it as the lead."""
     spellings = {f'"{agent.name}"', json.dumps(agent.name)}
-    mentioned = Q(*(Q(mentions__icontains=each) for each in spellings), _connector=Q.OR)
+    as_text = Cast("mentions", TextField())
+    mentioned = ~Q(mentions=[]) & Q(*(Contains(as_text, s) for s in spellings), _connector=Q.OR)
     led = Conversation.objects.filter(lead=agent.pk)
     return Q(agent=agent.pk) | mentioned | Q(agent=None, mentions=[], conversation__in=led)
 

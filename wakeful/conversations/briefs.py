@@ -1,14 +1,16 @@
 """Gathering what an agent is told."""
 
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.principals import SYSTEM
 from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.tokens import token_for
+from wakeful.db.compiled import compiled
 from wakeful.runners.brief import Brief, Said
 from wakeful.timing import find_zone, rfc3339
 
@@ -43,25 +45,28 @@ def brief_for(execution: Execution, now: datetime) -> Brief:
 
 
 def _history(execution: Execution) -> list[Said]:
-    """What came before the message in its thread, and the replies made while it waited."""
-    limit = (
-        settings.WAKEFUL_HISTORY_LIMIT
-        if execution.history_limit is None
-        else execution.history_limit
+    own = execution.history_limit
+    if not (limit := settings.WAKEFUL_HISTORY_LIMIT if own is None else own):
+        return []
+    where = execution.conversation_id, execution.thread_id, execution.message_id
+    rows = _said_before(
+        *where, limit=limit, in_thread=bool(where[1]), with_replies=not execution.coordinates
     )
-    thread = execution.thread_id
-    here = (Q(thread=thread) | Q(pk=thread)) if thread else Q(thread=None)
-    earlier = Q(pk__lt=execution.message_id)
-    if not execution.coordinates:
-        earlier |= Q(pk__gt=execution.message_id, origin=Message.REPLY)
-    messages = Message.objects.filter(
-        here, earlier, conversation=execution.conversation_id, silent=False
-    )
-    rows = messages.order_by("-id").values_list("author__name", "text", "created_at")
     return [
         Said(author=author or SYSTEM, text=text, sent_at=rfc3339(sent_at))
-        for author, text, sent_at in reversed(list(rows[:limit]))
+        for author, text, sent_at in reversed(rows)
     ]
+
+
+@compiled
+def _said_before(
+    room: str, thread: str | None, message: str, *, limit: int, in_thread: bool, with_replies: bool
+) -> QuerySet[Any, Any]:
+    """What came before the message in its thread, and the replies made while it waited."""
+    here = (Q(thread=thread) | Q(pk=thread)) if in_thread else Q(thread=None)
+    earlier = Q(pk__lt=message) | (Q(pk__gt=message, origin=Message.REPLY) if with_replies else Q())
+    messages = Message.objects.filter(here, earlier, conversation=room, silent=False)
+    return messages.order_by("-id").values_list("author__name", "text", "created_at")[:limit]
 
 
 def _team_replies(execution: Execution) -> list[Said]:

@@ -10,7 +10,7 @@ from wakeful.conversations.attendants import attendant_of
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.leases import reap
 from wakeful.conversations.models import Execution
-from wakeful.conversations.results import settle
+from wakeful.conversations.results import attempts_held, settle
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Conflict, Forbidden, TooLarge, quote
 from wakeful.runners.outcomes import Failed, Outcome, Reply, Usage
@@ -44,9 +44,7 @@ def complete(caller: Caller, execution: Execution, outcome: Outcome) -> Executio
         raise Forbidden("Only its own agent completes an execution, with its token or a key.")
     if execution.deferred:
         reap(now)  # Too late is too late, even while no cluster runs.
-    if isinstance(outcome, Reply) and Execution.objects.attempts_held([attempt]) == {
-        (attempt.pk, attempt.attempt)
-    }:
+    if isinstance(outcome, Reply) and (attempt.pk, attempt.attempt) in attempts_held([attempt]):
         outcome = async_to_sync(attendant_of(execution).after)(execution, outcome)
     with transaction.atomic():
         accepted = settle(attempt, outcome, now)

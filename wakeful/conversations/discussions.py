@@ -26,8 +26,8 @@ def agent_post(message: Message, lineage: dict[str, Any]) -> Post:
 
 def lock_for(texts: Iterable[tuple[str, str]]) -> None:
     """Before `agent_post`: keeps a /stop, or another reply, from slipping past its counting."""
-    ids = [conversation_id for conversation_id, text in texts if "@" in text]
-    list(Conversation.objects.select_for_update(no_key=True).filter(pk__in=ids).order_by("id"))
+    if ids := [conversation_id for conversation_id, text in texts if "@" in text]:
+        list(Conversation.objects.select_for_update(no_key=True).filter(pk__in=ids).order_by("id"))
 
 
 def end_discussion(conversation: Conversation, now: datetime) -> None:

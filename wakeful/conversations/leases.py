@@ -4,44 +4,40 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
+from random import random
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, Value
-from django.db.models.functions import Coalesce
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
-from wakeful.accounts.models import Agent
-from wakeful.conversations.models import Execution
+from wakeful.accounts.models import Agent, Principal
+from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.results import settle
+from wakeful.db import bulk
+from wakeful.db.compiled import compiled
+from wakeful.db.drafts import columns, load
 from wakeful.runners.outcomes import Lost, timed_out
 
 Lane = tuple[str, str | None]
 """A conversation and a thread. In each, an agent runs one execution at a time."""
-
-PAGE = 50
+Rows = QuerySet[Any, Any]
 
 
 def lease(limit: int, now: datetime) -> list[Execution]:
     """Start up to `limit` executions: each agent's oldest, within its capacity."""
-    waiting = Agent.objects.filter(Exists(Execution.objects.queued().filter(agent=OuterRef("pk"))))
-    if limit <= 0 or not waiting.exists():
+    if limit <= 0 or not _anything_queued():
         return []
     with transaction.atomic():
         # The lock on an agent is what makes its capacity hold across dispatchers.
-        locked = waiting.select_for_update(no_key=True, of=["self"]).order_by("pk")
-        ids = list(islice(_startable(dict(locked.values_list("pk", "capacity")), now), limit))
-        if not ids:
+        agents = {agent.pk: agent for agent in load(Agent, _lock_awaited_agents())}
+        if not (ids := list(islice(_startable(agents.values(), now), limit))):
             return []
-        Execution.objects.queued().filter(pk__in=ids).update(
-            status=Execution.Status.RUNNING,
-            attempt=F("attempt") + 1,
-            deferred=False,
-            look_at=_lease_end(now),
-            started_at=now,
-            first_tried_at=Coalesce("first_tried_at", Value(now)),
-        )
-        started = Execution.objects.running().filter(pk__in=ids).order_by("id")
-        return list(started.select_related("agent", "message__author", "requester"))
+        locked = load(Execution, _lock_executions(ids))
+        started = [each for each in locked if each.status == Execution.Status.QUEUED]
+        bulk.update(Execution, [_start(each, now) for each in started])
+        _attach_relations(started, agents)
+    return started
 
 
 def renew(attempts: Collection[Execution], now: datetime) -> None:
@@ -63,42 +59,105 @@ def reap(now: datetime) -> None:
 
 def next_look(now: datetime) -> datetime | None:
     """When a lease next runs out, or a retry comes due."""
-    under_way = Execution.objects.under_way(now).order_by("look_at")
-    return under_way.values_list("look_at", flat=True).first()
+    return next((look_at for (look_at,) in _next_look(now)), None)
 
 
-def _startable(capacities: dict[int, int], now: datetime) -> Iterator[str]:
+def _startable(agents: Collection[Agent], now: datetime) -> Iterator[str]:
     running: Counter[int] = Counter()
     busy: dict[int, set[Lane]] = defaultdict(set)
-    under_way = Execution.objects.under_way(now).order_by()
-    rows = under_way.values_list("agent", "status", "conversation", "thread_id")
-    for agent, status, conversation, thread in rows:
-        running[agent] += status == Execution.Status.RUNNING
-        busy[agent].add((conversation, thread))
-    # The least served go first, so that one agent's backlog can't starve another.
-    for agent in sorted(capacities, key=running.__getitem__):
-        free = max(0, capacities[agent] - running[agent])
-        yield from islice(_first_of_each_lane(agent, busy[agent]), free)
+    for agent_id, status, conversation, thread in _under_way(now):
+        running[agent_id] += status == Execution.Status.RUNNING
+        busy[agent_id].add((conversation, thread))
+    # The least served go first, and equals by lot, so that no backlog starves another agent.
+    for agent in sorted(agents, key=lambda each: (running[each.pk], random())):
+        free = max(0, agent.capacity - running[agent.pk])
+        yield from islice(_first_of_each_lane(agent.pk, busy[agent.pk], free), free)
 
 
-def _first_of_each_lane(agent: int, busy: set[Lane]) -> Iterator[str]:
-    queued = Execution.objects.queued().filter(agent=agent).order_by("id")
+def _first_of_each_lane(agent: int, busy: set[Lane], wanted: int) -> Iterator[str]:
+    page = 10 if wanted <= 10 else 100
     while True:
-        page = queued.exclude(_in_lanes(busy)).values_list("id", "conversation", "thread_id")
-        rows = list(page[:PAGE])
-        for id, conversation, thread in rows:
+        rooms = [conversation for conversation, thread in busy if thread is None]
+        threads = [thread for _, thread in busy if thread]
+        for id, conversation, thread in (rows := _queue_of(agent, rooms, threads, limit=page)):
             if (conversation, thread) not in busy:
                 busy.add((conversation, thread))
                 yield id
-        if len(rows) < PAGE:
+        if len(rows) < page:
             return
 
 
-def _in_lanes(lanes: set[Lane]) -> Q:
-    rooms = [conversation for conversation, thread in lanes if thread is None]
-    threads = [thread for _, thread in lanes if thread]
-    return Q(conversation__in=rooms, thread_id=None) | Q(thread_id__in=threads)
+def _start(execution: Execution, now: datetime) -> dict[str, Any]:
+    changes = {
+        "id": execution.id,
+        "status": Execution.Status.RUNNING,
+        "attempt": execution.attempt + 1,
+        "deferred": False,
+        "look_at": _lease_end(now),
+        "started_at": now,
+        "first_tried_at": execution.first_tried_at or now,
+    }
+    vars(execution).update(changes)
+    return changes
+
+
+def _attach_relations(executions: list[Execution], agents: dict[int, Agent]) -> None:
+    """A run is a coroutine, which may make no query."""
+    messages = {m.id: m for m in load(Message, _messages([e.message_id for e in executions]))}
+    wanted = {m.author_id for m in messages.values()} | {e.requester_id for e in executions}
+    people = {id: load(Principal, _principal(id))[0] for id in wanted if id}
+    for each in executions:
+        each.agent, each.message = agents[each.agent_id], messages[each.message_id]
+        each.requester = people.get(each.requester_id or 0)
+        each.message.author = people.get(each.message.author_id or 0)
 
 
 def _lease_end(now: datetime) -> datetime:
     return now + timedelta(seconds=settings.WAKEFUL_LEASE_SECONDS)
+
+
+@compiled
+def _anything_queued() -> Rows:
+    return Execution.objects.queued().order_by("agent_id", "id").values_list("id")[:1]
+
+
+@compiled
+def _lock_awaited_agents() -> Rows:
+    # Not Exists(), for which PostgreSQL would read through the whole queue.
+    oldest = Execution.objects.queued().filter(agent=OuterRef("pk")).order_by("id").values("id")
+    awaited = Agent.objects.alias(oldest=Subquery(oldest[:1])).filter(oldest__isnull=False)
+    return awaited.select_for_update(no_key=True).order_by("pk").values_list(*columns(Agent))
+
+
+@compiled
+def _under_way(now: datetime) -> Rows:
+    under_way = Execution.objects.under_way(now).order_by("look_at")
+    return under_way.values_list("agent", "status", "conversation", "thread_id")
+
+
+@compiled
+def _next_look(now: datetime) -> Rows:
+    return Execution.objects.under_way(now).order_by("look_at").values_list("look_at")[:1]
+
+
+@compiled
+def _queue_of(agent: int, busy_rooms: list[str], busy_threads: list[str], *, limit: int) -> Rows:
+    in_busy_lane = Q(conversation__in=busy_rooms, thread_id=None) | Q(thread_id__in=busy_threads)
+    queued = Execution.objects.queued().filter(agent=agent).exclude(in_busy_lane)
+    return queued.order_by("id").values_list("id", "conversation", "thread_id")[:limit]
+
+
+@compiled
+def _lock_executions(ids: list[str]) -> Rows:
+    locked = Execution.objects.filter(pk__in=ids).select_for_update(no_key=True)
+    return locked.order_by("id").values_list(*columns(Execution))
+
+
+@compiled
+def _messages(ids: list[str]) -> Rows:
+    return Message.objects.filter(pk__in=ids).order_by().values_list(*columns(Message))
+
+
+@compiled
+def _principal(id: int) -> Rows:
+    return Principal.objects.filter(pk=id).order_by().values_list(*columns(Principal))

@@ -17,6 +17,7 @@ from wakeful.conversations.posting import Post, notice, publish
 from wakeful.conversations.rosters import roster_of
 from wakeful.conversations.signals import dispatchers, executions_ended
 from wakeful.db import bulk
+from wakeful.db.compiled import compiled
 from wakeful.errors import Conflict
 from wakeful.runners.outcomes import Deferred, Failed, Lost, Outcome, Reply, Unreachable
 
@@ -43,7 +44,7 @@ def settle_all(results: Sequence[tuple[Execution, Outcome]], now: datetime) -> l
     """Record and post the outcomes of those attempts that still hold their leases."""
     settled = [_with(attempt, _changes(attempt, outcome, now)) for attempt, outcome in results]
     lock_for((each.conversation_id, each.reply) for each in settled)
-    held = Execution.objects.select_for_update(no_key=True).attempts_held(settled)
+    held = attempts_held(settled, lock=True)
     settled = [each for each in settled if (each.pk, each.attempt) in held]
     bulk.update(Execution, [{name: vars(each)[name] for name in SETTLED} for each in settled])
     for each in settled:
@@ -56,6 +57,20 @@ def settle_all(results: Sequence[tuple[Execution, Outcome]], now: datetime) -> l
             if "@" in each.reply:
                 publish(_posts(each, now))
     return settled
+
+
+def attempts_held(attempts: Sequence[Execution], *, lock: bool = False) -> set[tuple[str, int]]:
+    """The id and number of those that have been neither stopped nor given up for lost."""
+    rows = _standing([each.pk for each in attempts], lock=lock)
+    return {(id, attempt) for id, attempt, status in rows if status == Status.RUNNING}
+
+
+@compiled
+def _standing(ids: list[str], *, lock: bool) -> QuerySet[Any, Any]:
+    rows = (
+        Execution.objects.filter(pk__in=ids).order_by("id").values_list("id", "attempt", "status")
+    )
+    return rows.select_for_update(no_key=True) if lock else rows
 
 
 def cancel_executions(executions: QuerySet[Execution], reason: str, now: datetime) -> int:

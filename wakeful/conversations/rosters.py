@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from wakeful.accounts.models import Team
 from wakeful.conversations.models import Member
+from wakeful.db.compiled import compiled
 
 
 class Seat(NamedTuple):
@@ -63,15 +66,7 @@ class Roster:
 def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict[str, Roster]:
     """Of the teams, only those among `mentions` are looked for."""
     rosters: dict[str, Roster] = defaultdict(Roster)
-    members = Member.objects.filter(
-        conversation__in=set(conversation_ids), principal__is_active=True
-    )
-    rows = members.values_list(
-        *("conversation", "conversation__lead", "principal", "principal__name"),
-        *("principal__is_agent", "principal__agent__autonomy"),
-        "principal__agent__daily_budget_usd",
-    )
-    for conversation_id, lead_id, *values in rows:
+    for conversation_id, lead_id, *values in _members_of(set(conversation_ids)):
         roster, seat = rosters[conversation_id], Seat(*values)
         roster.lead_id = lead_id
         roster.by_name[seat.name] = roster.by_id[seat.id] = seat
@@ -84,3 +79,13 @@ def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict
 
 def roster_of(conversation_id: str, mentions: Iterable[str] = ()) -> Roster:
     return rosters_of([conversation_id], mentions)[conversation_id]
+
+
+@compiled
+def _members_of(conversation_ids: set[str]) -> QuerySet[Any, Any]:
+    members = Member.objects.filter(conversation__in=conversation_ids, principal__is_active=True)
+    return members.values_list(
+        *("conversation", "conversation__lead", "principal", "principal__name"),
+        *("principal__is_agent", "principal__agent__autonomy"),
+        "principal__agent__daily_budget_usd",
+    )

@@ -5,11 +5,14 @@ it, and on SQLite they split a batch, so that the number of queries would grow w
 """
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import orjson
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Field, Model
+
+from wakeful.db.cursors import lean_cursor
 
 Row = Mapping[str, Any]
 
@@ -26,8 +29,9 @@ def insert(objects: Sequence[Model], *, replacing: bool = False) -> None:
         changes = ", ".join(f"{name} = excluded.{name}" for name in names)
         conflict = f"ON CONFLICT ({_quoted(meta.pk.attname)}) DO UPDATE SET {changes}"
     if connection.vendor == "postgresql":
-        sql = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {_rows(table)} {conflict}"
-        _with_json(sql, rows)
+        values, source, data = _as_json(table, [field.attname for field in fields], rows)
+        selected = f"SELECT {', '.join(values)} FROM {source}"
+        _execute(f"INSERT INTO {table} ({columns}) {selected} {conflict}", data)
     else:
         marks = ", ".join(["%s"] * len(names))
         _for_each(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {conflict}", fields, rows)
@@ -42,9 +46,9 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
     names = [name for name in rows[0] if name != "id"]
     table, columns = _quoted(model._meta.db_table), [_quoted(name) for name in names]
     if connection.vendor == "postgresql":
-        changes = ", ".join(f"{column} = new.{column}" for column in columns)
-        sql = f"UPDATE {table} SET {changes} FROM {_rows(table)} new WHERE {table}.id = new.id"
-        _with_json(sql, rows)
+        (*values, id), source, data = _as_json(table, [*names, "id"], rows)
+        changes = ", ".join(map("{} = {}".format, columns, values))
+        _execute(f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.id = {id}", data)
     else:
         by_name = {field.attname: field for field in model._meta.concrete_fields}
         changes = ", ".join(f"{column} = %s" for column in columns)
@@ -52,14 +56,26 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
         _for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, rows)
 
 
-def _rows(table: str) -> str:
-    return f"json_populate_recordset(NULL::{table}, %s)"
+def _as_json(table: str, names: Sequence[str], rows: Sequence[Row]) -> tuple[list[str], str, Any]:
+    """An expression for each column, the FROM that gives them, and its parameters.
+
+    Most columns are the same all through a batch. Those are sent, and parsed, once.
+    """
+    columns = dict(zip(names, zip(*map(itemgetter(*names), rows), strict=True), strict=True))
+    same = {n: all_[0] for n, all_ in columns.items() if all_.count(all_[0]) == len(rows)}
+    varying = [name for name in names if name not in same]
+    own = [{name: row[name] for name in varying} for row in rows]
+    values = [f"{'same' if name in same else 'own'}.{_quoted(name)}" for name in names]
+    source = (
+        f"json_populate_record(NULL::{table}, %s::json) same, "
+        f"json_populate_recordset(NULL::{table}, %s::json) own"
+    )
+    return values, source, [orjson.dumps(each).decode() for each in (same, own)]
 
 
-def _with_json(sql: str, rows: Sequence[Row]) -> None:
-    with connection.cursor() as cursor:
-        # What is no JSON is no column either: an instance's own state.
-        cursor.execute(sql, [orjson.dumps(rows, default=lambda _: None).decode()])
+def _execute(sql: str, parameters: Any) -> None:
+    with lean_cursor() as cursor:
+        cursor.execute(sql, parameters)
 
 
 def _for_each(sql: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]) -> None:

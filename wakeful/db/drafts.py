@@ -1,10 +1,11 @@
 """Model instances at a tenth of the usual cost, which would be half of all the work of firing."""
 
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS
-from django.db.models import Model, QuerySet
+from django.db.models import Model
 from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=Model)
@@ -21,11 +22,15 @@ def draft(model: type[M], /, **values: Any) -> M:
     return row
 
 
-def load(rows: QuerySet[M]) -> list[M]:
-    """Like `list(rows)`, where no related rows are asked for."""
-    model, loaded = rows.model, []
-    names = [field.attname for field in model._meta.concrete_fields]
-    for values in rows.values_list(*names):
+@cache
+def columns(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
+
+
+def load(model: type[M], rows: Iterable[Sequence[Any]]) -> list[M]:
+    """From rows of all its `columns`."""
+    names, loaded = columns(model), []
+    for values in rows:
         row, state = model.__new__(model), ModelState()
         state.adding, state.db = False, DEFAULT_DB_ALIAS
         row.__dict__ = dict(zip(names, values, strict=True), _state=state)

@@ -22,5 +22,6 @@ def tune_lasting_connections() -> None:
 
 def _tune(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     if connection.vendor == "postgresql":
+        connection.connection.prepare_threshold = 5  # For `lean_cursor`; Django's never prepare.
         with connection.cursor() as cursor:
             cursor.execute("; ".join(SETTINGS))

@@ -2,35 +2,63 @@
 
 import asyncio
 import ssl
+from collections.abc import AsyncIterable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, lru_cache
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import httpx2
 
 from wakeful.runners.outcomes import TooMuchOutput
 
 BUSY_STATUSES = (429, 502, 503, 504)
-NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+CONNECT_SECONDS = 10
+"""The execution's own time-out bounds everything after the connection."""
+IDLE_SECONDS = 1
+"""An idle connection that the server closes as it is reused would count as a lost run."""
 
 
 def shared_client() -> httpx2.AsyncClient:
     return _client_of(asyncio.get_running_loop())
 
 
-async def close_shared_client() -> None:
+def shared_session() -> aiohttp.ClientSession:
+    """For webhooks. A call costs a quarter of one in httpx, which the model SDK needs."""
+    return _session_of(asyncio.get_running_loop())
+
+
+async def close_shared_clients() -> None:
     await shared_client().aclose()
+    await shared_session().close()
+
+
+@cache
+def _session_of(loop: asyncio.AbstractEventLoop) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=tls_context()),
+        timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
+        headers={"user-agent": "Wakeful"},
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )
+
+
+@lru_cache(maxsize=1024)
+def proxy_for(url: str) -> str | None:
+    """By the usual variables. aiohttp would look them up on a thread at each call."""
+    parts = urlsplit(url)
+    return None if proxy_bypass(parts.hostname or "") else getproxies().get(parts.scheme)
 
 
 @cache
 def _client_of(loop: asyncio.AbstractEventLoop) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(
         headers={"user-agent": "Wakeful"},
-        # The execution's own time-out bounds everything after the connection.
-        timeout=httpx2.Timeout(None, connect=10),
-        # An idle connection that the server closes as it is reused would count as a lost run.
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
         limits=httpx2.Limits(
-            max_connections=None, max_keepalive_connections=20, keepalive_expiry=1
+            max_connections=None, max_keepalive_connections=20, keepalive_expiry=IDLE_SECONDS
         ),
     )
 
@@ -40,18 +68,18 @@ def tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-async def read_text(response: httpx2.Response, most_bytes: int) -> str:
+async def read_text(chunks: AsyncIterable[bytes], charset: str | None, most_bytes: int) -> str:
     body = bytearray()
-    async for chunk in response.aiter_bytes():
+    async for chunk in chunks:
         body += chunk
         if len(body) > most_bytes:
             raise TooMuchOutput
-    return body.decode(response.encoding or "utf-8", "replace")
+    return body.decode(charset or "utf-8", "replace")
 
 
-def retry_after(response: httpx2.Response) -> float:
+def retry_after(headers: Mapping[str, str]) -> float:
     """The seconds that the server asks us to wait, or 0."""
-    value = response.headers.get("retry-after", "").strip()
+    value = headers.get("retry-after", "").strip()
     try:
         if value[:1].isdigit():
             return float(value)

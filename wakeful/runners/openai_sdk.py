@@ -34,7 +34,7 @@ async def complete(
         said = error.response.text.replace(key, "[key]") if endpoint.key_variable else error.body
         if error.status_code in BUSY_STATUSES and error.code != "insufficient_quota":
             text = f"Its model's endpoint answered {error.status_code}."
-            return Unreachable(text, retry_after(error.response))
+            return Unreachable(text, retry_after(error.response.headers))
         return Failed(f"Its model's endpoint answered {error.status_code}: {quote(said, 300)}")
     except (openai.APIError, AttributeError, LookupError, TypeError, ValueError):
         return Failed("Its model's endpoint answered with something that is no chat completion.")

@@ -66,4 +66,5 @@ class Probe:
         ):
             if not response.is_success and response.status_code not in SAYS_NO:
                 raise Broken(f"it answered {response.status_code}.")
-            return response.is_success, await read_text(response, LARGEST_ANSWER)
+            text = await read_text(response.aiter_bytes(), response.encoding, LARGEST_ANSWER)
+            return response.is_success, text

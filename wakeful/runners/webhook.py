@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-import httpx2
+import aiohttp
+import orjson
 from standardwebhooks import Webhook
 
 from wakeful.errors import quote
@@ -12,10 +13,10 @@ from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
 from wakeful.runners.http import (
     BUSY_STATUSES,
-    NEVER_CONNECTED,
+    proxy_for,
     read_text,
     retry_after,
-    shared_client,
+    shared_session,
 )
 from wakeful.runners.outcomes import (
     LARGEST_OUTPUT,
@@ -28,6 +29,11 @@ from wakeful.runners.outcomes import (
     Usage,
 )
 
+NEVER_CONNECTED = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
 EXPECTED = 'Send {"reply": "…"} or plain text.'
 
 
@@ -37,14 +43,20 @@ class WebhookRunner(Runner):
     secret: str = field(repr=False)
 
     async def run(self, brief: Brief) -> Outcome:
-        body = json.dumps(brief.as_json())
+        body = orjson.dumps(brief.as_json()).decode()
         headers = self._signed_headers(brief.id, body)
         try:
-            async with shared_client().stream("POST", self.url, content=body, headers=headers) as r:
-                return await _outcome(r)
+            async with shared_session().post(
+                self.url,
+                data=body,
+                headers=headers,
+                proxy=proxy_for(self.url),
+                allow_redirects=False,
+            ) as response:
+                return await _outcome(response)
         except NEVER_CONNECTED as error:
             return Unreachable(f"Its webhook could not be reached ({type(error).__name__}).")
-        except httpx2.TransportError as error:
+        except aiohttp.ClientError as error:
             return Lost(f"The connection to its webhook broke ({type(error).__name__}).")
 
     def _signed_headers(self, id: str, body: str) -> dict[str, str]:
@@ -57,14 +69,14 @@ class WebhookRunner(Runner):
         }
 
 
-async def _outcome(response: httpx2.Response) -> Outcome:
-    status = response.status_code
+async def _outcome(response: aiohttp.ClientResponse) -> Outcome:
+    status = response.status
     if status in BUSY_STATUSES:
-        return Unreachable(f"Its webhook answered {status}.", retry_after(response))
+        return Unreachable(f"Its webhook answered {status}.", retry_after(response.headers))
     if status == 202:
         return Deferred()
-    text = await read_text(response, LARGEST_OUTPUT)
-    if not response.is_success:
+    text = await read_text(response.content.iter_any(), response.charset, LARGEST_OUTPUT)
+    if not 200 <= status < 300:
         return Failed(f"Its webhook answered {status}: {quote(text.strip(), 300)}")
     return read_answer(text, response.headers.get("content-type", ""))
 

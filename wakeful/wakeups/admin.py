@@ -68,11 +68,15 @@ class WakeupAdmin(OperationAdmin):
 
     own_fields: tuple[str, ...] = ()
     list_display = ["id", "start", "status", "due_at", "conversation", "created_by"]
-    list_select_related = ["conversation", "created_by"]
+    list_select_related = ()
     list_filter = ["status"]
     search_fields = ["id__exact", "text"]
     ordering = ["-created_at", "-id"]
     actions = [action_of(name) for name in VERBS]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Wakeup]:
+        # A join would be made for every row, before the sorting that picks the page.
+        return super().get_queryset(request).prefetch_related("conversation", "created_by", "agent")
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         if obj is None:

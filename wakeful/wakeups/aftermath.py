@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from wakeful.conversations.models import Execution
 from wakeful.conversations.posting import OWNER, notice, publish
+from wakeful.db.compiled import compiled
+from wakeful.db.drafts import columns, load
 from wakeful.timing.words import dollars
 from wakeful.wakeups import budgets
 from wakeful.wakeups.models import ACTIVE, Status, Wakeup
@@ -20,11 +23,7 @@ UNTIL_TOMORROW = "Until the next day, repeats are skipped and one-time wake-ups 
 def follow_up(executions: Sequence[Execution], now: datetime) -> None:
     theirs = [each for each in executions if each.wakeup_id]
     failed = [each.wakeup_id for each in theirs if each.status == Execution.Status.FAILED]
-    concerned = Wakeup.objects.all().filter(
-        Q(status=Status.FIRING) | Q(streak__gt=0) | Q(pk__in=failed),
-        pk__in=[each.wakeup_id for each in theirs],
-    )
-    for wakeup in concerned.locked():
+    for wakeup in load(Wakeup, _lock_concerned([each.wakeup_id for each in theirs], failed)):
         for execution in (each for each in theirs if each.wakeup_id == wakeup.id):
             step = _step_after(wakeup, execution, now)
             record([step])
@@ -34,6 +33,13 @@ def follow_up(executions: Sequence[Execution], now: datetime) -> None:
         (each for each in executions if each.cost_usd), key=lambda e: e.agent_id
     ):
         _count_cost(execution, now)
+
+
+@compiled
+def _lock_concerned(ids: list[str | None], failed: list[str | None]) -> QuerySet[Any, Any]:
+    is_concerned = Q(status=Status.FIRING) | Q(streak__gt=0) | Q(pk__in=failed)
+    concerned = Wakeup.objects.all().filter(is_concerned, pk__in=ids)
+    return concerned.locked().values_list(*columns(Wakeup))
 
 
 def _step_after(wakeup: Wakeup, execution: Execution, now: datetime) -> Step:

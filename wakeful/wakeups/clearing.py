@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from wakeful.db import bulk
+from wakeful.db.drafts import load
 from wakeful.wakeups.deciding import occasion_of
 from wakeful.wakeups.firing import fire_locked
 from wakeful.wakeups.gates import Clearance, gates_of
@@ -22,7 +23,7 @@ def take_gated(limit: int, now: datetime) -> list[Occasion]:
     if limit <= 0 or not waiting.exists():
         return []
     with transaction.atomic():
-        wakeups, occasions = waiting.claim(limit), []
+        wakeups, occasions = load(Wakeup, waiting.claim(limit)), []
         around = surroundings_of(wakeups, now)
         for wakeup in wakeups:
             wakeup.look_at = now

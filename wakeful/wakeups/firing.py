@@ -3,9 +3,13 @@
 import logging
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from django.db import DatabaseError, InternalError, OperationalError, transaction
+from django.db.models import QuerySet
 
+from wakeful.db.compiled import compiled
+from wakeful.db.drafts import load
 from wakeful.timing import rfc3339
 from wakeful.wakeups.deciding import decide
 from wakeful.wakeups.endings import set_aside
@@ -22,8 +26,8 @@ MOST_LOGGED = 50
 
 def fire_due(now: datetime) -> int:
     """Fire one batch of due wake-ups; return how many were handled."""
-    with transaction.atomic():
-        wakeups = Wakeup.objects.all().due(now).claim(BATCH_SIZE)
+    with transaction.atomic(savepoint=False):
+        wakeups = load(Wakeup, _claim_due(now, limit=BATCH_SIZE))
         fire_locked(wakeups, now)
     return len(wakeups)
 
@@ -37,6 +41,11 @@ def fire_locked(
         steps = [_decide(wakeup, around, now, clearance) for wakeup in wakeups]
         _record(wakeups, steps, now)
         transaction.on_commit(lambda: _log([each for step in steps for each in step.firings]))
+
+
+@compiled
+def _claim_due(now: datetime, *, limit: int) -> QuerySet[Any, Any]:
+    return Wakeup.objects.all().due(now).claim(limit)
 
 
 def _decide(

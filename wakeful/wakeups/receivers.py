@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -12,6 +12,8 @@ from wakeful.accounts.signals import agent_changed
 from wakeful.conversations.models import Conversation, Execution, Message
 from wakeful.conversations.posting import Post
 from wakeful.conversations.signals import executions_ended, posted, roster_changed
+from wakeful.db.compiled import compiled
+from wakeful.db.drafts import columns, load
 from wakeful.wakeups import lifecycle
 from wakeful.wakeups.aftermath import follow_up
 from wakeful.wakeups.models import Wakeup
@@ -38,11 +40,16 @@ def end_those_replied_to(posts: Sequence[Post], **kwargs: Any) -> None:
     said = [post.message for post in posts if post.message.origin in (Message.CHAT, Message.REPLY)]
     if not said:
         return
-    waiting = Wakeup.objects.all().active().filter(unless_reply__isnull=False)
-    for wakeup in waiting.filter(conversation__in={each.conversation_id for each in said}):
+    for wakeup in load(Wakeup, _awaiting_replies({each.conversation_id for each in said})):
         if reply := next((each for each in said if _replies_to(wakeup, each)), None):
             its_row = Wakeup.objects.all().filter(pk=wakeup.pk)
             lifecycle.end_all(its_row, f"{reply.author} replied first.")
+
+
+@compiled
+def _awaiting_replies(conversation_ids: set[str]) -> QuerySet[Any, Any]:
+    waiting = Wakeup.objects.all().active().filter(unless_reply__isnull=False)
+    return waiting.filter(conversation__in=conversation_ids).values_list(*columns(Wakeup))
 
 
 def _replies_to(wakeup: Wakeup, message: Message) -> bool:

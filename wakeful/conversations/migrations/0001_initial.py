@@ -355,6 +355,14 @@ class Migration(migrations.Migration):
                 name="execution_under_way",
             ),
         ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(
+                condition=models.Q(("status__in", ["failed", "cancelled"])),
+                fields=["id"],
+                name="execution_gone_wrong",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="execution",
             constraint=models.CheckConstraint(

@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -61,11 +60,6 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
         """Running, or waiting to be tried again: either way, what comes after it waits."""
         return self.filter(Q(look_at__gt=now) | Q(look_at__lte=now, status="running"))
 
-    def attempts_held(self, attempts: Iterable["Execution"]) -> set[tuple[str, int]]:
-        """The id and number of those that have been neither stopped nor given up for lost."""
-        running = self.running().filter(pk__in=[each.pk for each in attempts])
-        return set(running.order_by("id").values_list("id", "attempt"))
-
 
 class Execution(RunOptions):
     """One run of one agent. The queued rows are the outbox."""
@@ -120,6 +114,11 @@ class Execution(RunOptions):
             ),
             models.Index(
                 name="execution_under_way", fields=["look_at"], condition=Q(look_at__isnull=False)
+            ),
+            models.Index(
+                name="execution_gone_wrong",
+                fields=["id"],
+                condition=Q(status__in=["failed", "cancelled"]),
             ),
         ]
         constraints = [

@@ -1,12 +1,12 @@
 from datetime import UTC, datetime, tzinfo
-from typing import ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from django.db import models
 from django.db.models import Q
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models import Conversation, RunOptions
-from wakeful.db.drafts import load
+from wakeful.db.drafts import columns
 from wakeful.db.ids import IdField, OptionalIdField
 from wakeful.errors import Invalid
 from wakeful.timing import RULE_TYPES, Once, Rule, find_zone, load_rule
@@ -36,9 +36,10 @@ class WakeupQuerySet(models.QuerySet[W]):
     def due(self, now: datetime) -> Self:
         return self.filter(look_at__lte=now).order_by("look_at")
 
-    def claim(self, limit: int) -> list[W]:
-        """Lock these until the commit, passing over any that another poller has."""
-        return load(self.select_for_update(skip_locked=True, no_key=True)[:limit])
+    def claim(self, limit: int) -> models.QuerySet[W, Any]:
+        """Their columns, locked until the commit. Passes over any that another poller has."""
+        claimed = self.select_for_update(skip_locked=True, no_key=True)
+        return claimed.values_list(*columns(self.model))[:limit]
 
     def locked(self) -> Self:
         """Waits for a poller that has them, and then sees what it did."""

@@ -1,0 +1,68 @@
+"""Queries whose SQL is built once. For those that the cluster asks all the time, Django takes
+several times longer to build the SQL than the database takes to answer it.
+"""
+
+import json
+from collections.abc import Callable, Collection
+from datetime import datetime
+from functools import lru_cache, wraps
+from typing import Any, ParamSpec
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Expression, Field, QuerySet
+
+from wakeful.db.cursors import lean_cursor
+
+P = ParamSpec("P")
+
+
+def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
+    """For a function that gives a `values_list`. Calling it then gives the rows.
+
+    Its positional arguments may only be compared with: it is called with stand-ins for them.
+    Its keyword arguments may shape the query, which is built anew for each value of theirs.
+    """
+
+    @lru_cache(maxsize=256)
+    def build(shape: tuple[Any, ...], *lists: bool) -> tuple[Any, str, Any, Any]:
+        stand_ins = [_StandIn(n, is_list) for n, is_list in enumerate(lists)]
+        rows = query(*stand_ins, **dict(shape))  # type: ignore[arg-type]
+        compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, params = compiler.as_sql()
+        return compiler, sql, params, compiler.get_converters([c[0] for c in compiler.select])
+
+    @wraps(query)
+    def run(*values: P.args, **shape: P.kwargs) -> list[Any]:
+        compiler, sql, params, converters = build(tuple(shape.items()), *map(_is_list, values))
+        database = connections[DEFAULT_DB_ALIAS]
+        given = [_adapt(values[p.n], database) if isinstance(p, _StandIn) else p for p in params]
+        with lean_cursor() as cursor:
+            cursor.execute(sql, given)
+            rows = cursor.fetchall()
+        return list(map(tuple, compiler.apply_converters(rows, converters))) if converters else rows
+
+    return run
+
+
+class _StandIn(Expression):
+    def __init__(self, n: int, is_list: bool) -> None:
+        super().__init__(Field())
+        self.n, self.is_list = n, is_list
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        if not self.is_list:
+            return "%s", [self]
+        if connection.vendor == "postgresql":
+            return "(SELECT unnest(%s::text[]))", [self]
+        return "(SELECT value FROM json_each(%s))", [self]
+
+
+def _is_list(value: object) -> bool:
+    """Of text."""
+    return isinstance(value, Collection) and not isinstance(value, str)
+
+
+def _adapt(value: Any, database: Any) -> Any:
+    if _is_list(value):
+        return list(value) if database.vendor == "postgresql" else json.dumps(list(value))
+    return database.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
