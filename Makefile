@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: run test lint format bench chaos fuzz wheel lock
+.PHONY: run test lint format contract bench chaos fuzz wheel lock
 
 run: .venv/.run  ## The web server and the cluster. ARGS="--port 8001" passes options.
 	$(BIN)/wakeful serve $(ARGS)
@@ -19,6 +19,9 @@ lint: .venv/.dev
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format --quiet
+
+contract: .venv/.dev  ## After a deliberate change to routes, tools or commands.
+	WRITE_CONTRACT=1 $(BIN)/pytest --quiet tests/contract/test_surface.py
 
 bench: .venv/.dev  ## Needs PostgreSQL's programs and Redis; starts servers of its own.
 	.ci/with-postgres $(BIN)/python -m benchmarks $(ARGS)

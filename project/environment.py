@@ -26,8 +26,11 @@ def open_home() -> Path:
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         load_dotenv(home / ".env", encoding="utf-8-sig", interpolate=False)
-    except UnicodeError:
+    except UnicodeDecodeError:
         raise ImproperlyConfigured(f"{home / '.env'} is not UTF-8 text.") from None
+    except ValueError:
+        detail = f"{home / '.env'} has a NUL, or a character that this locale lacks."
+        raise ImproperlyConfigured(detail) from None
     except OSError as error:
         raise ImproperlyConfigured(f"WAKEFUL_HOME can't be used: {error}.") from None
     return home

@@ -15,6 +15,7 @@ SELF_ONLY = "An agent's reminders are for that agent, and operators, to set, lis
 class ReminderPolicy(Policy[Reminder]):
     model = Reminder
     id_prefix = "rem"
+    category = "Reminders"
     guards = (author_is_a_member, autonomy_is_on, *SHARED)
     serializer = ReminderSerializer
     needs_approval = False

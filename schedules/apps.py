@@ -7,5 +7,5 @@ class SchedulesConfig(AppConfig):
     name = "schedules"
 
     def ready(self) -> None:
-        for module in ("policy", "receivers", "tools", "commands", "attendant"):
+        for module in ("policy", "receivers", "tools", "commands"):
             import_module(f"{self.name}.{module}")

@@ -7,10 +7,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from schedules.hooks import ask_hook, response_event
-from schedules.models import Schedule
 from schedules.receipts import write_receipt
 from schedules.silence import findings_in
-from wakeful.conversations.attendants import ATTENDANTS, Attendant
+from wakeful.conversations.attendants import Attendant
 from wakeful.conversations.models import Execution
 from wakeful.runners.outcomes import Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
@@ -49,6 +48,3 @@ async def _leave_receipt(
             await asyncio.to_thread(write_receipt, execution, timezone.now(), result, text)
         except OSError as error:
             logger.error("The receipt of %s could not be written: %s", execution, error)
-
-
-ATTENDANTS[Schedule.KIND] = ScheduleAttendant()

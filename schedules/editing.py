@@ -107,11 +107,9 @@ def _rule_of(schedule: Schedule, zone: str | None) -> Rule:
 def _first_unused(schedule: Schedule, when: When) -> datetime:
     """If the clock was set back, a time to come may have been fired already."""
     last = schedule.firings.filter(cause=Cause.RULE).aggregate(last=Max("due_at"))["last"]
-    return (
-        when.first
-        if not last or last < when.first
-        else when_of(when.field, when.rule, last, ()).first
-    )
+    if last and last >= when.first:
+        return when_of(when.field, when.rule, last, ()).first
+    return when.first
 
 
 def _check_time(schedule: Schedule, when: When) -> None:

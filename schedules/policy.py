@@ -1,5 +1,6 @@
 from django.conf import settings
 
+from schedules.attendant import ScheduleAttendant
 from schedules.models import Schedule
 from schedules.serializers import ScheduleSerializer
 from wakeful.accounts.models import ToolGroup
@@ -40,6 +41,8 @@ def within_catch_up(occasion: Occasion) -> Verdict:
 class SchedulePolicy(ConversationPolicy[Schedule]):
     model = Schedule
     id_prefix = "sch"
+    category = "Scheduled"
+    attendant = ScheduleAttendant()
     id_length = 6  # They are typed in commands.
     serializer = ScheduleSerializer
     tool_group = ToolGroup.SCHEDULER

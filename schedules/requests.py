@@ -30,10 +30,8 @@ def understand(
 
 def understand_edit(values: Values, rule: Rule, now: datetime) -> tuple[When | None, Values]:
     """No time, if it keeps the one that it has."""
-    if (
-        not any(values.get(name) for name in ("request", *RULE_FIELDS))
-        and "every_seconds" not in values
-    ):
+    has_a_time = any(values.get(name) for name in ("request", *RULE_FIELDS))
+    if not has_a_time and "every_seconds" not in values:
         return None, values
     if exactly_one(values, "request", *RULE_FIELDS) != "request":
         return read_when(values, RULE_FIELDS, rule.zone, now), values

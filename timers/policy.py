@@ -13,6 +13,7 @@ from wakeful.wakeups.policy import ConversationPolicy, register
 class TimerPolicy(ConversationPolicy[Timer]):
     model = Timer
     id_prefix = "tmr"
+    category = "Timers"
     guards = (author_is_a_member, *SHARED)
     serializer = TimerSerializer
     tool_group = ToolGroup.TASK_COLLABORATION

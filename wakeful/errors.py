@@ -80,6 +80,12 @@ class TooFast(Refusal):
     code = "rate_limited"
 
 
+class Unavailable(Refusal):
+    status = 503
+    code = "unavailable"
+    headers = {"Retry-After": "1"}
+
+
 @contextmanager
 def about(field: str) -> Iterator[None]:
     """Blame this input field for whatever is found invalid, or is not found, inside the block."""

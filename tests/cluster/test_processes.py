@@ -141,7 +141,10 @@ def test_health_follows_the_cluster_and_the_database(new_site):
     with closing(sqlite3.connect(new_site.home / "wakeful.sqlite3")) as database:
         assert database.execute("PRAGMA journal_mode").fetchone() == ("wal",)
         database.execute("DROP TABLE wakeups_heartbeat")
+        database.execute("DROP TABLE accounts_key")
     assert httpx2.get(f"{new_site.url}/health").json()["database"] is False
+    with new_site.http("wk_any") as http:
+        assert http.get("me").json()["error"] == "unavailable"
 
 
 def test_server_refuses_a_huge_body_and_serves_its_styles(site, owner):

@@ -1,7 +1,9 @@
 """Every error, as {"error": code, "detail": sentence}."""
 
+import logging
 from typing import Any
 
+from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.views import defaults
@@ -9,7 +11,9 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 
 from wakeful.api.inputs import sentences
-from wakeful.errors import Invalid, NotFound, Refusal, Unauthenticated
+from wakeful.errors import Invalid, NotFound, Refusal, Unauthenticated, Unavailable
+
+logger = logging.getLogger(__name__)
 
 
 def exception_handler(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -22,6 +26,9 @@ def _as_refusal(error: Exception) -> Refusal | None:
     match error:
         case Refusal():
             return error
+        case OperationalError():
+            logger.error("A request met the database's trouble: %s", str(error).partition("\n")[0])
+            return Unavailable("The database can't be used just now. Send the request again.")
         case Http404():
             return NotFound("There is nothing here.")
         case exceptions.NotAuthenticated():

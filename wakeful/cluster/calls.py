@@ -38,11 +38,10 @@ class Calls(Generic[S, R]):
                 del self.under_way[future]
 
     def cancel(self, is_unwanted: Callable[[S], bool]) -> None:
-        for future in [
-            future for future, subject in self.under_way.items() if is_unwanted(subject)
-        ]:
-            future.cancel()
-            del self.under_way[future]
+        for future, subject in list(self.under_way.items()):
+            if is_unwanted(subject):
+                future.cancel()
+                del self.under_way[future]
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(_end_other_tasks(), self._loop).result()

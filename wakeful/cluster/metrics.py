@@ -57,7 +57,7 @@ def _firings(recent: QuerySet[Firing]) -> Iterator[Metric]:
 def _executions(now: datetime) -> Iterator[Metric]:
     queued, running = Execution.objects.queued(), Execution.objects.running()
     yield _gauge("executions_queued", "Waiting for their agent.", queued.count())
-    yield _gauge("executions_running", "Under way.", running.filter(look_at__isnull=False).count())
+    yield _gauge("executions_running", "Under way.", running.count())
     recent = Execution.objects.filter(pk__gte=first_id_at("exe", now - RECENT))
     meaning = "Made in the last 5 minutes."
     yield _by("recent_executions", meaning, recent, "status", Execution.Status.values)

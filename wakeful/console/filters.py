@@ -10,11 +10,12 @@ from wakeful.accounts.models import Agent
 from wakeful.console.rows import agents_known_to, waking
 from wakeful.console.widgets import Select
 from wakeful.conversations.callers import Caller
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Execution, Message
 from wakeful.wakeups.models import ACTIVE, ALL, Status, Wakeup, WakeupQuerySet
+from wakeful.wakeups.policy import POLICIES
 
-KINDS = [("reminder", "Reminders"), ("timer", "Timers"), ("schedule", "Schedules")]
-TRIGGERS = [("chat", "Chat"), *KINDS[:2], ("schedule", "Scheduled")]
+KINDS = [(kind, f"{kind.title()}s") for kind in POLICIES]
+TRIGGERS = [(Message.CHAT, "Chat"), *((kind, each.category) for kind, each in POLICIES.items())]
 
 
 def choice(label: str, everything: str, choices: Any) -> forms.ChoiceField:
@@ -64,7 +65,7 @@ class ExecutionFilter(Filter):
 
     def narrow(self, rows: QuerySet[Execution]) -> QuerySet[Execution]:
         if self.chosen.get("status") == Execution.Status.RUNNING:
-            rows = rows.filter(look_at__isnull=False)  # Which has an index.
+            rows = rows & Execution.objects.running()  # Which has an index.
         return rows.filter(
             **{"agent__name" if n == "agent" else n: v for n, v in self.chosen.items()}
         )

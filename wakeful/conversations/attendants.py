@@ -1,6 +1,6 @@
 """What a kind of wake-up does round each of its runs, outside any transaction."""
 
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Execution, Message
 from wakeful.runners.outcomes import Outcome, Reply
 
 
@@ -15,9 +15,9 @@ class Attendant:
         return reply
 
 
-ATTENDANTS: dict[str, Attendant] = {}
-"""By what triggered the execution."""
+ATTENDANTS: dict[str, Attendant] = {Message.CHAT: Attendant()}
+"""For all that can trigger an execution. Each kind of wake-up adds its own."""
 
 
 def attendant_of(execution: Execution) -> Attendant:
-    return ATTENDANTS.get(execution.triggered_by) or Attendant()
+    return ATTENDANTS[execution.triggered_by]

@@ -46,7 +46,7 @@ class Caller:
         """
         if self.execution or not self.agent:
             return self.execution
-        running = Execution.objects.running().filter(agent=self.agent, look_at__isnull=False)
+        running = Execution.objects.running().filter(agent=self.agent)
         return running.order_by("-depth", "-id").first()
 
     @cached_property

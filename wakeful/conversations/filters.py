@@ -5,6 +5,7 @@ from django_filters import rest_framework as filters
 
 from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import tidy_name
+from wakeful.conversations.attendants import ATTENDANTS
 from wakeful.conversations.authentication import caller_of
 from wakeful.conversations.models import Execution, Message
 from wakeful.db.ids import tidy_id
@@ -23,7 +24,7 @@ class ExecutionFilter(ByConversation):
     agent = filters.CharFilter(method="of_agent")
     wakeup = filters.CharFilter(method="of_wakeup")
     status = WordFilter(Execution.Status.values)
-    triggered_by = WordFilter([Message.CHAT, "reminder", "timer", "schedule"])
+    triggered_by = WordFilter(list(ATTENDANTS))
 
     def of_wakeup(self, rows: QuerySet[Execution], name: str, id: str) -> QuerySet[Execution]:
         return rows.filter(wakeup_id=tidy_id(id))

@@ -89,11 +89,9 @@ def admit(conversation: Conversation, *principals: Principal) -> None:
 def leave(conversation: Conversation, principal: Principal) -> None:
     """With its last person, the conversation dissolves."""
     conversation = Conversation.objects.lock(conversation.id)
-    if conversation.home_of and principal.pk in (
-        conversation.home_of.pk,
-        Principal.objects.owner().pk,
-    ):
-        raise Conflict(f"This is the home of {conversation.home_of}, so {principal} stays.")
+    agent = conversation.home_of
+    if agent and principal.pk in (agent.pk, Principal.objects.owner().pk):
+        raise Conflict(f"This is the home of {agent}, so {principal} stays.")
     if not conversation.members.filter(is_agent=False).exclude(pk=principal.pk).exists():
         dissolve(conversation)
         return

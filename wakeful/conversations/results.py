@@ -91,9 +91,8 @@ def cancel_executions(executions: QuerySet[Execution], reason: str, now: datetim
 @transaction.atomic
 def retry_execution(execution: Execution) -> None:
     """One that failed or was cancelled runs again, under the same id."""
-    if execution.agent.name not in roster_of(
-        Conversation.objects.lock(execution.conversation_id).id
-    ):
+    conversation = Conversation.objects.lock(execution.conversation_id)
+    if execution.agent.name not in roster_of(conversation.id):
         raise Conflict("Its agent has left the conversation.")
     ended = Execution.objects.filter(pk=execution.pk, status__in=[Status.FAILED, Status.CANCELLED])
     afresh = {"finished_at": None, "first_tried_at": None, "losses": 0, "waits_for": 0, "error": ""}

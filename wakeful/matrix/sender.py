@@ -86,6 +86,6 @@ class Sender:
 
 
 def _rooms_at_work() -> set[str]:
-    running = Execution.objects.running().filter(look_at__isnull=False, silent=False)
+    running = Execution.objects.running().filter(silent=False)
     rooms = Room.objects.filter(conversation__in=running.values("conversation"))
     return set(rooms.values_list("room_id", flat=True))

@@ -29,9 +29,8 @@ def follow_up(executions: Sequence[Execution], now: datetime) -> None:
             record([step])
             vars(wakeup).update(step.state)
     # In one order everywhere, since each takes a lock.
-    for execution in sorted(
-        (each for each in executions if each.cost_usd), key=lambda e: e.agent_id
-    ):
+    costly = [each for each in executions if each.cost_usd]
+    for execution in sorted(costly, key=lambda each: each.agent_id):
         _count_cost(execution, now)
 
 

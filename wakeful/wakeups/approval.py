@@ -93,10 +93,9 @@ def _decide(wakeup: W, is_approved: bool, person: Principal | None, reason: str)
 
 
 def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> Post:
+    time = duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)
     news = (
-        f"from {caller.principal} awaits approval: {description_of(wakeup)}.{more} A person "
-        "here has "
-        f"{duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)} to say `!approve {wakeup.id}` or "
-        f"`!deny {wakeup.id}`."
+        f"from {caller.principal} awaits approval: {description_of(wakeup)}.{more} "
+        f"A person here has {time} to say `!approve {wakeup.id}` or `!deny {wakeup.id}`."
     )
     return alert(wakeup, news, now)

@@ -1,6 +1,7 @@
 """Small pure functions that may stop a due wake-up from being posted."""
 
 from collections.abc import Callable
+from datetime import tzinfo
 
 from wakeful.conversations.rosters import Seat
 from wakeful.timing.words import dollars
@@ -60,21 +61,22 @@ def within_budgets(occasion: Occasion) -> Verdict:
     wakeup, spent, now = occasion.wakeup, occasion.around.spent, occasion.now
     if not spent or wakeup.notify_only or not occasion.responders:
         return None
-    if (budget := wakeup.daily_budget_usd) and spent.get(
-        budgets.account_of(wakeup, now), 0
-    ) >= budget:
-        reason, zone = f"Its daily budget of {dollars(budget)} was spent.", wakeup.zone
-    elif solvent := [
-        seat
-        for seat in occasion.responders
-        if not seat.budget or spent.get(budgets.account_of_agent(seat.id, now), 0) < seat.budget
-    ]:
+
+    def has_left(budget: float | None, account: budgets.Account) -> bool:
+        return not budget or spent.get(account, 0) < budget
+
+    if not has_left(own := wakeup.daily_budget_usd, budgets.account_of(wakeup, now)):
+        return _rest(occasion, f"Its daily budget of {dollars(own or 0)} was spent.", wakeup.zone)
+    seats = occasion.responders
+    if solvent := [s for s in seats if has_left(s.budget, budgets.account_of_agent(s.id, now))]:
         return Only(solvent)
-    else:
-        reason, zone = "Its agent's daily budget was spent.", budgets.agents_zone()
-    return (
-        Skip(reason) if occasion.is_a_repeat else Hold(BUDGET_IS_SPENT, budgets.next_day(now, zone))
-    )
+    return _rest(occasion, "Its agent's daily budget was spent.", budgets.agents_zone())
+
+
+def _rest(occasion: Occasion, reason: str, zone: tzinfo) -> Verdict:
+    if occasion.is_a_repeat:
+        return Skip(reason)
+    return Hold(BUDGET_IS_SPENT, budgets.next_day(occasion.now, zone))
 
 
 SHARED: tuple[Guard, ...] = (outside_quiet_hours, last_run_has_ended, within_budgets)

@@ -46,9 +46,8 @@ def surroundings_of(wakeups: Sequence[Wakeup], now: datetime) -> Surroundings:
     mentions = (name for wakeup in wakeups for name in wakeup.mentions)
     rosters = rosters_of((wakeup.conversation_id for wakeup in wakeups), mentions)
     unanswered: set[str] = set()
-    if last := [
-        w.last_message_id for w in wakeups if w.last_message_id and w.overlap == Overlap.SKIP
-    ]:
+    skipping = (wakeup for wakeup in wakeups if wakeup.overlap == Overlap.SKIP)
+    if last := [wakeup.last_message_id for wakeup in skipping if wakeup.last_message_id]:
         runs = Execution.objects.unfinished().filter(message__in=last).order_by()
         unanswered.update(runs.values_list("message", flat=True))
     seats = [seat for roster in rosters.values() for seat in roster.by_id.values()]

@@ -9,10 +9,12 @@ from django.db.models import Q
 from rest_framework.serializers import Serializer
 
 from wakeful.accounts.models import ToolGroup
+from wakeful.conversations.attendants import ATTENDANTS, Attendant
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.rosters import Roster, Seat
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Conflict, Forbidden, NotFound, OverLimit, quote
+from wakeful.timing.words import listed
 from wakeful.wakeups.guards import Guard
 from wakeful.wakeups.models import Status, Wakeup, WakeupQuerySet
 
@@ -29,6 +31,9 @@ class Policy(ABC, Generic[W]):
     guards: ClassVar[Sequence[Guard]]
     """Asked in order before each posting. The first verdict stands."""
 
+    category: ClassVar[str]
+    """What its executions are called in a chart."""
+    attendant: ClassVar[Attendant] = Attendant()
     needs_approval: ClassVar[bool] = True
     """Whether the permission mode covers it, when an agent sets it."""
 
@@ -104,6 +109,7 @@ POLICIES: dict[str, Policy[Wakeup]] = {}
 
 def register(policy: Policy[W]) -> Policy[W]:
     POLICIES[policy.model.KIND] = policy  # type: ignore[assignment]
+    ATTENDANTS[policy.model.KIND] = policy.attendant
     return policy
 
 
@@ -119,4 +125,4 @@ def find_wakeup(caller: Caller, wakeup_id: str) -> Wakeup:
             return policy.find(policy.visible_to(caller), wakeup_id)
         with suppress(NotFound, Forbidden):
             return policy.find(policy.visible_to(caller), wakeup_id)
-    raise NotFound(f"There is no reminder, timer or schedule {quote(wakeup_id)}.")
+    raise NotFound(f"There is no {listed(POLICIES, 'or')} {quote(wakeup_id)}.")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -68,34 +68,34 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
     thread = find_thread(conversation, request.GET.get("thread") or None)
     here = Q(thread=thread) | Q(pk=thread) if thread else Q(thread=None)
     visible = conversation.messages.filter(here, silent=False)
-    said = visible.filter(pk__lt=before) if (before := request.GET.get("before")) else visible
-    if (since := request.GET.get("since")) is not None:
-        said = said.filter(pk__gte=since)
-    shown = list(
-        said.select_related("author").order_by("-id")[: PAGE if since is None else MOST_SHOWN]
-    )[::-1]
+    shown = _page_of(visible, request.GET.get("before"), request.GET.get("since"))
+    # The room shows what goes on in its threads too.
+    within = Q(conversation=conversation) & (Q(thread_id=thread) if thread else Q())
+    waiting = Wakeup.objects.all().filter(within, status=Status.AWAITING_APPROVAL)
+    running = Execution.objects.running().filter(within, silent=False)
+    return {
+        "conversation": conversation,
+        "thread": thread,
+        "said": _with_replies_and_setter(shown),
+        "first": shown[0].id if shown else "",
+        "has_earlier": bool(shown) and visible.filter(pk__lt=shown[0].id).exists(),
+        "approvals": rows_of(caller, waiting, PAGE),
+        "working": sorted(set(running.values_list("agent__name", flat=True))),
+    }
+
+
+def _page_of(messages: QuerySet[Message], before: str | None, since: str | None) -> list[Message]:
+    if before:
+        messages = messages.filter(pk__lt=before)
+    if since is not None:
+        messages = messages.filter(pk__gte=since)
+    latest = messages.select_related("author").order_by("-id")
+    return list(latest[: PAGE if since is None else MOST_SHOWN])[::-1]
+
+
+def _with_replies_and_setter(shown: list[Message]) -> list[tuple[Message, int | None, str | None]]:
     replies = Message.objects.filter(thread__in=[each.id for each in shown], silent=False)
     counts = dict(replies.order_by().values_list("thread").annotate(Count("id")))
     wakeups = Wakeup.objects.filter(pk__in=[each.wakeup_id for each in shown])
     setters = dict(wakeups.values_list("id", "created_by__name"))
-    waiting = Wakeup.objects.all().filter(
-        conversation=conversation, status=Status.AWAITING_APPROVAL
-    )
-    running = Execution.objects.running().filter(
-        look_at__isnull=False, conversation=conversation, silent=False
-    )
-    return {
-        "conversation": conversation,
-        "thread": thread,
-        "said": [(each, counts.get(each.id), setters.get(each.wakeup_id or "")) for each in shown],
-        "first": shown[0].id if shown else "",
-        "has_earlier": bool(shown) and visible.filter(pk__lt=shown[0].id).exists(),
-        "approvals": rows_of(caller, waiting.filter(thread_id=thread) if thread else waiting, PAGE),
-        "working": sorted(
-            {
-                *(running.filter(thread_id=thread) if thread else running).values_list(
-                    "agent__name", flat=True
-                )
-            }
-        ),
-    }
+    return [(each, counts.get(each.id), setters.get(each.wakeup_id or "")) for each in shown]

@@ -51,7 +51,8 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
         return self.filter(status=Execution.Status.QUEUED, waits_for=0)
 
     def running(self) -> Self:
-        return self.filter(status=Execution.Status.RUNNING)
+        """Each has a lease, and saying so lets the index of those be used."""
+        return self.filter(status=Execution.Status.RUNNING, look_at__isnull=False)
 
     def unfinished(self) -> Self:
         return self.filter(status__in=[Execution.Status.QUEUED, Execution.Status.RUNNING])

@@ -1,0 +1,46 @@
+"""A home that a release made opens in this one. `homes/` has one for each release."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.clients import eventually
+from wakeful.wakeups.models import Status
+
+HOMES = sorted(Path(__file__).with_name("homes").glob("*.sql"))
+LISTS = ("timers", "schedules", "agents/bot/reminders", "agents/held/reminders")
+
+
+@pytest.mark.parametrize("dump", HOMES, ids=lambda path: path.stem)
+def test_home_of_a_release_is_migrated_and_fires(new_site, dump):
+    script = dump.read_text()
+    new_site.home.mkdir()
+    with closing(sqlite3.connect(new_site.home / "wakeful.sqlite3")) as database:
+        database.executescript(script)
+        stored = dict(database.execute("SELECT id, status FROM wakeups_wakeup"))
+        said = {text for (text,) in database.execute("SELECT text FROM conversations_message")}
+    assert set(stored.values()) == set(Status.values)
+
+    new_site.set(RETENTION_DAYS=0)
+    new_site.serve("--no-worker")
+    with new_site.http(script.split()[3]) as http:  # Its first line has the owner's key.
+        shown = [each for path in LISTS for each in http.get(f"{path}?status=all").json()]
+        assert {each["id"]: each["status"] for each in shown} == stored
+
+        def texts():
+            rooms = [each["id"] for each in http.get("conversations").json()]
+            lists = [http.get(f"conversations/{id}/messages").json() for id in rooms]
+            return {message["text"] for messages in lists for message in messages}
+
+        assert texts() == said
+        new_site.cluster()
+        due = {each["id"] for each in shown if each.get("text", each.get("message")) == "Due"}
+        assert len(due) >= 5
+
+        def answered():
+            runs = http.get("executions?status=succeeded&limit=1000").json()
+            return {run["wakeup"] for run in runs}
+
+        eventually(lambda: answered() >= due, 60)
