@@ -254,13 +254,13 @@ def test_429_waits_as_told_and_five_refusals_cancel_a_timer(scene, site, owner):
     def meddle(call, forward):
         if timer["id"] not in call.path:
             return forward()
-        tries.append((time.monotonic(), call.path, call.body))
+        tries.append((time.monotonic(), call.path, call.json))
         return busy if len(tries) == 1 else muted
 
     scene.meddle = meddle
     owner.steer(timer, "run")
     scene.ada.hears("is cancelled. Delivery 5 failed")
-    assert (len(tries), len({each[1:] for each in tries})) == (6, 1)
+    assert [each[1:] for each in tries] == [tries[0][1:]] * 6
     assert tries[1][0] - tries[0][0] >= 1.5
     assert owner.outcomes(timer) == ["failed"]
     assert owner.steer(timer, "resume")["fire_at"] == timer["fire_at"]

@@ -1,12 +1,15 @@
 from rest_framework import serializers
 
-from wakeful.accounts.models import Agent, Principal, Team
-from wakeful.api.outputs import name_of, strings
+from wakeful.accounts.models import Agent, PermissionMode, Principal, Team
+from wakeful.api.outputs import RowSerializer, name_of, strings
 
 
-class AgentSerializer(serializers.ModelSerializer[Agent]):
+class AgentSerializer(RowSerializer[Agent]):
     builtin_tools = strings()
     model = name_of(null=True)
+    permission_mode = serializers.ChoiceField(
+        PermissionMode.choices, allow_blank=True, help_text="Blank: the workspace's."
+    )
 
     class Meta:
         model = Agent
@@ -15,7 +18,6 @@ class AgentSerializer(serializers.ModelSerializer[Agent]):
             *("builtin_tools", "permission_mode", "private", "daily_budget_usd", "max_chain_depth"),
             *("capacity", "timeout_seconds", "max_attempts", "created_at"),
         ]
-        read_only_fields = fields
 
 
 class AgentWithSecretSerializer(AgentSerializer):
@@ -27,7 +29,7 @@ class AgentWithSecretSerializer(AgentSerializer):
         fields = [*AgentSerializer.Meta.fields, "webhook_secret"]
 
 
-class TeamSerializer(serializers.ModelSerializer[Team]):
+class TeamSerializer(RowSerializer[Team]):
     coordinator = name_of()
     members = name_of(many=True)
 
@@ -36,7 +38,7 @@ class TeamSerializer(serializers.ModelSerializer[Team]):
         fields = ["name", "coordinator", "members"]
 
 
-class MeSerializer(serializers.ModelSerializer[Principal]):
+class MeSerializer(RowSerializer[Principal]):
     operator = serializers.BooleanField(source="is_operator")
     timezone = serializers.CharField(source="zone_name")
 

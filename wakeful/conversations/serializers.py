@@ -1,10 +1,10 @@
 from rest_framework import serializers
 
-from wakeful.api.outputs import name_of, strings
+from wakeful.api.outputs import RowSerializer, name_of, strings
 from wakeful.conversations.models import Conversation, Execution, Message
 
 
-class ConversationSerializer(serializers.ModelSerializer[Conversation]):
+class ConversationSerializer(RowSerializer[Conversation]):
     members = name_of(many=True)
     lead = name_of(null=True)
     home_of = name_of(null=True)
@@ -14,7 +14,7 @@ class ConversationSerializer(serializers.ModelSerializer[Conversation]):
         fields = ["id", "name", "members", "lead", "home_of", "created_at"]
 
 
-class MessageSerializer(serializers.ModelSerializer[Message]):
+class MessageSerializer(RowSerializer[Message]):
     author = serializers.CharField(source="author_name", help_text="`wakeful` for a notice.")
     mentions = strings()
     wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
@@ -30,7 +30,7 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
         ]
 
 
-class ExecutionSerializer(serializers.ModelSerializer[Execution]):
+class ExecutionSerializer(RowSerializer[Execution]):
     agent = name_of()
     thread = serializers.CharField(source="thread_id", allow_null=True)
     message = serializers.CharField(source="message.text")

@@ -16,4 +16,4 @@ def lean_cursor() -> CursorWrapper:
     if loader := psycopg.adapters.get_loader(INSTANT, psycopg.pq.Format.TEXT):
         cursor.adapters.register_loader(INSTANT, loader)
     wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
-    return wrap(cursor)
+    return wrap(cursor)  # type: ignore[arg-type]  # The stubs want what it gives.

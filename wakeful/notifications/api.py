@@ -4,12 +4,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wakeful.accounts.api import IsOperator
-from wakeful.api.outputs import name_of
+from wakeful.api.outputs import RowSerializer, name_of
 from wakeful.notifications.channels import ChannelInput, add_channel
 from wakeful.notifications.models import Channel
 
 
-class ChannelSerializer(serializers.ModelSerializer[Channel]):
+class ChannelSerializer(RowSerializer[Channel]):
     person = name_of()
     service = serializers.CharField(help_text="The scheme of its URL.")
 

@@ -6,14 +6,14 @@ from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from wakeful.api.outputs import instants, name_of, strings
+from wakeful.api.outputs import RowSerializer, instants, name_of, strings
 from wakeful.timing import rfc3339
 from wakeful.wakeups import confirmations, costs
 from wakeful.wakeups.models import Cause, Change, Firing, Heartbeat, Precheck, Wakeup
 from wakeful.wakeups.options import Repliers
 
 
-class WakeupSerializer(serializers.ModelSerializer[Any]):
+class WakeupSerializer(RowSerializer[Any]):
     """What every kind shows. The context's `notes` are added to the warnings."""
 
     fire_at = serializers.DateTimeField(source="due_at", help_text="Its next time, or its last.")
@@ -82,7 +82,7 @@ class WakeupSerializer(serializers.ModelSerializer[Any]):
         return costs.estimate(wakeup, self.likely_cost)
 
 
-class FiringSerializer(serializers.ModelSerializer[Firing]):
+class FiringSerializer(RowSerializer[Firing]):
     message = serializers.CharField(source="message_id", allow_null=True)
     manual = serializers.SerializerMethodField(help_text="Someone said to run it now.")
 
@@ -97,7 +97,7 @@ class FiringSerializer(serializers.ModelSerializer[Firing]):
         return firing.cause == Cause.MANUAL
 
 
-class ChangeSerializer(serializers.ModelSerializer[Change]):
+class ChangeSerializer(RowSerializer[Change]):
     actor = name_of(null=True)
 
     class Meta:
@@ -114,7 +114,7 @@ class WhySerializer(serializers.Serializer[Any]):
     changes = strings()
 
 
-class CheckSerializer(serializers.ModelSerializer[Precheck]):
+class CheckSerializer(RowSerializer[Precheck]):
     class Meta:
         model = Precheck
         fields = ["name", "url", "wake_on"]
