@@ -8,6 +8,8 @@ from drf_spectacular.utils import OpenApiResponse, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.authentication import BaseAuthentication
 
+JSON = ["application/json"]
+
 
 @extend_schema_serializer(component_name="Error")
 class ErrorSerializer(serializers.Serializer[None]):
@@ -22,11 +24,14 @@ class ErrorSerializer(serializers.Serializer[None]):
 
 
 class Schema(AutoSchema):
-    def get_response_serializers(self) -> Any:
-        responses: Any = super().get_response_serializers()
-        if not isinstance(responses, dict):
-            responses = {204: None} if self.method == "DELETE" else {200: responses}
-        return responses | {"4XX": OpenApiResponse(ErrorSerializer, "Refused; nothing changed.")}
+    ERRORS = {"4XX": "Refused; nothing changed.", "503": "The database can't be used just now."}
+
+    def _get_response_bodies(self, direction: Any = "response") -> Any:
+        errors = {
+            code: self._get_response_for_code(OpenApiResponse(ErrorSerializer, meaning), code, JSON)  # type: ignore[no-untyped-call]
+            for code, meaning in self.ERRORS.items()
+        }
+        return errors | super()._get_response_bodies(direction)
 
     def _map_serializer(self, serializer: Any, direction: Any, *args: Any, **kwargs: Any) -> Any:
         schema = super()._map_serializer(serializer, direction, *args, **kwargs)  # type: ignore[no-untyped-call]
