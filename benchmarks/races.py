@@ -1,5 +1,6 @@
 """Measures that every contender runs. Each gives its figures by their units."""
 
+from dataclasses import replace
 from statistics import median, quantiles
 
 from django.utils import timezone
@@ -55,7 +56,7 @@ def percentiles(seconds: list[float], of: str = "") -> Figures:
 
 
 def _pace(contender: Contender, plan: Plan) -> float:
-    late = contender.lateness(plan)
+    late = contender.lateness(replace(plan, patience=30))
     return len(late) / max(late)
 
 

@@ -1,5 +1,6 @@
 """The same work for all: at each due time one message is inserted, perhaps after an HTTP call."""
 
+import math
 import sys
 import time
 from abc import ABC, abstractmethod
@@ -24,6 +25,8 @@ class Plan:
     """If given, the jobs repeat by these in turn."""
     calls: bool = False
     """Whether a job is done only once an agent has answered it."""
+    patience: float | None = None
+    """Seconds after which the jobs that are done stand for all. A slow peer would take hours."""
     agent: str = ""
     start: datetime | None = None
 
@@ -69,7 +72,13 @@ class Contender(ABC):
         if timezone.now() > plan.start:
             raise RuntimeError(f"{type(self).__name__} was not ready in time.")
         time.sleep((plan.start - timezone.now()).total_seconds() + max(plan.offsets) + 1)
-        wait_until(lambda: count(self.results(plan)) >= len(plan.offsets))
+        enough_at = time.monotonic() + (plan.patience or math.inf)
+        wait_until(
+            lambda: (
+                count(self.results(plan))
+                >= (1 if time.monotonic() > enough_at else len(plan.offsets))
+            )
+        )
         return lateness(self.results(plan))
 
 

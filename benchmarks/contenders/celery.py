@@ -22,7 +22,7 @@ app.task(job, name="job")
 
 class CeleryBeat(Contender):
     starts_in = 10
-    stores_a_second = 400
+    stores_a_second = 1000
 
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:
@@ -40,10 +40,11 @@ class CeleryBeat(Contender):
         )
         sql("VACUUM ANALYZE")
         celery = (*PYTHON, "benchmarks.contenders", __name__)
+        alone = {"BENCH_PEER": "1", "CELERY_SKIP_CHECKS": "1"}
         with (
             running("redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", ""),
-            running(*celery, "worker", "--concurrency=2", BENCH_PEER="1"),
-            running(*celery, "beat", "-S", "django", BENCH_PEER="1"),
+            running(*celery, "worker", "--concurrency=2", **alone),
+            running(*celery, "beat", "-S", "django", **alone),
         ):
             yield
 
