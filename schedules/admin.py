@@ -27,7 +27,8 @@ class ScheduleForm(ConversationForm):
     def create(self, caller: Caller, data: dict[str, Any]) -> Created:
         # The form's own `request` is the HTTP one.
         fields = {"request" if name == "request_text" else name: v for name, v in data.items()}
-        return create_schedule(caller, fields)
+        # The admin holds a transaction, and on SQLite nothing fires while one waits.
+        return create_schedule(caller, fields, may_ask_a_model=False)
 
 
 @admin.register(Schedule)

@@ -18,7 +18,7 @@ from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Conflict, Invalid
 from wakeful.timing import Rule, find_zone, load_rule
 from wakeful.timing.words import listed
-from wakeful.wakeups import approval, lifecycle
+from wakeful.wakeups import approval, chains, lifecycle
 from wakeful.wakeups.advancing import passed_by
 from wakeful.wakeups.confirmations import creation_notes
 from wakeful.wakeups.creating import Created, check_whole
@@ -51,6 +51,10 @@ def _change(
     vars(schedule).update(changes)
     before = snapshot(schedule)
     roster = _set_text(schedule, values)
+    if (schedule.text, schedule.mentions) != (before["text"], before["mentions"]):
+        # Nobody's words are posted in another's name, or run in another's workspace.
+        schedule.author = caller.principal
+        schedule.requester_id = chains.lineage_of(caller)["requester_id"]
     if when:
         schedule.set_rule(when.rule, _first_unused(schedule, when))
     elif schedule.recurring and not schedule.rule_at:
@@ -130,4 +134,5 @@ def _fields(columns: list[str]) -> list[str]:
     """As people know them."""
     names = {"rule_spec": "the time", "precheck_id": "check"}
     derived = ("rule_type", "rule_at", "due_at", "runs_per_day", "check_digest")
-    return [names.get(column, column) for column in columns if column not in derived]
+    whose = ("author_id", "requester_id")
+    return [names.get(column, column) for column in columns if column not in derived + whose]

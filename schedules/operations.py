@@ -20,7 +20,9 @@ from wakeful.wakeups.models import Overlap
 from wakeful.wakeups.rule_input import When
 
 
-def create_schedule(caller: Caller, data: Data, key: str | None = None) -> Created:
+def create_schedule(
+    caller: Caller, data: Data, key: str | None = None, *, may_ask_a_model: bool = True
+) -> Created:
     caller.must_have(ToolGroup.SCHEDULER)
     asked, now = ScheduleInput.read(data), timezone.now()
     conversation = caller.conversation_to_act_in(asked.pop("conversation", None))
@@ -28,7 +30,8 @@ def create_schedule(caller: Caller, data: Data, key: str | None = None) -> Creat
     # Reading comes before the transaction, since it may ask a model; a repeat needs none.
     if repeat := repeat_of(caller, key, where, asked):
         return repeat
-    when, values = understand(asked, find_zone(asked.get("timezone", caller.zone_name)), now)
+    zone = find_zone(asked.get("timezone", caller.zone_name))
+    when, values = understand(asked, zone, now, may_ask_a_model)
     when.check_gap(settings.WAKEFUL_SCHEDULE_MIN_GAP_SECONDS)
     if "text" not in values:
         raise Invalid(

@@ -12,12 +12,16 @@ from wakeful.timing import Cron, Once, Recurrence, Rule
 from wakeful.timing.clock_changes import wall_of
 
 IT = r"(?:it|this|that|the)(?: (?:schedule|one|task|time|timing))?"
-KEPT = re.compile(
-    r"\b(?:keep (?:the |its )?(?:same |current )?|same )(?:schedule|time|timing|task|text)"
-    r"(?: and (?:the )?(?:same )?(?:schedule|time|timing|task|text))?(?: the same)?\b[,;]?"
-    r"(?: (?:but|and)\b)?",
+PART = r"(?:schedule|time|timing|task|text)"
+KEPT = (
+    rf"(?:keep (?:the |its )?(?:same |current )?|same ){PART}"
+    rf"(?: and (?:the )?(?:same )?{PART})?(?: the same)?\b"
+)
+KEPT_CLAUSE = re.compile(
+    rf"^(?:please )?{KEPT}[,;]?(?: (?:but|and)\b)?|(?:[,;](?: but| and)?| but) {KEPT}\.?$",
     re.IGNORECASE,
 )
+ONLY_KEPT = re.compile(rf"(?:and )?(?:at |with )?(?:the )?{KEPT}\.?", re.IGNORECASE)
 NEW_TEXT = re.compile(r"^(?:change|set|update) (?:the )?(?:task|text|message) to:? ", re.IGNORECASE)
 NEW_TIME = re.compile(
     rf"^(?:please )?(?:(?:change|move|reschedule|switch|set|update|push)(?: {IT})? (?:to|for)"
@@ -30,7 +34,9 @@ MOST_USUAL_TIMES = 4
 
 def without_framing(request: str) -> str:
     """Drops "keep the same schedule but" and its kin, which leave all as it is."""
-    return NEW_TEXT.sub("", KEPT.sub("", request).strip(" ,;")).strip()
+    if not NEW_TEXT.match(request := request.strip()):
+        request = KEPT_CLAUSE.sub("", request).strip(" ,;")
+    return NEW_TEXT.sub("", request).strip()
 
 
 def new_time_in(request: str) -> str | None:
@@ -40,7 +46,7 @@ def new_time_in(request: str) -> str | None:
 
 
 def says_nothing(task: str) -> bool:
-    return FILLERS.issuperset(re.split(r"\W+", task.lower()))
+    return bool(ONLY_KEPT.fullmatch(task)) or FILLERS.issuperset(re.split(r"\W+", task.lower()))
 
 
 def usual_times(rule: Rule, now: datetime) -> tuple[time, ...]:

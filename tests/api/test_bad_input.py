@@ -110,3 +110,7 @@ GOOD = {
 def test_no_value_in_any_field_is_a_server_error(owner, room, path, data):
     body = GOOD[path] | {data.draw(st.sampled_from(list(GOOD[path]))): data.draw(ANYTHING)}
     assert owner.send("POST", path, body).status_code < 500
+
+
+def test_null_is_a_change_of_nothing(owner, ops):
+    assert owner.patch("agents/ops", b"null") == owner.get("agents/ops")

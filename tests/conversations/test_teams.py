@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.clients import brief, finish, start
+from wakeful.conversations.interventions import retry_execution
 from wakeful.runners.outcomes import Failed
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -60,3 +61,27 @@ def test_team_and_model_commands(wakeful, lead, ops):
     assert "small" in wakeful("model", "list")
     printed = wakeful("agent", "add", "bot", "--model", "m")
     assert '"Authorization": "Bearer wk_' in printed
+
+
+def test_coordinator_also_waits_for_a_member_that_is_retried(ada, room, crew):
+    ada.say(room, "@crew report")
+    failing, slow = start()
+    finish(failing, Failed("Broken."))
+    retry_execution(failing)
+    finish(*start())
+    assert start() == []
+    finish(slow)
+    assert [attempt.agent.name for attempt in start()] == ["lead"]
+
+
+def test_new_member_with_autonomy_releases_a_hold(clock, owner, agent, room, crew):
+    schedule = owner.schedule(room, "in 5 minutes @crew report")
+    for name in ("lead", "ops", "dev"):
+        owner.patch(f"agents/{name}", {"autonomy": False})
+    agent("new")
+    owner.post(f"conversations/{room}/members", {"name": "new"})
+    clock.tick(minutes=6)
+    assert owner.outcomes(schedule) == []
+    owner.patch("teams/crew", {"members": ["new"]})
+    clock.tick()
+    assert owner.outcomes(schedule) == ["posted"]

@@ -64,3 +64,27 @@ def test_notification_arrives_through_the_real_cluster(site, owner, agent, reach
     site.cluster()
     owner.schedule("bot", "in 1 second go")
     assert eventually(lambda: receiver.calls)[0].json["message"].startswith("Awake")
+
+
+def test_person_who_has_left_hears_no_more(clock, owner, ada, room, reach, receiver):
+    reach("ada")
+    ada.say(room, "Remind me")
+    inside(attempt := start()[0]).remind(delay_seconds=60)
+    finish(attempt, "Will do")
+    owner.delete(f"conversations/{room}/members/ada")
+    clock.tick(minutes=1)
+    assert len(answer_all("Secret")) == 1
+    assert heard(receiver) == []
+
+
+def test_what_is_set_at_home_does_not_reach_a_person_elsewhere(
+    clock, ada, lead, room, reach, receiver
+):
+    reach("ada")
+    ada.say(room, "Hello")
+    (attempt,) = start()
+    lead.remind(delay_seconds=60)
+    finish(attempt, "Hi")
+    clock.tick(minutes=1)
+    assert len(answer_all("Secret")) == 1
+    assert heard(receiver) == []

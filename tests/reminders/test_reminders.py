@@ -181,3 +181,9 @@ def test_reminders_end_with_their_agent(clock, owner, ops, room):
     clock.tick(minutes=1)
     assert list(Wakeup.objects.values_list("status", flat=True)) == ["cancelled"] * 2
     assert start() == []
+
+
+def test_claude_agent_can_name_tools_but_not_write_their_rules(agent):
+    bot = agent("bot", preset="claude", command="true")
+    refusal = bot.remind(delay_seconds=60, allowed_tools=["Bash(rm:*)"], status=400)
+    assert "Name whole tools" in refusal["detail"]

@@ -116,3 +116,10 @@ def test_alias_keeps_no_key_and_outlives_its_agents(bot, alias):
         assert variable not in refusal.value.detail
     with pytest.raises(Conflict):
         remove_alias(alias)
+
+
+def test_busy_model_does_not_make_a_run_that_has_called_tools_begin_again(run, receiver):
+    receiver.answers = [calls("list_reminders", {}), Answer(429), says("None")]
+    execution = run()
+    assert (execution["reply"], execution["attempt"]) == ("None", 1)
+    assert receiver.calls[2].json["messages"][-1]["role"] == "tool"

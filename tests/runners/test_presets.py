@@ -36,13 +36,13 @@ def value_of(flag, seen):
 
 def test_claude_gets_its_flags_and_gives_reply_and_cost(run):
     usage = {"input_tokens": 5, "cache_read_input_tokens": 10, "output_tokens": 2}
-    tools = ["Read", "Bash(git log:*)", "set_reminder"]
+    tools = ["Read", "Bash", "set_reminder"]
     outcome, seen = run(
         ClaudeRunner, [RESULT | {"usage": usage}], model="haiku", allowed_tools=tools
     )
     assert outcome == Reply("Done", Usage(0.02, 15, 2))
     assert (value_of("--model", seen), value_of("--tools", seen)) == ("haiku", "Read,Bash")
-    assert value_of("--allowedTools", seen) == "Read,Bash(git log:*),mcp__wakeful__set_reminder"
+    assert value_of("--allowedTools", seen) == "mcp__wakeful__set_reminder"
     assert seen["stdin"].endswith("## Message\nHello\n")
     server = json.loads(seen["files"][0])["mcpServers"]["wakeful"]
     assert server["headers"] == {"Authorization": "Bearer secret-token"}

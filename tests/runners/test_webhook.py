@@ -54,6 +54,7 @@ def test_good_answers(answered, answer, outcome):
         (Answer(307, headers={"Location": "/elsewhere"}), Failed),
         (Answer(200, {"reply": 5}), Failed),
         (Answer(200, {"error": "No luck"}), Failed),
+        (Answer(200, {"reply": None, "error": "No luck"}), Failed),
         (Answer(200, b"{broken", JSON), Failed),
         (Answer(200, b"[" * 100_000, JSON), Failed),
         (Answer(200, b"x" * 9_000_000), Failed),

@@ -195,3 +195,27 @@ def test_model_reads_what_the_grammar_cannot_and_is_checked(ada, room, alias, re
         assert "could not read it either" in ada.schedule(room, request, 400)["detail"]
     ada.schedule(room, "03/04 at 9 x", 400)
     assert len(receiver.calls) == 3
+
+
+@pytest.mark.parametrize(
+    ("request_", "text"),
+    [
+        ("change the text to: ask if the same task failed", "ask if the same task failed"),
+        ("see that both logs have the same text", "see that both logs have the same text"),
+        ("same time but check the disks", "check the disks"),
+        ("check the disks, keep the same time", "check the disks"),
+        ("at 8am, same task", "@ops check"),
+        ("every weekday at 8am keep the same task", "@ops check"),
+    ],
+)
+def test_edit_keeps_every_word_of_a_new_task(clock, ada, room, request_, text):
+    schedule = ada.schedule(room, cron="0 9 * * *")
+    assert ada.patch(f"schedules/{schedule['id']}", {"request": request_})["text"] == text
+
+
+def test_new_task_is_posted_as_whoever_wrote_it(clock, owner, ada, room):
+    moved, rewritten = (ada.schedule(room, f"daily at {n}am report") for n in (10, 11))
+    owner.patch(f"schedules/{moved['id']}", {"request": "at 10:30am"})
+    owner.patch(f"schedules/{rewritten['id']}", {"text": "Resign"})
+    clock.tick(hours=1)
+    assert [message["author"] for message in ada.messages(room)] == ["ada", "owner"]

@@ -85,3 +85,9 @@ def test_reviewer_decides_or_hands_over(ask, owner, ada, alias, receiver, answer
 def test_without_a_reviewer_a_person_decides(ask, ada, settings):
     settings.WAKEFUL_PERMISSION_MODE = "model_review"
     assert ada.post(f"timers/{ask()['timer']['id']}/approve", status=200)["status"] == "pending"
+
+
+def test_request_shows_all_that_is_to_be_approved(manual, owner, lead):
+    text = f"{'Harmless. ' * 20}Then drop the tables."
+    lead.timer("lead", text=text, after_seconds=600, mentions=["lead"])
+    assert owner.texts("lead")[-1].endswith(f"It is for lead. In full, it says:\n\n{text}")

@@ -53,3 +53,13 @@ def test_only_the_host_defines_a_command(owner, wakeful):
     owner.post("checks", {"name": "x", "command": "true"}, 400)
     wakeful("precheck", "add", "x", "--command", "true")
     assert "true" in wakeful("precheck", "list")
+
+
+def test_check_that_an_undone_edit_would_bring_back_stays(owner, agent, receiver):
+    bot = agent("bot", builtin_tools=["scheduler"], permission_mode="manual")
+    for name in ("old", "new"):
+        owner.post("checks", {"name": name, "url": receiver.url})
+    schedule = owner.schedule("bot", "daily at 9 report", check="old")
+    bot.patch(f"schedules/{schedule['id']}", {"check": "new"})
+    owner.delete("checks/old", 409)
+    assert owner.steer(schedule, "deny")["check"] == "old"

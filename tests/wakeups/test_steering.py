@@ -1,7 +1,10 @@
 import pytest
+from django.utils import timezone
 
 from tests.support.clients import answer_all, path_of, start
+from wakeful.conversations.models import Message
 from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.undelivered import count_as_undelivered
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -140,3 +143,28 @@ def test_why_has_the_firings_and_the_holds(clock, owner, ada, room, wakeful):
     assert "12:00 (UTC): skipped. Its last run had not ended." in why["firings"][0]
     assert "autonomy is off" in why["holds"][1]
     assert wakeful("why", schedule["id"]).strip() == ada.command(room, f"!why {schedule['id']}")
+
+
+def test_snooze_after_done_is_one_firing_and_no_more(clock, ada, room):
+    timer = ada.timer(room, cron="0 * * * *")
+    clock.tick(hours=1)
+    ada.steer(timer, "done")
+    assert ada.steer(timer, "snooze")["next"] == ["2027-01-13T11:10:00Z"]
+    clock.tick(minutes=10)
+    assert ada.again(timer)["status"] == "fired"
+
+
+def test_bare_done_means_the_last_that_could_be_seen(clock, ada, room):
+    nagging = ada.timer(room, after_seconds=60, nag_seconds=600)
+    ada.schedule(room, "every 2 minutes quietly check the inbox")
+    clock.tick(minutes=1), clock.tick(minutes=1)
+    assert nagging["id"] in ada.command(room, "!done")
+
+
+def test_resume_makes_up_for_an_undelivered_last_run_and_no_more(clock, ada, room):
+    timer = ada.timer(room, cron="0 * * * *", max_runs=1)
+    clock.tick(hours=1)
+    count_as_undelivered(Message.objects.get(wakeup_id=timer["id"]), "Muted.", 5, timezone.now())
+    ada.steer(timer, "resume")
+    clock.tick()
+    assert (ada.again(timer)["status"], ada.again(timer)["next"]) == ("fired", [])

@@ -127,7 +127,7 @@ class TeamAdmin(NamedAdmin):
 
     @admin.action(description="Remove, keeping its agents")
     def remove(self, request: HttpRequest, rows: QuerySet[Team]) -> None:
-        act_on(request, rows, Team.delete, "Removed")
+        act_on(request, rows, teams.remove_team, "Removed")
 
 
 class AliasForm(OperationForm):

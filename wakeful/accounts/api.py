@@ -64,7 +64,7 @@ class AgentViewSet(
         return Response(status=204)
 
     def _shown(self, agent: Agent) -> Any:
-        sets_url = "webhook_url" in self.request.data and agent.webhook_url
+        sets_url = "webhook_url" in (self.request.data or {}) and agent.webhook_url
         return (AgentWithSecretSerializer if sets_url else AgentSerializer)(agent).data
 
 
@@ -88,6 +88,9 @@ class TeamViewSet(
 
     def get_object(self) -> Team:
         return teams.find_team(self.kwargs["name"])
+
+    def perform_destroy(self, instance: Team) -> None:
+        teams.remove_team(instance)
 
     @extend_schema(summary="Add a team", request=teams.TeamInput, responses={201: TeamSerializer})
     def create(self, request: Request) -> Response:

@@ -2,8 +2,9 @@
 
 from django.db import transaction
 
-from wakeful.accounts.models import Principal, Team
+from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.accounts.principals import NewName, claiming, find_agent, find_principal
+from wakeful.accounts.signals import agent_changed
 from wakeful.api.inputs import Data, Input, Name, Several, Values, tidy_name
 from wakeful.errors import Invalid, NotFound, about, quote
 
@@ -30,7 +31,15 @@ def add_team(data: Data) -> Team:
 @transaction.atomic
 def update_team(team: Team, data: Data) -> Team:
     members = [member.name for member in team.members.all()]
-    return _save(team, {"members": members} | TeamChanges.read(data))
+    _save(team, {"members": members} | TeamChanges.read(data))
+    agent_changed.send(Agent, agent=team.coordinator)  # Its wake-ups have other responders now.
+    return team
+
+
+@transaction.atomic
+def remove_team(team: Team) -> None:
+    team.delete()
+    agent_changed.send(Agent, agent=team.coordinator)
 
 
 def find_team(name: str) -> Team:

@@ -1,4 +1,4 @@
-"""Requests a minute for each key, counted in each web process."""
+"""Requests a minute for each key, counted in each web process. DRF's would not cover /mcp."""
 
 import hashlib
 import math

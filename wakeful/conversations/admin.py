@@ -13,8 +13,8 @@ from wakeful.accounts.principals import find_principal
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
 from wakeful.conversations import membership
 from wakeful.conversations.authentication import signed_in
+from wakeful.conversations.interventions import cancel_executions, retry_execution
 from wakeful.conversations.models import Conversation, Discussion, Execution, Member, Message
-from wakeful.conversations.results import cancel_executions, retry_execution
 
 
 class ConversationForm(OperationForm):

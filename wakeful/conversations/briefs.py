@@ -60,12 +60,18 @@ def _history(execution: Execution) -> list[Said]:
 
 @compiled
 def _said_before(
-    room: str, thread: str | None, message: str, *, limit: int, in_thread: bool, with_replies: bool
+    conversation: str,
+    thread: str | None,
+    message: str,
+    *,
+    limit: int,
+    in_thread: bool,
+    with_replies: bool,
 ) -> QuerySet[Any, Any]:
     """What came before the message in its thread, and the replies made while it waited."""
     here = (Q(thread=thread) | Q(pk=thread)) if in_thread else Q(thread=None)
     earlier = Q(pk__lt=message) | (Q(pk__gt=message, origin=Message.REPLY) if with_replies else Q())
-    messages = Message.objects.filter(here, earlier, conversation=room, silent=False)
+    messages = Message.objects.filter(here, earlier, conversation=conversation, silent=False)
     return messages.order_by("-id").values_list("author__name", "text", "created_at")[:limit]
 
 

@@ -10,10 +10,10 @@ from wakeful.api.inputs import Data, Input, Text
 from wakeful.conversations import commands
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.discussions import agent_post, end_discussion, lock_for
+from wakeful.conversations.interventions import cancel_executions
 from wakeful.conversations.mentions import read_mentions
 from wakeful.conversations.models import Conversation, Message
 from wakeful.conversations.posting import Post, notice, publish, wake
-from wakeful.conversations.results import cancel_executions
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, quote
 from wakeful.timing.words import counted

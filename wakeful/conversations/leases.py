@@ -77,9 +77,9 @@ def _startable(agents: Collection[Agent], now: datetime) -> Iterator[str]:
 def _first_of_each_lane(agent: int, busy: set[Lane], wanted: int) -> Iterator[str]:
     page = 10 if wanted <= 10 else 100
     while True:
-        rooms = [conversation for conversation, thread in busy if thread is None]
+        unthreaded = [conversation for conversation, thread in busy if thread is None]
         threads = [thread for _, thread in busy if thread]
-        for id, conversation, thread in (rows := _queue_of(agent, rooms, threads, limit=page)):
+        for id, conversation, thread in (rows := _queue_of(agent, unthreaded, threads, limit=page)):
             if (conversation, thread) not in busy:
                 busy.add((conversation, thread))
                 yield id
@@ -141,8 +141,12 @@ def _next_look(now: datetime) -> Rows:
 
 
 @compiled
-def _queue_of(agent: int, busy_rooms: list[str], busy_threads: list[str], *, limit: int) -> Rows:
-    in_busy_lane = Q(conversation__in=busy_rooms, thread_id=None) | Q(thread_id__in=busy_threads)
+def _queue_of(
+    agent: int, busy_conversations: list[str], busy_threads: list[str], *, limit: int
+) -> Rows:
+    in_busy_lane = Q(conversation__in=busy_conversations, thread_id=None) | Q(
+        thread_id__in=busy_threads
+    )
     queued = Execution.objects.queued().filter(agent=agent).exclude(in_busy_lane)
     return queued.order_by("id").values_list("id", "conversation", "thread_id")[:limit]
 

@@ -9,8 +9,8 @@ from wakeful.accounts.teams import principals_called
 from wakeful.api.inputs import Data, Input, Name, Several, Text, tidy_name
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.discussions import end_discussion
+from wakeful.conversations.interventions import cancel_executions
 from wakeful.conversations.models import Conversation, Member
-from wakeful.conversations.results import cancel_executions
 from wakeful.conversations.signals import conversation_dissolved, member_left, roster_changed
 from wakeful.errors import Conflict, NotFound, about, quote
 

@@ -14,6 +14,7 @@ from wakeful.db import bulk
 from wakeful.db.drafts import draft
 
 OWNER = 0
+"""Stands for the owner's id in `notify`, so that posting needs no query for it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,13 +12,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from wakeful.conversations.discussions import agent_post, lock_for
-from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.posting import Post, notice, publish
-from wakeful.conversations.rosters import roster_of
-from wakeful.conversations.signals import dispatchers, executions_ended
+from wakeful.conversations.signals import executions_ended
+from wakeful.conversations.texts import storable
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
-from wakeful.errors import Conflict
 from wakeful.runners.outcomes import Deferred, Failed, Lost, Outcome, Reply, Unreachable
 
 logger = logging.getLogger(__name__)
@@ -31,7 +30,6 @@ SETTLED = (
     *("cost_usd", "input_tokens", "output_tokens"),
 )
 LONGEST_BACK_OFF = 60
-CUT = f"\n\n[Cut at {Message.LONGEST:,} characters.]"
 
 
 def settle(attempt: Execution, outcome: Outcome, now: datetime) -> bool:
@@ -71,34 +69,6 @@ def _standing(ids: list[str], *, lock: bool) -> QuerySet[Any, Any]:
         Execution.objects.filter(pk__in=ids).order_by("id").values_list("id", "attempt", "status")
     )
     return rows.select_for_update(no_key=True) if lock else rows
-
-
-def cancel_executions(executions: QuerySet[Execution], reason: str, now: datetime) -> int:
-    """Cancel those that are unfinished. Their dispatchers then end the calls."""
-    unfinished = executions.filter(finished_at=None)
-    ended = list(unfinished.select_for_update(no_key=True).order_by("id"))
-    changes = _ending(Status.CANCELLED, now, error=reason)
-    for start in range(0, len(ended), 500):
-        batch = ended[start : start + 500]
-        Execution.objects.filter(pk__in=[each.pk for each in batch]).update(**changes)
-        for each in batch:
-            vars(each).update(changes)
-        executions_ended.send(Execution, executions=batch)
-    dispatchers.ring()
-    return len(ended)
-
-
-@transaction.atomic
-def retry_execution(execution: Execution) -> None:
-    """One that failed or was cancelled runs again, under the same id."""
-    conversation = Conversation.objects.lock(execution.conversation_id)
-    if execution.agent.name not in roster_of(conversation.id):
-        raise Conflict("Its agent has left the conversation.")
-    ended = Execution.objects.filter(pk=execution.pk, status__in=[Status.FAILED, Status.CANCELLED])
-    afresh = {"finished_at": None, "first_tried_at": None, "losses": 0, "waits_for": 0, "error": ""}
-    if not ended.update(status=Status.QUEUED, **afresh):
-        raise Conflict("Only one that failed or was cancelled can be retried.")
-    dispatchers.ring()
 
 
 def _log(attempt: Execution) -> None:
@@ -168,11 +138,3 @@ def _posts(ended: Execution, now: datetime) -> list[Post]:
     is_the_result = ended.wakeup_id and (ended.coordinates or not ended.team)
     post = agent_post(reply, ended.lineage)
     return [replace(post, notify=ended.requester_id if is_the_result else None)]
-
-
-def storable(text: str) -> str:
-    """An agent may send anything; a database takes no NUL, and no half of a surrogate pair."""
-    text = text.replace("\0", "").replace("\r\n", "\n").strip()
-    if len(text) > Message.LONGEST:
-        text = text[: Message.LONGEST - len(CUT)] + CUT
-    return text.encode(errors="replace").decode()

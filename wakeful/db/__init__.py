@@ -1,1 +1,1 @@
-"""The few places where SQLite and PostgreSQL differ, and nothing else knows that they do."""
+"""Bulk writes, ids and bells: what the ORM lacks, on both SQLite and PostgreSQL."""

@@ -12,7 +12,7 @@ from wakeful.conversations.callers import Caller
 from wakeful.conversations.chat import awaits_answer, post_message
 from wakeful.conversations.models import Conversation, Message
 from wakeful.conversations.posting import Post, notice, publish
-from wakeful.conversations.results import storable
+from wakeful.conversations.texts import storable
 from wakeful.errors import Refusal
 from wakeful.matrix.models import Delivery, Event
 from wakeful.matrix.people import is_allowed, person_of

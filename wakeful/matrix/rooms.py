@@ -13,7 +13,7 @@ from wakeful.conversations import membership
 from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.posting import notice, publish
-from wakeful.conversations.results import storable
+from wakeful.conversations.texts import storable
 from wakeful.db.ids import short_id
 from wakeful.matrix.models import ROOM_PREFIX, Room, User
 from wakeful.matrix.people import person_of

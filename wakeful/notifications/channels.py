@@ -1,6 +1,5 @@
 """Setting where a person is reached. That is for operators: Apprise can reach any host."""
 
-from importlib import import_module
 from typing import Any
 
 from wakeful.accounts.principals import find_person
@@ -26,4 +25,6 @@ def add_channel(data: Data) -> Channel:
 def apprise_for(url: str) -> Any:
     """Empty, and so false, if the URL is none of Apprise's."""
     # Loaded when first needed: it takes a third of a second, and most processes never need it.
-    return import_module("apprise").Apprise(url)
+    from apprise import Apprise  # noqa: PLC0415
+
+    return Apprise(url)

@@ -61,8 +61,10 @@ class ClaudeRunner(CommandRunner):
     def _tool_flags(self, allowed: list[str] | None) -> list[str]:
         if allowed is None:
             return ["--allowedTools", "mcp__wakeful"]
-        rules = [f"mcp__wakeful__{n}" if n in self.wakeful_tools else n for n in allowed]
-        # --allowedTools only approves in advance. It is --tools that takes the others away.
-        built_in = dict.fromkeys(r.partition("(")[0] for r in rules if not r.startswith("mcp__"))
+        names = [f"mcp__wakeful__{n}" if n in self.wakeful_tools else n for n in allowed]
+        # --tools takes the others away. --allowedTools approves in advance, and an agent writes
+        # this list itself: it must not approve a shell that its operator has not.
+        built_in = [name for name in names if not name.startswith("mcp__")]
+        ours = [name for name in names if name.startswith("mcp__wakeful__")]
         flags = ["--tools", ",".join(built_in), "--strict-mcp-config"]
-        return [*flags, "--allowedTools", ",".join(rules)] if rules else flags
+        return [*flags, "--allowedTools", ",".join(ours)] if ours else flags

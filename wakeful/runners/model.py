@@ -1,7 +1,9 @@
 """An agent that is a model, its instructions, and Wakeful's tools."""
 
+import asyncio
 import json
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Any, Protocol
 
@@ -33,8 +35,13 @@ class ModelRunner(Runner):
         completions: list[Completion] = []
         tools = [{"type": "function", "function": each} for each in self.toolbox.functions()]
         offer = {"tools": tools} if tools else {}
+        ask = partial(self.endpoint.complete, shared_client(), messages=messages, **offer)
         for _ in range(MOST_ROUNDS):
-            answer = await self.endpoint.complete(shared_client(), messages=messages, **offer)
+            answer = await ask()
+            while completions and isinstance(answer, Unreachable):
+                # To begin again would call its tools again. Its time-out ends the waiting.
+                await asyncio.sleep(max(answer.retry_after, 1))
+                answer = await ask()
             if isinstance(answer, Unreachable):
                 return answer
             if isinstance(answer, Failed):
@@ -42,7 +49,7 @@ class ModelRunner(Runner):
             completions.append(answer)
             if not answer.tool_calls:
                 return Reply(answer.text, self.endpoint.usage(completions))
-            messages += await self._use_tools(answer)
+            messages.extend(await self._use_tools(answer))
         error = f"It was still calling tools after {MOST_ROUNDS} rounds."
         return Failed(error, self.endpoint.usage(completions))
 

@@ -87,14 +87,15 @@ def read_answer(text: str, content_type: str) -> Reply | Failed:
         answer = json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         answer = None
+    is_json = "json" in content_type.lower()
+    if isinstance(answer, dict) and answer.get("error") and (is_json or "reply" in answer):
+        return Failed(f"It reported: {quote(answer['error'], 300)}", _usage(answer))
     if isinstance(answer, dict) and "reply" in answer:
         return _reply(answer)
-    if "json" not in content_type.lower() or not text.strip():
+    if not is_json or not text.strip():
         return Reply(text)
     if isinstance(answer, str):
         return Reply(answer)
-    if isinstance(answer, dict) and answer.get("error"):
-        return Failed(f"It reported: {quote(answer['error'], 300)}", _usage(answer))
     return Failed(f"Its answer {quote(text)} is not a reply. {EXPECTED}")
 
 

@@ -11,12 +11,12 @@ from wakeful.api.inputs import Data, Input, Text
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.posting import Post, publish
 from wakeful.errors import Conflict
-from wakeful.timing.words import duration_in_words
+from wakeful.timing.words import duration_in_words, listed
 from wakeful.wakeups import lifecycle
 from wakeful.wakeups.confirmations import description_of
 from wakeful.wakeups.endings import lapsed
 from wakeful.wakeups.models import Status, Wakeup
-from wakeful.wakeups.notices import alert, remark
+from wakeful.wakeups.notices import TEXT_SHOWN, alert, remark
 from wakeful.wakeups.policy import W, policy_of
 from wakeful.wakeups.reviewer import Ruling, review
 from wakeful.wakeups.steps import Step, as_it_stands, onward
@@ -98,4 +98,8 @@ def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> P
         f"from {caller.principal} awaits approval: {description_of(wakeup)}.{more} "
         f"A person here has {time} to say `!approve {wakeup.id}` or `!deny {wakeup.id}`."
     )
+    if wakeup.mentions:
+        news += f" It is for {listed(wakeup.mentions)}."
+    if len(wakeup.text) > TEXT_SHOWN:
+        news += f" In full, it says:\n\n{wakeup.text}"
     return alert(wakeup, news, now)

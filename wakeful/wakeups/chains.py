@@ -22,7 +22,10 @@ def lineage_of(caller: Caller) -> dict[str, Any]:
         return {"requester_id": None, "depth": 1, "caused_by": None}
     firings = Firing.objects.filter(wakeup=parent.wakeup_id, message_id=parent.message_id)
     cause = firings.values_list("id", flat=True).first()
-    return {"requester_id": parent.requester_id, "depth": parent.depth + 1, "caused_by": cause}
+    # A lasting key works at home, whomever its agent is answering elsewhere.
+    is_here = caller.working_in and caller.working_in.pk == parent.conversation_id
+    requester_id = parent.requester_id if is_here else None
+    return {"requester_id": requester_id, "depth": parent.depth + 1, "caused_by": cause}
 
 
 def check_depth(caller: Caller) -> None:

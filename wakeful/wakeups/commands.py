@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from django.db.models import Q
 from django.utils import timezone
 
 from wakeful.conversations.commands import TOPICS, Typed, command
@@ -52,9 +53,9 @@ def _here(typed: Typed, id: str) -> Wakeup:
     """Only this conversation's, since the answer is for all here to read."""
     conversation_id = typed.message.conversation_id
     if not id:
-        here = Message.objects.filter(conversation=conversation_id, wakeup_id__isnull=False)
-        if thread := typed.message.thread_id:
-            here = here.filter(thread=thread) | here.filter(pk=thread)
+        seen = Message.objects.filter(conversation=conversation_id, silent=False)
+        thread = typed.message.thread_id
+        here = seen.filter(Q(thread=thread) | Q(pk=thread), wakeup_id__isnull=False)
         if not (id := here.order_by("-id").values_list("wakeup_id", flat=True).first() or ""):
             raise Invalid("No wake-up has posted here, so give its id.")
     wakeup = find_wakeup(typed.caller, id)

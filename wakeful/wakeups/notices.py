@@ -6,10 +6,12 @@ from wakeful.conversations.posting import OWNER, Post, notice
 from wakeful.errors import quote
 from wakeful.wakeups.models import Wakeup
 
+TEXT_SHOWN = 60
+
 
 def remark(wakeup: Wakeup, news: str, now: datetime, notify: int | None = None) -> Post:
     """`news` goes on from "The timer tmr_… ('Tea')"."""
-    text = f"The {wakeup.kind} {wakeup.id} ({quote(wakeup.text, 60)}) {news}"
+    text = f"The {wakeup.kind} {wakeup.id} ({quote(wakeup.text, TEXT_SHOWN)}) {news}"
     return notice(wakeup.conversation_id, wakeup.thread_id, text, now, notify)
 
 

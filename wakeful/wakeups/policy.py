@@ -89,7 +89,7 @@ class ConversationPolicy(Policy[W]):
         """In one conversation."""
 
     def visible_to(self, caller: Caller) -> WakeupQuerySet[W]:
-        """An agent sees those where it is working, and with its lasting key also its own."""
+        """An agent sees those where it is working, and its own wherever its key reaches."""
         caller.must_have(self.tool_group)
         rows = self.model.objects.all().filter(caller.memberships())
         if caller.agent:

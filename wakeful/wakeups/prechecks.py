@@ -4,11 +4,12 @@ import hashlib
 from dataclasses import replace
 
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 
 from wakeful.accounts.principals import NewName
 from wakeful.accounts.programs import CommandLine
 from wakeful.api.inputs import Address, Choice, Data, Input, Values, tidy_name
-from wakeful.conversations.results import storable
+from wakeful.conversations.texts import storable
 from wakeful.db.threads import in_thread
 from wakeful.errors import Conflict, Invalid, NotFound, quote
 from wakeful.runners.probes import Broken
@@ -44,7 +45,9 @@ def add_check(data: Data, on_host: bool = False) -> Precheck:
 
 
 def remove_check(check: Precheck) -> None:
-    if users := list(Wakeup.objects.all().active().filter(precheck=check)[:5]):
+    # An edit that awaits approval may yet be undone, which brings its old check back.
+    uses_it = Q(precheck=check) | Q(replaced__precheck_id=check.pk)
+    if users := list(Wakeup.objects.all().active().filter(uses_it)[:5]):
         raise Conflict(f"{check} is the check of {listed(users)}. End those first.")
     check.delete()
 

@@ -7,11 +7,11 @@ from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from wakeful.accounts.models import Agent
+from wakeful.accounts.models import Agent, Principal
 from wakeful.accounts.signals import agent_changed
 from wakeful.conversations.models import Conversation, Execution, Message
 from wakeful.conversations.posting import Post
-from wakeful.conversations.signals import executions_ended, posted, roster_changed
+from wakeful.conversations.signals import executions_ended, member_left, posted, roster_changed
 from wakeful.db.compiled import compiled
 from wakeful.db.drafts import columns, load
 from wakeful.wakeups import lifecycle
@@ -33,6 +33,12 @@ def follow_their_agent(agent: Agent, **kwargs: Any) -> None:
 @receiver(roster_changed)
 def follow_their_roster(conversation: Conversation, **kwargs: Any) -> None:
     lifecycle.reconsider(Wakeup.objects.all().filter(conversation=conversation))
+
+
+@receiver(member_left)
+def forget_who_asked(conversation: Conversation, principal: Principal, **kwargs: Any) -> None:
+    """Or what is said here would still be sent to them."""
+    conversation.wakeups.filter(requester=principal).update(requester=None)
 
 
 @receiver(posted)

@@ -47,6 +47,10 @@ def check_run_options(wakeup: Wakeup, responders: list[Seat]) -> None:
 def _check_tools(agent: Agent, names: list[str]) -> None:
     if agent.runner == Agent.Runner.CODEX:
         raise Invalid(f"{NO_TOOL_LIST} Leave allowed_tools out.")
+    if agent.runner == Agent.Runner.CLAUDE and (rules := [n for n in names if "(" in n]):
+        raise Invalid(
+            f"Name whole tools. A rule like {quote(rules[0])} is for its operator to set."
+        )
     if agent.runner == Agent.Runner.MODEL:
         its_own = [tool.name for tool in TOOLS.values() if tool.group in agent.tool_groups]
         if unknown := [quote(n) for n in names if n.removeprefix(f"{MCP_PREFIX}__") not in its_own]:

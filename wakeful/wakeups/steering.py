@@ -10,6 +10,7 @@ from rest_framework import serializers
 from wakeful.accounts.models import PermissionMode
 from wakeful.api.inputs import Data, Input, Text
 from wakeful.conversations.callers import Caller
+from wakeful.conversations.models import Conversation
 from wakeful.errors import Conflict, Forbidden, Invalid
 from wakeful.timing.words import duration_in_words, in_words
 from wakeful.wakeups import chains, lifecycle
@@ -91,6 +92,7 @@ def snooze(caller: Caller, wakeup: W, data: Data = None) -> W:
         _must_be(wakeup, "snoozed", Status.PENDING, Status.FIRING, Status.FIRED)
         if wakeup.status != Status.PENDING:
             policy_of(wakeup).check_may_revive(wakeup)
+            wakeup.rule_at = None  # It may have been marked done with repeats to come.
         at = _unused(wakeup, Cause.SNOOZE, timezone.now() + timedelta(seconds=seconds))
         extra = {"extra_at": at, "extra_cause": Cause.SNOOZE}
         depth = chains.lineage_of(caller)["depth"]
@@ -122,7 +124,7 @@ def gave_up(wakeup: Wakeup) -> bool:
 
 def _after_giving_up(wakeup: Wakeup, now: datetime) -> dict[str, Any]:
     """The time that failed has its firing already."""
-    if not wakeup.recurring:
+    if not wakeup.recurring or wakeup.runs == wakeup.max_runs:
         at = _unused(wakeup, Cause.RESUME, now)
         return {"rule_at": None, "extra_at": at, "extra_cause": Cause.RESUME}
     rule_at = wakeup.rule.next_after(max(now, wakeup.rule_at or now))
@@ -130,6 +132,8 @@ def _after_giving_up(wakeup: Wakeup, now: datetime) -> dict[str, Any]:
 
 
 def _to_set_going(caller: Caller, wakeup: W) -> W:
+    # If this revives it, it is like a creation: neither a cap nor a dissolving may be overtaken.
+    Conversation.objects.select_for_update(no_key=True).get(pk=wakeup.conversation_id)
     wakeup = lifecycle.to_change(caller, wakeup)
     if mode_for(caller, wakeup) != PermissionMode.AUTO_ALLOW:
         raise Forbidden("What makes it fire needs approval here. Ask a person to do this.")

@@ -53,7 +53,7 @@ def list_() -> None:
 @app.command()
 def remove(name: str) -> None:
     """Remove a team, keeping its agents."""
-    teams.find_team(name).delete()
+    teams.remove_team(teams.find_team(name))
     print(f"Removed {name}.")
 
 
