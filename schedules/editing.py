@@ -13,9 +13,9 @@ from schedules.models import Schedule
 from schedules.requests import understand_edit
 from wakeful.api.inputs import Data, Values
 from wakeful.conversations.callers import Caller
-from wakeful.conversations.mentions import MENTION, names_in, read_mentions
+from wakeful.conversations.mentions import MENTION, check_addressee, names_in, read_mentions
 from wakeful.conversations.rosters import Roster, roster_of
-from wakeful.errors import Conflict, Invalid
+from wakeful.errors import Conflict, Invalid, quote
 from wakeful.timing import Rule, find_zone, load_rule
 from wakeful.timing.words import listed
 from wakeful.wakeups import approval, chains, lifecycle
@@ -65,6 +65,8 @@ def _change(
     _await_approval_if_needed(caller, schedule, before, now)
     schedule.save()
     notes = [*(when.notes if when else ()), *creation_notes(schedule, roster)]
+    if "text" in changed and "request" in values:
+        notes.append(f"This replaced its task, which was {quote(before['text'], 300)}.")
     note = f"Changed {listed(_fields(changed))}." if _fields(changed) else ""
     step = Step(as_it_stands(schedule), firings)
     return lifecycle.apply(schedule, step, caller.principal, "edited", note), notes
@@ -89,6 +91,8 @@ def _set_text(schedule: Schedule, values: Values) -> Roster:
     if not MENTION.sub(_unless_a_name, text).strip(" ,") and names_in(text):
         text = f"{text} {MENTION.sub(_unless_a_name, schedule.text).strip(' ,')}"
     roster, mentions = read_mentions(schedule.conversation_id, text, values.get("mentions", []))
+    if "text" in values:
+        check_addressee(text, roster)
     schedule.text = text
     if mentions or "mentions" in values:
         schedule.mentions = mentions

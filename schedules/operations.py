@@ -10,7 +10,7 @@ from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Data, Values
 from wakeful.conversations.callers import Caller
 from wakeful.conversations.chat import find_thread
-from wakeful.conversations.mentions import read_mentions
+from wakeful.conversations.mentions import check_addressee, read_mentions
 from wakeful.conversations.models import Conversation
 from wakeful.errors import Invalid, NotFound
 from wakeful.timing import find_zone
@@ -52,6 +52,7 @@ def _make(caller: Caller, conversation: Conversation, when: When, values: Values
     roster, mentions = read_mentions(conversation.id, values["text"], values.get("mentions", []))
     if caller.principal.name not in roster:
         raise NotFound("You are not a member of this conversation.")
+    check_addressee(values["text"], roster)
     schedule = Schedule(
         text=values["text"],
         conversation=conversation,

@@ -44,6 +44,7 @@ class SchedulePolicy(ConversationPolicy[Schedule]):
     category = "Scheduled"
     attendant = ScheduleAttendant()
     id_length = 6  # They are typed in commands.
+    needs_an_alias = True
     serializer = ScheduleSerializer
     tool_group = ToolGroup.SCHEDULER
     guards = (creator_is_a_member, guards.autonomy_is_on, within_catch_up, *guards.SHARED)

@@ -136,6 +136,13 @@ def wakeful(db, capsys):
 
 
 @pytest.fixture
+def cheap(db):
+    """Aliases for a schedule to name."""
+    for name in ("cheap", "other"):
+        add_alias({"name": name, "endpoint": UNUSED_URL, "model": name})
+
+
+@pytest.fixture
 def alias(db, receiver):
     """The workspace's default model, played by the receiver."""
     prices = {"input_price": 2, "output_price": 10}

@@ -1,42 +1,59 @@
-"""A request that changes a schedule says only what is new."""
+"""An edit says only what is new. Words about the schedule itself must not become its task."""
 
 import re
-from dataclasses import replace
-from datetime import datetime, time
 
-from schedules.language.facts import Facts, Setting
-from schedules.language.patterns import Pattern
-from schedules.language.times import at, times_of
-from wakeful.errors import Invalid
-from wakeful.timing import Cron, Once, Recurrence, Rule
-from wakeful.timing.clock_changes import wall_of
+from wakeful.errors import Invalid, quote
 
 IT = r"(?:it|this|that|the)(?: (?:schedule|one|task|time|timing))?"
 PART = r"(?:schedule|time|timing|task|text)"
 KEPT = (
-    rf"(?:keep (?:the |its )?(?:same |current )?|same ){PART}"
-    rf"(?: and (?:the )?(?:same )?{PART})?(?: the same)?\b"
+    rf"(?:(?:keep (?:the |its )?(?:same |current )?|same ){PART}"
+    rf"(?: and (?:the )?(?:same )?{PART})?|keep (?:everything(?: else)?|the rest))"
+    r"(?: the same| as (?:it )?is)?\b"
 )
 KEPT_CLAUSE = re.compile(
     rf"^(?:please )?{KEPT}[,;]?(?: (?:but|and)\b)?|(?:[,;](?: but| and)?| but) {KEPT}\.?$",
     re.IGNORECASE,
 )
-ONLY_KEPT = re.compile(rf"(?:and )?(?:at |with )?(?:the )?{KEPT}\.?", re.IGNORECASE)
+KEEPS_TASK = re.compile(r"task|text|everything|the rest", re.IGNORECASE)
+OLD_TIME = r"(?:\d[\d:.]*(?: ?[ap]m)?|noon|midnight|\w+days?)"
 NEW_TEXT = re.compile(r"^(?:change|set|update) (?:the )?(?:task|text|message) to:? ", re.IGNORECASE)
 NEW_TIME = re.compile(
-    rf"^(?:please )?(?:(?:change|move|reschedule|switch|set|update|push)(?: {IT})? (?:to|for)"
-    rf"|(?:make|run|do) {IT}(?: run)?)\s+",
+    r"^(?:(?:can|could) you )?(?:please )?"
+    rf"(?:(?:change|move|reschedule|switch|set|update|push)(?: {IT})?"
+    rf"(?: from {OLD_TIME})? (?:to|for)|(?:make|run|do) {IT}(?<! the)(?: run)?)\s+",
     re.IGNORECASE,
 )
-FILLERS = {"", "instead", "please", "and", "but", "now", "thanks", "only"}
-MOST_USUAL_TIMES = 4
+FRAMING = {
+    *("", "instead", "please", "and", "but", "now", "thanks", "only", "just", "again", "actually"),
+    *("it", "this", "that", "the", "its", "schedule", "one", "task", "text", "time", "timing"),
+    *("run", "fire", "do", "make", "keep", "change", "changes", "move", "set", "switch", "update"),
+    *("same", "new", "no", "should", "be", "to", "at", "with", "from", "on", "going", "forward"),
+    *("i", "we", "you", "d", "s", "let", "want", "would", "like", "can", "could", "rather"),
+}
+MODES = {"silent", "quiet", "visible", "paused"}
+WHAT_IT_WAS = re.compile(rf"\b(?:instead of|rather than)(?: \S+){{1,3}}$|\bnot {OLD_TIME}$", re.I)
+SETTING = re.compile(
+    r"(?:please )?(?:(?:change|set|switch|update|use|move)(?: it)?(?: to)?(?: the| its)? )?"
+    r"(?:(?:time ?zone|model)(?: ?[:=]| to)? \S+|\S+ (?:time ?zone|model))"
+    rf"|(?:pause|resume|unpause|stop|cancel|delete|disable|enable|snooze)(?: {IT})?",
+    re.IGNORECASE,
+)
 
 
-def without_framing(request: str) -> str:
-    """Drops "keep the same schedule but" and its kin, which leave all as it is."""
+def without_framing(request: str) -> tuple[str, bool]:
+    """Drops "keep the same schedule but" and its kin, and tells if they said to keep the task."""
+    kept = ""
     if not NEW_TEXT.match(request := request.strip()):
+        kept = " ".join(KEPT_CLAUSE.findall(request))
         request = KEPT_CLAUSE.sub("", request).strip(" ,;")
-    return NEW_TEXT.sub("", request).strip()
+    return request, bool(KEEPS_TASK.search(kept))
+
+
+def new_text_in(request: str) -> str | None:
+    """The rest of "change the task to …"."""
+    found = NEW_TEXT.match(request)
+    return request[found.end() :].strip() if found else None
 
 
 def new_time_in(request: str) -> str | None:
@@ -45,32 +62,20 @@ def new_time_in(request: str) -> str | None:
     return request[found.end() :] if found else None
 
 
-def says_nothing(task: str) -> bool:
-    return bool(ONLY_KEPT.fullmatch(task)) or FILLERS.issuperset(re.split(r"\W+", task.lower()))
+def without_asides(request: str) -> str:
+    """Every edit holds from now on."""
+    return re.sub(r"(?i)^from now on,? |,? from now on\.?$", "", request)
 
 
-def usual_times(rule: Rule, now: datetime) -> tuple[time, ...]:
-    """Its times of day, if it has a few fixed ones."""
-    coming = [rule.at] if isinstance(rule, Once) else rule.upcoming(now, 2 * MOST_USUAL_TIMES)
-    times = {wall_of(each, rule.zone).time().replace(microsecond=0) for each in coming}
-    return tuple(sorted(times)) if len(times) <= MOST_USUAL_TIMES else ()
-
-
-def at_other_times(rule: Rule, facts: Facts, setting: Setting) -> Rule:
-    """On the same days."""
-    times = times_of(facts, setting)
-    if isinstance(rule, Once) and len(times) == 1:
-        return Once(setting.zone, at(wall_of(rule.at, rule.zone).date(), times[0], setting))
-    daily = Pattern(times).rule(setting, setting.now)
-    if isinstance(rule, Cron) and isinstance(daily, Cron) and setting.usual_times:
-        days = rule.spec.split()[2:] or rule.fields[2:]
-        return Cron.from_spec(" ".join([*daily.fields[:2], *days]), setting.zone)
-    if (
-        isinstance(rule, Recurrence)
-        and len(times) == len(rule.patterns) == len(setting.usual_times) == 1
-    ):
-        hour, minute = divmod(times[0].seconds // 60, 60)
-        parts = rule.patterns[0].parts | {"BYHOUR": str(hour), "BYMINUTE": str(minute)}
-        text = ";".join(f"{name}={value}" for name, value in parts.items())
-        return replace(rule, zone=setting.zone, patterns=(replace(rule.patterns[0], text=text),))
-    raise Invalid("Say the whole of the new time, as in 'every weekday at 10'.")
+def new_task(left: str, keeps_task: bool) -> str:
+    """Of the words that are neither a time nor an option. Empty, if the task stays."""
+    if not (words := set(re.split(r"\W+", WHAT_IT_WAS.sub("", left).lower())) - FRAMING):
+        return ""
+    left = re.sub(r"(?i),? instead\.?$", "", left)
+    is_about_it = words <= MODES or SETTING.fullmatch(left.rstrip(".!"))
+    if is_about_it or (keeps_task and not re.fullmatch(r"@\S+", left)):
+        raise Invalid(
+            f"{quote(left)} was not understood, and would replace the task. If that is meant, "
+            "write 'change the task to: …'. Zone and model are fields; pause is a command."
+        )
+    return left

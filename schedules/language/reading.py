@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from typing import Any
 
-from schedules.language import edits
+from schedules.language import edits, retiming
 from schedules.language.attribution import time_runs
 from schedules.language.bounds import end_of, start_of, with_bounds
 from schedules.language.facts import CLOCK_SLOTS, Facts, NotUnderstood, Setting, repeats, step_of
@@ -57,24 +57,30 @@ def read_request(text: str, zone: tzinfo, now: datetime) -> Reading:
 
 def read_edit(text: str, rule: Rule, now: datetime) -> Reading:
     """What it doesn't say is empty: the text, the rule, or any option."""
-    text, setting = (
-        edits.without_framing(text),
-        Setting(now, rule.zone, edits.usual_times(rule, now)),
-    )
-    task, facts, options = _take_apart(text, setting)
-    if (rest := edits.new_time_in(text)) and not options:
-        task, facts, options = _take_apart(f"at {rest}" if rest.isdigit() else rest, setting)
-        if not facts:
-            raise NotUnderstood(f"No time was found in {quote(rest)}. Write it like 'at 10am'.")
-    task = "" if edits.says_nothing(task) else task
+    text, keeps_task = edits.without_framing(text)
+    if new_text := edits.new_text_in(text):
+        return Reading(_unwrapped(new_text))
+    setting = Setting(now, rule.zone, retiming.usual_times(rule, now))
+    left, facts, options = _take_edit_apart(edits.without_asides(text), setting)
+    task = edits.new_task(left, keeps_task)
     slots = facts.keys() - {"zone", "note"}
     if slots and slots <= CLOCK_SLOTS:
         setting.zone = find_zone(facts.get("zone", str(rule.zone)))
-        rule = edits.at_other_times(rule, facts, setting)
+        rule = retiming.at_other_times(rule, facts, setting)
         return Reading(task, rule, None, options, tuple(setting.notes))
     if rule.recurring and slots and slots <= {"end", "lasting", "count"}:
         return Reading(task, options=options | _limits(facts, now, setting))
     return _resolve(task, facts, options, setting) if facts else Reading(task, options=options)
+
+
+def _take_edit_apart(text: str, setting: Setting) -> tuple[str, Facts, dict[str, Any]]:
+    rest = edits.new_time_in(text)
+    if not rest or any(phrase.kind == Kind.OPTION for phrase in Request(text).phrases()):
+        return _take_apart(text, setting)
+    left, facts, options = _take_apart(f"at {rest}" if rest.isdigit() else rest, setting)
+    if not facts:
+        raise NotUnderstood(f"No time was found in {quote(rest)}. Write it like 'at 10am'.")
+    return left, facts, options
 
 
 def _take_apart(text: str, setting: Setting) -> tuple[str, Facts, dict[str, Any]]:

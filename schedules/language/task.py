@@ -1,9 +1,10 @@
 """What is left of a request once its time and options are taken out."""
 
 import re
+from itertools import takewhile
 
 from schedules.language.parts import Kind
-from schedules.language.phrases import Phrase, Request
+from schedules.language.phrases import CLAUSE_CLOSERS, Phrase, Request
 
 CONDITION = re.compile(
     r"^(?:@\S+\s+)*(?:if|when|whenever|once|as soon as)\b"
@@ -18,6 +19,7 @@ GOES_WRONG = re.compile(
     r"(?:e?s|ed|ing|en?)|fail"
 )
 HAPPENS_UNSEEN = re.compile(f"{GOES_WRONG.pattern}|is|are|was|were|been|being")
+NEGATIONS = {"not", "never", "don't"}
 EDGES = " \t\n,;:-\u2013\u2014"
 
 
@@ -28,6 +30,13 @@ def is_option(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:
         return not request.is_noun(phrase.end) and (
             request.is_set_off(phrase.start) or others[0].end == phrase.start
         )
+    if phrase.facts == {"silent": False} and request.key(phrase.start) in (
+        *NEGATIONS,
+        "do",
+        "stop",
+    ):
+        # "Never silently drop a job" tells the agent how to work.
+        return not request.is_noun(phrase.end) or any(o.start == phrase.end for o in others)
     if request.is_set_off(phrase.start) or any(other.end == phrase.start for other in others):
         return True
     if phrase.facts.keys() == {"silent"}:
@@ -47,6 +56,9 @@ def _says_how_to_run(request: Request, phrase: Phrase) -> bool:
     if after in ("so", "to", "because", "while", "as", "without", "into"):
         return False
     earlier = [request.key(at) for at in range(phrase.start - 12, phrase.start)]
+    clause = takewhile(lambda key: key not in (*CLAUSE_CLOSERS, "and", "but"), reversed(earlier))
+    if not NEGATIONS.isdisjoint(clause):
+        return False
     is_told = "to" in earlier[:-1] and not {"remind", "tell", "ask"}.isdisjoint(earlier)
     if is_told and "MENTION" not in earlier:
         return False

@@ -83,7 +83,7 @@ def test_schedule_command(ada, room, agent, request_, cron, told):
         "List_Schedules",
     ],
 )
-def test_list_aliases(ada, room, alias):
+def test_list_aliases(ada, room, alias, cheap):
     schedule = ada.schedule(room, "daily at 9 quietly @ops check", model="cheap")
     assert re.search(
         rf"{schedule['id']}.*Silent.*Model: cheap", ada.command(room, f"!{alias}"), re.S
@@ -116,7 +116,7 @@ def test_any_member_edits_and_cancels(owner, ada, room, joiner):
         ),
     ],
 )
-def test_edit_keeps_what_it_omits(ada, room, words, changes):
+def test_edit_keeps_what_it_omits(ada, room, words, changes, cheap):
     request = "Mondays at 7am Tokyo time quietly @ops check the disks with the last 5 messages"
     before = ada.schedule(room, request, model="cheap")
     assert "Changed" in ada.command(room, f"!edit_schedule {before['id']} {words}")
@@ -160,7 +160,7 @@ def test_only_a_persons_own_message_is_a_command(clock, ada, lead, room):
     assert ada.get("schedules") == []
 
 
-def test_tools(owner, ada, room):
+def test_tools(owner, ada, room, cheap):
     owner.patch("agents/lead", {"builtin_tools": ["scheduler"]})
     ada.say(room, "Watch the deploy")
     tool = inside(*start()).tool

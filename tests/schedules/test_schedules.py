@@ -55,7 +55,7 @@ def test_history_limit(clock, ada, room, limit, seen):
     assert [said["text"][-1] for said in brief(*start()).history] == seen
 
 
-def test_model_covers_a_whole_team_for_that_run_only(clock, owner, ada, room):
+def test_model_covers_a_whole_team_for_that_run_only(clock, owner, ada, room, cheap):
     owner.post("teams", {"name": "crew", "coordinator": "lead", "members": ["ops"]})
     ada.schedule(room, "at 11 @crew report", model="cheap")
     clock.tick(hours=1)
@@ -204,6 +204,14 @@ def test_model_reads_what_the_grammar_cannot_and_is_checked(ada, room, alias, re
         ("see that both logs have the same text", "see that both logs have the same text"),
         ("same time but check the disks", "check the disks"),
         ("check the disks, keep the same time", "check the disks"),
+        ("run the tests instead", "run the tests"),
+        ("change the task to: sum up the 3pm meeting", "sum up the 3pm meeting"),
+        ("make this schedule visible again", "@ops check"),
+        ("don't make it silent", "@ops check"),
+        ("run every 30 minutes instead", "@ops check"),
+        ("10am instead of 9am", "@ops check"),
+        ("can you change the time from 9am to 10am", "@ops check"),
+        ("keep everything the same but move it to 10am from now on", "@ops check"),
         ("at 8am, same task", "@ops check"),
         ("every weekday at 8am keep the same task", "@ops check"),
     ],
@@ -211,6 +219,34 @@ def test_model_reads_what_the_grammar_cannot_and_is_checked(ada, room, alias, re
 def test_edit_keeps_every_word_of_a_new_task(clock, ada, room, request_, text):
     schedule = ada.schedule(room, cron="0 9 * * *")
     assert ada.patch(f"schedules/{schedule['id']}", {"request": request_})["text"] == text
+
+
+@pytest.mark.parametrize(
+    "words", ["use model cheap", "change timezone to Asia/Tokyo", "pause", "same task but sooner"]
+)
+def test_words_about_the_schedule_do_not_become_its_task(clock, ada, room, words):
+    schedule = ada.schedule(room, cron="0 9 * * *")
+    refusal = ada.patch(f"schedules/{schedule['id']}", {"request": words}, 400)
+    assert "would replace the task" in refusal["detail"]
+
+
+@pytest.mark.parametrize(
+    ("task", "text"),
+    [
+        ("never silently drop a job", "never silently drop a job"),
+        ("don't close tickets quietly", "don't close tickets quietly"),
+        ("check the disks, don't do it silently", "check the disks"),
+    ],
+)
+def test_denied_silence_is_no_silence(clock, ada, room, task, text):
+    schedule = ada.schedule(room, f"daily at 9am {task}")
+    assert (schedule["text"], schedule["silent"]) == (text, False)
+
+
+def test_unknown_names_are_not_passed_over(clock, ada, room):
+    assert "'opz' can't be mentioned" in ada.schedule(room, "at 11 @opz check", 400)["detail"]
+    assert "called @nasa" in str(ada.schedule(room, "at 11 @ops read @nasa")["warnings"])
+    assert "model" in ada.schedule(room, "at 11 @ops check", 400, model="nope")["fields"]
 
 
 def test_new_task_is_posted_as_whoever_wrote_it(clock, owner, ada, room):

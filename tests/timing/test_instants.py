@@ -91,3 +91,9 @@ def test_zone_names_are_tidied_and_can_be_read_back(typed, name):
 def test_unknown_zone_is_refused_with_a_suggestion(name):
     with pytest.raises(Invalid, match="such as Europe/Berlin"):
         find_zone(name)
+
+
+@pytest.mark.parametrize("text", ["2027-02-01 9am-5pm", "2027-02-01T09:00:00 08:00"])
+def test_two_times_of_day_are_refused(text):
+    with pytest.raises(Invalid, match="two times of day"):
+        parse_instant(text, UTC, datetime(2027, 1, 1, tzinfo=UTC))

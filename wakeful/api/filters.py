@@ -9,7 +9,7 @@ from wakeful.timing.words import listed
 
 class WordField(forms.ChoiceField):
     def to_python(self, value: Any) -> str:
-        return str(value or "").strip().lower()
+        return str(value or "").strip().lower().replace("canceled", "cancelled")
 
 
 class WordFilter(filters.ChoiceFilter):  # type: ignore[misc]

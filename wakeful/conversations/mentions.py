@@ -48,6 +48,12 @@ def check_members(names: Iterable[str], roster: Roster) -> None:
         )
 
 
+def check_addressee(task: str, roster: Roster) -> None:
+    """An @word that opens a task is meant as a name. Misspelt, it would wake the lead."""
+    if opening := MENTION.match(task):
+        check_members(names_in(opening[0]), roster)
+
+
 def _check_teams_are_whole(mentions: list[str], roster: Roster) -> None:
     for team in Team.objects.filter(name__in=roster.teams.keys() & mentions):
         if absent := [agent for agent in team.agents if agent.name not in roster]:

@@ -13,6 +13,7 @@ from wakeful.timing.words import in_words
 DEFAULT_HOUR = 9
 YEARS = range(1970, 3000)
 LONGEST = 80
+CLOCK = re.compile(r"(?<![-+0-9:])[0-9]{1,2}(?::[0-9]{2})+(?: ?[AP]M)?|[0-9] ?[AP]M")
 WEEKDAY = re.compile(r"\b(MON|TUE|WED|THU|FRI|SAT|SUN)")
 
 
@@ -50,6 +51,9 @@ def _parse(text: str) -> tuple[datetime, bool]:
         raise Invalid("is too long to be a date and time")
     # dateutil reads "UTC+2" the POSIX way, as two hours behind.
     text = re.sub(r"(?:UTC|GMT) ?(?=[-+][0-9])", "", text)
+    # Of two times, dateutil takes the last, or takes it for an offset.
+    if len(CLOCK.findall(text)) > 1:
+        raise Invalid("has two times of day")
     try:
         moment, has_time = _parse_iso(text) or _parse_spelt_out(text)
         moment.utcoffset()  # Raises for an offset of a day or more.

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from itertools import chain, islice
 
 from wakeful.accounts.models import Agent
+from wakeful.conversations.mentions import names_in
 from wakeful.conversations.rosters import Roster
 from wakeful.timing import Once
 from wakeful.timing.words import counted, in_words, listed, wall_in_words
@@ -56,9 +57,10 @@ def standing_warnings(wakeup: Wakeup, cluster_is_alive: bool) -> list[str]:
         return []
     warnings = [] if cluster_is_alive else [NO_CLUSTER]
     if wakeup.hold == AUTONOMY_IS_OFF:
+        agent = wakeup.agent or next(iter(wakeup.mentions), "NAME")
         warnings.append(
             "It is held, and will not fire, while its agent's autonomy is off. An operator can "
-            f"run: wakeful agent update {wakeup.agent or 'NAME'} --autonomy"
+            f"run: wakeful agent update {agent} --autonomy"
         )
     elif wakeup.hold and wakeup.look_at:
         again = in_words(wakeup.look_at, wakeup.zone)
@@ -83,8 +85,11 @@ def _notes_on_responders(wakeup: Wakeup, roster: Roster) -> list[str]:
     seats, notes = policy.responders(wakeup, roster), []
     if not seats and not wakeup.mentions:
         notes.append("No agent will answer: it mentions none, and the conversation has no lead.")
+    strangers = [f"@{name}" for name in names_in(wakeup.text) if name not in roster]
+    if strangers and not wakeup.agent_id:
+        notes.append(f"Nobody here is called {listed(strangers[:5], 'or')}, so that is plain text.")
     off = [seat.name for seat in seats if not seat.autonomy]
-    if autonomy_is_on in policy.guards and off and not wakeup.agent_id:
+    if autonomy_is_on in policy.guards and 0 < len(off) < len(seats):
         notes.append(f"Autonomy is off for {listed(off)}, who will be left out until it is on.")
     idle = Agent.objects.filter(pk__in=[seat.id for seat in seats], runner=Agent.Runner.NONE)
     return notes + [f"{agent} has no runner, so it can't be woken to answer." for agent in idle]

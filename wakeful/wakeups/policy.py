@@ -40,6 +40,9 @@ class Policy(ABC, Generic[W]):
     awaits_execution: ClassVar[bool] = False
     """Whether it is `firing` until its execution ends, and shares that one's fate."""
 
+    needs_an_alias: ClassVar[bool] = False
+    """Whether its `model` must be one, even where the runner is only handed the name."""
+
     gives_up_as: ClassVar[Status] = Status.FAILED
     """Its status after too many failed deliveries."""
 

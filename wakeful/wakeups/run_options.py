@@ -13,6 +13,7 @@ from wakeful.runners.codex import NO_TOOL_LIST
 from wakeful.timing.words import listed
 from wakeful.tools.registry import MCP_PREFIX, TOOLS
 from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.policy import policy_of
 
 
 class Word(Text):
@@ -35,13 +36,18 @@ def check_run_options(wakeup: Wakeup, responders: list[Seat]) -> None:
                 f"The time-out can't be above that of {agent}, {agent.timeout_seconds} seconds."
             )
             raise Invalid(detail, "timeout_seconds")
-        # Other runners have models of their own, and are handed the name as it is.
-        if wakeup.model and agent.runner == Agent.Runner.MODEL:
+        if wakeup.model and _takes_an_alias(agent, wakeup):
             with about("model"):
                 wakeup.model = find_alias(wakeup.model).name
         if wakeup.allowed_tools is not None:
             with about("allowed_tools"):
                 _check_tools(agent, wakeup.allowed_tools)
+
+
+def _takes_an_alias(agent: Agent, wakeup: Wakeup) -> bool:
+    if agent.runner in (Agent.Runner.CLAUDE, Agent.Runner.CODEX):
+        return False  # They have names of their own for models.
+    return agent.runner == Agent.Runner.MODEL or policy_of(wakeup).needs_an_alias
 
 
 def _check_tools(agent: Agent, names: list[str]) -> None:

@@ -5,6 +5,7 @@ from schedules.language.parts.kinds import option
 from schedules.language.parts.spans import LENGTHS
 
 IT = "(it | this|the [schedule|one|task])"
+NOT = "(not|never|don't|stop | do not | no longer)"
 PAST = "[any|the] [prior|previous|chat|conversation|message|thread] history|context"
 OF_CONTEXT = "message|messages [of|as|for history|context]"
 LAST = "[only|just] [the] [last|latest|previous|recent | most recent]"
@@ -20,7 +21,10 @@ option.means(
         f"([do|run {IT}] quietly|silently | in silent|quiet mode)": {"silent": True},
         "silent [mode]": {"silent": True},
         f"make|keep {IT} silent|quiet": {"silent": True},
-        f"(make|keep {IT} visible | visibly | not silent|silently|quietly)": {"silent": False},
+        f"(make|keep {IT} visible | visibly)": {"silent": False},
+        f"{NOT} [be|being|run|running | make|do|run {IT}] silent|silently|quietly": {
+            "silent": False
+        },
         f"(without|no | with|using|use no|zero) {PAST}": {"history_limit": 0},
         "context [-] free": {"history_limit": 0},
         f"restore|use|with|using [the] full|unlimited|all {PAST}": {"history_limit": None},
