@@ -79,17 +79,17 @@ def slow() -> Figures:
 
 
 def idle() -> Figures:
-    """30 seconds with nothing due."""
+    """A minute with nothing due, and so one round of the most frequent housekeeping."""
     with furnished() as (_, rooms), _counting_statements():
         store_timers(Plan([0] * 1000, start=timezone.now() + timedelta(1)), rooms)
         with cluster() as process:
-            time.sleep(5)
+            time.sleep(35)  # Past the housekeeping that all comes due at the start.
             sql("SELECT pg_stat_statements_reset()")
             before = _cpu_seconds(process)
-            time.sleep(30)
+            time.sleep(60)
             ((calls,),) = sql("SELECT sum(calls)::int - 1 FROM pg_stat_statements")
-            share = (_cpu_seconds(process) - before) / 30
-    return {"queries a second": calls / 30, "% of a core": 100 * share}
+            share = (_cpu_seconds(process) - before) / 60
+    return {"queries a second": calls / 60, "% of a core": 100 * share}
 
 
 @contextmanager

@@ -19,7 +19,7 @@ class PollingBroker(ORM):  # type: ignore[misc]
     def dequeue(self) -> Any:
         # Not in __init__: the broker is made before the fork, and in every process.
         if self.poller is None:
-            connection.settings_dict["CONN_MAX_AGE"] = None  # Or it reconnects each second.
+            connection.settings_dict["CONN_MAX_AGE"] = None  # Or it reconnects at each poll.
             self.poller = Poller()
             self.poller.start()
             Finalize(None, self.poller.stop, exitpriority=100)

@@ -13,7 +13,7 @@ from wakeful.db.bells import Bell
 logger = logging.getLogger(__name__)
 
 PAUSE_AFTER_ERROR = 0.5
-IDLE = timedelta(seconds=10)
+IDLE = timedelta(seconds=20)
 """The longest sleep, in case a ring is missed."""
 
 

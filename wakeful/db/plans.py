@@ -5,15 +5,16 @@ from typing import Any
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
-SETTINGS = (
+SETTINGS = {
     # PostgreSQL keeps the plan that it made while a table was small, and would then scan the
     # whole table for each foreign key that it checks in a burst.
-    "SET enable_seqscan = off",
+    "enable_seqscan": "off",
     # A scan that can't be avoided now looks costly enough to be compiled, which is slow.
-    "SET jit = off",
+    "jit": "off",
     # A process that freezes with a batch locked is cut off, and another fires the batch.
-    "SET idle_in_transaction_session_timeout = '10s'",
-)
+    "idle_in_transaction_session_timeout": "10s",
+}
+SET_ALL = "SELECT " + ", ".join(f"set_config('{n}', '{v}', false)" for n, v in SETTINGS.items())
 
 
 def tune_lasting_connections() -> None:
@@ -24,4 +25,4 @@ def _tune(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     if connection.vendor == "postgresql":
         connection.connection.prepare_threshold = 5  # For `lean_cursor`; Django's never prepare.
         with connection.cursor() as cursor:
-            cursor.execute("; ".join(SETTINGS))
+            cursor.execute(SET_ALL)
