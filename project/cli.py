@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
-from django.db import OperationalError
+from django.db import DatabaseError
 
 from wakeful.errors import Refusal
 
@@ -56,5 +56,7 @@ def manage() -> None:
         execute_from_command_line(["wakeful", *sys.argv[1:]])
     except (ImproperlyConfigured, Refusal) as error:
         sys.exit(f"wakeful: {error}")
-    except OperationalError as error:
+    except DatabaseError as error:
         sys.exit(f"wakeful: The database can't be used: {str(error).splitlines()[0]}")
+    except PermissionError as error:
+        sys.exit(f"wakeful: This user may not use {error.filename}.")

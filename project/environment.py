@@ -5,8 +5,10 @@ import secrets
 import shlex
 import tempfile
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 import tzlocal
@@ -17,6 +19,8 @@ from platformdirs import user_data_path
 from wakeful.errors import Invalid, quote
 from wakeful.timing import find_zone
 
+VARIABLES = {"WAKEFUL_TOKEN"}
+"""All that are read, so that `doctor` can tell a misspelt one."""
 ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
 
 
@@ -31,12 +35,15 @@ def open_home() -> Path:
     except ValueError:
         detail = f"{home / '.env'} has a NUL, or a character that this locale lacks."
         raise ImproperlyConfigured(detail) from None
+    except FileExistsError:
+        raise ImproperlyConfigured(f"WAKEFUL_HOME, {home}, is not a folder.") from None
     except OSError as error:
         raise ImproperlyConfigured(f"WAKEFUL_HOME can't be used: {error}.") from None
     return home
 
 
 def text(name: str, default: str = "") -> str:
+    VARIABLES.add(f"WAKEFUL_{name}")
     return os.environ.get(f"WAKEFUL_{name}", "").strip() or default
 
 
@@ -63,6 +70,14 @@ def flag(name: str) -> bool:
     return choice(name, "false", "no", "off", "0", *yes) in yes
 
 
+def address(name: str) -> str:
+    with suppress(ValueError):
+        url = urlsplit(text(name))
+        if not text(name) or (url.scheme in ("http", "https") and url.hostname and url.port != 0):
+            return url.geturl().rstrip("/")
+    raise _bad(name, "an address that starts with http:// or https://")
+
+
 def target(name: str) -> list[str]:
     """A URL, or the words of a command."""
     try:
@@ -87,8 +102,12 @@ def zone() -> str:
 def database(home: Path) -> dict[str, Any]:
     config: dict[str, Any] = {"ENGINE": ENGINES[0], "NAME": home / "wakeful.sqlite3"}
     if url := text("DATABASE_URL"):
-        config = environ.Env.db_url_config(url) if url.startswith(("postgres", "sqlite")) else {}
-    if config.get("ENGINE") not in ENGINES:
+        config = {}
+        with suppress(ValueError):
+            config = (
+                environ.Env.db_url_config(url) if url.startswith(("postgres", "sqlite")) else {}
+            )
+    if config.get("ENGINE") not in ENGINES or not config.get("NAME"):
         # The address may hold a password, so it is not quoted.
         raise ImproperlyConfigured("WAKEFUL_DATABASE_URL must be postgres://USER:PASS@HOST/NAME.")
     if config["ENGINE"] == ENGINES[0]:
@@ -96,6 +115,12 @@ def database(home: Path) -> dict[str, Any]:
         options = {"transaction_mode": "IMMEDIATE", "init_command": "PRAGMA journal_mode=WAL"}
         return config | {"OPTIONS": options | {"timeout": 30}}
     return config | {"OPTIONS": {"connect_timeout": 5} | config.get("OPTIONS", {})}
+
+
+def broker(name: str) -> str:
+    if (url := text(name)).startswith("redis") and not find_spec("redis"):
+        raise ImproperlyConfigured(f"WAKEFUL_{name} needs Wakeful's extra: pip install '.[celery]'")
+    return url
 
 
 def secret_key(home: Path) -> str:

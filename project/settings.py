@@ -15,12 +15,13 @@ DAY = 86_400
 
 # --- Wakeful
 
+WAKEFUL_VARIABLES = env.VARIABLES
 WAKEFUL_HOME = env.open_home()
-WAKEFUL_URL = env.text("URL").rstrip("/")
+WAKEFUL_URL = env.address("URL")
 WAKEFUL_TIMEZONE = env.zone()
 WAKEFUL_RATE_LIMIT = env.number("RATE_LIMIT", 1200)
 WAKEFUL_RETENTION_DAYS = env.number("RETENTION_DAYS", 90)
-WAKEFUL_CELERY_BROKER_URL = env.text("CELERY_BROKER_URL")
+WAKEFUL_CELERY_BROKER_URL = env.broker("CELERY_BROKER_URL")
 
 WAKEFUL_TEXT_MAX_LENGTH = env.number("TEXT_MAX_LENGTH", 4000, least=1)
 WAKEFUL_LATE_SECONDS = env.number("LATE_SECONDS", 2)
@@ -129,6 +130,7 @@ if WAKEFUL_CELERY_BROKER_URL:
     INSTALLED_APPS.append("django_celery_beat")
 
 MIDDLEWARE = [
+    "wakeful.api.responses.RefuseUnknownHost",
     "django.middleware.security.SecurityMiddleware",
     "wakeful.console.security.ContentSecurityPolicy",
     "wakeful.api.responses.RefuseNul",
@@ -219,7 +221,7 @@ Q_CLUSTER = {
     "timeout": 120,
     "retry": 180,
     "max_attempts": 3,
-    "poll": 1,
+    "poll": 2,  # For ordinary tasks. Wake-ups don't wait for it.
     "catch_up": False,
 }
 

@@ -17,15 +17,20 @@ DATABASE = "wakeful.sqlite3"
 def back_up(target: Path) -> None:
     if connection.vendor != "sqlite":
         raise Refusal("This home uses PostgreSQL. Use pg_dump, and copy the data folder.")
+    if not Path(connection.settings_dict["NAME"]).exists():
+        raise Refusal(f"There is nothing to save in {settings.WAKEFUL_HOME}. Set WAKEFUL_HOME.")
     if target.exists():
         raise Refusal(f"{target} exists already.")
     try:
+        target.parent.mkdir(parents=True, exist_ok=True)
         # Made beside it and then moved, so that one that exists is whole.
         with TemporaryDirectory(dir=target.parent) as scratch:
             _write(Path(scratch).resolve())
             Path(scratch, "archive").replace(target)
     except OSError as error:
         raise Refusal(f"{target} can't be written: {error.strerror}.") from None
+    except sqlite3.Error as error:
+        raise Refusal(f"The database can't be copied: {error}.") from None
 
 
 def _write(scratch: Path) -> None:

@@ -27,12 +27,21 @@ def home() -> Complaints:
         yield f"Other users can read files in {folder}. Run: chmod 700 {folder}"
     if (free := shutil.disk_usage(folder).free) < LEAST_FREE_BYTES:
         yield f"Its disk has only {free // 2**20} MB free."
+    keys = ModelAlias.objects.values_list("key_variable", flat=True)
+    for name in sorted(os.environ.keys() - {*settings.WAKEFUL_VARIABLES, *keys}):
+        if name.startswith("WAKEFUL_"):
+            yield f"{name} is set, but is no setting."
+    for hook in (settings.WAKEFUL_HOOK_FIRED, settings.WAKEFUL_HOOK_RESPONSE):
+        if hook and "://" not in hook[0] and not shutil.which(hook[0]):
+            yield f"The program of a hook, {hook[0]}, is not found."
     if settings.DEBUG:
         yield "WAKEFUL_DEBUG is on, which shows settings to anyone who causes an error."
 
 
 def database() -> Complaints:
     if connection.vendor == "sqlite":
+        if not os.access(connection.settings_dict["NAME"], os.W_OK):
+            yield "This user can't write to it."
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA quick_check(1)")
             if (verdict := cursor.fetchone()[0]) != "ok":
@@ -60,6 +69,8 @@ def wakeups() -> Complaints:
 
 def agents() -> Complaints:
     for agent in Agent.objects.active():
+        if agent.runner == Agent.Runner.NONE and Wakeup.objects.all().active().filter(agent=agent):
+            yield f"{agent} has reminders, but no runner to be woken by."
         if agent.command and not shutil.which(agent.command[0]):
             yield f"The program of {agent}, {agent.command[0]}, is not found."
         if retried := Execution.objects.queued().filter(agent=agent).exclude(error="").first():

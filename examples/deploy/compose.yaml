@@ -21,6 +21,7 @@ services:
   worker:
     <<: *wakeful
     command: worker
+    network_mode: service:web  # So that command agents reach the default WAKEFUL_URL.
   database:
     image: postgres:17
     restart: unless-stopped

@@ -111,13 +111,22 @@ def test_backup_of_a_live_home_is_restored_and_fires(new_site, tmp_path):
         assert "secret_key" in packed.getnames()
 
 
-def test_doctor_names_what_is_wrong(wakeful, owner, agent):
+def test_backup_makes_its_folder_but_no_home(new_site, tmp_path):
+    folder = tmp_path / "backups"
+    assert "nothing to save" in new_site.run("backup", str(folder), status=1)
+    new_site.run("agent", "list")
+    assert [new_site.run("backup", str(folder))] == [str(each) for each in folder.iterdir()]
+
+
+def test_doctor_names_what_is_wrong(wakeful, owner, agent, monkeypatch):
     Poller().step(timezone.now())
     assert wakeful("doctor").count("Fine.") == 6
     bot = agent("bot", command="echo", autonomy=False)
     bot.remind(delay_seconds=60)
     type(bot.principal).objects.update(command=["no-such-program"])
+    monkeypatch.setenv("WAKEFUL_TIMEZON", "UTC")
     said = wakeful("doctor", status=1)
+    assert "WAKEFUL_TIMEZON is set, but is no setting" in said
     assert "no-such-program, is not found" in said
     assert "autonomy is disabled: 1 wake-up" in said
 

@@ -57,6 +57,8 @@ def test_commands_that_start_together_on_a_new_home_agree(new_site):
         ("TIMER_MAX_ACTIVE", "lots", "WAKEFUL_TIMER_MAX_ACTIVE is 'lots'"),
         ("DATABASE_URL", "mysql://a:secret@b/c", "WAKEFUL_DATABASE_URL must be"),
         ("DATABASE_URL", "sqlite:////no/such/folder/db", "The database can't be used"),
+        ("DATABASE_URL", "postgres://u:secret@127.0.0.1:abc/x", "WAKEFUL_DATABASE_URL"),
+        ("URL", "example.com", "WAKEFUL_URL"),
     ],
 )
 def test_bad_setting_gets_one_line(new_site, setting, value, cause):
@@ -64,6 +66,18 @@ def test_bad_setting_gets_one_line(new_site, setting, value, cause):
     [line] = new_site.run("agent", "list", status=1).splitlines()
     assert cause in line
     assert "secret" not in line
+
+
+def test_file_that_is_no_database_gets_one_line(new_site):
+    new_site.home.mkdir()
+    (new_site.home / "wakeful.sqlite3").write_text("garbage" * 100)
+    for command in ("doctor", "backup"):
+        [line] = new_site.run(command, status=1).splitlines()
+        assert "not a database" in line
+
+
+def test_unknown_host_is_told_the_setting(client):
+    assert "WAKEFUL_ALLOWED_HOSTS" in client.get("/", HTTP_HOST="elsewhere").json()["detail"]
 
 
 def test_port_in_use_gets_one_line(new_site):

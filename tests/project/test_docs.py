@@ -5,7 +5,11 @@ from tests.support.sites import ROOT
 
 def test_every_setting_is_described_with_its_default(settings):
     source = "".join(path.read_text() for path in (ROOT / "project").glob("*.py"))
-    read = set(re.findall(r'(?:text|words|number|choice|flag|target)\(\s*"([A-Z_]+)"', source))
+    read = set(
+        re.findall(
+            r'(?:text|words|number|choice|flag|target|address|broker)\(\s*"([A-Z_]+)"', source
+        )
+    )
     page = (ROOT / "docs/settings.md").read_text()
     described = dict(re.findall(r"^\| `WAKEFUL_(\w+)` \|(.*?)\|", page, re.MULTILINE))
     assert described.keys() == read

@@ -181,6 +181,7 @@ def _printable(name: object) -> str:
 
 
 def _unknown(name: object, known: Mapping[str, object]) -> str:
-    if close := get_close_matches(str(name)[:80].strip().lower(), known, n=1):
+    # Stricter than by default, which offers nag_seconds for delay_seconds.
+    if close := get_close_matches(str(name)[:80].strip().lower(), known, n=1, cutoff=0.8):
         return f"There is no such field. Did you mean {close[0]}?"
     return f"There is no such field. The fields are: {', '.join(known) or 'none'}."

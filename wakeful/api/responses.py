@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from django.core.exceptions import DisallowedHost
 from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
@@ -65,4 +66,15 @@ class RefuseNul(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return refuse(Invalid("The address holds a NUL character."))
+        return None
+
+
+class RefuseUnknownHost(MiddlewareMixin):
+    """Django's own refusal is a blank page, and a traceback that names another setting."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            return refuse(Invalid("This host name is not in WAKEFUL_URL or WAKEFUL_ALLOWED_HOSTS."))
         return None

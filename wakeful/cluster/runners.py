@@ -29,7 +29,9 @@ def runner_of(execution: Execution) -> Runner:
             return WebhookRunner(agent.webhook_url, agent.webhook_secret)
         case Agent.Runner.MODEL:
             return _model_runner(execution)
-    return NoRunner(f"It has no runner. Give it one with `wakeful agent update {agent}`.")
+    return NoRunner(
+        f"It has no runner. Give it one, as in `wakeful agent update {agent} --command CMD`."
+    )
 
 
 def _model_runner(execution: Execution) -> Runner:

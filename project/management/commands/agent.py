@@ -75,7 +75,9 @@ def add(
         key = create_key(agent)
     print(f"Added the agent {agent.name}.")
     if not agent.autonomy:
-        print(f"Its wake-ups are held until: wakeful agent update {agent.name} --autonomy")
+        print(
+            f"Its reminders and schedules are held until: wakeful agent update {agent.name} --autonomy"
+        )
     if webhook_url:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
     print(f"Its key, shown this once: {key}")

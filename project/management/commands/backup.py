@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from project.management.base import as_command, single_command
 from wakeful.backup import back_up
-from wakeful.workspace import open_workspace
 
 app = single_command()
 Command = as_command(app)
@@ -17,8 +16,7 @@ def backup(
     target: Annotated[Path, typer.Argument(help="A new .tar.gz file, or a folder.")] = Path(),
 ) -> None:
     """Save a SQLite home while it runs, and print where. Unpacked, the file is a home."""
-    open_workspace()
-    if target.is_dir():
+    if not target.name.endswith((".tar.gz", ".tgz")):
         target /= f"wakeful-{timezone.now():%Y%m%dT%H%M%SZ}.tar.gz"
     back_up(target)
     print(target)

@@ -1,4 +1,5 @@
-from importlib import import_module
+import os
+import sys
 
 import typer
 from django.conf import settings
@@ -12,11 +13,16 @@ app = single_command()
 Command = as_command(app)
 
 
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@app.command(
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
 def celery(context: typer.Context) -> None:
     """Run Celery for Wakeful: `wakeful celery beat` once, and `wakeful celery worker`."""
-    if not settings.WAKEFUL_CELERY_BROKER_URL:
-        raise Refusal("Set WAKEFUL_CELERY_BROKER_URL first, such as redis://localhost:6379/0.")
-    open_workspace()
-    connections.close_all()
-    import_module("project.celery").app.start(context.args or ["--help"])
+    if {"--help", "-h"}.isdisjoint(context.args):
+        if not settings.WAKEFUL_CELERY_BROKER_URL:
+            raise Refusal("Set WAKEFUL_CELERY_BROKER_URL first, such as redis://localhost:6379/0.")
+        open_workspace()
+        connections.close_all()
+    program = [sys.executable, "-Pm", "celery", "--app", "project.celery"]
+    os.execv(sys.executable, [*program, *(context.args or ["--help"])])
