@@ -75,9 +75,8 @@ def add(
         key = create_key(agent)
     print(f"Added the agent {agent.name}.")
     if not agent.autonomy:
-        print(
-            f"Its reminders and schedules are held until: wakeful agent update {agent.name} --autonomy"
-        )
+        remedy = f"wakeful agent update {agent.name} --autonomy"
+        print(f"Its reminders and schedules are held until: {remedy}")
     if webhook_url:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
     print(f"Its key, shown this once: {key}")
