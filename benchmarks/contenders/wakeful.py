@@ -68,7 +68,8 @@ def furnish(url: str) -> list[str]:
 def store_timers(plan: Plan, rooms: list[str], prefix: str = "tmr") -> None:
     owner, timers = Principal.objects.owner(), []
     common = {"kind": "timer", "text": "Check the backups", "status": Status.PENDING}
-    common |= {"author_id": owner.pk, "created_by_id": owner.pk, "created_at": timezone.now()}
+    common |= dict.fromkeys(["author_id", "created_by_id", "requester_id"], owner.pk)
+    common["created_at"] = timezone.now()
     for n, (due, cron) in enumerate(plan.jobs):
         timer = Wakeup(id=f"{prefix}_{n}", conversation_id=rooms[n % len(rooms)], **common)
         timer.set_rule(Cron.from_spec(cron, UTC) if cron else Once(UTC, due), due)

@@ -1,5 +1,7 @@
 """Which runner makes an execution."""
 
+from pathlib import Path
+
 from wakeful.accounts.aliases import find_alias
 from wakeful.accounts.models import Agent
 from wakeful.conversations.callers import Caller
@@ -17,14 +19,13 @@ from wakeful.tools.toolbox import ExecutionToolbox
 
 def runner_of(execution: Execution) -> Runner:
     agent = execution.agent
-    program = tuple(agent.command), execution.workspace, tuple(agent.pass_env)
     match agent.runner:
         case Agent.Runner.COMMAND:
-            return CommandRunner(*program)
+            return CommandRunner(*_program(execution))
         case Agent.Runner.CLAUDE:
-            return ClaudeRunner(*program, wakeful_tools=tuple(TOOLS))
+            return ClaudeRunner(*_program(execution), wakeful_tools=tuple(TOOLS))
         case Agent.Runner.CODEX:
-            return CodexRunner(*program)
+            return CodexRunner(*_program(execution))
         case Agent.Runner.WEBHOOK:
             return WebhookRunner(agent.webhook_url, agent.webhook_secret)
         case Agent.Runner.MODEL:
@@ -32,6 +33,10 @@ def runner_of(execution: Execution) -> Runner:
     return NoRunner(
         f"It has no runner. Give it one, as in `wakeful agent update {agent} --command CMD`."
     )
+
+
+def _program(execution: Execution) -> tuple[tuple[str, ...], Path, tuple[str, ...]]:
+    return tuple(execution.agent.command), execution.workspace, tuple(execution.agent.pass_env)
 
 
 def _model_runner(execution: Execution) -> Runner:

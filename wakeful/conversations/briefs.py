@@ -1,6 +1,7 @@
 """Gathering what an agent is told."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -53,9 +54,15 @@ def _history(execution: Execution) -> list[Said]:
         *where, limit=limit, in_thread=bool(where[1]), with_replies=not execution.coordinates
     )
     return [
-        Said(author=author or SYSTEM, text=text, sent_at=rfc3339(sent_at))
+        {"author": author or SYSTEM, "text": text, "sent_at": _time_of(sent_at)}
         for author, text, sent_at in reversed(rows)
     ]
+
+
+@lru_cache(maxsize=8192)
+def _time_of(sent_at: datetime) -> str:
+    """A conversation's executions are told much the same history."""
+    return rfc3339(sent_at)
 
 
 @compiled

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -18,6 +17,7 @@ from wakeful.conversations.signals import executions_ended
 from wakeful.conversations.texts import storable
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
+from wakeful.db.drafts import draft, redraft
 from wakeful.runners.outcomes import Deferred, Failed, Lost, Outcome, Reply, Unreachable
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,8 @@ def settle(attempt: Execution, outcome: Outcome, now: datetime) -> bool:
 @transaction.atomic
 def settle_all(results: Sequence[tuple[Execution, Outcome]], now: datetime) -> list[Execution]:
     """Record and post the outcomes of those attempts that still hold their leases."""
-    settled = [_with(attempt, _changes(attempt, outcome, now)) for attempt, outcome in results]
+    # Copies: if the transaction fails, the attempts are settled again from where they stood.
+    settled = [redraft(attempt, _changes(attempt, outcome, now)) for attempt, outcome in results]
     lock_for((each.conversation_id, each.reply) for each in settled)
     held = attempts_held(settled, lock=True)
     settled = [each for each in settled if (each.pk, each.attempt) in held]
@@ -76,13 +77,6 @@ def _log(attempt: Execution) -> None:
     facts = {"agent": attempt.agent.name, "status": attempt.status, "error": attempt.error}
     level = logging.WARNING if attempt.error else logging.DEBUG
     logger.log(level, "Attempt ended", extra={"ids": ids | facts})
-
-
-def _with(attempt: Execution, changes: Changes) -> Execution:
-    """A copy: if the transaction fails, the attempt is settled again from where it stood."""
-    changed = copy(attempt)
-    vars(changed).update(changes)
-    return changed
 
 
 def _changes(attempt: Execution, outcome: Outcome, now: datetime) -> Changes:
@@ -127,7 +121,8 @@ def _posts(ended: Execution, now: datetime) -> list[Post]:
         return [notice(ended.conversation_id, ended.thread_id, text, now)]
     if not ended.reply:
         return []
-    reply = Message(
+    reply = draft(
+        Message,
         conversation_id=ended.conversation_id,
         thread_id=ended.thread_id,
         author_id=ended.agent_id,

@@ -3,7 +3,7 @@ several times longer to build the SQL than the database takes to answer it.
 """
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import lru_cache, wraps
 from typing import Any, ParamSpec
@@ -28,7 +28,7 @@ def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
         stand_ins = [_StandIn(n, is_list) for n, is_list in enumerate(lists)]
         rows = query(*stand_ins, **dict(shape))  # type: ignore[arg-type]
         compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, params = compiler.as_sql()
+        sql, params = _with_constants_in_place(*compiler.as_sql())
         return compiler, sql, params, compiler.get_converters([c[0] for c in compiler.select])
 
     @wraps(query)
@@ -42,6 +42,18 @@ def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
         return list(map(tuple, compiler.apply_converters(rows, converters))) if converters else rows
 
     return run
+
+
+def _with_constants_in_place(sql: str, params: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+    """A plan that PostgreSQL keeps can use a partial index only if it sees the index's values."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if database.vendor != "postgresql":
+        return sql, params
+    marks = (
+        "%s" if isinstance(p, _StandIn) else database.ops.compose_sql("%s", [p]).replace("%", "%%")
+        for p in params
+    )
+    return sql.replace("%%", "%%%%") % tuple(marks), [p for p in params if isinstance(p, _StandIn)]
 
 
 class _StandIn(Expression):

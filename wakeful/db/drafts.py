@@ -22,6 +22,13 @@ def draft(model: type[M], /, **values: Any) -> M:
     return row
 
 
+def redraft(row: M, changes: dict[str, Any]) -> M:
+    """A changed copy, which shares the related rows that are loaded."""
+    changed = object.__new__(type(row))
+    changed.__dict__ = vars(row) | changes
+    return changed
+
+
 @cache
 def columns(model: type[Model]) -> list[str]:
     return [field.attname for field in model._meta.concrete_fields]

@@ -7,8 +7,10 @@ from django.db.backends.signals import connection_created
 
 SETTINGS = {
     # PostgreSQL keeps the plan that it made while a table was small, and would then scan the
-    # whole table for each foreign key that it checks in a burst.
+    # whole table in a burst.
     "enable_seqscan": "off",
+    # By the default, made for spinning disks, it would read and sort a whole queue for its head.
+    "random_page_cost": "1.1",
     # A scan that can't be avoided now looks costly enough to be compiled, which is slow.
     "jit": "off",
     # A process that freezes with a batch locked is cut off, and another fires the batch.
