@@ -8,7 +8,7 @@ run: .venv/.run  ## The web server and the cluster. ARGS="--port 8001" passes op
 	$(BIN)/wakeful serve $(ARGS)
 
 test: .venv/.dev  ## The suite, on SQLite unless WAKEFUL_DATABASE_URL is set.
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(BIN)/pytest --numprocesses 3 $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check --output-format concise
@@ -26,7 +26,7 @@ contract: .venv/.dev  ## After a deliberate change to routes, tools or commands.
 bench: .venv/.dev  ## Needs PostgreSQL's programs and Redis; starts servers of its own.
 	.ci/with-postgres $(BIN)/python -m benchmarks $(ARGS)
 
-chaos: .venv/.dev  ## Faults on PostgreSQL and on SQLite. Linux only; about half an hour.
+chaos: .venv/.dev  ## Faults on PostgreSQL and on SQLite. Linux only; about 40 minutes.
 	.ci/with-postgres $(BIN)/python -m tests.chaos $(ARGS)
 	env -u WAKEFUL_DATABASE_URL $(BIN)/python -m tests.chaos $(ARGS)
 

@@ -42,7 +42,7 @@ def main():
     parser = argparse.ArgumentParser(prog="make chaos ARGS=")
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--firings", type=int, default=50_000, help="At least this many postings.")
-    parser.add_argument("--rate", type=int, default=90, help="Due times a second.")
+    parser.add_argument("--rate", type=int, default=60, help="Due times a second.")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--unguarded", action="store_true", help="Without the unique index.")
     options = parser.parse_args()
