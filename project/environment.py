@@ -103,10 +103,9 @@ def database(home: Path) -> dict[str, Any]:
     config: dict[str, Any] = {"ENGINE": ENGINES[0], "NAME": home / "wakeful.sqlite3"}
     if url := text("DATABASE_URL"):
         config = {}
-        with suppress(ValueError):
-            config = (
-                environ.Env.db_url_config(url) if url.startswith(("postgres", "sqlite")) else {}
-            )
+        if url.startswith(("postgres", "sqlite")):
+            with suppress(ValueError):
+                config = environ.Env.db_url_config(url)
     if config.get("ENGINE") not in ENGINES or not config.get("NAME"):
         # The address may hold a password, so it is not quoted.
         raise ImproperlyConfigured("WAKEFUL_DATABASE_URL must be postgres://USER:PASS@HOST/NAME.")

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from wakeful.conversations.models import Conversation, Execution
+from wakeful.conversations.results import ending
 from wakeful.conversations.rosters import roster_of
 from wakeful.conversations.signals import dispatchers, executions_ended
 from wakeful.errors import Conflict
@@ -17,7 +18,7 @@ def cancel_executions(executions: QuerySet[Execution], reason: str, now: datetim
     """Cancel those that are unfinished. Their dispatchers then end the calls."""
     unfinished = executions.filter(finished_at=None)
     ended = list(unfinished.select_for_update(no_key=True).order_by("id"))
-    changes = {"status": Status.CANCELLED, "finished_at": now, "look_at": None, "error": reason}
+    changes = ending(Status.CANCELLED, now, error=reason)
     for start in range(0, len(ended), 500):
         batch = ended[start : start + 500]
         Execution.objects.filter(pk__in=[each.pk for each in batch]).update(**changes)

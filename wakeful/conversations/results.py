@@ -82,9 +82,9 @@ def _log(attempt: Execution) -> None:
 def _changes(attempt: Execution, outcome: Outcome, now: datetime) -> Changes:
     match outcome:
         case Reply(text, usage):
-            return _ending(Status.SUCCEEDED, now, reply=storable(text), error="", **vars(usage))
+            return ending(Status.SUCCEEDED, now, reply=storable(text), error="", **vars(usage))
         case Failed(error, usage):
-            return _ending(Status.FAILED, now, error=storable(error), **vars(usage))
+            return ending(Status.FAILED, now, error=storable(error), **vars(usage))
         case Deferred():
             deadline = (attempt.started_at or now) + timedelta(seconds=attempt.time_limit)
             return {"deferred": True, "look_at": deadline, "error": ""}
@@ -92,7 +92,7 @@ def _changes(attempt: Execution, outcome: Outcome, now: datetime) -> Changes:
             return _retry(error, now, seconds=attempt.losses) | {"losses": attempt.losses + 1}
         case Lost(error):
             error = f"{error} That was the last of its attempts ({attempt.agent.max_attempts})."
-            return _ending(Status.FAILED, now, error=error, losses=attempt.losses + 1)
+            return ending(Status.FAILED, now, error=error, losses=attempt.losses + 1)
         case Unreachable(error, retry_after):
             return _back_off(attempt, error, retry_after, now)
 
@@ -101,7 +101,7 @@ def _back_off(attempt: Execution, error: str, retry_after: float, now: datetime)
     tried_for = (now - (attempt.first_tried_at or now)).total_seconds()
     left = settings.WAKEFUL_UNREACHABLE_SECONDS - tried_for
     if left <= max(retry_after, 0):
-        return _ending(Status.FAILED, now, error=f"{error} Gave up at attempt {attempt.attempt}.")
+        return ending(Status.FAILED, now, error=f"{error} Gave up at attempt {attempt.attempt}.")
     back_off = min(2 ** min(attempt.attempt - 1, 10), LONGEST_BACK_OFF, left)
     return _retry(error, now, seconds=max(back_off, retry_after))
 
@@ -110,7 +110,7 @@ def _retry(error: str, now: datetime, seconds: float) -> Changes:
     return {"status": Status.QUEUED, "look_at": now + timedelta(seconds=seconds), "error": error}
 
 
-def _ending(status: Execution.Status, now: datetime, **changes: Any) -> Changes:
+def ending(status: Execution.Status, now: datetime, **changes: Any) -> Changes:
     return {"status": status, "finished_at": now, "look_at": None, **changes}
 
 
