@@ -31,3 +31,13 @@ def wait_until(is_true: Callable[[], object], seconds: float = 240) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError(f"Still waiting after {seconds} seconds.")
         time.sleep(0.5)
+
+
+def say_ready(**signal: object) -> None:
+    """Write to the real standard output, which Celery replaces."""
+    print("Ready", file=sys.__stdout__, flush=True)
+
+
+def wait_for_ready(process: subprocess.Popen[str]) -> None:
+    if "Ready\n" not in process.stdout:
+        raise RuntimeError(f"It ended before it was ready: {process.args}")

@@ -12,7 +12,7 @@ from sqlalchemy import create_engine
 from benchmarks.contenders.base import Contender, Plan
 from benchmarks.contenders.jobs import URL, job
 from benchmarks.database import sql
-from benchmarks.processes import PYTHON, running
+from benchmarks.processes import PYTHON, running, say_ready, wait_for_ready
 
 engine = create_engine(
     URL.replace("postgres:", "postgresql+psycopg:"), isolation_level="AUTOCOMMIT"
@@ -20,7 +20,6 @@ engine = create_engine(
 
 
 class APScheduler(Contender):
-    stores_a_second = 700
     repeats = True
 
     @contextmanager
@@ -38,11 +37,11 @@ class APScheduler(Contender):
         scheduler.shutdown()
         sql("VACUUM ANALYZE")
         with running(*PYTHON, "benchmarks.contenders", __name__, BENCH_PEER="1") as process:
-            process.stdout.readline()
+            wait_for_ready(process)
             yield
 
 
 def serve() -> None:
     scheduler = BlockingScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
-    print("Ready", flush=True)
+    say_ready()
     scheduler.start()

@@ -16,6 +16,8 @@ from django.utils import timezone
 from benchmarks.database import count, lateness, sql
 from benchmarks.processes import running, wait_until
 
+SETTLING_SECONDS = 2
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -43,35 +45,39 @@ class Plan:
 
 
 class Contender(ABC):
-    stores_a_second = 3000
-    """At least. It sets how far ahead the first time is put."""
-    starts_in = 5
     repeats = False
     """Whether a cron's first time can be set, so that all come due together."""
 
+    def __init__(self) -> None:
+        self.preparing_seconds: dict[int, float] = {}
+        """How long it last took to get ready, by the number of jobs."""
+
     @abstractmethod
     def running(self, plan: Plan) -> AbstractContextManager[object]:
-        """Store the jobs, and run the real processes that fire them."""
+        """Store the jobs and start the real processes. The block begins once they are ready."""
 
     def results(self, plan: Plan) -> str:
         """SQL for the rows, with an xmin and a scheduled_for, that say a job is done."""
         return "bench_message"
 
     def lateness(self, plan: Plan) -> list[float]:
-        with agent() as url:
-            empty_the_database()
-            plan = self.scheduled(replace(plan, agent=url))
-            with self.running(plan):
-                return self.see_through(plan)
+        """Jobs are stored with their times, so a round that is not ready by then begins again."""
+        size, wait = len(plan.offsets), self.seconds_after_ready(plan)
+        while True:
+            with agent() as url:
+                empty_the_database()
+                began, ahead = timezone.now(), 1.25 * self.preparing_seconds.get(size, 4) + wait
+                plan = replace(plan, agent=url, start=began + timedelta(seconds=ahead))
+                with self.running(plan):
+                    self.preparing_seconds[size] = (timezone.now() - began).total_seconds()
+                    if self.preparing_seconds[size] + SETTLING_SECONDS <= ahead:
+                        return self.see_through(plan)
 
-    def scheduled(self, plan: Plan) -> Plan:
-        seconds = self.starts_in + len(plan.offsets) / self.stores_a_second
-        return replace(plan, start=timezone.now() + timedelta(seconds=seconds))
+    def seconds_after_ready(self, plan: Plan) -> float:
+        return SETTLING_SECONDS
 
     def see_through(self, plan: Plan) -> list[float]:
-        if timezone.now() > plan.start:
-            raise RuntimeError(f"{type(self).__name__} was not ready in time.")
-        time.sleep((plan.start - timezone.now()).total_seconds() + max(plan.offsets) + 1)
+        time.sleep(max(0, (plan.start - timezone.now()).total_seconds() + max(plan.offsets) + 1))
         enough_at = time.monotonic() + (plan.patience or math.inf)
         wait_until(
             lambda: (

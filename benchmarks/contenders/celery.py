@@ -6,13 +6,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from celery import Celery
+from celery import Celery, signals
 from django_celery_beat.models import ClockedSchedule, PeriodicTask
 
 from benchmarks.contenders.base import Contender, Plan
 from benchmarks.contenders.jobs import job
 from benchmarks.database import sql
-from benchmarks.processes import PYTHON, running
+from benchmarks.processes import PYTHON, running, say_ready, wait_for_ready
 
 SOCKET = f"{os.environ['BENCH_HOME']}/redis"
 app = Celery("peer", broker=f"redis+socket://{SOCKET}")
@@ -21,9 +21,6 @@ app.task(job, name="job")
 
 
 class CeleryBeat(Contender):
-    starts_in = 10
-    stores_a_second = 1000
-
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:
         clocks = {due: ClockedSchedule(clocked_time=due) for due, _ in plan.jobs}
@@ -43,11 +40,15 @@ class CeleryBeat(Contender):
         alone = {"BENCH_PEER": "1", "CELERY_SKIP_CHECKS": "1"}
         with (
             running("redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", ""),
-            running(*celery, "worker", "--concurrency=2", **alone),
-            running(*celery, "beat", "-S", "django", **alone),
+            running(*celery, "worker", "--concurrency=2", **alone) as worker,
+            running(*celery, "beat", "-S", "django", **alone) as beat,
         ):
+            wait_for_ready(worker)
+            wait_for_ready(beat)
             yield
 
 
 def serve() -> None:
+    for signal in (signals.worker_ready, signals.beat_init):
+        signal.connect(say_ready)
     app.start(sys.argv[2:])

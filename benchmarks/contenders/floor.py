@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from benchmarks.contenders.base import Plan
 from benchmarks.contenders.wakeful import Wakeful, store
 from benchmarks.database import sql
-from benchmarks.processes import PYTHON, running
+from benchmarks.processes import PYTHON, running, say_ready, wait_for_ready
 from wakeful.db.plans import tune_lasting_connections
 
 FIRE = """
@@ -49,13 +49,13 @@ class Floor(Wakeful):
     def running(self, plan: Plan) -> Iterator[None]:
         store(plan)
         with running(*PYTHON, "benchmarks.contenders", __name__) as process:
-            process.stdout.readline()
+            wait_for_ready(process)
             yield
 
 
 def serve() -> None:
     tune_lasting_connections()
-    print("Ready", flush=True)
+    say_ready()
     while True:
         time.sleep(max(0, sql(WAIT)[0][0]))
         sql(FIRE)

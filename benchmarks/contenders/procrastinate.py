@@ -11,7 +11,7 @@ from procrastinate import App, PsycopgConnector
 from benchmarks.contenders.base import Contender, Plan
 from benchmarks.contenders.jobs import INSERT, URL, body_for
 from benchmarks.database import count, sql
-from benchmarks.processes import PYTHON, running
+from benchmarks.processes import PYTHON, running, say_ready, wait_for_ready
 
 app = App(connector=PsycopgConnector(conninfo=URL, min_size=10))
 client = cache(httpx2.AsyncClient)
@@ -25,8 +25,6 @@ async def job(due: str, url: str) -> None:
 
 
 class Procrastinate(Contender):
-    starts_in = 7
-
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:
         if not count("pg_tables WHERE tablename = 'procrastinate_jobs'"):
@@ -40,10 +38,11 @@ class Procrastinate(Contender):
         sql("VACUUM ANALYZE")
         worker = (*PYTHON, "benchmarks.contenders", __name__)
         with running(*worker, BENCH_PEER="1") as one, running(*worker, BENCH_PEER="1") as two:
-            one.stdout.readline(), two.stdout.readline()
+            wait_for_ready(one)
+            wait_for_ready(two)
             yield
 
 
 def serve() -> None:
-    print("Ready", flush=True)
+    say_ready()
     app.run_worker(concurrency=8, fetch_job_polling_interval=0.05)

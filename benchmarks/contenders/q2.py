@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from datetime import timedelta
 
 from django.core.management import call_command
 from django_q.models import Schedule
+from django_q.signals import post_spawn
 
 from benchmarks.contenders.base import Contender, Plan
 from benchmarks.database import sql
-from benchmarks.processes import PYTHON, running
+from benchmarks.processes import PYTHON, running, say_ready, wait_for_ready
 
 
 class Q2(Contender):
-    starts_in = 3
-    stores_a_second = 5000
     repeats = True
 
     @contextmanager
@@ -32,16 +29,15 @@ class Q2(Contender):
             for due, cron in plan.jobs
         )
         sql("VACUUM ANALYZE")
-        with running(*PYTHON, "benchmarks.contenders", __name__, BENCH_PEER="1"):
+        with running(*PYTHON, "benchmarks.contenders", __name__, BENCH_PEER="1") as process:
+            wait_for_ready(process)
             yield
 
-    def scheduled(self, plan: Plan) -> Plan:
+    def seconds_after_ready(self, plan: Plan) -> float:
         """It looks every 30 seconds. A burst is put just before a look, which is its best case."""
-        plan = super().scheduled(plan)
-        return (
-            plan if max(plan.offsets) else replace(plan, start=plan.start + timedelta(seconds=25))
-        )
+        return super().seconds_after_ready(plan) if max(plan.offsets) else 25
 
 
 def serve() -> None:
+    post_spawn.connect(say_ready)
     call_command("qcluster", skip_checks=True)

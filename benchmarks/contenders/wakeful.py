@@ -24,7 +24,6 @@ CONVERSATIONS = 100
 
 
 class Wakeful(Contender):
-    starts_in = 8
     repeats = True
 
     @contextmanager
