@@ -11,7 +11,7 @@ from benchmarks.chart import chart
 from benchmarks.loads import LOADS
 from benchmarks.pages import pages
 from benchmarks.races import CONTENDERS, RACES, Figures
-from wakeful.workspace import open_workspace
+from wakeful.workspace.setup import open_workspace
 
 MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, pages)}
 

@@ -18,11 +18,11 @@ from benchmarks.processes import wait_until
 from benchmarks.races import STEADY, Figures, percentiles
 from reminders.operations import set_reminder
 from timers.operations import create_timer
-from wakeful.accounts.agents import add_agent
 from wakeful.accounts.models import Principal
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.membership import create_conversation
-from wakeful.wakeups.signals import pollers
+from wakeful.conversations.auth.callers import Caller
+from wakeful.wakeups.bells import pollers
+from wakeful.workspace.agents import add_agent
+from wakeful.workspace.membership import create_conversation
 
 WAKEUPS = "wakeups_wakeup"
 

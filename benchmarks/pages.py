@@ -16,7 +16,7 @@ from benchmarks.processes import PYTHON, running
 from benchmarks.races import Figures
 from timers.operations import create_timer
 from wakeful.conversations.models import Execution
-from wakeful.wakeups.steering import run_now
+from wakeful.wakeups.operations.verbs import VERBS
 
 WAKEUPS, FIRINGS, ROOMS = 100_000, 1_000_000, 1000
 SHOWN = 8
@@ -46,7 +46,7 @@ def _time(http: httpx2.Client, path: str) -> float:
 def _fill(room: str) -> str:
     """The owner is in every conversation. History goes back 90 days."""
     data = {"conversation": room, "text": "Check the backups", "cron": "0 9 * * *"}
-    timer = run_now(owner(), create_timer(owner(), data).wakeup)
+    timer = VERBS["run"](owner(), create_timer(owner(), data).wakeup).wakeup
     run = Execution.objects.get()
     Execution.objects.update(status="succeeded", finished_at=timezone.now(), reply="Done")
     multiply("conversations_conversation", room, ROOMS, id="'con_' || n", name="'many' || n")

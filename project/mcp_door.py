@@ -7,8 +7,8 @@ from mcp.server.transport_security import TransportSecuritySettings
 
 from project.front_door import App, Receive, Scope, Send, send_refusal
 from wakeful.api.rates import count_request
-from wakeful.conversations.authentication import bearer_in
-from wakeful.conversations.tokens import identify
+from wakeful.conversations.auth.authentication import bearer_in
+from wakeful.conversations.auth.tokens import identify
 from wakeful.db.threads import in_thread
 from wakeful.errors import Refusal, Unauthenticated
 from wakeful.tools.mcp_server import mcp_server

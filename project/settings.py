@@ -49,6 +49,7 @@ WAKEFUL_HOOK_RESPONSE = env.target("HOOK_RESPONSE")
 
 WAKEFUL_NAG_MIN_SECONDS = env.number("NAG_MIN_SECONDS", 60)
 WAKEFUL_MAX_NAGS = env.number("MAX_NAGS", 10, least=1)
+WAKEFUL_MAX_QUEUED_RUNS = env.number("MAX_QUEUED_RUNS", 10, least=1)
 WAKEFUL_PAUSE_AFTER_FAILURES = env.number("PAUSE_AFTER_FAILURES", 10, least=1)
 
 WAKEFUL_PERMISSION_MODE = env.choice("PERMISSION_MODE", "auto_allow", "manual", "model_review")
@@ -114,6 +115,7 @@ INSTALLED_APPS = [
     "wakeful.console",
     "wakeful.cluster",  # Before django_q, whose qcluster command it replaces.
     "wakeful.matrix",
+    "wakeful.workspace",
     "wakeful.wakeups",
     "wakeful.notifications",
     "wakeful.conversations",
@@ -226,7 +228,9 @@ Q_CLUSTER = {
 }
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["wakeful.conversations.authentication.BearerAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "wakeful.conversations.auth.authentication.BearerAuthentication"
+    ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["wakeful.api.bodies.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],

@@ -7,11 +7,15 @@ from rest_framework.routers import SimpleRouter
 from reminders.api import ReminderViewSet
 from schedules.api import PreviewView, ScheduleViewSet
 from timers.api import TimerViewSet
-from wakeful.accounts.api import AgentViewSet, MeView, TeamViewSet
 from wakeful.cluster.api import HealthView, MetricsView
-from wakeful.conversations.api import ConversationViewSet, ExecutionViewSet, MessageViewSet
 from wakeful.notifications.api import ChannelViewSet
-from wakeful.wakeups.api import CheckViewSet
+from wakeful.wakeups.interfaces.api import CheckViewSet
+from wakeful.workspace.api.accounts import AgentViewSet, MeView, TeamViewSet
+from wakeful.workspace.api.conversations import (
+    ConversationViewSet,
+    ExecutionViewSet,
+    MessageViewSet,
+)
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
 api.register("agents", AgentViewSet, "agent")

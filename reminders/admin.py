@@ -6,9 +6,9 @@ from django.contrib import admin
 from reminders.models import Reminder
 from reminders.operations import set_reminder
 from wakeful.accounts.models import Agent
-from wakeful.conversations.callers import Caller
-from wakeful.wakeups.admin import WakeupAdmin, WakeupForm
-from wakeful.wakeups.creating import Created
+from wakeful.conversations.auth.callers import Caller
+from wakeful.wakeups.interfaces.admin import WakeupAdmin, WakeupForm
+from wakeful.wakeups.operations.changes import Confirmation
 
 
 class ReminderForm(WakeupForm):
@@ -17,11 +17,8 @@ class ReminderForm(WakeupForm):
     delay_seconds = forms.IntegerField(required=False)
     fire_at = forms.CharField(required=False, help_text="Such as 2027-01-13T09:00.")
     timezone = forms.CharField(required=False)
-    model = forms.CharField(required=False)
-    timeout_seconds = forms.IntegerField(required=False)
-    allowed_tools = forms.CharField(required=False, help_text="With commas between them.")
 
-    def create(self, caller: Caller, data: dict[str, Any]) -> Created:
+    def create(self, caller: Caller, data: dict[str, Any]) -> Confirmation:
         values = {name: value for name, value in data.items() if name != "agent"}
         return set_reminder(caller, data["agent"].name, values)
 
@@ -29,6 +26,6 @@ class ReminderForm(WakeupForm):
 @admin.register(Reminder)
 class ReminderAdmin(WakeupAdmin):
     form = ReminderForm
-    own_fields = ("agent", "model", "timeout_seconds", "allowed_tools")
+    own_fields = ("agent",)
     list_display = ["id", "start", "status", "due_at", "agent", "hold"]
     list_filter = ["status", "agent"]

@@ -2,24 +2,26 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
-from reminders.operations import ReminderInput, own_agent, set_reminder
-from reminders.policy import policy
+from reminders.operations import reminders_of, set_reminder
 from reminders.serializers import ReminderSerializer
-from wakeful.wakeups.api import WakeupViewSet, creates
+from wakeful.api.views import strict
+from wakeful.wakeups.interfaces.api import WakeupViewSet, creates, edits
 from wakeful.wakeups.models import WakeupQuerySet
 
 
 @extend_schema(tags=["reminders"], parameters=[OpenApiParameter("name", str, "path")])
 class ReminderViewSet(WakeupViewSet[Reminder]):
-    """For the agent itself, and for operators."""
+    """For the agent itself, and for operators. People in its conversation may read a reminder."""
 
-    policy = policy
+    model = Reminder
     queryset = Reminder.objects.none()
     serializer_class = ReminderSerializer
+    partial_update = strict(edits(ReminderChanges))
 
     def get_queryset(self) -> WakeupQuerySet[Reminder]:
-        return super().get_queryset().filter(agent=own_agent(self.caller, self.kwargs["name"]))
+        return reminders_of(self.caller, self.kwargs["name"]).with_names()
 
     @creates("Set a reminder", ReminderInput, ReminderSerializer)
     def create(self, request: Request, name: str) -> Response:

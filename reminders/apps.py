@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,5 +5,8 @@ class RemindersConfig(AppConfig):
     name = "reminders"
 
     def ready(self) -> None:
-        for module in ("policy", "receivers", "tools"):
-            import_module(f"{self.name}.{module}")
+        from reminders import tools  # noqa: F401  They declare themselves.
+        from reminders.policy import ReminderPolicy
+        from wakeful.wakeups.policy import register
+
+        register(ReminderPolicy())

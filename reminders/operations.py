@@ -2,48 +2,48 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.utils import timezone
-from rest_framework import serializers
 
+from reminders.inputs import ReminderInput
 from reminders.models import Reminder
-from reminders.policy import SELF_ONLY
+from reminders.policy import SELF_ONLY, ReminderPolicy
 from wakeful.accounts.models import Agent
-from wakeful.accounts.principals import find_agent
-from wakeful.api.inputs import Data, Moment, Several, Text, Values, Zone, tidy_name
-from wakeful.conversations.callers import Caller
+from wakeful.accounts.principals import find_agent, lock_active
+from wakeful.api.inputs import Data, Values, tidy_name
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, Forbidden, Invalid, OverLimit
 from wakeful.timing import find_zone
-from wakeful.wakeups.creating import Created, CreationInput, create, store
-from wakeful.wakeups.options import OptionsInput
-from wakeful.wakeups.rule_input import read_when
-from wakeful.wakeups.run_options import Word
+from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.models import WakeupQuerySet
+from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.operations.create import create, store
+from wakeful.wakeups.operations.when import read_when
 
 
-class ReminderInput(OptionsInput, CreationInput):
-    """Exactly one of `delay_seconds` and `fire_at`."""
-
-    message = Text(
-        max_length=settings.WAKEFUL_TEXT_MAX_LENGTH,
-        help_text="What to do on waking, with all that is needed to do it.",
-    )
-    delay_seconds = serializers.IntegerField(required=False, help_text="Seconds from now.")
-    fire_at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
-    timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
-    model = Word(required=False, help_text="The model for that run.")
-    timeout_seconds = serializers.IntegerField(
-        required=False, min_value=1, help_text="For that run; at most the agent's own."
-    )
-    allowed_tools = Several(
-        child=Word(),
-        required=False,
-        max_length=100,
-        help_text="The only tools that run may use.",
-    )
+def reminders_of(caller: Caller, name: str | None) -> WakeupQuerySet[Reminder]:
+    """Those of the named agent that the caller may read. A person who names none means all."""
+    visible = visible_to(caller, Reminder)
+    if not (caller.agent or name):
+        return visible
+    if caller.agent or caller.is_operator:
+        return visible.filter(agent=_own_agent(caller, name))
+    met = Agent.objects.filter(conversations__members=caller.principal)
+    if not (shared := met.filter(name=tidy_name(name or "")).first()):
+        raise Forbidden("Only those who share a conversation with an agent may read its reminders.")
+    return visible.filter(agent=shared)
 
 
-def own_agent(caller: Caller, name: str | None) -> Agent:
-    """The agent whose reminders the caller means, if it may touch them."""
+def set_reminder(
+    caller: Caller, agent_name: str | None, data: Data, key: str | None = None
+) -> Confirmation:
+    agent, values, now = _own_agent(caller, agent_name), ReminderInput.read(data), timezone.now()
+    where = Reminder.KIND, agent.pk
+    return create(caller, key, where, values, lambda: _make(caller, agent, values, now))
+
+
+def _own_agent(caller: Caller, name: str | None) -> Agent:
+    """The agent whose reminders the caller means, if it may set them."""
     if caller.agent and tidy_name(name or caller.agent.name) == caller.agent.name:
         return caller.agent
     if not caller.is_operator:
@@ -53,38 +53,19 @@ def own_agent(caller: Caller, name: str | None) -> Agent:
     return find_agent(name)
 
 
-def set_reminder(
-    caller: Caller, agent_name: str | None, data: Data, key: str | None = None
-) -> Created:
-    agent, values, now = own_agent(caller, agent_name), ReminderInput.read(data), timezone.now()
-    where = Reminder.KIND, agent.pk
-    return create(caller, key, where, values, lambda: _make(caller, agent, values, now))
-
-
-def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Created:
+def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Confirmation:
     zone = find_zone(values.get("timezone", caller.zone_name))
-    when = read_when(values, ("delay_seconds", "fire_at"), zone, now)
-    when.check_ahead(settings.WAKEFUL_REMINDER_MIN_SECONDS, settings.WAKEFUL_REMINDER_MAX_SECONDS)
-
-    conversation = Conversation.objects.lock(
-        (caller.working_in or Conversation.objects.get(home_of=agent)).id
-    )
-    if (agent := _lock(agent)).name not in (roster := roster_of(conversation.id)):
+    when = read_when(values, ReminderPolicy.when_fields, zone, now)
+    place = caller.working_in or Conversation.objects.get(home_of=agent)
+    conversation = Conversation.objects.lock(place.id)
+    lock_active(agent)  # This keeps its caps and its autonomy as they are until the commit.
+    if agent.pk not in (roster := roster_of(conversation.id)).by_id:
         raise Conflict(f"{agent} has just left this conversation.")
     _check_daily_cap(agent, now)
     reminder = Reminder(
-        text=values["message"],
-        agent=agent,
-        author=agent,
-        conversation=conversation,
-        thread_id=caller.thread_id,
+        text=values["message"], agent=agent, conversation=conversation, thread_id=caller.thread_id
     )
     return store(caller, reminder, when, values, roster)
-
-
-def _lock(agent: Agent) -> Agent:
-    """Keeps its caps and its autonomy as they are until the commit."""
-    return Agent.objects.select_for_update(no_key=True, of=["self"]).get(pk=agent.pk)
 
 
 def _check_daily_cap(agent: Agent, now: datetime) -> None:

@@ -1,28 +1,45 @@
 from django.conf import settings
 
+from reminders.inputs import ReminderChanges
 from reminders.models import Reminder
 from reminders.serializers import ReminderSerializer
-from wakeful.conversations.callers import Caller
+from wakeful.accounts.models import ToolGroup
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.rosters import Roster, Seat
 from wakeful.errors import Forbidden, OverLimit
-from wakeful.wakeups.guards import SHARED, author_is_a_member, autonomy_is_on
-from wakeful.wakeups.models import Wakeup, WakeupQuerySet
-from wakeful.wakeups.policy import Policy, register
+from wakeful.timing import Once
+from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.policy import Bounds, Policy
 
-SELF_ONLY = "An agent's reminders are for that agent, and operators, to set, list and cancel."
+SELF_ONLY = "An agent's reminders are for that agent, and operators, to set and change."
 
 
 class ReminderPolicy(Policy[Reminder]):
     model = Reminder
     id_prefix = "rem"
+    tool_group = ToolGroup.REMINDERS
     category = "Reminders"
-    guards = (author_is_a_member, autonomy_is_on, *SHARED)
     serializer = ReminderSerializer
+    changes = ReminderChanges
+    text_field = "message"
+    when_fields = ("delay_seconds", "fire_at")
+    rule_types = (Once.type,)
     needs_approval = False
     awaits_execution = True
 
     def label(self, wakeup: Wakeup) -> str:
         return f"[Reminder {wakeup.id}]"
+
+    def bounds(self) -> Bounds:
+        return Bounds(
+            (settings.WAKEFUL_REMINDER_MIN_SECONDS, settings.WAKEFUL_REMINDER_MAX_SECONDS)
+        )
+
+    def author_for(self, caller: Caller, wakeup: Wakeup, roster: Roster) -> int:
+        return int(wakeup.agent_id)
+
+    def depends_on(self, wakeup: Wakeup) -> tuple[int | None, ...]:
+        return (wakeup.agent_id,)
 
     def responders(self, wakeup: Wakeup, roster: Roster) -> list[Seat]:
         return roster.seats_of(wakeup.agent_id)
@@ -34,13 +51,6 @@ class ReminderPolicy(Policy[Reminder]):
                 f"{wakeup.agent} has {cap} pending reminders, the most allowed. Cancel one first."
             )
 
-    def visible_to(self, caller: Caller) -> WakeupQuerySet[Reminder]:
-        reminders = Reminder.objects.all()
-        return reminders if caller.is_operator else reminders.filter(agent=caller.principal.pk)
-
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
         if not caller.is_operator and wakeup.agent_id != caller.principal.pk:
             raise Forbidden(SELF_ONLY)
-
-
-policy = register(ReminderPolicy())

@@ -1,9 +1,9 @@
 from rest_framework import serializers
 
-from wakeful.api.outputs import name_of, strings
-from wakeful.wakeups.guards import AUTONOMY_IS_OFF
-from wakeful.wakeups.models import Wakeup
-from wakeful.wakeups.serializers import WakeupSerializer
+from reminders.models import Reminder
+from wakeful.api.outputs import name_of
+from wakeful.wakeups.interfaces.serializers import WakeupSerializer, fields_of
+from wakeful.wakeups.models import Hold, Wakeup
 
 
 class ReminderSerializer(WakeupSerializer):
@@ -11,16 +11,12 @@ class ReminderSerializer(WakeupSerializer):
 
     agent = name_of()
     message = serializers.CharField(source="text")
-    allowed_tools = strings(allow_null=True)
     autonomy_hold = serializers.SerializerMethodField(
         help_text="It will not fire until its agent's autonomy is on."
     )
 
     class Meta(WakeupSerializer.Meta):
-        fields = [
-            *WakeupSerializer.Meta.fields,
-            *("agent", "message", "autonomy_hold", "model", "timeout_seconds", "allowed_tools"),
-        ]
+        fields = fields_of(Reminder.KIND, "agent", "message", "autonomy_hold")
 
     def get_autonomy_hold(self, reminder: Wakeup) -> bool:
-        return reminder.hold == AUTONOMY_IS_OFF
+        return reminder.hold == Hold.AUTONOMY

@@ -1,20 +1,21 @@
 from reminders import operations
+from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
-from reminders.policy import policy
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Name, Text, Values
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.tools.registry import Result, tool
-from wakeful.wakeups import lifecycle
-from wakeful.wakeups.models import WakeupQuerySet
-from wakeful.wakeups.tool_results import Listing, many, one
+from wakeful.wakeups.access import find_among
+from wakeful.wakeups.interfaces.tools import Listing, many, one
+from wakeful.wakeups.operations.edit import edit
+from wakeful.wakeups.operations.verbs import VERBS
 
 
 class Whose(Input):
     agent_name = Name(required=False, help_text="Leave out: it is you.")
 
 
-class Setting(operations.ReminderInput, Whose):
+class Setting(ReminderInput, Whose):
     pass
 
 
@@ -22,8 +23,12 @@ class WhoseListing(Listing, Whose):
     pass
 
 
-class Cancelling(Whose):
+class Which(Whose):
     reminder_id = Text()
+
+
+class Editing(Which, ReminderChanges):
+    pass
 
 
 @tool(ToolGroup.REMINDERS, Setting)
@@ -32,26 +37,28 @@ def set_reminder(caller: Caller, arguments: Values) -> Result:
     PR in two hours") or to remind someone of something. Send either delay_seconds or fire_at.
     For anything that repeats, use a timer or a schedule.
     """
-    created = operations.set_reminder(caller, arguments.pop("agent_name", None), arguments)
-    return one(created.wakeup, created.notes)
+    return one(operations.set_reminder(caller, arguments.pop("agent_name", None), arguments))
+
+
+@tool(ToolGroup.REMINDERS, Editing)
+def edit_reminder(caller: Caller, arguments: Values) -> Result:
+    """Change one of your reminders that has not fired yet. Send only what is to change."""
+    return one(edit(caller, _find(caller, arguments), arguments))
 
 
 @tool(ToolGroup.REMINDERS, WhoseListing, read_only=True)
 def list_reminders(caller: Caller, arguments: Values) -> Result:
     """List your reminders, soonest first."""
-    return many(_reminders(caller, arguments), arguments.get("status"))
+    reminders = operations.reminders_of(caller, arguments.get("agent_name"))
+    return many(reminders, arguments.get("status"))
 
 
-@tool(ToolGroup.REMINDERS, Cancelling)
+@tool(ToolGroup.REMINDERS, Which)
 def cancel_reminder(caller: Caller, arguments: Values) -> Result:
     """Cancel one of your reminders that has not fired yet."""
-    reminder = policy.find(_reminders(caller, arguments), arguments["reminder_id"])
-    return one(lifecycle.cancel(caller, reminder))
+    return one(VERBS["cancel"](caller, _find(caller, arguments)))
 
 
-def _reminders(caller: Caller, arguments: Values) -> WakeupQuerySet[Reminder]:
-    """An operator who names no agent means all."""
-    visible, name = policy.visible_to(caller), arguments.get("agent_name")
-    if caller.is_operator and not name:
-        return visible
-    return visible.filter(agent=operations.own_agent(caller, name))
+def _find(caller: Caller, arguments: Values) -> Reminder:
+    reminders = operations.reminders_of(caller, arguments.pop("agent_name", None))
+    return find_among(reminders, arguments.pop("reminder_id"))

@@ -5,9 +5,9 @@ from django.contrib import admin
 
 from schedules.models import Schedule
 from schedules.operations import create_schedule
-from wakeful.conversations.callers import Caller
-from wakeful.wakeups.admin import ConversationForm, WakeupAdmin
-from wakeful.wakeups.creating import Created
+from wakeful.conversations.auth.callers import Caller
+from wakeful.wakeups.interfaces.admin import ConversationForm, WakeupAdmin
+from wakeful.wakeups.operations.changes import Confirmation
 
 
 class ScheduleForm(ConversationForm):
@@ -17,14 +17,8 @@ class ScheduleForm(ConversationForm):
         help_text="When and what, such as: every weekday at 9 @ops check the backups.",
     )
     timezone = forms.CharField(required=False)
-    new_thread = forms.BooleanField(required=False)
-    silent = forms.BooleanField(required=False)
-    history_limit = forms.IntegerField(required=False)
-    model = forms.CharField(required=False)
-    catch_up_seconds = forms.IntegerField(required=False)
-    daily_budget_usd = forms.FloatField(required=False)
 
-    def create(self, caller: Caller, data: dict[str, Any]) -> Created:
+    def create(self, caller: Caller, data: dict[str, Any]) -> Confirmation:
         # The form's own `request` is the HTTP one.
         fields = {"request" if name == "request_text" else name: v for name, v in data.items()}
         # The admin holds a transaction, and on SQLite nothing fires while one waits.
@@ -34,5 +28,5 @@ class ScheduleForm(ConversationForm):
 @admin.register(Schedule)
 class ScheduleAdmin(WakeupAdmin):
     form = ScheduleForm
-    own_fields = ("mentions", "silent", "history_limit", "model")
+    own_fields = ("mentions",)
     list_filter = ["status", "silent", "rule_type"]

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,5 +5,11 @@ class SchedulesConfig(AppConfig):
     name = "schedules"
 
     def ready(self) -> None:
-        for module in ("policy", "receivers", "tools", "commands"):
-            import_module(f"{self.name}.{module}")
+        from schedules import commands, tools  # noqa: F401  They declare themselves.
+        from schedules.hooks import FiredHook
+        from schedules.policy import SchedulePolicy
+        from wakeful.wakeups.firing.gates import add_gate
+        from wakeful.wakeups.policy import register
+
+        register(SchedulePolicy())
+        add_gate(FiredHook())

@@ -4,15 +4,16 @@ from django.db.models import Q
 from django.utils import timezone
 
 from schedules import wording
-from schedules.editing import edit_schedule
 from schedules.models import Schedule
 from schedules.operations import cancel_all, create_schedule
-from schedules.policy import policy
-from wakeful.conversations.commands import TOPICS, Typed, command
+from wakeful.conversations.chat.commands import TOPICS, Typed, command
 from wakeful.errors import Invalid
 from wakeful.timing.words import counted
-from wakeful.wakeups import lifecycle
+from wakeful.wakeups.access import find_among, visible_to
 from wakeful.wakeups.models import WakeupQuerySet
+from wakeful.wakeups.operations.edit import edit
+from wakeful.wakeups.operations.verbs import VERBS
+from wakeful.wakeups.policy import rosters_for
 
 TOPICS["schedule"] = """\
 Say when and what, in plain words:
@@ -36,16 +37,18 @@ def schedule(typed: Typed) -> str:
     message = typed.message
     data = {"conversation": message.conversation_id, "thread": message.thread_id}
     created = create_schedule(typed.caller, data | {"request": typed.rest}, key=message.id)
-    return wording.confirmation("Scheduled", created.wakeup, created.notes, timezone.now())
+    return wording.confirmation("Scheduled", created, timezone.now())
 
 
 @command("!edit_schedule ID REQUEST", topic="schedule")
-def edit(typed: Typed) -> str:
+def edit_schedule(typed: Typed) -> str:
     """Changes its time, its task or its options."""
     if len(words := typed.rest.split(maxsplit=1)) < 2:
         raise Invalid("Say which and what, as in `!edit_schedule sch_4f2k9q at 10am`.")
-    edited = edit_schedule(typed.caller, policy.find(_here(typed), words[0]), {"request": words[1]})
-    return wording.confirmation("Changed", edited.wakeup, edited.notes, timezone.now())
+    edited = edit(typed.caller, find_among(_here(typed), words[0]), {"request": words[1]})
+    return wording.confirmation(
+        "Changed" if edited.changed else "Unchanged", edited, timezone.now()
+    )
 
 
 @command(
@@ -61,9 +64,9 @@ def list_(typed: Typed) -> str:
     shown = schedules
     if thread and typed.rest.lower() != "all":
         shown = schedules.filter(Q(thread_id=thread) | Q(thread_id=None) | Q(new_thread=True))
-    lines = [wording.entry(each, timezone.now()) for each in shown] or [
-        "Nothing is scheduled here."
-    ]
+    rosters, now = rosters_for(list(shown)), timezone.now()
+    lines = [wording.entry(each, rosters[each.conversation_id], now) for each in shown]
+    lines = lines or ["Nothing is scheduled here."]
     if others := schedules.count() - len(shown):
         lines.append(f"\nOther threads have {counted(others, 'schedule')}: `!list_schedules all`.")
     return "\n".join(lines)
@@ -76,9 +79,12 @@ def cancel(typed: Typed) -> str:
         raise Invalid("Say which, as in `!cancel_schedule sch_4f2k9q`, or `all`.")
     if typed.rest.lower() == "all":
         cancelled = cancel_all(typed.caller, typed.message.conversation)
-        return f"Cancelled {counted(len(cancelled), 'schedule')}."
-    return f"Cancelled `{lifecycle.cancel(typed.caller, policy.find(_here(typed), typed.rest))}`."
+        which = counted(len(cancelled), "schedule")
+    else:
+        cancelled = [VERBS["cancel"](typed.caller, find_among(_here(typed), typed.rest))]
+        which = f"`{cancelled[0].wakeup}`"
+    return " ".join([f"Cancelled {which}.", *(note for each in cancelled for note in each.notes)])
 
 
 def _here(typed: Typed) -> WakeupQuerySet[Schedule]:
-    return policy.visible_to(typed.caller).filter(conversation=typed.message.conversation_id)
+    return visible_to(typed.caller, Schedule).filter(conversation=typed.message.conversation_id)

@@ -9,9 +9,9 @@ from schedules.models import Schedule
 from wakeful.conversations.models import Execution, Message
 from wakeful.runners.probes import Broken, Probe
 from wakeful.timing import rfc3339
-from wakeful.wakeups.gates import Clearance, Gate, add_gate
-from wakeful.wakeups.occasions import Occasion
-from wakeful.wakeups.verdicts import Fail, Skip
+from wakeful.wakeups.due_times import DueTime
+from wakeful.wakeups.firing.gates import Gate, GateResult
+from wakeful.wakeups.firing.guards import Fail, Skip
 
 HOOK_SECONDS = 10
 
@@ -57,14 +57,14 @@ class FiredHook(Gate):
     rank = 30
     seconds = HOOK_SECONDS
 
-    def applies(self, occasion: Occasion) -> bool:
-        return occasion.wakeup.kind == Schedule.KIND and bool(settings.WAKEFUL_HOOK_FIRED)
+    def applies(self, due: DueTime) -> bool:
+        return due.wakeup.kind == Schedule.KIND and bool(settings.WAKEFUL_HOOK_FIRED)
 
-    async def ask(self, occasion: Occasion, so_far: Clearance) -> Clearance:
-        schedule, due_at = occasion.wakeup, rfc3339(occasion.due_at)
+    async def ask(self, due: DueTime, so_far: GateResult) -> GateResult:
+        schedule, due_at = due.wakeup, rfc3339(due.due_at)
         event: dict[str, object] = {
             "event": "schedule:fired",
-            "correlation_id": f"{schedule.id}:{occasion.cause}:{due_at}",
+            "correlation_id": f"{schedule.id}:{due.cause}:{due_at}",
             "schedule": schedule.id,
             "conversation": schedule.conversation_id,
             "thread": schedule.thread_id,
@@ -78,6 +78,3 @@ class FiredHook(Gate):
         if text is None:
             return replace(so_far, verdict=Skip("The schedule:fired hook suppressed it."))
         return replace(so_far, text=text)
-
-
-add_gate(FiredHook())

@@ -1,21 +1,19 @@
 """The fields with which a schedule is previewed, created and edited."""
 
-from django.conf import settings
 from rest_framework import serializers
 
+from schedules.models import Schedule
 from wakeful.api.inputs import Input, Moment, Name, Several, Text, Zone
-from wakeful.wakeups.creating import CreationInput
-from wakeful.wakeups.options import EndingInput, QuietInput, RepeatingInput, count
-from wakeful.wakeups.run_options import Word
+from wakeful.wakeups.operations.inputs import CreationInput, text_field
+from wakeful.wakeups.options import with_options
 
 RULE_FIELDS = ("at", "cron", "every_seconds", "rrule")
 
 
 class WhenInput(Input):
-    request = Text(
+    request = text_field(
+        "When and what, in plain words: `every weekday at 9 @ops check the backups`.",
         required=False,
-        max_length=settings.WAKEFUL_TEXT_MAX_LENGTH,
-        help_text="When and what, in plain words: `every weekday at 9 @ops check the backups`.",
     )
     at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
     cron = Text(required=False, help_text="Five fields; L, W and # are allowed.")
@@ -24,27 +22,20 @@ class WhenInput(Input):
     timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
 
 
-class PreviewInput(WhenInput, EndingInput, QuietInput):
+@with_options(Schedule.KIND, "until", "max_runs", "quiet_hours", "quiet_mode")
+class PreviewInput(WhenInput):
     """Exactly one of `request`, `cron`, `at`, `every_seconds` and `rrule`."""
 
     now = Moment(required=False, help_text="By default the present.")
     count = serializers.IntegerField(default=5, min_value=1, max_value=1000)
 
 
-class ScheduleChanges(WhenInput, RepeatingInput):
+@with_options(Schedule.KIND)
+class ScheduleChanges(WhenInput):
     """What is left out stays as it is. Null clears an option."""
 
-    text = Text(
-        required=False,
-        max_length=settings.WAKEFUL_TEXT_MAX_LENGTH,
-        help_text="The task, where there is no `request`.",
-    )
+    text = text_field("The task, where there is no `request`.", required=False)
     mentions = Several(child=Name(), required=False, max_length=100, help_text="Who must answer.")
-    new_thread = serializers.BooleanField(required=False, help_text="A fresh thread each time.")
-    silent = serializers.BooleanField(required=False, help_text="Post only findings and failures.")
-    history_limit = count("Earlier messages that a run sees; 0 is none.", least=0, most=1000)
-    model = Word(required=False, allow_blank=True, help_text="For its runs. Empty: the usual one.")
-    catch_up_seconds = count("How late it may still run after downtime.", 0, 366 * 86_400)
 
 
 class ScheduleInput(ScheduleChanges, CreationInput):

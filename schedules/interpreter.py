@@ -3,14 +3,15 @@
 from datetime import datetime, tzinfo
 
 from schedules.inputs import RULE_FIELDS, ScheduleChanges
-from schedules.language import NotUnderstood, Reading
 from wakeful.accounts.aliases import default_alias
-from wakeful.conversations.mentions import names_in
+from wakeful.api.inputs import Values
+from wakeful.conversations.chat.mentions import names_in
 from wakeful.errors import Invalid
+from wakeful.language import NotUnderstood, Reading
 from wakeful.runners.endpoints import NoAnswer
 from wakeful.timing import find_zone
 from wakeful.timing.words import in_words
-from wakeful.wakeups.rule_input import read_when
+from wakeful.wakeups.operations.when import read_when
 
 TASK = (
     "Read a scheduling request, in any language. It is now {now}. Give the task as `text`, in its "
@@ -27,14 +28,20 @@ ANSWER = {
 }
 
 
-def interpret(request: str, zone: tzinfo, now: datetime, refusal: NotUnderstood) -> Reading:
-    """Where there is no default model, or it does no better, the grammar's refusal stands."""
+def interpret(
+    request: str, zone: tzinfo, now: datetime, refusal: NotUnderstood
+) -> tuple[Reading, Values]:
+    """The reading, and the fields that gave its time.
+
+    Where there is no default model, or it does no better, the grammar's refusal stands.
+    """
     if not (alias := default_alias()):
         raise refusal
     try:
         answer = alias.as_endpoint().ask(TASK.format(now=in_words(now, zone)), request, ANSWER)
         values = ScheduleChanges.read({name: answer.get(name) for name in ANSWER})
         when = read_when(values, RULE_FIELDS, find_zone(values.get("timezone", str(zone))), now)
+        when.first_after(now)
         if set(names_in(values.get("text", ""))) != set(names_in(request)):
             raise NoAnswer("It changed the mentions.")
     except (NoAnswer, Invalid) as error:
@@ -43,4 +50,5 @@ def interpret(request: str, zone: tzinfo, now: datetime, refusal: NotUnderstood)
         ) from None
     note = f"A model ({alias}) read this request, not the grammar. Check the times."
     options = {"silent": True} if values.get("silent") else {}
-    return Reading(values.get("text", ""), when.rule, None, options, (note, *when.notes))
+    time = {name: values[name] for name in (when.field, "timezone") if name in values}
+    return Reading(values.get("text", ""), when.timetable, options, (note, *when.notes)), time

@@ -1,38 +1,38 @@
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from schedules.inputs import ScheduleInput
 from schedules.models import Schedule
-from schedules.policy import policy
 from schedules.requests import understand
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Data, Values
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.chat import find_thread
-from wakeful.conversations.mentions import check_addressee, read_mentions
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.mentions import read_mentions
+from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.models import Conversation
-from wakeful.errors import Invalid, NotFound
+from wakeful.errors import Invalid
 from wakeful.timing import find_zone
-from wakeful.wakeups import lifecycle
-from wakeful.wakeups.creating import Created, create, repeat_of, store
+from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import Overlap
-from wakeful.wakeups.rule_input import When
+from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.operations.create import create, store
+from wakeful.wakeups.operations.idempotency import repeat_of
+from wakeful.wakeups.operations.verbs import VERBS
+from wakeful.wakeups.operations.when import When
 
 
 def create_schedule(
     caller: Caller, data: Data, key: str | None = None, *, may_ask_a_model: bool = True
-) -> Created:
+) -> Confirmation:
     caller.must_have(ToolGroup.SCHEDULER)
     asked, now = ScheduleInput.read(data), timezone.now()
     conversation = caller.conversation_to_act_in(asked.pop("conversation", None))
     key, where = asked.pop("idempotency_key", key), (Schedule.KIND, conversation.id)
     # Reading comes before the transaction, since it may ask a model; a repeat needs none.
-    if repeat := repeat_of(caller, key, where, asked):
+    if repeat := repeat_of(caller, key, [where, asked]):
         return repeat
     zone = find_zone(asked.get("timezone", caller.zone_name))
     when, values = understand(asked, zone, now, may_ask_a_model)
-    when.check_gap(settings.WAKEFUL_SCHEDULE_MIN_GAP_SECONDS)
     if "text" not in values:
         raise Invalid(
             "Say what is to be done, as well as when.", "request" if "request" in asked else "text"
@@ -41,23 +41,20 @@ def create_schedule(
 
 
 @transaction.atomic
-def cancel_all(caller: Caller, conversation: Conversation) -> list[Schedule]:
+def cancel_all(caller: Caller, conversation: Conversation) -> list[Confirmation]:
     """In the whole conversation, whatever their threads."""
-    active = policy.visible_to(caller).active().filter(conversation=conversation)
-    return [lifecycle.cancel(caller, schedule) for schedule in active.locked()]
+    Conversation.objects.lock(conversation.id)
+    active = visible_to(caller, Schedule).active().filter(conversation=conversation)
+    return [VERBS["cancel"](caller, schedule) for schedule in active.locked()]
 
 
-def _make(caller: Caller, conversation: Conversation, when: When, values: Values) -> Created:
+def _make(caller: Caller, conversation: Conversation, when: When, values: Values) -> Confirmation:
     conversation = Conversation.objects.lock(conversation.id)
     roster, mentions = read_mentions(conversation.id, values["text"], values.get("mentions", []))
-    if caller.principal.name not in roster:
-        raise NotFound("You are not a member of this conversation.")
-    check_addressee(values["text"], roster)
     schedule = Schedule(
         text=values["text"],
         conversation=conversation,
         thread_id=find_thread(conversation, values.get("thread")) or caller.thread_id,
-        author=caller.principal,
         mentions=mentions,
         overlap=Overlap.SKIP,
     )

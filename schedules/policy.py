@@ -1,69 +1,71 @@
+from datetime import datetime
+
 from django.conf import settings
 
-from schedules.attendant import ScheduleAttendant
+from schedules.inputs import RULE_FIELDS, ScheduleChanges
 from schedules.models import Schedule
+from schedules.requests import understand_edit
+from schedules.runs import ScheduleRunHooks
 from schedules.serializers import ScheduleSerializer
 from wakeful.accounts.models import ToolGroup
-from wakeful.conversations.callers import Caller
+from wakeful.api.inputs import Values
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.mentions import check_addressee
 from wakeful.conversations.rosters import Roster, Seat
-from wakeful.timing.words import duration_in_words
-from wakeful.wakeups import guards
-from wakeful.wakeups.models import Cause, Wakeup
-from wakeful.wakeups.occasions import Occasion
-from wakeful.wakeups.policy import ConversationPolicy, register
-from wakeful.wakeups.verdicts import End, Miss, Verdict
+from wakeful.timing import RULE_TYPES
+from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.policy import Bounds, Policy, check_conversation_cap
 
 
-def creator_is_a_member(occasion: Occasion) -> Verdict:
-    """One with no recorded creator keeps working."""
-    if occasion.wakeup.created_by_id not in (None, *occasion.roster.by_id):
-        return End("Its creator has left the conversation.")
-    return None
-
-
-def within_catch_up(occasion: Occasion) -> Verdict:
-    """Time that it was made to wait, by a hold or a retry, is not counted against it."""
-    wakeup = occasion.wakeup
-    if occasion.cause != Cause.RULE:
-        return None
-    window = wakeup.catch_up_seconds
-    if window is None and wakeup.recurring:
-        window = settings.WAKEFUL_SCHEDULE_CATCH_UP_SECONDS
-    elif window is None:
-        window = settings.WAKEFUL_SCHEDULE_GRACE_SECONDS
-    waited = occasion.now - max(occasion.due_at, wakeup.look_at or occasion.due_at)
-    if waited.total_seconds() <= max(window, guards.ON_TIME_SECONDS):
-        return None
-    late = duration_in_words((occasion.now - occasion.due_at).total_seconds())
-    return Miss(f"It would have been {late} late, and may be {duration_in_words(window)} at most.")
-
-
-class SchedulePolicy(ConversationPolicy[Schedule]):
+class SchedulePolicy(Policy[Schedule]):
     model = Schedule
     id_prefix = "sch"
-    category = "Scheduled"
-    attendant = ScheduleAttendant()
     id_length = 6  # They are typed in commands.
-    needs_an_alias = True
-    serializer = ScheduleSerializer
     tool_group = ToolGroup.SCHEDULER
-    guards = (creator_is_a_member, guards.autonomy_is_on, within_catch_up, *guards.SHARED)
+    category = "Scheduled"
+    serializer = ScheduleSerializer
+    changes = ScheduleChanges
+    when_fields = RULE_FIELDS
+    rule_types = tuple(RULE_TYPES)
+    hooks = ScheduleRunHooks()
+    needs_an_alias = True
 
     def label(self, wakeup: Wakeup) -> str:
         return f"[Schedule {wakeup.id}]"
 
-    def most_active(self) -> int:
-        return settings.WAKEFUL_SCHEDULE_MAX_ACTIVE
+    def bounds(self) -> Bounds:
+        return Bounds(least_gap=settings.WAKEFUL_SCHEDULE_MIN_GAP_SECONDS)
+
+    def author_for(self, caller: Caller, wakeup: Wakeup, roster: Roster) -> int:
+        return caller.principal.pk
+
+    def interpret(self, wakeup: Wakeup, edit: Values, now: datetime) -> tuple[Values, list[str]]:
+        return understand_edit(wakeup, edit, now)
 
     def responders(self, wakeup: Wakeup, roster: Roster) -> list[Seat]:
-        """With no mention and no lead, an agent's schedule is for that agent."""
+        """With no mention and no lead, it is for the agent that set it. Failing that, a silent one
+        is for a lone agent, since no person would ever see it.
+        """
         if wakeup.notify_only:
             return []
-        creator = [seat for seat in roster.seats_of(wakeup.created_by_id) if seat.is_agent]
-        return roster.responders(wakeup.mentions) or ([] if wakeup.mentions else creator)
+        if wakeup.mentions or roster.lead_id:
+            return roster.responders(wakeup.mentions)
+        agents = [seat for seat in roster.by_id.values() if seat.is_agent]
+        creator = [seat for seat in agents if seat.id == wakeup.created_by_id]
+        return creator or (agents if wakeup.silent and len(agents) == 1 else [])
+
+    def catch_up_seconds(self, wakeup: Wakeup) -> int:
+        if wakeup.catch_up_seconds is not None:
+            return wakeup.catch_up_seconds
+        if wakeup.recurring:
+            return settings.WAKEFUL_SCHEDULE_CATCH_UP_SECONDS
+        return settings.WAKEFUL_SCHEDULE_GRACE_SECONDS
+
+    def check_text(self, wakeup: Wakeup, roster: Roster) -> None:
+        check_addressee(wakeup.text, roster)
+
+    def check_caps(self, wakeup: Wakeup) -> None:
+        check_conversation_cap(wakeup, settings.WAKEFUL_SCHEDULE_MAX_ACTIVE)
 
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
         """Any member may: a schedule is the conversation's."""
-
-
-policy = register(SchedulePolicy())

@@ -8,13 +8,12 @@ from schedules.inputs import PreviewInput
 from schedules.models import Schedule
 from schedules.requests import understand
 from wakeful.api.inputs import Data
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.mentions import names_in
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.mentions import names_in
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant
-from wakeful.wakeups.confirmations import coming_times, description_of
-from wakeful.wakeups.models import Status
-from wakeful.wakeups.options import check_shape, set_options
+from wakeful.wakeups.explain.warnings import coming_times, description_of
+from wakeful.wakeups.operations.create import started
 
 
 def preview(caller: Caller, data: Data, may_ask_a_model: bool = True) -> dict[str, Any]:
@@ -25,17 +24,14 @@ def preview(caller: Caller, data: Data, may_ask_a_model: bool = True) -> dict[st
             now = parse_instant(asked["now"], zone, now).instant
     when, values = understand(asked, zone, now, may_ask_a_model)
     # A schedule that is never saved, so that the answer is the one that creating would give.
-    schedule = Schedule(status=Status.PENDING)
-    schedule.set_rule(when.rule, when.first)
-    set_options(schedule, values, now)
-    check_shape(schedule, now)
+    schedule = started(Schedule(kind=Schedule.KIND), when, values).result
     shown = {
         "next": coming_times(schedule, now, asked["count"]),
         "recurring": schedule.recurring,
         "description": description_of(schedule),
         "timezone": schedule.timezone,
         "runs_per_day": schedule.runs_per_day,
-        "warnings": [*when.notes, *when.rule.warnings()],
+        "warnings": [*when.notes, *schedule.rule.warnings()],
     }
     if when.field != "request":
         return shown

@@ -3,41 +3,29 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from schedules.models import Schedule
 from wakeful.api.outputs import instants, strings
-from wakeful.timing import Cron, Interval, Recurrence
+from wakeful.wakeups.interfaces.serializers import FiringSerializer, WakeupSerializer, fields_of
 from wakeful.wakeups.models import Firing, Wakeup
-from wakeful.wakeups.serializers import FiringSerializer, WakeupSerializer
 
 
 class ScheduleSerializer(WakeupSerializer):
     """A task that is posted for the conversation's agents."""
 
     recurring = serializers.BooleanField()
-    cron = serializers.SerializerMethodField()
-    rrule = serializers.SerializerMethodField()
-    every_seconds = serializers.SerializerMethodField()
+    cron = serializers.CharField(read_only=True, allow_null=True)
+    rrule = serializers.CharField(read_only=True, allow_null=True)
+    every_seconds = serializers.IntegerField(read_only=True, allow_null=True)
     mentions = strings()
     last_skipped = serializers.SerializerMethodField(
         help_text="Its latest time that was not posted. Null in lists."
     )
 
     class Meta(WakeupSerializer.Meta):
-        fields = [
-            *WakeupSerializer.Meta.fields,
-            *WakeupSerializer.REPEATING,
-            *("text", "recurring", "cron", "rrule", "every_seconds", "mentions", "new_thread"),
-            *("silent", "history_limit", "model", "catch_up_seconds", "last_skipped"),
-        ]
-
-    def get_cron(self, schedule: Wakeup) -> str | None:
-        return schedule.rule_spec if schedule.rule_type == Cron.type else None
-
-    def get_rrule(self, schedule: Wakeup) -> str | None:
-        return schedule.rule_spec if schedule.rule_type == Recurrence.type else None
-
-    def get_every_seconds(self, schedule: Wakeup) -> int | None:
-        seconds = schedule.rule_spec.rpartition("/")[2]
-        return int(seconds) if schedule.rule_type == Interval.type and seconds.isdigit() else None
+        fields = fields_of(
+            Schedule.KIND,
+            *("text", "recurring", "cron", "rrule", "every_seconds", "mentions", "last_skipped"),
+        )
 
     @extend_schema_field(FiringSerializer(allow_null=True))
     def get_last_skipped(self, schedule: Wakeup) -> Any:

@@ -5,5 +5,4 @@ from schedules import views
 urlpatterns = [
     path("schedules/new", views.compose, name="new-schedule"),
     path("schedules/preview", views.foresee, name="preview-schedule"),
-    path("schedules/<id>/edit", views.edit, name="edit-schedule"),
 ]

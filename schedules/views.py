@@ -1,14 +1,11 @@
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from schedules.editing import edit_schedule
-from schedules.forms import ScheduleForm, WordsComposer
-from schedules.policy import policy
+from schedules.forms import WordsComposer
 from schedules.preview import preview
-from wakeful.console.pages import go_to, page, posted, submit
-from wakeful.conversations.callers import Caller
+from wakeful.console.pages import page
+from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Invalid
 
 
@@ -29,13 +26,3 @@ def foresee(request: HttpRequest, caller: Caller) -> HttpResponse:
     except Invalid as refusal:
         shown = {"refusal": refusal.detail}
     return render(request, "schedules/preview.html", shown)
-
-
-@page
-def edit(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    schedule = policy.find(policy.visible_to(caller), id)
-    form = ScheduleForm(schedule, posted(request))
-    if edited := submit(form, lambda _: edit_schedule(caller, schedule, form.changes())):
-        messages.success(request, " ".join(["Saved.", *edited.notes]))
-        return go_to(request, "wakeup", schedule.id)
-    return render(request, "schedules/edit.html", {"form": form, "wakeup": schedule})

@@ -1,20 +1,26 @@
 """A schedule as a conversation is told of it."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
-from wakeful.timing.words import counted, duration_in_words, listed, wall_in_words
-from wakeful.wakeups import costs
-from wakeful.wakeups.confirmations import coming_times, description_of, standing_warnings
+from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.timing.words import counted, wall_in_words
+from wakeful.wakeups.explain import costs
+from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.models import Heartbeat, Wakeup
+from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.options import options_in_words
 
 TIMES_SHOWN = 3
 TEXT_LISTED = 200
 
 
-def confirmation(done: str, schedule: Wakeup, notes: Sequence[str], now: datetime) -> str:
-    warnings = [*standing_warnings(schedule, Heartbeat.objects.alive(now).exists()), *notes]
+def confirmation(done: str, answer: Confirmation, now: datetime) -> str:
+    schedule, is_alive = answer.wakeup, Heartbeat.objects.alive(now).exists()
+    roster = roster_of(schedule.conversation_id, schedule.mentions)
+    warnings = [*standing_warnings(schedule, roster, is_alive), *answer.notes]
     lines = [
+        *(f"Changed {change}" for change in changes_in_words(answer.changed or {}, schedule)),
         *_lines(schedule, now),
         costs.estimate(schedule, costs.likely_cost(schedule)),
         *(f"Note: {warning}" for warning in warnings),
@@ -22,9 +28,9 @@ def confirmation(done: str, schedule: Wakeup, notes: Sequence[str], now: datetim
     return f"{done} `{schedule.id}`: {schedule.text}\n" + "".join(f"\n- {line}" for line in lines)
 
 
-def entry(schedule: Wakeup, now: datetime) -> str:
+def entry(schedule: Wakeup, roster: Roster, now: datetime) -> str:
     text = " ".join(schedule.text.split())
-    lines = [*_lines(schedule, now), *standing_warnings(schedule, cluster_is_alive=True)]
+    lines = [*_lines(schedule, now), *standing_warnings(schedule, roster)]
     cut = "…" if text[TEXT_LISTED:] else ""
     return f"- `{schedule.id}`: {text[:TEXT_LISTED]}{cut}" + "".join(
         f"\n  - {line}" for line in lines
@@ -47,10 +53,8 @@ def _settings(schedule: Wakeup) -> list[str]:
         f"History: {history}",
         f"Model: {schedule.model or 'default'}",
     ]
-    if schedule.new_thread:
-        settings.append("A new thread each time")
-    if schedule.unless_reply is not None:
-        settings.append(f"Unless {listed(schedule.unless_reply or ['a person'], 'or')} replies")
-    if schedule.nag_seconds:
-        settings.append(f"Nags every {duration_in_words(schedule.nag_seconds)} until done")
-    return settings
+    # The description has told its end, its count and its quiet hours.
+    told = ("silent", "history_limit", "model", "until", "max_runs", "quiet_hours")
+    return settings + [
+        f"{label}: {words}" for label, words in options_in_words(schedule, told).items()
+    ]

@@ -9,13 +9,13 @@ from django.db import connection
 from tests.support.clients import Client, Clock
 from tests.support.sites import Site
 from tests.support.webhooks import Receiver
-from wakeful.accounts.agents import add_agent
 from wakeful.accounts.aliases import add_alias
 from wakeful.accounts.models import Person
 from wakeful.accounts.people import add_person
 from wakeful.cluster.dispatcher import Dispatcher
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.membership import create_conversation
+from wakeful.conversations.auth.callers import Caller
+from wakeful.workspace.agents import add_agent
+from wakeful.workspace.membership import create_conversation
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

@@ -16,7 +16,7 @@ with atheris.instrument_imports(include=["schedules", "wakeful", "croniter"]):
     django.setup()
     from schedules.preview import preview
     from wakeful.accounts.models import Principal
-    from wakeful.conversations.callers import Caller
+    from wakeful.conversations.auth.callers import Caller
     from wakeful.errors import Invalid
 
 CASES = Path(__file__).parent / "cases"

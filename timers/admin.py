@@ -5,9 +5,9 @@ from django.contrib import admin
 
 from timers.models import Timer
 from timers.operations import create_timer
-from wakeful.conversations.callers import Caller
-from wakeful.wakeups.admin import ConversationForm, WakeupAdmin
-from wakeful.wakeups.creating import Created
+from wakeful.conversations.auth.callers import Caller
+from wakeful.wakeups.interfaces.admin import ConversationForm, WakeupAdmin
+from wakeful.wakeups.operations.changes import Confirmation
 
 
 class TimerForm(ConversationForm):
@@ -16,13 +16,12 @@ class TimerForm(ConversationForm):
     at = forms.CharField(required=False, help_text="Such as 2027-01-13T09:00.")
     cron = forms.CharField(required=False)
     timezone = forms.CharField(required=False)
-    discussion_seconds = forms.IntegerField(required=False)
 
-    def create(self, caller: Caller, data: dict[str, Any]) -> Created:
+    def create(self, caller: Caller, data: dict[str, Any]) -> Confirmation:
         return create_timer(caller, data)
 
 
 @admin.register(Timer)
 class TimerAdmin(WakeupAdmin):
     form = TimerForm
-    own_fields = ("mentions", "discussion_seconds")
+    own_fields = ("mentions",)

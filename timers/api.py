@@ -1,19 +1,21 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from timers.inputs import TimerChanges, TimerInput
 from timers.models import Timer
-from timers.operations import TimerInput, create_timer
-from timers.policy import policy
+from timers.operations import create_timer
 from timers.serializers import TimerSerializer
-from wakeful.wakeups.api import ApprovableViewSet, creates
+from wakeful.api.views import strict
+from wakeful.wakeups.interfaces.api import ApprovableViewSet, creates, edits
 
 
 class TimerViewSet(ApprovableViewSet[Timer]):
     """For people in the conversation, and agents that have `task_collaboration`."""
 
-    policy = policy
+    model = Timer
     queryset = Timer.objects.none()
     serializer_class = TimerSerializer
+    partial_update = strict(edits(TimerChanges))
 
     @creates("Set a timer", TimerInput, TimerSerializer)
     def create(self, request: Request) -> Response:

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,5 +5,8 @@ class TimersConfig(AppConfig):
     name = "timers"
 
     def ready(self) -> None:
-        for module in ("policy", "receivers", "tools"):
-            import_module(f"{self.name}.{module}")
+        from timers import tools  # noqa: F401  They declare themselves.
+        from timers.policy import TimerPolicy
+        from wakeful.wakeups.policy import register
+
+        register(TimerPolicy())

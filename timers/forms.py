@@ -4,7 +4,7 @@ from django import forms
 
 from timers.operations import create_timer
 from wakeful.console.composing import Composer
-from wakeful.wakeups.creating import Created
+from wakeful.wakeups.operations.changes import Confirmation
 
 
 class TimerComposer(Composer):
@@ -25,5 +25,5 @@ class TimerComposer(Composer):
         if bool(self.cleaned_data.get("at")) == bool(self.cleaned_data.get("cron")):
             self.add_error("at", "Give either a time or a cron expression.")
 
-    def create(self, data: dict[str, Any]) -> Created:
+    def create(self, data: dict[str, Any]) -> Confirmation:
         return create_timer(self.caller, data)

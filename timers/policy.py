@@ -1,36 +1,49 @@
 from django.conf import settings
 
+from timers.inputs import TimerChanges
 from timers.models import Timer
 from timers.serializers import TimerSerializer
 from wakeful.accounts.models import ToolGroup
-from wakeful.conversations.callers import Caller
-from wakeful.errors import Forbidden
-from wakeful.wakeups.guards import SHARED, author_is_a_member
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.rosters import Roster
+from wakeful.errors import Forbidden, Invalid
+from wakeful.timing import Cron, Once
 from wakeful.wakeups.models import Status, Wakeup
-from wakeful.wakeups.policy import ConversationPolicy, register
+from wakeful.wakeups.policy import Bounds, Policy, check_conversation_cap
 
 
-class TimerPolicy(ConversationPolicy[Timer]):
+class TimerPolicy(Policy[Timer]):
     model = Timer
     id_prefix = "tmr"
-    category = "Timers"
-    guards = (author_is_a_member, *SHARED)
-    serializer = TimerSerializer
     tool_group = ToolGroup.TASK_COLLABORATION
+    category = "Timers"
+    serializer = TimerSerializer
+    changes = TimerChanges
+    when_fields = ("after_seconds", "at", "cron")
+    rule_types = (Once.type, Cron.type)
+    needs_autonomy = False
     gives_up_as = Status.CANCELLED
 
     def label(self, wakeup: Wakeup) -> str:
         return f"[{settings.WAKEFUL_TIMER_TAG} {wakeup.id}]"
 
+    def bounds(self) -> Bounds:
+        ahead = settings.WAKEFUL_TIMER_MIN_SECONDS, settings.WAKEFUL_TIMER_MAX_SECONDS
+        return Bounds(ahead, settings.WAKEFUL_TIMER_MIN_GAP_SECONDS)
+
+    def author_for(self, caller: Caller, wakeup: Wakeup, roster: Roster) -> int:
+        return caller.person_in(roster).id
+
     def discussion_seconds(self, wakeup: Wakeup) -> int:
         return wakeup.discussion_seconds or settings.WAKEFUL_DISCUSSION_SECONDS
 
-    def most_active(self) -> int:
-        return settings.WAKEFUL_TIMER_MAX_ACTIVE
+    def check_text(self, wakeup: Wakeup, roster: Roster) -> None:
+        if (count := len(wakeup.mentions)) > (cap := settings.WAKEFUL_TIMER_MAX_MENTIONS):
+            raise Invalid(f"A timer mentions at most {cap} members, not {count}.", "mentions")
+
+    def check_caps(self, wakeup: Wakeup) -> None:
+        check_conversation_cap(wakeup, settings.WAKEFUL_TIMER_MAX_ACTIVE)
 
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
         if caller.agent and wakeup.created_by_id != caller.principal.pk:
             raise Forbidden("An agent may change only the timers that it set.")
-
-
-policy = register(TimerPolicy())

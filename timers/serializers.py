@@ -1,24 +1,16 @@
 from rest_framework import serializers
 
+from timers.models import Timer
 from wakeful.api.outputs import name_of, strings
-from wakeful.timing import Cron
-from wakeful.wakeups.models import Wakeup
-from wakeful.wakeups.serializers import WakeupSerializer
+from wakeful.wakeups.interfaces.serializers import WakeupSerializer, fields_of
 
 
 class TimerSerializer(WakeupSerializer):
     """A message that is posted later, as its `author`."""
 
     author = name_of()
-    cron = serializers.SerializerMethodField()
+    cron = serializers.CharField(read_only=True, allow_null=True)
     mentions = strings()
 
     class Meta(WakeupSerializer.Meta):
-        fields = [
-            *WakeupSerializer.Meta.fields,
-            *WakeupSerializer.REPEATING,
-            *("text", "author", "cron", "mentions", "discussion_seconds"),
-        ]
-
-    def get_cron(self, timer: Wakeup) -> str | None:
-        return timer.rule_spec if timer.rule_type == Cron.type else None
+        fields = fields_of(Timer.KIND, "text", "author", "cron", "mentions")

@@ -1,15 +1,22 @@
-from timers.operations import TimerInput, create_timer
-from timers.policy import policy
+from timers.inputs import TimerChanges, TimerInput
+from timers.models import Timer
+from timers.operations import create_timer
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Text, Values
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.tools.registry import Result, tool
-from wakeful.wakeups import lifecycle
-from wakeful.wakeups.tool_results import ConversationListing, in_conversation, many, one
+from wakeful.wakeups.access import find_among, visible_to
+from wakeful.wakeups.interfaces.tools import ConversationListing, in_conversation, many, one
+from wakeful.wakeups.operations.edit import edit
+from wakeful.wakeups.operations.verbs import VERBS
 
 
-class Cancelling(Input):
+class Which(Input):
     timer_id = Text()
+
+
+class Editing(Which, TimerChanges):
+    pass
 
 
 @tool(ToolGroup.TASK_COLLABORATION, TimerInput)
@@ -18,19 +25,27 @@ def timer_create(caller: Caller, arguments: Values) -> Result:
     when a person wants a reminder, or wants other agents set to work at a time. Send one of
     after_seconds, at and cron. To wake only yourself, use set_reminder.
     """
-    created = create_timer(caller, arguments)
-    return one(created.wakeup, created.notes)
+    return one(create_timer(caller, arguments))
+
+
+@tool(ToolGroup.TASK_COLLABORATION, Editing)
+def timer_edit(caller: Caller, arguments: Values) -> Result:
+    """Change a timer that you set. Send only what is to change; the rest stays."""
+    return one(edit(caller, _find(caller, arguments), arguments))
 
 
 @tool(ToolGroup.TASK_COLLABORATION, ConversationListing, read_only=True)
 def timer_list(caller: Caller, arguments: Values) -> Result:
     """List this conversation's timers, soonest first."""
-    timers = in_conversation(caller, policy.visible_to(caller), arguments)
+    timers = in_conversation(caller, visible_to(caller, Timer), arguments)
     return many(timers, arguments.get("status"))
 
 
-@tool(ToolGroup.TASK_COLLABORATION, Cancelling)
+@tool(ToolGroup.TASK_COLLABORATION, Which)
 def timer_cancel(caller: Caller, arguments: Values) -> Result:
     """Cancel a timer that you set."""
-    timer = policy.find(policy.visible_to(caller), arguments["timer_id"])
-    return one(lifecycle.cancel(caller, timer))
+    return one(VERBS["cancel"](caller, _find(caller, arguments)))
+
+
+def _find(caller: Caller, arguments: Values) -> Timer:
+    return find_among(visible_to(caller, Timer), arguments.pop("timer_id"))

@@ -3,7 +3,7 @@ from django.views.decorators.http import require_POST
 
 from timers.forms import TimerComposer
 from wakeful.console.pages import page
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 
 
 @page

@@ -15,7 +15,7 @@ from wakeful.accounts.models import Agent, ModelAlias, Principal
 from wakeful.conversations.models import Execution
 from wakeful.matrix import state as matrix
 from wakeful.timing.words import counted
-from wakeful.wakeups.models import Heartbeat, Wakeup
+from wakeful.wakeups.models import HELD_WHILE, Heartbeat, Wakeup
 
 Complaints = Iterator[str]
 LEAST_FREE_BYTES = 200 * 2**20
@@ -61,8 +61,8 @@ def cluster() -> Complaints:
 
 def wakeups() -> Complaints:
     held = Wakeup.objects.exclude(hold="").order_by().values_list("hold").annotate(Count("id"))
-    for reason, count in held:
-        yield f"Held while {reason}: {counted(count, 'wake-up')}."
+    for hold, count in held:
+        yield f"Held while {HELD_WHILE[hold]}: {counted(count, 'wake-up')}."
     for id in Wakeup.objects.all().active().filter(streak__gt=0).values_list("id", flat=True)[:10]:
         yield f"{id} is failing. Run: wakeful why {id}"
 

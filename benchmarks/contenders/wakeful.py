@@ -10,14 +10,16 @@ from django.utils import timezone
 from benchmarks.contenders.base import Contender, Plan
 from benchmarks.database import sql
 from benchmarks.processes import PYTHON, running, wait_until
-from wakeful.accounts.agents import add_agent
 from wakeful.accounts.models import Principal
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.membership import create_conversation
+from wakeful.conversations.auth.callers import Caller
 from wakeful.db import bulk
 from wakeful.timing import Cron, Once
-from wakeful.wakeups.models import Heartbeat, Status, Wakeup
-from wakeful.workspace import open_workspace
+from wakeful.timing.timetable import Timetable
+from wakeful.wakeups import transitions
+from wakeful.wakeups.models import Heartbeat, Wakeup
+from wakeful.workspace.agents import add_agent
+from wakeful.workspace.membership import create_conversation
+from wakeful.workspace.setup import open_workspace
 
 AGENTS = 10
 CONVERSATIONS = 100
@@ -66,12 +68,12 @@ def furnish(url: str) -> list[str]:
 
 def store_timers(plan: Plan, rooms: list[str], prefix: str = "tmr") -> None:
     owner, timers = Principal.objects.owner(), []
-    common = {"kind": "timer", "text": "Check the backups", "status": Status.PENDING}
+    common = {"kind": "timer", "text": "Check the backups"}
     common |= dict.fromkeys(["author_id", "created_by_id", "requester_id"], owner.pk)
     common["created_at"] = timezone.now()
     for n, (due, cron) in enumerate(plan.jobs):
         timer = Wakeup(id=f"{prefix}_{n}", conversation_id=rooms[n % len(rooms)], **common)
-        timer.set_rule(Cron.from_spec(cron, UTC) if cron else Once(UTC, due), due)
-        timer.look_at = due
+        timer.set_timetable(Timetable(Cron.from_spec(cron, UTC) if cron else Once(UTC, due)))
+        timer.adopt(transitions.start(timer, due).progress)
         timers.append(timer)
     bulk.insert(timers)

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from wakeful.accounts.models import Principal
-from wakeful.conversations.membership import admit
 from wakeful.conversations.models import Conversation
+from wakeful.workspace.membership import admit
 
 Join = Annotated[
     list[str] | None,
@@ -14,6 +14,12 @@ Join = Annotated[
 ]
 
 
-def join(conversations: list[str] | None, *principals: Principal) -> None:
-    for reference in conversations or []:
-        admit(Conversation.objects.open().find(reference), *principals)
+def lock_to_join(references: list[str] | None) -> list[Conversation]:
+    """Call this first in a transaction: conversations are locked before anything else is."""
+    ids = [Conversation.objects.open().find(reference).pk for reference in references or []]
+    return Conversation.objects.filter(pk__in=ids).lock_all()
+
+
+def join(conversations: list[Conversation], *principals: Principal) -> None:
+    for conversation in conversations:
+        admit(conversation, *principals)

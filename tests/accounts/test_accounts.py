@@ -2,10 +2,10 @@ import pytest
 
 from tests.support.clients import Client
 from wakeful.accounts import keys
-from wakeful.accounts.agents import add_agent
 from wakeful.accounts.models import Agent, Key
-from wakeful.accounts.principals import remove_principal
 from wakeful.errors import Conflict, Invalid
+from wakeful.workspace.agents import add_agent
+from wakeful.workspace.removal import remove_principal
 
 
 def test_key_is_stored_hashed_and_can_be_revoked(ada):

@@ -94,6 +94,8 @@ def test_every_tool_refuses(ids, intruder):
         "set_reminder": {"agent_name": "lead", **BODIES["reminders"]},
         "list_reminders": {"agent_name": "lead"},
         "cancel_reminder": {"reminder_id": ids["reminders"]},
+        "edit_reminder": {"reminder_id": ids["reminders"], "message": "y"},
+        "timer_edit": {"timer_id": ids["timers"], "text": "y"},
         "timer_create": room | WHEN,
         "timer_list": room,
         "timer_cancel": {"timer_id": ids["timers"]},

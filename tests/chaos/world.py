@@ -30,6 +30,7 @@ class World:
         self.site.set(RATE_LIMIT=0, LEASE_SECONDS=4, DRAIN_SECONDS=2, HISTORY_LIMIT=5)
         self.site.set(TIMER_MIN_SECONDS=1, REMINDER_MIN_SECONDS=1, SCHEDULE_MIN_GAP_SECONDS=1)
         self.site.set(REMINDER_MAX_PER_DAY=10**6, DELIVERY_RETRY_SECONDS=1, DATABASE_URL=url or "")
+        self.site.set(MAX_QUEUED_RUNS=10**6)
         with socket.create_server(("127.0.0.1", 0)) as unused:
             self.site.url = f"http://127.0.0.1:{unused.getsockname()[1]}"
         web = ["serve", "--no-worker", f"--port={self.site.url.rpartition(':')[2]}"]

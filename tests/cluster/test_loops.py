@@ -10,7 +10,7 @@ from tests.support.clients import Client, eventually
 from tests.support.sites import is_gone
 from tests.support.webhooks import HANG, Answer
 from wakeful.cluster.poller import Poller
-from wakeful.conversations.leases import lease
+from wakeful.conversations.executions.leases import lease
 from wakeful.conversations.models import Execution
 from wakeful.wakeups.models import Firing, Heartbeat, Wakeup
 

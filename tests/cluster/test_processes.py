@@ -15,8 +15,8 @@ from django_q.tasks import async_task, result
 from tests.support.clients import eventually
 from tests.support.sites import is_gone
 from wakeful.conversations.models import Execution, Message
+from wakeful.wakeups.bells import pollers
 from wakeful.wakeups.models import Firing, Heartbeat, Wakeup
-from wakeful.wakeups.signals import pollers
 
 
 def test_what_comes_due_while_all_is_killed_fires_once_and_late(site, owner, agent):

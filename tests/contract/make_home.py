@@ -14,12 +14,12 @@ from django.db import connection  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 from tests.support.clients import Client, Clock, answer_all, start  # noqa: E402
-from wakeful.accounts.agents import add_agent  # noqa: E402
 from wakeful.accounts.aliases import add_alias  # noqa: E402
 from wakeful.accounts.models import Agent, Principal  # noqa: E402
 from wakeful.matrix import inbox, rooms  # noqa: E402
 from wakeful.runners.outcomes import Failed, Reply, Usage  # noqa: E402
-from wakeful.workspace import open_workspace  # noqa: E402
+from wakeful.workspace.agents import add_agent  # noqa: E402
+from wakeful.workspace.setup import open_workspace  # noqa: E402
 
 NOWHERE = "http://127.0.0.1:9/"
 

@@ -3,6 +3,7 @@
 import json
 import os
 import pkgutil
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from drf_spectacular.generators import SchemaGenerator
 
 from project.cli import HELP
 from project.management import commands
+from tests.contract.promises import promises_in
 from wakeful.tools.registry import TOOLS
 
 COMMANDS = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+RELEASES = sorted(Path(__file__).with_name("releases").glob("*.txt"))
 
 
 def openapi():
@@ -56,3 +59,28 @@ def test_surface_is_as_committed(name, describe):
 def test_help_lists_every_command():
     listed = [line.split()[0] for line in HELP.splitlines() if line.startswith("  ")]
     assert sorted(listed) == COMMANDS
+
+
+def promised_by(release):
+    lines = (line.partition(" |") for line in release.read_text().splitlines())
+    return {subject: set(facts.split()) for subject, _, facts in lines}
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
+def test_surface_only_gains(release):
+    present = promises_in(Path(__file__).parent)
+    for subject, promised in promised_by(release).items():
+        assert promised - present[subject] == set(), subject
+
+
+def test_only_the_routes_of_the_first_release_ignore_unknown_parameters(owner):
+    released = promised_by(RELEASES[0])
+    for path, methods in json.loads(openapi())["paths"].items():
+        for method in map(str.upper, methods):
+            if path.startswith("/api/"):
+                url = re.sub(r"\{\w+\}", "none", path.removeprefix("/api/"))
+                answer = owner.send(method, f"{url}?colour=red")
+                is_refused = answer.status_code == 400 and "colour" in answer.json()["fields"]
+                is_named = answer.headers.get("Wakeful-Ignored-Parameters") == "colour"
+                is_released = f"{method} {path}" in released
+                assert (is_named, is_refused) == (is_released, not is_released), (method, path)

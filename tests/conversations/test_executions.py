@@ -2,9 +2,10 @@ import pytest
 from django.utils import timezone
 
 from tests.support.clients import finish, inside, start, together
-from wakeful.conversations.leases import lease, reap, renew
+from wakeful.conversations.executions.leases import lease, renew
 from wakeful.conversations.models import Execution, Message
 from wakeful.runners.outcomes import Deferred, Failed, Lost, Reply, Unreachable, Usage
+from wakeful.workspace.runs import reap
 
 pytestmark = pytest.mark.usefixtures("clock")
 

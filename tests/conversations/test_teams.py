@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support.clients import brief, finish, start
-from wakeful.conversations.interventions import retry_execution
 from wakeful.runners.outcomes import Failed
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -67,7 +66,7 @@ def test_coordinator_also_waits_for_a_member_that_is_retried(ada, room, crew):
     ada.say(room, "@crew report")
     failing, slow = start()
     finish(failing, Failed("Broken."))
-    retry_execution(failing)
+    ada.post(f"executions/{failing.id}/retry", status=200)
     finish(*start())
     assert start() == []
     finish(slow)

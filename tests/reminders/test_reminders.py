@@ -164,11 +164,10 @@ def test_turning_autonomy_off_holds_what_was_set_before(clock, owner, ops):
     assert start() == []
 
 
-@pytest.mark.parametrize("path", ["conversations/room", "conversations/room/members/ops"])
-def test_reminder_that_loses_its_conversation_fires_at_home(clock, owner, room, path):
+def test_reminder_whose_agent_leaves_fires_at_home(clock, owner, room):
     owner.say(room, "@ops later")
     inside(*start()).remind(delay_seconds=60)
-    owner.delete(path)
+    owner.delete("conversations/room/members/ops")
     clock.tick(minutes=1)
     assert [message["origin"] for message in owner.messages("ops")] == ["reminder"]
 

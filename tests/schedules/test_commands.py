@@ -119,7 +119,9 @@ def test_any_member_edits_and_cancels(owner, ada, room, joiner):
 def test_edit_keeps_what_it_omits(ada, room, words, changes, cheap):
     request = "Mondays at 7am Tokyo time quietly @ops check the disks with the last 5 messages"
     before = ada.schedule(room, request, model="cheap")
-    assert "Changed" in ada.command(room, f"!edit_schedule {before['id']} {words}")
+    answer = ada.command(room, f"!edit_schedule {before['id']} {words}")
+    is_new = any(before[name] != value for name, value in changes.items())
+    assert answer.startswith("Changed" if is_new else "Unchanged")
     kept = ("cron", "text", "mentions", "silent", "history_limit", "model", "timezone")
     after = ada.again(before)
     assert {n: after[n] for n in kept} == {n: before[n] for n in kept} | changes

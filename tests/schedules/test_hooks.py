@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from tests.support.clients import answer_all, ask_gates, eventually
 from tests.support.webhooks import HANG, Answer
-from wakeful.wakeups.clearing import fire_cleared, take_gated
-from wakeful.wakeups.gates import pass_gates
+from wakeful.wakeups.firing.gates import ask_gates_about
+from wakeful.wakeups.firing.gating import fire_gated, take_gated
 
 
 @pytest.fixture
@@ -42,10 +42,10 @@ def test_fired_hook_decides_and_the_schedule_moves_on(
 def test_correlation_id_is_stable_through_a_lost_worker(clock, hourly, ada, receiver):
     clock.tick(hours=1)
     (lost,) = take_gated(1, timezone.now())
-    clearance = async_to_sync(pass_gates)(lost)
+    clearance = async_to_sync(ask_gates_about)(lost)
     for minutes in (1, 59):
         clock.tick(minutes=minutes)
-        fire_cleared(lost.wakeup, clearance, timezone.now())
+        fire_gated(lost.wakeup, clearance, timezone.now())
         ask_gates()
     first, replayed, following = (call.json["correlation_id"] for call in receiver.calls)
     assert first == replayed != following
@@ -54,9 +54,9 @@ def test_correlation_id_is_stable_through_a_lost_worker(clock, hourly, ada, rece
 
 def test_cancel_during_the_hook_wins(clock, hourly, ada, room):
     clock.tick(hours=1)
-    (occasion,) = take_gated(1, timezone.now())
+    (due,) = take_gated(1, timezone.now())
     ada.steer(hourly, "cancel")
-    fire_cleared(occasion.wakeup, async_to_sync(pass_gates)(occasion), timezone.now())
+    fire_gated(due.wakeup, async_to_sync(ask_gates_about)(due), timezone.now())
     assert ada.texts(room) == []
 
 

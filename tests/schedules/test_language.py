@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from schedules.language import read_request
-from schedules.language.grammar import PARTS
 from schedules.preview import preview
 from tests.support.sites import ROOT
 from wakeful.accounts.models import Principal
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Invalid
+from wakeful.language import read_request
+from wakeful.language.grammar import PARTS
 from wakeful.timing import Cron, find_zone, rfc3339
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -148,13 +148,13 @@ def test_composed_request_gives_back_its_rule_and_task(days, clock, task, order)
     zone = find_zone("Europe/Berlin")
     reading = read_request(order.format(d=days, c=clock[0], t=task), zone, NOW)
     rule = Cron.from_spec(f"{clock[1]} {DAYS[days]}", zone)
-    assert (reading.rule.upcoming(NOW, 8), reading.text) == (rule.upcoming(NOW, 8), task)
+    assert (reading.timetable.rule.upcoming(NOW, 8), reading.text) == (rule.upcoming(NOW, 8), task)
 
 
 @given(st.integers(1, 500), st.sampled_from(["minutes", "hours", "days"]), st.sampled_from(TASKS))
 def test_composed_delay(count, unit, task):
     reading = read_request(f"in {count} {unit} {task}", UTC, NOW)
-    assert (reading.rule.at, reading.text) == (NOW + timedelta(**{unit: count}), task)
+    assert (reading.timetable.rule.at, reading.text) == (NOW + timedelta(**{unit: count}), task)
 
 
 WORDS = sorted(

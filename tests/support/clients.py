@@ -12,16 +12,16 @@ from django.db import connection
 from django.utils import timezone
 
 from wakeful.accounts.keys import create_key
-from wakeful.conversations.attendants import attendant_of
-from wakeful.conversations.briefs import brief_for
-from wakeful.conversations.leases import lease
-from wakeful.conversations.results import settle
-from wakeful.conversations.tokens import identify
+from wakeful.conversations.auth.tokens import identify
+from wakeful.conversations.executions.briefs import brief_for
+from wakeful.conversations.executions.hooks import hooks_of
+from wakeful.conversations.executions.leases import lease
 from wakeful.runners.outcomes import Reply
 from wakeful.tools.calls import call_tool
-from wakeful.wakeups.clearing import fire_cleared, take_gated
-from wakeful.wakeups.firing import fire_due
-from wakeful.wakeups.gates import pass_gates
+from wakeful.wakeups.firing.batch import fire_due
+from wakeful.wakeups.firing.gates import ask_gates_about
+from wakeful.wakeups.firing.gating import fire_gated, take_gated
+from wakeful.workspace.runs import settle
 
 
 class Client:
@@ -130,8 +130,8 @@ def fire():
 
 def ask_gates():
     """A gatekeeper's pass."""
-    for occasion in take_gated(100, timezone.now()):
-        fire_cleared(occasion.wakeup, async_to_sync(pass_gates)(occasion), timezone.now())
+    for due in take_gated(100, timezone.now()):
+        fire_gated(due.wakeup, async_to_sync(ask_gates_about)(due), timezone.now())
 
 
 def answer_all(outcome="Done"):
@@ -139,7 +139,7 @@ def answer_all(outcome="Done"):
     answered = []
     while attempts := start():
         for attempt in attempts:
-            attendant, given = attendant_of(attempt), outcome
+            attendant, given = hooks_of(attempt), outcome
             async_to_sync(attendant.before)(attempt)
             if isinstance(given := Reply(given) if isinstance(given, str) else given, Reply):
                 given = async_to_sync(attendant.after)(attempt, given)

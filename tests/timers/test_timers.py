@@ -194,7 +194,7 @@ def test_timer_ends_with_its_conversation(clock, ada, room):
     timer = ada.timer(room, cron="0 * * * *")
     ada.delete(f"conversations/{room}")
     clock.tick(hours=1)
-    assert look(ada, timer)["reason"] == "Its conversation has ended."
+    assert Wakeup.objects.get(pk=timer["id"]).reason == "Its conversation has ended."
     assert start() == []
 
 

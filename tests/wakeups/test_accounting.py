@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from hypothesis.stateful import run_state_machine_as_test as run_machine
 
-from schedules.editing import edit_schedule
 from schedules.models import Schedule
 from schedules.operations import create_schedule
 from tests.support.clients import answer_all, fire
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Message
 from wakeful.errors import Conflict, Invalid
-from wakeful.wakeups.verbs import VERBS
+from wakeful.wakeups.operations.edit import edit as edit_schedule
+from wakeful.wakeups.operations.verbs import VERBS
 
 START = datetime(2027, 1, 13, 10, tzinfo=UTC)
 STEPS = st.sampled_from([10, 15, 30])
@@ -80,7 +80,7 @@ class Wakeups(RuleBasedStateMachine):
     def steer(self, which, verb):
         model = self.models[which % len(self.models)]
         with suppress(Conflict):
-            VERBS[verb].operation(self.caller, model.row, None)
+            VERBS[verb](self.caller, model.row, None)
         if verb == "cancel" and model.posts_at_cancel is None:
             model.posts_at_cancel = model.posts()
 

@@ -90,4 +90,6 @@ def test_without_a_reviewer_a_person_decides(ask, ada, settings):
 def test_request_shows_all_that_is_to_be_approved(manual, owner, lead):
     text = f"{'Harmless. ' * 20}Then drop the tables."
     lead.timer("lead", text=text, after_seconds=600, mentions=["lead"])
-    assert owner.texts("lead")[-1].endswith(f"It is for lead. In full, it says:\n\n{text}")
+    request = owner.texts("lead")[-1]
+    assert "It is for lead." in request
+    assert request.endswith(f"In full, it says:\n\n{text}")

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.clients import answer_all, ask_gates
 from tests.support.webhooks import Answer
-from wakeful.wakeups.prechecks import add_check
+from wakeful.wakeups.operations.checks import add_check
 
 pytestmark = [pytest.mark.usefixtures("clock"), pytest.mark.django_db(transaction=True)]
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from tests.support.clients import brief, finish, fire, start, together
 from wakeful.conversations.models import Execution, Message
-from wakeful.wakeups.firing import fire_due
+from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.models import Firing, Wakeup
 
 

@@ -3,8 +3,8 @@ from django.utils import timezone
 
 from tests.support.clients import answer_all, path_of, start
 from wakeful.conversations.models import Message
+from wakeful.wakeups.firing.results import count_as_undelivered
 from wakeful.wakeups.models import Wakeup
-from wakeful.wakeups.undelivered import count_as_undelivered
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -164,7 +164,7 @@ def test_bare_done_means_the_last_that_could_be_seen(clock, ada, room):
 def test_resume_makes_up_for_an_undelivered_last_run_and_no_more(clock, ada, room):
     timer = ada.timer(room, cron="0 * * * *", max_runs=1)
     clock.tick(hours=1)
-    count_as_undelivered(Message.objects.get(wakeup_id=timer["id"]), "Muted.", 5, timezone.now())
+    count_as_undelivered(Message.objects.get(wakeup_id=timer["id"]), "Muted.", timezone.now())
     ada.steer(timer, "resume")
     clock.tick()
     assert (ada.again(timer)["status"], ada.again(timer)["next"]) == ("fired", [])

@@ -1,16 +1,20 @@
 import hashlib
 import secrets
 
+from django.db import transaction
 from django.utils import timezone
 
 from wakeful.accounts.models import Key, Principal
+from wakeful.accounts.principals import lock_active
 from wakeful.errors import NotFound, Unauthenticated
 
 START = "wk_"
 PREFIX_LENGTH = len(START) + 10
 
 
+@transaction.atomic
 def create_key(principal: Principal) -> str:
+    lock_active(principal)
     secret = START + secrets.token_hex(26)
     Key.objects.create(principal=principal, prefix=secret[:PREFIX_LENGTH], digest=_digest(secret))
     return secret

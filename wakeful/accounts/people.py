@@ -1,7 +1,8 @@
+from django.db import transaction
 from rest_framework import serializers
 
 from wakeful.accounts.models import Person, Principal
-from wakeful.accounts.principals import NewName, save_new
+from wakeful.accounts.principals import NewName, lock_active, save_new
 from wakeful.api.inputs import Data, Input, Zone
 from wakeful.errors import Conflict
 
@@ -24,8 +25,10 @@ def add_person(data: Data) -> Person:
     return save_new(Person(**PersonInput.read(data)))
 
 
+@transaction.atomic
 def update_person(person: Principal, data: Data) -> Principal:
     changes = PersonChanges.read(data)
+    lock_active(person)
     if changes.get("is_operator") is False and person.pk == Principal.objects.owner().pk:
         raise Conflict("The owner is always an operator.")
     for name, value in changes.items():

@@ -1,4 +1,4 @@
-"""What people and agents have in common: a name, being found by it, and being removed."""
+"""What people and agents have in common: a name, and being found by it."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,10 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django.db import IntegrityError, transaction
-from django.utils import timezone
 from rest_framework import serializers
 
 from wakeful.accounts.models import Agent, Person, Principal, Team
-from wakeful.accounts.signals import principal_removed
+from wakeful.accounts.models.principal import SYSTEM
 from wakeful.api.inputs import Name, tidy_name
 from wakeful.errors import Conflict, NotFound, quote
 
@@ -19,8 +18,6 @@ P = TypeVar("P", bound=Principal)
 NAME = r"[^\W_](?:[\w-]{0,62}[^\W_])?"
 ME = "me"
 """On the command line, the owner."""
-SYSTEM = "wakeful"
-"""The author of notices."""
 
 
 class NewName(Name):
@@ -67,6 +64,18 @@ def find_agent(name: str) -> Agent:
     return _find(Agent, name, "agent")
 
 
+def find_team(name: str) -> Team:
+    if team := Team.objects.filter(name=tidy_name(name)).first():
+        return team
+    raise NotFound(f"There is no team called {quote(name)}.")
+
+
+def principals_called(name: str) -> list[Principal]:
+    """One person or agent, or all the agents of a team."""
+    team = Team.objects.filter(name=tidy_name(name)).first()
+    return list(team.agents) if team else [find_principal(name)]
+
+
 def _find(model: type[P], name: str, noun: str) -> P:
     wanted = Principal.objects.owner().name if tidy_name(name) == ME else tidy_name(name)
     if found := model.objects.active().filter(name=wanted).first():
@@ -74,17 +83,7 @@ def _find(model: type[P], name: str, noun: str) -> P:
     raise NotFound(f"There is no {noun} called {quote(name)}.")
 
 
-@transaction.atomic
-def remove_principal(principal: Principal) -> None:
-    """Its history stays, under a name that frees the old one."""
-    if not principal.is_active:
-        return
-    if principal.pk == Principal.objects.owner().pk:
-        raise Conflict("The owner can't be removed: every agent's home is with them.")
-    if team := Team.objects.filter(coordinator=principal.pk).first():
-        raise Conflict(f"{principal} coordinates {team}. Give that team another coordinator first.")
-    Team.members.through.objects.filter(agent=principal.pk).delete()
-    principal_removed.send(Principal, principal=principal)
-    principal.keys.filter(revoked_at=None).update(revoked_at=timezone.now())
-    name = f"{principal.name}~{principal.pk}"
-    Principal.objects.filter(pk=principal.pk).update(is_active=False, name=name)
+def lock_active(principal: Principal) -> None:
+    """Keep it from being removed until the commit, or refuse if it has been."""
+    if not Principal.objects.active().select_for_update(no_key=True).filter(pk=principal.pk):
+        raise Conflict(f"{principal} has been removed.")

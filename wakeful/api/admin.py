@@ -89,7 +89,7 @@ def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
 
 
 def act_on(
-    request: HttpRequest, rows: Iterable[Any], operation: Callable[[Any], object], done: str
+    request: HttpRequest, rows: Iterable[Any], operation: Callable[[Any], object], done: str = ""
 ) -> None:
     """Run an action's operation on each row, and report the refusals one by one."""
     count = 0
@@ -99,5 +99,5 @@ def act_on(
             count += 1
         except Refusal as refusal:
             messages.warning(request, f"{row}: {refusal.detail}")
-    if count:
+    if count and done:
         messages.success(request, f"{done}: {count}.")

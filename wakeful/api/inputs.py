@@ -30,7 +30,7 @@ class Input(serializers.Serializer[None]):
             raise Invalid("Send a JSON object.")
         known = cls._declared_fields
         if unknown := [name for name in data if name not in known][:10]:
-            raise Invalid.from_fields({_printable(n): [_unknown(n, known)] for n in unknown})
+            raise Invalid.from_fields({printable(n): [_unknown(n, known)] for n in unknown})
         given = {
             name: value
             for name, value in data.items()
@@ -176,7 +176,7 @@ def _is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def _printable(name: object) -> str:
+def printable(name: object) -> str:
     return quote(name)[1:-1]
 
 

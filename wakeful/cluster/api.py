@@ -6,9 +6,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from wakeful.accounts.api import IsOperator
+from wakeful.api.views import IsOperator, View
 from wakeful.cluster.metrics import Workspace
 from wakeful.matrix import state as bridge
 from wakeful.wakeups.models import Heartbeat
@@ -21,7 +20,7 @@ class HealthSerializer(serializers.Serializer[dict[str, object]]):
     matrix = serializers.ChoiceField(bridge.STATES, help_text="The bridge. It sets no status.")
 
 
-class HealthView(APIView):
+class HealthView(View):
     authentication_classes = []
     permission_classes = []
 
@@ -40,7 +39,7 @@ class HealthView(APIView):
         return Response({"status": word, **health}, status, headers={"Cache-Control": "no-store"})
 
 
-class MetricsView(APIView):
+class MetricsView(View):
     permission_classes = [IsOperator]
 
     @extend_schema(summary="Figures for Prometheus", responses={(200, "text/plain"): str})

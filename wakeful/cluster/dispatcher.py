@@ -11,15 +11,16 @@ from wakeful.cluster.bursts import help_to_fire
 from wakeful.cluster.calls import Calls
 from wakeful.cluster.loop import IDLE, Loop
 from wakeful.cluster.runners import runner_of
-from wakeful.conversations import leases
-from wakeful.conversations.attendants import attendant_of
-from wakeful.conversations.briefs import brief_for
+from wakeful.conversations.executions import leases
+from wakeful.conversations.executions.briefs import brief_for
+from wakeful.conversations.executions.hooks import hooks_of
+from wakeful.conversations.executions.results import attempts_held
 from wakeful.conversations.models import Execution
-from wakeful.conversations.results import attempts_held, settle_all
 from wakeful.conversations.signals import dispatchers
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
 from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply
+from wakeful.workspace.runs import reap, settle_all
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ class Dispatcher(Loop):
             self.calls.start(attempt, _run(attempt, runner_of(attempt), brief_for(attempt, now)))
         look_at = leases.next_look(now)
         if look_at and look_at <= now:
-            leases.reap(now)
+            reap(now)
         if len(started) == LEASE_AT_ONCE:
             return now
         again_at = now + (min(self.renew_every, IDLE) if self.calls else IDLE)
@@ -81,11 +82,11 @@ class Dispatcher(Loop):
 
 
 async def _run(attempt: Execution, runner: Runner, brief: Brief) -> Outcome:
-    attendant = attendant_of(attempt)
+    hooks = hooks_of(attempt)
     try:
-        await attendant.before(attempt)
+        await hooks.before(attempt)
         outcome = await runner.call(brief)
-        return await attendant.after(attempt, outcome) if isinstance(outcome, Reply) else outcome
+        return await hooks.after(attempt, outcome) if isinstance(outcome, Reply) else outcome
     except Exception as error:
-        logger.exception("The attendant of %s raised", attempt)
+        logger.exception("The hooks of %s raised", attempt)
         return Failed(f"Wakeful raised {type(error).__name__}; the log has the cause.")

@@ -1,6 +1,6 @@
 """What /metrics shows. It is read from the database, so any web server speaks for all processes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from wakeful.conversations.models import Execution
 from wakeful.db.ids import first_id_at
 from wakeful.matrix.models import Delivery
-from wakeful.wakeups.models import ACTIVE, Firing, Heartbeat, Wakeup
+from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Firing, Heartbeat, Wakeup
 
 RECENT = timedelta(minutes=5)
 LATENESS_SECONDS = (0.01, 0.1, 1, 10, 60, 600)
@@ -37,7 +37,9 @@ def _wakeups(now: datetime) -> Iterator[Metric]:
     yield _gauge("backlog", "Wake-ups that wait for a poller.", due["count"])
     yield _gauge("backlog_oldest_seconds", "How long the oldest has waited.", waited)
     yield _by("wakeups", "Wake-ups that may yet fire.", wakeups.active(), "status", ACTIVE)
-    yield _by("holds", "Wake-ups that are held.", wakeups.exclude(hold=""), "hold")
+    yield _by(
+        "holds", "Wake-ups that are held.", wakeups.exclude(hold=""), "hold", words=HELD_WHILE
+    )
 
 
 def _firings(recent: QuerySet[Firing]) -> Iterator[Metric]:
@@ -68,10 +70,15 @@ def _gauge(name: str, meaning: str, value: float) -> Metric:
 
 
 def _by(
-    name: str, meaning: str, rows: QuerySet[Any], column: str, always: Sequence[str] = ()
+    name: str,
+    meaning: str,
+    rows: QuerySet[Any],
+    column: str,
+    always: Sequence[str] = (),
+    words: Mapping[str, str] = {},
 ) -> Metric:
     family = GaugeMetricFamily(f"wakeful_{name}", meaning, labels=[column])
     counted: Iterable[Any] = rows.order_by().values_list(column).annotate(Count("pk"))
     for label, count in (dict.fromkeys(always, 0) | dict(counted)).items():
-        family.add_metric([str(label)], count)
+        family.add_metric([words.get(label, str(label))], count)
     return family

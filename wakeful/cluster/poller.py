@@ -11,10 +11,10 @@ from django.db.models import Count
 from django.utils import timezone
 
 from wakeful.cluster.loop import Loop
-from wakeful.wakeups.firing import BATCH_SIZE, fire_due
-from wakeful.wakeups.models import Heartbeat, Wakeup
+from wakeful.wakeups.bells import pollers
+from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_due
+from wakeful.wakeups.models import HELD_WHILE, Heartbeat, Wakeup
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
-from wakeful.wakeups.signals import pollers
 
 logger = logging.getLogger(__name__)
 
@@ -79,4 +79,4 @@ class Poller(Loop):
         if holds != self.holds or now - (self.holds_logged_at or now) >= REPEAT_HOLDS_EVERY:
             self.holds, self.holds_logged_at = holds, now
             for (kind, hold), count in holds.items():
-                logger.warning("%d %s(s) held: %s.", count, kind, hold)
+                logger.warning("%d %s(s) held: %s.", count, kind, HELD_WHILE[hold])

@@ -17,8 +17,8 @@ from wakeful.conversations.models import Execution, Message
 from wakeful.db.ids import first_id_at
 from wakeful.matrix.models import Delivery
 from wakeful.notifications.models import Notification
-from wakeful.wakeups.creating import KEY_LIFETIME
 from wakeful.wakeups.models import Change, Firing, IdempotencyKey, Spending, Status, Wakeup
+from wakeful.wakeups.operations.idempotency import KEY_LIFETIME
 
 BATCH_SIZE = 500
 SECONDS_A_TASK = 60

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wakeful.accounts.aliases import find_alias
 from wakeful.accounts.models import Agent
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.errors import NotFound
 from wakeful.runners.base import NoRunner, Runner

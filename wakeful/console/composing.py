@@ -10,9 +10,9 @@ from django_htmx.http import trigger_client_event
 
 from wakeful.console.pages import go_to, is_htmx, submit
 from wakeful.console.widgets import Select
-from wakeful.conversations.callers import Caller
-from wakeful.wakeups.confirmations import description_of
-from wakeful.wakeups.creating import Created
+from wakeful.conversations.auth.callers import Caller
+from wakeful.wakeups.explain.warnings import description_of
+from wakeful.wakeups.operations.changes import Confirmation
 
 
 class Composer(forms.Form):
@@ -34,7 +34,7 @@ class Composer(forms.Form):
             error_messages={"required": "Start a conversation first: a wake-up posts in one."},
         )
 
-    def create(self, data: dict[str, Any]) -> Created:
+    def create(self, data: dict[str, Any]) -> Confirmation:
         raise NotImplementedError
 
     def answer(self, request: HttpRequest) -> HttpResponse:

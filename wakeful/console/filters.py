@@ -7,10 +7,10 @@ from django import forms
 from django.db.models import Q, QuerySet
 
 from wakeful.accounts.models import Agent
-from wakeful.console.rows import agents_known_to, waking
 from wakeful.console.widgets import Select
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution, Message
+from wakeful.wakeups.interfaces.filters import waking
 from wakeful.wakeups.models import ACTIVE, ALL, Status, Wakeup, WakeupQuerySet
 from wakeful.wakeups.policy import POLICIES
 
@@ -26,7 +26,7 @@ def choice(label: str, everything: str, choices: Any) -> forms.ChoiceField:
 class Filter(forms.Form):
     def __init__(self, caller: Caller, data: Any) -> None:
         super().__init__(data, auto_id="filter-%s")
-        agents = agents_known_to(caller).values_list("name", "name")
+        agents = caller.known_agents().values_list("name", "name")
         conversations = caller.conversations().values_list("id", "name")
         self.fields["agent"] = choice("Agent", "Any agent", agents)
         self.fields["conversation"] = choice("Conversation", "Any conversation", conversations)

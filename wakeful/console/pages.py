@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from wakeful.api.admin import show_refusal
-from wakeful.conversations.authentication import signed_in
+from wakeful.conversations.auth.authentication import signed_in
 from wakeful.errors import Refusal
 
 T = TypeVar("T")

@@ -1,38 +1,23 @@
 """Wake-ups as a person sees them in a list."""
 
-import json
 from dataclasses import dataclass
 from datetime import date
 
-from django.db.models import Q, QuerySet, TextField
-from django.db.models.functions import Cast
-from django.db.models.lookups import Contains
 from django.utils import timezone
 
-from wakeful.accounts.models import Agent, Principal
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.models import Conversation, Member
-from wakeful.errors import Forbidden
-from wakeful.wakeups.confirmations import description_of
-from wakeful.wakeups.guards import AUTONOMY_IS_OFF
-from wakeful.wakeups.models import Status, Wakeup, WakeupQuerySet
-from wakeful.wakeups.policy import policy_of
-from wakeful.wakeups.steering import gave_up
-from wakeful.wakeups.verbs import VERBS
-
-OFFERED = {
-    Status.AWAITING_APPROVAL: ("approve", "deny"),
-    Status.PENDING: ("run", "snooze", "pause", "done", "cancel"),
-    Status.PAUSED: ("resume", "run", "done", "cancel"),
-    Status.FIRING: ("snooze",),
-    Status.FIRED: ("snooze",),
-}
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.rosters import Roster
+from wakeful.wakeups.explain.warnings import description_of, wakes_nobody
+from wakeful.wakeups.models import Hold, Status, Wakeup, WakeupQuerySet
+from wakeful.wakeups.operations.verbs import VERBS, offered
+from wakeful.wakeups.policy import rosters_for
 
 
 @dataclass(frozen=True)
 class Row:
     wakeup: Wakeup
     caller: Caller
+    roster: Roster
 
     @property
     def day(self) -> date:
@@ -54,6 +39,7 @@ class Row:
             ("Failed", "bad"): wakeup.status == Status.FAILED,
             ("Cancelled", "plain"): wakeup.status == Status.CANCELLED,
             ("Fired", "good"): wakeup.status in (Status.FIRING, Status.FIRED),
+            ("Wakes nobody", "warn"): wakes_nobody(wakeup, self.roster),
             ("Silent", "plain"): wakeup.silent,
         }
         return [badge for badge, is_shown in shown.items() if is_shown]
@@ -61,41 +47,20 @@ class Row:
     @property
     def verbs(self) -> list[tuple[str, str]]:
         """Each name with its label."""
-        try:
-            policy_of(self.wakeup).check_may_change(self.caller, self.wakeup)
-        except Forbidden:
-            return []
-        names = ("resume",) if gave_up(self.wakeup) else OFFERED.get(Status(self.wakeup.status), ())
-        return [(name, VERBS[name].label) for name in names]
+        return [(name, VERBS[name].label) for name in offered(self.caller, self.wakeup)]
+
+    @property
+    def is_editable(self) -> bool:
+        return self.wakeup.is_active and VERBS["cancel"].is_offered(self.caller, self.wakeup)
 
     @property
     def lacks_autonomy(self) -> bool:
-        return self.wakeup.hold == AUTONOMY_IS_OFF
-
-
-def wakeups_of(caller: Caller) -> WakeupQuerySet[Wakeup]:
-    """Of every kind: whatever will post in a person's conversations, they can see coming."""
-    return Wakeup.objects.all().filter(caller.memberships())
+        return self.wakeup.hold == Hold.AUTONOMY
 
 
 def rows_of(caller: Caller, wakeups: WakeupQuerySet[Wakeup], limit: int) -> list[Row]:
     # The page is chosen first, so that only its rows are joined.
     ids = list(wakeups.values_list("id", flat=True)[:limit])
     found = Wakeup.objects.select_related("conversation", "created_by", "agent").in_bulk(ids)
-    return [Row(found[id], caller) for id in ids]
-
-
-def waking(agent: Principal) -> Q:
-    """Its reminders, and what mentions it, or goes to it as the lead."""
-    spellings = {f'"{agent.name}"', json.dumps(agent.name)}
-    as_text = Cast("mentions", TextField())
-    mentioned = ~Q(mentions=[]) & Q(*(Contains(as_text, s) for s in spellings), _connector=Q.OR)
-    led = Conversation.objects.filter(lead=agent.pk)
-    return Q(agent=agent.pk) | mentioned | Q(agent=None, mentions=[], conversation__in=led)
-
-
-def agents_known_to(caller: Caller) -> QuerySet[Agent]:
-    """An operator knows all. Others know those with whom they share a conversation."""
-    agents = Agent.objects.active()
-    shared = Member.objects.filter(caller.memberships()).values("principal")
-    return agents if caller.is_operator else agents.filter(pk__in=shared)
+    rosters = rosters_for([each for each in found.values() if each.silent])
+    return [Row(found[id], caller, rosters[found[id].conversation_id]) for id in ids]

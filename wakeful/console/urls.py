@@ -3,7 +3,7 @@ from django.urls import path, re_path, reverse_lazy
 from django.views.generic import RedirectView
 
 from wakeful.console.views import account, agenda, agents, chat, conversations, executions, wakeups
-from wakeful.wakeups.verbs import VERBS
+from wakeful.wakeups.operations.verbs import VERBS
 
 welcome = auth.PasswordResetConfirmView.as_view(
     template_name="console/welcome.html",
@@ -25,6 +25,12 @@ urlpatterns = [
     re_path(
         rf"^wakeups/(?P<id>\w+)/(?P<verb>autonomy|{'|'.join(VERBS)})$", wakeups.steer, name="steer"
     ),
+    re_path(
+        r"^wakeups/(?P<id>\w+)/(?P<verb>postpone|pause)/when$",
+        wakeups.steer_with_time,
+        name="steer-with-time",
+    ),
+    re_path(r"^(?P<kind>[a-z]+)s/(?P<id>\w+)/edit$", wakeups.edit_one, name="edit"),
     path("conversations", conversations.conversations, name="conversations"),
     path("conversations/<id>", chat.conversation, name="conversation"),
     path("conversations/<id>/say", chat.say, name="say"),
@@ -32,6 +38,7 @@ urlpatterns = [
     path("conversations/<id>/members", conversations.members, name="members"),
     path("executions", executions.executions, name="executions"),
     path("executions/<id>", executions.execution, name="execution"),
+    re_path(r"^executions/(?P<id>\w+)/(?P<verb>retry|cancel)$", executions.control, name="control"),
     path("agents", agents.agents, name="agents"),
     path("agents/<name>", agents.agent, name="agent"),
 ]

@@ -1,14 +1,19 @@
+import re
+from datetime import time
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from django_filters import rest_framework as filters
 
 from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import tidy_name
-from wakeful.conversations.attendants import ATTENDANTS
-from wakeful.conversations.authentication import caller_of
+from wakeful.conversations.auth.authentication import caller_of
+from wakeful.conversations.executions.hooks import RUN_HOOKS
 from wakeful.conversations.models import Execution, Message
 from wakeful.db.ids import tidy_id
+from wakeful.errors import about
+from wakeful.timing import find_zone, parse_instant
 
 
 class ByConversation(filters.FilterSet):  # type: ignore[misc]
@@ -24,7 +29,17 @@ class ExecutionFilter(ByConversation):
     agent = filters.CharFilter(method="of_agent")
     wakeup = filters.CharFilter(method="of_wakeup")
     status = WordFilter(Execution.Status.values)
-    triggered_by = WordFilter(list(ATTENDANTS))
+    triggered_by = WordFilter(list(RUN_HOOKS))
+    since = filters.CharFilter(method="created", help_text="Queued at or after this time.")
+    before = filters.CharFilter(method="created", help_text="Queued before this time.")
+
+    def created(self, rows: QuerySet[Execution], name: str, text: str) -> QuerySet[Execution]:
+        # An unescaped + in a query string arrives as a space.
+        text = re.sub(r"(?<=:\d\d)((?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", text)
+        with about(name):
+            zone = find_zone(caller_of(self.request).zone_name)
+            instant = parse_instant(text, zone, timezone.now(), time.min).instant
+        return rows.filter(**{f"created_at__{'gte' if name == 'since' else 'lt'}": instant})
 
     def of_wakeup(self, rows: QuerySet[Execution], name: str, id: str) -> QuerySet[Execution]:
         return rows.filter(wakeup_id=tidy_id(id))

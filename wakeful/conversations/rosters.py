@@ -3,13 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-
-from django.db.models import QuerySet
+from typing import NamedTuple
 
 from wakeful.accounts.models import Team
-from wakeful.conversations.models import Member
-from wakeful.db.compiled import compiled
+from wakeful.conversations.queries import members_of
 
 
 class Seat(NamedTuple):
@@ -19,7 +16,7 @@ class Seat(NamedTuple):
     autonomy: bool | None
     budget: float | None
     team: str = ""
-    """Set where it is asked as one of this team."""
+    """Set when the agent is woken as part of this team."""
     coordinates: bool = False
 
 
@@ -29,7 +26,7 @@ class Roster:
     by_name: dict[str, Seat] = field(default_factory=dict)
     by_id: dict[int, Seat] = field(default_factory=dict)
     teams: dict[str, list[Seat]] = field(default_factory=dict)
-    """Those whose coordinator is here, with the agents of theirs that are."""
+    """The teams whose coordinator is a member, each with its agents that are members."""
 
     def __contains__(self, name: str) -> bool:
         return name in self.by_name or name in self.teams
@@ -39,11 +36,11 @@ class Roster:
         return sorted([*self.by_name, *self.teams])
 
     def seats_of(self, principal_id: int | None) -> list[Seat]:
-        """Its seat, or none if it is not a member."""
+        """The principal's seat as a list, which is empty if it is not a member."""
         return [self.by_id[principal_id]] if principal_id in self.by_id else []
 
     def agents(self, mentions: Iterable[str]) -> list[Seat]:
-        """Each once, in the weightiest part that it is asked to play."""
+        """List each agent once; a coordinator outranks a team member."""
         seats: list[Seat] = []
         for name in mentions:
             seats += [self.by_name[name]] if name in self.by_name else self.teams.get(name, [])
@@ -64,9 +61,11 @@ class Roster:
 
 
 def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict[str, Roster]:
-    """Of the teams, only those among `mentions` are looked for."""
+    """Teams are loaded only if `mentions` names them."""
     rosters: dict[str, Roster] = defaultdict(Roster)
-    for conversation_id, lead_id, *values in _members_of(set(conversation_ids)):
+    if not (ids := set(conversation_ids)):
+        return rosters
+    for conversation_id, lead_id, *values in members_of(ids):
         roster, seat = rosters[conversation_id], Seat(*values)
         roster.lead_id = lead_id
         roster.by_name[seat.name] = roster.by_id[seat.id] = seat
@@ -79,13 +78,3 @@ def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict
 
 def roster_of(conversation_id: str, mentions: Iterable[str] = ()) -> Roster:
     return rosters_of([conversation_id], mentions)[conversation_id]
-
-
-@compiled
-def _members_of(conversation_ids: set[str]) -> QuerySet[Any, Any]:
-    members = Member.objects.filter(conversation__in=conversation_ids, principal__is_active=True)
-    return members.values_list(
-        *("conversation", "conversation__lead", "principal", "principal__name"),
-        *("principal__is_agent", "principal__agent__autonomy"),
-        "principal__agent__daily_budget_usd",
-    )

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,5 +5,10 @@ class MatrixConfig(AppConfig):
     name = "wakeful.matrix"
 
     def ready(self) -> None:
-        for module in ("receivers", "gate"):
-            import_module(f"{self.name}.{module}")
+        from wakeful.conversations.signals import posted
+        from wakeful.matrix.gate import RoomGate
+        from wakeful.matrix.outbox import queue_deliveries
+        from wakeful.wakeups.firing.gates import add_gate
+
+        add_gate(RoomGate())
+        posted.connect(queue_deliveries)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from html import escape
 from typing import Any
 
-from wakeful.conversations.markdown import as_html
+from wakeful.conversations.chat.markdown import as_html
 from wakeful.conversations.models import Message
 from wakeful.timing import rfc3339
 

@@ -12,15 +12,12 @@ from wakeful.db.threads import in_thread
 from wakeful.matrix.models import Bot, Room, User, is_a_room
 from wakeful.matrix.rooms import see_out
 from wakeful.runners.http import shared_client
-from wakeful.wakeups.gates import Clearance, Gate, add_gate
-from wakeful.wakeups.guards import ON_TIME_SECONDS
-from wakeful.wakeups.models import Cause, Wakeup
-from wakeful.wakeups.occasions import Occasion
-from wakeful.wakeups.verdicts import End, Hold, Stop
+from wakeful.wakeups.due_times import ON_TIME_SECONDS, DueTime
+from wakeful.wakeups.firing.gates import Gate, GateResult
+from wakeful.wakeups.firing.guards import End, Stop, Wait
+from wakeful.wakeups.models import Cause, Hold, Wakeup
 
-NOT_SYNCED = "the Matrix bridge is down"
-UNVERIFIED = "membership of the Matrix room can't be verified"
-IN_LINE = "earlier ones in the Matrix room go first"
+OWN_HOLDS = (Hold.BRIDGE_DOWN, Hold.UNVERIFIED, Hold.IN_LINE)
 ASK_AGAIN = timedelta(seconds=5)
 A_TURN = timedelta(milliseconds=300)
 
@@ -29,25 +26,25 @@ class RoomGate(Gate):
     rank = 10
     seconds = 5
 
-    def applies(self, occasion: Occasion) -> bool:
-        return is_a_room(occasion.wakeup.conversation_id)
+    def applies(self, due: DueTime) -> bool:
+        return is_a_room(due.wakeup.conversation_id)
 
-    async def ask(self, occasion: Occasion, so_far: Clearance) -> Clearance:
-        return replace(so_far, verdict=await self._verdict(occasion))
+    async def ask(self, due: DueTime, so_far: GateResult) -> GateResult:
+        return replace(so_far, verdict=await self._verdict(due))
 
-    async def _verdict(self, occasion: Occasion) -> Stop | None:
-        bot, room, user, ahead = await in_thread(lambda: _facts(occasion))
+    async def _verdict(self, due: DueTime) -> Stop | None:
+        bot, room, user, ahead = await in_thread(lambda: _facts(due))
         if not (bot and bot.is_connected and room):
-            return Hold(NOT_SYNCED, _in(ASK_AGAIN))
+            return Wait(Hold.BRIDGE_DOWN, _in(ASK_AGAIN))
         if ahead:
-            return Hold(IN_LINE, _in(ahead * A_TURN))
+            return Wait(Hold.IN_LINE, _in(ahead * A_TURN))
         try:
             is_there = not user or await self._is_joined(bot, room, user)
         except (httpx2.HTTPError, ValueError, LookupError, TypeError):
-            return Hold(UNVERIFIED, _in(ASK_AGAIN))
+            return Wait(Hold.UNVERIFIED, _in(ASK_AGAIN))
         if user and not is_there:
             await in_thread(lambda: see_out(room.room_id, user.user_id))
-            return End(f"{user} has left the room.")
+            return End(str(user))
         return None
 
     async def _is_joined(self, bot: Bot, room: Room, user: User) -> bool:
@@ -60,26 +57,23 @@ class RoomGate(Gate):
         return user.user_id in response.raise_for_status().json()["joined"]
 
 
-def _facts(occasion: Occasion) -> tuple[Bot | None, Room | None, User | None, int]:
-    wakeup = occasion.wakeup
+def _facts(due: DueTime) -> tuple[Bot | None, Room | None, User | None, int]:
+    wakeup = due.wakeup
     room = Room.objects.filter(pk=wakeup.conversation_id).first()
     user = User.objects.filter(person=wakeup.author_id).first()
-    return Bot.objects.first(), room, user, _ahead_of(occasion)
+    return Bot.objects.first(), room, user, _ahead_of(due)
 
 
-def _ahead_of(occasion: Occasion) -> int:
+def _ahead_of(due: DueTime) -> int:
     """Overdue work starts oldest first, though workers ask about many at once."""
-    wakeup = occasion.wakeup
-    is_overdue = wakeup.hold or (occasion.now - wakeup.due_at).total_seconds() > ON_TIME_SECONDS
-    if occasion.cause == Cause.MANUAL or not is_overdue:
+    wakeup = due.wakeup
+    is_overdue = wakeup.hold or (due.now - wakeup.due_at).total_seconds() > ON_TIME_SECONDS
+    if due.cause == Cause.MANUAL or not is_overdue:
         return 0
     waiting = Wakeup.objects.all().pending().filter(conversation=wakeup.conversation_id, failures=0)
-    earlier = Q(due_at__lt=min(wakeup.due_at, occasion.now))
-    return waiting.filter(earlier, hold__in=["", NOT_SYNCED, UNVERIFIED, IN_LINE]).count()
+    earlier = Q(due_at__lt=min(wakeup.due_at, due.now))
+    return waiting.filter(earlier, hold__in=["", *OWN_HOLDS]).count()
 
 
 def _in(delay: timedelta) -> datetime:
     return timezone.now() + delay
-
-
-add_gate(RoomGate())

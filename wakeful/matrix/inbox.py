@@ -7,16 +7,17 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from wakeful.conversations import commands, membership
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.chat import awaits_answer, post_message
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat import commands
+from wakeful.conversations.chat.posting import Post, notice, publish
+from wakeful.conversations.chat.texts import storable
 from wakeful.conversations.models import Conversation, Message
-from wakeful.conversations.posting import Post, notice, publish
-from wakeful.conversations.texts import storable
 from wakeful.errors import Refusal
 from wakeful.matrix.models import Delivery, Event
 from wakeful.matrix.people import is_allowed, person_of
 from wakeful.matrix.rooms import bring_in_mentioned, open_conversation, see_out
+from wakeful.workspace import membership
+from wakeful.workspace.chat import awaits_answer, post_message
 
 QUOTED_REPLY = re.compile(r"\A> <@.*\n(?:>.*\n)*")
 UNREADABLE = "A message could not be decrypted, so nothing was done. Please send it again."

@@ -9,15 +9,13 @@ from django.db import transaction
 from django.db.models import Min, Q
 from django.utils import timezone
 
+from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.models import Message
-from wakeful.conversations.posting import Post
-from wakeful.db import bulk
 from wakeful.db.bells import Bell
-from wakeful.db.drafts import draft
 from wakeful.errors import Conflict
 from wakeful.matrix.content import content_of, parts_of, transaction_id
-from wakeful.matrix.models import Delivery, Event, User
-from wakeful.wakeups.undelivered import count_as_undelivered
+from wakeful.matrix.models import Delivery, Event, User, is_a_room
+from wakeful.wakeups.firing.results import count_as_undelivered
 
 logger = logging.getLogger(__name__)
 
@@ -27,10 +25,11 @@ REMEMBERED_FOR = timedelta(hours=23)
 """Synapse knows a transaction id for 24 hours."""
 
 
-def queue(posts: Sequence[Post]) -> None:
+def queue_deliveries(posts: Sequence[Post], **signal: object) -> None:
+    if not (posts := [post for post in posts if is_a_room(post.message.conversation_id)]):
+        return
     deliveries = [
-        draft(
-            Delivery,
+        Delivery(
             room_id=post.message.conversation_id,
             message_id=post.message.id,
             transaction_id=transaction_id(post.message, part),
@@ -42,7 +41,7 @@ def queue(posts: Sequence[Post]) -> None:
         for post in posts
         for part, text in enumerate(parts_of(post.message.text))
     ]
-    bulk.insert(deliveries)
+    Delivery.objects.bulk_create(deliveries)
     senders.ring()
 
 
@@ -89,7 +88,7 @@ def count_refusal(delivery: Delivery, error: str) -> None:
     _change(delivery, failures=failures)
     if failures >= settings.WAKEFUL_DELIVERY_ATTEMPTS and _change(delivery, status=Status.FAILED):
         reason = f"Delivery {failures} failed. {error}"
-        count_as_undelivered(delivery.message, reason, failures, now)
+        count_as_undelivered(delivery.message, reason, now)
 
 
 def resend(delivery: Delivery) -> None:

@@ -7,16 +7,16 @@ from django.db import transaction
 from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Team
-from wakeful.accounts.teams import principals_called
+from wakeful.accounts.principals import principals_called
 from wakeful.api.inputs import tidy_name
-from wakeful.conversations import membership
-from wakeful.conversations.mentions import names_in
+from wakeful.conversations.chat.mentions import names_in
+from wakeful.conversations.chat.posting import notice, publish
+from wakeful.conversations.chat.texts import storable
 from wakeful.conversations.models import Conversation
-from wakeful.conversations.posting import notice, publish
-from wakeful.conversations.texts import storable
 from wakeful.db.ids import short_id
 from wakeful.matrix.models import ROOM_PREFIX, Room, User
 from wakeful.matrix.people import person_of
+from wakeful.workspace import membership
 
 GREETING = "Try `!schedule in 2 minutes, say hello`, or `!help`. `@name` asks an agent."
 

@@ -1,10 +1,10 @@
 from drf_spectacular.utils import extend_schema, extend_schema_view
-from rest_framework import mixins, serializers, viewsets
+from rest_framework import mixins, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.accounts.api import IsOperator
 from wakeful.api.outputs import RowSerializer, name_of
+from wakeful.api.views import IsOperator, ViewSet
 from wakeful.notifications.channels import ChannelInput, add_channel
 from wakeful.notifications.models import Channel
 
@@ -22,9 +22,7 @@ class ChannelSerializer(RowSerializer[Channel]):
     list=extend_schema(summary="List the ways in which people are notified"),
     destroy=extend_schema(summary="Remove one"),
 )
-class ChannelViewSet(
-    mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericViewSet[Channel]
-):
+class ChannelViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, ViewSet[Channel]):
     """For operators."""
 
     permission_classes = [IsOperator]

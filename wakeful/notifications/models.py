@@ -1,7 +1,7 @@
 from django.db import models
 
 from wakeful.accounts.models import Principal
-from wakeful.db.ids import IdField, ordered_id
+from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 
 
 def new_notification_id() -> str:
@@ -30,6 +30,7 @@ class Notification(models.Model):
 
     id = IdField(primary_key=True, default=new_notification_id, editable=False)
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")
+    conversation_id = OptionalIdField(null=True, help_text="It is sent only to a member of this.")
     title = models.CharField(max_length=250)
     body = models.TextField()
     created_at = models.DateTimeField()

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 from django_q.tasks import async_task
 
+from wakeful.conversations.auth.callers import Caller
 from wakeful.notifications.channels import apprise_for
 from wakeful.notifications.models import Notification
 
@@ -24,7 +25,9 @@ def send_due() -> int:
     deadline, sent = time.monotonic() + SECONDS_A_TASK, 0
     broken: set[int] = set()
     while notification := _take_next(broken):
-        if _send(notification):
+        if not _may_be_read(notification):
+            notification.delete()
+        elif _send(notification):
             sent += 1
         else:
             broken.add(notification.channel_id)  # The rest of its backlog delays no other.
@@ -45,6 +48,12 @@ def _take_next(broken: set[int]) -> Notification | None:
         notification.try_at = now + wait if notification.attempts < MOST_ATTEMPTS else None
         notification.save(update_fields=["attempts", "try_at"])
     return notification
+
+
+def _may_be_read(notification: Notification) -> bool:
+    """Checked before each attempt, since its person may have left or been removed meanwhile."""
+    person, id = notification.channel.person, notification.conversation_id
+    return person.is_active and (not id or Caller(person).conversations().filter(pk=id).exists())
 
 
 def _send(notification: Notification) -> bool:

@@ -8,21 +8,13 @@ from typing import Any
 
 import httpx2
 
-from wakeful.runners.outcomes import Failed, Unreachable, Usage
+from wakeful.runners.outcomes import Completion, Failed, Unreachable, Usage
 
 ASK_SECONDS = 30
 
 
 class NoAnswer(Exception):
     """A model was asked a question, and gave nothing that can be used."""
-
-
-@dataclass(frozen=True)
-class Completion:
-    text: str
-    tool_calls: list[dict[str, Any]]
-    input_tokens: int | None
-    output_tokens: int | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +31,7 @@ class Endpoint:
         # The SDK takes most of a second to load, which no command should pay for nothing.
         from wakeful.runners.openai_sdk import complete  # noqa: PLC0415
 
-        return await complete(self, client, request)
+        return await complete(client, self.url, self.key_variable, {"model": self.model, **request})
 
     def usage(self, completions: list[Completion]) -> Usage:
         if all(each.input_tokens is None for each in completions):

@@ -9,9 +9,9 @@ from typing import Any, Protocol
 
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
-from wakeful.runners.endpoints import Completion, Endpoint
+from wakeful.runners.endpoints import Endpoint
 from wakeful.runners.http import shared_client
-from wakeful.runners.outcomes import Failed, Outcome, Reply, Unreachable
+from wakeful.runners.outcomes import Completion, Failed, Outcome, Reply, Unreachable
 
 MOST_ROUNDS = 8
 MOST_CALLS_A_ROUND = 10

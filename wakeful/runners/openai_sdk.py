@@ -7,31 +7,30 @@ import httpx2
 import openai
 
 from wakeful.errors import quote
-from wakeful.runners.endpoints import Completion, Endpoint
 from wakeful.runners.http import BUSY_STATUSES, retry_after
-from wakeful.runners.outcomes import Failed, Unreachable, Usage
+from wakeful.runners.outcomes import Completion, Failed, Unreachable, Usage
 
 
 async def complete(
-    endpoint: Endpoint, client: httpx2.AsyncClient, request: dict[str, Any]
+    client: httpx2.AsyncClient, url: str, key_variable: str, request: dict[str, Any]
 ) -> Completion | Failed | Unreachable:
     # Given no key at all, the SDK would send OPENAI_API_KEY to this endpoint.
-    key = os.environ.get(endpoint.key_variable, "").strip() if endpoint.key_variable else "none"
+    key = os.environ.get(key_variable, "").strip() if key_variable else "none"
     if not key:
-        return Failed(f"{endpoint.key_variable}, which holds its model's key, is not set.")
+        return Failed(f"{key_variable}, which holds its model's key, is not set.")
     sdk = openai.AsyncOpenAI(
-        base_url=endpoint.url,
+        base_url=url,
         api_key=key,
         http_client=client,
         max_retries=0,
         timeout=client.timeout,
     )
     try:
-        return _read(await sdk.chat.completions.create(model=endpoint.model, **request))
+        return _read(await sdk.chat.completions.create(**request))
     except openai.APIConnectionError:
         return Unreachable("Its model's endpoint could not be reached.")
     except openai.APIStatusError as error:
-        said = error.response.text.replace(key, "[key]") if endpoint.key_variable else error.body
+        said = error.response.text.replace(key, "[key]") if key_variable else error.body
         if error.status_code in BUSY_STATUSES and error.code != "insufficient_quota":
             text = f"Its model's endpoint answered {error.status_code}."
             return Unreachable(text, retry_after(error.response.headers))

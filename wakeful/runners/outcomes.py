@@ -1,6 +1,7 @@
-"""The five things that can come of calling an agent."""
+"""What can come of calling an agent, or its model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from wakeful.timing.words import duration_in_words
 
@@ -64,6 +65,16 @@ class Lost:
 
 
 Outcome = Reply | Deferred | Failed | Unreachable | Lost
+
+
+@dataclass(frozen=True)
+class Completion:
+    """One answer of a model, which may ask for tools before it replies."""
+
+    text: str
+    tool_calls: list[dict[str, Any]]
+    input_tokens: int | None
+    output_tokens: int | None
 
 
 def timed_out(seconds: int) -> Failed:

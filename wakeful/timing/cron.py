@@ -50,10 +50,10 @@ class Cron(Rule):
     def runs_per_day(self, now: datetime) -> float:
         end = now.date() + WEEKS_IN_YEAR
         days = list(takewhile(lambda day: day < end, self._days_from(now.date())))
-        return len(self._minutes_of_day) * len(days) / WEEKS_IN_YEAR.days
+        return len(self.minutes_of_day) * len(days) / WEEKS_IN_YEAR.days
 
     def smallest_gap(self, now: datetime) -> timedelta:
-        minutes = self._minutes_of_day
+        minutes = self.minutes_of_day
         within_day = [timedelta(minutes=b - a) for a, b in pairwise(minutes)]
         nearest_days = timedelta.max
         for day, following in pairwise(islice(self._days_from(now.date()), 400)):
@@ -62,12 +62,12 @@ class Cron(Rule):
         return min([*within_day, nearest_days - timedelta(minutes=minutes[-1] - minutes[0])])
 
     @cached_property
-    def _minutes_of_day(self) -> list[int]:
+    def minutes_of_day(self) -> list[int]:
         minutes, hours = _values(0, self.fields.minute), _values(1, self.fields.hour)
         return [hour * 60 + minute for hour in hours for minute in minutes]
 
     def _walls(self, start: datetime) -> Iterator[datetime]:
-        minutes = self._minutes_of_day
+        minutes = self.minutes_of_day
         passed = bisect_left(minutes, start.hour * 60 + start.minute)
         for day in self._days_from(start.date()):
             for minute in islice(minutes, passed if day == start.date() else 0, None):

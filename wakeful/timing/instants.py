@@ -1,7 +1,7 @@
 """Reading and writing single points in time."""
 
 import re
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, time, tzinfo
 from typing import NamedTuple
 
 from dateutil import parser
@@ -28,8 +28,12 @@ def rfc3339(instant: datetime) -> str:
     return instant.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
-def parse_instant(text: str, zone: tzinfo, now: datetime) -> Reading:
-    """ISO 8601, or a date spelt out with its year. Without an offset it is local to `zone`."""
+def parse_instant(
+    text: str, zone: tzinfo, now: datetime, default: time = time(DEFAULT_HOUR)
+) -> Reading:
+    """ISO 8601, or a date spelt out with its year. Without an offset it is local to `zone`, and
+    without a time of day it is at `default`.
+    """
     try:
         moment, has_time = _parse(" ".join(text.upper().split()))
     except Invalid as error:
@@ -38,7 +42,8 @@ def parse_instant(text: str, zone: tzinfo, now: datetime) -> Reading:
             f"{quote(text)} {error.detail}. Send an ISO 8601 time such as {example}; "
             f"it is now {in_words(now, zone)}."
         ) from None
-    notes = () if has_time else (f"No time of day was given, so it is {DEFAULT_HOUR:02}:00.",)
+    notes = () if has_time else (f"No time of day was given, so it is {default:%H:%M}.",)
+    moment = moment if has_time else datetime.combine(moment, default, moment.tzinfo)
     if moment.tzinfo:
         return Reading(moment.astimezone(UTC), notes, has_time)
     return Reading(instant_of(moment, zone), notes + _clock_change_notes(moment, zone), has_time)

@@ -98,10 +98,10 @@ class Recurrence(Rule):
     excluded: frozenset[str]
 
     @classmethod
-    def parse(cls, text: str, zone: tzinfo, now: datetime) -> Self:
-        """Someone's recurrence. Without DTSTART it counts from the present minute."""
+    def parse(cls, text: str, zone: tzinfo, now: datetime, anchor: datetime | None = None) -> Self:
+        """Someone's recurrence. Without DTSTART it counts from `anchor` or the present minute."""
         lines = read_lines(text, zone)
-        start = lines.start or wall_of(now, lines.zone).replace(second=0, microsecond=0)
+        start = lines.start or anchor or wall_of(now, lines.zone).replace(second=0, microsecond=0)
         # Times that have passed don't use up the COUNT of a rule that was given no start.
         since = lines.start or wall_of(now, lines.zone) + timedelta.resolution
         patterns = []

@@ -31,15 +31,15 @@ def recurrence_in_words(
 def _pattern(parts: Parts, start: datetime, until: datetime) -> str:
     unit, interval = UNITS[parts["FREQ"]], int(parts.get("INTERVAL", 1))
     every = {1: unit, 2: f"other {unit}"}.get(interval, f"{interval} {unit}s")
-    phrases = [f"every {every}", *_days(_with_defaults(parts, start)), *_times(parts, start)]
+    phrases = [f"every {every}", *_days(with_default_days(parts, start)), *_times(parts, start)]
     words = " ".join(phrases)
     if positions := _numbers(parts, "BYSETPOS"):
         words += f", only the {listed(map(ordinal, positions))} of those in the {unit}"
     return words if until == datetime.max else f"{words}, until {wall_in_words(until)}"
 
 
-def _with_defaults(parts: Parts, start: datetime) -> Parts:
-    """A pattern that names no day takes it from the start."""
+def with_default_days(parts: Parts, start: datetime) -> Parts:
+    """A pattern that names no day takes its day from the start."""
     if parts.keys() & {"BYDAY", "BYMONTHDAY", "BYYEARDAY", "BYWEEKNO"}:
         return parts
     defaults = {

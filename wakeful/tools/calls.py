@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from django.utils import timezone
 
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Forbidden, Invalid, NotFound, Refusal, quote
 from wakeful.timing import find_zone
 from wakeful.timing.words import in_words, listed

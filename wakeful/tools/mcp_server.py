@@ -9,7 +9,7 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.db.threads import in_thread
 from wakeful.errors import Refusal
 from wakeful.tools.calls import call_tool

@@ -7,7 +7,7 @@ from typing import Any
 
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Values
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.tools.arguments import schema_of
 
 Result = dict[str, Any]
@@ -53,6 +53,21 @@ def tools_of(caller: Caller) -> list[Tool]:
 
 def is_allowed(caller: Caller, tool: Tool) -> bool:
     """Whether the `allowed_tools` of the caller's execution, if it has any, name this one."""
-    allowed = caller.execution.allowed_tools if caller.execution else None
-    spellings = {tool.name, MCP_PREFIX, f"{MCP_PREFIX}__{tool.name}"}
-    return allowed is None or not spellings.isdisjoint(allowed)
+    return caller.allowed_tools is None or _covers(caller.allowed_tools, tool.name)
+
+
+def narrowed(tools: list[str] | None, limit: list[str] | None) -> list[str] | None:
+    """The tools that both lists allow, where None allows all."""
+    if tools is None or limit is None:
+        return limit if tools is None else tools
+    both = [n for n in tools if _covers(limit, n)] + [n for n in limit if _covers(tools, n)]
+    return list({name.removeprefix(f"{MCP_PREFIX}__"): name for name in reversed(both)}.values())[
+        ::-1
+    ]
+
+
+def _covers(allowed: list[str], name: str) -> bool:
+    """Wakeful's own tools have a short and a long name, and its prefix stands for them all."""
+    bare = name.removeprefix(f"{MCP_PREFIX}__")
+    spellings = {bare, MCP_PREFIX, f"{MCP_PREFIX}__{bare}"} if bare in TOOLS else {name}
+    return not spellings.isdisjoint(allowed)

@@ -2,7 +2,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.db.threads import in_thread
 from wakeful.tools.calls import call_tool
 from wakeful.tools.registry import Result, tools_of

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,5 +6,8 @@ class WakeupsConfig(AppConfig):
     verbose_name = "Wake-ups"
 
     def ready(self) -> None:
-        for module in ("receivers", "commands", "tools"):
-            import_module(f"{self.name}.{module}")
+        from wakeful.wakeups.firing.gates import add_gate
+        from wakeful.wakeups.firing.prechecks import CheckGate
+        from wakeful.wakeups.interfaces import chat, tools  # noqa: F401  They declare themselves.
+
+        add_gate(CheckGate())

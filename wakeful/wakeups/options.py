@@ -1,37 +1,77 @@
-"""The options that shape and bound a wake-up of any kind: reading them, and refusing nonsense."""
+"""Every option of a wake-up, declared once. Its input, output, wording and form field follow."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from datetime import datetime, timedelta
-from itertools import islice, takewhile
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from datetime import datetime, time
+from typing import Any, TypeVar
 
-from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from wakeful.api.inputs import Budget, Choice, Input, Moment, Name, Several, Text, Values
-from wakeful.conversations.mentions import check_members
-from wakeful.conversations.rosters import Roster
-from wakeful.errors import Invalid, about
-from wakeful.timing import parse_instant, parse_quiet_hours
-from wakeful.timing.clock_changes import instant_of, wall_of
-from wakeful.timing.words import duration_in_words, in_words
+from wakeful.errors import Invalid, about, quote
+from wakeful.timing import parse_instant, parse_quiet_hours, rfc3339
+from wakeful.timing.words import counted, dollars, duration_in_words, listed, wall_in_words
 from wakeful.wakeups.models import Overlap, QuietMode, Wakeup
-from wakeful.wakeups.prechecks import find_check
+from wakeful.wakeups.models.precheck import find_check
 
-STORED_AS_GIVEN = (
-    *("max_runs", "catch_up_seconds", "overlap", "quiet_hours", "quiet_mode", "nag_seconds"),
-    *("max_nags", "notify_only", "daily_budget_usd", "new_thread", "silent", "history_limit"),
-    *("model", "timeout_seconds", "allowed_tools", "discussion_seconds"),
-)
-WEEK = timedelta(weeks=1)
+Fields = TypeVar("Fields", bound=type[Input])
+
+REMINDER, TIMER, SCHEDULE = EVERY_KIND = "reminder", "timer", "schedule"
+REPEATING = TIMER, SCHEDULE
 
 
-def count(help_text: str, least: int = 1, most: int = 1_000_000) -> serializers.IntegerField:
-    return serializers.IntegerField(
-        required=False, allow_null=True, min_value=least, max_value=most, help_text=help_text
-    )
+@dataclass(frozen=True)
+class Option:
+    """It is stored as it is sent, in the column of its name, unless a subclass says otherwise."""
+
+    name: str
+    label: str
+    field: "serializers.Field[Any, Any, Any, Any]"
+    kinds: tuple[str, ...] = EVERY_KIND
+    words: Callable[[Any], str] = str
+
+    def get(self, wakeup: Wakeup) -> Any:
+        """Its value as JSON, in the form in which it can be sent."""
+        return getattr(wakeup, self.name)
+
+    def set(self, wakeup: Wakeup, value: Any, now: datetime) -> None:
+        setattr(wakeup, self.name, value)
+
+    def in_words(self, wakeup: Wakeup) -> str:
+        """Empty if it is not set."""
+        value = self.get(wakeup)
+        return "" if value is None or value is False or value == "" else self.words(value)
+
+
+class Until(Option):
+    def get(self, wakeup: Wakeup) -> str | None:
+        return rfc3339(wakeup.until) if wakeup.until else None
+
+    def set(self, wakeup: Wakeup, value: str | None, now: datetime) -> None:
+        """A date alone includes all of that day."""
+        read = parse_instant(value, wakeup.zone, now, time(23, 59, 59)) if value else None
+        wakeup.until = read.instant if read else None
+
+    def in_words(self, wakeup: Wakeup) -> str:
+        return wall_in_words(wakeup.until.astimezone(wakeup.zone)) if wakeup.until else ""
+
+
+class UnlessReply(Option):
+    def get(self, wakeup: Wakeup) -> bool | list[str]:
+        return wakeup.repliers
+
+    def set(self, wakeup: Wakeup, value: bool | list[str], now: datetime) -> None:
+        wakeup.unless_reply = [] if value is True else value or None
+
+
+class Check(Option):
+    def get(self, wakeup: Wakeup) -> str | None:
+        return wakeup.precheck.name if wakeup.precheck else None
+
+    def set(self, wakeup: Wakeup, value: str | None, now: datetime) -> None:
+        wakeup.precheck = find_check(value) if value else None
 
 
 class QuietWindow(Text):
@@ -57,105 +97,164 @@ class Repliers(serializers.BooleanField):
             return Several(child=Name(), max_length=20).run_validation(data) or False
 
 
-class QuietInput(Input):
-    quiet_hours = QuietWindow(
-        required=False, allow_null=True, help_text="Local hours with no firing: `22:00-06:00`."
+class Word(Text):
+    """The name of a model or a tool. It may reach a program's arguments, so it is no flag."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_length=200, **kwargs)
+
+    def to_internal_value(self, data: Any) -> str:
+        word = super().to_internal_value(data)
+        if word.startswith("-") or not word.isprintable():
+            raise serializers.ValidationError(f"{quote(word)} is not a name.")
+        return word
+
+
+CLEARABLE: dict[str, Any] = {"required": False, "allow_null": True}
+
+
+def count(help_text: str, least: int = 1, most: int = 1_000_000) -> serializers.IntegerField:
+    return serializers.IntegerField(
+        min_value=least, max_value=most, help_text=help_text, **CLEARABLE
     )
-    quiet_mode = Choice(
-        QuietMode.values, required=False, help_text="Skip those times, or hold one until the end."
-    )
 
 
-class EndingInput(Input):
-    until = Moment(required=False, allow_null=True, help_text="If it repeats: its last moment.")
-    max_runs = count("If it repeats: how many times.")
+def flag(name: str, label: str, help_text: str, kinds: tuple[str, ...] = EVERY_KIND) -> Option:
+    field = serializers.BooleanField(required=False, help_text=help_text)
+    return Option(name, label, field, kinds, lambda _: "Yes")
 
 
-class OptionsInput(QuietInput):
-    """For every kind."""
+OPTIONS = (
+    Until(
+        "until",
+        "Until",
+        Moment(help_text="If it repeats: its last moment.", **CLEARABLE),
+        REPEATING,
+    ),
+    Option("max_runs", "Most runs", count("If it repeats: how many times."), REPEATING),
+    Option(
+        "overlap",
+        "Overlap",
+        Choice(Overlap.values, required=False, help_text="While its last run is unfinished."),
+        REPEATING,
+    ),
+    Option(
+        "catch_up_seconds",
+        "Catch-up",
+        count("How late it may still run after downtime.", 0, 366 * 86_400),
+        (SCHEDULE,),
+        duration_in_words,
+    ),
+    Option(
+        "quiet_hours",
+        "Quiet hours",
+        QuietWindow(help_text="Local hours with no firing: `22:00-06:00`.", **CLEARABLE),
+    ),
+    Option(
+        "quiet_mode",
+        "In quiet hours",
+        Choice(
+            QuietMode.values,
+            required=False,
+            help_text="Skip those times, or hold one until the end.",
+        ),
+    ),
+    UnlessReply(
+        "unless_reply",
+        "Ends on a reply from",
+        Repliers(
+            required=False,
+            help_text="It ends if a person writes here first. Or a list of who must.",
+        ),
+        words=lambda who: "any person" if who is True else listed(who, "or"),
+    ),
+    Option(
+        "nag_seconds",
+        "Nags every",
+        count("Repeat this often until it is marked done.", most=30 * 86_400),
+        words=duration_in_words,
+    ),
+    Option("max_nags", "Most nags", count("The most such repeats.", most=100)),
+    Check("check", "Check", Name(help_text="An operator's test that must pass.", **CLEARABLE)),
+    Option(
+        "daily_budget_usd",
+        "Daily budget",
+        Budget(help_text="Once its runs have cost this much, it rests."),
+        words=dollars,
+    ),
+    Option(
+        "discussion_seconds",
+        "Discussion",
+        count("How long agents may then go on waking each other, for a long job.", 60, 7 * 86_400),
+        (TIMER,),
+        duration_in_words,
+    ),
+    Option(
+        "history_limit",
+        "History",
+        count("Earlier messages that a run sees; 0 is none.", least=0, most=1000),
+        (SCHEDULE,),
+        lambda limit: counted(limit, "message"),
+    ),
+    Option(
+        "model",
+        "Model",
+        Word(required=False, allow_blank=True, help_text="For its runs. Empty: the usual one."),
+        (REMINDER, SCHEDULE),
+    ),
+    Option(
+        "timeout_seconds",
+        "Time-out",
+        serializers.IntegerField(
+            min_value=1, help_text="For that run; at most the agent's own.", **CLEARABLE
+        ),
+        (REMINDER,),
+        duration_in_words,
+    ),
+    Option(
+        "allowed_tools",
+        "Allowed tools",
+        Several(
+            child=Word(), max_length=100, help_text="The only tools that run may use.", **CLEARABLE
+        ),
+        (REMINDER,),
+        lambda names: ", ".join(names) or "none",
+    ),
+    flag("notify_only", "Notify only", "Post it, but wake no agent."),
+    flag("silent", "Silent", "Post only findings and failures.", (SCHEDULE,)),
+    flag("new_thread", "New thread", "A fresh thread each time.", (SCHEDULE,)),
+)
 
-    unless_reply = Repliers(
-        required=False, help_text="It ends if a person writes here first. Or a list of who must."
-    )
-    nag_seconds = count("Repeat this often until it is marked done.", most=30 * 86_400)
-    max_nags = count("The most such repeats.", most=100)
-    notify_only = serializers.BooleanField(required=False, help_text="Post it, but wake no agent.")
-    check = Name(required=False, allow_null=True, help_text="An operator's test that must pass.")
-    daily_budget_usd = Budget(help_text="Once its runs have cost this much, it rests.")
+
+def options_of(kind: str) -> dict[str, Option]:
+    return {option.name: option for option in OPTIONS if kind in option.kinds}
 
 
-class RepeatingInput(OptionsInput, EndingInput):
-    """For the kinds that can repeat."""
+def options_in_words(wakeup: Wakeup, apart_from: Collection[str] = ()) -> dict[str, str]:
+    """Each option that is set and has an effect, by its label."""
+    idle = [
+        *([] if wakeup.quiet_hours else ["quiet_mode"]),
+        *([] if wakeup.recurring else ["overlap"]),
+    ]
+    shown = (option for option in OPTIONS if option.name not in (*idle, *apart_from))
+    return {option.label: words for option in shown if (words := option.in_words(wakeup))}
 
-    overlap = Choice(Overlap.values, required=False, help_text="While its last run is unfinished.")
+
+def with_options(kind: str, *only: str) -> Callable[[Fields], Fields]:
+    """Adds a kind's options to the fields of an input: all of them, or only those named."""
+
+    def add(fields: Fields) -> Fields:
+        options = options_of(kind)
+        added = {name: deepcopy(options[name].field) for name in only or options}
+        fields._declared_fields = fields._declared_fields | added
+        return fields
+
+    return add
 
 
 def set_options(wakeup: Wakeup, values: Values, now: datetime) -> None:
-    """Those that are given. Its rule is set already."""
-    for name in STORED_AS_GIVEN:
-        if name in values:
-            setattr(wakeup, name, values[name])
-    if "until" in values:
-        wakeup.until = values["until"] and _last_moment(values["until"], wakeup, now)
-    if "unless_reply" in values:
-        repliers = values["unless_reply"]
-        wakeup.unless_reply = [] if repliers is True else repliers or None
-    if "check" in values:
-        with about("check"):
-            wakeup.precheck = find_check(values["check"]) if values["check"] else None
-        wakeup.check_digest = ""
-
-
-def check_options(wakeup: Wakeup, roster: Roster) -> None:
-    with about("unless_reply"):
-        check_members(wakeup.unless_reply or (), roster)
-    if wakeup.silent and wakeup.notify_only:
-        raise Invalid("Silent and notify_only together would do nothing.", "silent", "notify_only")
-    if wakeup.nag_seconds and wakeup.nag_seconds < (least := settings.WAKEFUL_NAG_MIN_SECONDS):
-        raise Invalid(f"Nags are at least {duration_in_words(least)} apart.", "nag_seconds")
-
-
-def check_shape(wakeup: Wakeup, now: datetime) -> None:
-    """Something must be left of its rule. Sets its `due_at` and `runs_per_day` by what is."""
-    first, zone = wakeup.rule_at or now, wakeup.zone
-    if wakeup.until and wakeup.until < first:
-        before = (
-            "in the past"
-            if wakeup.until <= now
-            else f"before its next time, {in_words(first, zone)}"
-        )
-        detail = f"{in_words(wakeup.until, zone)} is {before}. It is now {in_words(now, zone)}."
-        raise Invalid(detail, "until")
-    if wakeup.max_runs and wakeup.max_runs <= wakeup.runs:
-        raise Invalid(f"It has had {wakeup.runs} runs already.", "max_runs")
-    if (wakeup.max_runs or 1) > 1 and not wakeup.recurring:
-        raise Invalid("It has one time only. Say how often it repeats.", "max_runs")
-    if not (posts_at := next(wakeup.shape.times(wakeup.rule, first), None)):
-        raise Invalid(
-            f"The quiet hours {wakeup.quiet_hours} cover every one of its times. "
-            "Change either, or send quiet_mode: hold.",
-            "quiet_hours",
-        )
-    wakeup.due_at, wakeup.runs_per_day = posts_at, round(_runs_per_day(wakeup, first, now), 3)
-
-
-def _runs_per_day(wakeup: Wakeup, first: datetime, now: datetime) -> float:
-    every = wakeup.rule.runs_per_day(now)
-    if not wakeup.quiet_hours or every <= 1:
-        return every
-    # A day shows the pattern of a frequent rule; that of a rarer one needs a week.
-    sample = WEEK if every < 300 else WEEK / 7
-    times = replace(wakeup.shape, until=None).times(wakeup.rule, first)
-    return (
-        len(list(takewhile(lambda time: time < first + sample, islice(times, 5000)))) / sample.days
-    )
-
-
-def _last_moment(text: str, wakeup: Wakeup, now: datetime) -> datetime:
-    """A date alone includes all of that day."""
-    with about("until"):
-        reading = parse_instant(text, wakeup.zone, now)
-    if reading.has_time:
-        return reading.instant
-    wall = wall_of(reading.instant, wakeup.zone).replace(hour=23, minute=59, second=59)
-    return instant_of(wall, wakeup.zone)
+    """Set those that are given. The wake-up's zone must be set first."""
+    for option in OPTIONS:
+        if option.name in values:
+            with about(option.name):
+                option.set(wakeup, values[option.name], now)

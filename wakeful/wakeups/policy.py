@@ -2,47 +2,54 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, ClassVar, Generic, TypeVar
+from datetime import datetime
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from django.db.models import Q
 from rest_framework.serializers import Serializer
 
 from wakeful.accounts.models import ToolGroup
-from wakeful.conversations.attendants import ATTENDANTS, Attendant
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.rosters import Roster, Seat
-from wakeful.db.ids import tidy_id
-from wakeful.errors import Conflict, Forbidden, NotFound, OverLimit, quote
-from wakeful.timing.words import listed
-from wakeful.wakeups.guards import Guard
-from wakeful.wakeups.models import Status, Wakeup, WakeupQuerySet
+from wakeful.api.inputs import Input, Values
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.executions.hooks import RUN_HOOKS, RunHooks
+from wakeful.conversations.rosters import Roster, Seat, rosters_of
+from wakeful.errors import OverLimit
+from wakeful.wakeups.models import Status, Wakeup
 
 W = TypeVar("W", bound=Wakeup)
+
+
+class Bounds(NamedTuple):
+    """On a kind's times, in seconds."""
+
+    ahead: tuple[int, int] | None = None
+    """The least and the most from now to a single time."""
+    least_gap: int = 0
 
 
 class Policy(ABC, Generic[W]):
     model: type[W]
     id_prefix: ClassVar[str]
-
     id_length: ClassVar[int] = 10
-    serializer: ClassVar[type[Serializer[Any]]]
-
-    guards: ClassVar[Sequence[Guard]]
-    """Asked in order before each posting. The first verdict stands."""
-
+    tool_group: ClassVar[ToolGroup]
     category: ClassVar[str]
     """What its executions are called in a chart."""
-    attendant: ClassVar[Attendant] = Attendant()
+
+    serializer: ClassVar[type[Serializer[Any]]]
+    changes: ClassVar[type[Input]]
+    """The fields of an edit."""
+    text_field: ClassVar[str] = "text"
+    when_fields: ClassVar[tuple[str, ...]]
+    """The fields that each give a whole rule."""
+    rule_types: ClassVar[tuple[str, ...]]
+
+    hooks: ClassVar[RunHooks] = RunHooks()
     needs_approval: ClassVar[bool] = True
-    """Whether the permission mode covers it, when an agent sets it."""
-
+    """Whether the permission mode applies when an agent sets or edits one."""
+    needs_autonomy: ClassVar[bool] = True
     awaits_execution: ClassVar[bool] = False
-    """Whether it is `firing` until its execution ends, and shares that one's fate."""
-
+    """Whether it is `firing` until its execution ends, and fails if that fails."""
     needs_an_alias: ClassVar[bool] = False
-    """Whether its `model` must be one, even where the runner is only handed the name."""
-
+    """Whether its `model` must be a model alias even for a runner that is only handed the name."""
     gives_up_as: ClassVar[Status] = Status.FAILED
     """Its status after too many failed deliveries."""
 
@@ -51,81 +58,69 @@ class Policy(ABC, Generic[W]):
         """What its message starts with."""
 
     @abstractmethod
-    def visible_to(self, caller: Caller) -> WakeupQuerySet[W]: ...
+    def bounds(self) -> Bounds: ...
+
+    @abstractmethod
+    def author_for(self, caller: Caller, wakeup: Wakeup, roster: Roster) -> int:
+        """In whose name a text is posted that the caller has written."""
 
     @abstractmethod
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
-        """Raises Forbidden. The caller can see it."""
+        """Raises Forbidden. It is only asked about a wake-up that the caller can see."""
 
     @abstractmethod
     def check_caps(self, wakeup: Wakeup) -> None:
-        """Raises OverLimit if there is no room for one more like it. Its parent row is locked."""
+        """Raises OverLimit if there is no room for one more. Its conversation is locked."""
 
-    def check_may_revive(self, wakeup: Wakeup) -> None:
-        """Before one that has ended is made active again."""
-        if wakeup.conversation.dissolved_at:
-            raise Conflict("Its conversation has ended.")
-        self.check_caps(wakeup)
+    def check_text(self, wakeup: Wakeup, roster: Roster) -> None:
+        """Raises Invalid if its new text or mentions don't suit the kind."""
+        return
+
+    def interpret(self, wakeup: Wakeup, edit: Values, now: datetime) -> tuple[Values, list[str]]:
+        """An edit in terms that the grammar can read, and notes on how it was put so."""
+        return edit, []
+
+    def depends_on(self, wakeup: Wakeup) -> tuple[int | None, ...]:
+        """The members without whom it ends. None is a creator that was never recorded."""
+        return wakeup.author_id, wakeup.created_by_id
 
     def responders(self, wakeup: Wakeup, roster: Roster) -> list[Seat]:
         return roster.responders(wakeup.mentions)
+
+    def lacks_autonomy(self, responders: list[Seat]) -> bool:
+        is_off = bool(responders) and not any(seat.autonomy for seat in responders)
+        return self.needs_autonomy and is_off
+
+    def catch_up_seconds(self, wakeup: Wakeup) -> int | None:
+        """How late a time of its rule may still fire. None: however late."""
+        return None
 
     def discussion_seconds(self, wakeup: Wakeup) -> int | None:
         """Set if its message counts as a person's."""
         return None
 
-    def find(self, among: WakeupQuerySet[W], wakeup_id: str) -> W:
-        """The id's prefix may be left out."""
-        id = f"{self.id_prefix}_{tidy_id(wakeup_id).removeprefix(f'{self.id_prefix}_')}"
-        if wakeup := among.filter(pk=id).first():
-            return wakeup
-        raise NotFound(f"There is no {self.model.KIND} {quote(wakeup_id)}.")
 
-
-class ConversationPolicy(Policy[W]):
-    """For a kind that belongs to its conversation, rather than to one agent."""
-
-    tool_group: ClassVar[ToolGroup]
-
-    @abstractmethod
-    def most_active(self) -> int:
-        """In one conversation."""
-
-    def visible_to(self, caller: Caller) -> WakeupQuerySet[W]:
-        """An agent sees those where it is working, and its own wherever its key reaches."""
-        caller.must_have(self.tool_group)
-        rows = self.model.objects.all().filter(caller.memberships())
-        if caller.agent:
-            return rows.filter(Q(conversation=caller.working_in) | Q(created_by=caller.principal))
-        return rows
-
-    def check_caps(self, wakeup: Wakeup) -> None:
-        active = self.model.objects.all().active().filter(conversation=wakeup.conversation_id)
-        if active.count() >= (cap := self.most_active()):
-            raise OverLimit(
-                f"This conversation has {cap} active {wakeup.kind}s, the most allowed. Cancel one."
-            )
+def check_conversation_cap(wakeup: Wakeup, cap: int) -> None:
+    here = Wakeup.objects.all().active().filter(conversation=wakeup.conversation_id)
+    if here.filter(kind=wakeup.kind).count() >= cap:
+        raise OverLimit(
+            f"This conversation has {cap} active {wakeup.kind}s, the most allowed. Cancel one."
+        )
 
 
 POLICIES: dict[str, Policy[Wakeup]] = {}
 
 
-def register(policy: Policy[W]) -> Policy[W]:
-    POLICIES[policy.model.KIND] = policy  # type: ignore[assignment]
-    ATTENDANTS[policy.model.KIND] = policy.attendant
-    return policy
+def register(policy: Policy[Any]) -> None:
+    POLICIES[policy.model.KIND] = policy
+    RUN_HOOKS[policy.model.KIND] = policy.hooks
 
 
 def policy_of(wakeup: Wakeup) -> Policy[Wakeup]:
     return POLICIES[wakeup.kind]
 
 
-def find_wakeup(caller: Caller, wakeup_id: str) -> Wakeup:
-    """Of whichever kind, among those that the caller sees."""
-    prefix, has_prefix, _ = tidy_id(wakeup_id).partition("_")
-    for policy in POLICIES.values():
-        if has_prefix and prefix == policy.id_prefix:
-            return policy.find(policy.visible_to(caller), wakeup_id)
-        with suppress(NotFound, Forbidden):
-            return policy.find(policy.visible_to(caller), wakeup_id)
-    raise NotFound(f"There is no {listed(POLICIES, 'or')} {quote(wakeup_id)}.")
+def rosters_for(wakeups: Sequence[Wakeup]) -> dict[str, Roster]:
+    """By conversation, with the teams that the wake-ups mention."""
+    mentions = (name for wakeup in wakeups for name in wakeup.mentions)
+    return rosters_of((wakeup.conversation_id for wakeup in wakeups), mentions)

@@ -5,13 +5,14 @@ import typer
 from django.db import transaction
 
 from project.management.base import as_command, command_group, given, print_table
-from project.management.joining import Join, join
-from wakeful.accounts import agents
+from project.management.joining import Join, join, lock_to_join
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent
-from wakeful.accounts.principals import find_agent, remove_principal
+from wakeful.accounts.principals import find_agent
 from wakeful.runners.mcp_config import mcp_config
+from wakeful.workspace import agents
+from wakeful.workspace.removal import remove_principal
 
 app = command_group("Add, change, list and remove agents.")
 Command = as_command(app)
@@ -70,8 +71,9 @@ def add(
     """Add an agent, with a home conversation of the same name, and print its key."""
     data, on_host = _sorted_out(locals())
     with transaction.atomic():
+        joining = lock_to_join(conversations)
         agent = agents.add_agent(data | given(name=name, builtin_tools=add_builtin_tool), on_host)
-        join(conversations, agent)
+        join(joining, agent)
         key = create_key(agent)
     print(f"Added the agent {agent.name}.")
     if not agent.autonomy:
@@ -109,8 +111,9 @@ def update(
     agent = find_agent(name)
     groups = agents.regranted(agent, add_builtin_tool or [], remove_builtin_tool or [])
     with transaction.atomic():
+        joining = lock_to_join(conversations)
         agent = agents.update_agent(agent, data | {"builtin_tools": groups}, on_host)
-        join(conversations, agent)
+        join(joining, agent)
     print(f"Changed {agent.name}.")
     if webhook_url:
         print(f"Its webhook is signed with: {agent.webhook_secret}")

@@ -2,7 +2,7 @@ import typer
 
 from project.management.base import as_command, single_command
 from wakeful.doctor import EXAMINATIONS
-from wakeful.workspace import open_workspace
+from wakeful.workspace.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

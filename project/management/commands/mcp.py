@@ -8,11 +8,11 @@ from mcp.server.stdio import stdio_server
 
 from project.management.base import as_command, single_command
 from wakeful.accounts.principals import find_principal
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.tokens import identify
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.auth.tokens import identify
 from wakeful.errors import Refusal
 from wakeful.tools.mcp_server import mcp_server
-from wakeful.workspace import open_workspace
+from wakeful.workspace.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

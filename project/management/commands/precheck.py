@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from project.management.base import as_command, command_group, given, print_table
-from wakeful.wakeups import prechecks
 from wakeful.wakeups.models import Precheck
+from wakeful.wakeups.models.precheck import find_check
+from wakeful.wakeups.operations import checks
 
 app = command_group("Add, list and remove the tests that a wake-up's `check` can name.")
 Command = as_command(app)
@@ -19,7 +20,7 @@ def add(
     wake_on: Annotated[str, typer.Option(metavar="pass|change")] = "pass",
 ) -> None:
     """Add a check. An agent is woken only if it passes, or only if its output has changed."""
-    print(f"Added the check {prechecks.add_check(given(**locals()), on_host=True)}.")
+    print(f"Added the check {checks.add_check(given(**locals()), on_host=True)}.")
 
 
 @app.command("list")
@@ -34,5 +35,5 @@ def list_() -> None:
 @app.command()
 def remove(name: str) -> None:
     """Remove a check that no wake-up needs."""
-    prechecks.remove_check(prechecks.find_check(name))
+    checks.remove_check(find_check(name))
     print(f"Removed {name}.")

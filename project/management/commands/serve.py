@@ -18,7 +18,7 @@ from wakeful.cluster.supervision import supervised
 from wakeful.errors import Refusal
 from wakeful.matrix.models import Bot
 from wakeful.matrix.setup import obstacle
-from wakeful.workspace import open_workspace
+from wakeful.workspace.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

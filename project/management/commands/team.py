@@ -4,9 +4,10 @@ import typer
 from django.db import transaction
 
 from project.management.base import as_command, command_group, given, print_table
-from project.management.joining import Join, join
-from wakeful.accounts import teams
+from project.management.joining import Join, join, lock_to_join
 from wakeful.accounts.models import Team
+from wakeful.accounts.principals import find_agent, find_team
+from wakeful.workspace import teams
 
 app = command_group("Add, change, list and remove teams.")
 Command = as_command(app)
@@ -24,8 +25,9 @@ def add(
 ) -> None:
     """Add a team. When it is mentioned its members answer, and then its coordinator."""
     with transaction.atomic():
+        joining = lock_to_join(conversations)
         team = teams.add_team(given(name=name, coordinator=coordinator, members=_joined(members)))
-        join(conversations, *team.agents)
+        join(joining, *team.agents)
     print(f"Added the team {team}.")
 
 
@@ -36,8 +38,11 @@ def update(
     """Change a team. --members replaces them all."""
     changes = given(coordinator=coordinator, members=_joined(members))
     with transaction.atomic():
-        team = teams.update_team(teams.find_team(name), changes)
-        join(conversations, *team.agents)
+        joining = lock_to_join(conversations)
+        # A new coordinator joins first, or the wake-ups there would lose the team and pause.
+        join(joining, *([find_agent(coordinator)] if coordinator else []))
+        team = teams.update_team(find_team(name), changes)
+        join(joining, *team.agents)
     print(f"Changed {team}.")
 
 
@@ -53,7 +58,7 @@ def list_() -> None:
 @app.command()
 def remove(name: str) -> None:
     """Remove a team, keeping its agents."""
-    teams.remove_team(teams.find_team(name))
+    teams.remove_team(find_team(name))
     print(f"Removed {name}.")
 
 

@@ -4,12 +4,13 @@ import typer
 from django.db import transaction
 
 from project.management.base import as_command, command_group, given, print_table
-from project.management.joining import Join, join
+from project.management.joining import Join, join, lock_to_join
 from wakeful.accounts import people
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.models import Person
-from wakeful.accounts.principals import find_person, remove_principal
+from wakeful.accounts.principals import find_person
 from wakeful.notifications.channels import add_channel
+from wakeful.workspace.removal import remove_principal
 
 app = command_group("Add, list and remove people.")
 Command = as_command(app)
@@ -26,8 +27,9 @@ def add(
 ) -> None:
     """Add a person, and print the link at which they choose a password."""
     with transaction.atomic():
+        joining = lock_to_join(conversations)
         person = people.add_person(given(name=name, operator=operator, timezone=timezone))
-        join(conversations, person)
+        join(joining, person)
     print(f"Added {person.name}, who chooses a password at {sign_in_link(person)}")
 
 
@@ -45,8 +47,9 @@ def update(
     """Change a person. --notify '' turns their notifications off."""
     person = find_person(name)
     with transaction.atomic():
+        joining = lock_to_join(conversations)
         people.update_person(person, given(operator=operator, timezone=timezone))
-        join(conversations, person)
+        join(joining, person)
         if notify:
             person.channels.all().delete()
         for url in filter(None, notify or []):

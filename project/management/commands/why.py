@@ -2,10 +2,10 @@ from django.utils import timezone
 
 from project.management.base import as_command, single_command
 from wakeful.accounts.models import Principal
-from wakeful.conversations.callers import Caller
-from wakeful.wakeups.policy import find_wakeup
-from wakeful.wakeups.why import why as explain
-from wakeful.workspace import open_workspace
+from wakeful.conversations.auth.callers import Caller
+from wakeful.wakeups.access import find_wakeup
+from wakeful.wakeups.explain.why import why as explain
+from wakeful.workspace.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

@@ -10,6 +10,9 @@ from wakeful.timing import find_zone
 
 P = TypeVar("P", bound="Principal")
 
+SYSTEM = "wakeful"
+"""The author of notices."""
+
 
 class PrincipalManager(models.Manager[P]):
     def active(self) -> models.QuerySet[P]:

@@ -4,7 +4,7 @@ from django import template
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
-from wakeful.conversations.markdown import as_html
+from wakeful.conversations.chat.markdown import as_html
 from wakeful.conversations.models import Execution, Message
 from wakeful.matrix.state import complaints
 from wakeful.timing.words import dollars, duration_in_words

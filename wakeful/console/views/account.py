@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.people import update_profile
 from wakeful.console.pages import go_to, page, posted, submit
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.timing.zones import zone_names
 
 

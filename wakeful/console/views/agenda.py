@@ -8,8 +8,10 @@ from django.shortcuts import render
 
 from wakeful.console.filters import WakeupFilter
 from wakeful.console.pages import live_part, page
-from wakeful.console.rows import agents_known_to, rows_of, wakeups_of
-from wakeful.conversations.callers import Caller
+from wakeful.console.rows import rows_of
+from wakeful.conversations.auth.callers import Caller
+from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.models import Wakeup
 
 PAGE = 50
 
@@ -26,8 +28,8 @@ def agenda_rows(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 def _listing(request: HttpRequest, caller: Caller) -> dict[str, Any]:
     bar = WakeupFilter(caller, request.GET)
-    wakeups = bar.narrow(wakeups_of(caller))
-    if last := wakeups_of(caller).filter(pk=request.GET.get("after")).first():
+    wakeups = bar.narrow(visible_to(caller, Wakeup))
+    if last := visible_to(caller, Wakeup).filter(pk=request.GET.get("after")).first():
         way = "gt" if bar.looks_ahead else "lt"
         beyond = Q(**{f"due_at__{way}": last.due_at}) | Q(**{f"id__{way}": last.id})
         wakeups = wakeups.filter(beyond, **{f"due_at__{way}e": last.due_at})
@@ -36,5 +38,5 @@ def _listing(request: HttpRequest, caller: Caller) -> dict[str, Any]:
         "filter": bar,
         "rows": rows[:PAGE],
         "last": rows[PAGE - 1].wakeup.id if rows[PAGE:] else None,
-        "has_agents": agents_known_to(caller).exists,
+        "has_agents": caller.known_agents().exists,
     }

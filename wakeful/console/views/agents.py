@@ -8,16 +8,20 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
 from wakeful.accounts.addresses import public_url
-from wakeful.accounts.agents import add_agent, update_agent
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent, ModelAlias, ToolGroup
 from wakeful.console.filters import TRIGGERS
 from wakeful.console.pages import go_to, page, posted, submit
-from wakeful.console.rows import agents_known_to, rows_of, wakeups_of, waking
+from wakeful.console.rows import rows_of
 from wakeful.console.timeline import timeline
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.models import Execution
 from wakeful.errors import NotFound
 from wakeful.runners.mcp_config import mcp_config
+from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.interfaces.filters import waking
+from wakeful.wakeups.models import Wakeup
+from wakeful.workspace.agents import add_agent, update_agent
 
 PENDING_SHOWN = 25
 
@@ -46,13 +50,13 @@ def agents(request: HttpRequest, caller: Caller) -> HttpResponse:
         caller.as_manager()
     if added := submit(form, lambda data: add_agent(data | {"model": str(data["model"] or "")})):
         return _show_new_key(request, added, is_new=True)
-    return render(request, "console/agents.html", {"form": form, "agents": agents_known_to(caller)})
+    return render(request, "console/agents.html", {"form": form, "agents": caller.known_agents()})
 
 
 @page
 @never_cache
 def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
-    if not (found := agents_known_to(caller).filter(name=name).first()):
+    if not (found := caller.known_agents().filter(name=name).first()):
         raise NotFound("There is no such agent in your conversations.")
     if request.method == "POST":
         caller.as_manager()
@@ -61,10 +65,12 @@ def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
         update_agent(found, {"autonomy": request.POST.get("autonomy")})
         messages.success(request, f"Autonomy is {'on' if found.autonomy else 'off'} for {found}.")
         return go_to(request, "agent", name)
-    runs, zone = found.executions.filter(caller.memberships()), caller.principal.zone
+    runs, zone = visible_to(caller, Execution).filter(agent=found), caller.principal.zone
     context = {
         "agent": found,
-        "rows": rows_of(caller, wakeups_of(caller).active().filter(waking(found)), PENDING_SHOWN),
+        "rows": rows_of(
+            caller, visible_to(caller, Wakeup).active().filter(waking(found)), PENDING_SHOWN
+        ),
         "bars": timeline(runs, timezone.localdate(), zone),
         "triggers": TRIGGERS,
     }

@@ -12,10 +12,11 @@ from django_htmx.http import trigger_client_event
 from wakeful.accounts.models import Team
 from wakeful.console.pages import is_htmx, live_part, page, submit
 from wakeful.console.rows import rows_of
-from wakeful.conversations.callers import Caller
-from wakeful.conversations.chat import find_thread, send_message
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.models import Conversation, Execution, Message
 from wakeful.wakeups.models import Status, Wakeup
+from wakeful.workspace.chat import send_message
 
 PAGE = 50
 MOST_SHOWN = 300

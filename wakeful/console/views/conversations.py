@@ -10,10 +10,10 @@ from django.shortcuts import render
 
 from wakeful.accounts.models import Principal, Team
 from wakeful.console.pages import go_to, page, posted, submit
-from wakeful.conversations import membership
-from wakeful.conversations.callers import Caller
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation, Message
 from wakeful.errors import Refusal
+from wakeful.workspace import membership
 
 MOST_LISTED = 300
 

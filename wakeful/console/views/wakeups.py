@@ -9,20 +9,27 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from wakeful.accounts.agents import update_agent
 from wakeful.accounts.principals import find_agent
-from wakeful.console.pages import go_to, is_htmx, live_part, page
-from wakeful.console.rows import Row, wakeups_of
-from wakeful.conversations.callers import Caller
+from wakeful.console.pages import go_to, is_htmx, live_part, page, posted, submit
+from wakeful.console.rows import Row
+from wakeful.console.steering import EditForm, TimeForm
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
-from wakeful.conversations.rosters import roster_of
-from wakeful.errors import NotFound, Refusal, quote
-from wakeful.timing.words import dollars, duration_in_words, listed
-from wakeful.wakeups import costs
-from wakeful.wakeups.confirmations import coming_times, standing_warnings
+from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.errors import Conflict, NotFound, Refusal, quote
+from wakeful.timing.words import duration_in_words, listed
+from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.explain import costs
+from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.warnings import coming_times, standing_warnings
+from wakeful.wakeups.interfaces.forms import arguments_of
 from wakeful.wakeups.models import Firing, Wakeup
+from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.operations.edit import edit
+from wakeful.wakeups.operations.verbs import VERBS
+from wakeful.wakeups.options import options_in_words
 from wakeful.wakeups.policy import policy_of
-from wakeful.wakeups.verbs import VERBS
+from wakeful.workspace.agents import update_agent
 
 PAGE = 30
 
@@ -30,7 +37,12 @@ PAGE = 30
 @page
 def wakeup(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     found = _find(caller, id)
-    context = {"wakeup": found, "row": Row(found, caller), **_details(request, found)}
+    roster = roster_of(found.conversation_id, found.mentions)
+    context = {
+        "wakeup": found,
+        "row": Row(found, caller, roster),
+        **_details(request, found, roster),
+    }
     if is_htmx(request):
         return live_part(request, "console/wakeup_state.html", context)
     return render(request, "console/wakeup.html", context)
@@ -43,15 +55,57 @@ def steer(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpRespo
     try:
         if verb == "autonomy":
             messages.success(request, _turn_autonomy_on(caller, found))
-        elif notes := VERBS[verb].notes(VERBS[verb].operation(caller, found, None)):
-            messages.warning(request, " ".join(notes))
         else:
-            messages.success(request, f"{VERBS[verb].done}: {quote(found.text, 60)}.")
+            _check_is_as_shown(found, request.GET.get("due"))
+            _confirm(request, verb, VERBS[verb](caller, found))
     except Refusal as refusal:
         messages.error(request, refusal.detail)
     if not is_htmx(request):
         return go_to(request, "wakeup", id)
     return trigger_client_event(render(request, "console/toasts.html"), "changed")
+
+
+@page
+def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
+    """The page for a verb that takes a time."""
+    found, form = _find(caller, id), TimeForm(verb, posted(request))
+
+    def act(data: dict[str, Any]) -> Confirmation:
+        _check_is_as_shown(found, request.POST.get("due"))
+        return VERBS[verb](caller, found, arguments_of(verb, data["when"]))
+
+    if done := submit(form, act):
+        _confirm(request, verb, done)
+        return go_to(request, "wakeup", id)
+    context = {"form": form, "wakeup": found, "action": VERBS[verb].label}
+    return render(request, "console/edit.html", context)
+
+
+@page
+def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpResponse:
+    found = _find(caller, id)
+    policy_of(found).check_may_change(caller, found)
+    form = EditForm(found, posted(request))
+    if done := submit(form, lambda _: edit(caller, found, form.changes())):
+        changes = [f"Changed {each}" for each in changes_in_words(done.changed or {}, done.wakeup)]
+        messages.success(
+            request,
+            " ".join(["Saved." if changes else "Nothing was changed.", *changes, *done.notes]),
+        )
+        return go_to(request, "wakeup", id)
+    return render(request, "console/edit.html", {"form": form, "wakeup": found, "action": "Edit"})
+
+
+def _confirm(request: HttpRequest, verb: str, done: Confirmation) -> None:
+    headline = VERBS[verb].headline(done, quote(done.wakeup.text, 60))
+    level = messages.SUCCESS if headline else messages.WARNING
+    messages.add_message(request, level, " ".join([headline, *done.notes]).strip())
+
+
+def _check_is_as_shown(wakeup: Wakeup, due: str | None) -> None:
+    """A second click on Skip or Postpone must not move a further time."""
+    if due and due != str(int(wakeup.due_at.timestamp())) and wakeup.is_active:
+        raise Conflict("Its next time has changed since this page was shown, so nothing was done.")
 
 
 def _turn_autonomy_on(caller: Caller, wakeup: Wakeup) -> str:
@@ -64,12 +118,12 @@ def _turn_autonomy_on(caller: Caller, wakeup: Wakeup) -> str:
 
 
 def _find(caller: Caller, id: str) -> Wakeup:
-    if found := wakeups_of(caller).with_names().filter(pk=id).first():
+    if found := visible_to(caller, Wakeup).with_names().filter(pk=id).first():
         return found
     raise NotFound("There is no such wake-up in your conversations.")
 
 
-def _details(request: HttpRequest, wakeup: Wakeup) -> dict[str, Any]:
+def _details(request: HttpRequest, wakeup: Wakeup, roster: Roster) -> dict[str, Any]:
     firings = wakeup.firings.order_by("-id")
     if before := request.GET.get("before"):
         firings = firings.filter(pk__lt=before)
@@ -77,15 +131,18 @@ def _details(request: HttpRequest, wakeup: Wakeup) -> dict[str, Any]:
     runs = Execution.objects.filter(message__in=[each.message_id for each in shown])
     executions = list(runs.select_related("agent").order_by("id"))
     return {
-        "warnings": standing_warnings(wakeup, cluster_is_alive=True),
+        "warnings": standing_warnings(wakeup, roster),
         "coming": coming_times(wakeup, timezone.now()),
-        "settings": _settings(wakeup),
+        "settings": _settings(wakeup, roster),
         "firings": [
             (each, _lateness(each), [e for e in executions if e.message_id == each.message_id])
             for each in shown[:PAGE]
         ],
         "last": shown[PAGE - 1].id if shown[PAGE:] else None,
-        "changes": wakeup.changes.select_related("actor")[:PAGE],
+        "changes": [
+            (each, changes_in_words(each.fields, wakeup))
+            for each in wakeup.changes.select_related("actor")[:PAGE]
+        ],
     }
 
 
@@ -96,26 +153,13 @@ def _lateness(firing: Firing) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else duration_in_words(seconds)
 
 
-def _settings(wakeup: Wakeup) -> dict[str, object]:
+def _settings(wakeup: Wakeup, roster: Roster) -> dict[str, str]:
     """Those that are set."""
-    nag, window = wakeup.nag_seconds, wakeup.catch_up_seconds
+    woken = [seat.name for seat in policy_of(wakeup).responders(wakeup, roster)]
     settings = {
         "Id": wakeup.id,
-        "Wakes": wakeup.agent or ", ".join(wakeup.mentions) or wakeup.conversation.lead,
+        "Wakes": ", ".join(wakeup.mentions or woken),
         "Pace": costs.estimate(wakeup, costs.likely_cost(wakeup)),
         "Time zone": wakeup.timezone,
-        "Model": wakeup.model,
-        "History": wakeup.history_limit is not None and f"{wakeup.history_limit} messages",
-        "Thread": wakeup.new_thread and "A new one each time",
-        "Overlap": wakeup.recurring and wakeup.overlap,
-        "Catch-up": window is not None and duration_in_words(window),
-        "Quiet hours": wakeup.quiet_hours and f"{wakeup.quiet_hours}, {wakeup.quiet_mode}",
-        "Ends on a reply from": wakeup.unless_reply is not None
-        and listed(wakeup.unless_reply or ["any person"], "or"),
-        "Nags every": nag and duration_in_words(nag),
-        "Notify only": wakeup.notify_only and "Yes",
-        "Check": wakeup.precheck,
-        "Daily budget": wakeup.daily_budget_usd and dollars(wakeup.daily_budget_usd),
-        "Allowed tools": ", ".join(wakeup.allowed_tools or ()),
     }
-    return {name: value for name, value in settings.items() if value}
+    return {name: value for name, value in settings.items() if value} | options_in_words(wakeup)

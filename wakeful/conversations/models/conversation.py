@@ -30,11 +30,14 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         )
 
     def lock(self, conversation_id: str) -> "Conversation":
-        """Keeps its members and its caps as they are until the commit. Posting goes on."""
+        """Freeze its members and its caps until the commit. Messages can still be posted."""
         locked = self.select_for_update(no_key=True).filter(pk=conversation_id).first()
         if locked is None or locked.dissolved_at:
             raise NotFound(f"There is no conversation {quote(conversation_id)}.")
         return locked
+
+    def lock_all(self) -> list["Conversation"]:
+        return list(self.select_for_update(no_key=True, of=["self"]).order_by("id"))
 
 
 class Conversation(models.Model):

@@ -51,14 +51,14 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
         return self.filter(status=Execution.Status.QUEUED, waits_for=0)
 
     def running(self) -> Self:
-        """Each has a lease, and saying so lets the index of those be used."""
+        """Every running execution has a lease; filtering on it lets the lease index be used."""
         return self.filter(status=Execution.Status.RUNNING, look_at__isnull=False)
 
     def unfinished(self) -> Self:
         return self.filter(status__in=[Execution.Status.QUEUED, Execution.Status.RUNNING])
 
     def under_way(self, now: datetime) -> Self:
-        """Running, or waiting to be tried again: either way, what comes after it waits."""
+        """Running, or waiting for its next attempt. Later executions in its thread wait for it."""
         return self.filter(Q(look_at__gt=now) | Q(look_at__lte=now, status="running"))
 
 
@@ -90,6 +90,10 @@ class Execution(RunOptions):
     losses = models.PositiveIntegerField(default=0, help_text="Attempts that were lost midway.")
     deferred = models.BooleanField(default=False, help_text="The agent answered 202.")
     look_at = models.DateTimeField(null=True, help_text="The next try, or the lease's end.")
+    last_attempt = models.BooleanField(
+        default=False, db_default=False, help_text="Its wake-up was stopped while it ran."
+    )
+    retried_at = models.DateTimeField(null=True, help_text="When a person last had it run again.")
 
     reply = models.TextField(blank=True)
     error = models.TextField(blank=True)
@@ -142,6 +146,10 @@ class Execution(RunOptions):
         return self.id
 
     @property
+    def can_be_retried(self) -> bool:
+        return self.status in (self.Status.FAILED, self.Status.CANCELLED)
+
+    @property
     def time_limit(self) -> int:
         """Seconds. The agent's cap holds even if it was lowered after the wake-up was set."""
         return min(self.timeout_seconds or self.agent.timeout_seconds, self.agent.timeout_seconds)
@@ -151,11 +159,11 @@ class Execution(RunOptions):
         agent: Agent = self.agent
         if not agent.private:
             return agent.workspace
-        # With the id: a name can pass to another person.
+        # The folder's name has the id too, since a name can pass to another person.
         whose = f"{self.requester}-{self.requester.pk}" if self.requester else "itself"
         return agent.workspace / whose
 
     @property
     def lineage(self) -> dict[str, Any]:
-        """What the executions that this one causes in a discussion take over."""
+        """The columns that executions inherit when this one's reply wakes other agents."""
         return {"timezone": self.timezone, "requester_id": self.requester_id, "depth": self.depth}

@@ -1,7 +1,7 @@
 from django.db import models
 
 from wakeful.accounts.models import Principal
-from wakeful.accounts.principals import SYSTEM
+from wakeful.accounts.models.principal import SYSTEM
 from wakeful.conversations.models.conversation import Conversation
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED

@@ -4,21 +4,43 @@ from wakeful.wakeups.models.heartbeat import Heartbeat
 from wakeful.wakeups.models.idempotency import IdempotencyKey
 from wakeful.wakeups.models.options import Overlap, QuietMode
 from wakeful.wakeups.models.precheck import Precheck
-from wakeful.wakeups.models.progress import ACTIVE, ALL, Cause, Status
+from wakeful.wakeups.models.progress import Changed, Edit, Progress, Proposal
 from wakeful.wakeups.models.spending import Spending
+from wakeful.wakeups.models.states import (
+    ACTIVE,
+    AGENTS,
+    ALL,
+    HELD_WHILE,
+    LIFTED_BY,
+    Cause,
+    Ending,
+    Hold,
+    Pause,
+    Status,
+)
 from wakeful.wakeups.models.wakeup import BrokenRule, Wakeup, WakeupQuerySet
 
 __all__ = [
     "ACTIVE",
+    "AGENTS",
     "ALL",
+    "HELD_WHILE",
+    "LIFTED_BY",
     "BrokenRule",
     "Cause",
     "Change",
+    "Changed",
+    "Edit",
+    "Ending",
     "Firing",
     "Heartbeat",
+    "Hold",
     "IdempotencyKey",
     "Overlap",
+    "Pause",
     "Precheck",
+    "Progress",
+    "Proposal",
     "QuietMode",
     "Spending",
     "Status",

@@ -13,6 +13,7 @@ class Change(models.Model):
     )
     action = models.CharField(max_length=20)
     note = models.TextField(blank=True)
+    fields = models.JSONField(default=dict, help_text="Each changed field's `from` and `to`.")
     at = models.DateTimeField()
 
     class Meta:

@@ -2,7 +2,7 @@ from django.db import models
 
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
-from wakeful.wakeups.models.progress import Cause
+from wakeful.wakeups.models.states import Cause
 from wakeful.wakeups.models.wakeup import Wakeup
 
 

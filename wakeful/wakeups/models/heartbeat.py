@@ -12,7 +12,7 @@ class HeartbeatQuerySet(models.QuerySet["Heartbeat"]):
 
 
 class Heartbeat(models.Model):
-    """A poller's word that it has just completed a pass."""
+    """When a poller last completed a pass."""
 
     name = models.CharField(primary_key=True, max_length=300, help_text="Its host and process.")
     seen_at = models.DateTimeField()

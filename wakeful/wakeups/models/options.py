@@ -15,7 +15,7 @@ class QuietMode(models.TextChoices):
 
 
 class Options(models.Model):
-    """How a wake-up is shaped and bounded, beyond its rule. Only an edit changes these."""
+    """The columns of the options that `wakeups/options.py` declares. Only an edit changes them."""
 
     new_thread = models.BooleanField(default=False)
     until = models.DateTimeField(null=True)
@@ -40,3 +40,8 @@ class Options(models.Model):
     def shape(self) -> Shape:
         quiet = parse_quiet_hours(self.quiet_hours) if self.quiet_hours else None
         return Shape(self.until, quiet, self.quiet_mode == QuietMode.HOLD)
+
+    @property
+    def repliers(self) -> bool | list[str]:
+        """`unless_reply` as it is sent and shown."""
+        return self.unless_reply or self.unless_reply is not None

@@ -1,7 +1,9 @@
 from django.conf import settings
 from django.db import models
 
+from wakeful.errors import NotFound, quote
 from wakeful.runners.probes import Probe
+from wakeful.timing.words import listed
 
 CHECK_SECONDS = 30
 
@@ -28,3 +30,11 @@ class Precheck(models.Model):
     def as_probe(self) -> Probe:
         folder = settings.WAKEFUL_HOME / "checks" / self.name
         return Probe(tuple(self.command), self.url, folder, CHECK_SECONDS)
+
+
+def find_check(name: str) -> Precheck:
+    if check := Precheck.objects.filter(name=name.strip().lower()).first():
+        return check
+    known = list(Precheck.objects.all()[:20])
+    hint = f"Use {listed(known, 'or')}." if known else "`wakeful precheck add` makes one."
+    raise NotFound(f"There is no check {quote(name)}. {hint}")

@@ -1,62 +1,99 @@
-from django.db import models
+"""Where a wake-up stands, as a value that `transitions` alone changes."""
 
-from wakeful.db.ids import OptionalIdField
+from datetime import datetime
+from typing import Any, NamedTuple, TypedDict
 
+from wakeful.wakeups.models.states import ACTIVE, reason_for
 
-class Status(models.TextChoices):
-    AWAITING_APPROVAL = "awaiting_approval"
-    PENDING = "pending"
-    PAUSED = "paused"
-    FIRING = "firing"
-    FIRED = "fired"
-    CANCELLED = "cancelled"
-    FAILED = "failed"
+Changed = dict[str, dict[str, Any]]
+"""The fields that an edit changes, each with its `from` and its `to`."""
 
 
-ACTIVE = (Status.AWAITING_APPROVAL, Status.PENDING, Status.PAUSED)
-"""It may yet fire, so it counts towards caps and can be cancelled."""
+class Edit(TypedDict):
+    """What someone asked to change, with all that is needed to apply it later."""
 
-ALL = "all"
-"""In place of a status, when listing."""
-
-
-class Cause(models.TextChoices):
-    """Where a due time comes from."""
-
-    RULE = "rule"
-    MANUAL = "manual"
-    SNOOZE = "snooze"
-    NAG = "nag"
-    RESUME = "resume"
+    values: dict[str, Any]
+    asked_at: str
+    editor: int
+    author: int
+    """In whose name a new text is posted."""
+    requester: int | None
+    depth: int
+    tools: list[str] | None
+    """The allowed tools of the run that asked."""
 
 
-class Progress(models.Model):
-    """Where a wake-up stands. A step writes all of these at once, and nothing else."""
+class Proposal(TypedDict):
+    """Edits that await approval. The wake-up itself is unchanged until then."""
 
-    status = models.CharField(max_length=20, choices=Status)
-    reason = models.TextField(blank=True, help_text="Why it ended or paused, or is failing.")
-    hold = models.CharField(max_length=200, blank=True, help_text="Why it is held.")
+    edits: list[Edit]
+    fields: Changed
 
-    # Due times, which are firings' identities.
-    rule_at = models.DateTimeField(null=True, help_text="The rule's next time.")
-    extra_at = models.DateTimeField(null=True, help_text="A snooze or a nag.")
-    extra_cause = models.CharField(max_length=8, choices=Cause, blank=True)
-    extra_depth = models.PositiveIntegerField(default=0)
-    run_at = models.DateTimeField(null=True, help_text="When someone said to run it now.")
 
-    due_at = models.DateTimeField(help_text="When it next posts; once it has ended, its last time.")
-    look_at = models.DateTimeField(
-        null=True, help_text="When the poller looks at it. Holds and retries move this alone."
-    )
-    gated = models.BooleanField(default=False, help_text="It waits for a worker to ask its gates.")
+class Progress(NamedTuple):
+    status: str
+    ending: str
+    pause: str
+    """Kept while an edit awaits approval, so that the decision leaves it paused."""
+    detail: str
+    """The name or the error that completes the sentence of the ending or the pause."""
+    resume_at: datetime | None
+    approve_by: datetime | None
+    proposal: Proposal | None
+    """None while it is the wake-up's creation that awaits approval."""
 
-    runs = models.PositiveIntegerField(default=0, help_text="Times of its rule that were posted.")
-    nags = models.PositiveIntegerField(default=0, help_text="Since the last of those.")
-    failures = models.PositiveIntegerField(default=0, help_text="Failed tries at this due time.")
-    streak = models.PositiveIntegerField(default=0, help_text="Firings in a row that went wrong.")
-    last_message_id = OptionalIdField(null=True)
-    failed_message_id = OptionalIdField(null=True, help_text="The last whose run failed.")
-    check_digest = models.CharField(max_length=64, blank=True, help_text="Of its last output.")
+    # Due times. Together with its cause, each is the identity of a firing.
+    rule_at: datetime | None
+    postponed_to: datetime | None
+    """Takes the place of `rule_at`, and of the rule's other times up to this."""
+    extra_at: datetime | None
+    """A snooze, a nag, or the repeat of an undeliverable time."""
+    extra_cause: str
+    run_at: datetime | None
+    """When someone said to run it now."""
+    extra_depth: int
+    extra_tools: list[str] | None
+    """With `extra_depth`: the bounds of the run that asked for the snooze or the manual run."""
+    due_at: datetime
+    """When it next posts; once it has ended, its last time."""
 
-    class Meta:
-        abstract = True
+    # What a due time is waiting for.
+    hold: str
+    hold_until: datetime | None
+    gated: bool
+    """No worker has taken it to ask its gates yet."""
+    gate_until: datetime | None
+    """When the poller takes it back from the workers."""
+    retry_at: datetime | None
+    failures: int
+    """Failed tries at posting this due time."""
+    excused_until: datetime | None
+    """It was made to wait until then, so the catch-up window counts from then."""
+
+    # What has happened so far.
+    runs: int
+    nags: int
+    """Since the rule's last time."""
+    streak: int
+    """Firings in a row that went wrong."""
+    last_message_id: str | None
+    failed_message_id: str | None
+    """The latest message whose run failed."""
+    check_digest: str
+    """Of the check's output that was last posted."""
+
+    @property
+    def reason(self) -> str:
+        return reason_for(self.ending or self.pause, self.detail)
+
+    @property
+    def look_at(self) -> datetime | None:
+        """When the poller must next decide on it."""
+        if self.status not in ACTIVE:
+            return None
+        if first := self.gate_until or self.retry_at or self.approve_by or self.run_at:
+            return first
+        if self.pause:
+            return self.resume_at
+        times = self.postponed_to or self.rule_at, self.extra_at
+        return self.hold_until or min(filter(None, times), default=self.due_at)

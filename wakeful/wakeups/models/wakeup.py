@@ -1,17 +1,20 @@
 from datetime import UTC, datetime, tzinfo
-from typing import Any, ClassVar, Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 from django.db import models
 from django.db.models import Q
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models import Conversation, RunOptions
-from wakeful.db.drafts import columns
 from wakeful.db.ids import IdField, OptionalIdField
 from wakeful.errors import Invalid
-from wakeful.timing import RULE_TYPES, Once, Rule, find_zone, load_rule
+from wakeful.timing import RULE_TYPES, Cron, Interval, Once, Recurrence, Rule, find_zone, load_rule
+from wakeful.timing.parts import Parts
+from wakeful.timing.timetable import Timetable
 from wakeful.wakeups.models.options import Options
-from wakeful.wakeups.models.progress import ACTIVE, ALL, Progress, Status
+from wakeful.wakeups.models.progress import Progress
+from wakeful.wakeups.models.progress_columns import ProgressColumns
+from wakeful.wakeups.models.states import ACTIVE, ALL, Status
 
 W = TypeVar("W", bound="Wakeup")
 
@@ -36,13 +39,8 @@ class WakeupQuerySet(models.QuerySet[W]):
     def due(self, now: datetime) -> Self:
         return self.filter(look_at__lte=now).order_by("look_at")
 
-    def claim(self, limit: int) -> models.QuerySet[W, Any]:
-        """Their columns, locked until the commit. Passes over any that another poller has."""
-        claimed = self.select_for_update(skip_locked=True, no_key=True)
-        return claimed.values_list(*columns(self.model))[:limit]
-
     def locked(self) -> Self:
-        """Waits for a poller that has them, and then sees what it did."""
+        """Lock the rows in id order, waiting for any poller that holds one."""
         return self.select_for_update(no_key=True, of=["self"]).order_by("id")
 
     def next_look(self) -> datetime | None:
@@ -51,7 +49,7 @@ class WakeupQuerySet(models.QuerySet[W]):
 
 
 class WakeupManager(models.Manager[W]):
-    """On a kind's proxy model, the rows of that kind. Named queries start from `all()`."""
+    """A kind's proxy model gets only the rows of that kind. Named queries start from `all()`."""
 
     def get_queryset(self) -> WakeupQuerySet[W]:
         rows: WakeupQuerySet[W] = WakeupQuerySet(self.model, using=self._db)
@@ -61,7 +59,7 @@ class WakeupManager(models.Manager[W]):
         return self.get_queryset()
 
 
-class Wakeup(RunOptions, Options, Progress):
+class Wakeup(RunOptions, Options, ProgressColumns):
     """A stored intention to post later. Each kind is a proxy of this table."""
 
     KIND: ClassVar[str]
@@ -84,13 +82,14 @@ class Wakeup(RunOptions, Options, Progress):
 
     rule_type = models.CharField(max_length=16)
     rule_spec = models.TextField()
+    rule_parts = models.JSONField(null=True, help_text="Set if the rule was said in words.")
+    starts_at = models.DateTimeField(null=True)
     runs_per_day = models.FloatField(default=0)
 
     created_by = models.ForeignKey(
         Principal, models.PROTECT, null=True, related_name="+", db_index=False
     )
     caused_by = OptionalIdField(null=True, help_text="The firing in whose execution it was set.")
-    replaced = models.JSONField(null=True, help_text="What an edit that awaits approval undoes to.")
     created_at = models.DateTimeField()
 
     objects: ClassVar[WakeupManager[Self]] = WakeupManager()
@@ -132,6 +131,16 @@ class Wakeup(RunOptions, Options, Progress):
                 name="ended_wakeup_is_not_polled",
                 condition=Q(status__in=ACTIVE) | Q(look_at__isnull=True),
             ),
+            models.CheckConstraint(
+                name="awaiting_wakeup_has_a_deadline",
+                condition=Q(status="awaiting_approval", approve_by__isnull=False)
+                | (~Q(status="awaiting_approval") & Q(approve_by=None, proposal__isnull=True)),
+            ),
+            models.CheckConstraint(
+                name="stopped_wakeup_says_why",
+                condition=~Q(status="paused", pause="")
+                & ~Q(status__in=["cancelled", "failed"], ending=""),
+            ),
             # A proxy model can't add constraints, so those of the kinds stand here.
             models.CheckConstraint(
                 name="wakeup_fits_its_kind",
@@ -144,6 +153,12 @@ class Wakeup(RunOptions, Options, Progress):
     def __str__(self) -> str:
         return self.id
 
+    @classmethod
+    def edited_columns(cls) -> list[str]:
+        """All but its id and its progress."""
+        others = {"id", "look_at", *Progress._fields}
+        return [field.name for field in cls._meta.concrete_fields if field.name not in others]
+
     @property
     def rule(self) -> Rule:
         try:
@@ -153,7 +168,7 @@ class Wakeup(RunOptions, Options, Progress):
 
     @property
     def zone(self) -> tzinfo:
-        """Even a row that can't fire must be shown."""
+        """Falls back to UTC, since a row with a broken zone must still be shown."""
         try:
             return find_zone(self.timezone)
         except Invalid:
@@ -167,6 +182,25 @@ class Wakeup(RunOptions, Options, Progress):
     def recurring(self) -> bool:
         return self.rule_type != Once.type
 
-    def set_rule(self, rule: Rule, due_at: datetime) -> None:
+    @property
+    def cron(self) -> str | None:
+        return self.rule_spec if self.rule_type == Cron.type else None
+
+    @property
+    def rrule(self) -> str | None:
+        return self.rule_spec if self.rule_type == Recurrence.type else None
+
+    @property
+    def every_seconds(self) -> int | None:
+        seconds = self.rule_spec.rpartition("/")[2]
+        return int(seconds) if self.rule_type == Interval.type and seconds.isdigit() else None
+
+    @property
+    def timetable(self) -> Timetable:
+        parts = self.rule_parts and Parts.from_json(self.rule_parts)
+        return Timetable(self.rule, self.starts_at, parts)
+
+    def set_timetable(self, timetable: Timetable) -> None:
+        rule, parts = timetable.rule, timetable.stated_parts
         self.rule_type, self.rule_spec, self.timezone = rule.type, rule.spec, str(rule.zone)
-        self.rule_at = self.due_at = due_at
+        self.rule_parts, self.starts_at = parts and parts.as_json(), timetable.starts_at

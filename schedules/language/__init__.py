@@ -1,6 +1,0 @@
-"""Plain words to a rule, a task and its options. It is right, or it refuses and says why."""
-
-from schedules.language.facts import NotUnderstood
-from schedules.language.reading import Reading, read_edit, read_request
-
-__all__ = ["NotUnderstood", "Reading", "read_edit", "read_request"]

@@ -1,0 +1,50 @@
+"""Round each scheduled run: its receipt, the silence marker, and the response hook."""
+
+import asyncio
+import logging
+
+from django.conf import settings
+from django.utils import timezone
+
+from schedules.hooks import ask_hook, response_event
+from schedules.receipts import write_receipt
+from schedules.silence import findings_in
+from wakeful.conversations.executions.hooks import RunHooks
+from wakeful.conversations.models import Execution
+from wakeful.runners.outcomes import Failed, Outcome, Reply
+from wakeful.runners.probes import Broken
+
+logger = logging.getLogger(__name__)
+
+
+class ScheduleRunHooks(RunHooks):
+    async def before(self, execution: Execution) -> None:
+        await _leave_receipt(execution)
+
+    async def after(self, execution: Execution, reply: Reply) -> Outcome:
+        text: str | None = _to_post(execution, reply.text)
+        if text and (hook := settings.WAKEFUL_HOOK_RESPONSE):
+            try:
+                text = await ask_hook(hook, response_event(execution), text)
+            except Broken as error:
+                # It may be there to keep secrets out, so the reply is not posted without it.
+                return Failed(f"The response hook failed: {error}", reply.usage)
+        result = "suppressed" if text is None else "reported"
+        if text is not None and not (text := _to_post(execution, text)):
+            result = "no_report"
+        await _leave_receipt(execution, result, text or "")
+        return Reply(text or "", reply.usage)
+
+
+def _to_post(execution: Execution, text: str) -> str:
+    return findings_in(text) if execution.silent else text.strip()
+
+
+async def _leave_receipt(
+    execution: Execution, result: str | None = None, text: str | None = None
+) -> None:
+    if execution.silent:
+        try:
+            await asyncio.to_thread(write_receipt, execution, timezone.now(), result, text)
+        except OSError as error:
+            logger.error("The receipt of %s could not be written: %s", execution, error)

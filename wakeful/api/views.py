@@ -1,0 +1,64 @@
+"""What every view does, whatever it serves."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from rest_framework import permissions, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from wakeful.api.inputs import printable
+from wakeful.api.outputs import Row
+from wakeful.api.pagination import PageInput
+from wakeful.errors import Forbidden, Invalid
+from wakeful.timing.words import listed
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+IGNORED_HEADER = "Wakeful-Ignored-Parameters"
+MOST_NAMED = 10
+
+
+def strict(handler: F) -> F:
+    """Refuse unknown query parameters. Every route has this but those of 0.1.0, which must go on
+    ignoring them.
+    """
+    handler.is_strict = True  # type: ignore[attr-defined]
+    return handler
+
+
+# No query parameter is dropped in silence: it is refused, or named in a header. This is no
+# docstring, since the schema would show it for each route that has none.
+class View(APIView):
+    paged_actions: tuple[str, ...] = ("list",)
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if not request.query_params:
+            return
+        known = self._known_parameters()
+        if not (unknown := [name for name in request.query_params if name not in known]):
+            return
+        if getattr(getattr(self, str(request.method).lower(), None), "is_strict", False):
+            hint = f"There is no such parameter. This route takes {listed(known or ['none'])}."
+            raise Invalid.from_fields({printable(name): [hint] for name in unknown[:MOST_NAMED]})
+        self.headers[IGNORED_HEADER] = ", ".join(quote(name[:80]) for name in unknown[:MOST_NAMED])
+
+    def _known_parameters(self) -> list[str]:
+        action, filters = getattr(self, "action", None), getattr(self, "filterset_class", None)
+        known = list(filters.base_filters) if filters and action == "list" else []
+        return known + (list(PageInput._declared_fields) if action in self.paged_actions else [])
+
+
+class ViewSet(View, viewsets.GenericViewSet[Row]):
+    def shown(self, row: Row, status: int = 200) -> Response:
+        return Response(self.get_serializer(row).data, status)
+
+
+class IsOperator(permissions.IsAuthenticated):
+    def has_permission(self, request: Request, view: APIView) -> bool:
+        if super().has_permission(request, view) and not request.user.is_staff:
+            raise Forbidden("Only an operator may do this.")
+        return super().has_permission(request, view)

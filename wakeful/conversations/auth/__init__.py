@@ -1,0 +1,1 @@
+"""Who is asking: keys, the tokens of runs, and where each reaches."""

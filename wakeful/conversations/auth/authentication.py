@@ -1,0 +1,37 @@
+from typing import cast
+
+from django.http import HttpRequest
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+
+from wakeful.accounts.models import Principal
+from wakeful.api.rates import count_request
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.auth.tokens import identify
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Principal, Caller] | None:
+        if not (bearer := bearer_in(request.headers.get("Authorization", ""))):
+            return None
+        # The sender of a late result is told that it is late, rather than that its token is bad.
+        is_result = getattr(request.parser_context["view"], "action", None) == "complete"
+        caller = identify(bearer, even_if_ended=is_result)
+        count_request(bearer)
+        return caller.principal, caller
+
+
+def bearer_in(header: str) -> str | None:
+    match header.split():
+        case [scheme, bearer] if scheme.lower() == "bearer":
+            return bearer
+    return None
+
+
+def caller_of(request: Request) -> Caller:
+    return cast(Caller, request.auth)
+
+
+def signed_in(request: HttpRequest) -> Caller:
+    """The person on a page or in the admin."""
+    return Caller(cast(Principal, request.user), in_console=True)

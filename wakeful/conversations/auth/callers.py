@@ -1,0 +1,126 @@
+"""Who is asking, and from where."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from wakeful.accounts.models import Agent, Principal
+from wakeful.conversations.models import Conversation, Execution, Member, Message
+from wakeful.conversations.models.conversation import ConversationQuerySet
+from wakeful.conversations.rosters import Roster, Seat
+from wakeful.errors import Forbidden, Invalid, NotFound
+
+
+@dataclass(frozen=True)
+class Caller:
+    principal: Principal
+    execution: Execution | None = None
+    """Set when an agent calls with the token of that execution."""
+    manages: bool = False
+    """Set in the admin and by --manager, where an operator reaches every conversation."""
+    in_console: bool = False
+    """The console shows a person's own conversations, even to an operator."""
+
+    @cached_property
+    def agent(self) -> Agent | None:
+        return Agent.objects.get(pk=self.principal.pk) if self.principal.is_agent else None
+
+    @property
+    def is_operator(self) -> bool:
+        return self.principal.is_operator
+
+    @cached_property
+    def working_in(self) -> Conversation | None:
+        """Where an agent is: its execution's conversation, else its home."""
+        if self.execution:
+            return Conversation.objects.get(pk=self.execution.conversation_id)
+        return Conversation.objects.get(home_of=self.agent) if self.agent else None
+
+    @property
+    def thread_id(self) -> str | None:
+        return self.execution.thread_id if self.execution else None
+
+    @property
+    def allowed_tools(self) -> list[str] | None:
+        """Set when the caller is a run that was narrowed to these."""
+        return self.execution.allowed_tools if self.execution else None
+
+    @cached_property
+    def acting_in(self) -> Execution | None:
+        """The execution that an agent is acting in. A lasting key doesn't say which, so take the
+        running one with the greatest chain depth.
+        """
+        if self.execution or not self.agent:
+            return self.execution
+        running = Execution.objects.running().filter(agent=self.agent)
+        return running.order_by("-depth", "-id").first()
+
+    @cached_property
+    def zone_name(self) -> str:
+        """In a run, the zone that the agent was told. Otherwise its own, or else the owner's."""
+        if self.execution:
+            return self.execution.timezone
+        if self.agent and not self.agent.timezone:
+            return Principal.objects.owner().zone_name
+        return self.principal.zone_name
+
+    def conversations(self) -> ConversationQuerySet:
+        """The open conversations that the caller is a member of. A run's token has one."""
+        if self.manages:
+            return Conversation.objects.open()
+        mine = Conversation.objects.open().filter(members=self.principal)
+        return mine.filter(pk=self.execution.conversation_id) if self.execution else mine
+
+    def known_agents(self) -> QuerySet[Agent]:
+        """An operator knows all. Others know those with whom they share a conversation."""
+        agents, here = Agent.objects.active(), self.conversations().order_by().values("pk")
+        shared = Member.objects.filter(conversation__in=here).values("principal")
+        return agents if self.is_operator else agents.filter(pk__in=shared)
+
+    def conversation_to_act_in(self, reference: str | None) -> Conversation:
+        """A person names one of theirs. An agent has only the one that it is working in."""
+        conversation = self.conversations().find(reference) if reference else self.working_in
+        if conversation is None:
+            raise Invalid("Say in which conversation, by its id or name.", "conversation")
+        if self.working_in and self.working_in != conversation:
+            raise Forbidden(
+                f"An agent may do this only where it is working: {self.working_in.id}. "
+                "Leave `conversation` out."
+            )
+        return conversation
+
+    def person_in(self, roster: Roster) -> Seat:
+        """Whom the caller speaks for. For an agent: the owner, else the person it is answering."""
+        candidates = [self.principal.pk]
+        if self.agent:
+            # It may be answering another agent: then it is the last person to have spoken.
+            said = Message.objects.filter(conversation=self.working_in, author__is_agent=False)
+            if self.execution:
+                said = said.filter(pk__lte=self.execution.message_id)
+            answering = said.order_by("-id").values_list("author", flat=True)[:1]
+            candidates = [Principal.objects.owner().pk, *answering, *roster.by_id]
+        for candidate in candidates:
+            if (seat := roster.by_id.get(candidate)) and not seat.is_agent:
+                return seat
+        raise NotFound("You are not a member of this conversation.")
+
+    def as_manager(self) -> "Caller":
+        if not self.is_operator:
+            raise Forbidden(f"{self.principal} is no operator, so it can't act as a manager.")
+        return replace(self, manages=True)
+
+    def must_be_a_person(self, to: str) -> None:
+        if self.principal.is_agent:
+            raise Forbidden(f"Only a person may {to}.")
+
+    def has(self, tool_group: str) -> bool:
+        """People need no grants."""
+        return self.agent is None or tool_group in self.agent.tool_groups
+
+    def must_have(self, tool_group: str) -> None:
+        if not self.has(tool_group):
+            raise Forbidden(
+                f"{self.agent} has not been given {tool_group}. An operator can run: "
+                f"wakeful agent update {self.agent} --add-builtin-tool {tool_group}"
+            )

@@ -1,0 +1,1 @@
+"""Messages: posting them, their mentions and commands, and the bounds on discussions."""

@@ -1,0 +1,85 @@
+"""The one way in which a message, and the work that it causes, gets into a conversation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+
+from wakeful.conversations.models import Discussion, Execution, Message
+from wakeful.conversations.queries import insert_posts, new_discussion, new_execution
+from wakeful.conversations.rosters import Seat
+from wakeful.conversations.signals import dispatchers, posted
+
+OWNER = 0
+"""Stands for the owner's id in `notify`, so that posting needs no query for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    message: Message
+    executions: Sequence[Execution] = ()
+    discussion_seconds: int | None = None
+    """Set if it counts as a person's message, which starts the discussion anew."""
+    notify: int | None = None
+    """The person whom `notifications` also sends it to; OWNER for the owner."""
+    for_members_only: bool = True
+    """False if it says nothing of the conversation, so that an outsider may be notified."""
+
+
+def wake(agents: Sequence[Seat], message: Message, **options: Any) -> list[Execution]:
+    team_members = sum(1 for agent in agents if agent.team and not agent.coordinates)
+    return [
+        new_execution(
+            agent_id=agent.id,
+            conversation_id=message.conversation_id,
+            wakeup_id=message.wakeup_id,
+            message_id=message.id,
+            triggered_by=message.origin if message.wakeup_id else Message.CHAT,
+            created_at=message.created_at,
+            team=agent.team,
+            coordinates=agent.coordinates,
+            waits_for=team_members if agent.coordinates else 0,
+            **{"thread_id": message.thread_id, **options},
+        )
+        for agent in agents
+    ]
+
+
+def notice(
+    conversation_id: str, thread_id: str | None, text: str, now: datetime, notify: int | None = None
+) -> Post:
+    """Something that Wakeful itself has to say. It wakes nobody."""
+    message = Message(
+        conversation_id=conversation_id,
+        thread_id=thread_id,
+        text=text,
+        origin=Message.NOTICE,
+        created_at=now,
+    )
+    return Post(message, notify=notify)
+
+
+@transaction.atomic(savepoint=False)
+def publish(posts: Sequence[Post]) -> None:
+    """The number of queries does not grow with the number of posts."""
+    executions = [execution for post in posts for execution in post.executions]
+    insert_posts([post.message for post in posts], executions, _discussions(posts))
+    if posts:
+        posted.send(Message, posts=posts)
+    if executions:
+        dispatchers.ring()
+
+
+def _discussions(posts: Sequence[Post]) -> list[Discussion]:
+    latest = {p.message.conversation_id: p for p in posts if p.discussion_seconds is not None}
+    return [
+        new_discussion(
+            conversation_id=conversation_id,
+            first_message_id=post.message.id,
+            ends_at=post.message.created_at + timedelta(seconds=post.discussion_seconds or 0),
+        )
+        # Sorted, or two pollers could each hold a row that the other waits for.
+        for conversation_id, post in sorted(latest.items())
+    ]

@@ -1,0 +1,102 @@
+"""Which executions start next, and who holds them while they run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from random import random
+
+from django.conf import settings
+from django.db import transaction
+
+from wakeful.accounts.models import Agent
+from wakeful.conversations.executions import queries
+from wakeful.conversations.models import Execution
+from wakeful.runners.outcomes import Lost, Outcome, timed_out
+
+Lane = tuple[str, str | None]
+"""A conversation and a thread. In each, an agent runs one execution at a time."""
+
+STARTED = ("status", "attempt", "deferred", "look_at", "started_at", "first_tried_at")
+
+
+def lease(limit: int, now: datetime) -> list[Execution]:
+    """Start up to `limit` executions: each agent's oldest, within its capacity."""
+    if limit <= 0 or not queries.anything_queued():
+        return []
+    with transaction.atomic():
+        # The lock on an agent is what makes its capacity hold across dispatchers.
+        agents = queries.lock_awaited_agents()
+        if not (ids := list(islice(_startable(agents.values(), now), limit))):
+            return []
+        locked = queries.lock_executions(ids)
+        started = [_started(each, now) for each in locked if each.status == Execution.Status.QUEUED]
+        queries.save(started, STARTED)
+        queries.attach_relations(started, agents)
+    return started
+
+
+def renew(attempts: Collection[Execution], now: datetime) -> None:
+    by_number = defaultdict(list)
+    for each in attempts:
+        by_number[each.attempt].append(each.pk)
+    for number, ids in by_number.items():
+        held = Execution.objects.running().filter(pk__in=ids, attempt=number, deferred=False)
+        held.update(look_at=_lease_end(now))
+
+
+def expired(now: datetime) -> list[tuple[Execution, Outcome]]:
+    """The attempts whose lease has run out, each with the outcome that this amounts to."""
+    rows = Execution.objects.running().filter(look_at__lte=now).order_by("look_at")
+    return [
+        (each, timed_out(each.time_limit) if each.deferred else Lost("Its worker was lost."))
+        for each in rows.select_related("agent", "message")[:100]
+    ]
+
+
+def next_look(now: datetime) -> datetime | None:
+    """When a lease next runs out, or a retry comes due."""
+    return next((look_at for (look_at,) in queries.next_look(now)), None)
+
+
+def _startable(agents: Collection[Agent], now: datetime) -> Iterator[str]:
+    running: Counter[int] = Counter()
+    busy: dict[int, set[Lane]] = defaultdict(set)
+    for agent_id, status, conversation, thread in queries.under_way(now):
+        running[agent_id] += status == Execution.Status.RUNNING
+        busy[agent_id].add((conversation, thread))
+    # Agents with the fewest running go first, ties at random, so that no backlog starves another.
+    for agent in sorted(agents, key=lambda each: (running[each.pk], random())):
+        free = max(0, agent.capacity - running[agent.pk])
+        yield from islice(_first_of_each_lane(agent.pk, busy[agent.pk], free), free)
+
+
+def _first_of_each_lane(agent: int, busy: set[Lane], wanted: int) -> Iterator[str]:
+    page = 10 if wanted <= 10 else 100
+    while True:
+        unthreaded = [conversation for conversation, thread in busy if thread is None]
+        threads = [thread for _, thread in busy if thread]
+        for id, conversation, thread in (
+            rows := queries.queue_of(agent, unthreaded, threads, limit=page)
+        ):
+            if (conversation, thread) not in busy:
+                busy.add((conversation, thread))
+                yield id
+        if len(rows) < page:
+            return
+
+
+def _started(execution: Execution, now: datetime) -> Execution:
+    changes = {
+        "status": Execution.Status.RUNNING,
+        "attempt": execution.attempt + 1,
+        "deferred": False,
+        "look_at": _lease_end(now),
+        "started_at": now,
+        "first_tried_at": execution.first_tried_at or now,
+    }
+    return queries.changed(execution, changes)
+
+
+def _lease_end(now: datetime) -> datetime:
+    return now + timedelta(seconds=settings.WAKEFUL_LEASE_SECONDS)

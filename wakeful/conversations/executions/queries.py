@@ -1,0 +1,119 @@
+"""The fast path of dispatching: the reads and writes that every execution makes."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from wakeful.accounts.models import Agent, Principal
+from wakeful.conversations.models import Execution, Message
+from wakeful.db import bulk
+from wakeful.db.compiled import compiled
+from wakeful.db.drafts import columns, load, redraft
+
+Rows = QuerySet[Any, Any]
+
+
+def changed(execution: Execution, changes: dict[str, Any]) -> Execution:
+    """A copy with these changes. Nothing is written."""
+    return redraft(execution, changes)
+
+
+def save(executions: Sequence[Execution], names: Sequence[str]) -> None:
+    bulk.update(Execution, [{n: vars(each)[n] for n in ("id", *names)} for each in executions])
+
+
+def lock_awaited_agents() -> dict[int, Agent]:
+    """The agents that have a queued execution, by id."""
+    return {agent.pk: agent for agent in load(Agent, _lock_awaited_agents())}
+
+
+def lock_executions(ids: list[str]) -> list[Execution]:
+    return load(Execution, _lock_executions(ids))
+
+
+def attach_relations(executions: list[Execution], agents: Mapping[int, Agent]) -> None:
+    """Load all that a run needs beforehand, since its coroutine may make no query."""
+    messages = {m.id: m for m in load(Message, _messages([e.message_id for e in executions]))}
+    wanted = {m.author_id for m in messages.values()} | {e.requester_id for e in executions}
+    people = {id: load(Principal, _principal(id))[0] for id in wanted if id}
+    for each in executions:
+        each.agent, each.message = agents[each.agent_id], messages[each.message_id]
+        each.requester = people.get(each.requester_id or 0)
+        each.message.author = people.get(each.message.author_id or 0)
+
+
+@compiled
+def attempts(ids: list[str], *, lock: bool) -> Rows:
+    rows = Execution.objects.filter(pk__in=ids).order_by("id")
+    rows = rows.select_for_update(no_key=True) if lock else rows
+    return rows.values_list("id", "attempt", "status", "last_attempt")
+
+
+@compiled
+def said_before(
+    conversation: str,
+    thread: str | None,
+    message: str,
+    *,
+    limit: int,
+    in_thread: bool,
+    with_replies: bool,
+) -> Rows:
+    """What came before the message in its thread, and the replies made while it waited."""
+    here = (Q(thread=thread) | Q(pk=thread)) if in_thread else Q(thread=None)
+    earlier = Q(pk__lt=message) | (Q(pk__gt=message, origin=Message.REPLY) if with_replies else Q())
+    messages = Message.objects.filter(here, earlier, conversation=conversation, silent=False)
+    return messages.order_by("-id").values_list("author__name", "text", "created_at")[:limit]
+
+
+@compiled
+def anything_queued() -> Rows:
+    return Execution.objects.queued().order_by("agent_id", "id").values_list("id")[:1]
+
+
+@compiled
+def _lock_awaited_agents() -> Rows:
+    # Not Exists(), for which PostgreSQL would read through the whole queue.
+    oldest = Execution.objects.queued().filter(agent=OuterRef("pk")).order_by("id").values("id")
+    awaited = Agent.objects.alias(oldest=Subquery(oldest[:1])).filter(oldest__isnull=False)
+    return awaited.select_for_update(no_key=True).order_by("pk").values_list(*columns(Agent))
+
+
+@compiled
+def under_way(now: datetime) -> Rows:
+    under_way = Execution.objects.under_way(now).order_by("look_at")
+    return under_way.values_list("agent", "status", "conversation", "thread_id")
+
+
+@compiled
+def next_look(now: datetime) -> Rows:
+    return Execution.objects.under_way(now).order_by("look_at").values_list("look_at")[:1]
+
+
+@compiled
+def queue_of(
+    agent: int, busy_conversations: list[str], busy_threads: list[str], *, limit: int
+) -> Rows:
+    in_busy_lane = Q(conversation__in=busy_conversations, thread_id=None) | Q(
+        thread_id__in=busy_threads
+    )
+    queued = Execution.objects.queued().filter(agent=agent).exclude(in_busy_lane)
+    return queued.order_by("id").values_list("id", "conversation", "thread_id")[:limit]
+
+
+@compiled
+def _lock_executions(ids: list[str]) -> Rows:
+    locked = Execution.objects.filter(pk__in=ids).select_for_update(no_key=True)
+    return locked.order_by("id").values_list(*columns(Execution))
+
+
+@compiled
+def _messages(ids: list[str]) -> Rows:
+    return Message.objects.filter(pk__in=ids).order_by().values_list(*columns(Message))
+
+
+@compiled
+def _principal(id: int) -> Rows:
+    return Principal.objects.filter(pk=id).order_by().values_list(*columns(Principal))

@@ -1,0 +1,75 @@
+"""Where a time that repeats begins and ends."""
+
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+from wakeful.errors import Invalid
+from wakeful.language.dates import add, bounds_of
+from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting
+from wakeful.language.once import instant_from
+from wakeful.language.times import DAY, at, since_midnight
+from wakeful.timing.clock_changes import wall_of
+from wakeful.timing.timetable import TICK
+
+JUST_PASSED = 300
+"""Days. An end so far off is more likely a slip than next year's."""
+
+
+def with_period_as_bounds(facts: Facts) -> Facts:
+    """As in "every hour tomorrow", "every day next week" and "every Monday in May 2027"."""
+    facts = dict(facts)
+    span: Facts = {s: facts.pop(s) for s in ("date", "period", "year") if s in facts}
+    if "year" in span:
+        span |= {s: facts.pop(s) for s in ("months", "monthdays") if s in facts}
+    return {"start": span, "end": span | {"to_its_end": True}} | facts if span else facts
+
+
+def with_bounds(facts: Facts, is_frequent: bool) -> Facts:
+    """Move what was said into the slots where it counts."""
+    facts = with_period_as_bounds(facts)
+    if is_frequent and "start" in facts and "clocks" in facts and "clocks" not in facts["start"]:
+        facts["start"] = facts["start"] | {"clocks": facts.pop("clocks")}
+    for bound in ("start", "end"):
+        # In "every day starting Monday at 8", 8 is the time of every day.
+        if not is_frequent and CLOCK_SLOTS.isdisjoint(facts) and "cron" not in facts:
+            facts |= {s: v for s, v in facts.get(bound, {}).items() if s in CLOCK_SLOTS}
+        if "clocks" in facts and "parts" in facts.get(bound, {}):  # "At 8pm, starting tonight."
+            facts[bound] = {s: v for s, v in facts[bound].items() if s != "parts"}
+    return facts
+
+
+def start_of(facts: Facts, setting: Setting) -> datetime:
+    """Its first time is after this."""
+    if not (start := facts.get("start")):
+        return setting.now
+    if "delay" in start and not start["delay"].seconds and "clocks" in facts:
+        first = at(add(setting.today, start["delay"]), timedelta(), setting)
+    elif start.keys() & {"delay", *CLOCK_SLOTS}:
+        first = instant_from(start, setting)
+    else:
+        first = at(bounds_of(start, setting.today)[0], timedelta(), setting)
+    return max(first - TICK, setting.now)
+
+
+def end_of(facts: Facts, start: datetime, setting: Setting) -> datetime | None:
+    """Its last time is this, or before. A day that is named is included."""
+    if span := facts.get("lasting"):
+        wall = wall_of(start, setting.zone)
+        same_time = at(add(wall.date(), span), since_midnight(wall.time()), setting)
+        return same_time + timedelta(seconds=span.seconds)
+    if not (end := facts.get("end")):
+        return None
+    if end.keys() & {"delay", *CLOCK_SLOTS}:
+        is_only_a_time = end.keys() <= CLOCK_SLOTS
+        return instant_from(end, replace(setting, now=start) if is_only_a_time else setting)
+    first, last = bounds_of(end, _counted_from(end, start, setting))
+    if "year" not in end and "months" in end and (first - setting.today).days > JUST_PASSED:
+        raise Invalid(f"{first.day} {first:%B} has just passed. If you mean {first.year}, add it.")
+    is_whole = first == last or "to_its_end" in end
+    return at(last + DAY if is_whole else first, timedelta(), setting) - timedelta(seconds=1)
+
+
+def _counted_from(end: Facts, start: datetime, setting: Setting) -> date:
+    """In "starting Monday until Friday", it is the Friday after that Monday."""
+    follows_start = end.keys() in ({"weekdays"}, {"monthdays"})
+    return (start + TICK).astimezone(setting.zone).date() if follows_start else setting.today

@@ -1,0 +1,96 @@
+"""What phrases say. Each fills a few slots, and a request is the sum of its phrases.
+
+delay      Span from now                     every      (count, unit)
+date       Shifted                           repeats    True: "every Monday", "Mondays"
+period     today -> (first, last)            daily      True: "every day"
+weekdays   numbers, Monday being 0           times_per  (count, unit): "twice a day"
+monthdays  numbers                           window     (Clock or None, Clock or None)
+nth        (positions, weekdays) in a month  minutes    past the hour
+months     numbers                           start      the facts of a first time
+year       a number                          end        the facts of a last time
+clocks     Clocks                            lasting    Span: "for two weeks"
+parts      of the day, by name               count      "5 times"
+zone       a name                            but        the facts of exceptions
+cron, iso  text                              vague      why it is no time; `past` likewise
+
+`ambiguous` says why a phrase has two readings, and `note` what it assumed. `skip`, `rolls`,
+`same_time` and `office` refine other slots. Only edits have `says_every`, `all_day` and
+`no_exceptions`.
+"""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, tzinfo
+from typing import Any
+
+from wakeful.errors import Invalid
+
+Facts = dict[str, Any]
+
+DAY_SLOTS = {"date", "period", "weekdays", "monthdays", "nth", "months", "year"}
+CLOCK_SLOTS = {"clocks", "parts"}
+REPEAT_SLOTS = {"every", "repeats", "daily", "times_per", "cron"}
+BOUND_SLOTS = {"start", "end", "lasting", "count", "but", "window", "minutes"}
+"""These mean something only to a time that repeats."""
+
+WITHIN_DAY = {"second": 1, "minute": 60, "hour": 3600}
+
+
+class NotUnderstood(Invalid):
+    """The words are beyond the grammar, rather than wrong. A model may do better."""
+
+
+@dataclass
+class Setting:
+    """Where and when a request is read, and what had to be assumed."""
+
+    now: datetime
+    zone: tzinfo
+    usual_times: tuple[time, ...] = ()
+    """In an edit, the times of day that it has had."""
+    anchor: date | None = None
+    """In an edit that keeps the interval, the day from which that has been counted."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def today(self) -> date:
+        return self.now.astimezone(self.zone).date()
+
+
+def repeats(facts: Facts) -> bool:
+    return not REPEAT_SLOTS.isdisjoint(facts)
+
+
+def step_of(facts: Facts) -> int | None:
+    """Seconds, if it repeats within the day."""
+    count, unit = facts.get("every", (0, ""))
+    return round(count * WITHIN_DAY[unit]) if unit in WITHIN_DAY else None
+
+
+def together(*several: Facts | None) -> Facts | None:
+    """None if two of them fill one slot differently. Exceptions add up."""
+    total: Facts = {}
+    for facts in several:
+        for slot, value in (facts or {}).items():
+            if slot == "but":
+                total[slot] = (*total.get(slot, ()), *value)
+            elif total.setdefault(slot, value) != value and slot != "note":
+                return None
+    return total
+
+
+def fit(one: Facts, other: Facts) -> bool:
+    """Whether both can be about the same time."""
+    if (total := together(one, other)) is None:
+        return False
+    slots = total.keys() - {"zone", "note"}
+    if slots & {"cron", "iso"}:
+        return len(slots - {"start", "end", "lasting", "count"}) == 1
+    if "delay" in total:
+        return slots <= {"delay"} | (
+            set() if total["delay"].seconds else {*CLOCK_SLOTS, "weekdays"}
+        )
+    if step_of(total) is not None:
+        return True
+    if repeats(total):
+        return "date" not in total and not ("daily" in total and "every" in total)
+    return "date" not in total or slots.isdisjoint({"period", "nth"})

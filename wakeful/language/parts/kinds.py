@@ -1,0 +1,24 @@
+"""Whole phrases, by how surely they are about the time."""
+
+from enum import Enum, auto
+
+from wakeful.language.grammar import Part
+
+
+class Kind(Enum):
+    OPTION = auto()
+    """No time, but a way of running: "quietly"."""
+    FIRM = auto()
+    """Hardly anything else: "tomorrow", "at 5pm"."""
+    BARE = auto()
+    """May also describe a noun: "Friday", "3pm"."""
+    NUMBER = auto()
+    """May count or rank something: "at 5", "on the 3rd"."""
+    ADJECTIVE = auto()
+    """Describes any noun that follows: "weekly"."""
+    TRAILER = auto()
+    """Only beside another phrase: "morning", "ET"."""
+
+
+KINDS = {kind: Part(kind.name.lower() + " phrase") for kind in Kind}
+option, firm, bare, number, adjective, trailer = KINDS.values()

@@ -1,0 +1,103 @@
+"""Lengths of time, and times counted from now."""
+
+from dataclasses import astuple, dataclass
+from itertools import pairwise
+
+from wakeful.language.facts import Facts
+from wakeful.language.grammar import ListOf, Part
+from wakeful.language.parts.kinds import firm
+
+UNITS = {
+    "second|seconds|sec|secs|s": "second",
+    "minute|minutes|min|mins|m|mn": "minute",
+    "hour|hours|hr|hrs|h": "hour",
+    "(business|working|work day|days | workday|workdays|weekday|weekdays)": "workday",
+    "day|days|d": "day",
+    "week|weeks|wk|wks|w": "week",
+    "fortnight|fortnights": "fortnight",
+    "month|months|mo|mos|mth|mths": "month",
+    "quarter|quarters": "quarter",
+    "year|years|yr|yrs|y": "year",
+}
+
+
+@dataclass(frozen=True)
+class Span:
+    """Months and days follow the calendar and keep the clock time. Seconds are elapsed time."""
+
+    months: float = 0
+    days: float = 0
+    workdays: float = 0
+    seconds: float = 0
+
+    def __add__(self, other: "Span") -> "Span":
+        return Span(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def __mul__(self, times: float) -> "Span":
+        days, part = divmod(self.days * times, 1)
+        seconds = self.seconds * times + part * 86_400
+        return Span(self.months * times, days, self.workdays * times, seconds)
+
+    @property
+    def rough_seconds(self) -> float:
+        return (self.months * 30 + self.days + self.workdays) * 86_400 + self.seconds
+
+
+@dataclass(frozen=True)
+class Shifted:
+    """A day that is counted from another, or from today."""
+
+    by: Span
+    origin: Facts | None = None
+    weekday: int | None = None
+    """Go on in the same direction until it is this one."""
+
+
+LENGTHS = {
+    "second": Span(seconds=1),
+    "minute": Span(seconds=60),
+    "hour": Span(seconds=3600),
+    "workday": Span(workdays=1),
+    "day": Span(days=1),
+    "week": Span(days=7),
+    "fortnight": Span(days=14),
+    "month": Span(months=1),
+    "quarter": Span(months=3),
+    "year": Span(months=12),
+}
+
+
+def _sum(pieces: tuple[Span, ...]) -> Span | None:
+    """Each is smaller than the last, or it belongs to something else."""
+    is_falling = all(a.rough_seconds > b.rough_seconds for a, b in pairwise(pieces))
+    return sum(pieces, Span()) if is_falling else None
+
+
+unit = Part("unit")
+unit.means(UNITS)
+
+piece = Part("piece")
+piece.reads("<amount> [-] <unit> and a half", lambda n, unit: LENGTHS[unit] * (n + 0.5))
+piece.reads("<amount> [-] <unit> and a quarter", lambda n, unit: LENGTHS[unit] * (n + 0.25))
+piece.reads("<amount> [-] <unit>", lambda n, unit: LENGTHS[unit] * n)
+ListOf("pieces", piece, "[,] [and]")
+
+span = Part("span")
+span.reads("<pieces>", _sum)
+span.reads("<count> h|hr <count>", lambda h, m: Span(seconds=h * 3600 + m * 60) if m < 60 else None)
+span.reads(
+    "<amount> hour|hours|hr|hrs and <count>",
+    lambda h, m: Span(seconds=h * 3600 + m * 60) if m in range(5, 60, 5) else None,
+)
+
+roughly = "[about|around|roughly|approximately|approx|exactly|like|just|~]"
+delay = Part("delay")
+delay.reads(f"in|after {roughly} [another] <span> [time | ' time | from now]")
+delay.reads(f"in {roughly} a|an|one hour's time", lambda: LENGTHS["hour"])
+delay.reads("in a|one day's time", lambda: LENGTHS["day"])
+delay.reads("in a|one week's time", lambda: LENGTHS["week"])
+delay.reads("in a|one month's time", lambda: LENGTHS["month"])
+delay.reads(f"{roughly} <span> (from now | later | hence | from this moment)")
+delay.reads("wait [for] <span> [,] [and] [then]")
+
+firm.reads("<delay>", lambda span: {"delay": span})

@@ -1,0 +1,114 @@
+"""From what was said about the time of day to minutes after midnight."""
+
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+
+from wakeful.errors import Invalid
+from wakeful.language.facts import Facts, Setting
+from wakeful.language.parts.clocks import Clock
+from wakeful.timing.clock_changes import instant_of, wall_of
+from wakeful.timing.instants import DEFAULT_HOUR
+
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+USUAL_HOURS = {"morning": 9, "afternoon": 15, "evening": 18, "night": 21}
+HOURS_OF = {
+    "morning": range(13),
+    "afternoon": range(12, 20),
+    "evening": range(16, 25),
+    "night": range(18, 30),
+}
+"""A night runs on into the next day."""
+
+
+def times_of(facts: Facts, setting: Setting) -> list[timedelta]:
+    """Each as the time since the start of its day, which the small hours of a night exceed."""
+    clocks, parts = facts.get("clocks", ()), facts.get("parts", ())
+    if len(parts) > 1 and clocks and len(clocks) != len(parts):
+        raise Invalid("Give each time by itself, as in 'at 8am and 6pm'.")
+    if clocks:
+        _check_shared_half(clocks)
+        of = parts if len(parts) > 1 else (parts or ("",)) * len(clocks)
+        return sorted(
+            {time_of(clock, setting, part) for clock, part in zip(clocks, of, strict=True)}
+        )
+    for part in parts:
+        setting.notes.append(f"The {part} was taken as {USUAL_HOURS[part]:02}:00.")
+    if parts:
+        return sorted(USUAL_HOURS[part] * HOUR for part in parts)
+    if "same_time" in facts:
+        return [since_midnight(wall_of(setting.now, setting.zone).time())]
+    if setting.usual_times:
+        return [since_midnight(each) for each in setting.usual_times]
+    setting.notes.append(f"No time of day was given, so it is {DEFAULT_HOUR:02}:00.")
+    return [DEFAULT_HOUR * HOUR]
+
+
+def time_of(clock: Clock, setting: Setting, part: str = "") -> timedelta:
+    said = f"{clock.hour}:{clock.minute:02}{clock.half if clock.half in ('am', 'pm') else ''}"
+    is_wrong_half = (clock.half == "am" and clock.hour > 12) or (clock.half, clock.hour) == (
+        "pm",
+        0,
+    )
+    if (
+        max(clock.minute, clock.second) > 59
+        or clock.hour * 60 + clock.minute > 1440
+        or is_wrong_half
+    ):
+        raise Invalid(f"{said} is not a time of day. Write it like 9:30am or 21:30.")
+    part = clock.half if clock.half in HOURS_OF else part
+    hours = _hours(clock)
+    if part:
+        hours = [h + days for h in hours for days in (0, 24) if h + days in HOURS_OF[part]]
+        if not hours:
+            raise Invalid(f"{said} is not in the {part}. Keep one of the two.")
+    elif len(hours) > 1:
+        hours = [clock.hour + 12 if clock.hour <= 6 else clock.hour]
+        if clock.hour != 12:
+            half = "pm" if hours[0] > 12 else "am"
+            setting.notes.append(f"{said} was taken as {half}, {hours[0]:02}:{clock.minute:02}.")
+    return timedelta(hours=hours[0], minutes=clock.minute + clock.shift, seconds=clock.second)
+
+
+def window_of(
+    edges: tuple[Clock | None, Clock | None], setting: Setting
+) -> tuple[timedelta, timedelta]:
+    """The end is the first reading after the start, and may be in the next day."""
+    first, last = edges
+    if (
+        first
+        and last
+        and not first.half
+        and last.half in ("am", "pm")
+        and first.hour % 12 < last.hour % 12
+    ):
+        first = replace(first, half=last.half)
+    start = time_of(first, setting) % DAY if first else timedelta()
+    if last is None:
+        return start, DAY - timedelta(minutes=1)
+    halves = [last.half] if last.half else ["am", "pm"]
+    ends = [time_of(replace(last, half=half), setting) for half in halves]
+    return start, start + min((end - start) % DAY or DAY for end in ends)
+
+
+def at(day: date, since: timedelta, setting: Setting) -> datetime:
+    return instant_of(datetime.combine(day, time()) + since, setting.zone)
+
+
+def since_midnight(moment: time) -> timedelta:
+    return datetime.combine(date.min, moment) - datetime.min
+
+
+def _hours(clock: Clock) -> list[int]:
+    """Those of the 24 that it could be."""
+    if clock.half in ("24", "midnight") or clock.hour > 12 or clock.hour == 0:
+        return [clock.hour]
+    morning = clock.hour % 12
+    return {"am": [morning], "pm": [morning + 12]}.get(clock.half, [morning, morning + 12])
+
+
+def _check_shared_half(clocks: tuple[Clock, ...]) -> None:
+    last = clocks[-1]
+    for clock in clocks[:-1]:
+        is_unlike = last.half == ("am" if clock.hour <= 6 else "pm")
+        if not clock.half and is_unlike and clock.hour < last.hour < 12:
+            raise Invalid(f"{clock.hour} could be am or pm. Write it after each of the times.")

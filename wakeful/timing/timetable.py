@@ -1,0 +1,82 @@
+"""A rule together with what its text can't hold: its start, and the parts that it was made from."""
+
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta, tzinfo
+from typing import Any, Self
+
+from wakeful.timing import load_rule
+from wakeful.timing.clock_changes import instant_of, wall_of
+from wakeful.timing.decompose import parts_of
+from wakeful.timing.instants import rfc3339
+from wakeful.timing.parts import Parts
+from wakeful.timing.recurrence import Recurrence
+from wakeful.timing.rules import Interval, Rule
+from wakeful.timing.words import wall_in_words
+
+TICK = timedelta.resolution
+
+
+@dataclass(frozen=True)
+class Timetable:
+    rule: Rule
+    starts_at: datetime | None = None
+    """Nothing is due before this."""
+    stated_parts: Parts | None = None
+    """Set if it was said in words. "Every 3 hours until 5pm" has a window that its times hide."""
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        start, parts = stored["starts_at"], stored["parts"]
+        rule = load_rule(stored["type"], stored["spec"], stored["zone"])
+        return cls(rule, start and datetime.fromisoformat(start), parts and Parts.from_json(parts))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "type": self.rule.type,
+            "spec": self.rule.spec,
+            "zone": str(self.rule.zone),
+            "starts_at": self.starts_at and rfc3339(self.starts_at),
+            "parts": self.stated_parts and self.stated_parts.as_json(),
+        }
+
+    @property
+    def parts(self) -> Parts:
+        return self.stated_parts or parts_of(self.rule)
+
+    def describe(self) -> str:
+        words = self.rule.describe()
+        if not self.starts_at or isinstance(self.rule, Interval):  # An interval tells its start.
+            return words
+        start = wall_in_words(wall_of(self.starts_at, self.rule.zone))
+        return f"{words}, starting {start.removesuffix(', 00:00')}"
+
+    def begins_after(self, now: datetime) -> datetime:
+        """Its next time is the first after this."""
+        return max(now, self.starts_at - TICK) if self.starts_at else now
+
+    def anchor(self) -> date | None:
+        """The day from which an interval of days, weeks or months is counted."""
+        if isinstance(self.rule, Recurrence):
+            return self.rule.patterns[0].start.date()
+        if isinstance(self.rule, Interval):
+            return wall_of(self.rule.first, self.rule.zone).date()
+        return None
+
+    def in_zone(self, zone: tzinfo) -> Self:
+        """A calendar rule keeps its local times and start. The others keep their instants."""
+        rule, start = load_rule(self.rule.type, self.rule.spec, str(zone)), self.starts_at
+        if start and not isinstance(rule, Interval):
+            start = instant_of(wall_of(start, self.rule.zone), zone)
+        return replace(self, rule=rule, starts_at=start)
+
+    def every(self, step: timedelta, now: datetime) -> Self:
+        """A true interval in place of its rule. One that was an interval keeps its phase."""
+        rule, after = self.rule, self.begins_after(now)
+        if isinstance(rule, Interval) and rule.every == step:
+            return self
+        first = now + step
+        if after > now:
+            first = rule.next_after(after) or after + TICK
+        elif isinstance(rule, Interval):
+            first = (rule.next_after(now) or now) - rule.every + step
+        return replace(self, rule=Interval(rule.zone, first, step), stated_parts=None)

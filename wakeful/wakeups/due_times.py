@@ -1,0 +1,184 @@
+"""Which due time is next, and the firings that account for due times. All of it is pure."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from wakeful.conversations.rosters import Roster, Seat
+from wakeful.timing import Backlog
+from wakeful.timing.rules import MOST_COUNTED
+from wakeful.timing.words import counted
+from wakeful.wakeups.models import BrokenRule, Cause, Firing, Wakeup
+from wakeful.wakeups.queries import new_firing
+
+Outcome = Firing.Outcome
+
+ON_TIME_SECONDS = 5
+"""A firing up to this late counts as on time, so that a busy moment drops nothing."""
+
+Account = tuple[str, date]
+"""What is spent by one wake-up or one agent on one day."""
+
+
+@dataclass(frozen=True, slots=True)
+class BatchContext:
+    """What the guards need to know, loaded once for a whole batch."""
+
+    rosters: dict[str, Roster]
+    unanswered: set[str]
+    """The wake-ups whose last message has an unfinished run."""
+    queued: dict[str, int]
+    """For those, how many of their messages wait for an agent."""
+    spent: dict[Account, float]
+
+
+class DueTime(NamedTuple):
+    """One due time of one wake-up, with all that is known about it."""
+
+    wakeup: Wakeup
+    cause: Cause
+    backlog: Backlog
+    responders: list[Seat]
+    context: BatchContext
+    now: datetime
+
+    @property
+    def roster(self) -> Roster:
+        return self.context.rosters[self.wakeup.conversation_id]
+
+    @property
+    def due_at(self) -> datetime:
+        return self.backlog.latest
+
+    @property
+    def is_a_repeat(self) -> bool:
+        """Another time will come, so this one can be skipped rather than held."""
+        return self.cause == Cause.NAG or (self.cause == Cause.RULE and self.wakeup.recurring)
+
+    @property
+    def was_asked_for(self) -> bool:
+        """Someone chose this very time, by a verb."""
+        is_postponed = self.due_at == self.wakeup.postponed_to
+        return is_postponed or self.cause not in (Cause.RULE, Cause.NAG)
+
+
+def next_due(wakeup: Wakeup, now: datetime) -> tuple[Cause, datetime]:
+    """A manual run goes first. A nag gives way once the rule's next time is due."""
+    if wakeup.run_at:
+        return Cause.MANUAL, wakeup.run_at
+    rule_at, extra_at = wakeup.postponed_to or wakeup.rule_at, wakeup.extra_at
+    gives_way = rule_at and wakeup.extra_cause == Cause.NAG and rule_at <= now
+    if extra_at and not gives_way and extra_at <= max(now, rule_at or extra_at):
+        return Cause(wakeup.extra_cause), extra_at
+    return Cause.RULE, rule_at or wakeup.due_at
+
+
+def rule_backlog(wakeup: Wakeup, first: datetime, through: datetime) -> Backlog:
+    """The rule's times from `first` to `through`, as far as the wake-up's end allows."""
+    backlog = wakeup.rule.backlog(first, min(through, wakeup.until or through))
+    is_over = backlog.next and wakeup.until and backlog.next > wakeup.until
+    return backlog._replace(next=None) if is_over else backlog
+
+
+def firings_of(due: DueTime, outcome: str, reason: str, **details: Any) -> list[Firing]:
+    """A firing for the latest due time, and one that counts the overdue times before it."""
+    wakeup, now, earlier = due.wakeup, due.now, due.backlog.earlier
+    own = firing(wakeup, due.cause, due.due_at, outcome, reason, now, **details)
+    if due.cause != Cause.RULE or not (earlier or wakeup.postponed_to):
+        return [own]
+    reason = f"{due_times(earlier)} passed before it could fire; the latest one stands for them."
+    missed = [_counting(wakeup, Outcome.MISSED, reason, earlier, now)] if earlier else []
+    return [*displaced(wakeup, now), *missed, own]
+
+
+def all_missed(due: DueTime, reason: str) -> list[Firing]:
+    missed = _counting(due.wakeup, Outcome.MISSED, reason, due.backlog.earlier + 1, due.now)
+    return [*displaced(due.wakeup, due.now), missed]
+
+
+def displaced(wakeup: Wakeup, now: datetime) -> list[Firing]:
+    """The rule's times that a postponement passed over, apart from the one that it moved."""
+    if not (wakeup.rule_at and wakeup.postponed_to):
+        return []
+    count = rule_backlog(wakeup, wakeup.rule_at, wakeup.postponed_to).earlier
+    reason = f"{due_times(count)} passed while it was postponed."
+    skipped = firing(wakeup, Cause.RULE, wakeup.rule_at, Outcome.SKIPPED, reason, now, count=count)
+    return [skipped] if count else []
+
+
+def overdue_times(
+    wakeup: Wakeup, through: datetime, when: str, now: datetime, outcome: str = Outcome.SKIPPED
+) -> tuple[list[Firing], datetime | None]:
+    """One firing for all the rule's times up to `through`, and the rule's time after them.
+
+    `when` completes "3 due times passed …".
+    """
+    first = wakeup.rule_at
+    is_moved_on = not wakeup.recurring and (wakeup.postponed_to or through) > through
+    if first is None or first > through or is_moved_on:
+        return [], first
+    try:
+        _, earlier, following = rule_backlog(wakeup, first, through)
+    except BrokenRule:
+        earlier, following = 0, None
+    reason = f"{due_times(earlier + 1)} passed {when}"
+    return [firing(wakeup, Cause.RULE, first, outcome, reason, now, count=earlier + 1)], following
+
+
+def skipped_next(
+    wakeup: Wakeup, reason: str, now: datetime
+) -> tuple[list[Firing], datetime | None]:
+    """Firings for the rule's next posting and the times before it, and the rule's time after."""
+    first = wakeup.postponed_to or wakeup.rule_at or now
+    posts_at = wakeup.postponed_to or next(wakeup.shape.times(wakeup.rule, first), first)
+    latest, earlier, following = rule_backlog(wakeup, first, max(now, posts_at))
+    before = [_counting(wakeup, Outcome.SKIPPED, reason, earlier, now)] if earlier else []
+    own = firing(wakeup, Cause.RULE, latest, Outcome.SKIPPED, reason, now)
+    return [*displaced(wakeup, now), *before, own], following
+
+
+def overdue_extra(
+    wakeup: Wakeup, when: str, now: datetime, outcome: str = Outcome.SKIPPED
+) -> list[Firing]:
+    """A firing for its snooze or nag, if that is due."""
+    if not wakeup.extra_at or wakeup.extra_at > now:
+        return []
+    return [firing(wakeup, wakeup.extra_cause, wakeup.extra_at, outcome, f"It passed {when}", now)]
+
+
+def waiting_run(
+    wakeup: Wakeup, when: str, now: datetime, outcome: str = Outcome.SKIPPED
+) -> list[Firing]:
+    """A firing for a manual run that still waits for its gates."""
+    if not wakeup.run_at:
+        return []
+    return [firing(wakeup, Cause.MANUAL, wakeup.run_at, outcome, f"It was not posted {when}", now)]
+
+
+def firing(
+    wakeup: Wakeup,
+    cause: str,
+    at: datetime,
+    outcome: str,
+    reason: str,
+    now: datetime,
+    **details: Any,
+) -> Firing:
+    return new_firing(
+        wakeup_id=wakeup.id,
+        cause=cause,
+        due_at=at,
+        outcome=outcome,
+        reason=reason,
+        fired_at=now,
+        **details,
+    )
+
+
+def due_times(count: int) -> str:
+    return counted(count, "due time") + (" or more" if count >= MOST_COUNTED else "")
+
+
+def _counting(wakeup: Wakeup, outcome: str, reason: str, count: int, now: datetime) -> Firing:
+    first = wakeup.postponed_to or wakeup.rule_at or wakeup.due_at
+    return firing(wakeup, Cause.RULE, first, outcome, reason, now, count=count)

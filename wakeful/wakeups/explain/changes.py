@@ -1,0 +1,53 @@
+"""What an edit changes: each field with its old and its new value, and those in sentences."""
+
+from datetime import datetime
+from typing import Any
+
+from wakeful.errors import quote
+from wakeful.timing import rfc3339
+from wakeful.timing.words import in_words, listed
+from wakeful.wakeups.models import Changed, Wakeup
+from wakeful.wakeups.options import OPTIONS
+from wakeful.wakeups.policy import policy_of
+
+RULE_FIELDS = ("cron", "rrule", "every_seconds")
+TEXT_SHOWN = 200
+
+
+def changes_between(old: Wakeup, new: Wakeup) -> Changed:
+    before, after = _fields_of(old), _fields_of(new)
+    changed = {n: {"from": before[n], "to": after[n]} for n in before if before[n] != after[n]}
+    was, now = old.timetable.in_zone(new.zone), new.timetable
+    if old.recurring and (was.rule.spec, was.starts_at) != (now.rule.spec, now.starts_at):
+        changed["description"] = {"from": old.timetable.describe(), "to": now.describe()}
+    return changed
+
+
+def changes_in_words(changed: Changed, wakeup: Wakeup) -> list[str]:
+    """A sentence for each field. A rule is told by its description alone."""
+    return [
+        f"{name}: from {_shown(name, its['from'], wakeup)} to {_shown(name, its['to'], wakeup)}."
+        for name, its in changed.items()
+        if name not in RULE_FIELDS or "description" not in changed
+    ]
+
+
+def _fields_of(wakeup: Wakeup) -> dict[str, Any]:
+    time = wakeup.postponed_to or wakeup.rule_at or wakeup.due_at
+    return {
+        policy_of(wakeup).text_field: wakeup.text,
+        "mentions": wakeup.mentions,
+        "fire_at": None if wakeup.recurring else rfc3339(time),
+        **{name: getattr(wakeup, name) for name in (*RULE_FIELDS, "timezone")},
+        **{option.name: option.get(wakeup) for option in OPTIONS},
+    }
+
+
+def _shown(name: str, value: Any, wakeup: Wakeup) -> str:
+    if value is None or value in ("", []):
+        return "none"
+    if name in ("fire_at", "until", "paused_until"):
+        return in_words(datetime.fromisoformat(value), wakeup.zone)
+    if isinstance(value, str):
+        return quote(value, TEXT_SHOWN)
+    return listed(value) if isinstance(value, list) else str(value).lower()

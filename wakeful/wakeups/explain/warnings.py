@@ -1,0 +1,181 @@
+"""What someone should know about a wake-up: its coming times, and why it might not fire."""
+
+from collections.abc import Iterator
+from copy import copy
+from datetime import datetime, timedelta
+from itertools import chain, islice
+
+from wakeful.accounts.models import Agent
+from wakeful.conversations.chat.mentions import names_in
+from wakeful.conversations.rosters import Roster
+from wakeful.timing import Once
+from wakeful.timing.words import counted, in_words, listed, wall_in_words
+from wakeful.wakeups import transitions
+from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.costs import budget_notes
+from wakeful.wakeups.models import ACTIVE, HELD_WHILE, BrokenRule, Ending, Hold, Status, Wakeup
+from wakeful.wakeups.policy import policy_of
+
+TIMES_SHOWN = 5
+NO_CLUSTER = (
+    "No cluster is running, so it will not fire until one is. "
+    "Start `wakeful serve` or `wakeful worker`."
+)
+
+
+def description_of(wakeup: Wakeup) -> str:
+    """Its rule in words, with what is cut from it."""
+    try:
+        parts = [wakeup.rule.describe() if wakeup.runs else wakeup.timetable.describe()]
+    except BrokenRule as error:
+        return str(error)
+    if wakeup.until and wakeup.recurring:
+        parts.append(f"until {wall_in_words(wakeup.until.astimezone(wakeup.zone))}")
+    if wakeup.max_runs and wakeup.recurring:
+        parts.append(counted(wakeup.max_runs, "time"))
+    if wakeup.quiet_hours:
+        parts.append(f"quiet {wakeup.quiet_hours}")
+    if later := wakeup.postponed_to:
+        parts.append(f"postponed to {wall_in_words(later.astimezone(wakeup.zone))}")
+    return ", ".join(parts)
+
+
+def coming_times(wakeup: Wakeup, now: datetime, limit: int = TIMES_SHOWN) -> list[datetime]:
+    """When it will post, nags aside from the next. The first may be overdue."""
+    if wakeup.status not in ACTIVE or (wakeup.pause and not wakeup.resume_at):
+        return []
+    try:
+        if wakeup.resume_at:
+            return _times_after_its_pause(wakeup, wakeup.resume_at, limit)
+        times = _times_of_its_rule(wakeup, now, limit)
+    except BrokenRule:
+        return []
+    return sorted(filter(None, [*times, wakeup.extra_at]))[:limit]
+
+
+def standing_warnings(wakeup: Wakeup, roster: Roster, cluster_is_alive: bool = True) -> list[str]:
+    """What stands in its way at present."""
+    if wakeup.ending in (Ending.DENIED, Ending.UNDECIDED):
+        return [f"It will not fire. {wakeup.reason}"]
+    if not wakeup.is_active:
+        return []
+    if wakeup.status == Status.AWAITING_APPROVAL:
+        warnings = [_awaiting(wakeup)]
+    elif wakeup.status == Status.PAUSED:
+        until = "then" if wakeup.resume_at else "it is resumed"
+        warnings = [f"It is paused. {wakeup.reason} It will not fire until {until}."]
+    else:
+        warnings = [*([] if cluster_is_alive else [NO_CLUSTER]), *_delays(wakeup, roster)]
+    return [*warnings, *filter(None, [whom_it_misses(wakeup, roster)])]
+
+
+def whom_it_misses(wakeup: Wakeup, roster: Roster) -> str:
+    """A silent wake-up that wakes nobody would look like one with nothing to report."""
+    if wakeup.notify_only or not wakeup.is_active:
+        return ""
+    if wakes_nobody(wakeup, roster):
+        return "It wakes nobody: mention an agent that is here, or give the conversation a lead."
+    missing = [name for name in wakeup.mentions if name not in roster]
+    return f"It mentions {listed(missing)}, no longer in the conversation." if missing else ""
+
+
+def wakes_nobody(wakeup: Wakeup, roster: Roster) -> bool:
+    return wakeup.silent and wakeup.is_active and not policy_of(wakeup).responders(wakeup, roster)
+
+
+def narrowing_notes(wakeup: Wakeup, asked_for: list[str] | None) -> list[str]:
+    if wakeup.allowed_tools == asked_for:
+        return []
+    tools = listed(wakeup.allowed_tools or ["none"])
+    return [f"This run has only some tools, so the runs that it sets have no more: {tools}."]
+
+
+def creation_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
+    """What looks like a mistake in a wake-up that has just been set or edited."""
+    notes = [*wakeup.rule.warnings(), *budget_notes(wakeup)]
+    if twin := _twin_of(wakeup):
+        notes.append(f"An identical {wakeup.kind}, {twin}, is already pending. Both will fire.")
+    return notes if wakeup.notify_only else notes + _notes_on_responders(wakeup, roster)
+
+
+def _notes_on_responders(wakeup: Wakeup, roster: Roster) -> list[str]:
+    policy = policy_of(wakeup)
+    seats, notes = policy.responders(wakeup, roster), []
+    if not seats and not wakeup.mentions and not wakeup.silent:
+        notes.append("No agent will answer: it mentions none, and the conversation has no lead.")
+    strangers = [f"@{name}" for name in names_in(wakeup.text) if name not in roster]
+    if strangers and not wakeup.agent_id:
+        notes.append(f"Nobody here is called {listed(strangers[:5], 'or')}, so that is plain text.")
+    off = [seat.name for seat in seats if not seat.autonomy]
+    if policy.needs_autonomy and 0 < len(off) < len(seats):
+        notes.append(f"Autonomy is off for {listed(off)}, who will be left out until it is on.")
+    idle = Agent.objects.filter(pk__in=[seat.id for seat in seats], runner=Agent.Runner.NONE)
+    return notes + [f"{agent} has no runner, so it can't be woken to answer." for agent in idle]
+
+
+def _awaiting(wakeup: Wakeup) -> str:
+    waits = "It is awaiting approval: it will not fire until a person here approves it."
+    if wakeup.proposal:
+        changes = " ".join(changes_in_words(wakeup.proposal["fields"], wakeup))
+        waits = (
+            f"An edit is awaiting approval, and it will not fire until that is decided. {changes}"
+        )
+    return f"{waits} {wakeup.reason}".strip()
+
+
+def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
+    if wakeup.hold == Hold.AUTONOMY:
+        agent = next((seat.name for seat in policy_of(wakeup).responders(wakeup, roster)), "NAME")
+        yield (
+            "It is held, and will not fire, while its agent's autonomy is off. An operator can "
+            f"run: wakeful agent update {agent} --autonomy"
+        )
+    elif wakeup.hold and wakeup.look_at:
+        again, cause = in_words(wakeup.look_at, wakeup.zone), HELD_WHILE[wakeup.hold]
+        yield f"It is held: wake-ups wait while {cause}. The next look is {again}."
+    if wakeup.failures:
+        yield f"It is overdue and will be tried again. {wakeup.reason}"
+    if wakeup.streak:
+        yield f"It is failing: the last {counted(wakeup.streak, 'firing')} went wrong."
+
+
+def _times_of_its_rule(wakeup: Wakeup, now: datetime, limit: int) -> list[datetime]:
+    """Overdue times collapse into one firing."""
+    if not (first := wakeup.postponed_to or wakeup.rule_at):
+        return []
+    times = iter([first]) if wakeup.postponed_to else wakeup.shape.times(wakeup.rule, first)
+    if first <= now or wakeup.postponed_to:
+        head, following = list(islice(times, 1)), wakeup.rule.next_after(max(first, now))
+        later = wakeup.shape.times(wakeup.rule, following) if following else ()
+        times = chain(head, (time for time in later if [time] > head))
+    return list(islice(times, min(limit, (wakeup.max_runs or limit + wakeup.runs) - wakeup.runs)))
+
+
+def _times_after_its_pause(wakeup: Wakeup, end: datetime, limit: int) -> list[datetime]:
+    paused = copy(wakeup)
+    paused.status = Status.PAUSED  # It may be awaiting approval of an edit too.
+    return [
+        max(time, end) for time in coming_times(transitions.resume(paused, end).result, end, limit)
+    ]
+
+
+def _twin_of(wakeup: Wakeup) -> Wakeup | None:
+    alike = wakeup.conversation.wakeups.filter(
+        kind=wakeup.kind,
+        status__in=ACTIVE,
+        text=wakeup.text,
+        agent=wakeup.agent_id,
+        thread_id=wakeup.thread_id,
+        rule_type=wakeup.rule_type,
+    )
+    return next(
+        (other for other in alike.exclude(pk=wakeup.pk)[:100] if _is_same_time(wakeup, other)), None
+    )
+
+
+def _is_same_time(one: Wakeup, other: Wakeup) -> bool:
+    """A request for "in an hour", sent again, gives another instant but the same delay."""
+    if one.rule_type != Once.type:
+        return (one.rule_spec, one.timezone) == (other.rule_spec, other.timezone)
+    apart = (one.due_at - one.created_at) - (other.due_at - other.created_at)
+    return one.due_at == other.due_at or apart == timedelta()

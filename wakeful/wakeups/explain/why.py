@@ -1,0 +1,105 @@
+"""The answer to "why didn't it fire?", in sentences."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from wakeful.conversations.models import Execution
+from wakeful.errors import quote
+from wakeful.timing.words import in_words
+from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.costs import budget_notes
+from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
+from wakeful.wakeups.firing.batch import context_of
+from wakeful.wakeups.firing.decide import ask_guards, due_time_of
+from wakeful.wakeups.firing.guards import End, Wait
+from wakeful.wakeups.models import (
+    HELD_WHILE,
+    BrokenRule,
+    Cause,
+    Change,
+    Firing,
+    Heartbeat,
+    Hold,
+    Status,
+    Wakeup,
+)
+
+SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Why:
+    id: str
+    status: str
+    summary: str
+    holds: list[str]
+    firings: list[str]
+    changes: list[str]
+
+    def __str__(self) -> str:
+        sections = {"In its way": self.holds, "Firings": self.firings, "Changes": self.changes}
+        lists = [f"{title}:\n- " + "\n- ".join(lines) for title, lines in sections.items() if lines]
+        return "\n\n".join([self.summary, *lists])
+
+
+def why(wakeup: Wakeup, now: datetime) -> Why:
+    firings = list(wakeup.firings.all()[:SHOWN])
+    runs = Execution.objects.filter(message__in=[each.message_id for each in firings])
+    executions = list(runs.select_related("agent"))
+    return Why(
+        wakeup.id,
+        wakeup.status,
+        _summary(wakeup, bool(firings), now),
+        _holds(wakeup, now),
+        [_firing(wakeup, firing, executions) for firing in firings],
+        [_change(wakeup, each) for each in wakeup.changes.select_related("actor")[:SHOWN]],
+    )
+
+
+def _summary(wakeup: Wakeup, has_firings: bool, now: datetime) -> str:
+    sentences = [
+        f"The {wakeup.kind} {wakeup.id} ({quote(wakeup.text, 60)}) is {wakeup.status}.",
+        f"{description_of(wakeup)}.",
+        "" if wakeup.pause else wakeup.reason,
+    ]
+    if coming := coming_times(wakeup, now, 1):
+        is_due = "has been due since" if coming[0] <= now else "is next due"
+        sentences.append(f"It {is_due} {in_words(coming[0], wakeup.zone)}.")
+    return " ".join(filter(None, [*sentences, "" if has_firings else "It has not fired."]))
+
+
+def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
+    context, is_alive = context_of([wakeup], now), Heartbeat.objects.alive(now).exists()
+    holds = standing_warnings(wakeup, context.rosters[wakeup.conversation_id], is_alive)
+    if wakeup.status != Status.PENDING:
+        return holds
+    try:
+        _, verdict = ask_guards(due_time_of(wakeup, context, max(now, wakeup.due_at)))
+    except BrokenRule as error:
+        return [*holds, str(error)]
+    if isinstance(verdict, Wait):
+        if verdict.hold not in (wakeup.hold, Hold.AUTONOMY):
+            holds.append(
+                f"Its next time will be held: wake-ups wait while {HELD_WHILE[verdict.hold]}."
+            )
+    elif verdict:
+        reason = f"It depends on {verdict.who}." if isinstance(verdict, End) else verdict.reason
+        holds.append(f"As things stand its next time will not be posted. {reason}")
+    return [*holds, *budget_notes(wakeup)]
+
+
+def _firing(wakeup: Wakeup, firing: Firing, executions: list[Execution]) -> str:
+    cause = "" if firing.cause == Cause.RULE else f" ({firing.cause})"
+    runs = [
+        f"The run of {each.agent}: {each.status}. {each.error}".strip()
+        for each in executions
+        if each.message_id == firing.message_id
+    ]
+    due = in_words(firing.due_at, wakeup.zone)
+    return " ".join(filter(None, [f"{due}{cause}: {firing.outcome}.", firing.reason, *runs]))
+
+
+def _change(wakeup: Wakeup, change: Change) -> str:
+    at = in_words(change.at, wakeup.zone)
+    said = f"{at}: {change.action}, by {change.actor or 'Wakeful'}. {change.note}".strip()
+    return " ".join([said, *changes_in_words(change.fields, wakeup)])

@@ -1,0 +1,99 @@
+"""Which transition a due wake-up takes. Pure: nothing here reads or writes the database."""
+
+from datetime import datetime, timedelta
+
+from django.utils.text import Truncator
+
+from wakeful.timing import Backlog
+from wakeful.wakeups import transitions
+from wakeful.wakeups.due_times import BatchContext, DueTime, Outcome, next_due, rule_backlog
+from wakeful.wakeups.firing.gates import GateResult, gates_of
+from wakeful.wakeups.firing.guards import GUARDS, End, Fail, Miss, Only, Skip, Stop, Wait
+from wakeful.wakeups.firing.messages import lateness_of, post_of
+from wakeful.wakeups.models import HELD_WHILE, BrokenRule, Cause, Change, Ending, Wakeup
+from wakeful.wakeups.policy import policy_of
+from wakeful.wakeups.transitions import Step
+
+GATE_WAIT = timedelta(seconds=60)
+"""If no worker has taken a gated wake-up by then, the poller decides on it again."""
+
+OUTCOMES = {Skip: Outcome.SKIPPED, Miss: Outcome.MISSED, Fail: Outcome.FAILED}
+
+
+def decide(
+    wakeup: Wakeup, context: BatchContext, now: datetime, gates: GateResult | None = None
+) -> Step:
+    if wakeup.approve_by:
+        return _with_holds(transitions.reject(wakeup, Ending.UNDECIDED, "", now), context, now)
+    if wakeup.pause and not wakeup.run_at:
+        return _end_of_pause(wakeup, context, now)
+    # After the gates have run, decide on the due time that they checked, not a later one.
+    due = due_time_of(wakeup, context, gates.as_of if gates else now)
+    if due.due_at > due.now:
+        return _with_holds(transitions.look_later(wakeup), context, now)
+    due, verdict = ask_guards(due)
+    if gates:
+        due, verdict = due._replace(now=now), verdict or gates.verdict
+    elif not verdict and gates_of(due):
+        return transitions.await_gates(wakeup, now + GATE_WAIT)
+    step = _stop(due, verdict) if verdict else _post(due, gates)
+    if gates and not isinstance(verdict, Fail | Wait | End):
+        return step.then(transitions.gates_answered, now)
+    return step
+
+
+def due_time_of(wakeup: Wakeup, context: BatchContext, now: datetime) -> DueTime:
+    """Overdue times of the rule collapse into the latest."""
+    cause, at = next_due(wakeup, now)
+    backlog = rule_backlog(wakeup, at, now) if cause == Cause.RULE else Backlog(at, 0, None)
+    responders = policy_of(wakeup).responders(wakeup, context.rosters[wakeup.conversation_id])
+    return DueTime(wakeup, cause, backlog, responders, context, now)
+
+
+def ask_guards(due: DueTime) -> tuple[DueTime, Stop | None]:
+    """Guards may narrow the responders. The first that stops the due time decides."""
+    for guard in GUARDS:
+        if isinstance(verdict := guard(due), Only):
+            due = due._replace(responders=verdict.responders)
+        elif verdict:
+            return due, verdict
+    return due, None
+
+
+def set_aside(wakeup: Wakeup, error: Exception, now: datetime) -> Step:
+    """Deciding on it or recording it raised."""
+    summary = Truncator(str(error).partition("\n")[0]).chars(300)
+    if isinstance(error, BrokenRule):
+        return transitions.break_down(wakeup, summary, now)
+    return transitions.fail_to_post(wakeup, f"{type(error).__name__}: {summary}", now)
+
+
+def _post(due: DueTime, gates: GateResult | None) -> Step:
+    text, digest = (gates.text, gates.check_digest) if gates else (due.wakeup.text, None)
+    lateness = lateness_of(due)
+    return transitions.post(due.wakeup, due, post_of(due, text, lateness), lateness, digest)
+
+
+def _stop(due: DueTime, verdict: Stop) -> Step:
+    match verdict:
+        case End(who):
+            return transitions.end(due.wakeup, Ending.MEMBER_LEFT, who, due.now)
+        case Wait(hold) if due.cause == Cause.MANUAL:  # A manual run is now or not at all.
+            reason = f"Wake-ups are held while {HELD_WHILE[hold]}."
+            return transitions.pass_over(due.wakeup, due, Outcome.SKIPPED, reason)
+        case Wait(hold, until):
+            return transitions.hold(due.wakeup, due, hold, until)
+    return transitions.pass_over(due.wakeup, due, OUTCOMES[type(verdict)], verdict.reason)
+
+
+def _end_of_pause(wakeup: Wakeup, context: BatchContext, now: datetime) -> Step:
+    if not wakeup.resume_at or wakeup.resume_at > now:
+        return transitions.look_later(wakeup)
+    change = Change(wakeup=wakeup, action="resumed", note="Its pause was over.", at=now)
+    return _with_holds(transitions.resume(wakeup, now)._replace(changes=[change]), context, now)
+
+
+def _with_holds(step: Step, context: BatchContext, now: datetime) -> Step:
+    wakeup, policy = step.wakeup, policy_of(step.wakeup)
+    responders = policy.responders(wakeup, context.rosters[wakeup.conversation_id])
+    return step.then(transitions.follow_agents, policy.lacks_autonomy(responders), now)

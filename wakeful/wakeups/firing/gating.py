@@ -1,0 +1,54 @@
+"""A worker's part in firing: it takes gated wake-ups, and brings back what the gates said."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from wakeful.wakeups import queries, transitions
+from wakeful.wakeups.bells import pollers
+from wakeful.wakeups.due_times import DueTime
+from wakeful.wakeups.firing.batch import context_of, fire_locked
+from wakeful.wakeups.firing.decide import due_time_of
+from wakeful.wakeups.firing.gates import GateResult, gates_of
+from wakeful.wakeups.firing.record import commit
+from wakeful.wakeups.models import BrokenRule, Wakeup, WakeupQuerySet
+
+SPARE_SECONDS = 10
+
+
+def take_gated(limit: int, now: datetime) -> list[DueTime]:
+    """Lease each until its `gate_until`, when the poller takes it back."""
+    if limit <= 0 or not Wakeup.objects.filter(gated=True).exists():
+        return []
+    with transaction.atomic():
+        wakeups, taken, steps = queries.claim_gated(limit), [], []
+        context = context_of(wakeups, now)
+        for wakeup in wakeups:
+            seconds = 0
+            with suppress(BrokenRule):  # With no lease left, the poller sets it aside at once.
+                taken.append(due := due_time_of(wakeup, context, now))
+                seconds = sum(gate.seconds for gate in gates_of(due)) + SPARE_SECONDS
+            until = now + timedelta(seconds=seconds)
+            steps.append(transitions.await_gates(wakeup, until, is_taken=True))
+        commit(steps, now)
+    return taken
+
+
+@transaction.atomic
+def fire_gated(taken: Wakeup, result: GateResult, now: datetime) -> None:
+    fire_locked(list(_still_leased(taken)), now, result)
+    pollers.ring()
+
+
+@transaction.atomic
+def hand_back(taken: Wakeup, now: datetime) -> None:
+    """End the lease without a result, so that the poller decides on it again."""
+    commit(
+        [transitions.await_gates(each, now, is_taken=True) for each in _still_leased(taken)], now
+    )
+
+
+def _still_leased(taken: Wakeup) -> WakeupQuerySet[Wakeup]:
+    """A verb or an edit ends the lease, and then the gates' result is dropped."""
+    return Wakeup.objects.all().filter(pk=taken.pk, gate_until=taken.gate_until).locked()

@@ -1,0 +1,148 @@
+"""Guards: small pure functions that may stop a due time from being posted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from django.conf import settings
+
+from wakeful.conversations.rosters import Seat
+from wakeful.timing.words import counted, dollars, duration_in_words
+from wakeful.wakeups.due_times import ON_TIME_SECONDS, Account, DueTime
+from wakeful.wakeups.firing import budgets
+from wakeful.wakeups.models import Cause, Hold, Overlap, QuietMode
+from wakeful.wakeups.policy import policy_of
+
+
+@dataclass(frozen=True)
+class Only:
+    """Post it, but wake no more than these."""
+
+    responders: list[Seat]
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Hold the due time until `until`, or until the hold is lifted."""
+
+    hold: Hold
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Skip:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Miss:
+    """It is too late for this time, and for those before it."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Fail:
+    """Something is broken. Pass over this time, and count a failure."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class End:
+    """Cancel the wake-up, since someone that it depends on has left."""
+
+    who: str
+
+
+Stop = Wait | Skip | Miss | Fail | End
+Verdict = Only | Stop | None
+"""What a guard says about a due time. None lets it through."""
+
+
+def members_are_present(due: DueTime) -> Verdict:
+    """Leaving ends a wake-up at once. This catches one that was set just as its member left."""
+    members = due.roster.by_id
+    for member in policy_of(due.wakeup).depends_on(due.wakeup):
+        if member and member not in members:
+            return End("a former member")
+    return None
+
+
+def autonomy_is_on(due: DueTime) -> Verdict:
+    if not policy_of(due.wakeup).needs_autonomy:
+        return None
+    awake = [seat for seat in due.responders if seat.autonomy]
+    if len(awake) == len(due.responders):
+        return None
+    return Only(awake) if awake else Wait(Hold.AUTONOMY)
+
+
+def within_catch_up(due: DueTime) -> Verdict:
+    """Time spent waiting for a hold, a gate or a retry is not counted as lateness."""
+    wakeup = due.wakeup
+    if due.cause != Cause.RULE or (window := policy_of(wakeup).catch_up_seconds(wakeup)) is None:
+        return None
+    waits = due.due_at, wakeup.excused_until, wakeup.gate_until, wakeup.retry_at
+    if (due.now - max(filter(None, waits))).total_seconds() <= max(window, ON_TIME_SECONDS):
+        return None
+    late = duration_in_words((due.now - due.due_at).total_seconds())
+    return Miss(f"It would have been {late} late, and may be {duration_in_words(window)} at most.")
+
+
+def outside_quiet_hours(due: DueTime) -> Verdict:
+    """A time that someone asked for by hand is posted whatever the hour."""
+    wakeup = due.wakeup
+    if not wakeup.quiet_hours or due.was_asked_for:
+        return None
+    quiet, zone = wakeup.shape.quiet, wakeup.rule.zone
+    is_late = (due.now - due.due_at).total_seconds() > ON_TIME_SECONDS
+    was_quiet = quiet and quiet.end_of(due.due_at, zone)
+    end = quiet and quiet.end_of(due.now, zone) if is_late or was_quiet else None
+    if wakeup.quiet_mode == QuietMode.SKIP and wakeup.recurring and due.cause == Cause.RULE:
+        return Skip(f"It fell in its quiet hours, {quiet}.") if end or was_quiet else None
+    return Wait(Hold.QUIET_HOURS, end) if end else None
+
+
+def agents_keep_up(due: DueTime) -> Verdict:
+    """`overlap: skip` waits for the last run. `allow` queues runs, but only so many."""
+    wakeup = due.wakeup
+    if wakeup.id not in due.context.unanswered:
+        return None
+    if wakeup.overlap == Overlap.SKIP and due.is_a_repeat:
+        return Skip("Its last run had not ended.")
+    is_full = due.context.queued.get(wakeup.id, 0) >= (most := settings.WAKEFUL_MAX_QUEUED_RUNS)
+    if is_full and (due.cause != Cause.RULE or wakeup.recurring):
+        return Skip(f"It had {counted(most, 'run')} queued already, the most allowed.")
+    return None
+
+
+def within_budgets(due: DueTime) -> Verdict:
+    wakeup, spent, now = due.wakeup, due.context.spent, due.now
+    if not spent or wakeup.notify_only or not due.responders:
+        return None
+
+    def has_left(budget: float | None, account: Account) -> bool:
+        return not budget or spent.get(account, 0) < budget
+
+    if not has_left(own := wakeup.daily_budget_usd, budgets.account_of(wakeup, now)):
+        return _over_budget(due, f"Its daily budget of {dollars(own or 0)} was spent.", wakeup.zone)
+    seats = due.responders
+    if solvent := [s for s in seats if has_left(s.budget, budgets.account_of_agent(s.id, now))]:
+        return Only(solvent)
+    return _over_budget(due, "Its agent's daily budget was spent.", budgets.agents_zone())
+
+
+def _over_budget(due: DueTime, reason: str, zone: tzinfo) -> Verdict:
+    return Skip(reason) if due.is_a_repeat else Wait(Hold.BUDGET, budgets.next_day(due.now, zone))
+
+
+GUARDS: tuple[Callable[[DueTime], Verdict], ...] = (
+    members_are_present,
+    autonomy_is_on,
+    within_catch_up,
+    outside_quiet_hours,
+    agents_keep_up,
+    within_budgets,
+)
+"""Asked in this order before each posting."""

@@ -1,0 +1,55 @@
+"""The message that a due time posts, and the executions that it starts."""
+
+from django.conf import settings
+
+from wakeful.conversations.chat.posting import Post, wake
+from wakeful.conversations.queries import new_message
+from wakeful.timing.words import duration_in_words, in_words
+from wakeful.tools.registry import narrowed
+from wakeful.wakeups.due_times import DueTime, due_times
+from wakeful.wakeups.models import Cause
+from wakeful.wakeups.policy import policy_of
+
+REMARKS = {
+    Cause.MANUAL: "It was run by hand.",
+    Cause.SNOOZE: "It was snoozed until now.",
+    Cause.NAG: "It comes again until it is marked done: `!done {id}`.",
+}
+
+
+def post_of(due: DueTime, text: str, lateness: str) -> Post:
+    wakeup, policy = due.wakeup, policy_of(due.wakeup)
+    remark = f"{REMARKS.get(due.cause, '').format(id=wakeup.id)} {lateness}".strip()
+    message = new_message(
+        conversation_id=wakeup.conversation_id,
+        thread_id=None if wakeup.new_thread else wakeup.thread_id,
+        author_id=wakeup.author_id,
+        text=f"{policy.label(wakeup)} {text}" + (f"\n\n({remark})" if remark else ""),
+        mentions=[name for name in wakeup.mentions if name in due.roster],
+        origin=wakeup.kind,
+        silent=wakeup.silent,
+        wakeup_id=wakeup.id,
+        scheduled_for=due.due_at,
+        created_at=due.now,
+    )
+    if wakeup.notify_only:
+        return Post(message, notify=wakeup.requester_id)
+    options = wakeup.run_options()
+    if due.cause in (Cause.MANUAL, Cause.SNOOZE):
+        options["depth"] = wakeup.extra_depth
+        options["allowed_tools"] = narrowed(wakeup.allowed_tools, wakeup.extra_tools)
+    if wakeup.new_thread:
+        # Nobody sees a silent root, so its findings go to the room.
+        options |= {"history_limit": 0} if wakeup.silent else {"thread_id": message.id}
+    executions = wake(due.responders, message, **options)
+    notify = None if executions or wakeup.silent else wakeup.requester_id
+    return Post(message, executions, policy.discussion_seconds(wakeup), notify)
+
+
+def lateness_of(due: DueTime) -> str:
+    earlier, seconds = due.backlog.earlier, (due.now - due.due_at).total_seconds()
+    if seconds <= settings.WAKEFUL_LATE_SECONDS and not earlier:
+        return ""
+    time = in_words(due.due_at, due.wakeup.rule.zone)
+    text = f"This is {duration_in_words(seconds)} late: it was due {time}."
+    return f"{text} It also stands for {due_times(earlier)} missed before." if earlier else text

@@ -1,0 +1,40 @@
+"""The gate that asks a wake-up's check before an agent is woken."""
+
+import hashlib
+from dataclasses import replace
+
+from wakeful.conversations.chat.texts import storable
+from wakeful.db.threads import in_thread
+from wakeful.runners.probes import Broken
+from wakeful.wakeups.due_times import DueTime
+from wakeful.wakeups.firing.gates import Gate, GateResult
+from wakeful.wakeups.firing.guards import Fail, Skip
+from wakeful.wakeups.models import Cause, Precheck
+from wakeful.wakeups.models.precheck import CHECK_SECONDS
+
+OUTPUT_SHOWN = 8000
+
+
+class CheckGate(Gate):
+    rank = 20
+    seconds = CHECK_SECONDS
+
+    def applies(self, due: DueTime) -> bool:
+        """A nag or a snooze repeats a firing that has passed the check already."""
+        return bool(due.wakeup.precheck_id) and due.cause not in (Cause.NAG, Cause.SNOOZE)
+
+    async def ask(self, due: DueTime, so_far: GateResult) -> GateResult:
+        wakeup = due.wakeup
+        check = await in_thread(lambda: Precheck.objects.get(pk=wakeup.precheck_id or 0))
+        try:
+            passed, output = await check.as_probe().ask()
+        except Broken as error:
+            return replace(so_far, verdict=Fail(storable(f"Its check {check} is broken: {error}")))
+        digest = hashlib.sha256(f"{passed} {output.strip()}".encode(errors="replace")).hexdigest()
+        so_far = replace(so_far, check_digest=digest)
+        if check.wake_on == Precheck.WakeOn.CHANGE and digest == wakeup.check_digest:
+            return replace(so_far, verdict=Skip(f"The output of its check {check} was as before."))
+        if check.wake_on == Precheck.WakeOn.PASS and not passed:
+            return replace(so_far, verdict=Skip(f"Its check {check} did not pass."))
+        shown = storable(output[:OUTPUT_SHOWN]) + ("\n[Cut.]" if output[OUTPUT_SHOWN:] else "")
+        return replace(so_far, text=f"{so_far.text}\n\nOutput of the check {check}:\n{shown}")

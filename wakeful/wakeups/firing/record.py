@@ -1,0 +1,35 @@
+"""Writing what transitions have decided. Nothing else writes a stored wake-up's progress."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from wakeful.conversations.executions.control import stop_runs_of
+from wakeful.notifications.outbox import announce
+from wakeful.wakeups import queries
+from wakeful.wakeups.bells import gatekeepers, pollers
+from wakeful.wakeups.models import Change
+from wakeful.wakeups.transitions import Step
+
+
+def record(steps: Sequence[Step], now: datetime) -> None:
+    """The caller holds the wake-ups' locks. Posting takes the same queries for any batch."""
+    firings = [firing for step in steps for firing in step.firings]
+    queries.save([(step.wakeup.id, step.progress) for step in steps], firings)
+    Change.objects.bulk_create([change for step in steps for change in step.changes])
+    announce([post for step in steps for post in step.posts])
+    for step in steps:
+        if step.stops_runs and step.wakeup.last_message_id:
+            reason = f"Its {step.wakeup.kind} was stopped before it began. {step.progress.reason}"
+            stop_runs_of(step.wakeup.id, reason, now)
+    if any(step.progress.gated for step in steps):
+        gatekeepers.ring()
+
+
+def commit(steps: Sequence[Step], now: datetime) -> None:
+    """Record those steps that do anything, and bring their wake-ups up to date in memory."""
+    steps = [step for step in steps if not step.is_idle]
+    if steps:
+        record(steps, now)
+        pollers.ring()
+    for step in steps:
+        step.wakeup.adopt(step.progress)

@@ -1,0 +1,166 @@
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.utils import timezone
+from drf_spectacular.utils import (
+    OpenApiParameter,
+    OpenApiResponse,
+    extend_schema,
+    extend_schema_view,
+)
+from rest_framework import mixins
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from wakeful.api.inputs import Input
+from wakeful.api.views import IsOperator, ViewSet, strict
+from wakeful.conversations.auth.views import CallerViewSet
+from wakeful.wakeups.access import find_among, wakeups_of_kind
+from wakeful.wakeups.explain.why import why
+from wakeful.wakeups.interfaces.filters import WakeupFilter
+from wakeful.wakeups.interfaces.serializers import (
+    ChangeSerializer,
+    CheckSerializer,
+    FiringSerializer,
+    WakeupSerializer,
+    WhySerializer,
+    shown,
+)
+from wakeful.wakeups.models import Precheck, WakeupQuerySet
+from wakeful.wakeups.models.precheck import find_check
+from wakeful.wakeups.operations import checks
+from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.operations.edit import edit
+from wakeful.wakeups.operations.verbs import VERBS
+from wakeful.wakeups.policy import W
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def creates(summary: str, fields: type[Input], answer: type[WakeupSerializer]) -> Callable[[F], F]:
+    """The schema of a kind's `create`."""
+    key = OpenApiParameter(
+        "Idempotency-Key",
+        location="header",
+        description="For 24 hours a repeat gets 200 with the original, and another body 409.",
+    )
+    responses = {201: answer, 200: OpenApiResponse(answer, "A repeat.")}
+    return extend_schema(summary=summary, request=fields, parameters=[key], responses=responses)
+
+
+def edits(fields: type[Input]) -> Any:
+    """A kind's PATCH …/{id}."""
+
+    @extend_schema(summary="Edit it", request=fields)
+    def partial_update(view: "WakeupViewSet[Any]", request: Request, **kwargs: str) -> Response:
+        """What is left out stays. A one-time wake-up can't be made recurring, nor the reverse."""
+        return Response(shown(edit(view.caller, view.get_object(), request.data)))
+
+    return partial_update
+
+
+def route_of(name: str) -> Any:
+    """POST …/{id}/NAME, described by its operation's docstring. 409 if its status forbids it."""
+    verb = VERBS[name]
+
+    def route(view: "WakeupViewSet[Any]", request: Request, **kwargs: str) -> Response:
+        return Response(shown(verb(view.caller, view.get_object(), request.data)))
+
+    route.__name__, route.__doc__ = name, verb.operation.__doc__
+    described = extend_schema(
+        summary=verb.label, request=verb.fields if verb.fields is not Input else None
+    )
+    return described(action(["POST"], detail=True)(route))
+
+
+class WakeupViewSet(CallerViewSet[W]):
+    """The routes that every kind has. A kind adds `create` and `partial_update`."""
+
+    model: type[W]
+    paged_actions = ("list", "firings", "changes")
+    filterset_class = WakeupFilter
+
+    @property
+    def idempotency_key(self) -> str | None:
+        return self.request.headers.get("Idempotency-Key")
+
+    def get_queryset(self) -> WakeupQuerySet[W]:
+        return wakeups_of_kind(self.caller, self.model).with_names()
+
+    def get_object(self) -> W:
+        return find_among(self.get_queryset(), self.kwargs["id"])
+
+    def confirm(self, created: Confirmation) -> Response:
+        return Response(shown(created), 200 if created.is_repeat else 201)
+
+    @extend_schema(summary="List them, soonest first")
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return super().list(request)
+
+    @extend_schema(summary="Show one")
+    def retrieve(self, request: Request, **kwargs: str) -> Response:
+        return self.shown(self.get_object())
+
+    @extend_schema(
+        summary="List what became of its due times, latest first",
+        responses=FiringSerializer(many=True),
+        filters=False,
+    )
+    @action(["GET"], detail=True)
+    def firings(self, request: Request, **kwargs: str) -> Response:
+        page = self.paginate_queryset(self.get_object().firings.all())  # type: ignore[arg-type]
+        return self.get_paginated_response(FiringSerializer(page, many=True).data)
+
+    @extend_schema(
+        summary="List who did what to it, latest first",
+        responses=ChangeSerializer(many=True),
+        filters=False,
+    )
+    @action(["GET"], detail=True)
+    def changes(self, request: Request, **kwargs: str) -> Response:
+        changes = self.get_object().changes.select_related("actor")
+        page = self.paginate_queryset(changes)  # type: ignore[arg-type]
+        return self.get_paginated_response(ChangeSerializer(page, many=True).data)
+
+    @extend_schema(summary="Say why it did or didn't fire", responses=WhySerializer)
+    @action(["GET"], detail=True)
+    def why(self, request: Request, **kwargs: str) -> Response:
+        return Response(WhySerializer(why(self.get_object(), timezone.now())).data)
+
+    cancel = route_of("cancel")
+    pause = route_of("pause")
+    resume = route_of("resume")
+    run = route_of("run")
+    snooze = route_of("snooze")
+    done = route_of("done")
+    postpone = strict(route_of("postpone"))
+    skip = strict(route_of("skip"))
+
+
+class ApprovableViewSet(WakeupViewSet[W]):
+    """For the kinds that the permission mode covers."""
+
+    approve = route_of("approve")
+    deny = route_of("deny")
+
+
+@extend_schema_view(list=extend_schema(summary="List the checks"))
+class CheckViewSet(mixins.ListModelMixin, ViewSet[Precheck]):
+    """For operators. A check that is a command is added on the host."""
+
+    permission_classes = [IsOperator]
+    queryset = Precheck.objects.all()
+    serializer_class = CheckSerializer
+    lookup_field = "name"
+
+    @extend_schema(
+        summary="Add a check", request=checks.CheckInput, responses={201: CheckSerializer}
+    )
+    def create(self, request: Request) -> Response:
+        return Response(CheckSerializer(checks.add_check(request.data)).data, 201)
+
+    @extend_schema(summary="Remove a check that no wake-up needs")
+    def destroy(self, request: Request, name: str) -> Response:
+        checks.remove_check(find_check(name))
+        return Response(status=204)

@@ -1,0 +1,111 @@
+"""The chat commands that work on a wake-up of any kind."""
+
+import re
+from datetime import time
+from functools import partial
+
+from django.db.models import Q
+from django.utils import timezone
+
+from wakeful.api.inputs import Values
+from wakeful.conversations.chat.commands import TOPICS, Typed, command
+from wakeful.conversations.models import Message
+from wakeful.errors import Invalid, NotFound, quote
+from wakeful.timing.words import in_words, seconds_in
+from wakeful.wakeups.access import find_wakeup
+from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.warnings import coming_times
+from wakeful.wakeups.explain.why import why
+from wakeful.wakeups.interfaces.forms import arguments_of
+from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.operations.edit import edit
+from wakeful.wakeups.operations.verbs import VERBS
+from wakeful.wakeups.operations.when import read_moment
+
+TOPICS["wakeups"] = "Where ID is optional, it is by default the one that last posted here."
+HELP = {
+    "cancel ID": "Cancels a reminder, a timer or a schedule.",
+    "pause ID [until Monday]": "Pauses one.",
+    "resume ID": "Resumes one. Repeats that fell in the pause are left out.",
+    "run ID": "Runs one now, once more than it would.",
+    "postpone ID 30m|to 5pm": "Moves its next time.",
+    "skip ID": "Leaves out its next time.",
+    "snooze [ID] [30m]": "Has one that has fired come again in a while.",
+    "done [ID]": "Stops its nagging, or else ends it.",
+    "approve ID": "Approves what an agent asked for.",
+    "deny ID": "Denies it.",
+}
+
+
+def steer(name: str, typed: Typed) -> str:
+    id, _, rest = " ".join(typed.rest.split()).partition(" ")
+    if name == "snooze" and seconds_in(typed.rest):
+        id, rest = "", typed.rest
+    if not id and name not in ("snooze", "done"):
+        raise Invalid(f"Say which, as in `!{name} sch_4f2k9q`.")
+    verb, wakeup = VERBS[name], _here(typed, id)
+    arguments, notes = _arguments(name, rest, wakeup)
+    done = verb(typed.caller, wakeup, arguments)
+    return _answer(verb.headline(done, f"`{wakeup.id}`"), done, notes)
+
+
+@command("!edit ID REQUEST", topic="wakeups")
+def edit_one(typed: Typed) -> str:
+    """Changes its time, its text or its options."""
+    if len(words := typed.rest.split(maxsplit=1)) < 2:
+        raise Invalid("Say which and what, as in `!edit sch_4f2k9q at 10am`.")
+    done = edit(typed.caller, _here(typed, words[0]), {"request": words[1]})
+    changes = changes_in_words(done.changed or {}, done.wakeup)
+    headline = f"Changed `{done.wakeup}`." if changes else f"`{done.wakeup}` is like that already."
+    return _answer(headline, done, changes)
+
+
+@command("!why [ID]", topic="wakeups")
+def explain(typed: Typed) -> str:
+    """Says why it did or didn't fire."""
+    return str(why(_here(typed, typed.rest), timezone.now()))
+
+
+def _answer(headline: str, done: Confirmation, more: list[str]) -> str:
+    times = coming_times(done.wakeup, timezone.now(), 1)
+    coming = [f"It is next due {in_words(each, done.wakeup.zone)}." for each in times]
+    return " ".join(filter(None, [headline, *more, *done.notes, *coming]))
+
+
+def _here(typed: Typed, id: str) -> Wakeup:
+    """Only this conversation's, since the answer is for all here to read."""
+    conversation_id = typed.message.conversation_id
+    if not id:
+        seen = Message.objects.filter(conversation=conversation_id, silent=False)
+        thread = typed.message.thread_id
+        here = seen.filter(Q(thread=thread) | Q(pk=thread), wakeup_id__isnull=False)
+        if not (id := here.order_by("-id").values_list("wakeup_id", flat=True).first() or ""):
+            raise Invalid("No wake-up has posted here, so give its id.")
+    wakeup = find_wakeup(typed.caller, id)
+    if wakeup.conversation_id != conversation_id:
+        raise NotFound(f"{quote(id)} is not in this conversation.")
+    return wakeup
+
+
+def _arguments(name: str, rest: str, wakeup: Wakeup) -> tuple[Values, list[str]]:
+    """The verb's fields, and a note if the words were not taken as they may have been meant."""
+    if name in ("snooze", "postpone"):
+        return arguments_of(name, rest), []
+    if name == "pause" and (seconds_in(rest) or re.match(r"(?i)(until|till?) ", rest)):
+        until = arguments_of(name, rest)
+        try:
+            read_moment(until["until"], wakeup.zone, timezone.now(), time())
+        except Invalid:
+            return {"reason": rest}, [
+                f"{quote(rest)} is no time to come, so it stays paused until resumed."
+            ]
+        return until, []
+    return {"reason": rest} if rest and name != "cancel" else {}, []
+
+
+for usage, words in HELP.items():
+    verb = usage.split()[0]
+    body = partial(steer, verb)
+    body.__doc__ = words
+    command(f"!{usage}", topic="wakeups")(body)

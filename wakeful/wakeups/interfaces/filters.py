@@ -1,0 +1,54 @@
+"""Narrowing a list of wake-ups."""
+
+import json
+from typing import Any
+
+from django.db.models import Count, Q, TextField
+from django.db.models.functions import Cast
+from django.db.models.lookups import Contains
+from django.http import QueryDict
+from django_filters import rest_framework as filters
+
+from wakeful.accounts.models import Agent, Principal, Team
+from wakeful.api.filters import WordFilter
+from wakeful.api.inputs import tidy_name
+from wakeful.conversations.filters import ByConversation
+from wakeful.conversations.models import Conversation, Member
+from wakeful.wakeups.models import ALL, Status, WakeupQuerySet
+from wakeful.wakeups.policy import W
+
+
+class WakeupFilter(ByConversation):
+    status = WordFilter([*Status.values, ALL], method="with_status", help_text="Default: pending.")
+    thread = filters.CharFilter("thread_id", help_text="Only those that post under this message.")
+    agent = filters.CharFilter(method="that_wake", help_text="Only those that wake this agent.")
+
+    def __init__(self, data: QueryDict | None = None, *args: Any, **kwargs: Any) -> None:
+        given = {name: value for name, value in (data or {}).items() if value}
+        super().__init__({"status": Status.PENDING} | given, *args, **kwargs)
+
+    def with_status(self, rows: WakeupQuerySet[W], name: str, status: str) -> WakeupQuerySet[W]:
+        return rows.with_status(status)
+
+    def that_wake(self, rows: WakeupQuerySet[W], name: str, agent: str) -> WakeupQuerySet[W]:
+        found = Agent.objects.filter(name=tidy_name(agent)).first()
+        return rows.filter(waking(found)) if found else rows.none()
+
+
+def waking(agent: Principal) -> Q:
+    """The query for what each kind's `responders` decides about one wake-up."""
+    teams = Team.objects.filter(Q(members=agent.pk) | Q(coordinator=agent.pk)).distinct()
+    names = [agent.name, *teams.values_list("name", flat=True)]
+    # SQLite stores JSON with escapes, and PostgreSQL shows it without.
+    spellings = {spelt for name in names for spelt in (f'"{name}"', json.dumps(name))}
+    as_text = Cast("mentions", TextField())
+    mentioned = ~Q(mentions=[]) & Q(*(Contains(as_text, s) for s in spellings), _connector=Q.OR)
+
+    its_own = Conversation.objects.filter(members=agent.pk)
+    agents = Member.objects.filter(conversation__in=its_own, principal__is_agent=True)
+    alone = agents.values("conversation").annotate(agents=Count("id")).filter(agents=1)
+    by_default = Q(conversation__in=its_own.filter(lead=agent.pk)) | (
+        Q(kind="schedule", conversation__in=its_own.filter(lead=None))
+        & (Q(created_by=agent.pk) | Q(silent=True, conversation__in=alone.values("conversation")))
+    )
+    return Q(agent=agent.pk) | mentioned | (Q(agent=None, mentions=[]) & by_default)

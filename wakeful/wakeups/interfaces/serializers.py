@@ -1,0 +1,171 @@
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from wakeful.api.outputs import RowSerializer, instants, name_of, strings
+from wakeful.conversations.rosters import Roster
+from wakeful.timing import rfc3339
+from wakeful.wakeups.explain import costs
+from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
+from wakeful.wakeups.models import Cause, Change, Changed, Firing, Heartbeat, Precheck, Wakeup
+from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.options import Repliers, options_of
+from wakeful.wakeups.policy import policy_of, rosters_for
+
+CHANGED = {
+    "type": "object",
+    "additionalProperties": {
+        "type": "object",
+        "properties": {"from": {"nullable": True}, "to": {"nullable": True}},
+        "required": ["from", "to"],
+    },
+}
+
+
+@extend_schema_field(CHANGED)
+class ChangedField(serializers.JSONField):
+    """Each field with its old and its new value."""
+
+
+class ProposalSerializer(serializers.Serializer[Any]):
+    def get_fields(self) -> dict[str, Any]:
+        return {"fields": ChangedField(help_text="What approving it would change.")}
+
+
+class WakeupSerializer(RowSerializer[Any]):
+    """What every kind shows. The context may have an operation's `notes` and `changed`."""
+
+    fire_at = serializers.DateTimeField(source="due_at", help_text="Its next time, or its last.")
+    local_time = serializers.SerializerMethodField(help_text="`fire_at` in its own zone.")
+    description = serializers.SerializerMethodField()
+    next = serializers.SerializerMethodField()
+    warnings = serializers.SerializerMethodField()
+    thread = serializers.CharField(source="thread_id", allow_null=True)
+    created_by = name_of(null=True)
+    paused_until = serializers.DateTimeField(source="resume_at", allow_null=True)
+    proposal = ProposalSerializer(allow_null=True, help_text="An edit that awaits approval.")
+    changed = serializers.SerializerMethodField(
+        help_text="In the answer to an edit or a postponement. Null elsewhere."
+    )
+    unless_reply = serializers.SerializerMethodField()
+    allowed_tools = strings(allow_null=True)
+    check = serializers.CharField(source="precheck.name", allow_null=True)
+    likely_cost_usd = serializers.SerializerMethodField(
+        help_text="Of one firing, once there is history. Null in lists."
+    )
+    estimate = serializers.SerializerMethodField(help_text="Its pace and likely cost, in words.")
+
+    class Meta:
+        model = Wakeup
+        fields = [
+            *("id", "kind", "status", "fire_at", "local_time", "timezone"),
+            *("description", "next", "warnings", "reason", "conversation", "thread"),
+            *("created_by", "created_at", "caused_by", "depth"),
+            *("runs", "runs_per_day", "likely_cost_usd", "estimate"),
+            *("paused_until", "proposal", "changed", "allowed_tools"),
+        ]
+
+    @cached_property
+    def now(self) -> datetime:
+        return timezone.now()
+
+    @cached_property
+    def cluster_is_alive(self) -> bool:
+        return Heartbeat.objects.alive(self.now).exists()
+
+    @cached_property
+    def rosters(self) -> dict[str, Roster]:
+        shown: Any = self.parent.instance if self.parent else [self.instance]
+        return rosters_for([wakeup for wakeup in shown if wakeup.is_active])
+
+    @cached_property
+    def likely_cost(self) -> float | None:
+        """It takes queries, so only where one wake-up is shown."""
+        is_alone = self.parent is None and isinstance(self.instance, Wakeup)
+        return costs.likely_cost(self.instance) if is_alone else None  # type: ignore[arg-type]
+
+    def get_local_time(self, wakeup: Wakeup) -> str:
+        return wakeup.due_at.astimezone(wakeup.zone).isoformat(timespec="seconds")
+
+    def get_description(self, wakeup: Wakeup) -> str:
+        return description_of(wakeup)
+
+    @extend_schema_field(instants())
+    def get_next(self, wakeup: Wakeup) -> list[str]:
+        return [rfc3339(time) for time in coming_times(wakeup, self.now)]
+
+    def get_warnings(self, wakeup: Wakeup) -> list[str]:
+        standing = standing_warnings(
+            wakeup, self.rosters[wakeup.conversation_id], self.cluster_is_alive
+        )
+        return [*standing, *self.context.get("notes", [])]
+
+    @extend_schema_field(CHANGED | {"nullable": True})
+    def get_changed(self, wakeup: Wakeup) -> Changed | None:
+        return self.context.get("changed")
+
+    @extend_schema_field(Repliers())
+    def get_unless_reply(self, wakeup: Wakeup) -> Any:
+        return wakeup.repliers
+
+    def get_likely_cost_usd(self, wakeup: Wakeup) -> float | None:
+        return self.likely_cost
+
+    def get_estimate(self, wakeup: Wakeup) -> str:
+        return costs.estimate(wakeup, self.likely_cost)
+
+
+def fields_of(kind: str, *own: str) -> list[str]:
+    """For a kind's serializer: what all show, its options, and its own."""
+    return list(dict.fromkeys([*WakeupSerializer.Meta.fields, *own, *options_of(kind)]))
+
+
+def shown(done: Confirmation) -> dict[str, Any]:
+    context = {"notes": done.notes, "changed": done.changed}
+    return dict(policy_of(done.wakeup).serializer(done.wakeup, context=context).data)
+
+
+class FiringSerializer(RowSerializer[Firing]):
+    message = serializers.CharField(source="message_id", allow_null=True)
+    manual = serializers.SerializerMethodField(help_text="Someone said to run it now.")
+
+    class Meta:
+        model = Firing
+        fields = [
+            *("id", "due_at", "fired_at", "outcome", "reason"),
+            *("cause", "manual", "late", "count", "message"),
+        ]
+
+    def get_manual(self, firing: Firing) -> bool:
+        return firing.cause == Cause.MANUAL
+
+
+class ChangeSerializer(RowSerializer[Change]):
+    actor = name_of(null=True)
+
+    class Meta:
+        model = Change
+        fields = ["at", "actor", "action", "note"]
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer has an attribute called `fields`, so this one can't be declared.
+        return super().get_fields() | {"fields": ChangedField(read_only=True)}
+
+
+class WhySerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    status = serializers.CharField()
+    summary = serializers.CharField()
+    holds = strings(help_text="What is in its way at present.")
+    firings = strings(help_text="The latest first.")
+    changes = strings()
+
+
+class CheckSerializer(RowSerializer[Precheck]):
+    class Meta:
+        model = Precheck
+        fields = ["name", "url", "wake_on"]

@@ -1,0 +1,96 @@
+"""The tool that steers every kind, and what the tools of the kinds share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from wakeful.accounts.models import ToolGroup
+from wakeful.api.inputs import Choice, Input, Moment, Text, Values
+from wakeful.conversations.auth.callers import Caller
+from wakeful.timing.words import in_words
+from wakeful.tools.registry import Result, tool
+from wakeful.wakeups.access import find_wakeup
+from wakeful.wakeups.explain.why import why
+from wakeful.wakeups.interfaces.serializers import shown
+from wakeful.wakeups.models import ACTIVE, ALL, Status, WakeupQuerySet
+from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.operations.verbs import VERBS
+from wakeful.wakeups.policy import POLICIES, W
+
+MOST_LISTED = 100
+
+
+class Listing(Input):
+    status = Choice([*Status.values, ALL], required=False, help_text="Default: all still to fire.")
+
+
+class ConversationListing(Listing):
+    conversation = Text(required=False, help_text="Its id or name. By default, where you are.")
+
+
+class Steering(Input):
+    wakeup_id = Text(help_text="Of a reminder, a timer or a schedule.")
+    action = Choice(["pause", "resume", "run", "postpone", "skip", "snooze", "done", "why"])
+    seconds = serializers.IntegerField(
+        required=False, min_value=1, help_text="Postpone by this much, or snooze for this long."
+    )
+    at = Moment(required=False, help_text="Or postpone to this time. ISO 8601.")
+    until = Moment(required=False, help_text="When a pause ends by itself. ISO 8601.")
+
+
+# One tool for all verbs keeps the list short enough for a model to choose well.
+@tool(ToolGroup.REMINDERS, Steering)
+def steer_wakeup(caller: Caller, arguments: Values) -> Result:
+    """Act on an existing reminder, timer or schedule: pause or resume it, run it now, postpone or
+    skip its next time, snooze one that has fired (it fires once more, later), mark it done (its
+    nagging stops), or ask why it did not fire.
+    """
+    wakeup, action = find_wakeup(caller, arguments.pop("wakeup_id")), arguments.pop("action")
+    if action == "why":
+        return {"why": asdict(why(wakeup, timezone.now()))}
+    verb = VERBS[action]
+    if "seconds" not in verb.fields._declared_fields:
+        arguments.pop("seconds", None)  # 0.1.0 ignored it for these actions.
+    return one(verb(caller, wakeup, arguments))
+
+
+def one(done: Confirmation) -> Result:
+    wakeup, data = done.wakeup, shown(done)
+    result = {wakeup.kind: data, "local_time": in_words(wakeup.due_at, wakeup.zone)}
+    return _warning(result, data["warnings"])
+
+
+def many(wakeups: WakeupQuerySet[W], status: str | None) -> Result:
+    chosen = wakeups.with_status(status) if status else wakeups.active()
+    # Of a long history, the latest are wanted.
+    latest_first = status is not None and status not in ACTIVE
+    rows = list((chosen.reverse() if latest_first else chosen).with_names()[: MOST_LISTED + 1])
+    cut = [f"Only {MOST_LISTED} are shown."] if len(rows) > MOST_LISTED else []
+    rows = sorted(rows[:MOST_LISTED], key=lambda row: row.due_at)
+    serializer = POLICIES[wakeups.model.KIND].serializer
+    data = [_brief(each) for each in serializer(rows, many=True).data]
+    warnings = dict.fromkeys(warning for each in data for warning in each.get("warnings", ()))
+    return _warning({f"{wakeups.model.KIND}s": data}, [*cut, *list(warnings)[:5]])
+
+
+def in_conversation(
+    caller: Caller, wakeups: WakeupQuerySet[W], arguments: Values
+) -> WakeupQuerySet[W]:
+    """A person who names none means all of theirs."""
+    if caller.agent or "conversation" in arguments:
+        conversation = caller.conversation_to_act_in(arguments.get("conversation"))
+        return wakeups.filter(conversation=conversation)
+    return wakeups
+
+
+def _warning(result: Result, warnings: Sequence[str]) -> Result:
+    """A warning comes first, since it may say that the wake-up will not fire."""
+    return ({"warning": " ".join(warnings)} if warnings else {}) | result
+
+
+def _brief(shown: Mapping[str, Any]) -> dict[str, Any]:
+    """A long list is a model's context spent, so what is unset is left out of it."""
+    return {name: value for name, value in shown.items() if value is not None and value != ""}

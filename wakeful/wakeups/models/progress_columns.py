@@ -1,0 +1,65 @@
+"""Progress as it is stored."""
+
+from operator import itemgetter
+
+from django.db import models
+
+from wakeful.db.ids import OptionalIdField
+from wakeful.wakeups.models.progress import Progress
+from wakeful.wakeups.models.states import Cause, Status
+
+_values_of = itemgetter(*Progress._fields)
+
+
+class ProgressColumns(models.Model):
+    """`Progress` says what each of these means."""
+
+    status = models.CharField(max_length=20, choices=Status)
+    ending = models.CharField(max_length=20, blank=True)
+    pause = models.CharField(max_length=20, blank=True)
+    detail = models.TextField(blank=True)
+    resume_at = models.DateTimeField(null=True)
+    approve_by = models.DateTimeField(null=True)
+    proposal = models.JSONField(null=True)
+
+    rule_at = models.DateTimeField(null=True)
+    postponed_to = models.DateTimeField(null=True)
+    extra_at = models.DateTimeField(null=True)
+    extra_cause = models.CharField(max_length=8, choices=Cause, blank=True)
+    run_at = models.DateTimeField(null=True)
+    extra_depth = models.PositiveIntegerField(default=0)
+    extra_tools = models.JSONField(null=True)
+    due_at = models.DateTimeField()
+
+    hold = models.CharField(max_length=200, blank=True)
+    hold_until = models.DateTimeField(null=True)
+    gated = models.BooleanField(default=False)
+    gate_until = models.DateTimeField(null=True)
+    retry_at = models.DateTimeField(null=True)
+    failures = models.PositiveIntegerField(default=0)
+    excused_until = models.DateTimeField(null=True)
+
+    runs = models.PositiveIntegerField(default=0, help_text="Times of its rule that were posted.")
+    nags = models.PositiveIntegerField(default=0)
+    streak = models.PositiveIntegerField(default=0)
+    last_message_id = OptionalIdField(null=True)
+    failed_message_id = OptionalIdField(null=True)
+    check_digest = models.CharField(max_length=64, blank=True)
+
+    look_at = models.DateTimeField(null=True, help_text="Derived, for the poller's index.")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def progress(self) -> Progress:
+        return Progress._make(_values_of(vars(self)))
+
+    @property
+    def reason(self) -> str:
+        """Why it ended or paused, or is failing."""
+        return self.progress.reason
+
+    def adopt(self, progress: Progress) -> None:
+        """Take on a transition's result, in memory."""
+        vars(self).update(progress._asdict(), look_at=progress.look_at)

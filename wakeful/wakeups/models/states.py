@@ -1,0 +1,113 @@
+"""The words for where a wake-up stands. Codes are stored, and sentences are made when shown."""
+
+from enum import StrEnum
+
+from django.db import models
+
+
+class Status(models.TextChoices):
+    AWAITING_APPROVAL = "awaiting_approval"
+    PENDING = "pending"
+    PAUSED = "paused"
+    FIRING = "firing"
+    FIRED = "fired"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+
+ACTIVE = (Status.AWAITING_APPROVAL, Status.PENDING, Status.PAUSED)
+"""A wake-up with one of these may yet fire, so it counts towards caps and can be cancelled."""
+
+ALL = "all"
+"""Stands for every status when listing."""
+
+
+class Cause(models.TextChoices):
+    """Where a due time comes from."""
+
+    RULE = "rule"
+    MANUAL = "manual"
+    SNOOZE = "snooze"
+    NAG = "nag"
+    RESUME = "resume"
+
+
+class Hold(StrEnum):
+    """Why a due time is kept waiting."""
+
+    AUTONOMY = "autonomy"
+    QUIET_HOURS = "quiet_hours"
+    BUDGET = "budget"
+    BRIDGE_DOWN = "bridge_down"
+    UNVERIFIED = "unverified"
+    IN_LINE = "in_line"
+
+
+AGENTS = "agents"
+"""A change to who answers a wake-up, or to one of those agents."""
+
+LIFTED_BY: dict[str, set[str]] = {
+    Hold.AUTONOMY: {AGENTS},
+    Hold.QUIET_HOURS: {"quiet_hours", "quiet_mode", "timezone"},
+    Hold.BUDGET: {AGENTS, "daily_budget_usd", "notify_only", "timezone"},
+}
+"""The changes that can lift a hold early. Any other hold waits until its own time is up."""
+
+HELD_WHILE: dict[str, str] = {
+    Hold.AUTONOMY: "their agent's autonomy is disabled",
+    Hold.QUIET_HOURS: "it is their quiet hours",
+    Hold.BUDGET: "the daily budget is spent",
+    Hold.BRIDGE_DOWN: "the Matrix bridge is down",
+    Hold.UNVERIFIED: "membership of the Matrix room can't be verified",
+    Hold.IN_LINE: "earlier ones in the Matrix room go first",
+}
+"""Each completes "Wake-ups are held while …". They are also the labels of a metric."""
+
+
+class Pause(StrEnum):
+    """Why a wake-up is paused."""
+
+    BY_HAND = "by_hand"
+    FAILING = "failing"
+    AGENT_LEFT = "agent_left"
+
+
+class Ending(StrEnum):
+    """Why a wake-up ended, unless it simply came to its last time."""
+
+    CANCELLED = "cancelled"
+    DONE = "done"
+    DENIED = "denied"
+    UNDECIDED = "undecided"
+    REPLIED = "replied"
+    MEMBER_LEFT = "member_left"
+    DISSOLVED = "dissolved"
+    SKIPPED = "skipped"
+    """Someone skipped its last time."""
+    NOT_POSTED = "not_posted"
+    """Its only time was missed, or a guard or a gate stopped it."""
+    UNDELIVERABLE = "undeliverable"
+    """Posting failed too often. This is the one ending that `resume` undoes."""
+    BROKEN_RULE = "broken_rule"
+    RUN_FAILED = "run_failed"
+    RUN_CANCELLED = "run_cancelled"
+    OTHER = "other"
+    """It ended under 0.1.0, which stored only a sentence."""
+
+
+REASONS: dict[str, str] = {
+    Pause.BY_HAND: "Paused by {}",
+    Pause.AGENT_LEFT: "It mentioned {}, which then left the conversation.",
+    Ending.CANCELLED: "Cancelled by {}.",
+    Ending.DONE: "Marked done by {}.",
+    Ending.DENIED: "It was denied by {}",
+    Ending.UNDECIDED: "Nobody approved it in time.",
+    Ending.REPLIED: "{} replied first.",
+    Ending.MEMBER_LEFT: "It depends on {}, who has left the conversation.",
+    Ending.DISSOLVED: "Its conversation has ended.",
+}
+
+
+def reason_for(code: str, detail: str) -> str:
+    """A code that has no sentence of its own has an error as its detail, which says it all."""
+    return REASONS.get(code, "{}").format(detail)

@@ -1,0 +1,1 @@
+"""What people and agents do to a wake-up. Every way in calls these."""

@@ -1,0 +1,138 @@
+"""What an agent asks for may have to wait for a person, or for a reviewing model."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.accounts.models import PermissionMode, Principal
+from wakeful.api.inputs import Input, Text, Values
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.posting import Post
+from wakeful.errors import Conflict, Refusal
+from wakeful.timing.words import duration_in_words, listed
+from wakeful.wakeups import transitions
+from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.warnings import description_of
+from wakeful.wakeups.models import Ending, Proposal, Wakeup
+from wakeful.wakeups.notices import TEXT_SHOWN, alert, remark
+from wakeful.wakeups.operations.changes import Confirmation, apply, lock
+from wakeful.wakeups.operations.reviewer import Ruling, review
+from wakeful.wakeups.operations.revise import Revision, revise
+from wakeful.wakeups.policy import policy_of
+from wakeful.wakeups.transitions import Step
+
+REVIEWER = "the reviewer"
+
+
+class DecisionInput(Input):
+    reason = Text(required=False, max_length=500, help_text="Kept, and posted with the decision.")
+
+
+def needs_approval(caller: Caller, wakeup: Wakeup) -> bool:
+    return _mode_for(caller, wakeup) != PermissionMode.AUTO_ALLOW
+
+
+def submit(caller: Caller, step: Step, proposal: Proposal | None, now: datetime) -> Step:
+    """Make the wake-up wait after this step, if the caller needs approval."""
+    if needs_approval(caller, step.wakeup):
+        step = step.then(transitions.await_approval, proposal, now)
+    if _mode_for(caller, step.wakeup) == PermissionMode.MANUAL:
+        return step.saying(_request(caller, step.result, now))
+    return step
+
+
+def have_reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
+    """After the commit, since a model is slow. A crash meanwhile leaves it to a person."""
+    wakeup = asked.wakeup
+    if _mode_for(caller, wakeup) != PermissionMode.MODEL_REVIEW:
+        return asked
+    proposed = _revision_of(wakeup, timezone.now()).step.result if wakeup.proposal else wakeup
+    ruling, reason = review(caller, proposed)
+    with transaction.atomic():
+        current, now = lock(caller, wakeup), timezone.now()
+        if (current.approve_by, current.proposal) != (wakeup.approve_by, wakeup.proposal):
+            return replace(asked, wakeup=current)
+        if ruling == Ruling.UNSURE:
+            request = _request(caller, current, now, f" The reviewer passed: {reason}")
+            apply(
+                transitions.hand_over(current, reason).saying(request),
+                None,
+                "handed over",
+                now,
+                reason,
+            )
+            return replace(asked, wakeup=current)
+        decided = (_approve if ruling == Ruling.APPROVE else _deny)(current, None, reason, now)
+    if ruling == Ruling.DENY:  # What was noted about it no longer matters.
+        return replace(decided, changed=asked.changed)
+    return replace(decided, notes=asked.notes, changed=decided.changed or asked.changed)
+
+
+def approve(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """A proposed edit is applied now. If its time has passed meanwhile, it fires late."""
+    return _approve(wakeup, caller.principal, values.get("reason", ""), now)
+
+
+def deny(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """A new wake-up is cancelled. A proposed edit is dropped, and the wake-up goes on."""
+    return replace(_deny(wakeup, caller.principal, values.get("reason", ""), now), notes=())
+
+
+def _approve(wakeup: Wakeup, person: Principal | None, reason: str, now: datetime) -> Confirmation:
+    step, changed = Step(wakeup, wakeup.progress), None
+    if wakeup.proposal:
+        revision = _revision_of(wakeup, now)
+        revision.save(now)
+        step, changed = revision.step, revision.changed
+    news = remark(step.wakeup, f"was approved by {_verdict(person, reason)}", now)
+    apply(
+        step.then(transitions.approve, now).saying(news), person, "approved", now, reason, changed
+    )
+    return Confirmation(step.wakeup, changed=changed)
+
+
+def _deny(wakeup: Wakeup, person: Principal | None, reason: str, now: datetime) -> Confirmation:
+    verdict = _verdict(person, reason)
+    notes = [f"The edit was not made. It was denied by {verdict}"] if wakeup.proposal else []
+    apply(transitions.reject(wakeup, Ending.DENIED, verdict, now), person, "denied", now, reason)
+    return Confirmation(wakeup, notes)
+
+
+def _revision_of(wakeup: Wakeup, now: datetime) -> Revision:
+    try:
+        return revise(wakeup, wakeup.proposal["edits"], now)
+    except Refusal as refusal:
+        detail = (
+            f"The proposed edit no longer fits this {wakeup.kind}, so deny it. {refusal.detail}"
+        )
+        raise Conflict(detail) from None
+
+
+def _verdict(person: Principal | None, reason: str) -> str:
+    return f"{person or REVIEWER}" + (f": {reason}" if reason else ".")
+
+
+def _mode_for(caller: Caller, wakeup: Wakeup) -> str:
+    if caller.agent and policy_of(wakeup).needs_approval:
+        return caller.agent.permission_mode or settings.WAKEFUL_PERMISSION_MODE
+    return PermissionMode.AUTO_ALLOW
+
+
+def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> Post:
+    """It shows all that the decision is about, however long the text is."""
+    text, time = wakeup.text, duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)
+    if wakeup.proposal:
+        changed = wakeup.proposal["fields"]
+        changes = " ".join(changes_in_words(changed, wakeup))
+        news = (
+            f"awaits approval of an edit by {caller.principal}, and is stopped meanwhile. {changes}"
+        )
+        text = changed.get("text", {}).get("to", "")
+    else:
+        news = f"from {caller.principal} awaits approval: {description_of(wakeup)}."
+        news += f" It is for {listed(wakeup.mentions)}." if wakeup.mentions else ""
+    news += f"{more} A person here has {time} to say `!approve {wakeup.id}` or `!deny {wakeup.id}`."
+    return alert(wakeup, news + (f" In full, it says:\n\n{text}" if text[TEXT_SHOWN:] else ""), now)

@@ -1,0 +1,68 @@
+"""What every operation on a stored wake-up does: lock it, commit a step, and say who took it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from wakeful.accounts.models import Principal
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.models import Conversation
+from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.errors import NotFound
+from wakeful.wakeups import transitions
+from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.firing.record import commit
+from wakeful.wakeups.models import Change, Changed, Status, Wakeup
+from wakeful.wakeups.policy import policy_of
+from wakeful.wakeups.transitions import Step
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    wakeup: Wakeup
+    notes: Sequence[str] = ()
+    """Warnings that only this answer gives."""
+    changed: Changed | None = None
+    is_repeat: bool = False
+
+
+def lock(caller: Caller, wakeup: Wakeup) -> Wakeup:
+    """The wake-up as it is now. It, its conversation and its agent are locked until the commit."""
+    Conversation.objects.filter(pk=wakeup.conversation_id).lock_all()
+    if wakeup.agent_id:
+        list(Principal.objects.select_for_update(no_key=True).filter(pk=wakeup.agent_id))
+    if current := visible_to(caller, Wakeup).locked().filter(pk=wakeup.pk).first():
+        return current
+    raise NotFound(f"There is no {wakeup.kind} {wakeup.id}.")
+
+
+def apply(
+    step: Step,
+    actor: Principal | None,
+    action: str,
+    now: datetime,
+    note: str = "",
+    fields: Changed | None = None,
+) -> None:
+    wakeup = step.wakeup
+    change = Change(
+        wakeup=wakeup, actor=actor, action=action, note=note, fields=fields or {}, at=now
+    )
+    step = with_standing_hold(step, roster_of(wakeup.conversation_id, wakeup.mentions), now)
+    commit([step._replace(changes=[*step.changes, change])], now)
+
+
+def with_standing_hold(step: Step, roster: Roster, now: datetime) -> Step:
+    """A hold for autonomy shows at once, long before the wake-up is due."""
+    policy = policy_of(step.wakeup)
+    is_pending = step.progress.status == Status.PENDING
+    if is_pending and policy.lacks_autonomy(policy.responders(step.wakeup, roster)):
+        return step.then(transitions.follow_agents, True, now)
+    return step
+
+
+def unused(wakeup: Wakeup, cause: str, at: datetime) -> datetime:
+    """A due time is a firing's identity, and it may be taken: by a skip, or by a clock set back."""
+    while wakeup.firings.filter(cause=cause, due_at=at).exists():
+        at += timedelta.resolution
+    return at

@@ -1,0 +1,75 @@
+"""The part of creating a wake-up that is the same for every kind."""
+
+from collections.abc import Callable
+
+from wakeful.api.inputs import Values
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.rosters import Roster
+from wakeful.db.ids import short_id
+from wakeful.errors import NotFound
+from wakeful.notifications.outbox import announce
+from wakeful.tools.registry import narrowed
+from wakeful.wakeups import transitions
+from wakeful.wakeups.bells import pollers
+from wakeful.wakeups.explain.warnings import creation_notes, narrowing_notes
+from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.operations import approve, chains, idempotency
+from wakeful.wakeups.operations.changes import Confirmation, with_standing_hold
+from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
+from wakeful.wakeups.operations.when import When
+from wakeful.wakeups.options import set_options
+from wakeful.wakeups.policy import Policy, policy_of
+from wakeful.wakeups.transitions import Step
+
+
+def create(
+    caller: Caller, key: str | None, where: object, values: Values, make: Callable[[], Confirmation]
+) -> Confirmation:
+    """Run a kind's `make`, which ends in `store`. `where` and `values` are what was asked."""
+    chains.check_depth(caller)
+    key = values.pop("idempotency_key", key)
+    created = idempotency.once(caller, key, [where, values], make)
+    return created if created.is_repeat else approve.have_reviewed(caller, created)
+
+
+def store(
+    caller: Caller, wakeup: Wakeup, when: When, values: Values, roster: Roster
+) -> Confirmation:
+    """Insert a wake-up that has its text and its place. The locks that its caps need are held."""
+    wakeup.kind, now = wakeup.KIND, when.now
+    policy = policy_of(wakeup)
+    if not wakeup.agent_id and caller.principal.pk not in roster.by_id:
+        raise NotFound("You are not a member of this conversation.")
+    when.check(policy.bounds())
+    policy.check_text(wakeup, roster)
+    policy.check_caps(wakeup)
+    wakeup.id, wakeup.author_id = _unused_id(policy), policy.author_for(caller, wakeup, roster)
+    wakeup.created_by, wakeup.created_at = caller.principal, now
+    wakeup.requester_id, wakeup.depth, wakeup.caused_by = chains.lineage_of(caller)
+    step = started(wakeup, when, values)
+    check_options(wakeup, values, roster)
+    asked_for = wakeup.allowed_tools
+    wakeup.allowed_tools = narrowed(asked_for, caller.allowed_tools)
+    step = approve.submit(caller, with_standing_hold(step, roster, now), None, now)
+    wakeup.adopt(step.progress)
+    notes = [*when.notes, *narrowing_notes(wakeup, asked_for), *creation_notes(wakeup, roster)]
+    wakeup.save(force_insert=True)
+    announce(step.posts)
+    pollers.ring()
+    return Confirmation(wakeup, notes)
+
+
+def started(wakeup: Wakeup, when: When, values: Values) -> Step:
+    """Give a new wake-up its rule and its options, in memory."""
+    first, now = when.first_after(when.now), when.now
+    wakeup.set_timetable(when.timetable)
+    set_options(wakeup, values, now)
+    check_shape(wakeup, first, now)
+    wakeup.runs_per_day = runs_per_day(wakeup, first, now)
+    return transitions.start(wakeup, first)
+
+
+def _unused_id(policy: Policy[Wakeup]) -> str:
+    while Wakeup.objects.filter(pk=(id := short_id(policy.id_prefix, policy.id_length))).exists():
+        pass
+    return id

@@ -1,0 +1,71 @@
+"""What becomes of wake-ups when a member leaves, or their conversation ends."""
+
+from collections.abc import Collection, Sequence
+
+from django.utils import timezone
+
+from wakeful.accounts.models import Principal
+from wakeful.conversations.models import Conversation
+from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.wakeups import transitions
+from wakeful.wakeups.firing.record import commit
+from wakeful.wakeups.models import ACTIVE, Ending, Status, Wakeup
+from wakeful.wakeups.policy import policy_of, rosters_for
+
+
+def lock_unfinished(conversations: Sequence[Conversation]) -> list[Wakeup]:
+    """The conversations are locked already. This comes before any execution is locked."""
+    here = Wakeup.objects.all().filter(conversation__in=conversations)
+    return list(here.filter(status__in=[*ACTIVE, Status.FIRING]).locked())
+
+
+def follow_member(conversation: Conversation, locked: Sequence[Wakeup], gone: Principal) -> None:
+    """Nothing is posted in a former member's name, and nothing is sent to them."""
+    roster, now, steps = roster_of(conversation.id), timezone.now(), []
+    for wakeup in locked:
+        if not wakeup.is_active or (wakeup.agent_id == gone.pk and _move_home(wakeup, roster)):
+            continue
+        proposed = wakeup.proposal["edits"] if wakeup.proposal else []
+        if _ends_without(wakeup, gone, roster):
+            steps.append(transitions.end(wakeup, Ending.MEMBER_LEFT, gone.name, now))
+        elif any(gone.pk in (edit["editor"], edit["author"]) for edit in proposed):
+            steps.append(transitions.reject(wakeup, Ending.MEMBER_LEFT, gone.name, now))
+    commit(steps, now)
+    conversation.wakeups.filter(requester=gone).update(requester=None)
+
+
+def pause_those_mentioning(locked: Sequence[Wakeup], names: Collection[str]) -> None:
+    """The names are of agents or teams that may just have left."""
+    waking = [each for each in locked if each.is_active and not each.notify_only]
+    rosters, now, steps = rosters_for(waking), timezone.now(), []
+    for wakeup in waking:
+        roster = rosters[wakeup.conversation_id]
+        if gone := [name for name in wakeup.mentions if name in names and name not in roster]:
+            steps.append(transitions.lose_agent(wakeup, gone[0], now))
+    commit(steps, now)
+
+
+def end_with_conversation(locked: Sequence[Wakeup]) -> None:
+    now = timezone.now()
+    commit([transitions.end(w, Ending.DISSOLVED, "", now) for w in locked if w.is_active], now)
+
+
+def _ends_without(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:
+    """What an agent set for a person passes to the owner, where the owner is a member."""
+    if gone.pk in policy_of(wakeup).depends_on(wakeup):
+        return True
+    asked_for_it = wakeup.requester_id == gone.pk and not wakeup.agent_id
+    return asked_for_it and Principal.objects.owner().pk not in roster.by_id
+
+
+def _move_home(reminder: Wakeup, roster: Roster) -> bool:
+    """A reminder follows its agent home, unless someone there could not read it here."""
+    if not (home := Conversation.objects.filter(home_of=reminder.agent_id).first()):
+        return False
+    readers = roster_of(home.id).by_id.keys()
+    if not readers <= {reminder.agent_id, *roster.by_id}:
+        return False
+    reminder.conversation, reminder.thread_id = home, None
+    reminder.requester_id = reminder.requester_id if reminder.requester_id in readers else None
+    reminder.save(update_fields=["conversation", "thread_id", "requester"])
+    return True

@@ -1,0 +1,113 @@
+"""Editing a wake-up of any kind: at once, or as a proposal if it needs approval."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.api.inputs import Data, Values
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.rosters import roster_of
+from wakeful.errors import Conflict, OverLimit, Refusal
+from wakeful.timing import rfc3339
+from wakeful.timing.words import listed
+from wakeful.wakeups import transitions
+from wakeful.wakeups.explain.warnings import creation_notes
+from wakeful.wakeups.models import BrokenRule, Edit, Proposal, Status, Wakeup
+from wakeful.wakeups.operations import approve, chains
+from wakeful.wakeups.operations.changes import Confirmation, apply, lock
+from wakeful.wakeups.operations.revise import revise
+from wakeful.wakeups.operations.verbs import refusal
+from wakeful.wakeups.operations.when import names_a_time
+from wakeful.wakeups.policy import policy_of
+from wakeful.wakeups.transitions import Step
+
+MOST_PROPOSED = 20
+
+
+def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
+    """What is left out stays as it is, and so do the parts of its rule that are not named."""
+    policy, now = policy_of(wakeup), timezone.now()
+    asked = policy.changes.read(data)
+    policy.check_may_change(caller, wakeup)
+    _check_can_be_edited(caller, wakeup)
+    # This comes before the transaction, since it may ask a model.
+    values, notes = policy.interpret(wakeup, asked, now)
+    if names_a_time(values, policy) and not wakeup.recurring:
+        chains.check_depth(caller)
+    with transaction.atomic():
+        _check_can_be_edited(caller, wakeup := lock(caller, wakeup))
+        is_approved_itself = wakeup.status != Status.AWAITING_APPROVAL or wakeup.proposal
+        proposes = approve.needs_approval(caller, wakeup) and is_approved_itself
+        edited = (_propose if proposes else _apply)(
+            caller, wakeup, _edit(caller, wakeup, values, now), now
+        )
+    edited = replace(edited, notes=[*notes, *edited.notes])
+    return edited if edited.is_repeat else approve.have_reviewed(caller, edited)
+
+
+def _edit(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Edit:
+    lineage, roster = chains.lineage_of(caller), roster_of(wakeup.conversation_id)
+    return Edit(
+        values=values,
+        asked_at=rfc3339(now),
+        editor=caller.principal.pk,
+        author=policy_of(wakeup).author_for(caller, wakeup, roster),
+        requester=lineage.requester_id,
+        depth=lineage.depth,
+        tools=caller.allowed_tools,
+    )
+
+
+def _apply(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confirmation:
+    revision = revise(wakeup, [edit], now)
+    if not revision.changed:
+        return _unchanged(wakeup)
+    revision.save(now)
+    step = approve.submit(caller, _with_proposal_renewed(revision.step, now), None, now)
+    note = f"Changed {listed(revision.changed)}."
+    apply(step, caller.principal, "edited", now, note, revision.changed)
+    return Confirmation(step.wakeup, [*revision.notes, *_notes(step.wakeup)], revision.changed)
+
+
+def _propose(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confirmation:
+    waiting = wakeup.proposal or Proposal(edits=[], fields={})
+    edits = [*waiting["edits"], edit]
+    revision = revise(wakeup, edits, now)
+    if revision.changed == waiting["fields"]:
+        return _unchanged(wakeup)
+    if len(edits) > MOST_PROPOSED:
+        raise OverLimit(f"{MOST_PROPOSED} edits of it await approval, the most allowed.")
+    proposal = Proposal(edits=edits, fields=revision.changed)
+    step = approve.submit(caller, Step(wakeup, wakeup.progress), proposal, now)
+    apply(step, caller.principal, "proposed", now, fields=revision.changed)
+    return Confirmation(wakeup, [*revision.notes, *_notes(revision.step.result)], changed={})
+
+
+def _with_proposal_renewed(step: Step, now: datetime) -> Step:
+    """A proposal that waits is shown as what it would change after this edit."""
+    if not (waiting := step.progress.proposal):
+        return step
+    try:
+        fields = revise(step.result, waiting["edits"], now).changed
+    except Refusal:
+        return step  # Approving it will be refused, with the reason.
+    return step.then(transitions.amend_proposal, Proposal(edits=waiting["edits"], fields=fields))
+
+
+def _unchanged(wakeup: Wakeup) -> Confirmation:
+    return Confirmation(wakeup, changed={}, is_repeat=True)
+
+
+def _notes(wakeup: Wakeup) -> list[str]:
+    return creation_notes(wakeup, roster_of(wakeup.conversation_id, wakeup.mentions))
+
+
+def _check_can_be_edited(caller: Caller, wakeup: Wakeup) -> None:
+    if not wakeup.is_active:
+        raise refusal(caller, wakeup, "edited")
+    try:
+        wakeup.rule  # noqa: B018
+    except BrokenRule as error:
+        raise Conflict(f"{error} Cancel it, and set another.") from None

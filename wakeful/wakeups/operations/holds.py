@@ -1,0 +1,29 @@
+"""Bringing holds up to date when agents or members change."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q
+from django.utils import timezone
+
+from wakeful.accounts.models import Agent
+from wakeful.wakeups import transitions
+from wakeful.wakeups.firing.record import commit
+from wakeful.wakeups.models import Status, Wakeup
+from wakeful.wakeups.policy import policy_of, rosters_for
+
+
+def recheck(locked: Sequence[Wakeup]) -> None:
+    """Hold those whose agents lack autonomy, and lift the holds that a change of agents can."""
+    pending, now = [each for each in locked if each.status == Status.PENDING], timezone.now()
+    rosters, steps = rosters_for(pending), []
+    for wakeup in pending:
+        policy = policy_of(wakeup)
+        responders = policy.responders(wakeup, rosters[wakeup.conversation_id])
+        steps.append(transitions.follow_agents(wakeup, policy.lacks_autonomy(responders), now))
+    commit(steps, now)
+
+
+def recheck_agent(agent: Agent) -> None:
+    """All are locked, not only the held: a poller may be putting a hold on one just now."""
+    its_own = Q(agent=agent) | Q(agent=None, conversation__in=agent.conversations.all())
+    recheck(list(Wakeup.objects.all().filter(its_own).pending().locked()))

@@ -1,0 +1,64 @@
+"""A create that is sent again under the same key sets nothing twice."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.conversations.auth.callers import Caller
+from wakeful.errors import Conflict, Invalid
+from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.models import IdempotencyKey, Wakeup
+from wakeful.wakeups.operations.changes import Confirmation
+
+KEY_LIFETIME = timedelta(hours=24)
+
+
+def repeat_of(caller: Caller, key: str | None, asked: object) -> Confirmation | None:
+    """What `once` would answer, if this has been asked and done before."""
+    if not (key and key.isprintable()):
+        return None
+    recent = IdempotencyKey.objects.filter(created_at__gt=timezone.now() - KEY_LIFETIME)
+    same = recent.filter(principal=caller.principal, fingerprint=_fingerprint(asked))
+    used = same.filter(key=key.strip()).first()
+    return _repeat(caller, used) if used and used.wakeup_id else None
+
+
+@transaction.atomic
+def once(
+    caller: Caller, key: str | None, asked: object, make: Callable[[], Confirmation]
+) -> Confirmation:
+    """Make it, unless the caller has already asked for the same under this key."""
+    if not (key := (key or "").strip()):
+        return make()
+    if len(key) > 255 or not key.isprintable():
+        raise Invalid("An Idempotency-Key is up to 255 printable characters.", "idempotency_key")
+    fingerprint, now = _fingerprint(asked), timezone.now()
+    mine = IdempotencyKey.objects.filter(principal=caller.principal, key=key)
+    mine.filter(created_at__lte=now - KEY_LIFETIME).delete()
+    # A repeat sent meanwhile waits here, on the unique index, for the first one's commit.
+    used, _ = mine.get_or_create(
+        principal=caller.principal,
+        key=key,
+        defaults={"fingerprint": fingerprint, "created_at": now},
+    )
+    if used.fingerprint != fingerprint:
+        raise Conflict("This Idempotency-Key was used for another request. Send a new key.")
+    if used.wakeup_id:
+        return _repeat(caller, used)
+    created = make()
+    mine.update(wakeup=created.wakeup, notes=created.notes)
+    return created
+
+
+def _repeat(caller: Caller, used: IdempotencyKey) -> Confirmation:
+    if wakeup := visible_to(caller, Wakeup).filter(pk=used.wakeup_id).first():
+        return Confirmation(wakeup, used.notes, is_repeat=True)
+    raise Conflict("This Idempotency-Key was used in a conversation that you can no longer see.")
+
+
+def _fingerprint(asked: object) -> str:
+    return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()

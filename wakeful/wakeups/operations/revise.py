@@ -1,0 +1,199 @@
+"""What a wake-up would be after an edit. An edit changes only what it names."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Max
+
+from wakeful.api.inputs import Values
+from wakeful.conversations.chat.mentions import MENTION, names_in, read_mentions
+from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.errors import Conflict, Invalid, quote
+from wakeful.timing import Interval, Once
+from wakeful.timing.clock_changes import instant_of
+from wakeful.timing.decompose import last_wall_of
+from wakeful.timing.timetable import TICK
+from wakeful.timing.words import in_words
+from wakeful.tools.registry import narrowed
+from wakeful.wakeups import transitions
+from wakeful.wakeups.explain.changes import changes_between
+from wakeful.wakeups.explain.warnings import narrowing_notes
+from wakeful.wakeups.firing.budgets import next_day
+from wakeful.wakeups.models import AGENTS, Cause, Changed, Edit, Firing, Wakeup
+from wakeful.wakeups.operations.changes import unused
+from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
+from wakeful.wakeups.operations.when import When, read_change
+from wakeful.wakeups.options import options_of, set_options
+from wakeful.wakeups.policy import policy_of
+from wakeful.wakeups.transitions import Step
+
+LIMITS = {"until", "max_runs"}
+SHAPE = {*LIMITS, "quiet_hours", "quiet_mode", "timezone"}
+
+
+@dataclass(frozen=True)
+class Revision:
+    step: Step
+    """Its wake-up is an edited copy."""
+    changed: Changed
+    notes: list[str]
+
+    def save(self, now: datetime) -> None:
+        """Write all but the progress, which is written when the step is committed."""
+        edited, first = self.step.wakeup, self.step.progress.rule_at
+        edited.save(update_fields=Wakeup.edited_columns())
+        if first:  # A new start may lie before a time that was skipped, and it undoes that skip.
+            skips = edited.firings.filter(cause=Cause.RULE, outcome=Firing.Outcome.SKIPPED)
+            skips.filter(due_at__gte=max(first, now + TICK)).delete()
+
+
+def revise(wakeup: Wakeup, edits: Sequence[Edit], now: datetime) -> Revision:
+    """Apply the edits in order, in memory. Raises a Refusal if one doesn't fit."""
+    step, notes = Step(wakeup, wakeup.progress), list[str]()
+    for edit in edits:
+        latest = _step_of(step.result, edit, notes, now)
+        step = latest._replace(firings=[*step.firings, *latest.firings])
+    changed = changes_between(wakeup, step.result)
+    step.wakeup.adopt(wakeup.progress)
+    return Revision(step, changed, notes)
+
+
+def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Step:
+    policy, edited = policy_of(wakeup), copy(wakeup)
+    asked_at = datetime.fromisoformat(edit["asked_at"])
+    when, values = read_change(edit["values"], policy, wakeup.timetable, asked_at)
+    is_retimed = _set_timetable(edited, when)
+    roster = _set_text(edited, values)
+    set_options(edited, values, asked_at)
+    named = changes_between(wakeup, edited).keys()
+    check_options(edited, named, roster)
+    notes += [*when.notes, *_set_author(edited, wakeup, edit, roster)]
+    if edited.text != wakeup.text and "request" in values:
+        notes.append(f"This replaced its task, which was {quote(wakeup.text, 300)}.")
+
+    before = policy.responders(wakeup, roster_of(wakeup.conversation_id, wakeup.mentions))
+    changed = {*named, *([AGENTS] if policy.responders(edited, roster) != before else [])}
+    if wakeup.recurring and not wakeup.rule_at:
+        is_retimed = _goes_on(wakeup, is_retimed and when.field != "timezone", changed, now)
+    if is_retimed:
+        first = _first_time(edited, wakeup, when, notes, now)
+        _reshape(edited, first, now)
+        edited.depth = wakeup.depth if wakeup.recurring else edit["depth"]
+        return transitions.retime(wakeup, edited, first, changed, now)
+    if wakeup.rule_at and changed & SHAPE:
+        is_overdue = wakeup.recurring and wakeup.rule_at < now
+        _reshape(edited, (is_overdue and edited.rule.next_after(now)) or wakeup.rule_at, now)
+    return transitions.edit(wakeup, edited, changed, now)
+
+
+def _set_timetable(edited: Wakeup, when: When) -> bool:
+    """Tells whether its times change. A value that is sent unchanged changes nothing."""
+    old, new, policy = edited.timetable, when.timetable, policy_of(edited)
+    if new.rule.recurring != old.rule.recurring:
+        was, asked = ("recurring", "one-time") if old.rule.recurring else ("one-time", "recurring")
+        detail = f"A {was} {edited.kind} can't be made {asked}. Cancel it and set another."
+        raise Invalid(detail, when.field)
+    if new.rule.type not in policy.rule_types:
+        raise Invalid(f"A {edited.kind} repeats by cron, which can't say that.", when.field)
+    if isinstance(new.rule, Once):
+        times = [edited.due_at, edited.postponed_to or edited.rule_at or edited.due_at]
+        is_same = when.field == "timezone" or any(is_same_time(new.rule.at, t) for t in times)
+    else:
+        same_instants = isinstance(new.rule, Interval) or str(new.rule.zone) == edited.timezone
+        is_same = same_instants and (new.rule.spec, new.starts_at) == (old.rule.spec, old.starts_at)
+    if is_same:
+        edited.set_timetable(old.in_zone(new.rule.zone))
+        return False
+    if when.field != "timezone":
+        when.check(policy.bounds())
+    edited.set_timetable(new)
+    # An end that stood in the old rule's own text is kept as `until`.
+    if (last := last_wall_of(old.rule)) and not last_wall_of(new.rule) and not edited.until:
+        is_whole_rule = when.field == "rrule" and new.anchor() != old.anchor()
+        edited.until = None if is_whole_rule else instant_of(last, new.rule.zone)
+    return True
+
+
+def is_same_time(sent: datetime, stored: datetime) -> bool:
+    """Times are shown to the second, and may be sent back so."""
+    return sent in (stored, stored.replace(microsecond=0))
+
+
+def _set_text(edited: Wakeup, values: Values) -> Roster:
+    """A new text that mentions nobody is for the same agents; mentions alone keep the task."""
+    policy, here = policy_of(edited), edited.conversation_id
+    text, also = values.get(policy.text_field, edited.text), values.get("mentions")
+    if text == edited.text and (also is None or set(also) == set(edited.mentions)):
+        return roster_of(here, edited.mentions)
+    if edited.agent_id:  # A reminder wakes its own agent, whomever it names.
+        edited.text = text
+        return roster_of(here)
+    if names_in(text) and not _without_names(text):
+        text = f"{text} {_without_names(edited.text)}"
+    roster, mentions = read_mentions(here, text, also or [])
+    edited.text = text
+    if mentions or also is not None:
+        edited.mentions = mentions
+    policy.check_text(edited, roster)
+    return roster_of(here, edited.mentions)
+
+
+def _without_names(text: str) -> str:
+    return MENTION.sub(lambda found: "" if found[1] else found[0], text).strip(" ,")
+
+
+def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list[str]:
+    """Nobody's words are posted in another's name, or run with more tools than they had."""
+    is_rewritten = (edited.text, edited.mentions) != (old.text, old.mentions)
+    if is_rewritten:
+        edited.author_id = edit["author"]
+        edited.requester_id = edit["requester"] if edit["requester"] in roster.by_id else None
+    if edited.text != old.text and "allowed_tools" not in options_of(edited.kind):
+        edited.allowed_tools = None  # It was narrowed for the sake of the old text.
+    asked_for = edited.allowed_tools
+    if is_rewritten or asked_for != old.allowed_tools:
+        edited.allowed_tools = narrowed(asked_for, edit["tools"])
+    return narrowing_notes(edited, asked_for)
+
+
+def _goes_on(wakeup: Wakeup, has_new_time: bool, changed: set[str], now: datetime) -> bool:
+    """Only a snooze or a nag is left of it. A series that was marked done stays ended."""
+    following = wakeup.rule.next_after(now)
+    ran_out = (
+        not following or wakeup.runs == wakeup.max_runs or following > (wakeup.until or following)
+    )
+    if has_new_time and not ran_out:
+        raise Conflict(
+            f"This {wakeup.kind}'s series has ended, and only a snooze is left. "
+            f"Use postpone to move that, or set a new {wakeup.kind}."
+        )
+    return ran_out and (has_new_time or bool(following and changed & LIMITS))
+
+
+def _first_time(
+    edited: Wakeup, old: Wakeup, when: When, notes: list[str], now: datetime
+) -> datetime:
+    if not edited.recurring:
+        return unused(edited, Cause.RULE, when.first_after(when.now))
+    first, fired = when.first_after(now), edited.firings.filter(cause=Cause.RULE)
+    if edited.starts_at != old.timetable.in_zone(edited.zone).starts_at:
+        fired = fired.exclude(outcome=Firing.Outcome.SKIPPED)
+    last = fired.aggregate(last=Max("due_at"))["last"]
+    if not last or last <= now:
+        return first
+    # A time to come was skipped, or the clock was set back. A daily task stays off for that day.
+    is_daily = max(old.runs_per_day, edited.rule.runs_per_day(now)) <= 1
+    later = when.first_after(next_day(last, edited.zone) - TICK if is_daily else last)
+    if later != first:
+        notes.append(f"It goes on after {in_words(last, edited.zone)}, which was skipped.")
+    return later
+
+
+def _reshape(edited: Wakeup, first: datetime, now: datetime) -> None:
+    check_shape(edited, first, now)
+    if edited.until and edited.postponed_to and edited.until < edited.postponed_to:
+        later = in_words(edited.postponed_to, edited.zone)
+        raise Invalid(f"That is before {later}, to which it is postponed.", "until")
+    edited.runs_per_day = runs_per_day(edited, first, now)

@@ -1,0 +1,252 @@
+"""What each verb does to a wake-up that is locked, and that `verbs.py` has found it to apply to."""
+
+from datetime import datetime, time, timedelta
+
+from rest_framework import serializers
+
+from wakeful.api.inputs import Input, Moment, Text, Values, exactly_one
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.executions.control import stop_runs_of, unfinished_of
+from wakeful.conversations.rosters import roster_of
+from wakeful.errors import Conflict, Forbidden, Invalid, about
+from wakeful.timing import rfc3339
+from wakeful.timing.words import counted, duration_in_words, in_words, listed
+from wakeful.wakeups import transitions
+from wakeful.wakeups.firing.batch import fire_locked
+from wakeful.wakeups.models import Cause, Changed, Ending, Firing, Pause, Status, Wakeup
+from wakeful.wakeups.operations import chains
+from wakeful.wakeups.operations.approve import needs_approval
+from wakeful.wakeups.operations.changes import Confirmation, apply, unused
+from wakeful.wakeups.operations.holds import recheck
+from wakeful.wakeups.operations.revise import is_same_time
+from wakeful.wakeups.operations.when import read_moment
+from wakeful.wakeups.policy import policy_of
+
+AGENTS_LEAST_SNOOZE = 60
+
+
+class NoteInput(Input):
+    reason = Text(required=False, max_length=500, help_text="Kept with the wake-up.")
+
+
+class PauseInput(NoteInput):
+    until = Moment(required=False, help_text="When it resumes by itself. A date alone: its start.")
+
+
+class SnoozeInput(Input):
+    seconds = serializers.IntegerField(
+        default=600, min_value=1, max_value=30 * 86_400, help_text="From now."
+    )
+
+
+class PostponeInput(NoteInput):
+    """Exactly one of `seconds` and `at`."""
+
+    seconds = serializers.IntegerField(
+        required=False, min_value=1, max_value=3660 * 86_400, help_text="After its next time."
+    )
+    at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
+
+
+def cancel(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """It never fires again, and none of its queued runs starts. Cancelling twice is no error."""
+    runs = _unfinished_runs(wakeup)
+    if wakeup.is_active:
+        apply(
+            transitions.cancel(wakeup, str(caller.principal), now),
+            caller.principal,
+            "cancelled",
+            now,
+        )
+    return _stopped(wakeup, runs, now)
+
+
+def pause(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """It doesn't fire until it is resumed, or until `until`. None of its queued runs starts."""
+    note, runs, until = values.get("reason", ""), _unfinished_runs(wakeup), None
+    if "until" in values:
+        until = _read_time(values, "until", wakeup, time(), now)
+        _check_pause_may_end(caller, wakeup, until)
+    if wakeup.status != Status.PAUSED or until != wakeup.resume_at or wakeup.run_at:
+        ends = f" until {in_words(until, wakeup.zone)}" if until else ""
+        step = transitions.pause(wakeup, f"{caller.principal}{ends}. {note}".strip(), until, now)
+        fields = _moved("paused_until", wakeup.resume_at, until)
+        apply(step, caller.principal, "paused", now, note, fields)
+    return _stopped(wakeup, runs, now)
+
+
+def resume(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """Repeats that fell in the pause are not made up for. A single time fires, late."""
+    if wakeup.status == Status.PENDING:
+        return Confirmation(wakeup)
+    _check_may_fire_again(wakeup)
+    if wakeup.ending == Ending.UNDELIVERABLE:
+        step = transitions.revive(wakeup, unused(wakeup, Cause.RESUME, now), now)
+    else:
+        step = transitions.resume(wakeup, now)
+    apply(step, caller.principal, "resumed", now, values.get("reason", ""))
+    return Confirmation(wakeup)
+
+
+def run_now(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """One firing more, through the same guards. Its cadence stays."""
+    if wakeup.run_at:
+        raise Conflict("It is being run already.")
+    _check_may_fire_again(wakeup)
+    at, depth = unused(wakeup, Cause.MANUAL, now), chains.lineage_of(caller).depth
+    step = transitions.run_now(wakeup, at, depth, caller.allowed_tools)
+    apply(step, caller.principal, "ran", now, values.get("reason", ""))
+    fire_locked([wakeup], at)
+    wakeup.refresh_from_db()
+    recheck([wakeup])
+    passed = wakeup.firings.filter(cause=Cause.MANUAL, due_at=at).exclude(
+        outcome=Firing.Outcome.POSTED
+    )
+    return Confirmation(wakeup, [f"It was not run. {firing.reason}" for firing in passed])
+
+
+def snooze(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """One firing more, in a while. It takes the place of an earlier snooze, or of the next nag."""
+    if caller.agent and values["seconds"] < AGENTS_LEAST_SNOOZE:
+        raise Invalid(f"Snooze for {duration_in_words(AGENTS_LEAST_SNOOZE)} or more.", "seconds")
+    _check_may_fire_again(wakeup)
+    at = unused(wakeup, Cause.SNOOZE, now + timedelta(seconds=values["seconds"]))
+    step = transitions.snooze(
+        wakeup, at, chains.lineage_of(caller).depth, caller.allowed_tools, now
+    )
+    apply(step, caller.principal, "snoozed", now, f"Until {in_words(at, wakeup.zone)}.")
+    own = wakeup.postponed_to or wakeup.rule_at
+    if not own or (wakeup.last_message_id and own > at):
+        return Confirmation(wakeup)
+    note = (
+        f"It will still fire at its own time, {in_words(own, wakeup.zone)}: a snooze only adds a "
+        "firing. To move its next time, use postpone."
+    )
+    return Confirmation(wakeup, [note])
+
+
+def postpone(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """Its next time moves, and nothing fires before that. Its cadence stays."""
+    field, was = exactly_one(values, "seconds", "at"), wakeup.due_at
+    if field == "seconds":
+        at = max(was, now) + timedelta(seconds=values[field])
+    else:
+        at = _read_time(values, field, wakeup, was.astimezone(wakeup.zone).time(), now)
+    if is_same_time(at, was):
+        return Confirmation(wakeup, changed={})
+    with about(field):
+        _check_postponement(wakeup, at, now)
+    at = unused(wakeup, wakeup.extra_cause, at)
+    changed = _moved("fire_at", was, at)
+    step = transitions.postpone(wakeup, at, now)
+    apply(step, caller.principal, "postponed", now, values.get("reason", ""), changed)
+    return Confirmation(wakeup, changed=changed)
+
+
+def skip(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """Its next time is recorded as skipped. If that was its last, it ends."""
+    notes = []
+    if wakeup.is_active:
+        note, skipped = values.get("reason", ""), in_words(wakeup.due_at, wakeup.zone)
+        step = transitions.skip(wakeup, f"Skipped by {caller.principal}. {note}".strip(), now)
+        apply(step, caller.principal, "skipped", now, f"It was due {skipped}. {note}".strip())
+        notes.append(f"It will not fire on {skipped}.")
+    return Confirmation(
+        wakeup, notes + ([] if wakeup.is_active else ["It has no time left, so it has ended."])
+    )
+
+
+def mark_done(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """Of one that repeats and nags, or is snoozed, only this round is done. Any other ends."""
+    if not wakeup.is_active:
+        return Confirmation(wakeup)
+    runs, step = _unfinished_runs(wakeup), transitions.mark_done(wakeup, str(caller.principal), now)
+    apply(step, caller.principal, "marked done", now, values.get("reason", ""))
+    return Confirmation(wakeup) if wakeup.is_active else _stopped(wakeup, runs, now)
+
+
+def check_needs_no_approval(caller: Caller, wakeup: Wakeup) -> None:
+    if needs_approval(caller, wakeup):
+        raise Forbidden(
+            f"This agent needs approval, so it cannot run, resume, snooze or postpone this "
+            f"{wakeup.kind}. Ask a person, or propose an edit."
+        )
+
+
+def _unfinished_runs(wakeup: Wakeup) -> list[str]:
+    runs = unfinished_of([wakeup.id]).order_by("id").values_list("id", flat=True)
+    return list(runs) if wakeup.last_message_id else []
+
+
+def _stopped(wakeup: Wakeup, runs: list[str], now: datetime) -> Confirmation:
+    """Say what became of the runs that were unfinished. A repeated verb stops them too."""
+    if not runs:
+        return Confirmation(wakeup)
+    stop_runs_of(wakeup.id, f"Its {wakeup.kind} was stopped before it began. {wakeup.reason}", now)
+    running = _unfinished_runs(wakeup)
+    dropped = len(runs) - len(running)
+    notes = [f"{counted(dropped, 'queued run')} will not start."] if dropped else []
+    return Confirmation(
+        wakeup,
+        notes + [f"Its run {id} is still running. {how_to_cancel(id)}" for id in running[:5]],
+    )
+
+
+def how_to_cancel(run_id: str) -> str:
+    return f"To stop it, say `!cancel_run {run_id}`, or POST /api/executions/{run_id}/cancel."
+
+
+def _check_may_fire_again(wakeup: Wakeup) -> None:
+    """Whoever it needs may have left while it was paused, or after it had ended."""
+    if wakeup.is_active and wakeup.pause != Pause.AGENT_LEFT:
+        return
+    policy, roster = policy_of(wakeup), roster_of(wakeup.conversation_id, wakeup.mentions)
+    refused = f"This {wakeup.kind} can't fire again"
+    if wakeup.conversation.dissolved_at:
+        raise Conflict(f"{refused}: its conversation has ended.")
+    if any(id and id not in roster.by_id for id in policy.depends_on(wakeup)):
+        raise Conflict(f"{refused}: whoever set it has left the conversation. Set a new one.")
+    missing = [name for name in wakeup.mentions if name not in roster]
+    if missing and not wakeup.notify_only and (wakeup.pause or not roster.agents(wakeup.mentions)):
+        mend = "Edit whom it mentions" if wakeup.is_active else "Set a new one"
+        raise Conflict(f"{refused} while {listed(missing)} is not in the conversation. {mend}.")
+    if not wakeup.is_active:
+        policy.check_caps(wakeup)
+
+
+def _check_pause_may_end(caller: Caller, wakeup: Wakeup, until: datetime) -> None:
+    """To give a pause an end is to resume it, later."""
+    if wakeup.status == Status.PAUSED and until != wakeup.resume_at:
+        check_needs_no_approval(caller, wakeup)
+        _check_may_fire_again(wakeup)
+
+
+def _check_postponement(wakeup: Wakeup, at: datetime, now: datetime) -> None:
+    asked, zone = in_words(at, wakeup.zone), wakeup.zone
+    if at < wakeup.due_at:
+        raise Invalid(
+            f"{asked} is before its next time, {in_words(wakeup.due_at, zone)}. "
+            "To have it sooner, edit it or use run."
+        )
+    if wakeup.rule_at and wakeup.until and at > wakeup.until:
+        raise Invalid(
+            f"{asked} is after its end, {in_words(wakeup.until, zone)}. Edit until first."
+        )
+    ahead = policy_of(wakeup).bounds().ahead
+    if ahead and (at - now).total_seconds() > ahead[1]:
+        raise Invalid(f"A {wakeup.kind} can be at most {duration_in_words(ahead[1])} ahead.")
+
+
+def _read_time(
+    values: Values, field: str, wakeup: Wakeup, default: time, now: datetime
+) -> datetime:
+    with about(field):
+        if (at := read_moment(values[field], wakeup.zone, now, default)) <= now:
+            past, present = in_words(at, wakeup.zone), in_words(now, wakeup.zone)
+            raise Invalid(f"{past} is in the past. It is now {present}.")
+    return at
+
+
+def _moved(field: str, old: datetime | None, new: datetime | None) -> Changed:
+    values = {"from": old and rfc3339(old), "to": new and rfc3339(new)}
+    return {field: values} if old != new else {}

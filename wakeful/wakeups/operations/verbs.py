@@ -1,0 +1,185 @@
+"""The verbs, and where each applies. REST, tools, chat, the console and the admin all use these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.api.inputs import Data, Input, Values
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.executions.control import unfinished_of
+from wakeful.errors import Conflict, Forbidden
+from wakeful.timing.words import in_words, listed
+from wakeful.wakeups import transitions
+from wakeful.wakeups.models import BrokenRule, Cause, Ending, Status, Wakeup
+from wakeful.wakeups.operations import approve, chains, steer
+from wakeful.wakeups.operations.changes import Confirmation, lock
+from wakeful.wakeups.policy import policy_of
+
+Test = Callable[[Wakeup], object]
+
+
+@dataclass(frozen=True)
+class Verb:
+    label: str
+    done: str
+    operation: Callable[[Caller, Wakeup, Values, datetime], Confirmation]
+    applies: Test
+    fields: type[Input] = steer.NoteInput
+    repeats: Test = lambda wakeup: False
+    """It has been done already, and doing it again succeeds."""
+    is_useful: Test = lambda wakeup: True
+    """Whether to offer it where it applies."""
+    is_for_people: bool = False
+    sets_a_time: bool = False
+    """An agent that needs approval may not do it."""
+    extends_chain: bool = False
+
+    def __call__(self, caller: Caller, wakeup: Wakeup, data: Data = None) -> Confirmation:
+        """All of it is done, or it is refused and nothing is."""
+        values = self.fields.read(data)
+        self.check_may(caller, wakeup)
+        if self.extends_chain:
+            chains.check_depth(caller)
+        with transaction.atomic():
+            wakeup = lock(caller, wakeup)
+            if not (self.applies(wakeup) or self.repeats(wakeup)):
+                raise refusal(caller, wakeup, self.done.lower())
+            try:
+                return self.operation(caller, wakeup, values, timezone.now())
+            except BrokenRule as error:
+                raise Conflict(f"{error} Cancel it, and set another.") from None
+
+    def headline(self, done: Confirmation, subject: str) -> str:
+        """Such as "Paused 'Tea'.". Empty if a guard stopped a manual run, as its notes then say."""
+        if self.operation is steer.run_now:
+            return "" if done.notes else f"Ran {subject}."
+        ends = done.wakeup.resume_at if self.operation is steer.pause else None
+        return f"{self.done} {subject}" + (
+            f" until {in_words(ends, done.wakeup.zone)}." if ends else "."
+        )
+
+    def check_may(self, caller: Caller, wakeup: Wakeup) -> None:
+        if self.is_for_people:
+            caller.must_be_a_person("approve or deny")
+        policy_of(wakeup).check_may_change(caller, wakeup)
+        if self.sets_a_time:
+            steer.check_needs_no_approval(caller, wakeup)
+
+    def is_offered(self, caller: Caller, wakeup: Wakeup) -> bool:
+        try:
+            self.check_may(caller, wakeup)
+        except Forbidden:
+            return False
+        return bool(self.applies(wakeup) and self.is_useful(wakeup))
+
+
+def can(transition: Callable[..., transitions.Step]) -> Test:
+    return lambda wakeup: wakeup.status in transitions.STARTS_FROM[transition]
+
+
+def nags_next(wakeup: Wakeup) -> bool:
+    return wakeup.extra_cause == Cause.NAG and wakeup.extra_at == wakeup.due_at
+
+
+VERBS = {
+    "approve": Verb(
+        "Approve",
+        "Approved",
+        approve.approve,
+        can(transitions.approve),
+        approve.DecisionInput,
+        is_for_people=True,
+    ),
+    "deny": Verb(
+        "Deny",
+        "Denied",
+        approve.deny,
+        can(transitions.reject),
+        approve.DecisionInput,
+        is_for_people=True,
+    ),
+    "resume": Verb(
+        "Resume",
+        "Resumed",
+        steer.resume,
+        lambda wakeup: can(transitions.resume)(wakeup) or wakeup.ending == Ending.UNDELIVERABLE,
+        repeats=lambda wakeup: wakeup.status == Status.PENDING,
+        sets_a_time=True,
+    ),
+    "run": Verb(
+        "Run now",
+        "Run",
+        steer.run_now,
+        can(transitions.run_now),
+        sets_a_time=True,
+        extends_chain=True,
+    ),
+    "snooze": Verb(
+        "Snooze",
+        "Snoozed",
+        steer.snooze,
+        can(transitions.snooze),
+        steer.SnoozeInput,
+        is_useful=lambda wakeup: wakeup.last_message_id,
+        sets_a_time=True,
+        extends_chain=True,
+    ),
+    "postpone": Verb(
+        "Postpone",
+        "Postponed",
+        steer.postpone,
+        can(transitions.postpone),
+        steer.PostponeInput,
+        sets_a_time=True,
+    ),
+    "skip": Verb(
+        "Skip",
+        "Skipped",
+        steer.skip,
+        lambda wakeup: can(transitions.skip)(wakeup) and not nags_next(wakeup),
+        repeats=lambda wakeup: wakeup.ending == Ending.SKIPPED,
+    ),
+    "pause": Verb(
+        "Pause",
+        "Paused",
+        steer.pause,
+        can(transitions.pause),
+        steer.PauseInput,
+        is_useful=lambda wakeup: wakeup.status != Status.PAUSED,
+    ),
+    "done": Verb(
+        "Mark done",
+        "Marked done",
+        steer.mark_done,
+        can(transitions.mark_done),
+        repeats=lambda wakeup: not wakeup.is_active,
+    ),
+    "cancel": Verb(
+        "Cancel",
+        "Cancelled",
+        steer.cancel,
+        can(transitions.cancel),
+        Input,
+        repeats=lambda wakeup: wakeup.status == Status.CANCELLED,
+    ),
+}
+
+
+def offered(caller: Caller, wakeup: Wakeup) -> list[str]:
+    return [name for name, verb in VERBS.items() if verb.is_offered(caller, wakeup)]
+
+
+def refusal(caller: Caller, wakeup: Wakeup, done: str) -> Conflict:
+    """Why a verb doesn't apply, and which do."""
+    state = "nagging" if wakeup.status == Status.PENDING and nags_next(wakeup) else wakeup.status
+    sentences = [f"This {wakeup.kind} is {state}, so it can't be {done}.", wakeup.reason]
+    if others := offered(caller, wakeup):
+        sentences.append(f"You can use {listed(others, 'or')}.")
+    elif not wakeup.is_active:
+        sentences.append(f"Set a new {wakeup.kind} instead.")
+    if not wakeup.is_active and (run := unfinished_of([wakeup.id]).first()):
+        sentences.append(f"Its run {run} is {run.status}. {steer.how_to_cancel(run.id)}")
+    return Conflict(" ".join(filter(None, sentences)))

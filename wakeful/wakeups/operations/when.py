@@ -1,0 +1,124 @@
+"""From the fields that say when, to a timetable: for a new wake-up, or for an edit."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta, tzinfo
+
+from wakeful.api.inputs import Values, exactly_one
+from wakeful.errors import Invalid, about
+from wakeful.language import Reading, read_edit, read_instant
+from wakeful.language.retiming import with_recurrence, with_rule, with_step
+from wakeful.timing import Cron, Interval, Once, Recurrence, find_zone, parse_instant
+from wakeful.timing.timetable import Timetable
+from wakeful.timing.words import duration_in_words, in_words
+from wakeful.wakeups.policy import Bounds, Policy, W
+
+LONGEST_SECONDS = 100 * 366 * 86_400
+
+
+@dataclass(frozen=True)
+class When:
+    """A timetable that someone asked for at `now`, in `field`."""
+
+    field: str
+    timetable: Timetable
+    now: datetime
+    notes: tuple[str, ...] = ()
+
+    def first_after(self, after: datetime) -> datetime:
+        rule = self.timetable.rule
+        if first := rule.next_after(self.timetable.begins_after(after)):
+            return first
+        past = in_words(rule.at, rule.zone) if isinstance(rule, Once) else "Its last time"
+        raise Invalid(
+            f"{past} is in the past. It is now {in_words(self.now, rule.zone)}.", self.field
+        )
+
+    def check(self, bounds: Bounds) -> None:
+        rule, first = self.timetable.rule, self.first_after(self.now)
+        ahead = (first - self.now).total_seconds()
+        if bounds.ahead and not rule.recurring and not bounds.ahead[0] <= ahead <= bounds.ahead[1]:
+            least, most = map(duration_in_words, bounds.ahead)
+            raise Invalid(
+                f"The time must be from {least} to {most} ahead, not "
+                f"{duration_in_words(int(ahead))}. It is now {in_words(self.now, rule.zone)}.",
+                self.field,
+            )
+        if (gap := rule.smallest_gap(self.now).total_seconds()) < bounds.least_gap:
+            raise Invalid(
+                f"Its times must be at least {duration_in_words(bounds.least_gap)} apart, "
+                f"but its smallest gap is {duration_in_words(gap)}.",
+                self.field,
+            )
+
+
+def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: datetime) -> When:
+    """Exactly one of `fields` must be given."""
+    value = values[field := exactly_one(values, *fields)]
+    with about(field):
+        if field == "cron":
+            return When(field, Timetable(Cron.from_spec(value, zone)), now)
+        if field == "rrule":
+            return When(field, Timetable(Recurrence.parse(value, zone, now)), now)
+        if isinstance(value, str):
+            reading = parse_instant(value, zone, now)
+            return When(field, Timetable(Once(zone, reading.instant)), now, reading.notes)
+        if not 0 < value <= LONGEST_SECONDS:
+            raise Invalid("Send a number of seconds from now, above zero and under 100 years.")
+    delay = timedelta(seconds=value)
+    rule = (
+        Interval(zone, now + delay, delay) if field == "every_seconds" else Once(zone, now + delay)
+    )
+    return When(field, Timetable(rule), now)
+
+
+def read_change(
+    values: Values, policy: Policy[W], old: Timetable, now: datetime
+) -> tuple[When, Values]:
+    """The timetable after an edit, and the edit's values with what its words say among them."""
+    if "timetable" in values:  # A proposal that was migrated from 0.1.0 has its rule ready made.
+        return When("request", Timetable.from_json(values["timetable"]), now), values
+    old = old.in_zone(find_zone(values["timezone"])) if "timezone" in values else old
+    if not names_a_time(values, policy):
+        return When("timezone", old, now), values
+    if (field := exactly_one(values, "request", *policy.when_fields)) == "request":
+        with about(field):
+            reading = read_edit(values[field], old, now)
+        when = When(field if reading.timetable else "timezone", reading.timetable or old, now)
+        return replace(when, notes=reading.notes), with_words(values, reading, policy)
+    when = read_when(values, (field,), old.rule.zone, now)
+    if not old.rule.recurring:
+        return when, values
+    with about(field):
+        match rule := when.timetable.rule:
+            case Interval():
+                when = replace(when, timetable=with_step(old, rule.every, now))
+            case Recurrence():
+                when = replace(when, timetable=with_recurrence(old, values[field], now))
+            case Cron():
+                when = replace(when, timetable=with_rule(old, rule, now))
+    return when, values
+
+
+def names_a_time(values: Values, policy: Policy[W]) -> bool:
+    return not values.keys().isdisjoint(["request", *policy.when_fields])
+
+
+def with_words(values: Values, reading: Reading, policy: Policy[W]) -> Values:
+    """What the words say is checked like any input. A field that is false or null says nothing."""
+    text = {policy.text_field: reading.text}
+    said = policy.changes.read(text | reading.options)
+    for name, value in said.items():
+        if values.get(name) is not None and values[name] is not False and values[name] != value:
+            raise Invalid(f"The request and {name} disagree. Keep one of the two.", "request", name)
+    return values | said
+
+
+def read_moment(text: str, zone: tzinfo, now: datetime, default: time) -> datetime:
+    """A date and time, or words such as "Monday at 9". A day alone is at `default`."""
+    try:
+        return parse_instant(text, zone, now, default).instant
+    except Invalid:
+        with suppress(Invalid):
+            return read_instant(text, zone, now, default)
+        raise

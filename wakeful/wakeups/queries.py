@@ -1,0 +1,86 @@
+"""The fast path of firing: the reads and writes that a whole batch of wake-ups shares."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+
+from wakeful.conversations.models import Execution
+from wakeful.db import bulk
+from wakeful.db.compiled import compiled
+from wakeful.db.drafts import columns, draft, load
+from wakeful.wakeups.models import Firing, Progress, Status, Wakeup
+
+Rows = QuerySet[Any, Any]
+
+new_firing = partial(draft, Firing)
+
+
+def claim_due(now: datetime, limit: int) -> list[Wakeup]:
+    """Locked until the commit. Rows that another poller holds are passed over."""
+    return load(Wakeup, _claim_due(now, limit=limit))
+
+
+def claim_gated(limit: int) -> list[Wakeup]:
+    return load(Wakeup, _claim_gated(limit=limit))
+
+
+def lock_affected(ids: Collection[str], surely: Collection[str]) -> list[Wakeup]:
+    """Of `ids`, those that a finished run changes; and all of `surely`."""
+    return load(Wakeup, _lock_affected([*ids, *surely], surely)) if ids or surely else []
+
+
+def save(progress: Sequence[tuple[str, Progress]], firings: Sequence[Firing]) -> None:
+    bulk.insert(firings)
+    rows = [
+        dict(zip(Progress._fields, p, strict=True), id=id, look_at=p.look_at) for id, p in progress
+    ]
+    bulk.update(Wakeup, rows)
+
+
+@compiled
+def due_beyond(now: datetime, *, count: int) -> Rows:
+    """One row, if more than `count` wake-ups are due."""
+    return Wakeup.objects.all().due(now).values_list("look_at")[count : count + 1]
+
+
+@compiled
+def awaiting_replies(conversation_ids: Collection[str]) -> Rows:
+    waiting = Wakeup.objects.all().active().filter(unless_reply__isnull=False)
+    return waiting.filter(conversation__in=conversation_ids).order_by().values_list("id")
+
+
+@compiled
+def unanswered(message_ids: Collection[str]) -> Rows:
+    runs = Execution.objects.unfinished().filter(message__in=message_ids)
+    return runs.order_by().values_list("wakeup_id", "agent")
+
+
+def queued_firings(wakeup_ids: Collection[str], agent_ids: Collection[int]) -> dict[Any, int]:
+    """How many of each wake-up's messages wait for an agent. The outbox is indexed by agent."""
+    runs = Execution.objects.queued().filter(agent__in=agent_ids, wakeup_id__in=wakeup_ids)
+    return dict(runs.order_by().values_list("wakeup_id").annotate(Count("message", distinct=True)))
+
+
+@compiled
+def _claim_due(now: datetime, *, limit: int) -> Rows:
+    return _claimed(Wakeup.objects.all().due(now), limit)
+
+
+@compiled
+def _claim_gated(*, limit: int) -> Rows:
+    return _claimed(Wakeup.objects.filter(gated=True).order_by("look_at"), limit)
+
+
+def _claimed(rows: QuerySet[Wakeup], limit: int) -> Rows:
+    claimed = rows.select_for_update(skip_locked=True, no_key=True)
+    return claimed.values_list(*columns(Wakeup))[:limit]
+
+
+@compiled
+def _lock_affected(ids: Collection[str], surely: Collection[str]) -> Rows:
+    is_affected = Q(status=Status.FIRING) | Q(streak__gt=0) | Q(pk__in=surely)
+    affected = Wakeup.objects.all().filter(is_affected, pk__in=ids)
+    return affected.locked().values_list(*columns(Wakeup))

@@ -1,0 +1,93 @@
+"""Adding and changing agents. Whoever calls these is an operator, or on the host."""
+
+import base64
+import secrets
+from typing import Any
+
+from django.db import transaction
+from rest_framework import serializers
+
+from wakeful.accounts.aliases import find_alias
+from wakeful.accounts.models import Agent, PermissionMode, ToolGroup
+from wakeful.accounts.principals import NewName, lock_active, save_new
+from wakeful.accounts.programs import ProgramInput
+from wakeful.api.inputs import Address, Budget, Choice, Data, Input, Name, Several, Text, Values
+from wakeful.errors import Forbidden, Invalid, about
+from wakeful.timing.words import listed
+from wakeful.wakeups.operations.holds import recheck_agent
+from wakeful.workspace.membership import create_home
+
+RUNNERS = {
+    "command": Agent.Runner.COMMAND,
+    "webhook_url": Agent.Runner.WEBHOOK,
+    "model": Agent.Runner.MODEL,
+}
+"""The field that gives an agent each runner."""
+
+
+class AgentChanges(Input):
+    webhook_url = Address(required=False, help_text="Makes it a webhook agent.")
+    model = Name(required=False, help_text="A model alias. Makes it a model agent.")
+    instructions = Text(required=False, allow_blank=True, max_length=20_000)
+    permission_mode = Choice(
+        PermissionMode.values, required=False, allow_blank=True, help_text="Blank: the workspace's."
+    )
+    autonomy = serializers.BooleanField(required=False, help_text="Off on a new agent.")
+    builtin_tools = Several(child=Choice(ToolGroup.values), required=False, max_length=10)
+    private = serializers.BooleanField(required=False, help_text="A workspace for each person.")
+    daily_budget_usd = Budget(help_text="Once it is spent, wake-ups wait. Null: none.")
+    max_chain_depth = serializers.IntegerField(required=False, min_value=1, max_value=10_000)
+    capacity = serializers.IntegerField(required=False, min_value=1, max_value=1000)
+    timeout_seconds = serializers.IntegerField(required=False, min_value=1, max_value=7 * 86_400)
+    max_attempts = serializers.IntegerField(required=False, min_value=1, max_value=100)
+
+
+class AgentInput(AgentChanges):
+    name = NewName()
+
+
+@transaction.atomic
+def add_agent(data: Data, on_host: Data | None = None) -> Agent:
+    """`on_host` holds what only the command line may set."""
+    secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+    values = _read(AgentInput, data, on_host)
+    agent = save_new(Agent(is_agent=True, webhook_secret=secret, **values))
+    create_home(agent)
+    return agent
+
+
+@transaction.atomic
+def update_agent(agent: Agent, data: Data, on_host: Data | None = None) -> Agent:
+    changes = _read(AgentChanges, data, on_host)
+    lock_active(agent)
+    Agent.objects.filter(pk=agent.pk).update(**changes)
+    agent.refresh_from_db()
+    recheck_agent(agent)
+    return agent
+
+
+def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
+    """The agent's `builtin_tools`, with these changes."""
+    more, fewer = (
+        AgentChanges.read({"builtin_tools": groups})["builtin_tools"] for groups in (added, removed)
+    )
+    return [group for group in (*agent.builtin_tools, *more) if group not in fewer]
+
+
+def _read(fields: type[Input], data: Data, on_host: Data | None) -> Values:
+    if isinstance(data, dict) and data.keys() & ProgramInput._declared_fields:
+        raise Forbidden("A program to run is set on the host alone, by `wakeful agent`.")
+    values = fields.read(data) | ProgramInput.read(on_host or {})
+    if (preset := values.pop("preset", None)) and "command" not in values:
+        values |= ProgramInput.read({"command": preset})
+    if "model" in values:
+        with about("model"):
+            values["model"] = find_alias(values["model"])
+    match [name for name in RUNNERS if name in values]:
+        case []:
+            return values
+        case [name]:
+            cleared: dict[str, Any] = {"command": [], "webhook_url": "", "model": None}
+            return cleared | values | {"runner": preset or RUNNERS[name]}
+        case names:
+            raise Invalid(f"An agent has one runner, but {listed(names)} were given.", *names)

@@ -1,0 +1,104 @@
+from typing import Any, cast
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from wakeful.accounts import people
+from wakeful.accounts.models import Agent, Principal, Team
+from wakeful.accounts.principals import find_agent, find_team
+from wakeful.accounts.serializers import (
+    AgentSerializer,
+    AgentWithSecretSerializer,
+    MeSerializer,
+    TeamSerializer,
+)
+from wakeful.api.views import IsOperator, View, ViewSet
+from wakeful.workspace import agents, teams
+from wakeful.workspace.removal import remove_principal
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List the agents"), retrieve=extend_schema(summary="Show an agent")
+)
+class AgentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Agent]):
+    """For operators."""
+
+    permission_classes = [IsOperator]
+    serializer_class = AgentSerializer
+    lookup_field = "name"
+
+    def get_queryset(self) -> QuerySet[Agent]:
+        return Agent.objects.active()
+
+    def get_object(self) -> Agent:
+        return find_agent(self.kwargs["name"])
+
+    @extend_schema(
+        summary="Add an agent",
+        request=agents.AgentInput,
+        responses={201: AgentWithSecretSerializer},
+    )
+    def create(self, request: Request) -> Response:
+        return Response(self._shown(agents.add_agent(request.data)), 201)
+
+    @extend_schema(
+        summary="Change an agent", request=agents.AgentChanges, responses=AgentWithSecretSerializer
+    )
+    def partial_update(self, request: Request, name: str) -> Response:
+        return Response(self._shown(agents.update_agent(self.get_object(), request.data)))
+
+    @extend_schema(summary="Remove an agent, ending its reminders, executions and keys")
+    def destroy(self, request: Request, name: str) -> Response:
+        remove_principal(self.get_object())
+        return Response(status=204)
+
+    def _shown(self, agent: Agent) -> Any:
+        sets_url = "webhook_url" in (self.request.data or {}) and agent.webhook_url
+        return (AgentWithSecretSerializer if sets_url else AgentSerializer)(agent).data
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List the teams"),
+    retrieve=extend_schema(summary="Show a team"),
+    destroy=extend_schema(summary="Remove a team, keeping its agents"),
+)
+class TeamViewSet(
+    mixins.ListModelMixin,
+    mixins.RetrieveModelMixin,
+    mixins.DestroyModelMixin,
+    ViewSet[Team],
+):
+    """For operators."""
+
+    permission_classes = [IsOperator]
+    queryset = Team.objects.select_related("coordinator").prefetch_related("members")
+    serializer_class = TeamSerializer
+    lookup_field = "name"
+
+    def get_object(self) -> Team:
+        return find_team(self.kwargs["name"])
+
+    def perform_destroy(self, instance: Team) -> None:
+        teams.remove_team(instance)
+
+    @extend_schema(summary="Add a team", request=teams.TeamInput, responses={201: TeamSerializer})
+    def create(self, request: Request) -> Response:
+        return Response(TeamSerializer(teams.add_team(request.data)).data, 201)
+
+    @extend_schema(summary="Change a team", request=teams.TeamChanges)
+    def partial_update(self, request: Request, name: str) -> Response:
+        return Response(TeamSerializer(teams.update_team(self.get_object(), request.data)).data)
+
+
+class MeView(View):
+    @extend_schema(summary="Show whose key this is", responses=MeSerializer)
+    def get(self, request: Request) -> Response:
+        return Response(MeSerializer(cast(Principal, request.user)).data)
+
+    @extend_schema(summary="Set your zone", request=people.ProfileInput, responses=MeSerializer)
+    def patch(self, request: Request) -> Response:
+        people.update_profile(cast(Principal, request.user), request.data)
+        return self.get(request)

@@ -1,0 +1,89 @@
+"""A person or an agent says something."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.api.inputs import Data, Input, Text
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat import commands
+from wakeful.conversations.chat.discussions import agent_post, end_discussion, lock_for
+from wakeful.conversations.chat.mentions import read_mentions
+from wakeful.conversations.chat.posting import Post, notice, publish, wake
+from wakeful.conversations.chat.threads import find_thread
+from wakeful.conversations.models import Conversation, Message
+from wakeful.timing.words import counted
+from wakeful.wakeups.firing import replies
+from wakeful.wakeups.operations.departures import lock_unfinished
+from wakeful.workspace import runs
+
+STOP = "/stop"
+
+
+class MessageInput(Input):
+    text = Text(max_length=Message.LONGEST, help_text="`@name` mentions a member.")
+    thread = Text(required=False, help_text="The id of a message to answer under.")
+
+
+def send_message(caller: Caller, conversation: Conversation, data: Data) -> Message:
+    message = post_message(caller, conversation, data)
+    # A command runs after the commit, since it may have to ask a model.
+    if awaits_answer(message):
+        publish([commands.answer(caller, message)])
+    return message
+
+
+@transaction.atomic
+def post_message(caller: Caller, conversation: Conversation, data: Data) -> Message:
+    """Only a person's own message can be a command."""
+    values = MessageInput.read(data)
+    message = Message(
+        conversation=conversation,
+        thread_id=find_thread(conversation, values.get("thread")) or caller.thread_id,
+        author=caller.principal,
+        text=values["text"],
+        origin=Message.CHAT,
+        created_at=timezone.now(),
+    )
+    if caller.agent:
+        lock_for([(conversation.id, message.text)])
+        lineage = caller.acting_in.lineage if caller.acting_in else {}
+        _say(agent_post(message, lineage | {"timezone": caller.zone_name}))
+    elif message.text.lower() == STOP:
+        message.origin = Message.COMMAND
+        publish([Post(message), _stop(caller, message, message.created_at)])
+    elif commands.is_command(message.text):
+        message.origin = Message.COMMAND
+        publish([Post(message)])
+    else:
+        _say(_person_post(caller, message))
+    return message
+
+
+def awaits_answer(message: Message) -> bool:
+    return message.origin == Message.COMMAND and message.text.lower() != STOP
+
+
+def _say(post: Post) -> None:
+    """Post it, and end the wake-ups that waited for such a reply."""
+    waiting = replies.lock_awaiting(post.message.conversation_id)
+    publish([post])
+    replies.end_answered(waiting, [post.message], post.message.created_at)
+
+
+def _person_post(caller: Caller, message: Message) -> Post:
+    roster, message.mentions = read_mentions(message.conversation_id, message.text)
+    lineage = {"timezone": caller.zone_name, "requester_id": caller.principal.pk}
+    executions = wake(roster.responders(message.mentions), message, **lineage)
+    return Post(message, executions, settings.WAKEFUL_DISCUSSION_SECONDS)
+
+
+def _stop(caller: Caller, message: Message, now: datetime) -> Post:
+    conversation = Conversation.objects.lock(message.conversation_id)
+    lock_unfinished([conversation])
+    end_discussion(conversation, now)
+    count = runs.cancel_all(conversation.executions.all(), f"{caller.principal} stopped it.", now)
+    text = f"The discussion is over, with {counted(count, 'execution')} stopped. Timers are kept."
+    return notice(conversation.id, message.thread_id, text, now)

@@ -1,0 +1,137 @@
+"""Conversations beginning and ending, and members coming and going."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.accounts.models import Agent, Principal, Team
+from wakeful.accounts.principals import find_agent, lock_active, principals_called
+from wakeful.api.inputs import Data, Input, Name, Several, Text, tidy_name
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.discussions import end_discussion
+from wakeful.conversations.models import Conversation, Member
+from wakeful.errors import Conflict, NotFound, about, quote
+from wakeful.wakeups.operations import departures
+from wakeful.wakeups.operations.holds import recheck
+from wakeful.workspace import runs
+
+
+class ConversationInput(Input):
+    name = Text(max_length=100)
+    members = Several(child=Name(), required=False, max_length=500, help_text="Besides you.")
+    lead = Name(required=False, help_text="The agent that answers when nobody is mentioned.")
+
+
+class ConversationChanges(Input):
+    name = Text(required=False, max_length=100)
+    lead = Name(required=False, allow_blank=True, allow_null=True, help_text="Null: no lead.")
+
+
+class MemberInput(Input):
+    name = Name(help_text="A person, an agent, or a team for all its agents.")
+
+
+@transaction.atomic
+def create_conversation(caller: Caller, data: Data) -> Conversation:
+    caller.must_be_a_person("create a conversation")
+    values = ConversationInput.read(data)
+    with about("members"):
+        members = [each for name in values.get("members", []) for each in principals_called(name)]
+    conversation = Conversation.objects.create(name=values["name"])
+    conversation.members.add(caller.principal, *members)
+    _set_lead(conversation, values.get("lead"))
+    return conversation
+
+
+def create_home(agent: Agent) -> None:
+    home = Conversation.objects.create(name=agent.name, lead=agent, home_of=agent)
+    home.members.add(agent, Principal.objects.owner())
+
+
+@transaction.atomic
+def update_conversation(caller: Caller, conversation: Conversation, data: Data) -> Conversation:
+    caller.must_be_a_person("change a conversation")
+    changes = ConversationChanges.read(data)
+    conversation = Conversation.objects.lock(conversation.id)
+    conversation.name = changes.get("name", conversation.name)
+    conversation.save(update_fields=["name"])
+    if "lead" in changes:
+        _set_lead(conversation, changes["lead"])
+        recheck(departures.lock_unfinished([conversation]))
+    return conversation
+
+
+def delete_conversation(caller: Caller, conversation: Conversation) -> None:
+    caller.must_be_a_person("delete a conversation")
+    dissolve(conversation)
+
+
+def add_member(caller: Caller, conversation: Conversation, data: Data) -> None:
+    caller.must_be_a_person("add a member")
+    with about("name"):
+        principals = principals_called(MemberInput.read(data)["name"])
+    admit(conversation, *principals)
+
+
+def remove_member(caller: Caller, conversation: Conversation, name: str) -> None:
+    caller.must_be_a_person("remove a member")
+    if not (principal := conversation.members.filter(name=tidy_name(name)).first()):
+        raise NotFound(f"{quote(name)} is not a member of this conversation.")
+    leave(conversation, principal)
+
+
+@transaction.atomic
+def admit(conversation: Conversation, *principals: Principal) -> None:
+    conversation = Conversation.objects.lock(conversation.id)
+    for principal in sorted(principals, key=lambda each: each.pk):
+        lock_active(principal)
+    conversation.members.add(*principals)
+    recheck(departures.lock_unfinished([conversation]))
+
+
+@transaction.atomic
+def leave(conversation: Conversation, principal: Principal) -> None:
+    """With its last person, the conversation dissolves."""
+    conversation = Conversation.objects.lock(conversation.id)
+    agent = conversation.home_of
+    if agent and principal.pk in (agent.pk, Principal.objects.owner().pk):
+        raise Conflict(f"This is the home of {agent}, so {principal} stays.")
+    if not conversation.members.filter(is_agent=False).exclude(pk=principal.pk).exists():
+        dissolve(conversation)
+        return
+    wakeups = departures.lock_unfinished([conversation])
+    Member.objects.filter(conversation=conversation, principal=principal).delete()
+    Conversation.objects.filter(pk=conversation.pk, lead=principal.pk).update(lead=None)
+    departures.follow_member(conversation, wakeups, principal)
+    if principal.is_agent:
+        teams = Team.objects.filter(coordinator=principal.pk).values_list("name", flat=True)
+        departures.pause_those_mentioning(wakeups, [principal.name, *teams])
+        its_own = conversation.executions.filter(agent=principal.pk)
+        runs.cancel_all(its_own, "Its agent left the conversation.", timezone.now())
+    recheck(wakeups)
+
+
+@transaction.atomic
+def dissolve(conversation: Conversation) -> None:
+    """It ends for its members. What was said stays, for operators."""
+    conversation, now = Conversation.objects.lock(conversation.id), timezone.now()
+    if conversation.home_of:
+        raise Conflict(f"This is the home of {conversation.home_of}. Remove the agent instead.")
+    wakeups = departures.lock_unfinished([conversation])
+    end_discussion(conversation, now)
+    runs.cancel_all(conversation.executions.all(), "Its conversation ended.", now)
+    departures.end_with_conversation(wakeups)
+    Conversation.objects.filter(pk=conversation.pk).update(dissolved_at=now)
+
+
+def erase(conversation: Conversation) -> None:
+    if not conversation.dissolved_at:
+        raise Conflict("Dissolve it first.")
+    conversation.delete()
+
+
+def _set_lead(conversation: Conversation, name: str | None) -> None:
+    with about("lead"):
+        conversation.lead = find_agent(name) if name else None
+    conversation.save(update_fields=["lead"])
+    if conversation.lead:
+        conversation.members.add(conversation.lead)

@@ -1,0 +1,46 @@
+"""Removing a person or an agent."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.accounts.models import Principal, Team
+from wakeful.conversations.models import Conversation
+from wakeful.errors import Conflict
+from wakeful.notifications.models import Notification
+from wakeful.wakeups.operations.departures import lock_unfinished
+from wakeful.workspace.membership import dissolve, leave
+
+
+@transaction.atomic
+def remove_principal(principal: Principal) -> None:
+    """Its history stays, under a name that frees the old one. Removing twice is no error."""
+    conversations = Conversation.objects.open().filter(members=principal).lock_all()
+    if not Principal.objects.active().select_for_update(no_key=True).filter(pk=principal.pk):
+        return
+    _check_is_not_needed(principal)
+    lock_unfinished(conversations)
+    Team.members.through.objects.filter(agent=principal.pk).delete()
+    # An agent's home goes first, or its reminders from elsewhere would move there.
+    for conversation in sorted(conversations, key=lambda each: each.home_of_id != principal.pk):
+        if conversation.home_of_id == principal.pk:
+            Conversation.objects.filter(pk=conversation.pk).update(home_of=None)
+            dissolve(conversation)
+        else:
+            leave(conversation, principal)
+    Notification.objects.filter(channel__person=principal, try_at__isnull=False).delete()
+    principal.keys.filter(revoked_at=None).update(revoked_at=timezone.now())
+    name = f"{principal.name}~{principal.pk}"
+    Principal.objects.filter(pk=principal.pk).update(is_active=False, name=name)
+
+
+def _check_is_not_needed(principal: Principal) -> None:
+    if principal.pk == Principal.objects.owner().pk:
+        raise Conflict("The owner can't be removed: every agent's home is with them.")
+    if team := Team.objects.filter(coordinator=principal.pk).first():
+        raise Conflict(f"{principal} coordinates {team}. Give that team another coordinator first.")
+    for team in Team.objects.filter(members=principal.pk).select_for_update(of=["self"]):
+        if team.members.count() == 1:
+            raise Conflict(
+                f"{principal} is the last member of {team}. Give that team another member, or "
+                "remove it, first."
+            )
