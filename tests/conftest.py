@@ -6,7 +6,7 @@ import time_machine
 from django.core.management import load_command_class
 from django.db import connection
 
-from tests.support.clients import Client, Clock
+from tests.support.clients import Client, Clock, inside, start
 from tests.support.sites import Site
 from tests.support.webhooks import Receiver
 from wakeful.accounts.aliases import add_alias
@@ -90,6 +90,28 @@ def room(owner, ada, lead, ops):
     """The id of a conversation of the owner, ada, ops, and its lead."""
     data = {"name": "room", "members": ["ada", "ops"], "lead": "lead"}
     return create_conversation(Caller(Person.objects.owner()), data).id
+
+
+@pytest.fixture
+def working(owner, ada, room):
+    """The client of the room's lead while it answers ada. It may set every kind of wake-up."""
+    owner.patch("agents/lead", {"builtin_tools": ["task_collaboration", "scheduler"]})
+    ada.say(room, "Stand by")
+    return inside(*start())
+
+
+@pytest.fixture
+def manual(settings):
+    settings.WAKEFUL_PERMISSION_MODE = "manual"
+
+
+@pytest.fixture
+def as_(client):
+    def sign_in(person):
+        client.force_login(person.principal)
+        return client
+
+    return sign_in
 
 
 @pytest.fixture

@@ -65,3 +65,27 @@ def test_docs_need_no_key_and_nothing_from_outside(client, db):
     page = client.get("/docs").text
     assert "swagger-ui" in page
     assert not re.search(r"(src|href)=\"(https?:)?//", page)
+
+
+def test_wakeups_are_filtered_by_the_agent_that_they_wake(owner, room):
+    owner.post("teams", {"name": "crew", "coordinator": "lead", "members": ["ops"]})
+    for text in ("@ops one", "two", "@crew three"):
+        owner.schedule(room, text=text, cron="0 9 * * *")
+    woken = {
+        name: sorted(each["text"] for each in owner.get(f"schedules?agent={name}"))
+        for name in ("OPS", "lead", "nobody")
+    }
+    assert woken == {
+        "OPS": ["@crew three", "@ops one"],
+        "lead": ["@crew three", "two"],
+        "nobody": [],
+    }
+
+
+def test_executions_are_filtered_by_time(clock, ada, room):
+    for text in ("one", "two", "three"):
+        ada.say(room, text)
+        clock.skip(hours=1)
+    assert len(ada.get("executions?since=2027-01-13T11:00:00Z")) == 2
+    assert len(ada.get("executions?since=2027-01-13&before=2027-01-13T12:00:00+00:00")) == 2
+    assert "since" in ada.get("executions?since=soon", 400)["fields"]

@@ -13,15 +13,6 @@ pytestmark = pytest.mark.usefixtures("clock")
 HTMX = {"HX-Request": "true"}
 
 
-@pytest.fixture
-def as_(client):
-    def sign_in(person):
-        client.force_login(person.principal)
-        return client
-
-    return sign_in
-
-
 def test_page_needs_signing_in(client, db):
     assert client.get("/timers").url == "/sign-in?next=/timers"
     assert client.get("/timers/rows", headers=HTMX)["HX-Refresh"] == "true"

@@ -4,6 +4,7 @@ from tests.support.clients import answer_all, eventually, finish, inside, start
 from tests.support.webhooks import Answer
 from wakeful.notifications.sending import send_due
 from wakeful.runners.outcomes import Failed
+from wakeful.workspace.removal import remove_principal
 
 
 @pytest.fixture
@@ -88,3 +89,18 @@ def test_what_is_set_at_home_does_not_reach_a_person_elsewhere(
     clock.tick(minutes=1)
     assert len(answer_all("Secret")) == 1
     assert heard(receiver) == []
+
+
+@pytest.mark.parametrize("how", ["is removed", "leaves", "dissolves"])
+def test_nothing_is_sent_again_to_a_former_member(clock, owner, ada, room, reach, receiver, how):
+    reach("ada")
+    receiver.answers = [Answer(500), Answer()]
+    ada.timer(room, after_seconds=60, notify_only=True)
+    clock.tick(minutes=1)
+    send_due()
+    if how == "is removed":
+        remove_principal(ada.principal)
+    else:
+        owner.delete(f"conversations/{room}{'/members/ada' if how == 'leaves' else ''}")
+    clock.skip(hours=1)
+    assert (send_due(), len(receiver.calls)) == (0, 1)

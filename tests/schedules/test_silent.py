@@ -92,3 +92,22 @@ def test_each_of_a_team_has_a_receipt_and_a_private_one_the_requesters(
         f"ops/ada-{ada.principal.pk}": "crew",
         "lead": "crew",
     }
+
+
+def test_lone_agent_answers_where_there_is_no_lead_and_two_give_a_warning(
+    clock, as_, ada, ops, lead
+):
+    room = ada.post("conversations", {"name": "x", "members": ["ops"]})["id"]
+    schedule = ada.schedule(room, "every hour quietly check the backups")
+    clock.tick(hours=1)
+    assert [run.agent.name for run in answer_all()] == ["ops"]
+    assert ada.get("schedules?agent=ops") == [ada.get("schedules")[0]]
+    ada.post(f"conversations/{room}/members", {"name": "lead"})
+    told = [
+        ada.get("schedules"),
+        ada.get(f"schedules/{schedule['id']}/why"),
+        ada.tool("list_schedules"),
+        ada.command(room, "!list_schedules"),
+        as_(ada).get("/timers").text,
+    ]
+    assert all("wakes nobody" in str(each).lower() for each in told)

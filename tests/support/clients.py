@@ -75,6 +75,13 @@ class Client:
     def steer(self, wakeup, verb, status=200, **fields):
         return self.post(f"{path_of(wakeup)}/{verb}", fields, status)
 
+    def edit(self, wakeup, status=200, **fields):
+        return self.patch(path_of(wakeup), fields, status)
+
+    def changes(self, wakeup):
+        """Latest first."""
+        return self.get(f"{path_of(wakeup)}/changes")
+
     def again(self, wakeup):
         return self.get(path_of(wakeup))
 
@@ -130,7 +137,15 @@ def fire():
 
 def ask_gates():
     """A gatekeeper's pass."""
-    for due in take_gated(100, timezone.now()):
+    answer_gates(take_gates())
+
+
+def take_gates():
+    return take_gated(100, timezone.now())
+
+
+def answer_gates(taken):
+    for due in taken:
         fire_gated(due.wakeup, async_to_sync(ask_gates_about)(due), timezone.now())
 
 
@@ -139,10 +154,10 @@ def answer_all(outcome="Done"):
     answered = []
     while attempts := start():
         for attempt in attempts:
-            attendant, given = hooks_of(attempt), outcome
-            async_to_sync(attendant.before)(attempt)
+            hooks, given = hooks_of(attempt), outcome
+            async_to_sync(hooks.before)(attempt)
             if isinstance(given := Reply(given) if isinstance(given, str) else given, Reply):
-                given = async_to_sync(attendant.after)(attempt, given)
+                given = async_to_sync(hooks.after)(attempt, given)
             finish(attempt, given)
         answered += attempts
     return answered

@@ -1,121 +1,266 @@
-"""Whatever is done, in whatever order, each due time is accounted for and posted at most once."""
+"""Every verb, edit, decision and departure, in any order. For a longer search, set EXAMPLES."""
 
+import os
 from collections import Counter
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+import hypothesis
 import time_machine
 from django.db import transaction
 from django.utils import timezone
-from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from hypothesis.stateful import run_state_machine_as_test as run_machine
 
-from schedules.models import Schedule
-from schedules.operations import create_schedule
-from tests.support.clients import answer_all, fire
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.models import Message
-from wakeful.errors import Conflict, Invalid
-from wakeful.wakeups.operations.edit import edit as edit_schedule
-from wakeful.wakeups.operations.verbs import VERBS
+from tests.support.clients import answer_gates, finish, fire, inside, path_of, start, take_gates
+from tests.support.webhooks import Answer
+from wakeful.conversations.models import Execution, Member, Message
+from wakeful.runners.outcomes import Failed
+from wakeful.wakeups.models import Firing, Wakeup
 
 START = datetime(2027, 1, 13, 10, tzinfo=UTC)
-STEPS = st.sampled_from([10, 15, 30])
-OPTIONS = st.fixed_dictionaries(
-    {},
-    optional={
-        "nag_seconds": st.just(420),
-        "catch_up_seconds": st.just(0),
-        "quiet_hours": st.just("10:40-11:25"),
-        "quiet_mode": st.just("hold"),
-        "overlap": st.just("allow"),
-    },
+MINUTE = timedelta(minutes=1)
+WHICH, WHO = st.integers(0, 2), st.sampled_from(["owner", "ada", "lead"])
+CRONS = st.sampled_from([f"*/{step} * * * *" for step in (10, 15, 30)])
+OPTIONS = {
+    "nag_seconds": st.just(420),
+    "quiet_hours": st.just("10:40-11:25"),
+    "quiet_mode": st.sampled_from(["hold", "skip"]),
+    "daily_budget_usd": st.sampled_from([1.0, 2.0]),
+}
+EDITS = OPTIONS | {
+    "text": st.sampled_from(["@ops one", "@ops two"]),
+    "time": CRONS,
+    "timezone": st.sampled_from(["UTC", "Europe/London"]),
+}
+EDITABLE = ("text", "mentions", "timezone", "rule_spec", *OPTIONS)
+VERBS = st.sampled_from(
+    [
+        *((verb, {}) for verb in ("pause", "resume", "run", "snooze", "skip", "done", "cancel")),
+        *(("postpone", {"seconds": seconds}) for seconds in (120, 2700)),
+        ("pause", {"until": "2027-01-13T12:05:00Z"}),
+        ("resume", {}),
+    ]
 )
-WHICH = st.integers(0, 2)
+SEARCH = hypothesis.settings(
+    max_examples=int(os.environ.get("EXAMPLES", 20)), stateful_step_count=40
+)
 
 
-class Model:
-    """Which times a schedule owes, worked out minute by minute, apart from the engine."""
+def times_of(row, end):
+    """Its rule's times from its next one to just before `end`, worked out apart from the engine."""
+    step = int(row.rule_spec.split()[0].removeprefix("*/"))
+    minutes = (row.rule_at + n * MINUTE for n in range(-((row.rule_at - end) // MINUTE)))
+    return [time for time in minutes if time.minute % step == 0]
 
-    def __init__(self, schedule, step):
-        self.id, self.step, self.owed, self.posts_at_cancel = schedule.id, step, [], None
+
+class Watched:
+    """A wake-up, and how it was after the last step."""
+
+    def __init__(self, shown):
+        self.id, self.path, self.kind = shown["id"], path_of(shown), shown["kind"]
+        self.last, self.accounted, self.not_before = self.row, 0, None
+        self.may_change, self.proposed = set(), set()
 
     @property
     def row(self):
-        return Schedule.objects.get(pk=self.id)
+        return Wakeup.objects.get(pk=self.id)
 
-    def posts(self):
-        return list(Message.objects.filter(wakeup_id=self.id).values_list("id", flat=True))
+    def check_accounts(self, row, firings):
+        last, now = self.last, timezone.now()
+        total = sum(firing.count for firing in firings if firing.cause == "rule")
+        newly, self.accounted = total - self.accounted, total
+        was_open, is_open = (each.is_active and each.rule_at for each in (last, row))
+        if not was_open:
+            assert not newly
+            assert not is_open or not row.recurring, "An ended series has started again."
+        elif not row.recurring:
+            assert newly <= (not is_open)
+            assert newly or is_open or max(last.due_at, last.rule_at, self.not_before or now) > now
+        elif is_open and (row.rule_spec, row.timezone) == (last.rule_spec, last.timezone):
+            assert row.rule_at >= last.rule_at
+            assert newly == len(times_of(last, row.rule_at))
+        else:
+            assert newly == len(times_of(last, now + MINUTE))
+
+    def check_posts(self, row, firings):
+        posted = [firing for firing in firings if firing.outcome == "posted"]
+        messages = Message.objects.filter(wakeup_id=self.id).values_list("id", flat=True)
+        assert Counter(firing.message_id for firing in posted) == Counter(messages)
+        assert all(firing.due_at <= firing.fired_at + timedelta(seconds=1) for firing in posted)
+        if row.last_message_id != self.last.last_message_id:
+            assert self.last.status != "cancelled"
+            assert Member.objects.filter(conversation=row.conversation, principal=row.author)
+        if row.runs != self.last.runs:
+            assert self.last.status != "paused" or row.status != "paused"
+            assert timezone.now() >= (self.not_before or START)
+
+    def check_fields(self, row):
+        changed = {name for name in EDITABLE if getattr(row, name) != getattr(self.last, name)}
+        assert changed <= self.may_change
+        self.may_change = set()
+        if row.status != "awaiting_approval":
+            self.proposed = set()
 
 
 class Wakeups(RuleBasedStateMachine):
-    def __init__(self, caller, room, traveller):
+    def __init__(self, clients, room, traveller, receiver, settings):
         super().__init__()
-        self.caller, self.room, self.traveller, self.models = caller, room, traveller, []
+        self.clients, self.room, self.traveller = dict(clients), room, traveller
+        self.receiver, self.django_settings, self.owner = receiver, settings, clients["owner"]
+        self.watched, self.running, self.gated, self.stopped = [], [], [], set()
         self.savepoint = transaction.savepoint()
         traveller.move_to(START)
 
     def teardown(self):
         transaction.savepoint_rollback(self.savepoint)
 
-    @initialize(step=STEPS, options=OPTIONS)
-    def begin(self, step, options):
-        self.create(step, options)
+    def ask(self, who, method, path, body=None):
+        """The answer, or None for a refusal, which must have changed nothing."""
+        before = list(Wakeup.objects.values()), Firing.objects.count()
+        answer = self.clients[who].send(method, path, body)
+        assert answer.status_code < 500
+        if answer.status_code < 300:
+            return answer.json() if answer.content else {}
+        assert (list(Wakeup.objects.values()), Firing.objects.count()) == before
+        return None
 
-    @rule(step=STEPS, options=OPTIONS)
-    def create(self, step, options):
-        data = {"conversation": self.room, "text": "x", "cron": f"*/{step} * * * *", **options}
-        self.models.append(Model(create_schedule(self.caller, data).wakeup, step))
+    def pick(self, which):
+        return self.watched[which % len(self.watched)]
 
-    @rule(which=WHICH, step=STEPS)
-    def edit(self, which, step):
-        model = self.models[which % len(self.models)]
-        with suppress(Conflict, Invalid):
-            edit_schedule(self.caller, model.row, {"cron": f"*/{step} * * * *"})
-            model.step = step
+    @initialize(has_gate=st.booleans(), mode=st.sampled_from(["manual", "auto_allow"]), cron=CRONS)
+    def begin(self, has_gate, mode, cron):
+        self.django_settings.WAKEFUL_HOOK_FIRED = [self.receiver.url] if has_gate else []
+        self.django_settings.WAKEFUL_PERMISSION_MODE = mode
+        self.django_settings.WAKEFUL_APPROVAL_SECONDS = 3000
+        self.owner.say(self.room, "Stand by")
+        self.clients["lead"] = inside(*start())  # Its run stays open, so it works in the room.
+        self.create("ada", "schedules", cron, {})
 
-    @rule(which=WHICH, verb=st.sampled_from(["pause", "resume", "snooze", "run", "cancel"]))
-    def steer(self, which, verb):
-        model = self.models[which % len(self.models)]
-        with suppress(Conflict):
-            VERBS[verb](self.caller, model.row, None)
-        if verb == "cancel" and model.posts_at_cancel is None:
-            model.posts_at_cancel = model.posts()
+    @precondition(lambda self: len(self.watched) < 3)
+    @rule(
+        who=WHO,
+        kind=st.sampled_from(["schedules", "timers", "agents/lead/reminders"]),
+        cron=st.none() | CRONS,
+        options=st.fixed_dictionaries({}, optional=OPTIONS),
+    )
+    def create(self, who, kind, cron, options):
+        at = (timezone.now() + 20 * MINUTE).isoformat()
+        body = {"conversation": self.room, "text": "@ops one", "overlap": "allow"}
+        body |= {"cron": cron} if cron else {"at": at}
+        if "reminders" in kind:
+            who, body = "lead", {"message": "one", "fire_at": at}
+        if shown := self.ask(who, "POST", kind, body | options):
+            self.watched.append(Watched(shown))
+
+    @rule(which=WHICH, who=WHO, changes=st.fixed_dictionaries({}, optional=EDITS))
+    def edit(self, which, who, changes):
+        one, body = self.pick(which), dict(changes)
+        before, is_reminder = one.row, one.kind == "reminder"
+        if cron := body.pop("time", None):
+            at = {"fire_at" if is_reminder else "at": (timezone.now() + 25 * MINUTE).isoformat()}
+            body |= {"cron": cron} if before.recurring else at
+        if is_reminder and "text" in body:
+            body["message"] = body.pop("text")
+        if self.ask(who, "PATCH", one.path, body) is None:
+            return
+        named, after = {"rule_spec" if name == "time" else name for name in changes}, one.row
+        is_new = before.status == "awaiting_approval" and not one.proposed
+        if who == "lead" and after.status == "awaiting_approval" and not is_new:
+            one.proposed |= named
+            return
+        one.may_change = named
+        assert all(getattr(after, name) == changes[name] for name in named - {"rule_spec"})
+        if (after.rule_spec, after.timezone) == (before.rule_spec, before.timezone):
+            assert after.rule_at == before.rule_at or before.rule_at <= timezone.now()
+        elif not after.recurring:
+            one.not_before = None
+
+    @rule(which=WHICH, verb=st.sampled_from(["approve", "deny"]))
+    def decide(self, which, verb):
+        one = self.pick(which)
+        if self.ask("owner", "POST", f"{one.path}/{verb}") and verb == "approve":
+            one.may_change = one.proposed
+            one.not_before = None if "rule_spec" in one.proposed else one.not_before
+
+    @rule(which=WHICH, who=WHO, verb=VERBS)
+    def steer(self, which, who, verb):
+        one, (name, body) = self.pick(which), verb
+        runs = Execution.objects.filter(wakeup_id=one.id, finished_at=None)
+        unfinished = set(runs.values_list("id", flat=True))
+        if not (shown := self.ask(who, "POST", f"{one.path}/{name}", body)):
+            return
+        if name in ("cancel", "pause"):
+            self.stopped |= unfinished
+        if name == "postpone":
+            one.not_before = datetime.fromisoformat(shown["fire_at"])
+            assert one.not_before > one.last.due_at
 
     @rule(minutes=st.sampled_from([1, 5, 10, 15, 30, 95]), is_down=st.booleans())
     def pass_time(self, minutes, is_down):
-        times = [timezone.now() + timedelta(minutes=n + 1) for n in range(minutes)]
-        for model in self.models:
-            if model.posts_at_cancel is None:
-                model.owed += [time for time in times if time.minute % model.step == 0]
-        self.traveller.move_to(times[-1])
+        self.traveller.shift(minutes * MINUTE)
         if not is_down:
             fire()
+            assert not Wakeup.objects.all().due(timezone.now())
 
     @rule()
-    def answer(self):
-        answer_all()
+    def take_gates(self):
+        self.gated += take_gates()
+
+    @precondition(lambda self: self.gated)
+    @rule(answer=st.sampled_from([Answer(204, b""), Answer(200, {"suppress": True}), Answer(500)]))
+    def answer_gates(self, answer):
+        self.receiver.answers = [answer]
+        answer_gates([self.gated.pop(0)])
+
+    @rule()
+    def start_runs(self):
+        for attempt in start():
+            assert attempt.id not in self.stopped, "A run has started after a cancel or a pause."
+            self.running.append(attempt)
+
+    @precondition(lambda self: self.running)
+    @rule(outcome=st.sampled_from(["Done", Failed("It broke.")]))
+    def finish_run(self, outcome):
+        finish(self.running.pop(0), outcome)
+
+    @precondition(lambda self: Execution.objects.exclude(wakeup_id=None).exists())
+    @rule(verb=st.sampled_from(["retry", "cancel"]))
+    def control_run(self, verb):
+        run = Execution.objects.exclude(wakeup_id=None).first()
+        if self.ask("owner", "POST", f"executions/{run.id}/{verb}") and verb == "retry":
+            assert Wakeup.objects.get(pk=run.wakeup_id).status != "cancelled"
+            self.stopped.discard(run.id)
+
+    @rule(name=st.sampled_from(["lead", "ops"]), is_on=st.booleans())
+    def switch_autonomy(self, name, is_on):
+        self.ask("owner", "PATCH", f"agents/{name}", {"autonomy": is_on})
+
+    @precondition(lambda self: timezone.now() > START + 60 * MINUTE)
+    @rule(
+        path=st.sampled_from(["{}/members/ada", "{}/members/ops", "{}/members/lead", "ops", "{}"])
+    )
+    def remove(self, path):
+        path = f"agents/{path}" if path == "ops" else f"conversations/{path.format(self.room)}"
+        self.ask("owner", "DELETE", path)
 
     @invariant()
-    def each_due_time_is_accounted_for_once(self):
-        for model in self.models:
-            row = model.row
+    def all_is_accounted_for(self):
+        for one in self.watched:
+            row = one.row
             firings = list(row.firings.all())
-            is_open = row.status != "cancelled" and row.rule_at
-            settled = [time for time in model.owed if not is_open or time < row.rule_at]
-            assert sum(f.count for f in firings if f.cause == "rule") == len(settled)
-            posted = [firing for firing in firings if firing.outcome == "posted"]
-            assert {f.due_at for f in posted if f.cause == "rule"} <= set(model.owed)
-            assert Counter(f.message_id for f in posted) == Counter(model.posts())
-            assert model.posts_at_cancel in (None, model.posts())
-            assert not row.failures
+            one.check_accounts(row, firings)
+            one.check_posts(row, firings)
+            one.check_fields(row)
+            assert not row.failures, row.reason
+            assert not (row.is_active and row.conversation.dissolved_at)
+            one.last = row
 
 
-def test_no_due_time_is_posted_twice_or_lost(ada, room):
+def test_verbs_do_what_they_say_in_any_order(owner, ada, room, receiver, settings):
+    owner.patch("agents/lead", {"builtin_tools": ["task_collaboration", "scheduler"]})
+    owner.patch("agents/lead", {"timeout_seconds": 7 * 86_400})
+    settings.WAKEFUL_RATE_LIMIT = 0
+    clients = {"owner": owner, "ada": ada}
     with time_machine.travel(START, tick=False) as traveller:
-        run_machine(
-            lambda: Wakeups(Caller(ada.principal), room, traveller),
-            settings=settings(max_examples=25, stateful_step_count=25),
-        )
+        run_machine(lambda: Wakeups(clients, room, traveller, receiver, settings), settings=SEARCH)

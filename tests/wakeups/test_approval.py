@@ -15,11 +15,6 @@ def ask(ada, room):
     return lambda: working.tool("timer_create", text="Report", after_seconds=60)
 
 
-@pytest.fixture
-def manual(settings):
-    settings.WAKEFUL_PERMISSION_MODE = "manual"
-
-
 def posted(client, room):
     return [message["text"] for message in client.messages(room) if message["wakeup"]]
 

@@ -63,3 +63,12 @@ def test_check_that_an_undone_edit_would_bring_back_stays(owner, agent, receiver
     bot.patch(f"schedules/{schedule['id']}", {"check": "new"})
     owner.delete("checks/old", 409)
     assert owner.steer(schedule, "deny")["check"] == "old"
+
+
+def test_change_counts_as_seen_only_once_it_is_posted(clock, ada, room, receiver, settings):
+    add_check({"name": "page", "command": "echo same", "wake_on": "change"}, on_host=True)
+    settings.WAKEFUL_HOOK_FIRED = [receiver.url]
+    receiver.answers = [Answer(500), Answer(200, {"suppress": True}), Answer(204, b"")]
+    schedule = ada.schedule(room, cron="0 * * * *", check="page")
+    hours(clock, 4)
+    assert ada.outcomes(schedule) == ["failed", "skipped", "posted", "skipped"]

@@ -1,0 +1,92 @@
+"""What is declared in one place agrees with what is stored or queried in another."""
+
+from inspect import isfunction
+from itertools import product
+
+from django.utils import timezone
+
+from tests.support.clients import start
+from wakeful.conversations import queries as conversation_queries
+from wakeful.conversations.executions import queries as execution_queries
+from wakeful.conversations.models import Execution, Message
+from wakeful.notifications import queries as notification_queries
+from wakeful.wakeups import queries
+from wakeful.wakeups.models import Progress, Wakeup
+from wakeful.wakeups.models.progress_columns import ProgressColumns
+from wakeful.wakeups.options import OPTIONS
+from wakeful.wakeups.policy import POLICIES
+
+
+def test_progress_has_a_column_for_each_field():
+    assert {field.name for field in ProgressColumns._meta.fields} == {*Progress._fields, "look_at"}
+
+
+def test_each_option_is_taken_shown_and_on_the_form(as_, owner, lead):
+    wakeups = [
+        lead.remind(delay_seconds=60),
+        owner.timer("lead", after_seconds=60),
+        owner.schedule("lead", "daily at 9 look"),
+    ]
+    for shown, option in product(wakeups, OPTIONS):
+        is_taken = option.name in POLICIES[shown["kind"]].changes().fields
+        assert is_taken == (shown["kind"] in option.kinds)
+        assert option.name in shown or not is_taken
+    for shown in wakeups:
+        kind = shown["kind"]
+        for path in (f"/{kind}s/{shown['id']}/edit", f"/admin/{kind}s/{kind}/add/"):
+            page = as_(owner).get(path).text
+            assert all((f'name="{o.name}"' in page) == (kind in o.kinds) for o in OPTIONS)
+
+
+def is_compiled(value):
+    return isfunction(value) and hasattr(value, "__wrapped__")
+
+
+def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, settings):
+    settings.WAKEFUL_HOOK_FIRED = ["true"]
+    owner.post("channels", {"person": "ada", "url": "json://127.0.0.1:9"})
+    ada.timer(room, cron="*/10 * * * *", unless_reply=["owner"])
+    ada.schedule(room, cron="*/20 * * * *")
+    ada.say(room, "@ops hello")
+    clock.tick(minutes=20)
+    start()
+    ada.say(room, "@ops again")
+    clock.skip(minutes=10)
+    now, (wakeups, runs, messages) = (
+        timezone.now(),
+        (
+            list(model.objects.values_list("id", flat=True))
+            for model in (Wakeup, Execution, Message)
+        ),
+    )
+    agent, last = Execution.objects.first().agent_id, Message.objects.order_by("id").last().id
+    calls = {
+        queries.due_beyond: ([now], {"count": 1}),
+        queries.awaiting_replies: ([[room]], {}),
+        queries.unanswered: ([messages], {}),
+        queries._claim_due: ([now], {"limit": 5}),
+        queries._claim_gated: ([], {"limit": 5}),
+        queries._lock_affected: ([wakeups, wakeups[:1]], {}),
+        conversation_queries.members_of: ([{room}], {}),
+        notification_queries.channels: ([], {}),
+        execution_queries.attempts: ([runs], {"lock": True}),
+        execution_queries.anything_queued: ([], {}),
+        execution_queries.under_way: ([now], {}),
+        execution_queries.next_look: ([now.replace(hour=0)], {}),
+        execution_queries._lock_awaited_agents: ([], {}),
+        execution_queries._lock_executions: ([runs], {}),
+        execution_queries._messages: ([messages], {}),
+        execution_queries._principal: ([agent], {}),
+        execution_queries.queue_of: ([agent, ["other"], ["other"]], {"limit": 5}),
+        execution_queries.said_before: (
+            [room, None, last],
+            {"limit": 5, "in_thread": False, "with_replies": True},
+        ),
+    }
+    modules = (queries, conversation_queries, execution_queries, notification_queries)
+    compiled = {each for m in modules for each in vars(m).values() if is_compiled(each)}
+    assert calls.keys() == compiled
+    for query, (values, shape) in calls.items():
+        rows = [tuple(row) for row in query(*values, **shape)]
+        assert rows, query
+        assert sorted(map(repr, rows)) == sorted(map(repr, query.__wrapped__(*values, **shape)))

@@ -1,0 +1,202 @@
+"""An edit changes what it names, says so, and leaves the rest."""
+
+import pytest
+
+from tests.support.clients import answer_all
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+
+def preview(client, request):
+    return client.post("preview", {"request": request}, 200)
+
+
+@pytest.mark.parametrize(
+    ("request_", "edit", "whole"),
+    [
+        ("every weekday at 9 starting March 1", "at 10am", "every weekday at 10 starting March 1"),
+        ("every day at 9 starting March 1", "on Mondays", "every Monday at 9 starting March 1"),
+        ("every day at 9 until January 16", "at 11am", "every day at 11 until January 16"),
+        ("every day at 9, 3 times", "at 11am", "every day at 11, 3 times"),
+        (
+            "every other Friday at 9 starting January 22",
+            "at 4pm",
+            "every other Friday at 4pm starting January 22",
+        ),
+        (
+            "every 2 hours from 9am to 5pm on weekdays",
+            "every 3 hours",
+            "every 3 hours from 9am to 5pm on weekdays",
+        ),
+        (
+            "every 2 hours from 9am to 5pm on weekdays",
+            "from 8am to 2pm",
+            "every 2 hours from 8am to 2pm on weekdays",
+        ),
+        (
+            "every 2 hours from 9am to 5pm",
+            "on weekends",
+            "every 2 hours from 9am to 5pm on weekends",
+        ),
+        ("every 2 hours from 9am to 5pm", "all day", "every 2 hours at 0 past"),
+        ("every day at 9 except Fridays", "at 10am", "every day at 10 except Fridays"),
+        ("every day at 9 except January 15", "at 8am", "every day at 8 except January 15"),
+        ("every day at 9 except January 15", "no exceptions", "every day at 9"),
+        ("every day at 9 until January 16", "no end date", "every day at 9"),
+        ("last Friday of every month at 4pm", "at 9am", "last Friday of every month at 9"),
+        ("every Monday at 9", "starting March 1", "every Monday at 9 starting March 1"),
+        ("every Monday at 7am", "every weekday", "every weekday at 7am"),
+        ("March 1 at 9", "at 10am", "March 1 at 10am"),
+    ],
+)
+def test_words_replace_only_the_parts_that_they_name(ada, room, request_, edit, whole):
+    edited = ada.edit(ada.schedule(room, f"{request_} @ops check"), request=edit)
+    assert (edited["next"], edited["text"]) == (preview(ada, whole)["next"], "@ops check")
+
+
+@pytest.mark.parametrize(
+    ("fields", "first"),
+    [
+        ({"timezone": "Asia/Tokyo"}, "2027-03-01T00:00:00Z"),
+        ({"cron": "0 10 * * 1-5"}, "2027-03-01T10:00:00Z"),
+        ({"rrule": "FREQ=DAILY;BYHOUR=7"}, "2027-03-01T07:00:00Z"),
+        ({"every_seconds": 7200}, "2027-03-01T09:00:00Z"),
+        ({"quiet_hours": "22:00-06:00"}, "2027-03-01T09:00:00Z"),
+    ],
+)
+def test_fields_keep_the_start(ada, room, fields, first):
+    schedule = ada.schedule(room, "every weekday at 9 starting March 1 @ops check")
+    assert ada.edit(schedule, **fields)["fire_at"] == first
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"every_seconds": 86_400},
+        {"rrule": "FREQ=DAILY;INTERVAL=3"},
+        {"cron": "0 9 * * *"},
+        {"at": "2027-01-14T10:00"},
+    ],
+)
+def test_unchanged_value_changes_nothing(clock, owner, ada, room, rule):
+    schedule = ada.schedule(room, **rule)
+    clock.tick(hours=5)
+    same = owner.edit(schedule, text=schedule["text"], timezone="utc", **rule)
+    assert (same["changed"], owner.changes(schedule)) == ({}, [])
+    edited = owner.edit(schedule, text="@ops look", **rule)
+    assert edited["next"] == schedule["next"]
+    assert edited["changed"] == {"text": {"from": "@ops check", "to": "@ops look"}}
+    assert owner.changes(schedule)[0]["fields"] == edited["changed"]
+
+
+def test_answer_has_the_rule_before_and_after(ada, room):
+    schedule = ada.schedule(room, "every 2 hours from 9am to 5pm on weekdays @ops check")
+    changed = ada.edit(schedule, request="every 3 hours", max_runs=9)["changed"]
+    assert changed.keys() == {"cron", "description", "max_runs"}
+    assert changed["cron"] == {"from": "0 9,11,13,15,17 * * 1-5", "to": "0 9,12,15 * * 1-5"}
+    assert changed["max_runs"] == {"from": None, "to": 9}
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        lambda owner, room, it: owner.post(f"conversations/{room}/members", {"name": "bob"}),
+        lambda owner, room, it: owner.patch("agents/ops", {"capacity": 3}),
+        lambda owner, room, it: owner.patch(f"conversations/{room}", {"lead": "ops"}),
+        lambda owner, room, it: owner.edit(it, text="@ops look"),
+        lambda owner, room, it: owner.steer(it, "run"),
+        lambda owner, room, it: [owner.patch("agents/ops", {"autonomy": on}) for on in (0, 1)],
+    ],
+)
+def test_hold_for_quiet_hours_outlasts_other_changes(clock, owner, person, room, meanwhile):
+    person("bob")
+    held = owner.schedule(room, cron="0 23 * * *", quiet_hours="22:00-06:00", quiet_mode="hold")
+    clock.tick(hours=13)
+    clock.tick(hours=2)
+    meanwhile(owner, room, held)
+    answer_all()
+    clock.tick()
+    clock.tick(hours=5)
+    own = [each for each in owner.firings(held) if each["cause"] == "rule"]
+    assert [(f["outcome"], f["fired_at"]) for f in own] == [("posted", "2027-01-14T06:00:00Z")]
+
+
+def test_removing_its_quiet_hours_releases_it(clock, ada, room):
+    held = ada.schedule(room, cron="0 23 * * *", quiet_hours="22:00-06:00", quiet_mode="hold")
+    clock.tick(hours=13)
+    clock.tick(hours=2)
+    ada.edit(held, quiet_hours=None)
+    clock.tick()
+    assert ada.outcomes(held) == ["posted"]
+
+
+def test_series_that_was_marked_done_stays_ended(clock, ada, room):
+    schedule = ada.schedule(room, cron="0 * * * *")
+    clock.tick(hours=1)
+    ada.steer(schedule, "done"), ada.steer(schedule, "snooze")
+    for fields in ({"text": "@ops look"}, {"timezone": "Asia/Tokyo"}, {"max_runs": 9}):
+        assert ada.edit(schedule, **fields)["next"] == ["2027-01-13T11:10:00Z"]
+    assert "series has ended" in ada.edit(schedule, 409, cron="5 * * * *")["detail"]
+
+
+def test_series_that_ran_out_goes_on_with_a_higher_count(clock, ada, room):
+    schedule = ada.schedule(room, cron="0 * * * *", max_runs=1, nag_seconds=7200)
+    clock.tick(hours=1)
+    assert ada.edit(schedule, max_runs=2)["fire_at"] == "2027-01-13T12:00:00Z"
+
+
+def test_timer_is_edited_and_speaks_for_whoever_rewrote_it(clock, owner, ada, room):
+    timer = ada.timer(room, after_seconds=60)
+    assert owner.edit(timer, after_seconds=120)["author"] == "ada"
+    edited = owner.edit(timer, text="@ops Coffee")
+    assert (edited["author"], edited["mentions"]) == ("owner", ["ops"])
+    clock.tick(minutes=1)
+    assert ada.texts(room) == []
+    clock.tick(minutes=1)
+    assert ada.texts(room)[0].endswith("@ops Coffee")
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"cron": "* * * * *"}, "at least 10 minutes apart"),
+        ({"after_seconds": 60}, "can't be made one-time"),
+        ({"request": "every other Friday at 9"}, "cron, which can't say that"),
+        ({"request": "make it silent"}, "silent: There is no such field"),
+        ({"text": "New", "until": "2020-01-01"}, "in the past"),
+        ({"text": "New", "mentions": ["nobody"]}, "not a member"),
+    ],
+)
+def test_edit_is_bounded_as_creation_is_and_nothing_is_half_applied(ada, room, fields, reason):
+    timer = ada.timer(room, cron="0 9 * * *")
+    assert reason in ada.edit(timer, 400, **fields)["detail"]
+    assert ada.again(timer) == timer
+
+
+def test_reminder_is_edited_by_its_agent(clock, ada, ops, working):
+    reminder = working.remind(delay_seconds=60, timeout_seconds=30)
+    ada.edit(reminder, 403, message="Other"), ops.edit(reminder, 403, message="Other")
+    working.edit(reminder, 400, delay_seconds=5)
+    result = working.tool("edit_reminder", id=reminder["id"], message="Other", delay_seconds="120")
+    assert result["reminder"]["changed"] == {
+        "message": {"from": "Check the PR", "to": "Other"},
+        "fire_at": {"from": "2027-01-13T10:01:00Z", "to": "2027-01-13T10:02:00Z"},
+    }
+    assert working.edit(reminder, timeout_seconds=None)["timeout_seconds"] is None
+
+
+def test_agent_edits_only_its_own_timers(ada, room, working):
+    hers, its = ada.timer(room, after_seconds=60), working.timer(room, after_seconds=60)
+    assert working.tool("timer_edit", timer_id=hers["id"], text="No")["error"] == "forbidden"
+    assert working.tool("timer_edit", timer_id=its["id"], text="Yes")["timer"]["text"] == "Yes"
+
+
+def test_page_sends_only_what_was_changed_on_it(as_, owner, ada, room):
+    timer = ada.timer(room, cron="0 9 * * *", unless_reply=True, until="2027-06-01", max_runs=5)
+    page = as_(ada).get(f"/timers/{timer['id']}/edit")
+    shown = {field.name: field.value() for field in page.context["form"] if field.value()}
+    form = shown | {f"initial-{name}": value for name, value in shown.items()}
+    owner.edit(timer, text="Meanwhile")
+    as_(ada).post(f"/timers/{timer['id']}/edit", form | {"request": "at 10am", "max_runs": ""})
+    assert ada.changes(timer)[0]["fields"].keys() == {"cron", "description", "max_runs"}
+    assert ada.again(timer)["text"] == "Meanwhile"
