@@ -1,7 +1,11 @@
-"""At a release: `python -m tests.contract.make_home > tests/contract/homes/VERSION.sql`."""
+"""At a release: `python -m tests.contract.make_home > tests/contract/homes/VERSION.sql`, and the
+same with the argument `mid-flight` into `homes/mid-flight/`.
+"""
 
 import os
-from datetime import timedelta
+import sys
+from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import django
 import time_machine
@@ -13,7 +17,7 @@ from django.conf import settings  # noqa: E402
 from django.db import connection  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
-from tests.support.clients import Client, Clock, answer_all, start  # noqa: E402
+from tests.support.clients import Client, Clock, answer_all, inside, start, take_gates  # noqa: E402
 from wakeful.accounts.aliases import add_alias  # noqa: E402
 from wakeful.accounts.models import Agent, Principal  # noqa: E402
 from wakeful.matrix import inbox, rooms  # noqa: E402
@@ -70,10 +74,62 @@ def furnish(owner):
     rooms.open_conversation("!room").members.add(owner.principal)
 
 
+def stop_mid_flight(owner, clock):
+    """Each wake-up's text names the state that it is in at 10:00."""
+    bot, _ = agent("bot", autonomy=True, timeout_seconds=86_400), agent("off")
+    owner.post("channels", {"person": "owner", "url": "json://127.0.0.1:9"})
+    owner.say("bot", "Stand by")
+    working = inside(*start())
+
+    def schedule(text, where="bot", **fields):
+        return owner.schedule(where, text=text, **({"cron": "0 12 * * *"} | fields))
+
+    schedule("Quiet", cron="0 8 * * *", quiet_hours="07:00-11:00", quiet_mode="hold")
+    schedule("No autonomy", "off", cron=None, at="2027-01-13T08:00")
+    owner.schedule("bot", "every weekday at 9 starting March 1, Deferred")
+    owner.steer(schedule("Paused"), "pause", reason="Away")
+    owner.steer(schedule("Cancelled"), "cancel")
+    snoozed = owner.timer("bot", text="Snoozed", after_seconds=60, notify_only=True)
+    for text in ("Edit to approve", "Edit to deny"):
+        edited = schedule(text)
+        changes = {"text": "By the agent", "cron": "0 13 * * *", "max_runs": 7}
+        working.patch(f"schedules/{edited['id']}", changes)
+        owner.patch(f"schedules/{edited['id']}", {"daily_budget_usd": 2})
+    owner.steer(paused := schedule("Paused edit"), "pause")
+    working.patch(f"schedules/{paused['id']}", {"timezone": "Asia/Tokyo"})
+    working.timer("bot", text="New to approve", at="2027-01-13T12:00")
+    clock.tick(hours=1)
+    owner.steer(snoozed, "snooze", seconds=3 * 3600)
+
+    general = owner.get("conversations/general")["id"]
+    owner.post(f"conversations/{general}/members", {"name": "bot"})
+    for text in ("@bot Leased", "@bot Queued"):
+        owner.timer(general, text=text, after_seconds=60)
+        clock.tick(minutes=1)
+        start()
+    bot.remind(message="Retrying", fire_at="2027-01-13T09:59:50")
+    clock.set("2027-01-13T09:59:50Z")
+    with patch("wakeful.wakeups.firing.batch.decide", side_effect=OSError("No space left")):
+        clock.tick()
+    settings.WAKEFUL_HOOK_FIRED = [NOWHERE]
+    for text, second in [("Taken by a gatekeeper", 55), ("Gated", 59)]:
+        take_gates()
+        schedule(text, cron=None, at=f"2027-01-13T09:59:{second}", catch_up_seconds=0)
+        clock.set(f"2027-01-13T09:59:{second}Z")
+        clock.tick()
+
+
 settings.ALLOWED_HOSTS.append("testserver")
-with time_machine.travel(timezone.now() - timedelta(days=14)) as traveller:
+is_mid_flight = "mid-flight" in sys.argv
+began = (
+    datetime(2027, 1, 13, 7, 30, tzinfo=UTC) if is_mid_flight else timezone.now() - timedelta(14)
+)
+with time_machine.travel(began, tick=not is_mid_flight) as traveller:
     open_workspace()
     client = Client.of(Principal.objects.owner())
-    live(client, Clock(traveller))
-    furnish(client)
+    if is_mid_flight:
+        stop_mid_flight(client, Clock(traveller))
+    else:
+        live(client, Clock(traveller))
+        furnish(client)
 print(f"-- Its key: {client.key}", *connection.connection.iterdump(), sep="\n")

@@ -16,9 +16,8 @@ LISTS = ("timers", "schedules", "agents/bot/reminders", "agents/held/reminders")
 @pytest.mark.parametrize("dump", HOMES, ids=lambda path: path.stem)
 def test_home_of_a_release_is_migrated_and_fires(new_site, dump):
     script = dump.read_text()
-    new_site.home.mkdir()
+    new_site.restore(dump)
     with closing(sqlite3.connect(new_site.home / "wakeful.sqlite3")) as database:
-        database.executescript(script)
         stored = dict(database.execute("SELECT id, status FROM wakeups_wakeup"))
         said = {text for (text,) in database.execute("SELECT text FROM conversations_message")}
     assert set(stored.values()) == set(Status.values)

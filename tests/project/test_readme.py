@@ -2,11 +2,16 @@ import json
 import re
 import subprocess
 
+import pytest
+
 from tests.support.clients import eventually
 from tests.support.sites import ROOT
 
 
-def test_first_steps_lead_to_a_timer_that_an_agent_answers(new_site):
+@pytest.mark.parametrize("release", [None, "0.1.0"], ids=["new home", "migrated home"])
+def test_first_steps_lead_to_a_timer_that_an_agent_answers(new_site, release):
+    if release:
+        new_site.restore(ROOT / f"tests/contract/homes/{release}.sql")
     new_site.serve()
     steps = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     # The suite's own environment is on the PATH already, and its server has a free port.

@@ -3,9 +3,10 @@
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -45,6 +46,11 @@ class Site:
 
     def set(self, **variables):
         self.env |= {f"WAKEFUL_{name}": str(value) for name, value in variables.items()}
+
+    def restore(self, dump):
+        self.home.mkdir()
+        with closing(sqlite3.connect(self.home / "wakeful.sqlite3")) as database:
+            database.executescript(dump.read_text())
 
     def run(self, *arguments, status=0):
         done = subprocess.run(

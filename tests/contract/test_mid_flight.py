@@ -1,0 +1,128 @@
+"""A home that was stopped mid-flight goes on where it was, on SQLite and on PostgreSQL."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.contrib.contenttypes.models import ContentType
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from tests.support.clients import Client, answer_all, ask_gates
+from wakeful.notifications.models import Notification
+from wakeful.wakeups.models import Wakeup
+from wakeful.workspace.runs import reap
+from wakeful.workspace.setup import open_workspace
+
+HOMES = sorted(Path(__file__).with_name("homes").glob("mid-flight/*.sql"))
+
+
+def replace_sqlite(old):
+    connection.ensure_connection()
+    old.backup(connection.connection)
+
+
+def replace_postgresql(old):
+    """The release's own migrations make the tables, and the rows are copied from its dump."""
+    with connection.cursor() as cursor:
+        cursor.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    applied = old.execute("SELECT app, name FROM django_migrations ORDER BY id").fetchall()
+    executor = MigrationExecutor(connection)
+    executor.migrate([each for each in dict(applied).items() if each in executor.loader.graph])
+    tables = set(connection.introspection.table_names()) - {"django_migrations"}
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(f"TRUNCATE {', '.join(tables)}")
+        for table in tables:
+            rows = old.execute(f"SELECT * FROM {table}")
+            columns = ", ".join(f'"{each[0]}"' for each in rows.description)
+            with cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        for statement in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
+            cursor.execute(statement)
+
+
+@pytest.fixture(params=HOMES, ids=lambda path: path.stem)
+def home(request, transactional_db, clock):
+    """The owner's client, and the ids and statuses that the release stored."""
+    script = request.param.read_text()
+    with closing(sqlite3.connect(":memory:")) as old:
+        old.executescript(script)
+        stored = dict(old.execute("SELECT id, status FROM wakeups_wakeup"))
+        (replace_sqlite if connection.vendor == "sqlite" else replace_postgresql)(old)
+    connection.close()
+    ContentType.objects.clear_cache()
+    open_workspace()
+    return Client(script.split()[3]), stored  # The dump's first line has the owner's key.
+
+
+def test_every_wakeup_goes_on_where_it_was(home, clock, settings, receiver):
+    owner, stored = home
+    paths = ("timers", "schedules", "agents/bot/reminders")
+    shown = [each for path in paths for each in owner.get(f"{path}?status=all")]
+    assert {each["id"]: each["status"] for each in shown} == stored
+    assert all(row.look_at == row.progress.look_at for row in Wakeup.objects.all())
+    assert not Notification.objects.filter(conversation_id=None)
+    it = {each.get("text") or each["message"]: each for each in shown}
+    assert it["Paused"]["reason"] == "Paused by owner. Away"
+    assert it["Cancelled"]["reason"] == "Cancelled by owner."
+    assert owner.edit(it["Deferred"], request="at 10am")["fire_at"] == "2027-03-01T10:00:00Z"
+
+    def fields(wakeup):
+        return [wakeup[name] for name in ("status", "text", "cron", "max_runs", "daily_budget_usd")]
+
+    approved, denied = (
+        owner.steer(it["Edit to approve"], "approve"),
+        owner.steer(it["Edit to deny"], "deny"),
+    )
+    assert fields(approved) == ["pending", "By the agent", "0 13 * * *", 7, 2]
+    assert fields(denied) == ["pending", "Edit to deny", "0 12 * * *", None, 2]
+    paused = owner.steer(it["Paused edit"], "approve")
+    assert (paused["status"], paused["timezone"]) == ("paused", "Asia/Tokyo")
+    owner.steer(it["New to approve"], "approve")
+
+    settings.WAKEFUL_HOOK_FIRED = [receiver.url]
+    owner.patch("agents/off", {"autonomy": True})
+    for minutes in (0, 0.25, 0.75, 59, 30, 30, 60):
+        clock.tick(minutes=minutes)
+        ask_gates()
+        reap(timezone.now())
+        answer_all()
+    posted = {
+        text: [
+            each["fired_at"][11:16] for each in owner.firings(wakeup) if each["outcome"] == "posted"
+        ]
+        for text, wakeup in it.items()
+    }
+    assert posted == {
+        **{text: [] for text in ("Deferred", "Paused", "Cancelled", "Paused edit")},
+        "No autonomy": ["10:00"],
+        "Gated": ["10:00"],
+        "Taken by a gatekeeper": ["10:00"],
+        "Retrying": ["10:01"],
+        "Quiet": ["11:00"],
+        "Snoozed": ["08:30", "11:30"],
+        "New to approve": ["12:00"],
+        "Edit to deny": ["12:00"],
+        "Edit to approve": ["13:00"],
+        "@bot Leased": ["08:31"],
+        "@bot Queued": ["08:32"],
+    }
+    runs = {run["wakeup"]: run for run in owner.get("executions")}
+    leased, queued = (runs[it[text]["id"]] for text in ("@bot Leased", "@bot Queued"))
+    assert [(run["status"], run["attempt"]) for run in (leased, queued)] == [
+        ("succeeded", 2),
+        ("succeeded", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    "path", ["wakeful.cluster.retention.prune", "wakeful.notifications.sending.send_due"]
+)
+def test_functions_that_a_release_stored_as_tasks_are_where_they_were(path):
+    assert callable(import_string(path))
