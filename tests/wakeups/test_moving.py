@@ -163,7 +163,7 @@ def test_agent_that_needs_approval_sets_no_time(manual, hourly, ada, working):
         ("!pause ID for 2h", "until Wed 13 Jan 2027, 12:00"),
         ("!pause ID until Monday", "until Mon 18 Jan 2027, 00:00"),
         ("!pause ID until the deploy is done", "stays paused until resumed"),
-        ("!edit ID every 2 hours", "description: from"),
+        ("!edit ID every 2 hours", "rule: from"),
     ],
 )
 def test_chat(hourly, ada, room, words, answer):

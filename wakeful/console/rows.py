@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.rosters import Roster
+from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import description_of, wakes_nobody
 from wakeful.wakeups.models import Hold, Status, Wakeup, WakeupQuerySet
 from wakeful.wakeups.operations.verbs import VERBS, offered
@@ -26,6 +27,11 @@ class Row:
     @property
     def description(self) -> str:
         return description_of(self.wakeup)
+
+    @property
+    def proposed(self) -> list[str]:
+        proposal = self.wakeup.proposal
+        return changes_in_words(proposal["fields"], self.wakeup) if proposal else []
 
     @property
     def badges(self) -> list[tuple[str, str]]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -21,7 +22,7 @@ from wakeful.timing.words import duration_in_words, listed
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
-from wakeful.wakeups.explain.warnings import coming_times, standing_warnings
+from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.interfaces.forms import arguments_of
 from wakeful.wakeups.models import Firing, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
@@ -77,8 +78,7 @@ def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) ->
     if done := submit(form, act):
         _confirm(request, verb, done)
         return go_to(request, "wakeup", id)
-    context = {"form": form, "wakeup": found, "action": VERBS[verb].label}
-    return render(request, "console/edit.html", context)
+    return _form_page(request, form, found, VERBS[verb].label)
 
 
 @page
@@ -93,7 +93,12 @@ def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpRe
             " ".join(["Saved." if changes else "Nothing was changed.", *changes, *done.notes]),
         )
         return go_to(request, "wakeup", id)
-    return render(request, "console/edit.html", {"form": form, "wakeup": found, "action": "Edit"})
+    return _form_page(request, form, found, "Edit")
+
+
+def _form_page(request: HttpRequest, form: Form, wakeup: Wakeup, action: str) -> HttpResponse:
+    about = {"wakeup": wakeup, "description": description_of(wakeup)}
+    return render(request, "console/edit.html", {"form": form, "action": action, **about})
 
 
 def _confirm(request: HttpRequest, verb: str, done: Confirmation) -> None:

@@ -11,6 +11,7 @@ from wakeful.wakeups.options import OPTIONS
 from wakeful.wakeups.policy import policy_of
 
 RULE_FIELDS = ("cron", "rrule", "every_seconds")
+CALLED = {"description": "rule", "fire_at": "next time"}
 TEXT_SHOWN = 200
 
 
@@ -26,7 +27,7 @@ def changes_between(old: Wakeup, new: Wakeup) -> Changed:
 def changes_in_words(changed: Changed, wakeup: Wakeup) -> list[str]:
     """A sentence for each field. A rule is told by its description alone."""
     return [
-        f"{name}: from {_shown(name, its['from'], wakeup)} to {_shown(name, its['to'], wakeup)}."
+        f"{CALLED.get(name, name)}: from {_shown(name, its['from'], wakeup)} to {_shown(name, its['to'], wakeup)}."
         for name, its in changed.items()
         if name not in RULE_FIELDS or "description" not in changed
     ]
