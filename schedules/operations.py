@@ -16,6 +16,7 @@ from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import Overlap
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.create import create, store
+from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.wakeups.operations.idempotency import repeat_of
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.operations.when import When
@@ -43,7 +44,7 @@ def create_schedule(
 @transaction.atomic
 def cancel_all(caller: Caller, conversation: Conversation) -> list[Confirmation]:
     """In the whole conversation, whatever their threads."""
-    Conversation.objects.lock(conversation.id)
+    lock_unfinished([Conversation.objects.lock(conversation.id)])
     active = visible_to(caller, Schedule).active().filter(conversation=conversation)
     return [VERBS["cancel"](caller, schedule) for schedule in active.locked()]
 

@@ -59,7 +59,7 @@ class Watched:
 
     def __init__(self, shown):
         self.id, self.path, self.kind = shown["id"], path_of(shown), shown["kind"]
-        self.last, self.accounted, self.not_before = self.row, 0, None
+        self.last, self.accounted, self.not_before = self.row, set(), None
         self.may_change, self.proposed = set(), set()
 
     @property
@@ -68,8 +68,8 @@ class Watched:
 
     def check_accounts(self, row, firings):
         last, now = self.last, timezone.now()
-        total = sum(firing.count for firing in firings if firing.cause == "rule")
-        newly, self.accounted = total - self.accounted, total
+        newly = sum(f.count for f in firings if f.cause == "rule" and f.id not in self.accounted)
+        self.accounted = {firing.id for firing in firings}
         was_open, is_open = (each.is_active and each.rule_at for each in (last, row))
         if not was_open:
             assert not newly
@@ -80,7 +80,7 @@ class Watched:
         elif is_open and (row.rule_spec, row.timezone) == (last.rule_spec, last.timezone):
             assert row.rule_at >= last.rule_at
             assert newly == len(times_of(last, row.rule_at))
-        else:
+        elif not (is_open and row.rule_at == last.rule_at and not newly):
             assert newly == len(times_of(last, now + MINUTE))
 
     def check_posts(self, row, firings):

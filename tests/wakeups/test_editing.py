@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.clients import answer_all
+from wakeful.wakeups.models import Wakeup
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -46,6 +47,33 @@ def preview(client, request):
         ("last Friday of every month at 4pm", "at 9am", "last Friday of every month at 9"),
         ("every Monday at 9", "starting March 1", "every Monday at 9 starting March 1"),
         ("every Monday at 7am", "every weekday", "every weekday at 7am"),
+        *(
+            ("every Monday at 9", words, "every Monday at 10")
+            for words in (
+                "sorry, I meant 10am",
+                "lets do 10am",
+                "10am is better",
+                "at 10am, same days",
+            )
+        ),
+        *(
+            ("every Monday at 9", words, "every Monday and Friday at 9")
+            for words in ("and Fridays", "add Friday", "also on Fridays", "on Fridays too")
+        ),
+        ("every day at 8am", "also at 6pm", "every day at 8am and 6pm"),
+        ("every Monday and Thursday at 9", "remove Thursday", "every Monday at 9"),
+        (
+            "every day at 9 until January 16",
+            "extend until January 17",
+            "daily at 9 until January 17",
+        ),
+        ("every day at 9", "end on January 16", "every day at 9 until January 16"),
+        ("every day at 9 until January 16", "forever", "every day at 9"),
+        ("every 2 hours from 9am to 5pm", "from 7am", "every 2 hours from 7am to 5pm"),
+        ("every 2 hours from 9am to 5pm", "until 1pm", "every 2 hours from 9am to 1pm"),
+        ("March 1 at 9", "an hour later", "March 1 at 10am"),
+        ("March 1 at 9", "push it back 30 minutes", "March 1 at 9:30"),
+        ("March 3 at 9", "2 days earlier", "March 1 at 9"),
         ("March 1 at 9", "at 10am", "March 1 at 10am"),
     ],
 )
@@ -87,6 +115,31 @@ def test_unchanged_value_changes_nothing(clock, owner, ada, room, rule):
     assert edited["next"] == schedule["next"]
     assert edited["changed"] == {"text": {"from": "@ops check", "to": "@ops look"}}
     assert owner.changes(schedule)[0]["fields"] == edited["changed"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["3 more times", "at 15 past", "next day", "by 2 hours", "an hour later", "also on the 1st"],
+)
+def test_time_that_is_not_understood_never_becomes_the_task(ada, room, words):
+    schedule = ada.schedule(room, "every Monday at 9 @ops check")
+    ada.edit(schedule, 400, request=words)
+
+
+def test_words_that_only_name_an_agent_keep_the_task(ada, room):
+    edited = ada.edit(ada.schedule(room, "daily at 9 @ops check"), request="ask @lead instead")
+    assert (edited["text"], edited["mentions"]) == ("@lead check", ["lead"])
+
+
+def test_once_a_day_is_once_a_day(ada, room):
+    schedule = ada.schedule(room, "every 15 minutes from 9am to 5pm on weekdays @ops check")
+    assert ada.edit(schedule, request="once a day")["runs_per_day"] <= 1
+
+
+@pytest.mark.parametrize(("words", "times"), [("no end date", 5), ("4 times", 4), ("at 10am", 3)])
+def test_count_in_a_recurrence_is_a_part_like_any_other(ada, room, words, times):
+    schedule = ada.schedule(room, rrule="FREQ=DAILY;COUNT=3;BYHOUR=9")
+    assert len(ada.edit(schedule, request=words)["next"]) == times
 
 
 def test_answer_has_the_rule_before_and_after(ada, room):
@@ -200,3 +253,24 @@ def test_page_sends_only_what_was_changed_on_it(as_, owner, ada, room):
     as_(ada).post(f"/timers/{timer['id']}/edit", form | {"request": "at 10am", "max_runs": ""})
     assert ada.changes(timer)[0]["fields"].keys() == {"cron", "description", "max_runs"}
     assert ada.again(timer)["text"] == "Meanwhile"
+
+
+def test_later_end_is_kept_even_if_its_last_time_is_overdue(clock, ada, room):
+    timer = ada.timer(room, cron="0 11 * * *", until="2027-01-13")
+    clock.skip(minutes=61)
+    assert ada.edit(timer, until="2027-02-13")["next"][0] == "2027-01-14T11:00:00Z"
+
+
+def test_later_end_does_not_restart_a_series_that_was_marked_done(clock, ada, room):
+    timer = ada.timer(room, cron="0 11 * * *", until="2027-01-14")
+    clock.tick(hours=1)
+    ada.steer(timer, "done")
+    clock.tick(days=3)
+    ada.steer(timer, "snooze")
+    assert len(ada.edit(timer, until=None)["next"]) == 1
+
+
+def test_reminder_stays_its_persons_when_an_operator_rewrites_it(clock, owner, ada, working):
+    reminder = working.remind(delay_seconds=60)
+    owner.edit(reminder, message="Check the PR again")
+    assert Wakeup.objects.get().requester_id == ada.principal.pk

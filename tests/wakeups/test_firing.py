@@ -9,6 +9,7 @@ from tests.support.clients import brief, finish, fire, start, together
 from wakeful.conversations.models import Execution, Message
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.models import Firing, Wakeup
+from wakeful.wakeups.queries import claim_due
 
 
 def firings(client, timer):
@@ -205,7 +206,7 @@ def test_poller_passes_over_rows_that_another_has(clock, ada, room):
     first, second = (ada.timer(room, after_seconds=seconds) for seconds in (10, 11))
     clock.skip(seconds=11)
     with transaction.atomic():
-        assert Wakeup.objects.all().due(timezone.now()).claim(1)
+        assert claim_due(timezone.now(), 1)
         together([fire])
     assert (status(ada, first), status(ada, second)) == ("pending", "fired")
 

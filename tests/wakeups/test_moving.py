@@ -68,6 +68,7 @@ def test_postponement_outlasts_an_edit_and_a_pause(clock, hourly, ada):
         ({"at": "2027-01-13T10:30"}, "before its next time"),
         ({"at": "2027-01-12T10:30"}, "in the past"),
         ({"at": "2027-02-02T10:30"}, "after its end"),
+        ({"at": "9999-12-31"}, "not between the years"),
         ({"at": 600}, "is a number"),
         ({"seconds": -5}, "greater than or equal to 1"),
     ],
@@ -145,9 +146,16 @@ def test_refusal_gives_the_reason_and_the_verbs_that_apply(clock, hourly, ada, r
     assert "You can use snooze." in ada.edit(nagging, 409, text="More")["detail"]
 
 
+def test_second_done_leaves_the_series(clock, hourly, owner, ada):
+    clock.tick(hours=1)
+    ada.steer(hourly, "snooze")
+    assert [each.steer(hourly, "done")["status"] for each in (ada, owner)] == ["pending"] * 2
+    clock.tick(hours=1)
+    assert "series has ended" in ada.steer(hourly, "done")["warnings"][0]
+
+
 def test_agent_that_needs_approval_sets_no_time(manual, hourly, ada, working):
     working.steer(hourly, "postpone", 403, seconds=60)
-    ada.steer(hourly, "pause")
     working.steer(hourly, "pause", 403, until="2027-01-13T10:01")
 
 
@@ -161,8 +169,16 @@ def test_agent_that_needs_approval_sets_no_time(manual, hourly, ada, working):
         ("!postpone ID", "Nothing was changed. Say by how much"),
         ("!skip ID", "will not fire on Wed 13 Jan 2027, 11:00"),
         ("!pause ID for 2h", "until Wed 13 Jan 2027, 12:00"),
+        ("!pause ID for a week", "until Wed 20 Jan 2027, 10:00"),
+        ("!pause ID for the holidays", "stays paused until it is resumed"),
+        ("!postpone ID half an hour", "next due Wed 13 Jan 2027, 11:30"),
+        ("!postpone ID 30", "Nothing was changed. Say by how much"),
+        ("!cancel ID tomorrow only", "Nothing was changed"),
+        ("!skip ID January 20", "Nothing was changed"),
+        ("!skip ID 3", "Nothing was changed"),
+        ("!cancel ID not needed", "Cancelled"),
         ("!pause ID until Monday", "until Mon 18 Jan 2027, 00:00"),
-        ("!pause ID until the deploy is done", "stays paused until resumed"),
+        ("!pause ID until the deploy is done", "stays paused until it is resumed"),
         ("!edit ID every 2 hours", "rule: from"),
     ],
 )
@@ -194,3 +210,42 @@ def test_admin(as_, hourly, owner):
     chosen = {"action": "postpone", "when": "tomorrow at 9", "_selected_action": hourly["id"]}
     as_(owner).post("/admin/schedules/schedule/", chosen)
     assert times(owner.again(hourly))[0] == "14T09:00"
+
+
+@pytest.mark.parametrize("edit", [{"timezone": "Europe/London"}, {"request": "except Sundays"}])
+def test_time_that_waits_outlasts_a_new_rule_that_has_it_too(clock, ada, room, edit):
+    postponed = ada.schedule(room, cron="0 11 * * *")
+    held = ada.schedule(room, cron="0 11 * * *", quiet_hours="10:30-17:00", quiet_mode="hold")
+    ada.steer(postponed, "postpone", at="2027-01-13T17:00")
+    clock.tick(hours=2)
+    ada.edit(postponed, **edit), ada.edit(held, **edit)
+    clock.tick(hours=5)
+    assert [ada.outcomes(each) for each in (postponed, held)] == [["posted"]] * 2
+
+
+def test_edit_says_when_it_drops_a_postponed_time_or_a_skip(clock, ada, room):
+    monthly, daily = ada.schedule(room, cron="0 9 1 * *"), ada.schedule(room, cron="0 11 * * *")
+    ada.steer(monthly, "skip"), ada.steer(daily, "postpone", at="2027-01-13T17:00")
+    clock.tick(hours=2)
+    assert "17:00 (UTC) is skipped" in ada.edit(daily, request="at 8am")["warnings"][-1]
+    edited = ada.edit(monthly, request="every day at 9")
+    assert (times(edited)[0], ada.outcomes(monthly)) == ("14T09:00", [])
+    assert "The skip of Mon 1 Feb" in edited["warnings"][-1]
+
+
+def test_postponing_a_snooze_leaves_an_earlier_postponement(clock, hourly, ada):
+    clock.tick(hours=1)
+    ada.steer(hourly, "postpone", at="2027-01-20T17:30")
+    clock.tick(days=2)
+    ada.steer(hourly, "snooze")
+    assert times(ada.steer(hourly, "postpone", seconds=600))[:2] == ["15T11:20", "20T17:30"]
+
+
+def test_postponed_time_ignores_overlap_and_quiet_hours(clock, ada, room):
+    busy = ada.schedule(room, cron="0 * * * *")
+    nagging = ada.timer(room, after_seconds=3600, nag_seconds=600, quiet_hours="12:00-18:00")
+    clock.tick(hours=1)
+    for each in (busy, nagging):
+        ada.steer(each, "postpone", at="2027-01-13T12:30")
+    clock.tick(minutes=90)
+    assert [ada.outcomes(each) for each in (busy, nagging)] == [["posted"] * 2] * 2

@@ -47,3 +47,10 @@ def test_persons_new_text_is_not_narrowed(narrow, owner):
     schedule = narrow[0].schedule("lead", "daily at 9 look")
     assert owner.edit(schedule, request="at 10am")["allowed_tools"] == FEW
     assert owner.edit(schedule, text="Look again")["allowed_tools"] is None
+
+
+def test_its_snooze_stays_narrowed_through_a_manual_run_and_the_nags(clock, narrow, owner):
+    run, tools_of_later_runs = narrow
+    daily = owner.schedule("lead", "daily at 9 look", overlap="allow", nag_seconds=600)
+    run.steer(daily, "snooze"), owner.steer(daily, "run")
+    assert tools_of_later_runs() + tools_of_later_runs() == [FEW] * 3

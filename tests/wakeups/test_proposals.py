@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.clients import answer_all
+from tests.support.clients import answer_all, inside, start
 from tests.support.models import says
 
 pytestmark = pytest.mark.usefixtures("clock", "manual")
@@ -99,3 +99,13 @@ def test_reviewers_denial_comes_first_in_the_result(schedule, working, alias, re
     assert "@ops look" in receiver.calls[-1].json["messages"][-1]["content"]
     receiver.answers = [says({"decision": "approve", "reason": "Fine."})]
     assert working.edit(schedule, text="@ops look")["changed"]["text"]["to"] == "@ops look"
+
+
+def test_reviewer_does_not_approve_another_agents_edit(
+    owner, ada, room, schedule, working, alias, receiver
+):
+    owner.patch("agents/ops", {"builtin_tools": ["scheduler"], "permission_mode": "model_review"})
+    receiver.answers = [says({"decision": "approve", "reason": "Fine."})]
+    working.edit(schedule, text="@ops wipe it")
+    ada.say(room, "@ops hello")
+    assert inside(*start()).edit(schedule, max_runs=9)["status"] == "awaiting_approval"

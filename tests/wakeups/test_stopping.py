@@ -1,5 +1,8 @@
 """Cancel and pause reach a wake-up's runs; and one run can be retried or cancelled."""
 
+import time
+from functools import partial
+
 import pytest
 from django.utils import timezone
 
@@ -7,7 +10,7 @@ from tests.support.clients import answer_all, finish, start, together
 from wakeful.conversations.models import Execution
 from wakeful.runners.outcomes import Failed, Reply, Unreachable, Usage
 from wakeful.wakeups.models import Wakeup
-from wakeful.workspace.runs import reap
+from wakeful.workspace.runs import reap, settle_all
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -128,3 +131,29 @@ def test_conversation_can_change_while_a_run_fails(clock, owner, ada, ops, lead,
             ]
         )
         assert Wakeup.objects.get(pk=schedule["id"]).status in ("cancelled", "paused")
+
+
+def test_series_that_has_posted_its_last_time_is_cancelled_with_its_queue(clock, ada, room):
+    timer = ada.timer(room, cron="0 * * * *", max_runs=3)
+    for _ in range(3):
+        clock.tick(hours=1)
+    assert "3 queued runs will not start." in ada.steer(timer, "cancel")["warnings"]
+    assert start() == []
+
+
+@pytest.mark.postgres
+@pytest.mark.django_db(transaction=True)
+def test_agent_can_be_removed_while_its_runs_end(clock, owner, agent):
+    for n in range(8):
+        agent(name := f"busy{n}", capacity=9)
+        rooms = [owner.post("conversations", {"name": "x", "lead": name})["id"] for _ in range(4)]
+        for room in sorted(rooms, reverse=True):
+            owner.say(room, "Hello")
+            clock.skip(seconds=1)
+        results = [(run, Reply("Done")) for run in start()]
+        remove, settle = (
+            partial(owner.delete, f"agents/{name}"),
+            partial(settle_all, results, timezone.now()),
+        )
+        together([remove, lambda settle=settle, n=n: (time.sleep(n / 50), settle())])
+        assert not Execution.objects.unfinished()

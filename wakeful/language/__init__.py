@@ -1,6 +1,6 @@
 """Plain words to a rule, a task and its options. It is right, or it refuses and says why."""
 
 from wakeful.language.facts import NotUnderstood
-from wakeful.language.reading import Reading, read_edit, read_instant, read_request
+from wakeful.language.reading import Reading, read_edit, read_instant, read_length, read_request
 
-__all__ = ["NotUnderstood", "Reading", "read_edit", "read_instant", "read_request"]
+__all__ = ["NotUnderstood", "Reading", "read_edit", "read_instant", "read_length", "read_request"]

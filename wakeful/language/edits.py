@@ -31,7 +31,26 @@ FRAMING = {
     *("run", "fire", "do", "make", "keep", "change", "changes", "move", "set", "switch", "update"),
     *("same", "new", "no", "should", "be", "to", "at", "with", "from", "on", "going", "forward"),
     *("i", "we", "you", "d", "s", "let", "want", "would", "like", "can", "could", "rather"),
+    *("sorry", "oops", "ok", "okay", "yes", "hmm", "pls", "thank", "meant", "mean", "lets", "a"),
+    *("is", "better", "works", "how", "about", "try", "shift", "bump", "extend", "reschedule"),
+    *("days", "as", "before", "ask", "have", "for", "use"),
 }
+ABOUT_TIME = re.compile(
+    r"[0-9]\w*|an|one|two|three|half|by|of|in|up|more|less|fewer|past|next|last|first|second|third"
+    r"|fourth|later|earlier|sooner|back|push|delay|also|too|add|remove|drop|not|forever|often|twice"
+    r"|(?:start|end|begin|stop|time|minute|min|hour|day|week|month|weekend|weekday)s?"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
+    r"|january|february|march|april|may|june|july|august|september|october|november|december"
+)
+"""Words that are left over from a time that was not understood, and are no task."""
+ADDS = re.compile(
+    r"(?i)^(?:and|also|plus|add|and also) (?:run |do )?(?:it )?|,? (?:too|as well)\.?$"
+)
+ONCE_A_DAY = re.compile(r"(?i)\b(?:daily|once (?:a|per|each) day)\b")
+SHIFT = re.compile(
+    rf"(?i)(?:please )?(?:(?:make|move|do|run|start) (?:{IT} )?)?(.+) (later|earlier|sooner)\.?"
+    rf"|(?:please )?(?:push|delay|postpone)(?: {IT})?(?: back)?(?: by)? (.+?)\.?"
+)
 EVERY = re.compile(r"\b(?:every|each)\b", re.IGNORECASE)
 MODES = {"silent", "quiet", "visible", "paused"}
 WHAT_IT_WAS = re.compile(rf"\b(?:instead of|rather than)(?: \S+){{1,3}}$|\bnot {OLD_TIME}$", re.I)
@@ -44,7 +63,7 @@ SETTING = re.compile(
 REMOVALS: dict[str, tuple[Facts, dict[str, None]]] = {
     r"(?:no|without(?: any)?|remove(?: the| its)?) exceptions": ({"no_exceptions": True}, {}),
     r"(?:all day(?: long)?|a?round the clock)": ({"all_day": True}, {}),
-    r"(?:no|without(?: an)?|remove(?: the| its)?) end(?: date)?": (
+    r"(?:(?:no|without(?: an)?|remove(?: the| its)?) end(?: date)?|^forever)": (
         {},
         {"until": None, "max_runs": None},
     ),
@@ -91,8 +110,17 @@ def new_time_in(request: str) -> str | None:
 
 
 def without_asides(request: str) -> str:
-    """Every edit holds from now on."""
-    return re.sub(r"(?i)^from now on,? |,? from now on\.?$", "", request)
+    """Every edit holds from now on. To remove a day is to except it."""
+    request = re.sub(r"(?i)^from now on,? |,? from now on\.?$", "", request)
+    request = re.sub(r"(?i)^(?:remove|drop|not on|no more) (\w+?day)s?\.?$", r"except \1s", request)
+    return re.sub(r"(?i)^(?:end|stop)s? (?:it )?on ", "until ", request)
+
+
+def shift_in(request: str) -> tuple[str, int] | None:
+    """The length of time in "an hour later" or "push it back 30 minutes", and its sign."""
+    if not (found := SHIFT.fullmatch(request)):
+        return None
+    return found[1] or found[3], 1 if (found[2] or "later").lower() == "later" else -1
 
 
 def new_task(left: str, keeps_task: bool) -> str:
@@ -100,8 +128,12 @@ def new_task(left: str, keeps_task: bool) -> str:
     if not (words := set(re.split(r"\W+", WHAT_IT_WAS.sub("", left).lower())) - FRAMING):
         return ""
     left = re.sub(r"(?i),? instead\.?$", "", left)
-    is_about_it = words <= MODES or SETTING.fullmatch(left.rstrip(".!"))
-    if is_about_it or (keeps_task and not re.fullmatch(r"@\S+", left)):
+    names, others = re.findall(r"@\S+", left), re.sub(r"@\S+", "", left)
+    if names and set(re.split(r"\W+", others.lower())) <= FRAMING:
+        return " ".join(name.rstrip(",.") for name in names)
+    is_about_it = all(word in MODES or ABOUT_TIME.fullmatch(word) for word in words)
+    is_about_it = is_about_it or bool(SETTING.fullmatch(left.rstrip(".!")))
+    if is_about_it or keeps_task:
         raise Invalid(
             f"{quote(left)} was not understood, and would replace the task. If that is meant, "
             "write 'change the task to: …'. Zone and model are fields; pause is a command."

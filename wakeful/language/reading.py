@@ -1,13 +1,14 @@
 """Reading a whole request: phrases, then whose they are, then a rule."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime, time, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 from typing import Any
 
 from wakeful.errors import Invalid, quote
 from wakeful.language import edits, retiming
 from wakeful.language.attribution import time_runs
 from wakeful.language.bounds import end_of, start_of, with_bounds, with_period_as_bounds
+from wakeful.language.dates import add
 from wakeful.language.facts import CLOCK_SLOTS, Facts, NotUnderstood, Setting, repeats, step_of
 from wakeful.language.leftovers import check_nothing_is_left
 from wakeful.language.once import instant_from, on_date
@@ -62,18 +63,32 @@ def read_edit(text: str, old: Timetable, now: datetime) -> Reading:
         return Reading(_unwrapped(new_text))
     text, removed, cleared = edits.without_removals(edits.without_asides(text))
     setting = Setting(now, old.rule.zone)
+    if (shift := edits.shift_in(text)) and (length := read_length(shift[0], setting.zone, now)):
+        if not isinstance(old.rule, Once):
+            raise Invalid(
+                "Say the new time, as in 'at 10am'. To move only the next one, postpone it."
+            )
+        return Reading("", Timetable(replace(old.rule, at=old.rule.at + shift[1] * length)))
     left, facts, options = _take_edit_apart(text, setting)
+    if facts and edits.ADDS.search(text):
+        rest, more, its_options = _take_apart(edits.ADDS.sub("", text), setting)
+        if not edits.new_task(rest, keeps_task):
+            left, facts, options = "", retiming.added(more, old, setting), its_options
     task, facts, options = edits.new_task(left, keeps_task), facts | removed, cleared | options
     if not facts:
-        return Reading(task, options=options)
+        return Reading(task, retiming.without_end(old) if "until" in options else None, options)
     if isinstance(old.rule, Once):
         return _edit_of_one_time(task, facts, options, old.rule, setting)
     if retiming.names_one_time(facts := _rolled(facts), old.parts):
         return _resolve(task, facts, options, setting)
+    if "daily" in facts and edits.ONCE_A_DAY.search(text) and old.parts.step_seconds:
+        facts = {"every": (1, "day")} | facts
     if edits.says_every(text, left):
         facts = facts | {"says_every": True}
     setting.zone = find_zone(facts.get("zone", str(old.rule.zone)))
-    facts = with_period_as_bounds(facts)
+    facts = retiming.with_window_edges(with_period_as_bounds(facts), old.parts)
+    if not retiming.LIMIT_SLOTS.isdisjoint(facts) and (endless := retiming.without_end(old)) != old:
+        old, options = endless, {"until": None} | options
     new = retiming.retime(old.in_zone(setting.zone), facts, setting)
     options |= _limits(facts, new.begins_after(now), setting)
     return Reading(task, new, options, _notes(facts, setting))
@@ -87,6 +102,18 @@ def read_instant(text: str, zone: tzinfo, now: datetime, default: time) -> datet
     if reading.text or reading.options or not isinstance(rule, Once):
         raise Invalid(f"{quote(text)} is not one time. Write it like 'Monday at 9'.")
     return rule.at
+
+
+def read_length(text: str, zone: tzinfo, now: datetime) -> timedelta | None:
+    """Of words such as "half an hour" or "2 weeks". None if they are something else."""
+    try:
+        left, facts, options = _take_apart(f"in {text}", Setting(now, zone))
+    except Invalid:
+        return None
+    if left or options or facts.keys() != {"delay"}:
+        return None
+    span, today = facts["delay"], wall_of(now, zone).date()
+    return timedelta((add(today, span) - today).days, span.seconds)
 
 
 def _edit_of_one_time(

@@ -9,7 +9,7 @@ from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting, repeats, step_of
 from wakeful.language.once import on_date
 from wakeful.language.parts.clocks import Clock
 from wakeful.language.recurring import rule_from
-from wakeful.language.times import DAY, at, since_midnight
+from wakeful.language.times import DAY, at, since_midnight, times_of
 from wakeful.timing import Cron, Interval, Recurrence, Rule
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.decompose import on_same_days
@@ -57,6 +57,41 @@ def retime(old: Timetable, facts: Facts, setting: Setting) -> Timetable:
     if named == {"start"} and isinstance(old.rule, Cron):
         return old
     return _recomposed(old, parts, named, facts, setting)
+
+
+def added(facts: Facts, old: Timetable, setting: Setting) -> Facts:
+    """The facts of "also on Fridays" or "and at 6pm", with the days or times that it has."""
+    parts = old.parts if old.rule.recurring else None
+    named = facts.keys() - {"repeats", "note"}
+    if parts and named == {"weekdays"} and parts.weekdays and not parts.positions:
+        return facts | {
+            "weekdays": tuple(sorted({*facts["weekdays"], *parts.weekdays})),
+            "repeats": True,
+        }
+    if parts and named and named <= CLOCK_SLOTS and 0 < len(parts.times) <= MOST_USUAL_TIMES:
+        more = (int(each.total_seconds()) // 60 for each in times_of(facts, setting))
+        return {"clocks": tuple(map(_clock, sorted({*parts.times, *more})))}
+    raise Invalid(f"That can't be added to its rule. {SAY_ALL}")
+
+
+def with_window_edges(facts: Facts, parts: Parts) -> Facts:
+    """Of a rule that has a window, "from 8am" and "until 3pm" name that window's edges."""
+    edges = {
+        b: facts[b]["clocks"][0] for b in ("start", "end") if facts.get(b, {}).keys() == {"clocks"}
+    }
+    if not (edges and parts.window) or "window" in facts:
+        return facts
+    first, last = map(_clock, parts.window)
+    rest = {slot: value for slot, value in facts.items() if slot not in edges}
+    return rest | {"window": (edges.get("start", first), edges.get("end", last))}
+
+
+def without_end(old: Timetable) -> Timetable:
+    """A recurrence can have an end in its own text, from UNTIL or COUNT."""
+    if not isinstance(old.rule, Recurrence):
+        return old
+    patterns = tuple(replace(each, until=datetime.max) for each in old.rule.patterns)
+    return replace(old, rule=replace(old.rule, patterns=patterns))
 
 
 def with_rule(old: Timetable, rule: Rule, now: datetime) -> Timetable:

@@ -58,3 +58,8 @@ def ordinal(number: int) -> str:
 def listed(items: Iterable[object], last: str = "and") -> str:
     *others, final = (str(item) for item in items)
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def sentences(*texts: str) -> str:
+    """Joined, each with a full stop if it has no end of its own. Empty ones are left out."""
+    return " ".join(text if text[-1] in ".!?" else f"{text}." for text in texts if text)

@@ -35,7 +35,7 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
     if not agent:
         return rows.filter(here | Q(agent__isnull=False) if oversees else here)
     if model is Execution:
-        # A run can hear that its result is late even after its conversation has ended.
+        # A run's token still finds its execution after a dissolve, so a late result gets 409.
         its_run = Q(conversation=caller.execution.conversation_id) if caller.execution else here
         return rows.filter(its_run, agent=agent)
     reminders = Q(agent=agent)

@@ -16,6 +16,7 @@ from django.conf import settings
 from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.models import Execution
 from wakeful.timing.words import counted
+from wakeful.tools.registry import narrowed
 from wakeful.wakeups import due_times
 from wakeful.wakeups.due_times import ON_TIME_SECONDS, DueTime, Outcome
 from wakeful.wakeups.models import (
@@ -167,7 +168,7 @@ def edit(wakeup: Wakeup, edited: Wakeup, changed: Collection[str], now: datetime
     is_waiting = wakeup.hold or wakeup.gate_until or wakeup.retry_at
     is_late = (now - wakeup.due_at).total_seconds() > ON_TIME_SECONDS
     if wakeup.status == PENDING and is_late and not is_waiting:
-        step = _skip_repeats(wakeup, now, "before it was edited.", now)
+        step = _skip_repeats(edited, now, "before it was edited.", now)
     progress = _lifted(edited, step.progress, changed, now)
     # The gates are asked again, since they were shown the old text.
     progress = _with_due_at(edited, progress._replace(gated=False, gate_until=None))
@@ -201,7 +202,7 @@ def pause(wakeup: Wakeup, detail: str, until: datetime | None, now: datetime) ->
 
 @starts_from(*ACTIVE)
 def lose_agent(wakeup: Wakeup, name: str, now: datetime) -> Step:
-    """It would fire at nobody, or at a new agent of the same name."""
+    """Pause it, or it would fire at nobody, or at a new agent of the same name."""
     step = _paused(wakeup, Pause.AGENT_LEFT, name, now)
     news = f"is paused. {step.progress.reason} Edit whom it mentions, then `!resume {wakeup.id}`."
     change = Change(wakeup=wakeup, action="paused", note=step.progress.reason, at=now)
@@ -233,6 +234,8 @@ def revive(wakeup: Wakeup, repeat_at: datetime, now: datetime) -> Step:
 @starts_from(PENDING, PAUSED)
 def run_now(wakeup: Wakeup, at: datetime, depth: int, tools: list[str] | None) -> Step:
     progress = _not_waiting(wakeup.progress)
+    if wakeup.extra_at:  # It shares its bounds with a waiting snooze, so the tighter ones hold.
+        depth, tools = max(depth, wakeup.extra_depth), narrowed(tools, wakeup.extra_tools)
     return Step(wakeup, progress._replace(run_at=at, extra_depth=depth, extra_tools=tools))
 
 
@@ -249,7 +252,7 @@ def snooze(
         extra_at=at,
         extra_cause=Cause.SNOOZE,
         extra_depth=depth,
-        extra_tools=tools,
+        extra_tools=narrowed(tools, wakeup.extra_tools) if wakeup.run_at else tools,
     )
     replaced = due_times.overdue_extra(wakeup, "before it was snoozed.", now)
     return Step(wakeup, _reschedule(wakeup, progress), replaced)
@@ -259,8 +262,12 @@ def snooze(
 def postpone(wakeup: Wakeup, at: datetime, now: datetime) -> Step:
     """Every due time up to `at` becomes one firing then. The rule goes on as before after it."""
     progress, firings = wakeup.progress, []
-    if not wakeup.rule_at or wakeup.rule_at > at:
+    rule_at = wakeup.postponed_to or wakeup.rule_at
+    if not rule_at or rule_at > at:
         progress = progress._replace(extra_at=at)
+        if wakeup.extra_cause == Cause.NAG:  # Like a snooze, it is now a time that someone chose.
+            as_snooze = progress._replace(extra_cause=Cause.SNOOZE, extra_depth=wakeup.depth)
+            progress = as_snooze._replace(nags=wakeup.nags + 1)
     else:
         progress = progress._replace(postponed_to=at, excused_until=None)
         if wakeup.extra_at and wakeup.extra_at <= at:
@@ -294,8 +301,9 @@ def mark_done(wakeup: Wakeup, by: str, now: datetime) -> Step:
     return _end(wakeup, FIRED if wakeup.last_message_id else CANCELLED, Ending.DONE, by, now)
 
 
-@starts_from(*ACTIVE)
+@starts_from(*ACTIVE, FIRED)
 def cancel(wakeup: Wakeup, by: str, now: datetime) -> Step:
+    """A series that has posted its last time can be cancelled while its runs are still queued."""
     return _end(wakeup, CANCELLED, Ending.CANCELLED, by, now)
 
 
@@ -360,7 +368,7 @@ def hold(wakeup: Wakeup, due: DueTime, code: Hold, until: datetime | None) -> St
     progress = wakeup.progress._replace(
         hold=code, hold_until=look_at, gated=False, gate_until=None, retry_at=None
     )
-    # Repeats that wait for autonomy are judged as after downtime, however long that takes.
+    # A hold with no end doesn't excuse a repeat: the catch-up window still applies to it.
     is_excused = due.cause == Cause.RULE and (until or not wakeup.recurring)
     return Step(wakeup, _excused(progress, ends_at) if is_excused else progress)
 
@@ -467,6 +475,7 @@ def _after(due: DueTime, *, was_posted: bool) -> Progress:
             return progress
         if wakeup.extra_at and wakeup.extra_cause != Cause.NAG:
             return progress  # A snooze stands, and the nagging begins after it.
+        progress = progress._replace(extra_tools=None)
     progress = progress._replace(extra_at=None, nags=progress.nags + (cause == Cause.NAG))
     has_nags_left = progress.nags < (wakeup.max_nags or settings.WAKEFUL_MAX_NAGS)
     if wakeup.nag_seconds and has_nags_left and (was_posted or cause == Cause.NAG):

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import F, Q, QuerySet
 
 from wakeful.conversations.executions.results import ending, release_coordinators
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Conversation, Discussion, Execution
 from wakeful.conversations.signals import dispatchers
 
 Status = Execution.Status
@@ -26,6 +26,16 @@ def cancel(ids: list[str], reason: str, now: datetime) -> list[Execution]:
     release_coordinators(cancelled)
     dispatchers.ring()
     return cancelled
+
+
+def lock_runs_in(conversations: Collection[Conversation]) -> None:
+    """An operation that cancels runs in several steps would otherwise lock them out of order."""
+    discussions = Discussion.objects.filter(conversation__in=conversations)
+    for rows in (
+        discussions,
+        Execution.objects.unfinished().filter(conversation__in=conversations),
+    ):
+        list(rows.select_for_update(no_key=True).order_by("pk").values_list("pk"))
 
 
 def unfinished_of(wakeup_ids: Collection[str]) -> QuerySet[Execution]:

@@ -27,8 +27,9 @@ def changes_between(old: Wakeup, new: Wakeup) -> Changed:
 def changes_in_words(changed: Changed, wakeup: Wakeup) -> list[str]:
     """A sentence for each field. A rule is told by its description alone."""
     return [
-        f"{CALLED.get(name, name)}: from {_shown(name, its['from'], wakeup)} to {_shown(name, its['to'], wakeup)}."
-        for name, its in changed.items()
+        f"{CALLED.get(name, name)}: "
+        f"from {_shown(name, values['from'], wakeup)} to {_shown(name, values['to'], wakeup)}."
+        for name, values in changed.items()
         if name not in RULE_FIELDS or "description" not in changed
     ]
 

@@ -9,11 +9,20 @@ from wakeful.accounts.models import Agent
 from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.rosters import Roster
 from wakeful.timing import Once
-from wakeful.timing.words import counted, in_words, listed, wall_in_words
+from wakeful.timing.words import counted, in_words, listed, sentences, wall_in_words
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
-from wakeful.wakeups.models import ACTIVE, HELD_WHILE, BrokenRule, Ending, Hold, Status, Wakeup
+from wakeful.wakeups.models import (
+    ACTIVE,
+    HELD_WHILE,
+    BrokenRule,
+    Ending,
+    Hold,
+    Pause,
+    Status,
+    Wakeup,
+)
 from wakeful.wakeups.policy import policy_of
 
 TIMES_SHOWN = 5
@@ -62,8 +71,9 @@ def standing_warnings(wakeup: Wakeup, roster: Roster, cluster_is_alive: bool = T
     if wakeup.status == Status.AWAITING_APPROVAL:
         warnings = [_awaiting(wakeup)]
     elif wakeup.status == Status.PAUSED:
-        until = "then" if wakeup.resume_at else "it is resumed"
-        warnings = [f"It is paused. {wakeup.reason} It will not fire until {until}."]
+        rest = "" if wakeup.resume_at else "It will not fire until it is resumed."
+        is_by_hand = wakeup.pause == Pause.BY_HAND
+        warnings = [sentences("" if is_by_hand else "It is paused.", wakeup.reason, rest)]
     else:
         warnings = [*([] if cluster_is_alive else [NO_CLUSTER]), *_delays(wakeup, roster)]
     return [*warnings, *filter(None, [whom_it_misses(wakeup, roster)])]
@@ -132,7 +142,7 @@ def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
         )
     elif wakeup.hold and wakeup.look_at:
         again, cause = in_words(wakeup.look_at, wakeup.zone), HELD_WHILE[wakeup.hold]
-        yield f"It is held: wake-ups wait while {cause}. The next look is {again}."
+        yield f"It is held: wake-ups wait while {cause}. It is checked again on {again}."
     if wakeup.failures:
         yield f"It is overdue and will be tried again. {wakeup.reason}"
     if wakeup.streak:
@@ -166,6 +176,8 @@ def _twin_of(wakeup: Wakeup) -> Wakeup | None:
         text=wakeup.text,
         agent=wakeup.agent_id,
         thread_id=wakeup.thread_id,
+        until=wakeup.until,
+        max_runs=wakeup.max_runs,
         rule_type=wakeup.rule_type,
     )
     return next(

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from wakeful.conversations.models import Execution
 from wakeful.errors import quote
-from wakeful.timing.words import in_words
+from wakeful.timing.words import in_words, sentences
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
@@ -57,15 +57,15 @@ def why(wakeup: Wakeup, now: datetime) -> Why:
 
 
 def _summary(wakeup: Wakeup, has_firings: bool, now: datetime) -> str:
-    sentences = [
+    said = [
         f"The {wakeup.kind} {wakeup.id} ({quote(wakeup.text, 60)}) is {wakeup.status}.",
         f"{description_of(wakeup)}.",
         "" if wakeup.pause else wakeup.reason,
     ]
     if coming := coming_times(wakeup, now, 1):
         is_due = "has been due since" if coming[0] <= now else "is next due"
-        sentences.append(f"It {is_due} {in_words(coming[0], wakeup.zone)}.")
-    return " ".join(filter(None, [*sentences, "" if has_firings else "It has not fired."]))
+        said.append(f"It {is_due} {in_words(coming[0], wakeup.zone)}.")
+    return sentences(*said, "" if has_firings else "It has not fired.")
 
 
 def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
@@ -102,4 +102,4 @@ def _firing(wakeup: Wakeup, firing: Firing, executions: list[Execution]) -> str:
 def _change(wakeup: Wakeup, change: Change) -> str:
     at = in_words(change.at, wakeup.zone)
     said = f"{at}: {change.action}, by {change.actor or 'Wakeful'}. {change.note}".strip()
-    return " ".join([said, *changes_in_words(change.fields, wakeup)])
+    return sentences(said, *changes_in_words(change.fields, wakeup))

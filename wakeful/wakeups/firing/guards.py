@@ -109,7 +109,7 @@ def agents_keep_up(due: DueTime) -> Verdict:
     wakeup = due.wakeup
     if wakeup.id not in due.context.unanswered:
         return None
-    if wakeup.overlap == Overlap.SKIP and due.is_a_repeat:
+    if wakeup.overlap == Overlap.SKIP and due.is_a_repeat and not due.was_asked_for:
         return Skip("Its last run had not ended.")
     is_full = due.context.queued.get(wakeup.id, 0) >= (most := settings.WAKEFUL_MAX_QUEUED_RUNS)
     if is_full and (due.cause != Cause.RULE or wakeup.recurring):

@@ -37,6 +37,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     options = wakeup.run_options()
     if due.cause in (Cause.MANUAL, Cause.SNOOZE):
         options["depth"] = wakeup.extra_depth
+    if due.cause not in (Cause.RULE, Cause.RESUME):
         options["allowed_tools"] = narrowed(wakeup.allowed_tools, wakeup.extra_tools)
     if wakeup.new_thread:
         # Nobody sees a silent root, so its findings go to the room.
@@ -52,4 +53,5 @@ def lateness_of(due: DueTime) -> str:
         return ""
     time = in_words(due.due_at, due.wakeup.rule.zone)
     text = f"This is {duration_in_words(seconds)} late: it was due {time}."
+    text = text if seconds >= 1 else f"This was due {time}."
     return f"{text} It also stands for {due_times(earlier)} missed before." if earlier else text

@@ -1,7 +1,7 @@
 """The chat commands that work on a wake-up of any kind."""
 
 import re
-from datetime import time
+from datetime import datetime, time
 from functools import partial
 
 from django.db.models import Q
@@ -92,16 +92,32 @@ def _arguments(name: str, rest: str, wakeup: Wakeup) -> tuple[Values, list[str]]
     """The verb's fields, and a note if the words were not taken as they may have been meant."""
     if name in ("snooze", "postpone"):
         return arguments_of(name, rest), []
-    if name == "pause" and (seconds_in(rest) or re.match(r"(?i)(until|till?) ", rest)):
-        until = arguments_of(name, rest)
-        try:
-            read_moment(until["until"], wakeup.zone, timezone.now(), time())
-        except Invalid:
-            return {"reason": rest}, [
-                f"{quote(rest)} is no time to come, so it stays paused until resumed."
-            ]
-        return until, []
+    if name == "pause" and (until := arguments_of(name, rest)["until"]):
+        if _time_in(until, wakeup):
+            return {"until": until}, []
+        if re.match(r"(?i)(until|till?|for) ", rest):
+            note = f"No end could be read in {quote(rest)}, so it stays paused until it is resumed."
+            return {"reason": rest}, [note]
+    _check_names_no_time(name, rest, wakeup)
     return {"reason": rest} if rest and name != "cancel" else {}, []
+
+
+def _check_names_no_time(name: str, rest: str, wakeup: Wakeup) -> None:
+    """`!cancel ID tomorrow only` must not cancel the series, with that as its reason."""
+    named = _time_in(re.sub(r"(?i)^(?:just|only|for) | only$", "", rest), wakeup)
+    days = {each.astimezone(wakeup.zone).date() for each in (named, wakeup.due_at) if each}
+    if rest.isdigit() or (named and (name != "skip" or len(days) > 1)):
+        raise Invalid(
+            f"`!{name}` acts now, and takes no time or count. `!skip` leaves out the next time, "
+            "`!pause ID until Monday` a stretch, and `!edit ID except January 20` a day."
+        )
+
+
+def _time_in(words: str, wakeup: Wakeup) -> datetime | None:
+    try:
+        return read_moment(words, wakeup.zone, timezone.now(), time())
+    except Invalid:
+        return None
 
 
 for usage, words in HELP.items():

@@ -1,7 +1,7 @@
 """Form fields for options and verbs. They only carry what is typed; operations do the checking."""
 
 import re
-from datetime import timedelta
+from datetime import UTC, timedelta
 from typing import Any
 
 from django import forms
@@ -10,6 +10,7 @@ from rest_framework import serializers
 
 from wakeful.api.inputs import Values
 from wakeful.errors import Invalid, quote
+from wakeful.language import read_length
 from wakeful.timing import rfc3339
 from wakeful.timing.words import seconds_in
 from wakeful.wakeups.models import Wakeup
@@ -32,23 +33,24 @@ def option_values(wakeup: Wakeup) -> Values:
 
 def arguments_of(verb: str, typed: str) -> Values:
     """A verb's fields, from a length of time such as "30m", or from a time such as "5pm"."""
-    words = re.sub(r"(?i)^(?:until|till?|to|by|for)\s+", "", typed.strip())
-    seconds, at = (
-        seconds_in(words),
-        f"at {words}" if words.isdigit() and int(words[:3]) < 24 else words,
+    words, now = (
+        re.sub(r"(?i)^(?:until|till?|to|by|for)\s+|,? please$", "", typed.strip()),
+        timezone.now(),
     )
+    length = read_length(words, UTC, now) if words else None
+    seconds = min(
+        seconds_in(words) or int(length.total_seconds() if length else 0), LONGEST_SECONDS
+    )
+    is_an_hour = re.fullmatch(r"(?i)(?:until|till?|to)\s+[0-9]{1,2}", typed.strip())
+    at = f"at {words}" if is_an_hour else words
+    if verb == "pause":
+        return {"until": rfc3339(now + timedelta(seconds=seconds)) if seconds else at}
     if verb == "snooze" and words and not seconds:
         raise Invalid(f"{quote(typed)} is not a length of time. Write it like 30m, 2h or 1d.")
-    if verb == "postpone" and not words:
+    if verb == "postpone" and (not at or at.isdigit()):
         raise Invalid("Say by how much or to when, such as 30m or tomorrow at 9.")
-    if verb == "pause":
-        return {
-            "until": rfc3339(timezone.now() + timedelta(seconds=min(seconds, LONGEST_SECONDS)))
-            if seconds
-            else at
-        }
     if verb in ("snooze", "postpone"):
-        return {"seconds": seconds} if seconds or not words else {"at": at}
+        return {"seconds": seconds} if seconds else {"at": at} if at else {}
     return {}
 
 

@@ -50,7 +50,9 @@ def have_reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
     if _mode_for(caller, wakeup) != PermissionMode.MODEL_REVIEW:
         return asked
     proposed = _revision_of(wakeup, timezone.now()).step.result if wakeup.proposal else wakeup
-    ruling, reason = review(caller, proposed)
+    ruling, reason = Ruling.UNSURE, "Another agent's request is part of it."
+    if _agents_asking(wakeup) == {caller.principal.pk}:
+        ruling, reason = review(caller, proposed)
     with transaction.atomic():
         current, now = lock(caller, wakeup), timezone.now()
         if (current.approve_by, current.proposal) != (wakeup.approve_by, wakeup.proposal):
@@ -66,7 +68,7 @@ def have_reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
             )
             return replace(asked, wakeup=current)
         decided = (_approve if ruling == Ruling.APPROVE else _deny)(current, None, reason, now)
-    if ruling == Ruling.DENY:  # What was noted about it no longer matters.
+    if ruling == Ruling.DENY:  # Warnings about what was denied would only distract.
         return replace(decided, changed=asked.changed)
     return replace(decided, notes=asked.notes, changed=decided.changed or asked.changed)
 
@@ -109,6 +111,13 @@ def _revision_of(wakeup: Wakeup, now: datetime) -> Revision:
             f"The proposed edit no longer fits this {wakeup.kind}, so deny it. {refusal.detail}"
         )
         raise Conflict(detail) from None
+
+
+def _agents_asking(wakeup: Wakeup) -> set[int | None]:
+    if wakeup.proposal:
+        return {edit["editor"] for edit in wakeup.proposal["edits"]}
+    editors = wakeup.changes.filter(actor__is_agent=True).values_list("actor", flat=True)
+    return {wakeup.created_by_id, *editors}
 
 
 def _verdict(person: Principal | None, reason: str) -> str:

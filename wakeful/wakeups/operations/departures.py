@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from django.utils import timezone
 
 from wakeful.accounts.models import Principal
+from wakeful.conversations.executions.control import lock_runs_in
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.wakeups import transitions
@@ -14,9 +15,11 @@ from wakeful.wakeups.policy import policy_of, rosters_for
 
 
 def lock_unfinished(conversations: Sequence[Conversation]) -> list[Wakeup]:
-    """The conversations are locked already. This comes before any execution is locked."""
+    """Lock their unfinished wake-ups and runs, once and in order. They are locked already."""
     here = Wakeup.objects.all().filter(conversation__in=conversations)
-    return list(here.filter(status__in=[*ACTIVE, Status.FIRING]).locked())
+    wakeups = list(here.filter(status__in=[*ACTIVE, Status.FIRING]).locked())
+    lock_runs_in(conversations)
+    return wakeups
 
 
 def follow_member(conversation: Conversation, locked: Sequence[Wakeup], gone: Principal) -> None:

@@ -5,8 +5,6 @@ from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Max
-
 from wakeful.api.inputs import Values
 from wakeful.conversations.chat.mentions import MENTION, names_in, read_mentions
 from wakeful.conversations.rosters import Roster, roster_of
@@ -44,7 +42,7 @@ class Revision:
         """Write all but the progress, which is written when the step is committed."""
         edited, first = self.step.wakeup, self.step.progress.rule_at
         edited.save(update_fields=Wakeup.edited_columns())
-        if first:  # A new start may lie before a time that was skipped, and it undoes that skip.
+        if first:  # A skip that did not carry over to the new rule would block that due time.
             skips = edited.firings.filter(cause=Cause.RULE, outcome=Firing.Outcome.SKIPPED)
             skips.filter(due_at__gte=max(first, now + TICK)).delete()
 
@@ -73,10 +71,23 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     if edited.text != wakeup.text and "request" in values:
         notes.append(f"This replaced its task, which was {quote(wakeup.text, 300)}.")
 
+    if edited.until and "timezone" in named and "until" not in named:
+        notes.append(
+            f"Its end is the same instant as before: {in_words(edited.until, edited.zone)}."
+        )
+
     before = policy.responders(wakeup, roster_of(wakeup.conversation_id, wakeup.mentions))
     changed = {*named, *([AGENTS] if policy.responders(edited, roster) != before else [])}
     if wakeup.recurring and not wakeup.rule_at:
         is_retimed = _goes_on(wakeup, is_retimed and when.field != "timezone", changed, now)
+    if is_retimed and wakeup.recurring and (waits_until := _waits_until(wakeup, now)):
+        is_retimed = not _has_same_backlog(wakeup, edited, now)
+        if is_retimed and not (wakeup.postponed_to and when.first_after(now) < waits_until):
+            notes.append(
+                f"The firing that waited for {in_words(waits_until, wakeup.zone)} is skipped."
+            )
+        if not is_retimed:
+            _reshape(edited, when.first_after(now), now)
     if is_retimed:
         first = _first_time(edited, wakeup, when, notes, now)
         _reshape(edited, first, now)
@@ -94,6 +105,8 @@ def _set_timetable(edited: Wakeup, when: When) -> bool:
     if new.rule.recurring != old.rule.recurring:
         was, asked = ("recurring", "one-time") if old.rule.recurring else ("one-time", "recurring")
         detail = f"A {was} {edited.kind} can't be made {asked}. Cancel it and set another."
+        if when.field == "request" and old.rule.recurring:
+            detail += " To change its days, name them all, as in 'every Monday and Friday'."
         raise Invalid(detail, when.field)
     if new.rule.type not in policy.rule_types:
         raise Invalid(f"A {edited.kind} repeats by cron, which can't say that.", when.field)
@@ -149,6 +162,9 @@ def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list
     is_rewritten = (edited.text, edited.mentions) != (old.text, old.mentions)
     if is_rewritten:
         edited.author_id = edit["author"]
+    # A reminder stays its person's, unless its agent rewrites it for another.
+    is_for_another = edit["editor"] == old.agent_id and edit["requester"]
+    if is_rewritten and (is_for_another or not old.agent_id):
         edited.requester_id = edit["requester"] if edit["requester"] in roster.by_id else None
     if edited.text != old.text and "allowed_tools" not in options_of(edited.kind):
         edited.allowed_tools = None  # It was narrowed for the sake of the old text.
@@ -159,17 +175,34 @@ def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list
 
 
 def _goes_on(wakeup: Wakeup, has_new_time: bool, changed: set[str], now: datetime) -> bool:
-    """Only a snooze or a nag is left of it. A series that was marked done stays ended."""
+    """Whether a series that is over starts again: only if it ran out, and is given more room."""
     following = wakeup.rule.next_after(now)
     ran_out = (
         not following or wakeup.runs == wakeup.max_runs or following > (wakeup.until or following)
     )
-    if has_new_time and not ran_out:
+    was_done = wakeup.changes.filter(action="marked done", fields__has_key="status").exists()
+    if ran_out and not was_done:
+        return has_new_time or bool(following and changed & LIMITS)
+    if has_new_time:
         raise Conflict(
             f"This {wakeup.kind}'s series has ended, and only a snooze is left. "
             f"Use postpone to move that, or set a new {wakeup.kind}."
         )
-    return ran_out and (has_new_time or bool(following and changed & LIMITS))
+    return False
+
+
+def _waits_until(wakeup: Wakeup, now: datetime) -> datetime | None:
+    """When a time of its rule that has passed will be posted, if it is postponed or held."""
+    until = wakeup.postponed_to or (wakeup.excused_until if wakeup.hold else None)
+    return until if until and wakeup.rule_at and wakeup.rule_at <= now < until else None
+
+
+def _has_same_backlog(old: Wakeup, edited: Wakeup, now: datetime) -> bool:
+    """Whether the times that wait are the new rule's times too."""
+    first = old.rule_at or now
+    if edited.rule.next_after(edited.timetable.begins_after(first - TICK)) != first:
+        return False
+    return edited.rule.backlog(first, now)[:2] == old.rule.backlog(first, now)[:2]
 
 
 def _first_time(
@@ -177,18 +210,24 @@ def _first_time(
 ) -> datetime:
     if not edited.recurring:
         return unused(edited, Cause.RULE, when.first_after(when.now))
-    first, fired = when.first_after(now), edited.firings.filter(cause=Cause.RULE)
-    if edited.starts_at != old.timetable.in_zone(edited.zone).starts_at:
-        fired = fired.exclude(outcome=Firing.Outcome.SKIPPED)
-    last = fired.aggregate(last=Max("due_at"))["last"]
-    if not last or last <= now:
+    ahead = list(edited.firings.filter(cause=Cause.RULE, due_at__gt=now))
+    skips = [each.due_at for each in ahead if each.outcome == Firing.Outcome.SKIPPED]
+    # If the clock was set back, times that are still to come have been posted already.
+    first = when.first_after(max([now, *(f.due_at for f in ahead if f.due_at not in skips)]))
+    if not skips:
         return first
-    # A time to come was skipped, or the clock was set back. A daily task stays off for that day.
-    is_daily = max(old.runs_per_day, edited.rule.runs_per_day(now)) <= 1
-    later = when.first_after(next_day(last, edited.zone) - TICK if is_daily else last)
-    if later != first:
+    # A skip carries over if it costs the new rule no more times than were skipped. For a daily or
+    # rarer rule it covers its whole day, so that a new time of day doesn't bring that day back.
+    last, is_daily = max(skips), max(old.runs_per_day, edited.rule.runs_per_day(now)) <= 1
+    through = next_day(last, edited.zone) - TICK if is_daily else last
+    later = edited.rule.next_after(max(through, first - TICK))
+    has_new_start = edited.starts_at != old.timetable.in_zone(edited.zone).starts_at
+    if not has_new_start and later and later in edited.rule.upcoming(first - TICK, len(skips) + 1):
         notes.append(f"It goes on after {in_words(last, edited.zone)}, which was skipped.")
-    return later
+        return later
+    if last >= first:
+        notes.append(f"The skip of {in_words(last, edited.zone)} does not apply to its new times.")
+    return first
 
 
 def _reshape(edited: Wakeup, first: datetime, now: datetime) -> None:

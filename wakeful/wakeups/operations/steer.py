@@ -51,7 +51,7 @@ class PostponeInput(NoteInput):
 def cancel(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
     """It never fires again, and none of its queued runs starts. Cancelling twice is no error."""
     runs = _unfinished_runs(wakeup)
-    if wakeup.is_active:
+    if wakeup.status != Status.CANCELLED:
         apply(
             transitions.cancel(wakeup, str(caller.principal), now),
             caller.principal,
@@ -66,7 +66,7 @@ def pause(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Conf
     note, runs, until = values.get("reason", ""), _unfinished_runs(wakeup), None
     if "until" in values:
         until = _read_time(values, "until", wakeup, time(), now)
-        _check_pause_may_end(caller, wakeup, until)
+        _check_pause_may_end(caller, wakeup)
     if wakeup.status != Status.PAUSED or until != wakeup.resume_at or wakeup.run_at:
         ends = f" until {in_words(until, wakeup.zone)}" if until else ""
         step = transitions.pause(wakeup, f"{caller.principal}{ends}. {note}".strip(), until, now)
@@ -136,7 +136,7 @@ def postpone(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
         return Confirmation(wakeup, changed={})
     with about(field):
         _check_postponement(wakeup, at, now)
-    at = unused(wakeup, wakeup.extra_cause, at)
+    at = unused(wakeup, Cause.SNOOZE, at)
     changed = _moved("fire_at", was, at)
     step = transitions.postpone(wakeup, at, now)
     apply(step, caller.principal, "postponed", now, values.get("reason", ""), changed)
@@ -161,8 +161,15 @@ def mark_done(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> 
     if not wakeup.is_active:
         return Confirmation(wakeup)
     runs, step = _unfinished_runs(wakeup), transitions.mark_done(wakeup, str(caller.principal), now)
-    apply(step, caller.principal, "marked done", now, values.get("reason", ""))
-    return Confirmation(wakeup) if wakeup.is_active else _stopped(wakeup, runs, now)
+    if step.progress.ending and _round_was_just_done(wakeup):
+        return Confirmation(wakeup, ["This round is done already. To end the series, cancel it."])
+    status = {"status": {"from": wakeup.status, "to": step.progress.status}}
+    fields = status if step.progress.ending else None
+    apply(step, caller.principal, "marked done", now, values.get("reason", ""), fields)
+    if wakeup.is_active:
+        return Confirmation(wakeup)
+    ended = ["Its series has ended: it will not fire again."] if wakeup.recurring else []
+    return Confirmation(wakeup, [*ended, *_stopped(wakeup, runs, now).notes])
 
 
 def check_needs_no_approval(caller: Caller, wakeup: Wakeup) -> None:
@@ -171,6 +178,14 @@ def check_needs_no_approval(caller: Caller, wakeup: Wakeup) -> None:
             f"This agent needs approval, so it cannot run, resume, snooze or postpone this "
             f"{wakeup.kind}. Ask a person, or propose an edit."
         )
+
+
+def _round_was_just_done(wakeup: Wakeup) -> bool:
+    """A second `done`, by a second click or a second person, must not end the series."""
+    last = wakeup.changes.first()
+    if not last or last.action != "marked done":
+        return False
+    return not wakeup.firings.filter(fired_at__gt=last.at).exists()
 
 
 def _unfinished_runs(wakeup: Wakeup) -> list[str]:
@@ -214,11 +229,10 @@ def _check_may_fire_again(wakeup: Wakeup) -> None:
         policy.check_caps(wakeup)
 
 
-def _check_pause_may_end(caller: Caller, wakeup: Wakeup, until: datetime) -> None:
-    """To give a pause an end is to resume it, later."""
-    if wakeup.status == Status.PAUSED and until != wakeup.resume_at:
-        check_needs_no_approval(caller, wakeup)
-        _check_may_fire_again(wakeup)
+def _check_pause_may_end(caller: Caller, wakeup: Wakeup) -> None:
+    """A pause with an end resumes the wake-up later, so it needs the same right as a resume."""
+    check_needs_no_approval(caller, wakeup)
+    _check_may_fire_again(wakeup)
 
 
 def _check_postponement(wakeup: Wakeup, at: datetime, now: datetime) -> None:

@@ -10,13 +10,20 @@ from django.utils import timezone
 from wakeful.api.inputs import Data, Input, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.executions.control import unfinished_of
+from wakeful.conversations.models import Execution
 from wakeful.errors import Conflict, Forbidden
-from wakeful.timing.words import in_words, listed
+from wakeful.timing.words import in_words, listed, sentences
 from wakeful.wakeups import transitions
 from wakeful.wakeups.models import BrokenRule, Cause, Ending, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains, steer
 from wakeful.wakeups.operations.changes import Confirmation, lock
 from wakeful.wakeups.policy import policy_of
+
+STATES: dict[str, str] = {
+    Status.AWAITING_APPROVAL: "is awaiting approval",
+    Status.FIRED: "has fired",
+    Status.FAILED: "has failed",
+}
 
 Test = Callable[[Wakeup], object]
 
@@ -82,6 +89,11 @@ def can(transition: Callable[..., transitions.Step]) -> Test:
 
 def nags_next(wakeup: Wakeup) -> bool:
     return wakeup.extra_cause == Cause.NAG and wakeup.extra_at == wakeup.due_at
+
+
+def has_runs_left(wakeup: Wakeup) -> bool:
+    is_over = wakeup.recurring and wakeup.status == Status.FIRED
+    return is_over and unfinished_of([wakeup.id]).filter(status=Execution.Status.QUEUED).exists()
 
 
 VERBS = {
@@ -161,7 +173,7 @@ VERBS = {
         "Cancel",
         "Cancelled",
         steer.cancel,
-        can(transitions.cancel),
+        lambda wakeup: wakeup.is_active or has_runs_left(wakeup),
         Input,
         repeats=lambda wakeup: wakeup.status == Status.CANCELLED,
     ),
@@ -174,12 +186,13 @@ def offered(caller: Caller, wakeup: Wakeup) -> list[str]:
 
 def refusal(caller: Caller, wakeup: Wakeup, done: str) -> Conflict:
     """Why a verb doesn't apply, and which do."""
-    state = "nagging" if wakeup.status == Status.PENDING and nags_next(wakeup) else wakeup.status
-    sentences = [f"This {wakeup.kind} is {state}, so it can't be {done}.", wakeup.reason]
+    state = STATES.get(wakeup.status, f"is {wakeup.status}")
+    state = "is nagging" if wakeup.status == Status.PENDING and nags_next(wakeup) else state
+    said = [f"This {wakeup.kind} {state}, so it can't be {done}.", wakeup.reason]
     if others := offered(caller, wakeup):
-        sentences.append(f"You can use {listed(others, 'or')}.")
+        said.append(f"You can use {listed(others, 'or')}.")
     elif not wakeup.is_active:
-        sentences.append(f"Set a new {wakeup.kind} instead.")
+        said.append(f"Set a new {wakeup.kind} instead.")
     if not wakeup.is_active and (run := unfinished_of([wakeup.id]).first()):
-        sentences.append(f"Its run {run} is {run.status}. {steer.how_to_cancel(run.id)}")
-    return Conflict(" ".join(filter(None, sentences)))
+        said.append(f"Its run {run} is {run.status}. {steer.how_to_cancel(run.id)}")
+    return Conflict(sentences(*said))

@@ -9,6 +9,7 @@ from wakeful.errors import Invalid, about
 from wakeful.language import Reading, read_edit, read_instant
 from wakeful.language.retiming import with_recurrence, with_rule, with_step
 from wakeful.timing import Cron, Interval, Once, Recurrence, find_zone, parse_instant
+from wakeful.timing.instants import YEARS
 from wakeful.timing.timetable import Timetable
 from wakeful.timing.words import duration_in_words, in_words
 from wakeful.wakeups.policy import Bounds, Policy, W
@@ -120,5 +121,6 @@ def read_moment(text: str, zone: tzinfo, now: datetime, default: time) -> dateti
         return parse_instant(text, zone, now, default).instant
     except Invalid:
         with suppress(Invalid):
-            return read_instant(text, zone, now, default)
+            if (at := read_instant(text, zone, now, default)).year in YEARS:
+                return at
         raise
