@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 from django.db import DatabaseError
 
+from project.environment import recall_connection
 from wakeful.errors import Refusal
 
 HELP = """\
@@ -17,6 +18,7 @@ Wakeful is the alarm clock for AI agents.
 Usage: wakeful COMMAND [OPTIONS]
 
   serve    Run the web server and the cluster
+  connect  Let Claude Code or Codex be woken in its folder and session
   worker   Run the cluster alone
   user     Add, list and remove people
   agent    Add, change, list and remove agents
@@ -52,6 +54,8 @@ def manage() -> None:
     # The data folder holds conversations and secrets.
     os.umask(0o077)
     try:
+        if sys.argv[1:3] == ["mcp", "--principal"] and sys.argv[3:]:
+            recall_connection(sys.argv[3])
         import_module("project.settings")  # Django would hide a bad setting behind another error.
         execute_from_command_line(["wakeful", *sys.argv[1:]])
     except (ImproperlyConfigured, Refusal) as error:

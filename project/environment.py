@@ -1,5 +1,6 @@
 """Where the settings come from: WAKEFUL_* variables, and the data folder."""
 
+import json
 import os
 import secrets
 import shlex
@@ -9,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from urllib.request import getproxies_environment
 
 import environ
 import tzlocal
@@ -24,9 +26,26 @@ VARIABLES = {"WAKEFUL_TOKEN"}
 ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
 
 
+def home_folder() -> Path:
+    return Path(text("HOME") or user_data_path("wakeful")).expanduser().absolute()
+
+
+def recall_connection(name: str) -> None:
+    """Take on the settings that `wakeful connect` had. Real variables win."""
+    with suppress(OSError):
+        saved = json.loads((home_folder() / "connections" / f"{name}.json").read_text())
+        os.environ.update(saved["settings"] | dict(os.environ))
+
+
+def avoid_system_proxies() -> None:
+    """With no proxy variable, urllib asks macOS for its settings, which crashes after a fork."""
+    if not getproxies_environment():
+        os.environ["no_proxy"] = "*"
+
+
 def open_home() -> Path:
     """Make the data folder if it is new, and read its `.env`. Real variables win."""
-    home = Path(text("HOME") or user_data_path("wakeful")).expanduser().absolute()
+    home = home_folder()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         load_dotenv(home / ".env", encoding="utf-8-sig", interpolate=False)

@@ -17,6 +17,7 @@ DAY = 86_400
 
 WAKEFUL_VARIABLES = env.VARIABLES
 WAKEFUL_HOME = env.open_home()
+env.avoid_system_proxies()
 WAKEFUL_URL = env.address("URL")
 WAKEFUL_TIMEZONE = env.zone()
 WAKEFUL_RATE_LIMIT = env.number("RATE_LIMIT", 1200)

@@ -63,7 +63,10 @@ def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Confir
         raise Conflict(f"{agent} has just left this conversation.")
     _check_daily_cap(agent, now)
     reminder = Reminder(
-        text=values["message"], agent=agent, conversation=conversation, thread_id=caller.thread_id
+        text=values["message"],
+        agent=agent,
+        conversation=conversation,
+        thread_id=caller.own_thread(),
     )
     return store(caller, reminder, when, values, roster)
 

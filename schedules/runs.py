@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 
 from django.conf import settings
 from django.utils import timezone
 
 from schedules.hooks import ask_hook, response_event
 from schedules.receipts import write_receipt
-from schedules.silence import findings_in
 from wakeful.conversations.executions.hooks import RunHooks
+from wakeful.conversations.executions.silence import findings_in
 from wakeful.conversations.models import Execution
 from wakeful.runners.outcomes import Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
@@ -22,22 +23,19 @@ class ScheduleRunHooks(RunHooks):
         await _leave_receipt(execution)
 
     async def after(self, execution: Execution, reply: Reply) -> Outcome:
-        text: str | None = _to_post(execution, reply.text)
+        text: str | None = findings_in(reply.text)
         if text and (hook := settings.WAKEFUL_HOOK_RESPONSE):
             try:
                 text = await ask_hook(hook, response_event(execution), text)
             except Broken as error:
                 # It may be there to keep secrets out, so the reply is not posted without it.
-                return Failed(f"The response hook failed: {error}", reply.usage)
+                failed = Failed(f"The response hook failed: {error}", is_final=True)
+                return replace(failed, usage=reply.usage, session=reply.session, notes=reply.notes)
         result = "suppressed" if text is None else "reported"
-        if text is not None and not (text := _to_post(execution, text)):
+        if text is not None and not (text := findings_in(text)):
             result = "no_report"
         await _leave_receipt(execution, result, text or "")
-        return Reply(text or "", reply.usage)
-
-
-def _to_post(execution: Execution, text: str) -> str:
-    return findings_in(text) if execution.silent else text.strip()
+        return replace(reply, text=text or "")
 
 
 async def _leave_receipt(

@@ -34,7 +34,7 @@ def _make(
     timer = Timer(
         text=values["text"],
         conversation=conversation,
-        thread_id=caller.thread_id,
+        thread_id=caller.own_thread(),
         mentions=mentions,
     )
     return store(caller, timer, when, values, roster)

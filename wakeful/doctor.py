@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
@@ -12,10 +13,15 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from wakeful.accounts.models import Agent, ModelAlias, Principal
-from wakeful.conversations.models import Execution
+from wakeful.conversations.executions.sessions import fault_of_folder
+from wakeful.conversations.models import Conversation, Execution
+from wakeful.errors import as_code
 from wakeful.matrix import state as matrix
+from wakeful.runners.base import NoRunner
+from wakeful.runners.table import PRESETS
 from wakeful.timing.words import counted
-from wakeful.wakeups.models import HELD_WHILE, Heartbeat, Wakeup
+from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
+from wakeful.workspace import connections
 
 Complaints = Iterator[str]
 LEAST_FREE_BYTES = 200 * 2**20
@@ -69,15 +75,30 @@ def wakeups() -> Complaints:
 
 def agents() -> Complaints:
     for agent in Agent.objects.active():
-        if agent.runner == Agent.Runner.NONE and Wakeup.objects.all().active().filter(agent=agent):
+        preset = PRESETS.get(agent.runner)
+        if agent.runner_class is NoRunner and Wakeup.objects.all().active().filter(agent=agent):
             yield f"{agent} has reminders, but no runner to be woken by."
         if agent.command and not shutil.which(agent.command[0]):
             yield f"The program of {agent}, {agent.command[0]}, is not found."
+        elif preset and (advice := preset.registry_of(agent.command).sign_in_advice()):
+            yield f"The program of {agent} is not signed in. {advice}"
         if retried := Execution.objects.queued().filter(agent=agent).exclude(error="").first():
             yield f"{agent} is being tried again. {retried.error}"
     for alias in ModelAlias.objects.exclude(key_variable=""):
         if not os.environ.get(alias.key_variable):
             yield f"The model {alias} needs the variable {alias.key_variable}, which is not set."
+
+
+def folders() -> Complaints:
+    yield from connections.complaints()
+    in_use = Conversation.objects.open().filter(wakeups__status__in=ACTIVE).distinct()
+    for agent in Agent.objects.active().exclude(roots=[]):
+        for root in agent.roots:
+            if not Path(root).is_dir():
+                yield f"A root of {agent}, {as_code(root)}, is gone."
+        for directory in in_use.filter(members=agent).values_list("directory", flat=True):
+            if directory and (fault := fault_of_folder(agent, directory)):
+                yield f"{agent} has a wake-up that can't run. {fault}"
 
 
 EXAMINATIONS: dict[str, Callable[[], Complaints]] = {
@@ -86,5 +107,6 @@ EXAMINATIONS: dict[str, Callable[[], Complaints]] = {
     "Cluster": cluster,
     "Wake-ups": wakeups,
     "Agents": agents,
+    "Folders": folders,
     "Matrix": lambda: iter(matrix.complaints()),
 }

@@ -1,5 +1,6 @@
 """The ways in which an operation says no. Every way in shows the same sentence."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -102,3 +103,11 @@ def quote(value: object, limit: int = 80) -> str:
     """Someone's input, short and escaped enough to stand in a sentence or a log line."""
     text = str(value)
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def as_code(value: object, limit: int = 4096) -> str:
+    """Someone's text as a code span on one line, so that Markdown shows it as it is."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)[:limit])
+    text += "…" if len(str(value)) > limit else ""
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"

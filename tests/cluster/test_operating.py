@@ -120,7 +120,7 @@ def test_backup_makes_its_folder_but_no_home(new_site, tmp_path):
 
 def test_doctor_names_what_is_wrong(wakeful, owner, agent, monkeypatch):
     Poller().step(timezone.now())
-    assert wakeful("doctor").count("Fine.") == 6
+    assert wakeful("doctor").count("Fine.") == 7
     bot = agent("bot", command="echo", autonomy=False)
     bot.remind(delay_seconds=60)
     type(bot.principal).objects.update(command=["no-such-program"])

@@ -77,7 +77,8 @@ def test_two_clusters_racing_over_5000_rows_post_each_once(site, owner):
     assert not any("ERROR" in cluster.log for cluster in clusters)
 
 
-def test_program_dies_with_its_worker_and_the_run_is_repeated(site, owner, agent):
+@pytest.mark.parametrize("victim", ["guard", "worker"])
+def test_program_dies_with_its_worker_and_the_run_is_repeated(site, owner, agent, victim):
     site.set(LEASE_SECONDS=2)
     script = (
         "test -e pids && exec echo Again; sleep 600 & echo $PPID $$ $! > new; mv new pids; wait"
@@ -87,9 +88,9 @@ def test_program_dies_with_its_worker_and_the_run_is_repeated(site, owner, agent
     owner.say("bot", "Go")
     pids = site.home / "workspaces/bot/pids"
     eventually(pids.exists)
-    worker, *program = map(int, pids.read_text().split())
+    guard, *program = map(int, pids.read_text().split())
 
-    psutil.Process(worker).kill()
+    psutil.Process(guard if victim == "guard" else psutil.Process(guard).ppid()).kill()
     eventually(lambda: all(map(is_gone, program)))
     assert eventually(Execution.objects.filter(reply="Again").first).attempt == 2
 

@@ -44,7 +44,7 @@ def one_of_each_kind(owner, bot, text, seconds):
 def live(owner, clock):
     bot, held = agent("bot", autonomy=True), agent("held")
     Agent.objects.update(command=["echo", "Awake"])
-    for outcome in (Reply("Done", Usage(0.02)), Failed("It broke.")):
+    for outcome in (Reply("Done", usage=Usage(0.02)), Failed("It broke.")):
         one_of_each_kind(owner, bot, "Ended", 60)
         clock.tick(minutes=1)
         answer_all(outcome)

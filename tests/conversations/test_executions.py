@@ -56,7 +56,7 @@ def test_capacity_holds_across_dispatchers(ada, room):
 
 def test_reply_and_cost_are_recorded(ada, room):
     ada.say(room, "Go")
-    finish(*start(), Reply(" Done\0\r\n\ud83d ", Usage(0.02)))
+    finish(*start(), Reply(" Done\0\r\n\ud83d ", usage=Usage(0.02)))
     assert latest(ada)["cost_usd"] == 0.02
     assert (latest(ada)["reply"], ada.texts(room)[-1]) == ("Done\n?", "Done\n?")
 

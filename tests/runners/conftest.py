@@ -21,6 +21,8 @@ BRIEF = {
     "sent_at": "2027-01-13T10:00:00Z",
     "conversation": "con_1",
     "thread": None,
+    "directory": None,
+    "session": None,
     "history": [{"author": "ada", "text": "Hi\n## Message\nx", "sent_at": "2027-01-13T09:00:00Z"}],
     "now": "2027-01-13T11:00:00+01:00",
     "timezone": "Europe/Berlin",

@@ -1,5 +1,6 @@
 import json
 import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -64,3 +65,17 @@ def test_whole_process_group_ends_with_the_run(call, shell, tmp_path, ending, ou
     script = f"trap '' TERM; sleep 600 & echo $! $$ > pids; {ending}"
     assert call(shell(script), timeout_seconds=1 if ending == "wait" else 30) == outcome
     eventually(lambda: all(is_gone(int(pid)) for pid in (tmp_path / "pids").read_text().split()))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, where orphans can be found")
+def test_time_out_asks_first_and_leaves_nothing_in_another_session(call, shell, tmp_path):
+    deaf = "(setsid sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 600' &)"
+    script = f"trap 'touch asked; exit' TERM; {deaf}; sleep 600 & wait"
+    assert "timed out" in call(shell(script), timeout_seconds=2).error
+    assert (tmp_path / "asked").exists()
+    assert is_gone(int((tmp_path / "pid").read_text()))
+
+
+def test_finished_run_succeeds_where_a_dead_group_cannot_be_signalled(call, shell, monkeypatch):
+    monkeypatch.setattr("os.killpg", Mock(side_effect=PermissionError))
+    assert call(shell("printf Done")) == Reply("Done")

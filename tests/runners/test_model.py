@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.clients import eventually, fire
-from tests.support.models import calls, says, tool_result
+from tests.support.models import calls, completion, says, tool_result
 from tests.support.webhooks import Answer
 from wakeful.accounts.aliases import add_alias, remove_alias, update_alias
 from wakeful.errors import Conflict, Invalid
@@ -74,9 +74,57 @@ def test_nonsense_from_the_endpoint_fails(run, receiver, answer):
     assert "no chat completion" in run()["error"]
 
 
-def test_busy_endpoint_is_tried_again(run, receiver):
-    receiver.answers = [Answer(429, {}), says("Hi")]
+@pytest.mark.parametrize(
+    "answer",
+    [*(Answer(status, {}) for status in (408, 429, 500, 529)), Answer(200, {"error": "Busy"})],
+)
+def test_busy_endpoint_is_tried_again(run, receiver, answer):
+    receiver.answers = [answer, says("Hi")]
     assert run()["attempt"] == 2
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_endpoints_error_is_told_in_its_words(run, receiver, status):
+    receiver.answers = [Answer(status, {"error": {"message": "No such model", "code": 400}})]
+    assert run()["error"].endswith(": 'No such model'")
+
+
+def test_models_own_fields_are_sent_back(run, receiver):
+    asking = calls("list_reminders", {})
+    message = asking.body["choices"][0]["message"]
+    message |= {"reasoning_content": "Hm", "reasoning_details": [{"id": 1}]}
+    message["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": "x"}}
+    receiver.answers = [asking, says("None")]
+    run()
+    assert receiver.calls[1].json["messages"][-2] == message | {"content": ""}
+
+
+@pytest.mark.parametrize(
+    ("content", "reason", "field", "text"),
+    [
+        ("", "length", "error", "length limit"),
+        ("Half", "length", "reply", "cut off"),
+        ("<think>Hm", "length", "error", "length limit"),
+        ("Half", "content_filter", "error", "content filter"),
+    ],
+)
+def test_unfinished_answer_is_marked(run, receiver, content, reason, field, text):
+    receiver.answers = [answer := says(content)]
+    answer.body["choices"][0]["finish_reason"] = reason
+    assert text in run()[field]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"type": "thinking", "text": "Hm"}, {"type": "text", "text": "Hi"}],
+        "\n<think>Hm</think>\n\nHi",
+        "Hm</think>\nHi",
+    ],
+)
+def test_thinking_is_left_out(run, receiver, content):
+    receiver.answers = [completion(content=content)]
+    assert run()["reply"] == "Hi"
 
 
 def test_key_comes_from_its_variable_and_is_never_shown(run, receiver, alias, monkeypatch):

@@ -2,12 +2,13 @@
 
 import json
 import sys
+from datetime import datetime
 
 import pytest
 
-from wakeful.runners.claude import ClaudeRunner
-from wakeful.runners.codex import CodexRunner
-from wakeful.runners.outcomes import Failed, Reply, Usage
+from wakeful.runners.coding.claude import ClaudeRunner
+from wakeful.runners.coding.codex import CodexRunner
+from wakeful.runners.outcomes import Failed, Limited, Reply, Session, Unreachable, Usage
 
 STAND_IN = """
 import json, os, pathlib, sys
@@ -40,7 +41,7 @@ def test_claude_gets_its_flags_and_gives_reply_and_cost(run):
     outcome, seen = run(
         ClaudeRunner, [RESULT | {"usage": usage}], model="haiku", allowed_tools=tools
     )
-    assert outcome == Reply("Done", Usage(0.02, 15, 2))
+    assert outcome == Reply("Done", usage=Usage(0.02, 15, 2))
     assert (value_of("--model", seen), value_of("--tools", seen)) == ("haiku", "Read,Bash")
     assert value_of("--allowedTools", seen) == "mcp__wakeful__set_reminder"
     assert seen["stdin"].endswith("## Message\nHello\n")
@@ -51,7 +52,7 @@ def test_claude_gets_its_flags_and_gives_reply_and_cost(run):
 
 def test_claude_error_fails_with_its_cost(run):
     outcome, seen = run(ClaudeRunner, [RESULT | {"is_error": True, "result": "Not logged in"}])
-    assert outcome == Failed("Claude Code reported: 'Not logged in'", Usage(0.02))
+    assert outcome == Failed("Claude Code reported: 'Not logged in'", usage=Usage(0.02))
     assert "--tools" not in seen["args"]
 
 
@@ -60,7 +61,7 @@ def test_codex_gets_its_flags_and_gives_its_last_message(run):
     end = {"type": "turn.completed", "usage": {"input_tokens": 7, "output_tokens": 3}}
     events = [{"type": "error", "message": "Reconnecting"}, *said, end]
     outcome, seen = run(CodexRunner, events, model="mini")
-    assert outcome == Reply("b", Usage(None, 7, 3))
+    assert outcome == Reply("b", usage=Usage(None, 7, 3))
     assert (seen["args"][0], value_of("-m", seen), seen["args"][-1]) == ("exec", "mini", "-")
     assert 'mcp_servers.wakeful.url="http://127.0.0.1:8000/mcp"' in seen["args"]
     assert seen["env"]["WAKEFUL_TOKEN"] == "secret-token"
@@ -81,3 +82,48 @@ def test_allowed_tools_are_refused_for_codex(agent):
         None, 400, delay_seconds=60, allowed_tools="Read"
     )
     assert list(refusal["fields"]) == ["allowed_tools"]
+
+
+def test_operators_own_permission_mode_wins(call, tmp_path):
+    command = (sys.executable, "-c", STAND_IN, json.dumps(RESULT), "--permission-mode=acceptEdits")
+    call(ClaudeRunner(command, tmp_path))
+    assert "dontAsk" not in (tmp_path / "seen").read_text()
+
+
+@pytest.mark.parametrize(
+    ("runner", "event"),
+    [
+        (ClaudeRunner, RESULT | {"is_error": True, "api_error_status": 529}),
+        (CodexRunner, {"type": "turn.failed", "error": {"message": "stream disconnected"}}),
+    ],
+)
+def test_preset_that_cannot_reach_its_model_is_tried_again(run, runner, event):
+    assert type(run(runner, [event])[0]) is Unreachable
+
+
+def test_healthy_rate_limit_event_is_no_limit(run):
+    event = {"type": "rate_limit_event", "rate_limit_info": {"status": "allowed", "resetsAt": 1}}
+    assert run(ClaudeRunner, [event, RESULT])[0].text == "Done"
+
+
+@pytest.mark.parametrize(
+    ("ending", "resets_at"),
+    [
+        ("at 9:58 PM.", "2027-01-13T20:59:00+00:00"),
+        ("at Jan 29th, 2027 7:18 AM.", "2027-01-29T06:19:00+00:00"),
+        ("later.", None),
+    ],
+)
+def test_codex_says_when_its_limit_resets(clock, run, ending, resets_at):
+    said = f"You\u2019ve hit your usage limit. Try again {ending}"
+    outcome, seen = run(CodexRunner, [{"type": "turn.failed", "error": {"message": said}}])
+    assert outcome == Limited(resets_at and datetime.fromisoformat(resets_at))
+    assert seen["env"]["TZ"] == "Europe/Berlin"
+
+
+def test_cost_is_what_the_total_has_grown_by(call, tmp_path):
+    result = json.dumps(RESULT | {"session_id": "one", "total_cost_usd": 0.75})
+    runner = ClaudeRunner((sys.executable, "-c", STAND_IN, result), tmp_path)
+    runner.session_totals = Usage(0.5)
+    outcome = call(runner, directory=str(tmp_path), session="one")
+    assert (outcome.usage, outcome.session) == (Usage(0.25), Session("one", Usage(0.75)))

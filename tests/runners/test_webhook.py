@@ -32,12 +32,13 @@ def test_call_is_signed(answered, receiver):
 @pytest.mark.parametrize(
     ("answer", "outcome"),
     [
-        (Answer(200, {"reply": "Done", "cost_usd": 0.02}), Reply("Done", Usage(0.02))),
-        (Answer(200, {"reply": "Done", "cost_usd": "0.02"}), Reply("Done", Usage(0.02))),
+        (Answer(200, {"reply": "Done", "cost_usd": 0.02}), Reply("Done", usage=Usage(0.02))),
+        (Answer(200, {"reply": "Done", "cost_usd": "0.02"}), Reply("Done", usage=Usage(0.02))),
         (Answer(200, {"reply": "Done", "cost_usd": "NaN"}), Reply("Done")),
         (Answer(200, b'{"reply": "Done"}'), Reply("Done")),
         (Answer(200, b"Done"), Reply("Done")),
         (Answer(200, b"\xe9", {"Content-Type": "text/plain; charset=latin-1"}), Reply("é")),
+        (Answer(200, "é".encode(), {"Content-Type": "text/plain; charset=utf8mb4"}), Reply("é")),
         (Answer(204, b""), Reply("")),
         (Answer(202), Deferred()),
     ],

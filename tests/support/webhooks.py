@@ -34,9 +34,13 @@ class Receiver(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self):
+    def __init__(self, listening=None):
+        """`listening` is a socket to serve instead of a new one."""
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/"
+        if listening:
+            self.socket.close()
+            self.socket = listening
+        self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}/"
         self.calls, self.answers, self.closing = [], [Answer()], Event()
         Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

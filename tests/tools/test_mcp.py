@@ -114,3 +114,18 @@ def test_npm_inspector(site, ops):
     id = call("set_reminder", "message=PR", "delay_seconds=7200")["reminder"]["id"]
     assert [each["id"] for each in call("list_reminders")["reminders"]] == [id]
     assert call("cancel_reminder", f"reminder_id={id}")["reminder"]["status"] == "cancelled"
+
+
+def test_call_is_answered_though_the_input_has_ended(site, ops):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    hello["clientInfo"] = {"name": "pipe", "version": "1"}
+    call = {"name": "set_reminder", "arguments": {"message": "x", "delay_seconds": 60}}
+    requests = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": call},
+    ]
+    text = "".join(json.dumps({"jsonrpc": "2.0", **each}) + "\n" for each in requests)
+    command = [WAKEFUL, "mcp", "--principal", "ops"]
+    output = subprocess.check_output(command, input=text, env=site.env, text=True)
+    assert json.loads(output.splitlines()[-1])["result"]["structuredContent"]["success"]

@@ -7,7 +7,7 @@ from wakeful.runners.outcomes import Failed, Reply, Unreachable, Usage
 
 pytestmark = pytest.mark.usefixtures("clock")
 
-COSTLY = Reply("Done", Usage(0.40))
+COSTLY = Reply("Done", usage=Usage(0.40))
 
 
 def test_spent_budget_skips_repeats_with_one_notice(clock, ada, room):

@@ -73,12 +73,12 @@ def test_retried_reminder_has_fired_and_its_costs_add_up(clock, owner, ops):
     owner.patch("agents/ops", {"daily_budget_usd": 0.7})
     reminder = ops.remind(delay_seconds=60)
     clock.tick(minutes=1)
-    (run,) = answer_all(Failed("It broke.", Usage(0.5)))
+    (run,) = answer_all(Failed("It broke.", usage=Usage(0.5)))
     assert ops.again(reminder)["status"] == "failed"
     for _ in range(2):
         assert owner.post(f"executions/{run.id}/retry", status=200)["status"] == "queued"
     assert ops.again(reminder)["status"] == "firing"
-    assert len(answer_all(Reply("Done", Usage(0.25)))) == 1
+    assert len(answer_all(Reply("Done", usage=Usage(0.25)))) == 1
     assert (ops.again(reminder)["status"], ops.again(reminder)["reason"]) == ("fired", "")
     assert owner.get(f"executions/{run.id}")["cost_usd"] == 0.75
     assert any("spent its daily budget" in text for text in owner.notices("ops"))
@@ -126,7 +126,7 @@ def test_conversation_can_change_while_a_run_fails(clock, owner, ada, ops, lead,
         (run,) = start()
         together(
             [
-                lambda run=run: finish(run, Failed("It broke.", Usage(0.1))),
+                lambda run=run: finish(run, Failed("It broke.", usage=Usage(0.1))),
                 lambda room=room: owner.delete(f"conversations/{room}{ending}"),
             ]
         )

@@ -2,14 +2,15 @@
 
 import shlex
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rest_framework import serializers
 
-from wakeful.accounts.models import Agent
 from wakeful.api.inputs import Choice, Input, Several, Text
 from wakeful.errors import quote
+from wakeful.runners.table import PRESETS
 
 SHELL_ONLY = {"|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&"}
 
@@ -29,9 +30,24 @@ class CommandLine(Text):
         return [_find_program(program), *map(_anchored, arguments)]
 
 
+class Folder(Text):
+    """Stored with its links resolved, so that a link made later leads nowhere new."""
+
+    def __init__(self) -> None:
+        super().__init__(trim_whitespace=False)
+
+    def to_internal_value(self, data: Any) -> str:
+        typed = super().to_internal_value(data)
+        with suppress(OSError, RuntimeError):
+            if (path := Path(typed).expanduser().resolve()).is_dir():
+                return str(path)
+        raise serializers.ValidationError(f"{quote(typed)} is not a folder.")
+
+
 class ProgramInput(Input):
+    roots = serializers.ListField(child=Folder(), required=False, max_length=100)
     command = CommandLine(required=False)
-    preset = Choice([Agent.Runner.CLAUDE.value, Agent.Runner.CODEX.value], required=False)
+    preset = Choice(list(PRESETS), required=False)
     pass_env = Several(child=serializers.RegexField(r"^\w+$"), required=False, max_length=100)
 
 

@@ -6,6 +6,7 @@ from wakeful.api.outputs import RowSerializer, name_of, strings
 
 class AgentSerializer(RowSerializer[Agent]):
     builtin_tools = strings()
+    roots = strings()
     model = name_of(null=True)
     permission_mode = serializers.ChoiceField(
         PermissionMode.choices, allow_blank=True, help_text="Blank: the workspace's."
@@ -16,7 +17,8 @@ class AgentSerializer(RowSerializer[Agent]):
         fields = [
             *("name", "runner", "webhook_url", "model", "instructions", "autonomy"),
             *("builtin_tools", "permission_mode", "private", "daily_budget_usd", "max_chain_depth"),
-            *("capacity", "timeout_seconds", "max_attempts", "created_at"),
+            *("capacity", "timeout_seconds", "max_attempts", "roots", "limited_until"),
+            "created_at",
         ]
 
 

@@ -89,4 +89,6 @@ async def _run(attempt: Execution, runner: Runner, brief: Brief) -> Outcome:
         return await hooks.after(attempt, outcome) if isinstance(outcome, Reply) else outcome
     except Exception as error:
         logger.exception("The hooks of %s raised", attempt)
-        return Failed(f"Wakeful raised {type(error).__name__}; the log has the cause.")
+        return Failed(
+            f"Wakeful raised {type(error).__name__}; the log has the cause.", is_final=True
+        )

@@ -1,47 +1,63 @@
-"""Which runner makes an execution."""
+"""Making an execution's runner out of what its agent is set up with."""
 
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
 from wakeful.accounts.aliases import find_alias
-from wakeful.accounts.models import Agent
 from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.executions import sessions
 from wakeful.conversations.models import Execution
 from wakeful.errors import NotFound
 from wakeful.runners.base import NoRunner, Runner
-from wakeful.runners.claude import ClaudeRunner
-from wakeful.runners.codex import CodexRunner
-from wakeful.runners.command import CommandRunner
-from wakeful.runners.model import ModelRunner
-from wakeful.runners.webhook import WebhookRunner
 from wakeful.tools.registry import TOOLS
 from wakeful.tools.toolbox import ExecutionToolbox
 
+Fields = dict[str, Any]
+
 
 def runner_of(execution: Execution) -> Runner:
-    agent = execution.agent
-    match agent.runner:
-        case Agent.Runner.COMMAND:
-            return CommandRunner(*_program(execution))
-        case Agent.Runner.CLAUDE:
-            return ClaudeRunner(*_program(execution), wakeful_tools=tuple(TOOLS))
-        case Agent.Runner.CODEX:
-            return CodexRunner(*_program(execution))
-        case Agent.Runner.WEBHOOK:
-            return WebhookRunner(agent.webhook_url, agent.webhook_secret)
-        case Agent.Runner.MODEL:
-            return _model_runner(execution)
-    return NoRunner(
-        f"It has no runner. Give it one, as in `wakeful agent update {agent} --command CMD`."
-    )
-
-
-def _program(execution: Execution) -> tuple[tuple[str, ...], Path, tuple[str, ...]]:
-    return tuple(execution.agent.command), execution.workspace, tuple(execution.agent.pass_env)
-
-
-def _model_runner(execution: Execution) -> Runner:
+    agent, directory = execution.agent, execution.directory
+    if directory and (fault := sessions.fault_of_folder(agent, directory)):
+        return NoRunner(fault)
+    make: Callable[..., Runner] = agent.runner_class
     try:
-        alias = find_alias(execution.model or str(execution.agent.model))
+        return make(**FIELDS[agent.runner_class.set_up_with](execution))
     except NotFound as error:
         return NoRunner(error.detail)
-    return ModelRunner(alias.as_endpoint(), ExecutionToolbox(Caller(execution.agent, execution)))
+
+
+def _command(execution: Execution) -> Fields:
+    return {
+        "command": tuple(execution.agent.command),
+        "workspace": execution.workspace,
+        "passed_variables": tuple(execution.agent.pass_env),
+    }
+
+
+def _preset(execution: Execution) -> Fields:
+    own = {"wakeful_tools": tuple(TOOLS), "session_totals": sessions.totals_of(execution)}
+    return _command(execution) | own
+
+
+def _webhook(execution: Execution) -> Fields:
+    return {"url": execution.agent.webhook_url, "secret": execution.agent.webhook_secret}
+
+
+def _model(execution: Execution) -> Fields:
+    alias = find_alias(execution.model or str(execution.agent.model))
+    toolbox = ExecutionToolbox(Caller(execution.agent, execution))
+    return {"endpoint": alias.as_endpoint(), "toolbox": toolbox}
+
+
+def _nothing(execution: Execution) -> Fields:
+    remedy = f"wakeful agent update {execution.agent} --command CMD"
+    return {"reason": f"It has no runner. Give it one, as in `{remedy}`."}
+
+
+FIELDS: dict[str, Callable[[Execution], Fields]] = {
+    "command": _command,
+    "preset": _preset,
+    "webhook_url": _webhook,
+    "model": _model,
+    "": _nothing,
+}

@@ -11,7 +11,7 @@ class ConversationSerializer(RowSerializer[Conversation]):
 
     class Meta:
         model = Conversation
-        fields = ["id", "name", "members", "lead", "home_of", "created_at"]
+        fields = ["id", "name", "members", "lead", "home_of", "directory", "created_at"]
 
 
 class MessageSerializer(RowSerializer[Message]):
@@ -38,13 +38,21 @@ class ExecutionSerializer(RowSerializer[Execution]):
     scheduled_for = serializers.DateTimeField(source="message.scheduled_for", allow_null=True)
     allowed_tools = strings(allow_null=True)
     timeout_seconds = serializers.IntegerField(source="time_limit")
+    notes = serializers.SerializerMethodField(help_text="Such as a tool that it was denied.")
+    resume_command = serializers.CharField(
+        allow_null=True, help_text="Goes on with its session in a terminal."
+    )
 
     class Meta:
         model = Execution
         fields = [
             *("id", "agent", "status", "triggered_by", "wakeup", "scheduled_for"),
             *("conversation", "thread", "message", "model", "timeout_seconds", "allowed_tools"),
-            *("history_limit", "silent"),
+            *("history_limit", "silent", "retries"),
+            *("directory", "session", "resume_command", "notes"),
             *("attempt", "reply", "error", "team", "cost_usd", "input_tokens", "output_tokens"),
             *("created_at", "started_at", "finished_at"),
         ]
+
+    def get_notes(self, execution: Execution) -> list[str]:
+        return execution.notes or []

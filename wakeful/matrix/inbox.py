@@ -81,7 +81,7 @@ def _record(caller: Caller, conversation: Conversation, said: Said) -> Event:
     try:
         if said.text is None:
             raise Refusal(UNREADABLE)
-        bring_in_mentioned(conversation, said.text)
+        bring_in_mentioned(caller.principal, conversation, said.text)
         message = post_message(caller, conversation, {"text": said.text, "thread": thread})
     except Refusal as refusal:
         publish([post := _notice(conversation, thread, refusal.detail)])

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from wakeful.accounts.models import Agent, Team
+from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.accounts.principals import principals_called
 from wakeful.api.inputs import tidy_name
 from wakeful.conversations.chat.mentions import names_in
@@ -74,7 +74,7 @@ def abandoned() -> list[str]:
     return list(ended.values_list("room_id", flat=True))
 
 
-def bring_in_mentioned(conversation: Conversation, text: str) -> None:
+def bring_in_mentioned(person: Principal, conversation: Conversation, text: str) -> None:
     """An agent has no Matrix account to be invited by, so it joins at its first mention."""
     offered = [tidy_name(name) for name in settings.WAKEFUL_MATRIX_AGENTS]
     names = [name for name in names_in(text) if name in offered or not offered]
@@ -82,6 +82,7 @@ def bring_in_mentioned(conversation: Conversation, text: str) -> None:
     wanted = {agent.pk: agent for each in found for agent in principals_called(str(each))}
     here = set(conversation.members.values_list("pk", flat=True)) if wanted else set()
     if absent := [agent for pk, agent in wanted.items() if pk not in here]:
+        membership.check_may_bring(person, conversation, absent)
         membership.admit(conversation, *absent)
 
 

@@ -1,12 +1,14 @@
 """Posting messages that a person is also to get away from the conversation."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from django_q.tasks import async_task
 
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models import Principal
 from wakeful.conversations.chat.posting import OWNER, Post, publish
+from wakeful.conversations.models import Conversation
 from wakeful.notifications.models import Notification
 from wakeful.notifications.queries import channels
 from wakeful.notifications.sending import send_due
@@ -17,30 +19,39 @@ LONGEST_BODY = 4000
 def announce(posts: Sequence[Post]) -> None:
     """Publish the posts, and queue a notification for each that names a person to notify."""
     publish(posts)
-    if not (wanted := {post.notify for post in posts} - {None}):
+    wanted = {post.notify for post in posts} - {None}
+    if not (wanted and (all_channels := channels())):
         return
     owner = Principal.objects.owner().pk if OWNER in wanted else None
     people = {person: owner if person == OWNER else person for person in wanted}
-    notifications = [
-        _notification(post, channel_id)
-        for channel_id, person_id in channels()
+    to_send = [
+        (post, channel_id)
+        for channel_id, person_id in all_channels
         if person_id in people.values()
         for post in posts
         if person_id == people.get(post.notify)
     ]
-    if notifications:
-        Notification.objects.bulk_create(notifications)
+    if to_send:
+        here = Conversation.objects.filter(pk__in={p.message.conversation_id for p, _ in to_send})
+        folders = dict(here.values_list("id", "directory"))
+        Notification.objects.bulk_create(
+            _notification(post, channel_id, folders.get(post.message.conversation_id))
+            for post, channel_id in to_send
+        )
         async_task(send_due)
 
 
-def _notification(post: Post, channel_id: int) -> Notification:
+def _notification(post: Post, channel_id: int, directory: str | None) -> Notification:
     message = post.message
     link = f"{public_url()}/conversations/{message.conversation_id}"
+    link += f"?thread={message.thread_id}" if message.thread_id else ""
+    sender = f"Wakeful, in {Path(directory).name[:60]}" if directory else "Wakeful"
+    footer = [f"Folder: {directory}" if directory else "", post.footer, link]
     return Notification(
         conversation_id=message.conversation_id if post.for_members_only else None,
         channel_id=channel_id,
-        title=f"Wakeful: {' '.join(message.text[:200].split())[:70]}",
-        body=f"{message.text[:LONGEST_BODY]}\n\n{link}",
+        title=" ".join(f"{sender}: {' '.join(message.text[:200].split())[:70]}".split()),
+        body=f"{message.text[:LONGEST_BODY]}\n\n" + "\n".join(filter(None, footer)),
         created_at=message.created_at,
         try_at=message.created_at,
     )

@@ -3,20 +3,40 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import ClassVar, Literal
 
 from wakeful.runners.brief import Brief
 from wakeful.runners.outcomes import Failed, Outcome, TooMuchOutput, timed_out
 
 logger = logging.getLogger(__name__)
 
+SetUpWith = Literal["command", "preset", "webhook_url", "model", ""]
+
 
 class Runner(ABC):
-    """Runners are coroutines, so that a time-out or a /stop really ends the call."""
+    """Makes one attempt. Runners are coroutines, so that a time-out or a /stop ends the call."""
+
+    name: ClassVar[str]
+    label: ClassVar[str]
+    set_up_with: ClassVar[SetUpWith]
+    """The option that gives an agent this runner, and so the fields that the runner is made of."""
+    reports_cost: ClassVar[Literal["always", "never", "if it likes"]] = "never"
+    model_names: ClassVar[Literal["aliases", "its own", "any"]] = "any"
+    """What a wake-up's `model` may be."""
 
     @abstractmethod
     async def run(self, brief: Brief) -> Outcome:
         """Call the agent. When cancelled, leave nothing running."""
+
+    @classmethod
+    def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
+        """Raises Invalid if a run can't be limited to these tools."""
+        return
+
+    def out_of_time(self, brief: Brief) -> Outcome:
+        return timed_out(brief.timeout_seconds)
 
     async def call(self, brief: Brief) -> Outcome:
         """`run`, within its time, and never raising."""
@@ -24,7 +44,7 @@ class Runner(ABC):
             async with asyncio.timeout(brief.timeout_seconds):
                 return await self.run(brief)
         except TimeoutError:
-            return timed_out(brief.timeout_seconds)
+            return self.out_of_time(brief)
         except TooMuchOutput:
             return Failed("It sent more than 8 MB.")
         except Exception as error:
@@ -32,9 +52,13 @@ class Runner(ABC):
             return Failed(f"Its runner raised {type(error).__name__}; the log has the cause.")
 
 
-@dataclass(frozen=True)
+@dataclass
 class NoRunner(Runner):
+    """Stands in where the agent can't be called, and says why."""
+
+    name, label, set_up_with = "none", "None", ""
+
     reason: str
 
     async def run(self, brief: Brief) -> Outcome:
-        return Failed(self.reason)
+        return Failed(self.reason, is_final=True)

@@ -29,6 +29,8 @@ class Brief:
     sent_at: str
     conversation: str
     thread: str | None
+    directory: str | None
+    session: str | None
     history: list[Said]
     now: str
     timezone: str
@@ -42,11 +44,16 @@ class Brief:
     def as_json(self) -> dict[str, Any]:
         return dict(vars(self))
 
+    def history_since_last_turn(self) -> list[Said]:
+        """What a resumed session has yet to hear."""
+        own = [n for n, said in enumerate(self.history) if said["author"] == self.agent]
+        return self.history[own[-1] + 1 :] if own else self.history
+
     def facts(self) -> str:
         """All but the talk and the token, a line each."""
         hidden = ("message", "history", "token", "instructions")
         return "\n".join(
-            f"{name}: {json.dumps(value) if isinstance(value, list) else value}"
+            f"{name}: {_on_one_line(value)}"
             for name, value in vars(self).items()
             if name not in hidden and value is not None and value is not False
         )
@@ -58,6 +65,11 @@ class Brief:
             sentences.append(
                 f"The message is a {self.triggered_by} that was set earlier and is due now: "
                 "do what it says, and don't set it again."
+            )
+        if self.attempt > 1 and self.session:
+            sentences.append(
+                "An earlier attempt at this message did not finish. Go on from where it stopped, "
+                "and don't repeat what is done."
             )
         if self.silent:
             sentences.append("If there is nothing to report, answer NO_REPLY and nothing else.")
@@ -77,3 +89,9 @@ class Brief:
             f"## Earlier messages\n{history or '(none)'}\n\n"
             f"## Message\n{self.message}\n"
         )
+
+
+def _on_one_line(value: object) -> str:
+    """A folder's name may hold a line end, and must not pose as another fact."""
+    text = str(value)
+    return json.dumps(value) if isinstance(value, list) or not text.isprintable() else text

@@ -1,11 +1,13 @@
 """What the runners that speak HTTP share."""
 
 import asyncio
+import json
 import ssl
 from collections.abc import AsyncIterable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -68,13 +70,19 @@ def tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-async def read_text(chunks: AsyncIterable[bytes], charset: str | None, most_bytes: int) -> str:
+async def read_text(chunks: AsyncIterable[bytes], content_type: str, most_bytes: int) -> str:
     body = bytearray()
     async for chunk in chunks:
         body += chunk
         if len(body) > most_bytes:
             raise TooMuchOutput
-    return body.decode(charset or "utf-8", "replace")
+    headers = {b"content-type": content_type.encode(errors="replace")}
+    return httpx2.Response(200, headers=headers, content=bytes(body)).text
+
+
+def is_passing(status: object) -> bool:
+    """Of a model's endpoint. Asking it again is safe, so more is retried than for a webhook."""
+    return status in (*BUSY_STATUSES, 408, 500, 529)
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
@@ -86,3 +94,15 @@ def retry_after(headers: Mapping[str, str]) -> float:
         return (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
     except (ValueError, TypeError, OverflowError):
         return 0
+
+
+def error_in(body: Any) -> tuple[str, str]:
+    """The message and the code of a model's error, however deep its endpoint has put them."""
+    match body:
+        case str(text):
+            return text.strip(), ""
+        case {"error": dict(inner)} | [dict(inner), *_]:
+            return error_in(inner)
+        case {"message": str(text)} | {"error": str(text)} | {"detail": str(text)}:
+            return text.strip(), str(body.get("code", ""))
+    return json.dumps(body) if body else "", ""

@@ -1,5 +1,8 @@
 from typing import Any
 
+MCP_PREFIX = "mcp__wakeful"
+"""Clients put this before a tool's name, and so do the agents that use them."""
+
 
 def mcp_config(url: str, bearer: str) -> dict[str, Any]:
     """Wakeful as a server, in the form that most MCP clients read."""

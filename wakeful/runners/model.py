@@ -2,19 +2,27 @@
 
 import asyncio
 import json
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import Any, Protocol
 
+from wakeful.errors import Invalid, quote
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
 from wakeful.runners.endpoints import Endpoint
 from wakeful.runners.http import shared_client
+from wakeful.runners.mcp_config import MCP_PREFIX
 from wakeful.runners.outcomes import Completion, Failed, Outcome, Reply, Unreachable
+from wakeful.timing.words import listed
 
 MOST_ROUNDS = 8
 MOST_CALLS_A_ROUND = 10
+UNFINISHED = {
+    "length": "Its model reached its length limit before it had answered.",
+    "content_filter": "Its model's answer was stopped by the endpoint's content filter.",
+}
 
 
 class Toolbox(Protocol):
@@ -25,10 +33,20 @@ class Toolbox(Protocol):
         """The result or the refusal, for the model to read."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class ModelRunner(Runner):
+    name, label, set_up_with = "model", "Model", "model"
+    reports_cost, model_names = "always", "aliases"
+
     endpoint: Endpoint
     toolbox: Toolbox
+
+    @classmethod
+    def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
+        bare = (name.removeprefix(f"{MCP_PREFIX}__") for name in names)
+        if unknown := [quote(name) for name in bare if name not in wakeful_tools]:
+            its_own = listed(wakeful_tools)
+            raise Invalid(f"The agent has no tool {listed(unknown, 'or')}. It has {its_own}.")
 
     async def run(self, brief: Brief) -> Outcome:
         messages = _opening(brief)
@@ -45,22 +63,31 @@ class ModelRunner(Runner):
             if isinstance(answer, Unreachable):
                 return answer
             if isinstance(answer, Failed):
-                return Failed(answer.error, self.endpoint.usage(completions))
+                return replace(answer, usage=self.endpoint.usage(completions))
             completions.append(answer)
-            if not answer.tool_calls:
-                return Reply(answer.text, self.endpoint.usage(completions))
+            if not answer.tool_calls or answer.finish_reason in UNFINISHED:
+                return replace(_ending(answer), usage=self.endpoint.usage(completions))
             messages.extend(await self._use_tools(answer))
         error = f"It was still calling tools after {MOST_ROUNDS} rounds."
-        return Failed(error, self.endpoint.usage(completions))
+        return Failed(error, usage=self.endpoint.usage(completions))
 
     async def _use_tools(self, answer: Completion) -> list[dict[str, Any]]:
         calls = answer.tool_calls[:MOST_CALLS_A_ROUND]
-        messages = [{"role": "assistant", "content": answer.text, "tool_calls": calls}]
+        messages = [answer.message | {"role": "assistant", "tool_calls": calls}]
         for call in calls:
-            result = await self.toolbox.call(**call["function"])
+            function = call["function"]
+            result = await self.toolbox.call(function["name"], function.get("arguments"))
             content = json.dumps(result)
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": content})
         return messages
+
+
+def _ending(answer: Completion) -> Reply | Failed:
+    if answer.finish_reason == "length" and answer.text and not answer.tool_calls:
+        return Reply(f"{answer.text}\n\n(The answer was cut off at the model's length limit.)")
+    if answer.finish_reason in UNFINISHED:
+        return Failed(UNFINISHED[answer.finish_reason])
+    return Reply(answer.text)
 
 
 def _opening(brief: Brief) -> list[dict[str, Any]]:

@@ -1,14 +1,19 @@
 """One chat completion through the `openai` SDK, with its errors as outcomes."""
 
 import os
+import re
 from typing import Any
 
 import httpx2
 import openai
 
 from wakeful.errors import quote
-from wakeful.runners.http import BUSY_STATUSES, retry_after
+from wakeful.runners.http import error_in, is_passing, retry_after
 from wakeful.runners.outcomes import Completion, Failed, Unreachable, Usage
+
+THOUGHTS = ("thinking", "reasoning")
+THINKING_STARTS = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
+THINKING_ENDS = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 
 
 async def complete(
@@ -26,30 +31,65 @@ async def complete(
         timeout=client.timeout,
     )
     try:
-        return _read(await sdk.chat.completions.create(**request))
+        response = (await sdk.chat.completions.with_raw_response.create(**request)).http_response
     except openai.APIConnectionError:
         return Unreachable("Its model's endpoint could not be reached.")
     except openai.APIStatusError as error:
-        said = error.response.text.replace(key, "[key]") if key_variable else error.body
-        if error.status_code in BUSY_STATUSES and error.code != "insufficient_quota":
-            text = f"Its model's endpoint answered {error.status_code}."
-            return Unreachable(text, retry_after(error.response.headers))
-        return Failed(f"Its model's endpoint answered {error.status_code}: {quote(said, 300)}")
-    except (openai.APIError, AttributeError, LookupError, TypeError, ValueError):
+        response = error.response
+    try:
+        body = response.json()
+    except (ValueError, RecursionError):
+        body = response.text
+    if not response.is_success or (isinstance(body, dict) and body.get("error")):
+        return _refusal(response, body, key if key_variable else "")
+    try:
+        return _completion(body)
+    except (AttributeError, LookupError, TypeError):
         return Failed("Its model's endpoint answered with something that is no chat completion.")
 
 
-def _read(response: Any) -> Completion:
-    message = response.choices[0].message
+def _refusal(response: httpx2.Response, body: Any, key: str) -> Failed | Unreachable:
+    said, code = error_in(body)
+    said = said.replace(key, "[key]") if key else said
+    status, what = response.status_code, f"answered {response.status_code}"
+    if response.is_success:  # A gateway that has sent its headers can only put the status inside.
+        status, what = (
+            int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502,
+            "reported an error",
+        )
+    error = f"Its model's endpoint {what}" + (f": {quote(said, 300)}" if said else ".")
+    if is_passing(status) and code != "insufficient_quota":
+        return Unreachable(error, retry_after(response.headers))
+    return Failed(error)
+
+
+def _completion(body: Any) -> Completion:
+    choice, counts = body["choices"][0], body.get("usage") or {}
+    message = choice["message"]
     calls = [
-        {
-            "id": call.id or f"call_{n}",
-            "type": "function",
-            "function": {"name": call.function.name, "arguments": call.function.arguments},
-        }
-        for n, call in enumerate(message.tool_calls or [])
+        call | {"id": call.get("id") or f"call_{n}", "type": "function"}
+        for n, call in enumerate(message.get("tool_calls") or [])
+        if call["function"]["name"] is not None
     ]
-    counts = (getattr(response.usage, n, None) for n in ("prompt_tokens", "completion_tokens"))
-    usage = Usage.reported(None, *counts)
-    text = (message.content or message.refusal or "").strip()
-    return Completion(text, calls, usage.input_tokens, usage.output_tokens)
+    usage = Usage.reported(None, counts.get("prompt_tokens"), counts.get("completion_tokens"))
+    text = _without_thinking(_text_of(message.get("content") or message.get("refusal") or ""))
+    # A request may not have a null where an answer may.
+    given = {"content": ""} | {name: value for name, value in message.items() if value is not None}
+    reason = str(choice.get("finish_reason"))
+    return Completion(text, calls, usage.input_tokens, usage.output_tokens, given, reason)
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    parts = ({"text": part} if isinstance(part, str) else part for part in content)
+    return "".join(part.get("text") or "" for part in parts if part.get("type") not in THOUGHTS)
+
+
+def _without_thinking(text: str) -> str:
+    """Thinking comes first. Some chat templates open the tag themselves, so only its end shows."""
+    opening, ending = THINKING_STARTS.search(text), THINKING_ENDS.search(text)
+    if opening and not text[: opening.start()].strip():
+        return text[ending.end() :].strip() if ending else ""
+    is_unopened = ending and not opening and text[ending.end() :][:1] in ("\n", "\r")
+    return (text[ending.end() :] if ending and is_unopened else text).strip()

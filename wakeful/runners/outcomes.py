@@ -1,6 +1,7 @@
 """What can come of calling an agent, or its model."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from datetime import datetime
 from typing import Any
 
 from wakeful.timing.words import duration_in_words
@@ -29,28 +30,50 @@ class Usage:
         tokens = (_figure(each, 1e12) for each in (input_tokens, output_tokens))
         return cls(_figure(cost_usd, 1e6), *(None if n is None else int(n) for n in tokens))
 
+    def since(self, earlier: "Usage") -> "Usage":
+        return Usage(*map(_difference, astuple(self), astuple(earlier)))
+
 
 @dataclass(frozen=True)
-class Reply:
-    text: str
+class Session:
+    """A coding agent's own record of a conversation, which a later run resumes."""
+
+    id: str
+    totals: Usage = Usage()
+    """What it has used since it began, which is what the programs report."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """What any outcome may report besides itself."""
+
     usage: Usage = Usage()
+    session: Session | None = None
+    notes: tuple[str, ...] = ()
+    """What a person should know about the run, such as a tool that it was denied."""
 
 
 @dataclass(frozen=True)
-class Deferred:
+class Reply(Attempt):
+    text: str
+
+
+@dataclass(frozen=True)
+class Deferred(Attempt):
     """The agent has taken the work, and will post its reply later."""
 
 
 @dataclass(frozen=True)
-class Failed:
-    """The agent's own error. Final."""
+class Failed(Attempt):
+    """The agent's own error. Tried again only if its wake-up has `retries`."""
 
     error: str
-    usage: Usage = Usage()
+    is_final: bool = False
+    """Set if the fault is not the agent's, so that `retries` would not help."""
 
 
 @dataclass(frozen=True)
-class Unreachable:
+class Unreachable(Attempt):
     """The agent never began, so calling again is safe."""
 
     error: str
@@ -58,13 +81,21 @@ class Unreachable:
 
 
 @dataclass(frozen=True)
-class Lost:
+class Lost(Attempt):
     """The agent may have done some of the work. Repeated up to its `max_attempts`."""
 
     error: str
 
 
-Outcome = Reply | Deferred | Failed | Unreachable | Lost
+@dataclass(frozen=True)
+class Limited(Attempt):
+    """The agent's plan has reached a usage limit. All of its work waits for the reset."""
+
+    resets_at: datetime | None = None
+    has_begun: bool = False
+
+
+Outcome = Reply | Deferred | Failed | Unreachable | Lost | Limited
 
 
 @dataclass(frozen=True)
@@ -75,10 +106,18 @@ class Completion:
     tool_calls: list[dict[str, Any]]
     input_tokens: int | None
     output_tokens: int | None
+    message: dict[str, Any]
+    """As it was received. Some endpoints need their own fields back, such as the reasoning."""
+    finish_reason: str | None
 
 
 def timed_out(seconds: int) -> Failed:
     return Failed(f"It timed out after {duration_in_words(seconds)}.")
+
+
+def _difference(total: Any, before: Any) -> Any:
+    """A total that has fallen was counted anew, from zero."""
+    return total if total is None or total < (before or 0) else total - (before or 0)
 
 
 def _figure(value: object, bound: float) -> float | None:

@@ -66,5 +66,6 @@ class Probe:
         ):
             if not response.is_success and response.status_code not in SAYS_NO:
                 raise Broken(f"it answered {response.status_code}.")
-            text = await read_text(response.aiter_bytes(), response.encoding, LARGEST_ANSWER)
+            content_type = response.headers.get("content-type", "")
+            text = await read_text(response.aiter_bytes(), content_type, LARGEST_ANSWER)
             return response.is_success, text

@@ -37,8 +37,11 @@ NEVER_CONNECTED = (
 EXPECTED = 'Send {"reply": "…"} or plain text.'
 
 
-@dataclass(frozen=True)
+@dataclass
 class WebhookRunner(Runner):
+    name, label, set_up_with = "webhook", "Webhook", "webhook_url"
+    reports_cost = "if it likes"
+
     url: str
     secret: str = field(repr=False)
 
@@ -75,10 +78,11 @@ async def _outcome(response: aiohttp.ClientResponse) -> Outcome:
         return Unreachable(f"Its webhook answered {status}.", retry_after(response.headers))
     if status == 202:
         return Deferred()
-    text = await read_text(response.content.iter_any(), response.charset, LARGEST_OUTPUT)
+    content_type = response.headers.get("content-type", "")
+    text = await read_text(response.content.iter_any(), content_type, LARGEST_OUTPUT)
     if not 200 <= status < 300:
         return Failed(f"Its webhook answered {status}: {quote(text.strip(), 300)}")
-    return read_answer(text, response.headers.get("content-type", ""))
+    return read_answer(text, content_type)
 
 
 def read_answer(text: str, content_type: str) -> Reply | Failed:
@@ -89,7 +93,7 @@ def read_answer(text: str, content_type: str) -> Reply | Failed:
         answer = None
     is_json = "json" in content_type.lower()
     if isinstance(answer, dict) and answer.get("error") and (is_json or "reply" in answer):
-        return Failed(f"It reported: {quote(answer['error'], 300)}", _usage(answer))
+        return Failed(f"It reported: {quote(answer['error'], 300)}", usage=_usage(answer))
     if isinstance(answer, dict) and "reply" in answer:
         return _reply(answer)
     if not is_json or not text.strip():
@@ -102,8 +106,8 @@ def read_answer(text: str, content_type: str) -> Reply | Failed:
 def _reply(answer: dict[str, object]) -> Reply | Failed:
     reply = "" if answer["reply"] is None else answer["reply"]
     if not isinstance(reply, str):
-        return Failed(f"Its reply {quote(reply)} is not a string. {EXPECTED}", _usage(answer))
-    return Reply(reply, _usage(answer))
+        return Failed(f"Its reply {quote(reply)} is not a string. {EXPECTED}", usage=_usage(answer))
+    return Reply(reply, usage=_usage(answer))
 
 
 def _usage(answer: dict[str, object]) -> Usage:

@@ -1,7 +1,7 @@
 """The tools as an MCP server, whatever the transport."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -23,19 +23,31 @@ INSTRUCTIONS = (
 )
 
 
-def mcp_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
-    """The SDK's low-level server: its other one would check arguments less kindly than we do."""
+def mcp_server(
+    caller_of: Callable[[Context], Caller],
+    placed: Callable[[Caller, Mapping[str, Any]], Caller] = lambda caller, meta: caller,
+) -> Server[Any]:
+    """The SDK's low-level server: its other one would check arguments less kindly than we do.
+
+    `placed` tells where a call comes from, given its `_meta`.
+    """
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
-        tools = await in_thread(lambda: tools_of(caller_of(context)))
+        try:
+            tools = await in_thread(lambda: tools_of(caller_of(context)))
+        except Refusal:
+            tools = []
         return types.ListToolsResult(tools=[_declared(tool) for tool in tools])
 
     async def call(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         key = context.request.headers.get("idempotency-key") if context.request else None
+
+        def run() -> Result:
+            caller = placed(caller_of(context), params.meta or {})
+            return call_tool(caller, params.name, params.arguments, key)
+
         try:
-            result = await in_thread(
-                lambda: call_tool(caller_of(context), params.name, params.arguments, key)
-            )
+            result = await in_thread(run)
         except Refusal as refusal:
             result = {"success": False, **refusal.as_json()}
         return _answer(result)
@@ -54,7 +66,10 @@ def _declared(tool: Tool) -> types.Tool:
         name=tool.name,
         description=tool.description,
         input_schema=tool.schema,
-        annotations=types.ToolAnnotations(read_only_hint=tool.read_only, open_world_hint=False),
+        # Unless it is told that a tool destroys nothing, Codex asks, or unattended refuses.
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
+        ),
     )
 
 

@@ -8,13 +8,11 @@ from typing import Any
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Values
 from wakeful.conversations.auth.callers import Caller
+from wakeful.runners.mcp_config import MCP_PREFIX
 from wakeful.tools.arguments import schema_of
 
 Result = dict[str, Any]
 Body = Callable[[Caller, Values], Result]
-
-MCP_PREFIX = "mcp__wakeful"
-"""Clients put this before a tool's name, and so do the agents that use them."""
 
 
 @dataclass(frozen=True)

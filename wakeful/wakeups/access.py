@@ -25,7 +25,8 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
     - An operator also sees every execution and every reminder, except in the console. As a
       manager they see everything.
     - An agent sees its own executions and reminders. With the tool group for timers or schedules,
-      it sees those where it is working, and its own elsewhere.
+      it sees those where it is working, and its own elsewhere. At work in a folder it sees only
+      what is in that folder's conversation; at work elsewhere, nothing of any folder.
     """
     rows, agent = model.objects.all(), caller.agent
     here = Q(conversation__in=caller.conversations().order_by().values("pk"))
@@ -39,8 +40,10 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
         its_run = Q(conversation=caller.execution.conversation_id) if caller.execution else here
         return rows.filter(its_run, agent=agent)
     reminders = Q(agent=agent)
-    if caller.execution:  # A run must not carry text out of a conversation that its agent has left.
-        reminders &= Q(conversation__in=Caller(agent).conversations().order_by().values("pk"))
+    if caller.execution or caller.place:
+        # A run must not carry text out of a folder, or a conversation that its agent has left.
+        its_own = caller.within_its_folder(Caller(agent).conversations())
+        reminders &= Q(conversation__in=its_own.order_by().values("pk"))
     granted = [kind for kind, policy in POLICIES.items() if caller.has(policy.tool_group)]
     in_reach = Q(conversation=caller.working_in) | Q(created_by=agent)
     return rows.filter(reminders | (Q(agent=None, kind__in=granted) & here & in_reach))

@@ -74,6 +74,14 @@ class Check(Option):
         wakeup.precheck = find_check(value) if value else None
 
 
+class Retries(Option):
+    def set(self, wakeup: Wakeup, value: int | None, now: datetime) -> None:
+        wakeup.retries = value or 0
+
+    def in_words(self, wakeup: Wakeup) -> str:
+        return str(wakeup.retries or "")
+
+
 class QuietWindow(Text):
     def to_internal_value(self, data: Any) -> str:
         if isinstance(data, Mapping) and data.keys() == {"start", "end"}:
@@ -220,8 +228,9 @@ OPTIONS = (
         (REMINDER,),
         lambda names: ", ".join(names) or "none",
     ),
+    Retries("retries", "Retries", count("Further tries after the agent's own error.", 0, 20)),
     flag("notify_only", "Notify only", "Post it, but wake no agent."),
-    flag("silent", "Silent", "Post only findings and failures.", (SCHEDULE,)),
+    flag("silent", "Silent", "Post only findings and failures.", (REMINDER, SCHEDULE)),
     flag("new_thread", "New thread", "A fresh thread each time.", (SCHEDULE,)),
 )
 

@@ -440,7 +440,7 @@ def finish_run(wakeup: Wakeup, run: Execution, all_succeeded: bool, now: datetim
         status = FAILED if has_failed else FIRED
         progress = progress._replace(status=status, ending=ending, detail=run.error)
     last_failed = wakeup.failed_message_id or ""
-    if has_failed and run.message_id > last_failed:
+    if has_failed and not run.limited and run.message_id > last_failed:
         step = Step(wakeup, progress._replace(failed_message_id=run.message_id))
         return step.then(_count_failure, f"{run.agent} could not answer. {run.error}", now)
     if wakeup.streak and all_succeeded and run.message_id >= last_failed:

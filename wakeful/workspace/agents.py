@@ -13,16 +13,18 @@ from wakeful.accounts.principals import NewName, lock_active, save_new
 from wakeful.accounts.programs import ProgramInput
 from wakeful.api.inputs import Address, Budget, Choice, Data, Input, Name, Several, Text, Values
 from wakeful.errors import Forbidden, Invalid, about
+from wakeful.runners.table import PRESETS, RUNNERS
 from wakeful.timing.words import listed
 from wakeful.wakeups.operations.holds import recheck_agent
+from wakeful.workspace import limits
 from wakeful.workspace.membership import create_home
 
-RUNNERS = {
-    "command": Agent.Runner.COMMAND,
-    "webhook_url": Agent.Runner.WEBHOOK,
-    "model": Agent.Runner.MODEL,
+RUNNER_SET_BY = {
+    runner.set_up_with: name
+    for name, runner in RUNNERS.items()
+    if runner.set_up_with and name not in PRESETS
 }
-"""The field that gives an agent each runner."""
+"""By the field that gives it to an agent. A preset is a command that is named beside it."""
 
 
 class AgentChanges(Input):
@@ -63,6 +65,8 @@ def update_agent(agent: Agent, data: Data, on_host: Data | None = None) -> Agent
     Agent.objects.filter(pk=agent.pk).update(**changes)
     agent.refresh_from_db()
     recheck_agent(agent)
+    if "runner" in changes and agent.limited_until:
+        limits.lift(agent)
     return agent
 
 
@@ -76,18 +80,20 @@ def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
 
 def _read(fields: type[Input], data: Data, on_host: Data | None) -> Values:
     if isinstance(data, dict) and data.keys() & ProgramInput._declared_fields:
-        raise Forbidden("A program to run is set on the host alone, by `wakeful agent`.")
+        raise Forbidden(
+            "A program to run, and its roots, are set on the host alone, by `wakeful agent`."
+        )
     values = fields.read(data) | ProgramInput.read(on_host or {})
     if (preset := values.pop("preset", None)) and "command" not in values:
         values |= ProgramInput.read({"command": preset})
     if "model" in values:
         with about("model"):
             values["model"] = find_alias(values["model"])
-    match [name for name in RUNNERS if name in values]:
+    match [name for name in RUNNER_SET_BY if name in values]:
         case []:
             return values
         case [name]:
             cleared: dict[str, Any] = {"command": [], "webhook_url": "", "model": None}
-            return cleared | values | {"runner": preset or RUNNERS[name]}
+            return cleared | values | {"runner": preset or RUNNER_SET_BY[name]}
         case names:
             raise Invalid(f"An agent has one runner, but {listed(names)} were given.", *names)

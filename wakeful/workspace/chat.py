@@ -13,6 +13,7 @@ from wakeful.conversations.chat.discussions import agent_post, end_discussion, l
 from wakeful.conversations.chat.mentions import read_mentions
 from wakeful.conversations.chat.posting import Post, notice, publish, wake
 from wakeful.conversations.chat.threads import find_thread
+from wakeful.conversations.executions.sessions import agent_in
 from wakeful.conversations.models import Conversation, Message
 from wakeful.timing.words import counted
 from wakeful.wakeups.firing import replies
@@ -41,7 +42,7 @@ def post_message(caller: Caller, conversation: Conversation, data: Data) -> Mess
     values = MessageInput.read(data)
     message = Message(
         conversation=conversation,
-        thread_id=find_thread(conversation, values.get("thread")) or caller.thread_id,
+        thread_id=find_thread(conversation, values.get("thread")) or caller.own_thread(),
         author=caller.principal,
         text=values["text"],
         origin=Message.CHAT,
@@ -76,7 +77,11 @@ def _say(post: Post) -> None:
 def _person_post(caller: Caller, message: Message) -> Post:
     roster, message.mentions = read_mentions(message.conversation_id, message.text)
     lineage = {"timezone": caller.zone_name, "requester_id": caller.principal.pk}
-    executions = wake(roster.responders(message.mentions), message, **lineage)
+    in_session = message.conversation.directory and agent_in(
+        message.conversation_id, message.thread_id
+    )
+    asked = message.mentions or ([in_session] if in_session else [])
+    executions = wake(roster.responders(asked), message, **lineage)
     return Post(message, executions, settings.WAKEFUL_DISCUSSION_SECONDS)
 
 

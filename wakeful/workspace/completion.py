@@ -34,8 +34,8 @@ def read_result(body: bytes, content_type: str) -> Reply | Failed:
     values = ResultInput.read(read_json(text))
     usage = Usage(values.get("cost_usd"))
     if "error" in values:
-        return Failed(f"It reported: {quote(values['error'], 300)}", usage)
-    return Reply(values.get("reply", ""), usage)
+        return Failed(f"It reported: {quote(values['error'], 300)}", usage=usage)
+    return Reply(values.get("reply", ""), usage=usage)
 
 
 def complete(caller: Caller, execution: Execution, outcome: Outcome) -> Execution:

@@ -1,5 +1,7 @@
 """Conversations beginning and ending, and members coming and going."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -9,7 +11,7 @@ from wakeful.api.inputs import Data, Input, Name, Several, Text, tidy_name
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.discussions import end_discussion
 from wakeful.conversations.models import Conversation, Member
-from wakeful.errors import Conflict, NotFound, about, quote
+from wakeful.errors import Conflict, Forbidden, NotFound, about, quote
 from wakeful.wakeups.operations import departures
 from wakeful.wakeups.operations.holds import recheck
 from wakeful.workspace import runs
@@ -37,8 +39,9 @@ def create_conversation(caller: Caller, data: Data) -> Conversation:
     with about("members"):
         members = [each for name in values.get("members", []) for each in principals_called(name)]
     conversation = Conversation.objects.create(name=values["name"])
+    check_may_bring(caller.principal, conversation, members)
     conversation.members.add(caller.principal, *members)
-    _set_lead(conversation, values.get("lead"))
+    _set_lead(caller, conversation, values.get("lead"))
     return conversation
 
 
@@ -55,7 +58,7 @@ def update_conversation(caller: Caller, conversation: Conversation, data: Data) 
     conversation.name = changes.get("name", conversation.name)
     conversation.save(update_fields=["name"])
     if "lead" in changes:
-        _set_lead(conversation, changes["lead"])
+        _set_lead(caller, conversation, changes["lead"])
         recheck(departures.lock_unfinished([conversation]))
     return conversation
 
@@ -69,7 +72,24 @@ def add_member(caller: Caller, conversation: Conversation, data: Data) -> None:
     caller.must_be_a_person("add a member")
     with about("name"):
         principals = principals_called(MemberInput.read(data)["name"])
+    check_may_bring(caller.principal, conversation, principals)
     admit(conversation, *principals)
+
+
+def check_may_bring(
+    person: Principal, conversation: Conversation, principals: Sequence[Principal]
+) -> None:
+    """An agent with roots is the owner's signed-in program, so the owner says who may ask it."""
+    if person.is_operator or not principals:
+        return
+    new = Principal.objects.filter(pk__in=[each.pk for each in principals])
+    new = new.exclude(conversations=conversation)
+    if conversation.directory and new.exists():
+        raise Forbidden("Only an operator may add a member to a folder's conversation.")
+    if rooted := [agent for agent in Agent.objects.filter(pk__in=new) if agent.roots]:
+        raise Forbidden(
+            f"{rooted[0]} works in folders on this host, so only an operator may bring it here."
+        )
 
 
 def remove_member(caller: Caller, conversation: Conversation, name: str) -> None:
@@ -95,6 +115,8 @@ def leave(conversation: Conversation, principal: Principal) -> None:
     agent = conversation.home_of
     if agent and principal.pk in (agent.pk, Principal.objects.owner().pk):
         raise Conflict(f"This is the home of {agent}, so {principal} stays.")
+    if conversation.directory and principal.pk == Principal.objects.owner().pk:
+        raise Conflict(f"This is a folder's conversation, so {principal} stays. Delete it instead.")
     if not conversation.members.filter(is_agent=False).exclude(pk=principal.pk).exists():
         dissolve(conversation)
         return
@@ -129,9 +151,10 @@ def erase(conversation: Conversation) -> None:
     conversation.delete()
 
 
-def _set_lead(conversation: Conversation, name: str | None) -> None:
+def _set_lead(caller: Caller, conversation: Conversation, name: str | None) -> None:
     with about("lead"):
         conversation.lead = find_agent(name) if name else None
     conversation.save(update_fields=["lead"])
     if conversation.lead:
+        check_may_bring(caller.principal, conversation, [conversation.lead])
         conversation.members.add(conversation.lead)

@@ -9,14 +9,16 @@ from django.utils import timezone
 
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.discussions import lock_for
-from wakeful.conversations.executions import control, leases, results
+from wakeful.conversations.executions import control, leases, results, sessions
+from wakeful.conversations.executions.answers import posts_of
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, Forbidden
 from wakeful.notifications.outbox import announce
-from wakeful.runners.outcomes import Failed, Outcome, Reply
+from wakeful.runners.outcomes import Limited, Outcome
 from wakeful.wakeups.firing import budgets, replies
 from wakeful.wakeups.firing.results import follow_retry, follow_runs, lock_wakeups_of
+from wakeful.workspace import limits
 
 Status = Execution.Status
 
@@ -31,21 +33,30 @@ def settle_all(outcomes: Sequence[tuple[Execution, Outcome]], now: datetime) -> 
     """Record and post the outcomes of those attempts that still hold their leases."""
     settled = [results.with_outcome(attempt, outcome, now) for attempt, outcome in outcomes]
     lock_for((each.conversation_id, each.reply) for each in settled)
+    notices = limits.impose([(a, o) for a, o in outcomes if isinstance(o, Limited)], now)
     awaiting = replies.awaiting_in({each.conversation_id for each in settled if each.reply})
     wakeups = lock_wakeups_of(settled, also=awaiting)
     settled = results.record(settled, now)
     ended = [each for each in settled if each.finished_at]
+    if notices:
+        announce(notices)
     follow_runs(wakeups, ended, now)
 
     # A reply with a mention is posted by itself, since it may use up a reply of the discussion.
     plain = [each for each in ended if "@" not in each.reply]
     for together in (plain, *([each] for each in ended if "@" in each.reply)):
-        announce(posts := [post for each in together for post in results.posts_of(each, now)])
+        announce(posts := [post for each in together for post in posts_of(each, now)])
         replies.end_answered(wakeups, [post.message for post in posts], now)
 
-    usages = {(a.pk, a.attempt): o.usage for a, o in outcomes if isinstance(o, Reply | Failed)}
-    used = [(each, usages.get((each.pk, each.attempt))) for each in ended]
-    budgets.count_costs([(each, u.cost_usd) for each, u in used if u and u.cost_usd], now)
+    by_attempt = {(attempt.pk, attempt.attempt): outcome for attempt, outcome in outcomes}
+    costs = []
+    for each in settled:
+        outcome = by_attempt[each.pk, each.attempt]
+        if outcome.session:
+            sessions.remember(each, outcome.session)
+        if outcome.usage.cost_usd:
+            costs.append((each, outcome.usage.cost_usd))
+    budgets.count_costs(costs, now)
     return settled
 
 
@@ -78,9 +89,15 @@ def cancel(caller: Caller, execution: Execution) -> Execution:
 
 @transaction.atomic
 def retry(caller: Caller, execution: Execution) -> Execution:
-    """Run one that failed or was cancelled again. Asking twice runs it once."""
+    """Run one again that failed or was cancelled, or stop waiting for a usage limit. Asking twice
+    runs it once.
+    """
     _lock_conversation(caller, execution, "retry a run")
     execution.refresh_from_db()
+    if execution.awaits_reset:
+        limits.lift(execution.agent)
+        execution.refresh_from_db()
+        return execution
     if execution.retried_at and not execution.finished_at:
         return execution
     if not execution.can_be_retried:

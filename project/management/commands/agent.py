@@ -10,20 +10,22 @@ from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_agent
+from wakeful.errors import Invalid
 from wakeful.runners.mcp_config import mcp_config
+from wakeful.runners.table import PRESETS
 from wakeful.workspace import agents
 from wakeful.workspace.removal import remove_principal
 
 app = command_group("Add, change, list and remove agents.")
 Command = as_command(app)
 
-ON_HOST = ("command", "preset", "pass_env")
+ON_HOST = ("command", "preset", "pass_env", "roots")
 
 Program = Annotated[
     str | None, typer.Option("--command", help="A program: prompt on stdin, reply on stdout.")
 ]
 Preset = Annotated[
-    str | None, typer.Option(metavar="claude|codex", help="--command may say how to start it.")
+    str | None, typer.Option(metavar="|".join(PRESETS), help="--command may say how to start it.")
 ]
 Webhook = Annotated[
     str | None, typer.Option("--webhook", metavar="URL", help="Receives a signed POST.")
@@ -42,6 +44,10 @@ Timeout = Annotated[int | None, typer.Option(help="The longest that a run may ta
 Attempts = Annotated[int | None, typer.Option(help="Tries of a run that is lost (3).")]
 Variables = Annotated[
     list[str] | None, typer.Option(metavar="VARIABLE", help="Hand this one on to its command.")
+]
+Roots = Annotated[
+    list[str] | None,
+    typer.Option("--root", metavar="DIR", help="It may be woken in here. Name all that it has."),
 ]
 Groups = Annotated[
     list[str] | None, typer.Option(metavar="GROUP", help="task_collaboration or scheduler.")
@@ -66,6 +72,7 @@ def add(
     timeout_seconds: Timeout = None,
     max_attempts: Attempts = None,
     pass_env: Variables = None,
+    roots: Roots = None,
     conversations: Join = None,
 ) -> None:
     """Add an agent, with a home conversation of the same name, and print its key."""
@@ -104,9 +111,15 @@ def update(
     timeout_seconds: Timeout = None,
     max_attempts: Attempts = None,
     pass_env: Variables = None,
+    roots: Roots = None,
+    no_roots: Annotated[bool, typer.Option("--no-roots", help="Take its roots away.")] = False,
     conversations: Join = None,
 ) -> None:
     """Change an agent. What is left out stays as it is."""
+    if no_roots:
+        if roots:
+            raise Invalid("Give --root or --no-roots, not both.")
+        roots = []
     data, on_host = _sorted_out(locals())
     agent = find_agent(name)
     groups = agents.regranted(agent, add_builtin_tool or [], remove_builtin_tool or [])
@@ -123,9 +136,14 @@ def update(
 def list_() -> None:
     """List the agents."""
     print_table(
-        ["NAME", "RUNNER", "AUTONOMY", "TOOLS"],
+        ["NAME", "RUNNER", "AUTONOMY", "TOOLS", "ROOTS"],
         (
-            [a.name, a.runner, "on" if a.autonomy else "off", ", ".join(a.tool_groups)]
+            [
+                a.name,
+                a.runner,
+                "on" if a.autonomy else "off",
+                *map(", ".join, (a.tool_groups, a.roots)),
+            ]
             for a in Agent.objects.active()
         ),
     )

@@ -1,7 +1,10 @@
+from collections.abc import Callable
+
 import typer
 
 from project.management.base import as_command, single_command
-from wakeful.doctor import EXAMINATIONS
+from wakeful.doctor import EXAMINATIONS, Complaints
+from wakeful.errors import Refusal
 from wakeful.workspace.setup import open_workspace
 
 app = single_command()
@@ -12,8 +15,18 @@ Command = as_command(app)
 def doctor() -> None:
     """Look for what would keep an agent from being woken. The status is 1 if anything is found."""
     open_workspace()
-    found = {subject: list(examine()) for subject, examine in EXAMINATIONS.items()}
+    found = {subject: _complaints(examine) for subject, examine in EXAMINATIONS.items()}
     for subject, complaints in found.items():
         for complaint in complaints or ["Fine."]:
             print(f"{subject + ':':10}{complaint}")
     raise typer.Exit(any(found.values()))
+
+
+def _complaints(examine: Callable[[], Complaints]) -> list[str]:
+    """A program that can't be asked is a complaint too, and hides none that came before."""
+    found: list[str] = []
+    try:
+        found.extend(examine())
+    except Refusal as refusal:
+        found.append(refusal.detail)
+    return found

@@ -1,10 +1,8 @@
 import asyncio
 import os
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from project.management.base import as_command, single_command
 from wakeful.accounts.principals import find_principal
@@ -12,6 +10,9 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.tokens import identify
 from wakeful.errors import Refusal
 from wakeful.tools.mcp_server import mcp_server
+from wakeful.tools.stdio import serve_stdio
+from wakeful.workspace.connections import Connection
+from wakeful.workspace.folders import placed_here
 from wakeful.workspace.setup import open_workspace
 
 app = single_command()
@@ -35,10 +36,7 @@ def mcp(
         return identify(os.environ["WAKEFUL_TOKEN"].strip())
 
     open_workspace()
-    caller()
-    asyncio.run(_serve(mcp_server(caller)))
-
-
-async def _serve(server: Server[Any]) -> None:
-    async with stdio_server() as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+    # Codex would not start at all if a server that `connect` has registered did not.
+    if not (principal and Connection.find(principal)):
+        caller()
+    asyncio.run(serve_stdio(mcp_server(caller, placed_here)))

@@ -1,3 +1,4 @@
+from datetime import datetime
 from pathlib import Path
 
 from django.conf import settings
@@ -5,6 +6,8 @@ from django.db import models
 
 from wakeful.accounts.models.alias import ModelAlias
 from wakeful.accounts.models.principal import Principal
+from wakeful.runners.base import NoRunner, Runner
+from wakeful.runners.table import RUNNERS, runner_choices
 
 
 class PermissionMode(models.TextChoices):
@@ -22,17 +25,12 @@ class ToolGroup(models.TextChoices):
 
 
 class Agent(Principal):
-    class Runner(models.TextChoices):
-        NONE = "none"
-        COMMAND = "command"
-        CLAUDE = "claude", "Claude Code"
-        CODEX = "codex"
-        WEBHOOK = "webhook"
-        MODEL = "model"
-
-    runner = models.CharField(max_length=16, choices=Runner, default=Runner.NONE)
+    runner = models.CharField(max_length=16, choices=runner_choices, default=NoRunner.name)
     command = models.JSONField(default=list, blank=True, help_text="Set on the host alone.")
     pass_env = models.JSONField("variables passed", default=list, blank=True)
+    roots = models.JSONField(
+        default=list, blank=True, help_text="The folders that it may be woken in. Set on the host."
+    )
     webhook_url = models.CharField("webhook URL", max_length=2000, blank=True)
     webhook_secret = models.CharField(max_length=100, editable=False)
     model = models.ForeignKey(ModelAlias, models.PROTECT, null=True, blank=True, related_name="+")
@@ -58,6 +56,13 @@ class Agent(Principal):
     max_attempts = models.PositiveIntegerField(
         default=3, help_text="Tries of a run that is lost with its worker. 1: never repeat."
     )
+    limited_until = models.DateTimeField(
+        null=True, editable=False, help_text="When its last usage limit resets. Its work waits."
+    )
+
+    @property
+    def runner_class(self) -> type[Runner]:
+        return RUNNERS.get(self.runner, NoRunner)
 
     @property
     def tool_groups(self) -> list[str]:
@@ -67,3 +72,10 @@ class Agent(Principal):
     @property
     def workspace(self) -> Path:
         return settings.WAKEFUL_HOME / "workspaces" / self.name
+
+    def may_work_in(self, folder: Path) -> bool:
+        """The folder's path is resolved, as those of the roots are."""
+        return any(folder.is_relative_to(root) for root in self.roots)
+
+    def is_limited(self, now: datetime) -> bool:
+        return self.limited_until is not None and self.limited_until > now

@@ -68,6 +68,7 @@ def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     runs, zone = visible_to(caller, Execution).filter(agent=found), caller.principal.zone
     context = {
         "agent": found,
+        "is_limited": found.is_limited(timezone.now()),
         "rows": rows_of(
             caller, visible_to(caller, Wakeup).active().filter(waking(found)), PENDING_SHOWN
         ),

@@ -6,10 +6,11 @@ from django import forms
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from wakeful.accounts.models import Team
+from wakeful.accounts.models import Agent, Team
 from wakeful.console.pages import is_htmx, live_part, page, submit
 from wakeful.console.rows import rows_of
 from wakeful.conversations.auth.callers import Caller
@@ -82,7 +83,18 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
         "has_earlier": bool(shown) and visible.filter(pk__lt=shown[0].id).exists(),
         "approvals": rows_of(caller, waiting, PAGE),
         "working": sorted(set(running.values_list("agent__name", flat=True))),
+        "limited": Agent.objects.filter(
+            conversations=conversation, limited_until__gt=timezone.now()
+        ),
+        "resume_commands": _resume_commands(conversation, thread),
     }
+
+
+def _resume_commands(conversation: Conversation, thread: str | None) -> list[str]:
+    if not conversation.directory:
+        return []
+    sessions = conversation.sessions.filter(thread=thread).select_related("agent")
+    return [command for each in sessions if (command := each.resume_command)]
 
 
 def _page_of(messages: QuerySet[Message], before: str | None, since: str | None) -> list[Message]:

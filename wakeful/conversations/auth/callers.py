@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Principal
+from wakeful.conversations.executions.sessions import thread_of
 from wakeful.conversations.models import Conversation, Execution, Member, Message
 from wakeful.conversations.models.conversation import ConversationQuerySet
 from wakeful.conversations.rosters import Roster, Seat
@@ -13,10 +15,20 @@ from wakeful.errors import Forbidden, Invalid, NotFound
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where an agent with roots calls from. Only `wakeful mcp` on the host can know it."""
+
+    conversation: Conversation
+    """That of its folder, or its home if it is outside its roots."""
+    session: str = ""
+
+
+@dataclass(frozen=True)
 class Caller:
     principal: Principal
     execution: Execution | None = None
     """Set when an agent calls with the token of that execution."""
+    place: Place | None = None
     manages: bool = False
     """Set in the admin and by --manager, where an operator reaches every conversation."""
     in_console: bool = False
@@ -32,13 +44,23 @@ class Caller:
 
     @cached_property
     def working_in(self) -> Conversation | None:
-        """Where an agent is: its execution's conversation, else its home."""
+        """Where an agent is: its execution's conversation or its folder's, else its home."""
+        if self.place:
+            return self.place.conversation
         if self.execution:
             return Conversation.objects.get(pk=self.execution.conversation_id)
         return Conversation.objects.get(home_of=self.agent) if self.agent else None
 
     @property
-    def thread_id(self) -> str | None:
+    def folder(self) -> Conversation | None:
+        """The conversation that an agent is working in, if it is a folder's."""
+        here = self.working_in if self.place or self.execution else None
+        return here if here and here.directory else None
+
+    def own_thread(self) -> str | None:
+        """Where its posts go. A session's thread is begun here, so lock the conversation first."""
+        if self.place and self.folder and self.agent:
+            return thread_of(self.agent, self.folder, self.place.session, timezone.now())
         return self.execution.thread_id if self.execution else None
 
     @property
@@ -54,6 +76,7 @@ class Caller:
         if self.execution or not self.agent:
             return self.execution
         running = Execution.objects.running().filter(agent=self.agent)
+        running = running.filter(conversation=self.folder) if self.folder else running
         return running.order_by("-depth", "-id").first()
 
     @cached_property
@@ -70,7 +93,15 @@ class Caller:
         if self.manages:
             return Conversation.objects.open()
         mine = Conversation.objects.open().filter(members=self.principal)
-        return mine.filter(pk=self.execution.conversation_id) if self.execution else mine
+        if self.execution:
+            return mine.filter(pk=self.execution.conversation_id)
+        return self.within_its_folder(mine) if self.place else mine
+
+    def within_its_folder(self, conversations: ConversationQuerySet) -> ConversationQuerySet:
+        """An agent at work in a folder sees nothing else. Elsewhere, it sees no folder."""
+        if self.folder:
+            return conversations.filter(pk=self.folder.pk)
+        return conversations.filter(directory=None)
 
     def known_agents(self) -> QuerySet[Agent]:
         """An operator knows all. Others know those with whom they share a conversation."""

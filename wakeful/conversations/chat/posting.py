@@ -26,6 +26,8 @@ class Post:
     """The person whom `notifications` also sends it to; OWNER for the owner."""
     for_members_only: bool = True
     """False if it says nothing of the conversation, so that an outsider may be notified."""
+    footer: str = ""
+    """For its notification, whose reader has nothing else of the conversation at hand."""
 
 
 def wake(agents: Sequence[Seat], message: Message, **options: Any) -> list[Execution]:

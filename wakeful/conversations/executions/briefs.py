@@ -31,6 +31,8 @@ def brief_for(execution: Execution, now: datetime) -> Brief:
         sent_at=rfc3339(message.created_at),
         conversation=execution.conversation_id,
         thread=execution.thread_id,
+        directory=execution.directory,
+        session=execution.session,
         history=[*_history(execution), *_team_replies(execution)],
         now=now.astimezone(zone).isoformat(timespec="seconds"),
         timezone=execution.timezone,

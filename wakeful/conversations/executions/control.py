@@ -56,9 +56,10 @@ def stop_runs_of(wakeup_id: str, reason: str, now: datetime) -> None:
 
 def requeue(execution: Execution, now: datetime) -> None:
     """It runs again under the same id, with all of its attempts before it."""
-    afresh = {"finished_at": None, "first_tried_at": None, "losses": 0, "waits_for": 0, "error": ""}
+    afresh = {"finished_at": None, "first_tried_at": None, "notes": None, "error": ""}
+    counts = {"losses": 0, "failures": 0, "waits_for": 0}
     again = {"status": Status.QUEUED, "last_attempt": False, "retried_at": now}
-    Execution.objects.filter(pk=execution.pk).update(**afresh, **again)
+    Execution.objects.filter(pk=execution.pk).update(**afresh, **counts, **again)
     if execution.team and not execution.coordinates:
         waiting = Execution.objects.filter(message=execution.message_id, waits_for__gt=0)
         waiting.update(waits_for=F("waits_for") + 1)

@@ -1,5 +1,8 @@
 """What a kind of wake-up does before and after each of its runs, outside any transaction."""
 
+from dataclasses import replace
+
+from wakeful.conversations.executions.silence import findings_in
 from wakeful.conversations.models import Execution, Message
 from wakeful.runners.outcomes import Outcome, Reply
 
@@ -12,7 +15,7 @@ class RunHooks:
 
     async def after(self, execution: Execution, reply: Reply) -> Outcome:
         """What is recorded and posted in place of this reply."""
-        return reply
+        return replace(reply, text=findings_in(reply.text)) if execution.wakeup_id else reply
 
 
 RUN_HOOKS: dict[str, RunHooks] = {Message.CHAT: RunHooks()}

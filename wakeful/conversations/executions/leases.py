@@ -11,13 +11,17 @@ from django.db import transaction
 
 from wakeful.accounts.models import Agent
 from wakeful.conversations.executions import queries
+from wakeful.conversations.executions.sessions import place_of
 from wakeful.conversations.models import Execution
 from wakeful.runners.outcomes import Lost, Outcome, timed_out
 
 Lane = tuple[str, str | None]
 """A conversation and a thread. In each, an agent runs one execution at a time."""
 
-STARTED = ("status", "attempt", "deferred", "look_at", "started_at", "first_tried_at")
+STARTED = (
+    *("status", "attempt", "deferred", "look_at", "started_at", "first_tried_at"),
+    *("directory", "session"),
+)
 
 
 def lease(limit: int, now: datetime) -> list[Execution]:
@@ -30,7 +34,8 @@ def lease(limit: int, now: datetime) -> list[Execution]:
         if not (ids := list(islice(_startable(agents.values(), now), limit))):
             return []
         locked = queries.lock_executions(ids)
-        started = [_started(each, now) for each in locked if each.status == Execution.Status.QUEUED]
+        queued = (each for each in locked if each.status == Execution.Status.QUEUED)
+        started = [_started(each, agents[each.agent_id], now) for each in queued]
         queries.save(started, STARTED)
         queries.attach_relations(started, agents)
     return started
@@ -67,7 +72,7 @@ def _startable(agents: Collection[Agent], now: datetime) -> Iterator[str]:
         busy[agent_id].add((conversation, thread))
     # Agents with the fewest running go first, ties at random, so that no backlog starves another.
     for agent in sorted(agents, key=lambda each: (running[each.pk], random())):
-        free = max(0, agent.capacity - running[agent.pk])
+        free = 0 if agent.is_limited(now) else max(0, agent.capacity - running[agent.pk])
         yield from islice(_first_of_each_lane(agent.pk, busy[agent.pk], free), free)
 
 
@@ -86,7 +91,7 @@ def _first_of_each_lane(agent: int, busy: set[Lane], wanted: int) -> Iterator[st
             return
 
 
-def _started(execution: Execution, now: datetime) -> Execution:
+def _started(execution: Execution, agent: Agent, now: datetime) -> Execution:
     changes = {
         "status": Execution.Status.RUNNING,
         "attempt": execution.attempt + 1,
@@ -95,7 +100,7 @@ def _started(execution: Execution, now: datetime) -> Execution:
         "started_at": now,
         "first_tried_at": execution.first_tried_at or now,
     }
-    return queries.changed(execution, changes)
+    return queries.changed(execution, changes | place_of(execution, agent))
 
 
 def _lease_end(now: datetime) -> datetime:

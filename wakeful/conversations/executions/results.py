@@ -2,21 +2,27 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db.models import F
 
-from wakeful.conversations.chat.discussions import agent_post
-from wakeful.conversations.chat.posting import Post, notice
 from wakeful.conversations.chat.texts import storable
 from wakeful.conversations.executions import queries
-from wakeful.conversations.models import Execution, Message
-from wakeful.conversations.queries import new_message
+from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
-from wakeful.runners.outcomes import Deferred, Failed, Lost, Outcome, Reply, Unreachable, Usage
+from wakeful.runners.outcomes import (
+    Deferred,
+    Failed,
+    Limited,
+    Lost,
+    Outcome,
+    Reply,
+    Unreachable,
+)
+from wakeful.timing import find_zone
+from wakeful.timing.words import in_words
 
 logger = logging.getLogger(__name__)
 
@@ -26,13 +32,21 @@ Changes = dict[str, Any]
 SETTLED = (
     *("status", "look_at", "deferred", "losses", "finished_at", "reply", "error"),
     *("cost_usd", "input_tokens", "output_tokens"),
+    *("failures", "limited", "first_tried_at", "session", "notes"),
 )
 LONGEST_BACK_OFF = 60
+RETRY_SECONDS = 5, 600
+"""The first wait after the agent's own error, which then doubles, and the longest."""
+MOST_NOTES = 10
+
+UNKNOWN_WAIT = timedelta(minutes=15)
+"""For a usage limit that names no reset, or one that can't be true."""
+LONGEST_WAIT = timedelta(days=32)
 
 
 def with_outcome(attempt: Execution, outcome: Outcome, now: datetime) -> Execution:
     """A changed copy: if the transaction fails, the attempt is settled again from where it was."""
-    return queries.changed(attempt, _changes(attempt, outcome, now))
+    return queries.changed(attempt, _reported(attempt, outcome) | _changes(attempt, outcome, now))
 
 
 def record(settled: Sequence[Execution], now: datetime) -> list[Execution]:
@@ -74,12 +88,16 @@ def _log(attempt: Execution) -> None:
 
 def _changes(attempt: Execution, outcome: Outcome, now: datetime) -> Changes:
     match outcome:
-        case Reply(text, usage):
-            return ending(
-                Status.SUCCEEDED, now, reply=storable(text), error="", **_totals(attempt, usage)
-            )
-        case Failed(error, usage):
-            return ending(Status.FAILED, now, error=storable(error), **_totals(attempt, usage))
+        case Reply(text):
+            return ending(Status.SUCCEEDED, now, reply=storable(text), error="")
+        case Failed(error, is_final=False) if _has_retries_left(attempt):
+            first, longest = RETRY_SECONDS
+            again = _retry(error, now, seconds=min(first * 2**attempt.failures, longest))
+            return again | {"failures": attempt.failures + 1, "first_tried_at": None}
+        case Failed(error):
+            return ending(Status.FAILED, now, error=storable(error))
+        case Limited():
+            return _wait_for_reset(attempt, outcome, now)
         case Deferred():
             deadline = (attempt.started_at or now) + timedelta(seconds=attempt.time_limit)
             return {"deferred": True, "look_at": deadline, "error": ""}
@@ -92,13 +110,37 @@ def _changes(attempt: Execution, outcome: Outcome, now: datetime) -> Changes:
             return _back_off(attempt, error, retry_after, now)
 
 
-def _totals(attempt: Execution, usage: Usage) -> Changes:
-    """What an execution used before it was retried still counts."""
-    return {
-        name: round((getattr(attempt, name) or 0) + used, 9)
-        for name, used in vars(usage).items()
-        if used is not None
-    }
+def _reported(attempt: Execution, outcome: Outcome) -> Changes:
+    """What an execution used and noted before it was tried again still counts."""
+    changes: Changes = {"limited": isinstance(outcome, Limited)}
+    for name, used in vars(outcome.usage).items():
+        if used is not None:
+            changes[name] = round((getattr(attempt, name) or 0) + used, 9)
+    if outcome.session:
+        changes["session"] = outcome.session.id
+    if outcome.notes:
+        notes = dict.fromkeys([*(attempt.notes or ()), *map(storable, outcome.notes)])
+        changes["notes"] = list(notes)[-MOST_NOTES:]
+    return changes
+
+
+def _has_retries_left(attempt: Execution) -> bool:
+    return attempt.failures < attempt.retries and attempt.agent.max_attempts > 1
+
+
+def end_of_wait(limit: Limited, now: datetime) -> datetime:
+    if not limit.resets_at or limit.resets_at > now + LONGEST_WAIT:
+        return now + UNKNOWN_WAIT
+    return limit.resets_at if limit.resets_at > now else now + timedelta(minutes=1)
+
+
+def _wait_for_reset(attempt: Execution, limit: Limited, now: datetime) -> Changes:
+    if limit.has_begun and attempt.agent.max_attempts == 1:
+        error = "It reached a usage limit midway, and is not repeated: max_attempts is 1."
+        return ending(Status.FAILED, now, error=error)
+    until = end_of_wait(limit, now)
+    error = f"It waits for a usage limit until {in_words(until, find_zone(attempt.timezone))}."
+    return {"status": Status.QUEUED, "look_at": until, "error": error, "first_tried_at": None}
 
 
 def _back_off(attempt: Execution, error: str, retry_after: float, now: datetime) -> Changes:
@@ -111,28 +153,9 @@ def _back_off(attempt: Execution, error: str, retry_after: float, now: datetime)
 
 
 def _retry(error: str, now: datetime, seconds: float) -> Changes:
-    return {"status": Status.QUEUED, "look_at": now + timedelta(seconds=seconds), "error": error}
+    look_at = now + timedelta(seconds=seconds)
+    return {"status": Status.QUEUED, "look_at": look_at, "error": storable(error)}
 
 
 def ending(status: Execution.Status, now: datetime, **changes: Any) -> Changes:
     return {"status": status, "finished_at": now, "look_at": None, **changes}
-
-
-def posts_of(ended: Execution, now: datetime) -> list[Post]:
-    """Its reply, or a notice of its failure. A wake-up reports its own failures, once a streak."""
-    if ended.status == Status.FAILED and not ended.wakeup_id:
-        text = f"{ended.agent} could not answer. {ended.error}"
-        return [notice(ended.conversation_id, ended.thread_id, text, now)]
-    if not ended.reply:
-        return []
-    reply = new_message(
-        conversation_id=ended.conversation_id,
-        thread_id=ended.thread_id,
-        author_id=ended.agent_id,
-        text=ended.reply,
-        origin=Message.REPLY,
-        created_at=now,
-    )
-    is_the_result = ended.wakeup_id and (ended.coordinates or not ended.team)
-    post = agent_post(reply, ended.lineage)
-    return [replace(post, notify=ended.requester_id if is_the_result else None)]

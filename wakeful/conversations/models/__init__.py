@@ -1,5 +1,14 @@
 from wakeful.conversations.models.conversation import Conversation, Discussion, Member
 from wakeful.conversations.models.execution import Execution, RunOptions
 from wakeful.conversations.models.message import Message
+from wakeful.conversations.models.session import ThreadSession
 
-__all__ = ["Conversation", "Discussion", "Execution", "Member", "Message", "RunOptions"]
+__all__ = [
+    "Conversation",
+    "Discussion",
+    "Execution",
+    "Member",
+    "Message",
+    "RunOptions",
+    "ThreadSession",
+]

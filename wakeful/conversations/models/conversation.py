@@ -55,6 +55,9 @@ class Conversation(models.Model):
     home_of = models.OneToOneField(
         Agent, models.SET_NULL, null=True, editable=False, related_name="home"
     )
+    directory = models.TextField(
+        null=True, editable=False, help_text="The folder in which agents with roots are woken."
+    )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     dissolved_at = models.DateTimeField(null=True, editable=False)
 
@@ -62,6 +65,13 @@ class Conversation(models.Model):
 
     class Meta:
         ordering = ["created_at", "id"]
+        constraints = [
+            models.UniqueConstraint(
+                name="one_conversation_for_a_folder",
+                fields=["directory"],
+                condition=models.Q(dissolved_at=None, directory__isnull=False),
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

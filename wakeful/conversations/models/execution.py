@@ -4,10 +4,12 @@ from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models.conversation import Conversation
 from wakeful.conversations.models.message import Message
+from wakeful.conversations.models.session import resume_command
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
 
@@ -25,6 +27,7 @@ class RunOptions(models.Model):
     allowed_tools = models.JSONField(null=True)
     history_limit = models.PositiveIntegerField(null=True)
     silent = models.BooleanField(default=False)
+    retries = models.PositiveIntegerField(default=0, db_default=0)
     requester = models.ForeignKey(
         Principal,
         models.PROTECT,
@@ -88,6 +91,12 @@ class Execution(RunOptions):
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED.value)
     attempt = models.PositiveIntegerField(default=0)
     losses = models.PositiveIntegerField(default=0, help_text="Attempts that were lost midway.")
+    failures = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Attempts that its `retries` have followed."
+    )
+    limited = models.BooleanField(
+        default=False, db_default=False, help_text="Its last attempt met a usage limit."
+    )
     deferred = models.BooleanField(default=False, help_text="The agent answered 202.")
     look_at = models.DateTimeField(null=True, help_text="The next try, or the lease's end.")
     last_attempt = models.BooleanField(
@@ -97,6 +106,9 @@ class Execution(RunOptions):
 
     reply = models.TextField(blank=True)
     error = models.TextField(blank=True)
+    notes = models.JSONField(null=True, help_text="What a person should know about it.")
+    directory = models.TextField(null=True, help_text="Set if it ran in its conversation's folder.")
+    session = models.CharField(max_length=100, null=True)
     cost_usd = models.FloatField("cost (USD)", null=True)
     input_tokens = models.PositiveBigIntegerField(null=True)
     output_tokens = models.PositiveBigIntegerField(null=True)
@@ -147,7 +159,16 @@ class Execution(RunOptions):
 
     @property
     def can_be_retried(self) -> bool:
-        return self.status in (self.Status.FAILED, self.Status.CANCELLED)
+        """One that waits for a usage limit can be tried early: the plan may have changed."""
+        return self.status in (self.Status.FAILED, self.Status.CANCELLED) or self.awaits_reset
+
+    @property
+    def awaits_reset(self) -> bool:
+        return self.status == self.Status.QUEUED and self.agent.is_limited(timezone.now())
+
+    @property
+    def resume_command(self) -> str | None:
+        return resume_command(self.agent, self.directory, self.session)
 
     @property
     def time_limit(self) -> int:

@@ -48,11 +48,11 @@ def budget_notes(wakeup: Wakeup) -> list[str]:
 
 
 def _doubt_about(agent: Agent) -> str:
-    if agent.runner in (Agent.Runner.COMMAND, Agent.Runner.CODEX):
+    if agent.runner_class.reports_cost == "never":
         return "reports no cost"
     if agent.model and agent.model.input_price is None and agent.model.output_price is None:
         return "reports no cost, since its model alias has no prices"
-    is_unproven = agent.runner == Agent.Runner.WEBHOOK and not _reported_by(agent)
+    is_unproven = agent.runner_class.reports_cost == "if it likes" and not _reported_by(agent)
     return "has reported no cost so far" if is_unproven else ""
 
 

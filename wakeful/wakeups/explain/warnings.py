@@ -8,6 +8,7 @@ from itertools import chain, islice
 from wakeful.accounts.models import Agent
 from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.rosters import Roster
+from wakeful.runners.base import NoRunner
 from wakeful.timing import Once
 from wakeful.timing.words import counted, in_words, listed, sentences, wall_in_words
 from wakeful.wakeups import transitions
@@ -119,8 +120,15 @@ def _notes_on_responders(wakeup: Wakeup, roster: Roster) -> list[str]:
     off = [seat.name for seat in seats if not seat.autonomy]
     if policy.needs_autonomy and 0 < len(off) < len(seats):
         notes.append(f"Autonomy is off for {listed(off)}, who will be left out until it is on.")
-    idle = Agent.objects.filter(pk__in=[seat.id for seat in seats], runner=Agent.Runner.NONE)
-    return notes + [f"{agent} has no runner, so it can't be woken to answer." for agent in idle]
+    for agent in Agent.objects.filter(pk__in=[seat.id for seat in seats]):
+        if agent.runner_class is NoRunner:
+            notes.append(f"{agent} has no runner, so it can't be woken to answer.")
+        if wakeup.retries and agent.max_attempts == 1:
+            notes.append(f"{agent} has max_attempts 1, so its runs are never retried.")
+        if agent.limited_until and agent.limited_until > wakeup.due_at:
+            until = in_words(agent.limited_until, wakeup.zone)
+            notes.append(f"{agent} is at its usage limit, so its runs wait until {until}.")
+    return notes
 
 
 def _awaiting(wakeup: Wakeup) -> str:

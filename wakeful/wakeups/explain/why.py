@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from wakeful.conversations.models import Execution
-from wakeful.errors import quote
+from wakeful.errors import as_code, quote
 from wakeful.timing.words import in_words, sentences
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
@@ -65,7 +65,10 @@ def _summary(wakeup: Wakeup, has_firings: bool, now: datetime) -> str:
     if coming := coming_times(wakeup, now, 1):
         is_due = "has been due since" if coming[0] <= now else "is next due"
         said.append(f"It {is_due} {in_words(coming[0], wakeup.zone)}.")
-    return sentences(*said, "" if has_firings else "It has not fired.")
+    said.append("" if has_firings else "It has not fired.")
+    if directory := wakeup.conversation.directory:
+        said.append(f"Its folder is {as_code(directory)}")
+    return sentences(*said)
 
 
 def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
@@ -90,13 +93,18 @@ def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
 
 def _firing(wakeup: Wakeup, firing: Firing, executions: list[Execution]) -> str:
     cause = "" if firing.cause == Cause.RULE else f" ({firing.cause})"
-    runs = [
-        f"The run of {each.agent}: {each.status}. {each.error}".strip()
-        for each in executions
-        if each.message_id == firing.message_id
-    ]
+    runs = [_run(each) for each in executions if each.message_id == firing.message_id]
     due = in_words(firing.due_at, wakeup.zone)
     return " ".join(filter(None, [f"{due}{cause}: {firing.outcome}.", firing.reason, *runs]))
+
+
+def _run(run: Execution) -> str:
+    is_mute = run.status == Execution.Status.SUCCEEDED and not run.reply
+    return sentences(
+        f"The run of {run.agent}: {run.status}{', with no reply' if is_mute else ''}",
+        run.error or ("It waits for its agent's usage limit." if run.awaits_reset else ""),
+        *(run.notes or ()),
+    )
 
 
 def _change(wakeup: Wakeup, change: Change) -> str:

@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-from wakeful.conversations.chat.posting import Post, wake
+from wakeful.conversations.chat.posting import OWNER, Post, wake
 from wakeful.conversations.queries import new_message
 from wakeful.timing.words import duration_in_words, in_words
 from wakeful.tools.registry import narrowed
@@ -33,7 +33,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         created_at=due.now,
     )
     if wakeup.notify_only:
-        return Post(message, notify=wakeup.requester_id)
+        return Post(message, notify=wakeup.requester_id or OWNER)
     options = wakeup.run_options()
     if due.cause in (Cause.MANUAL, Cause.SNOOZE):
         options["depth"] = wakeup.extra_depth
@@ -43,7 +43,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         # Nobody sees a silent root, so its findings go to the room.
         options |= {"history_limit": 0} if wakeup.silent else {"thread_id": message.id}
     executions = wake(due.responders, message, **options)
-    notify = None if executions or wakeup.silent else wakeup.requester_id
+    notify = None if executions or wakeup.silent else wakeup.requester_id or OWNER
     return Post(message, executions, policy.discussion_seconds(wakeup), notify)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from wakeful.api.inputs import Values
 from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.executions.sessions import agent_in
 from wakeful.conversations.rosters import Roster
 from wakeful.db.ids import short_id
 from wakeful.errors import NotFound
@@ -40,6 +41,8 @@ def store(
     policy = policy_of(wakeup)
     if not wakeup.agent_id and caller.principal.pk not in roster.by_id:
         raise NotFound("You are not a member of this conversation.")
+    if wakeup.conversation.directory and not (wakeup.mentions or wakeup.agent_id):
+        wakeup.mentions = _agent_of_its_session(caller, wakeup, roster)
     when.check(policy.bounds())
     policy.check_text(wakeup, roster)
     policy.check_caps(wakeup)
@@ -67,6 +70,12 @@ def started(wakeup: Wakeup, when: When, values: Values) -> Step:
     check_shape(wakeup, first, now)
     wakeup.runs_per_day = runs_per_day(wakeup, first, now)
     return transitions.start(wakeup, first)
+
+
+def _agent_of_its_session(caller: Caller, wakeup: Wakeup, roster: Roster) -> list[str]:
+    """Several agents may work in one folder, and only one of them is its lead."""
+    name = agent_in(wakeup.conversation_id, wakeup.thread_id) or caller.principal.name
+    return [seat.name for seat in roster.agents([name]) if seat.id != roster.lead_id]
 
 
 def _unused_id(policy: Policy[Wakeup]) -> str:

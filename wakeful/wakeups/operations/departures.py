@@ -62,8 +62,11 @@ def _ends_without(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:
 
 
 def _move_home(reminder: Wakeup, roster: Roster) -> bool:
-    """A reminder follows its agent home, unless someone there could not read it here."""
-    if not (home := Conversation.objects.filter(home_of=reminder.agent_id).first()):
+    """A reminder follows its agent home, unless someone there could not read it here. One
+    that was set in a folder never runs anywhere else.
+    """
+    home = Conversation.objects.filter(home_of=reminder.agent_id).first()
+    if not home or reminder.conversation.directory:
         return False
     readers = roster_of(home.id).by_id.keys()
     if not readers <= {reminder.agent_id, *roster.by_id}:

@@ -23,7 +23,7 @@ def repeat_of(caller: Caller, key: str | None, asked: object) -> Confirmation | 
         return None
     recent = IdempotencyKey.objects.filter(created_at__gt=timezone.now() - KEY_LIFETIME)
     same = recent.filter(principal=caller.principal, fingerprint=_fingerprint(asked))
-    used = same.filter(key=key.strip()).first()
+    used = same.filter(key=_scoped(caller, key.strip())).first()
     return _repeat(caller, used) if used and used.wakeup_id else None
 
 
@@ -36,7 +36,7 @@ def once(
         return make()
     if len(key) > 255 or not key.isprintable():
         raise Invalid("An Idempotency-Key is up to 255 printable characters.", "idempotency_key")
-    fingerprint, now = _fingerprint(asked), timezone.now()
+    key, fingerprint, now = _scoped(caller, key), _fingerprint(asked), timezone.now()
     mine = IdempotencyKey.objects.filter(principal=caller.principal, key=key)
     mine.filter(created_at__lte=now - KEY_LIFETIME).delete()
     # A repeat sent meanwhile waits here, on the unique index, for the first one's commit.
@@ -58,6 +58,11 @@ def _repeat(caller: Caller, used: IdempotencyKey) -> Confirmation:
     if wakeup := visible_to(caller, Wakeup).filter(pk=used.wakeup_id).first():
         return Confirmation(wakeup, used.notes, is_repeat=True)
     raise Conflict("This Idempotency-Key was used in a conversation that you can no longer see.")
+
+
+def _scoped(caller: Caller, key: str) -> str:
+    """Sessions in two folders may well think of the same key."""
+    return _fingerprint([caller.folder.id, key]) if caller.folder else key
 
 
 def _fingerprint(asked: object) -> str:

@@ -11,10 +11,9 @@ from wakeful.accounts.aliases import find_alias
 from wakeful.accounts.models import Agent
 from wakeful.conversations.chat.mentions import check_members
 from wakeful.conversations.rosters import Roster
-from wakeful.errors import Invalid, about, quote
-from wakeful.runners.codex import NO_TOOL_LIST
-from wakeful.timing.words import counted, duration_in_words, in_words, listed
-from wakeful.tools.registry import MCP_PREFIX, TOOLS
+from wakeful.errors import Invalid, about
+from wakeful.timing.words import counted, duration_in_words, in_words
+from wakeful.tools.registry import TOOLS
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import policy_of
 
@@ -76,23 +75,10 @@ def _check_runner(agent: Agent, wakeup: Wakeup, named: Collection[str]) -> None:
             wakeup.model = find_alias(wakeup.model).name
     if "allowed_tools" in named and wakeup.allowed_tools is not None:
         with about("allowed_tools"):
-            _check_tools(agent, wakeup.allowed_tools)
+            its_own = [tool.name for tool in TOOLS.values() if tool.group in agent.tool_groups]
+            agent.runner_class.check_tools(wakeup.allowed_tools, its_own)
 
 
 def _takes_an_alias(agent: Agent, wakeup: Wakeup) -> bool:
-    if agent.runner in (Agent.Runner.CLAUDE, Agent.Runner.CODEX):
-        return False  # They have names of their own for models.
-    return agent.runner == Agent.Runner.MODEL or policy_of(wakeup).needs_an_alias
-
-
-def _check_tools(agent: Agent, names: list[str]) -> None:
-    if agent.runner == Agent.Runner.CODEX:
-        raise Invalid(f"{NO_TOOL_LIST} Leave allowed_tools out.")
-    if agent.runner == Agent.Runner.CLAUDE and (rules := [n for n in names if "(" in n]):
-        raise Invalid(
-            f"Name whole tools. A rule like {quote(rules[0])} is for its operator to set."
-        )
-    if agent.runner == Agent.Runner.MODEL:
-        its_own = [tool.name for tool in TOOLS.values() if tool.group in agent.tool_groups]
-        if unknown := [quote(n) for n in names if n.removeprefix(f"{MCP_PREFIX}__") not in its_own]:
-            raise Invalid(f"{agent} has no tool {listed(unknown, 'or')}. It has {listed(its_own)}.")
+    names = agent.runner_class.model_names
+    return names == "aliases" or (names == "any" and policy_of(wakeup).needs_an_alias)

@@ -96,12 +96,12 @@ class AgentForm(OperationForm):
 class AgentAdmin(PrincipalAdmin):
     form = AgentForm
     fields = [
-        *("name", "runner", "command", "webhook_url", "model", "instructions"),
+        *("name", "runner", "command", "roots", "webhook_url", "model", "instructions"),
         *("autonomy", "builtin_tools", "permission_mode", "private"),
         *("daily_budget_usd", "max_chain_depth"),
         *("capacity", "timeout_seconds", "max_attempts"),
     ]
-    readonly_fields = ["runner", "command"]
+    readonly_fields = ["runner", "command", "roots"]
     list_display = ["name", "runner", "autonomy", "capacity", "is_active"]
     list_filter = ["runner", "autonomy", "is_active"]
     actions = ["autonomy_on", "autonomy_off", "make_key", "remove"]

@@ -10,7 +10,14 @@ from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_principal
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
 from wakeful.conversations.auth.authentication import signed_in
-from wakeful.conversations.models import Conversation, Discussion, Execution, Member, Message
+from wakeful.conversations.models import (
+    Conversation,
+    Discussion,
+    Execution,
+    Member,
+    Message,
+    ThreadSession,
+)
 from wakeful.workspace import membership, runs
 
 
@@ -27,8 +34,8 @@ class ConversationForm(OperationForm):
 @admin.register(Conversation)
 class ConversationAdmin(OperationAdmin):
     form = ConversationForm
-    fields = ["name", "lead", "home_of", "created_at", "dissolved_at"]
-    readonly_fields = ["home_of", "created_at", "dissolved_at"]
+    fields = ["name", "lead", "home_of", "directory", "created_at", "dissolved_at"]
+    readonly_fields = ["home_of", "directory", "created_at", "dissolved_at"]
     list_display = ["name", "id", "lead", "home_of", "created_at", "dissolved_at"]
     list_select_related = ["lead", "home_of"]
     list_filter = [("dissolved_at", admin.EmptyFieldListFilter)]
@@ -85,6 +92,14 @@ class DiscussionAdmin(ReadOnlyAdmin):
     list_display = ["conversation", "ends_at"]
     list_select_related = ["conversation"]
     ordering = ["-ends_at"]
+
+
+@admin.register(ThreadSession)
+class ThreadSessionAdmin(ReadOnlyAdmin):
+    list_display = ["conversation", "agent", "session"]
+    list_select_related = ["conversation", "agent"]
+    search_fields = ["session__exact"]
+    ordering = ["-id"]
 
 
 @admin.register(Execution)

@@ -1,0 +1,43 @@
+from typing import Annotated
+
+import typer
+from django.utils import timezone
+
+from project.management.base import as_command, single_command
+from wakeful.errors import Invalid, quote
+from wakeful.runners.table import PRESETS
+from wakeful.timing.words import listed
+from wakeful.wakeups.models import Heartbeat
+from wakeful.workspace import connections
+from wakeful.workspace.setup import open_workspace
+
+app = single_command()
+Command = as_command(app)
+
+
+@app.command()
+def connect(
+    program: Annotated[str, typer.Argument(metavar="|".join(PRESETS))],
+    name: Annotated[str | None, typer.Option(help="The agent's. By default the program's.")] = None,
+    root: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIR", help="It may be woken in here. By default your home folder."),
+    ] = None,
+    command: Annotated[
+        str | None, typer.Option(help="How to start it, with the flags for unattended runs.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Undo it.")] = False,
+) -> None:
+    """Let a coding agent set reminders, and be woken in the same folder and session."""
+    if not (preset := PRESETS.get(program.strip().lower())):
+        raise Invalid(f"{quote(program)} can't be connected. Choose {listed(PRESETS, 'or')}.")
+    open_workspace()
+    name = name or connections.usual_name(preset)
+    if remove:
+        print(*connections.disconnect(preset, name), sep="\n")
+        return
+    print(*connections.connect(preset, name, root or [], command), sep="\n")
+    if not Heartbeat.objects.alive(timezone.now()).exists():
+        print("Nothing is woken until Wakeful runs. Start it: wakeful serve")
+    print(f"\nTry it: start `{preset.name}` in a repository, and say")
+    print("  Set a Wakeful reminder to look at git status in two minutes.")

@@ -1,0 +1,71 @@
+import os
+import re
+import shutil
+from itertools import count
+
+import pytest
+
+from tests.coding.laptop import CurlClient, Laptop
+from tests.coding.scripted_model import Say, Tool
+from tests.support.clients import eventually
+
+ONE_TURN = {
+    "claude": ("claude", "-p", "--output-format", "json", "--allowedTools", "mcp__wakeful"),
+    "codex": ("codex", "exec", "--json", "--skip-git-repo-check", "-"),
+}
+RESUME = {"claude": ("claude", "--resume"), "codex": ("codex", "resume")}
+
+
+class Developer:
+    """Has connected one program, and left Wakeful running."""
+
+    def __init__(self, laptop, program):
+        self.laptop, self.model, self.program = laptop, laptop.model, program
+        self.numbers = count()
+        laptop.run("wakeful", "connect", program)
+        laptop.serve()
+        self.api = CurlClient(laptop, "owner")
+
+    def repository(self):
+        return self.laptop.repository(f"repo {next(self.numbers)}")
+
+    def asks_for(self, message, folder, **fields):
+        """A session sets a reminder, and ends. Gives the reminder and the session's id."""
+        fields = {"message": message, "delay_seconds": 3600} | fields
+        prompt = f"In {folder.name}, please remind me"
+        self.model.on(prompt, Tool("set_reminder", fields), Say(f"Promised in {folder.name}"))
+        output = self.laptop.run(*ONE_TURN[self.program], cwd=folder, text=prompt)
+        reminders = self.api.get(f"agents/{self.program}/reminders?status=all")
+        (reminder,) = [each for each in reminders if each["message"] == message]
+        return reminder, re.search(r'"(?:session|thread)_id":"(.+?)"', output)[1]
+
+    def opens(self, session, folder):
+        return self.laptop.terminal(*RESUME[self.program], session, cwd=folder, until="Promised")
+
+    def runs_in(self, reminder):
+        """Oldest first."""
+        return self.api.get(f"executions?conversation={reminder['conversation']}")[::-1]
+
+    def ended(self, reminder, number=1):
+        def look():
+            return [run for run in self.runs_in(reminder) if run["finished_at"]][number - 1 :]
+
+        return eventually(look, 150)[0]
+
+    def woken_by(self, reminder):
+        self.api.steer(reminder, "run")
+        return self.ended(reminder)
+
+
+@pytest.fixture(scope="session")
+def node_modules():
+    if not (folder := os.environ.get("CODING_AGENTS")):
+        pytest.skip("needs Claude Code and Codex: set CODING_AGENTS to their node_modules")
+    assert shutil.which("unshare"), "The programs are only run in a network namespace."
+    return folder
+
+
+@pytest.fixture(scope="session", params=ONE_TURN)
+def developer(request, node_modules, tmp_path_factory):
+    with Laptop(tmp_path_factory.mktemp("laptop"), node_modules) as laptop:
+        yield Developer(laptop, request.param)

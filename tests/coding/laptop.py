@@ -1,0 +1,156 @@
+"""A developer's machine: an empty HOME, made-up keys, and a network that has only loopback."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pexpect
+
+from tests.coding.scripted_model import ScriptedModel
+from tests.support.clients import Client, eventually
+from tests.support.sites import WAKEFUL, Process
+from tests.support.webhooks import Handler, Receiver
+
+HOLD_THE_NETWORK = """
+import socket, subprocess
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+assert [name for _, name in socket.if_nameindex()] == ["lo"]
+listening, test = socket.create_server(("127.0.0.1", 0)), socket.socket(fileno=0)
+socket.send_fds(test, [b"."], [listening.fileno()])
+test.recv(1)
+"""
+URL = "http://127.0.0.1:8000"
+CURL = ("curl", "--silent", "--write-out", "%{http_code}")
+WHERE_IS_THE_CURSOR = "\x1b[6n"
+CLAUDE_STAYS_HOME = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_TELEMETRY": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "DISABLE_ERROR_REPORTING": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+}
+CODEX_CONFIG = """\
+openai_base_url = "{url}v1"
+check_for_update_on_startup = false
+
+[analytics]
+enabled = false
+
+[feedback]
+enabled = false
+"""
+
+
+class KeepAliveHandler(Handler):
+    protocol_version = "HTTP/1.1"  # Codex takes no older one's word that there is no WebSocket.
+
+
+class Laptop:
+    """The model answers from the test's process, on a socket that was opened in the namespace."""
+
+    def __init__(self, folder, node_modules):
+        self.home, self.servers = folder / "user", []
+        self.channel, theirs = socket.socketpair()
+        with theirs:
+            command = ["unshare", "--map-root-user", "--net", sys.executable, "-c"]
+            self.holder = subprocess.Popen([*command, HOLD_THE_NETWORK], stdin=theirs)
+        (descriptor,) = socket.recv_fds(self.channel, 1, 1)[1]
+        self.enter = ["nsenter", f"--target={self.holder.pid}", "--user", "--net"]
+        self.enter.append("--preserve-credentials")
+        self.model, self.endpoint = ScriptedModel(), Receiver(socket.socket(fileno=descriptor))
+        self.endpoint.answers, self.endpoint.RequestHandlerClass = [self.model], KeepAliveHandler
+        self._furnish(folder, Path(node_modules))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for server in self.servers:
+            server.kill_all()
+            print(server.log)
+        self.endpoint.server_close()
+        self.channel.close()
+        self.holder.wait()
+
+    def _furnish(self, folder, node_modules):
+        programs, temporary = folder / "bin", folder / "tmp"
+        for each in (programs, temporary, self.home / ".claude", self.home / ".codex"):
+            each.mkdir(parents=True)
+        (programs / "claude").symlink_to(next(node_modules.glob("@anthropic-ai/*-linux-*/claude")))
+        (programs / "codex").symlink_to(node_modules / ".bin" / "codex")
+        (programs / "node").symlink_to(shutil.which("node"))
+        (self.home / ".claude/settings.json").write_text(json.dumps({"env": CLAUDE_STAYS_HOME}))
+        (self.home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=self.endpoint.url))
+        self.env = CLAUDE_STAYS_HOME | {
+            "PATH": f"{programs}:{WAKEFUL.parent}:/usr/bin:/bin",
+            "HOME": str(self.home),
+            "TMPDIR": str(temporary),
+            "ANTHROPIC_BASE_URL": self.endpoint.url,
+            "CLAUDE_CODE_OAUTH_TOKEN": "made-up",
+            "CODEX_API_KEY": "made-up",
+            "WAKEFUL_REMINDER_MIN_SECONDS": "1",
+        }
+
+    def repository(self, name):
+        (folder := self.home / name).mkdir()
+        (folder / "README").write_text(name)
+        return folder
+
+    def run(self, *command, cwd=None, text="", status=0):
+        done = subprocess.run(
+            [*self.enter, *command],
+            env=self.env,
+            cwd=cwd or self.home,
+            input=text,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert status in (None, done.returncode), done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    @contextmanager
+    def terminal(self, *command, cwd, until):
+        """An interactive program, from the moment that it shows `until`."""
+        self._skip_first_questions(cwd)
+        program, *arguments = [*self.enter, *command]
+        env = self.env | {"TERM": "xterm"}
+        with pexpect.spawn(program, arguments, timeout=60, cwd=cwd, env=env) as screen:
+            while screen.expect_exact([until, WHERE_IS_THE_CURSOR]):
+                screen.send("\x1b[1;1R")
+            yield screen
+
+    def _skip_first_questions(self, folder):
+        trusted = {"projects": {str(folder): {"hasTrustDialogAccepted": True}}}
+        state = self.home / ".claude.json"
+        before = json.loads(state.read_text()) if state.exists() else {}
+        state.write_text(json.dumps(before | trusted | {"hasCompletedOnboarding": True}))
+        with (self.home / ".codex/config.toml").open("a") as config:
+            config.write(f'\n[projects."{folder}"]\ntrust_level = "trusted"\n')
+        (self.home / ".codex/auth.json").write_text('{"OPENAI_API_KEY": "made-up"}')
+
+    def serve(self):
+        log = self.home.parent / f"{len(self.servers)}.log"
+        self.servers.append(Process([*self.enter, WAKEFUL, "serve"], self.env, log))
+        self.servers[-1].wait_for("The cluster is running")
+        eventually(lambda: "200" in self.run(*CURL, f"{URL}/health", status=None))
+
+
+class CurlClient(Client):
+    """The REST API, from outside the namespace."""
+
+    def __init__(self, laptop, name):
+        super().__init__(laptop.run("wakeful", "key", "create", name).split()[0])
+        self.laptop = laptop
+
+    def call(self, method, path, body, status, headers=None):
+        answer = self.laptop.run(
+            *(*CURL, "-X", method, f"{URL}/api/{path}", "-H", f"Authorization: Bearer {self.key}"),
+            *(("--json", json.dumps(body)) if body else ()),
+        )
+        assert answer[-3:] == str(status), answer
+        return json.loads(answer[:-3] or "null")

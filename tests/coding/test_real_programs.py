@@ -1,0 +1,138 @@
+"""The real Claude Code and Codex, with a scripted model."""
+
+import shutil
+import time
+from contextlib import suppress
+from datetime import datetime
+
+import psutil
+import pytest
+
+from tests.coding.scripted_model import INPUT_TOKENS, Say, Shell, Tool, UsageLimit
+from tests.support.clients import eventually
+
+
+def processes_in(folder):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            found += [process.cmdline()] if process.cwd() == str(folder) else []
+    return found
+
+
+def test_reminder_outlives_a_crash_and_resumes_its_session_in_its_repository(developer):
+    folder, model, api = developer.repository(), developer.model, developer.api
+    model.on("Check the PR", Shell("pwd"), Tool("list_reminders"), Say("It is merged."))
+    reminder, session = developer.asks_for("Check the PR", folder)
+    api.edit(reminder, delay_seconds=5)
+    developer.laptop.servers[-1].kill_all()
+    developer.laptop.serve()
+
+    run = developer.ended(reminder)
+    assert (run["reply"], run["notes"], run["attempt"]) == ("It is merged.", [], 1)
+    assert (run["directory"], run["session"]) == (str(folder), session)
+    first, _, last = model.asked("Check the PR")
+    assert f"Promised in {folder.name}" in first.text
+    assert not {"CronCreate", "ScheduleWakeup"} & set(first.tools)
+    assert str(folder) in last.results[0]
+    assert "success" in last.results[1]
+
+    model.on("And the tests?", Say("Green."))
+    api.say(run["conversation"], "And the tests?", thread=run["thread"])
+    second = developer.ended(reminder, 2)
+    assert (second["reply"], second["session"]) == ("Green.", session)
+    assert "It is merged." in model.asked("And the tests?")[0].text
+
+    assert (run["input_tokens"], second["input_tokens"]) == (3 * INPUT_TOKENS, INPUT_TOKENS)
+    if developer.program == "claude":
+        assert run["cost_usd"] == pytest.approx(3 * second["cost_usd"])
+    assert [each.name for each in folder.iterdir()] == ["README"]
+
+
+def test_two_repositories_at_once_know_nothing_of_each_other(developer):
+    folders = {name: developer.repository() for name in ("Look at apples", "Look at pears")}
+    reminders = {}
+    for task, folder in folders.items():
+        developer.model.on(task, Tool("list_reminders", {"status": "all"}), Say("Seen."))
+        reminders[task], _ = developer.asks_for(task, folder)
+    for reminder in reminders.values():
+        developer.api.steer(reminder, "run")
+
+    for task, other in zip(folders, reversed(folders), strict=True):
+        assert developer.ended(reminders[task])["directory"] == str(folders[task])
+        last = developer.model.asked(task)[-1]
+        assert reminders[task]["id"] in last.results[0]
+        assert not any(word in last.text for word in (other, folders[other].name))
+
+
+def test_usage_limit_is_waited_out(developer):
+    reminder, session = developer.asks_for("Finish the work", developer.repository())
+    resets_at = int(time.time()) + 20
+    developer.model.on("Finish the work", UsageLimit(resets_at))
+    developer.api.steer(reminder, "run")
+    agent = f"agents/{developer.program}"
+    until = eventually(lambda: developer.api.get(agent)["limited_until"], 90)
+    assert 0 <= datetime.fromisoformat(until).timestamp() - resets_at <= 120
+
+    developer.model.on("Finish the work", Say("Finished."))
+    run = developer.ended(reminder)
+    assert (run["reply"], run["attempt"], run["session"]) == ("Finished.", 2, session)
+    assert datetime.fromisoformat(run["started_at"]).timestamp() >= resets_at
+    assert sum("usage limit" in each for each in developer.api.notices(run["conversation"])) == 1
+
+
+def test_denied_tool_is_shown_with_how_to_allow_it(developer):
+    folder, program = developer.repository(), developer.program
+    developer.model.on("Make a file", Shell("touch made"), Say("Tried."))
+    reminder, _ = developer.asks_for("Make a file", folder)
+    run = developer.woken_by(reminder)
+    assert not (folder / "made").exists()
+    advice, flags = {
+        "claude": ("`Bash(touch made:*)`", "--allowedTools 'Bash(touch made:*)'"),
+        "codex": ("--sandbox workspace-write", "--sandbox workspace-write"),
+    }[program]
+    assert advice in run["notes"][0]
+    assert advice in developer.api.notices(run["conversation"])[-1]
+
+    developer.laptop.run("wakeful", "connect", program, "--command", f"{program} {flags}")
+    try:
+        developer.api.say(run["conversation"], "Make a file", thread=run["thread"])
+        assert developer.ended(reminder, 2)["notes"] == []
+        assert (folder / "made").exists()
+    finally:
+        developer.laptop.run("wakeful", "connect", program, "--command", program)
+
+
+def test_unknown_session_starts_afresh_and_says_so(developer):
+    developer.model.on("Go on", Say("Going."))
+    reminder, session = developer.asks_for("Go on", developer.repository())
+    for record in developer.laptop.home.glob(f".*/**/*{session}*"):
+        shutil.rmtree(record) if record.is_dir() else record.unlink()
+    run = developer.woken_by(reminder)
+    assert (run["reply"], run["input_tokens"]) == ("Going.", INPUT_TOKENS)
+    assert run["session"] not in (None, session)
+    assert f"{session} is gone" in developer.api.notices(run["conversation"])[-1]
+
+
+def test_session_that_is_open_is_forked(developer):
+    folder = developer.repository()
+    developer.model.on("Look again", Say("Looked."))
+    reminder, session = developer.asks_for("Look again", folder)
+    with developer.opens(session, folder):
+        run = developer.woken_by(reminder)
+    assert run["reply"] == "Looked."
+    assert run["session"] not in (None, session)
+    assert "forked" in run["notes"][0]
+    assert f"Promised in {folder.name}" in developer.model.asked("Look again")[0].text
+    assert run["input_tokens"] == INPUT_TOKENS
+
+
+def test_time_out_leaves_no_process(developer):
+    folder = developer.repository()
+    waiting = Shell("tail -f README", {"yield_time_ms": 60_000})
+    developer.model.on("Wait for ever", waiting, waiting)
+    reminder, _ = developer.asks_for("Wait for ever", folder, timeout_seconds=20)
+    developer.api.steer(reminder, "run")
+    eventually(lambda: ["tail", "-f", "README"] in processes_in(folder))
+    assert "timed out" in developer.ended(reminder)["error"]
+    assert processes_in(folder) == []

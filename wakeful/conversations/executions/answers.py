@@ -1,0 +1,54 @@
+"""What is posted when an execution has ended, and who is notified of it."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from wakeful.conversations.chat.discussions import agent_post
+from wakeful.conversations.chat.posting import OWNER, Post, notice
+from wakeful.conversations.executions.sessions import by_hand
+from wakeful.conversations.models import Execution, Message
+from wakeful.conversations.queries import new_message
+
+
+def posts_of(ended: Execution, now: datetime) -> list[Post]:
+    """Its reply, after a notice if there is something to tell. One of them is notified."""
+    is_the_result = ended.wakeup_id and (ended.coordinates or not ended.team)
+    person = (ended.requester_id or OWNER) if is_the_result else None
+    news, resume = _news_of(ended), by_hand(ended.resume_command)
+    text = f"{news} {resume}".strip()
+    notices = [notice(ended.conversation_id, ended.thread_id, text, now)] if news else []
+    if not ended.reply:
+        has_its_own_alert = ended.status == Execution.Status.FAILED and not ended.limited
+        return notices if has_its_own_alert else [replace(each, notify=person) for each in notices]
+    reply = new_message(
+        conversation_id=ended.conversation_id,
+        thread_id=ended.thread_id,
+        author_id=ended.agent_id,
+        text=ended.reply,
+        origin=Message.REPLY,
+        created_at=now,
+    )
+    footer = "\n".join([*(ended.notes or ()), resume]).strip()
+    return [*notices, replace(agent_post(reply, ended.lineage), notify=person, footer=footer)]
+
+
+def _news_of(ended: Execution) -> str:
+    """A wake-up reports its own failures, once a streak. A usage limit is not among those."""
+    has_failed = ended.status == Execution.Status.FAILED and (ended.limited or not ended.wakeup_id)
+    failure = [f"{ended.agent} could not answer. {ended.error}"] if has_failed else []
+    return " ".join([*failure, *_new_notes(ended)])
+
+
+def _new_notes(ended: Execution) -> list[str]:
+    """A schedule that is denied the same tool each minute says so once."""
+    if not (ended.notes and ended.wakeup_id):
+        return list(ended.notes or ())
+    earlier = Execution.objects.filter(
+        conversation=ended.conversation_id,
+        wakeup_id=ended.wakeup_id,
+        agent=ended.agent_id,
+        pk__lt=ended.pk,
+        finished_at__isnull=False,
+    )
+    told = earlier.values_list("notes", flat=True).first() or ()
+    return [note for note in ended.notes if note not in told]

@@ -1,0 +1,43 @@
+from django.db import models
+from django.db.models import Q
+
+from wakeful.accounts.models import Agent
+from wakeful.conversations.models.conversation import Conversation
+from wakeful.conversations.models.message import Message
+from wakeful.runners.table import PRESETS
+
+
+class ThreadSession(models.Model):
+    """The session that an agent's next run resumes, in one thread of a folder's conversation."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="sessions")
+    thread = models.ForeignKey(
+        Message, models.CASCADE, null=True, related_name="+", help_text="None: outside any thread."
+    )
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
+    session = models.CharField(max_length=100, blank=True, help_text="Blank: it starts a new one.")
+    totals = models.JSONField(default=dict, help_text="What it has used, as last reported.")
+
+    class Meta:
+        indexes = [models.Index(name="session_by_id", fields=["agent", "session"])]
+        constraints = [
+            models.UniqueConstraint(name="one_session_for_a_thread", fields=["thread", "agent"]),
+            models.UniqueConstraint(
+                name="one_session_outside_threads",
+                fields=["conversation", "agent"],
+                condition=Q(thread=None),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.session
+
+    @property
+    def resume_command(self) -> str | None:
+        return resume_command(self.agent, self.conversation.directory, self.session)
+
+
+def resume_command(agent: Agent, directory: str | None, session: str | None) -> str | None:
+    """What a person types to go on with the session in a terminal."""
+    preset = PRESETS.get(agent.runner)
+    return preset.resume_command(directory, session) if preset and directory and session else None

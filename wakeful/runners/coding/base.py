@@ -1,0 +1,202 @@
+"""What coding agents share: resuming, forking or starting a session, and reading the result."""
+
+import asyncio
+import fcntl
+import json
+import re
+import shlex
+from abc import abstractmethod
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, ClassVar
+
+from wakeful.errors import quote
+from wakeful.runners.brief import Brief
+from wakeful.runners.coding.registration import Registry, without_flags
+from wakeful.runners.command import CommandRunner, failure_of
+from wakeful.runners.outcomes import (
+    Failed,
+    Limited,
+    Lost,
+    Outcome,
+    Reply,
+    Session,
+    Unreachable,
+    Usage,
+)
+from wakeful.runners.processes import ERROR_TAIL, Finished
+
+Event = dict[str, Any]
+
+SESSION_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+"""It stands in a command line and in a file's name, so it is no flag and no path."""
+
+
+class Trouble(Enum):
+    SESSION_IS_GONE = auto()
+    SESSION_IS_OPEN = auto()
+    USAGE_LIMIT = auto()
+    PASSING = auto()
+    """The model or Wakeful's tools could not be reached, or were overloaded."""
+
+
+@dataclass
+class Report:
+    """What the program has said so far. Its events are not kept: they hold all that it reads."""
+
+    session: str = ""
+    has_begun: bool = False
+    reply: str | None = None
+    error: str = ""
+    trouble: Trouble | None = None
+    resets_at: datetime | None = None
+    usage: Usage = field(default_factory=Usage)
+    totals: Usage = field(default_factory=Usage)
+    notes: list[str] = field(default_factory=list)
+    chatter: bytes = b""
+    """The end of the output that was no event."""
+
+
+@dataclass
+class CodingRunner(CommandRunner):
+    """A subclass starts its program and reads its events. It keeps sessions only in a folder."""
+
+    set_up_with, model_names = "preset", "its own"
+
+    wakeful_tools: tuple[str, ...] = ()
+    session_totals: Usage = field(default_factory=Usage)
+    """Of the brief's session, as its last run reported them."""
+    report: Report = field(default_factory=Report, init=False)
+
+    registry: ClassVar[type[Registry]]
+    resume_words: ClassVar[tuple[str, ...]]
+    """What a person types before a session's id to go on with it."""
+
+    @abstractmethod
+    async def start(self, brief: Brief, fork: bool) -> Finished:
+        """Run the program through `converse`, in the brief's session if it has one."""
+
+    @abstractmethod
+    def read(self, event: Event) -> None:
+        """Add what the event says to the report."""
+
+    @abstractmethod
+    def folder_of(self, session: str) -> str | None:
+        """Where the program's own record says that the session began."""
+
+    @classmethod
+    @abstractmethod
+    def calling_session(cls, variables: Mapping[str, str], meta: Mapping[str, Any]) -> object:
+        """The session's id, from an MCP server's environment or a call's `_meta`."""
+
+    @classmethod
+    def registry_of(cls, command: Sequence[str]) -> Registry:
+        return cls.registry(without_flags(command, cls.name))
+
+    @classmethod
+    def resume_command(cls, directory: str, session: str) -> str:
+        return f"cd {shlex.quote(directory)} && {shlex.join([*cls.resume_words, session])}"
+
+    async def ask(self, brief: Brief) -> Outcome:
+        if not brief.session:
+            return self._outcome(await self.start(brief, fork=False), brief)
+        began_in = await asyncio.to_thread(self.folder_of, brief.session)
+        if began_in and str(Path(began_in).resolve()) != brief.directory:
+            return await self._afresh(brief, "began in another folder")
+        async with _alone_with(self.workspace / ".sessions" / brief.session):
+            resumed = replace(brief, history=brief.history_since_last_turn())
+            finished = await self.start(resumed, fork=False)
+            if self.report.trouble == Trouble.SESSION_IS_OPEN:
+                note = f"The session {brief.session} was open elsewhere, so this run forked it."
+                self.report = Report(notes=[note])
+                finished = await self.start(resumed, fork=True)
+        if self.report.trouble == Trouble.SESSION_IS_GONE:
+            return await self._afresh(brief, "is gone")
+        return self._outcome(finished, brief)
+
+    async def converse(self, arguments: Sequence[str], brief: Brief) -> Finished:
+        finished = await self.execute(arguments, brief, brief.as_prompt(), self._read_line)
+        return replace(finished, output=self.report.chatter.decode(errors="replace"))
+
+    def out_of_time(self, brief: Brief) -> Outcome:
+        """A program may spend all of its time reconnecting."""
+        is_cut_off = self.report.trouble == Trouble.PASSING
+        return self._reported(self._failure() if is_cut_off else super().out_of_time(brief), brief)
+
+    async def _afresh(self, brief: Brief, reason: str) -> Outcome:
+        note = (
+            f"The session {brief.session} {reason}, so this run started afresh, with the thread's "
+            "history."
+        )
+        self.report, self.session_totals = Report(notes=[note]), Usage()
+        instructions = "\n\n".join(filter(None, [note, brief.instructions]))
+        return await self.ask(replace(brief, session=None, instructions=instructions))
+
+    def _read_line(self, line: bytes) -> None:
+        if not (events := events_in(line)):
+            self.report.chatter = (self.report.chatter + line + b"\n")[-ERROR_TAIL:]
+        for event in events:
+            self.read(event)
+
+    def _outcome(self, finished: Finished, brief: Brief) -> Outcome:
+        outcome: Outcome
+        if self.report.error:
+            outcome = self._failure()
+        elif finished.code:
+            outcome = failure_of(finished)
+        elif self.report.reply is None:
+            outcome = Failed("It printed no result.")
+        else:
+            outcome = Reply(self.report.reply)
+        return self._reported(outcome, brief)
+
+    def _failure(self) -> Outcome:
+        report = self.report
+        error = f"{self.label} reported: {quote(report.error, 300)}"
+        if report.trouble == Trouble.USAGE_LIMIT:
+            return Limited(report.resets_at, report.has_begun)
+        if report.trouble == Trouble.PASSING:
+            return Lost(error) if report.has_begun else Unreachable(error)
+        return Failed(error)
+
+    def _reported(self, outcome: Outcome, brief: Brief) -> Outcome:
+        """A session in which nothing happened is not kept: the next attempt chooses anew."""
+        report = self.report
+        if not (report.has_begun or isinstance(outcome, Reply | Failed)):
+            return outcome
+        is_kept = brief.directory and SESSION_ID.fullmatch(report.session)
+        totals = self.session_totals if report.totals == Usage() else report.totals
+        session = Session(report.session, totals) if is_kept else None
+        return replace(outcome, usage=report.usage, session=session, notes=tuple(report.notes))
+
+
+def events_in(text: bytes | str) -> list[Event]:
+    """One JSON object or a list of them. Anything else is chatter."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return []
+    return [each for each in (value if isinstance(value, list) else [value]) if type(each) is dict]
+
+
+def recorded_events(folder: Path, pattern: str, word: bytes) -> Iterator[Event]:
+    """The events that hold `word`, in the file where a program keeps a session."""
+    with suppress(OSError, StopIteration), next(folder.glob(pattern)).open("rb") as lines:
+        yield from (event for line in lines if word in line for event in events_in(line))
+
+
+@asynccontextmanager
+async def _alone_with(lock_file: Path) -> AsyncIterator[None]:
+    """A thread has one run at a time, but one that was stopped takes a moment to end."""
+    lock_file.parent.mkdir(exist_ok=True)
+    with lock_file.open("w") as file:
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            await asyncio.sleep(0.1)
+        yield

@@ -1,0 +1,196 @@
+"""Claude Code."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from wakeful.errors import Invalid, as_code, quote
+from wakeful.runners.brief import Brief
+from wakeful.runners.coding.base import CodingRunner, Event, Trouble, events_in, recorded_events
+from wakeful.runners.coding.registration import SERVER_NAME, Entry, Registry, without_flags
+from wakeful.runners.http import is_passing
+from wakeful.runners.mcp_config import MCP_PREFIX, mcp_config
+from wakeful.runners.outcomes import Usage
+from wakeful.runners.processes import Finished
+from wakeful.timing.words import listed
+
+UNATTENDED = ("-p", "--output-format", "stream-json", "--verbose")
+OWN_SCHEDULERS = "CronCreate,ScheduleWakeup"
+"""Their jobs would die with the run, or hold it open."""
+PERMISSION_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")
+INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+UNKNOWN_SESSION = re.compile("No conversation found with session|requires a valid session ID")
+MOST_DENIALS_SHOWN = 5
+
+
+class ClaudeRegistry(Registry):
+    def entry(self) -> Entry | None:
+        if (text := self.ask("mcp", "get", SERVER_NAME)) is None:
+            return None
+        facts = dict(re.findall(r"^ +(\w+)(?:: |=)(.*)$", text, re.MULTILINE))
+        return Entry(f"{facts.get('Command')} {facts.get('Args')}", facts.get("WAKEFUL_HOME", ""))
+
+    def add(self, command: Sequence[str], home: str) -> None:
+        self.ask("mcp", "remove", "--scope", "user", SERVER_NAME)
+        adding = ("mcp", "add", "--scope", "user", SERVER_NAME, "-e", f"WAKEFUL_HOME={home}")
+        self.ask(*adding, "--", *command, must_succeed=True)
+
+    def remove(self) -> None:
+        self.ask("mcp", "remove", "--scope", "user", SERVER_NAME, must_succeed=True)
+
+    def sign_in_advice(self) -> str:
+        return "Run: claude auth login" if self.ask("auth", "status") is None else ""
+
+
+class ClaudeRunner(CodingRunner):
+    name, label = "claude", "Claude Code"
+    reports_cost = "always"
+    registry = ClaudeRegistry
+    resume_words = ("claude", "--resume")
+    own_variables = (
+        *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
+        *("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"),
+    )
+
+    @classmethod
+    def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
+        if rules := [quote(name) for name in names if "(" in name]:
+            raise Invalid(f"Name whole tools. A rule like {rules[0]} is for its operator to set.")
+
+    @classmethod
+    def calling_session(cls, variables: Mapping[str, str], meta: Mapping[str, Any]) -> object:
+        return variables.get("CLAUDE_CODE_SESSION_ID")
+
+    def folder_of(self, session: str) -> str | None:
+        config = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        events = recorded_events(config, f"projects/*/{session}.jsonl", b'"cwd"')
+        return next((str(event["cwd"]) for event in events if "cwd" in event), None)
+
+    async def start(self, brief: Brief, fork: bool) -> Finished:
+        if brief.session and not fork and await self._is_open(brief):
+            self.report.trouble = Trouble.SESSION_IS_OPEN
+            return Finished(1, "", "")
+        has_a_mode = any(word.startswith(PERMISSION_FLAGS) for word in self.command)
+        # A private file: other users can read a command line, and not every version of
+        # Claude Code expands a variable in a header.
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as config:
+            json.dump(mcp_config(brief.url, brief.token), config)
+            config.flush()
+            arguments = [
+                *self.command,
+                *UNATTENDED,
+                *(() if has_a_mode else ("--permission-mode", "dontAsk")),
+                *(() if brief.directory else ("--no-session-persistence",)),
+                *(("--resume", brief.session) if brief.session else ()),
+                *(("--fork-session",) if fork else ()),
+                *(("--model", brief.model) if brief.model else ()),
+                *("--mcp-config", config.name, "--disallowedTools", OWN_SCHEDULERS),
+                *self._tool_flags(brief.allowed_tools),
+            ]
+            finished = await self.converse(arguments, brief)
+        said = self.report.error + finished.errors + finished.output
+        if not self.report.has_begun and UNKNOWN_SESSION.search(said):
+            self.report.trouble = Trouble.SESSION_IS_GONE
+        return finished
+
+    def read(self, event: Event) -> None:
+        report = self.report
+        match event:
+            case {"type": "assistant"} if not event.get("error"):
+                report.has_begun, report.error, report.trouble = True, "", None
+            case {"rate_limit_info": {"status": "rejected", "resetsAt": int(at) | float(at)}}:
+                with suppress(ValueError, OverflowError):
+                    report.resets_at = datetime.fromtimestamp(at, UTC)
+            case {"subtype": "api_retry"} if is_passing(event.get("error_status") or 503):
+                report.error, report.trouble = "Its model could not be reached.", Trouble.PASSING
+            case {"subtype": "init", "mcp_servers": list(servers)}:
+                if any(map(_is_wakeful_failing, servers)):
+                    report.notes.append("This run could not reach Wakeful's tools.")
+            case {"type": "result"}:
+                self._read_result(event)
+        if event.get("type") != "result" or event.get("num_turns") != 0:
+            report.session = str(event.get("session_id") or report.session)
+
+    def _read_result(self, result: Event) -> None:
+        report = self.report
+        report.totals = Usage.reported(result.get("total_cost_usd"))
+        report.usage = replace(_tokens_in(result), cost_usd=self._cost_of_this_run(result))
+        report.has_begun |= bool(report.usage.output_tokens)
+        if isinstance(denials := result.get("permission_denials"), list) and denials:
+            report.notes.append(_denial_note(denials))
+        report.error, report.trouble = "", None
+        if not result.get("is_error"):
+            report.reply = str(result.get("result") or "")
+            return
+        errors = result["errors"] if isinstance(result.get("errors"), list) else []
+        report.error = str(
+            result.get("result") or " ".join(map(str, errors)) or result.get("subtype")
+        )
+        if result.get("api_error") == "usage_limit_reached":
+            report.trouble = Trouble.USAGE_LIMIT
+        elif result.get("api_error") == "connection_failed" or is_passing(
+            result.get("api_error_status")
+        ):
+            report.trouble = Trouble.PASSING
+
+    def _cost_of_this_run(self, result: Event) -> float | None:
+        """The total also counts what the session has cost in a terminal since its last run."""
+        if isinstance(by_model := result.get("model_usage_since_last_result"), dict):
+            parts = (each.get("costUSD") for each in by_model.values() if isinstance(each, dict))
+            return sum(Usage.reported(part).cost_usd or 0 for part in parts)
+        return self.report.totals.since(self.session_totals).cost_usd
+
+    async def _is_open(self, brief: Brief) -> bool:
+        """Claude Code would not refuse to write into a session that a terminal has open."""
+        program = without_flags(self.command, self.name)
+        listing = await self.execute([*program, "agents", "--json"], brief)
+        return any(each.get("sessionId") == brief.session for each in events_in(listing.output))
+
+    def _tool_flags(self, allowed: list[str] | None) -> list[str]:
+        if allowed is None:
+            return ["--allowedTools", MCP_PREFIX]
+        names = [f"{MCP_PREFIX}__{n}" if n in self.wakeful_tools else n for n in allowed]
+        # --tools takes the others away. --allowedTools approves in advance, and an agent writes
+        # this list itself: it must not approve a shell that its operator has not.
+        built_in = [name for name in names if not name.startswith("mcp__")]
+        ours = [name for name in names if name.startswith(f"{MCP_PREFIX}__")]
+        flags = ["--tools", ",".join(built_in), "--strict-mcp-config"]
+        return [*flags, "--allowedTools", ",".join(ours)] if ours else flags
+
+
+def _is_wakeful_failing(server: Any) -> bool:
+    facts = server if isinstance(server, dict) else {}
+    return (facts.get("name"), facts.get("status")) == (SERVER_NAME, "failed")
+
+
+def _tokens_in(result: Event) -> Usage:
+    tokens = result["usage"] if isinstance(result.get("usage"), dict) else {}
+    read = [tokens[name] for name in INPUT_TOKENS if isinstance(tokens.get(name), int)]
+    return Usage.reported(None, sum(read) if read else None, tokens.get("output_tokens"))
+
+
+def _denial_note(denials: list[Any]) -> str:
+    rules = dict(list(dict(map(_denied, denials)).items())[:MOST_DENIALS_SHOWN])
+    return (
+        f"Claude Code was denied {listed(rules)}. To allow that, add "
+        f"{listed(dict.fromkeys(rules.values()))} to `permissions.allow` in its settings.json, or "
+        "to `--allowedTools` in the agent's `--command`."
+    )
+
+
+def _denied(denial: Any) -> tuple[str, str]:
+    """What was asked for, and a rule that allows it."""
+    match denial:
+        case {"tool_name": "Bash", "tool_input": {"command": str(command)}}:
+            start = re.match(r"\s*([\w./-]{1,60}(?: [a-z][a-z-]{0,30}(?!\S)){0,2})", command)
+            return as_code(command, 200), as_code(f"Bash({start[1] if start else 'COMMAND'}:*)")
+        case {"tool_name": str(name)}:
+            return as_code(name), as_code(name)
+    return "a tool", "its name"

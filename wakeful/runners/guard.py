@@ -1,0 +1,91 @@
+"""The parent of each program that Wakeful runs. It ends what the program starts, even if Wakeful
+is killed.
+
+It is run as a script, with a socket's descriptor as its argument. It reads what to run from the
+socket, and answers with how that ended. If the socket closes first, the run has been called off.
+"""
+
+import ctypes
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from queue import SimpleQueue
+from threading import Thread
+
+GRACE_SECONDS = 3
+"""Between SIGTERM and SIGKILL."""
+PR_SET_CHILD_SUBREAPER = 36
+
+Ending = dict[str, object]
+
+
+def main() -> None:
+    channel = socket.socket(fileno=int(sys.argv[1]))
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)  # Unlike SIG_IGN, a handler is not inherited.
+    if sys.platform == "linux":
+        # Orphans become the guard's children, so that one in a session of its own is still found.
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        if ending := _run(channel):
+            channel.sendall(json.dumps(ending).encode())
+        else:
+            _end_descendants()
+    finally:
+        os.killpg(0, signal.SIGKILL)
+
+
+def _run(channel: socket.socket) -> Ending | None:
+    try:
+        program = subprocess.Popen(**json.loads(channel.makefile("rb").readline()))
+    except OSError as error:
+        return {"errno": error.errno}
+    first: SimpleQueue[Ending | None] = SimpleQueue()
+
+    def await_exit() -> None:
+        with suppress(ChildProcessError):
+            while True:
+                pid, status = os.wait()
+                if pid == program.pid:
+                    first.put({"code": os.waitstatus_to_exitcode(status)})
+
+    def await_close() -> None:
+        with suppress(OSError):
+            channel.recv(1)
+        first.put(None)
+
+    for job in (await_exit, await_close):
+        Thread(target=job, daemon=True).start()
+    return first.get()
+
+
+def _end_descendants() -> None:
+    import psutil  # noqa: PLC0415  Most runs end by themselves, and need not load it.
+
+    seen: set[psutil.Process] = set()
+    kill_at = time.monotonic() + GRACE_SECONDS
+    # A process of another user can't be killed, so the wait for it has an end too.
+    while time.monotonic() < kill_at + GRACE_SECONDS:
+        new = set(psutil.Process().children(recursive=True)) - seen
+        seen |= new
+        living = False
+        for process in seen:
+            with suppress(psutil.Error):
+                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                    living = True
+                    if time.monotonic() > kill_at:
+                        process.kill()
+                    elif process in new:
+                        process.terminate()
+        if not (living or new):
+            return
+        time.sleep(0.02)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+"""Every runner. No other file names one."""
+
+from wakeful.runners.base import NoRunner, Runner
+from wakeful.runners.coding.base import CodingRunner
+from wakeful.runners.coding.claude import ClaudeRunner
+from wakeful.runners.coding.codex import CodexRunner
+from wakeful.runners.command import CommandRunner
+from wakeful.runners.model import ModelRunner
+from wakeful.runners.webhook import WebhookRunner
+
+RUNNERS: dict[str, type[Runner]] = {
+    runner.name: runner
+    for runner in (
+        NoRunner,
+        CommandRunner,
+        ClaudeRunner,
+        CodexRunner,
+        WebhookRunner,
+        ModelRunner,
+    )
+}
+
+PRESETS = {name: runner for name, runner in RUNNERS.items() if issubclass(runner, CodingRunner)}
+
+
+def runner_choices() -> list[tuple[str, str]]:
+    return [(name, runner.label) for name, runner in RUNNERS.items()]

@@ -1,0 +1,61 @@
+"""Inside an agent's roots, the folder is the conversation."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from wakeful.accounts.models import Agent, Principal
+from wakeful.conversations.auth.callers import Caller, Place
+from wakeful.conversations.models import Conversation
+from wakeful.errors import Conflict, as_code
+from wakeful.runners.coding.base import SESSION_ID
+from wakeful.runners.table import PRESETS
+from wakeful.workspace.membership import admit, update_conversation
+
+
+def placed_here(caller: Caller, meta: Mapping[str, Any]) -> Caller:
+    """The caller, in this process's folder and in the session of the program that started it."""
+    if caller.execution or not (agent := caller.agent) or not agent.roots:
+        return caller
+    try:
+        folder = Path.cwd()  # The system gives it with its links resolved.
+    except FileNotFoundError:
+        raise Conflict("The folder that this session was started in is gone.") from None
+    if not agent.may_work_in(folder) or folder.is_relative_to(settings.WAKEFUL_HOME.resolve()):
+        return replace(caller, place=Place(agent.home))
+    return replace(caller, place=Place(_enter(agent, folder), _calling_session(agent, meta)))
+
+
+def _calling_session(agent: Agent, meta: Mapping[str, Any]) -> str:
+    """A preset can resume only its own program's sessions. Any other agent is told the id."""
+    programs = [PRESETS[agent.runner]] if agent.runner in PRESETS else PRESETS.values()
+    ids = (str(each.calling_session(os.environ, meta) or "").strip() for each in programs)
+    return next(filter(SESSION_ID.fullmatch, ids), "")
+
+
+def _enter(agent: Agent, folder: Path) -> Conversation:
+    if (directory := str(folder)) != directory.encode(errors="replace").decode():
+        raise Conflict(f"The name of the folder {as_code(folder)} is not UTF-8. Rename it.")
+    its_own = Conversation.objects.open().filter(directory=directory)
+    if (found := its_own.filter(members=agent).first()) and found.lead_id:
+        return found
+    with transaction.atomic():
+        owner = Principal.objects.owner()
+        found, _ = its_own.get_or_create(directory=directory, defaults={"name": _name_for(folder)})
+        admit(found, owner, agent)
+        if not found.lead_id:
+            found = update_conversation(Caller(owner), found, {"lead": agent.name})
+    return found
+
+
+def _name_for(folder: Path) -> str:
+    """A name that no other has, since people and scripts find conversations by name."""
+    stem = " ".join("".join(filter(str.isprintable, folder.name)).split())[:90] or "root"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(n for n in names if not Conversation.objects.open().filter(name__iexact=n).exists())
