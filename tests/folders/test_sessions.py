@@ -1,7 +1,9 @@
 import pytest
 
 from tests.support.clients import answer_all, brief, finish, inside, start
+from wakeful.cluster.retention import prune
 from wakeful.cluster.runners import runner_of
+from wakeful.conversations.models import ThreadSession
 from wakeful.runners.outcomes import Reply, Session, Usage
 
 
@@ -75,3 +77,12 @@ def test_pages_show_the_folder_and_the_command(clock, as_, owner, remind, root):
         assert "claude --resume one" in page
         assert "<code>gh</code>" in page
         assert "<b>" not in page
+
+
+def test_old_sessions_are_forgotten_with_their_threads(clock, remind):
+    remind("api")
+    clock.tick(minutes=1)
+    answer_all()
+    clock.skip(days=100)
+    prune()
+    assert not ThreadSession.objects.exists()

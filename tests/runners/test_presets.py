@@ -1,6 +1,7 @@
 """Small programs stand in for the real ones: they note how they were called, and print a script."""
 
 import json
+import os
 import sys
 from datetime import datetime
 
@@ -127,3 +128,12 @@ def test_cost_is_what_the_total_has_grown_by(call, tmp_path):
     runner.session_totals = Usage(0.5)
     outcome = call(runner, directory=str(tmp_path), session="one")
     assert (outcome.usage, outcome.session) == (Usage(0.25), Session("one", Usage(0.75)))
+
+
+def test_claude_session_is_the_one_that_its_terminal_has_now(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    variables = {"CLAUDE_CODE_SESSION_ID": "first"}
+    assert ClaudeRunner.calling_session(variables, {}) == "first"
+    (tmp_path / "sessions").mkdir()
+    (tmp_path / f"sessions/{os.getppid()}.json").write_text('{"sessionId":"cleared"}')
+    assert ClaudeRunner.calling_session(variables, {}) == "cleared"

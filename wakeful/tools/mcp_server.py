@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import Any
 
+from django.db import DatabaseError
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -35,7 +36,7 @@ def mcp_server(
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         try:
             tools = await in_thread(lambda: tools_of(caller_of(context)))
-        except Refusal:
+        except (Refusal, DatabaseError):
             tools = []
         return types.ListToolsResult(tools=[_declared(tool) for tool in tools])
 

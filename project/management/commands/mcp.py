@@ -1,8 +1,10 @@
 import asyncio
 import os
+from contextlib import suppress
 from typing import Annotated
 
 import typer
+from django.db import DatabaseError
 
 from project.management.base import as_command, single_command
 from wakeful.accounts.principals import find_principal
@@ -35,8 +37,11 @@ def mcp(
             return Caller(find_principal(principal))
         return identify(os.environ["WAKEFUL_TOKEN"].strip())
 
-    open_workspace()
-    # Codex would not start at all if a server that `connect` has registered did not.
-    if not (principal and Connection.find(principal)):
+    if principal and Connection.find(principal):
+        # Codex would not start at all if this server did not, so only its tools fail.
+        with suppress(DatabaseError):
+            open_workspace()
+    else:
+        open_workspace()
         caller()
     asyncio.run(serve_stdio(mcp_server(caller, placed_here)))

@@ -66,11 +66,14 @@ class ClaudeRunner(CodingRunner):
 
     @classmethod
     def calling_session(cls, variables: Mapping[str, str], meta: Mapping[str, Any]) -> object:
+        """After /clear or /resume the variable is stale, but the parent's own record is not."""
+        match next(recorded_events(_home(), f"sessions/{os.getppid()}.json", b"sessionId"), None):
+            case {"sessionId": session} if "CLAUDE_CODE_SESSION_ID" in variables:
+                return session
         return variables.get("CLAUDE_CODE_SESSION_ID")
 
     def folder_of(self, session: str) -> str | None:
-        config = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-        events = recorded_events(config, f"projects/*/{session}.jsonl", b'"cwd"')
+        events = recorded_events(_home(), f"projects/*/{session}.jsonl", b'"cwd"')
         return next((str(event["cwd"]) for event in events if "cwd" in event), None)
 
     async def start(self, brief: Brief, fork: bool) -> Finished:
@@ -163,6 +166,10 @@ class ClaudeRunner(CodingRunner):
         ours = [name for name in names if name.startswith(f"{MCP_PREFIX}__")]
         flags = ["--tools", ",".join(built_in), "--strict-mcp-config"]
         return [*flags, "--allowedTools", ",".join(ours)] if ours else flags
+
+
+def _home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
 def _is_wakeful_failing(server: Any) -> bool:

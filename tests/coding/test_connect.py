@@ -1,0 +1,33 @@
+"""`wakeful connect`, with the real programs' own lists of servers."""
+
+import pytest
+
+from tests.coding.laptop import Laptop
+
+
+@pytest.fixture
+def laptop(node_modules, tmp_path):
+    with Laptop(tmp_path, node_modules) as laptop:
+        yield laptop
+
+
+@pytest.mark.parametrize(
+    ("program", "scope", "file"),
+    [("claude", ["--scope", "user"], ".claude.json"), ("codex", [], ".codex/config.toml")],
+)
+def test_it_is_repeated_checked_and_undone(laptop, program, scope, file):
+    def doctor():
+        return laptop.run("wakeful", "doctor", status=1)
+
+    settings = laptop.home / file
+    laptop.run(program, "mcp", "add", *scope, "other", "--", "true")
+    assert f"Added the agent {program}" in laptop.run("wakeful", "connect", program.upper())
+    assert "Folders:  Fine." in doctor()
+
+    laptop.run(program, "mcp", "remove", *scope, "wakeful")
+    assert f"Run: wakeful connect {program}" in doctor()
+    assert f"Kept the agent {program}" in laptop.run("wakeful", "connect", program)
+    assert settings.read_text().count("--principal") == 1
+
+    assert "Removed the agent" in laptop.run("wakeful", "connect", program, "--remove")
+    assert ("other" in settings.read_text(), "wakeful" in settings.read_text()) == (True, False)

@@ -1,0 +1,44 @@
+"""What `wakeful connect` does to Wakeful's own data, with programs that only agree or refuse."""
+
+import pytest
+
+from wakeful.accounts.models import Agent
+from wakeful.errors import Conflict, Invalid, Refusal
+
+
+@pytest.fixture
+def connect(wakeful, owner, root, settings, tmp_path):
+    settings.WAKEFUL_HOME = tmp_path
+    return lambda *words: wakeful("connect", "claude", "--command", "true", *map(str, words))
+
+
+def test_repeat_adds_roots_and_keeps_what_was_changed_since(connect, owner, root):
+    assert "Try it" in connect("--root", root / "api")
+    owner.patch("agents/claude", {"autonomy": False})
+    assert "held until" in connect("--root", root / "web")
+    assert owner.get("agents/claude")["roots"] == [f"{root}/api", f"{root}/web"]
+
+
+def test_it_is_undone_twice_and_done_again(connect, root):
+    connect("--root", root)
+    assert "Removed the agent claude" in connect("--remove")
+    assert "nothing to undo" in connect("--remove")
+    assert "Added the agent claude" in connect("--root", root)
+
+
+def test_agent_that_was_there_is_given_back(connect, owner, agent, root):
+    agent("claude", "true", "claude", autonomy=False)
+    connect("--root", root)
+    assert owner.get("agents/claude")["autonomy"]
+    connect("--remove")
+    assert [owner.get("agents/claude")[field] for field in ("autonomy", "roots")] == [False, []]
+
+
+def test_refusal_changes_nothing(connect, ops, root):
+    with pytest.raises(Conflict, match="another runner"):
+        connect("--name", "ops")
+    with pytest.raises(Invalid, match="not a folder"):
+        connect("--root", root / "nowhere")
+    with pytest.raises(Refusal, match="failed"):
+        connect("--root", root, "--command", "false")
+    assert [each.name for each in Agent.objects.all()] == ["ops"]
