@@ -66,7 +66,7 @@ def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Confir
         text=values["message"],
         agent=agent,
         conversation=conversation,
-        thread_id=caller.own_thread(),
+        thread_id=caller.open_thread(),
     )
     return store(caller, reminder, when, values, roster)
 

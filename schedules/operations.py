@@ -55,7 +55,7 @@ def _make(caller: Caller, conversation: Conversation, when: When, values: Values
     schedule = Schedule(
         text=values["text"],
         conversation=conversation,
-        thread_id=find_thread(conversation, values.get("thread")) or caller.own_thread(),
+        thread_id=find_thread(conversation, values.get("thread")) or caller.open_thread(),
         mentions=mentions,
         overlap=Overlap.SKIP,
     )

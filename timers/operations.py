@@ -34,7 +34,7 @@ def _make(
     timer = Timer(
         text=values["text"],
         conversation=conversation,
-        thread_id=caller.own_thread(),
+        thread_id=caller.open_thread(),
         mentions=mentions,
     )
     return store(caller, timer, when, values, roster)

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from tests.support.clients import answer_all, finish, start
 from wakeful.notifications.models import Notification
-from wakeful.runners.outcomes import Limited, Reply, Usage
+from wakeful.runners.outcomes import Failed, Limited, Reply, Usage
 from wakeful.workspace.runs import reap
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -34,7 +34,7 @@ def test_all_of_the_agents_work_waits_and_the_person_is_told_once(clock, owner, 
     assert [run.attempt for run in answer_all(Reply("Done", usage=Usage(0.2)))] == [2, 2, 1]
     (told,) = ada.notices(room)
     assert "waits until" in told
-    assert Notification.objects.count() == 1
+    assert (Notification.objects.count(), owner.notices("ops")) == (1, [told])
     assert sorted(run["cost_usd"] for run in ada.get("executions?agent=ops")) == [0.2, 0.3, 0.3]
 
 
@@ -63,7 +63,7 @@ def test_run_that_has_begun_is_not_repeated_with_one_attempt(
     ada.say(room, "@ops go")
     answer_all(limit(has_begun, hours=1))
     later(clock, hours=1)
-    assert len(answer_all()) == repeats
+    assert (len(answer_all()), len(ada.notices(room))) == (repeats, 1)
 
 
 def test_person_ends_the_wait_or_the_run(clock, as_, ada, room):
@@ -84,4 +84,23 @@ def test_waiting_run_ends_with_its_wake_up(clock, ada, room):
     answer_all(limit(hours=1))
     ada.steer(schedule, "cancel")
     later(clock, hours=1)
+    assert start() == []
+
+
+def test_agent_withdraws_a_reminder_that_waits(clock, ops):
+    reminder = ops.remind(delay_seconds=60)
+    clock.tick(minutes=1)
+    answer_all(limit(days=3))
+    assert ops.steer(reminder, "cancel")["status"] == "cancelled"
+    later(clock, days=3)
+    assert start() == []
+
+
+def test_second_click_on_retry_does_not_end_the_wait(clock, ada, room):
+    ada.say(room, "@ops go")
+    (failed,) = answer_all(Failed("Boom."))
+    ada.say(room, "@ops again")
+    answer_all(limit(days=3))
+    for _ in range(2):
+        ada.post(f"executions/{failed.id}/retry", status=200)
     assert start() == []

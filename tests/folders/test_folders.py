@@ -133,3 +133,17 @@ def test_reminder_ends_with_its_folders_conversation(clock, owner, remind):
     clock.tick(minutes=1)
     assert (answer_all(), owner.again(reminder)["status"]) == ([], "cancelled")
     assert remind("api")["conversation"] != reminder["conversation"]
+
+
+def test_tools_with_the_lasting_key_see_no_folder(coder, remind):
+    remind("api")
+    at_home = coder.remind(delay_seconds=60)
+    assert [each["id"] for each in coder.tool("list_reminders")["reminders"]] == [at_home["id"]]
+
+
+def test_persons_schedule_fails_too_once_the_roots_are_gone(clock, owner, coder, session):
+    session("api")("list_reminders")
+    owner.schedule("api", "in 5 minutes, clean the build")
+    update_agent(coder.principal, {}, {"roots": []})
+    clock.tick(minutes=5)
+    assert "outside the roots" in runner_of(*start()).reason

@@ -85,4 +85,38 @@ def test_old_sessions_are_forgotten_with_their_threads(clock, remind):
     answer_all()
     clock.skip(days=100)
     prune()
-    assert not ThreadSession.objects.exists()
+    assert not ThreadSession.objects.exclude(thread=None).exists()
+
+
+def test_session_is_told_what_it_has_not_heard(clock, owner, session, remind):
+    reminder = remind("api")
+    session("api")("schedule", request="in 5 minutes, test", history_limit=0)
+    for reply, minutes in (("Heard", 1), ("A test fails", 4)):
+        clock.tick(minutes=minutes)
+        answer_all(reply)
+    clock.skip(minutes=1)
+    owner.say(reminder["conversation"], "Fix that", thread=reminder["thread"])
+    (run,) = start()
+    unheard = brief(run).history_since(runner_of(run).last_turn)
+    assert [said["text"].rpartition("] ")[2] for said in unheard] == ["test", "A test fails"]
+
+
+def test_session_is_no_part_of_another_sessions_run(clock, remind):
+    remind("api")
+    clock.tick(minutes=1)
+    start()
+    assert [remind("api", id)["depth"] for id in ("one", "two")] == [2, 1]
+
+
+def test_schedule_stays_with_its_session_under_a_new_lead(clock, owner, ops, session):
+    made = session("api")("schedule", request="in 5 minutes, look")["schedule"]
+    owner.patch(f"conversations/{made['conversation']}", {"lead": "ops"})
+    clock.tick(minutes=5)
+    assert [(run.agent.name, run.session) for run in start()] == [("coder", "one")]
+
+
+def test_silent_run_with_nothing_to_report_keeps_quiet_about_its_fork(clock, owner, remind):
+    reminder = remind("api", silent=True)
+    clock.tick(minutes=1)
+    answer_all(Reply("NO_REPLY", notes=("The session one was open elsewhere.",)))
+    assert len(owner.texts(reminder["conversation"])) == 1

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from tests.support.clients import answer_all, path_of
 from wakeful.notifications.models import Notification
-from wakeful.runners.outcomes import Failed
+from wakeful.runners.outcomes import Failed, Usage
 from wakeful.workspace.runs import reap
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -49,12 +49,34 @@ def test_failure_is_final(clock, owner, due, retries, max_attempts):
     assert [tries_after(clock, wait, Failed("Boom.")) for wait in (0, 600)] == [1, 0]
 
 
-def test_cancel_ends_the_retries(clock, ada, room):
-    schedule = ada.schedule(room, cron="0 * * * *", retries=2)
+def test_cancel_ends_the_retries(clock, owner, due):
+    wakeup = due(retries=2)
+    answer_all(Failed("Boom."))
+    owner.steer(wakeup, "cancel")
+    assert tries_after(clock, 600, "Done") == 0
+
+
+def test_retries_end_with_the_budget(clock, due):
+    due(retries=20, daily_budget_usd=1)
+    assert sum(tries_after(clock, 600, Failed("Boom.", usage=Usage(0.4))) for _ in range(6)) == 3
+
+
+def test_retries_follow_an_edit_and_keep_no_chat_waiting(clock, ada, room):
+    schedule = ada.schedule(room, cron="0 11 * * *", retries=20)
     clock.tick(hours=1)
     answer_all(Failed("Boom."))
-    ada.steer(schedule, "cancel")
-    assert tries_after(clock, 600, "Done") == 0
+    ada.say(room, "@ops hello")
+    assert [run.triggered_by for run in answer_all()] == ["chat"]
+    ada.edit(schedule, retries=1)
+    assert [tries_after(clock, 600, Failed("Boom.")) for _ in range(2)] == [1, 0]
+
+
+@pytest.mark.parametrize("reply", ["Full mailboxes:\n- alice\n- noreply", "No reply.", "no-reply"])
+def test_finding_that_is_like_the_marker_is_kept(clock, owner, ops, reply):
+    ops.remind(delay_seconds=60)
+    clock.tick(minutes=1)
+    answer_all(reply)
+    assert owner.texts("ops")[-1] == reply
 
 
 def test_marker_posts_nothing_and_why_says_so(owner, due):

@@ -77,7 +77,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, setti
         execution_queries._lock_executions: ([runs], {}),
         execution_queries._messages: ([messages], {}),
         execution_queries._principal: ([agent], {}),
-        execution_queries.queue_of: ([agent, ["other"], ["other"]], {"limit": 5}),
+        execution_queries.queue_of: ([agent, ["other"], ["other"], now], {"limit": 5}),
         execution_queries.said_before: (
             [room, None, last],
             {"limit": 5, "in_thread": False, "with_replies": True},

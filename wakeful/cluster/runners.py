@@ -35,8 +35,11 @@ def _command(execution: Execution) -> Fields:
 
 
 def _preset(execution: Execution) -> Fields:
-    own = {"wakeful_tools": tuple(TOOLS), "session_totals": sessions.totals_of(execution)}
-    return _command(execution) | own
+    return _command(execution) | {
+        "wakeful_tools": tuple(TOOLS),
+        "session_totals": sessions.totals_of(execution),
+        "last_turn": sessions.last_turn_of(execution),
+    }
 
 
 def _webhook(execution: Execution) -> Fields:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, TypedDict
 
 
@@ -44,10 +45,17 @@ class Brief:
     def as_json(self) -> dict[str, Any]:
         return dict(vars(self))
 
-    def history_since_last_turn(self) -> list[Said]:
-        """What a resumed session has yet to hear."""
-        own = [n for n, said in enumerate(self.history) if said["author"] == self.agent]
-        return self.history[own[-1] + 1 :] if own else self.history
+    def history_since(self, last_turn: Said | None) -> list[Said]:
+        """What a session has yet to hear, given its last reply and the time of what it answered."""
+        if not last_turn:
+            return self.history
+        heard = datetime.fromisoformat(last_turn["sent_at"])
+        return [
+            said
+            for said in self.history
+            if datetime.fromisoformat(said["sent_at"]) > heard
+            and (said["author"], said["text"]) != (last_turn["author"], last_turn["text"])
+        ]
 
     def facts(self) -> str:
         """All but the talk and the token, a line each."""

@@ -301,9 +301,9 @@ def mark_done(wakeup: Wakeup, by: str, now: datetime) -> Step:
     return _end(wakeup, FIRED if wakeup.last_message_id else CANCELLED, Ending.DONE, by, now)
 
 
-@starts_from(*ACTIVE, FIRED)
+@starts_from(*ACTIVE, FIRING, FIRED)
 def cancel(wakeup: Wakeup, by: str, now: datetime) -> Step:
-    """A series that has posted its last time can be cancelled while its runs are still queued."""
+    """One that has posted its last time can be cancelled while its runs are still queued."""
     return _end(wakeup, CANCELLED, Ending.CANCELLED, by, now)
 
 

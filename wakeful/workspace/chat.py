@@ -42,7 +42,7 @@ def post_message(caller: Caller, conversation: Conversation, data: Data) -> Mess
     values = MessageInput.read(data)
     message = Message(
         conversation=conversation,
-        thread_id=find_thread(conversation, values.get("thread")) or caller.own_thread(),
+        thread_id=find_thread(conversation, values.get("thread")) or caller.open_thread(),
         author=caller.principal,
         text=values["text"],
         origin=Message.CHAT,

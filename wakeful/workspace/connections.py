@@ -92,7 +92,7 @@ def connect(preset: Preset, name: str, roots: list[str], command: str | None) ->
     if found and found.runner != preset.name:
         raise Conflict(f"{found} is an agent with another runner. Choose a name with --name.")
     is_repeat = bool(earlier and found)
-    with transaction.atomic():
+    with transaction.atomic():  # A trial, so that bad input is refused before the program is asked.
         agent = _save_agent(preset, name, roots, command, is_repeat)
         transaction.set_rollback(True)
 

@@ -29,26 +29,31 @@ def placed_here(caller: Caller, meta: Mapping[str, Any]) -> Caller:
         raise Conflict("The folder that this session was started in is gone.") from None
     if not agent.may_work_in(folder) or folder.is_relative_to(settings.WAKEFUL_HOME.resolve()):
         return replace(caller, place=Place(agent.home))
-    return replace(caller, place=Place(_enter(agent, folder), _calling_session(agent, meta)))
+    session = _calling_session(agent, folder, meta)
+    return replace(caller, place=Place(_enter(agent, folder), session))
 
 
-def _calling_session(agent: Agent, meta: Mapping[str, Any]) -> str:
+def _calling_session(agent: Agent, folder: Path, meta: Mapping[str, Any]) -> str:
     """A preset can resume only its own program's sessions. Any other agent is told the id."""
-    programs = [PRESETS[agent.runner]] if agent.runner in PRESETS else PRESETS.values()
-    ids = (str(each.calling_session(os.environ, meta) or "").strip() for each in programs)
-    return next(filter(SESSION_ID.fullmatch, ids), "")
+    for program in [PRESETS[agent.runner]] if agent.runner in PRESETS else PRESETS.values():
+        session = str(program.calling_session(os.environ, meta) or "").strip()
+        if SESSION_ID.fullmatch(session) and program.may_resume_in(str(folder), session):
+            return session
+    return ""
 
 
 def _enter(agent: Agent, folder: Path) -> Conversation:
     if (directory := str(folder)) != directory.encode(errors="replace").decode():
         raise Conflict(f"The name of the folder {as_code(folder)} is not UTF-8. Rename it.")
     its_own = Conversation.objects.open().filter(directory=directory)
-    if (found := its_own.filter(members=agent).first()) and found.lead_id:
+    if (found := its_own.filter(members=agent, sessions__agent=agent).first()) and found.lead_id:
         return found
     with transaction.atomic():
         owner = Principal.objects.owner()
         found, _ = its_own.get_or_create(directory=directory, defaults={"name": _name_for(folder)})
         admit(found, owner, agent)
+        # This row marks the agent as one that works here, even if it loses its roots later.
+        found.sessions.get_or_create(agent=agent, thread=None)
         if not found.lead_id:
             found = update_conversation(Caller(owner), found, {"lead": agent.name})
     return found

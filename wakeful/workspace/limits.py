@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from wakeful.accounts.models import Agent
+from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.chat.posting import OWNER, Post, notice
-from wakeful.conversations.executions.results import UNKNOWN_WAIT, end_of_wait
+from wakeful.conversations.executions.results import UNKNOWN_WAIT, end_of_wait, is_given_up
 from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
 from wakeful.runners.outcomes import Limited
@@ -23,9 +23,8 @@ def impose(met: Sequence[tuple[Execution, Limited]], now: datetime) -> list[Post
         agent = Agent.objects.select_for_update(no_key=True).get(pk=attempt.agent_id)
         before, until = agent.limited_until, end_of_wait(limit, now)
         Agent.objects.filter(pk=agent.pk).update(limited_until=max(until, before or until))
-        is_known = before and before > (attempt.started_at or now) - SAME_LIMIT
-        if not (before and is_known and until <= max(before, now) + UNKNOWN_WAIT):
-            notices.append(_notice(attempt, limit, until, now))
+        if not _was_told(attempt, before, until, now):
+            notices += _notices(attempt, limit, until, now)
     return notices
 
 
@@ -36,9 +35,21 @@ def lift(agent: Agent) -> None:
     dispatchers.ring()
 
 
-def _notice(attempt: Execution, limit: Limited, until: datetime, now: datetime) -> Post:
-    time = in_words(until, find_zone(attempt.timezone))
+def _was_told(attempt: Execution, before: datetime | None, until: datetime, now: datetime) -> bool:
+    """Whether this is the agent's last limit again, with much the same reset."""
+    if not before or before <= (attempt.started_at or now) - SAME_LIMIT:
+        return False
+    return until <= max(before, now) + UNKNOWN_WAIT
+
+
+def _notices(attempt: Execution, limit: Limited, until: datetime, now: datetime) -> list[Post]:
+    """For the person who asked, and for the owner, whose plan it is."""
+    time, agent = in_words(until, find_zone(attempt.timezone)), attempt.agent
     wait = f"waits until {time}" if until == limit.resets_at else f"is tried again from {time}"
-    text = f"{attempt.agent} has reached its usage limit. Its work {wait}, and goes on by itself."
-    person = attempt.requester_id or OWNER
-    return notice(attempt.conversation_id, attempt.thread_id, text, now, person)
+    text = f"{agent} has reached its usage limit. Its work {wait}, and goes on by itself."
+    notices, person = [], attempt.requester_id or OWNER
+    if not is_given_up(attempt, limit):  # Its failure is told, with the time of the reset.
+        notices.append(notice(attempt.conversation_id, attempt.thread_id, text, now, person))
+    if person not in (OWNER, Principal.objects.owner().pk):
+        notices.append(notice(agent.home.id, None, text, now, OWNER))
+    return notices

@@ -31,6 +31,7 @@ def settle(attempt: Execution, outcome: Outcome, now: datetime) -> bool:
 @transaction.atomic
 def settle_all(outcomes: Sequence[tuple[Execution, Outcome]], now: datetime) -> list[Execution]:
     """Record and post the outcomes of those attempts that still hold their leases."""
+    outcomes = [(a, budgets.within_budget(a, outcome, now)) for a, outcome in outcomes]
     settled = [results.with_outcome(attempt, outcome, now) for attempt, outcome in outcomes]
     lock_for((each.conversation_id, each.reply) for each in settled)
     notices = limits.impose([(a, o) for a, o in outcomes if isinstance(o, Limited)], now)
@@ -94,7 +95,7 @@ def retry(caller: Caller, execution: Execution) -> Execution:
     """
     _lock_conversation(caller, execution, "retry a run")
     execution.refresh_from_db()
-    if execution.awaits_reset:
+    if execution.awaits_reset and execution.can_be_retried:
         limits.lift(execution.agent)
         execution.refresh_from_db()
         return execution

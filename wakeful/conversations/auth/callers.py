@@ -57,8 +57,8 @@ class Caller:
         here = self.working_in if self.place or self.execution else None
         return here if here and here.directory else None
 
-    def own_thread(self) -> str | None:
-        """Where its posts go. A session's thread is begun here, so lock the conversation first."""
+    def open_thread(self) -> str | None:
+        """Where its posts go. A session's first call begins its thread: lock the conversation."""
         if self.place and self.folder and self.agent:
             return thread_of(self.agent, self.folder, self.place.session, timezone.now())
         return self.execution.thread_id if self.execution else None
@@ -76,7 +76,9 @@ class Caller:
         if self.execution or not self.agent:
             return self.execution
         running = Execution.objects.running().filter(agent=self.agent)
-        running = running.filter(conversation=self.folder) if self.folder else running
+        if self.place and self.folder:
+            running = running.filter(conversation=self.folder)
+            running = running.filter(session=self.place.session) if self.place.session else running
         return running.order_by("-depth", "-id").first()
 
     @cached_property
@@ -135,6 +137,13 @@ class Caller:
             if (seat := roster.by_id.get(candidate)) and not seat.is_agent:
                 return seat
         raise NotFound("You are not a member of this conversation.")
+
+    def outside_folders(self) -> "Caller":
+        """For tools. A session that can't say which folder it is in must not see them all."""
+        if self.execution or self.place or not self.agent:
+            return self
+        is_in_folders = self.conversations().exclude(directory=None).exists()
+        return replace(self, place=Place(self.agent.home)) if is_in_folders else self
 
     def as_manager(self) -> "Caller":
         if not self.is_operator:

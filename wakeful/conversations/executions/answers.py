@@ -8,6 +8,7 @@ from wakeful.conversations.chat.posting import OWNER, Post, notice
 from wakeful.conversations.executions.sessions import by_hand
 from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.queries import new_message
+from wakeful.runners.coding.base import SESSION_NOTE
 
 
 def posts_of(ended: Execution, now: datetime) -> list[Post]:
@@ -51,4 +52,6 @@ def _new_notes(ended: Execution) -> list[str]:
         finished_at__isnull=False,
     )
     told = earlier.values_list("notes", flat=True).first() or ()
-    return [note for note in ended.notes if note not in told]
+    new = [note for note in ended.notes if note not in told]
+    is_mute = ended.silent and not ended.reply
+    return [note for note in new if not (is_mute and note.startswith(SESSION_NOTE))]

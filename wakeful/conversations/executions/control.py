@@ -54,6 +54,12 @@ def stop_runs_of(wakeup_id: str, reason: str, now: datetime) -> None:
         Execution.objects.filter(pk__in=running).update(last_attempt=True)
 
 
+def limit_retries(wakeup_id: str, retries: int) -> None:
+    """An edit counts for its unfinished runs, from their next attempt on."""
+    ids = unfinished_of([wakeup_id]).select_for_update(no_key=True).order_by("id")
+    Execution.objects.filter(pk__in=list(ids.values_list("id", flat=True))).update(retries=retries)
+
+
 def requeue(execution: Execution, now: datetime) -> None:
     """It runs again under the same id, with all of its attempts before it."""
     afresh = {"finished_at": None, "first_tried_at": None, "notes": None, "error": ""}

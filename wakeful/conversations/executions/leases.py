@@ -73,16 +73,16 @@ def _startable(agents: Collection[Agent], now: datetime) -> Iterator[str]:
     # Agents with the fewest running go first, ties at random, so that no backlog starves another.
     for agent in sorted(agents, key=lambda each: (running[each.pk], random())):
         free = 0 if agent.is_limited(now) else max(0, agent.capacity - running[agent.pk])
-        yield from islice(_first_of_each_lane(agent.pk, busy[agent.pk], free), free)
+        yield from islice(_first_of_each_lane(agent.pk, busy[agent.pk], free, now), free)
 
 
-def _first_of_each_lane(agent: int, busy: set[Lane], wanted: int) -> Iterator[str]:
+def _first_of_each_lane(agent: int, busy: set[Lane], wanted: int, now: datetime) -> Iterator[str]:
     page = 10 if wanted <= 10 else 100
     while True:
         unthreaded = [conversation for conversation, thread in busy if thread is None]
         threads = [thread for _, thread in busy if thread]
         for id, conversation, thread in (
-            rows := queries.queue_of(agent, unthreaded, threads, limit=page)
+            rows := queries.queue_of(agent, unthreaded, threads, now, limit=page)
         ):
             if (conversation, thread) not in busy:
                 busy.add((conversation, thread))

@@ -83,7 +83,9 @@ def _lock_awaited_agents() -> Rows:
 
 @compiled
 def under_way(now: datetime) -> Rows:
-    under_way = Execution.objects.under_way(now).order_by("look_at")
+    """A run that waits for one of its `retries` is left out: it may wait for hours."""
+    awaits_retry = Q(status=Execution.Status.QUEUED, failures__gt=0)
+    under_way = Execution.objects.under_way(now).exclude(awaits_retry).order_by("look_at")
     return under_way.values_list("agent", "status", "conversation", "thread_id")
 
 
@@ -94,12 +96,13 @@ def next_look(now: datetime) -> Rows:
 
 @compiled
 def queue_of(
-    agent: int, busy_conversations: list[str], busy_threads: list[str], *, limit: int
+    agent: int, busy_conversations: list[str], busy_threads: list[str], now: datetime, *, limit: int
 ) -> Rows:
     in_busy_lane = Q(conversation__in=busy_conversations, thread_id=None) | Q(
         thread_id__in=busy_threads
     )
-    queued = Execution.objects.queued().filter(agent=agent).exclude(in_busy_lane)
+    is_due = Q(look_at=None) | Q(look_at__lte=now)
+    queued = Execution.objects.queued().filter(is_due, agent=agent).exclude(in_busy_lane)
     return queued.order_by("id").values_list("id", "conversation", "thread_id")[:limit]
 
 

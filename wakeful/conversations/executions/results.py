@@ -134,12 +134,20 @@ def end_of_wait(limit: Limited, now: datetime) -> datetime:
     return limit.resets_at if limit.resets_at > now else now + timedelta(minutes=1)
 
 
+def is_given_up(attempt: Execution, limit: Limited) -> bool:
+    return limit.has_begun and attempt.agent.max_attempts == 1
+
+
 def _wait_for_reset(attempt: Execution, limit: Limited, now: datetime) -> Changes:
-    if limit.has_begun and attempt.agent.max_attempts == 1:
-        error = "It reached a usage limit midway, and is not repeated: max_attempts is 1."
-        return ending(Status.FAILED, now, error=error)
     until = end_of_wait(limit, now)
-    error = f"It waits for a usage limit until {in_words(until, find_zone(attempt.timezone))}."
+    time = in_words(until, find_zone(attempt.timezone))
+    if is_given_up(attempt, limit):
+        error = (
+            "It reached a usage limit midway, and is not repeated: max_attempts is 1. "
+            f"The agent's other work waits until {time}."
+        )
+        return ending(Status.FAILED, now, error=error)
+    error = f"It waits for a usage limit until {time}."
     return {"status": Status.QUEUED, "look_at": until, "error": error, "first_tried_at": None}
 
 

@@ -11,7 +11,9 @@ from wakeful.conversations.chat.posting import notice, publish
 from wakeful.conversations.models import Conversation, Execution, ThreadSession
 from wakeful.conversations.models.session import resume_command
 from wakeful.errors import as_code
+from wakeful.runners.brief import Said
 from wakeful.runners.outcomes import Session, Usage
+from wakeful.timing import rfc3339
 
 
 def thread_of(agent: Agent, conversation: Conversation, session: str, now: datetime) -> str | None:
@@ -21,7 +23,6 @@ def thread_of(agent: Agent, conversation: Conversation, session: str, now: datet
         return found.thread_id
     # Resumed in this folder, a session from another would bring that folder's history along.
     if not session or known.exclude(conversation__directory=conversation.directory).exists():
-        ThreadSession.objects.get_or_create(agent=agent, conversation=conversation, thread=None)
         return None
     command = resume_command(agent, conversation.directory, session)
     text = f"A session of {agent}. A reply in this thread continues it."
@@ -54,7 +55,7 @@ def place_of(execution: Execution, agent: Agent) -> dict[str, str | None]:
     belongs = agent.roots or conversation.sessions.filter(agent=agent).exists()
     if not (conversation.directory and belongs):
         return {"directory": None, "session": None}
-    if execution.history_limit == 0:  # It has a session of its own, in which it is tried again.
+    if _has_its_own_session(execution):
         return {"directory": conversation.directory, "session": execution.session}
     session = _of_its_thread(execution).values_list("session", flat=True).first()
     return {"directory": conversation.directory, "session": session or None}
@@ -80,20 +81,40 @@ def fault_of_folder(agent: Agent, directory: str) -> str:
 def totals_of(execution: Execution) -> Usage:
     if not execution.session:
         return Usage()
-    if execution.history_limit == 0:
+    if _has_its_own_session(execution):
         return Usage(execution.cost_usd, execution.input_tokens, execution.output_tokens)
     return Usage(**(_of_its_thread(execution).values_list("totals", flat=True).first() or {}))
 
 
+def last_turn_of(execution: Execution) -> Said | None:
+    """The last reply that its session has given here, at the time of the message it answered."""
+    if not execution.session:
+        return None
+    earlier = Execution.objects.filter(
+        conversation=execution.conversation_id,
+        session=execution.session,
+        status=Execution.Status.SUCCEEDED,
+        pk__lt=execution.pk,
+    )
+    if not (last := earlier.values_list("reply", "message__created_at").first()):
+        return None
+    return Said(author=execution.agent.name, text=last[0], sent_at=rfc3339(last[1]))
+
+
 def remember(execution: Execution, session: Session) -> None:
     """The thread goes on in the session that this run used, which may be a fork or a new one."""
-    if execution.history_limit != 0:
+    if not _has_its_own_session(execution):
         ThreadSession.objects.update_or_create(
             agent_id=execution.agent_id,
             conversation_id=execution.conversation_id,
             thread_id=execution.thread_id,
             defaults={"session": session.id, "totals": asdict(session.totals)},
         )
+
+
+def _has_its_own_session(execution: Execution) -> bool:
+    """A run that is to see no history starts a session, and uses it only for its own retries."""
+    return execution.history_limit == 0
 
 
 def _of_its_thread(execution: Execution) -> QuerySet[ThreadSession]:

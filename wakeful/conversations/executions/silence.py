@@ -2,8 +2,10 @@
 
 import re
 
-MARKER = re.compile(r"\W*(?:_*(?i:NO\\?[_-]?REPLY)_*|NO REPLY)\W*")
-"""With any punctuation or markup round it. "No reply." is a finding, so a space needs capitals."""
+MARKER = re.compile(r"\W*_*(?:(?i:NO\\?_REPLY)|NO[ -]?REPLY)_*\W*")
+"""With any punctuation or markup round it. "No reply" and "noreply" may be findings, so a form
+without the underscore needs capitals.
+"""
 FENCE = re.compile(r"\s*(```|~~~)\w*\s*")
 TAG = re.compile(r"</?(b|i|p|em|strong|code|reply|answer)>")
 LONGEST_LINE = 100

@@ -160,7 +160,9 @@ class Execution(RunOptions):
     @property
     def can_be_retried(self) -> bool:
         """One that waits for a usage limit can be tried early: the plan may have changed."""
-        return self.status in (self.Status.FAILED, self.Status.CANCELLED) or self.awaits_reset
+        if self.awaits_reset:
+            return not self.retried_at or (self.started_at or self.created_at) > self.retried_at
+        return self.status in (self.Status.FAILED, self.Status.CANCELLED)
 
     @property
     def awaits_reset(self) -> bool:

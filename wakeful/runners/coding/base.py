@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from wakeful.errors import quote
-from wakeful.runners.brief import Brief
+from wakeful.runners.brief import Brief, Said
 from wakeful.runners.coding.registration import Registry, without_flags
 from wakeful.runners.command import CommandRunner, failure_of
 from wakeful.runners.outcomes import (
@@ -34,6 +34,8 @@ Event = dict[str, Any]
 
 SESSION_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 """It stands in a command line and in a file's name, so it is no flag and no path."""
+SESSION_NOTE = "The session"
+"""The start of each note that tells of a fork or a fresh start."""
 
 
 class Trouble(Enum):
@@ -70,6 +72,7 @@ class CodingRunner(CommandRunner):
     wakeful_tools: tuple[str, ...] = ()
     session_totals: Usage = field(default_factory=Usage)
     """Of the brief's session, as its last run reported them."""
+    last_turn: Said | None = None
     report: Report = field(default_factory=Report, init=False)
 
     registry: ClassVar[type[Registry]]
@@ -84,14 +87,20 @@ class CodingRunner(CommandRunner):
     def read(self, event: Event) -> None:
         """Add what the event says to the report."""
 
+    @classmethod
     @abstractmethod
-    def folder_of(self, session: str) -> str | None:
+    def folder_of(cls, session: str) -> str | None:
         """Where the program's own record says that the session began."""
 
     @classmethod
     @abstractmethod
     def calling_session(cls, variables: Mapping[str, str], meta: Mapping[str, Any]) -> object:
         """The session's id, from an MCP server's environment or a call's `_meta`."""
+
+    @classmethod
+    def may_resume_in(cls, directory: str | None, session: str) -> bool:
+        began_in = cls.folder_of(session)
+        return not began_in or str(Path(began_in).resolve()) == directory
 
     @classmethod
     def registry_of(cls, command: Sequence[str]) -> Registry:
@@ -104,14 +113,13 @@ class CodingRunner(CommandRunner):
     async def ask(self, brief: Brief) -> Outcome:
         if not brief.session:
             return self._outcome(await self.start(brief, fork=False), brief)
-        began_in = await asyncio.to_thread(self.folder_of, brief.session)
-        if began_in and str(Path(began_in).resolve()) != brief.directory:
+        if not await asyncio.to_thread(self.may_resume_in, brief.directory, brief.session):
             return await self._afresh(brief, "began in another folder")
         async with _alone_with(self.workspace / ".sessions" / brief.session):
-            resumed = replace(brief, history=brief.history_since_last_turn())
+            resumed = replace(brief, history=brief.history_since(self.last_turn))
             finished = await self.start(resumed, fork=False)
             if self.report.trouble == Trouble.SESSION_IS_OPEN:
-                note = f"The session {brief.session} was open elsewhere, so this run forked it."
+                note = f"{SESSION_NOTE} {brief.session} was open elsewhere, so it was forked."
                 self.report = Report(notes=[note])
                 finished = await self.start(resumed, fork=True)
         if self.report.trouble == Trouble.SESSION_IS_GONE:
@@ -129,7 +137,7 @@ class CodingRunner(CommandRunner):
 
     async def _afresh(self, brief: Brief, reason: str) -> Outcome:
         note = (
-            f"The session {brief.session} {reason}, so this run started afresh, with the thread's "
+            f"{SESSION_NOTE} {brief.session} {reason}, so this run started afresh, with the thread's "
             "history."
         )
         self.report, self.session_totals = Report(notes=[note]), Usage()

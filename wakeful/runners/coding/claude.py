@@ -72,7 +72,8 @@ class ClaudeRunner(CodingRunner):
                 return session
         return variables.get("CLAUDE_CODE_SESSION_ID")
 
-    def folder_of(self, session: str) -> str | None:
+    @classmethod
+    def folder_of(cls, session: str) -> str | None:
         events = recorded_events(_home(), f"projects/*/{session}.jsonl", b'"cwd"')
         return next((str(event["cwd"]) for event in events if "cwd" in event), None)
 

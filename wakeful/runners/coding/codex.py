@@ -95,7 +95,8 @@ class CodexRunner(CodingRunner):
     def calling_session(cls, variables: Mapping[str, str], meta: Mapping[str, Any]) -> object:
         return meta.get("threadId")
 
-    def folder_of(self, session: str) -> str | None:
+    @classmethod
+    def folder_of(cls, session: str) -> str | None:
         match next(_rollout(session, b'"session_meta"'), None):
             case {"payload": {"cwd": str(folder)}}:
                 return folder

@@ -10,6 +10,7 @@ from wakeful.conversations.chat.posting import OWNER, notice
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Seat
 from wakeful.notifications.outbox import announce
+from wakeful.runners.outcomes import Failed, Outcome
 from wakeful.timing import find_zone
 from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.words import dollars
@@ -66,6 +67,21 @@ def count_costs(costs: Sequence[tuple[Execution, float]], now: datetime) -> None
         if _uses_up(budget, account_of(wakeup, now), usd) and wakeup.is_active:
             news = f"has spent its daily budget of {dollars(budget or 0)}"
             announce([alert(wakeup, f"{news}, and rests until the next day.", now)])
+
+
+def within_budget(run: Execution, outcome: Outcome, now: datetime) -> Outcome:
+    """A failure is not retried once the day's budget is spent."""
+    if not (run.retries > run.failures and isinstance(outcome, Failed)):
+        return outcome
+    budgets = {account_of_agent(run.agent_id, now): run.agent.daily_budget_usd}
+    if wakeup := Wakeup.objects.filter(pk=run.wakeup_id).first():
+        budgets[account_of(wakeup, now)] = wakeup.daily_budget_usd
+    for (subject, day), budget in budgets.items():
+        spent = sum(Spending.objects.filter(subject=subject, day=day).values_list("usd", flat=True))
+        if budget and spent + (outcome.usage.cost_usd or 0) >= budget:
+            error = f"{outcome.error} It is not retried, since the day's budget is spent."
+            return replace(outcome, error=error, is_final=True)
+    return outcome
 
 
 def _uses_up(budget: float | None, account: Account, usd: float) -> bool:

@@ -73,9 +73,9 @@ def started(wakeup: Wakeup, when: When, values: Values) -> Step:
 
 
 def _agent_of_its_session(caller: Caller, wakeup: Wakeup, roster: Roster) -> list[str]:
-    """Several agents may work in one folder, and only one of them is its lead."""
+    """Several agents may work in one folder, and its lead may change."""
     name = agent_in(wakeup.conversation_id, wakeup.thread_id) or caller.principal.name
-    return [seat.name for seat in roster.agents([name]) if seat.id != roster.lead_id]
+    return [seat.name for seat in roster.agents([name])]
 
 
 def _unused_id(policy: Policy[Wakeup]) -> str:

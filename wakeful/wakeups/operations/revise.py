@@ -7,6 +7,7 @@ from datetime import datetime
 
 from wakeful.api.inputs import Values
 from wakeful.conversations.chat.mentions import MENTION, names_in, read_mentions
+from wakeful.conversations.executions.control import limit_retries
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Conflict, Invalid, quote
 from wakeful.timing import Interval, Once
@@ -42,6 +43,8 @@ class Revision:
         """Write all but the progress, which is written when the step is committed."""
         edited, first = self.step.wakeup, self.step.progress.rule_at
         edited.save(update_fields=Wakeup.edited_columns())
+        if "retries" in self.changed:
+            limit_retries(edited.id, edited.retries)
         if first:  # A skip that did not carry over to the new rule would block that due time.
             skips = edited.firings.filter(cause=Cause.RULE, outcome=Firing.Outcome.SKIPPED)
             skips.filter(due_at__gte=max(first, now + TICK)).delete()

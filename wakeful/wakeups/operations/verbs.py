@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from wakeful.api.inputs import Data, Input, Values
@@ -92,8 +93,12 @@ def nags_next(wakeup: Wakeup) -> bool:
 
 
 def has_runs_left(wakeup: Wakeup) -> bool:
-    is_over = wakeup.recurring and wakeup.status == Status.FIRED
-    return is_over and unfinished_of([wakeup.id]).filter(status=Execution.Status.QUEUED).exists()
+    """A series has queued runs, or a single time's run has been put off by a limit or a retry."""
+    if wakeup.status not in (Status.FIRING, Status.FIRED):
+        return False
+    queued = unfinished_of([wakeup.id]).filter(status=Execution.Status.QUEUED)
+    is_put_off = Q(failures__gt=0) | Q(limited=True) | Q(agent__limited_until__gt=timezone.now())
+    return (queued if wakeup.recurring else queued.filter(is_put_off)).exists()
 
 
 VERBS = {
