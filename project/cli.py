@@ -1,66 +1,47 @@
-"""The `wakeful` command. Its commands are Django's management commands."""
+"""The `wakeful` command. Those that work on the host's data are Django's management commands."""
 
-import os
 import sys
-from importlib import import_module
-from importlib.metadata import version
 
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
-from django.db import DatabaseError
+from wakeful.terminal import app
 
-from project.environment import recall_connection
-from wakeful.errors import Refusal
-
-HELP = """\
-Wakeful is the alarm clock for AI agents.
-
-Usage: wakeful COMMAND [OPTIONS]
-
-  serve    Run the web server and the cluster
-  connect  Let Claude Code or Codex be woken in its folder and session
-  worker   Run the cluster alone
-  user     Add, list and remove people
-  agent    Add, change, list and remove agents
-  team     Add, change, list and remove teams
-  model    Add, change, list and remove model aliases
-  key      Create, list and revoke bearer keys
-  precheck Add, list and remove the tests that spare an agent a waking
-  why      Say why a wake-up did or didn't fire
-  tool     List and call the tools that agents use
-  mcp      Serve those tools over standard input and output
-  matrix   Sign the Matrix bot in, and run its bridge
-  doctor   Look for what would keep an agent from being woken
-  backup   Save a SQLite home while it runs
-  celery   Run Celery's beat or worker, in place of the cluster or beside it
-
-`wakeful COMMAND --help` tells more. Django's own commands work too: `wakeful help`.
-Data is kept in WAKEFUL_HOME, by default your user's data folder."""
+ON_THE_HOST = {
+    "Run Wakeful": {
+        "serve": "Run the web server and the cluster.",
+        "service": "Start it at each login, and after a crash.",
+        "connect": "Let Claude Code or Codex be woken in its folder and session.",
+        "doctor": "Look for what would keep an agent from being woken.",
+        "why": "Say why a wake-up did or didn't fire.",
+        "backup": "Save a SQLite home while it runs.",
+        "worker": "Run the cluster alone.",
+        "celery": "Run Celery's beat or worker.",
+    },
+    "Manage it, on its host": {
+        "agent": "Add, change, list and remove agents.",
+        "user": "Add, list and remove people.",
+        "team": "Add, change, list and remove teams.",
+        "model": "Add, change, list and remove model aliases.",
+        "key": "Create, list and revoke bearer keys.",
+        "precheck": "Add, list and remove the tests that spare an agent a waking.",
+        "tool": "List and call the tools that agents use.",
+        "mcp": "Serve those tools over standard input and output.",
+        "matrix": "Sign the Matrix bot in, and run its bridge.",
+    },
+}
+OWN_OPTIONS = ("--help", "-h", "--install-completion", "--show-completion")
 
 
 def main() -> None:
-    """Answers what needs no Django at once."""
-    match sys.argv[1:]:
-        case [] | ["--help" | "-h"]:
-            print(HELP)
-        case ["--version"]:
-            print(version("wakeful"))
-        case _:
-            manage()
+    """Each branch imports what it needs, since Django takes a second to load."""
+    first, *rest = sys.argv[1:] or ["--help"]
+    if first == "--version":
+        from importlib.metadata import version  # noqa: PLC0415
 
+        print(version("wakeful"))
+    elif first in app.COMMANDS:
+        app.run(app.build({}, only=first), [first, *rest])
+    elif first in OWN_OPTIONS:
+        app.run(app.build(ON_THE_HOST), [first, *rest])
+    else:
+        from project.management.main import manage  # noqa: PLC0415
 
-def manage() -> None:
-    os.environ["DJANGO_SETTINGS_MODULE"] = "project.settings"
-    # The data folder holds conversations and secrets.
-    os.umask(0o077)
-    try:
-        if sys.argv[1:3] == ["mcp", "--principal"] and sys.argv[3:]:
-            recall_connection(sys.argv[3])
-        import_module("project.settings")  # Django would hide a bad setting behind another error.
-        execute_from_command_line(["wakeful", *sys.argv[1:]])
-    except (ImproperlyConfigured, Refusal) as error:
-        sys.exit(f"wakeful: {error}")
-    except DatabaseError as error:
-        sys.exit(f"wakeful: The database can't be used: {str(error).splitlines()[0]}")
-    except PermissionError as error:
-        sys.exit(f"wakeful: This user may not use {error.filename}.")
+        manage()

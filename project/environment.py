@@ -16,18 +16,14 @@ import environ
 import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 from dotenv import load_dotenv
-from platformdirs import user_data_path
 
 from wakeful.errors import Invalid, quote
+from wakeful.host import home_folder
 from wakeful.timing import find_zone
 
-VARIABLES = {"WAKEFUL_TOKEN"}
+VARIABLES = {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
 """All that are read, so that `doctor` can tell a misspelt one."""
 ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
-
-
-def home_folder() -> Path:
-    return Path(text("HOME") or user_data_path("wakeful")).expanduser().absolute()
 
 
 def recall_connection(name: str) -> None:

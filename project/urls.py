@@ -9,6 +9,7 @@ from schedules.api import PreviewView, ScheduleViewSet
 from timers.api import TimerViewSet
 from wakeful.cluster.api import HealthView, MetricsView
 from wakeful.notifications.api import ChannelViewSet
+from wakeful.wakeups.interfaces.all_kinds import AllKindsViewSet
 from wakeful.wakeups.interfaces.api import CheckViewSet
 from wakeful.workspace.api.accounts import AgentViewSet, MeView, TeamViewSet
 from wakeful.workspace.api.conversations import (
@@ -28,6 +29,7 @@ api.register("executions", ExecutionViewSet, "execution")
 api.register("schedules", ScheduleViewSet, "schedule")
 api.register("teams", TeamViewSet, "team")
 api.register("timers", TimerViewSet, "timer")
+api.register("wakeups", AllKindsViewSet, "wakeup")
 
 schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
 
@@ -37,6 +39,7 @@ urlpatterns = [
     path("", include("wakeful.console.urls")),
     path("admin/", admin.site.urls),
     path("api/", include(api.urls)),
+    path("api/folder", ConversationViewSet.as_view({"post": "folder"})),
     path("api/me", MeView.as_view()),
     path("api/preview", PreviewView.as_view()),
     path("api/schema", schema, name="schema"),

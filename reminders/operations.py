@@ -61,13 +61,14 @@ def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Confir
     lock_active(agent)  # This keeps its caps and its autonomy as they are until the commit.
     if agent.pk not in (roster := roster_of(conversation.id)).by_id:
         raise Conflict(f"{agent} has just left this conversation.")
-    _check_daily_cap(agent, now)
     reminder = Reminder(
         text=values["message"],
         agent=agent,
         conversation=conversation,
         thread_id=caller.open_thread(),
     )
+    if not reminder.namesake(values.get("name")):
+        _check_daily_cap(agent, now)
     return store(caller, reminder, when, values, roster)
 
 

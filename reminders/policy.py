@@ -1,6 +1,6 @@
 from django.conf import settings
 
-from reminders.inputs import ReminderChanges
+from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
 from reminders.serializers import ReminderSerializer
 from wakeful.accounts.models import ToolGroup
@@ -20,6 +20,7 @@ class ReminderPolicy(Policy[Reminder]):
     tool_group = ToolGroup.REMINDERS
     category = "Reminders"
     serializer = ReminderSerializer
+    fields = ReminderInput
     changes = ReminderChanges
     text_field = "message"
     when_fields = ("delay_seconds", "fire_at")

@@ -8,12 +8,12 @@ from schedules.models import Schedule
 from schedules.operations import cancel_all, create_schedule
 from wakeful.conversations.chat.commands import TOPICS, Typed, command
 from wakeful.errors import Invalid
-from wakeful.timing.words import counted
 from wakeful.wakeups.access import find_among, visible_to
 from wakeful.wakeups.models import WakeupQuerySet
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.policy import rosters_for
+from wakeful.words import counted
 
 TOPICS["schedule"] = """\
 Say when and what, in plain words:

@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from schedules.models import Schedule
 from wakeful.api.inputs import Input, Moment, Name, Several, Text, Zone
-from wakeful.wakeups.operations.inputs import CreationInput, text_field
+from wakeful.wakeups.operations.inputs import CreationInput, start_field, text_field
 from wakeful.wakeups.options import with_options
 
 RULE_FIELDS = ("at", "cron", "every_seconds", "rrule")
@@ -42,4 +42,5 @@ class ScheduleInput(ScheduleChanges, CreationInput):
     """`request`, or else `text` with one of `at`, `cron`, `every_seconds` and `rrule`."""
 
     conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
+    starts_at = start_field()
     thread = Text(required=False, help_text="A message to post under. An agent's own by default.")

@@ -10,8 +10,8 @@ from wakeful.errors import Invalid
 from wakeful.language import NotUnderstood, Reading
 from wakeful.runners.endpoints import NoAnswer
 from wakeful.timing import find_zone
-from wakeful.timing.words import in_words
 from wakeful.wakeups.operations.when import read_when
+from wakeful.words import in_words
 
 TASK = (
     "Read a scheduling request, in any language. It is now {now}. Give the task as `text`, in its "

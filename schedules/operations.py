@@ -7,19 +7,17 @@ from schedules.requests import understand
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Data, Values
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.mentions import read_mentions
-from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.models import Conversation
 from wakeful.errors import Invalid
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import visible_to
-from wakeful.wakeups.models import Overlap
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.create import create, store
+from wakeful.wakeups.operations.create import create, draft, store
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.wakeups.operations.idempotency import repeat_of
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.operations.when import When
+from wakeful.wakeups.policy import POLICIES
 
 
 def create_schedule(
@@ -50,13 +48,5 @@ def cancel_all(caller: Caller, conversation: Conversation) -> list[Confirmation]
 
 
 def _make(caller: Caller, conversation: Conversation, when: When, values: Values) -> Confirmation:
-    conversation = Conversation.objects.lock(conversation.id)
-    roster, mentions = read_mentions(conversation.id, values["text"], values.get("mentions", []))
-    schedule = Schedule(
-        text=values["text"],
-        conversation=conversation,
-        thread_id=find_thread(conversation, values.get("thread")) or caller.open_thread(),
-        mentions=mentions,
-        overlap=Overlap.SKIP,
-    )
+    schedule, roster = draft(caller, POLICIES[Schedule.KIND], conversation, values)
     return store(caller, schedule, when, values, roster)

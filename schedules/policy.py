@@ -2,7 +2,7 @@ from datetime import datetime
 
 from django.conf import settings
 
-from schedules.inputs import RULE_FIELDS, ScheduleChanges
+from schedules.inputs import RULE_FIELDS, ScheduleChanges, ScheduleInput
 from schedules.models import Schedule
 from schedules.requests import understand_edit
 from schedules.runs import ScheduleRunHooks
@@ -13,7 +13,7 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import check_addressee
 from wakeful.conversations.rosters import Roster, Seat
 from wakeful.timing import RULE_TYPES
-from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.models import Overlap, Wakeup
 from wakeful.wakeups.policy import Bounds, Policy, check_conversation_cap
 
 
@@ -24,6 +24,8 @@ class SchedulePolicy(Policy[Schedule]):
     tool_group = ToolGroup.SCHEDULER
     category = "Scheduled"
     serializer = ScheduleSerializer
+    fields = ScheduleInput
+    defaults = {"overlap": Overlap.SKIP.value}
     changes = ScheduleChanges
     when_fields = RULE_FIELDS
     rule_types = tuple(RULE_TYPES)

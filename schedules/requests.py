@@ -7,10 +7,10 @@ from schedules.interpreter import interpret
 from schedules.models import Schedule
 from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import about
-from wakeful.language import NotUnderstood, read_edit, read_request
+from wakeful.language import NotUnderstood, read_edit
 from wakeful.timing import find_zone
 from wakeful.wakeups.models import Wakeup
-from wakeful.wakeups.operations.when import When, read_when, with_words
+from wakeful.wakeups.operations.when import When, from_words, read_new, with_words
 from wakeful.wakeups.policy import POLICIES
 
 
@@ -18,18 +18,15 @@ def understand(
     values: Values, zone: tzinfo, now: datetime, may_ask_a_model: bool = True
 ) -> tuple[When, Values]:
     """The time, and the values with the request's text and options among them."""
-    if exactly_one(values, "request", *RULE_FIELDS) != "request":
-        return read_when(values, RULE_FIELDS, zone, now), values
-    with about("request"):
-        try:
-            reading = read_request(values["request"], zone, now)
-        except NotUnderstood as refusal:
-            if not may_ask_a_model:
-                raise
+    policy = POLICIES[Schedule.KIND]
+    try:
+        return read_new(values, policy, zone, now)
+    except NotUnderstood as refusal:
+        if not may_ask_a_model:
+            raise
+        with about("request"):
             reading, _ = interpret(values["request"], zone, now, refusal)
-    assert reading.timetable
-    when = When("request", reading.timetable, now, reading.notes)
-    return when, with_words(values, reading, POLICIES[Schedule.KIND])
+    return from_words(reading, values, policy, now)
 
 
 def understand_edit(schedule: Wakeup, values: Values, now: datetime) -> tuple[Values, list[str]]:

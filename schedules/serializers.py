@@ -16,6 +16,7 @@ class ScheduleSerializer(WakeupSerializer):
     cron = serializers.CharField(read_only=True, allow_null=True)
     rrule = serializers.CharField(read_only=True, allow_null=True)
     every_seconds = serializers.IntegerField(read_only=True, allow_null=True)
+    starts_at = serializers.DateTimeField(source="start", allow_null=True)
     mentions = strings()
     last_skipped = serializers.SerializerMethodField(
         help_text="Its latest time that was not posted. Null in lists."
@@ -24,7 +25,8 @@ class ScheduleSerializer(WakeupSerializer):
     class Meta(WakeupSerializer.Meta):
         fields = fields_of(
             Schedule.KIND,
-            *("text", "recurring", "cron", "rrule", "every_seconds", "mentions", "last_skipped"),
+            *("text", "recurring", "cron", "rrule", "every_seconds", "starts_at"),
+            *("mentions", "last_skipped"),
         )
 
     @extend_schema_field(FiringSerializer(allow_null=True))

@@ -3,13 +3,13 @@
 from datetime import datetime
 
 from wakeful.conversations.rosters import Roster, roster_of
-from wakeful.timing.words import counted, wall_in_words
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.models import Heartbeat, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.options import options_in_words
+from wakeful.words import counted, wall_in_words
 
 TIMES_SHOWN = 3
 TEXT_LISTED = 200

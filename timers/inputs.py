@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from timers.models import Timer
 from wakeful.api.inputs import Input, Moment, Name, Several, Text, Zone
-from wakeful.wakeups.operations.inputs import CreationInput, EditInput, text_field
+from wakeful.wakeups.operations.inputs import CreationInput, EditInput, start_field, text_field
 from wakeful.wakeups.options import with_options
 
 
@@ -24,6 +24,7 @@ class TimerInput(TimerFields, CreationInput):
 
     conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
     text = text_field("The message to post.", required=True)
+    starts_at = start_field()
 
 
 class TimerChanges(TimerFields, EditInput):

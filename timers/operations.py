@@ -4,16 +4,15 @@ from django.utils import timezone
 
 from timers.inputs import TimerInput
 from timers.models import Timer
-from timers.policy import TimerPolicy
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Data, Values
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.mentions import read_mentions
 from wakeful.conversations.models import Conversation
 from wakeful.timing import find_zone
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.create import create, store
-from wakeful.wakeups.operations.when import read_when
+from wakeful.wakeups.operations.create import create, draft, store
+from wakeful.wakeups.operations.when import read_new
+from wakeful.wakeups.policy import POLICIES
 
 
 def create_timer(caller: Caller, data: Data, key: str | None = None) -> Confirmation:
@@ -27,14 +26,7 @@ def create_timer(caller: Caller, data: Data, key: str | None = None) -> Confirma
 def _make(
     caller: Caller, conversation: Conversation, values: Values, now: datetime
 ) -> Confirmation:
-    zone = find_zone(values.get("timezone", caller.zone_name))
-    when = read_when(values, TimerPolicy.when_fields, zone, now)
-    conversation = Conversation.objects.lock(conversation.id)
-    roster, mentions = read_mentions(conversation.id, values["text"], values.get("mentions", []))
-    timer = Timer(
-        text=values["text"],
-        conversation=conversation,
-        thread_id=caller.open_thread(),
-        mentions=mentions,
-    )
+    policy, zone = POLICIES[Timer.KIND], find_zone(values.get("timezone", caller.zone_name))
+    when, _ = read_new(values, policy, zone, now)
+    timer, roster = draft(caller, policy, conversation, values)
     return store(caller, timer, when, values, roster)

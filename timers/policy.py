@@ -1,6 +1,6 @@
 from django.conf import settings
 
-from timers.inputs import TimerChanges
+from timers.inputs import TimerChanges, TimerInput
 from timers.models import Timer
 from timers.serializers import TimerSerializer
 from wakeful.accounts.models import ToolGroup
@@ -18,6 +18,7 @@ class TimerPolicy(Policy[Timer]):
     tool_group = ToolGroup.TASK_COLLABORATION
     category = "Timers"
     serializer = TimerSerializer
+    fields = TimerInput
     changes = TimerChanges
     when_fields = ("after_seconds", "at", "cron")
     rule_types = (Once.type, Cron.type)

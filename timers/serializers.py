@@ -10,7 +10,8 @@ class TimerSerializer(WakeupSerializer):
 
     author = name_of()
     cron = serializers.CharField(read_only=True, allow_null=True)
+    starts_at = serializers.DateTimeField(source="start", allow_null=True)
     mentions = strings()
 
     class Meta(WakeupSerializer.Meta):
-        fields = fields_of(Timer.KIND, "text", "author", "cron", "mentions")
+        fields = fields_of(Timer.KIND, "text", "author", "cron", "starts_at", "mentions")

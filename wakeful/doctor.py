@@ -19,8 +19,8 @@ from wakeful.errors import as_code
 from wakeful.matrix import state as matrix
 from wakeful.runners.base import NoRunner
 from wakeful.runners.table import PRESETS
-from wakeful.timing.words import counted
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
+from wakeful.words import counted
 from wakeful.workspace import connections
 
 Complaints = Iterator[str]

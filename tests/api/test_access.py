@@ -84,7 +84,8 @@ def test_every_route_refuses(ids, intruder):
             elif has_no_key:
                 assert response.status_code == 401, (method, path)
             else:
-                assert response.status_code in (403, 404) or response.json() == [], (method, path)
+                is_empty = response.json() in ([], {"schedule": [], "timer": []})
+                assert response.status_code in (403, 404) or is_empty, (method, path)
     assert everything() == before
 
 

@@ -11,9 +11,10 @@ import pytest
 import typer
 from drf_spectacular.generators import SchemaGenerator
 
-from project.cli import HELP
+from project.cli import ON_THE_HOST
 from project.management import commands
 from tests.contract.promises import promises_in
+from wakeful.terminal import app as terminal
 from wakeful.tools.registry import TOOLS
 
 COMMANDS = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
@@ -34,6 +35,7 @@ def tools():
 def command_list():
     apps = {name: import_module(f"{commands.__name__}.{name}").app for name in COMMANDS}
     built = {name: typer.main.get_command(app) for name, app in apps.items()}
+    built |= sorted(typer.main.get_command(terminal.build({})).commands.items())
     return "\n".join(line for name, command in built.items() for line in usages(name, command))
 
 
@@ -57,8 +59,7 @@ def test_surface_is_as_committed(name, describe):
 
 
 def test_help_lists_every_command():
-    listed = [line.split()[0] for line in HELP.splitlines() if line.startswith("  ")]
-    assert sorted(listed) == COMMANDS
+    assert sorted(name for group in ON_THE_HOST.values() for name in group) == COMMANDS
 
 
 def promised_by(release):

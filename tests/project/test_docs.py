@@ -12,7 +12,7 @@ def test_every_setting_is_described_with_its_default(settings):
     )
     page = (ROOT / "docs/settings.md").read_text()
     described = dict(re.findall(r"^\| `WAKEFUL_(\w+)` \|(.*?)\|", page, re.MULTILINE))
-    assert described.keys() == read
+    assert described.keys() == read | {"HOME"}
     for name, default in described.items():
         if default.strip().isdigit():
             assert getattr(settings, f"WAKEFUL_{name}") == int(default), name

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from wakeful.accounts.models import Agent, ModelAlias
 from wakeful.api.inputs import Address, Amount, Data, Input, Name, Text, tidy_name
 from wakeful.errors import Conflict, NotFound, quote
-from wakeful.timing.words import listed
+from wakeful.words import listed
 
 
 class KeyVariable(Text):

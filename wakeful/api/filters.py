@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django_filters import rest_framework as filters
 
-from wakeful.timing.words import listed
+from wakeful.words import listed
 
 
 class WordField(forms.ChoiceField):

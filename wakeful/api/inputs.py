@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
@@ -12,7 +13,7 @@ from rest_framework import serializers
 
 from wakeful.errors import Invalid, quote
 from wakeful.timing import find_zone
-from wakeful.timing.words import listed
+from wakeful.words import listed
 
 Data = object
 """What someone sent, not yet checked."""
@@ -159,6 +160,11 @@ class Address(Text):
 
 def tidy_name(text: str) -> str:
     return text.strip().removeprefix("@").lower()
+
+
+def tidy_label(text: str) -> str:
+    """A name that may have spaces and capitals."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _as_list(text: str) -> Any:

@@ -13,7 +13,7 @@ from wakeful.api.inputs import printable
 from wakeful.api.outputs import Row
 from wakeful.api.pagination import PageInput
 from wakeful.errors import Forbidden, Invalid
-from wakeful.timing.words import listed
+from wakeful.words import listed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,6 +33,7 @@ def strict(handler: F) -> F:
 # docstring, since the schema would show it for each route that has none.
 class View(APIView):
     paged_actions: tuple[str, ...] = ("list",)
+    filtered_actions: tuple[str, ...] = ("list",)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -48,7 +49,7 @@ class View(APIView):
 
     def _known_parameters(self) -> list[str]:
         action, filters = getattr(self, "action", None), getattr(self, "filterset_class", None)
-        known = list(filters.base_filters) if filters and action == "list" else []
+        known = list(filters.base_filters) if filters and action in self.filtered_actions else []
         return known + (list(PageInput._declared_fields) if action in self.paged_actions else [])
 
 

@@ -10,7 +10,7 @@ from dateutil.relativedelta import relativedelta
 from wakeful.errors import Invalid
 from wakeful.language.facts import Facts
 from wakeful.language.parts.spans import Shifted, Span
-from wakeful.timing.words import ordinal
+from wakeful.words import ordinal
 
 YEARS_AHEAD = 9
 """Far enough for any 29 February."""

@@ -23,7 +23,7 @@ from wakeful.language.times import DAY, at, times_of, window_of
 from wakeful.timing import Once, find_zone
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.timetable import TICK, Timetable
-from wakeful.timing.words import in_words
+from wakeful.words import in_words
 
 POLLED = {
     "every": (15, "minute"),

@@ -1,7 +1,7 @@
 """How the bridge is doing, for /health and the console."""
 
 from wakeful.matrix.models import Bot, Delivery
-from wakeful.timing.words import counted
+from wakeful.words import counted
 
 STATES = ("off", "connected", "down")
 

@@ -15,7 +15,7 @@ from wakeful.runners.endpoints import Endpoint
 from wakeful.runners.http import shared_client
 from wakeful.runners.mcp_config import MCP_PREFIX
 from wakeful.runners.outcomes import Completion, Failed, Outcome, Reply, Unreachable
-from wakeful.timing.words import listed
+from wakeful.words import listed
 
 MOST_ROUNDS = 8
 MOST_CALLS_A_ROUND = 10

@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import Any
 
-from wakeful.timing.words import duration_in_words
+from wakeful.words import duration_in_words
 
 LARGEST_OUTPUT = 8 * 1024 * 1024
 """Bytes. An agent that sends more is cut off, and has failed."""

@@ -12,7 +12,7 @@ from wakeful.runners.command import ALWAYS_PASSED
 from wakeful.runners.http import read_text, tls_context
 from wakeful.runners.outcomes import TooMuchOutput
 from wakeful.runners.processes import run_program
-from wakeful.timing.words import duration_in_words
+from wakeful.words import duration_in_words
 
 LARGEST_ANSWER = 1024 * 1024
 JSON = {"content-type": "application/json"}

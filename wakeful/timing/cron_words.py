@@ -7,7 +7,7 @@ from cron_descriptor import ExpressionDescriptor, Options
 from croniter import croniter
 
 from wakeful.timing.cron_syntax import Fields
-from wakeful.timing.words import listed
+from wakeful.words import listed
 
 CYCLES = {"minute": 60, "hour": 24}
 

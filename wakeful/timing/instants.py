@@ -8,9 +8,10 @@ from dateutil import parser
 
 from wakeful.errors import Invalid, quote
 from wakeful.timing.clock_changes import instant_of, readings
-from wakeful.timing.words import in_words
+from wakeful.words import in_words
 
 DEFAULT_HOUR = 9
+LONGEST_SECONDS = 100 * 366 * 86_400
 YEARS = range(1970, 3000)
 LONGEST = 80
 CLOCK = re.compile(r"(?<![-+0-9:])[0-9]{1,2}(?::[0-9]{2})+(?: ?[AP]M)?|[0-9] ?[AP]M")

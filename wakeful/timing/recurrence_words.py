@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from wakeful.timing.recurrence_syntax import WEEKDAYS, Parts
-from wakeful.timing.words import listed, ordinal, wall_in_words
+from wakeful.words import listed, ordinal, wall_in_words
 
 UNITS = {
     "YEARLY": "year",

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from typing import ClassVar, NamedTuple, Self
 
 from wakeful.timing.instants import rfc3339
-from wakeful.timing.words import duration_in_words, in_words
+from wakeful.words import duration_in_words, in_words
 
 DAY = timedelta(days=1)
 END_OF_CALENDAR = datetime(9999, 1, 1, tzinfo=UTC)

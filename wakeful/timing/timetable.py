@@ -11,7 +11,7 @@ from wakeful.timing.instants import rfc3339
 from wakeful.timing.parts import Parts
 from wakeful.timing.recurrence import Recurrence
 from wakeful.timing.rules import Interval, Rule
-from wakeful.timing.words import wall_in_words
+from wakeful.words import wall_in_words
 
 TICK = timedelta.resolution
 
@@ -53,6 +53,16 @@ class Timetable:
     def begins_after(self, now: datetime) -> datetime:
         """Its next time is the first after this."""
         return max(now, self.starts_at - TICK) if self.starts_at else now
+
+    def has_the_times_of(self, other: Self, now: datetime) -> bool:
+        """From now on. Both are in one zone."""
+        rule, theirs = self.rule, other.rule
+        if isinstance(rule, Interval) and isinstance(theirs, Interval):
+            is_same_rule = rule.every == theirs.every
+        else:
+            is_same_rule = (rule.type, rule.spec) == (theirs.type, theirs.spec)
+        first = rule.next_after(self.begins_after(now))
+        return is_same_rule and first == theirs.next_after(other.begins_after(now))
 
     def anchor(self) -> date | None:
         """The day from which an interval of days, weeks or months is counted."""

@@ -8,9 +8,9 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Forbidden, Invalid, NotFound, Refusal, quote
 from wakeful.runners.mcp_config import MCP_PREFIX
 from wakeful.timing import find_zone
-from wakeful.timing.words import in_words, listed
 from wakeful.tools.arguments import read_arguments
 from wakeful.tools.registry import TOOLS, Result, Tool, is_allowed, tools_of
+from wakeful.words import in_words, listed
 
 
 def call_tool(caller: Caller, name: str, arguments: object, key: str | None = None) -> Result:

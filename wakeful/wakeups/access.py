@@ -8,10 +8,10 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.models.execution import ExecutionQuerySet
 from wakeful.db.ids import tidy_id
-from wakeful.errors import NotFound, quote
-from wakeful.timing.words import listed
+from wakeful.errors import Invalid, NotFound, quote
 from wakeful.wakeups.models import Wakeup, WakeupQuerySet
 from wakeful.wakeups.policy import POLICIES, W
+from wakeful.words import listed
 
 
 @overload
@@ -56,23 +56,33 @@ def wakeups_of_kind(caller: Caller, model: type[W]) -> WakeupQuerySet[W]:
 
 
 def find_among(wakeups: WakeupQuerySet[W], wakeup_id: str) -> W:
-    """The wake-ups are of one kind, so the id's prefix may be left out."""
+    """By id or name. The wake-ups are of one kind, so the id's prefix may be left out."""
     prefix = f"{POLICIES[wakeups.model.KIND].id_prefix}_"
-    if wakeup := wakeups.filter(pk=prefix + tidy_id(wakeup_id).removeprefix(prefix)).first():
+    by_id = wakeups.filter(pk=prefix + tidy_id(wakeup_id).removeprefix(prefix))
+    if wakeup := by_id.first() or _by_name(wakeups, wakeup_id):
         return wakeup
     raise NotFound(f"There is no {wakeups.model.KIND} {quote(wakeup_id)}.")
 
 
-def find_wakeup(caller: Caller, wakeup_id: str) -> Wakeup:
-    """A wake-up of any kind."""
-    id = tidy_id(wakeup_id)
+def find_wakeup(caller: Caller, wakeup_id: str, conversation_id: str | None = None) -> Wakeup:
+    """A wake-up of any kind, by id or name. A name is looked for in that conversation."""
+    id, visible = tidy_id(wakeup_id), visible_to(caller, Wakeup)
     for policy in POLICIES.values():
         if id.startswith(f"{policy.id_prefix}_"):
             return find_among(wakeups_of_kind(caller, policy.model), wakeup_id)
     ids = [f"{policy.id_prefix}_{id}" for policy in POLICIES.values()]
-    if wakeup := visible_to(caller, Wakeup).filter(pk__in=ids).first():
+    here = visible.filter(conversation=conversation_id) if conversation_id else visible
+    if wakeup := visible.filter(pk__in=ids).first() or _by_name(here, wakeup_id):
         return wakeup
     raise NotFound(f"There is no {listed(POLICIES, 'or')} {quote(wakeup_id)}.")
+
+
+def _by_name(wakeups: WakeupQuerySet[W], name: str) -> W | None:
+    """The active one, or else the last to have had that name."""
+    named = wakeups.named(name.strip().strip("`"))
+    if len(active := list(named.active()[:10])) > 1:
+        raise Invalid(f"Several are called {quote(name)}: {listed(map(str, active))}. Use the id.")
+    return active[0] if active else named.order_by("created_at").last()
 
 
 def find_execution(caller: Caller, execution_id: str) -> Execution:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from wakeful.conversations.rosters import Roster, Seat
 from wakeful.timing import Backlog
 from wakeful.timing.rules import MOST_COUNTED
-from wakeful.timing.words import counted
 from wakeful.wakeups.models import BrokenRule, Cause, Firing, Wakeup
 from wakeful.wakeups.queries import new_firing
+from wakeful.words import counted
 
 Outcome = Firing.Outcome
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from wakeful.conversations.chat.posting import OWNER, Post, notice
 from wakeful.errors import quote
-from wakeful.timing.words import counted
 from wakeful.wakeups.due_times import DueTime
 from wakeful.wakeups.models import Cause, Ending, Progress, Status, Wakeup
+from wakeful.words import counted
 
 TEXT_SHOWN = 60
 

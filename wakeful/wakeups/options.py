@@ -9,12 +9,22 @@ from typing import Any, TypeVar
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from wakeful.api.inputs import Budget, Choice, Input, Moment, Name, Several, Text, Values
+from wakeful.api.inputs import (
+    Budget,
+    Choice,
+    Input,
+    Moment,
+    Name,
+    Several,
+    Text,
+    Values,
+    tidy_label,
+)
 from wakeful.errors import Invalid, about, quote
 from wakeful.timing import parse_instant, parse_quiet_hours, rfc3339
-from wakeful.timing.words import counted, dollars, duration_in_words, listed, wall_in_words
 from wakeful.wakeups.models import Overlap, QuietMode, Wakeup
 from wakeful.wakeups.models.precheck import find_check
+from wakeful.words import counted, dollars, duration_in_words, listed, wall_in_words
 
 Fields = TypeVar("Fields", bound=type[Input])
 
@@ -118,6 +128,17 @@ class Word(Text):
         return word
 
 
+class Label(Text):
+    def to_internal_value(self, data: Any) -> str:
+        is_a_number = isinstance(data, int) and not isinstance(data, bool)
+        label = tidy_label(super().to_internal_value(str(data) if is_a_number else data))
+        if not label.isprintable():
+            raise serializers.ValidationError(
+                f"{quote(label)} has a character that can't be shown."
+            )
+        return label
+
+
 CLEARABLE: dict[str, Any] = {"required": False, "allow_null": True}
 
 
@@ -133,6 +154,15 @@ def flag(name: str, label: str, help_text: str, kinds: tuple[str, ...] = EVERY_K
 
 
 OPTIONS = (
+    Option(
+        "name",
+        "Name",
+        Label(
+            max_length=100,
+            help_text="Setting one with the name of an active one here replaces that.",
+            **CLEARABLE,
+        ),
+    ),
     Until(
         "until",
         "Until",

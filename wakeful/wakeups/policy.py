@@ -35,6 +35,10 @@ class Policy(ABC, Generic[W]):
     """What its executions are called in a chart."""
 
     serializer: ClassVar[type[Serializer[Any]]]
+    fields: ClassVar[type[Input]]
+    """The fields with which one is set."""
+    defaults: ClassVar[dict[str, Any]] = {}
+    """Of the options whose default is not that of their column."""
     changes: ClassVar[type[Input]]
     """The fields of an edit."""
     text_field: ClassVar[str] = "text"

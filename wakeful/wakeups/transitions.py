@@ -15,7 +15,6 @@ from django.conf import settings
 
 from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.models import Execution
-from wakeful.timing.words import counted
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups import due_times
 from wakeful.wakeups.due_times import ON_TIME_SECONDS, DueTime, Outcome
@@ -37,6 +36,7 @@ from wakeful.wakeups.models import (
 from wakeful.wakeups.models.states import reason_for
 from wakeful.wakeups.notices import alert, ending_notice, last_notices, remark
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import counted
 
 P = ParamSpec("P")
 

@@ -14,8 +14,8 @@ from wakeful.accounts.programs import ProgramInput
 from wakeful.api.inputs import Address, Budget, Choice, Data, Input, Name, Several, Text, Values
 from wakeful.errors import Forbidden, Invalid, about
 from wakeful.runners.table import PRESETS, RUNNERS
-from wakeful.timing.words import listed
 from wakeful.wakeups.operations.holds import recheck_agent
+from wakeful.words import listed
 from wakeful.workspace import limits
 from wakeful.workspace.membership import create_home
 

@@ -15,9 +15,9 @@ from wakeful.conversations.chat.posting import Post, notice, publish, wake
 from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.executions.sessions import agent_in
 from wakeful.conversations.models import Conversation, Message
-from wakeful.timing.words import counted
 from wakeful.wakeups.firing import replies
 from wakeful.wakeups.operations.departures import lock_unfinished
+from wakeful.words import counted
 from wakeful.workspace import runs
 
 STOP = "/stop"

@@ -98,7 +98,7 @@ def connect(preset: Preset, name: str, roots: list[str], command: str | None) ->
 
     before = {"autonomy": found.autonomy, "roots": found.roots} if found else None
     before = earlier.before if earlier and is_repeat else before
-    connection = Connection(agent.name, preset.name, agent.command, _settings_given(), before)
+    connection = Connection(agent.name, preset.name, agent.command, settings_in_shell(), before)
     entry = connection.registry.entry()
     connection.registry.add(connection.server, connection.entry.home)
     connection.save()
@@ -168,9 +168,12 @@ def _usual_roots() -> list[str]:
     return [str(home), str(here)] if is_apart else [str(home)]
 
 
-def _settings_given() -> dict[str, str]:
-    in_file = dotenv_values(settings.WAKEFUL_HOME / ".env", encoding="utf-8-sig", interpolate=False)
+def variables_in_file() -> dict[str, str | None]:
+    return dotenv_values(settings.WAKEFUL_HOME / ".env", encoding="utf-8-sig", interpolate=False)
+
+
+def settings_in_shell() -> dict[str, str]:
+    """Those that a process would lack if it were started from somewhere else."""
     names = settings.WAKEFUL_VARIABLES & os.environ.keys() - {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
-    return {
-        name: os.environ[name] for name in sorted(names) if os.environ[name] != in_file.get(name)
-    }
+    in_file = variables_in_file()
+    return {n: os.environ[n] for n in sorted(names) if os.environ[n] != in_file.get(n)}

@@ -11,9 +11,11 @@ from django.conf import settings
 from django.db import transaction
 
 from wakeful.accounts.models import Agent, Principal
+from wakeful.accounts.programs import Folder
+from wakeful.api.inputs import Data, Input
 from wakeful.conversations.auth.callers import Caller, Place
 from wakeful.conversations.models import Conversation
-from wakeful.errors import Conflict, as_code
+from wakeful.errors import Conflict, Forbidden, NotFound, as_code
 from wakeful.runners.coding.base import SESSION_ID
 from wakeful.runners.table import PRESETS
 from wakeful.workspace.membership import admit, update_conversation
@@ -27,10 +29,30 @@ def placed_here(caller: Caller, meta: Mapping[str, Any]) -> Caller:
         folder = Path.cwd()  # The system gives it with its links resolved.
     except FileNotFoundError:
         raise Conflict("The folder that this session was started in is gone.") from None
-    if not agent.may_work_in(folder) or folder.is_relative_to(settings.WAKEFUL_HOME.resolve()):
+    if not _is_in_a_root(folder, agent):
         return replace(caller, place=Place(agent.home))
     session = _calling_session(agent, folder, meta)
     return replace(caller, place=Place(_enter(agent, folder), session))
+
+
+class FolderInput(Input):
+    directory = Folder()
+
+
+def open_folder(caller: Caller, data: Data) -> Conversation:
+    """The conversation of the folder that a command is typed in, with that folder's agents."""
+    if not caller.on_host:
+        raise Forbidden("Only a command on the host can name a folder.")
+    folder = Path(FolderInput.read(data)["directory"])
+    agents = Agent.objects.active().exclude(roots=[]).order_by("pk")
+    if not (found := [_enter(each, folder) for each in agents if _is_in_a_root(folder, each)]):
+        raise NotFound("This folder is in no agent's roots.")
+    return found[-1]
+
+
+def _is_in_a_root(folder: Path, agent: Agent) -> bool:
+    """A run in its workspace is under the data folder, which may well be under a root."""
+    return agent.may_work_in(folder) and not folder.is_relative_to(settings.WAKEFUL_HOME.resolve())
 
 
 def _calling_session(agent: Agent, folder: Path, meta: Mapping[str, Any]) -> str:

@@ -10,7 +10,7 @@ from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
 from wakeful.runners.outcomes import Limited
 from wakeful.timing import find_zone
-from wakeful.timing.words import in_words
+from wakeful.words import in_words
 
 SAME_LIMIT = timedelta(minutes=5)
 """A run that meets a limit so soon after a wait has found that it had not reset after all."""

@@ -6,8 +6,8 @@ from django.utils import timezone
 from project.management.base import as_command, single_command
 from wakeful.errors import Invalid, quote
 from wakeful.runners.table import PRESETS
-from wakeful.timing.words import listed
 from wakeful.wakeups.models import Heartbeat
+from wakeful.words import listed
 from wakeful.workspace import connections
 from wakeful.workspace.setup import open_workspace
 

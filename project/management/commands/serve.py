@@ -16,6 +16,7 @@ from wakeful.accounts.addresses import remember_url, sign_in_link
 from wakeful.accounts.models import Principal
 from wakeful.cluster.supervision import supervised
 from wakeful.errors import Refusal
+from wakeful.host import grant_access
 from wakeful.matrix.models import Bot
 from wakeful.matrix.setup import obstacle
 from wakeful.workspace.setup import open_workspace
@@ -39,7 +40,9 @@ def serve(
     open_workspace()
     name = "127.0.0.1" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(name)
-    _greet(remember_url(f"http://{name}:{listener.getsockname()[1]}"))
+    url = f"http://{name}:{listener.getsockname()[1]}"
+    grant_access(settings.WAKEFUL_HOME, url, public_url := remember_url(url))
+    _greet(public_url)
     has_a_bridge = _can_bridge()
     connection.close()  # Requests have their own threads, and so their own connections.
     # uvicorn raises the signal again once it has stopped; the cluster must still be waited for.

@@ -7,8 +7,8 @@ from django.utils.safestring import SafeString, mark_safe
 from wakeful.conversations.chat.markdown import as_html
 from wakeful.conversations.models import Execution, Message
 from wakeful.matrix.state import complaints
-from wakeful.timing.words import dollars, duration_in_words
 from wakeful.wakeups.models import Heartbeat
+from wakeful.words import dollars, duration_in_words
 
 register = template.Library()
 register.filter(dollars)

@@ -18,18 +18,18 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Conflict, NotFound, Refusal, quote
-from wakeful.timing.words import duration_in_words, listed
+from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
-from wakeful.wakeups.interfaces.forms import arguments_of
 from wakeful.wakeups.models import Firing, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.options import options_in_words
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import duration_in_words, listed
 from wakeful.workspace.agents import update_agent
 
 PAGE = 30
@@ -73,7 +73,7 @@ def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) ->
 
     def act(data: dict[str, Any]) -> Confirmation:
         _check_is_as_shown(found, request.POST.get("due"))
-        return VERBS[verb](caller, found, arguments_of(verb, data["when"]))
+        return VERBS[verb](caller, found, arguments_of(verb, data["when"], timezone.now()))
 
     if done := submit(form, act):
         _confirm(request, verb, done)

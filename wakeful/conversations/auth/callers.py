@@ -31,6 +31,8 @@ class Caller:
     place: Place | None = None
     manages: bool = False
     """Set in the admin and by --manager, where an operator reaches every conversation."""
+    on_host: bool = False
+    """Set for the owner's commands on the host, which may say what folder they are in."""
     in_console: bool = False
     """The console shows a person's own conversations, even to an operator."""
 

@@ -1,9 +1,13 @@
 """Bearer values: a lasting key, or a token that works while one attempt at an execution runs."""
 
+from django.conf import settings
 from django.core import signing
 from django.utils import timezone
+from django.utils.crypto import constant_time_compare
 
+from wakeful import host
 from wakeful.accounts.keys import holder_of
+from wakeful.accounts.models import Principal
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.errors import Unauthenticated
@@ -16,6 +20,8 @@ def token_for(execution: Execution) -> str:
 
 
 def identify(bearer: str, *, even_if_ended: bool = False) -> Caller:
+    if bearer.startswith(host.TOKEN_START):
+        return _owner_on_the_host(bearer)
     if not bearer.startswith(START):
         return Caller(holder_of(bearer))
     try:
@@ -29,6 +35,13 @@ def identify(bearer: str, *, even_if_ended: bool = False) -> Caller:
         raise Unauthenticated("This token has expired with its execution.")
     execution.attempt = int(attempt)
     return Caller(execution.agent, execution)
+
+
+def _owner_on_the_host(bearer: str) -> Caller:
+    access = host.read_access(settings.WAKEFUL_HOME)
+    if not (access and constant_time_compare(access.token, bearer)):
+        raise Unauthenticated("This token is from another home, or from before a restart.")
+    return Caller(Principal.objects.owner(), on_host=True)
 
 
 def _signer() -> signing.Signer:

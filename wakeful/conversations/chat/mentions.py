@@ -7,7 +7,7 @@ from wakeful.accounts.models import Principal, Team
 from wakeful.accounts.principals import NAME
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Invalid, about, quote
-from wakeful.timing.words import listed
+from wakeful.words import listed
 
 MENTION = re.compile(rf"```.*?```|`[^`\n]*`|(?<![\w@/.+-])@({NAME})(?![\w/]|\.\w)", re.DOTALL)
 """Not in code, an e-mail address, a URL or a package's scope."""

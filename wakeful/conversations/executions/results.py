@@ -22,7 +22,7 @@ from wakeful.runners.outcomes import (
     Unreachable,
 )
 from wakeful.timing import find_zone
-from wakeful.timing.words import in_words
+from wakeful.words import in_words
 
 logger = logging.getLogger(__name__)
 

@@ -137,8 +137,8 @@ class CodingRunner(CommandRunner):
 
     async def _afresh(self, brief: Brief, reason: str) -> Outcome:
         note = (
-            f"{SESSION_NOTE} {brief.session} {reason}, so this run started afresh, with the thread's "
-            "history."
+            f"{SESSION_NOTE} {brief.session} {reason}, so this run started afresh, with the "
+            "thread's history."
         )
         self.report, self.session_totals = Report(notes=[note]), Usage()
         instructions = "\n\n".join(filter(None, [note, brief.instructions]))

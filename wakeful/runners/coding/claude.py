@@ -19,7 +19,7 @@ from wakeful.runners.http import is_passing
 from wakeful.runners.mcp_config import MCP_PREFIX, mcp_config
 from wakeful.runners.outcomes import Usage
 from wakeful.runners.processes import Finished
-from wakeful.timing.words import listed
+from wakeful.words import listed
 
 UNATTENDED = ("-p", "--output-format", "stream-json", "--verbose")
 OWN_SCHEDULERS = "CronCreate,ScheduleWakeup"

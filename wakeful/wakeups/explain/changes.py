@@ -5,10 +5,10 @@ from typing import Any
 
 from wakeful.errors import quote
 from wakeful.timing import rfc3339
-from wakeful.timing.words import in_words, listed
 from wakeful.wakeups.models import Changed, Wakeup
 from wakeful.wakeups.options import OPTIONS
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import in_words, listed
 
 RULE_FIELDS = ("cron", "rrule", "every_seconds")
 CALLED = {"description": "rule", "fire_at": "next time"}
@@ -39,6 +39,7 @@ def _fields_of(wakeup: Wakeup) -> dict[str, Any]:
     return {
         policy_of(wakeup).text_field: wakeup.text,
         "mentions": wakeup.mentions,
+        "thread": wakeup.thread_id,
         "fire_at": None if wakeup.recurring else rfc3339(time),
         **{name: getattr(wakeup, name) for name in (*RULE_FIELDS, "timezone")},
         **{option.name: option.get(wakeup) for option in OPTIONS},

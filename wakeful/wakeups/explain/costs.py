@@ -5,9 +5,9 @@ from statistics import mean
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import roster_of
-from wakeful.timing.words import dollars
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import dollars
 
 RUNS_LOOKED_AT = 20
 

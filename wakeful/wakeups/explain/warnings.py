@@ -10,7 +10,6 @@ from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.rosters import Roster
 from wakeful.runners.base import NoRunner
 from wakeful.timing import Once
-from wakeful.timing.words import counted, in_words, listed, sentences, wall_in_words
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
@@ -25,6 +24,7 @@ from wakeful.wakeups.models import (
     Wakeup,
 )
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import counted, in_words, listed, sentences, wall_in_words
 
 TIMES_SHOWN = 5
 NO_CLUSTER = (

@@ -5,7 +5,6 @@ from datetime import datetime
 
 from wakeful.conversations.models import Execution
 from wakeful.errors import as_code, quote
-from wakeful.timing.words import in_words, sentences
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
@@ -23,6 +22,7 @@ from wakeful.wakeups.models import (
     Status,
     Wakeup,
 )
+from wakeful.words import in_words, sentences
 
 SHOWN = 10
 

@@ -13,10 +13,10 @@ from wakeful.notifications.outbox import announce
 from wakeful.runners.outcomes import Failed, Outcome
 from wakeful.timing import find_zone
 from wakeful.timing.clock_changes import instant_of
-from wakeful.timing.words import dollars
 from wakeful.wakeups.due_times import Account
 from wakeful.wakeups.models import Spending, Wakeup
 from wakeful.wakeups.notices import alert
+from wakeful.words import dollars
 
 UNTIL_TOMORROW = "Until the next day, repeats are skipped and one-time wake-ups are held."
 

@@ -7,11 +7,11 @@ from datetime import datetime, tzinfo
 from django.conf import settings
 
 from wakeful.conversations.rosters import Seat
-from wakeful.timing.words import counted, dollars, duration_in_words
 from wakeful.wakeups.due_times import ON_TIME_SECONDS, Account, DueTime
 from wakeful.wakeups.firing import budgets
 from wakeful.wakeups.models import Cause, Hold, Overlap, QuietMode
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import counted, dollars, duration_in_words
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from django.conf import settings
 
 from wakeful.conversations.chat.posting import OWNER, Post, wake
 from wakeful.conversations.queries import new_message
-from wakeful.timing.words import duration_in_words, in_words
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups.due_times import DueTime, due_times
 from wakeful.wakeups.models import Cause
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import duration_in_words, in_words
 
 REMARKS = {
     Cause.MANUAL: "It was run by hand.",

@@ -12,10 +12,12 @@ from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_
 from wakeful.conversations.auth.authentication import signed_in
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.rosters import roster_of
+from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import description_of, standing_warnings
-from wakeful.wakeups.interfaces.forms import arguments_of, option_fields
+from wakeful.wakeups.interfaces.forms import option_fields
 from wakeful.wakeups.models import (
+    AppliedTable,
     Change,
     Firing,
     Heartbeat,
@@ -72,7 +74,9 @@ def action_of(name: str) -> Any:
         manager = signed_in(request).as_manager()
 
         def steer(wakeup: Wakeup) -> None:
-            done = verb(manager, wakeup, arguments_of(name, request.POST.get("when", "")))
+            done = verb(
+                manager, wakeup, arguments_of(name, request.POST.get("when", ""), timezone.now())
+            )
             for note in done.notes:
                 messages.warning(request, f"{wakeup}: {note}")
 
@@ -170,6 +174,13 @@ class CheckAdmin(OperationAdmin):
     @admin.action(description="Remove")
     def remove(self, request: HttpRequest, rows: QuerySet[Precheck]) -> None:
         act_on(request, rows, checks.remove_check, "Removed")
+
+
+@admin.register(AppliedTable)
+class AppliedTableAdmin(ReadOnlyAdmin):
+    list_display = ["wakeup_id", "read_at", "made_it"]
+    search_fields = ["wakeup__id__exact"]
+    ordering = ["-read_at"]
 
 
 @admin.register(Spending)

@@ -45,7 +45,10 @@ def creates(summary: str, fields: type[Input], answer: type[WakeupSerializer]) -
         location="header",
         description="For 24 hours a repeat gets 200 with the original, and another body 409.",
     )
-    responses = {201: answer, 200: OpenApiResponse(answer, "A repeat.")}
+    responses = {
+        201: answer,
+        200: OpenApiResponse(answer, "A repeat, or the replacement of one by name."),
+    }
     return extend_schema(summary=summary, request=fields, parameters=[key], responses=responses)
 
 
@@ -92,7 +95,8 @@ class WakeupViewSet(CallerViewSet[W]):
         return find_among(self.get_queryset(), self.kwargs["id"])
 
     def confirm(self, created: Confirmation) -> Response:
-        return Response(shown(created), 200 if created.is_repeat else 201)
+        is_new = not created.is_repeat and created.changed is None
+        return Response(shown(created), 201 if is_new else 200)
 
     @extend_schema(summary="List them, soonest first")
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:

@@ -11,19 +11,21 @@ from wakeful.api.inputs import Values
 from wakeful.conversations.chat.commands import TOPICS, Typed, command
 from wakeful.conversations.models import Message
 from wakeful.errors import Invalid, NotFound, quote
-from wakeful.timing.words import in_words, seconds_in
+from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.access import find_wakeup
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import coming_times
 from wakeful.wakeups.explain.why import why
-from wakeful.wakeups.interfaces.forms import arguments_of
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.operations.when import read_moment
+from wakeful.words import in_words, seconds_in
 
-TOPICS["wakeups"] = "Where ID is optional, it is by default the one that last posted here."
+TOPICS["wakeups"] = (
+    "ID may be a name. Where it is optional, it is by default the one that last posted here."
+)
 HELP = {
     "cancel ID": "Cancels a reminder, a timer or a schedule.",
     "pause ID [until Monday]": "Pauses one.",
@@ -82,7 +84,7 @@ def _here(typed: Typed, id: str) -> Wakeup:
         here = seen.filter(Q(thread=thread) | Q(pk=thread), wakeup_id__isnull=False)
         if not (id := here.order_by("-id").values_list("wakeup_id", flat=True).first() or ""):
             raise Invalid("No wake-up has posted here, so give its id.")
-    wakeup = find_wakeup(typed.caller, id)
+    wakeup = find_wakeup(typed.caller, id, conversation_id)
     if wakeup.conversation_id != conversation_id:
         raise NotFound(f"{quote(id)} is not in this conversation.")
     return wakeup
@@ -91,8 +93,8 @@ def _here(typed: Typed, id: str) -> Wakeup:
 def _arguments(name: str, rest: str, wakeup: Wakeup) -> tuple[Values, list[str]]:
     """The verb's fields, and a note if the words were not taken as they may have been meant."""
     if name in ("snooze", "postpone"):
-        return arguments_of(name, rest), []
-    if name == "pause" and (until := arguments_of(name, rest)["until"]):
+        return arguments_of(name, rest, timezone.now()), []
+    if name == "pause" and (until := arguments_of(name, rest, timezone.now())["until"]):
         if _time_in(until, wakeup):
             return {"until": until}, []
         if re.match(r"(?i)(until|till?|for) ", rest):

@@ -14,14 +14,19 @@ from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import tidy_name
 from wakeful.conversations.filters import ByConversation
 from wakeful.conversations.models import Conversation, Member
-from wakeful.wakeups.models import ALL, Status, WakeupQuerySet
-from wakeful.wakeups.policy import W
+from wakeful.db.ids import tidy_id
+from wakeful.wakeups.models import ALL, ANY_ACTIVE, Status, WakeupQuerySet
+from wakeful.wakeups.options import EVERY_KIND
+from wakeful.wakeups.policy import POLICIES, W
 
 
 class WakeupFilter(ByConversation):
-    status = WordFilter([*Status.values, ALL], method="with_status", help_text="Default: pending.")
+    status = WordFilter(
+        [*Status.values, ANY_ACTIVE, ALL], method="with_status", help_text="Default: pending."
+    )
     thread = filters.CharFilter("thread_id", help_text="Only those that post under this message.")
     agent = filters.CharFilter(method="that_wake", help_text="Only those that wake this agent.")
+    name = filters.CharFilter(method="named", help_text="In any letter case.")
 
     def __init__(self, data: QueryDict | None = None, *args: Any, **kwargs: Any) -> None:
         given = {name: value for name, value in (data or {}).items() if value}
@@ -30,9 +35,24 @@ class WakeupFilter(ByConversation):
     def with_status(self, rows: WakeupQuerySet[W], name: str, status: str) -> WakeupQuerySet[W]:
         return rows.with_status(status)
 
+    def named(self, rows: WakeupQuerySet[W], name: str, wanted: str) -> WakeupQuerySet[W]:
+        return rows.named(wanted)
+
     def that_wake(self, rows: WakeupQuerySet[W], name: str, agent: str) -> WakeupQuerySet[W]:
         found = Agent.objects.filter(name=tidy_name(agent)).first()
         return rows.filter(waking(found)) if found else rows.none()
+
+
+class AnyKindFilter(WakeupFilter):
+    kind = WordFilter(EVERY_KIND)
+    id = filters.CharFilter(
+        method="starting", help_text="The start of an id, with or without its prefix."
+    )
+
+    def starting(self, rows: WakeupQuerySet[W], name: str, start: str) -> WakeupQuerySet[W]:
+        prefixes = ["", *(f"{policy.id_prefix}_" for policy in POLICIES.values())]
+        starts = (Q(id__startswith=prefix + tidy_id(start)) for prefix in prefixes)
+        return rows.filter(Q(*starts, _connector=Q.OR))
 
 
 def waking(agent: Principal) -> Q:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -10,11 +11,13 @@ from wakeful.api.outputs import RowSerializer, instants, name_of, strings
 from wakeful.conversations.rosters import Roster
 from wakeful.timing import rfc3339
 from wakeful.wakeups.explain import costs
+from wakeful.wakeups.explain.results import RESULTS, last_results_of
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.models import Cause, Change, Changed, Firing, Heartbeat, Precheck, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.operations.tables import ACTIONS
 from wakeful.wakeups.options import Repliers, options_of
-from wakeful.wakeups.policy import policy_of, rosters_for
+from wakeful.wakeups.policy import POLICIES, policy_of, rosters_for
 
 CHANGED = {
     "type": "object",
@@ -51,6 +54,7 @@ class WakeupSerializer(RowSerializer[Any]):
     changed = serializers.SerializerMethodField(
         help_text="In the answer to an edit or a postponement. Null elsewhere."
     )
+    last_result = serializers.SerializerMethodField(help_text="Of its latest finished run.")
     unless_reply = serializers.SerializerMethodField()
     allowed_tools = strings(allow_null=True)
     check = serializers.CharField(source="precheck.name", allow_null=True)
@@ -65,7 +69,7 @@ class WakeupSerializer(RowSerializer[Any]):
             *("id", "kind", "status", "fire_at", "local_time", "timezone"),
             *("description", "next", "warnings", "reason", "conversation", "thread"),
             *("created_by", "created_at", "caused_by", "depth"),
-            *("runs", "runs_per_day", "likely_cost_usd", "estimate"),
+            *("runs", "last_result", "runs_per_day", "likely_cost_usd", "estimate"),
             *("paused_until", "proposal", "changed", "allowed_tools"),
         ]
 
@@ -78,9 +82,16 @@ class WakeupSerializer(RowSerializer[Any]):
         return Heartbeat.objects.alive(self.now).exists()
 
     @cached_property
+    def all_shown(self) -> Any:
+        return self.parent.instance if self.parent else [self.instance]
+
+    @cached_property
     def rosters(self) -> dict[str, Roster]:
-        shown: Any = self.parent.instance if self.parent else [self.instance]
-        return rosters_for([wakeup for wakeup in shown if wakeup.is_active])
+        return rosters_for([wakeup for wakeup in self.all_shown if wakeup.is_active])
+
+    @cached_property
+    def last_results(self) -> dict[str, str | None]:
+        return last_results_of(self.all_shown)
 
     @cached_property
     def likely_cost(self) -> float | None:
@@ -108,6 +119,10 @@ class WakeupSerializer(RowSerializer[Any]):
     def get_changed(self, wakeup: Wakeup) -> Changed | None:
         return self.context.get("changed")
 
+    @extend_schema_field({"type": "string", "enum": [*RESULTS, None], "nullable": True})
+    def get_last_result(self, wakeup: Wakeup) -> str | None:
+        return self.last_results.get(wakeup.id)
+
     @extend_schema_field(Repliers())
     def get_unless_reply(self, wakeup: Wakeup) -> Any:
         return wakeup.repliers
@@ -127,6 +142,27 @@ def fields_of(kind: str, *own: str) -> list[str]:
 def shown(done: Confirmation) -> dict[str, Any]:
     context = {"notes": done.notes, "changed": done.changed}
     return dict(policy_of(done.wakeup).serializer(done.wakeup, context=context).data)
+
+
+def all_shown(wakeups: Sequence[Wakeup]) -> list[dict[str, Any]]:
+    """Each as its own kind shows it."""
+    by_id: dict[str, dict[str, Any]] = {}
+    for kind, policy in POLICIES.items():
+        rows = policy.serializer([each for each in wakeups if each.kind == kind], many=True).data
+        by_id |= {row["id"]: row for row in rows}
+    return [by_id[each.id] for each in wakeups]
+
+
+class AppliedSerializer(serializers.Serializer[Any]):
+    action = serializers.ChoiceField(ACTIONS)
+    id = serializers.CharField(source="wakeup.id")
+    kind = serializers.CharField(source="wakeup.kind")
+    name = serializers.CharField(source="wakeup.name", allow_null=True)
+    conversation = serializers.CharField(source="wakeup.conversation_id")
+    warnings = strings()
+
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {"fields": ChangedField()}
 
 
 class FiringSerializer(RowSerializer[Firing]):

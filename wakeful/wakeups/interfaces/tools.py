@@ -10,7 +10,6 @@ from rest_framework import serializers
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Choice, Input, Moment, Text, Values
 from wakeful.conversations.auth.callers import Caller
-from wakeful.timing.words import in_words
 from wakeful.tools.registry import Result, tool
 from wakeful.wakeups.access import find_wakeup
 from wakeful.wakeups.explain.why import why
@@ -19,6 +18,7 @@ from wakeful.wakeups.models import ACTIVE, ALL, Status, WakeupQuerySet
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.policy import POLICIES, W
+from wakeful.words import in_words
 
 MOST_LISTED = 100
 

@@ -1,3 +1,4 @@
+from wakeful.wakeups.models.applied import AppliedTable
 from wakeful.wakeups.models.change import Change
 from wakeful.wakeups.models.firing import Firing
 from wakeful.wakeups.models.heartbeat import Heartbeat
@@ -10,6 +11,7 @@ from wakeful.wakeups.models.states import (
     ACTIVE,
     AGENTS,
     ALL,
+    ANY_ACTIVE,
     HELD_WHILE,
     LIFTED_BY,
     Cause,
@@ -24,8 +26,10 @@ __all__ = [
     "ACTIVE",
     "AGENTS",
     "ALL",
+    "ANY_ACTIVE",
     "HELD_WHILE",
     "LIFTED_BY",
+    "AppliedTable",
     "BrokenRule",
     "Cause",
     "Change",

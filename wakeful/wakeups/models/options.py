@@ -17,6 +17,7 @@ class QuietMode(models.TextChoices):
 class Options(models.Model):
     """The columns of the options that `wakeups/options.py` declares. Only an edit changes them."""
 
+    name = models.CharField(max_length=100, null=True)
     new_thread = models.BooleanField(default=False)
     until = models.DateTimeField(null=True)
     max_runs = models.PositiveIntegerField(null=True)

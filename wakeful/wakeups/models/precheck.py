@@ -3,7 +3,7 @@ from django.db import models
 
 from wakeful.errors import NotFound, quote
 from wakeful.runners.probes import Probe
-from wakeful.timing.words import listed
+from wakeful.words import listed
 
 CHECK_SECONDS = 30
 

@@ -18,8 +18,8 @@ class Status(models.TextChoices):
 ACTIVE = (Status.AWAITING_APPROVAL, Status.PENDING, Status.PAUSED)
 """A wake-up with one of these may yet fire, so it counts towards caps and can be cancelled."""
 
-ALL = "all"
-"""Stands for every status when listing."""
+ALL, ANY_ACTIVE = "all", "active"
+"""When listing, these stand for every status, and for those in ACTIVE."""
 
 
 class Cause(models.TextChoices):

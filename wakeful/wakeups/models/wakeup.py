@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime, tzinfo
 from typing import ClassVar, Self, TypeVar
 
@@ -5,16 +6,27 @@ from django.db import models
 from django.db.models import Q
 
 from wakeful.accounts.models import Agent, Principal
+from wakeful.api.inputs import tidy_label
 from wakeful.conversations.models import Conversation, RunOptions
 from wakeful.db.ids import IdField, OptionalIdField
 from wakeful.errors import Invalid
-from wakeful.timing import RULE_TYPES, Cron, Interval, Once, Recurrence, Rule, find_zone, load_rule
+from wakeful.timing import (
+    RULE_TYPES,
+    Cron,
+    Interval,
+    Once,
+    Recurrence,
+    Rule,
+    find_zone,
+    load_rule,
+    rfc3339,
+)
 from wakeful.timing.parts import Parts
 from wakeful.timing.timetable import Timetable
 from wakeful.wakeups.models.options import Options
 from wakeful.wakeups.models.progress import Progress
 from wakeful.wakeups.models.progress_columns import ProgressColumns
-from wakeful.wakeups.models.states import ACTIVE, ALL, Status
+from wakeful.wakeups.models.states import ACTIVE, ALL, ANY_ACTIVE, Status
 
 W = TypeVar("W", bound="Wakeup")
 
@@ -31,7 +43,14 @@ class WakeupQuerySet(models.QuerySet[W]):
         return self.filter(status=Status.PENDING)
 
     def with_status(self, status: str) -> Self:
+        if status == ANY_ACTIVE:
+            return self.active()
         return self if status == ALL else self.filter(status=status)
+
+    def named(self, name: str) -> Self:
+        # On SQLite, `iexact` ignores the case of ASCII letters only.
+        pattern = f"^{re.escape(tidy_label(name[:200]))}$"
+        return self.filter(name__isnull=False, name__iregex=pattern)
 
     def with_names(self) -> Self:
         return self.select_related("created_by", "author", "agent", "precheck")
@@ -194,6 +213,18 @@ class Wakeup(RunOptions, Options, ProgressColumns):
     def every_seconds(self) -> int | None:
         seconds = self.rule_spec.rpartition("/")[2]
         return int(seconds) if self.rule_type == Interval.type and seconds.isdigit() else None
+
+    @property
+    def start(self) -> str | None:
+        """`starts_at` as it is sent: an interval counts from its first time."""
+        if self.rule_type == Interval.type:
+            return self.rule_spec.partition("/")[0]
+        return rfc3339(self.starts_at) if self.starts_at else None
+
+    def namesake(self, name: str | None) -> "Wakeup | None":
+        """Another active wake-up of its conversation that has this name."""
+        others = Wakeup.objects.all().active().filter(conversation=self.conversation_id)
+        return others.named(name).exclude(pk=self.pk).first() if name else None
 
     @property
     def timetable(self) -> Timetable:

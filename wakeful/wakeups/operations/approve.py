@@ -12,7 +12,6 @@ from wakeful.api.inputs import Input, Text, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post
 from wakeful.errors import Conflict, Refusal
-from wakeful.timing.words import duration_in_words, listed
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import description_of
@@ -23,6 +22,7 @@ from wakeful.wakeups.operations.reviewer import Ruling, review
 from wakeful.wakeups.operations.revise import Revision, revise
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
+from wakeful.words import duration_in_words, listed
 
 REVIEWER = "the reviewer"
 

@@ -7,8 +7,8 @@ from wakeful.accounts.principals import NewName
 from wakeful.accounts.programs import CommandLine
 from wakeful.api.inputs import Address, Choice, Data, Input, Values
 from wakeful.errors import Conflict, Invalid
-from wakeful.timing.words import listed
 from wakeful.wakeups.models import Precheck, Wakeup
+from wakeful.words import listed
 
 
 class CheckInput(Input):

@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 from wakeful.api.inputs import Values
 from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.mentions import read_mentions
+from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.executions.sessions import agent_in
+from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster
 from wakeful.db.ids import short_id
 from wakeful.errors import NotFound
@@ -16,6 +19,7 @@ from wakeful.wakeups.explain.warnings import creation_notes, narrowing_notes
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations import approve, chains, idempotency
 from wakeful.wakeups.operations.changes import Confirmation, with_standing_hold
+from wakeful.wakeups.operations.replace import replace_in_place
 from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
 from wakeful.wakeups.operations.when import When
 from wakeful.wakeups.options import set_options
@@ -33,16 +37,32 @@ def create(
     return created if created.is_repeat else approve.have_reviewed(caller, created)
 
 
+def draft(
+    caller: Caller, policy: Policy[Wakeup], conversation: Conversation, values: Values
+) -> tuple[Wakeup, Roster]:
+    """A timer or a schedule with its text and its place, in memory. Its conversation is locked."""
+    conversation = Conversation.objects.lock(conversation.id)
+    roster, mentions = read_mentions(conversation.id, values["text"], values.get("mentions", []))
+    thread = find_thread(conversation, values.get("thread")) or caller.open_thread()
+    place = {"conversation": conversation, "thread_id": thread, "kind": policy.model.KIND}
+    wakeup = policy.model(text=values["text"], mentions=mentions, **place, **policy.defaults)
+    if conversation.directory and not mentions:
+        wakeup.mentions = _agent_of_its_session(caller, wakeup, roster)
+    return wakeup, roster
+
+
 def store(
     caller: Caller, wakeup: Wakeup, when: When, values: Values, roster: Roster
 ) -> Confirmation:
-    """Insert a wake-up that has its text and its place. The locks that its caps need are held."""
+    """Insert a wake-up that has its text and its place, or replace the one that has its name. The
+    locks that its caps need are held.
+    """
     wakeup.kind, now = wakeup.KIND, when.now
     policy = policy_of(wakeup)
     if not wakeup.agent_id and caller.principal.pk not in roster.by_id:
         raise NotFound("You are not a member of this conversation.")
-    if wakeup.conversation.directory and not (wakeup.mentions or wakeup.agent_id):
-        wakeup.mentions = _agent_of_its_session(caller, wakeup, roster)
+    if old := wakeup.namesake(values.get("name")):
+        return replace_in_place(caller, old, wakeup, when, values)
     when.check(policy.bounds())
     policy.check_text(wakeup, roster)
     policy.check_caps(wakeup)

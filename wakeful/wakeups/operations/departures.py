@@ -73,5 +73,6 @@ def _move_home(reminder: Wakeup, roster: Roster) -> bool:
         return False
     reminder.conversation, reminder.thread_id = home, None
     reminder.requester_id = reminder.requester_id if reminder.requester_id in readers else None
-    reminder.save(update_fields=["conversation", "thread_id", "requester"])
+    reminder.name = None if reminder.namesake(reminder.name) else reminder.name
+    reminder.save(update_fields=["conversation", "thread_id", "requester", "name"])
     return True

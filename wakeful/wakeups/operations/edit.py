@@ -11,7 +11,6 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, OverLimit, Refusal
 from wakeful.timing import rfc3339
-from wakeful.timing.words import listed
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.warnings import creation_notes
 from wakeful.wakeups.models import BrokenRule, Edit, Proposal, Status, Wakeup
@@ -22,6 +21,7 @@ from wakeful.wakeups.operations.verbs import refusal
 from wakeful.wakeups.operations.when import names_a_time
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
+from wakeful.words import listed
 
 MOST_PROPOSED = 20
 
@@ -36,15 +36,19 @@ def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
     values, notes = policy.interpret(wakeup, asked, now)
     if names_a_time(values, policy) and not wakeup.recurring:
         chains.check_depth(caller)
-    with transaction.atomic():
-        _check_can_be_edited(caller, wakeup := lock(caller, wakeup))
-        is_approved_itself = wakeup.status != Status.AWAITING_APPROVAL or wakeup.proposal
-        proposes = approve.needs_approval(caller, wakeup) and is_approved_itself
-        edited = (_propose if proposes else _apply)(
-            caller, wakeup, _edit(caller, wakeup, values, now), now
-        )
+    edited = change(caller, wakeup, values, now)
     edited = replace(edited, notes=[*notes, *edited.notes])
     return edited if edited.is_repeat else approve.have_reviewed(caller, edited)
+
+
+@transaction.atomic
+def change(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """Apply or propose values that have been checked, for a caller who may."""
+    _check_can_be_edited(caller, wakeup := lock(caller, wakeup))
+    is_approved_itself = wakeup.status != Status.AWAITING_APPROVAL or wakeup.proposal
+    proposes = approve.needs_approval(caller, wakeup) and is_approved_itself
+    edit = _edit(caller, wakeup, values, now)
+    return (_propose if proposes else _apply)(caller, wakeup, edit, now)
 
 
 def _edit(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Edit:

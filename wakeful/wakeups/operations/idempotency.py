@@ -22,7 +22,7 @@ def repeat_of(caller: Caller, key: str | None, asked: object) -> Confirmation | 
     if not (key and key.isprintable()):
         return None
     recent = IdempotencyKey.objects.filter(created_at__gt=timezone.now() - KEY_LIFETIME)
-    same = recent.filter(principal=caller.principal, fingerprint=_fingerprint(asked))
+    same = recent.filter(principal=caller.principal, fingerprint=fingerprint_of(asked))
     used = same.filter(key=_scoped(caller, key.strip())).first()
     return _repeat(caller, used) if used and used.wakeup_id else None
 
@@ -36,7 +36,7 @@ def once(
         return make()
     if len(key) > 255 or not key.isprintable():
         raise Invalid("An Idempotency-Key is up to 255 printable characters.", "idempotency_key")
-    key, fingerprint, now = _scoped(caller, key), _fingerprint(asked), timezone.now()
+    key, fingerprint, now = _scoped(caller, key), fingerprint_of(asked), timezone.now()
     mine = IdempotencyKey.objects.filter(principal=caller.principal, key=key)
     mine.filter(created_at__lte=now - KEY_LIFETIME).delete()
     # A repeat sent meanwhile waits here, on the unique index, for the first one's commit.
@@ -62,8 +62,8 @@ def _repeat(caller: Caller, used: IdempotencyKey) -> Confirmation:
 
 def _scoped(caller: Caller, key: str) -> str:
     """Sessions in two folders may well think of the same key."""
-    return _fingerprint([caller.folder.id, key]) if caller.folder else key
+    return fingerprint_of([caller.folder.id, key]) if caller.folder else key
 
 
-def _fingerprint(asked: object) -> str:
+def fingerprint_of(asked: object) -> str:
     return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()

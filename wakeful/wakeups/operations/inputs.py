@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-from wakeful.api.inputs import Input, Text
+from wakeful.api.inputs import Input, Moment, Text
 
 
 class CreationInput(Input):
@@ -15,6 +15,10 @@ class EditInput(Input):
         max_length=settings.WAKEFUL_TEXT_MAX_LENGTH,
         help_text="What is to change, in plain words, such as `at 10am`.",
     )
+
+
+def start_field() -> Moment:
+    return Moment(required=False, help_text="If it repeats: nothing is due before this.")
 
 
 def text_field(help_text: str, *, required: bool) -> Text:

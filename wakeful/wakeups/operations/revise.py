@@ -14,7 +14,6 @@ from wakeful.timing import Interval, Once
 from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.decompose import last_wall_of
 from wakeful.timing.timetable import TICK
-from wakeful.timing.words import in_words
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_between
@@ -27,6 +26,7 @@ from wakeful.wakeups.operations.when import When, read_change
 from wakeful.wakeups.options import options_of, set_options
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
+from wakeful.words import in_words
 
 LIMITS = {"until", "max_runs"}
 SHAPE = {*LIMITS, "quiet_hours", "quiet_mode", "timezone"}
@@ -67,6 +67,7 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     when, values = read_change(edit["values"], policy, wakeup.timetable, asked_at)
     is_retimed = _set_timetable(edited, when)
     roster = _set_text(edited, values)
+    edited.thread_id = values.get("thread", edited.thread_id)
     set_options(edited, values, asked_at)
     named = changes_between(wakeup, edited).keys()
     check_options(edited, named, roster)
@@ -146,7 +147,7 @@ def _set_text(edited: Wakeup, values: Values) -> Roster:
     if edited.agent_id:  # A reminder wakes its own agent, whomever it names.
         edited.text = text
         return roster_of(here)
-    if names_in(text) and not _without_names(text):
+    if names_in(text) and not _without_names(text) and not values.get("is_whole"):
         text = f"{text} {_without_names(edited.text)}"
     roster, mentions = read_mentions(here, text, also or [])
     edited.text = text

@@ -8,9 +8,8 @@ from wakeful.api.inputs import Input, Moment, Text, Values, exactly_one
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.executions.control import stop_runs_of, unfinished_of
 from wakeful.conversations.rosters import roster_of
-from wakeful.errors import Conflict, Forbidden, Invalid, about
+from wakeful.errors import Conflict, Forbidden, Invalid, about, quote
 from wakeful.timing import rfc3339
-from wakeful.timing.words import counted, duration_in_words, in_words, listed
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.batch import fire_locked
 from wakeful.wakeups.models import Cause, Changed, Ending, Firing, Pause, Status, Wakeup
@@ -21,6 +20,7 @@ from wakeful.wakeups.operations.holds import recheck
 from wakeful.wakeups.operations.revise import is_same_time
 from wakeful.wakeups.operations.when import read_moment
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import counted, duration_in_words, in_words, listed
 
 AGENTS_LEAST_SNOOZE = 60
 
@@ -226,6 +226,8 @@ def _check_may_fire_again(wakeup: Wakeup) -> None:
         mend = "Edit whom it mentions" if wakeup.is_active else "Set a new one"
         raise Conflict(f"{refused} while {listed(missing)} is not in the conversation. {mend}.")
     if not wakeup.is_active:
+        if other := wakeup.namesake(wakeup.name):
+            raise Conflict(f"{refused}: a newer {other.kind} has its name, {quote(other.name)}.")
         policy.check_caps(wakeup)
 
 

@@ -11,17 +11,21 @@ from wakeful.accounts.aliases import find_alias
 from wakeful.accounts.models import Agent
 from wakeful.conversations.chat.mentions import check_members
 from wakeful.conversations.rosters import Roster
-from wakeful.errors import Invalid, about
-from wakeful.timing.words import counted, duration_in_words, in_words
+from wakeful.errors import Conflict, Invalid, about, quote
 from wakeful.tools.registry import TOOLS
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import counted, duration_in_words, in_words
 
 WEEK = timedelta(weeks=1)
 
 
 def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> None:
     """Only what is named is checked, so that an old value can't block an edit of another."""
+    if "name" in named and (other := wakeup.namesake(wakeup.name)):
+        raise Conflict(
+            f"Another {other.kind} here is called {quote(other.name)}. Choose another name."
+        )
     if "unless_reply" in named:
         with about("unless_reply"):
             check_members(wakeup.unless_reply or (), roster)

@@ -13,12 +13,12 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.executions.control import unfinished_of
 from wakeful.conversations.models import Execution
 from wakeful.errors import Conflict, Forbidden
-from wakeful.timing.words import in_words, listed, sentences
 from wakeful.wakeups import transitions
 from wakeful.wakeups.models import BrokenRule, Cause, Ending, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains, steer
 from wakeful.wakeups.operations.changes import Confirmation, lock
 from wakeful.wakeups.policy import policy_of
+from wakeful.words import in_words, listed, sentences
 
 STATES: dict[str, str] = {
     Status.AWAITING_APPROVAL: "is awaiting approval",

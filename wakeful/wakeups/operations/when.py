@@ -6,15 +6,13 @@ from datetime import datetime, time, timedelta, tzinfo
 
 from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import Invalid, about
-from wakeful.language import Reading, read_edit, read_instant
+from wakeful.language import Reading, read_edit, read_instant, read_request
 from wakeful.language.retiming import with_recurrence, with_rule, with_step
 from wakeful.timing import Cron, Interval, Once, Recurrence, find_zone, parse_instant
-from wakeful.timing.instants import YEARS
+from wakeful.timing.instants import LONGEST_SECONDS, YEARS
 from wakeful.timing.timetable import Timetable
-from wakeful.timing.words import duration_in_words, in_words
 from wakeful.wakeups.policy import Bounds, Policy, W
-
-LONGEST_SECONDS = 100 * 366 * 86_400
+from wakeful.words import duration_in_words, in_words
 
 
 @dataclass(frozen=True)
@@ -73,12 +71,43 @@ def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: dateti
     return When(field, Timetable(rule), now)
 
 
+def read_new(values: Values, policy: Policy[W], zone: tzinfo, now: datetime) -> tuple[When, Values]:
+    """A new wake-up's timetable, and its values with what its words say among them."""
+    takes_words = ["request"] if "request" in policy.fields._declared_fields else []
+    if exactly_one(values, *takes_words, *policy.when_fields) != "request":
+        return with_start(read_when(values, policy.when_fields, zone, now), values), values
+    with about("request"):
+        reading = read_request(values["request"], zone, now)
+    return from_words(reading, values, policy, now)
+
+
+def from_words(
+    reading: Reading, values: Values, policy: Policy[W], now: datetime
+) -> tuple[When, Values]:
+    assert reading.timetable
+    when = When("request", reading.timetable, now, reading.notes)
+    return with_start(when, values), with_words(values, reading, policy)
+
+
+def with_start(when: When, values: Values) -> When:
+    if "starts_at" not in values:
+        return when
+    with about("starts_at"):
+        if not (rule := when.timetable.rule).recurring:
+            raise Invalid("It has one time only, so it has no start.")
+        start = parse_instant(values["starts_at"], rule.zone, when.now, time()).instant
+    if isinstance(rule, Interval):
+        return replace(when, timetable=Timetable(replace(rule, first=start)))
+    return replace(when, timetable=replace(when.timetable, starts_at=start))
+
+
 def read_change(
     values: Values, policy: Policy[W], old: Timetable, now: datetime
 ) -> tuple[When, Values]:
     """The timetable after an edit, and the edit's values with what its words say among them."""
-    if "timetable" in values:  # A proposal that was migrated from 0.1.0 has its rule ready made.
-        return When("request", Timetable.from_json(values["timetable"]), now), values
+    if "timetable" in values:  # A replacement, or a proposal from 0.1.0, has its rule ready made.
+        timetable = Timetable.from_json(values["timetable"])
+        return When(values.get("timetable_field", "request"), timetable, now), values
     old = old.in_zone(find_zone(values["timezone"])) if "timezone" in values else old
     if not names_a_time(values, policy):
         return When("timezone", old, now), values

@@ -16,7 +16,7 @@ from wakeful.conversations.serializers import (
     MessageSerializer,
 )
 from wakeful.wakeups.access import find_execution, visible_to
-from wakeful.workspace import membership, runs
+from wakeful.workspace import folders, membership, runs
 from wakeful.workspace.chat import MessageInput, send_message
 from wakeful.workspace.completion import ResultInput, complete, read_result
 
@@ -45,6 +45,10 @@ class ConversationViewSet(mixins.RetrieveModelMixin, CallerViewSet[Conversation]
     )
     def create(self, request: Request) -> Response:
         return self.shown(membership.create_conversation(self.caller, request.data), 201)
+
+    @extend_schema(exclude=True)
+    def folder(self, request: Request) -> Response:
+        return self.shown(folders.open_folder(self.caller, request.data))
 
     @extend_schema(summary="Rename it or change its lead", request=membership.ConversationChanges)
     def partial_update(self, request: Request, id: str) -> Response:

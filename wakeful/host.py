@@ -1,0 +1,40 @@
+"""The data folder, and the file by which commands on the host reach the server as its owner."""
+
+import json
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_data_path
+
+TOKEN_START = "wkh_"
+FILE = "server.json"
+
+
+class HostAccess(NamedTuple):
+    url: str
+    """Where the server listens."""
+    public_url: str
+    token: str
+
+
+def home_folder() -> Path:
+    given = os.environ.get("WAKEFUL_HOME", "").strip()
+    return Path(given or user_data_path("wakeful")).expanduser().absolute()
+
+
+def grant_access(home: Path, url: str, public_url: str) -> None:
+    """The token is new at each start, so one that was sent to a stopped server's port is void."""
+    access = HostAccess(url, public_url, TOKEN_START + secrets.token_hex(26))
+    with tempfile.NamedTemporaryFile("w", dir=home, delete=False) as file:  # Its mode is 0600.
+        json.dump(access._asdict(), file)
+    Path(file.name).replace(home / FILE)
+
+
+def read_access(home: Path) -> HostAccess | None:
+    try:
+        return HostAccess(**json.loads((home / FILE).read_text()))
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,1 @@
+"""Each function here is a command. Its docstring is its help."""

@@ -1,0 +1,134 @@
+"""Schedules and timers in a TOML file."""
+
+import json
+import sys
+import tomllib
+from collections import Counter
+from datetime import date, time
+from pathlib import Path
+from typing import Annotated
+
+import tomli_w
+import typer
+
+from wakeful.errors import Refusal, TooLarge, quote
+from wakeful.terminal import finding, output, server, views
+from wakeful.terminal.flags import AsJson, In
+from wakeful.terminal.output import show, show_json
+from wakeful.terminal.server import Json, ServerRefusal
+
+KINDS = ("schedule", "timer")
+IN_A_DRY_RUN = {"created": "to create", "changed": "to change", "pruned": "to cancel"}
+
+
+def export(
+    all_: Annotated[bool, typer.Option("--all", "-a", help="Other folders' too.")] = False,
+    in_: In = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the schedules and timers as TOML, for apply."""
+    here = None if all_ and in_ is None else finding.conversation_here(in_)
+    tables = server.get("wakeups/export", status="active", conversation=here)
+    if as_json:
+        return show_json(tables)
+    written = (_as_toml(kind, table) for kind in KINDS for table in tables[kind])
+    sys.stdout.buffer.write("\n".join(written).encode())
+    if paused := server.get("wakeups", status="paused", conversation=here):
+        names = ", ".join(views.title(each) for each in paused if each["kind"] in KINDS)
+        if names:
+            output.complain(f"Warning: on another server, these would not be paused: {names}")
+    return None
+
+
+def apply(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="- reads standard input.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the difference.")] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Cancel what an earlier apply made, and FILE lacks.")
+    ] = False,
+    in_: In = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make the server match a TOML file: all of it, or nothing.
+
+    \b
+      [[schedule]]
+      name = "backups"
+      request = "every weekday at 9, @ops check the backups"
+      retries = 2
+
+    --in is for the tables that name no conversation.
+    """
+    tables = _read(file)
+    needs_one = any("conversation" not in table for kind in tables.values() for table in kind)
+    default = (finding.conversation_to_post_in if needs_one else finding.conversation_here)(in_)
+    options = {"conversation": default, "dry_run": dry_run, "prune": prune}
+    try:
+        results = server.post("wakeups/apply", tables | options)
+    except ServerRefusal as refusal:
+        faults = "".join(f"\n  {at}: {' '.join(said)}" for at, said in refusal.fields.items())
+        raise Refusal(f"Nothing was applied from {file}.{faults or ' ' + refusal.detail}") from None
+    if as_json:
+        return show_json(results)
+    for result in results:
+        _show_result(result, dry_run)
+    counts = Counter(_told(result["action"], dry_run) for result in results)
+    summary = ", ".join(f"{count} {word}" for word, count in counts.items()) or "It has no tables"
+    return show(f"{summary}." + (" This was a dry run: nothing was changed." if dry_run else ""))
+
+
+def _as_toml(kind: str, table: Json) -> str:
+    written = tomli_w.dumps({kind: table}).replace(f"[{kind}]", f"[[{kind}]]", 1)
+    # TOML allows some controls in a string as they are, and a terminal would obey them.
+    return output.CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
+
+
+def _read(file: str) -> dict[str, list[Json]]:
+    try:
+        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as source:
+            data = source.read(TooLarge.LARGEST_BODY + 1)
+        if len(data) > TooLarge.LARGEST_BODY:
+            raise Refusal(f"{file} is over 1 MB. Split it.")
+        document = tomllib.loads(data.decode("utf-8-sig"))
+        tables = json.loads(json.dumps(document, default=_as_text, allow_nan=False))
+    except OSError as error:
+        raise Refusal(f"{file} can't be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Refusal(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise Refusal(f"{file} is not valid TOML: {error}.") from None
+    except (ValueError, RecursionError):
+        raise Refusal(f"{file} has a value that is no number, or is nested too deeply.") from None
+    for kind, found in tables.items():
+        is_tables = isinstance(found, list) and all(isinstance(each, dict) for each in found)
+        if kind not in KINDS or not is_tables:
+            raise Refusal(
+                f"{file} has {quote(kind)} where a table should start with [[schedule]] or "
+                "[[timer]]. Nothing was applied."
+            )
+    return dict(tables)
+
+
+def _as_text(value: date | time) -> str:
+    return value.isoformat()
+
+
+def _told(action: str, dry_run: bool) -> str:
+    return IN_A_DRY_RUN.get(action, action) if dry_run else action
+
+
+def _show_result(result: Json, dry_run: bool) -> None:
+    action, fields = result["action"], result["fields"]
+    if action == "unchanged":
+        return
+    word = output.text(_told(action, dry_run), views.STYLES.get(action, "dim"))
+    name, place = result["name"] or result["id"], finding.name_of(result["conversation"])
+    show(word, f" {result['kind']} {name} in {place}")
+    if action == "created":
+        given = {name: change["to"] for name, change in fields.items() if name != "name"}
+        lines = "\n".join(f"{name}: {views.value(name, to)}" for name, to in given.items())
+    else:
+        lines = views.changes(fields, with_rule_fields=True)
+    if lines:
+        show(lines, indent=2)
+    views.warn(result["warnings"], indent=2)

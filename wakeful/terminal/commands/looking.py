@@ -1,0 +1,199 @@
+"""What is set, and what has happened."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache
+from typing import Annotated
+
+import typer
+
+from wakeful.errors import Refusal, Unavailable
+from wakeful.terminal import finding, output, server, views
+from wakeful.terminal.flags import AsJson, In, Which
+from wakeful.terminal.output import moment, show_json, text
+from wakeful.terminal.server import Json
+from wakeful.words import counted
+
+POLL_SECONDS = 1
+
+
+def ls(
+    all_: Annotated[
+        bool, typer.Option("--all", "-a", help="Also those that have ended, and other folders'.")
+    ] = False,
+    in_: In = None,
+    agent: Annotated[str | None, typer.Option(help="Only those that wake it.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the reminders, timers and schedules, soonest first."""
+    here = None if all_ and in_ is None else finding.conversation_here(in_)
+    status = "all" if all_ else "active"
+    wakeups = list(server.every("wakeups", status=status, conversation=here, agent=agent))
+    if as_json:
+        return show_json(wakeups)
+    if wakeups:
+        views.show_list(wakeups)
+    else:
+        where = f" in {finding.name_of(here)}" if here else ""
+        output.show(f'Nothing is set{where}. Try: wakeful add "in 10 minutes, stretch"')
+    if any(each["warnings"] for each in wakeups if each["status"] == "pending"):
+        output.show(text("! marks a warning, which `wakeful show ID` gives.", "dim"))
+    if here and in_ is None:
+        output.show(text("That is this folder's. `wakeful ls --all` lists everything.", "dim"))
+    return None
+
+
+def show(which: Which, in_: In = None, as_json: AsJson = False) -> None:
+    """Show one, with its coming times and its latest runs."""
+    wakeup = server.get(finding.path_of(finding.find(which, in_)))
+    if as_json:
+        return show_json(wakeup)
+    views.show_wakeup(wakeup)
+    if entries := _entries(wakeup, None, limit=3):
+        output.show("")
+        _show_entries(entries)
+        views.show_resume_command([each for each in entries if "agent" in each])
+    return None
+
+
+def logs(
+    which: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[ID]", help="Only this wake-up's.", autocompletion=finding.complete_wakeup
+        ),
+    ] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on as they come.")] = False,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=1000, metavar="N")] = 20,
+    in_: In = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the latest runs with their answers, oldest first.
+
+    For one wake-up, also the times that were skipped or missed, or that woke no agent. With
+    --follow, --json prints an object on each line.
+    """
+    wakeup = finding.find(which, in_) if which is not None else None
+    here = None if wakeup else finding.conversation_here(in_)
+    entries = _entries(wakeup, here, limit)
+    if as_json and not follow:
+        return show_json(entries)
+    if not (entries or follow):
+        output.show("Nothing has run yet.")
+    for batch in _followed(entries, wakeup, here) if follow else [entries]:
+        if as_json:
+            for entry in batch:
+                show_json(entry, on_one_line=True)
+        else:
+            _show_entries(batch)
+    return None
+
+
+def status(as_json: AsJson = False) -> None:
+    """Say whether Wakeful is running, and what needs you.
+
+    The exit status is 1 if nothing would fire.
+    """
+    me, health = server.get("me"), server.get("/health")
+    wakeups = list(server.every("wakeups", status="active"))
+    runs = [run for each in ("running", "queued") for run in server.get("executions", status=each)]
+    if as_json:
+        show_json({"me": me, "health": health, "wakeups": wakeups, "executions": runs})
+    else:
+        _show_status(me, health, wakeups, runs)
+    if health["status"] != "ok":
+        raise Refusal("No cluster is running, so nothing fires. Start one: wakeful worker")
+
+
+def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) -> None:
+    def tally(rows: list[Json]) -> str:
+        counts = Counter(each["status"].replace("_", " ") for each in rows)
+        return ", ".join(f"{count} {word}" for word, count in counts.items()) or "none"
+
+    coming = [each for each in wakeups if each["status"] == "pending" and each["next"]]
+    is_up = health["status"] == "ok"
+    cluster = f"running, with {counted(health['pollers'], 'poller')}" if is_up else "not running"
+    output.show_facts(
+        [
+            ("Server", f"{server.access().url}, as {me['name']}"),
+            ("Cluster", text(cluster, "green" if is_up else "red")),
+            ("Wake-ups", tally(wakeups)),
+            ("Runs", tally(runs)),
+            *(("Next", f"{views.title(w)}, {moment(w['next'][0])}") for w in coming[:1]),
+        ]
+    )
+    troubled = [
+        each
+        for each in wakeups
+        if each["status"] == "awaiting_approval"
+        or each["last_result"] == "failed"
+        or (is_up and each["warnings"] and each["status"] == "pending")
+    ]
+    if troubled:
+        output.show("\nThese need a look, with `wakeful show ID`:")
+        views.show_list(troubled)
+
+
+def _entries(
+    wakeup: Json | None, conversation: str | None, limit: int, since: str | None = None
+) -> list[Json]:
+    """The latest runs, oldest first, and those firings of a wake-up that had none."""
+    if not wakeup:
+        runs = server.get("executions", conversation=conversation, limit=limit, since=since)
+        return list(runs[::-1])
+    # Its firings are read first: one that comes in between then shows by its run alone.
+    firings = server.get(f"{finding.path_of(wakeup)}/firings", limit=limit)
+    its_own = {"wakeup": wakeup["id"], "conversation": wakeup["conversation"]}
+    runs = server.get("executions", limit=limit, **its_own)
+    answered = {run["message"] for run in runs}
+    entries = runs + [firing for firing in firings if firing["message"] not in answered]
+    return sorted(entries, key=_time_of)[-limit:]
+
+
+def _followed(
+    entries: list[Json], wakeup: Json | None, conversation: str | None
+) -> Iterator[list[Json]]:
+    """Each entry when it is first seen, and again when something has come of it."""
+    seen = {each["id"]: each for each in entries}
+    first, is_down = entries[0] if entries else None, False
+    yield entries
+    while True:
+        time.sleep(POLL_SECONDS)
+        unfinished = [each for each in seen.values() if each.get("finished_at", True) is None]
+        oldest = min(unfinished, key=_time_of, default=max(seen.values(), key=_time_of, default={}))
+        try:
+            latest = _entries(wakeup, conversation, 100, oldest.get("created_at"))
+        except Unavailable as error:
+            if not is_down:
+                output.complain(f"wakeful: {error.detail} Waiting for it.")
+            is_down = True
+            continue
+        latest = [each for each in latest if not first or _time_of(each) >= _time_of(first)]
+        yield [each for each in latest if _is_news(each, seen.get(each["id"]))]
+        seen, is_down = {each["id"]: each for each in latest} or seen, False
+
+
+def _is_news(entry: Json, before: Json | None) -> bool:
+    if entry.get("status") in ("queued", "running") and not entry["error"]:
+        return False
+    return not before or any(entry.get(n) != before.get(n) for n in ("finished_at", "error"))
+
+
+def _time_of(entry: Json) -> datetime:
+    return datetime.fromisoformat(entry.get("created_at") or entry["fired_at"])
+
+
+def _show_entries(entries: list[Json]) -> None:
+    for entry in entries:
+        if "agent" in entry:
+            views.show_run(entry, _called(entry["wakeup"]) if entry["wakeup"] else "chat")
+        else:
+            views.show_firing(entry)
+
+
+@cache
+def _called(wakeup_id: str) -> str:
+    found = server.get("wakeups", id=wakeup_id, status="all")
+    return str(found[0]["name"] or wakeup_id) if found else wakeup_id

@@ -1,0 +1,138 @@
+"""Setting and editing wake-ups, and talking to agents."""
+
+import sys
+import time
+from typing import Annotated
+
+import typer
+
+from wakeful.errors import Refusal
+from wakeful.terminal import finding, server, views
+from wakeful.terminal.flags import FOR_ADD, FOR_EDIT, RULES, AsJson, In, Which, with_fields
+from wakeful.terminal.output import show, show_json
+from wakeful.terminal.server import Json
+from wakeful.words import listed
+
+REMINDERS_CALL_IT = {"text": "message", "at": "fire_at"}
+
+
+@with_fields(FOR_ADD)
+def add(
+    request: Annotated[list[str], typer.Argument(metavar="REQUEST", help="When and what.")],
+    in_: In = None,
+    as_json: AsJson = False,
+    *,
+    fields: Json,
+) -> None:
+    """Set a schedule, in plain words.
+
+    \b
+      wakeful add "every weekday at 9, @ops check the backups" --name backups
+      wakeful add "@ops rotate the logs" --cron "0 3 * * *" --silent
+    """
+    words = {"request" if fields.keys().isdisjoint(RULES) else "text": _typed(request)}
+    place = {"conversation": finding.conversation_to_post_in(in_)}
+    added = server.post("schedules", words | fields | place)
+    _confirm("Added" if added["changed"] is None else _headline("Replaced", added), added, as_json)
+
+
+@with_fields(FOR_EDIT)
+def edit(
+    which: Which,
+    request: Annotated[
+        list[str] | None, typer.Argument(metavar="[REQUEST]", help="What is to change.")
+    ] = None,
+    in_: In = None,
+    as_json: AsJson = False,
+    *,
+    fields: Json,
+) -> None:
+    """Change its time, its task or its options.
+
+    What is left out stays as it is. An empty value clears an option.
+
+    \b
+      wakeful edit backups at 10am
+      wakeful edit backups --retries 2 --until ""
+    """
+    if not (changes := fields | ({"request": _typed(request)} if request else {})):
+        raise Refusal(f"Say what is to change, as in: wakeful edit {which} at 10am")
+    wakeup = finding.find(which, in_)
+    if wakeup["kind"] == "reminder":
+        changes = {REMINDERS_CALL_IT.get(name, name): value for name, value in changes.items()}
+    edited, _ = server.call("PATCH", finding.path_of(wakeup), changes)
+    _confirm(_headline("Changed", edited), edited, as_json)
+
+
+def say(
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="- reads standard input.")],
+    in_: In = None,
+    thread: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="Reply in the thread of this wake-up or message.",
+            autocompletion=finding.complete_wakeup,
+        ),
+    ] = None,
+    wait: Annotated[bool, typer.Option("--wait", "-w", help="Wait for the answers.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say something in a conversation. @name asks an agent."""
+    words, (conversation, root) = _typed(text), _place(in_, thread)
+    messages = f"conversations/{conversation}/messages"
+    message = server.post(messages, {"text": words, "thread": root})
+    runs = _runs_of(message)
+    while wait and not all(run["finished_at"] for run in runs):
+        time.sleep(0.5)
+        runs = _runs_of(message)
+    if as_json:
+        show_json(runs if wait else message)
+    elif message["origin"] == "command":
+        answers = (m for m in server.get(messages, after=message["id"]) if m["origin"] == "notice")
+        show(next(answers, {"text": "Done."})["text"])
+    elif wait and runs:
+        for run in runs:
+            views.show_run(run, "chat")
+    else:
+        agents = [run["agent"] for run in runs]
+        asked = f"Asked {listed(agents)}: see `wakeful logs -f`." if runs else "No agent was asked."
+        show(f"Said in {finding.name_of(conversation)}. {asked}")
+    if wait and any(run["status"] != "succeeded" for run in runs):
+        raise typer.Exit(1)
+
+
+def _typed(words: list[str]) -> str:
+    return (
+        sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+        if words == ["-"]
+        else " ".join(words)
+    )
+
+
+def _headline(done: str, edited: Json) -> str:
+    return done if edited["changed"] else "Proposed an edit of" if edited["proposal"] else "Kept"
+
+
+def _confirm(headline: str, wakeup: Json, as_json: bool) -> None:
+    if as_json:
+        show_json(wakeup)
+    else:
+        views.show_confirmation(headline, wakeup)
+
+
+def _place(typed_conversation: str | None, thread: str | None) -> tuple[str, str | None]:
+    if not thread or thread.strip().lower().startswith("msg_"):
+        return finding.conversation_to_post_in(typed_conversation), thread
+    wakeup = finding.find(thread, typed_conversation)
+    here = wakeup["conversation"]
+    # With `new_thread`, only its runs know where it last posted.
+    latest = server.get("executions", wakeup=wakeup["id"], conversation=here, limit=1)
+    return here, (latest[0] if latest else wakeup)["thread"]
+
+
+def _runs_of(message: Json) -> list[Json]:
+    since = server.every(
+        "executions", conversation=message["conversation"], since=message["created_at"]
+    )
+    return [run for run in since if run["message"] == message["id"]][::-1]

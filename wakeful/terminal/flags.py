@@ -1,0 +1,115 @@
+"""The options that several commands share, and the flags for a wake-up's fields."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from wakeful.terminal.finding import complete_conversation, complete_wakeup
+from wakeful.terminal.server import Json
+from wakeful.words import seconds_in
+
+Which = Annotated[
+    str,
+    typer.Argument(
+        metavar="ID", help="An id, the start of one, or a name.", autocompletion=complete_wakeup
+    ),
+]
+In = Annotated[
+    str | None,
+    typer.Option(
+        "--in",
+        metavar="CONVERSATION",
+        help="Its name or id. By default, this folder's.",
+        autocompletion=complete_conversation,
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print REST's objects.")]
+
+RULES = {
+    "at": ("TIME", "One time, such as 2027-01-13T09:00."),
+    "cron": ("CRON", "Five fields, such as '0 9 * * 1-5'."),
+    "every_seconds": ("LENGTH", "A true interval, such as 90m."),
+    "rrule": ("RRULE", "An RFC 5545 recurrence."),
+}
+FIELDS = {
+    "name": ("NAME", "Adding one with the same name replaces it."),
+    **RULES,
+    "timezone": ("ZONE", "Such as Europe/Berlin."),
+    "mentions": ("NAMES", "Who must answer, with commas between."),
+    "until": ("TIME", "If it repeats: its last moment."),
+    "max_runs": ("N", "If it repeats: how many times."),
+    "overlap": ("skip|allow", "While its last run is unfinished."),
+    "catch_up_seconds": ("LENGTH", "How late it may run after downtime."),
+    "quiet_hours": ("HOURS", "No firing in these, such as 22:00-06:00."),
+    "quiet_mode": ("skip|hold", "Skip those times, or hold one until the end."),
+    "unless_reply": ("yes|NAMES", "It ends if a person writes first."),
+    "nag_seconds": ("LENGTH", "Repeat this often until it is marked done."),
+    "max_nags": ("N", "The most such repeats."),
+    "check": ("CHECK", "An operator's test that must pass."),
+    "daily_budget_usd": ("USD", "It rests once a day's runs cost this."),
+    "history_limit": ("N", "Earlier messages that a run sees."),
+    "model": ("MODEL", "For its runs."),
+    "retries": ("N", "Further tries after the agent's own error."),
+    "notify_only": ("", "Post it, but wake no agent."),
+    "silent": ("", "Post only findings and failures."),
+    "new_thread": ("", "A fresh thread each time."),
+}
+"""Each with what its value is called, or nothing for a switch. The server checks the values."""
+FOR_ADD = FIELDS | {"starts_at": ("TIME", "If it repeats: nothing is due before this.")}
+FOR_EDIT = FIELDS | {
+    "text": ("TEXT", "The task, taken as it is."),
+    "discussion_seconds": ("LENGTH", "A timer's: how long agents may then talk."),
+    "timeout_seconds": ("LENGTH", "A reminder's: the time-out of its run."),
+    "allowed_tools": ("TOOLS", "A reminder's: the only tools that it may use."),
+}
+CLEARED_BY = {"model": "", "mentions": [], "unless_reply": False}
+"""The other fields are cleared by null."""
+
+
+def flag_of(field: str) -> str:
+    return "--in" if field == "conversation" else f"--{field.replace('_', '-')}"
+
+
+def with_fields(
+    fields: dict[str, tuple[str, str]],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command a flag for each field, in place of its parameter `fields`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_flags(**arguments: Any) -> None:
+            typed = {name: arguments.pop(name) for name in fields}
+            command(fields=_as_sent(typed), **arguments)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "fields"]
+        parameters = [*own, *(_parameter(name, *words) for name, words in fields.items())]
+        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_flags
+
+    return decorate
+
+
+def _parameter(field: str, value: str, help: str) -> inspect.Parameter:
+    flag = flag_of(field)
+    names = dict.fromkeys([flag, flag.removesuffix("-seconds")])
+    annotation: object = Annotated[str | None, typer.Option(*names, metavar=value, help=help)]
+    if not value:
+        annotation = Annotated[bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=help)]
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(field, kind, default=None, annotation=annotation)
+
+
+def _as_sent(typed: dict[str, str | bool | None]) -> Json:
+    sent: Json = {}
+    for name, value in typed.items():
+        if value == "":
+            sent[name] = CLEARED_BY.get(name)
+        elif isinstance(value, str) and name.endswith("_seconds"):
+            sent[name] = value if (seconds := seconds_in(value)) is None else seconds
+        elif value is not None:
+            sent[name] = value
+    return sent

@@ -1,0 +1,118 @@
+"""Printing. What comes from the server is always text: never markup, and never an escape code."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache
+
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""All but tab and line feed, with the marks that reverse the direction of text."""
+ENDLESS = 100_000
+GAP = 2
+UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
+
+
+@cache
+def console() -> Console:
+    """A pipe gets whole lines, unless COLUMNS is set."""
+    is_terminal = sys.stdout.isatty()
+    return Console(
+        force_terminal=is_terminal,
+        color_system="auto" if is_terminal and not os.environ.get("NO_COLOR") else None,
+        width=None if is_terminal or os.environ.get("COLUMNS") else ENDLESS,
+    )
+
+
+def escaped(value: object) -> str:
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def text(value: object, style: str = "") -> Text:
+    return Text(escaped(value).expandtabs(4), style)
+
+
+def line(value: object, style: str = "") -> Text:
+    return text(" ".join(escaped(value).split()), style)
+
+
+def show(*parts: Text | str, indent: int = 0) -> None:
+    """One paragraph, wrapped to the terminal."""
+    paragraph = Text.assemble(*(text(p) if isinstance(p, str) else p for p in parts))
+    _print(Padding(paragraph, (0, 0, 0, indent), expand=False))
+
+
+def show_json(value: object, *, on_one_line: bool = False) -> None:
+    print(json.dumps(value, indent=None if on_one_line else 2), flush=True)
+
+
+def complain(sentence: str) -> None:
+    print(escaped(sentence), file=sys.stderr, flush=True)
+
+
+def show_facts(facts: Iterable[tuple[str, Text | str]], indent: int = 0) -> None:
+    """Labels and values, without the values that are empty."""
+    grid = Table.grid(padding=(0, GAP))
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, value in facts:
+        if value:
+            grid.add_row(text(label), text(value) if isinstance(value, str) else value)
+    _print(Padding(grid, (0, 0, 0, indent), expand=False))
+
+
+def show_table(columns: Mapping[str, Sequence[Text]], flexible: Sequence[str]) -> None:
+    """A row is one line. Where that is too wide, the widest of the `flexible` columns is cut."""
+    widths = {name: max(map(cell_len, [name, *map(str, c)])) for name, c in columns.items()}
+    room = console().width - GAP * (len(columns) - 1)
+    for name in flexible:
+        widths[name] = min(widths[name], room)
+    while (
+        sum(widths.values()) > room and widths[widest := max(flexible, key=widths.__getitem__)] > 4
+    ):
+        widths[widest] -= 1
+    # A Table would take a millisecond for each row.
+    for row in [[Text(name, "dim") for name in columns], *zip(*columns.values(), strict=True)]:
+        for cell, width in zip(row, widths.values(), strict=True):
+            cell.truncate(width, overflow="ellipsis", pad=cell is not row[-1])
+        console().print(Text(" " * GAP).join(row), soft_wrap=True)
+
+
+def local(instant: str, *, with_day: bool = False) -> str:
+    """In this terminal's zone, with as much of the date as is needed."""
+    then, now = datetime.fromisoformat(instant).astimezone(), datetime.now().astimezone()
+    time, days = f"{then:%H:%M}", (then.date() - now.date()).days
+    if not with_day and 0 <= days < 7:
+        return f"{then:%a} {time}" if days else time
+    date = f"{then.day} {then:%b}" + ("" if then.year == now.year else f" {then.year}")
+    return f"{then:%a} {date} {time}" if with_day else f"{date} {time}"
+
+
+def relative(instant: str) -> str:
+    """Such as "in 2h" or "5m ago"."""
+    ahead = (datetime.fromisoformat(instant) - datetime.now(UTC)).total_seconds()
+    if abs(ahead) < 1:
+        return "now"
+    unit, size = next((unit, size) for unit, size in UNITS if abs(ahead) >= size * 1.5 or size == 1)
+    length = f"{round(abs(ahead) / size)}{unit}"
+    return f"in {length}" if ahead > 0 else f"{length} ago"
+
+
+def moment(instant: str) -> str:
+    return f"{local(instant, with_day=True)} ({relative(instant)})"
+
+
+def _print(renderable: RenderableType) -> None:
+    """Without the spaces with which rich fills each line, since people copy from these."""
+    for segments in console().render_lines(renderable, pad=False):
+        printed = Text.assemble(*((each.text, each.style or "") for each in segments))
+        printed.rstrip()
+        console().print(printed, soft_wrap=True)

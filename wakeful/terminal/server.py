@@ -1,0 +1,122 @@
+"""Calling the running server: on the host as its owner, elsewhere with a token."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from http.client import HTTPException
+from typing import Any, NamedTuple
+from urllib.error import HTTPError
+from urllib.parse import urlencode, urlsplit
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
+
+from wakeful.errors import Refusal, TooLarge, Unavailable, quote
+from wakeful.host import home_folder, read_access
+
+Json = dict[str, Any]
+
+SECONDS = 120
+"""A create may have to wait for a model."""
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+HOW_TO_START = "Start it with `wakeful serve`, or at each login with `wakeful service install`."
+
+
+class ServerRefusal(Refusal):
+    def __init__(self, status: int, body: Json) -> None:
+        super().__init__(body["detail"])
+        self.status, self.fields = status, body.get("fields", {})
+
+
+class Access(NamedTuple):
+    url: str
+    token: str
+    is_owners: bool = False
+
+
+def access() -> Access:
+    """Read anew for each call, since a restart changes the owner's token."""
+    url, token = os.environ.get("WAKEFUL_URL", "").strip(), os.environ.get("WAKEFUL_TOKEN")
+    url = url.rstrip("/")
+    if url and not re.fullmatch(r"(?i)https?://[!-~]+", url):
+        raise Refusal(f"WAKEFUL_URL is {quote(url)}; it must start with http:// or https://.")
+    if token is not None and not re.fullmatch("[!-~]+", token := token.strip()):
+        raise Refusal("WAKEFUL_TOKEN is set, but holds no key. Set it to one, or unset it.")
+    if url and token:
+        return Access(url, token)
+    host = read_access(home := home_folder())
+    if url and not (host and url in (host.url, host.public_url)):
+        raise Refusal(
+            f"WAKEFUL_URL names {url}, so set WAKEFUL_TOKEN to a key for that server. "
+            "On its host, `wakeful key create NAME` makes one."
+        )
+    if not host:
+        raise Unavailable(f"Wakeful is not running with its data in {home}. {HOW_TO_START}")
+    return Access(host.url, token or host.token, is_owners=not token)
+
+
+def get(path: str, **query: object) -> Any:
+    return call("GET", _with_query(path, query))[0]
+
+
+def post(path: str, body: Json | None = None) -> Any:
+    return call("POST", path, body or {})[0]
+
+
+def every(path: str, **query: object) -> Iterator[Json]:
+    """All the pages of a list."""
+    following: str | None = _with_query(path, query | {"limit": 1000})
+    while following:
+        page, link = call("GET", following)
+        yield from page
+        following = link and f"{path}?{urlsplit(link).query}"
+
+
+def call(method: str, path: str, body: Json | None = None) -> tuple[Any, str | None]:
+    """The answer, and the address of its next page. `path` is under /api, unless it is absolute."""
+    url, token, _ = access()
+    data = None if body is None else json.dumps(body).encode()
+    TooLarge.check(data or b"")
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    address = url + (path if path.startswith("/") else f"/api/{path}")
+    try:
+        status, text, link = _send(Request(address, data, headers, method=method))
+    except (OSError, HTTPException, ValueError) as error:
+        raise _unreachable(url, getattr(error, "reason", error), method) from None
+    try:
+        answer = json.loads(text)
+    except ValueError:
+        raise Unavailable(f"{url} answered {status}, and not as Wakeful does.") from None
+    if status >= 300 and "detail" in answer:
+        raise ServerRefusal(status, answer)
+    following = re.match(r'<(.+)>; rel="next"', link)
+    return answer, following[1] if following else None
+
+
+class NoRedirects(HTTPRedirectHandler):
+    """A redirect would carry the token to another host."""
+
+    def redirect_request(self, *arguments: Any) -> None:
+        return None
+
+
+def _send(request: Request) -> tuple[int, bytes, str]:
+    is_local = urlsplit(request.full_url).hostname in LOOPBACK or access().is_owners
+    opener = build_opener(NoRedirects, ProxyHandler({} if is_local else None))
+    try:
+        response = opener.open(request, timeout=SECONDS)
+    except HTTPError as error:
+        response = error
+    with response:
+        return response.status, response.read(), response.headers.get("Link", "")
+
+
+def _unreachable(url: str, cause: object, method: str) -> Unavailable:
+    if isinstance(cause, ConnectionRefusedError):
+        return Unavailable(f"Wakeful is not running at {url}. {HOW_TO_START}")
+    doubt = "" if method == "GET" else " Look with `wakeful ls` before you try again."
+    return Unavailable(f"There is no answer from {url}: {cause}.{doubt}")
+
+
+def _with_query(path: str, query: dict[str, object]) -> str:
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path

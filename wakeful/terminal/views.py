@@ -1,0 +1,178 @@
+"""Wake-ups and runs, as people read them."""
+
+import json
+import re
+from datetime import datetime
+
+from rich.text import Text
+
+from wakeful.terminal import output
+from wakeful.terminal.finding import name_of, text_of
+from wakeful.terminal.flags import FOR_EDIT, RULES
+from wakeful.terminal.output import line, local, moment, relative, show, text
+from wakeful.terminal.server import Json
+from wakeful.words import dollars, duration_in_words
+
+STYLES = {
+    **dict.fromkeys(["succeeded", "created"], "green"),
+    **dict.fromkeys(["failed", "missed", "pruned"], "red"),
+    **dict.fromkeys(["paused", "awaiting_approval", "skipped", "changed"], "yellow"),
+    **dict.fromkeys(["running", "firing", "queued"], "cyan"),
+}
+TIMES = ("at", "fire_at", "until", "paused_until", "starts_at")
+CALLED = {"description": "rule", "fire_at": "next time"}
+WIDE = 110
+OTHER_WAYS = (
+    (r"say `!cancel_run (\w+)`, or POST \S+", r"run `wakeful cancel \1`."),
+    (r"`!(\w+ \w+_\w+)`", r"`wakeful \1`"),
+    (r"(?:(?<=^)|(?<=[.:] ))Send ", "Give "),
+)
+"""The server's advice for other ways in, and what it comes to in a terminal."""
+
+
+def in_own_words(sentence: str) -> str:
+    for pattern, replacement in OTHER_WAYS:
+        sentence = re.sub(pattern, replacement, sentence)
+    return sentence
+
+
+def word(status: str | None) -> Text:
+    return text((status or "-").replace("_", " "), STYLES.get(status or "", "dim"))
+
+
+def title(wakeup: Json) -> str:
+    return f"{wakeup['name']} ({wakeup['id']})" if wakeup["name"] else str(wakeup["id"])
+
+
+def show_list(wakeups: list[Json]) -> None:
+    is_wide = output.console().width >= WIDE
+    columns = {
+        "ID": [text(each["id"], "cyan") for each in wakeups],
+        "NAME": [line(each["name"] or "-") for each in wakeups],
+        "NEXT": [_next(each) for each in wakeups],
+        "LAST": [word(each["last_result"]) for each in wakeups],
+        "IN": [line(name_of(each["conversation"])) for each in wakeups],
+        "RULE": [line(_rule(each)) for each in wakeups],
+        "TASK": [line(text_of(each)) for each in wakeups],
+    }
+    is_needed = {
+        "NAME": any(each["name"] for each in wakeups),
+        "IN": is_wide and len({each["conversation"] for each in wakeups}) > 1,
+        "RULE": is_wide,
+    }
+    columns = {name: cells for name, cells in columns.items() if is_needed.get(name, True)}
+    output.show_table(columns, [name for name in (*is_needed, "TASK") if name in columns])
+
+
+def show_confirmation(headline: str, wakeup: Json) -> None:
+    show(text(headline, "bold"), f" {title(wakeup)} in {name_of(wakeup['conversation'])}")
+    facts = [("Task", text_of(wakeup)), *_timing(wakeup, 3), ("Options", _options(wakeup))]
+    output.show_facts([*facts, ("Changed", changes(wakeup["changed"] or {}))], indent=2)
+    warn(wakeup["warnings"])
+
+
+def show_wakeup(wakeup: Json) -> None:
+    show(text(title(wakeup), "bold"))
+    facts: list[tuple[str, Text | str]] = [
+        ("Task", text_of(wakeup)),
+        ("Status", Text.assemble(word(wakeup["status"]), " ", text(wakeup["reason"]))),
+        *_timing(wakeup, 5),
+        ("Last result", word(wakeup["last_result"]) if wakeup["last_result"] else ""),
+        ("Wakes", ", ".join(wakeup.get("mentions", [wakeup.get("agent")]))),
+        ("In", name_of(wakeup["conversation"])),
+        ("Options", _options(wakeup)),
+        ("Pace", wakeup["estimate"]),
+        ("Set", f"{wakeup['kind']} by {wakeup['created_by']}, {moment(wakeup['created_at'])}"),
+        ("Warning", text("\n".join(map(in_own_words, wakeup["warnings"])), "yellow")),
+    ]
+    output.show_facts(facts, indent=2)
+
+
+def warn(warnings: list[str], indent: int = 0) -> None:
+    for warning in warnings:
+        show(text("Warning: ", "yellow"), in_own_words(warning), indent=indent)
+
+
+def changes(fields: Json, with_rule_fields: bool = False) -> str:
+    """A line for each field. By default a rule is told by its description alone."""
+    return "\n".join(
+        f"{CALLED.get(name, name)}: {value(name, change['from'])} → {value(name, change['to'])}"
+        for name, change in fields.items()
+        if with_rule_fields or name not in RULES or "description" not in fields
+    )
+
+
+def value(name: str, given: object) -> str:
+    if given is None or given == "":
+        return "none"
+    if name in TIMES:
+        return local(str(given), with_day=True)
+    if name.endswith("_seconds") and isinstance(given, int):
+        return duration_in_words(given)
+    return json.dumps(given, ensure_ascii=False)
+
+
+def show_run(run: Json, subject: str) -> None:
+    facts = [run["agent"], subject]
+    if run["started_at"] and run["finished_at"]:
+        start, end = map(datetime.fromisoformat, (run["started_at"], run["finished_at"]))
+        facts.append(duration_in_words(max((end - start).total_seconds(), 1)))
+    facts += [dollars(run["cost_usd"])] if run["cost_usd"] else []
+    facts += [f"attempt {run['attempt']}"] if run["attempt"] > 1 else []
+    _show_entry(run["created_at"], run["status"], " · ".join(facts))
+    is_mute = run["status"] == "succeeded" and not run["reply"]
+    hint = {"failed": "retry", "queued": "cancel", "running": "cancel"}.get(run["status"])
+    for words, style in (
+        (run["reply"], ""),
+        ("(nothing to report)" if is_mute else "", "dim"),
+        (run["error"], "red"),
+        ("\n".join(run["notes"]), "yellow"),
+        (hint and f"To {hint} it: wakeful {hint} {run['id']}", "dim"),
+    ):
+        if words:
+            show(text(words, style), indent=2)
+
+
+def show_firing(firing: Json) -> None:
+    """One that led to no run."""
+    _show_entry(firing["due_at"], firing["outcome"], in_own_words(firing["reason"]))
+
+
+def show_resume_command(runs: list[Json]) -> None:
+    """It is not wrapped, so that it can be copied."""
+    if runs and (command := runs[-1]["resume_command"]):
+        output.console().print(text(f"To resume its session: {command}", "dim"), soft_wrap=True)
+
+
+def _show_entry(instant: str, status: str, rest: str) -> None:
+    show(text(local(instant), "bold"), "  ", word(status), "  ", line(rest))
+
+
+def _next(wakeup: Json) -> Text:
+    """A warning may say that it will not fire then, so it is marked."""
+    if wakeup["status"] != "pending" or not wakeup["next"]:
+        return word(wakeup["status"].removeprefix("awaiting_"))
+    first, mark = wakeup["next"][0], " !" if wakeup["warnings"] else ""
+    return Text.assemble(local(first), (f" {relative(first)}", "dim"), (mark, "yellow"))
+
+
+def _rule(wakeup: Json) -> str:
+    return str(wakeup["description"]) if wakeup["runs_per_day"] else "Once"
+
+
+def _timing(wakeup: Json, most: int) -> list[tuple[str, Text | str]]:
+    coming = "\n".join(map(moment, wakeup["next"][:most]))
+    return [("When", wakeup["description"]), ("Next", coming)]
+
+
+def _options(wakeup: Json) -> str:
+    """Those that are set, apart from those that its description tells."""
+    told = ("name", "text", "timezone", "mentions", "until", "max_runs", "quiet_hours", *RULES)
+    overlap = "skip" if wakeup["kind"] == "schedule" else "allow"
+    usual = {"overlap": overlap, "quiet_mode": "skip", "retries": 0}
+    words = []
+    for name in FOR_EDIT:
+        given, label = wakeup.get(name), name.removesuffix("_seconds").replace("_", " ")
+        if name not in told and given is not False and given not in (None, "", usual.get(name)):
+            words.append(label if given is True else f"{label} {value(name, given)}")
+    return ", ".join(words)
