@@ -20,7 +20,7 @@ from wakeful.matrix import state as matrix
 from wakeful.runners.base import NoRunner
 from wakeful.runners.table import PRESETS
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
-from wakeful.words import counted
+from wakeful.words import counted, in_words
 from wakeful.workspace import connections
 
 Complaints = Iterator[str]
@@ -82,7 +82,10 @@ def agents() -> Complaints:
             yield f"The program of {agent}, {agent.command[0]}, is not found."
         elif preset and (advice := preset.registry_of(agent.command).sign_in_advice()):
             yield f"The program of {agent} is not signed in. {advice}"
-        if retried := Execution.objects.queued().filter(agent=agent).exclude(error="").first():
+        if agent.limited_until and agent.limited_until > timezone.now():
+            until = in_words(agent.limited_until, timezone.get_default_timezone())
+            yield f"{agent} is at its usage limit, so its work waits until {until}."
+        elif retried := Execution.objects.queued().filter(agent=agent).exclude(error="").first():
             yield f"{agent} is being tried again. {retried.error}"
     for alias in ModelAlias.objects.exclude(key_variable=""):
         if not os.environ.get(alias.key_variable):

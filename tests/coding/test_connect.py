@@ -1,5 +1,7 @@
 """`wakeful connect`, with the real programs' own lists of servers."""
 
+import tomllib
+
 import pytest
 
 from tests.coding.laptop import Laptop
@@ -31,3 +33,13 @@ def test_it_is_repeated_checked_and_undone(laptop, program, scope, file):
 
     assert "Removed the agent" in laptop.run("wakeful", "connect", program, "--remove")
     assert ("other" in settings.read_text(), "wakeful" in settings.read_text()) == (True, False)
+
+
+def test_repeat_keeps_what_codex_was_told_to_approve(laptop):
+    laptop.run("wakeful", "connect", "codex")
+    with (settings := laptop.home / ".codex/config.toml").open("a") as file:
+        file.write('\n[mcp_servers.wakeful.tools.set_reminder]\napproval_mode = "approve"\n')
+    laptop.run("wakeful", "connect", "codex")
+    entry = tomllib.loads(settings.read_text())["mcp_servers"]["wakeful"]
+    assert entry["tools"] == {"set_reminder": {"approval_mode": "approve"}}
+    assert (entry["required"], list(entry["env"])) == (True, ["WAKEFUL_HOME"])

@@ -134,5 +134,8 @@ def test_time_out_leaves_no_process(developer):
     reminder, _ = developer.asks_for("Wait for ever", folder, timeout_seconds=20)
     developer.api.steer(reminder, "run")
     eventually(lambda: ["tail", "-f", "README"] in processes_in(folder))
-    assert "timed out" in developer.ended(reminder)["error"]
+    run = developer.ended(reminder)
+    assert "timed out" in run["error"]
     assert processes_in(folder) == []
+    if developer.program == "claude":  # Codex counts a call only when its tool has answered.
+        assert (run["input_tokens"], run["cost_usd"] > 0) == (INPUT_TOKENS, True)

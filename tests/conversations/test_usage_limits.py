@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from tests.support.clients import answer_all, finish, start
+from wakeful import doctor
 from wakeful.notifications.models import Notification
 from wakeful.runners.outcomes import Failed, Limited, Reply, Usage
 from wakeful.workspace.runs import reap
@@ -27,6 +28,8 @@ def test_all_of_the_agents_work_waits_and_the_person_is_told_once(clock, owner, 
     for run in start():
         finish(run, limit(hours=3, has_begun=True, usage=Usage(0.1)))
     ada.say(room, "@ops and this")
+    assert "usage limit until" in ada.get("executions")[0]["notes"][0]
+    assert "ops is at its usage limit" in next(doctor.agents())
     ada.say(room, "@lead you too")
     later(clock, hours=2, minutes=59)
     assert [run.agent.name for run in answer_all()] == ["lead"]

@@ -8,7 +8,8 @@ from wakeful.errors import Conflict, Invalid, Refusal
 
 @pytest.fixture
 def connect(wakeful, owner, root, settings, tmp_path):
-    settings.WAKEFUL_HOME = tmp_path
+    (home := tmp_path / "data").mkdir()
+    settings.WAKEFUL_HOME = home
     return lambda *words: wakeful("connect", "claude", "--command", "true", *map(str, words))
 
 
@@ -42,3 +43,12 @@ def test_refusal_changes_nothing(connect, ops, root):
     with pytest.raises(Refusal, match="failed"):
         connect("--root", root, "--command", "false")
     assert [each.name for each in Agent.objects.all()] == ["ops"]
+
+
+def test_folder_is_answered_again_after_it_is_undone_and_done(connect, owner, root, session):
+    connect("--root", root)
+    here = session("api", agent="claude")("set_reminder", message="Look", delay_seconds=60)
+    connect("--remove")
+    connect("--root", root)
+    owner.say(here["reminder"]["conversation"], "Still there?")
+    assert [run["agent"] for run in owner.get("executions")] == ["claude"]

@@ -137,3 +137,33 @@ def test_claude_session_is_the_one_that_its_terminal_has_now(tmp_path, monkeypat
     (tmp_path / "sessions").mkdir()
     (tmp_path / f"sessions/{os.getppid()}.json").write_text('{"sessionId":"cleared"}')
     assert ClaudeRunner.calling_session(variables, {}) == "cleared"
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("gh pr view 12 --json state", "`Bash(gh pr view:*)`"),
+        ("git -C .. status", "`Bash(git -C .. status)`"),
+        ("rm -rf build", "`Bash(rm -rf build)`"),
+        ("cd api && make test", "for each program in it"),
+        ("CI=1 make test", "for each program in it"),
+    ],
+)
+def test_advice_for_a_denied_command_allows_little_more_than_it(run, command, advice):
+    denial = {"tool_name": "Bash", "tool_input": {"command": command}}
+    assert advice in run(ClaudeRunner, [RESULT | {"permission_denials": [denial]}])[0].notes[0]
+
+
+def test_run_that_is_cut_off_is_counted_from_the_record(call, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    (record := tmp_path / "sessions/2027/01/13/rollout-10-one.jsonl").parent.mkdir(parents=True)
+    before, after = ({"info": {"total_token_usage": {"input_tokens": n}}} for n in (100, 130))
+    record.write_text(json.dumps({"payload": before}) + "\n")
+    events = [
+        {"type": "thread.started", "thread_id": "one"},
+        {"type": "item.started", "item": {"type": "reasoning"}},
+        {"type": "turn.failed", "error": {"message": "You've hit your usage limit."}},
+    ]
+    script = ('echo "$1" >> "$0"; echo "$2"', record, json.dumps({"payload": after}))
+    runner = CodexRunner(("sh", "-c", *map(str, script), json.dumps(events)), tmp_path)
+    assert call(runner, directory=str(tmp_path), session="one").usage.input_tokens == 30

@@ -1,7 +1,10 @@
+from django.utils import timezone
 from rest_framework import serializers
 
 from wakeful.api.outputs import RowSerializer, name_of, strings
 from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.timing import find_zone
+from wakeful.words import in_words
 
 
 class ConversationSerializer(RowSerializer[Conversation]):
@@ -55,4 +58,9 @@ class ExecutionSerializer(RowSerializer[Execution]):
         ]
 
     def get_notes(self, execution: Execution) -> list[str]:
-        return execution.notes or []
+        notes, until = execution.notes or [], execution.agent.limited_until
+        is_next_in_line = execution.status == Execution.Status.QUEUED and not execution.limited
+        if until and until > timezone.now() and is_next_in_line:
+            time = in_words(until, find_zone(execution.timezone))
+            return [*notes, f"It waits for its agent's usage limit until {time}."]
+        return notes

@@ -35,7 +35,7 @@ class Runner(ABC):
         """Raises Invalid if a run can't be limited to these tools."""
         return
 
-    def out_of_time(self, brief: Brief) -> Outcome:
+    async def out_of_time(self, brief: Brief) -> Outcome:
         return timed_out(brief.timeout_seconds)
 
     async def call(self, brief: Brief) -> Outcome:
@@ -44,7 +44,7 @@ class Runner(ABC):
             async with asyncio.timeout(brief.timeout_seconds):
                 return await self.run(brief)
         except TimeoutError:
-            return self.out_of_time(brief)
+            return await self.out_of_time(brief)
         except TooMuchOutput:
             return Failed("It sent more than 8 MB.")
         except Exception as error:

@@ -611,12 +611,12 @@ def _give_up(wakeup: Wakeup, status: Status, ending: Ending, error: str, now: da
 
 def _count_failure(wakeup: Wakeup, error: str, now: datetime) -> Step:
     """Alert at the first failure of a streak, and pause a recurring wake-up after too many."""
-    streak, goes_on = wakeup.streak + 1, wakeup.status == PENDING
+    streak, goes_on = wakeup.streak + 1, wakeup.status == PENDING and wakeup.recurring
     step = Step(wakeup, wakeup.progress._replace(streak=streak))
     if streak == 1:
         more = " Further failures are in its history only, until it recovers." if goes_on else ""
         step = step.saying(alert(wakeup, f"has failed. {error}{more}", now))
-    if goes_on and wakeup.recurring and streak % settings.WAKEFUL_PAUSE_AFTER_FAILURES == 0:
+    if goes_on and streak % settings.WAKEFUL_PAUSE_AFTER_FAILURES == 0:
         reason = f"It failed {counted(streak, 'time')} in a row. Last: {error}"
         news = f"is paused. {reason} `!resume {wakeup.id}` resumes it."
         step = step.then(_paused, Pause.FAILING, reason, now).saying(alert(wakeup, news, now))

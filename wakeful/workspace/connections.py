@@ -22,6 +22,7 @@ from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.coding.registration import Entry, Registry
 from wakeful.runners.table import PRESETS
 from wakeful.workspace.agents import add_agent, update_agent
+from wakeful.workspace.folders import enter_deserted
 from wakeful.workspace.removal import remove_principal
 
 Preset = type[CodingRunner]
@@ -103,11 +104,14 @@ def connect(preset: Preset, name: str, roots: list[str], command: str | None) ->
     connection.registry.add(connection.server, connection.entry.home)
     connection.save()
     agent = _save_agent(preset, name, roots, command, is_repeat)
+    if not is_repeat:
+        enter_deserted(agent)
 
     yield f"{'Kept' if found else 'Added'} the agent {agent}, which runs {preset.label}."
     yield f"It may be woken in: {', '.join(agent.roots)}"
-    replaced = ", in place of another of that name" if entry and not connection.is_in(entry) else ""
-    yield f"Registered the MCP server `wakeful` with {preset.label} for this user{replaced}."
+    yield f"Registered the MCP server `wakeful` with {preset.label} for this user."
+    if entry and not connection.is_in(entry):
+        yield f"It takes the place of another of that name: all new sessions act as {agent}."
     if not agent.autonomy:
         yield f"Its reminders are held until: wakeful agent update {agent} --autonomy"
     if advice := connection.registry.sign_in_advice():
@@ -129,7 +133,10 @@ def disconnect(preset: Preset, name: str) -> Iterator[str]:
         yield f"The agent {agent} was here before, so it stays, with the roots that it had."
     elif agent:
         remove_principal(agent)
-        yield f"Removed the agent {connection.name}, with its reminders. What was said is kept."
+        yield (
+            f"Removed the agent {connection.name}, and cancelled the wake-ups that it had set. "
+            "What was said is kept."
+        )
     connection.file.unlink()
 
 

@@ -50,6 +50,14 @@ def open_folder(caller: Caller, data: Data) -> Conversation:
     return found[-1]
 
 
+def enter_deserted(agent: Agent) -> None:
+    """The threads of a folder whose agent was removed are answered again."""
+    deserted = Conversation.objects.open().exclude(directory=None).filter(lead=None)
+    for folder in map(Path, deserted.values_list("directory", flat=True)):
+        if _is_in_a_root(folder, agent):
+            _enter(agent, folder)
+
+
 def _is_in_a_root(folder: Path, agent: Agent) -> bool:
     """A run in its workspace is under the data folder, which may well be under a root."""
     return agent.may_work_in(folder) and not folder.is_relative_to(settings.WAKEFUL_HOME.resolve())

@@ -74,6 +74,7 @@ class CodingRunner(CommandRunner):
     """Of the brief's session, as its last run reported them."""
     last_turn: Said | None = None
     report: Report = field(default_factory=Report, init=False)
+    recorded_before: Usage | None = field(default=None, init=False)
 
     registry: ClassVar[type[Registry]]
     resume_words: ClassVar[tuple[str, ...]]
@@ -91,6 +92,11 @@ class CodingRunner(CommandRunner):
     @abstractmethod
     def folder_of(cls, session: str) -> str | None:
         """Where the program's own record says that the session began."""
+
+    @classmethod
+    @abstractmethod
+    def recorded_totals(cls, session: str) -> Usage | None:
+        """What the program's own record says that the session has used, in a terminal too."""
 
     @classmethod
     @abstractmethod
@@ -112,10 +118,11 @@ class CodingRunner(CommandRunner):
 
     async def ask(self, brief: Brief) -> Outcome:
         if not brief.session:
-            return self._outcome(await self.start(brief, fork=False), brief)
+            return await self._outcome(await self.start(brief, fork=False), brief)
         if not await asyncio.to_thread(self.may_resume_in, brief.directory, brief.session):
             return await self._afresh(brief, "began in another folder")
         async with _alone_with(self.workspace / ".sessions" / brief.session):
+            self.recorded_before = await asyncio.to_thread(self.recorded_totals, brief.session)
             resumed = replace(brief, history=brief.history_since(self.last_turn))
             finished = await self.start(resumed, fork=False)
             if self.report.trouble == Trouble.SESSION_IS_OPEN:
@@ -124,23 +131,24 @@ class CodingRunner(CommandRunner):
                 finished = await self.start(resumed, fork=True)
         if self.report.trouble == Trouble.SESSION_IS_GONE:
             return await self._afresh(brief, "is gone")
-        return self._outcome(finished, brief)
+        return await self._outcome(finished, brief)
 
     async def converse(self, arguments: Sequence[str], brief: Brief) -> Finished:
         finished = await self.execute(arguments, brief, brief.as_prompt(), self._read_line)
         return replace(finished, output=self.report.chatter.decode(errors="replace"))
 
-    def out_of_time(self, brief: Brief) -> Outcome:
+    async def out_of_time(self, brief: Brief) -> Outcome:
         """A program may spend all of its time reconnecting."""
         is_cut_off = self.report.trouble == Trouble.PASSING
-        return self._reported(self._failure() if is_cut_off else super().out_of_time(brief), brief)
+        outcome = self._failure() if is_cut_off else await super().out_of_time(brief)
+        return await self._reported(outcome, brief)
 
     async def _afresh(self, brief: Brief, reason: str) -> Outcome:
         note = (
             f"{SESSION_NOTE} {brief.session} {reason}, so this run started afresh, with the "
             "thread's history."
         )
-        self.report, self.session_totals = Report(notes=[note]), Usage()
+        self.report, self.session_totals, self.recorded_before = Report(notes=[note]), Usage(), None
         instructions = "\n\n".join(filter(None, [note, brief.instructions]))
         return await self.ask(replace(brief, session=None, instructions=instructions))
 
@@ -150,7 +158,7 @@ class CodingRunner(CommandRunner):
         for event in events:
             self.read(event)
 
-    def _outcome(self, finished: Finished, brief: Brief) -> Outcome:
+    async def _outcome(self, finished: Finished, brief: Brief) -> Outcome:
         outcome: Outcome
         if self.report.error:
             outcome = self._failure()
@@ -160,7 +168,7 @@ class CodingRunner(CommandRunner):
             outcome = Failed("It printed no result.")
         else:
             outcome = Reply(self.report.reply)
-        return self._reported(outcome, brief)
+        return await self._reported(outcome, brief)
 
     def _failure(self) -> Outcome:
         report = self.report
@@ -171,15 +179,24 @@ class CodingRunner(CommandRunner):
             return Lost(error) if report.has_begun else Unreachable(error)
         return Failed(error)
 
-    def _reported(self, outcome: Outcome, brief: Brief) -> Outcome:
+    async def _reported(self, outcome: Outcome, brief: Brief) -> Outcome:
         """A session in which nothing happened is not kept: the next attempt chooses anew."""
         report = self.report
         if not (report.has_begun or isinstance(outcome, Reply | Failed)):
             return outcome
         is_kept = brief.directory and SESSION_ID.fullmatch(report.session)
+        if is_kept and report.usage == Usage():
+            await self._count_from_record()
         totals = self.session_totals if report.totals == Usage() else report.totals
         session = Session(report.session, totals) if is_kept else None
         return replace(outcome, usage=report.usage, session=session, notes=tuple(report.notes))
+
+    async def _count_from_record(self) -> None:
+        """A program that is cut off prints no figures, but it has kept them."""
+        report = self.report
+        totals = await asyncio.to_thread(self.recorded_totals, report.session)
+        if totals and totals != self.recorded_before:
+            report.totals, report.usage = totals, totals.since(self.recorded_before or Usage())
 
 
 def events_in(text: bytes | str) -> list[Event]:

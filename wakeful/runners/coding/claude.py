@@ -4,7 +4,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -26,8 +26,12 @@ OWN_SCHEDULERS = "CronCreate,ScheduleWakeup"
 """Their jobs would die with the run, or hold it open."""
 PERMISSION_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")
 INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+RECORDED_INPUT_TOKENS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 UNKNOWN_SESSION = re.compile("No conversation found with session|requires a valid session ID")
 MOST_DENIALS_SHOWN = 5
+SIMPLE_COMMAND = re.compile(r"([\w./-]+)((?: [a-z][a-z-]*(?!\S)){0,2})(?: [^;&|<>()`$*\\\n]*)?")
+"""A program, up to two subcommands, and arguments of which a shell makes nothing more."""
+LONGEST_RULE = 150
 
 
 class ClaudeRegistry(Registry):
@@ -74,8 +78,18 @@ class ClaudeRunner(CodingRunner):
 
     @classmethod
     def folder_of(cls, session: str) -> str | None:
-        events = recorded_events(_home(), f"projects/*/{session}.jsonl", b'"cwd"')
+        events = _transcript(session, b'"cwd"')
         return next((str(event["cwd"]) for event in events if "cwd" in event), None)
+
+    @classmethod
+    def recorded_totals(cls, session: str) -> Usage | None:
+        totals = None
+        for event in _transcript(session, b'"cost-state"'):
+            match event:
+                case {"type": "cost-state", "totalCostUSD": cost, "modelUsage": dict(by_model)}:
+                    read = _sum_of(by_model, *RECORDED_INPUT_TOKENS)
+                    totals = Usage.reported(cost, read, _sum_of(by_model, "outputTokens"))
+        return totals
 
     async def start(self, brief: Brief, fork: bool) -> Finished:
         if brief.session and not fork and await self._is_open(brief):
@@ -147,8 +161,7 @@ class ClaudeRunner(CodingRunner):
     def _cost_of_this_run(self, result: Event) -> float | None:
         """The total also counts what the session has cost in a terminal since its last run."""
         if isinstance(by_model := result.get("model_usage_since_last_result"), dict):
-            parts = (each.get("costUSD") for each in by_model.values() if isinstance(each, dict))
-            return sum(Usage.reported(part).cost_usd or 0 for part in parts)
+            return Usage.reported(_sum_of(by_model, "costUSD")).cost_usd
         return self.report.totals.since(self.session_totals).cost_usd
 
     async def _is_open(self, brief: Brief) -> bool:
@@ -171,6 +184,15 @@ class ClaudeRunner(CodingRunner):
 
 def _home() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _transcript(session: str, word: bytes) -> Iterator[Event]:
+    return recorded_events(_home(), f"projects/*/{session}.jsonl", word)
+
+
+def _sum_of(by_model: dict[str, Any], *names: str) -> float:
+    parts = (each.get(n) for each in by_model.values() if isinstance(each, dict) for n in names)
+    return sum(part for part in parts if isinstance(part, int | float))
 
 
 def _is_wakeful_failing(server: Any) -> bool:
@@ -197,8 +219,16 @@ def _denied(denial: Any) -> tuple[str, str]:
     """What was asked for, and a rule that allows it."""
     match denial:
         case {"tool_name": "Bash", "tool_input": {"command": str(command)}}:
-            start = re.match(r"\s*([\w./-]{1,60}(?: [a-z][a-z-]{0,30}(?!\S)){0,2})", command)
-            return as_code(command, 200), as_code(f"Bash({start[1] if start else 'COMMAND'}:*)")
+            return as_code(command, 200), _rule_for(command.strip())
         case {"tool_name": str(name)}:
             return as_code(name), as_code(name)
     return "a tool", "its name"
+
+
+def _rule_for(command: str) -> str:
+    """A rule for all of a program, such as `rm` or `git`, would allow far more than was asked."""
+    simple = SIMPLE_COMMAND.fullmatch(command)
+    rule = simple and (f"Bash({simple[1]}{simple[2]}:*)" if simple[2] else f"Bash({command})")
+    if rule and len(rule) <= LONGEST_RULE:
+        return as_code(rule, LONGEST_RULE)
+    return "a rule such as `Bash(gh pr view:*)` for each program in it"

@@ -27,6 +27,11 @@ NO_TOOL_LIST = "Codex has no way to limit a run to a list of tools."
 NO_KEY = "Run `codex login`, or set CODEX_API_KEY: OPENAI_API_KEY alone signs nothing."
 WAITED_FOR = {"required": True, "startup_timeout_sec": 60}
 """Otherwise Codex goes on without a server that has not answered within a second."""
+USERS_CHOICES = (
+    *("tools", "enabled_tools", "disabled_tools", "default_tools_approval_mode"),
+    "tool_timeout_sec",
+)
+"""The keys of a server's entry that are not about how it is reached."""
 
 # Codex reports its troubles only in sentences.
 REFUSALS = {
@@ -46,7 +51,7 @@ BLOCKED = re.compile(
 )
 FAILED_WRITE = re.compile(r'"exit_code":[1-9].{0,2000}?(Read-only file system|not permitted)')
 HOW_TO_ALLOW = (
-    "Unattended, Codex can't write files or use the network. To allow both, put `--sandbox "
+    "To let an unattended Codex write in its folder and use the network, put `--sandbox "
     "workspace-write -c sandbox_workspace_write.network_access=true` in the agent's `--command`."
 )
 
@@ -61,12 +66,16 @@ class CodexRegistry(Registry):
         return None
 
     def add(self, command: Sequence[str], home: str) -> None:
+        """`codex mcp add` drops what a user has set on the entry, and has no flags for that."""
+        path, earlier = _home() / "config.toml", {}
+        with suppress(OSError, ValueError):  # Codex says best what is wrong with its file.
+            earlier = _entry_in(tomlkit.parse(path.read_bytes()).unwrap())
         adding = ("mcp", "add", SERVER_NAME, "--env", f"WAKEFUL_HOME={home}")
         self.ask(*adding, "--", *command, must_succeed=True)
-        # `codex mcp add` has no flags for these.
-        if (path := _home() / "config.toml").exists():
+        if path.exists():
             config = tomlkit.parse(path.read_bytes())
-            config.get("mcp_servers", {}).get(SERVER_NAME, {}).update(WAITED_FOR)
+            kept = {name: earlier[name] for name in USERS_CHOICES if name in earlier}
+            _entry_in(config).update(WAITED_FOR | kept)
             path.write_bytes(tomlkit.dumps(config).encode())
 
     def remove(self) -> None:
@@ -102,6 +111,15 @@ class CodexRunner(CodingRunner):
                 return folder
         return None
 
+    @classmethod
+    def recorded_totals(cls, session: str) -> Usage | None:
+        totals = None
+        for event in _rollout(session, b'"total_token_usage"'):
+            match event:
+                case {"payload": {"info": {"total_token_usage": tokens}}}:
+                    totals = _tokens_in(tokens)
+        return totals
+
     def environment(self, brief: Brief) -> dict[str, str]:
         own = {"TZ": str(_zone_of(brief)), "WAKEFUL_RUN_TOKEN": brief.token}
         return super().environment(brief) | own
@@ -113,12 +131,11 @@ class CodexRunner(CodingRunner):
 
     async def start(self, brief: Brief, fork: bool) -> Finished:
         report, began = self.report, datetime.now(UTC)
-        before = await asyncio.to_thread(_recorded_totals, brief.session) if brief.session else None
         finished = await self.converse(self._arguments(brief, fork, _by_address(brief)), brief)
         # Settings merge into the user's own entry, whose transport can't be changed.
         if finished.code and "not supported for stdio" in finished.errors:
             finished = await self.converse(self._arguments(brief, fork, _by_relay(brief)), brief)
-        report.usage = report.totals.since(before or self.session_totals)
+        report.usage = report.totals.since(self.recorded_before or self.session_totals)
         if finished.code and not report.session:
             self._read_refusal(finished.errors)
         if reset := RESET.search(report.error):
@@ -216,18 +233,12 @@ def _home() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 
 
+def _entry_in(config: Mapping[str, Any]) -> Any:
+    return config.get("mcp_servers", {}).get(SERVER_NAME, {})
+
+
 def _rollout(session: str, word: bytes) -> Iterator[Event]:
     return recorded_events(_home(), f"sessions/*/*/*/rollout-*-{session}.jsonl", word)
-
-
-def _recorded_totals(session: str) -> Usage | None:
-    """They include what the session has used in a terminal, which no run has reported."""
-    totals = None
-    for event in _rollout(session, b'"total_token_usage"'):
-        match event:
-            case {"payload": {"info": {"total_token_usage": tokens}}}:
-                totals = _tokens_in(tokens)
-    return totals
 
 
 def _block_since(session: str, began: datetime) -> str:
