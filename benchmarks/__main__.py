@@ -11,9 +11,10 @@ from benchmarks.chart import chart
 from benchmarks.loads import LOADS
 from benchmarks.pages import pages
 from benchmarks.races import CONTENDERS, RACES, Figures
+from benchmarks.terminal import terminal
 from wakeful.workspace.setup import open_workspace
 
-MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, pages)}
+MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, pages, terminal)}
 
 
 def main() -> None:

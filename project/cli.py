@@ -27,20 +27,17 @@ ON_THE_HOST = {
         "matrix": "Sign the Matrix bot in, and run its bridge.",
     },
 }
-OWN_OPTIONS = ("--help", "-h", "--install-completion", "--show-completion")
 
 
 def main() -> None:
     """Each branch imports what it needs, since Django takes a second to load."""
-    first, *rest = sys.argv[1:] or ["--help"]
+    first, *rest = sys.argv[1:] or ["--help"]  # A shell that asks for completions gives none.
     if first == "--version":
         from importlib.metadata import version  # noqa: PLC0415
 
         print(version("wakeful"))
-    elif first in app.COMMANDS:
-        app.run(app.build({}, only=first), [first, *rest])
-    elif first in OWN_OPTIONS:
-        app.run(app.build(ON_THE_HOST), [first, *rest])
+    elif first in (*app.COMMANDS, "--help", "-h"):
+        app.run(app.Program(ON_THE_HOST), [first, *rest])
     else:
         from project.management.main import manage  # noqa: PLC0415
 

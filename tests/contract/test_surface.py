@@ -35,7 +35,7 @@ def tools():
 def command_list():
     apps = {name: import_module(f"{commands.__name__}.{name}").app for name in COMMANDS}
     built = {name: typer.main.get_command(app) for name, app in apps.items()}
-    built |= sorted(typer.main.get_command(terminal.build({})).commands.items())
+    built |= sorted(terminal.COMMANDS.items())
     return "\n".join(line for name, command in built.items() for line in usages(name, command))
 
 

@@ -37,6 +37,7 @@ class ExecutionSerializer(RowSerializer[Execution]):
     agent = name_of()
     thread = serializers.CharField(source="thread_id", allow_null=True)
     message = serializers.CharField(source="message.text")
+    message_id = serializers.CharField(help_text="Of the message that it answers.")
     wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
     scheduled_for = serializers.DateTimeField(source="message.scheduled_for", allow_null=True)
     allowed_tools = strings(allow_null=True)
@@ -51,7 +52,7 @@ class ExecutionSerializer(RowSerializer[Execution]):
         fields = [
             *("id", "agent", "status", "triggered_by", "wakeup", "scheduled_for"),
             *("conversation", "thread", "message", "model", "timeout_seconds", "allowed_tools"),
-            *("history_limit", "silent", "retries"),
+            *("message_id", "history_limit", "silent", "retries"),
             *("directory", "session", "resume_command", "notes"),
             *("attempt", "reply", "error", "team", "cost_usd", "input_tokens", "output_tokens"),
             *("created_at", "started_at", "finished_at"),

@@ -1,12 +1,14 @@
 """The everyday commands as one program, whose help also lists those of the host."""
 
+import atexit
+import gc
 import io
 import sys
-from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from collections.abc import Mapping
+from typing import NoReturn
 
-import typer
-from typer.core import TyperGroup
+import click
+from click.shell_completion import get_completion_class
 
 from wakeful.errors import Refusal
 from wakeful.terminal import output, views
@@ -14,7 +16,23 @@ from wakeful.terminal.commands import files, looking, setting, steering
 from wakeful.terminal.flags import FOR_ADD, FOR_EDIT, flag_of
 from wakeful.terminal.server import ServerRefusal
 
-GROUPS: dict[str, list[Callable[..., None]]] = {
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands, names and ids.
+
+    \b
+      In ~/.bashrc:    eval "$(wakeful completion bash)"
+      In ~/.zshrc:     eval "$(wakeful completion zsh)"
+      In config.fish:  wakeful completion fish | source
+    """
+    if script := get_completion_class(shell):
+        print(script(context.find_root().command, {}, "wakeful", "_WAKEFUL_COMPLETE").source())
+
+
+GROUPS = {
     "Every day": [
         *(setting.add, looking.ls, looking.show, looking.logs),
         *(setting.say, looking.status, setting.edit),
@@ -24,60 +42,44 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         *(steering.snooze, steering.done, steering.cancel, steering.retry),
         *(steering.approve, steering.deny),
     ],
-    "In a file": [files.export, files.apply],
+    "Files and the shell": [files.export, files.apply, completion],
 }
-COMMANDS = {command.__name__: command for group in GROUPS.values() for command in group}
+COMMANDS = {str(command.name): command for group in GROUPS.values() for command in group}
 
-ABOUT = "Wakeful is the alarm clock for AI agents."
+ABOUT = "Wakeful is the alarm clock for AI agents. An ID is an id, the start of one, or a name."
 EPILOG = """\b
-`wakeful COMMAND --help` tells more. Django's commands work too: `wakeful help`.
+`wakeful COMMAND --help` tells more. `wakeful help` lists Django's commands.
 Data is kept in WAKEFUL_HOME, by default your user's data folder.
 For a server elsewhere, set WAKEFUL_URL and WAKEFUL_TOKEN."""
 
 
-class GroupedCommands(TyperGroup):
-    """Typer groups commands only in its boxed help, which is slow to load."""
+class Program(click.Group):
+    """`on_the_host` has the summaries of the commands that Django runs, by group."""
 
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {}
-        for name, command in self.commands.items():
-            row = name.ljust(8), command.get_short_help_str(formatter.width - 12)
-            groups.setdefault(getattr(command, "rich_help_panel", ""), []).append(row)
-        for title, rows in groups.items():
+    def __init__(self, on_the_host: Mapping[str, Mapping[str, str]]) -> None:
+        self.groups = GROUPS | {
+            title: [click.Command(name, help=summary) for name, summary in summaries.items()]
+            for title, summaries in on_the_host.items()
+        }
+        commands = [command for group in self.groups.values() for command in group]
+        settings = {"help_option_names": ["--help", "-h"]}
+        super().__init__("wakeful", commands, help=ABOUT, epilog=EPILOG, context_settings=settings)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in self.groups.items():
             with formatter.section(title):
-                formatter.write_dl(rows)
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        self.format_commands(ctx, formatter)
-        records = [param.get_help_record(ctx) for param in self.get_params(ctx)]
-        with formatter.section("Options"):
-            formatter.write_dl([record for record in records if record])
+                formatter.write_dl(
+                    [(f"{each.name:{width}}", each.get_short_help_str(64)) for each in commands]
+                )
 
 
-def build(on_the_host: Mapping[str, Mapping[str, str]], only: str | None = None) -> typer.Typer:
-    """`on_the_host` has the summaries of the other commands, by group."""
-    app = typer.Typer(
-        cls=GroupedCommands,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
-    app.callback(help=ABOUT, epilog=EPILOG)(lambda: None)
-    for title, commands in GROUPS.items():
-        for command in commands:
-            if only in (None, command.__name__):
-                app.command(rich_help_panel=title)(command)
-    for title, summaries in on_the_host.items():
-        for name, summary in summaries.items():
-            app.command(name, help=summary, rich_help_panel=title)(lambda: None)
-    return app
-
-
-def run(app: typer.Typer, arguments: list[str]) -> NoReturn:
+def run(program: Program, arguments: list[str]) -> NoReturn:
+    atexit.register(gc.freeze)  # Python's last sweep of its objects takes a tenth of a command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="wakeful")
+        program(arguments, prog_name="wakeful")
     except Refusal as refusal:
         output.complain(f"wakeful: {views.in_own_words(_by_flag(refusal))}")
     except PermissionError as error:

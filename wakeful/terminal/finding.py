@@ -1,5 +1,6 @@
 """Which conversation, and which wake-up, a person means."""
 
+import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -78,22 +79,22 @@ def text_of(wakeup: Json) -> str:
     return str(wakeup.get("text") or wakeup["message"])
 
 
-def complete_wakeup(incomplete: str) -> list[str]:
+def complete_wakeup(context: object, parameter: object, start: str) -> list[str]:
     """The shell splits what it is offered at spaces, and expands it: so only plain words."""
     with suppress(Refusal):
         active = server.get("wakeups", status="active", limit=1000)
-        return _plain([each[field] for each in active for field in ("name", "id")])
+        return _plain([each[field] for each in active for field in ("name", "id")], start)
     return []
 
 
-def complete_conversation(incomplete: str) -> list[str]:
+def complete_conversation(context: object, parameter: object, start: str) -> list[str]:
     with suppress(Refusal):
-        return _plain([each["name"] for each in conversations().values()])
+        return _plain([each["name"] for each in conversations().values()], start)
     return []
 
 
-def _plain(words: list[str | None]) -> list[str]:
-    return [w for w in words if w and all(c.isalnum() or c in "_-." for c in w)]
+def _plain(words: list[str | None], start: str) -> list[str]:
+    return [w for w in words if w and w.startswith(start) and re.fullmatch(r"[\w.-]+", w)]
 
 
 def _named(name: str, within: str | None) -> list[Json]:

@@ -1,32 +1,26 @@
 """The options that several commands share, and the flags for a wake-up's fields."""
 
-import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from wakeful.terminal.finding import complete_conversation, complete_wakeup
 from wakeful.terminal.server import Json
 from wakeful.words import seconds_in
 
-Which = Annotated[
-    str,
-    typer.Argument(
-        metavar="ID", help="An id, the start of one, or a name.", autocompletion=complete_wakeup
-    ),
-]
-In = Annotated[
-    str | None,
-    typer.Option(
-        "--in",
-        metavar="CONVERSATION",
-        help="Its name or id. By default, this folder's.",
-        autocompletion=complete_conversation,
-    ),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print REST's objects.")]
+Handler = Callable[..., None]
+
+takes_id = click.argument("which", metavar="ID", shell_complete=complete_wakeup)
+takes_in = click.option(
+    "--in",
+    "in_",
+    metavar="CONVERSATION",
+    help="Its name or id. By default, this folder's.",
+    shell_complete=complete_conversation,
+)
+takes_json = click.option("--json", "as_json", is_flag=True, help="Print REST's objects.")
 
 RULES = {
     "at": ("TIME", "One time, such as 2027-01-13T09:00."),
@@ -73,34 +67,22 @@ def flag_of(field: str) -> str:
     return "--in" if field == "conversation" else f"--{field.replace('_', '-')}"
 
 
-def with_fields(
-    fields: dict[str, tuple[str, str]],
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Gives a command a flag for each field, in place of its parameter `fields`."""
+def takes_fields(fields: dict[str, tuple[str, str]]) -> Callable[[Handler], Handler]:
+    """Gives a command a flag for each field, and hands it their values as `fields`."""
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @wraps(command)
+    def decorate(handler: Handler) -> Handler:
+        @wraps(handler)
         def with_flags(**arguments: Any) -> None:
             typed = {name: arguments.pop(name) for name in fields}
-            command(fields=_as_sent(typed), **arguments)
+            handler(fields=_as_sent(typed), **arguments)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "fields"]
-        parameters = [*own, *(_parameter(name, *words) for name, words in fields.items())]
-        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
+        for field, (value, help) in reversed(fields.items()):
+            flag = flag_of(field)
+            names = {flag, flag.removesuffix("-seconds")} if value else {f"{flag}/--no-{flag[2:]}"}
+            click.option(*sorted(names), field, metavar=value, default=None, help=help)(with_flags)
         return with_flags
 
     return decorate
-
-
-def _parameter(field: str, value: str, help: str) -> inspect.Parameter:
-    flag = flag_of(field)
-    names = dict.fromkeys([flag, flag.removesuffix("-seconds")])
-    annotation: object = Annotated[str | None, typer.Option(*names, metavar=value, help=help)]
-    if not value:
-        annotation = Annotated[bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=help)]
-    kind = inspect.Parameter.KEYWORD_ONLY
-    return inspect.Parameter(field, kind, default=None, annotation=annotation)
 
 
 def _as_sent(typed: dict[str, str | bool | None]) -> Json:

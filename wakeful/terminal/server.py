@@ -4,11 +4,12 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from http.client import HTTPException
 from typing import Any, NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
-from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, OpenerDirector, ProxyHandler, Request, build_opener
 
 from wakeful.errors import Refusal, TooLarge, Unavailable, quote
 from wakeful.host import home_folder, read_access
@@ -99,11 +100,16 @@ class NoRedirects(HTTPRedirectHandler):
         return None
 
 
+@cache
+def _opener(is_local: bool) -> OpenerDirector:
+    """One is kept, since making it loads the system's certificates."""
+    return build_opener(NoRedirects, ProxyHandler({} if is_local else None))
+
+
 def _send(request: Request) -> tuple[int, bytes, str]:
     is_local = urlsplit(request.full_url).hostname in LOOPBACK or access().is_owners
-    opener = build_opener(NoRedirects, ProxyHandler({} if is_local else None))
     try:
-        response = opener.open(request, timeout=SECONDS)
+        response = _opener(is_local).open(request, timeout=SECONDS)
     except HTTPError as error:
         response = error
     with response:

@@ -53,8 +53,8 @@ def open_folder(caller: Caller, data: Data) -> Conversation:
 def enter_deserted(agent: Agent) -> None:
     """The threads of a folder whose agent was removed are answered again."""
     deserted = Conversation.objects.open().exclude(directory=None).filter(lead=None)
-    for folder in map(Path, deserted.values_list("directory", flat=True)):
-        if _is_in_a_root(folder, agent):
+    for conversation in deserted:
+        if _is_in_a_root(folder := Path(str(conversation.directory)), agent):
             _enter(agent, folder)
 
 

@@ -6,14 +6,13 @@ import tomllib
 from collections import Counter
 from datetime import date, time
 from pathlib import Path
-from typing import Annotated
 
+import click
 import tomli_w
-import typer
 
 from wakeful.errors import Refusal, TooLarge, quote
 from wakeful.terminal import finding, output, server, views
-from wakeful.terminal.flags import AsJson, In
+from wakeful.terminal.flags import takes_in, takes_json
 from wakeful.terminal.output import show, show_json
 from wakeful.terminal.server import Json, ServerRefusal
 
@@ -21,11 +20,11 @@ KINDS = ("schedule", "timer")
 IN_A_DRY_RUN = {"created": "to create", "changed": "to change", "pruned": "to cancel"}
 
 
-def export(
-    all_: Annotated[bool, typer.Option("--all", "-a", help="Other folders' too.")] = False,
-    in_: In = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.option("--all", "-a", "all_", is_flag=True, help="Other folders' too.")
+@takes_in
+@takes_json
+def export(all_: bool, in_: str | None, as_json: bool) -> None:
     """Print the schedules and timers as TOML, for apply."""
     here = None if all_ and in_ is None else finding.conversation_here(in_)
     tables = server.get("wakeups/export", status="active", conversation=here)
@@ -40,15 +39,13 @@ def export(
     return None
 
 
-def apply(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="- reads standard input.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the difference.")] = False,
-    prune: Annotated[
-        bool, typer.Option("--prune", help="Cancel what an earlier apply made, and FILE lacks.")
-    ] = False,
-    in_: In = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("file", type=click.Path(allow_dash=True))
+@click.option("--dry-run", is_flag=True, help="Only show the difference.")
+@click.option("--prune", is_flag=True, help="Cancel what an earlier apply made, and FILE lacks.")
+@takes_in
+@takes_json
+def apply(file: str, dry_run: bool, prune: bool, in_: str | None, as_json: bool) -> None:
     """Make the server match a TOML file: all of it, or nothing.
 
     \b
@@ -57,7 +54,7 @@ def apply(
       request = "every weekday at 9, @ops check the backups"
       retries = 2
 
-    --in is for the tables that name no conversation.
+    --in is for the tables that name no conversation. A FILE of - is standard input.
     """
     tables = _read(file)
     needs_one = any("conversation" not in table for kind in tables.values() for table in kind)

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
-from typing import Annotated
 
-import typer
+import click
 
 from wakeful.errors import Refusal, Unavailable
 from wakeful.terminal import finding, output, server, views
-from wakeful.terminal.flags import AsJson, In, Which
+from wakeful.terminal.flags import takes_id, takes_in, takes_json
 from wakeful.terminal.output import moment, show_json, text
 from wakeful.terminal.server import Json
 from wakeful.words import counted
@@ -19,14 +18,12 @@ from wakeful.words import counted
 POLL_SECONDS = 1
 
 
-def ls(
-    all_: Annotated[
-        bool, typer.Option("--all", "-a", help="Also those that have ended, and other folders'.")
-    ] = False,
-    in_: In = None,
-    agent: Annotated[str | None, typer.Option(help="Only those that wake it.")] = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.option("--all", "-a", "all_", is_flag=True, help="Also ended ones, and other folders'.")
+@click.option("--agent", metavar="NAME", help="Only those that wake it.")
+@takes_in
+@takes_json
+def ls(all_: bool, agent: str | None, in_: str | None, as_json: bool) -> None:
     """List the reminders, timers and schedules, soonest first."""
     here = None if all_ and in_ is None else finding.conversation_here(in_)
     status = "all" if all_ else "active"
@@ -45,7 +42,11 @@ def ls(
     return None
 
 
-def show(which: Which, in_: In = None, as_json: AsJson = False) -> None:
+@click.command()
+@takes_id
+@takes_in
+@takes_json
+def show(which: str, in_: str | None, as_json: bool) -> None:
     """Show one, with its coming times and its latest runs."""
     wakeup = server.get(finding.path_of(finding.find(which, in_)))
     if as_json:
@@ -58,22 +59,17 @@ def show(which: Which, in_: In = None, as_json: AsJson = False) -> None:
     return None
 
 
-def logs(
-    which: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[ID]", help="Only this wake-up's.", autocompletion=finding.complete_wakeup
-        ),
-    ] = None,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on as they come.")] = False,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=1000, metavar="N")] = 20,
-    in_: In = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("which", metavar="[ID]", required=False, shell_complete=finding.complete_wakeup)
+@click.option("--follow", "-f", is_flag=True, help="Go on as they come.")
+@click.option("--limit", "-n", type=click.IntRange(1, 1000), default=20, metavar="N")
+@takes_in
+@takes_json
+def logs(which: str | None, follow: bool, limit: int, in_: str | None, as_json: bool) -> None:
     """Show the latest runs with their answers, oldest first.
 
-    For one wake-up, also the times that were skipped or missed, or that woke no agent. With
-    --follow, --json prints an object on each line.
+    With an ID, only that wake-up's, and also its times that were skipped or missed, or that woke
+    no agent. With --follow, --json prints an object on each line.
     """
     wakeup = finding.find(which, in_) if which is not None else None
     here = None if wakeup else finding.conversation_here(in_)
@@ -91,7 +87,9 @@ def logs(
     return None
 
 
-def status(as_json: AsJson = False) -> None:
+@click.command()
+@takes_json
+def status(as_json: bool) -> None:
     """Say whether Wakeful is running, and what needs you.
 
     The exit status is 1 if nothing would fire.
@@ -147,7 +145,7 @@ def _entries(
     firings = server.get(f"{finding.path_of(wakeup)}/firings", limit=limit)
     its_own = {"wakeup": wakeup["id"], "conversation": wakeup["conversation"]}
     runs = server.get("executions", limit=limit, **its_own)
-    answered = {run["message"] for run in runs}
+    answered = {run["message_id"] for run in runs}
     entries = runs + [firing for firing in firings if firing["message"] not in answered]
     return sorted(entries, key=_time_of)[-limit:]
 

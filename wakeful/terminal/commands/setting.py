@@ -2,13 +2,21 @@
 
 import sys
 import time
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 from wakeful.errors import Refusal
 from wakeful.terminal import finding, server, views
-from wakeful.terminal.flags import FOR_ADD, FOR_EDIT, RULES, AsJson, In, Which, with_fields
+from wakeful.terminal.flags import (
+    FOR_ADD,
+    FOR_EDIT,
+    RULES,
+    takes_fields,
+    takes_id,
+    takes_in,
+    takes_json,
+)
 from wakeful.terminal.output import show, show_json
 from wakeful.terminal.server import Json
 from wakeful.words import listed
@@ -16,14 +24,12 @@ from wakeful.words import listed
 REMINDERS_CALL_IT = {"text": "message", "at": "fire_at"}
 
 
-@with_fields(FOR_ADD)
-def add(
-    request: Annotated[list[str], typer.Argument(metavar="REQUEST", help="When and what.")],
-    in_: In = None,
-    as_json: AsJson = False,
-    *,
-    fields: Json,
-) -> None:
+@click.command()
+@click.argument("request", nargs=-1, required=True)
+@takes_in
+@takes_json
+@takes_fields(FOR_ADD)
+def add(request: Sequence[str], in_: str | None, as_json: bool, fields: Json) -> None:
     """Set a schedule, in plain words.
 
     \b
@@ -36,17 +42,13 @@ def add(
     _confirm("Added" if added["changed"] is None else _headline("Replaced", added), added, as_json)
 
 
-@with_fields(FOR_EDIT)
-def edit(
-    which: Which,
-    request: Annotated[
-        list[str] | None, typer.Argument(metavar="[REQUEST]", help="What is to change.")
-    ] = None,
-    in_: In = None,
-    as_json: AsJson = False,
-    *,
-    fields: Json,
-) -> None:
+@click.command()
+@takes_id
+@click.argument("request", nargs=-1)
+@takes_in
+@takes_json
+@takes_fields(FOR_EDIT)
+def edit(which: str, request: Sequence[str], in_: str | None, as_json: bool, fields: Json) -> None:
     """Change its time, its task or its options.
 
     What is left out stays as it is. An empty value clears an option.
@@ -64,21 +66,24 @@ def edit(
     _confirm(_headline("Changed", edited), edited, as_json)
 
 
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@click.option(
+    "--thread",
+    metavar="ID",
+    help="Reply in the thread of this wake-up or message.",
+    shell_complete=finding.complete_wakeup,
+)
+@click.option("--wait", "-w", is_flag=True, help="Wait for the answers.")
+@takes_in
+@takes_json
 def say(
-    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="- reads standard input.")],
-    in_: In = None,
-    thread: Annotated[
-        str | None,
-        typer.Option(
-            metavar="ID",
-            help="Reply in the thread of this wake-up or message.",
-            autocompletion=finding.complete_wakeup,
-        ),
-    ] = None,
-    wait: Annotated[bool, typer.Option("--wait", "-w", help="Wait for the answers.")] = False,
-    as_json: AsJson = False,
+    text: Sequence[str], thread: str | None, wait: bool, in_: str | None, as_json: bool
 ) -> None:
-    """Say something in a conversation. @name asks an agent."""
+    """Say something in a conversation.
+
+    @name asks an agent. A TEXT of - is read from standard input.
+    """
     words, (conversation, root) = _typed(text), _place(in_, thread)
     messages = f"conversations/{conversation}/messages"
     message = server.post(messages, {"text": words, "thread": root})
@@ -99,15 +104,12 @@ def say(
         asked = f"Asked {listed(agents)}: see `wakeful logs -f`." if runs else "No agent was asked."
         show(f"Said in {finding.name_of(conversation)}. {asked}")
     if wait and any(run["status"] != "succeeded" for run in runs):
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
-def _typed(words: list[str]) -> str:
-    return (
-        sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-        if words == ["-"]
-        else " ".join(words)
-    )
+def _typed(words: Sequence[str]) -> str:
+    text = " ".join(words)
+    return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == "-" else text
 
 
 def _headline(done: str, edited: Json) -> str:
@@ -135,4 +137,4 @@ def _runs_of(message: Json) -> list[Json]:
     since = server.every(
         "executions", conversation=message["conversation"], since=message["created_at"]
     )
-    return [run for run in since if run["message"] == message["id"]][::-1]
+    return [run for run in since if run["message_id"] == message["id"]][::-1]

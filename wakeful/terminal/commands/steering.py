@@ -1,29 +1,32 @@
 """The verbs."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Any
 from urllib.parse import quote as in_url
 
-import typer
+import click
 
 from wakeful.errors import Refusal
 from wakeful.terminal import finding, server, views
-from wakeful.terminal.flags import AsJson, In, Which
+from wakeful.terminal.flags import takes_id, takes_in, takes_json
 from wakeful.terminal.output import moment, show, show_json, text
 from wakeful.terminal.server import Json
 
-Reason = Annotated[str | None, typer.Option(help="Kept with the wake-up.")]
-Seconds = Annotated[int | None, typer.Option(metavar="N", help="In place of the words.")]
+takes_words = click.argument("words", nargs=-1, metavar="[WHEN]...")
+takes_reason = click.option("--reason", help="Kept with the wake-up.")
+takes_seconds = click.option("--seconds", type=int, metavar="N", help="In place of WHEN.")
 
 
-def plain_verb(verb: str, done: str, help: str) -> Callable[..., None]:
-    def command(
-        which: Which, reason: Reason = None, in_: In = None, as_json: AsJson = False
-    ) -> None:
+def plain_verb(verb: str, done: str, help: str) -> click.Command:
+    @click.command(verb, help=help)
+    @takes_id
+    @takes_reason
+    @takes_in
+    @takes_json
+    def command(which: str, reason: str | None, in_: str | None, as_json: bool) -> None:
         _steer(verb, done, finding.find(which, in_), {"reason": reason}, as_json)
 
-    command.__name__, command.__doc__ = verb, help
     return command
 
 
@@ -35,52 +38,59 @@ approve = plain_verb("approve", "Approved", "Approve what an agent asked for.")
 deny = plain_verb("deny", "Denied", "Deny what an agent asked for.")
 
 
-def pause(
-    which: Which,
-    end: Annotated[
-        list[str] | None, typer.Argument(metavar="[END]", help="Such as: for 2h, until Monday.")
-    ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="In place of END.")] = None,
-    reason: Reason = None,
-    in_: In = None,
-    as_json: AsJson = False,
-) -> None:
-    """Pause it, until it is resumed or until a time."""
-    fields = _read("pause", end, {"until": until}) | {"reason": reason}
+@click.command()
+@takes_id
+@takes_words
+@click.option("--until", metavar="TIME", help="In place of WHEN.")
+@takes_reason
+@takes_in
+@takes_json
+def pause(which: str, in_: str | None, as_json: bool, reason: str | None, **when: Any) -> None:
+    """Pause it, until it is resumed or until a time.
+
+    WHEN is such as: for 2h, until Monday.
+    """
+    fields = _read("pause", **when) | {"reason": reason}
     _steer("pause", "Paused", finding.find(which, in_), fields, as_json)
 
 
-def postpone(
-    which: Which,
-    when: Annotated[
-        list[str] | None, typer.Argument(metavar="WHEN", help="Such as: 30m, to tomorrow at 9.")
-    ] = None,
-    seconds: Seconds = None,
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="In place of the words.")] = None,
-    reason: Reason = None,
-    in_: In = None,
-    as_json: AsJson = False,
-) -> None:
-    """Move its next time. Its cadence stays."""
-    fields = _read("postpone", when, {"seconds": seconds, "at": at}) | {"reason": reason}
+@click.command()
+@takes_id
+@takes_words
+@takes_seconds
+@click.option("--at", metavar="TIME", help="In place of WHEN.")
+@takes_reason
+@takes_in
+@takes_json
+def postpone(which: str, in_: str | None, as_json: bool, reason: str | None, **when: Any) -> None:
+    """Move its next time. Its cadence stays.
+
+    WHEN is such as: 30m, to tomorrow at 9.
+    """
+    fields = _read("postpone", **when) | {"reason": reason}
     _steer("postpone", "Postponed", finding.find(which, in_), fields, as_json)
 
 
-def snooze(
-    which: Which,
-    length: Annotated[
-        list[str] | None, typer.Argument(metavar="[LENGTH]", help="By default 10m.")
-    ] = None,
-    seconds: Seconds = None,
-    in_: In = None,
-    as_json: AsJson = False,
-) -> None:
-    """Have one that has fired come again in a while."""
-    fields = _read("snooze", length, {"seconds": seconds})
+@click.command()
+@takes_id
+@takes_words
+@takes_seconds
+@takes_in
+@takes_json
+def snooze(which: str, in_: str | None, as_json: bool, **when: Any) -> None:
+    """Have one that has fired come again in a while.
+
+    WHEN is such as 1h, and by default 10m.
+    """
+    fields = _read("snooze", **when)
     _steer("snooze", "Snoozed", finding.find(which, in_), fields, as_json)
 
 
-def cancel(which: Which, in_: In = None, as_json: AsJson = False) -> None:
+@click.command()
+@takes_id
+@takes_in
+@takes_json
+def cancel(which: str, in_: str | None, as_json: bool) -> None:
     """Cancel it for good. Given a run's id, stop that run."""
     if _is_a_run(which):
         _control("cancel", which, as_json)
@@ -88,7 +98,11 @@ def cancel(which: Which, in_: In = None, as_json: AsJson = False) -> None:
         _steer("cancel", "Cancelled", finding.find(which, in_), {}, as_json)
 
 
-def retry(which: Which, in_: In = None, as_json: AsJson = False) -> None:
+@click.command()
+@takes_id
+@takes_in
+@takes_json
+def retry(which: str, in_: str | None, as_json: bool) -> None:
     """Try a run again: by its id, or a wake-up's latest."""
     if not _is_a_run(which):
         wakeup = finding.find(which, in_)
@@ -99,7 +113,7 @@ def retry(which: Which, in_: In = None, as_json: AsJson = False) -> None:
     _control("retry", which, as_json)
 
 
-def _read(verb: str, words: list[str] | None, flags: Json) -> Json:
+def _read(verb: str, words: Sequence[str], **flags: object) -> Json:
     given = {name: value for name, value in flags.items() if value is not None}
     if given and words:
         raise Refusal(f"Say when in words or with --{next(iter(given))}, not both.")
@@ -107,7 +121,7 @@ def _read(verb: str, words: list[str] | None, flags: Json) -> Json:
         return given
     from wakeful.language.verbs import arguments_of  # noqa: PLC0415  The grammar is slow to load.
 
-    return arguments_of(verb, " ".join(words or []), datetime.now(UTC))
+    return arguments_of(verb, " ".join(words), datetime.now(UTC))
 
 
 def _steer(verb: str, done: str, wakeup: Json, fields: Json, as_json: bool) -> None:
