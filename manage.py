@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""Django's commands and Wakeful's own; `wakeful` is the same program."""
+"""Django's commands, and those of Wakeful's host. `wakeful` also has the everyday ones."""
 
 from project.management.main import manage
 

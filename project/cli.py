@@ -32,6 +32,8 @@ ON_THE_HOST = {
 def main() -> None:
     """Each branch imports what it needs, since Django takes a second to load."""
     first, *rest = sys.argv[1:] or ["--help"]  # A shell that asks for completions gives none.
+    if first == "help" and rest and rest[0] in app.COMMANDS:
+        first, rest = rest[0], ["--help"]
     if first == "--version":
         from importlib.metadata import version  # noqa: PLC0415
 
@@ -41,4 +43,4 @@ def main() -> None:
     else:
         from project.management.main import manage  # noqa: PLC0415
 
-        manage()
+        manage(app.COMMANDS)

@@ -12,6 +12,7 @@ from wakeful.api.inputs import Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import check_addressee
 from wakeful.conversations.rosters import Roster, Seat
+from wakeful.errors import about
 from wakeful.timing import RULE_TYPES
 from wakeful.wakeups.models import Overlap, Wakeup
 from wakeful.wakeups.policy import Bounds, Policy, check_conversation_cap
@@ -64,7 +65,8 @@ class SchedulePolicy(Policy[Schedule]):
         return settings.WAKEFUL_SCHEDULE_GRACE_SECONDS
 
     def check_text(self, wakeup: Wakeup, roster: Roster) -> None:
-        check_addressee(wakeup.text, roster)
+        with about("text"):
+            check_addressee(wakeup.text, roster)
 
     def check_caps(self, wakeup: Wakeup) -> None:
         check_conversation_cap(wakeup, settings.WAKEFUL_SCHEDULE_MAX_ACTIVE)

@@ -1,16 +1,34 @@
 import os
 import sys
+from collections.abc import Collection
+from difflib import get_close_matches
 from importlib import import_module
 
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import BaseCommand, ManagementUtility, get_commands
 from django.db import DatabaseError
 
 from project.environment import recall_connection
-from wakeful.errors import Refusal
+from wakeful.errors import Refusal, quote
 
 
-def manage() -> None:
+class Utility(ManagementUtility):
+    """For a mistyped command, Django would suggest only its own."""
+
+    def __init__(self, argv: list[str], other_commands: Collection[str]) -> None:
+        super().__init__(argv)
+        self.other_commands = other_commands
+
+    def fetch_command(self, subcommand: str) -> BaseCommand:
+        if subcommand in get_commands():
+            return super().fetch_command(subcommand)
+        known = [*self.other_commands, *get_commands()]
+        near = get_close_matches(subcommand.lower(), known, n=1)
+        hint = f"Did you mean `{near[0]}`?" if near else "`wakeful --help` lists them."
+        raise Refusal(f"There is no command {quote(subcommand)}. {hint}")
+
+
+def manage(other_commands: Collection[str] = ()) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "project.settings"
     # The data folder holds conversations and secrets.
     os.umask(0o077)
@@ -18,7 +36,7 @@ def manage() -> None:
         if sys.argv[1:3] == ["mcp", "--principal"] and sys.argv[3:]:
             recall_connection(sys.argv[3])
         import_module("project.settings")  # Django would hide a bad setting behind another error.
-        execute_from_command_line(["wakeful", *sys.argv[1:]])
+        Utility(["wakeful", *sys.argv[1:]], other_commands).execute()
     except (ImproperlyConfigured, Refusal) as error:
         sys.exit(f"wakeful: {error}")
     except DatabaseError as error:

@@ -3,15 +3,19 @@
 import re
 from contextlib import suppress
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from urllib.parse import quote as in_url
 
 from wakeful.errors import Conflict, NotFound, Refusal, quote
+from wakeful.host import home_folder
 from wakeful.terminal import server
-from wakeful.terminal.server import Json, ServerRefusal
+from wakeful.terminal.server import Json
 from wakeful.words import listed
 
 MOST_CANDIDATES = 20
+NEW_FOLDER = "con_none"
+"""Stands for the conversation of a folder that has none yet, since looking should not make one."""
 
 
 @cache
@@ -21,28 +25,25 @@ def conversations() -> dict[str, Json]:
 
 def name_of(conversation_id: str) -> str:
     """An operator sees reminders in conversations that they are not in."""
-    return str(conversations().get(conversation_id, {}).get("name", conversation_id))
+    unknown = "this folder" if conversation_id == NEW_FOLDER else conversation_id
+    return str(conversations().get(conversation_id, {}).get("name", unknown))
 
 
 def conversation_here(typed: str | None) -> str | None:
-    """The id of the one that was typed, or else of this folder's, if it has one."""
+    """The id of the one that was typed, or else, in a root, of this folder's."""
     if typed is not None:
         return _conversation_called(typed)
-    here = [id for id, each in conversations().items() if each["directory"] == _folder()]
-    return here[0] if here and not _own_agent() else None
+    if here := [id for id, each in conversations().items() if each["directory"] == _folder()]:
+        return None if _own_agent() else here[0]
+    return NEW_FOLDER if _is_in_a_root() else None
 
 
 def conversation_to_post_in(typed: str | None) -> str:
-    if found := conversation_here(typed):
+    if (found := conversation_here(typed)) == NEW_FOLDER:
+        opened = server.post("folder", {"directory": _folder()})
+        conversations()[found := opened["id"]] = opened
+    if found:
         return found
-    if server.access().is_owners and _folder():
-        try:
-            opened = server.post("folder", {"directory": _folder()})
-            conversations()[opened["id"]] = opened
-            return str(opened["id"])
-        except ServerRefusal as refusal:
-            if refusal.status != NotFound.status:
-                raise
     mine = list(conversations().values())
     field, value = ("home_of", _own_agent()) if _own_agent() else ("name", "general")
     match mine if len(mine) == 1 else [each for each in mine if each[field] == value]:
@@ -58,7 +59,7 @@ def find(reference: str, typed_conversation: str | None = None) -> Json:
     within = conversation_here(typed_conversation) if typed_conversation else None
     by_id = server.get("wakeups", id=reference, status="all", conversation=within)
     exact = [each for each in by_id if each["id"] == reference.lower()]
-    match exact or _named(reference, within) or by_id:
+    match exact or _named(reference, "active", within) or _named(reference, "all", within) or by_id:
         case [wakeup]:
             return dict(wakeup)
         case []:
@@ -97,21 +98,20 @@ def _plain(words: list[str | None], start: str) -> list[str]:
     return [w for w in words if w and w.startswith(start) and re.fullmatch(r"[\w.-]+", w)]
 
 
-def _named(name: str, within: str | None) -> list[Json]:
-    """Those in this folder come first. Then active ones; then the last to have had the name."""
-    scopes = [within] if within else dict.fromkeys([conversation_here(None), None])
-    for scope in scopes:
-        if active := server.get("wakeups", name=name, status="active", conversation=scope):
-            return list(active)
-        ended = server.every("wakeups", name=name, status="all", conversation=scope)
-        if last := {e["conversation"]: e for e in sorted(ended, key=lambda e: e["created_at"])}:
-            return list(last.values())
-    return []
+def _named(name: str, status: str, within: str | None) -> list[Json]:
+    """The latest in each conversation. A folder's own come first, and another folder's never."""
+    named = list(server.every("wakeups", name=name, status=status, conversation=within))
+    if named and not within and (here := conversation_here(None)):
+        folders = {id for id, each in conversations().items() if each["directory"]}
+        its_own = [each for each in named if each["conversation"] == here]
+        named = its_own or [each for each in named if each["conversation"] not in folders]
+    latest = {each["conversation"]: each for each in sorted(named, key=itemgetter("created_at"))}
+    return list(latest.values())
 
 
 def _candidate(wakeup: Json) -> str:
     facts = f"{wakeup['status']}, in {name_of(wakeup['conversation'])}"
-    return f"{wakeup['id']}  {quote(text_of(wakeup), 30)}  ({facts})"
+    return f"{wakeup['id']}  {quote(wakeup['name'] or text_of(wakeup), 30)}  ({facts})"
 
 
 def _conversation_called(typed: str) -> str:
@@ -138,6 +138,13 @@ def _own_agent() -> str | None:
     """The caller's name, if it is an agent."""
     me = {} if server.access().is_owners else server.get("me")
     return str(me["name"]) if me.get("is_agent") else None
+
+
+def _is_in_a_root() -> bool:
+    here = Path(_folder())
+    if not server.access().is_owners or here.is_relative_to(home_folder().resolve()):
+        return False
+    return any(here.is_relative_to(r) for agent in server.every("agents") for r in agent["roots"])
 
 
 def _folder() -> str:

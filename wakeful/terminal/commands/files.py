@@ -59,12 +59,13 @@ def apply(file: str, dry_run: bool, prune: bool, in_: str | None, as_json: bool)
     tables = _read(file)
     needs_one = any("conversation" not in table for kind in tables.values() for table in kind)
     default = (finding.conversation_to_post_in if needs_one else finding.conversation_here)(in_)
+    default = None if default == finding.NEW_FOLDER else default
     options = {"conversation": default, "dry_run": dry_run, "prune": prune}
     try:
         results = server.post("wakeups/apply", tables | options)
     except ServerRefusal as refusal:
         faults = "".join(f"\n  {at}: {' '.join(said)}" for at, said in refusal.fields.items())
-        raise Refusal(f"Nothing was applied from {file}.{faults or ' ' + refusal.detail}") from None
+        raise Refusal(f"Nothing was applied.{faults or ' ' + refusal.detail}") from None
     if as_json:
         return show_json(results)
     for result in results:

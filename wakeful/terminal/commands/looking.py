@@ -16,6 +16,7 @@ from wakeful.terminal.server import Json
 from wakeful.words import counted
 
 POLL_SECONDS = 1
+ENDED = ("fired", "failed", "cancelled")
 
 
 @click.command()
@@ -31,14 +32,14 @@ def ls(all_: bool, agent: str | None, in_: str | None, as_json: bool) -> None:
     if as_json:
         return show_json(wakeups)
     if wakeups:
-        views.show_list(wakeups)
+        views.show_list(sorted(wakeups, key=lambda each: each["status"] in ENDED))
     else:
         where = f" in {finding.name_of(here)}" if here else ""
         output.show(f'Nothing is set{where}. Try: wakeful add "in 10 minutes, stretch"')
     if any(each["warnings"] for each in wakeups if each["status"] == "pending"):
         output.show(text("! marks a warning, which `wakeful show ID` gives.", "dim"))
     if here and in_ is None:
-        output.show(text("That is this folder's. `wakeful ls --all` lists everything.", "dim"))
+        output.show(text("`wakeful ls --all` also lists what is set outside this folder.", "dim"))
     return None
 
 
@@ -73,6 +74,8 @@ def logs(which: str | None, follow: bool, limit: int, in_: str | None, as_json: 
     """
     wakeup = finding.find(which, in_) if which is not None else None
     here = None if wakeup else finding.conversation_here(in_)
+    if follow and here == finding.NEW_FOLDER:
+        here = finding.conversation_to_post_in(in_)
     entries = _entries(wakeup, here, limit)
     if as_json and not follow:
         return show_json(entries)

@@ -71,6 +71,11 @@ class Table:
     def digest(self) -> str:
         return fingerprint_of([self.policy.model.KIND, self.conversation.id, self.values])
 
+    @property
+    def time_digest(self) -> str:
+        fields = ("request", "timezone", "starts_at", *self.policy.when_fields)
+        return fingerprint_of([self.values.get(name) for name in fields])
+
 
 @dataclass
 class Applied:
@@ -106,7 +111,7 @@ def apply_tables(caller: Caller, data: Data) -> list[Applied]:
         pruned = [_prune(caller, each) for each in unwanted]
         done = []
         for table in tables:
-            with _noting(faults, table.place), transaction.atomic():
+            with _noting(faults, table.place, table.values), transaction.atomic():
                 done.append(_apply(caller, table, now))
         if faults:
             raise Invalid.from_fields(faults)
@@ -140,7 +145,7 @@ def _read_tables(caller: Caller, asked: Values, faults: dict[str, list[str]]) ->
     for kind in reversed(REPEATING):
         for number, given in enumerate(asked.get(kind, []), 1):
             name = f" ({quote(given['name'])})" if given.get("name") else ""
-            with _noting(faults, place := f"[[{kind}]] {number}{name}"):
+            with _noting(faults, place := f"[[{kind}]] {number}{name}", given):
                 caller.must_have(POLICIES[kind].tool_group)
                 values = POLICIES[kind].fields.read(given)
                 if not values.get("name"):
@@ -155,12 +160,13 @@ def _read_tables(caller: Caller, asked: Values, faults: dict[str, list[str]]) ->
 
 
 @contextmanager
-def _noting(faults: dict[str, list[str]], place: str) -> Iterator[None]:
+def _noting(faults: dict[str, list[str]], place: str, given: Values) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
         fields = getattr(refusal, "fields", {})
-        by_field = {f"{place}, {name}": sentences for name, sentences in fields.items()}
+        called = {"text": "request"} if "request" in given and "text" not in given else {}
+        by_field = {f"{place}, {called.get(name, name)}": said for name, said in fields.items()}
         faults |= by_field or {place: [refusal.detail]}
 
 
@@ -189,13 +195,18 @@ def _match_of(table: Table) -> Wakeup | None:
     return here.named(name).first() or here.filter(pk=tidy_id(name), name=None).first()
 
 
+def _finished(table: Table) -> Wakeup | None:
+    """What this very table last made, if that has run its course."""
+    last = AppliedTable.objects.filter(digest=table.digest).order_by("read_at").last()
+    return last.wakeup if last and last.wakeup.status in (Status.FIRED, Status.FAILED) else None
+
+
 def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
     old, policy = _match_of(table), table.policy
-    same = AppliedTable.objects.filter(digest=table.digest).order_by("read_at")
-    earlier = (same.filter(wakeup=old) if old else same).last()
-    if not old and earlier and earlier.wakeup.status in (Status.FIRED, Status.FAILED):
-        return Applied(FINISHED, earlier.wakeup)
-    read_at = earlier.read_at if old and earlier else now
+    if not old and (finished := _finished(table)):
+        return Applied(FINISHED, finished)
+    same_time = AppliedTable.objects.filter(wakeup=old, time_digest=table.time_digest).first()
+    read_at = same_time.read_at if same_time else now
     zone = find_zone(table.values.get("timezone", caller.zone_name))
     when, values = read_new(table.values, policy, zone, read_at)
     if "text" not in values:
@@ -207,7 +218,7 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
         done = replace_in_place(caller, old, new, when, values | {"name": old.name})
     else:
         done = store(caller, new, when, values, roster)
-    remembered = {"digest": table.digest, "read_at": read_at}
+    remembered = {"digest": table.digest, "time_digest": table.time_digest, "read_at": read_at}
     AppliedTable.objects.update_or_create(
         wakeup=done.wakeup, defaults=remembered, create_defaults=remembered | {"made_it": not old}
     )

@@ -1,0 +1,50 @@
+import io
+import os
+import sys
+import time
+from typing import NamedTuple
+
+import pytest
+from django import test
+
+from wakeful.host import grant_access
+from wakeful.terminal import app, finding, output, server
+from wakeful.terminal.commands import looking
+
+KEPT_FOR_ONE_COMMAND = (output.console, finding.conversations, finding._own_agent, looking._called)
+
+
+class Printed(NamedTuple):
+    out: str
+    err: str
+
+
+@pytest.fixture
+def shell(clock, owner, settings, tmp_path, monkeypatch, capsys):
+    """Runs an everyday command on the host, at 80 columns. Its requests skip only the socket."""
+
+    def send(request):
+        response = test.Client().generic(
+            *(request.method, request.selector, request.data or b"", "application/json"),
+            headers={"Authorization": request.get_header("Authorization")},
+        )
+        return response.status_code, response.content, response.headers.get("Link", "")
+
+    def run(*arguments, status=0, stdin=b""):
+        for each in KEPT_FOR_ONE_COMMAND:
+            each.cache_clear()
+        monkeypatch.setattr(sys, "argv", ["wakeful", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as exit:
+            app.run(app.Program({}), sys.argv[1:])
+        printed = Printed(*capsys.readouterr())
+        assert exit.value.code == status, printed
+        return printed
+
+    (home := tmp_path / "data").mkdir()
+    settings.WAKEFUL_HOME = home
+    grant_access(home, "http://127.0.0.1:9", "http://127.0.0.1:9")
+    monkeypatch.setattr(os, "environ", os.environ | {"WAKEFUL_HOME": str(home), "COLUMNS": "80"})
+    monkeypatch.setattr(server, "_send", send)
+    monkeypatch.setattr(time, "sleep", lambda seconds: run.meanwhile())
+    return run

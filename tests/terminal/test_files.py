@@ -1,0 +1,186 @@
+"""`wakeful export` and `wakeful apply`."""
+
+import json
+import tomllib
+
+import pytest
+from django.db import transaction
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.support.clients import answer_all
+from wakeful.wakeups.models import Precheck
+from wakeful.wakeups.options import options_of
+
+FILE = """\
+[[schedule]]
+name = "backups"
+conversation = "room"
+request = "every 90 minutes, @ops check the backups"
+retries = 2
+
+[[timer]]
+name = "tea"
+conversation = "room"
+text = "Tea"
+after_seconds = 3600
+"""
+
+
+@pytest.fixture
+def apply(shell, room):
+    def apply(text, *flags, status=0):
+        data = text if isinstance(text, bytes) else text.encode()
+        return shell("apply", "-", *flags, stdin=data, status=status)
+
+    return apply
+
+
+def test_applying_twice_changes_nothing_and_moves_no_time(apply, clock, owner):
+    assert apply(FILE).out.endswith("2 created.\n")
+    before = owner.get("wakeups")
+    clock.tick(minutes=7)
+    assert apply(FILE).out == "2 unchanged.\n"
+    assert owner.get("wakeups") == before
+    clock.tick(hours=1)
+    assert apply(FILE).out.endswith("1 unchanged, 1 finished.\n")
+    assert len(owner.get("wakeups?status=all")) == 2
+
+
+def test_change_to_one_field_moves_no_time(apply, clock, owner):
+    apply(FILE)
+    before = [each["next"] for each in owner.get("wakeups")]
+    clock.tick(minutes=7)
+    assert "2 changed" in apply(FILE.replace("= 2", "= 3").replace('"Tea"', '"Chai"')).out
+    assert [each["next"] for each in owner.get("wakeups")] == before
+
+
+def test_dry_run_shows_each_field_and_changes_nothing(apply, owner):
+    assert "2 to create" in apply(FILE, "--dry-run").out
+    assert owner.get("wakeups") == []
+    apply(FILE)
+    before = owner.get("wakeups")
+    said = apply(FILE.replace("= 2", "= 3").partition("[[timer]]")[0], "--dry-run", "--prune").out
+    assert ("retries: 2 \u2192 3" in said, "to cancel timer tea" in said) == (True, True)
+    assert owner.get("wakeups") == before
+
+
+def test_edit_by_hand_is_put_back(apply, owner):
+    apply(FILE)
+    owner.edit(owner.get("schedules")[0], silent=True)
+    assert "silent: true \u2192 false" in apply(FILE).out
+
+
+def test_prune_ends_only_what_an_apply_made(apply, owner, room):
+    by_hand = owner.timer(room, name="mine", cron="0 9 * * *")
+    adopted = owner.timer(room, name="tea", after_seconds=60)
+    apply(FILE)
+    assert "pruned" not in apply("").out
+    assert "pruned schedule backups" in apply("", "--prune").out
+    assert {each["id"] for each in owner.get("wakeups")} == {by_hand["id"], adopted["id"]}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "blamed"),
+    [
+        ("= 3600", '= "soon"', "[[timer]] 1 ('tea'), after_seconds: "),
+        ("retries", "retrys", "[[schedule]] 1 ('backups'), retrys: "),
+        ("@ops", "@nobody", "[[schedule]] 1 ('backups'), request: "),
+        ("every 90 minutes", "every 9 seconds", "[[schedule]] 1 ('backups'), request: "),
+        ('name = "tea"', "", "[[timer]] 1, name: "),
+        ('name = "tea"', 'name = "Backups"', "[[timer]] 1 ('Backups'), name: "),
+        ('"room"\ntext', '"nowhere"\ntext', "[[timer]] 1 ('tea'), conversation: "),
+        ('text = "Tea"', 'text = "Tea', "line 10"),
+        ("[[timer]]", "[timer]", "[[timer]]"),
+        ("[[timer]]", "[[timers]]", "'timers'"),
+    ],
+)
+def test_mistake_is_named_and_nothing_is_applied(apply, owner, old, new, blamed):
+    assert blamed in apply(FILE.replace(old, new), status=1).err
+    assert owner.get("wakeups?status=all") == []
+
+
+def test_file_as_people_save_it(apply, owner):
+    apply(FILE)
+    saved = FILE.replace("= 2", '= "2"').replace("3600", '" 3600"').replace('"room"', '"Room "')
+    assert apply(saved.replace("\n", "\r\n").encode("utf-8-sig")).out == "2 unchanged.\n"
+    assert "Save it as UTF-8" in apply(FILE.encode("utf-16"), status=1).err
+    apply(FILE.replace("after_seconds = 3600", "at = 2027-02-01 09:30:00"))
+    assert owner.get("timers")[0]["fire_at"] == "2027-02-01T09:30:00Z"
+
+
+def test_export_applied_where_it_came_from_changes_nothing(shell, apply, clock, ada, owner, room):
+    ada.schedule(room, every_seconds=5400, max_runs=9)
+    owner.schedule(room, "every other Friday at 9am @ops look", name="look")
+    owner.steer(owner.timer(room, after_seconds=86_400), "postpone", seconds=60)
+    clock.tick(hours=5)
+    answer_all()
+    assert apply(shell("export").out).out == "3 unchanged.\n"
+
+
+RULES = st.sampled_from(
+    [
+        {"cron": "*/30 8-18 * * 1-5"},
+        {"cron": "0 9 * * *", "starts_at": "2027-01-20"},
+        {"every_seconds": 5400},
+        {"every_seconds": 86_400, "starts_at": "2027-01-15T12:00"},
+        {"rrule": "FREQ=WEEKLY;INTERVAL=2;BYDAY=TU,FR;BYHOUR=11;BYMINUTE=0"},
+        {"rrule": "FREQ=MONTHLY;BYDAY=-1FR;BYHOUR=12;COUNT=5"},
+        {"at": "2027-01-16T12:00"},
+    ]
+)
+VALUES = {
+    "until": st.just("2027-06-01"),
+    "max_runs": st.integers(3, 50),
+    "overlap": st.sampled_from(["skip", "allow"]),
+    "catch_up_seconds": st.sampled_from([0, 600]),
+    "quiet_hours": st.just("23:00-05:00"),
+    "quiet_mode": st.sampled_from(["skip", "hold"]),
+    "unless_reply": st.sampled_from([True, False, ["ada"]]),
+    "nag_seconds": st.just(600),
+    "max_nags": st.integers(1, 9),
+    "check": st.just("disk"),
+    "daily_budget_usd": st.sampled_from([0.1, 5]),
+    "discussion_seconds": st.just(900),
+    "history_limit": st.sampled_from([0, 7]),
+    "model": st.just("cheap"),
+    "retries": st.integers(0, 3),
+    **dict.fromkeys(["notify_only", "silent", "new_thread"], st.booleans()),
+}
+TEXTS = st.text(st.sampled_from("a\u00e9\U0001f600 \t\n\"'\\[]#=\x1b\x7f\u2028"), max_size=12)
+SAME = ("kind", "name", "text", "mentions", "description", "next", "timezone", *VALUES)
+
+
+@st.composite
+def wakeups(draw):
+    kind = draw(st.sampled_from(["timer", "schedule"]))
+    options = {name: VALUES[name] for name in options_of(kind) if name != "name"}
+    where = {"timezone": st.sampled_from(["UTC", "Asia/Kolkata"]), "mentions": st.just(["lead"])}
+    fields = draw(st.fixed_dictionaries({}, optional=options | where))
+    return kind, {"text": f"@ops {draw(TEXTS)}.", **draw(RULES), **fields}
+
+
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
+@given(st.lists(wakeups(), min_size=3, max_size=5))
+def test_export_then_apply_gives_the_same(shell, apply, clock, owner, room, cheap, asked):
+    def listed():
+        found = owner.get("wakeups?status=active")
+        return {each["name"]: {field: each.get(field) for field in SAME} for each in found}
+
+    with transaction.atomic():
+        clock.set("2027-01-13T10:00Z")
+        Precheck.objects.create(name="disk", command=["true"])
+        with transaction.atomic():
+            for number, (kind, fields) in enumerate(asked):
+                body = {"conversation": room, "name": f"n{number}", **fields}
+                owner.send("POST", f"{kind}s", body)  # Some options don't go together.
+            clock.skip(minutes=11)
+            before, exported = listed(), shell("export").out
+            transaction.set_rollback(True)
+        apply(exported)
+        assert listed() == before
+        assert tomllib.loads(shell("export").out).keys() == tomllib.loads(exported).keys()
+        assert {each["action"] for each in json.loads(apply(exported, "--json").out)} <= {
+            "unchanged"
+        }
+        transaction.set_rollback(True)
