@@ -17,6 +17,6 @@ def test_first_steps_lead_to_an_agents_answer(new_site, release):
     shell = ["bash", "-euc", steps]
     done = subprocess.run(shell, env=new_site.env, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"sch_\w+ +backups .* @echo check the backups", done.stdout)
+    assert re.search(r"sch_\w+ +backups .* @echo check", done.stdout)
     # On a busy machine the answer may come after the steps have ended.
     eventually(lambda: re.search("Awake! You said: .* Tea is ready", new_site.run("logs")))

@@ -91,6 +91,7 @@ def test_prune_ends_only_what_an_apply_made(apply, owner, room):
         ('name = "tea"', 'name = "Backups"', "[[timer]] 1 ('Backups'), name: "),
         ('"room"\ntext', '"nowhere"\ntext', "[[timer]] 1 ('tea'), conversation: "),
         ('text = "Tea"', 'text = "Tea', "line 10"),
+        ("retries =", "retries\xa0=", "'retries\\xa0= 2'"),
         ("[[timer]]", "[timer]", "[[timer]]"),
         ("[[timer]]", "[[timers]]", "'timers'"),
     ],

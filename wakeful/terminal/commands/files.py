@@ -1,6 +1,7 @@
 """Schedules and timers in a TOML file."""
 
 import json
+import re
 import sys
 import tomllib
 from collections import Counter
@@ -87,14 +88,14 @@ def _read(file: str) -> dict[str, list[Json]]:
             data = source.read(TooLarge.LARGEST_BODY + 1)
         if len(data) > TooLarge.LARGEST_BODY:
             raise Refusal(f"{file} is over 1 MB. Split it.")
-        document = tomllib.loads(data.decode("utf-8-sig"))
+        document = tomllib.loads(text := data.decode("utf-8-sig"))
         tables = json.loads(json.dumps(document, default=_as_text, allow_nan=False))
     except OSError as error:
         raise Refusal(f"{file} can't be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise Refusal(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise Refusal(f"{file} is not valid TOML: {error}.") from None
+        raise Refusal(f"{file} is not valid TOML: {error}.{_line_at(error, text)}") from None
     except (ValueError, RecursionError):
         raise Refusal(f"{file} has a value that is no number, or is nested too deeply.") from None
     for kind, found in tables.items():
@@ -105,6 +106,13 @@ def _read(file: str) -> dict[str, list[Json]]:
                 "[[timer]]. Nothing was applied."
             )
     return dict(tables)
+
+
+def _line_at(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """It is quoted so that what an editor hides, such as a no-break space, can be seen."""
+    found = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(found[1]) - 1].rstrip("\r") if found else ""
+    return f" That line is {quote(line)}." if line else ""
 
 
 def _as_text(value: date | time) -> str:
