@@ -34,7 +34,7 @@ def main() -> None:
     first, *rest = sys.argv[1:] or ["--help"]  # A shell that asks for completions gives none.
     if first == "help" and rest and rest[0] in app.COMMANDS:
         first, rest = rest[0], ["--help"]
-    if first == "--version":
+    if first in ("--version", "version"):
         from importlib.metadata import version  # noqa: PLC0415
 
         print(version("wakeful"))

@@ -10,6 +10,7 @@ from django import test
 from wakeful.host import grant_access
 from wakeful.terminal import app, finding, output, server
 from wakeful.terminal.commands import looking
+from wakeful.workspace.agents import update_agent
 
 KEPT_FOR_ONE_COMMAND = (output.console, finding.conversations, finding._own_agent, looking._called)
 
@@ -48,3 +49,12 @@ def shell(clock, owner, settings, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(server, "_send", send)
     monkeypatch.setattr(time, "sleep", lambda seconds: run.meanwhile())
     return run
+
+
+@pytest.fixture
+def folders(agent, tmp_path):
+    """A coding agent's root, which holds `api` and `web`."""
+    for name in ("api", "web"):
+        (tmp_path / "code" / name).mkdir(parents=True)
+    update_agent(agent("coder", "true", "claude").principal, {}, {"roots": [f"{tmp_path}/code"]})
+    return tmp_path / "code"

@@ -6,7 +6,6 @@ from tests.support.clients import answer_all, inside, start
 from wakeful.runners.outcomes import Failed
 from wakeful.terminal.flags import FOR_ADD, FOR_EDIT
 from wakeful.wakeups.options import OPTIONS, options_of
-from wakeful.workspace.agents import update_agent
 
 HOSTILE = "\x1b[2J\x1b]0;title\x07\x9b31m [bold]x[/bold] :smile: \u202e"
 
@@ -105,6 +104,8 @@ def test_ambiguous_one_lists_the_candidates_and_does_nothing(shell, owner, backu
         (["show", "../me"], "Nothing has the id or name"),
         (["cancel", " "], "Say which"),
         (["pause", "backups", "2h", "--until", "Monday"], "not both"),
+        (["edit", "backups", "retries", "3"], "--retries 3?"),
+        (["show", "backup"], "Did you mean backups?"),
         (["retry", "backups"], "has not run yet"),
     ],
 )
@@ -173,17 +174,27 @@ def test_owners_token_is_sent_to_no_other_server(shell, monkeypatch):
     assert "set WAKEFUL_TOKEN" in shell("ls", status=1).err
 
 
-def test_in_a_root_the_folder_is_the_conversation(shell, owner, agent, tmp_path, monkeypatch):
+def test_in_a_root_the_folder_is_the_conversation(shell, owner, room, folders, monkeypatch):
     for name in ("api", "web"):
-        (tmp_path / "code" / name).mkdir(parents=True)
-    update_agent(agent("coder", "true", "claude").principal, {}, {"roots": [f"{tmp_path}/code"]})
-    for name in ("api", "web"):
-        monkeypatch.chdir(tmp_path / "code" / name)
+        monkeypatch.chdir(folders / name)
         assert shell("ls").out.startswith("Nothing is set in this folder.")
-        shell("cancel", "tests", status=1)
+        for reference in ("tests", "sch_"):
+            shell("cancel", reference, status=1)
         shell("add", f"daily at 9am test the {name}", "--name", "tests")
     shell("run", "tests")
     (run,) = start()
-    assert (run.agent.name, run.conversation.directory) == ("coder", f"{tmp_path}/code/web")
-    assert len(json.loads(shell("ls", "--all", "--json").out)) == 2
-    owner.post("folder", {"directory": f"{tmp_path}/code"}, 403)
+    assert (run.agent.name, run.conversation.directory) == ("coder", f"{folders}/web")
+    owner.timer(room, name="tests", after_seconds=60)
+    for _ in range(2):
+        shell("cancel", "tests")
+    assert len(owner.get("wakeups")) == 2
+    owner.post("folder", {"directory": str(folders)}, 403)
+
+
+def test_failed_single_run_needs_a_look_and_can_be_answered(shell, clock, owner, room):
+    owner.schedule(room, "in 5 minutes @ops deploy", name="deploy")
+    clock.tick(minutes=5)
+    (run,) = answer_all(Failed("No disk"))
+    assert "deploy" in shell("status", status=1).out.partition("need a look")[2]
+    assert "No disk" in shell("show", run.id).out
+    assert "Asked ops" in shell("say", "Use the other disk", "--thread", "deploy").out

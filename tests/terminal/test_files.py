@@ -51,7 +51,10 @@ def test_change_to_one_field_moves_no_time(apply, clock, owner):
     apply(FILE)
     before = [each["next"] for each in owner.get("wakeups")]
     clock.tick(minutes=7)
-    assert "2 changed" in apply(FILE.replace("= 2", "= 3").replace('"Tea"', '"Chai"')).out
+    assert (
+        "2 changed"
+        in apply(FILE.replace("= 2", "= 3").replace("Tea", "Chai").replace("the", "all")).out
+    )
     assert [each["next"] for each in owner.get("wakeups")] == before
 
 
@@ -117,6 +120,43 @@ def test_export_applied_where_it_came_from_changes_nothing(shell, apply, clock, 
     clock.tick(hours=5)
     answer_all()
     assert apply(shell("export").out).out == "3 unchanged.\n"
+
+
+@pytest.mark.parametrize("verb", ["skip", "done", "cancel"])
+def test_single_time_that_was_ended_stays_so(apply, clock, owner, verb):
+    apply(FILE)
+    owner.steer(owner.get("timers")[0], verb)
+    clock.skip(minutes=61)
+    assert apply(FILE).out.endswith("1 unchanged, 1 finished.\n")
+
+
+def test_export_and_prune_spare_one_that_nags(shell, apply, clock, owner):
+    apply(f"{FILE}nag_seconds = 600")
+    owner.steer(owner.get("schedules")[0], "pause")
+    clock.tick(hours=1)
+    assert apply(shell("export").out, "--prune").out == "1 unchanged.\n"
+    assert len(owner.get("wakeups/export")["schedule"]) == 1
+
+
+def test_folder_has_a_file_of_its_own(shell, apply, owner, folders, monkeypatch):
+    apply(FILE)
+    monkeypatch.chdir(folders / "api")
+    shell("add", "daily at 9am test it", "--name", "tests")
+    its_own, whole = shell("export").out, shell("export", "--all").out
+    monkeypatch.chdir(folders / "web")
+    assert "created schedule tests in web" in apply(its_own, "--prune").out
+    assert "pruned schedule tests in web\n1 pruned." in apply("", "--prune").out
+    owner.delete("conversations/api")
+    assert "created schedule tests in api" in apply(whole).out
+
+
+def test_id_that_became_a_name_means_the_live_one(shell, apply, owner, room):
+    old = owner.schedule(room, cron="0 9 * * *")
+    exported = shell("export").out
+    shell("cancel", old["id"])
+    apply(exported)
+    shell("cancel", old["id"])
+    assert owner.get("wakeups") == []
 
 
 RULES = st.sampled_from(

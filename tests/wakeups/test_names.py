@@ -22,6 +22,8 @@ def test_taken_name_replaces_in_place_and_resets_what_is_left_out(ada, room):
         {"every_seconds": 5400},
         {"request": "every 90 minutes @ops look"},
         {"request": "every other Friday at 9am @ops look"},
+        {"request": "every 3 days @ops look"},
+        {"request": "every month for 5 months @ops look"},
         {"rrule": "FREQ=DAILY;INTERVAL=3"},
     ],
 )
@@ -127,3 +129,19 @@ def test_all_kinds_are_listed_as_their_own_routes_show_them(owner, ada, lead, ro
     ]
     assert owner.get("wakeups?id=%25") == []
     assert [each["kind"] for each in ada.get("wakeups")] == ["timer", "schedule"]
+
+
+def test_start_that_is_left_out_is_reset(ada, room):
+    ada.schedule(room, name="watch", every_seconds=3600, starts_at="2027-06-01")
+    again = ada.schedule(room, status=200, name="watch", every_seconds=3600)
+    assert again["fire_at"] == "2027-01-13T11:00:00Z"
+
+
+def test_replacement_takes_the_place_of_a_proposal(manual, ada, working, room):
+    first = working.schedule(room, name="watch", cron="0 9 * * *")
+    ada.steer(first, "approve")
+    working.schedule(room, status=200, name="watch", cron="0 3 * * *")
+    again = working.schedule(room, status=200, name="watch", cron="0 9 * * *", retries=2)
+    assert list(again["proposal"]["fields"]) == ["retries"]
+    again = working.schedule(room, status=200, name="watch", cron="0 9 * * *")
+    assert (again["status"], again["proposal"]) == ("pending", None)

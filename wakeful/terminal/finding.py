@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
@@ -13,6 +14,8 @@ from wakeful.terminal import server
 from wakeful.terminal.server import Json
 from wakeful.words import listed
 
+ENDED = ("fired", "failed", "cancelled")
+LEAST_START = 3
 MOST_CANDIDATES = 20
 NEW_FOLDER = "con_none"
 """Stands for the conversation of a folder that has none yet, since looking should not make one."""
@@ -40,8 +43,7 @@ def conversation_here(typed: str | None) -> str | None:
 
 def conversation_to_post_in(typed: str | None) -> str:
     if (found := conversation_here(typed)) == NEW_FOLDER:
-        opened = server.post("folder", {"directory": _folder()})
-        conversations()[found := opened["id"]] = opened
+        return open_folder(_folder())
     if found:
         return found
     mine = list(conversations().values())
@@ -52,20 +54,28 @@ def conversation_to_post_in(typed: str | None) -> str:
     raise Refusal(f"Say in which conversation, with --in. {_choices()}")
 
 
+def open_folder(directory: str) -> str:
+    opened = server.post("folder", {"directory": directory})
+    conversations()[opened["id"]] = opened
+    return str(opened["id"])
+
+
+def is_a_folder(conversation_id: str | None) -> bool:
+    return bool(conversations().get(conversation_id or "", {}).get("directory"))
+
+
 def find(reference: str, typed_conversation: str | None = None) -> Json:
-    """By id, else by name, else by the start of an id. Raises if that fits several."""
+    """By id, by name, or by the start of an id. Raises if that fits several."""
     if not (reference := reference.strip().strip("`")):
         raise Refusal("Say which, by its id or its name. `wakeful ls` lists them.")
     within = conversation_here(typed_conversation) if typed_conversation else None
-    by_id = server.get("wakeups", id=reference, status="all", conversation=within)
-    exact = [each for each in by_id if each["id"] == reference.lower()]
-    match exact or _named(reference, "active", within) or _named(reference, "all", within) or by_id:
+    match _candidates(reference, within):
         case [wakeup]:
             return dict(wakeup)
         case []:
-            raise NotFound(
-                f"Nothing has the id or name {quote(reference)}. Try `wakeful ls --all`."
-            )
+            near = get_close_matches(reference, complete_wakeup(None, None, ""), n=1)
+            hint = f"Did you mean {near[0]}?" if near else "Try `wakeful ls --all`."
+            raise NotFound(f"Nothing has the id or name {quote(reference)}. {hint}")
         case candidates:
             lines = "".join(f"\n  {_candidate(each)}" for each in candidates[:MOST_CANDIDATES])
             raise Conflict(f"{quote(reference)} fits several. Give one's id, or --in:{lines}")
@@ -74,6 +84,12 @@ def find(reference: str, typed_conversation: str | None = None) -> Json:
 def path_of(wakeup: Json) -> str:
     owner = f"agents/{in_url(wakeup['agent'])}/" if "agent" in wakeup else ""
     return f"{owner}{wakeup['kind']}s/{wakeup['id']}"
+
+
+def path_of_run(reference: str) -> str | None:
+    """None if it is not a run's id."""
+    id = reference.strip().lower()
+    return f"executions/{in_url(id, safe='')}" if id.startswith("exe_") else None
 
 
 def text_of(wakeup: Json) -> str:
@@ -98,13 +114,28 @@ def _plain(words: list[str | None], start: str) -> list[str]:
     return [w for w in words if w and w.startswith(start) and re.fullmatch(r"[\w.-]+", w)]
 
 
-def _named(name: str, status: str, within: str | None) -> list[Json]:
-    """The latest in each conversation. A folder's own come first, and another folder's never."""
-    named = list(server.every("wakeups", name=name, status=status, conversation=within))
-    if named and not within and (here := conversation_here(None)):
-        folders = {id for id, each in conversations().items() if each["directory"]}
-        its_own = [each for each in named if each["conversation"] == here]
-        named = its_own or [each for each in named if each["conversation"] not in folders]
+def _candidates(reference: str, within: str | None) -> list[Json]:
+    """In a root, only a whole id means a wake-up of another folder."""
+    by_id = server.get("wakeups", id=reference, status="all", conversation=within)
+    exact = [each for each in by_id if each["id"] == reference.lower()]
+    if exact and exact[0]["status"] not in ENDED:
+        return exact
+    here = within or conversation_here(None)
+
+    def in_reach(found: list[Json]) -> list[Json]:
+        others = [e for e in found if e["conversation"] != here and is_a_folder(e["conversation"])]
+        return [each for each in found if not (here and each in others)]
+
+    for scope in dict.fromkeys([here, within]):
+        if named := in_reach(_named(reference, "active", scope) or _named(reference, "all", scope)):
+            return named
+    # A word such as `s` is more likely a mistyped name than the start of `sch_…`.
+    return exact or (in_reach(by_id) if len(reference) >= LEAST_START else [])
+
+
+def _named(name: str, status: str, conversation: str | None) -> list[Json]:
+    """The latest in each conversation."""
+    named = server.every("wakeups", name=name, status=status, conversation=conversation)
     latest = {each["conversation"]: each for each in sorted(named, key=itemgetter("created_at"))}
     return list(latest.values())
 

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -55,7 +57,11 @@ def show_json(value: object, *, on_one_line: bool = False) -> None:
 
 
 def complain(sentence: str) -> None:
-    print(escaped(sentence), file=sys.stderr, flush=True)
+    lines = escaped(sentence).split("\n")
+    if sys.stderr.isatty():
+        width = shutil.get_terminal_size().columns
+        lines = [textwrap.fill(each, width, subsequent_indent="  ") for each in lines]
+    print(*lines, sep="\n", file=sys.stderr, flush=True)
 
 
 def show_facts(facts: Iterable[tuple[str, Text | str]], indent: int = 0) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime
 from rich.text import Text
 
 from wakeful.terminal import output
-from wakeful.terminal.finding import name_of, text_of
+from wakeful.terminal.finding import conversations, name_of, text_of
 from wakeful.terminal.flags import FOR_EDIT, RULES
 from wakeful.terminal.output import line, local, moment, relative, show, text
 from wakeful.terminal.server import Json
@@ -55,9 +55,11 @@ def show_list(wakeups: list[Json]) -> None:
         "RULE": [line(_rule(each)) for each in wakeups],
         "TASK": [line(text_of(each)) for each in wakeups],
     }
+    names = [each["name"].lower() for each in wakeups if each["name"]]
+    has_namesakes = len(set(names)) < len(names)
     is_needed = {
         "NAME": any(each["name"] for each in wakeups),
-        "IN": is_wide and len({each["conversation"] for each in wakeups}) > 1,
+        "IN": len({each["conversation"] for each in wakeups}) > 1 and (is_wide or has_namesakes),
         "RULE": is_wide,
     }
     columns = {name: cells for name, cells in columns.items() if is_needed.get(name, True)}
@@ -80,6 +82,7 @@ def show_wakeup(wakeup: Json) -> None:
         ("Last result", word(wakeup["last_result"]) if wakeup["last_result"] else ""),
         ("Wakes", ", ".join(wakeup.get("mentions", [wakeup.get("agent")]))),
         ("In", name_of(wakeup["conversation"])),
+        ("Folder", conversations().get(wakeup["conversation"], {}).get("directory", "")),
         ("Options", _options(wakeup)),
         ("Pace", wakeup["estimate"]),
         ("Set", f"{wakeup['kind']} by {wakeup['created_by']}, {moment(wakeup['created_at'])}"),

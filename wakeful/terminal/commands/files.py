@@ -5,6 +5,7 @@ import re
 import sys
 import tomllib
 from collections import Counter
+from contextlib import suppress
 from datetime import date, time
 from pathlib import Path
 
@@ -28,7 +29,10 @@ IN_A_DRY_RUN = {"created": "to create", "changed": "to change", "pruned": "to ca
 def export(all_: bool, in_: str | None, as_json: bool) -> None:
     """Print the schedules and timers as TOML, for apply."""
     here = None if all_ and in_ is None else finding.conversation_here(in_)
-    tables = server.get("wakeups/export", status="active", conversation=here)
+    tables = server.get("wakeups/export", conversation=here)
+    if in_ is None and here:  # A folder's file belongs with its code, wherever that is checked out.
+        for table in (table for kind in KINDS for table in tables[kind]):
+            del table["conversation"]
     if as_json:
         return show_json(tables)
     written = (_as_toml(kind, table) for kind in KINDS for table in tables[kind])
@@ -58,9 +62,7 @@ def apply(file: str, dry_run: bool, prune: bool, in_: str | None, as_json: bool)
     --in is for the tables that name no conversation. A FILE of - is standard input.
     """
     tables = _read(file)
-    needs_one = any("conversation" not in table for kind in tables.values() for table in kind)
-    default = (finding.conversation_to_post_in if needs_one else finding.conversation_here)(in_)
-    default = None if default == finding.NEW_FOLDER else default
+    default = _place(tables, in_)
     options = {"conversation": default, "dry_run": dry_run, "prune": prune}
     try:
         results = server.post("wakeups/apply", tables | options)
@@ -74,6 +76,19 @@ def apply(file: str, dry_run: bool, prune: bool, in_: str | None, as_json: bool)
     counts = Counter(_told(result["action"], dry_run) for result in results)
     summary = ", ".join(f"{count} {word}" for word, count in counts.items()) or "It has no tables"
     return show(f"{summary}." + (" This was a dry run: nothing was changed." if dry_run else ""))
+
+
+def _place(tables: dict[str, list[Json]], typed: str | None) -> str | None:
+    """Give each table a conversation that exists. Returns the one to which `--prune` keeps."""
+    here, known = finding.conversation_here(typed), finding.conversations().values()
+    for table in (table for kind in tables.values() for table in kind):
+        place = str(table.get("conversation", "")).strip()
+        if not place:
+            table["conversation"] = finding.conversation_to_post_in(typed)
+        elif place.startswith("/") and place not in [each["directory"] for each in known]:
+            with suppress(ServerRefusal):  # The apply then names the table that is at fault.
+                table["conversation"] = finding.open_folder(place)
+    return finding.conversation_to_post_in(typed) if here else None
 
 
 def _as_toml(kind: str, table: Json) -> str:

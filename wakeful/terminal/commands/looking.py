@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 
 import click
@@ -16,7 +16,7 @@ from wakeful.terminal.server import Json
 from wakeful.words import counted
 
 POLL_SECONDS = 1
-ENDED = ("fired", "failed", "cancelled")
+MOST_FAILED_SHOWN = 10
 
 
 @click.command()
@@ -32,9 +32,10 @@ def ls(all_: bool, agent: str | None, in_: str | None, as_json: bool) -> None:
     if as_json:
         return show_json(wakeups)
     if wakeups:
-        views.show_list(sorted(wakeups, key=lambda each: each["status"] in ENDED))
+        views.show_list(sorted(wakeups, key=lambda each: each["status"] in finding.ENDED))
     else:
         where = f" in {finding.name_of(here)}" if here else ""
+        where += f" for {agent}" if agent else ""
         output.show(f'Nothing is set{where}. Try: wakeful add "in 10 minutes, stretch"')
     if any(each["warnings"] for each in wakeups if each["status"] == "pending"):
         output.show(text("! marks a warning, which `wakeful show ID` gives.", "dim"))
@@ -48,7 +49,10 @@ def ls(all_: bool, agent: str | None, in_: str | None, as_json: bool) -> None:
 @takes_in
 @takes_json
 def show(which: str, in_: str | None, as_json: bool) -> None:
-    """Show one, with its coming times and its latest runs."""
+    """Show one, with its coming times and its latest runs. Or show a run."""
+    if path := finding.path_of_run(which):
+        run = server.get(path)
+        return show_json(run) if as_json else _show_entries([run])
     wakeup = server.get(finding.path_of(finding.find(which, in_)))
     if as_json:
         return show_json(wakeup)
@@ -80,7 +84,7 @@ def logs(which: str | None, follow: bool, limit: int, in_: str | None, as_json: 
     if as_json and not follow:
         return show_json(entries)
     if not (entries or follow):
-        output.show("Nothing has run yet.")
+        output.show(f"Nothing has run{f' in {finding.name_of(here)}' if here else ''} yet.")
     for batch in _followed(entries, wakeup, here) if follow else [entries]:
         if as_json:
             for entry in batch:
@@ -100,6 +104,7 @@ def status(as_json: bool) -> None:
     me, health = server.get("me"), server.get("/health")
     wakeups = list(server.every("wakeups", status="active"))
     runs = [run for each in ("running", "queued") for run in server.get("executions", status=each)]
+    runs += server.get("executions", status="failed", since=_yesterday())
     if as_json:
         show_json({"me": me, "health": health, "wakeups": wakeups, "executions": runs})
     else:
@@ -121,7 +126,7 @@ def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) 
             ("Server", f"{server.access().url}, as {me['name']}"),
             ("Cluster", text(cluster, "green" if is_up else "red")),
             ("Wake-ups", tally(wakeups)),
-            ("Runs", tally(runs)),
+            ("Runs", tally(runs).replace("failed", "failed in the last day")),
             *(("Next", f"{views.title(w)}, {moment(w['next'][0])}") for w in coming[:1]),
         ]
     )
@@ -132,9 +137,19 @@ def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) 
         or each["last_result"] == "failed"
         or (is_up and each["warnings"] and each["status"] == "pending")
     ]
+    failed = {run["wakeup"] for run in runs if run["status"] == "failed" and run["wakeup"]}
+    for id in sorted(failed - {each["id"] for each in wakeups})[:MOST_FAILED_SHOWN]:
+        ended = server.get("wakeups", id=id, status="all")
+        troubled += [
+            e for e in ended if e["last_result"] == "failed" and e["status"] != "cancelled"
+        ]
     if troubled:
         output.show("\nThese need a look, with `wakeful show ID`:")
         views.show_list(troubled)
+
+
+def _yesterday() -> str:
+    return (datetime.now(UTC) - timedelta(days=1)).isoformat()
 
 
 def _entries(

@@ -21,7 +21,10 @@ from wakeful.terminal.output import show, show_json
 from wakeful.terminal.server import Json
 from wakeful.words import listed
 
+NOBODY = "No agent was asked: it mentions none that is here."
 REMINDERS_CALL_IT = {"text": "message", "at": "fire_at"}
+ALSO_WORDS = ("at", "every", "until", "check", "nag", "quiet_hours", "silent")
+"""Flags with which an edit in plain words may also begin."""
 
 
 @click.command()
@@ -59,6 +62,7 @@ def edit(which: str, request: Sequence[str], in_: str | None, as_json: bool, fie
     """
     if not (changes := fields | ({"request": _typed(request)} if request else {})):
         raise Refusal(f"Say what is to change, as in: wakeful edit {which} at 10am")
+    _check_is_no_flag(changes.get("request", ""))
     wakeup = finding.find(which, in_)
     if wakeup["kind"] == "reminder":
         changes = {REMINDERS_CALL_IT.get(name, name): value for name, value in changes.items()}
@@ -84,7 +88,9 @@ def say(
 
     @name asks an agent. A TEXT of - is read from standard input.
     """
-    words, (conversation, root) = _typed(text), _place(in_, thread)
+    words, (conversation, root, agent) = _typed(text), _place(in_, thread)
+    if agent and "@" not in words and not words.startswith(("!", "/")):
+        words = f"@{agent} {words}"
     messages = f"conversations/{conversation}/messages"
     message = server.post(messages, {"text": words, "thread": root})
     runs = _runs_of(message)
@@ -101,15 +107,23 @@ def say(
             views.show_run(run, "chat")
     else:
         agents = [run["agent"] for run in runs]
-        asked = f"Asked {listed(agents)}: see `wakeful logs -f`." if runs else "No agent was asked."
+        asked = f"Asked {listed(agents)}: see `wakeful logs -f`." if runs else NOBODY
         show(f"Said in {finding.name_of(conversation)}. {asked}")
-    if wait and any(run["status"] != "succeeded" for run in runs):
+    is_answered = {run["status"] for run in runs} == {"succeeded"} or message["origin"] == "command"
+    if wait and not is_answered:
         sys.exit(1)
 
 
 def _typed(words: Sequence[str]) -> str:
     text = " ".join(words)
     return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == "-" else text
+
+
+def _check_is_no_flag(request: str) -> None:
+    """Without its dashes, `retries 3` would be taken for a new task."""
+    first, *rest = request.lower().replace("-", "_").split() or [""]
+    if len(rest) == 1 and first not in ALSO_WORDS and {first, f"{first}_seconds"} & FOR_EDIT.keys():
+        raise Refusal(f"Did you mean --{request.strip()}? For a task in those words, use --text.")
 
 
 def _headline(done: str, edited: Json) -> str:
@@ -123,14 +137,16 @@ def _confirm(headline: str, wakeup: Json, as_json: bool) -> None:
         views.show_confirmation(headline, wakeup)
 
 
-def _place(typed_conversation: str | None, thread: str | None) -> tuple[str, str | None]:
+def _place(typed_conversation: str | None, thread: str | None) -> tuple[str, str | None, str]:
+    """The conversation, the thread, and the agent that a wake-up last woke there."""
     if not thread or thread.strip().lower().startswith("msg_"):
-        return finding.conversation_to_post_in(typed_conversation), thread
+        return finding.conversation_to_post_in(typed_conversation), thread, ""
     wakeup = finding.find(thread, typed_conversation)
     here = wakeup["conversation"]
     # With `new_thread`, only its runs know where it last posted.
-    latest = server.get("executions", wakeup=wakeup["id"], conversation=here, limit=1)
-    return here, (latest[0] if latest else wakeup)["thread"]
+    runs = server.get("executions", wakeup=wakeup["id"], conversation=here, limit=1)
+    latest = runs[0] if runs else wakeup
+    return here, latest["thread"], latest.get("agent", "")
 
 
 def _runs_of(message: Json) -> list[Json]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import quote as in_url
 
 import click
 
@@ -92,8 +91,8 @@ def snooze(which: str, in_: str | None, as_json: bool, **when: Any) -> None:
 @takes_json
 def cancel(which: str, in_: str | None, as_json: bool) -> None:
     """Cancel it for good. Given a run's id, stop that run."""
-    if _is_a_run(which):
-        _control("cancel", which, as_json)
+    if run := finding.path_of_run(which):
+        _control("cancel", run, as_json)
     else:
         _steer("cancel", "Cancelled", finding.find(which, in_), {}, as_json)
 
@@ -104,13 +103,13 @@ def cancel(which: str, in_: str | None, as_json: bool) -> None:
 @takes_json
 def retry(which: str, in_: str | None, as_json: bool) -> None:
     """Try a run again: by its id, or a wake-up's latest."""
-    if not _is_a_run(which):
+    if not (run := finding.path_of_run(which)):
         wakeup = finding.find(which, in_)
         its_own = {"wakeup": wakeup["id"], "conversation": wakeup["conversation"]}
         if not (latest := server.get("executions", limit=1, **its_own)):
             raise Refusal(f"{views.title(wakeup)} has not run yet. Use: wakeful run {wakeup['id']}")
-        which = latest[0]["id"]
-    _control("retry", which, as_json)
+        run = f"executions/{latest[0]['id']}"
+    _control("retry", run, as_json)
 
 
 def _read(verb: str, words: Sequence[str], **flags: object) -> Json:
@@ -139,17 +138,14 @@ def _steer(verb: str, done: str, wakeup: Json, fields: Json, as_json: bool) -> N
         else ""
     )
     coming = f" It is next due {moment(after['next'][0])}." if after["next"] else ""
+    done = "Nothing was moved in" if after["changed"] == {} else done
     show(text(done, "bold"), f" {views.title(after)}{end}.{coming}")
     # A pause's own warning would only say that it is paused.
     views.warn([w for w in after["warnings"] if verb != "pause" or after["reason"] not in w])
 
 
-def _is_a_run(which: str) -> bool:
-    return which.strip().lower().startswith("exe_")
-
-
-def _control(verb: str, run_id: str, as_json: bool) -> None:
-    after = server.post(f"executions/{in_url(run_id.strip(), safe='')}/{verb}")
+def _control(verb: str, path: str, as_json: bool) -> None:
+    after = server.post(f"{path}/{verb}")
     if as_json:
         show_json(after)
     else:

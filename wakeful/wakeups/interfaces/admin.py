@@ -178,9 +178,9 @@ class CheckAdmin(OperationAdmin):
 
 @admin.register(AppliedTable)
 class AppliedTableAdmin(ReadOnlyAdmin):
-    list_display = ["wakeup_id", "read_at", "made_it"]
+    list_display = ["wakeup_id", "applied_at", "made_it"]
     search_fields = ["wakeup__id__exact"]
-    ordering = ["-read_at"]
+    ordering = ["-applied_at"]
 
 
 @admin.register(Spending)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django_filters.utils import translate_validation
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema, inline_serializer
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -13,7 +14,7 @@ from wakeful.errors import Conflict
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.interfaces.filters import AnyKindFilter
 from wakeful.wakeups.interfaces.serializers import AppliedSerializer, WakeupSerializer, all_shown
-from wakeful.wakeups.models import BrokenRule, Wakeup, WakeupQuerySet
+from wakeful.wakeups.models import ANY_ACTIVE, BrokenRule, Wakeup, WakeupQuerySet
 from wakeful.wakeups.operations import tables
 from wakeful.wakeups.options import REPEATING
 from wakeful.wakeups.policy import POLICIES
@@ -49,7 +50,14 @@ class AllKindsViewSet(CallerViewSet[Wakeup]):
     @strict
     def export(self, request: Request) -> Response:
         """What `apply` takes. One that has no name is given its id as one."""
-        found = self.filter_queryset(self.get_queryset().active()).select_related("conversation")
+        asked = AnyKindFilter(
+            {"status": ANY_ACTIVE, **request.query_params.dict()},
+            self.get_queryset().active().select_related("conversation"),
+            request=request,
+        )
+        if not asked.is_valid():
+            raise translate_validation(asked.errors)
+        found = asked.qs
         try:
             return Response(tables.export(self.caller, list(found.order_by("created_at", "id"))))
         except BrokenRule as error:

@@ -1,12 +1,12 @@
 """Narrowing a list of wake-ups."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import Count, Q, TextField
 from django.db.models.functions import Cast
 from django.db.models.lookups import Contains
-from django.http import QueryDict
 from django_filters import rest_framework as filters
 
 from wakeful.accounts.models import Agent, Principal, Team
@@ -28,7 +28,7 @@ class WakeupFilter(ByConversation):
     agent = filters.CharFilter(method="that_wake", help_text="Only those that wake this agent.")
     name = filters.CharFilter(method="named", help_text="In any letter case.")
 
-    def __init__(self, data: QueryDict | None = None, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, data: Mapping[str, Any] | None = None, *args: Any, **kwargs: Any) -> None:
         given = {name: value for name, value in (data or {}).items() if value}
         super().__init__({"status": Status.PENDING} | given, *args, **kwargs)
 

@@ -15,7 +15,7 @@ from wakeful.wakeups.explain.results import RESULTS, last_results_of
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.models import Cause, Change, Changed, Firing, Heartbeat, Precheck, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.tables import ACTIONS
+from wakeful.wakeups.operations.tables import Action
 from wakeful.wakeups.options import Repliers, options_of
 from wakeful.wakeups.policy import POLICIES, policy_of, rosters_for
 
@@ -154,7 +154,7 @@ def all_shown(wakeups: Sequence[Wakeup]) -> list[dict[str, Any]]:
 
 
 class AppliedSerializer(serializers.Serializer[Any]):
-    action = serializers.ChoiceField(ACTIONS)
+    action = serializers.ChoiceField([action.value for action in Action])
     id = serializers.CharField(source="wakeup.id")
     kind = serializers.CharField(source="wakeup.kind")
     name = serializers.CharField(source="wakeup.name", allow_null=True)

@@ -8,10 +8,7 @@ class AppliedTable(models.Model):
 
     wakeup = models.OneToOneField(Wakeup, models.CASCADE, primary_key=True, related_name="applied")
     digest = models.CharField(max_length=64, db_index=True)
-    time_digest = models.CharField(max_length=64, help_text="Of the fields that say when.")
-    read_at = models.DateTimeField(
-        help_text="Its relative times, such as tomorrow, count from here."
-    )
+    applied_at = models.DateTimeField()
     made_it = models.BooleanField(
         help_text="If not, the wake-up was there before: it is not pruned."
     )

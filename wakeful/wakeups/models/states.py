@@ -79,6 +79,8 @@ class Ending(StrEnum):
     DONE = "done"
     DENIED = "denied"
     UNDECIDED = "undecided"
+    WITHDRAWN = "withdrawn"
+    """It ends only a proposed edit."""
     REPLIED = "replied"
     MEMBER_LEFT = "member_left"
     DISSOLVED = "dissolved"
@@ -102,6 +104,7 @@ REASONS: dict[str, str] = {
     Ending.DONE: "Marked done by {}.",
     Ending.DENIED: "It was denied by {}",
     Ending.UNDECIDED: "Nobody approved it in time.",
+    Ending.WITHDRAWN: "It was withdrawn by {}.",
     Ending.REPLIED: "{} replied first.",
     Ending.MEMBER_LEFT: "It depends on {}, who has left the conversation.",
     Ending.DISSOLVED: "Its conversation has ended.",

@@ -103,6 +103,9 @@ class Wakeup(RunOptions, Options, ProgressColumns):
     rule_spec = models.TextField()
     rule_parts = models.JSONField(null=True, help_text="Set if the rule was said in words.")
     starts_at = models.DateTimeField(null=True)
+    rule_read_at = models.DateTimeField(
+        null=True, help_text="A rule such as `every 3 days` counts from here."
+    )
     runs_per_day = models.FloatField(default=0)
 
     created_by = models.ForeignKey(

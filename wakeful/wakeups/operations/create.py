@@ -86,6 +86,7 @@ def started(wakeup: Wakeup, when: When, values: Values) -> Step:
     """Give a new wake-up its rule and its options, in memory."""
     first, now = when.first_after(when.now), when.now
     wakeup.set_timetable(when.timetable)
+    wakeup.rule_read_at = now
     set_options(wakeup, values, now)
     check_shape(wakeup, first, now)
     wakeup.runs_per_day = runs_per_day(wakeup, first, now)

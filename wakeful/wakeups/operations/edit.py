@@ -13,7 +13,7 @@ from wakeful.errors import Conflict, OverLimit, Refusal
 from wakeful.timing import rfc3339
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.warnings import creation_notes
-from wakeful.wakeups.models import BrokenRule, Edit, Proposal, Status, Wakeup
+from wakeful.wakeups.models import BrokenRule, Edit, Ending, Proposal, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
 from wakeful.wakeups.operations.revise import revise
@@ -77,10 +77,14 @@ def _apply(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confirm
 
 def _propose(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confirmation:
     waiting = wakeup.proposal or Proposal(edits=[], fields={})
-    edits = [*waiting["edits"], edit]
+    edits = [edit] if edit["values"].get("is_whole") else [*waiting["edits"], edit]
     revision = revise(wakeup, edits, now)
     if revision.changed == waiting["fields"]:
         return _unchanged(wakeup)
+    if not revision.changed:
+        step = transitions.reject(wakeup, Ending.WITHDRAWN, str(caller.principal), now)
+        apply(step, caller.principal, "withdrew its proposal", now)
+        return Confirmation(wakeup, ["The edit that awaited approval is withdrawn."], changed={})
     if len(edits) > MOST_PROPOSED:
         raise OverLimit(f"{MOST_PROPOSED} edits of it await approval, the most allowed.")
     proposal = Proposal(edits=edits, fields=revision.changed)

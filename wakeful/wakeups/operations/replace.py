@@ -1,17 +1,13 @@
 """Setting a wake-up under a name that is taken: an edit that names every field."""
 
-from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from django.utils import timezone
 
 from wakeful.api.inputs import Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Conflict, Forbidden, Invalid, quote
-from wakeful.timing import Interval, Recurrence
-from wakeful.timing.clock_changes import instant_of
-from wakeful.timing.timetable import Timetable
 from wakeful.wakeups.models import BrokenRule, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import change
@@ -26,12 +22,14 @@ def replace_in_place(
     """`new` is unsaved, with its text and its place. What `values` leave out is reset."""
     policy, now = policy_of(new), timezone.now()
     _check_may_replace(caller, old, new, when)
+    if old.recurring and (again := as_first_read(old, values, when.timetable.rule.zone, now)):
+        when, values = again
     new.set_timetable(when.timetable)
     set_options(new, values, when.now)
     whole = {name: option.get(new) for name, option in options_of(new.kind).items()}
     whole |= {policy.text_field: new.text, "mentions": new.mentions, "thread": new.thread_id}
     whole |= {"timezone": new.timezone, "is_whole": True}
-    if not _keeps_its_times(old, when, values, now):
+    if not _has_its_times(old, when, now):
         whole |= {"timetable": when.timetable.as_json(), "timetable_field": when.field}
     done = change(caller, old, whole, now)
     return replace(done, notes=[*when.notes, *done.notes])
@@ -52,28 +50,23 @@ def _check_may_replace(caller: Caller, old: Wakeup, new: Wakeup, when: When) -> 
         raise Conflict(f"{taken} a {was} {old.kind}, which can't be made {asked}. {remedy}")
 
 
-def _keeps_its_times(old: Wakeup, when: When, values: Values, now: datetime) -> bool:
-    """A rule such as "every 2 hours" counts from when it was first set, not from each repeat."""
+def as_first_read(
+    old: Wakeup, values: Values, zone: tzinfo, now: datetime
+) -> tuple[When, Values] | None:
+    """The values read at the moment when its rule was, if they then give the times that it has.
+    So "every 3 days" counts from when it was first said, and not from each repeat.
+    """
+    fields = ("request", "starts_at", *policy_of(old).when_fields)
+    its_time = {name: values[name] for name in fields if name in values}
     try:
-        present = old.timetable.in_zone(when.timetable.rule.zone)
+        when, said = read_new(its_time, policy_of(old), zone, old.rule_read_at or old.created_at)
+    except Invalid:
+        return None
+    return (when, values | said) if _has_its_times(old, when, now) else None
+
+
+def _has_its_times(old: Wakeup, when: When, now: datetime) -> bool:
+    try:
+        return old.timetable.in_zone(when.timetable.rule.zone).has_the_times_of(when.timetable, now)
     except BrokenRule:
         return False
-    if present.has_the_times_of(when.timetable, now):
-        return True
-    if origin := _origin_of(present):
-        fields = ("request", "starts_at", *policy_of(old).when_fields)
-        its_time = {name: values[name] for name in fields if name in values}
-        with suppress(Invalid):
-            then, _ = read_new(its_time, policy_of(old), present.rule.zone, origin)
-            return present.has_the_times_of(then.timetable, now)
-    return False
-
-
-def _origin_of(timetable: Timetable) -> datetime | None:
-    """A moment at which a rule that names no start would have been read as this one."""
-    match rule := timetable.rule:
-        case Interval():
-            return rule.first - rule.every
-        case Recurrence():
-            return instant_of(rule.patterns[0].start, rule.zone)
-    return None

@@ -126,6 +126,8 @@ def _set_timetable(edited: Wakeup, when: When) -> bool:
     if when.field != "timezone":
         when.check(policy.bounds())
     edited.set_timetable(new)
+    if when.field != "timezone":
+        edited.rule_read_at = when.now
     # An end that stood in the old rule's own text is kept as `until`.
     if (last := last_wall_of(old.rule)) and not last_wall_of(new.rule) and not edited.until:
         is_whole_rule = when.field == "rrule" and new.anchor() != old.anchor()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 
 from django.db import transaction
 from django.db.models import Q
@@ -21,23 +22,29 @@ from wakeful.errors import Invalid, Refusal, about, quote
 from wakeful.timing import Once, find_zone, rfc3339
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain.warnings import standing_warnings
-from wakeful.wakeups.models import AppliedTable, Changed, Status, Wakeup
+from wakeful.wakeups.models import AppliedTable, Changed, Ending, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.create import draft, store
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.wakeups.operations.idempotency import fingerprint_of
-from wakeful.wakeups.operations.replace import replace_in_place
+from wakeful.wakeups.operations.replace import as_first_read, replace_in_place
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.operations.when import read_new
-from wakeful.wakeups.options import REPEATING, options_of
+from wakeful.wakeups.options import SCHEDULE, TIMER, options_of
 from wakeful.wakeups.policy import POLICIES, Policy, policy_of
 
 MOST_TABLES = 500
 """Of each kind. All are applied in one transaction, and on SQLite nothing fires meanwhile."""
-ACTIONS = CREATED, CHANGED, UNCHANGED, FINISHED, PRUNED = (
-    *("created", "changed", "unchanged", "finished", "pruned"),
-)
+KINDS = SCHEDULE, TIMER
+
+
+class Action(StrEnum):
+    CREATED = "created"
+    CHANGED = "changed"
+    UNCHANGED = "unchanged"
+    FINISHED = "finished"
+    PRUNED = "pruned"
 
 
 def tables_field() -> serializers.ListField:
@@ -52,7 +59,10 @@ def tables_field() -> serializers.ListField:
 class ApplyInput(Input):
     schedule = tables_field()
     timer = tables_field()
-    conversation = Text(required=False, help_text="For the tables that name none.")
+    conversation = Text(
+        required=False,
+        help_text="For the tables that name none. With it, only it and those named are pruned.",
+    )
     dry_run = serializers.BooleanField(default=False, help_text="Only say what would change.")
     prune = serializers.BooleanField(
         default=False, help_text="Cancel what your earlier applies made, and these tables lack."
@@ -71,30 +81,26 @@ class Table:
     def digest(self) -> str:
         return fingerprint_of([self.policy.model.KIND, self.conversation.id, self.values])
 
-    @property
-    def time_digest(self) -> str:
-        fields = ("request", "timezone", "starts_at", *self.policy.when_fields)
-        return fingerprint_of([self.values.get(name) for name in fields])
-
 
 @dataclass
 class Applied:
-    action: str
+    action: Action
     wakeup: Wakeup
     fields: Changed = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
 def export(caller: Caller, wakeups: list[Wakeup]) -> dict[str, list[Values]]:
-    """Those that a person has agreed to, and whose rule has a time left."""
+    """Those that a person has agreed to, and that have a time to come."""
     names = Counter(name.lower() for name in caller.conversations().values_list("name", flat=True))
-    tables: dict[str, list[Values]] = {kind: [] for kind in reversed(REPEATING)}
+    tables: dict[str, list[Values]] = {kind: [] for kind in KINDS}
     for wakeup in wakeups:
         is_agreed = wakeup.status != Status.AWAITING_APPROVAL or wakeup.proposal
-        if wakeup.kind in tables and is_agreed and (wakeup.rule_at or wakeup.postponed_to):
+        if wakeup.kind in tables and is_agreed and _has_a_time_to_come(wakeup, timezone.now()):
             here = wakeup.conversation
-            place = {"conversation": here.name if names[here.name.lower()] == 1 else here.id}
-            tables[wakeup.kind].append({"name": wakeup.id} | place | _table_of(wakeup))
+            place = here.directory or (here.name if names[here.name.lower()] == 1 else here.id)
+            table = {"name": wakeup.id, "conversation": place} | _table_of(wakeup)
+            tables[wakeup.kind].append(table)
     return tables
 
 
@@ -116,10 +122,13 @@ def apply_tables(caller: Caller, data: Data) -> list[Applied]:
         if faults:
             raise Invalid.from_fields(faults)
         transaction.set_rollback(asked["dry_run"])
-    for each in done:
-        if each.action in (CREATED, CHANGED) and not asked["dry_run"]:
-            approve.have_reviewed(caller, Confirmation(each.wakeup))
+    done = done if asked["dry_run"] else [_reviewed(caller, each) for each in done]
     return [*done, *filter(None, pruned)]
+
+
+def _has_a_time_to_come(wakeup: Wakeup, now: datetime) -> bool:
+    last = wakeup.until if wakeup.recurring else wakeup.postponed_to or wakeup.rule_at
+    return bool(wakeup.rule_at) and (not last or last > now)
 
 
 def _table_of(wakeup: Wakeup) -> Values:
@@ -142,7 +151,7 @@ def _table_of(wakeup: Wakeup) -> Values:
 
 def _read_tables(caller: Caller, asked: Values, faults: dict[str, list[str]]) -> Iterator[Table]:
     seen = set()
-    for kind in reversed(REPEATING):
+    for kind in KINDS:
         for number, given in enumerate(asked.get(kind, []), 1):
             name = f" ({quote(given['name'])})" if given.get("name") else ""
             with _noting(faults, place := f"[[{kind}]] {number}{name}", given):
@@ -152,7 +161,8 @@ def _read_tables(caller: Caller, asked: Values, faults: dict[str, list[str]]) ->
                     raise Invalid("Give it one: the next apply finds it by its name.", "name")
                 with about("conversation"):
                     reference = values.pop("conversation", asked.get("conversation"))
-                    conversation = caller.conversation_to_act_in(reference)
+                    folder = caller.conversations().filter(directory=reference or "").first()
+                    conversation = caller.conversation_to_act_in(folder.id if folder else reference)
                 if (key := (conversation.id, values["name"].lower())) in seen:
                     raise Invalid("Another table in its conversation has this name.", "name")
                 seen.add(key)
@@ -172,12 +182,16 @@ def _noting(faults: dict[str, list[str]], place: str, given: Values) -> Iterator
 
 def _unwanted(caller: Caller, tables: list[Table], default: str | None) -> list[Wakeup]:
     """A folder is a project of its own, so it is pruned only by a file that is applied to it."""
-    covered = [table.conversation.id for table in tables]
-    covered += [caller.conversation_to_act_in(default).id] if default or caller.agent else []
-    in_scope = Q(conversation__directory=None) | Q(conversation__in=covered)
+    in_scope = Q(conversation__in=[table.conversation.id for table in tables])
+    if default or caller.agent:
+        in_scope |= Q(conversation=caller.conversation_to_act_in(default))
+    else:
+        in_scope |= Q(conversation__directory=None)
     made = visible_to(caller, Wakeup).active().filter(applied__made_it=True)
     wanted = {found.id for table in tables if (found := _match_of(table))}
-    return list(made.filter(in_scope, created_by=caller.principal).exclude(pk__in=wanted))
+    unwanted = made.filter(in_scope, created_by=caller.principal).exclude(pk__in=wanted)
+    # An export leaves out one that only nags or is overdue, so its absence says nothing.
+    return [each for each in unwanted if _has_a_time_to_come(each, timezone.now())]
 
 
 def _prune(caller: Caller, wakeup: Wakeup) -> Applied | None:
@@ -185,7 +199,7 @@ def _prune(caller: Caller, wakeup: Wakeup) -> Applied | None:
     if not wakeup.is_active:
         return None
     done = VERBS["cancel"](caller, wakeup)
-    return Applied(PRUNED, done.wakeup, warnings=list(done.notes))
+    return Applied(Action.PRUNED, done.wakeup, warnings=list(done.notes))
 
 
 def _match_of(table: Table) -> Wakeup | None:
@@ -195,20 +209,25 @@ def _match_of(table: Table) -> Wakeup | None:
     return here.named(name).first() or here.filter(pk=tidy_id(name), name=None).first()
 
 
-def _finished(table: Table) -> Wakeup | None:
-    """What this very table last made, if that has run its course."""
-    last = AppliedTable.objects.filter(digest=table.digest).order_by("read_at").last()
-    return last.wakeup if last and last.wakeup.status in (Status.FIRED, Status.FAILED) else None
+def _finished(table: Table, now: datetime) -> Wakeup | None:
+    """What this very table last made, if that has run its course as the table had it."""
+    last = AppliedTable.objects.filter(digest=table.digest).order_by("applied_at").last()
+    if not last or last.wakeup.changes.filter(action="edited", at__gt=last.applied_at).exists():
+        return None
+    if isinstance(rule := last.wakeup.rule, Once):
+        is_over = last.wakeup.ending != Ending.CANCELLED or rule.at <= now
+    else:
+        is_over = last.wakeup.status != Status.CANCELLED
+    return last.wakeup if is_over and not last.wakeup.is_active else None
 
 
 def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
     old, policy = _match_of(table), table.policy
-    if not old and (finished := _finished(table)):
-        return Applied(FINISHED, finished)
-    same_time = AppliedTable.objects.filter(wakeup=old, time_digest=table.time_digest).first()
-    read_at = same_time.read_at if same_time else now
+    if not old and (finished := _finished(table, now)):
+        return Applied(Action.FINISHED, finished)
     zone = find_zone(table.values.get("timezone", caller.zone_name))
-    when, values = read_new(table.values, policy, zone, read_at)
+    again = as_first_read(old, table.values, zone, now) if old else None
+    when, values = again or read_new(table.values, policy, zone, now)
     if "text" not in values:
         raise Invalid("Say what is to be done, as well as when.", "text")
     # A file seldom names a thread, since a thread's id means nothing on another server.
@@ -218,7 +237,7 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
         done = replace_in_place(caller, old, new, when, values | {"name": old.name})
     else:
         done = store(caller, new, when, values, roster)
-    remembered = {"digest": table.digest, "time_digest": table.time_digest, "read_at": read_at}
+    remembered = {"digest": table.digest, "applied_at": timezone.now()}
     AppliedTable.objects.update_or_create(
         wakeup=done.wakeup, defaults=remembered, create_defaults=remembered | {"made_it": not old}
     )
@@ -228,10 +247,24 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
 def _as_applied(done: Confirmation) -> Applied:
     wakeup = done.wakeup
     if done.is_repeat:
-        return Applied(UNCHANGED, wakeup)
-    roster = roster_of(wakeup.conversation_id, wakeup.mentions)
-    warnings = [*standing_warnings(wakeup, roster), *done.notes]
+        return Applied(Action.UNCHANGED, wakeup)
     if done.changed is not None:
-        return Applied(CHANGED, wakeup, done.changed, warnings)
+        proposed = wakeup.proposal["fields"] if wakeup.proposal else {}
+        return Applied(Action.CHANGED, wakeup, done.changed or proposed, _warnings_of(done))
     fields = {name: {"from": None, "to": value} for name, value in _table_of(wakeup).items()}
-    return Applied(CREATED, wakeup, fields, warnings)
+    return Applied(Action.CREATED, wakeup, fields, _warnings_of(done))
+
+
+def _reviewed(caller: Caller, asked: Applied) -> Applied:
+    """A reviewing model may decide at once, and then the warnings tell its decision."""
+    if asked.wakeup.status != Status.AWAITING_APPROVAL or asked.action == Action.UNCHANGED:
+        return asked
+    done = approve.have_reviewed(caller, Confirmation(asked.wakeup))
+    if done.wakeup.status == Status.AWAITING_APPROVAL:
+        return asked
+    return Applied(asked.action, done.wakeup, done.changed or asked.fields, _warnings_of(done))
+
+
+def _warnings_of(done: Confirmation) -> list[str]:
+    roster = roster_of(done.wakeup.conversation_id, done.wakeup.mentions)
+    return [*standing_warnings(done.wakeup, roster), *done.notes]
