@@ -43,7 +43,8 @@ def replace_postgresql(old):
             with cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
-        for statement in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
+        released = [model for model in apps.get_models() if model._meta.db_table in tables]
+        for statement in connection.ops.sequence_reset_sql(no_style(), released):
             cursor.execute(statement)
 
 

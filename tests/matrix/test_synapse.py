@@ -202,7 +202,7 @@ def test_homeserver_restart_loses_nothing_and_delays_no_other(scene, site, owner
         elsewhere = owner.post("conversations", {"name": "elsewhere"})["id"]
         owner.timer(elsewhere, after_seconds=1)
         eventually(lambda: owner.texts(elsewhere))
-        eventually(lambda: Wakeup.objects.filter(hold__contains="Matrix").count() == 4)
+        eventually(lambda: Wakeup.objects.filter(hold="bridge_down").count() == 4)
     finally:
         scene.synapse.start()
     scene.ada.hears("] task 0")
@@ -236,7 +236,7 @@ def test_membership_is_looked_up_before_firing(scene, site):
     scene.bob.do(scene.bob.client.room_leave(scene.bob.room))
     scene.meddle = lambda call, forward: Answer(404, b"Not found")
     site.cluster()
-    eventually(lambda: "can't be verified" in Wakeup.objects.get().hold)
+    eventually(lambda: Wakeup.objects.get().hold == "unverified")
     Bot.objects.update(synced_at=timezone.now())
     scene.meddle = lambda call, forward: forward()
     eventually(lambda: Wakeup.objects.get().status == "cancelled")
