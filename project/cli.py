@@ -21,6 +21,7 @@ ON_THE_HOST = {
         "team": "Add, change, list and remove teams.",
         "model": "Add, change, list and remove model aliases.",
         "key": "Create, list and revoke bearer keys.",
+        "source": "Add, change, list and remove the services that send events.",
         "precheck": "Add, list and remove the tests that spare an agent a waking.",
         "tool": "List and call the tools that agents use.",
         "mcp": "Serve those tools over standard input and output.",

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from wakeful.errors import Refusal, TooLarge
+from wakeful.events import HOOKS, LARGEST_DELIVERY
 
 Scope = dict[str, Any]
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
@@ -26,8 +27,9 @@ class FrontDoor:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
+        largest = LARGEST_DELIVERY if scope["path"].startswith(HOOKS) else TooLarge.LARGEST_BODY
         try:
-            unread = [await _whole_body(receive)]
+            unread = [await _whole_body(receive, largest)]
         except TooLarge as refusal:
             return await send_refusal(send, refusal)
 
@@ -38,11 +40,11 @@ class FrontDoor:
             return await self.app(scope, replay, send)
 
 
-async def _whole_body(receive: Receive) -> Mapping[str, Any]:
+async def _whole_body(receive: Receive, largest: int) -> Mapping[str, Any]:
     body = bytearray()
     while (message := await receive())["type"] == "http.request":
         body += message.get("body", b"")
-        TooLarge.check(body)
+        TooLarge.check(body, largest)
         if not message.get("more_body"):
             return {"type": "http.request", "body": bytes(body)}
     return message

@@ -5,7 +5,14 @@ import logging
 import re
 from datetime import UTC, datetime
 
+from wakeful.events import HOOKS
 from wakeful.timing import rfc3339
+
+
+def without_hook_secrets(record: logging.LogRecord) -> bool:
+    """Django logs the path of a request that fails, and that of a source is its secret."""
+    record.msg, record.args = re.sub(f"{HOOKS}\\S+", f"{HOOKS}…", record.getMessage()), ()
+    return True
 
 
 class Text(logging.Formatter):

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 
 from project import environment as env
+from project.logs import without_hook_secrets
 
 django_stubs_ext.monkeypatch()  # Lets Django's generic classes take type arguments at run time.
 
@@ -22,6 +23,7 @@ WAKEFUL_URL = env.address("URL")
 WAKEFUL_TIMEZONE = env.zone()
 WAKEFUL_RATE_LIMIT = env.number("RATE_LIMIT", 1200)
 WAKEFUL_RETENTION_DAYS = env.number("RETENTION_DAYS", 90)
+WAKEFUL_EVENT_DAYS = env.number("EVENT_DAYS", 30)
 WAKEFUL_CELERY_BROKER_URL = env.broker("CELERY_BROKER_URL")
 
 WAKEFUL_TEXT_MAX_LENGTH = env.number("TEXT_MAX_LENGTH", 4000, least=1)
@@ -118,6 +120,7 @@ INSTALLED_APPS = [
     "wakeful.matrix",
     "wakeful.workspace",
     "wakeful.wakeups",
+    "wakeful.events",
     "wakeful.notifications",
     "wakeful.conversations",
     "wakeful.accounts",
@@ -195,7 +198,8 @@ LOGGING = {
     "loggers": {
         "wakeful": {"level": env.choice("LOG_LEVEL", "info", "debug", "warning", "error").upper()},
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # A 4xx is the caller's news, not the operator's.
+        # A 4xx is the caller's news, not the operator's.
+        "django.request": {"level": "ERROR", "filters": [without_hook_secrets]},
         "apprise": {"level": "CRITICAL"},  # Its messages can quote a URL, which is a secret.
         "nio": {"level": "CRITICAL"},  # It quotes events. The bridge tells what matters.
         "django-q": {"handlers": [], "level": "WARNING", "propagate": True},

@@ -11,6 +11,7 @@ from wakeful.cluster.api import HealthView, MetricsView
 from wakeful.notifications.api import ChannelViewSet
 from wakeful.wakeups.interfaces.all_kinds import AllKindsViewSet
 from wakeful.wakeups.interfaces.api import CheckViewSet
+from wakeful.wakeups.interfaces.events import EventViewSet, HookView, SourceViewSet
 from wakeful.workspace.api.accounts import AgentViewSet, MeView, TeamViewSet
 from wakeful.workspace.api.conversations import (
     ConversationViewSet,
@@ -25,8 +26,10 @@ api.register("channels", ChannelViewSet, "channel")
 api.register("checks", CheckViewSet, "check")
 api.register("conversations", ConversationViewSet, "conversation")
 api.register("conversations/<str:id>/messages", MessageViewSet, "message")
+api.register("events", EventViewSet, "event")
 api.register("executions", ExecutionViewSet, "execution")
 api.register("schedules", ScheduleViewSet, "schedule")
+api.register("sources", SourceViewSet, "source")
 api.register("teams", TeamViewSet, "team")
 api.register("timers", TimerViewSet, "timer")
 api.register("wakeups", AllKindsViewSet, "wakeup")
@@ -45,6 +48,7 @@ urlpatterns = [
     path("api/schema", schema, name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema")),
     path("health", HealthView.as_view()),
+    path("hooks/<str:token>", HookView.as_view()),
     path("metrics", MetricsView.as_view()),
 ]
 

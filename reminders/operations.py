@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from reminders.inputs import ReminderInput
 from reminders.models import Reminder
-from reminders.policy import SELF_ONLY, ReminderPolicy
+from reminders.policy import SELF_ONLY
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_agent, lock_active
 from wakeful.api.inputs import Data, Values, tidy_name
@@ -18,7 +18,8 @@ from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import WakeupQuerySet
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.create import create, store
-from wakeful.wakeups.operations.when import read_when
+from wakeful.wakeups.operations.when import read_new
+from wakeful.wakeups.policy import POLICIES
 
 
 def reminders_of(caller: Caller, name: str | None) -> WakeupQuerySet[Reminder]:
@@ -55,7 +56,7 @@ def _own_agent(caller: Caller, name: str | None) -> Agent:
 
 def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Confirmation:
     zone = find_zone(values.get("timezone", caller.zone_name))
-    when = read_when(values, ReminderPolicy.when_fields, zone, now)
+    when, _ = read_new(values, POLICIES[Reminder.KIND], zone, now)
     place = caller.working_in or Conversation.objects.get(home_of=agent)
     conversation = Conversation.objects.lock(place.id)
     lock_active(agent)  # This keeps its caps and its autonomy as they are until the commit.

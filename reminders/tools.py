@@ -40,7 +40,7 @@ def set_reminder(caller: Caller, arguments: Values) -> Result:
     return one(operations.set_reminder(caller, arguments.pop("agent_name", None), arguments))
 
 
-@tool(ToolGroup.REMINDERS, Editing)
+@tool(ToolGroup.REMINDERS, Editing, described=("request",))
 def edit_reminder(caller: Caller, arguments: Values) -> Result:
     """Change one of your reminders that has not fired yet. Send only what is to change."""
     return one(edit(caller, _find(caller, arguments), arguments))

@@ -1,11 +1,14 @@
 """The chat commands for schedules."""
 
+import re
+
 from django.db.models import Q
 from django.utils import timezone
 
 from schedules import wording
 from schedules.models import Schedule
 from schedules.operations import cancel_all, create_schedule
+from wakeful.api.inputs import Values
 from wakeful.conversations.chat.commands import TOPICS, Typed, command
 from wakeful.errors import Invalid
 from wakeful.wakeups.access import find_among, visible_to
@@ -14,6 +17,8 @@ from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.policy import rosters_for
 from wakeful.words import counted
+
+ON_EVENT = re.compile(r"(\S+)((?:\s+[\w.-]+=\S+)*+)\s+(.+)", re.DOTALL)
 
 TOPICS["schedule"] = """\
 Say when and what, in plain words:
@@ -34,10 +39,25 @@ def schedule(typed: Typed) -> str:
     """Sets a schedule, in this thread or else in the room."""
     if not typed.rest:
         raise Invalid("Say when and what, as in `!schedule tomorrow at 9 @ops check the logs`.")
-    message = typed.message
-    data = {"conversation": message.conversation_id, "thread": message.thread_id}
-    created = create_schedule(typed.caller, data | {"request": typed.rest}, key=message.id)
-    return wording.confirmation("Scheduled", created, timezone.now())
+    return _create(typed, {"request": typed.rest})
+
+
+@command("!on EVENT [PATH=VALUE] TASK", topic="schedule")
+def on(typed: Typed) -> str:
+    """Sets a task for each time that an event comes."""
+    if not (found := ON_EVENT.fullmatch(typed.rest)):
+        raise Invalid("Say when and what, as in `!on ci.done result=red @ops look into it`.")
+    name, pairs, task = found.groups()
+    match = ",".join(pairs.split())
+    return _create(typed, {"on_event": name.strip("`"), "match": match, "request": task})
+
+
+@command("!after ID TASK", topic="schedule")
+def after(typed: Typed) -> str:
+    """Sets a task for each time that a run of that wake-up succeeds."""
+    if len(words := typed.rest.split(maxsplit=1)) < 2:
+        raise Invalid("Say which and what, as in `!after sch_4f2k9q @ops publish it`.")
+    return _create(typed, {"after": words[0].strip("`"), "request": words[1]})
 
 
 @command("!edit_schedule ID REQUEST", topic="schedule")
@@ -84,6 +104,13 @@ def cancel(typed: Typed) -> str:
         cancelled = [VERBS["cancel"](typed.caller, find_among(_here(typed), typed.rest))]
         which = f"`{cancelled[0].wakeup}`"
     return " ".join([f"Cancelled {which}.", *(note for each in cancelled for note in each.notes)])
+
+
+def _create(typed: Typed, fields: Values) -> str:
+    message = typed.message
+    place = {"conversation": message.conversation_id, "thread": message.thread_id}
+    created = create_schedule(typed.caller, place | fields, key=message.id)
+    return wording.confirmation("Scheduled", created, timezone.now())
 
 
 def _here(typed: Typed) -> WakeupQuerySet[Schedule]:

@@ -9,21 +9,22 @@ from django.utils import timezone
 
 from schedules.hooks import ask_hook, response_event
 from schedules.receipts import write_receipt
-from wakeful.conversations.executions.hooks import RunHooks
 from wakeful.conversations.executions.silence import findings_in
 from wakeful.conversations.models import Execution
 from wakeful.runners.outcomes import Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
+from wakeful.wakeups.run_hooks import WakeupRunHooks, without_markers
 
 logger = logging.getLogger(__name__)
 
 
-class ScheduleRunHooks(RunHooks):
+class ScheduleRunHooks(WakeupRunHooks):
     async def before(self, execution: Execution) -> None:
         await _leave_receipt(execution)
 
     async def after(self, execution: Execution, reply: Reply) -> Outcome:
-        text: str | None = findings_in(reply.text)
+        reply = without_markers(execution, reply)
+        text: str | None = reply.text
         if text and (hook := settings.WAKEFUL_HOOK_RESPONSE):
             try:
                 text = await ask_hook(hook, response_event(execution), text)

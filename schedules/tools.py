@@ -28,7 +28,7 @@ def schedule(caller: Caller, arguments: Values) -> Result:
     return one(operations.create_schedule(caller, arguments))
 
 
-@tool(ToolGroup.SCHEDULER, Editing)
+@tool(ToolGroup.SCHEDULER, Editing, described=("request",))
 def edit_schedule(caller: Caller, arguments: Values) -> Result:
     """Change a schedule. Send only what is to change, such as request: "at 10am" or "make this
     schedule silent"; the rest stays. One-time can't become recurring, nor the reverse.

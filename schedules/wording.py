@@ -13,6 +13,10 @@ from wakeful.words import counted, wall_in_words
 
 TIMES_SHOWN = 3
 TEXT_LISTED = 200
+IN_DESCRIPTION = (
+    *("until", "max_runs", "quiet_hours", "until_done", "back_to_back"),
+    *("on_event", "match", "after", "after_result"),
+)
 
 
 def confirmation(done: str, answer: Confirmation, now: datetime) -> str:
@@ -53,8 +57,7 @@ def _settings(schedule: Wakeup) -> list[str]:
         f"History: {history}",
         f"Model: {schedule.model or 'default'}",
     ]
-    # The description has told its end, its count and its quiet hours.
-    told = ("silent", "history_limit", "model", "until", "max_runs", "quiet_hours")
+    told = ("silent", "history_limit", "model", *IN_DESCRIPTION)
     return settings + [
         f"{label}: {words}" for label, words in options_in_words(schedule, told).items()
     ]

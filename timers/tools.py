@@ -28,7 +28,7 @@ def timer_create(caller: Caller, arguments: Values) -> Result:
     return one(create_timer(caller, arguments))
 
 
-@tool(ToolGroup.TASK_COLLABORATION, Editing)
+@tool(ToolGroup.TASK_COLLABORATION, Editing, described=("request",))
 def timer_edit(caller: Caller, arguments: Values) -> Result:
     """Change a timer that you set. Send only what is to change; the rest stays."""
     return one(edit(caller, _find(caller, arguments), arguments))

@@ -66,9 +66,9 @@ class TooLarge(Refusal):
     LARGEST_BODY = 1024 * 1024
 
     @classmethod
-    def check(cls, body: bytes | bytearray) -> None:
-        if len(body) > cls.LARGEST_BODY:
-            raise cls("The request's body is over 1 MB.")
+    def check(cls, body: bytes | bytearray, largest: int = LARGEST_BODY) -> None:
+        if len(body) > largest:
+            raise cls(f"The request's body is over {largest // 2**20} MB.")
 
 
 class OverLimit(Refusal):

@@ -8,6 +8,7 @@ from drf_spectacular.generators import SchemaGenerator
 from tests.support.clients import Client, finish, inside, start
 from wakeful.conversations.models import Message
 from wakeful.errors import Unauthenticated
+from wakeful.events.models import Event, Source
 from wakeful.tools.registry import TOOLS
 from wakeful.wakeups.models import Wakeup
 
@@ -22,6 +23,7 @@ BODIES = {
     "schedules": WHEN,
     "messages": {"text": "x"},
     "members": {"name": "ada"},
+    "events": {"name": "x"},
 }
 
 
@@ -42,6 +44,8 @@ def ids(owner, ada, lead, room):
         "reminders": working.remind(message="Secret", delay_seconds=60)["id"],
         "timers": working.timer(room, text="Secret", after_seconds=60)["id"],
         "schedules": working.schedule(room, "daily at 9 Secret")["id"],
+        "events": ada.emit(room, data="Secret")["id"],
+        "sources": owner.post("sources", {"name": "hub", "kind": "plain", "join": [room]})["name"],
         "checks": "any",
         "channels": 1,
         "attempt": attempt,
@@ -62,7 +66,7 @@ def intruder(request, ids, person, agent, ops):
 
 
 def everything():
-    return list(Wakeup.objects.values()), list(Message.objects.values())
+    return [list(model.objects.values()) for model in (Wakeup, Message, Event, Source)]
 
 
 def test_every_route_refuses(ids, intruder):
@@ -74,9 +78,12 @@ def test_every_route_refuses(ids, intruder):
             continue
         path = re.sub(r"(\w+)/\{\w+\}", lambda found: f"{found[1]}/{ids[found[1]]}", route)
         body = BODIES.get(last := route.rpartition("/")[2], {})
-        body = body | {"conversation": ids["conversations"]} if body is WHEN else body
+        if body is WHEN or last == "events":
+            body = body | {"conversation": ids["conversations"]}
         for method in methods:
             if is_member and "conversations" in route and (method == "get" or last == "messages"):
+                continue
+            if is_member and "events" in route and method == "get":
                 continue
             response = intruder.send(method.upper(), path.removeprefix("/api/"), body)
             if last == "complete" and intruder.key.startswith("exe_"):
@@ -104,6 +111,7 @@ def test_every_tool_refuses(ids, intruder):
         "list_schedules": room,
         "edit_schedule": {"schedule_id": ids["schedules"], "text": "y"},
         "cancel_schedule": {"schedule_id": ids["schedules"]},
+        "emit_event": room | {"name": "x"},
         "steer_wakeup": {"wakeup_id": ids["timers"], "action": "run"},
     }
     assert attempts.keys() == TOOLS.keys()

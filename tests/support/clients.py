@@ -72,6 +72,10 @@ class Client:
         task = {"request": request} if request else {"text": "@ops check"}
         return self.post("schedules", {"conversation": conversation, **task, **fields}, status)
 
+    def emit(self, conversation, name="ci", status=202, id=None, **data):
+        body = {"conversation": conversation, "name": name, "id": id, "data": data}
+        return self.post("events", body, status)
+
     def steer(self, wakeup, verb, status=200, **fields):
         return self.post(f"{path_of(wakeup)}/{verb}", fields, status)
 

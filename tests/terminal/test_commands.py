@@ -198,3 +198,14 @@ def test_failed_single_run_needs_a_look_and_can_be_answered(shell, clock, owner,
     assert "deploy" in shell("status", status=1).out.partition("need a look")[2]
     assert "No disk" in shell("show", run.id).out
     assert "Asked ops" in shell("say", "Use the other disk", "--thread", "deploy").out
+
+
+def test_events(shell, room):
+    added = shell(
+        *["add", "--in", "room", "--on-event", "ci", "--match", "n=1", "--match", "n=2"],
+        "@ops look",
+    ).out
+    assert "Each time ci comes and n is 1 or 2" in added
+    assert "matched sch_" in shell("emit", "ci", "--in", "room", "--data", '{"n": 2}').out
+    assert "not valid JSON" in shell("emit", "ci", "--data", "{n: 2}", status=1).err
+    assert ("on event" in shell("ls").out, '{"n": 2}' in shell("events").out) == (True, True)

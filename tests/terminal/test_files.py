@@ -188,24 +188,55 @@ VALUES = {
     "retries": st.integers(0, 3),
     **dict.fromkeys(["notify_only", "silent", "new_thread"], st.booleans()),
 }
+EVENTS = {"match": {"a.b": ["x", 1], "c": True}, "debounce_seconds": 5}
+NO_RULE = dict.fromkeys(["cron", "at", "every_seconds", "rrule", "starts_at"])
+TRIGGERS = [
+    {},
+    {"on_event": "ci.done", **EVENTS},
+    {"on_event": "ci.done", **NO_RULE},
+    {"after": "n0", "after_result": "any", **NO_RULE},
+    # With a single time, its pace would be the time from each apply to that.
+    {"until_done": True, "nag_seconds": None, "notify_only": False, "at": None},
+    {"back_to_back": True, "nag_seconds": None, "notify_only": False, **NO_RULE},
+]
+TRIGGER_OPTIONS = {name for trigger in TRIGGERS for name in trigger} - NO_RULE.keys()
 TEXTS = st.text(st.sampled_from("a\u00e9\U0001f600 \t\n\"'\\[]#=\x1b\x7f\u2028"), max_size=12)
-SAME = ("kind", "name", "text", "mentions", "description", "next", "timezone", *VALUES)
+SAME = (
+    "kind",
+    "name",
+    "text",
+    "mentions",
+    "description",
+    "next",
+    "timezone",
+    *VALUES,
+    *TRIGGER_OPTIONS,
+)
 
 
 @st.composite
 def wakeups(draw):
     kind = draw(st.sampled_from(["timer", "schedule"]))
-    options = {name: VALUES[name] for name in options_of(kind) if name != "name"}
+    options = {name: VALUES[name] for name in options_of(kind) if name in VALUES}
+    assert options_of(kind).keys() <= set(SAME)
     where = {"timezone": st.sampled_from(["UTC", "Asia/Kolkata"]), "mentions": st.just(["lead"])}
     fields = draw(st.fixed_dictionaries({}, optional=options | where))
-    return kind, {"text": f"@ops {draw(TEXTS)}.", **draw(RULES), **fields}
+    fields = draw(RULES) | fields | draw(st.sampled_from(TRIGGERS))
+    given = {name: value for name, value in fields.items() if value is not None}
+    return kind, {"text": f"@ops {draw(TEXTS)}.", **given}
 
 
 @settings(max_examples=40, suppress_health_check=list(HealthCheck))
 @given(st.lists(wakeups(), min_size=3, max_size=5))
 def test_export_then_apply_gives_the_same(shell, apply, clock, owner, room, cheap, asked):
     def listed():
-        found = owner.get("wakeups?status=active")
+        text = owner.send("GET", "wakeups?status=active").text
+        for each in json.loads(text):  # The ids differ, and `after` holds one.
+            text = text.replace(each["id"], each["name"])
+        found = [
+            each | {"next": each["next"] * (not each.get("back_to_back"))}
+            for each in json.loads(text)
+        ]
         return {each["name"]: {field: each.get(field) for field in SAME} for each in found}
 
     with transaction.atomic():

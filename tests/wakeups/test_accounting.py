@@ -1,4 +1,4 @@
-"""Every verb, edit, decision and departure, in any order. For a longer search, set EXAMPLES."""
+"""Every verb, edit, event and departure, in any order. For a longer search, set EXAMPLES."""
 
 import os
 from collections import Counter
@@ -15,7 +15,8 @@ from hypothesis.stateful import run_state_machine_as_test as run_machine
 from tests.support.clients import answer_gates, finish, fire, inside, path_of, start, take_gates
 from tests.support.webhooks import Answer
 from wakeful.conversations.models import Execution, Member, Message
-from wakeful.runners.outcomes import Failed
+from wakeful.events.models import Event
+from wakeful.runners.outcomes import Failed, Reply
 from wakeful.wakeups.models import Firing, Wakeup
 
 START = datetime(2027, 1, 13, 10, tzinfo=UTC)
@@ -28,6 +29,18 @@ OPTIONS = {
     "quiet_mode": st.sampled_from(["hold", "skip"]),
     "daily_budget_usd": st.sampled_from([1.0, 2.0]),
 }
+TRIGGERS = st.sampled_from(
+    [
+        {},
+        {"on_event": "ci"},
+        {"on_event": "ci", "debounce_seconds": 400, "max_runs": None},
+        {"on_event": "ci", "cron": None, "at": None, "max_runs": 3},
+        {"after": "first", "after_result": "any", "cron": None, "at": None},
+        {"until_done": True, "max_runs": 3, "nag_seconds": None},
+        {"back_to_back": True, "max_runs": 3, "cron": None, "at": None, "nag_seconds": None},
+    ]
+)
+OUTCOMES = ["Done", Failed("It broke."), Reply("", done=True), Reply("", again_in_seconds=900)]
 EDITS = OPTIONS | {
     "text": st.sampled_from(["@ops one", "@ops two"]),
     "time": CRONS,
@@ -76,12 +89,29 @@ class Watched:
             assert not is_open or not row.recurring, "An ended series has started again."
         elif not row.recurring:
             assert newly <= (not is_open)
-            assert newly or is_open or max(last.due_at, last.rule_at, self.not_before or now) > now
+            assert (
+                newly
+                or is_open
+                or row.takes_events
+                or max(last.due_at, last.rule_at, self.not_before or now) > now
+            )
         elif is_open and (row.rule_spec, row.timezone) == (last.rule_spec, last.timezone):
             assert row.rule_at >= last.rule_at
             assert newly == len(times_of(last, row.rule_at))
         elif not (is_open and row.rule_at == last.rule_at and not newly):
-            assert newly == len(times_of(last, now + MINUTE))
+            assert newly == len(times_of(last, now + MINUTE)) or row.runs == row.most_runs
+
+    def check_events_and_bounds(self, row, firings):
+        matched = sum(self.id in each for each in Event.objects.values_list("matched", flat=True))
+        fired = sum(firing.count for firing in firings if firing.cause == "event")
+        assert matched == fired + sum(each["count"] for each in row.heard or ())
+        assert row.is_active or not (row.heard or row.listens_until)
+        runs = [f for f in firings if f.outcome == "posted" and f.cause in ("rule", "event")]
+        assert len(runs) == row.runs <= (row.most_runs or row.runs)
+        if row.takes_events and not row.recurring:  # An edit may give it a new time to wait for.
+            assert len(runs) <= 1 + row.changes.filter(fields__has_key="fire_at").count()
+        if row.is_loop and row.status == "pending":
+            assert row.rule_at or row.extra_at or row.run_at, "A loop is stuck."
 
     def check_posts(self, row, firings):
         posted = [firing for firing in firings if firing.outcome == "posted"]
@@ -93,7 +123,7 @@ class Watched:
             assert Member.objects.filter(conversation=row.conversation, principal=row.author)
         if row.runs != self.last.runs:
             assert self.last.status != "paused" or row.status != "paused"
-            assert timezone.now() >= (self.not_before or START)
+            assert timezone.now() >= (self.not_before or START) or row.takes_events or row.is_loop
 
     def check_fields(self, row):
         changed = {name for name in EDITABLE if getattr(row, name) != getattr(self.last, name)}
@@ -128,14 +158,19 @@ class Wakeups(RuleBasedStateMachine):
     def pick(self, which):
         return self.watched[which % len(self.watched)]
 
-    @initialize(has_gate=st.booleans(), mode=st.sampled_from(["manual", "auto_allow"]), cron=CRONS)
-    def begin(self, has_gate, mode, cron):
+    @initialize(
+        has_gate=st.booleans(),
+        mode=st.sampled_from(["manual", "auto_allow"]),
+        cron=CRONS,
+        trigger=TRIGGERS.filter(lambda trigger: "after" not in trigger),
+    )
+    def begin(self, has_gate, mode, cron, trigger):
         self.django_settings.WAKEFUL_HOOK_FIRED = [self.receiver.url] if has_gate else []
         self.django_settings.WAKEFUL_PERMISSION_MODE = mode
         self.django_settings.WAKEFUL_APPROVAL_SECONDS = 3000
         self.owner.say(self.room, "Stand by")
         self.clients["lead"] = inside(*start())  # Its run stays open, so it works in the room.
-        self.create("ada", "schedules", cron, {})
+        self.create("ada", "schedules", cron, {"name": "first"}, trigger)
 
     @precondition(lambda self: len(self.watched) < 3)
     @rule(
@@ -143,14 +178,15 @@ class Wakeups(RuleBasedStateMachine):
         kind=st.sampled_from(["schedules", "timers", "agents/lead/reminders"]),
         cron=st.none() | CRONS,
         options=st.fixed_dictionaries({}, optional=OPTIONS),
+        trigger=TRIGGERS,
     )
-    def create(self, who, kind, cron, options):
+    def create(self, who, kind, cron, options, trigger):
         at = (timezone.now() + 20 * MINUTE).isoformat()
         body = {"conversation": self.room, "text": "@ops one", "overlap": "allow"}
         body |= {"cron": cron} if cron else {"at": at}
         if "reminders" in kind:
             who, body = "lead", {"message": "one", "fire_at": at}
-        if shown := self.ask(who, "POST", kind, body | options):
+        if shown := self.ask(who, "POST", kind, body | options | trigger):
             self.watched.append(Watched(shown))
 
     @rule(which=WHICH, who=WHO, changes=st.fixed_dictionaries({}, optional=EDITS))
@@ -203,6 +239,11 @@ class Wakeups(RuleBasedStateMachine):
             fire()
             assert not Wakeup.objects.all().due(timezone.now())
 
+    @rule(who=WHO, count=st.integers(1, 3))
+    def emit(self, who, count):
+        for _ in range(count):
+            self.ask(who, "POST", "events", {"conversation": self.room, "name": "ci"})
+
     @rule()
     def take_gates(self):
         self.gated += take_gates()
@@ -220,7 +261,7 @@ class Wakeups(RuleBasedStateMachine):
             self.running.append(attempt)
 
     @precondition(lambda self: self.running)
-    @rule(outcome=st.sampled_from(["Done", Failed("It broke.")]))
+    @rule(outcome=st.sampled_from(OUTCOMES))
     def finish_run(self, outcome):
         finish(self.running.pop(0), outcome)
 
@@ -249,7 +290,9 @@ class Wakeups(RuleBasedStateMachine):
         for one in self.watched:
             row = one.row
             firings = list(row.firings.all())
-            one.check_accounts(row, firings)
+            if not (row.is_loop or row.has_no_times or one.last.has_no_times):
+                one.check_accounts(row, firings)
+            one.check_events_and_bounds(row, firings)
             one.check_posts(row, firings)
             one.check_fields(row)
             assert not row.failures, row.reason

@@ -11,7 +11,7 @@ from wakeful.conversations.executions import queries as execution_queries
 from wakeful.conversations.models import Execution, Message
 from wakeful.notifications import queries as notification_queries
 from wakeful.wakeups import queries
-from wakeful.wakeups.models import Progress, Wakeup
+from wakeful.wakeups.models import Cue, Progress, Wakeup
 from wakeful.wakeups.models.progress_columns import ProgressColumns
 from wakeful.wakeups.options import OPTIONS
 from wakeful.wakeups.policy import POLICIES
@@ -46,12 +46,15 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, setti
     settings.WAKEFUL_HOOK_FIRED = ["true"]
     owner.post("channels", {"person": "ada", "url": "json://127.0.0.1:9"})
     ada.timer(room, cron="*/10 * * * *", unless_reply=["owner"])
-    ada.schedule(room, cron="*/20 * * * *")
+    leader = ada.schedule(room, cron="*/20 * * * *")
+    ada.schedule(room, after=leader["id"])
+    ada.schedule(room, on_event="ci", match={"result": "red"})
     ada.say(room, "@ops hello")
     clock.tick(minutes=20)
     start()
     ada.say(room, "@ops again")
     clock.skip(minutes=10)
+    Cue.objects.create(wakeup_id=leader["id"])
     now, (wakeups, runs, messages) = (
         timezone.now(),
         (
@@ -63,6 +66,10 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, setti
     calls = {
         queries.due_beyond: ([now], {"count": 1}),
         queries.awaiting_replies: ([[room]], {}),
+        queries.listening_for: (["ci", [room]], {}),
+        queries.followed: ([wakeups], {}),
+        queries.first_cue: ([], {}),
+        queries._next_look: ([], {}),
         queries.unanswered: ([messages], {}),
         queries._claim_due: ([now], {"limit": 5}),
         queries._claim_gated: ([], {"limit": 5}),

@@ -60,6 +60,7 @@ def test_nothing_fires_early_and_nothing_twice(clock, ada, room):
             "late": False,
             "count": 1,
             "message": message["id"],
+            "event": None,
         }
     ]
 

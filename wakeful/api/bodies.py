@@ -23,16 +23,16 @@ def read_json(body: bytes | str) -> Any:
         raise Invalid(TOO_DEEP) from None
     except ValueError as error:
         raise Invalid(f"This is not valid JSON: {str(error)[:200]}.") from None
-    if _is_deeper(value, DEEPEST):
+    if is_deeper(value, DEEPEST):
         raise Invalid(TOO_DEEP)
     return value
 
 
-def _is_deeper(value: Any, levels: int) -> bool:
+def is_deeper(value: Any, levels: int) -> bool:
     if not isinstance(value, dict | list):
         return False
     inner = value.values() if isinstance(value, dict) else value
-    return not levels or any(_is_deeper(each, levels - 1) for each in inner)
+    return not levels or any(is_deeper(each, levels - 1) for each in inner)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,9 @@
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any
 
 from django import forms
+from django.utils.choices import CallableChoiceIterator
+from django.utils.functional import lazy
 from django_filters import rest_framework as filters
 
 from wakeful.words import listed
@@ -17,6 +19,8 @@ class WordFilter(filters.ChoiceFilter):  # type: ignore[misc]
 
     field_class = WordField
 
-    def __init__(self, words: Sequence[str], **kwargs: Any) -> None:
-        messages = {"invalid_choice": f"Send {listed(words, 'or')}."}
-        super().__init__(choices=[(w, w) for w in words], error_messages=messages, **kwargs)
+    def __init__(self, words: Collection[str], **kwargs: Any) -> None:
+        # The words are read at each use, since an app that loads later may add to them.
+        choices = CallableChoiceIterator(lambda: [(word, word) for word in words])
+        message = lazy(lambda: f"Send {listed(words, 'or')}.", str)()
+        super().__init__(choices=choices, error_messages={"invalid_choice": message}, **kwargs)

@@ -15,6 +15,7 @@ from wakeful.wakeups.bells import pollers
 from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_due
 from wakeful.wakeups.models import HELD_WHILE, Heartbeat, Wakeup
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
+from wakeful.wakeups.queries import next_look
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ class Poller(Loop):
         Heartbeat.objects.filter(name=self.name).delete()
 
     def _fire(self, now: datetime) -> datetime | None:
-        look_at = Wakeup.objects.all().next_look()
+        look_at = next_look(now)
         # On SQLite, a head start would keep every other writer waiting.
         head_start = HEAD_START if connection.vendor == "postgresql" else timedelta()
         if look_at is None or look_at - head_start > now:

@@ -15,6 +15,7 @@ from django_q.models import OrmQ, Task
 
 from wakeful.conversations.models import Execution, Message
 from wakeful.db.ids import first_id_at
+from wakeful.events.models import Event
 from wakeful.matrix.models import Delivery
 from wakeful.notifications.models import Notification
 from wakeful.wakeups.models import Change, Firing, IdempotencyKey, Spending, Status, Wakeup
@@ -41,7 +42,7 @@ def _delete_some(rows: QuerySet[Any]) -> int:
         with transaction.atomic():
             still = rows.filter(pk__in=ids).select_for_update(skip_locked=True, of=["self"])
             ids = list(still.values_list("pk", flat=True))
-            rows.model._base_manager.filter(pk__in=ids).delete()
+            rows.model._base_manager.filter(pk__in=ids).only("pk").delete()
     return len(ids)
 
 
@@ -50,13 +51,26 @@ def _expired(now: datetime) -> Iterator[QuerySet[Any]]:
     yield Session.objects.filter(expire_date__lt=now)
     yield AccessAttempt.objects.filter(attempt_time__lt=now - timedelta(1))
     yield OrmQ.objects.filter(lock__lt=now - timedelta(1))  # Where Celery alone does the work.
+    if days := min(settings.WAKEFUL_EVENT_DAYS, 100 * 366):
+        yield _events_before(now - timedelta(days))
     # A whole day at least, which is as far back as caps and idempotency keys look.
     if days := min(settings.WAKEFUL_RETENTION_DAYS, 100 * 366):
         yield from _history_before(now - timedelta(days))
 
 
+def _events_before(cutoff: datetime) -> QuerySet[Event]:
+    """Those that no firing and no run still waits to be told of."""
+    if not (old := Event.objects.filter(pk__lt=first_id_at("evt", cutoff))).exists():
+        return old.none()
+    waiting = Wakeup.objects.filter(heard__isnull=False).values_list("heard", flat=True)
+    unfinished = Execution.objects.unfinished().exclude(event_id=None).values("event_id")
+    old = old.exclude(pk__in=[each["event"] for heard in waiting for each in heard or ()])
+    return old.exclude(pk__in=unfinished)
+
+
 def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
     yield Firing.objects.filter(pk__lt=first_id_at("fir", cutoff))
+    yield _events_before(cutoff)
     yield Change.objects.filter(at__lt=cutoff)
     yield Spending.objects.filter(day__lt=cutoff.date() - timedelta(1))
     yield Notification.objects.filter(pk__lt=first_id_at("not", cutoff), try_at=None)

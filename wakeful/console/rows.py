@@ -9,8 +9,8 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.rosters import Roster
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import description_of, wakes_nobody
-from wakeful.wakeups.models import Hold, Status, Wakeup, WakeupQuerySet
-from wakeful.wakeups.operations.verbs import VERBS, offered
+from wakeful.wakeups.models import Ending, Hold, Status, Wakeup, WakeupQuerySet
+from wakeful.wakeups.operations.verbs import VERBS, has_a_time, offered
 from wakeful.wakeups.policy import rosters_for
 
 
@@ -22,7 +22,11 @@ class Row:
 
     @property
     def day(self) -> date:
-        return timezone.localdate(self.wakeup.due_at)
+        return timezone.localdate(None if self.only_listens else self.wakeup.due_at)
+
+    @property
+    def only_listens(self) -> bool:
+        return not has_a_time(self.wakeup)
 
     @property
     def description(self) -> str:
@@ -45,6 +49,7 @@ class Row:
             ("Failed", "bad"): wakeup.status == Status.FAILED,
             ("Cancelled", "plain"): wakeup.status == Status.CANCELLED,
             ("Fired", "good"): wakeup.status in (Status.FIRING, Status.FIRED),
+            ("Not done", "warn"): wakeup.ending == Ending.NOT_DONE,
             ("Wakes nobody", "warn"): wakes_nobody(wakeup, self.roster),
             ("Silent", "plain"): wakeup.silent,
         }

@@ -29,7 +29,7 @@ class ExecutionFilter(ByConversation):
     agent = filters.CharFilter(method="of_agent")
     wakeup = filters.CharFilter(method="of_wakeup")
     status = WordFilter(Execution.Status.values)
-    triggered_by = WordFilter(list(RUN_HOOKS))
+    triggered_by = WordFilter(RUN_HOOKS)
     since = filters.CharFilter(method="created", help_text="Queued at or after this time.")
     before = filters.CharFilter(method="created", help_text="Queued before this time.")
 

@@ -18,9 +18,9 @@ from wakeful.language.parts.spans import Span
 from wakeful.language.phrases import Phrase, Request
 from wakeful.language.recurring import rule_from
 from wakeful.language.runs import Run, runs_of
-from wakeful.language.task import CONDITION, options_among, task_of
+from wakeful.language.task import CONDITION, has_a_goal, options_among, task_of
 from wakeful.language.times import DAY, at, times_of, window_of
-from wakeful.timing import Once, find_zone
+from wakeful.timing import NoTimes, Once, find_zone
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.timetable import TICK, Timetable
 from wakeful.words import in_words
@@ -29,6 +29,10 @@ POLLED = {
     "every": (15, "minute"),
     "note": "It has a condition but no cadence, so it is checked every 15 minutes until cancelled.",
 }
+LOOPS = (
+    "Its 'until' was taken as a goal: it ends when its agent says that it is done. To have it go "
+    "on regardless, turn until_done off."
+)
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,16 @@ class Reading:
     """Under the names, and in the form, of the API's fields."""
     notes: tuple[str, ...] = ()
 
+    def without_loop(self) -> "Reading":
+        options = {name: value for name, value in self.options.items() if name != "until_done"}
+        return replace(self, options=options, notes=tuple(n for n in self.notes if n != LOOPS))
 
-def read_request(text: str, zone: tzinfo, now: datetime) -> Reading:
+
+def read_request(text: str, zone: tzinfo, now: datetime, needs_a_time: bool = True) -> Reading:
     """Right, or raises Invalid with the reason."""
     task, facts, options = _take_apart(text, Setting(now, zone))
+    if not facts and not needs_a_time:
+        return Reading(task, Timetable(NoTimes(zone)), options)
     if not facts and "nag_seconds" in options:
         facts = {"delay": Span(seconds=options["nag_seconds"])}
     if not facts and CONDITION.search(task):
@@ -53,7 +63,12 @@ def read_request(text: str, zone: tzinfo, now: datetime) -> Reading:
             f"No time was found in {quote(text)}. Start with one, such as 'in 20 minutes', "
             "'tomorrow at 9' or 'every weekday at 17:00'."
         )
-    return _resolve(task, facts, options, Setting(now, zone))
+    reading = _resolve(task, facts, options, Setting(now, zone))
+    is_a_loop = repeats(facts) and "nag_seconds" not in options
+    if is_a_loop and has_a_goal(task, is_frequent=step_of(facts) is not None):
+        options, notes = reading.options | {"until_done": True}, (*reading.notes, LOOPS)
+        return replace(reading, options=options, notes=notes)
+    return reading
 
 
 def read_edit(text: str, old: Timetable, now: datetime) -> Reading:
@@ -70,6 +85,8 @@ def read_edit(text: str, old: Timetable, now: datetime) -> Reading:
             )
         return Reading("", Timetable(replace(old.rule, at=old.rule.at + shift[1] * length)))
     left, facts, options = _take_edit_apart(text, setting)
+    if facts and isinstance(old.rule, NoTimes):
+        return _resolve(edits.new_task(left, keeps_task), facts, cleared | options, setting)
     if facts and edits.ADDS.search(text):
         rest, more, its_options = _take_apart(edits.ADDS.sub("", text), setting)
         if not edits.new_task(rest, keeps_task):

@@ -14,6 +14,15 @@ CONDITION = re.compile(
     r"|\b(?:check|watch|see)\s+(?:if|whether)\b.{0,300}\b(?:me|us)\b",
     re.IGNORECASE,
 )
+GOAL = re.compile(
+    r"(?<![\w'\"-])(?:until|till|'?til)\s+"
+    r"(?!\d|further notice|cancel|told|stopped|(?:i|we) (?:say|tell|cancel|stop))\w",
+    re.IGNORECASE,
+)
+WATCHES = re.compile(
+    r"^(?:@\S+[\s,]*)*(?:please |keep )*(?:$|(?:check|poll|look|watch|monitor|chas|ask)\w*\b)",
+    re.IGNORECASE,
+)
 GOES_WRONG = re.compile(
     r"(?:fail|crash|exit|dropp?|ignor|skipp?|swallow|discard|stopp?|di|break|broke|hang)"
     r"(?:e?s|ed|ing|en?)|fail"
@@ -21,6 +30,14 @@ GOES_WRONG = re.compile(
 HAPPENS_UNSEEN = re.compile(f"{GOES_WRONG.pattern}|is|are|was|were|been|being")
 NEGATIONS = {"not", "never", "don't"}
 EDGES = " \t\n,;:-\u2013\u2014"
+
+
+def has_a_goal(task: str, is_frequent: bool) -> bool:
+    """Whether an "until" says when the series is done, as in "check until CI is green". In a daily
+    "keep the lights on until the guard leaves", it is about each run.
+    """
+    found = GOAL.search(task)
+    return bool(found and (is_frequent or WATCHES.match(task[: found.start()])))
 
 
 def is_option(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:

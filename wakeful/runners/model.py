@@ -97,7 +97,7 @@ def _opening(brief: Brief) -> list[dict[str, Any]]:
         else ("user", f"{said['author']} ({said['sent_at']}): {said['text']}")
         for said in brief.history
     ]
-    turns.append(("user", f"{brief.author} ({brief.sent_at}): {brief.message}"))
+    turns.append(("user", f"{brief.background()}{brief.author} ({brief.sent_at}): {brief.message}"))
     if turns[0][0] == "assistant":
         turns.insert(0, ("user", "(The conversation so far.)"))
     # Many chat templates insist that the roles take turns, the user first.

@@ -1,6 +1,6 @@
 """What can come of calling an agent, or its model."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -56,6 +56,14 @@ class Attempt:
 @dataclass(frozen=True)
 class Reply(Attempt):
     text: str
+    done: bool = False
+    again_in_seconds: float | None = None
+    """This and `done` mean something only in a loop."""
+
+    def saying(self, done: object, again_in_seconds: object) -> "Reply":
+        """As with usage, a value that makes no sense is not worth losing the reply for."""
+        is_done = str(done).strip().lower() in ("true", "yes", "1")
+        return replace(self, done=is_done, again_in_seconds=_figure(again_in_seconds, 1e9))
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ NEVER_CONNECTED = (
     aiohttp.ConnectionTimeoutError,
     aiohttp.ClientHttpProxyError,
 )
+LOOP_WORDS = {"done", "again_in_seconds"}
 EXPECTED = 'Send {"reply": "…"} or plain text.'
 
 
@@ -46,7 +47,9 @@ class WebhookRunner(Runner):
     secret: str = field(repr=False)
 
     async def run(self, brief: Brief) -> Outcome:
-        body = orjson.dumps(brief.as_json()).decode()
+        # An event may hold a number that is too large for orjson.
+        event = brief.event and orjson.Fragment(json.dumps(brief.event))
+        body = orjson.dumps(brief.as_json() | {"event": event}).decode()
         headers = self._signed_headers(brief.id, body)
         try:
             async with shared_session().post(
@@ -94,7 +97,7 @@ def read_answer(text: str, content_type: str) -> Reply | Failed:
     is_json = "json" in content_type.lower()
     if isinstance(answer, dict) and answer.get("error") and (is_json or "reply" in answer):
         return Failed(f"It reported: {quote(answer['error'], 300)}", usage=_usage(answer))
-    if isinstance(answer, dict) and "reply" in answer:
+    if isinstance(answer, dict) and ("reply" in answer or (is_json and LOOP_WORDS & answer.keys())):
         return _reply(answer)
     if not is_json or not text.strip():
         return Reply(text)
@@ -104,10 +107,12 @@ def read_answer(text: str, content_type: str) -> Reply | Failed:
 
 
 def _reply(answer: dict[str, object]) -> Reply | Failed:
-    reply = "" if answer["reply"] is None else answer["reply"]
+    reply = "" if answer.get("reply") is None else answer["reply"]
     if not isinstance(reply, str):
         return Failed(f"Its reply {quote(reply)} is not a string. {EXPECTED}", usage=_usage(answer))
-    return Reply(reply, usage=_usage(answer))
+    return Reply(reply, usage=_usage(answer)).saying(
+        answer.get("done"), answer.get("again_in_seconds")
+    )
 
 
 def _usage(answer: dict[str, object]) -> Usage:

@@ -35,7 +35,7 @@ def completion(context: click.Context, shell: str) -> None:
 GROUPS = {
     "Every day": [
         *(setting.add, looking.ls, looking.show, looking.logs),
-        *(setting.say, looking.status, setting.edit),
+        *(setting.say, looking.status, setting.edit, setting.emit, looking.events),
     ],
     "Steer a wake-up": [
         *(steering.pause, steering.resume, steering.run, steering.skip, steering.postpone),

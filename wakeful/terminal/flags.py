@@ -47,6 +47,13 @@ FIELDS = {
     "history_limit": ("N", "Earlier messages that a run sees."),
     "model": ("MODEL", "For its runs."),
     "retries": ("N", "Further tries after the agent's own error."),
+    "on_event": ("EVENT", "Fire each time that this event comes."),
+    "match": ("PATH=VALUE", "Only if its data has this. Repeat it, or give JSON."),
+    "after": ("ID", "Fire each time that a run of that one ends."),
+    "after_result": ("succeeded|failed|any", "How that run must end."),
+    "debounce_seconds": ("LENGTH", "Events this close are one firing."),
+    "until_done": ("", "Repeat until its agent says DONE."),
+    "back_to_back": ("", "Start each run when the last ends."),
     "notify_only": ("", "Post it, but wake no agent."),
     "silent": ("", "Post only findings and failures."),
     "new_thread": ("", "A fresh thread each time."),
@@ -79,14 +86,16 @@ def takes_fields(fields: dict[str, tuple[str, str]]) -> Callable[[Handler], Hand
         for field, (value, help) in reversed(fields.items()):
             flag = flag_of(field)
             names = {flag, flag.removesuffix("-seconds")} if value else {f"{flag}/--no-{flag[2:]}"}
-            click.option(*sorted(names), field, metavar=value, default=None, help=help)(with_flags)
+            how: Json = {"multiple": True} if field == "match" else {"default": None}
+            click.option(*sorted(names), field, metavar=value, help=help, **how)(with_flags)
         return with_flags
 
     return decorate
 
 
-def _as_sent(typed: dict[str, str | bool | None]) -> Json:
+def _as_sent(typed: Json) -> Json:
     sent: Json = {}
+    typed["match"] = ",".join(typed["match"]) if typed["match"] else None
     for name, value in typed.items():
         if value == "":
             sent[name] = CLEARED_BY.get(name)

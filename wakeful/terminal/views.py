@@ -21,6 +21,7 @@ STYLES = {
 }
 TIMES = ("at", "fire_at", "until", "paused_until", "starts_at")
 CALLED = {"description": "rule", "fire_at": "next time"}
+IN_DESCRIPTION = ("on_event", "match", "after", "until_done", "back_to_back")
 WIDE = 110
 OTHER_WAYS = (
     (r"say `!cancel_run (\w+)`, or POST \S+", r"run `wakeful cancel \1`."),
@@ -64,6 +65,16 @@ def show_list(wakeups: list[Json]) -> None:
     }
     columns = {name: cells for name, cells in columns.items() if is_needed.get(name, True)}
     output.show_table(columns, [name for name in (*is_needed, "TASK") if name in columns])
+
+
+def show_events(events: list[Json]) -> None:
+    columns = {
+        "CAME": [text(local(each["received_at"])) for each in events],
+        "NAME": [line(each["name"], "cyan") for each in events],
+        "MATCHED": [line(", ".join(each["matched"]) or "-") for each in events],
+        "DATA": [line(json.dumps(each["data"], ensure_ascii=False)[:200]) for each in events],
+    }
+    output.show_table(columns, ["NAME", "MATCHED", "DATA"])
 
 
 def show_confirmation(headline: str, wakeup: Json) -> None:
@@ -153,14 +164,17 @@ def _show_entry(instant: str, status: str, rest: str) -> None:
 
 def _next(wakeup: Json) -> Text:
     """A warning may say that it will not fire then, so it is marked."""
-    if wakeup["status"] != "pending" or not wakeup["next"]:
+    if wakeup["status"] == "pending" and not wakeup["next"]:
+        return Text.assemble("on event", (" !" if wakeup["warnings"] else "", "yellow"))
+    if wakeup["status"] != "pending":
         return word(wakeup["status"].removeprefix("awaiting_"))
     first, mark = wakeup["next"][0], " !" if wakeup["warnings"] else ""
     return Text.assemble(local(first), (f" {relative(first)}", "dim"), (mark, "yellow"))
 
 
 def _rule(wakeup: Json) -> str:
-    return str(wakeup["description"]) if wakeup["runs_per_day"] else "Once"
+    says_more = any(wakeup.get(name) for name in ("runs_per_day", *IN_DESCRIPTION))
+    return str(wakeup["description"]) if says_more else "Once"
 
 
 def _timing(wakeup: Json, most: int) -> list[tuple[str, Text | str]]:
@@ -170,8 +184,19 @@ def _timing(wakeup: Json, most: int) -> list[tuple[str, Text | str]]:
 
 def _options(wakeup: Json) -> str:
     """Those that are set, apart from those that its description tells."""
-    told = ("name", "text", "timezone", "mentions", "until", "max_runs", "quiet_hours", *RULES)
-    overlap = "skip" if wakeup["kind"] == "schedule" else "allow"
+    told: tuple[str, ...] = (
+        "name",
+        "text",
+        "timezone",
+        "mentions",
+        "until",
+        "max_runs",
+        "quiet_hours",
+        *RULES,
+    )
+    told += (*IN_DESCRIPTION, "after_result")
+    overlap = "skip" if wakeup["kind"] == "schedule" and wakeup["runs_per_day"] else "allow"
+    overlap = overlap if wakeup.get("recurring", True) else wakeup["overlap"]
     usual = {"overlap": overlap, "quiet_mode": "skip", "retries": 0}
     words = []
     for name in FOR_EDIT:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from wakeful.timing.cron import Cron
 from wakeful.timing.instants import parse_instant, rfc3339
 from wakeful.timing.recurrence import Recurrence
-from wakeful.timing.rules import Backlog, Interval, Once, Rule
+from wakeful.timing.rules import Backlog, Interval, NoTimes, Once, Rule
 from wakeful.timing.shapes import Shape, parse_quiet_hours
 from wakeful.timing.zones import find_zone
 
@@ -14,6 +14,7 @@ __all__ = [
     "Backlog",
     "Cron",
     "Interval",
+    "NoTimes",
     "Once",
     "Recurrence",
     "Rule",
@@ -30,6 +31,7 @@ RULE_TYPES: dict[str, type[Rule]] = {
     Cron.type: Cron,
     Interval.type: Interval,
     Recurrence.type: Recurrence,
+    NoTimes.type: NoTimes,
 }
 
 

@@ -13,7 +13,7 @@ from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, FREQUENCIES, Parts
 from wakeful.timing.recurrence import PERIODS, Pattern, Recurrence
 from wakeful.timing.recurrence_syntax import WEEKDAYS
 from wakeful.timing.recurrence_words import with_default_days
-from wakeful.timing.rules import DAY, Interval, Rule
+from wakeful.timing.rules import DAY, Interval, NoTimes, Rule
 
 Days = dict[str, Any]
 """The fields of Parts that say which days."""
@@ -35,6 +35,8 @@ def parts_of(rule: Rule) -> Parts:
         case Interval():
             times = (_minute_of(wall_of(rule.first, rule.zone)),)
             return Parts(interval=rule.every.days, times=times)
+        case NoTimes():
+            return Parts()
     raise TypeError(f"{rule} does not repeat.")
 
 

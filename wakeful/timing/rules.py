@@ -1,4 +1,4 @@
-"""What every rule can answer, and the two that need no calendar."""
+"""What every rule can answer, and those that need no calendar."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -109,6 +109,33 @@ class Once(Rule):
 
     def describe(self) -> str:
         return f"Once, on {in_words(self.at, self.zone)}"
+
+    def runs_per_day(self, now: datetime) -> float:
+        return 0
+
+    def smallest_gap(self, now: datetime) -> timedelta:
+        return timedelta.max
+
+
+@dataclass(frozen=True)
+class NoTimes(Rule):
+    """Of a series that only events, or the ends of its own runs, make due."""
+
+    type = "none"
+
+    @classmethod
+    def from_spec(cls, spec: str, zone: tzinfo) -> Self:
+        return cls(zone)
+
+    @property
+    def spec(self) -> str:
+        return ""
+
+    def times_after(self, after: datetime) -> Iterator[datetime]:
+        return iter(())
+
+    def describe(self) -> str:
+        return "At no set time"
 
     def runs_per_day(self, now: datetime) -> float:
         return 0

@@ -1,6 +1,6 @@
 """A tool's arguments: as a model is told of them, and as it really sends them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from rest_framework import serializers
@@ -14,6 +14,7 @@ TYPES = (
     (serializers.IntegerField, "integer"),
     (serializers.FloatField, "number"),
     (serializers.ListField, "array"),
+    (serializers.JSONField, "object"),
     (serializers.Field, "string"),
 )
 OTHER_IDS = ("id", "task_id")
@@ -22,12 +23,15 @@ OTHER_IDS = ("id", "task_id")
 NOTHING = ("null", "none", "undefined", "n/a")
 
 
-def schema_of(arguments: type[Input]) -> dict[str, Any]:
+def schema_of(arguments: type[Input], described: Collection[str] | None = None) -> dict[str, Any]:
     """Plain JSON Schema, without the unions that some models' servers refuse."""
     fields = arguments._declared_fields
+    properties = {name: _property(field) for name, field in fields.items()}
+    for name in properties.keys() - set(properties if described is None else described):
+        properties[name].pop("description", None)
     return {
         "type": "object",
-        "properties": {name: _property(field) for name, field in fields.items()},
+        "properties": properties,
         "required": [name for name, field in fields.items() if field.required],
         "additionalProperties": False,
     }

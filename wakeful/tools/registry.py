@@ -23,23 +23,31 @@ class Tool:
     arguments: type[Input]
     body: Body
     read_only: bool
+    described: tuple[str, ...] | None
+    """Set if its other arguments are described by the tool that creates what it edits."""
 
     @property
     def schema(self) -> dict[str, Any]:
-        return schema_of(self.arguments)
+        return schema_of(self.arguments, self.described)
 
 
 TOOLS: dict[str, Tool] = {}
 
 
 def tool(
-    group: ToolGroup, arguments: type[Input], *, read_only: bool = False
+    group: ToolGroup,
+    arguments: type[Input],
+    *,
+    read_only: bool = False,
+    described: tuple[str, ...] | None = None,
 ) -> Callable[[Body], Body]:
     """Declares a tool. Its function's name and docstring are what a model reads."""
 
     def declare(body: Body) -> Body:
         description = " ".join((inspect.getdoc(body) or "").split())
-        TOOLS[body.__name__] = Tool(body.__name__, group, description, arguments, body, read_only)
+        TOOLS[body.__name__] = Tool(
+            body.__name__, group, description, arguments, body, read_only, described
+        )
         return body
 
     return declare

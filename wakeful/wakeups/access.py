@@ -2,13 +2,14 @@
 
 from typing import overload
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.models.execution import ExecutionQuerySet
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, NotFound, quote
+from wakeful.events.models import Event
 from wakeful.wakeups.models import Wakeup, WakeupQuerySet
 from wakeful.wakeups.policy import POLICIES, W
 from wakeful.words import listed
@@ -27,6 +28,7 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
     - An agent sees its own executions and reminders. With the tool group for timers or schedules,
       it sees those where it is working, and its own elsewhere. At work in a folder it sees only
       what is in that folder's conversation; at work elsewhere, nothing of any folder.
+    - A run also sees the loop that woke it.
     """
     rows, agent = model.objects.all(), caller.agent
     here = Q(conversation__in=caller.conversations().order_by().values("pk"))
@@ -46,12 +48,19 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
         reminders &= Q(conversation__in=its_own.order_by().values("pk"))
     granted = [kind for kind, policy in POLICIES.items() if caller.has(policy.tool_group)]
     in_reach = Q(conversation=caller.working_in) | Q(created_by=agent)
-    return rows.filter(reminders | (Q(agent=None, kind__in=granted) & here & in_reach))
+    others = (Q(agent=None, kind__in=granted) & in_reach) | Q(pk=caller.loop_id)
+    return rows.filter(reminders | (others & here))
+
+
+def events_heard_by(caller: Caller) -> QuerySet[Event]:
+    events = Event.objects.all()
+    return events if caller.manages else events.heard_in(caller.conversations())
 
 
 def wakeups_of_kind(caller: Caller, model: type[W]) -> WakeupQuerySet[W]:
     """For a kind's own routes and tools, which tell an agent which tool group it lacks."""
-    caller.must_have(POLICIES[model.KIND].tool_group)
+    if not (caller.loop_id or "").startswith(f"{POLICIES[model.KIND].id_prefix}_"):
+        caller.must_have(POLICIES[model.KIND].tool_group)
     return visible_to(caller, model)
 
 

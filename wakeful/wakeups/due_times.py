@@ -1,13 +1,14 @@
 """Which due time is next, and the firings that account for due times. All of it is pure."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from wakeful.conversations.rosters import Roster, Seat
-from wakeful.timing import Backlog
+from wakeful.timing import Backlog, Once
 from wakeful.timing.rules import MOST_COUNTED
-from wakeful.wakeups.models import BrokenRule, Cause, Firing, Wakeup
+from wakeful.wakeups.models import BrokenRule, Cause, Firing, Heard, Hold, Wakeup
+from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.queries import new_firing
 from wakeful.words import counted
 
@@ -53,13 +54,19 @@ class DueTime(NamedTuple):
     @property
     def is_a_repeat(self) -> bool:
         """Another time will come, so this one can be skipped rather than held."""
-        return self.cause == Cause.NAG or (self.cause == Cause.RULE and self.wakeup.recurring)
+        if self.cause in (Cause.RULE, Cause.EVENT):
+            return self.wakeup.recurring and not self.wakeup.paces_itself
+        return self.cause == Cause.NAG
+
+    @property
+    def heard(self) -> Heard | None:
+        return self.wakeup.heard[0] if self.cause == Cause.EVENT else None
 
     @property
     def was_asked_for(self) -> bool:
         """Someone chose this very time, by a verb."""
         is_postponed = self.due_at == self.wakeup.postponed_to
-        return is_postponed or self.cause not in (Cause.RULE, Cause.NAG)
+        return is_postponed or self.cause not in (Cause.RULE, Cause.EVENT, Cause.NAG)
 
 
 def next_due(wakeup: Wakeup, now: datetime) -> tuple[Cause, datetime]:
@@ -67,15 +74,38 @@ def next_due(wakeup: Wakeup, now: datetime) -> tuple[Cause, datetime]:
     if wakeup.run_at:
         return Cause.MANUAL, wakeup.run_at
     rule_at, extra_at = wakeup.postponed_to or wakeup.rule_at, wakeup.extra_at
+    if (event_at := wakeup.event_at) and _event_goes_first(wakeup, event_at, now):
+        return Cause.EVENT, event_at
     gives_way = rule_at and wakeup.extra_cause == Cause.NAG and rule_at <= now
     if extra_at and not gives_way and extra_at <= max(now, rule_at or extra_at):
         return Cause(wakeup.extra_cause), extra_at
     return Cause.RULE, rule_at or wakeup.due_at
 
 
+def _event_goes_first(wakeup: Wakeup, event_at: datetime, now: datetime) -> bool:
+    """An event that came before a deadline wins, unless it lacks the autonomy that it needs."""
+    rule_at = wakeup.postponed_to or wakeup.rule_at
+    if rule_at and rule_at <= now and (wakeup.recurring or wakeup.hold == Hold.AUTONOMY):
+        return False
+    return event_at <= max(now, min(filter(None, [rule_at, wakeup.extra_at, event_at])))
+
+
+def pace_of(wakeup: Wakeup) -> timedelta:
+    """Between the runs of a loop that has no cadence. A single time repeats its own delay."""
+    if not isinstance(rule := wakeup.rule, Once):
+        return timedelta()
+    return max(rule.at - (wakeup.rule_read_at or wakeup.created_at), _least_pace(wakeup))
+
+
+def _least_pace(wakeup: Wakeup) -> timedelta:
+    return timedelta(seconds=policy_of(wakeup).bounds().least_pace)
+
+
 def rule_backlog(wakeup: Wakeup, first: datetime, through: datetime) -> Backlog:
     """The rule's times from `first` to `through`, as far as the wake-up's end allows."""
     backlog = wakeup.rule.backlog(first, min(through, wakeup.until or through))
+    if wakeup.paces_itself:  # The end of the run sets its next time. This one is in case none ends.
+        backlog = Backlog(first, 0, through + max(pace_of(wakeup), _least_pace(wakeup)))
     is_over = backlog.next and wakeup.until and backlog.next > wakeup.until
     return backlog._replace(next=None) if is_over else backlog
 
@@ -83,6 +113,8 @@ def rule_backlog(wakeup: Wakeup, first: datetime, through: datetime) -> Backlog:
 def firings_of(due: DueTime, outcome: str, reason: str, **details: Any) -> list[Firing]:
     """A firing for the latest due time, and one that counts the overdue times before it."""
     wakeup, now, earlier = due.wakeup, due.now, due.backlog.earlier
+    if heard := due.heard:
+        details |= {"event_id": heard["event"], "count": heard["count"]}
     own = firing(wakeup, due.cause, due.due_at, outcome, reason, now, **details)
     if due.cause != Cause.RULE or not (earlier or wakeup.postponed_to):
         return [own]
@@ -144,6 +176,19 @@ def overdue_extra(
     if not wakeup.extra_at or wakeup.extra_at > now:
         return []
     return [firing(wakeup, wakeup.extra_cause, wakeup.extra_at, outcome, f"It passed {when}", now)]
+
+
+def unfired_events(
+    wakeup: Wakeup, heard: list[Heard] | None, reason: str, now: datetime, outcome: str
+) -> list[Firing]:
+    return [
+        firing(
+            *(wakeup, Cause.EVENT, datetime.fromisoformat(each["since"]), outcome, reason, now),
+            event_id=each["event"],
+            count=each["count"],
+        )
+        for each in heard or ()
+    ]
 
 
 def waiting_run(

@@ -26,7 +26,7 @@ def ending_notice(wakeup: Wakeup, ended: Progress, now: datetime) -> Post:
     """Whatever ends by itself says so, and alerts if something went wrong."""
     has_failed = ended.status == Status.FAILED
     news = f"{'has failed' if has_failed else 'is cancelled'}. {ended.reason}"
-    is_trouble = has_failed or ended.ending == Ending.UNDELIVERABLE
+    is_trouble = has_failed or ended.ending in (Ending.UNDELIVERABLE, Ending.ORPHANED)
     return (alert if is_trouble else remark)(wakeup, news, now)
 
 
@@ -36,6 +36,21 @@ def last_notices(due: DueTime, after: Progress) -> list[Post]:
     if due.cause == Cause.NAG and not after.extra_at:
         news = f"was not marked done after {counted(after.nags, 'nag')}, so the nagging stops."
         return [alert(wakeup, news, due.now)]
-    if due.cause == Cause.RULE and not after.rule_at and wakeup.recurring:
-        return [remark(wakeup, f"has ended, after {counted(after.runs, 'run')}.", due.now)]
+    is_over = due.cause in (Cause.RULE, Cause.EVENT) and not (after.rule_at or after.listens_until)
+    # A loop's last run may yet say that it is done.
+    if is_over and (wakeup.recurring or wakeup.is_loop) and after.status != Status.FIRING:
+        return [] if after.heard else closing_notices(wakeup, after, due.now)
     return []
+
+
+def closing_notices(
+    wakeup: Wakeup, ended: Progress, now: datetime, is_told: bool = False
+) -> list[Post]:
+    """How a series or a loop has ended. `is_told` if its person gets the last reply anyway."""
+    runs = counted(ended.runs, "run")
+    if ended.ending == Ending.DONE:
+        return [(remark if is_told else alert)(wakeup, f"is done, after {runs}.", now)]
+    if wakeup.until_done:
+        news = f"has reached its bound after {runs} without being done, so it has stopped."
+        return [alert(wakeup, news, now)]
+    return [remark(wakeup, f"has ended, after {runs}.", now)]

@@ -21,8 +21,10 @@ from wakeful.api.inputs import (
     tidy_label,
 )
 from wakeful.errors import Invalid, about, quote
+from wakeful.events.inputs import EventName, MatchField
+from wakeful.events.matching import match_in_words
 from wakeful.timing import parse_instant, parse_quiet_hours, rfc3339
-from wakeful.wakeups.models import Overlap, QuietMode, Wakeup
+from wakeful.wakeups.models import AfterResult, Overlap, QuietMode, Wakeup
 from wakeful.wakeups.models.precheck import find_check
 from wakeful.words import counted, dollars, duration_in_words, listed, wall_in_words
 
@@ -169,7 +171,7 @@ OPTIONS = (
         Moment(help_text="If it repeats: its last moment.", **CLEARABLE),
         REPEATING,
     ),
-    Option("max_runs", "Most runs", count("If it repeats: how many times."), REPEATING),
+    Option("max_runs", "Most runs", count("If it repeats: how many times.")),
     Option(
         "overlap",
         "Overlap",
@@ -258,6 +260,31 @@ OPTIONS = (
         (REMINDER,),
         lambda names: ", ".join(names) or "none",
     ),
+    Option("on_event", "On the event", EventName(help_text="Fire when this comes.", **CLEARABLE)),
+    Option(
+        "match",
+        "If its data has",
+        MatchField(help_text='Paths in its data, with values: {"run.result": "red"}.', **CLEARABLE),
+        words=match_in_words,
+    ),
+    Option(
+        "after",
+        "After",
+        Label(max_length=100, help_text="Fire when a run of this wake-up ends.", **CLEARABLE),
+    ),
+    Option(
+        "after_result",
+        "If that run has",
+        Choice(AfterResult.values, required=False, help_text="Default: succeeded."),
+    ),
+    Option(
+        "debounce_seconds",
+        "Debounce",
+        count("Events this close are one firing.", 0, 86_400),
+        words=duration_in_words,
+    ),
+    flag("until_done", "Until done", "Repeat until its agent says DONE."),
+    flag("back_to_back", "Back to back", "Start each run when the last ends.", (SCHEDULE,)),
     Retries("retries", "Retries", count("Further tries after the agent's own error.", 0, 20)),
     flag("notify_only", "Notify only", "Post it, but wake no agent."),
     flag("silent", "Silent", "Post only findings and failures.", (REMINDER, SCHEDULE)),
@@ -274,6 +301,7 @@ def options_in_words(wakeup: Wakeup, apart_from: Collection[str] = ()) -> dict[s
     idle = [
         *([] if wakeup.quiet_hours else ["quiet_mode"]),
         *([] if wakeup.recurring else ["overlap"]),
+        *([] if wakeup.after else ["after_result"]),
     ]
     shown = (option for option in OPTIONS if option.name not in (*idle, *apart_from))
     return {option.label: words for option in shown if (words := option.in_words(wakeup))}
@@ -289,6 +317,11 @@ def with_options(kind: str, *only: str) -> Callable[[Fields], Fields]:
         return fields
 
     return add
+
+
+def usual_options(wakeup: Wakeup) -> Values:
+    """The defaults that depend on its rule. An event that is skipped has no next time after it."""
+    return {"overlap": Overlap.ALLOW.value} if wakeup.has_no_times else {}
 
 
 def set_options(wakeup: Wakeup, values: Values, now: datetime) -> None:

@@ -10,10 +10,11 @@ from rest_framework.serializers import Serializer
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Values
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.executions.hooks import RUN_HOOKS, RunHooks
+from wakeful.conversations.executions.hooks import RUN_HOOKS
 from wakeful.conversations.rosters import Roster, Seat, rosters_of
 from wakeful.errors import OverLimit
 from wakeful.wakeups.models import Status, Wakeup
+from wakeful.wakeups.run_hooks import WakeupRunHooks
 
 W = TypeVar("W", bound=Wakeup)
 
@@ -24,6 +25,11 @@ class Bounds(NamedTuple):
     ahead: tuple[int, int] | None = None
     """The least and the most from now to a single time."""
     least_gap: int = 0
+
+    @property
+    def least_pace(self) -> int:
+        """From the end of a loop's run to the next time that its agent may ask for."""
+        return self.least_gap or (self.ahead[0] if self.ahead else 0)
 
 
 class Policy(ABC, Generic[W]):
@@ -46,7 +52,7 @@ class Policy(ABC, Generic[W]):
     """The fields that each give a whole rule."""
     rule_types: ClassVar[tuple[str, ...]]
 
-    hooks: ClassVar[RunHooks] = RunHooks()
+    hooks: ClassVar[WakeupRunHooks] = WakeupRunHooks()
     needs_approval: ClassVar[bool] = True
     """Whether the permission mode applies when an agent sets or edits one."""
     needs_autonomy: ClassVar[bool] = True

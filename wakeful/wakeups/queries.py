@@ -11,7 +11,7 @@ from wakeful.conversations.models import Execution
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
 from wakeful.db.drafts import columns, draft, load
-from wakeful.wakeups.models import Firing, Progress, Status, Wakeup
+from wakeful.wakeups.models import ACTIVE, Cue, Firing, Progress, Status, Wakeup
 
 Rows = QuerySet[Any, Any]
 
@@ -44,6 +44,36 @@ def save(progress: Sequence[tuple[str, Progress]], firings: Sequence[Firing]) ->
 def due_beyond(now: datetime, *, count: int) -> Rows:
     """One row, if more than `count` wake-ups are due."""
     return Wakeup.objects.all().due(now).values_list("look_at")[count : count + 1]
+
+
+def next_look(now: datetime) -> datetime | None:
+    """When the poller next has something to do."""
+    return now if first_cue() else next((look_at for (look_at,) in _next_look()), None)
+
+
+@compiled
+def first_cue() -> Rows:
+    return Cue.objects.values_list("id")[:1]
+
+
+@compiled
+def listening_for(name: str, conversation_ids: Collection[str]) -> Rows:
+    active = Wakeup.objects.all().active().filter(on_event=name, on_event__isnull=False)
+    return active.filter(conversation__in=conversation_ids).order_by().values_list("id", "match")
+
+
+@compiled
+def followed(wakeup_ids: Collection[str]) -> Rows:
+    """Of these, those that an active wake-up follows. One may be given more than once."""
+    followers = Wakeup.objects.filter(after__in=wakeup_ids, after__isnull=False, status__in=ACTIVE)
+    return followers.order_by().values_list("after")
+
+
+@compiled
+def _next_look() -> Rows:
+    return (
+        Wakeup.objects.filter(look_at__isnull=False).order_by("look_at").values_list("look_at")[:1]
+    )
 
 
 @compiled

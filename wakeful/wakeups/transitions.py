@@ -15,6 +15,9 @@ from django.conf import settings
 
 from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.models import Execution
+from wakeful.events.models import Event
+from wakeful.runners.outcomes import Reply
+from wakeful.timing.rules import END_OF_CALENDAR
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups import due_times
 from wakeful.wakeups.due_times import ON_TIME_SECONDS, DueTime, Outcome
@@ -26,6 +29,7 @@ from wakeful.wakeups.models import (
     Change,
     Ending,
     Firing,
+    Heard,
     Hold,
     Pause,
     Progress,
@@ -34,7 +38,7 @@ from wakeful.wakeups.models import (
     Wakeup,
 )
 from wakeful.wakeups.models.states import reason_for
-from wakeful.wakeups.notices import alert, ending_notice, last_notices, remark
+from wakeful.wakeups.notices import alert, closing_notices, ending_notice, last_notices, remark
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted
 
@@ -46,6 +50,11 @@ NEW = ""
 
 HOLD_RECHECK = timedelta(hours=6)
 """A safety net for a hold with no end of its own. Whatever lifts the hold releases it at once."""
+MOST_HEARD = 100
+"""Events that wait as firings of their own. Further ones join the last."""
+LONGEST_FLURRY = 10
+"""In debounces, so that events that never stop still cause a firing."""
+LONGEST_AGAIN_SECONDS = 366 * 86_400
 
 
 class Step(NamedTuple):
@@ -118,9 +127,10 @@ def starts_from(*statuses: str) -> Callable[[Transition[P]], Transition[P]]:
 
 @starts_from(NEW)
 def start(wakeup: Wakeup, first: datetime) -> Step:
-    return Step(
-        wakeup, _reschedule(wakeup, wakeup.progress._replace(status=PENDING, rule_at=first))
-    )
+    """Of one that only events make due, `first` is only what it shows as its time."""
+    rule_at = None if wakeup.has_no_times and not wakeup.back_to_back else first
+    progress = wakeup.progress._replace(status=PENDING, rule_at=rule_at, due_at=first)
+    return Step(wakeup, _reschedule(wakeup, _listening(wakeup, progress)))
 
 
 @starts_from(*ACTIVE)
@@ -170,6 +180,7 @@ def edit(wakeup: Wakeup, edited: Wakeup, changed: Collection[str], now: datetime
     if wakeup.status == PENDING and is_late and not is_waiting:
         step = _skip_repeats(edited, now, "before it was edited.", now)
     progress = _lifted(edited, step.progress, changed, now)
+    progress = _listening(edited, progress) if wakeup.rule_at or wakeup.listens else progress
     # The gates are asked again, since they were shown the old text.
     progress = _with_due_at(edited, progress._replace(gated=False, gate_until=None))
     return Step(edited, _forgetting_old_check(progress, changed), step.firings)
@@ -177,14 +188,17 @@ def edit(wakeup: Wakeup, edited: Wakeup, changed: Collection[str], now: datetime
 
 @starts_from(*ACTIVE)
 def retime(
-    wakeup: Wakeup, edited: Wakeup, first: datetime, changed: Collection[str], now: datetime
+    wakeup: Wakeup, edited: Wakeup, first: datetime | None, changed: Collection[str], now: datetime
 ) -> Step:
     """An edit that gives the rule a new next time."""
     step = _skip_repeats(wakeup, now, "before it was edited.", now, even_if_waiting=True)
     later = wakeup.postponed_to if wakeup.recurring else None
     progress = step.progress._replace(
-        rule_at=first, postponed_to=later if later and later > first else None, excused_until=None
+        rule_at=first,
+        postponed_to=later if later and first and later > first else None,
+        excused_until=None,
     )
+    progress = _listening(edited, progress)
     firings = list(step.firings)
     if not (wakeup.recurring or wakeup.rule_at):  # The new time replaces its snooze or its nag.
         firings += due_times.overdue_extra(wakeup, "before it was edited.", now)
@@ -222,11 +236,12 @@ def resume(wakeup: Wakeup, now: datetime) -> Step:
 @starts_from(CANCELLED, FAILED)
 def revive(wakeup: Wakeup, repeat_at: datetime, now: datetime) -> Step:
     """After failed deliveries it goes on with its rule or, with no time left, posts once more."""
-    rule_at = wakeup.rule_at if wakeup.runs != wakeup.max_runs else None
+    rule_at = wakeup.rule_at if wakeup.runs != wakeup.most_runs else None
     if rule_at and rule_at <= now:
         rule_at = wakeup.rule.next_after(now)
     progress = wakeup.progress._replace(status=PENDING, ending="", detail="", rule_at=rule_at)
-    if not rule_at or rule_at > (wakeup.until or rule_at):
+    progress = _listening(wakeup, progress)
+    if not progress.listens_until and (not rule_at or rule_at > (wakeup.until or rule_at)):
         progress = progress._replace(rule_at=None, extra_at=repeat_at, extra_cause=Cause.RESUME)
     return Step(wakeup, _reschedule(wakeup, progress))
 
@@ -263,7 +278,11 @@ def postpone(wakeup: Wakeup, at: datetime, now: datetime) -> Step:
     """Every due time up to `at` becomes one firing then. The rule goes on as before after it."""
     progress, firings = wakeup.progress, []
     rule_at = wakeup.postponed_to or wakeup.rule_at
-    if not rule_at or rule_at > at:
+    if wakeup.heard:
+        progress = progress._replace(heard=[_due_at(_as_one(wakeup.heard), at)])
+    if (not rule_at or rule_at > at) and wakeup.event_at == wakeup.due_at:
+        progress = progress._replace(extra_at=wakeup.extra_at and max(wakeup.extra_at, at))
+    elif not rule_at or rule_at > at:
         progress = progress._replace(extra_at=at)
         if wakeup.extra_cause == Cause.NAG:  # Like a snooze, it is now a time that someone chose.
             as_snooze = progress._replace(extra_cause=Cause.SNOOZE, extra_depth=wakeup.depth)
@@ -279,23 +298,27 @@ def postpone(wakeup: Wakeup, at: datetime, now: datetime) -> Step:
 @starts_from(PENDING)
 def skip(wakeup: Wakeup, reason: str, now: datetime) -> Step:
     """Its next time is recorded as skipped, with any that are overdue."""
-    if wakeup.extra_at and wakeup.extra_at == wakeup.due_at and wakeup.extra_cause != Cause.NAG:
+    if wakeup.event_at == wakeup.due_at:
+        firings = due_times.unfired_events(wakeup, wakeup.heard[:1], reason, now, Outcome.SKIPPED)
+        progress = wakeup.progress._replace(heard=wakeup.heard[1:] or None)
+    elif wakeup.extra_at and wakeup.extra_at == wakeup.due_at and wakeup.extra_cause != Cause.NAG:
         extra = wakeup.extra_cause, wakeup.extra_at
         firings = [due_times.firing(wakeup, *extra, Outcome.SKIPPED, reason, now)]
         progress = wakeup.progress._replace(extra_at=None)
     else:
         firings, following = due_times.skipped_next(wakeup, reason, now)
         progress = _past_rule_time(wakeup.progress, following)
-    if progress.rule_at or progress.extra_at:
+    if progress.rule_at or progress.extra_at or progress.listens_until:
         return Step(wakeup, _reschedule(wakeup, progress), firings)
     status = FIRED if wakeup.last_message_id else CANCELLED
     return Step(wakeup, progress, firings).then(_end, status, Ending.SKIPPED, reason, now)
 
 
-@starts_from(PENDING, PAUSED)
+@starts_from(PENDING, PAUSED, FIRING)
 def mark_done(wakeup: Wakeup, by: str, now: datetime) -> Step:
     """Of one that repeats and nags, or is snoozed, only this round is done. Any other ends."""
-    if wakeup.recurring and wakeup.rule_at and (wakeup.nag_seconds or wakeup.extra_at):
+    goes_on = wakeup.recurring and (wakeup.rule_at or wakeup.listens) and not wakeup.is_loop
+    if goes_on and (wakeup.nag_seconds or wakeup.extra_at):
         firings = due_times.overdue_extra(wakeup, "before it was marked done.", now)
         return Step(wakeup, _reschedule(wakeup, wakeup.progress._replace(extra_at=None)), firings)
     return _end(wakeup, FIRED if wakeup.last_message_id else CANCELLED, Ending.DONE, by, now)
@@ -325,6 +348,49 @@ def follow_agents(wakeup: Wakeup, lacks_autonomy: bool, now: datetime) -> Step:
     return Step(wakeup, _lifted(wakeup, progress, [AGENTS], now))
 
 
+# --- Events
+
+
+@starts_from(*ACTIVE)
+def hear(wakeup: Wakeup, event: Event, now: datetime) -> Step:
+    """The event is a due time. As with times, those that come while it is held are one firing."""
+    at, waiting = now.isoformat(), list(wakeup.heard or ())
+    new = Heard(event=event.id, count=1, since=at, due_at=at, depth=event.depth)
+    if wakeup.status == PAUSED and wakeup.recurring:
+        reason = "It came while it was paused."
+        skipped = due_times.unfired_events(wakeup, [new], reason, now, Outcome.SKIPPED)
+        return Step(wakeup, wakeup.progress, skipped)
+    if waiting and _joins_the_last(wakeup, waiting, now):
+        last = waiting.pop()
+        new = _due_at(_as_one([last, new]), datetime.fromisoformat(last["due_at"]))
+    if seconds := wakeup.debounce_seconds:
+        quiet = timedelta(seconds=seconds)
+        latest = datetime.fromisoformat(new["since"]) + quiet * LONGEST_FLURRY
+        new = _due_at(new, max(min(now + quiet, latest), datetime.fromisoformat(new["due_at"])))
+    if not wakeup.recurring:  # A flurry doesn't move its deadline.
+        deadline = max(wakeup.postponed_to or wakeup.rule_at or now, now)
+        new = _due_at(new, min(datetime.fromisoformat(new["due_at"]), deadline))
+    return Step(wakeup, _with_due_at(wakeup, wakeup.progress._replace(heard=[*waiting, new])))
+
+
+@starts_from(PENDING)
+def stop_listening(wakeup: Wakeup, now: datetime) -> Step:
+    """Its end has come. Events that came before that still fire."""
+    progress = _with_due_at(wakeup, wakeup.progress._replace(listens_until=None))
+    news = remark(wakeup, f"has ended, after {counted(wakeup.runs, 'run')}.", now)
+    return Step(wakeup, progress, posts=[news] if progress.status == FIRED else [])
+
+
+@starts_from(*ACTIVE)
+def lose_leader(wakeup: Wakeup, reason: str, now: datetime) -> Step:
+    """The wake-up that it follows will not run again, and nothing else would make it fire."""
+    if wakeup.runs or wakeup.heard:
+        progress = _with_due_at(wakeup, wakeup.progress._replace(listens_until=None))
+        return Step(wakeup, progress, posts=[remark(wakeup, f"is ending. {reason}", now)])
+    step = _end(wakeup, CANCELLED, Ending.ORPHANED, reason, now)
+    return step.saying(ending_notice(wakeup, step.progress, now))
+
+
 # --- At a due time
 
 
@@ -336,18 +402,20 @@ def post(wakeup: Wakeup, due: DueTime, posting: Post, lateness: str, digest: str
         last_message_id=message_id, check_digest=digest or wakeup.check_digest
     )
     progress = _reschedule(wakeup, progress)
-    if progress.status == FIRED and posting.executions and policy_of(wakeup).awaits_execution:
+    awaits_run = wakeup.is_loop or policy_of(wakeup).awaits_execution
+    if progress.status == FIRED and posting.executions and awaits_run:
         progress = progress._replace(status=FIRING)
     details = {"late": bool(lateness), "message_id": message_id}
     firings = due_times.firings_of(due, Outcome.POSTED, lateness, **details)
-    return Step(wakeup, progress, firings, [posting, *last_notices(due, progress)])
+    step = Step(wakeup, progress, firings, [posting, *last_notices(due, progress)])
+    return _without_late_events(step, due.now) if progress.heard else step
 
 
 @starts_from(PENDING, PAUSED)
 def pass_over(wakeup: Wakeup, due: DueTime, outcome: str, reason: str) -> Step:
     """The due time is skipped, missed or failed. If it was the only one, the wake-up ends."""
     progress = _reschedule(wakeup, _after(due, was_posted=False))
-    if outcome == Outcome.MISSED:
+    if outcome == Outcome.MISSED and due.cause == Cause.RULE:
         firings = due_times.all_missed(due, reason)
     else:
         firings = due_times.firings_of(due, outcome, reason)
@@ -363,13 +431,17 @@ def pass_over(wakeup: Wakeup, due: DueTime, outcome: str, reason: str) -> Step:
 def hold(wakeup: Wakeup, due: DueTime, code: Hold, until: datetime | None) -> Step:
     """The due time waits. The poller looks again at `until`, or when another due time comes."""
     ends_at = until or due.now + HOLD_RECHECK
-    others = filter(None, (wakeup.postponed_to or wakeup.rule_at, wakeup.extra_at))
+    others = filter(
+        None, (wakeup.postponed_to or wakeup.rule_at, wakeup.extra_at, wakeup.listens_until)
+    )
     look_at = min([ends_at, *(time for time in others if time > due.now)])
     progress = wakeup.progress._replace(
         hold=code, hold_until=look_at, gated=False, gate_until=None, retry_at=None
     )
+    if due.heard:
+        progress = progress._replace(heard=[_as_one(wakeup.heard)])
     # A hold with no end doesn't excuse a repeat: the catch-up window still applies to it.
-    is_excused = due.cause == Cause.RULE and (until or not wakeup.recurring)
+    is_excused = due.cause in (Cause.RULE, Cause.EVENT) and (until or not wakeup.recurring)
     return Step(wakeup, _excused(progress, ends_at) if is_excused else progress)
 
 
@@ -448,6 +520,39 @@ def finish_run(wakeup: Wakeup, run: Execution, all_succeeded: bool, now: datetim
     return Step(wakeup, progress)
 
 
+@starts_from(*Status.values)
+def follow_loop(wakeup: Wakeup, run: Execution, said: Reply | None, now: datetime) -> Step:
+    """A run of a loop has ended. Its agent may have said that it is done, or when to go on."""
+    is_its_last = run.message_id == wakeup.last_message_id
+    has_run_out = is_its_last and wakeup.status in (FIRED, FAILED) and wakeup.ending != Ending.DONE
+    if said and said.done and (wakeup.is_active or wakeup.status == FIRING or has_run_out):
+        step = _end(wakeup, FIRED, Ending.DONE, run.agent.name, now)
+        return step.saying(*closing_notices(wakeup, step.progress, now, is_told=bool(run.reply)))
+    if has_run_out and wakeup.ending != Ending.NOT_DONE:
+        progress = wakeup.progress
+        if wakeup.until_done and wakeup.status == FIRED:
+            progress = progress._replace(ending=Ending.NOT_DONE, detail=counted(wakeup.runs, "run"))
+        return Step(wakeup, progress, posts=closing_notices(wakeup, progress, now))
+    again = said.again_in_seconds if said else None
+    if not (is_its_last and wakeup.is_active and (wakeup.rule_at or wakeup.listens)):
+        return Step(wakeup, wakeup.progress)
+    if again is not None:
+        bounds = policy_of(wakeup).bounds()
+        longest = bounds.ahead[1] if bounds.ahead else LONGEST_AGAIN_SECONDS
+        at = now + timedelta(seconds=min(max(again, bounds.least_pace), longest))
+    elif wakeup.paces_itself and not wakeup.postponed_to:
+        at = now + due_times.pace_of(wakeup)
+    else:
+        return Step(wakeup, wakeup.progress)
+    return move_rule_time(wakeup, min(at, wakeup.until or at))
+
+
+@starts_from(*ACTIVE)
+def move_rule_time(wakeup: Wakeup, at: datetime) -> Step:
+    """Its rule goes on from there. The times between are not due, so they are not accounted for."""
+    return Step(wakeup, _reschedule(wakeup, _past_rule_time(wakeup.progress, at)))
+
+
 @starts_from(*ACTIVE, FIRING, FIRED, FAILED)
 def retry_run(wakeup: Wakeup, run: Execution) -> Step:
     """A reminder that ended with this run is firing again."""
@@ -465,12 +570,16 @@ def _after(due: DueTime, *, was_posted: bool) -> Progress:
     wakeup, cause, progress = due.wakeup, due.cause, due.wakeup.progress
     if cause == Cause.MANUAL:
         return progress._replace(run_at=None)
-    if cause == Cause.RULE:
-        runs = wakeup.runs + was_posted
-        following = None if runs == wakeup.max_runs else due.backlog.next
-        progress = progress._replace(
-            rule_at=following, postponed_to=None, excused_until=None, runs=runs, nags=0
-        )
+    if cause == Cause.EVENT:
+        progress = progress._replace(heard=wakeup.heard[1:] or None)
+        if not was_posted:
+            return progress
+    if cause in (Cause.RULE, Cause.EVENT):
+        progress = progress._replace(runs=wakeup.runs + was_posted, nags=0)
+        if progress.runs == wakeup.most_runs or (cause == Cause.EVENT and not wakeup.recurring):
+            progress = _past_rule_time(progress, None)._replace(listens_until=None)
+        elif cause == Cause.RULE:
+            progress = _past_rule_time(progress, due.backlog.next)
         if not (wakeup.extra_at or wakeup.nag_seconds):
             return progress
         if wakeup.extra_at and wakeup.extra_cause != Cause.NAG:
@@ -482,6 +591,41 @@ def _after(due: DueTime, *, was_posted: bool) -> Progress:
         nag_at = due.now + timedelta(seconds=wakeup.nag_seconds)
         return progress._replace(extra_at=nag_at, extra_cause=Cause.NAG)
     return progress
+
+
+def _listening(wakeup: Wakeup, progress: Progress) -> Progress:
+    listens = wakeup.recurring and wakeup.takes_events and progress.runs != wakeup.most_runs
+    return progress._replace(listens_until=(wakeup.until or END_OF_CALENDAR) if listens else None)
+
+
+def _joins_the_last(wakeup: Wakeup, waiting: list[Heard], now: datetime) -> bool:
+    is_held = wakeup.status != PENDING or (wakeup.hold and not wakeup.gate_until)
+    is_to_come = datetime.fromisoformat(waiting[-1]["due_at"]) > now
+    return bool(is_held or is_to_come or not wakeup.recurring or len(waiting) >= MOST_HEARD)
+
+
+def _as_one(heard: Sequence[Heard]) -> Heard:
+    """The latest, standing for them all."""
+    return heard[-1] | {
+        "count": sum(each["count"] for each in heard),
+        "since": heard[0]["since"],
+        "depth": max(each["depth"] for each in heard),
+    }
+
+
+def _due_at(heard: Heard, at: datetime) -> Heard:
+    return heard | {"due_at": at.isoformat()}
+
+
+def _without_late_events(step: Step, now: datetime) -> Step:
+    """Events still wait, but it may just have had its last run."""
+    wakeup, progress = step.wakeup, step.progress
+    if progress.runs != wakeup.most_runs and (wakeup.recurring or progress.rule_at):
+        return step
+    reason = "It had fired for the last time before their turn."
+    skipped = due_times.unfired_events(wakeup, progress.heard, reason, now, Outcome.SKIPPED)
+    progress = _with_due_at(wakeup, progress._replace(heard=None))
+    return step._replace(progress=progress, firings=[*step.firings, *skipped])
 
 
 def _past_rule_time(progress: Progress, following: datetime | None) -> Progress:
@@ -512,13 +656,15 @@ def _reschedule(wakeup: Wakeup, progress: Progress) -> Progress:
 
 
 def _with_due_at(wakeup: Wakeup, progress: Progress) -> Progress:
-    """It is next due at the soonest of its times. With none left, it has fired."""
+    """It is next due at the soonest of its times. With none left, and no event to wait for, it has
+    fired.
+    """
     rule_at, extra_at = progress.postponed_to or progress.rule_at, progress.extra_at
     if rule_at and wakeup.quiet_hours and not progress.postponed_to:
         rule_at = next(wakeup.shape.times(wakeup.rule, rule_at), rule_at)
-    if due_at := min(rule_at, extra_at) if rule_at and extra_at else rule_at or extra_at:
+    if due_at := min(filter(None, (rule_at, extra_at, progress.event_at)), default=None):
         return progress._replace(due_at=due_at)
-    if progress.run_at or progress.status == AWAITING:
+    if progress.run_at or progress.status == AWAITING or progress.listens_until:
         return progress._replace(due_at=progress.run_at or progress.due_at)
     if progress.pause or progress.hold:
         progress = _not_waiting(progress._replace(pause="", resume_at=None))
@@ -588,6 +734,9 @@ def _end(
     firings, following = due_times.overdue_times(wakeup, now, when, now, outcome)
     firings += due_times.overdue_extra(wakeup, when, now, outcome)
     firings += due_times.waiting_run(wakeup, when, now, outcome)
+    firings += due_times.unfired_events(
+        wakeup, wakeup.heard, f"It was waiting {when}", now, outcome
+    )
     # Only a wake-up that can be resumed remembers where its rule would go on.
     rule_at = following if ending == Ending.UNDELIVERABLE else None
     progress = _past_rule_time(_not_waiting(wakeup.progress), rule_at)._replace(
@@ -600,6 +749,8 @@ def _end(
         proposal=None,
         extra_at=None,
         run_at=None,
+        heard=None,
+        listens_until=None,
     )
     return Step(wakeup, progress, firings)
 

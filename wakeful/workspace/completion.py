@@ -3,6 +3,7 @@
 from asgiref.sync import async_to_sync
 from django.db import transaction
 from django.utils import timezone
+from rest_framework import serializers
 
 from wakeful.api.bodies import read_json
 from wakeful.api.inputs import Amount, Input, Text
@@ -22,6 +23,10 @@ class ResultInput(Input):
     reply = Text(required=False, allow_blank=True)
     error = Text(required=False)
     cost_usd = Amount(required=False, min_value=0)
+    done = serializers.BooleanField(required=False, help_text="In a loop: it ends.")
+    again_in_seconds = serializers.FloatField(
+        required=False, min_value=0, help_text="In a loop: when its next run is due."
+    )
 
 
 def read_result(body: bytes, content_type: str) -> Reply | Failed:
@@ -35,7 +40,8 @@ def read_result(body: bytes, content_type: str) -> Reply | Failed:
     usage = Usage(values.get("cost_usd"))
     if "error" in values:
         return Failed(f"It reported: {quote(values['error'], 300)}", usage=usage)
-    return Reply(values.get("reply", ""), usage=usage)
+    reply = Reply(values.get("reply", ""), usage=usage)
+    return reply.saying(values.get("done"), values.get("again_in_seconds"))
 
 
 def complete(caller: Caller, execution: Execution, outcome: Outcome) -> Execution:

@@ -15,7 +15,7 @@ from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, Forbidden
 from wakeful.notifications.outbox import announce
-from wakeful.runners.outcomes import Limited, Outcome
+from wakeful.runners.outcomes import Limited, Outcome, Reply
 from wakeful.wakeups.firing import budgets, replies
 from wakeful.wakeups.firing.results import follow_retry, follow_runs, lock_wakeups_of
 from wakeful.workspace import limits
@@ -41,7 +41,6 @@ def settle_all(outcomes: Sequence[tuple[Execution, Outcome]], now: datetime) -> 
     ended = [each for each in settled if each.finished_at]
     if notices:
         announce(notices)
-    follow_runs(wakeups, ended, now)
 
     # A reply with a mention is posted by itself, since it may use up a reply of the discussion.
     plain = [each for each in ended if "@" not in each.reply]
@@ -50,6 +49,8 @@ def settle_all(outcomes: Sequence[tuple[Execution, Outcome]], now: datetime) -> 
         replies.end_answered(wakeups, [post.message for post in posts], now)
 
     by_attempt = {(attempt.pk, attempt.attempt): outcome for attempt, outcome in outcomes}
+    said = {e.pk: o for e in ended if isinstance(o := by_attempt[e.pk, e.attempt], Reply)}
+    follow_runs(wakeups, ended, said, now)
     costs = []
     for each in settled:
         outcome = by_attempt[each.pk, each.attempt]
@@ -68,10 +69,10 @@ def reap(now: datetime) -> None:
 
 def cancel_all(executions: QuerySet[Execution], reason: str, now: datetime) -> int:
     """Inside a transaction. Returns how many were unfinished."""
-    unfinished = list(executions.filter(finished_at=None).only("wakeup_id", "status"))
+    unfinished = list(executions.filter(finished_at=None).only("wakeup_id", "status", "in_loop"))
     wakeups = lock_wakeups_of(unfinished)
     cancelled = control.cancel([each.pk for each in unfinished], reason, now)
-    follow_runs(wakeups, cancelled, now)
+    follow_runs(wakeups, cancelled, {}, now)
     return len(cancelled)
 
 

@@ -22,6 +22,7 @@ from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.events import events_in_words, source_notes
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.models import Firing, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
@@ -136,8 +137,9 @@ def _details(request: HttpRequest, wakeup: Wakeup, roster: Roster) -> dict[str, 
     runs = Execution.objects.filter(message__in=[each.message_id for each in shown])
     executions = list(runs.select_related("agent").order_by("id"))
     return {
-        "warnings": standing_warnings(wakeup, roster),
+        "warnings": [*standing_warnings(wakeup, roster), *source_notes(wakeup)],
         "coming": coming_times(wakeup, timezone.now()),
+        "events": events_in_words(wakeup),
         "settings": _settings(wakeup, roster),
         "firings": [
             (each, _lateness(each), [e for e in executions if e.message_id == each.message_id])
@@ -165,6 +167,7 @@ def _settings(wakeup: Wakeup, roster: Roster) -> dict[str, str]:
         "Id": wakeup.id,
         "Wakes": ", ".join(wakeup.mentions or woken),
         "Pace": costs.estimate(wakeup, costs.likely_cost(wakeup)),
+        "Runs": f"{wakeup.runs} of at most {wakeup.most_runs}" if wakeup.is_loop else "",
         "Time zone": wakeup.timezone,
     }
     return {name: value for name, value in settings.items() if value} | options_in_words(wakeup)

@@ -70,6 +70,11 @@ class Caller:
         """Set when the caller is a run that was narrowed to these."""
         return self.execution.allowed_tools if self.execution else None
 
+    @property
+    def loop_id(self) -> str | None:
+        """The wake-up that woke this run, if that is a loop."""
+        return self.execution.wakeup_id if self.execution and self.execution.in_loop else None
+
     @cached_property
     def acting_in(self) -> Execution | None:
         """The execution that an agent is acting in. A lasting key doesn't say which, so take the

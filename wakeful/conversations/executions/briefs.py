@@ -9,6 +9,7 @@ from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models.principal import SYSTEM
 from wakeful.conversations.auth.tokens import token_for
 from wakeful.conversations.executions import queries
+from wakeful.conversations.executions.hooks import hooks_of
 from wakeful.conversations.models import Execution
 from wakeful.runners.brief import Brief, Said
 from wakeful.timing import find_zone, rfc3339
@@ -42,6 +43,7 @@ def brief_for(execution: Execution, now: datetime) -> Brief:
         timeout_seconds=execution.time_limit,
         url=public_url(),
         token=token_for(execution),
+        **hooks_of(execution).background(execution),
     )
 
 

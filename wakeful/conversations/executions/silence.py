@@ -1,4 +1,4 @@
-"""The marker with which a woken agent says that it has nothing to report."""
+"""The markers with which a woken agent says that it has nothing to report, or is done."""
 
 import re
 
@@ -6,6 +6,8 @@ MARKER = re.compile(r"\W*_*(?:(?i:NO\\?_REPLY)|NO[ -]?REPLY)_*\W*")
 """With any punctuation or markup round it. "No reply" and "noreply" may be findings, so a form
 without the underscore needs capitals.
 """
+DONE = re.compile(r"[\s*_`#>\[(\"'-]*DONE[\s*_`\])\"'.!]*")
+"""Only in capitals: agents end many an ordinary answer with "Done."."""
 FENCE = re.compile(r"\s*(```|~~~)\w*\s*")
 TAG = re.compile(r"</?(b|i|p|em|strong|code|reply|answer)>")
 LONGEST_LINE = 100
@@ -22,6 +24,15 @@ def findings_in(reply: str) -> str:
         if lines and _is_marker(lines[end]):
             del lines[end]
     return "\n".join(lines).strip()
+
+
+def without_done(reply: str) -> str | None:
+    """None unless its last line is the marker, perhaps in a code block of its own."""
+    lines = reply.strip().split("\n")
+    is_fenced = len(lines) > 2 and FENCE.fullmatch(lines[-1]) and FENCE.fullmatch(lines[-3])
+    last, rest = (lines[-2], lines[:-3]) if is_fenced else (lines[-1], lines[:-1])
+    is_done = len(last) <= LONGEST_LINE and DONE.fullmatch(TAG.sub("", last))
+    return "\n".join(rest).strip() if is_done else None
 
 
 def _is_marker(line: str) -> bool:

@@ -84,6 +84,12 @@ class Execution(RunOptions):
     message = models.ForeignKey(Message, models.CASCADE, related_name="executions", **UNCHECKED)
     triggered_by = models.CharField(max_length=16)
     wakeup_id = OptionalIdField(null=True)
+    event_id = OptionalIdField(null=True, help_text="Set if an event made its wake-up fire.")
+    event_count = models.PositiveIntegerField(null=True, help_text="The events that it stands for.")
+    previous_message_id = OptionalIdField(null=True, help_text="What its wake-up posted before.")
+    in_loop = models.BooleanField(
+        default=False, db_default=False, help_text="Its agent may end its wake-up."
+    )
     team = models.CharField(max_length=100, blank=True, help_text="Set if it was asked as one.")
     coordinates = models.BooleanField(default=False)
     waits_for = models.IntegerField(default=0, help_text="Its team's unfinished executions.")

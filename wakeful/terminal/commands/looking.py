@@ -95,6 +95,21 @@ def logs(which: str | None, follow: bool, limit: int, in_: str | None, as_json: 
 
 
 @click.command()
+@click.argument("name", required=False)
+@click.option("--limit", "-n", type=click.IntRange(1, 1000), default=20, metavar="N")
+@takes_in
+@takes_json
+def events(name: str | None, limit: int, in_: str | None, as_json: bool) -> None:
+    """List the latest events, with what they matched."""
+    here = finding.conversation_here(in_)
+    is_new = here == finding.NEW_FOLDER
+    found = [] if is_new else server.get("events", name=name, conversation=here, limit=limit)[::-1]
+    if as_json:
+        return show_json(found)
+    return views.show_events(found) if found else output.show("No event has come.")
+
+
+@click.command()
 @takes_json
 def status(as_json: bool) -> None:
     """Say whether Wakeful is running, and what needs you.

@@ -1,5 +1,6 @@
 """Setting and editing wake-ups, and talking to agents."""
 
+import json
 import sys
 import time
 from collections.abc import Sequence
@@ -23,7 +24,7 @@ from wakeful.words import listed
 
 NOBODY = "No agent was asked: it mentions none that is here."
 REMINDERS_CALL_IT = {"text": "message", "at": "fire_at"}
-ALSO_WORDS = ("at", "every", "until", "check", "nag", "quiet_hours", "silent")
+ALSO_WORDS = ("at", "after", "every", "until", "check", "nag", "quiet_hours", "silent")
 """Flags with which an edit in plain words may also begin."""
 
 
@@ -38,6 +39,7 @@ def add(request: Sequence[str], in_: str | None, as_json: bool, fields: Json) ->
     \b
       wakeful add "every weekday at 9, @ops check the backups" --name backups
       wakeful add "@ops rotate the logs" --cron "0 3 * * *" --silent
+      wakeful add "@ops look into it" --on-event ci.done --match result=red
     """
     words = {"request" if fields.keys().isdisjoint(RULES) else "text": _typed(request)}
     place = {"conversation": finding.conversation_to_post_in(in_)}
@@ -112,6 +114,26 @@ def say(
     is_answered = {run["status"] for run in runs} == {"succeeded"} or message["origin"] == "command"
     if wait and not is_answered:
         sys.exit(1)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--data", metavar="JSON", help="- reads standard input.")
+@click.option("--id", help="A repeat with this id does nothing.")
+@takes_in
+@takes_json
+def emit(name: str, data: str | None, id: str | None, in_: str | None, as_json: bool) -> None:
+    """Send an event, for what waits with --on-event."""
+    try:
+        parsed = json.loads(_typed([data])) if data else None
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"--data is not valid JSON: {error}.") from None
+    here = finding.conversation_to_post_in(in_)
+    event = server.post("events", {"conversation": here, "name": name, "data": parsed, "id": id})
+    if as_json:
+        return show_json(event)
+    matched = listed(event["matched"]) if event["matched"] else "nothing"
+    return show(f"Sent {event['name']} in {finding.name_of(here)}. It matched {matched}.")
 
 
 def _typed(words: Sequence[str]) -> str:

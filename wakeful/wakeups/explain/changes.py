@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from wakeful.errors import quote
+from wakeful.events.matching import match_in_words
 from wakeful.timing import rfc3339
 from wakeful.wakeups.models import Changed, Wakeup
 from wakeful.wakeups.options import OPTIONS
@@ -51,6 +52,8 @@ def _shown(name: str, value: Any, wakeup: Wakeup) -> str:
         return "none"
     if name in ("fire_at", "until", "paused_until"):
         return in_words(datetime.fromisoformat(value), wakeup.zone)
+    if isinstance(value, dict):
+        return quote(match_in_words(value), TEXT_SHOWN)
     if isinstance(value, str):
         return quote(value, TEXT_SHOWN)
     return listed(value) if isinstance(value, list) else str(value).lower()

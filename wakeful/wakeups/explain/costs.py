@@ -7,7 +7,7 @@ from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import roster_of
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import policy_of
-from wakeful.words import dollars
+from wakeful.words import counted, dollars
 
 RUNS_LOOKED_AT = 20
 
@@ -28,6 +28,9 @@ def likely_cost(wakeup: Wakeup) -> float | None:
 
 def estimate(wakeup: Wakeup, cost: float | None) -> str:
     """Such as "48 runs a day, likely to cost $19.20 a day"."""
+    if wakeup.has_no_times or wakeup.paces_itself:
+        most = f"At most {counted(n, 'run')}" if (n := wakeup.most_runs) else "A run for each event"
+        return most if cost is None else f"{most}, likely to cost {dollars(cost)} each"
     if not wakeup.recurring:
         return "1 run" if cost is None else f"1 run, likely to cost {dollars(cost)}"
     runs = wakeup.runs_per_day

@@ -11,8 +11,10 @@ from wakeful.conversations.rosters import Roster
 from wakeful.runners.base import NoRunner
 from wakeful.timing import Once
 from wakeful.wakeups import transitions
+from wakeful.wakeups.due_times import pace_of
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
+from wakeful.wakeups.explain.events import awaited_in_words, source_notes
 from wakeful.wakeups.models import (
     ACTIVE,
     HELD_WHILE,
@@ -24,7 +26,7 @@ from wakeful.wakeups.models import (
     Wakeup,
 )
 from wakeful.wakeups.policy import policy_of
-from wakeful.words import counted, in_words, listed, sentences, wall_in_words
+from wakeful.words import counted, duration_in_words, in_words, listed, sentences, wall_in_words
 
 TIMES_SHOWN = 5
 NO_CLUSTER = (
@@ -36,18 +38,36 @@ NO_CLUSTER = (
 def description_of(wakeup: Wakeup) -> str:
     """Its rule in words, with what is cut from it."""
     try:
-        parts = [wakeup.rule.describe() if wakeup.runs else wakeup.timetable.describe()]
+        parts = [_when(wakeup)]
     except BrokenRule as error:
         return str(error)
     if wakeup.until and wakeup.recurring:
         parts.append(f"until {wall_in_words(wakeup.until.astimezone(wakeup.zone))}")
-    if wakeup.max_runs and wakeup.recurring:
-        parts.append(counted(wakeup.max_runs, "time"))
+    if wakeup.until_done:
+        parts.append(f"until it is done, at most {counted(wakeup.most_runs or 0, 'time')}")
+    elif wakeup.most_runs and wakeup.recurring:
+        parts.append(counted(wakeup.most_runs, "time"))
     if wakeup.quiet_hours:
         parts.append(f"quiet {wakeup.quiet_hours}")
     if later := wakeup.postponed_to:
         parts.append(f"postponed to {wall_in_words(later.astimezone(wakeup.zone))}")
     return ", ".join(parts)
+
+
+def _when(wakeup: Wakeup) -> str:
+    rule = wakeup.rule
+    times = rule.describe() if wakeup.runs else wakeup.timetable.describe()
+    if wakeup.back_to_back:
+        return "Back to back"
+    if isinstance(rule, Once) and wakeup.until_done:
+        pace = duration_in_words(pace_of(wakeup).total_seconds())
+        return f"On {in_words(rule.at, rule.zone)}, then {pace} after each run"
+    if not wakeup.takes_events:
+        return times
+    awaited = awaited_in_words(wakeup)
+    if isinstance(rule, Once):
+        return f"Once, when {awaited}, or on {in_words(rule.at, rule.zone)} at the latest"
+    return f"Each time {awaited}" if wakeup.has_no_times else f"{times}, and each time {awaited}"
 
 
 def coming_times(wakeup: Wakeup, now: datetime, limit: int = TIMES_SHOWN) -> list[datetime]:
@@ -60,7 +80,7 @@ def coming_times(wakeup: Wakeup, now: datetime, limit: int = TIMES_SHOWN) -> lis
         times = _times_of_its_rule(wakeup, now, limit)
     except BrokenRule:
         return []
-    return sorted(filter(None, [*times, wakeup.extra_at]))[:limit]
+    return sorted(filter(None, [*times, wakeup.extra_at, wakeup.event_at]))[:limit]
 
 
 def standing_warnings(wakeup: Wakeup, roster: Roster, cluster_is_alive: bool = True) -> list[str]:
@@ -103,7 +123,7 @@ def narrowing_notes(wakeup: Wakeup, asked_for: list[str] | None) -> list[str]:
 
 def creation_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
     """What looks like a mistake in a wake-up that has just been set or edited."""
-    notes = [*wakeup.rule.warnings(), *budget_notes(wakeup)]
+    notes = [*wakeup.rule.warnings(), *budget_notes(wakeup), *source_notes(wakeup)]
     if twin := _twin_of(wakeup):
         notes.append(f"An identical {wakeup.kind}, {twin}, is already pending. Both will fire.")
     return notes if wakeup.notify_only else notes + _notes_on_responders(wakeup, roster)
@@ -118,6 +138,8 @@ def _notes_on_responders(wakeup: Wakeup, roster: Roster) -> list[str]:
     if strangers and not wakeup.agent_id:
         notes.append(f"Nobody here is called {listed(strangers[:5], 'or')}, so that is plain text.")
     off = [seat.name for seat in seats if not seat.autonomy]
+    if off and wakeup.takes_events and not policy.needs_autonomy:
+        notes.append(f"Autonomy is off for {listed(off)}, whom no event wakes until it is on.")
     if policy.needs_autonomy and 0 < len(off) < len(seats):
         notes.append(f"Autonomy is off for {listed(off)}, who will be left out until it is on.")
     for agent in Agent.objects.filter(pk__in=[seat.id for seat in seats]):
@@ -166,7 +188,7 @@ def _times_of_its_rule(wakeup: Wakeup, now: datetime, limit: int) -> list[dateti
         head, following = list(islice(times, 1)), wakeup.rule.next_after(max(first, now))
         later = wakeup.shape.times(wakeup.rule, following) if following else ()
         times = chain(head, (time for time in later if [time] > head))
-    return list(islice(times, min(limit, (wakeup.max_runs or limit + wakeup.runs) - wakeup.runs)))
+    return list(islice(times, min(limit, (wakeup.most_runs or limit + wakeup.runs) - wakeup.runs)))
 
 
 def _times_after_its_pause(wakeup: Wakeup, end: datetime, limit: int) -> list[datetime]:
@@ -186,6 +208,8 @@ def _twin_of(wakeup: Wakeup) -> Wakeup | None:
         thread_id=wakeup.thread_id,
         until=wakeup.until,
         max_runs=wakeup.max_runs,
+        on_event=wakeup.on_event,
+        after=wakeup.after,
         rule_type=wakeup.rule_type,
     )
     return next(
@@ -195,6 +219,8 @@ def _twin_of(wakeup: Wakeup) -> Wakeup | None:
 
 def _is_same_time(one: Wakeup, other: Wakeup) -> bool:
     """A request for "in an hour", sent again, gives another instant but the same delay."""
+    if (one.match, one.after_result) != (other.match, other.after_result):
+        return False
     if one.rule_type != Once.type:
         return (one.rule_spec, one.timezone) == (other.rule_spec, other.timezone)
     apart = (one.due_at - one.created_at) - (other.due_at - other.created_at)

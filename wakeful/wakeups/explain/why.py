@@ -7,6 +7,7 @@ from wakeful.conversations.models import Execution
 from wakeful.errors import as_code, quote
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
+from wakeful.wakeups.explain.events import events_in_words, source_notes
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.firing.batch import context_of
 from wakeful.wakeups.firing.decide import ask_guards, due_time_of
@@ -35,9 +36,11 @@ class Why:
     holds: list[str]
     firings: list[str]
     changes: list[str]
+    events: list[str]
 
     def __str__(self) -> str:
-        sections = {"In its way": self.holds, "Firings": self.firings, "Changes": self.changes}
+        sections = {"In its way": self.holds, "Events": self.events}
+        sections |= {"Firings": self.firings, "Changes": self.changes}
         lists = [f"{title}:\n- " + "\n- ".join(lines) for title, lines in sections.items() if lines]
         return "\n\n".join([self.summary, *lists])
 
@@ -53,6 +56,7 @@ def why(wakeup: Wakeup, now: datetime) -> Why:
         _holds(wakeup, now),
         [_firing(wakeup, firing, executions) for firing in firings],
         [_change(wakeup, each) for each in wakeup.changes.select_related("actor")[:SHOWN]],
+        events_in_words(wakeup),
     )
 
 
@@ -74,7 +78,8 @@ def _summary(wakeup: Wakeup, has_firings: bool, now: datetime) -> str:
 def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
     context, is_alive = context_of([wakeup], now), Heartbeat.objects.alive(now).exists()
     holds = standing_warnings(wakeup, context.rosters[wakeup.conversation_id], is_alive)
-    if wakeup.status != Status.PENDING:
+    holds += source_notes(wakeup) if wakeup.listens else []
+    if wakeup.status != Status.PENDING or not coming_times(wakeup, now, 1):
         return holds
     try:
         _, verdict = ask_guards(due_time_of(wakeup, context, max(now, wakeup.due_at)))

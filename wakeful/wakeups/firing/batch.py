@@ -11,6 +11,7 @@ from wakeful.wakeups import queries
 from wakeful.wakeups.due_times import BatchContext
 from wakeful.wakeups.firing import budgets
 from wakeful.wakeups.firing.decide import decide, set_aside
+from wakeful.wakeups.firing.followers import tell_followers
 from wakeful.wakeups.firing.gates import GateResult
 from wakeful.wakeups.firing.record import record
 from wakeful.wakeups.models import Firing, Wakeup
@@ -26,6 +27,8 @@ MOST_LOGGED = 50
 def fire_due(now: datetime) -> int:
     """Fire one batch of due wake-ups; return how many were handled."""
     with transaction.atomic(savepoint=False):
+        if queries.first_cue() and tell_followers(now):
+            return 1  # Its locks were waited for, so they are released before others are taken.
         wakeups = queries.claim_due(now, BATCH_SIZE)
         fire_locked(wakeups, now)
     return len(wakeups)

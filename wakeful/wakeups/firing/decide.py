@@ -27,9 +27,11 @@ def decide(
         return _with_holds(transitions.reject(wakeup, Ending.UNDECIDED, "", now), context, now)
     if wakeup.pause and not wakeup.run_at:
         return _end_of_pause(wakeup, context, now)
+    if wakeup.listens_until and wakeup.listens_until <= now and not wakeup.pause:
+        return transitions.stop_listening(wakeup, now)
     # After the gates have run, decide on the due time that they checked, not a later one.
     due = due_time_of(wakeup, context, gates.as_of if gates else now)
-    if due.due_at > due.now:
+    if due.due_at > due.now or (due.cause == Cause.RULE and not wakeup.rule_at):
         return _with_holds(transitions.look_later(wakeup), context, now)
     due, verdict = ask_guards(due)
     if gates:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from django.conf import settings
 
@@ -12,6 +12,9 @@ from wakeful.wakeups.firing import budgets
 from wakeful.wakeups.models import Cause, Hold, Overlap, QuietMode
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, dollars, duration_in_words
+
+LOOK_AT_LAST_RUN = timedelta(minutes=1)
+"""A safety net: the end of a loop's run lifts its hold at once."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,8 @@ def members_are_present(due: DueTime) -> Verdict:
 
 
 def autonomy_is_on(due: DueTime) -> Verdict:
-    if not policy_of(due.wakeup).needs_autonomy:
+    """A timer counts as a person's message, but no person has chosen the time of an event."""
+    if not policy_of(due.wakeup).needs_autonomy and due.cause != Cause.EVENT:
         return None
     awake = [seat for seat in due.responders if seat.autonomy]
     if len(awake) == len(due.responders):
@@ -81,7 +85,10 @@ def autonomy_is_on(due: DueTime) -> Verdict:
 def within_catch_up(due: DueTime) -> Verdict:
     """Time spent waiting for a hold, a gate or a retry is not counted as lateness."""
     wakeup = due.wakeup
-    if due.cause != Cause.RULE or (window := policy_of(wakeup).catch_up_seconds(wakeup)) is None:
+    # No later time makes up for an event or for a loop's turn, so by default they are never missed.
+    is_timed = due.cause == Cause.RULE and not wakeup.paces_itself
+    window = policy_of(wakeup).catch_up_seconds(wakeup) if is_timed else wakeup.catch_up_seconds
+    if due.cause not in (Cause.RULE, Cause.EVENT) or window is None:
         return None
     waits = due.due_at, wakeup.excused_until, wakeup.gate_until, wakeup.retry_at
     if (due.now - max(filter(None, waits))).total_seconds() <= max(window, ON_TIME_SECONDS):
@@ -99,7 +106,7 @@ def outside_quiet_hours(due: DueTime) -> Verdict:
     is_late = (due.now - due.due_at).total_seconds() > ON_TIME_SECONDS
     was_quiet = quiet and quiet.end_of(due.due_at, zone)
     end = quiet and quiet.end_of(due.now, zone) if is_late or was_quiet else None
-    if wakeup.quiet_mode == QuietMode.SKIP and wakeup.recurring and due.cause == Cause.RULE:
+    if wakeup.quiet_mode == QuietMode.SKIP and due.is_a_repeat and due.cause != Cause.NAG:
         return Skip(f"It fell in its quiet hours, {quiet}.") if end or was_quiet else None
     return Wait(Hold.QUIET_HOURS, end) if end else None
 
@@ -109,10 +116,12 @@ def agents_keep_up(due: DueTime) -> Verdict:
     wakeup = due.wakeup
     if wakeup.id not in due.context.unanswered:
         return None
+    if wakeup.paces_itself and due.cause == Cause.RULE:
+        return Wait(Hold.LAST_RUN, due.now + LOOK_AT_LAST_RUN)
     if wakeup.overlap == Overlap.SKIP and due.is_a_repeat and not due.was_asked_for:
         return Skip("Its last run had not ended.")
     is_full = due.context.queued.get(wakeup.id, 0) >= (most := settings.WAKEFUL_MAX_QUEUED_RUNS)
-    if is_full and (due.cause != Cause.RULE or wakeup.recurring):
+    if is_full and (due.cause not in (Cause.RULE, Cause.EVENT) or wakeup.recurring):
         return Skip(f"It had {counted(most, 'run')} queued already, the most allowed.")
     return None
 

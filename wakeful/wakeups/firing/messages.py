@@ -8,7 +8,7 @@ from wakeful.tools.registry import narrowed
 from wakeful.wakeups.due_times import DueTime, due_times
 from wakeful.wakeups.models import Cause
 from wakeful.wakeups.policy import policy_of
-from wakeful.words import duration_in_words, in_words
+from wakeful.words import counted, duration_in_words, in_words
 
 REMARKS = {
     Cause.MANUAL: "It was run by hand.",
@@ -19,7 +19,7 @@ REMARKS = {
 
 def post_of(due: DueTime, text: str, lateness: str) -> Post:
     wakeup, policy = due.wakeup, policy_of(due.wakeup)
-    remark = f"{REMARKS.get(due.cause, '').format(id=wakeup.id)} {lateness}".strip()
+    remark = f"{_cause_of(due)} {lateness}".strip()
     message = new_message(
         conversation_id=wakeup.conversation_id,
         thread_id=None if wakeup.new_thread else wakeup.thread_id,
@@ -37,7 +37,12 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     options = wakeup.run_options()
     if due.cause in (Cause.MANUAL, Cause.SNOOZE):
         options["depth"] = wakeup.extra_depth
-    if due.cause not in (Cause.RULE, Cause.RESUME):
+    if heard := due.heard:
+        depth = max(wakeup.depth, heard["depth"])
+        options |= {"event_id": heard["event"], "event_count": heard["count"], "depth": depth}
+    if wakeup.is_loop or (wakeup.last_message_id and wakeup.history_limit != 0):
+        options |= {"previous_message_id": wakeup.last_message_id, "in_loop": wakeup.is_loop}
+    if due.cause not in (Cause.RULE, Cause.EVENT, Cause.RESUME):
         options["allowed_tools"] = narrowed(wakeup.allowed_tools, wakeup.extra_tools)
     if wakeup.new_thread:
         # Nobody sees a silent root, so its findings go to the room.
@@ -55,3 +60,15 @@ def lateness_of(due: DueTime) -> str:
     text = f"This is {duration_in_words(seconds)} late: it was due {time}."
     text = text if seconds >= 1 else f"This was due {time}."
     return f"{text} It also stands for {due_times(earlier)} missed before." if earlier else text
+
+
+def _cause_of(due: DueTime) -> str:
+    """It names the event, and holds none of its data."""
+    wakeup = due.wakeup
+    if not wakeup.takes_events or due.cause not in (Cause.RULE, Cause.EVENT):
+        return REMARKS.get(due.cause, "").format(id=wakeup.id)
+    awaited = f"a run of `{wakeup.after}`" if wakeup.after else f"the event `{wakeup.on_event}`"
+    if heard := due.heard:
+        times = f", {counted(heard['count'], 'time')}" if heard["count"] > 1 else ""
+        return f"It follows {awaited}{times}."
+    return "" if wakeup.recurring else f"This is its deadline: it was waiting for {awaited}."

@@ -1,13 +1,13 @@
 """Writing what transitions have decided. Nothing else writes a stored wake-up's progress."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from wakeful.conversations.executions.control import stop_runs_of
 from wakeful.notifications.outbox import announce
 from wakeful.wakeups import queries
 from wakeful.wakeups.bells import gatekeepers, pollers
-from wakeful.wakeups.models import Change
+from wakeful.wakeups.models import ACTIVE, Change, Cue, Wakeup
 from wakeful.wakeups.transitions import Step
 
 
@@ -21,6 +21,8 @@ def record(steps: Sequence[Step], now: datetime) -> None:
         if step.stops_runs and step.wakeup.last_message_id:
             reason = f"Its {step.wakeup.kind} was stopped before it began. {step.progress.reason}"
             stop_runs_of(step.wakeup.id, reason, now)
+    ended = [step.wakeup.id for step in steps if step.progress.status not in ACTIVE]
+    cue_followers([(id, None) for id in ended])
     if any(step.progress.gated for step in steps):
         gatekeepers.ring()
 
@@ -33,3 +35,17 @@ def commit(steps: Sequence[Step], now: datetime) -> None:
         pollers.ring()
     for step in steps:
         step.wakeup.adopt(step.progress)
+
+
+def cue_followers(ended: Sequence[tuple[str, str | None]]) -> None:
+    """Each is a wake-up's id, with a message's if it is a run that has ended."""
+    if ended and (ids := {id for (id,) in queries.followed([id for id, _ in ended])}):
+        Cue.objects.bulk_create(Cue(wakeup_id=id, message_id=of) for id, of in ended if id in ids)
+        pollers.ring()
+
+
+def unused(wakeup: Wakeup, cause: str, at: datetime) -> datetime:
+    """A due time is a firing's identity, and it may be taken: by a skip, or by a clock set back."""
+    while wakeup.firings.filter(cause=cause, due_at=at).exists():
+        at += timedelta.resolution
+    return at

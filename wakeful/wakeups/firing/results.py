@@ -1,31 +1,49 @@
 """Following a posting further: its run ends or is retried, or a bridge gives up on it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from django.utils import timezone
 
 from wakeful.conversations.models import Execution, Message
 from wakeful.errors import Conflict
+from wakeful.runners.outcomes import Reply
 from wakeful.wakeups import queries, transitions
-from wakeful.wakeups.firing.record import commit
-from wakeful.wakeups.models import Firing, Status, Wakeup
+from wakeful.wakeups.firing.record import commit, cue_followers, unused
+from wakeful.wakeups.models import Cause, Firing, Status, Wakeup
+from wakeful.wakeups.transitions import Step
 
 Run = Execution.Status
 
 
 def lock_wakeups_of(runs: Sequence[Execution], also: Collection[str] = ()) -> list[Wakeup]:
     """Lock the wake-ups that the end of these runs would change, before the runs are locked."""
-    failed = [run.wakeup_id for run in runs if run.wakeup_id and run.status == Run.FAILED]
-    return queries.lock_affected([run.wakeup_id for run in runs if run.wakeup_id], [*failed, *also])
+    ids = [run.wakeup_id for run in runs if run.wakeup_id]
+    surely = [r.wakeup_id for r in runs if r.wakeup_id and (r.status == Run.FAILED or r.in_loop)]
+    return queries.lock_affected(ids, [*surely, *also])
 
 
-def follow_runs(locked: Sequence[Wakeup], ended: Sequence[Execution], now: datetime) -> None:
+def follow_runs(
+    locked: Sequence[Wakeup], ended: Sequence[Execution], said: Mapping[str, Reply], now: datetime
+) -> None:
+    """`said` has the replies, by the ids of their runs."""
     by_id = {wakeup.id: wakeup for wakeup in locked}
     for run in ended:
         if wakeup := by_id.get(run.wakeup_id or ""):
             is_mended = bool(wakeup.streak) and _all_succeeded(run)
-            commit([transitions.finish_run(wakeup, run, is_mended, now)], now)
+            step = transitions.finish_run(wakeup, run, is_mended, now)
+            if run.in_loop and wakeup.is_loop and (run.coordinates or not run.team):
+                step = step.then(transitions.follow_loop, run, said.get(run.id), now)
+            commit([_with_free_time(step)], now)
+    cue_followers([(run.wakeup_id, run.message_id) for run in ended if run.wakeup_id])
+
+
+def _with_free_time(step: Step) -> Step:
+    """A loop's new time must not be one that it has had, as it may be if the clock was set back."""
+    wakeup, at = step.wakeup, step.progress.rule_at
+    if at and at != wakeup.rule_at and (free := unused(wakeup, Cause.RULE, at)) != at:
+        return step.then(transitions.move_rule_time, free)
+    return step
 
 
 def follow_retry(run: Execution) -> None:

@@ -19,6 +19,7 @@ from wakeful.wakeups.interfaces.forms import option_fields
 from wakeful.wakeups.models import (
     AppliedTable,
     Change,
+    Cue,
     Firing,
     Heartbeat,
     IdempotencyKey,
@@ -181,6 +182,11 @@ class AppliedTableAdmin(ReadOnlyAdmin):
     list_display = ["wakeup_id", "applied_at", "made_it"]
     search_fields = ["wakeup__id__exact"]
     ordering = ["-applied_at"]
+
+
+@admin.register(Cue)
+class CueAdmin(ReadOnlyAdmin):
+    list_display = ["wakeup_id", "message_id"]
 
 
 @admin.register(Spending)

@@ -7,6 +7,7 @@ from functools import partial
 from django.db.models import Q
 from django.utils import timezone
 
+from wakeful.api.bodies import read_json
 from wakeful.api.inputs import Values
 from wakeful.conversations.chat.commands import TOPICS, Typed, command
 from wakeful.conversations.models import Message
@@ -19,9 +20,10 @@ from wakeful.wakeups.explain.why import why
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
+from wakeful.wakeups.operations.emit import emit
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.operations.when import read_moment
-from wakeful.words import in_words, seconds_in
+from wakeful.words import in_words, listed, seconds_in
 
 TOPICS["wakeups"] = (
     "ID may be a name. Where it is optional, it is by default the one that last posted here."
@@ -67,6 +69,18 @@ def edit_one(typed: Typed) -> str:
 def explain(typed: Typed) -> str:
     """Says why it did or didn't fire."""
     return str(why(_here(typed, typed.rest), timezone.now()))
+
+
+@command("!emit NAME [JSON]", topic="wakeups")
+def emit_one(typed: Typed) -> str:
+    """Sends an event to this conversation."""
+    if not (words := typed.rest.split(maxsplit=1)):
+        raise Invalid('Say which, as in `!emit deploy.finished {"result": "ok"}`.')
+    data = read_json(words[1].strip("`")) if words[1:] else {}
+    here = {"conversation": typed.message.conversation_id, "id": typed.message.id}
+    event, _ = emit(typed.caller, here | {"name": words[0].strip("`"), "data": data})
+    matched = listed(f"`{id}`" for id in event.matched[:20]) if event.matched else "nothing"
+    return f"Sent `{event.name}`. It matched {matched}."
 
 
 def _answer(headline: str, done: Confirmation, more: list[str]) -> str:

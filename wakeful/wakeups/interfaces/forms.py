@@ -1,5 +1,6 @@
 """Form fields for options and verbs. They only carry what is typed; operations do the checking."""
 
+import json
 from typing import Any
 
 from django import forms
@@ -20,6 +21,7 @@ def option_values(wakeup: Wakeup) -> Values:
     values["unless_reply"] = "yes" if values["unless_reply"] is True else wakeup.unless_reply
     if wakeup.until and "until" in values:
         values["until"] = f"{wakeup.until.astimezone(wakeup.zone):%Y-%m-%d %H:%M:%S}"
+    values["match"] = json.dumps(wakeup.match, ensure_ascii=False) if wakeup.match else None
     return {n: ", ".join(v) if isinstance(v, list) else v for n, v in values.items()}
 
 

@@ -9,6 +9,7 @@ from rest_framework import serializers
 
 from wakeful.api.outputs import RowSerializer, instants, name_of, strings
 from wakeful.conversations.rosters import Roster
+from wakeful.events.inputs import MatchField
 from wakeful.timing import rfc3339
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.results import RESULTS, last_results_of
@@ -56,6 +57,8 @@ class WakeupSerializer(RowSerializer[Any]):
     )
     last_result = serializers.SerializerMethodField(help_text="Of its latest finished run.")
     unless_reply = serializers.SerializerMethodField()
+    max_runs = serializers.IntegerField(source="most_runs", allow_null=True)
+    match = MatchField(allow_null=True)
     allowed_tools = strings(allow_null=True)
     check = serializers.CharField(source="precheck.name", allow_null=True)
     likely_cost_usd = serializers.SerializerMethodField(
@@ -167,14 +170,18 @@ class AppliedSerializer(serializers.Serializer[Any]):
 
 class FiringSerializer(RowSerializer[Firing]):
     message = serializers.CharField(source="message_id", allow_null=True)
+    event = serializers.SerializerMethodField(help_text="Its id, if an event was the cause.")
     manual = serializers.SerializerMethodField(help_text="Someone said to run it now.")
 
     class Meta:
         model = Firing
         fields = [
             *("id", "due_at", "fired_at", "outcome", "reason"),
-            *("cause", "manual", "late", "count", "message"),
+            *("cause", "manual", "late", "count", "message", "event"),
         ]
+
+    def get_event(self, firing: Firing) -> str | None:
+        return firing.event_id or None
 
     def get_manual(self, firing: Firing) -> bool:
         return firing.cause == Cause.MANUAL
@@ -199,6 +206,7 @@ class WhySerializer(serializers.Serializer[Any]):
     holds = strings(help_text="What is in its way at present.")
     firings = strings(help_text="The latest first.")
     changes = strings()
+    events = strings(help_text="The latest of the name that it waits for, with what came of each.")
 
 
 class CheckSerializer(RowSerializer[Precheck]):

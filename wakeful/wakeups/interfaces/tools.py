@@ -13,8 +13,10 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.tools.registry import Result, tool
 from wakeful.wakeups.access import find_wakeup
 from wakeful.wakeups.explain.why import why
+from wakeful.wakeups.interfaces.events import shown_event
 from wakeful.wakeups.interfaces.serializers import shown
 from wakeful.wakeups.models import ACTIVE, ALL, Status, WakeupQuerySet
+from wakeful.wakeups.operations import emit
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.policy import POLICIES, W
@@ -46,7 +48,7 @@ class Steering(Input):
 def steer_wakeup(caller: Caller, arguments: Values) -> Result:
     """Act on an existing reminder, timer or schedule: pause or resume it, run it now, postpone or
     skip its next time, snooze one that has fired (it fires once more, later), mark it done (its
-    nagging stops), or ask why it did not fire.
+    nagging or its loop stops), or ask why it did not fire.
     """
     wakeup, action = find_wakeup(caller, arguments.pop("wakeup_id")), arguments.pop("action")
     if action == "why":
@@ -55,6 +57,12 @@ def steer_wakeup(caller: Caller, arguments: Values) -> Result:
     if "seconds" not in verb.fields._declared_fields:
         arguments.pop("seconds", None)  # 0.1.0 ignored it for these actions.
     return one(verb(caller, wakeup, arguments))
+
+
+@tool(ToolGroup.REMINDERS, emit.EventInput)
+def emit_event(caller: Caller, arguments: Values) -> Result:
+    """Say that something has happened. What waits here with that on_event fires."""
+    return {"event": shown_event(caller, emit.emit(caller, arguments).event)}
 
 
 def one(done: Confirmation) -> Result:

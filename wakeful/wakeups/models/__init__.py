@@ -1,11 +1,12 @@
 from wakeful.wakeups.models.applied import AppliedTable
 from wakeful.wakeups.models.change import Change
+from wakeful.wakeups.models.cue import Cue
 from wakeful.wakeups.models.firing import Firing
 from wakeful.wakeups.models.heartbeat import Heartbeat
 from wakeful.wakeups.models.idempotency import IdempotencyKey
-from wakeful.wakeups.models.options import Overlap, QuietMode
+from wakeful.wakeups.models.options import AfterResult, Overlap, QuietMode
 from wakeful.wakeups.models.precheck import Precheck
-from wakeful.wakeups.models.progress import Changed, Edit, Progress, Proposal
+from wakeful.wakeups.models.progress import Changed, Edit, Heard, Progress, Proposal
 from wakeful.wakeups.models.spending import Spending
 from wakeful.wakeups.models.states import (
     ACTIVE,
@@ -29,14 +30,17 @@ __all__ = [
     "ANY_ACTIVE",
     "HELD_WHILE",
     "LIFTED_BY",
+    "AfterResult",
     "AppliedTable",
     "BrokenRule",
     "Cause",
     "Change",
     "Changed",
+    "Cue",
     "Edit",
     "Ending",
     "Firing",
+    "Heard",
     "Heartbeat",
     "Hold",
     "IdempotencyKey",

@@ -29,13 +29,14 @@ class Firing(models.Model):
     late = models.BooleanField(default=False)
     count = models.PositiveIntegerField(default=1, help_text="The due times that it stands for.")
     message_id = OptionalIdField(null=True)
+    event_id = IdField(blank=True, default="", db_default="", help_text="Set if that is its cause.")
 
     class Meta:
         ordering = ["-due_at", "-id"]
         constraints = [
             # The last line of defence: whatever else goes wrong, nothing is posted twice.
             models.UniqueConstraint(
-                name="each_due_time_once", fields=["wakeup", "due_at", "cause"]
+                name="each_due_time_once", fields=["wakeup", "due_at", "cause", "event_id"]
             ),
         ]
 

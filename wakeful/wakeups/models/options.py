@@ -1,5 +1,6 @@
 from django.db import models
 
+from wakeful.db.ids import OptionalIdField
 from wakeful.timing import Shape, parse_quiet_hours
 from wakeful.wakeups.models.precheck import Precheck
 
@@ -12,6 +13,15 @@ class Overlap(models.TextChoices):
 class QuietMode(models.TextChoices):
     SKIP = "skip"
     HOLD = "hold"
+
+
+class AfterResult(models.TextChoices):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    ANY = "any"
+
+
+LOOP_RUNS, BACK_TO_BACK_RUNS = 100, 10
 
 
 class Options(models.Model):
@@ -33,6 +43,15 @@ class Options(models.Model):
         Precheck, models.SET_NULL, null=True, related_name="+", db_index=False, verbose_name="check"
     )
     daily_budget_usd = models.FloatField("daily budget (USD)", null=True)
+    on_event = models.CharField(max_length=200, null=True)
+    match = models.JSONField(null=True)
+    after = OptionalIdField(null=True)
+    after_result = models.CharField(
+        max_length=16, choices=AfterResult, default=AfterResult.SUCCEEDED.value
+    )
+    debounce_seconds = models.PositiveIntegerField(null=True)
+    until_done = models.BooleanField(default=False)
+    back_to_back = models.BooleanField(default=False)
 
     class Meta:
         abstract = True
@@ -46,3 +65,19 @@ class Options(models.Model):
     def repliers(self) -> bool | list[str]:
         """`unless_reply` as it is sent and shown."""
         return self.unless_reply or self.unless_reply is not None
+
+    @property
+    def takes_events(self) -> bool:
+        return bool(self.on_event or self.after)
+
+    @property
+    def is_loop(self) -> bool:
+        """Its agent may end it, or say when it is next due."""
+        return self.until_done or self.back_to_back
+
+    @property
+    def most_runs(self) -> int | None:
+        """Every loop has a bound."""
+        if self.max_runs or not self.is_loop:
+            return self.max_runs
+        return BACK_TO_BACK_RUNS if self.back_to_back else LOOP_RUNS

@@ -30,6 +30,17 @@ class Proposal(TypedDict):
     fields: Changed
 
 
+class Heard(TypedDict):
+    """An event that waits to be fired, or the latest of several that will be one firing."""
+
+    event: str
+    count: int
+    since: str
+    """When the first of them came."""
+    due_at: str
+    depth: int
+
+
 class Progress(NamedTuple):
     status: str
     ending: str
@@ -54,8 +65,12 @@ class Progress(NamedTuple):
     extra_depth: int
     extra_tools: list[str] | None
     """With `extra_depth`: the bounds of the run that asked for the snooze or the manual run."""
+    heard: list[Heard] | None
+    """Oldest first. None if no event waits."""
+    listens_until: datetime | None
+    """Set while a series waits for events, so that it goes on with no time of its own."""
     due_at: datetime
-    """When it next posts; once it has ended, its last time."""
+    """When it next posts; with no time to come, its last time or its creation."""
 
     # What a due time is waiting for.
     hold: str
@@ -73,7 +88,7 @@ class Progress(NamedTuple):
     # What has happened so far.
     runs: int
     nags: int
-    """Since the rule's last time."""
+    """Since the rule's last time, or the last event."""
     streak: int
     """Firings in a row that went wrong."""
     last_message_id: str | None
@@ -87,6 +102,11 @@ class Progress(NamedTuple):
         return reason_for(self.ending or self.pause, self.detail)
 
     @property
+    def event_at(self) -> datetime | None:
+        """When the first event that waits is due."""
+        return datetime.fromisoformat(self.heard[0]["due_at"]) if self.heard else None
+
+    @property
     def look_at(self) -> datetime | None:
         """When the poller must next decide on it."""
         if self.status not in ACTIVE:
@@ -95,5 +115,5 @@ class Progress(NamedTuple):
             return first
         if self.pause:
             return self.resume_at
-        times = self.postponed_to or self.rule_at, self.extra_at
+        times = self.postponed_to or self.rule_at, self.extra_at, self.event_at, self.listens_until
         return self.hold_until or min(filter(None, times), default=self.due_at)

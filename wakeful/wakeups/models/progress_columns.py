@@ -1,5 +1,6 @@
 """Progress as it is stored."""
 
+from datetime import datetime
 from operator import itemgetter
 
 from django.db import models
@@ -29,6 +30,8 @@ class ProgressColumns(models.Model):
     run_at = models.DateTimeField(null=True)
     extra_depth = models.PositiveIntegerField(default=0)
     extra_tools = models.JSONField(null=True)
+    heard = models.JSONField(null=True)
+    listens_until = models.DateTimeField(null=True)
     due_at = models.DateTimeField()
 
     hold = models.CharField(max_length=200, blank=True)
@@ -39,7 +42,7 @@ class ProgressColumns(models.Model):
     failures = models.PositiveIntegerField(default=0)
     excused_until = models.DateTimeField(null=True)
 
-    runs = models.PositiveIntegerField(default=0, help_text="Times of its rule that were posted.")
+    runs = models.PositiveIntegerField(default=0, help_text="Times and events that were posted.")
     nags = models.PositiveIntegerField(default=0)
     streak = models.PositiveIntegerField(default=0)
     last_message_id = OptionalIdField(null=True)
@@ -59,6 +62,10 @@ class ProgressColumns(models.Model):
     def reason(self) -> str:
         """Why it ended or paused, or is failing."""
         return self.progress.reason
+
+    @property
+    def event_at(self) -> datetime | None:
+        return self.progress.event_at if self.heard else None
 
     def adopt(self, progress: Progress) -> None:
         """Take on a transition's result, in memory."""

@@ -26,6 +26,7 @@ class Cause(models.TextChoices):
     """Where a due time comes from."""
 
     RULE = "rule"
+    EVENT = "event"
     MANUAL = "manual"
     SNOOZE = "snooze"
     NAG = "nag"
@@ -41,6 +42,7 @@ class Hold(StrEnum):
     BRIDGE_DOWN = "bridge_down"
     UNVERIFIED = "unverified"
     IN_LINE = "in_line"
+    LAST_RUN = "last_run"
 
 
 AGENTS = "agents"
@@ -60,6 +62,7 @@ HELD_WHILE: dict[str, str] = {
     Hold.BRIDGE_DOWN: "the Matrix bridge is down",
     Hold.UNVERIFIED: "membership of the Matrix room can't be verified",
     Hold.IN_LINE: "earlier ones in the Matrix room go first",
+    Hold.LAST_RUN: "the last run of their loop has not ended",
 }
 """Each completes "Wake-ups are held while …". They are also the labels of a metric."""
 
@@ -84,6 +87,10 @@ class Ending(StrEnum):
     REPLIED = "replied"
     MEMBER_LEFT = "member_left"
     DISSOLVED = "dissolved"
+    NOT_DONE = "not_done"
+    """A loop has reached its bound."""
+    ORPHANED = "orphaned"
+    """The wake-up that it follows has ended."""
     SKIPPED = "skipped"
     """Someone skipped its last time."""
     NOT_POSTED = "not_posted"
@@ -107,6 +114,7 @@ REASONS: dict[str, str] = {
     Ending.WITHDRAWN: "It was withdrawn by {}.",
     Ending.REPLIED: "{} replied first.",
     Ending.MEMBER_LEFT: "It depends on {}, who has left the conversation.",
+    Ending.NOT_DONE: "It reached its bound after {}, and was never said to be done.",
     Ending.DISSOLVED: "Its conversation has ended.",
 }
 

@@ -14,6 +14,7 @@ from wakeful.timing import (
     RULE_TYPES,
     Cron,
     Interval,
+    NoTimes,
     Once,
     Recurrence,
     Rule,
@@ -61,10 +62,6 @@ class WakeupQuerySet(models.QuerySet[W]):
     def locked(self) -> Self:
         """Lock the rows in id order, waiting for any poller that holds one."""
         return self.select_for_update(no_key=True, of=["self"]).order_by("id")
-
-    def next_look(self) -> datetime | None:
-        waiting = self.filter(look_at__isnull=False).order_by("look_at")
-        return waiting.values_list("look_at", flat=True).first()
 
 
 class WakeupManager(models.Manager[W]):
@@ -138,6 +135,12 @@ class Wakeup(RunOptions, Options, ProgressColumns):
                 fields=["conversation"],
                 condition=Q(unless_reply__isnull=False),
             ),
+            models.Index(
+                name="wakeup_by_event",
+                fields=["on_event", "conversation", "status"],
+                condition=Q(on_event__isnull=False),
+            ),
+            models.Index(name="wakeup_follows", fields=["after"], condition=Q(after__isnull=False)),
             models.Index(name="wakeup_held", fields=["kind", "hold"], condition=~Q(hold="")),
         ]
         constraints = [
@@ -203,6 +206,21 @@ class Wakeup(RunOptions, Options, ProgressColumns):
     @property
     def recurring(self) -> bool:
         return self.rule_type != Once.type
+
+    @property
+    def has_no_times(self) -> bool:
+        return self.rule_type == NoTimes.type
+
+    @property
+    def listens(self) -> bool:
+        """Whether an event could still make it fire."""
+        is_open = self.listens_until if self.recurring else self.rule_at
+        return self.takes_events and self.is_active and bool(is_open)
+
+    @property
+    def paces_itself(self) -> bool:
+        """A loop with no cadence: each of its times counts from the end of the run before."""
+        return self.back_to_back or (self.until_done and not self.recurring)
 
     @property
     def cron(self) -> str | None:

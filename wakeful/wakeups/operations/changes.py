@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from wakeful.accounts.models import Principal
 from wakeful.conversations.auth.callers import Caller
@@ -59,10 +59,3 @@ def with_standing_hold(step: Step, roster: Roster, now: datetime) -> Step:
     if is_pending and policy.lacks_autonomy(policy.responders(step.wakeup, roster)):
         return step.then(transitions.follow_agents, True, now)
     return step
-
-
-def unused(wakeup: Wakeup, cause: str, at: datetime) -> datetime:
-    """A due time is a firing's identity, and it may be taken: by a skip, or by a clock set back."""
-    while wakeup.firings.filter(cause=cause, due_at=at).exists():
-        at += timedelta.resolution
-    return at

@@ -19,10 +19,11 @@ from wakeful.wakeups.explain.warnings import creation_notes, narrowing_notes
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations import approve, chains, idempotency
 from wakeful.wakeups.operations.changes import Confirmation, with_standing_hold
+from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.replace import replace_in_place
 from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
 from wakeful.wakeups.operations.when import When
-from wakeful.wakeups.options import set_options
+from wakeful.wakeups.options import set_options, usual_options
 from wakeful.wakeups.policy import Policy, policy_of
 from wakeful.wakeups.transitions import Step
 
@@ -61,6 +62,7 @@ def store(
     policy = policy_of(wakeup)
     if not wakeup.agent_id and caller.principal.pk not in roster.by_id:
         raise NotFound("You are not a member of this conversation.")
+    values = with_leader(caller, wakeup, values)
     if old := wakeup.namesake(values.get("name")):
         return replace_in_place(caller, old, wakeup, when, values)
     when.check(policy.bounds())
@@ -87,7 +89,7 @@ def started(wakeup: Wakeup, when: When, values: Values) -> Step:
     first, now = when.first_after(when.now), when.now
     wakeup.set_timetable(when.timetable)
     wakeup.rule_read_at = now
-    set_options(wakeup, values, now)
+    set_options(wakeup, usual_options(wakeup) | values, now)
     check_shape(wakeup, first, now)
     wakeup.runs_per_day = runs_per_day(wakeup, first, now)
     return transitions.start(wakeup, first)

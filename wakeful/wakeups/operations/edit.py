@@ -16,6 +16,7 @@ from wakeful.wakeups.explain.warnings import creation_notes
 from wakeful.wakeups.models import BrokenRule, Edit, Ending, Proposal, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
+from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.revise import revise
 from wakeful.wakeups.operations.verbs import refusal
 from wakeful.wakeups.operations.when import names_a_time
@@ -30,13 +31,14 @@ def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
     """What is left out stays as it is, and so do the parts of its rule that are not named."""
     policy, now = policy_of(wakeup), timezone.now()
     asked = policy.changes.read(data)
+    caller.must_have(policy.tool_group)
     policy.check_may_change(caller, wakeup)
     _check_can_be_edited(caller, wakeup)
     # This comes before the transaction, since it may ask a model.
     values, notes = policy.interpret(wakeup, asked, now)
     if names_a_time(values, policy) and not wakeup.recurring:
         chains.check_depth(caller)
-    edited = change(caller, wakeup, values, now)
+    edited = change(caller, wakeup, with_leader(caller, wakeup, values), now)
     edited = replace(edited, notes=[*notes, *edited.notes])
     return edited if edited.is_repeat else approve.have_reviewed(caller, edited)
 
@@ -83,7 +85,7 @@ def _propose(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confi
         return _unchanged(wakeup)
     if not revision.changed:
         step = transitions.reject(wakeup, Ending.WITHDRAWN, str(caller.principal), now)
-        apply(step, caller.principal, "withdrew its proposal", now)
+        apply(step, caller.principal, "withdrew", now)
         return Confirmation(wakeup, ["The edit that awaited approval is withdrawn."], changed={})
     if len(edits) > MOST_PROPOSED:
         raise OverLimit(f"{MOST_PROPOSED} edits of it await approval, the most allowed.")

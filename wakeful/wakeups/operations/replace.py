@@ -11,8 +11,9 @@ from wakeful.errors import Conflict, Forbidden, Invalid, quote
 from wakeful.wakeups.models import BrokenRule, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import change
-from wakeful.wakeups.operations.when import When, read_new
-from wakeful.wakeups.options import options_of, set_options
+from wakeful.wakeups.operations.following import with_leader
+from wakeful.wakeups.operations.when import MAKE_IT_DUE, When, read_new
+from wakeful.wakeups.options import options_of, set_options, usual_options
 from wakeful.wakeups.policy import policy_of
 
 
@@ -25,7 +26,7 @@ def replace_in_place(
     if old.recurring and (again := as_first_read(old, values, when.timetable.rule.zone, now)):
         when, values = again
     new.set_timetable(when.timetable)
-    set_options(new, values, when.now)
+    set_options(new, usual_options(new) | with_leader(caller, old, values), when.now)
     whole = {name: option.get(new) for name, option in options_of(new.kind).items()}
     whole |= {policy.text_field: new.text, "mentions": new.mentions, "thread": new.thread_id}
     whole |= {"timezone": new.timezone, "is_whole": True}
@@ -56,12 +57,20 @@ def as_first_read(
     """The values read at the moment when its rule was, if they then give the times that it has.
     So "every 3 days" counts from when it was first said, and not from each repeat.
     """
-    fields = ("request", "starts_at", *policy_of(old).when_fields)
+    fields = (
+        "request",
+        "starts_at",
+        "notify_only",
+        "nag_seconds",
+        *MAKE_IT_DUE,
+        *policy_of(old).when_fields,
+    )
     its_time = {name: values[name] for name in fields if name in values}
     try:
         when, said = read_new(its_time, policy_of(old), zone, old.rule_read_at or old.created_at)
     except Invalid:
         return None
+    said = {name: value for name, value in said.items() if name not in its_time}
     return (when, values | said) if _has_its_times(old, when, now) else None
 
 

@@ -19,8 +19,8 @@ from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_between
 from wakeful.wakeups.explain.warnings import narrowing_notes
 from wakeful.wakeups.firing.budgets import next_day
+from wakeful.wakeups.firing.record import unused
 from wakeful.wakeups.models import AGENTS, Cause, Changed, Edit, Firing, Wakeup
-from wakeful.wakeups.operations.changes import unused
 from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
 from wakeful.wakeups.operations.when import When, read_change
 from wakeful.wakeups.options import options_of, set_options
@@ -29,7 +29,7 @@ from wakeful.wakeups.transitions import Step
 from wakeful.words import in_words
 
 LIMITS = {"until", "max_runs"}
-SHAPE = {*LIMITS, "quiet_hours", "quiet_mode", "timezone"}
+SHAPE = {*LIMITS, "until_done", "quiet_hours", "quiet_mode", "timezone"}
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,8 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     edited.thread_id = values.get("thread", edited.thread_id)
     set_options(edited, values, asked_at)
     named = changes_between(wakeup, edited).keys()
+    if "back_to_back" in named:
+        raise Invalid("That can't be switched. Cancel it, and set another.", "back_to_back")
     check_options(edited, named, roster)
     notes += [*when.notes, *_set_author(edited, wakeup, edit, roster)]
     if edited.text != wakeup.text and "request" in values:
@@ -82,7 +84,7 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
 
     before = policy.responders(wakeup, roster_of(wakeup.conversation_id, wakeup.mentions))
     changed = {*named, *([AGENTS] if policy.responders(edited, roster) != before else [])}
-    if wakeup.recurring and not wakeup.rule_at:
+    if wakeup.recurring and not (wakeup.rule_at or wakeup.listens):
         is_retimed = _goes_on(wakeup, is_retimed and when.field != "timezone", changed, now)
     if is_retimed and wakeup.recurring and (waits_until := _waits_until(wakeup, now)):
         is_retimed = not _has_same_backlog(wakeup, edited, now)
@@ -96,8 +98,11 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
         first = _first_time(edited, wakeup, when, notes, now)
         _reshape(edited, first, now)
         edited.depth = wakeup.depth if wakeup.recurring else edit["depth"]
-        return transitions.retime(wakeup, edited, first, changed, now)
-    if wakeup.rule_at and changed & SHAPE:
+        rule_at = None if edited.has_no_times and not edited.back_to_back else first
+        return transitions.retime(wakeup, edited, rule_at, changed, now)
+    if wakeup.listens and not wakeup.rule_at and changed & SHAPE:
+        _reshape(edited, now, now)
+    elif wakeup.rule_at and changed & SHAPE:
         is_overdue = wakeup.recurring and wakeup.rule_at < now
         _reshape(edited, (is_overdue and edited.rule.next_after(now)) or wakeup.rule_at, now)
     return transitions.edit(wakeup, edited, changed, now)
@@ -184,7 +189,7 @@ def _goes_on(wakeup: Wakeup, has_new_time: bool, changed: set[str], now: datetim
     """Whether a series that is over starts again: only if it ran out, and is given more room."""
     following = wakeup.rule.next_after(now)
     ran_out = (
-        not following or wakeup.runs == wakeup.max_runs or following > (wakeup.until or following)
+        not following or wakeup.runs == wakeup.most_runs or following > (wakeup.until or following)
     )
     was_done = wakeup.changes.filter(action="marked done", fields__has_key="status").exists()
     if ran_out and not was_done:

@@ -12,10 +12,12 @@ from wakeful.errors import Conflict, Forbidden, Invalid, about, quote
 from wakeful.timing import rfc3339
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.batch import fire_locked
+from wakeful.wakeups.firing.record import unused
 from wakeful.wakeups.models import Cause, Changed, Ending, Firing, Pause, Status, Wakeup
+from wakeful.wakeups.notices import closing_notices
 from wakeful.wakeups.operations import chains
 from wakeful.wakeups.operations.approve import needs_approval
-from wakeful.wakeups.operations.changes import Confirmation, apply, unused
+from wakeful.wakeups.operations.changes import Confirmation, apply
 from wakeful.wakeups.operations.holds import recheck
 from wakeful.wakeups.operations.revise import is_same_time
 from wakeful.wakeups.operations.when import read_moment
@@ -140,7 +142,9 @@ def postpone(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
     changed = _moved("fire_at", was, at)
     step = transitions.postpone(wakeup, at, now)
     apply(step, caller.principal, "postponed", now, values.get("reason", ""), changed)
-    return Confirmation(wakeup, changed=changed)
+    is_open = wakeup.listens and not wakeup.heard
+    note = "Only its own time has moved: an event still makes it fire. To stop that too, pause it."
+    return Confirmation(wakeup, [note] if is_open else [], changed)
 
 
 def skip(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
@@ -158,15 +162,17 @@ def skip(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confi
 
 def mark_done(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
     """Of one that repeats and nags, or is snoozed, only this round is done. Any other ends."""
-    if not wakeup.is_active:
+    if not (wakeup.is_active or (wakeup.is_loop and wakeup.status == Status.FIRING)):
         return Confirmation(wakeup)
     runs, step = _unfinished_runs(wakeup), transitions.mark_done(wakeup, str(caller.principal), now)
     if step.progress.ending and _round_was_just_done(wakeup):
         return Confirmation(wakeup, ["This round is done already. To end the series, cancel it."])
+    if is_its_agent := caller.loop_id == wakeup.id:
+        step = step.saying(*closing_notices(wakeup, step.progress, now, is_told=not wakeup.silent))
     status = {"status": {"from": wakeup.status, "to": step.progress.status}}
     fields = status if step.progress.ending else None
     apply(step, caller.principal, "marked done", now, values.get("reason", ""), fields)
-    if wakeup.is_active:
+    if wakeup.is_active or is_its_agent:
         return Confirmation(wakeup)
     ended = ["Its series has ended: it will not fire again."] if wakeup.recurring else []
     return Confirmation(wakeup, [*ended, *_stopped(wakeup, runs, now).notes])

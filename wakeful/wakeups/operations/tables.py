@@ -27,11 +27,12 @@ from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.create import draft, store
 from wakeful.wakeups.operations.departures import lock_unfinished
+from wakeful.wakeups.operations.following import LONGEST_LINE
 from wakeful.wakeups.operations.idempotency import fingerprint_of
 from wakeful.wakeups.operations.replace import as_first_read, replace_in_place
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.operations.when import read_new
-from wakeful.wakeups.options import SCHEDULE, TIMER, options_of
+from wakeful.wakeups.options import SCHEDULE, TIMER, options_of, usual_options
 from wakeful.wakeups.policy import POLICIES, Policy, policy_of
 
 MOST_TABLES = 500
@@ -116,7 +117,7 @@ def apply_tables(caller: Caller, data: Data) -> list[Applied]:
         lock_unfinished(Conversation.objects.filter(pk__in=ids).lock_all())
         pruned = [_prune(caller, each) for each in unwanted]
         done = []
-        for table in tables:
+        for table in _leaders_first(tables):
             with _noting(faults, table.place, table.values), transaction.atomic():
                 done.append(_apply(caller, table, now))
         if faults:
@@ -126,9 +127,23 @@ def apply_tables(caller: Caller, data: Data) -> list[Applied]:
     return [*done, *filter(None, pruned)]
 
 
+def _leaders_first(tables: list[Table]) -> list[Table]:
+    """A table may follow a later one. A circle is left for the operation to refuse."""
+    by_name = {(each.conversation.id, each.values["name"].lower()): each for each in tables}
+
+    def leaders_of(table: Table | None) -> int:
+        count = 0
+        while table and count <= LONGEST_LINE:
+            after = (table.values.get("after") or "").lower()
+            table, count = by_name.get((table.conversation.id, after)), count + 1
+        return count
+
+    return sorted(tables, key=leaders_of)
+
+
 def _has_a_time_to_come(wakeup: Wakeup, now: datetime) -> bool:
     last = wakeup.until if wakeup.recurring else wakeup.postponed_to or wakeup.rule_at
-    return bool(wakeup.rule_at) and (not last or last > now)
+    return bool(wakeup.rule_at or wakeup.listens) and (not last or last > now)
 
 
 def _table_of(wakeup: Wakeup) -> Values:
@@ -144,8 +159,11 @@ def _table_of(wakeup: Wakeup) -> Values:
         "timezone": wakeup.timezone,
     }
     blank = policy.model(**policy.defaults)
+    vars(blank).update(usual_options(wakeup))
     for name, option in options_of(wakeup.kind).items():
         table[name] = None if option.get(wakeup) == option.get(blank) else option.get(wakeup)
+    if leader := wakeup.after and Wakeup.objects.filter(pk=wakeup.after).first():
+        table["after"] = leader.name if leader.is_active and leader.name else leader.id
     return {name: value for name, value in table.items() if value is not None}
 
 

@@ -14,6 +14,7 @@ from wakeful.conversations.rosters import Roster
 from wakeful.errors import Conflict, Invalid, about, quote
 from wakeful.tools.registry import TOOLS
 from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.operations.following import check_can_follow
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, duration_in_words, in_words
 
@@ -29,6 +30,8 @@ def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> Non
     if "unless_reply" in named:
         with about("unless_reply"):
             check_members(wakeup.unless_reply or (), roster)
+    _check_events(wakeup, named)
+    _check_loop(wakeup)
     if wakeup.silent and wakeup.notify_only:
         raise Invalid("Silent and notify_only together would do nothing.", "silent", "notify_only")
     least = settings.WAKEFUL_NAG_MIN_SECONDS
@@ -48,11 +51,12 @@ def check_shape(wakeup: Wakeup, first: datetime, now: datetime) -> None:
         before = "in the past" if is_past else f"before its next time, {in_words(first, zone)}"
         detail = f"{in_words(wakeup.until, zone)} is {before}. It is now {in_words(now, zone)}."
         raise Invalid(detail, "until")
-    if wakeup.max_runs and wakeup.max_runs <= wakeup.runs:
+    if wakeup.most_runs and wakeup.most_runs <= wakeup.runs:
         raise Invalid(f"It has had {counted(wakeup.runs, 'run')} already.", "max_runs")
-    if (wakeup.max_runs or 1) > 1 and not wakeup.recurring:
+    if (wakeup.max_runs or 1) > 1 and not (wakeup.recurring or wakeup.until_done):
         raise Invalid("It has one time only. Say how often it repeats.", "max_runs")
-    if not next(wakeup.shape.times(wakeup.rule, first), None):
+    has_a_cadence = not (wakeup.has_no_times or wakeup.paces_itself)
+    if has_a_cadence and not next(wakeup.shape.times(wakeup.rule, first), None):
         raise Invalid(
             f"The quiet hours {wakeup.quiet_hours} cover every one of its times. "
             "Change either, or send quiet_mode: hold.",
@@ -68,6 +72,33 @@ def runs_per_day(wakeup: Wakeup, first: datetime, now: datetime) -> float:
     sample = WEEK if every < 300 else WEEK / 7
     times = islice(replace(wakeup.shape, until=None).times(wakeup.rule, first), 5000)
     return round(len(list(takewhile(lambda time: time < first + sample, times))) / sample.days, 3)
+
+
+def _check_events(wakeup: Wakeup, named: Collection[str]) -> None:
+    if wakeup.on_event and wakeup.after:
+        raise Invalid("It waits for an event or for a wake-up, not for both.", "on_event", "after")
+    for name in ("match", "debounce_seconds"):
+        if name in named and getattr(wakeup, name) and not wakeup.takes_events:
+            raise Invalid("This needs on_event or after.", name)
+    if wakeup.has_no_times and not (wakeup.takes_events or wakeup.back_to_back):
+        raise Invalid("Nothing would make it due. Give it a rule, or cancel it.", "on_event")
+    if "after" in named and wakeup.after:
+        check_can_follow(wakeup)
+
+
+def _check_loop(wakeup: Wakeup) -> None:
+    if not wakeup.is_loop:
+        return
+    field = "back_to_back" if wakeup.back_to_back else "until_done"
+    if wakeup.back_to_back and (wakeup.takes_events or not wakeup.has_no_times):
+        raise Invalid("Each run starts when the last ends, so give it no rule and no event.", field)
+    if wakeup.takes_events and not wakeup.recurring:
+        raise Invalid("With an event it fires once. For a loop, set a schedule.", field)
+    if wakeup.notify_only or wakeup.nag_seconds:
+        other = "notify_only" if wakeup.notify_only else "nag_seconds"
+        raise Invalid(
+            f"A loop goes by its agent's answers, so it can't have {other}.", field, other
+        )
 
 
 def _check_runner(agent: Agent, wakeup: Wakeup, named: Collection[str]) -> None:

@@ -44,6 +44,8 @@ class Verb:
     sets_a_time: bool = False
     """An agent that needs approval may not do it."""
     extends_chain: bool = False
+    is_for_loops: bool = False
+    """The agent that a loop has woken may do it to that loop, whoever set it."""
 
     def __call__(self, caller: Caller, wakeup: Wakeup, data: Data = None) -> Confirmation:
         """All of it is done, or it is refused and nothing is."""
@@ -72,6 +74,9 @@ class Verb:
     def check_may(self, caller: Caller, wakeup: Wakeup) -> None:
         if self.is_for_people:
             caller.must_be_a_person("approve or deny")
+        if caller.loop_id == wakeup.id and self.is_for_loops:
+            return
+        caller.must_have(policy_of(wakeup).tool_group)
         policy_of(wakeup).check_may_change(caller, wakeup)
         if self.sets_a_time:
             steer.check_needs_no_approval(caller, wakeup)
@@ -90,6 +95,10 @@ def can(transition: Callable[..., transitions.Step]) -> Test:
 
 def nags_next(wakeup: Wakeup) -> bool:
     return wakeup.extra_cause == Cause.NAG and wakeup.extra_at == wakeup.due_at
+
+
+def has_a_time(wakeup: Wakeup) -> bool:
+    return bool(wakeup.rule_at or wakeup.extra_at or wakeup.heard or not wakeup.listens)
 
 
 def has_runs_left(wakeup: Wakeup) -> bool:
@@ -148,15 +157,18 @@ VERBS = {
         "Postpone",
         "Postponed",
         steer.postpone,
-        can(transitions.postpone),
+        lambda wakeup: can(transitions.postpone)(wakeup) and has_a_time(wakeup),
         steer.PostponeInput,
+        is_for_loops=True,
         sets_a_time=True,
     ),
     "skip": Verb(
         "Skip",
         "Skipped",
         steer.skip,
-        lambda wakeup: can(transitions.skip)(wakeup) and not nags_next(wakeup),
+        lambda wakeup: (
+            can(transitions.skip)(wakeup) and has_a_time(wakeup) and not nags_next(wakeup)
+        ),
         repeats=lambda wakeup: wakeup.ending == Ending.SKIPPED,
     ),
     "pause": Verb(
@@ -171,7 +183,8 @@ VERBS = {
         "Mark done",
         "Marked done",
         steer.mark_done,
-        can(transitions.mark_done),
+        lambda wakeup: can(transitions.mark_done)(wakeup) and (wakeup.is_active or wakeup.is_loop),
+        is_for_loops=True,
         repeats=lambda wakeup: not wakeup.is_active,
     ),
     "cancel": Verb(
@@ -193,6 +206,7 @@ def refusal(caller: Caller, wakeup: Wakeup, done: str) -> Conflict:
     """Why a verb doesn't apply, and which do."""
     state = STATES.get(wakeup.status, f"is {wakeup.status}")
     state = "is nagging" if wakeup.status == Status.PENDING and nags_next(wakeup) else state
+    state = state if has_a_time(wakeup) or wakeup.pause else "only waits for events"
     said = [f"This {wakeup.kind} {state}, so it can't be {done}.", wakeup.reason]
     if others := offered(caller, wakeup):
         said.append(f"You can use {listed(others, 'or')}.")

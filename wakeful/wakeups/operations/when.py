@@ -8,11 +8,14 @@ from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import Invalid, about
 from wakeful.language import Reading, read_edit, read_instant, read_request
 from wakeful.language.retiming import with_recurrence, with_rule, with_step
-from wakeful.timing import Cron, Interval, Once, Recurrence, find_zone, parse_instant
+from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, find_zone, parse_instant
 from wakeful.timing.instants import LONGEST_SECONDS, YEARS
 from wakeful.timing.timetable import Timetable
 from wakeful.wakeups.policy import Bounds, Policy, W
 from wakeful.words import duration_in_words, in_words
+
+MAKE_IT_DUE = ("on_event", "after", "back_to_back")
+"""With one of these options, a wake-up needs no time."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class When:
 
     def first_after(self, after: datetime) -> datetime:
         rule = self.timetable.rule
+        if isinstance(rule, NoTimes):
+            return max(after, self.timetable.starts_at or after)
         if first := rule.next_after(self.timetable.begins_after(after)):
             return first
         past = in_words(rule.at, rule.zone) if isinstance(rule, Once) else "Its last time"
@@ -74,16 +79,28 @@ def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: dateti
 def read_new(values: Values, policy: Policy[W], zone: tzinfo, now: datetime) -> tuple[When, Values]:
     """A new wake-up's timetable, and its values with what its words say among them."""
     takes_words = ["request"] if "request" in policy.fields._declared_fields else []
+    needs_a_time = not any(values.get(name) for name in MAKE_IT_DUE)
+    if not needs_a_time and not any(map(values.get, [*takes_words, *policy.when_fields])):
+        return with_start(_without_a_time(policy, zone, now), values), values
     if exactly_one(values, *takes_words, *policy.when_fields) != "request":
         return with_start(read_when(values, policy.when_fields, zone, now), values), values
     with about("request"):
-        reading = read_request(values["request"], zone, now)
+        reading = read_request(values["request"], zone, now, needs_a_time)
     return from_words(reading, values, policy, now)
+
+
+def _without_a_time(policy: Policy[W], zone: tzinfo, now: datetime) -> When:
+    """A kind that must have a time gets the furthest deadline that it allows."""
+    ahead = policy.bounds().ahead
+    rule = Once(zone, now + timedelta(seconds=ahead[1])) if ahead else NoTimes(zone)
+    return When(policy.when_fields[0], Timetable(rule), now)
 
 
 def from_words(
     reading: Reading, values: Values, policy: Policy[W], now: datetime
 ) -> tuple[When, Values]:
+    if values.get("notify_only") or values.get("nag_seconds"):
+        reading = reading.without_loop()
     assert reading.timetable
     when = When("request", reading.timetable, now, reading.notes)
     return with_start(when, values), with_words(values, reading, policy)
@@ -117,7 +134,7 @@ def read_change(
         when = When(field if reading.timetable else "timezone", reading.timetable or old, now)
         return replace(when, notes=reading.notes), with_words(values, reading, policy)
     when = read_when(values, (field,), old.rule.zone, now)
-    if not old.rule.recurring:
+    if isinstance(old.rule, Once | NoTimes):
         return when, values
     with about(field):
         match rule := when.timetable.rule:

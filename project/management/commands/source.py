@@ -1,0 +1,66 @@
+from typing import Annotated
+
+import typer
+
+from project.management.base import as_command, command_group, given, print_table
+from wakeful.events import sources
+from wakeful.events.models import Source
+from wakeful.words import listed
+from wakeful.workspace.setup import open_workspace
+
+app = command_group("Add, change, list and remove the services that send events.")
+Command = as_command(app)
+
+Conversations = Annotated[list[str] | None, typer.Option(metavar="CONVERSATION")]
+
+
+@app.command()
+def add(
+    name: str,
+    kind: Annotated[str, typer.Option(metavar="|".join(Source.Kind.values))],
+    join: Conversations = None,
+    secret: Annotated[str | None, typer.Option(help="If its sender chooses the secret.")] = None,
+) -> None:
+    """Add a source. Only the conversations that it joins hear its events."""
+    fields = given(**locals())
+    open_workspace()
+    source, url = sources.add_source(fields)
+    names = source.name if source.kind == Source.Kind.PLAIN else f"{source}.TYPE"
+    print(f"Added the source {source}. Its events are called {names}. {_heard_in(source)}")
+    print(f"Its address, shown this once: {url}")
+    if source.secret:
+        print(f"Its secret: {source.secret}")
+
+
+@app.command()
+def update(name: str, join: Conversations = None, leave: Conversations = None) -> None:
+    """Change which conversations hear it."""
+    print(
+        _heard_in(sources.update_source(sources.find_source(name), given(join=join, leave=leave)))
+    )
+
+
+@app.command("list")
+def list_() -> None:
+    """List the sources."""
+    print_table(
+        ["NAME", "KIND", "CONVERSATIONS"],
+        ([each.name, each.kind, ", ".join(_names(each))] for each in Source.objects.all()),
+    )
+
+
+@app.command()
+def remove(name: str) -> None:
+    """Remove a source. Its address stops working, and what waits for its events stays."""
+    (source := sources.find_source(name)).delete()
+    print(f"Removed {source}.")
+
+
+def _heard_in(source: Source) -> str:
+    if names := _names(source):
+        return f"It is heard in {listed(names)}."
+    return f"It is heard nowhere until: wakeful source update {source} --join CONVERSATION"
+
+
+def _names(source: Source) -> list[str]:
+    return [each.name for each in source.conversations.open()]

@@ -1,0 +1,194 @@
+"""/api/events, /api/sources, and the sources' own addresses under /hooks."""
+
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Case, F, QuerySet, TextField, When
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from wakeful.api.outputs import RowSerializer, name_of, strings
+from wakeful.api.views import IsOperator, View, ViewSet, strict
+from wakeful.conversations.auth.authentication import caller_of
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.auth.views import CallerViewSet
+from wakeful.conversations.filters import ByConversation
+from wakeful.db.ids import tidy_id
+from wakeful.errors import NotFound, quote
+from wakeful.events import LARGEST_DELIVERY, sources
+from wakeful.events.inputs import EventData
+from wakeful.events.models import Event, Source
+from wakeful.wakeups.access import events_heard_by, visible_to
+from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.operations import emit
+
+LARGEST_LISTED = 64 * 1024
+
+
+class EventSerializer(RowSerializer[Event]):
+    """Its context has the caller, who is told only of what they may see."""
+
+    author = name_of(null=True)
+    sender_id = serializers.CharField(source="sent_as", allow_null=True)
+    conversations = serializers.SerializerMethodField(help_text="Those that heard it.")
+    matched = serializers.SerializerMethodField(help_text="The ids of the wake-ups.")
+
+    class Meta:
+        model = Event
+        fields = [
+            *("id", "name", "source", "author", "sender_id"),
+            *("conversations", "matched", "received_at"),
+        ]
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer has attributes of these names, so they can't be declared.
+        data = EventData(
+            read_only=True, allow_null=True, help_text="In a list, null if over 64 kB."
+        )
+        return super().get_fields() | {"source": name_of(null=True), "data": data}
+
+    @cached_property
+    def all_shown(self) -> Any:
+        return self.parent.instance if self.parent else [self.instance]
+
+    @cached_property
+    def heard_in(self) -> list[tuple[str, str]]:
+        heard = self.context["caller"].conversations().filter(events__in=self.all_shown)
+        return list(heard.values_list("events", "id"))
+
+    @cached_property
+    def visible(self) -> set[str]:
+        ids = list({id for event in self.all_shown for id in event.matched})
+        return set(visible_to(self.context["caller"], Wakeup).only("id").in_bulk(ids))
+
+    @extend_schema_field(strings())
+    def get_conversations(self, event: Event) -> list[str]:
+        return [conversation for id, conversation in self.heard_in if id == event.id]
+
+    @extend_schema_field(strings())
+    def get_matched(self, event: Event) -> list[str]:
+        return [id for id in event.matched if id in self.visible]
+
+
+def shown_event(caller: Caller, event: Event) -> dict[str, Any]:
+    return dict(EventSerializer(event, context={"caller": caller}).data)
+
+
+class EventFilter(ByConversation):
+    name = filters.CharFilter(method="named", help_text="In any letter case.")
+
+    def in_conversation(self, rows: QuerySet[Any], name: str, reference: str) -> QuerySet[Any]:
+        return rows.filter(conversations=caller_of(self.request).conversations().find(reference))
+
+    def named(self, rows: QuerySet[Event], name: str, wanted: str) -> QuerySet[Event]:
+        return rows.filter(name=wanted.strip().lower())
+
+
+class EventViewSet(CallerViewSet[Event]):
+    """What has been heard in the caller's conversations."""
+
+    queryset = Event.objects.none()
+    serializer_class = EventSerializer
+    filterset_class = EventFilter
+
+    def get_queryset(self) -> QuerySet[Event]:
+        return events_heard_by(self.caller).select_related("source", "author")
+
+    @extend_schema(summary="List events, newest first, with the wake-ups that they matched")
+    @strict
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        short = Case(When(size__lte=LARGEST_LISTED, then=F("body")), output_field=TextField())
+        events = self.get_queryset().defer("body").annotate(short=short)
+        page: Any = self.paginate_queryset(self.filter_queryset(events))
+        for event in page:
+            event.body = event.short or "null"
+        shown = EventSerializer(page, many=True, context={"caller": self.caller})
+        return self.get_paginated_response(shown.data)
+
+    @extend_schema(summary="Show an event, with all of its data")
+    @strict
+    def retrieve(self, request: Request, id: str) -> Response:
+        if not (event := self.get_queryset().filter(pk=tidy_id(id)).first()):
+            raise NotFound(f"There is no event {quote(id)}.")
+        return Response(shown_event(self.caller, event))
+
+    @extend_schema(
+        summary="Send an event", request=emit.EventInput, responses={202: EventSerializer}
+    )
+    @strict
+    def create(self, request: Request) -> Response:
+        """It is stored before this answers. A repeat of an `id` is answered with the first."""
+        return Response(shown_event(self.caller, emit.emit(self.caller, request.data).event), 202)
+
+
+class SourceSerializer(RowSerializer[Source]):
+    conversations = serializers.PrimaryKeyRelatedField[Any](many=True, read_only=True)
+
+    class Meta:
+        model = Source
+        fields = ["name", "kind", "conversations", "created_at"]
+
+
+class NewSourceSerializer(SourceSerializer):
+    url = serializers.SerializerMethodField(help_text="It is a secret, and is shown this once.")
+    secret = serializers.SerializerMethodField(help_text="For signatures. Null for a plain source.")
+
+    class Meta(SourceSerializer.Meta):
+        fields = [*SourceSerializer.Meta.fields, "url", "secret"]
+
+    def get_url(self, source: Source) -> str:
+        return str(self.context["url"])
+
+    def get_secret(self, source: Source) -> str | None:
+        return source.secret or None
+
+
+class SourceViewSet(ViewSet[Source]):
+    """For operators."""
+
+    permission_classes = [IsOperator]
+    queryset = Source.objects.prefetch_related("conversations")
+    serializer_class = SourceSerializer
+    lookup_field = "name"
+
+    @extend_schema(summary="List the sources of events")
+    @strict
+    def list(self, request: Request) -> Response:
+        page = self.paginate_queryset(self.get_queryset())
+        return self.get_paginated_response(SourceSerializer(page, many=True).data)
+
+    @extend_schema(
+        summary="Add a source", request=sources.SourceInput, responses={201: NewSourceSerializer}
+    )
+    @strict
+    def create(self, request: Request) -> Response:
+        source, url = sources.add_source(request.data)
+        return Response(NewSourceSerializer(source, context={"url": url}).data, 201)
+
+    @extend_schema(summary="Change which conversations hear it", request=sources.SourceChanges)
+    @strict
+    def partial_update(self, request: Request, name: str) -> Response:
+        return self.shown(sources.update_source(sources.find_source(name), request.data))
+
+    @extend_schema(summary="Remove a source. Its address stops working.")
+    @strict
+    def destroy(self, request: Request, name: str) -> Response:
+        sources.find_source(name).delete()
+        return Response(status=204)
+
+
+@extend_schema(exclude=True)
+class HookView(View):
+    authentication_classes = ()
+    permission_classes = ()
+
+    def post(self, request: Request, token: str) -> Response:
+        # Not `request.body`, which has the limit of a form. The front door has this one's.
+        body = request.stream.read(LARGEST_DELIVERY) if request.stream else b""
+        if not (received := emit.receive(token, request.headers, body)):
+            return Response({"detail": "The address and the secret are right."})
+        event, is_new = received
+        return Response({"id": event.id, "name": event.name, "repeat": not is_new}, 202)

@@ -1,0 +1,91 @@
+"""An event comes in, from a member or from a source, and fires what waits for it."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.api.inputs import Data, Input, Text
+from wakeful.api.rates import count_request
+from wakeful.conversations.auth.callers import Caller
+from wakeful.errors import Invalid
+from wakeful.events.inputs import EventData, EventName
+from wakeful.events.matching import mismatch
+from wakeful.events.models import Event
+from wakeful.events.senders import SENDERS, Headers, name_of
+from wakeful.events.sources import source_at, source_of
+from wakeful.events.store import store_once
+from wakeful.wakeups import queries, transitions
+from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_locked
+from wakeful.wakeups.firing.record import commit
+from wakeful.wakeups.operations import chains
+from wakeful.wakeups.options import Label
+from wakeful.wakeups.policy import POLICIES
+
+
+class EventInput(Input):
+    conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
+    name = EventName(help_text="Such as deploy.finished.")
+    data = EventData(required=False)  # type: ignore[assignment]
+    id = Label(required=False, max_length=200, help_text="A repeat with this id does nothing.")
+
+
+class Received(NamedTuple):
+    event: Event
+    is_new: bool
+
+
+def emit(caller: Caller, data: Data) -> Received:
+    values = EventInput.read(data)
+    conversation = caller.conversation_to_act_in(values.get("conversation"))
+    _check_is_not_reserved(values["name"])
+    chains.check_depth(caller)
+    event = Event(name=values["name"], author=caller.principal, sent_as=values.get("id"))
+    event.depth = chains.lineage_of(caller).depth
+    return _take_in(event, values.get("data", {}), [conversation.id], [conversation.id, event.name])
+
+
+def receive(token: str, headers: Headers, body: bytes) -> Received | None:
+    """A delivery to a source's address. None for a ping, which is no event."""
+    source = source_at(token)
+    delivery = SENDERS[source.kind](source.secret, headers, body)
+    count_request(token)  # Only now, or a stranger who knows the address could use up its rate.
+    if delivery.is_a_ping:
+        return None
+    event = Event(name=name_of(source, delivery), source=source)
+    event.sent_as = delivery.id and delivery.id[:200]
+    joined = list(source.conversations.open().values_list("id", flat=True))
+    return _take_in(event, delivery.data, joined, source.digest)
+
+
+@transaction.atomic
+def _take_in(event: Event, data: Any, conversations: Collection[str], sender: object) -> Received:
+    """The event, its matches and its firings are one commit, made before it is acknowledged."""
+    waiting = queries.listening_for(event.name, conversations) if conversations else []
+    locked = queries.lock_affected([], [id for id, match in waiting if not mismatch(match, data)])
+    now = event.received_at = timezone.now()
+    # Each may have been edited or ended while its lock was waited for.
+    matched = [
+        each
+        for each in locked
+        if each.listens
+        and each.on_event == event.name
+        and (each.starts_at or now) <= now <= (each.listens_until or now)
+        and not mismatch(each.match, data)
+    ]
+    event.matched = [each.id for each in matched]
+    event, is_new = store_once(event, data, conversations, sender)
+    if is_new:
+        commit([transitions.hear(each, event, now) for each in matched], now)
+        # The poller would do this a moment later, and does it for the rest of a large crowd.
+        due = [e for e in matched if e.look_at and e.look_at <= now and not e.gate_until]
+        fire_locked(due[:BATCH_SIZE], now)
+    return Received(event, is_new)
+
+
+def _check_is_not_reserved(name: str) -> None:
+    if source := source_of(name):
+        raise Invalid(f"Only the source {source} sends events of this name.", "name")
+    if name.startswith(tuple(f"{policy.id_prefix}_" for policy in POLICIES.values())):
+        raise Invalid("A name that begins like a wake-up's id is for the ends of runs.", "name")
