@@ -8,13 +8,14 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.chart import chart
+from benchmarks.events import events
 from benchmarks.loads import LOADS
 from benchmarks.pages import pages
 from benchmarks.races import CONTENDERS, RACES, Figures
 from benchmarks.terminal import terminal
 from wakeful.workspace.setup import open_workspace
 
-MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, pages, terminal)}
+MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, events, pages, terminal)}
 
 
 def main() -> None:

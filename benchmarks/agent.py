@@ -5,6 +5,8 @@ import json
 import re
 import time
 
+DUE_TIME = re.compile(rb'"scheduled_for": ?"(.*?)"')
+EVENT_NUMBER = re.compile(rb'"number": ?(\d+)')
 FIRST_BYTES: dict[str, float] = {}
 
 
@@ -16,7 +18,8 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
             else:
                 arrived, reply = time.time(), b"Done"
                 body = await reader.readexactly(int(re.findall(rb"(?i)-length: (\d+)", head)[0]))
-                FIRST_BYTES[re.findall(rb'"scheduled_for": ?"(.*?)"', body)[0].decode()] = arrived
+                found = EVENT_NUMBER.search(body) or DUE_TIME.search(body)
+                FIRST_BYTES[found[1].decode()] = arrived
             if b" /slow " not in head:
                 start = b"HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\ncontent-length: %d\r\n\r\n"
                 writer.write(start % len(reply) + reply)
