@@ -1,15 +1,25 @@
 """The web server's app, for any ASGI server: `uvicorn project.asgi:application`."""
 
+import gc
 import os
-from typing import cast
+from typing import Any, cast
 
-from django.core.asgi import get_asgi_application
+from a2wsgi import WSGIMiddleware
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
 
-from project.front_door import App, FrontDoor
+from project.front_door import AT_ONCE, App, FrontDoor
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
-django = cast(App, get_asgi_application())
 
-from project.mcp_door import McpDoor  # noqa: E402  # It needs Django to be set up.
+# Django's own ASGI handler makes a thread and a connection for each request, which takes longer
+# than most requests do. These threads last, and each keeps its connection.
+settings.DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+django = cast(App, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=AT_ONCE))
+
+# These need Django to be set up. The routes are loaded now, and not by the first request.
+from project import urls  # noqa: E402, F401
+from project.mcp_door import McpDoor  # noqa: E402
 
 application = FrontDoor(McpDoor(django))
+gc.freeze()  # A full collection would otherwise walk all this code, and stall a request.

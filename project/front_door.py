@@ -9,6 +9,7 @@ from wakeful.errors import Refusal, TooLarge
 from wakeful.events import HOOKS, LARGEST_DELIVERY
 
 Scope = dict[str, Any]
+Headers = list[tuple[bytes, bytes]]
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 App = Callable[[Scope, Receive, Send], Awaitable[None]]
@@ -36,8 +37,15 @@ class FrontDoor:
         async def replay() -> Mapping[str, Any]:
             return unread.pop() if unread else await receive()
 
+        headers = _for_wsgi(scope["headers"], len(unread[0].get("body", b"")))
         async with self.places:
-            return await self.app(scope, replay, send)
+            return await self.app(scope | {"headers": headers}, replay, send)
+
+
+def _for_wsgi(headers: Headers, length: int) -> Headers:
+    """WSGI reads no body without a length, and takes X_Forwarded_Proto for X-Forwarded-Proto."""
+    kept = [each for each in headers if each[0] != b"content-length" and b"_" not in each[0]]
+    return [*kept, (b"content-length", b"%d" % length)]
 
 
 async def _whole_body(receive: Receive, largest: int) -> Mapping[str, Any]:

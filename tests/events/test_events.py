@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.clients import answer_all, ask_gates, brief, finish, fire, inside, start
 from wakeful.cluster.retention import prune
-from wakeful.events.matching import mismatch
+from wakeful.events import matching
 from wakeful.runners.outcomes import Reply, Usage
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -53,7 +53,7 @@ def test_schedule_fires_at_each_event_that_matches(clock, ada, room, watch):
 )
 def test_match_is_equality(match, fits):
     data = {"n": 12.0, "one": 1, "labels": [{"name": "ui"}, {"name": "bug"}], "a.b": None}
-    assert (not mismatch(match, data)) == fits
+    assert matching.fits(match, data) == (not matching.mismatch(match, data)) == fits
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ from tests.support.clients import start
 from wakeful.conversations import queries as conversation_queries
 from wakeful.conversations.executions import queries as execution_queries
 from wakeful.conversations.models import Execution, Message
+from wakeful.events import queries as event_queries
+from wakeful.events.sources import add_source
 from wakeful.notifications import queries as notification_queries
 from wakeful.wakeups import queries
 from wakeful.wakeups.models import Cue, Progress, Wakeup
@@ -63,6 +65,10 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, setti
         ),
     )
     agent, last = Execution.objects.first().agent_id, Message.objects.order_by("id").last().id
+    answered = Execution.objects.queued().last()
+    Execution.objects.filter(pk=answered.pk).update(status="succeeded", finished_at=now)
+    source, _ = add_source({"name": "github", "kind": "github", "join": [room]})
+    event = ada.post("events", {"conversation": room, "name": "other"}, 202)
     calls = {
         queries.due_beyond: ([now], {"count": 1}),
         queries.awaiting_replies: ([[room]], {}),
@@ -77,6 +83,10 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, setti
         conversation_queries.members_of: ([{room}], {}),
         notification_queries.channels: ([], {}),
         execution_queries.attempts: ([runs], {"lock": True}),
+        execution_queries.reply_to: ([answered.message_id, answered.agent_id], {}),
+        event_queries._source_with: ([source.digest], {}),
+        event_queries.joined_by: ([source.pk], {}),
+        event_queries.name_and_body: ([event["id"]], {}),
         execution_queries.anything_queued: ([], {}),
         execution_queries.under_way: ([now], {}),
         execution_queries.next_look: ([now.replace(hour=0)], {}),
@@ -91,6 +101,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, setti
         ),
     }
     modules = (queries, conversation_queries, execution_queries, notification_queries)
+    modules += (event_queries,)
     compiled = {each for m in modules for each in vars(m).values() if is_compiled(each)}
     assert calls.keys() == compiled
     for query, (values, shape) in calls.items():

@@ -18,11 +18,12 @@ Row = Mapping[str, Any]
 
 
 def insert(objects: Sequence[Model], *, replacing: bool = False) -> None:
-    """Insert objects of one model, whose ids are already set. Sends no signals."""
+    """Insert objects of one model, with their ids set unless the database gives them."""
     if not objects:
         return
     meta = objects[0]._meta
-    fields, rows = list(meta.concrete_fields), [vars(each) for each in objects]
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    rows = [vars(each) for each in objects]
     table, names = _quoted(meta.db_table), [_quoted(field.attname) for field in fields]
     columns, conflict = ", ".join(names), ""
     if replacing:

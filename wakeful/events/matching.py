@@ -11,18 +11,27 @@ Match = dict[str, Any]
 """Dotted paths, each with a value or a list of values."""
 
 
+def fits(match: Match | None, data: Any) -> bool:
+    return not any(_misfits(match, data))
+
+
 def mismatch(match: Match | None, data: Any) -> str:
     """Why the data doesn't fit, as a clause. Empty if it does."""
-    for path, wanted in (match or {}).items():
-        found = [_as_text(each) for each in _values_at(data, path.split("."))]
-        if set(found).isdisjoint(texts := _texts_of(wanted)):
-            has = f"is {listed(map(quote, found[:3]))}" if found else "is missing"
-            return f"{path} {has}, not {listed(map(quote, texts), 'or')}"
+    for path, found, wanted in _misfits(match, data):
+        has = f"is {listed(map(quote, found[:3]))}" if found else "is missing"
+        return f"{path} {has}, not {listed(map(quote, wanted), 'or')}"
     return ""
 
 
 def match_in_words(match: Match) -> str:
     return listed(f"{path} is {listed(_texts_of(wanted), 'or')}" for path, wanted in match.items())
+
+
+def _misfits(match: Match | None, data: Any) -> Iterator[tuple[str, list[str], list[str]]]:
+    for path, wanted in (match or {}).items():
+        found = [_as_text(each) for each in _values_at(data, path.split("."))]
+        if set(found).isdisjoint(texts := _texts_of(wanted)):
+            yield path, found, texts
 
 
 def _values_at(data: Any, path: list[str]) -> Iterator[Any]:

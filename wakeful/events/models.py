@@ -51,7 +51,7 @@ class Event(models.Model):
     name = models.CharField(max_length=200)
     body = models.TextField(help_text="Its data as JSON. PostgreSQL's own type refuses some JSON.")
     size = models.PositiveIntegerField(help_text="Of its body, in characters.")
-    conversations = models.ManyToManyField(Conversation, related_name="events")
+    conversations = models.ManyToManyField(Conversation, related_name="events", db_constraint=False)
     source = models.ForeignKey(Source, models.SET_NULL, null=True, related_name="events")
     author = models.ForeignKey(
         Principal, models.PROTECT, null=True, related_name="+", db_index=False

@@ -13,7 +13,7 @@ from wakeful.accounts.principals import NewName
 from wakeful.api.inputs import Choice, Data, Input, Several, Text, tidy_name
 from wakeful.conversations.models import Conversation
 from wakeful.errors import Conflict, Invalid, NotFound, about, quote
-from wakeful.events import HOOKS
+from wakeful.events import HOOKS, queries
 from wakeful.events.models import Source
 
 
@@ -67,7 +67,7 @@ def find_source(name: str) -> Source:
 
 
 def source_at(token: str) -> Source:
-    if source := Source.objects.filter(digest=_digest(token)).first():
+    if source := queries.source_with(_digest(token)):
         return source
     raise NotFound("No source has this address.")
 

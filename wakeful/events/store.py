@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 
+from wakeful.events import queries
 from wakeful.events.inputs import as_body
 from wakeful.events.models import Event
 
@@ -24,6 +25,5 @@ def store_once(
             event.save(force_insert=True)
     except IntegrityError:
         return Event.objects.get(digest=event.digest), False
-    heard = Event.conversations.through
-    heard.objects.bulk_create(heard(event=event, conversation_id=id) for id in conversations)
+    queries.insert_hearers(event, conversations)
     return event, True

@@ -1,21 +1,25 @@
 """What the run of any wake-up is told besides its message, and what its answer may say."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
 from wakeful.conversations.executions.hooks import RunHooks
+from wakeful.conversations.executions.queries import reply_to
 from wakeful.conversations.executions.silence import findings_in, without_done
 from wakeful.conversations.models import Execution
-from wakeful.events.models import Event
+from wakeful.events.queries import name_and_body
 from wakeful.runners.brief import Happening
 from wakeful.runners.outcomes import Outcome, Reply
 
 
 class WakeupRunHooks(RunHooks):
     def background(self, execution: Execution) -> dict[str, Any]:
+        event, previous = execution.event_id, execution.previous_message_id
+        replies = reply_to(previous, execution.agent_id) if previous else []
         return {
-            "event": _event_of(execution) if execution.event_id else None,
-            "previous_reply": _previous_reply(execution) if execution.previous_message_id else None,
+            "event": _event(event, execution.event_count or 1) if event else None,
+            "previous_reply": replies[0][0] if replies else None,
             "loop": execution.in_loop,
         }
 
@@ -30,17 +34,7 @@ def without_markers(execution: Execution, reply: Reply) -> Reply:
     return replace(reply, text=text)
 
 
-def _event_of(execution: Execution) -> Happening:
+def _event(event_id: str, count: int) -> Happening:
     """One that waited for longer than events are kept has lost its name and its data."""
-    event = Event.objects.filter(pk=execution.event_id).only("name", "body").first()
-    name, data = (event.name, event.data) if event else ("", None)
-    return {"name": name, "data": data, "count": execution.event_count or 1}
-
-
-def _previous_reply(execution: Execution) -> str | None:
-    answered = Execution.objects.filter(
-        message=execution.previous_message_id,
-        agent=execution.agent_id,
-        status=Execution.Status.SUCCEEDED,
-    )
-    return answered.values_list("reply", flat=True).first()
+    name, body = next(iter(name_and_body(event_id)), ("", "null"))
+    return {"name": name, "data": json.loads(body), "count": count}

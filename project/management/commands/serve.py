@@ -44,7 +44,7 @@ def serve(
     grant_access(settings.WAKEFUL_HOME, url, public_url := remember_url(url))
     _greet(public_url)
     has_a_bridge = _can_bridge()
-    connection.close()  # Requests have their own threads, and so their own connections.
+    connection.close()  # Requests are served by other threads, with their own connections.
     # uvicorn raises the signal again once it has stopped; the cluster must still be waited for.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())

@@ -69,6 +69,12 @@ def said_before(
 
 
 @compiled
+def reply_to(message: str, agent: int) -> Rows:
+    runs = Execution.objects.filter(message=message, agent=agent)
+    return runs.filter(status=Execution.Status.SUCCEEDED).order_by().values_list("reply")[:1]
+
+
+@compiled
 def anything_queued() -> Rows:
     return Execution.objects.queued().order_by("agent_id", "id").values_list("id")[:1]
 

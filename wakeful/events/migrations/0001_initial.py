@@ -117,7 +117,9 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "conversations",
-                    models.ManyToManyField(related_name="events", to="conversations.conversation"),
+                    models.ManyToManyField(
+                        db_constraint=False, related_name="events", to="conversations.conversation"
+                    ),
                 ),
                 (
                     "source",

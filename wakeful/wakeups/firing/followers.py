@@ -4,7 +4,7 @@ from datetime import datetime
 
 from wakeful.conversations.executions.control import unfinished_of
 from wakeful.conversations.models import Execution
-from wakeful.events.matching import mismatch
+from wakeful.events.matching import fits
 from wakeful.events.models import Event
 from wakeful.events.store import store_once
 from wakeful.wakeups import transitions
@@ -59,7 +59,7 @@ def _tell_result(leader: Wakeup, message_id: str, followers: list[Wakeup], now: 
         for each in followers
         if each.listens
         and each.after_result in (run.status, AfterResult.ANY)
-        and not mismatch(each.match, data)
+        and fits(each.match, data)
     ]
     event = Event(name=f"{leader.id}.{run.status}", depth=run.depth + 1, received_at=now)
     # A run that is retried may end again, with the same result.

@@ -11,8 +11,9 @@ from wakeful.api.rates import count_request
 from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Invalid
 from wakeful.events.inputs import EventData, EventName
-from wakeful.events.matching import mismatch
+from wakeful.events.matching import fits
 from wakeful.events.models import Event
+from wakeful.events.queries import joined_by
 from wakeful.events.senders import SENDERS, Headers, name_of
 from wakeful.events.sources import source_at, source_of
 from wakeful.events.store import store_once
@@ -55,7 +56,7 @@ def receive(token: str, headers: Headers, body: bytes) -> Received | None:
         return None
     event = Event(name=name_of(source, delivery), source=source)
     event.sent_as = delivery.id and delivery.id[:200]
-    joined = list(source.conversations.open().values_list("id", flat=True))
+    joined = [id for (id,) in joined_by(source.pk)]
     return _take_in(event, delivery.data, joined, source.digest)
 
 
@@ -63,7 +64,7 @@ def receive(token: str, headers: Headers, body: bytes) -> Received | None:
 def _take_in(event: Event, data: Any, conversations: Collection[str], sender: object) -> Received:
     """The event, its matches and its firings are one commit, made before it is acknowledged."""
     waiting = queries.listening_for(event.name, conversations) if conversations else []
-    locked = queries.lock_affected([], [id for id, match in waiting if not mismatch(match, data)])
+    locked = queries.lock_affected([], [id for id, match in waiting if fits(match, data)])
     now = event.received_at = timezone.now()
     # Each may have been edited or ended while its lock was waited for.
     matched = [
@@ -72,7 +73,7 @@ def _take_in(event: Event, data: Any, conversations: Collection[str], sender: ob
         if each.listens
         and each.on_event == event.name
         and (each.starts_at or now) <= now <= (each.listens_until or now)
-        and not mismatch(each.match, data)
+        and fits(each.match, data)
     ]
     event.matched = [each.id for each in matched]
     event, is_new = store_once(event, data, conversations, sender)

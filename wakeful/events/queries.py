@@ -1,0 +1,38 @@
+"""The fast path of an event, which its agent waits for."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import QuerySet
+
+from wakeful.conversations.models import Conversation
+from wakeful.db import bulk
+from wakeful.db.compiled import compiled
+from wakeful.db.drafts import columns, draft, load
+from wakeful.events.models import Event, Source
+
+Rows = QuerySet[Any, Any]
+
+
+def source_with(digest: str) -> Source | None:
+    return next(iter(load(Source, _source_with(digest))), None)
+
+
+def insert_hearers(event: Event, conversation_ids: Collection[str]) -> None:
+    heard = Event.conversations.through
+    bulk.insert([draft(heard, event_id=event.id, conversation_id=id) for id in conversation_ids])
+
+
+@compiled
+def joined_by(source_id: int) -> Rows:
+    return Conversation.objects.open().filter(sources=source_id).order_by().values_list("id")
+
+
+@compiled
+def name_and_body(event_id: str) -> Rows:
+    return Event.objects.filter(pk=event_id).order_by().values_list("name", "body")
+
+
+@compiled
+def _source_with(digest: str) -> Rows:
+    return Source.objects.filter(digest=digest).order_by().values_list(*columns(Source))
