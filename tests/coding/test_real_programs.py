@@ -65,6 +65,20 @@ def test_two_repositories_at_once_know_nothing_of_each_other(developer):
         assert not any(word in last.text for word in (other, folders[other].name))
 
 
+def test_loop_goes_on_in_its_session_until_it_is_done(developer):
+    developer.model.on("Watch CI", Say("Still red."))
+    loop = {"every_seconds": 600, "delay_seconds": None, "until_done": True}
+    reminder, session = developer.asks_for("Watch CI", developer.repository(), **loop)
+    assert developer.woken_by(reminder)["reply"] == "Still red."
+    assert developer.api.again(reminder)["status"] == "pending"
+
+    developer.model.on("Watch CI", Say("It is green.\n\nDONE"))
+    developer.api.steer(reminder, "run")
+    run = developer.ended(reminder, 2)
+    assert (run["reply"], run["session"]) == ("It is green.", session)
+    assert developer.api.again(reminder)["status"] == "fired"
+
+
 def test_usage_limit_is_waited_out(developer):
     reminder, session = developer.asks_for("Finish the work", developer.repository())
     resets_at = int(time.time()) + 20

@@ -92,6 +92,15 @@ def test_schedule_is_edited_and_a_refusal_stands_by_its_field(as_, ada, room):
     assert (ada.again(schedule)["cron"], ada.again(schedule)["silent"]) == ("0 10 * * 5", True)
 
 
+def test_one_that_only_listens_is_edited_without_a_time(as_, ada, room):
+    schedule, browser = ada.schedule(room, on_event="ci", match={"a": [1, "b"]}), as_(ada)
+    page = browser.get(path := f"/schedules/{schedule['id']}/edit")
+    assert "Next due" not in page.text
+    form = {n: v for n, v in page.context["form"].initial.items() if v}
+    browser.post(path, form | {"debounce_seconds": 30})
+    assert list(ada.changes(schedule)[0]["fields"]) == ["debounce_seconds"]
+
+
 def test_silent_run_shows_no_sign(as_, ada, room):
     ada.steer(ada.schedule(room, "daily at 9 quietly @ops check"), "run")
     start()

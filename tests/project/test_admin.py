@@ -74,6 +74,18 @@ def test_timer_is_added_and_cancelled_by_the_same_operations(operator, owner, ro
     assert owner.get(f"timers/{timer['id']}")["reason"] == "Cancelled by owner."
 
 
+def test_each_kind_is_added_with_an_event_and_no_time(operator, owner, ops, room):
+    forms = {
+        "reminder": {"agent": ops.principal.pk, "message": "Go"},
+        "timer": {"conversation": room, "text": "Tea"},
+        "schedule": {"conversation": room, "request_text": "@ops look"},
+    }
+    for kind, form in forms.items():
+        operator.post(f"/admin/{kind}s/{kind}/add/", form | {"on_event": "CI", "match": "a=b"})
+    added = Wakeup.objects.values_list("kind", "on_event", "match")
+    assert sorted(added) == [(kind, "ci", {"a": "b"}) for kind in sorted(forms)]
+
+
 def test_reminder_is_added_held_and_released(operator, owner, ops):
     pk = ops.principal.pk
     act(operator, "accounts/agent", "autonomy_off", pk)

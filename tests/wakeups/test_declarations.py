@@ -65,8 +65,10 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, setti
         ),
     )
     agent, last = Execution.objects.first().agent_id, Message.objects.order_by("id").last().id
-    answered = Execution.objects.queued().last()
-    Execution.objects.filter(pk=answered.pk).update(status="succeeded", finished_at=now)
+    answered = Execution.objects.running().last()
+    Execution.objects.filter(pk=answered.pk).update(
+        status="succeeded", finished_at=now, look_at=None
+    )
     source, _ = add_source({"name": "github", "kind": "github", "join": [room]})
     event = ada.post("events", {"conversation": room, "name": "other"}, 202)
     calls = {

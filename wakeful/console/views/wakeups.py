@@ -27,7 +27,7 @@ from wakeful.wakeups.explain.warnings import coming_times, description_of, stand
 from wakeful.wakeups.models import Firing, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
-from wakeful.wakeups.operations.verbs import VERBS
+from wakeful.wakeups.operations.verbs import VERBS, has_a_time
 from wakeful.wakeups.options import options_in_words
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import duration_in_words, listed
@@ -98,7 +98,11 @@ def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpRe
 
 
 def _form_page(request: HttpRequest, form: Form, wakeup: Wakeup, action: str) -> HttpResponse:
-    about = {"wakeup": wakeup, "description": description_of(wakeup)}
+    about = {
+        "wakeup": wakeup,
+        "description": description_of(wakeup),
+        "has_a_time": has_a_time(wakeup),
+    }
     return render(request, "console/edit.html", {"form": form, "action": action, **about})
 
 

@@ -29,7 +29,7 @@ def likely_cost(wakeup: Wakeup) -> float | None:
 def estimate(wakeup: Wakeup, cost: float | None) -> str:
     """Such as "48 runs a day, likely to cost $19.20 a day"."""
     if wakeup.has_no_times or wakeup.paces_itself:
-        most = f"At most {counted(n, 'run')}" if (n := wakeup.most_runs) else "A run for each event"
+        most = f"{counted(n, 'run')} at most" if (n := wakeup.most_runs) else "1 run for each event"
         return most if cost is None else f"{most}, likely to cost {dollars(cost)} each"
     if not wakeup.recurring:
         return "1 run" if cost is None else f"1 run, likely to cost {dollars(cost)}"
