@@ -36,7 +36,7 @@ fuzz: .venv/.dev  ## Ten minutes of atheris for each parser.
 	$(BIN)/python -m tests.fuzz cron -max_total_time=600 $(ARGS)
 
 wheel: $(BIN)/python
-	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist . ./client
 
 lock: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv

@@ -8,7 +8,7 @@ from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from project.front_door import AT_ONCE, App, FrontDoor
+from project.front_door import AT_ONCE, App, FrontDoor, Turnstile
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 
@@ -19,7 +19,9 @@ django = cast(App, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=AT_
 
 # These need Django to be set up. The routes are loaded now, and not by the first request.
 from project import urls  # noqa: E402, F401
+from project.claim_door import ClaimDoor  # noqa: E402
 from project.mcp_door import McpDoor  # noqa: E402
 
-application = FrontDoor(McpDoor(django))
+claim_door = ClaimDoor(Turnstile(McpDoor(django)))
+application = FrontDoor(claim_door)
 gc.freeze()  # A full collection would otherwise walk all this code, and stall a request.

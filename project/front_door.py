@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from wakeful.errors import Refusal, TooLarge
@@ -19,27 +20,43 @@ AT_ONCE = 16
 
 
 class FrontDoor:
-    """Reads the body, up to its limit, then lets a bounded number of requests in at once."""
+    """Reads the body, up to its limit."""
 
     def __init__(self, app: App) -> None:
         self.app = app
-        self.places = asyncio.Semaphore(AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         largest = LARGEST_DELIVERY if scope["path"].startswith(HOOKS) else TooLarge.LARGEST_BODY
         try:
-            unread = [await _whole_body(receive, largest)]
+            request = await _whole_body(receive, largest)
         except TooLarge as refusal:
             return await send_refusal(send, refusal)
+        if "body" in request:  # Otherwise its sender has hung up midway.
+            headers = _for_wsgi(scope["headers"], len(request["body"]))
+            await self.app(scope | {"headers": headers}, replaying(request, receive), send)
+        return None
 
-        async def replay() -> Mapping[str, Any]:
-            return unread.pop() if unread else await receive()
 
-        headers = _for_wsgi(scope["headers"], len(unread[0].get("body", b"")))
-        async with self.places:
-            return await self.app(scope | {"headers": headers}, replay, send)
+class Turnstile:
+    """Lets a bounded number of requests in at once."""
+
+    def __init__(self, app: App) -> None:
+        self.app, self.places = app, asyncio.Semaphore(AT_ONCE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self.places if scope["type"] == "http" else nullcontext():
+            await self.app(scope, receive, send)
+
+
+def replaying(request: Mapping[str, Any], receive: Receive) -> Receive:
+    unread = [request]
+
+    async def replay() -> Mapping[str, Any]:
+        return unread.pop() if unread else await receive()
+
+    return replay
 
 
 def _for_wsgi(headers: Headers, length: int) -> Headers:

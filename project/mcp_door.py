@@ -6,8 +6,7 @@ from django.conf import settings
 from mcp.server.transport_security import TransportSecuritySettings
 
 from project.front_door import App, Receive, Scope, Send, send_refusal
-from wakeful.api.rates import count_request
-from wakeful.conversations.auth.authentication import bearer_in
+from wakeful.conversations.auth.authentication import bearer_in, count_call
 from wakeful.conversations.auth.tokens import identify
 from wakeful.db.threads import in_thread
 from wakeful.errors import Refusal, Unauthenticated
@@ -36,7 +35,7 @@ class McpDoor:
             if not (bearer := bearer_in(header)):
                 raise Unauthenticated(Unauthenticated.NO_KEY)
             caller = await in_thread(lambda: identify(bearer))
-            count_request(bearer)
+            count_call(caller, bearer)
         except Refusal as refusal:
             return await send_refusal(send, refusal)
         return await self.mcp(scope | {"path": "/mcp", "state": {"caller": caller}}, receive, send)

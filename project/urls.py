@@ -4,7 +4,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.routers import SimpleRouter
 
-from reminders.api import ReminderViewSet
+from reminders.api import OwnReminderViewSet, ReminderViewSet
 from schedules.api import PreviewView, ScheduleViewSet
 from timers.api import TimerViewSet
 from wakeful.cluster.api import HealthView, MetricsView
@@ -15,9 +15,10 @@ from wakeful.wakeups.interfaces.events import EventViewSet, HookView, SourceView
 from wakeful.workspace.api.accounts import AgentViewSet, MeView, TeamViewSet
 from wakeful.workspace.api.conversations import (
     ConversationViewSet,
-    ExecutionViewSet,
     MessageViewSet,
 )
+from wakeful.workspace.api.executions import ExecutionViewSet
+from wakeful.workspace.api.users import TokenView, UserView
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
 api.register("agents", AgentViewSet, "agent")
@@ -28,6 +29,7 @@ api.register("conversations", ConversationViewSet, "conversation")
 api.register("conversations/<str:id>/messages", MessageViewSet, "message")
 api.register("events", EventViewSet, "event")
 api.register("executions", ExecutionViewSet, "execution")
+api.register("reminders", OwnReminderViewSet, "own-reminder")
 api.register("schedules", ScheduleViewSet, "schedule")
 api.register("sources", SourceViewSet, "source")
 api.register("teams", TeamViewSet, "team")
@@ -42,6 +44,8 @@ urlpatterns = [
     path("", include("wakeful.console.urls")),
     path("admin/", admin.site.urls),
     path("api/", include(api.urls)),
+    path("api/agents/<str:name>/conversations/<path:key>", UserView.as_view()),
+    path("api/agents/<str:name>/tokens", TokenView.as_view()),
     path("api/folder", ConversationViewSet.as_view({"post": "folder"})),
     path("api/me", MeView.as_view()),
     path("api/preview", PreviewView.as_view()),

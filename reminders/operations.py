@@ -1,6 +1,5 @@
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from django.conf import settings
 from django.utils import timezone
 
 from reminders.inputs import ReminderInput
@@ -12,9 +11,9 @@ from wakeful.api.inputs import Data, Values, tidy_name
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import roster_of
-from wakeful.errors import Conflict, Forbidden, Invalid, OverLimit
+from wakeful.errors import Conflict, Forbidden, Invalid
 from wakeful.timing import find_zone
-from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.access import own_list, visible_to
 from wakeful.wakeups.models import WakeupQuerySet
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.create import create, store
@@ -26,9 +25,9 @@ def reminders_of(caller: Caller, name: str | None) -> WakeupQuerySet[Reminder]:
     """Those of the named agent that the caller may read. A person who names none means all."""
     visible = visible_to(caller, Reminder)
     if not (caller.agent or name):
-        return visible
+        return own_list(caller, visible)
     if caller.agent or caller.is_operator:
-        return visible.filter(agent=_own_agent(caller, name))
+        return visible.filter(agent=own_agent(caller, name))
     met = Agent.objects.filter(conversations__members=caller.principal)
     if not (shared := met.filter(name=tidy_name(name or "")).first()):
         raise Forbidden("Only those who share a conversation with an agent may read its reminders.")
@@ -38,12 +37,12 @@ def reminders_of(caller: Caller, name: str | None) -> WakeupQuerySet[Reminder]:
 def set_reminder(
     caller: Caller, agent_name: str | None, data: Data, key: str | None = None
 ) -> Confirmation:
-    agent, values, now = _own_agent(caller, agent_name), ReminderInput.read(data), timezone.now()
+    agent, values, now = own_agent(caller, agent_name), ReminderInput.read(data), timezone.now()
     where = Reminder.KIND, agent.pk
     return create(caller, key, where, values, lambda: _make(caller, agent, values, now))
 
 
-def _own_agent(caller: Caller, name: str | None) -> Agent:
+def own_agent(caller: Caller, name: str | None) -> Agent:
     """The agent whose reminders the caller means, if it may set them."""
     if caller.agent and tidy_name(name or caller.agent.name) == caller.agent.name:
         return caller.agent
@@ -62,18 +61,10 @@ def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Confir
     lock_active(agent)  # This keeps its caps and its autonomy as they are until the commit.
     if agent.pk not in (roster := roster_of(conversation.id)).by_id:
         raise Conflict(f"{agent} has just left this conversation.")
-    reminder = Reminder(
-        text=values["message"],
-        agent=agent,
-        conversation=conversation,
-        thread_id=caller.open_thread(),
-    )
-    if not reminder.namesake(values.get("name")):
-        _check_daily_cap(agent, now)
-    return store(caller, reminder, when, values, roster)
+    return store(caller, new_reminder(caller, agent, conversation, values), when, values, roster)
 
 
-def _check_daily_cap(agent: Agent, now: datetime) -> None:
-    recent = Reminder.objects.filter(agent=agent, created_at__gt=now - timedelta(hours=24))
-    if recent.count() >= (cap := settings.WAKEFUL_REMINDER_MAX_PER_DAY):
-        raise OverLimit(f"{agent} has set {cap} reminders in 24 hours, the most allowed.")
+def new_reminder(caller: Caller, agent: Agent, here: Conversation, values: Values) -> Reminder:
+    """With its text and its place."""
+    place = {"agent": agent, "conversation": here, "thread_id": caller.open_thread()}
+    return Reminder(kind=Reminder.KIND, text=values["message"], **place)

@@ -1,12 +1,13 @@
 from django.conf import settings
 
+from reminders.caps import Caps
 from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
 from reminders.serializers import ReminderSerializer
 from wakeful.accounts.models import ToolGroup
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.rosters import Roster, Seat
-from wakeful.errors import Forbidden, OverLimit
+from wakeful.errors import Forbidden
 from wakeful.timing import Once
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import Bounds, Policy
@@ -46,11 +47,9 @@ class ReminderPolicy(Policy[Reminder]):
         return roster.seats_of(wakeup.agent_id)
 
     def check_caps(self, wakeup: Wakeup) -> None:
-        active = Reminder.objects.all().active().filter(agent=wakeup.agent_id)
-        if active.count() >= (cap := settings.WAKEFUL_REMINDER_MAX_PENDING):
-            raise OverLimit(
-                f"{wakeup.agent} has {cap} pending reminders, the most allowed. Cancel one first."
-            )
+        assert wakeup.agent
+        here = wakeup.conversation
+        Caps(wakeup.agent, [here]).take(here, is_new=wakeup._state.adding)
 
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
         if not caller.is_operator and wakeup.agent_id != caller.principal.pk:

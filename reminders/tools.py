@@ -61,4 +61,4 @@ def cancel_reminder(caller: Caller, arguments: Values) -> Result:
 
 def _find(caller: Caller, arguments: Values) -> Reminder:
     reminders = operations.reminders_of(caller, arguments.pop("agent_name", None))
-    return find_among(reminders, arguments.pop("reminder_id"))
+    return find_among(caller, reminders, arguments.pop("reminder_id"))

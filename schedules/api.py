@@ -23,7 +23,7 @@ class ScheduleViewSet(ApprovableViewSet[Schedule]):
     @creates("Set a schedule", ScheduleInput, ScheduleSerializer)
     def create(self, request: Request) -> Response:
         """429 past the conversation's cap on active schedules."""
-        return self.confirm(create_schedule(self.caller, request.data, self.idempotency_key))
+        return self.create_with(create_schedule)
 
 
 class PreviewView(View):

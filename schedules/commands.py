@@ -16,9 +16,10 @@ from wakeful.wakeups.models import WakeupQuerySet
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.policy import rosters_for
-from wakeful.words import counted
+from wakeful.words import counted, grouped
 
-ON_EVENT = re.compile(r"(\S+)((?:\s+[\w.-]+=\S+)*+)\s+(.+)", re.DOTALL)
+PAIR = r"""\s+([\w.-]+)=(?:["“]([^"”]*)["”]|'([^']*)'|(\S+))"""
+ON_EVENT = re.compile(rf"(?P<name>\S+)(?P<pairs>(?:{PAIR})*+)\s+(?P<task>.+)", re.DOTALL)
 
 TOPICS["schedule"] = """\
 Say when and what, in plain words:
@@ -47,8 +48,8 @@ def on(typed: Typed) -> str:
     """Sets a task for each time that an event comes."""
     if not (found := ON_EVENT.fullmatch(typed.rest)):
         raise Invalid("Say when and what, as in `!on ci.done result=red @ops look into it`.")
-    name, pairs, task = found.groups()
-    match = ",".join(pairs.split())
+    name, pairs, task = found.group("name", "pairs", "task")
+    match = grouped((path, "".join(value)) for path, *value in re.findall(PAIR, pairs))
     return _create(typed, {"on_event": name.strip("`"), "match": match, "request": task})
 
 
@@ -65,7 +66,9 @@ def edit_schedule(typed: Typed) -> str:
     """Changes its time, its task or its options."""
     if len(words := typed.rest.split(maxsplit=1)) < 2:
         raise Invalid("Say which and what, as in `!edit_schedule sch_4f2k9q at 10am`.")
-    edited = edit(typed.caller, find_among(_here(typed), words[0]), {"request": words[1]})
+    edited = edit(
+        typed.caller, find_among(typed.caller, _here(typed), words[0]), {"request": words[1]}
+    )
     return wording.confirmation(
         "Changed" if edited.changed else "Unchanged", edited, timezone.now()
     )
@@ -101,7 +104,9 @@ def cancel(typed: Typed) -> str:
         cancelled = cancel_all(typed.caller, typed.message.conversation)
         which = counted(len(cancelled), "schedule")
     else:
-        cancelled = [VERBS["cancel"](typed.caller, find_among(_here(typed), typed.rest))]
+        cancelled = [
+            VERBS["cancel"](typed.caller, find_among(typed.caller, _here(typed), typed.rest))
+        ]
         which = f"`{cancelled[0].wakeup}`"
     return " ".join([f"Cancelled {which}.", *(note for each in cancelled for note in each.notes)])
 

@@ -10,7 +10,9 @@ from django.utils import timezone
 from schedules.hooks import ask_hook, response_event
 from schedules.receipts import write_receipt
 from wakeful.conversations.executions.silence import findings_in
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Conversation, Execution
+from wakeful.conversations.models.conversation import remove_keyed_workspace
+from wakeful.db.threads import in_thread
 from wakeful.runners.outcomes import Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
 from wakeful.wakeups.run_hooks import WakeupRunHooks, without_markers
@@ -47,3 +49,11 @@ async def _leave_receipt(
             await asyncio.to_thread(write_receipt, execution, timezone.now(), result, text)
         except OSError as error:
             logger.error("The receipt of %s could not be written: %s", execution, error)
+        if execution.conversation_key:
+            await in_thread(lambda: _remove_if_erased(execution.conversation_id))
+
+
+def _remove_if_erased(conversation_id: str) -> None:
+    """Erasing removes the folder after its commit. A receipt that comes later is removed here."""
+    if not Conversation.objects.filter(pk=conversation_id).exists():
+        remove_keyed_workspace(conversation_id)

@@ -50,4 +50,4 @@ def cancel_schedule(caller: Caller, arguments: Values) -> Result:
 
 
 def _find(caller: Caller, arguments: Values) -> Schedule:
-    return find_among(visible_to(caller, Schedule), arguments.pop("schedule_id"))
+    return find_among(caller, visible_to(caller, Schedule), arguments.pop("schedule_id"))

@@ -20,4 +20,4 @@ class TimerViewSet(ApprovableViewSet[Timer]):
     @creates("Set a timer", TimerInput, TimerSerializer)
     def create(self, request: Request) -> Response:
         """429 past the conversation's cap on active timers."""
-        return self.confirm(create_timer(self.caller, request.data, self.idempotency_key))
+        return self.create_with(create_timer)

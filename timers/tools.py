@@ -48,4 +48,4 @@ def timer_cancel(caller: Caller, arguments: Values) -> Result:
 
 
 def _find(caller: Caller, arguments: Values) -> Timer:
-    return find_among(visible_to(caller, Timer), arguments.pop("timer_id"))
+    return find_among(caller, visible_to(caller, Timer), arguments.pop("timer_id"))

@@ -82,6 +82,7 @@ def agents() -> Complaints:
             yield f"The program of {agent}, {agent.command[0]}, is not found."
         elif preset and (advice := preset.registry_of(agent.command).sign_in_advice()):
             yield f"The program of {agent} is not signed in. {advice}"
+        yield from filter(None, [agent.worker_warning(timezone.now())])
         if agent.limited_until and agent.limited_until > timezone.now():
             until = in_words(agent.limited_until, timezone.get_default_timezone())
             yield f"{agent} is at its usage limit, so its work waits until {until}."

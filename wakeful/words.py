@@ -63,3 +63,11 @@ def listed(items: Iterable[object], last: str = "and") -> str:
 def sentences(*texts: str) -> str:
     """Joined, each with a full stop if it has no end of its own. Empty ones are left out."""
     return " ".join(text if text[-1] in ".!?" else f"{text}." for text in texts if text)
+
+
+def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, str | list[str]]:
+    """Typed names with their values. A name that is repeated has a list."""
+    values: dict[str, list[str]] = {}
+    for name, value in pairs:
+        values.setdefault(name.strip(), []).append(value.strip())
+    return {name: each if each[1:] else each[0] for name, each in values.items()}

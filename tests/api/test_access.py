@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("clock")
 
 GRANTS = ["task_collaboration", "scheduler"]
 OPEN_TO_ALL = {"/health", "/api/me", "/api/preview", "/api/conversations"}
+FOR_ANY_AGENT = {"/api/reminders", "/api/reminders/batch"}
 WHEN = {"text": "x", "cron": "0 9 * * *"}
 BODIES = {
     "reminders": {"message": "x", "delay_seconds": 60},
@@ -76,6 +77,8 @@ def test_every_route_refuses(ids, intruder):
     for route, methods in schema["paths"].items():
         if not route.startswith("/api/") or (route in OPEN_TO_ALL and not has_no_key):
             continue
+        if route in FOR_ANY_AGENT and not has_no_key:
+            continue
         path = re.sub(r"(\w+)/\{\w+\}", lambda found: f"{found[1]}/{ids[found[1]]}", route)
         body = BODIES.get(last := route.rpartition("/")[2], {})
         if body is WHEN or last == "events":
@@ -86,7 +89,7 @@ def test_every_route_refuses(ids, intruder):
             if is_member and "events" in route and method == "get":
                 continue
             response = intruder.send(method.upper(), path.removeprefix("/api/"), body)
-            if last == "complete" and intruder.key.startswith("exe_"):
+            if last in ("complete", "renew") and intruder.key.startswith("exe_"):
                 assert response.status_code == 409  # Told that it is too late.
             elif has_no_key:
                 assert response.status_code == 401, (method, path)

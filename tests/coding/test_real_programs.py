@@ -67,7 +67,7 @@ def test_two_repositories_at_once_know_nothing_of_each_other(developer):
 
 def test_loop_goes_on_in_its_session_until_it_is_done(developer):
     developer.model.on("Watch CI", Say("Still red."))
-    loop = {"every_seconds": 600, "delay_seconds": None, "until_done": True}
+    loop = {"delay_seconds": 600, "until_done": True}
     reminder, session = developer.asks_for("Watch CI", developer.repository(), **loop)
     assert developer.woken_by(reminder)["reply"] == "Still red."
     assert developer.api.again(reminder)["status"] == "pending"

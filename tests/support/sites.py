@@ -59,8 +59,8 @@ class Site:
         assert done.returncode == status, done.stderr
         return (done.stderr if status else done.stdout).strip()
 
-    def start(self, *command):
-        process = Process(command, self.env, self.folder / f"{len(self.processes)}.log")
+    def start(self, *command, **options):
+        process = Process(command, self.env, self.folder / f"{len(self.processes)}.log", **options)
         self.processes.append(process)
         return process
 
@@ -85,11 +85,17 @@ class Site:
 
 
 class Process(subprocess.Popen):
-    def __init__(self, command, env, log_path):
+    def __init__(self, command, env, log_path, **options):
         self.log_path = log_path
         with log_path.open("w") as log:
             super().__init__(
-                command, env=env, cwd=ROOT, stdout=log, stderr=log, start_new_session=True
+                command,
+                env=env,
+                cwd=ROOT,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                **options,
             )
 
     @property
@@ -116,6 +122,8 @@ class Process(subprocess.Popen):
         with suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGKILL)
         self.wait()
+        if self.stdin:
+            self.stdin.close()
 
 
 def is_gone(pid):

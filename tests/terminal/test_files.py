@@ -171,6 +171,7 @@ RULES = st.sampled_from(
     ]
 )
 VALUES = {
+    "data": st.sampled_from([{"z": {"b": None}, "a": [1, True, 2**70]}, "", 0]),
     "until": st.just("2027-06-01"),
     "max_runs": st.integers(3, 50),
     "overlap": st.sampled_from(["skip", "allow"]),

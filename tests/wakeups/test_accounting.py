@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import hypothesis
 import time_machine
+from django import conf
 from django.db import transaction
 from django.utils import timezone
 from hypothesis import strategies as st
@@ -305,5 +306,6 @@ def test_verbs_do_what_they_say_in_any_order(owner, ada, room, receiver, setting
     owner.patch("agents/lead", {"timeout_seconds": 7 * 86_400})
     settings.WAKEFUL_RATE_LIMIT = 0
     clients = {"owner": owner, "ada": ada}
+    settings = conf.settings  # The fixture nests one level for each change, and undoes these too.
     with time_machine.travel(START, tick=False) as traveller:
         run_machine(lambda: Wakeups(clients, room, traveller, receiver, settings), settings=SEARCH)

@@ -44,7 +44,7 @@ def is_compiled(value):
     return isfunction(value) and hasattr(value, "__wrapped__")
 
 
-def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, settings):
+def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, settings):
     settings.WAKEFUL_HOOK_FIRED = ["true"]
     owner.post("channels", {"person": "ada", "url": "json://127.0.0.1:9"})
     ada.timer(room, cron="*/10 * * * *", unless_reply=["owner"])
@@ -71,7 +71,11 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, room, setti
     )
     source, _ = add_source({"name": "github", "kind": "github", "join": [room]})
     event = ada.post("events", {"conversation": room, "name": "other"}, 202)
+    ops.post("agents/ops/tokens", {"key": "u1"})
     calls = {
+        queries.taken: ([wakeups], {}),
+        conversation_queries._keyed: ([ops.principal.pk, ["u1"]], {}),
+        conversation_queries.last_rounds: ([[room]], {}),
         queries.due_beyond: ([now], {"count": 1}),
         queries.awaiting_replies: ([[room]], {}),
         queries.listening_for: (["ci", [room]], {}),

@@ -20,11 +20,11 @@ def create_key(principal: Principal) -> str:
     return secret
 
 
-def holder_of(secret: str) -> Principal:
+def usable_key(secret: str) -> Key:
     key = Key.objects.usable().select_related("principal").filter(digest=_digest(secret)).first()
     if key is None:
         raise Unauthenticated("This key is unknown or revoked. `wakeful key create` makes one.")
-    return key.principal
+    return key
 
 
 def find_key(text: str) -> Key:

@@ -17,7 +17,7 @@ P = TypeVar("P", bound=Principal)
 
 NAME = r"[^\W_](?:[\w-]{0,62}[^\W_])?"
 ME = "me"
-"""On the command line, the owner."""
+"""On the command line, the owner. In the routes for a product's users, the calling agent."""
 
 
 class NewName(Name):

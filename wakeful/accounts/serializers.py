@@ -1,3 +1,4 @@
+from django.utils import timezone
 from rest_framework import serializers
 
 from wakeful.accounts.models import Agent, PermissionMode, Principal, Team
@@ -8,6 +9,7 @@ class AgentSerializer(RowSerializer[Agent]):
     builtin_tools = strings()
     roots = strings()
     model = name_of(null=True)
+    warnings = serializers.SerializerMethodField()
     permission_mode = serializers.ChoiceField(
         PermissionMode.choices, allow_blank=True, help_text="Blank: the workspace's."
     )
@@ -18,8 +20,12 @@ class AgentSerializer(RowSerializer[Agent]):
             *("name", "runner", "webhook_url", "model", "instructions", "autonomy"),
             *("builtin_tools", "permission_mode", "private", "daily_budget_usd", "max_chain_depth"),
             *("capacity", "timeout_seconds", "max_attempts", "roots", "limited_until"),
+            *("pull", "worker_seen_at", "max_pending", "warnings"),
             "created_at",
         ]
+
+    def get_warnings(self, agent: Agent) -> list[str]:
+        return list(filter(None, [agent.worker_warning(timezone.now())]))
 
 
 class AgentWithSecretSerializer(AgentSerializer):

@@ -6,10 +6,13 @@ import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
+from rest_framework.fields import empty
 
 from wakeful.errors import Invalid, quote
 from wakeful.timing import find_zone
@@ -38,9 +41,20 @@ class Input(serializers.Serializer[None]):
             if known[name].required or not _is_blank(value) or _clears(known[name], value)
         }
         serializer = cls(data=given)
+        vars(serializer)["fields"] = {
+            name: field
+            for name, field in _bound_fields(cls).items()
+            if name in given or field.required or field.default is not empty
+        }
         if not serializer.is_valid():
             raise Invalid.from_fields({n: sentences(e) for n, e in serializer.errors.items()})
         return dict(serializer.validated_data)
+
+
+@cache
+def _bound_fields(fields: type[Input]) -> dict[str, Any]:
+    """DRF would copy every field for each reading, which takes far longer than the reading."""
+    return dict(fields().fields)
 
 
 def exactly_one(values: Values, *names: str) -> str:
@@ -158,6 +172,34 @@ class Address(Text):
         raise serializers.ValidationError("Send an address that starts with http:// or https://.")
 
 
+class JsonText(str):
+    """JSON that has been checked and written out, so that reading it again changes nothing."""
+
+
+@extend_schema_field({})
+class ExactJson(serializers.JSONField):
+    """Any JSON, kept as text: PostgreSQL's own type reorders keys, and refuses some strings."""
+
+    LARGEST = 16 * 1024
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, JsonText):
+            return data
+        compact = partial(json.dumps, data, allow_nan=False, separators=(",", ":"))
+        try:
+            size = len(compact(ensure_ascii=False).encode())
+        except ValueError:
+            detail = "JSON has no NaN, no infinity and no half of a surrogate pair."
+            raise serializers.ValidationError(detail) from None
+        if size > self.LARGEST:
+            raise serializers.ValidationError(f"It has {size:,} bytes. The limit is 16 kB.")
+        return JsonText(compact())
+
+
+def from_json_text(text: str | None) -> Any:
+    return None if text is None else json.loads(text)
+
+
 def tidy_name(text: str) -> str:
     return text.strip().removeprefix("@").lower()
 
@@ -175,6 +217,8 @@ def _as_list(text: str) -> Any:
 
 
 def _clears(field: Any, blank: object) -> bool:
+    if isinstance(field, ExactJson):
+        return True
     return bool(field.allow_null if blank is None else getattr(field, "allow_blank", False))
 
 

@@ -45,5 +45,5 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
     name = "bearer"
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
-        description = "A key from `wakeful key create`, or an execution's token."
+        description = "A key from `wakeful key create`, a token for one user, or an execution's."
         return {"type": "http", "scheme": "bearer", "description": description}

@@ -32,6 +32,7 @@ def strict(handler: F) -> F:
 # No query parameter is dropped in silence: it is refused, or named in a header. This is no
 # docstring, since the schema would show it for each route that has none.
 class View(APIView):
+    is_strict = False
     paged_actions: tuple[str, ...] = ("list",)
     filtered_actions: tuple[str, ...] = ("list",)
 
@@ -42,7 +43,8 @@ class View(APIView):
         known = self._known_parameters()
         if not (unknown := [name for name in request.query_params if name not in known]):
             return
-        if getattr(getattr(self, str(request.method).lower(), None), "is_strict", False):
+        handler = getattr(self, str(request.method).lower(), None)
+        if getattr(handler, "is_strict", self.is_strict):
             hint = f"There is no such parameter. This route takes {listed(known or ['none'])}."
             raise Invalid.from_fields({printable(name): [hint] for name in unknown[:MOST_NAMED]})
         self.headers[IGNORED_HEADER] = ", ".join(quote(name[:80]) for name in unknown[:MOST_NAMED])

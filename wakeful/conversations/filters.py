@@ -8,6 +8,7 @@ from django_filters import rest_framework as filters
 
 from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import tidy_name
+from wakeful.conversations import keyed
 from wakeful.conversations.auth.authentication import caller_of
 from wakeful.conversations.executions.hooks import RUN_HOOKS
 from wakeful.conversations.models import Execution, Message
@@ -18,6 +19,15 @@ from wakeful.timing import find_zone, parse_instant
 
 class ByConversation(filters.FilterSet):  # type: ignore[misc]
     conversation = filters.CharFilter(method="in_conversation", help_text="Its id or name.")
+    conversation_key = filters.CharFilter(method="with_key", help_text="One user of a product.")
+
+    def filter_queryset(self, rows: QuerySet[Any]) -> Any:
+        if keyed.FIELD in self.request.query_params:
+            keyed.read_key(self.request.query_params[keyed.FIELD])  # A filter would skip a blank.
+        return super().filter_queryset(rows)
+
+    def with_key(self, rows: QuerySet[Any], name: str, key: str) -> QuerySet[Any]:
+        return rows.filter(conversation__key=key)
 
     def in_conversation(self, rows: QuerySet[Any], name: str, reference: str) -> QuerySet[Any]:
         if tidy_id(reference).startswith("con_"):

@@ -1,15 +1,15 @@
 """The fast path of posting: the reads and writes that every firing and every reply makes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
-from wakeful.conversations.models import Discussion, Execution, Member, Message
+from wakeful.conversations.models import Conversation, Discussion, Execution, Member, Message
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
-from wakeful.db.drafts import draft
+from wakeful.db.drafts import columns, draft, load
 
 new_message = partial(draft, Message)
 new_execution = partial(draft, Execution)
@@ -24,11 +24,38 @@ def insert_posts(
     bulk.insert(discussions, replacing=True)
 
 
+def keyed_conversations(agent_id: int, keys: Collection[str]) -> dict[str, Conversation]:
+    return {str(each.key): each for each in load(Conversation, _keyed(agent_id, keys))}
+
+
+def insert_keyed(agent_id: int, keys: Collection[str]) -> dict[str, Conversation]:
+    """If another request makes one first, that one is returned. In order, so that none deadlock."""
+    new = [draft(Conversation, name=key[:100], key=key, lead_id=agent_id) for key in sorted(keys)]
+    bulk.insert(new, if_new=True)
+    found = keyed_conversations(agent_id, keys)
+    made = {each.id for each in new} & {each.id for each in found.values()}
+    bulk.insert([draft(Member, conversation_id=id, principal_id=agent_id) for id in made])
+    return found
+
+
+@compiled
+def _keyed(agent_id: int, keys: Collection[str]) -> QuerySet[Any, Any]:
+    rows = Conversation.objects.filter(key__in=keys, lead=agent_id)
+    return rows.order_by().values_list(*columns(Conversation))
+
+
+@compiled
+def last_rounds(conversation_ids: Collection[str]) -> QuerySet[Any, Any]:
+    runs = Execution.objects.unfinished().filter(conversation__in=conversation_ids)
+    return runs.order_by().values_list("conversation").annotate(Max("round"))
+
+
 @compiled
 def members_of(conversation_ids: set[str]) -> QuerySet[Any, Any]:
     members = Member.objects.filter(conversation__in=conversation_ids, principal__is_active=True)
     return members.values_list(
-        *("conversation", "conversation__lead", "principal", "principal__name"),
+        *("conversation", "conversation__lead", "conversation__key"),
+        *("principal", "principal__name"),
         *("principal__is_agent", "principal__agent__autonomy"),
-        "principal__agent__daily_budget_usd",
+        *("principal__agent__daily_budget_usd", "principal__agent__runner"),
     )

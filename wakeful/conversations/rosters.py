@@ -1,11 +1,12 @@
 """Who is in a conversation, and so who answers. The same queries serve a whole batch."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
-from wakeful.accounts.models import Team
+from wakeful.accounts.models import Agent, Team
 from wakeful.conversations.queries import members_of
 
 
@@ -15,6 +16,7 @@ class Seat(NamedTuple):
     is_agent: bool
     autonomy: bool | None
     budget: float | None
+    runner: str | None
     team: str = ""
     """Set when the agent is woken as part of this team."""
     coordinates: bool = False
@@ -22,7 +24,10 @@ class Seat(NamedTuple):
 
 @dataclass
 class Roster:
+    loaded: dict[int, Agent] = field(default_factory=dict)
+    """Shared by the rosters of one batch."""
     lead_id: int | None = None
+    key: str | None = None
     by_name: dict[str, Seat] = field(default_factory=dict)
     by_id: dict[int, Seat] = field(default_factory=dict)
     teams: dict[str, list[Seat]] = field(default_factory=dict)
@@ -53,8 +58,14 @@ class Roster:
             return self.agents(mentions)
         return self.seats_of(self.lead_id)
 
+    def load(self, seats: Sequence[Seat]) -> list[Agent]:
+        """All that there is to know of these agents."""
+        if missing := [seat.id for seat in seats if seat.id not in self.loaded]:
+            self.loaded |= Agent.objects.select_related("model").in_bulk(missing)
+        return [self.loaded[seat.id] for seat in seats]
+
     def seat_team(self, team: Team) -> None:
-        if coordinator := self.by_id.get(team.coordinator_id):
+        if not self.key and (coordinator := self.by_id.get(team.coordinator_id)):
             members = [seat for each in team.members.all() for seat in self.seats_of(each.pk)]
             seats = [*members, coordinator._replace(coordinates=True)]
             self.teams[team.name] = [seat._replace(team=team.name) for seat in seats]
@@ -62,12 +73,12 @@ class Roster:
 
 def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict[str, Roster]:
     """Teams are loaded only if `mentions` names them."""
-    rosters: dict[str, Roster] = defaultdict(Roster)
+    rosters: dict[str, Roster] = defaultdict(partial(Roster, {}))
     if not (ids := set(conversation_ids)):
         return rosters
-    for conversation_id, lead_id, *values in members_of(ids):
+    for conversation_id, lead_id, key, *values in members_of(ids):
         roster, seat = rosters[conversation_id], Seat(*values)
-        roster.lead_id = lead_id
+        roster.lead_id, roster.key = lead_id, key
         roster.by_name[seat.name] = roster.by_id[seat.id] = seat
     if others := set(mentions).difference(*(roster.by_name for roster in rosters.values())):
         for team in Team.objects.filter(name__in=others).prefetch_related("members"):

@@ -1,8 +1,14 @@
+from typing import Any, cast, get_type_hints
+
 from django.utils import timezone
+from drf_spectacular.plumbing import resolve_type_hint
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from wakeful.api.outputs import RowSerializer, name_of, strings
+from wakeful.conversations.keyed import Token
 from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.runners.brief import Brief
 from wakeful.timing import find_zone
 from wakeful.words import in_words
 
@@ -14,7 +20,7 @@ class ConversationSerializer(RowSerializer[Conversation]):
 
     class Meta:
         model = Conversation
-        fields = ["id", "name", "members", "lead", "home_of", "directory", "created_at"]
+        fields = ["id", "name", "members", "lead", "home_of", "directory", "key", "created_at"]
 
 
 class MessageSerializer(RowSerializer[Message]):
@@ -51,7 +57,8 @@ class ExecutionSerializer(RowSerializer[Execution]):
         model = Execution
         fields = [
             *("id", "agent", "status", "triggered_by", "wakeup", "scheduled_for"),
-            *("conversation", "thread", "message", "model", "timeout_seconds", "allowed_tools"),
+            *("conversation", "conversation_key", "thread"),
+            *("message", "model", "timeout_seconds", "allowed_tools"),
             *("message_id", "history_limit", "silent", "retries"),
             *("directory", "session", "resume_command", "notes"),
             *("attempt", "reply", "error", "team", "cost_usd", "input_tokens", "output_tokens"),
@@ -64,4 +71,22 @@ class ExecutionSerializer(RowSerializer[Execution]):
         if until and until > timezone.now() and is_next_in_line:
             time = in_words(until, find_zone(execution.timezone))
             return [*notes, f"It waits for its agent's usage limit until {time}."]
-        return notes
+        warning = is_next_in_line and execution.agent.worker_warning(timezone.now())
+        return [*notes, warning] if warning else notes
+
+
+class TokenSerializer(serializers.Serializer[Token]):
+    token = serializers.CharField(help_text="A bearer value for REST and MCP.")
+    conversation = serializers.CharField()
+    expires_at = serializers.DateTimeField()
+
+
+class BriefSerializer(serializers.Serializer[Brief]):
+    """What an agent is told: a webhook's body."""
+
+    def get_fields(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        for name, hint in get_type_hints(Brief).items():
+            schema = {} if hint is Any else resolve_type_hint(hint)  # type: ignore[no-untyped-call]
+            fields[name] = extend_schema_field(schema)(cast(Any, serializers.JSONField()))
+        return fields

@@ -4,20 +4,21 @@ Django's bulk_create and bulk_update spend longer building SQL than the database
 it, and on SQLite they split a batch, so that the number of queries would grow with it.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
 import orjson
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.models import Field, Model
+from django.db.models import Field, JSONField, Model
 
 from wakeful.db.cursors import lean_cursor
 
 Row = Mapping[str, Any]
 
 
-def insert(objects: Sequence[Model], *, replacing: bool = False) -> None:
+def insert(objects: Sequence[Model], *, replacing: bool = False, if_new: bool = False) -> None:
     """Insert objects of one model, with their ids set unless the database gives them."""
     if not objects:
         return
@@ -25,12 +26,12 @@ def insert(objects: Sequence[Model], *, replacing: bool = False) -> None:
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     rows = [vars(each) for each in objects]
     table, names = _quoted(meta.db_table), [_quoted(field.attname) for field in fields]
-    columns, conflict = ", ".join(names), ""
+    columns, conflict = ", ".join(names), "ON CONFLICT DO NOTHING" if if_new else ""
     if replacing:
         changes = ", ".join(f"{name} = excluded.{name}" for name in names)
         conflict = f"ON CONFLICT ({_quoted(meta.pk.attname)}) DO UPDATE SET {changes}"
     if connection.vendor == "postgresql":
-        values, source, data = _as_json(table, [field.attname for field in fields], rows)
+        values, source, data = _as_json(table, fields, rows)
         selected = f"SELECT {', '.join(values)} FROM {source}"
         _execute(f"INSERT INTO {table} ({columns}) {selected} {conflict}", data)
     else:
@@ -46,32 +47,47 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
         return
     names = [name for name in rows[0] if name != "id"]
     table, columns = _quoted(model._meta.db_table), [_quoted(name) for name in names]
+    by_name = {field.attname: field for field in model._meta.concrete_fields}
+    fields = [by_name[name] for name in (*names, "id")]
     if connection.vendor == "postgresql":
-        (*values, id), source, data = _as_json(table, [*names, "id"], rows)
+        (*values, id), source, data = _as_json(table, fields, rows)
         changes = ", ".join(map("{} = {}".format, columns, values))
         _execute(f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.id = {id}", data)
     else:
-        by_name = {field.attname: field for field in model._meta.concrete_fields}
         changes = ", ".join(f"{column} = %s" for column in columns)
-        fields = [by_name[name] for name in (*names, "id")]
         _for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, rows)
 
 
-def _as_json(table: str, names: Sequence[str], rows: Sequence[Row]) -> tuple[list[str], str, Any]:
+def _as_json(
+    table: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]
+) -> tuple[list[str], str, Any]:
     """An expression for each column, the FROM that gives them, and its parameters.
 
     Most columns are the same all through a batch. Those are sent, and parsed, once.
     """
-    columns = dict(zip(names, zip(*map(itemgetter(*names), rows), strict=True), strict=True))
-    same = {n: all_[0] for n, all_ in columns.items() if all_.count(all_[0]) == len(rows)}
-    varying = [name for name in names if name not in same]
-    own = [{name: row[name] for name in varying} for row in rows]
+    names = [field.attname for field in fields]
+    columns = zip(*map(itemgetter(*names), rows), strict=True)
+    same, varying = dict[str, Any](), dict[str, Any]()
+    for field, column in zip(fields, columns, strict=True):
+        is_json, is_same = isinstance(field, JSONField), column.count(column[0]) == len(rows)
+        if is_json and is_same and column[0] is not None:
+            is_same = len(set(map(repr, column))) == 1  # To Python, 1 and true are equal.
+        if is_same:
+            same[field.attname] = _written(column[0]) if is_json else column[0]
+        else:
+            varying[field.attname] = map(_written, column) if is_json else column
+    own = [dict(zip(varying, row, strict=True)) for row in zip(*varying.values(), strict=True)]
     values = [f"{'same' if name in same else 'own'}.{_quoted(name)}" for name in names]
     source = (
         f"json_populate_record(NULL::{table}, %s::json) same, "
         f"json_populate_recordset(NULL::{table}, %s::json) own"
     )
-    return values, source, [orjson.dumps(each).decode() for each in (same, own)]
+    return values, source, [orjson.dumps(each).decode() for each in (same, own or [{}] * len(rows))]
+
+
+def _written(value: Any) -> orjson.Fragment | None:
+    """orjson refuses whole numbers from 2**64 up."""
+    return None if value is None else orjson.Fragment(json.dumps(value))
 
 
 def _execute(sql: str, parameters: Any) -> None:

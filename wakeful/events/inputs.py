@@ -12,6 +12,7 @@ from wakeful.api.bodies import read_json
 from wakeful.api.inputs import Text
 from wakeful.errors import Invalid, quote
 from wakeful.events.matching import Match
+from wakeful.words import grouped
 
 NAME = re.compile(r"\w[\w.:/-]*")
 LONGEST_NAME = 200
@@ -70,10 +71,7 @@ def _as_object(data: Any) -> Mapping[str, Any]:
     if isinstance(data, str) and data.lstrip().startswith("{"):
         data = read_json(data)
     elif isinstance(data, str) and "=" in data:
-        pairs, data = [part.partition("=") for part in re.split(r",(?=[^,=]+=)", data)], {}
-        for path, _, value in pairs:
-            data.setdefault(path.strip(), []).append(value.strip())
-        data = {path: each if each[1:] else each[0] for path, each in data.items()}
+        data = grouped(part.partition("=")[::2] for part in re.split(r",(?=[^,=]+=)", data))
     if not isinstance(data, Mapping):
         raise Invalid('Send paths with their values, as in {"workflow_run.conclusion": "failure"}.')
     return data

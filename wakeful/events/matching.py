@@ -15,9 +15,11 @@ def fits(match: Match | None, data: Any) -> bool:
     return not any(_misfits(match, data))
 
 
-def mismatch(match: Match | None, data: Any) -> str:
+def mismatch(match: Match | None, data: Any, *, may_quote: bool = True) -> str:
     """Why the data doesn't fit, as a clause. Empty if it does."""
     for path, found, wanted in _misfits(match, data):
+        if found and not may_quote:
+            return f"{path} is not {listed(map(quote, wanted), 'or')}"
         has = f"is {listed(map(quote, found[:3]))}" if found else "is missing"
         return f"{path} {has}, not {listed(map(quote, wanted), 'or')}"
     return ""

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from wakeful.accounts.models import Person
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
 from wakeful.notifications.channels import add_channel
-from wakeful.notifications.models import Channel, Notification
+from wakeful.notifications.models import Channel, Notification, StandingAlert
 
 
 class ChannelForm(OperationForm):
@@ -42,3 +42,8 @@ class NotificationAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "channel", "title", "attempts", "sent_at"]
     list_select_related = ["channel__person"]
     list_filter = [("sent_at", admin.EmptyFieldListFilter)]
+
+
+@admin.register(StandingAlert)
+class StandingAlertAdmin(ReadOnlyAdmin):
+    list_display = ["subject", "told_at"]

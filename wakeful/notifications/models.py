@@ -50,3 +50,13 @@ class Notification(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+
+class StandingAlert(models.Model):
+    """When the owner was last told of a trouble that many users can meet at once."""
+
+    subject = models.CharField(max_length=60, primary_key=True)
+    told_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.subject

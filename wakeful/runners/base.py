@@ -12,7 +12,8 @@ from wakeful.runners.outcomes import Failed, Outcome, TooMuchOutput, timed_out
 
 logger = logging.getLogger(__name__)
 
-SetUpWith = Literal["command", "preset", "webhook_url", "model", ""]
+SetUpWith = Literal["command", "preset", "webhook_url", "model", "pull", ""]
+ReportsCost = Literal["always", "never", "if it likes"]
 
 
 class Runner(ABC):
@@ -22,7 +23,7 @@ class Runner(ABC):
     label: ClassVar[str]
     set_up_with: ClassVar[SetUpWith]
     """The option that gives an agent this runner, and so the fields that the runner is made of."""
-    reports_cost: ClassVar[Literal["always", "never", "if it likes"]] = "never"
+    reports_cost: ClassVar[ReportsCost] = "never"
     model_names: ClassVar[Literal["aliases", "its own", "any"]] = "any"
     """What a wake-up's `model` may be."""
 
@@ -56,9 +57,18 @@ class Runner(ABC):
 class NoRunner(Runner):
     """Stands in where the agent can't be called, and says why."""
 
-    name, label, set_up_with = "none", "None", ""
+    name, label = "none", "None"
+    set_up_with: ClassVar[SetUpWith] = ""
+    reports_cost: ClassVar[ReportsCost] = "never"
 
     reason: str
 
     async def run(self, brief: Brief) -> Outcome:
         return Failed(self.reason, is_final=True)
+
+
+class PullRunner(NoRunner):
+    """Its agent's own workers claim its runs, so no dispatcher takes them."""
+
+    name, label, set_up_with = "pull", "Pulls its work", "pull"
+    reports_cost = "if it likes"

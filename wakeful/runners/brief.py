@@ -53,6 +53,8 @@ class Brief:
     timeout_seconds: int
     url: str
     token: str = field(repr=False)
+    conversation_key: str | None = None
+    data: Any = None
     event: Happening | None = None
     previous_reply: str | None = None
     loop: bool = False
@@ -74,7 +76,8 @@ class Brief:
 
     def facts(self) -> str:
         """All but the talk and the token, a line each."""
-        hidden = ("message", "history", "token", "instructions", "event", "previous_reply", "loop")
+        hidden = {"message", "history", "token", "instructions"}
+        hidden |= {"data", "event", "previous_reply", "loop"}
         return "\n".join(
             f"{name}: {_on_one_line(value)}"
             for name, value in vars(self).items()
@@ -102,8 +105,11 @@ class Brief:
         if self.loop:
             sentences.append(
                 "It will come again until you end it. Once its goal is reached, and only then, end "
-                "your answer with the line DONE. To have the next run later, postpone "
-                f"{self.wakeup} with steer_wakeup."
+                "your answer with the line DONE."
+            )
+        if self.loop and not self.event:
+            sentences.append(
+                f"To have the next run later, postpone {self.wakeup} with steer_wakeup."
             )
         if self.silent:
             sentences.append("If there is nothing to report, answer NO_REPLY and nothing else.")
@@ -119,6 +125,8 @@ class Brief:
         sections, said = [], [each["text"] for each in self.history]
         if self.previous_reply and (self.loop or self.previous_reply not in said):
             sections.append(f"## Your previous reply\n{_as_json(self.previous_reply)}")
+        if self.data is not None:
+            sections.append(f"## Data that was set with it\n{_as_json(self.data)}")
         if self.event:
             whole = _as_json({name: self.event.get(name) for name in ("name", "count", "data")})
             cut = "… (The rest is cut.)" if len(whole) > LONGEST_EVENT else ""

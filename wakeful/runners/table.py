@@ -1,6 +1,6 @@
 """Every runner. No other file names one."""
 
-from wakeful.runners.base import NoRunner, Runner
+from wakeful.runners.base import NoRunner, PullRunner, Runner
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.coding.claude import ClaudeRunner
 from wakeful.runners.coding.codex import CodexRunner
@@ -17,6 +17,7 @@ RUNNERS: dict[str, type[Runner]] = {
         CodexRunner,
         WebhookRunner,
         ModelRunner,
+        PullRunner,
     )
 }
 

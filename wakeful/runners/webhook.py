@@ -47,9 +47,10 @@ class WebhookRunner(Runner):
     secret: str = field(repr=False)
 
     async def run(self, brief: Brief) -> Outcome:
-        # An event may hold a number that is too large for orjson.
-        event = brief.event and orjson.Fragment(json.dumps(brief.event))
-        body = orjson.dumps(brief.as_json() | {"event": event}).decode()
+        # These may hold a number that is too large for orjson.
+        exact = {"event": brief.event, "data": brief.data}
+        written = {n: orjson.Fragment(json.dumps(v)) for n, v in exact.items() if v is not None}
+        body = orjson.dumps(brief.as_json() | written).decode()
         headers = self._signed_headers(brief.id, body)
         try:
             async with shared_session().post(

@@ -1,14 +1,16 @@
 """The options that several commands share, and the flags for a wake-up's fields."""
 
+import json
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import click
 
+from wakeful.errors import Refusal
 from wakeful.terminal.finding import complete_conversation, complete_wakeup
 from wakeful.terminal.server import Json
-from wakeful.words import seconds_in
+from wakeful.words import grouped, seconds_in
 
 Handler = Callable[..., None]
 
@@ -30,6 +32,7 @@ RULES = {
 }
 FIELDS = {
     "name": ("NAME", "Adding one with the same name replaces it."),
+    "data": ("JSON", "Given to the agent as it is."),
     **RULES,
     "timezone": ("ZONE", "Such as Europe/Berlin."),
     "mentions": ("NAMES", "Who must answer, with commas between."),
@@ -49,7 +52,7 @@ FIELDS = {
     "retries": ("N", "Further tries after the agent's own error."),
     "on_event": ("EVENT", "Fire each time that this event comes."),
     "match": ("PATH=VALUE", "Only if its data has this. Repeat it, or give JSON."),
-    "after": ("ID", "Fire each time that a run of that one ends."),
+    "after": ("ID", "Fire each time that a run of that one succeeds."),
     "after_result": ("succeeded|failed|any", "How that run must end."),
     "debounce_seconds": ("LENGTH", "Events this close are one firing."),
     "until_done": ("", "Repeat until its agent says DONE."),
@@ -74,6 +77,13 @@ def flag_of(field: str) -> str:
     return "--in" if field == "conversation" else f"--{field.replace('_', '-')}"
 
 
+def json_in(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise Refusal(f"{name} is not valid JSON: {error}.") from None
+
+
 def takes_fields(fields: dict[str, tuple[str, str]]) -> Callable[[Handler], Handler]:
     """Gives a command a flag for each field, and hands it their values as `fields`."""
 
@@ -95,10 +105,15 @@ def takes_fields(fields: dict[str, tuple[str, str]]) -> Callable[[Handler], Hand
 
 def _as_sent(typed: Json) -> Json:
     sent: Json = {}
-    typed["match"] = ",".join(typed["match"]) if typed["match"] else None
+    given = typed["match"]
+    is_pairs = given and all("=" in each and not each.lstrip().startswith("{") for each in given)
+    pairs = (each.partition("=")[::2] for each in given)
+    typed["match"] = grouped(pairs) if is_pairs else ",".join(given) if given else None
     for name, value in typed.items():
         if value == "":
             sent[name] = CLEARED_BY.get(name)
+        elif name == "data" and value:
+            sent[name] = json_in(value, "--data")
         elif isinstance(value, str) and name.endswith("_seconds"):
             sent[name] = value if (seconds := seconds_in(value)) is None else seconds
         elif value is not None:

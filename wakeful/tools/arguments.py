@@ -6,7 +6,7 @@ from typing import Any
 from rest_framework import serializers
 
 from wakeful.api.bodies import read_json
-from wakeful.api.inputs import Input, Text, Values
+from wakeful.api.inputs import ExactJson, Input, Text, Values
 from wakeful.errors import Invalid, TooLarge
 
 TYPES = (
@@ -50,7 +50,8 @@ def read_arguments(arguments: type[Input], sent: object) -> Values:
     fields = arguments._declared_fields
     if ids := [name for name, field in fields.items() if field.required and name.endswith("_id")]:
         named = {ids[0] if name in OTHER_IDS else name: value for name, value in named.items()}
-    return arguments.read({n: v for n, v in named.items() if not _is_placeholder(fields.get(n), v)})
+    meant = {n: v for n, v in named.items() if not _is_placeholder(fields.get(n), v, bool(ids))}
+    return arguments.read(meant)
 
 
 def _property(field: Any) -> dict[str, Any]:
@@ -62,9 +63,11 @@ def _property(field: Any) -> dict[str, Any]:
     return schema | ({"description": field.help_text} if field.help_text else {})
 
 
-def _is_placeholder(field: Any, value: object) -> bool:
+def _is_placeholder(field: Any, value: object, is_an_edit: bool) -> bool:
     if field is None or field.required:
         return False
+    if isinstance(field, ExactJson):
+        return value is None or (is_an_edit and value in ({}, ""))
     word = str(value).strip().lower()
     if word in ("0", "0.0") and not isinstance(field, serializers.BooleanField):
         return getattr(field, "min_value", None) != 0

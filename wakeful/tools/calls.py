@@ -21,7 +21,7 @@ def call_tool(caller: Caller, name: str, arguments: object, key: str | None = No
         values = read_arguments(tool.arguments, arguments)
         if key and "idempotency_key" in tool.arguments._declared_fields:
             values.setdefault("idempotency_key", key)
-        result = {"success": True, **tool.body(caller.outside_folders(), values)}
+        result = {"success": True, **tool.body(caller.for_tools(), values)}
     except Refusal as refusal:
         if isinstance(refusal, Invalid) and " is now " not in refusal.detail:
             refusal.detail += f" It is now {in_words(now, zone)}."

@@ -2,10 +2,10 @@
 
 from typing import overload
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.models.execution import ExecutionQuerySet
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, NotFound, quote
@@ -23,11 +23,11 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
     """The wake-ups or the executions that the caller may read.
 
     - A person sees all that is in the open conversations that they are a member of.
-    - An operator also sees every execution and every reminder, except in the console. As a
-      manager they see everything.
+    - An operator also sees every execution, every reminder and all that is in keyed
+      conversations, except in the console. As a manager they see everything.
     - An agent sees its own executions and reminders. With the tool group for timers or schedules,
-      it sees those where it is working, and its own elsewhere. At work in a folder it sees only
-      what is in that folder's conversation; at work elsewhere, nothing of any folder.
+      it sees those where it is working, and its own elsewhere. At work in a folder, or for one
+      user, it sees only what is in that conversation; at work elsewhere, nothing of those.
     - A run also sees the loop that woke it.
     """
     rows, agent = model.objects.all(), caller.agent
@@ -36,7 +36,12 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
     if caller.manages or (oversees and model is Execution):
         return rows
     if not agent:
-        return rows.filter(here | Q(agent__isnull=False) if oversees else here)
+        overseen = Q(agent__isnull=False) | Q(conversation__key__isnull=False)
+        return rows.filter(here | overseen if oversees else here)
+    if caller.confined_to:
+        rows = rows.filter(conversation=caller.confined_to)
+    else:  # It may be in a great many, so it is asked of each row.
+        here = Q(Exists(caller.conversations().filter(pk=OuterRef("conversation"))))
     if model is Execution:
         # A run's token still finds its execution after a dissolve, so a late result gets 409.
         its_run = Q(conversation=caller.execution.conversation_id) if caller.execution else here
@@ -44,12 +49,17 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
     reminders = Q(agent=agent)
     if caller.execution or caller.place:
         # A run must not carry text out of a folder, or a conversation that its agent has left.
-        its_own = caller.within_its_folder(Caller(agent).conversations())
+        its_own = caller.within_reach(Conversation.objects.open().filter(members=agent))
         reminders &= Q(conversation__in=its_own.order_by().values("pk"))
     granted = [kind for kind, policy in POLICIES.items() if caller.has(policy.tool_group)]
     in_reach = Q(conversation=caller.working_in) | Q(created_by=agent)
     others = (Q(agent=None, kind__in=granted) & in_reach) | Q(pk=caller.loop_id)
     return rows.filter(reminders | (others & here))
+
+
+def own_list(caller: Caller, wakeups: WakeupQuerySet[W]) -> WakeupQuerySet[W]:
+    """An operator is shown those of a product's users only on asking for them."""
+    return wakeups if caller.agent else wakeups.filter(conversation__key=None)
 
 
 def events_heard_by(caller: Caller) -> QuerySet[Event]:
@@ -64,11 +74,11 @@ def wakeups_of_kind(caller: Caller, model: type[W]) -> WakeupQuerySet[W]:
     return visible_to(caller, model)
 
 
-def find_among(wakeups: WakeupQuerySet[W], wakeup_id: str) -> W:
+def find_among(caller: Caller, wakeups: WakeupQuerySet[W], wakeup_id: str) -> W:
     """By id or name. The wake-ups are of one kind, so the id's prefix may be left out."""
     prefix = f"{POLICIES[wakeups.model.KIND].id_prefix}_"
     by_id = wakeups.filter(pk=prefix + tidy_id(wakeup_id).removeprefix(prefix))
-    if wakeup := by_id.first() or _by_name(wakeups, wakeup_id):
+    if wakeup := by_id.first() or _by_name(own_list(caller, wakeups), wakeup_id):
         return wakeup
     raise NotFound(f"There is no {wakeups.model.KIND} {quote(wakeup_id)}.")
 
@@ -78,9 +88,13 @@ def find_wakeup(caller: Caller, wakeup_id: str, conversation_id: str | None = No
     id, visible = tidy_id(wakeup_id), visible_to(caller, Wakeup)
     for policy in POLICIES.values():
         if id.startswith(f"{policy.id_prefix}_"):
-            return find_among(wakeups_of_kind(caller, policy.model), wakeup_id)
+            return find_among(caller, wakeups_of_kind(caller, policy.model), wakeup_id)
     ids = [f"{policy.id_prefix}_{id}" for policy in POLICIES.values()]
-    here = visible.filter(conversation=conversation_id) if conversation_id else visible
+    here = (
+        visible.filter(conversation=conversation_id)
+        if conversation_id
+        else own_list(caller, visible)
+    )
     if wakeup := visible.filter(pk__in=ids).first() or _by_name(here, wakeup_id):
         return wakeup
     raise NotFound(f"There is no {listed(POLICIES, 'or')} {quote(wakeup_id)}.")

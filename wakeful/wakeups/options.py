@@ -1,5 +1,6 @@
 """Every option of a wake-up, declared once. Its input, output, wording and form field follow."""
 
+import json
 from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from rest_framework import serializers
 from wakeful.api.inputs import (
     Budget,
     Choice,
+    ExactJson,
     Input,
     Moment,
     Name,
@@ -94,6 +96,19 @@ class Retries(Option):
         return str(wakeup.retries or "")
 
 
+class OwnData(Option):
+    """Edits compare and store it as text, in which 1 and true differ."""
+
+    def get(self, wakeup: Wakeup) -> str | None:
+        return wakeup.data_json
+
+    def set(self, wakeup: Wakeup, value: str | None, now: datetime) -> None:
+        wakeup.data_json = value and str(value)
+
+    def in_words(self, wakeup: Wakeup) -> str:
+        return "" if wakeup.data_json is None else json.dumps(wakeup.data, ensure_ascii=False)
+
+
 class QuietWindow(Text):
     def to_internal_value(self, data: Any) -> str:
         if isinstance(data, Mapping) and data.keys() == {"start", "end"}:
@@ -165,6 +180,7 @@ OPTIONS = (
             **CLEARABLE,
         ),
     ),
+    OwnData("data", "Data", ExactJson(help_text="Any JSON, given back on waking.", **CLEARABLE)),
     Until(
         "until",
         "Until",

@@ -82,6 +82,10 @@ class Policy(ABC, Generic[W]):
     def check_caps(self, wakeup: Wakeup) -> None:
         """Raises OverLimit if there is no room for one more. Its conversation is locked."""
 
+    def author_of(self, caller: Caller, wakeup: Wakeup, roster: Roster) -> int:
+        """A keyed conversation has no member but its agent."""
+        return (roster.key and roster.lead_id) or self.author_for(caller, wakeup, roster)
+
     def check_text(self, wakeup: Wakeup, roster: Roster) -> None:
         """Raises Invalid if its new text or mentions don't suit the kind."""
         return

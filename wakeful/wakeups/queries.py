@@ -32,6 +32,15 @@ def lock_affected(ids: Collection[str], surely: Collection[str]) -> list[Wakeup]
     return load(Wakeup, _lock_affected([*ids, *surely], surely)) if ids or surely else []
 
 
+def insert(wakeups: Sequence[Wakeup]) -> None:
+    bulk.insert(wakeups)
+
+
+@compiled
+def taken(ids: Collection[str]) -> Rows:
+    return Wakeup.objects.filter(pk__in=ids).order_by().values_list("id")
+
+
 def save(progress: Sequence[tuple[str, Progress]], firings: Sequence[Firing]) -> None:
     bulk.insert(firings)
     rows = [

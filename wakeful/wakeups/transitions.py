@@ -355,14 +355,16 @@ def follow_agents(wakeup: Wakeup, lacks_autonomy: bool, now: datetime) -> Step:
 def hear(wakeup: Wakeup, event: Event, now: datetime) -> Step:
     """The event is a due time. As with times, those that come while it is held are one firing."""
     at, waiting = now.isoformat(), list(wakeup.heard or ())
-    new = Heard(event=event.id, count=1, since=at, due_at=at, depth=event.depth)
+    new = Heard(
+        event=event.id, awaited=wakeup.awaited, count=1, since=at, due_at=at, depth=event.depth
+    )
     if wakeup.status == PAUSED and wakeup.recurring:
         reason = "It came while it was paused."
         skipped = due_times.unfired_events(wakeup, [new], reason, now, Outcome.SKIPPED)
         return Step(wakeup, wakeup.progress, skipped)
     if waiting and _joins_the_last(wakeup, waiting, now):
         last = waiting.pop()
-        new = _due_at(_as_one([last, new]), datetime.fromisoformat(last["due_at"]))
+        new = _due_at(_as_one([last, new]), max(now, datetime.fromisoformat(last["due_at"])))
     if seconds := wakeup.debounce_seconds:
         quiet = timedelta(seconds=seconds)
         latest = datetime.fromisoformat(new["since"]) + quiet * LONGEST_FLURRY
@@ -383,10 +385,14 @@ def stop_listening(wakeup: Wakeup, now: datetime) -> Step:
 
 @starts_from(*ACTIVE)
 def lose_leader(wakeup: Wakeup, reason: str, now: datetime) -> Step:
-    """The wake-up that it follows will not run again, and nothing else would make it fire."""
-    if wakeup.runs or wakeup.heard:
+    """The wake-up that it follows will not run again. It ends, unless it has a rule of its own."""
+    if wakeup.runs or wakeup.heard or (wakeup.recurring and wakeup.rule_at):
         progress = _with_due_at(wakeup, wakeup.progress._replace(listens_until=None))
-        return Step(wakeup, progress, posts=[remark(wakeup, f"is ending. {reason}", now)])
+        if wakeup.recurring and wakeup.rule_at:
+            news = [alert(wakeup, f"will fire only at its own times. {reason}", now)]
+        else:  # With an event still to fire, it says so after that.
+            news = [] if wakeup.heard else [remark(wakeup, f"is ending. {reason}", now)]
+        return Step(wakeup, progress, posts=news)
     step = _end(wakeup, CANCELLED, Ending.ORPHANED, reason, now)
     return step.saying(ending_notice(wakeup, step.progress, now))
 
@@ -521,20 +527,28 @@ def finish_run(wakeup: Wakeup, run: Execution, all_succeeded: bool, now: datetim
 
 
 @starts_from(*Status.values)
-def follow_loop(wakeup: Wakeup, run: Execution, said: Reply | None, now: datetime) -> Step:
+def follow_loop(
+    wakeup: Wakeup, run: Execution, said: Reply | None, others_go_on: bool, now: datetime
+) -> Step:
     """A run of a loop has ended. Its agent may have said that it is done, or when to go on."""
     is_its_last = run.message_id == wakeup.last_message_id
     has_run_out = is_its_last and wakeup.status in (FIRED, FAILED) and wakeup.ending != Ending.DONE
     if said and said.done and (wakeup.is_active or wakeup.status == FIRING or has_run_out):
         step = _end(wakeup, FIRED, Ending.DONE, run.agent.name, now)
         return step.saying(*closing_notices(wakeup, step.progress, now, is_told=bool(run.reply)))
-    if has_run_out and wakeup.ending != Ending.NOT_DONE:
-        progress = wakeup.progress
-        if wakeup.until_done and wakeup.status == FIRED:
-            progress = progress._replace(ending=Ending.NOT_DONE, detail=counted(wakeup.runs, "run"))
-        return Step(wakeup, progress, posts=closing_notices(wakeup, progress, now))
+    if has_run_out and wakeup.ending != Ending.NOT_DONE and not others_go_on:
+        return _out_of_runs(wakeup, now)
     again = said.again_in_seconds if said else None
-    if not (is_its_last and wakeup.is_active and (wakeup.rule_at or wakeup.listens)):
+    # A run by hand doesn't begin a loop before its time.
+    if not (
+        is_its_last and wakeup.runs and wakeup.is_active and (wakeup.rule_at or wakeup.listens)
+    ):
+        return Step(wakeup, wakeup.progress)
+    if wakeup.until and wakeup.until < now and wakeup.paces_itself:
+        firings, _ = due_times.overdue_times(wakeup, now, "while its last run went on.", now)
+        progress = _reschedule(wakeup, _past_rule_time(wakeup.progress, None))
+        return Step(wakeup, progress, firings).then(_out_of_runs, now)
+    if wakeup.until and wakeup.until < now:
         return Step(wakeup, wakeup.progress)
     if again is not None:
         bounds = policy_of(wakeup).bounds()
@@ -543,6 +557,8 @@ def follow_loop(wakeup: Wakeup, run: Execution, said: Reply | None, now: datetim
     elif wakeup.paces_itself and not wakeup.postponed_to:
         at = now + due_times.pace_of(wakeup)
     else:
+        return Step(wakeup, wakeup.progress)
+    if wakeup.postponed_to and at <= wakeup.postponed_to:
         return Step(wakeup, wakeup.progress)
     return move_rule_time(wakeup, min(at, wakeup.until or at))
 
@@ -591,6 +607,13 @@ def _after(due: DueTime, *, was_posted: bool) -> Progress:
         nag_at = due.now + timedelta(seconds=wakeup.nag_seconds)
         return progress._replace(extra_at=nag_at, extra_cause=Cause.NAG)
     return progress
+
+
+def _out_of_runs(wakeup: Wakeup, now: datetime) -> Step:
+    progress = wakeup.progress
+    if wakeup.until_done and wakeup.status == FIRED:
+        progress = progress._replace(ending=Ending.NOT_DONE, detail=counted(wakeup.runs, "run"))
+    return Step(wakeup, progress, posts=closing_notices(wakeup, progress, now))
 
 
 def _listening(wakeup: Wakeup, progress: Progress) -> Progress:

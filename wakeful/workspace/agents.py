@@ -12,7 +12,9 @@ from wakeful.accounts.models import Agent, PermissionMode, ToolGroup
 from wakeful.accounts.principals import NewName, lock_active, save_new
 from wakeful.accounts.programs import ProgramInput
 from wakeful.api.inputs import Address, Budget, Choice, Data, Input, Name, Several, Text, Values
+from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Forbidden, Invalid, about
+from wakeful.runners.base import NoRunner
 from wakeful.runners.table import PRESETS, RUNNERS
 from wakeful.wakeups.operations.holds import recheck_agent
 from wakeful.words import listed
@@ -30,6 +32,7 @@ RUNNER_SET_BY = {
 class AgentChanges(Input):
     webhook_url = Address(required=False, help_text="Makes it a webhook agent.")
     model = Name(required=False, help_text="A model alias. Makes it a model agent.")
+    pull = serializers.BooleanField(required=False, help_text="Its workers claim its runs.")
     instructions = Text(required=False, allow_blank=True, max_length=20_000)
     permission_mode = Choice(
         PermissionMode.values, required=False, allow_blank=True, help_text="Blank: the workspace's."
@@ -39,6 +42,9 @@ class AgentChanges(Input):
     private = serializers.BooleanField(required=False, help_text="A workspace for each person.")
     daily_budget_usd = Budget(help_text="Once it is spent, wake-ups wait. Null: none.")
     max_chain_depth = serializers.IntegerField(required=False, min_value=1, max_value=10_000)
+    max_pending = serializers.IntegerField(
+        required=False, min_value=0, max_value=10**9, help_text="In all its keyed conversations."
+    )
     capacity = serializers.IntegerField(required=False, min_value=1, max_value=1000)
     timeout_seconds = serializers.IntegerField(required=False, min_value=1, max_value=7 * 86_400)
     max_attempts = serializers.IntegerField(required=False, min_value=1, max_value=100)
@@ -52,7 +58,7 @@ class AgentInput(AgentChanges):
 def add_agent(data: Data, on_host: Data | None = None) -> Agent:
     """`on_host` holds what only the command line may set."""
     secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-    values = _read(AgentInput, data, on_host)
+    values = _read(AgentInput, data, on_host, Agent())
     agent = save_new(Agent(is_agent=True, webhook_secret=secret, **values))
     create_home(agent)
     return agent
@@ -60,11 +66,13 @@ def add_agent(data: Data, on_host: Data | None = None) -> Agent:
 
 @transaction.atomic
 def update_agent(agent: Agent, data: Data, on_host: Data | None = None) -> Agent:
-    changes = _read(AgentChanges, data, on_host)
+    changes = _read(AgentChanges, data, on_host, agent)
     lock_active(agent)
     Agent.objects.filter(pk=agent.pk).update(**changes)
     agent.refresh_from_db()
-    recheck_agent(agent)
+    if changes.keys() & {"autonomy", "daily_budget_usd"}:
+        recheck_agent(agent)
+    dispatchers.ring()  # More capacity, or another runner, may let queued runs start.
     if "runner" in changes and agent.limited_until:
         limits.lift(agent)
     return agent
@@ -78,7 +86,7 @@ def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
     return [group for group in (*agent.builtin_tools, *more) if group not in fewer]
 
 
-def _read(fields: type[Input], data: Data, on_host: Data | None) -> Values:
+def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -> Values:
     if isinstance(data, dict) and data.keys() & ProgramInput._declared_fields:
         raise Forbidden(
             "A program to run, and its roots, are set on the host alone, by `wakeful agent`."
@@ -89,9 +97,10 @@ def _read(fields: type[Input], data: Data, on_host: Data | None) -> Values:
     if "model" in values:
         with about("model"):
             values["model"] = find_alias(values["model"])
-    match [name for name in RUNNER_SET_BY if name in values]:
+    pulls = values.pop("pull", None)
+    match [name for name in RUNNER_SET_BY if name in values or (name == "pull" and pulls)]:
         case []:
-            return values
+            return values | ({"runner": NoRunner.name} if pulls is False and agent.pull else {})
         case [name]:
             cleared: dict[str, Any] = {"command": [], "webhook_url": "", "model": None}
             return cleared | values | {"runner": preset or RUNNER_SET_BY[name]}

@@ -9,7 +9,7 @@ from django.utils import timezone
 from wakeful.api.inputs import Data, Input, Text
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat import commands
-from wakeful.conversations.chat.discussions import agent_post, end_discussion, lock_for
+from wakeful.conversations.chat.discussions import agent_post, end_discussions, lock_for
 from wakeful.conversations.chat.mentions import read_mentions
 from wakeful.conversations.chat.posting import Post, notice, publish, wake
 from wakeful.conversations.chat.threads import find_thread
@@ -40,6 +40,8 @@ def send_message(caller: Caller, conversation: Conversation, data: Data) -> Mess
 def post_message(caller: Caller, conversation: Conversation, data: Data) -> Message:
     """Only a person's own message can be a command."""
     values = MessageInput.read(data)
+    if conversation.key:  # It must not be erased meanwhile.
+        Conversation.objects.lock(conversation.id)
     message = Message(
         conversation=conversation,
         thread_id=find_thread(conversation, values.get("thread")) or caller.open_thread(),
@@ -88,7 +90,7 @@ def _person_post(caller: Caller, message: Message) -> Post:
 def _stop(caller: Caller, message: Message, now: datetime) -> Post:
     conversation = Conversation.objects.lock(message.conversation_id)
     lock_unfinished([conversation])
-    end_discussion(conversation, now)
+    end_discussions([conversation], now)
     count = runs.cancel_all(conversation.executions.all(), f"{caller.principal} stopped it.", now)
     text = f"The discussion is over, with {counted(count, 'execution')} stopped. Timers are kept."
     return notice(conversation.id, message.thread_id, text, now)

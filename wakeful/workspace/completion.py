@@ -14,6 +14,7 @@ from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Conflict, Forbidden, TooLarge, quote
 from wakeful.runners.outcomes import Failed, Outcome, Reply, Usage
+from wakeful.wakeups.access import find_execution
 from wakeful.workspace.runs import reap, settle
 
 
@@ -48,14 +49,16 @@ def complete(caller: Caller, execution: Execution, outcome: Outcome) -> Executio
     attempt, now = caller.execution or execution, timezone.now()
     if attempt.pk != execution.pk or execution.agent_id != caller.principal.pk:
         raise Forbidden("Only its own agent completes an execution, with its token or a key.")
-    if execution.deferred:
+    if not caller.execution and (execution.agent.pull or not caller.lasting_key):
+        raise Forbidden("Complete it with the token of its attempt.")
+    if execution.deferred or execution.agent.pull:
         reap(now)  # A result after the time-out is refused, even if no cluster has noticed yet.
     if isinstance(outcome, Reply) and (attempt.pk, attempt.attempt) in attempts_held([attempt]):
         outcome = async_to_sync(hooks_of(execution).after)(execution, outcome)
     with transaction.atomic():
         accepted = settle(attempt, outcome, now)
         dispatchers.ring()
-    execution.refresh_from_db()
+    execution = find_execution(caller, execution.pk)
     if not accepted:
         raise Conflict(
             f"This attempt is not running, so nothing was posted. The execution is "

@@ -20,7 +20,7 @@ def impose(met: Sequence[tuple[Execution, Limited]], now: datetime) -> list[Post
     """Make the agents wait, and return a notice for each limit that is news."""
     notices = []
     for attempt, limit in sorted(met, key=lambda each: each[0].agent_id):
-        agent = Agent.objects.select_for_update(no_key=True).get(pk=attempt.agent_id)
+        agent = Agent.objects.select_for_update(no_key=True, of=["self"]).get(pk=attempt.agent_id)
         before, until = agent.limited_until, end_of_wait(limit, now)
         Agent.objects.filter(pk=agent.pk).update(limited_until=max(until, before or until))
         if not _was_told(attempt, before, until, now):
@@ -48,6 +48,8 @@ def _notices(attempt: Execution, limit: Limited, until: datetime, now: datetime)
     wait = f"waits until {time}" if until == limit.resets_at else f"is tried again from {time}"
     text = f"{agent} has reached its usage limit. Its work {wait}, and goes on by itself."
     notices, person = [], attempt.requester_id or OWNER
+    if attempt.conversation_key:
+        return [notice(agent.home.id, None, text, now, OWNER)]
     if not is_given_up(attempt, limit):  # Its failure is told, with the time of the reset.
         notices.append(notice(attempt.conversation_id, attempt.thread_id, text, now, person))
     if person not in (OWNER, Principal.objects.owner().pk):

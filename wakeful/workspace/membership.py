@@ -9,8 +9,8 @@ from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.accounts.principals import find_agent, lock_active, principals_called
 from wakeful.api.inputs import Data, Input, Name, Several, Text, tidy_name
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.discussions import end_discussion
-from wakeful.conversations.models import Conversation, Member
+from wakeful.conversations.chat.discussions import end_discussions
+from wakeful.conversations.models import Conversation, Execution, Member
 from wakeful.errors import Conflict, Forbidden, NotFound, about, quote
 from wakeful.wakeups.operations import departures
 from wakeful.wakeups.operations.holds import recheck
@@ -54,7 +54,7 @@ def create_home(agent: Agent) -> None:
 def update_conversation(caller: Caller, conversation: Conversation, data: Data) -> Conversation:
     caller.must_be_a_person("change a conversation")
     changes = ConversationChanges.read(data)
-    conversation = Conversation.objects.lock(conversation.id)
+    conversation = _lock_to_change(conversation)
     conversation.name = changes.get("name", conversation.name)
     conversation.save(update_fields=["name"])
     if "lead" in changes:
@@ -101,7 +101,7 @@ def remove_member(caller: Caller, conversation: Conversation, name: str) -> None
 
 @transaction.atomic
 def admit(conversation: Conversation, *principals: Principal) -> None:
-    conversation = Conversation.objects.lock(conversation.id)
+    conversation = _lock_to_change(conversation)
     for principal in sorted(principals, key=lambda each: each.pk):
         lock_active(principal)
     conversation.members.add(*principals)
@@ -111,7 +111,7 @@ def admit(conversation: Conversation, *principals: Principal) -> None:
 @transaction.atomic
 def leave(conversation: Conversation, principal: Principal) -> None:
     """With its last person, the conversation dissolves."""
-    conversation = Conversation.objects.lock(conversation.id)
+    conversation = _lock_to_change(conversation)
     agent = conversation.home_of
     if agent and principal.pk in (agent.pk, Principal.objects.owner().pk):
         raise Conflict(f"This is the home of {agent}, so {principal} stays.")
@@ -135,20 +135,25 @@ def leave(conversation: Conversation, principal: Principal) -> None:
 @transaction.atomic
 def dissolve(conversation: Conversation) -> None:
     """It ends for its members. What was said stays, for operators."""
-    conversation, now = Conversation.objects.lock(conversation.id), timezone.now()
+    conversation = _lock_to_change(conversation)
     if conversation.home_of:
         raise Conflict(f"This is the home of {conversation.home_of}. Remove the agent instead.")
-    wakeups = departures.lock_unfinished([conversation])
-    end_discussion(conversation, now)
-    runs.cancel_all(conversation.executions.all(), "Its conversation ended.", now)
+    dissolve_locked([conversation])
+
+
+def dissolve_locked(conversations: Sequence[Conversation]) -> None:
+    wakeups, now = departures.lock_unfinished(conversations), timezone.now()
+    end_discussions(conversations, now)
+    its_runs = Execution.objects.filter(conversation__in=conversations)
+    runs.cancel_all(its_runs, "Its conversation ended.", now)
     departures.end_with_conversation(wakeups)
-    Conversation.objects.filter(pk=conversation.pk).update(dissolved_at=now)
+    Conversation.objects.filter(pk__in=[each.pk for each in conversations]).update(dissolved_at=now)
 
 
-def erase(conversation: Conversation) -> None:
-    if not conversation.dissolved_at:
-        raise Conflict("Dissolve it first.")
-    conversation.delete()
+def _lock_to_change(conversation: Conversation) -> Conversation:
+    if conversation.key:
+        raise Conflict("A keyed conversation is its agent's alone. It can only be erased.")
+    return Conversation.objects.lock(conversation.id)
 
 
 def _set_lead(caller: Caller, conversation: Conversation, name: str | None) -> None:

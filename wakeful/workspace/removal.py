@@ -8,17 +8,22 @@ from wakeful.conversations.models import Conversation
 from wakeful.errors import Conflict
 from wakeful.notifications.models import Notification
 from wakeful.wakeups.operations.departures import lock_unfinished
-from wakeful.workspace.membership import dissolve, leave
+from wakeful.workspace.membership import dissolve, dissolve_locked, leave
+
+KEYED_AT_ONCE = 2000
 
 
 @transaction.atomic
 def remove_principal(principal: Principal) -> None:
     """Its history stays, under a name that frees the old one. Removing twice is no error."""
-    conversations = Conversation.objects.open().filter(members=principal).lock_all()
+    everywhere = Conversation.objects.open().filter(members=principal)
+    everywhere.lock_ids()
     if not Principal.objects.active().select_for_update(no_key=True).filter(pk=principal.pk):
         return
     _check_is_not_needed(principal)
-    lock_unfinished(conversations)
+    while keyed := list(everywhere.exclude(key=None).order_by()[:KEYED_AT_ONCE]):
+        dissolve_locked(keyed)
+    lock_unfinished(conversations := everywhere.lock_all())
     Team.members.through.objects.filter(agent=principal.pk).delete()
     # An agent's home goes first, or its reminders from elsewhere would move there.
     for conversation in sorted(conversations, key=lambda each: each.home_of_id != principal.pk):

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from wakeful.accounts.addresses import public_url
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.discussions import lock_for
 from wakeful.conversations.executions import control, leases, results, sessions
@@ -14,7 +15,7 @@ from wakeful.conversations.executions.answers import posts_of
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, Forbidden
-from wakeful.notifications.outbox import announce
+from wakeful.notifications.outbox import announce, tell_owner_once
 from wakeful.runners.outcomes import Limited, Outcome, Reply
 from wakeful.wakeups.firing import budgets, replies
 from wakeful.wakeups.firing.results import follow_retry, follow_runs, lock_wakeups_of
@@ -59,7 +60,20 @@ def settle_all(outcomes: Sequence[tuple[Execution, Outcome]], now: datetime) -> 
         if outcome.usage.cost_usd:
             costs.append((each, outcome.usage.cost_usd))
     budgets.count_costs(costs, now)
+    _report_failures_for_users(ended, now)
     return settled
+
+
+def _report_failures_for_users(ended: Sequence[Execution], now: datetime) -> None:
+    """The error is left out, since it may quote a user."""
+    failing = {
+        e.agent_id: e.agent for e in ended if e.conversation_key and e.status == Status.FAILED
+    }
+    for _, agent in sorted(failing.items()):
+        runs = f"{public_url()}/admin/conversations/execution/?status__exact=failed"
+        tell_owner_once(
+            agent, "failing", f"{agent} is failing for its users. See {runs} for why.", now
+        )
 
 
 def reap(now: datetime) -> None:
@@ -119,5 +133,6 @@ def retry(caller: Caller, execution: Execution) -> Execution:
 def _lock_conversation(caller: Caller, execution: Execution, to: str) -> None:
     caller.must_be_a_person(to)
     conversation = Conversation.objects.lock(execution.conversation_id)
-    if not caller.conversations().contains(conversation):
+    stands_in = conversation.key and caller.is_operator
+    if not (stands_in or caller.conversations().contains(conversation)):
         raise Forbidden(f"Only a member of its conversation may {to}.")

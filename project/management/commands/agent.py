@@ -31,6 +31,8 @@ Webhook = Annotated[
     str | None, typer.Option("--webhook", metavar="URL", help="Receives a signed POST.")
 ]
 Model = Annotated[str | None, typer.Option(metavar="ALIAS", help="From `wakeful model add`.")]
+Pull = Annotated[bool | None, typer.Option(help="Its own workers claim its runs.")]
+Total = Annotated[int | None, typer.Option(help="Wake-ups for all its users (1,000,000).")]
 Instructions = Annotated[str | None, typer.Option(help="Given to it at every run.")]
 Mode = Annotated[
     str | None, typer.Option(metavar="MODE", help="auto_allow, manual or model_review.")
@@ -61,6 +63,7 @@ def add(
     preset: Preset = None,
     webhook_url: Webhook = None,
     model: Model = None,
+    pull: Pull = None,
     instructions: Instructions = None,
     autonomy: Autonomy = None,
     add_builtin_tool: Groups = None,
@@ -68,6 +71,7 @@ def add(
     private: Private = None,
     daily_budget_usd: Budget = None,
     max_chain_depth: Depth = None,
+    max_pending: Total = None,
     capacity: Capacity = None,
     timeout_seconds: Timeout = None,
     max_attempts: Attempts = None,
@@ -89,7 +93,8 @@ def add(
     if webhook_url:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
     print(f"Its key, shown this once: {key}")
-    print(f"For an MCP client:\n{json.dumps(mcp_config(public_url(), key), indent=2)}")
+    if not pull:  # A product's models get a token each, and never this key.
+        print(f"For an MCP client:\n{json.dumps(mcp_config(public_url(), key), indent=2)}")
 
 
 @app.command()
@@ -99,6 +104,7 @@ def update(
     preset: Preset = None,
     webhook_url: Webhook = None,
     model: Model = None,
+    pull: Pull = None,
     instructions: Instructions = None,
     autonomy: Autonomy = None,
     add_builtin_tool: Groups = None,
@@ -107,6 +113,7 @@ def update(
     private: Private = None,
     daily_budget_usd: Budget = None,
     max_chain_depth: Depth = None,
+    max_pending: Total = None,
     capacity: Capacity = None,
     timeout_seconds: Timeout = None,
     max_attempts: Attempts = None,

@@ -10,6 +10,7 @@ import typer
 import uvicorn
 from django.conf import settings
 from django.db import connection
+from django.utils.module_loading import import_string
 
 from project.management.base import as_command, single_command
 from wakeful.accounts.addresses import remember_url, sign_in_link
@@ -56,7 +57,14 @@ def serve(
         config = uvicorn.Config(
             "project.asgi:application", log_config=None, timeout_graceful_shutdown=5
         )
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Workers that wait for a run are answered, and not waited for."""
+        import_string("project.asgi.claim_door").closing.set()
+        await super().shutdown(sockets)
 
 
 def _child(*command: str) -> list[str]:

@@ -1,4 +1,5 @@
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
@@ -6,8 +7,12 @@ from django.db import models
 
 from wakeful.accounts.models.alias import ModelAlias
 from wakeful.accounts.models.principal import Principal
-from wakeful.runners.base import NoRunner, Runner
+from wakeful.runners.base import NoRunner, PullRunner, Runner
 from wakeful.runners.table import RUNNERS, runner_choices
+from wakeful.words import duration_in_words
+
+WORKER_GONE_AFTER = timedelta(seconds=90)
+"""A worker that waits comes again within a minute."""
 
 
 class PermissionMode(models.TextChoices):
@@ -49,6 +54,9 @@ class Agent(Principal):
     max_chain_depth = models.PositiveIntegerField(
         default=50, help_text="Wake-ups that lead to each other with no person in between."
     )
+    max_pending = models.PositiveIntegerField(
+        default=1_000_000, help_text="Active wake-ups in all its keyed conversations together."
+    )
     capacity = models.PositiveIntegerField(default=3, help_text="Executions at once.")
     timeout_seconds = models.PositiveIntegerField(
         default=900, help_text="The longest that a run may take."
@@ -59,10 +67,22 @@ class Agent(Principal):
     limited_until = models.DateTimeField(
         null=True, editable=False, help_text="When its last usage limit resets. Its work waits."
     )
+    worker_seen_at = models.DateTimeField(
+        null=True, editable=False, help_text="If it pulls: when a worker last claimed or renewed."
+    )
 
     @property
     def runner_class(self) -> type[Runner]:
         return RUNNERS.get(self.runner, NoRunner)
+
+    @property
+    def pull(self) -> bool:
+        return self.runner == PullRunner.name
+
+    @cached_property
+    def recent_costs(self) -> list[float]:
+        costs = self.executions.values_list("cost_usd", flat=True)[:20]
+        return [cost for cost in costs if cost is not None]
 
     @property
     def tool_groups(self) -> list[str]:
@@ -79,3 +99,13 @@ class Agent(Principal):
 
     def is_limited(self, now: datetime) -> bool:
         return self.limited_until is not None and self.limited_until > now
+
+    def worker_warning(self, now: datetime) -> str:
+        """Empty unless it pulls, and no worker comes."""
+        seen = self.worker_seen_at
+        if not self.pull or (seen and now - seen < WORKER_GONE_AFTER):
+            return ""
+        since = (
+            f"for {duration_in_words((now - seen).total_seconds() // 60 * 60)}" if seen else "yet"
+        )
+        return f"No worker of {self} has asked for work {since}. Its runs wait until one does."

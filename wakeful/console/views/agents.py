@@ -69,6 +69,7 @@ def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     context = {
         "agent": found,
         "is_limited": found.is_limited(timezone.now()),
+        "worker_warning": found.worker_warning(timezone.now()),
         "rows": rows_of(
             caller, visible_to(caller, Wakeup).active().filter(waking(found)), PENDING_SHOWN
         ),

@@ -143,7 +143,7 @@ def _details(request: HttpRequest, wakeup: Wakeup, roster: Roster) -> dict[str, 
     return {
         "warnings": [*standing_warnings(wakeup, roster), *source_notes(wakeup)],
         "coming": coming_times(wakeup, timezone.now()),
-        "events": events_in_words(wakeup),
+        "events": events_in_words(wakeup, may_quote=True),
         "settings": _settings(wakeup, roster),
         "firings": [
             (each, _lateness(each), [e for e in executions if e.message_id == each.message_id])

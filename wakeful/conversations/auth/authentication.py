@@ -9,16 +9,23 @@ from wakeful.api.rates import count_request
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.tokens import identify
 
+LATE_ACTIONS = "complete", "renew"
+
 
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Principal, Caller] | None:
         if not (bearer := bearer_in(request.headers.get("Authorization", ""))):
             return None
         # The sender of a late result is told that it is late, rather than that its token is bad.
-        is_result = getattr(request.parser_context["view"], "action", None) == "complete"
+        is_result = getattr(request.parser_context["view"], "action", None) in LATE_ACTIONS
         caller = identify(bearer, even_if_ended=is_result)
-        count_request(bearer)
+        count_call(caller, bearer)
         return caller.principal, caller
+
+
+def count_call(caller: Caller, bearer: str) -> None:
+    """All the tokens that were made for one user share a rate."""
+    count_request(caller.place.conversation.id if caller.place else bearer)
 
 
 def bearer_in(header: str) -> str | None:

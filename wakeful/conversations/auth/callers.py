@@ -6,20 +6,20 @@ from functools import cached_property
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from wakeful.accounts.models import Agent, Principal
+from wakeful.accounts.models import Agent, Key, Principal
 from wakeful.conversations.executions.sessions import thread_of
 from wakeful.conversations.models import Conversation, Execution, Member, Message
 from wakeful.conversations.models.conversation import ConversationQuerySet
 from wakeful.conversations.rosters import Roster, Seat
-from wakeful.errors import Forbidden, Invalid, NotFound
+from wakeful.errors import Forbidden, Invalid, NotFound, Unauthenticated
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where an agent with roots calls from. Only `wakeful mcp` on the host can know it."""
+    """Where an agent calls from outside a run: a folder, or one user's keyed conversation."""
 
     conversation: Conversation
-    """That of its folder, or its home if it is outside its roots."""
+    """Its home, if it is outside its roots. Only `wakeful mcp` on the host can know a folder."""
     session: str = ""
 
 
@@ -29,6 +29,8 @@ class Caller:
     execution: Execution | None = None
     """Set when an agent calls with the token of that execution."""
     place: Place | None = None
+    lasting_key: Key | None = None
+    """Set when it calls with one, and not with a token."""
     manages: bool = False
     """Set in the admin and by --manager, where an operator reaches every conversation."""
     on_host: bool = False
@@ -50,19 +52,30 @@ class Caller:
         if self.place:
             return self.place.conversation
         if self.execution:
-            return Conversation.objects.get(pk=self.execution.conversation_id)
+            if here := Conversation.objects.filter(pk=self.execution.conversation_id).first():
+                return here
+            raise Unauthenticated("This token's conversation has been erased.")
         return Conversation.objects.get(home_of=self.agent) if self.agent else None
 
     @property
-    def folder(self) -> Conversation | None:
-        """The conversation that an agent is working in, if it is a folder's."""
+    def confined_to(self) -> Conversation | None:
+        """The conversation that an agent is working in, if it is a folder's or is keyed."""
         here = self.working_in if self.place or self.execution else None
-        return here if here and here.directory else None
+        return here if here and (here.directory or here.key) else None
+
+    @property
+    def keyed(self) -> Conversation | None:
+        return self.confined_to if self.confined_to and self.confined_to.key else None
+
+    def at(self, conversation: Conversation) -> "Caller":
+        placed = replace(self, place=Place(conversation))
+        vars(placed)["agent"] = self.agent
+        return placed
 
     def open_thread(self) -> str | None:
         """Where its posts go. A session's first call begins its thread: lock the conversation."""
-        if self.place and self.folder and self.agent:
-            return thread_of(self.agent, self.folder, self.place.session, timezone.now())
+        if self.place and self.agent and (here := self.place.conversation).directory:
+            return thread_of(self.agent, here, self.place.session, timezone.now())
         return self.execution.thread_id if self.execution else None
 
     @property
@@ -83,16 +96,23 @@ class Caller:
         if self.execution or not self.agent:
             return self.execution
         running = Execution.objects.running().filter(agent=self.agent)
-        if self.place and self.folder:
-            running = running.filter(conversation=self.folder)
+        if self.place and self.confined_to:
+            running = running.filter(conversation=self.confined_to)
             running = running.filter(session=self.place.session) if self.place.session else running
+        elif self.place:
+            running = running.filter(conversation_key=None)
         return running.order_by("-depth", "-id").first()
 
     @cached_property
     def zone_name(self) -> str:
-        """In a run, the zone that the agent was told. Otherwise its own, or else the owner's."""
+        """In a run, the zone that the agent was told. Otherwise its user's, or the usual one."""
         if self.execution:
             return self.execution.timezone
+        return (self.keyed and self.keyed.timezone) or self.usual_zone_name
+
+    @cached_property
+    def usual_zone_name(self) -> str:
+        """Its own, or for an agent that has none the owner's."""
         if self.agent and not self.agent.timezone:
             return Principal.objects.owner().zone_name
         return self.principal.zone_name
@@ -104,13 +124,15 @@ class Caller:
         mine = Conversation.objects.open().filter(members=self.principal)
         if self.execution:
             return mine.filter(pk=self.execution.conversation_id)
-        return self.within_its_folder(mine) if self.place else mine
+        return self.within_reach(mine) if self.place else mine
 
-    def within_its_folder(self, conversations: ConversationQuerySet) -> ConversationQuerySet:
-        """An agent at work in a folder sees nothing else. Elsewhere, it sees no folder."""
-        if self.folder:
-            return conversations.filter(pk=self.folder.pk)
-        return conversations.filter(directory=None)
+    def within_reach(self, conversations: ConversationQuerySet) -> ConversationQuerySet:
+        """At work in a folder or for one user, an agent sees nothing else. Elsewhere, it sees no
+        folder and no user.
+        """
+        if self.confined_to:
+            return conversations.filter(pk=self.confined_to.pk)
+        return conversations.filter(directory=None, key=None)
 
     def known_agents(self) -> QuerySet[Agent]:
         """An operator knows all. Others know those with whom they share a conversation."""
@@ -145,12 +167,18 @@ class Caller:
                 return seat
         raise NotFound("You are not a member of this conversation.")
 
-    def outside_folders(self) -> "Caller":
-        """For tools. A session that can't say which folder it is in must not see them all."""
+    def for_tools(self) -> "Caller":
+        """A model that can't say which folder or user it works for must not see them all."""
         if self.execution or self.place or not self.agent:
             return self
-        is_in_folders = self.conversations().exclude(directory=None).exists()
-        return replace(self, place=Place(self.agent.home)) if is_in_folders else self
+        has_such = self.conversations().exclude(directory=None, key=None).exists()
+        return self.at(self.agent.home) if has_such else self
+
+    def with_lasting_key(self, to: str) -> Agent:
+        """The calling agent, if it is not calling with a token."""
+        if not (self.agent and self.lasting_key):
+            raise Forbidden(f"Only an agent's own lasting key may {to}.")
+        return self.agent
 
     def as_manager(self) -> "Caller":
         if not self.is_operator:

@@ -1,4 +1,6 @@
-"""Bearer values: a lasting key, or a token that works while one attempt at an execution runs."""
+"""Bearer values: a lasting key, or a token for one attempt at a run or one keyed conversation."""
+
+from datetime import datetime
 
 from django.conf import settings
 from django.core import signing
@@ -6,29 +8,35 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
 from wakeful import host
-from wakeful.accounts.keys import holder_of
-from wakeful.accounts.models import Principal
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.models import Execution
+from wakeful.accounts.keys import usable_key
+from wakeful.accounts.models import Key, Principal
+from wakeful.conversations.auth.callers import Caller, Place
+from wakeful.conversations.models import Conversation, Execution
 from wakeful.errors import Unauthenticated
 
-START = "exe_"
+START, KEYED_START = "exe_", "con_"
 
 
 def token_for(execution: Execution) -> str:
-    return _signer().sign(f"{execution.id}.{execution.attempt}")
+    return _signer("execution").sign(f"{execution.id}.{execution.attempt}")
+
+
+def keyed_token(conversation: Conversation, made_with: Key, expires_at: datetime) -> str:
+    """It also ends with its conversation, and with the key that it was made with."""
+    return _signer("keyed").sign(f"{conversation.id}.{made_with.pk}.{expires_at.timestamp():.0f}")
 
 
 def identify(bearer: str, *, even_if_ended: bool = False) -> Caller:
     if bearer.startswith(host.TOKEN_START):
         return _owner_on_the_host(bearer)
+    if bearer.startswith(KEYED_START):
+        return _agent_for_one_user(bearer)
     if not bearer.startswith(START):
-        return Caller(holder_of(bearer))
-    try:
-        execution_id, attempt = _signer().unsign(bearer).split(".")
-        execution = Execution.objects.select_related("agent").get(pk=execution_id)
-    except (signing.BadSignature, Execution.DoesNotExist):
-        raise Unauthenticated("This token is not one of ours.") from None
+        key = usable_key(bearer)
+        return Caller(key.principal, lasting_key=key)
+    execution_id, attempt = _parts_of(bearer, "execution")
+    if not (execution := Execution.objects.select_related("agent").filter(pk=execution_id).first()):
+        raise Unauthenticated("This token's execution has been erased.")
     is_current = execution.attempt == int(attempt) and execution.status == Execution.Status.RUNNING
     is_live = is_current and execution.look_at is not None and execution.look_at > timezone.now()
     if not (is_live or even_if_ended):
@@ -44,5 +52,22 @@ def _owner_on_the_host(bearer: str) -> Caller:
     return Caller(Principal.objects.owner(), on_host=True)
 
 
-def _signer() -> signing.Signer:
-    return signing.Signer(salt="execution", sep=".")
+def _agent_for_one_user(bearer: str) -> Caller:
+    conversation_id, key_id, expiry = _parts_of(bearer, "keyed")
+    if int(expiry) <= timezone.now().timestamp():
+        raise Unauthenticated("This token has expired. Its backend can make another.")
+    found = Conversation.objects.open().filter(pk=conversation_id).select_related("lead").first()
+    if not (found and found.lead and Key.objects.usable().filter(pk=key_id).exists()):
+        raise Unauthenticated("This token's conversation has been erased, or its key revoked.")
+    return Caller(found.lead, place=Place(found))
+
+
+def _parts_of(bearer: str, salt: str) -> list[str]:
+    try:
+        return _signer(salt).unsign(bearer).split(".")
+    except signing.BadSignature:
+        raise Unauthenticated("This token is not one of ours.") from None
+
+
+def _signer(salt: str) -> signing.Signer:
+    return signing.Signer(salt=salt, sep=".")

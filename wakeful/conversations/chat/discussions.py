@@ -1,6 +1,6 @@
 """The bounds on agents waking each other."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any
 
@@ -30,8 +30,8 @@ def lock_for(texts: Iterable[tuple[str, str]]) -> None:
         list(Conversation.objects.select_for_update(no_key=True).filter(pk__in=ids).order_by("id"))
 
 
-def end_discussion(conversation: Conversation, now: datetime) -> None:
-    Discussion.objects.filter(conversation=conversation, ends_at__gt=now).update(ends_at=now)
+def end_discussions(conversations: Collection[Conversation], now: datetime) -> None:
+    Discussion.objects.filter(conversation__in=conversations, ends_at__gt=now).update(ends_at=now)
 
 
 def _with_replies_left(agents: list[Seat], conversation_id: str, now: datetime) -> list[Seat]:

@@ -32,7 +32,8 @@ def read_mentions(
     with about("mentions"):
         check_members(also, roster)
     with about("text"):
-        if unknown := [name for name in names if name not in roster]:
+        # A product's user knows nothing of the workspace's names, and may well use the same.
+        if not roster.key and (unknown := [name for name in names if name not in roster]):
             for rows in (Principal.objects.active(), Team.objects.all()):
                 check_members(rows.filter(name__in=unknown).values_list("name", flat=True), roster)
         mentions = [name for name in dict.fromkeys([*also, *names]) if name in roster]
@@ -50,7 +51,7 @@ def check_members(names: Iterable[str], roster: Roster) -> None:
 
 def check_addressee(task: str, roster: Roster) -> None:
     """An @word that opens a task is meant as a name. Misspelt, it would wake the lead."""
-    if opening := MENTION.match(task):
+    if not roster.key and (opening := MENTION.match(task)):
         check_members(names_in(opening[0]), roster)
 
 

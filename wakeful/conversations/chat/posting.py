@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 
 from wakeful.conversations.models import Discussion, Execution, Message
-from wakeful.conversations.queries import insert_posts, new_discussion, new_execution
+from wakeful.conversations.queries import insert_posts, last_rounds, new_discussion, new_execution
 from wakeful.conversations.rosters import Seat
 from wakeful.conversations.signals import dispatchers, posted
 
@@ -67,11 +67,19 @@ def notice(
 def publish(posts: Sequence[Post]) -> None:
     """The number of queries does not grow with the number of posts."""
     executions = [execution for post in posts for execution in post.executions]
+    _take_turns([each for each in executions if each.conversation_key])
     insert_posts([post.message for post in posts], executions, _discussions(posts))
     if posts:
         posted.send(Message, posts=posts)
     if executions:
         dispatchers.ring()
+
+
+def _take_turns(keyed: Sequence[Execution]) -> None:
+    """A user's second run waits behind the first of every other user."""
+    rounds = dict(last_rounds({each.conversation_id for each in keyed})) if keyed else {}
+    for each in keyed:
+        each.round = rounds[each.conversation_id] = rounds.get(each.conversation_id, -1) + 1
 
 
 def _discussions(posts: Sequence[Post]) -> list[Discussion]:

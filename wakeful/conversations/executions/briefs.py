@@ -31,6 +31,8 @@ def brief_for(execution: Execution, now: datetime) -> Brief:
         message=message.text,
         sent_at=rfc3339(message.created_at),
         conversation=execution.conversation_id,
+        conversation_key=execution.conversation_key,
+        data=execution.data,
         thread=execution.thread_id,
         directory=execution.directory,
         session=execution.session,

@@ -24,13 +24,15 @@ STARTED = (
 )
 
 
-def lease(limit: int, now: datetime) -> list[Execution]:
-    """Start up to `limit` executions: each agent's oldest, within its capacity."""
+def lease(limit: int, now: datetime, puller: Agent | None = None) -> list[Execution]:
+    """Start up to `limit` executions: each agent's next in turn, within its capacity. Those of an
+    agent that pulls start only when it asks.
+    """
     if limit <= 0 or not queries.anything_queued():
         return []
     with transaction.atomic():
         # The lock on an agent is what makes its capacity hold across dispatchers.
-        agents = queries.lock_awaited_agents()
+        agents = queries.lock_agent(puller.pk) if puller else queries.lock_awaited_agents()
         if not (ids := list(islice(_startable(agents.values(), now), limit))):
             return []
         locked = queries.lock_executions(ids)
@@ -39,6 +41,10 @@ def lease(limit: int, now: datetime) -> list[Execution]:
         queries.save(started, STARTED)
         queries.attach_relations(started, agents)
     return started
+
+
+def can_start(agent: Agent, now: datetime) -> bool:
+    return any(_startable([agent], now))
 
 
 def renew(attempts: Collection[Execution], now: datetime) -> None:
@@ -54,7 +60,10 @@ def expired(now: datetime) -> list[tuple[Execution, Outcome]]:
     """The attempts whose lease has run out, each with the outcome that this amounts to."""
     rows = Execution.objects.running().filter(look_at__lte=now).order_by("look_at")
     return [
-        (each, timed_out(each.time_limit) if each.deferred else Lost("Its worker was lost."))
+        (
+            each,
+            timed_out(each.time_limit) if _is_out_of_time(each) else Lost("Its worker was lost."),
+        )
         for each in rows.select_related("agent", "message")[:100]
     ]
 
@@ -62,6 +71,23 @@ def expired(now: datetime) -> list[tuple[Execution, Outcome]]:
 def next_look(now: datetime) -> datetime | None:
     """When a lease next runs out, or a retry comes due."""
     return next((look_at for (look_at,) in queries.next_look(now)), None)
+
+
+def deadline_of(attempt: Execution, agent: Agent) -> datetime:
+    assert attempt.started_at
+    seconds = min(attempt.timeout_seconds or agent.timeout_seconds, agent.timeout_seconds)
+    return attempt.started_at + timedelta(seconds=seconds)
+
+
+def lease_end(attempt: Execution, agent: Agent, now: datetime) -> datetime:
+    """Nothing but its lease holds a pulling worker to the time-out."""
+    end = _lease_end(now)
+    return min(end, deadline_of(attempt, agent)) if agent.pull else end
+
+
+def _is_out_of_time(attempt: Execution) -> bool:
+    is_at_its_end = attempt.look_at and attempt.look_at >= deadline_of(attempt, attempt.agent)
+    return attempt.deferred or bool(attempt.agent.pull and is_at_its_end)
 
 
 def _startable(agents: Collection[Agent], now: datetime) -> Iterator[str]:
@@ -96,11 +122,12 @@ def _started(execution: Execution, agent: Agent, now: datetime) -> Execution:
         "status": Execution.Status.RUNNING,
         "attempt": execution.attempt + 1,
         "deferred": False,
-        "look_at": _lease_end(now),
         "started_at": now,
         "first_tried_at": execution.first_tried_at or now,
     }
-    return queries.changed(execution, changes | place_of(execution, agent))
+    started = queries.changed(execution, changes | place_of(execution, agent))
+    started.look_at = lease_end(started, agent, now)
+    return started
 
 
 def _lease_end(now: datetime) -> datetime:

@@ -4,15 +4,20 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models import Execution, Message
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
 from wakeful.db.drafts import columns, load, redraft
+from wakeful.runners.base import PullRunner
 
 Rows = QuerySet[Any, Any]
+
+IN_TURN = "round", "id"
+THREAD = Case(When(conversation_key=None, then="thread_id"))
+"""A keyed conversation is one lane, so that one user can't take all of an agent's capacity."""
 
 
 def changed(execution: Execution, changes: dict[str, Any]) -> Execution:
@@ -25,8 +30,12 @@ def save(executions: Sequence[Execution], names: Sequence[str]) -> None:
 
 
 def lock_awaited_agents() -> dict[int, Agent]:
-    """The agents that have a queued execution, by id."""
+    """The agents that have a queued execution for a dispatcher, by id."""
     return {agent.pk: agent for agent in load(Agent, _lock_awaited_agents())}
+
+
+def lock_agent(id: int) -> dict[int, Agent]:
+    return Agent.objects.select_for_update(no_key=True, of=["self"]).in_bulk([id])
 
 
 def lock_executions(ids: list[str]) -> list[Execution]:
@@ -76,15 +85,21 @@ def reply_to(message: str, agent: int) -> Rows:
 
 @compiled
 def anything_queued() -> Rows:
-    return Execution.objects.queued().order_by("agent_id", "id").values_list("id")[:1]
+    return Execution.objects.queued().order_by("agent_id", *IN_TURN).values_list("id")[:1]
 
 
 @compiled
 def _lock_awaited_agents() -> Rows:
     # Not Exists(), for which PostgreSQL would read through the whole queue.
-    oldest = Execution.objects.queued().filter(agent=OuterRef("pk")).order_by("id").values("id")
-    awaited = Agent.objects.alias(oldest=Subquery(oldest[:1])).filter(oldest__isnull=False)
-    return awaited.select_for_update(no_key=True).order_by("pk").values_list(*columns(Agent))
+    oldest = Execution.objects.queued().filter(agent=OuterRef("pk")).order_by(*IN_TURN)
+    awaited = Agent.objects.alias(oldest=Subquery(oldest.values("id")[:1]))
+    awaited = awaited.filter(oldest__isnull=False).exclude(runner=PullRunner.name)
+    # Not its row as a principal, which a create locks: a flood of those must delay no run.
+    return (
+        awaited.select_for_update(no_key=True, of=["self"])
+        .order_by("pk")
+        .values_list(*columns(Agent))
+    )
 
 
 @compiled
@@ -92,7 +107,7 @@ def under_way(now: datetime) -> Rows:
     """A run that waits for one of its `retries` is left out: it may wait for hours."""
     awaits_retry = Q(status=Execution.Status.QUEUED, failures__gt=0)
     under_way = Execution.objects.under_way(now).exclude(awaits_retry).order_by("look_at")
-    return under_way.values_list("agent", "status", "conversation", "thread_id")
+    return under_way.values_list("agent", "status", "conversation", THREAD)
 
 
 @compiled
@@ -104,12 +119,13 @@ def next_look(now: datetime) -> Rows:
 def queue_of(
     agent: int, busy_conversations: list[str], busy_threads: list[str], now: datetime, *, limit: int
 ) -> Rows:
-    in_busy_lane = Q(conversation__in=busy_conversations, thread_id=None) | Q(
+    is_unthreaded = Q(thread_id=None) | Q(conversation_key__isnull=False)
+    in_busy_lane = Q(is_unthreaded, conversation__in=busy_conversations) | Q(
         thread_id__in=busy_threads
     )
     is_due = Q(look_at=None) | Q(look_at__lte=now)
     queued = Execution.objects.queued().filter(is_due, agent=agent).exclude(in_busy_lane)
-    return queued.order_by("id").values_list("id", "conversation", "thread_id")[:limit]
+    return queued.order_by(*IN_TURN).values_list("id", "conversation", THREAD)[:limit]
 
 
 @compiled

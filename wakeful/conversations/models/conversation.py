@@ -1,7 +1,11 @@
+import shutil
+from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
+from django.conf import settings
 from django.db import models
-from django.utils import timezone
+from django.utils.timezone import now
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.db.ids import IdField, short_id, tidy_id
@@ -12,15 +16,26 @@ def new_conversation_id() -> str:
     return short_id("con")
 
 
+def keyed_workspace(conversation_id: str) -> Path:
+    """It is erased with its conversation. No agent's name starts with an underscore."""
+    return settings.WAKEFUL_HOME / "workspaces" / "_keyed" / conversation_id
+
+
+def remove_keyed_workspace(conversation_id: str) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(keyed_workspace(conversation_id))
+
+
 class ConversationQuerySet(models.QuerySet["Conversation"]):
     def open(self) -> Self:
         return self.filter(dissolved_at=None)
 
     def find(self, reference: str) -> "Conversation":
-        """By id, or by a name that only one of these has."""
+        """By id, or by a name that only one of these has. A keyed one's name is its key."""
         name = reference.strip()
         named = models.Q(name__iexact=name) | models.Q(name__iexact=name.removeprefix("#"))
-        match list(self.filter(pk=tidy_id(reference))) or list(self.filter(named)[:2]):
+        ways = models.Q(pk=tidy_id(reference)), named & models.Q(key=None), models.Q(key=name)
+        match next(filter(None, (list(self.filter(way).order_by()[:2]) for way in ways)), []):
             case [conversation]:
                 return conversation
             case []:
@@ -35,6 +50,9 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         if locked is None or locked.dissolved_at:
             raise NotFound(f"There is no conversation {quote(conversation_id)}.")
         return locked
+
+    def lock_ids(self) -> list[str]:
+        return list(self.select_for_update(no_key=True).order_by("id").values_list("id", flat=True))
 
     def lock_all(self) -> list["Conversation"]:
         return list(self.select_for_update(no_key=True, of=["self"]).order_by("id"))
@@ -58,19 +76,34 @@ class Conversation(models.Model):
     directory = models.TextField(
         null=True, editable=False, help_text="The folder in which agents with roots are woken."
     )
-    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    key = models.CharField(
+        max_length=200,
+        null=True,
+        editable=False,
+        help_text="Set if it stands for one user of a product. Its lead is its only member.",
+    )
+    timezone = models.CharField(
+        max_length=64, blank=True, db_default="", editable=False, help_text="That user's."
+    )
+    created_at = models.DateTimeField(default=now, editable=False)
     dissolved_at = models.DateTimeField(null=True, editable=False)
 
     objects = ConversationQuerySet.as_manager()
 
     class Meta:
         ordering = ["created_at", "id"]
+        indexes = [
+            models.Index(
+                name="conversation_without_key", fields=["id"], condition=models.Q(key=None)
+            )
+        ]
         constraints = [
+            models.UniqueConstraint(name="one_conversation_for_a_key", fields=["key", "lead"]),
             models.UniqueConstraint(
                 name="one_conversation_for_a_folder",
                 fields=["directory"],
                 condition=models.Q(dissolved_at=None, directory__isnull=False),
-            )
+            ),
         ]
 
     def __str__(self) -> str:
@@ -80,7 +113,7 @@ class Conversation(models.Model):
 class Member(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
     principal = models.ForeignKey(Principal, models.CASCADE)
-    joined_at = models.DateTimeField(default=timezone.now, editable=False)
+    joined_at = models.DateTimeField(default=now, editable=False)
 
     class Meta:
         constraints = [

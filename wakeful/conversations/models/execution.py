@@ -7,7 +7,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Principal
-from wakeful.conversations.models.conversation import Conversation
+from wakeful.api.inputs import from_json_text
+from wakeful.conversations.models.conversation import Conversation, keyed_workspace
 from wakeful.conversations.models.message import Message
 from wakeful.conversations.models.session import resume_command
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
@@ -37,9 +38,14 @@ class RunOptions(models.Model):
         **UNCHECKED,
     )
     depth = models.PositiveIntegerField(default=0, help_text="Wake-ups since a person last acted.")
+    data_json = models.TextField("data", null=True, help_text="Its setter's own, for the agent.")
 
     class Meta:
         abstract = True
+
+    @property
+    def data(self) -> Any:
+        return from_json_text(self.data_json)
 
     def run_options(self) -> dict[str, Any]:
         return {name: self.__dict__[name] for name in RUN_OPTIONS}
@@ -80,6 +86,7 @@ class Execution(RunOptions):
     conversation = models.ForeignKey(
         Conversation, models.CASCADE, related_name="executions", **UNCHECKED
     )
+    conversation_key = models.CharField(max_length=200, null=True)
     thread_id = OptionalIdField(null=True)
     message = models.ForeignKey(Message, models.CASCADE, related_name="executions", **UNCHECKED)
     triggered_by = models.CharField(max_length=16)
@@ -93,6 +100,9 @@ class Execution(RunOptions):
     team = models.CharField(max_length=100, blank=True, help_text="Set if it was asked as one.")
     coordinates = models.BooleanField(default=False)
     waits_for = models.IntegerField(default=0, help_text="Its team's unfinished executions.")
+    round = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Keyed conversations take turns: a run of each a round."
+    )
 
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED.value)
     attempt = models.PositiveIntegerField(default=0)
@@ -133,7 +143,9 @@ class Execution(RunOptions):
             models.Index(name="execution_by_agent", fields=["agent", "id"]),
             models.Index(name="execution_by_conversation", fields=["conversation", "id"]),
             models.Index(
-                name="execution_outbox", fields=["agent", "id"], condition=Q(status="queued")
+                name="execution_outbox",
+                fields=["agent", "round", "id"],
+                condition=Q(status="queued"),
             ),
             models.Index(
                 name="execution_under_way", fields=["look_at"], condition=Q(look_at__isnull=False)
@@ -186,6 +198,8 @@ class Execution(RunOptions):
     @property
     def workspace(self) -> Path:
         agent: Agent = self.agent
+        if self.conversation_key:
+            return keyed_workspace(self.conversation_id)
         if not agent.private:
             return agent.workspace
         # The folder's name has the id too, since a name can pass to another person.

@@ -14,7 +14,7 @@ import tomli_w
 
 from wakeful.errors import Refusal, TooLarge, quote
 from wakeful.terminal import finding, output, server, views
-from wakeful.terminal.flags import takes_in, takes_json
+from wakeful.terminal.flags import json_in, takes_in, takes_json
 from wakeful.terminal.output import show, show_json
 from wakeful.terminal.server import Json, ServerRefusal
 
@@ -92,6 +92,8 @@ def _place(tables: dict[str, list[Json]], typed: str | None) -> str | None:
 
 
 def _as_toml(kind: str, table: Json) -> str:
+    if "data" in table:  # TOML has no null, and would reorder the keys.
+        table["data_json"] = json.dumps(table.pop("data"), ensure_ascii=False)
     written = tomli_w.dumps({kind: table}).replace(f"[{kind}]", f"[[{kind}]]", 1)
     # TOML allows some controls in a string as they are, and a terminal would obey them.
     return output.CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
@@ -120,6 +122,8 @@ def _read(file: str) -> dict[str, list[Json]]:
                 f"{file} has {quote(kind)} where a table should start with [[schedule]] or "
                 "[[timer]]. Nothing was applied."
             )
+        for table in (each for each in found if "data_json" in each):
+            table["data"] = json_in(table.pop("data_json"), f"A data_json in {file}")
     return dict(tables)
 
 

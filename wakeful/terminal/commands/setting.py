@@ -1,6 +1,5 @@
 """Setting and editing wake-ups, and talking to agents."""
 
-import json
 import sys
 import time
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from wakeful.terminal.flags import (
     FOR_ADD,
     FOR_EDIT,
     RULES,
+    json_in,
     takes_fields,
     takes_id,
     takes_in,
@@ -124,10 +124,7 @@ def say(
 @takes_json
 def emit(name: str, data: str | None, id: str | None, in_: str | None, as_json: bool) -> None:
     """Send an event, for what waits with --on-event."""
-    try:
-        parsed = json.loads(_typed([data])) if data else None
-    except (ValueError, RecursionError) as error:
-        raise Refusal(f"--data is not valid JSON: {error}.") from None
+    parsed = json_in(_typed([data]), "--data") if data else None
     here = finding.conversation_to_post_in(in_)
     event = server.post("events", {"conversation": here, "name": name, "data": parsed, "id": id})
     if as_json:

@@ -4,7 +4,7 @@ from statistics import mean
 
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Execution
-from wakeful.conversations.rosters import roster_of
+from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, dollars
@@ -22,7 +22,8 @@ def likely_cost(wakeup: Wakeup) -> float | None:
     )
     if runs := list(own.values_list("message", "cost_usd")):
         return round(sum(cost or 0 for _, cost in runs) / len(dict(runs)), 6)
-    usual = [mean(costs) for agent in _agents(wakeup) if (costs := _reported_by(agent))]
+    agents = _agents(wakeup, roster_of(wakeup.conversation_id, wakeup.mentions))
+    usual = [mean(agent.recent_costs) for agent in agents if agent.recent_costs]
     return round(sum(usual), 6) if usual else None
 
 
@@ -39,12 +40,12 @@ def estimate(wakeup: Wakeup, cost: float | None) -> str:
     return words if cost is None else f"{words}, likely to cost {dollars(cost * runs)} a day"
 
 
-def budget_notes(wakeup: Wakeup) -> list[str]:
+def budget_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
     notes = []
     if budget := wakeup.daily_budget_usd:
         expected = estimate(wakeup, likely_cost(wakeup))
         notes.append(f"It has {expected}, and rests once a day's runs cost {dollars(budget)}.")
-    for agent in _agents(wakeup):
+    for agent in _agents(wakeup, roster):
         if (budget or agent.daily_budget_usd) and (doubt := _doubt_about(agent)):
             notes.append(f"{agent} {doubt}, and a budget counts only what is reported.")
     return notes
@@ -55,15 +56,9 @@ def _doubt_about(agent: Agent) -> str:
         return "reports no cost"
     if agent.model and agent.model.input_price is None and agent.model.output_price is None:
         return "reports no cost, since its model alias has no prices"
-    is_unproven = agent.runner_class.reports_cost == "if it likes" and not _reported_by(agent)
+    is_unproven = agent.runner_class.reports_cost == "if it likes" and not agent.recent_costs
     return "has reported no cost so far" if is_unproven else ""
 
 
-def _agents(wakeup: Wakeup) -> list[Agent]:
-    seats = policy_of(wakeup).responders(wakeup, roster_of(wakeup.conversation_id, wakeup.mentions))
-    return list(Agent.objects.filter(pk__in=[seat.id for seat in seats]).select_related("model"))
-
-
-def _reported_by(agent: Agent) -> list[float]:
-    costs = agent.executions.values_list("cost_usd", flat=True)[:RUNS_LOOKED_AT]
-    return [cost for cost in costs if cost is not None]
+def _agents(wakeup: Wakeup, roster: Roster) -> list[Agent]:
+    return roster.load(policy_of(wakeup).responders(wakeup, roster))

@@ -22,6 +22,8 @@ def awaited_in_words(wakeup: Wakeup) -> str:
 def source_notes(wakeup: Wakeup) -> list[str]:
     if not (wakeup.on_event and (source := source_of(wakeup.on_event))):
         return []
+    if wakeup.on_event != source.name and source.kind == source.Kind.PLAIN:
+        return [f"This name is kept for the source {source}, whose events are all called {source}."]
     if not source.conversations.filter(pk=wakeup.conversation_id).exists():
         return [
             f"This conversation does not hear the source {source}. An operator can run: "
@@ -32,7 +34,7 @@ def source_notes(wakeup: Wakeup) -> list[str]:
     return []
 
 
-def events_in_words(wakeup: Wakeup) -> list[str]:
+def events_in_words(wakeup: Wakeup, may_quote: bool) -> list[str]:
     """The latest events of its name since it was set, and what came of each."""
     if not wakeup.takes_events:
         return []
@@ -41,7 +43,8 @@ def events_in_words(wakeup: Wakeup) -> list[str]:
     names = [f"{wakeup.after}.{each}" for each in RESULTS] if wakeup.after else [wakeup.on_event]
     if events := list(heard.filter(name__in=names)[:SHOWN]):
         return [
-            f"{in_words(each.received_at, wakeup.zone)}: {each.name} came. {_fate(wakeup, each)}"
+            f"{in_words(each.received_at, wakeup.zone)}: {each.name} came. "
+            + _fate(wakeup, each, may_quote)
             for each in events
         ]
     others = dict.fromkeys(heard.values_list("name", flat=True)[:100] if wakeup.on_event else ())
@@ -49,11 +52,11 @@ def events_in_words(wakeup: Wakeup) -> list[str]:
     return [f"None has come since it was set.{instead}"]
 
 
-def _fate(wakeup: Wakeup, event: Event) -> str:
+def _fate(wakeup: Wakeup, event: Event, may_quote: bool) -> str:
     if wakeup.id not in event.matched:
         if wakeup.after and wakeup.after_result not in (event.data["result"], AfterResult.ANY):
             return "It waits for another result."
-        if why_not := mismatch(wakeup.match, event.data):
+        if why_not := mismatch(wakeup.match, event.data, may_quote=may_quote):
             return f"It did not match: {why_not}."
         return "It was not waiting for that then."
     if waiting := next((each for each in wakeup.heard or () if each["event"] == event.id), None):

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from copy import copy
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import chain, islice
 
-from wakeful.accounts.models import Agent
+from django.utils import timezone
+
 from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.rosters import Roster
-from wakeful.runners.base import NoRunner
+from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.timing import Once
 from wakeful.wakeups import transitions
 from wakeful.wakeups.due_times import pace_of
@@ -80,6 +81,7 @@ def coming_times(wakeup: Wakeup, now: datetime, limit: int = TIMES_SHOWN) -> lis
         times = _times_of_its_rule(wakeup, now, limit)
     except BrokenRule:
         return []
+    times = [] if wakeup.heard and not wakeup.recurring else times  # The event takes its place.
     return sorted(filter(None, [*times, wakeup.extra_at, wakeup.event_at]))[:limit]
 
 
@@ -90,7 +92,7 @@ def standing_warnings(wakeup: Wakeup, roster: Roster, cluster_is_alive: bool = T
     if not wakeup.is_active:
         return []
     if wakeup.status == Status.AWAITING_APPROVAL:
-        warnings = [_awaiting(wakeup)]
+        warnings = [_awaiting(wakeup, roster)]
     elif wakeup.status == Status.PAUSED:
         rest = "" if wakeup.resume_at else "It will not fire until it is resumed."
         is_by_hand = wakeup.pause == Pause.BY_HAND
@@ -123,9 +125,11 @@ def narrowing_notes(wakeup: Wakeup, asked_for: list[str] | None) -> list[str]:
 
 def creation_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
     """What looks like a mistake in a wake-up that has just been set or edited."""
-    notes = [*wakeup.rule.warnings(), *budget_notes(wakeup), *source_notes(wakeup)]
-    if twin := _twin_of(wakeup):
-        notes.append(f"An identical {wakeup.kind}, {twin}, is already pending. Both will fire.")
+    notes = [*wakeup.rule.warnings(), *budget_notes(wakeup, roster), *source_notes(wakeup)]
+    if wakeup.notify_only and roster.key:
+        notes.append(
+            "Its user will not be told: only an agent reaches them. Leave notify_only out."
+        )
     return notes if wakeup.notify_only else notes + _notes_on_responders(wakeup, roster)
 
 
@@ -135,14 +139,14 @@ def _notes_on_responders(wakeup: Wakeup, roster: Roster) -> list[str]:
     if not seats and not wakeup.mentions and not wakeup.silent:
         notes.append("No agent will answer: it mentions none, and the conversation has no lead.")
     strangers = [f"@{name}" for name in names_in(wakeup.text) if name not in roster]
-    if strangers and not wakeup.agent_id:
+    if strangers and not (wakeup.agent_id or roster.key):
         notes.append(f"Nobody here is called {listed(strangers[:5], 'or')}, so that is plain text.")
     off = [seat.name for seat in seats if not seat.autonomy]
     if off and wakeup.takes_events and not policy.needs_autonomy:
         notes.append(f"Autonomy is off for {listed(off)}, whom no event wakes until it is on.")
     if policy.needs_autonomy and 0 < len(off) < len(seats):
         notes.append(f"Autonomy is off for {listed(off)}, who will be left out until it is on.")
-    for agent in Agent.objects.filter(pk__in=[seat.id for seat in seats]):
+    for agent in roster.load(seats):
         if agent.runner_class is NoRunner:
             notes.append(f"{agent} has no runner, so it can't be woken to answer.")
         if wakeup.retries and agent.max_attempts == 1:
@@ -153,8 +157,9 @@ def _notes_on_responders(wakeup: Wakeup, roster: Roster) -> list[str]:
     return notes
 
 
-def _awaiting(wakeup: Wakeup) -> str:
-    waits = "It is awaiting approval: it will not fire until a person here approves it."
+def _awaiting(wakeup: Wakeup, roster: Roster) -> str:
+    who = "an operator" if roster.key else "a person here"
+    waits = f"It is awaiting approval: it will not fire until {who} approves it."
     if wakeup.proposal:
         changes = " ".join(changes_in_words(wakeup.proposal["fields"], wakeup))
         waits = (
@@ -173,6 +178,9 @@ def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
     elif wakeup.hold and wakeup.look_at:
         again, cause = in_words(wakeup.look_at, wakeup.zone), HELD_WHILE[wakeup.hold]
         yield f"It is held: wake-ups wait while {cause}. It is checked again on {again}."
+    seats = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
+    pullers = roster.load([seat for seat in seats if seat.runner == PullRunner.name])
+    yield from filter(None, (each.worker_warning(timezone.now()) for each in pullers))
     if wakeup.failures:
         yield f"It is overdue and will be tried again. {wakeup.reason}"
     if wakeup.streak:
@@ -197,31 +205,3 @@ def _times_after_its_pause(wakeup: Wakeup, end: datetime, limit: int) -> list[da
     return [
         max(time, end) for time in coming_times(transitions.resume(paused, end).result, end, limit)
     ]
-
-
-def _twin_of(wakeup: Wakeup) -> Wakeup | None:
-    alike = wakeup.conversation.wakeups.filter(
-        kind=wakeup.kind,
-        status__in=ACTIVE,
-        text=wakeup.text,
-        agent=wakeup.agent_id,
-        thread_id=wakeup.thread_id,
-        until=wakeup.until,
-        max_runs=wakeup.max_runs,
-        on_event=wakeup.on_event,
-        after=wakeup.after,
-        rule_type=wakeup.rule_type,
-    )
-    return next(
-        (other for other in alike.exclude(pk=wakeup.pk)[:100] if _is_same_time(wakeup, other)), None
-    )
-
-
-def _is_same_time(one: Wakeup, other: Wakeup) -> bool:
-    """A request for "in an hour", sent again, gives another instant but the same delay."""
-    if (one.match, one.after_result) != (other.match, other.after_result):
-        return False
-    if one.rule_type != Once.type:
-        return (one.rule_spec, one.timezone) == (other.rule_spec, other.timezone)
-    apart = (one.due_at - one.created_at) - (other.due_at - other.created_at)
-    return one.due_at == other.due_at or apart == timedelta()

@@ -45,7 +45,8 @@ class Why:
         return "\n\n".join([self.summary, *lists])
 
 
-def why(wakeup: Wakeup, now: datetime) -> Why:
+def why(wakeup: Wakeup, now: datetime, *, for_a_model: bool = False) -> Why:
+    """What a model may read quotes no event, since it would not be marked as data."""
     firings = list(wakeup.firings.all()[:SHOWN])
     runs = Execution.objects.filter(message__in=[each.message_id for each in firings])
     executions = list(runs.select_related("agent"))
@@ -56,7 +57,7 @@ def why(wakeup: Wakeup, now: datetime) -> Why:
         _holds(wakeup, now),
         [_firing(wakeup, firing, executions) for firing in firings],
         [_change(wakeup, each) for each in wakeup.changes.select_related("actor")[:SHOWN]],
-        events_in_words(wakeup),
+        events_in_words(wakeup, may_quote=not for_a_model),
     )
 
 
@@ -77,7 +78,7 @@ def _summary(wakeup: Wakeup, has_firings: bool, now: datetime) -> str:
 
 def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
     context, is_alive = context_of([wakeup], now), Heartbeat.objects.alive(now).exists()
-    holds = standing_warnings(wakeup, context.rosters[wakeup.conversation_id], is_alive)
+    holds = standing_warnings(wakeup, roster := context.rosters[wakeup.conversation_id], is_alive)
     holds += source_notes(wakeup) if wakeup.listens else []
     if wakeup.status != Status.PENDING or not coming_times(wakeup, now, 1):
         return holds
@@ -93,7 +94,7 @@ def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
     elif verdict:
         reason = f"It depends on {verdict.who}." if isinstance(verdict, End) else verdict.reason
         holds.append(f"As things stand its next time will not be posted. {reason}")
-    return [*holds, *budget_notes(wakeup)]
+    return [*holds, *budget_notes(wakeup, roster)]
 
 
 def _firing(wakeup: Wakeup, firing: Firing, executions: list[Execution]) -> str:

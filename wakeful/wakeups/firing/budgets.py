@@ -9,7 +9,7 @@ from django.conf import settings
 from wakeful.conversations.chat.posting import OWNER, notice
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Seat
-from wakeful.notifications.outbox import announce
+from wakeful.notifications.outbox import announce, tell_owner
 from wakeful.runners.outcomes import Failed, Outcome
 from wakeful.timing import find_zone
 from wakeful.timing.clock_changes import instant_of
@@ -56,10 +56,12 @@ def count_costs(costs: Sequence[tuple[Execution, float]], now: datetime) -> None
     for run, usd in sorted(costs, key=lambda each: each[0].agent_id):
         if _uses_up(budget := run.agent.daily_budget_usd, account_of_agent(run.agent_id, now), usd):
             text = f"{run.agent} has spent its daily budget of {dollars(budget or 0)}."
-            post = notice(
-                run.conversation_id, run.thread_id, f"{text} {UNTIL_TOMORROW}", now, OWNER
-            )
-            announce([replace(post, for_members_only=False)])
+            text += f" {UNTIL_TOMORROW}"
+            if run.conversation_key:
+                tell_owner(run.agent, text, now)
+            else:
+                post = notice(run.conversation_id, run.thread_id, text, now, OWNER)
+                announce([replace(post, for_members_only=False)])
     for run, usd in sorted(costs, key=lambda each: each[0].wakeup_id or ""):
         if not (wakeup := Wakeup.objects.filter(pk=run.wakeup_id).first()):
             continue

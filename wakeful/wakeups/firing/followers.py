@@ -9,7 +9,7 @@ from wakeful.events.models import Event
 from wakeful.events.store import store_once
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.record import commit
-from wakeful.wakeups.models import AfterResult, Change, Cue, Status, Wakeup
+from wakeful.wakeups.models import AfterResult, Change, Cue, Ending, Status, Wakeup
 from wakeful.wakeups.notices import alert
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
@@ -25,7 +25,7 @@ def tell_followers(now: datetime) -> bool:
     if not (cue := Cue.objects.select_for_update(skip_locked=True).first()):
         return False
     followers = list(Wakeup.objects.all().active().filter(after=cue.wakeup_id).locked())
-    if leader := Wakeup.objects.filter(pk=cue.wakeup_id).first():
+    if followers and (leader := Wakeup.objects.filter(pk=cue.wakeup_id).first()):
         # In this order, every run that has ended is told of before its followers give up.
         is_over = has_ended(leader)
         ended = Cue.objects.filter(wakeup_id=leader.id).exclude(message_id=None)
@@ -52,8 +52,14 @@ def _tell_result(leader: Wakeup, message_id: str, followers: list[Wakeup], now: 
     if not answered or not all(run.finished_at for run in runs):
         return
     run = max(answered, key=lambda each: (each.status == Run.FAILED, each.coordinates, each.id))
-    data = {"wakeup": leader.id, "name": leader.name, "result": run.status, "agent": run.agent.name}
+    data: dict[str, object] = {
+        "wakeup": leader.id,
+        "name": leader.name,
+        "result": run.status,
+        "agent": run.agent.name,
+    }
     data |= {"execution": run.id, "reply": run.reply, "error": run.error}
+    data["done"] = leader.ending == Ending.DONE and leader.last_message_id == message_id
     waiting = [
         each
         for each in followers
@@ -75,9 +81,11 @@ def _without(leader: Wakeup, follower: Wakeup, now: datetime) -> Step:
         return idle
     reason = sentences(f"It follows {leader.id}, which has ended", leader.reason)
     failed = _run_to_retry(leader) if follower.after_result == AfterResult.SUCCEEDED else None
-    if not (failed or _has_its_own_time(follower)):
+    if not failed and follower.recurring and follower.rule_at:
+        _unfollow(follower)
+    if not (failed or (follower.after and _has_its_own_time(follower))):
         return transitions.lose_leader(follower, reason, now)
-    if follower.changes.filter(action=TOLD).exists():
+    if follower.changes.filter(action=TOLD, note__contains=leader.id).exists():
         return idle
     news = (
         f"waits for {leader.id} to succeed, and that has failed. Say `!retry {failed.id}`, or "
@@ -87,6 +95,12 @@ def _without(leader: Wakeup, follower: Wakeup, now: datetime) -> Step:
     )
     change = Change(wakeup=follower, action=TOLD, note=reason, at=now)
     return idle._replace(posts=[alert(follower, news, now)], changes=[change])
+
+
+def _unfollow(follower: Wakeup) -> None:
+    """It is then an ordinary series, which ends with its rule."""
+    follower.after = follower.match = follower.debounce_seconds = None
+    follower.save(update_fields=["after", "match", "debounce_seconds"])
 
 
 def _run_to_retry(leader: Wakeup) -> Execution | None:

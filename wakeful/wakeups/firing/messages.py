@@ -34,14 +34,15 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     )
     if wakeup.notify_only:
         return Post(message, notify=wakeup.requester_id or OWNER)
-    options = wakeup.run_options()
+    options = wakeup.run_options() | {"conversation_key": due.roster.key}
     if due.cause in (Cause.MANUAL, Cause.SNOOZE):
         options["depth"] = wakeup.extra_depth
     if heard := due.heard:
         depth = max(wakeup.depth, heard["depth"])
         options |= {"event_id": heard["event"], "event_count": heard["count"], "depth": depth}
-    if wakeup.is_loop or (wakeup.last_message_id and wakeup.history_limit != 0):
-        options |= {"previous_message_id": wakeup.last_message_id, "in_loop": wakeup.is_loop}
+    in_loop = wakeup.is_loop and bool(heard or wakeup.rule_at or wakeup.listens)
+    if in_loop or (wakeup.last_message_id and wakeup.history_limit != 0):
+        options |= {"previous_message_id": wakeup.last_message_id, "in_loop": in_loop}
     if due.cause not in (Cause.RULE, Cause.EVENT, Cause.RESUME):
         options["allowed_tools"] = narrowed(wakeup.allowed_tools, wakeup.extra_tools)
     if wakeup.new_thread:
@@ -65,10 +66,9 @@ def lateness_of(due: DueTime) -> str:
 def _cause_of(due: DueTime) -> str:
     """It names the event, and holds none of its data."""
     wakeup = due.wakeup
-    if not wakeup.takes_events or due.cause not in (Cause.RULE, Cause.EVENT):
-        return REMARKS.get(due.cause, "").format(id=wakeup.id)
-    awaited = f"a run of `{wakeup.after}`" if wakeup.after else f"the event `{wakeup.on_event}`"
     if heard := due.heard:
         times = f", {counted(heard['count'], 'time')}" if heard["count"] > 1 else ""
-        return f"It follows {awaited}{times}."
-    return "" if wakeup.recurring else f"This is its deadline: it was waiting for {awaited}."
+        return f"It follows {heard['awaited']}{times}."
+    if wakeup.takes_events and due.cause == Cause.RULE and not wakeup.recurring:
+        return f"This is its deadline: it was waiting for {wakeup.awaited}."
+    return REMARKS.get(due.cause, "").format(id=wakeup.id)

@@ -28,12 +28,13 @@ def follow_runs(
 ) -> None:
     """`said` has the replies, by the ids of their runs."""
     by_id = {wakeup.id: wakeup for wakeup in locked}
-    for run in ended:
+    for run in sorted(ended, key=lambda each: not (each.id in said and said[each.id].done)):
         if wakeup := by_id.get(run.wakeup_id or ""):
             is_mended = bool(wakeup.streak) and _all_succeeded(run)
             step = transitions.finish_run(wakeup, run, is_mended, now)
             if run.in_loop and wakeup.is_loop and (run.coordinates or not run.team):
-                step = step.then(transitions.follow_loop, run, said.get(run.id), now)
+                others = Execution.objects.unfinished().filter(message=run.message_id).exists()
+                step = step.then(transitions.follow_loop, run, said.get(run.id), others, now)
             commit([_with_free_time(step)], now)
     cue_followers([(run.wakeup_id, run.message_id) for run in ended if run.wakeup_id])
 

@@ -25,6 +25,7 @@ from wakeful.wakeups.models import (
     IdempotencyKey,
     Precheck,
     Spending,
+    Tally,
     Wakeup,
 )
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
@@ -94,7 +95,7 @@ class WakeupAdmin(OperationAdmin):
     list_display = ["id", "start", "status", "due_at", "conversation", "created_by"]
     list_select_related = ()
     list_filter = ["status"]
-    search_fields = ["id__exact", "text"]
+    search_fields = ["id__exact", "conversation__key__exact", "text"]
     ordering = ["-created_at", "-id"]
     actions = [action_of(name) for name in VERBS]
     action_form = SteeringForm
@@ -193,6 +194,11 @@ class CueAdmin(ReadOnlyAdmin):
 class SpendingAdmin(ReadOnlyAdmin):
     list_display = ["day", "subject", "usd"]
     search_fields = ["subject__exact"]
+
+
+@admin.register(Tally)
+class TallyAdmin(ReadOnlyAdmin):
+    list_display = ["agent", "at_most", "counted_at"]
 
 
 @admin.register(Heartbeat)

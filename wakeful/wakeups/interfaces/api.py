@@ -13,9 +13,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.api.inputs import Input
+from wakeful.api.inputs import Data, Input
 from wakeful.api.views import IsOperator, ViewSet, strict
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.views import CallerViewSet
+from wakeful.conversations.keyed import placed_by_key, with_key_field
 from wakeful.wakeups.access import find_among, wakeups_of_kind
 from wakeful.wakeups.explain.why import why
 from wakeful.wakeups.interfaces.filters import WakeupFilter
@@ -37,19 +39,29 @@ from wakeful.wakeups.policy import W
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    location="header",
+    description="For 24 hours a repeat gets 200 with the original, and another body 409.",
+)
+
 
 def creates(summary: str, fields: type[Input], answer: type[WakeupSerializer]) -> Callable[[F], F]:
     """The schema of a kind's `create`."""
-    key = OpenApiParameter(
-        "Idempotency-Key",
-        location="header",
-        description="For 24 hours a repeat gets 200 with the original, and another body 409.",
-    )
     responses = {
         201: answer,
         200: OpenApiResponse(answer, "A repeat, or the replacement of one by name."),
     }
-    return extend_schema(summary=summary, request=fields, parameters=[key], responses=responses)
+    return extend_schema(
+        summary=summary,
+        request=with_key_field(fields),
+        parameters=[IDEMPOTENCY_KEY],
+        responses=responses,
+    )
+
+
+def status_of(created: Confirmation) -> int:
+    return 201 if not created.is_repeat and created.changed is None else 200
 
 
 def edits(fields: type[Input]) -> Any:
@@ -92,11 +104,13 @@ class WakeupViewSet(CallerViewSet[W]):
         return wakeups_of_kind(self.caller, self.model).with_names()
 
     def get_object(self) -> W:
-        return find_among(self.get_queryset(), self.kwargs["id"])
+        return find_among(self.caller, self.get_queryset(), self.kwargs["id"])
 
-    def confirm(self, created: Confirmation) -> Response:
-        is_new = not created.is_repeat and created.changed is None
-        return Response(shown(created), 201 if is_new else 200)
+    def create_with(
+        self, operation: Callable[[Caller, Data, str | None], Confirmation]
+    ) -> Response:
+        created = operation(*placed_by_key(self.caller, self.request.data), self.idempotency_key)
+        return Response(shown(created), status_of(created))
 
     @extend_schema(summary="List them, soonest first")
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:

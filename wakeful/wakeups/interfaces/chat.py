@@ -68,14 +68,17 @@ def edit_one(typed: Typed) -> str:
 @command("!why [ID]", topic="wakeups")
 def explain(typed: Typed) -> str:
     """Says why it did or didn't fire."""
-    return str(why(_here(typed, typed.rest), timezone.now()))
+    return str(why(_here(typed, typed.rest), timezone.now(), for_a_model=True))
 
 
 @command("!emit NAME [JSON]", topic="wakeups")
 def emit_one(typed: Typed) -> str:
     """Sends an event to this conversation."""
-    if not (words := typed.rest.split(maxsplit=1)):
-        raise Invalid('Say which, as in `!emit deploy.finished {"result": "ok"}`.')
+    words = typed.rest.split(maxsplit=1)
+    if not words or (words[1:] and re.match(r"[\w.-]+=", words[1])):
+        raise Invalid(
+            'Give a name, and any data as JSON: `!emit deploy.finished {"result": "ok"}`.'
+        )
     data = read_json(words[1].strip("`")) if words[1:] else {}
     here = {"conversation": typed.message.conversation_id, "id": typed.message.id}
     event, _ = emit(typed.caller, here | {"name": words[0].strip("`"), "data": data})

@@ -16,6 +16,7 @@ from wakeful.conversations.auth.authentication import caller_of
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.views import CallerViewSet
 from wakeful.conversations.filters import ByConversation
+from wakeful.conversations.keyed import placed_by_key, with_key_field
 from wakeful.db.ids import tidy_id
 from wakeful.errors import NotFound, quote
 from wakeful.events import LARGEST_DELIVERY, sources
@@ -83,6 +84,11 @@ class EventFilter(ByConversation):
     def in_conversation(self, rows: QuerySet[Any], name: str, reference: str) -> QuerySet[Any]:
         return rows.filter(conversations=caller_of(self.request).conversations().find(reference))
 
+    def with_key(self, rows: QuerySet[Any], name: str, key: str) -> QuerySet[Any]:
+        return rows.filter(
+            conversations__in=caller_of(self.request).conversations().filter(key=key)
+        )
+
     def named(self, rows: QuerySet[Event], name: str, wanted: str) -> QuerySet[Event]:
         return rows.filter(name=wanted.strip().lower())
 
@@ -116,12 +122,15 @@ class EventViewSet(CallerViewSet[Event]):
         return Response(shown_event(self.caller, event))
 
     @extend_schema(
-        summary="Send an event", request=emit.EventInput, responses={202: EventSerializer}
+        summary="Send an event",
+        request=with_key_field(emit.EventInput),
+        responses={202: EventSerializer},
     )
     @strict
     def create(self, request: Request) -> Response:
         """It is stored before this answers. A repeat of an `id` is answered with the first."""
-        return Response(shown_event(self.caller, emit.emit(self.caller, request.data).event), 202)
+        sent = emit.emit(*placed_by_key(self.caller, request.data))
+        return Response(shown_event(self.caller, sent.event), 202)
 
 
 class SourceSerializer(RowSerializer[Source]):

@@ -12,15 +12,19 @@ from django_filters import rest_framework as filters
 from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import tidy_name
+from wakeful.conversations.auth.authentication import caller_of
 from wakeful.conversations.filters import ByConversation
 from wakeful.conversations.models import Conversation, Member
 from wakeful.db.ids import tidy_id
+from wakeful.wakeups.access import own_list
 from wakeful.wakeups.models import ALL, ANY_ACTIVE, Status, WakeupQuerySet
 from wakeful.wakeups.options import EVERY_KIND
 from wakeful.wakeups.policy import POLICIES, W
 
 
 class WakeupFilter(ByConversation):
+    SEARCHES = "conversation", "conversation_key", "agent", "id"
+
     status = WordFilter(
         [*Status.values, ANY_ACTIVE, ALL], method="with_status", help_text="Default: pending."
     )
@@ -31,6 +35,14 @@ class WakeupFilter(ByConversation):
     def __init__(self, data: Mapping[str, Any] | None = None, *args: Any, **kwargs: Any) -> None:
         given = {name: value for name, value in (data or {}).items() if value}
         super().__init__({"status": Status.PENDING} | given, *args, **kwargs)
+
+    def filter_queryset(self, rows: Any) -> Any:
+        rows, asked = super().filter_queryset(rows), self.form.cleaned_data
+        is_a_search = (
+            any(map(asked.get, self.SEARCHES)) or asked["status"] == Status.AWAITING_APPROVAL
+        )
+        is_one_agents = "name" in self.request.parser_context["kwargs"]
+        return rows if is_a_search or is_one_agents else own_list(caller_of(self.request), rows)
 
     def with_status(self, rows: WakeupQuerySet[W], name: str, status: str) -> WakeupQuerySet[W]:
         return rows.with_status(status)
@@ -51,8 +63,11 @@ class AnyKindFilter(WakeupFilter):
 
     def starting(self, rows: WakeupQuerySet[W], name: str, start: str) -> WakeupQuerySet[W]:
         prefixes = ["", *(f"{policy.id_prefix}_" for policy in POLICIES.values())]
-        starts = (Q(id__startswith=prefix + tidy_id(start)) for prefix in prefixes)
-        return rows.filter(Q(*starts, _connector=Q.OR))
+        ids = [prefix + tidy_id(start) for prefix in prefixes]
+        # Among a product's many users, a few letters would begin some stranger's id.
+        near = own_list(caller_of(self.request), rows)
+        starts = Q(*(Q(id__startswith=id) for id in ids), _connector=Q.OR)
+        return rows.filter(pk__in=ids) | near.filter(starts)
 
 
 def waking(agent: Principal) -> Q:

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from rest_framework import serializers
 
-from wakeful.api.inputs import Values
+from wakeful.api.inputs import ExactJson, Values
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.options import Option, Repliers, options_of
 
@@ -22,7 +22,8 @@ def option_values(wakeup: Wakeup) -> Values:
     if wakeup.until and "until" in values:
         values["until"] = f"{wakeup.until.astimezone(wakeup.zone):%Y-%m-%d %H:%M:%S}"
     values["match"] = json.dumps(wakeup.match, ensure_ascii=False) if wakeup.match else None
-    return {n: ", ".join(v) if isinstance(v, list) else v for n, v in values.items()}
+    typed = {n: ", ".join(v) if isinstance(v, list) else v for n, v in values.items()}
+    return typed | {"data": wakeup.data}
 
 
 def _field_of(option: Option) -> forms.Field:
@@ -34,6 +35,8 @@ def _field_of(option: Option) -> forms.Field:
         "help_text": help_text,
         "required": False,
     }
+    if isinstance(field, ExactJson):
+        return forms.JSONField(widget=forms.TextInput, **common)
     if isinstance(field, Repliers):
         common["help_text"] = "“yes” for any person, or names."
         return forms.CharField(empty_value="no", **common)

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -7,6 +7,7 @@ from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from wakeful.api.inputs import ExactJson, from_json_text
 from wakeful.api.outputs import RowSerializer, instants, name_of, strings
 from wakeful.conversations.rosters import Roster
 from wakeful.events.inputs import MatchField
@@ -34,6 +35,11 @@ CHANGED = {
 class ChangedField(serializers.JSONField):
     """Each field with its old and its new value."""
 
+    def to_representation(self, changed: Any) -> Any:
+        if "data" not in changed:
+            return changed
+        return changed | {"data": {side: from_json_text(v) for side, v in changed["data"].items()}}
+
 
 class ProposalSerializer(serializers.Serializer[Any]):
     def get_fields(self) -> dict[str, Any]:
@@ -41,13 +47,14 @@ class ProposalSerializer(serializers.Serializer[Any]):
 
 
 class WakeupSerializer(RowSerializer[Any]):
-    """What every kind shows. The context may have an operation's `notes` and `changed`."""
+    """What every kind shows. The context may have an operation's `changed`, and `notes` by id."""
 
     fire_at = serializers.DateTimeField(source="due_at", help_text="Its next time, or its last.")
     local_time = serializers.SerializerMethodField(help_text="`fire_at` in its own zone.")
     description = serializers.SerializerMethodField()
     next = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
+    conversation_key = serializers.CharField(source="conversation.key", allow_null=True)
     thread = serializers.CharField(source="thread_id", allow_null=True)
     created_by = name_of(null=True)
     paused_until = serializers.DateTimeField(source="resume_at", allow_null=True)
@@ -70,11 +77,16 @@ class WakeupSerializer(RowSerializer[Any]):
         model = Wakeup
         fields = [
             *("id", "kind", "status", "fire_at", "local_time", "timezone"),
-            *("description", "next", "warnings", "reason", "conversation", "thread"),
+            *("description", "next", "warnings", "reason"),
+            *("conversation", "conversation_key", "thread"),
             *("created_by", "created_at", "caused_by", "depth"),
             *("runs", "last_result", "runs_per_day", "likely_cost_usd", "estimate"),
             *("paused_until", "proposal", "changed", "allowed_tools"),
         ]
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer has an attribute of this name, so it can't be declared.
+        return super().get_fields() | {"data": ExactJson(read_only=True, allow_null=True)}
 
     @cached_property
     def now(self) -> datetime:
@@ -116,11 +128,12 @@ class WakeupSerializer(RowSerializer[Any]):
         standing = standing_warnings(
             wakeup, self.rosters[wakeup.conversation_id], self.cluster_is_alive
         )
-        return [*standing, *self.context.get("notes", [])]
+        return [*standing, *self.context.get("notes", {}).get(wakeup.id, ())]
 
     @extend_schema_field(CHANGED | {"nullable": True})
     def get_changed(self, wakeup: Wakeup) -> Changed | None:
-        return self.context.get("changed")
+        changed = self.context.get("changed")
+        return changed and ChangedField().to_representation(changed)
 
     @extend_schema_field({"type": "string", "enum": [*RESULTS, None], "nullable": True})
     def get_last_result(self, wakeup: Wakeup) -> str | None:
@@ -143,15 +156,25 @@ def fields_of(kind: str, *own: str) -> list[str]:
 
 
 def shown(done: Confirmation) -> dict[str, Any]:
-    context = {"notes": done.notes, "changed": done.changed}
+    context = {"notes": {done.wakeup.id: done.notes}, "changed": done.changed}
     return dict(policy_of(done.wakeup).serializer(done.wakeup, context=context).data)
 
 
-def all_shown(wakeups: Sequence[Wakeup]) -> list[dict[str, Any]]:
+def all_confirmed(done: Sequence[Confirmation]) -> list[dict[str, Any]]:
+    """Those that are new share their queries."""
+    new = [each for each in done if each.changed is None]
+    rows = iter(all_shown([e.wakeup for e in new], {e.wakeup.id: e.notes for e in new}))
+    return [next(rows) if each.changed is None else shown(each) for each in done]
+
+
+def all_shown(
+    wakeups: Sequence[Wakeup], notes: Mapping[str, Sequence[str]] = {}
+) -> list[dict[str, Any]]:
     """Each as its own kind shows it."""
     by_id: dict[str, dict[str, Any]] = {}
     for kind, policy in POLICIES.items():
-        rows = policy.serializer([each for each in wakeups if each.kind == kind], many=True).data
+        its_own = [each for each in wakeups if each.kind == kind]
+        rows = policy.serializer(its_own, many=True, context={"notes": notes}).data
         by_id |= {row["id"]: row for row in rows}
     return [by_id[each.id] for each in wakeups]
 

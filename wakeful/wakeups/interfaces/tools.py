@@ -11,7 +11,7 @@ from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Choice, Input, Moment, Text, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.tools.registry import Result, tool
-from wakeful.wakeups.access import find_wakeup
+from wakeful.wakeups.access import find_wakeup, own_list
 from wakeful.wakeups.explain.why import why
 from wakeful.wakeups.interfaces.events import shown_event
 from wakeful.wakeups.interfaces.serializers import shown
@@ -52,7 +52,7 @@ def steer_wakeup(caller: Caller, arguments: Values) -> Result:
     """
     wakeup, action = find_wakeup(caller, arguments.pop("wakeup_id")), arguments.pop("action")
     if action == "why":
-        return {"why": asdict(why(wakeup, timezone.now()))}
+        return {"why": asdict(why(wakeup, timezone.now(), for_a_model=True))}
     verb = VERBS[action]
     if "seconds" not in verb.fields._declared_fields:
         arguments.pop("seconds", None)  # 0.1.0 ignored it for these actions.
@@ -91,7 +91,7 @@ def in_conversation(
     if caller.agent or "conversation" in arguments:
         conversation = caller.conversation_to_act_in(arguments.get("conversation"))
         return wakeups.filter(conversation=conversation)
-    return wakeups
+    return own_list(caller, wakeups)
 
 
 def _warning(result: Result, warnings: Sequence[str]) -> Result:

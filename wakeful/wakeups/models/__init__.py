@@ -21,6 +21,7 @@ from wakeful.wakeups.models.states import (
     Pause,
     Status,
 )
+from wakeful.wakeups.models.tally import Tally
 from wakeful.wakeups.models.wakeup import BrokenRule, Wakeup, WakeupQuerySet
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "QuietMode",
     "Spending",
     "Status",
+    "Tally",
     "Wakeup",
     "WakeupQuerySet",
 ]

@@ -12,6 +12,7 @@ class IdempotencyKey(models.Model):
     fingerprint = models.CharField(max_length=64, help_text="A hash of what was asked for.")
     wakeup = models.ForeignKey(Wakeup, models.CASCADE, null=True, related_name="+")
     notes = models.JSONField(default=list, help_text="The warnings of the first answer.")
+    results = models.JSONField(null=True, help_text="Of a batch: each item's id, or its error.")
     created_at = models.DateTimeField()
 
     class Meta:

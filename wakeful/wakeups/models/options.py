@@ -71,6 +71,10 @@ class Options(models.Model):
         return bool(self.on_event or self.after)
 
     @property
+    def awaited(self) -> str:
+        return f"a run of `{self.after}`" if self.after else f"the event `{self.on_event}`"
+
+    @property
     def is_loop(self) -> bool:
         """Its agent may end it, or say when it is next due."""
         return self.until_done or self.back_to_back

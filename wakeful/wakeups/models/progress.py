@@ -34,6 +34,8 @@ class Heard(TypedDict):
     """An event that waits to be fired, or the latest of several that will be one firing."""
 
     event: str
+    awaited: str
+    """In words. An edit may have changed what it waits for since."""
     count: int
     since: str
     """When the first of them came."""

@@ -54,7 +54,7 @@ class WakeupQuerySet(models.QuerySet[W]):
         return self.filter(name__isnull=False, name__iregex=pattern)
 
     def with_names(self) -> Self:
-        return self.select_related("created_by", "author", "agent", "precheck")
+        return self.select_related("created_by", "author", "agent", "precheck", "conversation")
 
     def due(self, now: datetime) -> Self:
         return self.filter(look_at__lte=now).order_by("look_at")

@@ -7,11 +7,13 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models import PermissionMode, Principal
 from wakeful.api.inputs import Input, Text, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post
 from wakeful.errors import Conflict, Refusal
+from wakeful.notifications.outbox import tell_owner_once
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import description_of
@@ -46,9 +48,18 @@ def submit(caller: Caller, step: Step, proposal: Proposal | None, now: datetime)
 
 def have_reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
     """After the commit, since a model is slow. A crash meanwhile leaves it to a person."""
+    if _mode_for(caller, asked.wakeup) == PermissionMode.MODEL_REVIEW:
+        asked = _reviewed(caller, asked)
+    if caller.agent and asked.wakeup.approve_by and asked.wakeup.conversation.key:
+        where = f"{public_url()}/admin/{asked.wakeup.kind}s/{asked.wakeup.kind}/"
+        text = f"What {caller.agent} has set for its users awaits approval. Decide at {where}"
+        text += "?status__exact=awaiting_approval before it lapses."
+        tell_owner_once(caller.agent, f"{asked.wakeup.kind} approval", text, timezone.now())
+    return asked
+
+
+def _reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
     wakeup = asked.wakeup
-    if _mode_for(caller, wakeup) != PermissionMode.MODEL_REVIEW:
-        return asked
     proposed = _revision_of(wakeup, timezone.now()).step.result if wakeup.proposal else wakeup
     ruling, reason = Ruling.UNSURE, "Another agent's request is part of it."
     if _agents_asking(wakeup) == {caller.principal.pk}:

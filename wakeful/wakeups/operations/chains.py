@@ -20,12 +20,16 @@ class Lineage(NamedTuple):
     caused_by: str | None = None
 
 
+OUTSIDE_A_RUN = Lineage(None, 1)
+"""Of what an agent sets by itself."""
+
+
 def lineage_of(caller: Caller) -> Lineage:
     """For a wake-up that the caller sets now."""
     if not caller.agent:
         return Lineage(caller.principal.pk, 0)
     if not (parent := caller.acting_in):
-        return Lineage(None, 1)
+        return OUTSIDE_A_RUN
     firings = Firing.objects.filter(wakeup=parent.wakeup_id, message_id=parent.message_id)
     cause = firings.values_list("id", flat=True).first()
     # A lasting key works at home, whomever its agent is answering elsewhere.

@@ -1,10 +1,12 @@
 """The part of creating a wake-up that is the same for every kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from wakeful.api.inputs import Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import read_mentions
+from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.executions.sessions import agent_in
 from wakeful.conversations.models import Conversation
@@ -13,11 +15,14 @@ from wakeful.db.ids import short_id
 from wakeful.errors import NotFound
 from wakeful.notifications.outbox import announce
 from wakeful.tools.registry import narrowed
-from wakeful.wakeups import transitions
+from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.bells import pollers
+from wakeful.wakeups.explain.twins import twin_notes
 from wakeful.wakeups.explain.warnings import creation_notes, narrowing_notes
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations import approve, chains, idempotency
+from wakeful.wakeups.operations.caps import check_caps
+from wakeful.wakeups.operations.chains import Lineage
 from wakeful.wakeups.operations.changes import Confirmation, with_standing_hold
 from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.replace import replace_in_place
@@ -58,30 +63,50 @@ def store(
     """Insert a wake-up that has its text and its place, or replace the one that has its name. The
     locks that its caps need are held.
     """
-    wakeup.kind, now = wakeup.KIND, when.now
-    policy = policy_of(wakeup)
+    wakeup.kind = wakeup.KIND
     if not wakeup.agent_id and caller.principal.pk not in roster.by_id:
         raise NotFound("You are not a member of this conversation.")
     values = with_leader(caller, wakeup, values)
     if old := wakeup.namesake(values.get("name")):
         return replace_in_place(caller, old, wakeup, when, values)
+    (wakeup.id,) = unused_ids(policy_of(wakeup), 1)
+    new = prepare(caller, wakeup, when, values, roster, chains.lineage_of(caller))
+    check_caps(wakeup, roster)
+    return insert([new])[0]
+
+
+class Prepared(NamedTuple):
+    wakeup: Wakeup
+    notes: list[str]
+    posts: Sequence[Post]
+
+
+def prepare(
+    caller: Caller, wakeup: Wakeup, when: When, values: Values, roster: Roster, lineage: Lineage
+) -> Prepared:
+    """Check and complete it in memory. It has its id, and its name is known to be free."""
+    policy, now = policy_of(wakeup), when.now
     when.check(policy.bounds())
     policy.check_text(wakeup, roster)
-    policy.check_caps(wakeup)
-    wakeup.id, wakeup.author_id = _unused_id(policy), policy.author_for(caller, wakeup, roster)
+    wakeup.author_id = policy.author_of(caller, wakeup, roster)
     wakeup.created_by, wakeup.created_at = caller.principal, now
-    wakeup.requester_id, wakeup.depth, wakeup.caused_by = chains.lineage_of(caller)
+    wakeup.requester_id, wakeup.depth, wakeup.caused_by = lineage
     step = started(wakeup, when, values)
-    check_options(wakeup, values, roster)
+    check_options(wakeup, values.keys() - {"name"}, roster)
     asked_for = wakeup.allowed_tools
     wakeup.allowed_tools = narrowed(asked_for, caller.allowed_tools)
     step = approve.submit(caller, with_standing_hold(step, roster, now), None, now)
     wakeup.adopt(step.progress)
     notes = [*when.notes, *narrowing_notes(wakeup, asked_for), *creation_notes(wakeup, roster)]
-    wakeup.save(force_insert=True)
-    announce(step.posts)
+    return Prepared(wakeup, notes, step.posts)
+
+
+def insert(prepared: Sequence[Prepared]) -> list[Confirmation]:
+    twins = twin_notes(wakeups := [each.wakeup for each in prepared])
+    queries.insert(wakeups)
+    announce([post for each in prepared for post in each.posts])
     pollers.ring()
-    return Confirmation(wakeup, notes)
+    return [Confirmation(new, [*notes, *twins[new.id]]) for new, notes, _ in prepared]
 
 
 def started(wakeup: Wakeup, when: When, values: Values) -> Step:
@@ -101,7 +126,9 @@ def _agent_of_its_session(caller: Caller, wakeup: Wakeup, roster: Roster) -> lis
     return [seat.name for seat in roster.agents([name])]
 
 
-def _unused_id(policy: Policy[Wakeup]) -> str:
-    while Wakeup.objects.filter(pk=(id := short_id(policy.id_prefix, policy.id_length))).exists():
-        pass
-    return id
+def unused_ids(policy: Policy[Wakeup], count: int) -> set[str]:
+    ids: set[str] = set()
+    while len(ids) < count:
+        ids |= {short_id(policy.id_prefix, policy.id_length) for _ in range(count - len(ids))}
+        ids -= {id for (id,) in queries.taken(ids)}
+    return ids

@@ -8,7 +8,7 @@ from wakeful.accounts.models import Principal
 from wakeful.conversations.executions.control import lock_runs_in
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster, roster_of
-from wakeful.wakeups import transitions
+from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import ACTIVE, Ending, Status, Wakeup
 from wakeful.wakeups.policy import policy_of, rosters_for
@@ -63,10 +63,11 @@ def _ends_without(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:
 
 def _move_home(reminder: Wakeup, roster: Roster) -> bool:
     """A reminder follows its agent home, unless someone there could not read it here. One
-    that was set in a folder never runs anywhere else.
+    that was set in a folder never runs anywhere else, and nor does one that is tied by events.
     """
     home = Conversation.objects.filter(home_of=reminder.agent_id).first()
-    if not home or reminder.conversation.directory:
+    is_tied = reminder.takes_events or queries.followed([reminder.id])
+    if not home or reminder.conversation.directory or is_tied:
         return False
     readers = roster_of(home.id).by_id.keys()
     if not readers <= {reminder.agent_id, *roster.by_id}:

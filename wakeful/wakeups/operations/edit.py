@@ -12,6 +12,7 @@ from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, OverLimit, Refusal
 from wakeful.timing import rfc3339
 from wakeful.wakeups import transitions
+from wakeful.wakeups.explain.twins import twin_notes
 from wakeful.wakeups.explain.warnings import creation_notes
 from wakeful.wakeups.models import BrokenRule, Edit, Ending, Proposal, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
@@ -59,7 +60,7 @@ def _edit(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Edit
         values=values,
         asked_at=rfc3339(now),
         editor=caller.principal.pk,
-        author=policy_of(wakeup).author_for(caller, wakeup, roster),
+        author=policy_of(wakeup).author_of(caller, wakeup, roster),
         requester=lineage.requester_id,
         depth=lineage.depth,
         tools=caller.allowed_tools,
@@ -111,7 +112,8 @@ def _unchanged(wakeup: Wakeup) -> Confirmation:
 
 
 def _notes(wakeup: Wakeup) -> list[str]:
-    return creation_notes(wakeup, roster_of(wakeup.conversation_id, wakeup.mentions))
+    roster = roster_of(wakeup.conversation_id, wakeup.mentions)
+    return [*creation_notes(wakeup, roster), *twin_notes([wakeup])[wakeup.id]]
 
 
 def _check_can_be_edited(caller: Caller, wakeup: Wakeup) -> None:

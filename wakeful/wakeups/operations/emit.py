@@ -9,6 +9,7 @@ from django.utils import timezone
 from wakeful.api.inputs import Data, Input, Text
 from wakeful.api.rates import count_request
 from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.models import Conversation
 from wakeful.errors import Invalid
 from wakeful.events.inputs import EventData, EventName
 from wakeful.events.matching import fits
@@ -44,7 +45,11 @@ def emit(caller: Caller, data: Data) -> Received:
     chains.check_depth(caller)
     event = Event(name=values["name"], author=caller.principal, sent_as=values.get("id"))
     event.depth = chains.lineage_of(caller).depth
-    return _take_in(event, values.get("data", {}), [conversation.id], [conversation.id, event.name])
+    with transaction.atomic():
+        if conversation.key:  # It must not be erased meanwhile.
+            Conversation.objects.lock(conversation.id)
+        here = conversation.id
+        return _take_in(event, values.get("data", {}), [here], sender=[here, event.name])
 
 
 def receive(token: str, headers: Headers, body: bytes) -> Received | None:

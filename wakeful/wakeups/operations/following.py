@@ -32,6 +32,8 @@ def check_can_follow(wakeup: Wakeup) -> None:
     list(unfinished_of([wakeup.after or ""]).select_for_update(no_key=True).order_by("id"))
     if not leader or has_ended(leader):
         raise Invalid(f"{wakeup.after} has ended, so nothing can follow it.", "after")
+    if leader.conversation_id != wakeup.conversation_id:
+        raise Invalid(f"{leader} has moved to another conversation.", "after")
     if leader.notify_only:
         raise Invalid(f"{leader} wakes no agent, so it has no run to follow.", "after")
     line: list[str] = []

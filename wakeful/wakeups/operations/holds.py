@@ -11,6 +11,8 @@ from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import Status, Wakeup
 from wakeful.wakeups.policy import policy_of, rosters_for
 
+AT_ONCE = 2000
+
 
 def recheck(locked: Sequence[Wakeup]) -> None:
     """Hold those whose agents lack autonomy, and lift the holds that a change of agents can."""
@@ -26,4 +28,7 @@ def recheck(locked: Sequence[Wakeup]) -> None:
 def recheck_agent(agent: Agent) -> None:
     """All are locked, not only the held: a poller may be putting a hold on one just now."""
     its_own = Q(agent=agent) | Q(agent=None, conversation__in=agent.conversations.all())
-    recheck(list(Wakeup.objects.all().filter(its_own).pending().locked()))
+    pending = Wakeup.objects.all().filter(its_own).pending()
+    ids = list(pending.locked().values_list("id", flat=True))
+    for start in range(0, len(ids), AT_ONCE):  # A product's agent may have a million.
+        recheck(list(Wakeup.objects.filter(pk__in=ids[start : start + AT_ONCE])))

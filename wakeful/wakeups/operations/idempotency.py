@@ -32,8 +32,20 @@ def once(
     caller: Caller, key: str | None, asked: object, make: Callable[[], Confirmation]
 ) -> Confirmation:
     """Make it, unless the caller has already asked for the same under this key."""
-    if not (key := (key or "").strip()):
+    if not (used := take_key(caller, key, asked)):
         return make()
+    if used.wakeup_id:
+        return _repeat(caller, used)
+    created = make()
+    used.wakeup, used.notes = created.wakeup, created.notes
+    used.save(update_fields=["wakeup", "notes"])
+    return created
+
+
+def take_key(caller: Caller, key: str | None, asked: object) -> IdempotencyKey | None:
+    """Inside a transaction. What it was used for is still empty if this is its first use."""
+    if not (key := (key or "").strip()):
+        return None
     if len(key) > 255 or not key.isprintable():
         raise Invalid("An Idempotency-Key is up to 255 printable characters.", "idempotency_key")
     key, fingerprint, now = _scoped(caller, key), fingerprint_of(asked), timezone.now()
@@ -47,11 +59,7 @@ def once(
     )
     if used.fingerprint != fingerprint:
         raise Conflict("This Idempotency-Key was used for another request. Send a new key.")
-    if used.wakeup_id:
-        return _repeat(caller, used)
-    created = make()
-    mine.update(wakeup=created.wakeup, notes=created.notes)
-    return created
+    return used
 
 
 def _repeat(caller: Caller, used: IdempotencyKey) -> Confirmation:
@@ -61,8 +69,8 @@ def _repeat(caller: Caller, used: IdempotencyKey) -> Confirmation:
 
 
 def _scoped(caller: Caller, key: str) -> str:
-    """Sessions in two folders may well think of the same key."""
-    return fingerprint_of([caller.folder.id, key]) if caller.folder else key
+    """Sessions in two folders, or two users' models, may well think of the same key."""
+    return fingerprint_of([caller.confined_to.id, key]) if caller.confined_to else key
 
 
 def fingerprint_of(asked: object) -> str:

@@ -86,6 +86,9 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     changed = {*named, *([AGENTS] if policy.responders(edited, roster) != before else [])}
     if wakeup.recurring and not (wakeup.rule_at or wakeup.listens):
         is_retimed = _goes_on(wakeup, is_retimed and when.field != "timezone", changed, now)
+    elif wakeup.recurring and not wakeup.rule_at and changed & LIMITS:  # It has only listened.
+        following = edited.rule.next_after(now)
+        is_retimed = is_retimed or bool(following and following <= (edited.until or following))
     if is_retimed and wakeup.recurring and (waits_until := _waits_until(wakeup, now)):
         is_retimed = not _has_same_backlog(wakeup, edited, now)
         if is_retimed and not (wakeup.postponed_to and when.first_after(now) < waits_until):
@@ -187,7 +190,7 @@ def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list
 
 def _goes_on(wakeup: Wakeup, has_new_time: bool, changed: set[str], now: datetime) -> bool:
     """Whether a series that is over starts again: only if it ran out, and is given more room."""
-    following = wakeup.rule.next_after(now)
+    following = now if wakeup.has_no_times else wakeup.rule.next_after(now)
     ran_out = (
         not following or wakeup.runs == wakeup.most_runs or following > (wakeup.until or following)
     )

@@ -17,6 +17,7 @@ from wakeful.wakeups.models import Cause, Changed, Ending, Firing, Pause, Status
 from wakeful.wakeups.notices import closing_notices
 from wakeful.wakeups.operations import chains
 from wakeful.wakeups.operations.approve import needs_approval
+from wakeful.wakeups.operations.caps import check_caps
 from wakeful.wakeups.operations.changes import Confirmation, apply
 from wakeful.wakeups.operations.holds import recheck
 from wakeful.wakeups.operations.revise import is_same_time
@@ -151,6 +152,8 @@ def skip(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confi
     """Its next time is recorded as skipped. If that was its last, it ends."""
     notes = []
     if wakeup.is_active:
+        if wakeup.paces_itself and not wakeup.postponed_to and unfinished_of([wakeup.id]).exists():
+            raise Conflict("Its next time is only set when its run ends. Use postpone or pause.")
         note, skipped = values.get("reason", ""), in_words(wakeup.due_at, wakeup.zone)
         step = transitions.skip(wakeup, f"Skipped by {caller.principal}. {note}".strip(), now)
         apply(step, caller.principal, "skipped", now, f"It was due {skipped}. {note}".strip())
@@ -234,7 +237,7 @@ def _check_may_fire_again(wakeup: Wakeup) -> None:
     if not wakeup.is_active:
         if other := wakeup.namesake(wakeup.name):
             raise Conflict(f"{refused}: a newer {other.kind} has its name, {quote(other.name)}.")
-        policy.check_caps(wakeup)
+        check_caps(wakeup, roster)
 
 
 def _check_pause_may_end(caller: Caller, wakeup: Wakeup) -> None:

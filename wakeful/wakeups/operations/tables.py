@@ -101,6 +101,7 @@ def export(caller: Caller, wakeups: list[Wakeup]) -> dict[str, list[Values]]:
             here = wakeup.conversation
             place = here.directory or (here.name if names[here.name.lower()] == 1 else here.id)
             table = {"name": wakeup.id, "conversation": place} | _table_of(wakeup)
+            table |= {"data": wakeup.data} if "data" in table else {}
             tables[wakeup.kind].append(table)
     return tables
 

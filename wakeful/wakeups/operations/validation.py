@@ -38,8 +38,7 @@ def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> Non
     if "nag_seconds" in named and (wakeup.nag_seconds or least) < least:
         raise Invalid(f"Nags are at least {duration_in_words(least)} apart.", "nag_seconds")
     if not {"timeout_seconds", "model", "allowed_tools", "mentions"}.isdisjoint(named):
-        seats = policy_of(wakeup).responders(wakeup, roster)
-        for agent in Agent.objects.filter(pk__in=[seat.id for seat in seats]):
+        for agent in roster.load(policy_of(wakeup).responders(wakeup, roster)):
             _check_runner(agent, wakeup, named)
 
 
@@ -84,6 +83,10 @@ def _check_events(wakeup: Wakeup, named: Collection[str]) -> None:
         raise Invalid("Nothing would make it due. Give it a rule, or cancel it.", "on_event")
     if "after" in named and wakeup.after:
         check_can_follow(wakeup)
+    if "notify_only" in named and wakeup.notify_only and not wakeup._state.adding:
+        followers = Wakeup.objects.all().active().filter(after=wakeup.id)
+        if follower := followers.first():
+            raise Invalid(f"{follower} follows its runs, and it would have none.", "notify_only")
 
 
 def _check_loop(wakeup: Wakeup) -> None:

@@ -76,10 +76,16 @@ class PersonAdmin(PrincipalAdmin):
 
 
 class AgentForm(OperationForm):
+    pull = forms.BooleanField(required=False, help_text="Its own workers claim its runs.")
+    max_pending = forms.IntegerField(required=False, initial=1_000_000)
     max_chain_depth = forms.IntegerField(required=False, initial=50)
     builtin_tools = forms.MultipleChoiceField(
         choices=ToolGroup.choices[1:], widget=forms.CheckboxSelectMultiple, required=False
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["pull"] = self.instance.pull
 
     def perform(self, data: dict[str, Any]) -> Agent:
         data = data | {"model": str(data["model"] or "")}
@@ -96,9 +102,9 @@ class AgentForm(OperationForm):
 class AgentAdmin(PrincipalAdmin):
     form = AgentForm
     fields = [
-        *("name", "runner", "command", "roots", "webhook_url", "model", "instructions"),
+        *("name", "runner", "command", "roots", "webhook_url", "model", "pull", "instructions"),
         *("autonomy", "builtin_tools", "permission_mode", "private"),
-        *("daily_budget_usd", "max_chain_depth"),
+        *("daily_budget_usd", "max_chain_depth", "max_pending"),
         *("capacity", "timeout_seconds", "max_attempts"),
     ]
     readonly_fields = ["runner", "command", "roots"]

@@ -18,7 +18,7 @@ from wakeful.conversations.models import (
     Message,
     ThreadSession,
 )
-from wakeful.workspace import membership, runs
+from wakeful.workspace import erasure, membership, runs
 
 
 class ConversationForm(OperationForm):
@@ -34,21 +34,21 @@ class ConversationForm(OperationForm):
 @admin.register(Conversation)
 class ConversationAdmin(OperationAdmin):
     form = ConversationForm
-    fields = ["name", "lead", "home_of", "directory", "created_at", "dissolved_at"]
-    readonly_fields = ["home_of", "directory", "created_at", "dissolved_at"]
+    fields = ["name", "lead", "home_of", "directory", "key", "created_at", "dissolved_at"]
+    readonly_fields = ["home_of", "directory", "key", "created_at", "dissolved_at"]
     list_display = ["name", "id", "lead", "home_of", "created_at", "dissolved_at"]
     list_select_related = ["lead", "home_of"]
-    list_filter = [("dissolved_at", admin.EmptyFieldListFilter)]
-    search_fields = ["name", "id"]
+    list_filter = [(name, admin.EmptyFieldListFilter) for name in ("key", "dissolved_at")]
+    search_fields = ["name", "id", "key__exact"]
     actions = ["dissolve", "erase"]
 
     @admin.action(description="Dissolve, keeping its history")
     def dissolve(self, request: HttpRequest, rows: QuerySet[Conversation]) -> None:
         act_on(request, rows, membership.dissolve, "Dissolved")
 
-    @admin.action(description="Erase a dissolved one for good")
+    @admin.action(description="Erase a dissolved or keyed one for good")
     def erase(self, request: HttpRequest, rows: QuerySet[Conversation]) -> None:
-        act_on(request, rows, membership.erase, "Erased")
+        act_on(request, rows, erasure.erase, "Erased")
 
 
 class MemberForm(OperationForm):
@@ -79,7 +79,7 @@ class MemberAdmin(OperationAdmin):
 class MessageAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "conversation", "author", "origin", "start"]
     list_select_related = ["conversation", "author"]
-    search_fields = ["id__exact", "wakeup_id__exact", "text"]
+    search_fields = ["id__exact", "wakeup_id__exact", "conversation__key__exact", "text"]
     ordering = ["-id"]
 
     @admin.display(description="text")
@@ -107,7 +107,7 @@ class ExecutionAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "agent", "conversation", "triggered_by", "status", "attempt"]
     list_select_related = ["agent", "conversation"]
     list_filter = ["status", "silent", "agent"]
-    search_fields = ["id__exact"]
+    search_fields = ["id__exact", "conversation_key__exact"]
     actions = ["retry", "cancel"]
 
     @admin.action(description="Retry")

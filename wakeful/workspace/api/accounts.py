@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wakeful.accounts import people
-from wakeful.accounts.models import Agent, Principal, Team
+from wakeful.accounts.models import Agent, Team
 from wakeful.accounts.principals import find_agent, find_team
 from wakeful.accounts.serializers import (
     AgentSerializer,
@@ -16,6 +16,8 @@ from wakeful.accounts.serializers import (
     TeamSerializer,
 )
 from wakeful.api.views import IsOperator, View, ViewSet
+from wakeful.conversations.auth.authentication import caller_of
+from wakeful.conversations.keyed import set_zone
 from wakeful.workspace import agents, teams
 from wakeful.workspace.removal import remove_principal
 
@@ -96,9 +98,17 @@ class TeamViewSet(
 class MeView(View):
     @extend_schema(summary="Show whose key this is", responses=MeSerializer)
     def get(self, request: Request) -> Response:
-        return Response(MeSerializer(cast(Principal, request.user)).data)
+        caller = caller_of(request)
+        shown = dict(MeSerializer(caller.principal).data)
+        if caller.keyed:
+            shown["timezone"] = caller.keyed.timezone or caller.usual_zone_name
+        return Response(shown)
 
     @extend_schema(summary="Set your zone", request=people.ProfileInput, responses=MeSerializer)
     def patch(self, request: Request) -> Response:
-        people.update_profile(cast(Principal, request.user), request.data)
+        """In a keyed conversation, it is that user's."""
+        if here := (caller := caller_of(request)).keyed:
+            set_zone(here, people.ProfileInput.read(request.data).get("timezone", here.timezone))
+        else:
+            people.update_profile(caller.principal, request.data)
         return self.get(request)

@@ -5,20 +5,15 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.api.inputs import Input
-from wakeful.api.views import strict
 from wakeful.conversations.auth.views import CallerViewSet
-from wakeful.conversations.filters import ExecutionFilter, MessageFilter
-from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.conversations.filters import MessageFilter
+from wakeful.conversations.models import Conversation, Message
 from wakeful.conversations.serializers import (
     ConversationSerializer,
-    ExecutionSerializer,
     MessageSerializer,
 )
-from wakeful.wakeups.access import find_execution, visible_to
-from wakeful.workspace import folders, membership, runs
+from wakeful.workspace import folders, membership
 from wakeful.workspace.chat import MessageInput, send_message
-from wakeful.workspace.completion import ResultInput, complete, read_result
 
 
 @extend_schema_view(
@@ -100,47 +95,3 @@ class MessageViewSet(CallerViewSet[Message]):
     def create(self, request: Request, id: str) -> Response:
         """A person's `/stop` ends the discussion and its executions. `!help` lists the commands."""
         return self.shown(send_message(self.caller, self.conversation, request.data), 201)
-
-
-@extend_schema_view(
-    list=extend_schema(summary="List executions, newest first"),
-    retrieve=extend_schema(summary="Show an execution"),
-)
-class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
-    """People see those of their conversations, an agent its own, an operator all."""
-
-    queryset = Execution.objects.none()
-    serializer_class = ExecutionSerializer
-    filterset_class = ExecutionFilter
-
-    def get_queryset(self) -> QuerySet[Execution]:
-        return visible_to(self.caller, Execution).select_related("agent", "message", "requester")
-
-    def get_object(self) -> Execution:
-        return find_execution(self.caller, self.kwargs["id"])
-
-    @extend_schema(summary="Run it again", request=None)
-    @action(["POST"], detail=True)
-    @strict
-    def retry(self, request: Request, id: str) -> Response:
-        """For people in its conversation, if it failed or was cancelled. 409 once its wake-up is
-        cancelled.
-        """
-        Input.read(request.data)
-        return self.shown(runs.retry(self.caller, self.get_object()))
-
-    @extend_schema(summary="Stop it", request=None)
-    @action(["POST"], detail=True)
-    @strict
-    def cancel(self, request: Request, id: str) -> Response:
-        """For people in its conversation. Its wake-up goes on. 409 once it has a result."""
-        Input.read(request.data)
-        return self.shown(runs.cancel(self.caller, self.get_object()))
-
-    @extend_schema(summary="Bring the result after a 202", request=ResultInput)
-    @action(["POST"], detail=True)
-    def complete(self, request: Request, id: str) -> Response:
-        """409 if the attempt has timed out, been stopped, or been completed already."""
-        execution = self.get_object()
-        outcome = read_result(request.body, request.content_type)
-        return self.shown(complete(self.caller, execution, outcome))

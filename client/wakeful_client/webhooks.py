@@ -1,0 +1,19 @@
+from collections.abc import Mapping
+from typing import cast
+
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from wakeful_client.shapes import Run
+
+
+class BadSignature(Exception):
+    """The request is not from Wakeful, or is over five minutes old. Answer it with 401."""
+
+
+def verify_webhook(secret: str, body: bytes, headers: Mapping[str, str]) -> Run:
+    """The run that a webhook's request brings. `body` is its bytes as they came."""
+    webhook = Webhook(secret)
+    try:
+        return cast(Run, webhook.verify(body, dict(headers)))
+    except (WebhookVerificationError, ValueError) as error:
+        raise BadSignature(str(error)) from None

@@ -1,0 +1,71 @@
+"""A claim that finds no run waits here, where it takes no thread and no connection."""
+
+import asyncio
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from project.front_door import App, Receive, Scope, Send, replaying
+from wakeful.cluster.lookout import Lookout
+from wakeful.workspace.api.executions import WAIT_HEADER
+
+Answer = list[Mapping[str, Any]]
+
+PATH = "/api/executions/claim"
+
+
+class ClaimDoor:
+    def __init__(self, app: App) -> None:
+        self.app, self.closing = app, asyncio.Event()
+
+    @cached_property
+    def lookout(self) -> Lookout:
+        """It has two connections, so a server that no worker comes to goes without."""
+        (lookout := Lookout()).start()
+        return lookout
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != PATH:
+            await self.app(scope, receive, send)
+            return
+        request, clock = await receive(), asyncio.get_running_loop().time
+        began = clock()
+        while True:
+            answer = await self._ask(scope, replaying(request, receive))
+            if not (wait := _take_wait(answer)):
+                break
+            if not await self._wait_for_work(
+                int(wait[0]), began + float(wait[1]) - clock(), receive
+            ):
+                break
+        for message in answer:
+            await send(message)
+
+    async def _ask(self, scope: Scope, receive: Receive) -> Answer:
+        answer: Answer = []
+
+        async def keep(message: Mapping[str, Any]) -> None:
+            answer.append(message)
+
+        await self.app(scope, receive, keep)
+        return answer
+
+    async def _wait_for_work(self, agent_id: int, seconds: float, receive: Receive) -> bool:
+        """False at the time-out, and if the worker hangs up: no run is then claimed for it."""
+        loop, has_work = asyncio.get_running_loop(), asyncio.Event()
+        ends = [asyncio.ensure_future(e) for e in (has_work.wait(), receive(), self.closing.wait())]
+        try:
+            with self.lookout.watching(agent_id, lambda: loop.call_soon_threadsafe(has_work.set)):
+                done, _ = await asyncio.wait(ends, timeout=seconds, return_when="FIRST_COMPLETED")
+        finally:
+            for each in ends:
+                each.cancel()
+        return done == {ends[0]}
+
+
+def _take_wait(answer: Answer) -> list[bytes]:
+    """The agent's id and the seconds, if the view has asked for a wait."""
+    headers, name = answer[0]["headers"], WAIT_HEADER.lower().encode()
+    if value := dict(headers).get(name, b""):
+        headers.remove((name, value))
+    return list(value.split())
