@@ -11,11 +11,13 @@ from benchmarks.chart import chart
 from benchmarks.events import events
 from benchmarks.loads import LOADS
 from benchmarks.pages import pages
+from benchmarks.products import batch, users
 from benchmarks.races import CONTENDERS, RACES, Figures
 from benchmarks.terminal import terminal
 from wakeful.workspace.setup import open_workspace
 
-MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, events, pages, terminal)}
+OTHERS = events, batch, users, pages, terminal
+MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, *OTHERS)}
 
 
 def main() -> None:

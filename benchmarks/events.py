@@ -1,16 +1,15 @@
 """How long an event takes to wake its agent, through the web server and the cluster."""
 
 import json
-import re
 import time
 from urllib.parse import urlsplit
 
 import httpx2
 
-from benchmarks.contenders.wakeful import cluster
+from benchmarks.contenders.wakeful import cluster, web_server
 from benchmarks.database import count, multiply, sql
 from benchmarks.loads import WAKEUPS, furnished, owner
-from benchmarks.processes import PYTHON, running, wait_until
+from benchmarks.processes import wait_until
 from benchmarks.races import STEADY, Figures, percentiles
 from schedules.operations import create_schedule
 from tests.support.senders import github
@@ -41,8 +40,7 @@ def _with_waiting(waiting: int) -> Figures:
         multiply(WAKEUPS, id, waiting, conversation_id=room, **others)
         sql("VACUUM ANALYZE")
         sql("CHECKPOINT")
-        with cluster(), running(*PYTHON, "project", "serve", "--no-worker", "--port=0") as server:
-            address = re.search(r"http://[\d.:]+\d", server.stdout.readline())[0]
+        with cluster(), web_server() as address:
             sent = _deliver(address + urlsplit(url).path, source.secret, rooms)
             wait_until(
                 lambda: count("conversations_execution WHERE status = 'succeeded'") == len(sent)

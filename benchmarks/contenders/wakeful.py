@@ -1,5 +1,6 @@
 """The whole product: timers that wake webhook agents, which answer while the firing goes on."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC
@@ -49,6 +50,13 @@ def cluster() -> Iterator[psutil.Process]:
     with running(*PYTHON, "project", "worker") as process:
         wait_until(Heartbeat.objects.exists)
         yield psutil.Process(process.pid)
+
+
+@contextmanager
+def web_server() -> Iterator[str]:
+    serve = *PYTHON, "project", "serve", "--no-worker", "--port=0"
+    with running(*serve, WAKEFUL_REMINDER_MIN_SECONDS="1") as process:
+        yield re.search(r"http://[\d.:]+\d", process.stdout.readline())[0]
 
 
 def store(plan: Plan) -> None:

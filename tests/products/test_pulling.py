@@ -79,7 +79,7 @@ def test_error_is_retried_and_a_cancel_ends_the_lease(clock, owner, bot, run):
 
 def test_missing_worker_is_a_warning(clock, as_, owner, bot, wakeful):
     reminder = bot.set("a", delay_seconds=300)
-    assert "No worker of bot has asked for work yet" in reminder["warnings"][0]
+    assert "No worker of bot has asked for work yet" in reminder["warnings"][-1]
     bot.claim()
     assert bot.again(reminder)["warnings"] == owner.get("agents/bot")["warnings"] == []
     clock.tick(minutes=5)

@@ -19,10 +19,14 @@ sleep() {
 """
 
 
-def typed(site, page):
+def typed(site, page, setting=""):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    shell = ["bash", "-euc", SLEEP + "".join(map(textwrap.dedent, blocks))]
     site.serve()
+    shell = [
+        "bash",
+        "-euc",
+        SLEEP + setting.format(site=site) + "".join(map(textwrap.dedent, blocks)),
+    ]
     done = subprocess.run(
         shell, env=site.env, cwd=ROOT, capture_output=True, text=True, timeout=120
     )
@@ -41,3 +45,11 @@ def test_keep_checking_until_it_is_green(new_site):
     printed = typed(new_site, "until-green.md")
     assert re.search(r"green .* @ci .*Still red.*It is green.*done", printed, re.DOTALL)
     assert "green" not in new_site.run("ls")
+
+
+def test_remind_each_user_of_your_product(new_site):
+    new_site.env["PYTHONPATH"] = ROOT / "client"  # In place of the install, which needs a network.
+    printed = typed(
+        new_site, "products.md", "pip() {{ :; }}; export WAKEFUL_URL={site.url}; cd {site.folder}\n"
+    )
+    assert re.search(r"To user-42 {'chat': 7} .* Water the fern.*True", printed, re.DOTALL)

@@ -82,9 +82,7 @@ class Conversation(models.Model):
         editable=False,
         help_text="Set if it stands for one user of a product. Its lead is its only member.",
     )
-    timezone = models.CharField(
-        max_length=64, blank=True, db_default="", editable=False, help_text="That user's."
-    )
+    timezone = models.CharField(max_length=64, blank=True, editable=False, help_text="That user's.")
     created_at = models.DateTimeField(default=now, editable=False)
     dissolved_at = models.DateTimeField(null=True, editable=False)
 

@@ -1,0 +1,121 @@
+"""A product's load, through the web server: batches, and a great many users."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+from statistics import median
+
+import httpx2
+from apscheduler.jobstores.sqlalchemy import SQLAlchemyJobStore
+from apscheduler.schedulers.background import BackgroundScheduler
+from django.utils import timezone
+
+from benchmarks.contenders.apscheduler import engine
+from benchmarks.contenders.jobs import job
+from benchmarks.contenders.wakeful import cluster, web_server
+from benchmarks.database import count, lateness, sql
+from benchmarks.loads import furnished
+from benchmarks.processes import wait_until
+from benchmarks.races import STEADY, Figures, percentiles
+from wakeful.accounts.keys import create_key
+from wakeful.workspace.agents import add_agent
+
+BATCH, BATCHES = 1000, 8
+
+
+def batch() -> Figures:
+    """Batches of 1,000 over HTTP, each item for a new user, in turn with APScheduler's add_job."""
+    with furnished() as (url, _), web_server() as address, _backend(address, url) as http:
+        sql("DROP TABLE IF EXISTS apscheduler_jobs")
+        scheduler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
+        scheduler.start(paused=True)
+
+        def add_jobs() -> None:
+            for n in range(BATCH):
+                due = timezone.now() + timedelta(days=1)
+                scheduler.add_job(job, "date", args=[f"user{n}", "Stretch"], run_date=due)
+
+        ours, theirs = [], []
+        for turn in range(BATCHES):
+            ours.append(_seconds(_fill, http, range(turn * BATCH, (turn + 1) * BATCH)))
+            theirs.append(_seconds(add_jobs))
+        scheduler.shutdown()
+    rates = {"batch": BATCH / median(ours), "add_job": BATCH / median(theirs)}
+    figures = {f"{name}, a second": rate for name, rate in rates.items()}
+    return figures | {"times add_job": rates["batch"] / rates["add_job"]}
+
+
+def users() -> Figures:
+    """Create, list, and 400 due at 20 a second, with 100 and 100,000 users who have a reminder."""
+    return _with_users(100) | _with_users(100_000)
+
+
+def _with_users(users: int) -> Figures:
+    with furnished() as (url, _), web_server() as address, _backend(address, url) as http:
+        for start in range(0, users, BATCH):
+            _fill(http, range(start, min(start + BATCH, users)))
+        sql("VACUUM ANALYZE")
+        sql("CHECKPOINT")
+        keys = [f"user{n}" for n in range(0, users, users // 100)]
+        with cluster():
+            figures = _requests(http, keys) | _steadily(http, keys, url)
+    return {f"{name}, {users:,} users": value for name, value in figures.items()}
+
+
+def _requests(http: httpx2.Client, keys: list[str]) -> Figures:
+    seconds: dict[str, list[float]] = {}
+    for key in keys:
+        token = http.post("agents/me/tokens", json={"key": key}).json()["token"]
+        as_user, body = {"Authorization": f"Bearer {token}"}, _item(key)
+        requests = {
+            "create by key": http.build_request("POST", "reminders", json=body),
+            "create by token": http.build_request("POST", "reminders", json=body, headers=as_user),
+            "list by key": http.build_request("GET", f"reminders?conversation_key={key}"),
+            "list by token": http.build_request("GET", "reminders", headers=as_user),
+        }
+        for name, request in requests.items():
+            taken = _seconds(lambda each: http.send(each).raise_for_status(), request)
+            seconds.setdefault(f"{name} ms", []).append(taken)
+    return {name: median(each) * 1000 for name, each in seconds.items()}
+
+
+def _steadily(http: httpx2.Client, keys: list[str], agent: str) -> Figures:
+    plan = replace(STEADY, start=timezone.now() + timedelta(seconds=4))
+    times = [{"delay_seconds": None, "fire_at": due.isoformat()} for due, _ in plan.jobs]
+    _send(http, [_item(keys[n % len(keys)]) | each for n, each in enumerate(times)])
+    time.sleep(4 + max(plan.offsets))
+    wait_until(lambda: count("conversations_execution WHERE status = 'succeeded'") == len(times))
+    calls = {datetime.fromisoformat(due): at for due, at in httpx2.get(agent).json().items()}
+    waits = [at - due.timestamp() for due, at in calls.items()]
+    late = lateness("conversations_message WHERE origin = 'reminder'")
+    return percentiles(late, "lateness ") | percentiles(waits, "first byte ")
+
+
+def _backend(address: str, webhook: str) -> httpx2.Client:
+    key = create_key(add_agent({"name": "bot", "webhook_url": webhook, "autonomy": True}))
+    headers, transport = {"Authorization": f"Bearer {key}"}, httpx2.HTTPTransport(retries=10)
+    return httpx2.Client(
+        base_url=f"{address}/api/", headers=headers, transport=transport, timeout=60
+    )
+
+
+def _item(key: str) -> dict[str, object]:
+    return {"conversation_key": key, "message": "Stretch", "delay_seconds": 86_400, "data": [key]}
+
+
+def _fill(http: httpx2.Client, numbers: range) -> None:
+    _send(http, [_item(f"user{n}") for n in numbers])
+
+
+def _send(http: httpx2.Client, items: list[dict[str, object]]) -> None:
+    results = http.post(
+        "reminders/batch", json=items, headers={"Idempotency-Key": str(time.time())}
+    )
+    assert {each["status"] for each in results.json()} == {201}, results.text[:500]
+
+
+def _seconds(work: Callable[..., object], *args: object) -> float:
+    began = time.perf_counter()
+    work(*args)
+    return time.perf_counter() - began
