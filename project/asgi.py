@@ -25,3 +25,4 @@ from project.mcp_door import McpDoor  # noqa: E402
 claim_door = ClaimDoor(Turnstile(McpDoor(django)))
 application = FrontDoor(claim_door)
 gc.freeze()  # A full collection would otherwise walk all this code, and stall a request.
+gc.set_threshold(50_000)  # A batch makes that many objects, and frees them all by itself.

@@ -16,15 +16,16 @@ from wakeful.api.inputs import Data, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.keyed import open_all, split_key
 from wakeful.conversations.models import Conversation, Execution
+from wakeful.conversations.queries import lock_open
 from wakeful.conversations.rosters import rosters_of
 from wakeful.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import visible_to
-from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations import caps, chains, create, idempotency
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.when import read_new
 from wakeful.wakeups.policy import POLICIES
+from wakeful.wakeups.queries import names_in
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -92,14 +93,11 @@ class Batch:
         if not all(each.key for each in items):
             self.places[None] = caller.conversation_to_act_in(None)
         ids = [each.pk for each in self.places.values()]
-        locked = Conversation.objects.open().filter(pk__in=ids).lock_ids()
+        locked = [id for (id,) in lock_open(ids)]
         lock_active(agent)
         self.rosters, self.caps = rosters_of(locked, ()), Caps(agent, self.places.values())
         self.ids, self.now = create.unused_ids(self.policy, len(items)), timezone.now()
-        named = Wakeup.objects.all().active().filter(conversation__in=ids, name__isnull=False)
-        self.names = {
-            (id, str(n).casefold()) for id, n in named.values_list("conversation", "name")
-        }
+        self.names = {(id, name.casefold()) for id, name in names_in(ids)}
         running = Execution.objects.running().filter(agent=agent)
         self.in_a_run = set(running.values_list("conversation_key", flat=True))
 

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Count, Q
 from django.utils import timezone
 
-from reminders.models import Reminder
+from reminders import queries
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Conversation
 from wakeful.errors import OverLimit
-from wakeful.wakeups.models import ACTIVE
 
 
 @dataclass
@@ -26,22 +24,18 @@ class Caps:
     """The counts as they are now. The agent and the conversations are locked."""
 
     def __init__(self, agent: Agent, conversations: Collection[Conversation]) -> None:
-        self.agent, self.by_key = agent, defaultdict[str | None, Counts](Counts)
-        is_active = Q(status__in=ACTIVE)
-        is_recent = Q(created_at__gt=timezone.now() - timedelta(hours=24))
-        where = [Q(conversation__in=[each.pk for each in conversations if each.key])]
-        if not all(each.key for each in conversations):
-            where.append(Q(conversation__key=None, agent=agent))
-        for place in where:
-            rows = Reminder.objects.filter(place, is_active | is_recent).order_by()
-            counted = rows.values_list("conversation__key").annotate(
-                active=Count("pk", filter=is_active), recent=Count("pk", filter=is_recent)
-            )
-            self.by_key.update({key: Counts(*counts) for key, *counts in counted})
+        keyed, since = [e.pk for e in conversations if e.key], timezone.now() - timedelta(hours=24)
+        rows = queries.counts_in(keyed, since) if keyed else []
+        self.agent = agent
+        self.keyed = defaultdict(Counts, {id: Counts(*counts) for id, *counts in rows})
+        rows = (
+            queries.counts_outside_keyed(agent.pk, since) if len(keyed) < len(conversations) else []
+        )
+        self.others = Counts(sum(row[1] for row in rows), sum(row[2] for row in rows))
 
     def take(self, conversation: Conversation, *, is_new: bool = True) -> None:
         """Count one more, or raise OverLimit. One that is not new is only made active again."""
-        counts = self.by_key[conversation.key]
+        counts = self.keyed[conversation.pk] if conversation.key else self.others
         who = "This conversation" if conversation.key else self.agent
         if is_new and counts.recent >= (cap := settings.WAKEFUL_REMINDER_MAX_PER_DAY):
             raise OverLimit(f"{who} has set {cap} reminders in 24 hours, the most allowed.")

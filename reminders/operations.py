@@ -2,6 +2,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from reminders import queries
 from reminders.inputs import ReminderInput
 from reminders.models import Reminder
 from reminders.policy import SELF_ONLY
@@ -66,5 +67,6 @@ def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Confir
 
 def new_reminder(caller: Caller, agent: Agent, here: Conversation, values: Values) -> Reminder:
     """With its text and its place."""
-    place = {"agent": agent, "conversation": here, "thread_id": caller.open_thread()}
-    return Reminder(kind=Reminder.KIND, text=values["message"], **place)
+    reminder = queries.new_reminder(text=values["message"], thread_id=caller.open_thread())
+    reminder.agent, reminder.conversation = agent, here
+    return reminder

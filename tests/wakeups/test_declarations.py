@@ -5,6 +5,7 @@ from itertools import product
 
 from django.utils import timezone
 
+from reminders import queries as reminder_queries
 from tests.support.clients import start
 from wakeful.conversations import queries as conversation_queries
 from wakeful.conversations.executions import queries as execution_queries
@@ -50,7 +51,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     ada.timer(room, cron="*/10 * * * *", unless_reply=["owner"])
     leader = ada.schedule(room, cron="*/20 * * * *")
     ada.schedule(room, after=leader["id"])
-    ada.schedule(room, on_event="ci", match={"result": "red"})
+    ada.schedule(room, on_event="ci", match={"result": "red"}, name="red")
     ada.say(room, "@ops hello")
     clock.tick(minutes=20)
     start()
@@ -72,7 +73,13 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     source, _ = add_source({"name": "github", "kind": "github", "join": [room]})
     event = ada.post("events", {"conversation": room, "name": "other"}, 202)
     ops.post("agents/ops/tokens", {"key": "u1"})
+    reminder = ops.remind(delay_seconds=60)
     calls = {
+        queries._with_texts: ([[room], ["Tea"]], {}),
+        queries.names_in: ([[room]], {}),
+        reminder_queries.counts_in: ([[reminder["conversation"]], now], {}),
+        reminder_queries.counts_outside_keyed: ([ops.principal.pk, now], {}),
+        conversation_queries.lock_open: ([[room]], {}),
         queries.taken: ([wakeups], {}),
         conversation_queries._keyed: ([ops.principal.pk, ["u1"]], {}),
         conversation_queries.last_rounds: ([[room]], {}),
@@ -107,7 +114,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         ),
     }
     modules = (queries, conversation_queries, execution_queries, notification_queries)
-    modules += (event_queries,)
+    modules += (event_queries, reminder_queries)
     compiled = {each for m in modules for each in vars(m).values() if is_compiled(each)}
     assert calls.keys() == compiled
     for query, (values, shape) in calls.items():

@@ -40,21 +40,24 @@ class Input(serializers.Serializer[None]):
             for name, value in data.items()
             if known[name].required or not _is_blank(value) or _clears(known[name], value)
         }
-        serializer = cls(data=given)
-        vars(serializer)["fields"] = {
-            name: field
-            for name, field in _bound_fields(cls).items()
-            if name in given or field.required or field.default is not empty
-        }
-        if not serializer.is_valid():
-            raise Invalid.from_fields({n: sentences(e) for n, e in serializer.errors.items()})
-        return dict(serializer.validated_data)
+        values, faults = {}, {}
+        for name, field, is_always_read in _bound_fields(cls):
+            if is_always_read or name in given:
+                try:
+                    values[field.source] = field.run_validation(given.get(name, empty))
+                except serializers.SkipField:
+                    pass
+                except serializers.ValidationError as error:
+                    faults[name] = sentences(error.detail)
+        if faults:
+            raise Invalid.from_fields(faults)
+        return values
 
 
 @cache
-def _bound_fields(fields: type[Input]) -> dict[str, Any]:
+def _bound_fields(fields: type[Input]) -> list[tuple[str, Any, bool]]:
     """DRF would copy every field for each reading, which takes far longer than the reading."""
-    return dict(fields().fields)
+    return [(n, f, f.required or f.default is not empty) for n, f in fields().fields.items()]
 
 
 def exactly_one(values: Values, *names: str) -> str:

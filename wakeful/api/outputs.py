@@ -1,11 +1,25 @@
 """What many answers have."""
 
-from typing import Any, TypeVar
+from collections.abc import Callable
+from functools import cached_property
+from types import NoneType
+from typing import Any, TypeVar, cast
 
 from django.db.models import Model
 from rest_framework import serializers
 
+from wakeful.timing import rfc3339
+
 Row = TypeVar("Row", bound=Model)
+Reader = Callable[[Any], Any]
+
+SHOWN_AS_THEY_ARE = {
+    serializers.CharField: str,
+    serializers.ChoiceField: str,
+    serializers.SlugRelatedField: str,
+    serializers.IntegerField: int,
+    serializers.BooleanField: bool,
+}
 
 
 class RowSerializer(serializers.ModelSerializer[Row]):
@@ -13,6 +27,32 @@ class RowSerializer(serializers.ModelSerializer[Row]):
 
     def get_extra_kwargs(self) -> dict[str, Any]:
         return {name: {"read_only": True} for name in self.Meta.fields}
+
+    def to_representation(self, instance: Row) -> dict[str, Any]:
+        return {name: read(instance) for name, read in self._readers}
+
+    @cached_property
+    def _readers(self) -> list[tuple[str, Reader]]:
+        """DRF would work out anew for each row how to read each field, at five times the cost."""
+        return [(name, _reader_of(field)) for name, field in self.fields.items()]
+
+
+def _reader_of(field: Any) -> Reader:
+    if isinstance(field, serializers.SerializerMethodField):
+        return cast(Reader, getattr(field.parent, field.method_name))
+    if isinstance(field, serializers.ManyRelatedField):
+        return lambda row: field.to_representation(field.get_attribute(row))
+    path = [*field.source_attrs, *filter(None, [getattr(field, "slug_field", None)])]
+    ready = NoneType, SHOWN_AS_THEY_ARE.get(type(field))
+    show = rfc3339 if isinstance(field, serializers.DateTimeField) else field.to_representation
+
+    def read(value: Any) -> Any:
+        for name in path:
+            if (value := getattr(value, name)) is None:
+                break
+        return value if type(value) in ready else show(value)
+
+    return read
 
 
 def name_of(*, many: bool = False, null: bool = False) -> "serializers.SlugRelatedField[Any]":

@@ -45,6 +45,12 @@ def _keyed(agent_id: int, keys: Collection[str]) -> QuerySet[Any, Any]:
 
 
 @compiled
+def lock_open(conversation_ids: Collection[str]) -> QuerySet[Any, Any]:
+    rows = Conversation.objects.open().filter(pk__in=conversation_ids)
+    return rows.select_for_update(no_key=True).order_by("id").values_list("id")
+
+
+@compiled
 def last_rounds(conversation_ids: Collection[str]) -> QuerySet[Any, Any]:
     runs = Execution.objects.unfinished().filter(conversation__in=conversation_ids)
     return runs.order_by().values_list("conversation").annotate(Max("round"))

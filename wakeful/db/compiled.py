@@ -29,6 +29,8 @@ def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
         rows = query(*stand_ins, **dict(shape))  # type: ignore[arg-type]
         compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, params = _with_constants_in_place(*compiler.as_sql())
+        # A subquery would be joined, and with stale statistics be read again for each row.
+        sql = sql.replace(" IN (%s::text[])", " = ANY(%s::text[])")
         return compiler, sql, params, compiler.get_converters([c[0] for c in compiler.select])
 
     @wraps(query)
@@ -65,7 +67,7 @@ class _StandIn(Expression):
         if not self.is_list:
             return "%s", [self]
         if connection.vendor == "postgresql":
-            return "(SELECT unnest(%s::text[]))", [self]
+            return "(%s::text[])", [self]
         return "(SELECT value FROM json_each(%s))", [self]
 
 

@@ -15,12 +15,13 @@ T = TypeVar("T")
 ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 """No i, l, o or u, which are misread."""
 
+_LETTERS = ALPHABET.encode() * 8
 _counter = itertools.count()
 
 
 def short_id(prefix: str, length: int = 10) -> str:
     """For what people type."""
-    return f"{prefix}_{''.join(secrets.choice(ALPHABET) for _ in range(length))}"
+    return f"{prefix}_{secrets.token_bytes(length).translate(_LETTERS).decode()}"
 
 
 def ordered_id(prefix: str) -> str:

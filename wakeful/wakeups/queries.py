@@ -36,6 +36,23 @@ def insert(wakeups: Sequence[Wakeup]) -> None:
     bulk.insert(wakeups)
 
 
+def with_texts(conversation_ids: Collection[str], texts: Collection[str]) -> list[Wakeup]:
+    """Active ones, and no more than are worth comparing."""
+    return load(Wakeup, _with_texts(conversation_ids, texts))
+
+
+@compiled
+def _with_texts(conversation_ids: Collection[str], texts: Collection[str]) -> Rows:
+    active = Wakeup.objects.all().active().filter(conversation__in=conversation_ids, text__in=texts)
+    return active.order_by().values_list(*columns(Wakeup))[:1000]
+
+
+@compiled
+def names_in(conversation_ids: Collection[str]) -> Rows:
+    active = Wakeup.objects.all().active().filter(conversation__in=conversation_ids)
+    return active.filter(name__isnull=False).order_by().values_list("conversation", "name")
+
+
 @compiled
 def taken(ids: Collection[str]) -> Rows:
     return Wakeup.objects.filter(pk__in=ids).order_by().values_list("id")

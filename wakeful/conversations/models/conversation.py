@@ -68,6 +68,7 @@ class Conversation(models.Model):
         null=True,
         blank=True,
         related_name="+",
+        db_constraint=False,
         help_text="Answers a person who mentions nobody.",
     )
     home_of = models.OneToOneField(
@@ -110,7 +111,7 @@ class Conversation(models.Model):
 
 class Member(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
-    principal = models.ForeignKey(Principal, models.CASCADE)
+    principal = models.ForeignKey(Principal, models.CASCADE, db_constraint=False)
     joined_at = models.DateTimeField(default=now, editable=False)
 
     class Meta:

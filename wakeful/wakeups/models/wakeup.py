@@ -9,6 +9,7 @@ from wakeful.accounts.models import Agent, Principal
 from wakeful.api.inputs import tidy_label
 from wakeful.conversations.models import Conversation, RunOptions
 from wakeful.db.ids import IdField, OptionalIdField
+from wakeful.db.references import UNCHECKED
 from wakeful.errors import Invalid
 from wakeful.timing import (
     RULE_TYPES,
@@ -89,10 +90,8 @@ class Wakeup(RunOptions, Options, ProgressColumns):
         Conversation, models.CASCADE, related_name="wakeups", db_index=False
     )
     thread_id = OptionalIdField(null=True)
-    author = models.ForeignKey(
-        Principal, models.PROTECT, null=True, related_name="+", db_index=False
-    )
-    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
+    author = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", **UNCHECKED)
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", **UNCHECKED)
     mentions = models.JSONField(default=list)
     discussion_seconds = models.PositiveIntegerField(null=True)
 
@@ -106,7 +105,7 @@ class Wakeup(RunOptions, Options, ProgressColumns):
     runs_per_day = models.FloatField(default=0)
 
     created_by = models.ForeignKey(
-        Principal, models.PROTECT, null=True, related_name="+", db_index=False
+        Principal, models.PROTECT, null=True, related_name="+", **UNCHECKED
     )
     caused_by = OptionalIdField(null=True, help_text="The firing in whose execution it was set.")
     created_at = models.DateTimeField()

@@ -1,0 +1,36 @@
+"""The fast path of setting reminders, which a batch takes for a thousand users at once."""
+
+from collections.abc import Collection
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+
+from reminders.models import Reminder
+from wakeful.db.compiled import compiled
+from wakeful.db.drafts import draft
+from wakeful.wakeups.models import ACTIVE
+
+Rows = QuerySet[Any, Any]
+
+new_reminder = partial(draft, Reminder, kind=Reminder.KIND)
+
+
+@compiled
+def counts_in(conversation_ids: Collection[str], since: datetime) -> Rows:
+    return _counts(Q(conversation__in=conversation_ids), since)
+
+
+@compiled
+def counts_outside_keyed(agent_id: int, since: datetime) -> Rows:
+    return _counts(Q(conversation__key=None, agent=agent_id), since)
+
+
+def _counts(place: Q, since: datetime) -> Rows:
+    """For each conversation: how many are active, and how many have been set since then."""
+    is_active, is_recent = Q(status__in=ACTIVE), Q(created_at__gt=since)
+    rows = Reminder.objects.filter(place, is_active | is_recent).order_by()
+    return rows.values_list("conversation").annotate(
+        active=Count("pk", filter=is_active), recent=Count("pk", filter=is_recent)
+    )
