@@ -1,6 +1,7 @@
 """A product's load, through the web server: batches, and a great many users."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -25,7 +26,7 @@ BATCH, BATCHES = 1000, 8
 
 
 def batch() -> Figures:
-    """Batches of 1,000 over HTTP, each item for a new user, in turn with APScheduler's add_job."""
+    """Batches of 1,000 over HTTP, each item for another user, in turn with APScheduler's add_job."""
     with furnished() as (url, _), web_server() as address, _backend(address, url) as http:
         sql("DROP TABLE IF EXISTS apscheduler_jobs")
         scheduler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
@@ -36,14 +37,17 @@ def batch() -> Figures:
                 due = timezone.now() + timedelta(days=1)
                 scheduler.add_job(job, "date", args=[f"user{n}", "Stretch"], run_date=due)
 
-        ours, theirs = [], []
+        seconds = defaultdict(list)
         for turn in range(BATCHES):
-            ours.append(_seconds(_fill, http, range(turn * BATCH, (turn + 1) * BATCH)))
-            theirs.append(_seconds(add_jobs))
+            for name in ("new users", "known users"):
+                seconds[name].append(
+                    _seconds(_fill, http, range(turn * BATCH, (turn + 1) * BATCH), name)
+                )
+            seconds["add_job"].append(_seconds(add_jobs))
         scheduler.shutdown()
-    rates = {"batch": BATCH / median(ours), "add_job": BATCH / median(theirs)}
-    figures = {f"{name}, a second": rate for name, rate in rates.items()}
-    return figures | {"times add_job": rates["batch"] / rates["add_job"]}
+    rates = {name: BATCH / median(each) for name, each in seconds.items()}
+    ratios = {f"times add_job, {n}": rates[n] / rates["add_job"] for n in rates if n != "add_job"}
+    return ratios | {f"{name}, a second": rate for name, rate in rates.items()}
 
 
 def users() -> Figures:
@@ -104,8 +108,8 @@ def _item(key: str) -> dict[str, object]:
     return {"conversation_key": key, "message": "Stretch", "delay_seconds": 86_400, "data": [key]}
 
 
-def _fill(http: httpx2.Client, numbers: range) -> None:
-    _send(http, [_item(f"user{n}") for n in numbers])
+def _fill(http: httpx2.Client, numbers: range, message: str = "Drink") -> None:
+    _send(http, [_item(f"user{n}") | {"message": message} for n in numbers])
 
 
 def _send(http: httpx2.Client, items: list[dict[str, object]]) -> None:

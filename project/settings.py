@@ -109,7 +109,6 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.forms",
-    "servestatic",
     "django.contrib.staticfiles",
     "project",
     "reminders",
@@ -140,7 +139,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "wakeful.console.security.ContentSecurityPolicy",
     "wakeful.api.responses.RefuseNul",
-    "servestatic.middleware.ServeStaticMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -169,7 +168,7 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
-SERVESTATIC_USE_FINDERS = True  # So that there is no collectstatic step.
+WHITENOISE_USE_FINDERS = True  # So that there is no collectstatic step.
 
 AUTH_USER_MODEL = "accounts.Principal"
 AUTH_PASSWORD_VALIDATORS = [

@@ -17,7 +17,7 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.keyed import open_all, split_key
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.queries import lock_open
-from wakeful.conversations.rosters import rosters_of
+from wakeful.conversations.rosters import rosters_in
 from wakeful.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import visible_to
@@ -93,11 +93,13 @@ class Batch:
         if not all(each.key for each in items):
             self.places[None] = caller.conversation_to_act_in(None)
         ids = [each.pk for each in self.places.values()]
-        locked = [id for (id,) in lock_open(ids)]
+        locked = {id for (id,) in lock_open(ids)}
         lock_active(agent)
-        self.rosters, self.caps = rosters_of(locked, ()), Caps(agent, self.places.values())
+        self.rosters = rosters_in([each for each in self.places.values() if each.pk in locked], ())
+        self.caps = Caps(agent, self.places.values())
         self.ids, self.now = create.unused_ids(self.policy, len(items)), timezone.now()
-        self.names = {(id, name.casefold()) for id, name in names_in(ids)}
+        names = names_in(ids) if any(each.values.get("name") for each in items) else []
+        self.names = {(id, name.casefold()) for id, name in names}
         running = Execution.objects.running().filter(agent=agent)
         self.in_a_run = set(running.values_list("conversation_key", flat=True))
 

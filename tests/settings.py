@@ -25,4 +25,4 @@ PASSWORD_HASHERS = [
     *global_settings.PASSWORD_HASHERS,
 ]
 # It would cost each request an event loop. Tests of static files use a real server.
-MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")
+MIDDLEWARE.remove("whitenoise.middleware.WhiteNoiseMiddleware")

@@ -13,8 +13,7 @@ def in_words(instant: datetime, zone: tzinfo) -> str:
 
 
 def wall_in_words(wall: datetime) -> str:
-    seconds = f":{wall:%S}" if wall.second else ""
-    return f"{wall:%a} {wall.day} {wall:%b %Y, %H:%M}{seconds}"
+    return wall.strftime(f"%a {wall.day} %b %Y, %H:%M{':%S' if wall.second else ''}")
 
 
 def duration_in_words(seconds: float) -> str:

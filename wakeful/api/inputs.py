@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
-from functools import cache, partial
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,6 +17,8 @@ from rest_framework.fields import empty
 from wakeful.errors import Invalid, quote
 from wakeful.timing import find_zone
 from wakeful.words import listed
+
+COMPACT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 Data = object
 """What someone sent, not yet checked."""
@@ -35,20 +37,18 @@ class Input(serializers.Serializer[None]):
         known = cls._declared_fields
         if unknown := [name for name in data if name not in known][:10]:
             raise Invalid.from_fields({printable(n): [_unknown(n, known)] for n in unknown})
-        given = {
-            name: value
-            for name, value in data.items()
-            if known[name].required or not _is_blank(value) or _clears(known[name], value)
-        }
         values, faults = {}, {}
         for name, field, is_always_read in _bound_fields(cls):
-            if is_always_read or name in given:
-                try:
-                    values[field.source] = field.run_validation(given.get(name, empty))
-                except serializers.SkipField:
-                    pass
-                except serializers.ValidationError as error:
-                    faults[name] = sentences(error.detail)
+            if not (is_always_read or name in data):
+                continue
+            value = data.get(name, empty)
+            is_given = field.required or not _is_blank(value) or _clears(field, value)
+            try:
+                values[field.source] = field.run_validation(value if is_given else empty)
+            except serializers.SkipField:
+                pass
+            except serializers.ValidationError as error:
+                faults[name] = sentences(error.detail)
         if faults:
             raise Invalid.from_fields(faults)
         return values
@@ -188,15 +188,14 @@ class ExactJson(serializers.JSONField):
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, JsonText):
             return data
-        compact = partial(json.dumps, data, allow_nan=False, separators=(",", ":"))
         try:
-            size = len(compact(ensure_ascii=False).encode())
+            size = len((text := COMPACT.encode(data)).encode())
         except ValueError:
             detail = "JSON has no NaN, no infinity and no half of a surrogate pair."
             raise serializers.ValidationError(detail) from None
         if size > self.LARGEST:
             raise serializers.ValidationError(f"It has {size:,} bytes. The limit is 16 kB.")
-        return JsonText(compact())
+        return JsonText(text)
 
 
 def from_json_text(text: str | None) -> Any:

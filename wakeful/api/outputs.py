@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from types import NoneType
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from django.db.models import Model
@@ -13,13 +13,13 @@ from wakeful.timing import rfc3339
 Row = TypeVar("Row", bound=Model)
 Reader = Callable[[Any], Any]
 
-SHOWN_AS_THEY_ARE = {
-    serializers.CharField: str,
-    serializers.ChoiceField: str,
-    serializers.SlugRelatedField: str,
-    serializers.IntegerField: int,
-    serializers.BooleanField: bool,
-}
+SHOWN_AS_THEY_ARE = (
+    serializers.CharField,
+    serializers.ChoiceField,
+    serializers.IntegerField,
+    serializers.BooleanField,
+    serializers.ReadOnlyField,
+)
 
 
 class RowSerializer(serializers.ModelSerializer[Row]):
@@ -42,15 +42,16 @@ def _reader_of(field: Any) -> Reader:
         return cast(Reader, getattr(field.parent, field.method_name))
     if isinstance(field, serializers.ManyRelatedField):
         return lambda row: field.to_representation(field.get_attribute(row))
-    path = [*field.source_attrs, *filter(None, [getattr(field, "slug_field", None)])]
-    ready = NoneType, SHOWN_AS_THEY_ARE.get(type(field))
+    first, *rest = field.source_attrs
+    if type(field) in SHOWN_AS_THEY_ARE and not rest:
+        return attrgetter(first)
     show = rfc3339 if isinstance(field, serializers.DateTimeField) else field.to_representation
 
-    def read(value: Any) -> Any:
-        for name in path:
-            if (value := getattr(value, name)) is None:
-                break
-        return value if type(value) in ready else show(value)
+    def read(row: Any) -> Any:
+        value = getattr(row, first)
+        for name in rest:
+            value = None if value is None else getattr(value, name)
+        return None if value is None else show(value)
 
     return read
 

@@ -1,12 +1,13 @@
 """Who is in a conversation, and so who answers. The same queries serve a whole batch."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 from wakeful.accounts.models import Agent, Team
+from wakeful.conversations.models import Conversation
 from wakeful.conversations.queries import members_of
 
 
@@ -84,6 +85,19 @@ def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict
         for team in Team.objects.filter(name__in=others).prefetch_related("members"):
             for roster in rosters.values():
                 roster.seat_team(team)
+    return rosters
+
+
+def rosters_in(
+    conversations: Collection[Conversation], mentions: Iterable[str]
+) -> dict[str, Roster]:
+    """An agent's keyed conversations have the same members, so one is asked for them all."""
+    samples = {each.lead_id: each.id for each in conversations if each.key}
+    others = [each.id for each in conversations if not each.key]
+    rosters = rosters_of([*others, *samples.values()], mentions)
+    for each in conversations:
+        if each.key:
+            rosters[each.id] = replace(rosters[samples[each.lead_id]], key=each.key)
     return rosters
 
 

@@ -9,7 +9,7 @@ from rest_framework import serializers
 
 from wakeful.api.inputs import ExactJson, from_json_text
 from wakeful.api.outputs import RowSerializer, instants, name_of, strings
-from wakeful.conversations.rosters import Roster
+from wakeful.conversations.rosters import Roster, rosters_in
 from wakeful.events.inputs import MatchField
 from wakeful.timing import rfc3339
 from wakeful.wakeups.explain import costs
@@ -19,7 +19,7 @@ from wakeful.wakeups.models import Cause, Change, Changed, Firing, Heartbeat, Pr
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.tables import Action
 from wakeful.wakeups.options import Repliers, options_of
-from wakeful.wakeups.policy import POLICIES, policy_of, rosters_for
+from wakeful.wakeups.policy import POLICIES, policy_of
 
 CHANGED = {
     "type": "object",
@@ -102,7 +102,9 @@ class WakeupSerializer(RowSerializer[Any]):
 
     @cached_property
     def rosters(self) -> dict[str, Roster]:
-        return rosters_for([wakeup for wakeup in self.all_shown if wakeup.is_active])
+        active = [wakeup for wakeup in self.all_shown if wakeup.is_active]
+        mentions = (name for wakeup in active for name in wakeup.mentions)
+        return rosters_in([wakeup.conversation for wakeup in active], mentions)
 
     @cached_property
     def last_results(self) -> dict[str, str | None]:

@@ -7,7 +7,7 @@ from django.db import models
 
 from wakeful.db.ids import OptionalIdField
 from wakeful.wakeups.models.progress import Progress
-from wakeful.wakeups.models.states import Cause, Status
+from wakeful.wakeups.models.states import Cause, Status, reason_for
 
 _values_of = itemgetter(*Progress._fields)
 
@@ -61,7 +61,7 @@ class ProgressColumns(models.Model):
     @property
     def reason(self) -> str:
         """Why it ended or paused, or is failing."""
-        return self.progress.reason
+        return reason_for(self.ending or self.pause, self.detail)
 
     @property
     def event_at(self) -> datetime | None:
@@ -69,4 +69,4 @@ class ProgressColumns(models.Model):
 
     def adopt(self, progress: Progress) -> None:
         """Take on a transition's result, in memory."""
-        vars(self).update(progress._asdict(), look_at=progress.look_at)
+        vars(self).update(zip(Progress._fields, progress, strict=True), look_at=progress.look_at)
