@@ -26,7 +26,7 @@ BATCH, BATCHES = 1000, 8
 
 
 def batch() -> Figures:
-    """Batches of 1,000 over HTTP, each item for another user, in turn with APScheduler's add_job."""
+    """Batches of 1,000 over HTTP, each for 1,000 users, in turn with APScheduler's add_job."""
     with furnished() as (url, _), web_server() as address, _backend(address, url) as http:
         sql("DROP TABLE IF EXISTS apscheduler_jobs")
         scheduler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})

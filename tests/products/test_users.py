@@ -25,12 +25,10 @@ def test_token_is_for_one_conversation_and_ends_in_time(clock, bot):
 
 
 def test_only_the_agents_lasting_key_makes_tokens_and_they_end_with_it(owner, ops, bot):
+    user = bot.user("u")
     for other in (owner, ops):
         other.post("agents/bot/tokens", {"key": "u"}, 403)
-    assert (
-        ops.post("agents/me/tokens", {"key": "u"})["conversation"]
-        != (user := bot.user("u")).conversation
-    )
+    assert ops.post("agents/me/tokens", {"key": "u"})["conversation"] != user.conversation
     revoke_key(bot.principal.keys.get())
     user.get("me", 401)
 
