@@ -41,7 +41,7 @@ def _reader_of(field: Any) -> Reader:
     if isinstance(field, serializers.SerializerMethodField):
         return cast(Reader, getattr(field.parent, field.method_name))
     if isinstance(field, serializers.ManyRelatedField):
-        return lambda row: field.to_representation(field.get_attribute(row))
+        return lambda row: field.to_representation(field.get_attribute(row) or ())
     first, *rest = field.source_attrs
     if type(field) in SHOWN_AS_THEY_ARE and not rest:
         return attrgetter(first)
