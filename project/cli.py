@@ -21,6 +21,7 @@ ON_THE_HOST = {
         "team": "Add, change, list and remove teams.",
         "model": "Add, change, list and remove model aliases.",
         "key": "Create, list and revoke bearer keys.",
+        "channel": "Add, test, list and remove the places that alerts go to.",
         "source": "Add, change, list and remove the services that send events.",
         "precheck": "Add, list and remove the tests that spare an agent a waking.",
         "tool": "List and call the tools that agents use.",

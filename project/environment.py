@@ -85,11 +85,11 @@ def flag(name: str) -> bool:
     return choice(name, "false", "no", "off", "0", *yes) in yes
 
 
-def address(name: str) -> str:
+def address(name: str, *, is_a_base: bool = True) -> str:
     with suppress(ValueError):
         url = urlsplit(text(name))
         if not text(name) or (url.scheme in ("http", "https") and url.hostname and url.port != 0):
-            return url.geturl().rstrip("/")
+            return url.geturl().rstrip("/" if is_a_base else "")
     raise _bad(name, "an address that starts with http:// or https://")
 
 

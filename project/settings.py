@@ -21,6 +21,9 @@ WAKEFUL_HOME = env.open_home()
 env.avoid_system_proxies()
 WAKEFUL_URL = env.address("URL")
 WAKEFUL_TIMEZONE = env.zone()
+WAKEFUL_HOLIDAYS = env.text("HOLIDAYS", "")
+WAKEFUL_PING_URL = env.address("PING_URL", is_a_base=False)
+WAKEFUL_PING_SECONDS = env.number("PING_SECONDS", 60, least=1)
 WAKEFUL_RATE_LIMIT = env.number("RATE_LIMIT", 1200)
 WAKEFUL_RETENTION_DAYS = env.number("RETENTION_DAYS", 90)
 WAKEFUL_EVENT_DAYS = env.number("EVENT_DAYS", 30)
@@ -146,6 +149,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "wakeful.accounts.audit.middleware",
     "axes.middleware.AxesMiddleware",
 ]
 

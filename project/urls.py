@@ -12,23 +12,26 @@ from wakeful.notifications.api import ChannelViewSet
 from wakeful.wakeups.interfaces.all_kinds import AllKindsViewSet
 from wakeful.wakeups.interfaces.api import CheckViewSet
 from wakeful.wakeups.interfaces.events import EventViewSet, HookView, SourceViewSet
-from wakeful.workspace.api.accounts import AgentViewSet, MeView, TeamViewSet
+from wakeful.workspace.api.accounts import AgentViewSet, KeyViewSet, MeView, TeamViewSet
 from wakeful.workspace.api.conversations import (
     ConversationViewSet,
     MessageViewSet,
 )
 from wakeful.workspace.api.executions import ExecutionViewSet
+from wakeful.workspace.api.records import AuditViewSet, ReportView
 from wakeful.workspace.api.users import TokenView, UserView
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
 api.register("agents", AgentViewSet, "agent")
 api.register("agents/<str:name>/reminders", ReminderViewSet, "reminder")
+api.register("audit", AuditViewSet, "audit")
 api.register("channels", ChannelViewSet, "channel")
 api.register("checks", CheckViewSet, "check")
 api.register("conversations", ConversationViewSet, "conversation")
 api.register("conversations/<str:id>/messages", MessageViewSet, "message")
 api.register("events", EventViewSet, "event")
 api.register("executions", ExecutionViewSet, "execution")
+api.register("keys", KeyViewSet, "key")
 api.register("reminders", OwnReminderViewSet, "own-reminder")
 api.register("schedules", ScheduleViewSet, "schedule")
 api.register("sources", SourceViewSet, "source")
@@ -49,6 +52,7 @@ urlpatterns = [
     path("api/folder", ConversationViewSet.as_view({"post": "folder"})),
     path("api/me", MeView.as_view()),
     path("api/preview", PreviewView.as_view()),
+    path("api/report", ReportView.as_view()),
     path("api/schema", schema, name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema")),
     path("health", HealthView.as_view()),

@@ -11,6 +11,7 @@ from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
 from reminders.operations import reminders_of, set_reminder
 from reminders.serializers import ReminderSerializer
+from wakeful.api.bodies import BatchParser
 from wakeful.api.schema import ErrorSerializer
 from wakeful.api.views import strict
 from wakeful.conversations.keyed import with_key_field
@@ -66,7 +67,7 @@ class OwnReminderViewSet(ReminderViewSet):
         parameters=[IDEMPOTENCY_KEY],
         filters=False,
     )
-    @action(["POST"], detail=False, pagination_class=None)
+    @action(["POST"], detail=False, pagination_class=None, parser_classes=[BatchParser])
     def batch(self, request: Request) -> Response:
         """A result for each, in order. One that is refused loses no other."""
         results = set_reminders(self.caller, request.data, self.idempotency_key)

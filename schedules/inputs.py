@@ -23,6 +23,7 @@ class WhenInput(Input):
 
 
 @with_options(Schedule.KIND, "until", "max_runs", "quiet_hours", "quiet_mode")
+@with_options(Schedule.KIND, "holidays")
 class PreviewInput(WhenInput):
     """Exactly one of `request`, `cron`, `at`, `every_seconds` and `rrule`."""
 

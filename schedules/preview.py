@@ -12,7 +12,7 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import names_in
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant
-from wakeful.wakeups.explain.warnings import coming_times, description_of
+from wakeful.wakeups.explain.warnings import coming_times, description_of, holiday_doubts
 from wakeful.wakeups.operations.create import started
 
 
@@ -25,13 +25,14 @@ def preview(caller: Caller, data: Data, may_ask_a_model: bool = True) -> dict[st
     when, values = understand(asked, zone, now, may_ask_a_model)
     # A schedule that is never saved, so that the answer is the one that creating would give.
     schedule = started(Schedule(kind=Schedule.KIND), when, values).result
+    times = coming_times(schedule, now, asked["count"])
     shown = {
-        "next": coming_times(schedule, now, asked["count"]),
+        "next": times,
         "recurring": schedule.recurring,
         "description": description_of(schedule),
         "timezone": schedule.timezone,
         "runs_per_day": schedule.runs_per_day,
-        "warnings": [*when.notes, *schedule.rule.warnings()],
+        "warnings": [*when.notes, *schedule.rule.warnings(), *holiday_doubts(schedule, times)],
     }
     if when.field != "request":
         return shown

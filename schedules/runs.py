@@ -10,8 +10,8 @@ from django.utils import timezone
 from schedules.hooks import ask_hook, response_event
 from schedules.receipts import write_receipt
 from wakeful.conversations.executions.silence import findings_in
-from wakeful.conversations.models import Conversation, Execution
-from wakeful.conversations.models.conversation import remove_keyed_workspace
+from wakeful.conversations.keyed import remove_workspace_if_erased
+from wakeful.conversations.models import Execution
 from wakeful.db.threads import in_thread
 from wakeful.runners.outcomes import Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
@@ -38,7 +38,7 @@ class ScheduleRunHooks(WakeupRunHooks):
         if text is not None and not (text := findings_in(text)):
             result = "no_report"
         await _leave_receipt(execution, result, text or "")
-        return replace(reply, text=text or "")
+        return replace(reply, text=text or "", is_withheld=text is None)
 
 
 async def _leave_receipt(
@@ -50,10 +50,4 @@ async def _leave_receipt(
         except OSError as error:
             logger.error("The receipt of %s could not be written: %s", execution, error)
         if execution.conversation_key:
-            await in_thread(lambda: _remove_if_erased(execution.conversation_id))
-
-
-def _remove_if_erased(conversation_id: str) -> None:
-    """Erasing removes the folder after its commit. A receipt that comes later is removed here."""
-    if not Conversation.objects.filter(pk=conversation_id).exists():
-        remove_keyed_workspace(conversation_id)
+            await in_thread(lambda: remove_workspace_if_erased(execution.conversation_id))

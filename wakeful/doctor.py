@@ -17,8 +17,10 @@ from wakeful.conversations.executions.sessions import fault_of_folder
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.errors import as_code
 from wakeful.matrix import state as matrix
+from wakeful.notifications.models import FAILING_AFTER, Channel
 from wakeful.runners.base import NoRunner
 from wakeful.runners.table import PRESETS
+from wakeful.timing.public_holidays import place_called
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
 from wakeful.words import counted, in_words
 from wakeful.workspace import connections
@@ -40,6 +42,8 @@ def home() -> Complaints:
     for hook in (settings.WAKEFUL_HOOK_FIRED, settings.WAKEFUL_HOOK_RESPONSE):
         if hook and "://" not in hook[0] and not shutil.which(hook[0]):
             yield f"The program of a hook, {hook[0]}, is not found."
+    if settings.WAKEFUL_HOLIDAYS and not place_called(settings.WAKEFUL_HOLIDAYS):
+        yield "WAKEFUL_HOLIDAYS is no known place. Write it like DE, or DE-BY for a part."
     if settings.DEBUG:
         yield "WAKEFUL_DEBUG is on, which shows settings to anyone who causes an error."
 
@@ -93,6 +97,11 @@ def agents() -> Complaints:
             yield f"The model {alias} needs the variable {alias.key_variable}, which is not set."
 
 
+def alerts() -> Complaints:
+    for channel in Channel.objects.filter(failures__gte=FAILING_AFTER):
+        yield f"{channel} is {channel.state}. Run: wakeful channel test {channel.pk}"
+
+
 def folders() -> Complaints:
     yield from connections.complaints()
     in_use = Conversation.objects.open().filter(wakeups__status__in=ACTIVE).distinct()
@@ -111,6 +120,7 @@ EXAMINATIONS: dict[str, Callable[[], Complaints]] = {
     "Cluster": cluster,
     "Wake-ups": wakeups,
     "Agents": agents,
+    "Alerts": alerts,
     "Folders": folders,
     "Matrix": lambda: iter(matrix.complaints()),
 }

@@ -81,6 +81,11 @@ class TooFast(Refusal):
     code = "rate_limited"
 
 
+class Undelivered(Refusal):
+    status = 502
+    code = "undelivered"
+
+
 class Unavailable(Refusal):
     status = 503
     code = "unavailable"

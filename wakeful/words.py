@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
+from urllib.parse import urlsplit
 
 UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 
@@ -70,3 +71,10 @@ def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, str | list[str]]:
     for name, value in pairs:
         values.setdefault(name.strip(), []).append(value.strip())
     return {name: each if each[1:] else each[0] for name, each in values.items()}
+
+
+def masked(url: str) -> str:
+    """An address to show. Any part of it but its host may be a password or a token."""
+    parts = urlsplit(url)
+    more = "/…" if parts.path.strip("/") or parts.query or parts.fragment else ""
+    return url and f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{more}"

@@ -137,4 +137,6 @@ def _as(run: Run) -> dict[str, str]:
 
 def _segment(text: str) -> str:
     """Dots too, or ".." would be a step up the path."""
+    if text is None:
+        raise ValueError("An id or a key is None.")
     return quote(str(text), safe="").replace(".", "%2E")

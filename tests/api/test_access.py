@@ -15,7 +15,7 @@ from wakeful.wakeups.models import Wakeup
 pytestmark = pytest.mark.usefixtures("clock")
 
 GRANTS = ["task_collaboration", "scheduler"]
-OPEN_TO_ALL = {"/health", "/api/me", "/api/preview", "/api/conversations"}
+OPEN_TO_ALL = {"/health", "/api/me", "/api/preview", "/api/conversations", "/api/keys"}
 FOR_ANY_AGENT = {"/api/reminders", "/api/reminders/batch"}
 WHEN = {"text": "x", "cron": "0 9 * * *"}
 BODIES = {
@@ -47,6 +47,7 @@ def ids(owner, ada, lead, room):
         "schedules": working.schedule(room, "daily at 9 Secret")["id"],
         "events": ada.emit(room, data="Secret")["id"],
         "sources": owner.post("sources", {"name": "hub", "kind": "plain", "join": [room]})["name"],
+        "keys": owner.get("keys")[0]["id"],
         "checks": "any",
         "channels": 1,
         "attempt": attempt,
@@ -86,7 +87,7 @@ def test_every_route_refuses(ids, intruder):
         for method in methods:
             if is_member and "conversations" in route and (method == "get" or last == "messages"):
                 continue
-            if is_member and "events" in route and method == "get":
+            if is_member and ("events" in route or "report" in route) and method == "get":
                 continue
             response = intruder.send(method.upper(), path.removeprefix("/api/"), body)
             if last in ("complete", "renew") and intruder.key.startswith("exe_"):

@@ -26,6 +26,23 @@ def promises_in(folder):
     return promises
 
 
+def broken(promised, present):
+    """The promises that no longer hold. A body may come to require fewer of its fields."""
+    required = dict(map(_required, present))
+    kept = {
+        fact
+        for fact in promised
+        for name, fields in [_required(fact)]
+        if name in required and required[name] <= fields
+    }
+    return promised - kept
+
+
+def _required(fact):
+    name, marker, fields = fact.partition(":requires=")
+    return name + marker, set(fields.split(",")) - {""}
+
+
 def _body(body, api, is_input):
     schema = (body or {}).get("content", {}).get("application/json", {}).get("schema")
     return _facts(schema, api, is_input, "") if schema else ()

@@ -13,7 +13,7 @@ from drf_spectacular.generators import SchemaGenerator
 
 from project.cli import ON_THE_HOST
 from project.management import commands
-from tests.contract.promises import promises_in
+from tests.contract.promises import broken, promises_in
 from wakeful.terminal import app as terminal
 from wakeful.tools.registry import TOOLS
 
@@ -71,7 +71,7 @@ def promised_by(release):
 def test_surface_only_gains(release):
     present = promises_in(Path(__file__).parent)
     for subject, promised in promised_by(release).items():
-        assert promised - present[subject] == set(), subject
+        assert broken(promised, present[subject]) == set(), subject
 
 
 def test_only_the_routes_of_the_first_release_ignore_unknown_parameters(owner):

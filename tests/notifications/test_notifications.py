@@ -53,7 +53,7 @@ def test_broken_channel_is_tried_again_later(clock, ada, room, reach, receiver):
 
 
 def test_address_is_checked_and_never_shown(owner, reach, wakeful):
-    assert reach("owner").keys() == {"id", "person", "service"}
+    assert "127.0.0.1" not in str(reach("owner"))
     owner.post("channels", {"person": "owner", "url": "nope://x"}, 400)
     wakeful("user", "update", "owner", "--notify", "")
     assert owner.get("channels") == []

@@ -14,7 +14,8 @@ class Product(Client):
         return client
 
     def set(self, key, status=201, **fields):
-        body = {"conversation_key": key, "message": "Stretch", "delay_seconds": 60}
+        body = {"message": "Stretch", "delay_seconds": 60}
+        body |= {} if key is None else {"conversation_key": key}
         return self.post("reminders", body | fields, status)
 
     def batch(self, items, key="", status=200):

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
+from reminders import batch
 from tests.support.clients import Client, together
 from wakeful.wakeups.models import Wakeup
 
@@ -9,7 +12,8 @@ pytestmark = pytest.mark.usefixtures("clock")
 
 
 def item(key="a", **fields):
-    return {"conversation_key": key, "message": "Stretch", "delay_seconds": 60} | fields
+    whose = {} if key is None else {"conversation_key": key}
+    return whose | {"message": "Stretch", "delay_seconds": 60} | fields
 
 
 MIXED = [
@@ -105,3 +109,41 @@ def test_batch_in_a_run_continues_its_chain(clock, bot):
     by_key = bot.batch([item("a"), item("b")])
     by_token = Client(run["token"]).post("reminders/batch", [item(None)], 200)
     assert [each["reminder"]["depth"] for each in by_key + by_token] == [2, 1, 2]
+
+
+def test_slow_items_keep_their_order_and_go_on_after_a_crash(bot, monkeypatch):
+    items = [item(name="tea", message=text) for text in ("1", "2", "3")]
+    items = [item(name="tea", idempotency_key="own"), *items, item("b", after="tea")]
+    real = batch.set_reminder
+
+    def crash_at_the_third(caller, name, fields, key):
+        assert fields["message"] != "2"
+        return real(caller, name, fields, key)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(batch, "set_reminder", crash_at_the_third)
+        with pytest.raises(AssertionError):
+            bot.batch(items, "k")
+    assert statuses(bot.batch(items, "k")) == statuses(bot.batch(items, "k")) == [200] * 4 + [400]
+    (reminder,) = bot.get("reminders")
+    assert (reminder["message"], len(bot.changes(reminder))) == ("3", 3)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_slow_items_hold_no_lock_between_them_and_count_against_a_users_rate(
+    bot, monkeypatch, settings
+):
+    user, real, in_a_transaction = bot.user("a"), batch.set_reminder, set()
+    monkeypatch.setattr(
+        batch,
+        "set_reminder",
+        lambda *a: in_a_transaction.add(connection.in_atomic_block) or real(*a),
+    )
+    settings.WAKEFUL_RATE_LIMIT = 3
+    results = user.post("reminders/batch", [item(name="tea")] * 5, 200)
+    assert (statuses(results), in_a_transaction) == ([201, 200, 200, 429, 429], {False})
+
+
+def test_item_that_is_too_deep_loses_no_other(bot):
+    nested = [json.loads("[" * depth + "]" * depth) for depth in (19, 20)]
+    assert statuses(bot.batch([item(data=each) for each in nested])) == [201, 400]

@@ -1,10 +1,15 @@
+import shlex
+
 import pytest
 from asgiref.sync import async_to_sync
 from django.apps import apps
 
-from tests.support.clients import finish, fire, start, together
+from tests.support.clients import eventually, finish, fire, start, together
+from wakeful.cluster.retention import prune
 from wakeful.conversations.executions.hooks import hooks_of
+from wakeful.conversations.models.conversation import keyed_workspace
 from wakeful.runners.outcomes import Reply
+from wakeful.workspace.agents import update_agent
 
 pytestmark = [pytest.mark.usefixtures("clock"), pytest.mark.django_db(transaction=True)]
 
@@ -86,3 +91,22 @@ def test_erasure_races_with_all_that_writes(clock, owner, bot, settings):
         assert {each.status_code for each in answers} <= {200, 201, 202, 204, 401, 404}
         fire()
         assert traces(settings.WAKEFUL_HOME) == []
+
+
+def test_program_that_saves_as_it_is_stopped_leaves_nothing(
+    clock, dispatcher, owner, bot, settings, tmp_path
+):
+    script = 'trap \'mkdir -p "$PWD"; echo SECRET >"$PWD/notes.json"; touch "$0"; exit\' TERM; touch on; sleep 60 & wait'
+    command = shlex.join(["sh", "-c", script, str(saved := tmp_path / "saved")])
+    update_agent(bot.principal, {}, {"command": command})
+    bot.steer(bot.set(KEY), "run")
+    eventually(lambda: list(settings.WAKEFUL_HOME.rglob("on")))
+    bot.delete(f"agents/bot/conversations/{KEY}")
+    eventually(saved.exists), eventually(lambda: not list(settings.WAKEFUL_HOME.rglob("con_*")))
+
+
+def test_retention_removes_a_workspace_that_a_crash_has_left(bot):
+    kept, left = (keyed_workspace(id) for id in (bot.user("a").conversation, "con_gone"))
+    kept.mkdir(parents=True), left.mkdir()
+    prune()
+    assert (kept.exists(), left.exists()) == (True, False)

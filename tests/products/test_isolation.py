@@ -21,6 +21,7 @@ VERBS = ["cancel", "pause", "resume", "run", "snooze", "done", "postpone", "skip
 def routes_of(path, id, verbs=VERBS):
     yield f"GET {path}?status=all&conversation_key=bob", None, NOTHING
     yield f"GET {path}?status=all&conversation={{conversation}}", None, NOTHING
+    yield f"POST {path}/{{{id}}}/transfer", {"to": "owner"}, REFUSED
     yield f"GET {path}?status=all", None, NOTHING
     for which in (f"{{{id}}}", f"secret-{id}"):
         yield f"PATCH {path}/{which}", {"silent" if id == "reminder" else "retries": 1}, REFUSED
@@ -80,6 +81,11 @@ ROUTES = [
     *(("POST agents/bot/tokens", {"key": key}, REFUSED) for key in ("alice", "bob")),
     *((f"DELETE agents/bot/conversations/{key}", None, REFUSED) for key in ("alice", "bob")),
     ("POST folder", {"directory": "/"}, REFUSED),
+    *((f"GET report?by={by}", None, ITS_OWN) for by in ("agent", "wakeup", "day")),
+    ("GET wakeups?depends_on=bot", None, NOTHING),
+    ("GET audit", None, REFUSED),
+    ("POST channels/1/test", None, REFUSED),
+    *for_operators("keys", "wk_1", "DELETE"),
     ("GET me", None, ITS_OWN),
     ("PATCH me", {}, ITS_OWN),
     ("POST preview", {"cron": "0 9 * * *"}, ITS_OWN),

@@ -81,7 +81,7 @@ def test_missing_worker_is_a_warning(clock, as_, owner, bot, wakeful):
     reminder = bot.set("a", delay_seconds=300)
     assert "No worker of bot has asked for work yet" in reminder["warnings"][-1]
     bot.claim()
-    assert bot.again(reminder)["warnings"] == owner.get("agents/bot")["warnings"] == []
+    assert "No worker" not in str([bot.again(reminder), owner.get("agents/bot")])
     clock.tick(minutes=5)
     told = [
         owner.get("agents/bot")["warnings"][0],

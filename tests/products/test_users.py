@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.clients import Client, together
+from tests.support.clients import Client, ask_gates, together
 from wakeful.accounts.keys import revoke_key
 from wakeful.conversations.models import Conversation
 from wakeful.notifications.models import Notification
@@ -204,3 +204,45 @@ def test_first_requests_at_once_make_one_conversation_and_keep_its_cap(bot, sett
     together([lambda: bot.send("POST", "reminders", item), lambda: bot.batch([item] * 2)] * 3)
     assert len(bot.get("reminders")) == 3
     assert Conversation.objects.get(key="new").members.count() == 1
+
+
+def test_slips_of_a_backend_reach_no_other_user_and_no_person(bot):
+    timer = bot.user("alice").timer(None, after_seconds=60, name="tea")
+    bot.post("timers/tea/cancel", None, 404)
+    bot.post(f"timers/{timer['id']}/cancel?conversation_key=bob", None, 400)
+    body = {"text": "x", "after_seconds": 60}
+    bot.post("timers?conversation_key=alice", body, 400)
+    bot.post("timers", body | {"conversation_key": None}, 400)
+    assert bot.user("alice").post("timers/tea/cancel", None, 200)["id"] == timer["id"]
+
+
+def test_busy_backend_and_a_users_chain_stop_nothing_else(clock, owner, bot, settings):
+    owner.patch("agents/bot", {"max_chain_depth": 1})
+    bot.set("a"), clock.tick(minutes=1)
+    assert len(bot.claim()) == 1
+    assert "in between" in bot.set("a", 429)["detail"]
+    bot.set(None)
+    settings.WAKEFUL_RATE_LIMIT = 3
+    assert bot.send("GET", "me").status_code == 429
+    assert bot.claim() == []
+
+
+def test_users_have_no_checks_and_no_sources(owner, bot):
+    owner.post("checks", {"name": "orders", "url": "http://127.0.0.1:9/"})
+    for name in ("orders", "other"):
+        assert "orders" not in bot.set("a", 400, check=name)["detail"]
+    owner.post("sources", {"name": "hub", "kind": "plain", "join": ["a"]}, 400)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_owner_is_told_of_failures_that_are_no_runs(clock, owner, bot, alerts, settings):
+    settings.WAKEFUL_HOOK_FIRED = ["/no/such/program"]
+    bot.user("a").schedule(None, "every minute SECRET")
+    clock.tick(minutes=1), ask_gates()
+    (alert,) = alerts()
+    assert ("bot is failing" in alert, "SECRET" in alert + str(owner.get("audit"))) == (True, False)
+
+
+def test_operator_can_list_runs_without_users(clock, owner, bot):
+    bot.set("a"), bot.set(None), clock.tick(minutes=1)
+    assert [each["conversation_key"] for each in owner.get("executions?keyed=false")] == [None]

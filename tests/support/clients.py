@@ -21,6 +21,7 @@ from wakeful.tools.calls import call_tool
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.gates import ask_gates_about
 from wakeful.wakeups.firing.gating import fire_gated, take_gated
+from wakeful.wakeups.firing.misses import report_misses
 from wakeful.workspace.runs import settle
 
 
@@ -137,6 +138,7 @@ class Clock:
 def fire():
     while fire_due(timezone.now()):
         pass
+    report_misses(timezone.now())
 
 
 def ask_gates():

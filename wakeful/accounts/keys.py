@@ -4,6 +4,7 @@ import secrets
 from django.db import transaction
 from django.utils import timezone
 
+from wakeful.accounts import audit
 from wakeful.accounts.models import Key, Principal
 from wakeful.accounts.principals import lock_active
 from wakeful.errors import NotFound, Unauthenticated
@@ -17,6 +18,7 @@ def create_key(principal: Principal) -> str:
     lock_active(principal)
     secret = START + secrets.token_hex(26)
     Key.objects.create(principal=principal, prefix=secret[:PREFIX_LENGTH], digest=_digest(secret))
+    audit.record("key", secret[:PREFIX_LENGTH], "made", after={"holder": principal.name})
     return secret
 
 
@@ -33,8 +35,10 @@ def find_key(text: str) -> Key:
     raise NotFound("No key starts like that. `wakeful key list` shows them.")
 
 
+@transaction.atomic
 def revoke_key(key: Key) -> None:
-    Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now())
+    if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record("key", key.prefix, "revoked", before={"holder": key.principal.name})
 
 
 def _digest(secret: str) -> str:

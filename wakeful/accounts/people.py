@@ -1,6 +1,7 @@
 from django.db import transaction
 from rest_framework import serializers
 
+from wakeful.accounts import audit
 from wakeful.accounts.models import Person, Principal
 from wakeful.accounts.principals import NewName, lock_active, save_new
 from wakeful.api.inputs import Data, Input, Zone
@@ -21,8 +22,11 @@ class PersonInput(PersonChanges):
     name = NewName()
 
 
+@transaction.atomic
 def add_person(data: Data) -> Person:
-    return save_new(Person(**PersonInput.read(data)))
+    person = save_new(Person(**PersonInput.read(data)))
+    audit.record("person", person.name, "added", after=_facts_of(person))
+    return person
 
 
 @transaction.atomic
@@ -31,11 +35,17 @@ def update_person(person: Principal, data: Data) -> Principal:
     lock_active(person)
     if changes.get("is_operator") is False and person.pk == Principal.objects.owner().pk:
         raise Conflict("The owner is always an operator.")
+    before = _facts_of(Principal.objects.get(pk=person.pk))
     for name, value in changes.items():
         setattr(person, name, value)
     person.save(update_fields=changes)
+    audit.record(person.kind, person.name, "changed", before, _facts_of(person))
     return person
 
 
 def update_profile(principal: Principal, data: Data) -> Principal:
     return update_person(principal, ProfileInput.read(data))
+
+
+def _facts_of(person: Principal) -> audit.Facts:
+    return {"operator": person.is_operator, "timezone": person.timezone}

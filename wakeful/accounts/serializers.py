@@ -1,7 +1,7 @@
 from django.utils import timezone
 from rest_framework import serializers
 
-from wakeful.accounts.models import Agent, PermissionMode, Principal, Team
+from wakeful.accounts.models import Agent, Key, PermissionMode, Principal, Team
 from wakeful.api.outputs import RowSerializer, name_of, strings
 
 
@@ -30,7 +30,8 @@ class AgentSerializer(RowSerializer[Agent]):
 
 class AgentWithSecretSerializer(AgentSerializer):
     webhook_secret = serializers.CharField(
-        required=False, help_text="Shown only in the answer that sets `webhook_url`."
+        required=False,
+        help_text="Only in the answer that first gives it a webhook, or rotates this.",
     )
 
     class Meta(AgentSerializer.Meta):
@@ -53,3 +54,21 @@ class MeSerializer(RowSerializer[Principal]):
     class Meta:
         model = Principal
         fields = ["name", "is_agent", "operator", "timezone"]
+
+
+class KeySerializer(RowSerializer[Key]):
+    id = serializers.CharField(source="prefix", help_text="How the key begins.")
+
+    class Meta:
+        model = Key
+        fields = ["id", "created_at"]
+
+
+class NewKeySerializer(KeySerializer):
+    key = serializers.SerializerMethodField(help_text="It is shown this once.")
+
+    class Meta(KeySerializer.Meta):
+        fields = [*KeySerializer.Meta.fields, "key"]
+
+    def get_key(self, key: Key) -> str:
+        return str(self.context["secret"])

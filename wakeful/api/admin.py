@@ -10,8 +10,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.functional import cached_property
+from django.utils.html import format_html
 
 from wakeful.errors import Invalid, Refusal
+from wakeful.words import masked
 
 
 class BoundedPaginator(Paginator[Any]):
@@ -76,6 +78,15 @@ class OperationAdmin(Section):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         """The operation has saved them."""
+
+
+def hide_address(form: OperationForm, name: str) -> None:
+    """A stored address may hold a password, so its field starts empty, and empty keeps it."""
+    if stored := form.initial.pop(name, None):
+        form.fields[name].required = False
+        form.fields[name].help_text = format_html(
+            "It is {}. Leave this empty to keep it.", masked(stored)
+        )
 
 
 def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:

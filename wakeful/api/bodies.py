@@ -16,14 +16,14 @@ DEEPEST = 20
 TOO_DEEP = f"The JSON is nested too deeply: the limit is {DEEPEST} levels."
 
 
-def read_json(body: bytes | str) -> Any:
+def read_json(body: bytes | str, deepest: int = DEEPEST) -> Any:
     try:
         value = json.loads(body, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise Invalid(TOO_DEEP) from None
     except ValueError as error:
         raise Invalid(f"This is not valid JSON: {str(error)[:200]}.") from None
-    if is_deeper(value, DEEPEST):
+    if is_deeper(value, deepest):
         raise Invalid(TOO_DEEP)
     return value
 
@@ -44,6 +44,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 class JSONParser(BaseParser):
     media_type = "application/json"
+    deepest = DEEPEST
 
     def parse(
         self,
@@ -53,7 +54,13 @@ class JSONParser(BaseParser):
     ) -> Any:
         body = stream.read(TooLarge.LARGEST_BODY + 1)
         TooLarge.check(body)
-        return read_json(body)
+        return read_json(body, self.deepest)
+
+
+class BatchParser(JSONParser):
+    """The limit is for each item, so that one that is too deep loses no other."""
+
+    deepest = 5 * DEEPEST
 
 
 class FirstChoice(BaseContentNegotiation):

@@ -1,6 +1,7 @@
 """What many answers have."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, TypeVar, cast
@@ -43,15 +44,18 @@ def _reader_of(field: Any) -> Reader:
     if isinstance(field, serializers.ManyRelatedField):
         return lambda row: field.to_representation(field.get_attribute(row) or ())
     first, *rest = field.source_attrs
+    if isinstance(field, serializers.PrimaryKeyRelatedField):
+        return attrgetter(f"{first}_id")
     if type(field) in SHOWN_AS_THEY_ARE and not rest:
         return attrgetter(first)
-    show = rfc3339 if isinstance(field, serializers.DateTimeField) else field.to_representation
 
     def read(row: Any) -> Any:
         value = getattr(row, first)
         for name in rest:
             value = None if value is None else getattr(value, name)
-        return None if value is None else show(value)
+        if isinstance(value, datetime):
+            return rfc3339(value)
+        return None if value is None else field.to_representation(value)
 
     return read
 

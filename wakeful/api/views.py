@@ -19,6 +19,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 IGNORED_HEADER = "Wakeful-Ignored-Parameters"
 MOST_NAMED = 10
+NEVER_IGNORED = "conversation_key"
+"""To ignore it would be to act for another user, or for none."""
 
 
 def strict(handler: F) -> F:
@@ -40,16 +42,16 @@ class View(APIView):
         super().initial(request, *args, **kwargs)
         if not request.query_params:
             return
-        known = self._known_parameters()
+        known = self.known_parameters()
         if not (unknown := [name for name in request.query_params if name not in known]):
             return
         handler = getattr(self, str(request.method).lower(), None)
-        if getattr(handler, "is_strict", self.is_strict):
+        if getattr(handler, "is_strict", self.is_strict) or NEVER_IGNORED in unknown:
             hint = f"There is no such parameter. This route takes {listed(known or ['none'])}."
             raise Invalid.from_fields({printable(name): [hint] for name in unknown[:MOST_NAMED]})
         self.headers[IGNORED_HEADER] = ", ".join(quote(name[:80]) for name in unknown[:MOST_NAMED])
 
-    def _known_parameters(self) -> list[str]:
+    def known_parameters(self) -> list[str]:
         action, filters = getattr(self, "action", None), getattr(self, "filterset_class", None)
         known = list(filters.base_filters) if filters and action in self.filtered_actions else []
         return known + (list(PageInput._declared_fields) if action in self.paged_actions else [])

@@ -30,6 +30,10 @@ class Calls(Generic[S, R]):
         future.add_done_callback(lambda _: self._on_result())
         self.under_way[future] = subject
 
+    def start_aside(self, call: Coroutine[Any, Any, None]) -> None:
+        """One that has no result, and that nothing waits for."""
+        asyncio.run_coroutine_threadsafe(call, self._loop)
+
     def hand_over(self, record: Callable[[list[tuple[S, R]]], object]) -> None:
         """Results are forgotten only once recorded, so they outlast an outage of the database."""
         if done := [future for future in self.under_way if future.done()]:

@@ -2,21 +2,26 @@
 
 import logging
 import time
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db import DatabaseError
 from django.utils import timezone
 
 from wakeful.cluster.bursts import help_to_fire
 from wakeful.cluster.calls import Calls
 from wakeful.cluster.loop import IDLE, Loop
+from wakeful.cluster.ping import is_time_to_ping, ping
 from wakeful.cluster.runners import runner_of
 from wakeful.conversations.executions import leases
 from wakeful.conversations.executions.briefs import brief_for
 from wakeful.conversations.executions.hooks import hooks_of
 from wakeful.conversations.executions.results import attempts_held
+from wakeful.conversations.keyed import remove_workspace_if_erased
 from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
+from wakeful.db.threads import in_thread
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
 from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply
@@ -37,7 +42,7 @@ class Dispatcher(Loop):
         super().__init__()
         self.calls: Calls[Execution, Outcome] = Calls(self.woken.set)
         self.renew_every = timedelta(seconds=settings.WAKEFUL_LEASE_SECONDS / 4)
-        self.renewed_at = timezone.now()
+        self.renewed_at = self.ping_looked_at = timezone.now()
 
     def step(self, now: datetime) -> datetime:
         if help_to_fire(now):
@@ -52,6 +57,8 @@ class Dispatcher(Loop):
         look_at = leases.next_look(now)
         if look_at and look_at <= now:
             reap(now)
+        if settings.WAKEFUL_PING_URL:
+            look_at = min(filter(None, [look_at, self._tend_ping(now)]))
         if len(started) == LEASE_AT_ONCE:
             return now
         again_at = now + (min(self.renew_every, IDLE) if self.calls else IDLE)
@@ -69,6 +76,15 @@ class Dispatcher(Loop):
         lost = Lost("Its worker was stopped.")
         settle_all([(attempt, lost) for attempt in self.calls.under_way.values()], timezone.now())
         dispatchers.ring()
+
+    def _tend_ping(self, now: datetime) -> datetime:
+        """When to look again."""
+        look_every = timedelta(seconds=settings.WAKEFUL_PING_SECONDS / 10)
+        if abs(now - self.ping_looked_at) >= look_every:
+            self.ping_looked_at = now
+            if is_time_to_ping(now):
+                self.calls.start_aside(ping())
+        return self.ping_looked_at + look_every
 
     def _tend_calls(self, now: datetime) -> None:
         self.calls.hand_over(lambda results: settle_all(results, now))
@@ -92,3 +108,7 @@ async def _run(attempt: Execution, runner: Runner, brief: Brief) -> Outcome:
         return Failed(
             f"Wakeful raised {type(error).__name__}; the log has the cause.", is_final=True
         )
+    finally:
+        if attempt.conversation_key and attempt.workspace.exists():
+            with suppress(DatabaseError, OSError):  # Retention then removes it.
+                await in_thread(lambda: remove_workspace_if_erased(attempt.conversation_id))

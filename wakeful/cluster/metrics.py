@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from wakeful.conversations.models import Execution
 from wakeful.db.ids import first_id_at
 from wakeful.matrix.models import Delivery
+from wakeful.notifications.models import FAILING_AFTER, Channel
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Firing, Heartbeat, Wakeup
 
 RECENT = timedelta(minutes=5)
@@ -25,6 +26,8 @@ class Workspace(Collector):
         yield from _wakeups(now)
         yield from _firings(Firing.objects.filter(pk__gte=first_id_at("fir", now - RECENT)))
         yield from _executions(now)
+        failing = Channel.objects.filter(failures__gte=FAILING_AFTER).count()
+        yield _gauge("channels_failing", "Channels whose last attempts have all failed.", failing)
         unsent = [Delivery.Status.PENDING, Delivery.Status.HELD]
         deliveries = Delivery.objects.filter(status__in=unsent)
         yield _by("matrix_deliveries", "Not yet in their rooms.", deliveries, "status", unsent)

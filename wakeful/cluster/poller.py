@@ -13,6 +13,7 @@ from django.utils import timezone
 from wakeful.cluster.loop import Loop
 from wakeful.wakeups.bells import pollers
 from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_due
+from wakeful.wakeups.firing.misses import report_misses
 from wakeful.wakeups.models import HELD_WHILE, Heartbeat, Wakeup
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
 from wakeful.wakeups.queries import next_look
@@ -46,6 +47,7 @@ class Poller(Loop):
             self._beat(now)
         if self.holds_counted_at is None or abs(now - self.holds_counted_at) >= COUNT_HOLDS_EVERY:
             self._log_holds(now)
+            report_misses(now)
         next_beat = (self.beat_at or now) + BEAT_EVERY
         return min(again_at or next_beat, next_beat)
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any
 
 from axes.models import AccessAttempt
@@ -13,7 +14,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from django_q.models import OrmQ, Task
 
-from wakeful.conversations.models import Execution, Message
+from wakeful.accounts.models import AuditEntry
+from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.conversations.models.conversation import keyed_workspace, remove_keyed_workspace
 from wakeful.db.ids import first_id_at
 from wakeful.events.models import Event
 from wakeful.matrix.models import Delivery
@@ -33,7 +36,16 @@ def prune() -> int:
         while time.monotonic() < deadline and (count := _delete_some(rows)):
             pruned += count
             time.sleep(BREATH_SECONDS)
+    _remove_erased_workspaces()
     return pruned
+
+
+def _remove_erased_workspaces() -> None:
+    """Those that a crash has left behind."""
+    folders = (each.name for each in keyed_workspace("").glob("con_*"))
+    while ids := set(islice(folders, BATCH_SIZE)):
+        for id in ids - set(Conversation.objects.filter(pk__in=ids).values_list("id", flat=True)):
+            remove_keyed_workspace(id)
 
 
 def _delete_some(rows: QuerySet[Any]) -> int:
@@ -71,6 +83,7 @@ def _events_before(cutoff: datetime) -> QuerySet[Event]:
 def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
     yield Firing.objects.filter(pk__lt=first_id_at("fir", cutoff))
     yield _events_before(cutoff)
+    yield AuditEntry.objects.filter(pk__lt=first_id_at("aud", cutoff))
     yield Change.objects.filter(at__lt=cutoff)
     yield Spending.objects.filter(day__lt=cutoff.date() - timedelta(1))
     yield Notification.objects.filter(pk__lt=first_id_at("not", cutoff), try_at=None)

@@ -1,9 +1,11 @@
 """The forms that edit a wake-up, or give a verb its time."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 
+from wakeful.accounts.models import Principal
 from wakeful.api.inputs import Values
 from wakeful.wakeups.interfaces.forms import option_fields, option_values
 from wakeful.wakeups.models import Wakeup
@@ -20,6 +22,17 @@ class TimeForm(forms.Form):
         super().__init__(data)
         label, help_text = TIMES[verb]
         self.fields["when"] = forms.CharField(label=label, help_text=help_text, max_length=100)
+
+
+class HeirForm(forms.Form):
+    to = forms.ChoiceField(
+        label="To", help_text="A person gets its alerts, and it is theirs. An agent is woken by it."
+    )
+
+    def __init__(self, members: Iterable[Principal], data: Any = None) -> None:
+        super().__init__(data)
+        choices = [(each.name, each.name) for each in members]
+        self.fields["to"].choices = choices  # type: ignore[attr-defined]
 
 
 class EditForm(forms.Form):

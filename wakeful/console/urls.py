@@ -22,6 +22,7 @@ urlpatterns = [
     path("timers", agenda.agenda, name="timers"),
     path("timers/rows", agenda.agenda_rows, name="agenda-rows"),
     path("wakeups/<id>", wakeups.wakeup, name="wakeup"),
+    path("wakeups/<id>/transfer", wakeups.hand_over, name="hand-over"),
     re_path(
         rf"^wakeups/(?P<id>\w+)/(?P<verb>autonomy|{'|'.join(VERBS)})$", wakeups.steer, name="steer"
     ),
@@ -36,6 +37,7 @@ urlpatterns = [
     path("conversations/<id>/say", chat.say, name="say"),
     path("conversations/<id>/timers", chat.timers_here, name="timers-here"),
     path("conversations/<id>/members", conversations.members, name="members"),
+    path("conversations/<id>/members/<name>/remove", conversations.remove, name="remove-member"),
     path("executions", executions.executions, name="executions"),
     path("executions/<id>", executions.execution, name="execution"),
     re_path(r"^executions/(?P<id>\w+)/(?P<verb>retry|cancel)$", executions.control, name="control"),

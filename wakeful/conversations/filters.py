@@ -1,5 +1,5 @@
 import re
-from datetime import time
+from datetime import datetime, time
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -10,11 +10,20 @@ from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import tidy_name
 from wakeful.conversations import keyed
 from wakeful.conversations.auth.authentication import caller_of
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.executions.hooks import RUN_HOOKS
 from wakeful.conversations.models import Execution, Message
 from wakeful.db.ids import tidy_id
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant
+
+
+def instant_in_a_query(caller: Caller, name: str, text: str) -> datetime:
+    """A day alone is its start, in the caller's zone."""
+    # An unescaped + in a query string arrives as a space.
+    text = re.sub(r"(?<=:\d\d)((?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", text)
+    with about(name):
+        return parse_instant(text, find_zone(caller.zone_name), timezone.now(), time.min).instant
 
 
 class ByConversation(filters.FilterSet):  # type: ignore[misc]
@@ -40,15 +49,14 @@ class ExecutionFilter(ByConversation):
     wakeup = filters.CharFilter(method="of_wakeup")
     status = WordFilter(Execution.Status.values)
     triggered_by = WordFilter(RUN_HOOKS)
+    keyed = filters.BooleanFilter(
+        "conversation_key", "isnull", exclude=True, help_text="False leaves out a product's users."
+    )
     since = filters.CharFilter(method="created", help_text="Queued at or after this time.")
     before = filters.CharFilter(method="created", help_text="Queued before this time.")
 
     def created(self, rows: QuerySet[Execution], name: str, text: str) -> QuerySet[Execution]:
-        # An unescaped + in a query string arrives as a space.
-        text = re.sub(r"(?<=:\d\d)((?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", text)
-        with about(name):
-            zone = find_zone(caller_of(self.request).zone_name)
-            instant = parse_instant(text, zone, timezone.now(), time.min).instant
+        instant = instant_in_a_query(caller_of(self.request), name, text)
         return rows.filter(**{f"created_at__{'gte' if name == 'since' else 'lt'}": instant})
 
     def of_wakeup(self, rows: QuerySet[Execution], name: str, id: str) -> QuerySet[Execution]:

@@ -16,6 +16,7 @@ from wakeful.conversations import queries
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.tokens import keyed_token
 from wakeful.conversations.models import Conversation
+from wakeful.conversations.models.conversation import remove_keyed_workspace
 from wakeful.errors import Conflict, Forbidden, Invalid, quote
 
 FIELD = "conversation_key"
@@ -89,7 +90,9 @@ def split_key(caller: Caller, data: Data) -> tuple[str | None, Data]:
     if not (isinstance(data, Mapping) and FIELD in data):
         return None, data
     rest = {name: value for name, value in data.items() if name != FIELD}
-    key = None if data[FIELD] is None else read_key(data[FIELD])
+    # From a backend, a null is more likely a slip than a wish for the agent's home.
+    is_left_out = data[FIELD] is None and not (caller.agent and caller.lasting_key)
+    key = None if is_left_out else read_key(data[FIELD])
     if key is None or (caller.keyed and caller.keyed.key == key):
         return None, rest
     caller.with_lasting_key(f"send {FIELD}")
@@ -117,3 +120,9 @@ def open_all(agent: Agent, keys: Collection[str]) -> dict[str, Conversation]:
         with transaction.atomic():
             found |= queries.insert_keyed(agent.pk, new)
     return found
+
+
+def remove_workspace_if_erased(conversation_id: str) -> None:
+    """Erasing removes the folder after its commit. What is written later is removed here."""
+    if not Conversation.objects.filter(pk=conversation_id).exists():
+        remove_keyed_workspace(conversation_id)

@@ -96,7 +96,7 @@ def _secret(kind: str, given: str | None) -> str:
 
 def _conversations(references: list[str], field: str) -> list[Conversation]:
     with about(field):
-        return [Conversation.objects.open().find(each) for each in references]
+        return [Conversation.objects.open().filter(key=None).find(each) for each in references]
 
 
 def _digest(token: str) -> str:

@@ -14,6 +14,9 @@ from wakeful.words import seconds_in
 def arguments_of(verb: str, typed: str, now: datetime) -> dict[str, Any]:
     """A verb's fields, from a length of time such as "30m", or from a time such as "5pm"."""
     words = re.sub(r"(?i)^(?:until|till?|to|by|for)\s+|,? please$", "", typed.strip())
+    if verb == "transfer":
+        heir, *replaced = re.split(r"(?i)\s+instead of\s+", words, maxsplit=1)
+        return {"to": heir, "instead_of": "".join(replaced)}
     length = read_length(words, UTC, now) if words else None
     seconds = min(
         seconds_in(words) or int(length.total_seconds() if length else 0), LONGEST_SECONDS

@@ -7,40 +7,51 @@ from django.http import HttpRequest
 
 from wakeful.accounts.models import Person
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
-from wakeful.notifications.channels import add_channel
+from wakeful.conversations.models import Conversation
+from wakeful.notifications.channels import add_channel, remove_channel, try_channel
 from wakeful.notifications.models import Channel, Notification, StandingAlert
 
 
 class ChannelForm(OperationForm):
-    person = forms.ModelChoiceField(Person.objects.active())
+    person = forms.ModelChoiceField(Person.objects.active(), required=False)
+    conversation = forms.ModelChoiceField(
+        Conversation.objects.open().filter(key=None), label="Or a conversation", required=False
+    )
 
     def perform(self, data: dict[str, Any]) -> Channel:
-        return add_channel(data | {"person": data["person"].name})
+        person, here = data["person"], data["conversation"]
+        return add_channel(
+            data | {"person": person and person.name, "conversation": here and here.id}
+        )
 
 
 @admin.register(Channel)
 class ChannelAdmin(OperationAdmin):
     form = ChannelForm
-    list_display = ["person", "service"]
-    list_select_related = ["person"]
-    search_fields = ["person__name"]
-    actions = ["remove"]
+    list_display = ["__str__", "last_sent_at", "failures", "failing_since"]
+    list_select_related = ["person", "conversation"]
+    search_fields = ["person__name", "conversation__name"]
+    actions = ["test", "remove"]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        return ["person"] if obj else ["person", "url"]
+        return ["person", "conversation", *(["last_sent_at", "failures"] if obj else ["url"])]
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
     @admin.action(description="Remove")
     def remove(self, request: HttpRequest, rows: QuerySet[Channel]) -> None:
-        act_on(request, rows, Channel.delete, "Removed")
+        act_on(request, rows, remove_channel, "Removed")
+
+    @admin.action(description="Send a test message")
+    def test(self, request: HttpRequest, rows: QuerySet[Channel]) -> None:
+        act_on(request, rows, try_channel, "Tested")
 
 
 @admin.register(Notification)
 class NotificationAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "channel", "title", "attempts", "sent_at"]
-    list_select_related = ["channel__person"]
+    list_select_related = ["channel__person", "channel__conversation"]
     list_filter = [("sent_at", admin.EmptyFieldListFilter)]
 
 

@@ -1,25 +1,34 @@
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.api.outputs import RowSerializer, name_of
-from wakeful.api.views import IsOperator, ViewSet
-from wakeful.notifications.channels import ChannelInput, add_channel
+from wakeful.api.outputs import RowSerializer
+from wakeful.api.schema import ErrorSerializer
+from wakeful.api.views import IsOperator, ViewSet, strict
+from wakeful.notifications.channels import ChannelInput, add_channel, remove_channel, try_channel
 from wakeful.notifications.models import Channel
 
 
 class ChannelSerializer(RowSerializer[Channel]):
-    person = name_of()
+    person = serializers.SerializerMethodField(help_text="Empty for a conversation's.")
+    conversation = serializers.CharField(source="conversation_id", allow_null=True)
     service = serializers.CharField(help_text="The scheme of its URL.")
 
     class Meta:
         model = Channel
-        fields = ["id", "person", "service"]
+        fields = [
+            *("id", "person", "conversation", "service"),
+            *("failures", "failing_since", "last_sent_at"),
+        ]
+
+    def get_person(self, channel: Channel) -> str:
+        return channel.person.name if channel.person else ""
 
 
 @extend_schema_view(
-    list=extend_schema(summary="List the ways in which people are notified"),
+    list=extend_schema(summary="List where alerts go"),
     destroy=extend_schema(summary="Remove one"),
 )
 class ChannelViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, ViewSet[Channel]):
@@ -29,6 +38,19 @@ class ChannelViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, ViewSet[Ch
     queryset = Channel.objects.select_related("person")
     serializer_class = ChannelSerializer
 
+    def perform_destroy(self, instance: Channel) -> None:
+        remove_channel(instance)
+
     @extend_schema(summary="Add one", request=ChannelInput, responses={201: ChannelSerializer})
     def create(self, request: Request) -> Response:
-        return Response(ChannelSerializer(add_channel(request.data)).data, 201)
+        return self.shown(add_channel(request.data), 201)
+
+    @extend_schema(
+        summary="Send it a test message",
+        request=None,
+        responses={200: ChannelSerializer, 502: ErrorSerializer},
+    )
+    @action(["POST"], detail=True)
+    @strict
+    def test(self, request: Request, pk: str) -> Response:
+        return self.shown(try_channel(self.get_object()))

@@ -1,30 +1,91 @@
-"""Setting where a person is reached. That is for operators: Apprise can reach any host."""
+"""Setting and testing where alerts go. That is for operators: Apprise can reach any host."""
 
-from typing import Any
+from django.db import transaction
+from django.utils import timezone
 
+from wakeful.accounts import audit
+from wakeful.accounts.addresses import public_url
 from wakeful.accounts.principals import find_person
-from wakeful.api.inputs import Data, Input, Name, Text
-from wakeful.errors import Invalid, about
-from wakeful.notifications.models import Channel
+from wakeful.api.inputs import Data, Input, Name, Text, exactly_one
+from wakeful.conversations.chat.posting import OWNER, About, Severity, notice
+from wakeful.conversations.models import Conversation
+from wakeful.errors import Invalid, NotFound, Undelivered, about, quote
+from wakeful.notifications.models import FAILING_AFTER, Channel
+from wakeful.notifications.outbox import announce
+from wakeful.notifications.services import apprise_for, deliver
 
 
 class ChannelInput(Input):
-    person = Name()
+    """One of `person` and `conversation`."""
+
+    person = Name(required=False)
+    conversation = Text(required=False, help_text="Its id or name. All of its alerts go there.")
     url = Text(max_length=2000, help_text="An Apprise URL, such as `ntfy://TOPIC`. Never shown.")
 
 
+@transaction.atomic
 def add_channel(data: Data) -> Channel:
     values = ChannelInput.read(data)
-    with about("person"):
-        person = find_person(values["person"])
+    with about(field := exactly_one(values, "person", "conversation")):
+        shared = Conversation.objects.open().filter(key=None)
+        whose = (find_person if field == "person" else shared.find)(values[field])
     if not apprise_for(values["url"]):
         raise Invalid("Apprise knows no such URL. Write it like mailto://… or ntfy://….", "url")
-    return Channel.objects.get_or_create(person=person, url=values["url"])[0]
+    channel, is_new = Channel.objects.get_or_create(None, url=values["url"], **{field: whose})
+    if is_new:
+        audit.record("channel", str(channel.pk), "added", after=_facts_of(channel))
+    return channel
 
 
-def apprise_for(url: str) -> Any:
-    """Empty, and so false, if the URL is none of Apprise's."""
-    # Loaded when first needed: it takes a third of a second, and most processes never need it.
-    from apprise import Apprise  # noqa: PLC0415
+@transaction.atomic
+def remove_channel(channel: Channel) -> None:
+    audit.record("channel", str(channel.pk), "removed", before=_facts_of(channel))
+    channel.delete()
 
-    return Apprise(url)
+
+def find_channel(id: str) -> Channel:
+    if id.strip().isdecimal() and (
+        found := Channel.objects.filter(pk=int(id.strip()[:18])).first()
+    ):
+        return found
+    raise NotFound(f"There is no channel {quote(id)}.")
+
+
+def try_channel(channel: Channel) -> Channel:
+    """It is sent now, and not through the outbox, so that the answer tells whether it works."""
+    text = (
+        f"This is a test. The alerts for {channel.person or channel.conversation} will come here."
+    )
+    is_sent = deliver(channel.url, "Wakeful: A test", text, public_url(), Severity.INFO)
+    note_attempt(channel, is_sent)
+    if not is_sent:
+        raise Undelivered(
+            f"The test did not get through by {channel}. Check its address and password, and that "
+            "this host can reach the service."
+        )
+    return find_channel(str(channel.pk))
+
+
+@transaction.atomic
+def note_attempt(channel: Channel, has_worked: bool) -> None:
+    """A conversation is told when its channel keeps failing, and when it works again."""
+    now = timezone.now()
+    if not (stored := Channel.objects.select_for_update(no_key=True).filter(pk=channel.pk).first()):
+        return
+    was_failing = stored.keeps_failing
+    if has_worked:
+        stored.failures, stored.failing_since, stored.last_sent_at = 0, None, now
+    else:
+        stored.failures, stored.failing_since = stored.failures + 1, stored.failing_since or now
+    stored.save()
+    if stored.conversation_id and stored.keeps_failing != was_failing:
+        name = f"The channel {stored.pk} ({stored.service})"
+        broken = f"{name} has failed {FAILING_AFTER} times in a row, so alerts may not arrive."
+        text = f"{name} works again." if has_worked else broken
+        severity = Severity.SUCCESS if has_worked else Severity.FAILURE
+        announce([notice(stored.conversation_id, None, text, now, OWNER, About(severity))])
+
+
+def _facts_of(channel: Channel) -> dict[str, object]:
+    whose = "person" if channel.person else "conversation"
+    return {whose: str(channel.person or channel.conversation), "service": channel.service}

@@ -1,78 +1,187 @@
-"""Posting messages that a person is also to get away from the conversation."""
+"""Posting messages that are also to reach people away from the conversation."""
 
-from collections.abc import Sequence
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from django.db import transaction
 from django_q.tasks import async_task
 
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models import Agent, Principal
-from wakeful.conversations.chat.posting import OWNER, Post, notice, publish
-from wakeful.conversations.models import Conversation
+from wakeful.conversations.chat.posting import OWNER, About, Post, Severity, notice, publish
+from wakeful.conversations.models import Conversation, Member
 from wakeful.notifications.models import Notification, StandingAlert
 from wakeful.notifications.queries import channels
-from wakeful.notifications.sending import send_due
 
+T = TypeVar("T")
+
+SEND = "wakeful.notifications.sending.send_due"
 LONGEST_BODY = 4000
+CLEARED = "It has nothing to report any more."
+
+
+class Push(NamedTuple):
+    text: str
+    about: About
 
 
 def announce(posts: Sequence[Post]) -> None:
-    """Publish the posts, and queue a notification for each that names a person to notify."""
+    """Publish the posts, and queue notifications for those that name a person to notify."""
     publish(posts)
-    wanted = {post.notify for post in posts} - {None}
-    if not (wanted and (all_channels := channels())):
+    if failures := [post for post in posts if post.about.severity == Severity.FAILURE]:
+        _report_failures_for_users(failures)
+    wanted = [(p.notify, p.message.conversation_id, p) for p in posts if p.notify is not None]
+    if not (addressed := _by_channel(wanted, lambda post: post.for_members_only)):
         return
-    owner = Principal.objects.owner().pk if OWNER in wanted else None
-    people = {person: owner if person == OWNER else person for person in wanted}
-    to_send = [
-        (post, channel_id)
-        for channel_id, person_id in all_channels
-        if person_id in people.values()
-        for post in posts
-        if person_id == people.get(post.notify)
-    ]
-    if to_send:
-        here = Conversation.objects.filter(pk__in={p.message.conversation_id for p, _ in to_send})
-        # Nothing that is said in a keyed conversation leaves it.
-        folders = dict(here.filter(key=None).values_list("id", "directory"))
-        to_send = [each for each in to_send if each[0].message.conversation_id in folders]
-    if to_send:
-        Notification.objects.bulk_create(
-            _notification(post, channel_id, folders.get(post.message.conversation_id))
-            for post, channel_id in to_send
-        )
-        async_task(send_due)
+    ids = {post.message.conversation_id for each in addressed.values() for post in each}
+    folders = dict(Conversation.objects.filter(pk__in=ids).values_list("id", "directory"))
+    queued = []
+    for channel_id, its_posts in addressed.items():
+        for post in its_posts:
+            new = _notification_of(post, channel_id, folders.get(post.message.conversation_id))
+            if not post.about.finding or _is_news(new, post):
+                queued.append(new)
+    _queue(queued)
 
 
-def tell_owner(agent: Agent, text: str, now: datetime) -> None:
+def push_summaries(
+    items: Iterable[tuple[int, str, T]], summarise: Callable[[Sequence[T]], Push], now: datetime
+) -> None:
+    """One notification for each channel, of all the items that are for it. Each item comes with
+    its person and its conversation.
+    """
+    addressed = _by_channel(list(items), lambda item: True)
+    _queue([_notification(summarise(its), channel, now) for channel, its in addressed.items()])
+
+
+def clear_findings(cleared: Sequence[About], now: datetime) -> None:
+    """Each channel that was told of a finding is told that it is gone. Nothing is posted."""
+    by_wakeup = defaultdict(list)
+    for about in (each for each in cleared if each.finding):
+        by_wakeup[about.finding and about.finding[0]].append(about)
+    queued = {}
+    for told in (
+        Notification.objects.filter(finding_of__in=by_wakeup).order_by() if by_wakeup else ()
+    ):
+        for about in by_wakeup[told.finding_of]:
+            agent = about.finding and about.finding[1]
+            if not agent or told.finding.startswith(f"{agent} "):
+                Notification.objects.filter(pk=told.pk).update(finding_of=None)
+                new = _notification(Push(CLEARED, about), told.channel_id, now)
+                new.conversation_id = told.conversation_id
+                queued[told.finding_of, told.channel_id] = new
+    _queue(list(queued.values()))
+
+
+def tell_owner(
+    agent: Agent, text: str, now: datetime, severity: Severity = Severity.WARNING
+) -> None:
     """In the agent's home. The text must hold nothing of any user's."""
     for home in Conversation.objects.filter(home_of=agent):
-        announce([notice(home.id, None, text, now, OWNER)])
+        announce([notice(home.id, None, text, now, OWNER, About(severity))])
 
 
 @transaction.atomic
-def tell_owner_once(agent: Agent, trouble: str, text: str, now: datetime) -> None:
-    """At most once in 24 hours for each trouble."""
-    subject = f"{trouble} {agent.pk}"
+def tell_owner_once(
+    agent: Agent, trouble: str, text: str, now: datetime, severity: Severity = Severity.WARNING
+) -> None:
+    if is_first_in(timedelta(days=1), f"{trouble} {agent.pk}", now):
+        tell_owner(agent, f"{text} You are told of this at most once a day.", now, severity)
+
+
+def is_first_in(period: timedelta, subject: str, now: datetime) -> bool:
+    """True for one caller in each period, across all processes."""
     _, is_new = StandingAlert.objects.get_or_create(subject=subject, defaults={"told_at": now})
-    stale = StandingAlert.objects.filter(subject=subject, told_at__lte=now - timedelta(days=1))
-    if is_new or stale.update(told_at=now):
-        tell_owner(agent, f"{text} You are told of this at most once a day.", now)
+    # One from the future is from before the clock was set back.
+    stale = StandingAlert.objects.exclude(told_at__gt=now - period, told_at__lt=now + period)
+    return is_new or bool(stale.filter(subject=subject).update(told_at=now))
 
 
-def _notification(post: Post, channel_id: int, directory: str | None) -> Notification:
-    message = post.message
-    link = f"{public_url()}/conversations/{message.conversation_id}"
-    link += f"?thread={message.thread_id}" if message.thread_id else ""
-    sender = f"Wakeful, in {Path(directory).name[:60]}" if directory else "Wakeful"
-    footer = [f"Folder: {directory}" if directory else "", post.footer, link]
-    return Notification(
-        conversation_id=message.conversation_id if post.for_members_only else None,
-        channel_id=channel_id,
-        title=" ".join(f"{sender}: {' '.join(message.text[:200].split())[:70]}".split()),
-        body=f"{message.text[:LONGEST_BODY]}\n\n" + "\n".join(filter(None, footer)),
-        created_at=message.created_at,
-        try_at=message.created_at,
+def _report_failures_for_users(failures: Sequence[Post]) -> None:
+    """Their own alerts stay in their conversations, since they may quote them."""
+    here = Conversation.objects.filter(pk__in={post.message.conversation_id for post in failures})
+    for agent in Agent.objects.filter(pk__in=here.exclude(key=None).values("lead")).order_by("pk"):
+        notices = f"{public_url()}/admin/conversations/message/?origin=notice"
+        text = f"{agent} is failing for its users. See {notices} for why."
+        tell_owner_once(agent, "failing", text, failures[0].message.created_at, Severity.FAILURE)
+
+
+def _by_channel(
+    items: Sequence[tuple[int, str, T]], is_for_members: Callable[[T], bool]
+) -> dict[int, list[T]]:
+    """Nothing of a keyed conversation goes anywhere, since no person is a member of one."""
+    if not (items and (rows := channels())):
+        return {}
+    owner = Principal.objects.owner().pk if any(each[0] == OWNER for each in items) else None
+    of_person, of_conversation = (defaultdict[object, dict[str, int]](dict) for _ in range(2))
+    for id, person, conversation, url in rows:
+        (of_person[person] if person else of_conversation[conversation])[url] = id
+    people = {owner if person == OWNER else person for person, _, _ in items} & of_person.keys()
+    members = Member.objects.filter(principal__in=people, conversation__in={e[1] for e in items})
+    seats = set(members.values_list("principal", "conversation")) if people else set()
+    addressed = defaultdict(list)
+    for person, conversation, item in items:
+        reader = owner if person == OWNER else person
+        may_read = (reader, conversation) in seats or not is_for_members(item)
+        # An address that both have gets it once.
+        for id in (
+            (of_person[reader] if may_read else {}) | of_conversation[conversation]
+        ).values():
+            addressed[id].append(item)
+    return addressed
+
+
+def _is_news(new: Notification, post: Post) -> bool:
+    """If so, it becomes the finding that stands for its channel."""
+    assert post.about.finding
+    new.finding_of, agent = post.about.finding
+    new.finding = f"{agent} {hashlib.sha256(post.message.text.encode()).hexdigest()}"
+    standing = Notification.objects.filter(
+        finding_of=new.finding_of, channel=new.channel_id, finding__startswith=f"{agent} "
     )
+    if standing.filter(finding=new.finding).exists():
+        return False
+    standing.update(finding_of=None)
+    return True
+
+
+def _notification_of(post: Post, channel_id: int, directory: str | None) -> Notification:
+    message, about = post.message, post.about
+    thread = f"?thread={message.thread_id}" if message.thread_id else ""
+    conversation = f"conversations/{message.conversation_id}{thread}"
+    # A reply in the thread continues a folder's session, so that link is worth having too.
+    lines = [f"Folder: {directory}", about.footer] if directory else [about.footer]
+    lines += [f"{public_url()}/{conversation}"] if directory and about.page else []
+    about = replace(about, page=about.page or conversation, footer="\n".join(filter(None, lines)))
+    sender = f"Wakeful, in {Path(directory).name[:60]}" if directory else "Wakeful"
+    new = _notification(Push(message.text, about), channel_id, message.created_at, sender)
+    new.conversation_id = message.conversation_id if post.for_members_only else None
+    return new
+
+
+def _notification(
+    push: Push, channel_id: int, now: datetime, sender: str = "Wakeful"
+) -> Notification:
+    text, about = push
+    start = " ".join(text[:200].split())[:70]
+    subject = about.subject[:1].upper() + about.subject[1:]
+    return Notification(
+        channel_id=channel_id,
+        severity=about.severity,
+        title=" ".join(f"{sender}: {subject or start}".split())[:250],
+        body=text[:LONGEST_BODY] + ("…" if text[LONGEST_BODY:] else ""),
+        footer="\n".join(filter(None, [about.footer, f"{public_url()}/{about.page}"])),
+        created_at=now,
+        try_at=now,
+    )
+
+
+def _queue(notifications: list[Notification]) -> None:
+    if notifications:
+        Notification.objects.bulk_create(notifications)
+        async_task(SEND)

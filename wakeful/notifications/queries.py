@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from wakeful.db.compiled import compiled
 from wakeful.notifications.models import Channel
@@ -10,4 +10,5 @@ from wakeful.notifications.models import Channel
 
 @compiled
 def channels() -> QuerySet[Any, Any]:
-    return Channel.objects.filter(person__is_active=True).values_list("id", "person")
+    usable = Channel.objects.filter(Q(person__is_active=True) | Q(person=None))
+    return usable.values_list("id", "person", "conversation", "url")

@@ -4,18 +4,25 @@ import logging
 import time
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from django_q.tasks import async_task
 
 from wakeful.conversations.auth.callers import Caller
-from wakeful.notifications.channels import apprise_for
+from wakeful.conversations.models import Conversation
+from wakeful.notifications.channels import note_attempt
 from wakeful.notifications.models import Notification
+from wakeful.notifications.services import deliver
+from wakeful.timing import find_zone
+from wakeful.words import in_words
 
 logger = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 8
 """A minute apart, then two, then four: about two hours in all."""
+
+LATE = timedelta(minutes=1)
 
 SECONDS_A_TASK = 30
 """Well within django-q2's time-out, at which it would kill the worker and its executions."""
@@ -52,14 +59,27 @@ def _take_next(broken: set[int]) -> Notification | None:
 
 def _may_be_read(notification: Notification) -> bool:
     """Checked before each attempt, since its person may have left or been removed meanwhile."""
-    person, id = notification.channel.person, notification.conversation_id
+    channel, id = notification.channel, notification.conversation_id
+    if not (person := channel.person):
+        return Conversation.objects.open().filter(pk=channel.conversation_id).exists()
     return person.is_active and (not id or Caller(person).conversations().filter(pk=id).exists())
 
 
 def _send(notification: Notification) -> bool:
-    channel = notification.channel
-    if apprise_for(channel.url).notify(notification.body, notification.title, body_format="text"):
-        Notification.objects.filter(pk=notification.pk).update(sent_at=timezone.now(), try_at=None)
-        return True
-    logger.warning("%s failed by %s, at attempt %d.", notification, channel, notification.attempts)
-    return False
+    channel, now, footer = notification.channel, timezone.now(), notification.footer
+    if now - notification.created_at > LATE:  # It may come after a newer one.
+        written = in_words(notification.created_at, find_zone(settings.WAKEFUL_TIMEZONE))
+        footer = f"This is from {written}.\n{footer}"
+    is_sent = deliver(
+        channel.url, notification.title, notification.body, footer, notification.severity
+    )
+    its_row = Notification.objects.filter(pk=notification.pk)
+    if is_sent:
+        its_row.update(sent_at=now, try_at=None)
+    else:
+        logger.warning(
+            "%s failed by %s, at attempt %d.", notification, channel, notification.attempts
+        )
+        its_row.filter(try_at=None).update(finding_of=None)  # The next repeat is news again.
+    note_attempt(channel, is_sent)
+    return is_sent

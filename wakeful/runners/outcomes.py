@@ -59,6 +59,8 @@ class Reply(Attempt):
     done: bool = False
     again_in_seconds: float | None = None
     """This and `done` mean something only in a loop."""
+    is_withheld: bool = False
+    """A hook has taken its text away, so it is not one with nothing to report."""
 
     def saying(self, done: object, again_in_seconds: object) -> "Reply":
         """As with usage, a value that makes no sense is not worth losing the reply for."""

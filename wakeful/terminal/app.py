@@ -12,7 +12,7 @@ from click.shell_completion import get_completion_class
 
 from wakeful.errors import Refusal
 from wakeful.terminal import output, views
-from wakeful.terminal.commands import files, looking, setting, steering
+from wakeful.terminal.commands import files, looking, records, setting, steering
 from wakeful.terminal.flags import FOR_ADD, FOR_EDIT, flag_of
 from wakeful.terminal.server import ServerRefusal
 
@@ -40,8 +40,9 @@ GROUPS = {
     "Steer a wake-up": [
         *(steering.pause, steering.resume, steering.run, steering.skip, steering.postpone),
         *(steering.snooze, steering.done, steering.cancel, steering.retry),
-        *(steering.approve, steering.deny),
+        *(steering.approve, steering.deny, steering.transfer),
     ],
+    "Look back": [records.report, records.audit],
     "Files and the shell": [files.export, files.apply, completion],
 }
 COMMANDS = {str(command.name): command for group in GROUPS.values() for command in group}

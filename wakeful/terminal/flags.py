@@ -42,6 +42,8 @@ FIELDS = {
     "catch_up_seconds": ("LENGTH", "How late it may run after downtime."),
     "quiet_hours": ("HOURS", "No firing in these, such as 22:00-06:00."),
     "quiet_mode": ("skip|hold", "Skip those times, or hold one until the end."),
+    "holidays": ("PLACE", "Skip its public holidays, such as those of DE-BY."),
+    "spread_seconds": ("LENGTH", "Fire later, by a fixed offset up to this."),
     "unless_reply": ("yes|NAMES", "It ends if a person writes first."),
     "nag_seconds": ("LENGTH", "Repeat this often until it is marked done."),
     "max_nags": ("N", "The most such repeats."),

@@ -192,6 +192,7 @@ def _options(wakeup: Json) -> str:
         "until",
         "max_runs",
         "quiet_hours",
+        "holidays",
         *RULES,
     )
     told += (*IN_DESCRIPTION, "after_result")

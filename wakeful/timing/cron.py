@@ -45,7 +45,7 @@ class Cron(Rule):
         return f"{cron_in_words(self.fields)} ({self.zone})"
 
     def warnings(self) -> list[str]:
-        return cron_warnings(self.fields)
+        return cron_warnings(self.fields, self.expression)
 
     def runs_per_day(self, now: datetime) -> float:
         end = now.date() + WEEKS_IN_YEAR

@@ -1,5 +1,6 @@
 """Cron in words. cron-descriptor is given only what it reads the way croniter does."""
 
+import calendar
 import re
 from functools import lru_cache
 
@@ -18,7 +19,7 @@ def cron_in_words(fields: Fields) -> str:
     return "; and ".join([first, *(other[0].lower() + other[1:] for other in others)])
 
 
-def cron_warnings(fields: Fields) -> list[str]:
+def cron_warnings(fields: Fields, typed: str) -> list[str]:
     warnings = [
         f"The step starts again each {'hour' if name == 'minute' else 'day'}, so the gaps are "
         f"uneven: it fires at {name}s {listed(_expand(fields)[position])}."
@@ -27,6 +28,14 @@ def cron_warnings(fields: Fields) -> list[str]:
     ]
     if "*" not in (fields.day, fields.weekday):
         warnings.append("Both day fields are set, so it fires on days that match either one.")
+        if fields.day.startswith("*") or fields.weekday.startswith("*"):
+            warnings[-1] += " Unix cron would need both, since one of them starts with *."
+    if "?" in typed and (number := re.search("(?<![#/])[1-7]", typed.split()[-1])):
+        ours, theirs = (calendar.day_name[(int(number[0]) - n) % 7] for n in (1, 2))
+        warnings.append(
+            f"Day {number[0]} is {ours} here, as in Unix cron. Quartz, whose ? this has, means "
+            f"{theirs}. A name, such as {theirs[:3].upper()}, is the same in both."
+        )
     if fields.month == "*" and (rare := {"29", "30", "31"} & set(fields.day.split(","))):
         warnings.append(f"A month with no day {max(rare)} skips it; L means the last day.")
     return warnings

@@ -177,3 +177,31 @@ class Interval(Rule):
 
     def smallest_gap(self, now: datetime) -> timedelta:
         return self.every
+
+
+@dataclass(frozen=True)
+class Shifted(Rule):
+    """Another rule's times, each later by the same amount. It is never stored."""
+
+    rule: Rule
+    by: timedelta
+
+    @classmethod
+    def from_spec(cls, spec: str, zone: tzinfo) -> Self:
+        raise NotImplementedError
+
+    @property
+    def spec(self) -> str:
+        return self.rule.spec
+
+    def times_after(self, after: datetime) -> Iterator[datetime]:
+        return (time + self.by for time in self.rule.times_after(after - self.by))
+
+    def describe(self) -> str:
+        return self.rule.describe()
+
+    def runs_per_day(self, now: datetime) -> float:
+        return self.rule.runs_per_day(now)
+
+    def smallest_gap(self, now: datetime) -> timedelta:
+        return self.rule.smallest_gap(now)

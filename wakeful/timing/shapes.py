@@ -1,4 +1,4 @@
-"""What is cut from a rule's times: its end, and the quiet hours of each day."""
+"""What is cut from a rule's times: its end, the quiet hours of each day, and public holidays."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,13 @@ from itertools import chain
 
 from wakeful.errors import Invalid, quote
 from wakeful.timing.clock_changes import instant_of, readings, wall_of
+from wakeful.timing.public_holidays import holiday_on
 from wakeful.timing.rules import DAY, Rule
 
 CLOCK = r"([0-9]{1,2})(?:[:.]([0-5][0-9])(?::00)?)? ?([ap]m)?"
 WINDOW = re.compile(rf"(?:from )?{CLOCK} ?(?:-|\u2013|to|until) ?{CLOCK}")
-MOST_QUIET_IN_A_ROW = 800
-"""Past so many nights with nothing between them, a rule is taken to lie wholly in quiet hours."""
+MOST_CUT_IN_A_ROW = 800
+"""Past so many nights or holidays with nothing between them, a rule is taken to lie in those."""
 
 
 @dataclass(frozen=True)
@@ -62,18 +63,29 @@ class Shape:
     quiet: QuietHours | None = None
     holds: bool = False
     """The times in quiet hours become one at their end, rather than none."""
+    holidays: str | None = None
+    """A place."""
+
+    def holiday_at(self, instant: datetime, zone: tzinfo) -> str | None:
+        return self.holidays and holiday_on(self.holidays, wall_of(instant, zone).date())
 
     def times(self, rule: Rule, first: datetime) -> Iterator[datetime]:
         """When it really posts, given the first of the rule's times that is still to come."""
-        times, quiet_in_a_row = chain([first], rule.times_after(first)), 0
+        times, cut_in_a_row = chain([first], rule.times_after(first)), 0
         while (due := next(times, None)) and due <= (self.until or due):
-            if not (end := self.quiet and self.quiet.end_of(due, rule.zone)):
-                quiet_in_a_row = 0
+            is_a_holiday = self.holiday_at(due, rule.zone)
+            if is_a_holiday:
+                tomorrow = wall_of(due, rule.zone).date() + DAY
+                end: datetime | None = instant_of(datetime.combine(tomorrow, time()), rule.zone)
+            else:
+                end = self.quiet.end_of(due, rule.zone) if self.quiet else None
+            if not end:
+                cut_in_a_row = 0
                 yield due
-            elif self.holds:
+            elif self.holds and not is_a_holiday:
                 times = chain(rule.times_after(end))
                 yield end
-            elif (quiet_in_a_row := quiet_in_a_row + 1) < MOST_QUIET_IN_A_ROW:
-                times = chain(rule.times_after(end - timedelta.resolution))
+            elif (cut_in_a_row := cut_in_a_row + 1) < MOST_CUT_IN_A_ROW:
+                times = chain(rule.times_after(max(due, end - timedelta.resolution)))
             else:
                 return

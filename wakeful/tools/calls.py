@@ -4,6 +4,7 @@ from difflib import get_close_matches
 
 from django.utils import timezone
 
+from wakeful.accounts import audit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Forbidden, Invalid, NotFound, Refusal, quote
 from wakeful.runners.mcp_config import MCP_PREFIX
@@ -21,7 +22,8 @@ def call_tool(caller: Caller, name: str, arguments: object, key: str | None = No
         values = read_arguments(tool.arguments, arguments)
         if key and "idempotency_key" in tool.arguments._declared_fields:
             values.setdefault("idempotency_key", key)
-        result = {"success": True, **tool.body(caller.for_tools(), values)}
+        with audit.coming_by("tool", lambda: caller.principal.pk):
+            result = {"success": True, **tool.body(caller.for_tools(), values)}
     except Refusal as refusal:
         if isinstance(refusal, Invalid) and " is now " not in refusal.detail:
             refusal.detail += f" It is now {in_words(now, zone)}."

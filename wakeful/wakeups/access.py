@@ -78,7 +78,7 @@ def find_among(caller: Caller, wakeups: WakeupQuerySet[W], wakeup_id: str) -> W:
     """By id or name. The wake-ups are of one kind, so the id's prefix may be left out."""
     prefix = f"{POLICIES[wakeups.model.KIND].id_prefix}_"
     by_id = wakeups.filter(pk=prefix + tidy_id(wakeup_id).removeprefix(prefix))
-    if wakeup := by_id.first() or _by_name(own_list(caller, wakeups), wakeup_id):
+    if wakeup := by_id.first() or _by_name(_in_its_names(caller, wakeups), wakeup_id):
         return wakeup
     raise NotFound(f"There is no {wakeups.model.KIND} {quote(wakeup_id)}.")
 
@@ -93,11 +93,16 @@ def find_wakeup(caller: Caller, wakeup_id: str, conversation_id: str | None = No
     here = (
         visible.filter(conversation=conversation_id)
         if conversation_id
-        else own_list(caller, visible)
+        else _in_its_names(caller, visible)
     )
     if wakeup := visible.filter(pk__in=ids).first() or _by_name(here, wakeup_id):
         return wakeup
     raise NotFound(f"There is no {listed(POLICIES, 'or')} {quote(wakeup_id)}.")
+
+
+def _in_its_names(caller: Caller, wakeups: WakeupQuerySet[W]) -> WakeupQuerySet[W]:
+    """A user's names mean something only in that user's conversation."""
+    return wakeups if caller.keyed else wakeups.filter(conversation__key=None)
 
 
 def _by_name(wakeups: WakeupQuerySet[W], name: str) -> W | None:

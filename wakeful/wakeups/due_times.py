@@ -17,6 +17,8 @@ Outcome = Firing.Outcome
 ON_TIME_SECONDS = 5
 """A firing up to this late counts as on time, so that a busy moment drops nothing."""
 
+STANDS_FOR_THEM = "the latest one stands for them."
+
 Account = tuple[str, date]
 """What is spent by one wake-up or one agent on one day."""
 
@@ -103,7 +105,7 @@ def _least_pace(wakeup: Wakeup) -> timedelta:
 
 def rule_backlog(wakeup: Wakeup, first: datetime, through: datetime) -> Backlog:
     """The rule's times from `first` to `through`, as far as the wake-up's end allows."""
-    backlog = wakeup.rule.backlog(first, min(through, wakeup.until or through))
+    backlog = wakeup.cadence.backlog(first, min(through, wakeup.until or through))
     if wakeup.paces_itself:  # The end of the run sets its next time. This one is in case none ends.
         backlog = Backlog(first, 0, through + max(pace_of(wakeup), _least_pace(wakeup)))
     is_over = backlog.next and wakeup.until and backlog.next > wakeup.until
@@ -116,15 +118,19 @@ def firings_of(due: DueTime, outcome: str, reason: str, **details: Any) -> list[
     if heard := due.heard:
         details |= {"event_id": heard["event"], "count": heard["count"]}
     own = firing(wakeup, due.cause, due.due_at, outcome, reason, now, **details)
+    own.is_untold = outcome == Outcome.MISSED
     if due.cause != Cause.RULE or not (earlier or wakeup.postponed_to):
         return [own]
-    reason = f"{due_times(earlier)} passed before it could fire; the latest one stands for them."
+    reason = f"{due_times(earlier)} passed before it could fire; {STANDS_FOR_THEM}"
     missed = [_counting(wakeup, Outcome.MISSED, reason, earlier, now)] if earlier else []
+    for each in missed:  # Times that were held on purpose, or would have been skipped, are no news.
+        each.is_untold = wakeup.due_at < due.due_at and not wakeup.excused_until
     return [*displaced(wakeup, now), *missed, own]
 
 
 def all_missed(due: DueTime, reason: str) -> list[Firing]:
     missed = _counting(due.wakeup, Outcome.MISSED, reason, due.backlog.earlier + 1, due.now)
+    missed.is_untold = due.wakeup.due_at <= due.now
     return [*displaced(due.wakeup, due.now), missed]
 
 
@@ -162,7 +168,7 @@ def skipped_next(
 ) -> tuple[list[Firing], datetime | None]:
     """Firings for the rule's next posting and the times before it, and the rule's time after."""
     first = wakeup.postponed_to or wakeup.rule_at or now
-    posts_at = wakeup.postponed_to or next(wakeup.shape.times(wakeup.rule, first), first)
+    posts_at = wakeup.postponed_to or next(wakeup.shape.times(wakeup.cadence, first), first)
     latest, earlier, following = rule_backlog(wakeup, first, max(now, posts_at))
     before = [_counting(wakeup, Outcome.SKIPPED, reason, earlier, now)] if earlier else []
     own = firing(wakeup, Cause.RULE, latest, Outcome.SKIPPED, reason, now)

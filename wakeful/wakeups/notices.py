@@ -1,8 +1,9 @@
 """What Wakeful says about a wake-up, in its conversation."""
 
+from dataclasses import replace
 from datetime import datetime
 
-from wakeful.conversations.chat.posting import OWNER, Post, notice
+from wakeful.conversations.chat.posting import OWNER, About, Post, Severity, notice, subject_of
 from wakeful.errors import quote
 from wakeful.wakeups.due_times import DueTime
 from wakeful.wakeups.models import Cause, Ending, Progress, Status, Wakeup
@@ -11,23 +12,37 @@ from wakeful.words import counted
 TEXT_SHOWN = 60
 
 
-def remark(wakeup: Wakeup, news: str, now: datetime, notify: int | None = None) -> Post:
+def about(wakeup: Wakeup, severity: Severity = Severity.INFO, run_id: str | None = None) -> About:
+    subject = subject_of(wakeup.kind, wakeup.id, wakeup.name, wakeup.text)
+    return About(severity, subject, f"executions/{run_id}" if run_id else f"wakeups/{wakeup.id}")
+
+
+def remark(wakeup: Wakeup, news: str, now: datetime) -> Post:
     """`news` completes a sentence that begins "The timer tmr_… ('Tea')"."""
     text = f"The {wakeup.kind} {wakeup.id} ({quote(wakeup.text, TEXT_SHOWN)}) {news}"
-    return notice(wakeup.conversation_id, wakeup.thread_id, text, now, notify)
+    return notice(wakeup.conversation_id, wakeup.thread_id, text, now)
 
 
-def alert(wakeup: Wakeup, news: str, now: datetime) -> Post:
+def alert(
+    wakeup: Wakeup,
+    news: str,
+    now: datetime,
+    severity: Severity = Severity.WARNING,
+    run_id: str | None = None,
+) -> Post:
     """A remark that is also sent to the person who asked for the wake-up, or else the owner."""
-    return remark(wakeup, news, now, wakeup.requester_id or OWNER)
+    person, post = wakeup.requester_id or OWNER, remark(wakeup, news, now)
+    return replace(post, notify=person, about=about(wakeup, severity, run_id))
 
 
 def ending_notice(wakeup: Wakeup, ended: Progress, now: datetime) -> Post:
     """Whatever ends by itself says so, and alerts if something went wrong."""
     has_failed = ended.status == Status.FAILED
     news = f"{'has failed' if has_failed else 'is cancelled'}. {ended.reason}"
-    is_trouble = has_failed or ended.ending in (Ending.UNDELIVERABLE, Ending.ORPHANED)
-    return (alert if is_trouble else remark)(wakeup, news, now)
+    if has_failed or ended.ending == Ending.UNDELIVERABLE:
+        return alert(wakeup, news, now, Severity.FAILURE)
+    is_unexpected = ended.ending in (Ending.ORPHANED, Ending.MEMBER_LEFT)
+    return (alert if is_unexpected else remark)(wakeup, news, now)
 
 
 def last_notices(due: DueTime, after: Progress) -> list[Post]:
@@ -49,7 +64,10 @@ def closing_notices(
     """How a series or a loop has ended. `is_told` if its person gets the last reply anyway."""
     runs = counted(ended.runs, "run")
     if ended.ending == Ending.DONE:
-        return [(remark if is_told else alert)(wakeup, f"is done, after {runs}.", now)]
+        news = f"is done, after {runs}."
+        return [
+            remark(wakeup, news, now) if is_told else alert(wakeup, news, now, Severity.SUCCESS)
+        ]
     if wakeup.until_done:
         news = f"has reached its bound after {runs} without being done, so it has stopped."
         return [alert(wakeup, news, now)]

@@ -26,6 +26,7 @@ from wakeful.errors import Invalid, about, quote
 from wakeful.events.inputs import EventName, MatchField
 from wakeful.events.matching import match_in_words
 from wakeful.timing import parse_instant, parse_quiet_hours, rfc3339
+from wakeful.timing.public_holidays import find_place
 from wakeful.wakeups.models import AfterResult, Overlap, QuietMode, Wakeup
 from wakeful.wakeups.models.precheck import find_check
 from wakeful.words import counted, dollars, duration_in_words, listed, wall_in_words
@@ -85,6 +86,8 @@ class Check(Option):
         return wakeup.precheck.name if wakeup.precheck else None
 
     def set(self, wakeup: Wakeup, value: str | None, now: datetime) -> None:
+        if value and wakeup.conversation_id and wakeup.conversation.key:
+            raise Invalid("Checks are the operators' own, and not for a product's users.")
         wakeup.precheck = find_check(value) if value else None
 
 
@@ -130,6 +133,14 @@ class Repliers(serializers.BooleanField):
             return super().to_internal_value(data)
         except serializers.ValidationError:
             return Several(child=Name(), max_length=20).run_validation(data) or False
+
+
+class Place(Text):
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return find_place(super().to_internal_value(data))
+        except Invalid as error:
+            raise serializers.ValidationError(error.detail) from None
 
 
 class Word(Text):
@@ -214,6 +225,18 @@ OPTIONS = (
             required=False,
             help_text="Skip those times, or hold one until the end.",
         ),
+    ),
+    Option(
+        "holidays",
+        "Skips the holidays of",
+        Place(help_text="A country, or a part such as DE-BY, to skip its holidays.", **CLEARABLE),
+        REPEATING,
+    ),
+    Option(
+        "spread_seconds",
+        "Spread",
+        count("It is later by a fixed offset, up to this.", 0, 86_400),
+        words=duration_in_words,
     ),
     UnlessReply(
         "unless_reply",

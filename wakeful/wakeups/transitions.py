@@ -13,7 +13,7 @@ from typing import Concatenate, NamedTuple, ParamSpec
 
 from django.conf import settings
 
-from wakeful.conversations.chat.posting import Post
+from wakeful.conversations.chat.posting import Post, Severity
 from wakeful.conversations.models import Execution
 from wakeful.events.models import Event
 from wakeful.runners.outcomes import Reply
@@ -206,6 +206,18 @@ def retime(
     return Step(edited, _forgetting_old_check(_reschedule(edited, progress), changed), firings)
 
 
+@starts_from(*ACTIVE)
+def shift(
+    wakeup: Wakeup, edited: Wakeup, moved: datetime, changed: Collection[str], now: datetime
+) -> Step:
+    """An edit that gives it another offset. Its next time is the same time of its rule."""
+    later = wakeup.postponed_to
+    progress = wakeup.progress._replace(rule_at=moved, postponed_to=later and max(later, moved))
+    progress = _excused(progress, now) if moved < now <= (wakeup.rule_at or now) else progress
+    progress = _listening(edited, _lifted(edited, progress, changed, now))
+    return Step(edited, _forgetting_old_check(_reschedule(edited, progress), changed))
+
+
 # --- Steering
 
 
@@ -238,7 +250,7 @@ def revive(wakeup: Wakeup, repeat_at: datetime, now: datetime) -> Step:
     """After failed deliveries it goes on with its rule or, with no time left, posts once more."""
     rule_at = wakeup.rule_at if wakeup.runs != wakeup.most_runs else None
     if rule_at and rule_at <= now:
-        rule_at = wakeup.rule.next_after(now)
+        rule_at = wakeup.cadence.next_after(now)
     progress = wakeup.progress._replace(status=PENDING, ending="", detail="", rule_at=rule_at)
     progress = _listening(wakeup, progress)
     if not progress.listens_until and (not rule_at or rule_at > (wakeup.until or rule_at)):
@@ -428,7 +440,9 @@ def pass_over(wakeup: Wakeup, due: DueTime, outcome: str, reason: str) -> Step:
     if progress.status == FIRED and not wakeup.runs:
         status = CANCELLED if outcome == Outcome.SKIPPED else FAILED
         progress = progress._replace(status=status, ending=Ending.NOT_POSTED, detail=reason)
-        return Step(wakeup, progress, firings, [ending_notice(wakeup, progress, due.now)])
+        is_told_later = any(each.is_untold for each in firings)
+        posts = [] if is_told_later else [ending_notice(wakeup, progress, due.now)]
+        return Step(wakeup, progress, firings, posts)
     step = Step(wakeup, progress, firings, last_notices(due, progress))
     return step.then(_count_failure, reason, due.now) if outcome == Outcome.FAILED else step
 
@@ -520,9 +534,9 @@ def finish_run(wakeup: Wakeup, run: Execution, all_succeeded: bool, now: datetim
     last_failed = wakeup.failed_message_id or ""
     if has_failed and not run.limited and run.message_id > last_failed:
         step = Step(wakeup, progress._replace(failed_message_id=run.message_id))
-        return step.then(_count_failure, f"{run.agent} could not answer. {run.error}", now)
+        return step.then(_count_failure, f"{run.agent} could not answer. {run.error}", now, run.id)
     if wakeup.streak and all_succeeded and run.message_id >= last_failed:
-        return Step(wakeup, progress).then(_recover, now)
+        return Step(wakeup, progress).then(_recover, now, run.id)
     return Step(wakeup, progress)
 
 
@@ -683,8 +697,8 @@ def _with_due_at(wakeup: Wakeup, progress: Progress) -> Progress:
     fired.
     """
     rule_at, extra_at = progress.postponed_to or progress.rule_at, progress.extra_at
-    if rule_at and wakeup.quiet_hours and not progress.postponed_to:
-        rule_at = next(wakeup.shape.times(wakeup.rule, rule_at), rule_at)
+    if rule_at and (wakeup.quiet_hours or wakeup.holidays) and not progress.postponed_to:
+        rule_at = next(wakeup.shape.times(wakeup.cadence, rule_at), rule_at)
     if due_at := min(filter(None, (rule_at, extra_at, progress.event_at)), default=None):
         return progress._replace(due_at=due_at)
     if progress.run_at or progress.status == AWAITING or progress.listens_until:
@@ -783,20 +797,24 @@ def _give_up(wakeup: Wakeup, status: Status, ending: Ending, error: str, now: da
     return step.saying(ending_notice(wakeup, step.progress, now))
 
 
-def _count_failure(wakeup: Wakeup, error: str, now: datetime) -> Step:
+def _count_failure(wakeup: Wakeup, error: str, now: datetime, run_id: str | None = None) -> Step:
     """Alert at the first failure of a streak, and pause a recurring wake-up after too many."""
     streak, goes_on = wakeup.streak + 1, wakeup.status == PENDING and wakeup.recurring
     step = Step(wakeup, wakeup.progress._replace(streak=streak))
     if streak == 1:
         more = " Further failures are in its history only, until it recovers." if goes_on else ""
-        step = step.saying(alert(wakeup, f"has failed. {error}{more}", now))
+        step = step.saying(
+            alert(wakeup, f"has failed. {error}{more}", now, Severity.FAILURE, run_id)
+        )
     if goes_on and streak % settings.WAKEFUL_PAUSE_AFTER_FAILURES == 0:
         reason = f"It failed {counted(streak, 'time')} in a row. Last: {error}"
         news = f"is paused. {reason} `!resume {wakeup.id}` resumes it."
-        step = step.then(_paused, Pause.FAILING, reason, now).saying(alert(wakeup, news, now))
+        step = step.then(_paused, Pause.FAILING, reason, now)
+        step = step.saying(alert(wakeup, news, now, Severity.FAILURE, run_id))
     return step
 
 
-def _recover(wakeup: Wakeup, now: datetime) -> Step:
-    news = alert(wakeup, f"has recovered, after {counted(wakeup.streak, 'failure')}.", now)
+def _recover(wakeup: Wakeup, now: datetime, run_id: str | None = None) -> Step:
+    words = f"has recovered, after {counted(wakeup.streak, 'failure')}."
+    news = alert(wakeup, words, now, Severity.SUCCESS, run_id)
     return Step(wakeup, wakeup.progress._replace(streak=0, failed_message_id=None), posts=[news])

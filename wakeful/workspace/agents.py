@@ -7,7 +7,9 @@ from typing import Any
 from django.db import transaction
 from rest_framework import serializers
 
+from wakeful.accounts import audit
 from wakeful.accounts.aliases import find_alias
+from wakeful.accounts.audit import Secret
 from wakeful.accounts.models import Agent, PermissionMode, ToolGroup
 from wakeful.accounts.principals import NewName, lock_active, save_new
 from wakeful.accounts.programs import ProgramInput
@@ -17,7 +19,7 @@ from wakeful.errors import Forbidden, Invalid, about
 from wakeful.runners.base import NoRunner
 from wakeful.runners.table import PRESETS, RUNNERS
 from wakeful.wakeups.operations.holds import recheck_agent
-from wakeful.words import listed
+from wakeful.words import listed, masked
 from wakeful.workspace import limits
 from wakeful.workspace.membership import create_home
 
@@ -50,6 +52,12 @@ class AgentChanges(Input):
     max_attempts = serializers.IntegerField(required=False, min_value=1, max_value=100)
 
 
+class AgentUpdate(AgentChanges):
+    rotate_secret = serializers.BooleanField(
+        required=False, help_text="Gives its webhook a new secret, which the answer shows once."
+    )
+
+
 class AgentInput(AgentChanges):
     name = NewName()
 
@@ -57,19 +65,28 @@ class AgentInput(AgentChanges):
 @transaction.atomic
 def add_agent(data: Data, on_host: Data | None = None) -> Agent:
     """`on_host` holds what only the command line may set."""
-    secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
     values = _read(AgentInput, data, on_host, Agent())
-    agent = save_new(Agent(is_agent=True, webhook_secret=secret, **values))
+    agent = save_new(Agent(is_agent=True, webhook_secret=_new_secret(), **values))
     create_home(agent)
+    audit.record("agent", agent.name, "added", after=_facts_of(agent))
+    agent.shows_its_secret = bool(agent.webhook_url)
     return agent
 
 
 @transaction.atomic
 def update_agent(agent: Agent, data: Data, on_host: Data | None = None) -> Agent:
-    changes = _read(AgentChanges, data, on_host, agent)
+    changes = _read(AgentUpdate, data, on_host, agent)
     lock_active(agent)
+    old = Agent.objects.get(pk=agent.pk)
+    if changes.pop("rotate_secret", False):
+        if not changes.get("webhook_url", old.webhook_url):
+            raise Invalid(f"{agent} has no webhook, so it has no secret.", "rotate_secret")
+        changes["webhook_secret"] = _new_secret()
     Agent.objects.filter(pk=agent.pk).update(**changes)
     agent.refresh_from_db()
+    audit.record("agent", agent.name, "changed", _facts_of(old), _facts_of(agent))
+    is_its_first = agent.webhook_url and not old.webhook_url
+    agent.shows_its_secret = bool(is_its_first) or "webhook_secret" in changes
     if changes.keys() & {"autonomy", "daily_budget_usd"}:
         recheck_agent(agent)
     dispatchers.ring()  # More capacity, or another runner, may let queued runs start.
@@ -84,6 +101,21 @@ def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
         AgentChanges.read({"builtin_tools": groups})["builtin_tools"] for groups in (added, removed)
     )
     return [group for group in (*agent.builtin_tools, *more) if group not in fewer]
+
+
+def _new_secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+
+
+def _facts_of(agent: Agent) -> audit.Facts:
+    """A program's arguments may hold a token, as an address may."""
+    plain = (*AgentChanges._declared_fields, "runner", "roots", "pass_env")
+    return {name: getattr(agent, name) for name in plain if name != "pull"} | {
+        "model": agent.model and agent.model.name,
+        "webhook_url": Secret(agent.webhook_url, masked(agent.webhook_url)),
+        "webhook_secret": Secret(agent.webhook_url and agent.webhook_secret, "(not shown)"),
+        "command": Secret(agent.command, " ".join(agent.command[:1]) + " …"),
+    }
 
 
 def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -> Values:

@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
+from wakeful.accounts.models import AuditEntry
 from wakeful.accounts.principals import ME, find_agent
 from wakeful.api.inputs import tidy_name
 from wakeful.conversations.auth.callers import Caller
@@ -44,5 +45,6 @@ def _delete_rows(conversation: Conversation) -> None:
     Spending.objects.filter(subject__in=wakeups.values("id")).delete()
     others = Conversation.objects.filter(events=OuterRef("pk")).exclude(pk=conversation.pk)
     Event.objects.filter(~Exists(others), conversations=conversation).delete()
+    AuditEntry.objects.filter(conversation_id=conversation.id).delete()
     its_row.delete()
     dispatchers.ring()  # They end the calls that are under way.

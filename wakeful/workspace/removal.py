@@ -1,8 +1,9 @@
 """Removing a person or an agent."""
 
 from django.db import transaction
-from django.utils import timezone
 
+from wakeful.accounts import audit
+from wakeful.accounts.keys import revoke_key
 from wakeful.accounts.models import Principal, Team
 from wakeful.conversations.models import Conversation
 from wakeful.errors import Conflict
@@ -20,7 +21,7 @@ def remove_principal(principal: Principal) -> None:
     everywhere.lock_ids()
     if not Principal.objects.active().select_for_update(no_key=True).filter(pk=principal.pk):
         return
-    _check_is_not_needed(principal)
+    check_is_not_needed(principal)
     while keyed := list(everywhere.exclude(key=None).order_by()[:KEYED_AT_ONCE]):
         dissolve_locked(keyed)
     lock_unfinished(conversations := everywhere.lock_all())
@@ -33,12 +34,15 @@ def remove_principal(principal: Principal) -> None:
         else:
             leave(conversation, principal)
     Notification.objects.filter(channel__person=principal, try_at__isnull=False).delete()
-    principal.keys.filter(revoked_at=None).update(revoked_at=timezone.now())
+    for key in principal.keys.filter(revoked_at=None):
+        revoke_key(key)
+    audit.record(principal.kind, principal.name, "removed")
     name = f"{principal.name}~{principal.pk}"
     Principal.objects.filter(pk=principal.pk).update(is_active=False, name=name)
 
 
-def _check_is_not_needed(principal: Principal) -> None:
+@transaction.atomic
+def check_is_not_needed(principal: Principal) -> None:
     if principal.pk == Principal.objects.owner().pk:
         raise Conflict("The owner can't be removed: every agent's home is with them.")
     if team := Team.objects.filter(coordinator=principal.pk).first():

@@ -7,15 +7,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from wakeful.accounts.addresses import public_url
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.discussions import lock_for
+from wakeful.conversations.chat.posting import Severity
 from wakeful.conversations.executions import control, leases, results, sessions
-from wakeful.conversations.executions.answers import posts_of
+from wakeful.conversations.executions.answers import about_run, posts_of
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, Forbidden
-from wakeful.notifications.outbox import announce, tell_owner_once
+from wakeful.notifications.outbox import announce, clear_findings
 from wakeful.runners.outcomes import Limited, Outcome, Reply
 from wakeful.wakeups.firing import budgets, replies
 from wakeful.wakeups.firing.results import follow_retry, follow_runs, lock_wakeups_of
@@ -51,6 +51,10 @@ def settle_all(outcomes: Sequence[tuple[Execution, Outcome]], now: datetime) -> 
 
     by_attempt = {(attempt.pk, attempt.attempt): outcome for attempt, outcome in outcomes}
     said = {e.pk: o for e in ended if isinstance(o := by_attempt[e.pk, e.attempt], Reply)}
+    quiet = [e for e in ended if e.silent and e.pk in said and not (e.reply or e.conversation_key)]
+    clear_findings(
+        [about_run(e, Severity.SUCCESS) for e in quiet if not said[e.pk].is_withheld], now
+    )
     follow_runs(wakeups, ended, said, now)
     costs = []
     for each in settled:
@@ -60,20 +64,7 @@ def settle_all(outcomes: Sequence[tuple[Execution, Outcome]], now: datetime) -> 
         if outcome.usage.cost_usd:
             costs.append((each, outcome.usage.cost_usd))
     budgets.count_costs(costs, now)
-    _report_failures_for_users(ended, now)
     return settled
-
-
-def _report_failures_for_users(ended: Sequence[Execution], now: datetime) -> None:
-    """The error is left out, since it may quote a user."""
-    failing = {
-        e.agent_id: e.agent for e in ended if e.conversation_key and e.status == Status.FAILED
-    }
-    for _, agent in sorted(failing.items()):
-        runs = f"{public_url()}/admin/conversations/execution/?status__exact=failed"
-        tell_owner_once(
-            agent, "failing", f"{agent} is failing for its users. See {runs} for why.", now
-        )
 
 
 def reap(now: datetime) -> None:

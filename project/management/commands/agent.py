@@ -6,6 +6,7 @@ from django.db import transaction
 
 from project.management.base import as_command, command_group, given, print_table
 from project.management.joining import Join, join, lock_to_join
+from project.management.removing import HandTo, Yes, remove_after_asking
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent
@@ -14,7 +15,6 @@ from wakeful.errors import Invalid
 from wakeful.runners.mcp_config import mcp_config
 from wakeful.runners.table import PRESETS
 from wakeful.workspace import agents
-from wakeful.workspace.removal import remove_principal
 
 app = command_group("Add, change, list and remove agents.")
 Command = as_command(app)
@@ -90,7 +90,7 @@ def add(
     if not agent.autonomy:
         remedy = f"wakeful agent update {agent.name} --autonomy"
         print(f"Its reminders and schedules are held until: {remedy}")
-    if webhook_url:
+    if agent.shows_its_secret:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
     print(f"Its key, shown this once: {key}")
     if not pull:  # A product's models get a token each, and never this key.
@@ -119,6 +119,9 @@ def update(
     max_attempts: Attempts = None,
     pass_env: Variables = None,
     roots: Roots = None,
+    rotate_secret: Annotated[
+        bool | None, typer.Option("--rotate-secret", help="Give its webhook a new secret.")
+    ] = None,
     no_roots: Annotated[bool, typer.Option("--no-roots", help="Take its roots away.")] = False,
     conversations: Join = None,
 ) -> None:
@@ -135,7 +138,7 @@ def update(
         agent = agents.update_agent(agent, data | {"builtin_tools": groups}, on_host)
         join(joining, agent)
     print(f"Changed {agent.name}.")
-    if webhook_url:
+    if agent.shows_its_secret:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
 
 
@@ -157,15 +160,14 @@ def list_() -> None:
 
 
 @app.command()
-def remove(name: str) -> None:
+def remove(name: str, hand_to: HandTo = None, yes: Yes = False) -> None:
     """Remove an agent, ending its reminders, executions and keys."""
-    remove_principal(find_agent(name))
-    print(f"Removed {name}.")
+    remove_after_asking(find_agent(name), hand_to, yes)
 
 
 def _sorted_out(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The typed options that any operator could send, and those for the host alone."""
-    typed, fields = given(**options), agents.AgentChanges._declared_fields
+    typed, fields = given(**options), agents.AgentUpdate._declared_fields
     if typed.get("daily_budget_usd") == 0:
         typed["daily_budget_usd"] = None
     return {n: typed[n] for n in fields if n in typed}, {n: typed[n] for n in ON_HOST if n in typed}

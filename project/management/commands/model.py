@@ -5,6 +5,7 @@ import typer
 from project.management.base import as_command, command_group, given, print_table
 from wakeful.accounts import aliases
 from wakeful.accounts.models import ModelAlias
+from wakeful.words import masked
 
 app = command_group("Add, change, list and remove model aliases.")
 Command = as_command(app)
@@ -50,7 +51,7 @@ def list_() -> None:
     """List the aliases."""
     print_table(
         ["NAME", "MODEL", "ENDPOINT", "KEY VARIABLE"],
-        ModelAlias.objects.values_list("name", "model", "endpoint", "key_variable"),
+        ([a.name, a.model, masked(a.endpoint), a.key_variable] for a in ModelAlias.objects.all()),
     )
 
 

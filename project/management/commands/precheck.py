@@ -7,6 +7,7 @@ from project.management.base import as_command, command_group, given, print_tabl
 from wakeful.wakeups.models import Precheck
 from wakeful.wakeups.models.precheck import find_check
 from wakeful.wakeups.operations import checks
+from wakeful.words import masked
 
 app = command_group("Add, list and remove the tests that a wake-up's `check` can name.")
 Command = as_command(app)
@@ -28,7 +29,10 @@ def list_() -> None:
     """List the checks."""
     print_table(
         ["NAME", "WAKE ON", "TEST"],
-        ([c.name, c.wake_on, c.url or shlex.join(c.command)] for c in Precheck.objects.all()),
+        (
+            [c.name, c.wake_on, masked(c.url) or shlex.join(c.command)]
+            for c in Precheck.objects.all()
+        ),
     )
 
 

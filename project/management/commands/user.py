@@ -5,12 +5,12 @@ from django.db import transaction
 
 from project.management.base import as_command, command_group, given, print_table
 from project.management.joining import Join, join, lock_to_join
+from project.management.removing import HandTo, Yes, remove_after_asking
 from wakeful.accounts import people
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.models import Person
 from wakeful.accounts.principals import find_person
-from wakeful.notifications.channels import add_channel
-from wakeful.workspace.removal import remove_principal
+from wakeful.notifications.channels import add_channel, remove_channel
 
 app = command_group("Add, list and remove people.")
 Command = as_command(app)
@@ -50,8 +50,8 @@ def update(
         joining = lock_to_join(conversations)
         people.update_person(person, given(operator=operator, timezone=timezone))
         join(joining, person)
-        if notify:
-            person.channels.all().delete()
+        for channel in person.channels.exclude(url__in=notify) if notify else ():
+            remove_channel(channel)
         for url in filter(None, notify or []):
             add_channel({"person": person.name, "url": url})
     print(f"Changed {person.name}.")
@@ -74,7 +74,6 @@ def list_() -> None:
 
 
 @app.command()
-def remove(name: str) -> None:
+def remove(name: str, hand_to: HandTo = None, yes: Yes = False) -> None:
     """Take a person out of every conversation, ending their timers and keys."""
-    remove_principal(find_person(name))
-    print(f"Removed {name}.")
+    remove_after_asking(find_person(name), hand_to, yes)

@@ -71,6 +71,9 @@ class Agent(Principal):
         null=True, editable=False, help_text="If it pulls: when a worker last claimed or renewed."
     )
 
+    shows_its_secret = False
+    """Set by the operation that has just given it a webhook, or a new secret."""
+
     @property
     def runner_class(self) -> type[Runner]:
         return RUNNERS.get(self.runner, NoRunner)

@@ -50,6 +50,10 @@ class Principal(AbstractBaseUser):
         ]
 
     @property
+    def kind(self) -> str:
+        return "agent" if self.is_agent else "person"
+
+    @property
     def zone_name(self) -> str:
         return self.timezone or settings.WAKEFUL_TIMEZONE
 

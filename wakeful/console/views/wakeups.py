@@ -13,7 +13,7 @@ from django_htmx.http import trigger_client_event
 from wakeful.accounts.principals import find_agent
 from wakeful.console.pages import go_to, is_htmx, live_part, page, posted, submit
 from wakeful.console.rows import Row
-from wakeful.console.steering import EditForm, TimeForm
+from wakeful.console.steering import EditForm, HeirForm, TimeForm
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
@@ -80,6 +80,16 @@ def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) ->
         _confirm(request, verb, done)
         return go_to(request, "wakeup", id)
     return _form_page(request, form, found, VERBS[verb].label)
+
+
+@page
+def hand_over(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
+    found, verb = _find(caller, id), VERBS["transfer"]
+    form = HeirForm(found.conversation.members.all(), posted(request))
+    if done := submit(form, lambda data: verb(caller, found, data)):
+        _confirm(request, "transfer", done)
+        return go_to(request, "wakeup", id)
+    return _form_page(request, form, found, verb.label)
 
 
 @page

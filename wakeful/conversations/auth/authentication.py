@@ -17,9 +17,10 @@ class BearerAuthentication(BaseAuthentication):
         if not (bearer := bearer_in(request.headers.get("Authorization", ""))):
             return None
         # The sender of a late result is told that it is late, rather than that its token is bad.
-        is_result = getattr(request.parser_context["view"], "action", None) in LATE_ACTIONS
-        caller = identify(bearer, even_if_ended=is_result)
-        count_call(caller, bearer)
+        action = getattr(request.parser_context["view"], "action", None)
+        caller = identify(bearer, even_if_ended=action in LATE_ACTIONS)
+        # A worker has a rate of its own, so that a busy backend can't lock it out.
+        count_call(caller, f"{bearer} worker" if action in ("claim", *LATE_ACTIONS) else bearer)
         return caller.principal, caller
 
 

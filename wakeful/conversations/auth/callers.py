@@ -99,7 +99,7 @@ class Caller:
         if self.place and self.confined_to:
             running = running.filter(conversation=self.confined_to)
             running = running.filter(session=self.place.session) if self.place.session else running
-        elif self.place:
+        else:
             running = running.filter(conversation_key=None)
         return running.order_by("-depth", "-id").first()
 

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 from django.utils import timezone
 
+from wakeful.accounts import audit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post, notice
 from wakeful.conversations.models import Message
@@ -64,7 +65,8 @@ def answer(caller: Caller, message: Message) -> Post:
     try:
         if _key(name) not in COMMANDS:
             raise Refusal(f"There is no !{name}. Did you mean `{_closest(name)[0].usage}`?")
-        text = COMMANDS[_key(name)].body(Typed(caller, message, rest.strip()))
+        with audit.coming_by("chat", lambda: caller.principal.pk):
+            text = COMMANDS[_key(name)].body(Typed(caller, message, rest.strip()))
     except Refusal as refusal:
         text = f"Nothing was changed. {refusal.detail}"
     return notice(

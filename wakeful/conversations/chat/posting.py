@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from enum import StrEnum
 from typing import Any
 
 from django.db import transaction
@@ -11,9 +12,31 @@ from wakeful.conversations.models import Discussion, Execution, Message
 from wakeful.conversations.queries import insert_posts, last_rounds, new_discussion, new_execution
 from wakeful.conversations.rosters import Seat
 from wakeful.conversations.signals import dispatchers, posted
+from wakeful.errors import quote
 
 OWNER = 0
 """Stands for the owner's id in `notify`, so that posting needs no query for it."""
+
+
+class Severity(StrEnum):
+    INFO = "info"
+    SUCCESS = "success"
+    WARNING = "warning"
+    FAILURE = "failure"
+
+
+@dataclass(frozen=True, slots=True)
+class About:
+    """What a notification says besides its text. Its reader has nothing else at hand."""
+
+    severity: Severity = Severity.INFO
+    subject: str = ""
+    """Such as "schedule backups (sch_4f2k9q)"."""
+    page: str = ""
+    """The path that it links to, if not its conversation's."""
+    footer: str = ""
+    finding: tuple[str, int | None] | None = None
+    """Of a silent run: its wake-up and agent. It is not sent while it is the same as the last."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +46,14 @@ class Post:
     discussion_seconds: int | None = None
     """Set if it counts as a person's message, which starts the discussion anew."""
     notify: int | None = None
-    """The person whom `notifications` also sends it to; OWNER for the owner."""
+    """If set, it also goes to its conversation's channels, and this person's or the OWNER's."""
     for_members_only: bool = True
     """False if it says nothing of the conversation, so that an outsider may be notified."""
-    footer: str = ""
-    """For its notification, whose reader has nothing else of the conversation at hand."""
+    about: About = About()
+
+
+def subject_of(kind: str, id: str, name: str | None, text: str) -> str:
+    return f"{kind} {name or quote(' '.join(text[:200].split()), 40)} ({id})"
 
 
 def wake(agents: Sequence[Seat], message: Message, **options: Any) -> list[Execution]:
@@ -50,7 +76,12 @@ def wake(agents: Sequence[Seat], message: Message, **options: Any) -> list[Execu
 
 
 def notice(
-    conversation_id: str, thread_id: str | None, text: str, now: datetime, notify: int | None = None
+    conversation_id: str,
+    thread_id: str | None,
+    text: str,
+    now: datetime,
+    notify: int | None = None,
+    about: About = About(Severity.WARNING),
 ) -> Post:
     """Something that Wakeful itself has to say. It wakes nobody."""
     message = Message(
@@ -60,7 +91,7 @@ def notice(
         origin=Message.NOTICE,
         created_at=now,
     )
-    return Post(message, notify=notify)
+    return Post(message, notify=notify, about=about)
 
 
 @transaction.atomic(savepoint=False)

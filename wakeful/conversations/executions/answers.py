@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from wakeful.conversations.chat.discussions import agent_post
-from wakeful.conversations.chat.posting import OWNER, Post, notice
+from wakeful.conversations.chat.posting import OWNER, About, Post, Severity, notice, subject_of
 from wakeful.conversations.executions.sessions import by_hand
 from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.queries import new_message
@@ -20,7 +20,10 @@ def posts_of(ended: Execution, now: datetime) -> list[Post]:
     notices = [notice(ended.conversation_id, ended.thread_id, text, now)] if news else []
     if not ended.reply:
         has_its_own_alert = ended.status == Execution.Status.FAILED and not ended.limited
-        return notices if has_its_own_alert else [replace(each, notify=person) for each in notices]
+        if has_its_own_alert or not notices:
+            return notices
+        about = about_run(ended, Severity.FAILURE if ended.error else Severity.WARNING)
+        return [replace(notices[0], notify=person, about=replace(about, finding=None))]
     reply = new_message(
         conversation_id=ended.conversation_id,
         thread_id=ended.thread_id,
@@ -30,7 +33,21 @@ def posts_of(ended: Execution, now: datetime) -> list[Post]:
         created_at=now,
     )
     footer = "\n".join([*(ended.notes or ()), resume]).strip()
-    return [*notices, replace(agent_post(reply, ended.lineage), notify=person, footer=footer)]
+    post = agent_post(reply, ended.lineage)
+    if person:
+        about = about_run(ended, Severity.WARNING if ended.silent else Severity.INFO)
+        post = replace(post, notify=person, about=replace(about, footer=footer))
+    return [*notices, post]
+
+
+def about_run(run: Execution, severity: Severity) -> About:
+    """What each of several events has led to is a finding of its own, even in the same words."""
+    if not run.wakeup_id:
+        return About(severity, page=f"executions/{run.id}")
+    task = run.message.text.partition("] ")[2].partition("\n")[0]
+    subject = subject_of(run.triggered_by, run.wakeup_id, run.wakeup_name, task)
+    finding = (run.wakeup_id, run.agent_id) if run.silent and not run.event_id else None
+    return About(severity, subject, f"executions/{run.id}", finding=finding)
 
 
 def _news_of(ended: Execution) -> str:

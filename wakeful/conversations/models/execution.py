@@ -91,6 +91,7 @@ class Execution(RunOptions):
     message = models.ForeignKey(Message, models.CASCADE, related_name="executions", **UNCHECKED)
     triggered_by = models.CharField(max_length=16)
     wakeup_id = OptionalIdField(null=True)
+    wakeup_name = models.CharField(max_length=100, null=True)
     event_id = OptionalIdField(null=True, help_text="Set if an event made its wake-up fire.")
     event_count = models.PositiveIntegerField(null=True, help_text="The events that it stands for.")
     previous_message_id = OptionalIdField(null=True, help_text="What its wake-up posted before.")

@@ -1,6 +1,16 @@
 """The vocabulary. Importing a module adds its forms to the grammar."""
 
-from wakeful.language.parts import clocks, days, numbers, options, repeats, spans, vague, zones
+from wakeful.language.parts import (
+    clocks,
+    days,
+    holidays,
+    numbers,
+    options,
+    repeats,
+    spans,
+    vague,
+    zones,
+)
 from wakeful.language.parts.kinds import KINDS, Kind
 
 __all__ = [
@@ -8,6 +18,7 @@ __all__ = [
     "Kind",
     "clocks",
     "days",
+    "holidays",
     "numbers",
     "options",
     "repeats",

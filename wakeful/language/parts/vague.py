@@ -32,7 +32,7 @@ firm.means(
         "([in] [the] middle of | mid [-] | early|late [in]) (<period> | <month> | "
         "month|week)": NO_DAY,
         "(except [for|on] | excluding|skipping|skip | not|unless [on | it's a | it is a]) "
-        "[public|bank|federal|national|school] holiday|holidays": NO_DAY,
+        "school|company|my|our|summer holiday|holidays": NO_DAY,
         f"in|every|after|for [the next] {SOME} <unit>": NO_AMOUNT,
         f"{SOME} (<unit> from now | times a|an|per <unit>)": NO_AMOUNT,
         "in|every <count> -|to|or <span>": NO_AMOUNT,

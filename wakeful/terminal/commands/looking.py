@@ -118,8 +118,8 @@ def status(as_json: bool) -> None:
     """
     me, health = server.get("me"), server.get("/health")
     wakeups = list(server.every("wakeups", status="active"))
-    runs = [run for each in ("running", "queued") for run in server.get("executions", status=each)]
-    runs += server.get("executions", status="failed", since=_yesterday())
+    runs = _runs(status="running") + _runs(status="queued")
+    runs += _runs(status="failed", since=_yesterday())
     if as_json:
         show_json({"me": me, "health": health, "wakeups": wakeups, "executions": runs})
     else:
@@ -163,6 +163,12 @@ def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) 
         views.show_list(troubled)
 
 
+def _runs(conversation: str | None = None, **query: object) -> list[Json]:
+    """The latest runs. Those of a product's users are left out, unless one's is asked for."""
+    keyed = None if conversation else "false"
+    return list(server.get("executions", conversation=conversation, keyed=keyed, **query))
+
+
 def _yesterday() -> str:
     return (datetime.now(UTC) - timedelta(days=1)).isoformat()
 
@@ -172,8 +178,7 @@ def _entries(
 ) -> list[Json]:
     """The latest runs, oldest first, and those firings of a wake-up that had none."""
     if not wakeup:
-        runs = server.get("executions", conversation=conversation, limit=limit, since=since)
-        return list(runs[::-1])
+        return _runs(conversation, limit=limit, since=since)[::-1]
     # Its firings are read first: one that comes in between then shows by its run alone.
     firings = server.get(f"{finding.path_of(wakeup)}/firings", limit=limit)
     its_own = {"wakeup": wakeup["id"], "conversation": wakeup["conversation"]}

@@ -99,6 +99,18 @@ def cancel(which: str, in_: str | None, as_json: bool) -> None:
 
 @click.command()
 @takes_id
+@click.argument("to", metavar="NAME")
+@click.option("--instead-of", metavar="AGENT", help="If it wakes several.")
+@takes_in
+@takes_json
+def transfer(which: str, to: str, instead_of: str | None, in_: str | None, as_json: bool) -> None:
+    """Hand it to another person, or have it wake another agent."""
+    fields = {"to": to, "instead_of": instead_of}
+    _steer("transfer", f"Handed to {to}:", finding.find(which, in_), fields, as_json)
+
+
+@click.command()
+@takes_id
 @takes_in
 @takes_json
 def retry(which: str, in_: str | None, as_json: bool) -> None:

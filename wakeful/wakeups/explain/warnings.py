@@ -1,6 +1,6 @@
 """What someone should know about a wake-up: its coming times, and why it might not fire."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from datetime import datetime
 from itertools import chain, islice
@@ -11,6 +11,7 @@ from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.rosters import Roster
 from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.timing import Once
+from wakeful.timing.public_holidays import doubt_about, has_parts
 from wakeful.wakeups import transitions
 from wakeful.wakeups.due_times import pace_of
 from wakeful.wakeups.explain.changes import changes_in_words
@@ -50,6 +51,10 @@ def description_of(wakeup: Wakeup) -> str:
         parts.append(counted(wakeup.most_runs, "time"))
     if wakeup.quiet_hours:
         parts.append(f"quiet {wakeup.quiet_hours}")
+    if wakeup.holidays:
+        parts.append(f"except the public holidays of {wakeup.holidays}")
+    if wakeup.spread_seconds and wakeup.offset:
+        parts.append(f"spread to {duration_in_words(wakeup.offset.total_seconds())} later")
     if later := wakeup.postponed_to:
         parts.append(f"postponed to {wall_in_words(later.astimezone(wakeup.zone))}")
     return ", ".join(parts)
@@ -99,7 +104,19 @@ def standing_warnings(wakeup: Wakeup, roster: Roster, cluster_is_alive: bool = T
         warnings = [sentences("" if is_by_hand else "It is paused.", wakeup.reason, rest)]
     else:
         warnings = [*([] if cluster_is_alive else [NO_CLUSTER]), *_delays(wakeup, roster)]
+    if wakeup.holidays:
+        warnings += holiday_doubts(wakeup, coming_times(wakeup, timezone.now()))
     return [*warnings, *filter(None, [whom_it_misses(wakeup, roster)])]
+
+
+def holiday_doubts(wakeup: Wakeup, times: Iterable[datetime]) -> list[str]:
+    """For the first year of these times whose holidays are not all known."""
+    years = sorted({time.astimezone(wakeup.zone).year for time in times})
+    return (
+        [doubt for year in years if (doubt := doubt_about(wakeup.holidays, year))][:1]
+        if wakeup.holidays
+        else []
+    )
 
 
 def whom_it_misses(wakeup: Wakeup, roster: Roster) -> str:
@@ -126,6 +143,11 @@ def narrowing_notes(wakeup: Wakeup, asked_for: list[str] | None) -> list[str]:
 def creation_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
     """What looks like a mistake in a wake-up that has just been set or edited."""
     notes = [*wakeup.rule.warnings(), *budget_notes(wakeup, roster), *source_notes(wakeup)]
+    if wakeup.holidays and has_parts(wakeup.holidays):
+        notes.append(
+            f"Only the nationwide holidays of {wakeup.holidays} are skipped. For a region's own, "
+            "name it, as in DE-BY or GB-ENG."
+        )
     if wakeup.notify_only and roster.key:
         notes.append(
             "Its user will not be told: only an agent reaches them. Leave notify_only out."
@@ -191,10 +213,10 @@ def _times_of_its_rule(wakeup: Wakeup, now: datetime, limit: int) -> list[dateti
     """Overdue times collapse into one firing."""
     if not (first := wakeup.postponed_to or wakeup.rule_at):
         return []
-    times = iter([first]) if wakeup.postponed_to else wakeup.shape.times(wakeup.rule, first)
+    times = iter([first]) if wakeup.postponed_to else wakeup.shape.times(wakeup.cadence, first)
     if first <= now or wakeup.postponed_to:
-        head, following = list(islice(times, 1)), wakeup.rule.next_after(max(first, now))
-        later = wakeup.shape.times(wakeup.rule, following) if following else ()
+        head, following = list(islice(times, 1)), wakeup.cadence.next_after(max(first, now))
+        later = wakeup.shape.times(wakeup.cadence, following) if following else ()
         times = chain(head, (time for time in later if [time] > head))
     return list(islice(times, min(limit, (wakeup.most_runs or limit + wakeup.runs) - wakeup.runs)))
 

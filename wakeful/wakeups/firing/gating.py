@@ -1,18 +1,23 @@
 """A worker's part in firing: it takes gated wake-ups, and brings back what the gates said."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
 
+from wakeful.conversations.chat.posting import Severity
+from wakeful.notifications.outbox import clear_findings
 from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.bells import pollers
 from wakeful.wakeups.due_times import DueTime
 from wakeful.wakeups.firing.batch import context_of, fire_locked
 from wakeful.wakeups.firing.decide import due_time_of
 from wakeful.wakeups.firing.gates import GateResult, gates_of
+from wakeful.wakeups.firing.guards import Skip
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import BrokenRule, Wakeup, WakeupQuerySet
+from wakeful.wakeups.notices import about
 
 SPARE_SECONDS = 10
 
@@ -37,7 +42,9 @@ def take_gated(limit: int, now: datetime) -> list[DueTime]:
 
 @transaction.atomic
 def fire_gated(taken: Wakeup, result: GateResult, now: datetime) -> None:
-    fire_locked(list(_still_leased(taken)), now, result)
+    fire_locked(leased := list(_still_leased(taken)), now, result)
+    if leased and taken.silent and isinstance(result.verdict, Skip) and result.verdict.all_is_well:
+        clear_findings([replace(about(taken, Severity.SUCCESS), finding=(taken.id, None))], now)
     pollers.ring()
 
 

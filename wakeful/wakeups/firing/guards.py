@@ -35,6 +35,8 @@ class Wait:
 @dataclass(frozen=True)
 class Skip:
     reason: str
+    all_is_well: bool = False
+    """Its check has found nothing to look into."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,16 @@ def autonomy_is_on(due: DueTime) -> Verdict:
     if len(awake) == len(due.responders):
         return None
     return Only(awake) if awake else Wait(Hold.AUTONOMY)
+
+
+def not_on_a_holiday(due: DueTime) -> Verdict:
+    wakeup = due.wakeup
+    if not wakeup.holidays or due.was_asked_for or due.cause == Cause.NAG or not due.is_a_repeat:
+        return None
+    holiday = wakeup.shape.holiday_at(due.due_at, wakeup.zone)
+    return (
+        Skip(f"It fell on {holiday}, a public holiday in {wakeup.holidays}.") if holiday else None
+    )
 
 
 def within_catch_up(due: DueTime) -> Verdict:
@@ -148,6 +160,7 @@ def _over_budget(due: DueTime, reason: str, zone: tzinfo) -> Verdict:
 
 GUARDS: tuple[Callable[[DueTime], Verdict], ...] = (
     members_are_present,
+    not_on_a_holiday,
     autonomy_is_on,
     within_catch_up,
     outside_quiet_hours,

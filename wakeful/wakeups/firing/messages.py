@@ -1,12 +1,16 @@
 """The message that a due time posts, and the executions that it starts."""
 
+from dataclasses import replace
+
 from django.conf import settings
 
 from wakeful.conversations.chat.posting import OWNER, Post, wake
 from wakeful.conversations.queries import new_message
+from wakeful.timing.public_holidays import doubt_about
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups.due_times import DueTime, due_times
 from wakeful.wakeups.models import Cause
+from wakeful.wakeups.notices import about
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, duration_in_words, in_words
 
@@ -19,7 +23,10 @@ REMARKS = {
 
 def post_of(due: DueTime, text: str, lateness: str) -> Post:
     wakeup, policy = due.wakeup, policy_of(due.wakeup)
-    remark = f"{_cause_of(due)} {lateness}".strip()
+    doubt = wakeup.holidays and doubt_about(
+        wakeup.holidays, due.due_at.astimezone(wakeup.zone).year
+    )
+    remark = " ".join(filter(None, [_cause_of(due), lateness, doubt]))
     message = new_message(
         conversation_id=wakeup.conversation_id,
         thread_id=None if wakeup.new_thread else wakeup.thread_id,
@@ -33,8 +40,11 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         created_at=due.now,
     )
     if wakeup.notify_only:
-        return Post(message, notify=wakeup.requester_id or OWNER)
-    options = wakeup.run_options() | {"conversation_key": due.roster.key}
+        return Post(message, notify=wakeup.requester_id or OWNER, about=about(wakeup))
+    options = wakeup.run_options() | {
+        "conversation_key": due.roster.key,
+        "wakeup_name": wakeup.name,
+    }
     if due.cause in (Cause.MANUAL, Cause.SNOOZE):
         options["depth"] = wakeup.extra_depth
     if heard := due.heard:
@@ -49,8 +59,10 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         # Nobody sees a silent root, so its findings go to the room.
         options |= {"history_limit": 0} if wakeup.silent else {"thread_id": message.id}
     executions = wake(due.responders, message, **options)
-    notify = None if executions or wakeup.silent else wakeup.requester_id or OWNER
-    return Post(message, executions, policy.discussion_seconds(wakeup), notify)
+    post = Post(message, executions, policy.discussion_seconds(wakeup))
+    if executions or wakeup.silent:
+        return post
+    return replace(post, notify=wakeup.requester_id or OWNER, about=about(wakeup))
 
 
 def lateness_of(due: DueTime) -> str:

@@ -35,6 +35,8 @@ class CheckGate(Gate):
         if check.wake_on == Precheck.WakeOn.CHANGE and digest == wakeup.check_digest:
             return replace(so_far, verdict=Skip(f"The output of its check {check} was as before."))
         if check.wake_on == Precheck.WakeOn.PASS and not passed:
-            return replace(so_far, verdict=Skip(f"Its check {check} did not pass."))
+            return replace(
+                so_far, verdict=Skip(f"Its check {check} did not pass.", all_is_well=True)
+            )
         shown = storable(output[:OUTPUT_SHOWN]) + ("\n[Cut.]" if output[OUTPUT_SHOWN:] else "")
         return replace(so_far, text=f"{so_far.text}\n\nOutput of the check {check}:\n{shown}")

@@ -7,6 +7,7 @@ from wakeful.conversations.executions.control import stop_runs_of
 from wakeful.notifications.outbox import announce
 from wakeful.wakeups import queries
 from wakeful.wakeups.bells import gatekeepers, pollers
+from wakeful.wakeups.firing.auditing import audit_changes
 from wakeful.wakeups.models import ACTIVE, Change, Cue, Wakeup
 from wakeful.wakeups.transitions import Step
 
@@ -15,7 +16,8 @@ def record(steps: Sequence[Step], now: datetime) -> None:
     """The caller holds the wake-ups' locks. Posting takes the same queries for any batch."""
     firings = [firing for step in steps for firing in step.firings]
     queries.save([(step.wakeup.id, step.progress) for step in steps], firings)
-    Change.objects.bulk_create([change for step in steps for change in step.changes])
+    if changes := [change for step in steps for change in step.changes]:
+        audit_changes(Change.objects.bulk_create(changes))
     announce([post for step in steps for post in step.posts])
     for step in steps:
         if step.stops_runs and step.wakeup.last_message_id:

@@ -33,6 +33,7 @@ from wakeful.wakeups.operations import checks
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.options import options_of
+from wakeful.words import masked
 
 
 class WakeupForm(OperationForm):
@@ -64,8 +65,8 @@ class ConversationForm(WakeupForm):
 class SteeringForm(ActionForm):
     when = forms.CharField(
         required=False,
-        label="By, or until:",
-        widget=forms.TextInput({"placeholder": "30m, or Monday at 9"}),
+        label="By, until or to:",
+        widget=forms.TextInput({"placeholder": "30m, Monday at 9, or a name"}),
     )
 
 
@@ -164,7 +165,6 @@ class CheckForm(OperationForm):
 @admin.register(Precheck)
 class CheckAdmin(OperationAdmin):
     form = CheckForm
-    fields = ["name", "url", "command", "wake_on"]
     readonly_fields = ["command"]
     list_display = ["name", "wake_on"]
     search_fields = ["name"]
@@ -172,6 +172,12 @@ class CheckAdmin(OperationAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return ["name", "address" if obj else "url", "command", "wake_on"]
+
+    def address(self, check: Precheck) -> str:
+        return masked(check.url)
 
     @admin.action(description="Remove")
     def remove(self, request: HttpRequest, rows: QuerySet[Precheck]) -> None:

@@ -154,6 +154,7 @@ class WakeupViewSet(CallerViewSet[W]):
     done = route_of("done")
     postpone = strict(route_of("postpone"))
     skip = strict(route_of("skip"))
+    transfer = strict(route_of("transfer"))
 
 
 class ApprovableViewSet(WakeupViewSet[W]):

@@ -37,6 +37,7 @@ HELP = {
     "skip ID": "Leaves out its next time.",
     "snooze [ID] [30m]": "Has one that has fired come again in a while.",
     "done [ID]": "Stops its nagging, or else ends it.",
+    "transfer ID NAME": "Hands it to another person, or has it wake another agent.",
     "approve ID": "Approves what an agent asked for.",
     "deny ID": "Denies it.",
 }
@@ -109,7 +110,7 @@ def _here(typed: Typed, id: str) -> Wakeup:
 
 def _arguments(name: str, rest: str, wakeup: Wakeup) -> tuple[Values, list[str]]:
     """The verb's fields, and a note if the words were not taken as they may have been meant."""
-    if name in ("snooze", "postpone"):
+    if name in ("snooze", "postpone", "transfer"):
         return arguments_of(name, rest, timezone.now()), []
     if name == "pause" and (until := arguments_of(name, rest, timezone.now())["until"]):
         if _time_in(until, wakeup):

@@ -18,6 +18,7 @@ from wakeful.conversations.models import Conversation, Member
 from wakeful.db.ids import tidy_id
 from wakeful.wakeups.access import own_list
 from wakeful.wakeups.models import ALL, ANY_ACTIVE, Status, WakeupQuerySet
+from wakeful.wakeups.operations.transfer import depending_on
 from wakeful.wakeups.options import EVERY_KIND
 from wakeful.wakeups.policy import POLICIES, W
 
@@ -60,6 +61,14 @@ class AnyKindFilter(WakeupFilter):
     id = filters.CharFilter(
         method="starting", help_text="The start of an id, with or without its prefix."
     )
+    depends_on = filters.CharFilter(
+        method="depending", help_text="The active ones that are this member's, or that wake it."
+    )
+
+    def depending(self, rows: WakeupQuerySet[W], name: str, member: str) -> WakeupQuerySet[W]:
+        found = Principal.objects.active().filter(name=tidy_name(member)).first()
+        wakeups = depending_on(caller_of(self.request), found) if found else []
+        return rows.filter(pk__in=[each.pk for each in wakeups])
 
     def starting(self, rows: WakeupQuerySet[W], name: str, start: str) -> WakeupQuerySet[W]:
         prefixes = ["", *(f"{policy.id_prefix}_" for policy in POLICIES.values())]

@@ -30,9 +30,18 @@ class Firing(models.Model):
     count = models.PositiveIntegerField(default=1, help_text="The due times that it stands for.")
     message_id = OptionalIdField(null=True)
     event_id = IdField(blank=True, default="", db_default="", help_text="Set if that is its cause.")
+    is_untold = models.BooleanField(
+        default=False, db_default=False, help_text="It was missed, and its alert is still to come."
+    )
 
     class Meta:
         ordering = ["-due_at", "-id"]
+        indexes = [
+            models.Index(name="firing_untold", fields=["id"], condition=models.Q(is_untold=True)),
+            models.Index(
+                name="firing_not_posted", fields=["due_at"], condition=~models.Q(outcome="posted")
+            ),
+        ]
         constraints = [
             # The last line of defence: whatever else goes wrong, nothing is posted twice.
             models.UniqueConstraint(

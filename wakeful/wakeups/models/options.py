@@ -35,6 +35,8 @@ class Options(models.Model):
     overlap = models.CharField(max_length=8, choices=Overlap, default=Overlap.ALLOW.value)
     quiet_hours = models.CharField(max_length=11, null=True)
     quiet_mode = models.CharField(max_length=8, choices=QuietMode, default=QuietMode.SKIP.value)
+    holidays = models.CharField(max_length=50, null=True)
+    spread_seconds = models.PositiveIntegerField(null=True)
     unless_reply = models.JSONField(null=True, help_text="Names; an empty list is any person.")
     nag_seconds = models.PositiveIntegerField(null=True)
     max_nags = models.PositiveIntegerField(null=True)
@@ -59,7 +61,7 @@ class Options(models.Model):
     @property
     def shape(self) -> Shape:
         quiet = parse_quiet_hours(self.quiet_hours) if self.quiet_hours else None
-        return Shape(self.until, quiet, self.quiet_mode == QuietMode.HOLD)
+        return Shape(self.until, quiet, self.quiet_mode == QuietMode.HOLD, self.holidays)
 
     @property
     def repliers(self) -> bool | list[str]:

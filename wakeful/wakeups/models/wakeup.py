@@ -1,5 +1,6 @@
 import re
-from datetime import UTC, datetime, tzinfo
+import zlib
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import ClassVar, Self, TypeVar
 
 from django.db import models
@@ -24,6 +25,7 @@ from wakeful.timing import (
     rfc3339,
 )
 from wakeful.timing.parts import Parts
+from wakeful.timing.rules import Shifted
 from wakeful.timing.timetable import Timetable
 from wakeful.wakeups.models.options import Options
 from wakeful.wakeups.models.progress import Progress
@@ -189,6 +191,19 @@ class Wakeup(RunOptions, Options, ProgressColumns):
             return load_rule(self.rule_type, self.rule_spec, self.timezone)
         except Exception as error:
             raise BrokenRule(f"Its stored rule can't be read: {error}") from error
+
+    @property
+    def offset(self) -> timedelta:
+        """Its own share of `spread_seconds`, which depends on nothing but its id."""
+        if not self.spread_seconds:
+            return timedelta()
+        return timedelta(seconds=zlib.crc32(self.id.encode()) % (self.spread_seconds + 1))
+
+    @property
+    def cadence(self) -> Rule:
+        """Its rule's times as they come due, each later by its offset."""
+        rule = self.rule
+        return Shifted(rule.zone, rule, self.offset) if self.spread_seconds else rule
 
     @property
     def zone(self) -> tzinfo:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from wakeful.accounts import audit
+from wakeful.accounts.models import AuditEntry
 from wakeful.api.inputs import Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import read_mentions
@@ -18,7 +20,8 @@ from wakeful.tools.registry import narrowed
 from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.bells import pollers
 from wakeful.wakeups.explain.twins import twin_notes
-from wakeful.wakeups.explain.warnings import creation_notes, narrowing_notes
+from wakeful.wakeups.explain.warnings import creation_notes, description_of, narrowing_notes
+from wakeful.wakeups.firing.auditing import entry_of
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations import approve, chains, idempotency
 from wakeful.wakeups.operations.caps import check_caps
@@ -104,6 +107,7 @@ def prepare(
 def insert(prepared: Sequence[Prepared]) -> list[Confirmation]:
     twins = twin_notes(wakeups := [each.wakeup for each in prepared])
     queries.insert(wakeups)
+    AuditEntry.objects.bulk_create(_entry_of(each) for each in wakeups if not each.conversation.key)
     announce([post for each in prepared for post in each.posts])
     pollers.ring()
     return [Confirmation(new, [*notes, *twins[new.id]]) for new, notes, _ in prepared]
@@ -115,9 +119,21 @@ def started(wakeup: Wakeup, when: When, values: Values) -> Step:
     wakeup.set_timetable(when.timetable)
     wakeup.rule_read_at = now
     set_options(wakeup, usual_options(wakeup) | values, now)
+    first += wakeup.offset
     check_shape(wakeup, first, now)
     wakeup.runs_per_day = runs_per_day(wakeup, first, now)
     return transitions.start(wakeup, first)
+
+
+def _entry_of(new: Wakeup) -> AuditEntry:
+    facts = {
+        "name": new.name,
+        policy_of(new).text_field: new.text,
+        "description": description_of(new),
+    }
+    entry = entry_of(new, "created", audit.difference({}, facts))
+    entry.actor = new.created_by
+    return entry
 
 
 def _agent_of_its_session(caller: Caller, wakeup: Wakeup, roster: Roster) -> list[str]:

@@ -61,6 +61,7 @@ def as_first_read(
         "request",
         "starts_at",
         "notify_only",
+        "holidays",
         "nag_seconds",
         *MAKE_IT_DUE,
         *policy_of(old).when_fields,

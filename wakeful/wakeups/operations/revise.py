@@ -29,7 +29,7 @@ from wakeful.wakeups.transitions import Step
 from wakeful.words import in_words
 
 LIMITS = {"until", "max_runs"}
-SHAPE = {*LIMITS, "until_done", "quiet_hours", "quiet_mode", "timezone"}
+SHAPE = {*LIMITS, "until_done", "quiet_hours", "quiet_mode", "holidays", "timezone"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def revise(wakeup: Wakeup, edits: Sequence[Edit], now: datetime) -> Revision:
 def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Step:
     policy, edited = policy_of(wakeup), copy(wakeup)
     asked_at = datetime.fromisoformat(edit["asked_at"])
-    when, values = read_change(edit["values"], policy, wakeup.timetable, asked_at)
+    when, values = read_change(edit["values"], policy, wakeup, asked_at)
     is_retimed = _set_timetable(edited, when)
     roster = _set_text(edited, values)
     edited.thread_id = values.get("thread", edited.thread_id)
@@ -87,27 +87,33 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     if wakeup.recurring and not (wakeup.rule_at or wakeup.listens):
         is_retimed = _goes_on(wakeup, is_retimed and when.field != "timezone", changed, now)
     elif wakeup.recurring and not wakeup.rule_at and changed & LIMITS:  # It has only listened.
-        following = edited.rule.next_after(now)
+        following = edited.cadence.next_after(now)
         is_retimed = is_retimed or bool(following and following <= (edited.until or following))
     if is_retimed and wakeup.recurring and (waits_until := _waits_until(wakeup, now)):
         is_retimed = not _has_same_backlog(wakeup, edited, now)
-        if is_retimed and not (wakeup.postponed_to and when.first_after(now) < waits_until):
+        if is_retimed and not (
+            wakeup.postponed_to and when.first_after(now) + edited.offset < waits_until
+        ):
             notes.append(
                 f"The firing that waited for {in_words(waits_until, wakeup.zone)} is skipped."
             )
         if not is_retimed:
-            _reshape(edited, when.first_after(now), now)
+            _reshape(edited, when.first_after(now) + edited.offset, now)
     if is_retimed:
         first = _first_time(edited, wakeup, when, notes, now)
         _reshape(edited, first, now)
         edited.depth = wakeup.depth if wakeup.recurring else edit["depth"]
         rule_at = None if edited.has_no_times and not edited.back_to_back else first
         return transitions.retime(wakeup, edited, rule_at, changed, now)
+    if wakeup.rule_at and edited.offset != wakeup.offset:  # No time is lost, and none comes twice.
+        moved = unused(edited, Cause.RULE, wakeup.rule_at - wakeup.offset + edited.offset)
+        _reshape(edited, moved, now)
+        return transitions.shift(wakeup, edited, moved, changed, now)
     if wakeup.listens and not wakeup.rule_at and changed & SHAPE:
         _reshape(edited, now, now)
     elif wakeup.rule_at and changed & SHAPE:
         is_overdue = wakeup.recurring and wakeup.rule_at < now
-        _reshape(edited, (is_overdue and edited.rule.next_after(now)) or wakeup.rule_at, now)
+        _reshape(edited, (is_overdue and edited.cadence.next_after(now)) or wakeup.rule_at, now)
     return transitions.edit(wakeup, edited, changed, now)
 
 
@@ -190,7 +196,7 @@ def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list
 
 def _goes_on(wakeup: Wakeup, has_new_time: bool, changed: set[str], now: datetime) -> bool:
     """Whether a series that is over starts again: only if it ran out, and is given more room."""
-    following = now if wakeup.has_no_times else wakeup.rule.next_after(now)
+    following = now if wakeup.has_no_times else wakeup.cadence.next_after(now)
     ran_out = (
         not following or wakeup.runs == wakeup.most_runs or following > (wakeup.until or following)
     )
@@ -214,29 +220,34 @@ def _waits_until(wakeup: Wakeup, now: datetime) -> datetime | None:
 def _has_same_backlog(old: Wakeup, edited: Wakeup, now: datetime) -> bool:
     """Whether the times that wait are the new rule's times too."""
     first = old.rule_at or now
-    if edited.rule.next_after(edited.timetable.begins_after(first - TICK)) != first:
+    if edited.cadence.next_after(edited.timetable.begins_after(first - TICK)) != first:
         return False
-    return edited.rule.backlog(first, now)[:2] == old.rule.backlog(first, now)[:2]
+    return edited.cadence.backlog(first, now)[:2] == old.cadence.backlog(first, now)[:2]
 
 
 def _first_time(
     edited: Wakeup, old: Wakeup, when: When, notes: list[str], now: datetime
 ) -> datetime:
     if not edited.recurring:
-        return unused(edited, Cause.RULE, when.first_after(when.now))
+        return unused(edited, Cause.RULE, when.first_after(when.now) + edited.offset)
     ahead = list(edited.firings.filter(cause=Cause.RULE, due_at__gt=now))
     skips = [each.due_at for each in ahead if each.outcome == Firing.Outcome.SKIPPED]
     # If the clock was set back, times that are still to come have been posted already.
     first = when.first_after(max([now, *(f.due_at for f in ahead if f.due_at not in skips)]))
+    first += edited.offset
     if not skips:
         return first
     # A skip carries over if it costs the new rule no more times than were skipped. For a daily or
     # rarer rule it covers its whole day, so that a new time of day doesn't bring that day back.
     last, is_daily = max(skips), max(old.runs_per_day, edited.rule.runs_per_day(now)) <= 1
     through = next_day(last, edited.zone) - TICK if is_daily else last
-    later = edited.rule.next_after(max(through, first - TICK))
+    later = edited.cadence.next_after(max(through, first - TICK))
     has_new_start = edited.starts_at != old.timetable.in_zone(edited.zone).starts_at
-    if not has_new_start and later and later in edited.rule.upcoming(first - TICK, len(skips) + 1):
+    if (
+        not has_new_start
+        and later
+        and later in edited.cadence.upcoming(first - TICK, len(skips) + 1)
+    ):
         notes.append(f"It goes on after {in_words(last, edited.zone)}, which was skipped.")
         return later
     if last >= first:

@@ -55,7 +55,11 @@ def check_shape(wakeup: Wakeup, first: datetime, now: datetime) -> None:
     if (wakeup.max_runs or 1) > 1 and not (wakeup.recurring or wakeup.until_done):
         raise Invalid("It has one time only. Say how often it repeats.", "max_runs")
     has_a_cadence = not (wakeup.has_no_times or wakeup.paces_itself)
-    if has_a_cadence and not next(wakeup.shape.times(wakeup.rule, first), None):
+    if wakeup.holidays and wakeup.paces_itself:
+        raise Invalid("Each run follows the last, so it has no times to skip.", "holidays")
+    if has_a_cadence and not next(wakeup.shape.times(wakeup.cadence, first), None):
+        if holiday := wakeup.shape.holiday_at(first, zone):
+            raise Invalid(f"That leaves it no time: its first is on {holiday}.", "holidays")
         raise Invalid(
             f"The quiet hours {wakeup.quiet_hours} cover every one of its times. "
             "Change either, or send quiet_mode: hold.",
@@ -69,7 +73,9 @@ def runs_per_day(wakeup: Wakeup, first: datetime, now: datetime) -> float:
         return round(every, 3)
     # A day shows the pattern of a frequent rule; that of a rarer one needs a week.
     sample = WEEK if every < 300 else WEEK / 7
-    times = islice(replace(wakeup.shape, until=None).times(wakeup.rule, first), 5000)
+    times = islice(
+        replace(wakeup.shape, until=None, holidays=None).times(wakeup.cadence, first), 5000
+    )
     return round(len(list(takewhile(lambda time: time < first + sample, times))) / sample.days, 3)
 
 

@@ -15,7 +15,7 @@ from wakeful.conversations.models import Execution
 from wakeful.errors import Conflict, Forbidden
 from wakeful.wakeups import transitions
 from wakeful.wakeups.models import BrokenRule, Cause, Ending, Status, Wakeup
-from wakeful.wakeups.operations import approve, chains, steer
+from wakeful.wakeups.operations import approve, chains, steer, transfer
 from wakeful.wakeups.operations.changes import Confirmation, lock
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import in_words, listed, sentences
@@ -73,7 +73,7 @@ class Verb:
 
     def check_may(self, caller: Caller, wakeup: Wakeup) -> None:
         if self.is_for_people:
-            caller.must_be_a_person("approve or deny")
+            caller.must_be_a_person("approve, deny or hand over")
         if caller.loop_id == wakeup.id and self.is_for_loops:
             return
         caller.must_have(policy_of(wakeup).tool_group)
@@ -186,6 +186,15 @@ VERBS = {
         lambda wakeup: can(transitions.mark_done)(wakeup) and (wakeup.is_active or wakeup.is_loop),
         is_for_loops=True,
         repeats=lambda wakeup: not wakeup.is_active,
+    ),
+    "transfer": Verb(
+        "Hand over",
+        "Handed over",
+        transfer.transfer,
+        lambda wakeup: wakeup.is_active,
+        transfer.TransferInput,
+        is_useful=lambda wakeup: False,  # It has a page of its own, and no button.
+        is_for_people=True,
     ),
     "cancel": Verb(
         "Cancel",

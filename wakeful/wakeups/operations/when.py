@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta, tzinfo
 
+from django.conf import settings
+
 from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import Invalid, about
 from wakeful.language import Reading, read_edit, read_instant, read_request
@@ -11,6 +13,7 @@ from wakeful.language.retiming import with_recurrence, with_rule, with_step
 from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, find_zone, parse_instant
 from wakeful.timing.instants import LONGEST_SECONDS, YEARS
 from wakeful.timing.timetable import Timetable
+from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import Bounds, Policy, W
 from wakeful.words import duration_in_words, in_words
 
@@ -119,12 +122,13 @@ def with_start(when: When, values: Values) -> When:
 
 
 def read_change(
-    values: Values, policy: Policy[W], old: Timetable, now: datetime
+    values: Values, policy: Policy[W], wakeup: Wakeup, now: datetime
 ) -> tuple[When, Values]:
     """The timetable after an edit, and the edit's values with what its words say among them."""
     if "timetable" in values:  # A replacement, or a proposal from 0.1.0, has its rule ready made.
         timetable = Timetable.from_json(values["timetable"])
         return When(values.get("timetable_field", "request"), timetable, now), values
+    old = wakeup.timetable
     old = old.in_zone(find_zone(values["timezone"])) if "timezone" in values else old
     if not names_a_time(values, policy):
         return When("timezone", old, now), values
@@ -132,7 +136,9 @@ def read_change(
         with about(field):
             reading = read_edit(values[field], old, now)
         when = When(field if reading.timetable else "timezone", reading.timetable or old, now)
-        return replace(when, notes=reading.notes), with_words(values, reading, policy)
+        return replace(when, notes=reading.notes), with_words(
+            values, reading, policy, wakeup.holidays
+        )
     when = read_when(values, (field,), old.rule.zone, now)
     if isinstance(old.rule, Once | NoTimes):
         return when, values
@@ -151,10 +157,21 @@ def names_a_time(values: Values, policy: Policy[W]) -> bool:
     return not values.keys().isdisjoint(["request", *policy.when_fields])
 
 
-def with_words(values: Values, reading: Reading, policy: Policy[W]) -> Values:
+def with_words(
+    values: Values, reading: Reading, policy: Policy[W], place: str | None = None
+) -> Values:
     """What the words say is checked like any input. A field that is false or null says nothing."""
     text = {policy.text_field: reading.text}
-    said = policy.changes.read(text | reading.options)
+    options = dict(reading.options)
+    if options.get("holidays") is True:
+        options["holidays"] = values.get("holidays") or place or settings.WAKEFUL_HOLIDAYS
+        if not options["holidays"]:
+            raise Invalid(
+                "Which country's public holidays? Name it, as in 'except public holidays in "
+                "Germany', or send holidays, such as DE-BY.",
+                "request",
+            )
+    said = policy.changes.read(text | options)
     for name, value in said.items():
         if values.get(name) is not None and values[name] is not False and values[name] != value:
             raise Invalid(f"The request and {name} disagree. Keep one of the two.", "request", name)

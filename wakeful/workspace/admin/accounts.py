@@ -5,13 +5,26 @@ from django.contrib import admin, messages
 from django.contrib.auth.models import Group
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from wakeful.accounts import aliases, keys, people
 from wakeful.accounts.addresses import sign_in_link
-from wakeful.accounts.models import Agent, Key, ModelAlias, Person, Principal, Team, ToolGroup
+from wakeful.accounts.models import (
+    Agent,
+    AuditEntry,
+    Key,
+    ModelAlias,
+    Person,
+    Principal,
+    Team,
+    ToolGroup,
+)
 from wakeful.accounts.principals import lock_active
-from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
+from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on, hide_address
+from wakeful.conversations.auth.authentication import signed_in
+from wakeful.wakeups.notices import about
+from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
 from wakeful.workspace import agents, teams
 from wakeful.workspace.removal import remove_principal
 
@@ -34,8 +47,26 @@ class PrincipalAdmin(NamedAdmin):
         act_on(request, rows, show_key)
 
     @admin.action(description="Remove, ending wake-ups and keys")
-    def remove(self, request: HttpRequest, rows: QuerySet[Principal]) -> None:
-        act_on(request, rows, remove_principal, "Removed")
+    def remove(self, request: HttpRequest, rows: QuerySet[Principal]) -> HttpResponse | None:
+        """If anything depends on them, a page shows that first, and offers to hand it on."""
+        manager = signed_in(request).as_manager()
+        wakeups = [each for row in rows for each in depending_on(manager, row)]
+        if wakeups and "to" not in request.POST:
+            heirs = self.model.objects.active().exclude(pk__in=rows)
+            shown = [(about(each).subject, each.conversation) for each in wakeups]
+            context = {"rows": rows, "wakeups": shown, "heirs": heirs, "title": "Hand over first?"}
+            return render(
+                request, "admin/remove.html", self.admin_site.each_context(request) | context
+            )
+
+        @transaction.atomic
+        def remove_one(row: Principal) -> None:
+            if heir := request.POST.get("to"):
+                hand_over_all(manager, row, heir)
+            remove_principal(row)
+
+        act_on(request, rows, remove_one, "Removed")
+        return None
 
 
 @admin.register(Principal)
@@ -86,6 +117,7 @@ class AgentForm(OperationForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["pull"] = self.instance.pull
+        hide_address(self, "webhook_url")
 
     def perform(self, data: dict[str, Any]) -> Agent:
         data = data | {"model": str(data["model"] or "")}
@@ -93,7 +125,7 @@ class AgentForm(OperationForm):
             agent = agents.update_agent(self.instance, {n: data[n] for n in self.changed_data})
         else:
             agent = agents.add_agent(data)
-        if "webhook_url" in self.changed_data and data["webhook_url"]:
+        if agent.shows_its_secret:
             messages.info(self.request, f"Its webhook is signed with: {agent.webhook_secret}")
         return agent
 
@@ -110,7 +142,15 @@ class AgentAdmin(PrincipalAdmin):
     readonly_fields = ["runner", "command", "roots"]
     list_display = ["name", "runner", "autonomy", "capacity", "is_active"]
     list_filter = ["runner", "autonomy", "is_active"]
-    actions = ["autonomy_on", "autonomy_off", "make_key", "remove"]
+    actions = ["autonomy_on", "autonomy_off", "rotate_secret", "make_key", "remove"]
+
+    @admin.action(description="Give its webhook a new secret")
+    def rotate_secret(self, request: HttpRequest, rows: QuerySet[Agent]) -> None:
+        def show_secret(row: Agent) -> None:
+            secret = agents.update_agent(row, {"rotate_secret": True}).webhook_secret
+            messages.success(request, f"The webhook of {row} is now signed with: {secret}")
+
+        act_on(request, rows, show_secret)
 
     @admin.action(description="Turn autonomy on")
     def autonomy_on(self, request: HttpRequest, rows: QuerySet[Agent]) -> None:
@@ -146,6 +186,10 @@ class TeamAdmin(NamedAdmin):
 
 
 class AliasForm(OperationForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        hide_address(self, "endpoint")
+
     def perform(self, data: dict[str, Any]) -> ModelAlias:
         if self.instance.pk:
             return aliases.update_alias(self.instance, data)
@@ -174,3 +218,10 @@ class KeyAdmin(ReadOnlyAdmin):
     @admin.action(description="Revoke")
     def revoke(self, request: HttpRequest, rows: QuerySet[Key]) -> None:
         act_on(request, rows, keys.revoke_key, "Revoked")
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(ReadOnlyAdmin):
+    list_display = ["at", "actor", "via", "kind", "subject", "action"]
+    list_select_related = ["actor"]
+    search_fields = ["subject__exact", "actor__name__exact"]

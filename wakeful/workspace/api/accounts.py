@@ -6,20 +6,28 @@ from rest_framework import mixins
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.accounts import people
-from wakeful.accounts.models import Agent, Team
+from wakeful.accounts import keys, people
+from wakeful.accounts.models import Agent, Key, Team
 from wakeful.accounts.principals import find_agent, find_team
 from wakeful.accounts.serializers import (
     AgentSerializer,
     AgentWithSecretSerializer,
+    KeySerializer,
     MeSerializer,
+    NewKeySerializer,
     TeamSerializer,
 )
+from wakeful.api.inputs import Input
 from wakeful.api.views import IsOperator, View, ViewSet
 from wakeful.conversations.auth.authentication import caller_of
+from wakeful.conversations.auth.views import CallerViewSet
 from wakeful.conversations.keyed import set_zone
+from wakeful.db.ids import tidy_id
+from wakeful.errors import NotFound, OverLimit
 from wakeful.workspace import agents, teams
 from wakeful.workspace.removal import remove_principal
+
+MOST_KEYS = 100
 
 
 @extend_schema_view(
@@ -47,7 +55,7 @@ class AgentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Age
         return Response(self._shown(agents.add_agent(request.data)), 201)
 
     @extend_schema(
-        summary="Change an agent", request=agents.AgentChanges, responses=AgentWithSecretSerializer
+        summary="Change an agent", request=agents.AgentUpdate, responses=AgentWithSecretSerializer
     )
     def partial_update(self, request: Request, name: str) -> Response:
         return Response(self._shown(agents.update_agent(self.get_object(), request.data)))
@@ -58,8 +66,9 @@ class AgentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Age
         return Response(status=204)
 
     def _shown(self, agent: Agent) -> Any:
-        sets_url = "webhook_url" in (self.request.data or {}) and agent.webhook_url
-        return (AgentWithSecretSerializer if sets_url else AgentSerializer)(agent).data
+        return (AgentWithSecretSerializer if agent.shows_its_secret else AgentSerializer)(
+            agent
+        ).data
 
 
 @extend_schema_view(
@@ -112,3 +121,38 @@ class MeView(View):
         else:
             people.update_profile(caller.principal, request.data)
         return self.get(request)
+
+
+class KeyViewSet(CallerViewSet[Key]):
+    """A person's own."""
+
+    is_strict = True
+    queryset = Key.objects.none()
+    serializer_class = KeySerializer
+
+    def get_queryset(self) -> QuerySet[Key]:
+        self.caller.must_be_a_person("manage keys")
+        return Key.objects.usable().filter(principal=self.caller.principal)
+
+    @extend_schema(summary="List your keys")
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return super().list(request)
+
+    @extend_schema(summary="Make a key", request=None, responses={201: NewKeySerializer})
+    def create(self, request: Request) -> Response:
+        if self.get_queryset().count() >= MOST_KEYS:
+            raise OverLimit(f"You have {MOST_KEYS} keys, the most allowed. Revoke one.")
+        Input.read(request.data)
+        secret = keys.create_key(self.caller.principal)
+        return Response(
+            NewKeySerializer(keys.find_key(secret), context={"secret": secret}).data, 201
+        )
+
+    @extend_schema(summary="Revoke a key")
+    def destroy(self, request: Request, id: str) -> Response:
+        if not (
+            key := self.get_queryset().filter(prefix=tidy_id(id)[: keys.PREFIX_LENGTH]).first()
+        ):
+            raise NotFound("You have no key that begins like that.")
+        keys.revoke_key(key)
+        return Response(status=204)

@@ -1,0 +1,41 @@
+"""Removing a person or an agent, after showing what depends on them."""
+
+import sys
+from typing import Annotated
+
+import typer
+from django.db import transaction
+
+from wakeful.accounts.models import Principal
+from wakeful.conversations.auth.callers import Caller
+from wakeful.errors import Refusal
+from wakeful.terminal.output import escaped
+from wakeful.wakeups.notices import about
+from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
+from wakeful.workspace.removal import check_is_not_needed, remove_principal
+
+HandTo = Annotated[str | None, typer.Option(metavar="NAME", help="Takes over their wake-ups.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
+
+
+def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -> None:
+    """Only a terminal is asked, so that a script goes on as it always has."""
+    check_is_not_needed(principal)
+    manager = Caller(Principal.objects.owner()).as_manager()
+    if wakeups := depending_on(manager, principal):
+        print(f"These depend on {principal}:")
+        for each in wakeups:
+            print(escaped(f"  The {about(each).subject}, in {each.conversation}"))
+        if not (heir or is_sure) and sys.stdin.isatty():
+            question = "Hand them to whom? A name, or nothing to let them stop"
+            heir = typer.prompt(question, default="", show_default=False).strip()
+            if not heir and not typer.confirm(f"Remove {principal}, and let them stop?"):
+                raise Refusal("Nothing was removed.")
+    with transaction.atomic():
+        if heir:
+            hand_over_all(manager, principal, heir)
+        name = principal.name
+        remove_principal(principal)
+    if wakeups:
+        print(f"They have passed to {heir}." if heir else "They were not handed on.")
+    print(f"Removed {name}.")

@@ -1,0 +1,88 @@
+"""Looking back: totals, and who changed what."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from wakeful.terminal import output, server
+from wakeful.terminal.flags import takes_json
+from wakeful.terminal.output import line, local, show, show_json, text
+from wakeful.terminal.server import Json
+from wakeful.words import counted, dollars, seconds_in
+
+COUNTS = "runs", "failed", "missed", "skipped"
+NONE = {"agent": "(no agent)", "wakeup": "(chat)"}
+
+takes_before = click.option("--before", metavar="WHEN", help="Up to, and not with, this time.")
+
+
+@click.command()
+@click.option("--by", default="agent", metavar="agent|wakeup|day", help="By default, agent.")
+@click.option("--since", metavar="WHEN", help="A date, or such as 30d. By default, 7d.")
+@takes_before
+@takes_json
+def report(by: str, since: str | None, before: str | None, as_json: bool) -> None:
+    """Total the runs and their cost."""
+    by = by.strip().lower().replace("-", "").removesuffix("s")
+    start = _time(since or ("" if before else "7d"))
+    rows = server.get("report", by=by, since=start, before=_time(before))
+    if as_json:
+        return show_json(rows)
+    period = " ".join(
+        f"{word} {time}" for word, time in [("since", since), ("before", before)] if time
+    )
+    if not rows:
+        return show(f"Nothing ran or was due {period or 'in the last 7 days'}.")
+    # A time that was not run counts for each of its agents, so those would add up to too many.
+    summed = ("runs", "failed") if by == "agent" else COUNTS
+    total = {
+        name: sum(row[name] for row in rows) for name in (*summed, "cost_usd", "runs_without_cost")
+    }
+    labels = [row.get("name") or row[by] or NONE[by] for row in rows]
+    shown, first = [*rows, total], by.upper().replace("WAKEUP", "WAKE-UP")
+    columns = {first: [*map(line, labels), text("Total", "bold")]}
+    columns |= {name.upper(): [line(row.get(name, "")) for row in shown] for name in COUNTS}
+    output.show_table(columns | {"COST": [line(_cost(row)) for row in shown]}, [first])
+    if unknown := total["runs_without_cost"]:
+        show(text(f"No cost is known for {counted(unknown, 'run')}.", "dim"))
+    kept = local(rows[0]["records_since"], with_day=True)
+    return show(text(f"This is {period or 'the last 7 days'}. Records go back to {kept}.", "dim"))
+
+
+@click.command()
+@click.argument("subject", required=False, metavar="[ID|NAME]")
+@click.option("--kind", metavar="KIND", help="wakeup, agent, person, key or channel.")
+@click.option("--actor", metavar="NAME", help="Only what they did.")
+@click.option("--since", metavar="WHEN", help="A date, or such as 30d.")
+@takes_before
+@click.option("--limit", "-n", type=int, default=50, help="By default, the latest 50.")
+@takes_json
+def audit(since: str | None, before: str | None, as_json: bool, **filters: object) -> None:
+    """List who changed what. For operators."""
+    entries = server.get("audit", since=_time(since), before=_time(before), **filters)
+    if as_json:
+        return show_json(entries)
+    for each in reversed(entries):
+        who = f"{each['actor']}, by {each['via']}" if each["actor"] else each["via"]
+        what = f"  {each['kind']} {each['subject']} {each['action']}"
+        show(text(local(each["at"], with_day=True), "dim"), text(what, "bold"), f" ({who})")
+        for name, sides in each["fields"].items():
+            old, new = (
+                json.dumps(sides[side], ensure_ascii=False)[:200] for side in ("from", "to")
+            )
+            show(f"{name}: {new}" if sides["from"] is None else f"{name}: {old} → {new}", indent=4)
+    return None if entries else show("Nothing is recorded.")
+
+
+def _time(typed: str | None) -> str | None:
+    """A length, such as 7d, is that long ago. The server reads anything else."""
+    if not typed or typed.isdecimal() or not (seconds := seconds_in(typed.removesuffix(" ago"))):
+        return typed or None
+    return (datetime.now(UTC) - timedelta(seconds=min(seconds, 10**9))).isoformat()
+
+
+def _cost(row: Json) -> str:
+    if not row["runs_without_cost"]:
+        return dollars(row["cost_usd"])
+    return f"{dollars(row['cost_usd'])} or more" if row["cost_usd"] else "unknown"

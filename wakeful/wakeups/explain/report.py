@@ -1,0 +1,140 @@
+"""Totals of runs and of the times that were not run, over what the caller may see."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, F, Q, QuerySet, Sum
+from django.utils import timezone
+
+from wakeful.accounts.models import Principal
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.models import Execution
+from wakeful.db.periods import QUARTER_HOUR, QuarterHour
+from wakeful.timing import find_zone
+from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.models import Firing, Wakeup
+from wakeful.wakeups.policy import policy_of, rosters_for
+
+BY = "agent", "wakeup", "day"
+MOST_ROWS = 1000
+OTHERS = "others"
+AT_ONCE = 5000
+DECIDING = "kind", "conversation", "agent", "mentions", "notify_only", "silent", "created_by"
+"""The columns that say whom a wake-up wakes."""
+
+
+@dataclass
+class Totals:
+    key: str | None = None
+    """An agent's name, a wake-up's id or a date. None for what has no agent, or no wake-up."""
+    name: str | None = None
+    runs: int = 0
+    failed: int = 0
+    missed: int = 0
+    skipped: int = 0
+    cost_usd: float = 0
+    runs_without_cost: int = 0
+
+    def add(self, **figures: float | None) -> None:
+        for name, figure in figures.items():
+            setattr(self, name, getattr(self, name) + (figure or 0))
+
+
+def report(
+    caller: Caller, by: str, since: datetime | None, before: datetime | None
+) -> list[Totals]:
+    """A run counts when it was queued, and a time that was not run when it was due."""
+    zone, rows = find_zone(caller.zone_name), defaultdict[Any, Totals](Totals)
+    runs = _between(visible_to(caller, Execution), "created_at", since, before)
+    for key, figures in _totals_of_runs(runs, by, zone):
+        rows[key].add(**figures)
+    unrun = Firing.objects.filter(
+        ~Q(outcome=Firing.Outcome.POSTED), outcome__in=("missed", "skipped")
+    )
+    unrun = unrun.filter(wakeup__in=visible_to(caller, Wakeup).order_by().values("pk"))
+    for key, outcome, count in _totals_of_times(_between(unrun, "due_at", since, before), by, zone):
+        rows[key].add(**{outcome: count})
+    for key, row in rows.items():
+        row.key, row.cost_usd = key, round(row.cost_usd, 6)
+    if by == "day":
+        return sorted(rows.values(), key=lambda row: str(row.key))
+    ranked = sorted(rows.values(), key=lambda r: (-r.cost_usd, -r.runs, -r.missed, str(r.key)))
+    return _with_names(_with_the_rest_as_one(ranked), by)
+
+
+def records_since() -> datetime:
+    """Older runs have been pruned, or there was no workspace yet."""
+    began, days = Principal.objects.owner().created_at, min(settings.WAKEFUL_RETENTION_DAYS, 36_600)
+    return max(began, timezone.now() - timedelta(days)) if days else began
+
+
+def _between(
+    rows: QuerySet[Any], column: str, since: datetime | None, before: datetime | None
+) -> Any:
+    bounds = {f"{column}__gte": since, f"{column}__lt": before}
+    return rows.filter(**{name: time for name, time in bounds.items() if time}).order_by()
+
+
+def _totals_of_runs(runs: Any, by: str, zone: tzinfo) -> Iterator[tuple[Any, dict[str, Any]]]:
+    group = {"agent": F("agent"), "wakeup": F("wakeup_id"), "day": QuarterHour("created_at")}[by]
+    totals = runs.values(group=group).annotate(
+        runs=Count("*"),
+        failed=Count("status", filter=Q(status=Execution.Status.FAILED)),
+        cost=Sum("cost_usd"),
+        runs_without_cost=Count("status", filter=Q(cost_usd=None, attempt__gt=0)),
+    )
+    for row in totals:
+        key, row["cost_usd"] = row.pop("group"), row.pop("cost")
+        yield _day_of(key, zone) if by == "day" else key, row
+
+
+def _totals_of_times(firings: Any, by: str, zone: tzinfo) -> Iterator[tuple[Any, str, int]]:
+    """A time is counted for each agent that its wake-up now wakes."""
+    group = QuarterHour("due_at") if by == "day" else F("wakeup_id")
+    rows = list(
+        firings.annotate(group=group).values_list("group", "outcome").annotate(Sum("count"))
+    )
+    agents = _agents_of(list({row[0] for row in rows})) if by == "agent" else {}
+    for key, outcome, count in rows:
+        keys = [_day_of(key, zone)] if by == "day" else agents.get(key, [key])
+        yield from ((each, outcome, count) for each in keys)
+
+
+def _agents_of(ids: list[str]) -> dict[str, list[int | None]]:
+    agents: dict[str, list[int | None]] = {id: [None] for id in ids}
+    for start in range(0, len(ids), AT_ONCE):
+        wakeups = list(Wakeup.objects.filter(pk__in=ids[start : start + AT_ONCE]).only(*DECIDING))
+        rosters = rosters_for(wakeups)
+        for each in wakeups:
+            seats = policy_of(each).responders(each, rosters[each.conversation_id])
+            agents[each.id] = [seat.id for seat in seats] or [each.agent_id]
+    return agents
+
+
+def _day_of(quarter_hour: int, zone: tzinfo) -> str:
+    return datetime.fromtimestamp(quarter_hour * QUARTER_HOUR, zone).date().isoformat()
+
+
+def _with_the_rest_as_one(ranked: list[Totals]) -> list[Totals]:
+    if len(ranked) <= MOST_ROWS:
+        return ranked
+    rest = ranked[MOST_ROWS:]
+    figures = [name for name in vars(rest[0]) if name not in ("key", "name")]
+    (others := Totals(OTHERS)).add(**{n: sum(vars(row)[n] for row in rest) for n in figures})
+    return [*ranked[:MOST_ROWS], others]
+
+
+def _with_names(rows: list[Totals], by: str) -> list[Totals]:
+    model = Principal if by == "agent" else Wakeup
+    keys = [row.key for row in rows if row.key and row.key != OTHERS]
+    names = dict(model.objects.filter(pk__in=keys).values_list("pk", "name"))
+    for row in rows:
+        if by == "agent":
+            row.key = names.get(row.key, row.key)
+        else:
+            row.name = names.get(row.key)
+    return rows

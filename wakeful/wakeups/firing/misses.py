@@ -1,0 +1,101 @@
+"""Telling of missed runs: once the poller has caught up, so that downtime is one summary."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from wakeful.conversations.chat.posting import OWNER, About, Post, Severity, notice, publish
+from wakeful.notifications.outbox import Push, push_summaries
+from wakeful.wakeups.due_times import ON_TIME_SECONDS, STANDS_FOR_THEM
+from wakeful.wakeups.models import Firing, Status, Wakeup
+from wakeful.wakeups.notices import about, remark
+from wakeful.words import counted, in_words
+
+LONGEST_WAIT = timedelta(minutes=5)
+"""For a poller that never quite catches up."""
+MOST_LISTED = 20
+AT_ONCE = 2000
+
+
+@dataclass
+class Miss:
+    wakeup: Wakeup
+    first: datetime
+    count: int = 0
+    reason: str = ""
+    """Empty if only earlier times were missed, and the latest was posted for them."""
+
+    @property
+    def news(self) -> str:
+        first = in_words(self.first, self.wakeup.zone)
+        times = f"its run of {first}" if self.count == 1 else f"{self.count} runs, from {first} on"
+        has_failed = self.wakeup.status == Status.FAILED
+        return f"{'has failed: it ' if has_failed else ''}missed {times}."
+
+
+def report_misses(now: datetime) -> None:
+    untold = Firing.objects.filter(is_untold=True).order_by("id")
+    if untold.exists():
+        _report(untold, now)
+
+
+@transaction.atomic
+def _report(untold: QuerySet[Firing], now: datetime) -> None:
+    # This lock keeps two pollers from each telling of half.
+    first = untold.select_for_update(no_key=True).first()
+    if not first or (now - first.fired_at < LONGEST_WAIT and _is_catching_up(now)):
+        return
+    misses, here = _take_misses(untold), defaultdict(list)
+    for miss in (each for each in misses if each.reason):
+        here[miss.wakeup.conversation_id].append(miss)
+    publish([_notice(each, now) for each in here.values()])
+    addressed = [(_person_of(each), each.wakeup.conversation_id, each) for each in misses]
+    push_summaries(addressed, _summary, now)
+
+
+def _is_catching_up(now: datetime) -> bool:
+    late = now - timedelta(seconds=ON_TIME_SECONDS)
+    is_behind = Q(look_at__lte=late) | Q(gate_until__isnull=False, due_at__lte=late)
+    return Wakeup.objects.filter(is_behind, look_at__isnull=False).exists()
+
+
+def _take_misses(untold: QuerySet[Firing]) -> list[Miss]:
+    misses: dict[str, Miss] = {}
+    while firings := list(untold.select_related("wakeup__conversation")[:AT_ONCE]):
+        Firing.objects.filter(pk__in=[each.pk for each in firings]).update(is_untold=False)
+        for each in (each for each in firings if not each.wakeup.conversation.key):
+            miss = misses.setdefault(each.wakeup_id, Miss(each.wakeup, each.due_at))
+            miss.count += each.count
+            miss.reason = miss.reason if each.reason.endswith(STANDS_FOR_THEM) else each.reason
+    return list(misses.values())
+
+
+def _notice(misses: Sequence[Miss], now: datetime) -> Post:
+    first = misses[0]
+    if misses[1:]:
+        return notice(first.wakeup.conversation_id, None, _summary(misses).text, now)
+    post = remark(first.wakeup, f"{first.news} {first.reason}", now)
+    return replace(post, notify=_person_of(first))
+
+
+def _summary(misses: Sequence[Miss]) -> Push:
+    if len(misses) == 1:
+        (miss,), wakeup = misses, misses[0].wakeup
+        why = miss.reason or "Only the latest of its overdue times was run."
+        text = remark(wakeup, f"{miss.news} {why}", miss.first).message.text
+        return Push(text, about(wakeup, Severity.WARNING))
+    runs, more = sum(each.count for each in misses), len(misses) - MOST_LISTED
+    lines = [
+        f"{counted(len(misses), 'wake-up')} missed {counted(runs, 'run')}.",
+        *(f"- The {about(each.wakeup).subject} {each.news}" for each in misses[:MOST_LISTED]),
+        *([f"- And {more} more, which `wakeful report --by wakeup` lists."] if more > 0 else []),
+    ]
+    return Push("\n".join(lines), About(Severity.WARNING, page="timers"))
+
+
+def _person_of(miss: Miss) -> int:
+    return miss.wakeup.requester_id or OWNER

@@ -1,0 +1,145 @@
+"""Handing a wake-up to another member, and finding those that depend on one."""
+
+from copy import copy
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from wakeful.accounts import audit
+from wakeful.accounts.models import Principal, Team
+from wakeful.accounts.principals import find_agent, find_principal
+from wakeful.api.inputs import Input, Name, Values
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.mentions import MENTION
+from wakeful.conversations.chat.posting import Severity
+from wakeful.conversations.models import Conversation
+from wakeful.conversations.rosters import Roster, Seat, roster_of
+from wakeful.errors import Conflict, Invalid, Refusal, about
+from wakeful.wakeups import transitions
+from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.models import AGENTS, Wakeup
+from wakeful.wakeups.notices import alert
+from wakeful.wakeups.operations.changes import Confirmation, apply, lock
+from wakeful.wakeups.operations.validation import check_options
+from wakeful.wakeups.policy import policy_of, rosters_for
+from wakeful.words import listed
+
+RUN_OPTIONS = "model", "allowed_tools", "timeout_seconds"
+
+
+class TransferInput(Input):
+    to = Name(help_text="A person, whose it then is; or an agent, who is then woken.")
+    instead_of = Name(required=False, help_text="The agent to replace, if it wakes several.")
+
+
+def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
+    """A person gets its alerts, and it is posted in their name. An agent is woken by it."""
+    roster, new = roster_of(wakeup.conversation_id, wakeup.mentions), copy(wakeup)
+    with about("to"):
+        if not (heir := roster.by_name.get(find_principal(values["to"]).name)):
+            raise Invalid(f"{values['to']} is not a member of {wakeup.conversation}.")
+    if heir.is_agent:
+        _wake_instead(new, _replaced(wakeup, roster, heir, values.get("instead_of")), heir)
+        check_options(new, RUN_OPTIONS, roster)
+    else:
+        new.requester_id = heir.id
+        if not wakeup.agent_id:
+            new.author_id = new.created_by_id = heir.id
+    before, after = _holders_of(wakeup), _holders_of(new)
+    if changed := audit.difference(before, after):
+        if new.agent_id != wakeup.agent_id:
+            policy_of(new).check_caps(new)
+        new.save(update_fields=["text", "mentions", "agent", "author", "created_by", "requester"])
+        step = transitions.edit(wakeup, new, [AGENTS], now)
+        news = alert(new, f"was handed to {heir.name} by {caller.principal}.", now, Severity.INFO)
+        note = f"To {heir.name}."
+        apply(step.saying(news), caller.principal, "handed on", now, note, changed)
+    return Confirmation(new, changed=changed)
+
+
+def depending_on(
+    caller: Caller, member: Principal, here: Conversation | None = None
+) -> list[Wakeup]:
+    """The active ones that are the member's, or that wake it. A product's users' are left out."""
+    rows = visible_to(caller, Wakeup).active().filter(conversation__key=None)
+    rows = rows.filter(Q(conversation=here) if here else Q(), conversation__members=member)
+    wakeups = list(rows.select_related("conversation"))
+    rosters = rosters_for(wakeups)
+    return [
+        each
+        for each in wakeups
+        if member.pk in (*policy_of(each).depends_on(each), each.requester_id)
+        or member.pk in [seat.id for seat in _woken_by_name(each, rosters[each.conversation_id])]
+    ]
+
+
+@transaction.atomic
+def hand_over_all(
+    caller: Caller, member: Principal, heir_name: str, here: Conversation | None = None
+) -> None:
+    """All that depend on the member, or none."""
+    with about("to"):
+        heir = find_principal(heir_name)
+    if heir.is_agent != member.is_agent or heir.pk == member.pk:
+        raise Invalid(f"Hand them to another {member.kind}.", "to")
+    wakeups, faults = depending_on(caller, member, here), []
+    Conversation.objects.filter(pk__in={each.conversation_id for each in wakeups}).lock_all()
+    values = {"to": heir.name} | ({"instead_of": member.name} if member.is_agent else {})
+    for each in wakeups:
+        try:
+            if (current := lock(caller, each)).is_active:
+                if member.is_agent:  # Whom a reminder tells is for any member to say.
+                    policy_of(current).check_may_change(caller, current)
+                transfer(caller, current, values, timezone.now())
+        except Refusal as refusal:
+            faults.append(f"{each}: {refusal.detail}")
+    if faults:
+        raise Conflict(f"Nothing was handed on. {' '.join(faults[:10])}")
+
+
+def _woken_by_name(wakeup: Wakeup, roster: Roster) -> list[Seat]:
+    """A team outlasts any one of its agents."""
+    seats = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
+    return [seat for seat in seats if not seat.team]
+
+
+def _replaced(wakeup: Wakeup, roster: Roster, heir: Seat, name: str | None) -> Principal | None:
+    """None if it has no agent to give up. One that has left may still be mentioned."""
+    if name:
+        with about("instead_of"):
+            return find_agent(name)
+    names = [seat.name for seat in _woken_by_name(wakeup, roster)]
+    if len(names) > 1 and heir.name not in names:
+        raise Invalid(f"It wakes {listed(names)}. Say which to replace.", "instead_of")
+    return find_principal(names[0]) if len(names) == 1 else None
+
+
+def _wake_instead(wakeup: Wakeup, old: Principal | None, heir: Seat) -> None:
+    for column in ("agent_id", "author_id", "created_by_id"):
+        if old and getattr(wakeup, column) == old.pk:
+            setattr(wakeup, column, heir.id)
+    if wakeup.agent_id:
+        return
+    roster = roster_of(wakeup.conversation_id)
+    gone = {name for name in wakeup.mentions if name not in roster.by_name and not _is_a_team(name)}
+    replaced = {old.name} if old else gone
+    wakes_it = not wakeup.mentions and (not old or roster.lead_id in (old.pk, None))
+    mentions = [heir.name if name in replaced else name for name in wakeup.mentions]
+    wakeup.mentions = [heir.name] if wakes_it else list(dict.fromkeys(mentions))
+    wakeup.text = MENTION.sub(
+        lambda found: f"@{heir.name}" if (found[1] or "").lower() in replaced else found[0],
+        wakeup.text,
+    )
+
+
+def _is_a_team(name: str) -> bool:
+    return Team.objects.filter(name=name).exists()
+
+
+def _holders_of(wakeup: Wakeup) -> dict[str, object]:
+    columns = ("agent", "author", "created_by", "requester")
+    ids = {name: getattr(wakeup, f"{name}_id") for name in columns}
+    names = dict(Principal.objects.filter(pk__in=ids.values()).values_list("pk", "name"))
+    return {name: names.get(id) for name, id in ids.items()} | {"mentions": wakeup.mentions}
