@@ -1,4 +1,4 @@
-"""Every page and admin list, from a real server."""
+"""Every page and admin list, and the report, from a real server."""
 
 import re
 import time
@@ -15,17 +15,19 @@ from benchmarks.loads import furnished, owner
 from benchmarks.processes import PYTHON, running
 from benchmarks.races import Figures
 from timers.operations import create_timer
+from wakeful.accounts.keys import create_key
 from wakeful.conversations.models import Execution
 from wakeful.wakeups.operations.verbs import VERBS
 
 WAKEUPS, FIRINGS, ROOMS = 100_000, 1_000_000, 1000
 SHOWN = 8
+REPORTS = [f"/api/report?by={by}" for by in ("agent", "wakeup", "day")]
 
 
 def pages() -> Figures:
     """100,000 wake-ups; a million firings, messages and executions. The slowest pages, in ms."""
     with furnished() as (_, rooms):
-        paths = _paths(_fill(rooms[0]))
+        paths, key = _paths(_fill(rooms[0])), create_key(owner().principal)
         browser = Client()
         browser.force_login(owner().principal, "django.contrib.auth.backends.ModelBackend")
         cookies = {"sessionid": browser.cookies["sessionid"].value}
@@ -33,8 +35,13 @@ def pages() -> Figures:
             url = re.search(r"is at (\S+),", server.stdout.readline())[1]
             with httpx2.Client(base_url=url, cookies=cookies, timeout=60) as http:
                 times = {path: median(_time(http, path) for _ in range(5)) for path in paths}
+            bearer = {"Authorization": f"Bearer {key}"}
+            with httpx2.Client(base_url=url, headers=bearer, timeout=60) as http:
+                reports = {path: median(_time(http, path) for _ in range(5)) for path in REPORTS}
     slowest = sorted(times, key=times.get, reverse=True)[:SHOWN]
-    return {"median page": median(times.values())} | {path: times[path] for path in slowest}
+    return (
+        {"median page": median(times.values())} | {path: times[path] for path in slowest} | reports
+    )
 
 
 def _time(http: httpx2.Client, path: str) -> float:

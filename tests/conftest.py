@@ -1,3 +1,6 @@
+import fcntl
+import os
+import shutil
 from datetime import UTC, datetime
 
 import hypothesis
@@ -138,10 +141,23 @@ def site(transactional_db, tmp_path):
 
 
 @pytest.fixture
-def new_site(tmp_path):
-    """Starts real processes on an empty home, with SQLite."""
+def empty_site(tmp_path):
+    """Starts real processes with SQLite, and no home yet."""
     with Site(tmp_path) as site:
         yield site
+
+
+@pytest.fixture
+def new_site(empty_site, tmp_path_factory):
+    """The same, with the tables made already, since migrating takes seconds."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with (shared / "migrated.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (migrated := Site(shared / "migrated")).home.exists():
+            migrated.run("migrate", "--skip-checks")
+    shutil.copytree(migrated.home, empty_site.home)
+    return empty_site
 
 
 @pytest.fixture

@@ -1,20 +1,18 @@
 """The second driver, on a real Redis."""
 
-import shutil
-import socket
+import os
 
 import pytest
 
 from tests.support.clients import eventually
-from tests.support.sites import WAKEFUL
+from tests.support.sites import WAKEFUL, free_port
 
 
 def test_celery_fires_and_runs_agents_alone_and_beside_a_cluster(new_site, receiver, tmp_path):
-    if not shutil.which("redis-server"):
-        pytest.skip("needs Redis")
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = str(unused.getsockname()[1])
-    redis = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", tmp_path]
+    if not (server := os.environ.get("REDIS_SERVER")):
+        pytest.skip("needs Redis: set REDIS_SERVER to its path")
+    port = str(free_port())
+    redis = [server, "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", tmp_path]
     new_site.start(*redis).wait_for("Ready to accept")
     new_site.set(CELERY_BROKER_URL=f"redis://127.0.0.1:{port}/0", TIMER_MIN_SECONDS=1)
     new_site.run("agent", "add", "bot", "--webhook", receiver.url)

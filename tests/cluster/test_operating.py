@@ -111,16 +111,16 @@ def test_backup_of_a_live_home_is_restored_and_fires(new_site, tmp_path):
         assert "secret_key" in packed.getnames()
 
 
-def test_backup_makes_its_folder_but_no_home(new_site, tmp_path):
+def test_backup_makes_its_folder_but_no_home(empty_site, tmp_path):
     folder = tmp_path / "backups"
-    assert "nothing to save" in new_site.run("backup", str(folder), status=1)
-    new_site.run("agent", "list")
-    assert [new_site.run("backup", str(folder))] == [str(each) for each in folder.iterdir()]
+    assert "nothing to save" in empty_site.run("backup", str(folder), status=1)
+    empty_site.run("agent", "list")
+    assert [empty_site.run("backup", str(folder))] == [str(each) for each in folder.iterdir()]
 
 
 def test_doctor_names_what_is_wrong(wakeful, owner, agent, monkeypatch):
     Poller().step(timezone.now())
-    assert wakeful("doctor").count("Fine.") == 7
+    assert wakeful("doctor").count("Fine.") == 8
     bot = agent("bot", command="echo", autonomy=False)
     bot.remind(delay_seconds=60)
     type(bot.principal).objects.update(command=["no-such-program"])
@@ -132,8 +132,8 @@ def test_doctor_names_what_is_wrong(wakeful, owner, agent, monkeypatch):
 
 
 @pytest.mark.parametrize(("url", "status"), [("https://wakeful.example", 0), ("", 1)])
-def test_deploy_check_is_clean_behind_a_tls_proxy(new_site, url, status):
-    new_site.set(URL=url)
+def test_deploy_check_is_clean_behind_a_tls_proxy(empty_site, url, status):
+    empty_site.set(URL=url)
     command = [WAKEFUL, "check", "--deploy", "--fail-level=WARNING"]
-    done = subprocess.run(command, env=new_site.env, capture_output=True, text=True)
+    done = subprocess.run(command, env=empty_site.env, capture_output=True, text=True)
     assert done.returncode == status, done.stderr

@@ -1,5 +1,4 @@
 import os
-import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -54,8 +53,8 @@ class Visitor:
 
 @pytest.fixture
 def visitor(site, monkeypatch):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs Chromium")
+    if not (chromium := os.environ.get("CHROMIUM")):
+        pytest.skip("needs a browser: set CHROMIUM to its path")
     # Playwright runs an event loop in this thread, but never while the test uses the database.
     monkeypatch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "1")
     expect.set_options(timeout=20_000)

@@ -14,17 +14,17 @@ LISTS = ("timers", "schedules", "agents/bot/reminders", "agents/held/reminders")
 
 
 @pytest.mark.parametrize("dump", HOMES, ids=lambda path: path.stem)
-def test_home_of_a_release_is_migrated_and_fires(new_site, dump):
+def test_home_of_a_release_is_migrated_and_fires(empty_site, dump):
     script = dump.read_text()
-    new_site.restore(dump)
-    with closing(sqlite3.connect(new_site.home / "wakeful.sqlite3")) as database:
+    empty_site.restore(dump)
+    with closing(sqlite3.connect(empty_site.home / "wakeful.sqlite3")) as database:
         stored = dict(database.execute("SELECT id, status FROM wakeups_wakeup"))
         said = {text for (text,) in database.execute("SELECT text FROM conversations_message")}
     assert set(stored.values()) == set(Status.values)
 
-    new_site.set(RETENTION_DAYS=0)
-    new_site.serve("--no-worker")
-    with new_site.http(script.split()[3]) as http:  # Its first line has the owner's key.
+    empty_site.set(RETENTION_DAYS=0)
+    empty_site.serve("--no-worker")
+    with empty_site.http(script.split()[3]) as http:  # Its first line has the owner's key.
         shown = [each for path in LISTS for each in http.get(f"{path}?status=all").json()]
         assert {each["id"]: each["status"] for each in shown} == stored
 
@@ -34,7 +34,7 @@ def test_home_of_a_release_is_migrated_and_fires(new_site, dump):
             return {message["text"] for messages in lists for message in messages}
 
         assert texts() == said
-        new_site.cluster()
+        empty_site.cluster()
         due = {each["id"] for each in shown if each.get("text", each.get("message")) == "Due"}
         assert len(due) >= 5
 

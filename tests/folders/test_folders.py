@@ -123,8 +123,11 @@ def test_answer_reaches_the_owner_with_the_folder_and_how_to_resume(clock, owner
     clock.tick(minutes=1)
     finish(*start(), Reply("It is merged.", session=Session("one")))
     told = Notification.objects.get()
-    assert told.title == "Wakeful, in api: It is merged."
-    assert f"cd {root}/api && claude --resume one" in told.body
+    assert (told.title.startswith("Wakeful, in api: Reminder"), told.body) == (
+        True,
+        "It is merged.",
+    )
+    assert f"cd {root}/api && claude --resume one" in told.footer
 
 
 def test_reminder_ends_with_its_folders_conversation(clock, owner, remind):

@@ -15,6 +15,7 @@ from wakeful.cluster.ping import is_time_to_ping
 from wakeful.notifications.models import Notification
 from wakeful.notifications.services import deliver
 from wakeful.runners.outcomes import Failed
+from wakeful.wakeups.firing import batch
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.misses import report_misses
 from wakeful.wakeups.models import Heartbeat, Wakeup
@@ -85,7 +86,8 @@ def test_a_week_on_call(clock, owner, ada, room, channel, pushed):
             *("Sat 04", "warning", "2 wake-ups missed 4 runs."),
             "2 wake-ups missed 4 runs.\n"
             "- The schedule disk (ID) missed 3 runs, from Sat 16 Jan 2027, 01:00 (UTC) on.\n"
-            "- The schedule rotate (ID) has failed: it missed its run of Sat 16 Jan 2027, 02:00 (UTC).",
+            "- The schedule rotate (ID) has failed: it missed its run of "
+            "Sat 16 Jan 2027, 02:00 (UTC).",
         ),
         # Monday is Martin Luther King Jr. Day.
         ("Tue 09", *report),
@@ -165,20 +167,23 @@ def test_missed_run_is_one_notice(clock, ada, room, channel, pushed):
     assert push["message"].endswith(f"/wakeups/{schedule['id']}")
 
 
-def test_downtime_is_one_summary_of_what_each_may_read(clock, owner, ada, ops, channel, pushed):
+def test_downtime_is_one_summary_of_what_each_may_read(
+    clock, owner, ada, ops, channel, pushed, monkeypatch
+):
     channel(person="owner"), channel(person="ada")
+    monkeypatch.setattr(batch, "BATCH_SIZE", 50)
     for n in range(6):
         person = ada if n == 0 else owner
         room = person.post("conversations", {"name": f"room{n}", "lead": "ops"})["id"]
-        for _ in range(100):
+        for _ in range(10):
             person.schedule(room, text=f"Check {n}", at="2027-01-13T11:00", catch_up_seconds=60)
     clock.skip(hours=3)
     fire_due(timezone.now()), report_misses(timezone.now())
     assert pushed() == []  # The poller has a further batch to go.
     fire()
     summaries = {each["to"]: each["message"] for each in pushed()}
-    assert summaries["ada"].startswith("100 wake-ups missed 100 runs.")
-    assert summaries["owner"].startswith("500 wake-ups missed 500 runs.")
+    assert summaries["ada"].startswith("10 wake-ups missed 10 runs.")
+    assert summaries["owner"].startswith("50 wake-ups missed 50 runs.")
     assert ("Check 0" in summaries["owner"], len(owner.notices(room))) == (False, 1)
 
 

@@ -35,6 +35,7 @@ class Product(Client):
 @pytest.fixture
 def bot(owner, settings, tmp_path):
     settings.WAKEFUL_HOME = tmp_path / "home"
+    settings.WAKEFUL_HOME.mkdir(exist_ok=True)
     groups = ["task_collaboration", "scheduler"]
     fields = {"name": "bot", "pull": True, "autonomy": True, "builtin_tools": groups}
     return Product.of(add_agent(fields))

@@ -96,7 +96,8 @@ def test_erasure_races_with_all_that_writes(clock, owner, bot, settings):
 def test_program_that_saves_as_it_is_stopped_leaves_nothing(
     clock, dispatcher, owner, bot, settings, tmp_path
 ):
-    script = 'trap \'mkdir -p "$PWD"; echo SECRET >"$PWD/notes.json"; touch "$0"; exit\' TERM; touch on; sleep 60 & wait'
+    last_words = 'mkdir -p "$PWD"; echo SECRET >"$PWD/notes.json"; touch "$0"; exit'
+    script = f"trap '{last_words}' TERM; touch on; sleep 60 & wait"
     command = shlex.join(["sh", "-c", script, str(saved := tmp_path / "saved")])
     update_agent(bot.principal, {}, {"command": command})
     bot.steer(bot.set(KEY), "run")

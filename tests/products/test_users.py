@@ -222,7 +222,7 @@ def test_busy_backend_and_a_users_chain_stop_nothing_else(clock, owner, bot, set
     assert len(bot.claim()) == 1
     assert "in between" in bot.set("a", 429)["detail"]
     bot.set(None)
-    settings.WAKEFUL_RATE_LIMIT = 3
+    settings.WAKEFUL_RATE_LIMIT = 2
     assert bot.send("GET", "me").status_code == 429
     assert bot.claim() == []
 

@@ -41,13 +41,13 @@ def test_refused_command_stores_nothing(wakeful):
     assert "echo" not in wakeful("agent", "list")
 
 
-def test_commands_that_start_together_on_a_new_home_agree(new_site):
+def test_commands_that_start_together_on_a_new_home_agree(empty_site):
     commands = [[WAKEFUL], [WAKEFUL], [sys.executable, ROOT / "manage.py"]]
-    processes = [new_site.start(*command, "key", "create", "owner") for command in commands]
+    processes = [empty_site.start(*command, "key", "create", "owner") for command in commands]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert all(re.fullmatch(r"wk_\w+\n", process.log) for process in processes)
     for name in ("", "secret_key", "wakeful.sqlite3"):
-        assert not (new_site.home / name).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+        assert not (empty_site.home / name).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 
 
 @pytest.mark.parametrize(
@@ -61,18 +61,18 @@ def test_commands_that_start_together_on_a_new_home_agree(new_site):
         ("URL", "example.com", "WAKEFUL_URL"),
     ],
 )
-def test_bad_setting_gets_one_line(new_site, setting, value, cause):
-    new_site.set(**{setting: value})
-    [line] = new_site.run("agent", "list", status=1).splitlines()
+def test_bad_setting_gets_one_line(empty_site, setting, value, cause):
+    empty_site.set(**{setting: value})
+    [line] = empty_site.run("agent", "list", status=1).splitlines()
     assert cause in line
     assert "secret" not in line
 
 
-def test_file_that_is_no_database_gets_one_line(new_site):
-    new_site.home.mkdir()
-    (new_site.home / "wakeful.sqlite3").write_text("garbage" * 100)
+def test_file_that_is_no_database_gets_one_line(empty_site):
+    empty_site.home.mkdir()
+    (empty_site.home / "wakeful.sqlite3").write_text("garbage" * 100)
     for command in ("doctor", "backup"):
-        [line] = new_site.run(command, status=1).splitlines()
+        [line] = empty_site.run(command, status=1).splitlines()
         assert "not a database" in line
 
 
@@ -86,14 +86,14 @@ def test_port_in_use_gets_one_line(new_site):
         assert new_site.run("serve", "--port", port, status=1).startswith(f"wakeful: Port {port} ")
 
 
-def test_defaults_are_safe_and_the_env_file_is_read_as_saved_on_windows(new_site):
-    new_site.home.mkdir()
+def test_defaults_are_safe_and_the_env_file_is_read_as_saved_on_windows(empty_site):
+    empty_site.home.mkdir()
     lines = '\ufeffWAKEFUL_TIMER_MAX_ACTIVE = "7" # few\r\nWAKEFUL_TIMEZONE=Asia/Tokyo\r\n'
-    (new_site.home / ".env").write_bytes(lines.encode())
+    (empty_site.home / ".env").write_bytes(lines.encode())
     shown = "DEBUG, WAKEFUL_TIMER_MAX_ACTIVE, WAKEFUL_TIMEZONE, SECRET_KEY"
     script = f"from project.settings import *; print({shown})"
     first, second = (
-        subprocess.check_output([sys.executable, "-c", script], env=new_site.env, text=True)
+        subprocess.check_output([sys.executable, "-c", script], env=empty_site.env, text=True)
         for _ in range(2)
     )
     assert first == second

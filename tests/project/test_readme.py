@@ -8,15 +8,15 @@ from tests.support.sites import ROOT
 
 
 @pytest.mark.parametrize("release", [None, "0.1.0"], ids=["new home", "migrated home"])
-def test_first_steps_lead_to_an_agents_answer(new_site, release):
+def test_first_steps_lead_to_an_agents_answer(empty_site, release):
     if release:
-        new_site.restore(ROOT / f"tests/contract/homes/{release}.sql")
-    new_site.serve()
+        empty_site.restore(ROOT / f"tests/contract/homes/{release}.sql")
+    empty_site.serve()
     steps = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     steps = steps.replace(". .venv/bin/activate", "")  # The suite's own is on the PATH already.
     shell = ["bash", "-euc", steps]
-    done = subprocess.run(shell, env=new_site.env, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(shell, env=empty_site.env, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert re.search(r"sch_\w+ +backups .* @echo check", done.stdout)
     # On a busy machine the answer may come after the steps have ended.
-    eventually(lambda: re.search("Awake! You said: .* Tea is ready", new_site.run("logs")))
+    eventually(lambda: re.search("Awake! You said: .* Tea is ready", empty_site.run("logs")))

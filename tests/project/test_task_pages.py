@@ -7,20 +7,28 @@ import textwrap
 
 import pytest
 
-from tests.support.sites import ROOT
+from tests.support.sites import ROOT, free_port
 
 # A page waits some seconds for an answer. On a busy machine that may not be enough.
 SLEEP = """
 answers=0
 sleep() {
   answers=$((answers + 1))
-  until [ "$(wakeful logs --json | grep -c succeeded)" = $answers ]; do command sleep 0.2; done
+  python3 - $answers <<'WAIT'
+import os, sqlite3, sys, time
+database = sqlite3.connect(os.environ["WAKEFUL_HOME"] + "/wakeful.sqlite3")
+answers = "SELECT count(*) FROM conversations_execution WHERE status = 'succeeded'"
+unsent = "SELECT count(*) FROM notifications_notification WHERE sent_at IS NULL"
+while database.execute(f"SELECT ({answers}), ({unsent})").fetchone() != (int(sys.argv[1]), 0):
+    time.sleep(0.1)
+WAIT
 }
 """
 
 
 def typed(site, page, setting=""):
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    text = (ROOT / "docs" / page).read_text().replace("8099", str(free_port()))
+    blocks = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
     site.serve()
     shell = [
         "bash",
@@ -45,6 +53,16 @@ def test_keep_checking_until_it_is_green(new_site):
     printed = typed(new_site, "until-green.md")
     assert re.search(r"green .* @ci .*Still red.*It is green.*done", printed, re.DOTALL)
     assert "green" not in new_site.run("ls")
+
+
+def test_run_checks_unattended(new_site):
+    printed = typed(new_site, "unattended.md")
+    assert re.findall(r"^\[(\w+)\] '(?:.*?)': '(.*?)[.\\]", printed, re.MULTILINE) == [
+        ("info", "This is a test"),
+        ("warning", "/var is 97% full"),
+        ("success", "It has nothing to report any more"),
+    ]
+    assert re.search(r"disks +3 +0 +0 +0 +unknown.*handed on", printed, re.DOTALL)
 
 
 def test_remind_each_user_of_your_product(new_site):

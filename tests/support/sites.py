@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -124,6 +125,11 @@ class Process(subprocess.Popen):
         self.wait()
         if self.stdin:
             self.stdin.close()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def is_gone(pid):

@@ -1,9 +1,10 @@
 import json
+import re
 
 import pytest
 
-from tests.support.clients import answer_all, inside, start
-from wakeful.runners.outcomes import Failed
+from tests.support.clients import answer_all, finish, inside, start
+from wakeful.runners.outcomes import Failed, Reply, Usage
 from wakeful.terminal.flags import FOR_ADD, FOR_EDIT
 from wakeful.wakeups.options import OPTIONS, options_of
 
@@ -209,3 +210,21 @@ def test_events(shell, room):
     assert "matched sch_" in shell("emit", "ci", "--in", "room", "--data", '{"n": 2}').out
     assert "not valid JSON" in shell("emit", "ci", "--data", "{n: 2}", status=1).err
     assert ("on event" in shell("ls").out, '{"n": 2}' in shell("events").out) == (True, True)
+
+
+def test_report_says_where_cost_is_unknown(shell, clock, backups):
+    assert "Nothing ran or was due in the last 7 days." in shell("report").out
+    for outcome in (Reply("Fine", usage=Usage(cost_usd=0.25)), Failed("No disk.")):
+        shell("run", "backups")
+        finish(*start(), outcome)
+    said = shell("report", "--by", "Wake-ups", "--since", "2d").out
+    assert re.search(r"backups +2 +1 +0 +0 +\$0.25 or more", said)
+    assert ("No cost is known for 1 run." in said, "Records go back to" in said) == (True, True)
+    assert "agent, wakeup or day" in shell("report", "--by", "colour", status=1).err
+
+
+def test_audit_shows_a_transfer_and_an_edit(shell, backups):
+    assert "Handed to ada" in shell("transfer", "backups", "ada").out
+    shell("edit", "backups", "--retries", "2")
+    said = shell("audit", "backups").out
+    assert re.search(r'created.*handed on.*"owner" → "ada".*retries: 0 → 2', said, re.DOTALL)

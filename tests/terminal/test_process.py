@@ -46,5 +46,5 @@ def test_help_puts_the_everyday_commands_first_and_loads_no_django():
     assert ("wakeful.terminal" in done.stderr, "django" in done.stderr) == (True, False)
 
 
-def test_mistyped_command_is_told_the_nearest(new_site):
-    assert "Did you mean `logs`?" in new_site.run("log", status=1)
+def test_mistyped_command_is_told_the_nearest(empty_site):
+    assert "Did you mean `logs`?" in empty_site.run("log", status=1)

@@ -168,7 +168,7 @@ def _notification(
     push: Push, channel_id: int, now: datetime, sender: str = "Wakeful"
 ) -> Notification:
     text, about = push
-    start = " ".join(text[:200].split())[:70]
+    start = text.strip().partition("\n")[0][:70]
     subject = about.subject[:1].upper() + about.subject[1:]
     return Notification(
         channel_id=channel_id,

@@ -34,7 +34,7 @@ def posts_of(ended: Execution, now: datetime) -> list[Post]:
     )
     footer = "\n".join([*(ended.notes or ()), resume]).strip()
     post = agent_post(reply, ended.lineage)
-    if person:
+    if person is not None:
         about = about_run(ended, Severity.WARNING if ended.silent else Severity.INFO)
         post = replace(post, notify=person, about=replace(about, footer=footer))
     return [*notices, post]

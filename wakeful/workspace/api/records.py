@@ -27,6 +27,7 @@ from wakeful.errors import Invalid
 from wakeful.timing import rfc3339
 from wakeful.wakeups.explain.report import BY, records_since, report
 from wakeful.wakeups.interfaces.serializers import CHANGED
+from wakeful.wakeups.models import Wakeup
 
 SINCE_HEADER = "Wakeful-Records-Since"
 
@@ -104,7 +105,8 @@ class AuditFilter(filters.FilterSet):  # type: ignore[misc]
 
     def named(self, rows: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:
         if name == "subject":
-            return rows.filter(subject=tidy_name(text))
+            called = Wakeup.objects.filter(name__iexact=text.strip()).values("pk")
+            return rows.filter(Q(subject=tidy_name(text)) | Q(subject__in=called))
         wanted = tidy_name(text)  # One who has been removed has a number after their name.
         return rows.filter(Q(actor__name=wanted) | Q(actor__name__startswith=f"{wanted}~"))
 
