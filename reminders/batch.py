@@ -60,7 +60,7 @@ def set_reminders(caller: Caller, data: Data, key: str | None = None) -> list[Re
     if None in results:
         for n in [n for n, each in enumerate(results) if each is None]:
             # If the request is cut off here, its repeat goes on from this item.
-            own_key = used and idempotency.fingerprint_of([used.key, used.fingerprint, n])
+            own_key = idempotency.fingerprint_of([used.key, used.fingerprint, n]) if used else None
             results[n] = _or_refusal(_set_alone, caller, data[n], own_key)
         _remember(used, results)
     return [each for each in results if each]

@@ -25,6 +25,12 @@ OTHERS = "others"
 AT_ONCE = 5000
 DECIDING = "kind", "conversation", "agent", "mentions", "notify_only", "silent", "created_by"
 """The columns that say whom a wake-up wakes."""
+OF_RUNS = {
+    "runs": Count("*"),
+    "failed": Count("status", filter=Q(status=Execution.Status.FAILED)),
+    "runs_without_cost": Count("status", filter=Q(cost_usd=None, attempt__gt=0)),
+    "cost": Sum("cost_usd", default=0),
+}
 
 
 @dataclass
@@ -63,7 +69,7 @@ def report(
     if by == "day":
         return sorted(rows.values(), key=lambda row: str(row.key))
     ranked = sorted(rows.values(), key=lambda r: (-r.cost_usd, -r.runs, -r.missed, str(r.key)))
-    return _with_names(_with_the_rest_as_one(ranked), by)
+    return _with_names(_with_the_rest_as_one(ranked, runs), by)
 
 
 def records_since() -> datetime:
@@ -81,12 +87,9 @@ def _between(
 
 def _totals_of_runs(runs: Any, by: str, zone: tzinfo) -> Iterator[tuple[Any, dict[str, Any]]]:
     group = {"agent": F("agent"), "wakeup": F("wakeup_id"), "day": QuarterHour("created_at")}[by]
-    totals = runs.values(group=group).annotate(
-        runs=Count("*"),
-        failed=Count("status", filter=Q(status=Execution.Status.FAILED)),
-        cost=Sum("cost_usd"),
-        runs_without_cost=Count("status", filter=Q(cost_usd=None, attempt__gt=0)),
-    )
+    totals = runs.values(group=group).annotate(**OF_RUNS)
+    if by != "day":  # One more than is shown tells that there are others.
+        totals = totals.order_by("-cost", "-runs", "group")[: MOST_ROWS + 1]
     for row in totals:
         key, row["cost_usd"] = row.pop("group"), row.pop("cost")
         yield _day_of(key, zone) if by == "day" else key, row
@@ -119,13 +122,16 @@ def _day_of(quarter_hour: int, zone: tzinfo) -> str:
     return datetime.fromtimestamp(quarter_hour * QUARTER_HOUR, zone).date().isoformat()
 
 
-def _with_the_rest_as_one(ranked: list[Totals]) -> list[Totals]:
-    if len(ranked) <= MOST_ROWS:
-        return ranked
-    rest = ranked[MOST_ROWS:]
-    figures = [name for name in vars(rest[0]) if name not in ("key", "name")]
-    (others := Totals(OTHERS)).add(**{n: sum(vars(row)[n] for row in rest) for n in figures})
-    return [*ranked[:MOST_ROWS], others]
+def _with_the_rest_as_one(ranked: list[Totals], runs: Any) -> list[Totals]:
+    shown, rest = ranked[:MOST_ROWS], ranked[MOST_ROWS:]
+    if not rest:
+        return shown
+    others, whole = Totals(OTHERS), runs.aggregate(**OF_RUNS)
+    whole["cost_usd"] = whole.pop("cost")
+    others.add(**{name: whole[name] - sum(vars(row)[name] for row in shown) for name in whole})
+    others.add(missed=sum(row.missed for row in rest), skipped=sum(row.skipped for row in rest))
+    others.cost_usd = max(0, round(others.cost_usd, 6))
+    return [*shown, others]
 
 
 def _with_names(rows: list[Totals], by: str) -> list[Totals]:
