@@ -26,6 +26,10 @@ ON_THE_HOST = {
         "precheck": "Add, list and remove the tests that spare an agent a waking.",
         "tool": "List and call the tools that agents use.",
         "mcp": "Serve those tools over standard input and output.",
+    },
+    "Bring it to a chat service": {
+        "telegram": "Sign the Telegram bot in, link people, and allow groups.",
+        "slack": "Sign the Slack app in, link people, and allow channels.",
         "matrix": "Sign the Matrix bot in, and run its bridge.",
     },
 }

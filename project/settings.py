@@ -119,6 +119,7 @@ INSTALLED_APPS = [
     "schedules",
     "wakeful.console",
     "wakeful.cluster",  # Before django_q, whose qcluster command it replaces.
+    "wakeful.bridges",
     "wakeful.matrix",
     "wakeful.workspace",
     "wakeful.wakeups",

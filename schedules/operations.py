@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -31,7 +33,9 @@ def create_schedule(
     if repeat := repeat_of(caller, key, [where, asked]):
         return repeat
     zone = find_zone(asked.get("timezone", caller.zone_name))
-    when, values = understand(asked, zone, now, may_ask_a_model)
+    when, values = understand(asked, zone, caller.asked_at or now, may_ask_a_model)
+    if when.timetable.rule.recurring:  # It has missed no time from before it was known.
+        when = replace(when, now=now)
     if "text" not in values:
         raise Invalid(
             "Say what is to be done, as well as when.", "request" if "request" in asked else "text"

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -15,7 +16,11 @@ FOLDER = Path(".mindroom", "scheduled_runs")
 
 
 def write_receipt(
-    execution: Execution, now: datetime, result: str | None = None, text: str | None = None
+    execution: Execution,
+    now: datetime,
+    result: str | None = None,
+    text: str | None = None,
+    in_a_service: Mapping[str, object] | None = None,
 ) -> None:
     """Started or, with a result, completed."""
     name = hashlib.sha256(execution.message_id.encode()).hexdigest()
@@ -33,6 +38,7 @@ def write_receipt(
         "response_text": text,
         "started_at": _first_started(path) or rfc3339(now),
         "completed_at": rfc3339(now) if result else None,
+        **(in_a_service or {}),
     }
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".", delete=False) as file:

@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from schedules.hooks import ask_hook, response_event
 from schedules.receipts import write_receipt
+from wakeful.bridges.base import service_of
+from wakeful.bridges.receipts import ids_of
 from wakeful.conversations.executions.silence import findings_in
 from wakeful.conversations.keyed import remove_workspace_if_erased
 from wakeful.conversations.models import Execution
@@ -45,8 +47,11 @@ async def _leave_receipt(
     execution: Execution, result: str | None = None, text: str | None = None
 ) -> None:
     if execution.silent:
+        ids = None
+        if service_of(execution.conversation_id):
+            ids = await in_thread(lambda: ids_of(execution, may_wait=bool(result)))
         try:
-            await asyncio.to_thread(write_receipt, execution, timezone.now(), result, text)
+            await asyncio.to_thread(write_receipt, execution, timezone.now(), result, text, ids)
         except OSError as error:
             logger.error("The receipt of %s could not be written: %s", execution, error)
         if execution.conversation_key:

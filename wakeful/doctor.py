@@ -13,10 +13,10 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from wakeful.accounts.models import Agent, ModelAlias, Principal
+from wakeful.bridges import health
 from wakeful.conversations.executions.sessions import fault_of_folder
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.errors import as_code
-from wakeful.matrix import state as matrix
 from wakeful.notifications.models import FAILING_AFTER, Channel
 from wakeful.runners.base import NoRunner
 from wakeful.runners.table import PRESETS
@@ -122,5 +122,5 @@ EXAMINATIONS: dict[str, Callable[[], Complaints]] = {
     "Agents": agents,
     "Alerts": alerts,
     "Folders": folders,
-    "Matrix": lambda: iter(matrix.complaints()),
+    "Bridges": lambda: iter(health.complaints()),
 }

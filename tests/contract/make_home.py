@@ -20,7 +20,8 @@ from django.utils import timezone  # noqa: E402
 from tests.support.clients import Client, Clock, answer_all, inside, start, take_gates  # noqa: E402
 from wakeful.accounts.aliases import add_alias  # noqa: E402
 from wakeful.accounts.models import Agent, Principal  # noqa: E402
-from wakeful.matrix import inbox, rooms  # noqa: E402
+from wakeful.bridges import inbox, rooms  # noqa: E402
+from wakeful.bridges.matrix.service import MATRIX, accept_invitation  # noqa: E402
 from wakeful.runners.outcomes import Failed, Reply, Usage  # noqa: E402
 from wakeful.workspace.agents import add_agent  # noqa: E402
 from wakeful.workspace.setup import open_workspace  # noqa: E402
@@ -69,9 +70,9 @@ def furnish(owner):
     owner.post("channels", {"person": "owner", "url": "json://127.0.0.1:9"})
     owner.say("bot", "In a thread", thread=owner.say("bot", "!help")["id"])
     settings.WAKEFUL_MATRIX_ALLOWED = ["example.org"]
-    rooms.accept_invitation("!room", "@ada:example.org")
-    inbox.take("!room", inbox.Said("$event", "@ada:example.org", "Hello", None))
-    rooms.open_conversation("!room").members.add(owner.principal)
+    accept_invitation("!room", "@ada:example.org")
+    inbox.take(MATRIX, inbox.Said("!room", "$event", "@ada:example.org", "Hello", None))
+    rooms.find(MATRIX, "!room").conversation.members.add(owner.principal)
 
 
 def stop_mid_flight(owner, clock):

@@ -43,3 +43,18 @@ def test_home_of_a_release_is_migrated_and_fires(empty_site, dump):
             return {run["wakeup"] for run in runs}
 
         eventually(lambda: answered() >= due, 60)
+
+
+def test_matrix_room_of_the_first_release_carries_on(empty_site):
+    empty_site.restore(HOMES[0])
+    with closing(sqlite3.connect(empty_site.home / "wakeful.sqlite3")) as database, database:
+        bot = "user_id, homeserver, device_id, access_token, position, trouble"
+        database.execute(f"INSERT INTO matrix_bot ({bot}) VALUES ('@b:x', 'h', 'D', 't', 's9', '')")
+    empty_site.run("user", "list")
+    with closing(sqlite3.connect(empty_site.home / "wakeful.sqlite3")) as database:
+        assert database.execute(
+            "SELECT b.token, b.position, r.room_id, d.status, e.event_id, u.user_id "
+            "FROM bridges_bot b JOIN bridges_room r USING (service) "
+            "JOIN bridges_user u USING (service) JOIN bridges_event e ON e.room_id = r.room_id "
+            "JOIN bridges_delivery d ON d.room_id = r.conversation_id"
+        ).fetchall() == [("t", "s9", "!room", "pending", "$event", "@ada:example.org")]

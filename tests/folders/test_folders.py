@@ -1,10 +1,11 @@
 import pytest
 
 from tests.support.clients import answer_all, brief, finish, inside, start
+from wakeful.bridges import inbox, rooms
+from wakeful.bridges.inbox import Said
+from wakeful.bridges.matrix.service import MATRIX, accept_invitation
 from wakeful.cluster.runners import runner_of
 from wakeful.errors import Invalid
-from wakeful.matrix import inbox, rooms
-from wakeful.matrix.inbox import Said
 from wakeful.notifications.models import Notification
 from wakeful.runners.outcomes import Reply, Session
 from wakeful.workspace.agents import update_agent
@@ -110,9 +111,9 @@ def test_only_an_operator_brings_an_agent_with_roots_elsewhere(owner, ada, room,
 
 def test_mention_in_a_bridged_room_does_not_bring_it_in(coder, settings):
     settings.WAKEFUL_MATRIX_ALLOWED, settings.WAKEFUL_MATRIX_AGENTS = ["example.org"], ["coder"]
-    rooms.accept_invitation("!room", "@eve:example.org")
-    conversation = rooms.open_conversation("!room")
-    inbox.take("!room", Said("$1", "@eve:example.org", "@coder show me the code", None))
+    accept_invitation("!room", "@eve:example.org")
+    conversation = rooms.find(MATRIX, "!room").conversation
+    inbox.take(MATRIX, Said("!room", "$1", "@eve:example.org", "@coder show me the code", None))
     assert (start(), conversation.members.filter(name="coder").exists()) == ([], False)
     assert "only an operator" in conversation.messages.last().text
 

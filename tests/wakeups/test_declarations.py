@@ -7,6 +7,10 @@ from django.utils import timezone
 
 from reminders import queries as reminder_queries
 from tests.support.clients import start
+from wakeful.bridges import queries as bridge_queries
+from wakeful.bridges.base import SERVICES
+from wakeful.bridges.models import Relay
+from wakeful.bridges.rooms import open_private
 from wakeful.conversations import queries as conversation_queries
 from wakeful.conversations.executions import queries as execution_queries
 from wakeful.conversations.models import Execution, Message
@@ -74,7 +78,10 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     event = ada.post("events", {"conversation": room, "name": "other"}, 202)
     ops.post("agents/ops/tokens", {"key": "u1"})
     reminder = ops.remind(delay_seconds=60)
+    private = open_private(SERVICES["slack"], "D1", ada.principal)
+    Relay.objects.create(room=private, conversation_id=room, until=now.replace(year=2030))
     calls = {
+        bridge_queries.relays: ([now], {}),
         queries._with_texts: ([[room], ["Tea"]], {}),
         queries.names_in: ([[room]], {}),
         reminder_queries.counts_in: ([[reminder["conversation"]], now], {}),
@@ -114,7 +121,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         ),
     }
     modules = (queries, conversation_queries, execution_queries, notification_queries)
-    modules += (event_queries, reminder_queries)
+    modules += (bridge_queries, event_queries, reminder_queries)
     compiled = {each for m in modules for each in vars(m).values() if is_compiled(each)}
     assert calls.keys() == compiled
     for query, (values, shape) in calls.items():

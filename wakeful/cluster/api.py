@@ -8,8 +8,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wakeful.api.views import IsOperator, View
+from wakeful.bridges import health as bridges
+from wakeful.bridges.base import SERVICES
 from wakeful.cluster.metrics import Workspace
-from wakeful.matrix import state as bridge
 from wakeful.wakeups.models import Heartbeat
 
 
@@ -17,7 +18,9 @@ class HealthSerializer(serializers.Serializer[dict[str, object]]):
     status = serializers.CharField(help_text="`ok` or `down`.")
     database = serializers.BooleanField(help_text="Whether it answers.")
     pollers = serializers.IntegerField(help_text="How many made a pass in the last 10 seconds.")
-    matrix = serializers.ChoiceField(bridge.STATES, help_text="The bridge. It sets no status.")
+    matrix = serializers.ChoiceField(bridges.STATES, help_text="The bridge. It sets no status.")
+    telegram = serializers.ChoiceField(bridges.STATES)
+    slack = serializers.ChoiceField(bridges.STATES)
 
 
 class HealthView(View):
@@ -32,9 +35,9 @@ class HealthView(View):
         """200 only if the database answers and a poller is alive."""
         try:
             pollers = Heartbeat.objects.alive(timezone.now()).count()
-            health = {"database": True, "pollers": pollers, "matrix": bridge.state()}
+            health = {"database": True, "pollers": pollers, **bridges.states()}
         except Error:
-            health = {"database": False, "pollers": 0, "matrix": "down"}
+            health = {"database": False, "pollers": 0, **dict.fromkeys(SERVICES, "down")}
         word, status = ("ok", 200) if health["pollers"] else ("down", 503)
         return Response({"status": word, **health}, status, headers={"Cache-Control": "no-store"})
 

@@ -9,9 +9,10 @@ from django.utils import timezone
 from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from wakeful.bridges.base import SERVICES
+from wakeful.bridges.models import Delivery
 from wakeful.conversations.models import Execution
 from wakeful.db.ids import first_id_at
-from wakeful.matrix.models import Delivery
 from wakeful.notifications.models import FAILING_AFTER, Channel
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Firing, Heartbeat, Wakeup
 
@@ -29,8 +30,9 @@ class Workspace(Collector):
         failing = Channel.objects.filter(failures__gte=FAILING_AFTER).count()
         yield _gauge("channels_failing", "Channels whose last attempts have all failed.", failing)
         unsent = [Delivery.Status.PENDING, Delivery.Status.HELD]
-        deliveries = Delivery.objects.filter(status__in=unsent)
-        yield _by("matrix_deliveries", "Not yet in their rooms.", deliveries, "status", unsent)
+        for name in SERVICES:
+            its = Delivery.objects.filter(status__in=unsent, room__service=name)
+            yield _by(f"{name}_deliveries", "Not yet in their rooms.", its, "status", unsent)
 
 
 def _wakeups(now: datetime) -> Iterator[Metric]:

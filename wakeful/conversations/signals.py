@@ -7,5 +7,10 @@ posted = Signal()
 receiver's queries must not grow with their number.
 """
 
+mentioning = Signal()
+"""For bridges, whose rooms take in an agent at its first mention. Sent with `asker`, `conversation`
+and `text`, before the mentions in that text are checked.
+"""
+
 dispatchers = Bell("wakeful_executions")
 """There is an execution to start, or one to stop."""

@@ -1,1 +1,1 @@
-"""Matrix rooms as conversations. Only the bridge's own process needs matrix-nio."""
+"""Only the migrations of tables that `wakeful.bridges` has taken over. The bridge is in there."""

@@ -10,9 +10,9 @@ from wakeful.api.inputs import Data, Input, Name, Text, exactly_one
 from wakeful.conversations.chat.posting import OWNER, About, Severity, notice
 from wakeful.conversations.models import Conversation
 from wakeful.errors import Invalid, NotFound, Undelivered, about, quote
-from wakeful.notifications.models import FAILING_AFTER, Channel
+from wakeful.notifications.models import FAILING_AFTER, Channel, Notification
 from wakeful.notifications.outbox import announce
-from wakeful.notifications.services import apprise_for, deliver
+from wakeful.notifications.services import apprise_for, hand_on
 
 
 class ChannelInput(Input):
@@ -56,7 +56,9 @@ def try_channel(channel: Channel) -> Channel:
     text = (
         f"This is a test. The alerts for {channel.person or channel.conversation} will come here."
     )
-    is_sent = deliver(channel.url, "Wakeful: A test", text, public_url(), Severity.INFO)
+    is_sent = hand_on(
+        Notification(channel=channel, title="Wakeful: A test", body=text), public_url()
+    )
     note_attempt(channel, is_sent)
     if not is_sent:
         raise Undelivered(

@@ -56,6 +56,8 @@ class Notification(models.Model):
     id = IdField(primary_key=True, default=new_notification_id, editable=False)
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")
     conversation_id = OptionalIdField(null=True, help_text="It is sent only to a member of this.")
+    message_id = OptionalIdField(null=True, help_text="What a reply from a chat would answer.")
+    buttons = models.JSONField(default=list)
     title = models.CharField(max_length=250)
     body = models.TextField()
     footer = models.TextField(blank=True, help_text="It has the link, so the body is cut first.")

@@ -160,7 +160,9 @@ def _notification_of(post: Post, channel_id: int, directory: str | None) -> Noti
     about = replace(about, page=about.page or conversation, footer="\n".join(filter(None, lines)))
     sender = f"Wakeful, in {Path(directory).name[:60]}" if directory else "Wakeful"
     new = _notification(Push(message.text, about), channel_id, message.created_at, sender)
-    new.conversation_id = message.conversation_id if post.for_members_only else None
+    if post.for_members_only:
+        new.conversation_id, new.message_id = message.conversation_id, message.id
+        new.buttons = list(about.buttons)
     return new
 
 

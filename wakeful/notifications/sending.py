@@ -13,7 +13,7 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.notifications.channels import note_attempt
 from wakeful.notifications.models import Notification
-from wakeful.notifications.services import deliver
+from wakeful.notifications.services import hand_on
 from wakeful.timing import find_zone
 from wakeful.words import in_words
 
@@ -70,9 +70,7 @@ def _send(notification: Notification) -> bool:
     if now - notification.created_at > LATE:  # It may come after a newer one.
         written = in_words(notification.created_at, find_zone(settings.WAKEFUL_TIMEZONE))
         footer = f"This is from {written}.\n{footer}"
-    is_sent = deliver(
-        channel.url, notification.title, notification.body, footer, notification.severity
-    )
+    is_sent = hand_on(notification, footer)
     its_row = Notification.objects.filter(pk=notification.pk)
     if is_sent:
         its_row.update(sent_at=now, try_at=None)

@@ -1,10 +1,23 @@
-"""Handing a notification to Apprise, in a size that its service takes."""
+"""Handing a notification to Apprise, in a size that its service takes, or to a bridge."""
 
+from collections.abc import Callable
 from typing import Any
+
+from wakeful.notifications.models import Notification
+
+CARRIERS: dict[str, Callable[[Notification, str], bool]] = {}
+"""By the scheme of a channel that is a private chat. Each takes a notification and its footer."""
 
 SPARE = 30
 """For what joins the title, the text and the footer."""
 LEAST_TEXT = 60
+
+
+def hand_on(notification: Notification, footer: str) -> bool:
+    channel, what = notification.channel, (notification.title, notification.body, footer)
+    if carrier := CARRIERS.get(channel.service):
+        return carrier(notification, footer)
+    return deliver(channel.url, *what, notification.severity)
 
 
 def apprise_for(url: str) -> Any:

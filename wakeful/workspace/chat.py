@@ -37,8 +37,10 @@ def send_message(caller: Caller, conversation: Conversation, data: Data) -> Mess
 
 
 @transaction.atomic
-def post_message(caller: Caller, conversation: Conversation, data: Data) -> Message:
-    """Only a person's own message can be a command."""
+def post_message(
+    caller: Caller, conversation: Conversation, data: Data, to: str | None = None
+) -> Message:
+    """Only a person's own message can be a command. `to` answers it if it mentions nobody."""
     values = MessageInput.read(data)
     if conversation.key:  # It must not be erased meanwhile.
         Conversation.objects.lock(conversation.id)
@@ -61,7 +63,7 @@ def post_message(caller: Caller, conversation: Conversation, data: Data) -> Mess
         message.origin = Message.COMMAND
         publish([Post(message)])
     else:
-        _say(_person_post(caller, message))
+        _say(_person_post(caller, message, to))
     return message
 
 
@@ -76,13 +78,13 @@ def _say(post: Post) -> None:
     replies.end_answered(waiting, [post.message], post.message.created_at)
 
 
-def _person_post(caller: Caller, message: Message) -> Post:
+def _person_post(caller: Caller, message: Message, to: str | None) -> Post:
     roster, message.mentions = read_mentions(message.conversation_id, message.text)
     lineage = {"timezone": caller.zone_name, "requester_id": caller.principal.pk}
     in_session = message.conversation.directory and agent_in(
         message.conversation_id, message.thread_id
     )
-    asked = message.mentions or ([in_session] if in_session else [])
+    asked = message.mentions or [name for name in (in_session, to) if name][:1]
     executions = wake(roster.responders(asked), message, **lineage)
     return Post(message, executions, settings.WAKEFUL_DISCUSSION_SECONDS)
 

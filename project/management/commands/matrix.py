@@ -3,12 +3,14 @@ from typing import Annotated
 
 import typer
 
+from project.management import bridging
 from project.management.base import as_command, command_group
 from wakeful.accounts.principals import find_person
 from wakeful.api.inputs import Address, Input, Text
-from wakeful.errors import Refusal
-from wakeful.matrix import people
-from wakeful.matrix.setup import bridge_module, obstacle
+from wakeful.bridges import people, setup
+from wakeful.bridges.matrix.service import MATRIX, USER_ID, with_nio
+from wakeful.bridges.models import Bot, Room
+from wakeful.errors import Conflict, Invalid, quote
 
 app = command_group("Sign the Matrix bot in, and run its bridge.")
 Command = as_command(app)
@@ -25,24 +27,26 @@ def login(
     user: Annotated[str, typer.Argument(help="Such as @wakeful:example.org.")],
 ) -> None:
     """Sign the bot in, as a new device. Its password is asked for, or read from a pipe."""
-    bridge, values = bridge_module(), Login.read({"homeserver": homeserver, "user": user})
+    client, values = with_nio("client"), Login.read({"homeserver": homeserver, "user": user})
     is_typed = sys.stdin.isatty()
     password = typer.prompt("Password", hide_input=True) if is_typed else sys.stdin.readline()
-    bot = bridge.log_in(values["homeserver"].rstrip("/"), values["user"], password.rstrip("\r\n"))
+    server = values["homeserver"].rstrip("/")
+    bot = setup.ask(client.sign_in(server, values["user"], password.rstrip("\r\n")))
+    other = Bot.objects.filter(pk=MATRIX.name).exclude(user_id=bot.user_id).first()
+    if other and Room.objects.filter(service=MATRIX.name).exists():
+        raise Conflict(f"{other} is in rooms. Remove it from them before you change the bot.")
+    setup.sign_in(MATRIX, bot)
     print(f"Signed in as {bot}, on the device {bot.device_id}.")
-    print(obstacle() or "`wakeful serve` now starts the bridge. Invite the bot to a room.")
-
-
-@app.command()
-def run(parent: Annotated[int | None, typer.Option(hidden=True)] = None) -> None:
-    """Run the bridge alone. `wakeful serve` does so too."""
-    if reason := obstacle():
-        raise Refusal(reason)
-    bridge_module().run_bridge(parent)
+    print(MATRIX.obstacle() or "`wakeful serve` runs the bridge. Invite the bot to a room.")
 
 
 @app.command()
 def link(user: str, name: str) -> None:
     """Say that a Matrix user is a person who is known here."""
-    people.link(user, find_person(name))
+    if not USER_ID.fullmatch(user := user.strip()) or len(user) > 255:
+        raise Invalid(f"{quote(user)} is no Matrix user. Write it like @ada:example.org.")
+    people.link(MATRIX, user, find_person(name))
     print(f"{user} is {name}.")
+
+
+bridging.add_run_and_logout(app, MATRIX)

@@ -15,11 +15,11 @@ from django.utils.module_loading import import_string
 from project.management.base import as_command, single_command
 from wakeful.accounts.addresses import remember_url, sign_in_link
 from wakeful.accounts.models import Principal
+from wakeful.bridges.base import SERVICES
+from wakeful.bridges.setup import SignIns
 from wakeful.cluster.supervision import supervised
 from wakeful.errors import Refusal
 from wakeful.host import grant_access
-from wakeful.matrix.models import Bot
-from wakeful.matrix.setup import obstacle
 from wakeful.workspace.setup import open_workspace
 
 app = single_command()
@@ -44,7 +44,7 @@ def serve(
     url = f"http://{name}:{listener.getsockname()[1]}"
     grant_access(settings.WAKEFUL_HOME, url, public_url := remember_url(url))
     _greet(public_url)
-    has_a_bridge = _can_bridge()
+    sign_ins = {name: SignIns(service) for name, service in SERVICES.items()}
     connection.close()  # Requests are served by other threads, with their own connections.
     # uvicorn raises the signal again once it has stopped; the cluster must still be waited for.
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -52,8 +52,8 @@ def serve(
     with ExitStack() as children:
         if not no_worker:
             children.enter_context(supervised(_child("qcluster")))
-        if has_a_bridge:
-            children.enter_context(supervised(_child("matrix", "run")))
+        for service, its in sign_ins.items():
+            children.enter_context(supervised(_child(service, "run"), its.is_there_a_new_one))
         config = uvicorn.Config(
             "project.asgi:application", log_config=None, timeout_graceful_shutdown=5
         )
@@ -69,12 +69,6 @@ class _Server(uvicorn.Server):
 
 def _child(*command: str) -> list[str]:
     return [sys.executable, "-Pm", "project", *command, f"--parent={os.getpid()}"]
-
-
-def _can_bridge() -> bool:
-    if (reason := obstacle()) and Bot.objects.exists():
-        print(f"The Matrix bridge is not started. {reason}", flush=True)
-    return not reason
 
 
 def _listen(host: str, port: int) -> socket.socket:

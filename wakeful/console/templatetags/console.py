@@ -4,15 +4,15 @@ from django import template
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
+from wakeful.bridges.health import complaints
 from wakeful.conversations.chat.markdown import as_html
 from wakeful.conversations.models import Execution, Message
-from wakeful.matrix.state import complaints
 from wakeful.wakeups.models import Heartbeat
 from wakeful.words import dollars, duration_in_words
 
 register = template.Library()
 register.filter(dollars)
-register.simple_tag(complaints, name="matrix_complaints")
+register.simple_tag(complaints, name="bridge_complaints")
 
 
 @register.filter

@@ -1,6 +1,7 @@
 """Who is asking, and from where."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
 from django.db.models import QuerySet
@@ -37,6 +38,8 @@ class Caller:
     """Set for the owner's commands on the host, which may say what folder they are in."""
     in_console: bool = False
     """The console shows a person's own conversations, even to an operator."""
+    asked_at: datetime | None = None
+    """Set for a message that is read late. Its "in 5 minutes" counts from then."""
 
     @cached_property
     def agent(self) -> Agent | None:

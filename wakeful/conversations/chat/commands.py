@@ -13,6 +13,8 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post, notice
 from wakeful.conversations.models import Message
 from wakeful.errors import Refusal
+from wakeful.timing import find_zone
+from wakeful.words import in_words
 
 COMMAND = re.compile(r"!([a-z_-]{1,40}):?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 
@@ -23,6 +25,8 @@ class Typed:
     message: Message
     rest: str
     """What follows the command's name."""
+    about: str | None = None
+    """The wake-up of the message that it replies to. Empty if no default would be safe."""
 
 
 Body = Callable[[Typed], str]
@@ -33,6 +37,10 @@ class Command:
     usage: str
     topic: str
     body: Body
+
+    @property
+    def takes_a_time(self) -> bool:
+        return "REQUEST" in self.usage or self.usage.startswith(("!snooze", "!pause"))
 
 
 COMMANDS: dict[str, Command] = {}
@@ -59,14 +67,17 @@ def is_command(text: str) -> bool:
     return bool(found and _closest(found[1]))
 
 
-def answer(caller: Caller, message: Message) -> Post:
+def answer(caller: Caller, message: Message, about: str | None = None) -> Post:
     """Runs it. A refusal is an answer too."""
     name, rest = COMMAND.findall(message.text)[0]
     try:
         if _key(name) not in COMMANDS:
             raise Refusal(f"There is no !{name}. Did you mean `{_closest(name)[0].usage}`?")
         with audit.coming_by("chat", lambda: caller.principal.pk):
-            text = COMMANDS[_key(name)].body(Typed(caller, message, rest.strip()))
+            text = COMMANDS[_key(name)].body(Typed(caller, message, rest.strip(), about))
+        if caller.asked_at and COMMANDS[_key(name)].takes_a_time:
+            sent = in_words(caller.asked_at, find_zone(caller.zone_name))
+            text += f"\n\nThis was read late. It counts from when it was sent, {sent}."
     except Refusal as refusal:
         text = f"Nothing was changed. {refusal.detail}"
     return notice(

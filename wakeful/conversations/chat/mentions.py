@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from wakeful.accounts.models import Principal, Team
 from wakeful.accounts.principals import NAME
+from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.conversations.signals import mentioning
 from wakeful.errors import Invalid, about, quote
 from wakeful.words import listed
 
@@ -18,6 +20,13 @@ MOST_NAMES = 200
 def names_in(text: str) -> list[str]:
     names = dict.fromkeys(name.lower() for name in MENTION.findall(text) if name)
     return list(names)[:MOST_NAMES]
+
+
+def announce_mentions(
+    asker: Principal, conversation: Conversation, text: str, also: Iterable[str] = ()
+) -> None:
+    text = " ".join([*(f"@{name}" for name in also), text])
+    mentioning.send(Conversation, asker=asker, conversation=conversation, text=text)
 
 
 def read_mentions(

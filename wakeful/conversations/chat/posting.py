@@ -37,6 +37,8 @@ class About:
     footer: str = ""
     finding: tuple[str, int | None] | None = None
     """Of a silent run: its wake-up and agent. It is not sent while it is the same as the last."""
+    buttons: tuple[str, ...] = ()
+    """For a chat service that has them."""
 
 
 @dataclass(frozen=True, slots=True)

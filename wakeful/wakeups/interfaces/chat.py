@@ -21,6 +21,7 @@ from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.emit import emit
+from wakeful.wakeups.operations.steer import USUAL_SNOOZE
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.operations.when import read_moment
 from wakeful.words import in_words, listed, seconds_in
@@ -50,9 +51,9 @@ def steer(name: str, typed: Typed) -> str:
     if not id and name not in ("snooze", "done"):
         raise Invalid(f"Say which, as in `!{name} sch_4f2k9q`.")
     verb, wakeup = VERBS[name], _here(typed, id)
-    arguments, notes = _arguments(name, rest, wakeup)
+    arguments, notes = _arguments(name, rest, wakeup, typed.caller.asked_at or timezone.now())
     done = verb(typed.caller, wakeup, arguments)
-    return _answer(verb.headline(done, f"`{wakeup.id}`"), done, notes)
+    return confirmation(verb.headline(done, f"`{wakeup.id}`"), done, notes)
 
 
 @command("!edit ID REQUEST", topic="wakeups")
@@ -63,7 +64,7 @@ def edit_one(typed: Typed) -> str:
     done = edit(typed.caller, _here(typed, words[0]), {"request": words[1]})
     changes = changes_in_words(done.changed or {}, done.wakeup)
     headline = f"Changed `{done.wakeup}`." if changes else f"`{done.wakeup}` is like that already."
-    return _answer(headline, done, changes)
+    return confirmation(headline, done, changes)
 
 
 @command("!why [ID]", topic="wakeups")
@@ -87,7 +88,7 @@ def emit_one(typed: Typed) -> str:
     return f"Sent `{event.name}`. It matched {matched}."
 
 
-def _answer(headline: str, done: Confirmation, more: list[str]) -> str:
+def confirmation(headline: str, done: Confirmation, more: list[str]) -> str:
     times = coming_times(done.wakeup, timezone.now(), 1)
     coming = [f"It is next due {in_words(each, done.wakeup.zone)}." for each in times]
     return " ".join(filter(None, [headline, *more, *done.notes, *coming]))
@@ -96,7 +97,9 @@ def _answer(headline: str, done: Confirmation, more: list[str]) -> str:
 def _here(typed: Typed, id: str) -> Wakeup:
     """Only this conversation's, since the answer is for all here to read."""
     conversation_id = typed.message.conversation_id
-    if not id:
+    if not (id := id or typed.about or ""):
+        if typed.about is not None:
+            raise Invalid("Say which, by its id.")
         seen = Message.objects.filter(conversation=conversation_id, silent=False)
         thread = typed.message.thread_id
         here = seen.filter(Q(thread=thread) | Q(pk=thread), wakeup_id__isnull=False)
@@ -108,11 +111,14 @@ def _here(typed: Typed, id: str) -> Wakeup:
     return wakeup
 
 
-def _arguments(name: str, rest: str, wakeup: Wakeup) -> tuple[Values, list[str]]:
+def _arguments(name: str, rest: str, wakeup: Wakeup, now: datetime) -> tuple[Values, list[str]]:
     """The verb's fields, and a note if the words were not taken as they may have been meant."""
-    if name in ("snooze", "postpone", "transfer"):
-        return arguments_of(name, rest, timezone.now()), []
-    if name == "pause" and (until := arguments_of(name, rest, timezone.now())["until"]):
+    if name == "snooze":
+        seconds = arguments_of(name, rest, now).get("seconds", USUAL_SNOOZE)
+        return {"seconds": max(1, seconds - int((timezone.now() - now).total_seconds()))}, []
+    if name in ("postpone", "transfer"):
+        return arguments_of(name, rest, now), []
+    if name == "pause" and (until := arguments_of(name, rest, now)["until"]):
         if _time_in(until, wakeup):
             return {"until": until}, []
         if re.match(r"(?i)(until|till?|for) ", rest):

@@ -59,9 +59,9 @@ HELD_WHILE: dict[str, str] = {
     Hold.AUTONOMY: "their agent's autonomy is disabled",
     Hold.QUIET_HOURS: "it is their quiet hours",
     Hold.BUDGET: "the daily budget is spent",
-    Hold.BRIDGE_DOWN: "the Matrix bridge is down",
-    Hold.UNVERIFIED: "membership of the Matrix room can't be verified",
-    Hold.IN_LINE: "earlier ones in the Matrix room go first",
+    Hold.BRIDGE_DOWN: "the bridge to their room is down",
+    Hold.UNVERIFIED: "membership of their room can't be verified",
+    Hold.IN_LINE: "earlier ones in their room go first",
     Hold.LAST_RUN: "the last run of their loop has not ended",
 }
 """Each completes "Wake-ups are held while …". They are also the labels of a metric."""

@@ -1,7 +1,7 @@
 """What an agent asks for may have to wait for a person, or for a reviewing model."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from django.conf import settings
 from django.db import transaction
@@ -11,7 +11,7 @@ from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models import PermissionMode, Principal
 from wakeful.api.inputs import Input, Text, Values
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.posting import Post
+from wakeful.conversations.chat.posting import Post, Severity
 from wakeful.errors import Conflict, Refusal
 from wakeful.notifications.outbox import tell_owner_once
 from wakeful.wakeups import transitions
@@ -155,4 +155,14 @@ def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> P
         news = f"from {caller.principal} awaits approval: {description_of(wakeup)}."
         news += f" It is for {listed(wakeup.mentions)}." if wakeup.mentions else ""
     news += f"{more} A person here has {time} to say `!approve {wakeup.id}` or `!deny {wakeup.id}`."
-    return alert(wakeup, news + (f" In full, it says:\n\n{text}" if text[TEXT_SHOWN:] else ""), now)
+    news += f" In full, it says:\n\n{text}" if text[TEXT_SHOWN:] else ""
+    post = alert(wakeup, news, now, Severity.INFO)
+    return replace(post, about=replace(post.about, buttons=request_buttons(wakeup)))
+
+
+def request_buttons(wakeup: Wakeup) -> tuple[str, ...]:
+    """Each request has a deadline of its own, so an old button can't approve a newer one."""
+    if not wakeup.approve_by:
+        return ()
+    stamp = f"{wakeup.approve_by.astimezone(UTC):%y%m%d%H%M%S%f}"
+    return f"approve {wakeup.id} {stamp}", f"deny {wakeup.id} {stamp}"

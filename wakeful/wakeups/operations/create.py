@@ -7,7 +7,7 @@ from wakeful.accounts import audit
 from wakeful.accounts.models import AuditEntry
 from wakeful.api.inputs import Values
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.mentions import read_mentions
+from wakeful.conversations.chat.mentions import announce_mentions, read_mentions
 from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.executions.sessions import agent_in
@@ -51,6 +51,7 @@ def draft(
 ) -> tuple[Wakeup, Roster]:
     """A timer or a schedule with its text and its place, in memory. Its conversation is locked."""
     conversation = Conversation.objects.lock(conversation.id)
+    announce_mentions(caller.principal, conversation, values["text"], values.get("mentions", []))
     roster, mentions = read_mentions(conversation.id, values["text"], values.get("mentions", []))
     thread = find_thread(conversation, values.get("thread")) or caller.open_thread()
     place = {"conversation": conversation, "thread_id": thread, "kind": policy.model.KIND}

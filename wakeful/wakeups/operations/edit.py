@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from wakeful.api.inputs import Data, Values
 from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.mentions import announce_mentions
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, OverLimit, Refusal
 from wakeful.timing import rfc3339
@@ -36,7 +37,10 @@ def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
     policy.check_may_change(caller, wakeup)
     _check_can_be_edited(caller, wakeup)
     # This comes before the transaction, since it may ask a model.
-    values, notes = policy.interpret(wakeup, asked, now)
+    values, notes = policy.interpret(wakeup, asked, caller.asked_at or now)
+    if not wakeup.agent_id:
+        text = values.get("request") or values.get("text", "")
+        announce_mentions(caller.principal, wakeup.conversation, text, values.get("mentions") or ())
     if names_a_time(values, policy) and not wakeup.recurring:
         chains.check_depth(caller)
     edited = change(caller, wakeup, with_leader(caller, wakeup, values), now)
@@ -58,7 +62,7 @@ def _edit(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Edit
     lineage, roster = chains.lineage_of(caller), roster_of(wakeup.conversation_id)
     return Edit(
         values=values,
-        asked_at=rfc3339(now),
+        asked_at=rfc3339(caller.asked_at or now),
         editor=caller.principal.pk,
         author=policy_of(wakeup).author_of(caller, wakeup, roster),
         requester=lineage.requester_id,

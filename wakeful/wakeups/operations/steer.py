@@ -25,6 +25,7 @@ from wakeful.wakeups.operations.when import read_moment
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, duration_in_words, in_words, listed
 
+USUAL_SNOOZE = 600
 AGENTS_LEAST_SNOOZE = 60
 
 
@@ -38,7 +39,7 @@ class PauseInput(NoteInput):
 
 class SnoozeInput(Input):
     seconds = serializers.IntegerField(
-        default=600, min_value=1, max_value=30 * 86_400, help_text="From now."
+        default=USUAL_SNOOZE, min_value=1, max_value=30 * 86_400, help_text="From now."
     )
 
 

@@ -1,0 +1,107 @@
+import asyncio
+import io
+import os
+from contextlib import suppress
+from threading import Thread
+
+import pytest
+
+from tests.support.chats import specs
+from tests.support.chats.slack import Slack
+from tests.support.chats.synapse import Scene, Synapse
+from tests.support.chats.telegram import Telegram
+from tests.support.clients import ask_gates, eventually, fire
+from tests.support.webhooks import Receiver
+from wakeful.bridges import people, process, sender
+from wakeful.bridges.base import SERVICES
+from wakeful.bridges.models import Bot, Delivery
+from wakeful.runners.http import close_shared_clients
+
+STAND_INS = {"telegram": Telegram, "slack": Slack}
+
+
+@pytest.fixture
+def peers():
+    if not (modules := os.environ.get("CHAT_PEERS")):
+        pytest.skip("needs the emulators and the specs: set CHAT_PEERS to their node_modules")
+    return modules
+
+
+@pytest.fixture(scope="session")
+def requests(tmp_path_factory):
+    """All that Telegram and Slack are sent. Where their specs are at hand, those must allow it."""
+    yield (sent := [])
+    if modules := os.environ.get("CHAT_PEERS"):
+        assert not specs.faults_of(sent, modules, tmp_path_factory.mktemp("specs"))
+
+
+class Bridge:
+    """The real one, on a thread of this process."""
+
+    def __init__(self, service):
+        self.service, self.thread = service, None
+
+    def start(self):
+        Bot.objects.update(synced_at=None)
+        self.thread = Thread(target=asyncio.run, args=[self._run()])
+        self.thread.start()
+        eventually(lambda: Bot.objects.get().is_connected)
+
+    def stop(self):
+        if self.thread and self.thread.is_alive():
+            self.loop.call_soon_threadsafe(self.work.cancel)
+            self.thread.join()
+
+    async def _run(self):
+        self.loop = asyncio.get_running_loop()
+        self.work = asyncio.create_task(process._keep_connected(self.service, asyncio.Event()))
+        with suppress(asyncio.CancelledError):
+            await self.work
+        await close_shared_clients()
+
+
+@pytest.fixture(params=list(STAND_INS))
+def chat(request, transactional_db, requests, owner, wakeful, monkeypatch, settings):
+    """A stand-in, whose bot is signed in and bridged. It has no bell, so it looks often."""
+    service = SERVICES[request.param]
+    settings.WAKEFUL_TIMER_MIN_SECONDS = 1
+    monkeypatch.setattr(sender, "IDLE_SECONDS", 0.1)
+    monkeypatch.setattr(service, "room_rates", ())
+
+    def link(name, person):
+        code = people.new_code(service, person.principal)
+        chat.say(name, chat.private(name), f"{chat.link} {code.upper()}")
+        return chat.hears("Hello", chat.private(name)).room
+
+    def settle():
+        fire(), ask_gates()
+        eventually(lambda: not Delivery.objects.filter(status="pending").exists())
+
+    with STAND_INS[service.name](requests) as chat:
+        monkeypatch.setattr("sys.stdin", io.StringIO(chat.tokens))
+        wakeful(service.name, "login", "--server", chat.url)
+        chat.bridge, chat.linked, chat.settle = Bridge(service), link, settle
+        chat.bridge.start()
+        yield chat
+        chat.bridge.stop()
+
+
+@pytest.fixture(scope="session")
+def synapse(tmp_path_factory):
+    if not (python := os.environ.get("SYNAPSE_PYTHON")):
+        pytest.skip("needs Synapse: set SYNAPSE_PYTHON to the Python that has it")
+    synapse = Synapse(python, tmp_path_factory.mktemp("synapse"))
+    synapse.start()
+    yield synapse
+    synapse.kill()
+
+
+@pytest.fixture
+def scene(synapse, site, owner):
+    with Receiver() as proxy:
+        scene = Scene(synapse, site, proxy)
+        yield scene
+        for process in site.processes:
+            process.kill_all()
+    for human in (scene.ada, scene.bob, scene.eve):
+        human.close()

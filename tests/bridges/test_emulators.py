@@ -1,0 +1,106 @@
+"""Against emulators that others wrote, as far as those go."""
+
+import json
+
+import httpx2
+import pytest
+
+from tests.support.chats import slack
+from tests.support.chats.telegram import TOKEN
+from tests.support.clients import eventually
+from tests.support.sites import WAKEFUL, free_port
+from tests.support.webhooks import HANG_UP, Answer
+
+TELEGRAM = """
+const { TelegramServer } = require("%s/telegram-test-api/lib/telegramServer");
+new TelegramServer({ port: %d, host: "127.0.0.1", storeTimeout: 600 }).start().then(() => console.log("Up"));
+"""
+SLACK = """
+const server = require("http").Server.prototype, listen = server.listen;
+server.listen = function (port) { return listen.call(this, port, "127.0.0.1", () => console.log("Up")); };
+import("%s/emulate/dist/api.js").then((e) => e.createEmulator({ service: "slack", port: %d, seed: %s }));
+"""
+
+
+@pytest.fixture
+def served(site, owner, agent, receiver):
+    agent("ops", webhook_url=receiver.url)
+    receiver.answers = [Answer(200, {"reply": "It is **fine**"})]
+    site.serve()
+    return site
+
+
+def test_telegram(peers, served):
+    def post(path, **body):
+        return httpx2.post(f"{url}/{path}", json=body).json()["result"]
+
+    def say(text, chat=None, **more):
+        chat = chat or {"id": 42, "type": "private"}
+        post("sendMessage", botToken=TOKEN, chat=chat, text=text, date=1.8e12, **sender, **more)
+
+    def hears(text):
+        def found():
+            history = post("getUpdatesHistory", token=TOKEN)
+            ours = [each for each in history if "chat_id" in each.get("message", ())]
+            return [each["message"] for each in ours if text in each["message"]["text"]]
+
+        return eventually(found, 60)[-1]
+
+    url, sender = f"http://127.0.0.1:{(port := free_port())}", {"from": {"id": 42}}
+    served.start("node", "-e", TELEGRAM % (peers, port)).wait_for("Up")
+    served.start("sh", "-c", f"echo {TOKEN} | {WAKEFUL} telegram login --server {url}").wait()
+    say(f"/link {served.run('telegram', 'link', 'owner')}")
+    say("remind me in 1 second to stretch")
+    ((done, _),) = hears("[Schedule")["reply_markup"]["inline_keyboard"]
+    post("sendCallback", botToken=TOKEN, data=done["callback_data"], message={}, **sender)
+    hears("Marked done")
+
+    served.run("telegram", "allow", "-100", "--agent", "ops")
+    topic = {"message_thread_id": 7, "is_topic_message": True}
+    say("/schedule@TestNameBot in 1 second @ops look", {"id": -100, "type": "supergroup"}, **topic)
+    answer = hears("It is <strong>fine</strong>")
+    assert (answer["chat_id"], answer["message_thread_id"]) == (-100, 7)
+
+
+class Emulated(slack.Slack):
+    """The emulator answers the Web API. It has no Socket Mode, which the stand-in adds."""
+
+    def web(self, method, token=slack.TOKEN, **arguments):
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx2.post(f"{self.upstream}/api/{method}", json=arguments, headers=headers).json()
+
+    def carry_out(self, method, arguments):
+        if method.startswith("apps."):
+            return super().carry_out(method, arguments)
+        form = {n: v if isinstance(v, str) else json.dumps(v) for n, v in arguments.items()}
+        headers = {"Authorization": f"Bearer {slack.TOKEN}"}
+        return httpx2.post(f"{self.upstream}/api/{method}", data=form, headers=headers).json()
+
+    def say(self, channel, text, **more):
+        message = self.web("chat.postMessage", "xoxp-ada", channel=channel, text=text, **more)
+        self.socket_mode.send(event=message["message"] | {"channel": channel})
+        return message["ts"]
+
+
+def test_slack(peers, served, requests):
+    def replies(text):
+        messages = chat.web("conversations.replies", channel=here, ts=root)["messages"]
+        return [each for each in messages if text in each["text"]]
+
+    tokens = [{"token": slack.TOKEN, "user": "wakeful"}, {"token": "xoxp-ada", "user": "ada"}]
+    users = [{"name": each["user"]} for each in tokens]
+    seed = {"slack": {"users": users, "channels": [{"name": "ops"}], "tokens": tokens}}
+    served.start("node", "-e", SLACK % (peers, port := free_port(), json.dumps(seed))).wait_for(
+        "Up"
+    )
+    with Emulated(requests) as chat:
+        chat.upstream = f"http://127.0.0.1:{port}"
+        chat.log_in(served)
+        here = served.run("slack", "allow", "#ops", "--agent", "ops").split()[1].rstrip(",")
+        eventually(lambda: chat.socket_mode.open)
+        root = chat.say(here, f"!link {served.run('slack', 'link', 'owner')}")
+        chat.meddle = lambda forward: (forward(), HANG_UP)[1]  # Each is found by its metadata.
+        chat.say(here, "!schedule in 1 second @ops look", thread_ts=root)
+        eventually(lambda: replies("It is *fine*"), 60)
+        assert [len(replies(text)) for text in ("Scheduled", "[Schedule")] == [1, 1]
+        assert replies("[Schedule")[0]["blocks"][1]["type"] == "actions"

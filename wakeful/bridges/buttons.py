@@ -1,0 +1,75 @@
+"""Done, Snooze, Approve and Deny. A button's data is a verb, an id, and for a request a stamp."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from wakeful.accounts import audit
+from wakeful.bridges.base import Button, Service
+from wakeful.bridges.people import person_of
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.posting import notice, publish
+from wakeful.conversations.models import Message
+from wakeful.errors import Conflict, Refusal
+from wakeful.wakeups.access import find_wakeup
+from wakeful.wakeups.interfaces.chat import confirmation
+from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.operations.approve import request_buttons
+from wakeful.wakeups.operations.changes import lock
+from wakeful.wakeups.operations.verbs import VERBS
+
+LABELS = {"done": "Done", "snooze": "Snooze 10 min", "approve": "Approve", "deny": "Deny"}
+
+
+class Pressed(NamedTuple):
+    text: str
+    """For the one who pressed it."""
+    has_worked: bool
+
+
+def buttons_for(message: Message | None, given: Sequence[str]) -> list[str]:
+    is_a_trigger = message and message.wakeup_id and not message.silent
+    return (
+        [f"{v} {message.wakeup_id}" for v in ("done", "snooze")]
+        if message and is_a_trigger
+        else list(given)
+    )
+
+
+def offered(buttons: Sequence[str]) -> list[Button]:
+    """Those that would work now."""
+    wakeup = Wakeup.objects.filter(pk=buttons[0].split()[1]).first() if buttons else None
+    fitting = [data for data in buttons if wakeup and not _fault_of(data, wakeup)]
+    return [Button(LABELS[data.split()[0]], data) for data in fitting]
+
+
+def press(service: Service, user_id: str, data: str) -> Pressed | None:
+    """It is done as that person, with their rights. None for a stranger."""
+    verb, id, *_ = [*data.split(), "", ""]
+    if verb not in LABELS or not (person := person_of(service, user_id)):
+        return None
+    caller = Caller(person)
+    try:
+        with transaction.atomic(), audit.coming_by("chat", lambda: person.pk):
+            if fault := _fault_of(data, wakeup := lock(caller, find_wakeup(caller, id))):
+                raise Conflict(fault)
+            done = VERBS[verb](caller, wakeup)
+            text = confirmation(VERBS[verb].headline(done, f"`{wakeup.id}`"), done, [])
+            if not VERBS[verb].is_for_people:  # A decision posts a notice of its own.
+                here = wakeup.conversation_id, wakeup.thread_id
+                publish([notice(*here, f"{person}: {text}", timezone.now())])
+    except Refusal as refusal:
+        return Pressed(f"Nothing was changed. {refusal.detail}", False)
+    return Pressed(text, True)
+
+
+def _fault_of(data: str, wakeup: Wakeup) -> str:
+    verb = data.split()[0]
+    if verb in ("approve", "deny") and data not in request_buttons(wakeup):
+        return "That request has been decided, or a newer one has taken its place."
+    # Under one day's reminder, Done must not end the series.
+    if verb == "done" and wakeup.recurring and not (wakeup.nag_seconds or wakeup.is_loop):
+        return f"It repeats, and does not nag. `!done {wakeup.id}` would end it."
+    return ""

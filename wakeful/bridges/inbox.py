@@ -1,0 +1,234 @@
+"""What people say in a room becomes messages, each once."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import OperationalError, transaction
+from django.utils import timezone
+
+from wakeful.accounts.models import Principal
+from wakeful.accounts.people import update_profile
+from wakeful.bridges import people, relays, rooms
+from wakeful.bridges.base import SERVICES, NoAnswer, Service
+from wakeful.bridges.commands import as_command, from_plain_words
+from wakeful.bridges.models import AllowedChat, Delivery, Event, LinkCode, Room
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat import commands
+from wakeful.conversations.chat.mentions import names_in
+from wakeful.conversations.chat.posting import Post, notice, publish
+from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.rosters import roster_of
+from wakeful.errors import Invalid, Refusal
+from wakeful.workspace import membership
+from wakeful.workspace.chat import awaits_answer, post_message
+
+logger = logging.getLogger(__name__)
+
+INTERRUPTED = "Wakeful stopped while it ran that command. See whether it took effect."
+LATE = timedelta(seconds=5)
+"""Less than this may be only the difference between two clocks."""
+
+
+@dataclass(frozen=True)
+class Said:
+    room_id: str
+    event_id: str
+    sender: str
+    text: str
+    root: str | None = None
+    """The event that its thread starts from."""
+    replies_to: str | None = None
+    sent_at: datetime | None = None
+    is_private: bool = False
+    is_addressed: bool = False
+    """It is plainly meant for the bot."""
+    fault: str = ""
+    """Why it can't be read. Its sender is told."""
+    room_name: str = ""
+    zone: str = ""
+
+
+def take(service: Service, said: Said) -> str | None:
+    """Gives any words for its sender that belong in no conversation. A stranger gets none."""
+    if seen := _event(said.room_id, said.event_id):
+        if seen.is_running:  # It may have been run, and must not be run twice.
+            _answer(
+                seen, _notice(seen.message.conversation_id, seen.message.thread_id, INTERRUPTED)
+            )
+        return None
+    try:
+        if service.takes_codes and (code := people.code_in(service, said.text)):
+            return _link(service, code, said)
+        if person := people.person_of(service, said.sender):
+            _take_from(person, service, said)
+    except Refusal as refusal:
+        return refusal.detail
+    return None
+
+
+@transaction.atomic
+def take_departure(service: Service, room_id: str, event_id: str, user_id: str) -> None:
+    """Once: read again after a crash, it would end what they have set since coming back."""
+    room = rooms.find(service, room_id)
+    if room and (person := people.person_of(service, user_id)) and not _event(room_id, event_id):
+        publish([post := _notice(room.pk, None, f"{person} has left the room.")])
+        _as_event(room, post.message, event_id)
+        rooms.see_out(room, user_id)
+
+
+@contextmanager
+def passing_over(room_id: object, event_id: object) -> Iterator[None]:
+    """One bad event must not stop every room for good. One that may work later is read again."""
+    try:
+        yield
+    except (OperationalError, NoAnswer):
+        raise
+    except Exception as error:
+        ids = {"room": room_id, "event": event_id}
+        logger.error("Passed over", exc_info=not isinstance(error, Refusal), extra={"ids": ids})
+
+
+@transaction.atomic
+def _link(service: Service, code: LinkCode, said: Said) -> str | None:
+    people.redeem(service, code, said.sender)
+    if said.zone and not code.person.timezone:
+        update_profile(code.person, {"timezone": said.zone})
+    if not said.is_private:
+        return f"You are {code.person} now."
+    room = rooms.open_private(service, said.room_id, code.person)
+    Event.objects.create(room_id=room.room_id, event_id=said.event_id, message=rooms.greet(room))
+    return None
+
+
+def _take_from(person: Principal, service: Service, said: Said) -> None:
+    text = as_command(said.text)
+    if service.takes_codes and text.lower().startswith("!link"):
+        raise Invalid(f"That code is not valid. You are linked already, as {person}.")
+    if not (room := rooms.find(service, said.room_id) or _open(service, said, person, text)):
+        return
+    rooms.rename(room, said.room_name)
+    is_late = said.sent_at and timezone.now() - said.sent_at > LATE
+    caller = Caller(person, asked_at=said.sent_at if is_late else None)
+    event, about = _record(caller, room, said, text)
+    if event.is_running:
+        _answer(event, commands.answer(caller, event.message, about))
+
+
+@transaction.atomic
+def _open(service: Service, said: Said, person: Principal, text: str) -> Room | None:
+    if said.is_private:
+        return rooms.open_private(service, said.room_id, person)
+    if chat := AllowedChat.objects.filter(service=service.name, room_id=said.room_id).first():
+        return rooms.open_allowed(service, chat, said.room_name)
+    if said.is_addressed or commands.is_command(text):
+        how = f"`wakeful {service.name} allow {said.room_id}`"
+        raise Invalid(f"This chat is not allowed yet. An operator can run {how}.")
+    return None
+
+
+@transaction.atomic
+def _record(caller: Caller, room: Room, said: Said, text: str) -> tuple[Event, str | None]:
+    """Also gives the wake-up that a command with no id means, if a reply says which."""
+    if not room.conversation.members.contains(caller.principal):
+        membership.admit(room.conversation, caller.principal)
+    parent = _event(room.room_id, said.replies_to) if said.replies_to else None
+    answered = parent.message if parent else None
+    is_relayed = answered and answered.conversation_id != room.pk
+    thread = None if is_relayed else _thread(room, said.root)
+    try:
+        with transaction.atomic():
+            if said.fault:
+                raise Invalid(said.fault)
+            here = room.conversation
+            if answered and is_relayed:
+                here, thread = relays.place_of(answered, caller)
+            message = _post(caller, here, thread, said, text, answered)
+    except Refusal as refusal:
+        return _refuse(room, None if is_relayed else thread, said, text, refusal), None
+    if is_relayed:
+        relays.follow(room, message, said.root or "")
+    about = answered.wakeup_id if answered else None
+    # With no thread to go by, the last wake-up to post there may well be another.
+    return _as_event(room, message, said.event_id), about or (
+        "" if is_relayed and not thread else None
+    )
+
+
+def _post(
+    caller: Caller,
+    here: Conversation,
+    thread: str | None,
+    said: Said,
+    text: str,
+    answered: Message | None,
+) -> Message:
+    rooms.bring_in(caller.principal, here, text)
+    roster = roster_of(here.id, names := names_in(text))
+    agent = _agent_meant(here, thread, said, answered)
+    if said.is_private:
+        has_a_listener = bool(agent or roster.agents(names) or roster.lead_id)
+        text = from_plain_words(text, caller, has_a_listener)
+    return post_message(caller, here, {"text": text, "thread": thread}, agent)
+
+
+def _agent_meant(
+    here: Conversation, thread: str | None, said: Said, answered: Message | None
+) -> str | None:
+    """Who answers in place of the lead, if the text mentions nobody."""
+    agents = here.members.filter(is_agent=True)
+    if answered and (author := agents.filter(pk=answered.author_id or 0).first()):
+        return author.name
+    if not (said.is_addressed or said.is_private):
+        return None
+    replies = here.messages.filter(thread=thread, author__in=agents).order_by("-id")
+    if thread and (last := replies.first()):
+        return last.author_name
+    names = list(agents.values_list("name", flat=True)[:2])
+    return names[0] if len(names) == 1 and not here.lead_id else None
+
+
+def _refuse(room: Room, thread: str | None, said: Said, text: str, refusal: Refusal) -> Event:
+    publish([post := _notice(room.pk, thread, refusal.detail)])
+    is_for_us = said.fault or said.is_addressed or said.is_private or commands.is_command(text)
+    if is_for_us or rooms.agents_called(names_in(text)):
+        return Event.objects.create(
+            room_id=room.room_id, event_id=said.event_id, message=post.message
+        )
+    return _as_event(room, post.message, said.event_id)  # People's own talk is not interrupted.
+
+
+def _thread(room: Room, root: str | None) -> str | None:
+    """A thread may start from an event that is no message here, such as a picture."""
+    if not root:
+        return None
+    if known := _event(room.room_id, root):
+        is_here = known.message.conversation_id == room.pk
+        return (known.message.thread_id or known.message_id) if is_here else None
+    stand_in = _notice(room.pk, None, f"A thread in {SERVICES[room.service].title}.")
+    publish([stand_in])
+    return _as_event(room, stand_in.message, root).message_id
+
+
+def _event(room_id: str, event_id: str) -> Event | None:
+    events = Event.objects.select_related("message")
+    return events.filter(room_id=room_id, event_id=event_id).first()
+
+
+def _as_event(room: Room, message: Message, event_id: str) -> Event:
+    Delivery.objects.filter(room=room, message=message).delete()  # It is in the room already.
+    return Event.objects.create(
+        room_id=room.room_id, event_id=event_id, message=message, is_running=awaits_answer(message)
+    )
+
+
+@transaction.atomic
+def _answer(event: Event, post: Post) -> None:
+    Event.objects.filter(pk=event.pk).update(is_running=False)
+    publish([post])
+
+
+def _notice(conversation_id: str, thread: str | None, text: str) -> Post:
+    return notice(conversation_id, thread, text, timezone.now())

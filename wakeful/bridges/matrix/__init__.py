@@ -1,0 +1,1 @@
+"""Matrix. Only the bridge's own process needs matrix-nio."""

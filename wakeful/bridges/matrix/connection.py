@@ -1,0 +1,150 @@
+"""Follows /sync. The position is stored only once all that came before it has been taken in."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+import nio
+
+from wakeful.bridges import inbox, rooms
+from wakeful.bridges.base import CaughtUp, Connection, Refused
+from wakeful.bridges.matrix.client import answer_to, client_for, exchange_keys
+from wakeful.bridges.matrix.content import event_type, said_in
+from wakeful.bridges.matrix.service import MATRIX, accept_invitation
+from wakeful.bridges.models import Bot, Delivery
+from wakeful.db.threads import in_thread
+
+logger = logging.getLogger(__name__)
+
+Source = dict[str, Any]
+GONE = ("leave", "ban")
+WAIT_MS = 10_000
+NOTHING = {"not_types": ["*"]}
+FILTER = {"presence": NOTHING, "room": {"ephemeral": NOTHING, "timeline": {"limit": 50}}}
+
+
+@asynccontextmanager
+async def connect(bot: Bot) -> AsyncIterator[Connection]:
+    async with client_for(bot.server) as client:
+        client.restore_login(bot.user_id, bot.device_id, bot.token)
+        yield MatrixConnection(bot, client)
+
+
+class MatrixConnection(Connection):
+    def __init__(self, bot: Bot, client: nio.AsyncClient) -> None:
+        super().__init__(bot)
+        self.client = client
+
+    async def listen(self, caught_up: CaughtUp) -> None:
+        """nio keeps rooms in memory, so the first sync asks for their whole state."""
+        await caught_up(await self._sync(0, full_state=True))
+        while True:
+            await caught_up(await self._sync(WAIT_MS))
+
+    async def send(self, delivery: Delivery) -> str:
+        assert delivery.message
+        request = self.client.room_send(
+            *(delivery.room.room_id, event_type(delivery.message), delivery.content),
+            tx_id=delivery.transaction_id,
+            ignore_unverified_devices=True,
+        )
+        return str((await answer_to(request)).event_id)
+
+    def can_send_to(self, room_id: str) -> bool:
+        """Until the room has come in a sync, it is not known whether it is encrypted."""
+        return room_id in self.client.rooms
+
+    async def set_typing(self, room_id: str, is_typing: bool) -> None:
+        await answer_to(self.client.room_typing(room_id, is_typing))
+
+    async def leave(self, room_id: str) -> None:
+        with suppress(Refused):
+            await answer_to(self.client.room_leave(room_id))
+
+    async def _sync(self, wait_ms: int, full_state: bool | None = None) -> str:
+        response = await answer_to(self._request_sync(wait_ms, full_state))
+        await exchange_keys(self.client)
+        for room_id in response.rooms.leave:
+            await in_thread(partial(rooms.close, MATRIX, room_id))
+        for room_id, info in response.rooms.join.items():
+            await self._read(room_id, info.timeline)
+        for room_id in response.rooms.invite:  # Last, since one may be to an upgraded room.
+            await self._answer_invitation(room_id)
+        return str(response.next_batch)
+
+    async def _request_sync(self, wait_ms: int, full_state: bool | None) -> Any:
+        async with asyncio.timeout(120):
+            return await self.client.sync(wait_ms, FILTER, self.bot.position or None, full_state)
+
+    async def _answer_invitation(self, room_id: str) -> None:
+        invitation = self.client.invited_rooms.get(room_id)
+        inviter = (invitation and invitation.inviter) or ""
+        if await in_thread(partial(accept_invitation, room_id, inviter)):
+            with suppress(Refused):
+                await answer_to(self.client.join(room_id))
+                return
+        logger.warning("An invitation is declined", extra={"ids": {"room": room_id, "by": inviter}})
+        await self.leave(room_id)
+        await in_thread(partial(rooms.close, MATRIX, room_id))
+
+    async def _read(self, room_id: str, timeline: nio.Timeline) -> None:
+        room, events = self.client.rooms[room_id], await self._news(room_id, timeline)
+        await in_thread(partial(self._take_in, room_id, events))
+        if (new_id := room.replacement_room) and await in_thread(
+            partial(rooms.find, MATRIX, room_id)
+        ):
+            with suppress(Refused):  # It then waits for an invitation.
+                await answer_to(self.client.join(new_id))
+            await in_thread(partial(rooms.move, MATRIX, room_id, new_id, keeps_members=True))
+
+    async def _news(self, room_id: str, timeline: nio.Timeline) -> list[Source]:
+        """Nothing from before the very first sync, or from before the bot came in."""
+        if not self.bot.position:
+            return []
+        gap = await self._gap(room_id, timeline.prev_batch) if timeline.limited else []
+        news: list[Source] = []
+        for event in (*gap, *timeline.events):
+            if event.source.get("sender") != self.bot.user_id:
+                news.append(event.source)
+            elif isinstance(event, nio.RoomMemberEvent) and event.prev_membership != "join":
+                news.clear()
+        return news
+
+    async def _gap(self, room_id: str, end: str) -> list[nio.Event]:
+        events, start = [], self.bot.position
+        with suppress(Refused):  # The bot has been put out since.
+            while start:
+                forwards = nio.MessageDirection.front
+                page = await answer_to(
+                    self.client.room_messages(room_id, start, end, forwards, 200)
+                )
+                events += page.chunk
+                start = page.end if page.end != start else ""
+        return events
+
+    def _take_in(self, room_id: str, events: list[Source]) -> None:
+        if not (room := rooms.find(MATRIX, room_id)):
+            return
+        joined = self._members_of(room_id)
+        rooms.rename(room, self.client.rooms[room_id].display_name)
+        rooms.welcome(room, joined)  # First, since a conversation ends with its last person.
+        for event in events:
+            with inbox.passing_over(room_id, event.get("event_id")):
+                _take_one(room_id, event)
+        if room := rooms.find(MATRIX, room_id):
+            rooms.welcome(room, joined)  # Someone may have left and come back.
+            rooms.see_out_all_but(room, joined | self._members_of(room.former_id))
+
+    def _members_of(self, room_id: str) -> set[str]:
+        users = room.users if (room := self.client.rooms.get(room_id)) else {}
+        return {id for id, user in users.items() if not user.invited} - {self.bot.user_id}
+
+
+def _take_one(room_id: str, event: Source) -> None:
+    if said := said_in(room_id, event):
+        inbox.take(MATRIX, said)
+    elif event.get("type") == "m.room.member" and event["content"].get("membership") in GONE:
+        inbox.take_departure(MATRIX, room_id, event["event_id"], event["state_key"])

@@ -1,0 +1,169 @@
+"""The states of a delivery."""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Min, Q
+from django.utils import timezone
+
+from wakeful.bridges.base import SERVICES, Json, NoAnswer, Outgoing, Service, service_of
+from wakeful.bridges.buttons import buttons_for, offered
+from wakeful.bridges.models import Bot, Delivery, Event, User
+from wakeful.conversations.chat.posting import Post
+from wakeful.conversations.models import Member, Message
+from wakeful.db.bells import Bell
+from wakeful.errors import Conflict
+from wakeful.wakeups.firing.results import count_as_undelivered
+
+logger = logging.getLogger(__name__)
+
+Status = Delivery.Status
+senders = Bell("wakeful_bridges")
+
+
+def queue_posts(posts: Sequence[Post], **signal: object) -> None:
+    deliveries = []
+    for post in posts:
+        message, service = post.message, service_of(post.message.conversation_id)
+        if service and (service.sends_silent_triggers or not message.silent):
+            # A routine report calls for nobody, unless it mentions them.
+            notify = None if message.origin == Message.REPLY else post.notify
+            buttons = buttons_for(message, post.about.buttons)
+            here = message.conversation_id
+            deliveries += parts_for(here, message, message.text, buttons, notify=notify)
+    queue(deliveries)
+
+
+def parts_for(
+    room_id: str, message: Message | None, text: str, buttons: Sequence[str] = (), **fields: Any
+) -> list[Delivery]:
+    service = service_of(room_id)
+    assert service
+    fields |= {"room_id": room_id, "message_id": message and message.id}
+    deliveries = [
+        Delivery(text=part, transaction_id=_transaction_id(message, n), **fields)
+        for n, part in enumerate(service.parts_of(text))
+    ]
+    deliveries[-1].buttons = list(buttons)
+    return deliveries
+
+
+def queue(deliveries: Sequence[Delivery]) -> None:
+    if deliveries:
+        now = timezone.now()
+        for each in deliveries:
+            each.try_at = now
+        Delivery.objects.bulk_create(deliveries)
+        senders.ring()
+
+
+def first_of_each_room(service: Service) -> list[Delivery]:
+    pending = Delivery.objects.filter(status=Status.PENDING, room__service=service.name)
+    pending = pending.filter(room__conversation__dissolved_at=None).order_by()
+    firsts = pending.values("room").annotate(first=Min("id")).values("first")
+    return list(Delivery.objects.filter(pk__in=firsts).select_related("room", "message__author"))
+
+
+def prepare(delivery: Delivery, bot: Bot, now: datetime) -> bool:
+    """Freeze it before its first try, and count the try before it is made. False if there must
+    be none.
+    """
+    if not _may_be_read(delivery):
+        _change(delivery, status=Status.DROPPED, error="Its person has left that conversation.")
+        return False
+    if delivery.first_tried_at is None:
+        delivery.content = delivery.content or _content(delivery, bot)
+        delivery.device_id, delivery.first_tried_at = bot.device_id, now
+    elif doubt := SERVICES[bot.service].doubt_about(delivery, bot, now):
+        ids = {"delivery": delivery.id, "room": delivery.room.room_id, "reason": doubt}
+        logger.error("Needs reconciliation", extra={"ids": ids})
+        _change(delivery, status=Status.HELD, error=doubt)
+        return False
+    frozen = {name: getattr(delivery, name) for name in ("content", "device_id", "first_tried_at")}
+    return _change(delivery, unanswered=delivery.unanswered + 1, **frozen)
+
+
+@transaction.atomic
+def acknowledge(delivery: Delivery, event_id: str) -> None:
+    Delivery.objects.filter(pk=delivery.pk).update(status=Status.SENT, error="")
+    if delivery.message_id:
+        event = {"room_id": delivery.room.room_id, "event_id": event_id}
+        Event.objects.get_or_create(**event, defaults={"message_id": delivery.message_id})
+
+
+def postpone(delivery: Delivery, error: NoAnswer) -> None:
+    """No failure: it was told to wait, or it may even have arrived."""
+    unanswered = delivery.unanswered + (not error.is_surely_undone)
+    _change(delivery, unanswered=unanswered, try_at=_in(error.wait), error=str(error))
+
+
+@transaction.atomic
+def count_refusal(delivery: Delivery, error: str) -> None:
+    failures, again = delivery.failures + 1, _in(settings.WAKEFUL_DELIVERY_RETRY_SECONDS)
+    logger.warning("Refused", extra={"ids": {"delivery": delivery.id, "error": error}})
+    _change(delivery, failures=failures, unanswered=delivery.unanswered, try_at=again, error=error)
+    is_last = failures >= settings.WAKEFUL_DELIVERY_ATTEMPTS
+    if is_last and _change(delivery, status=Status.FAILED) and (message := delivery.own_message):
+        count_as_undelivered(message, f"Delivery {failures} failed. {error}", timezone.now())
+
+
+def resend(delivery: Delivery) -> None:
+    """An operator has looked, and it is not in the room."""
+    afresh = {"first_tried_at": None, "unanswered": 0, "failures": 0, "error": ""}
+    stopped = Delivery.objects.filter(pk=delivery.pk, status__in=[Status.HELD, Status.FAILED])
+    if not stopped.update(status=Status.PENDING, try_at=timezone.now(), **afresh):
+        raise Conflict("Only one that is held or has failed can be resent.")
+    senders.ring()
+
+
+def drop(delivery: Delivery) -> None:
+    unsent = Delivery.objects.filter(pk=delivery.pk).exclude(status=Status.SENT)
+    if not unsent.update(status=Status.DROPPED):
+        raise Conflict("It has been sent.")
+    senders.ring()
+
+
+def event_of(room_id: str, message_id: str | None) -> str | None:
+    """The first, if the message was split."""
+    events = Event.objects.filter(room_id=room_id, message=message_id).order_by("pk")
+    return events.values_list("event_id", flat=True).first() if message_id else None
+
+
+def _transaction_id(message: Message | None, part: int) -> str:
+    if message and message.wakeup_id and message.scheduled_for:
+        return f"{message.wakeup_id}.{message.scheduled_for:%Y%m%dT%H%M%S.%f}.{part}"
+    return f"{message.id}.{part}" if message else ""
+
+
+def _may_be_read(delivery: Delivery) -> bool:
+    if not delivery.message or delivery.own_message:
+        return True
+    there = Member.objects.filter(conversation=delivery.message.conversation_id)
+    return there.filter(principal=delivery.room.person_id, conversation__dissolved_at=None).exists()
+
+
+def _content(delivery: Delivery, bot: Bot) -> Json:
+    service, room, message = SERVICES[bot.service], delivery.room, delivery.message
+    author = message.author if message else None
+    text = delivery.text if author else service.spell(delivery.text, bot, bool(room.person_id))
+    root, meant = delivery.root or None, []
+    if own := delivery.own_message:
+        root = event_of(room.room_id, own.thread_id)  # Without one, it goes to the room itself.
+        users = User.objects.filter(service=service.name).select_related("person")
+        called = users.filter(Q(person__name__in=own.mentions) | Q(person=delivery.notify))
+        meant = [] if room.person_id else list(called.order_by("user_id"))
+    speaker = delivery.speaker or (author.name if author else "")
+    buttons = offered(delivery.buttons)
+    return service.content_of(Outgoing(delivery, speaker, text, root, meant, buttons))
+
+
+def _change(delivery: Delivery, **changes: object) -> bool:
+    return bool(Delivery.objects.filter(pk=delivery.pk, status=Status.PENDING).update(**changes))
+
+
+def _in(seconds: float) -> datetime:
+    return timezone.now() + timedelta(seconds=seconds)

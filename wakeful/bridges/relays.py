@@ -1,0 +1,67 @@
+"""A person's own notices in their private chat, and their answers from there."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.utils import timezone
+
+from wakeful.bridges import outbox, queries
+from wakeful.bridges.base import SERVICES
+from wakeful.bridges.buttons import buttons_for
+from wakeful.bridges.models import Relay, Room
+from wakeful.bridges.rooms import open_rooms
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.chat.posting import Post
+from wakeful.conversations.models import Conversation, Message
+from wakeful.errors import Forbidden
+from wakeful.notifications.models import Notification
+
+LASTS = timedelta(days=1)
+ANSWERS = Message.REPLY, Message.NOTICE
+
+
+def carry(notification: Notification, footer: str) -> bool:
+    """The bridge's outbox takes it from here."""
+    channel = notification.channel
+    service = SERVICES[channel.service.removesuffix("-chat")]
+    if not (room := open_rooms(service).filter(person=channel.person_id).first()):
+        return False
+    message = Message.objects.filter(pk=notification.message_id).first()
+    if not message or message.conversation_id != room.pk:  # Its own messages are there already.
+        text, buttons = (
+            f"{notification.body}\n\n{footer}",
+            buttons_for(message, notification.buttons),
+        )
+        outbox.queue(outbox.parts_for(room.pk, message, text, buttons, speaker=notification.title))
+    return True
+
+
+def place_of(answered: Message, caller: Caller) -> tuple[Conversation, str | None]:
+    if not (there := caller.conversations().filter(pk=answered.conversation_id).first()):
+        raise Forbidden("You are no longer a member of that conversation, so nothing was sent.")
+    return there, answered.thread_id
+
+
+def follow(room: Room, message: Message, root: str) -> None:
+    place = {
+        "room": room,
+        "conversation_id": message.conversation_id,
+        "thread_id": message.thread_id,
+    }
+    Relay.objects.filter(**place).delete()
+    Relay.objects.create(**place, root=root, until=message.created_at + LASTS)
+
+
+def relay_answers(posts: Sequence[Post], **signal: object) -> None:
+    """That goes on until the person says something in that thread by another way."""
+    said = [post for post in posts if not (post.message.wakeup_id or post.message.silent)]
+    if not (said and (relays := queries.relays(timezone.now()))):
+        return
+    for id, room_id, person_id, root, *place in relays:
+        for post in said:
+            if [(message := post.message).conversation_id, message.thread_id] != place:
+                continue
+            if message.author_id == person_id:
+                Relay.objects.filter(pk=id).delete()
+            elif message.origin in ANSWERS and post.notify is None:  # Else it is a notice anyway.
+                outbox.queue(outbox.parts_for(room_id, message, message.text, root=root))

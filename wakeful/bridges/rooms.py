@@ -1,0 +1,182 @@
+"""A room's conversation follows the room."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from wakeful.accounts.models import Agent, Principal, Team
+from wakeful.accounts.principals import principals_called
+from wakeful.api.inputs import tidy_name
+from wakeful.bridges.base import SERVICES, Service, service_of
+from wakeful.bridges.models import AllowedChat, Delivery, Room, User
+from wakeful.bridges.people import person_of
+from wakeful.conversations.chat.mentions import names_in
+from wakeful.conversations.chat.posting import notice, publish
+from wakeful.conversations.chat.texts import storable
+from wakeful.conversations.models import Conversation, Message
+from wakeful.db.ids import short_id
+from wakeful.notifications.channels import remove_channel
+from wakeful.notifications.models import Channel
+from wakeful.workspace import membership
+
+
+def open_rooms(service: Service) -> QuerySet[Room]:
+    rooms = Room.objects.filter(service=service.name, conversation__dissolved_at=None)
+    return rooms.select_related("conversation")
+
+
+def find(service: Service, room_id: str) -> Room | None:
+    return open_rooms(service).filter(room_id=room_id).first()
+
+
+@transaction.atomic
+def open_room(
+    service: Service, room_id: str, name: str, *members: Principal, whose: Principal | None = None
+) -> Room:
+    """`whose` is the person of a private chat."""
+    forget_ended(service, [room_id])
+    here = Conversation.objects.create(id=short_id(service.prefix), name=_title(name or room_id))
+    here.members.add(*members)
+    return Room.objects.create(
+        conversation=here, service=service.name, room_id=room_id, person=whose
+    )
+
+
+@transaction.atomic
+def open_private(service: Service, room_id: str, person: Principal) -> Room:
+    """A person has one private chat in a service, which gets their own notices too."""
+    if room := open_rooms(service).filter(person=person).first():
+        move(service, room.room_id, room_id)
+        return open_rooms(service).get(pk=room.pk)
+    room = open_room(service, room_id, f"{person} in {service.title}", person, whose=person)
+    Channel.objects.get_or_create(person=person, url=f"{service.channel_scheme}:")
+    return room
+
+
+@transaction.atomic
+def open_allowed(service: Service, chat: AllowedChat, name: str) -> Room:
+    agents = Agent.objects.active().filter(name__in=agents_called(chat.agents))
+    return open_room(service, chat.room_id, name, *agents)
+
+
+def greet(room: Room) -> Message:
+    """Its examples work as they are typed. It is tried once, as the bot may not be there yet."""
+    agent = next((each.name for each in _agents_for(room) if each.autonomy), None)
+    if person := room.person:
+        text = (
+            f"Hello, {person}. Try `remind me in 2 minutes to stretch`, or `!help`. Your own "
+            f"notices come here too. Times are in {person.zone_name}; `!timezone` changes that."
+        )
+    else:
+        task = f"@{agent} say hello" if agent else "remind me to stretch"
+        text = f"Try `!schedule in 2 minutes, {task}`, or `!help`."
+    if agent:
+        text += f" `@{agent}` asks that agent, and after `!lead {agent}` it needs no mention."
+    publish([post := notice(room.pk, None, text, timezone.now())])
+    last_try = settings.WAKEFUL_DELIVERY_ATTEMPTS - 1
+    Delivery.objects.filter(message=post.message).update(failures=last_try)
+    return post.message
+
+
+def rename(room: Room, name: str) -> None:
+    if not room.person_id and (name := _title(name)) and name != room.conversation.name:
+        Conversation.objects.filter(pk=room.pk).update(name=name)
+
+
+@transaction.atomic
+def move(service: Service, old_id: str, new_id: str, *, keeps_members: bool = False) -> None:
+    """The service has given it a new id. It never takes over a room that is in use."""
+    if not find(service, new_id):
+        forget_ended(service, [new_id])
+        former = old_id if keeps_members else ""
+        open_rooms(service).filter(room_id=old_id).update(room_id=new_id, former_id=former)
+    allowed = AllowedChat.objects.filter(service=service.name)
+    if not allowed.filter(room_id=new_id).exists():
+        allowed.filter(room_id=old_id).update(room_id=new_id)
+
+
+def welcome(room: Room, joined: Iterable[str]) -> None:
+    service, new = SERVICES[room.service], set(joined) - _users_in(room)
+    if service.takes_codes:  # A channel may have thousands of members, and few are linked.
+        new &= set(User.objects.filter(service=room.service).values_list("user_id", flat=True))
+    if newcomers := [person for each in sorted(new) if (person := person_of(service, each))]:
+        membership.admit(room.conversation, *newcomers)
+
+
+def see_out_all_but(room: Room, joined: Collection[str]) -> None:
+    """Members who are no users of the service, such as agents, stay."""
+    for user_id in _users_in(room).difference(joined):
+        see_out(room, user_id)
+
+
+def see_out(room: Room, user_id: str) -> None:
+    for user in _members_of(room).filter(user_id=user_id):
+        membership.leave(room.conversation, user.person)
+
+
+@transaction.atomic
+def close(service: Service, room_id: str, at: datetime | None = None) -> None:
+    """The bot is no longer there. News from before the room was opened anew is passed over."""
+    room = find(service, room_id)
+    if room and not (at and at < room.opened_at.replace(microsecond=0)):
+        membership.dissolve(room.conversation)
+    forget_ended(service, [room_id])
+
+
+def ended(service: Service) -> QuerySet[Room]:
+    return Room.objects.filter(service=service.name).exclude(conversation__dissolved_at=None)
+
+
+@transaction.atomic
+def forget_ended(service: Service, room_ids: Collection[str]) -> None:
+    rooms = ended(service).filter(room_id__in=room_ids)
+    theirs = Channel.objects.filter(url=f"{service.channel_scheme}:")
+    for channel in theirs.filter(person__in=rooms.values("person")):
+        if not open_rooms(service).filter(person=channel.person_id).exists():
+            remove_channel(channel)
+    rooms.delete()
+
+
+def bring_in(asker: Principal, conversation: Conversation, text: str, **signal: object) -> None:
+    """An agent has no account to be invited by, so it joins a room at its first mention."""
+    if not ((service := service_of(conversation.id)) and (names := names_in(text))):
+        return
+    if not (room := open_rooms(service).filter(pk=conversation.id).first()):
+        return
+    offered = [tidy_name(name) for name in service.agents_offered(room.room_id)]
+    wanted = agents_called([name for name in names if name in offered or not offered])
+    if absent := list(Agent.objects.filter(name__in=wanted).exclude(conversations=conversation)):
+        membership.check_may_bring(asker, conversation, absent)
+        membership.admit(conversation, *absent)
+
+
+def agents_called(names: Collection[str]) -> list[str]:
+    """A team stands for its agents."""
+    found = [*Agent.objects.active().filter(name__in=names), *Team.objects.filter(name__in=names)]
+    return [agent.name for each in found for agent in principals_called(str(each))]
+
+
+def _agents_for(room: Room) -> list[Agent]:
+    """Those that any member's mention would wake."""
+    offered = [tidy_name(name) for name in SERVICES[room.service].agents_offered(room.room_id)]
+    agents = Agent.objects.active().order_by("pk")
+    here = set(room.conversation.members.values_list("pk", flat=True))
+    agents = agents.filter(name__in=offered) if offered else agents
+    return [each for each in agents[:100] if each.pk in here or not each.roots]
+
+
+def _members_of(room: Room) -> QuerySet[User]:
+    users = User.objects.filter(service=room.service)
+    return users.filter(person__conversations__in=Conversation.objects.open().filter(pk=room.pk))
+
+
+def _users_in(room: Room) -> set[str]:
+    return set(_members_of(room).values_list("user_id", flat=True))
+
+
+def _title(name: str) -> str:
+    return storable(name)[:100]

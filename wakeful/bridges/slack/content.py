@@ -1,0 +1,101 @@
+"""From an event to what was said, and from a message to Slack's mrkdwn. Pure."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from xml.sax.saxutils import escape, unescape
+
+from wakeful.bridges.base import Json, Outgoing
+from wakeful.bridges.inbox import Said
+from wakeful.bridges.models import Bot
+from wakeful.bridges.texts import Markup, split
+from wakeful.conversations.chat.texts import storable
+
+LONGEST_PART = 2400
+"""A section takes 3,000 characters. The rest is for markup, its speaker and mentions."""
+MOST_MEANT = 10
+SPOKEN = None, "thread_broadcast", "file_share"
+MARKED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+NAMED = re.compile(r"<(@\w+|!subteam\^\w+)>")
+"""A person or a group, with no label to tell its name."""
+MRKDWN = Markup(
+    escape,
+    {"strong": "*{}*", "em": "_{}_", "s": "~{}~", "code": "`{}`", "pre": "```\n{}\n```"},
+    lambda address, label: f"<{address}|{label}>" if label else f"<{address}>",
+    lambda text: "> " + text.replace("\n", "\n> "),
+)
+
+
+def is_speech(event: Json) -> bool:
+    is_a_persons = event.get("user") and not event.get("bot_id")
+    return bool(is_a_persons and event.get("subtype") in SPOKEN and event.get("text"))
+
+
+def said_in(event: Json, bot: Bot, names: Mapping[str, str]) -> Said:
+    """`names` has what each of NAMED is called."""
+    text, count = re.subn(rf"<@{bot.user_id}(?:\|[^<>]*)?>[,:]? ?", "", event["text"])
+    text = storable(unescape(MARKED.sub(lambda found: _as_typed(found, names), text)))
+    root = event.get("thread_ts") if event.get("thread_ts") != event["ts"] else None
+    return Said(
+        *(event["channel"], event["ts"], event["user"], text or "!help"),
+        root=root,
+        replies_to=root,
+        sent_at=datetime.fromtimestamp(float(event["ts"]), UTC),
+        is_private=event.get("channel_type") == "im" or event["channel"].startswith("D"),
+        is_addressed=bool(count or (root and event.get("parent_user_id") == bot.user_id)),
+    )
+
+
+def parts_of(text: str) -> list[str]:
+    return split(text, lambda piece: len(escape(piece)), LONGEST_PART)
+
+
+def content_of(outgoing: Outgoing) -> Json:
+    """Only these mentions are made: any other < is escaped, and Slack is told to find none."""
+    text = MRKDWN.render(outgoing.text)
+    if not text.strip() or len(text) > LONGEST_PART + 200:
+        text = escape(outgoing.text)
+    meant = " ".join(f"<@{each.user_id}>" for each in outgoing.meant[:MOST_MEANT])
+    speaker = f"*{escape(outgoing.speaker)[:200]}:*" if outgoing.speaker else ""
+    gap = "\n" if text.startswith((">", "```", "•")) else " "
+    text = " ".join(filter(None, [meant, speaker])) + gap * bool(meant or speaker) + text
+    content: Json = {
+        "text": text,
+        "parse": "none",
+        "link_names": False,
+        "unfurl_links": False,
+        "unfurl_media": False,
+        "metadata": {
+            "event_type": "wakeful_delivery",
+            "event_payload": {"id": outgoing.delivery.id},
+        },
+    }
+    if outgoing.root:
+        content["thread_ts"] = outgoing.root
+    if row := [_button(label, data) for label, data in outgoing.buttons]:
+        content["blocks"] = [section(text), {"type": "actions", "elements": row}]
+    return content
+
+
+def section(text: str) -> Json:
+    return {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
+
+
+def delivery_in(message: Json) -> object:
+    return ((message.get("metadata") or {}).get("event_payload") or {}).get("id")
+
+
+def _button(label: str, data: str) -> Json:
+    words = {"type": "plain_text", "text": label}
+    return {"type": "button", "text": words, "action_id": data.split()[0], "value": data}
+
+
+def _as_typed(found: re.Match[str], names: Mapping[str, str]) -> str:
+    target, label = found[1], found[2] or ""
+    if target.startswith("#"):
+        return f"#{label or target[1:]}"
+    if target.startswith(("@", "!")):
+        return "@" + (names.get(target) or label or target[1:]).removeprefix("@")
+    if label and label in target:  # Slack has made a link of a host or an address.
+        return label
+    return f"{label} ({target})" if label else target

@@ -1,0 +1,50 @@
+"""What was said while the bridge was away, and whether a message of ours has arrived."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from wakeful.bridges.base import Json
+from wakeful.bridges.models import Bot, Delivery, Event, Room
+from wakeful.bridges.slack.client import every, pages
+from wakeful.bridges.slack.content import delivery_in
+
+OVERLAP_SECONDS = 60
+"""Slack's clock and ours may differ, and its events may come out of order."""
+MOST_OLD_THREADS = 20
+
+
+def lively_threads(room: Room) -> set[str]:
+    recent = room.conversation.messages.filter(created_at__gt=timezone.now() - timedelta(7))
+    roots = Event.objects.filter(room_id=room.room_id, message__in=recent.values("thread"))
+    return set(roots.order_by("-pk").values_list("event_id", flat=True)[:MOST_OLD_THREADS])
+
+
+async def since(bot: Bot, channel: str, oldest: float, threads: set[str]) -> list[Json]:
+    """A channel's history has no replies, but tells of each root when its latest came."""
+    found: list[Json] = []
+    async for page in pages(bot, "conversations.history", "messages", channel=channel):
+        found += page
+        if not page or float(page[-1]["ts"]) < oldest:
+            break
+    threads = threads - {each["ts"] for each in found}
+    for root in threads | {e["ts"] for e in found if float(e.get("latest_reply") or 0) > oldest}:
+        which = {"channel": channel, "ts": root, "oldest": f"{oldest:.6f}"}
+        found += await every(bot, "conversations.replies", "messages", **which)
+    news = {each["ts"]: each | {"channel": channel} for each in found if float(each["ts"]) > oldest}
+    return [news[ts] for ts in sorted(news, key=float)]
+
+
+async def arrival_of(bot: Bot, delivery: Delivery) -> str | None:
+    """The id of its message, if an earlier try has made one."""
+    began = (delivery.first_tried_at or timezone.now()).timestamp() - OVERLAP_SECONDS
+    which = {
+        "channel": delivery.room.room_id,
+        "oldest": f"{began:.6f}",
+        "include_all_metadata": True,
+    }
+    if root := (delivery.content or {}).get("thread_ts"):
+        messages = await every(bot, "conversations.replies", "messages", ts=root, **which)
+    else:
+        messages = await every(bot, "conversations.history", "messages", **which)
+    return next((each["ts"] for each in messages if delivery_in(each) == delivery.id), None)

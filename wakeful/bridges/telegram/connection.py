@@ -1,0 +1,114 @@
+"""Follows getUpdates. No offset is stored: what Telegram sends again is known by its id."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from functools import partial
+
+from wakeful.bridges import buttons, inbox, rooms
+from wakeful.bridges.base import CaughtUp, Connection, Json, NoAnswer, Refused, Service
+from wakeful.bridges.models import Bot, Delivery
+from wakeful.bridges.telegram import content
+from wakeful.bridges.telegram.client import Moved, call
+from wakeful.db.threads import in_thread
+
+logger = logging.getLogger(__name__)
+
+WANTED = ["message", "callback_query", "my_chat_member", "chat_member"]
+PAGE, WAIT_SECONDS, LEAST_SECONDS = 100, 20, 0.25
+REPEAT = "\n<i>(This may be a repeat.)</i>"
+
+
+def is_gone(member: Json) -> bool:
+    return member["status"] in ("left", "kicked") or member.get("is_member") is False
+
+
+class TelegramConnection(Connection):
+    def __init__(self, bot: Bot, service: Service) -> None:
+        super().__init__(bot)
+        self.service = service
+
+    async def listen(self, caught_up: CaughtUp) -> None:
+        """An offset is sent only to confirm a page, since ids start anew after an idle week."""
+        asked: Json = {"timeout": 0}
+        while True:
+            began = time.monotonic()
+            updates = await call(self.bot, "getUpdates", allowed_updates=WANTED, **asked)
+            for update in updates:
+                with inbox.passing_over("telegram", update["update_id"]):
+                    await self._take(update)
+            asked = {"offset": updates[-1]["update_id"] + 1} if updates else {}
+            asked["timeout"] = WAIT_SECONDS if len(updates) < PAGE else 0
+            if len(updates) < PAGE:
+                await caught_up("")
+            if not updates:  # A server that does not wait must not be asked in a loop.
+                await asyncio.sleep(began + LEAST_SECONDS - time.monotonic())
+
+    async def send(self, delivery: Delivery) -> str:
+        """Telegram can't be asked whether a try has arrived, so the next one says that it may."""
+        message, room_id = dict(delivery.content or {}), delivery.room.room_id
+        message["text"] += REPEAT if delivery.unanswered else ""
+        try:
+            return str((await self._send(room_id, message))["message_id"])
+        except Moved as moved:
+            await in_thread(partial(rooms.move, self.service, room_id, moved.new_id))
+            raise NoAnswer(str(moved), 1, is_surely_undone=True) from None
+
+    async def set_typing(self, room_id: str, is_typing: bool) -> None:
+        if is_typing:
+            await call(self.bot, "sendChatAction", chat_id=int(room_id), action="typing")
+
+    async def _send(self, room_id: str, message: Json) -> Json:
+        try:
+            return dict(await call(self.bot, "sendMessage", chat_id=int(room_id), **message))
+        except Refused as refusal:
+            if "thread not found" not in str(refusal) and "TOPIC_" not in str(refusal):
+                raise
+        message.pop("message_thread_id", None)  # The topic is closed or deleted.
+        return dict(await call(self.bot, "sendMessage", chat_id=int(room_id), **message))
+
+    async def _take(self, update: Json) -> None:
+        match update:
+            case {"callback_query": press}:
+                await self._press(press)
+            case {"my_chat_member": change}:
+                await self._follow_the_bot(change)
+            case {"chat_member": change} if is_gone(member := change["new_chat_member"]):
+                await self._depart(change, f"update {update['update_id']}", member["user"])
+            case {"message": {"left_chat_member": user} as message}:
+                await self._depart(message, str(message["message_id"]), user)
+            case {"message": {"migrate_to_chat_id": new, "chat": {"id": old}}} | {
+                "message": {"migrate_from_chat_id": old, "chat": {"id": new}}
+            }:
+                await in_thread(partial(rooms.move, self.service, str(old), str(new)))
+            case {"message": message} if said := content.said_in(message, self.bot):
+                if aside := await in_thread(partial(inbox.take, self.service, said)):
+                    text = content.HTML.render(aside)
+                    with suppress(NoAnswer, Refused):
+                        await self._send(said.room_id, {"text": text, "parse_mode": "HTML"})
+
+    async def _follow_the_bot(self, change: Json) -> None:
+        """To block the bot is to put it out of a private chat."""
+        room_id = str(change["chat"]["id"])
+        if is_gone(change["new_chat_member"]):
+            await in_thread(partial(rooms.close, self.service, room_id, content.time_of(change)))
+        elif change["chat"]["type"] != "private":
+            logger.info("The bot is in a Telegram group", extra={"ids": {"chat": room_id}})
+
+    async def _depart(self, news: Json, event_id: str, user: Json) -> None:
+        ids = str(news["chat"]["id"]), event_id, str(user["id"])
+        await in_thread(partial(inbox.take_departure, self.service, *ids))
+
+    async def _press(self, press: Json) -> None:
+        user_id, data = str(press["from"]["id"]), str(press.get("data", ""))
+        if not (pressed := await in_thread(partial(buttons.press, self.service, user_id, data))):
+            return
+        answer = {"text": pressed.text.replace("`", "")[:200], "show_alert": not pressed.has_worked}
+        with suppress(NoAnswer, Refused):
+            await call(self.bot, "answerCallbackQuery", callback_query_id=press["id"], **answer)
+        if pressed.has_worked and "message_id" in (message := press.get("message") or {}):
+            which = {"chat_id": message["chat"]["id"], "message_id": message["message_id"]}
+            with suppress(NoAnswer, Refused):
+                none: Json = {"inline_keyboard": []}
+                await call(self.bot, "editMessageReplyMarkup", reply_markup=none, **which)
