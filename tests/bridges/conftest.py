@@ -101,7 +101,7 @@ def scene(synapse, site, owner):
     with Receiver() as proxy:
         scene = Scene(synapse, site, proxy)
         yield scene
-        for process in site.processes:
-            process.kill_all()
+        for each in site.processes:
+            each.kill_all()
     for human in (scene.ada, scene.bob, scene.eve):
         human.close()

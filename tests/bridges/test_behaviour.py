@@ -93,7 +93,7 @@ def test_restart_mid_send_and_429(group, site):
     say(group, "ada", "!schedule daily at 9, in the gap")
     start_bridge(site, group)
     group.hears(": in the gap")
-    first, *repeats = group.heard(": first")
+    _, *repeats = group.heard(": first")
     assert ["may be a repeat" in each.text for each in repeats] == [True] * group.repeats
     assert (len(group.heard(": in the gap")), tries[1] - tries[0] >= 2) == (1, True)
     assert sorted(each.text for each in Wakeup.objects.all()) == ["first", "in the gap"]

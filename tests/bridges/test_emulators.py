@@ -13,12 +13,16 @@ from tests.support.webhooks import HANG_UP, Answer
 
 TELEGRAM = """
 const { TelegramServer } = require("%s/telegram-test-api/lib/telegramServer");
-new TelegramServer({ port: %d, host: "127.0.0.1", storeTimeout: 600 }).start().then(() => console.log("Up"));
+new TelegramServer({ port: %d, host: "127.0.0.1", storeTimeout: 600 })
+  .start().then(() => console.log("Up"));
 """
 SLACK = """
 const server = require("http").Server.prototype, listen = server.listen;
-server.listen = function (port) { return listen.call(this, port, "127.0.0.1", () => console.log("Up")); };
-import("%s/emulate/dist/api.js").then((e) => e.createEmulator({ service: "slack", port: %d, seed: %s }));
+server.listen = function (port) {
+  return listen.call(this, port, "127.0.0.1", () => console.log("Up"));
+};
+import("%s/emulate/dist/api.js")
+  .then((e) => e.createEmulator({ service: "slack", port: %d, seed: %s }));
 """
 
 

@@ -32,17 +32,20 @@ def as_command(text: str) -> str:
     return SHORT_FORMS.get(text.lower(), text)
 
 
-def from_plain_words(text: str, caller: Caller, has_a_listener: bool) -> str:
+def from_plain_words(text: str, caller: Caller, *, has_a_listener: bool, is_a_reply: bool) -> str:
     """In a private chat no command needs its mark. An agent gets all that is not plainly one."""
     if is_command(text) or text.lower() == STOP:
         return text
     if COMMAND_WITH_ID.fullmatch(text) and is_command(f"!{text}"):
         return f"!{text}"
-    if not has_a_listener:
-        is_bare = BARE_COMMAND.fullmatch(word := text.rstrip(".!"))
-        return as_command(f"!{word}") if is_bare else f"!schedule {text}"
-    is_a_request = (REMIND.match(text) or STARTS_WITH_A_TIME.match(text)) and _reads(text, caller)
-    return f"!schedule {text}" if is_a_request else text
+    if not has_a_listener and BARE_COMMAND.fullmatch(word := text.rstrip(".!")):
+        return as_command(f"!{word}")
+    if is_a_reply:
+        return text
+    may_be_one = REMIND.match(text) or STARTS_WITH_A_TIME.match(text)
+    return (
+        f"!schedule {text}" if not has_a_listener or (may_be_one and _reads(text, caller)) else text
+    )
 
 
 def _reads(text: str, caller: Caller) -> bool:

@@ -145,7 +145,7 @@ def _record(caller: Caller, room: Room, said: Said, text: str) -> tuple[Event, s
             here = room.conversation
             if answered and is_relayed:
                 here, thread = relays.place_of(answered, caller)
-            message = _post(caller, here, thread, said, text, answered)
+            message = _post(caller, room, here, thread, said, text, answered)
     except Refusal as refusal:
         return _refuse(room, None if is_relayed else thread, said, text, refusal), None
     if is_relayed:
@@ -159,6 +159,7 @@ def _record(caller: Caller, room: Room, said: Said, text: str) -> tuple[Event, s
 
 def _post(
     caller: Caller,
+    room: Room,
     here: Conversation,
     thread: str | None,
     said: Said,
@@ -170,7 +171,8 @@ def _post(
     agent = _agent_meant(here, thread, said, answered)
     if said.is_private:
         has_a_listener = bool(agent or roster.agents(names) or roster.lead_id)
-        text = from_plain_words(text, caller, has_a_listener)
+        is_a_reply = bool(answered and (answered.origin == Message.REPLY or here.id != room.pk))
+        text = from_plain_words(text, caller, has_a_listener=has_a_listener, is_a_reply=is_a_reply)
     return post_message(caller, here, {"text": text, "thread": thread}, agent)
 
 
