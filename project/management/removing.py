@@ -11,7 +11,7 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Refusal
 from wakeful.terminal.output import escaped
 from wakeful.wakeups.notices import about
-from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
+from wakeful.wakeups.operations.transfer import can_pass, depending_on, hand_over_all
 from wakeful.workspace.removal import check_is_not_needed, remove_principal
 
 HandTo = Annotated[str | None, typer.Option(metavar="NAME", help="Takes over their wake-ups.")]
@@ -25,7 +25,8 @@ def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -
     if wakeups := depending_on(manager, principal):
         print(f"These depend on {principal}:")
         for each in wakeups:
-            print(escaped(f"  The {about(each).subject}, in {each.conversation}"))
+            fate = "" if can_pass(each, principal) else ", which ends with that home"
+            print(escaped(f"  The {about(each).subject}, in {each.conversation}{fate}"))
         if not (heir or is_sure) and sys.stdin.isatty():
             question = "Hand them to whom? A name, or nothing to let them stop"
             heir = typer.prompt(question, default="", show_default=False).strip()
@@ -37,5 +38,5 @@ def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -
         name = principal.name
         remove_principal(principal)
     if wakeups:
-        print(f"They have passed to {heir}." if heir else "They were not handed on.")
+        print(f"What could pass has passed to {heir}." if heir else "They were not handed on.")
     print(f"Removed {name}.")

@@ -128,3 +128,9 @@ def test_person_manages_their_own_keys(owner, ada, ops, working):
         agent.post("keys", None, 403), agent.get("keys", 403)
     ada.delete(f"keys/{made['id'].upper()}")
     new.get("me", 401), ada.delete(f"keys/{made['id']}", 404)
+
+
+def test_new_wakeup_has_its_options_and_no_password_of_an_address(owner, room):
+    owner.timer(room, after_seconds=60, text="Get https://a:SECRET@b.example/c?d=SECRET", retries=2)
+    fields = owner.get("audit?kind=wakeup")[0]["fields"]
+    assert (fields["text"]["to"], fields["retries"]["to"]) == ("Get https://b.example/c?…", 2)

@@ -1,14 +1,17 @@
 """Against emulators that others wrote, as far as those go."""
 
 import json
+import re
+import subprocess
 
 import httpx2
 import pytest
 
-from tests.support.chats import slack
+from tests.bridges.conftest import STAND_INS
+from tests.support.chats import slack, specs
 from tests.support.chats.telegram import TOKEN
 from tests.support.clients import eventually
-from tests.support.sites import WAKEFUL, free_port
+from tests.support.sites import ROOT, WAKEFUL, free_port
 from tests.support.webhooks import HANG_UP, Answer
 
 TELEGRAM = """
@@ -108,3 +111,34 @@ def test_slack(peers, served, requests):
         eventually(lambda: replies("It is *fine*"), 60)
         assert [len(replies(text)) for text in ("Scheduled", "[Schedule")] == [1, 1]
         assert replies("[Schedule")[0]["blocks"][1]["type"] == "actions"
+
+
+def test_request_that_departs_from_a_spec_is_found(peers, tmp_path):
+    wrong = [("telegram", "sendMessage", {"chat_id": 1, "text": "a", "silent": True})]
+    wrong += [("slack", "chat.postMessage", {"channel": 5, "text": "a"})]
+    assert "Found 2 errors" in specs.faults_of(wrong, peers, tmp_path)
+
+
+@pytest.mark.parametrize("service", STAND_INS)
+def test_task_page(peers, new_site, service, requests):
+    """The page's commands are typed, with another address for the service, and its words said."""
+    page = (ROOT / f"docs/{service}.md").read_text()
+    new_site.run("agent", "add", "echo", "--command", "python3 examples/echo.py", "--autonomy")
+    new_site.serve()
+    with STAND_INS[service](requests) as chat:
+        for line in re.findall(r"```sh\s+(.*?)\s+```", page, re.DOTALL):
+            line = line.replace("login", f"login --server {chat.url}")
+            options = {"env": new_site.env, "input": chat.tokens, "text": True}
+            printed = subprocess.check_output(["sh", "-c", line], **options)
+            if " link " in line:
+                eventually(
+                    lambda: httpx2.get(f"{new_site.url}/health").json()[service] == "connected"
+                )
+                chat.say("ada", chat.private("ada"), f"{chat.link} {printed}")
+                chat.hears("Hello, owner")
+        chat.say("ada", chat.private("ada"), re.search("`(remind me .*?)`", page)[1])
+        command = re.search("`([!/]schedule.*?)`", page)[1].replace("YOUR_BOT", "WakeBot")
+        chat.say("ada", chat.group, command)
+        assert (
+            chat.hears("Scheduled", chat.private("ada")).id != chat.hears("backups", chat.group).id
+        )

@@ -9,7 +9,7 @@ import pytest
 from aiosmtpd.controller import Controller
 from django.utils import timezone
 
-from tests.support.clients import answer_all, ask_gates, eventually, finish, fire, start
+from tests.support.clients import Client, answer_all, ask_gates, eventually, finish, fire, start
 from tests.support.webhooks import Answer
 from wakeful.cluster.ping import is_time_to_ping
 from wakeful.notifications.models import Notification
@@ -20,6 +20,8 @@ from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.misses import report_misses
 from wakeful.wakeups.models import Heartbeat, Wakeup
 from wakeful.wakeups.operations.checks import add_check
+from wakeful.workspace.absences import report_absences
+from wakeful.workspace.agents import add_agent
 from wakeful.workspace.removal import remove_principal
 
 ANSWERS = {
@@ -301,3 +303,73 @@ def test_each_sort_reaches_a_mail_server_through_the_cluster(
     eventually(lambda: mailbox.has("who has left") and mailbox.has("missed its run"))
     eventually(lambda: [call.path for call in receiver.calls].count("/ping") >= 2)
     assert len(mailbox.mails) == 6
+
+
+def test_pulling_agent_that_is_away_is_one_alert_and_one_recovery(clock, owner, channel, pushed):
+    bot = Client.of(add_agent({"name": "bot", "pull": True, "autonomy": True}))
+    channel(conversation="bot"), owner.schedule("bot", "every hour quietly check")
+    for _ in range(4):
+        clock.tick(hours=1), report_absences(timezone.now())
+    bot.post("executions/claim", {}, 200)
+    report_absences(timezone.now()), report_absences(timezone.now())
+    assert [each["type"] for each in pushed()] == ["failure", "success"]
+
+
+@pytest.mark.parametrize(
+    ("options", "missed"),
+    [
+        ({"quiet_hours": "10:30-14:00", "quiet_mode": "hold"}, 6),
+        ({"quiet_hours": "10:30-14:00"}, 6),
+    ],
+)
+def test_downtime_counts_only_times_that_would_have_run(
+    clock, ada, room, channel, pushed, options, missed
+):
+    channel(person="ada"), ada.schedule(room, cron="0 * * * *", **options)
+    clock.tick(hours=1), clock.tick(hours=9)
+    assert f"missed {missed} runs" in pushed()[0]["message"]
+
+
+def test_edit_during_downtime_hides_no_miss(clock, ada, room, channel, pushed):
+    channel(person="ada")
+    schedule = ada.schedule(room, cron="0 * * * *")
+    clock.skip(hours=3, minutes=30)
+    ada.patch(f"schedules/{schedule['id']}", {"text": "Look again"}), fire()
+    assert "missed 3 runs" in pushed()[0]["message"]
+
+
+def test_last_alert_is_not_green_while_a_finding_stands(clock, ada, room, channel, pushed):
+    def answer(**answers):
+        clock.tick(minutes=1)
+        for run in start():
+            finish(run, answers.get(run.agent.name, ""))
+        return [each["type"] for each in pushed()]
+
+    channel(conversation="room")
+    schedule = ada.schedule(room, "every minute quietly @ops @lead check")
+    assert answer(ops="Full", lead="Slow") == ["warning", "warning"]
+    assert answer(ops="Full") == ["info"]
+    assert answer(ops=Failed("Gone.")) == ["failure"]
+    assert answer(ops="Full") == ["warning"]
+    ada.patch(f"schedules/{schedule['id']}", {"text": "@lead check"})
+    assert answer() == ["success"]
+
+
+def test_check_that_loses_its_agent_or_its_conversation_is_an_alert(
+    clock, owner, ada, room, channel, pushed
+):
+    channel(conversation="room")
+    schedule = ada.schedule(room, "every hour quietly check", name="disk")
+    for name in ("lead", "ops"):
+        ada.delete(f"conversations/{room}/members/{name}")
+    (alone,) = pushed()
+    ada.delete(f"conversations/{room}")
+    assert "wakes no agent any more, since ops has left" in alone["message"]
+    assert first_lines(pushed()) == ["The conversation room has ended, and with it 1 wake-up."]
+    last = owner.get(f"audit?subject={schedule['id'][4:]}")[0]
+    assert (last["action"], last["actor"]) == ("cancelled", "ada")
+
+
+def test_channel_is_one_url(owner):
+    for url in ("me@example.org json://127.0.0.1:9", "json://127.0.0.1:9 json://127.0.0.1:8"):
+        owner.post("channels", {"person": "owner", "url": url}, 400)

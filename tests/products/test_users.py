@@ -246,3 +246,10 @@ def test_owner_is_told_of_failures_that_are_no_runs(clock, owner, bot, alerts, s
 def test_operator_can_list_runs_without_users(clock, owner, bot):
     bot.set("a"), bot.set(None), clock.tick(minutes=1)
     assert [each["conversation_key"] for each in owner.get("executions?keyed=false")] == [None]
+
+
+def test_users_missed_schedule_says_so(clock, bot):
+    user = bot.user("a")
+    here = user.schedule(None, "in 5 minutes look", catch_up_seconds=60)["conversation"]
+    clock.tick(hours=1)
+    assert "has failed" in bot.user("a").notices(here)[0]

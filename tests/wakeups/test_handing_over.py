@@ -105,3 +105,17 @@ def test_pages_ask_first(as_, owner, ada, ops, room, checks):
     assert all(each["id"] in page.text for each in checks)
     browser.post(page.request["PATH_INFO"], {"hand": "", "to": "owner"})
     assert (ada.get("conversations"), statuses(owner, checks)) == ([], ["pending"] * 3)
+
+
+def test_agents_own_home_does_not_stop_a_hand_over(ada, ops, room, wakeful):
+    schedule = ada.schedule(room, "daily at 9 @ops check")
+    ops.remind(delay_seconds=60)
+    assert "ends with that home" in wakeful("agent", "remove", "ops", "--hand-to", "lead")
+    assert ada.again(schedule)["mentions"] == ["lead"]
+
+
+def test_hand_over_that_would_change_nothing_is_refused(owner, ada, agent, room):
+    agent("third"), ada.post(f"conversations/{room}/members", {"name": "third"}, 200)
+    one, both = (ada.schedule(room, f"daily at 9 {task}") for task in ("@ops a", "@ops @lead b"))
+    ada.post(f"schedules/{one['id']}/transfer", {"to": "third", "instead_of": "lead"}, 400)
+    ada.post(f"schedules/{both['id']}/transfer", {"to": "lead"}, 400)

@@ -125,3 +125,22 @@ def test_single_time_is_spread_too(clock, ops):
 def test_cron_that_others_read_differently_warns(ada, cron, words):
     assert words in ada.post("preview", {"cron": cron}, 200)["warnings"][0]
     assert ada.post("preview", {"cron": "0 9 ? * FRI#3"}, 200)["warnings"] == []
+
+
+def test_spread_outlasts_a_hold_and_moves_no_time_off_a_holiday(clock, ada, room):
+    options = {"quiet_hours": "22:00-09:00", "quiet_mode": "hold", "spread_seconds": 3000}
+    held = [ada.schedule(room, cron="0 7 * * *", **options) for _ in range(3)]
+    late = ada.schedule(room, cron="59 23 * * 1", holidays="US", spread_seconds=80_000)
+    assert (len({each["next"][0] for each in held}) > 1, late["next"][0] > "2027-01-25") == (
+        True,
+        True,
+    )
+    clock.tick(hours=22)
+    for each in sorted(held, key=lambda each: each["next"]):
+        clock.set(each["next"][0]), clock.tick()
+        assert ada.outcomes(each) == ["posted"]
+
+
+def test_part_of_a_country_is_suggested_by_its_name(ada, room):
+    data = {"conversation": room, "request": "daily at 9 look", "holidays": "California"}
+    assert "US-CA (California)" in ada.post("schedules", data, 400)["detail"]

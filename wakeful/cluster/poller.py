@@ -17,6 +17,7 @@ from wakeful.wakeups.firing.misses import report_misses
 from wakeful.wakeups.models import HELD_WHILE, Heartbeat, Wakeup
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
 from wakeful.wakeups.queries import next_look
+from wakeful.workspace.absences import report_absences
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ class Poller(Loop):
         if self.holds_counted_at is None or abs(now - self.holds_counted_at) >= COUNT_HOLDS_EVERY:
             self._log_holds(now)
             report_misses(now)
+            report_absences(now)
         next_beat = (self.beat_at or now) + BEAT_EVERY
         return min(again_at or next_beat, next_beat)
 

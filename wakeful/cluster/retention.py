@@ -20,7 +20,7 @@ from wakeful.conversations.models import Conversation, Execution, Message
 from wakeful.conversations.models.conversation import keyed_workspace, remove_keyed_workspace
 from wakeful.db.ids import first_id_at
 from wakeful.events.models import Event
-from wakeful.notifications.models import Notification
+from wakeful.notifications.models import Channel, Notification
 from wakeful.wakeups.models import Change, Firing, IdempotencyKey, Spending, Status, Wakeup
 from wakeful.wakeups.operations.idempotency import KEY_LIFETIME
 
@@ -63,6 +63,7 @@ def _expired(now: datetime) -> Iterator[QuerySet[Any]]:
     yield Session.objects.filter(expire_date__lt=now)
     yield Relay.objects.filter(until__lt=now)
     yield LinkCode.objects.filter(expires_at__lt=now - timedelta(7))
+    yield Channel.objects.filter(conversation__dissolved_at__lt=now - timedelta(1))
     yield AccessAttempt.objects.filter(attempt_time__lt=now - timedelta(1))
     yield OrmQ.objects.filter(lock__lt=now - timedelta(1))  # Where Celery alone does the work.
     if days := min(settings.WAKEFUL_EVENT_DAYS, 100 * 366):
@@ -88,7 +89,8 @@ def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
     yield AuditEntry.objects.filter(pk__lt=first_id_at("aud", cutoff))
     yield Change.objects.filter(at__lt=cutoff)
     yield Spending.objects.filter(day__lt=cutoff.date() - timedelta(1))
-    yield Notification.objects.filter(pk__lt=first_id_at("not", cutoff), try_at=None)
+    stands = Exists(Wakeup.objects.all().active().filter(pk=OuterRef("finding_of")))
+    yield Notification.objects.filter(~stands, pk__lt=first_id_at("not", cutoff), try_at=None)
     yield Delivery.objects.filter(pk__lt=first_id_at("del", cutoff), message=None)
     yield Task.objects.filter(stopped__lt=cutoff)
     yield Execution.objects.filter(pk__lt=first_id_at("exe", cutoff), finished_at__lt=cutoff)

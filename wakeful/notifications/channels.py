@@ -1,5 +1,7 @@
 """Setting and testing where alerts go. That is for operators: Apprise can reach any host."""
 
+import re
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -29,8 +31,10 @@ def add_channel(data: Data) -> Channel:
     with about(field := exactly_one(values, "person", "conversation")):
         shared = Conversation.objects.open().filter(key=None)
         whose = (find_person if field == "person" else shared.find)(values[field])
-    if not apprise_for(values["url"]):
-        raise Invalid("Apprise knows no such URL. Write it like mailto://… or ntfy://….", "url")
+    if not re.match(r"\w+://", values["url"]) or len(apprise_for(values["url"])) != 1:
+        raise Invalid(
+            "That is not one URL that Apprise knows. Write it like mailto://… or ntfy://….", "url"
+        )
     channel, is_new = Channel.objects.get_or_create(None, url=values["url"], **{field: whose})
     if is_new:
         audit.record("channel", str(channel.pk), "added", after=_facts_of(channel))

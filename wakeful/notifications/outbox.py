@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from django.db import transaction
+from django.db.models import Q
 from django_q.tasks import async_task
 
 from wakeful.accounts.addresses import public_url
@@ -23,6 +24,8 @@ T = TypeVar("T")
 SEND = "wakeful.notifications.sending.send_due"
 LONGEST_BODY = 4000
 CLEARED = "It has nothing to report any more."
+PARTLY_CLEARED = "One of its agents has nothing to report any more. Another's finding stands."
+ANY_AGENT = 0
 
 
 class Push(NamedTuple):
@@ -64,18 +67,26 @@ def clear_findings(cleared: Sequence[About], now: datetime) -> None:
     by_wakeup = defaultdict(list)
     for about in (each for each in cleared if each.finding):
         by_wakeup[about.finding and about.finding[0]].append(about)
-    queued = {}
-    for told in (
-        Notification.objects.filter(finding_of__in=by_wakeup).order_by() if by_wakeup else ()
-    ):
-        for about in by_wakeup[told.finding_of]:
-            agent = about.finding and about.finding[1]
-            if not agent or told.finding.startswith(f"{agent} "):
-                Notification.objects.filter(pk=told.pk).update(finding_of=None)
-                new = _notification(Push(CLEARED, about), told.channel_id, now)
-                new.conversation_id = told.conversation_id
-                queued[told.finding_of, told.channel_id] = new
+    queued, still = {}, set()
+    standing = Notification.objects.filter(finding_of__in=by_wakeup).order_by() if by_wakeup else ()
+    for told in standing:
+        its = by_wakeup[told.finding_of]
+        agents = {each.finding and each.finding[1] for each in its}
+        if None in agents or int(told.finding.split()[0]) in {*agents, ANY_AGENT}:
+            Notification.objects.filter(pk=told.pk).update(finding_of=None)
+            new = _notification(Push(CLEARED, its[0]), told.channel_id, now)
+            new.conversation_id = told.conversation_id
+            queued[told.finding_of, told.channel_id] = new
+        else:
+            still.add((told.finding_of, told.channel_id))
+    for key in still & queued.keys():
+        queued[key].body, queued[key].severity = PARTLY_CLEARED, Severity.INFO
     _queue(list(queued.values()))
+
+
+def loosen_findings(wakeup_id: str) -> None:
+    """Its task or its agents have changed, so any finding is news, and any agent may clear it."""
+    Notification.objects.filter(finding_of=wakeup_id).update(finding=f"{ANY_AGENT} ")
 
 
 def tell_owner(
@@ -142,7 +153,9 @@ def _is_news(new: Notification, post: Post) -> bool:
     new.finding_of, agent = post.about.finding
     new.finding = f"{agent} {hashlib.sha256(post.message.text.encode()).hexdigest()}"
     standing = Notification.objects.filter(
-        finding_of=new.finding_of, channel=new.channel_id, finding__startswith=f"{agent} "
+        Q(finding__startswith=f"{agent} ") | Q(finding=f"{ANY_AGENT} "),
+        finding_of=new.finding_of,
+        channel=new.channel_id,
     )
     if standing.filter(finding=new.finding).exists():
         return False

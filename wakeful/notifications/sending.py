@@ -61,7 +61,7 @@ def _may_be_read(notification: Notification) -> bool:
     """Checked before each attempt, since its person may have left or been removed meanwhile."""
     channel, id = notification.channel, notification.conversation_id
     if not (person := channel.person):
-        return Conversation.objects.open().filter(pk=channel.conversation_id).exists()
+        return not id or Conversation.objects.open().filter(pk=id).exists()
     return person.is_active and (not id or Caller(person).conversations().filter(pk=id).exists())
 
 

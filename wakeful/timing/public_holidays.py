@@ -39,6 +39,7 @@ OTHER_NAMES = {
     "SE": "swedish",
     "US": "american america",
 }
+WELL_KNOWN_PARTS = "AU", "CA", "CH", "DE", "ES", "IN", "US"
 
 _recording_warnings = Lock()
 
@@ -48,9 +49,10 @@ def find_place(text: str) -> str:
     if place := place_called(text):
         return place
     country, part = _split(text)
-    known = _parts_of(country) if country else _countries()
-    close = get_close_matches(_key(part if country else text), known, n=5, cutoff=0.6)
-    near = list(dict.fromkeys(f"{known[name]} ({name})" for name in close if len(name) > 3))[:3]
+    known = _parts_of(country) if country else _countries() | _parts_of_all()
+    close = get_close_matches(_key(part if country else text), known, n=8, cutoff=0.7)
+    near = list(dict.fromkeys(known[name] for name in close if len(name) > 3))[:3]
+    near = [f"{code} ({_name_of(code)})" for code in near]
     if country and not near:
         near = sorted(set(known.values()))[:60] or [country]
     hint = (
@@ -111,6 +113,22 @@ def _parts_of(country: str) -> dict[str, str]:
     calendar = _library().country_holidays(country)
     parts = dict(calendar.subdivisions_aliases) | {code: code for code in calendar.subdivisions}
     return {_key(name): f"{country}-{code}" for name, code in parts.items()}
+
+
+@cache
+def _parts_of_all() -> dict[str, str]:
+    """Of the countries whose parts people name by themselves."""
+    parts = {n: code for each in WELL_KNOWN_PARTS for n, code in _parts_of(each).items()}
+    return parts | {"bavaria": "DE-BY", "saxony": "DE-SN", "hesse": "DE-HE"}
+
+
+def _name_of(place: str) -> str:
+    country, _, part = place.partition("-")
+    calendar = _library().country_holidays(country)
+    names = [name for name, code in calendar.subdivisions_aliases.items() if code == part]
+    entries = import_module("holidays.registry").COUNTRIES.values()
+    whole = next(re.sub(r"\B(?=[A-Z])", " ", entry[0]) for entry in entries if entry[1] == country)
+    return max(names, key=len, default=whole)
 
 
 def _key(name: str) -> str:

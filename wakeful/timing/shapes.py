@@ -65,9 +65,11 @@ class Shape:
     """The times in quiet hours become one at their end, rather than none."""
     holidays: str | None = None
     """A place."""
+    offset: timedelta = timedelta()
+    """By which each time has been spread. It moves no time onto a holiday, or off one."""
 
-    def holiday_at(self, instant: datetime, zone: tzinfo) -> str | None:
-        return self.holidays and holiday_on(self.holidays, wall_of(instant, zone).date())
+    def holiday_at(self, due: datetime, zone: tzinfo) -> str | None:
+        return self.holidays and holiday_on(self.holidays, wall_of(due - self.offset, zone).date())
 
     def times(self, rule: Rule, first: datetime) -> Iterator[datetime]:
         """When it really posts, given the first of the rule's times that is still to come."""
@@ -75,16 +77,16 @@ class Shape:
         while (due := next(times, None)) and due <= (self.until or due):
             is_a_holiday = self.holiday_at(due, rule.zone)
             if is_a_holiday:
-                tomorrow = wall_of(due, rule.zone).date() + DAY
-                end: datetime | None = instant_of(datetime.combine(tomorrow, time()), rule.zone)
+                midnight = datetime.combine(wall_of(due - self.offset, rule.zone) + DAY, time())
+                end: datetime | None = instant_of(midnight, rule.zone) + self.offset
             else:
                 end = self.quiet.end_of(due, rule.zone) if self.quiet else None
             if not end:
                 cut_in_a_row = 0
                 yield due
             elif self.holds and not is_a_holiday:
-                times = chain(rule.times_after(end))
-                yield end
+                times = chain(rule.times_after(end + self.offset))
+                yield end + self.offset
             elif (cut_in_a_row := cut_in_a_row + 1) < MOST_CUT_IN_A_ROW:
                 times = chain(rule.times_after(max(due, end - timedelta.resolution)))
             else:

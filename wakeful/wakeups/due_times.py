@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from wakeful.conversations.rosters import Roster, Seat
@@ -16,8 +17,6 @@ Outcome = Firing.Outcome
 
 ON_TIME_SECONDS = 5
 """A firing up to this late counts as on time, so that a busy moment drops nothing."""
-
-STANDS_FOR_THEM = "the latest one stands for them."
 
 Account = tuple[str, date]
 """What is spent by one wake-up or one agent on one day."""
@@ -118,20 +117,33 @@ def firings_of(due: DueTime, outcome: str, reason: str, **details: Any) -> list[
     if heard := due.heard:
         details |= {"event_id": heard["event"], "count": heard["count"]}
     own = firing(wakeup, due.cause, due.due_at, outcome, reason, now, **details)
-    own.is_untold = outcome == Outcome.MISSED
+    own.untold = int(outcome == Outcome.MISSED and not due.roster.key)
     if due.cause != Cause.RULE or not (earlier or wakeup.postponed_to):
         return [own]
-    reason = f"{due_times(earlier)} passed before it could fire; {STANDS_FOR_THEM}"
+    reason = f"{due_times(earlier)} passed before it could fire; the latest one stands for them."
     missed = [_counting(wakeup, Outcome.MISSED, reason, earlier, now)] if earlier else []
-    for each in missed:  # Times that were held on purpose, or would have been skipped, are no news.
-        each.is_untold = wakeup.due_at < due.due_at and not wakeup.excused_until
+    for each in missed:
+        each.untold = 0 if due.roster.key else lost_among(wakeup, each)
     return [*displaced(wakeup, now), *missed, own]
 
 
 def all_missed(due: DueTime, reason: str) -> list[Firing]:
     missed = _counting(due.wakeup, Outcome.MISSED, reason, due.backlog.earlier + 1, due.now)
-    missed.is_untold = due.wakeup.due_at <= due.now
+    missed.untold = 0 if due.roster.key else lost_among(due.wakeup, missed)
     return [*displaced(due.wakeup, due.now), missed]
+
+
+def lost_among(wakeup: Wakeup, passed: Firing) -> int:
+    """Times that were held on purpose, or would have been skipped anyway, are no loss."""
+    shape, zone, excused = wakeup.shape, wakeup.zone, wakeup.excused_until
+    if not (wakeup.recurring and (shape.quiet or shape.holidays or excused)):
+        return passed.count
+    times = islice(chain([passed.due_at], wakeup.cadence.times_after(passed.due_at)), passed.count)
+    return sum(
+        not (shape.holiday_at(each, zone) or (shape.quiet and shape.quiet.end_of(each, zone)))
+        for each in times
+        if not excused or each >= excused
+    )
 
 
 def displaced(wakeup: Wakeup, now: datetime) -> list[Firing]:

@@ -175,9 +175,7 @@ def reject(wakeup: Wakeup, ending: Ending, detail: str, now: datetime) -> Step:
 def edit(wakeup: Wakeup, edited: Wakeup, changed: Collection[str], now: datetime) -> Step:
     """An edit that leaves the rule alone. Times that were lost to downtime are not replayed."""
     step = Step(wakeup, wakeup.progress)
-    is_waiting = wakeup.hold or wakeup.gate_until or wakeup.retry_at
-    is_late = (now - wakeup.due_at).total_seconds() > ON_TIME_SECONDS
-    if wakeup.status == PENDING and is_late and not is_waiting:
+    if _is_neglected(wakeup, now):
         step = _skip_repeats(edited, now, "before it was edited.", now)
     progress = _lifted(edited, step.progress, changed, now)
     progress = _listening(edited, progress) if wakeup.rule_at or wakeup.listens else progress
@@ -440,7 +438,7 @@ def pass_over(wakeup: Wakeup, due: DueTime, outcome: str, reason: str) -> Step:
     if progress.status == FIRED and not wakeup.runs:
         status = CANCELLED if outcome == Outcome.SKIPPED else FAILED
         progress = progress._replace(status=status, ending=Ending.NOT_POSTED, detail=reason)
-        is_told_later = any(each.is_untold for each in firings)
+        is_told_later = any(each.untold for each in firings)
         posts = [] if is_told_later else [ending_notice(wakeup, progress, due.now)]
         return Step(wakeup, progress, firings, posts)
     step = Step(wakeup, progress, firings, last_notices(due, progress))
@@ -536,7 +534,7 @@ def finish_run(wakeup: Wakeup, run: Execution, all_succeeded: bool, now: datetim
         step = Step(wakeup, progress._replace(failed_message_id=run.message_id))
         return step.then(_count_failure, f"{run.agent} could not answer. {run.error}", now, run.id)
     if wakeup.streak and all_succeeded and run.message_id >= last_failed:
-        return Step(wakeup, progress).then(_recover, now, run.id)
+        return Step(wakeup, progress).then(_recover, now, run)
     return Step(wakeup, progress)
 
 
@@ -683,7 +681,16 @@ def _skip_repeats(
         skipped, following = due_times.overdue_times(wakeup, through, when, now)
         if skipped:
             progress, firings = _past_rule_time(progress, following), [*firings, *skipped]
+            if _is_neglected(wakeup, now):
+                skipped[0].untold = due_times.lost_among(wakeup, skipped[0])
     return Step(wakeup, progress, firings)
+
+
+def _is_neglected(wakeup: Wakeup, now: datetime) -> bool:
+    """It is overdue, though it waits for nothing: no poller has been running."""
+    is_waiting = wakeup.hold or wakeup.gate_until or wakeup.retry_at
+    is_late = (now - wakeup.due_at).total_seconds() > ON_TIME_SECONDS
+    return wakeup.status == PENDING and is_late and not is_waiting
 
 
 def _reschedule(wakeup: Wakeup, progress: Progress) -> Progress:
@@ -814,7 +821,9 @@ def _count_failure(wakeup: Wakeup, error: str, now: datetime, run_id: str | None
     return step
 
 
-def _recover(wakeup: Wakeup, now: datetime, run_id: str | None = None) -> Step:
-    words = f"has recovered, after {counted(wakeup.streak, 'failure')}."
-    news = alert(wakeup, words, now, Severity.SUCCESS, run_id)
+def _recover(wakeup: Wakeup, now: datetime, run: Execution | None = None) -> Step:
+    words, severity = f"has recovered, after {counted(wakeup.streak, 'failure')}.", Severity.SUCCESS
+    if run and run.silent and run.reply:  # The last alert must not say that all is well.
+        words, severity = f"{words} It has a finding.", Severity.WARNING
+    news = alert(wakeup, words, now, severity, run.id if run else None)
     return Step(wakeup, wakeup.progress._replace(streak=0, failed_message_id=None), posts=[news])

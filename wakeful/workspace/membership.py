@@ -121,12 +121,14 @@ def leave(conversation: Conversation, principal: Principal) -> None:
         dissolve(conversation)
         return
     wakeups = departures.lock_unfinished([conversation])
+    answered = departures.answered_by(wakeups, principal) if principal.is_agent else []
     Member.objects.filter(conversation=conversation, principal=principal).delete()
     Conversation.objects.filter(pk=conversation.pk, lead=principal.pk).update(lead=None)
     departures.follow_member(conversation, wakeups, principal)
     if principal.is_agent:
         teams = Team.objects.filter(coordinator=principal.pk).values_list("name", flat=True)
         departures.pause_those_mentioning(wakeups, [principal.name, *teams])
+        departures.alert_of_those_left_alone(answered, principal)
         its_own = conversation.executions.filter(agent=principal.pk)
         runs.cancel_all(its_own, "Its agent left the conversation.", timezone.now())
     recheck(wakeups)

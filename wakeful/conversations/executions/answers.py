@@ -32,7 +32,8 @@ def posts_of(ended: Execution, now: datetime) -> list[Post]:
         origin=Message.REPLY,
         created_at=now,
     )
-    footer = "\n".join([*(ended.notes or ()), resume]).strip()
+    finder = [f"Found by {ended.agent.name}."] if ended.silent else []
+    footer = "\n".join([*finder, *(ended.notes or ()), resume]).strip()
     post = agent_post(reply, ended.lineage)
     if person is not None:
         about = about_run(ended, Severity.WARNING if ended.silent else Severity.INFO)

@@ -61,7 +61,8 @@ def report(
     unrun = Firing.objects.filter(
         ~Q(outcome=Firing.Outcome.POSTED), outcome__in=("missed", "skipped")
     )
-    unrun = unrun.filter(wakeup__in=visible_to(caller, Wakeup).order_by().values("pk"))
+    if not caller.is_operator or caller.in_console:  # Else it has counted every run.
+        unrun = unrun.filter(wakeup__in=visible_to(caller, Wakeup).order_by().values("pk"))
     for key, outcome, count in _totals_of_times(_between(unrun, "due_at", since, before), by, zone):
         rows[key].add(**{outcome: count})
     for key, row in rows.items():

@@ -1,6 +1,8 @@
 """Wake-ups in the audit. What a product's agent does for its users is left out: it is theirs."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from wakeful.accounts import audit
 from wakeful.accounts.models import AuditEntry
@@ -8,6 +10,8 @@ from wakeful.conversations.models import Conversation
 from wakeful.wakeups.models import Change, Changed, Wakeup
 
 HIDDEN = "(not shown)"
+PASSWORD = re.compile(r"://[^\s/@]{1,300}@")
+QUERY = re.compile(r"(://[^\s?]{1,300})\?\S+")
 
 
 def audit_changes(changes: Sequence[Change]) -> None:
@@ -23,14 +27,31 @@ def audit_changes(changes: Sequence[Change]) -> None:
     AuditEntry.objects.bulk_create(entries)
 
 
+def audit_endings(ended: Sequence[Wakeup]) -> None:
+    """They have ended with a member or a conversation, by the doing of whoever is acting."""
+    here = Conversation.objects.filter(pk__in={each.conversation_id for each in ended}, key=None)
+    shared = set(here.values_list("id", flat=True))
+    AuditEntry.objects.bulk_create(
+        entry_of(each, "cancelled", {"reason": {"from": None, "to": each.reason}})
+        for each in ended
+        if each.conversation_id in shared
+    )
+
+
 def entry_of(wakeup: Wakeup, action: str, fields: Changed, hides_all: bool = False) -> AuditEntry:
     """`data` is its setter's own, and may well hold a token."""
     shown = {
         name: {side: value and HIDDEN for side, value in sides.items()}
         if hides_all or name == "data"
-        else sides
+        else {side: _without_secrets(value) for side, value in sides.items()}
         for name, sides in fields.items()
     }
     entry = audit.entry("wakeup", wakeup.id, action, shown)
     entry.conversation_id = wakeup.conversation_id
     return entry
+
+
+def _without_secrets(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return PASSWORD.sub("://", QUERY.sub(r"\1?…", value))

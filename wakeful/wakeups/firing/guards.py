@@ -88,7 +88,8 @@ def not_on_a_holiday(due: DueTime) -> Verdict:
     wakeup = due.wakeup
     if not wakeup.holidays or due.was_asked_for or due.cause == Cause.NAG or not due.is_a_repeat:
         return None
-    holiday = wakeup.shape.holiday_at(due.due_at, wakeup.zone)
+    at = due.due_at if due.cause == Cause.RULE else due.due_at + wakeup.offset
+    holiday = wakeup.shape.holiday_at(at, wakeup.zone)
     return (
         Skip(f"It fell on {holiday}, a public holiday in {wakeup.holidays}.") if holiday else None
     )
@@ -120,7 +121,7 @@ def outside_quiet_hours(due: DueTime) -> Verdict:
     end = quiet and quiet.end_of(due.now, zone) if is_late or was_quiet else None
     if wakeup.quiet_mode == QuietMode.SKIP and due.is_a_repeat and due.cause != Cause.NAG:
         return Skip(f"It fell in its quiet hours, {quiet}.") if end or was_quiet else None
-    return Wait(Hold.QUIET_HOURS, end) if end else None
+    return Wait(Hold.QUIET_HOURS, end + wakeup.offset) if end else None
 
 
 def agents_keep_up(due: DueTime) -> Verdict:

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from wakeful.conversations.chat.posting import OWNER, About, Post, Severity, notice, publish
 from wakeful.notifications.outbox import Push, push_summaries
-from wakeful.wakeups.due_times import ON_TIME_SECONDS, STANDS_FOR_THEM
+from wakeful.wakeups.due_times import ON_TIME_SECONDS
 from wakeful.wakeups.models import Firing, Status, Wakeup
 from wakeful.wakeups.notices import about, remark
 from wakeful.words import counted, in_words
@@ -27,7 +27,7 @@ class Miss:
     first: datetime
     count: int = 0
     reason: str = ""
-    """Empty if only earlier times were missed, and the latest was posted for them."""
+    """Empty if a later time, or an edit, has taken the place of those that were missed."""
 
     @property
     def news(self) -> str:
@@ -38,7 +38,7 @@ class Miss:
 
 
 def report_misses(now: datetime) -> None:
-    untold = Firing.objects.filter(is_untold=True).order_by("id")
+    untold = Firing.objects.filter(untold__gt=0).order_by("id")
     if untold.exists():
         _report(untold, now)
 
@@ -66,11 +66,11 @@ def _is_catching_up(now: datetime) -> bool:
 def _take_misses(untold: QuerySet[Firing]) -> list[Miss]:
     misses: dict[str, Miss] = {}
     while firings := list(untold.select_related("wakeup__conversation")[:AT_ONCE]):
-        Firing.objects.filter(pk__in=[each.pk for each in firings]).update(is_untold=False)
+        Firing.objects.filter(pk__in=[each.pk for each in firings]).update(untold=0)
         for each in (each for each in firings if not each.wakeup.conversation.key):
             miss = misses.setdefault(each.wakeup_id, Miss(each.wakeup, each.due_at))
-            miss.count += each.count
-            miss.reason = miss.reason if each.reason.endswith(STANDS_FOR_THEM) else each.reason
+            miss.count += each.untold
+            miss.reason = miss.reason if " passed before it " in each.reason else each.reason
     return list(misses.values())
 
 
@@ -85,7 +85,7 @@ def _notice(misses: Sequence[Miss], now: datetime) -> Post:
 def _summary(misses: Sequence[Miss]) -> Push:
     if len(misses) == 1:
         (miss,), wakeup = misses, misses[0].wakeup
-        why = miss.reason or "Only the latest of its overdue times was run."
+        why = miss.reason or "Overdue times are not made up for."
         text = remark(wakeup, f"{miss.news} {why}", miss.first).message.text
         return Push(text, about(wakeup, Severity.WARNING))
     runs, more = sum(each.count for each in misses), len(misses) - MOST_LISTED

@@ -11,11 +11,11 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="firing",
-            name="is_untold",
-            field=models.BooleanField(
-                db_default=False,
-                default=False,
-                help_text="It was missed, and its alert is still to come.",
+            name="untold",
+            field=models.PositiveIntegerField(
+                db_default=0,
+                default=0,
+                help_text="Those of its times that an alert is still to tell of.",
             ),
         ),
         migrations.AddField(
@@ -31,7 +31,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="firing",
             index=models.Index(
-                condition=models.Q(("is_untold", True)), fields=["id"], name="firing_untold"
+                condition=models.Q(("untold__gt", 0)), fields=["id"], name="firing_untold"
             ),
         ),
         migrations.AddIndex(

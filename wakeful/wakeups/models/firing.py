@@ -30,14 +30,14 @@ class Firing(models.Model):
     count = models.PositiveIntegerField(default=1, help_text="The due times that it stands for.")
     message_id = OptionalIdField(null=True)
     event_id = IdField(blank=True, default="", db_default="", help_text="Set if that is its cause.")
-    is_untold = models.BooleanField(
-        default=False, db_default=False, help_text="It was missed, and its alert is still to come."
+    untold = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Those of its times that an alert is still to tell of."
     )
 
     class Meta:
         ordering = ["-due_at", "-id"]
         indexes = [
-            models.Index(name="firing_untold", fields=["id"], condition=models.Q(is_untold=True)),
+            models.Index(name="firing_untold", fields=["id"], condition=models.Q(untold__gt=0)),
             models.Index(
                 name="firing_not_posted", fields=["due_at"], condition=~models.Q(outcome="posted")
             ),

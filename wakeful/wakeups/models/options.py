@@ -1,3 +1,6 @@
+import zlib
+from datetime import timedelta
+
 from django.db import models
 
 from wakeful.db.ids import OptionalIdField
@@ -61,7 +64,16 @@ class Options(models.Model):
     @property
     def shape(self) -> Shape:
         quiet = parse_quiet_hours(self.quiet_hours) if self.quiet_hours else None
-        return Shape(self.until, quiet, self.quiet_mode == QuietMode.HOLD, self.holidays)
+        return Shape(
+            self.until, quiet, self.quiet_mode == QuietMode.HOLD, self.holidays, self.offset
+        )
+
+    @property
+    def offset(self) -> timedelta:
+        """Its own share of `spread_seconds`, which depends on nothing but its id."""
+        if not self.spread_seconds:
+            return timedelta()
+        return timedelta(seconds=zlib.crc32(self.pk.encode()) % (self.spread_seconds + 1))
 
     @property
     def repliers(self) -> bool | list[str]:

@@ -1,6 +1,5 @@
 import re
-import zlib
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import ClassVar, Self, TypeVar
 
 from django.db import models
@@ -191,13 +190,6 @@ class Wakeup(RunOptions, Options, ProgressColumns):
             return load_rule(self.rule_type, self.rule_spec, self.timezone)
         except Exception as error:
             raise BrokenRule(f"Its stored rule can't be read: {error}") from error
-
-    @property
-    def offset(self) -> timedelta:
-        """Its own share of `spread_seconds`, which depends on nothing but its id."""
-        if not self.spread_seconds:
-            return timedelta()
-        return timedelta(seconds=zlib.crc32(self.id.encode()) % (self.spread_seconds + 1))
 
     @property
     def cadence(self) -> Rule:

@@ -9,6 +9,7 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import NotFound
+from wakeful.notifications.outbox import loosen_findings
 from wakeful.wakeups import transitions
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.firing.record import commit
@@ -50,6 +51,8 @@ def apply(
     )
     step = with_standing_hold(step, roster_of(wakeup.conversation_id, wakeup.mentions), now)
     commit([step._replace(changes=[*step.changes, change])], now)
+    if fields and not fields.keys().isdisjoint({"text", "message", "mentions", "agent", "silent"}):
+        loosen_findings(wakeup.id)
 
 
 def with_standing_hold(step: Step, roster: Roster, now: datetime) -> Step:

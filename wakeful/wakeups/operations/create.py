@@ -31,7 +31,7 @@ from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.replace import replace_in_place
 from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
 from wakeful.wakeups.operations.when import When
-from wakeful.wakeups.options import set_options, usual_options
+from wakeful.wakeups.options import options_of, set_options, usual_options
 from wakeful.wakeups.policy import Policy, policy_of
 from wakeful.wakeups.transitions import Step
 
@@ -131,6 +131,7 @@ def _entry_of(new: Wakeup) -> AuditEntry:
         "name": new.name,
         policy_of(new).text_field: new.text,
         "description": description_of(new),
+        **{option.name: option.get(new) for option in options_of(new.kind).values()},
     }
     entry = entry_of(new, "created", audit.difference({}, facts))
     entry.actor = new.created_by

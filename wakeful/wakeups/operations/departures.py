@@ -5,13 +5,20 @@ from collections.abc import Collection, Sequence
 from django.utils import timezone
 
 from wakeful.accounts.models import Principal
+from wakeful.conversations.chat.posting import About, Severity
 from wakeful.conversations.executions.control import lock_runs_in
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.notifications.outbox import Push, announce, push_summaries
 from wakeful.wakeups import queries, transitions
+from wakeful.wakeups.firing.auditing import audit_endings
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import ACTIVE, Ending, Status, Wakeup
+from wakeful.wakeups.notices import alert
 from wakeful.wakeups.policy import policy_of, rosters_for
+from wakeful.words import counted
+
+NOBODY = -1
 
 
 def lock_unfinished(conversations: Sequence[Conversation]) -> list[Wakeup]:
@@ -34,6 +41,7 @@ def follow_member(conversation: Conversation, locked: Sequence[Wakeup], gone: Pr
         elif any(gone.pk in (edit["editor"], edit["author"]) for edit in proposed):
             steps.append(transitions.reject(wakeup, Ending.MEMBER_LEFT, gone.name, now))
     commit(steps, now)
+    audit_endings([step.wakeup for step in steps if not step.wakeup.is_active])
     conversation.wakeups.filter(requester=gone).update(requester=None)
 
 
@@ -48,9 +56,37 @@ def pause_those_mentioning(locked: Sequence[Wakeup], names: Collection[str]) -> 
     commit(steps, now)
 
 
+def answered_by(locked: Sequence[Wakeup], agent: Principal) -> list[Wakeup]:
+    """Those that wake it without mentioning it: it is the lead, or the only agent."""
+    rosters = rosters_for(locked)
+    return [
+        each
+        for each in locked
+        if not (each.mentions or each.notify_only or each.agent_id)
+        and agent.pk
+        in [s.id for s in policy_of(each).responders(each, rosters[each.conversation_id])]
+    ]
+
+
+def alert_of_those_left_alone(wakeups: Sequence[Wakeup], gone: Principal) -> None:
+    """A silent one would otherwise look as if all were well."""
+    rosters, news = rosters_for(wakeups), f"wakes no agent any more, since {gone} has left."
+    alone = [w for w in wakeups if not policy_of(w).responders(w, rosters[w.conversation_id])]
+    announce([alert(each, news, timezone.now()) for each in alone if each.is_active])
+
+
 def end_with_conversation(locked: Sequence[Wakeup]) -> None:
-    now = timezone.now()
-    commit([transitions.end(w, Ending.DISSOLVED, "", now) for w in locked if w.is_active], now)
+    """A conversation's own channels are told, since it may have no person left."""
+    now, active = timezone.now(), [each for each in locked if each.is_active]
+    commit([transitions.end(each, Ending.DISSOLVED, "", now) for each in active], now)
+    audit_endings(active)
+    push_summaries([(NOBODY, each.conversation_id, each) for each in active], _last_word, now)
+
+
+def _last_word(ended: Sequence[Wakeup]) -> Push:
+    lost = counted(len(ended), "wake-up")
+    text = f"The conversation {ended[0].conversation} has ended, and with it {lost}."
+    return Push(text, About(Severity.WARNING, page="timers"))
 
 
 def _ends_without(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:

@@ -56,6 +56,8 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
         news = alert(new, f"was handed to {heir.name} by {caller.principal}.", now, Severity.INFO)
         note = f"To {heir.name}."
         apply(step.saying(news), caller.principal, "handed on", now, note, changed)
+    elif heir.is_agent and heir not in _woken_by_name(new, roster):
+        raise Invalid(f"{heir.name} can take the place of no agent that it wakes. Edit it instead.")
     return Confirmation(new, changed=changed)
 
 
@@ -79,12 +81,12 @@ def depending_on(
 def hand_over_all(
     caller: Caller, member: Principal, heir_name: str, here: Conversation | None = None
 ) -> None:
-    """All that depend on the member, or none."""
+    """All that can pass from the member, or none."""
     with about("to"):
         heir = find_principal(heir_name)
     if heir.is_agent != member.is_agent or heir.pk == member.pk:
         raise Invalid(f"Hand them to another {member.kind}.", "to")
-    wakeups, faults = depending_on(caller, member, here), []
+    wakeups, faults = [e for e in depending_on(caller, member, here) if can_pass(e, member)], []
     Conversation.objects.filter(pk__in={each.conversation_id for each in wakeups}).lock_all()
     values = {"to": heir.name} | ({"instead_of": member.name} if member.is_agent else {})
     for each in wakeups:
@@ -99,6 +101,11 @@ def hand_over_all(
         raise Conflict(f"Nothing was handed on. {' '.join(faults[:10])}")
 
 
+def can_pass(wakeup: Wakeup, member: Principal) -> bool:
+    """What is in an agent's home ends with that home."""
+    return wakeup.conversation.home_of_id != member.pk
+
+
 def _woken_by_name(wakeup: Wakeup, roster: Roster) -> list[Seat]:
     """A team outlasts any one of its agents."""
     seats = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
@@ -111,7 +118,7 @@ def _replaced(wakeup: Wakeup, roster: Roster, heir: Seat, name: str | None) -> P
         with about("instead_of"):
             return find_agent(name)
     names = [seat.name for seat in _woken_by_name(wakeup, roster)]
-    if len(names) > 1 and heir.name not in names:
+    if len(names) > 1:
         raise Invalid(f"It wakes {listed(names)}. Say which to replace.", "instead_of")
     return find_principal(names[0]) if len(names) == 1 else None
 
@@ -142,4 +149,5 @@ def _holders_of(wakeup: Wakeup) -> dict[str, object]:
     columns = ("agent", "author", "created_by", "requester")
     ids = {name: getattr(wakeup, f"{name}_id") for name in columns}
     names = dict(Principal.objects.filter(pk__in=ids.values()).values_list("pk", "name"))
-    return {name: names.get(id) for name, id in ids.items()} | {"mentions": wakeup.mentions}
+    its_words = {"mentions": wakeup.mentions, policy_of(wakeup).text_field: wakeup.text}
+    return {name: names.get(id) for name, id in ids.items()} | its_words

@@ -60,8 +60,9 @@ def check_shape(wakeup: Wakeup, first: datetime, now: datetime) -> None:
     if has_a_cadence and not next(wakeup.shape.times(wakeup.cadence, first), None):
         if holiday := wakeup.shape.holiday_at(first, zone):
             raise Invalid(f"That leaves it no time: its first is on {holiday}.", "holidays")
+        spread = ", as they are spread" if wakeup.offset else ""
         raise Invalid(
-            f"The quiet hours {wakeup.quiet_hours} cover every one of its times. "
+            f"The quiet hours {wakeup.quiet_hours} cover every one of its times{spread}. "
             "Change either, or send quiet_mode: hold.",
             "quiet_hours",
         )

@@ -28,6 +28,7 @@ from wakeful.timing import rfc3339
 from wakeful.wakeups.explain.report import BY, records_since, report
 from wakeful.wakeups.interfaces.serializers import CHANGED
 from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.policy import POLICIES
 
 SINCE_HEADER = "Wakeful-Records-Since"
 
@@ -105,7 +106,10 @@ class AuditFilter(filters.FilterSet):  # type: ignore[misc]
 
     def named(self, rows: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:
         if name == "subject":
-            called = Wakeup.objects.filter(name__iexact=text.strip()).values("pk")
+            ids = [f"{policy.id_prefix}_{tidy_name(text)}" for policy in POLICIES.values()]
+            called = Wakeup.objects.filter(Q(name__iexact=text.strip()) | Q(pk__in=ids)).values(
+                "pk"
+            )
             return rows.filter(Q(subject=tidy_name(text)) | Q(subject__in=called))
         wanted = tidy_name(text)  # One who has been removed has a number after their name.
         return rows.filter(Q(actor__name=wanted) | Q(actor__name__startswith=f"{wanted}~"))
