@@ -103,7 +103,7 @@ def hand_over_all(
 
 def can_pass(wakeup: Wakeup, member: Principal) -> bool:
     """What is in an agent's home ends with that home."""
-    return wakeup.conversation.home_of_id != member.pk
+    return bool(wakeup.conversation.home_of_id != member.pk)
 
 
 def _woken_by_name(wakeup: Wakeup, roster: Roster) -> list[Seat]:
