@@ -9,6 +9,7 @@ from statistics import median
 
 from benchmarks.chart import chart
 from benchmarks.events import events
+from benchmarks.language import language
 from benchmarks.loads import LOADS
 from benchmarks.pages import pages
 from benchmarks.products import batch, users
@@ -16,7 +17,7 @@ from benchmarks.races import CONTENDERS, RACES, Figures
 from benchmarks.terminal import terminal
 from wakeful.workspace.setup import open_workspace
 
-OTHERS = events, batch, users, pages, terminal
+OTHERS = events, batch, users, pages, terminal, language
 MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, *OTHERS)}
 
 

@@ -98,15 +98,13 @@ def list_(typed: Typed) -> str:
 @command("!cancel_schedule ID|all", topic="schedule")
 def cancel(typed: Typed) -> str:
     """Cancels one, or all in the conversation."""
-    if not typed.rest:
+    if not (named := typed.rest.partition(" #")[0].strip()):
         raise Invalid("Say which, as in `!cancel_schedule sch_4f2k9q`, or `all`.")
-    if typed.rest.lower() == "all":
+    if named.lower() == "all":
         cancelled = cancel_all(typed.caller, typed.message.conversation)
         which = counted(len(cancelled), "schedule")
     else:
-        cancelled = [
-            VERBS["cancel"](typed.caller, find_among(typed.caller, _here(typed), typed.rest))
-        ]
+        cancelled = [VERBS["cancel"](typed.caller, find_among(typed.caller, _here(typed), named))]
         which = f"`{cancelled[0].wakeup}`"
     return " ".join([f"Cancelled {which}.", *(note for each in cancelled for note in each.notes)])
 

@@ -10,7 +10,7 @@ from wakeful.errors import about
 from wakeful.language import NotUnderstood, read_edit
 from wakeful.timing import find_zone
 from wakeful.wakeups.models import Wakeup
-from wakeful.wakeups.operations.when import When, from_words, read_new, with_words
+from wakeful.wakeups.operations.when import When, from_words, present_of, read_new, with_words
 from wakeful.wakeups.policy import POLICIES
 
 
@@ -36,7 +36,9 @@ def understand_edit(schedule: Wakeup, values: Values, now: datetime) -> tuple[Va
     zone = find_zone(values.get("timezone", schedule.timezone))
     with about("request"):
         try:
-            read_edit(values["request"], schedule.timetable.in_zone(zone), now)
+            read_edit(
+                values["request"], present_of(schedule, schedule.timetable.in_zone(zone)), now
+            )
         except NotUnderstood as refusal:
             reading, time = interpret(values["request"], zone, now, refusal)
         else:

@@ -9,7 +9,8 @@ from wakeful.wakeups.explain.warnings import coming_times, description_of, stand
 from wakeful.wakeups.models import Heartbeat, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.options import options_in_words
-from wakeful.words import counted, wall_in_words
+from wakeful.wakeups.policy import policy_of
+from wakeful.words import counted, listed, wall_in_words
 
 TIMES_SHOWN = 3
 TEXT_LISTED = 200
@@ -23,9 +24,11 @@ def confirmation(done: str, answer: Confirmation, now: datetime) -> str:
     schedule, is_alive = answer.wakeup, Heartbeat.objects.alive(now).exists()
     roster = roster_of(schedule.conversation_id, schedule.mentions)
     warnings = [*standing_warnings(schedule, roster, is_alive), *answer.notes]
+    answering = [seat.name for seat in policy_of(schedule).responders(schedule, roster)]
     lines = [
         *(f"Changed {change}" for change in changes_in_words(answer.changed or {}, schedule)),
         *_lines(schedule, now),
+        *([f"Answered by {listed(answering)}"] if answering else []),
         costs.estimate(schedule, costs.likely_cost(schedule)),
         *(f"Note: {warning}" for warning in warnings),
     ]

@@ -48,7 +48,7 @@ def test_schedules_in_a_room(scene, site, agent, receiver, encrypted):
     ada.say(f"!edit-schedule {daily} at 10am")
     ada.hears("Changed")
     ada.say("!listschedules")
-    assert "At 10:00" in ada.hears(f"- `{daily}`")["content"]["body"]
+    assert "at 10:00" in ada.hears(f"- `{daily}`")["content"]["body"]
     ada.say(f"!cancel_schedule {daily}")
     ada.hears(f"Cancelled `{daily}`")
 

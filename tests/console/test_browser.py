@@ -24,7 +24,7 @@ def test_timers_page(site, visitor, owner, agent):
     expect(page.get_by_text("Nothing is set")).to_be_visible()
 
     page.get_by_label("When and what").press_sequentially("every weekday at 9 look")
-    expect(page.locator("#preview")).to_contain_text("Monday through Friday")
+    expect(page.locator("#preview")).to_contain_text("Every weekday")
     page.get_by_label("When and what").fill(f"in 2 seconds {ATTACK}")
     page.keyboard.press("Enter")
     expect(page.locator("#preview")).to_contain_text("Schedule set")

@@ -93,7 +93,7 @@ def test_list_aliases(ada, room, alias, cheap):
 @pytest.mark.parametrize("joiner", ["_", "-", ""])
 def test_any_member_edits_and_cancels(owner, ada, room, joiner):
     id = owner.schedule(room, "daily at 9 @ops check")["id"]
-    assert "At 10:00" in ada.command(room, f"!edit{joiner}schedule {id.upper()} at 10am")
+    assert "Every day at 10:00" in ada.command(room, f"!edit{joiner}schedule {id.upper()} at 10am")
     assert "Cancelled" in ada.command(room, f"!cancel{joiner}schedule {id.removeprefix('sch_')}")
     assert ada.get("schedules") == []
 
@@ -112,12 +112,16 @@ def test_any_member_edits_and_cancels(owner, ada, room, joiner):
         ("@lead", {"text": "@lead check the disks", "mentions": ["lead"]}),
         (
             "every weekday at 8am check build status with no history",
-            {"cron": "0 8 * * 1-5", "text": "check build status", "history_limit": 0},
+            {
+                "cron": "0 8 * * 1-5",
+                "text": "check build status with no history",
+                "history_limit": 0,
+            },
         ),
     ],
 )
 def test_edit_keeps_what_it_omits(ada, room, words, changes, cheap):
-    request = "Mondays at 7am Tokyo time quietly @ops check the disks with the last 5 messages"
+    request = "Mondays at 7am Tokyo time quietly @ops check the disks, with the last 5 messages"
     before = ada.schedule(room, request, model="cheap")
     answer = ada.command(room, f"!edit_schedule {before['id']} {words}")
     is_new = any(before[name] != value for name, value in changes.items())
@@ -175,3 +179,9 @@ def test_tools(owner, ada, room, cheap):
         assert edited["schedule"] | {"model": kept, "history_limit": 0} == edited["schedule"]
     assert [each["id"] for each in tool("list_schedules")["schedules"]] == [id]
     assert tool("cancel_schedule", schedule_id=id)["schedule"]["status"] == "cancelled"
+
+
+def test_cancel_may_have_a_comment_and_an_edit_says_who_answers(ada, room):
+    id = ada.schedule(room, "daily at 9 @ops check")["id"]
+    assert "Answered by ops" in ada.command(room, f"!edit_schedule {id} check the disks")
+    assert "Cancelled 1 schedule" in ada.command(room, "!cancel_schedule all # All in the room")

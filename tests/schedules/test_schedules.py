@@ -221,13 +221,11 @@ def test_edit_keeps_every_word_of_a_new_task(clock, ada, room, request_, text):
     assert ada.patch(f"schedules/{schedule['id']}", {"request": request_})["text"] == text
 
 
-@pytest.mark.parametrize(
-    "words", ["use model cheap", "change timezone to Asia/Tokyo", "pause", "same task but sooner"]
-)
+@pytest.mark.parametrize("words", ["use model cheap", "pause", "same task but sooner"])
 def test_words_about_the_schedule_do_not_become_its_task(clock, ada, room, words):
     schedule = ada.schedule(room, cron="0 9 * * *")
     refusal = ada.patch(f"schedules/{schedule['id']}", {"request": words}, 400)
-    assert "would replace the task" in refusal["detail"]
+    assert "was not understood" in refusal["detail"]
 
 
 @pytest.mark.parametrize(

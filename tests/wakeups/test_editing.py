@@ -71,6 +71,12 @@ def preview(client, request):
         ("every day at 9 until January 16", "forever", "every day at 9"),
         ("every 2 hours from 9am to 5pm", "from 7am", "every 2 hours from 7am to 5pm"),
         ("every 2 hours from 9am to 5pm", "until 1pm", "every 2 hours from 9am to 1pm"),
+        ("every Monday at 9", "an hour later", "every Monday at 10"),
+        ("every Monday at 9", "a day earlier", "every Sunday at 9"),
+        ("every Monday at 9", "3 more times", "every Monday at 9, 3 times"),
+        ("every Monday and Friday at 9", "Tuesday instead of Monday", "Tuesdays and Fridays at 9"),
+        ("every day at 9", "too early for me, make it 10", "every day at 10"),
+        ("every day at 9", "use Tokyo time", "every day at 9 Tokyo time"),
         ("March 1 at 9", "an hour later", "March 1 at 10am"),
         ("March 1 at 9", "push it back 30 minutes", "March 1 at 9:30"),
         ("March 3 at 9", "2 days earlier", "March 1 at 9"),
@@ -119,7 +125,7 @@ def test_unchanged_value_changes_nothing(clock, owner, ada, room, rule):
 
 @pytest.mark.parametrize(
     "words",
-    ["3 more times", "at 15 past", "next day", "by 2 hours", "an hour later", "also on the 1st"],
+    ["at 15 past", "by 2 hours", "less often", "also on the 1st", "an hour later, just this once"],
 )
 def test_time_that_is_not_understood_never_becomes_the_task(ada, room, words):
     schedule = ada.schedule(room, "every Monday at 9 @ops check")

@@ -22,7 +22,7 @@ def test_place_as_it_is_typed(ada, place):
 
 @pytest.mark.parametrize(
     ("place", "hint"),
-    [("Germny", "DE (germany)"), ("DE-BAY", "DE-BY"), ("US-ZZ", "US-CA"), ("?", "DE-BY")],
+    [("Germny", "DE (Germany)"), ("DE-BAY", "DE-BY"), ("US-ZZ", "US-CA"), ("?", "DE-BY")],
 )
 def test_unknown_place_is_refused_with_near_ones(ada, room, place, hint):
     assert hint in ada.schedule(room, cron="0 9 * * *", holidays=place, status=400)["detail"]

@@ -13,11 +13,13 @@ parts      of the day, by name               count      "5 times"
 zone       a name                            but        the facts of exceptions
 cron, iso  text                              vague      why it is no time; `past` likewise
 
-`ambiguous` says why a phrase has two readings, and `note` what it assumed. `skip`, `rolls`,
-`same_time` and `office` refine other slots. Only edits have `says_every`, `all_day` and
-`no_exceptions`.
+`ambiguous` says why a phrase has two readings, and `note` what it assumed. `offset` is a Span from
+an event that the request names elsewhere. `others` holds further times, each as what it says
+differently: "and Fridays at 5". `skip`, `rolls`, `each_year`, `same_time`, `deadline` and `office`
+refine other slots. The slots that only edits have are in `parts/changes.py`.
 """
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, tzinfo
 from typing import Any
@@ -47,6 +49,8 @@ class Setting:
     zone: tzinfo
     usual_times: tuple[time, ...] = ()
     """In an edit, the times of day that it has had."""
+    near_times: tuple[time, ...] = ()
+    """An hour with no am or pm is the one that is close to these, if any is."""
     anchor: date | None = None
     """In an edit that keeps the interval, the day from which that has been counted."""
     notes: list[str] = field(default_factory=list)
@@ -82,7 +86,7 @@ def fit(one: Facts, other: Facts) -> bool:
     """Whether both can be about the same time."""
     if (total := together(one, other)) is None:
         return False
-    slots = total.keys() - {"zone", "note"}
+    slots = total.keys() - {"zone", "note", "deadline"}
     if slots & {"cron", "iso"}:
         return len(slots - {"start", "end", "lasting", "count"}) == 1
     if "delay" in total:
@@ -94,3 +98,19 @@ def fit(one: Facts, other: Facts) -> bool:
     if repeats(total):
         return "date" not in total and not ("daily" in total and "every" in total)
     return "date" not in total or slots.isdisjoint({"period", "nth"})
+
+
+def names_a_day(facts: Facts) -> bool:
+    return "delay" in facts or repeats(facts) or not DAY_SLOTS.isdisjoint(facts)
+
+
+def names_an_hour(facts: Facts) -> bool:
+    return bool(facts.keys() & {"clocks", "delay", "cron", "iso"}) or step_of(facts) is not None
+
+
+def only(facts: Facts, slots: Set[str]) -> Facts:
+    return {slot: value for slot, value in facts.items() if slot in slots}
+
+
+def without(facts: Facts, slots: Set[str]) -> Facts:
+    return {slot: value for slot, value in facts.items() if slot not in slots}

@@ -21,20 +21,23 @@ from wakeful.language.tokens import Token
 Meaning = Callable[..., Any]
 Readings = dict[int, Any]
 """By the position at which each ends."""
-Captured = tuple[tuple[int, Any], ...]
 
 PARTS: dict[str, "Part"] = {}
 LONGEST_LIST = 31
+LOOSE_ENDS = 6
+ANY = "any word"
+"""The first key of a part that reads by itself, such as a place from a library."""
 
 
-@dataclass
 class Sentence:
-    tokens: list[Token]
-    read: dict[tuple[str, int], Readings] = field(default_factory=dict)
-    """Each part is tried once at each position, which keeps the work linear."""
+    def __init__(self, tokens: list[Token]) -> None:
+        self.tokens = tokens
+        self.keys = [token.key for token in tokens]
+        self.read: dict[tuple[str, int], Readings] = {}
+        """Each part is tried once at each position, which keeps the work linear."""
 
     def key(self, at: int) -> str:
-        return self.tokens[at].key if 0 <= at < len(self.tokens) else ""
+        return self.keys[at] if 0 <= at < len(self.keys) else ""
 
 
 class Slot(NamedTuple):
@@ -50,9 +53,26 @@ Element = frozenset[str] | Slot | Choice
 
 
 class Form(NamedTuple):
-    elements: list[Element]
+    pattern: Choice
     slots: int
     meaning: Meaning
+
+
+@dataclass
+class State:
+    """A place in a pattern, with where each word leads from it."""
+
+    moves: list[tuple[frozenset[str] | Slot, "State"]] = field(default_factory=list)
+    ends: Form | None = None
+
+    @cached_property
+    def by_key(self) -> dict[str, list[tuple[Slot | None, "State"]]]:
+        moves: dict[str, list[tuple[Slot | None, State]]] = {}
+        for element, following in self.moves:
+            slot = element if isinstance(element, Slot) else None
+            for key in _firsts(element):
+                moves.setdefault(key, []).append((slot, following))
+        return {key: own + moves.get(ANY, []) * (key != ANY) for key, own in moves.items()}
 
 
 class Part:
@@ -63,7 +83,7 @@ class Part:
 
     def reads(self, pattern: str, meaning: Meaning = lambda value: value) -> None:
         words, numbers = iter(re.findall(r"[\[\]()]|[^\s\[\]()]+", pattern)), count()
-        self.forms.append(Form([_choice(words, numbers)], next(numbers), meaning))
+        self.forms.append(Form(_choice(words, numbers), next(numbers), meaning))
 
     def means(self, meanings: Mapping[str, Any]) -> None:
         """Patterns whose meaning is fixed."""
@@ -71,29 +91,23 @@ class Part:
             self.reads(pattern, lambda *_, value=value: value)
 
     def readings(self, sentence: Sentence, at: int) -> Readings:
-        if sentence.key(at) not in self.forms_by_first:
-            return {}
-        if (self.name, at) not in sentence.read:
-            sentence.read[self.name, at] = self._read(sentence, at)
-        return sentence.read[self.name, at]
+        if (found := sentence.read.get((self.name, at))) is None:
+            found = sentence.read[self.name, at] = self._read(sentence, at)
+        return found
 
     @cached_property
-    def forms_by_first(self) -> dict[str, list[Form]]:
-        forms: dict[str, list[Form]] = {}
-        for form in self.forms:
-            for key in _firsts(form.elements) - {""}:
-                forms.setdefault(key, []).append(form)
-        return forms
+    def start(self) -> State:
+        states = (_state(form.pattern, State(ends=form)) for form in self.forms)
+        return State([move for state in states for move in state.moves])
+
+    @cached_property
+    def firsts(self) -> frozenset[str]:
+        """The keys that a reading can start with."""
+        return frozenset(self.start.by_key)
 
     def _read(self, sentence: Sentence, at: int) -> Readings:
-        """Of two forms that end at the same place, the earlier counts."""
         found: Readings = {}
-        for form in self.forms_by_first[sentence.key(at)]:
-            for end, captured in _match(form.elements, sentence, at):
-                if end not in found:
-                    values = dict(captured)
-                    if (value := form.meaning(*map(values.get, range(form.slots)))) is not None:
-                        found[end] = value
+        _follow(self.start, sentence, at, {}, found)
         return found
 
 
@@ -117,8 +131,9 @@ class ListOf(Part):
             }
             if not latest:
                 break
-            found = found | latest
-        return found
+            found.update(latest)
+        # Only the last few items of a list can belong to something else.
+        return {end: found[end] for end in sorted(found)[-LOOSE_ENDS:]}
 
 
 def _choice(words: Iterator[str], numbers: Iterator[int]) -> Choice:
@@ -137,43 +152,39 @@ def _choice(words: Iterator[str], numbers: Iterator[int]) -> Choice:
     return Choice(sequences)
 
 
-def _firsts(elements: list[Element]) -> set[str]:
-    """The keys that a match can start with, and "" if it can be empty."""
-    keys: set[str] = set()
-    for element in elements:
-        if isinstance(element, Choice):
-            own = set().union(*map(_firsts, element.sequences))
-        elif isinstance(element, Slot):
-            is_kind = element.name.isupper()
-            own = {element.name} if is_kind else set(PARTS[element.name].forms_by_first)
-        else:
-            own = set(element)
-        keys |= own - {""}
-        if "" not in own:
-            return keys
-    return keys | {""}
+def _state(element: Element, following: State) -> State:
+    if not isinstance(element, Choice):
+        return State([(element, following)])
+    state = State()
+    for sequence in element.sequences:
+        branch = following
+        for each in reversed(sequence):
+            branch = _state(each, branch)
+        state.moves += branch.moves
+        state.ends = state.ends or branch.ends
+    return state
 
 
-def _match(elements: list[Element], sentence: Sentence, at: int) -> list[tuple[int, Captured]]:
-    matches: list[tuple[int, Captured]] = [(at, ())]
-    for element in elements:
-        matches = [
-            (end, captured + more)
-            for start, captured in matches
-            for end, more in _match_one(element, sentence, start)
-        ]
-        if not matches:
-            break
-    return matches
-
-
-def _match_one(element: Element, sentence: Sentence, at: int) -> list[tuple[int, Captured]]:
+def _firsts(element: frozenset[str] | Slot) -> frozenset[str]:
     if isinstance(element, frozenset):
-        return [(at + 1, ())] if sentence.key(at) in element else []
-    if isinstance(element, Choice):
-        return [found for each in element.sequences for found in _match(each, sentence, at)]
-    if element.name in PARTS:
-        readings = PARTS[element.name].readings(sentence, at)
-        return [(end, ((element.number, value),)) for end, value in readings.items()]
-    is_there = sentence.key(at) == element.name
-    return [(at + 1, ((element.number, sentence.tokens[at].text),))] if is_there else []
+        return element
+    return frozenset([element.name]) if element.name.isupper() else PARTS[element.name].firsts
+
+
+def _follow(
+    state: State, sentence: Sentence, at: int, values: dict[int, Any], found: Readings
+) -> None:
+    """Of two forms that end at the same place, the earlier counts."""
+    form = state.ends if at not in found else None
+    if form and (value := form.meaning(*map(values.get, range(form.slots)))) is not None:
+        found[at] = value
+    for slot, following in state.by_key.get(sentence.key(at)) or state.by_key.get(ANY) or []:
+        if slot is None:
+            _follow(following, sentence, at + 1, values, found)
+        elif slot.name in PARTS:
+            for end, value in PARTS[slot.name].readings(sentence, at).items():
+                _follow(following, sentence, end, values | {slot.number: value}, found)
+        else:
+            _follow(
+                following, sentence, at + 1, values | {slot.number: sentence.tokens[at].text}, found
+            )

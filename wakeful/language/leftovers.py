@@ -1,101 +1,196 @@
-"""Time words that no phrase took up. To pass over them would be to be silently wrong."""
+"""Every word must be the time's, an option's or the task's. One about time that no phrase read is
+the task's only if it describes something there. To pass over the others would be silently wrong.
+"""
 
 import re
+from collections.abc import Iterator
+from itertools import takewhile
 
 from wakeful.errors import quote
-from wakeful.language.facts import Facts, NotUnderstood
-from wakeful.language.grammar import PARTS
+from wakeful.language.facts import Facts, NotUnderstood, names_a_day, names_an_hour
 from wakeful.language.phrases import Phrase, Request
-from wakeful.language.runs import DETERMINERS, NEVER_THE_TIME, SAYS_WHEN, Run
+from wakeful.language.runs import Run
+from wakeful.language.vocabulary import (
+    DETERMINERS,
+    LIMITS,
+    LINKS,
+    NEVER_THE_TIME,
+    SAYS_WHEN,
+    VERBS,
+    words,
+)
 
-TURNS_WHAT_FOLLOWS = {
-    *("before", "after", "by", "until", "since", "within", "between", "through", "not", "or"),
-    *("last", "next", "every", "past", "early", "late", "earlier", "mid", "other", "except"),
-    *("half", "quarter", "following", "previous", "ORD", "TIME", "DATE"),
-}
-TURNS_WHAT_WENT = {
-    *("before", "after", "or", "except", "excluding", "ago", "earlier", "later", "past", "of"),
-    *("next", "last", "every", "starting", "beginning", "during", "between", "through", "ish"),
-    *("am", "pm", "time", "times", "o'clock", "ORD", "TIME", "DATE", "*", "/", "twice"),
-}
-OPENERS = {"every", "on", "next", "in", "after", "before", "starting", "until", "during"}
-OTHER_DAYS = {"day", "today", "birthday", "bday", "holiday", "weekday", "workday"}
-UNKNOWN_ZONE = re.compile(r"[A-Z]{1,3}[SDM]T|WAT|CAT|EAT|WET|ICT|PKT|PHT|MYT|NPT|ART|TRT")
-NEVER_THE_TASKS = {"tomorrow", "tonight", "am", "pm", "TIME", "ISO", "CRON", "o'clock"}
+Stretch = tuple[int, int]
+"""A range of tokens."""
+
+ALSO_OTHER_WORDS = words(
+    "end start may march second other rest even total sun sat mar season times"
+)
+OPENERS = words("every on next in after before starting until during")
+OTHER_DAYS = words("day today birthday bday holiday weekday workday")
+UNKNOWN_ZONE = re.compile(r"[A-Z]{1,3}[SDM]T|CAT|EAT|WET|ICT|MYT|NPT|ART|TRT")
+NEVER_THE_TASKS = words("tomorrow tonight TIME ISO CRON o'clock")
+TURNS_WHAT_FOLLOWS = (LIMITS - {"but", "from", "without"}) | words(
+    "last next past earlier mid other following previous"
+)
+TURNS_WHAT_WENT = words("before after or except excluding during between through ish * /")
 
 
 def check_nothing_is_left(
     request: Request, phrases: list[Phrase], chosen: list[Run], facts: Facts
 ) -> None:
-    taken = {at for phrase in phrases for at in range(phrase.start, phrase.end)}
+    unread = Unread(request, {at for phrase in phrases for at in range(phrase.start, phrase.end)})
     for run in chosen:
-        if run.start - 1 not in taken and _turns_it_from_before(run):
-            raise _left_over(request, run.start - 1, run.end)
-        if (opener := _opener_of_unread_words(run, taken)) is not None:
-            raise _left_over(request, opener, run.end)
-        is_bounded = request.key(run.end) in ("until", "from") and run.end + 1 in taken
-        if run.end not in taken and (is_bounded or _turns_it_from_after(run, facts)):
-            raise _left_over(request, run.start, run.end + 2)
-    for at in range(len(request.tokens)):
-        if at not in taken and _is_stray(request, at):
-            raise _left_over(request, max(0, at - 1), at + 2)
+        if (start := unread.before(run, facts)) is not None:
+            raise left_over(request, (start, run.start), run)
+        if end := unread.after(run, facts):
+            raise left_over(request, (run.end, end), run)
+    if stretch := next(unread.elsewhere(), None):
+        raise left_over(request, stretch)
     _check_language(request, chosen, facts)
 
 
-def _opener_of_unread_words(run: Run, taken: set[int]) -> int | None:
-    """As in "every market day at 9", where only the end was understood."""
-    request = run.request
-    for at in range(run.start - 2, max(run.start - 5, -1), -1):
-        if at + 1 in taken or at in taken:
-            break
-        opens = request.is_set_off(at) or request.key(at - 1) in ("me", "us", "MENTION")
-        is_near = opens and request.key(at) in OPENERS
-        if is_near or (request.key(at) == "every" and request.key(run.start - 1).endswith("day")):
-            return at
-    return None
+class Unread:
+    """The words of a request that are in no phrase."""
 
+    def __init__(self, request: Request, read: set[int]) -> None:
+        self.request, self.read = request, read
 
-def _turns_it_from_before(run: Run) -> bool:
-    request, at = run.request, run.start - 1
-    if request.key(at) == "NUM" or _is(request, "unit", at):
-        return at == 0 or request.key(at - 1) in ("me", "in", "at", "on", "every", "next")
-    if request.key(at) in ("TIME", "DATE", "ORD", "early", "late", "quarter", "half", "last"):
-        return request.key(run.start) not in ("at", "in", "every", "on") or at == 0
-    return request.key(at) in TURNS_WHAT_FOLLOWS and (request.key(at) != "by" or run.is_object)
+    def before(self, run: Run, facts: Facts) -> int | None:
+        """Where words begin that would change the time after them: "two Fridays"."""
+        request, last = self.request, run.start - 1
+        if last < 0 or last in self.read:
+            return None
+        margin = self._margin(last, -1)
+        if margin and request.opens(margin[-1]) and self._has_time_in(margin):
+            return margin[-1]
+        key, has_own_link = request.key(last), request.key(run.start) in ("at", "in", "every", "on")
+        is_glued = key in ("TIME", "DATE", "ORD", "early", "late", "quarter", "half")
+        is_counted = key == "NUM" or request.is_a("unit", last) or request.is_a("spelt", last)
+        if is_counted and request.key(last - 1) in ("at", "on", "every", "next"):
+            return last - 1
+        is_a_name = key in ("day", "eve") and request.tokens[last].text.istitle()
+        if (is_a_name or key in ("days", "month", "weeks")) and not names_a_day(facts):
+            return max(0, last - 1)  # "Labor Day at 7"
+        if (key, request.key(run.start)) == ("until", "at"):
+            return None
+        if (is_glued and not has_own_link) or (key in TURNS_WHAT_FOLLOWS and not run.is_asked_for):
+            return last
+        return self._opener_of_unknown_words(run)
 
+    def after(self, run: Run, facts: Facts) -> int | None:
+        """Where words end that would change the time before them: "monthly at the end"."""
+        request = self.request
+        first = run.end + (run.leads and request.key(run.end) == "," and run.end + 3 in self.read)
+        key = request.key(first)
+        if not key or first in self.read:
+            return None
+        margin = self._margin(first, 1)
+        if key in ("start", "end", "early", "late") and request.key(first + 1) not in ("of", "in"):
+            return None
+        if key in TURNS_WHAT_WENT or self._is_unknown_zone(run):
+            return max(first + 2, first + len(margin))
+        if key in ("until", "from", "of") and first + 1 in self.read and not run.is_asked_for:
+            return first + 2
+        if not self._has_time_in(margin) or (key in ("to", "of") and run.is_asked_for):
+            return None
+        end = max(at for at in margin if request.is_about_time(at)) + 1
+        noun = end + (request.key(end) in ("of", "-"))
+        describes = request.is_noun(noun) and noun not in self.read
+        if key in LINKS or key in LIMITS:
+            # Before the task has begun, "on days 1,15 send…" can only be about the time.
+            is_the_tasks = key in ("to", "for", "and", "the", "a", "an", "-", ":", "(")
+            describes &= is_the_tasks or (key in LINKS and not run.leads)
+            describes &= (
+                request.key(noun) not in VERBS
+                or request.key(first + 1) in DETERMINERS
+                or key in ("to", "the", "a")
+            )
+        elif key == "NUM" or request.is_a("spelt", first):
+            describes &= names_an_hour(facts) or request.key(noun).endswith("s")
+            describes &= not (
+                run.leads and request.key(noun + 1) in LIMITS and noun + 1 in self.read
+            )
+            describes &= "cron" not in facts
+        elif key != "ORD":
+            describes &= request.key(noun) not in VERBS or request.key(first) in ("next", "last")
+        return None if describes else end
 
-def _turns_it_from_after(run: Run, facts: Facts) -> bool:
-    request, at = run.request, run.end
-    key, following = request.key(at), request.key(at + 1)
-    if key in ("and", "to", "at"):  # "At 5 to 6", "on May 3 and 4", "at 99".
-        return following in ("NUM", "ORD")
-    if key in ("-", ":", ","):
-        return following in ("NUM", "ORD") and not request.is_noun(at + 2)
-    if key == "NUM" or _is(request, "spelt", at):
-        has_hour = "clocks" in facts or "every" in facts
-        is_measure = _is(request, "unit", at + 1) or "cron" in facts
-        return is_measure or not request.is_noun(at + 1) or not has_hour
-    if key in ("in", "on") and following in ("NUM", "ORD", "DATE"):
-        return not request.is_noun(at + 2)
-    if "clocks" in run.phrases[-1].facts and key and not request.text.isupper():
-        is_zone = UNKNOWN_ZONE.fullmatch(request.tokens[at].text) is not None
-        if is_zone or (following == "time" and request.tokens[at].text.istitle()):
-            return True
-    if key == "time":
-        return following != "to"
-    return key in TURNS_WHAT_WENT or (key not in ("may", "march") and _is(request, "month", at))
+    def elsewhere(self) -> Iterator[Stretch]:
+        """Clauses that are only about time, and words that can be nothing else."""
+        request = self.request
+        for at in range(len(request.tokens)):
+            if at in self.read:
+                continue
+            is_a_limit = request.key(at) in ("every", "except", "excluding", "starting")
+            if (request.is_set_off(at) and request.key(at - 1) != ":") or is_a_limit:
+                margin = self._margin(at, 1)
+                is_whole = margin and request.closes(margin[-1] + 1)
+                if is_whole and self._has_time_in(margin, numbers=False):
+                    yield at, margin[-1] + 1
+            if self._is_stray(at):
+                yield max(0, at - 1), at + 2
 
+    def _margin(self, at: int, step: int) -> list[int]:
+        """From here on, the unread words that are about time or that link such words."""
+        request = self.request
 
-def _is_stray(request: Request, at: int) -> bool:
-    key, before = request.key(at), request.key(at - 1)
-    if key in ("am", "pm"):
-        return before == "NUM" and request.key(at - 2) not in DETERMINERS
-    if key == "every":
-        return _is(request, "unit", at + 2) and request.key(at + 1) in ("NUM", "other")
-    if key.endswith("day") and key not in OTHER_DAYS and not _is(request, "full_weekday", at):
-        return before in ("on", "next", "this", "every", "")  # A weekday, badly misspelt.
-    is_the_tasks = before in DETERMINERS | NEVER_THE_TIME | SAYS_WHEN
-    return (key in NEVER_THE_TASKS or _is(request, "full_weekday", at)) and not is_the_tasks
+        def belongs(n: int) -> bool:
+            is_a_link = request.key(n) in LINKS or request.key(n) in LIMITS
+            is_in_a_list = (
+                request.key(n) == "," and request.key(n - 1) == request.key(n + 1) == "NUM"
+            )
+            return n not in self.read and (is_a_link or is_in_a_list or request.is_about_time(n))
+
+        return list(takewhile(belongs, range(at, at + 12 * step, step)))
+
+    def _has_time_in(self, margin: list[int], numbers: bool = True) -> bool:
+        """Words such as "end" and "may" count only after one such as "the" or "in"."""
+        request = self.request
+        return any(
+            request.is_about_time(at)
+            and (numbers or not (request.key(at) == "NUM" or request.is_a("spelt", at)))
+            and (
+                request.key(at) not in ALSO_OTHER_WORDS
+                or request.key(at - 1) in ("the", "in", "of", "at", "every")
+            )
+            for at in margin
+        )
+
+    def _opener_of_unknown_words(self, run: Run) -> int | None:
+        """As in "every market day at 9", where only the end was understood."""
+        request = self.request
+        for at in range(run.start - 2, max(run.start - 5, -1), -1):
+            if at + 1 in self.read or at in self.read:
+                break
+            is_near = (
+                request.opens(at) and request.key(at) in OPENERS and request.key(at + 1) != "-"
+            )
+            if is_near or (
+                request.key(at) == "every" and request.key(run.start - 1).endswith("day")
+            ):
+                return at
+        return None
+
+    def _is_unknown_zone(self, run: Run) -> bool:
+        request, word = self.request, self.request.tokens[run.end].text
+        if "clocks" not in run.phrases[-1].facts or request.text.isupper():
+            return False
+        is_a_place = request.key(run.end + 1) == "time" and word.istitle()
+        return is_a_place or UNKNOWN_ZONE.fullmatch(word) is not None
+
+    def _is_stray(self, at: int) -> bool:
+        request = self.request
+        key, before = request.key(at), request.key(at - 1)
+        if key in ("am", "pm"):
+            return before == "NUM" and request.key(at - 2) not in DETERMINERS
+        if key == "every":
+            return request.is_a("unit", at + 2) and request.key(at + 1) in ("NUM", "other")
+        is_a_weekday = request.is_a("full_weekday", at)
+        if key.endswith("day") and key not in OTHER_DAYS and not is_a_weekday:
+            return before in ("on", "next", "this", "every", "")  # A weekday, badly misspelt.
+        is_the_tasks = before in DETERMINERS or before in NEVER_THE_TIME or before in SAYS_WHEN
+        return (key in NEVER_THE_TASKS or is_a_weekday) and not is_the_tasks
 
 
 def _check_language(request: Request, chosen: list[Run], facts: Facts) -> None:
@@ -107,12 +202,10 @@ def _check_language(request: Request, chosen: list[Run], facts: Facts) -> None:
         raise NotUnderstood("Without a model, the time must be in English: 'tomorrow at 15:00'.")
 
 
-def _is(request: Request, part: str, at: int) -> bool:
-    return len(request.key(at)) > 1 and bool(PARTS[part].readings(request, at))
-
-
-def _left_over(request: Request, start: int, end: int) -> NotUnderstood:
+def left_over(request: Request, stretch: Stretch, beside: Run | None = None) -> NotUnderstood:
+    where = f" beside {beside.quoted}" if beside else ""
     return NotUnderstood(
-        f"{quote(request.words(start, end))} is not a time that can be read whole. Write it like "
-        "'on 3 May at 14:00' or 'every weekday at 9', and put the task's own times in quotes."
+        f"{quote(request.words(*stretch))}{where} was not understood, and may change the time. "
+        "Write the time like 'on 3 May at 14:00' or 'on the last day of every month at 9', and "
+        "put the task's own times in quotes."
     )

@@ -5,24 +5,27 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wakeful.language.facts import Facts
-from wakeful.language.grammar import Sentence
+from wakeful.language.grammar import PARTS, Sentence
 from wakeful.language.parts import KINDS, Kind
 from wakeful.language.tokens import tokens_of
+from wakeful.language.vocabulary import (
+    ABBREVIATIONS,
+    ASKS,
+    CLAUSE_CLOSERS,
+    CLAUSE_OPENERS,
+    DETERMINERS,
+    LIMITS,
+    SMALL_WORDS,
+    TIME_WORDS,
+    VERBS,
+)
 
 GLUED_BEFORE = re.compile(r"(?:\w|\w[-/._]|[#$])\Z")
 GLUED_AFTER = re.compile(r"[\w%\u00b0]|[-/._]\w")
+EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,3})(?=[^\s/,])([^*_]*[^\s*_])\1(?![\w*])")
 
-GLUE = {",", "-", "(", ")", "and", "only", "just"}
-CLAUSE_OPENERS = {
-    *("that", "about", "whether", "if", "why", "what", "what's", "which", "who", "when", "where"),
-    *("how", "because", "saying", "regarding", "re", "say"),
-}
-CLAUSE_CLOSERS = {",", ";", ".", "!", "?", "-", "then"}
-SMALL_WORDS = {
-    *("to", "and", "then", "that", "about", "please", "pls", "with", "without", "for", "so", "if"),
-    *("in", "on", "at", "from", "by", "of", "but", "using", "via", "i", "we", "you", "the", "a"),
-    *("thanks", "ok", "unless", "because", "re", "regarding", "i'll", "it", "instead", "too"),
-}
+GLUE = {",", "-", "(", ")", ":", "and", "only", "just", "always"}
+NAMES_OF_TIME = ("spelt", "ordinal", "unit", "weekday", "plural", "month", "part")
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,10 @@ class Phrase:
 
 class Request(Sentence):
     def __init__(self, text: str) -> None:
-        super().__init__(tokens_of(text))
         self.text = text
+        self.plain = EMPHASIS.sub(lambda found: found[2].center(len(found[0])), text)
+        """With spaces for the marks of bold and italic text."""
+        super().__init__(tokens_of(self.plain))
 
     def phrases(self) -> list[Phrase]:
         """From left to right, the longest at each place."""
@@ -44,14 +49,36 @@ class Request(Sentence):
         at = 0
         while at < len(self.tokens):
             follows_one = bool(found) and found[-1].end in (at, at - (self.key(at - 1) in GLUE))
-            may_trail = follows_one or self.is_set_off(at) or self.key(at - 1) in ("me", "us")
-            if phrase := self._longest(at, may_trail):
+            if phrase := self._longest(at, follows_one):
                 found.append(phrase)
             at = phrase.end if phrase else at + 1
         return found
 
     def words(self, start: int, end: int) -> str:
         return self.text[self.tokens[start].start : self.tokens[min(end, len(self.tokens)) - 1].end]
+
+    def is_a(self, part: str, at: int) -> bool:
+        """A single letter is no unit by itself."""
+        key = self.key(at)
+        return len(key) > 1 and key in PARTS[part].firsts and bool(PARTS[part].readings(self, at))
+
+    def is_about_time(self, at: int) -> bool:
+        return self.key(at) in TIME_WORDS or any(self.is_a(part, at) for part in NAMES_OF_TIME)
+
+    def is_a_verb(self, at: int) -> bool:
+        """One that has an object. Alone, "review" or "walk" may as well be a noun."""
+        key, following = self.key(at), self.key(at + 1)
+        if key in VERBS:
+            return (
+                following in DETERMINERS | SMALL_WORDS
+                or self.is_noun(at + 1)
+                or following.isupper()
+            )
+        return (
+            self.is_noun(at)
+            and following in ("the", "my", "our", "me")
+            and not (self.is_about_time(at) or key in LIMITS)
+        )
 
     def is_noun(self, at: int) -> bool:
         """Or a verb, or a name: anything that a phrase before it might describe or count."""
@@ -60,29 +87,105 @@ class Request(Sentence):
 
     def is_set_off(self, start: int) -> bool:
         """Whether a phrase here opens the request or follows a mark."""
+        if self.key(start - 1) == "." and self.key(start - 2) in ABBREVIATIONS:
+            return False
+        if (
+            self.key(start - 1) == "-"
+            and start > 1
+            and self.tokens[start - 2].end == self.tokens[start - 1].start
+        ):
+            return False  # "Check-in"
+        if self.key(start - 1) == "-" and start > 1 and self.key(start) == "NUM":
+            return self.tokens[start - 1].end < self.tokens[start].start  # Or it is a minus sign.
         return start == 0 or self.key(start - 1) in (*CLAUSE_CLOSERS, "(", ":")
+
+    def closes(self, end: int) -> bool:
+        """Whether a phrase up to here ends the request or a clause."""
+        return self.key(end) in (*CLAUSE_CLOSERS, ")", "", "please", "pls", "thanks")
+
+    def opens(self, start: int) -> bool:
+        """Whether no word of the task comes before it in its clause."""
+        return self.is_set_off(start) or self.key(start - 1) in ("me", "us", "MENTION", "please")
+
+    def asks_at(self, at: int) -> bool:
+        """Whether "remind me", or the like, stands here."""
+        return self.key(at) in ASKS and self.key(at + 1) in ("me", "us")
 
     @cached_property
     def in_clause(self) -> list[bool]:
         """For each token, whether a clause such as "about the meeting" is open before it."""
         flags, is_open = [], False
-        for token in self.tokens:
+        for at, token in enumerate(self.tokens):
             flags.append(is_open)
-            is_open = token.key in CLAUSE_OPENERS or (is_open and token.key not in CLAUSE_CLOSERS)
+            closes = token.key in CLAUSE_CLOSERS or self.asks_at(at)
+            is_open = token.key in CLAUSE_OPENERS or (is_open and not closes)
         return flags
 
-    def _longest(self, at: int, may_trail: bool) -> Phrase | None:
+    @cached_property
+    def first_remind(self) -> int:
+        return [*self.keys, "remind"].index("remind")
+
+    def allows(self, phrase: Phrase, follows_one: bool) -> bool:
+        """Some kinds are a time only in some places."""
+        if phrase.kind == Kind.CHANGE:
+            return False
+        if "but" in phrase.facts and self.key(phrase.start) == "but":
+            return follows_one or self.key(phrase.start + 1) in (
+                "not",
+                "never",
+                "except",
+                "no",
+                "skip",
+            )
+        if self.key(phrase.end - 1) == "x" and self.key(phrase.end) == "NUM":  # "8 x 400m"
+            return False
+        if phrase.kind == Kind.TRAILER:
+            is_before_one = self.key(phrase.end) in (
+                "every",
+                "tomorrow",
+                "today",
+                "tonight",
+                "this",
+                "daily",
+            )
+            is_before_one &= "window" not in phrase.facts
+            return follows_one or self.opens(phrase.start) or is_before_one
+        return phrase.kind != Kind.TERSE or self._allows_terse(phrase, follows_one)
+
+    def _allows_terse(self, phrase: Phrase, follows_one: bool) -> bool:
+        start, end = phrase.start, phrase.end
+        counts_nothing = not self.is_noun(end) or self.key(end) in VERBS
+        if self.key(start) == "in":
+            return counts_nothing and self.key(end) != "of" and not self.is_about_time(end)
+        if "delay" in phrase.facts:
+            is_first = start < 4 and self.opens(start) and not follows_one
+            return is_first and self.key(end) != "of" and self.key(start) not in ("a", "an")
+        if not follows_one:
+            return self.opens(start) and any(
+                KINDS[kind].readings(self, end) for kind in (Kind.FIRM, Kind.BARE, Kind.ADJECTIVE)
+            )
+        # A number from 2 up that counted something would have a plural after it.
+        has_plural = any(
+            self.key(at).endswith("s") for at in (end, end + (len(self.tokens[start].text) < 4))
+        )
+        is_many = phrase.facts["clocks"][0].hour > 1
+        is_an_hour = counts_nothing or (is_many and not has_plural)
+        return is_an_hour and self.key(end) not in ("of", "to", "-") and not self.is_a("unit", end)
+
+    def _longest(self, at: int, follows_one: bool) -> Phrase | None:
         best = None
         for kind, part in KINDS.items():
-            if kind == Kind.TRAILER and not may_trail:
-                continue
             for end, facts in part.readings(self, at).items():
-                if (best is None or end > best.end) and self._stands_alone(at, end):
-                    best = Phrase(at, end, kind, facts)
+                phrase = Phrase(at, end, kind, facts)
+                is_longer = best is None or end > best.end
+                if is_longer and self._stands_alone(at, end) and self.allows(phrase, follows_one):
+                    best = phrase
         return best
 
     def _stands_alone(self, start: int, end: int) -> bool:
-        """It is not a piece of "nightly-build" or "5%"."""
+        """It is not a piece of "nightly-build" or "5%", nor is its "till" a shop's."""
         first, last = self.tokens[start].start, self.tokens[end - 1].end
-        before = self.text[max(0, first - 2) : first]
-        return not (GLUED_BEFORE.search(before) or GLUED_AFTER.match(self.text, last))
+        before = self.plain[max(0, first - 2) : first]
+        if (self.key(start), self.key(start + 1)) == ("until", "at"):
+            return False
+        return not (GLUED_BEFORE.search(before) or GLUED_AFTER.match(self.plain, last))

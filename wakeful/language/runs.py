@@ -2,57 +2,40 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from wakeful.errors import Invalid, quote
-from wakeful.language.facts import CLOCK_SLOTS, Facts, fit, together
+from wakeful.language.facts import (
+    CLOCK_SLOTS,
+    Facts,
+    fit,
+    names_a_day,
+    names_an_hour,
+    repeats,
+    together,
+    without,
+)
 from wakeful.language.parts import Kind
 from wakeful.language.phrases import GLUE, Phrase, Request
+from wakeful.language.vocabulary import (
+    ALARMS,
+    COUNTED_THINGS,
+    DETERMINERS,
+    NEVER_THE_TIME,
+    SAYS_WHEN,
+    STATES,
+    TAKES_AT,
+    TAKES_ON,
+    words,
+)
 
-DETERMINERS = {"the", "a", "an", "my", "our", "your", "his", "her", "their", "its", "that", "this"}
-NEVER_THE_TIME = {
-    "to",
-    "of",
-    "since",
-    "than",
-    "as",
-    "by",
-    "before",
-    "after",
-    "good",
-    "last",
-    "from",
-}
-OWN_PREPOSITIONS = {"on", "at", "in", "every"}
-SAYS_WHEN = {
-    *("for", "is", "are", "was", "were", "it's", "its", "due", "about", "scheduled", "planned"),
-    *("starts", "begins", "ends", "expires", "closes", "opens", "leaves", "arrives", "lands"),
-    *("happens", "happened", "runs", "ran", "departs", "renews", "starting"),
-}
-COUNTED_THINGS = {
-    *(
-        "floor",
-        "page",
-        "attempt",
-        "try",
-        "time",
-        "line",
-        "row",
-        "step",
-        "item",
-        "percent",
-        "street",
-    ),
-    *("degrees", "dollars", "euros", "people", "avenue", "st", "ave", "place", "one", "thing"),
-}
-STATES = {"open", "idle", "stale", "inactive", "down", "stuck", "pending", "overdue", "unpaid"}
-"""As in "tickets that are open for 2 weeks"."""
-ALARMS = {"reminder", "alarm", "timer", "alert"}
-SETS_UP = {
-    *("set", "up", "setup", "create", "add", "make", "schedule", "give", "send", "need", "want"),
-    *("please", "can", "could", "you", "i", "me", "us", "a", "an", "MENTION"),
-}
-TAKES_AT = {"look", "looking", "glance", "aim", "peak", "peaks", "priced", "valued", "capped"}
-TAKES_ON = {"work", "working", "report", "focus", "comment", "based", "update", "up", "notes"}
+SETS_UP = words(
+    """set up setup create add make schedule give send need want please can could you i me us a an
+    MENTION"""
+)
+CORRECTS = {"sorry", "actually", "mean", "wait", "rather"}
+AGAIN = {"then", "again", "also"}
+NAMES_ITS_DAY = {"date", "weekdays", "monthdays", "nth"}
 
 
 class Role(Enum):
@@ -86,7 +69,26 @@ class Run:
         """It opens the request, or follows "remind me" or a mention."""
         before = self.request.key(self.start - 1)
         is_early = self.start <= 5 and before in ("me", "us", "MENTION", "please")
-        return self.start == 0 or is_early or self.sets_an_alarm
+        return self.start == 0 or is_early or self.sets_an_alarm or self.is_asked_for
+
+    @property
+    def is_asked_for(self) -> bool:
+        """It stands beside "remind me"."""
+        after = self.end + (self.request.key(self.end) == ",")
+        is_before = (
+            self.request.asks_at(after)
+            and self.request.key(self.end - 1) != "."
+            and not self.is_object
+        )
+        return is_before or self.request.asks_at(self.start - 2)
+
+    @property
+    def is_a_clause(self) -> bool:
+        return self.request.is_set_off(self.start) and self.request.closes(self.end)
+
+    @cached_property
+    def slots(self) -> set[str]:
+        return {slot for phrase in self.phrases for slot in phrase.facts}
 
     @property
     def sets_an_alarm(self) -> bool:
@@ -104,20 +106,57 @@ class Run:
         return is_alarm or ("schedule" in earlier and self.phrases[0].kind == Kind.ADJECTIVE)
 
     def facts(self) -> Facts:
-        total: Facts = {}
-        for phrase in self.phrases:
-            if not fit(total, phrase.facts):
-                raise Invalid(
-                    f"{self.quoted} gives more than one time. Keep one, or set a schedule for each."
-                )
-            total = together(total, phrase.facts) or {}
-        return total
+        """Pieces between "and"s and commas are one time, unless they contradict each other."""
+        times: list[Facts] = []
+        for is_after_and, piece in self._pieces():
+            both_name_days = times and all(
+                each.keys() & {*NAMES_ITS_DAY, "daily"} for each in (times[-1], piece)
+            )
+            if times and fit(times[-1], piece) and not (is_after_and and both_name_days):
+                times[-1] = together(times[-1], piece) or {}
+            elif times and not self._is_a_list(times[-1], piece):
+                raise self._disagreement()
+            else:
+                times.append(piece)
+        return times[0] | ({"others": tuple(times[1:])} if times[1:] else {})
 
+    def _is_a_list(self, one: Facts, other: Facts) -> bool:
+        """Its times are joined by a word, or are of one sort: "Mon at 9, Fri at 5"."""
+        is_joined = not {"and", "then"}.isdisjoint(
+            self.request.keys[self.start : min(self.end, self.start + 100)]
+        )
+        return bool(is_joined or (one.keys() & other.keys()) - {"note"})
+
+    def _disagreement(self) -> Invalid:
+        return Invalid(f"{self.quoted} gives two times that disagree. Keep one, or write 'and'.")
+
+    def _pieces(self) -> list[tuple[bool, Facts]]:
+        pieces: list[tuple[bool, Facts]] = []
+        end = None
+        for phrase in self.phrases:
+            between = {self.request.key(at) for at in range(end or phrase.start, phrase.start)}
+            if pieces and between & CORRECTS:  # "On Friday, no sorry, Thursday"
+                pieces[-1] = (pieces[-1][0], pieces[-1][1] | phrase.facts)
+            elif not pieces or between & {"and", ",", ";", "then"}:
+                pieces.append(("and" in between, phrase.facts))
+            elif fit(pieces[-1][1], phrase.facts):
+                pieces[-1] = (pieces[-1][0], together(pieces[-1][1], phrase.facts) or {})
+            else:
+                raise self._disagreement()
+            end = phrase.end
+        return pieces
+
+    @cached_property
     def role(self) -> Role:
         request, first = self.request, self.phrases[0]
         before, describes = request.key(self.start - 1), request.is_noun(self.end)
-        if all(phrase.kind == Kind.TRAILER for phrase in self.phrases):
-            return Role.TASK
+        if all(phrase.kind in (Kind.TRAILER, Kind.TERSE) for phrase in self.phrases):
+            if "delay" in first.facts or ("minutes" in first.facts and self.leads):
+                return Role.DOUBTFUL
+            is_time = self.is_a_clause and self.start and "place" not in self.slots
+            return Role.TIME if is_time and first.kind != Kind.TERSE else Role.TASK
+        if "vague" in first.facts and describes and before in (*SAYS_WHEN, *DETERMINERS):
+            return Role.TASK  # "Pay for after school club."
         if self.describes_an_alarm:
             return Role.TIME
         is_owned = before in DETERMINERS or (before.endswith("'s") and before != "it's")
@@ -128,13 +167,16 @@ class Run:
         has_lasted = before.endswith("ed") or before in STATES
         if self.is_object or (has_lasted and first.facts.keys() == {"lasting"}):
             return Role.TASK
-        if before in SAYS_WHEN and request.key(self.start) != "every":
+        is_an_event = before in SAYS_WHEN or before.endswith("'s")
+        if (is_an_event and request.key(self.start) != "every") or "deadline" in first.facts:
             return Role.EVENT
         if len(self.phrases) > 1 or first.kind == Kind.FIRM:
             return Role.DOUBTFUL if describes and before in TAKES_ON else Role.TIME
         return self._role_of_one(first, before, describes)
 
     def _role_of_one(self, phrase: Phrase, before: str, describes: bool) -> Role:
+        if _is_a_rank(self.request, phrase):
+            return Role.TASK
         if phrase.kind == Kind.NUMBER and (before in TAKES_AT or self.counts_something):
             return Role.TASK
         if phrase.kind == Kind.BARE and self.request.key(self.start + 1) == "in":
@@ -156,9 +198,8 @@ class Run:
 
     @property
     def is_object(self) -> bool:
-        """As in "move it to Friday", but not "stop by on Friday"."""
-        before, first = self.request.key(self.start - 1), self.request.key(self.start)
-        return before in NEVER_THE_TIME and not (before == "by" and first in OWN_PREPOSITIONS)
+        """As in "move it to Friday"."""
+        return self.request.key(self.start - 1) in NEVER_THE_TIME
 
     @property
     def is_in_a_name(self) -> bool:
@@ -183,13 +224,23 @@ def runs_of(request: Request, phrases: list[Phrase]) -> list[Run]:
 
 
 def _joins(run: Run, phrase: Phrase) -> bool:
-    between = [run.request.key(at) for at in range(run.end, min(phrase.start, run.end + 4))]
-    return len(between) < 4 and GLUE.issuperset(between)
+    between = [run.request.key(at) for at in range(run.end, min(phrase.start, run.end + 7))]
+    if (
+        CORRECTS & {*between}
+        and CORRECTS | {",", "no", "i", "or", "make", "it"} >= {*between}
+        and len(between) < 7
+    ):
+        return phrase.facts.keys() & run.phrases[-1].facts.keys() != set()
+    if ":" in between and phrase.kind == Kind.TERSE:
+        return False
+    is_again = "and" in between or between[-1:] == ["then"] or between[-1:] == ["again"]
+    return len(between) < 4 and (GLUE | AGAIN if is_again else GLUE).issuperset(between)
 
 
 def _trimmed(run: Run) -> list[Run]:
     """Its ends may belong to the task: "good morning at 9", "tomorrow at 9 weekly review"."""
     request, phrases, apart = run.request, run.phrases, []
+    del phrases[: _length_of_object(run)]
     while len(phrases) > 1 and _is_before_it(request, phrases[0]):
         apart.append(Run(request, [phrases.pop(0)]))
     if len(phrases) > 1 and _is_after_it(run):
@@ -204,13 +255,62 @@ def _is_before_it(request: Request, phrase: Phrase) -> bool:
     if phrase.facts.keys() == {"lasting"} or (is_range and request.key(phrase.end) == "at"):
         return not request.is_set_off(phrase.start) and before not in ALARMS
     # "Plan for tomorrow at 5pm" is one time, but "plan for tomorrow every day at 5pm" is two.
+    if _is_a_rank(request, phrase) or (
+        "vague" in phrase.facts
+        and request.is_noun(phrase.start - 1)
+        and not request.opens(phrase.start)
+    ):
+        return True
+    if phrase.kind == Kind.TERSE and "delay" in phrase.facts:  # "20 minutes, every day at 9"
+        return True
     is_owned = before in (*NEVER_THE_TIME, "for", "about")
     return is_owned and request.key(phrase.end) in ("every", "in", "daily")
+
+
+def _length_of_object(run: Run) -> int:
+    """How many of its phrases end the task: "ask about the 18th, tomorrow at 9"."""
+    request, phrases = run.request, run.phrases
+    if request.opens(run.start) or request.asks_at(run.start - 2):
+        return 0
+    for n in range(1, min(len(phrases), 4)):
+        first = together(*(each.facts for each in phrases[:n])) or {}
+        rest = together(*(each.facts for each in phrases[n:])) or {}
+        between = {request.key(at) for at in range(phrases[n - 1].end, phrases[n].start)}
+        if (
+            repeats(first)
+            or not between <= {","}
+            or not names_a_day(without(rest, {"months", "period", "year"}))
+        ):
+            continue
+        is_a_stretch = "window" in first or first.keys() >= {"start", "end"}
+        has_two_days = first.keys() & NAMES_ITS_DAY and "date" in rest
+        is_owned = run.is_object and names_a_day(first) and names_an_hour(rest)
+        is_single = not repeats(rest) or ("window" in first and "clocks" in rest)
+        if (
+            (is_a_stretch and is_single)
+            or has_two_days
+            or is_owned
+            or not (between or fit(first, rest))
+        ):
+            return n
+    return 0
+
+
+def _is_a_rank(request: Request, phrase: Phrase) -> bool:
+    """As in "wish her a happy 30th"."""
+    is_bare = phrase.kind == Kind.NUMBER and request.key(phrase.start) == "ORD"
+    return is_bare and request.is_noun(phrase.start - 1) and not request.opens(phrase.start)
 
 
 def _is_after_it(run: Run) -> bool:
     *others, last = run.phrases
     request, said = run.request, together(*(phrase.facts for phrase in others)) or {}
+    if last.kind in (Kind.ADJECTIVE, Kind.BARE) and _names_a_thing(request, last, said):
+        return True
+    if not last.facts:
+        return False
+    if last.kind == Kind.TERSE:
+        return names_an_hour(said) or "delay" in last.facts
     if last.kind == Kind.NUMBER and run.counts_something:
         return True
     is_rank = last.kind == Kind.NUMBER and request.key(last.start) in ("the", "ORD")
@@ -224,7 +324,7 @@ def _is_after_it(run: Run) -> bool:
         return True
     if last.kind == Kind.FIRM or not request.is_noun(last.end):
         return False
-    if last.kind == Kind.TRAILER and request.key(last.start - 1) == ",":
+    if last.kind == Kind.TRAILER and request.key(last.start - 1) in ",:" and _is_word(run):
         return True
     adds_nothing = together(said, last.facts) == said
     is_settled = any(clock.half for clock in said.get("clocks", ()))
@@ -233,6 +333,19 @@ def _is_after_it(run: Run) -> bool:
     return (
         last.kind != Kind.NUMBER and (adds_nothing or not fit(said, last.facts)) and _is_word(run)
     )
+
+
+def _names_a_thing(request: Request, last: Phrase, said: Facts) -> bool:
+    """As in "every Friday at 5, weekly report" and "tomorrow at 9, Friday standup"."""
+    if not request.is_noun(last.end):
+        return False
+    if last.kind == Kind.ADJECTIVE:
+        is_said = "weekdays" in said and repeats(said) and last.facts == {"every": (1, "week")}
+        return said.keys() >= {"months", "monthdays"} or (
+            is_said and not request.is_a_verb(last.end)
+        )
+    is_settled = "delay" in said or said.keys() >= {"date", "clocks"}
+    return is_settled and not request.is_a_verb(last.end)
 
 
 def _is_word(run: Run) -> bool:

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 SPELLINGS = {
-    "tomorrow": "tmr tmrw tmw tmro tmrow tomoz tomoro tommorow 2moro 2morrow 2mrw 2morow",
+    "tomorrow": "tmr tmrw tmw tmro tmrow tomoz tomoro tomo tmrrw tommorow 2moro 2morrow 2mrw",
     "today": "2day tdy",
     "tonight": "tonite 2nite 2night",
     "night": "nite",
@@ -12,11 +12,19 @@ SPELLINGS = {
     "until": "till til untill",
     "through": "thru",
     "next": "nxt",
-    "o'clock": "oclock",
-    "noon": "midday",
+    "without": "w/o",
+    "weekday": "wkday",
+    "weekdays": "wkdays",
+    "weekend": "wknd wkend",
+    "weekends": "wknds wkends",
+    "business": "biz",
+    "between": "btwn",
+    "o'clock": "oclock uhr",
+    "noon": "midday nn",
     "and": "& +",
     "at": "@",
-    "-": "\u2013 \u2014 \u2212",
+    "/": "\u30fb \u00b7",
+    "-": "\u2010 \u2011 \u2013 \u2014 \u2212",
 }
 USUAL = {other: word for word, others in SPELLINGS.items() for other in others.split()}
 OFTEN_MISTYPED = (
@@ -42,7 +50,7 @@ LOOK_ALIKES = (
 @lru_cache(maxsize=8192)
 def usual_spelling(text: str) -> str:
     word = text.lower().replace("\u2019", "'")
-    if word[1:2] == ".":
+    if word[1:2] in (".", " "):
         return f"{word[0]}m"
     if 5 <= len(word) <= 10 and word.isalpha() and word not in LOOK_ALIKES:
         meant = {each for slip in _slips(word) for each in _MEANT.get(slip, ())}

@@ -1,10 +1,12 @@
 """What is left of a request once its time and options are taken out."""
 
 import re
+from bisect import bisect_right
 from itertools import takewhile
 
 from wakeful.language.parts import Kind
-from wakeful.language.phrases import CLAUSE_CLOSERS, Phrase, Request
+from wakeful.language.phrases import EMPHASIS, Phrase, Request
+from wakeful.language.vocabulary import CLAUSE_CLOSERS, DETERMINERS
 
 CONDITION = re.compile(
     r"^(?:@\S+\s+)*(?:if|when|whenever|once|as soon as)\b"
@@ -29,6 +31,8 @@ GOES_WRONG = re.compile(
 )
 HAPPENS_UNSEEN = re.compile(f"{GOES_WRONG.pattern}|is|are|was|were|been|being")
 NEGATIONS = {"not", "never", "don't"}
+BULLET = re.compile(r"^(?:[>*\u2022]|[0-9][.)])(?:[,:]?\s+|$)")
+GONE = "\0"
 EDGES = " \t\n,;:-\u2013\u2014"
 
 
@@ -54,15 +58,37 @@ def is_option(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:
     ):
         # "Never silently drop a job" tells the agent how to work.
         return not request.is_noun(phrase.end) or any(o.start == phrase.end for o in others)
-    if request.is_set_off(phrase.start) or any(other.end == phrase.start for other in others):
+    if _stands_apart(request, phrase, others):
         return True
     if phrase.facts.keys() == {"silent"}:
         return _says_how_to_run(request, phrase)
     if "history_limit" in phrase.facts:
         is_followed = any(other.start == phrase.end for other in others)
+        if request.key(phrase.start) == "context":
+            return after not in ("grammar", "grammars", "language", "languages", "parser")
         is_bare = request.key(phrase.start) in ("no", "last") and before not in ("and", "but")
         return not is_bare and (is_followed or not (request.is_noun(phrase.end) or after == "of"))
     return True
+
+
+def may_be_the_tasks(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:
+    """An option that also reads as words of the task: "list accounts with no history"."""
+    if _stands_apart(request, phrase, others):
+        return False
+    if request.key(phrase.start - 1) in DETERMINERS:  # "Run a context-free check."
+        return True
+    said = {request.key(at) for at in range(phrase.start, phrase.end)}
+    is_plain = said & {"only", "just", "limit", "mode", "free"} or said >= {"messages", "context"}
+    is_last = not request.is_noun(phrase.end) or any(o.start == phrase.end for o in others)
+    return (
+        is_last and not is_plain and phrase.facts.keys() <= {"silent", "history_limit", "holidays"}
+    )
+
+
+def _stands_apart(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:
+    """It follows a mark, a mention, or another phrase, rather than a word of the task."""
+    opens = request.is_set_off(phrase.start) or request.key(phrase.start - 1) == "MENTION"
+    return opens or any(other.end == phrase.start for other in others)
 
 
 def _says_how_to_run(request: Request, phrase: Phrase) -> bool:
@@ -85,25 +111,47 @@ def _says_how_to_run(request: Request, phrase: Phrase) -> bool:
     return not request.in_clause[phrase.start] or (is_a_state and has_no_mishap and not after)
 
 
-def options_among(request: Request, phrases: list[Phrase]) -> list[Phrase]:
-    return [
-        phrase
-        for n, phrase in enumerate(phrases)
-        if phrase.kind == Kind.OPTION and is_option(request, phrase, phrases[max(0, n - 1) : n + 2])
-    ]
+def options_among(request: Request, phrases: list[Phrase]) -> list[tuple[Phrase, bool]]:
+    """Each with whether its words stay in the task too."""
+    options = []
+    for n, phrase in enumerate(phrases):
+        near = phrases[max(0, n - 1) : n + 2]
+        if phrase.kind == Kind.OPTION and is_option(request, phrase, near):
+            options.append((phrase, may_be_the_tasks(request, phrase, near)))
+    return options
 
 
 def task_of(request: Request, taken: list[tuple[int, int]]) -> str:
     """`taken` holds ranges of tokens. The rest stays as it was typed."""
-    pieces, at = [], 0
-    for start, end in sorted(taken):
-        pieces.append(request.text[at : request.tokens[start].start])
-        at = request.tokens[end - 1].end
-    pieces.append(request.text[at:])
+    taken = [(start, end + _leaves_a_bracket_open(request, start, end)) for start, end in taken]
+    cuts = sorted(
+        (request.tokens[start].start, request.tokens[end - 1].end) for start, end in taken
+    )
+    text, pieces, at = _without_emphasis_on(request.text, cuts), [], 0
+    for start, end in cuts:
+        pieces.append(text[at:start])
+        at = end
     task = ""
-    for piece in pieces:
-        task = _joined(task, piece)
-    return re.sub(r"^(?:and|then|but)\s+|\s+(?:and|but)$", "", task.strip(EDGES), flags=re.I)
+    for piece in (*pieces, text[at:]):
+        task = _joined(task, piece.replace(GONE, ""))
+    task = BULLET.sub("", task).strip(EDGES)
+    return re.sub(r"^(?:(?:and|then|but)\s+|only,\s+)|\s+(?:and|but)$", "", task, flags=re.I)
+
+
+def _leaves_a_bracket_open(request: Request, start: int, end: int) -> bool:
+    keys = request.keys[start:end]
+    return request.key(end) == ")" and keys.count("(") > keys.count(")")
+
+
+def _without_emphasis_on(text: str, cuts: list[tuple[int, int]]) -> str:
+    """Bold or italic marks round what is cut would be left with nothing to mark."""
+
+    def blanked(found: re.Match[str]) -> str:
+        following = bisect_right(cuts, found.start(), key=lambda cut: cut[1])
+        is_cut = following < len(cuts) and cuts[following][0] < found.end()
+        return found[2].center(len(found[0]), GONE) if is_cut else found[0]
+
+    return EMPHASIS.sub(blanked, text)
 
 
 def _joined(left: str, right: str) -> str:

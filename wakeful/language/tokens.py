@@ -18,11 +18,13 @@ KINDS = {
     r"(?:T[0-9]{2}:[0-9:.]{2,15}(?:Z|[-+][0-9:]{2,5})?| [0-9:]{5,8}(?:Z|\+[0-9]{2}:?[0-9]{2}))",
     "IANA": rf"(?:{AREAS})/[a-z_]+(?:[-/+][a-z_0-9]+)*",
     "MENTION": r"@[^\W\d][\w-]*",
+    "QUARTER": r"q[1-4]\b",
+    "GLUED_WORD": rf"(?:{NAME}[a-z]{{0,6}}|q|at)(?=[0-9]{{1,2}}(?:st|nd|rd|th|[ap]m|h)?\b)",
     # Addresses, paths, files, amounts, tickets, and names with digits in them.
     "OPAQUE": r"(?:\w{1,12}://|www\.|(?<!\S)[~.]?/(?=[a-z]))\S*[^\s,.;]"
     r"|[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w"
     r"|[#$\u20ac\u00a3][\w.,]*\w|(?<![0-9])[^\W\d]\w{0,64}[_0-9]\w*(?:\.\w+)*"
-    r"|[a-z]{2,64}\.[a-z]{2,4}\b|[0-9]{1,2}(?::|-on-)[0-9](?![0-9])",
+    r"|[0-9]{1,64}[a-cefgi-ln-z][0-9]\w*|[a-z]{2,64}\.[a-z]{2,4}\b|[0-9]{1,2}(?::|-on-)[0-9](?![0-9])",
     "DATE": r"[0-9]{1,4}(?P<mark>[-/])[0-9]{1,2}(?P=mark)[0-9]{1,4}|[0-9]{1,2}/[0-9]{1,2}(?![0-9])"
     r"|[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}|[0-9]{4}\.[0-9]{2}\.[0-9]{2}",
     "WORD_WITH_DIGIT": r"2(?:m[or]{2,5}w?|day|nite|night)\b",
@@ -30,7 +32,7 @@ KINDS = {
     "ORD": r"[0-9]{1,3}(?:st|nd|rd|th)\b",
     "NUM": r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+(?:\.[0-9]+)?",
     "HALF": r"(?<=[0-9])[ap]\b",
-    "WORD": r"[ap]\.\s?m\b\.?|[^\W\d_]+(?:['\u2019][^\W\d_]+)?",
+    "WORD": r"[ap]\.\s?m\b\.?|(?<=[ 0-9])[ap] m\b|w/o\b|[^\W\d_]+(?:['\u2019][^\W\d_]+)?",
     "MARK": r"\S",
 }
 TOKEN = re.compile(
@@ -38,6 +40,7 @@ TOKEN = re.compile(
     re.IGNORECASE,
 )
 LONGEST_NUMBER = 12
+HESITATIONS = {"um", "umm", "uh", "uhh", "erm"}
 
 
 class Token(NamedTuple):
@@ -53,13 +56,14 @@ class Token(NamedTuple):
 
 
 def tokens_of(request: str) -> list[Token]:
-    return [Token(_key(found), found[0], *found.span()) for found in TOKEN.finditer(request)]
+    tokens = (Token(_key(found), found[0], *found.span()) for found in TOKEN.finditer(request))
+    return [token for token in tokens if token.key not in HESITATIONS]
 
 
 def _key(found: re.Match[str]) -> str:
     if found.lastgroup == "HALF":
         return f"{found[0].lower()}m"
-    if found.lastgroup in ("WORD", "WORD_WITH_DIGIT", "MARK"):
+    if found.lastgroup in ("WORD", "GLUED_WORD", "WORD_WITH_DIGIT", "MARK"):
         return usual_spelling(found[0])
     if found.lastgroup == "NUM" and len(found[0]) > LONGEST_NUMBER:
         return "OPAQUE"

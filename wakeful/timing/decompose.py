@@ -27,7 +27,7 @@ def parts_of(rule: Rule) -> Parts:
     """`weekdays` is empty if the parts can't say the rule's days, as with `15W`."""
     match rule:
         case Cron():
-            return _timed(rule.minutes_of_day, _cron_days(rule))
+            return with_times(rule.minutes_of_day, _cron_days(rule))
         case Recurrence():
             return _recurrence_parts(rule)
         case Interval() if rule.every % DAY:
@@ -74,7 +74,7 @@ def last_wall_of(rule: Rule) -> datetime | None:
     return datetime.combine(last.until, time(23, 59, 59)) if is_a_run else last.until
 
 
-def _timed(times: list[int], days: Days | None) -> Parts:
+def with_times(times: list[int], days: Days | None) -> Parts:
     """Three or more evenly spaced times count as a step, in a window if they leave a gap."""
     parts = Parts(times=tuple(times), **({"weekdays": ()} if days is None else days))
     gaps = [(b - a) % MINUTES_A_DAY for a, b in pairwise([*times, times[0]])]
@@ -108,7 +108,7 @@ def _cron_days(rule: Cron) -> Days | None:
 def _recurrence_parts(rule: Recurrence) -> Parts:
     first = rule.patterns[0]
     times = sorted({time for pattern in rule.patterns for time in _times_of(pattern)})
-    parts = _timed(times, _recurrence_days(first) if _shared_days(rule) else None)
+    parts = with_times(times, _recurrence_days(first) if _shared_days(rule) else None)
     if first.parts["FREQ"] not in UNITS and not parts.step_seconds:
         step = PERIODS[first.parts["FREQ"]] * int(first.parts.get("INTERVAL", 1))
         parts = replace(parts, step_seconds=step // timedelta(seconds=1))
@@ -146,11 +146,12 @@ def _numbered(days: Days, weekdays: list[tuple[int, int]]) -> Days | None:
 
 def _shared_days(rule: Recurrence) -> str | None:
     """What its lines say besides the time of day, if they all say the same."""
-    texts = {
-        ";".join(f"{name}={value}" for name, value in each.parts.items() if name not in TIME_PARTS)
-        for each in rule.patterns
-    }
+    texts = set(map(days_text_of, rule.patterns))
     return texts.pop() if len(texts) == 1 else None
+
+
+def days_text_of(pattern: Pattern) -> str:
+    return ";".join(f"{k}={value}" for k, value in pattern.parts.items() if k not in TIME_PARTS)
 
 
 def _times_of(pattern: Pattern) -> list[int]:

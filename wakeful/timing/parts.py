@@ -135,6 +135,13 @@ class Parts:
         return parts | {"BYDAY": names, "BYSETPOS": list(self.positions)}
 
 
+def union_of(several: list[Parts], zone: tzinfo, after: datetime) -> Rule:
+    """One rule with the times of all. None of them has an interval."""
+    start = after.astimezone(zone).date()
+    texts = [each._recurrence(zone, start, 1).spec for each in several]
+    return Recurrence.from_spec("\n".join(dict.fromkeys("\n".join(texts).split())), zone)
+
+
 def _field(chosen: Iterable[int], every: range, may_step: bool = False) -> str:
     values = sorted(chosen)
     step = values[1] - values[0] if len(values) > 1 else 0

@@ -124,6 +124,18 @@ class Recurrence(Rule):
         patterns = tuple(Pattern.of(parts, lines.start) for parts in lines.patterns)
         return cls(zone, patterns, frozenset(lines.excluded))
 
+    @classmethod
+    def of_instants(cls, instants: list[datetime], zone: tzinfo) -> Self:
+        """These times and no others, as a pattern for each that ends when it has fired."""
+        walls = [wall_of(instant, zone).replace(second=0, microsecond=0) for instant in instants]
+        if walls[-1] - walls[0] >= 365 * DAY:
+            raise Invalid("Its times are over a year apart. Set a schedule for each.")
+        text = (
+            "FREQ=YEARLY;BYMONTH={0.month};BYMONTHDAY={0.day};BYHOUR={0.hour};BYMINUTE={0.minute}"
+        )
+        patterns = tuple(Pattern(text.format(wall), walls[0], wall) for wall in walls)
+        return cls(zone, patterns, frozenset())
+
     @property
     def spec(self) -> str:
         lines = [f"DTSTART:{self.patterns[0].start:{STAMP}}", *(p.spec for p in self.patterns)]

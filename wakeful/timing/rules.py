@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from typing import ClassVar, NamedTuple, Self
 
 from wakeful.timing.instants import rfc3339
-from wakeful.words import duration_in_words, in_words
+from wakeful.words import UNITS, counted, in_words
 
 DAY = timedelta(days=1)
 END_OF_CALENDAR = datetime(9999, 1, 1, tzinfo=UTC)
@@ -168,8 +168,10 @@ class Interval(Rule):
         return (self.first + step * self.every for step in range(passed, last + 1))
 
     def describe(self) -> str:
-        every = duration_in_words(self.every.total_seconds())
-        every = every.removeprefix("1 ") if every.count(" ") == 1 else every
+        seconds = round(self.every.total_seconds())
+        # A few days are said in hours, since "every day" would follow a change of the clocks.
+        unit, size = next((u, n) for u, n in UNITS[seconds <= 3 * 86_400 :] if not seconds % n)
+        every = counted(seconds // size, unit).removeprefix("1 ")
         return f"Every {every}, from {in_words(self.first, self.zone)}"
 
     def runs_per_day(self, now: datetime) -> float:

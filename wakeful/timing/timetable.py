@@ -7,11 +7,11 @@ from typing import Any, Self
 from wakeful.timing import load_rule
 from wakeful.timing.clock_changes import instant_of, wall_of
 from wakeful.timing.decompose import parts_of
+from wakeful.timing.descriptions import rule_in_words
 from wakeful.timing.instants import rfc3339
 from wakeful.timing.parts import Parts
 from wakeful.timing.recurrence import Recurrence
 from wakeful.timing.rules import Interval, Rule
-from wakeful.words import wall_in_words
 
 TICK = timedelta.resolution
 
@@ -44,11 +44,7 @@ class Timetable:
         return self.stated_parts or parts_of(self.rule)
 
     def describe(self) -> str:
-        words = self.rule.describe()
-        if not self.starts_at or isinstance(self.rule, Interval):  # An interval tells its start.
-            return words
-        start = wall_in_words(wall_of(self.starts_at, self.rule.zone))
-        return f"{words}, starting {start.removesuffix(', 00:00')}"
+        return rule_in_words(self.rule, self.starts_at)
 
     def begins_after(self, now: datetime) -> datetime:
         """Its next time is the first after this."""

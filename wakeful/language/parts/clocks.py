@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from wakeful.language.facts import Facts
 from wakeful.language.grammar import ListOf, Part
-from wakeful.language.parts.kinds import bare, firm, number, trailer
+from wakeful.language.parts.kinds import bare, firm, number, terse, trailer
+from wakeful.language.parts.numbers import count
 from wakeful.language.parts.spans import Span
 
 
@@ -16,7 +17,7 @@ class Clock:
     minute: int = 0
     second: int = 0
     half: str = ""
-    """am, pm, 24 for the 24-hour clock, midnight, a part of the day, or nothing if unsaid."""
+    """am, pm, 24 for the 24-hour clock, midnight, end of day, a part of the day, or nothing."""
     shift: int = 0
     """Minutes to add: -15 for "a quarter to"."""
 
@@ -36,6 +37,10 @@ def _number(text: str) -> Clock | None:
     return None
 
 
+def _spoken(hour: int, minute: int) -> Clock | None:
+    return _digits(str(hour), str(minute)) if 1 <= hour < 24 and minute < 60 else None
+
+
 def _marked(clock: Clock, half: str) -> Clock:
     return replace(clock, half=half)
 
@@ -49,21 +54,21 @@ half.means({"am": "am", "pm": "pm"})
 
 part = Part("part")
 part.means({"morning": "morning", "afternoon|arvo": "afternoon", "evening|eve": "evening"})
-part.means({"night": "night"})
+part.means({"night": "night", "(lunchtime | lunch time)": "lunchtime"})
 parts = Part("parts")
 parts.means({f"{name}s": name for name in ("morning", "afternoon", "evening", "night")})
 ListOf("part_list", part, "(, | [,] and) [every | in the | at]")
 
 in_part = Part("in_part")
-in_part.reads("in|during the [early|late] <part>")
-in_part.means({"at night": "night"})
+in_part.reads("in|during|of [the] [early|late] <part>")
+in_part.means({"at night": "night", "in the am": "am", "in the pm": "pm"})
 
 # What can be a time only with "at" before it, or "pm" after it.
 loose = Part("loose")
 loose.reads("NUM", _number)
 loose.reads("<spelt>", lambda hour: Clock(hour) if 1 <= hour <= 12 else None)
-loose.reads("<spelt> [-] <spelt>", lambda h, m: Clock(h, m) if 1 <= h <= 12 and m >= 10 else None)
-loose.reads("<spelt> oh|o <ones>", Clock)
+loose.reads("<spelt> [-] <spelt>", lambda h, m: _spoken(h, m) if m >= 10 else None)
+loose.reads("<spelt> oh|o <ones>", _spoken)
 loose.reads("TIME", lambda text: _digits(*text.split(":")))
 
 sure = Part("sure")
@@ -72,8 +77,13 @@ sure.reads("<count> <count> <half>", lambda h, m, half: Clock(h, m, 0, half) if 
 sure.reads("<loose> [o'clock] <in_part>", _marked)
 sure.reads("<loose> (o'clock | o clock | [-] ish | sharp)")
 sure.reads("TIME [h|hrs|hours]", lambda text: _digits(*text.split(":")))
-sure.reads("NUM hrs|hours", lambda n: _number(n) if len(n) == 4 and n.isdigit() else None)
-sure.reads("[<count> [o'clock]] noon", lambda n: Clock(12, half="pm") if n in (None, 12) else None)
+sure.reads("oh|zero <ones> (hundred | <spelt>) [hours]", lambda h, m: Clock(h, m or 0, half="24"))
+sure.reads("<spelt> hundred [hours]", lambda h: Clock(h, half="24") if 9 < h < 24 else None)
+sure.reads("<half> TIME", lambda half, text: _marked(_digits(*text.split(":")), half))
+sure.reads("NUM h|hrs|hours", lambda n: _number(n) if len(n) == 4 and n.isdigit() else None)
+sure.reads(
+    "[<count> [o'clock] | high] noon", lambda n: Clock(12, half="pm") if n in (None, 12) else None
+)
 sure.reads("[<count>] midnight", lambda n: Clock(0, half="midnight") if n in (None, 12) else None)
 
 hour = Part("hour")
@@ -89,22 +99,35 @@ fives.reads("<count>", lambda n: n if n in (5, 10, 15, 20, 25) else None)
 clock = Part("clock")
 clock.reads("<minutes_off> [-] past|after <hour>", _shifted)
 clock.reads("<minutes_off> to|before <hour>", lambda n, clock: _shifted(-n, clock))
-clock.reads("[a] quarter until <hour>", lambda clock: _shifted(-15, clock))
+clock.reads("[a] quarter until|of <hour>", lambda clock: _shifted(-15, clock))
+clock.reads(
+    "half <spelt> [<half> | <in_part>]",
+    lambda h, a, b: Clock(h, 0, 0, a or b or "", 30) if 1 <= h <= 12 else None,
+)
+clock.reads("twenty [[-] <ones>] to <hour>", lambda n, clock: _shifted(-20 - (n or 0), clock))
+clock.reads(
+    "<fives> after <spelt>", lambda n, hour: Clock(hour, shift=n) if 0 < hour < 13 else None
+)
 clock.reads("<count> past <hour>", lambda n, clock: _shifted(n, clock) if n < 60 else None)
 clock.reads("<sure>")
+END_OF_DAY = Clock(17, half="end of day")
+clock.means(
+    {
+        "(eod|eob|cob|cop | close of business|play"
+        " | [the] end of [the|my] ([business|work|working] day | business|workday))": END_OF_DAY
+    }
+)
 
 at_clock = Part("at_clock")
 at_clock.reads("<clock>")
-at_clock.reads("<fives> to <hour>", lambda n, clock: _shifted(-n, clock))
+at_clock.reads("<fives> to|until <hour>", lambda n, clock: _shifted(-n, clock))
 at_clock.reads("<fives> after <hour>", _shifted)
 at_clock.reads("half <hour>", lambda clock: _shifted(30, clock))
-at_clock.reads("<count> h [<count>]", lambda h, m: Clock(h, m or 0, half="24"))
-at_clock.means(
-    {
-        "(close of business | cob | [the] end of [the] (business|work day | workday))": Clock(
-            17, half="24"
-        )
-    }
+at_clock.reads("<continental>")
+at_clock.reads("<count> <count>", lambda h, m: _spoken(h, m) if m in (15, 30, 45) else None)
+continental = Part("continental")
+continental.reads(
+    "<count> h|hs [<count>]", lambda h, m: Clock(h, m or 0, half="24") if h < 25 else None
 )
 
 any_clock = Part("any_clock")
@@ -123,33 +146,68 @@ def _offset(span: Span, sign: int, clock: Clock) -> Facts | None:
     return {"clocks": (replace(clock, shift=clock.shift + sign * round(span.seconds / 60)),)}
 
 
-AT = "(at [about|around|exactly|approximately|roughly|~] | around|approximately|~)"
+ABOUT = "about|around|exactly|approximately|roughly|like|say|precisely|~"
+AT = f"[later] (at [{ABOUT}] | around|approximately|~)"
 firm.reads(f"{AT} <at_clock> [sharp | on the dot]", lambda clock: {"clocks": (clock,)})
 firm.reads(f"{AT} <clocks>", lambda clocks: {"clocks": clocks})
 number.reads(f"{AT} <loose>", lambda clock: {"clocks": (clock,)})
 trailer.reads(
     "NUM", lambda n: {"clocks": (c,)} if ("." in n or n[0] == "0") and (c := _number(n)) else None
 )
-bare.reads("<clock> [sharp]", lambda clock: {"clocks": (clock,)})
+firm.reads(
+    "[at] TIME z",
+    lambda text: {"clocks": (_marked(_digits(*text.split(":")), "24"),), "zone": "UTC"},
+)
+for word, sign in (("and", "+"), ("-", "-")):  # As in the Date of a mail.
+    firm.reads(
+        f"[at] TIME {word} NUM",
+        lambda text, offset, sign=sign: (
+            {"clocks": (_marked(_digits(*text.split(":")), "24"),), "zone": sign + offset}
+            if text.count(":") == 2 and len(offset) == 4
+            else None
+        ),
+    )
+# "17h" is a time of day, where "2h" is more often a length.
+trailer.reads(
+    "<continental>", lambda clock: {"clocks": (clock,)} if clock.hour > 5 or clock.minute else None
+)
+to_the_hour = Part("to_the_hour")
+to_the_hour.reads("five to|until <spelt>", lambda hour: Clock(hour, shift=-5))
+to_the_hour.reads("ten to|until <spelt>", lambda hour: Clock(hour, shift=-10))
+trailer.reads("<to_the_hour>", lambda clock: {"clocks": (clock,)})
+firm.reads(
+    "<to_the_hour> (<half> | <in_part>)", lambda clock, a, b: {"clocks": (_marked(clock, a or b),)}
+)
+terse.reads("<loose>", lambda clock: {"clocks": (clock,)})
+terse.reads("<loose> (, | [,] and | /) <clock_run>", lambda one, more: {"clocks": (one, *more)})
+bare.reads("[later] <clock> [sharp]", lambda clock: {"clocks": (clock,)})
 bare.reads("<clock> (, | [,] and | /) <clocks>", lambda one, more: {"clocks": (one, *more)})
 bare.reads(
     "<clock> ([,] and|/ <any_clock> | , <clock>)", lambda one, a, b: {"clocks": (one, a or b)}
 )
-firm.reads("<span> after <clock>", lambda span, clock: _offset(span, 1, clock))
-firm.reads("<span> before <clock>", lambda span, clock: _offset(span, -1, clock))
-
-firm.reads("in|during the [early|late] <part_list>", lambda names: {"parts": names})
-firm.means(
-    {"at night": {"parts": ("night",)}, "first thing [in the morning]": {"parts": ("morning",)}}
+firm.reads("<span> after|past <clock>", lambda span, clock: _offset(span, 1, clock))
+firm.reads(
+    "<span> (before | ahead of | prior to) <clock>", lambda span, clock: _offset(span, -1, clock)
 )
-trailer.reads("[early|late] <part_list>", lambda names: {"parts": names})
+
+firm.reads("in|during|at the [early|late | end of the] <part_list>", lambda names: {"parts": names})
+firm.means(
+    {
+        "(at night | last thing at night)": {"parts": ("night",)},
+        "at|around (lunchtime | lunch [time])": {"parts": ("lunchtime",)},
+        "(first thing [in the morning] | [at] [the] start|beginning of [the] [work] day)": {
+            "parts": ("morning",)
+        },
+    }
+)
+trailer.reads("[early|late | mid [-]] <part_list>", lambda names: {"parts": names})
 trailer.means({"am": {"parts": ("morning",)}, "pm": {"parts": ("afternoon",)}})
 
 edge = Part("edge")
-edge.reads("<sure>")
+edge.reads("<clock>")
 edge.reads("<loose>")
-edge.reads("<count> h [<count>]", lambda h, m: Clock(h, m or 0, half="24"))
-TO = "-|to|until|through"
+edge.reads("<continental>")
+TO = "([up] -|to|until|through)"
 sure_window, window = Part("sure_window"), Part("window")
 sure_window.reads(f"[from] <sure> {TO} <edge>", lambda *edges: edges)
 sure_window.reads(f"[from] <loose> {TO} <sure>", lambda *edges: edges)
@@ -159,7 +217,7 @@ window.reads("<sure_window>")
 window.reads(f"[from] <edge> {TO} <edge>", lambda *edges: edges)
 window.reads("between <edge> and|-|to <edge>", lambda *edges: edges)
 
-firm.reads("<sure_window>", lambda edges: {"window": edges})
+firm.reads("[during|within] [the hours of] <sure_window>", lambda edges: {"window": edges})
 firm.reads("after <clock>", lambda clock: {"window": (clock, None)})
 firm.reads("before <clock>", lambda clock: {"window": (None, clock)})
 number.reads(
@@ -172,18 +230,37 @@ OFFICE_HOURS = {
     "note": "Working hours were taken as 09:00 to 17:00, Monday to Friday.",
 }
 firm.means({"during|in|within [the] business|work|working|office hours|day": OFFICE_HOURS})
+trailer.means({"business|working|office hours": OFFICE_HOURS})
 
 past = Part("past")
 past.reads("<minutes_off> past|after [the hour]")
-past.reads("<count> past [the hour]")
-past.reads("(minute | :) <count>")
+past.reads("<count> past|after [the hour]")
+past.reads("([the] minute|minutes | [xx] :) <count>")
 past.reads("<minutes_off> to|before the hour", lambda n: 60 - n)
 past.reads("quarter to", lambda: 45)
+past.reads("<fives> before the hour", lambda n: 60 - n)
 ListOf("pasts", past, "(, | [,] and)")
-trailer.reads("[at|on] <pasts>", lambda minutes: {"minutes": minutes})
+ListOf("counts", count, "(, | [,] and)")
+minutes = Part("minutes")
+minutes.reads("<pasts>")
+minutes.reads("<counts> [minutes|mins] past|after [the hour]")
+minutes.reads("minute|minutes <counts>")
+trailer.reads("[at|on] <minutes>", lambda minutes: {"minutes": minutes})
+firm.reads(
+    "[at|on] <minutes> [of] every hour", lambda minutes: {"minutes": minutes, "every": (1, "hour")}
+)
+firm.reads(
+    "at minute|minutes <counts> past <cadence>", lambda minutes, every: every | {"minutes": minutes}
+)
+firm.reads("[at] <fives> to every hour", lambda n: {"minutes": (60 - n,), "every": (1, "hour")})
+firm.reads("[at] <minutes> of <cadence>", lambda minutes, every: every | {"minutes": minutes})
+firm.means({"at|on the next [full] hour": {"minutes": (0,)}})
+firm.means({"[at] [the] top of every hour": {"every": (1, "hour")}})
 trailer.means(
     {
-        "(on | at the top of) the hour": {"minutes": (0,)},
+        "(on | [at] [the] top of) the hour": {"minutes": (0,)},
+        "on the quarter [-] hour": {},
         "on the half [-] [hour]": {"minutes": (30,)},
+        "on the hour and [the] half [-] hour": {"minutes": (0, 30)},
     }
 )

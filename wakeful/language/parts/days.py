@@ -2,12 +2,9 @@
 
 import calendar
 import re
-from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date
 
-from dateutil.relativedelta import relativedelta
-
-from wakeful.language.facts import Facts, together
+from wakeful.language.facts import Facts, together, without
 from wakeful.language.grammar import ListOf, Part
 from wakeful.language.parts.kinds import bare, firm, number, trailer
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
@@ -15,33 +12,13 @@ from wakeful.language.parts.spans import LENGTHS, Shifted, Span
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 SHORT_WEEKDAYS = ("mon", "tue|tues", "wed|weds", "thu|thur|thurs", "fri", "sat", "sun")
 WORKDAYS, WEEKEND, ALL_DAYS = (0, 1, 2, 3, 4), (5, 6), tuple(range(7))
-FEASTS = {
-    "christmas eve": (12, 24),
-    "christmas day": (12, 25),
-    "boxing day": (12, 26),
-    "new year's|years eve": (12, 31),
-    "new year's|years day": (1, 1),
-    "valentine's|valentines day": (2, 14),
-}
+MID_MONTH = {"nth": ((15,), ALL_DAYS), "note": "The middle of the month was taken as the 15th."}
+WEEKEND_DAY = {"weekdays": (5,), "note": "The weekend was taken as Saturday."}
 NEXT_NOTE = "'Next' was taken as the first one after today."
 
 
 def _in_days(days: int) -> Facts:
     return {"date": Shifted(Span(days=days))}
-
-
-def _period(unit: str, ahead: int) -> Callable[[date], tuple[date, date]]:
-    """The first and last day of a week, month, quarter or year, so many ahead."""
-
-    def bounds(today: date) -> tuple[date, date]:
-        length = relativedelta(months=int(LENGTHS[unit].months), days=int(LENGTHS[unit].days))
-        if months := int(LENGTHS[unit].months):
-            first = date(today.year, (today.month - 1) // months * months + 1, 1)
-        else:
-            first = today - timedelta(today.weekday())
-        return first + length * ahead, first + length * (ahead + 1) - timedelta(1)
-
-    return bounds
 
 
 def _date(month: int, days: tuple[int, ...], year: int | None = None) -> Facts:
@@ -63,11 +40,45 @@ def _numeric(text: str) -> Facts | None:
     return {"ambiguous": f"could be {one} or {other}. Write the month's name.", "date": None}
 
 
-def _run_of(first: int, last: int, size: int, lowest: int = 0) -> tuple[int, ...]:
+def _dotted(text: str) -> Facts | None:
+    """As "22.03." is written in much of Europe."""
+    day, _, month = text.partition(".")
+    is_a_date = day.isdigit() and month.isdigit() and 0 < int(day) < 32 and 0 < int(month) < 13
+    return _date(int(month), (int(day),)) if is_a_date else None
+
+
+def _within(nth: Facts, whose: Facts) -> Facts | None:
+    """The first of a quarter is in its first month, and the last in its last."""
+    positions, pool = nth["nth"]
+    if "quarter" in whose or whose.get("of") in ("quarter", "year"):
+        if nth == MID_MONTH:
+            return None
+        if months := whose.get("quarter"):
+            whose = without(whose, {"quarter"}) | {"months": (months[-(positions[0] < 0)],)}
+    if whose.get("of") == "week":
+        if positions[1:]:
+            return None
+        return (
+            whose | {"weekdays": (pool[positions[0] - (positions[0] > 0)],)}
+            if abs(positions[0]) <= len(pool)
+            else None
+        )
+    return together(nth, whose)
+
+
+def _nth_from_now(n: int, day: int) -> Facts | None:
+    return {"weekdays": (day,), "skip": 7 * n - 6} if 0 < n < 100 else None
+
+
+def _from_to(first: int, last: int) -> tuple[int, ...] | None:
+    return tuple(range(first, last + 1)) if 0 < first < last < 32 else None
+
+
+def run_of(first: int, last: int, size: int, lowest: int = 0) -> tuple[int, ...]:
     return tuple((first - lowest + n) % size + lowest for n in range((last - first) % size + 1))
 
 
-def _flat(groups: tuple[tuple[int, ...], ...]) -> tuple[int, ...]:
+def all_of(groups: tuple[tuple[int, ...], ...]) -> tuple[int, ...]:
     return tuple(sorted({each for group in groups for each in group}))
 
 
@@ -77,58 +88,56 @@ weekday.reads("<full_weekday>")
 weekday.means({f"{name} [.]": n for n, name in enumerate(SHORT_WEEKDAYS)})
 
 weekday_group = Part("weekday_group")
-weekday_group.reads("<weekday> -|to|through|until <weekday>", lambda a, b: _run_of(a, b, 7))
+weekday_group.reads("<weekday> -|to|through|until <weekday>", lambda a, b: run_of(a, b, 7))
 weekday_group.reads("<weekday>", lambda day: (day,))
+weekday_group.reads("<initials> -|through <initials>", lambda a, b: run_of(a, b, 7))
+initials = Part("initials")
+initials.means({name: n for n, name in enumerate(("mo|m", "tu", "we|w", "th", "fr|f", "sa", "su"))})
 ListOf("weekday_groups", weekday_group, "[, | [,] and [on|every] | /]")
 weekdays = Part("weekdays")
-weekdays.reads("<weekday_groups>", _flat)
-weekdays.reads("between <weekday> and <weekday>", lambda a, b: _run_of(a, b, 7))
-weekdays.means({"(m - f)": WORKDAYS, "(mwf | m / w / f)": (0, 2, 4)})
+weekdays.reads("<weekday_groups>", all_of)
+weekdays.reads("between <weekday> and <weekday>", lambda a, b: run_of(a, b, 7))
+weekdays.means({"(mwf | m /|- w /|- f)": (0, 2, 4)})
+weekdays.means({"(tth|tuth | t|tu / th)": (1, 3)})
+weekday_plural = Part("weekday_plural")
+weekday_plural.means({f"{name}s": n for n, name in enumerate(WEEKDAYS)})
 
 month = Part("month")
 month.means({name.lower(): n for n, name in enumerate(calendar.month_name) if n})
 month.means({f"{name.lower()} [.]": n for n, name in enumerate(calendar.month_abbr) if n})
 month.means({"sept [.]": 9})
 month_group = Part("month_group")
-month_group.reads("<month> -|to|through <month>", lambda a, b: _run_of(a, b, 12, lowest=1))
+month_group.reads("<month> -|to|through <month>", lambda a, b: run_of(a, b, 12, lowest=1))
 month_group.reads("<month>", lambda month: (month,))
-ListOf("month_groups", month_group, "(, | [,] and | /)")
+ListOf("month_groups", month_group, "[, | [,] and | /]")
 months = Part("months")
-months.reads("<month_groups>", _flat)
+months.reads("<month_groups>", all_of)
 
 year = Part("year")
 year.reads("[,|-|/|of|in] NUM", lambda n: int(n) if re.fullmatch("(19|2[01])[0-9]{2}", n) else None)
+year.reads(
+    "[,|of|in] (twenty <spelt> | two thousand [and] <spelt>)",
+    lambda a, b: 2000 + n if (n := a or b) > 19 else None,
+)
 year.reads("[,] ' NUM", lambda n: 2000 + int(n) if len(n) == 2 else None)
 
 monthday = Part("monthday")
 monthday.reads("<ordinal>")
 monthday.reads("<count>", lambda n: n if n < 100 else None)
 the_ordinal = Part("the_ordinal")
-ListOf("ordinals", the_ordinal, "(, | [,] and [on])")
+ordinal_group = Part("ordinal_group")
+ordinal_group.reads("[the] <ordinal> -|to|through [the] <ordinal>", _from_to)
+ordinal_group.reads("<the_ordinal>", lambda n: (n,))
+ListOf("ordinal_groups", ordinal_group, "(, | [,] and [on] | /)")
+ordinals = Part("ordinals")
+ordinals.reads("<ordinal_groups>", lambda groups: sum(groups, ()))
+ListOf("monthday_list", monthday, "(, | [,] and | /) [day]")
+monthdays = Part("monthdays")
+monthdays.reads("<monthday> -|to|through <monthday>", _from_to)
+monthdays.reads("<monthday_list>", lambda days: days if 0 < min(days) <= max(days) < 32 else None)
 the_ordinal.reads("[the] <ordinal>")
 the_ordinal.reads("[the] <ordinal> [-] [to] [-] last", lambda n: -n)
-the_ordinal.means({"[the] last": -1, "[the] (penultimate | next to last)": -2})
-
-period = Part("period")
-for name in ("week", "month", "quarter", "year"):
-    period.means(
-        {
-            f"(this [coming] | [the] current) {name}": {"period": _period(name, 0)},
-            f"[the] next|following|coming {name}": {"period": _period(name, 1)},
-            f"the {name} after next": {"period": _period(name, 2)},
-        }
-    )
-
-# The month in which an nth day is looked for.
-whose = Part("whose")
-whose.reads("<period>")
-whose.reads(
-    "[next|this] <month> [<year>]", lambda m, y: {"months": (m,)} | ({"year": y} if y else {})
-)
-for name in ("month", "quarter", "year"):
-    whose.means(
-        {f"the {name}": {"period": _period(name, 0), "rolls": _period(name, 1), "of": name}}
-    )
+the_ordinal.means({"[the] [very] last|final": -1, "[the] (penultimate | next to last)": -2})
 
 pool = Part("pool")
 pool.reads("<weekday>", lambda day: (day,))
@@ -137,11 +146,35 @@ pool.means(
 )
 nth = Part("nth")
 nth.reads("<ordinals> <pool>", lambda positions, pool: {"nth": (positions, pool)})
-nth.reads("[the] final <pool>", lambda pool: {"nth": ((-1,), pool)})
-nth.reads("<ordinals>", lambda positions: {"nth": (positions, ALL_DAYS)})
-nth.means(
-    {"[the] end": {"nth": ((-1,), ALL_DAYS)}, "[the] start|beginning": {"nth": ((1,), ALL_DAYS)}}
+nth.reads("<ordinals> <weekday_plural>", lambda positions, day: {"nth": (positions, (day,))})
+nth.reads("<ordinals> [days]", lambda positions: {"nth": (positions, ALL_DAYS)})
+nth.reads("([the] day|days|date|dates | the) <monthdays>", lambda days: {"nth": (days, ALL_DAYS)})
+nth.reads("business|working|work day <count>", lambda n: {"nth": ((n,), WORKDAYS)})
+nth.reads("<ordinals> [,] and [the] end", lambda days: {"nth": ((*days, -1), ALL_DAYS)})
+pools = Part("pools")
+pools.reads("<weekday_plural>", lambda day: (day,))
+pools.means({"(weekdays|workdays | business|working|work days)": WORKDAYS, "days": ALL_DAYS})
+nth.reads(
+    "[the] first <count> <pools>",
+    lambda n, pool: (n < 29 and n and {"nth": (tuple(range(1, n + 1)), pool)}) or None,
 )
+nth.reads(
+    "[the] last <count> <pools>",
+    lambda n, pool: (n < 29 and n and {"nth": (tuple(range(-n, 0)), pool)}) or None,
+)
+nth.reads(
+    "<count> <pools> before [the] end",
+    lambda n, pool: {"nth": ((-1 - n,), pool), "note": "It was counted from the last day."},
+)
+month_edge = Part("month_edge")
+month_edge.means(
+    {
+        "[the] [very] end": {"nth": ((-1,), ALL_DAYS)},
+        "[the] [very] start|beginning": {"nth": ((1,), ALL_DAYS)},
+        "[the] middle": MID_MONTH,
+    }
+)
+nth.reads("<month_edge>")
 
 dated = Part("dated")
 dated.reads("<month> [-|/|the] <monthday> [<year>]", lambda m, d, y: _date(m, (d,), y))
@@ -151,24 +184,54 @@ dated.reads(
 dated.reads("<month> <ordinals> [<year>]", _date)
 dated.reads("<year> [,|-|/] <month> [-|/] <monthday>", lambda y, m, d: _date(m, (d,), y))
 dated.reads("DATE", lambda text: _numeric(text) if len(re.split("[-/.]", text)) == 3 else None)
-dated.reads("<nth> of|in <whose>", together)
-dated.means({pattern: _date(month, (day,)) for pattern, (month, day) in FEASTS.items()})
-dated.means({"month [-] end": {"nth": ((-1,), ALL_DAYS), "period": _period("month", 0)}})
+dated.reads("<week_edge> of ([the] week | <week>)", together)
+dated.reads("<nth> of|in <whose>", _within)
+dated.reads("<owner> <nth>", lambda whose, nth: _within(nth, whose))
+dated.reads("mid [-] <whose>", lambda whose: _within(MID_MONTH, whose))
+dated.reads("<whose> [-] end", lambda whose: _within({"nth": ((-1,), ALL_DAYS)}, whose))
+dated.reads(
+    "<month> <nth>",
+    lambda m, nth: nth | {"months": (m,)} if nth["nth"][1] != ALL_DAYS else None,
+)
+dated.reads("<abbreviated_end>", lambda whose: _within({"nth": ((-1,), ALL_DAYS)}, whose))
+dated.reads(
+    "NUM of <period>", lambda n, period: period | {"monthdays": (int(n),)} if n.isdigit() else None
+)
+dated.reads("<feast>")
+dated.reads(
+    "<month> <count> and <monthday>", lambda m, a, b: _date(m, (a, b)) if a < b < 32 else None
+)
+dated.reads(
+    "[the] <monthday> and <monthday> [of] <month>",
+    lambda a, b, m: _date(m, (a, b)) if a < b else None,
+)
+dated.means({"eow": {"weekdays": (4,), "note": "The end of the week was taken as Friday."}})
+dotted = Part("dotted")
+dotted.reads("NUM .", _dotted)
 
 near = Part("near")
 near.means(
     {
         "[later] today": _in_days(0),
         "tomorrow": _in_days(1),
+        "later this week": {"vague": "names no day. Give one, such as 'on Friday'."},
         "([the] day after tomorrow | overmorrow)": _in_days(2),
         "[later] tonight": _in_days(0) | {"parts": ("night",)},
     }
 )
-near.reads("[later] this <part>", lambda part: _in_days(0) | {"parts": (part,)})
+near.reads("early|late tomorrow [<part>]", lambda part: part and _in_days(1) | {"parts": (part,)})
+near.reads("[later|late] this <part>", lambda part: _in_days(0) | {"parts": (part,)})
 near.reads(
-    "(this [coming|upcoming] | [the] coming|upcoming) <weekday>", lambda d: {"weekdays": (d,)}
+    "(this [coming|upcoming] | [the] coming|upcoming) <weekday>",
+    lambda d: {"weekdays": (d,), "skip": 0},
 )
 near.reads("[this|the] next <weekday>", lambda d: {"weekdays": (d,), "skip": 1, "note": NEXT_NOTE})
+near.reads("<count> <weekday_plural> from now|today", _nth_from_now)
+near.reads("in <count> <weekday_plural> [time | ' time]", _nth_from_now)
+near.reads("[the] <ordinal> <weekday> from now|today", _nth_from_now)
+near.means({"(this [coming] | over|at the) weekend": WEEKEND_DAY})
+near.reads("this <weekday> coming", lambda day: {"weekdays": (day,), "skip": 0})
+near.reads("next to next <weekday>", lambda day: {"weekdays": (day,), "skip": 8})
 near.reads("[the] <weekday> after next", lambda day: {"weekdays": (day,), "skip": 8})
 near.means(
     {
@@ -181,9 +244,10 @@ near.means(
 loose_day = Part("loose_day")
 loose_day.reads("the <ordinals>", lambda days: {"monthdays": days} if days[0] > 0 else None)
 loose_day.reads("the <ordinals> day", lambda days: {"monthdays": days})
+loose_day.reads("the upcoming|coming <ordinal>", lambda day: {"monthdays": (day,)})
 loose_day.reads("ORD", lambda text: {"monthdays": (int(text[:-2]),)})
 loose_day.reads("DATE", _numeric)
-loose_day.means({"christmas|xmas": _date(12, (25,)), "halloween": _date(10, (31,))})
+loose_day.reads("<loose_feast>")
 
 plain_day = Part("plain_day")
 plain_day.reads("<near>")
@@ -191,15 +255,25 @@ plain_day.reads("<dated> [[,] [of] <period>]", together)
 plain_day.reads(
     "<weekday> [,] (<dated> | <loose_day>)", lambda d, *on: together({"weekdays": (d,)}, *on)
 )
+plain_day.reads(
+    "[the] <weekday> of|in the week of|commencing|beginning|starting <dated>",
+    lambda day, first: {
+        "date": Shifted(Span(days=1), {"date": Shifted(Span(days=-1), first)}, day)
+    },
+)
+plain_day.reads("<week> [,] [on] [the] <weekday>", lambda week, day: week | {"weekdays": (day,)})
 plain_day.reads("<weekday> [of|in] <period>", lambda day, period: period | {"weekdays": (day,)})
 plain_day.reads("<weekday>", lambda day: {"weekdays": (day,)})
 plain_day.reads("<loose_day>")
+plain_day.reads("<dotted>")
 
 counted = Part("counted")
 gap = Part("gap")
 gap.reads("<span>", lambda span: None if span.seconds else span)
 gap.means({"[the] day": LENGTHS["day"], "the week": LENGTHS["week"]})
-counted.reads("[in] <gap> from|after <plain_day>", lambda gap, day: {"date": Shifted(gap, day)})
+counted.reads(
+    "[in] <gap> [out|later] from|after <plain_day>", lambda gap, day: {"date": Shifted(gap, day)}
+)
 counted.reads(
     "<gap> (before | prior to | ahead of) <plain_day>",
     lambda gap, day: {"date": Shifted(gap * -1, day)},
@@ -208,14 +282,22 @@ counted.reads(
     "(a week [on] <weekday> | <full_weekday> week)",
     lambda a, b: {"date": Shifted(LENGTHS["week"], {"weekdays": (b if a is None else a,)})},
 )
-counted.means(
-    {"(a week today | today week)": _in_days(7), "(a week tomorrow | tomorrow week)": _in_days(8)}
+counted.means({"today week": _in_days(7), "tomorrow week": _in_days(8)})
+counted.reads("<gap> today", lambda gap: None if gap.days % 7 else {"date": Shifted(gap)})
+counted.reads(
+    "<gap> tomorrow", lambda gap: None if gap.days % 7 else {"date": Shifted(gap, _in_days(1))}
 )
 counted.reads(
-    "[the] <weekday> after <plain_day>", lambda d, day: {"date": Shifted(Span(days=1), day, d)}
+    "the <part> before <plain_day>",
+    lambda part, day: {"date": Shifted(Span(days=-1), day), "parts": (part,)},
 )
 counted.reads(
-    "[the] <weekday> before <plain_day>", lambda d, day: {"date": Shifted(Span(days=-1), day, d)}
+    "[the] [first] <weekday> after <plain_day>",
+    lambda d, day: {"date": Shifted(Span(days=1), day, d)},
+)
+counted.reads(
+    "[the] [last] <weekday> before <plain_day>",
+    lambda d, day: {"date": Shifted(Span(days=-1), day, d)},
 )
 
 day = Part("day")
@@ -225,18 +307,51 @@ day.reads("<plain_day>")
 firm.reads("[on|at] (<counted> | <near>)", together)
 firm.reads("for <gap> after <plain_day>", lambda gap, day: {"date": Shifted(gap, day)})
 firm.reads("for <gap> before <plain_day>", lambda gap, day: {"date": Shifted(gap * -1, day)})
-firm.reads("on|at <dated>")
+firm.reads("on|at|in <dated>")
+firm.reads("on <dotted>")
+firm.reads("[just|only] once , on <day>")
+trailer.reads("<dotted>")
+trailer.means({"tom": _in_days(1) | {"note": "'Tom' was taken as tomorrow."}})
+firm.means({"(on that|those day|days | that same day | on the day)": {"offset": Span()}})
+firm.reads("that <part>", lambda part: {"offset": Span(), "parts": (part,)})
+firm.reads(
+    "[on] <weekday> [,] the ORD", lambda d, n: {"weekdays": (d,), "monthdays": (int(n[:-2]),)}
+)
+firm.reads("on a <full_weekday>", lambda day: {"weekdays": (day,)})
+firm.reads("this <weekdays>", lambda days: None if days[2:] else {"weekdays": days, "skip": 0})
+trailer.reads("at|on|in <month_edge>")
 firm.reads("[on] <weekday> [,] <dated>", lambda day, on: on | {"weekdays": (day,)})
 firm.reads("(on | from) <weekdays>", lambda days: {"weekdays": days} if len(days) > 1 else None)
 firm.reads("on <weekdays>", lambda days: {"weekdays": days})
 firm.reads("ISO", lambda text: {"iso": text})
 firm.means({"[at] (this | [the] same) time": {"same_time": True}})
-firm.reads("in|during <months> [<year>]", lambda ms, y: {"months": ms} | ({"year": y} if y else {}))
-firm.reads("[of|during|in] <period>")
+firm.reads(
+    "(in|during|throughout | in|during|for the month|months|whole of) <months> [<year>]",
+    lambda ms, y: {"months": ms} | ({"year": y} if y else {}),
+)
+firm.reads("[of|during|in|throughout] <period>")
+trailer.reads(
+    "in|during|throughout <year>",
+    lambda year: {"period": lambda _: (date(year, 1, 1), date(year, 12, 31))},
+)
+firm.reads(
+    "in|during|throughout <quarter>", lambda q: without(q, {"quarter"}) | {"months": q["quarter"]}
+)
+firm.reads(
+    "in|during <week_of_month> of <whose>",
+    lambda days, whose: _within({"nth": (days, ALL_DAYS)}, whose),
+)
+trailer.reads("<months>", lambda months: {"months": months} if months[1:] else None)
 bare.reads("<dated>")
 bare.reads("<weekdays>", lambda days: {"weekdays": days})
 number.reads("on <loose_day>")
 number.reads("on <ordinals> <pool>", lambda ns, pool: {"nth": (ns, pool)})
+bare.reads(
+    "[on] <ordinals> <weekday_plural>", lambda ns, day: {"nth": (ns, (day,)), "repeats": True}
+)
 trailer.reads("<ordinals> <pool>", lambda ns, pool: {"nth": (ns, pool)})
-number.reads("on day <count>", lambda day: {"monthdays": (day,)})
+number.reads(
+    "on (day|days|date|dates [- of - month] | the) <monthdays>", lambda days: {"monthdays": days}
+)
+number.reads("on <ordinals>", lambda days: {"nth": (days, ALL_DAYS)} if days[1:] else None)
 number.reads("<loose_day>")

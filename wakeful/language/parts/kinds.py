@@ -6,6 +6,8 @@ from wakeful.language.grammar import Part
 
 
 class Kind(Enum):
+    CHANGE = auto()
+    """Only in an edit: "twice as often"."""
     OPTION = auto()
     """No time, but a way of running: "quietly"."""
     FIRM = auto()
@@ -18,7 +20,9 @@ class Kind(Enum):
     """Describes any noun that follows: "weekly"."""
     TRAILER = auto()
     """Only beside another phrase: "morning", "ET"."""
+    TERSE = auto()
+    """A number or a length with no word of its own: "tomorrow 5", "45m"."""
 
 
 KINDS = {kind: Part(kind.name.lower() + " phrase") for kind in Kind}
-option, firm, bare, number, adjective, trailer = KINDS.values()
+change, option, firm, bare, number, adjective, trailer, terse = KINDS.values()

@@ -5,18 +5,18 @@ from itertools import pairwise
 
 from wakeful.language.facts import Facts
 from wakeful.language.grammar import ListOf, Part
-from wakeful.language.parts.kinds import firm
+from wakeful.language.parts.kinds import firm, terse
 
 UNITS = {
     "second|seconds|sec|secs|s": "second",
     "minute|minutes|min|mins|m|mn": "minute",
     "hour|hours|hr|hrs|h": "hour",
     "(business|working|work day|days | workday|workdays|weekday|weekdays)": "workday",
-    "day|days|d": "day",
-    "week|weeks|wk|wks|w": "week",
+    "([calendar] day|days | d)": "day",
+    "([calendar] week|weeks | wk|wks|w)": "week",
     "fortnight|fortnights": "fortnight",
     "month|months|mo|mos|mth|mths": "month",
-    "quarter|quarters": "quarter",
+    "quarter|quarters|qtr": "quarter",
     "year|years|yr|yrs|y": "year",
 }
 
@@ -78,8 +78,10 @@ unit.means(UNITS)
 
 piece = Part("piece")
 piece.reads("<amount> [-] <unit> and a half", lambda n, unit: LENGTHS[unit] * (n + 0.5))
+piece.reads("<amount> <unit> and three quarters", lambda n, unit: LENGTHS[unit] * (n + 0.75))
 piece.reads("<amount> [-] <unit> and a quarter", lambda n, unit: LENGTHS[unit] * (n + 0.25))
 piece.reads("<amount> [-] <unit>", lambda n, unit: LENGTHS[unit] * n)
+piece.reads("(half | <count> and half) <unit>", lambda n, unit: LENGTHS[unit] * ((n or 0) + 0.5))
 ListOf("pieces", piece, "[,] [and]")
 
 span = Part("span")
@@ -97,7 +99,33 @@ delay.reads(f"in {roughly} a|an|one hour's time", lambda: LENGTHS["hour"])
 delay.reads("in a|one day's time", lambda: LENGTHS["day"])
 delay.reads("in a|one week's time", lambda: LENGTHS["week"])
 delay.reads("in a|one month's time", lambda: LENGTHS["month"])
-delay.reads(f"{roughly} <span> (from now | later | hence | from this moment)")
+delay.reads(f"{roughly} <span> (from [right] now | later | hence | from this moment)")
+delay.reads("t|now and <span>")  # The plus sign is spelt "and".
 delay.reads("wait [for] <span> [,] [and] [then]")
 
 firm.reads("<delay>", lambda span: {"delay": span})
+terse.reads("[and] <span>", lambda span: {"delay": span})
+terse.reads(
+    f"in {roughly} <count>",
+    lambda n: (
+        {"delay": Span(seconds=60 * n), "note": f"{n} was taken as minutes."}
+        if 0 < n <= 120
+        else None
+    ),
+)
+
+BEFORE = "(before|earlier|prior|ahead|beforehand|early | in advance | ahead of time)"
+THAT = "[[to|of] that|it|then|this | it starts|begins|expires|ends]"
+firm.reads(f"<span> {BEFORE} {THAT}", lambda span: {"offset": span * -1})
+firm.reads(f"<span> after|afterwards {THAT}", lambda span: {"offset": span})
+for words, sign in ((BEFORE, -1), ("after", 1)):
+    firm.means(
+        {
+            f"the day {words} {THAT}": {"offset": LENGTHS["day"] * sign},
+            f"the week {words} {THAT}": {"offset": LENGTHS["week"] * sign},
+        }
+    )
+    firm.reads(
+        f"the <part> {words} {THAT}",
+        lambda part, sign=sign: {"offset": LENGTHS["day"] * sign, "parts": (part,)},
+    )

@@ -3,12 +3,12 @@
 from wakeful.language.parts.kinds import bare, firm, trailer
 
 MEALS = "breakfast|lunch|dinner|supper|work|school|class|bed"
-LIGHT = "sunrise|sunset|dawn|dusk|daybreak|sundown|lunchtime|dinnertime|bedtime|teatime"
-FEASTS = "easter|thanksgiving|passover|hanukkah|ramadan|diwali|eid|payday"
+LIGHT = "sunrise|sunset|dawn|dusk|daybreak|sundown|dinnertime|bedtime|teatime"
+FEASTS = "passover|hanukkah|ramadan|diwali|eid|payday"
 SEASONS = "spring|summer|autumn|fall|winter|term|semester"
 SOME = "([a] few | several|some|many)"
 OTHER_LANGUAGES = (
-    "morgen|\u00fcbermorgen|heute|jeden|jede|t\u00e4glich|uhr|montag|dienstag|mittwoch|donnerstag|"
+    "morgen|\u00fcbermorgen|heute|jeden|jede|t\u00e4glich|montag|dienstag|mittwoch|donnerstag|"
     "freitag|samstag|sonntag|demain|aujourd'hui|chaque|tous|lundi|mardi|mercredi|jeudi|vendredi|"
     "samedi|dimanche|ma\u00f1ana|hoy|cada|todos|lunes|martes|mi\u00e9rcoles|jueves|viernes|"
     "s\u00e1bado|domingo|domani|oggi|ogni|amanh\u00e3|hoje|elke|vandaag|imorgon|jutro"
@@ -17,20 +17,19 @@ OTHER_LANGUAGES = (
 NO_HOUR = {"vague": "names no time of day. Give one, such as 'at 13:00'.", "of": "clock"}
 NO_DAY = {"vague": "names no day that can be worked out. Give a date, such as 'on 3 May'."}
 NO_AMOUNT = {"vague": "is not exact. Give a number, such as 'in 3 hours' or 'every 3 hours'."}
-NO_ORIGIN = {"vague": "counts from a time that isn't given. Write it like '2 days before 3 May'."}
 PAST = {"past": "is in the past. Give a time that is still to come."}
 
 firm.means(
     {
         f"(at|after|before|around|during|over|by [the] {MEALS}|{LIGHT} [time])": NO_HOUR,
-        "[at|by] ([the] end|start|beginning|middle of [the] day | eod|eob)": NO_HOUR,
-        "(mid [-] morning|afternoon | overnight | all day|night)": NO_HOUR,
-        f"(on|at|before|after|until|every|next|this {FEASTS} | good friday)": NO_DAY,
+        "([at] [the] middle of [the] day|night | overnight)": NO_HOUR,
+        f"on|at|before|after|until|every|next|this {FEASTS}": NO_DAY,
         f"(next|this|every|until|during | in|during|over the) {SEASONS}": NO_DAY,
-        "[on|over|at|during] (this [coming] | next | the) weekend": NO_DAY,
-        "[at|by] ([the] end|start|beginning|middle of [the|this|next|every] week | eow)": NO_DAY,
-        "([in] [the] middle of | mid [-] | early|late [in]) (<period> | <month> | "
-        "month|week)": NO_DAY,
+        "[on|over|at|during] next weekend": {
+            "ambiguous": "could be this coming weekend or the one after. Name the day or the date."
+        },
+        "early|late [in] (<period> | <month> | [the] month|week)": NO_DAY,
+        "(sometime | some time | at some point) (<period> | in <month> | soon|later)": NO_DAY,
         "(except [for|on] | excluding|skipping|skip | not|unless [on | it's a | it is a]) "
         "school|company|my|our|summer holiday|holidays": NO_DAY,
         f"in|every|after|for [the next] {SOME} <unit>": NO_AMOUNT,
@@ -40,10 +39,13 @@ firm.means(
         "| <unit>)": NO_AMOUNT,
         "(in a bit|while|moment | in a little while|bit | every so often | every now "
         "and then)": NO_AMOUNT,
-        "(bimonthly|semiweekly|biannually|semiannually | bi|semi - monthly|annually)": NO_AMOUNT,
-        "(<span> | the day|night|evening|morning|week) "
-        "(before|after|earlier|prior|ahead)": NO_ORIGIN,
-        "every (other | <count>) (weekday|weekdays|weekend | business|working day|days)": NO_AMOUNT,
+        "(bimonthly|semiweekly|biannually | bi - monthly|annually)": {
+            "ambiguous": "could be twice in each, or once in two. Give the interval or the days."
+        },
+        "every (other | <count> | <ordinal>) (weekday|weekdays | business|working day|days)": {
+            "ambiguous": "could skip weekends or count through them. Name the days, as in "
+            "'every Monday, Wednesday and Friday', or write 'every 2 days on weekdays'."
+        },
         "(yesterday | [the] day before yesterday | <span> ago)": PAST,
         "[on] (last|previous | this past) (<weekday> | <month> | "
         "night|week|weekend|month|year)": PAST,
@@ -52,4 +54,4 @@ firm.means(
 bare.means(
     {OTHER_LANGUAGES: {"vague": "is not English, which is all that is read without a model."}}
 )
-trailer.means({LIGHT: NO_HOUR})
+trailer.means({f"({LIGHT} | all day|night)": NO_HOUR})

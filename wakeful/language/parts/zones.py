@@ -7,6 +7,7 @@ from wakeful.timing.zones import zone_names
 # People write EST all year round, and mean the clock in New York.
 ABBREVIATIONS = {
     "UTC": "utc|gmt|z|zulu",
+    "Etc/GMT+12": "aoe",
     "America/New_York": "et|est|edt",
     "America/Chicago": "ct|cst|cdt",
     "America/Denver": "mt|mst|mdt",
@@ -25,8 +26,15 @@ ABBREVIATIONS = {
     "Asia/Hong_Kong": "hkt",
     "Australia/Sydney": "aest|aedt|aet",
     "Australia/Perth": "awst",
+    "Australia/Adelaide": "acst|acdt",
+    "Africa/Lagos": "wat",
+    "Asia/Karachi": "pkt",
+    "Asia/Manila": "pht",
+    "Asia/Jakarta": "wib",
     "Pacific/Auckland": "nzst|nzdt|nzt",
 }
+IST = "IST"
+"""India's, Ireland's or Israel's. Only the speaker's own zone can say which."""
 REGIONS = {
     "America/New_York": "(eastern | east coast)",
     "America/Chicago": "central",
@@ -93,7 +101,7 @@ trailer.reads("<region>", lambda zone: {"zone": zone})
 trailer.reads("[in] <place>", lambda zone: {"place": zone})
 trailer.means(
     {
-        "([in] my [local] | local) time": {},
-        "ist": {"ambiguous": "is a zone in India, Ireland and Israel. Write 'India time'."},
+        "([in] my|our [local] | local) time": {},
+        "ist": {"zone": IST},
     }
 )

@@ -11,6 +11,7 @@ from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.rosters import Roster
 from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.timing import Once
+from wakeful.timing.descriptions import rule_in_words, until_in_words
 from wakeful.timing.public_holidays import doubt_about, has_parts
 from wakeful.wakeups import transitions
 from wakeful.wakeups.due_times import pace_of
@@ -44,7 +45,7 @@ def description_of(wakeup: Wakeup) -> str:
     except BrokenRule as error:
         return str(error)
     if wakeup.until and wakeup.recurring:
-        parts.append(f"until {wall_in_words(wakeup.until.astimezone(wakeup.zone))}")
+        parts.append(until_in_words(wakeup.until.astimezone(wakeup.zone)))
     if wakeup.until_done:
         parts.append(f"until it is done, at most {counted(wakeup.most_runs or 0, 'time')}")
     elif wakeup.most_runs and wakeup.recurring:
@@ -62,7 +63,7 @@ def description_of(wakeup: Wakeup) -> str:
 
 def _when(wakeup: Wakeup) -> str:
     rule = wakeup.rule
-    times = rule.describe() if wakeup.runs else wakeup.timetable.describe()
+    times = rule_in_words(rule) if wakeup.runs else wakeup.timetable.describe()
     if wakeup.back_to_back:
         return "Back to back"
     if isinstance(rule, Once) and wakeup.until_done:

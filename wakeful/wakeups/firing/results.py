@@ -31,7 +31,9 @@ def follow_runs(
     for run in sorted(ended, key=lambda each: not (each.id in said and said[each.id].done)):
         if wakeup := by_id.get(run.wakeup_id or ""):
             is_mended = bool(wakeup.streak) and _all_succeeded(run)
-            step = transitions.finish_run(wakeup, run, is_mended, now)
+            step = transitions.finish_run(
+                wakeup, _to_report(run) if is_mended else run, is_mended, now
+            )
             if run.in_loop and wakeup.is_loop and (run.coordinates or not run.team):
                 others = Execution.objects.unfinished().filter(message=run.message_id).exists()
                 step = step.then(transitions.follow_loop, run, said.get(run.id), others, now)
@@ -74,3 +76,9 @@ def _all_succeeded(run: Execution) -> bool:
     others = Execution.objects.filter(message=run.message_id)
     is_open = others.exclude(status__in=[Run.SUCCEEDED, Run.CANCELLED])
     return run.status == Run.SUCCEEDED and not is_open.exists()
+
+
+def _to_report(run: Execution) -> Execution:
+    """Of the runs of its message, one that has a finding, if any has."""
+    others = Execution.objects.filter(message=run.message_id, silent=True, status=Run.SUCCEEDED)
+    return others.exclude(reply="").first() or run

@@ -8,8 +8,8 @@ from django.conf import settings
 
 from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import Invalid, about
-from wakeful.language import Reading, read_edit, read_instant, read_request
-from wakeful.language.retiming import with_recurrence, with_rule, with_step
+from wakeful.language import Present, Reading, read_edit, read_instant, read_request
+from wakeful.language.edits.retiming import with_recurrence, with_rule, with_step
 from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, find_zone, parse_instant
 from wakeful.timing.instants import LONGEST_SECONDS, YEARS
 from wakeful.timing.timetable import Timetable
@@ -134,7 +134,7 @@ def read_change(
         return When("timezone", old, now), values
     if (field := exactly_one(values, "request", *policy.when_fields)) == "request":
         with about(field):
-            reading = read_edit(values[field], old, now)
+            reading = read_edit(values[field], present_of(wakeup, old), now)
         when = When(field if reading.timetable else "timezone", reading.timetable or old, now)
         return replace(when, notes=reading.notes), with_words(
             values, reading, policy, wakeup.holidays
@@ -151,6 +151,10 @@ def read_change(
             case Cron():
                 when = replace(when, timetable=with_rule(old, rule, now))
     return when, values
+
+
+def present_of(wakeup: Wakeup, timetable: Timetable) -> Present:
+    return Present(timetable, wakeup.text, wakeup.runs, wakeup.until)
 
 
 def names_a_time(values: Values, policy: Policy[W]) -> bool:

@@ -1,27 +1,30 @@
 """From facts to a single time."""
 
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from wakeful.errors import Invalid
-from wakeful.language.dates import add, dates_of
 from wakeful.language.facts import BOUND_SLOTS, CLOCK_SLOTS, DAY_SLOTS, Facts, Setting
-from wakeful.language.times import DAY, HOUR, at, since_midnight, times_of
+from wakeful.language.parts.spans import Span
+from wakeful.language.resolve.dates import add, dates_of
+from wakeful.language.resolve.times import DAY, HOUR, NEAR, at, since_midnight, times_of
 from wakeful.timing import parse_instant
 from wakeful.timing.clock_changes import wall_of
 
 
 def instant_from(facts: Facts, setting: Setting) -> datetime:
     """It may be in the past: the caller says so."""
+    if facts.keys() - {"zone"} == {"minutes"} and len(facts["minutes"]) == 1:  # "At quarter past"
+        past = since_midnight(wall_of(setting.now, setting.zone).time())
+        return setting.now + ((timedelta(minutes=facts["minutes"][0]) - past) % HOUR or HOUR)
     _check_is_single(facts)
     if "iso" in facts:
         return parse_instant(facts["iso"], setting.zone, setting.now).instant
     if "delay" in facts:
         return _after_delay(facts, setting)
-    since, *others = times_of(facts, setting)
-    if others:
-        raise Invalid("It has several times of day. Set a schedule for each, or add 'every day'.")
+    (since,) = times_of(_with_the_nearer_half(facts, setting), setting)
     days = _days(facts, setting)
-    if since < timedelta():  # "Five to midnight" is late in the day that is named.
+    if since < timedelta() and facts["clocks"][0].half == "midnight":  # "Five to midnight"
         since += DAY
     elif _is_at_midnight(facts) and not DAY_SLOTS.isdisjoint(facts) and since < DAY:
         if days[0] != setting.today:
@@ -38,13 +41,32 @@ def instant_from(facts: Facts, setting: Setting) -> datetime:
     return next((instant for instant in instants if instant > setting.now), instants[0])
 
 
+def _with_the_nearer_half(facts: Facts, setting: Setting) -> Facts:
+    """With no day, am or pm: said at 23:28, "at 11:30" is in two minutes."""
+    if facts.keys() - {"zone", "note", "deadline"} != {"clocks"} or facts["clocks"][0].half:
+        return facts
+    (clock,), now = facts["clocks"], since_midnight(wall_of(setting.now, setting.zone).time())
+    said = timedelta(hours=clock.hour, minutes=clock.minute + clock.shift)
+    coming = now + ((said - now) % (12 * HOUR) or 12 * HOUR)
+    if coming - now > NEAR:
+        return facts
+    half = "pm" if (coming - timedelta(minutes=clock.shift)) % DAY >= 12 * HOUR else "am"
+    setting.notes.append(f"{clock.hour}:{clock.minute:02} was taken as {half}, which comes first.")
+    return facts | {"clocks": (replace(clock, half=half),)}
+
+
 def _days(facts: Facts, setting: Setting) -> list[date]:
     if DAY_SLOTS.isdisjoint(facts):
         return [setting.today + n * DAY for n in (-1, 0, 1, 2)]
     if "same_time" in facts and facts.keys() & DAY_SLOTS == {"period"}:
         first, last = facts["period"](setting.today)
+        months = (first.year - setting.today.year) * 12 + first.month - setting.today.month
         if (last - first).days == 6:
             return [first + setting.today.weekday() * DAY]
+        if (last - first).days < 32:
+            return [add(setting.today, Span(months=months))]
+        if (last - first).days > 360:
+            return [add(setting.today, Span(months=12 * (first.year - setting.today.year)))]
     return dates_of(facts, setting.today)
 
 
@@ -76,9 +98,8 @@ def _check_is_single(facts: Facts) -> None:
         raise Invalid("That is a stretch of time. Give one time in it, or add 'every 30 minutes'.")
     if not BOUND_SLOTS.isdisjoint(facts):
         raise Invalid("Say how often, as in 'every day at 9 until Friday', or give one time.")
-    positions, _ = facts.get("nth", ((), ()))
-    if max(len(facts.get("weekdays", ())), len(facts.get("monthdays", ())), len(positions)) > 1:
-        raise Invalid("It names several days. Put 'every' before them, or set a schedule for each.")
+    if any(len(facts.get(slot, ())) > 1 for slot in ("weekdays", "monthdays", "clocks", "parts")):
+        raise Invalid("It names several times where one is needed. Keep one.")
 
 
 def _is_at_midnight(facts: Facts) -> bool:

@@ -27,6 +27,8 @@ def dates_of(facts: Facts, today: date) -> list[date]:
         days = _in_months(facts, today)
     elif "weekdays" in facts and "months" not in facts:
         days = _on_weekday(facts, today)
+    elif "period" in facts and len(ends := {*facts["period"](today)}) == 1:
+        days = list(ends)
     else:
         raise Invalid("Say on which day, as in 'on Tuesday next week' or 'on 3 May'.")
     if not days:
@@ -43,6 +45,8 @@ def bounds_of(facts: Facts, today: date) -> tuple[date, date]:
     if "period" in facts:
         first, last = facts["period"](today)
         return first, last
+    if "months" not in facts:
+        raise Invalid("Say on which day, as in 'until 3 May' or 'except next Friday'.")
     month = facts["months"][0]
     first = date(facts.get("year") or today.year + (month < today.month), month, 1)
     return first, first + relativedelta(months=len(facts["months"]), days=-1)
@@ -85,7 +89,8 @@ def _shifted(shifted: Shifted, today: date) -> list[date]:
 
 
 def _on_weekday(facts: Facts, today: date) -> list[date]:
-    first, last = today + timedelta(facts.get("skip", 0)), today + timedelta(21)
+    first = today + timedelta(facts.get("skip", 0))
+    last = first + timedelta(14)
     if "period" in facts:
         first, last = facts["period"](today)
         if (last - first).days > 6:

@@ -10,12 +10,14 @@ from wakeful.timing.clock_changes import instant_of, wall_of
 from wakeful.timing.instants import DEFAULT_HOUR
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
-USUAL_HOURS = {"morning": 9, "afternoon": 15, "evening": 18, "night": 21}
+NEAR = 3 * HOUR
+USUAL_HOURS = {"morning": 9, "lunchtime": 12, "afternoon": 15, "evening": 18, "night": 21}
 HOURS_OF = {
     "morning": range(13),
+    "lunchtime": range(11, 15),
     "afternoon": range(12, 20),
     "evening": range(16, 25),
-    "night": range(18, 30),
+    "night": range(17, 30),
 }
 """A night runs on into the next day."""
 
@@ -57,13 +59,15 @@ def time_of(clock: Clock, setting: Setting, part: str = "") -> timedelta:
         raise Invalid(f"{said} is not a time of day. Write it like 9:30am or 21:30.")
     part = clock.half if clock.half in HOURS_OF else part
     hours = _hours(clock)
-    if part:
+    if clock.half == "end of day":
+        setting.notes.append(f"The end of the day was taken as {clock.hour}:00.")
+    elif part:
         hours = [h + days for h in hours for days in (0, 24) if h + days in HOURS_OF[part]]
         if not hours:
             raise Invalid(f"{said} is not in the {part}. Keep one of the two.")
     elif len(hours) > 1:
-        hours = [clock.hour + 12 if clock.hour <= 6 else clock.hour]
-        if clock.hour != 12:
+        hours = [_likelier(clock, setting)]
+        if hours != [12]:
             half = "pm" if hours[0] > 12 else "am"
             setting.notes.append(f"{said} was taken as {half}, {hours[0]:02}:{clock.minute:02}.")
     return timedelta(hours=hours[0], minutes=clock.minute + clock.shift, seconds=clock.second)
@@ -104,6 +108,19 @@ def _hours(clock: Clock) -> list[int]:
         return [clock.hour]
     morning = clock.hour % 12
     return {"am": [morning], "pm": [morning + 12]}.get(clock.half, [morning, morning + 12])
+
+
+def _likelier(clock: Clock, setting: Setting) -> int:
+    """From 1 to 6 it is the afternoon, unless the other half is near a time that it had."""
+    usual = clock.hour + 12 if clock.hour <= 6 else clock.hour
+    other = (usual + 12) % 24
+
+    def is_near(hour: int) -> bool:
+        moment = timedelta(hours=hour, minutes=clock.minute + clock.shift)
+        gaps = ((moment - since_midnight(each)) % DAY for each in setting.near_times)
+        return any(min(gap, DAY - gap) <= NEAR for gap in gaps)
+
+    return other if is_near(other) and not is_near(usual) else usual
 
 
 def _check_shared_half(clocks: tuple[Clock, ...]) -> None:

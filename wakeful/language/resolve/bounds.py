@@ -4,10 +4,10 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from wakeful.errors import Invalid
-from wakeful.language.dates import add, bounds_of
-from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting
-from wakeful.language.once import instant_from
-from wakeful.language.times import DAY, at, since_midnight
+from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting, only
+from wakeful.language.resolve.dates import add, bounds_of
+from wakeful.language.resolve.once import instant_from
+from wakeful.language.resolve.times import DAY, at, since_midnight
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.timetable import TICK
 
@@ -26,29 +26,34 @@ def with_period_as_bounds(facts: Facts) -> Facts:
 
 def with_bounds(facts: Facts, is_frequent: bool) -> Facts:
     """Move what was said into the slots where it counts."""
+    facts = dict(facts)
+    if is_frequent and facts.get("start", {}).keys() == facts.get("end", {}).keys() == {"clocks"}:
+        facts["window"] = (facts.pop("start")["clocks"][0], facts.pop("end")["clocks"][0])
     facts = with_period_as_bounds(facts)
     if is_frequent and "start" in facts and "clocks" in facts and "clocks" not in facts["start"]:
         facts["start"] = facts["start"] | {"clocks": facts.pop("clocks")}
     for bound in ("start", "end"):
         # In "every day starting Monday at 8", 8 is the time of every day.
-        if not is_frequent and CLOCK_SLOTS.isdisjoint(facts) and "cron" not in facts:
-            facts |= {s: v for s, v in facts.get(bound, {}).items() if s in CLOCK_SLOTS}
+        if not is_frequent and facts.keys().isdisjoint({"clocks", "cron"}):
+            facts = only(facts.get(bound, {}), CLOCK_SLOTS) | facts
         if "clocks" in facts and "parts" in facts.get(bound, {}):  # "At 8pm, starting tonight."
             facts[bound] = {s: v for s, v in facts[bound].items() if s != "parts"}
     return facts
 
 
 def start_of(facts: Facts, setting: Setting) -> datetime:
-    """Its first time is after this."""
+    """Its first time is after this. One in the past still gives an interval its phase."""
     if not (start := facts.get("start")):
         return setting.now
     if "delay" in start and not start["delay"].seconds and "clocks" in facts:
         first = at(add(setting.today, start["delay"]), timedelta(), setting)
     elif start.keys() & {"delay", *CLOCK_SLOTS}:
         first = instant_from(start, setting)
+        if first == setting.now:
+            return first
     else:
         first = at(bounds_of(start, setting.today)[0], timedelta(), setting)
-    return max(first - TICK, setting.now)
+    return first - TICK
 
 
 def end_of(facts: Facts, start: datetime, setting: Setting) -> datetime | None:

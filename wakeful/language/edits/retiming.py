@@ -4,15 +4,16 @@ from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
 from wakeful.errors import Invalid
-from wakeful.language.bounds import start_of, with_bounds
-from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting, repeats, step_of
-from wakeful.language.once import on_date
+from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting, repeats, step_of, without
 from wakeful.language.parts.clocks import Clock
-from wakeful.language.recurring import rule_from
-from wakeful.language.times import DAY, at, since_midnight, times_of
+from wakeful.language.resolve.bounds import start_of, with_bounds
+from wakeful.language.resolve.once import on_date
+from wakeful.language.resolve.recurring import rule_from
+from wakeful.language.resolve.times import DAY, at, since_midnight
 from wakeful.timing import Cron, Interval, Recurrence, Rule
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.decompose import on_same_days
+from wakeful.timing.instants import LONGEST_SECONDS
 from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, Parts
 from wakeful.timing.recurrence_syntax import read_lines
 from wakeful.timing.timetable import TICK, Timetable
@@ -36,6 +37,8 @@ def names_one_time(facts: Facts, parts: Parts) -> bool:
         return True
     if "weekdays" in facts:
         return len(parts.weekdays) != 1 or bool(parts.positions)
+    if "nth" in facts and "months" not in facts:
+        return False
     if facts.keys() & {"monthdays", "nth"}:
         return not parts.positions or ("months" in facts and len(parts.months) > 1)
     return False
@@ -59,19 +62,57 @@ def retime(old: Timetable, facts: Facts, setting: Setting) -> Timetable:
     return _recomposed(old, parts, named, facts, setting)
 
 
-def added(facts: Facts, old: Timetable, setting: Setting) -> Facts:
-    """The facts of "also on Fridays" or "and at 6pm", with the days or times that it has."""
-    parts = old.parts if old.rule.recurring else None
-    named = facts.keys() - {"repeats", "note"}
-    if parts and named == {"weekdays"} and parts.weekdays and not parts.positions:
+def in_terms_of(facts: Facts, parts: Parts, keys: set[str]) -> Facts:
+    """Short words mean what suits the rule: of an interval, "make it 25" is its length."""
+    clocks, is_all = facts.get("clocks", ()), not keys.isdisjoint({"only", "just", "once"})
+    if "window" in facts:
+        facts = without(facts, {"parts"})
+    if "every" in keys or "monthly" in keys:
+        facts = facts | {"says_every": True}
+    if number := facts.get("number"):
+        if not parts.step_seconds:
+            raise Invalid(f"{number} of what? {SAY_ALL}")
+        unit = "hour" if not parts.step_seconds % 3600 and number < 13 else "minute"
+        return without(facts, {"number"}) | {"every": (number, unit)}
+    if parts.step_seconds and clocks and not step_of(facts):
+        is_a_number = (
+            len(clocks) == 1
+            and not clocks[0].minute
+            and keys.isdisjoint({"at", "am", "pm", "TIME"})
+        )
+        if is_a_number and clocks[0].half in ("", "24"):
+            return in_terms_of(without(facts, {"clocks"}) | {"number": clocks[0].hour}, parts, keys)
+        if (is_all or clocks[1:]) and facts.keys().isdisjoint({"every", "daily"}):
+            return facts | {"every": (1, "day")}
+    if parts.step_seconds and "daily" in facts and not keys.isdisjoint({"daily", "once"}):
+        return {"every": (1, "day")} | facts
+    if (
+        not parts.step_seconds
+        and not step_of(facts)
+        and facts.get("start", {}).keys() == {"clocks"}
+    ):
+        return {**without(facts, {"start"}), **facts["start"]}  # "Start at 10"
+    if (window := facts.get("window")) and parts.window and None in window:
         return facts | {
-            "weekdays": tuple(sorted({*facts["weekdays"], *parts.weekdays})),
-            "repeats": True,
+            "window": tuple(
+                new or clock_at(old) for new, old in zip(window, parts.window, strict=True)
+            )
         }
-    if parts and named and named <= CLOCK_SLOTS and 0 < len(parts.times) <= MOST_USUAL_TIMES:
-        more = (int(each.total_seconds()) // 60 for each in times_of(facts, setting))
-        return {"clocks": tuple(map(_clock, sorted({*parts.times, *more})))}
-    raise Invalid(f"That can't be added to its rule. {SAY_ALL}")
+    is_one_day = len(facts.get("weekdays", ())) == 1 and ONCE_SLOTS.isdisjoint(facts)
+    if (
+        is_one_day
+        and "this" not in keys
+        and (is_all or len(parts.weekdays) < 5 or "every" in facts)
+    ):
+        facts = facts | {"repeats": True}
+        if (
+            len(parts.weekdays) == 1
+            and parts.positions
+            and "says_every" not in facts
+            and "every" not in facts
+        ):
+            return without(facts, {"weekdays"}) | {"nth": (parts.positions, facts["weekdays"])}
+    return facts
 
 
 def with_window_edges(facts: Facts, parts: Parts) -> Facts:
@@ -81,7 +122,7 @@ def with_window_edges(facts: Facts, parts: Parts) -> Facts:
     }
     if not (edges and parts.window) or "window" in facts:
         return facts
-    first, last = map(_clock, parts.window)
+    first, last = map(clock_at, parts.window)
     rest = {slot: value for slot, value in facts.items() if slot not in edges}
     return rest | {"window": (edges.get("start", first), edges.get("end", last))}
 
@@ -134,6 +175,8 @@ def _interval(old: Timetable, named: set[str], facts: Facts, setting: Setting) -
     seconds = step_of(facts)
     if named - {"start"} != ({"every"} if seconds else set()):
         return None
+    if seconds and seconds > LONGEST_SECONDS:
+        raise Invalid("An interval is at most 100 years.")
     step = timedelta(seconds=seconds) if seconds else old.rule.every
     if "start" not in named:
         return old.every(step, setting.now)
@@ -197,7 +240,7 @@ def _with_kept_times(facts: Facts, parts: Parts, setting: Setting) -> Facts:
         elif not has_few_times and facts.keys().isdisjoint({"daily", *DAY_SLOTS}):
             raise Invalid(SAY_ALL)
     if step and parts.window and "all_day" not in facts:
-        facts.setdefault("window", tuple(map(_clock, parts.window)))
+        facts.setdefault("window", tuple(map(clock_at, parts.window)))
     if step and any(parts.past_the_hour) and ("window" not in facts or step >= 3600):
         facts.setdefault("minutes", sorted({m % max(step // 60, 1) for m in parts.past_the_hour}))
     return facts
@@ -244,7 +287,7 @@ def _kept_exceptions(whole: Facts, said: Facts, parts: Parts, setting: Setting) 
     if parts.except_months and "months" not in said:
         kept.append({"months": parts.except_months})
     if CLOCK_SLOTS.isdisjoint(said):
-        kept += [{"clocks": (_clock(each),)} for each in parts.except_times]
+        kept += [{"clocks": (clock_at(each),)} for each in parts.except_times]
     dates = _dates_to_come(parts, setting.today)
     return kept + [on_date(date.fromisoformat(day)) for day in dates]
 
@@ -253,5 +296,5 @@ def _dates_to_come(parts: Parts, today: date) -> tuple[str, ...]:
     return tuple(day for day in parts.except_dates if day >= f"{today:%Y%m%d}")
 
 
-def _clock(minutes: int) -> Clock:
+def clock_at(minutes: int) -> Clock:
     return Clock(*divmod(minutes, 60), half="24")

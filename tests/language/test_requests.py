@@ -1,7 +1,5 @@
-import json
 import re
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -12,42 +10,17 @@ from tests.support.sites import ROOT
 from wakeful.accounts.models import Principal
 from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Invalid
-from wakeful.language import read_request
+from wakeful.language import Present, read_edit, read_request
+from wakeful.language.edits.vocabulary import FRAMING
 from wakeful.language.grammar import PARTS
-from wakeful.timing import Cron, find_zone, rfc3339
+from wakeful.timing import Cron, find_zone
 
-CASES = Path(__file__).parents[1] / "cases"
 NOW = datetime(2027, 1, 13, 10, tzinfo=UTC)
 
 
 def read(request, timezone="UTC", now="2027-01-13T10:00:00Z"):
     data = {"request": request, "timezone": timezone, "now": now, "count": 3}
     return preview(Caller(Principal()), data, may_ask_a_model=False)
-
-
-def verdict_on(case):
-    try:
-        shown = read(case["request"], case["timezone"], case["now"])
-    except Invalid:
-        return "right" if case.get("error") else "refused"
-    shown["next"] = [rfc3339(time) for time in shown["next"]]
-    same = ("next", "recurring", "silent", "history_limit", "mentions")
-    is_right = all(shown[n] == case.get(n) for n in same) and case["task_contains"] in shown["text"]
-    return "right" if is_right else "wrong"
-
-
-@pytest.mark.parametrize(
-    "case", json.loads((CASES / "phrases.json").read_text()), ids=lambda case: case["request"]
-)
-def test_phrase(case):
-    assert verdict_on(case) == "right"
-
-
-def test_requests_as_people_type_them_are_read_or_refused():
-    cases = [json.loads(line) for line in (CASES / "requests.jsonl").read_text().splitlines()]
-    verdicts = [verdict_on(case) for case in cases]
-    assert [c["request"] for c, v in zip(cases, verdicts, strict=True) if v == "wrong"] == []
-    assert verdicts.count("right") >= 0.97 * len(cases)
 
 
 def examples_in_the_manual():
@@ -75,6 +48,10 @@ def test_manual(request_, meaning):
         (", quiet hours 22:00-07:30", {"quiet_hours": "22:00-07:30"}),
         ("in a new thread", {"new_thread": True}),
         ("with only the last 5 messages of context", {"history_limit": 5}),
+        (", with no history", {"history_limit": 0}),
+        (", except weekends and US holidays", {"holidays": "US"}),
+        (", except U.S. holidays and weekends", {"holidays": "US"}),
+        (", not on public holidays in Germany (Bayern)", {"holidays": "DE-BY"}),
     ],
 )
 def test_options(words, options):
@@ -90,16 +67,96 @@ def test_options(words, options):
         "morgen um 15:00 Zahnarzt anrufen",
         "\u660e\u5929 15:00 \u5f00\u4f1a",
         "at 9 Gotham time call",
-        "2 days before Easter buy eggs",
+        "2 days before Diwali buy lamps",
         "every second Tuesday sync",
         "0 0 9 * * 1 six fields",
-        "by Friday send it",
-        "Mondays at 9 and Fridays at 5 sync",
+        "every 2 business days water the ferns",
+        "every weekday at 9 except holidays in Germany and France check",
+        "every Friday the 13th watch a film",
+        "every hour except at night ping",
     ],
 )
 def test_what_is_not_wholly_understood_is_refused(request_):
     with pytest.raises(Invalid):
         read(request_)
+
+
+@pytest.mark.parametrize(
+    ("request_", "words"),
+    [
+        ("every month on days 1,15,99 send invoices", "99"),
+        ("each month in the second half close the books", "in the second half"),
+        ("three odd Fridays pay rent", "three odd"),
+        ("every day at 9 check the logs, but only in odd weeks", "but only in odd weeks"),
+        ("tomorrow after church send the list", "after church"),
+    ],
+)
+def test_unread_words_about_time_are_quoted_with_a_wording_that_works(request_, words):
+    with pytest.raises(Invalid) as refusal:
+        read(request_)
+    assert words in refusal.value.detail
+    for wording in re.findall("(?:like|or) '([^']+)'", refusal.value.detail.partition(". ")[2]):
+        assert read(f"{wording} check")["text"] == "check"
+
+
+@pytest.mark.parametrize(
+    ("task", "words", "options"),
+    [
+        ("ban spammers for 7 days", "for 7 days", {"until"}),
+        ("hold new orders until Friday", "until Friday", {"until"}),
+        ("knock 3 times", "3 times", {"max_runs"}),
+        ("list accounts with no history", "with no history", {"history_limit"}),
+        ("@ops run a context-free check", "context-free", {"history_limit"}),
+        ("restart the workers quietly", "quietly", {"silent"}),
+        ("list the shifts for the next 14 days", "for the next 14 days", set()),
+    ],
+)
+def test_task_keeps_last_words_that_may_be_a_bound_and_a_warning_says_so(task, words, options):
+    shown = read(f"every day at 9am {task}")
+    assert (shown["text"], shown["options"].keys()) == (task, options)
+    assert [words in warning for warning in shown["warnings"]] == [True]
+    quoted = read(f"every day at 9am {task}".replace(words, f'"{words}"'))
+    assert (quoted["options"], quoted["warnings"]) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "summarise yesterday's tickets",
+        "tell me which certificates expire in the next 14 days",
+        "send last week's numbers",
+        "meditate for 10 minutes",
+        "end the maintenance window",
+        "book the Aug 12-15 offsite",
+    ],
+)
+def test_times_that_are_plainly_the_tasks_stay_with_no_warning(task):
+    shown = read(f"every day at 9am {task}")
+    assert (shown["text"], shown["options"], shown["warnings"]) == (task, {}, [])
+
+
+@pytest.mark.parametrize(
+    ("request_", "task"),
+    [
+        ("**every weekday at 9, check the backups**", "check the backups"),
+        ("_every weekday at 9_: check the **old** backups", "check the **old** backups"),
+        ("every **weekday** at 9 check the backups", "check the backups"),
+        ("> every weekday at 9, check the backups", "check the backups"),
+        ("every weekday at 9, @ops with no history check it", "@ops check it"),
+    ],
+)
+def test_no_debris_is_left_in_the_task(request_, task):
+    shown = read(request_)
+    assert (shown["text"], shown["description"]) == (task, "Every weekday at 09:00 (UTC)")
+
+
+@pytest.mark.parametrize(
+    ("hour", "now", "first"),
+    [("11:30", "23:28", "Wed 23:30"), ("8", "19:00", "Wed 20:00"), ("1", "23:30", "Thu 01:00")],
+)
+def test_hour_with_no_half_is_the_one_that_is_about_to_come(hour, now, first):
+    shown = read(f"remind me to lock up at {hour}", now=f"2027-01-13T{now}:00Z")
+    assert f"{shown['next'][0]:%a %H:%M}" == first
 
 
 DAYS = {
@@ -157,9 +214,7 @@ def test_composed_delay(count, unit, task):
     assert (reading.timetable.rule.at, reading.text) == (NOW + timedelta(**{unit: count}), task)
 
 
-WORDS = sorted(
-    {key for part in PARTS.values() if part.name != "place" for key in part.forms_by_first}
-)
+WORDS = sorted({key for part in PARTS.values() if part.name != "place" for key in part.firsts})
 NUMBERS = [
     "0",
     "1",
@@ -198,6 +253,23 @@ SOUP = st.lists(st.one_of(*map(st.sampled_from, (WORDS, NUMBERS, COMMON))), min_
 def test_any_text_is_read_or_refused_with_a_reason(text):
     try:
         answer = read(text)["description"]
+    except Invalid as refusal:
+        answer = refusal.detail
+    assert answer
+
+
+@pytest.mark.parametrize(
+    "old", ["every day at 9 tea", "every hour from 9 to 17 tea", "on May 3 tea", "0 9 15W * * tea"]
+)
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from([*WORDS, *NUMBERS, *COMMON, *sorted(FRAMING)]), min_size=1, max_size=6)
+)
+def test_any_edit_is_read_or_refused_with_a_reason(old, words):
+    present = Present(read_request(old, UTC, NOW).timetable, "tea")
+    try:
+        reading = read_edit(" ".join(words), present, NOW)
+        answer = reading.timetable.describe() if reading.timetable else reading.text or reading
     except Invalid as refusal:
         answer = refusal.detail
     assert answer

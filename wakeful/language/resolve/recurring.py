@@ -1,15 +1,16 @@
 """From facts to a rule that repeats."""
 
+from calendar import day_name
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from wakeful.errors import Invalid
-from wakeful.language.dates import check_monthdays, dates_of
-from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting, step_of
+from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting, step_of, without
 from wakeful.language.parts.days import ALL_DAYS, WORKDAYS
-from wakeful.language.times import DAY, HOUR, since_midnight, time_of, times_of, window_of
+from wakeful.language.resolve.dates import bounds_of, check_monthdays
+from wakeful.language.resolve.times import DAY, HOUR, since_midnight, time_of, times_of, window_of
 from wakeful.timing import Cron, Interval, Rule
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.parts import ALL_MONTHS, Parts
@@ -17,6 +18,7 @@ from wakeful.timing.timetable import TICK
 
 MINUTE = timedelta(minutes=1)
 LONGEST_INTERVAL = 1000
+MOST_DAYS_LEFT_OUT = 62
 DAY_FILTERS = {"weekdays", "monthdays", "nth", "months", "office", "but"}
 
 
@@ -44,11 +46,14 @@ def rule_from(facts: Facts, start: datetime, setting: Setting) -> Made:
 def _frequent(facts: Facts, step: timedelta, start: datetime, setting: Setting) -> Made:
     is_filtered = not DAY_FILTERS.isdisjoint(facts) or bool(facts.keys() & {"window", "parts"})
     has_first = bool(facts.get("start", {}).keys() & {"clocks", "delay"})
+    if len(facts.get("clocks", ())) * step == DAY:  # "Every 8 hours: at 6am, 2pm and 10pm"
+        return _calendar(without(facts, {"every"}), 1, "day", start, setting)
     if "clocks" in facts:
         raise Invalid("It has an interval and a time. Write 'starting at 9' or 'from 9 to 17'.")
     divides = not (HOUR % step if step < HOUR else DAY % step or step % HOUR) and not step % MINUTE
     if not is_filtered and "minutes" not in facts and (has_first or not divides):
-        first = start + TICK if start > setting.now else setting.now + step
+        is_stated = start > setting.now or (has_first and start < setting.now)
+        first = start + TICK if is_stated else setting.now + step
         return Interval(setting.zone, first, step), None
     if step % MINUTE or step > DAY or (DAY % step and "window" not in facts):
         raise Invalid("That interval drifts through the day. Add a window, as in 'from 9 to 17'.")
@@ -56,10 +61,10 @@ def _frequent(facts: Facts, step: timedelta, start: datetime, setting: Setting) 
     offsets = [minute * MINUTE for minute in facts.get("minutes", [0])]
     if max(offsets) >= min(step, HOUR):
         raise Invalid("Minutes past the hour go with hours, as in 'every hour at 15 past'.")
-    steps = [first_time + n * step for n in range((last_time - first_time) // step + 1)]
-    times = {
-        (each + offset) % DAY for each in steps for offset in offsets if each + offset <= last_time
-    }
+    origin = first_time - first_time % HOUR if "minutes" in facts else first_time
+    steps = (origin + n * step for n in range((last_time - origin) // step + 1))
+    times = {each + offset for each in steps for offset in offsets}
+    times = {each % DAY for each in times if first_time <= each <= last_time}
     parts = Parts(
         times=_minutes(times),
         step_seconds=round(step.total_seconds()),
@@ -88,7 +93,7 @@ def _window(facts: Facts, setting: Setting) -> tuple[timedelta, timedelta]:
 def _calendar(facts: Facts, count: int, unit: str, start: datetime, setting: Setting) -> Made:
     if facts.keys() & {"window", "minutes"}:
         raise Invalid("Give a time, as in 'every day at 9', or a step: 'every hour from 9 to 17'.")
-    if "needs_weekday" in facts and "weekdays" not in facts:
+    if "needs_weekday" in facts and facts.keys().isdisjoint({"weekdays", "start"}):
         raise Invalid("Biweekly has two meanings. Write 'every 2 weeks', or name the days.")
     begins = wall_of(start + TICK, setting.zone)
     is_bare = facts.keys().isdisjoint({*CLOCK_SLOTS, *DAY_FILTERS, "start"})
@@ -103,7 +108,9 @@ def _calendar(facts: Facts, count: int, unit: str, start: datetime, setting: Set
     parts = Parts(times=_minutes(times), unit=unit or "day", interval=count)
     parts = _on_days(parts, facts, setting)
     _check_how_often(facts, parts)
-    return _made(_completed(parts, begins, setting), start, setting)
+    if unit in ("month", "year") and not (parts.positions or setting.anchor):
+        setting.anchor = begins.date()  # "Every 6 months" is next due in six.
+    return _made(_completed(parts, facts, begins, setting), start, setting)
 
 
 def _on_days(parts: Parts, facts: Facts, setting: Setting) -> Parts:
@@ -136,11 +143,50 @@ def _leave_out(parts: Parts, exception: Facts, setting: Setting) -> Parts:
         return _without(parts, "months", exception["months"])
     if exception.keys() == {"clocks"}:
         return _without(parts, "times", _minutes([time_of(exception["clocks"][0], setting)]))
-    if exception.keys() & {"date", "months", "period", "skip"} and "rolls" not in exception:
-        day = dates_of(exception, setting.today)[0]
-        setting.notes.append(f"{day.day} {day:%B} is left out in {day.year} only.")
-        return replace(parts, except_dates=tuple(sorted({*parts.except_dates, f"{day:%Y%m%d}"})))
-    raise Invalid("That exception can't be kept. Leave out weekdays, months or single dates.")
+    if exception.keys() <= {"monthdays", "nth", "period", "rolls", "of"} and (
+        "rolls" in exception or "period" not in exception
+    ):
+        return _without_days_of_month(parts, exception)
+    if exception.keys() == {"weekdays"}:
+        raise _cannot_be_kept()
+    if len(days := exception.get("monthdays") or exception.get("nth", [()])[0]) > 1:
+        pool = exception.get("nth", ((), ALL_DAYS))[1]
+        for day in days:
+            parts = _leave_out(
+                parts, without(exception, {"monthdays"}) | {"nth": ((day,), pool)}, setting
+            )
+        return parts
+    first = bounds_of(exception.get("start", exception), setting.today)[0]
+    last = bounds_of(
+        exception.get("end", exception), first if "end" in exception else setting.today
+    )[1]
+    if not 0 <= (last - first).days <= MOST_DAYS_LEFT_OUT:
+        raise _cannot_be_kept()
+    if "months" in exception.get("start", exception):
+        setting.notes.append(f"{first.day} {first:%B} is left out in {first.year} only.")
+    days = (first + n * DAY for n in range((last - first).days + 1))
+    dates = {f"{day:%Y%m%d}" for day in days if day.weekday() in parts.weekdays}
+    return replace(parts, except_dates=tuple(sorted({*parts.except_dates, *dates})))
+
+
+def _without_days_of_month(parts: Parts, exception: Facts) -> Parts:
+    """Every Wednesday but the first of a month is its second to fifth."""
+    unwanted, pool = exception.get("nth") or (exception["monthdays"], ALL_DAYS)
+    is_one_end = min(unwanted) > 0 or max(unwanted) < 0
+    if pool != parts.weekdays or parts.interval > 1 or not (is_one_end or parts.positions):
+        raise _cannot_be_kept()
+    most, sign = min(31, 5 * len(pool)), 1 if unwanted[0] > 0 else -1
+    had = parts.positions or [sign * n for n in range(1, most + 1)]
+    if not (left := tuple(n for n in had if n not in unwanted)) or left == parts.positions:
+        raise _cannot_be_kept()
+    return replace(parts, unit="month", positions=left)
+
+
+def _cannot_be_kept() -> Invalid:
+    return Invalid(
+        "That exception can't be kept. Leave out weekdays, months, or dates up to "
+        f"{MOST_DAYS_LEFT_OUT} days apart."
+    )
 
 
 def _without(parts: Parts, name: str, unwanted: Iterable[int]) -> Parts:
@@ -153,22 +199,32 @@ def _without(parts: Parts, name: str, unwanted: Iterable[int]) -> Parts:
     return replace(parts, **changes)
 
 
-def _completed(parts: Parts, begins: datetime, setting: Setting) -> Parts:
+def _completed(parts: Parts, facts: Facts, begins: datetime, setting: Setting) -> Parts:
     """A week, a month or a year with no day named takes that of its start."""
     unit, has_weekdays = parts.unit, parts.weekdays != ALL_DAYS and not parts.positions
+    if unit == "week" and parts.positions in ((1,), (-1,)):  # "At the end of every week"
+        day = 0 if parts.positions == (1,) else 4
+        setting.notes.append(f"That part of the week was taken as {day_name[day]}.")
+        return replace(parts, positions=(), weekdays=(day,))
     if (unit == "week" and parts.positions) or (
         unit in ("month", "quarter", "year") and has_weekdays
     ):
         raise Invalid("Say which day, as in 'the first Monday of every month'.")
     if unit == "quarter":
-        positions = parts.positions or (1,)
-        months = ALL_MONTHS[2::3] if positions[0] < 0 else ALL_MONTHS[::3]
-        setting.notes.append("Quarters were taken to start in January, April, July and October.")
+        positions = parts.positions or (begins.day if "start" in facts else 1,)
+        months = parts.months
+        if months == ALL_MONTHS and "start" in facts:
+            months = ALL_MONTHS[(begins.month - 1) % 3 :: 3]
+        elif months == ALL_MONTHS:
+            months = ALL_MONTHS[2::3] if positions[0] < 0 else ALL_MONTHS[::3]
+            setting.notes.append(
+                "Quarters were taken to start in January, April, July and October."
+            )
         interval = 1 if parts.interval == 1 else parts.interval * 3
         return replace(parts, unit="month", positions=positions, months=months, interval=interval)
     if unit == "year" and parts.positions and parts.months == ALL_MONTHS:
         return replace(parts, months=(12,) if parts.positions[0] < 0 else (1,))
-    if unit == "day" or has_weekdays or parts.positions:
+    if unit == "day" or has_weekdays or parts.positions or (unit == "week" and "weekdays" in facts):
         return parts
     setting.notes.append(f"No day was given, so it follows {begins:%A} {begins.day} {begins:%B}.")
     if unit == "week":
@@ -182,6 +238,7 @@ def _check_how_often(facts: Facts, parts: Parts) -> None:
         return
     count, unit = facts["times_per"]
     days = len(parts.positions or facts.get("weekdays", ()))
+    days *= len(parts.months) if unit == "year" else 1
     given = len(parts.times) * (1 if unit in ("day", "workday") else days)
     if given != count or (unit == "day" and CLOCK_SLOTS.isdisjoint(facts)):
         raise Invalid(f"Name all {count} times, as in 'twice a day at 9am and 5pm'.")

@@ -1,0 +1,46 @@
+"""Each stored case has its own verdict, which is "right" unless it says otherwise."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.language.test_requests import read
+from tests.language.verdicts import verdict_on
+from wakeful.errors import Invalid
+from wakeful.timing import rfc3339
+
+CASES = Path(__file__).parents[1] / "cases"
+
+
+def lines_of(name):
+    return [json.loads(line) for line in (CASES / name).read_text().splitlines()]
+
+
+def name_of(case):
+    return case.get("request") or case["edit"]
+
+
+def verdict_of_preview(case):
+    try:
+        shown = read(case["request"], case["timezone"], case["now"])
+    except Invalid:
+        return "right" if case.get("error") else "refused"
+    shown["next"] = [rfc3339(time) for time in shown["next"]]
+    same = ("next", "recurring", "silent", "history_limit", "mentions")
+    is_right = all(shown[n] == case.get(n) for n in same) and case["task_contains"] in shown["text"]
+    return "right" if is_right else "wrong"
+
+
+@pytest.mark.parametrize(
+    "case",
+    [*json.loads((CASES / "phrases.json").read_text()), *lines_of("requests.jsonl")],
+    ids=name_of,
+)
+def test_preview(case):
+    assert verdict_of_preview(case) == case.get("verdict", "right")
+
+
+@pytest.mark.parametrize("case", lines_of("voices.jsonl"), ids=name_of)
+def test_voice(case):
+    assert verdict_on(case) == case.get("verdict", "right")

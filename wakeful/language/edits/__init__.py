@@ -1,0 +1,1 @@
+"""An edit in words says only what is new."""

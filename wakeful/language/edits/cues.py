@@ -1,0 +1,353 @@
+"""What an edit wants done with each time that it names: "add Friday", "not on Monday"."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
+
+from wakeful.errors import Invalid, quote
+from wakeful.language.edits.vocabulary import (
+    ADDS,
+    BRINGS,
+    DROPS,
+    EARLIER,
+    ENDS,
+    FRAMING,
+    IS_UNWANTED,
+    LATER,
+    MOVES,
+    PAUSES,
+    STARTS,
+)
+from wakeful.language.facts import DAY_SLOTS, Facts, repeats, without
+from wakeful.language.parts import Kind
+from wakeful.language.parts.spans import Span
+from wakeful.language.phrases import Phrase, Request
+from wakeful.language.vocabulary import SUBJECTS, words
+
+MOST_PHRASES = 40
+BREAKS = words(", ; . ! ? - : so but because since and")
+FILLERS = words("it this that the from time day date one")
+NEEDS_READING = words("NUM ORD TIME DATE earlier later sooner often silent quiet visible paused")
+
+
+class Use(Enum):
+    NEW = auto()
+    ADD = auto()
+    DROP = auto()
+
+
+@dataclass(frozen=True)
+class Said:
+    use: Use
+    phrase: Phrase
+    is_a_remark: bool = False
+    """It stands in a clause that gives a reason: "my exam is on Friday, so…"."""
+
+
+class Edit(Request):
+    """An edit is about the time, so anything in it that can be one is one."""
+
+    def __init__(self, text: str, has_a_step: bool) -> None:
+        super().__init__(text)
+        self.may_have_a_window = has_a_step or any(
+            key in ("every", "hourly", "between", "hours") for key in self.keys
+        )
+        for at in range(len(self.tokens)):
+            if self.key(at) in MOVES and (to := self._to_of_move(at, has_a_step)):
+                self.keys[to] = "into"
+
+    def _to_of_move(self, verb: int, has_a_step: bool) -> int | None:
+        """In "move Monday to Friday", it makes no range."""
+        first = verb + 1
+        while self.key(first) in FILLERS:
+            first += 1
+        keys = [self.key(at) for at in range(first, first + 4)]
+        is_a_window = (
+            has_a_step and keys[0] in ("NUM", "TIME") and keys[-1] and self.key(first - 1) == "from"
+        )
+        is_a_time = self.is_about_time(first) and not is_a_window
+        return first + keys.index("to") if is_a_time and "to" in keys else None
+
+    def allows(self, phrase: Phrase, follows_one: bool) -> bool:
+        start, end, facts = phrase.start, phrase.end, phrase.facts
+        keys, before = [self.key(at) for at in range(start, end)], self.key(start - 1)
+        if (
+            keys[-1] == "one"
+            and "clocks" in facts
+            and keys[-2:-1] in (["morning"], ["evening"], ["afternoon"], ["night"])
+        ):
+            return False
+        if keys == ["one"]:
+            return before in ("to", "into", "it", "") and self.closes(end)
+        if keys in (["am"], ["may"]):
+            return before != "i" and (self.closes(end) or self.key(end) in ("not", "instead"))
+        if keys == ["twice"] or (self.key(end) == "one" and keys[-1] == "second"):
+            return before in ("only", "just")
+        if (
+            phrase.kind == Kind.TERSE
+            and "clocks" in facts
+            and self._is_unknown(start - 1)
+            and before not in SUBJECTS
+        ):
+            return False  # "Chapters 5 and 6"
+        if phrase.kind == Kind.TERSE:  # "For 6 people" counts something.
+            return self.key(end) != "more" and (before != "for" or not self._is_unknown(end))
+        is_misread = (
+            "deadline" in facts  # "By 2 days"
+            or ("window" in facts and not self.may_have_a_window)  # "Ten to seven"
+            or ("but" in facts and "," in keys and keys[0] == "not" and "or" not in keys)
+            or (
+                keys[0] == "but"
+                and keys[1] != "not"
+                and before not in ("day", "days", "daily", "weekday", "weekdays", "night", "month")
+            )
+            or ("lasting" in facts and before in MOVES)  # "Change for 8h30"
+            or (
+                "nth" in facts
+                and not {"be", "is"}.isdisjoint((before, self.key(start - 2)))
+                and keys[-1] == "day"
+            )  # "It is the last day"
+            or (keys[-1] == "more" and self.key(end) in ("at", "on", "in"))
+        )
+        return not is_misread
+
+    def _is_unknown(self, at: int) -> bool:
+        return self.key(at).islower() and self.key(at) not in FRAMING and not self.is_about_time(at)
+
+    @cached_property
+    def found(self) -> list[Phrase]:
+        return self.phrases()
+
+    @cached_property
+    def clauses(self) -> list[list[int]]:
+        """The positions of each one's words. A phrase stands there as its first."""
+        inside = {at for each in self.found for at in range(each.start + 1, each.end)}
+        starts = {each.start for each in self.found}
+        clauses: list[list[int]] = [[]]
+        for at in range(len(self.tokens)):
+            if at not in inside and self.key(at) in BREAKS:
+                clauses.append([])
+            if at not in inside and (at in starts or self.key(at) not in BREAKS):
+                clauses[-1].append(at)
+        return [clause for clause in clauses if clause]
+
+    def said(self) -> list[Said]:
+        phrases = {each.start: each for each in self.found}
+        if len(phrases) > MOST_PHRASES:
+            raise Invalid(f"It names over {MOST_PHRASES} times. Say only what is new.")
+        said: list[Said] = []
+        for n, clause in enumerate(self.clauses):
+            # "Term ends on 21 July, so make that the last one."
+            later = [
+                self.key(at)
+                for c in self.clauses[n + 1 : n + 3]
+                if phrases.keys().isdisjoint(c)
+                for at in c
+            ]
+            for place, at in enumerate(clause):
+                if at in phrases and phrases[at].kind != Kind.OPTION:
+                    before = self._keys(clause[:place][::-1], phrases)[::-1]
+                    after = self._keys(clause[place + 1 :], phrases)
+                    previous = (
+                        said[-1]
+                        if said
+                        and not before
+                        and self._is_listed_with(said[-1].phrase, phrases[at])
+                        else None
+                    )
+                    each = self._use_of(phrases[at], before, after, later, previous)
+                    said += [replace(one, is_a_remark=self._is_a_remark(clause)) for one in each]
+        return said
+
+    def remarks(self) -> list[str]:
+        """Clauses with words that were not read. It refuses those that may be about the time."""
+        starts, remarks = {each.start for each in self.found}, []
+        for clause in self.clauses:
+            unread = [at for at in clause if at not in starts]
+            if not self._is_a_remark(clause) and any(map(self._needs_reading, unread)):
+                raise not_understood(self.words(clause[0], self._end_of(clause)))
+            if any(self.tokens[at].is_word and self.key(at) not in FRAMING for at in unread):
+                remarks.append(self.words(clause[0], self._end_of(clause)))
+        return remarks
+
+    def _end_of(self, clause: list[int]) -> int:
+        return next((each.end for each in self.found if each.start == clause[-1]), clause[-1] + 1)
+
+    def _needs_reading(self, at: int) -> bool:
+        key = self.key(at)
+        if key in ("earlier", "later", "sooner"):  # "An hour later" and "earlier, at 8" were read.
+            return not any(each.facts for each in self.found)
+        is_a_name = any(self.is_a(part, at) for part in ("full_weekday", "plural"))
+        return key in NEEDS_READING or is_a_name or (self.is_a("spelt", at) and key != "one")
+
+    def _is_a_remark(self, clause: list[int]) -> bool:
+        keys = {self.key(at) for at in clause}
+        is_an_order = not keys.isdisjoint(
+            {"want", "need", "mean", "meant", "said", "make", "let's"}
+        )
+        return not (SUBJECTS.isdisjoint(keys) or is_an_order) and any(map(self._is_unknown, clause))
+
+    def _keys(self, positions: list[int], phrases: dict[int, Phrase]) -> list[str]:
+        """Up to the next phrase."""
+        keys = []
+        for at in positions:
+            if at in phrases:
+                break
+            keys.append(self.key(at))
+        return keys
+
+    def _is_listed_with(self, earlier: Phrase, phrase: Phrase) -> bool:
+        between = [self.key(at) for at in range(earlier.end, phrase.start)]
+        is_alike = not (DAY_SLOTS.isdisjoint(earlier.facts) or DAY_SLOTS.isdisjoint(phrase.facts))
+        return not between or (
+            between in (["and"], ["or"])
+            and (is_alike or earlier.facts.keys() == phrase.facts.keys())
+        )
+
+    def _use_of(
+        self,
+        phrase: Phrase,
+        before: list[str],
+        after: list[str],
+        later: list[str],
+        previous: Said | None,
+    ) -> list[Said]:
+        facts = phrase.facts
+
+        def meaning(facts: Facts, use: Use = Use.NEW) -> list[Said]:
+            return [Said(use, replace(phrase, facts=facts))]
+
+        if "but" in facts:
+            return [each for exception in facts["but"] for each in meaning(exception, Use.DROP)]
+        if phrase.kind == Kind.TERSE and "delay" in facts and self.key(phrase.start) != "in":
+            return meaning(self._length(facts["delay"], phrase, before + after))
+        if "lasting" in facts and not LATER.isdisjoint(before) and "more" not in before:
+            return meaning({"offset": facts["lasting"]})
+        if facts.keys() >= {"start", "end"} and not (DROPS | PAUSES).isdisjoint(before):
+            return meaning(facts, Use.DROP)
+        if (
+            "end" in facts and "start" not in facts and not (PAUSES | STARTS).isdisjoint(before)
+        ):  # "Not until March."
+            return meaning({"start": without(facts["end"], {"to_its_end"})})
+        if after[:1] in (["included"], ["inclusive"]):
+            return []
+        if facts.keys() & {"start", "end", "offset", "more", "count", "lasting"}:
+            return meaning(facts)
+        facts = without(facts, {"deadline", "note"}) if "deadline" in facts else facts
+        if bound := self._bound(facts, before, after, later):
+            return meaning(
+                {
+                    bound: facts
+                    | (
+                        {"to_its_end": True}
+                        if bound == "end" and facts.keys() <= {"months", "year", "period"}
+                        else {}
+                    )
+                }
+            )
+        return meaning(facts, self._use(facts, phrase, before, after, later, previous))
+
+    def _bound(self, facts: Facts, before: list[str], after: list[str], later: list[str]) -> str:
+        is_a_moment = not repeats(facts) and not facts.keys().isdisjoint(
+            {*DAY_SLOTS, "clocks", "delay"}
+        )
+        if not is_a_moment or len(facts.get("weekdays", ())) > 1:
+            return ""
+        if not STARTS.isdisjoint(before) or (before[-1:] == ["from"] and "into" not in after):
+            return "start"
+        is_named_last = not {"last", "final"}.isdisjoint(after + later)
+        refers_back = not ENDS.isdisjoint(later) and not {"that", "then"}.isdisjoint(later)
+        return "end" if not ENDS.isdisjoint(before) or is_named_last or refers_back else ""
+
+    def _use(
+        self,
+        facts: Facts,
+        phrase: Phrase,
+        before: list[str],
+        after: list[str],
+        later: list[str],
+        previous: Said | None,
+    ) -> Use:
+        before = [key for key in before if key not in ("the", "on", "at", "in")]
+        is_replaced = before[-2:] in (["instead", "of"], ["rather", "than"]) or after[:1] == [
+            "into"
+        ]
+        is_swapped = (
+            not MOVES.isdisjoint(before)
+            and "to" not in before
+            and after[-1:] in (["for"], ["with"], ["to"])
+        )
+        is_denied = (
+            not DROPS.isdisjoint(before[-5:])
+            or "stop" in before
+            or (
+                "no" in before
+                and (
+                    (before[-1] == "no" and "clocks" not in facts)
+                    or not {"need", "more", "longer", "reminder", "reminders"}.isdisjoint(before)
+                )
+            )
+        )
+        is_unwanted = (
+            not IS_UNWANTED.isdisjoint(after[:3])
+            and "instead" not in after
+            and self.key(phrase.end) != "not"
+        )
+        is_unwanted |= (
+            "too" in after[:-1]
+            or after[:2] == ["not", "needed"]
+            or (
+                not {"skip", "drop", "remove"}.isdisjoint(later)
+                and not {"these", "those", "that"}.isdisjoint(later)
+            )
+        )
+        if is_replaced or is_swapped or is_denied or is_unwanted:
+            return Use.DROP
+        opens_with_and = phrase.start == 1 and self.key(0) == "and"
+        is_extra = (
+            "also" in after
+            or "well" in after
+            or after[:1] == ["too"]
+            or before[-3:-1] == ["one", "more"]
+            or before[-2:] == ["one", "more"]
+        )
+        if (
+            not ADDS.isdisjoint(before)
+            or opens_with_and
+            or is_extra
+            or later[:2] == ["add", "that"]
+        ):
+            return Use.ADD
+        is_same_part = previous and (
+            previous.use == Use.ADD
+            or "clocks" not in facts
+            or "clocks" in previous.phrase.facts
+            or after
+        )
+        return previous.use if previous and is_same_part else Use.NEW
+
+    def _length(self, span: Span, phrase: Phrase, around: list[str]) -> Facts:
+        """A length by itself moves the time, if a word says which way. Else it is an interval."""
+        if "extend" in around:
+            return {"extension": span}
+        is_brought = not BRINGS.isdisjoint(around)
+        if (
+            not EARLIER.isdisjoint(around)
+            or (is_brought and "back" not in around)
+            or self.key(phrase.start - 1) == "-"
+        ):
+            return {"offset": span * -1}
+        if not LATER.isdisjoint(around) or self.key(phrase.start) in ("and", "another"):
+            return {"offset": span}
+        if "forward" in around or "by" in around:
+            raise Invalid(
+                f"{quote(self.text)} could be earlier or later. Say which, as in 'an hour later'."
+            )
+        return {"length": span}
+
+
+def not_understood(words: str) -> Invalid:
+    return Invalid(
+        f"{quote(words)} was not understood. Say what is new, as in 'at 10am', 'also on Fridays' "
+        "or 'change the task to: …'. Zone and model are fields; pause is a command."
+    )

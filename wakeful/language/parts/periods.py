@@ -1,0 +1,161 @@
+"""Weeks, months, quarters and years as wholes, and the days that have names."""
+
+from calendar import month_name
+from collections.abc import Callable
+from datetime import date, timedelta
+
+from dateutil.easter import easter
+from dateutil.relativedelta import relativedelta
+
+from wakeful.language.facts import Facts
+from wakeful.language.grammar import Part
+from wakeful.language.parts.spans import LENGTHS, Shifted, Span
+
+Period = Callable[[date], tuple[date, date]]
+"""From today to a first and a last day."""
+
+
+def period_of(unit: str, ahead: int) -> Period:
+    """A week, month, quarter or year, so many ahead."""
+
+    def bounds(today: date) -> tuple[date, date]:
+        length = relativedelta(months=int(LENGTHS[unit].months), days=int(LENGTHS[unit].days))
+        if months := int(LENGTHS[unit].months):
+            first = date(today.year, (today.month - 1) // months * months + 1, 1)
+        else:
+            first = today - timedelta(today.weekday())
+        return first + length * ahead, first + length * (ahead + 1) - timedelta(1)
+
+    return bounds
+
+
+def _numbered_week(number: int) -> Facts | None:
+    def bounds(today: date) -> tuple[date, date]:
+        year, present, _ = today.isocalendar()
+        monday = date.fromisocalendar(year + (number < present), 1, 1) + timedelta(weeks=number - 1)
+        return monday, monday + timedelta(6)
+
+    return {"period": bounds} if 1 <= number <= 53 else None
+
+
+def _from_easter(days: int) -> Facts:
+    def bounds(today: date) -> tuple[date, date]:
+        both = (easter(today.year + n) + timedelta(days) for n in (0, 1))
+        day = next(day for day in both if day >= today)
+        return day, day
+
+    return {"period": bounds}
+
+
+def _quarter(number: int, year: int | None) -> Facts | None:
+    months = tuple(range(3 * number - 2, 3 * number + 1))
+    note = "Quarters were taken to start in January, April, July and October."
+    return {"quarter": months, "note": note} | _in(year) if 1 <= number <= 4 else None
+
+
+def _in(year: int | None) -> Facts:
+    return {"year": year} if year else {}
+
+
+def _on(month: int, day: int) -> Facts:
+    return {"months": (month,), "monthdays": (day,)}
+
+
+def _rolling(unit: str) -> Facts:
+    """This one, or the next if its day has passed."""
+    return {"period": period_of(unit, 0), "rolls": period_of(unit, 1), "of": unit}
+
+
+period, week = Part("period"), Part("week")
+for name in ("week", "month", "quarter", "year"):
+    (week if name == "week" else period).means(
+        {
+            f"(this [coming] | [the] current) {name}": {"period": period_of(name, 0)},
+            f"[the] next|following|coming {name}": {"period": period_of(name, 1)},
+            f"[the] {name} after next": {"period": period_of(name, 2)},
+        }
+    )
+week.reads("([calendar] week | cw|kw) <count>", _numbered_week)
+period.reads("<week>")
+
+quarter = Part("quarter")
+quarter.reads("QUARTER [<year>]", lambda text, year: _quarter(int(text[1]), year))
+quarter.reads("the <ordinal> quarter [<year>]", _quarter)
+
+# Where an nth day is looked for.
+whose = Part("whose")
+whose.reads("<week>", lambda week: week | {"of": "week"})
+whose.reads("<period>")
+whose.reads("<quarter>")
+whose.reads("[next|this] <month> [<year>]", lambda month, year: {"months": (month,)} | _in(year))
+whose.means({f"[the] {name}": _rolling(name) for name in ("month", "quarter", "year")})
+whose.means({"the new year": {"period": period_of("year", 1)}})
+owner = Part("owner")
+owner.means({f"{name.lower()}'s": {"months": (n,)} for n, name in enumerate(month_name) if n})
+for ahead, word in enumerate(("this", "next")):
+    owner.means(
+        {
+            f"{word} {name}'s": {"period": period_of(name, ahead)}
+            for name in ("month", "quarter", "year")
+        }
+    )
+abbreviated_end = Part("abbreviated_end")
+abbreviated_end.means({f"eo{name[0]}": _rolling(name) for name in ("month", "quarter", "year")})
+
+week_edge = Part("week_edge")
+week_edge.means(
+    {
+        f"[the] {words}": {
+            "weekdays": (day,),
+            "note": f"That part of the week was taken as {name}.",
+        }
+        for words, day, name in (
+            ("start|beginning", 0, "Monday"),
+            ("middle", 2, "Wednesday"),
+            ("end", 4, "Friday"),
+        )
+    }
+)
+week_of_month = Part("week_of_month")
+week_of_month.means({"the first week": tuple(range(1, 8)), "the last week": tuple(range(-7, 0))})
+
+
+def _american(position: int, weekday: int, month: int) -> Facts:
+    note = "That holiday was taken as the one of the United States."
+    return {"nth": ((position,), (weekday,)), "months": (month,), "note": note}
+
+
+THANKSGIVING = _american(4, 3, 11)
+feast = Part("feast")
+feast.means(
+    {
+        "christmas eve": _on(12, 24),
+        "christmas day": _on(12, 25),
+        "boxing day": _on(12, 26),
+        "(new year's|years eve | nye)": _on(12, 31),
+        "new year's|years day": _on(1, 1),
+        "valentine's|valentines day": _on(2, 14),
+        "st|saint [.] patrick's|patricks day": _on(3, 17),
+        "april fool's|fools ['] day": _on(4, 1),
+        "labor day": _american(1, 0, 9),
+        "memorial day": _american(-1, 0, 5),
+        "presidents|president's ['] day": _american(3, 0, 2),
+        "mlk day": _american(3, 0, 1),
+        "thanksgiving day": THANKSGIVING,
+        "easter sunday": _from_easter(0),
+        "easter monday": _from_easter(1),
+    }
+)
+# These as often describe a thing: "the Christmas cards".
+loose_feast = Part("loose_feast")
+loose_feast.means(
+    {
+        "christmas|xmas": _on(12, 25),
+        "halloween": _on(10, 31),
+        "new year's|years": _on(1, 1),
+        "thanksgiving": THANKSGIVING,
+        "black friday": {"date": Shifted(Span(days=1), THANKSGIVING)},
+        "good friday": _from_easter(-2),
+        "easter": _from_easter(0),
+    }
+)

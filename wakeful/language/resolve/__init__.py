@@ -1,0 +1,1 @@
+"""From what was said to instants and rules."""

@@ -1,0 +1,173 @@
+"""From all that was said about the time to a timetable and its limits."""
+
+from calendar import day_name, month_name
+from dataclasses import replace
+from datetime import date, datetime, tzinfo
+from typing import Any
+
+from dateutil.relativedelta import relativedelta
+
+from wakeful.errors import Invalid
+from wakeful.language.facts import (
+    CLOCK_SLOTS,
+    DAY_SLOTS,
+    Facts,
+    NotUnderstood,
+    Setting,
+    repeats,
+    step_of,
+    without,
+)
+from wakeful.language.parts.clocks import Clock
+from wakeful.language.parts.days import ALL_DAYS
+from wakeful.language.parts.zones import IST
+from wakeful.language.resolve.bounds import end_of, start_of, with_bounds
+from wakeful.language.resolve.once import instant_from, on_date
+from wakeful.language.resolve.several import rule_of_all, single_times, with_what_all_share
+from wakeful.language.resolve.times import HOUR, window_of
+from wakeful.timing import Once, Recurrence, find_zone
+from wakeful.timing.timetable import TICK, Timetable
+from wakeful.words import in_words
+
+Options = dict[str, Any]
+"""Under the names, and in the form, of the API's fields."""
+LONGEST_SEASON = 3
+LONGEST_APPOINTMENT = 4 * HOUR
+IST_ZONES = ("Asia/Kolkata", "Asia/Calcutta", "Europe/Dublin", "Asia/Jerusalem")
+
+
+def timetable_from(facts: Facts, setting: Setting) -> tuple[Timetable, Options]:
+    facts = _at_start_of_window(marked_if_repeating(with_what_all_share(facts), setting), setting)
+    own_zone, setting.zone = setting.zone, zone_of(facts, setting.zone)
+    if facts.keys() <= {"zone", "same_time", "note"}:
+        raise NotUnderstood("It names no time. Add one, such as 'at 9'.")
+    if not repeats(facts):
+        return _of_single_times(facts, setting, own_zone), {}
+    facts = with_bounds(_with_season(facts, setting), is_frequent=step_of(facts) is not None)
+    after = start_of(facts, setting)
+    rule, parts = rule_of_all(facts, after, setting)
+    timetable = Timetable(rule, after + TICK if after > setting.now else None, parts)
+    return timetable, limits_of(facts, max(after, setting.now), setting)
+
+
+def zone_of(facts: Facts, own: tzinfo) -> tzinfo:
+    if facts.get("zone") == IST and str(own) not in IST_ZONES:
+        raise Invalid("IST is a zone in India, Ireland and Israel. Write 'India time'.")
+    return find_zone(facts["zone"]) if facts.get("zone", IST) != IST else own
+
+
+def limits_of(facts: Facts, start: datetime, setting: Setting) -> Options:
+    end = end_of(facts, start, setting)
+    limits = {"until": end and end.isoformat(), "max_runs": facts.get("count")}
+    return {name: value for name, value in limits.items() if value is not None}
+
+
+def marked_if_repeating(facts: Facts, setting: Setting) -> Facts:
+    """Some times repeat without an "every"."""
+    if (
+        "minutes" in facts
+        and facts.keys().isdisjoint({"every", "clocks"})
+        and (repeats(facts) or "window" in facts)
+    ):
+        return facts | {"every": (1, "hour")}  # "On the hour from 9 to 5"
+    if "weeks_or_nth" in facts:
+        return _every_nth_weekday(facts, setting)
+    if "rolls" in facts and (repeats(facts) or _is_of_every_period(facts)):
+        cadence = {} if repeats(facts) else {"every": (1, facts["of"])}
+        return without(facts, {"rolls", "period"}) | cadence
+    if repeats(facts) or facts.keys() & {"date", "delay", "iso"}:
+        return facts
+    # "At 8 and 20 for 7 days", "Fridays until March".
+    lasts = "lasting" in facts and facts["lasting"].rough_seconds > 86_400
+    ends = "count" in facts or not DAY_SLOTS.isdisjoint(facts.get("end", {}))
+    has_hour = {*facts, *facts.get("start", ()), *facts.get("end", ())} & CLOCK_SLOTS
+    if (lasts or ends) and (has_hour or "weekdays" in facts) and "monthdays" not in facts:
+        return facts | {"repeats": True}
+    days = facts.get("weekdays") or facts.get("monthdays") or facts.get("nth", [()])[0]
+    is_open = facts.keys().isdisjoint({"period", "year", "skip"})
+    if len(days) > 1 and is_open and ("weekdays" in facts or "months" not in facts):
+        if len(days) == 2:
+            setting.notes.append("Those days repeat. For one of each, give their dates.")
+        return facts | {"repeats": True}
+    return facts
+
+
+def _at_start_of_window(facts: Facts, setting: Setting) -> Facts:
+    """A short one with no step, as in "Friday 12-1:30pm", is an appointment."""
+    edges = facts.get("window", (None,))
+    if None in edges or step_of(facts) or "clocks" in facts or "others" in facts:
+        return facts
+    start, end = window_of(edges, replace(setting, notes=[]))
+    if end - start > LONGEST_APPOINTMENT:
+        return facts
+    setting.notes.append("It is due at the start of that stretch of time.")
+    return without(facts, {"window"}) | {
+        "clocks": (Clock(*divmod(start.seconds // 60, 60), half="24"),)
+    }
+
+
+def _with_season(facts: Facts, setting: Setting) -> Facts:
+    """A few months, as in "every Monday in June", are the coming ones. More are every year's."""
+    months, is_by_date = facts.get("months", ()), facts.keys() & {"monthdays", "nth", "year"}
+    if not months or is_by_date or facts.keys() & {"end", "lasting", "count", "each_year"}:
+        return facts
+    if facts.get("every") == (1, "year"):
+        return without(facts, {"every"}) | {"repeats": True} if "weekdays" in facts else facts
+    ends = [month for month in months if month % 12 + 1 not in months]
+    if len(months) > LONGEST_SEASON or len(ends) > 1:
+        setting.notes.append("It comes back in those months every year.")
+        return facts
+    year = setting.today.year + (ends[0] < setting.today.month)
+    setting.notes.append(f"It ends with {month_name[ends[0]]} {year}. To go on, add 'every year'.")
+    first = date(year, ends[0], 1) - relativedelta(months=len(months) - 1)
+    end = {"months": (ends[0],), "year": year, "to_its_end": True}
+    return {"start": on_date(max(first, setting.today)), "end": end} | without(facts, {"months"})
+
+
+def _is_of_every_period(facts: Facts) -> bool:
+    """As "the first Monday of the month" is. "The end of the month" is only this one's."""
+    return facts["nth"] != ((-1,), ALL_DAYS) and "note" not in facts and facts["of"] != "year"
+
+
+def _every_nth_weekday(facts: Facts, setting: Setting) -> Facts:
+    """With no start and no word about months, "every second Friday" has two readings."""
+    (n, day), rest = facts["weeks_or_nth"], without(facts, {"weeks_or_nth"})
+    if "months" in facts or facts.get("every", (1, ""))[1] == "month":
+        return without(rest, {"weekdays"}) | {"nth": ((n,), (day,))}
+    if "start" not in facts and "every" not in facts:
+        raise Invalid(
+            f"That could be every {n} weeks or once a month. Write 'every {n} weeks on "
+            f"{day_name[day]}', or add 'of the month'."
+        )
+    setting.notes.append(f"It is every {n} weeks. For once a month, add 'of the month'.")
+    return rest | {"every": (n, "week")}
+
+
+def _of_single_times(facts: Facts, setting: Setting, own_zone: tzinfo) -> Timetable:
+    if facts.keys() - {"zone", "note"} == {"start"}:  # "Starting at 5pm, …" is just a time.
+        facts = facts["start"]
+    elif "start" in facts and facts.keys() - {"zone", "note", "start"} <= CLOCK_SLOTS:
+        raise Invalid("Say how often, as in 'every day at 9 starting Friday', or give one time.")
+    instants = sorted({_instant(each, setting, own_zone) for each in single_times(facts, setting)})
+    if not instants:
+        raise NotUnderstood("It names no time. Add one, such as 'at 9'.")
+    if len(instants) == 1:
+        return Timetable(Once(setting.zone, instants[0]))
+    setting.notes.append("It fires once at each of its times. To go on, add 'every day'.")
+    return Timetable(Recurrence.of_instants(instants, setting.zone))
+
+
+def _instant(facts: Facts, setting: Setting, own_zone: tzinfo) -> datetime:
+    instant = instant_from(facts, setting)
+    own_today = setting.now.astimezone(own_zone).date()
+    if facts.get("date") and not facts["date"].origin and own_today != setting.today:
+        # "Tomorrow, Tokyo time" is the speaker's tomorrow, whatever the day is in Tokyo.
+        on_own_day = {"date": replace(facts["date"], origin=on_date(own_today))}
+        instant = instant_from(facts | on_own_day, setting)
+        setting.notes.append(f"It is another day in {setting.zone}; the day was taken as yours.")
+    if instant <= setting.now:
+        raise Invalid(
+            f"{in_words(instant, setting.zone)} is in the past. "
+            f"It is now {in_words(setting.now, setting.zone)}."
+        )
+    return instant
