@@ -164,7 +164,9 @@ class Unread:
             if at + 1 in self.read or at in self.read:
                 break
             is_near = (
-                request.opens(at) and request.key(at) in OPENERS and request.key(at + 1) != "-"
+                request.opens(at)
+                and request.key(at) in OPENERS
+                and request.key(at + 1) not in ("-", "for")
             )
             if is_near or (
                 request.key(at) == "every" and request.key(run.start - 1).endswith("day")

@@ -78,7 +78,7 @@ class Run:
         is_before = (
             self.request.asks_at(after)
             and self.request.key(self.end - 1) != "."
-            and not self.is_object
+            and self.request.key(self.start - 1) not in NEVER_THE_TIME | SAYS_WHEN
         )
         return is_before or self.request.asks_at(self.start - 2)
 
@@ -283,7 +283,11 @@ def _length_of_object(run: Run) -> int:
         ):
             continue
         is_a_stretch = "window" in first or first.keys() >= {"start", "end"}
+        is_a_stretch |= "start" in first and "date" in rest
         has_two_days = first.keys() & NAMES_ITS_DAY and "date" in rest
+        has_two_days = has_two_days or (
+            "delay" in first and "weekdays" in rest and len(rest["weekdays"]) > 1
+        )
         is_owned = run.is_object and names_a_day(first) and names_an_hour(rest)
         is_single = not repeats(rest) or ("window" in first and "clocks" in rest)
         if (

@@ -22,7 +22,7 @@ CLAUSE_CLOSERS = words(", ; . ! ? - then")
 ABBREVIATIONS = words("no nr mr mrs ms dr vs ref inv")
 """The full stop after one of these closes no clause."""
 
-ASKS = words("remind ping nudge tell wake alert notify buzz poke message text reminded")
+ASKS = words("remind ping nudge tell wake alert notify buzz poke message text reminded reminding")
 ALARMS = words("reminder alarm timer alert nudge")
 REPORTS = words(
     """list show summarize summarise report forecast plan email send tell give pull fetch find get

@@ -172,7 +172,8 @@ def _is_corrected(one: Said, new: list[Said], edit: Edit) -> bool:
 def _joined(facts: Facts, more: Facts, edit: Edit) -> Facts:
     for bound in ("start", "end"):  # "Pause until June, and start again on the 1st."
         if bound in facts and bound in more:
-            more = more | {bound: together(facts[bound], more[bound]) or more[bound]}
+            earlier = without(facts[bound], {"delay"})  # Which is "from now".
+            more = more | {bound: together(earlier, more[bound]) or more[bound]}
             facts = without(facts, {bound})
     if "others" not in facts and (both := together(facts, more)) is not None:
         return both

@@ -101,6 +101,7 @@ class Edit(Request):
                 and keys[1] != "not"
                 and before not in ("day", "days", "daily", "weekday", "weekdays", "night", "month")
             )
+            or ("start" in facts and self.key(end) == "into")  # "From Monday to Friday"
             or ("lasting" in facts and before in MOVES)  # "Change for 8h30"
             or (
                 "nth" in facts
@@ -297,7 +298,7 @@ class Edit(Request):
             "too" in after[:-1]
             or after[:2] == ["not", "needed"]
             or (
-                not {"skip", "drop", "remove"}.isdisjoint(later)
+                not {"skip", "drop", "remove", "out"}.isdisjoint(later)
                 and not {"these", "those", "that"}.isdisjoint(later)
             )
         )

@@ -139,8 +139,8 @@ def _retimed(
     if not isinstance(rule, Once):
         return _of_series(change, keys, old, has, setting)
     facts = without(change.new, {"only_next"})
-    if facts.keys() == {"start"} or facts.keys() == {"end"}:  # "Not until Friday", "snooze till 2"
-        facts = without(next(iter(facts.values())), {"to_its_end"})
+    if bound := facts.get("start") or facts.get("end"):  # "Not until Friday", "snooze till 2"
+        facts = without(facts | bound, {"start", "end", "offset", "to_its_end"})
     if change.added or not facts:
         raise Invalid("It has one time only. Say the new one, as in 'Friday at 10'.")
     if not repeats(facts):

@@ -19,6 +19,7 @@ INTRODUCTIONS = (
     r"(?:have|make|let|can|could) it (?:just )?(?:say|read)",
     r"(?:rename|reword|retitle)(?: it| this)?(?: to| as)?",
     r"change it to(?=:)",
+    r"(?<=and )say",
 )
 INTRODUCES = re.compile(rf"(?i)\b(?:{'|'.join(INTRODUCTIONS)})\b[:,]? ")
 GOES_BACK_TO_THE_TIME = re.compile(
