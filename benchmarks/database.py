@@ -13,11 +13,11 @@ def count(rows: str) -> int:
     return sql(f"SELECT count(*) FROM {rows}")[0][0]
 
 
-def multiply(table: str, id: str, times: int, /, **columns: str) -> None:
+def multiply(table: str, id: object, times: int, key: str = "id", /, **columns: str) -> None:
     """Copy one row. `columns` are SQL, in which `n` counts from 1."""
     fields = connection.introspection.get_table_description(connection.cursor(), table)
     values = ", ".join(columns.get(each.name, f'"{each.name}"') for each in fields)
-    source = f"{table}, generate_series(1, {times}) n WHERE id = '{id}'"
+    source = f"{table}, generate_series(1, {times}) n WHERE {key} = '{id}'"
     sql(f"INSERT INTO {table} SELECT {values} FROM {source}")
 
 

@@ -151,6 +151,8 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "wakeful.accounts.audit.middleware",
+    "wakeful.console.times.in_their_zone",
+    "wakeful.console.submitting.only_once",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -220,6 +222,7 @@ AXES_USERNAME_CALLABLE = "wakeful.console.security.name_tried"
 AXES_USERNAME_FORM_FIELD = "username"
 AXES_LOCKOUT_TEMPLATE = "console/locked_out.html"
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 
 Q_CLUSTER = {

@@ -63,5 +63,5 @@ urlpatterns = [
 handler404 = "wakeful.api.responses.not_found"
 handler500 = "wakeful.api.responses.server_error"
 
-admin.site.site_title, admin.site.site_header = "Wakeful", "Wakeful (times in UTC)"
+admin.site.site_title = admin.site.site_header = "Wakeful"
 admin.site.index_title = "Administration"

@@ -5,14 +5,13 @@ from django.contrib import admin
 
 from reminders.models import Reminder
 from reminders.operations import set_reminder
-from wakeful.accounts.models import Agent
 from wakeful.conversations.auth.callers import Caller
 from wakeful.wakeups.interfaces.admin import WakeupAdmin, WakeupForm
 from wakeful.wakeups.operations.changes import Confirmation
 
 
 class ReminderForm(WakeupForm):
-    agent = forms.ModelChoiceField(Agent.objects.active())
+    agent = forms.CharField(help_text="Its name.")
     message = forms.CharField(widget=forms.Textarea)
     delay_seconds = forms.IntegerField(required=False)
     fire_at = forms.CharField(required=False, help_text="Such as 2027-01-13T09:00.")
@@ -20,7 +19,7 @@ class ReminderForm(WakeupForm):
 
     def create(self, caller: Caller, data: dict[str, Any]) -> Confirmation:
         values = {name: value for name, value in data.items() if name != "agent"}
-        return set_reminder(caller, data["agent"].name, values)
+        return set_reminder(caller, data["agent"], values)
 
 
 @admin.register(Reminder)
@@ -28,4 +27,4 @@ class ReminderAdmin(WakeupAdmin):
     form = ReminderForm
     own_fields = ("agent",)
     list_display = ["id", "start", "status", "due_at", "agent", "hold"]
-    list_filter = ["status", "agent"]
+    list_filter = ["status"]

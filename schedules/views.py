@@ -3,10 +3,12 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from schedules.forms import WordsComposer
-from schedules.preview import preview
+from schedules.operations import create_schedule
+from wakeful.console.composing import preview_of, preview_of_refusal
 from wakeful.console.pages import page
+from wakeful.console.submitting import dry_run
 from wakeful.conversations.auth.callers import Caller
-from wakeful.errors import Invalid
+from wakeful.errors import Refusal
 
 
 @page
@@ -18,11 +20,15 @@ def compose(request: HttpRequest, caller: Caller) -> HttpResponse:
 @page
 @require_POST
 def foresee(request: HttpRequest, caller: Caller) -> HttpResponse:
-    """At each pause in typing, and so without a model."""
-    if not (words := request.POST.get("request", "").strip()):
-        return HttpResponse()
+    if not (form := WordsComposer(caller, request.POST)).is_valid():
+        return (
+            HttpResponse()
+            if "request" in form.errors
+            else render(request, "console/parts/errors.html", {"form": form})
+        )
     try:
-        shown = preview(caller, {"request": words, "count": 3}, may_ask_a_model=False)
-    except Invalid as refusal:
-        shown = {"refusal": refusal.detail}
-    return render(request, "schedules/preview.html", shown)
+        with dry_run():
+            shown = preview_of(create_schedule(caller, form.asked, may_ask_a_model=False))
+    except Refusal as refusal:
+        shown = preview_of_refusal(refusal)
+    return render(request, "console/parts/preview.html", shown)

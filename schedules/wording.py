@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.errors import as_text
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
@@ -32,14 +33,16 @@ def confirmation(done: str, answer: Confirmation, now: datetime) -> str:
         costs.estimate(schedule, costs.likely_cost(schedule)),
         *(f"Note: {warning}" for warning in warnings),
     ]
-    return f"{done} `{schedule.id}`: {schedule.text}\n" + "".join(f"\n- {line}" for line in lines)
+    return f"{done} `{schedule.id}`: {as_text(schedule.text)}\n" + "".join(
+        f"\n- {line}" for line in lines
+    )
 
 
 def entry(schedule: Wakeup, roster: Roster, now: datetime) -> str:
     text = " ".join(schedule.text.split())
     lines = [*_lines(schedule, now), *standing_warnings(schedule, roster)]
     cut = "…" if text[TEXT_LISTED:] else ""
-    return f"- `{schedule.id}`: {text[:TEXT_LISTED]}{cut}" + "".join(
+    return f"- `{schedule.id}`: {as_text(text[:TEXT_LISTED])}{cut}" + "".join(
         f"\n  - {line}" for line in lines
     )
 

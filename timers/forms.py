@@ -1,9 +1,14 @@
 from typing import Any
 
 from django import forms
+from django.utils.timezone import now
 
 from timers.operations import create_timer
 from wakeful.console.composing import Composer
+from wakeful.console.times import picker
+from wakeful.conversations.auth.callers import Caller
+from wakeful.errors import about
+from wakeful.timing import find_zone, parse_instant, rfc3339
 from wakeful.wakeups.operations.changes import Confirmation
 
 
@@ -13,12 +18,16 @@ class TimerComposer(Composer):
     text = forms.CharField(
         label="Message", widget=forms.Textarea({"rows": 2, "placeholder": "@name wakes an agent"})
     )
-    at = forms.CharField(
-        label="Once, at", required=False, widget=forms.TextInput({"type": "datetime-local"})
-    )
+    timezone = forms.CharField(required=False, widget=forms.HiddenInput)
+    """The one that the page named, even if its reader has chosen another since."""
     cron = forms.CharField(
         label="Or by cron", required=False, widget=forms.TextInput({"placeholder": "0 9 * * 1-5"})
     )
+
+    def __init__(self, caller: Caller, data: Any = None, **initial: Any) -> None:
+        super().__init__(caller, data, timezone=caller.zone_name, **initial)
+        zone = self["timezone"].value() or caller.zone_name
+        self.fields["at"], self.fields["cron"].help_text = picker("Once, at", zone), f"In {zone}."
 
     def clean(self) -> None:
         # The operation would say so too, but it would name a field that this form lacks.
@@ -26,4 +35,8 @@ class TimerComposer(Composer):
             self.add_error("at", "Give either a time or a cron expression.")
 
     def create(self, data: dict[str, Any]) -> Confirmation:
+        if data["at"]:  # Only a cron timer has a zone.
+            with about("at"):
+                zone = find_zone(data.pop("timezone") or self.caller.zone_name)
+                data["at"] = rfc3339(parse_instant(data["at"], zone, now()).instant)
         return create_timer(self.caller, data)

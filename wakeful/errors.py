@@ -104,10 +104,24 @@ def about(field: str) -> Iterator[None]:
         raise Invalid(error.detail, field) from None
 
 
+MARKUP = re.compile(r"[*`\\\[]|~~|(?<![^\W_])_|&\S+;|<\S+>|\n\s*[-+#>=|0-9]")
+QUOTATION = re.compile(r"""``.*?``|`[^`\n]*`|(?<!\w)(['"])(?:\\.|(?!\1)[^\\\n]){1,400}\1(?!\w)""")
+
+
 def quote(value: object, limit: int = 80) -> str:
     """Someone's input, short and escaped enough to stand in a sentence or a log line."""
     text = str(value)
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def as_text(text: str) -> str:
+    """Someone's text in Markdown. It is left as it is unless Markdown would change it."""
+    return as_code(" ".join(text.splitlines())) if MARKUP.search(text) else text
+
+
+def with_quotations_as_text(markdown: str) -> str:
+    """What `quote` has put in a sentence is shown as it is."""
+    return QUOTATION.sub(lambda found: as_text(found[0]) if found[1] else found[0], markdown)
 
 
 def as_code(value: object, limit: int = 4096) -> str:

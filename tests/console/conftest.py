@@ -1,8 +1,9 @@
 import os
+import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from django.contrib.auth.hashers import make_password
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
@@ -15,12 +16,41 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 class Visitor:
     """A browser's page on a real server, which notes whatever goes wrong in it."""
 
-    def __init__(self, page, site):
-        self.page, self.site, self.problems = page, site, []
-        page.on("console", lambda line: line.type == "error" and self.problems.append(line.text))
+    def __init__(self, browser, site, **context):
+        self.site, self.problems, self.questions, self.agrees = site, [], [], True
+        self.context = browser.new_context(**{"timezone_id": "UTC"} | context)
+        self.page = self.tab()
+
+    def tab(self):
+        page = self.context.new_page()
+        page.on("console", self._note_if_error)
         page.on("pageerror", lambda error: self.problems.append(str(error)))
-        page.on("dialog", lambda dialog: self.problems.append(dialog.message) or dialog.dismiss())
+        page.on("dialog", self._answer)
         page.on("request", self._note_if_outside)
+        return page
+
+    def _note_if_error(self, line):
+        is_the_network = re.search(
+            "net::ERR|htmx:(sendError|afterRequest|sendAbort)|^undefined$", line.text
+        )
+        if line.type == "error" and not is_the_network:
+            self.problems.append(line.text)
+
+    def _answer(self, dialog):
+        (self.questions if dialog.type == "confirm" else self.problems).append(dialog.message)
+        dialog.accept() if self.agrees else dialog.dismiss()
+
+    def slow_down(self, milliseconds):
+        link = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+        devtools = self.context.new_cdp_session(self.page)
+        devtools.send("Network.enable")
+        devtools.send("Network.emulateNetworkConditions", link | {"latency": milliseconds})
+
+    def click_twice(self, button):
+        box = button.scroll_into_view_if_needed() or button.bounding_box()
+        for _ in range(2):
+            self.page.mouse.click(box["x"] + 8, box["y"] + 8)
+            self.page.wait_for_timeout(300)
 
     def _note_if_outside(self, request):
         if not request.url.startswith((self.site.url, "data:")):
@@ -32,7 +62,7 @@ class Visitor:
 
     def sign_in(self, name):
         person = Principal.objects.get(name=name)
-        person.password = make_password(PASSWORD, hasher="pbkdf2_sha256")
+        person.password = PBKDF2PasswordHasher().encode(PASSWORD, "salt" * 6, iterations=1)
         person.save()
         page = self.go("/timers")
         page.get_by_label("Name").fill(name)
@@ -52,7 +82,8 @@ class Visitor:
 
 
 @pytest.fixture
-def visitor(site, monkeypatch):
+def visit(site, monkeypatch):
+    """Makes visitors, each with a browser profile of its own."""
     if not (chromium := os.environ.get("CHROMIUM")):
         pytest.skip("needs a browser: set CHROMIUM to its path")
     # Playwright runs an event loop in this thread, but never while the test uses the database.
@@ -60,8 +91,13 @@ def visitor(site, monkeypatch):
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        visitor = Visitor(browser.new_page(), site)
-        yield visitor
+        visitors = []
+        yield lambda **context: visitors.append(Visitor(browser, site, **context)) or visitors[-1]
         browser.close()
         connections.close_all()
-    assert visitor.problems == []
+    assert [problem for each in visitors for problem in each.problems] == []
+
+
+@pytest.fixture
+def visitor(visit):
+    return visit()

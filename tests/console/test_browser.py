@@ -35,10 +35,10 @@ def test_timers_page(site, visitor, owner, agent):
     expect(row_with(page, "Picked")).to_contain_text("in 2 d")
     page.get_by_label("Message").fill("By cron")
     page.get_by_label("Or by cron").fill("* * * * *")
-    page.get_by_role("button", name="Set timer").click()
+    page.keyboard.press("Enter")
     expect(page.locator(".field", has_text="Or by cron")).to_contain_text("10 minutes apart")
     page.get_by_label("Or by cron").fill("0 9 1 1 *")
-    page.get_by_role("button", name="Set timer").click()
+    page.keyboard.press("Enter")
     row_with(page, "By cron").get_by_role("button", name="Pause").click()
     expect(row_with(page, "By cron")).to_contain_text("Paused")
     row_with(page, "Picked").get_by_role("button", name="Cancel").click()
@@ -51,7 +51,8 @@ def test_timers_page(site, visitor, owner, agent):
 
     page.get_by_label("Status").select_option("fired")
     page.get_by_role("link", name=ATTACK).click()
-    page.get_by_role("link", name="bot: succeeded").click()
+    expect(page.get_by_text("Succeeded")).to_be_visible()
+    page.locator("#state .rows").get_by_role("link", name="bot").click()
     expect(page.locator(".markdown strong")).to_have_text("Awake")
 
 
@@ -116,6 +117,7 @@ def test_admin_actions_and_every_page_is_accessible(site, visitor, owner, room, 
         *("/timers", f"/wakeups/{schedule['id']}", f"/schedules/{schedule['id']}/edit"),
         *("/conversations", f"/conversations/{room}", f"/conversations/{room}/members"),
         *("/executions", f"/executions/{execution.id}", "/agents", "/agents/ops", "/account"),
+        *("/overview", "/week", "/events", "/users", "/start"),
         *("/admin/", "/admin/schedules/schedule/", "/admin/accounts/agent/add/"),
     ]
     for path in paths:
@@ -124,3 +126,17 @@ def test_admin_actions_and_every_page_is_accessible(site, visitor, owner, room, 
             findings += visitor.go(path) and visitor.serious_findings()
     assert findings == []
     expect(visitor.go("/docs").get_by_text("/api/schedules").first).to_be_visible()
+
+
+def test_first_steps_lead_from_an_empty_home_to_a_reply(site, visitor, owner, receiver):
+    site.set(TIMER_MIN_SECONDS=1)
+    site.serve()
+    page = visitor.sign_in("owner")
+    page.get_by_role("link", name="Wake your first agent").click()
+    page.get_by_label("Name").fill("bot")
+    page.get_by_label("Webhook URL").fill(receiver.url)
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Done").click()
+    page.get_by_role("button", name="Wake it").click()
+    expect(page.locator(".steps .done")).to_have_count(3)
+    expect(visitor.go("/").get_by_role("heading", name="Overview")).to_be_visible()

@@ -1,12 +1,16 @@
+from urllib.parse import urlencode
+
 import pytest
 from django.contrib import admin
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from tests.support.clients import answer_all, start
+from tests.support.clients import Client, answer_all, finish, start
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.aliases import add_alias
+from wakeful.api.schema import EXAMPLES
+from wakeful.runners.outcomes import Failed, Reply, Usage
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -15,7 +19,7 @@ HTMX = {"HX-Request": "true"}
 
 def test_page_needs_signing_in(client, db):
     assert client.get("/timers").url == "/sign-in?next=/timers"
-    assert client.get("/timers/rows", headers=HTMX)["HX-Refresh"] == "true"
+    assert "signed out" in client.get("/timers", headers=HTMX).text
     assert "script-src 'self';" in client.get("/sign-in")["Content-Security-Policy"]
 
 
@@ -35,7 +39,9 @@ def test_signing_in_is_throttled(clock, client, ada):
         client.post("/sign-in", {"username": name, "password": "wrong"})
     right = {"username": "ada", "password": "a long enough one"}
     assert client.post("/sign-in", right).status_code == 429
-    clock.skip(minutes=11)
+    clock.skip(minutes=6)
+    assert client.post("/sign-in", right).status_code == 429
+    clock.skip(minutes=5)
     assert client.post("/sign-in", right).status_code == 302
 
 
@@ -50,7 +56,16 @@ def test_people_see_only_their_own_conversations(as_, owner, ada, agent):
     schedule = owner.steer(owner.schedule("secret", "daily at 9 Private"), "run")
     (execution,), browser = start(), as_(ada)
     room, id = schedule["conversation"], schedule["id"]
-    for path in ("/timers", "/conversations", "/executions", "/agents"):
+    for path in (
+        "/timers",
+        "/conversations",
+        "/executions",
+        "/agents",
+        "/overview",
+        "/week",
+        "/names/agents/q",
+        "/names/conversations/q",
+    ):
         assert not {"Private", "secret"} & set(browser.get(path).text.replace("<", " ").split())
     pages = [f"/conversations/{room}{more}" for more in ("", "/members", "/timers")]
     pages += [f"/wakeups/{id}", f"/schedules/{id}/edit", f"/executions/{execution.id}"]
@@ -61,11 +76,17 @@ def test_people_see_only_their_own_conversations(as_, owner, ada, agent):
 
 def test_only_operators_manage_agents(as_, owner, ada, room):
     new = {"name": "hook", "webhook_url": "http://127.0.0.1:9/"}
-    for path, data in [("/agents", new), ("/agents/ops", {"key": ""})]:
+    for path, data in [
+        ("/agents", new),
+        ("/agents/ops", {"key": ""}),
+        ("/agents/ops/test", {}),
+        ("/channels/1/remove", {}),
+        ("/start", {}),
+    ]:
         assert as_(ada).post(path, data).status_code == 403
     shown = as_(owner).post("/agents", new).text
     assert ("whsec_" in shown, "wk_" in shown) == (True, True)
-    as_(owner).post("/agents/hook", {"autonomy": "on"})
+    as_(owner).post("/agents/hook/on")
     assert owner.get("agents/hook")["autonomy"]
 
 
@@ -112,7 +133,10 @@ def test_members_and_zone(as_, ada, room):
     browser, path = as_(ada), f"/conversations/{room}/members"
     browser.post(path, {"remove": "ops"})
     assert "no person or agent" in browser.post(path, {"add": "", "name": "nobody"}).text
-    browser.post(path, {"save": "", "name": "Renamed", "lead": ""})
+    browser.post(
+        path,
+        {"save": "", "name": "Renamed", "initial-name": "room", "lead": "", "initial-lead": "lead"},
+    )
     assert ada.get("conversations/renamed")["members"] == ["ada", "lead", "owner"]
     browser.post("/account", {"zone": "", "timezone": "asia/tokyo"})
     ada.timer(room, after_seconds=3600)
@@ -123,7 +147,7 @@ def test_chart_keeps_reminders_apart(clock, as_, owner, ops):
     ops.remind(delay_seconds=60)
     owner.schedule("ops", "in 1 minute x")
     clock.tick(minutes=1)
-    today = as_(owner).get("/agents/ops").context["bars"][-1]
+    today = as_(owner).get("/agents/ops").context["chart"].bars[-1]
     assert [(piece.label, piece.count) for piece in today.pieces] == [
         ("Reminders", 1),
         ("Scheduled", 1),
@@ -132,7 +156,16 @@ def test_chart_keeps_reminders_apart(clock, as_, owner, ops):
 
 def test_queries_do_not_grow_with_the_rows(as_, owner, room, person, agent):
     browser, daily = as_(owner), owner.schedule(room, cron="0 9 * * *")
-    paths = ["/timers", "/conversations", "/executions", "/agents", "/agents/ops"]
+    paths = [
+        "/timers",
+        "/conversations",
+        "/executions",
+        "/agents",
+        "/agents/ops",
+        "/overview",
+        "/week",
+        "/events",
+    ]
     paths += [f"/conversations/{room}{more}" for more in ("", "/members", "/timers")]
     paths += [f"/wakeups/{daily['id']}"]
     sections = [model._meta for model in admin.site._registry]
@@ -158,3 +191,90 @@ def test_queries_do_not_grow_with_the_rows(as_, owner, room, person, agent):
         return counts
 
     assert queries_after_adding(0) == queries_after_adding(1, 2, 3)
+
+
+def test_form_that_is_sent_again_is_done_once_unless_it_was_refused(as_, ada, room):
+    def send(**fields):
+        body = urlencode({"csrfmiddlewaretoken": "page", "name": "new", **fields})
+        return browser.post("/conversations", body, "application/x-www-form-urlencoded")
+
+    browser = as_(ada)
+    assert [send(members="nobody").status_code for _ in range(2)] == [200, 200]
+    assert send().url == send().url != send(csrfmiddlewaretoken="other page").url
+
+
+def test_week_shows_past_and_coming_with_what_is_cut(clock, as_, ada, room):
+    ada.schedule(room, "every day at 11 @ops daily", holidays="US")
+    ada.schedule(room, "every day at 9:00 and 23:00 @ops late", quiet_hours="22:00-06:00")
+    ada.schedule(room, "every minute, not between 10pm and 6am, often", notify_only=True)
+    clock.tick(hours=1)
+    answer_all(Failed("No."))
+
+    def states(day, text):
+        week = as_(ada).get(f"/week?day={day}").context["week"]
+        return week, [(e.at.day, e.state) for e in week.entries if text in e.wakeup.text]
+
+    week, daily = states("2027-01-13", "daily")
+    assert daily == [(13, "failed"), *((day, "coming") for day in range(14, 18))]
+    assert states("2027-01-13", "late")[1][:3] == [(13, "quiet"), (14, "coming"), (14, "quiet")]
+    assert states("2027-01-20", "daily")[1][:2] == [(18, "holiday"), (19, "coming")]
+    ((_, lane),) = week.lanes
+    assert (len(week.entries), lane[-2:]) == (14, [(150, 16, "coming"), (166, 2, "quiet")])
+
+
+def test_overview_has_what_needs_attention_and_totals(clock, as_, ada, room):
+    failing, _ = (ada.schedule(room, f"every day at 11 @{name} go") for name in ("ops", "lead"))
+    clock.tick(hours=1)
+    for run in start():
+        finish(run, Failed("No.") if run.agent.name == "ops" else Reply("Fine", usage=Usage(0.5)))
+    context = as_(ada).get("/overview").context
+    assert [row.wakeup.id for row in context["troubled"]] == [failing["id"]]
+    assert [chart.bars[-1].total for chart in context["by_day"]] == ["2", "$0.50"]
+    assert [(bar.name, bar.pieces[0].tone) for bar in context["by_agent"][0].bars] == [
+        ("lead", "ran"),
+        ("ops", "failed"),
+    ]
+
+
+def test_operator_finds_steers_and_erases_one_user(as_, owner, ada, ops):
+    token = ops.post("agents/ops/tokens", {"key": "u/1"})["token"]
+    reminder = Client(token, ops.principal).remind(message="Theirs", delay_seconds=600)
+    assert as_(ada).get("/users?q=u/1").status_code == 403
+    assert as_(ada).get(f"/wakeups/{reminder['id']}").status_code == 404
+    browser = as_(owner)
+    assert [
+        "Theirs" in browser.get(path).text for path in ("/timers", "/users?q=u", "/users?q=u/1")
+    ] == [False, False, True]
+    browser.post(f"/wakeups/{reminder['id']}/cancel")
+    assert ops.again(reminder)["status"] == "cancelled"
+    browser.post(f"/users/{reminder['conversation']}/erase")
+    assert "No user has that key" in browser.get("/users?q=u/1").text
+
+
+def test_nobody_revokes_anothers_key(as_, owner, ada):
+    as_(ada).post(f"/keys/{owner.key[:13]}/revoke")
+    assert owner.get("me")["name"] == "owner"
+
+
+def test_approval_in_chat_is_told_once(ada, room, manual, working):
+    schedule = working.schedule(room, "daily at 9 look")
+    before = len(ada.notices(room))
+    ada.say(room, f"!approve {schedule['id']}")
+    assert len(ada.notices(room)) == before + 1
+
+
+def test_examples_in_the_docs_can_be_sent_as_they_stand(owner, ops):
+    owner.post("conversations", {"name": "general"})
+    paths = {"Agent": "agents", "Channel": "channels", "Conversation": "conversations"}
+    paths |= {"Message": "conversations/general/messages", "Reminder": "agents/ops/reminders"}
+    for name, path in paths.items():
+        owner.post(path, EXAMPLES[f"{name}Input"])
+    (
+        owner.post("events", EXAMPLES["EventInput"], 202),
+        owner.post("preview", EXAMPLES["PreviewInput"], 200),
+    )
+    for name in ("Timer", "Schedule"):
+        made = owner.post(f"{name.lower()}s", EXAMPLES[f"{name}Input"])
+        assert owner.edit(made, **EXAMPLES[f"{name}Changes"])["changed"]
+        owner.steer(made, "postpone", **EXAMPLES["PostponeInput"])
+    assert owner.steer(made, "pause", **EXAMPLES["PauseInput"])["status"] == "paused"

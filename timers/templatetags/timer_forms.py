@@ -8,5 +8,9 @@ register = template.Library()
 
 
 @register.simple_tag
-def timer_form(person: Principal, conversation_id: str | None = None) -> TimerComposer:
-    return TimerComposer(Caller(person), conversation=conversation_id, here=bool(conversation_id))
+def timer_form(
+    person: Principal, conversation: str = "", thread: str | None = None
+) -> TimerComposer:
+    return TimerComposer(
+        Caller(person), conversation=conversation, thread=thread, here=bool(conversation)
+    )

@@ -1,5 +1,6 @@
 """Bases that make the admin go through the same operations as everything else."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, cast
 
@@ -75,6 +76,15 @@ class OperationAdmin(Section):
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         """The operation has saved it."""
+        vars(request)["changed_nothing"] = change and not form.has_changed()
+
+    def message_user(self, request: HttpRequest, message: Any, *args: Any, **kwargs: Any) -> None:
+        """Django would say "changed successfully" all the same."""
+        if vars(request).get("changed_nothing"):
+            return messages.info(
+                request, "Nothing was changed. An empty address keeps the old one."
+            )
+        return super().message_user(request, message, *args, **kwargs)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         """The operation has saved them."""
@@ -94,9 +104,18 @@ def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
     fields = refusal.fields if isinstance(refusal, Invalid) else {}
     shown = {name: texts for name, texts in fields.items() if name in form.fields}
     for name, texts in shown.items():
-        form.add_error(name, forms.ValidationError(texts))
+        form.add_error(name, forms.ValidationError([_with_labels(each, form) for each in texts]))
     if not shown:
-        form.add_error(None, refusal.detail)
+        form.add_error(None, _with_labels(refusal.detail, form))
+
+
+def _with_labels(text: str, form: forms.BaseForm) -> str:
+    """A page has no field called quiet_hours. What is in quotes is someone's own text."""
+
+    def label(found: re.Match[str]) -> str:
+        return f"“{form[found[1]].label}”" if found[1] in form.fields else found[0]
+
+    return re.sub(r"(?<!\w)'[^']*'|`?\b([a-z]+(?:_[a-z]+)+)\b`?", label, text)
 
 
 def act_on(

@@ -9,6 +9,24 @@ from rest_framework import serializers
 from rest_framework.authentication import BaseAuthentication
 
 JSON = ["application/json"]
+EXAMPLES = {
+    "AgentInput": {"name": "helper", "pull": True, "autonomy": True},
+    "AgentUpdate": {"autonomy": True},
+    "ChannelInput": {"conversation": "general", "url": "ntfy://my-topic"},
+    "ConversationInput": {"name": "ops"},
+    "EventInput": {"name": "ci.done", "conversation": "general", "data": {"result": "red"}},
+    "MessageInput": {"text": "Hello"},
+    "PauseInput": {"until": "next Monday"},
+    "PostponeInput": {"seconds": 1800},
+    "PreviewInput": {"request": "every weekday at 9 check the backups"},
+    "ReminderChanges": {"delay_seconds": 7200},
+    "ReminderInput": {"message": "Check the PR", "delay_seconds": 3600},
+    "ScheduleChanges": {"request": "at 10am"},
+    "ScheduleInput": {"conversation": "general", "request": "every weekday at 9 check the backups"},
+    "TimerChanges": {"text": "Coffee"},
+    "TimerInput": {"conversation": "general", "text": "Tea", "after_seconds": 600},
+}
+"""For `/docs`, which would otherwise fill in every field, even those that exclude each other."""
 
 
 @extend_schema_serializer(component_name="Error")
@@ -35,7 +53,10 @@ class Schema(AutoSchema):
 
     def _map_serializer(self, serializer: Any, direction: Any, *args: Any, **kwargs: Any) -> Any:
         schema = super()._map_serializer(serializer, direction, *args, **kwargs)  # type: ignore[no-untyped-call]
-        return schema | {"additionalProperties": False} if direction == "request" else schema
+        if direction != "request":
+            return schema
+        example = EXAMPLES.get(type(serializer).__name__)
+        return schema | {"additionalProperties": False} | ({"example": example} if example else {})
 
 
 class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

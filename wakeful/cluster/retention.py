@@ -16,6 +16,7 @@ from django_q.models import OrmQ, Task
 
 from wakeful.accounts.models import AuditEntry
 from wakeful.bridges.models import Delivery, LinkCode, Relay
+from wakeful.console.models import Submission
 from wakeful.conversations.models import Conversation, Execution, Message
 from wakeful.conversations.models.conversation import keyed_workspace, remove_keyed_workspace
 from wakeful.db.ids import first_id_at
@@ -60,6 +61,7 @@ def _delete_some(rows: QuerySet[Any]) -> int:
 
 def _expired(now: datetime) -> Iterator[QuerySet[Any]]:
     yield IdempotencyKey.objects.filter(created_at__lt=now - KEY_LIFETIME)
+    yield Submission.objects.filter(sent_at__lt=now - timedelta(1))
     yield Session.objects.filter(expire_date__lt=now)
     yield Relay.objects.filter(until__lt=now)
     yield LinkCode.objects.filter(expires_at__lt=now - timedelta(7))

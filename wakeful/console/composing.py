@@ -6,12 +6,18 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django_htmx.http import trigger_client_event
 
-from wakeful.console.pages import go_to, is_htmx, submit
-from wakeful.console.widgets import Select
+from wakeful.accounts.aliases import default_alias
+from wakeful.console.choosers import chooser
+from wakeful.console.pages import go_to, is_htmx
+from wakeful.console.submitting import submit
 from wakeful.conversations.auth.callers import Caller
-from wakeful.wakeups.explain.warnings import description_of
+from wakeful.conversations.rosters import roster_of
+from wakeful.errors import Refusal
+from wakeful.language import NotUnderstood
+from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.operations.changes import Confirmation
 
 
@@ -20,35 +26,63 @@ class Composer(forms.Form):
 
     use_required_attribute = False
 
-    conversation = forms.ChoiceField()
+    conversation = forms.CharField(widget=forms.HiddenInput)
+    thread = forms.CharField(required=False, widget=forms.HiddenInput)
     here = forms.BooleanField(required=False, widget=forms.HiddenInput)
     """Set inside a conversation, where there is none to choose."""
 
     def __init__(self, caller: Caller, data: Any = None, **initial: Any) -> None:
         super().__init__(data, initial=initial, auto_id=f"{type(self).__name__.lower()}-%s")
         self.caller = caller
-        is_fixed = self["here"].value() in (True, "True")
-        self.fields["conversation"] = forms.ChoiceField(
-            choices=list(caller.conversations().values_list("id", "name")),
-            widget=forms.HiddenInput if is_fixed else Select,
-            error_messages={"required": "Start a conversation first: a wake-up posts in one."},
-        )
+        if self["here"].value() not in (True, "True"):
+            missing = {"required": "Choose a conversation, or start one: a wake-up posts in one."}
+            self.fields["conversation"] = chooser(
+                "conversations",
+                caller.conversations(),
+                "id",
+                label="Conversation",
+                error_messages=missing,
+            )
 
     def create(self, data: dict[str, Any]) -> Confirmation:
         raise NotImplementedError
 
+    @property
+    def asked(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if name != "here"}
+
     def answer(self, request: HttpRequest) -> HttpResponse:
         """To its own POST: itself with its errors, or a fresh one under the confirmation."""
-        created = submit(
-            self, lambda data: self.create({n: v for n, v in data.items() if n != "here"})
-        )
-        if not created:
+        if not (created := submit(self, lambda _: self.create(self.asked))):
             template = str(self.template_name) if is_htmx(request) else "console/composer.html"
             return render(request, template, {"form": self})
         said = f"{created.wakeup.kind.title()} set. {description_of(created.wakeup)}."
+        notes = warnings_on(created)
         if not is_htmx(request):
-            messages.success(request, " ".join([said, *created.notes]))
+            messages.success(request, " ".join([said, *notes]))
             return go_to(request, "timers")
-        kept = {name: self.cleaned_data[name] for name in ("conversation", "here")}
-        context = {"form": type(self)(self.caller, **kept), "said": said, "notes": created.notes}
+        kept = {name: self.cleaned_data[name] for name in ("conversation", "thread", "here")}
+        context = {"form": type(self)(self.caller, **kept), "said": said, "notes": notes}
         return trigger_client_event(render(request, str(self.template_name), context), "changed")
+
+
+def warnings_on(done: Confirmation) -> list[str]:
+    roster = roster_of(done.wakeup.conversation_id, done.wakeup.mentions)
+    return list(dict.fromkeys([*standing_warnings(done.wakeup, roster), *done.notes]))
+
+
+def preview_of(done: Confirmation) -> dict[str, Any]:
+    """The context of `parts/preview.html`. A dry run must still be open."""
+    wakeup = done.wakeup
+    return {
+        "wakeup": wakeup,
+        "description": description_of(wakeup),
+        "next": coming_times(wakeup, timezone.now(), 3),
+        "warnings": warnings_on(done),
+    }
+
+
+def preview_of_refusal(refusal: Refusal) -> dict[str, Any]:
+    """A preview is made at each pause in typing, and so without a model."""
+    alias = default_alias() if isinstance(refusal, NotUnderstood) else None
+    return {"refusal": refusal.detail, "model": alias}

@@ -1,21 +1,24 @@
 """The bars above lists. A choice that is none of those offered counts as no choice."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from django import forms
 from django.db.models import Q, QuerySet
 
-from wakeful.accounts.models import Agent
-from wakeful.console.widgets import Select
+from wakeful.api.inputs import tidy_name
+from wakeful.console.choosers import Select, chooser
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution, Message
+from wakeful.errors import Refusal
 from wakeful.wakeups.interfaces.filters import waking
 from wakeful.wakeups.models import ACTIVE, ALL, Status, Wakeup, WakeupQuerySet
 from wakeful.wakeups.policy import POLICIES
 
 KINDS = [(kind, f"{kind.title()}s") for kind in POLICIES]
 TRIGGERS = [(Message.CHAT, "Chat"), *((kind, each.category) for kind, each in POLICIES.items())]
+MOST_WORDS = 8
 
 
 def choice(label: str, everything: str, choices: Any) -> forms.ChoiceField:
@@ -23,25 +26,75 @@ def choice(label: str, everything: str, choices: Any) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, required=False, choices=offered, widget=Select)
 
 
-class Filter(forms.Form):
-    def __init__(self, caller: Caller, data: Any) -> None:
-        super().__init__(data, auto_id="filter-%s")
-        agents = caller.known_agents().values_list("name", "name")
-        conversations = caller.conversations().values_list("id", "name")
-        self.fields["agent"] = choice("Agent", "Any agent", agents)
-        self.fields["conversation"] = choice("Conversation", "Any conversation", conversations)
-        self.is_valid()
-        self.chosen = {name: value for name, value in self.cleaned_data.items() if value}
+def search() -> forms.CharField:
+    widget = forms.SearchInput({"placeholder": "Search"})
+    return forms.CharField(label="Search", required=False, max_length=200, widget=widget)
 
 
-class WakeupFilter(Filter):
-    q = forms.CharField(
-        label="Search",
-        required=False,
-        max_length=200,
-        widget=forms.SearchInput({"placeholder": "Search"}),
+def having(words: str, *columns: str) -> Q:
+    """Each word, in any order and in any of the columns."""
+    # On SQLite, `icontains` ignores the case of ASCII letters only.
+    tests = (
+        ("icontains", w) if w.isascii() else ("iregex", re.escape(w))
+        for w in words.split()[:MOST_WORDS]
     )
+    return Q(
+        *(Q(*((f"{c}__{how}", word) for c in columns), _connector=Q.OR) for how, word in tests)
+    )
+
+
+class Filter(forms.Form):
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, auto_id="filter-%s")
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        self.is_valid()
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+
+class NameFilter(Filter):
+    q = search()
+
+    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        return rows.filter(having(self.chosen.get("q", ""), "name"))
+
+
+class PlaceFilter(Filter):
+    """By agent and by conversation. A name that is nobody's matches nothing."""
+
+    def __init__(self, caller: Caller, data: Any) -> None:
+        super().__init__(data)
+        self.agents, self.conversations = caller.known_agents(), caller.conversations()
+        self.fields["agent"] = chooser("agents", self.agents, "name", "Any agent", label="Agent")
+        self.fields["conversation"] = chooser(
+            "conversations", self.conversations, "id", "Any conversation", label="Conversation"
+        )
+
+    def in_place(self, rows: Any, of_agent: Any) -> Any:
+        chosen = self.chosen
+        if "agent" in chosen:
+            agent = self.agents.filter(name=tidy_name(chosen["agent"])).first()
+            rows = rows.filter(of_agent(agent)) if agent else rows.none()
+        if "conversation" not in chosen:
+            return rows
+        with suppress(Refusal):
+            return rows.filter(conversation=self.conversations.find(chosen["conversation"]))
+        return rows.none()
+
+
+class WeekFilter(PlaceFilter):
+    q = search()
     kind = choice("Kind", "Any kind", KINDS)
+
+    def narrow(self, rows: WakeupQuerySet[Wakeup]) -> WakeupQuerySet[Wakeup]:
+        chosen, rows = self.chosen, self.in_place(rows, waking)
+        if "q" in chosen:
+            rows = rows.filter(having(chosen["q"], "text", "name") | Q(id=chosen["q"].lower()))
+        return rows.filter(kind=chosen["kind"]) if "kind" in chosen else rows
+
+
+class WakeupFilter(WeekFilter):
     status = choice("Status", "Upcoming", [*Status.choices, (ALL, "All")])
 
     @property
@@ -49,23 +102,17 @@ class WakeupFilter(Filter):
         return self.chosen.get("status", Status.PENDING) in ACTIVE
 
     def narrow(self, rows: WakeupQuerySet[Wakeup]) -> WakeupQuerySet[Wakeup]:
-        chosen = self.chosen
-        rows = rows.with_status(chosen["status"]) if "status" in chosen else rows.active()
-        rows = rows.filter(**{n: chosen[n] for n in ("kind", "conversation") if n in chosen})
-        if "agent" in chosen:
-            rows = rows.filter(waking(Agent.objects.get(name=chosen["agent"])))
-        if "q" in chosen:
-            rows = rows.filter(Q(text__iregex=re.escape(chosen["q"])) | Q(id=chosen["q"].lower()))
+        status = self.chosen.get("status")
+        rows = super().narrow(rows.with_status(status) if status else rows.active())
         return rows if self.looks_ahead else rows.reverse()
 
 
-class ExecutionFilter(Filter):
+class ExecutionFilter(PlaceFilter):
     triggered_by = choice("Trigger", "Any trigger", TRIGGERS)
     status = choice("Status", "Any status", Execution.Status.choices)
 
     def narrow(self, rows: QuerySet[Execution]) -> QuerySet[Execution]:
-        if self.chosen.get("status") == Execution.Status.RUNNING:
+        chosen, rows = self.chosen, self.in_place(rows, lambda agent: Q(agent=agent))
+        if chosen.get("status") == Execution.Status.RUNNING:
             rows = rows & Execution.objects.running()  # Which has an index.
-        return rows.filter(
-            **{"agent__name" if n == "agent" else n: v for n, v in self.chosen.items()}
-        )
+        return rows.filter(**{n: chosen[n] for n in ("triggered_by", "status") if n in chosen})

@@ -2,7 +2,18 @@ from django.contrib.auth import views as auth
 from django.urls import path, re_path, reverse_lazy
 from django.views.generic import RedirectView
 
-from wakeful.console.views import account, agenda, agents, chat, conversations, executions, wakeups
+from wakeful.console.views import (
+    account,
+    agenda,
+    agents,
+    chat,
+    conversations,
+    executions,
+    overview,
+    start,
+    users,
+    wakeups,
+)
 from wakeful.wakeups.operations.verbs import VERBS
 
 welcome = auth.PasswordResetConfirmView.as_view(
@@ -13,15 +24,30 @@ welcome = auth.PasswordResetConfirmView.as_view(
 )
 
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="timers")),
+    path("", start.home, name="home"),
+    path("start", start.start, name="start"),
+    path("overview", overview.overview, name="overview"),
+    path("week", overview.week, name="week"),
+    path("events", overview.events, name="events"),
+    path("status", overview.status, name="status"),
+    path("users", users.users, name="users"),
+    path("users/<id>/erase", users.erase_one, name="erase"),
     path("favicon.ico", RedirectView.as_view(url="/static/console/icon.svg")),
     path("sign-in", auth.LoginView.as_view(template_name="console/sign_in.html"), name="sign-in"),
     path("sign-out", auth.LogoutView.as_view(), name="sign-out"),
     path("welcome/<uidb64>/<token>", welcome, name="welcome"),
     path("account", account.account, name="account"),
+    path("account/zone", account.use_zone, name="use-zone"),
+    path("keys/<prefix>/revoke", account.revoke, name="revoke"),
+    re_path(r"^channels/(?P<id>\d+)/(?P<verb>test|remove)$", account.channel, name="channel"),
+    re_path(
+        r"^names/(?P<what>agents|conversations|members)/(?P<field>\w+)$",
+        account.suggest,
+        name="suggest",
+    ),
     path("timers", agenda.agenda, name="timers"),
-    path("timers/rows", agenda.agenda_rows, name="agenda-rows"),
     path("wakeups/<id>", wakeups.wakeup, name="wakeup"),
+    path("wakeups/<id>/preview", wakeups.foresee, name="preview-edit"),
     path("wakeups/<id>/transfer", wakeups.hand_over, name="hand-over"),
     re_path(
         rf"^wakeups/(?P<id>\w+)/(?P<verb>autonomy|{'|'.join(VERBS)})$", wakeups.steer, name="steer"
@@ -43,4 +69,7 @@ urlpatterns = [
     re_path(r"^executions/(?P<id>\w+)/(?P<verb>retry|cancel)$", executions.control, name="control"),
     path("agents", agents.agents, name="agents"),
     path("agents/<name>", agents.agent, name="agent"),
+    re_path(
+        r"^agents/(?P<name>[^/]+)/(?P<verb>on|off|test)$", agents.control, name="control-agent"
+    ),
 ]

@@ -1,21 +1,15 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
-from wakeful.conversations.models import Conversation
 from wakeful.events.models import Event, Source
 from wakeful.events.sources import add_source, update_source
 
 
 class SourceForm(OperationForm):
-    conversations = forms.ModelMultipleChoiceField(
-        Conversation.objects.open(), required=False, help_text="Only these hear its events."
-    )
-
     def perform(self, data: dict[str, Any]) -> Source:
         join = [each.id for each in data.pop("conversations")]
         if self.instance.pk:
@@ -32,6 +26,7 @@ class SourceAdmin(OperationAdmin):
     form = SourceForm
     fields = ["name", "kind", "conversations"]
     list_display = ["name", "kind", "created_at"]
+    autocomplete_fields = ["conversations"]
     search_fields = ["name"]
     actions = ["remove"]
 

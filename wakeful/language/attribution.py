@@ -110,7 +110,9 @@ def _whose(run: Run, main: Run, facts: Facts) -> Whose:
         return Whose.TASK
     is_context = main.is_asked_for and run.start < main.start and not run.leads
     is_complete = names_a_day(facts) and names_an_hour(facts)
-    if not fit(facts, own) or ((is_complete or in_clause) and _names_another_day(run, own, facts)):
+    if not fit(facts, own) or (
+        (is_complete or (in_clause and "clocks" not in own)) and _names_another_day(run, own, facts)
+    ):
         if repeats(facts) and own.keys() == {"delay"} and not is_set_off:
             return Whose.TASK  # "Every day, list those with no login in 90 days."
         is_number = run.phrases[0].kind == Kind.NUMBER and len(run.phrases) == 1

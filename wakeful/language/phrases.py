@@ -139,6 +139,8 @@ class Request(Sentence):
             )
         if self.key(phrase.end - 1) == "x" and self.key(phrase.end) == "NUM":  # "8 x 400m"
             return False
+        if "clocks" in phrase.facts.get("start", ()) and self.key(phrase.end) == "and":
+            return self.key(phrase.end + 1) not in ("NUM", "TIME")  # "From Monday, 8am and 8pm"
         if phrase.kind == Kind.TRAILER:
             is_before_one = self.key(phrase.end) in (
                 "every",

@@ -1,22 +1,19 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from wakeful.accounts.models import Person
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
-from wakeful.conversations.models import Conversation
 from wakeful.notifications.channels import add_channel, remove_channel, try_channel
 from wakeful.notifications.models import Channel, Notification, StandingAlert
 
 
 class ChannelForm(OperationForm):
-    person = forms.ModelChoiceField(Person.objects.active(), required=False)
-    conversation = forms.ModelChoiceField(
-        Conversation.objects.open().filter(key=None), label="Or a conversation", required=False
-    )
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name in self.fields.keys() & {"person", "conversation"}:
+            self.fields[name].required = False
 
     def perform(self, data: dict[str, Any]) -> Channel:
         person, here = data["person"], data["conversation"]
@@ -29,6 +26,7 @@ class ChannelForm(OperationForm):
 class ChannelAdmin(OperationAdmin):
     form = ChannelForm
     list_display = ["__str__", "last_sent_at", "failures", "failing_since"]
+    autocomplete_fields = ["person", "conversation"]
     list_select_related = ["person", "conversation"]
     search_fields = ["person__name", "conversation__name"]
     actions = ["test", "remove"]

@@ -1,6 +1,7 @@
 """A person or an agent says something."""
 
 from datetime import datetime
+from difflib import get_close_matches
 
 from django.conf import settings
 from django.db import transaction
@@ -10,7 +11,7 @@ from wakeful.api.inputs import Data, Input, Text
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat import commands
 from wakeful.conversations.chat.discussions import agent_post, end_discussions, lock_for
-from wakeful.conversations.chat.mentions import read_mentions
+from wakeful.conversations.chat.mentions import names_in, read_mentions
 from wakeful.conversations.chat.posting import Post, notice, publish, wake
 from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.executions.sessions import agent_in
@@ -62,6 +63,10 @@ def post_message(
     elif commands.is_command(message.text):
         message.origin = Message.COMMAND
         publish([Post(message)])
+    elif hint := _misspelt_name(message):
+        publish(
+            [Post(message), notice(conversation.id, message.thread_id, hint, message.created_at)]
+        )
     else:
         _say(_person_post(caller, message, to))
     return message
@@ -69,6 +74,19 @@ def post_message(
 
 def awaits_answer(message: Message) -> bool:
     return message.origin == Message.COMMAND and message.text.lower() != STOP
+
+
+def _misspelt_name(message: Message) -> str:
+    """It would otherwise wake the lead, or nobody, with no word of why."""
+    if not (names := names_in(message.text)) or message.conversation.key:
+        return ""
+    roster, mentions = read_mentions(message.conversation_id, message.text)
+    close = [] if mentions else get_close_matches(names[0], roster.names, n=1, cutoff=0.75)
+    return (
+        f"Nobody here is called `@{names[0]}`, so nobody was woken. Did you mean `@{close[0]}`?"
+        if close
+        else ""
+    )
 
 
 def _say(post: Post) -> None:

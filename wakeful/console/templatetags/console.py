@@ -2,9 +2,12 @@ from datetime import date, timedelta
 
 from django import template
 from django.utils import timezone
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from wakeful.bridges.health import complaints
+from wakeful.console import times
+from wakeful.console.states import Badge, badge_of
 from wakeful.conversations.chat.markdown import as_html
 from wakeful.conversations.models import Execution, Message
 from wakeful.wakeups.models import Heartbeat
@@ -12,6 +15,7 @@ from wakeful.words import dollars, duration_in_words
 
 register = template.Library()
 register.filter(dollars)
+register.filter("when", times.shown)
 register.simple_tag(complaints, name="bridge_complaints")
 
 
@@ -21,9 +25,48 @@ def markdown(text: str) -> SafeString:
 
 
 @register.filter
+def badges(shown: list[Badge]) -> SafeString:
+    return format_html_join(" ", '<span class="badge {1}">{0}</span>', shown)
+
+
+@register.filter
+def state(run: Execution) -> SafeString:
+    return badges([badge_of(run)])
+
+
+@register.simple_tag
+def button(label: str, url: str, question: str = "", is_wanted: bool = False) -> SafeString:
+    """One that posts. Its CSRF token is in the form `press`, so that a live part holds none."""
+    asks = format_html(' data-confirm="{}"', question) if question else ""
+    return format_html(
+        '<button form="press" formaction="{}"{}{}>{}</button>',
+        url,
+        asks,
+        mark_safe(' class="wanted"' * bool(is_wanted)),
+        label,
+    )
+
+
+@register.simple_tag
+def live(seconds: int) -> SafeString:
+    """The attributes of an element that holds its page's `live` block."""
+    return format_html(
+        'data-live hx-get="" hx-trigger="every {}s, changed from:body"'
+        ' hx-sync="this:queue last" hx-disinherit="*"',
+        seconds,
+    )
+
+
+@register.filter
 def without_label(message: Message) -> str:
     """A page says in its own way which wake-up posted it."""
     return message.text.partition(f"{message.wakeup_id}] ")[2] or message.text
+
+
+@register.filter
+def gist(message: Message) -> str:
+    """Without what follows its first paragraph, such as the note that it is late."""
+    return without_label(message).partition("\n\n")[0]
 
 
 @register.filter

@@ -1,16 +1,30 @@
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.views.decorators.cache import never_cache
+from django.utils.html import format_html_join
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
-from wakeful.accounts.keys import create_key
+from wakeful.accounts.keys import create_key, revoke_key
+from wakeful.accounts.models import Key, Principal, Team
 from wakeful.accounts.people import update_profile
-from wakeful.console.pages import go_to, page, posted, submit
+from wakeful.bridges.base import SERVICES
+from wakeful.bridges.health import states
+from wakeful.console.filters import having
+from wakeful.console.pages import go_to, page, show
+from wakeful.console.submitting import posted, press, shown_once, submit
 from wakeful.conversations.auth.callers import Caller
+from wakeful.errors import NotFound
+from wakeful.notifications.channels import find_channel, remove_channel, try_channel
+from wakeful.notifications.models import Channel
 from wakeful.timing.zones import zone_names
+
+SUGGESTED = 20
 
 
 class ZoneForm(forms.Form):
@@ -23,7 +37,6 @@ class ZoneForm(forms.Form):
 
 
 @page
-@never_cache
 def account(request: HttpRequest, caller: Caller) -> HttpResponse:
     person = caller.principal
     zone = ZoneForm(posted(request, "zone"), initial={"timezone": person.timezone})
@@ -39,10 +52,61 @@ def account(request: HttpRequest, caller: Caller) -> HttpResponse:
         messages.success(request, "Your password is changed.")
         return go_to(request, "account")
     if posted(request, "key"):
-        return render(request, "console/key.html", {"key": create_key(person)})
+        return shown_once(request, {"holder": person, "key": create_key(person)}, request.path)
     context = {
         "zone": zone,
         "password": password,
         "zones": [n for n in zone_names().values() if "/" in n],
+        "keys": person.keys.usable(),
+        "channels": Channel.objects.filter(person=person),
+        "services": [SERVICES[name].title for name, state in states().items() if state != "off"],
     }
-    return render(request, "console/account.html", context)
+    return show(request, "console/account.html", context)
+
+
+@page
+@require_POST
+def use_zone(request: HttpRequest, caller: Caller) -> HttpResponse:
+    """The one that the browser has offered. The page is loaded again, in that zone."""
+    update_profile(caller.principal, {"timezone": request.GET.get("name", "")})
+    return HttpResponseClientRefresh()
+
+
+@page
+@require_POST
+def revoke(request: HttpRequest, caller: Caller, prefix: str) -> HttpResponse:
+    def act() -> str:
+        keys = Key.objects.all() if caller.is_operator else caller.principal.keys.all()
+        if not (key := keys.filter(prefix=prefix).first()):
+            raise NotFound("You have no such key.")
+        revoke_key(key)
+        return f"Revoked {key}…"
+
+    return press(request, act, "account")
+
+
+@page
+@require_POST
+def channel(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
+    caller.as_manager()
+
+    def act() -> str:
+        (try_channel if verb == "test" else remove_channel)(find_channel(id))
+        return "The test got through." if verb == "test" else "The channel is removed."
+
+    return press(request, act, "account")
+
+
+@page
+def suggest(request: HttpRequest, caller: Caller, what: str, field: str) -> HttpResponse:
+    """Names for a chooser. Anyone may be added to a conversation, so anyone is suggested."""
+    rows: list[QuerySet[Any]] = [Principal.objects.active(), Team.objects.all()]
+    if what != "members":
+        rows = [caller.known_agents() if what == "agents" else caller.conversations()]
+    typed = having(request.GET.get(field, "")[:100], "name")
+    names = [
+        name
+        for each in rows
+        for name in each.filter(typed).order_by("name").values_list("name")[:SUGGESTED]
+    ]
+    return HttpResponse(format_html_join("", '<option value="{}">', names))

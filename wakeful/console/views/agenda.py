@@ -1,14 +1,15 @@
 """/timers: everything that will fire."""
 
-from typing import Any
+from itertools import groupby
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.utils import timezone
 
 from wakeful.console.filters import WakeupFilter
-from wakeful.console.pages import live_part, page
-from wakeful.console.rows import rows_of
+from wakeful.console.pages import page, show
+from wakeful.console.states import Row, rows_of
+from wakeful.console.templatetags.console import day_name
 from wakeful.conversations.auth.callers import Caller
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import Wakeup
@@ -18,15 +19,6 @@ PAGE = 50
 
 @page
 def agenda(request: HttpRequest, caller: Caller) -> HttpResponse:
-    return render(request, "console/agenda.html", _listing(request, caller))
-
-
-@page
-def agenda_rows(request: HttpRequest, caller: Caller) -> HttpResponse:
-    return live_part(request, "console/agenda_rows.html", _listing(request, caller))
-
-
-def _listing(request: HttpRequest, caller: Caller) -> dict[str, Any]:
     bar = WakeupFilter(caller, request.GET)
     wakeups = bar.narrow(visible_to(caller, Wakeup))
     if last := visible_to(caller, Wakeup).filter(pk=request.GET.get("after")).first():
@@ -34,9 +26,22 @@ def _listing(request: HttpRequest, caller: Caller) -> dict[str, Any]:
         beyond = Q(**{f"due_at__{way}": last.due_at}) | Q(**{f"id__{way}": last.id})
         wakeups = wakeups.filter(beyond, **{f"due_at__{way}e": last.due_at})
     rows = rows_of(caller, wakeups, PAGE + 1)
-    return {
+    context = {
         "filter": bar,
         "rows": rows[:PAGE],
+        "groups": grouped(rows[:PAGE], bar.looks_ahead),
         "last": rows[PAGE - 1].wakeup.id if rows[PAGE:] else None,
         "has_agents": caller.known_agents().exists,
     }
+    return show(request, "console/agenda.html", context)
+
+
+def grouped(rows: list[Row], looks_ahead: bool) -> list[tuple[str, list[Row]]]:
+    """By day, and then those that have no time."""
+
+    def heading(row: Row) -> str:
+        return row.waits_for or day_name(timezone.localdate(row.time))
+
+    by_time = sorted(rows, key=lambda row: row.time, reverse=not looks_ahead)
+    groups = groupby(sorted(by_time, key=lambda row: row.waits_for), key=heading)
+    return [(name, list(its)) for name, its in groups]

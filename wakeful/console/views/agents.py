@@ -1,29 +1,38 @@
 import json
+from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent, ModelAlias, ToolGroup
-from wakeful.console.filters import TRIGGERS
-from wakeful.console.pages import go_to, page, posted, submit
-from wakeful.console.rows import rows_of
-from wakeful.console.timeline import timeline
+from wakeful.console import charts
+from wakeful.console.filters import NameFilter
+from wakeful.console.pages import go_to, page, show
+from wakeful.console.states import rows_of
+from wakeful.console.submitting import posted, press, shown_once, submit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.errors import NotFound
+from wakeful.runners.base import NoRunner
 from wakeful.runners.mcp_config import mcp_config
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.interfaces.filters import waking
 from wakeful.wakeups.models import Wakeup
+from wakeful.words import masked
 from wakeful.workspace.agents import add_agent, update_agent
+from wakeful.workspace.chat import send_message
 
+PAGE = 50
 PENDING_SHOWN = 25
+DAYS = 14
+TEST = "@{} This is a test from the console. Answer with one word."
 
 
 class AgentForm(forms.Form):
@@ -41,50 +50,93 @@ class AgentForm(forms.Form):
     )
     autonomy = forms.BooleanField(required=False, help_text="Lets its wake-ups fire.")
 
+    @staticmethod
+    def add(data: dict[str, Any]) -> Agent:
+        return add_agent(data | {"model": str(data["model"] or "")})
+
+
+class AddressForm(forms.Form):
+    webhook_url = forms.CharField(label="New webhook URL")
+
 
 @page
-@never_cache
 def agents(request: HttpRequest, caller: Caller) -> HttpResponse:
-    form = AgentForm(posted(request))
+    form, bar = AgentForm(posted(request)), NameFilter(request.GET)
     if form.is_bound:
         caller.as_manager()
-    if added := submit(form, lambda data: add_agent(data | {"model": str(data["model"] or "")})):
-        return _show_new_key(request, added, is_new=True)
-    return render(request, "console/agents.html", {"form": form, "agents": caller.known_agents()})
+    if added := submit(form, AgentForm.add):
+        return show_new_key(request, added)
+    shown = Paginator(bar.narrow(caller.known_agents()).order_by("name"), PAGE).get_page(
+        request.GET.get("page")
+    )
+    return show(request, "console/agents.html", {"form": form, "filter": bar, "page": shown})
 
 
 @page
-@never_cache
 def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
-    if not (found := caller.known_agents().filter(name=name).first()):
-        raise NotFound("There is no such agent in your conversations.")
+    found, form = _find(caller, name), AddressForm(posted(request, "webhook_url"))
     if request.method == "POST":
         caller.as_manager()
-        if "key" in request.POST:
-            return _show_new_key(request, found)
-        update_agent(found, {"autonomy": request.POST.get("autonomy")})
-        messages.success(request, f"Autonomy is {'on' if found.autonomy else 'off'} for {found}.")
+    if posted(request, "key"):
+        return show_new_key(request, found)
+    if submit(form, lambda data: update_agent(found, data)):
+        if found.shows_its_secret:
+            return show_new_key(request, found, with_key=False)
+        messages.success(request, f"The webhook of {found} is now {masked(found.webhook_url)}")
         return go_to(request, "agent", name)
-    runs, zone = visible_to(caller, Execution).filter(agent=found), caller.principal.zone
+    runs, now = visible_to(caller, Execution).filter(agent=found), timezone.now()
+    in_its_home = Execution.objects.filter(conversation=found.home) if caller.is_operator else runs
     context = {
         "agent": found,
-        "is_limited": found.is_limited(timezone.now()),
-        "worker_warning": found.worker_warning(timezone.now()),
+        "form": form
+        if caller.is_operator and not (found.command or found.pull or found.model)
+        else None,
+        "address": caller.is_operator and masked(found.webhook_url),
+        "has_no_runner": found.runner_class is NoRunner,
+        "is_limited": found.is_limited(now),
+        "worker_warning": found.worker_warning(now),
+        "latest": max(filter(None, [runs.first(), in_its_home.first()]), key=str, default=None),
         "rows": rows_of(
             caller, visible_to(caller, Wakeup).active().filter(waking(found)), PENDING_SHOWN
         ),
-        "bars": timeline(runs, timezone.localdate(), zone),
-        "triggers": TRIGGERS,
+        "chart": charts.by_trigger(runs, charts.last_days(DAYS)),
+        "keys": found.keys.usable()[:PAGE] if caller.is_operator else (),
     }
-    return render(request, "console/agent.html", context)
+    return show(request, "console/agent.html", context)
 
 
-def _show_new_key(request: HttpRequest, agent: Agent, is_new: bool = False) -> HttpResponse:
-    key = create_key(agent)
+@page
+@require_POST
+def control(request: HttpRequest, caller: Caller, name: str, verb: str) -> HttpResponse:
+    found, manager = _find(caller, name), caller.as_manager()
+
+    def act() -> str:
+        if verb == "test":
+            send_message(manager, found.home, {"text": TEST.format(found)})
+            return f"A test message is on its way to {found}."
+        update_agent(found, {"autonomy": verb == "on"})
+        return f"Autonomy is {verb} for {found}."
+
+    return press(request, act, "agent", name)
+
+
+def show_new_key(
+    request: HttpRequest, agent: Agent, back: str = "", with_key: bool = True
+) -> HttpResponse:
+    key = create_key(agent) if with_key else None
     context = {
-        "agent": agent,
+        "holder": agent,
         "key": key,
-        "secret": agent.webhook_secret if is_new and agent.webhook_url else None,
-        "config": json.dumps(mcp_config(public_url(), key), indent=2),
+        "secret": agent.webhook_secret if agent.shows_its_secret else None,
+        "config": key and json.dumps(mcp_config(public_url(), key), indent=2),
+        "has_no_runner": agent.runner_class is NoRunner,
     }
-    return render(request, "console/key.html", context)
+    return shown_once(
+        request, context, reverse(back) if back else reverse("agent", args=[agent.name])
+    )
+
+
+def _find(caller: Caller, name: str) -> Agent:
+    if found := caller.known_agents().filter(name=name).first():
+        return found
+    raise NotFound("There is no such agent in your conversations.")

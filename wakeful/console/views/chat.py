@@ -11,8 +11,9 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from wakeful.accounts.models import Agent, Team
-from wakeful.console.pages import is_htmx, live_part, page, submit
-from wakeful.console.rows import rows_of
+from wakeful.console.pages import is_htmx, page, show
+from wakeful.console.states import rows_of
+from wakeful.console.submitting import submit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.models import Conversation, Execution, Message
@@ -20,6 +21,7 @@ from wakeful.wakeups.models import Status, Wakeup
 from wakeful.workspace.chat import send_message
 
 PAGE = 50
+MOST_NAMES = 500
 MOST_SHOWN = 300
 """A page that stays open grows from where it began, so that nothing in it moves, up to this."""
 
@@ -31,13 +33,11 @@ class MessageForm(forms.Form):
 
 @page
 def conversation(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    found = caller.conversations().find(id)
-    context = _talk(request, caller, found)
-    if is_htmx(request):
-        return live_part(request, "console/messages.html", context)
-    teams = Team.objects.filter(coordinator__conversations=found)
-    names = [str(each) for each in (*found.members.exclude(pk=caller.principal.pk), *teams)]
-    return render(request, "console/conversation.html", context | {"names": names})
+    return show(
+        request,
+        "console/conversation.html",
+        _talk(request, caller, caller.conversations().find(id)),
+    )
 
 
 @page
@@ -49,7 +49,7 @@ def say(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
         submit(form, lambda data: send_message(caller, found, data))
     if not is_htmx(request):
         return redirect("conversation", id)
-    response = render(request, "console/errors.html", {"form": form})
+    response = render(request, "console/parts/errors.html", {"form": form})
     if not form.errors:
         trigger_client_event(response, "sent")
         trigger_client_event(response, "timers" if wants_timers else "changed")
@@ -60,9 +60,9 @@ def say(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 def timers_here(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     found = caller.conversations().find(id)
     rows = rows_of(caller, Wakeup.objects.all().active().filter(conversation=found), 2 * PAGE)
-    context = {"conversation": found, "rows": rows}
+    context = {"conversation": found, "rows": rows, "thread": request.GET.get("thread")}
     if "rows" in request.GET:
-        return live_part(request, "console/rows.html", context)
+        return show(request, "console/parts/rows.html", context)
     return render(request, "console/timers_here.html", context)
 
 
@@ -75,7 +75,15 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
     within = Q(conversation=conversation) & (Q(thread_id=thread) if thread else Q())
     waiting = Wakeup.objects.all().filter(within, status=Status.AWAITING_APPROVAL)
     running = Execution.objects.running().filter(within, silent=False)
+    teams = Team.objects.filter(coordinator__conversations=conversation)
+    members = conversation.members.exclude(pk=caller.principal.pk)
     return {
+        "names": [
+            name
+            for each in (members, teams)
+            for name in each.values_list("name", flat=True)[:MOST_NAMES]
+        ],
+        "troubled": _troubled_runs(shown),
         "conversation": conversation,
         "thread": thread,
         "said": _with_replies_and_setter(shown),
@@ -88,6 +96,13 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
         ),
         "resume_commands": _resume_commands(conversation, thread),
     }
+
+
+def _troubled_runs(shown: list[Message]) -> list[Execution]:
+    """Those that have failed, or that wait to be tried again."""
+    runs = Execution.objects.filter(message__in=[each.id for each in shown], limited=False)
+    runs = runs.filter(status__in=[Execution.Status.FAILED, Execution.Status.QUEUED])
+    return list(runs.exclude(error="").select_related("agent")[:PAGE])
 
 
 def _resume_commands(conversation: Conversation, thread: str | None) -> list[str]:

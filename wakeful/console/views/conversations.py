@@ -4,22 +4,26 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import F, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from wakeful.accounts.models import Principal, Team
-from wakeful.console.pages import go_to, page, posted, submit
+from wakeful.console.choosers import Search
+from wakeful.console.filters import NameFilter
+from wakeful.console.pages import go_to, page, show
 from wakeful.console.steering import HeirForm
+from wakeful.console.submitting import posted, submit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation, Message
 from wakeful.errors import Refusal
+from wakeful.notifications.channels import add_channel
 from wakeful.wakeups.notices import about
 from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
 from wakeful.workspace import membership
 
-MOST_LISTED = 300
+PAGE = 50
 
 
 class ConversationForm(forms.Form):
@@ -36,7 +40,11 @@ class SettingsForm(forms.Form):
 
 
 class MemberForm(forms.Form):
-    name = forms.CharField(label="Person, agent or team", widget=forms.TextInput({"list": "names"}))
+    name = forms.CharField(label="Person, agent or team", widget=Search("members"))
+
+
+class ChannelForm(forms.Form):
+    url = forms.CharField(label="Apprise URL", help_text="Such as ntfy://TOPIC. It is never shown.")
 
 
 @page
@@ -45,13 +53,23 @@ def conversations(request: HttpRequest, caller: Caller) -> HttpResponse:
     if made := submit(form, lambda data: membership.create_conversation(caller, data)):
         return go_to(request, "conversation", made.id)
     latest = Message.objects.filter(conversation=OuterRef("pk"), silent=False).order_by("-id")
-    mine = caller.conversations().annotate(latest=Subquery(latest.values("id")[:1]))
-    mine = mine.select_related("room").order_by(F("latest").desc(nulls_last=True), "name")
-    shown = list(mine[:MOST_LISTED])
+    bar = NameFilter(request.GET)
+    mine = bar.narrow(caller.conversations())
+    pages = Paginator(
+        mine.annotate(latest=Subquery(latest.values("id")[:1]))
+        .prefetch_related("room")
+        .order_by(F("latest").desc(nulls_last=True), "name"),
+        PAGE,
+    )
+    shown = pages.get_page(request.GET.get("page"))
     said = Message.objects.filter(pk__in=[vars(each)["latest"] for each in shown])
     last_said = {each.conversation_id: each for each in said.select_related("author")}
     rows = [(each, last_said.get(each.id)) for each in shown]
-    return render(request, "console/conversations.html", {"form": form, "rows": rows})
+    return show(
+        request,
+        "console/conversations.html",
+        {"form": form, "filter": bar, "page": shown, "rows": rows},
+    )
 
 
 @page
@@ -61,26 +79,37 @@ def members(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
         _settings_form(request, conversation),
         MemberForm(posted(request, "add"), auto_id="add-%s"),
     )
-    submit(settings, lambda data: membership.update_conversation(caller, conversation, data))
+    channel = ChannelForm(posted(request, "channel"))
+    submit(
+        channel,
+        lambda data: caller.as_manager() and add_channel(data | {"conversation": conversation.id}),
+    )
+    submit(
+        settings,
+        lambda data: membership.update_conversation(
+            caller, conversation, {n: data[n] for n in settings.changed_data}
+        ),
+    )
     submit(adding, lambda data: membership.add_member(caller, conversation, data))
     leaver = conversation.members.filter(
         name=request.POST.get("remove", "").replace("\0", "")
     ).first()
     if leaver and depending_on(caller, leaver, conversation):
         return go_to(request, "remove-member", id, leaver.name)
-    if request.method == "POST" and not (settings.errors or adding.errors):
+    if request.method == "POST" and not (settings.errors or adding.errors or channel.errors):
         _remove_if_asked(request, caller, conversation)
         return _back_to_members(request, caller, conversation)
-    others = Principal.objects.active().exclude(conversations=conversation)
+    everyone = list(conversation.members.all())
     context = {
         "conversation": conversation,
-        "members": conversation.members.all(),
+        "members": everyone,
+        "is_last_person": sum(not each.is_agent for each in everyone) == 1,
+        "channel": channel,
         "channels": conversation.channels.all(),
         "settings": settings,
         "adding": adding,
-        "names": [*others.values_list("name", flat=True)[:500], *Team.objects.all()[:100]],
     }
-    return render(request, "console/members.html", context)
+    return show(request, "console/members.html", context)
 
 
 @page
@@ -102,17 +131,25 @@ def remove(request: HttpRequest, caller: Caller, id: str, name: str) -> HttpResp
         _remove_if_asked(request, caller, conversation)
         return _back_to_members(request, caller, conversation)
     wakeups = [(each, about(each).subject) for each in depending_on(caller, leaver, conversation)]
-    context = {"conversation": conversation, "leaver": leaver, "wakeups": wakeups}
+    is_last = not conversation.members.filter(is_agent=False).exclude(pk=leaver.pk).exists()
+    context = {
+        "conversation": conversation,
+        "leaver": leaver,
+        "wakeups": wakeups,
+        "is_last": is_last,
+    }
     return render(request, "console/remove.html", context | {"form": form if heirs else None})
 
 
 def _back_to_members(
     request: HttpRequest, caller: Caller, conversation: Conversation
 ) -> HttpResponse:
-    is_left = not caller.conversations().filter(pk=conversation.pk).exists()
-    return (
-        go_to(request, "conversations") if is_left else go_to(request, "members", conversation.id)
-    )
+    if caller.conversations().filter(pk=conversation.pk).exists():
+        return go_to(request, "members", conversation.id)
+    is_open = Conversation.objects.open().filter(pk=conversation.pk).exists()
+    news = "You have left {}." if is_open else "{} has ended, with its wake-ups."
+    messages.success(request, news.format(conversation))
+    return go_to(request, "conversations")
 
 
 def _settings_form(request: HttpRequest, conversation: Conversation) -> SettingsForm:
@@ -120,6 +157,8 @@ def _settings_form(request: HttpRequest, conversation: Conversation) -> Settings
     form = SettingsForm(posted(request, "save"), initial=initial)
     agents = conversation.members.filter(is_agent=True).values_list("name", "name")
     form.fields["lead"].choices = [("", "None"), *agents]  # type: ignore[attr-defined]
+    for field in form.fields.values():
+        field.show_hidden_initial = True  # So that only what was changed on the page is sent.
     return form
 
 

@@ -1,13 +1,12 @@
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from wakeful.console.filters import ExecutionFilter
-from wakeful.console.pages import go_to, page
+from wakeful.console.pages import page, show
+from wakeful.console.submitting import press
+from wakeful.console.views.users import overseeing
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
-from wakeful.errors import Refusal
 from wakeful.wakeups.access import find_execution, visible_to
 from wakeful.workspace import runs
 
@@ -26,21 +25,23 @@ def executions(request: HttpRequest, caller: Caller) -> HttpResponse:
         "rows": rows[:PAGE],
         "last": rows[PAGE - 1].id if rows[PAGE:] else None,
     }
-    return render(request, "console/executions.html", context)
+    return show(request, "console/executions.html", context)
 
 
 @page
 def execution(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    return render(request, "console/execution.html", {"execution": find_execution(caller, id)})
+    return show(request, "console/execution.html", {"execution": _find(caller, id)})
 
 
 @page
 @require_POST
 def control(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
-    found = find_execution(caller, id)
-    try:
-        changed = (runs.retry if verb == "retry" else runs.cancel)(caller, found)
-        messages.success(request, f"The run is {changed.status}.")
-    except Refusal as refusal:
-        messages.error(request, refusal.detail)
-    return go_to(request, "execution", found.id)
+    found, operation = _find(caller, id), runs.retry if verb == "retry" else runs.cancel
+    return press(
+        request, lambda: f"The run is {operation(caller, found).status}.", "execution", found.id
+    )
+
+
+def _find(caller: Caller, id: str) -> Execution:
+    is_a_users = Execution.objects.filter(pk=id).exclude(conversation_key=None).exists()
+    return find_execution(overseeing(caller) if is_a_users else caller, id)

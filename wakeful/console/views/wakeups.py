@@ -3,21 +3,24 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Q
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
-from django_htmx.http import trigger_client_event
 
 from wakeful.accounts.principals import find_agent
-from wakeful.console.pages import go_to, is_htmx, live_part, page, posted, submit
-from wakeful.console.rows import Row
+from wakeful.console.composing import preview_of
+from wakeful.console.pages import go_to, page, show
+from wakeful.console.states import Row
 from wakeful.console.steering import EditForm, HeirForm, TimeForm
+from wakeful.console.submitting import dry_run, posted, press, submit
+from wakeful.console.views.users import overseeing
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
-from wakeful.errors import Conflict, NotFound, Refusal, quote
+from wakeful.errors import Conflict, NotFound, quote
 from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain import costs
@@ -40,37 +43,30 @@ PAGE = 30
 def wakeup(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     found = _find(caller, id)
     roster = roster_of(found.conversation_id, found.mentions)
-    context = {
-        "wakeup": found,
-        "row": Row(found, caller, roster),
-        **_details(request, found, roster),
-    }
-    if is_htmx(request):
-        return live_part(request, "console/wakeup_state.html", context)
-    return render(request, "console/wakeup.html", context)
+    context = {"wakeup": found, "row": Row.of(found, caller, roster)}
+    return show(request, "console/wakeup.html", context | _details(request, found, roster))
 
 
 @page
 @require_POST
 def steer(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
     found = _find(caller, id)
-    try:
+
+    def act() -> str:
         if verb == "autonomy":
-            messages.success(request, _turn_autonomy_on(caller, found))
-        else:
-            _check_is_as_shown(found, request.GET.get("due"))
-            _confirm(request, verb, VERBS[verb](caller, found))
-    except Refusal as refusal:
-        messages.error(request, refusal.detail)
-    if not is_htmx(request):
-        return go_to(request, "wakeup", id)
-    return trigger_client_event(render(request, "console/toasts.html"), "changed")
+            return _turn_autonomy_on(caller, found)
+        _check_is_as_shown(found, request.GET.get("due"))
+        _confirm(request, verb, VERBS[verb](caller, found))
+        return ""
+
+    return press(request, act, "wakeup", id)
 
 
 @page
 def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
     """The page for a verb that takes a time."""
-    found, form = _find(caller, id), TimeForm(verb, posted(request))
+    found = _find(caller, id)
+    form = TimeForm(verb, found.timezone, posted(request))
 
     def act(data: dict[str, Any]) -> Confirmation:
         _check_is_as_shown(found, request.POST.get("due"))
@@ -98,13 +94,30 @@ def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpRe
     policy_of(found).check_may_change(caller, found)
     form = EditForm(found, posted(request))
     if done := submit(form, lambda _: edit(caller, found, form.changes())):
-        changes = [f"Changed {each}" for each in changes_in_words(done.changed or {}, done.wakeup)]
+        changes = [
+            f"Changed {each}"
+            for each in changes_in_words(done.changed or {}, done.wakeup, labelled=True)
+        ]
         messages.success(
             request,
             " ".join(["Saved." if changes else "Nothing was changed.", *changes, *done.notes]),
         )
         return go_to(request, "wakeup", id)
     return _form_page(request, form, found, "Edit")
+
+
+@page
+@require_POST
+def foresee(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
+    form = EditForm(found := _find(caller, id), request.POST)
+    with dry_run():
+        done = (
+            submit(form, lambda _: edit(caller, found, form.changes()))
+            if form.has_changed()
+            else None
+        )
+        shown = preview_of(done) if done else {"form": form}
+    return render(request, f"console/parts/{'preview' if done else 'errors'}.html", shown)
 
 
 def _form_page(request: HttpRequest, form: Form, wakeup: Wakeup, action: str) -> HttpResponse:
@@ -138,15 +151,19 @@ def _turn_autonomy_on(caller: Caller, wakeup: Wakeup) -> str:
 
 
 def _find(caller: Caller, id: str) -> Wakeup:
-    if found := visible_to(caller, Wakeup).with_names().filter(pk=id).first():
-        return found
+    of_users = visible_to(overseeing(caller), Wakeup).exclude(conversation__key=None)
+    for wakeups in (visible_to(caller, Wakeup), of_users):
+        if found := wakeups.with_names().filter(pk=id).first():
+            return found
     raise NotFound("There is no such wake-up in your conversations.")
 
 
 def _details(request: HttpRequest, wakeup: Wakeup, roster: Roster) -> dict[str, Any]:
-    firings = wakeup.firings.order_by("-id")
-    if before := request.GET.get("before"):
-        firings = firings.filter(pk__lt=before)
+    firings = wakeup.firings.all()
+    if last := firings.filter(pk=request.GET.get("before")).first():
+        firings = firings.filter(
+            Q(due_at__lt=last.due_at) | Q(pk__lt=last.pk), due_at__lte=last.due_at
+        )
     shown = list(firings[: PAGE + 1])
     runs = Execution.objects.filter(message__in=[each.message_id for each in shown])
     executions = list(runs.select_related("agent").order_by("id"))
@@ -161,7 +178,7 @@ def _details(request: HttpRequest, wakeup: Wakeup, roster: Roster) -> dict[str, 
         ],
         "last": shown[PAGE - 1].id if shown[PAGE:] else None,
         "changes": [
-            (each, changes_in_words(each.fields, wakeup))
+            (each, changes_in_words(each.fields, wakeup, labelled=True))
             for each in wakeup.changes.select_related("actor")[:PAGE]
         ],
     }
@@ -181,7 +198,7 @@ def _settings(wakeup: Wakeup, roster: Roster) -> dict[str, str]:
         "Id": wakeup.id,
         "Wakes": ", ".join(wakeup.mentions or woken),
         "Pace": costs.estimate(wakeup, costs.likely_cost(wakeup)),
-        "Runs": f"{wakeup.runs} of at most {wakeup.most_runs}" if wakeup.is_loop else "",
+        "Folder": wakeup.conversation.directory,
         "Time zone": wakeup.timezone,
     }
     return {name: value for name, value in settings.items() if value} | options_in_words(wakeup)

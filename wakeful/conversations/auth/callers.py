@@ -38,6 +38,8 @@ class Caller:
     """Set for the owner's commands on the host, which may say what folder they are in."""
     in_console: bool = False
     """The console shows a person's own conversations, even to an operator."""
+    answered_in: tuple[str, str | None] | None = None
+    """Set for a chat command: the conversation and the thread where its answer is posted."""
     asked_at: datetime | None = None
     """Set for a message that is read late. Its "in 5 minutes" counts from then."""
 

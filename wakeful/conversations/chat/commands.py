@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from django.utils import timezone
@@ -12,11 +12,11 @@ from wakeful.accounts import audit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post, notice
 from wakeful.conversations.models import Message
-from wakeful.errors import Refusal
+from wakeful.errors import Refusal, as_code
 from wakeful.timing import find_zone
 from wakeful.words import in_words
 
-COMMAND = re.compile(r"!([a-z_-]{1,40}):?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+COMMAND = re.compile(r"([!/])([a-z_-]{1,40}):?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -63,18 +63,27 @@ def command(usage: str, *aliases: str, topic: str) -> Callable[[Body], Body]:
 
 def is_command(text: str) -> bool:
     """A near miss counts, so that it gets an answer rather than waking the lead."""
-    found = COMMAND.fullmatch(text)
-    return bool(found and _closest(found[1]))
+    return bool(_meant_by(text))
 
 
 def answer(caller: Caller, message: Message, about: str | None = None) -> Post:
     """Runs it. A refusal is an answer too."""
-    name, rest = COMMAND.findall(message.text)[0]
+    mark, name, rest = COMMAND.findall(message.text)[0]
     try:
-        if _key(name) not in COMMANDS:
-            raise Refusal(f"There is no !{name}. Did you mean `{_closest(name)[0].usage}`?")
+        if mark == "/" or _key(name) not in COMMANDS:
+            typed = f"{mark}{name} {rest}".strip() if name.lower() == "stop" else mark + name
+            raise Refusal(
+                f"There is no {as_code(typed, 40)}. Did you mean `{_meant_by(message.text)}`?"
+            )
         with audit.coming_by("chat", lambda: caller.principal.pk):
-            text = COMMANDS[_key(name)].body(Typed(caller, message, rest.strip(), about))
+            text = COMMANDS[_key(name)].body(
+                Typed(
+                    replace(caller, answered_in=(message.conversation_id, message.thread_id)),
+                    message,
+                    rest.strip(),
+                    about,
+                )
+            )
         if caller.asked_at and COMMANDS[_key(name)].takes_a_time:
             sent = in_words(caller.asked_at, find_zone(caller.zone_name))
             text += f"\n\nThis was read late. It counts from when it was sent, {sent}."
@@ -89,8 +98,21 @@ def _key(name: str) -> str:
     return re.sub(r"[!_-]", "", name.lower())
 
 
-def _closest(name: str) -> list[Command]:
-    return [COMMANDS[key] for key in get_close_matches(_key(name), COMMANDS, n=1, cutoff=0.85)]
+def _meant_by(text: str) -> str:
+    """The usage of the command that is closest, as for `/help` or `!list schedules`."""
+    if not (found := COMMAND.fullmatch(text)):
+        return ""
+    mark, name, rest = found[1], _key(found[2]), (found[3] or "").split()[:1]
+    if name == "stop":
+        return "/stop"
+    # Agents have commands of their own that begin with a slash, so only the very name counts.
+    names = [name, name + _key(*rest or [""])[:40]] if mark == "!" else [name]
+    close = (
+        key
+        for each in names
+        for key in get_close_matches(each, COMMANDS, 1, 0.85 if mark == "!" else 1)
+    )
+    return next((COMMANDS[key].usage for key in close), "")
 
 
 @command("!help [schedule]", topic="help")

@@ -12,7 +12,7 @@ from wakeful.conversations.models import Discussion, Execution, Message
 from wakeful.conversations.queries import insert_posts, last_rounds, new_discussion, new_execution
 from wakeful.conversations.rosters import Seat
 from wakeful.conversations.signals import dispatchers, posted
-from wakeful.errors import quote
+from wakeful.errors import quote, with_quotations_as_text
 
 OWNER = 0
 """Stands for the owner's id in `notify`, so that posting needs no query for it."""
@@ -89,7 +89,7 @@ def notice(
     message = Message(
         conversation_id=conversation_id,
         thread_id=thread_id,
-        text=text,
+        text=with_quotations_as_text(text),
         origin=Message.NOTICE,
         created_at=now,
     )

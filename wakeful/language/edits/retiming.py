@@ -65,6 +65,8 @@ def retime(old: Timetable, facts: Facts, setting: Setting) -> Timetable:
 def in_terms_of(facts: Facts, parts: Parts, keys: set[str]) -> Facts:
     """Short words mean what suits the rule: of an interval, "make it 25" is its length."""
     clocks, is_all = facts.get("clocks", ()), not keys.isdisjoint({"only", "just", "once"})
+    if "minutes" in facts and 0 < (parts.step_seconds or 0) < 3600:  # "Only on the hour"
+        facts = {"every": (1, "hour")} | facts
     if "window" in facts:
         facts = without(facts, {"parts"})
     if "every" in keys or "monthly" in keys:

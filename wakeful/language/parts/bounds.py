@@ -94,7 +94,7 @@ firm.reads(
 firm.reads("for [the next | the coming | a total of | another] <span>", lambda s: {"lasting": s})
 firm.reads("<span> in total", lambda span: {"lasting": span})
 firm.reads("(for|over the next) <unit>", lambda unit: {"lasting": LENGTHS[unit]})
-firm.reads("over|during the next <span>", lambda span: {"lasting": span})
+firm.reads("(over the next | during [the next]) <span>", lambda span: {"lasting": span})
 REST = "for the rest|remainder of"
 firm.means({f"{REST} (the|this day | today)": {"end": {"date": Shifted(Span())}}})
 firm.reads(f"{REST} <month>", lambda month: {"end": {"months": (month,)} | WHOLE})
@@ -102,6 +102,7 @@ for name in ("week", "month", "quarter", "year"):
     firm.means({f"{REST} the|this {name}": {"end": {"period": period_of(name, 0)} | WHOLE}})
 
 RUNS = "times|runs|occurrences|occurences|repeats|repetitions|iterations|reminders|doses|sessions"
+RUNS += "|payments|installments|instalments"
 THEN_STOP = "[[,] [and] [then] stop]"
 firm.reads(
     "(for [the next] | [for] [a] total [of] | [and] stop|stopping|end|ending after"
@@ -109,7 +110,9 @@ firm.reads(
     f" | up to | repeat|repeated) <count> {RUNS} [in total | total] {THEN_STOP}",
     lambda n: {"count": n},
 )
-firm.reads(f"<count> {RUNS} (in total|all | total | [,] [and] then stop)", lambda n: {"count": n})
+firm.reads(
+    f"<count> {RUNS} (in total|all | total|left | [,] [and] then stop)", lambda n: {"count": n}
+)
 number.reads(f"[only|just] <count> {RUNS} [only | max]", lambda n: {"count": n})
 trailer.reads(
     "(x <count> | <count> x | [and] stop after <count>)", lambda *n: {"count": max(n, key=bool)}
@@ -117,7 +120,7 @@ trailer.reads(
 firm.reads("for [the next] <count> <parts>", lambda n, part: {"count": n})
 trailer.means({"twice [in total]": {"count": 2}})
 firm.reads(
-    "(for [the next] | [on] the next) <count> <weekday_plural>",
+    "(for [the next] | [on] [the] next) <count> <weekday_plural>",
     lambda n, day: {"repeats": True, "weekdays": (day,), "count": n},
 )
 firm.reads(

@@ -309,6 +309,7 @@ firm.reads("for <gap> after <plain_day>", lambda gap, day: {"date": Shifted(gap,
 firm.reads("for <gap> before <plain_day>", lambda gap, day: {"date": Shifted(gap * -1, day)})
 firm.reads("on|at|in <dated>")
 firm.reads("on <dotted>")
+firm.reads("not <day> [,] but [on] <day>", lambda _, day: day)
 trailer.reads("this [coming] <month>", lambda month: {"months": (month,)})
 firm.reads("[just|only] once , on <day>")
 trailer.reads("<dotted>")

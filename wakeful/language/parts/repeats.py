@@ -154,7 +154,7 @@ firm.reads("daily <often>", lambda n: {"times_per": (n, "day")})
 firm.reads("<often> weekly|monthly|yearly", lambda n: {"times_per": (n, "week")})
 firm.reads("weekly|monthly <often>", lambda n: {"times_per": (n, "week")} if n == 2 else None)
 
-firm.reads("[on|at|in] <nth> of|in <cadence>", _of_every)
+firm.reads("[on|at|in|from] <nth> of|in <cadence>", _of_every)
 firm.reads(
     "[on] <monthdays> of <cadence>", lambda days, every: _of_every({"monthdays": days}, every)
 )

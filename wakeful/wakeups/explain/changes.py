@@ -13,6 +13,11 @@ from wakeful.words import in_words, listed
 
 RULE_FIELDS = ("cron", "rrule", "every_seconds")
 CALLED = {"description": "rule", "fire_at": "next time"}
+LABELS = {option.name: option.label.lower() for option in OPTIONS} | {
+    "timezone": "time zone",
+    "every_seconds": "interval in seconds",
+    "paused_until": "end of the pause",
+}
 TEXT_SHOWN = 200
 
 
@@ -25,10 +30,11 @@ def changes_between(old: Wakeup, new: Wakeup) -> Changed:
     return changed
 
 
-def changes_in_words(changed: Changed, wakeup: Wakeup) -> list[str]:
-    """A sentence for each field. A rule is told by its description alone."""
+def changes_in_words(changed: Changed, wakeup: Wakeup, labelled: bool = False) -> list[str]:
+    """A sentence for each field. A rule is told by its description alone. Pages have labels."""
+    called = CALLED | (LABELS if labelled else {})
     return [
-        f"{CALLED.get(name, name)}: "
+        f"{called.get(name, name)}: "
         f"from {_shown(name, values['from'], wakeup)} to {_shown(name, values['to'], wakeup)}."
         for name, values in changed.items()
         if name not in RULE_FIELDS or "description" not in changed

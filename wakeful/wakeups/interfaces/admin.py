@@ -12,6 +12,7 @@ from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_
 from wakeful.conversations.auth.authentication import signed_in
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.rosters import roster_of
+from wakeful.errors import Conflict
 from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import description_of, standing_warnings
@@ -58,14 +59,15 @@ class ConversationForm(WakeupForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        conversations = signed_in(self.request).conversations().values_list("id", "name")
-        self.fields["conversation"] = forms.ChoiceField(choices=list(conversations))
+        mine = list(signed_in(self.request).conversations().values_list("id", "name")[:501])
+        typed = forms.CharField(help_text="Its name or its id.")
+        self.fields["conversation"] = typed if mine[500:] else forms.ChoiceField(choices=mine)
 
 
 class SteeringForm(ActionForm):
     when = forms.CharField(
         required=False,
-        label="By, until or to:",
+        label="By, until or to (in its zone):",
         widget=forms.TextInput({"placeholder": "30m, Monday at 9, or a name"}),
     )
 
@@ -80,6 +82,8 @@ def action_of(name: str) -> Any:
             done = verb(
                 manager, wakeup, arguments_of(name, request.POST.get("when", ""), timezone.now())
             )
+            if not verb.headline(done, ""):
+                raise Conflict(" ".join(done.notes))
             for note in done.notes:
                 messages.warning(request, f"{wakeup}: {note}")
 
@@ -96,7 +100,14 @@ class WakeupAdmin(OperationAdmin):
     list_display = ["id", "start", "status", "due_at", "conversation", "created_by"]
     list_select_related = ()
     list_filter = ["status"]
-    search_fields = ["id__exact", "conversation__key__exact", "text"]
+    search_fields = [
+        "id__exact",
+        "conversation__key__exact",
+        "text",
+        "name",
+        "conversation__name",
+        "agent__name__exact",
+    ]
     ordering = ["-created_at", "-id"]
     actions = [action_of(name) for name in VERBS]
     action_form = SteeringForm

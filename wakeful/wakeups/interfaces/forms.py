@@ -1,12 +1,14 @@
 """Form fields for options and verbs. They only carry what is typed; operations do the checking."""
 
 import json
+import re
 from typing import Any
 
 from django import forms
 from rest_framework import serializers
 
 from wakeful.api.inputs import ExactJson, Values
+from wakeful.wakeups.explain.changes import LABELS
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.options import Option, Repliers, options_of
 
@@ -29,7 +31,9 @@ def option_values(wakeup: Wakeup) -> Values:
 def _field_of(option: Option) -> forms.Field:
     field = option.field
     unit = {"seconds": " (seconds)", "usd": " (USD)"}.get(option.name.rpartition("_")[2], "")
-    help_text = str(field.help_text).replace("`", "")
+    help_text = re.sub(
+        r"`(\w+)`", lambda name: f"“{LABELS.get(name[1], name[1])}”", str(field.help_text)
+    ).replace("`", "")
     common: dict[str, Any] = {
         "label": option.label + unit,
         "help_text": help_text,

@@ -12,7 +12,7 @@ from wakeful.accounts.models import PermissionMode, Principal
 from wakeful.api.inputs import Input, Text, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post, Severity
-from wakeful.errors import Conflict, Refusal
+from wakeful.errors import Conflict, Refusal, as_text
 from wakeful.notifications.outbox import tell_owner_once
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_in_words
@@ -86,32 +86,43 @@ def _reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
 
 def approve(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
     """A proposed edit is applied now. If its time has passed meanwhile, it fires late."""
-    return _approve(wakeup, caller.principal, values.get("reason", ""), now)
+    return _approve(wakeup, caller, values.get("reason", ""), now)
 
 
 def deny(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
     """A new wake-up is cancelled. A proposed edit is dropped, and the wake-up goes on."""
-    return replace(_deny(wakeup, caller.principal, values.get("reason", ""), now), notes=())
+    return replace(_deny(wakeup, caller, values.get("reason", ""), now), notes=())
 
 
-def _approve(wakeup: Wakeup, person: Principal | None, reason: str, now: datetime) -> Confirmation:
-    step, changed = Step(wakeup, wakeup.progress), None
+def _approve(wakeup: Wakeup, caller: Caller | None, reason: str, now: datetime) -> Confirmation:
+    step, changed, person = Step(wakeup, wakeup.progress), None, caller and caller.principal
     if wakeup.proposal:
         revision = _revision_of(wakeup, now)
         revision.save(now)
         step, changed = revision.step, revision.changed
     news = remark(step.wakeup, f"was approved by {_verdict(person, reason)}", now)
-    apply(
-        step.then(transitions.approve, now).saying(news), person, "approved", now, reason, changed
-    )
+    step = _told_once(step.then(transitions.approve, now).saying(news), caller)
+    apply(step, person, "approved", now, reason, changed)
     return Confirmation(step.wakeup, changed=changed)
 
 
-def _deny(wakeup: Wakeup, person: Principal | None, reason: str, now: datetime) -> Confirmation:
-    verdict = _verdict(person, reason)
+def _deny(wakeup: Wakeup, caller: Caller | None, reason: str, now: datetime) -> Confirmation:
+    verdict = _verdict(person := caller and caller.principal, reason)
     notes = [f"The edit was not made. It was denied by {verdict}"] if wakeup.proposal else []
-    apply(transitions.reject(wakeup, Ending.DENIED, verdict, now), person, "denied", now, reason)
+    step = _told_once(transitions.reject(wakeup, Ending.DENIED, verdict, now), caller)
+    apply(step, person, "denied", now, reason)
     return Confirmation(wakeup, notes)
+
+
+def _told_once(step: Step, caller: Caller | None) -> Step:
+    """The answer to a chat command tells of the decision already."""
+    place = caller and caller.answered_in
+    others = [
+        p
+        for p in step.posts
+        if p.notify is not None or (p.message.conversation_id, p.message.thread_id) != place
+    ]
+    return step._replace(posts=others)
 
 
 def _revision_of(wakeup: Wakeup, now: datetime) -> Revision:
@@ -155,7 +166,7 @@ def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> P
         news = f"from {caller.principal} awaits approval: {description_of(wakeup)}."
         news += f" It is for {listed(wakeup.mentions)}." if wakeup.mentions else ""
     news += f"{more} A person here has {time} to say `!approve {wakeup.id}` or `!deny {wakeup.id}`."
-    news += f" In full, it says:\n\n{text}" if text[TEXT_SHOWN:] else ""
+    news += f" In full, it says:\n\n{as_text(text)}" if text[TEXT_SHOWN:] else ""
     post = alert(wakeup, news, now, Severity.INFO)
     return replace(post, about=replace(post.about, buttons=request_buttons(wakeup)))
 

@@ -51,10 +51,17 @@ class PrincipalAdmin(NamedAdmin):
         """If anything depends on them, a page shows that first, and offers to hand it on."""
         manager = signed_in(request).as_manager()
         wakeups = [each for row in rows for each in depending_on(manager, row)]
-        if wakeups and "to" not in request.POST:
-            heirs = self.model.objects.active().exclude(pk__in=rows)
+        is_self = rows.filter(pk=manager.principal.pk).exists()
+        if (wakeups or is_self) and "to" not in request.POST:
+            heirs = self.model.objects.active().exclude(pk__in=rows)[:500]
             shown = [(about(each).subject, each.conversation) for each in wakeups]
-            context = {"rows": rows, "wakeups": shown, "heirs": heirs, "title": "Hand over first?"}
+            context = {
+                "rows": rows,
+                "wakeups": shown,
+                "heirs": heirs,
+                "is_self": is_self,
+                "title": "Hand over first?" if wakeups else "Remove yourself?",
+            }
             return render(
                 request, "admin/remove.html", self.admin_site.each_context(request) | context
             )
@@ -162,9 +169,6 @@ class AgentAdmin(PrincipalAdmin):
 
 
 class TeamForm(OperationForm):
-    coordinator = forms.ModelChoiceField(Agent.objects.active())
-    members = forms.ModelMultipleChoiceField(Agent.objects.active())
-
     def perform(self, data: dict[str, Any]) -> Team:
         names = {"coordinator": str(data["coordinator"]), "members": [*map(str, data["members"])]}
         if self.instance.pk:
@@ -176,6 +180,7 @@ class TeamForm(OperationForm):
 class TeamAdmin(NamedAdmin):
     form = TeamForm
     fields = ["name", "coordinator", "members"]
+    autocomplete_fields = ["coordinator", "members"]
     list_display = ["name", "coordinator"]
     list_select_related = ["coordinator"]
     actions = ["remove"]

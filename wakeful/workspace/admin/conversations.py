@@ -1,12 +1,10 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.text import Truncator
 
-from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_principal
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
 from wakeful.conversations.auth.authentication import signed_in
@@ -22,8 +20,6 @@ from wakeful.workspace import erasure, membership, runs
 
 
 class ConversationForm(OperationForm):
-    lead = forms.ModelChoiceField(Agent.objects.active(), required=False)
-
     def perform(self, data: dict[str, Any]) -> Conversation:
         caller, data = signed_in(self.request), data | {"lead": str(data["lead"] or "")}
         if self.instance._state.adding:
@@ -35,6 +31,7 @@ class ConversationForm(OperationForm):
 class ConversationAdmin(OperationAdmin):
     form = ConversationForm
     fields = ["name", "lead", "home_of", "directory", "key", "created_at", "dissolved_at"]
+    autocomplete_fields = ["lead"]
     readonly_fields = ["home_of", "directory", "key", "created_at", "dissolved_at"]
     list_display = ["name", "id", "lead", "home_of", "created_at", "dissolved_at"]
     list_select_related = ["lead", "home_of"]
@@ -70,7 +67,7 @@ class MemberAdmin(OperationAdmin):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    @admin.action(description="Remove from the conversation")
+    @admin.action(description="Remove from the conversation, which ends with its last person")
     def remove(self, request: HttpRequest, rows: QuerySet[Member]) -> None:
         act_on(request, rows, lambda m: membership.leave(m.conversation, m.principal), "Removed")
 
@@ -79,7 +76,14 @@ class MemberAdmin(OperationAdmin):
 class MessageAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "conversation", "author", "origin", "start"]
     list_select_related = ["conversation", "author"]
-    search_fields = ["id__exact", "wakeup_id__exact", "conversation__key__exact", "text"]
+    search_fields = [
+        "id__exact",
+        "wakeup_id__exact",
+        "conversation__key__exact",
+        "text",
+        "conversation__name",
+        "author__name__exact",
+    ]
     ordering = ["-id"]
 
     @admin.display(description="text")
@@ -106,8 +110,13 @@ class ThreadSessionAdmin(ReadOnlyAdmin):
 class ExecutionAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "agent", "conversation", "triggered_by", "status", "attempt"]
     list_select_related = ["agent", "conversation"]
-    list_filter = ["status", "silent", "agent"]
-    search_fields = ["id__exact", "conversation_key__exact"]
+    list_filter = ["status", "silent"]
+    search_fields = [
+        "id__exact",
+        "conversation_key__exact",
+        "conversation__name",
+        "agent__name__exact",
+    ]
     actions = ["retry", "cancel"]
 
     @admin.action(description="Retry")

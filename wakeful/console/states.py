@@ -1,0 +1,160 @@
+"""The one way in which a wake-up or a run is shown: its state, and the verbs that apply."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from django.urls import reverse
+
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.models import Execution
+from wakeful.conversations.rosters import Roster
+from wakeful.errors import quote
+from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.results import last_results_of
+from wakeful.wakeups.explain.warnings import description_of, wakes_nobody
+from wakeful.wakeups.models import Ending, Hold, Status, Wakeup, WakeupQuerySet
+from wakeful.wakeups.operations.verbs import VERBS, has_a_time, offered
+from wakeful.wakeups.policy import rosters_for
+
+Run = Execution.Status
+
+
+class Badge(NamedTuple):
+    word: str
+    tone: str = "plain"
+
+
+ENDINGS: dict[str, Badge] = {
+    Ending.DONE: Badge("Done", "good"),
+    Ending.NOT_DONE: Badge("Not done", "warn"),
+    Ending.DENIED: Badge("Denied"),
+    Ending.UNDECIDED: Badge("Never approved", "warn"),
+    Ending.REPLIED: Badge("Answered first"),
+    Ending.SKIPPED: Badge("Skipped"),
+    Ending.NOT_POSTED: Badge("Did not fire", "warn"),
+    Ending.RUN_FAILED: Badge("Run failed", "bad"),
+    Ending.RUN_CANCELLED: Badge("Run cancelled"),
+}
+STATUSES: dict[str, Badge] = {
+    Status.AWAITING_APPROVAL: Badge("Awaiting approval", "warn"),
+    Status.PAUSED: Badge("Paused"),
+    Status.FIRING: Badge("Firing", "accent"),
+    Status.FIRED: Badge("Fired", "good"),
+    Status.CANCELLED: Badge("Cancelled"),
+    Status.FAILED: Badge("Failed", "bad"),
+}
+RUN_TONES = {Run.RUNNING: "accent", Run.SUCCEEDED: "good", Run.FAILED: "bad"}
+QUESTIONS = {
+    "cancel": "Cancel {}? That can't be undone.",
+    "done": "Mark {} done? That can't be undone.",
+    "deny": "Deny {}? That can't be undone.",
+    "skip": "Skip the next time of {}? That can't be undone.",
+}
+
+
+class Button(NamedTuple):
+    label: str
+    url: str
+    question: str = ""
+    is_wanted: bool = False
+
+
+def badge_of(run: Execution) -> Badge:
+    if run.status == Run.QUEUED and run.error:
+        return Badge("Trying again", "warn")
+    return Badge(run.status.capitalize(), RUN_TONES.get(Run(run.status), "plain"))
+
+
+@dataclass(frozen=True)
+class Row:
+    wakeup: Wakeup
+    caller: Caller
+    roster: Roster
+    last_result: str | None
+
+    @classmethod
+    def of(cls, wakeup: Wakeup, caller: Caller, roster: Roster) -> "Row":
+        return cls(wakeup, caller, roster, last_results_of([wakeup]).get(wakeup.id))
+
+    @cached_property
+    def waits_for(self) -> str:
+        """Set if it has no time to show."""
+        if self.wakeup.status == Status.PAUSED and not self.wakeup.resume_at:
+            return "Paused"
+        return "On event" if self.wakeup.is_active and not has_a_time(self.wakeup) else ""
+
+    @property
+    def time(self) -> datetime:
+        return (self.wakeup.is_active and self.wakeup.resume_at) or self.wakeup.due_at
+
+    @property
+    def description(self) -> str:
+        return description_of(self.wakeup)
+
+    @property
+    def proposed(self) -> list[str]:
+        proposal = self.wakeup.proposal
+        return changes_in_words(proposal["fields"], self.wakeup, labelled=True) if proposal else []
+
+    @property
+    def badges(self) -> list[Badge]:
+        wakeup, has_failed = self.wakeup, self.last_result == Run.FAILED
+        state = ENDINGS.get(wakeup.ending) if not wakeup.is_active else None
+        state = state or STATUSES.get(wakeup.status)
+        if has_failed and state == STATUSES[Status.FIRED]:
+            state = ENDINGS[Ending.RUN_FAILED]
+        is_failing = wakeup.is_active and (wakeup.streak or wakeup.failures)
+        others = {
+            Badge("Held", "warn"): wakeup.is_active and wakeup.hold,
+            Badge("Failing", "bad"): is_failing,
+            Badge("Last run failed", "bad"): has_failed
+            and not is_failing
+            and state != ENDINGS[Ending.RUN_FAILED],
+            Badge("Wakes nobody", "warn"): wakes_nobody(wakeup, self.roster),
+            Badge("Silent"): wakeup.silent,
+        }
+        return [*filter(None, [state]), *(badge for badge, applies in others.items() if applies)]
+
+    @cached_property
+    def verbs(self) -> list[str]:
+        return offered(self.caller, self.wakeup)
+
+    @property
+    def buttons(self) -> list[Button]:
+        wakeup, buttons = self.wakeup, []
+        if self.lacks_autonomy and self.caller.is_operator:
+            buttons.append(Button("Turn autonomy on", self._url("autonomy"), is_wanted=True))
+        for name in self.verbs:
+            if name != "postpone":  # It needs a time, so it has a page.
+                due = f"?due={int(wakeup.due_at.timestamp())}" * (name == "skip")
+                question = QUESTIONS.get(name, "").format(quote(wakeup.text, 60))
+                is_wanted = name in ("approve", "resume")
+                buttons.append(
+                    Button(VERBS[name].label, self._url(name) + due, question, is_wanted)
+                )
+        return buttons
+
+    @property
+    def is_editable(self) -> bool:
+        return self.wakeup.is_active and "cancel" in self.verbs
+
+    @property
+    def lacks_autonomy(self) -> bool:
+        return self.wakeup.is_active and self.wakeup.hold == Hold.AUTONOMY
+
+    def _url(self, verb: str) -> str:
+        return reverse("steer", args=[self.wakeup.id, verb])
+
+
+def rows_of(caller: Caller, wakeups: WakeupQuerySet[Wakeup], limit: int) -> list[Row]:
+    # The page is chosen first, so that only its rows are joined.
+    ids = list(wakeups.values_list("id", flat=True)[:limit])
+    found = Wakeup.objects.select_related("conversation", "created_by", "agent").in_bulk(ids)
+    rosters = rosters_for([each for each in found.values() if each.silent])
+    results = last_results_of(found.values())
+    shown = (found[id] for id in ids if id in found)
+    return [
+        Row(each, caller, rosters[each.conversation_id], results.get(each.id)) for each in shown
+    ]

@@ -1,0 +1,100 @@
+"""The pages that show the whole: what needs attention, the week, and events."""
+
+from contextlib import suppress
+from datetime import date, timedelta
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from wakeful.bridges.base import SERVICES
+from wakeful.bridges.health import states
+from wakeful.console import charts
+from wakeful.console.filters import NameFilter, WeekFilter
+from wakeful.console.pages import page, show
+from wakeful.console.states import rows_of
+from wakeful.console.week import MOST_WAKEUPS, STATES, Week
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.models import Execution
+from wakeful.db.ids import first_id_at
+from wakeful.wakeups.access import events_heard_by, visible_to
+from wakeful.wakeups.models import Firing, Status, Wakeup
+
+DAYS = 7
+SHOWN = 6
+EVENTS_SHOWN = 50
+WEEKS = range(-53, 9)
+"""How far the week view goes. The further ahead, the more times it would have to count."""
+
+
+@page
+def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
+    wakeups, runs = visible_to(caller, Wakeup), visible_to(caller, Execution)
+    days, yesterday = charts.last_days(DAYS), timezone.now() - timedelta(1)
+    in_trouble = (
+        Q(streak__gt=0) | Q(failures__gt=0) | ~Q(hold="") | Q(status=Status.AWAITING_APPROVAL)
+    )
+    troubled = rows_of(caller, wakeups.active().filter(in_trouble), 2 * SHOWN + 1)
+    missed = Firing.objects.filter(~Q(outcome="posted"), outcome="missed", due_at__gte=yesterday)
+    missed = missed.filter(wakeup__conversation__in=caller.conversations().order_by().values("pk"))
+    failed = runs.filter(status=Execution.Status.FAILED, id__gte=first_id_at("exe", yesterday))
+    coming = rows_of(caller, wakeups.active().pending().filter(hold=""), 2 * SHOWN)
+    context = {
+        "troubled": troubled[: 2 * SHOWN],
+        "has_more_trouble": bool(troubled[2 * SHOWN :]),
+        "missed": missed.select_related("wakeup")[:SHOWN],
+        "failed": failed.prefetch_related("agent", "message")[:SHOWN],
+        "coming": [row for row in coming if not row.waits_for][:SHOWN],
+        "by_day": charts.by_day(runs, days),
+        "by_agent": charts.by_agent(runs, days),
+        "bridges": {SERVICES[name].title: state for name, state in states().items()},
+    }
+    return show(request, "console/overview.html", context)
+
+
+@page
+def week(request: HttpRequest, caller: Caller) -> HttpResponse:
+    bar, today = WeekFilter(caller, request.GET), timezone.localdate()
+    present, day = today - timedelta(today.weekday()), today
+    with suppress(ValueError):
+        day = date.fromisoformat(request.GET.get("day", ""))
+    ahead = min(max((day - present).days // 7, WEEKS[0]), WEEKS[-1])
+    monday = present + timedelta(weeks=ahead)
+    shown = Week(bar.narrow(visible_to(caller, Wakeup)), monday, timezone.now())
+    hour, holidays = request.GET.get("hour", ""), shown.holidays()
+    context = {
+        "filter": bar,
+        "week": shown,
+        "days": [(each, each == today, holidays.get(each)) for each in shown.days],
+        "earlier": monday - timedelta(7) if ahead > WEEKS[0] else None,
+        "later": monday + timedelta(7) if ahead < WEEKS[-1] else None,
+        "in_hour": shown.in_hour(day, int(hour)) if hour in map(str, range(24)) else [],
+        "legend": STATES,
+        "most": MOST_WAKEUPS,
+    }
+    return show(request, "console/week.html", context)
+
+
+@page
+def events(request: HttpRequest, caller: Caller) -> HttpResponse:
+    bar = NameFilter(request.GET)
+    found = bar.narrow(events_heard_by(caller)).select_related("source", "author").defer("body")
+    if before := request.GET.get("before"):
+        found = found.filter(pk__lt=before)
+    rows = list(found[: EVENTS_SHOWN + 1])
+    ids = [id for each in rows for id in each.matched[:SHOWN]]
+    matched = visible_to(caller, Wakeup).in_bulk(ids)
+    context = {
+        "filter": bar,
+        "rows": [
+            (each, [matched[id] for id in each.matched if id in matched])
+            for each in rows[:EVENTS_SHOWN]
+        ],
+        "last": rows[EVENTS_SHOWN - 1].id if rows[EVENTS_SHOWN:] else None,
+    }
+    return show(request, "console/events.html", context)
+
+
+@page
+def status(request: HttpRequest, caller: Caller) -> HttpResponse:
+    return show(request, "console/parts/status.html", {})

@@ -1,0 +1,55 @@
+"""Finding one user of a product, for an operator."""
+
+from dataclasses import replace
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_POST
+
+from wakeful.console.filters import NameFilter
+from wakeful.console.pages import page, show
+from wakeful.console.states import rows_of
+from wakeful.console.submitting import press
+from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.models import Conversation
+from wakeful.wakeups.models import Wakeup
+from wakeful.workspace.erasure import erase
+
+SHOWN = 20
+
+
+@page
+def users(request: HttpRequest, caller: Caller) -> HttpResponse:
+    """By the whole key, so that nobody browses through them. Each agent may have that key."""
+    caller.as_manager()
+    bar = NameFilter(request.GET)
+    bar.fields["q"].widget.attrs["placeholder"] = "The user's key"
+    key = bar.chosen.get("q")
+    found = Conversation.objects.filter(key=key).select_related("lead")[:SHOWN] if key else ()
+    rows = [
+        (
+            each,
+            rows_of(
+                overseeing(caller), Wakeup.objects.all().filter(conversation=each).reverse(), SHOWN
+            ),
+            each.messages.select_related("author").order_by("-id")[:SHOWN],
+        )
+        for each in found
+    ]
+    return show(request, "console/users.html", {"filter": bar, "rows": rows})
+
+
+@page
+@require_POST
+def erase_one(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
+    caller.as_manager()
+
+    def act() -> str:
+        erase(Conversation.objects.exclude(key=None).find(id))
+        return "The user is erased."
+
+    return press(request, act, "users")
+
+
+def overseeing(caller: Caller) -> Caller:
+    """An operator as REST knows them, who stands in for a product's users."""
+    return replace(caller, in_console=False)
