@@ -11,7 +11,7 @@ run: .venv/.run  ## The web server and the cluster. ARGS="--port 8001" passes op
 	$(BIN)/wakeful serve $(ARGS)
 
 test: .venv/.dev  ## The suite, on SQLite unless WAKEFUL_DATABASE_URL is set.
-	$(BIN)/pytest --numprocesses 3 $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check --output-format concise

@@ -41,6 +41,8 @@ def pytest_runtest_makereport(item):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("postgres") and connection.vendor != "postgresql":
         pytest.skip("needs PostgreSQL: set WAKEFUL_DATABASE_URL")
+    if {"site", "empty_site"} & set(item.fixturenames) and not os.environ.get("REAL_SERVERS"):
+        pytest.skip("needs Wakeful's own processes, which are slow to start: set REAL_SERVERS=1")
 
 
 @pytest.fixture

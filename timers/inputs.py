@@ -24,6 +24,7 @@ class TimerInput(TimerFields, CreationInput):
 
     conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
     text = text_field("The message to post.", required=True)
+    thread = Text(required=False, help_text="A message to post under.")
     starts_at = start_field()
 
 

@@ -204,7 +204,7 @@ def test_form_that_is_sent_again_is_done_once_unless_it_was_refused(as_, ada, ro
 
 
 def test_week_shows_past_and_coming_with_what_is_cut(clock, as_, ada, room):
-    ada.schedule(room, "every day at 11 @ops daily", holidays="US")
+    ada.schedule(room, "every day at 11 @ops rounds", holidays="US")
     ada.schedule(room, "every day at 9:00 and 23:00 @ops late", quiet_hours="22:00-06:00")
     ada.schedule(room, "every minute, not between 10pm and 6am, often", notify_only=True)
     clock.tick(hours=1)
@@ -214,10 +214,10 @@ def test_week_shows_past_and_coming_with_what_is_cut(clock, as_, ada, room):
         week = as_(ada).get(f"/week?day={day}").context["week"]
         return week, [(e.at.day, e.state) for e in week.entries if text in e.wakeup.text]
 
-    week, daily = states("2027-01-13", "daily")
+    week, daily = states("2027-01-13", "rounds")
     assert daily == [(13, "failed"), *((day, "coming") for day in range(14, 18))]
     assert states("2027-01-13", "late")[1][:3] == [(13, "quiet"), (14, "coming"), (14, "quiet")]
-    assert states("2027-01-20", "daily")[1][:2] == [(18, "holiday"), (19, "coming")]
+    assert states("2027-01-20", "rounds")[1][:2] == [(18, "holiday"), (19, "coming")]
     ((_, lane),) = week.lanes
     assert (len(week.entries), lane[-2:]) == (14, [(150, 16, "coming"), (166, 2, "quiet")])
 

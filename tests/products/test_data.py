@@ -47,10 +47,12 @@ def test_edits_and_approval_keep_it_exact(manual, owner, bot):
     for value in [*VALUES, None]:
         proposed = bot.edit(timer, data=value)["proposal"]["fields"]["data"]
         after = owner.steer(timer, "approve")
-        assert json.dumps([proposed, after["data"]]) == json.dumps(
-            [{"from": before, "to": value}, value]
-        )
-        assert json.dumps(bot.changes(timer)[0]["fields"]["data"]) == json.dumps(proposed)
+        changed = bot.changes(timer)[0]["fields"]["data"]
+        shown = [
+            after["data"],
+            *(each[end] for each in (proposed, changed) for end in ("from", "to")),
+        ]
+        assert json.dumps(shown) == json.dumps([value, before, value, before, value])
         before = value
 
 

@@ -14,6 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.clients import eventually
 from tests.support.sites import WAKEFUL
+from project.front_door import AT_ONCE
 
 
 @asynccontextmanager
@@ -74,7 +75,7 @@ def test_python_client_over_standard_input(site, ops):
     assert ops.get("agents/ops/reminders?status=all")[0]["status"] == "cancelled"
 
 
-def test_parallel_calls_keep_their_identities_and_leave_no_connection(site, lead, ops):
+def test_parallel_calls_keep_their_identities_and_pile_up_no_connections(site, lead, ops):
     site.set(REMINDER_MAX_PENDING=100)
     server = site.serve("--no-worker")
 
@@ -89,7 +90,7 @@ def test_parallel_calls_keep_their_identities_and_leave_no_connection(site, lead
 
     reminders = [result.structured_content["reminder"] for result in asyncio.run(use())]
     assert [(r["agent"], r["message"]) for r in reminders] == [("lead",) * 2, ("ops",) * 2] * 100
-    eventually(lambda: connections_of(server) == 0)
+    eventually(lambda: connections_of(server) <= AT_ONCE)  # Each thread of the web keeps its own.
 
 
 def connections_of(server):

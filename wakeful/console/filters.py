@@ -1,12 +1,14 @@
 """The bars above lists. A choice that is none of those offered counts as no choice."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from django import forms
 from django.db.models import Q, QuerySet
 
+from wakeful.accounts.models import Principal
 from wakeful.api.inputs import tidy_name
 from wakeful.console.choosers import Select, chooser
 from wakeful.conversations.auth.callers import Caller
@@ -19,6 +21,8 @@ from wakeful.wakeups.policy import POLICIES
 KINDS = [(kind, f"{kind.title()}s") for kind in POLICIES]
 TRIGGERS = [(Message.CHAT, "Chat"), *((kind, each.category) for kind, each in POLICIES.items())]
 MOST_WORDS = 8
+
+Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 
 def choice(label: str, everything: str, choices: Any) -> forms.ChoiceField:
@@ -71,7 +75,7 @@ class PlaceFilter(Filter):
             "conversations", self.conversations, "id", "Any conversation", label="Conversation"
         )
 
-    def in_place(self, rows: Any, of_agent: Any) -> Any:
+    def in_place(self, rows: Rows, of_agent: Callable[[Principal], Q]) -> Rows:
         chosen = self.chosen
         if "agent" in chosen:
             agent = self.agents.filter(name=tidy_name(chosen["agent"])).first()

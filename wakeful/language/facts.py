@@ -96,7 +96,8 @@ def fit(one: Facts, other: Facts) -> bool:
     if step_of(total) is not None:
         return True
     if repeats(total):
-        return "date" not in total and not ("daily" in total and "every" in total)
+        is_monthly = len(total.get("monthdays") or total.get("nth", [()])[0]) == 1
+        return "date" not in total and not ("daily" in total and ("every" in total or is_monthly))
     return "date" not in total or slots.isdisjoint({"period", "nth"})
 
 

@@ -86,6 +86,9 @@ class Unread:
         if not key or first in self.read:
             return None
         margin = self._margin(first, 1)
+        opens_the_task = key == ":" and names_a_day(facts) and request.key(first + 1) not in LIMITS
+        if (opens_the_task or self._is_one_word_of_a_task(margin)) and names_an_hour(facts):
+            return None
         if key in ("start", "end", "early", "late") and request.key(first + 1) not in ("of", "in"):
             return None
         if key in TURNS_WHAT_WENT or self._is_unknown_zone(run):
@@ -126,6 +129,7 @@ class Unread:
             if (request.is_set_off(at) and request.key(at - 1) != ":") or is_a_limit:
                 margin = self._margin(at, 1)
                 is_whole = margin and request.closes(margin[-1] + 1)
+                is_whole = is_whole and not self._is_one_word_of_a_task(margin)
                 if is_whole and self._has_time_in(margin, numbers=False):
                     yield at, margin[-1] + 1
             if self._is_stray(at):
@@ -143,6 +147,20 @@ class Unread:
             return n not in self.read and (is_a_link or is_in_a_list or request.is_about_time(n))
 
         return list(takewhile(belongs, range(at, at + 12 * step, step)))
+
+    def _is_one_word_of_a_task(self, margin: list[int]) -> bool:
+        """By itself, "first" or "two" changes no time."""
+        request = self.request
+        if len(margin) != 1 or not request.tokens[margin[0]].is_word:
+            return False
+        is_a_number = request.is_a("ordinal", margin[0]) or request.is_a("spelt", margin[0])
+        return is_a_number or request.key(margin[0]) in (
+            "last",
+            "next",
+            "other",
+            "later",
+            "earlier",
+        )
 
     def _has_time_in(self, margin: list[int], numbers: bool = True) -> bool:
         """Words such as "end" and "may" count only after one such as "the" or "in"."""

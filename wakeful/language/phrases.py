@@ -139,6 +139,10 @@ class Request(Sentence):
             )
         if self.key(phrase.end - 1) == "x" and self.key(phrase.end) == "NUM":  # "8 x 400m"
             return False
+        if self.keys[phrase.end - 4 : phrase.end] == [",", "end", "of", "day"]:
+            return not self.is_noun(phrase.end) or self.is_a_verb(
+                phrase.end
+            )  # "…, end of day report"
         if "clocks" in phrase.facts.get("start", ()) and self.key(phrase.end) == "and":
             return self.key(phrase.end + 1) not in ("NUM", "TIME")  # "From Monday, 8am and 8pm"
         if phrase.kind == Kind.TRAILER:

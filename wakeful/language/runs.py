@@ -231,7 +231,10 @@ def _joins(run: Run, phrase: Phrase) -> bool:
         and len(between) < 7
     ):
         return phrase.facts.keys() & run.phrases[-1].facts.keys() != set()
-    if ":" in between and phrase.kind == Kind.TERSE:
+    opens_the_task = "clocks" in run.phrases[-1].facts and run.request.is_noun(phrase.end)
+    if ":" in between and (
+        phrase.kind == Kind.TERSE or (opens_the_task and phrase.kind != Kind.FIRM)
+    ):
         return False
     is_again = "and" in between or between[-1:] == ["then"] or between[-1:] == ["again"]
     return len(between) < 4 and (GLUE | AGAIN if is_again else GLUE).issuperset(between)
@@ -330,7 +333,8 @@ def _is_after_it(run: Run) -> bool:
         return False
     if last.kind == Kind.TRAILER and request.key(last.start - 1) in ",:" and _is_word(run):
         return True
-    adds_nothing = together(said, last.facts) == said
+    is_a_name = "vague" in last.facts and last.end - last.start == 1  # "At 6 sunrise yoga"
+    adds_nothing = together(said, last.facts) == said or (is_a_name and "clocks" in said)
     is_settled = any(clock.half for clock in said.get("clocks", ()))
     if last.kind == Kind.TRAILER and last.facts.keys() <= CLOCK_SLOTS and is_settled:
         return "clocks" in others[-1].facts

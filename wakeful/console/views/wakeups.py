@@ -41,7 +41,7 @@ PAGE = 30
 
 @page
 def wakeup(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    found = _find(caller, id)
+    caller, found = _find(caller, id)
     roster = roster_of(found.conversation_id, found.mentions)
     context = {"wakeup": found, "row": Row.of(found, caller, roster)}
     return show(request, "console/wakeup.html", context | _details(request, found, roster))
@@ -50,7 +50,7 @@ def wakeup(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 @page
 @require_POST
 def steer(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
-    found = _find(caller, id)
+    caller, found = _find(caller, id)
 
     def act() -> str:
         if verb == "autonomy":
@@ -65,7 +65,7 @@ def steer(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpRespo
 @page
 def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
     """The page for a verb that takes a time."""
-    found = _find(caller, id)
+    caller, found = _find(caller, id)
     form = TimeForm(verb, found.timezone, posted(request))
 
     def act(data: dict[str, Any]) -> Confirmation:
@@ -80,7 +80,7 @@ def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) ->
 
 @page
 def hand_over(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    found, verb = _find(caller, id), VERBS["transfer"]
+    (caller, found), verb = _find(caller, id), VERBS["transfer"]
     form = HeirForm(found.conversation.members.all(), posted(request))
     if done := submit(form, lambda data: verb(caller, found, data)):
         _confirm(request, "transfer", done)
@@ -90,7 +90,7 @@ def hand_over(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 
 @page
 def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpResponse:
-    found = _find(caller, id)
+    caller, found = _find(caller, id)
     policy_of(found).check_may_change(caller, found)
     form = EditForm(found, posted(request))
     if done := submit(form, lambda _: edit(caller, found, form.changes())):
@@ -109,7 +109,8 @@ def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpRe
 @page
 @require_POST
 def foresee(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    form = EditForm(found := _find(caller, id), request.POST)
+    caller, found = _find(caller, id)
+    form = EditForm(found, request.POST)
     with dry_run():
         done = (
             submit(form, lambda _: edit(caller, found, form.changes()))
@@ -150,11 +151,11 @@ def _turn_autonomy_on(caller: Caller, wakeup: Wakeup) -> str:
     return f"Autonomy is on for {listed(names or ['its agents'])}."
 
 
-def _find(caller: Caller, id: str) -> Wakeup:
-    of_users = visible_to(overseeing(caller), Wakeup).exclude(conversation__key=None)
-    for wakeups in (visible_to(caller, Wakeup), of_users):
-        if found := wakeups.with_names().filter(pk=id).first():
-            return found
+def _find(caller: Caller, id: str) -> tuple[Caller, Wakeup]:
+    """With the caller as they act on it: an operator stands in for a product's user."""
+    for each, where in ((caller, Q()), (overseeing(caller), Q(conversation__key__isnull=False))):
+        if found := visible_to(each, Wakeup).with_names().filter(where, pk=id).first():
+            return each, found
     raise NotFound("There is no such wake-up in your conversations.")
 
 

@@ -95,7 +95,11 @@ def deny(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confi
 
 
 def _approve(wakeup: Wakeup, caller: Caller | None, reason: str, now: datetime) -> Confirmation:
-    step, changed, person = Step(wakeup, wakeup.progress), None, caller and caller.principal
+    step, changed, person = (
+        Step(wakeup, wakeup.progress),
+        None,
+        caller.principal if caller else None,
+    )
     if wakeup.proposal:
         revision = _revision_of(wakeup, now)
         revision.save(now)
@@ -107,7 +111,7 @@ def _approve(wakeup: Wakeup, caller: Caller | None, reason: str, now: datetime) 
 
 
 def _deny(wakeup: Wakeup, caller: Caller | None, reason: str, now: datetime) -> Confirmation:
-    verdict = _verdict(person := caller and caller.principal, reason)
+    verdict = _verdict(person := caller.principal if caller else None, reason)
     notes = [f"The edit was not made. It was denied by {verdict}"] if wakeup.proposal else []
     step = _told_once(transitions.reject(wakeup, Ending.DENIED, verdict, now), caller)
     apply(step, person, "denied", now, reason)
