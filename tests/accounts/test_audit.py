@@ -25,7 +25,7 @@ def test_change_to_an_agent_is_recorded_by_every_way_in(as_, owner, ada, ops, wa
         "changed",
         {"daily_budget_usd": {"from": None, "to": 5}},
     )
-    as_(owner).post("/agents/ops", {"autonomy": "off"})
+    as_(owner).post("/agents/ops/off")
     assert latest(owner) == (
         "owner",
         "console",

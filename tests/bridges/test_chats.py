@@ -178,6 +178,7 @@ def test_done_and_snooze_are_checked_against_who_pressed(chat, mine, ada, person
     assert "Snoozed" in press(chat, "ada", stretch, stretch.buttons["Snooze 10 min"])
     eventually(lambda: not (pills.buttons or stretch.buttons))
     assert [ada.again(each)["status"] for each in (nagging, plain)] == ["pending", "pending"]
+    chat.hears("ada: Snoozed")
     assert nagging["id"] in ask(chat, "ada", mine, chat.command("!why"), pills.id).text
 
 

@@ -74,11 +74,28 @@ def test_options(words, options):
         "every weekday at 9 except holidays in Germany and France check",
         "every Friday the 13th watch a film",
         "every hour except at night ping",
+        "every day at 9 year end",
     ],
 )
 def test_what_is_not_wholly_understood_is_refused(request_):
     with pytest.raises(Invalid):
         read(request_)
+
+
+@pytest.mark.parametrize(
+    ("when", "task"),
+    [
+        ("Mondays at 9am:", "last call"),
+        ("Mondays at 9am:", "hourly check"),
+        ("in 5 minutes", "first"),
+        ("every day at 9", "month end close"),
+        ("every day at 6", "sunrise yoga"),
+        ("daily at 9am,", "end of day report"),
+    ],
+)
+def test_task_may_begin_with_a_word_about_time(when, task):
+    shown = read(f"{when} {task}")
+    assert (shown["text"], shown["next"]) == (task, read(f"{when} tea")["next"])
 
 
 @pytest.mark.parametrize(

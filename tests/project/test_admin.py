@@ -76,7 +76,7 @@ def test_timer_is_added_and_cancelled_by_the_same_operations(operator, owner, ro
 
 def test_each_kind_is_added_with_an_event_and_no_time(operator, owner, ops, room):
     forms = {
-        "reminder": {"agent": ops.principal.pk, "message": "Go"},
+        "reminder": {"agent": "ops", "message": "Go"},
         "timer": {"conversation": room, "text": "Tea"},
         "schedule": {"conversation": room, "request_text": "@ops look"},
     }
@@ -89,7 +89,7 @@ def test_each_kind_is_added_with_an_event_and_no_time(operator, owner, ops, room
 def test_reminder_is_added_held_and_released(operator, owner, ops):
     pk = ops.principal.pk
     act(operator, "accounts/agent", "autonomy_off", pk)
-    form = {"agent": pk, "message": "Go", "delay_seconds": 60}
+    form = {"agent": "ops", "message": "Go", "delay_seconds": 60}
     assert (
         "autonomy is off" in operator.post("/admin/reminders/reminder/add/", form, follow=True).text
     )

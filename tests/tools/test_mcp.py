@@ -12,9 +12,9 @@ import pytest
 from django.db import connection
 from mcp.client.streamable_http import streamable_http_client
 
+from project.front_door import AT_ONCE
 from tests.support.clients import eventually
 from tests.support.sites import WAKEFUL
-from project.front_door import AT_ONCE
 
 
 @asynccontextmanager

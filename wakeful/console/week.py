@@ -13,7 +13,7 @@ from django.utils import timezone
 from wakeful.console.times import start_of
 from wakeful.conversations.models import Execution
 from wakeful.db.ids import first_id_at
-from wakeful.db.periods import QUARTER_HOUR, QuarterHour
+from wakeful.db.totals import QUARTER_HOUR, QuarterHour
 from wakeful.wakeups.explain.warnings import coming_times
 from wakeful.wakeups.models import BrokenRule, Firing, Hold, Status, Wakeup, WakeupQuerySet
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from wakeful.accounts.models import Principal
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
-from wakeful.db.periods import QUARTER_HOUR, QuarterHour
+from wakeful.db.totals import QUARTER_HOUR, OverAllGroups, QuarterHour, room_for_many_groups
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import Firing, Wakeup
@@ -56,8 +56,10 @@ def report(
     """A run counts when it was queued, and a time that was not run when it was due."""
     zone, rows = find_zone(caller.zone_name), defaultdict[Any, Totals](Totals)
     runs = _between(visible_to(caller, Execution), "created_at", since, before)
+    whole: dict[str, Any] = {}
     for key, figures in _totals_of_runs(runs, by, zone):
-        rows[key].add(**figures)
+        whole = {name: figures.pop(f"all_{name}") for name in OF_RUNS}
+        rows[key].add(cost_usd=figures.pop("cost"), **figures)
     unrun = Firing.objects.filter(
         ~Q(outcome=Firing.Outcome.POSTED), outcome__in=("missed", "skipped")
     )
@@ -70,7 +72,7 @@ def report(
     if by == "day":
         return sorted(rows.values(), key=lambda row: str(row.key))
     ranked = sorted(rows.values(), key=lambda r: (-r.cost_usd, -r.runs, -r.missed, str(r.key)))
-    return _with_names(_with_the_rest_as_one(ranked, runs), by)
+    return _with_names(_with_the_rest_as_one(ranked, whole), by)
 
 
 def records_since() -> datetime:
@@ -88,11 +90,14 @@ def _between(
 
 def _totals_of_runs(runs: Any, by: str, zone: tzinfo) -> Iterator[tuple[Any, dict[str, Any]]]:
     group = {"agent": F("agent"), "wakeup": F("wakeup_id"), "day": QuarterHour("created_at")}[by]
-    totals = runs.values(group=group).annotate(**OF_RUNS)
+    of_all = {f"all_{name}": OverAllGroups(total) for name, total in OF_RUNS.items()}
+    totals = runs.values(group=group).annotate(**OF_RUNS, **of_all)
     if by != "day":  # One more than is shown tells that there are others.
         totals = totals.order_by("-cost", "-runs", "group")[: MOST_ROWS + 1]
-    for row in totals:
-        key, row["cost_usd"] = row.pop("group"), row.pop("cost")
+    with room_for_many_groups():
+        rows = list(totals)
+    for row in rows:
+        key = row.pop("group")
         yield _day_of(key, zone) if by == "day" else key, row
 
 
@@ -123,12 +128,12 @@ def _day_of(quarter_hour: int, zone: tzinfo) -> str:
     return datetime.fromtimestamp(quarter_hour * QUARTER_HOUR, zone).date().isoformat()
 
 
-def _with_the_rest_as_one(ranked: list[Totals], runs: Any) -> list[Totals]:
+def _with_the_rest_as_one(ranked: list[Totals], whole: dict[str, Any]) -> list[Totals]:
     shown, rest = ranked[:MOST_ROWS], ranked[MOST_ROWS:]
     if not rest:
         return shown
-    others, whole = Totals(OTHERS), runs.aggregate(**OF_RUNS)
-    whole["cost_usd"] = whole.pop("cost")
+    others = Totals(OTHERS)
+    whole["cost_usd"] = whole.pop("cost", 0)
     others.add(**{name: whole[name] - sum(vars(row)[name] for row in shown) for name in whole})
     others.add(missed=sum(row.missed for row in rest), skipped=sum(row.skipped for row in rest))
     others.cost_usd = max(0, round(others.cost_usd, 6))

@@ -1,5 +1,10 @@
+"""Grouping a million rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from django.db import connection, transaction
 from django.db.models import Func, IntegerField
 
 QUARTER_HOUR = 900
@@ -17,3 +22,20 @@ class QuarterHour(Func):
         # julianday() would round the last moment of a day up into the next.
         template = f"strftime('%%%%s', substr(%(expressions)s, 1, 19)) / {QUARTER_HOUR}"
         return self.as_sql(compiler, connection, template=template, **extra)
+
+
+class OverAllGroups(Func):
+    """The sum of an aggregate over every group, also over those that a limit leaves out."""
+
+    template = "SUM(%(expressions)s) OVER ()"
+
+
+@contextmanager
+def room_for_many_groups() -> Iterator[None]:
+    """With its usual 4 MB, PostgreSQL would keep the groups on disk."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL work_mem = '64MB'")
+        yield
