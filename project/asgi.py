@@ -21,7 +21,9 @@ django = cast(App, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=AT_
 from project import urls  # noqa: E402, F401
 from project.claim_door import ClaimDoor  # noqa: E402
 from project.mcp_door import McpDoor  # noqa: E402
+from wakeful.db.plans import FOR_ALL, tune_lasting_connections  # noqa: E402
 
+tune_lasting_connections(FOR_ALL)
 claim_door = ClaimDoor(Turnstile(McpDoor(django)))
 application = FrontDoor(claim_door)
 gc.freeze()  # A full collection would otherwise walk all this code, and stall a request.

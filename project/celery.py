@@ -7,7 +7,6 @@ from typing import Any
 import django
 from celery import Celery, signals
 from django.conf import settings
-from django.utils import timezone
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 django.setup()
@@ -15,6 +14,7 @@ django.setup()
 from wakeful.cluster.housekeeping import EVERY_MINUTES  # noqa: E402
 from wakeful.cluster.poller import Poller  # noqa: E402
 from wakeful.cluster.receivers import host_the_loops  # noqa: E402
+from wakeful.db import clock  # noqa: E402
 from wakeful.db.plans import tune_lasting_connections  # noqa: E402
 
 app = Celery("wakeful", broker=settings.WAKEFUL_CELERY_BROKER_URL)
@@ -33,7 +33,7 @@ poller = cache(Poller)
 
 
 def fire() -> None:
-    while poller().step(now := timezone.now()) <= now:
+    while poller().step(now := clock.now()) <= now:
         pass
 
 

@@ -128,7 +128,9 @@ def database(home: Path) -> dict[str, Any]:
         # IMMEDIATE makes each transaction the only writer, which stands in for row locks.
         options = {"transaction_mode": "IMMEDIATE", "init_command": "PRAGMA journal_mode=WAL"}
         return config | {"OPTIONS": options | {"timeout": 30}}
-    return config | {"OPTIONS": {"connect_timeout": 5} | config.get("OPTIONS", {})}
+    # Left to the system, a link that is lost would be waited on for hours.
+    patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+    return config | {"OPTIONS": patience | config.get("OPTIONS", {})}
 
 
 def broker(name: str) -> str:

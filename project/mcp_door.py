@@ -7,6 +7,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 
 from project.front_door import App, Receive, Scope, Send, send_refusal
 from wakeful.conversations.auth.authentication import bearer_in, count_call
+from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.tokens import identify
 from wakeful.db.threads import in_thread
 from wakeful.errors import Refusal, Unauthenticated
@@ -34,8 +35,12 @@ class McpDoor:
         try:
             if not (bearer := bearer_in(header)):
                 raise Unauthenticated(Unauthenticated.NO_KEY)
-            caller = await in_thread(lambda: identify(bearer))
-            count_call(caller, bearer)
+            caller = await in_thread(lambda: _admit(bearer))
         except Refusal as refusal:
             return await send_refusal(send, refusal)
         return await self.mcp(scope | {"path": "/mcp", "state": {"caller": caller}}, receive, send)
+
+
+def _admit(bearer: str) -> Caller:
+    count_call(caller := identify(bearer), bearer)
+    return caller

@@ -83,6 +83,7 @@ SECRET_KEY = env.secret_key(WAKEFUL_HOME)
 DATABASES = {"default": env.database(WAKEFUL_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
+FOLLOW_DATABASE_CLOCK = True
 USE_I18N = False
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("ALLOWED_HOSTS")]
@@ -97,13 +98,6 @@ if WAKEFUL_URL.startswith("https://"):
     SECURE_HSTS_SECONDS = 180 * DAY
     # Subdomains and preloading are for the domain's owner to promise, not for one service.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
-
-CACHES = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-        "OPTIONS": {"MAX_ENTRIES": 50_000},  # The rate limit's counters.
-    }
-}
 
 INSTALLED_APPS = [
     "django.contrib.admin",

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.db import transaction
-from django.utils import timezone
 
 from reminders.caps import Caps
 from reminders.inputs import ReminderInput
@@ -12,14 +11,15 @@ from reminders.models import Reminder
 from reminders.operations import new_reminder, set_reminder
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import lock_active
+from wakeful.accounts.rates import count_request
 from wakeful.api.bodies import DEEPEST, TOO_DEEP, is_deeper
 from wakeful.api.inputs import Data, Values
-from wakeful.api.rates import count_request
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.keyed import open_all, placed_by_key, split_key
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.queries import lock_open
 from wakeful.conversations.rosters import rosters_in
+from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import visible_to
@@ -120,7 +120,7 @@ class Batch:
         lock_active(agent)
         self.rosters = rosters_in([each for each in self.places.values() if each.pk in locked], ())
         self.caps = Caps(agent, self.places.values())
-        self.ids, self.now = create.unused_ids(self.policy, len(items)), timezone.now()
+        self.ids, self.now = create.unused_ids(self.policy, len(items)), clock.now()
         names = names_in(ids) if any(each.values.get("name") for each in items) else []
         self.names = {(id, name.casefold()) for id, name in names}
         running = Execution.objects.running().filter(agent=agent)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
-from django.utils import timezone
 
 from reminders import queries
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Conversation
+from wakeful.db import clock
 from wakeful.errors import OverLimit
 
 
@@ -24,7 +24,7 @@ class Caps:
     """The counts as they are now. The agent and the conversations are locked."""
 
     def __init__(self, agent: Agent, conversations: Collection[Conversation]) -> None:
-        keyed, since = [e.pk for e in conversations if e.key], timezone.now() - timedelta(hours=24)
+        keyed, since = [e.pk for e in conversations if e.key], clock.now() - timedelta(hours=24)
         rows = queries.counts_in(keyed, since) if keyed else []
         self.agent = agent
         self.keyed = defaultdict(Counts, {id: Counts(*counts) for id, *counts in rows})

@@ -1,7 +1,5 @@
 from datetime import datetime
 
-from django.utils import timezone
-
 from reminders import queries
 from reminders.inputs import ReminderInput
 from reminders.models import Reminder
@@ -11,7 +9,9 @@ from wakeful.accounts.principals import find_agent, lock_active
 from wakeful.api.inputs import Data, Values, tidy_name
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation
+from wakeful.conversations.queries import lock_conversation
 from wakeful.conversations.rosters import roster_of
+from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, Invalid
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import own_list, visible_to
@@ -38,7 +38,7 @@ def reminders_of(caller: Caller, name: str | None) -> WakeupQuerySet[Reminder]:
 def set_reminder(
     caller: Caller, agent_name: str | None, data: Data, key: str | None = None
 ) -> Confirmation:
-    agent, values, now = own_agent(caller, agent_name), ReminderInput.read(data), timezone.now()
+    agent, values, now = own_agent(caller, agent_name), ReminderInput.read(data), clock.now()
     where = Reminder.KIND, agent.pk
     return create(caller, key, where, values, lambda: _make(caller, agent, values, now))
 
@@ -58,7 +58,7 @@ def _make(caller: Caller, agent: Agent, values: Values, now: datetime) -> Confir
     zone = find_zone(values.get("timezone", caller.zone_name))
     when, _ = read_new(values, POLICIES[Reminder.KIND], zone, now)
     place = caller.working_in or Conversation.objects.get(home_of=agent)
-    conversation = Conversation.objects.lock(place.id)
+    conversation = lock_conversation(place.id)
     lock_active(agent)  # This keeps its caps and its autonomy as they are until the commit.
     if agent.pk not in (roster := roster_of(conversation.id)).by_id:
         raise Conflict(f"{agent} has just left this conversation.")

@@ -3,13 +3,13 @@
 import re
 
 from django.db.models import Q
-from django.utils import timezone
 
 from schedules import wording
 from schedules.models import Schedule
 from schedules.operations import cancel_all, create_schedule
 from wakeful.api.inputs import Values
 from wakeful.conversations.chat.commands import TOPICS, Typed, command
+from wakeful.db import clock
 from wakeful.errors import Invalid
 from wakeful.wakeups.access import find_among, visible_to
 from wakeful.wakeups.models import WakeupQuerySet
@@ -69,9 +69,7 @@ def edit_schedule(typed: Typed) -> str:
     edited = edit(
         typed.caller, find_among(typed.caller, _here(typed), words[0]), {"request": words[1]}
     )
-    return wording.confirmation(
-        "Changed" if edited.changed else "Unchanged", edited, timezone.now()
-    )
+    return wording.confirmation("Changed" if edited.changed else "Unchanged", edited, clock.now())
 
 
 @command(
@@ -87,7 +85,7 @@ def list_(typed: Typed) -> str:
     shown = schedules
     if thread and typed.rest.lower() != "all":
         shown = schedules.filter(Q(thread_id=thread) | Q(thread_id=None) | Q(new_thread=True))
-    rosters, now = rosters_for(list(shown)), timezone.now()
+    rosters, now = rosters_for(list(shown)), clock.now()
     lines = [wording.entry(each, rosters[each.conversation_id], now) for each in shown]
     lines = lines or ["Nothing is scheduled here."]
     if others := schedules.count() - len(shown):
@@ -113,7 +111,7 @@ def _create(typed: Typed, fields: Values) -> str:
     message = typed.message
     place = {"conversation": message.conversation_id, "thread": message.thread_id}
     created = create_schedule(typed.caller, place | fields, key=message.id)
-    return wording.confirmation("Scheduled", created, timezone.now())
+    return wording.confirmation("Scheduled", created, clock.now())
 
 
 def _here(typed: Typed) -> WakeupQuerySet[Schedule]:

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 from django.db import transaction
-from django.utils import timezone
 
 from schedules.inputs import ScheduleInput
 from schedules.models import Schedule
@@ -10,6 +9,8 @@ from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Data, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation
+from wakeful.conversations.queries import lock_conversation
+from wakeful.db import clock
 from wakeful.errors import Invalid
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import visible_to
@@ -26,7 +27,7 @@ def create_schedule(
     caller: Caller, data: Data, key: str | None = None, *, may_ask_a_model: bool = True
 ) -> Confirmation:
     caller.must_have(ToolGroup.SCHEDULER)
-    asked, now = ScheduleInput.read(data), timezone.now()
+    asked, now = ScheduleInput.read(data), clock.now()
     conversation = caller.conversation_to_act_in(asked.pop("conversation", None))
     key, where = asked.pop("idempotency_key", key), (Schedule.KIND, conversation.id)
     # Reading comes before the transaction, since it may ask a model; a repeat needs none.
@@ -46,7 +47,7 @@ def create_schedule(
 @transaction.atomic
 def cancel_all(caller: Caller, conversation: Conversation) -> list[Confirmation]:
     """In the whole conversation, whatever their threads."""
-    lock_unfinished([Conversation.objects.lock(conversation.id)])
+    lock_unfinished([lock_conversation(conversation.id)])
     active = visible_to(caller, Schedule).active().filter(conversation=conversation)
     return [VERBS["cancel"](caller, schedule) for schedule in active.locked()]
 

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from django.utils import timezone
-
 from schedules.inputs import PreviewInput
 from schedules.models import Schedule
 from schedules.requests import understand
 from wakeful.api.inputs import Data
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import names_in
+from wakeful.db import clock
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant
 from wakeful.wakeups.explain.warnings import coming_times, description_of, holiday_doubts
@@ -17,7 +16,7 @@ from wakeful.wakeups.operations.create import started
 
 
 def preview(caller: Caller, data: Data, may_ask_a_model: bool = True) -> dict[str, Any]:
-    asked, now = PreviewInput.read(data), timezone.now()
+    asked, now = PreviewInput.read(data), clock.now()
     zone = find_zone(asked.get("timezone", caller.zone_name))
     if "now" in asked:
         with about("now"):

@@ -5,7 +5,6 @@ import logging
 from dataclasses import replace
 
 from django.conf import settings
-from django.utils import timezone
 
 from schedules.hooks import ask_hook, response_event
 from schedules.receipts import write_receipt
@@ -14,6 +13,7 @@ from wakeful.bridges.receipts import ids_of
 from wakeful.conversations.executions.silence import findings_in
 from wakeful.conversations.keyed import remove_workspace_if_erased
 from wakeful.conversations.models import Execution
+from wakeful.db import clock
 from wakeful.db.threads import in_thread
 from wakeful.runners.outcomes import Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
@@ -51,7 +51,7 @@ async def _leave_receipt(
         if service_of(execution.conversation_id):
             ids = await in_thread(lambda: ids_of(execution, may_wait=bool(result)))
         try:
-            await asyncio.to_thread(write_receipt, execution, timezone.now(), result, text, ids)
+            await asyncio.to_thread(write_receipt, execution, clock.now(), result, text, ids)
         except OSError as error:
             logger.error("The receipt of %s could not be written: %s", execution, error)
         if execution.conversation_key:

@@ -7,10 +7,11 @@ from wakeful.errors import as_text
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
-from wakeful.wakeups.models import Heartbeat, Wakeup
+from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.options import options_in_words
 from wakeful.wakeups.policy import policy_of
+from wakeful.wakeups.queries import is_polled
 from wakeful.words import counted, listed, wall_in_words
 
 TIMES_SHOWN = 3
@@ -22,7 +23,7 @@ IN_DESCRIPTION = (
 
 
 def confirmation(done: str, answer: Confirmation, now: datetime) -> str:
-    schedule, is_alive = answer.wakeup, Heartbeat.objects.alive(now).exists()
+    schedule, is_alive = answer.wakeup, is_polled(now)
     roster = roster_of(schedule.conversation_id, schedule.mentions)
     warnings = [*standing_warnings(schedule, roster, is_alive), *answer.notes]
     answering = [seat.name for seat in policy_of(schedule).responders(schedule, roster)]

@@ -26,3 +26,4 @@ PASSWORD_HASHERS = [
 ]
 # It would cost each request an event loop. Tests of static files use a real server.
 MIDDLEWARE.remove("whitenoise.middleware.WhiteNoiseMiddleware")
+FOLLOW_DATABASE_CLOCK = False  # Tests set the time themselves.

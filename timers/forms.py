@@ -1,12 +1,12 @@
 from typing import Any
 
 from django import forms
-from django.utils.timezone import now
 
 from timers.operations import create_timer
 from wakeful.console.composing import Composer
 from wakeful.console.times import picker
 from wakeful.conversations.auth.callers import Caller
+from wakeful.db.clock import now
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant, rfc3339
 from wakeful.wakeups.operations.changes import Confirmation

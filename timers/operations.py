@@ -1,13 +1,12 @@
 from datetime import datetime
 
-from django.utils import timezone
-
 from timers.inputs import TimerInput
 from timers.models import Timer
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Data, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation
+from wakeful.db import clock
 from wakeful.timing import find_zone
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.create import create, draft, store
@@ -17,7 +16,7 @@ from wakeful.wakeups.policy import POLICIES
 
 def create_timer(caller: Caller, data: Data, key: str | None = None) -> Confirmation:
     caller.must_have(ToolGroup.TASK_COLLABORATION)
-    values, now = TimerInput.read(data), timezone.now()
+    values, now = TimerInput.read(data), clock.now()
     conversation = caller.conversation_to_act_in(values.pop("conversation", None))
     where = Timer.KIND, conversation.id
     return create(caller, key, where, values, lambda: _make(caller, conversation, values, now))

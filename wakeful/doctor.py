@@ -16,12 +16,14 @@ from wakeful.accounts.models import Agent, ModelAlias, Principal
 from wakeful.bridges import health
 from wakeful.conversations.executions.sessions import fault_of_folder
 from wakeful.conversations.models import Conversation, Execution
+from wakeful.db import clock
 from wakeful.errors import as_code
 from wakeful.notifications.models import FAILING_AFTER, Channel
 from wakeful.runners.base import NoRunner
 from wakeful.runners.table import PRESETS
 from wakeful.timing.public_holidays import place_called
-from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
+from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Wakeup
+from wakeful.wakeups.queries import is_polled
 from wakeful.words import counted, in_words
 from wakeful.workspace import connections
 
@@ -62,8 +64,8 @@ def database() -> Complaints:
 
 
 def cluster() -> Complaints:
-    now = timezone.now()
-    if not Heartbeat.objects.alive(now).exists():
+    now = clock.now()
+    if not is_polled(now):
         yield "None is running, so nothing fires. Start `wakeful serve` or `wakeful worker`."
     if overdue := Wakeup.objects.all().due(now - timedelta(minutes=1)).count():
         yield f"Overdue by more than a minute: {counted(overdue, 'wake-up')}."
@@ -86,8 +88,8 @@ def agents() -> Complaints:
             yield f"The program of {agent}, {agent.command[0]}, is not found."
         elif preset and (advice := preset.registry_of(agent.command).sign_in_advice()):
             yield f"The program of {agent} is not signed in. {advice}"
-        yield from filter(None, [agent.worker_warning(timezone.now())])
-        if agent.limited_until and agent.limited_until > timezone.now():
+        yield from filter(None, [agent.worker_warning(clock.now())])
+        if agent.limited_until and agent.limited_until > clock.now():
             until = in_words(agent.limited_until, timezone.get_default_timezone())
             yield f"{agent} is at its usage limit, so its work waits until {until}."
         elif retried := Execution.objects.queued().filter(agent=agent).exclude(error="").first():

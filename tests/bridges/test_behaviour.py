@@ -26,7 +26,7 @@ def group(request, site, owner, agent, receiver):
         scene = request.getfixturevalue("scene")
         scene.start()
         scene.open_room(scene.bob)
-        scene.bridge.kill_all()
+        kill_when_idle(scene.bridge)
         (chat := Matrix(scene)).group = scene.ada.room
         yield chat
         return
@@ -40,8 +40,7 @@ def group(request, site, owner, agent, receiver):
             chat.hears(f"Hello, {name}")
         site.run(chat.name, "allow", chat.group, "--agent", "ops")
         chat.hears("say hello", chat.group)
-        eventually(lambda: not Delivery.objects.filter(status="pending").exists())
-        bridge.kill_all()
+        kill_when_idle(bridge)
         yield chat
         assert not [each.log for each in site.processes if "SECRET" in each.log]
 
@@ -50,6 +49,12 @@ def start_bridge(site, chat):
     bridge = site.start(WAKEFUL, chat.name, "run")
     bridge.wait_for("bridge is connected")
     return bridge
+
+
+def kill_when_idle(bridge):
+    """Otherwise the next bridge would begin by sending the greeting again."""
+    eventually(lambda: not Delivery.objects.filter(status="pending").exists())
+    bridge.kill_all()
 
 
 def say(chat, name, text, thread=None):

@@ -7,6 +7,7 @@ from django.apps import apps
 from django.urls import URLResolver, get_resolver
 
 from tests.support.clients import Client
+from wakeful.accounts.models import Rate
 from wakeful.tools.registry import TOOLS
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -153,7 +154,8 @@ def filled(value, ids):
 
 
 def everything():
-    return [list(model._base_manager.order_by("pk").values()) for model in apps.get_models()]
+    models = [each for each in apps.get_models() if each is not Rate]  # Any request is counted.
+    return [list(model._base_manager.order_by("pk").values()) for model in models]
 
 
 def handlers(patterns, prefix=""):

@@ -40,7 +40,7 @@ class Receiver(ThreadingHTTPServer):
         if listening:
             self.socket.close()
             self.socket = listening
-        self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}/"
+        self.url = "http://{}:{}/".format(*self.socket.getsockname())
         self.calls, self.answers, self.closing = [], [Answer()], Event()
         Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from reminders import queries as reminder_queries
 from tests.support.clients import start
+from wakeful.accounts import queries as account_queries
+from wakeful.accounts.models import Key
 from wakeful.bridges import queries as bridge_queries
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.models import Relay
@@ -18,7 +20,7 @@ from wakeful.events import queries as event_queries
 from wakeful.events.sources import add_source
 from wakeful.notifications import queries as notification_queries
 from wakeful.wakeups import queries
-from wakeful.wakeups.models import Cue, Progress, Wakeup
+from wakeful.wakeups.models import Cue, Heartbeat, Progress, Wakeup
 from wakeful.wakeups.models.progress_columns import ProgressColumns
 from wakeful.wakeups.options import OPTIONS
 from wakeful.wakeups.policy import POLICIES
@@ -80,7 +82,19 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     reminder = ops.remind(delay_seconds=60)
     private = open_private(SERVICES["slack"], "D1", ada.principal)
     Relay.objects.create(room=private, conversation_id=room, until=now.replace(year=2030))
+    Heartbeat.objects.create(name="host", seen_at=now)
     calls = {
+        account_queries._key_with: ([Key.objects.first().digest], {}),
+        account_queries._agents: ([[agent]], {}),
+        account_queries.lock_active: ([[agent]], {}),
+        queries._seen_after: ([now.replace(hour=0)], {}),
+        queries.active_in: ([room, "timer"], {}),
+        conversation_queries._lock_conversation: ([room], {}),
+        conversation_queries.last_costs: ([agent], {"limit": 5}),
+        execution_queries._deepest_run: (
+            [Execution.objects.running().first().agent_id, room, ""],
+            {"is_confined": True, "in_session": False},
+        ),
         bridge_queries.relays: ([now], {}),
         queries._with_texts: ([[room], ["Tea"]], {}),
         queries.names_in: ([[room]], {}),
@@ -107,10 +121,10 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         event_queries._source_with: ([source.digest], {}),
         event_queries.joined_by: ([source.pk], {}),
         event_queries.name_and_body: ([event["id"]], {}),
-        execution_queries.anything_queued: ([], {}),
-        execution_queries.under_way: ([now], {}),
+        conversation_queries._last_message: ([], {}),
+        execution_queries.under_way: ([[Execution.objects.running().first().agent_id], now], {}),
         execution_queries.next_look: ([now.replace(hour=0)], {}),
-        execution_queries._lock_awaited_agents: ([], {}),
+        execution_queries._lock_agents: ([[agent]], {"pull": False}),
         execution_queries._lock_executions: ([runs], {}),
         execution_queries._messages: ([messages], {}),
         execution_queries._principal: ([agent], {}),
@@ -121,7 +135,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         ),
     }
     modules = (queries, conversation_queries, execution_queries, notification_queries)
-    modules += (bridge_queries, event_queries, reminder_queries)
+    modules += (account_queries, bridge_queries, event_queries, reminder_queries)
     compiled = {each for m in modules for each in vars(m).values() if is_compiled(each)}
     assert calls.keys() == compiled
     for query, (values, shape) in calls.items():

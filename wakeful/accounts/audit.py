@@ -6,9 +6,9 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 
 from wakeful.accounts.models import AuditEntry
+from wakeful.db import clock
 
 Facts = Mapping[str, object]
 NOTHING: Facts = {}
@@ -54,7 +54,7 @@ def record(
 def entry(kind: str, subject: str, action: str, fields: Mapping[str, Any]) -> AuditEntry:
     way = _way.get()
     what = {"kind": kind, "subject": subject, "action": action, "fields": fields}
-    return AuditEntry(at=timezone.now(), via=way.via, actor_id=way.actor_id(), **what)
+    return AuditEntry(at=clock.now(), via=way.via, actor_id=way.actor_id(), **what)
 
 
 def difference(before: Facts, after: Facts) -> dict[str, dict[str, object]]:

@@ -2,11 +2,12 @@ import hashlib
 import secrets
 
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.accounts import audit
 from wakeful.accounts.models import Key, Principal
 from wakeful.accounts.principals import lock_active
+from wakeful.accounts.queries import key_with
+from wakeful.db import clock
 from wakeful.errors import NotFound, Unauthenticated
 
 START = "wk_"
@@ -23,8 +24,7 @@ def create_key(principal: Principal) -> str:
 
 
 def usable_key(secret: str) -> Key:
-    key = Key.objects.usable().select_related("principal").filter(digest=_digest(secret)).first()
-    if key is None:
+    if (key := key_with(_digest(secret))) is None:
         raise Unauthenticated("This key is unknown or revoked. `wakeful key create` makes one.")
     return key
 
@@ -37,7 +37,7 @@ def find_key(text: str) -> Key:
 
 @transaction.atomic
 def revoke_key(key: Key) -> None:
-    if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
+    if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=clock.now()):
         audit.record("key", key.prefix, "revoked", before={"holder": key.principal.name})
 
 

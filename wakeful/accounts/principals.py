@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from django.db import IntegrityError, transaction
 from rest_framework import serializers
 
+from wakeful.accounts import queries
 from wakeful.accounts.models import Agent, Person, Principal, Team
 from wakeful.accounts.models.principal import SYSTEM
 from wakeful.api.inputs import Name, tidy_name
@@ -70,10 +71,12 @@ def find_team(name: str) -> Team:
     raise NotFound(f"There is no team called {quote(name)}.")
 
 
-def principals_called(name: str) -> list[Principal]:
-    """One person or agent, or all the agents of a team."""
-    team = Team.objects.filter(name=tidy_name(name)).first()
-    return list(team.agents) if team else [find_principal(name)]
+def principals_called(*names: str) -> list[Principal]:
+    """Each name is of one person or agent, or of a team, which stands for its agents."""
+    tidy = [tidy_name(name) for name in names]
+    found = {each.name: [each] for each in Principal.objects.active().filter(name__in=tidy)}
+    found |= {team.name: list(team.agents) for team in Team.objects.filter(name__in=tidy)}
+    return [each for name in names for each in found.get(tidy_name(name)) or [find_principal(name)]]
 
 
 def _find(model: type[P], name: str, noun: str) -> P:
@@ -83,7 +86,8 @@ def _find(model: type[P], name: str, noun: str) -> P:
     raise NotFound(f"There is no {noun} called {quote(name)}.")
 
 
-def lock_active(principal: Principal) -> None:
-    """Keep it from being removed until the commit, or refuse if it has been."""
-    if not Principal.objects.active().select_for_update(no_key=True).filter(pk=principal.pk):
-        raise Conflict(f"{principal} has been removed.")
+def lock_active(*principals: Principal) -> None:
+    """Keep them from being removed until the commit, or refuse if one has been."""
+    active = queries.lock_active([each.pk for each in principals]) if principals else []
+    if removed := {each.pk for each in principals} - {id for (id,) in active}:
+        raise Conflict(f"{next(e for e in principals if e.pk in removed)} has been removed.")

@@ -1,8 +1,8 @@
-from django.utils import timezone
 from rest_framework import serializers
 
 from wakeful.accounts.models import Agent, Key, PermissionMode, Principal, Team
 from wakeful.api.outputs import RowSerializer, name_of, strings
+from wakeful.db import clock
 
 
 class AgentSerializer(RowSerializer[Agent]):
@@ -25,7 +25,7 @@ class AgentSerializer(RowSerializer[Agent]):
         ]
 
     def get_warnings(self, agent: Agent) -> list[str]:
-        return list(filter(None, [agent.worker_warning(timezone.now())]))
+        return list(filter(None, [agent.worker_warning(clock.now())]))
 
 
 class AgentWithSecretSerializer(AgentSerializer):

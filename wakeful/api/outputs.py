@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from operator import attrgetter
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from django.db.models import Model
 from rest_framework import serializers
@@ -34,13 +34,20 @@ class RowSerializer(serializers.ModelSerializer[Row]):
 
     @cached_property
     def _readers(self) -> list[tuple[str, Reader]]:
-        """DRF would work out anew for each row how to read each field, at five times the cost."""
-        return [(name, _reader_of(field)) for name, field in self.fields.items()]
+        readers = _readers_of(type(self))
+        return [(n, getattr(self, each) if isinstance(each, str) else each) for n, each in readers]
 
 
-def _reader_of(field: Any) -> Reader:
+@cache
+def _readers_of(serializer: type[RowSerializer[Any]]) -> list[tuple[str, Reader | str]]:
+    """DRF would build the fields for each answer, and work out for each row how to read them."""
+    return [(name, _reader_of(field)) for name, field in serializer().fields.items()]
+
+
+def _reader_of(field: Any) -> Reader | str:
+    """Or the name of the serializer's method that reads it."""
     if isinstance(field, serializers.SerializerMethodField):
-        return cast(Reader, getattr(field.parent, field.method_name))
+        return str(field.method_name)
     if isinstance(field, serializers.ManyRelatedField):
         return lambda row: field.to_representation(field.get_attribute(row) or ())
     first, *rest = field.source_attrs

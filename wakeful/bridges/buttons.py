@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.accounts import audit
 from wakeful.bridges.base import Button, Service
@@ -12,6 +11,7 @@ from wakeful.bridges.people import person_of
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import notice, publish
 from wakeful.conversations.models import Message
+from wakeful.db import clock
 from wakeful.errors import Conflict, Refusal
 from wakeful.wakeups.access import find_wakeup
 from wakeful.wakeups.interfaces.chat import confirmation
@@ -59,7 +59,7 @@ def press(service: Service, user_id: str, data: str) -> Pressed | None:
             text = confirmation(VERBS[verb].headline(done, f"`{wakeup.id}`"), done, [])
             if not VERBS[verb].is_for_people:  # A decision posts a notice of its own.
                 here = wakeup.conversation_id, wakeup.thread_id
-                publish([notice(*here, f"{person}: {text}", timezone.now())])
+                publish([notice(*here, f"{person}: {text}", clock.now())])
     except Refusal as refusal:
         return Pressed(f"Nothing was changed. {refusal.detail}", False)
     return Pressed(text, True)

@@ -2,12 +2,11 @@
 
 import re
 
-from django.utils import timezone
-
 from wakeful.bridges.base import service_of
 from wakeful.bridges.models import Room
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.commands import Typed, command, is_command
+from wakeful.db import clock
 from wakeful.errors import Invalid
 from wakeful.language import read_request
 from wakeful.notifications.channels import remove_channel
@@ -50,7 +49,7 @@ def from_plain_words(text: str, caller: Caller, *, has_a_listener: bool, is_a_re
 
 def _reads(text: str, caller: Caller) -> bool:
     try:
-        return bool(read_request(text, find_zone(caller.zone_name), timezone.now()))
+        return bool(read_request(text, find_zone(caller.zone_name), clock.now()))
     except Invalid:
         return False
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db.models import Q
-from django.utils import timezone
 
 from wakeful.bridges.base import SERVICES, NoAnswer, Refused, service_of
 from wakeful.bridges.models import Bot, Room, User
 from wakeful.bridges.rooms import see_out
+from wakeful.db import clock
 from wakeful.db.threads import in_thread
 from wakeful.wakeups.due_times import ON_TIME_SECONDS, DueTime
 from wakeful.wakeups.firing.gates import Gate, GateResult
@@ -69,4 +69,4 @@ def _ahead_of(due: DueTime) -> int:
 
 
 def _in(seconds: float) -> datetime:
-    return timezone.now() + timedelta(seconds=seconds)
+    return clock.now() + timedelta(seconds=seconds)

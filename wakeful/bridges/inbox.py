@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import OperationalError, transaction
-from django.utils import timezone
 
 from wakeful.accounts.models import Principal
 from wakeful.accounts.people import update_profile
@@ -21,6 +20,7 @@ from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.chat.posting import Post, notice, publish
 from wakeful.conversations.models import Conversation, Message
 from wakeful.conversations.rosters import roster_of
+from wakeful.db import clock
 from wakeful.errors import Invalid, Refusal
 from wakeful.workspace import membership
 from wakeful.workspace.chat import awaits_answer, post_message
@@ -110,7 +110,7 @@ def _take_from(person: Principal, service: Service, said: Said) -> None:
     if not (room := rooms.find(service, said.room_id) or _open(service, said, person, text)):
         return
     rooms.rename(room, said.room_name)
-    is_late = said.sent_at and timezone.now() - said.sent_at > LATE
+    is_late = said.sent_at and clock.now() - said.sent_at > LATE
     caller = Caller(person, asked_at=said.sent_at if is_late else None)
     event, about = _record(caller, room, said, text)
     if event.is_running:
@@ -233,4 +233,4 @@ def _answer(event: Event, post: Post) -> None:
 
 
 def _notice(conversation_id: str, thread: str | None, text: str) -> Post:
-    return notice(conversation_id, thread, text, timezone.now())
+    return notice(conversation_id, thread, text, clock.now())

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from wakeful.accounts.models import Principal
 from wakeful.conversations.models import Conversation, Message
+from wakeful.db import clock
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
 
@@ -35,7 +36,7 @@ class Bot(models.Model):
 
     @property
     def is_connected(self) -> bool:
-        is_fresh = self.synced_at and timezone.now() - self.synced_at < STALE_AFTER
+        is_fresh = self.synced_at and clock.now() - self.synced_at < STALE_AFTER
         return bool(is_fresh and not self.trouble)
 
 

@@ -8,13 +8,13 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Min, Q
-from django.utils import timezone
 
 from wakeful.bridges.base import SERVICES, Json, NoAnswer, Outgoing, Service, service_of
 from wakeful.bridges.buttons import buttons_for, offered
 from wakeful.bridges.models import Bot, Delivery, Event, User
 from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.models import Member, Message
+from wakeful.db import clock
 from wakeful.db.bells import Bell
 from wakeful.errors import Conflict
 from wakeful.wakeups.firing.results import count_as_undelivered
@@ -54,7 +54,7 @@ def parts_for(
 
 def queue(deliveries: Sequence[Delivery]) -> None:
     if deliveries:
-        now = timezone.now()
+        now = clock.now()
         for each in deliveries:
             each.try_at = now
         Delivery.objects.bulk_create(deliveries)
@@ -108,14 +108,14 @@ def count_refusal(delivery: Delivery, error: str) -> None:
     _change(delivery, failures=failures, unanswered=delivery.unanswered, try_at=again, error=error)
     is_last = failures >= settings.WAKEFUL_DELIVERY_ATTEMPTS
     if is_last and _change(delivery, status=Status.FAILED) and (message := delivery.own_message):
-        count_as_undelivered(message, f"Delivery {failures} failed. {error}", timezone.now())
+        count_as_undelivered(message, f"Delivery {failures} failed. {error}", clock.now())
 
 
 def resend(delivery: Delivery) -> None:
     """An operator has looked, and it is not in the room."""
     afresh = {"first_tried_at": None, "unanswered": 0, "failures": 0, "error": ""}
     stopped = Delivery.objects.filter(pk=delivery.pk, status__in=[Status.HELD, Status.FAILED])
-    if not stopped.update(status=Status.PENDING, try_at=timezone.now(), **afresh):
+    if not stopped.update(status=Status.PENDING, try_at=clock.now(), **afresh):
         raise Conflict("Only one that is held or has failed can be resent.")
     senders.ring()
 
@@ -166,4 +166,4 @@ def _change(delivery: Delivery, **changes: object) -> bool:
 
 
 def _in(seconds: float) -> datetime:
-    return timezone.now() + timedelta(seconds=seconds)
+    return clock.now() + timedelta(seconds=seconds)

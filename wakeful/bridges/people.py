@@ -7,13 +7,13 @@ from datetime import timedelta
 from itertools import count
 
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.accounts import audit
 from wakeful.accounts.models import Principal
 from wakeful.accounts.people import add_person
 from wakeful.bridges.base import Service
 from wakeful.bridges.models import LinkCode, User
+from wakeful.db import clock
 from wakeful.errors import Conflict, Invalid
 
 CODE_LASTS = timedelta(days=1)
@@ -50,7 +50,7 @@ def link(service: Service, user_id: str, person: Principal) -> None:
 def new_code(service: Service, person: Principal) -> str:
     """It ends any earlier one."""
     LinkCode.objects.filter(service=service.name, person=person).delete()
-    code, ends = secrets.token_hex(10), timezone.now() + CODE_LASTS
+    code, ends = secrets.token_hex(10), clock.now() + CODE_LASTS
     LinkCode.objects.create(
         digest=_digest(code), service=service.name, person=person, expires_at=ends
     )
@@ -66,7 +66,7 @@ def code_in(service: Service, text: str) -> LinkCode | None:
 
 @transaction.atomic
 def redeem(service: Service, code: LinkCode, user_id: str) -> None:
-    if code.expires_at < timezone.now():
+    if code.expires_at < clock.now():
         raise Conflict("That code has expired. Ask an operator for a new one.")
     with audit.coming_by("chat", lambda: code.person_id):
         link(service, user_id, code.person)

@@ -10,12 +10,12 @@ from functools import partial
 from threading import Event, Thread
 
 from django.db import Error
-from django.utils import timezone
 
 from wakeful.bridges import outbox, rooms
 from wakeful.bridges.base import SERVICES, Connection, NoAnswer, Refused, Service
 from wakeful.bridges.models import Bot
 from wakeful.bridges.sender import Sender
+from wakeful.db import clock
 from wakeful.db.locks import exclusively
 from wakeful.db.threads import in_thread
 from wakeful.runners.http import close_shared_clients
@@ -110,7 +110,7 @@ class Session:
     def _note(self) -> list[str]:
         """Gives the rooms whose conversations have ended."""
         ours = Bot.objects.filter(pk=self.bot.pk, signed_in_at=self.bot.signed_in_at)
-        ours.update(position=self.bot.position, synced_at=timezone.now(), trouble="")
+        ours.update(position=self.bot.position, synced_at=clock.now(), trouble="")
         return list(rooms.ended(self.service).values_list("room_id", flat=True))
 
 

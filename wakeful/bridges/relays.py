@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.utils import timezone
-
 from wakeful.bridges import outbox, queries
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.buttons import buttons_for
@@ -13,6 +11,7 @@ from wakeful.bridges.rooms import open_rooms
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.models import Conversation, Message
+from wakeful.db import clock
 from wakeful.errors import Forbidden
 from wakeful.notifications.models import Notification
 
@@ -55,7 +54,7 @@ def follow(room: Room, message: Message, root: str) -> None:
 def relay_answers(posts: Sequence[Post], **signal: object) -> None:
     """That goes on until the person says something in that thread by another way."""
     said = [post for post in posts if not (post.message.wakeup_id or post.message.silent)]
-    if not (said and (relays := queries.relays(timezone.now()))):
+    if not (said and (relays := queries.relays(clock.now()))):
         return
     for id, room_id, person_id, root, *place in relays:
         for post in said:

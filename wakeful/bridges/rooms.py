@@ -6,7 +6,6 @@ from datetime import datetime
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.accounts.principals import principals_called
@@ -18,6 +17,7 @@ from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.chat.posting import notice, publish
 from wakeful.conversations.chat.texts import storable
 from wakeful.conversations.models import Conversation, Message
+from wakeful.db import clock
 from wakeful.db.ids import short_id
 from wakeful.notifications.channels import remove_channel
 from wakeful.notifications.models import Channel
@@ -76,7 +76,7 @@ def greet(room: Room) -> Message:
         text = f"Try `!schedule in 2 minutes, {task}`, or `!help`."
     if agent:
         text += f" `@{agent}` asks that agent, and after `!lead {agent}` it needs no mention."
-    publish([post := notice(room.pk, None, text, timezone.now())])
+    publish([post := notice(room.pk, None, text, clock.now())])
     last_try = settings.WAKEFUL_DELIVERY_ATTEMPTS - 1
     Delivery.objects.filter(message=post.message).update(failures=last_try)
     return post.message

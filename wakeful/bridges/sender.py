@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from django.utils import timezone
-
 from wakeful.bridges import outbox
 from wakeful.bridges.base import SERVICES, Connection, NoAnswer, Refused
 from wakeful.bridges.models import Bot, Delivery, Room
 from wakeful.conversations.models import Execution
+from wakeful.db import clock
 from wakeful.db.threads import in_thread
 
 IDLE_SECONDS = 4
@@ -55,7 +54,7 @@ class Sender:
         """If it must wait, gives for how long."""
         if not self.connection.can_send_to(delivery.room.room_id):
             return 1
-        told = (delivery.try_at - timezone.now()).total_seconds()
+        told = (delivery.try_at - clock.now()).total_seconds()
         if (wait := max(told, self._wait_for_rates(delivery.room_id))) > 0:
             return wait
         if len(self.busy) < AT_ONCE:
@@ -73,7 +72,7 @@ class Sender:
 
     async def _deliver(self, delivery: Delivery) -> None:
         try:
-            if await in_thread(partial(outbox.prepare, delivery, self.bot, timezone.now())):
+            if await in_thread(partial(outbox.prepare, delivery, self.bot, clock.now())):
                 event_id = await self.connection.send(delivery)
                 await in_thread(partial(outbox.acknowledge, delivery, event_id))
         except NoAnswer as error:

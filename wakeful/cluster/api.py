@@ -1,6 +1,5 @@
 from django.db import Error
 from django.http import HttpResponse
-from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from rest_framework import serializers
@@ -11,6 +10,7 @@ from wakeful.api.views import IsOperator, View
 from wakeful.bridges import health as bridges
 from wakeful.bridges.base import SERVICES
 from wakeful.cluster.metrics import Workspace
+from wakeful.db import clock
 from wakeful.wakeups.models import Heartbeat
 
 
@@ -34,7 +34,7 @@ class HealthView(View):
     def get(self, request: Request) -> Response:
         """200 only if the database answers and a poller is alive."""
         try:
-            pollers = Heartbeat.objects.alive(timezone.now()).count()
+            pollers = Heartbeat.objects.alive(clock.now()).count()
             health = {"database": True, "pollers": pollers, **bridges.states()}
         except Error:
             health = {"database": False, "pollers": 0, **dict.fromkeys(SERVICES, "down")}

@@ -4,8 +4,8 @@ import time
 from datetime import datetime
 
 from django.db import connection
-from django.utils import timezone
 
+from wakeful.db import clock
 from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_due
 from wakeful.wakeups.queries import due_beyond
 
@@ -18,6 +18,6 @@ def help_to_fire(now: datetime) -> bool:
     if connection.vendor != "postgresql" or not due_beyond(now, count=BATCH_SIZE):
         return False
     deadline = time.monotonic() + LONGEST_SECONDS
-    while fire_due(timezone.now()) == BATCH_SIZE and time.monotonic() < deadline:
+    while fire_due(clock.now()) == BATCH_SIZE and time.monotonic() < deadline:
         pass
     return True

@@ -7,11 +7,10 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import DatabaseError
-from django.utils import timezone
 
 from wakeful.cluster.bursts import help_to_fire
 from wakeful.cluster.calls import Calls
-from wakeful.cluster.loop import IDLE, Loop
+from wakeful.cluster.loop import DATABASE_TROUBLE, IDLE, Loop
 from wakeful.cluster.ping import is_time_to_ping, ping
 from wakeful.cluster.runners import runner_of
 from wakeful.conversations.executions import leases
@@ -21,6 +20,7 @@ from wakeful.conversations.executions.results import attempts_held
 from wakeful.conversations.keyed import remove_workspace_if_erased
 from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
+from wakeful.db import clock
 from wakeful.db.threads import in_thread
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
@@ -42,11 +42,26 @@ class Dispatcher(Loop):
         super().__init__()
         self.calls: Calls[Execution, Outcome] = Calls(self.woken.set)
         self.renew_every = timedelta(seconds=settings.WAKEFUL_LEASE_SECONDS / 4)
-        self.renewed_at = self.ping_looked_at = timezone.now()
+        self.renewed_at = self.ping_looked_at = self.expected_by = clock.now()
+        self.has_stalled = False
 
     def step(self, now: datetime) -> datetime:
+        # What held this dispatcher up, such as sleep or a full disk, may have held up the others.
+        if self.has_stalled or now - self.expected_by > self.renew_every:
+            leases.prolong_all(now)
+            self.expected_by = now
+        try:
+            self.has_stalled, again_at = False, self._dispatch(now)
+        except DATABASE_TROUBLE:
+            self.has_stalled = True
+            raise
+        self.expected_by = max(now, again_at)
+        return again_at
+
+    def _dispatch(self, now: datetime) -> datetime:
+        began = now
         if help_to_fire(now):
-            now = timezone.now()
+            now = clock.now()
         self._tend_calls(now)
         room = min(settings.WAKEFUL_WORKER_CAPACITY - len(self.calls), LEASE_AT_ONCE)
         started = leases.lease(room, now)
@@ -56,7 +71,7 @@ class Dispatcher(Loop):
             self.calls.start(attempt, _run(attempt, runner_of(attempt), brief_for(attempt, now)))
         look_at = leases.next_look(now)
         if look_at and look_at <= now:
-            reap(now)
+            reap(began)  # A stall since then would make every lease look lost.
         if settings.WAKEFUL_PING_URL:
             look_at = min(filter(None, [look_at, self._tend_ping(now)]))
         if len(started) == LEASE_AT_ONCE:
@@ -70,11 +85,11 @@ class Dispatcher(Loop):
             deadline = time.monotonic() + settings.WAKEFUL_DRAIN_SECONDS
             while self.calls and time.monotonic() < deadline:
                 time.sleep(0.05)
-                self._tend_calls(timezone.now())
+                self._tend_calls(clock.now())
         finally:
             self.calls.close()
         lost = Lost("Its worker was stopped.")
-        settle_all([(attempt, lost) for attempt in self.calls.under_way.values()], timezone.now())
+        settle_all([(attempt, lost) for attempt in self.calls.under_way.values()], clock.now())
         dispatchers.ring()
 
     def _tend_ping(self, now: datetime) -> datetime:

@@ -2,10 +2,9 @@
 
 from datetime import datetime
 
-from django.utils import timezone
-
 from wakeful.cluster.calls import Calls
 from wakeful.cluster.loop import IDLE, Loop
+from wakeful.db import clock
 from wakeful.wakeups.bells import gatekeepers
 from wakeful.wakeups.firing.gates import GateResult, ask_gates_about
 from wakeful.wakeups.firing.gating import fire_gated, hand_back, take_gated
@@ -32,4 +31,4 @@ class Gatekeeper(Loop):
         """Hand back to the poller those that are still being asked about."""
         self.calls.close()
         for taken in self.calls.under_way.values():
-            hand_back(taken, timezone.now())
+            hand_back(taken, clock.now())

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from threading import Event, Thread
 
 from django.db import InterfaceError, InternalError, OperationalError, connection
-from django.utils import timezone
 
+from wakeful.db import clock
 from wakeful.db.bells import Bell
 
 logger = logging.getLogger(__name__)
 
+DATABASE_TROUBLE = OperationalError, InternalError, InterfaceError
 PAUSE_AFTER_ERROR = 0.5
 IDLE = timedelta(seconds=20)
 """The longest sleep, in case a ring is missed."""
@@ -48,12 +49,13 @@ class Loop(ABC):
             # Cleared first, so that a ring during the step leads to another.
             self.woken.clear()
             try:
-                again_at = self.step(timezone.now())
+                clock.check()
+                again_at = self.step(clock.now())
             except Exception as error:
                 self._recover_from(error)
             else:
                 if not self.stopping.is_set():
-                    self.woken.wait((again_at - timezone.now()).total_seconds())
+                    self.woken.wait((again_at - clock.now()).total_seconds())
         try:
             self.finish()
         except Exception as error:
@@ -64,7 +66,7 @@ class Loop(ABC):
         self.bell.listen(self.woken.set, self.stopping)
 
     def _recover_from(self, error: Exception) -> None:
-        is_expected = isinstance(error, OperationalError | InternalError | InterfaceError)
+        is_expected = isinstance(error, DATABASE_TROUBLE)
         summary = str(error).partition("\n")[0]
         logger.error("The %s will try again: %s", self._name, summary, exc_info=not is_expected)
         connection.close()

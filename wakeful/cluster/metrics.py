@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Count, F, Min, Q, QuerySet, Sum
-from django.utils import timezone
 from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.models import Delivery
 from wakeful.conversations.models import Execution
+from wakeful.db import clock
 from wakeful.db.ids import first_id_at
 from wakeful.notifications.models import FAILING_AFTER, Channel
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Firing, Heartbeat, Wakeup
@@ -22,7 +22,7 @@ LATENESS_SECONDS = (0.01, 0.1, 1, 10, 60, 600)
 
 class Workspace(Collector):
     def collect(self) -> Iterator[Metric]:
-        now = timezone.now()
+        now = clock.now()
         yield _gauge("pollers", "Pollers that are alive.", Heartbeat.objects.alive(now).count())
         yield from _wakeups(now)
         yield from _firings(Firing.objects.filter(pk__gte=first_id_at("fir", now - RECENT)))

@@ -7,7 +7,8 @@ from django.conf import settings
 
 from wakeful.notifications.outbox import is_first_in
 from wakeful.runners.probes import Broken, Probe
-from wakeful.wakeups.models import Heartbeat, Wakeup
+from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.queries import is_polled
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +18,7 @@ SECONDS = 10
 
 def is_time_to_ping(now: datetime) -> bool:
     """A dispatcher asks after a step that has worked. So this need only vouch for the poller."""
-    is_firing = Heartbeat.objects.alive(now).exists()
+    is_firing = is_polled(now)
     if not is_firing or Wakeup.objects.all().due(now - BEHIND).exists():
         return False
     return is_first_in(timedelta(seconds=settings.WAKEFUL_PING_SECONDS), "ping", now)

@@ -8,11 +8,11 @@ from datetime import datetime, timedelta
 
 from django.db import connection, transaction
 from django.db.models import Count
-from django.utils import timezone
 
 from wakeful.cluster.loop import Loop
+from wakeful.db import clock
 from wakeful.wakeups.bells import pollers
-from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_due
+from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.misses import report_misses
 from wakeful.wakeups.models import HELD_WHILE, Heartbeat, Wakeup
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
@@ -27,7 +27,7 @@ REPEAT_HOLDS_EVERY = timedelta(minutes=5)
 HEAD_START = timedelta(milliseconds=30)
 """A batch is written so much before its time, and committed at its time."""
 BREATH = timedelta(milliseconds=20)
-"""Left to another poller that has the due rows, or to SQLite's other writers."""
+"""Left to another poller that has the due rows."""
 
 
 class Poller(Loop):
@@ -64,10 +64,8 @@ class Poller(Loop):
             return look_at and look_at - head_start
         with transaction.atomic():
             handled = fire_due(max(now, look_at))
-            if look_at > now:
-                time.sleep(max(0, (look_at - timezone.now()).total_seconds()))
-        if handled == BATCH_SIZE and connection.vendor == "sqlite":
-            time.sleep(BREATH.total_seconds())
+            if look_at > now and not _has_waited_until(look_at):
+                transaction.set_rollback(True)
         return now if handled else now + BREATH
 
     def _beat(self, now: datetime) -> None:
@@ -85,3 +83,12 @@ class Poller(Loop):
             self.holds, self.holds_logged_at = holds, now
             for (kind, hold), count in holds.items():
                 logger.warning("%d %s(s) held: %s.", count, kind, HELD_WHILE[hold])
+
+
+def _has_waited_until(instant: datetime) -> bool:
+    """False if the clock has been set back: the batch must not stay locked for all that time."""
+    while (left := instant - clock.now()) > timedelta():
+        if left > 2 * HEAD_START:
+            return False
+        time.sleep(left.total_seconds())
+    return True

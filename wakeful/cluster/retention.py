@@ -11,14 +11,14 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
-from django.utils import timezone
 from django_q.models import OrmQ, Task
 
-from wakeful.accounts.models import AuditEntry
+from wakeful.accounts.models import AuditEntry, Rate
 from wakeful.bridges.models import Delivery, LinkCode, Relay
 from wakeful.console.models import Submission
 from wakeful.conversations.models import Conversation, Execution, Message
 from wakeful.conversations.models.conversation import keyed_workspace, remove_keyed_workspace
+from wakeful.db import clock
 from wakeful.db.ids import first_id_at
 from wakeful.events.models import Event
 from wakeful.notifications.models import Channel, Notification
@@ -33,7 +33,7 @@ BREATH_SECONDS = 0.02
 
 def prune() -> int:
     deadline, pruned = time.monotonic() + SECONDS_A_TASK, 0
-    for rows in _expired(timezone.now()):
+    for rows in _expired(clock.now()):
         while time.monotonic() < deadline and (count := _delete_some(rows)):
             pruned += count
             time.sleep(BREATH_SECONDS)
@@ -62,6 +62,7 @@ def _delete_some(rows: QuerySet[Any]) -> int:
 def _expired(now: datetime) -> Iterator[QuerySet[Any]]:
     yield IdempotencyKey.objects.filter(created_at__lt=now - KEY_LIFETIME)
     yield Submission.objects.filter(sent_at__lt=now - timedelta(1))
+    yield Rate.objects.filter(began_at__lt=now - timedelta(hours=1))
     yield Session.objects.filter(expire_date__lt=now)
     yield Relay.objects.filter(until__lt=now)
     yield LinkCode.objects.filter(expires_at__lt=now - timedelta(7))

@@ -4,6 +4,7 @@ import logging
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from threading import Event, Thread
 
 logger = logging.getLogger(__name__)
@@ -13,21 +14,23 @@ CHECK_SECONDS = 0.5
 
 @contextmanager
 def supervised(
-    arguments: Sequence[str], is_to_start: Callable[[], bool] | None = None
+    arguments: Sequence[str],
+    is_to_start: Callable[[], bool] | None = None,
+    pass_fds: Sequence[int] = (),
 ) -> Iterator[None]:
     """Run a program during the block, again whenever it dies, and stop it gently afterwards. With
     `is_to_start`, it is started whenever that says so while it is not running.
     """
-    over = Event()
+    over, start = Event(), partial(subprocess.Popen, arguments, pass_fds=pass_fds)
 
     def keep_running() -> None:
-        process = subprocess.Popen(arguments) if not is_to_start or is_to_start() else None
+        process = start() if not is_to_start or is_to_start() else None
         while not over.wait(CHECK_SECONDS):
             # Status 0 is a stop that was asked for: Ctrl-C reaches it before it reaches us.
             if status := process.poll() if process else 0:
                 logger.error("Starting again, after status %d: %s", status, arguments)
             if status or (status == 0 and is_to_start and is_to_start()):
-                process = subprocess.Popen(arguments)
+                process = start()
         if process:
             process.terminate()
             process.wait()

@@ -6,7 +6,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django_htmx.http import trigger_client_event
 
 from wakeful.accounts.aliases import default_alias
@@ -15,6 +14,7 @@ from wakeful.console.pages import go_to, is_htmx
 from wakeful.console.submitting import submit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.rosters import roster_of
+from wakeful.db import clock
 from wakeful.errors import Refusal
 from wakeful.language import NotUnderstood
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
@@ -77,7 +77,7 @@ def preview_of(done: Confirmation) -> dict[str, Any]:
     return {
         "wakeup": wakeup,
         "description": description_of(wakeup),
-        "next": coming_times(wakeup, timezone.now(), 3),
+        "next": coming_times(wakeup, clock.now(), 3),
         "warnings": warnings_on(done),
     }
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import forms
-from django.utils import timezone
 
 from wakeful.accounts.models import Principal
 from wakeful.api.inputs import Values
+from wakeful.db import clock
 from wakeful.errors import Invalid, quote
 from wakeful.language import read_edit
 from wakeful.wakeups.interfaces.forms import option_fields, option_values
@@ -68,9 +68,7 @@ class EditForm(forms.Form):
         if not (words := self.cleaned_data["request"]):
             return ""
         try:
-            reading = read_edit(
-                words, present_of(self.wakeup, self.wakeup.timetable), timezone.now()
-            )
+            reading = read_edit(words, present_of(self.wakeup, self.wakeup.timetable), clock.now())
         except (Invalid, BrokenRule) as refusal:
             raise forms.ValidationError(str(refusal)) from None
         if reading.text:

@@ -3,7 +3,6 @@ from datetime import datetime, time
 from typing import Any
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 from django_filters import rest_framework as filters
 
 from wakeful.api.filters import WordFilter
@@ -13,6 +12,7 @@ from wakeful.conversations.auth.authentication import caller_of
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.executions.hooks import RUN_HOOKS
 from wakeful.conversations.models import Execution, Message
+from wakeful.db import clock
 from wakeful.db.ids import tidy_id
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant
@@ -23,7 +23,7 @@ def instant_in_a_query(caller: Caller, name: str, text: str) -> datetime:
     # An unescaped + in a query string arrives as a space.
     text = re.sub(r"(?<=:\d\d)((?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", text)
     with about(name):
-        return parse_instant(text, find_zone(caller.zone_name), timezone.now(), time.min).instant
+        return parse_instant(text, find_zone(caller.zone_name), clock.now(), time.min).instant
 
 
 class ByConversation(filters.FilterSet):  # type: ignore[misc]

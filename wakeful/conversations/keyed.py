@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.utils import timezone
 from rest_framework import serializers
 
 from wakeful.accounts.models import Agent
@@ -17,6 +16,7 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.tokens import keyed_token
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.models.conversation import remove_keyed_workspace
+from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, Invalid, quote
 
 FIELD = "conversation_key"
@@ -63,7 +63,7 @@ def make_token(caller: Caller, agent_name: str, data: Data) -> Token:
     if values.get("timezone", conversation.timezone) != conversation.timezone:
         set_zone(conversation, values["timezone"])
     # A token's end is a whole second.
-    end = (timezone.now() + timedelta(0, values["ttl_seconds"], 999_999)).replace(microsecond=0)
+    end = (clock.now() + timedelta(0, values["ttl_seconds"], 999_999)).replace(microsecond=0)
     return Token(keyed_token(conversation, caller.lasting_key, end), conversation.id, end)
 
 

@@ -10,6 +10,7 @@ from wakeful.conversations.models import Conversation, Discussion, Execution, Me
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
 from wakeful.db.drafts import columns, draft, load
+from wakeful.errors import NotFound, quote
 
 new_message = partial(draft, Message)
 new_execution = partial(draft, Execution)
@@ -65,3 +66,30 @@ def members_of(conversation_ids: set[str]) -> QuerySet[Any, Any]:
         *("principal__is_agent", "principal__agent__autonomy"),
         *("principal__agent__daily_budget_usd", "principal__agent__runner"),
     )
+
+
+def last_message_id() -> str:
+    return next((id for (id,) in _last_message()), "")
+
+
+@compiled
+def _last_message() -> QuerySet[Any, Any]:
+    return Message.objects.order_by("-id").values_list("id")[:1]
+
+
+def lock_conversation(id: str) -> Conversation:
+    """Freeze its members and its caps until the commit. Messages can still be posted."""
+    for locked in load(Conversation, _lock_conversation(id)):
+        return locked
+    raise NotFound(f"There is no conversation {quote(id)}.")
+
+
+@compiled
+def _lock_conversation(id: str) -> QuerySet[Any, Any]:
+    rows = Conversation.objects.open().filter(pk=id).order_by()
+    return rows.select_for_update(no_key=True).values_list(*columns(Conversation))
+
+
+@compiled
+def last_costs(agent: int, *, limit: int) -> QuerySet[Any, Any]:
+    return Execution.objects.filter(agent=agent).values_list("cost_usd")[:limit]

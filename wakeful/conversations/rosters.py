@@ -7,8 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 from wakeful.accounts.models import Agent, Team
+from wakeful.accounts.queries import agents_by_id
 from wakeful.conversations.models import Conversation
-from wakeful.conversations.queries import members_of
+from wakeful.conversations.queries import last_costs, members_of
+
+RUNS_LOOKED_AT = 20
 
 
 class Seat(NamedTuple):
@@ -26,7 +29,8 @@ class Seat(NamedTuple):
 @dataclass
 class Roster:
     loaded: dict[int, Agent] = field(default_factory=dict)
-    """Shared by the rosters of one batch."""
+    costs: dict[int, list[float]] = field(default_factory=dict)
+    """These two are by agent, and shared by the rosters of one batch."""
     lead_id: int | None = None
     key: str | None = None
     by_name: dict[str, Seat] = field(default_factory=dict)
@@ -62,8 +66,15 @@ class Roster:
     def load(self, seats: Sequence[Seat]) -> list[Agent]:
         """All that there is to know of these agents."""
         if missing := [seat.id for seat in seats if seat.id not in self.loaded]:
-            self.loaded |= Agent.objects.select_related("model").in_bulk(missing)
+            self.loaded |= agents_by_id(missing)
         return [self.loaded[seat.id] for seat in seats]
+
+    def recent_costs(self, agent_id: int) -> list[float]:
+        """Those that its last runs reported."""
+        if agent_id not in self.costs:
+            rows = last_costs(agent_id, limit=RUNS_LOOKED_AT)
+            self.costs[agent_id] = [cost for (cost,) in rows if cost is not None]
+        return self.costs[agent_id]
 
     def seat_team(self, team: Team) -> None:
         if not self.key and (coordinator := self.by_id.get(team.coordinator_id)):
@@ -74,7 +85,7 @@ class Roster:
 
 def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict[str, Roster]:
     """Teams are loaded only if `mentions` names them."""
-    rosters: dict[str, Roster] = defaultdict(partial(Roster, {}))
+    rosters: dict[str, Roster] = defaultdict(partial(Roster, {}, {}))
     if not (ids := set(conversation_ids)):
         return rosters
     for conversation_id, lead_id, key, *values in members_of(ids):

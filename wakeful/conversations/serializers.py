@@ -1,6 +1,5 @@
 from typing import Any, cast, get_type_hints
 
-from django.utils import timezone
 from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -8,6 +7,7 @@ from rest_framework import serializers
 from wakeful.api.outputs import RowSerializer, name_of, strings
 from wakeful.conversations.keyed import Token
 from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.db import clock
 from wakeful.runners.brief import Brief
 from wakeful.timing import find_zone
 from wakeful.words import in_words
@@ -68,10 +68,10 @@ class ExecutionSerializer(RowSerializer[Execution]):
     def get_notes(self, execution: Execution) -> list[str]:
         notes, until = execution.notes or [], execution.agent.limited_until
         is_next_in_line = execution.status == Execution.Status.QUEUED and not execution.limited
-        if until and until > timezone.now() and is_next_in_line:
+        if until and until > clock.now() and is_next_in_line:
             time = in_words(until, find_zone(execution.timezone))
             return [*notes, f"It waits for its agent's usage limit until {time}."]
-        warning = is_next_in_line and execution.agent.worker_warning(timezone.now())
+        warning = is_next_in_line and execution.agent.worker_warning(clock.now())
         return [*notes, warning] if warning else notes
 
 

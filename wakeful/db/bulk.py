@@ -17,6 +17,8 @@ from wakeful.db.cursors import lean_cursor
 
 Row = Mapping[str, Any]
 
+PLAIN = {str, int, float, bool, type(None)}
+
 
 def insert(objects: Sequence[Model], *, replacing: bool = False, if_new: bool = False) -> None:
     """Insert objects of one model, with their ids set unless the database gives them."""
@@ -97,9 +99,19 @@ def _execute(sql: str, parameters: Any) -> None:
 
 def _for_each(sql: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]) -> None:
     database = connections[DEFAULT_DB_ALIAS]  # Not the proxy: this is looked at for each value.
-    values = [[f.get_db_prep_save(row[f.attname], database) for f in fields] for row in rows]
+    columns = zip(*map(itemgetter(*(field.attname for field in fields)), rows), strict=True)
+    prepared = (_prepared(*each, database) for each in zip(fields, columns, strict=True))
     with database.cursor() as cursor:
-        cursor.executemany(sql, values)
+        cursor.executemany(sql, list(zip(*prepared, strict=True)))
+
+
+def _prepared(field: "Field[Any, Any]", column: Sequence[Any], database: Any) -> Sequence[Any]:
+    """Each object is prepared once, however many rows have it."""
+    if not isinstance(field, JSONField) and PLAIN.issuperset(map(type, column)):
+        return column
+    distinct = {id(value): value for value in column}
+    prepared = {key: field.get_db_prep_save(value, database) for key, value in distinct.items()}
+    return [prepared[id(value)] for value in column]
 
 
 def _quoted(name: str) -> str:

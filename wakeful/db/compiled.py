@@ -24,18 +24,18 @@ def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
     """
 
     @lru_cache(maxsize=256)
-    def build(shape: tuple[Any, ...], *lists: bool) -> tuple[Any, str, Any, Any]:
-        stand_ins = [_StandIn(n, is_list) for n, is_list in enumerate(lists)]
+    def build(shape: tuple[Any, ...], *arrays: str) -> tuple[Any, str, Any, Any]:
+        stand_ins = [_StandIn(n, array) for n, array in enumerate(arrays)]
         rows = query(*stand_ins, **dict(shape))  # type: ignore[arg-type]
         compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, params = _with_constants_in_place(*compiler.as_sql())
         # A subquery would be joined, and with stale statistics be read again for each row.
-        sql = sql.replace(" IN (%s::text[])", " = ANY(%s::text[])")
+        sql = sql.replace(" IN (%s::", " = ANY(%s::")
         return compiler, sql, params, compiler.get_converters([c[0] for c in compiler.select])
 
     @wraps(query)
     def run(*values: P.args, **shape: P.kwargs) -> list[Any]:
-        compiler, sql, params, converters = build(tuple(shape.items()), *map(_is_list, values))
+        compiler, sql, params, converters = build(tuple(shape.items()), *map(_array_of, values))
         database = connections[DEFAULT_DB_ALIAS]
         given = [_adapt(values[p.n], database) if isinstance(p, _StandIn) else p for p in params]
         with lean_cursor() as cursor:
@@ -59,24 +59,26 @@ def _with_constants_in_place(sql: str, params: Sequence[Any]) -> tuple[str, Sequ
 
 
 class _StandIn(Expression):
-    def __init__(self, n: int, is_list: bool) -> None:
+    def __init__(self, n: int, array: str) -> None:
         super().__init__(Field())
-        self.n, self.is_list = n, is_list
+        self.n, self.array = n, array
 
     def as_sql(self, compiler: Any, connection: Any) -> Any:
-        if not self.is_list:
+        if not self.array:
             return "%s", [self]
         if connection.vendor == "postgresql":
-            return "(%s::text[])", [self]
+            return f"(%s::{self.array})", [self]
         return "(SELECT value FROM json_each(%s))", [self]
 
 
-def _is_list(value: object) -> bool:
-    """Of text."""
-    return isinstance(value, Collection) and not isinstance(value, str)
+def _array_of(value: object) -> str:
+    """Its type in SQL, if it is a list. An empty one is taken to be of text."""
+    if not isinstance(value, Collection) or isinstance(value, str):
+        return ""
+    return "bigint[]" if isinstance(next(iter(value), ""), int) else "text[]"
 
 
 def _adapt(value: Any, database: Any) -> Any:
-    if _is_list(value):
+    if _array_of(value):
         return list(value) if database.vendor == "postgresql" else json.dumps(list(value))
     return database.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value

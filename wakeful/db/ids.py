@@ -3,12 +3,13 @@
 import itertools
 import random
 import secrets
-import time
 from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db import models
 from django.db.backends.base.base import BaseDatabaseWrapper
+
+from wakeful.db import clock
 
 T = TypeVar("T")
 
@@ -24,10 +25,14 @@ def short_id(prefix: str, length: int = 10) -> str:
     return f"{prefix}_{secrets.token_bytes(length).translate(_LETTERS).decode()}"
 
 
-def ordered_id(prefix: str) -> str:
-    """Sorts by the time of making; the counter orders those of one microsecond."""
-    microseconds, count = time.time_ns() // 1000, next(_counter) % 16**5
-    return f"{prefix}_{microseconds:013x}{count:05x}{random.getrandbits(24):06x}"
+def ordered_id(prefix: str, after: str = "") -> str:
+    """Sorts by the time of making; the counter orders those of one microsecond. It follows `after`
+    even if the clock has been set back.
+    """
+    time = f"{clock.microseconds():013x}"
+    if (last := after[len(prefix) + 1 :][:13]) >= time:
+        time = f"{int(last, 16) + 1:013x}"
+    return f"{prefix}_{time}{next(_counter) % 16**5:05x}{random.getrandbits(24):06x}"
 
 
 def first_id_at(prefix: str, instant: datetime) -> str:

@@ -1,11 +1,15 @@
-"""A lock for work that no two processes may do at once, before there is a table to lock."""
+"""Locks on what is no row."""
 
 import fcntl
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import connection
+
+STRIPES = 64
+"""Names share so many locks, since PostgreSQL has room for only some thousands."""
 
 
 @contextmanager
@@ -22,3 +26,22 @@ def exclusively(name: str) -> Iterator[None]:
             yield
         finally:
             cursor.execute("SELECT pg_advisory_unlock(hashtext(%s))", [name])
+
+
+def begin_writing(names: Iterable[str]) -> None:
+    """Until the commit, `wait_for_writers` waits. Writers don't wait for each other."""
+    if connection.vendor == "postgresql":
+        locks = (f"pg_advisory_xact_lock_shared(1, {n})" for n in sorted({*map(_stripe, names)}))
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {', '.join(locks)}")
+
+
+def wait_for_writers(name: str) -> None:
+    """Outside a transaction it holds nothing afterwards. SQLite has one writer at a time."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(1, %s)", [_stripe(name)])
+
+
+def _stripe(name: str) -> int:
+    return zlib.crc32(name.encode()) % STRIPES

@@ -1,11 +1,19 @@
-"""Settings for the connections of a cluster, which last."""
+"""Settings for the connections of a cluster and of a web server, which last."""
 
+from functools import partial
 from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
-SETTINGS = {
+FOR_ALL = {
+    # A host that freezes or loses its link is cut off, and others get the rows that it locked.
+    "idle_in_transaction_session_timeout": "30s",
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_user_timeout": "30s",
+}
+FOR_A_CLUSTER = FOR_ALL | {
     # PostgreSQL keeps the plan that it made while a table was small, and would then scan the
     # whole table in a burst.
     "enable_seqscan": "off",
@@ -13,18 +21,19 @@ SETTINGS = {
     "random_page_cost": "1.1",
     # A scan that can't be avoided now looks costly enough to be compiled, which is slow.
     "jit": "off",
-    # A process that freezes with a batch locked is cut off, and another fires the batch.
     "idle_in_transaction_session_timeout": "10s",
 }
-SET_ALL = "SELECT " + ", ".join(f"set_config('{n}', '{v}', false)" for n, v in SETTINGS.items())
 
 
-def tune_lasting_connections() -> None:
-    connection_created.connect(_tune)
+def tune_lasting_connections(settings: dict[str, str] = FOR_A_CLUSTER) -> None:
+    connection_created.connect(partial(_tune, settings), weak=False, dispatch_uid=__name__)
 
 
-def _tune(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
-    if connection.vendor == "postgresql":
+def _tune(settings: dict[str, str], connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
+    if connection.vendor != "postgresql":
+        return
+    if settings is FOR_A_CLUSTER:  # A web server may be behind a pooler that can't prepare.
         connection.connection.prepare_threshold = 5  # For `lean_cursor`; Django's never prepare.
-        with connection.cursor() as cursor:
-            cursor.execute(SET_ALL)
+    each = (f"set_config('{name}', '{value}', false)" for name, value in settings.items())
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(each)}")

@@ -6,12 +6,12 @@ import secrets
 from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
-from django.utils import timezone
 
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.principals import NewName
 from wakeful.api.inputs import Choice, Data, Input, Several, Text, tidy_name
 from wakeful.conversations.models import Conversation
+from wakeful.db import clock
 from wakeful.errors import Conflict, Invalid, NotFound, about, quote
 from wakeful.events import HOOKS, queries
 from wakeful.events.models import Source
@@ -42,7 +42,7 @@ class NewSource(NamedTuple):
 def add_source(data: Data) -> NewSource:
     values, token = SourceInput.read(data), secrets.token_hex(24)
     source = Source(name=values["name"], kind=values["kind"], digest=_digest(token))
-    source.secret, source.created_at = _secret(source.kind, values.get("secret")), timezone.now()
+    source.secret, source.created_at = _secret(source.kind, values.get("secret")), clock.now()
     try:
         with transaction.atomic():
             source.save()

@@ -3,7 +3,6 @@
 import re
 
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.accounts import audit
 from wakeful.accounts.addresses import public_url
@@ -11,6 +10,7 @@ from wakeful.accounts.principals import find_person
 from wakeful.api.inputs import Data, Input, Name, Text, exactly_one
 from wakeful.conversations.chat.posting import OWNER, About, Severity, notice
 from wakeful.conversations.models import Conversation
+from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, Undelivered, about, quote
 from wakeful.notifications.models import FAILING_AFTER, Channel, Notification
 from wakeful.notifications.outbox import announce
@@ -75,7 +75,7 @@ def try_channel(channel: Channel) -> Channel:
 @transaction.atomic
 def note_attempt(channel: Channel, has_worked: bool) -> None:
     """A conversation is told when its channel keeps failing, and when it works again."""
-    now = timezone.now()
+    now = clock.now()
     if not (stored := Channel.objects.select_for_update(no_key=True).filter(pk=channel.pk).first()):
         return
     was_failing = stored.keeps_failing

@@ -6,11 +6,11 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 from django_q.tasks import async_task
 
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation
+from wakeful.db import clock
 from wakeful.notifications.channels import note_attempt
 from wakeful.notifications.models import Notification
 from wakeful.notifications.services import hand_on
@@ -47,7 +47,7 @@ def send_due() -> int:
 @transaction.atomic
 def _take_next(broken: set[int]) -> Notification | None:
     """The attempt is counted, and the next one set, before it is made."""
-    now = timezone.now()
+    now = clock.now()
     due = Notification.objects.filter(try_at__lte=now).exclude(channel__in=broken)
     if notification := due.select_for_update(skip_locked=True).order_by("try_at", "id").first():
         notification.attempts += 1
@@ -66,7 +66,7 @@ def _may_be_read(notification: Notification) -> bool:
 
 
 def _send(notification: Notification) -> bool:
-    channel, now, footer = notification.channel, timezone.now(), notification.footer
+    channel, now, footer = notification.channel, clock.now(), notification.footer
     if now - notification.created_at > LATE:  # It may come after a newer one.
         written = in_words(notification.created_at, find_zone(settings.WAKEFUL_TIMEZONE))
         footer = f"This is from {written}.\n{footer}"

@@ -10,7 +10,8 @@ from croniter import croniter
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.cron import Cron
 from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, FREQUENCIES, Parts
-from wakeful.timing.recurrence import PERIODS, Pattern, Recurrence
+from wakeful.timing.patterns import PERIODS, Pattern
+from wakeful.timing.recurrence import Recurrence
 from wakeful.timing.recurrence_syntax import WEEKDAYS
 from wakeful.timing.recurrence_words import with_default_days
 from wakeful.timing.rules import DAY, Interval, NoTimes, Rule

@@ -1,93 +1,24 @@
 """Calendar recurrences ("every other Friday"), through dateutil."""
 
-import calendar
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import MAXYEAR, datetime, timedelta, tzinfo
-from itertools import dropwhile, groupby, islice, pairwise, takewhile
-from typing import Self, cast
-
-from dateutil.rrule import rrule, rrulestr
+from datetime import datetime, timedelta, tzinfo
+from itertools import groupby, islice, pairwise, takewhile
+from typing import Self
 
 from wakeful.errors import Invalid, quote
 from wakeful.timing.clock_changes import clock_matches, fixed_times, wall_of
-from wakeful.timing.instants import YEARS
-from wakeful.timing.recurrence_syntax import STAMP, Parts, read_lines
+from wakeful.timing.patterns import Pattern
+from wakeful.timing.recurrence_syntax import STAMP, read_lines
 from wakeful.timing.recurrence_words import recurrence_in_words
 from wakeful.timing.rules import DAY, Rule
 
-PERIODS = {
-    "WEEKLY": timedelta(weeks=1),
-    "DAILY": timedelta(days=1),
-    "HOURLY": timedelta(hours=1),
-    "MINUTELY": timedelta(minutes=1),
-}
-CALENDAR_CYCLE = 28
-"""Years after which dates fall on the same weekdays again."""
-LONGEST_COUNT_YEARS = 100
 SAMPLE = 1500
 """How many coming times are looked at to judge a rule's pace: over a day's worth of any rule."""
-
-
-@dataclass(frozen=True)
-class Pattern:
-    """One RRULE line, in walls. COUNT has become `until`, so that the start can be moved."""
-
-    text: str
-    start: datetime
-    until: datetime
-
-    @classmethod
-    def of(cls, parts: Parts, start: datetime) -> Self:
-        text = ";".join(f"{k}={v}" for k, v in parts.items() if k not in ("COUNT", "UNTIL"))
-        until = datetime.strptime(parts["UNTIL"], STAMP) if "UNTIL" in parts else datetime.max
-        return cls(text, start, until)
-
-    @property
-    def parts(self) -> Parts:
-        return dict(part.split("=") for part in self.text.split(";"))
-
-    @property
-    def spec(self) -> str:
-        until = "" if self.until == datetime.max else f";UNTIL={self.until:{STAMP}}"
-        return f"RRULE:{self.text}{until}"
-
-    def walls(self, since: datetime) -> Iterator[datetime]:
-        walls = dropwhile(lambda wall: wall < since, self._rrule(self._start_near(since)))
-        return takewhile(lambda wall: wall <= self.until, walls)
-
-    def ending_after(self, count: int, since: datetime) -> Self:
-        last = self.start
-        for last in islice(self.walls(since), count):
-            if last.year > min(self.start.year + LONGEST_COUNT_YEARS, YEARS[-1]):
-                raise Invalid(f"COUNT={count} lasts over {LONGEST_COUNT_YEARS} years. Omit it.")
-        return replace(self, until=last)
-
-    def ever_fires(self) -> bool:
-        """dateutil searches up to the year 9999, so try the pattern on a like year close to it."""
-        if self.parts["FREQ"] == "MINUTELY":
-            weeks = (datetime(MAXYEAR, 1, 1) - self.start).days // 7
-            start = self.start + timedelta(weeks=weeks)
-        else:
-            years = range(MAXYEAR - CALENDAR_CYCLE, 0, -1)
-            like = calendar.monthrange(self.start.year, 2)
-            start = self.start.replace(next(y for y in years if calendar.monthrange(y, 2) == like))
-        try:
-            return any(self._rrule(start))
-        except ValueError:
-            return False
-
-    def _start_near(self, wall: datetime) -> datetime:
-        """dateutil walks from the start at every call, so skip the whole periods that are over."""
-        parts = self.parts
-        if parts["FREQ"] not in PERIODS:
-            return self.start
-        period = PERIODS[parts["FREQ"]] * int(parts.get("INTERVAL", 1))
-        return self.start + period * max(0, (wall - self.start) // period - 1)
-
-    def _rrule(self, start: datetime) -> rrule:
-        return cast(rrule, rrulestr(self.text, dtstart=start))
+MOST_EFFORT = 40_000
+"""That of searching a daily rule for so many days. Other wake-ups wait while one is searched."""
+MOST_POSITIONS = 31
 
 
 @dataclass(frozen=True)
@@ -104,13 +35,16 @@ class Recurrence(Rule):
         start = lines.start or anchor or wall_of(now, lines.zone).replace(second=0, microsecond=0)
         # Times that have passed don't use up the COUNT of a rule that was given no start.
         since = lines.start or wall_of(now, lines.zone) + timedelta.resolution
-        patterns = []
+        patterns, effort = [], 0.0
         for parts in lines.patterns:
             if "BYHOUR" in parts and parts["FREQ"] != "MINUTELY" and not lines.start:
                 parts.setdefault("BYMINUTE", "0")
             pattern = Pattern.of(parts, start)
+            if parts.get("BYSETPOS", "").count(",") >= MOST_POSITIONS:
+                raise Invalid(f"BYSETPOS takes at most {MOST_POSITIONS} positions.")
             if not pattern.ever_fires():
                 raise Invalid(f"{quote(pattern.text)} never fires: no date and time match it.")
+            effort = _with_effort_of(pattern, since, int(parts.get("COUNT", 0)), effort)
             if "COUNT" in parts:
                 pattern = pattern.ending_after(int(parts["COUNT"]), since)
             patterns.append(pattern)
@@ -144,7 +78,7 @@ class Recurrence(Rule):
         return "\n".join(lines)
 
     def times_after(self, after: datetime) -> Iterator[datetime]:
-        follows_clock = any(p.parts["FREQ"] in ("HOURLY", "MINUTELY") for p in self.patterns)
+        follows_clock = any(pattern.follows_clock for pattern in self.patterns)
         return (clock_matches if follows_clock else fixed_times)(self._walls, self.zone, after)
 
     def describe(self) -> str:
@@ -175,3 +109,18 @@ class Recurrence(Rule):
         for wall, _ in groupby(heapq.merge(*(p.walls(since) for p in self.patterns))):
             if not self.excluded or self.excluded.isdisjoint((f"{wall:%Y%m%d}", f"{wall:{STAMP}}")):
                 yield wall
+
+
+def _with_effort_of(pattern: Pattern, since: datetime, count: int, so_far: float) -> float:
+    """Search as far as showing it and judging its pace will. Its end does not stop a search."""
+    since, rate, effort = max(since, pattern.start), pattern.effort_a_day, so_far
+    endless = replace(pattern, until=datetime.max)
+    for n, wall in enumerate(islice(endless.walls(since), SAMPLE)):
+        if (effort := so_far + rate * ((wall - since) / DAY)) > MOST_EFFORT:
+            raise Invalid(
+                f"{quote(pattern.text)} passes over too many times in search of its own. "
+                "Use a longer FREQ, such as YEARLY for a rare date, or fewer RRULE lines."
+            )
+        if wall > pattern.until or (n > max(count, 5) and wall.year > since.year + 2):
+            break
+    return effort

@@ -2,10 +2,9 @@
 
 from difflib import get_close_matches
 
-from django.utils import timezone
-
 from wakeful.accounts import audit
 from wakeful.conversations.auth.callers import Caller
+from wakeful.db import clock
 from wakeful.errors import Forbidden, Invalid, NotFound, Refusal, quote
 from wakeful.runners.mcp_config import MCP_PREFIX
 from wakeful.timing import find_zone
@@ -16,7 +15,7 @@ from wakeful.words import in_words, listed
 
 def call_tool(caller: Caller, name: str, arguments: object, key: str | None = None) -> Result:
     """`key` is the idempotency key where the arguments have none."""
-    now, zone = timezone.now(), find_zone(caller.zone_name)
+    now, zone = clock.now(), find_zone(caller.zone_name)
     try:
         tool = _find(caller, name)
         values = read_arguments(tool.arguments, arguments)

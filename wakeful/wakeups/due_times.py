@@ -32,6 +32,8 @@ class BatchContext:
     queued: dict[str, int]
     """For those, how many of their messages wait for an agent."""
     spent: dict[Account, float]
+    last_posted: str
+    """The id that their messages must follow."""
 
 
 class DueTime(NamedTuple):

@@ -14,6 +14,7 @@ from wakeful.conversations.executions.hooks import RUN_HOOKS
 from wakeful.conversations.rosters import Roster, Seat, rosters_of
 from wakeful.errors import OverLimit
 from wakeful.wakeups.models import Status, Wakeup
+from wakeful.wakeups.queries import active_in
 from wakeful.wakeups.run_hooks import WakeupRunHooks
 
 W = TypeVar("W", bound=Wakeup)
@@ -115,8 +116,7 @@ class Policy(ABC, Generic[W]):
 
 
 def check_conversation_cap(wakeup: Wakeup, cap: int) -> None:
-    here = Wakeup.objects.all().active().filter(conversation=wakeup.conversation_id)
-    if here.filter(kind=wakeup.kind).count() >= cap:
+    if sum(count for (count,) in active_in(wakeup.conversation_id, wakeup.kind)) >= cap:
         raise OverLimit(
             f"This conversation has {cap} active {wakeup.kind}s, the most allowed. Cancel one."
         )

@@ -11,7 +11,8 @@ from wakeful.conversations.models import Execution
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
 from wakeful.db.drafts import columns, draft, load
-from wakeful.wakeups.models import ACTIVE, Cue, Firing, Progress, Status, Wakeup
+from wakeful.wakeups.models import ACTIVE, Cue, Firing, Heartbeat, Progress, Status, Wakeup
+from wakeful.wakeups.models.heartbeat import STALE_AFTER
 
 Rows = QuerySet[Any, Any]
 
@@ -140,3 +141,19 @@ def _lock_affected(ids: Collection[str], surely: Collection[str]) -> Rows:
     is_affected = Q(status=Status.FIRING) | Q(streak__gt=0) | Q(pk__in=surely)
     affected = Wakeup.objects.all().filter(is_affected, pk__in=ids)
     return affected.locked().values_list(*columns(Wakeup))
+
+
+def is_polled(now: datetime) -> bool:
+    """Whether a cluster is alive."""
+    return bool(_seen_after(now - STALE_AFTER))
+
+
+@compiled
+def _seen_after(instant: datetime) -> Rows:
+    return Heartbeat.objects.filter(seen_at__gt=instant).values_list("name")[:1]
+
+
+@compiled
+def active_in(conversation_id: str, kind: str) -> Rows:
+    here = Wakeup.objects.all().active().filter(conversation=conversation_id, kind=kind)
+    return here.order_by().values("kind").annotate(count=Count("*")).values_list("count")

@@ -5,7 +5,6 @@ from difflib import get_close_matches
 
 from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.api.inputs import Data, Input, Text
 from wakeful.conversations.auth.callers import Caller
@@ -16,6 +15,8 @@ from wakeful.conversations.chat.posting import Post, notice, publish, wake
 from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.executions.sessions import agent_in
 from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.queries import lock_conversation
+from wakeful.db import clock
 from wakeful.wakeups.firing import replies
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.words import counted
@@ -44,14 +45,14 @@ def post_message(
     """Only a person's own message can be a command. `to` answers it if it mentions nobody."""
     values = MessageInput.read(data)
     if conversation.key:  # It must not be erased meanwhile.
-        Conversation.objects.lock(conversation.id)
+        lock_conversation(conversation.id)
     message = Message(
         conversation=conversation,
         thread_id=find_thread(conversation, values.get("thread")) or caller.open_thread(),
         author=caller.principal,
         text=values["text"],
         origin=Message.CHAT,
-        created_at=timezone.now(),
+        created_at=clock.now(),
     )
     if caller.agent:
         lock_for([(conversation.id, message.text)])
@@ -108,7 +109,7 @@ def _person_post(caller: Caller, message: Message, to: str | None) -> Post:
 
 
 def _stop(caller: Caller, message: Message, now: datetime) -> Post:
-    conversation = Conversation.objects.lock(message.conversation_id)
+    conversation = lock_conversation(message.conversation_id)
     lock_unfinished([conversation])
     end_discussions([conversation], now)
     count = runs.cancel_all(conversation.executions.all(), f"{caller.principal} stopped it.", now)

@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from asgiref.sync import async_to_sync
-from django.utils import timezone
 from rest_framework import serializers
 
 from wakeful.accounts.models import Agent
@@ -15,6 +14,7 @@ from wakeful.conversations.executions.briefs import brief_for
 from wakeful.conversations.executions.hooks import hooks_of
 from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
+from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden
 from wakeful.runners.brief import Brief
 
@@ -34,7 +34,7 @@ class Lease(NamedTuple):
 
 
 def claim(caller: Caller, limit: int) -> list[Brief]:
-    agent, now = caller.with_lasting_key("claim runs"), timezone.now()
+    agent, now = caller.with_lasting_key("claim runs"), clock.now()
     if not agent.pull:
         raise Forbidden(
             f"{agent} does not pull. An operator can run: wakeful agent update {agent} --pull"
@@ -48,7 +48,7 @@ def claim(caller: Caller, limit: int) -> list[Brief]:
 
 def renew(caller: Caller, execution: Execution, data: Data) -> Lease:
     Input.read(data)
-    attempt, agent, now = caller.execution, execution.agent, timezone.now()
+    attempt, agent, now = caller.execution, execution.agent, clock.now()
     if not attempt or attempt.pk != execution.pk:
         raise Forbidden("Only the token of an attempt renews its lease.")
     held = Execution.objects.running().filter(pk=attempt.pk, attempt=attempt.attempt)

@@ -2,7 +2,6 @@
 
 from asgiref.sync import async_to_sync
 from django.db import transaction
-from django.utils import timezone
 from rest_framework import serializers
 
 from wakeful.api.bodies import read_json
@@ -12,6 +11,7 @@ from wakeful.conversations.executions.hooks import hooks_of
 from wakeful.conversations.executions.results import attempts_held
 from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
+from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, TooLarge, quote
 from wakeful.runners.outcomes import Failed, Outcome, Reply, Usage
 from wakeful.wakeups.access import find_execution
@@ -46,7 +46,7 @@ def read_result(body: bytes, content_type: str) -> Reply | Failed:
 
 
 def complete(caller: Caller, execution: Execution, outcome: Outcome) -> Execution:
-    attempt, now = caller.execution or execution, timezone.now()
+    attempt, now = caller.execution or execution, clock.now()
     if attempt.pk != execution.pk or execution.agent_id != caller.principal.pk:
         raise Forbidden("Only its own agent completes an execution, with its token or a key.")
     if not caller.execution and (execution.agent.pull or not caller.lasting_key):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.accounts.principals import find_agent, lock_active, principals_called
@@ -11,6 +10,8 @@ from wakeful.api.inputs import Data, Input, Name, Several, Text, tidy_name
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.discussions import end_discussions
 from wakeful.conversations.models import Conversation, Execution, Member
+from wakeful.conversations.queries import lock_conversation
+from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, NotFound, about, quote
 from wakeful.wakeups.operations import departures
 from wakeful.wakeups.operations.holds import recheck
@@ -37,7 +38,7 @@ def create_conversation(caller: Caller, data: Data) -> Conversation:
     caller.must_be_a_person("create a conversation")
     values = ConversationInput.read(data)
     with about("members"):
-        members = [each for name in values.get("members", []) for each in principals_called(name)]
+        members = principals_called(*values.get("members", []))
     conversation = Conversation.objects.create(name=values["name"])
     check_may_bring(caller.principal, conversation, members)
     conversation.members.add(caller.principal, *members)
@@ -102,8 +103,7 @@ def remove_member(caller: Caller, conversation: Conversation, name: str) -> None
 @transaction.atomic
 def admit(conversation: Conversation, *principals: Principal) -> None:
     conversation = _lock_to_change(conversation)
-    for principal in sorted(principals, key=lambda each: each.pk):
-        lock_active(principal)
+    lock_active(*principals)
     conversation.members.add(*principals)
     recheck(departures.lock_unfinished([conversation]))
 
@@ -130,7 +130,7 @@ def leave(conversation: Conversation, principal: Principal) -> None:
         departures.pause_those_mentioning(wakeups, [principal.name, *teams])
         departures.alert_of_those_left_alone(answered, principal)
         its_own = conversation.executions.filter(agent=principal.pk)
-        runs.cancel_all(its_own, "Its agent left the conversation.", timezone.now())
+        runs.cancel_all(its_own, "Its agent left the conversation.", clock.now())
     recheck(wakeups)
 
 
@@ -144,7 +144,7 @@ def dissolve(conversation: Conversation) -> None:
 
 
 def dissolve_locked(conversations: Sequence[Conversation]) -> None:
-    wakeups, now = departures.lock_unfinished(conversations), timezone.now()
+    wakeups, now = departures.lock_unfinished(conversations), clock.now()
     end_discussions(conversations, now)
     its_runs = Execution.objects.filter(conversation__in=conversations)
     runs.cancel_all(its_runs, "Its conversation ended.", now)
@@ -155,7 +155,7 @@ def dissolve_locked(conversations: Sequence[Conversation]) -> None:
 def _lock_to_change(conversation: Conversation) -> Conversation:
     if conversation.key:
         raise Conflict("A keyed conversation is its agent's alone. It can only be erased.")
-    return Conversation.objects.lock(conversation.id)
+    return lock_conversation(conversation.id)
 
 
 def _set_lead(caller: Caller, conversation: Conversation, name: str | None) -> None:

@@ -5,15 +5,16 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.discussions import lock_for
 from wakeful.conversations.chat.posting import Severity
 from wakeful.conversations.executions import control, leases, results, sessions
 from wakeful.conversations.executions.answers import about_run, posts_of
-from wakeful.conversations.models import Conversation, Execution
+from wakeful.conversations.models import Execution
+from wakeful.conversations.queries import lock_conversation
 from wakeful.conversations.rosters import roster_of
+from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden
 from wakeful.notifications.outbox import announce, clear_findings
 from wakeful.runners.outcomes import Limited, Outcome, Reply
@@ -84,9 +85,9 @@ def cancel_all(executions: QuerySet[Execution], reason: str, now: datetime) -> i
 @transaction.atomic
 def cancel(caller: Caller, execution: Execution) -> Execution:
     """Stop one run. Cancelling twice is no error."""
-    _lock_conversation(caller, execution, "cancel a run")
+    _lock_as_member(caller, execution, "cancel a run")
     its_row = Execution.objects.filter(pk=execution.pk)
-    cancel_all(its_row, f"{caller.principal} cancelled it.", timezone.now())
+    cancel_all(its_row, f"{caller.principal} cancelled it.", clock.now())
     execution.refresh_from_db()
     if execution.status != Status.CANCELLED:
         hint = " Use retry to run it again." if execution.can_be_retried else ""
@@ -99,7 +100,7 @@ def retry(caller: Caller, execution: Execution) -> Execution:
     """Run one again that failed or was cancelled, or stop waiting for a usage limit. Asking twice
     runs it once.
     """
-    _lock_conversation(caller, execution, "retry a run")
+    _lock_as_member(caller, execution, "retry a run")
     execution.refresh_from_db()
     if execution.awaits_reset and execution.can_be_retried:
         limits.lift(execution.agent)
@@ -116,14 +117,14 @@ def retry(caller: Caller, execution: Execution) -> Execution:
     if execution.agent_id not in roster_of(execution.conversation_id).by_id:
         raise Conflict("Its agent has left the conversation, so this run can't be retried.")
     follow_retry(execution)
-    control.requeue(execution, timezone.now())
+    control.requeue(execution, clock.now())
     execution.refresh_from_db()
     return execution
 
 
-def _lock_conversation(caller: Caller, execution: Execution, to: str) -> None:
+def _lock_as_member(caller: Caller, execution: Execution, to: str) -> None:
     caller.must_be_a_person(to)
-    conversation = Conversation.objects.lock(execution.conversation_id)
+    conversation = lock_conversation(execution.conversation_id)
     stands_in = conversation.key and caller.is_operator
     if not (stands_in or caller.conversations().contains(conversation)):
         raise Forbidden(f"Only a member of its conversation may {to}.")

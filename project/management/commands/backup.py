@@ -2,10 +2,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from django.utils import timezone
 
 from project.management.base import as_command, single_command
 from wakeful.backup import back_up
+from wakeful.db import clock
 
 app = single_command()
 Command = as_command(app)
@@ -17,6 +17,6 @@ def backup(
 ) -> None:
     """Save a SQLite home while it runs, and print where. Unpacked, the file is a home."""
     if not target.name.endswith((".tar.gz", ".tgz")):
-        target /= f"wakeful-{timezone.now():%Y%m%dT%H%M%SZ}.tar.gz"
+        target /= f"wakeful-{clock.now():%Y%m%dT%H%M%SZ}.tar.gz"
     back_up(target)
     print(target)

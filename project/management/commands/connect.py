@@ -1,12 +1,12 @@
 from typing import Annotated
 
 import typer
-from django.utils import timezone
 
 from project.management.base import as_command, single_command
+from wakeful.db import clock
 from wakeful.errors import Invalid, quote
 from wakeful.runners.table import PRESETS
-from wakeful.wakeups.models import Heartbeat
+from wakeful.wakeups.queries import is_polled
 from wakeful.words import listed
 from wakeful.workspace import connections
 from wakeful.workspace.setup import open_workspace
@@ -37,7 +37,7 @@ def connect(
         print(*connections.disconnect(preset, name), sep="\n")
         return
     print(*connections.connect(preset, name, root or [], command), sep="\n")
-    if not Heartbeat.objects.alive(timezone.now()).exists():
+    if not is_polled(clock.now()):
         print("Nothing is woken until Wakeful runs. Start it: wakeful serve")
     print(f"\nTry it: start `{preset.name}` in a repository, and say")
     print("  Set a Wakeful reminder to look at git status in two minutes.")

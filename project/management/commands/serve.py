@@ -1,9 +1,11 @@
 import errno
+import fcntl
 import os
 import signal
 import socket
 import sys
 from contextlib import ExitStack
+from threading import Thread
 from typing import Annotated
 
 import typer
@@ -35,32 +37,63 @@ def serve(
     no_worker: Annotated[
         bool, typer.Option("--no-worker", help="Leave the cluster to `wakeful worker`.")
     ] = False,
+    web_processes: Annotated[int, typer.Option(min=1, max=64, help="Each can use one core.")] = 1,
+    inherited: Annotated[int | None, typer.Option(hidden=True)] = None,
+    parent: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the web server and the cluster. Ctrl-C stops both."""
-    listener = _listen(host, port)
-    open_workspace()
     name = "127.0.0.1" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(name)
-    url = f"http://{name}:{listener.getsockname()[1]}"
-    grant_access(settings.WAKEFUL_HOME, url, public_url := remember_url(url))
-    _greet(public_url)
-    sign_ins = {name: SignIns(service) for name, service in SERVICES.items()}
-    connection.close()  # Requests are served by other threads, with their own connections.
     # uvicorn raises the signal again once it has stopped; the cluster must still be waited for.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
+    if inherited:
+        return _Server(parent).run([socket.socket(fileno=inherited)])
+    listener = _listen(host, port)
+    open_workspace()
+    url = f"http://{name}:{listener.getsockname()[1]}"
+    is_first = _advertise(url)
+    _greet(settings.WAKEFUL_URL or url, is_first)
+    sign_ins = {name: SignIns(service) for name, service in SERVICES.items()}
+    connection.close()  # Requests are served by other threads, with their own connections.
     with ExitStack() as children:
         if not no_worker:
             children.enter_context(supervised(_child("qcluster")))
         for service, its in sign_ins.items():
             children.enter_context(supervised(_child(service, "run"), its.is_there_a_new_one))
-        config = uvicorn.Config(
-            "project.asgi:application", log_config=None, timeout_graceful_shutdown=5
-        )
-        _Server(config).run([listener])
+        for _ in range(web_processes - 1):
+            another = _child("serve", f"--host={host}", f"--inherited={listener.fileno()}")
+            children.enter_context(supervised(another, pass_fds=[listener.fileno()]))
+        return _Server().run([listener])
+
+
+def _advertise(url: str) -> bool:
+    """Tell agents and commands where the server is. False if another server has this home: then
+    they are told once that one has stopped.
+    """
+    lock = os.open(settings.WAKEFUL_HOME / "serve.lock", os.O_CREAT | os.O_WRONLY, 0o600)
+
+    def take_over(flags: int) -> None:
+        fcntl.flock(lock, flags)
+        grant_access(settings.WAKEFUL_HOME, url, remember_url(url))
+
+    try:
+        take_over(fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        Thread(target=take_over, args=[fcntl.LOCK_EX], daemon=True).start()
+        return False
+    return True
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, parent: int | None = None) -> None:
+        app = "project.asgi:application"
+        super().__init__(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5))
+        self.parent = parent
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or self.parent not in (None, os.getppid())
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Workers that wait for a run are answered, and not waited for."""
         import_string("project.asgi.claim_door").closing.set()
@@ -84,8 +117,10 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _greet(url: str) -> None:
+def _greet(url: str, is_first: bool) -> None:
     print(f"Wakeful is at {url}, with its data in {settings.WAKEFUL_HOME}")
+    if not is_first:
+        print("Another server has this home. Agents and commands use that one until it stops.")
     owner = Principal.objects.owner()
     if not owner.has_usable_password():
         print(f"To sign in as {owner.name}, choose a password at {sign_in_link(owner)}")

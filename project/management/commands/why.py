@@ -1,8 +1,7 @@
-from django.utils import timezone
-
 from project.management.base import as_command, single_command
 from wakeful.accounts.models import Principal
 from wakeful.conversations.auth.callers import Caller
+from wakeful.db import clock
 from wakeful.wakeups.access import find_wakeup
 from wakeful.wakeups.explain.why import why as explain
 from wakeful.workspace.setup import open_workspace
@@ -15,4 +14,4 @@ Command = as_command(app)
 def why(id: str) -> None:
     """Say why a reminder, a timer or a schedule did or didn't fire."""
     open_workspace()
-    print(explain(find_wakeup(Caller(Principal.objects.owner()).as_manager(), id), timezone.now()))
+    print(explain(find_wakeup(Caller(Principal.objects.owner()).as_manager(), id), clock.now()))

@@ -1,5 +1,4 @@
 from datetime import datetime, timedelta
-from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
@@ -81,11 +80,6 @@ class Agent(Principal):
     @property
     def pull(self) -> bool:
         return self.runner == PullRunner.name
-
-    @cached_property
-    def recent_costs(self) -> list[float]:
-        costs = self.executions.values_list("cost_usd", flat=True)[:20]
-        return [cost for cost in costs if cost is not None]
 
     @property
     def tool_groups(self) -> list[str]:

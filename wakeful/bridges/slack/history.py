@@ -2,12 +2,11 @@
 
 from datetime import timedelta
 
-from django.utils import timezone
-
 from wakeful.bridges.base import Json
 from wakeful.bridges.models import Bot, Delivery, Event, Room
 from wakeful.bridges.slack.client import every, pages
 from wakeful.bridges.slack.content import delivery_in
+from wakeful.db import clock
 
 OVERLAP_SECONDS = 60
 """Slack's clock and ours may differ, and its events may come out of order."""
@@ -15,7 +14,7 @@ MOST_OLD_THREADS = 20
 
 
 def lively_threads(room: Room) -> set[str]:
-    recent = room.conversation.messages.filter(created_at__gt=timezone.now() - timedelta(7))
+    recent = room.conversation.messages.filter(created_at__gt=clock.now() - timedelta(7))
     roots = Event.objects.filter(room_id=room.room_id, message__in=recent.values("thread"))
     return set(roots.order_by("-pk").values_list("event_id", flat=True)[:MOST_OLD_THREADS])
 
@@ -37,7 +36,7 @@ async def since(bot: Bot, channel: str, oldest: float, threads: set[str]) -> lis
 
 async def arrival_of(bot: Bot, delivery: Delivery) -> str | None:
     """The id of its message, if an earlier try has made one."""
-    began = (delivery.first_tried_at or timezone.now()).timestamp() - OVERLAP_SECONDS
+    began = (delivery.first_tried_at or clock.now()).timestamp() - OVERLAP_SECONDS
     which = {
         "channel": delivery.room.room_id,
         "oldest": f"{began:.6f}",

@@ -10,7 +10,8 @@ from wakeful.console import times
 from wakeful.console.states import Badge, badge_of
 from wakeful.conversations.chat.markdown import as_html
 from wakeful.conversations.models import Execution, Message
-from wakeful.wakeups.models import Heartbeat
+from wakeful.db import clock
+from wakeful.wakeups.queries import is_polled
 from wakeful.words import dollars, duration_in_words
 
 register = template.Library()
@@ -87,4 +88,4 @@ def duration(execution: Execution) -> str:
 
 @register.simple_tag
 def cluster_is_alive() -> bool:
-    return Heartbeat.objects.alive(timezone.now()).exists()
+    return is_polled(clock.now())

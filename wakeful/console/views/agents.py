@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from wakeful.accounts.addresses import public_url
@@ -19,6 +18,7 @@ from wakeful.console.states import rows_of
 from wakeful.console.submitting import posted, press, shown_once, submit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
+from wakeful.db import clock
 from wakeful.errors import NotFound
 from wakeful.runners.base import NoRunner
 from wakeful.runners.mcp_config import mcp_config
@@ -84,7 +84,7 @@ def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
             return show_new_key(request, found, with_key=False)
         messages.success(request, f"The webhook of {found} is now {masked(found.webhook_url)}")
         return go_to(request, "agent", name)
-    runs, now = visible_to(caller, Execution).filter(agent=found), timezone.now()
+    runs, now = visible_to(caller, Execution).filter(agent=found), clock.now()
     in_its_home = Execution.objects.filter(conversation=found.home) if caller.is_operator else runs
     context = {
         "agent": found,

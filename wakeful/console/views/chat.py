@@ -6,7 +6,6 @@ from django import forms
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
@@ -17,6 +16,7 @@ from wakeful.console.submitting import submit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.db import clock
 from wakeful.wakeups.models import Status, Wakeup
 from wakeful.workspace.chat import send_message
 
@@ -91,9 +91,7 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
         "has_earlier": bool(shown) and visible.filter(pk__lt=shown[0].id).exists(),
         "approvals": rows_of(caller, waiting, PAGE),
         "working": sorted(set(running.values_list("agent__name", flat=True))),
-        "limited": Agent.objects.filter(
-            conversations=conversation, limited_until__gt=timezone.now()
-        ),
+        "limited": Agent.objects.filter(conversations=conversation, limited_until__gt=clock.now()),
         "resume_commands": _resume_commands(conversation, thread),
     }
 

@@ -16,6 +16,7 @@ from wakeful.console.states import rows_of
 from wakeful.console.week import MOST_WAKEUPS, STATES, Week
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
+from wakeful.db import clock
 from wakeful.db.ids import first_id_at
 from wakeful.wakeups.access import events_heard_by, visible_to
 from wakeful.wakeups.models import Firing, Status, Wakeup
@@ -30,7 +31,7 @@ WEEKS = range(-53, 9)
 @page
 def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     wakeups, runs = visible_to(caller, Wakeup), visible_to(caller, Execution)
-    days, yesterday = charts.last_days(DAYS), timezone.now() - timedelta(1)
+    days, yesterday = charts.last_days(DAYS), clock.now() - timedelta(1)
     in_trouble = (
         Q(streak__gt=0) | Q(failures__gt=0) | ~Q(hold="") | Q(status=Status.AWAITING_APPROVAL)
     )
@@ -60,7 +61,7 @@ def week(request: HttpRequest, caller: Caller) -> HttpResponse:
         day = date.fromisoformat(request.GET.get("day", ""))
     ahead = min(max((day - present).days // 7, WEEKS[0]), WEEKS[-1])
     monday = present + timedelta(weeks=ahead)
-    shown = Week(bar.narrow(visible_to(caller, Wakeup)), monday, timezone.now())
+    shown = Week(bar.narrow(visible_to(caller, Wakeup)), monday, clock.now())
     hour, holidays = request.GET.get("hour", ""), shown.holidays()
     context = {
         "filter": bar,

@@ -7,7 +7,6 @@ from django.db.models import Q
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from wakeful.accounts.principals import find_agent
@@ -20,6 +19,7 @@ from wakeful.console.views.users import overseeing
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.db import clock
 from wakeful.errors import Conflict, NotFound, quote
 from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.access import visible_to
@@ -70,7 +70,7 @@ def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) ->
 
     def act(data: dict[str, Any]) -> Confirmation:
         _check_is_as_shown(found, request.POST.get("due"))
-        return VERBS[verb](caller, found, arguments_of(verb, data["when"], timezone.now()))
+        return VERBS[verb](caller, found, arguments_of(verb, data["when"], clock.now()))
 
     if done := submit(form, act):
         _confirm(request, verb, done)
@@ -170,7 +170,7 @@ def _details(request: HttpRequest, wakeup: Wakeup, roster: Roster) -> dict[str, 
     executions = list(runs.select_related("agent").order_by("id"))
     return {
         "warnings": [*standing_warnings(wakeup, roster), *source_notes(wakeup)],
-        "coming": coming_times(wakeup, timezone.now()),
+        "coming": coming_times(wakeup, clock.now()),
         "events": events_in_words(wakeup, may_quote=True),
         "settings": _settings(wakeup, roster),
         "firings": [

@@ -5,7 +5,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from wakeful.accounts.models import Principal
-from wakeful.api.rates import count_request
+from wakeful.accounts.rates import count_request
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.tokens import identify
 

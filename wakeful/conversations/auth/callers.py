@@ -5,13 +5,15 @@ from datetime import datetime
 from functools import cached_property
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Key, Principal
+from wakeful.accounts.queries import agents_by_id
+from wakeful.conversations.executions.queries import deepest_run
 from wakeful.conversations.executions.sessions import thread_of
 from wakeful.conversations.models import Conversation, Execution, Member, Message
 from wakeful.conversations.models.conversation import ConversationQuerySet
 from wakeful.conversations.rosters import Roster, Seat
+from wakeful.db import clock
 from wakeful.errors import Forbidden, Invalid, NotFound, Unauthenticated
 
 
@@ -45,7 +47,8 @@ class Caller:
 
     @cached_property
     def agent(self) -> Agent | None:
-        return Agent.objects.get(pk=self.principal.pk) if self.principal.is_agent else None
+        id = self.principal.pk
+        return agents_by_id([id])[id] if self.principal.is_agent else None
 
     @property
     def is_operator(self) -> bool:
@@ -80,7 +83,7 @@ class Caller:
     def open_thread(self) -> str | None:
         """Where its posts go. A session's first call begins its thread: lock the conversation."""
         if self.place and self.agent and (here := self.place.conversation).directory:
-            return thread_of(self.agent, here, self.place.session, timezone.now())
+            return thread_of(self.agent, here, self.place.session, clock.now())
         return self.execution.thread_id if self.execution else None
 
     @property
@@ -100,13 +103,9 @@ class Caller:
         """
         if self.execution or not self.agent:
             return self.execution
-        running = Execution.objects.running().filter(agent=self.agent)
-        if self.place and self.confined_to:
-            running = running.filter(conversation=self.confined_to)
-            running = running.filter(session=self.place.session) if self.place.session else running
-        else:
-            running = running.filter(conversation_key=None)
-        return running.order_by("-depth", "-id").first()
+        here = self.confined_to.id if self.place and self.confined_to else None
+        session = self.place.session if self.place and here else ""
+        return deepest_run(self.agent.pk, here, session)
 
     @cached_property
     def zone_name(self) -> str:

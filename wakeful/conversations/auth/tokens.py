@@ -4,7 +4,6 @@ from datetime import datetime
 
 from django.conf import settings
 from django.core import signing
-from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
 from wakeful import host
@@ -12,6 +11,7 @@ from wakeful.accounts.keys import usable_key
 from wakeful.accounts.models import Key, Principal
 from wakeful.conversations.auth.callers import Caller, Place
 from wakeful.conversations.models import Conversation, Execution
+from wakeful.db import clock
 from wakeful.errors import Unauthenticated
 
 START, KEYED_START = "exe_", "con_"
@@ -38,7 +38,7 @@ def identify(bearer: str, *, even_if_ended: bool = False) -> Caller:
     if not (execution := Execution.objects.select_related("agent").filter(pk=execution_id).first()):
         raise Unauthenticated("This token's execution has been erased.")
     is_current = execution.attempt == int(attempt) and execution.status == Execution.Status.RUNNING
-    is_live = is_current and execution.look_at is not None and execution.look_at > timezone.now()
+    is_live = is_current and execution.look_at is not None and execution.look_at > clock.now()
     if not (is_live or even_if_ended):
         raise Unauthenticated("This token has expired with its execution.")
     execution.attempt = int(attempt)
@@ -54,7 +54,7 @@ def _owner_on_the_host(bearer: str) -> Caller:
 
 def _agent_for_one_user(bearer: str) -> Caller:
     conversation_id, key_id, expiry = _parts_of(bearer, "keyed")
-    if int(expiry) <= timezone.now().timestamp():
+    if int(expiry) <= clock.now().timestamp():
         raise Unauthenticated("This token has expired. Its backend can make another.")
     found = Conversation.objects.open().filter(pk=conversation_id).select_related("lead").first()
     if not (found and found.lead and Key.objects.usable().filter(pk=key_id).exists()):

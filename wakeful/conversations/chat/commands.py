@@ -6,12 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from django.utils import timezone
-
 from wakeful.accounts import audit
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post, notice
 from wakeful.conversations.models import Message
+from wakeful.db import clock
 from wakeful.errors import Refusal, as_code
 from wakeful.timing import find_zone
 from wakeful.words import in_words
@@ -89,9 +88,7 @@ def answer(caller: Caller, message: Message, about: str | None = None) -> Post:
             text += f"\n\nThis was read late. It counts from when it was sent, {sent}."
     except Refusal as refusal:
         text = f"Nothing was changed. {refusal.detail}"
-    return notice(
-        message.conversation_id, message.thread_id, text[: Message.LONGEST], timezone.now()
-    )
+    return notice(message.conversation_id, message.thread_id, text[: Message.LONGEST], clock.now())
 
 
 def _key(name: str) -> str:

@@ -8,7 +8,9 @@ from typing import Any
 
 from django.db import transaction
 
+from wakeful.conversations.chat.order import begin_posting
 from wakeful.conversations.models import Discussion, Execution, Message
+from wakeful.conversations.models.message import new_message_id
 from wakeful.conversations.queries import insert_posts, last_rounds, new_discussion, new_execution
 from wakeful.conversations.rosters import Seat
 from wakeful.conversations.signals import dispatchers, posted
@@ -99,6 +101,8 @@ def notice(
 @transaction.atomic(savepoint=False)
 def publish(posts: Sequence[Post]) -> None:
     """The number of queries does not grow with the number of posts."""
+    # A due time's message is in order already, since its firing names it.
+    _put_in_order([post for post in posts if not post.message.scheduled_for])
     executions = [execution for post in posts for execution in post.executions]
     _take_turns([each for each in executions if each.conversation_key])
     insert_posts([post.message for post in posts], executions, _discussions(posts))
@@ -106,6 +110,15 @@ def publish(posts: Sequence[Post]) -> None:
         posted.send(Message, posts=posts)
     if executions:
         dispatchers.ring()
+
+
+def _put_in_order(posts: Sequence[Post]) -> None:
+    """Since their ids were made, another message may have been posted, or the clock set back."""
+    last = begin_posting(post.message.conversation_id for post in posts) if posts else ""
+    for post in posts if any(each.message.id <= last for each in posts) else ():
+        last = post.message.id = new_message_id(after=last)
+        for execution in post.executions:
+            execution.message_id = last
 
 
 def _take_turns(keyed: Sequence[Execution]) -> None:

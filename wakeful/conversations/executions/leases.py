@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import islice, takewhile
 from random import random
 
 from django.conf import settings
@@ -18,6 +18,7 @@ from wakeful.runners.outcomes import Lost, Outcome, timed_out
 Lane = tuple[str, str | None]
 """A conversation and a thread. In each, an agent runs one execution at a time."""
 
+AGENTS_AT_ONCE = 16
 STARTED = (
     *("status", "attempt", "deferred", "look_at", "started_at", "first_tried_at"),
     *("directory", "session"),
@@ -28,18 +29,50 @@ def lease(limit: int, now: datetime, puller: Agent | None = None) -> list[Execut
     """Start up to `limit` executions: each agent's next in turn, within its capacity. Those of an
     agent that pulls start only when it asks.
     """
-    if limit <= 0 or not queries.anything_queued():
+    if limit <= 0:
         return []
-    with transaction.atomic():
-        # The lock on an agent is what makes its capacity hold across dispatchers.
-        agents = queries.lock_agent(puller.pk) if puller else queries.lock_awaited_agents()
-        if not (ids := list(islice(_startable(agents.values(), now), limit))):
-            return []
-        locked = queries.lock_executions(ids)
-        queued = (each for each in locked if each.status == Execution.Status.QUEUED)
-        started = [_started(each, agents[each.agent_id], now) for each in queued]
-        queries.save(started, STARTED)
-        queries.attach_relations(started, agents)
+    if puller:
+        return _lease_for([puller.pk], limit, now, pull=True) if can_start(puller, now) else []
+    started: list[Execution] = []
+    for agent_ids in _turns.of_awaited_agents(now):
+        started += _lease_for(agent_ids, limit - len(started), now, pull=False)
+        if len(started) == limit:
+            break
+    return started
+
+
+class Turns:
+    """Agents are looked at a few at a time, so that a lease costs the same however many wait."""
+
+    after = 0
+
+    def of_awaited_agents(self, now: datetime) -> Iterator[list[int]]:
+        """Once round, from where the last lease stopped."""
+        start = self.after
+        while ids := queries.awaited_agents(self.after, now, AGENTS_AT_ONCE):
+            self.after = ids[-1] if len(ids) == AGENTS_AT_ONCE else 0
+            yield ids
+            if not self.after:
+                break
+        self.after = 0
+        if start:
+            yield from takewhile(lambda ids: ids[0] <= start, self.of_awaited_agents(now))
+
+
+_turns = Turns()
+
+
+@transaction.atomic
+def _lease_for(agent_ids: list[int], limit: int, now: datetime, pull: bool) -> list[Execution]:
+    # The lock on an agent is what makes its capacity hold across dispatchers.
+    agents = queries.lock_agents(agent_ids, pull)
+    if not (ids := list(islice(_startable(agents.values(), now), limit))):
+        return []
+    locked = queries.lock_executions(ids)
+    queued = (each for each in locked if each.status == Execution.Status.QUEUED)
+    started = [_started(each, agents[each.agent_id], now) for each in queued]
+    queries.save(started, STARTED)
+    queries.attach_relations(started, agents)
     return started
 
 
@@ -54,6 +87,14 @@ def renew(attempts: Collection[Execution], now: datetime) -> None:
     for number, ids in by_number.items():
         held = Execution.objects.running().filter(pk__in=ids, attempt=number, deferred=False)
         held.update(look_at=_lease_end(now))
+
+
+def prolong_all(now: datetime) -> None:
+    """Give every holder the time to renew."""
+    soon = Execution.objects.running().filter(look_at__lt=_lease_end(now))
+    with transaction.atomic():
+        ids = soon.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)
+        soon.filter(pk__in=ids).update(look_at=_lease_end(now))
 
 
 def expired(now: datetime) -> list[tuple[Execution, Outcome]]:
@@ -91,9 +132,11 @@ def _is_out_of_time(attempt: Execution) -> bool:
 
 
 def _startable(agents: Collection[Agent], now: datetime) -> Iterator[str]:
+    if not agents:
+        return
     running: Counter[int] = Counter()
     busy: dict[int, set[Lane]] = defaultdict(set)
-    for agent_id, status, conversation, thread in queries.under_way(now):
+    for agent_id, status, conversation, thread in queries.under_way([a.pk for a in agents], now):
         running[agent_id] += status == Execution.Status.RUNNING
         busy[agent_id].add((conversation, thread))
     # Agents with the fewest running go first, ties at random, so that no backlog starves another.

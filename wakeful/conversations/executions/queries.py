@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
+from django.db import connection
+from django.db.models import Case, F, Q, QuerySet, When
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models import Execution, Message
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
+from wakeful.db.cursors import lean_cursor
 from wakeful.db.drafts import columns, load, redraft
 from wakeful.runners.base import PullRunner
 
@@ -18,6 +20,28 @@ Rows = QuerySet[Any, Any]
 IN_TURN = "round", "id"
 THREAD = Case(When(conversation_key=None, then="thread_id"))
 """A keyed conversation is one lane, so that one user can't take all of an agent's capacity."""
+WHOSE = F("agent") + 0
+"""The sum keeps the database from the index by agent, which has all of an agent's history."""
+
+AWAITED_AGENTS = """
+WITH RECURSIVE awaited (id) AS (
+  SELECT CAST(%s AS bigint) UNION ALL
+  SELECT (
+    SELECT agent_id FROM conversations_execution WHERE status = 'queued' AND agent_id > awaited.id
+    ORDER BY agent_id, round, id LIMIT 1
+  ) FROM awaited WHERE id IS NOT NULL
+)
+SELECT id FROM awaited
+WHERE id > %s
+AND (SELECT runner FROM accounts_agent WHERE principal_ptr_id = awaited.id) <> %s
+AND (
+  SELECT id FROM conversations_execution
+  WHERE status = 'queued' AND agent_id = awaited.id AND (look_at IS NULL OR look_at <= %s)
+  ORDER BY round, id LIMIT 1
+) IS NOT NULL
+LIMIT %s
+"""
+"""It skips through the index from agent to agent. DISTINCT would read the whole queue."""
 
 
 def changed(execution: Execution, changes: dict[str, Any]) -> Execution:
@@ -29,13 +53,16 @@ def save(executions: Sequence[Execution], names: Sequence[str]) -> None:
     bulk.update(Execution, [{n: vars(each)[n] for n in ("id", *names)} for each in executions])
 
 
-def lock_awaited_agents() -> dict[int, Agent]:
-    """The agents that have a queued execution for a dispatcher, by id."""
-    return {agent.pk: agent for agent in load(Agent, _lock_awaited_agents())}
+def awaited_agents(after: int, now: datetime, limit: int) -> list[int]:
+    """The next of those that have a queued execution for a dispatcher."""
+    due_by = connection.ops.adapt_datetimefield_value(now)
+    with lean_cursor() as cursor:
+        cursor.execute(AWAITED_AGENTS, [after, after, PullRunner.name, due_by, limit])
+        return [id for (id,) in cursor.fetchall()]
 
 
-def lock_agent(id: int) -> dict[int, Agent]:
-    return Agent.objects.select_for_update(no_key=True, of=["self"]).in_bulk([id])
+def lock_agents(ids: list[int], pull: bool) -> dict[int, Agent]:
+    return {agent.pk: agent for agent in load(Agent, _lock_agents(ids, pull=pull))}
 
 
 def lock_executions(ids: list[str]) -> list[Execution]:
@@ -84,30 +111,20 @@ def reply_to(message: str, agent: int) -> Rows:
 
 
 @compiled
-def anything_queued() -> Rows:
-    return Execution.objects.queued().order_by("agent_id", *IN_TURN).values_list("id")[:1]
-
-
-@compiled
-def _lock_awaited_agents() -> Rows:
-    # Not Exists(), for which PostgreSQL would read through the whole queue.
-    oldest = Execution.objects.queued().filter(agent=OuterRef("pk")).order_by(*IN_TURN)
-    awaited = Agent.objects.alias(oldest=Subquery(oldest.values("id")[:1]))
-    awaited = awaited.filter(oldest__isnull=False).exclude(runner=PullRunner.name)
+def _lock_agents(ids: list[int], *, pull: bool) -> Rows:
+    pulls = Q(runner=PullRunner.name)
+    agents = Agent.objects.filter(pulls if pull else ~pulls, pk__in=ids).order_by("pk")
     # Not its row as a principal, which a create locks: a flood of those must delay no run.
-    return (
-        awaited.select_for_update(no_key=True, of=["self"])
-        .order_by("pk")
-        .values_list(*columns(Agent))
-    )
+    return agents.select_for_update(no_key=True, of=["self"]).values_list(*columns(Agent))
 
 
 @compiled
-def under_way(now: datetime) -> Rows:
+def under_way(agents: list[int], now: datetime) -> Rows:
     """A run that waits for one of its `retries` is left out: it may wait for hours."""
     awaits_retry = Q(status=Execution.Status.QUEUED, failures__gt=0)
     under_way = Execution.objects.under_way(now).exclude(awaits_retry).order_by("look_at")
-    return under_way.values_list("agent", "status", "conversation", THREAD)
+    theirs = under_way.alias(whose=WHOSE).filter(whose__in=agents)
+    return theirs.values_list("agent", "status", "conversation", THREAD)
 
 
 @compiled
@@ -142,3 +159,19 @@ def _messages(ids: list[str]) -> Rows:
 @compiled
 def _principal(id: int) -> Rows:
     return Principal.objects.filter(pk=id).order_by().values_list(*columns(Principal))
+
+
+def deepest_run(agent: int, conversation: str | None, session: str) -> Execution | None:
+    """Of those that are running: in that conversation, or else for no product's user."""
+    shape = {"is_confined": bool(conversation), "in_session": bool(session)}
+    return next(iter(load(Execution, _deepest_run(agent, conversation, session, **shape))), None)
+
+
+@compiled
+def _deepest_run(
+    agent: int, conversation: str | None, session: str, *, is_confined: bool, in_session: bool
+) -> Rows:
+    here = Q(conversation=conversation) if is_confined else Q(conversation_key=None)
+    running = Execution.objects.running().alias(whose=WHOSE).filter(here, whose=agent)
+    running = running.filter(session=session) if in_session else running
+    return running.order_by("-depth", "-id").values_list(*columns(Execution))[:1]

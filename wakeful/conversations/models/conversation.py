@@ -44,13 +44,6 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
             f"Several conversations are called {quote(name)}. Use the id.", "conversation"
         )
 
-    def lock(self, conversation_id: str) -> "Conversation":
-        """Freeze its members and its caps until the commit. Messages can still be posted."""
-        locked = self.select_for_update(no_key=True).filter(pk=conversation_id).first()
-        if locked is None or locked.dissolved_at:
-            raise NotFound(f"There is no conversation {quote(conversation_id)}.")
-        return locked
-
     def lock_ids(self) -> list[str]:
         return list(self.select_for_update(no_key=True).order_by("id").values_list("id", flat=True))
 

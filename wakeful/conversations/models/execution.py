@@ -4,13 +4,13 @@ from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.api.inputs import from_json_text
 from wakeful.conversations.models.conversation import Conversation, keyed_workspace
 from wakeful.conversations.models.message import Message
 from wakeful.conversations.models.session import resume_command
+from wakeful.db import clock
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
 
@@ -185,7 +185,7 @@ class Execution(RunOptions):
 
     @property
     def awaits_reset(self) -> bool:
-        return self.status == self.Status.QUEUED and self.agent.is_limited(timezone.now())
+        return self.status == self.Status.QUEUED and self.agent.is_limited(clock.now())
 
     @property
     def resume_command(self) -> str | None:

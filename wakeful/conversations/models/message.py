@@ -7,8 +7,8 @@ from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
 
 
-def new_message_id() -> str:
-    return ordered_id("msg")
+def new_message_id(after: str = "") -> str:
+    return ordered_id("msg", after)
 
 
 class Message(models.Model):

@@ -4,26 +4,21 @@ from statistics import mean
 
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Execution
-from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.conversations.rosters import RUNS_LOOKED_AT, Roster, roster_of
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, dollars
 
-RUNS_LOOKED_AT = 20
 
-
-def likely_cost(wakeup: Wakeup) -> float | None:
+def likely_cost(wakeup: Wakeup, roster: Roster | None = None) -> float | None:
     """Of one firing: by its own last runs, or else by those of its agents."""
     if wakeup.notify_only:
         return None
-    messages = wakeup.firings.exclude(message_id=None).values_list("message_id", flat=True)
-    own = Execution.objects.filter(
-        message__in=list(messages[:RUNS_LOOKED_AT]), cost_usd__isnull=False
-    )
-    if runs := list(own.values_list("message", "cost_usd")):
+    if runs := _own_costs(wakeup) if wakeup.last_message_id else []:
         return round(sum(cost or 0 for _, cost in runs) / len(dict(runs)), 6)
-    agents = _agents(wakeup, roster_of(wakeup.conversation_id, wakeup.mentions))
-    usual = [mean(agent.recent_costs) for agent in agents if agent.recent_costs]
+    roster = roster or roster_of(wakeup.conversation_id, wakeup.mentions)
+    seats = policy_of(wakeup).responders(wakeup, roster)
+    usual = [mean(costs) for seat in seats if (costs := roster.recent_costs(seat.id))]
     return round(sum(usual), 6) if usual else None
 
 
@@ -43,22 +38,27 @@ def estimate(wakeup: Wakeup, cost: float | None) -> str:
 def budget_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
     notes = []
     if budget := wakeup.daily_budget_usd:
-        expected = estimate(wakeup, likely_cost(wakeup))
+        expected = estimate(wakeup, likely_cost(wakeup, roster))
         notes.append(f"It has {expected}, and rests once a day's runs cost {dollars(budget)}.")
-    for agent in _agents(wakeup, roster):
-        if (budget or agent.daily_budget_usd) and (doubt := _doubt_about(agent)):
+    seats = policy_of(wakeup).responders(wakeup, roster)
+    for agent in roster.load([seat for seat in seats if budget or seat.budget]):
+        if doubt := _doubt_about(agent, roster):
             notes.append(f"{agent} {doubt}, and a budget counts only what is reported.")
     return notes
 
 
-def _doubt_about(agent: Agent) -> str:
+def _doubt_about(agent: Agent, roster: Roster) -> str:
     if agent.runner_class.reports_cost == "never":
         return "reports no cost"
     if agent.model and agent.model.input_price is None and agent.model.output_price is None:
         return "reports no cost, since its model alias has no prices"
-    is_unproven = agent.runner_class.reports_cost == "if it likes" and not agent.recent_costs
-    return "has reported no cost so far" if is_unproven else ""
+    if agent.runner_class.reports_cost == "if it likes" and not roster.recent_costs(agent.pk):
+        return "has reported no cost so far"
+    return ""
 
 
-def _agents(wakeup: Wakeup, roster: Roster) -> list[Agent]:
-    return roster.load(policy_of(wakeup).responders(wakeup, roster))
+def _own_costs(wakeup: Wakeup) -> list[tuple[str, float | None]]:
+    """Of each run, with its message."""
+    messages = wakeup.firings.exclude(message_id=None).values_list("message_id", flat=True)
+    own = Execution.objects.filter(message__in=list(messages[:RUNS_LOOKED_AT]))
+    return list(own.filter(cost_usd__isnull=False).values_list("message", "cost_usd"))

@@ -8,11 +8,11 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, F, Q, QuerySet, Sum
-from django.utils import timezone
 
 from wakeful.accounts.models import Principal
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
+from wakeful.db import clock
 from wakeful.db.totals import QUARTER_HOUR, OverAllGroups, QuarterHour, room_for_many_groups
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import visible_to
@@ -78,7 +78,7 @@ def report(
 def records_since() -> datetime:
     """Older runs have been pruned, or there was no workspace yet."""
     began, days = Principal.objects.owner().created_at, min(settings.WAKEFUL_RETENTION_DAYS, 36_600)
-    return max(began, timezone.now() - timedelta(days)) if days else began
+    return max(began, clock.now() - timedelta(days)) if days else began
 
 
 def _between(

@@ -5,10 +5,9 @@ from copy import copy
 from datetime import datetime
 from itertools import chain, islice
 
-from django.utils import timezone
-
 from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.rosters import Roster
+from wakeful.db import clock
 from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.timing import Once
 from wakeful.timing.descriptions import rule_in_words, until_in_words
@@ -106,7 +105,7 @@ def standing_warnings(wakeup: Wakeup, roster: Roster, cluster_is_alive: bool = T
     else:
         warnings = [*([] if cluster_is_alive else [NO_CLUSTER]), *_delays(wakeup, roster)]
     if wakeup.holidays:
-        warnings += holiday_doubts(wakeup, coming_times(wakeup, timezone.now()))
+        warnings += holiday_doubts(wakeup, coming_times(wakeup, clock.now()))
     return [*warnings, *filter(None, [whom_it_misses(wakeup, roster)])]
 
 
@@ -203,7 +202,7 @@ def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
         yield f"It is held: wake-ups wait while {cause}. It is checked again on {again}."
     seats = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
     pullers = roster.load([seat for seat in seats if seat.runner == PullRunner.name])
-    yield from filter(None, (each.worker_warning(timezone.now()) for each in pullers))
+    yield from filter(None, (each.worker_warning(clock.now()) for each in pullers))
     if wakeup.failures:
         yield f"It is overdue and will be tried again. {wakeup.reason}"
     if wakeup.streak:

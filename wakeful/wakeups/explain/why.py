@@ -18,11 +18,11 @@ from wakeful.wakeups.models import (
     Cause,
     Change,
     Firing,
-    Heartbeat,
     Hold,
     Status,
     Wakeup,
 )
+from wakeful.wakeups.queries import is_polled
 from wakeful.words import in_words, sentences
 
 SHOWN = 10
@@ -77,7 +77,7 @@ def _summary(wakeup: Wakeup, has_firings: bool, now: datetime) -> str:
 
 
 def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
-    context, is_alive = context_of([wakeup], now), Heartbeat.objects.alive(now).exists()
+    context, is_alive = context_of([wakeup], now), is_polled(now)
     holds = standing_warnings(wakeup, roster := context.rosters[wakeup.conversation_id], is_alive)
     holds += source_notes(wakeup) if wakeup.listens else []
     if wakeup.status != Status.PENDING or not coming_times(wakeup, now, 1):

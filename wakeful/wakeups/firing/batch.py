@@ -6,6 +6,7 @@ from datetime import datetime
 
 from django.db import DatabaseError, InternalError, OperationalError, transaction
 
+from wakeful.conversations.chat.order import begin_posting
 from wakeful.timing import rfc3339
 from wakeful.wakeups import queries
 from wakeful.wakeups.due_times import BatchContext
@@ -37,20 +38,21 @@ def fire_due(now: datetime) -> int:
 def fire_locked(wakeups: Sequence[Wakeup], now: datetime, gates: GateResult | None = None) -> None:
     """A manual run comes through here too, and so does a worker with the gates' result."""
     if wakeups:
-        context = context_of(wakeups, now)
+        context = context_of(wakeups, now, begin_posting({w.conversation_id for w in wakeups}))
         steps = [_decide(wakeup, context, now, gates) for wakeup in wakeups]
         _record(steps, now)
         transaction.on_commit(lambda: _log([each for step in steps for each in step.firings]))
 
 
-def context_of(wakeups: Sequence[Wakeup], now: datetime) -> BatchContext:
+def context_of(wakeups: Sequence[Wakeup], now: datetime, last_posted: str = "") -> BatchContext:
     rosters = rosters_for(wakeups)
     last = [wakeup.last_message_id for wakeup in wakeups if wakeup.last_message_id]
     runs = queries.unanswered(last) if last else []
     unanswered, agents = {id for id, _ in runs}, {agent for _, agent in runs}
     queued = queries.queued_firings(unanswered, agents) if runs else {}
     seats = [seat for roster in rosters.values() for seat in roster.by_id.values()]
-    return BatchContext(rosters, unanswered, queued, budgets.spent_by(wakeups, seats, now))
+    spent = budgets.spent_by(wakeups, seats, now)
+    return BatchContext(rosters, unanswered, queued, spent, last_posted)
 
 
 def _decide(wakeup: Wakeup, context: BatchContext, now: datetime, gates: GateResult | None) -> Step:

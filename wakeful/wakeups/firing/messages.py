@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.conf import settings
 
 from wakeful.conversations.chat.posting import OWNER, Post, wake
+from wakeful.conversations.models.message import new_message_id
 from wakeful.conversations.queries import new_message
 from wakeful.timing.public_holidays import doubt_about
 from wakeful.tools.registry import narrowed
@@ -28,6 +29,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     )
     remark = " ".join(filter(None, [_cause_of(due), lateness, doubt]))
     message = new_message(
+        id=new_message_id(after=due.context.last_posted),
         conversation_id=wakeup.conversation_id,
         thread_id=None if wakeup.new_thread else wakeup.thread_id,
         author_id=wakeup.author_id,

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
-from django.utils import timezone
-
 from wakeful.conversations.models import Execution, Message
+from wakeful.db import clock
 from wakeful.errors import Conflict
 from wakeful.runners.outcomes import Reply
 from wakeful.wakeups import queries, transitions
@@ -57,7 +56,7 @@ def follow_retry(run: Execution) -> None:
             f"Its {wakeup.kind} {wakeup.id} is cancelled, so this run can't be retried. "
             f"Set a new {wakeup.kind} instead."
         )
-    commit([transitions.retry_run(wakeup, run)], timezone.now())
+    commit([transitions.retry_run(wakeup, run)], clock.now())
 
 
 def count_as_undelivered(message: Message, reason: str, now: datetime) -> None:

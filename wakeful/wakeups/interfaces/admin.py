@@ -5,13 +5,13 @@ from django.contrib import admin, messages
 from django.contrib.admin.helpers import ActionForm
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 from django.utils.text import Truncator
 
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
 from wakeful.conversations.auth.authentication import signed_in
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.rosters import roster_of
+from wakeful.db import clock
 from wakeful.errors import Conflict
 from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.explain.changes import changes_in_words
@@ -34,6 +34,7 @@ from wakeful.wakeups.operations import checks
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.options import options_of
+from wakeful.wakeups.queries import is_polled
 from wakeful.words import masked
 
 
@@ -45,7 +46,7 @@ class WakeupForm(OperationForm):
 
     def perform(self, data: dict[str, Any]) -> Wakeup:
         created = self.create(signed_in(self.request), data)
-        is_alive = Heartbeat.objects.alive(timezone.now()).exists()
+        is_alive = is_polled(clock.now())
         roster = roster_of(created.wakeup.conversation_id, created.wakeup.mentions)
         for warning in (*standing_warnings(created.wakeup, roster, is_alive), *created.notes):
             messages.warning(self.request, warning)
@@ -80,7 +81,7 @@ def action_of(name: str) -> Any:
 
         def steer(wakeup: Wakeup) -> None:
             done = verb(
-                manager, wakeup, arguments_of(name, request.POST.get("when", ""), timezone.now())
+                manager, wakeup, arguments_of(name, request.POST.get("when", ""), clock.now())
             )
             if not verb.headline(done, ""):
                 raise Conflict(" ".join(done.notes))
@@ -224,7 +225,7 @@ class HeartbeatAdmin(ReadOnlyAdmin):
 
     @admin.display(boolean=True, description="alive")
     def is_alive(self, heartbeat: Heartbeat) -> bool:
-        return timezone.now() - heartbeat.seen_at < STALE_AFTER
+        return clock.now() - heartbeat.seen_at < STALE_AFTER
 
 
 @admin.register(IdempotencyKey)

@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from django.utils import timezone
 from drf_spectacular.utils import (
     OpenApiParameter,
     OpenApiResponse,
@@ -18,6 +17,7 @@ from wakeful.api.views import IsOperator, ViewSet, strict
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.views import CallerViewSet
 from wakeful.conversations.keyed import placed_by_key, with_key_field
+from wakeful.db import clock
 from wakeful.wakeups.access import find_among, wakeups_of_kind
 from wakeful.wakeups.explain.why import why
 from wakeful.wakeups.interfaces.filters import WakeupFilter
@@ -144,7 +144,7 @@ class WakeupViewSet(CallerViewSet[W]):
     @extend_schema(summary="Say why it did or didn't fire", responses=WhySerializer)
     @action(["GET"], detail=True)
     def why(self, request: Request, **kwargs: str) -> Response:
-        return Response(WhySerializer(why(self.get_object(), timezone.now())).data)
+        return Response(WhySerializer(why(self.get_object(), clock.now())).data)
 
     cancel = route_of("cancel")
     pause = route_of("pause")

@@ -5,12 +5,12 @@ from datetime import datetime, time
 from functools import partial
 
 from django.db.models import Q
-from django.utils import timezone
 
 from wakeful.api.bodies import read_json
 from wakeful.api.inputs import Values
 from wakeful.conversations.chat.commands import TOPICS, Typed, command
 from wakeful.conversations.models import Message
+from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, quote
 from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.access import find_wakeup
@@ -51,7 +51,7 @@ def steer(name: str, typed: Typed) -> str:
     if not id and name not in ("snooze", "done"):
         raise Invalid(f"Say which, as in `!{name} sch_4f2k9q`.")
     verb, wakeup = VERBS[name], _here(typed, id)
-    arguments, notes = _arguments(name, rest, wakeup, typed.caller.asked_at or timezone.now())
+    arguments, notes = _arguments(name, rest, wakeup, typed.caller.asked_at or clock.now())
     done = verb(typed.caller, wakeup, arguments)
     return confirmation(verb.headline(done, f"`{wakeup.id}`"), done, notes)
 
@@ -70,7 +70,7 @@ def edit_one(typed: Typed) -> str:
 @command("!why [ID]", topic="wakeups")
 def explain(typed: Typed) -> str:
     """Says why it did or didn't fire."""
-    return str(why(_here(typed, typed.rest), timezone.now(), for_a_model=True))
+    return str(why(_here(typed, typed.rest), clock.now(), for_a_model=True))
 
 
 @command("!emit NAME [JSON]", topic="wakeups")
@@ -89,7 +89,7 @@ def emit_one(typed: Typed) -> str:
 
 
 def confirmation(headline: str, done: Confirmation, more: list[str]) -> str:
-    times = coming_times(done.wakeup, timezone.now(), 1)
+    times = coming_times(done.wakeup, clock.now(), 1)
     coming = [f"It is next due {in_words(each, done.wakeup.zone)}." for each in times]
     return " ".join(filter(None, [headline, *more, *done.notes, *coming]))
 
@@ -115,7 +115,7 @@ def _arguments(name: str, rest: str, wakeup: Wakeup, now: datetime) -> tuple[Val
     """The verb's fields, and a note if the words were not taken as they may have been meant."""
     if name == "snooze":
         seconds = arguments_of(name, rest, now).get("seconds", USUAL_SNOOZE)
-        return {"seconds": max(1, seconds - int((timezone.now() - now).total_seconds()))}, []
+        return {"seconds": max(1, seconds - int((clock.now() - now).total_seconds()))}, []
     if name in ("postpone", "transfer"):
         return arguments_of(name, rest, now), []
     if name == "pause" and (until := arguments_of(name, rest, now)["until"]):
@@ -141,7 +141,7 @@ def _check_names_no_time(name: str, rest: str, wakeup: Wakeup) -> None:
 
 def _time_in(words: str, wakeup: Wakeup) -> datetime | None:
     try:
-        return read_moment(words, wakeup.zone, timezone.now(), time())
+        return read_moment(words, wakeup.zone, clock.now(), time())
     except Invalid:
         return None
 

@@ -3,23 +3,24 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from wakeful.api.inputs import ExactJson, from_json_text
 from wakeful.api.outputs import RowSerializer, instants, name_of, strings
 from wakeful.conversations.rosters import Roster, rosters_in
+from wakeful.db import clock
 from wakeful.events.inputs import MatchField
 from wakeful.timing import rfc3339
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.results import RESULTS, last_results_of
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
-from wakeful.wakeups.models import Cause, Change, Changed, Firing, Heartbeat, Precheck, Wakeup
+from wakeful.wakeups.models import Cause, Change, Changed, Firing, Precheck, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.tables import Action
 from wakeful.wakeups.options import Repliers, options_of
 from wakeful.wakeups.policy import POLICIES, policy_of
+from wakeful.wakeups.queries import is_polled
 
 CHANGED = {
     "type": "object",
@@ -90,11 +91,11 @@ class WakeupSerializer(RowSerializer[Any]):
 
     @cached_property
     def now(self) -> datetime:
-        return timezone.now()
+        return clock.now()
 
     @cached_property
     def cluster_is_alive(self) -> bool:
-        return Heartbeat.objects.alive(self.now).exists()
+        return is_polled(self.now)
 
     @cached_property
     def all_shown(self) -> Any:
@@ -113,8 +114,11 @@ class WakeupSerializer(RowSerializer[Any]):
     @cached_property
     def likely_cost(self) -> float | None:
         """It takes queries, so only where one wake-up is shown."""
-        is_alone = self.parent is None and isinstance(self.instance, Wakeup)
-        return costs.likely_cost(self.instance) if is_alone else None  # type: ignore[arg-type]
+        if self.parent or not isinstance(wakeup := self.instance, Wakeup):
+            return None
+        return costs.likely_cost(
+            wakeup, self.rosters[wakeup.conversation_id] if wakeup.is_active else None
+        )
 
     def get_local_time(self, wakeup: Wakeup) -> str:
         return wakeup.due_at.astimezone(wakeup.zone).isoformat(timespec="seconds")

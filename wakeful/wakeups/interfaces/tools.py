@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from django.utils import timezone
 from rest_framework import serializers
 
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Choice, Input, Moment, Text, Values
 from wakeful.conversations.auth.callers import Caller
+from wakeful.db import clock
 from wakeful.tools.registry import Result, tool
 from wakeful.wakeups.access import find_wakeup, own_list
 from wakeful.wakeups.explain.why import why
@@ -52,7 +52,7 @@ def steer_wakeup(caller: Caller, arguments: Values) -> Result:
     """
     wakeup, action = find_wakeup(caller, arguments.pop("wakeup_id")), arguments.pop("action")
     if action == "why":
-        return {"why": asdict(why(wakeup, timezone.now(), for_a_model=True))}
+        return {"why": asdict(why(wakeup, clock.now(), for_a_model=True))}
     verb = VERBS[action]
     if "seconds" not in verb.fields._declared_fields:
         arguments.pop("seconds", None)  # 0.1.0 ignored it for these actions.

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models import PermissionMode, Principal
 from wakeful.api.inputs import Input, Text, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post, Severity
+from wakeful.db import clock
 from wakeful.errors import Conflict, Refusal, as_text
 from wakeful.notifications.outbox import tell_owner_once
 from wakeful.wakeups import transitions
@@ -54,18 +54,18 @@ def have_reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
         where = f"{public_url()}/admin/{asked.wakeup.kind}s/{asked.wakeup.kind}/"
         text = f"What {caller.agent} has set for its users awaits approval. Decide at {where}"
         text += "?status__exact=awaiting_approval before it lapses."
-        tell_owner_once(caller.agent, f"{asked.wakeup.kind} approval", text, timezone.now())
+        tell_owner_once(caller.agent, f"{asked.wakeup.kind} approval", text, clock.now())
     return asked
 
 
 def _reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
     wakeup = asked.wakeup
-    proposed = _revision_of(wakeup, timezone.now()).step.result if wakeup.proposal else wakeup
+    proposed = _revision_of(wakeup, clock.now()).step.result if wakeup.proposal else wakeup
     ruling, reason = Ruling.UNSURE, "Another agent's request is part of it."
     if _agents_asking(wakeup) == {caller.principal.pk}:
         ruling, reason = review(caller, proposed)
     with transaction.atomic():
-        current, now = lock(caller, wakeup), timezone.now()
+        current, now = lock(caller, wakeup), clock.now()
         if (current.approve_by, current.proposal) != (wakeup.approve_by, wakeup.proposal):
             return replace(asked, wakeup=current)
         if ruling == Ruling.UNSURE:

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from django.db.models import F
-from django.utils import timezone
 
 from wakeful.accounts.models import Agent
 from wakeful.conversations.rosters import Roster
+from wakeful.db import clock
 from wakeful.errors import OverLimit
 from wakeful.wakeups.models import Tally, Wakeup
 from wakeful.wakeups.policy import policy_of
@@ -26,7 +26,7 @@ def check_caps(wakeup: Wakeup, roster: Roster) -> None:
 
 def take_room(agent: Agent, wanted: int) -> int:
     """How many of that number it may add. Its tally is locked until the commit."""
-    tallies, now = Tally.objects.filter(agent=agent), timezone.now()
+    tallies, now = Tally.objects.filter(agent=agent), clock.now()
     if tallies.filter(at_most__lte=agent.max_pending - wanted).update(
         at_most=F("at_most") + wanted
     ):

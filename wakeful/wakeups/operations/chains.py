@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.conversations.auth.callers import Caller
+from wakeful.db import clock
 from wakeful.errors import OverLimit
 from wakeful.notifications.outbox import announce
 from wakeful.wakeups.models import Change, Firing, Wakeup
@@ -46,7 +46,7 @@ def check_depth(caller: Caller) -> None:
     with transaction.atomic():
         last = Wakeup.objects.all().locked().filter(pk=parent.wakeup_id).first()
         if last and not last.changes.filter(action=STOPPED).exists():
-            now = timezone.now()
+            now = clock.now()
             Change.objects.create(wakeup=last, action=STOPPED, note=reason, at=now)
             announce(
                 [alert(last, f"is the last of its chain: {reason} Write to {agent} to go on.", now)]

@@ -12,6 +12,7 @@ from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.chat.threads import find_thread
 from wakeful.conversations.executions.sessions import agent_in
 from wakeful.conversations.models import Conversation
+from wakeful.conversations.queries import lock_conversation
 from wakeful.conversations.rosters import Roster
 from wakeful.db.ids import short_id
 from wakeful.errors import NotFound
@@ -50,7 +51,7 @@ def draft(
     caller: Caller, policy: Policy[Wakeup], conversation: Conversation, values: Values
 ) -> tuple[Wakeup, Roster]:
     """A timer or a schedule with its text and its place, in memory. Its conversation is locked."""
-    conversation = Conversation.objects.lock(conversation.id)
+    conversation = lock_conversation(conversation.id)
     announce_mentions(caller.principal, conversation, values["text"], values.get("mentions", []))
     roster, mentions = read_mentions(conversation.id, values["text"], values.get("mentions", []))
     thread = find_thread(conversation, values.get("thread")) or caller.open_thread()

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from django.utils import timezone
-
 from wakeful.accounts.models import Principal
 from wakeful.conversations.chat.posting import About, Severity
 from wakeful.conversations.executions.control import lock_runs_in
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.db import clock
 from wakeful.notifications.outbox import Push, announce, push_summaries
 from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.auditing import audit_endings
@@ -31,7 +30,7 @@ def lock_unfinished(conversations: Sequence[Conversation]) -> list[Wakeup]:
 
 def follow_member(conversation: Conversation, locked: Sequence[Wakeup], gone: Principal) -> None:
     """Nothing is posted in a former member's name, and nothing is sent to them."""
-    roster, now, steps = roster_of(conversation.id), timezone.now(), []
+    roster, now, steps = roster_of(conversation.id), clock.now(), []
     for wakeup in locked:
         if not wakeup.is_active or (wakeup.agent_id == gone.pk and _move_home(wakeup, roster)):
             continue
@@ -48,7 +47,7 @@ def follow_member(conversation: Conversation, locked: Sequence[Wakeup], gone: Pr
 def pause_those_mentioning(locked: Sequence[Wakeup], names: Collection[str]) -> None:
     """The names are of agents or teams that may just have left."""
     waking = [each for each in locked if each.is_active and not each.notify_only]
-    rosters, now, steps = rosters_for(waking), timezone.now(), []
+    rosters, now, steps = rosters_for(waking), clock.now(), []
     for wakeup in waking:
         roster = rosters[wakeup.conversation_id]
         if gone := [name for name in wakeup.mentions if name in names and name not in roster]:
@@ -72,12 +71,12 @@ def alert_of_those_left_alone(wakeups: Sequence[Wakeup], gone: Principal) -> Non
     """A silent one would otherwise look as if all were well."""
     rosters, news = rosters_for(wakeups), f"wakes no agent any more, since {gone} has left."
     alone = [w for w in wakeups if not policy_of(w).responders(w, rosters[w.conversation_id])]
-    announce([alert(each, news, timezone.now()) for each in alone if each.is_active])
+    announce([alert(each, news, clock.now()) for each in alone if each.is_active])
 
 
 def end_with_conversation(locked: Sequence[Wakeup]) -> None:
     """A conversation's own channels are told, since it may have no person left."""
-    now, active = timezone.now(), [each for each in locked if each.is_active]
+    now, active = clock.now(), [each for each in locked if each.is_active]
     commit([transitions.end(each, Ending.DISSOLVED, "", now) for each in active], now)
     audit_endings(active)
     push_summaries([(NOBODY, each.conversation_id, each) for each in active], _last_word, now)

@@ -4,12 +4,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.api.inputs import Data, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import announce_mentions
 from wakeful.conversations.rosters import roster_of
+from wakeful.db import clock
 from wakeful.errors import Conflict, OverLimit, Refusal
 from wakeful.timing import rfc3339
 from wakeful.wakeups import transitions
@@ -31,7 +31,7 @@ MOST_PROPOSED = 20
 
 def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
     """What is left out stays as it is, and so do the parts of its rule that are not named."""
-    policy, now = policy_of(wakeup), timezone.now()
+    policy, now = policy_of(wakeup), clock.now()
     asked = policy.changes.read(data)
     caller.must_have(policy.tool_group)
     policy.check_may_change(caller, wakeup)

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.utils import timezone
 
+from wakeful.accounts.rates import count_request
 from wakeful.api.inputs import Data, Input, Text
-from wakeful.api.rates import count_request
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.models import Conversation
+from wakeful.conversations.queries import lock_conversation
+from wakeful.db import clock
 from wakeful.errors import Invalid
 from wakeful.events.inputs import EventData, EventName
 from wakeful.events.matching import fits
@@ -47,7 +47,7 @@ def emit(caller: Caller, data: Data) -> Received:
     event.depth = chains.lineage_of(caller).depth
     with transaction.atomic():
         if conversation.key:  # It must not be erased meanwhile.
-            Conversation.objects.lock(conversation.id)
+            lock_conversation(conversation.id)
         here = conversation.id
         return _take_in(event, values.get("data", {}), [here], sender=[here, event.name])
 
@@ -70,7 +70,7 @@ def _take_in(event: Event, data: Any, conversations: Collection[str], sender: ob
     """The event, its matches and its firings are one commit, made before it is acknowledged."""
     waiting = queries.listening_for(event.name, conversations) if conversations else []
     locked = queries.lock_affected([], [id for id, match in waiting if fits(match, data)])
-    now = event.received_at = timezone.now()
+    now = event.received_at = clock.now()
     # Each may have been edited or ended while its lock was waited for.
     matched = [
         each

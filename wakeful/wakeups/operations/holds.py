@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from django.db.models import Q
-from django.utils import timezone
 
 from wakeful.accounts.models import Agent
+from wakeful.db import clock
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import Status, Wakeup
@@ -16,7 +16,7 @@ AT_ONCE = 2000
 
 def recheck(locked: Sequence[Wakeup]) -> None:
     """Hold those whose agents lack autonomy, and lift the holds that a change of agents can."""
-    pending, now = [each for each in locked if each.status == Status.PENDING], timezone.now()
+    pending, now = [each for each in locked if each.status == Status.PENDING], clock.now()
     rosters, steps = rosters_for(pending), []
     for wakeup in pending:
         policy = policy_of(wakeup)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from django.db import transaction
-from django.utils import timezone
 
 from wakeful.conversations.auth.callers import Caller
+from wakeful.db import clock
 from wakeful.errors import Conflict, Invalid
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import IdempotencyKey, Wakeup
@@ -21,7 +21,7 @@ def repeat_of(caller: Caller, key: str | None, asked: object) -> Confirmation | 
     """What `once` would answer, if this has been asked and done before."""
     if not (key and key.isprintable()):
         return None
-    recent = IdempotencyKey.objects.filter(created_at__gt=timezone.now() - KEY_LIFETIME)
+    recent = IdempotencyKey.objects.filter(created_at__gt=clock.now() - KEY_LIFETIME)
     same = recent.filter(principal=caller.principal, fingerprint=fingerprint_of(asked))
     used = same.filter(key=_scoped(caller, key.strip())).first()
     return _repeat(caller, used) if used and used.wakeup_id else None
@@ -48,7 +48,7 @@ def take_key(caller: Caller, key: str | None, asked: object) -> IdempotencyKey |
         return None
     if len(key) > 255 or not key.isprintable():
         raise Invalid("An Idempotency-Key is up to 255 printable characters.", "idempotency_key")
-    key, fingerprint, now = _scoped(caller, key), fingerprint_of(asked), timezone.now()
+    key, fingerprint, now = _scoped(caller, key), fingerprint_of(asked), clock.now()
     mine = IdempotencyKey.objects.filter(principal=caller.principal, key=key)
     mine.filter(created_at__lte=now - KEY_LIFETIME).delete()
     # A repeat sent meanwhile waits here, on the unique index, for the first one's commit.

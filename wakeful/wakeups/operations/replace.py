@@ -3,10 +3,9 @@
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
-from django.utils import timezone
-
 from wakeful.api.inputs import Values
 from wakeful.conversations.auth.callers import Caller
+from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, Invalid, quote
 from wakeful.wakeups.models import BrokenRule, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
@@ -21,7 +20,7 @@ def replace_in_place(
     caller: Caller, old: Wakeup, new: Wakeup, when: When, values: Values
 ) -> Confirmation:
     """`new` is unsaved, with its text and its place. What `values` leave out is reset."""
-    policy, now = policy_of(new), timezone.now()
+    policy, now = policy_of(new), clock.now()
     _check_may_replace(caller, old, new, when)
     if old.recurring and (again := as_first_read(old, values, when.timetable.rule.zone, now)):
         when, values = again

@@ -4,11 +4,11 @@ import json
 from enum import StrEnum
 
 from django.conf import settings
-from django.utils import timezone
 
 from wakeful.accounts.aliases import find_alias
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Message
+from wakeful.db import clock
 from wakeful.errors import NotFound
 from wakeful.runners.endpoints import NoAnswer
 from wakeful.timing import rfc3339
@@ -51,7 +51,7 @@ def _case(caller: Caller, wakeup: Wakeup) -> dict[str, object]:
     said = wakeup.conversation.messages.filter(origin=Message.CHAT, author__is_agent=False)
     latest = said.order_by("-id").values_list("author__name", "text")[:MESSAGES_SHOWN]
     return {
-        "now": rfc3339(timezone.now()),
+        "now": rfc3339(clock.now()),
         "agent": caller.principal.name,
         "kind": wakeup.kind,
         "when": description_of(wakeup),

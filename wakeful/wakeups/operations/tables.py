@@ -9,7 +9,6 @@ from enum import StrEnum
 
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 from rest_framework import serializers
 
 from wakeful.api.inputs import Data, Input, Text, Values
@@ -17,6 +16,7 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import roster_of
+from wakeful.db import clock
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, Refusal, about, quote
 from wakeful.timing import Once, find_zone, rfc3339
@@ -97,7 +97,7 @@ def export(caller: Caller, wakeups: list[Wakeup]) -> dict[str, list[Values]]:
     tables: dict[str, list[Values]] = {kind: [] for kind in KINDS}
     for wakeup in wakeups:
         is_agreed = wakeup.status != Status.AWAITING_APPROVAL or wakeup.proposal
-        if wakeup.kind in tables and is_agreed and _has_a_time_to_come(wakeup, timezone.now()):
+        if wakeup.kind in tables and is_agreed and _has_a_time_to_come(wakeup, clock.now()):
             here = wakeup.conversation
             place = here.directory or (here.name if names[here.name.lower()] == 1 else here.id)
             table = {"name": wakeup.id, "conversation": place} | _table_of(wakeup)
@@ -108,7 +108,7 @@ def export(caller: Caller, wakeups: list[Wakeup]) -> dict[str, list[Values]]:
 
 def apply_tables(caller: Caller, data: Data) -> list[Applied]:
     """All of them, or none. A refusal names every table and field that is at fault."""
-    asked, now = ApplyInput.read(data), timezone.now()
+    asked, now = ApplyInput.read(data), clock.now()
     faults: dict[str, list[str]] = {}
     chains.check_depth(caller)
     tables = list(_read_tables(caller, asked, faults))
@@ -210,7 +210,7 @@ def _unwanted(caller: Caller, tables: list[Table], default: str | None) -> list[
     wanted = {found.id for table in tables if (found := _match_of(table))}
     unwanted = made.filter(in_scope, created_by=caller.principal).exclude(pk__in=wanted)
     # An export leaves out one that only nags or is overdue, so its absence says nothing.
-    return [each for each in unwanted if _has_a_time_to_come(each, timezone.now())]
+    return [each for each in unwanted if _has_a_time_to_come(each, clock.now())]
 
 
 def _prune(caller: Caller, wakeup: Wakeup) -> Applied | None:
@@ -256,7 +256,7 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
         done = replace_in_place(caller, old, new, when, values | {"name": old.name})
     else:
         done = store(caller, new, when, values, roster)
-    remembered = {"digest": table.digest, "applied_at": timezone.now()}
+    remembered = {"digest": table.digest, "applied_at": clock.now()}
     AppliedTable.objects.update_or_create(
         wakeup=done.wakeup, defaults=remembered, create_defaults=remembered | {"made_it": not old}
     )

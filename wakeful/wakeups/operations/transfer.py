@@ -5,7 +5,6 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 
 from wakeful.accounts import audit
 from wakeful.accounts.models import Principal, Team
@@ -16,6 +15,7 @@ from wakeful.conversations.chat.mentions import MENTION
 from wakeful.conversations.chat.posting import Severity
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster, Seat, roster_of
+from wakeful.db import clock
 from wakeful.errors import Conflict, Invalid, Refusal, about
 from wakeful.wakeups import transitions
 from wakeful.wakeups.access import visible_to
@@ -94,7 +94,7 @@ def hand_over_all(
             if (current := lock(caller, each)).is_active:
                 if member.is_agent:  # Whom a reminder tells is for any member to say.
                     policy_of(current).check_may_change(caller, current)
-                transfer(caller, current, values, timezone.now())
+                transfer(caller, current, values, clock.now())
         except Refusal as refusal:
             faults.append(f"{each}: {refusal.detail}")
     if faults:

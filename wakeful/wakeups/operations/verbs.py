@@ -6,12 +6,12 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 
 from wakeful.api.inputs import Data, Input, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.executions.control import unfinished_of
 from wakeful.conversations.models import Execution
+from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden
 from wakeful.wakeups import transitions
 from wakeful.wakeups.models import BrokenRule, Cause, Ending, Status, Wakeup
@@ -58,7 +58,7 @@ class Verb:
             if not (self.applies(wakeup) or self.repeats(wakeup)):
                 raise refusal(caller, wakeup, self.done.lower())
             try:
-                return self.operation(caller, wakeup, values, timezone.now())
+                return self.operation(caller, wakeup, values, clock.now())
             except BrokenRule as error:
                 raise Conflict(f"{error} Cancel it, and set another.") from None
 
@@ -106,7 +106,7 @@ def has_runs_left(wakeup: Wakeup) -> bool:
     if wakeup.status not in (Status.FIRING, Status.FIRED):
         return False
     queued = unfinished_of([wakeup.id]).filter(status=Execution.Status.QUEUED)
-    is_put_off = Q(failures__gt=0) | Q(limited=True) | Q(agent__limited_until__gt=timezone.now())
+    is_put_off = Q(failures__gt=0) | Q(limited=True) | Q(agent__limited_until__gt=clock.now())
     return (queued if wakeup.recurring else queued.filter(is_put_off)).exists()
 
 

@@ -17,6 +17,7 @@ from wakeful.accounts.models import (
     ModelAlias,
     Person,
     Principal,
+    Rate,
     Team,
     ToolGroup,
 )
@@ -230,3 +231,8 @@ class AuditAdmin(ReadOnlyAdmin):
     list_display = ["at", "actor", "via", "kind", "subject", "action"]
     list_select_related = ["actor"]
     search_fields = ["subject__exact", "actor__name__exact"]
+
+
+@admin.register(Rate)
+class RateAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "began_at", "count"]

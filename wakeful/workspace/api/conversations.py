@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wakeful.conversations.auth.views import CallerViewSet
+from wakeful.conversations.chat.order import settled_up_to
 from wakeful.conversations.filters import MessageFilter
 from wakeful.conversations.models import Conversation, Message
 from wakeful.conversations.serializers import (
@@ -87,7 +88,9 @@ class MessageViewSet(CallerViewSet[Message]):
         return self.caller.conversations().find(self.kwargs["id"])
 
     def get_queryset(self) -> QuerySet[Message]:
-        return self.conversation.messages.filter(silent=False).select_related("author")
+        here = self.conversation
+        settled = here.messages.filter(silent=False, pk__lte=settled_up_to(here.id))
+        return settled.select_related("author")
 
     @extend_schema(
         summary="Say something", request=MessageInput, responses={201: MessageSerializer}

@@ -1,0 +1,71 @@
+"""Work that must not grow with what is stored, and limits that hold across processes."""
+
+import signal
+from collections import Counter
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from tests.support.clients import eventually
+from tests.support.sites import is_gone
+from wakeful.accounts import rates
+from wakeful.accounts.models import Person
+from wakeful.conversations.executions import leases
+from wakeful.host import read_access
+
+
+def queries_of(work):
+    with CaptureQueriesContext(connection) as captured:
+        work()
+    return len(captured)
+
+
+def test_lease_looks_at_a_few_agents_and_each_has_its_turn(owner, agent, monkeypatch):
+    monkeypatch.setattr(leases, "AGENTS_AT_ONCE", 3)
+    monkeypatch.setattr(leases, "_turns", leases.Turns())
+    for n in range(20):
+        agent(f"bot{n}"), owner.say(f"bot{n}", "Go")
+    assert queries_of(lambda: leases.lease(2, timezone.now())) < 15
+    assert len(leases.lease(100, timezone.now())) == 18
+
+
+def test_conversation_with_many_members_takes_a_few_queries(owner):
+    people = Person.objects.bulk_create(Person(name=f"p{n}") for n in range(100))
+    body = {"name": "all", "members": [each.name for each in people]}
+    assert queries_of(lambda: owner.post("conversations", body)) < 15
+    assert queries_of(lambda: owner.say("all", "Hello")) < 15
+
+
+@pytest.mark.parametrize(("limit", "most"), [(10, 10), (200, 208)])
+def test_rate_limit_holds_across_processes(clock, settings, owner, monkeypatch, limit, most):
+    settings.WAKEFUL_RATE_LIMIT, processes, statuses = limit, [{}, {}, {}], Counter()
+    for n in range(limit + 30):
+        monkeypatch.setattr(rates, "_counts", processes[n % 3])
+        statuses[owner.send("GET", "me").status_code] += 1
+    assert limit <= statuses[200] <= most
+    clock.skip(minutes=1)
+    owner.get("me")
+
+
+def test_several_web_processes_share_the_port_and_end_with_the_first(site, owner):
+    server = site.serve("--no-worker", "--web-processes=2")
+    (other,) = eventually(server.descendants)
+    server.send_signal(signal.SIGSTOP)
+    with site.http(owner.key) as http:
+        assert http.get("me").json()["name"] == "owner"
+    server.kill()
+    eventually(lambda: is_gone(other.pid))
+
+
+def test_second_server_is_advertised_only_once_the_first_has_stopped(site):
+    def advertised():
+        return {read_access(site.home).url, (site.home / "url").read_text()}
+
+    first, its_url = site.serve("--no-worker"), site.url
+    second = site.serve("--no-worker")
+    assert advertised() == {its_url}
+    assert "Another server has this home" in second.log
+    first.terminate()
+    eventually(lambda: advertised() == {site.url})

@@ -1,0 +1,46 @@
+"""The fast path of a request: the reads that nearly every one makes."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import QuerySet, prefetch_related_objects
+
+from wakeful.accounts.models import Agent, Key, Principal
+from wakeful.db.compiled import compiled
+from wakeful.db.drafts import columns, load
+
+Rows = QuerySet[Any, Any]
+
+
+def key_with(digest: str) -> Key | None:
+    """If it is usable. It comes with its holder."""
+    split = len(columns(Key))
+    for row in _key_with(digest):
+        (key,) = load(Key, [row[:split]])
+        (key.principal,) = load(Principal, [row[split:]])
+        return key
+    return None
+
+
+def agents_by_id(ids: Collection[int]) -> dict[int, Agent]:
+    """With their model aliases."""
+    agents = load(Agent, _agents(ids))
+    prefetch_related_objects([each for each in agents if each.model_id], "model")
+    return {each.pk: each for each in agents}
+
+
+@compiled
+def lock_active(ids: Collection[int]) -> Rows:
+    active = Principal.objects.active().filter(pk__in=ids).order_by("id")
+    return active.select_for_update(no_key=True).values_list("id")
+
+
+@compiled
+def _key_with(digest: str) -> Rows:
+    its_holder = (f"principal__{name}" for name in columns(Principal))
+    return Key.objects.usable().filter(digest=digest).values_list(*columns(Key), *its_holder)
+
+
+@compiled
+def _agents(ids: Collection[int]) -> Rows:
+    return Agent.objects.filter(pk__in=ids).order_by().values_list(*columns(Agent))
