@@ -26,11 +26,12 @@ format: .venv/.dev
 contract: .venv/.dev  ## After a deliberate change to routes, tools or commands.
 	WRITE_CONTRACT=1 $(BIN)/pytest --quiet tests/contract/test_surface.py
 
-bench: .venv/.dev  ## Needs PostgreSQL's programs and Redis; starts servers of its own.
+bench: .venv/.dev  ## Needs the programs of PostgreSQL, Redis and Temporal, and starts its own servers.
+	$(INSTALL) --editable ".[bench]"
 	.ci/with-postgres $(BIN)/python -m benchmarks $(ARGS)
 
-chaos: .venv/.dev  ## Faults on PostgreSQL and on SQLite. Linux only; about 40 minutes.
-	.ci/with-postgres $(BIN)/python -m tests.chaos $(ARGS)
+chaos: .venv/.dev  ## Faults on three hosts with PostgreSQL, then on SQLite. Linux only; uses sudo.
+	.ci/with-hosts .ci/with-postgres $(BIN)/python -m tests.chaos $(ARGS)
 	env -u WAKEFUL_DATABASE_URL $(BIN)/python -m tests.chaos $(ARGS)
 
 fuzz: .venv/.dev  ## Ten minutes of atheris for each parser.

@@ -32,8 +32,9 @@ from django_q.tasks import async_task, result
 print(result(async_task("math.hypot", 3, 4), wait=30_000))
 """
 POSTED = "SELECT count(*) FROM wakeups_firing WHERE outcome = 'posted'"
+LAST_POSTING = "SELECT coalesce(max(id), '') FROM conversations_message"
 UNFINISHED = (
-    "SELECT id FROM wakeups_wakeup WHERE status IN ('pending', 'firing') UNION ALL "
+    "SELECT id FROM wakeups_wakeup WHERE status NOT IN ('fired', 'cancelled', 'failed') UNION ALL "
     "SELECT id FROM conversations_execution WHERE finished_at IS NULL"
 )
 
@@ -44,6 +45,7 @@ def main():
     parser.add_argument("--firings", type=int, default=50_000, help="At least this many postings.")
     parser.add_argument("--rate", type=int, default=60, help="Due times a second.")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", nargs="+", metavar="FAULT", help="Such as kill_web.")
     parser.add_argument("--unguarded", action="store_true", help="Without the unique index.")
     options = parser.parse_args()
     with TemporaryDirectory(prefix="wakeful-chaos-") as folder:
@@ -66,13 +68,17 @@ def run(world, options):
     traffic, dice = Traffic(world, options.seed, options.rate), random.Random(options.seed)
     faults, began = Faults(world, traffic, dice), time.time()
     kinds = [faults.fault_row_set_back] if options.unguarded else faults.all()
+    kinds = [getattr(faults, f"fault_{name}") for name in options.only or ()] or kinds
     made = inject(world, kinds, options.faults, dice)
-    eventually(lambda: world.sql(POSTED)[0][0] >= options.firings, 900)
+    eventually(lambda: time.sleep(2) or world.sql(POSTED)[0][0] >= options.firings, 3600)
     traffic.stop()
     with suppress(AssertionError):  # The checker says what is left.
         eventually(lambda: time.sleep(1) or not world.sql(UNFINISHED), 180)
+    traffic.puller.stop(), traffic.follower.stop()
     task = world.site.run("shell", "--no-imports", "-c", RUN_A_TASK)
     found = [*world.stop(), *checker.complaints(world.sql, traffic.ledger, world.calls)]
+    found += checker.missed_by_follower(world.sql, traffic.follower.room, traffic.follower.seen)
+    found += faults.complaints
     wait = checker.longest_wait(world.sql, faults.deaths)
     found += [f"Firing resumed after {wait:.1f} s."] * (wait > checker.RESUMES_WITHIN)
     found += ["An ordinary task no longer runs."] * (task != "5.0")
@@ -85,8 +91,8 @@ def inject(world, kinds, number, dice):
     made, coming = Counter(), []
     for _ in range(number):
         coming = coming or dice.sample(kinds, len(kinds))
-        before = world.sql(POSTED)
-        eventually(lambda: is_whole(world) and world.sql(POSTED) > before, 90)  # noqa: B023
+        before = world.sql.patiently(LAST_POSTING)
+        eventually(lambda: is_whole(world) and world.sql(LAST_POSTING) > before, 90)  # noqa: B023
         (fault := coming.pop())()
         made[fault.__name__.removeprefix("fault_")] += 1
         time.sleep(dice.uniform(0.5, 1.5))
@@ -96,13 +102,13 @@ def inject(world, kinds, number, dice):
 
 def is_whole(world):
     with suppress(psutil.Error):
-        clusters = len(world.running) - 1
+        clusters = len(world.clusters)
         roles = [len(world.children(role)) for role in ("pusher", "monitor", "worker")]
         return roles == [clusters, clusters, 2 * clusters]
 
 
 def report(world, traffic, made, timing):
-    cancels = sum(bool(each.cancelled_at) for each in traffic.ledger.values())
+    cancels = sum(each.is_ended for each in traffic.ledger.values())
     print(f"{'PostgreSQL' if world.sql.url else 'SQLite'}: {made.total()} faults {timing}")
     print(f"Faults: {dict(sorted(made.items()))}")
     print(f"Acknowledged: {len(traffic.ledger)} creates, {cancels} cancels")

@@ -2,22 +2,68 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 from tests.chaos.database import seconds
 
 RESUMES_WITHIN = 2
-CLOSE = 0.002
+CLOSE = 0.003
+
+
+@dataclass
+class Promise:
+    due_times: list[float] | None
+    """None if they can't be known beforehand."""
+    postings: range | None = None
+    runs_at_end: dict | None = None
+    """Each run's status and attempt, just after a cancel or a removal was acknowledged."""
+    posted_while_held: int = 0
+    is_corrupted: bool = False
+
+    @property
+    def is_ended(self):
+        return self.runs_at_end is not None
+
+
+def postings_of(sql, wakeup):
+    return len(runs_of(sql, wakeup))
+
+
+def runs_of(sql, wakeup):
+    rows = sql.patiently(
+        "SELECT e.id, e.status, attempt FROM wakeups_firing f JOIN conversations_execution e "
+        f"ON e.message_id = f.message_id WHERE f.wakeup_id = '{wakeup}'"
+    )
+    return {id: (status, attempt) for id, status, attempt in rows}
 
 
 def complaints(sql, ledger, calls):
     messages = sql(
-        "SELECT id, wakeup_id, scheduled_for, created_at FROM conversations_message "
-        "WHERE wakeup_id IS NOT NULL"
+        "SELECT id, wakeup_id, scheduled_for FROM conversations_message WHERE wakeup_id IS NOT NULL"
     )
-    posts = {id: (wakeup, seconds(due), seconds(at)) for id, wakeup, due, at in messages}
+    posts = {id: (wakeup, seconds(due)) for id, wakeup, due in messages}
+    runs = sql("SELECT id, message_id, wakeup_id, status, attempt FROM conversations_execution")
+    replies = sql("SELECT text FROM conversations_message WHERE origin = 'reply'")
     yield from _postings(ledger, posts)
     yield from _accounts(sql, ledger, posts)
-    yield from _executions(sql, posts, calls)
+    yield from _endings(ledger, runs)
+    yield from _executions(ledger, runs, replies, posts, calls)
+
+
+def missed_by_follower(sql, room, seen):
+    stored = sql(
+        f"SELECT id FROM conversations_message WHERE conversation_id = '{room}' ORDER BY id"
+    )
+    if seen != [id for (id,) in stored if id <= seen[-1]]:
+        yield f"A reader of {room} missed messages, or got them out of order."
+
+
+def lost_in_sleep(losses_before, losses_after):
+    return [
+        f"Taken for lost after sleep: {id}."
+        for id, n in losses_after.items()
+        if n > losses_before[id]
+    ]
 
 
 def longest_wait(sql, deaths):
@@ -27,16 +73,19 @@ def longest_wait(sql, deaths):
 
 
 def _postings(ledger, posts):
-    for (wakeup, due), times in Counter(post[:2] for post in posts.values()).items():
+    for (wakeup, due), times in Counter(posts.values()).items():
         if times > 1:
             yield f"Posted twice: {wakeup} at {due}."
-    for wakeup, due, at in posts.values():
         if not (promise := ledger.get(wakeup)):
             yield f"Posted, but never acknowledged: {wakeup}."
-        elif at < due or min(abs(due - each) for each in promise.due_times) > CLOSE:
+        elif promise.due_times is not None and all(abs(due - t) > CLOSE for t in promise.due_times):
             yield f"Posted at no time of its own: {wakeup} at {due}."
-        elif promise.cancelled_at and (at > promise.cancelled_at or wakeup[:3] != "sch"):
-            yield f"Posted though cancelled: {wakeup} at {due}."
+    counts = Counter(wakeup for wakeup, _ in posts.values())
+    for wakeup, promise in ledger.items():
+        if promise.postings and counts[wakeup] not in promise.postings:
+            yield f"Posted {counts[wakeup]} times: {wakeup}."
+        if promise.posted_while_held:
+            yield f"Posted while paused or awaiting approval: {wakeup}."
 
 
 def _accounts(sql, ledger, posts):
@@ -54,32 +103,42 @@ def _accounts(sql, ledger, posts):
     for wakeup, promise in ledger.items():
         if statuses.get(wakeup) not in ("fired", "cancelled", "failed"):
             yield f"Lost: {wakeup} is {statuses.get(wakeup)}."
-        if promise.is_corrupted:
-            continue
-        for due in promise.due_times:
+        for due in () if promise.is_corrupted else promise.due_times or ():
             found = [outcome for at, outcome in accounts[wakeup] if abs(at - due) < CLOSE]
             is_made_up = found == ["missed"] and due < last_posted[wakeup]
-            is_excused = promise.cancelled_at and found in ([], ["skipped"])
-            is_owed = wakeup[:3] == "sch" and not found and due < (promise.cancel_sent_at or 0)
+            is_excused = promise.is_ended and found in ([], ["skipped"])
+            is_owed = wakeup[:3] == "sch" and not found and due < last_posted[wakeup]
             if not (found == ["posted"] or is_made_up or is_excused) or is_owed:
                 yield f"Lost or counted twice: {wakeup} at {due} has {found}."
 
 
-def _executions(sql, posts, calls):
-    replies = sql("SELECT text FROM conversations_message WHERE origin = 'reply'")
+def _endings(ledger, runs):
+    """By what was there at the answer, and not by times, since the clock steps."""
+    for id, _, wakeup, _, attempt in runs:
+        if (at_end := ledger[wakeup].runs_at_end if wakeup in ledger else None) is None:
+            continue
+        if id not in at_end:
+            yield f"Posted after its cancel: {wakeup}."
+        elif at_end[id][0] == "queued" or attempt > at_end[id][1]:
+            yield f"Started, or left queued, after its cancel: {id}."
+
+
+def _executions(ledger, runs, replies, posts, calls):
     replies = Counter(text for (text,) in replies)
-    runs = sql("SELECT id, message_id, status FROM conversations_execution")
-    if Counter(message for _, message, _ in runs) != Counter(list(posts)):
+    if Counter(message for _, message, *_ in runs) != Counter(list(posts)):
         yield "The postings and the executions are not one to one."
-    for id, message, status in runs:
+    for id, message, wakeup, status, _ in runs:
         told = calls.get(id, [])
-        if status not in ("succeeded", "failed") or not told:
+        is_stopped = status == "cancelled" and wakeup in ledger and ledger[wakeup].is_ended
+        if not (is_stopped or status == "failed" or (status == "succeeded" and told)):
             yield f"Lost: {id} is {status}, after {len(told)} calls."
         if replies.pop(id, 0) != (status == "succeeded"):
             yield f"Reply lost or posted twice: {id}."
-        if len({each["attempt"] for each in told}) != len(told):
+        if len({each.attempt for each in told}) != len(told):
             yield f"An attempt was made twice: {id}."
-        if {(e["wakeup"], seconds(e["scheduled_for"])) for e in told} - {posts[message][:2]}:
+        if {(each.wakeup, each.due) for each in told} - {posts.get(message)}:
             yield f"The agent was told of another firing: {id}."
-    if replies or calls.keys() - {id for id, _, _ in runs}:
+        if any(each.heard_at < each.due - CLOSE for each in told):
+            yield f"The agent was called early: {id}."
+    if replies or calls.keys() - {id for id, *_ in runs}:
         yield "There are replies or calls of no execution."

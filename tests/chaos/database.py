@@ -1,7 +1,8 @@
 """The database as an outsider sees it: plain SQL, and none of Wakeful's code."""
 
 import sqlite3
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 import psycopg
@@ -20,6 +21,13 @@ class Database:
         with self.connect() as database:
             cursor = database.execute(statement)
             return cursor.fetchall() if cursor.description else []
+
+    def patiently(self, statement):
+        """Through a fault."""
+        while True:
+            with suppress(psycopg.OperationalError, sqlite3.OperationalError):
+                return self(statement)
+            time.sleep(0.1)
 
 
 def seconds(value):

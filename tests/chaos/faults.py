@@ -3,28 +3,33 @@
 import os
 import sqlite3
 import subprocess
+import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
-from tests.chaos.world import GARBAGE
+from tests.chaos import checker
+from tests.chaos.world import GARBAGE, LEASE
 from tests.support.clients import eventually
+from tests.support.sites import is_gone
 from tests.support.webhooks import HANG
 
 
 class Faults:
     def __init__(self, world, traffic, random):
         self.world, self.traffic, self.random, self.sql = world, traffic, random, world.sql
+        self.complaints = []
         self.deaths = []
         """When a worker or a pusher was killed."""
 
     def all(self):
-        return [getattr(self, name) for name in dir(self) if name.startswith("fault_")]
+        faults = [getattr(self, name) for name in dir(self) if name.startswith("fault_")]
+        return [each for each in faults if self.world.hosts or each != self.fault_cut_off_a_host]
 
     def fault_kill_web(self):
-        self.world.running[0].kill()
+        self.random.choice(self.world.webs).kill()
         time.sleep(1)
 
     def fault_kill_sentinel(self):
@@ -32,8 +37,7 @@ class Faults:
         time.sleep(2)
 
     def fault_stop_cluster_gently(self):
-        n = self.random.randrange(1, len(self.world.running))
-        (process := self.world.running[n]).terminate()
+        (process := self.random.choice(self.world.clusters)).terminate()
         assert process.wait(60) == 0, "A cluster did not drain."
 
     def fault_kill_monitor(self):
@@ -51,9 +55,9 @@ class Faults:
 
     def fault_kill_busy_worker(self):
         def calling():
-            port = self.world.receiver.server_port
+            port = self.world.receiver.socket.getsockname()[1]
             workers = self.world.children("worker")
-            return [w for w in workers if any(port in c.raddr for c in w.net_connections())]
+            return [w for w in workers if any(port == far for _, far in _ports_of(w))]
 
         with self._agent(HANG):
             time.sleep(0.5)
@@ -73,16 +77,61 @@ class Faults:
     def fault_restart_database(self):
         """With no clean shutdown. SQLite's server is every process, so all of them are killed."""
         if self.sql.url:
-            restart = ["bash", "-c", os.environ["POSTGRES_RESTART"]]
-            subprocess.run(restart, check=True, stdout=subprocess.DEVNULL)
+            _restart_postgres()
         else:
             for process in list(self.world.running):
                 process.kill_all()
             time.sleep(2)
 
     def fault_database_cannot_be_written(self):
-        with self._read_only() if self.sql.url else self._disk_full():
+        with self._read_only() if self.sql.url else self._files_cannot_grow(self.world.everyone):
             time.sleep(2)
+
+    def fault_disk_is_full(self):
+        """For longer than a lease. PostgreSQL does not outlive it, and is started again."""
+        with self._files_cannot_grow(self._postgres() if self.sql.url else self.world.everyone):
+            time.sleep(LEASE + 2)
+        if self.sql.url:
+            _restart_postgres()
+
+    def fault_clock_steps_back(self):
+        """By ten minutes, of which all but two seconds are soon put right."""
+        self.world.clock.step(-600)
+        time.sleep(3)
+        self.world.clock.step(598)
+
+    def fault_clock_steps_forward(self):
+        self.world.clock.step(self.random.choice([10, 600, 3600]))
+
+    def fault_sleep_for_an_hour(self):
+        """In the middle of runs. None of them may be taken for lost."""
+        running = "SELECT id, losses FROM conversations_execution WHERE look_at IS NOT NULL"
+        running += " AND status = 'running' AND conversation_key IS NULL"
+        time.sleep(2 * LEASE + 1)  # Those that an earlier fault has orphaned are given up by then.
+        with self._agent(gate := threading.Event()):
+            before, frozen = (
+                dict(eventually(lambda: self.sql(running))),
+                list(self.world.everyone()),
+            )
+            for each in frozen:
+                each.suspend()
+            self.world.clock.step(3600)
+            for each in self.random.sample(frozen, len(frozen)):
+                each.resume()
+            time.sleep(1)
+        gate.set()
+        ids = ", ".join(f"'{id}'" for id in before)
+        after = self.sql(f"SELECT id, losses FROM conversations_execution WHERE id IN ({ids})")
+        self.complaints += checker.lost_in_sleep(before, dict(after))
+
+    def fault_cut_off_a_host(self):
+        """In the middle of runs, for a moment or until the database has given it up."""
+        link = ["ip", "link", "set", self.random.choice(list(self.world.hosts))]
+        with self._agent(HANG):
+            time.sleep(0.5)
+            subprocess.run([*link, "down"], check=True)
+        time.sleep(self.random.choice([2, 6, 14]))
+        subprocess.run([*link, "up"], check=True)
 
     def fault_agent_hangs(self):
         with self._agent(HANG):
@@ -112,11 +161,11 @@ class Faults:
 
     def _kill(self, processes):
         self.random.choice(processes).kill()
-        self.deaths.append(time.time())
+        self.deaths.append(self.world.clock.now())
 
     def _holds_a_batch(self, pusher):
         if self.sql.url:
-            ports = {each.laddr.port for each in pusher.net_connections()}
+            ports = {near for near, _ in _ports_of(pusher)}
             writers = "SELECT client_port FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
             return not ports.isdisjoint(port for (port,) in self.sql(writers))
         with self.sql.connect(timeout=0.3) as database, suppress(sqlite3.OperationalError):
@@ -140,13 +189,36 @@ class Faults:
             database.execute("SELECT pg_reload_conf()")
 
     @contextmanager
-    def _disk_full(self):
-        self._limit_files(0)
-        yield
-        self._limit_files(psutil.RLIM_INFINITY)
+    def _files_cannot_grow(self, processes):
+        def limit(size):
+            for each in processes():
+                with suppress(psutil.NoSuchProcess):
+                    # PostgreSQL has a user of its own, who alone is sure to be allowed this.
+                    owner = {"user": each.uids().real, "group": each.gids().real}
+                    command = ["prlimit", f"--pid={each.pid}", f"--fsize={size}:"]
+                    done = subprocess.run(command, capture_output=True, **owner)
+                    assert not done.returncode or is_gone(each.pid), done.stderr
 
-    def _limit_files(self, size):
-        for process in self.world.running:
-            with suppress(psutil.NoSuchProcess):
-                for each in (parent := psutil.Process(process.pid), *parent.children()):
-                    each.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+        limit(0)
+        yield
+        limit("unlimited")
+
+    def _postgres(self):
+        ((pid,),) = self.sql("SELECT split_part(pg_read_file('postmaster.pid'), E'\\n', 1)::int")
+        server = psutil.Process(pid)
+        return lambda: [server, *server.children()] if server.is_running() else []
+
+
+def _restart_postgres():
+    restart = ["bash", "-c", os.environ["POSTGRES_RESTART"]]
+    subprocess.run(restart, check=True, stdout=subprocess.DEVNULL)
+
+
+def _ports_of(process):
+    """Near and far, of each socket. psutil sees only those in its own network namespace."""
+    folder, own = Path(f"/proc/{process.pid}"), set()
+    for file in (folder / "fd").iterdir():
+        with suppress(FileNotFoundError):
+            own.add(file.readlink().name)
+    rows = [line.split() for line in (folder / "net/tcp").read_text().splitlines()[1:]]
+    return [(int(r[1][-4:], 16), int(r[2][-4:], 16)) for r in rows if f"socket:[{r[9]}]" in own]
