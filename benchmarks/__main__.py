@@ -14,10 +14,12 @@ from benchmarks.loads import LOADS
 from benchmarks.pages import pages
 from benchmarks.products import batch, users
 from benchmarks.races import CONTENDERS, RACES, Figures
+from benchmarks.serving import creates, crowd
+from benchmarks.sqlite import sqlite_burst
 from benchmarks.terminal import terminal
 from wakeful.workspace.setup import open_workspace
 
-OTHERS = events, batch, users, pages, terminal, language
+OTHERS = sqlite_burst, creates, crowd, events, batch, users, pages, terminal, language
 MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, *OTHERS)}
 
 

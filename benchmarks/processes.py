@@ -13,7 +13,8 @@ PYTHON = (sys.executable, "-m")
 def running(*command: str, **variables: str) -> Iterator[subprocess.Popen[str]]:
     """A process, killed with its children after the block."""
     with open(f"{os.environ['BENCH_HOME']}/log", "a") as log:  # noqa: PTH123
-        options = {"stdout": subprocess.PIPE, "stderr": log, "text": True, "process_group": 0}
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
+        options |= {"text": True, "process_group": 0}
         with subprocess.Popen(command, env=os.environ | variables, **options) as process:
             try:
                 yield process

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, timedelta
 from statistics import median
@@ -14,20 +15,18 @@ from django.utils import timezone
 
 from benchmarks.contenders.apscheduler import engine
 from benchmarks.contenders.jobs import job
-from benchmarks.contenders.wakeful import cluster, web_server
+from benchmarks.contenders.wakeful import backend, cluster, web_server
 from benchmarks.database import count, lateness, sql
 from benchmarks.loads import furnished
 from benchmarks.processes import wait_until
 from benchmarks.races import STEADY, Figures, percentiles
-from wakeful.accounts.keys import create_key
-from wakeful.workspace.agents import add_agent
 
 BATCH, BATCHES = 1000, 8
 
 
 def batch() -> Figures:
     """Batches of 1,000 over HTTP, each for 1,000 users, in turn with APScheduler's add_job."""
-    with furnished() as (url, _), web_server() as address, _backend(address, url) as http:
+    with furnished() as (url, _), web_server() as address, closing(backend(address, url)) as http:
         sql("DROP TABLE IF EXISTS apscheduler_jobs")
         scheduler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
         scheduler.start(paused=True)
@@ -56,7 +55,7 @@ def users() -> Figures:
 
 
 def _with_users(users: int) -> Figures:
-    with furnished() as (url, _), web_server() as address, _backend(address, url) as http:
+    with furnished() as (url, _), web_server() as address, closing(backend(address, url)) as http:
         for start in range(0, users, BATCH):
             _fill(http, range(start, min(start + BATCH, users)))
         sql("VACUUM ANALYZE")
@@ -94,14 +93,6 @@ def _steadily(http: httpx2.Client, keys: list[str], agent: str) -> Figures:
     waits = [at - due.timestamp() for due, at in calls.items()]
     late = lateness("conversations_message WHERE origin = 'reminder'")
     return percentiles(late, "lateness ") | percentiles(waits, "first byte ")
-
-
-def _backend(address: str, webhook: str) -> httpx2.Client:
-    key = create_key(add_agent({"name": "bot", "webhook_url": webhook, "autonomy": True}))
-    headers, transport = {"Authorization": f"Bearer {key}"}, httpx2.HTTPTransport(retries=10)
-    return httpx2.Client(
-        base_url=f"{address}/api/", headers=headers, transport=transport, timeout=60
-    )
 
 
 def _item(key: str) -> dict[str, object]:

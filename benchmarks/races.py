@@ -11,6 +11,7 @@ from benchmarks.contenders.celery import CeleryBeat
 from benchmarks.contenders.floor import Floor
 from benchmarks.contenders.procrastinate import Procrastinate
 from benchmarks.contenders.q2 import Q2
+from benchmarks.contenders.temporal import Temporal
 from benchmarks.contenders.wakeful import Wakeful
 
 Figures = dict[str, float]
@@ -22,6 +23,7 @@ CONTENDERS = {
     "procrastinate": Procrastinate(),
     "django-q2": Q2(),
     "celery": CeleryBeat(),
+    "temporal": Temporal(),
 }
 STEADY = Plan([n / 20 for n in range(400)])
 
@@ -50,6 +52,12 @@ def executions(contender: Contender) -> Figures:
     return {} if isinstance(contender, Floor) else {"completed a second": _pace(contender, plan)}
 
 
+def end_to_end(contender: Contender) -> Figures:
+    """10,000 created, fired a second later, answered by an instant agent, and recorded."""
+    plan = Plan([0] * 10_000, calls=True, is_created_at_start=True)
+    return {"completed a second": _pace(contender, plan)} if contender.creates else {}
+
+
 def percentiles(seconds: list[float], of: str = "") -> Figures:
     p99 = quantiles(seconds, n=100, method="inclusive")[98]
     return {f"{of}p50 ms": median(seconds) * 1000, f"{of}p99 ms": p99 * 1000}
@@ -60,4 +68,4 @@ def _pace(contender: Contender, plan: Plan) -> float:
     return len(late) / max(late)
 
 
-RACES = [burst, crons, lateness, executions]
+RACES = [burst, crons, lateness, executions, end_to_end]

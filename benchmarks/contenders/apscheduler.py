@@ -1,12 +1,14 @@
 """APScheduler 3 with its SQLAlchemy store and 10 threads."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from apscheduler.jobstores.sqlalchemy import SQLAlchemyJobStore
 from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.schedulers.blocking import BlockingScheduler
 from apscheduler.triggers.cron import CronTrigger
+from django.utils import timezone
 from sqlalchemy import create_engine
 
 from benchmarks.contenders.base import Contender, Plan
@@ -20,7 +22,7 @@ engine = create_engine(
 
 
 class APScheduler(Contender):
-    repeats = True
+    repeats = creates = True
 
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:
@@ -38,10 +40,22 @@ class APScheduler(Contender):
         sql("VACUUM ANALYZE")
         with running(*PYTHON, "benchmarks.contenders", __name__, BENCH_PEER="1") as process:
             wait_for_ready(process)
+            self.process = process
             yield
+
+    def create(self, plan: Plan) -> None:
+        """Only the scheduler's own process can add jobs that it notices."""
+        print(
+            len(plan.offsets), plan.start.isoformat(), plan.url, file=self.process.stdin, flush=True
+        )
 
 
 def serve() -> None:
-    scheduler = BlockingScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
-    say_ready()
+    scheduler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
     scheduler.start()
+    say_ready()
+    for line in sys.stdin:
+        count, *arguments = line.split()
+        for _ in range(int(count)):
+            due = timezone.now() + timedelta(seconds=1)
+            scheduler.add_job(job, "date", args=arguments, run_date=due, misfire_grace_time=None)

@@ -4,11 +4,13 @@ import math
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
+from threading import Timer
 
 from django.core.management import call_command
 from django.utils import timezone
@@ -27,6 +29,8 @@ class Plan:
     """If given, the jobs repeat by these in turn."""
     calls: bool = False
     """Whether a job is done only once an agent has answered it."""
+    is_created_at_start: bool = False
+    """Then each job is created by the contender's own interface, to be due a second later."""
     patience: float | None = None
     """Seconds after which the jobs that are done stand for all. A slow peer would take hours."""
     agent: str = ""
@@ -34,6 +38,9 @@ class Plan:
 
     @property
     def jobs(self) -> list[tuple[datetime, str | None]]:
+        """Those that are stored beforehand."""
+        if self.is_created_at_start:
+            return []
         crons = self.crons or [None]
         times = (self.start + timedelta(seconds=offset) for offset in self.offsets)
         return [(due, crons[n % len(crons)]) for n, due in enumerate(times)]
@@ -43,10 +50,16 @@ class Plan:
         """For a peer's job to call."""
         return self.agent if self.calls else ""
 
+    def at_start(self, work: Callable[[], object]) -> None:
+        Timer((self.start - timezone.now()).total_seconds(), work).start()
+
 
 class Contender(ABC):
     repeats = False
     """Whether a cron's first time can be set, so that all come due together."""
+
+    creates = False
+    """Whether it takes part where the jobs are created against the clock."""
 
     def __init__(self) -> None:
         self.preparing_seconds: dict[int, float] = {}
@@ -62,7 +75,10 @@ class Contender(ABC):
 
     def lateness(self, plan: Plan) -> list[float]:
         """Jobs are stored with their times, so a round that is not ready by then begins again."""
-        size, wait = len(plan.offsets), self.seconds_after_ready(plan)
+        size, wait = (
+            0 if plan.is_created_at_start else len(plan.offsets),
+            self.seconds_after_ready(plan),
+        )
         while True:
             with agent() as url:
                 empty_the_database()
@@ -71,7 +87,12 @@ class Contender(ABC):
                 with self.running(plan):
                     self.preparing_seconds[size] = (timezone.now() - began).total_seconds()
                     if self.preparing_seconds[size] + SETTLING_SECONDS <= ahead:
+                        if plan.is_created_at_start:
+                            plan.at_start(partial(self.create, plan))
                         return self.see_through(plan)
+
+    def create(self, plan: Plan) -> None:
+        raise NotImplementedError
 
     def seconds_after_ready(self, plan: Plan) -> float:
         return SETTLING_SECONDS

@@ -1,11 +1,13 @@
 """What a peer's job does."""
 
+import asyncio
 import json
 import os
 import threading
+from collections.abc import Coroutine
 from functools import cache
 
-import httpx2
+import aiohttp
 import psycopg
 
 INSERT = "INSERT INTO bench_message (scheduled_for, text) VALUES (%s, %s)"
@@ -19,13 +21,31 @@ def body_for(due: str) -> str:
     return json.dumps({"scheduled_for": due, "history": [said] * 30})
 
 
-@cache
-def _client() -> httpx2.Client:
-    return httpx2.Client()
+async def call(due: str, url: str) -> str:
+    """With aiohttp, as Wakeful calls."""
+    if not url:
+        return "Check the backups"
+    async with _session(asyncio.get_running_loop()).post(url, data=body_for(due)) as answer:
+        return await answer.text()
 
 
 def job(due: str, url: str) -> None:
     if not hasattr(_own, "database"):
         _own.database = psycopg.connect(URL, autocommit=True)
-    text = _client().post(url, content=body_for(due)).text if url else "Check the backups"
+    text = _in_the_background(call(due, url)) if url else "Check the backups"
     _own.database.execute(INSERT, [due, text])
+
+
+def _in_the_background(call: Coroutine[None, None, str]) -> str:
+    return asyncio.run_coroutine_threadsafe(call, _loop()).result()
+
+
+@cache
+def _session(loop: asyncio.AbstractEventLoop) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession()
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    threading.Thread(target=(loop := asyncio.new_event_loop()).run_forever, daemon=True).start()
+    return loop

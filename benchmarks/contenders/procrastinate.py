@@ -1,30 +1,30 @@
 """Procrastinate with 2 workers of 8 jobs each, which poll every 50 ms."""
 
+import asyncio
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
-import httpx2
 from procrastinate import App, PsycopgConnector
 
 from benchmarks.contenders.base import Contender, Plan
-from benchmarks.contenders.jobs import INSERT, URL, body_for
+from benchmarks.contenders.jobs import INSERT, URL, call
 from benchmarks.database import count, sql
 from benchmarks.processes import PYTHON, running, say_ready, wait_for_ready
 
 app = App(connector=PsycopgConnector(conninfo=URL, min_size=10))
-client = cache(httpx2.AsyncClient)
 
 
 @app.task(name="job")
 async def job(due: str, url: str) -> None:
-    text = (await client().post(url, content=body_for(due))).text if url else "Check the backups"
+    text = await call(due, url)
     async with app.connector.pool.connection() as database:
         await database.execute(INSERT, [due, text])
 
 
 class Procrastinate(Contender):
+    creates = True
+
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:
         if not count("pg_tables WHERE tablename = 'procrastinate_jobs'"):
@@ -41,6 +41,17 @@ class Procrastinate(Contender):
             wait_for_ready(one)
             wait_for_ready(two)
             yield
+
+    def create(self, plan: Plan) -> None:
+        async def defer() -> None:
+            async with app.open_async():
+                for start in range(0, len(plan.offsets), 1000):
+                    jobs = [{"due": plan.start.isoformat(), "url": plan.url}] * len(
+                        plan.offsets[start : start + 1000]
+                    )
+                    await job.configure(schedule_in={"seconds": 1}).batch_defer_async(*jobs)
+
+        asyncio.run(defer())
 
 
 def serve() -> None:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC
 
+import httpx2
 import psutil
 from django.utils import timezone
 
 from benchmarks.contenders.base import Contender, Plan
 from benchmarks.database import sql
 from benchmarks.processes import PYTHON, running, wait_until
+from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Principal
 from wakeful.conversations.auth.callers import Caller
 from wakeful.db import bulk
@@ -27,15 +29,30 @@ CONVERSATIONS = 100
 
 
 class Wakeful(Contender):
-    repeats = True
+    repeats = creates = True
 
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:
         store(plan)
-        with cluster():
+        with cluster(), web_server() if plan.is_created_at_start else nullcontext() as address:
+            if address:
+                self.http = backend(address, plan.agent, capacity=3 * AGENTS)
             yield
 
+    def create(self, plan: Plan) -> None:
+        """A product's backend sets a reminder for each of 1,000 users, batch after batch."""
+        items = [{"conversation_key": n, "message": "Go", "delay_seconds": 1} for n in range(1000)]
+        with closing(self.http):
+            for start in range(0, len(plan.offsets), len(items)):
+                batch = items[: len(plan.offsets) - start]
+                self.http.post("reminders/batch", json=batch).raise_for_status()
+
     def results(self, plan: Plan) -> str:
+        if plan.is_created_at_start:
+            return (
+                f"(SELECT xmin, '{plan.start}'::timestamptz AS scheduled_for "
+                "FROM conversations_execution WHERE status = 'succeeded') done"
+            )
         if not plan.calls:
             return "conversations_message WHERE wakeup_id LIKE 'tmr%'"
         return (
@@ -57,6 +74,19 @@ def web_server() -> Iterator[str]:
     serve = *PYTHON, "project", "serve", "--no-worker", "--port=0"
     with running(*serve, WAKEFUL_REMINDER_MIN_SECONDS="1") as process:
         yield re.search(r"http://[\d.:]+\d", process.stdout.readline())[0]
+
+
+def backend(address: str, webhook: str, **fields: object) -> httpx2.Client:
+    """A product's, with its agent's key."""
+    key = create_key(add_agent({"name": "bot", "webhook_url": webhook, "autonomy": True} | fields))
+    return client(address, key)
+
+
+def client(address: str, key: str) -> httpx2.Client:
+    """Once the server answers."""
+    headers = {"Authorization": f"Bearer {key}"}
+    (http := httpx2.Client(base_url=f"{address}/api/", headers=headers, timeout=120)).get("me")
+    return http
 
 
 def store(plan: Plan) -> None:

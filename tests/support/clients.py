@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from wakeful.accounts.keys import create_key
 from wakeful.conversations.auth.tokens import identify
-from wakeful.conversations.executions.briefs import brief_for
+from wakeful.conversations.executions.briefs import briefs_for
 from wakeful.conversations.executions.hooks import hooks_of
 from wakeful.conversations.executions.leases import lease
 from wakeful.runners.outcomes import Reply
@@ -175,7 +175,7 @@ def start():
 
 
 def brief(attempt):
-    return brief_for(attempt, timezone.now())
+    return briefs_for([attempt], timezone.now())[0]
 
 
 def inside(attempt):

@@ -14,7 +14,7 @@ from wakeful.cluster.loop import DATABASE_TROUBLE, IDLE, Loop
 from wakeful.cluster.ping import is_time_to_ping, ping
 from wakeful.cluster.runners import runner_of
 from wakeful.conversations.executions import leases
-from wakeful.conversations.executions.briefs import brief_for
+from wakeful.conversations.executions.briefs import briefs_for
 from wakeful.conversations.executions.hooks import hooks_of
 from wakeful.conversations.executions.results import attempts_held
 from wakeful.conversations.keyed import remove_workspace_if_erased
@@ -67,8 +67,8 @@ class Dispatcher(Loop):
         started = leases.lease(room, now)
         if len(started) == LEASE_AT_ONCE:
             dispatchers.ring()
-        for attempt in started:
-            self.calls.start(attempt, _run(attempt, runner_of(attempt), brief_for(attempt, now)))
+        for attempt, brief in zip(started, briefs_for(started, now), strict=True):
+            self.calls.start(attempt, _run(attempt, runner_of(attempt), brief))
         look_at = leases.next_look(now)
         if look_at and look_at <= now:
             reap(began)  # A stall since then would make every lease look lost.

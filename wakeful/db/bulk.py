@@ -6,6 +6,8 @@ it, and on SQLite they split a batch, so that the number of queries would grow w
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
@@ -13,7 +15,7 @@ import orjson
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Field, JSONField, Model
 
-from wakeful.db.cursors import lean_cursor
+from wakeful.db import cursors
 
 Row = Mapping[str, Any]
 
@@ -35,7 +37,7 @@ def insert(objects: Sequence[Model], *, replacing: bool = False, if_new: bool = 
     if connection.vendor == "postgresql":
         values, source, data = _as_json(table, fields, rows)
         selected = f"SELECT {', '.join(values)} FROM {source}"
-        _execute(f"INSERT INTO {table} ({columns}) {selected} {conflict}", data)
+        cursors.write(f"INSERT INTO {table} ({columns}) {selected} {conflict}", data)
     else:
         marks = ", ".join(["%s"] * len(names))
         _for_each(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {conflict}", fields, rows)
@@ -54,7 +56,7 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
     if connection.vendor == "postgresql":
         (*values, id), source, data = _as_json(table, fields, rows)
         changes = ", ".join(map("{} = {}".format, columns, values))
-        _execute(f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.id = {id}", data)
+        cursors.write(f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.id = {id}", data)
     else:
         changes = ", ".join(f"{column} = %s" for column in columns)
         _for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, rows)
@@ -78,7 +80,7 @@ def _as_json(
             same[field.attname] = _written(column[0]) if is_json else column[0]
         else:
             varying[field.attname] = map(_written, column) if is_json else column
-    own = [dict(zip(varying, row, strict=True)) for row in zip(*varying.values(), strict=True)]
+    own = list(map(dict, map(zip, repeat(varying), zip(*varying.values(), strict=True))))
     values = [f"{'same' if name in same else 'own'}.{_quoted(name)}" for name in names]
     source = (
         f"json_populate_record(NULL::{table}, %s::json) same, "
@@ -90,11 +92,6 @@ def _as_json(
 def _written(value: Any) -> orjson.Fragment | None:
     """orjson refuses whole numbers from 2**64 up."""
     return None if value is None else orjson.Fragment(json.dumps(value))
-
-
-def _execute(sql: str, parameters: Any) -> None:
-    with lean_cursor() as cursor:
-        cursor.execute(sql, parameters)
 
 
 def _for_each(sql: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]) -> None:
@@ -114,5 +111,6 @@ def _prepared(field: "Field[Any, Any]", column: Sequence[Any], database: Any) ->
     return [prepared[id(value)] for value in column]
 
 
+@cache
 def _quoted(name: str) -> str:
     return connection.ops.quote_name(name)

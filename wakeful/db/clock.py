@@ -17,7 +17,7 @@ ROUGH_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Skew:
-    amount: timedelta = timedelta()
+    seconds: float = 0
     checked_at: float = -inf
     booted_at: float = 0
     """By the host's clock, so it moves when that clock is set or the host has slept."""
@@ -29,20 +29,20 @@ class Skew:
         return seconds if abs(seconds) >= ROUGH_SECONDS else 0
 
     @property
-    def at_present(self) -> timedelta:
+    def at_present(self) -> float:
         """A jump counts only once the database has confirmed it."""
-        return self.amount - timedelta(seconds=jump) if (jump := self.jump) else self.amount
+        return self.seconds - self.jump
 
 
 skew = Skew()
 
 
 def now() -> datetime:
-    return timezone.now() + skew.at_present
+    return timezone.now() + timedelta(seconds=skew.at_present)
 
 
 def microseconds() -> int:
-    return time.time_ns() // 1000 + skew.at_present // timedelta.resolution
+    return time.time_ns() // 1000 + round(skew.at_present * 1e6)
 
 
 def check(**signal: object) -> None:
@@ -57,7 +57,7 @@ def check(**signal: object) -> None:
         cursor.execute("SELECT clock_timestamp()")
         (its_time,), answered = cursor.fetchone(), timezone.now()
         # Counted from the answer, the error makes this host late, and never early.
-        amount = timedelta() if asked <= its_time <= answered else its_time - answered
+        seconds = 0 if asked <= its_time <= answered else (its_time - answered).total_seconds()
         is_exact = abs(answered - asked).total_seconds() < ROUGH_SECONDS
-        found = Skew(amount, time.monotonic() if is_exact else -inf, booted_at)
+        found = Skew(seconds, time.monotonic() if is_exact else -inf, booted_at)
         skew = skew if found.jump else found

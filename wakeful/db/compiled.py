@@ -11,7 +11,7 @@ from typing import Any, ParamSpec
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Field, QuerySet
 
-from wakeful.db.cursors import lean_cursor
+from wakeful.db import cursors
 
 P = ParamSpec("P")
 
@@ -38,9 +38,7 @@ def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
         compiler, sql, params, converters = build(tuple(shape.items()), *map(_array_of, values))
         database = connections[DEFAULT_DB_ALIAS]
         given = [_adapt(values[p.n], database) if isinstance(p, _StandIn) else p for p in params]
-        with lean_cursor() as cursor:
-            cursor.execute(sql, given)
-            rows = cursor.fetchall()
+        rows = cursors.read(sql, given)
         return list(map(tuple, compiler.apply_converters(rows, converters))) if converters else rows
 
     return run
@@ -73,7 +71,7 @@ class _StandIn(Expression):
 
 def _array_of(value: object) -> str:
     """Its type in SQL, if it is a list. An empty one is taken to be of text."""
-    if not isinstance(value, Collection) or isinstance(value, str):
+    if isinstance(value, str | int | datetime) or not isinstance(value, Collection):
         return ""
     return "bigint[]" if isinstance(next(iter(value), ""), int) else "text[]"
 

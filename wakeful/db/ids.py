@@ -29,10 +29,11 @@ def ordered_id(prefix: str, after: str = "") -> str:
     """Sorts by the time of making; the counter orders those of one microsecond. It follows `after`
     even if the clock has been set back.
     """
-    time = f"{clock.microseconds():013x}"
-    if (last := after[len(prefix) + 1 :][:13]) >= time:
-        time = f"{int(last, 16) + 1:013x}"
-    return f"{prefix}_{time}{next(_counter) % 16**5:05x}{random.getrandbits(24):06x}"
+    time = clock.microseconds()
+    if last := after[len(prefix) + 1 :][:13]:
+        time = max(time, int(last, 16) + 1)
+    count = next(_counter) % 16**5
+    return f"{prefix}_{time << 44 | count << 24 | random.getrandbits(24):024x}"
 
 
 def first_id_at(prefix: str, instant: datetime) -> str:

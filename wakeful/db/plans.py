@@ -33,7 +33,7 @@ def _tune(settings: dict[str, str], connection: BaseDatabaseWrapper, **kwargs: A
     if connection.vendor != "postgresql":
         return
     if settings is FOR_A_CLUSTER:  # A web server may be behind a pooler that can't prepare.
-        connection.connection.prepare_threshold = 5  # For `lean_cursor`; Django's never prepare.
+        connection.connection.prepare_threshold = 5  # For `db.cursors`; Django's never prepare.
     each = (f"set_config('{name}', '{value}', false)" for name, value in settings.items())
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {', '.join(each)}")

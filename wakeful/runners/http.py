@@ -76,8 +76,13 @@ async def read_text(chunks: AsyncIterable[bytes], content_type: str, most_bytes:
         body += chunk
         if len(body) > most_bytes:
             raise TooMuchOutput
+    return body.decode(_encoding_of(content_type), "replace")
+
+
+@lru_cache(maxsize=64)
+def _encoding_of(content_type: str) -> str:
     headers = {b"content-type": content_type.encode(errors="replace")}
-    return httpx2.Response(200, headers=headers, content=bytes(body)).text
+    return httpx2.Response(200, headers=headers).encoding or "utf-8"
 
 
 def is_passing(status: object) -> bool:

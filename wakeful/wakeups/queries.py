@@ -16,6 +16,9 @@ from wakeful.wakeups.models.heartbeat import STALE_AFTER
 
 Rows = QuerySet[Any, Any]
 
+IS_ACTIVE = ~Q(status__in=[each for each in Status.values if each not in ACTIVE])
+"""Said so, it keeps a database with stale statistics from reading the index of all active ones."""
+
 new_firing = partial(draft, Firing)
 
 
@@ -92,7 +95,7 @@ def listening_for(name: str, conversation_ids: Collection[str]) -> Rows:
 @compiled
 def followed(wakeup_ids: Collection[str]) -> Rows:
     """Of these, those that an active wake-up follows. One may be given more than once."""
-    followers = Wakeup.objects.filter(after__in=wakeup_ids, after__isnull=False, status__in=ACTIVE)
+    followers = Wakeup.objects.filter(IS_ACTIVE, after__in=wakeup_ids, after__isnull=False)
     return followers.order_by().values_list("after")
 
 
@@ -105,7 +108,7 @@ def _next_look() -> Rows:
 
 @compiled
 def awaiting_replies(conversation_ids: Collection[str]) -> Rows:
-    waiting = Wakeup.objects.all().active().filter(unless_reply__isnull=False)
+    waiting = Wakeup.objects.filter(IS_ACTIVE, unless_reply__isnull=False)
     return waiting.filter(conversation__in=conversation_ids).order_by().values_list("id")
 
 

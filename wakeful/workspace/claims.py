@@ -10,7 +10,7 @@ from wakeful.accounts.models import Agent
 from wakeful.api.inputs import Data, Input
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.executions import leases
-from wakeful.conversations.executions.briefs import brief_for
+from wakeful.conversations.executions.briefs import briefs_for
 from wakeful.conversations.executions.hooks import hooks_of
 from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
@@ -43,7 +43,7 @@ def claim(caller: Caller, limit: int) -> list[Brief]:
     if started := leases.lease(limit, now, puller=agent):
         dispatchers.ring()  # They watch over the leases.
         async_to_sync(_prepare)(started)
-    return [brief_for(attempt, now) for attempt in started]
+    return briefs_for(started, now)
 
 
 def renew(caller: Caller, execution: Execution, data: Data) -> Lease:

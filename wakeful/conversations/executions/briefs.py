@@ -1,5 +1,6 @@
 """Gathering what an agent is told."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
@@ -15,7 +16,12 @@ from wakeful.runners.brief import Brief, Said
 from wakeful.timing import find_zone, rfc3339
 
 
-def brief_for(execution: Execution, now: datetime) -> Brief:
+def briefs_for(executions: Sequence[Execution], now: datetime) -> list[Brief]:
+    url = public_url() if executions else ""
+    return [_brief_for(each, url, now) for each in executions]
+
+
+def _brief_for(execution: Execution, url: str, now: datetime) -> Brief:
     message, zone = execution.message, find_zone(execution.timezone)
     return Brief(
         id=execution.id,
@@ -43,7 +49,7 @@ def brief_for(execution: Execution, now: datetime) -> Brief:
         allowed_tools=execution.allowed_tools,
         silent=execution.silent,
         timeout_seconds=execution.time_limit,
-        url=public_url(),
+        url=url,
         token=token_for(execution),
         **hooks_of(execution).background(execution),
     )

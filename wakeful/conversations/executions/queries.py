@@ -9,9 +9,8 @@ from django.db.models import Case, F, Q, QuerySet, When
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models import Execution, Message
-from wakeful.db import bulk
+from wakeful.db import bulk, cursors
 from wakeful.db.compiled import compiled
-from wakeful.db.cursors import lean_cursor
 from wakeful.db.drafts import columns, load, redraft
 from wakeful.runners.base import PullRunner
 
@@ -56,9 +55,8 @@ def save(executions: Sequence[Execution], names: Sequence[str]) -> None:
 def awaited_agents(after: int, now: datetime, limit: int) -> list[int]:
     """The next of those that have a queued execution for a dispatcher."""
     due_by = connection.ops.adapt_datetimefield_value(now)
-    with lean_cursor() as cursor:
-        cursor.execute(AWAITED_AGENTS, [after, after, PullRunner.name, due_by, limit])
-        return [id for (id,) in cursor.fetchall()]
+    rows = cursors.read(AWAITED_AGENTS, [after, after, PullRunner.name, due_by, limit])
+    return [id for (id,) in rows]
 
 
 def lock_agents(ids: list[int], pull: bool) -> dict[int, Agent]:

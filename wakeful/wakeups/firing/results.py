@@ -26,18 +26,23 @@ def follow_runs(
     locked: Sequence[Wakeup], ended: Sequence[Execution], said: Mapping[str, Reply], now: datetime
 ) -> None:
     """`said` has the replies, by the ids of their runs."""
-    by_id = {wakeup.id: wakeup for wakeup in locked}
+    by_id, steps = {wakeup.id: wakeup for wakeup in locked}, dict[str, Step]()
     for run in sorted(ended, key=lambda each: not (each.id in said and said[each.id].done)):
         if wakeup := by_id.get(run.wakeup_id or ""):
-            is_mended = bool(wakeup.streak) and _all_succeeded(run)
-            step = transitions.finish_run(
-                wakeup, _to_report(run) if is_mended else run, is_mended, now
-            )
-            if run.in_loop and wakeup.is_loop and (run.coordinates or not run.team):
-                others = Execution.objects.unfinished().filter(message=run.message_id).exists()
-                step = step.then(transitions.follow_loop, run, said.get(run.id), others, now)
-            commit([_with_free_time(step)], now)
+            if wakeup.id in steps:  # The next step starts from where that one ends.
+                commit([steps.pop(wakeup.id)], now)
+            steps[wakeup.id] = _after_run(wakeup, run, said.get(run.id), now)
+    commit(list(steps.values()), now)
     cue_followers([(run.wakeup_id, run.message_id) for run in ended if run.wakeup_id])
+
+
+def _after_run(wakeup: Wakeup, run: Execution, reply: Reply | None, now: datetime) -> Step:
+    is_mended = bool(wakeup.streak) and _all_succeeded(run)
+    step = transitions.finish_run(wakeup, _to_report(run) if is_mended else run, is_mended, now)
+    if run.in_loop and wakeup.is_loop and (run.coordinates or not run.team):
+        others = Execution.objects.unfinished().filter(message=run.message_id).exists()
+        step = step.then(transitions.follow_loop, run, reply, others, now)
+    return _with_free_time(step)
 
 
 def _with_free_time(step: Step) -> Step:

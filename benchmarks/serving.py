@@ -1,0 +1,127 @@
+"""`wakeful serve` as it comes, in a home of its own, with clients that set one timer at a time."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+import time
+import venv
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime
+from functools import cache
+from itertools import count
+from pathlib import Path
+from statistics import median
+from tempfile import mkdtemp
+from typing import NamedTuple
+from uuid import uuid4
+
+import aiohttp
+import httpx2
+
+from benchmarks.contenders.base import agent
+from benchmarks.contenders.wakeful import AGENTS, CONVERSATIONS, client
+from benchmarks.database import sql
+from benchmarks.processes import running, wait_until
+from benchmarks.races import Figures, percentiles
+
+ROOT = Path(__file__).parents[1]
+FIRST_RELEASE = "82e2ce4"
+
+
+class Server(NamedTuple):
+    http: httpx2.Client
+    rooms: list[str]
+
+
+def creates() -> Figures:
+    """Single creates over REST, by 1 client and by 8, in turn with the first release."""
+    figures = {}
+    for database in ("SQLite", "PostgreSQL"):
+        with agent() as url, ExitStack() as stack:
+            now, first = (
+                stack.enter_context(serving(url, database, each))
+                for each in (sys.executable, _release())
+            )
+            for clients in (1, 8):
+                turns = [[_rate(each, clients) for each in (now, first)] for _ in range(3)]
+                name = f"{database}, {clients} at once"
+                figures[f"{name}: a second"] = median(new for new, _ in turns)
+                figures[f"{name}: times 0.1.0"] = median(new / old for new, old in turns)
+    return figures
+
+
+def crowd() -> Figures:
+    """On SQLite, 32 clients set timers for 20 seconds. Every tenth is due in 3 seconds."""
+    with agent() as url, serving(url, "SQLite", sys.executable) as server:
+        made = asyncio.run(_create(server, 32, 20, soon_every=10))
+        wait_until(lambda: len(httpx2.get(url).json()) >= made // 10 * 0.98)
+        calls = httpx2.get(url).json().items()
+    waits = [at - datetime.fromisoformat(due).timestamp() for due, at in calls]
+    return percentiles(waits, "first byte ") | {"creates a second": made / 20}
+
+
+@contextmanager
+def serving(webhook: str, database: str, python: str) -> Iterator[Server]:
+    variables = {"WAKEFUL_HOME": mkdtemp(dir=os.environ["BENCH_HOME"])}
+    variables |= {"DJANGO_SETTINGS_MODULE": "project.settings", "PYTHONSAFEPATH": "1"}
+    variables |= {"WAKEFUL_RATE_LIMIT": "1000000", "WAKEFUL_TIMER_MIN_SECONDS": "1"}
+    variables |= {"WAKEFUL_TIMER_MAX_ACTIVE": "1000", "WAKEFUL_DATABASE_URL": _new(database)}
+    wakeful = python, "-m", "project"
+    key = subprocess.check_output(
+        [*wakeful, "key", "create", "owner"], env=os.environ | variables, text=True
+    )
+    with running(*wakeful, "serve", "--port=0", **variables) as process:
+        address = re.search(r"http://[\d.:]+\d", process.stdout.readline())[0]
+        with closing(client(address, key.strip())) as http:
+            for n in range(AGENTS):
+                http.post("agents", json={"name": f"agent{n}", "webhook_url": webhook})
+            rooms = ({"name": "x", "lead": f"agent{n % AGENTS}"} for n in range(CONVERSATIONS))
+            wait_until(lambda: http.get(f"{address}/health").is_success)
+            yield Server(http, [http.post("conversations", json=e).json()["id"] for e in rooms])
+
+
+def _new(database: str) -> str:
+    if database == "SQLite":
+        return ""
+    sql(f"CREATE DATABASE {(name := f'bench_{uuid4().hex}')}")
+    return f"{os.environ['WAKEFUL_DATABASE_URL'].rpartition('/')[0]}/{name}"
+
+
+@cache
+def _release() -> str:
+    """The Python of an environment that has it, with the libraries that it pinned."""
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
+    folder = mkdtemp(dir=os.environ["BENCH_HOME"])
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    venv.create(f"{folder}/.venv", with_pip=True)
+    install = "-m", "pip", "install", "-qq", "--constraint", "requirements.lock", "."
+    subprocess.run([python := f"{folder}/.venv/bin/python", *install], cwd=folder, check=True)
+    return python
+
+
+def _rate(server: Server, clients: int) -> float:
+    began = time.monotonic()
+    return asyncio.run(_create(server, clients, 2)) / (time.monotonic() - began)
+
+
+async def _create(server: Server, clients: int, seconds: float, soon_every: int = 0) -> int:
+    """With aiohttp, which leaves most of the machine to the server."""
+    numbers, end = count(), time.monotonic() + seconds
+
+    async def keep_creating(session: aiohttp.ClientSession) -> None:
+        while time.monotonic() < end:
+            n = next(numbers)
+            delay = 3 if soon_every and not n % soon_every else 3600
+            room = server.rooms[n // (soon_every or 1) % len(server.rooms)]
+            timer = {"conversation": room, "text": uuid4().hex, "after_seconds": delay}
+            async with session.post(f"{server.http.base_url}timers", json=timer) as answer:
+                assert answer.status == 201, await answer.text()
+                await answer.read()
+
+    key = {"Authorization": server.http.headers["Authorization"]}
+    async with aiohttp.ClientSession(headers=key) as session:
+        await asyncio.gather(*(keep_creating(session) for _ in range(clients)))
+    return next(numbers)
