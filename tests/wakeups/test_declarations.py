@@ -90,6 +90,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         queries._seen_after: ([now.replace(hour=0)], {}),
         queries.active_in: ([room, "timer"], {}),
         conversation_queries._lock_conversation: ([room], {}),
+        conversation_queries._conversation_of: ([agent, room], {}),
         conversation_queries.last_costs: ([agent], {"limit": 5}),
         execution_queries._deepest_run: (
             [Execution.objects.running().first().agent_id, room, ""],

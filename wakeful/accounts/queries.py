@@ -1,11 +1,12 @@
 """The fast path of a request: the reads that nearly every one makes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db.models import QuerySet, prefetch_related_objects
 
-from wakeful.accounts.models import Agent, Key, Principal
+from wakeful.accounts.models import Agent, AuditEntry, Key, Principal
+from wakeful.db import bulk
 from wakeful.db.compiled import compiled
 from wakeful.db.drafts import columns, load
 
@@ -44,3 +45,7 @@ def _key_with(digest: str) -> Rows:
 @compiled
 def _agents(ids: Collection[int]) -> Rows:
     return Agent.objects.filter(pk__in=ids).order_by().values_list(*columns(Agent))
+
+
+def insert_entries(entries: Sequence[AuditEntry]) -> None:
+    bulk.insert(entries)

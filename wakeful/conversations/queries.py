@@ -68,6 +68,16 @@ def members_of(conversation_ids: set[str]) -> QuerySet[Any, Any]:
     )
 
 
+def conversation_of(member_id: int, id: str) -> Conversation | None:
+    return next(iter(load(Conversation, _conversation_of(member_id, id))), None)
+
+
+@compiled
+def _conversation_of(member_id: int, id: str) -> QuerySet[Any, Any]:
+    rows = Conversation.objects.open().filter(members=member_id, pk=id)
+    return rows.order_by().values_list(*columns(Conversation))
+
+
 def last_message_id() -> str:
     return next((id for (id,) in _last_message()), "")
 

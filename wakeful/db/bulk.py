@@ -15,7 +15,7 @@ import orjson
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Field, JSONField, Model
 
-from wakeful.db import cursors
+from wakeful.db.cursors import lean_cursor
 
 Row = Mapping[str, Any]
 
@@ -37,7 +37,7 @@ def insert(objects: Sequence[Model], *, replacing: bool = False, if_new: bool = 
     if connection.vendor == "postgresql":
         values, source, data = _as_json(table, fields, rows)
         selected = f"SELECT {', '.join(values)} FROM {source}"
-        cursors.write(f"INSERT INTO {table} ({columns}) {selected} {conflict}", data)
+        _execute(f"INSERT INTO {table} ({columns}) {selected} {conflict}", data)
     else:
         marks = ", ".join(["%s"] * len(names))
         _for_each(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {conflict}", fields, rows)
@@ -56,7 +56,7 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
     if connection.vendor == "postgresql":
         (*values, id), source, data = _as_json(table, fields, rows)
         changes = ", ".join(map("{} = {}".format, columns, values))
-        cursors.write(f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.id = {id}", data)
+        _execute(f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.id = {id}", data)
     else:
         changes = ", ".join(f"{column} = %s" for column in columns)
         _for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, rows)
@@ -94,11 +94,16 @@ def _written(value: Any) -> orjson.Fragment | None:
     return None if value is None else orjson.Fragment(json.dumps(value))
 
 
+def _execute(sql: str, parameters: Any) -> None:
+    with lean_cursor() as cursor:
+        cursor.execute(sql, parameters)
+
+
 def _for_each(sql: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]) -> None:
     database = connections[DEFAULT_DB_ALIAS]  # Not the proxy: this is looked at for each value.
     columns = zip(*map(itemgetter(*(field.attname for field in fields)), rows), strict=True)
     prepared = (_prepared(*each, database) for each in zip(fields, columns, strict=True))
-    with database.cursor() as cursor:
+    with lean_cursor() as cursor:
         cursor.executemany(sql, list(zip(*prepared, strict=True)))
 
 

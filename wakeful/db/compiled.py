@@ -24,24 +24,33 @@ def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
     """
 
     @lru_cache(maxsize=256)
-    def build(shape: tuple[Any, ...], *arrays: str) -> tuple[Any, str, Any, Any]:
+    def build(shape: tuple[Any, ...], *arrays: str) -> tuple[str, Any, Any]:
         stand_ins = [_StandIn(n, array) for n, array in enumerate(arrays)]
         rows = query(*stand_ins, **dict(shape))  # type: ignore[arg-type]
         compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, params = _with_constants_in_place(*compiler.as_sql())
         # A subquery would be joined, and with stale statistics be read again for each row.
         sql = sql.replace(" IN (%s::", " = ANY(%s::")
-        return compiler, sql, params, compiler.get_converters([c[0] for c in compiler.select])
+        return sql, params, compiler.get_converters([c[0] for c in compiler.select])
 
     @wraps(query)
     def run(*values: P.args, **shape: P.kwargs) -> list[Any]:
-        compiler, sql, params, converters = build(tuple(shape.items()), *map(_array_of, values))
+        sql, params, converters = build(tuple(shape.items()), *map(_array_of, values))
         database = connections[DEFAULT_DB_ALIAS]
         given = [_adapt(values[p.n], database) if isinstance(p, _StandIn) else p for p in params]
         rows = cursors.read(sql, given)
-        return list(map(tuple, compiler.apply_converters(rows, converters))) if converters else rows
+        return _converted(rows, converters, database) if rows and converters else rows
 
     return run
+
+
+def _converted(rows: list[Any], converters: dict[int, Any], database: Any) -> list[Any]:
+    """Column by column, since most of those that have a converter are null."""
+    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
+    for n, (chain, field) in converters.items():
+        for convert in chain if columns[n].count(None) < len(rows) else ():
+            columns[n] = [convert(value, field, database) for value in columns[n]]
+    return list(zip(*columns, strict=True))
 
 
 def _with_constants_in_place(sql: str, params: Sequence[Any]) -> tuple[str, Sequence[Any]]:

@@ -1,45 +1,62 @@
-"""Django's cursor for PostgreSQL quotes values, and reads instants, in Python. These do it in C."""
+"""Cursors for SQL that is run again and again. Django's own do much in Python at each query."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, Self
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 from django.db.backends.utils import CursorWrapper
 
 INSTANT = psycopg.adapters.types["timestamptz"].oid
+LARGE: dict[type, int] = {list: 100, str: 4000}
 
 
 def read(sql: str, parameters: Sequence[Any]) -> list[Any]:
-    """For SQL that is asked again and again. Keeping its cursor halves the cost of a query."""
-    database = connections[DEFAULT_DB_ALIAS]
-    if database.vendor != "postgresql":
-        with database.cursor() as cursor:
-            cursor.execute(sql, parameters)
-            return list(cursor.fetchall())
-    database.ensure_connection()
-    kept = vars(database.connection).setdefault("kept_cursors", {})
+    """Keeping a cursor for each statement halves the cost of a query."""
+    (database := connections[DEFAULT_DB_ALIAS]).ensure_connection()
+    is_postgres = database.vendor == "postgresql"
+    kept = vars(database.connection).setdefault("kept_cursors", {}) if is_postgres else {}
     if sql not in kept:
         kept[sql] = _new_cursor(database)
     (cursor := _wrapped(kept[sql], database)).execute(sql, parameters)
     return list(cursor.fetchall())
 
 
-def write(sql: str, parameters: Sequence[Any]) -> None:
-    """On PostgreSQL only."""
+def lean_cursor() -> CursorWrapper:
     (database := connections[DEFAULT_DB_ALIAS]).ensure_connection()
-    with _wrapped(_new_cursor(database), database) as cursor:
-        cursor.execute(sql, parameters)
+    return _wrapped(_new_cursor(database), database)
 
 
-def _new_cursor(database: Any) -> psycopg.Cursor[Any]:
+class _PostgresCursor(psycopg.Cursor[Any]):
+    """It quotes values, and reads instants, in C."""
+
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        super().__init__(connection)
+        if loader := psycopg.adapters.get_loader(INSTANT, psycopg.pq.Format.TEXT):
+            self.adapters.register_loader(INSTANT, loader)
+
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Self:
+        """A plan that was kept while a table was small would be very slow for a large batch."""
+        is_large = any(type(each) in LARGE and len(each) > LARGE[type(each)] for each in params)
+        return super().execute(query, params, prepare=False if is_large else None)
+
+
+class _SQLiteCursor(SQLiteCursorWrapper):
+    @staticmethod
+    @lru_cache(maxsize=512)
+    def convert_query(query: str, *, param_names: object = None) -> str:
+        return query % (("?",) * query.replace("%%", "").count("%s"))
+
+
+def _new_cursor(database: Any) -> Any:
     with database.wrap_database_errors:
-        cursor = psycopg.Cursor(database.connection)
-    if loader := psycopg.adapters.get_loader(INSTANT, psycopg.pq.Format.TEXT):
-        cursor.adapters.register_loader(INSTANT, loader)
-    return cursor
+        if database.vendor == "postgresql":
+            return _PostgresCursor(database.connection)
+        return database.connection.cursor(_SQLiteCursor)
 
 
-def _wrapped(cursor: psycopg.Cursor[Any], database: Any) -> CursorWrapper:
+def _wrapped(cursor: Any, database: Any) -> CursorWrapper:
     wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
     return wrap(cursor)  # type: ignore[no-any-return]

@@ -32,8 +32,10 @@ def tune_lasting_connections(settings: dict[str, str] = FOR_A_CLUSTER) -> None:
 def _tune(settings: dict[str, str], connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     if connection.vendor != "postgresql":
         return
-    if settings is FOR_A_CLUSTER:  # A web server may be behind a pooler that can't prepare.
-        connection.connection.prepare_threshold = 5  # For `db.cursors`; Django's never prepare.
     each = (f"set_config('{name}', '{value}', false)" for name, value in settings.items())
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {', '.join(each)}")
+        cursor.execute(f"SELECT pg_backend_pid(), {', '.join(each)}")
+        # A pooler gives an id of its own, and may not be able to keep a web server's statements.
+        is_direct = cursor.fetchone()[0] == connection.connection.info.backend_pid
+    if is_direct or settings is FOR_A_CLUSTER:
+        connection.connection.prepare_threshold = 5  # For `db.cursors`; Django's never prepare.

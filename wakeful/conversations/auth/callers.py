@@ -12,6 +12,7 @@ from wakeful.conversations.executions.queries import deepest_run
 from wakeful.conversations.executions.sessions import thread_of
 from wakeful.conversations.models import Conversation, Execution, Member, Message
 from wakeful.conversations.models.conversation import ConversationQuerySet
+from wakeful.conversations.queries import conversation_of
 from wakeful.conversations.rosters import Roster, Seat
 from wakeful.db import clock
 from wakeful.errors import Forbidden, Invalid, NotFound, Unauthenticated
@@ -146,6 +147,8 @@ class Caller:
 
     def conversation_to_act_in(self, reference: str | None) -> Conversation:
         """A person names one of theirs. An agent has only the one that it is working in."""
+        if reference and not self.agent and (own := conversation_of(self.principal.pk, reference)):
+            return own
         conversation = self.conversations().find(reference) if reference else self.working_in
         if conversation is None:
             raise Invalid("Say in which conversation, by its id or name.", "conversation")

@@ -65,6 +65,7 @@ def check_addressee(task: str, roster: Roster) -> None:
 
 
 def _check_teams_are_whole(mentions: list[str], roster: Roster) -> None:
-    for team in Team.objects.filter(name__in=roster.teams.keys() & mentions):
+    names = roster.teams.keys() & mentions
+    for team in Team.objects.filter(name__in=names) if names else ():
         if absent := [agent for agent in team.agents if agent.name not in roster]:
             raise Invalid(f"The team {team} lacks {listed(absent)} in this conversation.")

@@ -103,6 +103,8 @@ class WakeupSerializer(RowSerializer[Any]):
 
     @cached_property
     def rosters(self) -> dict[str, Roster]:
+        if known := self.context.get("rosters"):
+            return dict(known)
         active = [wakeup for wakeup in self.all_shown if wakeup.is_active]
         mentions = (name for wakeup in active for name in wakeup.mentions)
         return rosters_in([wakeup.conversation for wakeup in active], mentions)
@@ -162,7 +164,8 @@ def fields_of(kind: str, *own: str) -> list[str]:
 
 
 def shown(done: Confirmation) -> dict[str, Any]:
-    context = {"notes": {done.wakeup.id: done.notes}, "changed": done.changed}
+    context: dict[str, Any] = {"notes": {done.wakeup.id: done.notes}, "changed": done.changed}
+    context |= {"rosters": done.roster and {done.wakeup.conversation_id: done.roster}}
     return dict(policy_of(done.wakeup).serializer(done.wakeup, context=context).data)
 
 

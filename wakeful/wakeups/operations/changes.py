@@ -25,6 +25,8 @@ class Confirmation:
     """Warnings that only this answer gives."""
     changed: Changed | None = None
     is_repeat: bool = False
+    roster: Roster | None = None
+    """Of its conversation, if the operation has just read it."""
 
 
 def lock(caller: Caller, wakeup: Wakeup) -> Wakeup:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from wakeful.accounts import audit
 from wakeful.accounts.models import AuditEntry
+from wakeful.accounts.queries import insert_entries
 from wakeful.api.inputs import Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import announce_mentions, read_mentions
@@ -24,6 +25,7 @@ from wakeful.wakeups.explain.twins import twin_notes
 from wakeful.wakeups.explain.warnings import creation_notes, description_of, narrowing_notes
 from wakeful.wakeups.firing.auditing import entry_of
 from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.models.heartbeat import STALE_AFTER
 from wakeful.wakeups.operations import approve, chains, idempotency
 from wakeful.wakeups.operations.caps import check_caps
 from wakeful.wakeups.operations.chains import Lineage
@@ -84,6 +86,7 @@ class Prepared(NamedTuple):
     wakeup: Wakeup
     notes: list[str]
     posts: Sequence[Post]
+    roster: Roster
 
 
 def prepare(
@@ -94,6 +97,8 @@ def prepare(
     when.check(policy.bounds())
     policy.check_text(wakeup, roster)
     wakeup.author_id = policy.author_of(caller, wakeup, roster)
+    if wakeup.author_id == caller.principal.pk:
+        wakeup.author = caller.principal  # Or its confirmation would ask for that row again.
     wakeup.created_by, wakeup.created_at = caller.principal, now
     wakeup.requester_id, wakeup.depth, wakeup.caused_by = lineage
     step = started(wakeup, when, values)
@@ -103,16 +108,21 @@ def prepare(
     step = approve.submit(caller, with_standing_hold(step, roster, now), None, now)
     wakeup.adopt(step.progress)
     notes = [*when.notes, *narrowing_notes(wakeup, asked_for), *creation_notes(wakeup, roster)]
-    return Prepared(wakeup, notes, step.posts)
+    return Prepared(wakeup, notes, step.posts, roster)
 
 
 def insert(prepared: Sequence[Prepared]) -> list[Confirmation]:
     twins = twin_notes(wakeups := [each.wakeup for each in prepared])
     queries.insert(wakeups)
-    AuditEntry.objects.bulk_create(_entry_of(each) for each in wakeups if not each.conversation.key)
+    insert_entries([_entry_of(each) for each in wakeups if not each.conversation.key])
     announce([post for each in prepared for post in each.posts])
-    pollers.ring()
-    return [Confirmation(new, [*notes, *twins[new.id]]) for new, notes, _ in prepared]
+    # A poller that is alive looks sooner than this by itself.
+    if any(each.look_at and each.look_at < each.created_at + STALE_AFTER for each in wakeups):
+        pollers.ring()
+    return [
+        Confirmation(new, [*notes, *twins[new.id]], roster=roster)
+        for new, notes, _, roster in prepared
+    ]
 
 
 def started(wakeup: Wakeup, when: When, values: Values) -> Step:
