@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 # The tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint format contract bench chaos fuzz wheel lock
+.PHONY: run test lint format contract bench chaos fuzz conformance wheel lock
 
 run: .venv/.run  ## The web server and the cluster. ARGS="--port 8001" passes options.
 	$(BIN)/wakeful serve $(ARGS)
@@ -36,8 +36,11 @@ chaos: .venv/.dev  ## Faults on three hosts with PostgreSQL, then on SQLite. Lin
 
 fuzz: .venv/.dev  ## Ten minutes of atheris for each parser.
 	$(BIN)/python -m pip install --quiet atheris==3.0.0
-	$(BIN)/python -m tests.fuzz request -max_total_time=600 $(ARGS)
-	$(BIN)/python -m tests.fuzz cron -max_total_time=600 $(ARGS)
+	for parser in request edit cron rrule option message; do \
+		$(BIN)/python -m tests.fuzz $$parser -max_total_time=600 $(ARGS) || exit; done
+
+conformance: .venv/.dev  ## Schemathesis on every operation. ARGS="timers 100" picks some, and how often.
+	$(BIN)/python -m tests.conformance $(ARGS)
 
 wheel: $(BIN)/python
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist . ./client

@@ -10,6 +10,7 @@ from statistics import median
 from benchmarks.chart import chart
 from benchmarks.events import events
 from benchmarks.language import language
+from benchmarks.limits import limits
 from benchmarks.loads import LOADS
 from benchmarks.pages import pages
 from benchmarks.products import batch, users
@@ -19,7 +20,7 @@ from benchmarks.sqlite import sqlite_burst
 from benchmarks.terminal import terminal
 from wakeful.workspace.setup import open_workspace
 
-OTHERS = sqlite_burst, creates, crowd, events, batch, users, pages, terminal, language
+OTHERS = sqlite_burst, creates, crowd, events, batch, users, pages, terminal, language, limits
 MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, *OTHERS)}
 
 

@@ -34,6 +34,7 @@ FIRST_RELEASE = "82e2ce4"
 class Server(NamedTuple):
     http: httpx2.Client
     rooms: list[str]
+    pid: int
 
 
 def creates() -> Figures:
@@ -80,7 +81,8 @@ def serving(webhook: str, database: str, python: str) -> Iterator[Server]:
                 http.post("agents", json={"name": f"agent{n}", "webhook_url": webhook})
             rooms = ({"name": "x", "lead": f"agent{n % AGENTS}"} for n in range(CONVERSATIONS))
             wait_until(lambda: http.get(f"{address}/health").is_success)
-            yield Server(http, [http.post("conversations", json=e).json()["id"] for e in rooms])
+            ids = [http.post("conversations", json=each).json()["id"] for each in rooms]
+            yield Server(http, ids, process.pid)
 
 
 def _new(database: str) -> str:

@@ -1,9 +1,10 @@
-"""Feeds a parser with atheris: `make fuzz`. All that it may raise is Invalid."""
+"""Feeds a parser with atheris: `make fuzz`. All that it may raise is a refusal."""
 
 import json
 import os
 import sys
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,24 +15,111 @@ with atheris.instrument_imports(include=["schedules", "wakeful", "croniter"]):
     import django
 
     django.setup()
+    from rest_framework.serializers import ValidationError
+
     from schedules.preview import preview
     from wakeful.accounts.models import Principal
+    from wakeful.bridges.slack import content as slack
+    from wakeful.bridges.telegram import content as telegram
     from wakeful.conversations.auth.callers import Caller
-    from wakeful.errors import Invalid
+    from wakeful.conversations.chat.markdown import as_html
+    from wakeful.conversations.chat.mentions import names_in
+    from wakeful.conversations.executions.silence import findings_in, without_done
+    from wakeful.errors import Refusal
+    from wakeful.events.inputs import MatchField
+    from wakeful.events.matching import match_in_words, mismatch
+    from wakeful.language import Present, read_edit, read_request
+    from wakeful.runners.webhook import read_answer
+    from wakeful.timing import find_zone
+    from wakeful.workspace.completion import read_result
 
 CASES = Path(__file__).parent / "cases"
-SEEDS = {"request": "phrases.json", "cron": "cron.json"}
+NOW, ZONE = datetime(2027, 3, 13, 10, tzinfo=UTC), "America/New_York"
 
 
-def fuzz(field, options):
+def previewed(**fields):
+    asked = fields | {"timezone": ZONE, "now": NOW.isoformat()}
+    preview(Caller(Principal()), asked, may_ask_a_model=False)
+
+
+def edit(text):
+    before, _, change = text.partition("|")
+    old = read_request(before, find_zone(ZONE), NOW)
+    if new := read_edit(change, Present(old.timetable, old.text), NOW).timetable:
+        new.describe()
+
+
+def option(text):
+    name, _, value = text.partition("|")
+    previewed(**({} if name == "at" else {"cron": "0 9 * * *"}) | {name: value})
+
+
+def message(text):
+    """Each reader of what an agent or a stranger sends."""
+    names_in(text), findings_in(text), without_done(text), as_html(text)
+    slack.parts_of(text), telegram.parts_of(text), read_answer(text, "application/json")
+    with suppress(Refusal):
+        read_result(text.encode(), "")
+    with suppress(ValidationError):
+        if match := MatchField().to_internal_value(text):
+            match_in_words(match), mismatch(match, {"a": [{"b": text}, 1.5, None]})
+
+
+def cases(name):
+    text = (CASES / name).read_text()
+    return json.loads(text) if name.endswith(".json") else list(map(json.loads, text.splitlines()))
+
+
+PARSERS = {
+    "request": (
+        lambda text: previewed(request=text),
+        [e["request"] for e in cases("phrases.json")],
+    ),
+    "edit": (edit, [f"{e['before']}|{e['edit']}" for e in cases("voices.jsonl") if "edit" in e]),
+    "cron": (lambda text: previewed(cron=text), [each["cron"] for each in cases("cron.json")]),
+    "rrule": (
+        lambda text: previewed(rrule=text),
+        [
+            "FREQ=MONTHLY;BYDAY=MO,-1FR;BYSETPOS=1,-1;BYHOUR=9;BYMINUTE=30;COUNT=5",
+            "DTSTART;TZID=Europe/Berlin:20270401T090000\nRRULE:FREQ=WEEKLY;INTERVAL=2;WKST=SU\n"
+            "EXDATE:20270415T070000Z\nRDATE:20270420",
+            "FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=29;BYYEARDAY=60;BYWEEKNO=9;UNTIL=20400101T000000Z",
+            *(f"FREQ={unit};INTERVAL=90;BYSECOND=0" for unit in ("SECONDLY", "MINUTELY", "HOURLY")),
+        ],
+    ),
+    "option": (
+        option,
+        [
+            *(
+                "at|2027-03-14T02:30:00",
+                "at|14 March 2027 9:00 pm EST",
+                "at|2027-04-01 09:00+05:30",
+            ),
+            *("until|2027-12-31", "quiet_hours|22:00-07:00", "quiet_hours|10pm to 7am"),
+            *("holidays|US-CA", "holidays|Bavaria, Germany", "max_runs| 12 "),
+        ],
+    ),
+    "message": (
+        message,
+        [
+            "# A\n@ops **b** `c` [d](https://example.com)\n> e\n\n1. f\n\n```sh\ng\n```\n|h|\n|-|",
+            *("Found it.\n**DONE**", "`NO_REPLY`.", "a.b=1, c=x|y", '{"a": {"b": [1, "x"]}}'),
+            '{"reply": "a", "cost_usd": 0.1, "done": true, "again_in_seconds": "5", "error": ""}',
+        ],
+    ),
+}
+
+
+def fuzz(name, options):
+    parser, seeds = PARSERS[name]
+
     def read(data):
-        asked = {field: data.decode(errors="replace"), "timezone": "America/New_York"}
-        with suppress(Invalid):
-            preview(Caller(Principal()), asked | {"now": "2027-03-13T10:00:00Z"}, False)
+        with suppress(Refusal):
+            parser(data.decode(errors="replace"))
 
     with TemporaryDirectory() as corpus:
-        for n, case in enumerate(json.loads((CASES / SEEDS[field]).read_text())):
-            Path(corpus, str(n)).write_text(case[field])
+        for n, seed in enumerate(seeds):
+            Path(corpus, str(n)).write_text(seed)
         atheris.Setup(
             [sys.argv[0], corpus, "-seed=1", "-max_len=300", "-timeout=20", *options], read
         )
