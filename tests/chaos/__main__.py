@@ -16,7 +16,7 @@ django.setup()  # Only since the suite's support code needs it.
 
 from tests.chaos import checker  # noqa: E402
 from tests.chaos.faults import Faults  # noqa: E402
-from tests.chaos.traffic import Traffic  # noqa: E402
+from tests.chaos.traffic import Crowd, Traffic  # noqa: E402
 from tests.chaos.world import World  # noqa: E402
 from tests.support.clients import eventually  # noqa: E402
 
@@ -44,6 +44,7 @@ def main():
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--firings", type=int, default=50_000, help="At least this many postings.")
     parser.add_argument("--rate", type=int, default=60, help="Due times a second.")
+    parser.add_argument("--crowd", type=int, default=0, help="Reminders a second, besides.")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", nargs="+", metavar="FAULT", help="Such as kill_web.")
     parser.add_argument("--unguarded", action="store_true", help="Without the unique index.")
@@ -66,12 +67,13 @@ def run(world, options):
     if options.unguarded:
         world.site.run("shell", "--no-imports", "-c", REMOVE_THE_GUARD)
     traffic, dice = Traffic(world, options.seed, options.rate), random.Random(options.seed)
+    crowd = Crowd(world, traffic, options.crowd)
     faults, began = Faults(world, traffic, dice), time.time()
     kinds = [faults.fault_row_set_back] if options.unguarded else faults.all()
     kinds = [getattr(faults, f"fault_{name}") for name in options.only or ()] or kinds
     made = inject(world, kinds, options.faults, dice)
     eventually(lambda: time.sleep(2) or world.sql(POSTED)[0][0] >= options.firings, 3600)
-    traffic.stop()
+    crowd.stop(), traffic.stop()
     with suppress(AssertionError):  # The checker says what is left.
         eventually(lambda: time.sleep(1) or not world.sql(UNFINISHED), 180)
     traffic.puller.stop(), traffic.follower.stop()

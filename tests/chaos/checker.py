@@ -19,6 +19,8 @@ class Promise:
     """Each run's status and attempt, just after a cancel or a removal was acknowledged."""
     posted_while_held: int = 0
     is_corrupted: bool = False
+    is_on_events: bool = False
+    """Then it is due when one comes, whatever the clock has done meanwhile."""
 
     @property
     def is_ended(self):
@@ -138,7 +140,8 @@ def _executions(ledger, runs, replies, posts, calls):
             yield f"An attempt was made twice: {id}."
         if {(each.wakeup, each.due) for each in told} - {posts.get(message)}:
             yield f"The agent was told of another firing: {id}."
-        if any(each.heard_at < each.due - CLOSE for each in told):
-            yield f"The agent was called early: {id}."
+        early = [each for each in told if each.heard_at < each.due - CLOSE]
+        if early and not (wakeup in ledger and ledger[wakeup].is_on_events):
+            yield f"The agent was called early: {id}, {early[0]}."
     if replies or calls.keys() - {id for id, *_ in runs}:
         yield "There are replies or calls of no execution."

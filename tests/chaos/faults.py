@@ -151,12 +151,14 @@ class Faults:
         self._corrupt(", ".join(f"{name} = ({posted})" for name in ("rule_at", "look_at", "until")))
 
     def _corrupt(self, changes):
+        ledger = self.traffic.ledger
+
         def chosen():
             repeating = "SELECT id FROM wakeups_wakeup WHERE status = 'pending' AND runs = 3"
-            return [id for (id,) in self.sql(repeating) if id in self.traffic.ledger]
+            return [id for (id,) in self.sql(repeating) if id in ledger and ledger[id].due_times]
 
         id = eventually(chosen, 60)[0]
-        self.traffic.ledger[id].is_corrupted = True
+        ledger[id].is_corrupted = True
         self.sql(f"UPDATE wakeups_wakeup SET {changes} WHERE id = '{id}' AND status = 'pending'")
 
     def _kill(self, processes):

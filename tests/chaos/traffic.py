@@ -31,8 +31,8 @@ class Traffic(Repeating):
             self.send("agents", {"name": name, "webhook_url": world.receiver.url} | LIMITS)
         self.rooms = [self._room(AGENTS[n % len(AGENTS)]) for n in range(ROOMS)]
         asks = {"permission_mode": "manual", "builtin_tools": ["task_collaboration"]}
-        self.asker = self._agent("asker", webhook_url=world.receiver.url, **asks)
-        self.backend = self._agent("product", pull=True)
+        self.asker = self.agent("asker", webhook_url=world.receiver.url, **asks)
+        self.backend = self.agent("product", pull=True)
         self.puller = Puller(world, User(world, self.backend.key))
         self.follower = Follower(User(world, world.key), self.rooms[0])
         self.waiting, self.numbers, self.next_at = [], itertools.count(), time.monotonic()
@@ -96,7 +96,7 @@ class Traffic(Repeating):
     def story_events(self):
         name, here = f"event{next(self.numbers)}", self._somewhere()
         if made := self.send("schedules", here | {"on_event": name}):
-            self.ledger[made["id"]] = Promise(None, postings=range(3, 4))
+            self.ledger[made["id"]] = Promise(None, postings=range(3, 4), is_on_events=True)
             for id in "abbc":
                 self.send(
                     "events", {"conversation": here["conversation"], "name": name, "id": name + id}
@@ -110,9 +110,11 @@ class Traffic(Repeating):
             self.ledger[made["id"]] = Promise(None, postings=range(1, 11))
 
     def story_batch(self):
-        users = self.random.sample(range(1000), 4)
+        self.remind(self.backend, self.random.sample(range(1000), 4))
+
+    def remind(self, backend, users):
         items = [{"conversation_key": n, "message": "Go", "delay_seconds": 2} for n in users]
-        for result in self.backend.send("reminders/batch", items):
+        for result in backend.send("reminders/batch", items):
             self._promised(result.get("reminder"))
 
     def _series(self):
@@ -153,8 +155,8 @@ class Traffic(Repeating):
     def _room(self, lead):
         return self.send("conversations", {"name": "room", "lead": lead})["id"]
 
-    def _agent(self, name, **fields):
-        self.send("agents", {"name": name, **fields} | LIMITS)
+    def agent(self, name, **fields):
+        self.send("agents", {"name": name} | LIMITS | fields)
         return User(self.world, self.world.site.run("key", "create", name))
 
     def _tell(self, story):
@@ -165,6 +167,24 @@ class Traffic(Repeating):
         at, _, story = heapq.heappop(self.waiting)
         time.sleep(max(0, at - time.monotonic()))
         self._tell(story)
+
+
+class Crowd(Repeating):
+    """A product's backend, which sets batches of reminders as long as they are answered."""
+
+    QUEUED = "SELECT count(*) FROM conversations_execution WHERE status = 'queued'"
+
+    def __init__(self, world, traffic, a_second):
+        self.world, self.traffic, self.a_second = world, traffic, a_second
+        self.backend = traffic.agent("crowd", webhook_url=world.receiver.url, capacity=60)
+        self.users = itertools.cycle(range(20_000))
+        super().__init__()
+
+    def step(self):
+        began, users = time.monotonic(), itertools.islice(self.users, self.a_second)
+        if self.a_second and self.world.sql.patiently(self.QUEUED)[0][0] < 3 * self.a_second:
+            self.traffic.remind(self.backend, users)
+        time.sleep(max(0, began + 1 - time.monotonic()))
 
 
 def _text_of(instant):

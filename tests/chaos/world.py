@@ -42,7 +42,8 @@ class World:
         self.site, self.clock = Site(folder), Clock()
         self.sql = Database(url := os.environ.get("WAKEFUL_DATABASE_URL"), self.site.home)
         self.receiver = Receiver(
-            socket.create_server((os.environ.get("POSTGRES_HOST", "127.0.0.1"), 0), backlog=256)
+            socket.create_server((os.environ.get("POSTGRES_HOST", "127.0.0.1"), 0), backlog=256),
+            keeps_connections=True,
         )
         self.site.set(RATE_LIMIT=0, LEASE_SECONDS=LEASE, DRAIN_SECONDS=2, HISTORY_LIMIT=5)
         self.site.set(TIMER_MIN_SECONDS=1, REMINDER_MIN_SECONDS=1, SCHEDULE_MIN_GAP_SECONDS=1)

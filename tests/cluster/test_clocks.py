@@ -116,3 +116,15 @@ def test_host_goes_by_the_databases_clock(owner, room, settings, monkeypatch, ho
         timer = owner.timer(room, after_seconds=600)
     due_at = datetime.fromisoformat(timer["fire_at"])
     assert timedelta(minutes=9) < due_at - began < timedelta(minutes=20)
+
+
+@pytest.mark.postgres
+def test_batch_written_early_heeds_a_step_of_the_databases_clock(clock, owner, room, monkeypatch):
+    """Until the database is asked, a host takes a step of its own clock for an error."""
+    slept = []
+    monkeypatch.setattr(poller.time, "sleep", lambda s: (slept.append(s), clock.skip(seconds=s)))
+    monkeypatch.setattr(shared_clock, "check", lambda: slept and clock.skip(minutes=-1))
+    owner.timer(room, after_seconds=60)
+    clock.skip(seconds=59.99)
+    poller.Poller().step(timezone.now())
+    assert (slept, Firing.objects.count()) == ([0.01], 0)

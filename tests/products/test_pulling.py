@@ -168,3 +168,13 @@ def test_workers_that_are_killed_lose_no_run_and_double_none(site, owner, bot):
     ]
     assert Counter(int(n) for _, _, n in replies) == Counter(range(len(items)))
     assert str(slow.pid) in {pid for pid, _, _ in replies}
+
+
+def test_result_after_sleep_gives_up_no_other_run(clock, bot, ada, room):
+    bot.set("a"), clock.tick(minutes=1)
+    ada.say(room, "Go")
+    (run,), (other,) = bot.claim(), start()
+    clock.skip(hours=1)
+    bot.finish(run, 409, reply="Late")
+    other.refresh_from_db()
+    assert (other.status, other.losses) == ("running", 0)

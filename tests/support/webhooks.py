@@ -34,9 +34,9 @@ class Receiver(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, listening=None):
+    def __init__(self, listening=None, keeps_connections=False):
         """`listening` is a socket to serve instead of a new one."""
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(("127.0.0.1", 0), KeepingHandler if keeps_connections else Handler)
         if listening:
             self.socket.close()
             self.socket = listening
@@ -57,6 +57,7 @@ class Handler(BaseHTTPRequestHandler):
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         self.server.calls.append(call)
         answer = answer(call) if callable(answer) else answer
+        self.close_connection |= answer in (HANG, HANG_UP)
         if answer == HANG:
             self.server.closing.wait()
         elif answer != HANG_UP:
@@ -78,3 +79,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+class KeepingHandler(Handler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()

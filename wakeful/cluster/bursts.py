@@ -18,6 +18,6 @@ def help_to_fire(now: datetime) -> bool:
     if connection.vendor != "postgresql" or not due_beyond(now, count=BATCH_SIZE):
         return False
     deadline = time.monotonic() + LONGEST_SECONDS
-    while fire_due(clock.now()) == BATCH_SIZE and time.monotonic() < deadline:
+    while fire_due(clock.checked_now()) == BATCH_SIZE and time.monotonic() < deadline:
         pass
     return True

@@ -49,8 +49,7 @@ class Loop(ABC):
             # Cleared first, so that a ring during the step leads to another.
             self.woken.clear()
             try:
-                clock.check()
-                again_at = self.step(clock.now())
+                again_at = self.step(clock.checked_now())
             except Exception as error:
                 self._recover_from(error)
             else:

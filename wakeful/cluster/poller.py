@@ -87,7 +87,7 @@ class Poller(Loop):
 
 def _has_waited_until(instant: datetime) -> bool:
     """False if the clock has been set back: the batch must not stay locked for all that time."""
-    while (left := instant - clock.now()) > timedelta():
+    while (left := instant - clock.checked_now()) > timedelta():
         if left > 2 * HEAD_START:
             return False
         time.sleep(left.total_seconds())

@@ -41,6 +41,12 @@ def now() -> datetime:
     return timezone.now() + timedelta(seconds=skew.at_present)
 
 
+def checked_now() -> datetime:
+    """For deciding what is due: the database's clock may just have been set back."""
+    check()
+    return now()
+
+
 def microseconds() -> int:
     return time.time_ns() // 1000 + round(skew.at_present * 1e6)
 

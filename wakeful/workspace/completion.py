@@ -52,7 +52,9 @@ def complete(caller: Caller, execution: Execution, outcome: Outcome) -> Executio
     if not caller.execution and (execution.agent.pull or not caller.lasting_key):
         raise Forbidden("Complete it with the token of its attempt.")
     if execution.deferred or execution.agent.pull:
-        reap(now)  # A result after the time-out is refused, even if no cluster has noticed yet.
+        # A result after the time-out is refused, even if no cluster has noticed yet. Other runs are
+        # left to the dispatchers, which know whether the host has slept.
+        reap(now, id=execution.pk)
     if isinstance(outcome, Reply) and (attempt.pk, attempt.attempt) in attempts_held([attempt]):
         outcome = async_to_sync(hooks_of(execution).after)(execution, outcome)
     with transaction.atomic():

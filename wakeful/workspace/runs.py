@@ -68,8 +68,8 @@ def settle_all(outcomes: Sequence[tuple[Execution, Outcome]], now: datetime) -> 
     return settled
 
 
-def reap(now: datetime) -> None:
-    for attempt, outcome in leases.expired(now):
+def reap(now: datetime, **which: str) -> None:
+    for attempt, outcome in leases.expired(now, **which):
         settle(attempt, outcome, now)
 
 

@@ -97,9 +97,9 @@ def prolong_all(now: datetime) -> None:
         soon.filter(pk__in=ids).update(look_at=_lease_end(now))
 
 
-def expired(now: datetime) -> list[tuple[Execution, Outcome]]:
+def expired(now: datetime, **which: str) -> list[tuple[Execution, Outcome]]:
     """The attempts whose lease has run out, each with the outcome that this amounts to."""
-    rows = Execution.objects.running().filter(look_at__lte=now).order_by("look_at")
+    rows = Execution.objects.running().filter(look_at__lte=now, **which).order_by("look_at")
     return [
         (
             each,
