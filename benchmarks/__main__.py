@@ -42,7 +42,7 @@ def main() -> None:
             spread = f"({min(values):,.1f} to {max(values):,.1f})"
             print(f"  {unit:36}{contender:15}{median(values):10,.1f}  {spread}", flush=True)
             if measure in RACES and unit.endswith("a second"):
-                panels[f"{name.title()}: {unit}"][contender] = median(values)
+                panels[f"{name.replace('_', ' ').capitalize()}: {unit}"][contender] = median(values)
     if options.chart:
         options.chart.write_text(chart(panels))
 
