@@ -48,7 +48,8 @@ class World:
         self.site.set(RATE_LIMIT=0, LEASE_SECONDS=LEASE, DRAIN_SECONDS=2, HISTORY_LIMIT=5)
         self.site.set(TIMER_MIN_SECONDS=1, REMINDER_MIN_SECONDS=1, SCHEDULE_MIN_GAP_SECONDS=1)
         self.site.set(REMINDER_MAX_PER_DAY=10**6, DELIVERY_RETRY_SECONDS=1, DATABASE_URL=url or "")
-        self.site.set(MAX_QUEUED_RUNS=10**6)
+        # By default, a series' last time would rightly be missed after an hour's sleep.
+        self.site.set(MAX_QUEUED_RUNS=10**6, SCHEDULE_CATCH_UP_SECONDS=86_400)
         self.hosts = dict(each.split("=") for each in os.environ.get("HOSTS", "").split())
         port = free_port()
         self.urls = [f"http://{each}:{port}" for each in self.hosts.values() or ["127.0.0.1"]]
