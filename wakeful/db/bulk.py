@@ -5,7 +5,7 @@ it, and on SQLite they split a batch, so that the number of queries would grow w
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import repeat
 from operator import itemgetter
@@ -70,9 +70,8 @@ def _as_json(
     Most columns are the same all through a batch. Those are sent, and parsed, once.
     """
     names = [field.attname for field in fields]
-    columns = zip(*map(itemgetter(*names), rows), strict=True)
     same, varying = dict[str, Any](), dict[str, Any]()
-    for field, column in zip(fields, columns, strict=True):
+    for field, column in _by_column(fields, rows):
         is_json, is_same = isinstance(field, JSONField), column.count(column[0]) == len(rows)
         if is_json and is_same and column[0] is not None:
             is_same = len(set(map(repr, column))) == 1  # To Python, 1 and true are equal.
@@ -89,6 +88,13 @@ def _as_json(
     return values, source, [orjson.dumps(each).decode() for each in (same, own or [{}] * len(rows))]
 
 
+def _by_column(
+    fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]
+) -> Iterator[tuple["Field[Any, Any]", Sequence[Any]]]:
+    columns = zip(*map(itemgetter(*(field.attname for field in fields)), rows), strict=True)
+    return zip(fields, columns, strict=True)
+
+
 def _written(value: Any) -> orjson.Fragment | None:
     """orjson refuses whole numbers from 2**64 up."""
     return None if value is None else orjson.Fragment(json.dumps(value))
@@ -101,8 +107,7 @@ def _execute(sql: str, parameters: Any) -> None:
 
 def _for_each(sql: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]) -> None:
     database = connections[DEFAULT_DB_ALIAS]  # Not the proxy: this is looked at for each value.
-    columns = zip(*map(itemgetter(*(field.attname for field in fields)), rows), strict=True)
-    prepared = (_prepared(*each, database) for each in zip(fields, columns, strict=True))
+    prepared = (_prepared(*each, database) for each in _by_column(fields, rows))
     with lean_cursor() as cursor:
         cursor.executemany(sql, list(zip(*prepared, strict=True)))
 
