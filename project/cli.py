@@ -1,8 +1,8 @@
 """The `wakeful` command. Those that work on the host's data are Django's management commands."""
 
+import gc
 import sys
-
-from wakeful.terminal import app
+from collections.abc import Collection
 
 ON_THE_HOST = {
     "Run Wakeful": {
@@ -36,17 +36,23 @@ ON_THE_HOST = {
 
 
 def main() -> None:
-    """Each branch imports what it needs, since Django takes a second to load."""
+    """Each branch imports what it needs: Django takes a second to load, and a cluster would keep
+    the everyday commands in its memory.
+    """
+    gc.set_threshold(50_000)  # Starting up, or a batch, makes that many objects and no garbage.
     first, *rest = sys.argv[1:] or ["--help"]  # A shell that asks for completions gives none.
-    if first == "help" and rest and rest[0] in app.COMMANDS:
-        first, rest = rest[0], ["--help"]
+    everyday: Collection[str] = ()
     if first in ("--version", "version"):
-        from importlib.metadata import version  # noqa: PLC0415
+        from importlib.metadata import version
 
-        print(version("wakeful"))
-    elif first in (*app.COMMANDS, "--help", "-h"):
-        app.run(app.Program(ON_THE_HOST), [first, *rest])
-    else:
-        from project.management.main import manage  # noqa: PLC0415
+        return print(version("wakeful"))
+    if first != "qcluster" and not any(first in group for group in ON_THE_HOST.values()):
+        from wakeful.terminal import app
 
-        manage(app.COMMANDS)
+        if first == "help" and rest and rest[0] in app.COMMANDS:
+            first, rest = rest[0], ["--help"]
+        if first in (*(everyday := app.COMMANDS), "--help", "-h"):
+            app.run(app.Program(ON_THE_HOST), [first, *rest])
+    from project.management.main import manage
+
+    return manage(everyday)

@@ -41,8 +41,8 @@ def run_cluster(parent: int | None = None) -> None:
         signal.signal(number, lambda *_: stop.set())
     os.register_at_fork(after_in_child=_follow_the_sentinel)
     tls_context()  # Slow the first time, which must not be when an agent is due.
+    gc.collect()
     gc.freeze()  # Keeps the children's collections short, and their memory shared.
-    gc.set_threshold(50_000)  # A batch makes that many objects, and frees them all by itself.
     with tempfile.TemporaryFile() as tasks, tempfile.TemporaryFile() as results:
         sentinel.task_queue._rlock = FileLock(tasks)
         sentinel.result_queue._rlock = FileLock(results)

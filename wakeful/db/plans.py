@@ -31,6 +31,8 @@ def tune_lasting_connections(settings: dict[str, str] = FOR_A_CLUSTER) -> None:
 
 def _tune(settings: dict[str, str], connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     if connection.vendor != "postgresql":
+        if settings is FOR_A_CLUSTER:  # A batch's savepoint would be written to a temporary file.
+            connection.connection.execute("PRAGMA temp_store = MEMORY")
         return
     each = (f"set_config('{name}', '{value}', false)" for name, value in settings.items())
     with connection.cursor() as cursor:

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, Min, Q, QuerySet, Value
 
 from wakeful.conversations.models import Execution
 from wakeful.db import bulk
@@ -78,7 +78,8 @@ def due_beyond(now: datetime, *, count: int) -> Rows:
 
 def next_look(now: datetime) -> datetime | None:
     """When the poller next has something to do."""
-    return now if first_cue() else next((look_at for (look_at,) in _next_look()), None)
+    ((look_at, is_cued),) = _next_look()
+    return now if is_cued else look_at
 
 
 @compiled
@@ -101,9 +102,9 @@ def followed(wakeup_ids: Collection[str]) -> Rows:
 
 @compiled
 def _next_look() -> Rows:
-    return (
-        Wakeup.objects.filter(look_at__isnull=False).order_by("look_at").values_list("look_at")[:1]
-    )
+    """Grouped by a constant, it has one row even if nothing waits."""
+    waiting = Wakeup.objects.filter(look_at__isnull=False).order_by().values(all=Value(1))
+    return waiting.annotate(first=Min("look_at")).values_list("first", Exists(Cue.objects.all()))
 
 
 @compiled
