@@ -7,7 +7,7 @@ import wakeful.db.ids
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0001_initial"),
-        ("conversations", "0002_retry_and_stop"),
+        ("conversations", "0001_initial"),
         ("wakeups", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
