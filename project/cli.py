@@ -1,6 +1,5 @@
 """The `wakeful` command. Those that work on the host's data are Django's management commands."""
 
-import gc
 import sys
 from collections.abc import Collection
 
@@ -39,7 +38,6 @@ def main() -> None:
     """Each branch imports what it needs: Django takes a second to load, and a cluster would keep
     the everyday commands in its memory.
     """
-    gc.set_threshold(50_000)  # Starting up, or a batch, makes that many objects and no garbage.
     first, *rest = sys.argv[1:] or ["--help"]  # A shell that asks for completions gives none.
     everyday: Collection[str] = ()
     if first in ("--version", "version"):

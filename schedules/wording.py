@@ -23,16 +23,15 @@ IN_DESCRIPTION = (
 
 
 def confirmation(done: str, answer: Confirmation, now: datetime) -> str:
-    schedule, is_alive = answer.wakeup, is_polled(now)
+    schedule = answer.wakeup
     roster = roster_of(schedule.conversation_id, schedule.mentions)
-    warnings = [*standing_warnings(schedule, roster, is_alive), *answer.notes]
     answering = [seat.name for seat in policy_of(schedule).responders(schedule, roster)]
     lines = [
         *(f"Changed {change}" for change in changes_in_words(answer.changed or {}, schedule)),
         *_lines(schedule, now),
         *([f"Answered by {listed(answering)}"] if answering else []),
         costs.estimate(schedule, costs.likely_cost(schedule)),
-        *(f"Note: {warning}" for warning in warnings),
+        *(f"Note: {warning}" for warning in answer.warnings(is_polled(now))),
     ]
     return f"{done} `{schedule.id}`: {as_text(schedule.text)}\n" + "".join(
         f"\n- {line}" for line in lines

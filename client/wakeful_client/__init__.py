@@ -1,7 +1,16 @@
 """A client for Wakeful, the alarm clock for AI agents."""
 
 from wakeful_client.clients import AsyncWakeful, Wakeful
-from wakeful_client.shapes import BatchResult, NewReminder, Reminder, Result, Run, Token
+from wakeful_client.shapes import (
+    BatchResult,
+    Lease,
+    NewReminder,
+    Reminder,
+    Result,
+    Run,
+    Token,
+    Wakeup,
+)
 from wakeful_client.transport import WakefulError
 from wakeful_client.webhooks import BadSignature, verify_webhook
 
@@ -9,6 +18,7 @@ __all__ = [
     "AsyncWakeful",
     "BadSignature",
     "BatchResult",
+    "Lease",
     "NewReminder",
     "Reminder",
     "Result",
@@ -16,5 +26,6 @@ __all__ = [
     "Token",
     "Wakeful",
     "WakefulError",
+    "Wakeup",
     "verify_webhook",
 ]

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from collections.abc import Collection
@@ -30,6 +31,7 @@ class Utility(ManagementUtility):
 
 def manage(other_commands: Collection[str] = ()) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "project.settings"
+    gc.set_threshold(50_000)  # Starting up, or a batch, makes that many objects and no garbage.
     # The data folder holds conversations and secrets.
     os.umask(0o077)
     try:

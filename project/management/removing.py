@@ -10,7 +10,7 @@ from wakeful.accounts.models import Principal
 from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Refusal
 from wakeful.terminal.output import escaped
-from wakeful.wakeups.notices import about
+from wakeful.wakeups.notices import about_wakeup
 from wakeful.wakeups.operations.transfer import can_pass, depending_on, hand_over_all
 from wakeful.workspace.removal import check_is_not_needed, remove_principal
 
@@ -26,7 +26,7 @@ def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -
         print(f"These depend on {principal}:")
         for each in wakeups:
             fate = "" if can_pass(each, principal) else ", which ends with that home"
-            print(escaped(f"  The {about(each).subject}, in {each.conversation}{fate}"))
+            print(escaped(f"  The {about_wakeup(each).subject}, in {each.conversation}{fate}"))
         if not (heir or is_sure) and sys.stdin.isatty():
             question = "Hand them to whom? A name, or nothing to let them stop"
             heir = typer.prompt(question, default="", show_default=False).strip()

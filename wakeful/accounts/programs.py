@@ -10,7 +10,7 @@ from rest_framework import serializers
 
 from wakeful.api.inputs import Choice, Input, Several, Text
 from wakeful.errors import quote
-from wakeful.runners.table import PRESETS
+from wakeful.runners.table import NAMED_RUNNERS
 
 SHELL_ONLY = {"|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&"}
 
@@ -47,7 +47,7 @@ class Folder(Text):
 class ProgramInput(Input):
     roots = serializers.ListField(child=Folder(), required=False, max_length=100)
     command = CommandLine(required=False)
-    preset = Choice(list(PRESETS), required=False)
+    preset = Choice(NAMED_RUNNERS, required=False)
     pass_env = Several(child=serializers.RegexField(r"^\w+$"), required=False, max_length=100)
 
 

@@ -48,7 +48,7 @@ class Input(serializers.Serializer[None]):
             except serializers.SkipField:
                 pass
             except serializers.ValidationError as error:
-                faults[name] = sentences(error.detail)
+                faults[name] = flat_errors(error.detail)
         if faults:
             raise Invalid.from_fields(faults)
         return values
@@ -69,12 +69,12 @@ def exactly_one(values: Values, *names: str) -> str:
     raise Invalid(f"Send exactly one of {listed(names, 'or')}: {problem}.", *(given or names))
 
 
-def sentences(errors: object) -> list[str]:
+def flat_errors(errors: object) -> list[str]:
     """DRF's nested errors, flat."""
     if isinstance(errors, Mapping):
         errors = list(errors.values())
     if isinstance(errors, list):
-        return list(dict.fromkeys(sentence for each in errors for sentence in sentences(each)))
+        return list(dict.fromkeys(sentence for each in errors for sentence in flat_errors(each)))
     return [str(errors)]
 
 
@@ -95,6 +95,25 @@ class Name(Text):
 
     def to_internal_value(self, data: Any) -> str:
         return tidy_name(super().to_internal_value(data))
+
+
+class Identifier(Text):
+    """Someone's own id or name for a thing: one line of text, or a whole number."""
+
+    def to_internal_value(self, data: Any) -> str:
+        is_a_number = isinstance(data, int) and not isinstance(data, bool)
+        text = self.tidy(super().to_internal_value(str(data) if is_a_number else data))
+        if not text.isprintable():
+            raise serializers.ValidationError(f"{quote(text)} has a character that can't be shown.")
+        return text
+
+    def tidy(self, text: str) -> str:
+        return text
+
+
+class Label(Identifier):
+    def tidy(self, text: str) -> str:
+        return tidy_label(text)
 
 
 class Several(serializers.ListField):

@@ -11,7 +11,7 @@ from django.views import defaults
 from rest_framework import exceptions
 from rest_framework.response import Response
 
-from wakeful.api.inputs import sentences
+from wakeful.api.inputs import flat_errors
 from wakeful.errors import Invalid, NotFound, Refusal, Unauthenticated, Unavailable
 
 logger = logging.getLogger(__name__)
@@ -35,9 +35,9 @@ def _as_refusal(error: Exception) -> Refusal | None:
         case exceptions.NotAuthenticated():
             return Unauthenticated(Unauthenticated.NO_KEY)
         case exceptions.ValidationError(detail=dict(fields)):
-            return Invalid.from_fields({str(n): sentences(each) for n, each in fields.items()})
+            return Invalid.from_fields({str(n): flat_errors(each) for n, each in fields.items()})
         case exceptions.APIException():
-            refusal = Refusal(" ".join(sentences(error.detail)))
+            refusal = Refusal(" ".join(flat_errors(error.detail)))
             refusal.status, refusal.code = error.status_code, error.default_code
             return refusal
     return None

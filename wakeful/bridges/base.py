@@ -76,7 +76,9 @@ class Service(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     prefix: ClassVar[str]
-    """Starts the id of a room's conversation, so that firing needs no query to tell one."""
+    """`con_` and two letters. It starts the id of a room's conversation, so that firing needs no
+    query to tell one.
+    """
 
     takes_codes: ClassVar[bool] = True
     """People link their accounts by a code, and have private chats."""
@@ -135,6 +137,6 @@ SERVICES: dict[str, Service] = {}
 
 def service_of(conversation_id: str) -> Service | None:
     """None unless it is a room's conversation."""
-    if conversation_id[6:7] != "_":
+    if conversation_id[6:7] != "_":  # Only a room's id has a prefix such as con_tg_.
         return None
     return next((e for e in SERVICES.values() if conversation_id.startswith(e.prefix)), None)

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import Error
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
@@ -18,9 +20,11 @@ class HealthSerializer(serializers.Serializer[dict[str, object]]):
     status = serializers.CharField(help_text="`ok` or `down`.")
     database = serializers.BooleanField(help_text="Whether it answers.")
     pollers = serializers.IntegerField(help_text="How many made a pass in the last 10 seconds.")
-    matrix = serializers.ChoiceField(bridges.STATES, help_text="The bridge. It sets no status.")
-    telegram = serializers.ChoiceField(bridges.STATES)
-    slack = serializers.ChoiceField(bridges.STATES)
+
+    def get_fields(self) -> dict[str, Any]:
+        help_text = "The bridge. It sets no status."
+        each = {n: serializers.ChoiceField(bridges.STATES, help_text=help_text) for n in SERVICES}
+        return super().get_fields() | each
 
 
 class HealthView(View):

@@ -34,7 +34,7 @@ class Calls(Generic[S, R]):
         """One that has no result, and that nothing waits for."""
         asyncio.run_coroutine_threadsafe(call, self._loop)
 
-    def hand_over(self, record: Callable[[list[tuple[S, R]]], object]) -> None:
+    def collect(self, record: Callable[[list[tuple[S, R]]], object]) -> None:
         """Results are forgotten only once recorded, so they outlast an outage of the database."""
         if done := [future for future in self.under_way if future.done()]:
             record([(self.under_way[future], future.result()) for future in done])

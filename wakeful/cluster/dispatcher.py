@@ -102,7 +102,7 @@ class Dispatcher(Loop):
         return self.ping_looked_at + look_every
 
     def _tend_calls(self, now: datetime) -> None:
-        self.calls.hand_over(lambda results: settle_all(results, now))
+        self.calls.collect(lambda results: settle_all(results, now))
         if not (attempts := list(self.calls.under_way.values())):
             return
         if not timedelta() <= now - self.renewed_at < self.renew_every:

@@ -22,7 +22,7 @@ class Gatekeeper(Loop):
         self.calls: Calls[Wakeup, GateResult] = Calls(self.woken.set)
 
     def step(self, now: datetime) -> datetime:
-        self.calls.hand_over(lambda results: [fire_gated(*result, now) for result in results])
+        self.calls.collect(lambda results: [fire_gated(*result, now) for result in results])
         for due in take_gated(AT_ONCE - len(self.calls), now):
             self.calls.start(due.wakeup, ask_gates_about(due))
         return now + IDLE

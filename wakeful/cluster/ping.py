@@ -18,18 +18,17 @@ SECONDS = 10
 
 def is_time_to_ping(now: datetime) -> bool:
     """A dispatcher asks after a step that has worked. So this need only vouch for the poller."""
-    is_firing = is_polled(now)
-    if not is_firing or Wakeup.objects.all().due(now - BEHIND).exists():
+    if not is_polled(now) or Wakeup.objects.all().due(now - BEHIND).exists():
         return False
     return is_first_in(timedelta(seconds=settings.WAKEFUL_PING_SECONDS), "ping", now)
 
 
 async def ping() -> None:
     """It goes by the event loop that calls the agents, and so proves that too."""
+    probe = Probe((), settings.WAKEFUL_PING_URL, settings.WAKEFUL_HOME, SECONDS)
     try:
-        if not (await Probe((), settings.WAKEFUL_PING_URL, settings.WAKEFUL_HOME, SECONDS).ask())[
-            0
-        ]:
+        is_known, _ = await probe.ask()
+        if not is_known:
             raise Broken("it knows no such address.")
     except Broken as error:
         logger.warning("The ping to WAKEFUL_PING_URL failed: %s", error)

@@ -13,11 +13,10 @@ from wakeful.console.choosers import chooser
 from wakeful.console.pages import go_to, is_htmx
 from wakeful.console.submitting import submit
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.rosters import roster_of
 from wakeful.db import clock
 from wakeful.errors import Refusal
 from wakeful.language import NotUnderstood
-from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
+from wakeful.wakeups.explain.warnings import coming_times, description_of
 from wakeful.wakeups.operations.changes import Confirmation
 
 
@@ -57,18 +56,13 @@ class Composer(forms.Form):
             template = str(self.template_name) if is_htmx(request) else "console/composer.html"
             return render(request, template, {"form": self})
         said = f"{created.wakeup.kind.title()} set. {description_of(created.wakeup)}."
-        notes = warnings_on(created)
+        notes = created.warnings()
         if not is_htmx(request):
             messages.success(request, " ".join([said, *notes]))
             return go_to(request, "timers")
         kept = {name: self.cleaned_data[name] for name in ("conversation", "thread", "here")}
         context = {"form": type(self)(self.caller, **kept), "said": said, "notes": notes}
         return trigger_client_event(render(request, str(self.template_name), context), "changed")
-
-
-def warnings_on(done: Confirmation) -> list[str]:
-    roster = roster_of(done.wakeup.conversation_id, done.wakeup.mentions)
-    return list(dict.fromkeys([*standing_warnings(done.wakeup, roster), *done.notes]))
 
 
 def preview_of(done: Confirmation) -> dict[str, Any]:
@@ -78,7 +72,7 @@ def preview_of(done: Confirmation) -> dict[str, Any]:
         "wakeup": wakeup,
         "description": description_of(wakeup),
         "next": coming_times(wakeup, clock.now(), 3),
-        "warnings": warnings_on(done),
+        "warnings": done.warnings(),
     }
 
 

@@ -10,30 +10,23 @@ from rest_framework import serializers
 
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import ME
-from wakeful.api.inputs import Data, Input, Text, Zone, tidy_name
+from wakeful.api.inputs import Data, Identifier, Input, Zone, tidy_name
 from wakeful.conversations import queries
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.auth.tokens import keyed_token
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.models.conversation import remove_keyed_workspace
 from wakeful.db import clock
-from wakeful.errors import Conflict, Forbidden, Invalid, quote
+from wakeful.errors import Conflict, Forbidden, Invalid
 
 FIELD = "conversation_key"
 
 
-class UserKey(Text):
+class UserKey(Identifier):
     """A product's own id for a user. Its letter case counts, or two users could become one."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(max_length=200, **kwargs)
-
-    def to_internal_value(self, data: Any) -> str:
-        is_a_number = isinstance(data, int) and not isinstance(data, bool)
-        key = super().to_internal_value(str(data) if is_a_number else data)
-        if not key.isprintable():
-            raise serializers.ValidationError(f"{quote(key)} has a character that can't be shown.")
-        return key
 
 
 class Whose(Input):

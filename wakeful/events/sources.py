@@ -15,6 +15,7 @@ from wakeful.db import clock
 from wakeful.errors import Conflict, Invalid, NotFound, about, quote
 from wakeful.events import HOOKS, queries
 from wakeful.events.models import Source
+from wakeful.runners.webhook import new_secret
 
 
 def conversations_field(help_text: str) -> Several:
@@ -84,7 +85,7 @@ def _secret(kind: str, given: str | None) -> str:
         return ""
     if kind != Source.Kind.STANDARD:
         return given or secrets.token_hex(24)
-    secret = given or f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}"
+    secret = given or new_secret()
     try:
         is_usable = bool(base64.b64decode(secret.removeprefix("whsec_") + "=="))
     except ValueError:

@@ -22,6 +22,14 @@ RUNNERS: dict[str, type[Runner]] = {
 }
 
 PRESETS = {name: runner for name, runner in RUNNERS.items() if issubclass(runner, CodingRunner)}
+"""The coding agents."""
+USUAL_RUNNERS = {
+    runner.set_up_with: runner.name
+    for runner in (CommandRunner, WebhookRunner, ModelRunner, PullRunner)
+}
+"""By the field that gives it to an agent."""
+NAMED_RUNNERS = [name for name in RUNNERS if name not in (NoRunner.name, *USUAL_RUNNERS.values())]
+"""Each is chosen by `--preset`, beside the field that it is set up with."""
 
 
 def runner_choices() -> list[tuple[str, str]]:

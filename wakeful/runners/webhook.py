@@ -1,6 +1,8 @@
 """An agent behind a URL."""
 
+import base64
 import json
+import secrets
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -74,6 +76,11 @@ class WebhookRunner(Runner):
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": Webhook(self.secret).sign(id, now, body),
         }
+
+
+def new_secret() -> str:
+    """In the form that Standard Webhooks gives it."""
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
 
 
 async def _outcome(response: aiohttp.ClientResponse) -> Outcome:

@@ -184,18 +184,8 @@ def _timing(wakeup: Json, most: int) -> list[tuple[str, Text | str]]:
 
 def _options(wakeup: Json) -> str:
     """Those that are set, apart from those that its description tells."""
-    told: tuple[str, ...] = (
-        "name",
-        "text",
-        "timezone",
-        "mentions",
-        "until",
-        "max_runs",
-        "quiet_hours",
-        "holidays",
-        *RULES,
-    )
-    told += (*IN_DESCRIPTION, "after_result")
+    told = ["name", "text", "timezone", "mentions", "until", "max_runs", "quiet_hours", "holidays"]
+    told += [*RULES, *IN_DESCRIPTION, "after_result"]
     overlap = "skip" if wakeup["kind"] == "schedule" and wakeup["runs_per_day"] else "allow"
     overlap = overlap if wakeup.get("recurring", True) else wakeup["overlap"]
     usual = {"overlap": overlap, "quiet_mode": "skip", "retries": 0}

@@ -67,9 +67,10 @@ def narrowed(tools: list[str] | None, limit: list[str] | None) -> list[str] | No
     if tools is None or limit is None:
         return limit if tools is None else tools
     both = [n for n in tools if _covers(limit, n)] + [n for n in limit if _covers(tools, n)]
-    return list({name.removeprefix(f"{MCP_PREFIX}__"): name for name in reversed(both)}.values())[
-        ::-1
-    ]
+    first_spellings: dict[str, str] = {}
+    for name in both:
+        first_spellings.setdefault(name.removeprefix(f"{MCP_PREFIX}__"), name)
+    return list(first_spellings.values())
 
 
 def _covers(allowed: list[str], name: str) -> bool:

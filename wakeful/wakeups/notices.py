@@ -12,7 +12,9 @@ from wakeful.words import counted
 TEXT_SHOWN = 60
 
 
-def about(wakeup: Wakeup, severity: Severity = Severity.INFO, run_id: str | None = None) -> About:
+def about_wakeup(
+    wakeup: Wakeup, severity: Severity = Severity.INFO, run_id: str | None = None
+) -> About:
     subject = subject_of(wakeup.kind, wakeup.id, wakeup.name, wakeup.text)
     return About(severity, subject, f"executions/{run_id}" if run_id else f"wakeups/{wakeup.id}")
 
@@ -32,7 +34,7 @@ def alert(
 ) -> Post:
     """A remark that is also sent to the person who asked for the wake-up, or else the owner."""
     person, post = wakeup.requester_id or OWNER, remark(wakeup, news, now)
-    return replace(post, notify=person, about=about(wakeup, severity, run_id))
+    return replace(post, notify=person, about=about_wakeup(wakeup, severity, run_id))
 
 
 def ending_notice(wakeup: Wakeup, ended: Progress, now: datetime) -> Post:

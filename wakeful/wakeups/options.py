@@ -15,12 +15,12 @@ from wakeful.api.inputs import (
     Choice,
     ExactJson,
     Input,
+    Label,
     Moment,
     Name,
     Several,
     Text,
     Values,
-    tidy_label,
 )
 from wakeful.errors import Invalid, about, quote
 from wakeful.events.inputs import EventName, MatchField
@@ -154,17 +154,6 @@ class Word(Text):
         if word.startswith("-") or not word.isprintable():
             raise serializers.ValidationError(f"{quote(word)} is not a name.")
         return word
-
-
-class Label(Text):
-    def to_internal_value(self, data: Any) -> str:
-        is_a_number = isinstance(data, int) and not isinstance(data, bool)
-        label = tidy_label(super().to_internal_value(str(data) if is_a_number else data))
-        if not label.isprintable():
-            raise serializers.ValidationError(
-                f"{quote(label)} has a character that can't be shown."
-            )
-        return label
 
 
 CLEARABLE: dict[str, Any] = {"required": False, "allow_null": True}

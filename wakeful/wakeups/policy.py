@@ -102,7 +102,8 @@ class Policy(ABC, Generic[W]):
     def responders(self, wakeup: Wakeup, roster: Roster) -> list[Seat]:
         return roster.responders(wakeup.mentions)
 
-    def lacks_autonomy(self, responders: list[Seat]) -> bool:
+    def lacks_autonomy(self, wakeup: Wakeup, roster: Roster) -> bool:
+        responders = self.responders(wakeup, roster)
         is_off = bool(responders) and not any(seat.autonomy for seat in responders)
         return self.needs_autonomy and is_off
 

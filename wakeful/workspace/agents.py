@@ -1,7 +1,5 @@
 """Adding and changing agents. Whoever calls these is an operator, or on the host."""
 
-import base64
-import secrets
 from typing import Any
 
 from django.db import transaction
@@ -17,18 +15,12 @@ from wakeful.api.inputs import Address, Budget, Choice, Data, Input, Name, Sever
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Forbidden, Invalid, about
 from wakeful.runners.base import NoRunner
-from wakeful.runners.table import PRESETS, RUNNERS
+from wakeful.runners.table import PRESETS, RUNNERS, USUAL_RUNNERS
+from wakeful.runners.webhook import new_secret
 from wakeful.wakeups.operations.holds import recheck_agent
 from wakeful.words import listed, masked
 from wakeful.workspace import limits
 from wakeful.workspace.membership import create_home
-
-RUNNER_SET_BY = {
-    runner.set_up_with: name
-    for name, runner in RUNNERS.items()
-    if runner.set_up_with and name not in PRESETS
-}
-"""By the field that gives it to an agent. A preset is a command that is named beside it."""
 
 
 class AgentChanges(Input):
@@ -66,7 +58,7 @@ class AgentInput(AgentChanges):
 def add_agent(data: Data, on_host: Data | None = None) -> Agent:
     """`on_host` holds what only the command line may set."""
     values = _read(AgentInput, data, on_host, Agent())
-    agent = save_new(Agent(is_agent=True, webhook_secret=_new_secret(), **values))
+    agent = save_new(Agent(is_agent=True, webhook_secret=new_secret(), **values))
     create_home(agent)
     audit.record("agent", agent.name, "added", after=_facts_of(agent))
     agent.shows_its_secret = bool(agent.webhook_url)
@@ -81,7 +73,7 @@ def update_agent(agent: Agent, data: Data, on_host: Data | None = None) -> Agent
     if changes.pop("rotate_secret", False):
         if not changes.get("webhook_url", old.webhook_url):
             raise Invalid(f"{agent} has no webhook, so it has no secret.", "rotate_secret")
-        changes["webhook_secret"] = _new_secret()
+        changes["webhook_secret"] = new_secret()
     Agent.objects.filter(pk=agent.pk).update(**changes)
     agent.refresh_from_db()
     audit.record("agent", agent.name, "changed", _facts_of(old), _facts_of(agent))
@@ -103,10 +95,6 @@ def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
     return [group for group in (*agent.builtin_tools, *more) if group not in fewer]
 
 
-def _new_secret() -> str:
-    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-
-
 def _facts_of(agent: Agent) -> audit.Facts:
     """A program's arguments may hold a token, as an address may."""
     plain = (*AgentChanges._declared_fields, "runner", "roots", "pass_env")
@@ -124,17 +112,19 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
             "A program to run, and its roots, are set on the host alone, by `wakeful agent`."
         )
     values = fields.read(data) | ProgramInput.read(on_host or {})
-    if (preset := values.pop("preset", None)) and "command" not in values:
-        values |= ProgramInput.read({"command": preset})
+    if (preset := values.pop("preset", None)) in PRESETS:
+        values |= {} if "command" in values else ProgramInput.read({"command": preset})
+    elif preset and (needed := RUNNERS[preset].set_up_with) not in values:
+        raise Invalid(f"The runner {preset} needs this.", needed)
     if "model" in values:
         with about("model"):
             values["model"] = find_alias(values["model"])
     pulls = values.pop("pull", None)
-    match [name for name in RUNNER_SET_BY if name in values or (name == "pull" and pulls)]:
+    match [name for name in USUAL_RUNNERS if name in values or (name == "pull" and pulls)]:
         case []:
             return values | ({"runner": NoRunner.name} if pulls is False and agent.pull else {})
         case [name]:
             cleared: dict[str, Any] = {"command": [], "webhook_url": "", "model": None}
-            return cleared | values | {"runner": preset or RUNNER_SET_BY[name]}
+            return cleared | values | {"runner": preset or USUAL_RUNNERS[name]}
         case names:
             raise Invalid(f"An agent has one runner, but {listed(names)} were given.", *names)

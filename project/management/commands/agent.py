@@ -13,7 +13,7 @@ from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_agent
 from wakeful.errors import Invalid
 from wakeful.runners.mcp_config import mcp_config
-from wakeful.runners.table import PRESETS
+from wakeful.runners.table import NAMED_RUNNERS
 from wakeful.workspace import agents
 
 app = command_group("Add, change, list and remove agents.")
@@ -25,7 +25,8 @@ Program = Annotated[
     str | None, typer.Option("--command", help="A program: prompt on stdin, reply on stdout.")
 ]
 Preset = Annotated[
-    str | None, typer.Option(metavar="|".join(PRESETS), help="--command may say how to start it.")
+    str | None,
+    typer.Option(metavar="|".join(NAMED_RUNNERS), help="--command may say how to start it."),
 ]
 Webhook = Annotated[
     str | None, typer.Option("--webhook", metavar="URL", help="Receives a signed POST.")

@@ -6,7 +6,6 @@ from project.management.base import as_command, command_group, given, print_tabl
 from wakeful.events import sources
 from wakeful.events.models import Source
 from wakeful.words import listed
-from wakeful.workspace.setup import open_workspace
 
 app = command_group("Add, change, list and remove the services that send events.")
 Command = as_command(app)
@@ -22,9 +21,7 @@ def add(
     secret: Annotated[str | None, typer.Option(help="If its sender chooses the secret.")] = None,
 ) -> None:
     """Add a source. Only the conversations that it joins hear its events."""
-    fields = given(**locals())
-    open_workspace()
-    source, url = sources.add_source(fields)
+    source, url = sources.add_source(given(**locals()))
     names = source.name if source.kind == Source.Kind.PLAIN else f"{source}.TYPE"
     print(f"Added the source {source}. Its events are called {names}. {_heard_in(source)}")
     print(f"Its address, shown this once: {url}")

@@ -19,7 +19,7 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation, Message
 from wakeful.errors import Refusal
 from wakeful.notifications.channels import add_channel
-from wakeful.wakeups.notices import about
+from wakeful.wakeups.notices import about_wakeup
 from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
 from wakeful.workspace import membership
 
@@ -130,7 +130,9 @@ def remove(request: HttpRequest, caller: Caller, id: str, name: str) -> HttpResp
     if submit(form, hand_on) or posted(request, "remove"):
         _remove_if_asked(request, caller, conversation)
         return _back_to_members(request, caller, conversation)
-    wakeups = [(each, about(each).subject) for each in depending_on(caller, leaver, conversation)]
+    wakeups = [
+        (each, about_wakeup(each).subject) for each in depending_on(caller, leaver, conversation)
+    ]
     is_last = not conversation.members.filter(is_agent=False).exclude(pk=leaver.pk).exists()
     context = {
         "conversation": conversation,

@@ -96,6 +96,6 @@ def _end_of_pause(wakeup: Wakeup, context: BatchContext, now: datetime) -> Step:
 
 
 def _with_holds(step: Step, context: BatchContext, now: datetime) -> Step:
-    wakeup, policy = step.wakeup, policy_of(step.wakeup)
-    responders = policy.responders(wakeup, context.rosters[wakeup.conversation_id])
-    return step.then(transitions.follow_agents, policy.lacks_autonomy(responders), now)
+    wakeup = step.wakeup
+    is_held = policy_of(wakeup).lacks_autonomy(wakeup, context.rosters[wakeup.conversation_id])
+    return step.then(transitions.follow_agents, is_held, now)

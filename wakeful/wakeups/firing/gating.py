@@ -17,7 +17,7 @@ from wakeful.wakeups.firing.gates import GateResult, gates_of
 from wakeful.wakeups.firing.guards import Skip
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import BrokenRule, Wakeup, WakeupQuerySet
-from wakeful.wakeups.notices import about
+from wakeful.wakeups.notices import about_wakeup
 
 SPARE_SECONDS = 10
 
@@ -44,7 +44,9 @@ def take_gated(limit: int, now: datetime) -> list[DueTime]:
 def fire_gated(taken: Wakeup, result: GateResult, now: datetime) -> None:
     fire_locked(leased := list(_still_leased(taken)), now, result)
     if leased and taken.silent and isinstance(result.verdict, Skip) and result.verdict.all_is_well:
-        clear_findings([replace(about(taken, Severity.SUCCESS), finding=(taken.id, None))], now)
+        clear_findings(
+            [replace(about_wakeup(taken, Severity.SUCCESS), finding=(taken.id, None))], now
+        )
     pollers.ring()
 
 

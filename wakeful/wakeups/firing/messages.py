@@ -11,7 +11,7 @@ from wakeful.timing.public_holidays import doubt_about
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups.due_times import DueTime, due_times
 from wakeful.wakeups.models import Cause
-from wakeful.wakeups.notices import about
+from wakeful.wakeups.notices import about_wakeup
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, duration_in_words, in_words
 
@@ -42,7 +42,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         created_at=due.now,
     )
     if wakeup.notify_only:
-        return Post(message, notify=wakeup.requester_id or OWNER, about=about(wakeup))
+        return Post(message, notify=wakeup.requester_id or OWNER, about=about_wakeup(wakeup))
     options = wakeup.run_options() | {
         "conversation_key": due.roster.key,
         "wakeup_name": wakeup.name,
@@ -64,7 +64,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     post = Post(message, executions, policy.discussion_seconds(wakeup))
     if executions or wakeup.silent:
         return post
-    return replace(post, notify=wakeup.requester_id or OWNER, about=about(wakeup))
+    return replace(post, notify=wakeup.requester_id or OWNER, about=about_wakeup(wakeup))
 
 
 def lateness_of(due: DueTime) -> str:

@@ -12,7 +12,7 @@ from wakeful.conversations.chat.posting import OWNER, About, Post, Severity, not
 from wakeful.notifications.outbox import Push, push_summaries
 from wakeful.wakeups.due_times import ON_TIME_SECONDS
 from wakeful.wakeups.models import Firing, Status, Wakeup
-from wakeful.wakeups.notices import about, remark
+from wakeful.wakeups.notices import about_wakeup, remark
 from wakeful.words import counted, in_words
 
 LONGEST_WAIT = timedelta(minutes=5)
@@ -87,11 +87,14 @@ def _summary(misses: Sequence[Miss]) -> Push:
         (miss,), wakeup = misses, misses[0].wakeup
         why = miss.reason or "Overdue times are not made up for."
         text = remark(wakeup, f"{miss.news} {why}", miss.first).message.text
-        return Push(text, about(wakeup, Severity.WARNING))
+        return Push(text, about_wakeup(wakeup, Severity.WARNING))
     runs, more = sum(each.count for each in misses), len(misses) - MOST_LISTED
     lines = [
         f"{counted(len(misses), 'wake-up')} missed {counted(runs, 'run')}.",
-        *(f"- The {about(each.wakeup).subject} {each.news}" for each in misses[:MOST_LISTED]),
+        *(
+            f"- The {about_wakeup(each.wakeup).subject} {each.news}"
+            for each in misses[:MOST_LISTED]
+        ),
         *([f"- And {more} more, which `wakeful report --by wakeup` lists."] if more > 0 else []),
     ]
     return Push("\n".join(lines), About(Severity.WARNING, page="timers"))

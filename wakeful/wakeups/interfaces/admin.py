@@ -10,12 +10,11 @@ from django.utils.text import Truncator
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
 from wakeful.conversations.auth.authentication import signed_in
 from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.rosters import roster_of
 from wakeful.db import clock
 from wakeful.errors import Conflict
 from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.explain.changes import changes_in_words
-from wakeful.wakeups.explain.warnings import description_of, standing_warnings
+from wakeful.wakeups.explain.warnings import description_of
 from wakeful.wakeups.interfaces.forms import option_fields
 from wakeful.wakeups.models import (
     AppliedTable,
@@ -46,9 +45,7 @@ class WakeupForm(OperationForm):
 
     def perform(self, data: dict[str, Any]) -> Wakeup:
         created = self.create(signed_in(self.request), data)
-        is_alive = is_polled(clock.now())
-        roster = roster_of(created.wakeup.conversation_id, created.wakeup.mentions)
-        for warning in (*standing_warnings(created.wakeup, roster, is_alive), *created.notes):
+        for warning in created.warnings(is_polled(clock.now())):
             messages.warning(self.request, warning)
         return created.wakeup
 

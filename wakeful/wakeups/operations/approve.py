@@ -71,7 +71,7 @@ def _reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
         if ruling == Ruling.UNSURE:
             request = _request(caller, current, now, f" The reviewer passed: {reason}")
             apply(
-                transitions.hand_over(current, reason).saying(request),
+                transitions.refer_to_a_person(current, reason).saying(request),
                 None,
                 "handed over",
                 now,
@@ -95,11 +95,8 @@ def deny(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confi
 
 
 def _approve(wakeup: Wakeup, caller: Caller | None, reason: str, now: datetime) -> Confirmation:
-    step, changed, person = (
-        Step(wakeup, wakeup.progress),
-        None,
-        caller.principal if caller else None,
-    )
+    step, changed = Step(wakeup, wakeup.progress), None
+    person = caller.principal if caller else None
     if wakeup.proposal:
         revision = _revision_of(wakeup, now)
         revision.save(now)

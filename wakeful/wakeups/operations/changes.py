@@ -12,6 +12,7 @@ from wakeful.errors import NotFound
 from wakeful.notifications.outbox import loosen_findings
 from wakeful.wakeups import transitions
 from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.explain.warnings import standing_warnings
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import Change, Changed, Status, Wakeup
 from wakeful.wakeups.policy import policy_of
@@ -27,6 +28,12 @@ class Confirmation:
     is_repeat: bool = False
     roster: Roster | None = None
     """Of its conversation, if the operation has just read it."""
+
+    def warnings(self, cluster_is_alive: bool = True) -> list[str]:
+        """What stands in its way, and then its notes."""
+        roster = roster_of(self.wakeup.conversation_id, self.wakeup.mentions)
+        standing = standing_warnings(self.wakeup, roster, cluster_is_alive)
+        return list(dict.fromkeys([*standing, *self.notes]))
 
 
 def lock(caller: Caller, wakeup: Wakeup) -> Wakeup:
@@ -59,8 +66,7 @@ def apply(
 
 def with_standing_hold(step: Step, roster: Roster, now: datetime) -> Step:
     """A hold for autonomy shows at once, long before the wake-up is due."""
-    policy = policy_of(step.wakeup)
     is_pending = step.progress.status == Status.PENDING
-    if is_pending and policy.lacks_autonomy(policy.responders(step.wakeup, roster)):
+    if is_pending and policy_of(step.wakeup).lacks_autonomy(step.wakeup, roster):
         return step.then(transitions.follow_agents, True, now)
     return step

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from wakeful.accounts.rates import count_request
-from wakeful.api.inputs import Data, Input, Text
+from wakeful.api.inputs import Data, Input, Label, Text
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.queries import lock_conversation
 from wakeful.db import clock
@@ -22,7 +22,6 @@ from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_locked
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.operations import chains
-from wakeful.wakeups.options import Label
 from wakeful.wakeups.policy import POLICIES
 
 

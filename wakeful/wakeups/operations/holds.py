@@ -19,9 +19,8 @@ def recheck(locked: Sequence[Wakeup]) -> None:
     pending, now = [each for each in locked if each.status == Status.PENDING], clock.now()
     rosters, steps = rosters_for(pending), []
     for wakeup in pending:
-        policy = policy_of(wakeup)
-        responders = policy.responders(wakeup, rosters[wakeup.conversation_id])
-        steps.append(transitions.follow_agents(wakeup, policy.lacks_autonomy(responders), now))
+        is_held = policy_of(wakeup).lacks_autonomy(wakeup, rosters[wakeup.conversation_id])
+        steps.append(transitions.follow_agents(wakeup, is_held, now))
     commit(steps, now)
 
 

@@ -15,6 +15,9 @@ from wakeful.wakeups.operations.when import MAKE_IT_DUE, When, read_new
 from wakeful.wakeups.options import options_of, set_options, usual_options
 from wakeful.wakeups.policy import policy_of
 
+SAY_WHEN = "request", "starts_at", "notify_only", "holidays", "nag_seconds"
+"""Besides the rule's own fields, those on which the reading of a time depends."""
+
 
 def replace_in_place(
     caller: Caller, old: Wakeup, new: Wakeup, when: When, values: Values
@@ -56,15 +59,7 @@ def as_first_read(
     """The values read at the moment when its rule was, if they then give the times that it has.
     So "every 3 days" counts from when it was first said, and not from each repeat.
     """
-    fields = (
-        "request",
-        "starts_at",
-        "notify_only",
-        "holidays",
-        "nag_seconds",
-        *MAKE_IT_DUE,
-        *policy_of(old).when_fields,
-    )
+    fields = (*SAY_WHEN, *MAKE_IT_DUE, *policy_of(old).when_fields)
     its_time = {name: values[name] for name in fields if name in values}
     try:
         when, said = read_new(its_time, policy_of(old), zone, old.rule_read_at or old.created_at)

@@ -15,13 +15,11 @@ from wakeful.api.inputs import Data, Input, Text, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.mentions import names_in
 from wakeful.conversations.models import Conversation
-from wakeful.conversations.rosters import roster_of
 from wakeful.db import clock
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, Refusal, about, quote
 from wakeful.timing import Once, find_zone, rfc3339
 from wakeful.wakeups.access import visible_to
-from wakeful.wakeups.explain.warnings import standing_warnings
 from wakeful.wakeups.models import AppliedTable, Changed, Ending, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.changes import Confirmation
@@ -269,9 +267,9 @@ def _as_applied(done: Confirmation) -> Applied:
         return Applied(Action.UNCHANGED, wakeup)
     if done.changed is not None:
         proposed = wakeup.proposal["fields"] if wakeup.proposal else {}
-        return Applied(Action.CHANGED, wakeup, done.changed or proposed, _warnings_of(done))
+        return Applied(Action.CHANGED, wakeup, done.changed or proposed, done.warnings())
     fields = {name: {"from": None, "to": value} for name, value in _table_of(wakeup).items()}
-    return Applied(Action.CREATED, wakeup, fields, _warnings_of(done))
+    return Applied(Action.CREATED, wakeup, fields, done.warnings())
 
 
 def _reviewed(caller: Caller, asked: Applied) -> Applied:
@@ -281,9 +279,4 @@ def _reviewed(caller: Caller, asked: Applied) -> Applied:
     done = approve.have_reviewed(caller, Confirmation(asked.wakeup))
     if done.wakeup.status == Status.AWAITING_APPROVAL:
         return asked
-    return Applied(asked.action, done.wakeup, done.changed or asked.fields, _warnings_of(done))
-
-
-def _warnings_of(done: Confirmation) -> list[str]:
-    roster = roster_of(done.wakeup.conversation_id, done.wakeup.mentions)
-    return [*standing_warnings(done.wakeup, roster), *done.notes]
+    return Applied(asked.action, done.wakeup, done.changed or asked.fields, done.warnings())

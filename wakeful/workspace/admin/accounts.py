@@ -24,7 +24,7 @@ from wakeful.accounts.models import (
 from wakeful.accounts.principals import lock_active
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on, hide_address
 from wakeful.conversations.auth.authentication import signed_in
-from wakeful.wakeups.notices import about
+from wakeful.wakeups.notices import about_wakeup
 from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
 from wakeful.workspace import agents, teams
 from wakeful.workspace.removal import remove_principal
@@ -55,7 +55,7 @@ class PrincipalAdmin(NamedAdmin):
         is_self = rows.filter(pk=manager.principal.pk).exists()
         if (wakeups or is_self) and "to" not in request.POST:
             heirs = self.model.objects.active().exclude(pk__in=rows)[:500]
-            shown = [(about(each).subject, each.conversation) for each in wakeups]
+            shown = [(about_wakeup(each).subject, each.conversation) for each in wakeups]
             context = {
                 "rows": rows,
                 "wakeups": shown,

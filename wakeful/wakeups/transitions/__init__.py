@@ -1,0 +1,94 @@
+"""The state machine: every change to a wake-up's progress, and nothing else.
+
+A transition names the statuses that it starts from, and returns a Step: the new progress, a firing
+for each due time that it leaves behind, and what is to be posted. Transitions are pure;
+`firing/record.py` writes their steps.
+"""
+
+from wakeful.wakeups.transitions.editing import (
+    amend_proposal,
+    approve,
+    await_approval,
+    edit,
+    refer_to_a_person,
+    reject,
+    retime,
+    shift,
+    start,
+)
+from wakeful.wakeups.transitions.events import hear, lose_leader, stop_listening
+from wakeful.wakeups.transitions.posting import (
+    await_gates,
+    break_down,
+    fail_to_post,
+    gates_answered,
+    hold,
+    look_later,
+    pass_over,
+    post,
+)
+from wakeful.wakeups.transitions.results import (
+    fail_to_deliver,
+    finish_run,
+    follow_loop,
+    move_rule_time,
+    retry_run,
+)
+from wakeful.wakeups.transitions.steering import (
+    cancel,
+    end,
+    follow_agents,
+    lose_agent,
+    mark_done,
+    pause,
+    postpone,
+    resume,
+    revive,
+    run_now,
+    skip,
+    snooze,
+)
+from wakeful.wakeups.transitions.step import STARTS_FROM, IllegalTransition, Step
+
+__all__ = [
+    "STARTS_FROM",
+    "IllegalTransition",
+    "Step",
+    "amend_proposal",
+    "approve",
+    "await_approval",
+    "await_gates",
+    "break_down",
+    "cancel",
+    "edit",
+    "end",
+    "fail_to_deliver",
+    "fail_to_post",
+    "finish_run",
+    "follow_agents",
+    "follow_loop",
+    "gates_answered",
+    "hear",
+    "hold",
+    "look_later",
+    "lose_agent",
+    "lose_leader",
+    "mark_done",
+    "move_rule_time",
+    "pass_over",
+    "pause",
+    "post",
+    "postpone",
+    "refer_to_a_person",
+    "reject",
+    "resume",
+    "retime",
+    "retry_run",
+    "revive",
+    "run_now",
+    "shift",
+    "skip",
+    "snooze",
+    "start",
+    "stop_listening",
+]

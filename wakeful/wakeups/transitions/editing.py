@@ -1,0 +1,132 @@
+"""Creating, approving and editing."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from django.conf import settings
+
+from wakeful.wakeups import due_times
+from wakeful.wakeups.models import (
+    ACTIVE,
+    Ending,
+    Progress,
+    Proposal,
+    Wakeup,
+)
+from wakeful.wakeups.models.states import reason_for
+from wakeful.wakeups.notices import remark
+from wakeful.wakeups.transitions.parts import (
+    excused,
+    is_neglected,
+    lifted,
+    listening,
+    not_waiting,
+    reschedule,
+    skip_repeats,
+    with_due_at,
+)
+from wakeful.wakeups.transitions.steering import (
+    end,
+)
+from wakeful.wakeups.transitions.step import AWAITING, NEW, PAUSED, PENDING, Step, starts_from
+
+
+@starts_from(NEW)
+def start(wakeup: Wakeup, first: datetime) -> Step:
+    """Of one that only events make due, `first` is only what it shows as its time."""
+    rule_at = None if wakeup.has_no_times and not wakeup.back_to_back else first
+    progress = wakeup.progress._replace(status=PENDING, rule_at=rule_at, due_at=first)
+    return Step(wakeup, reschedule(wakeup, listening(wakeup, progress)))
+
+
+@starts_from(*ACTIVE)
+def await_approval(wakeup: Wakeup, proposal: Proposal | None, now: datetime) -> Step:
+    deadline = now + timedelta(seconds=settings.WAKEFUL_APPROVAL_SECONDS)
+    progress = not_waiting(wakeup.progress)._replace(
+        status=AWAITING, approve_by=deadline, proposal=proposal, run_at=None
+    )
+    return Step(
+        wakeup, progress, due_times.waiting_run(wakeup, "before an edit was proposed.", now)
+    )
+
+
+@starts_from(AWAITING)
+def amend_proposal(wakeup: Wakeup, proposal: Proposal) -> Step:
+    return Step(wakeup, wakeup.progress._replace(proposal=proposal))
+
+
+@starts_from(AWAITING)
+def refer_to_a_person(wakeup: Wakeup, doubt: str) -> Step:
+    """The reviewer leaves the decision to a person."""
+    return Step(wakeup, wakeup.progress._replace(detail=wakeup.detail if wakeup.pause else doubt))
+
+
+@starts_from(AWAITING)
+def approve(wakeup: Wakeup, now: datetime) -> Step:
+    """A time that passed during the wait fires late."""
+    return Step(wakeup, excused(_decided(wakeup), now))
+
+
+@starts_from(AWAITING)
+def reject(wakeup: Wakeup, ending: Ending, detail: str, now: datetime) -> Step:
+    """A proposed edit is dropped, and the wake-up goes on. A new wake-up ends."""
+    if not wakeup.proposal:
+        return end(wakeup, ending, detail, now)
+    progress = _decided(wakeup) if wakeup.recurring else excused(_decided(wakeup), now)
+    news = f"stays as it was, without the proposed edit. {reason_for(ending, detail)}"
+    return Step(wakeup, progress, posts=[remark(wakeup, news, now)])
+
+
+@starts_from(*ACTIVE)
+def edit(wakeup: Wakeup, edited: Wakeup, changed: Collection[str], now: datetime) -> Step:
+    """An edit that leaves the rule alone. Times that were lost to downtime are not replayed."""
+    step = Step(wakeup, wakeup.progress)
+    if is_neglected(wakeup, now):
+        step = skip_repeats(edited, now, "before it was edited.", now)
+    progress = lifted(edited, step.progress, changed, now)
+    progress = listening(edited, progress) if wakeup.rule_at or wakeup.listens else progress
+    # The gates are asked again, since they were shown the old text.
+    progress = with_due_at(edited, progress._replace(gated=False, gate_until=None))
+    return Step(edited, _forgetting_old_check(progress, changed), step.firings)
+
+
+@starts_from(*ACTIVE)
+def retime(
+    wakeup: Wakeup, edited: Wakeup, first: datetime | None, changed: Collection[str], now: datetime
+) -> Step:
+    """An edit that gives the rule a new next time."""
+    step = skip_repeats(wakeup, now, "before it was edited.", now, even_if_waiting=True)
+    later = wakeup.postponed_to if wakeup.recurring else None
+    progress = step.progress._replace(
+        rule_at=first,
+        postponed_to=later if later and first and later > first else None,
+        excused_until=None,
+    )
+    progress = listening(edited, progress)
+    firings = list(step.firings)
+    if not (wakeup.recurring or wakeup.rule_at):  # The new time replaces its snooze or its nag.
+        firings += due_times.overdue_extra(wakeup, "before it was edited.", now)
+        progress = progress._replace(extra_at=None)
+    return Step(edited, _forgetting_old_check(reschedule(edited, progress), changed), firings)
+
+
+@starts_from(*ACTIVE)
+def shift(
+    wakeup: Wakeup, edited: Wakeup, moved: datetime, changed: Collection[str], now: datetime
+) -> Step:
+    """An edit that gives it another offset. Its next time is the same time of its rule."""
+    later = wakeup.postponed_to
+    progress = wakeup.progress._replace(rule_at=moved, postponed_to=later and max(later, moved))
+    progress = excused(progress, now) if moved < now <= (wakeup.rule_at or now) else progress
+    progress = listening(edited, lifted(edited, progress, changed, now))
+    return Step(edited, _forgetting_old_check(reschedule(edited, progress), changed))
+
+
+def _forgetting_old_check(progress: Progress, changed: Collection[str]) -> Progress:
+    return progress._replace(check_digest="") if "check" in changed else progress
+
+
+def _decided(wakeup: Wakeup) -> Progress:
+    status = PAUSED if wakeup.pause else PENDING
+    progress = wakeup.progress._replace(status=status, approve_by=None, proposal=None)
+    return with_due_at(wakeup, not_waiting(progress))

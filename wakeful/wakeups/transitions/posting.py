@@ -1,0 +1,182 @@
+"""At a due time: it is posted, passed over or held."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+
+from wakeful.conversations.chat.posting import Post
+from wakeful.wakeups import due_times
+from wakeful.wakeups.due_times import DueTime, Outcome
+from wakeful.wakeups.models import (
+    ACTIVE,
+    Cause,
+    Ending,
+    Hold,
+    Progress,
+    Status,
+    Wakeup,
+)
+from wakeful.wakeups.notices import ending_notice, last_notices
+from wakeful.wakeups.policy import policy_of
+from wakeful.wakeups.transitions.events import as_one
+from wakeful.wakeups.transitions.parts import (
+    ended,
+    excused,
+    past_rule_time,
+    reschedule,
+    with_due_at,
+)
+from wakeful.wakeups.transitions.results import count_failure, recover
+from wakeful.wakeups.transitions.step import (
+    CANCELLED,
+    FAILED,
+    FIRED,
+    FIRING,
+    PAUSED,
+    PENDING,
+    Step,
+    starts_from,
+)
+
+HOLD_RECHECK = timedelta(hours=6)
+"""A safety net for a hold with no end of its own. Whatever lifts the hold releases it at once."""
+
+
+@starts_from(PENDING, PAUSED)
+def post(wakeup: Wakeup, due: DueTime, posting: Post, lateness: str, digest: str | None) -> Step:
+    """A check's output counts as seen only here, once it is posted."""
+    message_id = posting.message.id
+    progress = _after(due, was_posted=True)._replace(
+        last_message_id=message_id, check_digest=digest or wakeup.check_digest
+    )
+    progress = reschedule(wakeup, progress)
+    awaits_run = wakeup.is_loop or policy_of(wakeup).awaits_execution
+    if progress.status == FIRED and posting.executions and awaits_run:
+        progress = progress._replace(status=FIRING)
+    details = {"late": bool(lateness), "message_id": message_id}
+    firings = due_times.firings_of(due, Outcome.POSTED, lateness, **details)
+    step = Step(wakeup, progress, firings, [posting, *last_notices(due, progress)])
+    return _without_late_events(step, due.now) if progress.heard else step
+
+
+@starts_from(PENDING, PAUSED)
+def pass_over(wakeup: Wakeup, due: DueTime, outcome: str, reason: str) -> Step:
+    """The due time is skipped, missed or failed. If it was the only one, the wake-up ends."""
+    progress = reschedule(wakeup, _after(due, was_posted=False))
+    if outcome == Outcome.MISSED and due.cause == Cause.RULE:
+        firings = due_times.all_missed(due, reason)
+    else:
+        firings = due_times.firings_of(due, outcome, reason)
+    if progress.status == FIRED and not wakeup.runs:
+        status = CANCELLED if outcome == Outcome.SKIPPED else FAILED
+        progress = progress._replace(status=status, ending=Ending.NOT_POSTED, detail=reason)
+        is_told_later = any(each.untold for each in firings)
+        posts = [] if is_told_later else [ending_notice(wakeup, progress, due.now)]
+        return Step(wakeup, progress, firings, posts)
+    step = Step(wakeup, progress, firings, last_notices(due, progress))
+    return step.then(count_failure, reason, due.now) if outcome == Outcome.FAILED else step
+
+
+@starts_from(PENDING)
+def hold(wakeup: Wakeup, due: DueTime, code: Hold, until: datetime | None) -> Step:
+    """The due time waits. The poller looks again at `until`, or when another due time comes."""
+    ends_at = until or due.now + HOLD_RECHECK
+    others = filter(
+        None, (wakeup.postponed_to or wakeup.rule_at, wakeup.extra_at, wakeup.listens_until)
+    )
+    look_at = min([ends_at, *(time for time in others if time > due.now)])
+    progress = wakeup.progress._replace(
+        hold=code, hold_until=look_at, gated=False, gate_until=None, retry_at=None
+    )
+    if due.heard:
+        progress = progress._replace(heard=[as_one(wakeup.heard)])
+    # A hold with no end doesn't excuse a repeat: the catch-up window still applies to it.
+    is_excused = due.cause in (Cause.RULE, Cause.EVENT) and (until or not wakeup.recurring)
+    return Step(wakeup, excused(progress, ends_at) if is_excused else progress)
+
+
+@starts_from(PENDING, PAUSED)
+def await_gates(wakeup: Wakeup, until: datetime, is_taken: bool = False) -> Step:
+    """It waits for a worker to take it or, once taken, for that worker's result."""
+    return Step(wakeup, wakeup.progress._replace(gated=not is_taken, gate_until=until))
+
+
+@starts_from(*Status.values)
+def gates_answered(wakeup: Wakeup, now: datetime) -> Step:
+    """Reset the failure count if only gates had failed."""
+    if wakeup.streak and not wakeup.failed_message_id:
+        return recover(wakeup, now)
+    return Step(wakeup, wakeup.progress)
+
+
+@starts_from(PENDING, PAUSED)
+def look_later(wakeup: Wakeup) -> Step:
+    """The poller found nothing due, as happens when the clock is set back."""
+    return Step(wakeup, reschedule(wakeup, wakeup.progress))
+
+
+@starts_from(*ACTIVE)
+def fail_to_post(wakeup: Wakeup, error: str, now: datetime) -> Step:
+    """Try the same due time again in a while, and give up after too many tries."""
+    failures = wakeup.failures + 1
+    reason = f"Delivery {failures} failed with {error}"
+    if failures >= settings.WAKEFUL_DELIVERY_ATTEMPTS:
+        return _give_up(wakeup, policy_of(wakeup).gives_up_as, Ending.UNDELIVERABLE, reason, now)
+    progress = wakeup.progress._replace(
+        failures=failures,
+        retry_at=now + timedelta(seconds=settings.WAKEFUL_DELIVERY_RETRY_SECONDS),
+        detail=wakeup.detail if wakeup.pause else reason,
+        gated=False,
+        gate_until=None,
+    )
+    return Step(wakeup, progress)
+
+
+@starts_from(*ACTIVE)
+def break_down(wakeup: Wakeup, error: str, now: datetime) -> Step:
+    """Its stored rule can't be read, so trying again would not help."""
+    return _give_up(wakeup, FAILED, Ending.BROKEN_RULE, error, now)
+
+
+def _after(due: DueTime, *, was_posted: bool) -> Progress:
+    """Leave this due time behind, and set the next nag."""
+    wakeup, cause, progress = due.wakeup, due.cause, due.wakeup.progress
+    if cause == Cause.MANUAL:
+        return progress._replace(run_at=None)
+    if cause == Cause.EVENT:
+        progress = progress._replace(heard=wakeup.heard[1:] or None)
+        if not was_posted:
+            return progress
+    if cause in (Cause.RULE, Cause.EVENT):
+        progress = progress._replace(runs=wakeup.runs + was_posted, nags=0)
+        if progress.runs == wakeup.most_runs or (cause == Cause.EVENT and not wakeup.recurring):
+            progress = past_rule_time(progress, None)._replace(listens_until=None)
+        elif cause == Cause.RULE:
+            progress = past_rule_time(progress, due.backlog.next)
+        if not (wakeup.extra_at or wakeup.nag_seconds):
+            return progress
+        if wakeup.extra_at and wakeup.extra_cause != Cause.NAG:
+            return progress  # A snooze stands, and the nagging begins after it.
+        progress = progress._replace(extra_tools=None)
+    progress = progress._replace(extra_at=None, nags=progress.nags + (cause == Cause.NAG))
+    has_nags_left = progress.nags < (wakeup.max_nags or settings.WAKEFUL_MAX_NAGS)
+    if wakeup.nag_seconds and has_nags_left and (was_posted or cause == Cause.NAG):
+        nag_at = due.now + timedelta(seconds=wakeup.nag_seconds)
+        return progress._replace(extra_at=nag_at, extra_cause=Cause.NAG)
+    return progress
+
+
+def _without_late_events(step: Step, now: datetime) -> Step:
+    """Events still wait, but it may just have had its last run."""
+    wakeup, progress = step.wakeup, step.progress
+    if progress.runs != wakeup.most_runs and (wakeup.recurring or progress.rule_at):
+        return step
+    reason = "It had fired for the last time before their turn."
+    skipped = due_times.unfired_events(wakeup, progress.heard, reason, now, Outcome.SKIPPED)
+    progress = with_due_at(wakeup, progress._replace(heard=None))
+    return step._replace(progress=progress, firings=[*step.firings, *skipped])
+
+
+def _give_up(wakeup: Wakeup, status: Status, ending: Ending, error: str, now: datetime) -> Step:
+    step = ended(wakeup, status, ending, error, now, Outcome.FAILED)
+    return step.saying(ending_notice(wakeup, step.progress, now))

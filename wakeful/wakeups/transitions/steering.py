@@ -1,0 +1,180 @@
+"""The verbs, and the changes to members and agents that stop or hold a wake-up."""
+
+from datetime import datetime, timedelta
+
+from wakeful.tools.registry import narrowed
+from wakeful.wakeups import due_times
+from wakeful.wakeups.due_times import Outcome
+from wakeful.wakeups.models import (
+    ACTIVE,
+    AGENTS,
+    Cause,
+    Change,
+    Ending,
+    Hold,
+    Pause,
+    Status,
+    Wakeup,
+)
+from wakeful.wakeups.notices import alert, ending_notice
+from wakeful.wakeups.transitions.events import as_one, moved_to
+from wakeful.wakeups.transitions.parts import (
+    ended,
+    excused,
+    lifted,
+    listening,
+    not_waiting,
+    past_rule_time,
+    paused,
+    reschedule,
+    skip_repeats,
+)
+from wakeful.wakeups.transitions.step import (
+    CANCELLED,
+    FAILED,
+    FIRED,
+    FIRING,
+    PAUSED,
+    PENDING,
+    Step,
+    starts_from,
+)
+
+
+@starts_from(PENDING, PAUSED)
+def pause(wakeup: Wakeup, detail: str, until: datetime | None, now: datetime) -> Step:
+    return paused(wakeup, Pause.BY_HAND, detail, now, until)
+
+
+@starts_from(*ACTIVE)
+def lose_agent(wakeup: Wakeup, name: str, now: datetime) -> Step:
+    """Pause it, or it would fire at nobody, or at a new agent of the same name."""
+    step = paused(wakeup, Pause.AGENT_LEFT, name, now)
+    news = f"is paused. {step.progress.reason} Edit whom it mentions, then `!resume {wakeup.id}`."
+    change = Change(wakeup=wakeup, action="paused", note=step.progress.reason, at=now)
+    return step._replace(posts=[alert(wakeup, news, now)], changes=[change])
+
+
+@starts_from(PAUSED)
+def resume(wakeup: Wakeup, now: datetime) -> Step:
+    """Repeats that fell in the pause are skipped. A single time fires, late."""
+    ended_at = min(now, wakeup.resume_at - timedelta.resolution) if wakeup.resume_at else now
+    step = skip_repeats(wakeup, ended_at, "while it was paused.", now)
+    progress = step.progress._replace(status=PENDING, pause="", detail="", resume_at=None)
+    progress = reschedule(wakeup, progress if wakeup.recurring else excused(progress, ended_at))
+    return step._replace(progress=progress)
+
+
+@starts_from(CANCELLED, FAILED)
+def revive(wakeup: Wakeup, repeat_at: datetime, now: datetime) -> Step:
+    """After failed deliveries it goes on with its rule or, with no time left, posts once more."""
+    rule_at = wakeup.rule_at if wakeup.runs != wakeup.most_runs else None
+    if rule_at and rule_at <= now:
+        rule_at = wakeup.cadence.next_after(now)
+    progress = wakeup.progress._replace(status=PENDING, ending="", detail="", rule_at=rule_at)
+    progress = listening(wakeup, progress)
+    if not progress.listens_until and (not rule_at or rule_at > (wakeup.until or rule_at)):
+        progress = progress._replace(rule_at=None, extra_at=repeat_at, extra_cause=Cause.RESUME)
+    return Step(wakeup, reschedule(wakeup, progress))
+
+
+@starts_from(PENDING, PAUSED)
+def run_now(wakeup: Wakeup, at: datetime, depth: int, tools: list[str] | None) -> Step:
+    progress = not_waiting(wakeup.progress)
+    if wakeup.extra_at:  # It shares its bounds with a waiting snooze, so the tighter ones hold.
+        depth, tools = max(depth, wakeup.extra_depth), narrowed(tools, wakeup.extra_tools)
+    return Step(wakeup, progress._replace(run_at=at, extra_depth=depth, extra_tools=tools))
+
+
+@starts_from(PENDING, FIRING, FIRED)
+def snooze(
+    wakeup: Wakeup, at: datetime, depth: int, tools: list[str] | None, now: datetime
+) -> Step:
+    """One firing more. It replaces an earlier snooze or the next nag, and restarts no series."""
+    progress = wakeup.progress._replace(
+        status=PENDING,
+        ending="",
+        detail="",
+        rule_at=wakeup.rule_at if wakeup.status == PENDING else None,
+        extra_at=at,
+        extra_cause=Cause.SNOOZE,
+        extra_depth=depth,
+        extra_tools=narrowed(tools, wakeup.extra_tools) if wakeup.run_at else tools,
+    )
+    replaced = due_times.overdue_extra(wakeup, "before it was snoozed.", now)
+    return Step(wakeup, reschedule(wakeup, progress), replaced)
+
+
+@starts_from(PENDING)
+def postpone(wakeup: Wakeup, at: datetime, now: datetime) -> Step:
+    """Every due time up to `at` becomes one firing then. The rule goes on as before after it."""
+    progress, firings = wakeup.progress, []
+    rule_at = wakeup.postponed_to or wakeup.rule_at
+    if wakeup.heard:
+        progress = progress._replace(heard=[moved_to(as_one(wakeup.heard), at)])
+    if (not rule_at or rule_at > at) and wakeup.event_at == wakeup.due_at:
+        progress = progress._replace(extra_at=wakeup.extra_at and max(wakeup.extra_at, at))
+    elif not rule_at or rule_at > at:
+        progress = progress._replace(extra_at=at)
+        if wakeup.extra_cause == Cause.NAG:  # Like a snooze, it is now a time that someone chose.
+            as_snooze = progress._replace(extra_cause=Cause.SNOOZE, extra_depth=wakeup.depth)
+            progress = as_snooze._replace(nags=wakeup.nags + 1)
+    else:
+        progress = progress._replace(postponed_to=at, excused_until=None)
+        if wakeup.extra_at and wakeup.extra_at <= at:
+            firings = due_times.overdue_extra(wakeup, "before it was postponed.", now)
+            progress = progress._replace(extra_at=None)
+    return Step(wakeup, reschedule(wakeup, progress), firings)
+
+
+@starts_from(PENDING)
+def skip(wakeup: Wakeup, reason: str, now: datetime) -> Step:
+    """Its next time is recorded as skipped, with any that are overdue."""
+    if wakeup.event_at == wakeup.due_at:
+        firings = due_times.unfired_events(wakeup, wakeup.heard[:1], reason, now, Outcome.SKIPPED)
+        progress = wakeup.progress._replace(heard=wakeup.heard[1:] or None)
+    elif wakeup.extra_at and wakeup.extra_at == wakeup.due_at and wakeup.extra_cause != Cause.NAG:
+        extra = wakeup.extra_cause, wakeup.extra_at
+        firings = [due_times.firing(wakeup, *extra, Outcome.SKIPPED, reason, now)]
+        progress = wakeup.progress._replace(extra_at=None)
+    else:
+        firings, following = due_times.skipped_next(wakeup, reason, now)
+        progress = past_rule_time(wakeup.progress, following)
+    if progress.rule_at or progress.extra_at or progress.listens_until:
+        return Step(wakeup, reschedule(wakeup, progress), firings)
+    status = FIRED if wakeup.last_message_id else CANCELLED
+    return Step(wakeup, progress, firings).then(ended, status, Ending.SKIPPED, reason, now)
+
+
+@starts_from(PENDING, PAUSED, FIRING)
+def mark_done(wakeup: Wakeup, by: str, now: datetime) -> Step:
+    """Of one that repeats and nags, or is snoozed, only this round is done. Any other ends."""
+    goes_on = wakeup.recurring and (wakeup.rule_at or wakeup.listens) and not wakeup.is_loop
+    if goes_on and (wakeup.nag_seconds or wakeup.extra_at):
+        firings = due_times.overdue_extra(wakeup, "before it was marked done.", now)
+        return Step(wakeup, reschedule(wakeup, wakeup.progress._replace(extra_at=None)), firings)
+    return ended(wakeup, FIRED if wakeup.last_message_id else CANCELLED, Ending.DONE, by, now)
+
+
+@starts_from(*ACTIVE, FIRING, FIRED)
+def cancel(wakeup: Wakeup, by: str, now: datetime) -> Step:
+    """One that has posted its last time can be cancelled while its runs are still queued."""
+    return ended(wakeup, CANCELLED, Ending.CANCELLED, by, now)
+
+
+@starts_from(*ACTIVE)
+def end(wakeup: Wakeup, ending: Ending, detail: str, now: datetime) -> Step:
+    """It is cancelled because something that it needs is gone, and its conversation is told."""
+    step = ended(wakeup, CANCELLED, ending, detail, now)
+    return step.saying(ending_notice(wakeup, step.progress, now))
+
+
+@starts_from(*Status.values)
+def follow_agents(wakeup: Wakeup, lacks_autonomy: bool, now: datetime) -> Step:
+    """Show the hold for autonomy before it is due, and lift the holds that depend on agents."""
+    progress = wakeup.progress
+    if wakeup.status != PENDING or (lacks_autonomy and wakeup.hold == Hold.AUTONOMY):
+        return Step(wakeup, progress)
+    if lacks_autonomy:
+        return Step(wakeup, progress._replace(hold=Hold.AUTONOMY, hold_until=None))
+    return Step(wakeup, lifted(wakeup, progress, [AGENTS], now))
