@@ -36,7 +36,7 @@ chaos: .venv/.dev  ## Faults on three hosts with PostgreSQL, then on SQLite. Lin
 
 fuzz: .venv/.dev  ## Ten minutes of atheris for each parser.
 	$(BIN)/python -m pip install --quiet atheris==3.0.0
-	for parser in request edit cron rrule option message; do \
+	for parser in request edit cron rrule option message command output; do \
 		$(BIN)/python -m tests.fuzz $$parser -max_total_time=600 $(ARGS) || exit; done
 
 conformance: .venv/.dev  ## Schemathesis on every operation. ARGS="timers 100" picks some, and how often.

@@ -1,4 +1,6 @@
-"""A webhook agent. It prints its address, never answers /slow, and lists its calls at a GET."""
+"""A webhook agent. It prints its address, never answers /slow, sends N bytes at /bytes/N, and lists
+its calls at a GET.
+"""
 
 import asyncio
 import json
@@ -7,6 +9,7 @@ import time
 
 DUE_TIME = re.compile(rb'"scheduled_for": ?"(.*?)"')
 EVENT_NUMBER = re.compile(rb'"number": ?(\d+)')
+SIZE = re.compile(rb"POST /bytes/(\d+)")
 FIRST_BYTES: dict[str, float] = {}
 
 
@@ -18,8 +21,10 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
             else:
                 arrived, reply = time.time(), b"Done"
                 body = await reader.readexactly(int(re.findall(rb"(?i)-length: (\d+)", head)[0]))
-                found = EVENT_NUMBER.search(body) or DUE_TIME.search(body)
-                FIRST_BYTES[found[1].decode()] = arrived
+                if size := SIZE.match(head):
+                    reply = b"x" * int(size[1])
+                elif found := EVENT_NUMBER.search(body) or DUE_TIME.search(body):
+                    FIRST_BYTES[found[1].decode()] = arrived
             if b" /slow " not in head:
                 start = b"HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\ncontent-length: %d\r\n\r\n"
                 writer.write(start % len(reply) + reply)

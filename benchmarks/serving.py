@@ -35,6 +35,7 @@ class Server(NamedTuple):
     http: httpx2.Client
     rooms: list[str]
     pid: int
+    agents_key: str
 
 
 def creates() -> Figures:
@@ -65,24 +66,27 @@ def crowd() -> Figures:
 
 
 @contextmanager
-def serving(webhook: str, database: str, python: str) -> Iterator[Server]:
+def serving(webhook: str, database: str, python: str, rate_limit: int = 10**6) -> Iterator[Server]:
     variables = {"WAKEFUL_HOME": mkdtemp(dir=os.environ["BENCH_HOME"])}
     variables |= {"DJANGO_SETTINGS_MODULE": "project.settings", "PYTHONSAFEPATH": "1"}
-    variables |= {"WAKEFUL_RATE_LIMIT": "1000000", "WAKEFUL_TIMER_MIN_SECONDS": "1"}
+    variables |= {"WAKEFUL_RATE_LIMIT": str(rate_limit), "WAKEFUL_TIMER_MIN_SECONDS": "1"}
     variables |= {"WAKEFUL_TIMER_MAX_ACTIVE": "1000", "WAKEFUL_DATABASE_URL": _new(database)}
     wakeful = python, "-m", "project"
-    key = subprocess.check_output(
-        [*wakeful, "key", "create", "owner"], env=os.environ | variables, text=True
-    )
+
+    def key_of(name: str) -> str:
+        command = [*wakeful, "key", "create", name]
+        return subprocess.check_output(command, env=os.environ | variables, text=True).strip()
+
+    key = key_of("owner")
     with running(*wakeful, "serve", "--port=0", **variables) as process:
         address = re.search(r"http://[\d.:]+\d", process.stdout.readline())[0]
-        with closing(client(address, key.strip())) as http:
+        with closing(client(address, key)) as http:
             for n in range(AGENTS):
                 http.post("agents", json={"name": f"agent{n}", "webhook_url": webhook})
             rooms = ({"name": "x", "lead": f"agent{n % AGENTS}"} for n in range(CONVERSATIONS))
             wait_until(lambda: http.get(f"{address}/health").is_success)
             ids = [http.post("conversations", json=each).json()["id"] for each in rooms]
-            yield Server(http, ids, process.pid)
+            yield Server(http, ids, process.pid, key_of("agent0"))
 
 
 def _new(database: str) -> str:

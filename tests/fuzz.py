@@ -17,11 +17,14 @@ with atheris.instrument_imports(include=["schedules", "wakeful", "croniter"]):
     django.setup()
     from rest_framework.serializers import ValidationError
 
+    from schedules.commands import ON_EVENT
     from schedules.preview import preview
     from wakeful.accounts.models import Principal
+    from wakeful.bridges.commands import as_command
     from wakeful.bridges.slack import content as slack
     from wakeful.bridges.telegram import content as telegram
     from wakeful.conversations.auth.callers import Caller
+    from wakeful.conversations.chat.commands import is_command
     from wakeful.conversations.chat.markdown import as_html
     from wakeful.conversations.chat.mentions import names_in
     from wakeful.conversations.executions.silence import findings_in, without_done
@@ -29,8 +32,12 @@ with atheris.instrument_imports(include=["schedules", "wakeful", "croniter"]):
     from wakeful.events.inputs import MatchField
     from wakeful.events.matching import match_in_words, mismatch
     from wakeful.language import Present, read_edit, read_request
+    from wakeful.language.verbs import arguments_of
+    from wakeful.runners.table import PRESETS
     from wakeful.runners.webhook import read_answer
     from wakeful.timing import find_zone
+    from wakeful.tools.arguments import read_arguments
+    from wakeful.tools.registry import TOOLS
     from wakeful.workspace.completion import read_result
 
 CASES = Path(__file__).parent / "cases"
@@ -63,6 +70,24 @@ def message(text):
     with suppress(ValidationError):
         if match := MatchField().to_internal_value(text):
             match_in_words(match), mismatch(match, {"a": [{"b": text}, 1.5, None]})
+
+
+def command(text):
+    """A chat command, a verb's words, or a tool's arguments."""
+    name, _, rest = text.partition(" ")
+    is_command(as_command(text)), ON_EVENT.fullmatch(rest)
+    if name in TOOLS:
+        read_arguments(TOOLS[name].arguments, rest)
+    elif name in ("!pause", "!postpone", "!snooze", "!transfer"):
+        arguments_of(name[1:], rest, NOW)
+
+
+def output(text):
+    """What a coding agent prints."""
+    for preset in PRESETS.values():
+        runner = preset((), Path())
+        for line in text.encode().split(b"\n"):
+            runner._read_line(line)
 
 
 def cases(name):
@@ -105,6 +130,32 @@ PARSERS = {
             "# A\n@ops **b** `c` [d](https://example.com)\n> e\n\n1. f\n\n```sh\ng\n```\n|h|\n|-|",
             *("Found it.\n**DONE**", "`NO_REPLY`.", "a.b=1, c=x|y", '{"a": {"b": [1, "x"]}}'),
             '{"reply": "a", "cost_usd": 0.1, "done": true, "again_in_seconds": "5", "error": ""}',
+        ],
+    ),
+    "command": (
+        command,
+        [
+            *("!pause until Monday at 9", "!pause for 2h", "!postpone 30m", "!snooze a week"),
+            *("!on ci.done result=red a='b c' @ops look", "`!list schedules`", "!transfer to ada"),
+            'set_reminder {"message": "a", "delay_seconds": "60", "allowed_tools": "a,b"}',
+            'schedule {"request": "at 9", "match": "a=1", "data": [1], "unless_reply": ["a"]}',
+            'timer_edit {"id": "a", "quiet_hours": {"start": 1, "end": 2}, "daily_budget_usd": 1}',
+        ],
+    ),
+    "output": (
+        output,
+        [
+            '{"type": "assistant", "session_id": "a"}\n{"subtype": "api_retry", "error_status": 5}',
+            '{"rate_limit_info": {"status": "rejected", "resetsAt": 1e9}}',
+            '{"subtype": "init", "mcp_servers": [{"name": "wakeful", "status": "failed"}]}',
+            '{"type": "result", "result": "a", "total_cost_usd": 1, "usage": {"input_tokens": 1}, '
+            '"model_usage_since_last_result": {"m": {"costUSD": 1}}, "permission_denials": '
+            '[{"tool_name": "Bash", "tool_input": {"command": "gh pr view 1"}}]}',
+            '{"type": "result", "is_error": true, "errors": ["a"], "api_error_status": 429}',
+            '{"type": "thread.started", "thread_id": "a"}\n{"type": "turn.completed", "usage": {}}',
+            '{"type": "item.completed", "item": {"type": "command_execution", "status": "failed", '
+            '"command": "a", "exit_code": 1, "aggregated_output": "b"}}',
+            '{"type": "turn.failed", "error": {"message": "{\\"error\\": [{\\"detail\\": 1}]}"}}',
         ],
     ),
 }
