@@ -22,6 +22,8 @@ from wakeful.accounts.aliases import add_alias  # noqa: E402
 from wakeful.accounts.models import Agent, Principal  # noqa: E402
 from wakeful.bridges import inbox, rooms  # noqa: E402
 from wakeful.bridges.matrix.service import MATRIX, accept_invitation  # noqa: E402
+from wakeful.conversations.executions.sessions import thread_of  # noqa: E402
+from wakeful.conversations.models import Conversation  # noqa: E402
 from wakeful.runners.outcomes import Failed, Reply, Usage  # noqa: E402
 from wakeful.workspace.agents import add_agent  # noqa: E402
 from wakeful.workspace.setup import open_workspace  # noqa: E402
@@ -75,6 +77,26 @@ def furnish(owner):
     rooms.find(MATRIX, "!room").conversation.members.add(owner.principal)
 
 
+def furnish_with_the_second_release(owner):
+    owner.post("sources", {"name": "hub", "kind": "github", "join": ["bot"]})
+    owner.post("channels", {"conversation": "bot", "url": "json://127.0.0.1:9/team"})
+    loop = owner.schedule("bot", text="Due", every_seconds=600, until_done=True, name="loop")
+    owner.schedule("bot", text="Follower", after=loop["id"], data={"big": 2**64, "yes": True})
+    owner.schedule("bot", text="Listener", on_event="ci.done", match={"result": "red"})
+    owner.post("events", {"conversation": "bot", "name": "ci.done", "id": "1"}, 202)
+    table = {
+        "name": "applied",
+        "conversation": "bot",
+        "request": "daily at 9 except US holidays Go",
+    }
+    owner.post("wakeups/apply", {"schedule": [table]}, 200)
+    backend = Client.of(bot := Agent.objects.get(name="bot"))
+    backend.post("reminders", {"conversation_key": "42", "message": "Hi", "delay_seconds": 86_400})
+    folder = Conversation.objects.create(name="code", directory="/srv/code", lead=bot)
+    folder.members.add(bot, owner.principal)
+    thread_of(bot, folder, "session-1", timezone.now())
+
+
 def stop_mid_flight(owner, clock):
     """Each wake-up's text names the state that it is in at 10:00."""
     bot, _ = agent("bot", autonomy=True, timeout_seconds=86_400), agent("off")
@@ -99,6 +121,10 @@ def stop_mid_flight(owner, clock):
     owner.steer(paused := schedule("Paused edit"), "pause")
     working.patch(f"schedules/{paused['id']}", {"timezone": "Asia/Tokyo"})
     working.timer("bot", text="New to approve", at="2027-01-13T12:00")
+    owner.steer(schedule("Postponed", cron="0 9 * * *"), "postpone", at="2027-01-13T11:00")
+    owner.steer(schedule("Paused until"), "pause", until="2027-01-13T11:30")
+    schedule("Debounced", cron=None, on_event="ci.done", debounce_seconds=4 * 3600)
+    owner.post("events", {"conversation": "bot", "name": "ci.done"}, 202)
     clock.tick(hours=1)
     owner.steer(snoozed, "snooze", seconds=3 * 3600)
 
@@ -133,4 +159,5 @@ with time_machine.travel(began, tick=not is_mid_flight) as traveller:
     else:
         live(client, Clock(traveller))
         furnish(client)
+        furnish_with_the_second_release(client)
 print(f"-- Its key: {client.key}", *connection.connection.iterdump(), sep="\n")

@@ -23,6 +23,9 @@ def promises_in(folder):
     for line in (folder / "commands.txt").read_text().splitlines():
         command, _, options = line.partition(" -")
         promises[command] = set(f"-{options}".split()) - {"-"}
+    for line in (folder / "client.txt").read_text().splitlines():
+        name, *takes = line.split()
+        promises[f"client {name}"] = set(takes)
     return promises
 
 

@@ -50,7 +50,7 @@ def replace_postgresql(old):
 
 @pytest.fixture(params=HOMES, ids=lambda path: path.stem)
 def home(request, transactional_db, clock):
-    """The owner's client, and the ids and statuses that the release stored."""
+    """The owner's client, the ids and statuses that the release stored, and its version."""
     script = request.param.read_text()
     with closing(sqlite3.connect(":memory:")) as old:
         old.executescript(script)
@@ -59,11 +59,12 @@ def home(request, transactional_db, clock):
     connection.close()
     ContentType.objects.clear_cache()
     open_workspace()
-    return Client(script.split()[3]), stored  # The dump's first line has the owner's key.
+    key = script.split()[3]  # The dump's first line has the owner's key.
+    return Client(key), stored, request.param.stem
 
 
 def test_every_wakeup_goes_on_where_it_was(home, clock, settings, receiver):
-    owner, stored = home
+    owner, stored, release = home
     paths = ("timers", "schedules", "agents/bot/reminders")
     shown = [each for path in paths for each in owner.get(f"{path}?status=all")]
     assert {each["id"]: each["status"] for each in shown} == stored
@@ -100,7 +101,9 @@ def test_every_wakeup_goes_on_where_it_was(home, clock, settings, receiver):
         ]
         for text, wakeup in it.items()
     }
+    since_0_2 = {"Postponed": ["11:00"], "Paused until": ["12:00"], "Debounced": ["11:30"]}
     assert posted == {
+        **({} if release == "0.1.0" else since_0_2),
         **{text: [] for text in ("Deferred", "Paused", "Cancelled", "Paused edit")},
         "No autonomy": ["10:00"],
         "Gated": ["10:00"],

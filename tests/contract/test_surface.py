@@ -1,21 +1,25 @@
 """What outside programs rely on. After a deliberate change, `make contract` writes it anew."""
 
+import inspect
 import json
 import os
 import pkgutil
 import re
 from importlib import import_module
 from pathlib import Path
+from typing import Unpack, get_args, get_origin, get_type_hints, is_typeddict
 
 import pytest
 import typer
 from drf_spectacular.generators import SchemaGenerator
 
+import wakeful_client
 from project.cli import ON_THE_HOST
 from project.management import commands
 from tests.contract.promises import broken, promises_in
 from wakeful.terminal import app as terminal
 from wakeful.tools.registry import TOOLS
+from wakeful_client import calls
 
 COMMANDS = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 RELEASES = sorted(Path(__file__).with_name("releases").glob("*.txt"))
@@ -47,10 +51,44 @@ def usages(name, command):
         yield " ".join(["wakeful", name, *("|".join(p.opts + p.secondary_opts) for p in shown)])
 
 
-@pytest.mark.parametrize(
-    ("name", "describe"),
-    [("openapi.json", openapi), ("tools.json", tools), ("commands.txt", command_list)],
-)
+def client_names():
+    lines = []
+    for name in wakeful_client.__all__:
+        thing = getattr(wakeful_client, name)
+        if is_typeddict(thing):
+            lines.append([name, *get_type_hints(thing)])
+        else:
+            lines.append([name, *arguments(thing.__init__ if inspect.isclass(thing) else thing)])
+        if name.endswith("Wakeful"):
+            lines += [
+                [f"{name}.{method}", *arguments(getattr(calls, method, getattr(thing, method)))]
+                for method in dir(thing)
+                if not method.startswith("_")
+            ]
+    return "\n".join(map(" ".join, lines))
+
+
+def arguments(function):
+    """One that can be given by position has its number."""
+    taken = inspect.signature(function).parameters if inspect.isfunction(function) else {}
+    for number, each in enumerate((e for e in taken.values() if e.name != "self"), 1):
+        if get_origin(each.annotation) is Unpack:
+            yield from get_type_hints(*get_args(each.annotation))
+        elif each.kind is each.POSITIONAL_OR_KEYWORD:
+            yield f"{number}:{each.name}"
+        else:
+            yield "**" if each.kind is each.VAR_KEYWORD else each.name
+
+
+SURFACE = {
+    "openapi.json": openapi,
+    "tools.json": tools,
+    "commands.txt": command_list,
+    "client.txt": client_names,
+}
+
+
+@pytest.mark.parametrize(("name", "describe"), SURFACE.items())
 def test_surface_is_as_committed(name, describe):
     committed, present = Path(__file__).with_name(name), f"{describe()}\n"
     if os.environ.get("WRITE_CONTRACT"):
