@@ -10,6 +10,7 @@ from django.core.management import load_command_class
 from django.db import connection
 
 from tests.support.clients import Client, Clock, inside, start
+from tests.support.products import Product
 from tests.support.sites import Site
 from tests.support.webhooks import Receiver
 from wakeful.accounts.aliases import add_alias
@@ -103,6 +104,16 @@ def working(owner, ada, room):
     owner.patch("agents/lead", {"builtin_tools": ["task_collaboration", "scheduler"]})
     ada.say(room, "Stand by")
     return inside(*start())
+
+
+@pytest.fixture
+def bot(owner, settings, tmp_path):
+    """A product's backend, whose agent pulls."""
+    settings.WAKEFUL_HOME = tmp_path / "home"
+    settings.WAKEFUL_HOME.mkdir(exist_ok=True)
+    groups = ["task_collaboration", "scheduler"]
+    fields = {"name": "bot", "pull": True, "autonomy": True, "builtin_tools": groups}
+    return Product.of(add_agent(fields))
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from tests.support.sites import ROOT, free_port
 
 # A page waits some seconds for an answer. On a busy machine that may not be enough.
 SLEEP = """
-answers=0
+answers=${answers:-0}
 sleep() {
   answers=$((answers + 1))
   python3 - $answers <<'WAIT'
@@ -33,7 +33,7 @@ def typed(site, page, setting=""):
     shell = [
         "bash",
         "-euc",
-        SLEEP + setting.format(site=site) + "".join(map(textwrap.dedent, blocks)),
+        setting.format(site=site) + SLEEP + "".join(map(textwrap.dedent, blocks)),
     ]
     done = subprocess.run(
         shell, env=site.env, cwd=ROOT, capture_output=True, text=True, timeout=120
@@ -71,3 +71,24 @@ def test_remind_each_user_of_your_product(new_site):
         new_site, "products.md", "pip() {{ :; }}; export WAKEFUL_URL={site.url}; cd {site.folder}\n"
     )
     assert re.search(r"To user-42 {'chat': 7} .* Water the fern.*True", printed, re.DOTALL)
+
+
+def test_wake_your_own_agent(new_site):
+    printed = typed(new_site, "own-agent.md", "answers=1\n")
+    assert re.search("I will look again at .*rem_.*Woken by reminder", printed, re.DOTALL)
+
+
+def test_keep_schedules_in_a_file(new_site):
+    printed = typed(new_site, "files.md")
+    assert re.search(r"2 to create.*2 created\..*1 changed, 1 pruned\.", printed, re.DOTALL)
+    assert "stand-up" not in printed.rpartition("pruned.")[2]
+
+
+def test_find_out_why_nothing_happened(new_site):
+    printed = typed(new_site, "troubleshooting.md")
+    assert re.search("queue .* !.*In its way:.*autonomy.*Awake!.*Fine", printed, re.DOTALL)
+
+
+def test_back_up(new_site):
+    printed = typed(new_site, "upgrading.md", "HOME={site.folder}\n")
+    assert re.search("wakeful-.*.tar.gz.*owner", printed, re.DOTALL)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pexpect
 
-from tests.coding.scripted_model import ScriptedModel
+from tests.runners.coding.scripted_model import ScriptedModel
 from tests.support.clients import Client, eventually
 from tests.support.sites import WAKEFUL, Process
 from tests.support.webhooks import Handler, Receiver

@@ -8,7 +8,7 @@ from datetime import datetime
 import psutil
 import pytest
 
-from tests.coding.scripted_model import INPUT_TOKENS, Say, Shell, Tool, UsageLimit
+from tests.runners.coding.scripted_model import INPUT_TOKENS, Say, Shell, Tool, UsageLimit
 from tests.support.clients import eventually
 
 

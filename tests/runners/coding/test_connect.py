@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from tests.coding.laptop import Laptop
+from tests.runners.coding.laptop import Laptop
 
 
 @pytest.fixture

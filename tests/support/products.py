@@ -1,7 +1,4 @@
-import pytest
-
 from tests.support.clients import Client
-from wakeful.workspace.agents import add_agent
 
 
 class Product(Client):
@@ -30,12 +27,3 @@ class Product(Client):
 
     def renew(self, run, status=200):
         return Client(run["token"]).post(f"executions/{run['id']}/renew", None, status)
-
-
-@pytest.fixture
-def bot(owner, settings, tmp_path):
-    settings.WAKEFUL_HOME = tmp_path / "home"
-    settings.WAKEFUL_HOME.mkdir(exist_ok=True)
-    groups = ["task_collaboration", "scheduler"]
-    fields = {"name": "bot", "pull": True, "autonomy": True, "builtin_tools": groups}
-    return Product.of(add_agent(fields))

@@ -5,8 +5,8 @@ from itertools import count
 
 import pytest
 
-from tests.coding.laptop import CurlClient, Laptop
-from tests.coding.scripted_model import Say, Tool
+from tests.runners.coding.laptop import CurlClient, Laptop
+from tests.runners.coding.scripted_model import Say, Tool
 from tests.support.clients import eventually
 
 ONE_TURN = {
