@@ -1,4 +1,4 @@
-"""A live home as one archive. To restore it is to unpack it."""
+"""Backs up the data folder, even while in use, as one archive. To restore, unpack it."""
 
 import sqlite3
 import tarfile
@@ -23,7 +23,7 @@ def back_up(target: Path) -> None:
         raise Refusal(f"{target} exists already.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        # Made beside it and then moved, so that one that exists is whole.
+        # Write beside the target and then move, so that a failure leaves no partial archive.
         with TemporaryDirectory(dir=target.parent) as scratch:
             _write(Path(scratch).resolve())
             Path(scratch, "archive").replace(target)
@@ -42,12 +42,12 @@ def _write(scratch: Path) -> None:
             archive.add(_snapshot(path, scratch / str(n)), name)
         for path in sorted(set(home.rglob("*")) - live - set(home.glob("wakeful-*.tar.gz"))):
             if not path.is_relative_to(scratch):
-                with suppress(FileNotFoundError):  # An agent is at work there.
+                with suppress(FileNotFoundError):  # An agent may have just deleted the file.
                     archive.add(path, path.relative_to(home), recursive=False)
 
 
 def _snapshot(database: Path, copy: Path) -> Path:
-    """As of one instant, while writers go on."""
+    """Copy the database as of one instant, while other processes go on writing."""
     with closing(sqlite3.connect(database, timeout=30)) as source:
         source.execute("VACUUM INTO ?", [str(copy)])
     return copy

@@ -115,12 +115,12 @@ def quote(value: object, limit: int = 80) -> str:
 
 
 def as_text(text: str) -> str:
-    """Someone's text in Markdown. It is left as it is unless Markdown would change it."""
+    """Make user text safe for Markdown: as a code span if it has markup, else unchanged."""
     return as_code(" ".join(text.splitlines())) if MARKUP.search(text) else text
 
 
 def with_quotations_as_text(markdown: str) -> str:
-    """What `quote` has put in a sentence is shown as it is."""
+    """Keep Markdown from formatting the quotations that `quote` has put in a sentence."""
     return QUOTATION.sub(lambda found: as_text(found[0]) if found[1] else found[0], markdown)
 
 

@@ -26,7 +26,9 @@ def home_folder() -> Path:
 
 
 def grant_access(home: Path, url: str, public_url: str) -> None:
-    """The token is new at each start, so one that was sent to a stopped server's port is void."""
+    """Write a new token at each start, since another program may have got the old one by listening
+    on the port while the server was stopped.
+    """
     access = HostAccess(url, public_url, TOKEN_START + secrets.token_hex(26))
     with tempfile.NamedTemporaryFile("w", dir=home, delete=False) as file:  # Its mode is 0600.
         json.dump(access._asdict(), file)

@@ -27,7 +27,7 @@ START_SECONDS = 30
 
 
 class Manager(ABC):
-    """What keeps a user's services running."""
+    """The system's service manager: systemd or launchd."""
 
     file: Path
     advice: str
@@ -37,7 +37,7 @@ class Manager(ABC):
 
     @abstractmethod
     def start(self) -> None:
-        """Also at each login from now on. One that is running is started anew."""
+        """Start or restart the service, and have it start at each login."""
 
     @abstractmethod
     def stop(self) -> None: ...
@@ -128,7 +128,7 @@ class Launchd(Manager):
 
 
 def install(host: str, port: int) -> Iterator[str]:
-    """Yields what it has done."""
+    """Install and start the service, yielding a line to print for each step."""
     manager, before = _manager(), read_access(settings.WAKEFUL_HOME)
     command = [sys.executable, "-Pm", "project", "serve", "--host", host, "--port", str(port)]
     manager.file.parent.mkdir(parents=True, exist_ok=True)
@@ -182,7 +182,7 @@ def _variables() -> dict[str, str]:
 
 
 def _secrets_in_shell() -> list[str]:
-    """The variables that agents and models are given, unless `.env` has them."""
+    """Variables that agents or models need, and that are set in this shell but not in `.env`."""
     names = set(ModelAlias.objects.values_list("key_variable", flat=True))
     for agent in Agent.objects.active():
         if issubclass(runner := agent.runner_class, CommandRunner):
@@ -191,7 +191,7 @@ def _secrets_in_shell() -> list[str]:
 
 
 def _unit_word(text: str) -> str:
-    """As systemd reads one word: in quotes, with C's escapes, and with % doubled."""
+    """Quote one word for a systemd unit: in double quotes, with C's escapes, and % doubled."""
     escaped = (f"\\x{ord(c):02x}" if c < " " or c in '"\\\x7f' else c for c in text)
     return '"' + "".join(escaped).replace("%", "%%") + '"'
 

@@ -29,7 +29,7 @@ def duration_in_words(seconds: float) -> str:
 
 
 def seconds_in(text: str) -> int | None:
-    """Of "90s", "30 minutes" or "1h 30m"; None if it is something else."""
+    """The seconds in "90s", "30 minutes" or "1h 30m". None if the text is not a duration."""
     sizes = {unit[0]: size for unit, size in UNITS}
     names = r"d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
     piece = rf"([0-9]{{1,9}}(?:\.[0-9]+)?) ?({names})"
@@ -61,12 +61,12 @@ def listed(items: Iterable[object], last: str = "and") -> str:
 
 
 def sentences(*texts: str) -> str:
-    """Joined, each with a full stop if it has no end of its own. Empty ones are left out."""
+    """Join the texts that are not empty, adding a full stop where one is missing."""
     return " ".join(text if text[-1] in ".!?" else f"{text}." for text in texts if text)
 
 
 def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, str | list[str]]:
-    """Typed names with their values. A name that is repeated has a list."""
+    """Group name-value pairs by name. A repeated name gets a list of its values."""
     values: dict[str, list[str]] = {}
     for name, value in pairs:
         values.setdefault(name.strip(), []).append(value.strip())
@@ -74,7 +74,7 @@ def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, str | list[str]]:
 
 
 def masked(url: str) -> str:
-    """An address to show. Any part of it but its host may be a password or a token."""
+    """A URL cut to its scheme and host, since any other part may hold a password or a token."""
     parts = urlsplit(url)
     more = "/…" if parts.path.strip("/") or parts.query or parts.fragment else ""
     return url and f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{more}"

@@ -31,7 +31,7 @@ class Sender:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 self.woken.clear()
-                # Noted before the query, whose rows for these rooms may be stale by its end.
+                # Copy before the query: a send that ends during it would leave a stale row.
                 busy = set(self.busy)
                 deliveries, working = await in_thread(self._look)
                 waits = [
@@ -51,7 +51,7 @@ class Sender:
         return outbox.first_of_each_room(self.service), set(working)
 
     def _start(self, delivery: Delivery, tasks: asyncio.TaskGroup) -> float:
-        """If it must wait, gives for how long."""
+        """Start the delivery if it can go now. Return the seconds until the next look is needed."""
         if not self.connection.can_send_to(delivery.room.room_id):
             return 1
         told = (delivery.try_at - clock.now()).total_seconds()

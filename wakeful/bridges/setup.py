@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 def ask(request: Awaitable[T]) -> T:
-    """A command's question to the service."""
+    """Run a request to the chat service from a command, and turn its failure into a Refusal."""
 
     async def answer() -> T:
         try:
@@ -44,12 +44,12 @@ def bot_of(service: Service) -> Bot:
 
 
 def sign_in(service: Service, bot: Bot) -> None:
-    """A bridge that is running starts over, and `wakeful serve` starts one if none is."""
+    """Save the bot. A running bridge then reconnects; if none runs, `wakeful serve` starts one."""
     with transaction.atomic():
         before = Bot.objects.filter(pk=service.name).first()
         if before and before.user_id == bot.user_id:
             bot.position = before.position
-        elif before:  # Another bot may know other messages by the same ids.
+        elif before:  # A different bot may use the same ids for other messages.
             its_rooms = Room.objects.filter(service=service.name)
             Event.objects.filter(room_id__in=its_rooms.values("room_id")).delete()
         bot.service = service.name
@@ -60,13 +60,13 @@ def sign_in(service: Service, bot: Bot) -> None:
 
 @transaction.atomic
 def sign_out(service: Service) -> None:
-    """Its rooms stay, and their wake-ups are held."""
+    """Delete the bot. The service's rooms stay, and their wake-ups are held."""
     Bot.objects.filter(pk=service.name).delete()
     outbox.senders.ring()
 
 
 class SignIns:
-    """Tells `wakeful serve` of each by a file, so that an idle server asks the database nothing."""
+    """Lets `wakeful serve` notice a sign-in by a file's time, without polling the database."""
 
     def __init__(self, service: Service) -> None:
         self.marker = _marker(service)
@@ -86,7 +86,7 @@ class SignIns:
 
 @transaction.atomic
 def allow(service: Service, room_id: str, name: str, agent_names: Sequence[str]) -> Room:
-    """Allowing it again replaces its agents."""
+    """Allow the bot in a chat. If the chat is allowed already, replace its agents."""
     teams = set(Team.objects.values_list("name", flat=True))
     names = [n if n in teams else find_agent(n).name for n in map(tidy_name, agent_names)]
     chat, _ = AllowedChat.objects.update_or_create(
@@ -111,7 +111,7 @@ def disallow(service: Service, room_id: str) -> None:
 
 @transaction.atomic
 def unlink(service: Service, person: Principal) -> None:
-    """They leave each of that service's rooms, as if they had left it there."""
+    """Unlink a person's chat account, and remove them from all of that service's rooms."""
     codes = LinkCode.objects.filter(service=service.name, person=person).delete()[0]
     if user := User.objects.filter(service=service.name, person=person).first():
         for room in rooms.open_rooms(service).filter(conversation__members=person):

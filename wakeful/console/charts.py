@@ -31,7 +31,7 @@ class Piece:
     count: float
     start: float
     size: float
-    """Both in hundredths of the chart."""
+    """`start` and `size` are percentages of the longest bar."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def by_day(runs: QuerySet[Execution], days: list[date]) -> list[Chart]:
 
 
 def by_agent(runs: QuerySet[Execution], days: list[date]) -> list[Chart]:
-    """Those that cost most, and then those that ran most."""
+    """Charts for the top agents, ranked by cost and then by number of runs."""
     totals = _since(runs, days).values("agent").annotate(**TOTALS)
     rows = list(totals.order_by("-cost", "-runs", "agent")[:MOST_AGENTS])
     agents = Principal.objects.in_bulk([row["agent"] for row in rows])

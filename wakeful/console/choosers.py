@@ -14,7 +14,7 @@ MOST_LISTED = 100
 
 
 class Select(forms.Select):
-    """Django's renders a template for each option, which takes longer than the rest of a page."""
+    """A faster Select. Django's renders a template per option, which outweighs the whole page."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         options = "".join(
@@ -52,7 +52,7 @@ class Search(forms.TextInput):
 def chooser(
     what: str, rows: QuerySet[Any], key: str, blank: str = "", **field: Any
 ) -> forms.CharField:
-    """Its value is a row's `key` or, if typed, its name. `blank` names the choice of none."""
+    """A field whose value is a row's `key`, or its name if typed. `blank` labels "none"."""
     listed = list(rows.values_list(key, "name")[: MOST_LISTED + 1])
     choices = [("", blank), *listed] if blank else listed
     widget = (

@@ -28,7 +28,7 @@ class Composer(forms.Form):
     conversation = forms.CharField(widget=forms.HiddenInput)
     thread = forms.CharField(required=False, widget=forms.HiddenInput)
     here = forms.BooleanField(required=False, widget=forms.HiddenInput)
-    """Set inside a conversation, where there is none to choose."""
+    """True if the form is shown inside a conversation, which then need not be chosen."""
 
     def __init__(self, caller: Caller, data: Any = None, **initial: Any) -> None:
         super().__init__(data, initial=initial, auto_id=f"{type(self).__name__.lower()}-%s")
@@ -51,7 +51,7 @@ class Composer(forms.Form):
         return {name: value for name, value in self.cleaned_data.items() if name != "here"}
 
     def answer(self, request: HttpRequest) -> HttpResponse:
-        """To its own POST: itself with its errors, or a fresh one under the confirmation."""
+        """Handle the POST: return the form with its errors, or a confirmation and a fresh form."""
         if not (created := submit(self, lambda _: self.create(self.asked))):
             template = str(self.template_name) if is_htmx(request) else "console/composer.html"
             return render(request, template, {"form": self})
@@ -66,7 +66,7 @@ class Composer(forms.Form):
 
 
 def preview_of(done: Confirmation) -> dict[str, Any]:
-    """The context of `parts/preview.html`. A dry run must still be open."""
+    """The context for `parts/preview.html`. Call this inside `dry_run`, before it rolls back."""
     wakeup = done.wakeup
     return {
         "wakeup": wakeup,
@@ -77,6 +77,6 @@ def preview_of(done: Confirmation) -> dict[str, Any]:
 
 
 def preview_of_refusal(refusal: Refusal) -> dict[str, Any]:
-    """A preview is made at each pause in typing, and so without a model."""
+    """Previews run at each pause in typing, so name the fallback model instead of calling it."""
     alias = default_alias() if isinstance(refusal, NotUnderstood) else None
     return {"refusal": refusal.detail, "model": alias}

@@ -1,4 +1,4 @@
-"""The bars above lists. A choice that is none of those offered counts as no choice."""
+"""The filter bars above lists. An invalid choice is ignored."""
 
 import re
 from collections.abc import Callable
@@ -36,7 +36,7 @@ def search() -> forms.CharField:
 
 
 def having(words: str, *columns: str) -> Q:
-    """Each word, in any order and in any of the columns."""
+    """Match rows that contain every word, in any order and in any of the columns."""
     # On SQLite, `icontains` ignores the case of ASCII letters only.
     tests = (
         ("icontains", w) if w.isascii() else ("iregex", re.escape(w))
@@ -65,7 +65,7 @@ class NameFilter(Filter):
 
 
 class PlaceFilter(Filter):
-    """By agent and by conversation. A name that is nobody's matches nothing."""
+    """Filters by agent and by conversation. An unknown name matches nothing."""
 
     def __init__(self, caller: Caller, data: Any) -> None:
         super().__init__(data)
@@ -118,5 +118,5 @@ class ExecutionFilter(PlaceFilter):
     def narrow(self, rows: QuerySet[Execution]) -> QuerySet[Execution]:
         chosen, rows = self.chosen, self.in_place(rows, lambda agent: Q(agent=agent))
         if chosen.get("status") == Execution.Status.RUNNING:
-            rows = rows & Execution.objects.running()  # Which has an index.
+            rows = rows & Execution.objects.running()  # `running()` can use an index.
         return rows.filter(**{n: chosen[n] for n in ("triggered_by", "status") if n in chosen})

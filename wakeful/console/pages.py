@@ -1,4 +1,4 @@
-"""What every page does: know its person, show refusals, and stay live."""
+"""What all pages share: requiring sign-in, showing refusals, and refreshing by polling."""
 
 import hashlib
 from collections.abc import Callable
@@ -18,7 +18,7 @@ View = Callable[..., HttpResponse]
 
 
 def page(view: View) -> View:
-    """For someone signed in. The view gets their Caller after the request."""
+    """Require sign-in, pass the view a Caller after the request, and show any Refusal."""
 
     @wraps(view)
     def serve(request: HttpRequest, **kwargs: Any) -> HttpResponse:
@@ -41,7 +41,7 @@ def page(view: View) -> View:
 
 
 def show(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
-    """A page. When it polls, only its `live` block, and nothing if the browser has that already."""
+    """Render a page. A poll gets only the `live` block, or 204 if that has not changed."""
     if not is_htmx(request):
         return render(request, template, context | {"frame": "console/base.html"})
     response = render(request, template, context | {"frame": "console/live.html"})
@@ -62,7 +62,7 @@ def go_to(request: HttpRequest, name: str, *args: str) -> HttpResponse:
 
 
 def _access_ended(request: HttpRequest, refusal: Refusal | None = None) -> HttpResponse:
-    """The page stays as it is, with what was typed in it, and its polling stops."""
+    """Show a notice and stop polling, without replacing the page, so that typed text is kept."""
     response = render(
         request, "console/parts/ended.html", {"refusal": refusal}, status=HTMX_STOP_POLLING
     )

@@ -20,5 +20,5 @@ class ContentSecurityPolicy(MiddlewareMixin):
 
 
 def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
-    """For throttling, in which "Ada" and "ada" are one."""
+    """The name by which failed sign-ins are throttled, so that "Ada" and "ada" count as one."""
     return str((credentials or request.POST).get("username", "")).strip().lower()[:100]

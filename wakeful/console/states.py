@@ -80,7 +80,7 @@ class Row:
 
     @cached_property
     def waits_for(self) -> str:
-        """Set if it has no time to show."""
+        """The label shown in place of a time, if the wake-up has none; otherwise empty."""
         if self.wakeup.status == Status.PAUSED and not self.wakeup.resume_at:
             return "Paused"
         return "On event" if self.wakeup.is_active and not has_a_time(self.wakeup) else ""
@@ -127,7 +127,7 @@ class Row:
         if self.lacks_autonomy and self.caller.is_operator:
             buttons.append(Button("Turn autonomy on", self._url("autonomy"), is_wanted=True))
         for name in self.verbs:
-            if name != "postpone":  # It needs a time, so it has a page.
+            if name != "postpone":  # Postponing needs a time, so it has its own page.
                 due = f"?due={int(wakeup.due_at.timestamp())}" * (name == "skip")
                 question = QUESTIONS.get(name, "").format(quote(wakeup.text, 60))
                 is_wanted = name in ("approve", "resume")
@@ -149,7 +149,7 @@ class Row:
 
 
 def rows_of(caller: Caller, wakeups: WakeupQuerySet[Wakeup], limit: int) -> list[Row]:
-    # The page is chosen first, so that only its rows are joined.
+    # Fetch the page's ids first, so that only those rows are joined.
     ids = list(wakeups.values_list("id", flat=True)[:limit])
     found = Wakeup.objects.select_related("conversation", "created_by", "agent").in_bulk(ids)
     rosters = rosters_for([each for each in found.values() if each.silent])

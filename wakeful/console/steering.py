@@ -41,7 +41,7 @@ class HeirForm(forms.Form):
 
 
 class EditForm(forms.Form):
-    """Only the fields that were changed on the page are sent, so another's edit meanwhile stays."""
+    """Saves only the fields changed on the page, so that a concurrent edit is not overwritten."""
 
     def __init__(self, wakeup: Wakeup, data: Any = None) -> None:
         text = policy_of(wakeup).text_field

@@ -23,12 +23,12 @@ SIGNS_OF_SUCCESS = "Location", "HX-Redirect", "HX-Trigger"
 
 
 def posted(request: HttpRequest, name: str | None = None) -> Any:
-    """The data for a form: None unless this is a POST, and of the button with that name."""
+    """The POST data, or None if this is not a POST or was not sent by the button `name`."""
     return request.POST if request.method == "POST" and name in (None, *request.POST) else None
 
 
 def submit(form: forms.BaseForm, operation: Callable[[dict[str, Any]], T]) -> T | None:
-    """The operation's result, or None with its refusal beside the form's fields."""
+    """Run the operation on a valid form. If it refuses, put errors on the form and give None."""
     if form.is_valid():
         try:
             return operation(form.cleaned_data)
@@ -38,7 +38,7 @@ def submit(form: forms.BaseForm, operation: Callable[[dict[str, Any]], T]) -> T 
 
 
 def press(request: HttpRequest, operation: Callable[[], str], *back: str) -> HttpResponse:
-    """A button's answer. The operation says what it did; `back` is where to go without script."""
+    """Run a button's operation and show the text it returns. Without htmx, redirect to `back`."""
     try:
         if said := operation():
             messages.success(request, said)
@@ -50,7 +50,7 @@ def press(request: HttpRequest, operation: Callable[[], str], *back: str) -> Htt
 
 
 def shown_once(request: HttpRequest, context: dict[str, Any], back: str) -> HttpResponse:
-    """A page with a secret. Reloading it leads back, and makes no second one."""
+    """Show a new secret. A reload redirects to `back` instead of making another secret."""
     response = render(request, "console/key.html", context | {"back": back})
     response["Location"], response["Cache-Control"] = back, "no-store"
     return response
@@ -58,7 +58,7 @@ def shown_once(request: HttpRequest, context: dict[str, Any], back: str) -> Http
 
 @contextmanager
 def dry_run() -> Iterator[None]:
-    """For a preview, which so shows exactly what saving would do or refuse."""
+    """Roll back afterwards, so that a preview can run the real operation and save nothing."""
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
@@ -85,8 +85,9 @@ def only_once(respond: View) -> View:
 
 
 def _digest_of(request: HttpRequest) -> str:
-    """The script numbers what it sends. A form is known by its CSRF token, which Django masks
-    anew for each page.
+    """A hash that identifies a submission, or "" if it may be repeated. An htmx request is told
+    apart by its X-Once header; a plain form by its CSRF token, which Django masks anew for each
+    page.
     """
     is_a_form = request.content_type == "application/x-www-form-urlencoded"
     if request.method != "POST" or request.path.startswith(("/api/", "/hooks/")) or not is_a_form:
@@ -100,7 +101,7 @@ def _digest_of(request: HttpRequest) -> str:
         ("/sign-", "/welcome/")
     ):
         return ""
-    # Passwords are left out, since this hash is a fast one.
+    # Leave passwords out, since a stored SHA-256 hash is cheap to guess against.
     said = [item for item in request.POST.lists() if "password" not in item[0]]
     return hashlib.sha256(
         repr((request.user.pk, request.get_full_path(), nonce, said)).encode()

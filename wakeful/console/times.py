@@ -24,7 +24,7 @@ STYLES = {
 
 
 def in_their_zone(respond: View) -> View:
-    """Middleware, so that the admin has it too."""
+    """Activate the user's time zone. This is middleware so that it covers the admin too."""
 
     def serve(request: HttpRequest) -> HttpResponse:
         is_a_page = not request.path.startswith(("/api/", "/hooks/"))
@@ -35,7 +35,7 @@ def in_their_zone(respond: View) -> View:
 
 
 def shown(instant: datetime, style: str = "short") -> SafeString:
-    """With the style "ago", the script keeps it counting."""
+    """A <time> element. With the style "ago", times.js fills it in and keeps it up to date."""
     wall, zone = timezone.localtime(instant), timezone.get_current_timezone_name()
     whole = f"{wall.strftime(STYLES['long'].format(day=wall.day))} ({zone})"
     if style == "ago":
@@ -58,6 +58,6 @@ def start_of(day: date) -> datetime:
 
 
 def number_of_day(prefix: str, days: list[date]) -> Any:
-    """In a query, on which of these days a row was made. Ids sort by time, and have an index."""
+    """SQL for the index in `days` of the day a row was made. It compares ids, which are indexed."""
     ends = (first_id_at(prefix, start_of(day + timedelta(1))) for day in days)
     return Case(*(When(id__lt=end, then=Value(n)) for n, end in enumerate(ends)))

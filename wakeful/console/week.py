@@ -21,7 +21,7 @@ HOUR = timedelta(hours=1)
 MOST_WAKEUPS = 100
 MOST_LANES = 8
 MOST_A_DAY = 12
-"""One that fires more often has a lane of its own, so that it doesn't drown the rest."""
+"""A wake-up that fires more often gets its own row, a lane, so that it doesn't hide the rest."""
 NAMED_IN_A_CELL = 2
 PILE_UP = 5
 STATES = {
@@ -34,7 +34,7 @@ STATES = {
     "quiet": "Quiet hours",
     "holiday": "Holiday",
 }
-"""Where there is room for only some, the earlier are shown."""
+"""In order of priority: if a cell can't show all its entries, earlier states win."""
 RANKS = {state: n for n, state in enumerate(STATES)}
 
 
@@ -99,7 +99,7 @@ class Week:
         return {_slot_of(e.at)[0]: e.why for e in self.entries if e.state == "holiday"}
 
     def _choose(self, wakeups: WakeupQuerySet[Wakeup]) -> tuple[list[Wakeup], bool]:
-        """Those that are due soonest, and those that fired last."""
+        """The wake-ups to show, and whether all fit: first those due, then those that fired."""
         due = (
             wakeups.active().filter(due_at__lt=self.end) if self.end > self.now else wakeups.none()
         )
@@ -114,7 +114,7 @@ class Week:
         ) <= MOST_WAKEUPS
 
     def _firings(self) -> Any:
-        # A firing is made at its time or later, and ids have an index.
+        # Narrow by id, which is indexed and sorts by time: a firing is made when due, or later.
         since = Firing.objects.filter(pk__gte=first_id_at("fir", self.start - HOUR))
         return since.filter(due_at__gte=self.start, due_at__lt=self.end)
 
@@ -139,7 +139,7 @@ class Week:
             yield from (each for at in times if (each := _entry_at(at, wakeup)).state != "coming")
 
     def _times_after(self, wakeup: Wakeup, after: datetime) -> Iterator[datetime]:
-        """Its rule's, before any are cut."""
+        """The times of the wake-up's rule, including those in quiet hours and on holidays."""
         if wakeup.status != Status.PENDING or not wakeup.rule_at:
             return iter(())
         try:

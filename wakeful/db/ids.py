@@ -21,13 +21,13 @@ _counter = itertools.count()
 
 
 def short_id(prefix: str, length: int = 10) -> str:
-    """For what people type."""
+    """A random id that is short enough for people to type."""
     return f"{prefix}_{secrets.token_bytes(length).translate(_LETTERS).decode()}"
 
 
 def ordered_id(prefix: str, after: str = "") -> str:
-    """Sorts by the time of making; the counter orders those of one microsecond. It follows `after`
-    even if the clock has been set back.
+    """An id that sorts by creation time, and by a counter within one microsecond. It sorts after
+    the id `after` even if the clock has been set back.
     """
     time = clock.microseconds()
     if last := after[len(prefix) + 1 :][:13]:
@@ -37,7 +37,7 @@ def ordered_id(prefix: str, after: str = "") -> str:
 
 
 def first_id_at(prefix: str, instant: datetime) -> str:
-    """Sorts before the ordered ids made from then on, and after all the others."""
+    """A bound for queries: ordered ids made from `instant` on sort after it, older ones before."""
     return f"{prefix}_{int(instant.timestamp() * 1e6):013x}"
 
 
@@ -46,14 +46,14 @@ def tidy_id(text: str) -> str:
 
 
 class _Bytewise(models.CharField[T, T]):
-    """Compared byte by byte, which is right for ids and much cheaper than by language."""
+    """A text column compared byte by byte, which suits ids and is much faster than by locale."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         kwargs["max_length"] = 32
         super().__init__(*args, **kwargs)
 
     def db_type(self, connection: BaseDatabaseWrapper) -> str:
-        # Spelt "varchar", Django would add a second index, for LIKE, to each key.
+        # Avoid the spelling "varchar", for which Django adds a second index, for LIKE, to each key.
         return f"character varying({self.max_length})"
 
     def db_parameters(self, connection: BaseDatabaseWrapper) -> Any:
@@ -66,4 +66,4 @@ class IdField(_Bytewise[str]):
 
 
 class OptionalIdField(_Bytewise[str | None]):
-    """With `null=True`: names a row, but is no foreign key."""
+    """A nullable column (pass `null=True`) that holds a row's id but is not a foreign key."""

@@ -1,4 +1,4 @@
-"""Grouping a million rows."""
+"""SQL helpers that keep totals fast over a million rows."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,8 +11,8 @@ QUARTER_HOUR = 900
 
 
 class QuarterHour(Func):
-    """The quarter hours since 1970. Every zone's days begin at one, and it is far cheaper to
-    work out for each row than a local date is.
+    """The number of quarter hours since 1970. Midnight in every zone falls on a quarter hour, and
+    grouping rows by this is far cheaper than by local date.
     """
 
     output_field = IntegerField()
@@ -32,7 +32,7 @@ class OverAllGroups(Func):
 
 @contextmanager
 def room_for_many_groups() -> Iterator[None]:
-    """With its usual 4 MB, PostgreSQL would keep the groups on disk."""
+    """Raise PostgreSQL's work_mem, since with the default 4 MB it would group rows on disk."""
     if connection.vendor != "postgresql":
         yield
         return

@@ -1,4 +1,4 @@
-"""Plain words to a rule, a task and its options. It is right, or it refuses and says why."""
+"""Reads plain words as a rule, a task and options. It refuses, with a reason, rather than err."""
 
 from wakeful.language.edits.reading import Present, read_edit
 from wakeful.language.facts import NotUnderstood

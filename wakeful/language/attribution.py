@@ -1,4 +1,6 @@
-"""Which runs say when, and which are the task's own. Where both could be, it warns or refuses."""
+"""Decides which runs of phrases say when to fire, and which belong to the task. If a run could be
+either, it warns or refuses.
+"""
 
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -32,7 +34,7 @@ ONLY_ABOUT_TIME = {"every", "starting", "beginning", "but", "and", "skip", "skip
 class Whose(Enum):
     TIME = auto()
     BOTH = auto()
-    """It bounds the time, and stays in the task: "ban spammers for 7 days"."""
+    """The run limits the schedule, and also stays in the task: "ban spammers for 7 days"."""
     LIKELY_THE_TASKS = auto()
     TASK = auto()
 
@@ -57,7 +59,7 @@ def attribute(runs: list[Run]) -> Attribution:
         found.runs[Whose.TASK] = [run for run in runs if run is not main]
         found.facts = _counted_from_event(main, found.runs[Whose.TASK])
         return found
-    # The surest first: whether a bound belongs depends on whether the time repeats.
+    # Take the likeliest runs first: a bound is the schedule's only if the time so far repeats.
     for run in others:
         whose = (_of_event if run.role == Role.EVENT else _whose)(run, main, found.facts)
         found.runs[whose].append(run)
@@ -188,7 +190,7 @@ def _measures(run: Run) -> bool:
 
 
 def _may_measure(run: Run) -> bool:
-    """Away from the rest of the time, these as often measure something in the task."""
+    """Whether a lone number or period may be a quantity in the task: "set the heating at 20"."""
     request, phrase = run.request, run.phrases[0]
     if len(run.phrases) > 1:
         return False
@@ -198,7 +200,7 @@ def _may_measure(run: Run) -> bool:
 
 
 def _counted_from_event(main: Run, others: list[Run]) -> Facts:
-    """As in "the hearing is on 18 March; remind me a week before at 9"."""
+    """Count from an event in the task: "the hearing is on 18 March; remind me a week before"."""
     own = main.facts()
     offset: Span = own.pop("offset")
     earlier = [_checked(run) for run in others if run.start < main.end + 5]
@@ -220,7 +222,7 @@ def _counted_from_event(main: Run, others: list[Run]) -> Facts:
 
 
 def _is_object_of_reminder(run: Run) -> bool:
-    """In "remind me to book a table for 7pm", nothing says when to remind."""
+    """Whether the run comes after "remind", as in "remind me to book a table for 7pm"."""
     return run.request.first_remind < run.start
 
 
@@ -234,7 +236,7 @@ def _checked(run: Run) -> Facts:
 
 
 def check_phrases(run: Run) -> None:
-    """Refuse a phrase that names no time, or two."""
+    """Refuse a phrase that is vague, ambiguous or in the past."""
     for phrase in run.phrases:
         quoted = Run(run.request, [phrase]).quoted
         for facts in (phrase.facts, *phrase.facts.get("but", ())):

@@ -32,7 +32,7 @@ DAY_SLOTS = {"date", "period", "weekdays", "monthdays", "nth", "months", "year"}
 CLOCK_SLOTS = {"clocks", "parts"}
 REPEAT_SLOTS = {"every", "repeats", "daily", "times_per", "cron"}
 BOUND_SLOTS = {"start", "end", "lasting", "count", "but", "window", "minutes"}
-"""These mean something only to a time that repeats."""
+"""Slots that apply only to a time that repeats."""
 
 WITHIN_DAY = {"second": 1, "minute": 60, "hour": 3600}
 
@@ -48,11 +48,11 @@ class Setting:
     now: datetime
     zone: tzinfo
     usual_times: tuple[time, ...] = ()
-    """In an edit, the times of day that it has had."""
+    """In an edit, the schedule's current times of day, used if the edit names none."""
     near_times: tuple[time, ...] = ()
-    """An hour with no am or pm is the one that is close to these, if any is."""
+    """An hour with no am or pm is read as whichever is close to one of these times."""
     anchor: date | None = None
-    """In an edit that keeps the interval, the day from which that has been counted."""
+    """In an edit that keeps the interval, the day from which the interval is counted."""
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -65,13 +65,13 @@ def repeats(facts: Facts) -> bool:
 
 
 def step_of(facts: Facts) -> int | None:
-    """Seconds, if it repeats within the day."""
+    """The step in seconds, if it is given in hours, minutes or seconds. Otherwise None."""
     count, unit = facts.get("every", (0, ""))
     return round(count * WITHIN_DAY[unit]) if unit in WITHIN_DAY else None
 
 
 def together(*several: Facts | None) -> Facts | None:
-    """None if two of them fill one slot differently. Exceptions add up."""
+    """Merge facts, or return None if two fill one slot differently. Exceptions add up."""
     total: Facts = {}
     for facts in several:
         for slot, value in (facts or {}).items():

@@ -20,13 +20,13 @@ from wakeful.language.tokens import Token
 
 Meaning = Callable[..., Any]
 Readings = dict[int, Any]
-"""By the position at which each ends."""
+"""The meanings that a part can have from one position, keyed by the position where each ends."""
 
 PARTS: dict[str, "Part"] = {}
 LONGEST_LIST = 31
 LOOSE_ENDS = 6
 ANY = "any word"
-"""The first key of a part that reads by itself, such as a place from a library."""
+"""A wildcard first key, for a part with its own `readings`, such as the names of places."""
 
 
 class Sentence:
@@ -34,7 +34,7 @@ class Sentence:
         self.tokens = tokens
         self.keys = [token.key for token in tokens]
         self.read: dict[tuple[str, int], Readings] = {}
-        """Each part is tried once at each position, which keeps the work linear."""
+        """A cache, so that each part is tried once at each position and the work stays linear."""
 
     def key(self, at: int) -> str:
         return self.keys[at] if 0 <= at < len(self.keys) else ""
@@ -132,7 +132,7 @@ class ListOf(Part):
             if not latest:
                 break
             found.update(latest)
-        # Only the last few items of a list can belong to something else.
+        # Keep only the longest few readings: just a list's last items can belong to what follows.
         return {end: found[end] for end in sorted(found)[-LOOSE_ENDS:]}
 
 
@@ -174,7 +174,7 @@ def _firsts(element: frozenset[str] | Slot) -> frozenset[str]:
 def _follow(
     state: State, sentence: Sentence, at: int, values: dict[int, Any], found: Readings
 ) -> None:
-    """Of two forms that end at the same place, the earlier counts."""
+    """Match from `state` into `found`. Of two forms that end at one place, the earlier wins."""
     form = state.ends if at not in found else None
     if form and (value := form.meaning(*map(values.get, range(form.slots)))) is not None:
         found[at] = value

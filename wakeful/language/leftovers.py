@@ -1,5 +1,5 @@
-"""Every word must be the time's, an option's or the task's. One about time that no phrase read is
-the task's only if it describes something there. To pass over the others would be silently wrong.
+"""Refuses a request with a time word that no phrase read, unless the word describes something in
+the task. Ignoring such a word would silently set the wrong time.
 """
 
 import re
@@ -57,7 +57,7 @@ class Unread:
         self.request, self.read = request, read
 
     def before(self, run: Run, facts: Facts) -> int | None:
-        """Where words begin that would change the time after them: "two Fridays"."""
+        """The start of unread words that precede the run and change it: "two Fridays"."""
         request, last = self.request, run.start - 1
         if last < 0 or last in self.read:
             return None
@@ -79,7 +79,7 @@ class Unread:
         return self._opener_of_unknown_words(run)
 
     def after(self, run: Run, facts: Facts) -> int | None:
-        """Where words end that would change the time before them: "monthly at the end"."""
+        """The end of unread words that follow the run and change it: "monthly at the end"."""
         request = self.request
         first = run.end + (run.leads and request.key(run.end) == "," and run.end + 3 in self.read)
         key = request.key(first)
@@ -120,7 +120,7 @@ class Unread:
         return None if describes else end
 
     def elsewhere(self) -> Iterator[Stretch]:
-        """Clauses that are only about time, and words that can be nothing else."""
+        """Unread clauses that are only about time, and stray words that can only be a time."""
         request = self.request
         for at in range(len(request.tokens)):
             if at in self.read:
@@ -214,7 +214,7 @@ class Unread:
 
 
 def _check_language(request: Request, chosen: list[Run], facts: Facts) -> None:
-    """Digits are read in any language, but the words that give their day are not."""
+    """Refuse a time in digits amid foreign words, which may name a day that would be missed."""
     said = [token for run in chosen for token in request.tokens[run.start : run.end]]
     has_english = any(token.is_word for token in said)
     is_foreign = any(token.is_word and not token.text.isascii() for token in request.tokens)

@@ -40,11 +40,11 @@ class Request(Sentence):
     def __init__(self, text: str) -> None:
         self.text = text
         self.plain = EMPHASIS.sub(lambda found: found[2].center(len(found[0])), text)
-        """With spaces for the marks of bold and italic text."""
+        """The text with its bold and italic marks replaced by spaces, so that positions stay."""
         super().__init__(tokens_of(self.plain))
 
     def phrases(self) -> list[Phrase]:
-        """From left to right, the longest at each place."""
+        """Find the phrases from left to right, taking the longest at each position."""
         found: list[Phrase] = []
         at = 0
         while at < len(self.tokens):
@@ -58,7 +58,7 @@ class Request(Sentence):
         return self.text[self.tokens[start].start : self.tokens[min(end, len(self.tokens)) - 1].end]
 
     def is_a(self, part: str, at: int) -> bool:
-        """A single letter is no unit by itself."""
+        """Whether that part of the grammar starts here. A lone letter, as "m", doesn't count."""
         key = self.key(at)
         return len(key) > 1 and key in PARTS[part].firsts and bool(PARTS[part].readings(self, at))
 
@@ -66,7 +66,7 @@ class Request(Sentence):
         return self.key(at) in TIME_WORDS or any(self.is_a(part, at) for part in NAMES_OF_TIME)
 
     def is_a_verb(self, at: int) -> bool:
-        """One that has an object. Alone, "review" or "walk" may as well be a noun."""
+        """Whether a verb with an object is here. Alone, "review" or "walk" could be a noun."""
         key, following = self.key(at), self.key(at + 1)
         if key in VERBS:
             return (
@@ -81,7 +81,7 @@ class Request(Sentence):
         )
 
     def is_noun(self, at: int) -> bool:
-        """Or a verb, or a name: anything that a phrase before it might describe or count."""
+        """Loosely: any word, even a verb, that a phrase before it might describe or count."""
         key = self.key(at)
         return key[:1].isalpha() and key not in SMALL_WORDS and key not in ("MENTION", "QUOTED")
 
@@ -126,7 +126,7 @@ class Request(Sentence):
         return [*self.keys, "remind"].index("remind")
 
     def allows(self, phrase: Phrase, follows_one: bool) -> bool:
-        """Some kinds are a time only in some places."""
+        """Whether the phrase counts here. Some kinds are a time only in certain positions."""
         if phrase.kind == Kind.CHANGE:
             return False
         if "but" in phrase.facts and self.key(phrase.start) == "but":
@@ -189,7 +189,7 @@ class Request(Sentence):
         return best
 
     def _stands_alone(self, start: int, end: int) -> bool:
-        """It is not a piece of "nightly-build" or "5%", nor is its "till" a shop's."""
+        """False for a piece of "nightly-build" or "5%", and for the noun in "the till at 5"."""
         first, last = self.tokens[start].start, self.tokens[end - 1].end
         before = self.plain[max(0, first - 2) : first]
         if (self.key(start), self.key(start + 1)) == ("until", "at"):

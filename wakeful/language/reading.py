@@ -1,4 +1,4 @@
-"""Reading a whole request: phrases, then whose they are, then a rule."""
+"""Reading a whole request: find its phrases, tell the time from the task, and make a rule."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta, tzinfo
@@ -62,7 +62,7 @@ class Said:
 
 
 def read_request(text: str, zone: tzinfo, now: datetime, needs_a_time: bool = True) -> Reading:
-    """Right, or raises Invalid with the reason."""
+    """Read a request's task, timetable and options, or raise Invalid with the reason."""
     setting = Setting(now, zone)
     said = take_apart(text, setting)
     facts = said.facts
@@ -97,7 +97,7 @@ def read_instant(text: str, zone: tzinfo, now: datetime, default: time) -> datet
 
 
 def read_length(text: str, zone: tzinfo, now: datetime) -> timedelta | None:
-    """Of words such as "half an hour" or "2 weeks". None if they are something else."""
+    """The duration of words such as "half an hour" or "2 weeks". None for any other words."""
     try:
         said = take_apart(f"in {text}", Setting(now, zone))
     except Invalid:
@@ -109,7 +109,7 @@ def read_length(text: str, zone: tzinfo, now: datetime) -> timedelta | None:
 
 
 def take_apart(text: str, setting: Setting) -> Said:
-    """What it had to assume goes to the setting's notes."""
+    """Split a request into task, time and options. Assumptions are added to `setting.notes`."""
     request = Request(unwrapped(text.strip()))
     phrases = request.phrases()
     options = options_among(request, phrases)
@@ -154,7 +154,7 @@ def unwrapped(text: str) -> str:
 
 
 def without_holidays(facts: Facts) -> tuple[Facts, Options]:
-    """Holidays are said among the exceptions, and kept as an option."""
+    """Move holidays out of the exceptions, since they are stored as an option."""
     exceptions = facts.get("but", ())
     places = {each["holidays"] for each in exceptions if "holidays" in each}
     if len(places) > 1:

@@ -1,4 +1,4 @@
-"""What would become the task, searched for words that are more likely about the time."""
+"""Refuses a request if the text left for the task has words that are more likely about the time."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -25,13 +25,13 @@ OF_THE_DAY = words("DATE ISO tomorrow tonight weekend eve")
 OF_REPEATING = words("hourly daily weekly monthly yearly annually forever intervals")
 BEGINS_THE_TASK = words("about that re regarding MENTION QUOTED")
 SHORT_NAMES = words("sun sat mar may march second mo mos wed min")
-"""These are as often other words."""
+"""Names of days, months and units that are just as often ordinary words."""
 TELLS_OF = SUBJECTS | (SAYS_WHEN - {"for", "about", "starting"})
 ASKING = ASKS | SMALL_WORDS | words("me us can could MENTION ( )")
 
 
 def check_the_remainder(request: Request, explained: list[Run | Phrase], facts: Facts) -> None:
-    """`explained` has the time, the options, and the times of other things."""
+    """`explained` has the words accounted for: the time, the options, and times in the task."""
     used = {at for each in explained for at in range(each.start, each.end)}
     if facts and (stretch := next(Remainder(request, used, facts).doubtful(), None)):
         raise left_over(request, stretch)
@@ -61,12 +61,12 @@ class Remainder:
             yield from self._missing_part(clause)
 
     def _outside_the_task(self) -> Iterator[Stretch]:
-        """Words before a clause's verb, or in a clause that has none: "with a break on 15 May"."""
+        """Time words before a clause's verb, or in a clause with none: "with a break on 15 May"."""
         request = self.request
         openings = [self._opening(clause) for clause in self.clauses]
         if (
             openings and openings == self.clauses
-        ):  # With no verb, the task has the most other words.
+        ):  # If no clause has a verb, the task is the one with the most words not about time.
             openings.remove(max(openings, key=lambda clause: len(self._other_words(clause))))
         for opening in openings:
             others, keys = self._other_words(opening), [request.key(at) for at in opening]
@@ -95,7 +95,7 @@ class Remainder:
         for n, at in enumerate(clause):
             key, before = request.key(at), request.key(at - 1)
             is_told = before == "to" and request.is_noun(at) and not request.is_about_time(at)
-            # In "monthly report for March", the report is a thing.
+            # In "monthly report for March", "report" is a noun, not a verb.
             is_described = n > 0 and request.is_about_time(at - 1)
             is_a_noun = before in DETERMINERS or (
                 is_described and request.key(at + 1) not in DETERMINERS

@@ -1,4 +1,4 @@
-"""Phrases that stand together are one run. What is round a run hints at whose it is."""
+"""A run is a group of adjacent phrases. The words round it hint whether it is time or task."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -66,14 +66,14 @@ class Run:
 
     @property
     def leads(self) -> bool:
-        """It opens the request, or follows "remind me" or a mention."""
+        """Whether the run opens the request, or follows "remind me" or a mention."""
         before = self.request.key(self.start - 1)
         is_early = self.start <= 5 and before in ("me", "us", "MENTION", "please")
         return self.start == 0 or is_early or self.sets_an_alarm or self.is_asked_for
 
     @property
     def is_asked_for(self) -> bool:
-        """It stands beside "remind me"."""
+        """Whether the run stands beside "remind me"."""
         after = self.end + (self.request.key(self.end) == ",")
         is_before = (
             self.request.asks_at(after)
@@ -121,7 +121,7 @@ class Run:
         return times[0] | ({"others": tuple(times[1:])} if times[1:] else {})
 
     def _is_a_list(self, one: Facts, other: Facts) -> bool:
-        """Its times are joined by a word, or are of one sort: "Mon at 9, Fri at 5"."""
+        """Whether two times are joined by "and" or "then", or are alike: "Mon at 9, Fri at 5"."""
         is_joined = not {"and", "then"}.isdisjoint(
             self.request.keys[self.start : min(self.end, self.start + 100)]
         )
@@ -241,7 +241,7 @@ def _joins(run: Run, phrase: Phrase) -> bool:
 
 
 def _trimmed(run: Run) -> list[Run]:
-    """Its ends may belong to the task: "good morning at 9", "tomorrow at 9 weekly review"."""
+    """Trim off end phrases that are the task's: "good morning at 9", "at 9 weekly review"."""
     request, phrases, apart = run.request, run.phrases, []
     del phrases[: _length_of_object(run)]
     while len(phrases) > 1 and _is_before_it(request, phrases[0]):
@@ -271,7 +271,7 @@ def _is_before_it(request: Request, phrase: Phrase) -> bool:
 
 
 def _length_of_object(run: Run) -> int:
-    """How many of its phrases end the task: "ask about the 18th, tomorrow at 9"."""
+    """How many leading phrases are the end of the task: "ask about the 18th, tomorrow at 9"."""
     request, phrases = run.request, run.phrases
     if request.opens(run.start) or request.asks_at(run.start - 2):
         return 0
@@ -344,7 +344,7 @@ def _is_after_it(run: Run) -> bool:
 
 
 def _names_a_thing(request: Request, last: Phrase, said: Facts) -> bool:
-    """As in "every Friday at 5, weekly report" and "tomorrow at 9, Friday standup"."""
+    """Whether the last phrase describes a noun, as in "every Friday at 5, weekly report"."""
     if not request.is_noun(last.end):
         return False
     if last.kind == Kind.ADJECTIVE:
@@ -357,5 +357,5 @@ def _names_a_thing(request: Request, last: Phrase, said: Facts) -> bool:
 
 
 def _is_word(run: Run) -> bool:
-    """A second time in digits is a contradiction, not the start of the task."""
+    """Whether the last phrase starts with a word. In digits it is a second time, not the task."""
     return run.request.tokens[run.phrases[-1].start].is_word

@@ -60,7 +60,9 @@ def usual_spelling(text: str) -> str:
 
 
 def _slips(word: str) -> set[str]:
-    """Two words that share one of these are a letter, or a swap, apart. The first is trusted."""
+    """The word, and each spelling of it with one letter missing, other than the first. Two words
+    that share one of these differ by one letter, or by a swap.
+    """
     return {word, *(word[:n] + word[n + 1 :] for n in range(1, len(word)))}
 
 

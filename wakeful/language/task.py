@@ -45,9 +45,9 @@ def has_a_goal(task: str, is_frequent: bool) -> bool:
 
 
 def is_option(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:
-    """Or the task's own words: "fails silently", "a context-free grammar"."""
+    """Whether a phrase is an option, rather than task text such as "fails silently"."""
     before, after = request.key(phrase.start - 1), request.key(phrase.end)
-    if request.key(phrase.start) == "silent":  # Alone it describes things: "silent auction".
+    if request.key(phrase.start) == "silent":  # It may be an adjective: "silent auction".
         return not request.is_noun(phrase.end) and (
             request.is_set_off(phrase.start) or others[0].end == phrase.start
         )
@@ -72,7 +72,7 @@ def is_option(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:
 
 
 def may_be_the_tasks(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:
-    """An option that also reads as words of the task: "list accounts with no history"."""
+    """Whether an option could also be task text: "list accounts with no history"."""
     if _stands_apart(request, phrase, others):
         return False
     if request.key(phrase.start - 1) in DETERMINERS:  # "Run a context-free check."
@@ -86,13 +86,13 @@ def may_be_the_tasks(request: Request, phrase: Phrase, others: list[Phrase]) -> 
 
 
 def _stands_apart(request: Request, phrase: Phrase, others: list[Phrase]) -> bool:
-    """It follows a mark, a mention, or another phrase, rather than a word of the task."""
+    """Whether the phrase follows punctuation, a mention or another phrase, not a task word."""
     opens = request.is_set_off(phrase.start) or request.key(phrase.start - 1) == "MENTION"
     return opens or any(other.end == phrase.start for other in others)
 
 
 def _says_how_to_run(request: Request, phrase: Phrase) -> bool:
-    """Rather than how something fails, or how someone is to close a door."""
+    """Whether "silently" or "quietly" is about the run, not the task: "close the door quietly"."""
     before, after = request.key(phrase.start - 1), request.key(phrase.end)
     if HAPPENS_UNSEEN.fullmatch(before) or HAPPENS_UNSEEN.fullmatch(after):
         return False
@@ -105,14 +105,14 @@ def _says_how_to_run(request: Request, phrase: Phrase) -> bool:
     is_told = "to" in earlier[:-1] and not {"remind", "tell", "ask"}.isdisjoint(earlier)
     if is_told and "MENTION" not in earlier:
         return False
-    # A state can't hold silently: "check if it is in stock silently".
+    # In "check if it is in stock silently", "silently" can't describe "is", so it is the option.
     is_a_state = not {"is", "are"}.isdisjoint(earlier) and not before.endswith(("ed", "ing"))
     has_no_mishap = not any(map(GOES_WRONG.fullmatch, earlier))
     return not request.in_clause[phrase.start] or (is_a_state and has_no_mishap and not after)
 
 
 def options_among(request: Request, phrases: list[Phrase]) -> list[tuple[Phrase, bool]]:
-    """Each with whether its words stay in the task too."""
+    """The phrases that are options, each with whether its words also stay in the task."""
     options = []
     for n, phrase in enumerate(phrases):
         near = phrases[max(0, n - 1) : n + 2]
@@ -122,7 +122,7 @@ def options_among(request: Request, phrases: list[Phrase]) -> list[tuple[Phrase,
 
 
 def task_of(request: Request, taken: list[tuple[int, int]]) -> str:
-    """`taken` holds ranges of tokens. The rest stays as it was typed."""
+    """The request without the token ranges in `taken`. The rest stays as it was typed."""
     taken = [(start, end + _leaves_a_bracket_open(request, start, end)) for start, end in taken]
     cuts = sorted(
         (request.tokens[start].start, request.tokens[end - 1].end) for start, end in taken
@@ -144,7 +144,7 @@ def _leaves_a_bracket_open(request: Request, start: int, end: int) -> bool:
 
 
 def _without_emphasis_on(text: str, cuts: list[tuple[int, int]]) -> str:
-    """Bold or italic marks round what is cut would be left with nothing to mark."""
+    """Blank the bold or italic marks round text that is cut, so that none is left stranded."""
 
     def blanked(found: re.Match[str]) -> str:
         following = bisect_right(cuts, found.start(), key=lambda cut: cut[1])

@@ -45,7 +45,7 @@ HESITATIONS = {"um", "umm", "uh", "uhh", "erm"}
 
 class Token(NamedTuple):
     key: str
-    """A word or a mark, in its usual spelling and lower case; otherwise its kind."""
+    """For a word or a mark, its usual spelling in lower case. Else the token's kind, as NUM."""
     text: str
     start: int
     end: int

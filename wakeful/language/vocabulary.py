@@ -45,7 +45,7 @@ VERBS = (
         water write"""
     )
 )
-"""Those with which a task most often begins."""
+"""The verbs with which a task most often begins."""
 
 NEVER_THE_TIME = words("to of since than as before after good last from dated")
 """A time after one of these is that word's object: "move it to Friday"."""
@@ -76,4 +76,4 @@ TIME_WORDS = words(
     holidays mornings afternoons evenings nights hourly daily weekly monthly yearly term semester
     season summer winter"""
 )
-"""Besides the names of numbers, units, weekdays, months and parts of the day."""
+"""Words about time, other than the names of numbers, units, weekdays, months and parts of a day."""

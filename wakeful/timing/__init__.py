@@ -1,4 +1,4 @@
-"""Rules to instants. Preview, confirmation and firing all ask here; the clock is passed in."""
+"""Works out a rule's times, for preview, confirmation and firing alike. `now` is passed in."""
 
 from functools import lru_cache
 

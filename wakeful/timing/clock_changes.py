@@ -17,7 +17,7 @@ def wall_of(instant: datetime, zone: tzinfo) -> datetime:
 
 
 def readings(wall: datetime, zone: tzinfo) -> tuple[datetime, datetime]:
-    """The wall under the offset before a change, and after it.
+    """The wall's two instants: by the UTC offset before a clock change, and by the one after.
 
     They are equal on an ordinary day, in order in a repeated hour, and reversed in a skipped one.
     """
@@ -28,7 +28,7 @@ def readings(wall: datetime, zone: tzinfo) -> tuple[datetime, datetime]:
 
 
 def instant_of(wall: datetime, zone: tzinfo) -> datetime:
-    """When a fixed time runs: the first of two, or right after the gap that skips it."""
+    """A wall's instant. If the clocks repeat it, the first; if they skip it, the gap's end."""
     first, second = readings(wall, zone)
     if first <= second:
         return first

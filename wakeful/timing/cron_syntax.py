@@ -26,7 +26,7 @@ class Field(NamedTuple):
     names: tuple[str, ...] = ()
     """Words for its values, from `low` up."""
     special: str = "(?!)"
-    """Items with L, W or #."""
+    """A regex for the items with L, W or # that this field allows."""
 
 
 MINUTE = Field("minute", 0, 59)

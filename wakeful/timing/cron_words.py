@@ -56,7 +56,7 @@ def _plain(fields: Fields) -> Fields:
 
 
 def _alternatives(fields: Fields) -> list[Fields]:
-    """Split where either of several days will do, which the library reads as "both"."""
+    """Split days joined by "or" into separate expressions, as cron-descriptor would say "and"."""
     days = [fields._replace(day=day, weekday="*") for day in _split_specials(fields.day)]
     weekdays = [fields._replace(day="*", weekday=day) for day in _split_specials(fields.weekday)]
     return days + weekdays or [fields]

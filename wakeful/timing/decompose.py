@@ -56,15 +56,16 @@ def on_same_days(rule: Rule, parts: Parts) -> Rule | None:
     for minutes, hours in parts.time_groups(singly="BYSETPOS" in first.parts):
         hour, minute = (",".join(map(str, numbers)) for numbers in (hours, minutes))
         text = f"{days_text};BYHOUR={hour};BYMINUTE={minute}"
-        # From midnight, or an earlier time of day would lose the first day.
+        # Start at midnight, so that moving to an earlier time of day keeps the first day.
         start = datetime.combine(first.start, time())
         patterns.append(Pattern(text, start, last_wall_of(rule) or datetime.max))
     return Recurrence(rule.zone, tuple(patterns), frozenset(parts.except_dates))
 
 
 def last_wall_of(rule: Rule) -> datetime | None:
-    """The end that a recurrence has in its own text. COUNT is stored as the last time itself, and
-    for a daily or rarer rule all of that day is included, so that a later time loses no run.
+    """The end in a recurrence's own text. If a daily or rarer rule ends exactly on one of its
+    times, as with COUNT, extend it to the end of that day, so that moving the time later loses no
+    run.
     """
     if not isinstance(rule, Recurrence):
         return None
@@ -113,7 +114,7 @@ def _recurrence_parts(rule: Recurrence) -> Parts:
     if first.parts["FREQ"] not in UNITS and not parts.step_seconds:
         step = PERIODS[first.parts["FREQ"]] * int(first.parts.get("INTERVAL", 1))
         parts = replace(parts, step_seconds=step // timedelta(seconds=1))
-    # An exception at one time of a daily or rarer rule is the whole of that day's run.
+    # If the rule fires once a day, excluding that time excludes the whole date.
     dates = {stamp[:8] for stamp in rule.excluded if len(stamp) == 8 or len(times) == 1}
     return replace(parts, except_dates=tuple(sorted(dates)))
 
@@ -146,7 +147,7 @@ def _numbered(days: Days, weekdays: list[tuple[int, int]]) -> Days | None:
 
 
 def _shared_days(rule: Recurrence) -> str | None:
-    """What its lines say besides the time of day, if they all say the same."""
+    """The text of the RRULE lines without their times of day, or None if the lines differ in it."""
     texts = set(map(days_text_of, rule.patterns))
     return texts.pop() if len(texts) == 1 else None
 
@@ -156,7 +157,7 @@ def days_text_of(pattern: Pattern) -> str:
 
 
 def _times_of(pattern: Pattern) -> list[int]:
-    """Those of its second day, since the first may begin at noon."""
+    """A pattern's times of day. Skip its first day, which may start part-way through."""
     endless = replace(pattern, until=datetime.max)
     walls = endless.walls(datetime.combine(pattern.start + DAY, time()))
     first = next(walls, pattern.start)

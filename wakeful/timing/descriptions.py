@@ -23,9 +23,9 @@ NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 
 @lru_cache(maxsize=1024)
 def rule_in_words(rule: Rule, starts_at: datetime | None = None) -> str:
-    """What the parts can't say, such as cron's `15W`, is said in the rule's own terms."""
+    """Describe a rule. One that `Parts` can't express, such as cron's `15W`, describes itself."""
     if not isinstance(rule, Cron | Recurrence):
-        is_told = isinstance(rule, Interval) or not starts_at  # An interval tells its start.
+        is_told = isinstance(rule, Interval) or not starts_at  # An interval names its own start.
         return rule.describe() + ("" if is_told else _start(rule, starts_at))
     if isinstance(rule, Recurrence) and (walls := _single_times(rule)):
         days = groupby(walls, key=datetime.date)
@@ -42,14 +42,14 @@ def rule_in_words(rule: Rule, starts_at: datetime | None = None) -> str:
 
 
 def _single_times(rule: Recurrence) -> list[datetime]:
-    """Its times, if each of its patterns has just one."""
+    """The rule's times if each of its patterns fires just once; otherwise empty."""
     firsts = [next(pattern.walls(pattern.start), None) for pattern in rule.patterns]
     ends = [pattern.until for pattern in rule.patterns]
     return sorted(ends) if firsts == ends and not rule.excluded else []
 
 
 def _pieces_of(rule: Cron | Recurrence) -> list[Rule]:
-    """A rule for each set of days that it has."""
+    """Split a rule into one rule for each set of days."""
     if isinstance(rule, Cron):
         return [rule]
     groups = groupby(rule.patterns, key=days_text_of)
@@ -57,7 +57,7 @@ def _pieces_of(rule: Cron | Recurrence) -> list[Rule]:
 
 
 def _piece(rule: Rule) -> str:
-    """Empty if the parts can't say it."""
+    """Describe a rule that has one set of days. Empty if `Parts` can't express it."""
     if isinstance(rule, Recurrence):
         is_plain = all(
             p.parts["FREQ"] in UNITS and p.parts.get("WKST", "MO") == "MO" for p in rule.patterns
@@ -178,7 +178,7 @@ def _run_of_days(weekdays: tuple[int, ...]) -> str:
 
 
 def _phase(rule: Recurrence, starts_at: datetime | None) -> str:
-    """An interval's first day says which of the weeks or months it has."""
+    """Describe the start. An interval needs its first day, which fixes its weeks or months."""
     if all(pattern.parts.get("INTERVAL", "1") == "1" for pattern in rule.patterns):
         return _start(rule, starts_at)
     since = wall_of(starts_at, rule.zone) if starts_at else rule.patterns[0].start

@@ -1,4 +1,4 @@
-"""A recurring rule as its parts, which are written as cron if that can say them, else as RRULE."""
+"""A recurring rule split into days and times. It is written as cron if possible, else as RRULE."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -17,19 +17,17 @@ ALL_MONTHS = tuple(range(1, 13))
 
 @dataclass(frozen=True)
 class Parts:
-    """Times of day are minutes after midnight. The start, the end and the count are no parts of a
-    rule's text, and are kept beside it.
-    """
+    """Times of day are minutes after midnight. The start, end and count are stored elsewhere."""
 
-    # Which days. These are what is left after the exceptions.
+    # Which days. The exceptions below have already been removed from these.
     unit: str = "day"
     interval: int = 1
     weekdays: tuple[int, ...] = ALL_DAYS
     positions: tuple[int, ...] = ()
-    """Which of those weekdays in a month; with all seven, the days of the month."""
+    """Which of `weekdays` in a month, as 2 for the second. With all seven, days of the month."""
     months: tuple[int, ...] = ALL_MONTHS
 
-    # When on those days. With a step, `times` is what the step and its window come to.
+    # When on those days. With a step, `times` lists every step within the window.
     times: tuple[int, ...] = ()
     step_seconds: int | None = None
     window: tuple[int, ...] = ()
@@ -40,7 +38,7 @@ class Parts:
     except_months: tuple[int, ...] = ()
     except_times: tuple[int, ...] = ()
     except_dates: tuple[str, ...] = ()
-    """As 20270113."""
+    """Written like 20270113."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -136,7 +134,7 @@ class Parts:
 
 
 def union_of(several: list[Parts], zone: tzinfo, after: datetime) -> Rule:
-    """One rule with the times of all. None of them has an interval."""
+    """One rule that fires at the times of all of these. None may have an interval above 1."""
     start = after.astimezone(zone).date()
     texts = [each._recurrence(zone, start, 1).spec for each in several]
     return Recurrence.from_spec("\n".join(dict.fromkeys("\n".join(texts).split())), zone)

@@ -24,7 +24,7 @@ PERIODS = {
 }
 MONTHS = {"YEARLY": 12, "MONTHLY": 1}
 EFFORT_A_DAY = {"YEARLY": 0.1, "MONTHLY": 0.15, "WEEKLY": 0.3}
-"""Beside that of a daily rule."""
+"""The cost of searching one day at each frequency, where a daily rule costs 1."""
 CLOCK_PARTS = "BYHOUR", "BYMINUTE", "BYSECOND"
 CALENDAR_CYCLE = 28
 """Years after which dates fall on the same weekdays again."""
@@ -33,7 +33,7 @@ LONGEST_COUNT_YEARS = 100
 
 @dataclass(frozen=True)
 class Pattern:
-    """In walls. COUNT has become `until`, so that the start can be moved."""
+    """Its times are naive local times. COUNT is stored as `until`, so that `start` can move."""
 
     text: str
     start: datetime
@@ -82,7 +82,7 @@ class Pattern:
         return replace(self, until=last)
 
     def ever_fires(self) -> bool:
-        """dateutil searches up to the year 9999, so try the pattern on a like year close to it."""
+        """dateutil searches up to the year 9999, so start in an equivalent year close to that."""
         if self.parts["FREQ"] == "MINUTELY":
             weeks = (datetime(MAXYEAR, 1, 1) - self.start).days // 7
             start = self.start + timedelta(weeks=weeks)
@@ -108,7 +108,7 @@ class Pattern:
 
     @cached_property
     def _times_of_day(self) -> list[time] | None:
-        """None unless they are the same on each of its days."""
+        """The pattern's times of day, or None if they differ from day to day."""
         parts, start = self.parts, self.start
         if "BYSETPOS" in parts or (self.follows_clock and DAY % self._period):
             return None

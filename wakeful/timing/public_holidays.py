@@ -45,7 +45,7 @@ _recording_warnings = Lock()
 
 
 def find_place(text: str) -> str:
-    """Such as DE or DE-BY, from a code or a name in any letter case."""
+    """A place's code, such as DE or DE-BY, from a code or a name in any letter case."""
     if place := place_called(text):
         return place
     country, part = _split(text)
@@ -69,12 +69,12 @@ def place_called(text: str) -> str | None:
 
 
 def holiday_on(place: str, day: date) -> str | None:
-    """Its name."""
+    """The name of the holiday on that day, or None."""
     return _year(place, day.year)[0].get(day)
 
 
 def doubt_about(place: str, year: int) -> str:
-    """Empty if that year's holidays are all known."""
+    """A warning if that year's holidays are not all known; otherwise empty."""
     if _year(place, year)[1]:
         return ""
     return f"The holidays of {place} are not all known for {year}, so it may fire on one."
@@ -86,7 +86,7 @@ def has_parts(place: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _year(place: str, year: int) -> tuple[dict[date, str], bool]:
-    """For some years the library gives nothing, and for some it only warns."""
+    """A year's holidays, and whether all are known: the library lacks or warns of some years."""
     country, _, part = place.partition("-")
     with _recording_warnings, warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always", UserWarning)
@@ -117,7 +117,7 @@ def _parts_of(country: str) -> dict[str, str]:
 
 @cache
 def _parts_of_all() -> dict[str, str]:
-    """Of the countries whose parts people name by themselves."""
+    """The states and provinces that people name without their country, such as Bavaria."""
     parts = {n: code for each in WELL_KNOWN_PARTS for n, code in _parts_of(each).items()}
     return parts | {"bavaria": "DE-BY", "saxony": "DE-SN", "hesse": "DE-HE"}
 

@@ -17,7 +17,7 @@ from wakeful.timing.rules import DAY, Rule
 SAMPLE = 1500
 """How many coming times are looked at to judge a rule's pace: over a day's worth of any rule."""
 MOST_EFFORT = 40_000
-"""That of searching a daily rule for so many days. Other wake-ups wait while one is searched."""
+"""A cap on a search's cost, in days of a daily rule, since searching delays other wake-ups."""
 MOST_POSITIONS = 31
 
 
@@ -30,7 +30,7 @@ class Recurrence(Rule):
 
     @classmethod
     def parse(cls, text: str, zone: tzinfo, now: datetime, anchor: datetime | None = None) -> Self:
-        """Someone's recurrence. Without DTSTART it counts from `anchor` or the present minute."""
+        """Parse and check user input. Without DTSTART it counts from `anchor` or this minute."""
         lines = read_lines(text, zone)
         start = lines.start or anchor or wall_of(now, lines.zone).replace(second=0, microsecond=0)
         # Times that have passed don't use up the COUNT of a rule that was given no start.
@@ -112,7 +112,9 @@ class Recurrence(Rule):
 
 
 def _with_effort_of(pattern: Pattern, since: datetime, count: int, so_far: float) -> float:
-    """Search as far as showing it and judging its pace will. Its end does not stop a search."""
+    """Add the pattern's search cost to `so_far`, and refuse if that is too high. Search as far as
+    previews will, ignoring UNTIL, which does not stop dateutil's search.
+    """
     since, rate, effort = max(since, pattern.start), pattern.effort_a_day, so_far
     endless = replace(pattern, until=datetime.max)
     for n, wall in enumerate(islice(endless.walls(since), SAMPLE)):

@@ -42,7 +42,7 @@ class Lines:
     start: datetime | None = None
     patterns: list[Parts] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)
-    """Local dates, or dates with a time, as stamps."""
+    """Local dates such as 20270113, or local times such as 20270113T090000."""
 
 
 def read_lines(text: str, zone: tzinfo) -> Lines:
@@ -70,7 +70,7 @@ def read_lines(text: str, zone: tzinfo) -> Lines:
 
 
 def read_stamp(stamp: str, zone: tzinfo, default: time) -> datetime:
-    """The wall that a stamp stands for; a bare date gets the default time."""
+    """The naive local time for text such as 20270113T090000. A bare date gets `default`."""
     try:
         moment = datetime.fromisoformat(stamp)
     except ValueError:

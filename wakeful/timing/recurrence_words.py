@@ -21,7 +21,7 @@ MOST_TIMES_LISTED = 12
 def recurrence_in_words(
     patterns: list[tuple[Parts, datetime]], start: datetime, excluded: Collection[str]
 ) -> str:
-    """Describe patterns, each with its last wall, that count from `start`."""
+    """Describe RRULE lines that count from `start`. Each comes with its local end time."""
     words = "; and ".join(_pattern(parts, start, until) for parts, until in patterns)
     if excluded:
         words += f", except {listed(_stamp(stamp) for stamp in sorted(excluded))}"

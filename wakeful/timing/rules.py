@@ -1,4 +1,4 @@
-"""What every rule can answer, and those that need no calendar."""
+"""The base class of rules, and the rules that need no calendar."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -119,7 +119,7 @@ class Once(Rule):
 
 @dataclass(frozen=True)
 class NoTimes(Rule):
-    """Of a series that only events, or the ends of its own runs, make due."""
+    """The rule of a series that is made due only by events, or by the end of its own last run."""
 
     type = "none"
 

@@ -15,7 +15,7 @@ from wakeful.timing.rules import DAY, Rule
 CLOCK = r"([0-9]{1,2})(?:[:.]([0-5][0-9])(?::00)?)? ?([ap]m)?"
 WINDOW = re.compile(rf"(?:from )?{CLOCK} ?(?:-|\u2013|to|until) ?{CLOCK}")
 MOST_CUT_IN_A_ROW = 800
-"""Past so many nights or holidays with nothing between them, a rule is taken to lie in those."""
+"""After this many quiet periods or holidays in a row, assume that the rule never fires."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class QuietHours:
         return f"{self.start:%H:%M}-{self.end:%H:%M}"
 
     def end_of(self, instant: datetime, zone: tzinfo) -> datetime | None:
-        """When the quiet that holds this instant is over; None if it isn't quiet."""
+        """When the quiet hours around this instant end. None if it is outside quiet hours."""
         wall = wall_of(instant, zone)
         after_start, before_end = wall.time() >= self.start, wall.time() < self.end
         if not (
@@ -62,17 +62,17 @@ class Shape:
     until: datetime | None = None
     quiet: QuietHours | None = None
     holds: bool = False
-    """The times in quiet hours become one at their end, rather than none."""
+    """If true, times in quiet hours collapse into one at their end, instead of being dropped."""
     holidays: str | None = None
-    """A place."""
+    """The country or region whose public holidays are skipped, such as DE-BY."""
     offset: timedelta = timedelta()
-    """By which each time has been spread. It moves no time onto a holiday, or off one."""
+    """The delay that spreading adds to each time. Holidays are judged without it."""
 
     def holiday_at(self, due: datetime, zone: tzinfo) -> str | None:
         return self.holidays and holiday_on(self.holidays, wall_of(due - self.offset, zone).date())
 
     def times(self, rule: Rule, first: datetime) -> Iterator[datetime]:
-        """When it really posts, given the first of the rule's times that is still to come."""
+        """The rule's times from `first` on, with the end, quiet hours and holidays applied."""
         times, cut_in_a_row = chain([first], rule.times_after(first)), 0
         while (due := next(times, None)) and due <= (self.until or due):
             is_a_holiday = self.holiday_at(due, rule.zone)

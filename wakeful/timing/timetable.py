@@ -22,7 +22,7 @@ class Timetable:
     starts_at: datetime | None = None
     """Nothing is due before this."""
     stated_parts: Parts | None = None
-    """Set if it was said in words. "Every 3 hours until 5pm" has a window that its times hide."""
+    """Kept for a rule given in words, as its times may not show "until 5pm" in "every 3 hours"."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -47,11 +47,11 @@ class Timetable:
         return rule_in_words(self.rule, self.starts_at)
 
     def begins_after(self, now: datetime) -> datetime:
-        """Its next time is the first after this."""
+        """The instant after which to look for the next time: now, or just before a later start."""
         return max(now, self.starts_at - TICK) if self.starts_at else now
 
     def has_the_times_of(self, other: Self, now: datetime) -> bool:
-        """From now on. Both are in one zone."""
+        """Whether two timetables in the same zone have the same times from now on."""
         rule, theirs = self.rule, other.rule
         if isinstance(rule, Interval) and isinstance(theirs, Interval):
             is_same_rule = rule.every == theirs.every
@@ -76,7 +76,7 @@ class Timetable:
         return replace(self, rule=rule, starts_at=start)
 
     def every(self, step: timedelta, now: datetime) -> Self:
-        """A true interval in place of its rule. One that was an interval keeps its phase."""
+        """Replace the rule with an `Interval`. If it was one already, count from its last time."""
         rule, after = self.rule, self.begins_after(now)
         if isinstance(rule, Interval) and rule.every == step:
             return self

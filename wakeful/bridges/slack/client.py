@@ -12,7 +12,7 @@ SIGNED_OUT = "invalid_auth", "not_authed", "token_revoked", "token_expired", "ac
 
 
 async def call(bot: Bot, method: str, **arguments: Any) -> Json:
-    """As a form, which every method takes."""
+    """Call a Web API method. Arguments are form-encoded, since every method accepts that."""
     token = bot.socket_token if method.startswith("apps.") else bot.token
     form = {name: v if isinstance(v, str) else json.dumps(v) for name, v in arguments.items()}
     url, headers = f"{bot.server}/api/{method}", {"Authorization": f"Bearer {token}"}

@@ -1,4 +1,4 @@
-"""Takes what the socket brings, after what the channels' histories have."""
+"""Catches up on each channel's history, and then handles live events from the socket."""
 
 import asyncio
 from contextlib import suppress
@@ -24,7 +24,7 @@ class SlackConnection(Connection):
         self.service, self.socket = service, Socket(bot)
 
     async def listen(self, caught_up: CaughtUp) -> None:
-        await call(self.bot, "auth.test")  # The socket has another token.
+        await call(self.bot, "auth.test")  # Check the bot token, which the socket doesn't use.
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.socket.read())
             await self.socket.is_open.wait()
@@ -53,7 +53,7 @@ class SlackConnection(Connection):
         return {}
 
     async def _catch_up(self, room: Room) -> None:
-        """With many rooms, Slack's rate is reached. Starting over would only reach it again."""
+        """Read missed messages. Wait out a rate limit here, as reconnecting would hit it again."""
         oldest = max(float(self.bot.position or 0), room.opened_at.timestamp())
         threads = await in_thread(partial(history.lively_threads, room))
         for tries_left in reversed(range(MOST_TRIES)):
@@ -61,7 +61,7 @@ class SlackConnection(Connection):
                 events = await history.since(self.bot, room.room_id, oldest, threads)
                 members = None if room.person_id else await self._welcome(room)
                 break
-            except Refused:  # The bot is not there, or not yet.
+            except Refused:  # The bot is not in the channel, or not yet.
                 return
             except NoAnswer as error:
                 if not (error.is_surely_undone and tries_left):
@@ -97,7 +97,7 @@ class SlackConnection(Connection):
                 await in_thread(partial(rooms.move, self.service, old, new))
 
     async def _hear(self, event: Json) -> str | None:
-        """Slack is asked nothing for a stranger, nor for a channel that is not allowed."""
+        """Pass a message to the inbox. Look up mentions only for linked users in known rooms."""
         said = content.said_in(event, self.bot, {})
         has_a_code, room = await in_thread(partial(self._standing_of, said))
         with suppress(NoAnswer, Refused):
@@ -119,7 +119,7 @@ class SlackConnection(Connection):
         return bool(people.code_in(self.service, said.text)), room
 
     async def _name_of(self, target: str) -> str:
-        """`@ops` arrives as a user or a group, if Slack has one of that name."""
+        """The name behind a mention's id. Slack sends `@ops` as an id if it knows that name."""
         if target.startswith("!"):
             groups = (await call(self.bot, "usergroups.list"))["usergroups"]
             return next((each["handle"] for each in groups if target.endswith(each["id"])), "")

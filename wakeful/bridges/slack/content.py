@@ -1,4 +1,4 @@
-"""From an event to what was said, and from a message to Slack's mrkdwn. Pure."""
+"""Pure conversions: a Slack event to an incoming message, and an outgoing one to mrkdwn."""
 
 import re
 from collections.abc import Mapping
@@ -12,12 +12,12 @@ from wakeful.bridges.texts import Markup, split
 from wakeful.conversations.chat.texts import storable
 
 LONGEST_PART = 2400
-"""A section takes 3,000 characters. The rest is for markup, its speaker and mentions."""
+"""A Slack section holds 3,000 characters. Leave room for markup, the speaker and mentions."""
 MOST_MEANT = 10
 SPOKEN = None, "thread_broadcast", "file_share"
 MARKED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 NAMED = re.compile(r"<(@\w+|!subteam\^\w+)>")
-"""A person or a group, with no label to tell its name."""
+"""A mention of a person or a group by id alone, so that the name must be looked up."""
 MRKDWN = Markup(
     escape,
     {"strong": "*{}*", "em": "_{}_", "s": "~{}~", "code": "`{}`", "pre": "```\n{}\n```"},
@@ -32,7 +32,7 @@ def is_speech(event: Json) -> bool:
 
 
 def said_in(event: Json, bot: Bot, names: Mapping[str, str]) -> Said:
-    """`names` has what each of NAMED is called."""
+    """Read a message event. `names` maps each id that NAMED matches to its name."""
     text, count = re.subn(rf"<@{bot.user_id}(?:\|[^<>]*)?>[,:]? ?", "", event["text"])
     text = storable(unescape(MARKED.sub(lambda found: _as_typed(found, names), text)))
     root = event.get("thread_ts") if event.get("thread_ts") != event["ts"] else None
@@ -51,7 +51,7 @@ def parts_of(text: str) -> list[str]:
 
 
 def content_of(outgoing: Outgoing) -> Json:
-    """Only these mentions are made: any other < is escaped, and Slack is told to find none."""
+    """Mention only `outgoing.meant`: other < are escaped, and Slack's own name linking is off."""
     text = MRKDWN.render(outgoing.text)
     if not text.strip() or len(text) > LONGEST_PART + 200:
         text = escape(outgoing.text)
@@ -96,6 +96,6 @@ def _as_typed(found: re.Match[str], names: Mapping[str, str]) -> str:
         return f"#{label or target[1:]}"
     if target.startswith(("@", "!")):
         return "@" + (names.get(target) or label or target[1:]).removeprefix("@")
-    if label and label in target:  # Slack has made a link of a host or an address.
+    if label and label in target:  # Slack auto-linked a host name or an email address.
         return label
     return f"{label} ({target})" if label else target

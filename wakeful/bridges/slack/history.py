@@ -20,7 +20,7 @@ def lively_threads(room: Room) -> set[str]:
 
 
 async def since(bot: Bot, channel: str, oldest: float, threads: set[str]) -> list[Json]:
-    """A channel's history has no replies, but tells of each root when its latest came."""
+    """Messages since `oldest`. Slack's history omits replies, so active threads are fetched too."""
     found: list[Json] = []
     async for page in pages(bot, "conversations.history", "messages", channel=channel):
         found += page
@@ -35,7 +35,7 @@ async def since(bot: Bot, channel: str, oldest: float, threads: set[str]) -> lis
 
 
 async def arrival_of(bot: Bot, delivery: Delivery) -> str | None:
-    """The id of its message, if an earlier try has made one."""
+    """The id of the Slack message, if an earlier try at this delivery did post one."""
     began = (delivery.first_tried_at or clock.now()).timestamp() - OVERLAP_SECONDS
     which = {
         "channel": delivery.room.room_id,

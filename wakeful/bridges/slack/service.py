@@ -14,7 +14,7 @@ from wakeful.errors import Invalid, NotFound, quote
 SERVER = "https://slack.com"
 MANIFEST = Path(__file__).with_name("manifest.json")
 MEMBERS_SECONDS = 5
-"""Many may come due at once in a channel, and Slack answers 100 look-ups a minute."""
+"""Cache membership this long: wake-ups come in bursts, and Slack allows 100 look-ups a minute."""
 
 
 class Slack(Service):
@@ -46,7 +46,7 @@ SLACK = Slack()
 
 
 async def identify(server: str, tokens: Sequence[str]) -> Bot:
-    """Each token's start says which it is, so their order does not matter."""
+    """Check both tokens and return their bot. Their prefixes tell them apart, in either order."""
     token, socket_token = sorted(tokens, key=lambda each: each.startswith("xapp-"))
     is_text = all(re.fullmatch(r"[\w.-]{1,500}", each, re.ASCII) for each in tokens)
     if not is_text or token.startswith("xapp-") or socket_token.startswith("xoxb-"):
@@ -59,7 +59,7 @@ async def identify(server: str, tokens: Sequence[str]) -> Bot:
 
 
 async def find_chat(bot: Bot, typed: str) -> tuple[str, str]:
-    """Its id and name, from its id, its name, or a link to it."""
+    """A channel's id and name, given its id, its name, or a link to it."""
     if found := re.fullmatch(r"(?:https://\S+/archives/)?([CG][A-Z0-9]{2,30})/?", typed):
         with suppress(NoAnswer, Refused):
             return found[1], (await call(bot, "conversations.info", channel=found[1]))["channel"][

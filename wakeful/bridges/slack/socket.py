@@ -1,4 +1,4 @@
-"""Socket Mode. Slack wants each envelope acknowledged in 3 seconds, so that waits for nothing."""
+"""Socket Mode. Envelopes are acknowledged before they are handled, as Slack allows 3 seconds."""
 
 import asyncio
 import time
@@ -20,7 +20,7 @@ class Socket:
         self.is_open, self.payloads = asyncio.Event(), asyncio.Queue[Json]()
 
     async def read(self) -> None:
-        """Slack asks for a new connection now and then, and sends again what falls between two."""
+        """Read forever, reconnecting when Slack asks. It resends events that fall in the gap."""
         while True:
             url = (await call(self.bot, "apps.connections.open"))["url"]
             proxy = proxy_for(url.replace("ws", "http", 1))
@@ -39,7 +39,7 @@ class Socket:
             except TimeoutError:
                 frame = None
                 await socket.ping()
-            # By the wall clock, since a gap may be this machine's sleep.
+            # Use the wall clock, since the monotonic one stops while this machine sleeps.
             if time.time() - self.heard_at > DEAD_SECONDS:
                 raise NoAnswer("Slack's socket has gone silent.", 0)
             if frame is None:

@@ -37,7 +37,7 @@ def state(run: Execution) -> SafeString:
 
 @register.simple_tag
 def button(label: str, url: str, question: str = "", is_wanted: bool = False) -> SafeString:
-    """One that posts. Its CSRF token is in the form `press`, so that a live part holds none."""
+    """A button that posts the shared form `press`, so that polled HTML has no CSRF token in it."""
     asks = format_html(' data-confirm="{}"', question) if question else ""
     return format_html(
         '<button form="press" formaction="{}"{}{}>{}</button>',
@@ -60,13 +60,13 @@ def live(seconds: int) -> SafeString:
 
 @register.filter
 def without_label(message: Message) -> str:
-    """A page says in its own way which wake-up posted it."""
+    """The text without its leading wake-up label, since pages show the wake-up separately."""
     return message.text.partition(f"{message.wakeup_id}] ")[2] or message.text
 
 
 @register.filter
 def gist(message: Message) -> str:
-    """Without what follows its first paragraph, such as the note that it is late."""
+    """A message's first paragraph, without later ones such as the note that it is late."""
     return without_label(message).partition("\n\n")[0]
 
 

@@ -67,7 +67,7 @@ def account(request: HttpRequest, caller: Caller) -> HttpResponse:
 @page
 @require_POST
 def use_zone(request: HttpRequest, caller: Caller) -> HttpResponse:
-    """The one that the browser has offered. The page is loaded again, in that zone."""
+    """Save the time zone that the browser detected, and reload the page in it."""
     update_profile(caller.principal, {"timezone": request.GET.get("name", "")})
     return HttpResponseClientRefresh()
 

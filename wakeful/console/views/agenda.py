@@ -37,7 +37,7 @@ def agenda(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 def grouped(rows: list[Row], looks_ahead: bool) -> list[tuple[str, list[Row]]]:
-    """By day, and then those that have no time."""
+    """Group rows by day, followed by the wake-ups that have no time."""
 
     def heading(row: Row) -> str:
         return row.waits_for or day_name(timezone.localdate(row.time))

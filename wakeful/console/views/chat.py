@@ -1,4 +1,4 @@
-"""Inside a conversation: what was said, as it is said."""
+"""A conversation's page: its messages, updated live, and the form that posts one."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ from wakeful.workspace.chat import send_message
 PAGE = 50
 MOST_NAMES = 500
 MOST_SHOWN = 300
-"""A page that stays open grows from where it began, so that nothing in it moves, up to this."""
+"""An open page keeps its first message and grows, so that nothing moves, up to this many."""
 
 
 class MessageForm(forms.Form):
@@ -71,7 +71,7 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
     here = Q(thread=thread) | Q(pk=thread) if thread else Q(thread=None)
     visible = conversation.messages.filter(here, silent=False)
     shown = _page_of(visible, request.GET.get("before"), request.GET.get("since"))
-    # The room shows what goes on in its threads too.
+    # The main view also shows the approvals and runs of its threads.
     within = Q(conversation=conversation) & (Q(thread_id=thread) if thread else Q())
     waiting = Wakeup.objects.all().filter(within, status=Status.AWAITING_APPROVAL)
     running = Execution.objects.running().filter(within, silent=False)
@@ -97,7 +97,7 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
 
 
 def _troubled_runs(shown: list[Message]) -> list[Execution]:
-    """Those that have failed, or that wait to be tried again."""
+    """The runs for these messages that have failed, or that wait for a retry."""
     runs = Execution.objects.filter(message__in=[each.id for each in shown], limited=False)
     runs = runs.filter(status__in=[Execution.Status.FAILED, Execution.Status.QUEUED])
     return list(runs.exclude(error="").select_related("agent")[:PAGE])

@@ -25,7 +25,7 @@ DAYS = 7
 SHOWN = 6
 EVENTS_SHOWN = 50
 WEEKS = range(-53, 9)
-"""How far the week view goes. The further ahead, the more times it would have to count."""
+"""The weeks, counted from this one, that can be shown. Far ones ahead are costly to work out."""
 
 
 @page

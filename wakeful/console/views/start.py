@@ -38,6 +38,6 @@ def start(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 def first_agent(caller: Caller) -> Agent | None:
-    """One that can answer, in a home where the caller will see that."""
+    """The first agent that has a runner, and whose home conversation the caller is in."""
     agents = Agent.objects.active().exclude(runner=NoRunner.name)
     return agents.filter(home__members=caller.principal).order_by("pk").first()

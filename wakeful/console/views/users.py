@@ -19,7 +19,7 @@ SHOWN = 20
 
 @page
 def users(request: HttpRequest, caller: Caller) -> HttpResponse:
-    """By the whole key, so that nobody browses through them. Each agent may have that key."""
+    """Search by exact key, so that users can't be browsed. Several agents may each have the key."""
     caller.as_manager()
     bar = NameFilter(request.GET)
     bar.fields["q"].widget.attrs["placeholder"] = "The user's key"
@@ -51,5 +51,5 @@ def erase_one(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 
 
 def overseeing(caller: Caller) -> Caller:
-    """An operator as REST knows them, who stands in for a product's users."""
+    """The caller with an operator's REST rights, which reach a product's users' conversations."""
     return replace(caller, in_console=False)

@@ -152,7 +152,7 @@ def _turn_autonomy_on(caller: Caller, wakeup: Wakeup) -> str:
 
 
 def _find(caller: Caller, id: str) -> tuple[Caller, Wakeup]:
-    """With the caller as they act on it: an operator stands in for a product's user."""
+    """The wake-up, and the caller to act as: an operator may also act for a product's user."""
     for each, where in ((caller, Q()), (overseeing(caller), Q(conversation__key__isnull=False))):
         if found := visible_to(each, Wakeup).with_names().filter(where, pk=id).first():
             return each, found
@@ -193,7 +193,7 @@ def _lateness(firing: Firing) -> str:
 
 
 def _settings(wakeup: Wakeup, roster: Roster) -> dict[str, str]:
-    """Those that are set."""
+    """The wake-up's settings by label, without the empty ones."""
     woken = [seat.name for seat in policy_of(wakeup).responders(wakeup, roster)]
     settings = {
         "Id": wakeup.id,

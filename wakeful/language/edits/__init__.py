@@ -1,1 +1,1 @@
-"""An edit in words says only what is new."""
+"""Reads edits given in words, which name only what is to change."""

@@ -24,7 +24,7 @@ from wakeful.language.runs import Run
 from wakeful.timing.parts import ALL_DAYS, Parts
 
 LISTS = {"weekdays": "weekdays", "clocks": "times", "monthdays": "positions", "months": "months"}
-"""The slots that can be added to and dropped from, with the parts that they are."""
+"""The slots that an edit can add to or drop from, each with its field of `Parts`."""
 ASIDES = {"repeats", "note", "skip"}
 
 
@@ -65,7 +65,7 @@ def change_in(edit: Edit, has: Parts, setting: Setting, has_a_task: bool) -> Cha
 
 
 def with_lists(change: Change, has: Parts, setting: Setting) -> Facts:
-    """Of a series. "Tuesday instead of Monday" keeps its Thursday."""
+    """Apply additions and drops to a series' lists. "Tuesday instead of Monday" keeps Thursday."""
     facts, exceptions = dict(change.new), []
     for added in change.added:
         if "daily" in added:
@@ -137,14 +137,14 @@ def _completes(remark: Said, orders: list[Said]) -> bool:
 
 
 def _rivals(one: Said, new: list[Said]) -> list[Said]:
-    """Those that say the same part differently."""
+    """The other new phrases that conflict with this one."""
     return [
         other for other in new if other is not one and not fit(one.phrase.facts, other.phrase.facts)
     ]
 
 
 def _is_old(one: Said, new: list[Said], edit: Edit, has: Parts, setting: Setting) -> bool:
-    """In "9 is bad, 10", the one that the schedule has is the one that goes."""
+    """Whether the phrase names the schedule's old time, as the 9 does in "9 is bad, 10"."""
     facts, rivals = one.phrase.facts, _rivals(one, new)
     if not rivals or any(_are_listed(one, other, edit) for other in rivals):
         return False
@@ -164,7 +164,7 @@ def _are_listed(one: Said, other: Said, edit: Edit) -> bool:
 
 
 def _is_corrected(one: Said, new: list[Said], edit: Edit) -> bool:
-    """As in "Wednesday, no sorry, Thursday"."""
+    """Whether a later phrase corrects this one, as in "Wednesday, no sorry, Thursday"."""
     later = [other for other in _rivals(one, new) if other.phrase.start > one.phrase.start]
     return any(not CORRECTS.isdisjoint(_between(one, other, edit)) for other in later)
 
@@ -172,7 +172,7 @@ def _is_corrected(one: Said, new: list[Said], edit: Edit) -> bool:
 def _joined(facts: Facts, more: Facts, edit: Edit) -> Facts:
     for bound in ("start", "end"):  # "Pause until June, and start again on the 1st."
         if bound in facts and bound in more:
-            earlier = without(facts[bound], {"delay"})  # Which is "from now".
+            earlier = without(facts[bound], {"delay"})  # A delay here is only "from now".
             more = more | {bound: together(earlier, more[bound]) or more[bound]}
             facts = without(facts, {bound})
     if "others" not in facts and (both := together(facts, more)) is not None:
@@ -216,7 +216,7 @@ def _as_facts(slot: str, values: set[int]) -> Facts:
 
 
 def _is_replaced(dropped: Facts, new: Facts) -> bool:
-    """What is dropped is only what it used to be, if the edit says what takes its place."""
+    """Whether the edit names a replacement for what it drops, so that no exception is needed."""
     slots = dropped.keys() - ASIDES
     if not slots or slots & {"zone", "place", "every", "daily", "half", "vague", "length"}:
         return True
@@ -231,7 +231,7 @@ def _is_replaced(dropped: Facts, new: Facts) -> bool:
 
 
 def _as_exception(dropped: Facts, has: Parts) -> Facts:
-    """Of a weekly rule, "skip Friday" and "skip the 29th" can only mean the coming one."""
+    """For a Fridays-only rule, "skip Friday" and "skip the 29th" mean only the next one."""
     facts = without(dropped, {"repeats", "note"})
     if (
         facts.keys() == {"weekdays"}

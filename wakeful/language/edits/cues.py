@@ -41,11 +41,11 @@ class Said:
     use: Use
     phrase: Phrase
     is_a_remark: bool = False
-    """It stands in a clause that gives a reason: "my exam is on Friday, so…"."""
+    """True if the phrase is in a clause that gives a reason: "my exam is on Friday, so…"."""
 
 
 class Edit(Request):
-    """An edit is about the time, so anything in it that can be one is one."""
+    """The text of an edit. Unlike in a request, any words that can be a time are read as one."""
 
     def __init__(self, text: str, has_a_step: bool) -> None:
         super().__init__(text)
@@ -57,7 +57,7 @@ class Edit(Request):
                 self.keys[to] = "into"
 
     def _to_of_move(self, verb: int, has_a_step: bool) -> int | None:
-        """In "move Monday to Friday", it makes no range."""
+        """The position of "to" in "move Monday to Friday", so that it is not read as a range."""
         first = verb + 1
         while self.key(first) in FILLERS:
             first += 1
@@ -121,7 +121,7 @@ class Edit(Request):
 
     @cached_property
     def clauses(self) -> list[list[int]]:
-        """The positions of each one's words. A phrase stands there as its first."""
+        """The token positions of each clause. A phrase is represented by its first token."""
         inside = {at for each in self.found for at in range(each.start + 1, each.end)}
         starts = {each.start for each in self.found}
         clauses: list[list[int]] = [[]]
@@ -161,7 +161,7 @@ class Edit(Request):
         return said
 
     def remarks(self) -> list[str]:
-        """Clauses with words that were not read. It refuses those that may be about the time."""
+        """The clauses that have unread words. Refuse if those words may be about the time."""
         starts, remarks = {each.start for each in self.found}, []
         for clause in self.clauses:
             unread = [at for at in clause if at not in starts]
@@ -189,7 +189,7 @@ class Edit(Request):
         return not (SUBJECTS.isdisjoint(keys) or is_an_order) and any(map(self._is_unknown, clause))
 
     def _keys(self, positions: list[int], phrases: dict[int, Phrase]) -> list[str]:
-        """Up to the next phrase."""
+        """The keys at these positions, up to the first phrase."""
         keys = []
         for at in positions:
             if at in phrases:
@@ -328,7 +328,7 @@ class Edit(Request):
         return previous.use if previous and is_same_part else Use.NEW
 
     def _length(self, span: Span, phrase: Phrase, around: list[str]) -> Facts:
-        """A length by itself moves the time, if a word says which way. Else it is an interval."""
+        """A bare length shifts the time if a word gives the direction. Else it is an interval."""
         if "extend" in around:
             return {"extension": span}
         is_brought = not BRINGS.isdisjoint(around)

@@ -15,7 +15,7 @@ MINUTES_A_DAY = 1440
 
 
 def moved_series(facts: Facts, has: Parts) -> Facts:
-    """What the edit says outright counts before what follows from a shift."""
+    """Turn a shift such as "an hour later" into days or times, unless the edit names them."""
     offset, rest = facts.get("offset"), without(facts, {"offset", "half", "pace", "length"})
     if half := facts.get("half"):
         times = (each % 720 + 720 * (half == "pm") for each in has.times)
@@ -107,7 +107,7 @@ def moved_once(facts: Facts, wall: datetime, direction: int, setting: Setting) -
 
 
 def _day_near(said: Facts, old: date, direction: int, setting: Setting) -> date | None:
-    """A bare "Friday" or "the 3rd" is the one next to the day that it has, however far off."""
+    """Read a bare "Friday" or "the 3rd" as the one nearest the old date, not nearest today."""
     today = setting.today
     if not said:
         return max(old, today)

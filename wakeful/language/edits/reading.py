@@ -89,7 +89,9 @@ def read_edit(text: str, old: Present, now: datetime) -> Reading:
 
 
 def _is_a_request(edit: Edit) -> bool:
-    """With no word about the schedule, other words beside a whole time, or none, are a task."""
+    """Whether the edit reads as a new request: a task, with a whole time or with none, and no word
+    about the schedule itself.
+    """
     read = {at for each in edit.found for at in range(each.start, each.end)}
     unread = [token.key for at, token in enumerate(edit.tokens) if at not in read and token.is_word]
     said = together(
@@ -183,7 +185,7 @@ def _next_days(count: int, old: Timetable, setting: Setting) -> list[Facts]:
 
 
 def _without_limits(facts: Facts, old: Present) -> tuple[Facts, Options]:
-    """Those that count from the limits that it has."""
+    """Split off changes to the existing limits, such as "3 more" or "no end", as options."""
     limits: Options = {"until": None, "max_runs": None} if "no_end" in facts else {}
     if "more" in facts:
         limits["max_runs"] = old.runs + facts["more"]

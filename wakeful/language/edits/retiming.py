@@ -19,7 +19,7 @@ from wakeful.timing.recurrence_syntax import read_lines
 from wakeful.timing.timetable import TICK, Timetable
 
 MOST_USUAL_TIMES = 4
-"""With so few times a day, a step may as well be a list of times, which "at 10" replaces."""
+"""A step with at most this many times a day counts as a list of times, which "at 10" replaces."""
 
 DAY_SLOTS = {"weekdays", "monthdays", "nth", "office"}
 TIME_SLOTS = {*CLOCK_SLOTS, "window", "minutes"}
@@ -30,7 +30,7 @@ SAY_ALL = "Say the whole of the new time, as in 'every weekday at 10'."
 
 
 def names_one_time(facts: Facts, parts: Parts) -> bool:
-    """Of a weekly rule, "on Friday" means every Friday. Of a daily rule, it means one day."""
+    """Whether the edit names one time. "On Friday" does for a daily rule, but not a weekly one."""
     if repeats(facts) or len(facts.get("weekdays", ())) > 1:
         return False
     if not ONCE_SLOTS.isdisjoint(facts):
@@ -45,7 +45,7 @@ def names_one_time(facts: Facts, parts: Parts) -> bool:
 
 
 def retime(old: Timetable, facts: Facts, setting: Setting) -> Timetable:
-    """`old` repeats, and is in the setting's zone. The facts' ends and counts are not read here."""
+    """Apply an edit to a repeating timetable in the setting's zone, ignoring ends and counts."""
     named = {slot for slot in facts if slot not in {"zone", "note", "says_every", *LIMIT_SLOTS}}
     if not named:
         return old
@@ -63,7 +63,7 @@ def retime(old: Timetable, facts: Facts, setting: Setting) -> Timetable:
 
 
 def in_terms_of(facts: Facts, parts: Parts, keys: set[str]) -> Facts:
-    """Short words mean what suits the rule: of an interval, "make it 25" is its length."""
+    """Read a terse edit in the light of the rule: for an interval, "make it 25" sets its length."""
     clocks, is_all = facts.get("clocks", ()), not keys.isdisjoint({"only", "just", "once"})
     if "minutes" in facts and 0 < (parts.step_seconds or 0) < 3600:  # "Only on the hour"
         facts = {"every": (1, "hour")} | facts
@@ -118,7 +118,7 @@ def in_terms_of(facts: Facts, parts: Parts, keys: set[str]) -> Facts:
 
 
 def with_window_edges(facts: Facts, parts: Parts) -> Facts:
-    """Of a rule that has a window, "from 8am" and "until 3pm" name that window's edges."""
+    """If the rule has a window, "from 8am" and "until 3pm" move that window's edges."""
     edges = {
         b: facts[b]["clocks"][0] for b in ("start", "end") if facts.get(b, {}).keys() == {"clocks"}
     }
@@ -130,7 +130,7 @@ def with_window_edges(facts: Facts, parts: Parts) -> Facts:
 
 
 def without_end(old: Timetable) -> Timetable:
-    """A recurrence can have an end in its own text, from UNTIL or COUNT."""
+    """Remove the end that a recurrence has in its own text, from UNTIL or COUNT."""
     if not isinstance(old.rule, Recurrence):
         return old
     patterns = tuple(replace(each, until=datetime.max) for each in old.rule.patterns)
@@ -138,7 +138,7 @@ def without_end(old: Timetable) -> Timetable:
 
 
 def with_rule(old: Timetable, rule: Rule, now: datetime) -> Timetable:
-    """A cron expression names the days and the times, but neither a start nor excepted dates."""
+    """Replace the rule, but keep the start and the excepted dates, which cron can't express."""
     if isinstance(rule, Cron) and isinstance(old.rule, Cron) and rule.fields == old.rule.fields:
         return old
     new = Timetable(rule, old.starts_at)
@@ -163,7 +163,7 @@ def with_recurrence(old: Timetable, text: str, now: datetime) -> Timetable:
 
 
 def with_step(old: Timetable, step: timedelta, now: datetime) -> Timetable:
-    """`every_seconds` names the step alone, so a window, days and exceptions round one stay."""
+    """Change only the step, for `every_seconds`. The window, days and exceptions stay."""
     parts, today = old.parts, wall_of(now, old.rule.zone).date()
     is_bounded = parts.step_seconds and (parts.window or not parts.is_every_day)
     if not (is_bounded or parts.except_times or _dates_to_come(parts, today)):
@@ -172,7 +172,7 @@ def with_step(old: Timetable, step: timedelta, now: datetime) -> Timetable:
 
 
 def _interval(old: Timetable, named: set[str], facts: Facts, setting: Setting) -> Timetable | None:
-    """A true interval stays one while only its length or its start is named."""
+    """Keep an `Interval` if the edit names only its length or its start. Otherwise None."""
     assert isinstance(old.rule, Interval)
     seconds = step_of(facts)
     if named - {"start"} != ({"every"} if seconds else set()):
@@ -234,7 +234,7 @@ def _with_kept_times(facts: Facts, parts: Parts, setting: Setting) -> Facts:
     has_few_times = not parts.step_seconds or 0 < len(parts.times) <= MOST_USUAL_TIMES
     if has_few_times:
         setting.usual_times = tuple(time(*divmod(each, 60)) for each in parts.times)
-    # "Daily" frees a rule from its weekdays. Said of one that has none, it means once a day.
+    # "Daily" removes a rule's weekdays. If the rule already runs every day, it means once a day.
     is_calendar = facts.keys() & {"every", "times_per"} or ("daily" in facts and parts.is_every_day)
     if parts.step_seconds and not step and not is_calendar:
         if CLOCK_SLOTS.isdisjoint(facts):
@@ -249,7 +249,7 @@ def _with_kept_times(facts: Facts, parts: Parts, setting: Setting) -> Facts:
 
 
 def _with_kept_days(facts: Facts, parts: Parts) -> Facts:
-    """Days are kept where the cadence has room for them: "monthly" can't keep "on Mondays"."""
+    """Keep the old days if they suit the new cadence: "monthly" can't keep "on Mondays"."""
     names_days = not DAY_SLOTS.isdisjoint(facts)
     if "every" not in facts and "daily" not in facts and "times_per" not in facts:
         fits = parts.unit in (("week",) if "weekdays" in facts else ("month", "year"))
@@ -279,7 +279,7 @@ def _with_kept_days(facts: Facts, parts: Parts) -> Facts:
 
 
 def _kept_exceptions(whole: Facts, said: Facts, parts: Parts, setting: Setting) -> list[Facts]:
-    """An exception gives way to an edit that asks for that very day, month or time."""
+    """The old exceptions, less those whose day, month or time the edit asks for."""
     kept: list[Facts] = []
     asked = said.get("weekdays", ()) if len(said.get("weekdays", ())) < 5 else ()
     weekdays = tuple(day for day in parts.except_weekdays if day not in asked)

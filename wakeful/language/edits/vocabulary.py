@@ -11,7 +11,7 @@ LATER = words(
 )
 EARLIER = words("earlier sooner prepone preponed advance anticipate pull up")
 BRINGS = words("bring brought pull")
-"""With one of these, "forward" is earlier. With none, people disagree."""
+"""With one of these verbs, "forward" means earlier. Without one, it is ambiguous."""
 
 ADDS = words("add adding also plus another extra include including additionally")
 DROPS = words(

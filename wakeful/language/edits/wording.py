@@ -40,7 +40,7 @@ class Split(NamedTuple):
     about_time: str
     task: str = ""
     is_literal: bool = True
-    """If not, the task may have the new time in it, as a request does."""
+    """False if the task may still contain the new time, and must be read like a request."""
 
 
 def split(request: Request, phrases: list[Phrase], old_task: str) -> Split:
@@ -72,7 +72,7 @@ def _is_only_framing(task: str) -> bool:
 
 
 def _with_words_swapped(text: str, task: str) -> str:
-    """As in "replace staging with production"."""
+    """The task after an edit such as "replace staging with production". Empty for other edits."""
     for pattern in SWAPS:
         if (found := pattern.fullmatch(text[:300])) and found["old"].lower() not in FRAMING:
             old = rf"(?i)(?<!\w){re.escape(unwrapped(found['old']))}(?!\w)"
@@ -111,7 +111,7 @@ def _start_of_task(request: Request, phrases: list[Phrase], old_task: str) -> in
 
 
 def _has_an_object(request: Request, verb: int, in_time: set[int], known: set[str]) -> bool:
-    """If the task has "standup" in it, "move the standup to 10" is about the time."""
+    """Whether a verb has a new object. In "move the standup", one the old task names is not new."""
     at, steers = verb + 1, request.key(verb) in STEERS
     if request.key(at) in POINTERS - {"all"} or request.key(at) in SUBJECTS:
         return request.key(at) != "it" and not steers and (request.key(at) == "me" or not in_time)

@@ -11,7 +11,7 @@ from wakeful.language.parts.spans import Span
 
 @dataclass(frozen=True)
 class Clock:
-    """As it was said, and so not yet checked."""
+    """A time of day as it was said. Its numbers have not been checked yet."""
 
     hour: int
     minute: int = 0
@@ -158,7 +158,7 @@ firm.reads(
     "[at] TIME z",
     lambda text: {"clocks": (_marked(_digits(*text.split(":")), "24"),), "zone": "UTC"},
 )
-for word, sign in (("and", "+"), ("-", "-")):  # As in the Date of a mail.
+for word, sign in (("and", "+"), ("-", "-")):  # An offset as in email dates: 09:00:00 +0100.
     firm.reads(
         f"[at] TIME {word} NUM",
         lambda text, offset, sign=sign: (

@@ -1,4 +1,4 @@
-"""Public holidays that are left out, and whose they are."""
+"""Phrases that leave out public holidays, and the place whose holidays they are."""
 
 from itertools import takewhile
 

@@ -11,7 +11,7 @@ class Kind(Enum):
     OPTION = auto()
     """No time, but a way of running: "quietly"."""
     FIRM = auto()
-    """Hardly anything else: "tomorrow", "at 5pm"."""
+    """Almost certainly a time: "tomorrow", "at 5pm"."""
     BARE = auto()
     """May also describe a noun: "Friday", "3pm"."""
     NUMBER = auto()

@@ -1,4 +1,4 @@
-"""How it is to run, rather than when."""
+"""Phrases that say how a wake-up is to run, rather than when."""
 
 from wakeful.language.grammar import ListOf, Part
 from wakeful.language.parts.kinds import option

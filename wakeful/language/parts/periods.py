@@ -12,11 +12,11 @@ from wakeful.language.grammar import Part
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
 
 Period = Callable[[date], tuple[date, date]]
-"""From today to a first and a last day."""
+"""A function that takes today's date, and returns the period's first and last day."""
 
 
 def period_of(unit: str, ahead: int) -> Period:
-    """A week, month, quarter or year, so many ahead."""
+    """The week, month, quarter or year that is `ahead` after the current one."""
 
     def bounds(today: date) -> tuple[date, date]:
         length = relativedelta(months=int(LENGTHS[unit].months), days=int(LENGTHS[unit].days))
@@ -62,7 +62,7 @@ def _on(month: int, day: int) -> Facts:
 
 
 def _rolling(unit: str) -> Facts:
-    """This one, or the next if its day has passed."""
+    """The current month, quarter or year, or the next if the day meant has passed."""
     return {"period": period_of(unit, 0), "rolls": period_of(unit, 1), "of": unit}
 
 
@@ -82,7 +82,7 @@ quarter = Part("quarter")
 quarter.reads("QUARTER [<year>]", lambda text, year: _quarter(int(text[1]), year))
 quarter.reads("the <ordinal> quarter [<year>]", _quarter)
 
-# Where an nth day is looked for.
+# The period in which an nth day is counted: "May" in "the first Monday of May".
 whose = Part("whose")
 whose.reads("<week>", lambda week: week | {"of": "week"})
 whose.reads("<period>")
@@ -146,7 +146,7 @@ feast.means(
         "easter monday": _from_easter(1),
     }
 )
-# These as often describe a thing: "the Christmas cards".
+# These names often describe a noun instead of a date: "the Christmas cards".
 loose_feast = Part("loose_feast")
 loose_feast.means(
     {

@@ -47,7 +47,7 @@ def _every_nth_weekday(n: int, day: int) -> Facts:
 
 
 def _of_every(nth: Facts, cadence: Facts) -> Facts | None:
-    """A day of every month needs no cadence, which leaves room for one within that day."""
+    """Leave "every month" implied, so that `every` is free for a step within the day."""
     return together(nth, REPEATS if cadence == {"every": (1, "month")} else cadence)
 
 

@@ -50,7 +50,7 @@ class Shifted:
     by: Span
     origin: Facts | None = None
     weekday: int | None = None
-    """Go on in the same direction until it is this one."""
+    """If set, repeat the shift until the date falls on this weekday."""
 
 
 LENGTHS = {
@@ -68,7 +68,7 @@ LENGTHS = {
 
 
 def _sum(pieces: tuple[Span, ...]) -> Span | None:
-    """Each is smaller than the last, or it belongs to something else."""
+    """Add up "1 hour 30 minutes". None unless each piece is shorter than the one before."""
     is_falling = all(a.rough_seconds > b.rough_seconds for a, b in pairwise(pieces))
     return sum(pieces, Span()) if is_falling else None
 
@@ -100,7 +100,7 @@ delay.reads("in a|one day's time", lambda: LENGTHS["day"])
 delay.reads("in a|one week's time", lambda: LENGTHS["week"])
 delay.reads("in a|one month's time", lambda: LENGTHS["month"])
 delay.reads(f"{roughly} <span> (from [right] now | later | hence | from this moment)")
-delay.reads("t|now and <span>")  # The plus sign is spelt "and".
+delay.reads("t|now and <span>")  # "Now + 5m": "+" is read as "and".
 delay.reads("wait [for] <span> [,] [and] [then]")
 
 firm.reads("<delay>", lambda span: {"delay": span})

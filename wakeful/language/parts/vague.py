@@ -1,4 +1,4 @@
-"""Words that are about time and yet name none. Knowing them keeps them from being passed over."""
+"""Words about time that name no exact one. They are listed so as to be refused, not ignored."""
 
 from wakeful.language.parts.kinds import bare, firm, trailer
 

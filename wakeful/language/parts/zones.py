@@ -34,7 +34,7 @@ ABBREVIATIONS = {
     "Pacific/Auckland": "nzst|nzdt|nzt",
 }
 IST = "IST"
-"""India's, Ireland's or Israel's. Only the speaker's own zone can say which."""
+"""IST may be India's, Ireland's or Israel's time. Only the speaker's own zone can say which."""
 REGIONS = {
     "America/New_York": "(eastern | east coast)",
     "America/Chicago": "central",
@@ -93,7 +93,7 @@ TIME = "[standard|daylight|summer|local] (time [zone] | timezone)"
 firm.reads(f"[in] (<region> | <place>) {TIME}", lambda a, b: {"zone": a or b})
 firm.reads(f"[in] [timezone|tz [:]] IANA [{TIME}]", lambda name: {"zone": name})
 firm.means({f"{people} {TIME}": {"zone": zone} for zone, people in PEOPLES.items()})
-# The plus sign is spelt "and".
+# The tokenizer turns the "+" of "UTC+2" into "and".
 firm.reads("[in] utc|gmt and (NUM | TIME)", lambda a, b: {"zone": f"+{a or b}"})
 firm.reads("[in] utc|gmt - (NUM | TIME)", lambda a, b: {"zone": f"-{a or b}"})
 trailer.reads(f"[in] <abbreviation> [{TIME}]", lambda zone: {"zone": zone})

@@ -12,11 +12,11 @@ from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.timetable import TICK
 
 JUST_PASSED = 300
-"""Days. An end so far off is more likely a slip than next year's."""
+"""In days. An end date with no year that is this far off has probably just passed, by mistake."""
 
 
 def with_period_as_bounds(facts: Facts) -> Facts:
-    """As in "every hour tomorrow", "every day next week" and "every Monday in May 2027"."""
+    """Turn a period into a start and an end: "every hour tomorrow", "every day next week"."""
     facts = dict(facts)
     span: Facts = {s: facts.pop(s) for s in ("date", "period", "year") if s in facts}
     if "year" in span:
@@ -25,7 +25,7 @@ def with_period_as_bounds(facts: Facts) -> Facts:
 
 
 def with_bounds(facts: Facts, is_frequent: bool) -> Facts:
-    """Move what was said into the slots where it counts."""
+    """Move each time of day to where it applies: the start, the end, the window or the rule."""
     facts = dict(facts)
     if is_frequent and facts.get("start", {}).keys() == facts.get("end", {}).keys() == {"clocks"}:
         facts["window"] = (facts.pop("start")["clocks"][0], facts.pop("end")["clocks"][0])
@@ -42,7 +42,7 @@ def with_bounds(facts: Facts, is_frequent: bool) -> Facts:
 
 
 def start_of(facts: Facts, setting: Setting) -> datetime:
-    """Its first time is after this. One in the past still gives an interval its phase."""
+    """The instant after which the series starts. Even a past one sets an interval's phase."""
     if not (start := facts.get("start")):
         return setting.now
     if "delay" in start and not start["delay"].seconds and "clocks" in facts:
@@ -57,7 +57,7 @@ def start_of(facts: Facts, setting: Setting) -> datetime:
 
 
 def end_of(facts: Facts, start: datetime, setting: Setting) -> datetime | None:
-    """Its last time is this, or before. A day that is named is included."""
+    """The latest instant at which the series may fire. An end day is included in full."""
     if span := facts.get("lasting"):
         wall = wall_of(start, setting.zone)
         same_time = at(add(wall.date(), span), since_midnight(wall.time()), setting)
@@ -78,6 +78,6 @@ def end_of(facts: Facts, start: datetime, setting: Setting) -> datetime | None:
 
 
 def _counted_from(end: Facts, start: datetime, setting: Setting) -> date:
-    """In "starting Monday until Friday", it is the Friday after that Monday."""
+    """The day to count the end from: "starting Monday until Friday" ends the Friday after it."""
     follows_start = end.keys() in ({"weekdays"}, {"monthdays"})
     return (start + TICK).astimezone(setting.zone).date() if follows_start else setting.today

@@ -17,7 +17,7 @@ YEARS_AHEAD = 9
 
 
 def dates_of(facts: Facts, today: date) -> list[date]:
-    """The day that is meant and then, if it can come again, the one after: "Friday"."""
+    """The date that is meant, and its next occurrence if it has one, as "Friday" does."""
     if why := facts.get("ambiguous"):
         raise Invalid(f"Its date {why}")
     check_monthdays(facts)
@@ -53,7 +53,7 @@ def bounds_of(facts: Facts, today: date) -> tuple[date, date]:
 
 
 def add(day: date, span: Span) -> date:
-    """The calendar part of a span. A month after the 31st is the last of that month."""
+    """Add a span's months and days, but not its seconds. A 31st may become the month's last day."""
     if span.months % 1 or span.workdays % 1:
         raise Invalid("A part of a month or of a working day is not exact. Give it in days.")
     if abs(span.rough_seconds) > 100 * 366 * 86_400:

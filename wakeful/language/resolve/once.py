@@ -13,7 +13,7 @@ from wakeful.timing.clock_changes import wall_of
 
 
 def instant_from(facts: Facts, setting: Setting) -> datetime:
-    """It may be in the past: the caller says so."""
+    """The instant that the facts name. It may be in the past, which the caller must check."""
     if facts.keys() - {"zone"} == {"minutes"} and len(facts["minutes"]) == 1:  # "At quarter past"
         past = since_midnight(wall_of(setting.now, setting.zone).time())
         return setting.now + ((timedelta(minutes=facts["minutes"][0]) - past) % HOUR or HOUR)
@@ -42,7 +42,7 @@ def instant_from(facts: Facts, setting: Setting) -> datetime:
 
 
 def _with_the_nearer_half(facts: Facts, setting: Setting) -> Facts:
-    """With no day, am or pm: said at 23:28, "at 11:30" is in two minutes."""
+    """If no day, am or pm is given, prefer a time soon: at 23:28, "at 11:30" is in two minutes."""
     if facts.keys() - {"zone", "note", "deadline"} != {"clocks"} or facts["clocks"][0].half:
         return facts
     (clock,), now = facts["clocks"], since_midnight(wall_of(setting.now, setting.zone).time())
@@ -111,6 +111,6 @@ def _is_small_hours(setting: Setting) -> bool:
 
 
 def _may_be_evening(facts: Facts, days: list[date], setting: Setting) -> bool:
-    """As "today at 8" is, once 08:00 is over."""
+    """Whether the hour could mean pm, as "today at 8" does once 08:00 has passed."""
     is_bare = all(not clock.half and 7 <= clock.hour <= 11 for clock in facts.get("clocks", ()))
     return is_bare and "clocks" in facts and "parts" not in facts and days == [setting.today]

@@ -23,7 +23,7 @@ DAY_FILTERS = {"weekdays", "monthdays", "nth", "months", "office", "but"}
 
 
 Made = tuple[Rule, Parts | None]
-"""A rule, and its parts unless it was given as cron or is a true interval."""
+"""A rule and its parts. The parts are None for a rule given as cron, and for an `Interval`."""
 
 
 def rule_from(facts: Facts, start: datetime, setting: Setting) -> Made:
@@ -200,7 +200,7 @@ def _without(parts: Parts, name: str, unwanted: Iterable[int]) -> Parts:
 
 
 def _completed(parts: Parts, facts: Facts, begins: datetime, setting: Setting) -> Parts:
-    """A week, a month or a year with no day named takes that of its start."""
+    """Fill in a missing day: a weekly, monthly or yearly rule takes it from its start."""
     unit, has_weekdays = parts.unit, parts.weekdays != ALL_DAYS and not parts.positions
     if unit == "week" and parts.positions in ((1,), (-1,)):  # "At the end of every week"
         day = 0 if parts.positions == (1,) else 4

@@ -31,7 +31,7 @@ SHARED = {"zone", "times_per", "repeats", *BOUND_SLOTS} - HOURS
 
 
 def with_what_all_share(facts: Facts) -> Facts:
-    """A zone, a bound or an "every" that stands with one of the times is about them all."""
+    """Apply a zone, a bound or an "every" that is given with one of the times to all of them."""
     if not (others := facts.get("others")):
         return facts
     facts, others = _with_own_days(facts), [_with_own_days(each) for each in others]
@@ -52,7 +52,7 @@ def with_what_all_share(facts: Facts) -> Facts:
 
 
 def _with_own_days(facts: Facts) -> Facts:
-    """In "every day except Sunday at 9, and Sundays at 11", the exception is the first time's."""
+    """In "every day except Sunday at 9, and Sundays at 11", apply "except" to the 9 only."""
     exceptions = facts.get("but", ())
     if "daily" not in facts or any(each.keys() != {"weekdays"} for each in exceptions):
         return facts
@@ -61,7 +61,7 @@ def _with_own_days(facts: Facts) -> Facts:
 
 
 def each_time(facts: Facts) -> list[Facts]:
-    """A time that lacks its day or its hour has that of its neighbour."""
+    """The facts of each time. One that lacks its day or its hour takes it from its neighbour."""
     own = [without(facts, {"others"}), *facts.get("others", ())]
     times = own[:1]
     for other in own[1:]:
@@ -80,7 +80,7 @@ def each_time(facts: Facts) -> list[Facts]:
 
 
 def single_times(facts: Facts, setting: Setting) -> list[Facts]:
-    """Each has one day and one time of day."""
+    """Expand lists of days and hours into facts that each have one day and one time of day."""
     singles: list[Facts] = []
     for time in each_time(facts):
         if len(time.get("clocks", ())) > 1 or len(time.get("parts", ())) > 1:
@@ -111,7 +111,7 @@ def rule_of_all(facts: Facts, start: datetime, setting: Setting) -> Made:
 
 
 def _merged(several: list[Parts]) -> Parts | None:
-    """One rule, if they differ in one part only."""
+    """Merge several `Parts` that differ in one field only. None if they can't be merged."""
     for name in ("times", "weekdays", "positions", "months"):
         values = [getattr(parts, name) for parts in several]
         whole = tuple(sorted({each for value in values for each in value}))

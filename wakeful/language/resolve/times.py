@@ -23,7 +23,7 @@ HOURS_OF = {
 
 
 def times_of(facts: Facts, setting: Setting) -> list[timedelta]:
-    """Each as the time since the start of its day, which the small hours of a night exceed."""
+    """The times of day, as time since midnight. "Tonight at 2" is over 24 hours."""
     clocks, parts = facts.get("clocks", ()), facts.get("parts", ())
     if len(parts) > 1 and clocks and len(clocks) != len(parts):
         raise Invalid("Give each time by itself, as in 'at 8am and 6pm'.")
@@ -76,7 +76,7 @@ def time_of(clock: Clock, setting: Setting, part: str = "") -> timedelta:
 def window_of(
     edges: tuple[Clock | None, Clock | None], setting: Setting
 ) -> tuple[timedelta, timedelta]:
-    """The end is the first reading after the start, and may be in the next day."""
+    """A window's start and end. The end is its first match after the start, maybe the next day."""
     first, last = edges
     if (
         first
@@ -103,7 +103,7 @@ def since_midnight(moment: time) -> timedelta:
 
 
 def _hours(clock: Clock) -> list[int]:
-    """Those of the 24 that it could be."""
+    """The hours, on the 24-hour clock, that this clock time could mean."""
     if clock.half in ("24", "midnight") or clock.hour > 12 or clock.hour == 0:
         return [clock.hour]
     morning = clock.hour % 12
@@ -111,7 +111,7 @@ def _hours(clock: Clock) -> list[int]:
 
 
 def _likelier(clock: Clock, setting: Setting) -> int:
-    """From 1 to 6 it is the afternoon, unless the other half is near a time that it had."""
+    """Guess am or pm: 1 to 6 is pm, unless only the other is near a time the schedule had."""
     usual = clock.hour + 12 if clock.hour <= 6 else clock.hour
     other = (usual + 12) % 24
 

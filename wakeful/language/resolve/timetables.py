@@ -30,7 +30,7 @@ from wakeful.timing.timetable import TICK, Timetable
 from wakeful.words import in_words
 
 Options = dict[str, Any]
-"""Under the names, and in the form, of the API's fields."""
+"""A wake-up's options, with the names and formats of the API's fields."""
 LONGEST_SEASON = 3
 LONGEST_APPOINTMENT = 4 * HOUR
 IST_ZONES = ("Asia/Kolkata", "Asia/Calcutta", "Europe/Dublin", "Asia/Jerusalem")
@@ -63,7 +63,7 @@ def limits_of(facts: Facts, start: datetime, setting: Setting) -> Options:
 
 
 def marked_if_repeating(facts: Facts, setting: Setting) -> Facts:
-    """Some times repeat without an "every"."""
+    """Mark as repeating the times that imply it without "every", such as "Fridays until March"."""
     if (
         "minutes" in facts
         and facts.keys().isdisjoint({"every", "clocks"})
@@ -93,7 +93,7 @@ def marked_if_repeating(facts: Facts, setting: Setting) -> Facts:
 
 
 def _at_start_of_window(facts: Facts, setting: Setting) -> Facts:
-    """A short one with no step, as in "Friday 12-1:30pm", is an appointment."""
+    """Read a short window with no step, "Friday 12-1:30pm", as an appointment, due at its start."""
     edges = facts.get("window", (None,))
     if None in edges or step_of(facts) or "clocks" in facts or "others" in facts:
         return facts
@@ -107,7 +107,7 @@ def _at_start_of_window(facts: Facts, setting: Setting) -> Facts:
 
 
 def _with_season(facts: Facts, setting: Setting) -> Facts:
-    """A few months, as in "every Monday in June", are the coming ones. More are every year's."""
+    """Up to three months in a row ("every Monday in June") happen once. More recur every year."""
     months, is_by_date = facts.get("months", ()), facts.keys() & {"monthdays", "nth", "year"}
     if not months or is_by_date or facts.keys() & {"end", "lasting", "count", "each_year"}:
         return facts
@@ -125,7 +125,7 @@ def _with_season(facts: Facts, setting: Setting) -> Facts:
 
 
 def _is_of_every_period(facts: Facts) -> bool:
-    """As "the first Monday of the month" is. "The end of the month" is only this one's."""
+    """Whether it repeats: "the first Monday of the month" does, "the end of the month" does not."""
     return facts["nth"] != ((-1,), ALL_DAYS) and "note" not in facts and facts["of"] != "year"
 
 
