@@ -115,7 +115,7 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
     if (preset := values.pop("preset", None)) in PRESETS:
         values |= {} if "command" in values else ProgramInput.read({"command": preset})
     elif preset and (needed := RUNNERS[preset].set_up_with) not in values:
-        raise Invalid(f"The runner {preset} needs this.", needed)
+        raise Invalid(f"The runner {preset} needs {needed} too.", needed)
     if "model" in values:
         with about("model"):
             values["model"] = find_alias(values["model"])
