@@ -146,7 +146,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "wakeful.accounts.audit.middleware",
     "wakeful.console.times.in_their_zone",
-    "wakeful.console.submitting.only_once",
+    "wakeful.console.repeats.only_once",
     "axes.middleware.AxesMiddleware",
 ]
 

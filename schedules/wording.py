@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from wakeful.conversations.rosters import Roster, roster_of
-from wakeful.errors import as_text
+from wakeful.markup import as_text
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings

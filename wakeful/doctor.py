@@ -17,7 +17,7 @@ from wakeful.bridges import health
 from wakeful.conversations.executions.sessions import fault_of_folder
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.db import clock
-from wakeful.errors import as_code
+from wakeful.markup import as_code
 from wakeful.notifications.models import FAILING_AFTER, Channel
 from wakeful.runners.base import NoRunner
 from wakeful.runners.table import PRESETS

@@ -278,3 +278,12 @@ def test_examples_in_the_docs_can_be_sent_as_they_stand(owner, ops):
         assert owner.edit(made, **EXAMPLES[f"{name}Changes"])["changed"]
         owner.steer(made, "postpone", **EXAMPLES["PostponeInput"])
     assert owner.steer(made, "pause", **EXAMPLES["PauseInput"])["status"] == "paused"
+
+
+def test_lane_has_all_of_a_long_week_and_shows_a_hold(clock, as_, owner, agent):
+    agent("off", autonomy=False)
+    owner.patch("me", {"timezone": "Europe/Berlin"})
+    clock.set("2027-10-24T21:59:00Z")
+    owner.schedule("off", text="Go", cron="*/10 * * * *")
+    ((_, lane),) = as_(owner).get("/week?day=2027-10-25").context["week"].lanes
+    assert lane == [(0, 169, "waiting")]

@@ -23,9 +23,24 @@ def read(request, timezone="UTC", now="2027-01-13T10:00:00Z"):
     return preview(Caller(Principal()), data, may_ask_a_model=False)
 
 
+REQUESTS, EDITS = (ROOT / "docs/plain-words.md").read_text().split("## Edits")
+
+
 def examples_in_the_manual():
-    page = (ROOT / "docs/plain-words.md").read_text()
-    return re.findall(r"^\| `([^`]+)` \| ([^|]+?) \|", page, re.MULTILINE)
+    return re.findall(r"^\| `([^`]+)` \| ([^|]+?) \|", REQUESTS, re.MULTILINE)
+
+
+def test_each_edit_in_the_manual_changes_a_schedule_that_it_suits(clock, ada, room):
+    schedules = [
+        "Mondays and Thursdays at 9am until March 30 except January 21, @ops check staging",
+        "every hour from 9am to 5pm, quietly check with no history",
+        "on January 27 at 9am, check",
+    ]
+    for words in re.findall("`(.*?)`", "".join(re.findall(r"^\|.*?\|", EDITS, re.MULTILINE))):
+        changes = {"request": words.replace("@dev", "@lead").replace("…", "look")}
+        made = (ada.schedule(room, each) for each in schedules)
+        answers = (ada.send("PATCH", f"schedules/{each['id']}", changes).json() for each in made)
+        assert any(each.get("changed") for each in answers), words
 
 
 @pytest.mark.parametrize(("request_", "meaning"), examples_in_the_manual())

@@ -11,6 +11,7 @@ from wakeful.console.views import (
     executions,
     overview,
     start,
+    suggestions,
     users,
     wakeups,
 )
@@ -42,7 +43,7 @@ urlpatterns = [
     re_path(r"^channels/(?P<id>\d+)/(?P<verb>test|remove)$", account.channel, name="channel"),
     re_path(
         r"^names/(?P<what>agents|conversations|members)/(?P<field>\w+)$",
-        account.suggest,
+        suggestions.suggest,
         name="suggest",
     ),
     path("timers", agenda.agenda, name="timers"),

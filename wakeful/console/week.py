@@ -74,6 +74,8 @@ class Week:
     def __init__(self, wakeups: WakeupQuerySet[Wakeup], monday: date, now: datetime) -> None:
         self.days = [monday + timedelta(n) for n in range(7)]
         self.start, self.end, self.now = start_of(monday), start_of(monday + timedelta(7)), now
+        self.length = round((self.end.timestamp() - self.start.timestamp()) / 3600)
+        """In hours. It is not 168 when the clocks change."""
         chosen, self.is_whole = self._choose(wakeups)
         frequent = [each for each in chosen if each.runs_per_day > MOST_A_DAY]
         self.lanes = [(each, self._lane(each)) for each in frequent[:MOST_LANES]]
@@ -129,11 +131,10 @@ class Week:
             yield Entry(at, wakeups[id], "failed" if has_failed else outcome, reason)
 
     def _coming(self, wakeup: Wakeup) -> Iterator[Entry]:
-        is_stopped = wakeup.status == Status.AWAITING_APPROVAL or wakeup.hold == Hold.AUTONOMY
         enough = int((wakeup.runs_per_day + 1) * ((self.end - self.now).days + 1) * 1.5) + 1
         for at in coming_times(wakeup, self.now, max(0, enough if wakeup.recurring else 2)):
             if self.start <= at < self.end:
-                yield Entry(at, wakeup, "waiting" if is_stopped else "coming")
+                yield Entry(at, wakeup, _state_to_come(wakeup))
         if wakeup.quiet_hours or wakeup.holidays:
             times = takewhile(lambda at: at < self.end, self._times_after(wakeup, self.start))
             yield from (each for at in times if (each := _entry_at(at, wakeup)).state != "coming")
@@ -172,10 +173,18 @@ class Week:
         after = self.start
         while (at := next(self._times_after(wakeup, after), self.end)) < self.end:
             hour = (at - self.start) // HOUR
-            states.setdefault(hour, _entry_at(at, wakeup).state)
+            state = _entry_at(at, wakeup).state
+            states.setdefault(hour, _state_to_come(wakeup) if state == "coming" else state)
             after = self.start + (hour + 1) * HOUR
-        groups = ((state, list(hours)) for state, hours in groupby(range(168), key=states.get))
+        groups = (
+            (state, list(hours)) for state, hours in groupby(range(self.length), key=states.get)
+        )
         return [(hours[0], len(hours), state) for state, hours in groups if state]
+
+
+def _state_to_come(wakeup: Wakeup) -> str:
+    is_stopped = wakeup.status == Status.AWAITING_APPROVAL or wakeup.hold == Hold.AUTONOMY
+    return "waiting" if is_stopped else "coming"
 
 
 def _entry_at(at: datetime, wakeup: Wakeup) -> Entry:

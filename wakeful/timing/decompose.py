@@ -9,7 +9,7 @@ from croniter import croniter
 
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.cron import Cron
-from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, FREQUENCIES, Parts
+from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, FREQUENCIES, MINUTES_A_DAY, Parts
 from wakeful.timing.patterns import PERIODS, Pattern
 from wakeful.timing.recurrence import Recurrence
 from wakeful.timing.recurrence_syntax import WEEKDAYS
@@ -19,7 +19,6 @@ from wakeful.timing.rules import DAY, Interval, NoTimes, Rule
 Days = dict[str, Any]
 """The fields of Parts that say which days."""
 
-MINUTES_A_DAY = 24 * 60
 TIME_PARTS = ("BYHOUR", "BYMINUTE")
 UNITS = {frequency: unit for unit, frequency in FREQUENCIES.items()}
 

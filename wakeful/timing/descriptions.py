@@ -10,12 +10,11 @@ from itertools import groupby, pairwise
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.cron import Cron
 from wakeful.timing.decompose import UNITS, days_text_of, parts_of, with_times
-from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, Parts
+from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, WORKDAYS, Parts
 from wakeful.timing.recurrence import Recurrence
 from wakeful.timing.rules import Interval, Rule
 from wakeful.words import listed, ordinal, wall_in_words
 
-WORKDAYS = (0, 1, 2, 3, 4)
 FEW_TIMES = 4
 MOST_TIMES_LISTED = 24
 NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}

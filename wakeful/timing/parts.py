@@ -11,7 +11,8 @@ from wakeful.timing.recurrence_syntax import STAMP, WEEKDAYS
 from wakeful.timing.rules import Rule
 
 FREQUENCIES = {"day": "DAILY", "week": "WEEKLY", "month": "MONTHLY", "year": "YEARLY"}
-ALL_DAYS = tuple(range(7))
+MINUTES_A_DAY = 24 * 60
+WORKDAYS, WEEKEND, ALL_DAYS = (0, 1, 2, 3, 4), (5, 6), tuple(range(7))
 ALL_MONTHS = tuple(range(1, 13))
 
 

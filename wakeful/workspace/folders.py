@@ -15,7 +15,8 @@ from wakeful.accounts.programs import Folder
 from wakeful.api.inputs import Data, Input
 from wakeful.conversations.auth.callers import Caller, Place
 from wakeful.conversations.models import Conversation
-from wakeful.errors import Conflict, Forbidden, NotFound, as_code
+from wakeful.errors import Conflict, Forbidden, NotFound
+from wakeful.markup import as_code
 from wakeful.runners.coding.base import SESSION_ID
 from wakeful.runners.table import PRESETS
 from wakeful.workspace.membership import admit, update_conversation

@@ -1,21 +1,16 @@
-from typing import Any
-
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils.html import format_html_join
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from wakeful.accounts.keys import create_key, revoke_key
-from wakeful.accounts.models import Key, Principal, Team
+from wakeful.accounts.models import Key
 from wakeful.accounts.people import update_profile
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.health import states
-from wakeful.console.filters import having
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.submitting import posted, press, shown_once, submit
 from wakeful.conversations.auth.callers import Caller
@@ -23,8 +18,6 @@ from wakeful.errors import NotFound
 from wakeful.notifications.channels import find_channel, remove_channel, try_channel
 from wakeful.notifications.models import Channel
 from wakeful.timing.zones import zone_names
-
-SUGGESTED = 20
 
 
 class ZoneForm(forms.Form):
@@ -95,18 +88,3 @@ def channel(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpRes
         return "The test got through." if verb == "test" else "The channel is removed."
 
     return press(request, act, "account")
-
-
-@page
-def suggest(request: HttpRequest, caller: Caller, what: str, field: str) -> HttpResponse:
-    """Names for a chooser. Anyone may be added to a conversation, so anyone is suggested."""
-    rows: list[QuerySet[Any]] = [Principal.objects.active(), Team.objects.all()]
-    if what != "members":
-        rows = [caller.known_agents() if what == "agents" else caller.conversations()]
-    typed = having(request.GET.get(field, "")[:100], "name")
-    names = [
-        name
-        for each in rows
-        for name in each.filter(typed).order_by("name").values_list("name")[:SUGGESTED]
-    ]
-    return HttpResponse(format_html_join("", '<option value="{}">', names))

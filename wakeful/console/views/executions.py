@@ -4,7 +4,6 @@ from django.views.decorators.http import require_POST
 from wakeful.console.filters import ExecutionFilter
 from wakeful.console.pages import page, show
 from wakeful.console.submitting import press
-from wakeful.console.views.users import overseeing
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.wakeups.access import find_execution, visible_to
@@ -44,4 +43,4 @@ def control(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpRes
 
 def _find(caller: Caller, id: str) -> Execution:
     is_a_users = Execution.objects.filter(pk=id).exclude(conversation_key=None).exists()
-    return find_execution(overseeing(caller) if is_a_users else caller, id)
+    return find_execution(caller.overseeing() if is_a_users else caller, id)

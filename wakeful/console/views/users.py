@@ -1,7 +1,5 @@
 """Finding one user of a product, for an operator."""
 
-from dataclasses import replace
-
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
@@ -29,7 +27,7 @@ def users(request: HttpRequest, caller: Caller) -> HttpResponse:
         (
             each,
             rows_of(
-                overseeing(caller), Wakeup.objects.all().filter(conversation=each).reverse(), SHOWN
+                caller.overseeing(), Wakeup.objects.all().filter(conversation=each).reverse(), SHOWN
             ),
             each.messages.select_related("author").order_by("-id")[:SHOWN],
         )
@@ -48,8 +46,3 @@ def erase_one(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
         return "The user is erased."
 
     return press(request, act, "users")
-
-
-def overseeing(caller: Caller) -> Caller:
-    """The caller with an operator's REST rights, which reach a product's users' conversations."""
-    return replace(caller, in_console=False)

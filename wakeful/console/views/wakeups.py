@@ -15,7 +15,6 @@ from wakeful.console.pages import go_to, page, show
 from wakeful.console.states import Row
 from wakeful.console.steering import EditForm, HeirForm, TimeForm
 from wakeful.console.submitting import dry_run, posted, press, submit
-from wakeful.console.views.users import overseeing
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
@@ -153,7 +152,7 @@ def _turn_autonomy_on(caller: Caller, wakeup: Wakeup) -> str:
 
 def _find(caller: Caller, id: str) -> tuple[Caller, Wakeup]:
     """The wake-up, and the caller to act as: an operator may also act for a product's user."""
-    for each, where in ((caller, Q()), (overseeing(caller), Q(conversation__key__isnull=False))):
+    for each, where in ((caller, Q()), (caller.overseeing(), Q(conversation__key__isnull=False))):
         if found := visible_to(each, Wakeup).with_names().filter(where, pk=id).first():
             return each, found
     raise NotFound("There is no such wake-up in your conversations.")

@@ -187,6 +187,10 @@ class Caller:
             raise Forbidden(f"Only an agent's own lasting key may {to}.")
         return self.agent
 
+    def overseeing(self) -> "Caller":
+        """In the console, with an operator's rights by REST, which reach a product's users."""
+        return replace(self, in_console=False)
+
     def as_manager(self) -> "Caller":
         if not self.is_operator:
             raise Forbidden(f"{self.principal} is no operator, so it can't act as a manager.")

@@ -11,7 +11,8 @@ from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post, notice
 from wakeful.conversations.models import Message
 from wakeful.db import clock
-from wakeful.errors import Refusal, as_code
+from wakeful.errors import Refusal
+from wakeful.markup import as_code
 from wakeful.timing import find_zone
 from wakeful.words import in_words
 

@@ -14,7 +14,8 @@ from wakeful.conversations.models.message import new_message_id
 from wakeful.conversations.queries import insert_posts, last_rounds, new_discussion, new_execution
 from wakeful.conversations.rosters import Seat
 from wakeful.conversations.signals import dispatchers, posted
-from wakeful.errors import quote, with_quotations_as_text
+from wakeful.errors import quote
+from wakeful.markup import with_quotations_as_text
 
 OWNER = 0
 """Stands for the owner's id in `notify`, so that posting needs no query for it."""

@@ -10,7 +10,7 @@ from wakeful.accounts.models import Agent
 from wakeful.conversations.chat.posting import notice, publish
 from wakeful.conversations.models import Conversation, Execution, ThreadSession
 from wakeful.conversations.models.session import resume_command
-from wakeful.errors import as_code
+from wakeful.markup import as_code
 from wakeful.runners.brief import Said
 from wakeful.runners.outcomes import Session, Usage
 from wakeful.timing import rfc3339

@@ -9,9 +9,7 @@ from wakeful.language.facts import CLOCK_SLOTS, DAY_SLOTS, Facts, Setting, only,
 from wakeful.language.parts.spans import Span
 from wakeful.language.resolve.dates import add, dates_of
 from wakeful.language.resolve.once import on_date
-from wakeful.timing.parts import ALL_DAYS, Parts
-
-MINUTES_A_DAY = 1440
+from wakeful.timing.parts import ALL_DAYS, MINUTES_A_DAY, Parts
 
 
 def moved_series(facts: Facts, has: Parts) -> Facts:
@@ -115,12 +113,7 @@ def _day_near(said: Facts, old: date, direction: int, setting: Setting) -> date 
         return dates_of(said | {"monthdays": (old.day,)}, today)[0]
     if said.keys() == {"period"}:
         first, last = said["period"](today)
-        unit = (
-            Span(days=7)
-            if (last - first).days == 6
-            else Span(months=round((last - first).days / 30))
-        )
-        return add(old, unit) if old < first else None
+        return _same_day_in(first, last, old) if old < first < last else None
     if said.keys() not in ({"weekdays"}, {"monthdays"}) or len(next(iter(said.values()))) > 1:
         return None
     reach = timedelta(7 if "weekdays" in said else 31)
@@ -130,3 +123,12 @@ def _day_near(said: Facts, old: date, direction: int, setting: Setting) -> date 
     }
     wanted = [day for day in days if (day - old).days * direction > 0] or days
     return min(wanted, key=lambda day: (abs(day - old), day < old))
+
+
+def _same_day_in(first: date, last: date, old: date) -> date:
+    """The day that has the same place in this week, month, quarter or year as `old` in its own."""
+    if (last - first).days == 6:
+        return first + timedelta(old.weekday())
+    months = round((last - first).days / 30)
+    apart = 12 * (first.year - old.year) + first.month - old.month
+    return add(old, Span(months=apart + -apart % months))

@@ -21,7 +21,7 @@ from wakeful.timing.timetable import TICK, Timetable
 MOST_USUAL_TIMES = 4
 """A step with at most this many times a day counts as a list of times, which "at 10" replaces."""
 
-DAY_SLOTS = {"weekdays", "monthdays", "nth", "office"}
+RULE_DAY_SLOTS = {"weekdays", "monthdays", "nth", "office"}
 TIME_SLOTS = {*CLOCK_SLOTS, "window", "minutes"}
 ONCE_SLOTS = {"delay", "date", "period", "year", "iso", "same_time", "skip"}
 LIMIT_SLOTS = {"end", "lasting", "count"}
@@ -193,7 +193,7 @@ def _recomposed(
     old: Timetable, parts: Parts, named: set[str], facts: Facts, setting: Setting
 ) -> Timetable:
     names_only_times = named <= TIME_SLOTS | ({"every"} if step_of(facts) else set())
-    names_days = "daily" in facts or not DAY_SLOTS.isdisjoint(facts)
+    names_days = "daily" in facts or not RULE_DAY_SLOTS.isdisjoint(facts)
     if not (parts.weekdays or names_only_times or names_days):
         raise Invalid(SAY_ALL)
     whole = _with_kept_times(facts, parts, setting)
@@ -239,7 +239,7 @@ def _with_kept_times(facts: Facts, parts: Parts, setting: Setting) -> Facts:
     if parts.step_seconds and not step and not is_calendar:
         if CLOCK_SLOTS.isdisjoint(facts):
             facts["every"] = (step := parts.step_seconds, "second")
-        elif not has_few_times and facts.keys().isdisjoint({"daily", *DAY_SLOTS}):
+        elif not has_few_times and facts.keys().isdisjoint({"daily", *RULE_DAY_SLOTS}):
             raise Invalid(SAY_ALL)
     if step and parts.window and "all_day" not in facts:
         facts.setdefault("window", tuple(map(clock_at, parts.window)))
@@ -250,7 +250,7 @@ def _with_kept_times(facts: Facts, parts: Parts, setting: Setting) -> Facts:
 
 def _with_kept_days(facts: Facts, parts: Parts) -> Facts:
     """Keep the old days if they suit the new cadence: "monthly" can't keep "on Mondays"."""
-    names_days = not DAY_SLOTS.isdisjoint(facts)
+    names_days = not RULE_DAY_SLOTS.isdisjoint(facts)
     if "every" not in facts and "daily" not in facts and "times_per" not in facts:
         fits = parts.unit in (("week",) if "weekdays" in facts else ("month", "year"))
         if parts.interval > 1 and (not names_days or (fits and "says_every" not in facts)):
@@ -273,7 +273,7 @@ def _with_kept_days(facts: Facts, parts: Parts) -> Facts:
             del kept["months"]
     if "weekdays" in kept:
         kept["weekdays"] = tuple(sorted({*parts.weekdays, *parts.except_weekdays}))
-    if not (kept.keys() | facts.keys()) & {"every", *DAY_SLOTS}:
+    if not (kept.keys() | facts.keys()) & {"every", *RULE_DAY_SLOTS}:
         kept["daily"] = True
     return kept | facts
 

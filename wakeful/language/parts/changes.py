@@ -1,9 +1,9 @@
 """Phrases that mean something only in an edit."""
 
 from wakeful.language.parts.bounds import RUNS
-from wakeful.language.parts.days import ALL_DAYS
 from wakeful.language.parts.kinds import change
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
+from wakeful.timing.parts import ALL_DAYS
 
 KEPT = "time|times|timing|timings|hour|hours|window|day|days|date|schedule|interval"
 NO = "(no|without [any|an] | remove|drop|clear [the|its])"

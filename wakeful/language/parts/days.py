@@ -8,10 +8,11 @@ from wakeful.language.facts import Facts, together, without
 from wakeful.language.grammar import ListOf, Part
 from wakeful.language.parts.kinds import bare, firm, number, trailer
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
+from wakeful.timing.parts import ALL_DAYS, WORKDAYS
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 SHORT_WEEKDAYS = ("mon", "tue|tues", "wed|weds", "thu|thur|thurs", "fri", "sat", "sun")
-WORKDAYS, WEEKEND, ALL_DAYS = (0, 1, 2, 3, 4), (5, 6), tuple(range(7))
+
 MID_MONTH = {"nth": ((15,), ALL_DAYS), "note": "The middle of the month was taken as the 15th."}
 WEEKEND_DAY = {"weekdays": (5,), "note": "The weekend was taken as Saturday."}
 NEXT_NOTE = "'Next' was taken as the first one after today."

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from dateutil.easter import easter
 from dateutil.relativedelta import relativedelta
 
+from wakeful.errors import Invalid
 from wakeful.language.facts import Facts
 from wakeful.language.grammar import Part
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
@@ -32,7 +33,10 @@ def period_of(unit: str, ahead: int) -> Period:
 def _numbered_week(number: int) -> Facts | None:
     def bounds(today: date) -> tuple[date, date]:
         year, present, _ = today.isocalendar()
-        monday = date.fromisocalendar(year + (number < present), 1, 1) + timedelta(weeks=number - 1)
+        year += number < present
+        monday = date.fromisocalendar(year, 1, 1) + timedelta(weeks=number - 1)
+        if monday.isocalendar().year != year:
+            raise Invalid(f"{year} has no week {number}.")
         return monday, monday + timedelta(6)
 
     return {"period": bounds} if 1 <= number <= 53 else None

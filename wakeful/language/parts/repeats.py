@@ -2,9 +2,10 @@
 
 from wakeful.language.facts import Facts, together
 from wakeful.language.grammar import ListOf, Part
-from wakeful.language.parts.days import ALL_DAYS, WEEKDAYS, WEEKEND, WORKDAYS, all_of, run_of
+from wakeful.language.parts.days import WEEKDAYS, all_of, run_of
 from wakeful.language.parts.kinds import adjective, bare, firm, number
 from wakeful.language.parts.spans import LENGTHS, Span
+from wakeful.timing.parts import ALL_DAYS, WEEKEND, WORKDAYS
 
 REPEATS = {"repeats": True}
 ADVERBS = {
@@ -151,8 +152,11 @@ bare.means({"[on] weeknights": _on(WORKDAYS) | {"parts": ("night",)}})
 firm.reads("<often> (a|an|per|every <unit> | daily)", lambda n, u: {"times_per": (n, u or "day")})
 firm.reads("<often> every <weekdays>", lambda n, days: _on(days) | {"times_per": (n, "day")})
 firm.reads("daily <often>", lambda n: {"times_per": (n, "day")})
-firm.reads("<often> weekly|monthly|yearly", lambda n: {"times_per": (n, "week")})
-firm.reads("weekly|monthly <often>", lambda n: {"times_per": (n, "week")} if n == 2 else None)
+for name in ("week", "month", "year"):
+    firm.reads(f"<often> {name}ly", lambda n, name=name: {"times_per": (n, name)})
+    firm.reads(
+        f"{name}ly <often>", lambda n, name=name: {"times_per": (n, name)} if n == 2 else None
+    )
 
 firm.reads("[on|at|in|from] <nth> of|in <cadence>", _of_every)
 firm.reads(

@@ -71,7 +71,7 @@ def end_of(facts: Facts, start: datetime, setting: Setting) -> datetime | None:
     if "year" not in end and "months" in end and (first - setting.today).days > JUST_PASSED:
         raise Invalid(f"{first.day} {first:%B} has just passed. If you mean {first.year}, add it.")
     is_whole = first == last or "to_its_end" in end
-    if first == last and is_whole and "window" in facts:  # "From 10pm to 6am tonight"
+    if first == last and "window" in facts:  # "From 10pm to 6am tonight"
         closes = window_of(facts["window"], replace(setting, notes=[]))[1]
         return at(last, max(closes, DAY - timedelta(seconds=1)), setting)
     return at(last + DAY if is_whole else first, timedelta(), setting) - timedelta(seconds=1)

@@ -10,6 +10,7 @@ from dateutil.relativedelta import relativedelta
 from wakeful.errors import Invalid
 from wakeful.language.facts import Facts
 from wakeful.language.parts.spans import Shifted, Span
+from wakeful.timing.instants import LONGEST_SECONDS
 from wakeful.words import ordinal
 
 YEARS_AHEAD = 9
@@ -56,7 +57,7 @@ def add(day: date, span: Span) -> date:
     """Add a span's months and days, but not its seconds. A 31st may become the month's last day."""
     if span.months % 1 or span.workdays % 1:
         raise Invalid("A part of a month or of a working day is not exact. Give it in days.")
-    if abs(span.rough_seconds) > 100 * 366 * 86_400:
+    if abs(span.rough_seconds) > LONGEST_SECONDS:
         raise Invalid("That is over 100 years away.")
     day += relativedelta(months=int(span.months), days=int(span.days))
     step = timedelta(1 if span.workdays > 0 else -1)

@@ -8,12 +8,11 @@ from typing import Any
 
 from wakeful.errors import Invalid
 from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting, step_of, without
-from wakeful.language.parts.days import ALL_DAYS, WORKDAYS
 from wakeful.language.resolve.dates import bounds_of, check_monthdays
 from wakeful.language.resolve.times import DAY, HOUR, since_midnight, time_of, times_of, window_of
 from wakeful.timing import Cron, Interval, Rule
 from wakeful.timing.clock_changes import wall_of
-from wakeful.timing.parts import ALL_MONTHS, Parts
+from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, WORKDAYS, Parts
 from wakeful.timing.timetable import TICK
 
 MINUTE = timedelta(minutes=1)
@@ -237,7 +236,7 @@ def _check_how_often(facts: Facts, parts: Parts) -> None:
     if "times_per" not in facts:
         return
     count, unit = facts["times_per"]
-    days = len(parts.positions or facts.get("weekdays", ()))
+    days = len(parts.positions or facts.get("weekdays", ()) * (unit == "week"))
     days *= len(parts.months) if unit == "year" else 1
     given = len(parts.times) * (1 if unit in ("day", "workday") else days)
     if given != count or (unit == "day" and CLOCK_SLOTS.isdisjoint(facts)):

@@ -19,13 +19,13 @@ from wakeful.language.facts import (
     without,
 )
 from wakeful.language.parts.clocks import Clock
-from wakeful.language.parts.days import ALL_DAYS
 from wakeful.language.parts.zones import IST
 from wakeful.language.resolve.bounds import end_of, start_of, with_bounds
 from wakeful.language.resolve.once import instant_from, on_date
 from wakeful.language.resolve.several import rule_of_all, single_times, with_what_all_share
 from wakeful.language.resolve.times import HOUR, window_of
 from wakeful.timing import Once, Recurrence, find_zone
+from wakeful.timing.parts import ALL_DAYS
 from wakeful.timing.timetable import TICK, Timetable
 from wakeful.words import in_words
 

@@ -11,7 +11,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from wakeful.errors import Invalid, as_code, quote
+from wakeful.errors import Invalid, quote
+from wakeful.markup import as_code
 from wakeful.runners.brief import Brief
 from wakeful.runners.coding.base import CodingRunner, Event, Trouble, events_in, recorded_events
 from wakeful.runners.coding.registration import SERVER_NAME, Entry, Registry, without_flags

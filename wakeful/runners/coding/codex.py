@@ -14,7 +14,8 @@ from zoneinfo import ZoneInfo
 import tomlkit
 from dateutil import parser
 
-from wakeful.errors import Invalid, as_code
+from wakeful.errors import Invalid
+from wakeful.markup import as_code
 from wakeful.runners.brief import Brief
 from wakeful.runners.coding.base import CodingRunner, Event, Trouble, events_in, recorded_events
 from wakeful.runners.coding.registration import SERVER_NAME, Entry, Registry

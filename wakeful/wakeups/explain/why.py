@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from wakeful.conversations.models import Execution
-from wakeful.errors import as_code, quote
+from wakeful.errors import quote
+from wakeful.markup import as_code
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
 from wakeful.wakeups.explain.events import events_in_words, source_notes

@@ -12,7 +12,8 @@ from wakeful.api.inputs import Input, Text, Values
 from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.chat.posting import Post, Severity
 from wakeful.db import clock
-from wakeful.errors import Conflict, Refusal, as_text
+from wakeful.errors import Conflict, Refusal
+from wakeful.markup import as_text
 from wakeful.notifications.outbox import tell_owner_once
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_in_words
