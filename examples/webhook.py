@@ -34,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
         try:
-            brief = Webhook(os.environ["WEBHOOK_SECRET"]).verify(body, dict(self.headers))
+            brief = webhook.verify(body, dict(self.headers))
         except WebhookVerificationError:
             return self.send_error(401)
         reply = json.dumps({"reply": answer(brief)}).encode()
@@ -45,6 +45,7 @@ class Handler(BaseHTTPRequestHandler):
         return None
 
 
+webhook = Webhook(os.environ["WEBHOOK_SECRET"])
 server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler)
 print(f"Listening on http://127.0.0.1:{server.server_port}/", flush=True)
 server.serve_forever()

@@ -15,6 +15,7 @@ from wakeful.accounts.rates import count_request
 from wakeful.api.bodies import DEEPEST, TOO_DEEP, is_deeper
 from wakeful.api.inputs import Data, Values
 from wakeful.conversations.auth.callers import Caller
+from wakeful.conversations.executions.queries import WHOSE
 from wakeful.conversations.keyed import open_all, placed_by_key, split_key
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.queries import lock_open
@@ -123,7 +124,7 @@ class Batch:
         self.ids, self.now = create.unused_ids(self.policy, len(items)), clock.now()
         names = names_in(ids) if any(each.values.get("name") for each in items) else []
         self.names = {(id, name.casefold()) for id, name in names}
-        running = Execution.objects.running().filter(agent=agent)
+        running = Execution.objects.running().alias(whose=WHOSE).filter(whose=agent.pk).order_by()
         self.in_a_run = set(running.values_list("conversation_key", flat=True))
 
     def must_be_alone(self, item: Item) -> bool:

@@ -50,7 +50,7 @@ def edit_reminder(caller: Caller, arguments: Values) -> Result:
 def list_reminders(caller: Caller, arguments: Values) -> Result:
     """List your reminders, soonest first."""
     reminders = operations.reminders_of(caller, arguments.get("agent_name"))
-    return many(reminders, arguments.get("status"))
+    return many(reminders, arguments)
 
 
 @tool(ToolGroup.REMINDERS, Which)

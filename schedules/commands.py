@@ -20,6 +20,13 @@ from wakeful.words import counted, grouped
 
 PAIR = r"""\s+([\w.-]+)=(?:["“]([^"”]*)["”]|'([^']*)'|(\S+))"""
 ON_EVENT = re.compile(rf"(?P<name>\S+)(?P<pairs>(?:{PAIR})*+)\s+(?P<task>.+)", re.DOTALL)
+RESULT = re.compile(
+    r"(?:(?:if|when) it (?:has )?|after_result=)?"
+    r"(?:(?P<failed>fails|failed)|(?P<any>ends|any)|(?P<succeeded>succeeds|succeeded))"
+    r"(?:[,:]\s*|\s+(?=@)|(?<=s)\s+)",
+    re.IGNORECASE,
+)
+"""A task may begin with "failed" or "any", so those count only before a comma or a mention."""
 
 TOPICS["schedule"] = """\
 Say when and what, in plain words:
@@ -53,12 +60,15 @@ def on(typed: Typed) -> str:
     return _create(typed, {"on_event": name.strip("`"), "match": match, "request": task})
 
 
-@command("!after ID TASK", topic="schedule")
+@command("!after ID [fails|ends] TASK", topic="schedule")
 def after(typed: Typed) -> str:
-    """Sets a task for each time that a run of that wake-up succeeds."""
+    """Sets a task for each time that a run of that wake-up succeeds, fails or ends."""
     if len(words := typed.rest.split(maxsplit=1)) < 2:
         raise Invalid("Say which and what, as in `!after sch_4f2k9q @ops publish it`.")
-    return _create(typed, {"after": words[0].strip("`"), "request": words[1]})
+    said = RESULT.match(words[1])
+    result = said and said.lastgroup
+    task = words[1][said.end() :] if said else words[1]
+    return _create(typed, {"after": words[0].strip("`"), "after_result": result, "request": task})
 
 
 @command("!edit_schedule ID REQUEST", topic="schedule")

@@ -40,7 +40,7 @@ def edit_schedule(caller: Caller, arguments: Values) -> Result:
 def list_schedules(caller: Caller, arguments: Values) -> Result:
     """List this conversation's schedules, soonest first."""
     schedules = in_conversation(caller, visible_to(caller, Schedule), arguments)
-    return many(schedules, arguments.get("status"))
+    return many(schedules, arguments)
 
 
 @tool(ToolGroup.SCHEDULER, Which)

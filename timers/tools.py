@@ -38,7 +38,7 @@ def timer_edit(caller: Caller, arguments: Values) -> Result:
 def timer_list(caller: Caller, arguments: Values) -> Result:
     """List this conversation's timers, soonest first."""
     timers = in_conversation(caller, visible_to(caller, Timer), arguments)
-    return many(timers, arguments.get("status"))
+    return many(timers, arguments)
 
 
 @tool(ToolGroup.TASK_COLLABORATION, Which)

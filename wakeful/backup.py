@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from django.conf import settings
 from django.db import connection
 
+from wakeful import host
 from wakeful.errors import Refusal
 
 DATABASE = "wakeful.sqlite3"
@@ -37,6 +38,8 @@ def _write(scratch: Path) -> None:
     home, main = settings.WAKEFUL_HOME.resolve(), Path(connection.settings_dict["NAME"]).resolve()
     databases = {main: DATABASE} | {p: f"matrix/{p.name}" for p in home.glob("matrix/*.db")}
     live = {Path(f"{path}{end}") for path in databases for end in ("", "-wal", "-shm", "-journal")}
+    # With these, commands in a restored home would act on the server that was backed up.
+    live |= {home / host.FILE, home / "url"}
     with tarfile.open(scratch / "archive", "w:gz", compresslevel=3) as archive:
         for n, (path, name) in enumerate(databases.items()):
             archive.add(_snapshot(path, scratch / str(n)), name)

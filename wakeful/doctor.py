@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import Count
+from django.db.models import Count, Min
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -72,9 +72,9 @@ def cluster() -> Complaints:
 
 
 def wakeups() -> Complaints:
-    held = Wakeup.objects.exclude(hold="").order_by().values_list("hold").annotate(Count("id"))
-    for hold, count in held:
-        yield f"Held while {HELD_WHILE[hold]}: {counted(count, 'wake-up')}."
+    held = Wakeup.objects.exclude(hold="").order_by().values_list("hold")
+    for hold, count, id in held.annotate(Count("id"), Min("id")):
+        yield f"Held while {HELD_WHILE[hold]}: {counted(count, 'wake-up')}. Run: wakeful why {id}"
     for id in Wakeup.objects.all().active().filter(streak__gt=0).values_list("id", flat=True)[:10]:
         yield f"{id} is failing. Run: wakeful why {id}"
 

@@ -140,7 +140,13 @@ def install(host: str, port: int) -> Iterator[str]:
             f"The service will not have {listed(missing)} from this shell. "
             f"If your agents need that, put it in {settings.WAKEFUL_HOME / '.env'}"
         )
-    manager.start()
+    try:
+        manager.start()
+    except Refusal as refusal:
+        raise Refusal(
+            f"{refusal.detail} It needs a login session with a service manager, which a container "
+            "or `su` may lack. Try again in one, or undo this: wakeful service uninstall"
+        ) from None
     yield f"Wakeful now starts at each login, and after a crash.\n{manager.advice}"
     deadline = time.monotonic() + START_SECONDS
     while (access := read_access(settings.WAKEFUL_HOME)) == before or not access:

@@ -14,6 +14,7 @@ class ReminderFields(TypedDict, total=False):
     max_runs: int | None
     quiet_hours: str | None
     quiet_mode: Literal["skip", "hold"]
+    holidays: str | None
     spread_seconds: int | None
     unless_reply: bool | list[str]
     nag_seconds: int | None

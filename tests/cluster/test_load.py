@@ -1,5 +1,6 @@
 """Work that must not grow with what is stored, and limits that hold across processes."""
 
+import re
 import signal
 from collections import Counter
 
@@ -8,7 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from tests.support.clients import eventually
+from tests.support.clients import answer_all, eventually
 from tests.support.sites import is_gone
 from wakeful.accounts import rates
 from wakeful.accounts.models import Person
@@ -69,3 +70,24 @@ def test_second_server_is_advertised_only_once_the_first_has_stopped(site):
     assert "Another server has this home" in second.log
     first.terminate()
     eventually(lambda: advertised() == {site.url})
+
+
+def test_verbs_and_runs_read_no_whole_history(clock, owner, bot, room):
+    """SQLite has no statistics, so its plans are the same for any amount of history."""
+    with CaptureQueriesContext(connection) as captured:
+        made = owner.schedule(room, "every minute @ops look")
+        owner.schedule(room, after=made["id"])
+        for _ in range(2):
+            clock.tick(minutes=1)
+            answer_all()
+        bot.batch([{"conversation_key": 1, "message": "Go", "delay_seconds": 60}])
+        owner.steer(made, "pause"), owner.steer(made, "cancel"), clock.tick()
+    reads = [each["sql"] for each in captured if 'FROM "conversations_execution"' in each["sql"]]
+    assert reads
+    for sql in reads if connection.vendor == "sqlite" else ():
+        plan = str(connection.connection.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
+        by_agent = "LIMIT 20" not in sql and "execution_by_agent" in plan  # Apart from last costs.
+        assert not by_agent, sql
+        assert not re.search(r"SCAN (conversations_execution|U0)('| USING INDEX sqlite_)", plan), (
+            sql
+        )

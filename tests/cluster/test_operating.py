@@ -108,7 +108,7 @@ def test_backup_of_a_live_home_is_restored_and_fires(new_site, tmp_path):
             http.post(f"timers/{id}/run")
             assert eventually(lambda: "Kept" in http.get("conversations/general/messages").text)
     with tarfile.open(archive) as packed:
-        assert "secret_key" in packed.getnames()
+        assert {"secret_key", "server.json", "url"} & set(packed.getnames()) == {"secret_key"}
 
 
 def test_backup_makes_its_folder_but_no_home(empty_site, tmp_path):

@@ -84,3 +84,21 @@ def test_failed_leader_is_told_of_and_a_retry_sets_it_off(clock, ada, room, buil
     answer_all()
     fire()
     assert ada.outcomes(follower) == ["posted"]
+
+
+@pytest.mark.parametrize(
+    ("words", "result", "task"),
+    [
+        ("failed @ops look", "failed", "@ops look"),
+        ("fails look into it", "failed", "look into it"),
+        ("If it fails, @ops look", "failed", "@ops look"),
+        ("after_result=any @ops look", "any", "@ops look"),
+        ("any news? tell me", "succeeded", "any news? tell me"),
+        ("failed logins are to be listed", "succeeded", "failed logins are to be listed"),
+    ],
+)
+def test_chat_says_which_result_is_followed(ada, room, words, result, task):
+    ada.schedule(room, "daily at 9 @ops build", name="build")
+    ada.command(room, f"!after build {words}")
+    (follower,) = (each for each in ada.get("schedules") if each["after"])
+    assert (follower["after_result"], follower["text"]) == (result, task)

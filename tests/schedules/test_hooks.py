@@ -1,9 +1,12 @@
+import asyncio
+
 import pytest
 from asgiref.sync import async_to_sync
 from django.utils import timezone
 
 from tests.support.clients import answer_all, ask_gates, eventually
 from tests.support.webhooks import HANG, Answer
+from wakeful.cluster.gatekeeper import Gatekeeper
 from wakeful.wakeups.firing.gates import ask_gates_about
 from wakeful.wakeups.firing.gating import fire_gated, take_gated
 
@@ -81,3 +84,22 @@ def test_slow_hook_delays_no_other(site, owner, agent, receiver):
     owner.schedule("bot", "in 2 seconds quick")
     eventually(lambda: "Awake" in owner.texts("bot"))
     assert owner.firings(slow) == []
+
+
+def test_overdue_ones_keep_their_order_whichever_hook_answers_first(
+    transactional_db, clock, ada, room, settings, monkeypatch
+):
+    settings.WAKEFUL_HOOK_FIRED = ["true"]
+
+    async def ask_hook(target, event, text):
+        await asyncio.sleep(0.1 / int(text))
+        return text
+
+    monkeypatch.setattr("schedules.hooks.ask_hook", ask_hook)
+    for minute in (4, 2, 3, 1):
+        ada.schedule(room, text=str(minute), at=f"2027-01-13T10:0{minute}")
+    clock.tick(hours=1)
+    keeper = Gatekeeper()
+    eventually(lambda: keeper.step(timezone.now()) and not keeper.calls)
+    keeper.finish()
+    assert [text.split()[2] for text in ada.texts(room)] == list("1234")

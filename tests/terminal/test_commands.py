@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.support.clients import answer_all, finish, inside, start
-from wakeful.runners.outcomes import Failed, Reply, Usage
+from wakeful.runners.outcomes import Failed, Reply, Unreachable, Usage
 from wakeful.terminal.flags import FOR_ADD, FOR_EDIT
 from wakeful.wakeups.options import OPTIONS, options_of
 
@@ -105,7 +105,6 @@ def test_ambiguous_one_lists_the_candidates_and_does_nothing(shell, owner, backu
         (["show", "../me"], "Nothing has the id or name"),
         (["cancel", " "], "Say which"),
         (["pause", "backups", "2h", "--until", "Monday"], "not both"),
-        (["edit", "backups", "retries", "3"], "--retries 3?"),
         (["show", "backup"], "Did you mean backups?"),
         (["retry", "backups"], "has not run yet"),
     ],
@@ -143,6 +142,13 @@ def test_say_waits_for_the_answer(shell, room):
     assert "Hello yourself" in shell("say", "-", "-w", "--in", room, stdin=b"@ops hi\r\n").out
     shell.meanwhile = lambda: answer_all(Failed("Broken"))
     assert "Broken" in shell("say", "@ops hi", "-w", "--in", room, status=1).out
+
+
+def test_say_tells_why_it_still_waits(clock, shell, room):
+    outcomes = iter([Unreachable("Its webhook is down."), Reply("Back")])
+    shell.meanwhile = lambda: (answer_all(next(outcomes)), clock.tick(minutes=1))
+    printed = shell("say", "@ops hi", "-w", "--in", room)
+    assert (printed.err, "Back" in printed.out) == ("Waiting for ops. Its webhook is down.\n", True)
 
 
 def test_escape_sequences_stay_text(shell, owner, room):

@@ -34,9 +34,16 @@ class Calls(Generic[S, R]):
         """One that has no result, and that nothing waits for."""
         asyncio.run_coroutine_threadsafe(call, self._loop)
 
-    def collect(self, record: Callable[[list[tuple[S, R]]], object]) -> None:
+    def unanswered(self) -> list[S]:
+        return [subject for future, subject in self.under_way.items() if not future.done()]
+
+    def collect(
+        self,
+        record: Callable[[list[tuple[S, R]]], object],
+        must_wait: Callable[[S], bool] = lambda subject: False,
+    ) -> None:
         """Results are forgotten only once recorded, so they outlast an outage of the database."""
-        if done := [future for future in self.under_way if future.done()]:
+        if done := [f for f, of in self.under_way.items() if f.done() and not must_wait(of)]:
             record([(self.under_way[future], future.result()) for future in done])
             for future in done:
                 del self.under_way[future]

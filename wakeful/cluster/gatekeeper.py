@@ -19,10 +19,11 @@ class Gatekeeper(Loop):
 
     def __init__(self) -> None:
         super().__init__()
+        self.began = clock.now()
         self.calls: Calls[Wakeup, GateResult] = Calls(self.woken.set)
 
     def step(self, now: datetime) -> datetime:
-        self.calls.collect(lambda results: [fire_gated(*result, now) for result in results])
+        self._fire_answered(now)
         for due in take_gated(AT_ONCE - len(self.calls), now):
             self.calls.start(due.wakeup, ask_gates_about(due))
         return now + IDLE
@@ -32,3 +33,12 @@ class Gatekeeper(Loop):
         self.calls.close()
         for taken in self.calls.under_way.values():
             hand_back(taken, clock.now())
+
+    def _fire_answered(self, now: datetime) -> None:
+        """After downtime, a conversation's overdue ones fire oldest first, however gates answer."""
+        asked = reversed(self.calls.unanswered())
+        oldest = {each.conversation_id: each.due_at for each in asked if each.due_at < self.began}
+        self.calls.collect(
+            lambda results: [fire_gated(*result, now) for result in results],
+            lambda each: oldest.get(each.conversation_id, self.began) <= each.due_at < self.began,
+        )

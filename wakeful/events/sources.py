@@ -49,7 +49,8 @@ def add_source(data: Data) -> NewSource:
             source.save()
             source.conversations.set(_conversations(values.get("join", []), "join"))
     except IntegrityError:
-        raise Conflict(f"There is already a source called {source}.") from None
+        remedy = "For a new address and secret, remove it and add it again."
+        raise Conflict(f"There is already a source called {source}. {remedy}") from None
     return NewSource(source, f"{public_url()}{HOOKS}{token}")
 
 

@@ -26,6 +26,7 @@ WIDE = 110
 OTHER_WAYS = (
     (r"say `!cancel_run (\w+)`, or POST \S+", r"run `wakeful cancel \1`."),
     (r"`!(\w+ \w+_\w+)`", r"`wakeful \1`"),
+    ("turn until_done off", "edit it with --no-until-done"),
     (r"(?:(?<=^)|(?<=[.:] ))Send ", "Give "),
 )
 """The server's advice for other ways in, and what it comes to in a terminal."""
@@ -88,7 +89,12 @@ def show_wakeup(wakeup: Json) -> None:
     show(text(title(wakeup), "bold"))
     facts: list[tuple[str, Text | str]] = [
         ("Task", text_of(wakeup)),
-        ("Status", Text.assemble(word(wakeup["status"]), " ", text(wakeup["reason"]))),
+        (
+            "Status",
+            Text.assemble(
+                word(wakeup["status"]), text(wakeup["reason"] and f". {wakeup['reason']}")
+            ),
+        ),
         *_timing(wakeup, 5),
         ("Last result", word(wakeup["last_result"]) if wakeup["last_result"] else ""),
         ("Wakes", ", ".join(wakeup.get("mentions", [wakeup.get("agent")]))),

@@ -100,6 +100,16 @@ def find_wakeup(caller: Caller, wakeup_id: str, conversation_id: str | None = No
     raise NotFound(f"There is no {listed(POLICIES, 'or')} {quote(wakeup_id)}.")
 
 
+def ids_like(typed: str) -> list[str]:
+    """As it was typed, and with each kind's prefix."""
+    prefixes = ["", *(f"{policy.id_prefix}_" for policy in POLICIES.values())]
+    return [prefix + tidy_id(typed) for prefix in prefixes]
+
+
+def id_starts_with(typed: str) -> Q:
+    return Q(*(Q(id__startswith=id) for id in ids_like(typed)), _connector=Q.OR)
+
+
 def _in_its_names(caller: Caller, wakeups: WakeupQuerySet[W]) -> WakeupQuerySet[W]:
     """A user's names mean something only in that user's conversation."""
     return wakeups if caller.keyed else wakeups.filter(conversation__key=None)

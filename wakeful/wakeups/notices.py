@@ -66,7 +66,7 @@ def closing_notices(
     """How a series or a loop has ended. `is_told` if its person gets the last reply anyway."""
     runs = counted(ended.runs, "run")
     if ended.ending == Ending.DONE:
-        news = f"is done, after {runs}."
+        news = f"is done, after {runs}." if ended.runs else "is done."
         return [
             remark(wakeup, news, now) if is_told else alert(wakeup, news, now, Severity.SUCCESS)
         ]

@@ -219,7 +219,6 @@ OPTIONS = (
         "holidays",
         "Skips the holidays of",
         Place(help_text="A country, or a part such as DE-BY, to skip its holidays.", **CLEARABLE),
-        REPEATING,
     ),
     Option(
         "spread_seconds",

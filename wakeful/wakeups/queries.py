@@ -132,7 +132,7 @@ def _claim_due(now: datetime, *, limit: int) -> Rows:
 
 @compiled
 def _claim_gated(*, limit: int) -> Rows:
-    return _claimed(Wakeup.objects.filter(gated=True).order_by("look_at"), limit)
+    return _claimed(Wakeup.objects.filter(gated=True).order_by("due_at"), limit)
 
 
 def _claimed(rows: QuerySet[Wakeup], limit: int) -> Rows:

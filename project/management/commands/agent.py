@@ -1,4 +1,5 @@
 import json
+import re
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +12,8 @@ from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_agent
-from wakeful.errors import Invalid
+from wakeful.api.inputs import tidy_name
+from wakeful.errors import Conflict, Invalid
 from wakeful.runners.mcp_config import mcp_config
 from wakeful.runners.table import NAMED_RUNNERS
 from wakeful.workspace import agents
@@ -82,12 +84,18 @@ def add(
 ) -> None:
     """Add an agent, with a home conversation of the same name, and print its key."""
     data, on_host = _sorted_out(locals())
+    if there := Agent.objects.active().filter(name=tidy_name(name)).first():
+        raise Conflict(
+            f"The name {there} is taken. `wakeful agent update {there}` takes the same options, "
+            f"and --rotate-secret; `wakeful key create {there}` makes another key."
+        )
     with transaction.atomic():
         joining = lock_to_join(conversations)
         agent = agents.add_agent(data | given(name=name, builtin_tools=add_builtin_tool), on_host)
         join(joining, agent)
         key = create_key(agent)
     print(f"Added the agent {agent.name}.")
+    _warn_of_missing_scripts(agent.command)
     if not agent.autonomy:
         remedy = f"wakeful agent update {agent.name} --autonomy"
         print(f"Its reminders and schedules are held until: {remedy}")
@@ -139,6 +147,7 @@ def update(
         agent = agents.update_agent(agent, data | {"builtin_tools": groups}, on_host)
         join(joining, agent)
     print(f"Changed {agent.name}.")
+    _warn_of_missing_scripts(agent.command if command else [])
     if agent.shows_its_secret:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
 
@@ -172,3 +181,10 @@ def _sorted_out(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
     if typed.get("daily_budget_usd") == 0:
         typed["daily_budget_usd"] = None
     return {n: typed[n] for n in fields if n in typed}, {n: typed[n] for n in ON_HOST if n in typed}
+
+
+def _warn_of_missing_scripts(command: list[str]) -> None:
+    """A file that exists has been given its full path, so a relative one was not found."""
+    for word in command:
+        if re.fullmatch(r"[\w.][\w./-]*\.(py|sh|js|ts|rb)", word):
+            print(f"Warning: there is no {word} here, so it is looked for where the agent runs.")

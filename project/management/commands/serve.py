@@ -21,7 +21,7 @@ from wakeful.bridges.base import SERVICES
 from wakeful.bridges.setup import SignIns
 from wakeful.cluster.supervision import supervised
 from wakeful.errors import Refusal
-from wakeful.host import grant_access
+from wakeful.host import grant_access, read_access
 from wakeful.workspace.setup import open_workspace
 
 app = single_command()
@@ -110,7 +110,10 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise Refusal(f"Port {port} is in use. Choose another with --port.") from None
+            last = read_access(settings.WAKEFUL_HOME)
+            is_ours = last and last.url.endswith(f":{port}")
+            hint = " Wakeful may be running already: see `wakeful status`." if is_ours else ""
+            raise Refusal(f"Port {port} is in use. Choose another with --port.{hint}") from None
         raise Refusal(f"Can't listen on {host}:{port}: {error.strerror}.") from None
     # Inherited by each connection. Without it, a reply on a kept one waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

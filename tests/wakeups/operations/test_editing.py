@@ -280,3 +280,18 @@ def test_reminder_stays_its_persons_when_an_operator_rewrites_it(clock, owner, a
     reminder = working.remind(delay_seconds=60)
     owner.edit(reminder, message="Check the PR again")
     assert Wakeup.objects.get().requester_id == ada.principal.pk
+
+
+@pytest.mark.parametrize(
+    ("request_", "field", "value"),
+    [
+        ("retries 2", "retries", 2),
+        ("Max-Runs=5", "max_runs", 5),
+        ("catch_up 2h", "catch_up_seconds", 7200),
+        ("rename to nightly", "name", "nightly"),
+        ("check disks", "text", "check disks"),
+    ],
+)
+def test_request_that_names_an_option_sets_it(ada, room, request_, field, value):
+    edited = ada.edit(ada.schedule(room, "daily at 9 look"), request=request_)
+    assert {name: each["to"] for name, each in edited["changed"].items()} == {field: value}

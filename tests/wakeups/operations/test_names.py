@@ -145,3 +145,10 @@ def test_replacement_takes_the_place_of_a_proposal(manual, ada, working, room):
     assert list(again["proposal"]["fields"]) == ["retries"]
     again = working.schedule(room, status=200, name="watch", cron="0 9 * * *")
     assert (again["status"], again["proposal"]) == ("pending", None)
+
+
+def test_tools_list_by_name_and_keep_a_reason(ops):
+    made, _ = (ops.remind(delay_seconds=60, name=name) for name in ("PR", "other"))
+    assert [e["id"] for e in ops.tool("list_reminders", name="pr")["reminders"]] == [made["id"]]
+    paused = ops.tool("steer_wakeup", wakeup_id="pr", action="pause", reason="Not yet")
+    assert paused["reminder"]["reason"].endswith("Not yet")

@@ -142,6 +142,7 @@ def test_why_has_the_firings_and_the_holds(clock, owner, ada, room, wakeful):
     why = ada.get(f"{path_of(schedule)}/why")
     assert "12:00 (UTC): skipped. Its last run had not ended." in why["firings"][0]
     assert "autonomy is off" in why["holds"][1]
+    assert wakeful("why", schedule["id"][4:8]) == wakeful("why", schedule["id"])
     assert wakeful("why", schedule["id"]).strip() == ada.command(room, f"!why {schedule['id']}")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 
 from wakeful.conversations.executions.results import ending, release_coordinators
 from wakeful.conversations.models import Conversation, Discussion, Execution
@@ -39,9 +39,12 @@ def lock_runs_in(conversations: Collection[Conversation]) -> None:
 
 
 def unfinished_of(wakeup_ids: Collection[str]) -> QuerySet[Execution]:
-    # Each half has a partial index. An index by wake-up would slow every firing down.
-    is_unfinished = Q(status=Status.QUEUED) | Q(status=Status.RUNNING, look_at__isnull=False)
-    return Execution.objects.filter(is_unfinished, wakeup_id__in=wakeup_ids)
+    """Each half of the union has a partial index, which SQLite would not use for an OR. An index by
+    wake-up would slow every firing down.
+    """
+    theirs = Execution.objects.filter(wakeup_id__in=wakeup_ids).order_by().values("pk")
+    queued, running = theirs.filter(status=Status.QUEUED), theirs.filter(look_at__isnull=False)
+    return Execution.objects.filter(pk__in=queued.union(running, all=True), finished_at=None)
 
 
 def stop_runs_of(wakeup_id: str, reason: str, now: datetime) -> None:

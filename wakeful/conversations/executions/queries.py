@@ -104,7 +104,7 @@ def said_before(
 
 @compiled
 def reply_to(message: str, agent: int) -> Rows:
-    runs = Execution.objects.filter(message=message, agent=agent)
+    runs = Execution.objects.alias(whose=WHOSE).filter(message=message, whose=agent)
     return runs.filter(status=Execution.Status.SUCCEEDED).order_by().values_list("reply")[:1]
 
 

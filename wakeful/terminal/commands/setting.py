@@ -18,14 +18,12 @@ from wakeful.terminal.flags import (
     takes_in,
     takes_json,
 )
-from wakeful.terminal.output import show, show_json
+from wakeful.terminal.output import complain, show, show_json
 from wakeful.terminal.server import Json
 from wakeful.words import listed
 
 NOBODY = "No agent was asked: it mentions none that is here."
 REMINDERS_CALL_IT = {"text": "message", "at": "fire_at"}
-ALSO_WORDS = ("at", "after", "every", "until", "check", "nag", "quiet_hours", "silent")
-"""Flags with which an edit in plain words may also begin."""
 
 
 @click.command()
@@ -64,7 +62,6 @@ def edit(which: str, request: Sequence[str], in_: str | None, as_json: bool, fie
     """
     if not (changes := fields | ({"request": _typed(request)} if request else {})):
         raise Refusal(f"Say what is to change, as in: wakeful edit {which} at 10am")
-    _check_is_no_flag(changes.get("request", ""))
     wakeup = finding.find(which, in_)
     if wakeup["kind"] == "reminder":
         changes = {REMINDERS_CALL_IT.get(name, name): value for name, value in changes.items()}
@@ -98,7 +95,10 @@ def say(
     runs = _runs_of(message)
     while wait and not all(run["finished_at"] for run in runs):
         time.sleep(0.5)
-        runs = _runs_of(message)
+        before, runs = {run["error"] for run in runs}, _runs_of(message)
+        for run in (each for each in runs if not each["finished_at"]):
+            if run["error"] and run["error"] not in before:
+                complain(f"Waiting for {run['agent']}. {run['error']}")
     if as_json:
         show_json(runs if wait else message)
     elif message["origin"] == "command":
@@ -136,13 +136,6 @@ def emit(name: str, data: str | None, id: str | None, in_: str | None, as_json: 
 def _typed(words: Sequence[str]) -> str:
     text = " ".join(words)
     return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == "-" else text
-
-
-def _check_is_no_flag(request: str) -> None:
-    """Without its dashes, `retries 3` would be taken for a new task."""
-    first, *rest = request.lower().replace("-", "_").split() or [""]
-    if len(rest) == 1 and first not in ALSO_WORDS and {first, f"{first}_seconds"} & FOR_EDIT.keys():
-        raise Refusal(f"Did you mean --{request.strip()}? For a task in those words, use --text.")
 
 
 def _headline(done: str, edited: Json) -> str:

@@ -141,7 +141,7 @@ def _steer(verb: str, done: str, wakeup: Json, fields: Json, as_json: bool) -> N
     if as_json:
         show_json(after)
     if refusals:
-        raise Refusal(" ".join(refusals))
+        raise Refusal(" ".join(dict.fromkeys([*refusals, *after["warnings"]])))
     if as_json:
         return
     end = (

@@ -39,7 +39,7 @@ def budget_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
     notes = []
     if budget := wakeup.daily_budget_usd:
         expected = estimate(wakeup, likely_cost(wakeup, roster))
-        notes.append(f"It has {expected}, and rests once a day's runs cost {dollars(budget)}.")
+        notes.append(f"It rests once a day's runs cost {dollars(budget)}. Expect {expected}.")
     seats = policy_of(wakeup).responders(wakeup, roster)
     for agent in roster.load([seat for seat in seats if budget or seat.budget]):
         if doubt := _doubt_about(agent, roster):

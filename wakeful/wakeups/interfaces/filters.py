@@ -15,12 +15,11 @@ from wakeful.api.inputs import tidy_name
 from wakeful.conversations.auth.authentication import caller_of
 from wakeful.conversations.filters import ByConversation
 from wakeful.conversations.models import Conversation, Member
-from wakeful.db.ids import tidy_id
-from wakeful.wakeups.access import own_list
+from wakeful.wakeups.access import id_starts_with, ids_like, own_list
 from wakeful.wakeups.models import ALL, ANY_ACTIVE, Status, WakeupQuerySet
 from wakeful.wakeups.operations.transfer import depending_on
 from wakeful.wakeups.options import EVERY_KIND
-from wakeful.wakeups.policy import POLICIES, W
+from wakeful.wakeups.policy import W
 
 
 class WakeupFilter(ByConversation):
@@ -71,12 +70,9 @@ class AnyKindFilter(WakeupFilter):
         return rows.filter(pk__in=[each.pk for each in wakeups])
 
     def starting(self, rows: WakeupQuerySet[W], name: str, start: str) -> WakeupQuerySet[W]:
-        prefixes = ["", *(f"{policy.id_prefix}_" for policy in POLICIES.values())]
-        ids = [prefix + tidy_id(start) for prefix in prefixes]
         # Among a product's many users, a few letters would begin some stranger's id.
         near = own_list(caller_of(self.request), rows)
-        starts = Q(*(Q(id__startswith=id) for id in ids), _connector=Q.OR)
-        return rows.filter(pk__in=ids) | near.filter(starts)
+        return rows.filter(pk__in=ids_like(start)) | near.filter(id_starts_with(start))
 
 
 def waking(agent: Principal) -> Q:

@@ -27,6 +27,7 @@ MOST_LISTED = 100
 
 class Listing(Input):
     status = Choice([*Status.values, ALL], required=False, help_text="Default: all still to fire.")
+    name = Text(required=False, help_text="Only the one of this name.")
 
 
 class ConversationListing(Listing):
@@ -41,6 +42,7 @@ class Steering(Input):
     )
     at = Moment(required=False, help_text="Or postpone to this time. ISO 8601.")
     until = Moment(required=False, help_text="When a pause ends by itself. ISO 8601.")
+    reason = Text(required=False, max_length=500, help_text="Kept with it.")
 
 
 # One tool for all verbs keeps the list short enough for a model to choose well.
@@ -54,8 +56,9 @@ def steer_wakeup(caller: Caller, arguments: Values) -> Result:
     if action == "why":
         return {"why": asdict(why(wakeup, clock.now(), for_a_model=True))}
     verb = VERBS[action]
-    if "seconds" not in verb.fields._declared_fields:
-        arguments.pop("seconds", None)  # 0.1.0 ignored it for these actions.
+    # 0.1.0 ignored `seconds` where it means nothing, and a snooze keeps no reason.
+    for name in {"seconds", "reason"} - verb.fields._declared_fields.keys():
+        arguments.pop(name, None)
     return one(verb(caller, wakeup, arguments))
 
 
@@ -71,7 +74,9 @@ def one(done: Confirmation) -> Result:
     return _warning(result, data["warnings"])
 
 
-def many(wakeups: WakeupQuerySet[W], status: str | None) -> Result:
+def many(wakeups: WakeupQuerySet[W], arguments: Values) -> Result:
+    status = arguments.get("status")
+    wakeups = wakeups.named(arguments["name"]) if "name" in arguments else wakeups
     chosen = wakeups.with_status(status) if status else wakeups.active()
     # Of a long history, the latest are wanted.
     latest_first = status is not None and status not in ACTIVE

@@ -1,5 +1,6 @@
 """Editing a wake-up of any kind: at once, or as a proposal if it needs approval."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 
@@ -22,17 +23,21 @@ from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.revise import revise
 from wakeful.wakeups.operations.verbs import refusal
 from wakeful.wakeups.operations.when import names_a_time
+from wakeful.wakeups.options import options_of
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
-from wakeful.words import listed
+from wakeful.words import listed, seconds_in
 
 MOST_PROPOSED = 20
+NAMES_AN_OPTION = re.compile(r"([\w-]+)(?:\s*[=:]\s*|\s+(?:to\s+)?)(\S+)", re.IGNORECASE)
+ALSO_WORDS = {"after", "until", "check", "nag_seconds", "quiet_hours", "silent", "data"}
+"""Options with whose names an edit in plain words may also begin."""
 
 
 def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
     """What is left out stays as it is, and so do the parts of its rule that are not named."""
     policy, now = policy_of(wakeup), clock.now()
-    asked = policy.changes.read(data)
+    asked = _with_named_option(policy.changes.read(data), wakeup)
     caller.must_have(policy.tool_group)
     policy.check_may_change(caller, wakeup)
     _check_can_be_edited(caller, wakeup)
@@ -56,6 +61,18 @@ def change(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
     proposes = approve.needs_approval(caller, wakeup) and is_approved_itself
     edit = _edit(caller, wakeup, values, now)
     return (_propose if proposes else _apply)(caller, wakeup, edit, now)
+
+
+def _with_named_option(asked: Values, wakeup: Wakeup) -> Values:
+    """A request such as "retries 2" sets that option. It would otherwise become the task."""
+    if not (found := NAMES_AN_OPTION.fullmatch(asked.get("request", ""))):
+        return asked
+    word, value = found[1].lower().replace("-", "_").replace("rename", "name"), found[2]
+    for name in {word, f"{word}_seconds"} & options_of(wakeup.kind).keys() - ALSO_WORDS:
+        seconds = seconds_in(value) if name.endswith("_seconds") else None
+        option = policy_of(wakeup).changes.read({name: value if seconds is None else seconds})
+        return {field: given for field, given in asked.items() if field != "request"} | option
+    return asked
 
 
 def _edit(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Edit:

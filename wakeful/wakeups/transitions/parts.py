@@ -149,5 +149,6 @@ def ended(
         run_at=None,
         heard=None,
         listens_until=None,
+        due_at=min(wakeup.due_at, now) if wakeup.has_no_times else wakeup.due_at,
     )
     return Step(wakeup, progress, firings)
