@@ -1,11 +1,14 @@
 """The product's settings, in a throwaway home. Only WAKEFUL_DATABASE_URL is taken from outside."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
 from django.conf import global_settings
+
+gc.set_threshold(50_000)  # As in the product's own processes.
 
 for name in [name for name in os.environ if name.startswith("WAKEFUL_")]:
     if name != "WAKEFUL_DATABASE_URL":
@@ -19,6 +22,7 @@ from project.settings import DATABASES, MIDDLEWARE, WAKEFUL_HOME  # noqa: E402
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, so that threads and real processes can share it.
     DATABASES["default"]["TEST"] = {"NAME": WAKEFUL_HOME / "test.sqlite3"}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
 PASSWORD_HASHERS = [
     "django.contrib.auth.hashers.MD5PasswordHasher",

@@ -81,7 +81,7 @@ def test_wake_your_own_agent(new_site):
 def test_keep_schedules_in_a_file(new_site):
     printed = typed(new_site, "files.md")
     assert re.search(r"2 to create.*2 created\..*1 changed, 1 pruned\.", printed, re.DOTALL)
-    assert "stand-up" not in printed.rpartition("pruned.")[2]
+    assert "stand-up" not in printed.rpartition("1 pruned.")[2]
 
 
 def test_find_out_why_nothing_happened(new_site):
@@ -90,5 +90,6 @@ def test_find_out_why_nothing_happened(new_site):
 
 
 def test_back_up(new_site):
+    new_site.run("agent", "add", "kept")
     printed = typed(new_site, "upgrading.md", "HOME={site.folder}\n")
-    assert re.search("wakeful-.*.tar.gz.*owner", printed, re.DOTALL)
+    assert re.search("wakeful-.*.tar.gz.*kept", printed, re.DOTALL)

@@ -16,6 +16,7 @@ from wakeful.conversations.auth.tokens import identify
 from wakeful.conversations.executions.briefs import briefs_for
 from wakeful.conversations.executions.hooks import hooks_of
 from wakeful.conversations.executions.leases import lease
+from wakeful.runners.http import close_shared_clients
 from wakeful.runners.outcomes import Reply
 from wakeful.tools.calls import call_tool
 from wakeful.wakeups.firing.batch import fire_due
@@ -141,6 +142,13 @@ def fire():
     report_misses(timezone.now())
 
 
+async def _asked(due):
+    try:
+        return await ask_gates_about(due)
+    finally:
+        await close_shared_clients()
+
+
 def ask_gates():
     """A gatekeeper's pass."""
     answer_gates(take_gates())
@@ -152,7 +160,7 @@ def take_gates():
 
 def answer_gates(taken):
     for due in taken:
-        fire_gated(due.wakeup, async_to_sync(ask_gates_about)(due), timezone.now())
+        fire_gated(due.wakeup, async_to_sync(_asked)(due), timezone.now())
 
 
 def answer_all(outcome="Done"):
