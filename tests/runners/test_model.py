@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 
 from tests.support.clients import eventually, fire
@@ -5,6 +7,7 @@ from tests.support.models import calls, completion, says, tool_result
 from tests.support.webhooks import Answer
 from wakeful.accounts.aliases import add_alias, remove_alias, update_alias
 from wakeful.errors import Conflict, Invalid
+from wakeful.runners.http import tls_context
 
 
 @pytest.fixture
@@ -40,6 +43,13 @@ def test_model_calls_a_tool_and_confirms(run, receiver, bot):
     assert "Be brief." in request["messages"][0]["content"]
     assert "\nnow: 20" in request["messages"][0]["content"]
     assert "timer_create" not in [tool["function"]["name"] for tool in request["tools"]]
+
+
+def test_certificates_are_not_loaded_again_when_a_model_is_due(run, receiver, monkeypatch):
+    tls_context()
+    monkeypatch.setattr("ssl.create_default_context", Mock(side_effect=AssertionError))
+    receiver.answers = [says("Hi")]
+    assert run()["reply"] == "Hi"
 
 
 def test_history_takes_turns(run, receiver):

@@ -58,6 +58,7 @@ def proxy_for(url: str) -> str | None:
 def _client_of(loop: asyncio.AbstractEventLoop) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(
         headers={"user-agent": "Wakeful"},
+        verify=tls_context(),
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
         limits=httpx2.Limits(
             max_connections=None, max_keepalive_connections=20, keepalive_expiry=IDLE_SECONDS
