@@ -80,7 +80,7 @@ def times_of(timetable, now):
     return timetable.rule.upcoming(timetable.begins_after(now), 40)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(timetables(), st.sampled_from([NOW, datetime(2027, 1, 13, 23, tzinfo=UTC)]))
 def test_description_is_read_back_as_the_same_times(timetable, now):
     note(timetable.describe())

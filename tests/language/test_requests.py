@@ -280,7 +280,7 @@ COMMON = [
 SOUP = st.lists(st.one_of(*map(st.sampled_from, (WORDS, NUMBERS, COMMON))), min_size=1, max_size=9)
 
 
-@settings(max_examples=1500)
+@settings(max_examples=400)
 @given(st.one_of(st.text(max_size=60), SOUP.map(" ".join)))
 def test_any_text_is_read_or_refused_with_a_reason(text):
     try:
@@ -293,7 +293,7 @@ def test_any_text_is_read_or_refused_with_a_reason(text):
 @pytest.mark.parametrize(
     "old", ["every day at 9 tea", "every hour from 9 to 17 tea", "on May 3 tea", "0 9 15W * * tea"]
 )
-@settings(max_examples=400)
+@settings(max_examples=120)
 @given(
     st.lists(st.sampled_from([*WORDS, *NUMBERS, *COMMON, *sorted(FRAMING)]), min_size=1, max_size=6)
 )

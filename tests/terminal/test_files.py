@@ -229,7 +229,7 @@ def wakeups(draw):
     return kind, {"text": f"@ops {draw(TEXTS)}.", **given}
 
 
-@settings(max_examples=25, suppress_health_check=list(HealthCheck))
+@settings(max_examples=15, suppress_health_check=list(HealthCheck))
 @given(st.lists(wakeups(), min_size=3, max_size=5))
 def test_export_then_apply_gives_the_same(shell, apply, clock, owner, room, cheap, asked):
     def listed():

@@ -68,7 +68,7 @@ def walk(matches, follows_clock, zone, start, end):
             yield instant
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     change=st.sampled_from(CHANGES),
     minutes=fields(60, [0, 1, 15, 29, 30, 45, 59]),

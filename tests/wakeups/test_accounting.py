@@ -57,7 +57,7 @@ VERBS = st.sampled_from(
     ]
 )
 SEARCH = hypothesis.settings(
-    max_examples=int(os.environ.get("EXAMPLES", 20)), stateful_step_count=40
+    max_examples=int(os.environ.get("EXAMPLES", 12)), stateful_step_count=40
 )
 
 

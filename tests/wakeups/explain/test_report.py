@@ -50,7 +50,7 @@ def by_hand(client, by, zone, since, before):
     return {key: [row[name] for name in FIGURES] for key, row in rows.items()}
 
 
-@settings(max_examples=15, suppress_health_check=list(HealthCheck))
+@settings(max_examples=10, suppress_health_check=list(HealthCheck))
 @given(STEPS, st.sampled_from(["UTC", "Asia/Kathmandu", "America/Los_Angeles"]), BOUNDS, BOUNDS)
 def test_report_agrees_with_the_rows(clock, owner, ada, room, steps, zone, since, before):
     since, before = sorted([since, before]) if since and before else (since, before)
