@@ -52,6 +52,8 @@ class Procrastinate(Contender):
                     await job.configure(schedule_in={"seconds": 1}).batch_defer_async(*jobs)
 
         asyncio.run(defer())
+        # The workers would keep the query plan that they made while the table was empty.
+        sql("ANALYZE procrastinate_jobs")
 
 
 def serve() -> None:
