@@ -18,7 +18,7 @@ from benchmarks.races import CONTENDERS, RACES, Figures
 from benchmarks.serving import creates, crowd
 from benchmarks.sqlite import sqlite_burst
 from benchmarks.terminal import terminal
-from wakeful.workspace.setup import open_workspace
+from wakeful.upkeep.setup import open_workspace
 
 OTHERS = sqlite_burst, creates, crowd, events, batch, users, pages, terminal, language, limits
 MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, *OTHERS)}

@@ -19,10 +19,10 @@ from benchmarks.races import STEADY, Figures, percentiles
 from reminders.operations import set_reminder
 from timers.operations import create_timer
 from wakeful.accounts.models import Principal
-from wakeful.conversations.auth.callers import Caller
-from wakeful.wakeups.bells import pollers
-from wakeful.workspace.agents import add_agent
-from wakeful.workspace.membership import create_conversation
+from wakeful.auth.callers import Caller
+from wakeful.members.agents import add_agent
+from wakeful.members.membership import create_conversation
+from wakeful.wakeups.signals import pollers
 
 WAKEUPS = "wakeups_wakeup"
 
@@ -125,7 +125,7 @@ def _with_pending(pending: int) -> Figures:
 def _steadily(url: str, rooms: list[str]) -> Figures:
     plan = replace(STEADY, start=timezone.now() + timedelta(seconds=3))
     store_timers(plan, rooms)
-    pollers.ring()
+    pollers.notify()
     late = Wakeful().see_through(plan)
     calls = {datetime.fromisoformat(due): at for due, at in httpx2.get(url).json().items()}
     waits = [calls[due] - due.timestamp() for due, _ in plan.jobs]

@@ -8,7 +8,7 @@ from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from project.front_door import AT_ONCE, App, FrontDoor, Turnstile
+from project.front_door import AT_ONCE, App, FrontDoor, RequestLimit
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 
@@ -24,7 +24,7 @@ from project.mcp_door import McpDoor  # noqa: E402
 from wakeful.db.plans import FOR_ALL, tune_lasting_connections  # noqa: E402
 
 tune_lasting_connections(FOR_ALL)
-claim_door = ClaimDoor(Turnstile(McpDoor(django)))
+claim_door = ClaimDoor(RequestLimit(McpDoor(django)))
 application = FrontDoor(claim_door)
 gc.freeze()  # A full collection would otherwise walk all this code, and stall a request.
 gc.set_threshold(50_000)  # A batch makes that many objects, and frees them all by itself.

@@ -1,15 +1,11 @@
 """A claim that finds no run waits here, where it takes no thread and no connection."""
 
 import asyncio
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
-from project.front_door import App, Receive, Scope, Send, replaying
-from wakeful.cluster.lookout import Lookout
-from wakeful.workspace.api.executions import WAIT_HEADER
-
-Answer = list[Mapping[str, Any]]
+from project.front_door import Answer, App, Receive, Scope, Send, answer_of, replaying, send_all
+from wakeful.cluster.claim_watcher import ClaimWatcher
+from wakeful.runs.api import WAIT_HEADER
 
 PATH = "/api/executions/claim"
 
@@ -19,10 +15,10 @@ class ClaimDoor:
         self.app, self.closing = app, asyncio.Event()
 
     @cached_property
-    def lookout(self) -> Lookout:
-        """It has two connections, so a server that no worker comes to goes without."""
-        (lookout := Lookout()).start()
-        return lookout
+    def watcher(self) -> ClaimWatcher:
+        """The watcher takes two connections, so it is started only once a worker comes."""
+        (watcher := ClaimWatcher()).start()
+        return watcher
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("path") != PATH:
@@ -31,31 +27,21 @@ class ClaimDoor:
         request, clock = await receive(), asyncio.get_running_loop().time
         began = clock()
         while True:
-            answer = await self._ask(scope, replaying(request, receive))
+            answer = await answer_of(self.app, scope, replaying(request, receive))
             if not (wait := _take_wait(answer)):
                 break
             if not await self._wait_for_work(
                 int(wait[0]), began + float(wait[1]) - clock(), receive
             ):
                 break
-        for message in answer:
-            await send(message)
-
-    async def _ask(self, scope: Scope, receive: Receive) -> Answer:
-        answer: Answer = []
-
-        async def keep(message: Mapping[str, Any]) -> None:
-            answer.append(message)
-
-        await self.app(scope, receive, keep)
-        return answer
+        await send_all(send, answer)
 
     async def _wait_for_work(self, agent_id: int, seconds: float, receive: Receive) -> bool:
         """False at the time-out, and if the worker hangs up: no run is then claimed for it."""
         loop, has_work = asyncio.get_running_loop(), asyncio.Event()
         ends = [asyncio.ensure_future(e) for e in (has_work.wait(), receive(), self.closing.wait())]
         try:
-            with self.lookout.watching(agent_id, lambda: loop.call_soon_threadsafe(has_work.set)):
+            with self.watcher.watching(agent_id, lambda: loop.call_soon_threadsafe(has_work.set)):
                 done, _ = await asyncio.wait(ends, timeout=seconds, return_when="FIRST_COMPLETED")
         finally:
             for each in ends:

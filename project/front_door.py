@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 from wakeful.errors import Refusal, TooLarge
@@ -14,7 +13,9 @@ Headers = list[tuple[bytes, bytes]]
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 App = Callable[[Scope, Receive, Send], Awaitable[None]]
+Answer = list[Mapping[str, Any]]
 
+NO_BODY = {"type": "http.request", "body": b""}
 AT_ONCE = 16
 """Each request in Django holds a connection, of which PostgreSQL allows 100 in all."""
 
@@ -28,7 +29,14 @@ class FrontDoor:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        largest = LARGEST_DELIVERY if scope["path"].startswith(HOOKS) else TooLarge.LARGEST_BODY
+        largest = TooLarge.LARGEST_BODY
+        if scope["path"].startswith(HOOKS):
+            # A delivery may be large, so a stranger's is turned away before any of it is read.
+            inquiry = scope | {"method": "OPTIONS", "headers": _for_wsgi(scope["headers"], 0)}
+            answer = await answer_of(self.app, inquiry, replaying(NO_BODY, receive))
+            if answer[0]["status"] != 204:
+                return await send_all(send, answer)
+            largest = LARGEST_DELIVERY
         try:
             request = await _whole_body(receive, largest)
         except TooLarge as refusal:
@@ -39,15 +47,35 @@ class FrontDoor:
         return None
 
 
-class Turnstile:
+class RequestLimit:
     """Lets a bounded number of requests in at once."""
 
     def __init__(self, app: App) -> None:
         self.app, self.places = app, asyncio.Semaphore(AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with self.places if scope["type"] == "http" else nullcontext():
-            await self.app(scope, receive, send)
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        async with self.places:
+            answer = await answer_of(self.app, scope, receive)
+        # The answer is sent only now, so that a client that stops reading keeps nobody out.
+        return await send_all(send, answer)
+
+
+async def answer_of(app: App, scope: Scope, receive: Receive) -> Answer:
+    """Have the app answer a request, and keep the answer rather than send it."""
+    answer: Answer = []
+
+    async def keep(message: Mapping[str, Any]) -> None:
+        answer.append(message)
+
+    await app(scope, receive, keep)
+    return answer
+
+
+async def send_all(send: Send, answer: Answer) -> None:
+    for message in answer:
+        await send(message)
 
 
 def replaying(request: Mapping[str, Any], receive: Receive) -> Receive:

@@ -6,12 +6,16 @@ from django.conf import settings
 from mcp.server.transport_security import TransportSecuritySettings
 
 from project.front_door import App, Receive, Scope, Send, send_refusal
-from wakeful.conversations.auth.authentication import bearer_in, count_call
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.auth.tokens import identify
+from wakeful.auth.authentication import bearer_in, count_call
+from wakeful.auth.callers import Caller
+from wakeful.auth.tokens import identify
 from wakeful.db.threads import in_thread
 from wakeful.errors import Refusal, Unauthenticated
 from wakeful.tools.mcp_server import mcp_server
+
+
+class NotAllowed(Refusal):
+    status, code, headers = 405, "method_not_allowed", {"Allow": "POST"}
 
 
 class McpDoor:
@@ -31,6 +35,8 @@ class McpDoor:
             return await self.mcp(scope, receive, send)
         if scope["path"] not in ("/mcp", "/mcp/"):
             return await self.others(scope, receive, send)
+        if scope["method"] == "GET":  # Nothing is ever streamed, and a stream would take a place.
+            return await send_refusal(send, NotAllowed("Send MCP's requests with POST."))
         header = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
         try:
             if not (bearer := bearer_in(header)):

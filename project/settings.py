@@ -73,7 +73,7 @@ WAKEFUL_MATRIX_AGENTS = env.words("MATRIX_AGENTS")
 WAKEFUL_WORKERS = env.number("WORKERS", 2, least=1)
 WAKEFUL_WORKER_CAPACITY = env.number("WORKER_CAPACITY", 128, least=1)
 WAKEFUL_LEASE_SECONDS = env.number("LEASE_SECONDS", 15, least=1)
-WAKEFUL_UNREACHABLE_SECONDS = env.number("UNREACHABLE_SECONDS", 3600)
+WAKEFUL_UNREACHABLE_SECONDS = env.number("UNREACHABLE_SECONDS", DAY)
 WAKEFUL_DRAIN_SECONDS = env.number("DRAIN_SECONDS", 5)
 
 # --- Django
@@ -113,9 +113,11 @@ INSTALLED_APPS = [
     "schedules",
     "wakeful.console",
     "wakeful.cluster",  # Before django_q, whose qcluster command it replaces.
+    "wakeful.upkeep",
     "wakeful.bridges",
     "wakeful.matrix",
-    "wakeful.workspace",
+    "wakeful.members",
+    "wakeful.runs",
     "wakeful.wakeups",
     "wakeful.events",
     "wakeful.notifications",
@@ -234,9 +236,7 @@ Q_CLUSTER = {
 }
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": [
-        "wakeful.conversations.auth.authentication.BearerAuthentication"
-    ],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["wakeful.auth.authentication.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["wakeful.api.bodies.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],

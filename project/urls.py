@@ -7,19 +7,17 @@ from rest_framework.routers import SimpleRouter
 from reminders.api import OwnReminderViewSet, ReminderViewSet
 from schedules.api import PreviewView, ScheduleViewSet
 from timers.api import TimerViewSet
-from wakeful.cluster.api import HealthView, MetricsView
+from wakeful.members.api.accounts import AgentViewSet, KeyViewSet, MeView, TeamViewSet
+from wakeful.members.api.conversations import ConversationViewSet, MessageViewSet
+from wakeful.members.api.users import TokenView, UserView
 from wakeful.notifications.api import ChannelViewSet
+from wakeful.runs.api import ExecutionViewSet
+from wakeful.upkeep.health import HealthView
+from wakeful.upkeep.metrics import MetricsView
+from wakeful.upkeep.records import AuditViewSet, ReportView
 from wakeful.wakeups.interfaces.all_kinds import AllKindsViewSet
 from wakeful.wakeups.interfaces.api import CheckViewSet
 from wakeful.wakeups.interfaces.events import EventViewSet, HookView, SourceViewSet
-from wakeful.workspace.api.accounts import AgentViewSet, KeyViewSet, MeView, TeamViewSet
-from wakeful.workspace.api.conversations import (
-    ConversationViewSet,
-    MessageViewSet,
-)
-from wakeful.workspace.api.executions import ExecutionViewSet
-from wakeful.workspace.api.records import AuditViewSet, ReportView
-from wakeful.workspace.api.users import TokenView, UserView
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
 api.register("agents", AgentViewSet, "agent")

@@ -5,7 +5,7 @@ from django.contrib import admin
 
 from reminders.models import Reminder
 from reminders.operations import set_reminder
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.wakeups.interfaces.admin import WakeupAdmin, WakeupForm
 from wakeful.wakeups.operations.changes import Confirmation
 

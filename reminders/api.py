@@ -13,8 +13,7 @@ from reminders.operations import reminders_of, set_reminder
 from reminders.serializers import ReminderSerializer
 from wakeful.api.bodies import BatchParser
 from wakeful.api.schema import ErrorSerializer
-from wakeful.api.views import strict
-from wakeful.conversations.keyed import with_key_field
+from wakeful.auth.keyed import with_key_field
 from wakeful.wakeups.interfaces.api import IDEMPOTENCY_KEY, WakeupViewSet, creates, edits, status_of
 from wakeful.wakeups.interfaces.serializers import all_confirmed
 from wakeful.wakeups.models import WakeupQuerySet
@@ -28,7 +27,7 @@ class ReminderViewSet(WakeupViewSet[Reminder]):
     model = Reminder
     queryset = Reminder.objects.none()
     serializer_class = ReminderSerializer
-    partial_update = strict(edits(ReminderChanges))
+    partial_update = edits(ReminderChanges)
 
     def get_queryset(self) -> WakeupQuerySet[Reminder]:
         return reminders_of(self.caller, self.kwargs.get("name")).with_names()
@@ -57,8 +56,6 @@ class BatchResultSerializer(serializers.Serializer[None]):
 )
 class OwnReminderViewSet(ReminderViewSet):
     """The calling agent's own."""
-
-    is_strict = True
 
     @extend_schema(
         summary="Set up to 1,000 reminders",

@@ -1,35 +1,28 @@
 """Many reminders in one request. Each fares as it would alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.db import transaction
 
-from reminders.caps import Caps
 from reminders.inputs import ReminderInput
 from reminders.models import Reminder
-from reminders.operations import new_reminder, set_reminder
+from reminders.operations import request_for, set_reminder
 from wakeful.accounts.models import Agent
-from wakeful.accounts.principals import lock_active
 from wakeful.accounts.rates import count_request
 from wakeful.api.bodies import DEEPEST, TOO_DEEP, is_deeper
 from wakeful.api.inputs import Data, Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.executions.queries import WHOSE
-from wakeful.conversations.keyed import open_all, placed_by_key, split_key
+from wakeful.auth.callers import Caller
+from wakeful.auth.keyed import open_all, placed_by_key, split_key
 from wakeful.conversations.models import Conversation, Execution
-from wakeful.conversations.queries import lock_open
-from wakeful.conversations.rosters import rosters_in
+from wakeful.conversations.models.execution import AGENT_ID
 from wakeful.db import clock
-from wakeful.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
-from wakeful.timing import find_zone
+from wakeful.errors import Forbidden, Invalid, NotFound, Refusal
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import IdempotencyKey
-from wakeful.wakeups.operations import caps, chains, create, idempotency
+from wakeful.wakeups.operations import chains, idempotency
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.when import read_new
-from wakeful.wakeups.policy import POLICIES
-from wakeful.wakeups.queries import names_in
+from wakeful.wakeups.operations.create import create_all, names_taken_in
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -44,8 +37,8 @@ class Item(NamedTuple):
 
 
 def set_reminders(caller: Caller, data: Data, key: str | None = None) -> list[Result]:
-    """Most items are one commit. Those that are slow follow, with one each, so that no lock is
-    held for long.
+    """Most items share one commit. Slow ones follow, with a commit each, so that no lock is held
+    for long.
     """
     if not (agent := caller.agent):
         raise Forbidden("A batch is the calling agent's own. Send it with that agent's key.")
@@ -78,26 +71,48 @@ def _remember(used: IdempotencyKey | None, results: Sequence[Result | None]) -> 
 
 
 def _set_together(caller: Caller, agent: Agent, data: Sequence[Data]) -> list[Result | None]:
-    """None for an item that is to be set alone."""
+    """Set the items that can share their queries. The result of any other is None, for now."""
     read = {n: _or_refusal(_read, caller, each) for n, each in enumerate(data)}
     results: dict[int, Result] = {n: e for n, e in read.items() if isinstance(e, Refusal)}
     items = {n: each for n, each in read.items() if isinstance(each, Item)}
-    batch, prepared = Batch(caller, agent, list(items.values())), dict[int, create.Prepared]()
-    for n, item in items.items():
-        if batch.must_be_alone(item):
-            continue
-        if isinstance(new := _or_refusal(batch.prepare, item), Refusal):
-            results[n] = new
-        else:
-            prepared[n] = new
+    places: dict[str | None, Conversation] = {}
+    places.update(open_all(agent, {each.key for each in items.values() if each.key}).items())
+    if not all(each.key for each in items.values()):
+        places[None] = caller.conversation_to_act_in(None)
 
-    keyed = [n for n, each in prepared.items() if each.wakeup.conversation.key]
-    for n in keyed[caps.take_room(agent, len(keyed)) :] if keyed else ():
-        results[n] = caps.no_room(agent)
-        del prepared[n]
-    if prepared:
-        results.update(zip(prepared, create.insert(list(prepared.values())), strict=True))
+    requests, now = {}, clock.now()
+    for n, (key, values) in _quick_ones(agent, items, places).items():
+        request = _or_refusal(request_for, caller, agent, places[key], values, now)
+        if isinstance(request, Refusal):
+            results[n] = request
+        else:
+            requests[n] = request._replace(lineage=chains.OUTSIDE_A_RUN)
+    if requests:
+        results.update(zip(requests, create_all(list(requests.values())), strict=True))
     return [results.get(n) for n in read]
+
+
+def _quick_ones(
+    agent: Agent, items: Mapping[int, Item], places: Mapping[str | None, Conversation]
+) -> dict[int, Item]:
+    """Leave out each item that replaces or follows another, has a key of its own, or may lengthen
+    a chain. Those need queries of their own.
+    """
+    running = Execution.objects.running().alias(whose=AGENT_ID).filter(whose=agent.pk)
+    in_a_run = set(running.order_by().values_list("conversation_key", flat=True))
+    has_names = any(each.values.get("name") for each in items.values())
+    names = names_taken_in([each.pk for each in places.values()]) if has_names else set()
+    quick = {}
+    for n, item in items.items():
+        if not (here := places.get(item.key)) or here.key in in_a_run:
+            continue
+        if name := item.values.get("name"):
+            if (here.pk, name.casefold()) in names:
+                continue
+            names.add((here.pk, name.casefold()))
+        if not (item.values.get("after") or "idempotency_key" in item.values):
+            quick[n] = item
+    return quick
 
 
 def _set_alone(caller: Caller, data: Data, key: str | None) -> Confirmation:
@@ -105,49 +120,6 @@ def _set_alone(caller: Caller, data: Data, key: str | None) -> Confirmation:
         count_request(caller.keyed.id)
     placed, fields = placed_by_key(caller, data)
     return set_reminder(placed, None, fields, key)
-
-
-class Batch:
-    """What its items need to know, looked up once, under the locks that a single create takes."""
-
-    def __init__(self, caller: Caller, agent: Agent, items: Sequence[Item]) -> None:
-        self.caller, self.agent, self.policy = caller, agent, POLICIES[Reminder.KIND]
-        self.places: dict[str | None, Conversation] = {}
-        self.places.update(open_all(agent, {each.key for each in items if each.key}).items())
-        if not all(each.key for each in items):
-            self.places[None] = caller.conversation_to_act_in(None)
-        ids = [each.pk for each in self.places.values()]
-        locked = {id for (id,) in lock_open(ids)}
-        lock_active(agent)
-        self.rosters = rosters_in([each for each in self.places.values() if each.pk in locked], ())
-        self.caps = Caps(agent, self.places.values())
-        self.ids, self.now = create.unused_ids(self.policy, len(items)), clock.now()
-        names = names_in(ids) if any(each.values.get("name") for each in items) else []
-        self.names = {(id, name.casefold()) for id, name in names}
-        running = Execution.objects.running().alias(whose=WHOSE).filter(whose=agent.pk).order_by()
-        self.in_a_run = set(running.values_list("conversation_key", flat=True))
-
-    def must_be_alone(self, item: Item) -> bool:
-        """It replaces or follows another, has a key of its own, or may lengthen a chain."""
-        if not (here := self.places.get(item.key)) or here.key in self.in_a_run:
-            return True
-        if name := item.values.get("name"):
-            if (here.pk, name.casefold()) in self.names:
-                return True
-            self.names.add((here.pk, name.casefold()))
-        return bool(item.values.get("after") or "idempotency_key" in item.values)
-
-    def prepare(self, item: Item) -> create.Prepared:
-        here, values = self.places[item.key], item.values
-        if self.agent.pk not in (roster := self.rosters[here.pk]).by_id:
-            raise Conflict(f"{self.agent} has just left this conversation, or it has been erased.")
-        zone = find_zone(values.get("timezone") or here.timezone or self.caller.usual_zone_name)
-        when, _ = read_new(values, self.policy, zone, self.now)
-        reminder = new_reminder(self.caller, self.agent, here, values)
-        reminder.id = self.ids.pop()
-        new = create.prepare(self.caller, reminder, when, values, roster, chains.OUTSIDE_A_RUN)
-        self.caps.take(here)
-        return new
 
 
 def _read(caller: Caller, data: Data) -> Item:

@@ -1,13 +1,18 @@
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+
 from django.conf import settings
 
-from reminders.caps import Caps
+from reminders import queries
 from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
 from reminders.serializers import ReminderSerializer
 from wakeful.accounts.models import ToolGroup
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.rosters import Roster, Seat
-from wakeful.errors import Forbidden
+from wakeful.auth.callers import Caller
+from wakeful.conversations.rosters import Participant, Roster
+from wakeful.db import clock
+from wakeful.errors import Forbidden, OverLimit
 from wakeful.timing import Once
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import Bounds, Policy
@@ -43,14 +48,46 @@ class ReminderPolicy(Policy[Reminder]):
     def depends_on(self, wakeup: Wakeup) -> tuple[int | None, ...]:
         return (wakeup.agent_id,)
 
-    def responders(self, wakeup: Wakeup, roster: Roster) -> list[Seat]:
-        return roster.seats_of(wakeup.agent_id)
+    def responders(self, wakeup: Wakeup, roster: Roster) -> list[Participant]:
+        return roster.with_id(wakeup.agent_id)
 
-    def check_caps(self, wakeup: Wakeup) -> None:
-        assert wakeup.agent
-        here = wakeup.conversation
-        Caps(wakeup.agent, [here]).take(here, is_new=wakeup._state.adding)
+    def over_caps(self, wakeups: Sequence[Wakeup]) -> dict[str, OverLimit]:
+        """Each keyed conversation has caps of its own, and the agent's others share theirs."""
+        most_active = settings.WAKEFUL_REMINDER_MAX_PENDING
+        most_recent = settings.WAKEFUL_REMINDER_MAX_PER_DAY
+        (active, recent), refusals = _counts(wakeups), {}
+        for each in wakeups:
+            place = each.conversation_id if each.conversation.key else None
+            who, is_new = "This conversation" if place else each.agent, each._state.adding
+            if is_new and recent[place] >= most_recent:
+                detail = f"{who} has set {most_recent} reminders in 24 hours, the most allowed."
+                refusals[each.id] = OverLimit(detail)
+            elif active[place] >= most_active:
+                detail = f"{who} has {most_active} pending reminders, the most allowed."
+                refusals[each.id] = OverLimit(f"{detail} Cancel one first.")
+            else:
+                active[place] += 1
+                recent[place] += is_new
+        return refusals
 
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
         if not caller.is_operator and wakeup.agent_id != caller.principal.pk:
             raise Forbidden(SELF_ONLY)
+
+
+def _counts(reminders: Sequence[Wakeup]) -> tuple[Counter[str | None], Counter[str | None]]:
+    """Count one agent's active reminders, and those of the last day, in the places of these.
+
+    A place is a keyed conversation's id, or None for all other conversations.
+    """
+    since = clock.now() - timedelta(hours=24)
+    keyed = [each.conversation_id for each in reminders if each.conversation.key]
+    rows = queries.counts_in(keyed, since) if keyed else []
+    if len(keyed) < len(reminders):
+        others = queries.counts_outside_keyed(int(reminders[0].agent_id), since)
+        rows += [(None, *counts) for _, *counts in others]
+    active, recent = Counter[str | None](), Counter[str | None]()
+    for place, its_active, its_recent in rows:
+        active[place] += its_active
+        recent[place] += its_recent
+    return active, recent

@@ -2,19 +2,15 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
 from reminders.models import Reminder
 from wakeful.db.compiled import compiled
-from wakeful.db.drafts import draft
 from wakeful.wakeups.models import ACTIVE
 
 Rows = QuerySet[Any, Any]
-
-new_reminder = partial(draft, Reminder, kind=Reminder.KIND)
 
 
 @compiled

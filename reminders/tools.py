@@ -3,7 +3,7 @@ from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Name, Text, Values
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.tools.registry import Result, tool
 from wakeful.wakeups.access import find_among
 from wakeful.wakeups.interfaces.tools import Listing, many, one

@@ -5,7 +5,7 @@ from django.contrib import admin
 
 from schedules.models import Schedule
 from schedules.operations import create_schedule
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.wakeups.interfaces.admin import ConversationForm, WakeupAdmin
 from wakeful.wakeups.operations.changes import Confirmation
 

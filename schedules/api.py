@@ -8,7 +8,7 @@ from schedules.operations import create_schedule
 from schedules.preview import preview
 from schedules.serializers import PreviewSerializer, ScheduleSerializer
 from wakeful.api.views import View
-from wakeful.conversations.auth.authentication import caller_of
+from wakeful.auth.authentication import caller_of
 from wakeful.wakeups.interfaces.api import ApprovableViewSet, creates, edits
 
 

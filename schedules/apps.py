@@ -8,8 +8,11 @@ class SchedulesConfig(AppConfig):
         from schedules import commands, tools  # noqa: F401  They declare themselves.
         from schedules.hooks import FiredHook
         from schedules.policy import SchedulePolicy
+        from schedules.runs import ScheduleRunHooks
+        from wakeful.runs.hooks import HOOKS
         from wakeful.wakeups.firing.gates import add_gate
         from wakeful.wakeups.policy import register
 
         register(SchedulePolicy())
         add_gate(FiredHook())
+        HOOKS[SchedulePolicy.model.KIND] = ScheduleRunHooks()

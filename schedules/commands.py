@@ -8,7 +8,7 @@ from schedules import wording
 from schedules.models import Schedule
 from schedules.operations import cancel_all, create_schedule
 from wakeful.api.inputs import Values
-from wakeful.conversations.chat.commands import TOPICS, Typed, command
+from wakeful.chat_commands import TOPICS, Typed, command
 from wakeful.db import clock
 from wakeful.errors import Invalid
 from wakeful.wakeups.access import find_among, visible_to

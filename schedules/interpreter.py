@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from schedules.inputs import RULE_FIELDS, ScheduleChanges
 from wakeful.accounts.aliases import default_alias
 from wakeful.api.inputs import Values
-from wakeful.conversations.chat.mentions import names_in
+from wakeful.conversations.mentions import names_in
 from wakeful.errors import Invalid
 from wakeful.language import NotUnderstood, Reading
 from wakeful.runners.endpoints import NoAnswer

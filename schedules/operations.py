@@ -6,8 +6,8 @@ from schedules.inputs import ScheduleInput
 from schedules.models import Schedule
 from schedules.requests import understand
 from wakeful.accounts.models import ToolGroup
-from wakeful.api.inputs import Data, Values
-from wakeful.conversations.auth.callers import Caller
+from wakeful.api.inputs import Data
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.queries import lock_conversation
 from wakeful.db import clock
@@ -15,11 +15,10 @@ from wakeful.errors import Invalid
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.create import create, draft, store
+from wakeful.wakeups.operations.create import Request, create, draft
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.wakeups.operations.idempotency import repeat_of
 from wakeful.wakeups.operations.verbs import VERBS
-from wakeful.wakeups.operations.when import When
 from wakeful.wakeups.policy import POLICIES
 
 
@@ -41,17 +40,13 @@ def create_schedule(
         raise Invalid(
             "Say what is to be done, as well as when.", "request" if "request" in asked else "text"
         )
-    return create(caller, key, where, asked, lambda: _make(caller, conversation, when, values))
+    schedule = draft(POLICIES[Schedule.KIND], conversation, values)
+    return create(Request(caller, schedule, when, values), key, [where, asked])
 
 
 @transaction.atomic
 def cancel_all(caller: Caller, conversation: Conversation) -> list[Confirmation]:
-    """In the whole conversation, whatever their threads."""
+    """Cancel the schedules of the whole conversation, whatever their threads."""
     lock_unfinished([lock_conversation(conversation.id)])
     active = visible_to(caller, Schedule).active().filter(conversation=conversation)
     return [VERBS["cancel"](caller, schedule) for schedule in active.locked()]
-
-
-def _make(caller: Caller, conversation: Conversation, when: When, values: Values) -> Confirmation:
-    schedule, roster = draft(caller, POLICIES[Schedule.KIND], conversation, values)
-    return store(caller, schedule, when, values, roster)

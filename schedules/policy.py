@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import datetime
 
 from django.conf import settings
@@ -5,17 +6,16 @@ from django.conf import settings
 from schedules.inputs import RULE_FIELDS, ScheduleChanges, ScheduleInput
 from schedules.models import Schedule
 from schedules.requests import understand_edit
-from schedules.runs import ScheduleRunHooks
 from schedules.serializers import ScheduleSerializer
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.mentions import check_addressee
-from wakeful.conversations.rosters import Roster, Seat
-from wakeful.errors import about
+from wakeful.auth.callers import Caller
+from wakeful.conversations.mentions import check_addressee
+from wakeful.conversations.rosters import Participant, Roster
+from wakeful.errors import OverLimit, about
 from wakeful.timing import RULE_TYPES
 from wakeful.wakeups.models import Overlap, Wakeup
-from wakeful.wakeups.policy import Bounds, Policy, check_conversation_cap
+from wakeful.wakeups.policy import Bounds, Policy, over_conversation_cap
 
 
 class SchedulePolicy(Policy[Schedule]):
@@ -30,7 +30,6 @@ class SchedulePolicy(Policy[Schedule]):
     changes = ScheduleChanges
     when_fields = RULE_FIELDS
     rule_types = tuple(RULE_TYPES)
-    hooks = ScheduleRunHooks()
     needs_an_alias = True
 
     def label(self, wakeup: Wakeup) -> str:
@@ -45,7 +44,7 @@ class SchedulePolicy(Policy[Schedule]):
     def interpret(self, wakeup: Wakeup, edit: Values, now: datetime) -> tuple[Values, list[str]]:
         return understand_edit(wakeup, edit, now)
 
-    def responders(self, wakeup: Wakeup, roster: Roster) -> list[Seat]:
+    def responders(self, wakeup: Wakeup, roster: Roster) -> list[Participant]:
         """With no mention and no lead, it is for the agent that set it. Failing that, a silent one
         is for a lone agent, since no person would ever see it.
         """
@@ -53,8 +52,8 @@ class SchedulePolicy(Policy[Schedule]):
             return []
         if wakeup.mentions or roster.lead_id:
             return roster.responders(wakeup.mentions)
-        agents = [seat for seat in roster.by_id.values() if seat.is_agent]
-        creator = [seat for seat in agents if seat.id == wakeup.created_by_id]
+        agents = [participant for participant in roster.by_id.values() if participant.is_agent]
+        creator = [participant for participant in agents if participant.id == wakeup.created_by_id]
         return creator or (agents if wakeup.silent and len(agents) == 1 else [])
 
     def catch_up_seconds(self, wakeup: Wakeup) -> int:
@@ -68,8 +67,8 @@ class SchedulePolicy(Policy[Schedule]):
         with about("text"):
             check_addressee(wakeup.text, roster)
 
-    def check_caps(self, wakeup: Wakeup) -> None:
-        check_conversation_cap(wakeup, settings.WAKEFUL_SCHEDULE_MAX_ACTIVE)
+    def over_caps(self, wakeups: Sequence[Wakeup]) -> dict[str, OverLimit]:
+        return over_conversation_cap(wakeups, settings.WAKEFUL_SCHEDULE_MAX_ACTIVE)
 
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
         """Any member may: a schedule is the conversation's."""

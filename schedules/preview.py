@@ -6,8 +6,8 @@ from schedules.inputs import PreviewInput
 from schedules.models import Schedule
 from schedules.requests import understand
 from wakeful.api.inputs import Data
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.mentions import names_in
+from wakeful.auth.callers import Caller
+from wakeful.conversations.mentions import names_in
 from wakeful.db import clock
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant

@@ -8,21 +8,20 @@ from django.conf import settings
 
 from schedules.hooks import ask_hook, response_event
 from schedules.receipts import write_receipt
+from wakeful.auth.keyed import remove_workspace_if_erased
 from wakeful.bridges.base import service_of
 from wakeful.bridges.receipts import ids_of
-from wakeful.conversations.executions.silence import findings_in
-from wakeful.conversations.keyed import remove_workspace_if_erased
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.db.threads import in_thread
 from wakeful.runners.outcomes import Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
-from wakeful.wakeups.run_hooks import WakeupRunHooks, without_markers
+from wakeful.runs.hooks import RunHooks, findings_in, without_markers
 
 logger = logging.getLogger(__name__)
 
 
-class ScheduleRunHooks(WakeupRunHooks):
+class ScheduleRunHooks(RunHooks):
     async def before(self, execution: Execution) -> None:
         await _leave_receipt(execution)
 

@@ -3,7 +3,7 @@ from schedules.inputs import ScheduleChanges, ScheduleInput
 from schedules.models import Schedule
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Text, Values
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.tools.registry import Result, tool
 from wakeful.wakeups.access import find_among, visible_to
 from wakeful.wakeups.interfaces.tools import ConversationListing, in_conversation, many, one

@@ -4,10 +4,10 @@ from django.views.decorators.http import require_POST
 
 from schedules.forms import WordsComposer
 from schedules.operations import create_schedule
+from wakeful.auth.callers import Caller
 from wakeful.console.composing import preview_of, preview_of_refusal
 from wakeful.console.pages import page
 from wakeful.console.submitting import dry_run
-from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import Refusal
 
 

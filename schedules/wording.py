@@ -25,7 +25,9 @@ IN_DESCRIPTION = (
 def confirmation(done: str, answer: Confirmation, now: datetime) -> str:
     schedule = answer.wakeup
     roster = roster_of(schedule.conversation_id, schedule.mentions)
-    answering = [seat.name for seat in policy_of(schedule).responders(schedule, roster)]
+    answering = [
+        participant.name for participant in policy_of(schedule).responders(schedule, roster)
+    ]
     lines = [
         *(f"Changed {change}" for change in changes_in_words(answer.changed or {}, schedule)),
         *_lines(schedule, now),

@@ -1,6 +1,7 @@
 import fcntl
 import os
 import shutil
+from contextlib import closing
 from datetime import UTC, datetime
 
 import hypothesis
@@ -10,16 +11,17 @@ from django.core.management import load_command_class
 from django.db import connection
 
 from tests.support.clients import Client, Clock, inside, start
+from tests.support.dispatching import ByHand
 from tests.support.products import Product
 from tests.support.sites import Site
 from tests.support.webhooks import Receiver
 from wakeful.accounts.aliases import add_alias
 from wakeful.accounts.models import Person
 from wakeful.accounts.people import add_person
+from wakeful.auth.callers import Caller
 from wakeful.cluster.dispatcher import Dispatcher
-from wakeful.conversations.auth.callers import Caller
-from wakeful.workspace.agents import add_agent
-from wakeful.workspace.membership import create_conversation
+from wakeful.members.agents import add_agent
+from wakeful.members.membership import create_conversation
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -144,6 +146,13 @@ def dispatcher(transactional_db, settings):
     dispatcher.start()
     yield dispatcher
     dispatcher.stop()
+
+
+@pytest.fixture
+def by_hand(db):
+    """A real dispatcher, which steps only when the test says so."""
+    with closing(ByHand()) as dispatcher:
+        yield dispatcher
 
 
 @pytest.fixture

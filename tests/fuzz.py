@@ -20,25 +20,24 @@ with atheris.instrument_imports(include=["schedules", "wakeful", "croniter"]):
     from schedules.commands import ON_EVENT
     from schedules.preview import preview
     from wakeful.accounts.models import Principal
+    from wakeful.auth.callers import Caller
     from wakeful.bridges.commands import as_command
     from wakeful.bridges.slack import content as slack
     from wakeful.bridges.telegram import content as telegram
-    from wakeful.conversations.auth.callers import Caller
-    from wakeful.conversations.chat.commands import is_command
-    from wakeful.conversations.chat.markdown import as_html
-    from wakeful.conversations.chat.mentions import names_in
-    from wakeful.conversations.executions.silence import findings_in, without_done
+    from wakeful.chat_commands import is_command
+    from wakeful.conversations.markdown import as_html
+    from wakeful.conversations.mentions import names_in
     from wakeful.errors import Refusal
     from wakeful.events.inputs import MatchField
     from wakeful.events.matching import match_in_words, mismatch
     from wakeful.language import Present, read_edit, read_request
     from wakeful.language.verbs import arguments_of
+    from wakeful.runners.answers import read_answer
     from wakeful.runners.table import PRESETS
-    from wakeful.runners.webhook import read_answer
+    from wakeful.runs.hooks import findings_in, without_done
     from wakeful.timing import find_zone
     from wakeful.tools.arguments import read_arguments
     from wakeful.tools.registry import TOOLS
-    from wakeful.workspace.completion import read_result
 
 CASES = Path(__file__).parent / "cases"
 NOW, ZONE = datetime(2027, 3, 13, 10, tzinfo=UTC), "America/New_York"
@@ -64,9 +63,10 @@ def option(text):
 def message(text):
     """Each reader of what an agent or a stranger sends."""
     names_in(text), findings_in(text), without_done(text), as_html(text)
-    slack.parts_of(text), telegram.parts_of(text), read_answer(text, "application/json")
+    slack.parts_of(text), telegram.parts_of(text)
     with suppress(Refusal):
-        read_result(text.encode(), "")
+        read_answer(text.encode(), "", in_loop=True)
+        read_answer(text.encode(), "application/json", in_loop=False)
     with suppress(ValidationError):
         if match := MatchField().to_internal_value(text):
             match_in_words(match), mismatch(match, {"a": [{"b": text}, 1.5, None]})

@@ -5,7 +5,6 @@ from timers.inputs import TimerChanges, TimerInput
 from timers.models import Timer
 from timers.operations import create_timer
 from timers.serializers import TimerSerializer
-from wakeful.api.views import strict
 from wakeful.wakeups.interfaces.api import ApprovableViewSet, creates, edits
 
 
@@ -15,7 +14,7 @@ class TimerViewSet(ApprovableViewSet[Timer]):
     model = Timer
     queryset = Timer.objects.none()
     serializer_class = TimerSerializer
-    partial_update = strict(edits(TimerChanges))
+    partial_update = edits(TimerChanges)
 
     @creates("Set a timer", TimerInput, TimerSerializer)
     def create(self, request: Request) -> Response:

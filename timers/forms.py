@@ -3,9 +3,9 @@ from typing import Any
 from django import forms
 
 from timers.operations import create_timer
+from wakeful.auth.callers import Caller
 from wakeful.console.composing import Composer
 from wakeful.console.times import picker
-from wakeful.conversations.auth.callers import Caller
 from wakeful.db.clock import now
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant, rfc3339

@@ -1,15 +1,17 @@
+from collections.abc import Sequence
+
 from django.conf import settings
 
 from timers.inputs import TimerChanges, TimerInput
 from timers.models import Timer
 from timers.serializers import TimerSerializer
 from wakeful.accounts.models import ToolGroup
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.conversations.rosters import Roster
-from wakeful.errors import Forbidden, Invalid
+from wakeful.errors import Forbidden, Invalid, OverLimit
 from wakeful.timing import Cron, Once
 from wakeful.wakeups.models import Status, Wakeup
-from wakeful.wakeups.policy import Bounds, Policy, check_conversation_cap
+from wakeful.wakeups.policy import Bounds, Policy, over_conversation_cap
 
 
 class TimerPolicy(Policy[Timer]):
@@ -42,8 +44,8 @@ class TimerPolicy(Policy[Timer]):
         if (count := len(wakeup.mentions)) > (cap := settings.WAKEFUL_TIMER_MAX_MENTIONS):
             raise Invalid(f"A timer mentions at most {cap} members, not {count}.", "mentions")
 
-    def check_caps(self, wakeup: Wakeup) -> None:
-        check_conversation_cap(wakeup, settings.WAKEFUL_TIMER_MAX_ACTIVE)
+    def over_caps(self, wakeups: Sequence[Wakeup]) -> dict[str, OverLimit]:
+        return over_conversation_cap(wakeups, settings.WAKEFUL_TIMER_MAX_ACTIVE)
 
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
         if caller.agent and wakeup.created_by_id != caller.principal.pk:

@@ -5,9 +5,9 @@ from django.views.decorators.http import require_POST
 from timers.forms import TimerComposer
 from timers.operations import create_timer
 from wakeful.accounts.principals import find_agent
+from wakeful.auth.callers import Caller
 from wakeful.console.pages import page
 from wakeful.console.submitting import press
-from wakeful.conversations.auth.callers import Caller
 
 
 @page

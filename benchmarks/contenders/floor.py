@@ -33,8 +33,8 @@ WITH due AS (
   SET first_message_id = excluded.first_message_id, ends_at = excluded.ends_at
 )
 INSERT INTO conversations_execution (id, agent_id, conversation_id, message_id, triggered_by,
-  wakeup_id, timezone, model, silent, depth, team, coordinates, waits_for, status, attempt, losses,
-  deferred, reply, error, created_at)
+  wakeup_id, timezone, model, silent, depth, team, coordinates, members_left, status, attempt,
+  losses, deferred, reply, error, created_at)
 SELECT 'exe_' || serial, lead_id, conversation_id, 'msg_' || serial, kind, due.id, 'UTC', '', false,
   0, '', false, 0, 'queued', 0, 0, false, '', '', now()
 FROM due JOIN conversations_conversation c ON c.id = conversation_id

@@ -14,15 +14,15 @@ from benchmarks.database import sql
 from benchmarks.processes import PYTHON, running, wait_until
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Principal
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.db import bulk
+from wakeful.members.agents import add_agent
+from wakeful.members.membership import create_conversation
 from wakeful.timing import Cron, Once
 from wakeful.timing.timetable import Timetable
+from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups import transitions
 from wakeful.wakeups.models import Heartbeat, Wakeup
-from wakeful.workspace.agents import add_agent
-from wakeful.workspace.membership import create_conversation
-from wakeful.workspace.setup import open_workspace
 
 AGENTS = 10
 CONVERSATIONS = 100

@@ -129,6 +129,7 @@ class Run(TypedDict):
     scheduled_for: str | None
     author: str
     message: str
+    text: str
     sent_at: str
     conversation: str
     conversation_key: str | None
@@ -153,6 +154,7 @@ class Run(TypedDict):
 class Result(TypedDict, total=False):
     reply: str
     error: str
+    retry_after_seconds: float
     cost_usd: float
     done: bool
     again_in_seconds: float

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from django.core.management import BaseCommand
 
-from wakeful.workspace.setup import open_workspace
+from wakeful.upkeep.setup import open_workspace
 
 
 def command_group(help: str) -> typer.Typer:

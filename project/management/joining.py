@@ -6,7 +6,7 @@ import typer
 
 from wakeful.accounts.models import Principal
 from wakeful.conversations.models import Conversation
-from wakeful.workspace.membership import admit
+from wakeful.members.membership import admit
 
 Join = Annotated[
     list[str] | None,

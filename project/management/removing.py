@@ -4,15 +4,14 @@ import sys
 from typing import Annotated
 
 import typer
-from django.db import transaction
 
 from wakeful.accounts.models import Principal
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.errors import Refusal
+from wakeful.members.removal import check_is_not_needed, remove_principal
 from wakeful.terminal.output import escaped
 from wakeful.wakeups.notices import about_wakeup
-from wakeful.wakeups.operations.transfer import can_pass, depending_on, hand_over_all
-from wakeful.workspace.removal import check_is_not_needed, remove_principal
+from wakeful.wakeups.operations.transfer import can_pass, depending_on
 
 HandTo = Annotated[str | None, typer.Option(metavar="NAME", help="Takes over their wake-ups.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
@@ -32,11 +31,7 @@ def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -
             heir = typer.prompt(question, default="", show_default=False).strip()
             if not heir and not typer.confirm(f"Remove {principal}, and let them stop?"):
                 raise Refusal("Nothing was removed.")
-    with transaction.atomic():
-        if heir:
-            hand_over_all(manager, principal, heir)
-        name = principal.name
-        remove_principal(principal)
+    remove_principal(principal, heir, manager)
     if wakeups:
         print(f"What could pass has passed to {heir}." if heir else "They were not handed on.")
-    print(f"Removed {name}.")
+    print(f"Removed {principal.name}.")

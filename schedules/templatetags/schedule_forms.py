@@ -2,7 +2,7 @@ from django import template
 
 from schedules.forms import WordsComposer
 from wakeful.accounts.models import Principal
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 
 register = template.Library()
 

@@ -4,8 +4,8 @@ from tests.support.clients import Client
 from wakeful.accounts import keys
 from wakeful.accounts.models import Agent, Key
 from wakeful.errors import Conflict, Invalid
-from wakeful.workspace.agents import add_agent
-from wakeful.workspace.removal import remove_principal
+from wakeful.members.agents import add_agent
+from wakeful.members.removal import remove_principal
 
 
 def test_key_is_stored_hashed_and_can_be_revoked(ada):

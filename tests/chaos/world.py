@@ -136,7 +136,8 @@ class World:
 
     def children(self, role):
         pushers = [
-            name.split(":")[-1] for (name,) in self.sql("SELECT name FROM wakeups_heartbeat")
+            name.split(":")[-1]
+            for (name,) in self.sql("SELECT name FROM wakeups_heartbeat WHERE role = 'poller'")
         ]
 
         def role_of(child):

@@ -10,19 +10,11 @@ from django.utils import timezone
 
 from tests.support.clients import answer_all, eventually, start, together
 from wakeful.cluster import poller
-from wakeful.cluster.dispatcher import Dispatcher
-from wakeful.conversations.chat.posting import notice, publish
-from wakeful.conversations.executions import leases
 from wakeful.conversations.models import Execution
+from wakeful.conversations.posting import notice, publish
 from wakeful.db import clock as shared_clock
+from wakeful.runs import claim
 from wakeful.wakeups.models import Firing
-
-
-@pytest.fixture
-def by_hand(clock):
-    """A dispatcher that steps only when the test says so."""
-    yield (dispatcher := Dispatcher())
-    dispatcher.calls.close()
 
 
 def test_conversation_keeps_its_order_when_the_clock_is_set_back(clock, ada, room):
@@ -73,9 +65,9 @@ def test_after_sleep_holders_may_renew_and_only_then_are_given_up(clock, by_hand
     alive, dead = start()
     clock.skip(hours=1)
     for _ in range(6):
-        by_hand.step(timezone.now())
+        by_hand.step()
         assert Execution.objects.get(pk=alive.pk).losses == 0
-        leases.renew([alive], timezone.now())
+        claim.renew([alive], timezone.now())
         clock.skip(seconds=3)
     assert Execution.objects.get(pk=dead.pk).losses == 1
 
@@ -91,8 +83,8 @@ def test_after_a_full_disk_holders_may_renew(clock, by_hand, ada, room, monkeypa
         with pytest.raises(OperationalError):  # noqa: PT012
             for _ in range(6):
                 clock.skip(seconds=3)
-                by_hand.step(timezone.now())
-    by_hand.step(timezone.now())
+                by_hand.step()
+    by_hand.step()
     assert Execution.objects.values_list("status", "losses").get() == ("running", 0)
 
 

@@ -2,19 +2,23 @@
 
 import re
 import signal
+import socket
 from collections import Counter
+from contextlib import ExitStack
+from urllib.parse import urlsplit
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from project.front_door import AT_ONCE
 from tests.support.clients import answer_all, eventually
 from tests.support.sites import is_gone
 from wakeful.accounts import rates
 from wakeful.accounts.models import Person
-from wakeful.conversations.executions import leases
 from wakeful.host import read_access
+from wakeful.runs import claim
 
 
 def queries_of(work):
@@ -24,12 +28,12 @@ def queries_of(work):
 
 
 def test_lease_looks_at_a_few_agents_and_each_has_its_turn(owner, agent, monkeypatch):
-    monkeypatch.setattr(leases, "AGENTS_AT_ONCE", 3)
-    monkeypatch.setattr(leases, "_turns", leases.Turns())
+    monkeypatch.setattr(claim, "AGENTS_AT_ONCE", 3)
+    monkeypatch.setattr(claim, "_turns", claim.Turns())
     for n in range(20):
         agent(f"bot{n}"), owner.say(f"bot{n}", "Go")
-    assert queries_of(lambda: leases.lease(2, timezone.now())) < 15
-    assert len(leases.lease(100, timezone.now())) == 18
+    assert queries_of(lambda: claim.claim(2, timezone.now())) < 15
+    assert len(claim.claim(100, timezone.now())) == 18
 
 
 def test_conversation_with_many_members_takes_a_few_queries(owner):
@@ -91,3 +95,32 @@ def test_verbs_and_runs_read_no_whole_history(clock, owner, bot, room):
         assert not re.search(r"SCAN (conversations_execution|U0)('| USING INDEX sqlite_)", plan), (
             sql
         )
+
+
+def connect(site, request):
+    """Send the start of a request, on a socket that can take very little of the answer."""
+    client = socket.socket()
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+    client.settimeout(30)
+    client.connect(("127.0.0.1", urlsplit(site.url).port))
+    client.sendall(f"{request}\r\nHost: localhost\r\n\r\n".encode())
+    return client
+
+
+def test_clients_that_stop_reading_keep_nobody_out(site, owner, ada, room):
+    for _ in range(120):
+        owner.say(room, "@ada " + "x" * 60_000)
+    site.serve("--no-worker")
+    key = f"HTTP/1.1\r\nAuthorization: Bearer {owner.key}\r\nAccept: text/event-stream, */*"
+    with ExitStack() as stack:
+        for path in (f"/api/conversations/{room}/messages?limit=1000", "/mcp"):
+            for _ in range(AT_ONCE + 1):
+                assert stack.enter_context(connect(site, f"GET {path} {key}")).recv(1)
+        with site.http(owner.key) as http:
+            assert http.get("me").json()["name"] == "owner"
+
+
+def test_delivery_to_an_unknown_address_is_refused_unread(site):
+    site.serve("--no-worker")
+    with connect(site, "POST /hooks/none HTTP/1.1\r\nContent-Length: 20000000") as client:
+        assert client.recv(12) == b"HTTP/1.1 404"

@@ -10,8 +10,8 @@ from tests.support.clients import Client, eventually
 from tests.support.sites import is_gone
 from tests.support.webhooks import HANG, Answer
 from wakeful.cluster.poller import Poller
-from wakeful.conversations.executions.leases import lease
 from wakeful.conversations.models import Execution
+from wakeful.runs.claim import claim
 from wakeful.wakeups.models import Firing, Heartbeat, Wakeup
 
 
@@ -119,6 +119,6 @@ def test_backlog_of_one_agent_does_not_starve_another(owner, agent):
     agent("busy", capacity=100), agent("calm")
     for _ in range(20):
         owner.say(owner.post("conversations", {"name": "x", "lead": "busy"})["id"], "Go")
-    lease(5, timezone.now())
+    claim(5, timezone.now())
     owner.say("calm", "Go")
-    assert [each.agent.name for each in lease(1, timezone.now())] == ["calm"]
+    assert [each.agent.name for each in claim(1, timezone.now())] == ["calm"]

@@ -15,8 +15,8 @@ from django_q.tasks import async_task, result
 from tests.support.clients import eventually
 from tests.support.sites import is_gone
 from wakeful.conversations.models import Execution, Message
-from wakeful.wakeups.bells import pollers
 from wakeful.wakeups.models import Firing, Heartbeat, Wakeup
+from wakeful.wakeups.signals import pollers
 
 
 def test_what_comes_due_while_all_is_killed_fires_once_and_late(site, owner, agent):
@@ -69,7 +69,7 @@ def test_two_clusters_racing_over_5000_rows_post_each_once(site, owner):
         Wakeup(**template | own | {"id": f"tmr_{n}", "conversation_id": rooms[n * 7 % 50]})
         for n in range(5000)
     )
-    pollers.ring()
+    pollers.notify()
     eventually(lambda: Wakeup.objects.filter(status="fired").count() == 5000, 60)
 
     posted = list(Message.objects.values_list("wakeup_id", flat=True))

@@ -10,8 +10,8 @@ from tests.console.test_browser import row_with
 from tests.support.clients import Client, eventually, finish, start
 from tests.support.models import says
 from tests.support.webhooks import Answer
+from wakeful.members.agents import add_agent
 from wakeful.runners.outcomes import Failed
-from wakeful.workspace.agents import add_agent
 
 
 def test_edit_changes_only_what_was_typed_in_that_tab(site, visitor, ada, room):

@@ -22,11 +22,11 @@ from wakeful.accounts.aliases import add_alias  # noqa: E402
 from wakeful.accounts.models import Agent, Principal  # noqa: E402
 from wakeful.bridges import inbox, rooms  # noqa: E402
 from wakeful.bridges.matrix.service import MATRIX, accept_invitation  # noqa: E402
-from wakeful.conversations.executions.sessions import thread_of  # noqa: E402
 from wakeful.conversations.models import Conversation  # noqa: E402
+from wakeful.conversations.threads import thread_of  # noqa: E402
+from wakeful.members.agents import add_agent  # noqa: E402
 from wakeful.runners.outcomes import Failed, Reply, Usage  # noqa: E402
-from wakeful.workspace.agents import add_agent  # noqa: E402
-from wakeful.workspace.setup import open_workspace  # noqa: E402
+from wakeful.upkeep.setup import open_workspace  # noqa: E402
 
 NOWHERE = "http://127.0.0.1:9/"
 

@@ -12,12 +12,15 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 from django.utils.module_loading import import_string
+from django_q.models import Schedule
 
 from tests.support.clients import Client, answer_all, ask_gates
+from wakeful.cluster.housekeeping import schedule_housekeeping
+from wakeful.conversations.models import Execution
 from wakeful.notifications.models import Notification
+from wakeful.runs.settle import reap
+from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.models import Wakeup
-from wakeful.workspace.runs import reap
-from wakeful.workspace.setup import open_workspace
 
 HOMES = sorted(Path(__file__).with_name("homes").glob("mid-flight/*.sql"))
 
@@ -119,14 +122,15 @@ def test_every_wakeup_goes_on_where_it_was(home, clock, settings, receiver):
     }
     runs = {run["wakeup"]: run for run in owner.get("executions")}
     leased, queued = (runs[it[text]["id"]] for text in ("@bot Leased", "@bot Queued"))
+    tasks = [Execution.objects.get(pk=run["id"]).message.task for run in (leased, queued)]
+    assert tasks == ["@bot Leased", "@bot Queued"]
     assert [(run["status"], run["attempt"]) for run in (leased, queued)] == [
         ("succeeded", 2),
         ("succeeded", 1),
     ]
 
 
-@pytest.mark.parametrize(
-    "path", ["wakeful.cluster.retention.prune", "wakeful.notifications.sending.send_due"]
-)
-def test_functions_that_a_release_stored_as_tasks_are_where_they_were(path):
-    assert callable(import_string(path))
+def test_tasks_that_a_release_scheduled_are_found_again(db):
+    Schedule.objects.create(name="prune", func="wakeful.cluster.retention.prune")
+    schedule_housekeeping()
+    assert all(callable(import_string(each.func)) for each in Schedule.objects.all())

@@ -112,14 +112,11 @@ def test_surface_only_gains(release):
         assert broken(promised, present[subject]) == set(), subject
 
 
-def test_only_the_routes_of_the_first_release_ignore_unknown_parameters(owner):
-    released = promised_by(RELEASES[0])
+def test_every_route_refuses_unknown_parameters(owner):
     for path, methods in json.loads(openapi())["paths"].items():
         for method in map(str.upper, methods):
             if path.startswith("/api/"):
                 url = re.sub(r"\{\w+\}", "none", path.removeprefix("/api/"))
                 answer = owner.send(method, f"{url}?colour=red")
-                is_refused = answer.status_code == 400 and "colour" in answer.json()["fields"]
-                is_named = answer.headers.get("Wakeful-Ignored-Parameters") == "colour"
-                is_released = f"{method} {path}" in released
-                assert (is_named, is_refused) == (is_released, not is_released), (method, path)
+                assert answer.status_code == 400, (method, path)
+                assert "colour" in answer.json()["fields"]

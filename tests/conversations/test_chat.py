@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.clients import brief, finish, inside, start
-from wakeful.conversations.chat.mentions import names_in
+from wakeful.conversations.mentions import names_in
 
 pytestmark = pytest.mark.usefixtures("clock")
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.clients import answer_all, brief, finish, fire, start
+from tests.support import clients
+from tests.support.clients import answer_all, finish, fire, start
 from wakeful.runners.outcomes import Failed
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -21,7 +22,7 @@ def test_it_is_given_the_reply(clock, ada, room, build):
     answer_all("@ada it is built")
     fire()
     (run,) = answer_all()
-    assert (run.depth, brief(run).event["data"]["reply"]) == (1, "@ada it is built")
+    assert (run.depth, clients.told(run)["event"]["data"]["reply"]) == (1, "@ada it is built")
     fire()
     assert (ada.again(follower)["status"], ada.outcomes(follower)) == ("fired", ["posted"])
 
@@ -47,7 +48,7 @@ def test_runs_of_one_message_are_one_result(clock, ada, room):
     assert ada.firings(follower) == []
     finish(second)
     fire()
-    assert [brief(run).event["data"]["result"] for run in start()] == ["failed"]
+    assert [clients.told(run)["event"]["data"]["result"] for run in start()] == ["failed"]
 
 
 def test_circle_and_strangers_are_refused(owner, ada, room, build):
@@ -71,7 +72,7 @@ def test_leader_that_never_runs_is_not_waited_for_in_silence(clock, ada, room, b
     statuses = [ada.again(each)["status"] for each in (second, third, timed)]
     assert (statuses, len(ada.notices(room))) == (["cancelled", "cancelled", "pending"], 3)
     clock.tick(minutes=10)
-    assert [brief(run).event for run in start()] == [None]
+    assert [clients.told(run)["event"] for run in start()] == [None]
 
 
 def test_failed_leader_is_told_of_and_a_retry_sets_it_off(clock, ada, room, build):

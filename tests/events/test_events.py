@@ -2,10 +2,11 @@
 
 import pytest
 
+from tests.support import clients
 from tests.support.clients import answer_all, ask_gates, brief, finish, fire, inside, start
-from wakeful.cluster.retention import prune
 from wakeful.events import matching
 from wakeful.runners.outcomes import Reply, Usage
+from wakeful.upkeep.retention import prune
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -16,7 +17,7 @@ def watch(ada, room):
 
 
 def told():
-    return [brief(run).event for run in answer_all()]
+    return [clients.told(run)["event"] for run in answer_all()]
 
 
 def test_schedule_fires_at_each_event_that_matches(clock, ada, room, watch):

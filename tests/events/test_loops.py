@@ -3,10 +3,12 @@
 import json
 
 import pytest
+from django.utils import timezone
 
 from tests.support.clients import answer_all, brief, finish, fire, inside, path_of, start
+from wakeful.runners.answers import read_answer
 from wakeful.runners.outcomes import Failed, Reply
-from wakeful.runners.webhook import read_answer
+from wakeful.wakeups.models import Wakeup
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -22,7 +24,7 @@ def loop(ada, room):
         ("Green.\r\n\r\nDONE", "Green."),
         ("Green.\n**DONE.**", "Green."),
         ("Green.\n```\nDONE\n```", "Green."),
-        (read_answer('{"reply": "Green.", "done": "true"}', "application/json"), "Green."),
+        (read_answer(b'{"reply": "Green.", "done": "true"}', "", True), "Green."),
         ("Done.", None),
         ("NOT DONE", None),
         ("DONE\nwith the first of three", None),
@@ -140,3 +142,26 @@ def test_plain_words(ada, request_, is_a_loop):
     read = ada.post("preview", {"request": request_}, 200)
     assert read["options"].get("until_done", False) == is_a_loop, json.dumps(read)
     assert "til" in read["text"] or not is_a_loop
+
+
+@pytest.mark.parametrize("rule", [{"cron": "*/10 * * * *"}, {"every_seconds": 600}])
+def test_skip_outranks_the_agents_wish_to_go_on_sooner(clock, ada, room, rule):
+    loop = ada.schedule(room, until_done=True, **rule)
+    clock.tick(minutes=10)
+    (run,) = start()
+    ada.steer(loop, "skip")
+    finish(run, Reply("", again_in_seconds=1))
+    for _ in range(30):
+        clock.tick(minutes=1), answer_all()
+    assert ada.outcomes(loop) == ["posted", "skipped", "posted", "posted"]
+    assert ada.steer(loop, "cancel")["status"] == "cancelled"
+
+
+def test_wakeup_at_a_time_that_it_has_had_is_told_of_and_can_be_cancelled(clock, ada, room):
+    first, second = (ada.schedule(room, cron="0 * * * *") for _ in range(2))
+    clock.tick(hours=1), answer_all()
+    Wakeup.objects.update(rule_at=timezone.now(), look_at=timezone.now())
+    assert ada.steer(first, "cancel")["status"] == "cancelled"
+    for _ in range(5):
+        clock.tick(minutes=1)
+    assert any(second["id"] in each and "has failed" in each for each in ada.notices(room))

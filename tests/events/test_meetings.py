@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import clients
 from tests.support.clients import answer_all, brief, finish, fire, path_of, start
 from wakeful.runners.outcomes import Failed, Reply
 
@@ -9,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("clock")
 
 
 def events():
-    return [brief(run).event for run in start()]
+    return [clients.told(run)["event"] for run in start()]
 
 
 def test_agent_that_left_hears_no_more_replies(clock, owner, ada, room, working):

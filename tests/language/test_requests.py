@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from schedules.preview import preview
 from tests.support.sites import ROOT
 from wakeful.accounts.models import Principal
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.errors import Invalid
 from wakeful.language import Present, read_edit, read_request
 from wakeful.language.edits.vocabulary import FRAMING

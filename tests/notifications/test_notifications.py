@@ -2,9 +2,9 @@ import pytest
 
 from tests.support.clients import answer_all, eventually, finish, inside, start
 from tests.support.webhooks import Answer
+from wakeful.members.removal import remove_principal
 from wakeful.notifications.sending import send_due
 from wakeful.runners.outcomes import Failed
-from wakeful.workspace.removal import remove_principal
 
 
 @pytest.fixture

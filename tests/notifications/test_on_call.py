@@ -11,18 +11,18 @@ from django.utils import timezone
 
 from tests.support.clients import Client, answer_all, ask_gates, eventually, finish, fire, start
 from tests.support.webhooks import Answer
-from wakeful.cluster.ping import is_time_to_ping
+from wakeful.members.agents import add_agent
+from wakeful.members.removal import remove_principal
 from wakeful.notifications.models import Notification
 from wakeful.notifications.services import deliver
 from wakeful.runners.outcomes import Failed
+from wakeful.runs.outages import report_absences
+from wakeful.upkeep.health import is_time_to_ping
 from wakeful.wakeups.firing import batch
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.misses import report_misses
 from wakeful.wakeups.models import Heartbeat, Wakeup
 from wakeful.wakeups.operations.checks import add_check
-from wakeful.workspace.absences import report_absences
-from wakeful.workspace.agents import add_agent
-from wakeful.workspace.removal import remove_principal
 
 ANSWERS = {
     # A day of January 2027 and an hour, with the disk check's answer from then on.

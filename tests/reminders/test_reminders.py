@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import clients
 from tests.support.clients import brief, finish, fire, inside, start, together
 from wakeful.runners.outcomes import Failed
 from wakeful.wakeups.models import Wakeup
@@ -23,7 +24,7 @@ def test_reminder_wakes_its_agent_at_home_with_its_options(clock, owner, ops):
     clock.tick(hours=2)
 
     [attempt] = start()
-    told = brief(attempt).as_json()
+    told = clients.told(attempt)
     assert told["message"] == f"[Reminder {reminder['id']}] Check the PR"
     assert (told["triggered_by"], told["scheduled_for"]) == ("reminder", reminder["fire_at"])
     assert options.items() <= told.items()

@@ -18,6 +18,7 @@ BRIEF = {
     "scheduled_for": None,
     "author": "ada",
     "message": "Hello",
+    "text": "Hello",
     "sent_at": "2027-01-13T10:00:00Z",
     "conversation": "con_1",
     "thread": None,

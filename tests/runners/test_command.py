@@ -7,7 +7,7 @@ import pytest
 from tests.support.clients import eventually
 from tests.support.sites import is_gone
 from wakeful.runners.command import CommandRunner
-from wakeful.runners.outcomes import Failed, Reply
+from wakeful.runners.outcomes import Reply, timed_out
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_missing_program_is_a_failure(call, tmp_path):
 
 @pytest.mark.parametrize(
     ("ending", "outcome"),
-    [("wait", Failed("It timed out after 1 second.")), ("echo Done", Reply("Done\n"))],
+    [("wait", timed_out(1)), ("echo Done", Reply("Done\n"))],
 )
 def test_whole_process_group_ends_with_the_run(call, shell, tmp_path, ending, outcome):
     script = f"trap '' TERM; sleep 600 & echo $! $$ > pids; {ending}"

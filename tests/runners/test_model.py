@@ -45,6 +45,35 @@ def test_model_calls_a_tool_and_confirms(run, receiver, bot):
     assert "timer_create" not in [tool["function"]["name"] for tool in request["tools"]]
 
 
+@pytest.mark.parametrize(
+    ("tool", "changes", "pending"),
+    [
+        ("cancel_reminder", {}, ["Report"]),
+        ("edit_reminder", {"message": "Other"}, ["Other", "Report"]),
+    ],
+)
+def test_what_a_run_has_undone_can_be_set_again(run, receiver, bot, tool, changes, pending):
+    def undo(call):
+        return calls(tool, {"id": tool_result(call)["reminder"]["id"], **changes})
+
+    reminder = calls("set_reminder", {"message": "Report", "delay_seconds": 300})
+    receiver.answers = [reminder, undo, reminder, reminder, says("Done")]
+    run()
+    assert sorted(each["message"] for each in bot.get("agents/bot/reminders")) == pending
+
+
+def test_run_that_waits_midway_for_its_model_is_tried_again(run, owner, receiver):
+    def answer(call):
+        is_first = "\nattempt: 1\n" in call.json["messages"][0]["content"]
+        return Answer(503, {}) if is_first else says("Hi")
+
+    owner.patch("agents/bot", {"timeout_seconds": 2})
+    receiver.answers = [calls("list_reminders", {}), answer]
+    execution = run()
+    assert (execution["reply"], execution["attempt"]) == ("Hi", 2)
+    assert execution["input_tokens"] == 2000
+
+
 def test_certificates_are_not_loaded_again_when_a_model_is_due(run, receiver, monkeypatch):
     tls_context()
     monkeypatch.setattr("ssl.create_default_context", Mock(side_effect=AssertionError))
@@ -130,11 +159,28 @@ def test_unfinished_answer_is_marked(run, receiver, content, reason, field, text
         [{"type": "thinking", "text": "Hm"}, {"type": "text", "text": "Hi"}],
         "\n<think>Hm</think>\n\nHi",
         "Hm</think>\nHi",
+        "Let me see.</think>Hi",
+        "Hm </THINK> Hi",
+        "[THINK]Hm[/THINK]Hi",
+        "Hm[/THINK]Hi",
+        "<think>One</think> <thought>Two</thought>Hi",
+        "<seed:think>Hm</seed:think>Hi",
+        "◁think▷Hm◁/think▷Hi",
+        "<|channel|>analysis<|message|>Hm<|end|><|start|>assistant<|channel|>final<|message|>Hi",
     ],
 )
 def test_thinking_is_left_out(run, receiver, content):
     receiver.answers = [completion(content=content)]
     assert run()["reply"] == "Hi"
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["It ends with `</think>`.", "The </think> tag ends it.", "Use <think> and </think>."],
+)
+def test_answer_about_the_tags_is_kept(run, receiver, content):
+    receiver.answers = [completion(content=content)]
+    assert run()["reply"] == content
 
 
 def test_key_comes_from_its_variable_and_is_never_shown(run, receiver, alias, monkeypatch):

@@ -19,7 +19,7 @@ class WithLoud(ProgramInput):
 
 def test_further_runner_is_chosen_by_its_name(agent, monkeypatch):
     monkeypatch.setitem(RUNNERS, "loud", LoudRunner)
-    monkeypatch.setattr("wakeful.workspace.agents.ProgramInput", WithLoud)
+    monkeypatch.setattr("wakeful.members.agents.ProgramInput", WithLoud)
     made = agent("hook", preset="loud", webhook_url="http://127.0.0.1:9/").principal
     assert made.runner_class is LoudRunner
     with pytest.raises(Invalid, match="needs webhook_url too"):

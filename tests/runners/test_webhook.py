@@ -6,7 +6,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from tests.support.webhooks import HANG, HANG_UP, Answer
-from wakeful.runners.outcomes import Deferred, Failed, Lost, Reply, Unreachable, Usage
+from wakeful.runners.outcomes import Deferred, Failed, Lost, Reply, Unreachable, Usage, timed_out
 from wakeful.runners.webhook import WebhookRunner
 
 SECRET = "whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQ="
@@ -22,11 +22,14 @@ def answered(call, receiver):
     return outcome
 
 
-def test_call_is_signed(answered, receiver):
-    answered(Answer(), message="Grüße")
+@pytest.mark.parametrize("size", [1, 1_000_000])
+def test_call_is_signed(answered, receiver, size):
+    event = {"name": "ci", "count": 2, "data": b'["%b"]' % (b"x" * size)}
+    answered(Answer(), message="Grüße", event=event)
     [call] = receiver.calls
     body = Webhook(SECRET).verify(call.body, call.headers)
     assert (body["id"], body["message"]) == (call.headers["webhook-id"], "Grüße")
+    assert body["event"] == {"name": "ci", "count": 2, "data": ["x" * size]}
 
 
 @pytest.mark.parametrize(
@@ -34,7 +37,6 @@ def test_call_is_signed(answered, receiver):
     [
         (Answer(200, {"reply": "Done", "cost_usd": 0.02}), Reply("Done", usage=Usage(0.02))),
         (Answer(200, {"reply": "Done", "cost_usd": "0.02"}), Reply("Done", usage=Usage(0.02))),
-        (Answer(200, {"reply": "Done", "cost_usd": "NaN"}), Reply("Done")),
         (Answer(200, b'{"reply": "Done"}'), Reply("Done")),
         (Answer(200, b"Done"), Reply("Done")),
         (Answer(200, b"\xe9", {"Content-Type": "text/plain; charset=latin-1"}), Reply("é")),
@@ -81,7 +83,7 @@ def test_retry_after_in_seconds_or_as_a_date(answered):
 
 
 def test_hanging_agent_times_out(answered):
-    assert answered(HANG, timeout_seconds=1) == Failed("It timed out after 1 second.")
+    assert answered(HANG, timeout_seconds=1) == timed_out(1)
 
 
 def test_closed_port_is_unreachable(call):

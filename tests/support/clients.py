@@ -12,18 +12,20 @@ from django.db import connection
 from django.utils import timezone
 
 from wakeful.accounts.keys import create_key
-from wakeful.conversations.auth.tokens import identify
-from wakeful.conversations.executions.briefs import briefs_for
-from wakeful.conversations.executions.hooks import hooks_of
-from wakeful.conversations.executions.leases import lease
+from wakeful.auth.tokens import identify
 from wakeful.runners.http import close_shared_clients
 from wakeful.runners.outcomes import Reply
+from wakeful.runs.briefs import briefings_for
+from wakeful.runs.calls import prepare
+from wakeful.runs.claim import claim, release_due
+from wakeful.runs.hooks import hooks_of
+from wakeful.runs.queries import attach_messages
+from wakeful.runs.settle import settle
 from wakeful.tools.calls import call_tool
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.gates import ask_gates_about
 from wakeful.wakeups.firing.gating import fire_gated, take_gated
 from wakeful.wakeups.firing.misses import report_misses
-from wakeful.workspace.runs import settle
 
 
 class Client:
@@ -114,6 +116,10 @@ class Client:
         return call_tool(identify(self.key), name, arguments)
 
 
+def metrics_for(client):
+    return test.Client().get("/metrics", headers={"Authorization": f"Bearer {client.key}"}).text
+
+
 def path_of(wakeup):
     owner = f"agents/{wakeup['agent']}/" if "agent" in wakeup else ""
     return f"{owner}{wakeup['kind']}s/{wakeup['id']}"
@@ -178,12 +184,24 @@ def answer_all(outcome="Done"):
 
 
 def start():
-    """Lease what is ready, as a dispatcher does."""
-    return lease(100, timezone.now())
+    """Claim what is ready, as a dispatcher does."""
+    release_due(timezone.now())
+    started = claim(100, timezone.now())
+    attach_messages(started)
+    return started
 
 
 def brief(attempt):
-    return briefs_for([attempt], timezone.now())[0]
+    return briefings_for([attempt], timezone.now())[0].whole()
+
+
+def runner_of(attempt):
+    return prepare([attempt], timezone.now())[0].runner
+
+
+def told(attempt):
+    """The JSON that a webhook would get."""
+    return json.loads(b"".join(brief(attempt).as_json()))
 
 
 def inside(attempt):
@@ -193,7 +211,7 @@ def inside(attempt):
 
 def finish(attempt, outcome="Done"):
     outcome = Reply(outcome) if isinstance(outcome, str) else outcome
-    return settle(attempt, outcome, timezone.now())
+    return bool(settle([(attempt, outcome)], timezone.now()))
 
 
 def eventually(look, seconds=30):

@@ -8,9 +8,9 @@ import pytest
 from django import test
 
 from wakeful.host import grant_access
+from wakeful.members.agents import update_agent
 from wakeful.terminal import app, finding, output, server
 from wakeful.terminal.commands import looking
-from wakeful.workspace.agents import update_agent
 
 KEPT_FOR_ONE_COMMAND = (output.console, finding.conversations, finding._own_agent, looking._called)
 

@@ -189,6 +189,8 @@ VALUES = {
     "history_limit": st.sampled_from([0, 7]),
     "model": st.just("cheap"),
     "retries": st.integers(0, 3),
+    "timeout_seconds": st.just(60),
+    "allowed_tools": st.sampled_from([[], ["list_reminders"]]),
     **dict.fromkeys(["notify_only", "silent", "new_thread"], st.booleans()),
 }
 EVENTS = {"match": {"a.b": ["x", 1], "c": True}, "debounce_seconds": 5}

@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from tests.support.clients import inside, start
-from wakeful.conversations.auth.tokens import identify
+from wakeful.auth.tokens import identify
 from wakeful.errors import Forbidden
 from wakeful.tools.registry import TOOLS, tools_of
 from wakeful.wakeups.models import Wakeup

@@ -1,10 +1,13 @@
-"""Every verb, edit, event and departure, in any order. For a longer search, set EXAMPLES."""
+"""Every verb, edit, event, answer and departure, in any order, with the real dispatcher calling
+a webhook. For a longer search, set EXAMPLES.
+"""
 
 import os
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import hypothesis
+import pytest
 import time_machine
 from django import conf
 from django.db import transaction
@@ -13,11 +16,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from hypothesis.stateful import run_state_machine_as_test as run_machine
 
-from tests.support.clients import answer_gates, finish, fire, inside, path_of, start, take_gates
-from tests.support.webhooks import Answer
+from tests.support.clients import answer_gates, fire, inside, path_of, take_gates
+from tests.support.dispatching import ByHand, HeldAnswers
+from tests.support.webhooks import HANG_UP, Answer, Receiver
 from wakeful.conversations.models import Execution, Member, Message
 from wakeful.events.models import Event
-from wakeful.runners.outcomes import Failed, Reply
 from wakeful.wakeups.models import Firing, Wakeup
 
 START = datetime(2027, 1, 13, 10, tzinfo=UTC)
@@ -41,7 +44,23 @@ TRIGGERS = st.sampled_from(
         {"back_to_back": True, "max_runs": 3, "cron": None, "at": None, "nag_seconds": None},
     ]
 )
-OUTCOMES = ["Done", Failed("It broke."), Reply("", done=True), Reply("", again_in_seconds=900)]
+LOOPS = st.sampled_from(
+    [
+        {"until_done": True},
+        {"until_done": True, "cron": None, "at": "2027-01-13T10:10:00Z"},
+        {"back_to_back": True, "cron": None},
+    ]
+)
+GOES_ON = [Answer(200, {"reply": "", "again_in_seconds": each}) for each in (1, 900, None)]
+ANSWERS = [
+    *GOES_ON,
+    Answer(200, {"reply": "Done", "cost_usd": 1}),
+    Answer(200, {"reply": "", "done": True}),
+    Answer(200, {"error": "It broke."}),
+    Answer(200, {"error": "Later.", "retry_after_seconds": 400}),
+    Answer(503),
+    HANG_UP,
+]
 EDITS = OPTIONS | {
     "text": st.sampled_from(["@ops one", "@ops two"]),
     "time": CRONS,
@@ -134,16 +153,20 @@ class Watched:
             self.proposed = set()
 
 
-class Wakeups(RuleBasedStateMachine):
-    def __init__(self, clients, room, traveller, receiver, settings):
+class Machine(RuleBasedStateMachine):
+    def __init__(self, clients, room, traveller, hook, agents):
         super().__init__()
         self.clients, self.room, self.traveller = dict(clients), room, traveller
-        self.receiver, self.django_settings, self.owner = receiver, settings, clients["owner"]
-        self.watched, self.running, self.gated, self.stopped = [], [], [], set()
+        self.receiver, self.django_settings, self.owner = hook, conf.settings, clients["owner"]
+        self.watched, self.gated, self.stopped = [], [], set()
         self.savepoint = transaction.savepoint()
         traveller.move_to(START)
+        self.dispatcher, self.answers = ByHand(), HeldAnswers()
+        self.calls, agents.answers = self.dispatcher.calls, [self.answers]
 
     def teardown(self):
+        self.dispatcher.close()
+        self.answers.hang_up()
         transaction.savepoint_rollback(self.savepoint)
 
     def ask(self, who, method, path, body=None):
@@ -159,39 +182,20 @@ class Wakeups(RuleBasedStateMachine):
     def pick(self, which):
         return self.watched[which % len(self.watched)]
 
-    @initialize(
-        has_gate=st.booleans(),
-        mode=st.sampled_from(["manual", "auto_allow"]),
-        cron=CRONS,
-        trigger=TRIGGERS.filter(lambda trigger: "after" not in trigger),
-    )
-    def begin(self, has_gate, mode, cron, trigger):
-        self.django_settings.WAKEFUL_HOOK_FIRED = [self.receiver.url] if has_gate else []
-        self.django_settings.WAKEFUL_PERMISSION_MODE = mode
-        self.django_settings.WAKEFUL_APPROVAL_SECONDS = 3000
-        self.owner.say(self.room, "Stand by")
-        self.clients["lead"] = inside(*start())  # Its run stays open, so it works in the room.
-        self.create("ada", "schedules", cron, {"name": "first"}, trigger)
+    def step(self):
+        before = set(self.calls)
+        self.dispatcher.step()
+        started = {attempt.id for call, attempt in self.calls.items() if call not in before}
+        assert started.isdisjoint(self.stopped), "A run has started after a cancel or a pause."
 
-    @precondition(lambda self: len(self.watched) < 3)
-    @rule(
-        who=WHO,
-        kind=st.sampled_from(["schedules", "timers", "agents/lead/reminders"]),
-        cron=st.none() | CRONS,
-        options=st.fixed_dictionaries({}, optional=OPTIONS),
-        trigger=TRIGGERS,
-    )
-    def create(self, who, kind, cron, options, trigger):
-        at = (timezone.now() + 20 * MINUTE).isoformat()
-        body = {"conversation": self.room, "text": "@ops one", "overlap": "allow"}
-        body |= {"cron": cron} if cron else {"at": at}
-        if "reminders" in kind:
-            who, body = "lead", {"message": "one", "fire_at": at}
-        if shown := self.ask(who, "POST", kind, body | options | trigger):
-            self.watched.append(Watched(shown))
+    def give(self, answer):
+        """Answer the oldest call of a wake-up, and have the dispatcher settle it."""
+        if call := next((call for call, run in self.calls.items() if run.wakeup_id), None):
+            self.answers.give(self.calls[call], answer)
+            call.result(timeout=30)
+        self.step()
 
-    @rule(which=WHICH, who=WHO, changes=st.fixed_dictionaries({}, optional=EDITS))
-    def edit(self, which, who, changes):
+    def try_edit(self, which, who, changes):
         one, body = self.pick(which), dict(changes)
         before, is_reminder = one.row, one.kind == "reminder"
         if cron := body.pop("time", None):
@@ -213,15 +217,7 @@ class Wakeups(RuleBasedStateMachine):
         elif not after.recurring:
             one.not_before = None
 
-    @rule(which=WHICH, verb=st.sampled_from(["approve", "deny"]))
-    def decide(self, which, verb):
-        one = self.pick(which)
-        if self.ask("owner", "POST", f"{one.path}/{verb}") and verb == "approve":
-            one.may_change = one.proposed
-            one.not_before = None if "rule_spec" in one.proposed else one.not_before
-
-    @rule(which=WHICH, who=WHO, verb=VERBS)
-    def steer(self, which, who, verb):
+    def try_verb(self, which, who, verb):
         one, (name, body) = self.pick(which), verb
         runs = Execution.objects.filter(wakeup_id=one.id, finished_at=None)
         unfinished = set(runs.values_list("id", flat=True))
@@ -233,17 +229,126 @@ class Wakeups(RuleBasedStateMachine):
             one.not_before = datetime.fromisoformat(shown["fire_at"])
             assert one.not_before > one.last.due_at
 
-    @rule(minutes=st.sampled_from([1, 5, 10, 15, 30, 95]), is_down=st.booleans())
-    def pass_time(self, minutes, is_down):
+    def let_pass(self, minutes, is_down=False):
         self.traveller.shift(minutes * MINUTE)
         if not is_down:
             fire()
             assert not Wakeup.objects.all().due(timezone.now())
 
+    @invariant()
+    def all_is_accounted_for(self):
+        for one in self.watched:
+            row = one.row
+            firings = list(row.firings.all())
+            if not (row.is_loop or row.has_no_times or one.last.has_no_times):
+                one.check_accounts(row, firings)
+            one.check_events_and_bounds(row, firings)
+            one.check_posts(row, firings)
+            one.check_fields(row)
+            assert not row.failures, row.reason
+            assert not (row.is_active and row.conversation.dissolved_at)
+            one.last = row
+        assert not Execution.objects.filter(error__contains="set aside").exists()
+        running = Execution.objects.filter(status="running")
+        assert {*running.values_list("id", flat=True)} <= {each.id for each in self.calls.values()}
+        lanes = list(running.values_list("agent", "conversation", "thread_id"))
+        assert len(lanes) == len(set(lanes))
+
+
+class Loops(Machine):
+    """One loop, so that its agent's answers often meet a skip, a postponement or an edit."""
+
+    @initialize(loop=LOOPS)
+    def begin(self, loop):
+        self.django_settings.WAKEFUL_HOOK_FIRED = []
+        shown = self.owner.schedule(self.room, **{"cron": "*/10 * * * *", "max_runs": 50} | loop)
+        self.watched.append(Watched(shown))
+        self.pass_time(10)
+
+    @rule(minutes=st.sampled_from([1, 5, 10]))
+    def pass_time(self, minutes):
+        self.let_pass(minutes)
+        self.step()
+
+    @rule(answer=st.sampled_from(GOES_ON))
+    def answer(self, answer):
+        self.give(answer)
+
+    @rule(verb=st.sampled_from([("skip", {}), ("postpone", {"seconds": 120}), ("run", {})]))
+    def steer(self, verb):
+        self.try_verb(0, "ada", verb)
+
+    @rule(changes=st.fixed_dictionaries({}, optional={n: EDITS[n] for n in ("time", "text")}))
+    def edit(self, changes):
+        self.try_edit(0, "ada", changes)
+
+
+class Wakeups(Machine):
+    @initialize(
+        has_gate=st.booleans(),
+        mode=st.sampled_from(["manual", "auto_allow"]),
+        cron=CRONS,
+        trigger=TRIGGERS.filter(lambda trigger: "after" not in trigger),
+    )
+    def begin(self, has_gate, mode, cron, trigger):
+        self.django_settings.WAKEFUL_HOOK_FIRED = [self.receiver.url] if has_gate else []
+        self.django_settings.WAKEFUL_PERMISSION_MODE = mode
+        self.django_settings.WAKEFUL_APPROVAL_SECONDS = 3000
+        self.owner.say(self.room, "Stand by")
+        self.step()
+        self.clients["lead"] = inside(
+            *self.calls.values()
+        )  # Its run stays open, so it works in the room.
+        self.create("ada", "schedules", cron, {"name": "first"}, trigger)
+
+    @precondition(lambda self: len(self.watched) < 3)
+    @rule(
+        who=WHO,
+        kind=st.sampled_from(["schedules", "timers", "agents/lead/reminders"]),
+        cron=st.none() | CRONS,
+        options=st.fixed_dictionaries({}, optional=OPTIONS),
+        trigger=TRIGGERS,
+    )
+    def create(self, who, kind, cron, options, trigger):
+        at = (timezone.now() + 20 * MINUTE).isoformat()
+        body = {"conversation": self.room, "text": "@ops one", "overlap": "allow"}
+        body |= {"cron": cron} if cron else {"at": at}
+        if "reminders" in kind:
+            who, body = "lead", {"message": "one", "fire_at": at}
+        if shown := self.ask(who, "POST", kind, body | options | trigger):
+            self.watched.append(Watched(shown))
+
+    @rule(which=WHICH, verb=st.sampled_from(["approve", "deny"]))
+    def decide(self, which, verb):
+        one = self.pick(which)
+        if self.ask("owner", "POST", f"{one.path}/{verb}") and verb == "approve":
+            one.may_change = one.proposed
+            one.not_before = None if "rule_spec" in one.proposed else one.not_before
+
     @rule(who=WHO, count=st.integers(1, 3))
     def emit(self, who, count):
         for _ in range(count):
             self.ask(who, "POST", "events", {"conversation": self.room, "name": "ci"})
+
+    @rule(which=WHICH, who=WHO, changes=st.fixed_dictionaries({}, optional=EDITS))
+    def edit(self, which, who, changes):
+        self.try_edit(which, who, changes)
+
+    @rule(which=WHICH, who=WHO, verb=VERBS)
+    def steer(self, which, who, verb):
+        self.try_verb(which, who, verb)
+
+    @rule(minutes=st.sampled_from([1, 5, 10, 15, 30, 95]), is_down=st.booleans())
+    def pass_time(self, minutes, is_down):
+        self.let_pass(minutes, is_down)
+
+    @rule()
+    def dispatch(self):
+        self.step()
+
+    @rule(answer=st.sampled_from(ANSWERS))
+    def answer(self, answer):
+        self.give(answer)
 
     @rule()
     def take_gates(self):
@@ -254,17 +359,6 @@ class Wakeups(RuleBasedStateMachine):
     def answer_gates(self, answer):
         self.receiver.answers = [answer]
         answer_gates([self.gated.pop(0)])
-
-    @rule()
-    def start_runs(self):
-        for attempt in start():
-            assert attempt.id not in self.stopped, "A run has started after a cancel or a pause."
-            self.running.append(attempt)
-
-    @precondition(lambda self: self.running)
-    @rule(outcome=st.sampled_from(OUTCOMES))
-    def finish_run(self, outcome):
-        finish(self.running.pop(0), outcome)
 
     @precondition(lambda self: Execution.objects.exclude(wakeup_id=None).exists())
     @rule(verb=st.sampled_from(["retry", "cancel"]))
@@ -286,26 +380,13 @@ class Wakeups(RuleBasedStateMachine):
         path = f"agents/{path}" if path == "ops" else f"conversations/{path.format(self.room)}"
         self.ask("owner", "DELETE", path)
 
-    @invariant()
-    def all_is_accounted_for(self):
-        for one in self.watched:
-            row = one.row
-            firings = list(row.firings.all())
-            if not (row.is_loop or row.has_no_times or one.last.has_no_times):
-                one.check_accounts(row, firings)
-            one.check_events_and_bounds(row, firings)
-            one.check_posts(row, firings)
-            one.check_fields(row)
-            assert not row.failures, row.reason
-            assert not (row.is_active and row.conversation.dissolved_at)
-            one.last = row
 
-
-def test_verbs_do_what_they_say_in_any_order(owner, ada, room, receiver, settings):
-    owner.patch("agents/lead", {"builtin_tools": ["task_collaboration", "scheduler"]})
-    owner.patch("agents/lead", {"timeout_seconds": 7 * 86_400})
-    settings.WAKEFUL_RATE_LIMIT = 0
+@pytest.mark.parametrize("machine", [Wakeups, Loops])
+def test_verbs_do_what_they_say_in_any_order(owner, ada, room, receiver, settings, machine):
+    settings.WAKEFUL_RATE_LIMIT = 0  # The fixture also undoes the settings that a machine makes.
     clients = {"owner": owner, "ada": ada}
-    settings = conf.settings  # The fixture nests one level for each change, and undoes these too.
-    with time_machine.travel(START, tick=False) as traveller:
-        run_machine(lambda: Wakeups(clients, room, traveller, receiver, settings), settings=SEARCH)
+    owner.patch("agents/lead", {"builtin_tools": ["task_collaboration", "scheduler"]})
+    with Receiver() as agents, time_machine.travel(START, tick=False) as traveller:
+        for name in ("lead", "ops"):
+            owner.patch(f"agents/{name}", {"webhook_url": agents.url, "timeout_seconds": 604_800})
+        run_machine(lambda: machine(clients, room, traveller, receiver, agents), settings=SEARCH)

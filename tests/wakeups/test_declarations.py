@@ -9,18 +9,19 @@ from reminders import queries as reminder_queries
 from tests.support.clients import start
 from wakeful.accounts import queries as account_queries
 from wakeful.accounts.models import Key
+from wakeful.auth import queries as auth_queries
 from wakeful.bridges import queries as bridge_queries
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.models import Relay
 from wakeful.bridges.rooms import open_private
 from wakeful.conversations import queries as conversation_queries
-from wakeful.conversations.executions import queries as execution_queries
 from wakeful.conversations.models import Execution, Message
 from wakeful.events import queries as event_queries
 from wakeful.events.sources import add_source
 from wakeful.notifications import queries as notification_queries
+from wakeful.runs import queries as run_queries
 from wakeful.wakeups import queries
-from wakeful.wakeups.models import Cue, Heartbeat, Progress, Wakeup
+from wakeful.wakeups.models import Heartbeat, LeaderEnding, Progress, Wakeup
 from wakeful.wakeups.models.progress_columns import ProgressColumns
 from wakeful.wakeups.options import OPTIONS
 from wakeful.wakeups.policy import POLICIES
@@ -57,13 +58,13 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     ada.timer(room, cron="*/10 * * * *", unless_reply=["owner"])
     leader = ada.schedule(room, cron="*/20 * * * *")
     ada.schedule(room, after=leader["id"])
-    ada.schedule(room, on_event="ci", match={"result": "red"}, name="red")
+    ada.schedule(room, on_event="ci", match={"result": "red"}, name="red", daily_budget_usd=1)
     ada.say(room, "@ops hello")
     clock.tick(minutes=20)
     start()
     ada.say(room, "@ops again")
     clock.skip(minutes=10)
-    Cue.objects.create(wakeup_id=leader["id"])
+    LeaderEnding.objects.create(wakeup_id=leader["id"])
     now, (wakeups, runs, messages) = (
         timezone.now(),
         (
@@ -72,9 +73,9 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         ),
     )
     agent, last = Execution.objects.first().agent_id, Message.objects.order_by("id").last().id
-    answered = Execution.objects.running().last()
+    answered = Execution.objects.running().filter(agent=agent).last()
     Execution.objects.filter(pk=answered.pk).update(
-        status="succeeded", finished_at=now, look_at=None
+        status="succeeded", finished_at=now, look_at=None, session="session", wakeup_id=leader["id"]
     )
     source, _ = add_source({"name": "github", "kind": "github", "join": [room]})
     event = ada.post("events", {"conversation": room, "name": "other"}, 202)
@@ -88,11 +89,11 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         account_queries._agents: ([[agent]], {}),
         account_queries.lock_active: ([[agent]], {}),
         queries._seen_after: ([now.replace(hour=0)], {}),
-        queries.active_in: ([room, "timer"], {}),
+        queries.active_in: ([[room], "timer"], {}),
         conversation_queries._lock_conversation: ([room], {}),
         conversation_queries._conversation_of: ([agent, room], {}),
         conversation_queries.last_costs: ([agent], {"limit": 5}),
-        execution_queries._deepest_run: (
+        auth_queries._deepest_run: (
             [Execution.objects.running().first().agent_id, room, ""],
             {"is_confined": True, "in_session": False},
         ),
@@ -109,7 +110,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         queries.awaiting_replies: ([[room]], {}),
         queries.listening_for: (["ci", [room]], {}),
         queries.followed: ([wakeups], {}),
-        queries.first_cue: ([], {}),
+        queries.first_leader_ending: ([], {}),
         queries._next_look: ([], {}),
         queries.unanswered: ([messages], {}),
         queries._claim_due: ([now], {"limit": 5}),
@@ -117,28 +118,39 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         queries._lock_affected: ([wakeups, wakeups[:1]], {}),
         conversation_queries.members_of: ([{room}], {}),
         notification_queries.channels: ([], {}),
-        execution_queries.attempts: ([runs], {"lock": True}),
-        execution_queries.reply_to: ([answered.message_id, answered.agent_id], {}),
         event_queries._source_with: ([source.digest], {}),
         event_queries.joined_by: ([source.pk], {}),
-        event_queries.name_and_body: ([event["id"]], {}),
+        event_queries.names_and_bodies: ([[event["id"]]], {"largest": 100}),
         conversation_queries._last_message: ([], {}),
-        execution_queries.under_way: ([[Execution.objects.running().first().agent_id], now], {}),
-        execution_queries.next_look: ([now.replace(hour=0)], {}),
-        execution_queries._lock_agents: ([[agent]], {"pull": False}),
-        execution_queries._lock_executions: ([runs], {}),
-        execution_queries._messages: ([messages], {}),
-        execution_queries._principal: ([agent], {}),
-        execution_queries.queue_of: ([agent, ["other"], ["other"], now], {"limit": 5}),
-        execution_queries.said_before: (
-            [room, None, last],
-            {"limit": 5, "in_thread": False, "with_replies": True},
-        ),
+        run_queries.attempts: ([runs], {}),
+        run_queries.replies_to: ([[answered.message_id]], {}),
+        run_queries.running_since: ([[Execution.objects.running().first().agent_id]], {}),
+        run_queries._next_looks: ([now], {}),
+        run_queries._lock_agents: ([[agent]], {}),
+        run_queries._lock_troubled: ([[agent], [agent]], {}),
+        run_queries._lock_unheld: ([runs], {}),
+        run_queries._lock_states: ([runs], {}),
+        run_queries._restricted_wakeups: ([wakeups], {}),
+        run_queries._messages: ([messages], {}),
+        run_queries._principals: ([[agent]], {}),
     }
-    modules = (queries, conversation_queries, execution_queries, notification_queries)
+    history = {"limit": 5, "in_thread": False, "with_replies": True}
+    for_each = {
+        run_queries.said_before: ([room, "", last], history),
+        run_queries.head_of_queue: ([agent], {"limit": 5}),
+        run_queries.first_of_each_lane: ([agent], {"limit": 5}),
+        run_queries.last_turn: ([room, "session", "exe_z"], {}),
+        run_queries.notes_before: ([room, leader["id"], answered.agent_id, "exe_z"], {}),
+    }
+    for query, (values, shape) in for_each.items():
+        rows = list(query.__wrapped__(*values, **shape))
+        assert rows, query
+        nothing = [0 if isinstance(each, int) else "none" for each in values]
+        assert query([values, nothing, values], **shape) == [rows, [], rows]
+    modules = (auth_queries, queries, conversation_queries, run_queries, notification_queries)
     modules += (account_queries, bridge_queries, event_queries, reminder_queries)
     compiled = {each for m in modules for each in vars(m).values() if is_compiled(each)}
-    assert calls.keys() == compiled
+    assert calls.keys() | for_each.keys() == compiled
     for query, (values, shape) in calls.items():
         rows = [tuple(row) for row in query(*values, **shape)]
         assert rows, query

@@ -20,12 +20,13 @@ class AgentSerializer(RowSerializer[Agent]):
             *("name", "runner", "webhook_url", "model", "instructions", "autonomy"),
             *("builtin_tools", "permission_mode", "private", "daily_budget_usd", "max_chain_depth"),
             *("capacity", "timeout_seconds", "max_attempts", "roots", "limited_until"),
+            "down_since",
             *("pull", "worker_seen_at", "max_pending", "warnings"),
             "created_at",
         ]
 
     def get_warnings(self, agent: Agent) -> list[str]:
-        return list(filter(None, [agent.worker_warning(clock.now())]))
+        return agent.warnings(clock.now())
 
 
 class AgentWithSecretSerializer(AgentSerializer):

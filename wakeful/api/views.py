@@ -1,8 +1,6 @@
 """What every view does, whatever it serves."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-from urllib.parse import quote
+from typing import Any
 
 from rest_framework import permissions, viewsets
 from rest_framework.request import Request
@@ -15,26 +13,12 @@ from wakeful.api.pagination import PageInput
 from wakeful.errors import Forbidden, Invalid
 from wakeful.words import listed
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-IGNORED_HEADER = "Wakeful-Ignored-Parameters"
 MOST_NAMED = 10
-NEVER_IGNORED = "conversation_key"
-"""To ignore it would be to act for another user, or for none."""
 
 
-def strict(handler: F) -> F:
-    """Refuse unknown query parameters. Every route has this but those of 0.1.0, which must go on
-    ignoring them.
-    """
-    handler.is_strict = True  # type: ignore[attr-defined]
-    return handler
-
-
-# No query parameter is dropped in silence: it is refused, or named in a header. This is no
-# docstring, since the schema would show it for each route that has none.
+# No query parameter is dropped in silence: an unknown one is refused. This is no docstring, since
+# the schema would show it for each route that has none.
 class View(APIView):
-    is_strict = False
     paged_actions: tuple[str, ...] = ("list",)
     filtered_actions: tuple[str, ...] = ("list",)
 
@@ -43,13 +27,9 @@ class View(APIView):
         if not request.query_params:
             return
         known = self.known_parameters()
-        if not (unknown := [name for name in request.query_params if name not in known]):
-            return
-        handler = getattr(self, str(request.method).lower(), None)
-        if getattr(handler, "is_strict", self.is_strict) or NEVER_IGNORED in unknown:
+        if unknown := [name for name in request.query_params if name not in known]:
             hint = f"There is no such parameter. This route takes {listed(known or ['none'])}."
             raise Invalid.from_fields({printable(name): [hint] for name in unknown[:MOST_NAMED]})
-        self.headers[IGNORED_HEADER] = ", ".join(quote(name[:80]) for name in unknown[:MOST_NAMED])
 
     def known_parameters(self) -> list[str]:
         action, filters = getattr(self, "action", None), getattr(self, "filterset_class", None)

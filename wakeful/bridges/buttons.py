@@ -6,11 +6,11 @@ from typing import NamedTuple
 from django.db import transaction
 
 from wakeful.accounts import audit
+from wakeful.auth.callers import Caller
 from wakeful.bridges.base import Button, Service
 from wakeful.bridges.people import person_of
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.posting import notice, publish
 from wakeful.conversations.models import Message
+from wakeful.conversations.posting import notice, publish
 from wakeful.db import clock
 from wakeful.errors import Conflict, Refusal
 from wakeful.wakeups.access import find_wakeup

@@ -2,17 +2,17 @@
 
 import re
 
+from wakeful.auth.callers import Caller
 from wakeful.bridges.base import service_of
 from wakeful.bridges.models import Room
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.commands import Typed, command, is_command
+from wakeful.chat_commands import Typed, command, is_command
 from wakeful.db import clock
 from wakeful.errors import Invalid
 from wakeful.language import read_request
+from wakeful.members.chat import STOP
 from wakeful.notifications.channels import remove_channel
 from wakeful.notifications.models import Channel
 from wakeful.timing import find_zone
-from wakeful.workspace.chat import STOP
 
 SHORT_FORMS = {"!stop": STOP, "!start": "!help", "!list": "!list_schedules"}
 BARE_COMMAND = re.compile(r"help|list|why|done|snooze(?: \S+)?", re.IGNORECASE)

@@ -8,22 +8,22 @@ from datetime import datetime, timedelta
 
 from django.db import OperationalError, transaction
 
+from wakeful import chat_commands as commands
 from wakeful.accounts.models import Principal
 from wakeful.accounts.people import update_profile
+from wakeful.auth.callers import Caller
 from wakeful.bridges import people, relays, rooms
 from wakeful.bridges.base import SERVICES, NoAnswer, Service
 from wakeful.bridges.commands import as_command, from_plain_words
 from wakeful.bridges.models import AllowedChat, Delivery, Event, LinkCode, Room
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat import commands
-from wakeful.conversations.chat.mentions import names_in
-from wakeful.conversations.chat.posting import Post, notice, publish
+from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.posting import Post, notice, publish
 from wakeful.conversations.rosters import roster_of
 from wakeful.db import clock
 from wakeful.errors import Invalid, Refusal
-from wakeful.workspace import membership
-from wakeful.workspace.chat import awaits_answer, post_message
+from wakeful.members import membership
+from wakeful.members.chat import awaits_answer, post_message
 
 logger = logging.getLogger(__name__)
 

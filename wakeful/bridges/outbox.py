@@ -12,17 +12,20 @@ from django.db.models import Min, Q
 from wakeful.bridges.base import SERVICES, Json, NoAnswer, Outgoing, Service, service_of
 from wakeful.bridges.buttons import buttons_for, offered
 from wakeful.bridges.models import Bot, Delivery, Event, User
-from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.models import Member, Message
+from wakeful.conversations.posting import Post
 from wakeful.db import clock
-from wakeful.db.bells import Bell
+from wakeful.db.notifiers import Notifier
 from wakeful.errors import Conflict
-from wakeful.wakeups.firing.results import count_as_undelivered
+from wakeful.wakeups import transitions
+from wakeful.wakeups.firing.record import commit
+from wakeful.wakeups.models import Firing, Wakeup
+from wakeful.wakeups.models import Status as WakeupStatus
 
 logger = logging.getLogger(__name__)
 
 Status = Delivery.Status
-senders = Bell("wakeful_bridges")
+senders = Notifier("wakeful_bridges")
 
 
 def queue_posts(posts: Sequence[Post], **signal: object) -> None:
@@ -58,7 +61,7 @@ def queue(deliveries: Sequence[Delivery]) -> None:
         for each in deliveries:
             each.try_at = now
         Delivery.objects.bulk_create(deliveries)
-        senders.ring()
+        senders.notify()
 
 
 def first_of_each_room(service: Service) -> list[Delivery]:
@@ -117,14 +120,14 @@ def resend(delivery: Delivery) -> None:
     stopped = Delivery.objects.filter(pk=delivery.pk, status__in=[Status.HELD, Status.FAILED])
     if not stopped.update(status=Status.PENDING, try_at=clock.now(), **afresh):
         raise Conflict("Only one that is held or has failed can be resent.")
-    senders.ring()
+    senders.notify()
 
 
 def drop(delivery: Delivery) -> None:
     unsent = Delivery.objects.filter(pk=delivery.pk).exclude(status=Status.SENT)
     if not unsent.update(status=Status.DROPPED):
         raise Conflict("It has been sent.")
-    senders.ring()
+    senders.notify()
 
 
 def event_of(room_id: str, message_id: str | None) -> str | None:
@@ -167,3 +170,14 @@ def _change(delivery: Delivery, **changes: object) -> bool:
 
 def _in(seconds: float) -> datetime:
     return clock.now() + timedelta(seconds=seconds)
+
+
+def count_as_undelivered(message: Message, reason: str, now: datetime) -> None:
+    """A bridge has given up on carrying this message to its readers. Inside a transaction."""
+    wakeup = Wakeup.objects.all().locked().filter(pk=message.wakeup_id).first()
+    posted = Firing.objects.filter(
+        wakeup=message.wakeup_id, message_id=message.id, outcome=Firing.Outcome.POSTED
+    )
+    was_posted = posted.update(outcome=Firing.Outcome.FAILED, reason=reason)
+    if wakeup and was_posted and wakeup.status not in (WakeupStatus.CANCELLED, WakeupStatus.FAILED):
+        commit([transitions.fail_to_deliver(wakeup, reason, now)], now)

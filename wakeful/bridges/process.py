@@ -44,8 +44,8 @@ async def _run(service: Service, parent: int | None) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, work.cancel)
     on_ring = partial(loop.call_soon_threadsafe, woken.set)
-    bell = Thread(target=outbox.senders.listen, args=[on_ring, stopping])
-    bell.start()
+    notifier = Thread(target=outbox.senders.listen, args=[on_ring, stopping])
+    notifier.start()
     try:
         while not work.done() and parent in (None, os.getppid()):
             await asyncio.wait([work], timeout=0.5)
@@ -53,7 +53,7 @@ async def _run(service: Service, parent: int | None) -> None:
         await work
     finally:
         stopping.set()
-        bell.join()
+        notifier.join()
         await close_shared_clients()
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from wakeful.auth.callers import Caller
 from wakeful.bridges import outbox, queries
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.buttons import buttons_for
 from wakeful.bridges.models import Relay, Room
 from wakeful.bridges.rooms import open_rooms
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.posting import Post
 from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.posting import Post
 from wakeful.db import clock
 from wakeful.errors import Forbidden
 from wakeful.notifications.models import Notification

@@ -13,15 +13,14 @@ from wakeful.api.inputs import tidy_name
 from wakeful.bridges.base import SERVICES, Service, service_of
 from wakeful.bridges.models import AllowedChat, Delivery, Room, User
 from wakeful.bridges.people import person_of
-from wakeful.conversations.chat.mentions import names_in
-from wakeful.conversations.chat.posting import notice, publish
-from wakeful.conversations.chat.texts import storable
+from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.posting import notice, publish, storable
 from wakeful.db import clock
 from wakeful.db.ids import short_id
+from wakeful.members import membership
 from wakeful.notifications.channels import remove_channel
 from wakeful.notifications.models import Channel
-from wakeful.workspace import membership
 
 
 def open_rooms(service: Service) -> QuerySet[Room]:

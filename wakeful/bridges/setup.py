@@ -17,8 +17,8 @@ from wakeful.bridges import outbox, rooms
 from wakeful.bridges.base import NoAnswer, Refused, Service
 from wakeful.bridges.models import AllowedChat, Bot, Event, LinkCode, Room, User
 from wakeful.errors import NotFound, Refusal
+from wakeful.members import membership
 from wakeful.runners.http import close_shared_clients
-from wakeful.workspace import membership
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ def sign_in(service: Service, bot: Bot) -> None:
             Event.objects.filter(room_id__in=its_rooms.values("room_id")).delete()
         bot.service = service.name
         bot.save()
-        outbox.senders.ring()
+        outbox.senders.notify()
     _marker(service).touch()
 
 
@@ -62,7 +62,7 @@ def sign_in(service: Service, bot: Bot) -> None:
 def sign_out(service: Service) -> None:
     """Delete the bot. The service's rooms stay, and their wake-ups are held."""
     Bot.objects.filter(pk=service.name).delete()
-    outbox.senders.ring()
+    outbox.senders.notify()
 
 
 class SignIns:

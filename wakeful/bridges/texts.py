@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from markdown_it.token import Token
 
-from wakeful.conversations.chat.markdown import MARKDOWN
+from wakeful.conversations.markdown import MARKDOWN
 
 FENCE = re.compile(r"^ {0,3}(```+|~~~+).{0,40}$", re.MULTILINE)
 PIECE = re.compile(r"[^\n]{0,399}\n|.{0,399} |.{1,400}", re.DOTALL)

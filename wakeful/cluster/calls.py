@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from threading import Thread
 from typing import Any, Generic, TypeVar
 
@@ -11,13 +11,18 @@ from wakeful.runners.http import close_shared_clients
 S = TypeVar("S")
 R = TypeVar("R")
 
+LONGEST_TURN_SECONDS = 3
+
 
 class Calls(Generic[S, R]):
-    """Each has a subject and, in time, a result. For one thread's use."""
+    """Calls under way, each with a subject and in time a result. Only one thread may use this."""
 
-    def __init__(self, on_result: Callable[[], None]) -> None:
+    def __init__(
+        self, on_result: Callable[[], None], on_error: Callable[[S, Exception], R]
+    ) -> None:
+        """`on_error` makes a result out of what a call has raised."""
         self.under_way: dict[Future[R], S] = {}
-        self._on_result = on_result
+        self._on_result, self._on_error = on_result, on_error
         self._loop = asyncio.new_event_loop()
         self._thread = Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -31,8 +36,13 @@ class Calls(Generic[S, R]):
         self.under_way[future] = subject
 
     def start_aside(self, call: Coroutine[Any, Any, None]) -> None:
-        """One that has no result, and that nothing waits for."""
+        """Start a call that has no result, and that nothing waits for."""
         asyncio.run_coroutine_threadsafe(call, self._loop)
+
+    def is_responsive(self) -> bool:
+        """False if something blocks the event loop, so that no call can go on."""
+        turn = asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop)
+        return bool(wait([turn], timeout=LONGEST_TURN_SECONDS).done)
 
     def unanswered(self) -> list[S]:
         return [subject for future, subject in self.under_way.items() if not future.done()]
@@ -44,7 +54,7 @@ class Calls(Generic[S, R]):
     ) -> None:
         """Results are forgotten only once recorded, so they outlast an outage of the database."""
         if done := [f for f, of in self.under_way.items() if f.done() and not must_wait(of)]:
-            record([(self.under_way[future], future.result()) for future in done])
+            record([(self.under_way[future], self._result_of(future)) for future in done])
             for future in done:
                 del self.under_way[future]
 
@@ -59,6 +69,12 @@ class Calls(Generic[S, R]):
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+    def _result_of(self, future: Future[R]) -> R:
+        try:
+            return future.result()
+        except Exception as error:
+            return self._on_error(self.under_way[future], error)
 
 
 async def _end_other_tasks() -> None:

@@ -1,83 +1,59 @@
-"""Leases executions, has their runners call the agents, and records what comes of it."""
+"""Claims runs, has their runners call the agents, and settles what comes of it."""
 
-import logging
 import time
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import DatabaseError
+from django.db import connection
 
-from wakeful.cluster.bursts import help_to_fire
 from wakeful.cluster.calls import Calls
-from wakeful.cluster.loop import DATABASE_TROUBLE, IDLE, Loop
-from wakeful.cluster.ping import is_time_to_ping, ping
-from wakeful.cluster.runners import runner_of
-from wakeful.conversations.executions import leases
-from wakeful.conversations.executions.briefs import briefs_for
-from wakeful.conversations.executions.hooks import hooks_of
-from wakeful.conversations.executions.results import attempts_held
-from wakeful.conversations.keyed import remove_workspace_if_erased
+from wakeful.cluster.loop import Loop, Pulse
 from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
 from wakeful.db import clock
-from wakeful.db.threads import in_thread
-from wakeful.runners.base import Runner
-from wakeful.runners.brief import Brief
-from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply
-from wakeful.workspace.runs import reap, settle_all
+from wakeful.runners.base import PullRunner
+from wakeful.runners.outcomes import Lost, Outcome
+from wakeful.runs.calls import failure_of, prepare
+from wakeful.runs.claim import claim, prolong, release_due, renew, still_held
+from wakeful.runs.outages import report_absences
+from wakeful.runs.queries import next_looks
+from wakeful.runs.settle import give_up_waiting, reap, settle
+from wakeful.upkeep.health import is_time_to_ping, ping
+from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_due
+from wakeful.wakeups.models import Role
+from wakeful.wakeups.queries import due_beyond
 
-logger = logging.getLogger(__name__)
-
-LEASE_AT_ONCE = 16
-"""So that the first of a burst need not wait for the last, and the other workers get a share."""
+CLAIM_AT_ONCE = 16
+"""This is small so that the first of a burst needn't wait for the last, and workers share it."""
+HELP_SECONDS = 1
+"""A dispatcher helps with a burst for this long, and then runs have their turn."""
+STUCK_PAUSE = timedelta(milliseconds=500)
+"""The pause before a due row that could not be changed is tried again."""
 
 
 class Dispatcher(Loop):
-    """Only its own thread holds a connection to the database."""
+    """Only the dispatcher's own thread holds a connection to the database."""
 
-    bell = dispatchers
+    notifier = dispatchers
 
     def __init__(self) -> None:
         super().__init__()
-        self.calls: Calls[Execution, Outcome] = Calls(self.woken.set)
+        self.calls: Calls[Execution, Outcome] = Calls(self.woken.set, failure_of)
+        self.pulse = Pulse(Role.DISPATCHER)
         self.renew_every = timedelta(seconds=settings.WAKEFUL_LEASE_SECONDS / 4)
         self.renewed_at = self.ping_looked_at = self.expected_by = clock.now()
-        self.has_stalled = False
+        self.is_new, self.has_stalled, self.is_giving_up = True, False, False
 
     def step(self, now: datetime) -> datetime:
         # What held this dispatcher up, such as sleep or a full disk, may have held up the others.
         if self.has_stalled or now - self.expected_by > self.renew_every:
-            leases.prolong_all(now)
-            self.expected_by = now
-        try:
-            self.has_stalled, again_at = False, self._dispatch(now)
-        except DATABASE_TROUBLE:
-            self.has_stalled = True
-            raise
-        self.expected_by = max(now, again_at)
+            prolong(now)
+        elif self.is_new:  # While Wakeful was stopped, no pulling worker could renew its lease.
+            prolong(now, agent__runner=PullRunner.name)
+        self.is_new, self.has_stalled = False, True
+        again_at = self._dispatch(now)
+        self.has_stalled, self.expected_by = False, max(now, again_at)
         return again_at
-
-    def _dispatch(self, now: datetime) -> datetime:
-        began = now
-        if help_to_fire(now):
-            now = clock.now()
-        self._tend_calls(now)
-        room = min(settings.WAKEFUL_WORKER_CAPACITY - len(self.calls), LEASE_AT_ONCE)
-        started = leases.lease(room, now)
-        if len(started) == LEASE_AT_ONCE:
-            dispatchers.ring()
-        for attempt, brief in zip(started, briefs_for(started, now), strict=True):
-            self.calls.start(attempt, _run(attempt, runner_of(attempt), brief))
-        look_at = leases.next_look(now)
-        if look_at and look_at <= now:
-            reap(began)  # A stall since then would make every lease look lost.
-        if settings.WAKEFUL_PING_URL:
-            look_at = min(filter(None, [look_at, self._tend_ping(now)]))
-        if len(started) == LEASE_AT_ONCE:
-            return now
-        again_at = now + (min(self.renew_every, IDLE) if self.calls else IDLE)
-        return min(again_at, look_at or again_at)
 
     def finish(self) -> None:
         """Give the calls a moment to end, and hand back those that don't."""
@@ -89,11 +65,55 @@ class Dispatcher(Loop):
         finally:
             self.calls.close()
         lost = Lost("Its worker was stopped.")
-        settle_all([(attempt, lost) for attempt in self.calls.under_way.values()], clock.now())
-        dispatchers.ring()
+        settle([(attempt, lost) for attempt in self.calls.under_way.values()], clock.now())
+        dispatchers.notify()
+        self.pulse.stop()
+
+    def _dispatch(self, began: datetime) -> datetime:
+        now = clock.now() if help_to_fire(began) else began
+        self._tend_calls(now)
+
+        looks, changed = next_looks(now), 0
+        if looks.lease and looks.lease <= began:  # A stall since then makes any lease look lost.
+            changed += reap(began)
+        if looks.put_off and looks.put_off <= now:
+            changed += release_due(now)
+
+        started = claim(min(settings.WAKEFUL_WORKER_CAPACITY - len(self.calls), CLAIM_AT_ONCE), now)
+        if is_full := len(started) >= CLAIM_AT_ONCE:
+            dispatchers.notify()
+        for call in prepare(started, now):
+            self.calls.start(call.run, call.make())
+
+        self._keep_watch(now)
+        times = [each if each > now else now + STUCK_PAUSE for each in looks if each]
+        times += [now + self.renew_every] if self.calls else []
+        times += [self._tend_ping(now)] if settings.WAKEFUL_PING_URL else []
+        has_more = is_full or changed or self.is_giving_up
+        return now if has_more else min([self.pulse.next_after(now), *times])
+
+    def _tend_calls(self, now: datetime) -> None:
+        """Settle the calls that have ended, keep the others' leases, and end those not wanted."""
+        self.calls.collect(lambda results: settle(results, now))
+        if not (attempts := list(self.calls.under_way.values())):
+            return
+        if not timedelta() <= now - self.renewed_at < self.renew_every:
+            renew(attempts, now)
+            self.renewed_at = now
+        held = still_held(attempts)
+        self.calls.cancel(lambda attempt: (attempt.pk, attempt.attempt) not in held)
+
+    def _keep_watch(self, now: datetime) -> None:
+        """Every few seconds, tell of absent agents, and show that runs are being dispatched."""
+        if self.pulse.is_due(now):
+            self.is_giving_up = report_absences(now)
+            if self.calls.is_responsive():
+                self.pulse.beat(now)
+        if self.is_giving_up:
+            self.is_giving_up = bool(give_up_waiting(now))
 
     def _tend_ping(self, now: datetime) -> datetime:
-        """When to look again."""
+        """Send the dead-man ping if it is due, and say when to look again."""
         look_every = timedelta(seconds=settings.WAKEFUL_PING_SECONDS / 10)
         if abs(now - self.ping_looked_at) >= look_every:
             self.ping_looked_at = now
@@ -101,29 +121,14 @@ class Dispatcher(Loop):
                 self.calls.start_aside(ping())
         return self.ping_looked_at + look_every
 
-    def _tend_calls(self, now: datetime) -> None:
-        self.calls.collect(lambda results: settle_all(results, now))
-        if not (attempts := list(self.calls.under_way.values())):
-            return
-        if not timedelta() <= now - self.renewed_at < self.renew_every:
-            leases.renew(attempts, now)
-            self.renewed_at = now
-        held = attempts_held(attempts)
-        self.calls.cancel(lambda attempt: (attempt.pk, attempt.attempt) not in held)
 
-
-async def _run(attempt: Execution, runner: Runner, brief: Brief) -> Outcome:
-    hooks = hooks_of(attempt)
-    try:
-        await hooks.before(attempt)
-        outcome = await runner.call(brief)
-        return await hooks.after(attempt, outcome) if isinstance(outcome, Reply) else outcome
-    except Exception as error:
-        logger.exception("The hooks of %s raised", attempt)
-        return Failed(
-            f"Wakeful raised {type(error).__name__}; the log has the cause.", is_final=True
-        )
-    finally:
-        if attempt.conversation_key and attempt.workspace.exists():
-            with suppress(DatabaseError, OSError):  # Retention then removes it.
-                await in_thread(lambda: remove_workspace_if_erased(attempt.conversation_id))
+def help_to_fire(now: datetime) -> bool:
+    """In a burst the workers fire too, since one process can use only one core. Returns whether
+    there was one. SQLite has one writer at a time, so there it would be no help.
+    """
+    if connection.vendor != "postgresql" or not due_beyond(now, count=BATCH_SIZE):
+        return False
+    deadline = time.monotonic() + HELP_SECONDS
+    while fire_due(clock.checked_now()) == BATCH_SIZE and time.monotonic() < deadline:
+        pass
+    return True

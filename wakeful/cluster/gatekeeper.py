@@ -5,22 +5,22 @@ from datetime import datetime
 from wakeful.cluster.calls import Calls
 from wakeful.cluster.loop import IDLE, Loop
 from wakeful.db import clock
-from wakeful.wakeups.bells import gatekeepers
-from wakeful.wakeups.firing.gates import GateResult, ask_gates_about
+from wakeful.wakeups.firing.gates import GateResult, ask_gates_about, failure_of_gates
 from wakeful.wakeups.firing.gating import fire_gated, hand_back, take_gated
 from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.signals import gatekeepers
 
 AT_ONCE = 512
 """This is high because gates only wait, and a slow server must not crowd out the others."""
 
 
 class Gatekeeper(Loop):
-    bell = gatekeepers
+    notifier = gatekeepers
 
     def __init__(self) -> None:
         super().__init__()
         self.began = clock.now()
-        self.calls: Calls[Wakeup, GateResult] = Calls(self.woken.set)
+        self.calls: Calls[Wakeup, GateResult] = Calls(self.woken.set, failure_of_gates)
 
     def step(self, now: datetime) -> datetime:
         self._fire_answered(now)
@@ -29,7 +29,7 @@ class Gatekeeper(Loop):
         return now + IDLE
 
     def finish(self) -> None:
-        """Hand back to the poller those that are still being asked about."""
+        """Hand back to the poller the wake-ups that are still being asked about."""
         self.calls.close()
         for taken in self.calls.under_way.values():
             hand_back(taken, clock.now())

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from django_q.models import Schedule
 
-from wakeful.cluster.retention import prune
 from wakeful.notifications.sending import send_due
+from wakeful.upkeep.retention import prune
 
 EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30}
 

@@ -1,25 +1,29 @@
-"""A thread that repeats one step, sleeps between steps, and wakes when its bell rings."""
+"""A thread that repeats one step, sleeps between steps, and wakes when it is notified."""
 
 import logging
+import os
+import socket
 from abc import ABC, abstractmethod
 from datetime import datetime, timedelta
 from threading import Event, Thread
 
-from django.db import InterfaceError, InternalError, OperationalError, connection
+from django.db import connection
 
 from wakeful.db import clock
-from wakeful.db.bells import Bell
+from wakeful.db.faults import is_outage
+from wakeful.db.notifiers import Notifier
+from wakeful.wakeups.models import Heartbeat, Role
+from wakeful.wakeups.models.heartbeat import STALE_AFTER
 
 logger = logging.getLogger(__name__)
 
-DATABASE_TROUBLE = OperationalError, InternalError, InterfaceError
 PAUSE_AFTER_ERROR = 0.5
 IDLE = timedelta(seconds=20)
-"""The longest sleep, in case a ring is missed."""
+"""The longest sleep, in case a notification is missed."""
 
 
 class Loop(ABC):
-    bell: Bell
+    notifier: Notifier
 
     def __init__(self) -> None:
         self.woken, self.stopping = Event(), Event()
@@ -32,7 +36,7 @@ class Loop(ABC):
 
     @abstractmethod
     def finish(self) -> None:
-        """The last step."""
+        """Take the last step, before the thread ends."""
 
     def start(self) -> None:
         for thread in self._threads:
@@ -46,7 +50,7 @@ class Loop(ABC):
 
     def _run(self) -> None:
         while not self.stopping.is_set():
-            # Cleared first, so that a ring during the step leads to another.
+            # Cleared first, so that a notification during the step leads to another.
             self.woken.clear()
             try:
                 again_at = self.step(clock.checked_now())
@@ -62,11 +66,36 @@ class Loop(ABC):
         connection.close()
 
     def _listen(self) -> None:
-        self.bell.listen(self.woken.set, self.stopping)
+        self.notifier.listen(self.woken.set, self.stopping)
 
     def _recover_from(self, error: Exception) -> None:
-        is_expected = isinstance(error, DATABASE_TROUBLE)
+        is_expected = is_outage(error)
         summary = str(error).partition("\n")[0]
         logger.error("The %s will try again: %s", self._name, summary, exc_info=not is_expected)
         connection.close()
         self.stopping.wait(PAUSE_AFTER_ERROR)
+
+
+class Pulse:
+    """Writes a loop's heartbeat. A loop beats only after a step that has worked."""
+
+    def __init__(self, role: Role) -> None:
+        self.role, self.name = role, f"{role} {socket.gethostname()}:{os.getpid()}"
+        self.every = STALE_AFTER[role] / 3
+        self.last: datetime | None = None
+
+    def is_due(self, now: datetime) -> bool:
+        return self.last is None or not timedelta() <= now - self.last < self.every
+
+    def next_after(self, now: datetime) -> datetime:
+        return now + self.every if self.last is None or self.is_due(now) else self.last + self.every
+
+    def beat(self, now: datetime) -> None:
+        if not Heartbeat.objects.filter(name=self.name).update(seen_at=now):
+            stale = Heartbeat.objects.filter(role=self.role, seen_at__lt=now - 3 * self.every)
+            stale.delete()
+            Heartbeat.objects.create(name=self.name, role=self.role, seen_at=now)
+        self.last = now
+
+    def stop(self) -> None:
+        Heartbeat.objects.filter(name=self.name).delete()

@@ -1,42 +1,36 @@
 """Sleeps until the next wake-up is due, and fires it."""
 
 import logging
-import os
-import socket
 import time
 from datetime import datetime, timedelta
 
 from django.db import connection, transaction
 from django.db.models import Count
 
-from wakeful.cluster.loop import Loop
+from wakeful.cluster.loop import Loop, Pulse
 from wakeful.db import clock
-from wakeful.wakeups.bells import pollers
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.misses import report_misses
-from wakeful.wakeups.models import HELD_WHILE, Heartbeat, Wakeup
-from wakeful.wakeups.models.heartbeat import STALE_AFTER
+from wakeful.wakeups.models import HELD_WHILE, Role, Wakeup
 from wakeful.wakeups.queries import next_look
-from wakeful.workspace.absences import report_absences
+from wakeful.wakeups.signals import pollers
 
 logger = logging.getLogger(__name__)
 
-BEAT_EVERY = STALE_AFTER / 3
 COUNT_HOLDS_EVERY = timedelta(seconds=15)
 REPEAT_HOLDS_EVERY = timedelta(minutes=5)
 HEAD_START = timedelta(milliseconds=30)
 """A batch is written so much before its time, and committed at its time."""
 BREATH = timedelta(milliseconds=20)
-"""Left to another poller that has the due rows."""
+"""The pause when another poller holds the due rows."""
 
 
 class Poller(Loop):
-    bell = pollers
+    notifier = pollers
 
     def __init__(self) -> None:
         super().__init__()
-        self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self.beat_at: datetime | None = None
+        self.pulse = Pulse(Role.POLLER)
         self.holds: dict[tuple[str, str], int] = {}
         self.holds_counted_at: datetime | None = None
         self.holds_logged_at: datetime | None = None
@@ -44,17 +38,16 @@ class Poller(Loop):
     def step(self, now: datetime) -> datetime:
         again_at = self._fire(now)
         # After firing: a poller that can't fire must not look alive.
-        if self.beat_at is None or not timedelta() <= now - self.beat_at < BEAT_EVERY:
-            self._beat(now)
+        if self.pulse.is_due(now):
+            self.pulse.beat(now)
         if self.holds_counted_at is None or abs(now - self.holds_counted_at) >= COUNT_HOLDS_EVERY:
             self._log_holds(now)
             report_misses(now)
-            report_absences(now)
-        next_beat = (self.beat_at or now) + BEAT_EVERY
+        next_beat = self.pulse.next_after(now)
         return min(again_at or next_beat, next_beat)
 
     def finish(self) -> None:
-        Heartbeat.objects.filter(name=self.name).delete()
+        self.pulse.stop()
 
     def _fire(self, now: datetime) -> datetime | None:
         look_at = next_look(now)
@@ -68,14 +61,8 @@ class Poller(Loop):
                 transaction.set_rollback(True)
         return now if handled else now + BREATH
 
-    def _beat(self, now: datetime) -> None:
-        if not Heartbeat.objects.filter(name=self.name).update(seen_at=now):
-            Heartbeat.objects.filter(seen_at__lt=now - STALE_AFTER).delete()
-            Heartbeat.objects.create(name=self.name, seen_at=now)
-        self.beat_at = now
-
     def _log_holds(self, now: datetime) -> None:
-        """When the counts change, and now and then while they don't."""
+        """Log the holds when their counts change, and now and then while they don't."""
         self.holds_counted_at = now
         held = Wakeup.objects.exclude(hold="").order_by().values_list("kind", "hold")
         holds = {(kind, hold): count for kind, hold, count in held.annotate(Count("kind"))}

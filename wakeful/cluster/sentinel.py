@@ -20,7 +20,7 @@ from wakeful.cluster.housekeeping import schedule_housekeeping
 from wakeful.db.locks import exclusively
 from wakeful.db.plans import tune_lasting_connections
 from wakeful.runners.http import tls_context
-from wakeful.workspace.setup import open_workspace
+from wakeful.upkeep.setup import open_workspace
 
 logger = logging.getLogger(__name__)
 

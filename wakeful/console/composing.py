@@ -9,10 +9,10 @@ from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from wakeful.accounts.aliases import default_alias
+from wakeful.auth.callers import Caller
 from wakeful.console.choosers import chooser
 from wakeful.console.pages import go_to, is_htmx
 from wakeful.console.submitting import submit
-from wakeful.conversations.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Refusal
 from wakeful.language import NotUnderstood

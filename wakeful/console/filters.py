@@ -10,8 +10,8 @@ from django.db.models import Q, QuerySet
 
 from wakeful.accounts.models import Principal
 from wakeful.api.inputs import tidy_name
+from wakeful.auth.callers import Caller
 from wakeful.console.choosers import Select, chooser
-from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution, Message
 from wakeful.errors import Refusal
 from wakeful.wakeups.interfaces.filters import waking

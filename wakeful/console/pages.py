@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django_htmx.http import HTMX_STOP_POLLING, HttpResponseClientRedirect, reswap, retarget
 from django_htmx.middleware import HtmxDetails
 
-from wakeful.conversations.auth.authentication import signed_in
+from wakeful.auth.authentication import signed_in
 from wakeful.errors import Refusal
 
 View = Callable[..., HttpResponse]

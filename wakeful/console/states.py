@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.models import Execution
+from wakeful.auth.callers import Caller
+from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.rosters import Roster
 from wakeful.errors import quote
 from wakeful.wakeups.explain.changes import changes_in_words
@@ -46,6 +46,13 @@ STATUSES: dict[str, Badge] = {
     Status.FAILED: Badge("Failed", "bad"),
 }
 RUN_TONES = {Run.RUNNING: "accent", Run.SUCCEEDED: "good", Run.FAILED: "bad"}
+WAITS: dict[str, Badge] = {
+    WaitingFor.RETRY: Badge("Trying again", "warn"),
+    WaitingFor.AGENT_DOWN: Badge("Agent down", "warn"),
+    WaitingFor.USAGE_LIMIT: Badge("Usage limit", "warn"),
+    WaitingFor.BUDGET: Badge("Over budget", "warn"),
+    WaitingFor.PAUSED: Badge("Paused"),
+}
 QUESTIONS = {
     "cancel": "Cancel {}? That can't be undone.",
     "done": "Mark {} done? That can't be undone.",
@@ -62,8 +69,8 @@ class Button(NamedTuple):
 
 
 def badge_of(run: Execution) -> Badge:
-    if run.status == Run.QUEUED and run.error:
-        return Badge("Trying again", "warn")
+    if run.status == Run.QUEUED:
+        return WAITS.get(run.waiting_for or "", Badge("Queued"))
     return Badge(run.status.capitalize(), RUN_TONES.get(Run(run.status), "plain"))
 
 

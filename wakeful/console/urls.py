@@ -71,6 +71,8 @@ urlpatterns = [
     path("agents", agents.agents, name="agents"),
     path("agents/<name>", agents.agent, name="agent"),
     re_path(
-        r"^agents/(?P<name>[^/]+)/(?P<verb>on|off|test)$", agents.control, name="control-agent"
+        r"^agents/(?P<name>[^/]+)/(?P<verb>on|off|test|retry)$",
+        agents.control,
+        name="control-agent",
     ),
 ]

@@ -1,1 +1,1 @@
-"""Where things are said, and the executions in which agents answer."""
+"""Conversations, their members and their messages. Posting a message queues its runs."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Max, Q, QuerySet
 
 from wakeful.conversations.models import Conversation, Discussion, Execution, Member, Message
 from wakeful.db import bulk
@@ -65,6 +65,7 @@ def members_of(conversation_ids: set[str]) -> QuerySet[Any, Any]:
         *("principal", "principal__name"),
         *("principal__is_agent", "principal__agent__autonomy"),
         *("principal__agent__daily_budget_usd", "principal__agent__runner"),
+        ExpressionWrapper(Q(principal__agent__down_since__isnull=False), BooleanField()),
     )
 
 

@@ -14,13 +14,16 @@ from wakeful.conversations.queries import last_costs, members_of
 RUNS_LOOKED_AT = 20
 
 
-class Seat(NamedTuple):
+class Participant(NamedTuple):
+    """A member of a conversation, with what firing needs to know of it."""
+
     id: int
     name: str
     is_agent: bool
     autonomy: bool | None
     budget: float | None
     runner: str | None
+    is_down: bool
     team: str = ""
     """Set when the agent is woken as part of this team."""
     coordinates: bool = False
@@ -30,12 +33,12 @@ class Seat(NamedTuple):
 class Roster:
     loaded: dict[int, Agent] = field(default_factory=dict)
     costs: dict[int, list[float]] = field(default_factory=dict)
-    """These two are by agent, and shared by the rosters of one batch."""
+    """`loaded` and `costs` are caches by agent, which the rosters of one batch share."""
     lead_id: int | None = None
     key: str | None = None
-    by_name: dict[str, Seat] = field(default_factory=dict)
-    by_id: dict[int, Seat] = field(default_factory=dict)
-    teams: dict[str, list[Seat]] = field(default_factory=dict)
+    by_name: dict[str, Participant] = field(default_factory=dict)
+    by_id: dict[int, Participant] = field(default_factory=dict)
+    teams: dict[str, list[Participant]] = field(default_factory=dict)
     """The teams whose coordinator is a member, each with its agents that are members."""
 
     def __contains__(self, name: str) -> bool:
@@ -45,42 +48,54 @@ class Roster:
     def names(self) -> list[str]:
         return sorted([*self.by_name, *self.teams])
 
-    def seats_of(self, principal_id: int | None) -> list[Seat]:
-        """The principal's seat as a list, which is empty if it is not a member."""
+    def with_id(self, principal_id: int | None) -> list[Participant]:
+        """The member with this id as a list, which is empty if there is none."""
         return [self.by_id[principal_id]] if principal_id in self.by_id else []
 
-    def agents(self, mentions: Iterable[str]) -> list[Seat]:
+    def agents(self, mentions: Iterable[str]) -> list[Participant]:
         """List each agent once; a coordinator outranks a team member."""
-        seats: list[Seat] = []
+        participants: list[Participant] = []
         for name in mentions:
-            seats += [self.by_name[name]] if name in self.by_name else self.teams.get(name, [])
-        seats.sort(key=lambda seat: (seat.coordinates, bool(seat.team)))
-        return list({seat.id: seat for seat in seats if seat.is_agent}.values())
+            participants += (
+                [self.by_name[name]] if name in self.by_name else self.teams.get(name, [])
+            )
+        participants.sort(key=lambda participant: (participant.coordinates, bool(participant.team)))
+        return list(
+            {
+                participant.id: participant for participant in participants if participant.is_agent
+            }.values()
+        )
 
-    def responders(self, mentions: list[str]) -> list[Seat]:
+    def responders(self, mentions: list[str]) -> list[Participant]:
         """Who answers a person: the agents mentioned, or with no mention the lead."""
         if mentions:
             return self.agents(mentions)
-        return self.seats_of(self.lead_id)
+        return self.with_id(self.lead_id)
 
-    def load(self, seats: Sequence[Seat]) -> list[Agent]:
-        """All that there is to know of these agents."""
-        if missing := [seat.id for seat in seats if seat.id not in self.loaded]:
+    def load(self, participants: Sequence[Participant]) -> list[Agent]:
+        """Load the whole rows of these agents."""
+        if missing := [
+            participant.id for participant in participants if participant.id not in self.loaded
+        ]:
             self.loaded |= agents_by_id(missing)
-        return [self.loaded[seat.id] for seat in seats]
+        return [self.loaded[participant.id] for participant in participants]
 
     def recent_costs(self, agent_id: int) -> list[float]:
-        """Those that its last runs reported."""
+        """The costs that the agent's last runs reported."""
         if agent_id not in self.costs:
             rows = last_costs(agent_id, limit=RUNS_LOOKED_AT)
             self.costs[agent_id] = [cost for (cost,) in rows if cost is not None]
         return self.costs[agent_id]
 
-    def seat_team(self, team: Team) -> None:
+    def add_team(self, team: Team) -> None:
         if not self.key and (coordinator := self.by_id.get(team.coordinator_id)):
-            members = [seat for each in team.members.all() for seat in self.seats_of(each.pk)]
-            seats = [*members, coordinator._replace(coordinates=True)]
-            self.teams[team.name] = [seat._replace(team=team.name) for seat in seats]
+            members = [
+                participant for each in team.members.all() for participant in self.with_id(each.pk)
+            ]
+            participants = [*members, coordinator._replace(coordinates=True)]
+            self.teams[team.name] = [
+                participant._replace(team=team.name) for participant in participants
+            ]
 
 
 def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict[str, Roster]:
@@ -89,13 +104,13 @@ def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict
     if not (ids := set(conversation_ids)):
         return rosters
     for conversation_id, lead_id, key, *values in members_of(ids):
-        roster, seat = rosters[conversation_id], Seat(*values)
+        roster, participant = rosters[conversation_id], Participant(*values)
         roster.lead_id, roster.key = lead_id, key
-        roster.by_name[seat.name] = roster.by_id[seat.id] = seat
+        roster.by_name[participant.name] = roster.by_id[participant.id] = participant
     if others := set(mentions).difference(*(roster.by_name for roster in rosters.values())):
         for team in Team.objects.filter(name__in=others).prefetch_related("members"):
             for roster in rosters.values():
-                roster.seat_team(team)
+                roster.add_team(team)
     return rosters
 
 

@@ -1,6 +1,6 @@
 from django.dispatch import Signal
 
-from wakeful.db.bells import Bell
+from wakeful.db.notifiers import Notifier
 
 posted = Signal()
 """For bridges, which are optional. Sent with `posts` inside the transaction that writes them, so a
@@ -12,5 +12,5 @@ mentioning = Signal()
 and `text`, before the mentions in that text are checked.
 """
 
-dispatchers = Bell("wakeful_executions")
+dispatchers = Notifier("wakeful_executions")
 """There is an execution to start, or one to stop."""

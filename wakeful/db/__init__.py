@@ -1,1 +1,1 @@
-"""Bulk writes, ids and bells: what the ORM lacks, on both SQLite and PostgreSQL."""
+"""What the ORM lacks, on both SQLite and PostgreSQL: bulk writes, ids, locks, notifications."""

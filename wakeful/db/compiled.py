@@ -6,10 +6,12 @@ import json
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import lru_cache, wraps
-from typing import Any, ParamSpec
+from inspect import getfullargspec
+from typing import Any, ParamSpec, get_type_hints
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Field, QuerySet
+from django.db.models.expressions import RawSQL
 
 from wakeful.db import cursors
 
@@ -17,7 +19,7 @@ P = ParamSpec("P")
 
 
 def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
-    """For a function that gives a `values_list`. Calling it then gives the rows.
+    """Decorate a function that returns a `values_list`, so that calling it gives the rows.
 
     Its positional arguments may only be compared with: it is called with stand-ins for them.
     Its keyword arguments may shape the query, which is built anew for each value of theirs.
@@ -26,12 +28,9 @@ def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
     @lru_cache(maxsize=256)
     def build(shape: tuple[Any, ...], *arrays: str) -> tuple[str, Any, Any]:
         stand_ins = [_StandIn(n, array) for n, array in enumerate(arrays)]
-        rows = query(*stand_ins, **dict(shape))  # type: ignore[arg-type]
-        compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, params = _with_constants_in_place(*compiler.as_sql())
+        sql, params, converters = _compile(query(*stand_ins, **dict(shape)))  # type: ignore[arg-type]
         # A subquery would be joined, and with stale statistics be read again for each row.
-        sql = sql.replace(" IN (%s::", " = ANY(%s::")
-        return sql, params, compiler.get_converters([c[0] for c in compiler.select])
+        return sql.replace(" IN (%s::", " = ANY(%s::"), params, converters
 
     @wraps(query)
     def run(*values: P.args, **shape: P.kwargs) -> list[Any]:
@@ -44,8 +43,57 @@ def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
     return run
 
 
+def compiled_for_each(query: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[list[Any]]]:
+    """Like `compiled`, for a query with a LIMIT that each of several rows needs for itself.
+
+    Call it with a list of tuples of its positional arguments, which are strings or integers. One
+    statement then gives a list of rows for each tuple.
+    """
+    hints = [get_type_hints(query)[name] for name in getfullargspec(query).args]
+    arrays = ", ".join("%s::bigint[]" if hint is int else "%s::text[]" for hint in hints)
+    names = [f"value{n}" for n in range(len(hints))]
+
+    @lru_cache(maxsize=256)
+    def build(shape: tuple[Any, ...], is_lateral: bool) -> tuple[str, Any, Any]:
+        stand_ins = [
+            RawSQL(f"given.{name}", [], Field()) if is_lateral else _StandIn(n, "")
+            for n, name in enumerate(names)
+        ]
+        sql, params, converters = _compile(query(*stand_ins, **dict(shape)))
+        return sql, params, {n + 1: converter for n, converter in converters.items()}
+
+    @wraps(query)
+    def run(arguments: Sequence[Sequence[Any]], **shape: Any) -> list[list[Any]]:
+        if not arguments:
+            return []
+        database = connections[DEFAULT_DB_ALIAS]
+        is_lateral = database.vendor == "postgresql"
+        sql, params, converters = build(tuple(shape.items()), is_lateral)
+        if is_lateral:
+            given = f"unnest({arrays}) WITH ORDINALITY given({', '.join(names)}, place)"
+            sql = f"SELECT given.place - 1, found.* FROM {given}, LATERAL ({sql}) found"
+            values = [list(column) for column in zip(*arguments, strict=True)]
+        else:
+            sql = " UNION ALL ".join(f"SELECT {n}, * FROM ({sql})" for n in range(len(arguments)))
+            values = [
+                each[p.n] if isinstance(p, _StandIn) else p for each in arguments for p in params
+            ]
+        rows, found = cursors.read(sql, values), [list[Any]() for _ in arguments]
+        for row in _converted(rows, converters, database) if rows and converters else rows:
+            found[row[0]].append(row[1:])
+        return found
+
+    return run
+
+
+def _compile(rows: QuerySet[Any, Any]) -> tuple[str, Sequence[Any], dict[int, Any]]:
+    compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+    sql, params = _with_constants_in_place(*compiler.as_sql())
+    return sql, params, compiler.get_converters([c[0] for c in compiler.select])
+
+
 def _converted(rows: list[Any], converters: dict[int, Any], database: Any) -> list[Any]:
-    """Column by column, since most of those that have a converter are null."""
+    """Convert column by column, since most of those that have a converter are null."""
     columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
     for n, (chain, field) in converters.items():
         for convert in chain if columns[n].count(None) < len(rows) else ():

@@ -1,4 +1,4 @@
-"""Locks on what is no row."""
+"""Advisory locks and file locks."""
 
 import fcntl
 import zlib

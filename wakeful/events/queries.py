@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, When
 
 from wakeful.conversations.models import Conversation
 from wakeful.db import bulk
@@ -29,8 +29,10 @@ def joined_by(source_id: int) -> Rows:
 
 
 @compiled
-def name_and_body(event_id: str) -> Rows:
-    return Event.objects.filter(pk=event_id).order_by().values_list("name", "body")
+def names_and_bodies(event_ids: Collection[str], *, largest: int) -> Rows:
+    """A body of more than `largest` characters is left out, as None."""
+    body = Case(When(size__lte=largest, then="body"))
+    return Event.objects.filter(pk__in=event_ids).order_by().values_list("id", "name", body)
 
 
 @compiled

@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from wakeful.api.outputs import RowSerializer
 from wakeful.api.schema import ErrorSerializer
-from wakeful.api.views import IsOperator, ViewSet, strict
+from wakeful.api.views import IsOperator, ViewSet
 from wakeful.notifications.channels import ChannelInput, add_channel, remove_channel, try_channel
 from wakeful.notifications.models import Channel
 
@@ -51,6 +51,5 @@ class ChannelViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, ViewSet[Ch
         responses={200: ChannelSerializer, 502: ErrorSerializer},
     )
     @action(["POST"], detail=True)
-    @strict
     def test(self, request: Request, pk: str) -> Response:
         return self.shown(try_channel(self.get_object()))

@@ -8,8 +8,8 @@ from wakeful.accounts import audit
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.principals import find_person
 from wakeful.api.inputs import Data, Input, Name, Text, exactly_one
-from wakeful.conversations.chat.posting import OWNER, About, Severity, notice
 from wakeful.conversations.models import Conversation
+from wakeful.conversations.posting import OWNER, About, Severity, notice
 from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, Undelivered, about, quote
 from wakeful.notifications.models import FAILING_AFTER, Channel, Notification

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from django.db import transaction
-from django.db.models import Q
 from django_q.tasks import async_task
 
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models import Agent, Principal
-from wakeful.conversations.chat.posting import OWNER, About, Post, Severity, notice, publish
 from wakeful.conversations.models import Conversation, Member
+from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, publish
 from wakeful.notifications.models import Notification, StandingAlert
 from wakeful.notifications.queries import channels
 
@@ -26,6 +25,8 @@ LONGEST_BODY = 4000
 CLEARED = "It has nothing to report any more."
 PARTLY_CLEARED = "One of its agents has nothing to report any more. Another's finding stands."
 ANY_AGENT = 0
+NOBODY = -1
+"""Stands for the person of a push that is for a conversation's channels alone."""
 
 
 class Push(NamedTuple):
@@ -43,13 +44,12 @@ def announce(posts: Sequence[Post]) -> None:
         return
     ids = {post.message.conversation_id for each in addressed.values() for post in each}
     folders = dict(Conversation.objects.filter(pk__in=ids).values_list("id", "directory"))
-    queued = []
-    for channel_id, its_posts in addressed.items():
-        for post in its_posts:
-            new = _notification_of(post, channel_id, folders.get(post.message.conversation_id))
-            if not post.about.finding or _is_news(new, post):
-                queued.append(new)
-    _queue(queued)
+    new = [
+        _notification_of(post, channel_id, folders.get(post.message.conversation_id))
+        for channel_id, its_posts in addressed.items()
+        for post in its_posts
+    ]
+    _queue(_without_repeated_findings(new))
 
 
 def push_summaries(
@@ -64,21 +64,24 @@ def push_summaries(
 
 def clear_findings(cleared: Sequence[About], now: datetime) -> None:
     """Each channel that was told of a finding is told that it is gone. Nothing is posted."""
+    if not cleared:
+        return
     by_wakeup = defaultdict(list)
     for about in (each for each in cleared if each.finding):
         by_wakeup[about.finding and about.finding[0]].append(about)
-    queued, still = {}, set()
+    queued, still, gone = {}, set(), []
     standing = Notification.objects.filter(finding_of__in=by_wakeup).order_by() if by_wakeup else ()
     for told in standing:
         its = by_wakeup[told.finding_of]
         agents = {each.finding and each.finding[1] for each in its}
         if None in agents or int(told.finding.split()[0]) in {*agents, ANY_AGENT}:
-            Notification.objects.filter(pk=told.pk).update(finding_of=None)
+            gone.append(told.pk)
             new = _notification(Push(CLEARED, its[0]), told.channel_id, now)
             new.conversation_id = told.conversation_id
             queued[told.finding_of, told.channel_id] = new
         else:
             still.add((told.finding_of, told.channel_id))
+    Notification.objects.filter(pk__in=gone).update(finding_of=None)
     for key in still & queued.keys():
         queued[key].body, queued[key].severity = PARTLY_CLEARED, Severity.INFO
     _queue(list(queued.values()))
@@ -134,11 +137,11 @@ def _by_channel(
         (of_person[person] if person else of_conversation[conversation])[url] = id
     people = {owner if person == OWNER else person for person, _, _ in items} & of_person.keys()
     members = Member.objects.filter(principal__in=people, conversation__in={e[1] for e in items})
-    seats = set(members.values_list("principal", "conversation")) if people else set()
+    participants = set(members.values_list("principal", "conversation")) if people else set()
     addressed = defaultdict(list)
     for person, conversation, item in items:
         reader = owner if person == OWNER else person
-        may_read = (reader, conversation) in seats or not is_for_members(item)
+        may_read = (reader, conversation) in participants or not is_for_members(item)
         # An address that both have gets it once.
         for id in (
             (of_person[reader] if may_read else {}) | of_conversation[conversation]
@@ -147,20 +150,28 @@ def _by_channel(
     return addressed
 
 
-def _is_news(new: Notification, post: Post) -> bool:
-    """If so, it becomes the finding that stands for its channel."""
-    assert post.about.finding
-    new.finding_of, agent = post.about.finding
-    new.finding = f"{agent} {hashlib.sha256(post.message.text.encode()).hexdigest()}"
-    standing = Notification.objects.filter(
-        Q(finding__startswith=f"{agent} ") | Q(finding=f"{ANY_AGENT} "),
-        finding_of=new.finding_of,
-        channel=new.channel_id,
-    )
-    if standing.filter(finding=new.finding).exists():
-        return False
-    standing.update(finding_of=None)
-    return True
+def _without_repeated_findings(new: list[Notification]) -> list[Notification]:
+    """Drop each finding that its channel was told last. Any other replaces the one that stood."""
+    if not (wakeup_ids := {each.finding_of for each in new if each.finding_of}):
+        return new
+    standing = defaultdict(list)
+    for told in Notification.objects.filter(finding_of__in=wakeup_ids).order_by():
+        standing[told.finding_of, told.channel_id].append(told)
+    news, replaced = [], []
+    for each in new:
+        if each.finding_of:
+            here = standing[each.finding_of, each.channel_id]
+            agents = each.finding.split()[0], str(ANY_AGENT)
+            earlier = [old for old in here if old.finding_of and old.finding.split()[0] in agents]
+            if any(old.finding == each.finding for old in earlier):
+                continue
+            for old in earlier:
+                old.finding_of = None
+            replaced += earlier
+            here.append(each)
+        news.append(each)
+    Notification.objects.filter(pk__in=[each.pk for each in replaced]).update(finding_of=None)
+    return news
 
 
 def _notification_of(post: Post, channel_id: int, directory: str | None) -> Notification:
@@ -176,6 +187,9 @@ def _notification_of(post: Post, channel_id: int, directory: str | None) -> Noti
     if post.for_members_only:
         new.conversation_id, new.message_id = message.conversation_id, message.id
         new.buttons = list(about.buttons)
+    if about.finding:
+        new.finding_of, agent = about.finding
+        new.finding = f"{agent} {hashlib.sha256(message.text.encode()).hexdigest()}"
     return new
 
 

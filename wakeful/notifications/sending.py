@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django_q.tasks import async_task
 
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.db import clock
 from wakeful.notifications.channels import note_attempt

@@ -71,23 +71,17 @@ def tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-async def read_text(chunks: AsyncIterable[bytes], content_type: str, most_bytes: int) -> str:
+async def read_body(chunks: AsyncIterable[bytes], most_bytes: int) -> bytes:
     body = bytearray()
     async for chunk in chunks:
         body += chunk
         if len(body) > most_bytes:
             raise TooMuchOutput
-    return body.decode(_encoding_of(content_type), "replace")
-
-
-@lru_cache(maxsize=64)
-def _encoding_of(content_type: str) -> str:
-    headers = {b"content-type": content_type.encode(errors="replace")}
-    return httpx2.Response(200, headers=headers).encoding or "utf-8"
+    return bytes(body)
 
 
 def is_passing(status: object) -> bool:
-    """Of a model's endpoint. Asking it again is safe, so more is retried than for a webhook."""
+    """Asking a model again is safe, so more of its statuses are retried than of a webhook's."""
     return status in (*BUSY_STATUSES, 408, 500, 529)
 
 

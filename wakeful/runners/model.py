@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from typing import Any, Protocol
@@ -14,11 +14,12 @@ from wakeful.runners.brief import Brief
 from wakeful.runners.endpoints import Endpoint
 from wakeful.runners.http import shared_client
 from wakeful.runners.mcp_config import MCP_PREFIX
-from wakeful.runners.outcomes import Completion, Failed, Outcome, Reply, Unreachable
+from wakeful.runners.outcomes import Completion, Failed, Lost, Outcome, Reply, Unreachable
 from wakeful.words import listed
 
 MOST_ROUNDS = 8
 MOST_CALLS_A_ROUND = 10
+LONGEST_BACK_OFF = 60
 UNFINISHED = {
     "length": "Its model reached its length limit before it had answered.",
     "content_filter": "Its model's answer was stopped by the endpoint's content filter.",
@@ -40,6 +41,9 @@ class ModelRunner(Runner):
 
     endpoint: Endpoint
     toolbox: Toolbox
+    completions: list[Completion] = field(default_factory=list, init=False)
+    outage: Unreachable | None = field(default=None, init=False)
+    """Set while the run waits, midway, for its model to come back."""
 
     @classmethod
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
@@ -49,17 +53,18 @@ class ModelRunner(Runner):
             raise Invalid(f"The agent has no tool {listed(unknown, 'or')}. It has {its_own}.")
 
     async def run(self, brief: Brief) -> Outcome:
-        messages = _opening(brief)
-        completions: list[Completion] = []
+        messages, completions = _opening(brief), self.completions
         tools = [{"type": "function", "function": each} for each in self.toolbox.functions()]
         offer = {"tools": tools} if tools else {}
         ask = partial(self.endpoint.complete, shared_client(), messages=messages, **offer)
         for _ in range(MOST_ROUNDS):
-            answer = await ask()
+            answer, back_off = await ask(), 1
             while completions and isinstance(answer, Unreachable):
                 # To begin again would call its tools again. Its time-out ends the waiting.
-                await asyncio.sleep(max(answer.retry_after, 1))
-                answer = await ask()
+                self.outage = answer
+                await asyncio.sleep(max(answer.retry_after, back_off))
+                answer, back_off = await ask(), min(2 * back_off, LONGEST_BACK_OFF)
+            self.outage = None
             if isinstance(answer, Unreachable):
                 return answer
             if isinstance(answer, Failed):
@@ -70,6 +75,13 @@ class ModelRunner(Runner):
             messages.extend(await self._use_tools(answer))
         error = f"It was still calling tools after {MOST_ROUNDS} rounds."
         return Failed(error, usage=self.endpoint.usage(completions))
+
+    async def out_of_time(self, brief: Brief) -> Outcome:
+        """A run that spent its time waiting for its model is lost, and so is tried again."""
+        outcome = await super().out_of_time(brief)
+        if self.outage:
+            outcome = Lost(self.outage.error, is_cut_off=True)
+        return replace(outcome, usage=self.endpoint.usage(self.completions))
 
     async def _use_tools(self, answer: Completion) -> list[dict[str, Any]]:
         calls = answer.tool_calls[:MOST_CALLS_A_ROUND]

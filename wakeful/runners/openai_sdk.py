@@ -12,8 +12,11 @@ from wakeful.runners.http import error_in, is_passing, retry_after
 from wakeful.runners.outcomes import Completion, Failed, Unreachable, Usage
 
 THOUGHTS = ("thinking", "reasoning")
-THINKING_STARTS = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
-THINKING_ENDS = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+TAG = r"(?:\w{1,10}:)?(?:think|thinking|thought|reasoning)"
+THINKING_STARTS = re.compile(rf"[<\[◁]{TAG}[>\]▷]|<\|channel\|>analysis", re.IGNORECASE)
+THINKING_ENDS = re.compile(
+    rf"(?:[<\[◁]/{TAG}[>\]▷]|<\|channel\|>final<\|message\|>)\s*", re.IGNORECASE
+)
 
 
 async def complete(
@@ -57,10 +60,10 @@ def _refusal(response: httpx2.Response, body: Any, key: str) -> Failed | Unreach
             int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502,
             "reported an error",
         )
-    error = f"Its model's endpoint {what}" + (f": {quote(said, 300)}" if said else ".")
+    error, said = f"Its model's endpoint {what}", said and quote(said, 300)
     if is_passing(status) and code != "insufficient_quota":
-        return Unreachable(error, retry_after(response.headers))
-    return Failed(error)
+        return Unreachable(f"{error}.", retry_after(response.headers), said and f"It said: {said}")
+    return Failed(f"{error}: {said}" if said else f"{error}.")
 
 
 def _completion(body: Any) -> Completion:
@@ -88,8 +91,15 @@ def _text_of(content: Any) -> str:
 
 def _without_thinking(text: str) -> str:
     """Thinking comes first. Some chat templates open the tag themselves, so only its end shows."""
-    opening, ending = THINKING_STARTS.search(text), THINKING_ENDS.search(text)
-    if opening and not text[: opening.start()].strip():
-        return text[ending.end() :].strip() if ending else ""
-    is_unopened = ending and not opening and text[ending.end() :][:1] in ("\n", "\r")
-    return (text[ending.end() :] if ending and is_unopened else text).strip()
+    text, position = text.strip(), 0
+    while opening := THINKING_STARTS.match(text, position):
+        if not (ending := THINKING_ENDS.search(text, opening.end())):
+            return ""
+        position = ending.end()
+    if not position and (ending := THINKING_ENDS.search(text)):
+        before, after = text[: ending.start()], text[ending.start() + len(ending[0].rstrip()) :]
+        # An answer that is about the tag has it in code, after its opening, or amid a sentence.
+        is_mentioned = before.count("`") % 2 or THINKING_STARTS.search(before)
+        if not (is_mentioned or (before.endswith(" ") and re.match(r" [a-z]|[.,]", after))):
+            position = ending.end()
+    return text[position:].strip()

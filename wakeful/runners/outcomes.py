@@ -1,6 +1,6 @@
 """What can come of calling an agent, or its model."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import Any
 
@@ -27,8 +27,8 @@ class Usage:
         cls, cost_usd: object = None, input_tokens: object = None, output_tokens: object = None
     ) -> "Usage":
         """A figure that makes no sense is not worth losing the reply for."""
-        tokens = (_figure(each, 1e12) for each in (input_tokens, output_tokens))
-        return cls(_figure(cost_usd, 1e6), *(None if n is None else int(n) for n in tokens))
+        tokens = (figure_in(each, 1e12) for each in (input_tokens, output_tokens))
+        return cls(figure_in(cost_usd, 1e6), *(None if n is None else int(n) for n in tokens))
 
     def since(self, earlier: "Usage") -> "Usage":
         return Usage(*map(_difference, astuple(self), astuple(earlier)))
@@ -62,11 +62,6 @@ class Reply(Attempt):
     is_withheld: bool = False
     """A hook has taken its text away, so it is not one with nothing to report."""
 
-    def saying(self, done: object, again_in_seconds: object) -> "Reply":
-        """As with usage, a value that makes no sense is not worth losing the reply for."""
-        is_done = str(done).strip().lower() in ("true", "yes", "1")
-        return replace(self, done=is_done, again_in_seconds=_figure(again_in_seconds, 1e9))
-
 
 @dataclass(frozen=True)
 class Deferred(Attempt):
@@ -80,6 +75,13 @@ class Failed(Attempt):
     error: str
     is_final: bool = False
     """Set if the fault is not the agent's, so that `retries` would not help."""
+    retry_after: float | None = None
+    """Set if the agent calls the trouble passing: the seconds until the run is tried again."""
+
+
+@dataclass(frozen=True)
+class TimedOut(Failed):
+    """The agent gave no answer in time, so it is not known whether it can be reached."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,10 @@ class Unreachable(Attempt):
     """The agent never began, so calling again is safe."""
 
     error: str
+    """Wakeful's own words, which anyone who knows the agent may read."""
     retry_after: float = 0
+    detail: str = ""
+    """What the other side said. It may quote the run, so it is kept with the run alone."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,8 @@ class Lost(Attempt):
     """The agent may have done some of the work. Repeated up to its `max_attempts`."""
 
     error: str
+    is_cut_off: bool = False
+    """Set if the agent's side broke off, and not Wakeful's worker."""
 
 
 @dataclass(frozen=True)
@@ -121,8 +128,8 @@ class Completion:
     finish_reason: str | None
 
 
-def timed_out(seconds: int) -> Failed:
-    return Failed(f"It timed out after {duration_in_words(seconds)}.")
+def timed_out(seconds: int) -> TimedOut:
+    return TimedOut(f"It timed out after {duration_in_words(seconds)}.")
 
 
 def _difference(total: Any, before: Any) -> Any:
@@ -130,7 +137,8 @@ def _difference(total: Any, before: Any) -> Any:
     return total if total is None or total < (before or 0) else total - (before or 0)
 
 
-def _figure(value: object, bound: float) -> float | None:
+def figure_in(value: object, bound: float) -> float | None:
+    """The number, also from a string, if it is from 0 to below the bound."""
     try:
         figure = float(str(value).strip().removeprefix("$"))
     except ValueError:

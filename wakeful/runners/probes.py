@@ -9,7 +9,7 @@ import httpx2
 
 from wakeful.errors import quote
 from wakeful.runners.command import ALWAYS_PASSED
-from wakeful.runners.http import read_text, tls_context
+from wakeful.runners.http import read_body, tls_context
 from wakeful.runners.outcomes import TooMuchOutput
 from wakeful.runners.processes import run_program
 from wakeful.words import duration_in_words
@@ -66,6 +66,5 @@ class Probe:
         ):
             if not response.is_success and response.status_code not in SAYS_NO:
                 raise Broken(f"it answered {response.status_code}.")
-            content_type = response.headers.get("content-type", "")
-            text = await read_text(response.aiter_bytes(), content_type, LARGEST_ANSWER)
-            return response.is_success, text
+            body = await read_body(response.aiter_bytes(), LARGEST_ANSWER)
+            return response.is_success, body.decode(response.encoding or "utf-8", "replace")

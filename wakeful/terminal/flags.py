@@ -51,6 +51,8 @@ FIELDS = {
     "daily_budget_usd": ("USD", "It rests once a day's runs cost this."),
     "history_limit": ("N", "Earlier messages that a run sees."),
     "model": ("MODEL", "For its runs."),
+    "timeout_seconds": ("LENGTH", "The time-out of each run; at most its agent's."),
+    "allowed_tools": ("TOOLS", "The only tools that its runs may use, with commas between."),
     "retries": ("N", "Further tries after the agent's own error."),
     "on_event": ("EVENT", "Fire each time that this event comes."),
     "match": ("PATH=VALUE", "Only if its data has this. Repeat it, or give JSON."),
@@ -68,8 +70,6 @@ FOR_ADD = FIELDS | {"starts_at": ("TIME", "If it repeats: nothing is due before 
 FOR_EDIT = FIELDS | {
     "text": ("TEXT", "The task, taken as it is."),
     "discussion_seconds": ("LENGTH", "A timer's: how long agents may then talk."),
-    "timeout_seconds": ("LENGTH", "A reminder's: the time-out of its run."),
-    "allowed_tools": ("TOOLS", "A reminder's: the only tools that it may use."),
 }
 CLEARED_BY = {"model": "", "mentions": [], "unless_reply": False}
 """The other fields are cleared by null."""

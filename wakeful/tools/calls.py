@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 
 from wakeful.accounts import audit
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Forbidden, Invalid, NotFound, Refusal, quote
 from wakeful.runners.mcp_config import MCP_PREFIX

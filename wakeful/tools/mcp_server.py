@@ -10,7 +10,7 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.db.threads import in_thread
 from wakeful.errors import Refusal
 from wakeful.tools.calls import call_tool

@@ -7,7 +7,7 @@ from typing import Any
 
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Values
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.runners.mcp_config import MCP_PREFIX
 from wakeful.tools.arguments import schema_of
 

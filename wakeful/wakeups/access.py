@@ -4,7 +4,7 @@ from typing import overload
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.models.execution import ExecutionQuerySet
 from wakeful.db.ids import tidy_id
@@ -12,6 +12,7 @@ from wakeful.errors import Invalid, NotFound, quote
 from wakeful.events.models import Event
 from wakeful.wakeups.models import Wakeup, WakeupQuerySet
 from wakeful.wakeups.policy import POLICIES, W
+from wakeful.wakeups.waits import with_waits
 from wakeful.words import listed
 
 
@@ -123,8 +124,12 @@ def _by_name(wakeups: WakeupQuerySet[W], name: str) -> W | None:
     return active[0] if active else named.order_by("created_at").last()
 
 
+def runs_shown_to(caller: Caller) -> ExecutionQuerySet:
+    """The executions that the caller may read, with all that is shown of each."""
+    return with_waits(visible_to(caller, Execution).select_related("agent", "message", "requester"))
+
+
 def find_execution(caller: Caller, execution_id: str) -> Execution:
-    visible = visible_to(caller, Execution).select_related("agent", "message", "requester")
-    if execution := visible.filter(pk=tidy_id(execution_id)).first():
+    if execution := runs_shown_to(caller).filter(pk=tidy_id(execution_id)).first():
         return execution
     raise NotFound(f"There is no execution {quote(execution_id)}.")

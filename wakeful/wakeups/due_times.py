@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from wakeful.conversations.rosters import Roster, Seat
+from wakeful.conversations.rosters import Participant, Roster
 from wakeful.timing import Backlog, Once
 from wakeful.timing.rules import MOST_COUNTED
 from wakeful.wakeups.models import BrokenRule, Cause, Firing, Heard, Hold, Wakeup
@@ -27,10 +27,12 @@ class BatchContext:
     """What the guards need to know, loaded once for a whole batch."""
 
     rosters: dict[str, Roster]
-    unanswered: set[str]
-    """The wake-ups whose last message has an unfinished run."""
+    unanswered: dict[str, set[int]]
+    """The wake-ups whose last message has unfinished runs, each with the agents of those runs."""
     queued: dict[str, int]
-    """For those, how many of their messages wait for an agent."""
+    """How many messages of each unanswered wake-up wait for an agent."""
+    stranded: set[tuple[str, int]]
+    """The wake-ups that have a run waiting for an agent that is down, each with that agent."""
     spent: dict[Account, float]
     last_posted: str
     """The id that their messages must follow."""
@@ -42,7 +44,7 @@ class DueTime(NamedTuple):
     wakeup: Wakeup
     cause: Cause
     backlog: Backlog
-    responders: list[Seat]
+    responders: list[Participant]
     context: BatchContext
     now: datetime
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from wakeful.conversations.chat.posting import OWNER, About, Post, Severity, notice, subject_of
+from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, subject_of
 from wakeful.errors import quote
 from wakeful.wakeups.due_times import DueTime
 from wakeful.wakeups.models import Cause, Ending, Progress, Status, Wakeup

@@ -273,19 +273,17 @@ OPTIONS = (
         "timeout_seconds",
         "Time-out",
         serializers.IntegerField(
-            min_value=1, help_text="For that run; at most the agent's own.", **CLEARABLE
+            min_value=1, help_text="For each run; at most the agent's own.", **CLEARABLE
         ),
-        (REMINDER,),
-        duration_in_words,
+        words=duration_in_words,
     ),
     Option(
         "allowed_tools",
         "Allowed tools",
         Several(
-            child=Word(), max_length=100, help_text="The only tools that run may use.", **CLEARABLE
+            child=Word(), max_length=100, help_text="The only tools its runs may use.", **CLEARABLE
         ),
-        (REMINDER,),
-        lambda names: ", ".join(names) or "none",
+        words=lambda names: ", ".join(names) or "none",
     ),
     Option("on_event", "On the event", EventName(help_text="Fire when this comes.", **CLEARABLE)),
     Option(

@@ -1,6 +1,7 @@
 """All that a kind of wake-up may decide for itself."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -9,13 +10,11 @@ from rest_framework.serializers import Serializer
 
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.executions.hooks import RUN_HOOKS
-from wakeful.conversations.rosters import Roster, Seat, rosters_of
+from wakeful.auth.callers import Caller
+from wakeful.conversations.rosters import Participant, Roster, rosters_of
 from wakeful.errors import OverLimit
 from wakeful.wakeups.models import Status, Wakeup
 from wakeful.wakeups.queries import active_in
-from wakeful.wakeups.run_hooks import WakeupRunHooks
 
 W = TypeVar("W", bound=Wakeup)
 
@@ -45,7 +44,7 @@ class Policy(ABC, Generic[W]):
     fields: ClassVar[type[Input]]
     """The fields with which one is set."""
     defaults: ClassVar[dict[str, Any]] = {}
-    """Of the options whose default is not that of their column."""
+    """The defaults of the options whose default is not that of their column."""
     changes: ClassVar[type[Input]]
     """The fields of an edit."""
     text_field: ClassVar[str] = "text"
@@ -53,7 +52,6 @@ class Policy(ABC, Generic[W]):
     """The fields that each give a whole rule."""
     rule_types: ClassVar[tuple[str, ...]]
 
-    hooks: ClassVar[WakeupRunHooks] = WakeupRunHooks()
     needs_approval: ClassVar[bool] = True
     """Whether the permission mode applies when an agent sets or edits one."""
     needs_autonomy: ClassVar[bool] = True
@@ -80,8 +78,8 @@ class Policy(ABC, Generic[W]):
         """Raises Forbidden. It is only asked about a wake-up that the caller can see."""
 
     @abstractmethod
-    def check_caps(self, wakeup: Wakeup) -> None:
-        """Raises OverLimit if there is no room for one more. Its conversation is locked."""
+    def over_caps(self, wakeups: Sequence[Wakeup]) -> dict[str, OverLimit]:
+        """Refuse, by id, each of these that has no room. Their conversations are locked."""
 
     def author_of(self, caller: Caller, wakeup: Wakeup, roster: Roster) -> int:
         """A keyed conversation has no member but its agent."""
@@ -99,12 +97,12 @@ class Policy(ABC, Generic[W]):
         """The members without whom it ends. None is a creator that was never recorded."""
         return wakeup.author_id, wakeup.created_by_id
 
-    def responders(self, wakeup: Wakeup, roster: Roster) -> list[Seat]:
+    def responders(self, wakeup: Wakeup, roster: Roster) -> list[Participant]:
         return roster.responders(wakeup.mentions)
 
     def lacks_autonomy(self, wakeup: Wakeup, roster: Roster) -> bool:
         responders = self.responders(wakeup, roster)
-        is_off = bool(responders) and not any(seat.autonomy for seat in responders)
+        is_off = bool(responders) and not any(participant.autonomy for participant in responders)
         return self.needs_autonomy and is_off
 
     def catch_up_seconds(self, wakeup: Wakeup) -> int | None:
@@ -116,11 +114,15 @@ class Policy(ABC, Generic[W]):
         return None
 
 
-def check_conversation_cap(wakeup: Wakeup, cap: int) -> None:
-    if sum(count for (count,) in active_in(wakeup.conversation_id, wakeup.kind)) >= cap:
-        raise OverLimit(
-            f"This conversation has {cap} active {wakeup.kind}s, the most allowed. Cancel one."
-        )
+def over_conversation_cap(wakeups: Sequence[Wakeup], cap: int) -> dict[str, OverLimit]:
+    kind, refusals = wakeups[0].kind, {}
+    counts = Counter(dict(active_in({each.conversation_id for each in wakeups}, kind)))
+    for wakeup in wakeups:
+        counts[wakeup.conversation_id] += 1
+        if counts[wakeup.conversation_id] > cap:
+            detail = f"This conversation has {cap} active {kind}s, the most allowed. Cancel one."
+            refusals[wakeup.id] = OverLimit(detail)
+    return refusals
 
 
 POLICIES: dict[str, Policy[Wakeup]] = {}
@@ -128,7 +130,6 @@ POLICIES: dict[str, Policy[Wakeup]] = {}
 
 def register(policy: Policy[Any]) -> None:
     POLICIES[policy.model.KIND] = policy
-    RUN_HOOKS[policy.model.KIND] = policy.hooks
 
 
 def policy_of(wakeup: Wakeup) -> Policy[Wakeup]:
@@ -136,6 +137,6 @@ def policy_of(wakeup: Wakeup) -> Policy[Wakeup]:
 
 
 def rosters_for(wakeups: Sequence[Wakeup]) -> dict[str, Roster]:
-    """By conversation, with the teams that the wake-ups mention."""
+    """Load the rosters by conversation, with the teams that the wake-ups mention."""
     mentions = (name for wakeup in wakeups for name in wakeup.mentions)
     return rosters_of((wakeup.conversation_id for wakeup in wakeups), mentions)

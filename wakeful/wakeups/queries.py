@@ -8,22 +8,33 @@ from typing import Any
 from django.db.models import Count, Exists, Min, Q, QuerySet, Value
 
 from wakeful.conversations.models import Execution
+from wakeful.conversations.models.execution import AGENT_ID
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
 from wakeful.db.drafts import columns, draft, load
-from wakeful.wakeups.models import ACTIVE, Cue, Firing, Heartbeat, Progress, Status, Wakeup
+from wakeful.wakeups.models import (
+    ACTIVE,
+    Firing,
+    Heartbeat,
+    LeaderEnding,
+    Progress,
+    Role,
+    Status,
+    Wakeup,
+)
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
 
 Rows = QuerySet[Any, Any]
 
 IS_ACTIVE = ~Q(status__in=[each for each in Status.values if each not in ACTIVE])
-"""Said so, it keeps a database with stale statistics from reading the index of all active ones."""
+"""The negation keeps a planner with stale statistics from reading the index of all active ones."""
 
 new_firing = partial(draft, Firing)
+new_wakeup = draft
 
 
 def claim_due(now: datetime, limit: int) -> list[Wakeup]:
-    """Locked until the commit. Rows that another poller holds are passed over."""
+    """Lock due rows until the commit. Rows that another poller holds are passed over."""
     return load(Wakeup, _claim_due(now, limit=limit))
 
 
@@ -32,7 +43,7 @@ def claim_gated(limit: int) -> list[Wakeup]:
 
 
 def lock_affected(ids: Collection[str], surely: Collection[str]) -> list[Wakeup]:
-    """Of `ids`, those that a finished run changes; and all of `surely`."""
+    """Lock the wake-ups among `ids` that a finished run changes, and all of `surely`."""
     return load(Wakeup, _lock_affected([*ids, *surely], surely)) if ids or surely else []
 
 
@@ -41,7 +52,7 @@ def insert(wakeups: Sequence[Wakeup]) -> None:
 
 
 def with_texts(conversation_ids: Collection[str], texts: Collection[str]) -> list[Wakeup]:
-    """Active ones, and no more than are worth comparing."""
+    """Load active wake-ups with these texts, and no more than are worth comparing."""
     return load(Wakeup, _with_texts(conversation_ids, texts))
 
 
@@ -63,7 +74,9 @@ def taken(ids: Collection[str]) -> Rows:
 
 
 def save(progress: Sequence[tuple[str, Progress]], firings: Sequence[Firing]) -> None:
-    bulk.insert(firings)
+    # A time that is passed over may be accounted for already, and that must not refuse a cancel.
+    bulk.insert([each for each in firings if each.outcome == Firing.Outcome.POSTED])
+    bulk.insert([each for each in firings if each.outcome != Firing.Outcome.POSTED], if_new=True)
     rows = [
         dict(zip(Progress._fields, p, strict=True), id=id, look_at=p.look_at) for id, p in progress
     ]
@@ -78,13 +91,13 @@ def due_beyond(now: datetime, *, count: int) -> Rows:
 
 def next_look(now: datetime) -> datetime | None:
     """When the poller next has something to do."""
-    ((look_at, is_cued),) = _next_look()
-    return now if is_cued else look_at
+    ((look_at, has_endings),) = _next_look()
+    return now if has_endings else look_at
 
 
 @compiled
-def first_cue() -> Rows:
-    return Cue.objects.values_list("id")[:1]
+def first_leader_ending() -> Rows:
+    return LeaderEnding.objects.values_list("id")[:1]
 
 
 @compiled
@@ -95,16 +108,18 @@ def listening_for(name: str, conversation_ids: Collection[str]) -> Rows:
 
 @compiled
 def followed(wakeup_ids: Collection[str]) -> Rows:
-    """Of these, those that an active wake-up follows. One may be given more than once."""
+    """Find which of these wake-ups an active one follows. One may be given more than once."""
     followers = Wakeup.objects.filter(IS_ACTIVE, after__in=wakeup_ids, after__isnull=False)
     return followers.order_by().values_list("after")
 
 
 @compiled
 def _next_look() -> Rows:
-    """Grouped by a constant, it has one row even if nothing waits."""
+    """Grouping by a constant gives one row even if nothing waits."""
     waiting = Wakeup.objects.filter(look_at__isnull=False).order_by().values(all=Value(1))
-    return waiting.annotate(first=Min("look_at")).values_list("first", Exists(Cue.objects.all()))
+    return waiting.annotate(first=Min("look_at")).values_list(
+        "first", Exists(LeaderEnding.objects.all())
+    )
 
 
 @compiled
@@ -123,6 +138,12 @@ def queued_firings(wakeup_ids: Collection[str], agent_ids: Collection[int]) -> d
     """How many of each wake-up's messages wait for an agent. The outbox is indexed by agent."""
     runs = Execution.objects.queued().filter(agent__in=agent_ids, wakeup_id__in=wakeup_ids)
     return dict(runs.order_by().values_list("wakeup_id").annotate(Count("message", distinct=True)))
+
+
+def waiting_for_agents(wakeup_ids: Collection[str], agent_ids: Collection[int]) -> set[Any]:
+    """Find the pairs of a wake-up and an agent, among these, that have an unfinished run."""
+    runs = Execution.objects.unfinished_of(wakeup_ids).alias(whose=AGENT_ID)
+    return set(runs.filter(whose__in=agent_ids).order_by().values_list("wakeup_id", "agent"))
 
 
 @compiled
@@ -148,16 +169,18 @@ def _lock_affected(ids: Collection[str], surely: Collection[str]) -> Rows:
 
 
 def is_polled(now: datetime) -> bool:
-    """Whether a cluster is alive."""
-    return bool(_seen_after(now - STALE_AFTER))
+    """Whether a poller is alive."""
+    return bool(_seen_after(now - STALE_AFTER[Role.POLLER]))
 
 
 @compiled
 def _seen_after(instant: datetime) -> Rows:
-    return Heartbeat.objects.filter(seen_at__gt=instant).values_list("name")[:1]
+    return Heartbeat.objects.filter(role=Role.POLLER.value, seen_at__gt=instant).values_list(
+        "name"
+    )[:1]
 
 
 @compiled
-def active_in(conversation_id: str, kind: str) -> Rows:
-    here = Wakeup.objects.all().active().filter(conversation=conversation_id, kind=kind)
-    return here.order_by().values("kind").annotate(count=Count("*")).values_list("count")
+def active_in(conversation_ids: Collection[str], kind: str) -> Rows:
+    here = Wakeup.objects.all().active().filter(conversation__in=conversation_ids, kind=kind)
+    return here.order_by().values_list("conversation").annotate(count=Count("*"))

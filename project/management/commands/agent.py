@@ -14,9 +14,9 @@ from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_agent
 from wakeful.api.inputs import tidy_name
 from wakeful.errors import Conflict, Invalid
+from wakeful.members import agents
 from wakeful.runners.mcp_config import mcp_config
 from wakeful.runners.table import NAMED_RUNNERS
-from wakeful.workspace import agents
 
 app = command_group("Add, change, list and remove agents.")
 Command = as_command(app)

@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from project.management.base import as_command, single_command
-from wakeful.backup import back_up
 from wakeful.db import clock
+from wakeful.upkeep.backup import back_up
 
 app = single_command()
 Command = as_command(app)

@@ -7,7 +7,7 @@ from django.db import connections
 
 from project.management.base import as_command, single_command
 from wakeful.errors import Refusal
-from wakeful.workspace.setup import open_workspace
+from wakeful.upkeep.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

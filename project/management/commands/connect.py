@@ -5,11 +5,11 @@ import typer
 from project.management.base import as_command, single_command
 from wakeful.db import clock
 from wakeful.errors import Invalid, quote
+from wakeful.members import connections
 from wakeful.runners.table import PRESETS
+from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.queries import is_polled
 from wakeful.words import listed
-from wakeful.workspace import connections
-from wakeful.workspace.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

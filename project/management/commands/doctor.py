@@ -3,9 +3,9 @@ from collections.abc import Callable
 import typer
 
 from project.management.base import as_command, single_command
-from wakeful.doctor import EXAMINATIONS, Complaints
 from wakeful.errors import Refusal
-from wakeful.workspace.setup import open_workspace
+from wakeful.upkeep.doctor import EXAMINATIONS, Complaints
+from wakeful.upkeep.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

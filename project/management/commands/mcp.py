@@ -8,14 +8,14 @@ from django.db import DatabaseError
 
 from project.management.base import as_command, single_command
 from wakeful.accounts.principals import find_principal
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.auth.tokens import identify
+from wakeful.auth.callers import Caller
+from wakeful.auth.tokens import identify
 from wakeful.errors import Refusal
+from wakeful.members.connections import Connection
+from wakeful.members.folders import placed_here
 from wakeful.tools.mcp_server import mcp_server
 from wakeful.tools.stdio import serve_stdio
-from wakeful.workspace.connections import Connection
-from wakeful.workspace.folders import placed_here
-from wakeful.workspace.setup import open_workspace
+from wakeful.upkeep.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

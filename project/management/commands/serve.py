@@ -22,7 +22,7 @@ from wakeful.bridges.setup import SignIns
 from wakeful.cluster.supervision import supervised
 from wakeful.errors import Refusal
 from wakeful.host import grant_access, read_access
-from wakeful.workspace.setup import open_workspace
+from wakeful.upkeep.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from project.management.base import as_command, command_group
-from wakeful import service
+from wakeful.upkeep import service
 
 app = command_group("Start Wakeful at each login, and after a crash.")
 Command = as_command(app)

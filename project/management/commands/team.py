@@ -7,7 +7,7 @@ from project.management.base import as_command, command_group, given, print_tabl
 from project.management.joining import Join, join, lock_to_join
 from wakeful.accounts.models import Team
 from wakeful.accounts.principals import find_agent, find_team
-from wakeful.workspace import teams
+from wakeful.members import teams
 
 app = command_group("Add, change, list and remove teams.")
 Command = as_command(app)

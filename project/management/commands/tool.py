@@ -5,7 +5,7 @@ import typer
 
 from project.management.base import as_command, command_group, print_table
 from wakeful.accounts.principals import ME, find_principal
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.tools.calls import call_tool
 from wakeful.tools.registry import tools_of
 

@@ -1,14 +1,14 @@
 from project.management.base import as_command, single_command
 from wakeful.accounts.models import Principal
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Conflict, NotFound, quote
 from wakeful.terminal.finding import LEAST_START
+from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.access import find_wakeup, id_starts_with
 from wakeful.wakeups.explain.why import why as explain
 from wakeful.wakeups.models import Wakeup
 from wakeful.words import listed
-from wakeful.workspace.setup import open_workspace
 
 app = single_command()
 Command = as_command(app)

@@ -63,6 +63,8 @@ def test_create_with_no_cluster_is_stored_with_a_warning(clock, client, ops):
 
     Heartbeat.objects.create(name="a poller", seen_at=timezone.now())
     assert ops.get(PATH)[0]["warnings"] == []
+    assert client.get("/health").status_code == 503
+    Heartbeat.objects.create(name="a dispatcher", role="dispatcher", seen_at=timezone.now())
     assert client.get("/health").status_code == 200
 
     clock.skip(seconds=11)

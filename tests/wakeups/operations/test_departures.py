@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.clients import answer_all, finish, inside, start
 from wakeful.accounts.models import Principal
+from wakeful.members.removal import remove_principal
 from wakeful.wakeups.models import Wakeup
-from wakeful.workspace.removal import remove_principal
 
 pytestmark = pytest.mark.usefixtures("clock")
 

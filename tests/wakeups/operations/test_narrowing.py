@@ -43,10 +43,12 @@ def test_what_it_rewrites_runs_or_snoozes_is_narrowed(narrow, owner, lead):
     assert owner.again(daily)["allowed_tools"] is None
 
 
-def test_persons_new_text_is_not_narrowed(narrow, owner):
+def test_narrowing_lasts_until_a_person_lifts_it(narrow, owner):
     schedule = narrow[0].schedule("lead", "daily at 9 look")
     assert owner.edit(schedule, request="at 10am")["allowed_tools"] == FEW
-    assert owner.edit(schedule, text="Look again")["allowed_tools"] is None
+    assert owner.edit(schedule, text="Look again")["allowed_tools"] == FEW
+    assert narrow[0].edit(schedule, allowed_tools=None)["allowed_tools"] == FEW
+    assert owner.edit(schedule, allowed_tools=None)["allowed_tools"] is None
 
 
 def test_its_snooze_stays_narrowed_through_a_manual_run_and_the_nags(clock, narrow, owner):

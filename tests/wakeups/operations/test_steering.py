@@ -2,8 +2,8 @@ import pytest
 from django.utils import timezone
 
 from tests.support.clients import answer_all, path_of, start
+from wakeful.bridges.outbox import count_as_undelivered
 from wakeful.conversations.models import Message
-from wakeful.wakeups.firing.results import count_as_undelivered
 from wakeful.wakeups.models import Wakeup
 
 pytestmark = pytest.mark.usefixtures("clock")

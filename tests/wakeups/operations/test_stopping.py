@@ -6,11 +6,11 @@ from functools import partial
 import pytest
 from django.utils import timezone
 
-from tests.support.clients import answer_all, finish, start, together
+from tests.support.clients import answer_all, finish, inside, start, together
 from wakeful.conversations.models import Execution
 from wakeful.runners.outcomes import Failed, Reply, Unreachable, Usage
+from wakeful.runs.settle import reap, settle
 from wakeful.wakeups.models import Wakeup
-from wakeful.workspace.runs import reap, settle_all
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -89,7 +89,7 @@ def test_retry_is_for_members_and_is_refused_after_a_cancel(clock, ada, ops, per
     schedule = ada.schedule(room, cron="0 * * * *")
     clock.tick(hours=1)
     (run,) = answer_all(Failed("It broke."))
-    ops.post(f"executions/{run.id}/retry", status=403)
+    inside(run).post(f"executions/{run.id}/retry", status=401)
     person("eve").post(f"executions/{run.id}/retry", status=404)
     person("root", operator=True).post(f"executions/{run.id}/retry", status=403)
     ada.steer(schedule, "cancel")
@@ -151,9 +151,9 @@ def test_agent_can_be_removed_while_its_runs_end(clock, owner, agent):
             owner.say(room, "Hello")
             clock.skip(seconds=1)
         results = [(run, Reply("Done")) for run in start()]
-        remove, settle = (
+        remove, record = (
             partial(owner.delete, f"agents/{name}"),
-            partial(settle_all, results, timezone.now()),
+            partial(settle, results, timezone.now()),
         )
-        together([remove, lambda settle=settle, n=n: (time.sleep(n / 50), settle())])
+        together([remove, lambda record=record, n=n: (time.sleep(n / 50), record())])
         assert not Execution.objects.unfinished()

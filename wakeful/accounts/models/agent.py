@@ -8,7 +8,8 @@ from wakeful.accounts.models.alias import ModelAlias
 from wakeful.accounts.models.principal import Principal
 from wakeful.runners.base import NoRunner, PullRunner, Runner
 from wakeful.runners.table import RUNNERS, runner_choices
-from wakeful.words import duration_in_words
+from wakeful.timing import find_zone
+from wakeful.words import duration_in_words, in_words
 
 WORKER_GONE_AFTER = timedelta(seconds=90)
 """A worker that waits comes again within a minute."""
@@ -66,12 +67,32 @@ class Agent(Principal):
     limited_until = models.DateTimeField(
         null=True, editable=False, help_text="When its last usage limit resets. Its work waits."
     )
+    down_since = models.DateTimeField(
+        null=True, editable=False, help_text="Since when it can't be reached. Its runs wait."
+    )
+    down_error = models.TextField(blank=True, default="", db_default="", editable=False)
+    probe_at = models.DateTimeField(
+        null=True, editable=False, help_text="While it is down: when it is next called."
+    )
+    reduced_capacity = models.PositiveIntegerField(
+        null=True, editable=False, help_text="Set after refusals. Each success raises it by one."
+    )
+    alerted = models.JSONField(
+        null=True, editable=False, help_text="The conversations and people told that it is away."
+    )
     worker_seen_at = models.DateTimeField(
         null=True, editable=False, help_text="If it pulls: when a worker last claimed or renewed."
     )
 
     shows_its_secret = False
     """Set by the operation that has just given it a webhook, or a new secret."""
+
+    class Meta:
+        indexes = [
+            models.Index(
+                name="agent_probe", fields=["probe_at"], condition=models.Q(probe_at__isnull=False)
+            )
+        ]
 
     @property
     def runner_class(self) -> type[Runner]:
@@ -97,8 +118,19 @@ class Agent(Principal):
     def is_limited(self, now: datetime) -> bool:
         return self.limited_until is not None and self.limited_until > now
 
-    def worker_warning(self, now: datetime) -> str:
-        """Empty unless it pulls, and no worker comes."""
+    def warnings(self, now: datetime) -> list[str]:
+        """Say what keeps all of the agent's runs waiting, if anything does."""
+        warnings = [self.absence(now)]
+        if self.limited_until and self.limited_until > now:
+            until = in_words(self.limited_until, find_zone(settings.WAKEFUL_TIMEZONE))
+            warnings.append(f"{self} is at its usage limit. Its work waits until {until}.")
+        return list(filter(None, warnings))
+
+    def absence(self, now: datetime) -> str:
+        """A warning if the agent is down, or pulls and has no worker. Otherwise empty."""
+        if self.down_since:
+            since = in_words(self.down_since, find_zone(settings.WAKEFUL_TIMEZONE))
+            return f"{self} has been down since {since}. {self.down_error} Its runs wait for it."
         seen = self.worker_seen_at
         if not self.pull or (seen and now - seen < WORKER_GONE_AFTER):
             return ""

@@ -9,9 +9,9 @@ from typing import Any
 
 from wakeful.bridges.inbox import Said
 from wakeful.bridges.texts import split
-from wakeful.conversations.chat.markdown import as_html
-from wakeful.conversations.chat.texts import storable
+from wakeful.conversations.markdown import as_html
 from wakeful.conversations.models import Message
+from wakeful.conversations.posting import storable
 from wakeful.timing import rfc3339
 
 SILENT_TRIGGER = "wakeful.silent_trigger"

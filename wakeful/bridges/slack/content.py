@@ -9,7 +9,7 @@ from wakeful.bridges.base import Json, Outgoing
 from wakeful.bridges.inbox import Said
 from wakeful.bridges.models import Bot
 from wakeful.bridges.texts import Markup, split
-from wakeful.conversations.chat.texts import storable
+from wakeful.conversations.posting import storable
 
 LONGEST_PART = 2400
 """A Slack section holds 3,000 characters. Leave room for markup, the speaker and mentions."""

@@ -9,8 +9,8 @@ from wakeful.bridges.base import Json, Outgoing
 from wakeful.bridges.inbox import Said
 from wakeful.bridges.models import Bot
 from wakeful.bridges.texts import Markup, split
-from wakeful.conversations.chat.commands import is_command
-from wakeful.conversations.chat.texts import storable
+from wakeful.chat_commands import is_command
+from wakeful.conversations.posting import storable
 
 LONGEST, LONGEST_PART = 4096, 3300
 """The rest is for its speaker, for mentions, and for the mark of a repeat."""

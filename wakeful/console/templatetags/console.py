@@ -8,14 +8,16 @@ from django.utils.safestring import SafeString, mark_safe
 from wakeful.bridges.health import complaints
 from wakeful.console import times
 from wakeful.console.states import Badge, badge_of
-from wakeful.conversations.chat.markdown import as_html
+from wakeful.conversations.markdown import as_html
 from wakeful.conversations.models import Execution, Message
 from wakeful.db import clock
-from wakeful.wakeups.queries import is_polled
+from wakeful.wakeups.models import Heartbeat
+from wakeful.wakeups.waits import wait_in_words
 from wakeful.words import dollars, duration_in_words
 
 register = template.Library()
 register.filter(dollars)
+register.filter("wait", wait_in_words)
 register.filter("when", times.shown)
 register.simple_tag(complaints, name="bridge_complaints")
 
@@ -61,13 +63,13 @@ def live(seconds: int) -> SafeString:
 @register.filter
 def without_label(message: Message) -> str:
     """The text without its leading wake-up label, since pages show the wake-up separately."""
-    return message.text.partition(f"{message.wakeup_id}] ")[2] or message.text
+    return message.text[message.task_start :]
 
 
 @register.filter
 def gist(message: Message) -> str:
-    """A message's first paragraph, without later ones such as the note that it is late."""
-    return without_label(message).partition("\n\n")[0]
+    """The first paragraph of a message's task."""
+    return message.task.partition("\n\n")[0]
 
 
 @register.filter
@@ -87,5 +89,5 @@ def duration(execution: Execution) -> str:
 
 
 @register.simple_tag
-def cluster_is_alive() -> bool:
-    return is_polled(clock.now())
+def working_loops() -> dict[str, int]:
+    return Heartbeat.objects.working(clock.now())

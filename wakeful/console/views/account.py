@@ -9,11 +9,11 @@ from django_htmx.http import HttpResponseClientRefresh
 from wakeful.accounts.keys import create_key, revoke_key
 from wakeful.accounts.models import Key
 from wakeful.accounts.people import update_profile
+from wakeful.auth.callers import Caller
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.health import states
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.submitting import posted, press, shown_once, submit
-from wakeful.conversations.auth.callers import Caller
 from wakeful.errors import NotFound
 from wakeful.notifications.channels import find_channel, remove_channel, try_channel
 from wakeful.notifications.models import Channel

@@ -6,11 +6,11 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from wakeful.auth.callers import Caller
 from wakeful.console.filters import WakeupFilter
 from wakeful.console.pages import page, show
 from wakeful.console.states import Row, rows_of
 from wakeful.console.templatetags.console import day_name
-from wakeful.conversations.auth.callers import Caller
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import Wakeup
 

@@ -1,9 +1,11 @@
 import json
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -11,27 +13,29 @@ from django.views.decorators.http import require_POST
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent, ModelAlias, ToolGroup
+from wakeful.auth.callers import Caller
 from wakeful.console import charts
 from wakeful.console.filters import NameFilter
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.states import rows_of
 from wakeful.console.submitting import posted, press, shown_once, submit
-from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.errors import NotFound
+from wakeful.members.agents import add_agent, update_agent
+from wakeful.members.chat import send_message
 from wakeful.runners.base import NoRunner
 from wakeful.runners.mcp_config import mcp_config
+from wakeful.runs.control import failed_runs, retry_failed
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.interfaces.filters import waking
 from wakeful.wakeups.models import Wakeup
-from wakeful.words import masked
-from wakeful.workspace.agents import add_agent, update_agent
-from wakeful.workspace.chat import send_message
+from wakeful.words import counted, masked
 
 PAGE = 50
 PENDING_SHOWN = 25
 DAYS = 14
+RETRIED_DAYS = 2
 TEST = "@{} This is a test from the console. Answer with one word."
 
 
@@ -93,8 +97,8 @@ def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
         else None,
         "address": caller.is_operator and masked(found.webhook_url),
         "has_no_runner": found.runner_class is NoRunner,
-        "is_limited": found.is_limited(now),
-        "worker_warning": found.worker_warning(now),
+        "warnings": found.warnings(now),
+        "failed": caller.is_operator and _failed_lately(found).count(),
         "latest": max(filter(None, [runs.first(), in_its_home.first()]), key=str, default=None),
         "rows": rows_of(
             caller, visible_to(caller, Wakeup).active().filter(waking(found)), PENDING_SHOWN
@@ -114,6 +118,10 @@ def control(request: HttpRequest, caller: Caller, name: str, verb: str) -> HttpR
         if verb == "test":
             send_message(manager, found.home, {"text": TEST.format(found)})
             return f"A test message is on its way to {found}."
+        if verb == "retry":
+            done = retry_failed(manager, {"agent": found.name, "since": f"{RETRIED_DAYS} days"})
+            refused = f" {done.refused:,} could not be retried." if done.refused else ""
+            return f"Queued {counted(done.retried, 'run')} again.{refused}"
         update_agent(found, {"autonomy": verb == "on"})
         return f"Autonomy is {verb} for {found}."
 
@@ -134,6 +142,10 @@ def show_new_key(
     return shown_once(
         request, context, reverse(back) if back else reverse("agent", args=[agent.name])
     )
+
+
+def _failed_lately(agent: Agent) -> QuerySet[Execution]:
+    return failed_runs(agent).filter(finished_at__gte=clock.now() - timedelta(RETRIED_DAYS))
 
 
 def _find(caller: Caller, name: str) -> Agent:

@@ -1,5 +1,6 @@
 """A conversation's page: its messages, updated live, and the form that posts one."""
 
+from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -10,18 +11,20 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from wakeful.accounts.models import Agent, Team
+from wakeful.auth.callers import Caller
 from wakeful.console.pages import is_htmx, page, show
 from wakeful.console.states import rows_of
 from wakeful.console.submitting import submit
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.threads import find_thread
-from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.conversations.models import Conversation, Execution, Message, WaitingFor
+from wakeful.conversations.threads import find_thread
 from wakeful.db import clock
+from wakeful.members.chat import send_message
 from wakeful.wakeups.models import Status, Wakeup
-from wakeful.workspace.chat import send_message
+from wakeful.wakeups.waits import with_waits
 
 PAGE = 50
 MOST_NAMES = 500
+STARTS_WITHIN = timedelta(seconds=2)
 MOST_SHOWN = 300
 """An open page keeps its first message and grows, so that nothing moves, up to this many."""
 
@@ -91,16 +94,26 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
         "has_earlier": bool(shown) and visible.filter(pk__lt=shown[0].id).exists(),
         "approvals": rows_of(caller, waiting, PAGE),
         "working": sorted(set(running.values_list("agent__name", flat=True))),
-        "limited": Agent.objects.filter(conversations=conversation, limited_until__gt=clock.now()),
+        "away": _agents_away(conversation),
         "resume_commands": _resume_commands(conversation, thread),
     }
 
 
 def _troubled_runs(shown: list[Message]) -> list[Execution]:
-    """The runs for these messages that have failed, or that wait for a retry."""
-    runs = Execution.objects.filter(message__in=[each.id for each in shown], limited=False)
+    """The runs for these messages that have failed, or that are queued."""
+    runs = with_waits(Execution.objects.filter(message__in=[each.id for each in shown]))
     runs = runs.filter(status__in=[Execution.Status.FAILED, Execution.Status.QUEUED])
-    return list(runs.exclude(error="").select_related("agent")[:PAGE])
+    # A run is queued for a moment in any case, and a note for that would only flicker.
+    is_starting = Q(waiting_for=WaitingFor.WORKER, created_at__gt=clock.now() - STARTS_WITHIN)
+    shown_now = runs.filter(Q(status=Execution.Status.FAILED) | ~is_starting)
+    return list(shown_now.select_related("agent")[:MOST_SHOWN])
+
+
+def _agents_away(conversation: Conversation) -> list[str]:
+    now = clock.now()
+    is_away = Q(down_since__isnull=False) | Q(limited_until__gt=now)
+    agents = Agent.objects.filter(is_away, conversations=conversation)
+    return [warning for agent in agents for warning in agent.warnings(now)]
 
 
 def _resume_commands(conversation: Conversation, thread: str | None) -> list[str]:

@@ -10,18 +10,18 @@ from django.db.models import F, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from wakeful.auth.callers import Caller
 from wakeful.console.choosers import Search
 from wakeful.console.filters import NameFilter
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.steering import HeirForm
 from wakeful.console.submitting import posted, submit
-from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation, Message
 from wakeful.errors import Refusal
+from wakeful.members import membership
 from wakeful.notifications.channels import add_channel
 from wakeful.wakeups.notices import about_wakeup
 from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
-from wakeful.workspace import membership
 
 PAGE = 50
 

@@ -1,13 +1,14 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
+from wakeful.auth.callers import Caller
 from wakeful.console.filters import ExecutionFilter
 from wakeful.console.pages import page, show
 from wakeful.console.submitting import press
-from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
+from wakeful.runs.control import cancel, retry
 from wakeful.wakeups.access import find_execution, visible_to
-from wakeful.workspace import runs
+from wakeful.wakeups.waits import with_waits
 
 PAGE = 50
 
@@ -15,7 +16,7 @@ PAGE = 50
 @page
 def executions(request: HttpRequest, caller: Caller) -> HttpResponse:
     bar = ExecutionFilter(caller, request.GET)
-    found = bar.narrow(visible_to(caller, Execution))
+    found = bar.narrow(with_waits(visible_to(caller, Execution)))
     if before := request.GET.get("before"):
         found = found.filter(pk__lt=before)
     rows = list(found.prefetch_related("agent", "message")[: PAGE + 1])
@@ -35,7 +36,7 @@ def execution(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 @page
 @require_POST
 def control(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
-    found, operation = _find(caller, id), runs.retry if verb == "retry" else runs.cancel
+    found, operation = _find(caller, id), retry if verb == "retry" else cancel
     return press(
         request, lambda: f"The run is {operation(caller, found).status}.", "execution", found.id
     )

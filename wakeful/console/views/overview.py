@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from wakeful.auth.callers import Caller
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.health import states
 from wakeful.console import charts
@@ -14,7 +15,6 @@ from wakeful.console.filters import NameFilter, WeekFilter
 from wakeful.console.pages import page, show
 from wakeful.console.states import rows_of
 from wakeful.console.week import MOST_WAKEUPS, STATES, Week
-from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.db.ids import first_id_at

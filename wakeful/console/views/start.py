@@ -3,10 +3,10 @@
 from django.http import HttpRequest, HttpResponse
 
 from wakeful.accounts.models import Agent
+from wakeful.auth.callers import Caller
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.submitting import posted, submit
 from wakeful.console.views.agents import AgentForm, show_new_key
-from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.runners.base import NoRunner
 from wakeful.wakeups.access import visible_to

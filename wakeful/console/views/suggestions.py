@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html_join
 
 from wakeful.accounts.models import Principal, Team
+from wakeful.auth.callers import Caller
 from wakeful.console.filters import having
 from wakeful.console.pages import page
-from wakeful.conversations.auth.callers import Caller
 
 SUGGESTED = 20
 

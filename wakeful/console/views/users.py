@@ -3,14 +3,14 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
+from wakeful.auth.callers import Caller
 from wakeful.console.filters import NameFilter
 from wakeful.console.pages import page, show
 from wakeful.console.states import rows_of
 from wakeful.console.submitting import press
-from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Conversation
+from wakeful.members.erasure import erase
 from wakeful.wakeups.models import Wakeup
-from wakeful.workspace.erasure import erase
 
 SHOWN = 20
 

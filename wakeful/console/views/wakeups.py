@@ -10,17 +10,18 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from wakeful.accounts.principals import find_agent
+from wakeful.auth.callers import Caller
 from wakeful.console.composing import preview_of
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.states import Row
 from wakeful.console.steering import EditForm, HeirForm, TimeForm
 from wakeful.console.submitting import dry_run, posted, press, submit
-from wakeful.conversations.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.db import clock
 from wakeful.errors import Conflict, NotFound, quote
 from wakeful.language.verbs import arguments_of
+from wakeful.members.agents import update_agent
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
@@ -32,8 +33,8 @@ from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS, has_a_time
 from wakeful.wakeups.options import options_in_words
 from wakeful.wakeups.policy import policy_of
+from wakeful.wakeups.waits import with_waits
 from wakeful.words import duration_in_words, listed
-from wakeful.workspace.agents import update_agent
 
 PAGE = 30
 
@@ -144,7 +145,7 @@ def _check_is_as_shown(wakeup: Wakeup, due: str | None) -> None:
 def _turn_autonomy_on(caller: Caller, wakeup: Wakeup) -> str:
     caller.as_manager()
     roster = roster_of(wakeup.conversation_id, wakeup.mentions)
-    names = [seat.name for seat in policy_of(wakeup).responders(wakeup, roster)]
+    names = [participant.name for participant in policy_of(wakeup).responders(wakeup, roster)]
     for name in names:
         update_agent(find_agent(name), {"autonomy": True})
     return f"Autonomy is on for {listed(names or ['its agents'])}."
@@ -166,7 +167,7 @@ def _details(request: HttpRequest, wakeup: Wakeup, roster: Roster) -> dict[str, 
         )
     shown = list(firings[: PAGE + 1])
     runs = Execution.objects.filter(message__in=[each.message_id for each in shown])
-    executions = list(runs.select_related("agent").order_by("id"))
+    executions = list(with_waits(runs).select_related("agent").order_by("id"))
     return {
         "warnings": [*standing_warnings(wakeup, roster), *source_notes(wakeup)],
         "coming": coming_times(wakeup, clock.now()),
@@ -193,7 +194,7 @@ def _lateness(firing: Firing) -> str:
 
 def _settings(wakeup: Wakeup, roster: Roster) -> dict[str, str]:
     """The wake-up's settings by label, without the empty ones."""
-    woken = [seat.name for seat in policy_of(wakeup).responders(wakeup, roster)]
+    woken = [participant.name for participant in policy_of(wakeup).responders(wakeup, roster)]
     settings = {
         "Id": wakeup.id,
         "Wakes": ", ".join(wakeup.mentions or woken),

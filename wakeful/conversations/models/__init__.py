@@ -1,5 +1,5 @@
 from wakeful.conversations.models.conversation import Conversation, Discussion, Member
-from wakeful.conversations.models.execution import Execution, RunOptions
+from wakeful.conversations.models.execution import Execution, RunOptions, WaitingFor
 from wakeful.conversations.models.message import Message
 from wakeful.conversations.models.session import ThreadSession
 
@@ -11,4 +11,5 @@ __all__ = [
     "Message",
     "RunOptions",
     "ThreadSession",
+    "WaitingFor",
 ]

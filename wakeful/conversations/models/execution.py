@@ -1,9 +1,11 @@
-from datetime import datetime
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, F, Q, When
+from django.db.models.functions import Coalesce
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.api.inputs import from_json_text
@@ -13,6 +15,32 @@ from wakeful.conversations.models.session import resume_command
 from wakeful.db import clock
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
+from wakeful.errors import Invalid
+from wakeful.timing import find_zone
+
+LANE = Coalesce(
+    Case(When(conversation_key=None, then="thread_id")),
+    "conversation",
+    output_field=models.CharField(),
+)
+"""An agent has one run at a time in each lane: a thread, or a conversation outside its threads.
+A keyed conversation is one lane, so that one user can't take all of an agent's capacity.
+"""
+AGENT_ID = F("agent") + 0
+"""`+ 0` stops the planner from using the index by agent, which has all of an agent's history."""
+
+
+class WaitingFor(models.TextChoices):
+    """Why a queued run has not started."""
+
+    CAPACITY = "capacity"
+    EARLIER_RUN = "earlier_run"
+    RETRY = "retry"
+    AGENT_DOWN = "agent_down"
+    WORKER = "worker"
+    USAGE_LIMIT = "usage_limit"
+    BUDGET = "budget"
+    PAUSED = "paused"
 
 
 def new_execution_id() -> str:
@@ -47,6 +75,14 @@ class RunOptions(models.Model):
     def data(self) -> Any:
         return from_json_text(self.data_json)
 
+    @property
+    def zone(self) -> tzinfo:
+        """The row's zone, or UTC if that is unknown, since a broken row must still be shown."""
+        try:
+            return find_zone(self.timezone)
+        except Invalid:
+            return UTC
+
     def run_options(self) -> dict[str, Any]:
         return {name: self.__dict__[name] for name in RUN_OPTIONS}
 
@@ -56,8 +92,14 @@ RUN_OPTIONS = [field.attname for field in RunOptions._meta.fields]
 
 class ExecutionQuerySet(models.QuerySet["Execution"]):
     def queued(self) -> Self:
-        """A coordinator joins the queue once its team has answered."""
-        return self.filter(status=Execution.Status.QUEUED, waits_for=0)
+        return self.filter(status=Execution.Status.QUEUED)
+
+    def ready(self) -> Self:
+        """The queued runs that wait neither for a time nor, as coordinators, for their team."""
+        return self.queued().filter(look_at=None, members_left=0)
+
+    def put_off(self) -> Self:
+        return self.queued().filter(look_at__isnull=False)
 
     def running(self) -> Self:
         """Every running execution has a lease; filtering on it lets the lease index be used."""
@@ -66,13 +108,19 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
     def unfinished(self) -> Self:
         return self.filter(status__in=[Execution.Status.QUEUED, Execution.Status.RUNNING])
 
-    def under_way(self, now: datetime) -> Self:
-        """Running, or waiting for its next attempt. Later executions in its thread wait for it."""
-        return self.filter(Q(look_at__gt=now) | Q(look_at__lte=now, status="running"))
+    def unfinished_of(self, wakeup_ids: Collection[str]) -> Self:
+        # Each half of the union has a partial index, which SQLite would not use for an OR. An
+        # index by wake-up would slow every firing down.
+        theirs = Execution.objects.filter(wakeup_id__in=wakeup_ids).order_by()
+        ids = theirs.queued().values("pk").union(theirs.running().values("pk"), all=True)
+        return self.filter(pk__in=ids, finished_at=None)
+
+    def locked(self) -> Self:
+        return self.select_for_update(no_key=True, of=["self"]).order_by("id")
 
 
 class Execution(RunOptions):
-    """One run of one agent. The queued rows are the outbox."""
+    """One run of one agent. `wakeful.runs` alone changes its state."""
 
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -100,7 +148,7 @@ class Execution(RunOptions):
     )
     team = models.CharField(max_length=100, blank=True, help_text="Set if it was asked as one.")
     coordinates = models.BooleanField(default=False)
-    waits_for = models.IntegerField(default=0, help_text="Its team's unfinished executions.")
+    members_left = models.IntegerField(default=0, help_text="Its team's unfinished executions.")
     round = models.PositiveIntegerField(
         default=0, db_default=0, help_text="Keyed conversations take turns: a run of each a round."
     )
@@ -111,8 +159,15 @@ class Execution(RunOptions):
     failures = models.PositiveIntegerField(
         default=0, db_default=0, help_text="Attempts that its `retries` have followed."
     )
-    limited = models.BooleanField(
-        default=False, db_default=False, help_text="Its last attempt met a usage limit."
+    put_off_for = models.CharField(
+        max_length=16,
+        blank=True,
+        default="",
+        db_default="",
+        help_text="Why it was last put off. If it has failed, the wait that it was given up in.",
+    )
+    despite_pause = models.BooleanField(
+        default=False, db_default=False, help_text="A person asked for it during a pause."
     )
     deferred = models.BooleanField(default=False, help_text="The agent answered 202.")
     look_at = models.DateTimeField(null=True, help_text="The next try, or the lease's end.")
@@ -137,6 +192,9 @@ class Execution(RunOptions):
 
     objects = ExecutionQuerySet.as_manager()
 
+    waiting_for: str | None = None
+    """Set by `with_waits`."""
+
     class Meta:
         ordering = ["-id"]
         indexes = [
@@ -145,11 +203,14 @@ class Execution(RunOptions):
             models.Index(name="execution_by_conversation", fields=["conversation", "id"]),
             models.Index(
                 name="execution_outbox",
-                fields=["agent", "round", "id"],
+                fields=["agent", "look_at", "round", "id"],
                 condition=Q(status="queued"),
             ),
+            models.Index(name="execution_lease", fields=["look_at"], condition=Q(status="running")),
             models.Index(
-                name="execution_under_way", fields=["look_at"], condition=Q(look_at__isnull=False)
+                name="execution_put_off",
+                fields=["look_at"],
+                condition=Q(status="queued", look_at__isnull=False),
             ),
             models.Index(
                 name="execution_gone_wrong",
@@ -178,14 +239,21 @@ class Execution(RunOptions):
 
     @property
     def can_be_retried(self) -> bool:
-        """One that waits for a usage limit can be tried early: the plan may have changed."""
-        if self.awaits_reset:
+        """A run that waits for its agent can be tried early, unless it was only just retried."""
+        if self.awaits_its_agent:
             return not self.retried_at or (self.started_at or self.created_at) > self.retried_at
         return self.status in (self.Status.FAILED, self.Status.CANCELLED)
 
     @property
-    def awaits_reset(self) -> bool:
-        return self.status == self.Status.QUEUED and self.agent.is_limited(clock.now())
+    def awaits_its_agent(self) -> bool:
+        """True if the run is queued, and its agent is down or at a usage limit."""
+        is_out = bool(self.agent.down_since) or self.agent.is_limited(clock.now())
+        return self.status == self.Status.QUEUED and is_out
+
+    @property
+    def deadline(self) -> datetime:
+        """When its latest attempt times out."""
+        return (self.started_at or self.created_at) + timedelta(seconds=self.time_limit)
 
     @property
     def resume_command(self) -> str | None:
@@ -193,7 +261,7 @@ class Execution(RunOptions):
 
     @property
     def time_limit(self) -> int:
-        """Seconds. The agent's cap holds even if it was lowered after the wake-up was set."""
+        """The time-out in seconds. The agent's cap holds even if it was lowered later."""
         return min(self.timeout_seconds or self.agent.timeout_seconds, self.agent.timeout_seconds)
 
     @property

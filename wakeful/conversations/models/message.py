@@ -29,6 +29,8 @@ class Message(models.Model):
     )
     author = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", **UNCHECKED)
     text = models.TextField()
+    task_start = models.PositiveIntegerField(default=0, db_default=0, help_text="After its tag.")
+    task_end = models.PositiveIntegerField(null=True, help_text="Before Wakeful's notes.")
     mentions = models.JSONField(default=list)
     origin = models.CharField(max_length=16)
     silent = models.BooleanField(default=False, help_text="Only the agents that it wakes see it.")
@@ -50,6 +52,11 @@ class Message(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+    @property
+    def task(self) -> str:
+        """The text without the tag and the notes that a wake-up's message has."""
+        return self.text[self.task_start : self.task_end]
 
     @property
     def author_name(self) -> str:

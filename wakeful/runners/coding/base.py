@@ -176,7 +176,9 @@ class CodingRunner(CommandRunner):
         if report.trouble == Trouble.USAGE_LIMIT:
             return Limited(report.resets_at, report.has_begun)
         if report.trouble == Trouble.PASSING:
-            return Lost(error) if report.has_begun else Unreachable(error)
+            if report.has_begun:
+                return Lost(error, is_cut_off=True)
+            return Unreachable(f"{self.label} could not reach its model.", detail=error)
         return Failed(error)
 
     async def _reported(self, outcome: Outcome, brief: Brief) -> Outcome:

@@ -1,7 +1,7 @@
 """What is set, and what has happened."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -13,7 +13,7 @@ from wakeful.terminal import finding, output, server, views
 from wakeful.terminal.flags import takes_id, takes_in, takes_json
 from wakeful.terminal.output import moment, show_json, text
 from wakeful.terminal.server import Json
-from wakeful.words import counted
+from wakeful.words import counted, listed
 
 POLL_SECONDS = 1
 MOST_FAILED_SHOWN = 10
@@ -114,18 +114,20 @@ def events(name: str | None, limit: int, in_: str | None, as_json: bool) -> None
 def status(as_json: bool) -> None:
     """Say whether Wakeful is running, and what needs you.
 
-    The exit status is 1 if nothing would fire.
+    The exit status is 1 if nothing would fire, or no agent would be called.
     """
     me, health = server.get("me"), server.get("/health")
     wakeups = list(server.every("wakeups", status="active"))
-    runs = _runs(status="running") + _runs(status="queued")
+    runs = _runs(status="running") + _runs(status="queued", limit=1000)
     runs += _runs(status="failed", since=_yesterday())
     if as_json:
         show_json({"me": me, "health": health, "wakeups": wakeups, "executions": runs})
     else:
         _show_status(me, health, wakeups, runs)
-    if health["status"] != "ok":
+    if not health["pollers"]:
         raise Refusal("No cluster is running, so nothing fires. Start one: wakeful worker")
+    if not health["dispatchers"]:
+        raise Refusal("No dispatcher is working, so no agent is called. Read the log, and restart.")
 
 
 def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) -> None:
@@ -135,13 +137,15 @@ def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) 
 
     coming = [each for each in wakeups if each["status"] == "pending" and each["next"]]
     is_up = health["status"] == "ok"
-    cluster = f"running, with {counted(health['pollers'], 'poller')}" if is_up else "not running"
+    loops = (counted(health[f"{loop}s"], loop) for loop in ("poller", "dispatcher"))
+    cluster = f"running, with {listed(loops)}" if health["pollers"] else "not running"
     output.show_facts(
         [
             ("Server", f"{server.access().url}, as {me['name']}"),
             ("Cluster", text(cluster, "green" if is_up else "red")),
             ("Wake-ups", tally(wakeups)),
             ("Runs", tally(runs).replace("failed", "failed in the last day")),
+            ("Waiting", _waits(runs)),
             *(("Next", f"{views.title(w)}, {moment(w['next'][0])}") for w in coming[:1]),
         ]
     )
@@ -163,8 +167,20 @@ def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) 
         views.show_list(troubled)
 
 
+def _waits(runs: list[Json]) -> str:
+    """Give a line for each thing that an agent's runs wait for, in the words of the oldest."""
+    alike = defaultdict(list)
+    for run in reversed(runs):
+        if run["waiting_for"]:
+            alike[run["agent"], run["waiting_for"]].append(run)
+    return "\n".join(
+        f"{counted(len(some), 'run')} of {agent} ({code}): {some[0]['notes'][-1]}"
+        for (agent, code), some in alike.items()
+    )
+
+
 def _runs(conversation: str | None = None, **query: object) -> list[Json]:
-    """The latest runs. Those of a product's users are left out, unless one's is asked for."""
+    """The latest runs, without those of a product's users unless one of theirs is asked for."""
     keyed = None if conversation else "false"
     return list(server.get("executions", conversation=conversation, keyed=keyed, **query))
 
@@ -212,9 +228,12 @@ def _followed(
 
 
 def _is_news(entry: Json, before: Json | None) -> bool:
-    if entry.get("status") in ("queued", "running") and not entry["error"]:
+    """A run that is running, or that a worker is about to take, is shown only with an error."""
+    is_on_its_way = entry.get("status") == "running" or entry.get("waiting_for") == "worker"
+    if is_on_its_way and not entry["error"]:
         return False
-    return not before or any(entry.get(n) != before.get(n) for n in ("finished_at", "error"))
+    told = ("finished_at", "error") if is_on_its_way else ("finished_at", "error", "waiting_for")
+    return not before or any(entry.get(name) != before.get(name) for name in told)
 
 
 def _time_of(entry: Json) -> datetime:

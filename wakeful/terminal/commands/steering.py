@@ -11,6 +11,7 @@ from wakeful.terminal import finding, server, views
 from wakeful.terminal.flags import takes_id, takes_in, takes_json
 from wakeful.terminal.output import moment, show, show_json, text
 from wakeful.terminal.server import Json
+from wakeful.words import counted
 
 takes_words = click.argument("words", nargs=-1, metavar="[WHEN]...")
 takes_reason = click.option("--reason", help="Kept with the wake-up.")
@@ -110,18 +111,41 @@ def transfer(which: str, to: str, instead_of: str | None, in_: str | None, as_js
 
 
 @click.command()
-@takes_id
+@click.argument("which", metavar="[ID]", required=False, shell_complete=finding.complete_wakeup)
+@click.option("--failed", is_flag=True, help="In place of ID: all the runs that failed.")
+@click.option("--agent", metavar="NAME", help="With --failed: only this agent's.")
+@click.option("--since", metavar="TIME", help="With --failed: since a time, or in the last 2h.")
+@click.option("--before", metavar="TIME", help="With --failed: before a time.")
+@click.option("--dry-run", is_flag=True, help="With --failed: count them, and change nothing.")
 @takes_in
 @takes_json
-def retry(which: str, in_: str | None, as_json: bool) -> None:
-    """Try a run again: by its id, or a wake-up's latest."""
+def retry(which: str | None, failed: bool, in_: str | None, as_json: bool, **bounds: Any) -> None:
+    """Try a run again: by its id, a wake-up's latest, or all that failed."""
+    bounds = {name: value for name, value in bounds.items() if value not in (None, False)}
+    if failed and which is None and in_ is None:
+        return _retry_failed(bounds, as_json)
+    if which is None or failed or bounds:
+        raise Refusal("Give an ID, or else --failed with --agent, --since, --before or --dry-run.")
     if not (run := finding.path_of_run(which)):
         wakeup = finding.find(which, in_)
         its_own = {"wakeup": wakeup["id"], "conversation": wakeup["conversation"]}
         if not (latest := server.get("executions", limit=1, **its_own)):
             raise Refusal(f"{views.title(wakeup)} has not run yet. Use: wakeful run {wakeup['id']}")
         run = f"executions/{latest[0]['id']}"
-    _control("retry", run, as_json)
+    return _control("retry", run, as_json)
+
+
+def _retry_failed(bounds: Json, as_json: bool) -> None:
+    if "" in bounds.values():  # From a script's empty variable, this would mean every run.
+        raise Refusal("--agent, --since and --before can't be empty.")
+    counts = server.post("executions/retry", bounds)
+    if as_json:
+        return show_json(counts)
+    done = "Would retry" if "dry_run" in bounds else "Retried"
+    show(text(done, "bold"), f" {counted(counts['retried'], 'run')}.")
+    if refused := counts["refused"]:
+        show(f"{refused:,} more can't be: the wake-up is cancelled, or the agent has left.")
+    return None
 
 
 def _read(verb: str, words: Sequence[str], **flags: object) -> Json:
@@ -162,3 +186,5 @@ def _control(verb: str, path: str, as_json: bool) -> None:
         show_json(after)
     else:
         show(f"The run {after['id']} of {after['agent']} is ", views.word(after["status"]), ".")
+        if after["waiting_for"] not in (None, "worker"):
+            views.warn(after["notes"][-1:])

@@ -17,8 +17,12 @@ def likely_cost(wakeup: Wakeup, roster: Roster | None = None) -> float | None:
     if runs := _own_costs(wakeup) if wakeup.last_message_id else []:
         return round(sum(cost or 0 for _, cost in runs) / len(dict(runs)), 6)
     roster = roster or roster_of(wakeup.conversation_id, wakeup.mentions)
-    seats = policy_of(wakeup).responders(wakeup, roster)
-    usual = [mean(costs) for seat in seats if (costs := roster.recent_costs(seat.id))]
+    participants = policy_of(wakeup).responders(wakeup, roster)
+    usual = [
+        mean(costs)
+        for participant in participants
+        if (costs := roster.recent_costs(participant.id))
+    ]
     return round(sum(usual), 6) if usual else None
 
 
@@ -40,8 +44,10 @@ def budget_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
     if budget := wakeup.daily_budget_usd:
         expected = estimate(wakeup, likely_cost(wakeup, roster))
         notes.append(f"It rests once a day's runs cost {dollars(budget)}. Expect {expected}.")
-    seats = policy_of(wakeup).responders(wakeup, roster)
-    for agent in roster.load([seat for seat in seats if budget or seat.budget]):
+    participants = policy_of(wakeup).responders(wakeup, roster)
+    for agent in roster.load(
+        [participant for participant in participants if budget or participant.budget]
+    ):
         if doubt := _doubt_about(agent, roster):
             notes.append(f"{agent} {doubt}, and a budget counts only what is reported.")
     return notes

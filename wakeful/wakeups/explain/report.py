@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db.models import Count, F, Q, QuerySet, Sum
 
 from wakeful.accounts.models import Principal
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.db.totals import QUARTER_HOUR, OverAllGroups, QuarterHour, room_for_many_groups
@@ -119,8 +119,8 @@ def _agents_of(ids: list[str]) -> dict[str, list[int | None]]:
         wakeups = list(Wakeup.objects.filter(pk__in=ids[start : start + AT_ONCE]).only(*DECIDING))
         rosters = rosters_for(wakeups)
         for each in wakeups:
-            seats = policy_of(each).responders(each, rosters[each.conversation_id])
-            agents[each.id] = [seat.id for seat in seats] or [each.agent_id]
+            participants = policy_of(each).responders(each, rosters[each.conversation_id])
+            agents[each.id] = [participant.id for participant in participants] or [each.agent_id]
     return agents
 
 

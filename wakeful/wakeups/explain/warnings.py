@@ -5,7 +5,7 @@ from copy import copy
 from datetime import datetime
 from itertools import chain, islice
 
-from wakeful.conversations.chat.mentions import names_in
+from wakeful.conversations.mentions import names_in
 from wakeful.conversations.rosters import Roster
 from wakeful.db import clock
 from wakeful.runners.base import NoRunner, PullRunner
@@ -157,18 +157,18 @@ def creation_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
 
 def _notes_on_responders(wakeup: Wakeup, roster: Roster) -> list[str]:
     policy = policy_of(wakeup)
-    seats, notes = policy.responders(wakeup, roster), []
-    if not seats and not wakeup.mentions and not wakeup.silent:
+    participants, notes = policy.responders(wakeup, roster), []
+    if not participants and not wakeup.mentions and not wakeup.silent:
         notes.append("No agent will answer: it mentions none, and the conversation has no lead.")
     strangers = [f"@{name}" for name in names_in(wakeup.text) if name not in roster]
     if strangers and not (wakeup.agent_id or roster.key):
         notes.append(f"Nobody here is called {listed(strangers[:5], 'or')}, so that is plain text.")
-    off = [seat.name for seat in seats if not seat.autonomy]
+    off = [participant.name for participant in participants if not participant.autonomy]
     if off and wakeup.takes_events and not policy.needs_autonomy:
         notes.append(f"Autonomy is off for {listed(off)}, whom no event wakes until it is on.")
-    if policy.needs_autonomy and 0 < len(off) < len(seats):
+    if policy.needs_autonomy and 0 < len(off) < len(participants):
         notes.append(f"Autonomy is off for {listed(off)}, who will be left out until it is on.")
-    for agent in roster.load(seats):
+    for agent in roster.load(participants):
         if agent.runner_class is NoRunner:
             notes.append(f"{agent} has no runner, so it can't be woken to answer.")
         if wakeup.retries and agent.max_attempts == 1:
@@ -192,7 +192,10 @@ def _awaiting(wakeup: Wakeup, roster: Roster) -> str:
 
 def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
     if wakeup.hold == Hold.AUTONOMY:
-        agent = next((seat.name for seat in policy_of(wakeup).responders(wakeup, roster)), "NAME")
+        agent = next(
+            (participant.name for participant in policy_of(wakeup).responders(wakeup, roster)),
+            "NAME",
+        )
         yield (
             "It is held, and will not fire, while its agent's autonomy is off. An operator can "
             f"run: wakeful agent update {agent} --autonomy"
@@ -200,9 +203,9 @@ def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
     elif wakeup.hold and wakeup.look_at:
         again, cause = in_words(wakeup.look_at, wakeup.zone), HELD_WHILE[wakeup.hold]
         yield f"It is held: wake-ups wait while {cause}. It is checked again on {again}."
-    seats = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
-    pullers = roster.load([seat for seat in seats if seat.runner == PullRunner.name])
-    yield from filter(None, (each.worker_warning(clock.now()) for each in pullers))
+    participants = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
+    may_be_away = [each for each in participants if each.is_down or each.runner == PullRunner.name]
+    yield from filter(None, (each.absence(clock.now()) for each in roster.load(may_be_away)))
     if wakeup.failures:
         yield f"It is overdue and will be tried again. {wakeup.reason}"
     if wakeup.streak:

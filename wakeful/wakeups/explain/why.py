@@ -24,6 +24,7 @@ from wakeful.wakeups.models import (
     Wakeup,
 )
 from wakeful.wakeups.queries import is_polled
+from wakeful.wakeups.waits import wait_in_words, with_waits
 from wakeful.words import in_words, sentences
 
 SHOWN = 10
@@ -50,12 +51,12 @@ def why(wakeup: Wakeup, now: datetime, *, for_a_model: bool = False) -> Why:
     """What a model may read quotes no event, since it would not be marked as data."""
     firings = list(wakeup.firings.all()[:SHOWN])
     runs = Execution.objects.filter(message__in=[each.message_id for each in firings])
-    executions = list(runs.select_related("agent"))
+    executions = list(with_waits(runs).select_related("agent"))
     return Why(
         wakeup.id,
         wakeup.status,
         _summary(wakeup, bool(firings), now),
-        _holds(wakeup, now),
+        [*_holds(wakeup, now), *_waits(wakeup)],
         [_firing(wakeup, firing, executions) for firing in firings],
         [_change(wakeup, each) for each in wakeup.changes.select_related("actor")[:SHOWN]],
         events_in_words(wakeup, may_quote=not for_a_model),
@@ -98,6 +99,13 @@ def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
     return [*holds, *budget_notes(wakeup, roster)]
 
 
+def _waits(wakeup: Wakeup) -> list[str]:
+    """Say what the wake-up's queued runs wait for. They may be older than the firings shown."""
+    queued = with_waits(Execution.objects.unfinished_of([wakeup.id]).queued())
+    runs = queued.select_related("agent").order_by("id")[:SHOWN]
+    return list(dict.fromkeys(f"A run is queued. {wait_in_words(run)}" for run in runs))
+
+
 def _firing(wakeup: Wakeup, firing: Firing, executions: list[Execution]) -> str:
     cause = "" if firing.cause == Cause.RULE else f" ({firing.cause})"
     runs = [_run(each) for each in executions if each.message_id == firing.message_id]
@@ -109,7 +117,8 @@ def _run(run: Execution) -> str:
     is_mute = run.status == Execution.Status.SUCCEEDED and not run.reply
     return sentences(
         f"The run of {run.agent}: {run.status}{', with no reply' if is_mute else ''}",
-        run.error or ("It waits for its agent's usage limit." if run.awaits_reset else ""),
+        wait_in_words(run),
+        run.error,
         *(run.notes or ()),
     )
 

@@ -2,15 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from django.utils.text import Truncator
-
 from wakeful.timing import Backlog
 from wakeful.wakeups import transitions
 from wakeful.wakeups.due_times import BatchContext, DueTime, Outcome, next_due, rule_backlog
 from wakeful.wakeups.firing.gates import GateResult, gates_of
 from wakeful.wakeups.firing.guards import GUARDS, End, Fail, Miss, Only, Skip, Stop, Wait
 from wakeful.wakeups.firing.messages import lateness_of, post_of
-from wakeful.wakeups.models import HELD_WHILE, BrokenRule, Cause, Change, Ending, Wakeup
+from wakeful.wakeups.models import HELD_WHILE, Cause, Change, Ending, Wakeup
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
 
@@ -60,14 +58,6 @@ def ask_guards(due: DueTime) -> tuple[DueTime, Stop | None]:
         elif verdict:
             return due, verdict
     return due, None
-
-
-def set_aside(wakeup: Wakeup, error: Exception, now: datetime) -> Step:
-    """Deciding on it or recording it raised."""
-    summary = Truncator(str(error).partition("\n")[0]).chars(300)
-    if isinstance(error, BrokenRule):
-        return transitions.break_down(wakeup, summary, now)
-    return transitions.fail_to_post(wakeup, f"{type(error).__name__}: {summary}", now)
 
 
 def _post(due: DueTime, gates: GateResult | None) -> Step:

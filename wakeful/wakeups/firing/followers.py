@@ -1,19 +1,27 @@
 """`after`: the end of a run is an event for the wake-ups that follow its own."""
 
+import logging
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from wakeful.conversations.executions.control import unfinished_of
+from django.db import transaction
+
 from wakeful.conversations.models import Execution
+from wakeful.conversations.posting import Severity
+from wakeful.db.faults import if_possible, is_outage, isolating, summary_of
 from wakeful.events.matching import fits
 from wakeful.events.models import Event
 from wakeful.events.store import store_once
+from wakeful.notifications.outbox import announce
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.record import commit
-from wakeful.wakeups.models import AfterResult, Change, Cue, Ending, Status, Wakeup
+from wakeful.wakeups.models import AfterResult, Change, Ending, LeaderEnding, Status, Wakeup
 from wakeful.wakeups.notices import alert
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
 from wakeful.words import sentences
+
+logger = logging.getLogger(__name__)
 
 Run = Execution.Status
 
@@ -21,28 +29,52 @@ TOLD = "orphaned"
 
 
 def tell_followers(now: datetime) -> bool:
-    """Act on one cue, inside a transaction. False if other pollers have them all."""
-    if not (cue := Cue.objects.select_for_update(skip_locked=True).first()):
+    """Act on one leader's ending, inside a transaction. False if other pollers have them all."""
+    if not (ending := LeaderEnding.objects.select_for_update(skip_locked=True).first()):
         return False
-    followers = list(Wakeup.objects.all().active().filter(after=cue.wakeup_id).locked())
-    if followers and (leader := Wakeup.objects.filter(pk=cue.wakeup_id).first()):
-        # In this order, every run that has ended is told of before its followers give up.
-        is_over = has_ended(leader)
-        ended = Cue.objects.filter(wakeup_id=leader.id).exclude(message_id=None)
-        for message_id in (
-            ended.values_list("message_id", flat=True) if is_over else [cue.message_id]
-        ):
-            if message_id:
-                _tell_result(leader, message_id, followers, now)
-        if is_over:
-            commit([_without(leader, each, now) for each in followers if each.listens], now)
-    cue.delete()
+    active = Wakeup.objects.all().active().filter(after=ending.wakeup_id)
+    if followers := list(active.locked()):
+        try:
+            with transaction.atomic():
+                _tell_of(ending, followers, now)
+        except Exception as error:
+            if is_outage(error):
+                raise
+            for follower in active.all():  # The try may have changed them in memory.
+                _give_up_telling(follower, error, now)
+    ending.delete()
     return True
 
 
+def _tell_of(ending: LeaderEnding, followers: list[Wakeup], now: datetime) -> None:
+    if not (leader := Wakeup.objects.filter(pk=ending.wakeup_id).first()):
+        return
+    # In this order, every run that has ended is told of before its followers give up.
+    is_over = has_ended(leader)
+    ended = LeaderEnding.objects.filter(wakeup_id=leader.id).values_list("message_id", flat=True)
+    for message_id in filter(None, ended if is_over else [ending.message_id]):
+        _tell_result(leader, message_id, followers, now)
+    if is_over:
+        listening = [each for each in followers if each.listens]
+        _commit_each(listening, lambda each: _without(leader, each, now), now)
+
+
+def _commit_each(
+    followers: Sequence[Wakeup], step_of: Callable[[Wakeup], Step], now: datetime
+) -> None:
+    work = transaction.atomic(lambda some: commit([step_of(each) for each in some], now))
+    isolating(followers, work, lambda each, error: _give_up_telling(each, error, now))
+
+
+def _give_up_telling(follower: Wakeup, error: Exception, now: datetime) -> None:
+    logger.error("Set aside", exc_info=error, extra={"ids": {"wakeup": follower.id}})
+    news = f"could not be set off by {follower.after}, which it follows. {summary_of(error)}"
+    if_possible(lambda: announce([alert(follower, news, now, Severity.FAILURE)]))
+
+
 def has_ended(wakeup: Wakeup) -> bool:
-    """With all of its runs."""
-    return not (wakeup.is_active or unfinished_of([wakeup.id]).exists())
+    """True once the wake-up and all its runs have ended."""
+    return not (wakeup.is_active or Execution.objects.unfinished_of([wakeup.id]).exists())
 
 
 def _tell_result(leader: Wakeup, message_id: str, followers: list[Wakeup], now: datetime) -> None:
@@ -60,22 +92,23 @@ def _tell_result(leader: Wakeup, message_id: str, followers: list[Wakeup], now: 
     }
     data |= {"execution": run.id, "reply": run.reply, "error": run.error}
     data["done"] = leader.ending == Ending.DONE and leader.last_message_id == message_id
-    waiting = [
-        each
-        for each in followers
-        if each.listens
-        and each.after_result in (run.status, AfterResult.ANY)
-        and fits(each.match, data)
+    awaiting = [
+        e for e in followers if e.listens and e.after_result in (run.status, AfterResult.ANY)
     ]
+    waiting = isolating(
+        awaiting,
+        lambda some: [each for each in some if fits(each.match, data)],
+        lambda each, error: _give_up_telling(each, error, now),
+    )
     event = Event(name=f"{leader.id}.{run.status}", depth=run.depth + 1, received_at=now)
     # A run that is retried may end again, with the same result.
     event.sent_as, event.matched = f"{message_id} {run.status}", [each.id for each in waiting]
     if store_once(event, data, [leader.conversation_id], sender=leader.id)[1]:
-        commit([transitions.hear(each, event, now) for each in waiting], now)
+        _commit_each(waiting, lambda each: transitions.hear(each, event, now), now)
 
 
 def _without(leader: Wakeup, follower: Wakeup, now: datetime) -> Step:
-    """It ends, unless it has a time of its own or a retry could still set it off."""
+    """End the follower, unless it has a time of its own or a retry could still set it off."""
     idle = Step(follower, follower.progress)
     if follower.heard and not follower.recurring:
         return idle
@@ -98,7 +131,7 @@ def _without(leader: Wakeup, follower: Wakeup, now: datetime) -> Step:
 
 
 def _unfollow(follower: Wakeup) -> None:
-    """It is then an ordinary series, which ends with its rule."""
+    """Make the follower an ordinary series, which ends with its rule."""
     follower.after = follower.match = follower.debounce_seconds = None
     follower.save(update_fields=["after", "match", "debounce_seconds"])
 

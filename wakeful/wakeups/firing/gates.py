@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import ClassVar
 
+from wakeful.db import clock
 from wakeful.wakeups.due_times import DueTime
 from wakeful.wakeups.firing.guards import Fail, Stop
+from wakeful.wakeups.models import Wakeup
 
 logger = logging.getLogger(__name__)
 
@@ -55,8 +57,12 @@ async def ask_gates_about(due: DueTime) -> GateResult:
         try:
             result = await gate.ask(due, result)
         except Exception as error:
-            logger.exception("A gate of %s raised", due.wakeup)
-            return replace(result, verdict=Fail(f"A gate raised {type(error).__name__}."))
+            return replace(result, verdict=failure_of_gates(due.wakeup, error).verdict)
         if result.verdict:
             break
     return result
+
+
+def failure_of_gates(wakeup: Wakeup, error: Exception) -> GateResult:
+    logger.error("A gate raised", exc_info=error, extra={"ids": {"wakeup": wakeup.id}})
+    return GateResult(clock.now(), wakeup.text, Fail(f"A gate raised {type(error).__name__}."))

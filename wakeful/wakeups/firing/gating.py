@@ -6,18 +6,19 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from wakeful.conversations.chat.posting import Severity
+from wakeful.conversations.posting import Severity
+from wakeful.db.faults import if_possible
 from wakeful.notifications.outbox import clear_findings
 from wakeful.wakeups import queries, transitions
-from wakeful.wakeups.bells import pollers
 from wakeful.wakeups.due_times import DueTime
 from wakeful.wakeups.firing.batch import context_of, fire_locked
 from wakeful.wakeups.firing.decide import due_time_of
 from wakeful.wakeups.firing.gates import GateResult, gates_of
 from wakeful.wakeups.firing.guards import Skip
 from wakeful.wakeups.firing.record import commit
-from wakeful.wakeups.models import BrokenRule, Wakeup, WakeupQuerySet
+from wakeful.wakeups.models import Wakeup, WakeupQuerySet
 from wakeful.wakeups.notices import about_wakeup
+from wakeful.wakeups.signals import pollers
 
 SPARE_SECONDS = 10
 
@@ -31,7 +32,7 @@ def take_gated(limit: int, now: datetime) -> list[DueTime]:
         context = context_of(wakeups, now)
         for wakeup in wakeups:
             seconds = 0
-            with suppress(BrokenRule):  # With no lease left, the poller sets it aside at once.
+            with suppress(Exception):  # With no lease left, the poller sets it aside at once.
                 taken.append(due := due_time_of(wakeup, context, now))
                 seconds = sum(gate.seconds for gate in gates_of(due)) + SPARE_SECONDS
             until = now + timedelta(seconds=seconds)
@@ -44,10 +45,9 @@ def take_gated(limit: int, now: datetime) -> list[DueTime]:
 def fire_gated(taken: Wakeup, result: GateResult, now: datetime) -> None:
     fire_locked(leased := list(_still_leased(taken)), now, result)
     if leased and taken.silent and isinstance(result.verdict, Skip) and result.verdict.all_is_well:
-        clear_findings(
-            [replace(about_wakeup(taken, Severity.SUCCESS), finding=(taken.id, None))], now
-        )
-    pollers.ring()
+        cleared = replace(about_wakeup(taken, Severity.SUCCESS), finding=(taken.id, None))
+        if_possible(lambda: clear_findings([cleared], now))
+    pollers.notify()
 
 
 @transaction.atomic

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from django.conf import settings
 
-from wakeful.conversations.rosters import Seat
+from wakeful.conversations.rosters import Participant
 from wakeful.wakeups.due_times import ON_TIME_SECONDS, Account, DueTime
 from wakeful.wakeups.firing import budgets
 from wakeful.wakeups.models import Cause, Hold, Overlap, QuietMode
@@ -21,7 +21,7 @@ LOOK_AT_LAST_RUN = timedelta(minutes=1)
 class Only:
     """Post it, but wake no more than these."""
 
-    responders: list[Seat]
+    responders: list[Participant]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def autonomy_is_on(due: DueTime) -> Verdict:
     """A timer counts as a person's message, but no person has chosen the time of an event."""
     if not policy_of(due.wakeup).needs_autonomy and due.cause != Cause.EVENT:
         return None
-    awake = [seat for seat in due.responders if seat.autonomy]
+    awake = [participant for participant in due.responders if participant.autonomy]
     if len(awake) == len(due.responders):
         return None
     return Only(awake) if awake else Wait(Hold.AUTONOMY)
@@ -124,6 +124,16 @@ def outside_quiet_hours(due: DueTime) -> Verdict:
     return Wait(Hold.QUIET_HOURS, end + wakeup.offset) if end else None
 
 
+def repeats_collapse(due: DueTime) -> Verdict:
+    """While an agent is down, one run of a series waits for it, and stands for the later times."""
+    if not (due.context.stranded and due.is_a_repeat) or due.was_asked_for or due.heard:
+        return None
+    others = [a for a in due.responders if (due.wakeup.id, a.id) not in due.context.stranded]
+    if len(others) == len(due.responders):
+        return None
+    return Only(others) if others else Skip("Its agent was down, and its last run was waiting.")
+
+
 def agents_keep_up(due: DueTime) -> Verdict:
     """`overlap: skip` waits for the last run. `allow` queues runs, but only so many."""
     wakeup = due.wakeup
@@ -131,7 +141,14 @@ def agents_keep_up(due: DueTime) -> Verdict:
         return None
     if wakeup.paces_itself and due.cause == Cause.RULE:
         return Wait(Hold.LAST_RUN, due.now + LOOK_AT_LAST_RUN)
-    if wakeup.overlap == Overlap.SKIP and due.is_a_repeat and not due.was_asked_for:
+    # An agent that is down must not keep the wake-up's other agents from their runs.
+    at_work = [
+        id
+        for id in due.context.unanswered[wakeup.id]
+        if (wakeup.id, id) not in due.context.stranded
+    ]
+    may_skip = wakeup.overlap == Overlap.SKIP and due.is_a_repeat and not due.was_asked_for
+    if may_skip and (at_work or due.heard):
         return Skip("Its last run had not ended.")
     is_full = due.context.queued.get(wakeup.id, 0) >= (most := settings.WAKEFUL_MAX_QUEUED_RUNS)
     if is_full and (due.cause not in (Cause.RULE, Cause.EVENT) or wakeup.recurring):
@@ -149,8 +166,10 @@ def within_budgets(due: DueTime) -> Verdict:
 
     if not has_left(own := wakeup.daily_budget_usd, budgets.account_of(wakeup, now)):
         return _over_budget(due, f"Its daily budget of {dollars(own or 0)} was spent.", wakeup.zone)
-    seats = due.responders
-    if solvent := [s for s in seats if has_left(s.budget, budgets.account_of_agent(s.id, now))]:
+    participants = due.responders
+    if solvent := [
+        s for s in participants if has_left(s.budget, budgets.account_of_agent(s.id, now))
+    ]:
         return Only(solvent)
     return _over_budget(due, "Its agent's daily budget was spent.", budgets.agents_zone())
 
@@ -165,7 +184,8 @@ GUARDS: tuple[Callable[[DueTime], Verdict], ...] = (
     autonomy_is_on,
     within_catch_up,
     outside_quiet_hours,
+    repeats_collapse,
     agents_keep_up,
     within_budgets,
 )
-"""Asked in this order before each posting."""
+"""The guards are asked in this order before each posting."""

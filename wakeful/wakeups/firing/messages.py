@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from django.conf import settings
 
-from wakeful.conversations.chat.posting import OWNER, Post, wake
 from wakeful.conversations.models.message import new_message_id
+from wakeful.conversations.posting import OWNER, Post, wake
 from wakeful.conversations.queries import new_message
 from wakeful.timing.public_holidays import doubt_about
 from wakeful.tools.registry import narrowed
@@ -28,12 +28,17 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         wakeup.holidays, due.due_at.astimezone(wakeup.zone).year
     )
     remark = " ".join(filter(None, [_cause_of(due), lateness, doubt]))
+    tag = f"{policy.label(wakeup)} "
+    # A check adds its output after the task. A hook may replace the task altogether.
+    task = wakeup.text if text.startswith(wakeup.text) else text
     message = new_message(
         id=new_message_id(after=due.context.last_posted),
         conversation_id=wakeup.conversation_id,
         thread_id=None if wakeup.new_thread else wakeup.thread_id,
         author_id=wakeup.author_id,
-        text=f"{policy.label(wakeup)} {text}" + (f"\n\n({remark})" if remark else ""),
+        text=tag + text + (f"\n\n({remark})" if remark else ""),
+        task_start=len(tag),
+        task_end=len(tag) + len(task),
         mentions=[name for name in wakeup.mentions if name in due.roster],
         origin=wakeup.kind,
         silent=wakeup.silent,
@@ -46,6 +51,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     options = wakeup.run_options() | {
         "conversation_key": due.roster.key,
         "wakeup_name": wakeup.name,
+        "despite_pause": bool(wakeup.pause),
     }
     if due.cause in (Cause.MANUAL, Cause.SNOOZE):
         options["depth"] = wakeup.extra_depth
@@ -78,7 +84,7 @@ def lateness_of(due: DueTime) -> str:
 
 
 def _cause_of(due: DueTime) -> str:
-    """It names the event, and holds none of its data."""
+    """Say why the time is due. An event is named, and none of its data is quoted."""
     wakeup = due.wakeup
     if heard := due.heard:
         times = f", {counted(heard['count'], 'time')}" if heard["count"] > 1 else ""

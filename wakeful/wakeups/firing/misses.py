@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from wakeful.conversations.chat.posting import OWNER, About, Post, Severity, notice, publish
+from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, publish
 from wakeful.notifications.outbox import Push, push_summaries
 from wakeful.wakeups.due_times import ON_TIME_SECONDS
 from wakeful.wakeups.models import Firing, Status, Wakeup

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import replace
 
-from wakeful.conversations.chat.texts import storable
+from wakeful.conversations.posting import storable
 from wakeful.db.threads import in_thread
 from wakeful.runners.probes import Broken
 from wakeful.wakeups.due_times import DueTime

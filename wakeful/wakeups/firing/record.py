@@ -1,15 +1,19 @@
 """Writing what transitions have decided. Nothing else writes a stored wake-up's progress."""
 
+import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
-from wakeful.conversations.executions.control import stop_runs_of
+from wakeful.db.faults import if_possible, summary_of
 from wakeful.notifications.outbox import announce
-from wakeful.wakeups import queries
-from wakeful.wakeups.bells import gatekeepers, pollers
+from wakeful.wakeups import queries, signals, transitions
 from wakeful.wakeups.firing.auditing import audit_changes
-from wakeful.wakeups.models import ACTIVE, Change, Cue, Wakeup
+from wakeful.wakeups.models import ACTIVE, BrokenRule, Change, LeaderEnding, Wakeup
+from wakeful.wakeups.signals import gatekeepers, pollers
 from wakeful.wakeups.transitions import Step
+
+logger = logging.getLogger(__name__)
 
 
 def record(steps: Sequence[Step], now: datetime) -> None:
@@ -19,14 +23,13 @@ def record(steps: Sequence[Step], now: datetime) -> None:
     if changes := [change for step in steps for change in step.changes]:
         audit_changes(Change.objects.bulk_create(changes))
     announce([post for step in steps for post in step.posts])
-    for step in steps:
-        if step.stops_runs and step.wakeup.last_message_id:
-            reason = f"Its {step.wakeup.kind} was stopped before it began. {step.progress.reason}"
-            stop_runs_of(step.wakeup.id, reason, now)
+    stop_runs([step for step in steps if step.stops_runs], now)
+    if resumed := [step.wakeup for step in steps if step.wakeup.pause and not step.progress.pause]:
+        signals.revised.send(Wakeup, wakeups=resumed)
     ended = [step.wakeup.id for step in steps if step.progress.status not in ACTIVE]
-    cue_followers([(id, None) for id in ended])
+    note_for_followers([(id, None) for id in ended])
     if any(step.progress.gated for step in steps):
-        gatekeepers.ring()
+        gatekeepers.notify()
 
 
 def commit(steps: Sequence[Step], now: datetime) -> None:
@@ -34,16 +37,42 @@ def commit(steps: Sequence[Step], now: datetime) -> None:
     steps = [step for step in steps if not step.is_idle]
     if steps:
         record(steps, now)
-        pollers.ring()
+        pollers.notify()
     for step in steps:
         step.wakeup.adopt(step.progress)
 
 
-def cue_followers(ended: Sequence[tuple[str, str | None]]) -> None:
-    """Each is a wake-up's id, with a message's if it is a run that has ended."""
+def set_aside(wakeup: Wakeup, error: Exception, now: datetime) -> None:
+    """Record that deciding on a locked wake-up, or recording its step, has raised."""
+    logger.error("Set aside", exc_info=error, extra={"ids": {"wakeup": wakeup.id}})
+    if isinstance(error, BrokenRule):
+        step = transitions.break_down(wakeup, str(error).partition("\n")[0][:300], now)
+    else:
+        step = transitions.fail_to_post(wakeup, summary_of(error), now)
+    # The database may refuse the notice or the firing for the same reason, so try without them.
+    for less in (step, step._replace(firings=()), step._replace(posts=())):
+        if if_possible(partial(record, [less], now)):
+            return
+    record([step._replace(posts=(), firings=())], now)
+
+
+def stop_runs(steps: Sequence[Step], now: datetime) -> None:
+    reasons = {
+        wakeup.id: f"Its {wakeup.kind} was stopped before it began. {progress.reason}"
+        for wakeup, progress, *_ in steps
+        if wakeup.last_message_id
+    }
+    if reasons:
+        signals.stopped.send(Wakeup, reasons=reasons, now=now)
+
+
+def note_for_followers(ended: Sequence[tuple[str, str | None]]) -> None:
+    """Note endings for the poller: each is a wake-up's id, with a message's if a run has ended."""
     if ended and (ids := {id for (id,) in queries.followed([id for id, _ in ended])}):
-        Cue.objects.bulk_create(Cue(wakeup_id=id, message_id=of) for id, of in ended if id in ids)
-        pollers.ring()
+        LeaderEnding.objects.bulk_create(
+            LeaderEnding(wakeup_id=id, message_id=of) for id, of in ended if id in ids
+        )
+        pollers.notify()
 
 
 def unused(wakeup: Wakeup, cause: str, at: datetime) -> datetime:

@@ -19,13 +19,15 @@ def lock_awaiting(conversation_id: str) -> list[Wakeup]:
 
 def end_answered(locked: Sequence[Wakeup], messages: Sequence[Message], now: datetime) -> None:
     said = [each for each in messages if each.origin in (Message.CHAT, Message.REPLY)]
-    for wakeup in locked:
+    steps = []
+    for wakeup in (each for each in locked if each.unless_reply is not None):
         if reply := next((each for each in said if _answers(wakeup, each)), None):
-            commit([transitions.end(wakeup, Ending.REPLIED, reply.author_name, now)], now)
+            steps.append(transitions.end(wakeup, Ending.REPLIED, reply.author_name, now))
+    commit(steps, now)
 
 
 def _answers(wakeup: Wakeup, message: Message) -> bool:
-    if wakeup.unless_reply is None or not wakeup.is_active:
+    if not wakeup.is_active:
         return False
     threads = {wakeup.thread_id, wakeup.last_message_id or wakeup.thread_id}
     if message.conversation_id != wakeup.conversation_id or message.thread_id not in threads:

@@ -8,8 +8,8 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
-from wakeful.conversations.auth.authentication import signed_in
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.authentication import signed_in
+from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Conflict
 from wakeful.language.verbs import arguments_of
@@ -19,13 +19,13 @@ from wakeful.wakeups.interfaces.forms import option_fields
 from wakeful.wakeups.models import (
     AppliedTable,
     Change,
-    Cue,
     Firing,
     Heartbeat,
     IdempotencyKey,
+    LeaderEnding,
+    PendingCount,
     Precheck,
     Spending,
-    Tally,
     Wakeup,
 )
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
@@ -200,8 +200,8 @@ class AppliedTableAdmin(ReadOnlyAdmin):
     ordering = ["-applied_at"]
 
 
-@admin.register(Cue)
-class CueAdmin(ReadOnlyAdmin):
+@admin.register(LeaderEnding)
+class LeaderEndingAdmin(ReadOnlyAdmin):
     list_display = ["wakeup_id", "message_id"]
 
 
@@ -211,8 +211,8 @@ class SpendingAdmin(ReadOnlyAdmin):
     search_fields = ["subject__exact"]
 
 
-@admin.register(Tally)
-class TallyAdmin(ReadOnlyAdmin):
+@admin.register(PendingCount)
+class PendingCountAdmin(ReadOnlyAdmin):
     list_display = ["agent", "at_most", "counted_at"]
 
 
@@ -222,7 +222,7 @@ class HeartbeatAdmin(ReadOnlyAdmin):
 
     @admin.display(boolean=True, description="alive")
     def is_alive(self, heartbeat: Heartbeat) -> bool:
-        return clock.now() - heartbeat.seen_at < STALE_AFTER
+        return clock.now() - heartbeat.seen_at < STALE_AFTER[heartbeat.role]
 
 
 @admin.register(IdempotencyKey)

@@ -8,8 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.api.views import strict
-from wakeful.conversations.auth.views import CallerViewSet
+from wakeful.auth.views import CallerViewSet
 from wakeful.errors import Conflict
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.interfaces.filters import AnyKindFilter
@@ -40,14 +39,12 @@ class AllKindsViewSet(CallerViewSet[Wakeup]):
         return visible_to(self.caller, Wakeup).with_names()
 
     @extend_schema(summary="List wake-ups of all kinds, soonest first", responses=ANY_KIND)
-    @strict
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         page: Any = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
         return self.get_paginated_response(all_shown(page))
 
     @extend_schema(summary="Write schedules and timers as tables", responses=TABLES, filters=True)
     @action(["GET"], detail=False)
-    @strict
     def export(self, request: Request) -> Response:
         """What `apply` takes. One that has no name is given its id as one."""
         asked = AnyKindFilter(
@@ -70,7 +67,6 @@ class AllKindsViewSet(CallerViewSet[Wakeup]):
         filters=False,
     )
     @action(["POST"], detail=False, pagination_class=None)
-    @strict
     def apply(self, request: Request) -> Response:
         """All are applied, or none. Applying the same again changes nothing."""
         done = tables.apply_tables(self.caller, request.data)

@@ -13,10 +13,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wakeful.api.inputs import Data, Input
-from wakeful.api.views import IsOperator, ViewSet, strict
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.auth.views import CallerViewSet
-from wakeful.conversations.keyed import placed_by_key, with_key_field
+from wakeful.api.views import IsOperator, ViewSet
+from wakeful.auth.callers import Caller
+from wakeful.auth.keyed import placed_by_key, with_key_field
+from wakeful.auth.views import CallerViewSet
 from wakeful.db import clock
 from wakeful.wakeups.access import find_among, wakeups_of_kind
 from wakeful.wakeups.explain.why import why
@@ -152,9 +152,9 @@ class WakeupViewSet(CallerViewSet[W]):
     run = route_of("run")
     snooze = route_of("snooze")
     done = route_of("done")
-    postpone = strict(route_of("postpone"))
-    skip = strict(route_of("skip"))
-    transfer = strict(route_of("transfer"))
+    postpone = route_of("postpone")
+    skip = route_of("skip")
+    transfer = route_of("transfer")
 
 
 class ApprovableViewSet(WakeupViewSet[W]):

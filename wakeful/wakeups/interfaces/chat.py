@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from wakeful.api.bodies import read_json
 from wakeful.api.inputs import Values
-from wakeful.conversations.chat.commands import TOPICS, Typed, command
+from wakeful.chat_commands import TOPICS, Typed, command
 from wakeful.conversations.models import Message
 from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, quote

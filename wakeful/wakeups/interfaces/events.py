@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from django.db.models import Case, F, QuerySet, TextField, When
+from django.http import HttpRequest
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -11,12 +12,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wakeful.api.outputs import RowSerializer, name_of, strings
-from wakeful.api.views import IsOperator, View, ViewSet, strict
-from wakeful.conversations.auth.authentication import caller_of
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.auth.views import CallerViewSet
-from wakeful.conversations.filters import ByConversation
-from wakeful.conversations.keyed import placed_by_key, with_key_field
+from wakeful.api.views import IsOperator, View, ViewSet
+from wakeful.auth.authentication import caller_of
+from wakeful.auth.callers import Caller
+from wakeful.auth.keyed import placed_by_key, with_key_field
+from wakeful.auth.views import ByConversation, CallerViewSet
 from wakeful.db.ids import tidy_id
 from wakeful.errors import NotFound, quote
 from wakeful.events import LARGEST_DELIVERY, sources
@@ -104,7 +104,6 @@ class EventViewSet(CallerViewSet[Event]):
         return events_heard_by(self.caller).select_related("source", "author")
 
     @extend_schema(summary="List events, newest first, with the wake-ups that they matched")
-    @strict
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         short = Case(When(size__lte=LARGEST_LISTED, then=F("body")), output_field=TextField())
         events = self.get_queryset().defer("body").annotate(short=short)
@@ -115,7 +114,6 @@ class EventViewSet(CallerViewSet[Event]):
         return self.get_paginated_response(shown.data)
 
     @extend_schema(summary="Show an event, with all of its data")
-    @strict
     def retrieve(self, request: Request, id: str) -> Response:
         if not (event := self.get_queryset().filter(pk=tidy_id(id)).first()):
             raise NotFound(f"There is no event {quote(id)}.")
@@ -126,7 +124,6 @@ class EventViewSet(CallerViewSet[Event]):
         request=with_key_field(emit.EventInput),
         responses={202: EventSerializer},
     )
-    @strict
     def create(self, request: Request) -> Response:
         """It is stored before this answers. A repeat of an `id` is answered with the first."""
         sent = emit.emit(*placed_by_key(self.caller, request.data))
@@ -164,7 +161,6 @@ class SourceViewSet(ViewSet[Source]):
     lookup_field = "name"
 
     @extend_schema(summary="List the sources of events")
-    @strict
     def list(self, request: Request) -> Response:
         page = self.paginate_queryset(self.get_queryset())
         return self.get_paginated_response(SourceSerializer(page, many=True).data)
@@ -172,18 +168,15 @@ class SourceViewSet(ViewSet[Source]):
     @extend_schema(
         summary="Add a source", request=sources.SourceInput, responses={201: NewSourceSerializer}
     )
-    @strict
     def create(self, request: Request) -> Response:
         source, url = sources.add_source(request.data)
         return Response(NewSourceSerializer(source, context={"url": url}).data, 201)
 
     @extend_schema(summary="Change which conversations hear it", request=sources.SourceChanges)
-    @strict
     def partial_update(self, request: Request, name: str) -> Response:
         return self.shown(sources.update_source(sources.find_source(name), request.data))
 
     @extend_schema(summary="Remove a source. Its address stops working.")
-    @strict
     def destroy(self, request: Request, name: str) -> Response:
         sources.find_source(name).delete()
         return Response(status=204)
@@ -193,6 +186,11 @@ class SourceViewSet(ViewSet[Source]):
 class HookView(View):
     authentication_classes = ()
     permission_classes = ()
+
+    def options(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:
+        """The front door asks this before it reads a delivery."""
+        sources.source_at(kwargs["token"])
+        return Response(status=204)
 
     def post(self, request: Request, token: str) -> Response:
         # Not `request.body`, which has the limit of a form. The front door has this one's.

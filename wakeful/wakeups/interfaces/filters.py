@@ -12,8 +12,8 @@ from django_filters import rest_framework as filters
 from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import tidy_name
-from wakeful.conversations.auth.authentication import caller_of
-from wakeful.conversations.filters import ByConversation
+from wakeful.auth.authentication import caller_of
+from wakeful.auth.views import ByConversation
 from wakeful.conversations.models import Conversation, Member
 from wakeful.wakeups.access import id_starts_with, ids_like, own_list
 from wakeful.wakeups.models import ALL, ANY_ACTIVE, Status, WakeupQuerySet

@@ -82,7 +82,7 @@ class WakeupSerializer(RowSerializer[Any]):
             *("conversation", "conversation_key", "thread"),
             *("created_by", "created_at", "caused_by", "depth"),
             *("runs", "last_result", "runs_per_day", "likely_cost_usd", "estimate"),
-            *("paused_until", "proposal", "changed", "allowed_tools"),
+            *("paused_until", "proposal", "changed"),
         ]
 
     def get_fields(self) -> dict[str, Any]:
@@ -170,7 +170,7 @@ def shown(done: Confirmation) -> dict[str, Any]:
 
 
 def all_confirmed(done: Sequence[Confirmation]) -> list[dict[str, Any]]:
-    """Those that are new share their queries."""
+    """Show each confirmation. The wake-ups that are new share their queries."""
     new = [each for each in done if each.changed is None]
     rows = iter(all_shown([e.wakeup for e in new], {e.wakeup.id: e.notes for e in new}))
     return [next(rows) if each.changed is None else shown(each) for each in done]

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Choice, Input, Moment, Text, Values
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.tools.registry import Result, tool
 from wakeful.wakeups.access import find_wakeup, own_list
@@ -55,11 +55,7 @@ def steer_wakeup(caller: Caller, arguments: Values) -> Result:
     wakeup, action = find_wakeup(caller, arguments.pop("wakeup_id")), arguments.pop("action")
     if action == "why":
         return {"why": asdict(why(wakeup, clock.now(), for_a_model=True))}
-    verb = VERBS[action]
-    # 0.1.0 ignored `seconds` where it means nothing, and a snooze keeps no reason.
-    for name in {"seconds", "reason"} - verb.fields._declared_fields.keys():
-        arguments.pop(name, None)
-    return one(verb(caller, wakeup, arguments))
+    return one(VERBS[action](caller, wakeup, arguments))
 
 
 @tool(ToolGroup.REMINDERS, emit.EventInput)

@@ -1,10 +1,11 @@
 from wakeful.wakeups.models.applied import AppliedTable
 from wakeful.wakeups.models.change import Change
-from wakeful.wakeups.models.cue import Cue
 from wakeful.wakeups.models.firing import Firing
-from wakeful.wakeups.models.heartbeat import Heartbeat
+from wakeful.wakeups.models.heartbeat import Heartbeat, Role
 from wakeful.wakeups.models.idempotency import IdempotencyKey
+from wakeful.wakeups.models.leader_ending import LeaderEnding
 from wakeful.wakeups.models.options import AfterResult, Overlap, QuietMode
+from wakeful.wakeups.models.pending_count import PendingCount
 from wakeful.wakeups.models.precheck import Precheck
 from wakeful.wakeups.models.progress import Changed, Edit, Heard, Progress, Proposal
 from wakeful.wakeups.models.spending import Spending
@@ -21,7 +22,6 @@ from wakeful.wakeups.models.states import (
     Pause,
     Status,
 )
-from wakeful.wakeups.models.tally import Tally
 from wakeful.wakeups.models.wakeup import BrokenRule, Wakeup, WakeupQuerySet
 
 __all__ = [
@@ -37,7 +37,6 @@ __all__ = [
     "Cause",
     "Change",
     "Changed",
-    "Cue",
     "Edit",
     "Ending",
     "Firing",
@@ -45,15 +44,17 @@ __all__ = [
     "Heartbeat",
     "Hold",
     "IdempotencyKey",
+    "LeaderEnding",
     "Overlap",
     "Pause",
+    "PendingCount",
     "Precheck",
     "Progress",
     "Proposal",
     "QuietMode",
+    "Role",
     "Spending",
     "Status",
-    "Tally",
     "Wakeup",
     "WakeupQuerySet",
 ]

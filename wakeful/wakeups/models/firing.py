@@ -31,7 +31,7 @@ class Firing(models.Model):
     message_id = OptionalIdField(null=True)
     event_id = IdField(blank=True, default="", db_default="", help_text="Set if that is its cause.")
     untold = models.PositiveIntegerField(
-        default=0, db_default=0, help_text="Those of its times that an alert is still to tell of."
+        default=0, db_default=0, help_text="Missed times that have not been alerted yet."
     )
 
     class Meta:

@@ -1,5 +1,5 @@
 import re
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from typing import ClassVar, Self, TypeVar
 
 from django.db import models
@@ -10,7 +10,6 @@ from wakeful.api.inputs import tidy_label
 from wakeful.conversations.models import Conversation, RunOptions
 from wakeful.db.ids import IdField, OptionalIdField
 from wakeful.db.references import UNCHECKED
-from wakeful.errors import Invalid
 from wakeful.timing import (
     RULE_TYPES,
     Cron,
@@ -19,7 +18,6 @@ from wakeful.timing import (
     Once,
     Recurrence,
     Rule,
-    find_zone,
     load_rule,
     rfc3339,
 )
@@ -196,14 +194,6 @@ class Wakeup(RunOptions, Options, ProgressColumns):
         """Its rule's times as they come due, each later by its offset."""
         rule = self.rule
         return Shifted(rule.zone, rule, self.offset) if self.spread_seconds else rule
-
-    @property
-    def zone(self) -> tzinfo:
-        """Falls back to UTC, since a row with a broken zone must still be shown."""
-        try:
-            return find_zone(self.timezone)
-        except Invalid:
-            return UTC
 
     @property
     def is_active(self) -> bool:

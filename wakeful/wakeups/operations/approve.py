@@ -9,8 +9,8 @@ from django.db import transaction
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models import PermissionMode, Principal
 from wakeful.api.inputs import Input, Text, Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.posting import Post, Severity
+from wakeful.auth.callers import Caller
+from wakeful.conversations.posting import Post, Severity
 from wakeful.db import clock
 from wakeful.errors import Conflict, Refusal
 from wakeful.markup import as_text

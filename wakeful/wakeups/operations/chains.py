@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import OverLimit
 from wakeful.notifications.outbox import announce

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from wakeful.accounts.models import Principal
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import NotFound
@@ -27,7 +27,7 @@ class Confirmation:
     changed: Changed | None = None
     is_repeat: bool = False
     roster: Roster | None = None
-    """Of its conversation, if the operation has just read it."""
+    """The roster of the wake-up's conversation, if the operation has just read it."""
 
     def warnings(self, cluster_is_alive: bool = True) -> list[str]:
         """What stands in its way, and then its notes."""
@@ -41,7 +41,9 @@ def lock(caller: Caller, wakeup: Wakeup) -> Wakeup:
     Conversation.objects.filter(pk=wakeup.conversation_id).lock_all()
     if wakeup.agent_id:
         list(Principal.objects.select_for_update(no_key=True).filter(pk=wakeup.agent_id))
-    if current := visible_to(caller, Wakeup).locked().filter(pk=wakeup.pk).first():
+    # The conversation is loaded now, since it may be erased before the answer is written.
+    visible = visible_to(caller, Wakeup).select_related("conversation")
+    if current := visible.locked().filter(pk=wakeup.pk).first():
         return current
     raise NotFound(f"There is no {wakeup.kind} {wakeup.id}.")
 

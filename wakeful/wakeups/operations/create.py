@@ -1,33 +1,34 @@
-"""The part of creating a wake-up that is the same for every kind."""
+"""Creating wake-ups of any kind. A single create is a batch of one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from django.db import transaction
+
 from wakeful.accounts import audit
-from wakeful.accounts.models import AuditEntry
+from wakeful.accounts.models import Agent, AuditEntry
+from wakeful.accounts.principals import lock_active
 from wakeful.accounts.queries import insert_entries
 from wakeful.api.inputs import Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.mentions import announce_mentions, read_mentions
-from wakeful.conversations.chat.posting import Post
-from wakeful.conversations.chat.threads import find_thread
-from wakeful.conversations.executions.sessions import agent_in
+from wakeful.auth.callers import Caller
+from wakeful.conversations.mentions import announce_mentions, mentions_in, names_in
 from wakeful.conversations.models import Conversation
-from wakeful.conversations.queries import lock_conversation
-from wakeful.conversations.rosters import Roster
+from wakeful.conversations.posting import Post
+from wakeful.conversations.queries import lock_open
+from wakeful.conversations.rosters import Roster, rosters_in
+from wakeful.conversations.threads import agent_in, find_thread
 from wakeful.db.ids import short_id
-from wakeful.errors import NotFound
+from wakeful.errors import Conflict, NotFound, Refusal, quote
 from wakeful.notifications.outbox import announce
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups import queries, transitions
-from wakeful.wakeups.bells import pollers
 from wakeful.wakeups.explain.twins import twin_notes
 from wakeful.wakeups.explain.warnings import creation_notes, description_of, narrowing_notes
 from wakeful.wakeups.firing.auditing import entry_of
-from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.models import Role, Wakeup
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
 from wakeful.wakeups.operations import approve, chains, idempotency
-from wakeful.wakeups.operations.caps import check_caps
+from wakeful.wakeups.operations.caps import over_caps
 from wakeful.wakeups.operations.chains import Lineage
 from wakeful.wakeups.operations.changes import Confirmation, with_standing_hold
 from wakeful.wakeups.operations.following import with_leader
@@ -36,50 +37,22 @@ from wakeful.wakeups.operations.validation import check_options, check_shape, ru
 from wakeful.wakeups.operations.when import When
 from wakeful.wakeups.options import options_of, set_options, usual_options
 from wakeful.wakeups.policy import Policy, policy_of
+from wakeful.wakeups.signals import pollers
 from wakeful.wakeups.transitions import Step
 
 
-def create(
-    caller: Caller, key: str | None, where: object, values: Values, make: Callable[[], Confirmation]
-) -> Confirmation:
-    """Run a kind's `make`, which ends in `store`. `where` and `values` are what was asked."""
-    chains.check_depth(caller)
-    key = values.pop("idempotency_key", key)
-    created = idempotency.once(caller, key, [where, values], make)
-    return created if created.is_repeat else approve.have_reviewed(caller, created)
+class Request(NamedTuple):
+    """One wake-up that someone has asked for."""
 
-
-def draft(
-    caller: Caller, policy: Policy[Wakeup], conversation: Conversation, values: Values
-) -> tuple[Wakeup, Roster]:
-    """A timer or a schedule with its text and its place, in memory. Its conversation is locked."""
-    conversation = lock_conversation(conversation.id)
-    announce_mentions(caller.principal, conversation, values["text"], values.get("mentions", []))
-    roster, mentions = read_mentions(conversation.id, values["text"], values.get("mentions", []))
-    thread = find_thread(conversation, values.get("thread")) or caller.open_thread()
-    place = {"conversation": conversation, "thread_id": thread, "kind": policy.model.KIND}
-    wakeup = policy.model(text=values["text"], mentions=mentions, **place, **policy.defaults)
-    if conversation.directory and not mentions:
-        wakeup.mentions = _agent_of_its_session(caller, wakeup, roster)
-    return wakeup, roster
-
-
-def store(
-    caller: Caller, wakeup: Wakeup, when: When, values: Values, roster: Roster
-) -> Confirmation:
-    """Insert a wake-up that has its text and its place, or replace the one that has its name. The
-    locks that its caps need are held.
-    """
-    wakeup.kind = wakeup.KIND
-    if not wakeup.agent_id and caller.principal.pk not in roster.by_id:
-        raise NotFound("You are not a member of this conversation.")
-    values = with_leader(caller, wakeup, values)
-    if old := wakeup.namesake(values.get("name")):
-        return replace_in_place(caller, old, wakeup, when, values)
-    (wakeup.id,) = unused_ids(policy_of(wakeup), 1)
-    new = prepare(caller, wakeup, when, values, roster, chains.lineage_of(caller))
-    check_caps(wakeup, roster)
-    return insert([new])[0]
+    caller: Caller
+    wakeup: Wakeup
+    """An unsaved wake-up from `draft`."""
+    when: When
+    values: Values
+    lineage: Lineage | None = None
+    """What led to it, if that is known without asking what the caller is running."""
+    replaces: Wakeup | None = None
+    """Set if it is to replace a wake-up that can't be found by its name."""
 
 
 class Prepared(NamedTuple):
@@ -89,10 +62,119 @@ class Prepared(NamedTuple):
     roster: Roster
 
 
-def prepare(
+def draft(
+    policy: Policy[Wakeup], conversation: Conversation, values: Values, agent: Agent | None = None
+) -> Wakeup:
+    """Build an unsaved wake-up with its text and its conversation. Only a reminder has an agent."""
+    text, kind = values[policy.text_field], policy.model.KIND
+    wakeup = queries.new_wakeup(policy.model, kind=kind, text=text, **policy.defaults)
+    wakeup.conversation, wakeup.agent = conversation, agent
+    return wakeup
+
+
+def create(request: Request, key: str | None, asked: object) -> Confirmation:
+    """Create one wake-up, unless the caller has already `asked` for the same under this key."""
+    caller = request.caller
+    chains.check_depth(caller)
+    with transaction.atomic():
+        used = idempotency.take_key(caller, key, asked)
+        if used and used.wakeup_id:
+            return idempotency.repeat(caller, used)
+        created = create_one(request)
+        if used:
+            used.wakeup, used.notes = created.wakeup, created.notes
+            used.save(update_fields=["wakeup", "notes"])
+    return created if created.is_repeat else approve.have_reviewed(caller, created)
+
+
+def create_one(request: Request) -> Confirmation:
+    """Create a batch of one, inside a transaction that a refusal undoes."""
+    (created,) = create_all([request])
+    if isinstance(created, Refusal):
+        raise created
+    return created
+
+
+def create_all(requests: Sequence[Request]) -> list[Confirmation | Refusal]:
+    """Create wake-ups of one kind, inside a transaction, and give a result for each.
+
+    A wake-up with the name of an active one replaces it. The others share their queries.
+    """
+    rosters = _lock_places(requests)
+    has_names = any(each.values.get("name") for each in requests)
+    names = (
+        names_taken_in({each.wakeup.conversation_id for each in requests}) if has_names else set()
+    )
+    ids = unused_ids(policy_of(requests[0].wakeup), len(requests))
+    results: dict[int, Confirmation | Refusal] = {}
+    prepared: dict[int, Prepared] = {}
+    for n, (caller, wakeup, when, values, lineage, old) in enumerate(requests):
+        roster, name = rosters[wakeup.conversation_id], values.get("name") or ""
+        try:
+            _address(caller, wakeup, values, roster)
+            if not old and (wakeup.conversation_id, name.casefold()) in names:
+                old = wakeup.namesake(name)
+            if old:
+                results[n] = replace_in_place(caller, old, wakeup, when, values)
+            else:
+                values = with_leader(caller, wakeup, values)
+                wakeup.id, lineage = ids.pop(), lineage or chains.lineage_of(caller)
+                prepared[n] = _prepare(caller, wakeup, when, values, roster, lineage)
+        except Refusal as refusal:
+            results[n] = refusal
+
+    refusals = over_caps([each.wakeup for each in prepared.values()], rosters)
+    results |= {n: refusals[e.wakeup.id] for n, e in prepared.items() if e.wakeup.id in refusals}
+    accepted = {n: each for n, each in prepared.items() if n not in results}
+    results |= zip(accepted, _insert(list(accepted.values())), strict=True)
+    return [results[n] for n in range(len(requests))]
+
+
+def names_taken_in(conversation_ids: Collection[str]) -> set[tuple[str, str]]:
+    """Each conversation's id with each name, in folded case, that is active there."""
+    return {(id, name.casefold()) for id, name in queries.names_in(conversation_ids)}
+
+
+def _lock_places(requests: Sequence[Request]) -> dict[str, Roster]:
+    """Lock the conversations and the agents, which keeps their members, caps and autonomy as they
+    are until the commit. Returns the rosters; that of a conversation that has ended is empty.
+    """
+    places = {each.wakeup.conversation_id: each.wakeup.conversation for each in requests}
+    still_open = {id for (id,) in lock_open(list(places))}
+    lock_active(*{each.wakeup.agent for each in requests if each.wakeup.agent})
+    mentioned = []
+    for caller, wakeup, _, values, *_ in requests:
+        if not wakeup.agent_id and wakeup.conversation_id in still_open:
+            also = values.get("mentions", [])
+            announce_mentions(caller.principal, wakeup.conversation, wakeup.text, also)
+            mentioned += [*also, *names_in(wakeup.text)]
+    return rosters_in([places[id] for id in still_open], mentioned)
+
+
+def _address(caller: Caller, wakeup: Wakeup, values: Values, roster: Roster) -> None:
+    """Settle the thread that the wake-up posts in, and whom it mentions."""
+    if not roster.by_id:
+        raise NotFound(f"There is no conversation {quote(wakeup.conversation_id)}.")
+    if wakeup.agent_id:
+        if wakeup.agent_id not in roster.by_id:
+            raise Conflict(f"{wakeup.agent} has just left this conversation.")
+        wakeup.thread_id = caller.open_thread()
+        return
+    if caller.principal.pk not in roster.by_id:
+        raise NotFound("You are not a member of this conversation.")
+    wakeup.mentions = mentions_in(wakeup.text, values.get("mentions", []), roster)
+    thread = find_thread(wakeup.conversation, values.get("thread"))
+    wakeup.thread_id = thread or caller.open_thread()
+    if wakeup.conversation.directory and not wakeup.mentions:
+        # Several agents may work in one folder, and its lead may change.
+        name = agent_in(wakeup.conversation_id, wakeup.thread_id) or caller.principal.name
+        wakeup.mentions = [agent.name for agent in roster.agents([name])]
+
+
+def _prepare(
     caller: Caller, wakeup: Wakeup, when: When, values: Values, roster: Roster, lineage: Lineage
 ) -> Prepared:
-    """Check and complete it in memory. It has its id, and its name is known to be free."""
+    """Check the wake-up and complete it in memory. It has its id, and its name is free."""
     policy, now = policy_of(wakeup), when.now
     when.check(policy.bounds())
     policy.check_text(wakeup, roster)
@@ -111,14 +193,17 @@ def prepare(
     return Prepared(wakeup, notes, step.posts, roster)
 
 
-def insert(prepared: Sequence[Prepared]) -> list[Confirmation]:
-    twins = twin_notes(wakeups := [each.wakeup for each in prepared])
+def _insert(prepared: Sequence[Prepared]) -> list[Confirmation]:
+    if not (wakeups := [each.wakeup for each in prepared]):
+        return []
+    twins = twin_notes(wakeups)
     queries.insert(wakeups)
     insert_entries([_entry_of(each) for each in wakeups if not each.conversation.key])
     announce([post for each in prepared for post in each.posts])
     # A poller that is alive looks sooner than this by itself.
-    if any(each.look_at and each.look_at < each.created_at + STALE_AFTER for each in wakeups):
-        pollers.ring()
+    soon = wakeups[0].created_at + STALE_AFTER[Role.POLLER]
+    if any(each.look_at and each.look_at < soon for each in wakeups):
+        pollers.notify()
     return [
         Confirmation(new, [*notes, *twins[new.id]], roster=roster)
         for new, notes, _, roster in prepared
@@ -147,12 +232,6 @@ def _entry_of(new: Wakeup) -> AuditEntry:
     entry = entry_of(new, "created", audit.difference({}, facts))
     entry.actor = new.created_by
     return entry
-
-
-def _agent_of_its_session(caller: Caller, wakeup: Wakeup, roster: Roster) -> list[str]:
-    """Several agents may work in one folder, and its lead may change."""
-    name = agent_in(wakeup.conversation_id, wakeup.thread_id) or caller.principal.name
-    return [seat.name for seat in roster.agents([name])]
 
 
 def unused_ids(policy: Policy[Wakeup], count: int) -> set[str]:

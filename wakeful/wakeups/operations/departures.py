@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
+from django.db.models import Q
+
 from wakeful.accounts.models import Principal
-from wakeful.conversations.chat.posting import About, Severity
-from wakeful.conversations.executions.control import lock_runs_in
-from wakeful.conversations.models import Conversation
+from wakeful.conversations.models import Conversation, Discussion, Execution
+from wakeful.conversations.posting import About, Severity
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.db import clock
-from wakeful.notifications.outbox import Push, announce, push_summaries
+from wakeful.notifications.outbox import NOBODY, Push, announce, push_summaries
 from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.auditing import audit_endings
 from wakeful.wakeups.firing.record import commit
@@ -17,14 +18,19 @@ from wakeful.wakeups.notices import alert
 from wakeful.wakeups.policy import policy_of, rosters_for
 from wakeful.words import counted
 
-NOBODY = -1
-
 
 def lock_unfinished(conversations: Sequence[Conversation]) -> list[Wakeup]:
-    """Lock their unfinished wake-ups and runs, once and in order. They are locked already."""
+    """Lock all that is unfinished in these locked conversations, and return the wake-ups.
+
+    An operation that changes these in several steps would otherwise lock them out of order.
+    """
+    runs = Execution.objects.unfinished().filter(conversation__in=conversations)
     here = Wakeup.objects.all().filter(conversation__in=conversations)
-    wakeups = list(here.filter(status__in=[*ACTIVE, Status.FIRING]).locked())
-    lock_runs_in(conversations)
+    is_unfinished = Q(status__in=[*ACTIVE, Status.FIRING]) | Q(pk__in=runs.values("wakeup_id"))
+    wakeups = list(here.filter(is_unfinished).locked())
+    discussions = Discussion.objects.filter(conversation__in=conversations)
+    list(discussions.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+    list(runs.locked().values_list("id"))
     return wakeups
 
 
@@ -56,7 +62,7 @@ def pause_those_mentioning(locked: Sequence[Wakeup], names: Collection[str]) -> 
 
 
 def answered_by(locked: Sequence[Wakeup], agent: Principal) -> list[Wakeup]:
-    """Those that wake it without mentioning it: it is the lead, or the only agent."""
+    """Find the wake-ups that wake the agent without a mention, as the lead or the only agent."""
     rosters = rosters_for(locked)
     return [
         each

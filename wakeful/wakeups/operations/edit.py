@@ -7,8 +7,8 @@ from datetime import datetime
 from django.db import transaction
 
 from wakeful.api.inputs import Data, Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.mentions import announce_mentions
+from wakeful.auth.callers import Caller
+from wakeful.conversations.mentions import announce_mentions
 from wakeful.conversations.rosters import roster_of
 from wakeful.db import clock
 from wakeful.errors import Conflict, OverLimit, Refusal

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from wakeful.accounts.rates import count_request
 from wakeful.api.inputs import Data, Input, Label, Text
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.conversations.queries import lock_conversation
 from wakeful.db import clock
 from wakeful.errors import Invalid

@@ -1,8 +1,8 @@
 """Which wake-up an `after` names, and whether it can be followed."""
 
 from wakeful.api.inputs import Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.executions.control import unfinished_of
+from wakeful.auth.callers import Caller
+from wakeful.conversations.models import Execution
 from wakeful.errors import Invalid, about, quote
 from wakeful.wakeups.access import find_wakeup, visible_to
 from wakeful.wakeups.firing.followers import has_ended
@@ -29,7 +29,7 @@ def check_can_follow(wakeup: Wakeup) -> None:
     """Its conversation is locked, so no other edit can close a circle meanwhile."""
     leader = Wakeup.objects.all().locked().filter(pk=wakeup.after).first()
     # Whatever ends these next must wait for this commit, and so will find their follower.
-    list(unfinished_of([wakeup.after or ""]).select_for_update(no_key=True).order_by("id"))
+    list(Execution.objects.unfinished_of([wakeup.after or ""]).locked().values_list("id"))
     if not leader or has_ended(leader):
         raise Invalid(f"{wakeup.after} has ended, so nothing can follow it.", "after")
     if leader.conversation_id != wakeup.conversation_id:

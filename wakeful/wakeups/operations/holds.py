@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.db import transaction
 from django.db.models import Q
 
 from wakeful.accounts.models import Agent
@@ -11,7 +12,7 @@ from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import Status, Wakeup
 from wakeful.wakeups.policy import policy_of, rosters_for
 
-AT_ONCE = 2000
+AT_ONCE = 500
 
 
 def recheck(locked: Sequence[Wakeup]) -> None:
@@ -25,9 +26,12 @@ def recheck(locked: Sequence[Wakeup]) -> None:
 
 
 def recheck_agent(agent: Agent) -> None:
-    """All are locked, not only the held: a poller may be putting a hold on one just now."""
+    """Recheck all of an agent's wake-ups, a few to a transaction, since it may have a million.
+
+    Each is locked, and not only the held: a poller may be putting a hold on one just now.
+    """
     its_own = Q(agent=agent) | Q(agent=None, conversation__in=agent.conversations.all())
-    pending = Wakeup.objects.all().filter(its_own).pending()
-    ids = list(pending.locked().values_list("id", flat=True))
-    for start in range(0, len(ids), AT_ONCE):  # A product's agent may have a million.
-        recheck(list(Wakeup.objects.filter(pk__in=ids[start : start + AT_ONCE])))
+    ids = list(Wakeup.objects.all().filter(its_own).pending().values_list("id", flat=True))
+    for start in range(0, len(ids), AT_ONCE):
+        with transaction.atomic():
+            recheck(list(Wakeup.objects.all().filter(pk__in=ids[start : start + AT_ONCE]).locked()))

@@ -2,12 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 from datetime import timedelta
 
-from django.db import transaction
-
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Conflict, Invalid
 from wakeful.wakeups.access import visible_to
@@ -18,32 +15,17 @@ KEY_LIFETIME = timedelta(hours=24)
 
 
 def repeat_of(caller: Caller, key: str | None, asked: object) -> Confirmation | None:
-    """What `once` would answer, if this has been asked and done before."""
+    """Give the first answer again, if this has been asked and done before."""
     if not (key and key.isprintable()):
         return None
     recent = IdempotencyKey.objects.filter(created_at__gt=clock.now() - KEY_LIFETIME)
     same = recent.filter(principal=caller.principal, fingerprint=fingerprint_of(asked))
     used = same.filter(key=_scoped(caller, key.strip())).first()
-    return _repeat(caller, used) if used and used.wakeup_id else None
-
-
-@transaction.atomic
-def once(
-    caller: Caller, key: str | None, asked: object, make: Callable[[], Confirmation]
-) -> Confirmation:
-    """Make it, unless the caller has already asked for the same under this key."""
-    if not (used := take_key(caller, key, asked)):
-        return make()
-    if used.wakeup_id:
-        return _repeat(caller, used)
-    created = make()
-    used.wakeup, used.notes = created.wakeup, created.notes
-    used.save(update_fields=["wakeup", "notes"])
-    return created
+    return repeat(caller, used) if used and used.wakeup_id else None
 
 
 def take_key(caller: Caller, key: str | None, asked: object) -> IdempotencyKey | None:
-    """Inside a transaction. What it was used for is still empty if this is its first use."""
+    """Take the key, inside a transaction. At its first use, the row names no result yet."""
     if not (key := (key or "").strip()):
         return None
     if len(key) > 255 or not key.isprintable():
@@ -62,7 +44,7 @@ def take_key(caller: Caller, key: str | None, asked: object) -> IdempotencyKey |
     return used
 
 
-def _repeat(caller: Caller, used: IdempotencyKey) -> Confirmation:
+def repeat(caller: Caller, used: IdempotencyKey) -> Confirmation:
     if wakeup := visible_to(caller, Wakeup).filter(pk=used.wakeup_id).first():
         return Confirmation(wakeup, used.notes, is_repeat=True)
     raise Conflict("This Idempotency-Key was used in a conversation that you can no longer see.")
@@ -70,6 +52,8 @@ def _repeat(caller: Caller, used: IdempotencyKey) -> Confirmation:
 
 def _scoped(caller: Caller, key: str) -> str:
     """Sessions in two folders, or two users' models, may well think of the same key."""
+    if caller.execution and key.startswith(f"{caller.execution}:"):
+        return key  # A run's toolbox finds its own keys again by this start.
     return fingerprint_of([caller.confined_to.id, key]) if caller.confined_to else key
 
 

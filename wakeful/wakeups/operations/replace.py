@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from wakeful.api.inputs import Values
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, Invalid, quote
 from wakeful.wakeups.models import BrokenRule, Wakeup

@@ -6,7 +6,7 @@ from enum import StrEnum
 from django.conf import settings
 
 from wakeful.accounts.aliases import find_alias
-from wakeful.conversations.auth.callers import Caller
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Message
 from wakeful.db import clock
 from wakeful.errors import NotFound

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from wakeful.api.inputs import Values
-from wakeful.conversations.chat.mentions import MENTION, names_in, read_mentions
-from wakeful.conversations.executions.control import limit_retries
+from wakeful.conversations.mentions import MENTION, names_in, read_mentions
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Conflict, Invalid, quote
 from wakeful.timing import Interval, Once
@@ -15,7 +14,7 @@ from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.decompose import last_wall_of
 from wakeful.timing.timetable import TICK
 from wakeful.tools.registry import narrowed
-from wakeful.wakeups import transitions
+from wakeful.wakeups import signals, transitions
 from wakeful.wakeups.explain.changes import changes_between
 from wakeful.wakeups.explain.warnings import narrowing_notes
 from wakeful.wakeups.firing.budgets import next_day
@@ -23,7 +22,7 @@ from wakeful.wakeups.firing.record import unused
 from wakeful.wakeups.models import AGENTS, Cause, Changed, Edit, Firing, Wakeup
 from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
 from wakeful.wakeups.operations.when import When, read_change
-from wakeful.wakeups.options import options_of, set_options
+from wakeful.wakeups.options import set_options
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
 from wakeful.words import in_words
@@ -43,8 +42,8 @@ class Revision:
         """Write all but the progress, which is written when the step is committed."""
         edited, first = self.step.wakeup, self.step.progress.rule_at
         edited.save(update_fields=Wakeup.edited_columns())
-        if "retries" in self.changed:
-            limit_retries(edited.id, edited.retries)
+        if not self.changed.keys().isdisjoint({"retries", "daily_budget_usd", "timezone"}):
+            signals.revised.send(Wakeup, wakeups=[edited])
         if first:  # A skip that did not carry over to the new rule would block that due time.
             skips = edited.firings.filter(cause=Cause.RULE, outcome=Firing.Outcome.SKIPPED)
             skips.filter(due_at__gte=max(first, now + TICK)).delete()
@@ -186,8 +185,6 @@ def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list
     is_for_another = edit["editor"] == old.agent_id and edit["requester"]
     if is_rewritten and (is_for_another or not old.agent_id):
         edited.requester_id = edit["requester"] if edit["requester"] in roster.by_id else None
-    if edited.text != old.text and "allowed_tools" not in options_of(edited.kind):
-        edited.allowed_tools = None  # It was narrowed for the sake of the old text.
     asked_for = edited.allowed_tools
     if is_rewritten or asked_for != old.allowed_tools:
         edited.allowed_tools = narrowed(asked_for, edit["tools"])

@@ -5,14 +5,14 @@ from datetime import datetime, time, timedelta
 from rest_framework import serializers
 
 from wakeful.api.inputs import Input, Moment, Text, Values, exactly_one
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.executions.control import stop_runs_of, unfinished_of
+from wakeful.auth.callers import Caller
+from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, Forbidden, Invalid, about, quote
 from wakeful.timing import rfc3339
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.batch import fire_locked
-from wakeful.wakeups.firing.record import unused
+from wakeful.wakeups.firing.record import stop_runs, unused
 from wakeful.wakeups.models import Cause, Changed, Ending, Firing, Pause, Status, Wakeup
 from wakeful.wakeups.notices import closing_notices
 from wakeful.wakeups.operations import chains
@@ -23,7 +23,8 @@ from wakeful.wakeups.operations.holds import recheck
 from wakeful.wakeups.operations.revise import is_same_time
 from wakeful.wakeups.operations.when import read_moment
 from wakeful.wakeups.policy import policy_of
-from wakeful.words import counted, duration_in_words, in_words, listed
+from wakeful.wakeups.transitions import Step
+from wakeful.words import counted, duration_in_words, in_words, listed, sentences
 
 USUAL_SNOOZE = 600
 AGENTS_LEAST_SNOOZE = 60
@@ -37,7 +38,7 @@ class PauseInput(NoteInput):
     until = Moment(required=False, help_text="When it resumes by itself. A date alone: its start.")
 
 
-class SnoozeInput(Input):
+class SnoozeInput(NoteInput):
     seconds = serializers.IntegerField(
         default=USUAL_SNOOZE, min_value=1, max_value=30 * 86_400, help_text="From now."
     )
@@ -118,7 +119,8 @@ def snooze(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
     step = transitions.snooze(
         wakeup, at, chains.lineage_of(caller).depth, caller.allowed_tools, now
     )
-    apply(step, caller.principal, "snoozed", now, f"Until {in_words(at, wakeup.zone)}.")
+    note = sentences(f"Until {in_words(at, wakeup.zone)}.", values.get("reason", ""))
+    apply(step, caller.principal, "snoozed", now, note)
     own = wakeup.postponed_to or wakeup.rule_at
     if not own or (wakeup.last_message_id and own > at):
         return Confirmation(wakeup)
@@ -153,7 +155,11 @@ def skip(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confi
     """Its next time is recorded as skipped. If that was its last, it ends."""
     notes = []
     if wakeup.is_active:
-        if wakeup.paces_itself and not wakeup.postponed_to and unfinished_of([wakeup.id]).exists():
+        if (
+            wakeup.paces_itself
+            and not wakeup.postponed_to
+            and Execution.objects.unfinished_of([wakeup.id]).exists()
+        ):
             raise Conflict("Its next time is only set when its run ends. Use postpone or pause.")
         note, skipped = values.get("reason", ""), in_words(wakeup.due_at, wakeup.zone)
         step = transitions.skip(wakeup, f"Skipped by {caller.principal}. {note}".strip(), now)
@@ -199,7 +205,7 @@ def _round_was_just_done(wakeup: Wakeup) -> bool:
 
 
 def _unfinished_runs(wakeup: Wakeup) -> list[str]:
-    runs = unfinished_of([wakeup.id]).order_by("id").values_list("id", flat=True)
+    runs = Execution.objects.unfinished_of([wakeup.id]).order_by("id").values_list("id", flat=True)
     return list(runs) if wakeup.last_message_id else []
 
 
@@ -207,7 +213,7 @@ def _stopped(wakeup: Wakeup, runs: list[str], now: datetime) -> Confirmation:
     """Say what became of the runs that were unfinished. A repeated verb stops them too."""
     if not runs:
         return Confirmation(wakeup)
-    stop_runs_of(wakeup.id, f"Its {wakeup.kind} was stopped before it began. {wakeup.reason}", now)
+    stop_runs([Step(wakeup, wakeup.progress)], now)
     running = _unfinished_runs(wakeup)
     dropped = len(runs) - len(running)
     notes = [f"{counted(dropped, 'queued run')} will not start."] if dropped else []

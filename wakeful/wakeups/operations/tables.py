@@ -12,8 +12,8 @@ from django.db.models import Q
 from rest_framework import serializers
 
 from wakeful.api.inputs import Data, Input, Text, Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.mentions import names_in
+from wakeful.auth.callers import Caller
+from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation
 from wakeful.db import clock
 from wakeful.db.ids import tidy_id
@@ -23,11 +23,11 @@ from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import AppliedTable, Changed, Ending, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.create import draft, store
+from wakeful.wakeups.operations.create import Request, create_one, draft
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.wakeups.operations.following import LONGEST_LINE
 from wakeful.wakeups.operations.idempotency import fingerprint_of
-from wakeful.wakeups.operations.replace import as_first_read, replace_in_place
+from wakeful.wakeups.operations.replace import as_first_read
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.operations.when import read_new
 from wakeful.wakeups.options import SCHEDULE, TIMER, options_of, usual_options
@@ -248,12 +248,9 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
     if "text" not in values:
         raise Invalid("Say what is to be done, as well as when.", "text")
     # A file seldom names a thread, since a thread's id means nothing on another server.
-    thread = {"thread": old.thread_id} if old else {}
-    new, roster = draft(caller, policy, table.conversation, thread | values)
-    if old:
-        done = replace_in_place(caller, old, new, when, values | {"name": old.name})
-    else:
-        done = store(caller, new, when, values, roster)
+    values = {"thread": old.thread_id} | values | {"name": old.name} if old else values
+    new = draft(policy, table.conversation, values)
+    done = create_one(Request(caller, new, when, values, replaces=old))
     remembered = {"digest": table.digest, "applied_at": clock.now()}
     AppliedTable.objects.update_or_create(
         wakeup=done.wakeup, defaults=remembered, create_defaults=remembered | {"made_it": not old}

@@ -10,17 +10,18 @@ from wakeful.accounts import audit
 from wakeful.accounts.models import Principal, Team
 from wakeful.accounts.principals import find_agent, find_principal
 from wakeful.api.inputs import Input, Name, Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.chat.mentions import MENTION
-from wakeful.conversations.chat.posting import Severity
+from wakeful.auth.callers import Caller
+from wakeful.conversations.mentions import MENTION
 from wakeful.conversations.models import Conversation
-from wakeful.conversations.rosters import Roster, Seat, roster_of
+from wakeful.conversations.posting import Severity
+from wakeful.conversations.rosters import Participant, Roster, roster_of
 from wakeful.db import clock
 from wakeful.errors import Conflict, Invalid, Refusal, about
 from wakeful.wakeups import transitions
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import AGENTS, Wakeup
 from wakeful.wakeups.notices import alert
+from wakeful.wakeups.operations.caps import check_caps
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
 from wakeful.wakeups.operations.validation import check_options
 from wakeful.wakeups.policy import policy_of, rosters_for
@@ -50,7 +51,7 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
     before, after = _holders_of(wakeup), _holders_of(new)
     if changed := audit.difference(before, after):
         if new.agent_id != wakeup.agent_id:
-            policy_of(new).check_caps(new)
+            check_caps(new, roster)
         new.save(update_fields=["text", "mentions", "agent", "author", "created_by", "requester"])
         step = transitions.edit(wakeup, new, [AGENTS], now)
         news = alert(new, f"was handed to {heir.name} by {caller.principal}.", now, Severity.INFO)
@@ -64,7 +65,7 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
 def depending_on(
     caller: Caller, member: Principal, here: Conversation | None = None
 ) -> list[Wakeup]:
-    """The active ones that are the member's, or that wake it. A product's users' are left out."""
+    """Find the active wake-ups that are the member's, or wake it. Keyed ones are left out."""
     rows = visible_to(caller, Wakeup).active().filter(conversation__key=None)
     rows = rows.filter(Q(conversation=here) if here else Q(), conversation__members=member)
     wakeups = list(rows.select_related("conversation"))
@@ -73,7 +74,8 @@ def depending_on(
         each
         for each in wakeups
         if member.pk in (*policy_of(each).depends_on(each), each.requester_id)
-        or member.pk in [seat.id for seat in _woken_by_name(each, rosters[each.conversation_id])]
+        or member.pk
+        in [participant.id for participant in _woken_by_name(each, rosters[each.conversation_id])]
     ]
 
 
@@ -106,24 +108,26 @@ def can_pass(wakeup: Wakeup, member: Principal) -> bool:
     return bool(wakeup.conversation.home_of_id != member.pk)
 
 
-def _woken_by_name(wakeup: Wakeup, roster: Roster) -> list[Seat]:
+def _woken_by_name(wakeup: Wakeup, roster: Roster) -> list[Participant]:
     """A team outlasts any one of its agents."""
-    seats = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
-    return [seat for seat in seats if not seat.team]
+    participants = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
+    return [participant for participant in participants if not participant.team]
 
 
-def _replaced(wakeup: Wakeup, roster: Roster, heir: Seat, name: str | None) -> Principal | None:
+def _replaced(
+    wakeup: Wakeup, roster: Roster, heir: Participant, name: str | None
+) -> Principal | None:
     """None if it has no agent to give up. One that has left may still be mentioned."""
     if name:
         with about("instead_of"):
             return find_agent(name)
-    names = [seat.name for seat in _woken_by_name(wakeup, roster)]
+    names = [participant.name for participant in _woken_by_name(wakeup, roster)]
     if len(names) > 1:
         raise Invalid(f"It wakes {listed(names)}. Say which to replace.", "instead_of")
     return find_principal(names[0]) if len(names) == 1 else None
 
 
-def _wake_instead(wakeup: Wakeup, old: Principal | None, heir: Seat) -> None:
+def _wake_instead(wakeup: Wakeup, old: Principal | None, heir: Participant) -> None:
     for column in ("agent_id", "author_id", "created_by_id"):
         if old and getattr(wakeup, column) == old.pk:
             setattr(wakeup, column, heir.id)

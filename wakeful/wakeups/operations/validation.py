@@ -9,7 +9,7 @@ from django.conf import settings
 
 from wakeful.accounts.aliases import find_alias
 from wakeful.accounts.models import Agent
-from wakeful.conversations.chat.mentions import check_members
+from wakeful.conversations.mentions import check_members
 from wakeful.conversations.rosters import Roster
 from wakeful.errors import Conflict, Invalid, about, quote
 from wakeful.tools.registry import TOOLS

@@ -8,8 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from wakeful.api.inputs import Data, Input, Values
-from wakeful.conversations.auth.callers import Caller
-from wakeful.conversations.executions.control import unfinished_of
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden
@@ -102,12 +101,12 @@ def has_a_time(wakeup: Wakeup) -> bool:
 
 
 def has_runs_left(wakeup: Wakeup) -> bool:
-    """A series has queued runs, or a single time's run has been put off by a limit or a retry."""
+    """True if a series has queued runs, or a single time's run has more than its turn to wait."""
     if wakeup.status not in (Status.FIRING, Status.FIRED):
         return False
-    queued = unfinished_of([wakeup.id]).filter(status=Execution.Status.QUEUED)
-    is_put_off = Q(failures__gt=0) | Q(limited=True) | Q(agent__limited_until__gt=clock.now())
-    return (queued if wakeup.recurring else queued.filter(is_put_off)).exists()
+    queued = Execution.objects.unfinished_of([wakeup.id]).filter(status=Execution.Status.QUEUED)
+    is_out = Q(agent__down_since__isnull=False) | Q(agent__limited_until__gt=clock.now())
+    return (queued if wakeup.recurring else queued.filter(~Q(put_off_for="") | is_out)).exists()
 
 
 VERBS = {
@@ -221,6 +220,6 @@ def refusal(caller: Caller, wakeup: Wakeup, done: str) -> Conflict:
         said.append(f"You can use {listed(others, 'or')}.")
     elif not wakeup.is_active:
         said.append(f"Set a new {wakeup.kind} instead.")
-    if not wakeup.is_active and (run := unfinished_of([wakeup.id]).first()):
+    if not wakeup.is_active and (run := Execution.objects.unfinished_of([wakeup.id]).first()):
         said.append(f"Its run {run} is {run.status}. {steer.how_to_cancel(run.id)}")
     return Conflict(sentences(*said))

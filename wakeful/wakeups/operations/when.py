@@ -125,9 +125,9 @@ def read_change(
     values: Values, policy: Policy[W], wakeup: Wakeup, now: datetime
 ) -> tuple[When, Values]:
     """The timetable after an edit, and the edit's values with what its words say among them."""
-    if "timetable" in values:  # A replacement, or a proposal from 0.1.0, has its rule ready made.
+    if "timetable" in values:  # A replacement has its rule ready made.
         timetable = Timetable.from_json(values["timetable"])
-        return When(values.get("timetable_field", "request"), timetable, now), values
+        return When(values["timetable_field"], timetable, now), values
     old = wakeup.timetable
     old = old.in_zone(find_zone(values["timezone"])) if "timezone" in values else old
     if not names_a_time(values, policy):

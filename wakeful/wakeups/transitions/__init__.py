@@ -31,7 +31,6 @@ from wakeful.wakeups.transitions.results import (
     fail_to_deliver,
     finish_run,
     follow_loop,
-    move_rule_time,
     retry_run,
 )
 from wakeful.wakeups.transitions.steering import (
@@ -74,7 +73,6 @@ __all__ = [
     "lose_agent",
     "lose_leader",
     "mark_done",
-    "move_rule_time",
     "pass_over",
     "pause",
     "post",

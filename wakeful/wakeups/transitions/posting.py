@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from wakeful.conversations.chat.posting import Post
+from wakeful.conversations.posting import Post
 from wakeful.wakeups import due_times
 from wakeful.wakeups.due_times import DueTime, Outcome
 from wakeful.wakeups.models import (

@@ -4,13 +4,14 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from wakeful.conversations.chat.posting import Severity
 from wakeful.conversations.models import Execution
+from wakeful.conversations.posting import Severity
 from wakeful.runners.outcomes import Reply
 from wakeful.wakeups import due_times
 from wakeful.wakeups.models import (
     ACTIVE,
     Ending,
+    Firing,
     Pause,
     Status,
     Wakeup,
@@ -53,9 +54,12 @@ def finish_run(wakeup: Wakeup, run: Execution, all_succeeded: bool, now: datetim
         status = FAILED if has_failed else FIRED
         progress = progress._replace(status=status, ending=ending, detail=run.error)
     last_failed = wakeup.failed_message_id or ""
-    if has_failed and not run.limited and run.message_id > last_failed:
+    if has_failed and run.message_id > last_failed:
         step = Step(wakeup, progress._replace(failed_message_id=run.message_id))
-        return step.then(count_failure, f"{run.agent} could not answer. {run.error}", now, run.id)
+        if run.put_off_for and wakeup.streak:
+            return step  # A run that was given up in a wait may begin a streak, but pauses nothing.
+        error = f"{run.agent} could not answer. {run.error}"
+        return step.then(count_failure, error, now, run.id, may_pause=not run.put_off_for)
     if wakeup.streak and all_succeeded and run.message_id >= last_failed:
         return Step(wakeup, progress).then(recover, now, run)
     return Step(wakeup, progress)
@@ -63,9 +67,18 @@ def finish_run(wakeup: Wakeup, run: Execution, all_succeeded: bool, now: datetim
 
 @starts_from(*Status.values)
 def follow_loop(
-    wakeup: Wakeup, run: Execution, said: Reply | None, others_go_on: bool, now: datetime
+    wakeup: Wakeup,
+    run: Execution,
+    said: Reply | None,
+    others_go_on: bool,
+    ahead: Firing | None,
+    now: datetime,
 ) -> Step:
-    """A run of a loop has ended. Its agent may have said that it is done, or when to go on."""
+    """A run of a loop has ended. Its agent may have said that it is done, or when to go on.
+
+    `ahead` is the firing of a time that has not passed: one that was skipped, or one that was
+    posted before the clock was set back. The rule must never come to that time again.
+    """
     is_its_last = run.message_id == wakeup.last_message_id
     has_run_out = is_its_last and wakeup.status in (FIRED, FAILED) and wakeup.ending != Ending.DONE
     if said and said.done and (wakeup.is_active or wakeup.status == FIRING or has_run_out):
@@ -95,12 +108,13 @@ def follow_loop(
         return Step(wakeup, wakeup.progress)
     if wakeup.postponed_to and at <= wakeup.postponed_to:
         return Step(wakeup, wakeup.progress)
-    return move_rule_time(wakeup, min(at, wakeup.until or at))
-
-
-@starts_from(*ACTIVE)
-def move_rule_time(wakeup: Wakeup, at: datetime) -> Step:
-    """Its rule goes on from there. The times between are not due, so they are not accounted for."""
+    at = min(at, wakeup.until or at)
+    if ahead and at <= ahead.due_at:
+        if ahead.outcome == Firing.Outcome.SKIPPED and ahead.due_at > now:
+            # As with a postponement, the person's word outranks the agent's.
+            return Step(wakeup, reschedule(wakeup, wakeup.progress))
+        at = ahead.due_at + timedelta.resolution
+    # The rule goes on from there. The times between are not due, so they are not accounted for.
     return Step(wakeup, reschedule(wakeup, past_rule_time(wakeup.progress, at)))
 
 
@@ -113,7 +127,9 @@ def retry_run(wakeup: Wakeup, run: Execution) -> Step:
     return Step(wakeup, wakeup.progress)
 
 
-def count_failure(wakeup: Wakeup, error: str, now: datetime, run_id: str | None = None) -> Step:
+def count_failure(
+    wakeup: Wakeup, error: str, now: datetime, run_id: str | None = None, may_pause: bool = True
+) -> Step:
     """Alert at the first failure of a streak, and pause a recurring wake-up after too many."""
     streak, goes_on = wakeup.streak + 1, wakeup.status == PENDING and wakeup.recurring
     step = Step(wakeup, wakeup.progress._replace(streak=streak))
@@ -122,7 +138,7 @@ def count_failure(wakeup: Wakeup, error: str, now: datetime, run_id: str | None 
         step = step.saying(
             alert(wakeup, f"has failed. {error}{more}", now, Severity.FAILURE, run_id)
         )
-    if goes_on and streak % settings.WAKEFUL_PAUSE_AFTER_FAILURES == 0:
+    if may_pause and goes_on and streak % settings.WAKEFUL_PAUSE_AFTER_FAILURES == 0:
         reason = f"It failed {counted(streak, 'time')} in a row. Last: {error}"
         news = f"is paused. {reason} `!resume {wakeup.id}` resumes it."
         step = step.then(paused, Pause.FAILING, reason, now)

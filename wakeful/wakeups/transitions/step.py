@@ -5,7 +5,7 @@ from copy import copy
 from functools import wraps
 from typing import Concatenate, NamedTuple, ParamSpec
 
-from wakeful.conversations.chat.posting import Post
+from wakeful.conversations.posting import Post
 from wakeful.wakeups.models import (
     ACTIVE,
     Change,

@@ -1,0 +1,141 @@
+"""What an operator relies on over the years."""
+
+import json
+import logging
+import subprocess
+import tarfile
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+from prometheus_client.parser import text_string_to_metric_families
+
+from project import logs
+from tests.support.clients import answer_all, eventually
+from tests.support.sites import WAKEFUL, Site
+from wakeful.cluster.poller import Poller
+from wakeful.conversations.models import Execution, Message
+from wakeful.upkeep import retention
+from wakeful.wakeups.models import Firing, Wakeup
+
+
+def test_metrics_are_for_operators(clock, client, owner, ada, agent, room):
+    agent("held", autonomy=False).remind(delay_seconds=600)
+    for seconds in (30, 60, 70):
+        owner.timer(room, after_seconds=seconds)
+    clock.tick(seconds=60)
+    clock.skip(seconds=15)
+
+    def scrape(who):
+        return client.get("/metrics", headers={"Authorization": f"Bearer {who.key}"})
+
+    assert (client.get("/metrics").status_code, scrape(ada).status_code) == (401, 403)
+    families = text_string_to_metric_families(scrape(owner).text)
+    shown = {(s.name[8:], *s.labels.values()): s.value for f in families for s in f.samples}
+    assert shown.items() >= {
+        (("backlog",), 1),
+        (("backlog_oldest_seconds",), 5),
+        (("holds", "their agent's autonomy is disabled"), 1),
+        (("recent_firings", "posted"), 2),
+        (("recent_lateness_seconds_bucket", "10"), 1),
+        (("recent_lateness_seconds_bucket", "60"), 2),
+        (("executions_queued",), 2),
+    }
+
+
+def test_each_key_has_its_own_rate_limit(clock, settings, owner, ada):
+    settings.WAKEFUL_RATE_LIMIT = 2
+    assert [owner.send("GET", "me").status_code for _ in range(3)] == [200, 200, 429]
+    clock.skip(seconds=45)
+    assert owner.send("GET", "me")["Retry-After"] == "15"
+    ada.get("me")
+    clock.skip(seconds=15)
+    owner.get("me")
+
+
+def test_log_line_has_ids_and_cannot_be_forged():
+    ids = {"wakeup": "tmr_1", "error": 'x\nlevel="error"'}
+    record = logging.makeLogRecord({"msg": "Due time", "ids": ids})
+    assert logs.Text().format(record).endswith(r'Due time wakeup=tmr_1 error="x\nlevel=\"error\""')
+    assert json.loads(logs.Json().format(record)).items() >= ids.items()
+
+
+def test_old_history_is_pruned_but_nothing_that_is_needed(clock, owner, room, ops, monkeypatch):
+    monkeypatch.setattr(retention, "BATCH_SIZE", 2)
+    root = owner.say(room, "A root")["id"]
+    yearly = owner.schedule(room, cron="0 9 1 1 *", thread=root)
+    for _ in range(3):
+        owner.timer(room, after_seconds=60)
+    clock.tick(minutes=1)
+    answer_all()
+    waiting = owner.say(room, "Still unanswered")["id"]
+    clock.skip(days=89)
+    assert retention.prune() == 0
+    clock.skip(days=2)
+    retention.prune()
+    assert [each.id for each in Message.objects.all()] == [root, waiting]
+    assert (Wakeup.objects.get().id, Execution.objects.get().status) == (yearly["id"], "queued")
+    assert not Firing.objects.exists()
+
+
+def test_shortest_retention_keeps_caps_and_idempotency(clock, settings, ops):
+    settings.WAKEFUL_RETENTION_DAYS = settings.WAKEFUL_REMINDER_MAX_PER_DAY = 1
+    first = ops.remind(delay_seconds=60, idempotency_key="k")
+    clock.tick(minutes=1)
+    answer_all()
+    clock.skip(hours=23)
+    retention.prune()
+    assert ops.remind(delay_seconds=60, idempotency_key="k", status=200)["id"] == first["id"]
+    ops.remind(delay_seconds=60, status=429)
+
+
+def test_backup_of_a_live_home_is_restored_and_fires(new_site, tmp_path):
+    server, key = new_site.serve(), new_site.run("key", "create", "owner")
+    at = timezone.now() + timedelta(hours=1)
+    with new_site.http(key) as http:
+        data = {"conversation": "general", "text": "Kept", "at": at.isoformat()}
+        id = http.post("timers", json=data).json()["id"]
+    archive = new_site.run("backup", str(new_site.home))
+    assert "exists already" in new_site.run("backup", archive, status=1)
+    server.kill_all()
+
+    (folder := tmp_path / "elsewhere").mkdir()
+    with Site(folder) as restored:
+        restored.home.mkdir()
+        subprocess.run(["tar", "-xzf", archive, "-C", restored.home], check=True)
+        restored.serve()
+        with restored.http(key) as http:
+            http.post(f"timers/{id}/run")
+            assert eventually(lambda: "Kept" in http.get("conversations/general/messages").text)
+    with tarfile.open(archive) as packed:
+        assert {"secret_key", "server.json", "url"} & set(packed.getnames()) == {"secret_key"}
+
+
+def test_backup_makes_its_folder_but_no_home(empty_site, tmp_path):
+    folder = tmp_path / "backups"
+    assert "nothing to save" in empty_site.run("backup", str(folder), status=1)
+    empty_site.run("agent", "list")
+    assert [empty_site.run("backup", str(folder))] == [str(each) for each in folder.iterdir()]
+
+
+def test_doctor_names_what_is_wrong(wakeful, owner, agent, by_hand, monkeypatch):
+    Poller().step(timezone.now())
+    assert "No dispatcher is working" in wakeful("doctor", status=1)
+    by_hand.step()
+    assert wakeful("doctor").count("Fine.") == 8
+    bot = agent("bot", command="echo", autonomy=False)
+    bot.remind(delay_seconds=60)
+    type(bot.principal).objects.update(command=["no-such-program"])
+    monkeypatch.setenv("WAKEFUL_TIMEZON", "UTC")
+    said = wakeful("doctor", status=1)
+    assert "WAKEFUL_TIMEZON is set, but is no setting" in said
+    assert "no-such-program, is not found" in said
+    assert "autonomy is disabled: 1 wake-up" in said
+
+
+@pytest.mark.parametrize(("url", "status"), [("https://wakeful.example", 0), ("", 1)])
+def test_deploy_check_is_clean_behind_a_tls_proxy(empty_site, url, status):
+    empty_site.set(URL=url)
+    command = [WAKEFUL, "check", "--deploy", "--fail-level=WARNING"]
+    done = subprocess.run(command, env=empty_site.env, capture_output=True, text=True)
+    assert done.returncode == status, done.stderr

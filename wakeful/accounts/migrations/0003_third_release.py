@@ -1,0 +1,57 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("accounts", "0002_second_release"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="agent",
+            name="alerted",
+            field=models.JSONField(
+                editable=False,
+                help_text="The conversations and people told that it is away.",
+                null=True,
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="down_error",
+            field=models.TextField(blank=True, db_default="", default="", editable=False),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="down_since",
+            field=models.DateTimeField(
+                editable=False,
+                help_text="Since when it can't be reached. Its runs wait.",
+                null=True,
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="probe_at",
+            field=models.DateTimeField(
+                editable=False, help_text="While it is down: when it is next called.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="reduced_capacity",
+            field=models.PositiveIntegerField(
+                editable=False,
+                help_text="Set after refusals. Each success raises it by one.",
+                null=True,
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="agent",
+            index=models.Index(
+                condition=models.Q(("probe_at__isnull", False)),
+                fields=["probe_at"],
+                name="agent_probe",
+            ),
+        ),
+    ]

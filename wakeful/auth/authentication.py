@@ -1,0 +1,45 @@
+from typing import cast
+
+from django.http import HttpRequest
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+
+from wakeful.accounts.models import Principal
+from wakeful.accounts.rates import count_request
+from wakeful.auth.callers import Caller
+from wakeful.auth.tokens import identify
+
+LATE_ACTIONS = "complete", "renew"
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Principal, Caller] | None:
+        if not (bearer := bearer_in(request.headers.get("Authorization", ""))):
+            return None
+        # The sender of a late result is told that it is late, rather than that its token is bad.
+        action = getattr(request.parser_context["view"], "action", None)
+        caller = identify(bearer, even_if_ended=action in LATE_ACTIONS)
+        # A worker has a rate of its own, so that a busy backend can't lock it out.
+        count_call(caller, f"{bearer} worker" if action in ("claim", *LATE_ACTIONS) else bearer)
+        return caller.principal, caller
+
+
+def count_call(caller: Caller, bearer: str) -> None:
+    """All the tokens that were made for one user share a rate."""
+    count_request(caller.place.conversation.id if caller.place else bearer)
+
+
+def bearer_in(header: str) -> str | None:
+    match header.split():
+        case [scheme, bearer] if scheme.lower() == "bearer":
+            return bearer
+    return None
+
+
+def caller_of(request: Request) -> Caller:
+    return cast(Caller, request.auth)
+
+
+def signed_in(request: HttpRequest) -> Caller:
+    """The person on a page or in the admin."""
+    return Caller(cast(Principal, request.user), in_console=True)

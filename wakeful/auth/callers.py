@@ -1,0 +1,215 @@
+"""Who is asking, and from where."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from wakeful.accounts.models import Agent, Key, Principal
+from wakeful.accounts.queries import agents_by_id
+from wakeful.auth.queries import deepest_run
+from wakeful.conversations.models import Conversation, Execution, Member, Message
+from wakeful.conversations.models.conversation import ConversationQuerySet
+from wakeful.conversations.queries import conversation_of
+from wakeful.conversations.rosters import Participant, Roster
+from wakeful.conversations.threads import thread_of
+from wakeful.db import clock
+from wakeful.errors import Forbidden, Invalid, NotFound, Unauthenticated
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an agent calls from outside a run: a folder, or one user's keyed conversation."""
+
+    conversation: Conversation
+    """Its home, if it is outside its roots. Only `wakeful mcp` on the host can know a folder."""
+    session: str = ""
+
+
+@dataclass(frozen=True)
+class Caller:
+    principal: Principal
+    execution: Execution | None = None
+    """Set when an agent calls with the token of that execution."""
+    place: Place | None = None
+    lasting_key: Key | None = None
+    """Set when it calls with one, and not with a token."""
+    manages: bool = False
+    """Set in the admin and by --manager, where an operator reaches every conversation."""
+    on_host: bool = False
+    """Set for the owner's commands on the host, which may say what folder they are in."""
+    in_console: bool = False
+    """The console shows a person's own conversations, even to an operator."""
+    answered_in: tuple[str, str | None] | None = None
+    """Set for a chat command: the conversation and the thread where its answer is posted."""
+    asked_at: datetime | None = None
+    """Set for a message that is read late. Its "in 5 minutes" counts from then."""
+
+    @cached_property
+    def agent(self) -> Agent | None:
+        if self.execution:
+            its_agent: Agent = self.execution.agent
+            return its_agent
+        id = self.principal.pk
+        return agents_by_id([id])[id] if self.principal.is_agent else None
+
+    @property
+    def is_operator(self) -> bool:
+        return self.principal.is_operator
+
+    @cached_property
+    def working_in(self) -> Conversation | None:
+        """Where an agent is: its execution's conversation or its folder's, else its home."""
+        if self.place:
+            return self.place.conversation
+        if self.execution:
+            if here := Conversation.objects.filter(pk=self.execution.conversation_id).first():
+                return here
+            raise Unauthenticated("This token's conversation has been erased.")
+        return Conversation.objects.get(home_of=self.agent) if self.agent else None
+
+    @property
+    def confined_to(self) -> Conversation | None:
+        """The conversation that an agent is working in, if it is a folder's or is keyed."""
+        here = self.working_in if self.place or self.execution else None
+        return here if here and (here.directory or here.key) else None
+
+    @property
+    def keyed(self) -> Conversation | None:
+        return self.confined_to if self.confined_to and self.confined_to.key else None
+
+    def at(self, conversation: Conversation) -> "Caller":
+        placed = replace(self, place=Place(conversation))
+        vars(placed)["agent"] = self.agent
+        return placed
+
+    def open_thread(self) -> str | None:
+        """Where its posts go. A session's first call begins its thread: lock the conversation."""
+        if self.place and self.agent and (here := self.place.conversation).directory:
+            return thread_of(self.agent, here, self.place.session, clock.now())
+        return self.execution.thread_id if self.execution else None
+
+    @property
+    def allowed_tools(self) -> list[str] | None:
+        """Set when the caller is a run that was narrowed to these."""
+        return self.execution.allowed_tools if self.execution else None
+
+    @property
+    def loop_id(self) -> str | None:
+        """The wake-up that woke this run, if that is a loop."""
+        return self.execution.wakeup_id if self.execution and self.execution.in_loop else None
+
+    @cached_property
+    def acting_in(self) -> Execution | None:
+        """The execution that an agent is acting in. A lasting key doesn't say which, so take the
+        running one with the greatest chain depth.
+        """
+        if self.execution or not self.agent:
+            return self.execution
+        here = self.confined_to.id if self.place and self.confined_to else None
+        session = self.place.session if self.place and here else ""
+        return deepest_run(self.agent.pk, here, session)
+
+    @cached_property
+    def zone_name(self) -> str:
+        """In a run, the zone that the agent was told. Otherwise its user's, or the usual one."""
+        if self.execution:
+            return self.execution.timezone
+        return (self.keyed and self.keyed.timezone) or self.usual_zone_name
+
+    @cached_property
+    def usual_zone_name(self) -> str:
+        """Its own, or for an agent that has none the owner's."""
+        if self.agent and not self.agent.timezone:
+            return Principal.objects.owner().zone_name
+        return self.principal.zone_name
+
+    def conversations(self) -> ConversationQuerySet:
+        """The open conversations that the caller is a member of. A run's token has one."""
+        if self.manages:
+            return Conversation.objects.open()
+        mine = Conversation.objects.open().filter(members=self.principal)
+        if self.execution:
+            return mine.filter(pk=self.execution.conversation_id)
+        return self.within_reach(mine) if self.place else mine
+
+    def within_reach(self, conversations: ConversationQuerySet) -> ConversationQuerySet:
+        """At work in a folder or for one user, an agent sees nothing else. Elsewhere, it sees no
+        folder and no user.
+        """
+        if self.confined_to:
+            return conversations.filter(pk=self.confined_to.pk)
+        return conversations.filter(directory=None, key=None)
+
+    def known_agents(self) -> QuerySet[Agent]:
+        """An operator knows all. Others know those with whom they share a conversation."""
+        agents, here = Agent.objects.active(), self.conversations().order_by().values("pk")
+        shared = Member.objects.filter(conversation__in=here).values("principal")
+        return agents if self.is_operator else agents.filter(pk__in=shared)
+
+    def conversation_to_act_in(self, reference: str | None) -> Conversation:
+        """A person names one of theirs. An agent has only the one that it is working in."""
+        if reference and not self.agent and (own := conversation_of(self.principal.pk, reference)):
+            return own
+        conversation = self.conversations().find(reference) if reference else self.working_in
+        if conversation is None:
+            raise Invalid("Say in which conversation, by its id or name.", "conversation")
+        if self.working_in and self.working_in != conversation:
+            raise Forbidden(
+                f"An agent may do this only where it is working: {self.working_in.id}. "
+                "Leave `conversation` out."
+            )
+        return conversation
+
+    def person_in(self, roster: Roster) -> Participant:
+        """Whom the caller speaks for. For an agent: the owner, else the person it is answering."""
+        candidates = [self.principal.pk]
+        if self.agent:
+            # It may be answering another agent: then it is the last person to have spoken.
+            said = Message.objects.filter(conversation=self.working_in, author__is_agent=False)
+            if self.execution:
+                said = said.filter(pk__lte=self.execution.message_id)
+            answering = said.order_by("-id").values_list("author", flat=True)[:1]
+            candidates = [Principal.objects.owner().pk, *answering, *roster.by_id]
+        for candidate in candidates:
+            if (participant := roster.by_id.get(candidate)) and not participant.is_agent:
+                return participant
+        raise NotFound("You are not a member of this conversation.")
+
+    def for_tools(self) -> "Caller":
+        """A model that can't say which folder or user it works for must not see them all."""
+        if self.execution or self.place or not self.agent:
+            return self
+        has_such = self.conversations().exclude(directory=None, key=None).exists()
+        return self.at(self.agent.home) if has_such else self
+
+    def with_lasting_key(self, to: str) -> Agent:
+        """The calling agent, if it is not calling with a token."""
+        if not (self.agent and self.lasting_key):
+            raise Forbidden(f"Only an agent's own lasting key may {to}.")
+        return self.agent
+
+    def overseeing(self) -> "Caller":
+        """In the console, with an operator's rights by REST, which reach a product's users."""
+        return replace(self, in_console=False)
+
+    def as_manager(self) -> "Caller":
+        if not self.is_operator:
+            raise Forbidden(f"{self.principal} is no operator, so it can't act as a manager.")
+        return replace(self, manages=True)
+
+    def must_be_a_person(self, to: str) -> None:
+        if self.principal.is_agent:
+            raise Forbidden(f"Only a person may {to}.")
+
+    def has(self, tool_group: str) -> bool:
+        """People need no grants."""
+        return self.agent is None or tool_group in self.agent.tool_groups
+
+    def must_have(self, tool_group: str) -> None:
+        if not self.has(tool_group):
+            raise Forbidden(
+                f"{self.agent} has not been given {tool_group}. An operator can run: "
+                f"wakeful agent update {self.agent} --add-builtin-tool {tool_group}"
+            )

@@ -1,0 +1,121 @@
+"""A keyed conversation stands for one user of a product. Its agent is its lead and only member."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from rest_framework import serializers
+
+from wakeful.accounts.models import Agent
+from wakeful.accounts.principals import ME
+from wakeful.api.inputs import Data, Identifier, Input, Zone, tidy_name
+from wakeful.auth.callers import Caller
+from wakeful.auth.tokens import keyed_token
+from wakeful.conversations import queries
+from wakeful.conversations.models import Conversation
+from wakeful.conversations.models.conversation import remove_keyed_workspace
+from wakeful.db import clock
+from wakeful.errors import Conflict, Forbidden, Invalid
+
+FIELD = "conversation_key"
+
+
+class UserKey(Identifier):
+    """A product's own id for a user. Its letter case counts, or two users could become one."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_length=200, **kwargs)
+
+
+class Whose(Input):
+    """Blank is refused: left out, it would mean no user, or all of them."""
+
+    conversation_key = UserKey()
+
+
+class TokenInput(Input):
+    key = UserKey(help_text="Your own id for the user.")
+    timezone = Zone(required=False, help_text="The user's. It is kept until another is sent.")
+    ttl_seconds = serializers.IntegerField(default=3600, min_value=1, max_value=86_400)
+
+
+class Token(NamedTuple):
+    token: str
+    conversation: str
+    expires_at: datetime
+
+
+def make_token(caller: Caller, agent_name: str, data: Data) -> Token:
+    agent = caller.with_lasting_key("make a token")
+    if not caller.lasting_key or tidy_name(agent_name) not in (agent.name, ME):
+        raise Forbidden("An agent makes only its own tokens.")
+    values = TokenInput.read(data)
+    conversation = open_one(agent, values["key"])
+    if values.get("timezone", conversation.timezone) != conversation.timezone:
+        set_zone(conversation, values["timezone"])
+    # A token's end is a whole second.
+    end = (clock.now() + timedelta(0, values["ttl_seconds"], 999_999)).replace(microsecond=0)
+    return Token(keyed_token(conversation, caller.lasting_key, end), conversation.id, end)
+
+
+def set_zone(conversation: Conversation, zone_name: str) -> None:
+    """What has been set keeps the zone that it has."""
+    conversation.timezone = zone_name
+    Conversation.objects.filter(pk=conversation.pk).update(timezone=zone_name)
+
+
+@cache
+def with_key_field(fields: type[Input]) -> type[Input]:
+    """For the schema of a create. Only REST takes the field: no model may choose a user."""
+    help_text = "With an agent's lasting key: the user whom it is for."
+    more = {FIELD: UserKey(required=False, help_text=help_text), "__doc__": fields.__doc__}
+    return type(fields.__name__, (fields,), more)
+
+
+def read_key(value: object) -> str:
+    return str(Whose.read({FIELD: value})[FIELD])
+
+
+def split_key(caller: Caller, data: Data) -> tuple[str | None, Data]:
+    """The user that a create names, unless the caller is there already; and its other fields."""
+    if not (isinstance(data, Mapping) and FIELD in data):
+        return None, data
+    rest = {name: value for name, value in data.items() if name != FIELD}
+    # From a backend, a null is more likely a slip than a wish for the agent's home.
+    is_left_out = data[FIELD] is None and not (caller.agent and caller.lasting_key)
+    key = None if is_left_out else read_key(data[FIELD])
+    if key is None or (caller.keyed and caller.keyed.key == key):
+        return None, rest
+    caller.with_lasting_key(f"send {FIELD}")
+    if rest.get("conversation"):
+        raise Invalid(f"Send conversation or {FIELD}, not both.", "conversation", FIELD)
+    return key, rest
+
+
+def placed_by_key(caller: Caller, data: Data) -> tuple[Caller, Data]:
+    """The caller in the conversation that a create names, and the create's other fields."""
+    key, rest = split_key(caller, data)
+    return caller.at(open_one(caller.agent, key)) if key and caller.agent else caller, rest
+
+
+def open_one(agent: Agent, key: str) -> Conversation:
+    if conversation := open_all(agent, [key]).get(key):
+        return conversation
+    raise Conflict("This conversation was being erased. Send the request again.")
+
+
+def open_all(agent: Agent, keys: Collection[str]) -> dict[str, Conversation]:
+    """By key, with those made that are new. One that is erased meanwhile is missing."""
+    found = queries.keyed_conversations(agent.pk, keys)
+    if new := set(keys) - found.keys():
+        with transaction.atomic():
+            found |= queries.insert_keyed(agent.pk, new)
+    return found
+
+
+def remove_workspace_if_erased(conversation_id: str) -> None:
+    """Erasing removes the folder after its commit. What is written later is removed here."""
+    if not Conversation.objects.filter(pk=conversation_id).exists():
+        remove_keyed_workspace(conversation_id)

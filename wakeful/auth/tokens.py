@@ -1,0 +1,75 @@
+"""Bearer values: a lasting key, or a token for one attempt at a run or one keyed conversation."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.core import signing
+from django.utils.crypto import constant_time_compare
+
+from wakeful import host
+from wakeful.accounts.keys import usable_key
+from wakeful.accounts.models import Key, Principal
+from wakeful.auth.callers import Caller, Place
+from wakeful.conversations.models import Conversation, Execution
+from wakeful.db import clock
+from wakeful.errors import Unauthenticated
+
+START, KEYED_START = "exe_", "con_"
+
+
+def token_for(execution: Execution) -> str:
+    return _signer("execution").sign(f"{execution.id}.{execution.attempt}")
+
+
+def keyed_token(conversation: Conversation, made_with: Key, expires_at: datetime) -> str:
+    """It also ends with its conversation, and with the key that it was made with."""
+    return _signer("keyed").sign(f"{conversation.id}.{made_with.pk}.{expires_at.timestamp():.0f}")
+
+
+def identify(bearer: str, *, even_if_ended: bool = False) -> Caller:
+    if bearer.startswith(host.TOKEN_START):
+        return _owner_on_the_host(bearer)
+    if bearer.startswith(KEYED_START):
+        return _agent_for_one_user(bearer)
+    if not bearer.startswith(START):
+        key = usable_key(bearer)
+        return Caller(key.principal, lasting_key=key)
+    execution_id, attempt = _parts_of(bearer, "execution")
+    if not (execution := Execution.objects.select_related("agent").filter(pk=execution_id).first()):
+        raise Unauthenticated("This token's execution has been erased.")
+    is_current = execution.attempt == int(attempt) and execution.status == Execution.Status.RUNNING
+    # A lease may have lapsed only because the database was down, so the time-out counts too.
+    ends_at = max(execution.look_at or execution.deadline, execution.deadline)
+    is_live = is_current and execution.agent.is_active and ends_at > clock.now()
+    if not (is_live or even_if_ended):
+        raise Unauthenticated("This token has expired with its execution.")
+    execution.attempt = int(attempt)
+    return Caller(execution.agent, execution)
+
+
+def _owner_on_the_host(bearer: str) -> Caller:
+    access = host.read_access(settings.WAKEFUL_HOME)
+    if not (access and constant_time_compare(access.token, bearer)):
+        raise Unauthenticated("This token is from another home, or from before a restart.")
+    return Caller(Principal.objects.owner(), on_host=True)
+
+
+def _agent_for_one_user(bearer: str) -> Caller:
+    conversation_id, key_id, expiry = _parts_of(bearer, "keyed")
+    if int(expiry) <= clock.now().timestamp():
+        raise Unauthenticated("This token has expired. Its backend can make another.")
+    found = Conversation.objects.open().filter(pk=conversation_id).select_related("lead").first()
+    if not (found and found.lead and Key.objects.usable().filter(pk=key_id).exists()):
+        raise Unauthenticated("This token's conversation has been erased, or its key revoked.")
+    return Caller(found.lead, place=Place(found))
+
+
+def _parts_of(bearer: str, salt: str) -> list[str]:
+    try:
+        return _signer(salt).unsign(bearer).split(".")
+    except signing.BadSignature:
+        raise Unauthenticated("This token is not one of ours.") from None
+
+
+def _signer(salt: str) -> signing.Signer:
+    return signing.Signer(salt=salt, sep=".")

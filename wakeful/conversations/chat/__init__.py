@@ -1,1 +1,0 @@
-"""Messages: posting them, their mentions and commands, and the bounds on discussions."""

@@ -1,1 +1,0 @@
-"""Runs of agents: leasing them, what they are told, their results, cancel and retry."""

@@ -1,0 +1,135 @@
+"""Adding and changing agents. Whoever calls these is an operator, or on the host."""
+
+from typing import Any
+
+from django.db import transaction
+from rest_framework import serializers
+
+from wakeful.accounts import audit
+from wakeful.accounts.aliases import find_alias
+from wakeful.accounts.audit import Secret
+from wakeful.accounts.models import Agent, PermissionMode, ToolGroup
+from wakeful.accounts.principals import NewName, lock_active, save_new
+from wakeful.accounts.programs import ProgramInput
+from wakeful.api.inputs import Address, Budget, Choice, Data, Input, Name, Several, Text, Values
+from wakeful.conversations.signals import dispatchers
+from wakeful.errors import Forbidden, Invalid, about
+from wakeful.members.membership import create_home
+from wakeful.runners.base import NoRunner
+from wakeful.runners.table import PRESETS, RUNNERS, USUAL_RUNNERS
+from wakeful.runners.webhook import new_secret
+from wakeful.runs.control import ask_guards_again, try_now
+from wakeful.wakeups.operations.holds import recheck_agent
+from wakeful.words import listed, masked
+
+
+class AgentChanges(Input):
+    webhook_url = Address(required=False, help_text="Makes it a webhook agent.")
+    model = Name(required=False, help_text="A model alias. Makes it a model agent.")
+    pull = serializers.BooleanField(required=False, help_text="Its workers claim its runs.")
+    instructions = Text(required=False, allow_blank=True, max_length=20_000)
+    permission_mode = Choice(
+        PermissionMode.values, required=False, allow_blank=True, help_text="Blank: the workspace's."
+    )
+    autonomy = serializers.BooleanField(required=False, help_text="Off on a new agent.")
+    builtin_tools = Several(child=Choice(ToolGroup.values), required=False, max_length=10)
+    private = serializers.BooleanField(required=False, help_text="A workspace for each person.")
+    daily_budget_usd = Budget(help_text="Once it is spent, wake-ups wait. Null: none.")
+    max_chain_depth = serializers.IntegerField(required=False, min_value=1, max_value=10_000)
+    max_pending = serializers.IntegerField(
+        required=False, min_value=0, max_value=10**9, help_text="In all its keyed conversations."
+    )
+    capacity = serializers.IntegerField(required=False, min_value=1, max_value=1000)
+    timeout_seconds = serializers.IntegerField(required=False, min_value=1, max_value=7 * 86_400)
+    max_attempts = serializers.IntegerField(required=False, min_value=1, max_value=100)
+
+
+class AgentUpdate(AgentChanges):
+    rotate_secret = serializers.BooleanField(
+        required=False, help_text="Gives its webhook a new secret, which the answer shows once."
+    )
+
+
+class AgentInput(AgentChanges):
+    name = NewName()
+
+
+@transaction.atomic
+def add_agent(data: Data, on_host: Data | None = None) -> Agent:
+    """`on_host` holds what only the command line may set."""
+    values = _read(AgentInput, data, on_host, Agent())
+    agent = save_new(Agent(is_agent=True, webhook_secret=new_secret(), **values))
+    create_home(agent)
+    audit.record("agent", agent.name, "added", after=_facts_of(agent))
+    agent.shows_its_secret = bool(agent.webhook_url)
+    return agent
+
+
+def update_agent(agent: Agent, data: Data, on_host: Data | None = None) -> Agent:
+    changes = _read(AgentUpdate, data, on_host, agent)
+    _save_changes(agent, changes)
+    if changes.keys() & {"autonomy", "daily_budget_usd"}:
+        ask_guards_again(agent.executions.all())
+        recheck_agent(agent)
+    return agent
+
+
+@transaction.atomic
+def _save_changes(agent: Agent, changes: Values) -> None:
+    lock_active(agent)
+    old = Agent.objects.get(pk=agent.pk)
+    if changes.pop("rotate_secret", False):
+        if not changes.get("webhook_url", old.webhook_url):
+            raise Invalid(f"{agent} has no webhook, so it has no secret.", "rotate_secret")
+        changes["webhook_secret"] = new_secret()
+    Agent.objects.filter(pk=agent.pk).update(**changes)
+    agent.refresh_from_db()
+    audit.record("agent", agent.name, "changed", _facts_of(old), _facts_of(agent))
+    is_its_first = agent.webhook_url and not old.webhook_url
+    agent.shows_its_secret = bool(is_its_first) or "webhook_secret" in changes
+    dispatchers.notify()  # More capacity, or another runner, may let queued runs start.
+    if "runner" in changes and (agent.limited_until or agent.down_since):
+        try_now(agent)
+
+
+def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
+    """The agent's `builtin_tools`, with these changes."""
+    more, fewer = (
+        AgentChanges.read({"builtin_tools": groups})["builtin_tools"] for groups in (added, removed)
+    )
+    return [group for group in (*agent.builtin_tools, *more) if group not in fewer]
+
+
+def _facts_of(agent: Agent) -> audit.Facts:
+    """A program's arguments may hold a token, as an address may."""
+    plain = (*AgentChanges._declared_fields, "runner", "roots", "pass_env")
+    return {name: getattr(agent, name) for name in plain if name != "pull"} | {
+        "model": agent.model and agent.model.name,
+        "webhook_url": Secret(agent.webhook_url, masked(agent.webhook_url)),
+        "webhook_secret": Secret(agent.webhook_url and agent.webhook_secret, "(not shown)"),
+        "command": Secret(agent.command, " ".join(agent.command[:1]) + " …"),
+    }
+
+
+def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -> Values:
+    if isinstance(data, dict) and data.keys() & ProgramInput._declared_fields:
+        raise Forbidden(
+            "A program to run, and its roots, are set on the host alone, by `wakeful agent`."
+        )
+    values = fields.read(data) | ProgramInput.read(on_host or {})
+    if (preset := values.pop("preset", None)) in PRESETS:
+        values |= {} if "command" in values else ProgramInput.read({"command": preset})
+    elif preset and (needed := RUNNERS[preset].set_up_with) not in values:
+        raise Invalid(f"The runner {preset} needs {needed} too.", needed)
+    if "model" in values:
+        with about("model"):
+            values["model"] = find_alias(values["model"])
+    pulls = values.pop("pull", None)
+    match [name for name in USUAL_RUNNERS if name in values or (name == "pull" and pulls)]:
+        case []:
+            return values | ({"runner": NoRunner.name} if pulls is False and agent.pull else {})
+        case [name]:
+            cleared: dict[str, Any] = {"command": [], "webhook_url": "", "model": None}
+            return cleared | values | {"runner": preset or USUAL_RUNNERS[name]}
+        case names:
+            raise Invalid(f"An agent has one runner, but {listed(names)} were given.", *names)

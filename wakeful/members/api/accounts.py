@@ -1,0 +1,157 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from wakeful.accounts import keys, people
+from wakeful.accounts.models import Agent, Key, Team
+from wakeful.accounts.principals import find_agent, find_team
+from wakeful.accounts.serializers import (
+    AgentSerializer,
+    AgentWithSecretSerializer,
+    KeySerializer,
+    MeSerializer,
+    NewKeySerializer,
+    TeamSerializer,
+)
+from wakeful.api.inputs import Input
+from wakeful.api.views import IsOperator, View, ViewSet
+from wakeful.auth.authentication import caller_of
+from wakeful.auth.keyed import set_zone
+from wakeful.auth.views import CallerViewSet
+from wakeful.db.ids import tidy_id
+from wakeful.errors import NotFound, OverLimit
+from wakeful.members import agents, teams
+from wakeful.members.removal import remove_principal
+
+MOST_KEYS = 100
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List the agents"), retrieve=extend_schema(summary="Show an agent")
+)
+class AgentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Agent]):
+    """For operators."""
+
+    permission_classes = [IsOperator]
+    serializer_class = AgentSerializer
+    lookup_field = "name"
+
+    def get_queryset(self) -> QuerySet[Agent]:
+        return Agent.objects.active()
+
+    def get_object(self) -> Agent:
+        return find_agent(self.kwargs["name"])
+
+    @extend_schema(
+        summary="Add an agent",
+        request=agents.AgentInput,
+        responses={201: AgentWithSecretSerializer},
+    )
+    def create(self, request: Request) -> Response:
+        return Response(self._shown(agents.add_agent(request.data)), 201)
+
+    @extend_schema(
+        summary="Change an agent", request=agents.AgentUpdate, responses=AgentWithSecretSerializer
+    )
+    def partial_update(self, request: Request, name: str) -> Response:
+        return Response(self._shown(agents.update_agent(self.get_object(), request.data)))
+
+    @extend_schema(summary="Remove an agent, ending its reminders, executions and keys")
+    def destroy(self, request: Request, name: str) -> Response:
+        remove_principal(self.get_object())
+        return Response(status=204)
+
+    def _shown(self, agent: Agent) -> Any:
+        return (AgentWithSecretSerializer if agent.shows_its_secret else AgentSerializer)(
+            agent
+        ).data
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List the teams"),
+    retrieve=extend_schema(summary="Show a team"),
+    destroy=extend_schema(summary="Remove a team, keeping its agents"),
+)
+class TeamViewSet(
+    mixins.ListModelMixin,
+    mixins.RetrieveModelMixin,
+    mixins.DestroyModelMixin,
+    ViewSet[Team],
+):
+    """For operators."""
+
+    permission_classes = [IsOperator]
+    queryset = Team.objects.select_related("coordinator").prefetch_related("members")
+    serializer_class = TeamSerializer
+    lookup_field = "name"
+
+    def get_object(self) -> Team:
+        return find_team(self.kwargs["name"])
+
+    def perform_destroy(self, instance: Team) -> None:
+        teams.remove_team(instance)
+
+    @extend_schema(summary="Add a team", request=teams.TeamInput, responses={201: TeamSerializer})
+    def create(self, request: Request) -> Response:
+        return Response(TeamSerializer(teams.add_team(request.data)).data, 201)
+
+    @extend_schema(summary="Change a team", request=teams.TeamChanges)
+    def partial_update(self, request: Request, name: str) -> Response:
+        return Response(TeamSerializer(teams.update_team(self.get_object(), request.data)).data)
+
+
+class MeView(View):
+    @extend_schema(summary="Show whose key this is", responses=MeSerializer)
+    def get(self, request: Request) -> Response:
+        caller = caller_of(request)
+        shown = dict(MeSerializer(caller.principal).data)
+        if caller.keyed:
+            shown["timezone"] = caller.keyed.timezone or caller.usual_zone_name
+        return Response(shown)
+
+    @extend_schema(summary="Set your zone", request=people.ProfileInput, responses=MeSerializer)
+    def patch(self, request: Request) -> Response:
+        """In a keyed conversation, it is that user's."""
+        if here := (caller := caller_of(request)).keyed:
+            set_zone(here, people.ProfileInput.read(request.data).get("timezone", here.timezone))
+        else:
+            people.update_profile(caller.principal, request.data)
+        return self.get(request)
+
+
+class KeyViewSet(CallerViewSet[Key]):
+    """A person's own."""
+
+    queryset = Key.objects.none()
+    serializer_class = KeySerializer
+
+    def get_queryset(self) -> QuerySet[Key]:
+        self.caller.must_be_a_person("manage keys")
+        return Key.objects.usable().filter(principal=self.caller.principal)
+
+    @extend_schema(summary="List your keys")
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return super().list(request)
+
+    @extend_schema(summary="Make a key", request=None, responses={201: NewKeySerializer})
+    def create(self, request: Request) -> Response:
+        if self.get_queryset().count() >= MOST_KEYS:
+            raise OverLimit(f"You have {MOST_KEYS} keys, the most allowed. Revoke one.")
+        Input.read(request.data)
+        secret = keys.create_key(self.caller.principal)
+        return Response(
+            NewKeySerializer(keys.find_key(secret), context={"secret": secret}).data, 201
+        )
+
+    @extend_schema(summary="Revoke a key")
+    def destroy(self, request: Request, id: str) -> Response:
+        if not (
+            key := self.get_queryset().filter(prefix=tidy_id(id)[: keys.PREFIX_LENGTH]).first()
+        ):
+            raise NotFound("You have no key that begins like that.")
+        keys.revoke_key(key)
+        return Response(status=204)

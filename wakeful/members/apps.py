@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class MembersConfig(AppConfig):
+    name = "wakeful.members"
+
+    def ready(self) -> None:
+        from wakeful.members import commands  # noqa: F401  They declare themselves.

@@ -1,0 +1,117 @@
+"""A person or an agent says something."""
+
+from datetime import datetime
+from difflib import get_close_matches
+
+from django.conf import settings
+from django.db import transaction
+
+from wakeful import chat_commands as commands
+from wakeful.api.inputs import Data, Input, Text
+from wakeful.auth.callers import Caller
+from wakeful.conversations.discussions import agent_posts, end_discussions, lock_for
+from wakeful.conversations.mentions import names_in, read_mentions
+from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.posting import Post, notice, publish, wake
+from wakeful.conversations.queries import lock_conversation
+from wakeful.conversations.threads import agent_in, find_thread
+from wakeful.db import clock
+from wakeful.runs.control import cancel_all
+from wakeful.wakeups.firing import replies
+from wakeful.wakeups.operations.departures import lock_unfinished
+from wakeful.words import counted
+
+STOP = "/stop"
+
+
+class MessageInput(Input):
+    text = Text(max_length=Message.LONGEST, help_text="`@name` mentions a member.")
+    thread = Text(required=False, help_text="The id of a message to answer under.")
+
+
+def send_message(caller: Caller, conversation: Conversation, data: Data) -> Message:
+    message = post_message(caller, conversation, data)
+    # A command runs after the commit, since it may have to ask a model.
+    if awaits_answer(message):
+        publish([commands.answer(caller, message)])
+    return message
+
+
+@transaction.atomic
+def post_message(
+    caller: Caller, conversation: Conversation, data: Data, to: str | None = None
+) -> Message:
+    """Only a person's own message can be a command. `to` answers it if it mentions nobody."""
+    values = MessageInput.read(data)
+    if conversation.key:  # It must not be erased meanwhile.
+        lock_conversation(conversation.id)
+    message = Message(
+        conversation=conversation,
+        thread_id=find_thread(conversation, values.get("thread")) or caller.open_thread(),
+        author=caller.principal,
+        text=values["text"],
+        origin=Message.CHAT,
+        created_at=clock.now(),
+    )
+    if caller.agent:
+        lock_for([(conversation.id, message.text)])
+        lineage = caller.acting_in.lineage if caller.acting_in else {}
+        lineage |= {"timezone": caller.zone_name}
+        _say(*agent_posts([(message, lineage)], message.created_at))
+    elif message.text.lower() == STOP:
+        message.origin = Message.COMMAND
+        publish([Post(message), _stop(caller, message, message.created_at)])
+    elif commands.is_command(message.text):
+        message.origin = Message.COMMAND
+        publish([Post(message)])
+    elif hint := _misspelt_name(message):
+        publish(
+            [Post(message), notice(conversation.id, message.thread_id, hint, message.created_at)]
+        )
+    else:
+        _say(_person_post(caller, message, to))
+    return message
+
+
+def awaits_answer(message: Message) -> bool:
+    return message.origin == Message.COMMAND and message.text.lower() != STOP
+
+
+def _misspelt_name(message: Message) -> str:
+    """Give a hint for a misspelt mention, which would wake the lead or nobody, with no word."""
+    if not (names := names_in(message.text)) or message.conversation.key:
+        return ""
+    roster, mentions = read_mentions(message.conversation_id, message.text)
+    close = [] if mentions else get_close_matches(names[0], roster.names, n=1, cutoff=0.75)
+    return (
+        f"Nobody here is called `@{names[0]}`, so nobody was woken. Did you mean `@{close[0]}`?"
+        if close
+        else ""
+    )
+
+
+def _say(post: Post) -> None:
+    """Post it, and end the wake-ups that waited for such a reply."""
+    waiting = replies.lock_awaiting(post.message.conversation_id)
+    publish([post])
+    replies.end_answered(waiting, [post.message], post.message.created_at)
+
+
+def _person_post(caller: Caller, message: Message, to: str | None) -> Post:
+    roster, message.mentions = read_mentions(message.conversation_id, message.text)
+    lineage = {"timezone": caller.zone_name, "requester_id": caller.principal.pk}
+    in_session = message.conversation.directory and agent_in(
+        message.conversation_id, message.thread_id
+    )
+    asked = message.mentions or [name for name in (in_session, to) if name][:1]
+    executions = wake(roster.responders(asked), message, **lineage)
+    return Post(message, executions, settings.WAKEFUL_DISCUSSION_SECONDS)
+
+
+def _stop(caller: Caller, message: Message, now: datetime) -> Post:
+    conversation = lock_conversation(message.conversation_id)
+    lock_unfinished([conversation])
+    end_discussions([conversation], now)
+    count = cancel_all(conversation.executions.all(), f"{caller.principal} stopped it.", now)
+    text = f"The discussion is over, with {counted(count, 'execution')} stopped. Timers are kept."
+    return notice(conversation.id, message.thread_id, text, now)

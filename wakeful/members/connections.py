@@ -1,0 +1,186 @@
+"""Linking a coding agent on this host to Wakeful, and undoing that."""
+
+import json
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from dotenv import dotenv_values
+
+from wakeful.accounts.models import Agent, ToolGroup
+from wakeful.accounts.programs import ProgramInput
+from wakeful.api.inputs import tidy_name
+from wakeful.errors import Conflict
+from wakeful.members.agents import add_agent, update_agent
+from wakeful.members.folders import enter_deserted
+from wakeful.members.removal import remove_principal
+from wakeful.runners.coding.base import CodingRunner
+from wakeful.runners.coding.registration import Entry, Registry
+from wakeful.runners.table import PRESETS
+
+Preset = type[CodingRunner]
+
+
+@dataclass
+class Connection:
+    """Kept in a file: it is this host's, and `wakeful mcp` needs it to find the database."""
+
+    name: str
+    preset: str
+    command: list[str]
+    settings: dict[str, str]
+    """The WAKEFUL_* variables that were set, which a program would not hand on."""
+    before: dict[str, Any] | None
+    """What `--remove` gives back to an agent that was there already."""
+
+    @classmethod
+    def all(cls) -> list["Connection"]:
+        files = sorted((settings.WAKEFUL_HOME / "connections").glob("*.json"))
+        return [cls(**json.loads(file.read_text())) for file in files]
+
+    @classmethod
+    def find(cls, name: str) -> "Connection | None":
+        return next((each for each in cls.all() if each.name == tidy_name(name)), None)
+
+    @property
+    def file(self) -> Path:
+        return settings.WAKEFUL_HOME / "connections" / f"{self.name}.json"
+
+    @property
+    def agent(self) -> Agent | None:
+        return Agent.objects.active().filter(name=self.name).first()
+
+    @property
+    def registry(self) -> Registry:
+        return PRESETS[self.preset].registry_of(self.command)
+
+    @property
+    def server(self) -> list[str]:
+        script = shutil.which("wakeful", path=sysconfig.get_path("scripts")) or sys.argv[0]
+        return [str(Path(script).absolute()), "mcp", "--principal", self.name]
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(" ".join(self.server), str(settings.WAKEFUL_HOME))
+
+    def is_in(self, entry: Entry | None) -> bool:
+        """Wherever Wakeful was installed when it was made."""
+        has_the_name = entry and entry.command_line.endswith(" ".join(self.server[1:]))
+        return bool(entry and has_the_name and entry.home == self.entry.home)
+
+    def save(self) -> None:
+        self.file.parent.mkdir(exist_ok=True)
+        (draft := self.file.with_suffix(".new")).write_text(json.dumps(asdict(self), indent=2))
+        draft.replace(self.file)
+
+
+def usual_name(preset: Preset) -> str:
+    names = [each.name for each in Connection.all() if each.preset == preset.name]
+    return names[0] if len(names) == 1 else preset.name
+
+
+def connect(preset: Preset, name: str, roots: list[str], command: str | None) -> Iterator[str]:
+    """Yields what it has done. If the program refuses, Wakeful's data is left as it was."""
+    earlier = Connection.find(name)
+    found = Agent.objects.active().filter(name=tidy_name(name)).first()
+    if found and found.runner != preset.name:
+        raise Conflict(f"{found} is an agent with another runner. Choose a name with --name.")
+    is_repeat = bool(earlier and found)
+    with transaction.atomic():  # A trial, so that bad input is refused before the program is asked.
+        agent = _save_agent(preset, name, roots, command, is_repeat)
+        transaction.set_rollback(True)
+
+    before = {"autonomy": found.autonomy, "roots": found.roots} if found else None
+    before = earlier.before if earlier and is_repeat else before
+    connection = Connection(agent.name, preset.name, agent.command, settings_in_shell(), before)
+    entry = connection.registry.entry()
+    connection.registry.add(connection.server, connection.entry.home)
+    connection.save()
+    agent = _save_agent(preset, name, roots, command, is_repeat)
+    if not is_repeat:
+        enter_deserted(agent)
+
+    yield f"{'Kept' if found else 'Added'} the agent {agent}, which runs {preset.label}."
+    yield f"It may be woken in: {', '.join(agent.roots)}"
+    yield f"Registered the MCP server `wakeful` with {preset.label} for this user."
+    if entry and not connection.is_in(entry):
+        yield f"It takes the place of another of that name: all new sessions act as {agent}."
+    if not agent.autonomy:
+        yield f"Its reminders are held until: wakeful agent update {agent} --autonomy"
+    if advice := connection.registry.sign_in_advice():
+        yield f"{preset.label} is not signed in. {advice}"
+
+
+def disconnect(preset: Preset, name: str) -> Iterator[str]:
+    if not (connection := Connection.find(name)) or connection.preset != preset.name:
+        yield f"{preset.label} is not connected as {tidy_name(name)}, so there is nothing to undo."
+        return
+    if not shutil.which(connection.command[0]):
+        yield f"{connection.command[0]} is not found, so its MCP servers are left as they are."
+    elif connection.is_in(connection.registry.entry()):
+        connection.registry.remove()
+        yield f"Took the MCP server `wakeful` out of {preset.label}."
+    if (agent := connection.agent) and (before := connection.before):
+        roots = [root for root in before["roots"] if Path(root).is_dir()]
+        update_agent(agent, {"autonomy": before["autonomy"]}, {"roots": roots})
+        yield f"The agent {agent} was here before, so it stays, with the roots that it had."
+    elif agent:
+        remove_principal(agent)
+        yield (
+            f"Removed the agent {connection.name}, and cancelled the wake-ups that it had set. "
+            "What was said is kept."
+        )
+    connection.file.unlink()
+
+
+def complaints() -> Iterator[str]:
+    for connection in Connection.all():
+        label, again = PRESETS[connection.preset].label, f"wakeful connect {connection.preset}"
+        again += f" --name {connection.name}"
+        if not connection.agent:
+            yield f"{label} is connected as {connection.name}, who is gone. Run: {again} --remove"
+        elif (
+            shutil.which(connection.command[0]) and connection.registry.entry() != connection.entry
+        ):
+            yield f"{label} does not have this Wakeful as {connection.name}. Run: {again}"
+
+
+def _save_agent(
+    preset: Preset, name: str, roots: list[str], command: str | None, is_repeat: bool
+) -> Agent:
+    agent = Agent.objects.active().filter(name=tidy_name(name)).first()
+    kept = agent.roots if agent else []
+    new = ProgramInput.read({"roots": roots or ([] if kept else _usual_roots())})["roots"]
+    still_there = (root for root in kept if Path(root).is_dir())
+    on_host: dict[str, Any] = {"roots": list(dict.fromkeys([*still_there, *new]))}
+    if command or not (agent and shutil.which(agent.command[0])):
+        on_host |= {"preset": preset.name, "command": command}
+    if agent:
+        return update_agent(agent, {} if is_repeat else {"autonomy": True}, on_host)
+    data = {"name": name, "autonomy": True, "builtin_tools": [ToolGroup.SCHEDULER.value]}
+    return add_agent(data, on_host)
+
+
+def _usual_roots() -> list[str]:
+    """The user's home folder, and the present one if it is apart from that."""
+    home, here = Path.home().resolve(), Path.cwd()
+    is_apart = not (here.is_relative_to(home) or home.is_relative_to(here))
+    return [str(home), str(here)] if is_apart else [str(home)]
+
+
+def variables_in_file() -> dict[str, str | None]:
+    return dotenv_values(settings.WAKEFUL_HOME / ".env", encoding="utf-8-sig", interpolate=False)
+
+
+def settings_in_shell() -> dict[str, str]:
+    """Those that a process would lack if it were started from somewhere else."""
+    names = settings.WAKEFUL_VARIABLES & os.environ.keys() - {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
+    in_file = variables_in_file()
+    return {n: os.environ[n] for n in sorted(names) if os.environ[n] != in_file.get(n)}

@@ -1,0 +1,50 @@
+"""Erasing a conversation for good, with all that was said, set or run in it."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from wakeful.accounts.models import AuditEntry
+from wakeful.accounts.principals import ME, find_agent
+from wakeful.api.inputs import tidy_name
+from wakeful.auth.callers import Caller
+from wakeful.auth.keyed import read_key
+from wakeful.conversations.models import Conversation
+from wakeful.conversations.models.conversation import remove_keyed_workspace
+from wakeful.conversations.signals import dispatchers
+from wakeful.errors import Conflict, Forbidden, NotFound, quote
+from wakeful.events.models import Event
+from wakeful.wakeups.models import Spending, Wakeup
+from wakeful.wakeups.operations.departures import lock_unfinished
+
+
+def erase_user(caller: Caller, agent_name: str, key: str) -> None:
+    if caller.is_operator:
+        agent = find_agent(agent_name)
+    elif tidy_name(agent_name) not in (ME, (agent := caller.with_lasting_key("erase a user")).name):
+        raise Forbidden("An agent erases only its own users.")
+    if not (conversation := Conversation.objects.filter(lead=agent, key=read_key(key)).first()):
+        raise NotFound(f"{agent} has no conversation with the key {quote(key)}.")
+    erase(conversation)
+
+
+def erase(conversation: Conversation) -> None:
+    if not (conversation.dissolved_at or conversation.key):
+        raise Conflict("Dissolve it first.")
+    _delete_rows(conversation)
+    remove_keyed_workspace(conversation.id)
+
+
+@transaction.atomic
+def _delete_rows(conversation: Conversation) -> None:
+    """Whatever writes there holds one of these locks, and finds its row gone once it has it."""
+    its_row = Conversation.objects.filter(pk=conversation.pk)
+    its_row.lock_ids()
+    wakeups = Wakeup.objects.all().filter(conversation=conversation)
+    list(wakeups.locked().values_list("id"))
+    lock_unfinished([conversation])
+    Spending.objects.filter(subject__in=wakeups.values("id")).delete()
+    others = Conversation.objects.filter(events=OuterRef("pk")).exclude(pk=conversation.pk)
+    Event.objects.filter(~Exists(others), conversations=conversation).delete()
+    AuditEntry.objects.filter(conversation_id=conversation.id).delete()
+    its_row.delete()
+    dispatchers.notify()  # They end the calls that are under way.

@@ -1,0 +1,167 @@
+"""Conversations beginning and ending, and members coming and going."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from wakeful.accounts.models import Agent, Principal, Team
+from wakeful.accounts.principals import find_agent, lock_active, principals_called
+from wakeful.api.inputs import Data, Input, Name, Several, Text, tidy_name
+from wakeful.auth.callers import Caller
+from wakeful.conversations.discussions import end_discussions
+from wakeful.conversations.models import Conversation, Execution, Member
+from wakeful.conversations.queries import lock_conversation
+from wakeful.db import clock
+from wakeful.errors import Conflict, Forbidden, NotFound, about, quote
+from wakeful.runs.control import cancel_all
+from wakeful.wakeups.operations import departures
+from wakeful.wakeups.operations.holds import recheck
+
+
+class ConversationInput(Input):
+    name = Text(max_length=100)
+    members = Several(child=Name(), required=False, max_length=500, help_text="Besides you.")
+    lead = Name(required=False, help_text="The agent that answers when nobody is mentioned.")
+
+
+class ConversationChanges(Input):
+    name = Text(required=False, max_length=100)
+    lead = Name(required=False, allow_blank=True, allow_null=True, help_text="Null: no lead.")
+
+
+class MemberInput(Input):
+    name = Name(help_text="A person, an agent, or a team for all its agents.")
+
+
+@transaction.atomic
+def create_conversation(caller: Caller, data: Data) -> Conversation:
+    caller.must_be_a_person("create a conversation")
+    values = ConversationInput.read(data)
+    with about("members"):
+        members = principals_called(*values.get("members", []))
+    conversation = Conversation.objects.create(name=values["name"])
+    check_may_bring(caller.principal, conversation, members)
+    conversation.members.add(caller.principal, *members)
+    _set_lead(caller, conversation, values.get("lead"))
+    return conversation
+
+
+def create_home(agent: Agent) -> None:
+    home = Conversation.objects.create(name=agent.name, lead=agent, home_of=agent)
+    home.members.add(agent, Principal.objects.owner())
+
+
+@transaction.atomic
+def update_conversation(caller: Caller, conversation: Conversation, data: Data) -> Conversation:
+    caller.must_be_a_person("change a conversation")
+    changes = ConversationChanges.read(data)
+    conversation = _lock_to_change(conversation)
+    conversation.name = changes.get("name", conversation.name)
+    conversation.save(update_fields=["name"])
+    if "lead" in changes:
+        _set_lead(caller, conversation, changes["lead"])
+        recheck(departures.lock_unfinished([conversation]))
+    return conversation
+
+
+def delete_conversation(caller: Caller, conversation: Conversation) -> None:
+    caller.must_be_a_person("delete a conversation")
+    dissolve(conversation)
+
+
+def add_member(caller: Caller, conversation: Conversation, data: Data) -> None:
+    caller.must_be_a_person("add a member")
+    with about("name"):
+        principals = principals_called(MemberInput.read(data)["name"])
+    check_may_bring(caller.principal, conversation, principals)
+    admit(conversation, *principals)
+
+
+def check_may_bring(
+    person: Principal, conversation: Conversation, principals: Sequence[Principal]
+) -> None:
+    """An agent with roots is the owner's signed-in program, so the owner says who may ask it."""
+    if person.is_operator or not principals:
+        return
+    new = Principal.objects.filter(pk__in=[each.pk for each in principals])
+    new = new.exclude(conversations=conversation)
+    if conversation.directory and new.exists():
+        raise Forbidden("Only an operator may add a member to a folder's conversation.")
+    if rooted := [agent for agent in Agent.objects.filter(pk__in=new) if agent.roots]:
+        raise Forbidden(
+            f"{rooted[0]} works in folders on this host, so only an operator may bring it here."
+        )
+
+
+def remove_member(caller: Caller, conversation: Conversation, name: str) -> None:
+    caller.must_be_a_person("remove a member")
+    if not (principal := conversation.members.filter(name=tidy_name(name)).first()):
+        raise NotFound(f"{quote(name)} is not a member of this conversation.")
+    leave(conversation, principal)
+
+
+@transaction.atomic
+def admit(conversation: Conversation, *principals: Principal) -> None:
+    conversation = _lock_to_change(conversation)
+    lock_active(*principals)
+    conversation.members.add(*principals)
+    recheck(departures.lock_unfinished([conversation]))
+
+
+@transaction.atomic
+def leave(conversation: Conversation, principal: Principal) -> None:
+    """Take a member out. When its last person leaves, the conversation dissolves."""
+    conversation = _lock_to_change(conversation)
+    agent = conversation.home_of
+    if agent and principal.pk in (agent.pk, Principal.objects.owner().pk):
+        raise Conflict(f"This is the home of {agent}, so {principal} stays.")
+    if conversation.directory and principal.pk == Principal.objects.owner().pk:
+        raise Conflict(f"This is a folder's conversation, so {principal} stays. Delete it instead.")
+    if not conversation.members.filter(is_agent=False).exclude(pk=principal.pk).exists():
+        dissolve(conversation)
+        return
+    wakeups = departures.lock_unfinished([conversation])
+    answered = departures.answered_by(wakeups, principal) if principal.is_agent else []
+    Member.objects.filter(conversation=conversation, principal=principal).delete()
+    Conversation.objects.filter(pk=conversation.pk, lead=principal.pk).update(lead=None)
+    departures.follow_member(conversation, wakeups, principal)
+    if principal.is_agent:
+        teams = Team.objects.filter(coordinator=principal.pk).values_list("name", flat=True)
+        departures.pause_those_mentioning(wakeups, [principal.name, *teams])
+        departures.alert_of_those_left_alone(answered, principal)
+        its_own = conversation.executions.filter(agent=principal.pk)
+        cancel_all(its_own, "Its agent left the conversation.", clock.now())
+    recheck(wakeups)
+
+
+@transaction.atomic
+def dissolve(conversation: Conversation) -> None:
+    """End the conversation for its members. What was said stays, for operators."""
+    conversation = _lock_to_change(conversation)
+    if conversation.home_of:
+        raise Conflict(f"This is the home of {conversation.home_of}. Remove the agent instead.")
+    dissolve_locked([conversation])
+
+
+def dissolve_locked(conversations: Sequence[Conversation]) -> None:
+    wakeups, now = departures.lock_unfinished(conversations), clock.now()
+    end_discussions(conversations, now)
+    its_runs = Execution.objects.filter(conversation__in=conversations)
+    cancel_all(its_runs, "Its conversation ended.", now)
+    departures.end_with_conversation(wakeups)
+    Conversation.objects.filter(pk__in=[each.pk for each in conversations]).update(dissolved_at=now)
+
+
+def _lock_to_change(conversation: Conversation) -> Conversation:
+    if conversation.key:
+        raise Conflict("A keyed conversation is its agent's alone. It can only be erased.")
+    return lock_conversation(conversation.id)
+
+
+def _set_lead(caller: Caller, conversation: Conversation, name: str | None) -> None:
+    with about("lead"):
+        conversation.lead = find_agent(name) if name else None
+    conversation.save(update_fields=["lead"])
+    if conversation.lead:
+        check_may_bring(caller.principal, conversation, [conversation.lead])
+        conversation.members.add(conversation.lead)

@@ -1,0 +1,61 @@
+"""The admin's sections for runs and their sessions."""
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from wakeful.api.admin import ReadOnlyAdmin, act_on
+from wakeful.auth.authentication import signed_in
+from wakeful.conversations.models import (
+    Execution,
+    ThreadSession,
+)
+from wakeful.runs import control
+from wakeful.wakeups.waits import with_waits
+
+
+@admin.register(ThreadSession)
+class ThreadSessionAdmin(ReadOnlyAdmin):
+    list_display = ["conversation", "agent", "session"]
+    list_select_related = ["conversation", "agent"]
+    search_fields = ["session__exact"]
+    ordering = ["-id"]
+
+
+@admin.register(Execution)
+class ExecutionAdmin(ReadOnlyAdmin):
+    list_display = [
+        "created_at",
+        "agent",
+        "conversation",
+        "triggered_by",
+        "status",
+        "waits",
+        "attempt",
+    ]
+    list_select_related = ["agent", "conversation"]
+    list_filter = ["status", "silent"]
+    search_fields = [
+        "id__exact",
+        "conversation_key__exact",
+        "conversation__name",
+        "agent__name__exact",
+    ]
+    actions = ["retry", "cancel"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Execution]:
+        return with_waits(super().get_queryset(request))
+
+    @admin.display(description="waiting for")
+    def waits(self, run: Execution) -> str | None:
+        return run.waiting_for
+
+    @admin.action(description="Retry")
+    def retry(self, request: HttpRequest, rows: QuerySet[Execution]) -> None:
+        manager = signed_in(request).as_manager()
+        act_on(request, rows, lambda row: control.retry(manager, row), "Queued again")
+
+    @admin.action(description="Cancel")
+    def cancel(self, request: HttpRequest, rows: QuerySet[Execution]) -> None:
+        manager = signed_in(request).as_manager()
+        act_on(request, rows, lambda row: control.cancel(manager, row), "Cancelled")

@@ -1,0 +1,215 @@
+"""/api/executions."""
+
+from collections import ChainMap
+from typing import Any, cast, get_type_hints
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django_filters import rest_framework as filters
+from drf_spectacular.plumbing import resolve_type_hint
+from drf_spectacular.utils import (
+    OpenApiParameter,
+    extend_schema,
+    extend_schema_field,
+    extend_schema_view,
+)
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from wakeful.api.filters import WordFilter
+from wakeful.api.inputs import Input, tidy_name
+from wakeful.api.outputs import RowSerializer, name_of, strings
+from wakeful.auth.authentication import caller_of
+from wakeful.auth.views import ByConversation, CallerViewSet, instant_in_a_query
+from wakeful.conversations.models import Execution, Message, WaitingFor
+from wakeful.db.ids import tidy_id
+from wakeful.runners.brief import Brief
+from wakeful.runs import control, pull
+from wakeful.wakeups.access import find_execution, runs_shown_to
+from wakeful.wakeups.policy import POLICIES
+from wakeful.wakeups.waits import wait_in_words
+
+LEASE_HEADER = "Wakeful-Lease-Seconds"
+WAIT_HEADER = "Wakeful-Wait"
+"""Tells the web server whose runs to wait for, and how long. No client sees it."""
+
+
+class ExecutionFilter(ByConversation):
+    agent = filters.CharFilter(method="of_agent")
+    wakeup = filters.CharFilter(method="of_wakeup")
+    status = WordFilter(Execution.Status.values)
+    triggered_by = WordFilter(ChainMap[str, Any](POLICIES, {Message.CHAT: None}))
+    waiting_for = WordFilter(WaitingFor.values, method="waiting")
+    keyed = filters.BooleanFilter(
+        "conversation_key", "isnull", exclude=True, help_text="False leaves out a product's users."
+    )
+    since = filters.CharFilter(method="created", help_text="Queued at or after this time.")
+    before = filters.CharFilter(method="created", help_text="Queued before this time.")
+
+    def created(self, rows: QuerySet[Execution], name: str, text: str) -> QuerySet[Execution]:
+        instant = instant_in_a_query(caller_of(self.request), name, text)
+        return rows.filter(**{f"created_at__{'gte' if name == 'since' else 'lt'}": instant})
+
+    def waiting(self, rows: QuerySet[Execution], name: str, code: str) -> QuerySet[Execution]:
+        return rows.filter(status=Execution.Status.QUEUED, **{name: code})
+
+    def of_wakeup(self, rows: QuerySet[Execution], name: str, id: str) -> QuerySet[Execution]:
+        return rows.filter(wakeup_id=tidy_id(id))
+
+    def of_agent(self, rows: QuerySet[Execution], name: str, agent: str) -> QuerySet[Execution]:
+        return rows.filter(agent__name=tidy_name(agent))
+
+
+class ExecutionSerializer(RowSerializer[Execution]):
+    agent = name_of()
+    thread = serializers.CharField(source="thread_id", allow_null=True)
+    message = serializers.CharField(source="message.text")
+    message_id = serializers.CharField(help_text="Of the message that it answers.")
+    wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
+    scheduled_for = serializers.DateTimeField(source="message.scheduled_for", allow_null=True)
+    allowed_tools = strings(allow_null=True)
+    timeout_seconds = serializers.IntegerField(source="time_limit")
+    waiting_for = serializers.ChoiceField(
+        WaitingFor.values, allow_null=True, help_text="Null unless it is queued."
+    )
+    notes = serializers.SerializerMethodField(
+        help_text="Such as a tool that it was denied. If it is queued, the last says why."
+    )
+    resume_command = serializers.CharField(
+        allow_null=True, help_text="Goes on with its session in a terminal."
+    )
+
+    class Meta:
+        model = Execution
+        fields = [
+            *("id", "agent", "status", "waiting_for", "triggered_by", "wakeup", "scheduled_for"),
+            *("conversation", "conversation_key", "thread"),
+            *("message", "model", "timeout_seconds", "allowed_tools"),
+            *("message_id", "history_limit", "silent", "retries"),
+            *("directory", "session", "resume_command", "notes"),
+            *("attempt", "reply", "error", "team", "cost_usd", "input_tokens", "output_tokens"),
+            *("created_at", "started_at", "finished_at"),
+        ]
+
+    def get_notes(self, execution: Execution) -> list[str]:
+        return [*(execution.notes or ()), *filter(None, [wait_in_words(execution)])]
+
+
+class BriefSerializer(serializers.Serializer[Brief]):
+    """What an agent is told: a webhook's body."""
+
+    def get_fields(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        for name, hint in get_type_hints(Brief).items():
+            schema = {} if hint is Any else resolve_type_hint(hint)  # type: ignore[no-untyped-call]
+            fields[name] = extend_schema_field(schema)(cast(Any, serializers.JSONField()))
+        return fields
+
+
+class ResultInput(serializers.Serializer[Any]):
+    """`reply`, or `error` if the agent failed. Plain text is a reply too."""
+
+    reply = serializers.CharField(required=False, allow_blank=True)
+    error = serializers.CharField(required=False)
+    retry_after_seconds = serializers.FloatField(
+        required=False, min_value=0, help_text="Beside `error`: the run is tried again then."
+    )
+    cost_usd = serializers.FloatField(required=False, min_value=0)
+    done = serializers.BooleanField(required=False, help_text="In a loop: it ends.")
+    again_in_seconds = serializers.FloatField(
+        required=False, min_value=0, help_text="In a loop: when its next run is due."
+    )
+
+
+class RetriedSerializer(serializers.Serializer[control.Retried]):
+    retried = serializers.IntegerField()
+    refused = serializers.IntegerField(help_text="Their wake-up is cancelled, or their agent left.")
+
+
+class LeaseSerializer(serializers.Serializer[Any]):
+    expires_at = serializers.DateTimeField()
+    seconds = serializers.FloatField(help_text="From now until then.")
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List executions, newest first"),
+    retrieve=extend_schema(summary="Show an execution"),
+)
+class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
+    """People see those of their conversations, an agent its own, an operator all."""
+
+    queryset = Execution.objects.none()
+    serializer_class = ExecutionSerializer
+    filterset_class = ExecutionFilter
+
+    def get_queryset(self) -> QuerySet[Execution]:
+        return runs_shown_to(self.caller)
+
+    def get_object(self) -> Execution:
+        return find_execution(self.caller, self.kwargs["id"])
+
+    @extend_schema(summary="Run it again", request=None)
+    @action(["POST"], detail=True)
+    def retry(self, request: Request, id: str) -> Response:
+        """For people in its conversation, if it failed or was cancelled, or waits for an agent that
+        is down or at a usage limit. For its agent's lasting key, if it failed. 409 once its wake-up
+        is cancelled.
+        """
+        Input.read(request.data)
+        return self.shown(control.retry(self.caller, self.get_object()))
+
+    @extend_schema(
+        summary="Run again those that failed",
+        operation_id="executions_retry_failed",
+        request=control.RetryInput,
+        responses=RetriedSerializer,
+    )
+    @action(["POST"], detail=False, url_path="retry")
+    def retry_failed(self, request: Request) -> Response:
+        """For operators, and for an agent's lasting key on its own runs."""
+        return Response(RetriedSerializer(control.retry_failed(self.caller, request.data)).data)
+
+    @extend_schema(summary="Stop it", request=None)
+    @action(["POST"], detail=True)
+    def cancel(self, request: Request, id: str) -> Response:
+        """For people in its conversation. Its wake-up goes on. 409 once it has a result."""
+        Input.read(request.data)
+        return self.shown(control.cancel(self.caller, self.get_object()))
+
+    @extend_schema(summary="Bring the result after a 202 or a claim", request=ResultInput)
+    @action(["POST"], detail=True)
+    def complete(self, request: Request, id: str) -> Response:
+        """409 if the attempt has timed out, been stopped, or been completed already."""
+        run = self.get_object()
+        return self.shown(pull.complete(self.caller, run, request.body, request.content_type))
+
+    @extend_schema(
+        summary="Claim runs, as a worker of an agent that pulls",
+        request=pull.ClaimInput,
+        responses=BriefSerializer(many=True),
+        parameters=[OpenApiParameter(LEASE_HEADER, int, "header", response=[200])],
+        filters=False,
+    )
+    @action(["POST"], detail=False, pagination_class=None)
+    def claim(self, request: Request) -> HttpResponse:
+        """With its lasting key. Each is what a webhook would get, and has a token of its own."""
+        asked = pull.ClaimInput.read(request.data)
+        briefs = pull.claim(self.caller, asked["limit"])
+        headers = {LEASE_HEADER: str(settings.WAKEFUL_LEASE_SECONDS)}
+        if not briefs and asked["wait_seconds"] > 0:
+            headers[WAIT_HEADER] = f"{self.caller.principal.pk} {asked['wait_seconds']}"
+            if not connection.in_atomic_block:
+                connection.close()  # Or many workers that come at once would leave many open.
+        body = b"[%b]" % b",".join(b"".join(each.as_json()) for each in briefs)
+        return HttpResponse(body, content_type="application/json", headers=headers)
+
+    @extend_schema(summary="Keep a claimed run's lease", request=None, responses=LeaseSerializer)
+    @action(["POST"], detail=True)
+    def renew(self, request: Request, id: str) -> Response:
+        """With its token, well within each lease. 409 means that its work should stop."""
+        lease = pull.renew(self.caller, self.get_object(), request.data)
+        return Response(LeaseSerializer(lease).data)

@@ -1,0 +1,156 @@
+"""Gathering what agents are told, for a whole batch of runs at once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import lru_cache
+from threading import Lock
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+from django.conf import settings
+
+from wakeful.accounts.addresses import public_url
+from wakeful.accounts.models.principal import SYSTEM
+from wakeful.auth.tokens import token_for
+from wakeful.conversations.models import Execution
+from wakeful.events.models import Event
+from wakeful.events.queries import names_and_bodies
+from wakeful.runners.brief import Brief, Happening, Said
+from wakeful.runs import queries
+from wakeful.timing import find_zone, rfc3339
+
+LARGE_EVENT = 256 * 1024
+"""Larger data is read by the call and not by the dispatcher, which must keep renewing leases."""
+
+
+@dataclass(eq=False)
+class LargeEvent:
+    """An event whose data is read once, and shared for as long as any run has use for it."""
+
+    id: str
+    _body: bytes | None = None
+    _lock: Lock = field(default_factory=Lock)
+
+    def read(self) -> bytes:
+        with self._lock:
+            if self._body is None:
+                body = Event.objects.filter(pk=self.id).values_list("body", flat=True).first()
+                self._body = (body or "null").encode()
+            return self._body
+
+
+_large_events = WeakValueDictionary[str, LargeEvent]()
+
+
+class Briefing(NamedTuple):
+    """A brief that may still lack the data of a large event."""
+
+    brief: Brief
+    large_event: LargeEvent | None
+
+    def whole(self) -> Brief:
+        if not (self.large_event and self.brief.event):
+            return self.brief
+        return replace(self.brief, event=self.brief.event | {"data": self.large_event.read()})
+
+
+def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
+    queries.attach_messages(runs)
+    histories, team_replies = _histories(runs), _team_replies(runs)
+    earlier = {run.previous_message_id for run in runs if run.previous_message_id}
+    replies = (
+        {(m, agent): text for m, agent, text in queries.replies_to(earlier)} if earlier else {}
+    )
+    event_ids = {run.event_id for run in runs if run.event_id}
+    rows = names_and_bodies(event_ids, largest=LARGE_EVENT) if event_ids else []
+    events = {id: (name, body and body.encode()) for id, name, body in rows}
+    url, briefings = public_url(), []
+    for run in runs:
+        event, large_event = None, None
+        if run.event_id:
+            # An event that waited for longer than events are kept has lost its name and its data.
+            name, data = events.get(run.event_id, ("", b"null"))
+            event = Happening(name=name, data=data, count=run.event_count or 1)
+            if data is None:
+                large_event = _large_events.setdefault(run.event_id, LargeEvent(run.event_id))
+        message = run.message
+        brief = Brief(
+            id=run.id,
+            attempt=run.attempt,
+            agent=run.agent.name,
+            instructions=run.agent.instructions or None,
+            team=run.team or None,
+            coordinates=run.coordinates,
+            triggered_by=run.triggered_by,
+            wakeup=message.wakeup_id,
+            scheduled_for=rfc3339(message.scheduled_for) if message.scheduled_for else None,
+            author=message.author_name,
+            message=message.text,
+            text=message.task,
+            sent_at=rfc3339(message.created_at),
+            conversation=run.conversation_id,
+            conversation_key=run.conversation_key,
+            data=run.data,
+            event=event,
+            previous_reply=replies.get((run.previous_message_id, run.agent_id)),
+            loop=run.in_loop,
+            thread=run.thread_id,
+            directory=run.directory,
+            session=run.session,
+            history=[*histories.get(run.id, ()), *team_replies.get(run.id, ())],
+            now=now.astimezone(find_zone(run.timezone)).isoformat(timespec="seconds"),
+            timezone=run.timezone,
+            model=run.model or None,
+            allowed_tools=run.allowed_tools,
+            silent=run.silent,
+            timeout_seconds=run.time_limit,
+            url=url,
+            token=token_for(run),
+        )
+        briefings.append(Briefing(brief, large_event))
+    return briefings
+
+
+def _histories(runs: Sequence[Execution]) -> dict[str, list[Said]]:
+    """Runs that want the same sort of history share one query."""
+    alike = defaultdict(list)
+    for run in runs:
+        limit = settings.WAKEFUL_HISTORY_LIMIT if run.history_limit is None else run.history_limit
+        if limit:
+            alike[limit, bool(run.thread_id), not run.coordinates].append(run)
+    histories = {}
+    for (limit, in_thread, with_replies), some in alike.items():
+        places = [(run.conversation_id, run.thread_id, run.message_id) for run in some]
+        found = queries.said_before(
+            places, limit=limit, in_thread=in_thread, with_replies=with_replies
+        )
+        for run, rows in zip(some, found, strict=True):
+            histories[run.id] = [
+                Said(author=author or SYSTEM, text=text, sent_at=_time_of(sent_at))
+                for author, text, sent_at in reversed(rows)
+            ]
+    return histories
+
+
+@lru_cache(maxsize=8192)
+def _time_of(sent_at: datetime) -> str:
+    """This is cached, since a conversation's runs are told much the same history."""
+    return rfc3339(sent_at)
+
+
+def _team_replies(runs: Sequence[Execution]) -> dict[str, list[Said]]:
+    """A coordinator gets its team's replies whatever its history limit is."""
+    if not (coordinators := [run for run in runs if run.coordinates]):
+        return {}
+    members = Execution.objects.filter(message__in={run.message_id for run in coordinators})
+    members = members.filter(coordinates=False).exclude(team="").select_related("agent")
+    by_message = defaultdict(list)
+    for member in members.order_by("finished_at"):
+        text = f"(Could not answer. {member.error})" if member.error else member.reply
+        sent_at = rfc3339(member.finished_at or member.created_at)
+        by_message[member.message_id].append(
+            Said(author=member.agent.name, text=text, sent_at=sent_at)
+        )
+    return {run.id: by_message[run.message_id] for run in coordinators}

@@ -1,0 +1,212 @@
+"""Which queued runs start next, and the leases that they hold while they run."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import accumulate, takewhile
+from random import random
+
+from django.db import transaction
+from django.db.models import F, Max, Min
+
+from wakeful.accounts.models import Agent
+from wakeful.conversations.models import Execution
+from wakeful.conversations.signals import dispatchers
+from wakeful.db.faults import if_possible, isolating
+from wakeful.events.models import Event
+from wakeful.notifications.outbox import tell_owner_once
+from wakeful.runs import guards, queries, sessions, state
+from wakeful.runs.availability import room_of
+from wakeful.runs.record import record
+from wakeful.runs.set_aside import set_aside
+
+logger = logging.getLogger(__name__)
+
+AGENTS_AT_ONCE = 16
+PUT_OFF_AT_ONCE = 500
+LARGEST_PULL = 16 * 1024 * 1024
+"""One claim of a pulling worker holds up to this much of events' data, or else one event."""
+
+OnFault = Callable[[str, Exception], object]
+
+
+def claim(limit: int, now: datetime, puller: Agent | None = None) -> list[Execution]:
+    """Start up to `limit` runs: each agent's next in turn, as far as it has room and the guards
+    allow. The runs of an agent that pulls start only when it asks, as the `puller`.
+    """
+    started: list[Execution] = []
+    faults: dict[str, Exception] = {}
+    if limit <= 0 or (puller and not can_start(puller, now)):
+        return started
+    for agent_ids in [[puller.pk]] if puller else _turns.of_awaited_agents(now):
+        started += isolating(
+            agent_ids,
+            partial(_claim_for, limit - len(started), now, bool(puller), faults.setdefault),
+            lambda id, error: _report_broken_agent(id, error, now),
+        )
+        if len(started) >= limit:
+            break
+    # A run is set aside only after the commit, since that locks its wake-up.
+    for id, error in faults.items():
+        set_aside(id, None, "start it", error, now)
+    return started
+
+
+def can_start(agent: Agent, now: datetime) -> bool:
+    return bool(_next_in_line([agent], 1, now))
+
+
+class Turns:
+    """Agents are looked at a few at a time, so that a claim costs the same however many wait."""
+
+    after = 0
+
+    def of_awaited_agents(self, now: datetime) -> Iterator[list[int]]:
+        """Go once round the agents, from where the last claim stopped."""
+        start = self.after
+        while ids := queries.awaited_agents(self.after, now, AGENTS_AT_ONCE):
+            self.after = ids[-1] if len(ids) == AGENTS_AT_ONCE else 0
+            yield ids
+            if not self.after:
+                break
+        self.after = 0
+        if start:
+            yield from takewhile(lambda ids: ids[0] <= start, self.of_awaited_agents(now))
+
+
+_turns = Turns()
+
+
+@transaction.atomic
+def _claim_for(
+    limit: int, now: datetime, pull: bool, on_fault: OnFault, agent_ids: Sequence[int]
+) -> list[Execution]:
+    # The lock on an agent is what makes its capacity hold across dispatchers.
+    agents = {id: a for id, a in queries.lock_agents(agent_ids).items() if a.pull == pull}
+
+    def advance(ids: Sequence[str], may_start: bool) -> list[Execution]:
+        return isolating(ids, lambda some: _advance(some, agents, may_start, now), on_fault)
+
+    runs = advance(_next_in_line(agents.values(), limit, now), may_start=True)
+    started = [run for run in runs if run.status == state.RUNNING]
+    if stopped_agents := {run.agent_id for run in runs if run.status == state.QUEUED}:
+        # What stopped one run may stop thousands, and the runs behind those must not wait.
+        behind = Execution.objects.ready().filter(agent__in=stopped_agents)
+        ids = behind.order_by("agent", *queries.IN_TURN).values_list("id", flat=True)
+        advance(list(ids[:PUT_OFF_AT_ONCE]), may_start=False)
+        runs = advance(_next_in_line(agents.values(), limit - len(started), now), may_start=True)
+        started += [run for run in runs if run.status == state.RUNNING]
+        dispatchers.notify()
+    return started
+
+
+@transaction.atomic
+def _advance(
+    ids: Sequence[str], agents: Mapping[int, Agent], may_start: bool, now: datetime
+) -> list[Execution]:
+    """Put off those of these runs that a guard stops, and start the others if they may."""
+    runs = queries.lock_ready(ids)
+    for run in runs:
+        run.agent = agents[run.agent_id]
+    steps = guards.put_off(runs, now)
+    stopped = {step.run.id for step in steps}
+    starting = [run for run in runs if may_start and run.id not in stopped]
+    if starting and starting[0].agent.pull:
+        starting = _within_largest_pull(starting)
+    places = sessions.places_of(starting)
+    return record([*steps, *(state.start(run, *places[run.id], now) for run in starting)])
+
+
+def _next_in_line(agents: Collection[Agent], limit: int, now: datetime) -> list[str]:
+    """Choose the runs to start: the first of each idle lane, as far as each agent has room."""
+    if not agents or limit <= 0:
+        return []
+    running = defaultdict(list)
+    for agent_id, started_at in queries.running_since([agent.pk for agent in agents]):
+        running[agent_id].append(started_at)
+    # Agents with the fewest running go first, ties at random, so that no backlog starves another.
+    in_turn = sorted(agents, key=lambda agent: (len(running[agent.pk]), random()))
+    room = {agent.pk: min(room_of(agent, running[agent.pk], now), limit) for agent in in_turn}
+    heads = _heads_of_lanes({a.pk: room[a.pk] for a in in_turn if room[a.pk] and not a.down_since})
+    heads |= {a.pk: _next_probe(a) for a in in_turn if room[a.pk] and a.down_since}
+    return [id for agent in in_turn for id in heads.get(agent.pk, ())][:limit]
+
+
+def _heads_of_lanes(wanted: Mapping[int, int]) -> dict[int, list[str]]:
+    """For each agent, find the first run of as many idle lanes as it wants."""
+    page = 10 if max(wanted.values(), default=0) <= 10 else 100
+    heads, short = {}, []
+    pages = queries.head_of_queue([[id] for id in wanted], limit=page)
+    for (agent_id, count), rows in zip(wanted.items(), pages, strict=True):
+        firsts: dict[str, str] = {}
+        for id, lane in rows:
+            firsts.setdefault(lane, id)
+        heads[agent_id] = list(firsts.values())[:count]
+        if len(firsts) < count and len(rows) == page:
+            short.append(agent_id)
+    pages = queries.first_of_each_lane([[id] for id in short], limit=page)
+    for agent_id, rows in zip(short, pages, strict=True):
+        heads[agent_id] = [id for id, _ in rows[: wanted[agent_id]]]
+    return heads
+
+
+def _next_probe(agent: Agent) -> list[str]:
+    """Probes rotate among conversations, so that one run that is always refused hides no other."""
+    conversations = queries.startable(agent.pk).order_by().values("conversation")
+    tried = conversations.annotate(last_try=Max("started_at"), first=Min("id"))
+    in_turn = tried.order_by(F("last_try").asc(nulls_first=True), "first")
+    return list(in_turn.values_list("first", flat=True)[:1])
+
+
+def _within_largest_pull(runs: list[Execution]) -> list[Execution]:
+    if not (event_ids := {run.event_id for run in runs if run.event_id}):
+        return runs
+    sizes = dict(Event.objects.filter(pk__in=event_ids).values_list("id", "size"))
+    totals = accumulate(sizes.get(run.event_id or "", 0) for run in runs)
+    return runs[: max(1, sum(total <= LARGEST_PULL for total in totals))]
+
+
+def _report_broken_agent(agent_id: int, error: Exception, now: datetime) -> None:
+    logger.error("No run can start", exc_info=error, extra={"ids": {"agent_id": agent_id}})
+
+    def tell() -> None:
+        agent = Agent.objects.only("name").get(pk=agent_id)
+        tell_owner_once(agent, "broken", f"No run of {agent} can start. The log says why.", now)
+
+    if_possible(tell)
+
+
+def release_due(now: datetime) -> int:
+    """Return some of the put-off runs whose time has come to their queues. Gives their number."""
+    due = Execution.objects.put_off().filter(look_at__lte=now).order_by("look_at", "id")
+    with transaction.atomic():
+        unheld = due.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True)
+        count = Execution.objects.filter(pk__in=list(unheld[:PUT_OFF_AT_ONCE])).update(look_at=None)
+        dispatchers.notify()
+    return count
+
+
+def renew(attempts: Collection[Execution], now: datetime) -> None:
+    """Extend the leases of a dispatcher's attempts. A row that is locked is being ended."""
+    with transaction.atomic():
+        rows = Execution.objects.running().filter(pk__in=[a.pk for a in attempts], deferred=False)
+        unheld = rows.select_for_update(no_key=True, skip_locked=True).values_list("id", "attempt")
+        ours = {(each.pk, each.attempt) for each in attempts}.intersection(unheld)
+        rows.filter(pk__in=[id for id, _ in ours]).update(look_at=state.lease_end(now))
+
+
+def prolong(now: datetime, **which: str) -> None:
+    """Give the holders of leases the time to renew, after a spell in which they could not."""
+    soon = Execution.objects.running().filter(look_at__lt=state.lease_end(now), **which)
+    with transaction.atomic():
+        unheld = soon.select_for_update(no_key=True, skip_locked=True, of=["self"])
+        ids = list(unheld.values_list("id", flat=True))
+        Execution.objects.filter(pk__in=ids).update(look_at=state.lease_end(now))
+
+
+def still_held(attempts: Collection[Execution]) -> set[tuple[str, int]]:
+    """The id and number of each attempt that has been neither stopped nor given up for lost."""
+    rows = queries.attempts([each.pk for each in attempts])
+    return {(id, attempt) for id, attempt, status in rows if status == state.RUNNING}

@@ -1,0 +1,45 @@
+"""The chat commands for runs."""
+
+from wakeful.chat_commands import Typed, command
+from wakeful.conversations.models import Execution, WaitingFor
+from wakeful.errors import Invalid, NotFound, quote
+from wakeful.runs import control
+from wakeful.wakeups.access import find_execution
+from wakeful.wakeups.waits import wait_in_words
+from wakeful.words import sentences
+
+
+@command("!retry [RUN]", topic="wakeups")
+def retry(typed: Typed) -> str:
+    """Has a run that failed tried again: by default, the latest in this thread."""
+    execution = control.retry(typed.caller, _find(typed) if typed.rest else _latest_failure(typed))
+    news = f"The run `{execution.id}` of {execution.agent} is {execution.status} again."
+    is_next = execution.waiting_for == WaitingFor.WORKER
+    return news if is_next else sentences(news, wait_in_words(execution))
+
+
+@command("!cancel_run RUN", topic="wakeups")
+def cancel_run(typed: Typed) -> str:
+    """Stops one run. Its wake-up goes on."""
+    if not typed.rest:
+        raise Invalid("Say which, as in `!cancel_run exe_…`. `/stop` stops them all.")
+    return f"Cancelled the run `{control.cancel(typed.caller, _find(typed)).id}`."
+
+
+def _find(typed: Typed) -> Execution:
+    execution = find_execution(typed.caller, typed.rest)
+    if execution.conversation_id != typed.message.conversation_id:
+        raise NotFound(f"There is no execution {quote(typed.rest)}.")
+    return execution
+
+
+def _latest_failure(typed: Typed) -> Execution:
+    """A run that is being retried counts, so that a second `!retry` reaches no older failure."""
+    message = typed.message
+    here = Execution.objects.filter(
+        conversation=message.conversation_id, thread_id=message.thread_id
+    )
+    retrying = here.unfinished().exclude(retried_at=None)
+    if execution := retrying.first() or here.filter(status=Execution.Status.FAILED).first():
+        return execution
+    raise Invalid("No run has failed here.")

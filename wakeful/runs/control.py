@@ -1,0 +1,219 @@
+"""Cancelling and retrying runs, and having them follow changes to their wake-ups and agents."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db import transaction
+from django.dispatch import receiver
+from rest_framework import serializers
+
+from wakeful.accounts.models import Agent
+from wakeful.accounts.principals import ME, find_agent
+from wakeful.api.inputs import Data, Input, Moment, Name, Values
+from wakeful.auth.callers import Caller
+from wakeful.auth.views import instant_in_a_query
+from wakeful.conversations.models import Conversation, Execution, WaitingFor
+from wakeful.conversations.models.execution import ExecutionQuerySet
+from wakeful.conversations.queries import lock_conversation
+from wakeful.conversations.rosters import rosters_in
+from wakeful.conversations.signals import dispatchers
+from wakeful.db import clock
+from wakeful.errors import Conflict, Forbidden, Invalid
+from wakeful.runs import state
+from wakeful.runs.follow import follow_retries, follow_runs, lock_wakeups_of
+from wakeful.runs.record import record
+from wakeful.timing.instants import LONGEST_SECONDS
+from wakeful.wakeups import signals
+from wakeful.wakeups.models import Status, Wakeup
+from wakeful.wakeups.waits import with_waits
+from wakeful.words import seconds_in
+
+AT_ONCE = 200
+"""Runs are retried so many to a transaction, so that firing never waits long for one."""
+
+
+class RetryInput(Input):
+    agent = Name(required=False, help_text="Only this agent's runs.")
+    since = Moment(required=False, help_text="Failed at or after this time, or in the last `2h`.")
+    before = Moment(required=False, help_text="Failed before this time.")
+    dry_run = serializers.BooleanField(default=False, help_text="Count them, and change nothing.")
+
+
+class Retried(NamedTuple):
+    retried: int
+    refused: int
+
+
+@transaction.atomic
+def cancel(caller: Caller, run: Execution) -> Execution:
+    """Stop one run. Cancelling twice is no error."""
+    _lock_as_member(caller, run, "cancel a run")
+    its_row = Execution.objects.filter(pk=run.pk)
+    cancel_all(its_row, f"{caller.principal} cancelled it.", clock.now())
+    run = _shown_again(run)
+    if run.status != state.CANCELLED:
+        hint = " Use retry to run it again." if run.can_be_retried else ""
+        raise Conflict(f"It is too late to cancel this run: it has {run.status}.{hint}")
+    return run
+
+
+def cancel_all(runs: ExecutionQuerySet, reason: str, now: datetime) -> int:
+    """Cancel the unfinished among these runs, inside a transaction, and return their number."""
+    unfinished = runs.filter(finished_at=None)
+    wakeups = lock_wakeups_of(list(unfinished.only("wakeup_id", "in_loop")))
+    locked = unfinished.locked().prefetch_related("agent")
+    cancelled = record([state.cancel(run, reason, now) for run in locked])
+    follow_runs(wakeups, cancelled, {}, now)
+    dispatchers.notify()  # The dispatchers end the calls that are under way.
+    return len(cancelled)
+
+
+@transaction.atomic
+def retry(caller: Caller, run: Execution) -> Execution:
+    """Run one again that failed or was cancelled, or stop waiting for its agent. Asking twice
+    runs it once. An agent may retry only its own failures.
+    """
+    if caller.agent:
+        caller.with_lasting_key("retry its runs")
+        lock_conversation(run.conversation_id)
+    else:
+        _lock_as_member(caller, run, "retry a run")
+    run = _shown_again(run)
+    if run.awaits_its_agent and run.can_be_retried and not caller.agent:
+        try_now(run.agent)
+        return _shown_again(run)
+    if run.retried_at and not run.finished_at:
+        return run
+    if caller.agent and run.status == state.CANCELLED:
+        raise Forbidden("This run was cancelled, so only a person may retry it.")
+    if run.status not in (state.FAILED, state.CANCELLED):
+        hint = "" if run.finished_at else " Use cancel to stop it."
+        raise Conflict(
+            f"Only a run that failed or was cancelled can be retried. "
+            f"This one's status is {run.status}.{hint}"
+        )
+    refusals = _retry(Execution.objects.filter(pk=run.pk), by_hand=not caller.agent)
+    if refusal := refusals.get(run.id):
+        raise Conflict(refusal)
+    return _shown_again(run)
+
+
+def retry_failed(caller: Caller, data: Data) -> Retried:
+    """Retry the runs that failed, oldest first. A paused wake-up's runs wait for its resume."""
+    if not (caller.is_operator or (caller.agent and caller.lasting_key)):
+        raise Forbidden("Only an operator, or an agent's lasting key, may retry runs in bulk.")
+    values, now = RetryInput.read(data), clock.now()
+    failed = failed_runs(_agent_named(caller, values.get("agent")))
+    since, before = (_instant(caller, values, name, now) for name in ("since", "before"))
+    if since and before and since > before:
+        raise Invalid("since is later than before.", "since", "before")
+    failed = failed.filter(finished_at__gte=since) if since else failed
+    failed = failed.filter(finished_at__lt=before) if before else failed
+
+    retried, refused, last = 0, 0, ""
+    in_order = failed.order_by("id").values_list("id", flat=True)
+    while ids := list(in_order.filter(pk__gt=last)[:AT_ONCE]):
+        with transaction.atomic():
+            refusals = _retry(failed.filter(pk__in=ids), False, values["dry_run"])
+        retried += sum(not refusal for refusal in refusals.values())
+        refused += sum(bool(refusal) for refusal in refusals.values())
+        last = ids[-1]
+    return Retried(retried, refused)
+
+
+def failed_runs(agent: Agent | None) -> ExecutionQuerySet:
+    failed = Execution.objects.filter(status=state.FAILED)
+    return failed.filter(agent=agent) if agent else failed
+
+
+def try_now(agent: Agent) -> None:
+    """Stop waiting for the agent. If it is still down or limited, the first run finds that out."""
+    Agent.objects.filter(pk=agent.pk).update(limited_until=None, probe_at=None)
+    _release(agent.executions.all(), WaitingFor.USAGE_LIMIT, WaitingFor.AGENT_DOWN)
+
+
+def ask_guards_again(runs: ExecutionQuerySet) -> None:
+    """Return to their queues those of these runs that a pause or a budget has put off."""
+    _release(runs, WaitingFor.PAUSED, WaitingFor.BUDGET)
+
+
+@receiver(signals.stopped)
+def stop_runs(reasons: Mapping[str, str], now: datetime, **signal: object) -> None:
+    runs = Execution.objects.unfinished_of(list(reasons)).locked().prefetch_related("agent")
+    record([state.stop(run, reasons[str(run.wakeup_id)], now) for run in runs])
+
+
+@receiver(signals.revised)
+def follow_revision(wakeups: Sequence[Wakeup], **signal: object) -> None:
+    """New `retries` count for a wake-up's unfinished runs, from their next attempt on."""
+    retries = {wakeup.id: wakeup.retries for wakeup in wakeups}
+    unfinished = Execution.objects.unfinished_of(list(retries))
+    if runs := list(unfinished.locked().only("wakeup_id")):
+        for run in runs:
+            run.retries = retries[str(run.wakeup_id)]
+        Execution.objects.bulk_update(runs, ["retries"])
+        ask_guards_again(unfinished)
+
+
+def _retry(rows: ExecutionQuerySet, by_hand: bool, is_a_trial: bool = False) -> dict[str, str]:
+    """Queue these ended runs again. Gives each id with why it was refused, or with nothing."""
+    places = Conversation.objects.open().filter(pk__in=rows.values("conversation")).lock_all()
+    theirs = Wakeup.objects.all().filter(pk__in=rows.values("wakeup_id"))
+    wakeups = {wakeup.id: wakeup for wakeup in theirs.locked()}
+    runs, rosters = list(rows.exclude(finished_at=None).locked()), rosters_in(places, ())
+    refusals = {}
+    for run in runs:
+        wakeup, refusals[run.id] = wakeups.get(run.wakeup_id or ""), ""
+        if run.agent_id not in rosters[run.conversation_id].by_id:
+            refusals[run.id] = "Its agent has left the conversation, so this run can't be retried."
+        elif wakeup and wakeup.status == Status.CANCELLED:
+            refusals[run.id] = (
+                f"Its {wakeup.kind} {wakeup.id} is cancelled, so this run can't be retried. "
+                f"Set a new {wakeup.kind} instead."
+            )
+    if not is_a_trial:
+        now, accepted = clock.now(), [run for run in runs if not refusals[run.id]]
+        follow_retries(wakeups, accepted, now)
+        record([state.retry(run, by_hand, now) for run in accepted])
+        dispatchers.notify()
+    return refusals
+
+
+def _release(runs: ExecutionQuerySet, *codes: WaitingFor) -> None:
+    waiting = runs.filter(status=state.QUEUED, look_at__isnull=False, put_off_for__in=codes)
+    with transaction.atomic():
+        ids = waiting.select_for_update(no_key=True).order_by("id").values("id")
+        Execution.objects.filter(pk__in=ids).update(look_at=None)
+        dispatchers.notify()
+
+
+def _agent_named(caller: Caller, name: str | None) -> Agent | None:
+    if not caller.agent:
+        return find_agent(name) if name else None
+    if name not in (None, ME, caller.agent.name):
+        raise Forbidden("An agent retries only its own runs.")
+    return caller.agent
+
+
+def _instant(caller: Caller, values: Values, name: str, now: datetime) -> datetime | None:
+    """Read a time, or a length of time before now, such as "2h"."""
+    if name not in values:
+        return None
+    seconds = seconds_in(values[name].strip().lower().removesuffix(" ago"))
+    if seconds is None:
+        return instant_in_a_query(caller, name, values[name])
+    return now - timedelta(seconds=min(seconds, LONGEST_SECONDS))
+
+
+def _shown_again(run: Execution) -> Execution:
+    runs = with_waits(Execution.objects.select_related("agent", "message", "requester"))
+    return runs.get(pk=run.pk)
+
+
+def _lock_as_member(caller: Caller, run: Execution, to: str) -> None:
+    caller.must_be_a_person(to)
+    conversation = lock_conversation(run.conversation_id)
+    stands_in = conversation.key and caller.is_operator
+    if not (stands_in or caller.conversations().contains(conversation)):
+        raise Forbidden(f"Only a member of its conversation may {to}.")

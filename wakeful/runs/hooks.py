@@ -1,0 +1,72 @@
+"""What happens just before and after a call, outside any transaction. An answer to a wake-up may
+have markers, with which the agent says that it has nothing to report, or that it is done.
+"""
+
+import re
+from dataclasses import replace
+
+from wakeful.conversations.models import Execution
+from wakeful.runners.outcomes import Outcome, Reply
+
+MARKER = re.compile(r"\W*_*(?:(?i:NO\\?_REPLY)|NO[ -]?REPLY)_*\W*")
+"""The marker may have any punctuation or markup round it. "No reply" and "noreply" may be
+findings, so a form without the underscore needs capitals.
+"""
+DONE = re.compile(r"[\s*_`#>\[(\"'-]*DONE[\s*_`\])\"'.!]*")
+"""DONE counts only in capitals, since agents end many an ordinary answer with "Done."."""
+FENCE = re.compile(r"\s*(```|~~~)\w*\s*")
+TAG = re.compile(r"</?(b|i|p|em|strong|code|reply|answer)>")
+LONGEST_LINE = 100
+
+
+class RunHooks:
+    """A kind of wake-up may add to these. They reach the database only through `in_thread`."""
+
+    async def before(self, run: Execution) -> None:
+        """This is called at each attempt, just before the agent is."""
+
+    async def after(self, run: Execution, reply: Reply) -> Outcome:
+        """Return what is recorded and posted in place of this reply."""
+        return without_markers(run, reply) if run.wakeup_id else reply
+
+
+HOOKS: dict[str, RunHooks] = {}
+"""The hooks of the kinds of wake-up that have their own."""
+USUAL_HOOKS = RunHooks()
+
+
+def hooks_of(run: Execution) -> RunHooks:
+    return HOOKS.get(run.triggered_by, USUAL_HOOKS)
+
+
+def without_markers(run: Execution, reply: Reply) -> Reply:
+    text = findings_in(reply.text)
+    if run.in_loop and (rest := without_done(text)) is not None:
+        return replace(reply, text=findings_in(rest), done=True)
+    return replace(reply, text=text)
+
+
+def findings_in(reply: str) -> str:
+    """The marker counts alone on the first or last line. In a sentence it is just a word."""
+    lines = reply.strip().split("\n")
+    if len(lines) > 2 and FENCE.fullmatch(lines[0]) and _is_marker(lines[1]):
+        lines = lines[3:] if FENCE.fullmatch(lines[2]) else lines
+    if len(lines) > 2 and FENCE.fullmatch(lines[-1]) and _is_marker(lines[-2]):
+        lines = lines[:-3] if FENCE.fullmatch(lines[-3]) else lines
+    for end in (0, -1):
+        if lines and _is_marker(lines[end]):
+            del lines[end]
+    return "\n".join(lines).strip()
+
+
+def without_done(reply: str) -> str | None:
+    """Return the reply without a last line of DONE, or None if it has no such line."""
+    lines = reply.strip().split("\n")
+    is_fenced = len(lines) > 2 and FENCE.fullmatch(lines[-1]) and FENCE.fullmatch(lines[-3])
+    last, rest = (lines[-2], lines[:-3]) if is_fenced else (lines[-1], lines[:-1])
+    is_done = len(last) <= LONGEST_LINE and DONE.fullmatch(TAG.sub("", last))
+    return "\n".join(rest).strip() if is_done else None
+
+
+def _is_marker(line: str) -> bool:
+    return len(line) <= LONGEST_LINE and bool(MARKER.fullmatch(TAG.sub("", line)))

@@ -1,0 +1,200 @@
+"""Tracking agents that are down, at a usage limit or without a worker, and telling of it."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Coalesce
+
+from wakeful.accounts.addresses import public_url
+from wakeful.accounts.models import Agent, Principal
+from wakeful.accounts.models.agent import WORKER_GONE_AFTER
+from wakeful.conversations.models import Conversation, Execution
+from wakeful.conversations.models.execution import AGENT_ID
+from wakeful.conversations.posting import OWNER, About, Severity, notice, publish
+from wakeful.db.faults import if_possible
+from wakeful.notifications.outbox import (
+    NOBODY,
+    Push,
+    announce,
+    push_summaries,
+    tell_owner,
+    tell_owner_once,
+)
+from wakeful.runners.base import PullRunner
+from wakeful.runners.outcomes import Failed, Limited, Outcome
+from wakeful.runs import state
+from wakeful.runs.availability import (
+    UNKNOWN_LIMIT,
+    Availability,
+    after_call,
+    end_of_limit,
+    is_singled_out,
+    longest_wait,
+)
+from wakeful.words import duration_in_words, in_words
+
+logger = logging.getLogger(__name__)
+
+Results = Sequence[tuple[Execution, Outcome]]
+Audience = list[tuple[str, int]]
+"""Conversations, each with a person who waits there."""
+
+ALERT_AFTER = timedelta(seconds=60)
+"""An agent that is down for less than this, as during a deploy, is not worth an alert."""
+MOST_ALERTED = 200
+LONG_TROUBLE = timedelta(minutes=5)
+SAME_LIMIT = timedelta(minutes=5)
+"""A run that meets a limit so soon after a wait has found that it had not reset after all."""
+
+
+def note_calls(results: Results, locked: Mapping[int, Agent], now: datetime) -> set[str]:
+    """Record what these calls show of their agents. Returns the runs that were singled out."""
+    states = {id: Availability.of(agent) for id, agent in locked.items()}
+    singled_out = set()
+    for run, outcome in results:
+        if before := states.get(run.agent_id):
+            if is_singled_out(run, outcome, before):
+                singled_out.add(run.id)
+            states[run.agent_id] = after_call(before, run, outcome, now)
+    changed = [
+        Agent(principal_ptr_id=id, **new._asdict())
+        for id, new in states.items()
+        if new != Availability.of(locked[id])
+    ]
+    Agent.objects.bulk_update(changed, Availability._fields)
+    return singled_out
+
+
+def report_limits(settled: Results, before: Mapping[int, Agent], now: datetime) -> None:
+    """Tell of each usage limit that is news: the person who asked, and the owner, whose plan it is.
+
+    `before` has the agents as they were before these results.
+    """
+    met = {run.agent_id: (run, o) for run, o in reversed(settled) if isinstance(o, Limited)}
+    for run, limit in met.values():
+        known, until = before[run.agent_id].limited_until, end_of_limit(limit, now)
+        is_recent = known and known > (run.started_at or now) - SAME_LIMIT
+        if known and is_recent and until <= max(known, now) + UNKNOWN_LIMIT:
+            continue
+        time, person = in_words(until, run.zone), run.requester_id or OWNER
+        wait = f"waits until {time}" if until == limit.resets_at else f"is tried again from {time}"
+        text = f"{run.agent} has reached its usage limit. Its work {wait}, and goes on by itself."
+        # A run that has failed tells the time of the reset in its own error.
+        if not run.conversation_key and run.status != state.FAILED:
+            announce([notice(run.conversation_id, run.thread_id, text, now, person)])
+        if run.conversation_key or person not in (OWNER, Principal.objects.owner().pk):
+            tell_owner(run.agent, text, now)
+
+
+def report_long_troubles(settled: Results, singled_out: Collection[str], now: datetime) -> None:
+    """Tell the owner if a run keeps being put off though its agent is not down."""
+    agents = {
+        run.agent_id: run.agent
+        for run, outcome in settled
+        if run.id in singled_out
+        or (isinstance(outcome, Failed) and outcome.retry_after is not None)
+        if run.status == state.QUEUED and state.tried_for(run, now) >= LONG_TROUBLE
+    }
+    for _, agent in sorted(agents.items()):
+        text = (
+            f"{agent} has been putting runs off for over {_in_words(LONG_TROUBLE)}. They are tried "
+            f"again for up to {_in_words(longest_wait())}. See {public_url()}/agents/{agent}"
+        )
+        tell_owner_once(agent, "putting off", text, now)
+
+
+def overdue_runs(now: datetime, limit: int) -> list[str]:
+    """Find runs that have waited their longest for an agent that is down.
+
+    A probe must just have failed, so that nothing is given up untried after sleep or downtime.
+    """
+    long_ago = now - longest_wait()
+    agents = Agent.objects.filter(down_since__lte=long_ago, probe_at__gt=now)
+    if not (agent_ids := list(agents.values_list("pk", flat=True))):
+        return []
+    waiting = Execution.objects.ready().alias(since=Coalesce("retried_at", "created_at"))
+    overdue = waiting.filter(agent__in=agent_ids, since__lte=long_ago)
+    return list(overdue.order_by().values_list("id", flat=True)[:limit])
+
+
+def report_given_up(runs: Sequence[Execution], now: datetime) -> None:
+    for _, agent in sorted({run.agent_id: run.agent for run in runs}.items()):
+        text = (
+            f"{agent} has been down for over {_in_words(longest_wait())}, so runs that waited for "
+            f"it are failing. Once it is back, `wakeful retry --failed --agent {agent}` runs them."
+        )
+        tell_owner_once(agent, "given up", text, now, Severity.FAILURE)
+
+
+def report_absences(now: datetime) -> bool:
+    """Tell once of each agent that is away while runs wait for it, and once of its return.
+
+    Returns whether any agent is down.
+    """
+    no_worker = Q(worker_seen_at=None) | Q(worker_seen_at__lte=now - WORKER_GONE_AFTER)
+    is_away = Q(down_since__isnull=False) | Q(no_worker, runner=PullRunner.name)
+    is_awaited = Exists(Execution.objects.queued().filter(agent=OuterRef("pk")))
+    agents = Agent.objects.active().filter((is_away & is_awaited) | Q(alerted__isnull=False))
+    found = list(agents.order_by().values_list("pk", "down_since"))
+    for agent_id, _ in found:
+        if_possible(partial(_report_absence, agent_id, now))
+    return any(down_since for _, down_since in found)
+
+
+def _report_absence(agent_id: int, now: datetime) -> None:
+    its_row = Agent.objects.filter(pk=agent_id)
+    agent = its_row.select_for_update(no_key=True, of=["self"]).get()
+    told: Audience = [(here, person) for here, person in agent.alerted or ()]
+    if absence := agent.absence(now):
+        new = [each for each in _audience(agent, now) if each not in told]
+        if new := new[: MOST_ALERTED - len(told)]:
+            its_row.update(alerted=[*told, *new])
+            _tell(agent, new, told, absence, Severity.FAILURE, now)
+    elif told:
+        its_row.update(alerted=None)
+        text = f"{agent} is back, and its runs go on."
+        text = f"A worker of {agent} is asking for work again." if agent.pull else text
+        _tell(agent, told, [], text, Severity.SUCCESS, now)
+
+
+def _audience(agent: Agent, now: datetime) -> Audience:
+    """Find who is to hear of an absence now. The owner hears for a product's users too."""
+    waiting = Execution.objects.queued().filter(agent=agent)
+    if agent.down_since:
+        # A probe that is still running may be a long run that is going well.
+        probes = Execution.objects.running().alias(whose=AGENT_ID).filter(whose=agent.pk)
+        is_being_probed = probes.filter(started_at__gt=agent.down_since).exists()
+        if is_being_probed or now - agent.down_since < ALERT_AFTER:
+            return []
+    else:
+        waiting = waiting.filter(created_at__lt=now - WORKER_GONE_AFTER)
+    if not waiting.exists():
+        return []
+    owner = Principal.objects.owner().pk
+    shared = waiting.filter(conversation_key=None).order_by()
+    people = shared.values_list("conversation", "requester").distinct()[:MOST_ALERTED]
+    audience = [(agent.home.id, owner), *((here, person or owner) for here, person in people)]
+    return list(dict.fromkeys(audience))
+
+
+def _tell(
+    agent: Agent, new: Audience, told: Audience, text: str, severity: Severity, now: datetime
+) -> None:
+    """Post one notice in each conversation, and push one to each channel, that has had none."""
+    logger.warning(text, extra={"ids": {"agent": agent.name}})
+    told_places, told_people = {here for here, _ in told}, {person for _, person in told}
+    places = Conversation.objects.open().filter(pk__in={here for here, _ in new} - told_places)
+    publish([notice(here, None, text, now) for here in places.values_list("id", flat=True)])
+    items = [
+        (NOBODY if person in told_people else person, here, None)
+        for here, person in new
+        if here not in told_places or person not in told_people
+    ]
+    push_summaries(items, lambda _: Push(text, About(severity, page=f"agents/{agent}")), now)
+
+
+def _in_words(duration: timedelta) -> str:
+    return duration_in_words(duration.total_seconds())

@@ -1,0 +1,104 @@
+"""What is posted when runs have ended, and who is notified of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from wakeful.conversations.discussions import agent_posts
+from wakeful.conversations.models import Execution, Message
+from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, subject_of
+from wakeful.conversations.queries import new_message
+from wakeful.conversations.threads import by_hand
+from wakeful.runners.coding.base import SESSION_NOTE
+from wakeful.runners.outcomes import Reply
+from wakeful.runs import queries
+from wakeful.runs.state import FAILED
+
+
+def posts_of(ended: Sequence[Execution], now: datetime) -> list[Post]:
+    """Make a notice for each run that has something to tell, and then the runs' replies."""
+    notes = _new_notes(ended)
+    notices = [_notice(run, notes.get(run.id, []), now) for run in ended]
+    answered = [run for run in ended if run.reply]
+    replies = agent_posts([(_reply(run, now), run.lineage) for run in answered], now)
+    return [*filter(None, notices), *map(_addressed, answered, replies)]
+
+
+def all_clears(ended: Sequence[Execution], answers: Mapping[str, Reply]) -> list[About]:
+    """Describe the silent runs that found nothing. Each clears the finding that stood."""
+    quiet = (run for run in ended if run.silent and not (run.reply or run.conversation_key))
+    return [
+        _about(run, Severity.SUCCESS)
+        for run in quiet
+        if run.id in answers and not answers[run.id].is_withheld
+    ]
+
+
+def _notice(run: Execution, notes: list[str], now: datetime) -> Post | None:
+    """A wake-up tells of its own failures, once in a streak, so only chat's are told here."""
+    has_failed = run.status == FAILED
+    news = (
+        [f"{run.agent} could not answer. {run.error}"] if has_failed and not run.wakeup_id else []
+    )
+    if not (news or notes):
+        return None
+    text = " ".join([*news, *notes, by_hand(run.resume_command)]).strip()
+    post = notice(run.conversation_id, run.thread_id, text, now)
+    if run.reply or has_failed:  # The person is notified by the reply, or by the wake-up's alert.
+        return post
+    about = _about(run, Severity.FAILURE if run.error else Severity.WARNING)
+    return replace(post, notify=_person_of(run), about=replace(about, finding=None))
+
+
+def _reply(run: Execution, now: datetime) -> Message:
+    reply = new_message(
+        conversation_id=run.conversation_id,
+        thread_id=run.thread_id,
+        author_id=run.agent_id,
+        text=run.reply,
+        origin=Message.REPLY,
+        created_at=now,
+    )
+    Message.author.field.set_cached_value(reply, run.agent)
+    return reply
+
+
+def _addressed(run: Execution, reply: Post) -> Post:
+    if (person := _person_of(run)) is None:
+        return reply
+    finder = [f"Found by {run.agent.name}."] if run.silent else []
+    footer = "\n".join([*finder, *(run.notes or ()), by_hand(run.resume_command)]).strip()
+    about = _about(run, Severity.WARNING if run.silent else Severity.INFO)
+    return replace(reply, notify=person, about=replace(about, footer=footer))
+
+
+def _person_of(run: Execution) -> int | None:
+    """Only a wake-up's result is pushed. A team's result is its coordinator's reply."""
+    is_the_result = run.wakeup_id and (run.coordinates or not run.team)
+    return (run.requester_id or OWNER) if is_the_result else None
+
+
+def _about(run: Execution, severity: Severity) -> About:
+    if not run.wakeup_id:
+        return About(severity, page=f"executions/{run.id}")
+    first_line = run.message.task.partition("\n")[0]
+    subject = subject_of(run.triggered_by, run.wakeup_id, run.wakeup_name, first_line)
+    # Each event leads to a finding of its own, even one in the same words as the last.
+    finding = (run.wakeup_id, run.agent_id) if run.silent and not run.event_id else None
+    return About(severity, subject, f"executions/{run.id}", finding=finding)
+
+
+def _new_notes(ended: Sequence[Execution]) -> dict[str, list[str]]:
+    """A schedule that is denied the same tool each minute says so once."""
+    notes = {run.id: run.notes for run in ended if run.notes}
+    repeating = [run for run in ended if run.notes and run.wakeup_id]
+    asked = [(run.conversation_id, run.wakeup_id, run.agent_id, run.id) for run in repeating]
+    for run, rows in zip(repeating, queries.notes_before(asked), strict=True):
+        told = [note for (earlier,) in rows for note in earlier or ()]
+        is_mute = run.silent and not run.reply
+        notes[run.id] = [
+            note
+            for note in notes[run.id]
+            if note not in told and not (is_mute and note.startswith(SESSION_NOTE))
+        ]
+    return notes

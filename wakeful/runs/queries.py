@@ -1,0 +1,246 @@
+"""The fast path of dispatching. Each of these serves a whole batch of runs with one statement."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db import connection
+from django.db.models import Min, Q, QuerySet, Subquery, Value
+
+from wakeful.accounts.models import Agent, Principal
+from wakeful.conversations.models import Execution, Message
+from wakeful.conversations.models.execution import AGENT_ID, LANE
+from wakeful.db import bulk, cursors
+from wakeful.db.compiled import compiled, compiled_for_each
+from wakeful.db.drafts import columns, load, redraft
+from wakeful.runners.base import PullRunner
+from wakeful.runs.state import State, Step
+from wakeful.wakeups.models import Wakeup
+
+Rows = QuerySet[Any, Any]
+
+IN_TURN = "look_at", "round", "id"
+"""The order of an agent's queue. `look_at` is null there, and is named to match the index."""
+
+AWAITED_AGENTS = """
+WITH RECURSIVE awaited (id) AS (
+  SELECT CAST(%s AS bigint) UNION ALL
+  SELECT (
+    SELECT agent_id FROM conversations_execution WHERE status = 'queued' AND agent_id > awaited.id
+    ORDER BY agent_id, look_at, round, id LIMIT 1
+  ) FROM awaited WHERE id IS NOT NULL
+)
+SELECT id FROM awaited
+WHERE id > %s
+AND (
+  SELECT runner <> %s AND coalesce(probe_at <= %s, true) AND coalesce(limited_until <= %s, true)
+  FROM accounts_agent WHERE principal_ptr_id = awaited.id
+)
+AND (
+  SELECT id FROM conversations_execution
+  WHERE status = 'queued' AND agent_id = awaited.id AND look_at IS NULL
+  ORDER BY look_at, round, id LIMIT 1
+) IS NOT NULL
+LIMIT %s
+"""
+"""This query skips through the index from agent to agent. DISTINCT would read the whole queue."""
+
+
+class NextLooks(NamedTuple):
+    """When the first lease runs out, the first put-off run is due, and the next probe is."""
+
+    lease: datetime | None
+    put_off: datetime | None
+    probe: datetime | None
+
+
+def next_looks(now: datetime) -> NextLooks:
+    return NextLooks(*_next_looks(now)[0])
+
+
+@compiled
+def _next_looks(now: datetime) -> Rows:
+    """Grouping by a constant gives one row even if nothing runs."""
+    put_off = Execution.objects.put_off().order_by("look_at").values("look_at")
+    probes = Agent.objects.filter(probe_at__gt=now).order_by("probe_at").values("probe_at")
+    running = Execution.objects.running().order_by().values(all=Value(1))
+    first = running.annotate(first=Min("look_at"))
+    return first.values_list("first", Subquery(put_off[:1]), Subquery(probes[:1]))
+
+
+def save(steps: Sequence[Step]) -> list[Execution]:
+    rows = [dict(zip(State._fields, state, strict=True), id=run.id) for run, state in steps]
+    bulk.update(Execution, rows)
+    return [redraft(step.run, row) for step, row in zip(steps, rows, strict=True)]
+
+
+# --- Claiming
+
+
+def awaited_agents(after: int, now: datetime, limit: int) -> list[int]:
+    """The next agents, by id, that a dispatcher may call and that have a run ready."""
+    time = connection.ops.adapt_datetimefield_value(now)
+    rows = cursors.read(AWAITED_AGENTS, [after, after, PullRunner.name, time, time, limit])
+    return [id for (id,) in rows]
+
+
+def lock_agents(ids: Collection[int]) -> dict[int, Agent]:
+    return {agent.pk: agent for agent in load(Agent, _lock_agents(ids))}
+
+
+@compiled
+def _lock_agents(ids: Collection[int]) -> Rows:
+    return _locked(Agent.objects.filter(pk__in=ids))
+
+
+def _locked(agents: QuerySet[Agent]) -> Rows:
+    # A create locks the agent's row as a principal, and a flood of creates must delay no run.
+    locked = agents.select_for_update(no_key=True, of=["self"])
+    return locked.order_by("pk").values_list(*columns(Agent))
+
+
+@compiled
+def running_since(agent_ids: Collection[int]) -> Rows:
+    running = Execution.objects.running().alias(whose=AGENT_ID).filter(whose__in=agent_ids)
+    return running.order_by().values_list("agent", "started_at")
+
+
+def startable(agent_id: int) -> Rows:
+    """The agent's ready runs in the lanes where it has none running."""
+    running = Execution.objects.running().alias(whose=AGENT_ID).filter(whose=agent_id)
+    ready = Execution.objects.ready().filter(agent=agent_id).annotate(lane=LANE)
+    idle: Rows = ready.exclude(lane__in=running.order_by().values(its_lane=LANE))
+    return idle
+
+
+@compiled_for_each
+def head_of_queue(agent_id: int, *, limit: int) -> Rows:
+    return startable(agent_id).order_by(*IN_TURN).values_list("id", LANE)[:limit]
+
+
+@compiled_for_each
+def first_of_each_lane(agent_id: int, *, limit: int) -> Rows:
+    """This query reads an agent's whole queue, so it is asked only if the head was not enough."""
+    lanes = startable(agent_id).order_by().values("lane")
+    firsts = lanes.annotate(turn=Min("round"), first=Min("id"))
+    return firsts.order_by("turn", "first").values_list("first", "lane")[:limit]
+
+
+def lock_ready(ids: Collection[str]) -> list[Execution]:
+    """Lock those of these runs that are still ready. A run that another holds is passed over."""
+    return [run for run in load(Execution, _lock_unheld(ids)) if _is_ready(run)]
+
+
+def _is_ready(run: Execution) -> bool:
+    return run.status == Execution.Status.QUEUED and not (run.look_at or run.members_left)
+
+
+@compiled
+def _lock_unheld(ids: Collection[str]) -> Rows:
+    rows = Execution.objects.filter(pk__in=ids).select_for_update(no_key=True, skip_locked=True)
+    return rows.order_by("id").values_list(*columns(Execution))
+
+
+def restricted_wakeups(runs: Sequence[Execution]) -> dict[str | None, Wakeup]:
+    """Load the wake-ups of these runs that are paused or have a budget."""
+    ids = {run.wakeup_id for run in runs if run.wakeup_id}
+    return {each.id: each for each in load(Wakeup, _restricted_wakeups(ids))} if ids else {}
+
+
+@compiled
+def _restricted_wakeups(ids: Collection[str]) -> Rows:
+    wakeups = Wakeup.objects.filter(~Q(pause="") | Q(daily_budget_usd__isnull=False), pk__in=ids)
+    return wakeups.order_by().values_list(*columns(Wakeup))
+
+
+# --- Briefing
+
+
+def attach_messages(runs: Sequence[Execution]) -> None:
+    """Load each run's message and people now, since its coroutine may make no query."""
+    messages = {m.id: m for m in load(Message, _messages([run.message_id for run in runs]))}
+    ids = {each.author_id for each in messages.values()} | {run.requester_id for run in runs}
+    known = [id for id in ids if id]
+    people = {each.pk: each for each in load(Principal, _principals(known))} if known else {}
+    for run in runs:
+        run.message = messages[run.message_id]
+        run.message.author = people.get(run.message.author_id or 0)
+        run.requester = people.get(run.requester_id or 0)
+
+
+@compiled
+def _messages(ids: Collection[str]) -> Rows:
+    return Message.objects.filter(pk__in=ids).order_by().values_list(*columns(Message))
+
+
+@compiled
+def _principals(ids: Collection[int]) -> Rows:
+    return Principal.objects.filter(pk__in=ids).order_by().values_list(*columns(Principal))
+
+
+@compiled_for_each
+def said_before(
+    conversation: str, thread: str, message: str, *, limit: int, in_thread: bool, with_replies: bool
+) -> Rows:
+    """What came before the message in its thread, and the replies made while it waited."""
+    here = (Q(thread=thread) | Q(pk=thread)) if in_thread else Q(thread=None)
+    earlier = Q(pk__lt=message) | (Q(pk__gt=message, origin=Message.REPLY) if with_replies else Q())
+    messages = Message.objects.filter(here, earlier, conversation=conversation, silent=False)
+    return messages.order_by("-id").values_list("author__name", "text", "created_at")[:limit]
+
+
+@compiled
+def replies_to(message_ids: Collection[str]) -> Rows:
+    runs = Execution.objects.filter(message__in=message_ids, status=Execution.Status.SUCCEEDED)
+    return runs.order_by().values_list("message", "agent", "reply")
+
+
+@compiled_for_each
+def last_turn(conversation: str, session: str, run: str) -> Rows:
+    earlier = Execution.objects.filter(conversation=conversation, session=session, pk__lt=run)
+    answered = earlier.filter(status=Execution.Status.SUCCEEDED)
+    return answered.order_by("-id").values_list("reply", "message__created_at")[:1]
+
+
+# --- Settling
+
+
+@compiled
+def attempts(ids: Collection[str]) -> Rows:
+    return Execution.objects.filter(pk__in=ids).order_by().values_list("id", "attempt", "status")
+
+
+def lock_held(attempts: Sequence[Execution]) -> dict[tuple[str, int], Execution]:
+    """Lock these runs. Those that are running are returned as they are now, by id and attempt."""
+    names, known = ("id", "retries", *State._fields), {each.id: each for each in attempts}
+    rows = (dict(zip(names, row, strict=True)) for row in _lock_states(list(known)))
+    return {
+        (row["id"], row["attempt"]): redraft(known[row["id"]], row)
+        for row in rows
+        if row["status"] == Execution.Status.RUNNING
+    }
+
+
+@compiled
+def _lock_states(ids: Collection[str]) -> Rows:
+    rows = Execution.objects.filter(pk__in=ids).locked()
+    return rows.values_list("id", "retries", *State._fields)
+
+
+def lock_troubled_agents(ids: Collection[int], surely: Collection[int]) -> dict[int, Agent]:
+    """Lock the agents that an answer would change, and all of `surely`."""
+    return {agent.pk: agent for agent in load(Agent, _lock_troubled(ids, list(surely) or [0]))}
+
+
+@compiled
+def _lock_troubled(ids: Collection[int], surely: Collection[int]) -> Rows:
+    is_affected = Q(reduced_capacity__isnull=False) | Q(pk__in=surely)
+    return _locked(Agent.objects.filter(is_affected, pk__in=ids))
+
+
+@compiled_for_each
+def notes_before(conversation: str, wakeup: str, agent: int, run: str) -> Rows:
+    """The notes of the wake-up's run that ended before this one."""
+    theirs = Execution.objects.alias(whose=AGENT_ID).filter(whose=agent, wakeup_id=wakeup)
+    earlier = theirs.filter(conversation=conversation, pk__lt=run, finished_at__isnull=False)
+    return earlier.order_by("-id").values_list("notes")[:1]

@@ -1,0 +1,111 @@
+"""Ending a run that Wakeful itself can't handle, so that it stops no other.
+
+Whatever raised may raise again here. So the row is ended by the plainest statement, and each thing
+that should follow is tried by itself.
+"""
+
+import logging
+from dataclasses import asdict
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Coalesce
+
+from wakeful.accounts.addresses import public_url
+from wakeful.conversations.models import Execution
+from wakeful.conversations.posting import OWNER, About, Severity, notice, storable
+from wakeful.conversations.signals import dispatchers
+from wakeful.db.faults import if_possible, summary_of
+from wakeful.notifications.outbox import announce, tell_owner_once
+from wakeful.runners.outcomes import Outcome, Reply
+from wakeful.runs.follow import follow_runs
+from wakeful.runs.guards import count_costs
+from wakeful.runs.record import count_team_members
+from wakeful.runs.state import FAILED, QUEUED, RUNNING
+from wakeful.wakeups import queries, transitions
+from wakeful.wakeups.firing.record import commit
+from wakeful.wakeups.models import Wakeup
+
+logger = logging.getLogger(__name__)
+
+NEEDED = "agent", "conversation", "thread_id", "wakeup_id", "requester"
+
+
+@transaction.atomic
+def set_aside(
+    run_id: str,
+    attempt: int | None,
+    doing: str,
+    error: Exception,
+    now: datetime,
+    outcome: Outcome | None = None,
+) -> None:
+    """Fail that attempt of the run or, given none, the queued run. `doing` completes "Wakeful
+    could not …".
+    """
+    logger.error("Set aside", exc_info=error, extra={"ids": {"execution": run_id}})
+    row = Execution.objects.filter(pk=run_id)
+    current = row.filter(status=RUNNING, attempt=attempt) if attempt else row.filter(status=QUEUED)
+    if not (run := current.only(*NEEDED).first()):
+        return
+    wakeups: list[Wakeup] = []
+    if wakeup_id := run.wakeup_id:
+        if_possible(lambda: wakeups.extend(queries.lock_affected([], [wakeup_id])))
+    if not current.locked().values_list("id"):
+        return
+    why = storable(f"It was set aside, since Wakeful could not {doing}. {summary_of(error)}")
+    ending = {"status": FAILED, "finished_at": now, "look_at": None, "put_off_for": ""}
+    if if_possible(lambda: row.update(**ending, error=why)):
+        if outcome:
+            _keep(run, outcome, now)
+        if_possible(lambda: count_team_members([(run, -1)]))
+        if not _follow(run, wakeups, now):
+            if_possible(lambda: _tell_conversation(run, why, now))
+        dispatchers.notify()
+    page = f"{public_url()}/executions/{run.id}"
+    if_possible(
+        lambda: tell_owner_once(
+            run.agent,
+            "set aside",
+            f"Wakeful could not handle a run of {run.agent}. The log says why. See {page}",
+            now,
+            Severity.FAILURE,
+        )
+    )
+
+
+def _keep(run: Execution, outcome: Outcome, now: datetime) -> None:
+    """Keep what the agent has used, and the reply that could not be posted."""
+    row = Execution.objects.filter(pk=run.id)
+    used = {n: Coalesce(F(n) + v, v) for n, v in asdict(outcome.usage).items() if v is not None}
+    if used:
+        if_possible(lambda: row.update(**used))
+    if usd := outcome.usage.cost_usd:
+        if_possible(lambda: count_costs([(run, usd)], now))
+    if isinstance(outcome, Reply):
+        if_possible(lambda: row.update(reply=storable(outcome.text)))
+
+
+def _follow(run: Execution, wakeups: list[Wakeup], now: datetime) -> bool:
+    """Have the run's wake-up count and tell the failure. Returns whether it has."""
+    if not wakeups:
+        return False
+    # Each try reads the wake-up anew, since one that raised may have changed it in memory.
+    fresh = Wakeup.objects.filter(pk=wakeups[0].pk)
+    if if_possible(lambda: follow_runs(list(fresh.all()), [run], {}, now)):
+        return True
+    # A reminder must not stay `firing` for good, even if nothing can be said about it.
+    if_possible(
+        lambda: commit(
+            [transitions.finish_run(fresh.get(), run, False, now)._replace(posts=())], now
+        )
+    )
+    return False
+
+
+def _tell_conversation(run: Execution, why: str, now: datetime) -> None:
+    text = f"{run.agent} could not answer. {why}"
+    about = About(Severity.FAILURE, page=f"executions/{run.id}")
+    person = run.requester_id or OWNER
+    announce([notice(run.conversation_id, run.thread_id, text, now, person, about)])

@@ -1,0 +1,269 @@
+"""A run's state, and every transition of it. docs/guarantees.md draws them.
+
+A transition names the statuses that it starts from. It is pure, and returns a Step, which
+`record.py` writes.
+"""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import wraps
+from operator import itemgetter
+from typing import Concatenate, NamedTuple, ParamSpec
+
+from django.conf import settings
+
+from wakeful.conversations.models import Execution, WaitingFor
+from wakeful.conversations.posting import storable
+from wakeful.runners.outcomes import Deferred, Failed, Limited, Lost, Outcome, Reply, Unreachable
+from wakeful.runs.availability import end_of_limit, longest_wait
+from wakeful.wakeups.transitions import IllegalTransition
+from wakeful.words import duration_in_words, in_words, sentences
+
+P = ParamSpec("P")
+QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = Execution.Status
+
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5, 600
+"""The wait after the agent's own error doubles from the first to the longest."""
+LONGEST_BACK_OFF_SECONDS = 60
+"""The longest wait of a run that its agent refuses while it takes others."""
+LONGEST_RETRY_AFTER_SECONDS = 30 * 86_400
+MOST_NOTES = 10
+
+
+class State(NamedTuple):
+    """The columns of an execution that change as it lives. The model describes each."""
+
+    status: str
+    look_at: datetime | None
+    put_off_for: str
+    members_left: int
+    despite_pause: bool
+    deferred: bool
+    last_attempt: bool
+
+    attempt: int
+    losses: int
+    failures: int
+    first_tried_at: datetime | None
+    started_at: datetime | None
+    finished_at: datetime | None
+    retried_at: datetime | None
+
+    directory: str | None
+    session: str | None
+    reply: str
+    error: str
+    notes: list[str] | None
+    cost_usd: float | None
+    input_tokens: int | None
+    output_tokens: int | None
+
+
+class Step(NamedTuple):
+    run: Execution
+    """The run as it was before the step."""
+    state: State
+
+
+_values_of = itemgetter(*State._fields)
+Transition = Callable[Concatenate[Execution, P], State]
+
+
+def state_of(run: Execution) -> State:
+    return State._make(_values_of(vars(run)))
+
+
+def starts_from(
+    *statuses: str,
+) -> Callable[[Transition[P]], Callable[Concatenate[Execution, P], Step]]:
+    def declare(transition: Transition[P]) -> Callable[Concatenate[Execution, P], Step]:
+        @wraps(transition)
+        def checked(run: Execution, /, *args: P.args, **kwargs: P.kwargs) -> Step:
+            if run.status not in statuses:
+                raise IllegalTransition(f"{transition.__name__} from {run.status}: {run}")
+            return Step(run, transition(run, *args, **kwargs))
+
+        return checked
+
+    return declare
+
+
+@starts_from(QUEUED)
+def start(run: Execution, directory: str | None, session: str | None, now: datetime) -> State:
+    deadline = now + timedelta(seconds=run.time_limit)
+    return state_of(run)._replace(
+        status=RUNNING,
+        attempt=run.attempt + 1,
+        look_at=min(lease_end(now), deadline) if run.agent.pull else lease_end(now),
+        deferred=False,
+        first_tried_at=run.first_tried_at or now,
+        started_at=now,
+        directory=directory,
+        session=session,
+    )
+
+
+@starts_from(QUEUED)
+def put_off(run: Execution, code: WaitingFor, until: datetime) -> State:
+    """A guard keeps the run from starting. The guards are asked again at `until`, or sooner."""
+    return state_of(run)._replace(put_off_for=code, look_at=until, first_tried_at=None)
+
+
+@starts_from(RUNNING)
+def finish(
+    run: Execution, outcome: Outcome, now: datetime, is_singled_out: bool, is_over_budget: bool
+) -> State:
+    """An attempt has ended. A run `is_singled_out` if its agent refuses it but takes others."""
+    state = _with_report(state_of(run), outcome)
+    match outcome:
+        case Reply(text):
+            return _ended(state, SUCCEEDED, "", now)._replace(reply=storable(text))
+        case Deferred():
+            return state._replace(deferred=True, look_at=run.deadline, error="")
+        case Failed():
+            state = _after_failure(run, state, outcome, is_over_budget, now)
+        case Unreachable():
+            state = _after_refusal(state, outcome, is_singled_out, now)
+        case Lost():
+            state = _after_loss(run, state, outcome, is_singled_out, now)
+        case Limited():
+            state = _after_limit(run, state, outcome, now)
+    if state.status == QUEUED and state.last_attempt:
+        error = sentences(state.error, "It is not tried again, since its wake-up was stopped.")
+        return _ended(state, CANCELLED, error, now)
+    return state
+
+
+@starts_from(QUEUED)
+def give_up(run: Execution, now: datetime) -> State:
+    """The run has waited as long as it may for an agent that is down."""
+    return _given_up(state_of(run), WaitingFor.AGENT_DOWN, run.agent.down_error, now)
+
+
+@starts_from(QUEUED, RUNNING)
+def cancel(run: Execution, reason: str, now: datetime) -> State:
+    return _ended(state_of(run), CANCELLED, reason, now)
+
+
+@starts_from(QUEUED, RUNNING)
+def stop(run: Execution, reason: str, now: datetime) -> State:
+    """The run's wake-up was stopped. An attempt that is under way may finish, but is its last."""
+    if run.status == RUNNING:
+        return state_of(run)._replace(last_attempt=True)
+    return _ended(state_of(run), CANCELLED, reason, now)
+
+
+@starts_from(FAILED, CANCELLED)
+def retry(run: Execution, despite_pause: bool, now: datetime) -> State:
+    """The run is queued again under the same id, with all of its attempts before it."""
+    return state_of(run)._replace(
+        status=QUEUED,
+        put_off_for="",
+        members_left=0,
+        despite_pause=despite_pause,
+        last_attempt=False,
+        losses=0,
+        failures=0,
+        first_tried_at=None,
+        finished_at=None,
+        retried_at=now,
+        reply="",
+        error="",
+        notes=None,
+    )
+
+
+def lease_end(now: datetime) -> datetime:
+    return now + timedelta(seconds=settings.WAKEFUL_LEASE_SECONDS)
+
+
+def tried_for(run: Execution | State, now: datetime) -> timedelta:
+    return now - (run.first_tried_at or now)
+
+
+def _with_report(state: State, outcome: Outcome) -> State:
+    """Add what the attempt used and noted to what earlier attempts did."""
+    for name, used in vars(outcome.usage).items():
+        if used is not None:
+            state = state._replace(**{name: round((getattr(state, name) or 0) + used, 9)})
+    if outcome.session:
+        state = state._replace(session=outcome.session.id)
+    if outcome.notes:
+        notes = dict.fromkeys([*(state.notes or ()), *map(storable, outcome.notes)])
+        state = state._replace(notes=list(notes)[-MOST_NOTES:])
+    return state
+
+
+def _after_failure(
+    run: Execution, state: State, failure: Failed, is_over_budget: bool, now: datetime
+) -> State:
+    error = failure.error
+    if failure.retry_after is not None:
+        if tried_for(state, now) >= longest_wait():
+            return _given_up(state, WaitingFor.RETRY, error, now)
+        seconds = min(max(failure.retry_after, 1), LONGEST_RETRY_AFTER_SECONDS)
+        return _queued(state, WaitingFor.RETRY, error, now, seconds)
+    if failure.is_final or state.failures >= run.retries or run.agent.max_attempts == 1:
+        return _ended(state, FAILED, error, now)
+    if is_over_budget:
+        error = f"{error} It is not retried, since the day's budget is spent."
+        return _ended(state, FAILED, error, now)
+    seconds = min(FIRST_RETRY_SECONDS * 2**state.failures, LONGEST_RETRY_SECONDS)
+    state = state._replace(failures=state.failures + 1, first_tried_at=None)
+    return _queued(state, WaitingFor.RETRY, error, now, seconds)
+
+
+def _after_refusal(
+    state: State, refusal: Unreachable, is_singled_out: bool, now: datetime
+) -> State:
+    """The agent's probes set the pace, so a run backs off by itself only if it is singled out."""
+    error, waited = sentences(refusal.error, refusal.detail), tried_for(state, now)
+    if waited >= longest_wait():
+        return _given_up(state, WaitingFor.AGENT_DOWN, error, now)
+    seconds = min(max(refusal.retry_after, 0), longest_wait().total_seconds())
+    if is_singled_out:
+        seconds = max(seconds, 1, min(waited.total_seconds(), LONGEST_BACK_OFF_SECONDS))
+    return _queued(state, WaitingFor.AGENT_DOWN, error, now, seconds)
+
+
+def _after_loss(
+    run: Execution, state: State, loss: Lost, is_singled_out: bool, now: datetime
+) -> State:
+    state, most = state._replace(losses=state.losses + 1), run.agent.max_attempts
+    code = WaitingFor.AGENT_DOWN if loss.is_cut_off else ""
+    if state.losses < most:
+        return _queued(state, code, loss.error, now, seconds=0)
+    error = f"{loss.error} That was the last of its attempts ({most})."
+    return _ended(state, FAILED, error, now)._replace(put_off_for="" if is_singled_out else code)
+
+
+def _after_limit(run: Execution, state: State, limit: Limited, now: datetime) -> State:
+    until = end_of_limit(limit, now)
+    time = in_words(until, run.zone)
+    if limit.has_begun and run.agent.max_attempts == 1:
+        error = (
+            "It reached a usage limit midway, and is not repeated: max_attempts is 1. "
+            f"The agent's other work waits until {time}."
+        )
+        return _ended(state, FAILED, error, now)._replace(put_off_for=WaitingFor.USAGE_LIMIT)
+    state = state._replace(first_tried_at=None)
+    error, seconds = "It reached a usage limit.", (until - now).total_seconds()
+    return _queued(state, WaitingFor.USAGE_LIMIT, error, now, seconds)
+
+
+def _queued(state: State, code: str, error: str, now: datetime, seconds: float) -> State:
+    """With no wait of its own, the run keeps its place at the head of its lane."""
+    look_at = now + timedelta(seconds=seconds) if seconds else None
+    return state._replace(status=QUEUED, put_off_for=code, look_at=look_at, error=storable(error))
+
+
+def _given_up(state: State, code: WaitingFor, error: str, now: datetime) -> State:
+    waited = duration_in_words(longest_wait().total_seconds())
+    error = sentences(error, f"Wakeful gave up after {waited}.")
+    return _ended(state, FAILED, error, now)._replace(put_off_for=code)
+
+
+def _ended(state: State, status: str, error: str, now: datetime) -> State:
+    return state._replace(
+        status=status, finished_at=now, look_at=None, put_off_for="", error=storable(error)
+    )

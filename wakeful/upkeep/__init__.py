@@ -1,0 +1,1 @@
+"""Keeping an installation well: set-up, health, metrics, records, retention and backups."""

@@ -1,0 +1,36 @@
+"""Read-only pages for django-q2 and Celery, whose own would let an operator run any function."""
+
+from importlib import import_module
+
+from django.apps import apps
+from django.contrib import admin
+from django_q.models import Failure, OrmQ, Schedule, Success
+
+from wakeful.api.admin import ReadOnlyAdmin
+
+import_module("django_q.admin")
+admin.site.unregister([Failure, OrmQ, Schedule, Success])
+
+
+@admin.register(Success, Failure)
+class TaskAdmin(ReadOnlyAdmin):
+    list_display = ["func", "started", "stopped", "attempt_count"]
+
+
+@admin.register(Schedule)
+class ScheduleAdmin(ReadOnlyAdmin):
+    list_display = ["name", "func", "next_run"]
+
+
+@admin.register(OrmQ)
+class QueueAdmin(ReadOnlyAdmin):
+    fields = list_display = ("func", "lock")
+
+
+if apps.is_installed("django_celery_beat"):
+    import_module("django_celery_beat.admin")
+    beat = apps.get_app_config("django_celery_beat")
+    admin.site.unregister([model for model in beat.get_models() if admin.site.is_registered(model)])
+    admin.site.register(
+        beat.get_model("PeriodicTask"), ReadOnlyAdmin, list_display=["name", "last_run_at"]
+    )

@@ -1,0 +1,132 @@
+"""Looks for what would keep an agent from being woken. Each examination yields its complaints."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Count, Min
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from wakeful.accounts.models import Agent, ModelAlias, Principal
+from wakeful.bridges import health
+from wakeful.conversations.models import Conversation, Execution
+from wakeful.db import clock
+from wakeful.markup import as_code
+from wakeful.members import connections
+from wakeful.notifications.models import FAILING_AFTER, Channel
+from wakeful.runners.base import NoRunner
+from wakeful.runners.table import PRESETS
+from wakeful.runs.sessions import fault_of_folder
+from wakeful.timing.public_holidays import place_called
+from wakeful.upkeep.health import overdue_runs
+from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
+from wakeful.words import counted
+
+Complaints = Iterator[str]
+LEAST_FREE_BYTES = 200 * 2**20
+
+
+def home() -> Complaints:
+    folder = settings.WAKEFUL_HOME
+    if folder.stat().st_mode & 0o077 and any(p.stat().st_mode & 0o044 for p in folder.iterdir()):
+        yield f"Other users can read files in {folder}. Run: chmod 700 {folder}"
+    if (free := shutil.disk_usage(folder).free) < LEAST_FREE_BYTES:
+        yield f"Its disk has only {free // 2**20} MB free."
+    keys = ModelAlias.objects.values_list("key_variable", flat=True)
+    for name in sorted(os.environ.keys() - {*settings.WAKEFUL_VARIABLES, *keys}):
+        if name.startswith("WAKEFUL_"):
+            yield f"{name} is set, but is no setting."
+    for hook in (settings.WAKEFUL_HOOK_FIRED, settings.WAKEFUL_HOOK_RESPONSE):
+        if hook and "://" not in hook[0] and not shutil.which(hook[0]):
+            yield f"The program of a hook, {hook[0]}, is not found."
+    if settings.WAKEFUL_HOLIDAYS and not place_called(settings.WAKEFUL_HOLIDAYS):
+        yield "WAKEFUL_HOLIDAYS is no known place. Write it like DE, or DE-BY for a part."
+    if settings.DEBUG:
+        yield "WAKEFUL_DEBUG is on, which shows settings to anyone who causes an error."
+
+
+def database() -> Complaints:
+    if connection.vendor == "sqlite":
+        if not os.access(connection.settings_dict["NAME"], os.W_OK):
+            yield "This user can't write to it."
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA quick_check(1)")
+            if (verdict := cursor.fetchone()[0]) != "ok":
+                yield f"It is damaged. Restore a backup. SQLite says: {verdict}"
+    its_time = Principal.objects.values_list(Now(), flat=True)[0]
+    if (skew := abs((timezone.now() - its_time).total_seconds())) > 1:
+        yield f"Its clock and this host's are {skew:.0f} seconds apart. Run NTP on both."
+
+
+def cluster() -> Complaints:
+    now = clock.now()
+    working = Heartbeat.objects.working(now)
+    if not working["pollers"]:
+        yield "None is running, so nothing fires. Start `wakeful serve` or `wakeful worker`."
+    elif not working["dispatchers"]:
+        yield "No dispatcher is working, so no agent is called. Read the log, and restart Wakeful."
+    if overdue := overdue_runs(now):
+        yield f"Left unattended for more than a minute: {counted(overdue, 'run')}."
+    if overdue := Wakeup.objects.all().due(now - timedelta(minutes=1)).count():
+        yield f"Overdue by more than a minute: {counted(overdue, 'wake-up')}."
+
+
+def wakeups() -> Complaints:
+    held = Wakeup.objects.exclude(hold="").order_by().values_list("hold")
+    for hold, count, id in held.annotate(Count("id"), Min("id")):
+        yield f"Held while {HELD_WHILE[hold]}: {counted(count, 'wake-up')}. Run: wakeful why {id}"
+    for id in Wakeup.objects.all().active().filter(streak__gt=0).values_list("id", flat=True)[:10]:
+        yield f"{id} is failing. Run: wakeful why {id}"
+
+
+def agents() -> Complaints:
+    for agent in Agent.objects.active():
+        preset = PRESETS.get(agent.runner)
+        if agent.runner_class is NoRunner and Wakeup.objects.all().active().filter(agent=agent):
+            yield f"{agent} has reminders, but no runner to be woken by."
+        if agent.command and not shutil.which(agent.command[0]):
+            yield f"The program of {agent}, {agent.command[0]}, is not found."
+        elif preset and (advice := preset.registry_of(agent.command).sign_in_advice()):
+            yield f"The program of {agent} is not signed in. {advice}"
+        put_off = Execution.objects.put_off().filter(agent=agent).exclude(error="")
+        if warnings := agent.warnings(clock.now()):
+            yield from warnings
+        elif retried := put_off.first():
+            yield f"{agent} is being tried again. {retried.error}"
+    for alias in ModelAlias.objects.exclude(key_variable=""):
+        if not os.environ.get(alias.key_variable):
+            yield f"The model {alias} needs the variable {alias.key_variable}, which is not set."
+
+
+def alerts() -> Complaints:
+    for channel in Channel.objects.filter(failures__gte=FAILING_AFTER):
+        yield f"{channel} is {channel.state}. Run: wakeful channel test {channel.pk}"
+
+
+def folders() -> Complaints:
+    yield from connections.complaints()
+    in_use = Conversation.objects.open().filter(wakeups__status__in=ACTIVE).distinct()
+    for agent in Agent.objects.active().exclude(roots=[]):
+        for root in agent.roots:
+            if not Path(root).is_dir():
+                yield f"A root of {agent}, {as_code(root)}, is gone."
+        for directory in in_use.filter(members=agent).values_list("directory", flat=True):
+            if directory and (fault := fault_of_folder(agent, directory)):
+                yield f"{agent} has a wake-up that can't run. {fault}"
+
+
+EXAMINATIONS: dict[str, Callable[[], Complaints]] = {
+    "Home": home,
+    "Database": database,
+    "Cluster": cluster,
+    "Wake-ups": wakeups,
+    "Agents": agents,
+    "Alerts": alerts,
+    "Folders": folders,
+    "Bridges": lambda: iter(health.complaints()),
+}

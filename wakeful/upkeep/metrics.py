@@ -1,0 +1,110 @@
+"""What /metrics shows. It is read from the database, so any web server speaks for all processes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Count, F, Min, Q, QuerySet, Sum
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from rest_framework.request import Request
+
+from wakeful.accounts.models import Agent
+from wakeful.api.views import IsOperator, View
+from wakeful.bridges.base import SERVICES
+from wakeful.bridges.models import Delivery
+from wakeful.conversations.models import Execution, WaitingFor
+from wakeful.db import clock
+from wakeful.db.ids import first_id_at
+from wakeful.notifications.models import FAILING_AFTER, Channel
+from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Firing, Heartbeat, Wakeup
+from wakeful.wakeups.waits import with_waits
+
+RECENT = timedelta(minutes=5)
+LATENESS_SECONDS = (0.01, 0.1, 1, 10, 60, 600)
+
+
+class Figures(Collector):
+    def collect(self) -> Iterator[Metric]:
+        now = clock.now()
+        for loops, count in Heartbeat.objects.working(now).items():
+            yield _gauge(loops, f"{loops.capitalize()} that are working.", count)
+        yield from _wakeups(now)
+        yield from _firings(Firing.objects.filter(pk__gte=first_id_at("fir", now - RECENT)))
+        yield from _executions(now)
+        failing = Channel.objects.filter(failures__gte=FAILING_AFTER).count()
+        yield _gauge("channels_failing", "Channels whose last attempts have all failed.", failing)
+        unsent = [Delivery.Status.PENDING, Delivery.Status.HELD]
+        for name in SERVICES:
+            its = Delivery.objects.filter(status__in=unsent, room__service=name)
+            yield _by(f"{name}_deliveries", "Not yet in their rooms.", its, "status", unsent)
+
+
+def _wakeups(now: datetime) -> Iterator[Metric]:
+    wakeups = Wakeup.objects.all()
+    due = wakeups.due(now).aggregate(count=Count("look_at"), oldest=Min("look_at"))
+    waited = (now - (due["oldest"] or now)).total_seconds()
+    yield _gauge("backlog", "Wake-ups that wait for a poller.", due["count"])
+    yield _gauge("backlog_oldest_seconds", "How long the oldest has waited.", waited)
+    yield _by("wakeups", "Wake-ups that may yet fire.", wakeups.active(), "status", ACTIVE)
+    yield _by(
+        "holds", "Wake-ups that are held.", wakeups.exclude(hold=""), "hold", words=HELD_WHILE
+    )
+
+
+def _firings(recent: QuerySet[Firing]) -> Iterator[Metric]:
+    yield _by("recent_firings", "In the last 5 minutes.", recent, "outcome", Firing.Outcome.values)
+    within = {
+        f"within{n}": Count("id", filter=Q(fired_at__lte=F("due_at") + timedelta(seconds=seconds)))
+        for n, seconds in enumerate(LATENESS_SECONDS)
+    }
+    posted = recent.filter(outcome=Firing.Outcome.POSTED)
+    counts = posted.aggregate(**within, all=Count("id"), total=Sum(F("fired_at") - F("due_at")))
+    total = (counts.pop("total") or timedelta()).total_seconds()
+    buckets = list(zip([*map(str, LATENESS_SECONDS), "+Inf"], counts.values(), strict=True))
+    meaning = "From due time to posting, in the last 5 minutes."
+    yield GaugeHistogramMetricFamily("wakeful_recent_lateness_seconds", meaning, buckets, total)
+
+
+def _executions(now: datetime) -> Iterator[Metric]:
+    queued, running = Execution.objects.queued(), Execution.objects.running()
+    yield _gauge("executions_queued", "Waiting to start.", queued.count())
+    waits = with_waits(queued)
+    yield _by("executions_waiting", "Queued, by cause.", waits, "waiting_for", WaitingFor.values)
+    down = Agent.objects.active().filter(down_since__isnull=False)
+    yield _gauge("agents_down", "Agents that can't be reached.", down.count())
+    yield _gauge("executions_running", "Under way.", running.count())
+    recent = Execution.objects.filter(pk__gte=first_id_at("exe", now - RECENT))
+    meaning = "Made in the last 5 minutes."
+    yield _by("recent_executions", meaning, recent, "status", Execution.Status.values)
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"wakeful_{name}", meaning, value)
+
+
+def _by(
+    name: str,
+    meaning: str,
+    rows: QuerySet[Any],
+    column: str,
+    always: Sequence[str] = (),
+    words: Mapping[str, str] = {},
+) -> Metric:
+    family = GaugeMetricFamily(f"wakeful_{name}", meaning, labels=[column])
+    counted: Iterable[Any] = rows.order_by().values_list(column).annotate(Count("pk"))
+    for label, count in (dict.fromkeys(always, 0) | dict(counted)).items():
+        family.add_metric([words.get(label, str(label))], count)
+    return family
+
+
+class MetricsView(View):
+    permission_classes = [IsOperator]
+
+    @extend_schema(summary="Figures for Prometheus", responses={(200, "text/plain"): str})
+    def get(self, request: Request) -> HttpResponse:
+        """For operators."""
+        return HttpResponse(generate_latest(Figures()), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,121 @@
+"""Forgetting old history, in batches so small that firing never waits long for one."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any
+
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django_q.models import OrmQ, Task
+
+from wakeful.accounts.models import AuditEntry, Rate
+from wakeful.bridges.models import Delivery, LinkCode, Relay
+from wakeful.console.models import Submission
+from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.conversations.models.conversation import keyed_workspace, remove_keyed_workspace
+from wakeful.db import clock
+from wakeful.db.ids import first_id_at
+from wakeful.events.models import Event
+from wakeful.members.removal import finish_removals
+from wakeful.notifications.models import Channel, Notification
+from wakeful.wakeups.models import Change, Firing, IdempotencyKey, Spending, Status, Wakeup
+from wakeful.wakeups.operations.idempotency import KEY_LIFETIME
+
+BATCH_SIZE = 500
+SECONDS_A_TASK = 60
+"""Within django-q2's time-out. The next run goes on from there."""
+BREATH_SECONDS = 0.02
+
+
+def prune() -> int:
+    deadline, pruned = time.monotonic() + SECONDS_A_TASK, 0
+    for rows in _expired(clock.now()):
+        while time.monotonic() < deadline and (count := _delete_some(rows)):
+            pruned += count
+            time.sleep(BREATH_SECONDS)
+    _remove_erased_workspaces()
+    finish_removals()
+    return pruned
+
+
+def _remove_erased_workspaces() -> None:
+    """Remove the folders of erased conversations that a crash has left behind."""
+    folders = (each.name for each in keyed_workspace("").glob("con_*"))
+    while ids := set(islice(folders, BATCH_SIZE)):
+        for id in ids - set(Conversation.objects.filter(pk__in=ids).values_list("id", flat=True)):
+            remove_keyed_workspace(id)
+
+
+def _delete_some(rows: QuerySet[Any]) -> int:
+    if ids := list(rows.order_by().values_list("pk", flat=True)[:BATCH_SIZE]):
+        # Asked again under a lock: one may have been retried or snoozed meanwhile.
+        with transaction.atomic():
+            still = rows.filter(pk__in=ids).select_for_update(skip_locked=True, of=["self"])
+            ids = list(still.values_list("pk", flat=True))
+            rows.model._base_manager.filter(pk__in=ids).only("pk").delete()
+    return len(ids)
+
+
+def _expired(now: datetime) -> Iterator[QuerySet[Any]]:
+    yield IdempotencyKey.objects.filter(created_at__lt=now - KEY_LIFETIME)
+    yield Submission.objects.filter(sent_at__lt=now - timedelta(1))
+    yield Rate.objects.filter(began_at__lt=now - timedelta(hours=1))
+    yield Session.objects.filter(expire_date__lt=now)
+    yield Relay.objects.filter(until__lt=now)
+    yield LinkCode.objects.filter(expires_at__lt=now - timedelta(7))
+    yield Channel.objects.filter(conversation__dissolved_at__lt=now - timedelta(1))
+    yield AccessAttempt.objects.filter(attempt_time__lt=now - timedelta(1))
+    yield OrmQ.objects.filter(lock__lt=now - timedelta(1))  # Where Celery alone does the work.
+    if days := min(settings.WAKEFUL_EVENT_DAYS, 100 * 366):
+        yield _events_before(now - timedelta(days))
+    # A whole day at least, which is as far back as caps and idempotency keys look.
+    if days := min(settings.WAKEFUL_RETENTION_DAYS, 100 * 366):
+        yield from _history_before(now - timedelta(days))
+
+
+def _events_before(cutoff: datetime) -> QuerySet[Event]:
+    """Find the old events that no firing and no run is still waiting to be told of."""
+    if not (old := Event.objects.filter(pk__lt=first_id_at("evt", cutoff))).exists():
+        return old.none()
+    waiting = Wakeup.objects.filter(heard__isnull=False).values_list("heard", flat=True)
+    unfinished = Execution.objects.unfinished().exclude(event_id=None).values("event_id")
+    old = old.exclude(pk__in=[each["event"] for heard in waiting for each in heard or ()])
+    return old.exclude(pk__in=unfinished)
+
+
+def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
+    yield Firing.objects.filter(pk__lt=first_id_at("fir", cutoff))
+    yield _events_before(cutoff)
+    yield AuditEntry.objects.filter(pk__lt=first_id_at("aud", cutoff))
+    yield Change.objects.filter(at__lt=cutoff)
+    yield Spending.objects.filter(day__lt=cutoff.date() - timedelta(1))
+    stands = Exists(Wakeup.objects.all().active().filter(pk=OuterRef("finding_of")))
+    yield Notification.objects.filter(~stands, pk__lt=first_id_at("not", cutoff), try_at=None)
+    yield Delivery.objects.filter(pk__lt=first_id_at("del", cutoff), message=None)
+    yield Task.objects.filter(stopped__lt=cutoff)
+    yield Execution.objects.filter(pk__lt=first_id_at("exe", cutoff), finished_at__lt=cutoff)
+    yield _unneeded(Message.objects.filter(pk__lt=first_id_at("msg", cutoff)))
+    ended = Wakeup.objects.filter(status__in=[Status.FIRED, Status.CANCELLED, Status.FAILED])
+    yield ended.filter(
+        ~Exists(Firing.objects.filter(wakeup=OuterRef("pk"))),
+        ~Exists(Change.objects.filter(wakeup=OuterRef("pk"))),
+        created_at__lt=cutoff,
+        due_at__lt=cutoff,
+    )
+
+
+def _unneeded(messages: QuerySet[Message]) -> QuerySet[Message]:
+    """A root stays while its thread has messages, or may get more from a wake-up."""
+    it = OuterRef("pk")
+    in_threads = Wakeup.objects.all().active().filter(conversation=OuterRef("conversation"))
+    return messages.filter(
+        ~Exists(Execution.objects.filter(message=it)),
+        ~Exists(Message.objects.filter(thread=it)),
+        ~Exists(in_threads.filter(thread_id=it)),
+        ~Exists(Delivery.objects.filter(message=it, status__in=["pending", "held"])),
+    )

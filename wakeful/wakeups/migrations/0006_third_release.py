@@ -1,0 +1,39 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("accounts", "0003_third_release"),
+        ("wakeups", "0005_second_release"),
+    ]
+
+    operations = [
+        migrations.RenameModel(
+            old_name="Cue",
+            new_name="LeaderEnding",
+        ),
+        migrations.RenameModel(
+            old_name="Tally",
+            new_name="PendingCount",
+        ),
+        migrations.AlterModelOptions(
+            name="pendingcount",
+            options={},
+        ),
+        migrations.AddField(
+            model_name="heartbeat",
+            name="role",
+            field=models.CharField(
+                choices=[("poller", "Poller"), ("dispatcher", "Dispatcher")],
+                default="poller",
+                max_length=16,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="firing",
+            name="untold",
+            field=models.PositiveIntegerField(
+                db_default=0, default=0, help_text="Missed times that have not been alerted yet."
+            ),
+        ),
+    ]

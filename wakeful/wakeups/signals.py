@@ -1,0 +1,18 @@
+from django.dispatch import Signal
+
+from wakeful.db.notifiers import Notifier
+
+pollers = Notifier("wakeful_wakeups")
+"""A wake-up may be due sooner than the pollers think."""
+
+gatekeepers = Notifier("wakeful_gates")
+"""A due wake-up waits for its gates to be asked."""
+
+# `runs` stands above `wakeups`, so it hears by these two signals what its runs must follow. Both
+# are sent inside the transaction, with the wake-ups locked.
+
+stopped = Signal()
+"""Wake-ups were cancelled, paused or marked done. Sent with `reasons`, by their ids, and `now`."""
+
+revised = Signal()
+"""Wake-ups were resumed, or given other retries or another budget. Sent with `wakeups`."""
