@@ -1,7 +1,6 @@
 """Input at a tenth of each limit, at the limit, and far past it, in a server with little memory."""
 
 import json
-import sys
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -25,7 +24,7 @@ _numbers = count()
 def limits() -> Figures:
     """Milliseconds for input at a tenth of each limit, at it, and at ten times it."""
     figures = {}
-    with agent() as url, serving(url, "SQLite", sys.executable) as server:
+    with agent() as url, serving(url, "SQLite") as server:
         for process in (web := psutil.Process(server.pid), *web.children(recursive=True)):
             process.rlimit(psutil.RLIMIT_DATA, (MEMORY, MEMORY))
         for name, (limit, request) in _inputs(server).items():
@@ -35,7 +34,7 @@ def limits() -> Figures:
         for label, size in (("a tenth", 8 * MB // 10), ("at it", 8 * MB), ("past", 80 * MB)):
             figures[f"answer: {label}"] = _answered(server, f"{url}bytes/{size}", size <= 8 * MB)
         status = Path(f"/proc/{web.pid}/status").read_text()
-    with agent() as url, serving(url, "SQLite", sys.executable, rate_limit=1200) as server:
+    with agent() as url, serving(url, "SQLite", rate_limit=1200) as server:
         while (answer := server.http.get("me")).is_success:
             figures["rate: at it"] = answer.elapsed.total_seconds() * 1000
         assert answer.status_code == 429

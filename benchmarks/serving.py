@@ -6,13 +6,10 @@ import re
 import subprocess
 import sys
 import time
-import venv
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
-from functools import cache
 from itertools import count
-from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
 from typing import NamedTuple
@@ -27,9 +24,6 @@ from benchmarks.database import sql
 from benchmarks.processes import running, wait_until
 from benchmarks.races import Figures, percentiles
 
-ROOT = Path(__file__).parents[1]
-FIRST_RELEASE = "82e2ce4"
-
 
 class Server(NamedTuple):
     http: httpx2.Client
@@ -39,25 +33,19 @@ class Server(NamedTuple):
 
 
 def creates() -> Figures:
-    """Single creates over REST, by 1 client and by 8, in turn with the first release."""
+    """Single creates over REST, by 1 client and by 8."""
     figures = {}
     for database in ("SQLite", "PostgreSQL"):
-        with agent() as url, ExitStack() as stack:
-            now, first = (
-                stack.enter_context(serving(url, database, each))
-                for each in (sys.executable, _release())
-            )
+        with agent() as url, serving(url, database) as server:
             for clients in (1, 8):
-                turns = [[_rate(each, clients) for each in (now, first)] for _ in range(3)]
-                name = f"{database}, {clients} at once"
-                figures[f"{name}: a second"] = median(new for new, _ in turns)
-                figures[f"{name}: times 0.1.0"] = median(new / old for new, old in turns)
+                rate = median(_rate(server, clients) for _ in range(3))
+                figures[f"{database}, {clients} at once: a second"] = rate
     return figures
 
 
 def crowd() -> Figures:
     """On SQLite, 32 clients set timers for 20 seconds. Every tenth is due in 3 seconds."""
-    with agent() as url, serving(url, "SQLite", sys.executable) as server:
+    with agent() as url, serving(url, "SQLite") as server:
         made = asyncio.run(_create(server, 32, 20, soon_every=10))
         wait_until(lambda: len(httpx2.get(url).json()) >= made // 10 * 0.98)
         calls = httpx2.get(url).json().items()
@@ -66,12 +54,12 @@ def crowd() -> Figures:
 
 
 @contextmanager
-def serving(webhook: str, database: str, python: str, rate_limit: int = 10**6) -> Iterator[Server]:
+def serving(webhook: str, database: str, rate_limit: int = 10**6) -> Iterator[Server]:
     variables = {"WAKEFUL_HOME": mkdtemp(dir=os.environ["BENCH_HOME"])}
     variables |= {"DJANGO_SETTINGS_MODULE": "project.settings", "PYTHONSAFEPATH": "1"}
     variables |= {"WAKEFUL_RATE_LIMIT": str(rate_limit), "WAKEFUL_TIMER_MIN_SECONDS": "1"}
     variables |= {"WAKEFUL_TIMER_MAX_ACTIVE": "1000", "WAKEFUL_DATABASE_URL": _new(database)}
-    wakeful = python, "-m", "project"
+    wakeful = sys.executable, "-m", "project"
 
     def key_of(name: str) -> str:
         command = [*wakeful, "key", "create", name]
@@ -94,18 +82,6 @@ def _new(database: str) -> str:
         return ""
     sql(f"CREATE DATABASE {(name := f'bench_{uuid4().hex}')}")
     return f"{os.environ['WAKEFUL_DATABASE_URL'].rpartition('/')[0]}/{name}"
-
-
-@cache
-def _release() -> str:
-    """The Python of an environment that has it, with the libraries that it pinned."""
-    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
-    folder = mkdtemp(dir=os.environ["BENCH_HOME"])
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    venv.create(f"{folder}/.venv", with_pip=True)
-    install = "-m", "pip", "install", "-qq", "--constraint", "requirements.lock", "."
-    subprocess.run([python := f"{folder}/.venv/bin/python", *install], cwd=folder, check=True)
-    return python
 
 
 def _rate(server: Server, clients: int) -> float:

@@ -8,6 +8,7 @@ from tests.chaos.database import seconds
 
 RESUMES_WITHIN = 2
 CLOSE = 0.003
+MOST_CALLS_WHILE_DOWN = 30
 
 
 @dataclass
@@ -68,6 +69,21 @@ def lost_in_sleep(losses_before, losses_after):
     ]
 
 
+def set_aside_in_silence(sql, errors):
+    """`errors` has the error of each wake-up's run, for which a stage was made to raise."""
+    notices = "SELECT id FROM conversations_message WHERE origin = 'notice' AND text LIKE '%{}%'"
+    return [
+        f"Not set aside, or not told of: {wakeup}."
+        for wakeup, error in errors.items()
+        if "ZeroDivisionError" not in error or not sql(notices.format(wakeup))
+    ]
+
+
+def outage_was_not_one(calls, alerts, recoveries):
+    is_one = calls <= MOST_CALLS_WHILE_DOWN and alerts == recoveries == 1
+    return [] if is_one else [f"An outage had {calls} calls, {alerts} alerts, {recoveries} ends."]
+
+
 def longest_wait(sql, deaths):
     """From a death to the first firing that began after it."""
     fired = sorted(seconds(at) for (at,) in sql("SELECT DISTINCT fired_at FROM wakeups_firing"))
@@ -91,11 +107,17 @@ def _postings(ledger, posts):
 
 
 def _accounts(sql, ledger, posts):
-    """Each due time has one firing. It may be missed only where a later one stands for it."""
-    accounts, last_posted = defaultdict(list), defaultdict(float)
-    for wakeup, due, count, outcome, message in sql(
-        "SELECT wakeup_id, due_at, count, outcome, message_id FROM wakeups_firing"
+    """Each due time has one firing. It may be lost only where another stands for it."""
+    accounts, last_posted, last_collapsed = (
+        defaultdict(list),
+        defaultdict(float),
+        defaultdict(float),
+    )
+    for wakeup, due, count, outcome, message, reason in sql(
+        "SELECT wakeup_id, due_at, count, outcome, message_id, reason FROM wakeups_firing"
     ):
+        if outcome == "skipped" and "agent was down" in reason:
+            outcome, last_collapsed[wakeup] = "collapsed", max(last_collapsed[wakeup], seconds(due))
         accounts[wakeup] += [(seconds(due) + n, outcome) for n in range(count)]
         if outcome == "posted" and message not in posts:
             yield f"Lost: the message of {wakeup} at {due}."
@@ -107,7 +129,10 @@ def _accounts(sql, ledger, posts):
             yield f"Lost: {wakeup} is {statuses.get(wakeup)}."
         for due in () if promise.is_corrupted else promise.due_times or ():
             found = [outcome for at, outcome in accounts[wakeup] if abs(at - due) < CLOSE]
-            is_made_up = found == ["missed"] and due < last_posted[wakeup]
+            latest = max(last_posted[wakeup], last_collapsed[wakeup])
+            is_made_up = found == ["missed"] and due < latest
+            # A repeat collapses only into a run that an earlier time of the series has left.
+            is_made_up |= found == ["collapsed"] and wakeup[:3] == "sch" and last_posted[wakeup] > 0
             is_excused = promise.is_ended and found in ([], ["skipped"])
             is_owed = wakeup[:3] == "sch" and not found and due < last_posted[wakeup]
             if not (found == ["posted"] or is_made_up or is_excused) or is_owed:

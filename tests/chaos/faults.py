@@ -11,16 +11,18 @@ from pathlib import Path
 import psutil
 
 from tests.chaos import checker
-from tests.chaos.world import GARBAGE, LEASE
+from tests.chaos.users import User
+from tests.chaos.world import AGENTS, DOWN, GARBAGE, LEASE
 from tests.support.clients import eventually
 from tests.support.sites import is_gone
+from tests.support.stages import STAGES
 from tests.support.webhooks import HANG
 
 
 class Faults:
     def __init__(self, world, traffic, random):
         self.world, self.traffic, self.random, self.sql = world, traffic, random, world.sql
-        self.complaints = []
+        self.complaints, self.user = [], User(world, world.key)
         self.deaths = []
         """When a worker or a pusher was killed."""
 
@@ -140,6 +142,39 @@ class Faults:
     def fault_agent_answers_garbage(self):
         with self._agent(GARBAGE):
             time.sleep(1)
+
+    def fault_each_stage_raises_for_one_run(self):
+        """Each of those runs fails with the error, and its conversation is told."""
+        ids = [self.traffic.remind_with(self.user, data=stage) for stage in STAGES]
+        theirs = ", ".join(f"'{id}'" for id in ids)
+        ended = (
+            f"SELECT wakeup_id, error FROM conversations_execution WHERE wakeup_id IN ({theirs})"
+        )
+        eventually(lambda: len(self.sql(f"{ended} AND finished_at IS NOT NULL")) == len(ids), 90)
+        self.complaints += checker.set_aside_in_silence(self.sql, dict(self.sql(ended)))
+
+    def fault_agent_is_down_for_minutes(self):
+        """The clock supplies most of the minutes."""
+        name, world = AGENTS[1], self.world
+        alerts = "SELECT count(*) FROM conversations_message WHERE conversation_id = "
+        alerts += f"'{self.traffic.home_of(name)}' AND text LIKE '{name} {{}} %'"
+
+        def count(news):
+            return self.sql(alerts.format(news))[0][0]
+
+        eventually(lambda: count("has been down") == count("is back,"), 60)
+        before, world.refused = count("is back,"), []
+        with self._agent(DOWN):
+            self.traffic.remind_with(self.user, agent=name)
+            eventually(lambda: world.refused, 60)
+            for _ in range(3):
+                time.sleep(3)
+                world.clock.step(60)
+            eventually(lambda: count("has been down") > before, 60)
+        world.clock.step(30)
+        eventually(lambda: count("is back,") > before, 60)
+        told = count("has been down") - before, count("is back,") - before
+        self.complaints += checker.outage_was_not_one(len(world.refused), *told)
 
     def fault_garbled_rule(self):
         self._corrupt("rule_spec = '?'")

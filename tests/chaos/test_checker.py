@@ -12,8 +12,8 @@ from tests.chaos.world import Call
 DUE = seconds(TIME := "2027-01-13 10:00:00")
 HEALTHY = {
     "wakeups_wakeup (id, status)": "('tmr_1', 'fired')",
-    "wakeups_firing (wakeup_id, due_at, count, outcome, message_id)": (
-        f"('tmr_1', '{TIME}', 1, 'posted', 'msg_1')"
+    "wakeups_firing (wakeup_id, due_at, count, outcome, message_id, reason)": (
+        f"('tmr_1', '{TIME}', 1, 'posted', 'msg_1', '')"
     ),
     "conversations_message (id, conversation_id, wakeup_id, scheduled_for, origin, text)": (
         f"('msg_1', 'con_1', 'tmr_1', '{TIME}', 'timer', 'Go'), "
@@ -101,3 +101,13 @@ def test_gap_in_a_readers_messages_is_found(sql):
 
 def test_run_that_is_given_up_after_sleep_is_found():
     assert len(checker.lost_in_sleep({"a": 0, "b": 1}, {"a": 1, "b": 1})) == 1
+
+
+def test_checks_of_bad_runs_and_outages_can_fail(sql):
+    errors = {"tmr_1": "ZeroDivisionError"}
+    assert checker.set_aside_in_silence(sql, errors)
+    sql("UPDATE conversations_message SET origin = 'notice', text = 'The timer tmr_1 has failed.'")
+    assert not checker.set_aside_in_silence(sql, errors)
+    assert checker.set_aside_in_silence(sql, {"tmr_1": ""})
+    outages = (9, 1, 1), (99, 1, 1), (9, 2, 1), (9, 1, 0)
+    assert [len(checker.outage_was_not_one(*each)) for each in outages] == [0, 1, 1, 1]

@@ -117,6 +117,15 @@ class Traffic(Repeating):
         for result in backend.send("reminders/batch", items):
             self._promised(result.get("reminder"))
 
+    def remind_with(self, user, agent=AGENTS[2], **fields):
+        """Set a reminder for a fault, which runs on another thread and so has a user of its own."""
+        body = {"message": "Go", "delay_seconds": 1, **fields}
+        return self._promised(user.send(f"agents/{agent}/reminders", body))["id"]
+
+    def home_of(self, agent):
+        homes = "SELECT c.id FROM conversations_conversation c JOIN accounts_principal p"
+        return self.world.sql(f"{homes} ON p.id = home_of_id WHERE p.name = '{agent}'")[0][0]
+
     def _series(self):
         self._create_series()
 

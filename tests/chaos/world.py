@@ -17,6 +17,7 @@ from tests.support.webhooks import HANG, HANG_UP, Answer, Receiver
 
 AGENTS = [f"agent{n}" for n in range(8)]
 LEASE = 4
+DOWN = "down"
 GARBAGE = [
     Answer(200, b"\xff\x00{", {"Content-Type": "application/json"}),
     Answer(200, {"reply": [1]}),
@@ -55,7 +56,7 @@ class World:
         self.urls = [f"http://{each}:{port}" for each in self.hosts.values() or ["127.0.0.1"]]
         self.commands = self._on_hosts(port) if self.hosts else self._on_one_host(port)
         self.running, self.seen, self.over = [], set(), threading.Event()
-        self.calls, self.misbehave = defaultdict(list), None
+        self.calls, self.misbehave, self.refused = defaultdict(list), None, []
         self.receiver.answers = [self._answer]
 
     def start(self):
@@ -160,6 +161,9 @@ class World:
         answer = self.hear(told := call.json)
         if self.misbehave == HANG and told["agent"] == AGENTS[0]:
             return HANG
+        if self.misbehave == DOWN and told["agent"] == AGENTS[1]:
+            self.refused.append(told["id"])
+            return Answer(503)
         if self.misbehave == GARBAGE:
             return GARBAGE[len(self.calls) % len(GARBAGE)]
         if isinstance(gate := self.misbehave, threading.Event):

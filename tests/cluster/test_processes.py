@@ -47,7 +47,7 @@ def test_two_clusters_restarted_after_a_daily_time_post_it_once(site, owner):
         timer = owner.timer("room", cron=f"{due.minute} {due.hour} * * *")
     for _ in range(2):
         clusters = [site.cluster(), site.cluster()]
-        eventually(lambda: Heartbeat.objects.count() == 2)
+        eventually(lambda: Heartbeat.objects.filter(role="poller").count() == 2)
         for cluster in clusters:
             cluster.kill_all()
         Heartbeat.objects.all().delete()
@@ -61,7 +61,7 @@ def test_two_clusters_racing_over_5000_rows_post_each_once(site, owner):
     template = vars(Wakeup.objects.get(pk=owner.timer(rooms[0], after_seconds=3600)["id"]))
     del template["_state"]
     clusters = [site.cluster(), site.cluster()]
-    eventually(lambda: Heartbeat.objects.count() == 2)
+    eventually(lambda: Heartbeat.objects.filter(role="poller").count() == 2)
 
     due = dict.fromkeys(["due_at", "look_at", "rule_at"], timezone.now() + timedelta(seconds=3))
     own = {"rule_spec": due["due_at"].isoformat(), **due}
@@ -126,10 +126,10 @@ def test_nothing_outlives_serve(site, owner, number):
 
 def test_serve_starts_a_killed_cluster_again(site, owner):
     server = site.serve()
-    old, first = server.descendants(), Heartbeat.objects.get().name
+    old, first = server.descendants(), Heartbeat.objects.filter(role="poller").get().name
     psutil.Process(server.pid).children()[0].kill()
     eventually(lambda: all(is_gone(process.pid) for process in old))
-    eventually(Heartbeat.objects.exclude(name=first).exists)
+    eventually(Heartbeat.objects.filter(role="poller").exclude(name=first).exists)
 
 
 def test_health_follows_the_cluster_and_the_database(new_site):

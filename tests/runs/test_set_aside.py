@@ -6,9 +6,9 @@ from threading import Event
 import pytest
 from django.db import connection
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from tests.support.clients import answer_all, finish, metrics_for, start
+from tests.support.stages import STAGES, raising
 from tests.support.webhooks import Answer
 from wakeful.cluster.poller import Poller
 from wakeful.conversations.models import Execution
@@ -18,16 +18,6 @@ from wakeful.upkeep.health import is_time_to_ping
 from wakeful.wakeups.models import LeaderEnding, Spending, Wakeup
 
 pytestmark = pytest.mark.usefixtures("clock")
-
-STAGES = {
-    "claim": "wakeful.runs.state.start",
-    "guard": "wakeful.runs.guards._is_paused",
-    "brief": "wakeful.runs.briefs.token_for",
-    "call": "wakeful.runs.calls.hooks_of",
-    "settle": "wakeful.runs.state.finish",
-    "follow": "wakeful.runs.follow._after_run",
-    "notify": "wakeful.notifications.outbox._notification_of",
-}
 
 
 @pytest.fixture
@@ -58,17 +48,9 @@ def assert_only_the_bad_one_failed(owner, due, error):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_stage_that_raises_for_one_run_stops_no_other(due, by_hand, owner, monkeypatch, stage):
-    original = import_string(STAGES[stage])
-
-    def raising(*arguments):
-        for each in arguments:
-            is_its_run = isinstance(each, Execution) and each.wakeup_id == due[1]["id"]
-            if is_its_run or getattr(getattr(each, "message", None), "text", "") == "bad":
-                raise ZeroDivisionError("Oops")
-        return original(*arguments)
-
+    Execution.objects.filter(wakeup_id=due[1]["id"]).update(data_json=f'"{stage}"')
     with monkeypatch.context() as patch:
-        patch.setattr(STAGES[stage], raising)
+        patch.setattr(STAGES[stage], raising(stage))
         by_hand.drain()
     run = assert_only_the_bad_one_failed(owner, due, "ZeroDivisionError")
     if stage in ("settle", "follow", "notify"):

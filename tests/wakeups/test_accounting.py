@@ -51,6 +51,9 @@ LOOPS = st.sampled_from(
         {"back_to_back": True, "cron": None},
     ]
 )
+LOOP_VERBS = st.sampled_from([None, ("skip", {}), ("postpone", {"seconds": 120}), ("run", {})])
+LOOP_EDITS = st.sampled_from([{}, {}, {"time": "*/15 * * * *"}, {"text": "@ops two"}])
+MINUTES = st.sampled_from([1, 5, 10])
 GOES_ON = [Answer(200, {"reply": "", "again_in_seconds": each}) for each in (1, 900, None)]
 ANSWERS = [
     *GOES_ON,
@@ -75,9 +78,7 @@ VERBS = st.sampled_from(
         ("resume", {}),
     ]
 )
-SEARCH = hypothesis.settings(
-    max_examples=int(os.environ.get("EXAMPLES", 12)), stateful_step_count=40
-)
+EXAMPLES = int(os.environ.get("EXAMPLES", 12))
 
 
 def times_of(row, end):
@@ -263,24 +264,17 @@ class Loops(Machine):
         self.django_settings.WAKEFUL_HOOK_FIRED = []
         shown = self.owner.schedule(self.room, **{"cron": "*/10 * * * *", "max_runs": 50} | loop)
         self.watched.append(Watched(shown))
-        self.pass_time(10)
+        self.let_pass(10), self.step()
 
-    @rule(minutes=st.sampled_from([1, 5, 10]))
-    def pass_time(self, minutes):
-        self.let_pass(minutes)
-        self.step()
-
-    @rule(answer=st.sampled_from(GOES_ON))
-    def answer(self, answer):
+    @rule(verb=LOOP_VERBS, changes=LOOP_EDITS, answer=st.sampled_from(GOES_ON), minutes=MINUTES)
+    def go_round(self, verb, changes, answer, minutes):
+        """A person may step in while the run is under way. Then it ends, and time passes."""
+        if verb:
+            self.try_verb(0, "ada", verb)
+        if changes:
+            self.try_edit(0, "ada", changes)
         self.give(answer)
-
-    @rule(verb=st.sampled_from([("skip", {}), ("postpone", {"seconds": 120}), ("run", {})]))
-    def steer(self, verb):
-        self.try_verb(0, "ada", verb)
-
-    @rule(changes=st.fixed_dictionaries({}, optional={n: EDITS[n] for n in ("time", "text")}))
-    def edit(self, changes):
-        self.try_edit(0, "ada", changes)
+        self.let_pass(minutes), self.step()
 
 
 class Wakeups(Machine):
@@ -381,12 +375,13 @@ class Wakeups(Machine):
         self.ask("owner", "DELETE", path)
 
 
-@pytest.mark.parametrize("machine", [Wakeups, Loops])
-def test_verbs_do_what_they_say_in_any_order(owner, ada, room, receiver, settings, machine):
+@pytest.mark.parametrize(("machine", "steps"), [(Wakeups, 40), (Loops, 10)])
+def test_verbs_do_what_they_say_in_any_order(owner, ada, room, receiver, settings, machine, steps):
     settings.WAKEFUL_RATE_LIMIT = 0  # The fixture also undoes the settings that a machine makes.
     clients = {"owner": owner, "ada": ada}
+    search = hypothesis.settings(max_examples=EXAMPLES, stateful_step_count=steps)
     owner.patch("agents/lead", {"builtin_tools": ["task_collaboration", "scheduler"]})
     with Receiver() as agents, time_machine.travel(START, tick=False) as traveller:
         for name in ("lead", "ops"):
             owner.patch(f"agents/{name}", {"webhook_url": agents.url, "timeout_seconds": 604_800})
-        run_machine(lambda: machine(clients, room, traveller, receiver, agents), settings=SEARCH)
+        run_machine(lambda: machine(clients, room, traveller, receiver, agents), settings=search)
