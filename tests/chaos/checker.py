@@ -73,7 +73,7 @@ def set_aside_in_silence(sql, errors):
     """`errors` has the error of each wake-up's run, for which a stage was made to raise."""
     notices = "SELECT id FROM conversations_message WHERE origin = 'notice' AND text LIKE '%{}%'"
     return [
-        f"Not set aside, or not told of: {wakeup}."
+        f"Not set aside, or not told of: {wakeup}, with the error {error!r}."
         for wakeup, error in errors.items()
         if "ZeroDivisionError" not in error or not sql(notices.format(wakeup))
     ]

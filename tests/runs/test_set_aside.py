@@ -41,7 +41,7 @@ def assert_only_the_bad_one_failed(owner, due, error):
     assert error in runs["bad"]["error"]
     assert [owner.again(each)["status"] for each in due] == ["fired", "failed", "fired"]
     assert [owner.texts(name)[-1] for name in ("first", "last")] == ["first", "last"]
-    assert owner.notices("bad")
+    assert due[1]["id"] in " ".join(owner.notices("bad"))
     assert Notification.objects.filter(severity="failure").exists()
     return runs["bad"]
 

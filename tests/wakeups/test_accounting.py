@@ -375,11 +375,15 @@ class Wakeups(Machine):
         self.ask("owner", "DELETE", path)
 
 
-@pytest.mark.parametrize(("machine", "steps"), [(Wakeups, 40), (Loops, 10)])
-def test_verbs_do_what_they_say_in_any_order(owner, ada, room, receiver, settings, machine, steps):
+@pytest.mark.parametrize(
+    ("machine", "examples", "steps"), [(Wakeups, EXAMPLES, 40), (Loops, 3 * EXAMPLES, 10)]
+)
+def test_verbs_do_what_they_say_in_any_order(
+    owner, ada, room, receiver, settings, machine, examples, steps
+):
     settings.WAKEFUL_RATE_LIMIT = 0  # The fixture also undoes the settings that a machine makes.
     clients = {"owner": owner, "ada": ada}
-    search = hypothesis.settings(max_examples=EXAMPLES, stateful_step_count=steps)
+    search = hypothesis.settings(max_examples=examples, stateful_step_count=steps)
     owner.patch("agents/lead", {"builtin_tools": ["task_collaboration", "scheduler"]})
     with Receiver() as agents, time_machine.travel(START, tick=False) as traveller:
         for name in ("lead", "ops"):

@@ -105,7 +105,8 @@ def _follow(run: Execution, wakeups: list[Wakeup], now: datetime) -> bool:
 
 
 def _tell_conversation(run: Execution, why: str, now: datetime) -> None:
-    text = f"{run.agent} could not answer. {why}"
+    asked = f" {run.wakeup_id}" if run.wakeup_id else ""
+    text = f"{run.agent} could not answer{asked}. {why}"
     about = About(Severity.FAILURE, page=f"executions/{run.id}")
     person = run.requester_id or OWNER
     announce([notice(run.conversation_id, run.thread_id, text, now, person, about)])
