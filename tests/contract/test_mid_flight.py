@@ -17,7 +17,8 @@ from django_q.models import Schedule
 from tests.support.clients import Client, answer_all, ask_gates
 from wakeful.cluster.housekeeping import schedule_housekeeping
 from wakeful.conversations.models import Execution
-from wakeful.notifications.models import Notification
+from wakeful.notifications.models import Notification, StandingAlert
+from wakeful.runs.outages import report_absences
 from wakeful.runs.settle import reap
 from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.models import Wakeup
@@ -134,3 +135,36 @@ def test_tasks_that_a_release_scheduled_are_found_again(db):
     Schedule.objects.create(name="prune", func="wakeful.cluster.retention.prune")
     schedule_housekeeping()
     assert all(callable(import_string(each.func)) for each in Schedule.objects.all())
+
+
+def mend_rows(name):
+    """Apply one of the changes that rows of 0.2.0 get, to the rows that are there now."""
+    migrations = MigrationExecutor(connection).loader
+    operations = migrations.get_migration_by_prefix("wakeups", "0007").operations
+    (mend,) = (each.code for each in operations if each.code.__name__ == name)
+    mend(apps, None)
+
+
+def test_loop_that_was_stuck_at_a_skipped_time_goes_on(clock, ada, room):
+    loop = ada.schedule(room, until_done=True, cron="*/10 * * * *")
+    skipped = Wakeup.objects.get().rule_at
+    ada.steer(loop, "skip")
+    Wakeup.objects.update(rule_at=skipped, look_at=skipped)
+    mend_rows("free_times_of_loops")
+    clock.tick(minutes=10)
+    assert ada.outcomes(loop) == ["skipped", "posted"]
+
+
+def test_absence_that_was_told_of_is_not_told_again(clock, owner, agent):
+    puller = agent("puller", pull=True, webhook_url=None)
+    owner.say("puller", "Go")
+    clock.tick(minutes=2)
+    home, person = puller.principal.home.id, owner.principal.pk
+    subject = f"absent {puller.principal.pk} {home} {person}"
+    StandingAlert.objects.create(subject=subject, told_at=timezone.now())
+    mend_rows("move_alerts_of_absences")
+    report_absences(timezone.now())
+    assert (owner.notices("puller"), StandingAlert.objects.count()) == ([], 0)
+    puller.post("executions/claim", {}, 200)
+    report_absences(timezone.now())
+    assert "asking for work again" in owner.notices("puller")[0]

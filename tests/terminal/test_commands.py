@@ -125,6 +125,24 @@ def test_logs_show_each_firing_once(shell, clock, backups):
     assert [each.get("outcome") or each["status"] for each in entries] == ["skipped", "succeeded"]
 
 
+def test_what_a_run_waits_for_is_shown(shell, clock, backups):
+    clock.tick(hours=23)
+    finish(*start(), Unreachable("Its webhook answered 503."))
+    shown = [shell("logs"), shell("logs", "backups"), shell("retry", "backups")]
+    for printed in (*shown, shell("status", status=1)):  # No cluster is running.
+        assert "has been down since" in " ".join(" ".join(printed).split())
+
+
+def test_failed_runs_are_retried_in_bulk(shell, clock, backups):
+    for _ in range(2):
+        clock.tick(days=1), answer_all(Failed("Disk full"))
+    assert shell("retry", "--failed", "--dry-run").out == "Would retry 2 runs.\n"
+    assert shell("retry", "--failed", "--agent", "OPS", "--since", "2h").out == "Retried 1 run.\n"
+    assert json.loads(shell("retry", "--failed", "--json").out) == {"retried": 1, "refused": 0}
+    for unclear in ([], ["backups", "--failed"], ["--since", "2h"], ["--failed", "--agent", ""]):
+        assert "--agent" in shell("retry", *unclear, status=1).err
+
+
 def test_logs_follow(shell, clock, backups):
     steps = [lambda: clock.tick(hours=23), lambda: answer_all("All there"), lambda: None]
 

@@ -1,10 +1,11 @@
 """Rows that 0.2.0 and 0.1.0 stored, brought into the form that the code now expects."""
 
 from collections import defaultdict
+from datetime import timedelta
 from typing import Any
 
 from django.db import migrations
-from django.db.models import Exists, F, OuterRef, Subquery, Value
+from django.db.models import Exists, F, OuterRef, Q, Subquery, Value
 from django.db.models.functions import Length, StrIndex, Substr
 
 
@@ -32,11 +33,12 @@ def name_fields_of_proposals(apps: Any, schema_editor: Any) -> None:
 def free_times_of_loops(apps: Any, schema_editor: Any) -> None:
     """A loop's agent could move it to before a skipped time, at which it then could not fire."""
     apps.get_model("wakeups", "Firing").objects.filter(
+        Q(wakeup__until_done=True) | Q(wakeup__back_to_back=True),
         wakeup__status__in=["pending", "paused", "awaiting_approval"],
         cause="rule",
         outcome="skipped",
         due_at__gte=F("wakeup__rule_at"),
-    ).delete()
+    ).update(due_at=F("due_at") - timedelta.resolution)
 
 
 def move_alerts_of_absences(apps: Any, schema_editor: Any) -> None:
