@@ -44,14 +44,14 @@ class Command:
 
 
 COMMANDS: dict[str, Command] = {}
-"""By every name, without its dashes and underscores."""
+"""The commands by each of their names, spelt without dashes and underscores."""
 
 TOPICS: dict[str, str] = {}
 """What `!help TOPIC` says besides listing its commands."""
 
 
 def command(usage: str, *aliases: str, topic: str) -> Callable[[Body], Body]:
-    """Declares one. Its docstring is its help, and what it returns is posted."""
+    """Declare a chat command. Its docstring is its help, and what it returns is posted."""
 
     def declare(body: Body) -> Body:
         declared = Command(usage, topic, body)
@@ -62,12 +62,12 @@ def command(usage: str, *aliases: str, topic: str) -> Callable[[Body], Body]:
 
 
 def is_command(text: str) -> bool:
-    """A near miss counts, so that it gets an answer rather than waking the lead."""
+    """True also for a misspelt command, so that it gets a hint and doesn't wake the lead."""
     return bool(_meant_by(text))
 
 
 def answer(caller: Caller, message: Message, about: str | None = None) -> Post:
-    """Runs it. A refusal is an answer too."""
+    """Run the command, and return what to post: its result, or why it was refused."""
     mark, name, rest = COMMAND.findall(message.text)[0]
     try:
         if mark == "/" or _key(name) not in COMMANDS:

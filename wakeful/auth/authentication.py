@@ -25,7 +25,7 @@ class BearerAuthentication(BaseAuthentication):
 
 
 def count_call(caller: Caller, bearer: str) -> None:
-    """All the tokens that were made for one user share a rate."""
+    """Count a request towards its rate limit. All of one user's tokens share a limit."""
     count_request(caller.place.conversation.id if caller.place else bearer)
 
 

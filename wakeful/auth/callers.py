@@ -23,7 +23,7 @@ class Place:
     """Where an agent calls from outside a run: a folder, or one user's keyed conversation."""
 
     conversation: Conversation
-    """Its home, if it is outside its roots. Only `wakeful mcp` on the host can know a folder."""
+    """Outside its roots, the agent's home. Only `wakeful mcp` on the host knows a folder."""
     session: str = ""
 
 
@@ -85,14 +85,16 @@ class Caller:
         return placed
 
     def open_thread(self) -> str | None:
-        """Where its posts go. A session's first call begins its thread: lock the conversation."""
+        """Find the thread that the caller posts in. A session's first call begins its thread, so
+        the conversation must be locked.
+        """
         if self.place and self.agent and (here := self.place.conversation).directory:
             return thread_of(self.agent, here, self.place.session, clock.now())
         return self.execution.thread_id if self.execution else None
 
     @property
     def allowed_tools(self) -> list[str] | None:
-        """Set when the caller is a run that was narrowed to these."""
+        """The tools that the calling run is limited to, or None if it has no limit."""
         return self.execution.allowed_tools if self.execution else None
 
     @property
@@ -113,14 +115,14 @@ class Caller:
 
     @cached_property
     def zone_name(self) -> str:
-        """In a run, the zone that the agent was told. Otherwise its user's, or the usual one."""
+        """The zone for the caller's times: its run's, else its user's, else its usual one."""
         if self.execution:
             return self.execution.timezone
         return (self.keyed and self.keyed.timezone) or self.usual_zone_name
 
     @cached_property
     def usual_zone_name(self) -> str:
-        """Its own, or for an agent that has none the owner's."""
+        """The caller's own zone. An agent that has none uses the owner's."""
         if self.agent and not self.agent.timezone:
             return Principal.objects.owner().zone_name
         return self.principal.zone_name
@@ -143,13 +145,13 @@ class Caller:
         return conversations.filter(directory=None, key=None)
 
     def known_agents(self) -> QuerySet[Agent]:
-        """An operator knows all. Others know those with whom they share a conversation."""
+        """An operator knows every agent. Others know the agents that share their conversations."""
         agents, here = Agent.objects.active(), self.conversations().order_by().values("pk")
         shared = Member.objects.filter(conversation__in=here).values("principal")
         return agents if self.is_operator else agents.filter(pk__in=shared)
 
     def conversation_to_act_in(self, reference: str | None) -> Conversation:
-        """A person names one of theirs. An agent has only the one that it is working in."""
+        """A person names one of their conversations. An agent has only the one it works in."""
         if reference and not self.agent and (own := conversation_of(self.principal.pk, reference)):
             return own
         conversation = self.conversations().find(reference) if reference else self.working_in
@@ -191,7 +193,7 @@ class Caller:
         return self.agent
 
     def overseeing(self) -> "Caller":
-        """In the console, with an operator's rights by REST, which reach a product's users."""
+        """Give a console caller an operator's REST rights, which reach a product's users."""
         return replace(self, in_console=False)
 
     def as_manager(self) -> "Caller":
@@ -204,7 +206,7 @@ class Caller:
             raise Forbidden(f"Only a person may {to}.")
 
     def has(self, tool_group: str) -> bool:
-        """People need no grants."""
+        """Whether the caller has this tool group. A person has them all."""
         return self.agent is None or tool_group in self.agent.tool_groups
 
     def must_have(self, tool_group: str) -> None:

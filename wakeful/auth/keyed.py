@@ -30,7 +30,7 @@ class UserKey(Identifier):
 
 
 class Whose(Input):
-    """Blank is refused: left out, it would mean no user, or all of them."""
+    """A user's key that may not be blank, since no key means no user, or all of them."""
 
     conversation_key = UserKey()
 
@@ -61,14 +61,14 @@ def make_token(caller: Caller, agent_name: str, data: Data) -> Token:
 
 
 def set_zone(conversation: Conversation, zone_name: str) -> None:
-    """What has been set keeps the zone that it has."""
+    """Set a user's zone. Their existing wake-ups keep the zone that they have."""
     conversation.timezone = zone_name
     Conversation.objects.filter(pk=conversation.pk).update(timezone=zone_name)
 
 
 @cache
 def with_key_field(fields: type[Input]) -> type[Input]:
-    """For the schema of a create. Only REST takes the field: no model may choose a user."""
+    """Add `conversation_key` to a create's schema. Tools lack it: no model may choose a user."""
     help_text = "With an agent's lasting key: the user whom it is for."
     more = {FIELD: UserKey(required=False, help_text=help_text), "__doc__": fields.__doc__}
     return type(fields.__name__, (fields,), more)
@@ -107,7 +107,7 @@ def open_one(agent: Agent, key: str) -> Conversation:
 
 
 def open_all(agent: Agent, keys: Collection[str]) -> dict[str, Conversation]:
-    """By key, with those made that are new. One that is erased meanwhile is missing."""
+    """Find or make each key's conversation. One that is erased meanwhile is left out."""
     found = queries.keyed_conversations(agent.pk, keys)
     if new := set(keys) - found.keys():
         with transaction.atomic():
@@ -116,6 +116,6 @@ def open_all(agent: Agent, keys: Collection[str]) -> dict[str, Conversation]:
 
 
 def remove_workspace_if_erased(conversation_id: str) -> None:
-    """Erasing removes the folder after its commit. What is written later is removed here."""
+    """Remove the folder again if a run wrote to it after its user was erased."""
     if not Conversation.objects.filter(pk=conversation_id).exists():
         remove_keyed_workspace(conversation_id)

@@ -22,7 +22,7 @@ def token_for(execution: Execution) -> str:
 
 
 def keyed_token(conversation: Conversation, made_with: Key, expires_at: datetime) -> str:
-    """It also ends with its conversation, and with the key that it was made with."""
+    """Make a token for one user. It also ends with its conversation, or the key that made it."""
     return _signer("keyed").sign(f"{conversation.id}.{made_with.pk}.{expires_at.timestamp():.0f}")
 
 

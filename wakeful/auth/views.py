@@ -30,7 +30,7 @@ class CallerViewSet(mixins.ListModelMixin, ViewSet[Row]):
 
 
 def instant_in_a_query(caller: Caller, name: str, text: str) -> datetime:
-    """A day alone is its start, in the caller's zone."""
+    """Read a time from a query string. A date alone is that day's start, in the caller's zone."""
     # An unescaped + in a query string arrives as a space.
     text = re.sub(r"(?<=:\d\d)((?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", text)
     with about(name):

@@ -45,9 +45,9 @@ class About:
     """The path that it links to, if not its conversation's."""
     footer: str = ""
     finding: tuple[str, int | None] | None = None
-    """Of a silent run: its wake-up and agent. It is not sent while it is the same as the last."""
+    """A silent run's wake-up and agent. Their finding is not sent again until it changes."""
     buttons: tuple[str, ...] = ()
-    """For a chat service that has them."""
+    """Buttons, for a chat service that has them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +120,7 @@ def publish(posts: Sequence[Post]) -> None:
 
 
 def _put_in_order(posts: Sequence[Post]) -> None:
-    """Since their ids were made, another message may have been posted, or the clock set back."""
+    """Renew the messages' ids if another message was posted, or the clock set back, meanwhile."""
     last = begin_posting(post.message.conversation_id for post in posts) if posts else ""
     for post in posts if any(each.message.id <= last for each in posts) else ():
         last = post.message.id = new_message_id(after=last)

@@ -30,7 +30,7 @@ def keyed_conversations(agent_id: int, keys: Collection[str]) -> dict[str, Conve
 
 
 def insert_keyed(agent_id: int, keys: Collection[str]) -> dict[str, Conversation]:
-    """If another request makes one first, that one is returned. In order, so that none deadlock."""
+    """Insert keyed conversations, in order so that none deadlock. Existing ones are kept."""
     new = [draft(Conversation, name=key[:100], key=key, lead_id=agent_id) for key in sorted(keys)]
     bulk.insert(new, if_new=True)
     found = keyed_conversations(agent_id, keys)

@@ -99,7 +99,7 @@ class Roster:
 
 
 def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict[str, Roster]:
-    """Teams are loaded only if `mentions` names them."""
+    """Load each conversation's members. Teams are loaded only if `mentions` names them."""
     rosters: dict[str, Roster] = defaultdict(partial(Roster, {}, {}))
     if not (ids := set(conversation_ids)):
         return rosters

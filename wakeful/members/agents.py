@@ -101,7 +101,7 @@ def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
 
 
 def _facts_of(agent: Agent) -> audit.Facts:
-    """A program's arguments may hold a token, as an address may."""
+    """Describe an agent for the audit. Its command and address may hold secrets, so are masked."""
     plain = (*AgentChanges._declared_fields, "runner", "roots", "pass_env")
     return {name: getattr(agent, name) for name in plain if name != "pull"} | {
         "model": agent.model and agent.model.name,

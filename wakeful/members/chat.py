@@ -41,7 +41,7 @@ def send_message(caller: Caller, conversation: Conversation, data: Data) -> Mess
 def post_message(
     caller: Caller, conversation: Conversation, data: Data, to: str | None = None
 ) -> Message:
-    """Only a person's own message can be a command. `to` answers it if it mentions nobody."""
+    """Post a message, or run a person's command. The agent `to` answers if nobody is mentioned."""
     values = MessageInput.read(data)
     if conversation.key:  # It must not be erased meanwhile.
         lock_conversation(conversation.id)
@@ -91,7 +91,7 @@ def _misspelt_name(message: Message) -> str:
 
 
 def _say(post: Post) -> None:
-    """Post it, and end the wake-ups that waited for such a reply."""
+    """Post the message, and end the wake-ups that waited for such a reply."""
     waiting = replies.lock_awaiting(post.message.conversation_id)
     publish([post])
     replies.end_answered(waiting, [post.message], post.message.created_at)

@@ -30,7 +30,7 @@ Preset = type[CodingRunner]
 
 @dataclass
 class Connection:
-    """Kept in a file: it is this host's, and `wakeful mcp` needs it to find the database."""
+    """A connected program, kept in a file since `wakeful mcp` needs it to find the database."""
 
     name: str
     preset: str
@@ -71,7 +71,7 @@ class Connection:
         return Entry(" ".join(self.server), str(settings.WAKEFUL_HOME))
 
     def is_in(self, entry: Entry | None) -> bool:
-        """Wherever Wakeful was installed when it was made."""
+        """Whether the program lists Wakeful's MCP server, even at a path that Wakeful has left."""
         has_the_name = entry and entry.command_line.endswith(" ".join(self.server[1:]))
         return bool(entry and has_the_name and entry.home == self.entry.home)
 
@@ -87,7 +87,7 @@ def usual_name(preset: Preset) -> str:
 
 
 def connect(preset: Preset, name: str, roots: list[str], command: str | None) -> Iterator[str]:
-    """Yields what it has done. If the program refuses, Wakeful's data is left as it was."""
+    """Connect a coding program, yielding a line for each step. If it refuses, nothing changes."""
     earlier = Connection.find(name)
     found = Agent.objects.active().filter(name=tidy_name(name)).first()
     if found and found.runner != preset.name:
@@ -180,7 +180,7 @@ def variables_in_file() -> dict[str, str | None]:
 
 
 def settings_in_shell() -> dict[str, str]:
-    """Those that a process would lack if it were started from somewhere else."""
+    """Find the settings that only this shell has, which a process started elsewhere would lack."""
     names = settings.WAKEFUL_VARIABLES & os.environ.keys() - {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
     in_file = variables_in_file()
     return {n: os.environ[n] for n in sorted(names) if os.environ[n] != in_file.get(n)}

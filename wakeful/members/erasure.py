@@ -36,7 +36,7 @@ def erase(conversation: Conversation) -> None:
 
 @transaction.atomic
 def _delete_rows(conversation: Conversation) -> None:
-    """Whatever writes there holds one of these locks, and finds its row gone once it has it."""
+    """Delete a user's rows, under the locks that every writer takes, so that none comes back."""
     its_row = Conversation.objects.filter(pk=conversation.pk)
     its_row.lock_ids()
     wakeups = Wakeup.objects.all().filter(conversation=conversation)

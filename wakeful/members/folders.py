@@ -52,7 +52,7 @@ def open_folder(caller: Caller, data: Data) -> Conversation:
 
 
 def enter_deserted(agent: Agent) -> None:
-    """The threads of a folder whose agent was removed are answered again."""
+    """Join the folders whose agent was removed, so that their threads are answered again."""
     deserted = Conversation.objects.open().exclude(directory=None).filter(lead=None)
     for conversation in deserted:
         if _is_in_a_root(folder := Path(str(conversation.directory)), agent):
@@ -60,7 +60,7 @@ def enter_deserted(agent: Agent) -> None:
 
 
 def _is_in_a_root(folder: Path, agent: Agent) -> bool:
-    """A run in its workspace is under the data folder, which may well be under a root."""
+    """Whether the folder is under a root. The data folder never counts, even if it is in one."""
     return agent.may_work_in(folder) and not folder.is_relative_to(settings.WAKEFUL_HOME.resolve())
 
 
@@ -91,7 +91,7 @@ def _enter(agent: Agent, folder: Path) -> Conversation:
 
 
 def _name_for(folder: Path) -> str:
-    """A name that no other has, since people and scripts find conversations by name."""
+    """Choose an unused name, since people and scripts find conversations by name."""
     stem = " ".join("".join(filter(str.isprintable, folder.name)).split())[:90] or "root"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(n for n in names if not Conversation.objects.open().filter(name__iexact=n).exists())

@@ -196,7 +196,7 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
     )
     @action(["POST"], detail=False, pagination_class=None)
     def claim(self, request: Request) -> HttpResponse:
-        """With its lasting key. Each is what a webhook would get, and has a token of its own."""
+        """Needs the agent's lasting key. Each run is what a webhook would get, with its own token."""
         asked = pull.ClaimInput.read(request.data)
         briefs = pull.claim(self.caller, asked["limit"])
         headers = {LEASE_HEADER: str(settings.WAKEFUL_LEASE_SECONDS)}
@@ -210,6 +210,8 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
     @extend_schema(summary="Keep a claimed run's lease", request=None, responses=LeaseSerializer)
     @action(["POST"], detail=True)
     def renew(self, request: Request, id: str) -> Response:
-        """With its token, well within each lease. 409 means that its work should stop."""
+        """Send this with the run's token, well within each lease. 409 means that its work should
+        stop.
+        """
         lease = pull.renew(self.caller, self.get_object(), request.data)
         return Response(LeaseSerializer(lease).data)

@@ -113,7 +113,7 @@ def _spent_budgets(
     uncounted: Mapping[str, float],
     now: datetime,
 ) -> dict[str, Budget]:
-    """For each run that has a budget that is spent, give that budget."""
+    """Map each run that has a spent budget to that budget."""
     capped = [
         (run, budget)
         for run in runs

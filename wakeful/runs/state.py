@@ -252,7 +252,7 @@ def _after_limit(run: Execution, state: State, limit: Limited, now: datetime) ->
 
 
 def _queued(state: State, code: str, error: str, now: datetime, seconds: float) -> State:
-    """With no wait of its own, the run keeps its place at the head of its lane."""
+    """Queue the run again. If it has no wait of its own, it stays at the head of its lane."""
     look_at = now + timedelta(seconds=seconds) if seconds else None
     return state._replace(status=QUEUED, put_off_for=code, look_at=look_at, error=storable(error))
 

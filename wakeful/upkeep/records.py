@@ -40,7 +40,7 @@ class ReportInput(Input):
 
 
 class TotalsSerializer(serializers.Serializer[Any]):
-    """It has the one of `agent`, `wakeup` and `day` that `by` names."""
+    """A row has whichever of `agent`, `wakeup` and `day` is named by `by`."""
 
     agent = serializers.CharField(required=False, allow_null=True)
     wakeup = serializers.CharField(required=False, allow_null=True, help_text="Null for chat.")

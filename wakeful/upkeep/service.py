@@ -44,7 +44,7 @@ class Manager(ABC):
 
     @property
     def stop_seconds(self) -> int:
-        """Long enough for the cluster to drain."""
+        """How long a stop may take: long enough for the cluster to drain."""
         return int(settings.WAKEFUL_DRAIN_SECONDS) + 30
 
 

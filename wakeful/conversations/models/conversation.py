@@ -17,7 +17,7 @@ def new_conversation_id() -> str:
 
 
 def keyed_workspace(conversation_id: str) -> Path:
-    """It is erased with its conversation. No agent's name starts with an underscore."""
+    """A user's folder. It can't clash with an agent's, whose name never starts with `_`."""
     return settings.WAKEFUL_HOME / "workspaces" / "_keyed" / conversation_id
 
 
@@ -31,7 +31,7 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         return self.filter(dissolved_at=None)
 
     def find(self, reference: str) -> "Conversation":
-        """By id, or by a name that only one of these has. A keyed one's name is its key."""
+        """Find a conversation by id, or by an unambiguous name. A keyed one's name is its key."""
         name = reference.strip()
         named = models.Q(name__iexact=name) | models.Q(name__iexact=name.removeprefix("#"))
         ways = models.Q(pk=tidy_id(reference)), named & models.Q(key=None), models.Q(key=name)

@@ -252,7 +252,7 @@ class Execution(RunOptions):
 
     @property
     def deadline(self) -> datetime:
-        """When its latest attempt times out."""
+        """The time at which the run's latest attempt times out."""
         return (self.started_at or self.created_at) + timedelta(seconds=self.time_limit)
 
     @property

@@ -49,7 +49,7 @@ class PrincipalAdmin(NamedAdmin):
 
     @admin.action(description="Remove, ending wake-ups and keys")
     def remove(self, request: HttpRequest, rows: QuerySet[Principal]) -> HttpResponse | None:
-        """If anything depends on them, a page shows that first, and offers to hand it on."""
+        """Remove people or agents. If wake-ups depend on them, first offer to hand those on."""
         manager = signed_in(request).as_manager()
         wakeups = [each for row in rows for each in depending_on(manager, row)]
         is_self = rows.filter(pk=manager.principal.pk).exists()

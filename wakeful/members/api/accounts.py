@@ -115,7 +115,7 @@ class MeView(View):
 
     @extend_schema(summary="Set your zone", request=people.ProfileInput, responses=MeSerializer)
     def patch(self, request: Request) -> Response:
-        """In a keyed conversation, it is that user's."""
+        """In a keyed conversation, this sets that user's zone."""
         if here := (caller := caller_of(request)).keyed:
             set_zone(here, people.ProfileInput.read(request.data).get("timezone", here.timezone))
         else:
@@ -124,7 +124,7 @@ class MeView(View):
 
 
 class KeyViewSet(CallerViewSet[Key]):
-    """A person's own."""
+    """A person's own keys."""
 
     queryset = Key.objects.none()
     serializer_class = KeySerializer

@@ -25,7 +25,7 @@ class TokenView(View):
         responses={201: TokenSerializer},
     )
     def post(self, request: Request, name: str) -> Response:
-        """With the agent's lasting key. The token works in that user's conversation alone."""
+        """Needs the agent's lasting key. The token works in that user's conversation alone."""
         token = keyed.make_token(caller_of(request), name, request.data)
         return Response(TokenSerializer(token).data, 201)
 
@@ -33,6 +33,6 @@ class TokenView(View):
 class UserView(View):
     @extend_schema(summary="Erase a user, and end their tokens", responses={204: None})
     def delete(self, request: Request, name: str, key: str) -> Response:
-        """With the agent's lasting key, or an operator's."""
+        """Needs the agent's lasting key, or an operator's."""
         erase_user(caller_of(request), name, key)
         return Response(status=204)
