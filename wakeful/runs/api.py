@@ -196,7 +196,7 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
     )
     @action(["POST"], detail=False, pagination_class=None)
     def claim(self, request: Request) -> HttpResponse:
-        """Needs the agent's lasting key. Each run is what a webhook would get, with its own token."""
+        """Needs the agent's lasting key. Each run is what a webhook would get, with a token."""
         asked = pull.ClaimInput.read(request.data)
         briefs = pull.claim(self.caller, asked["limit"])
         headers = {LEASE_HEADER: str(settings.WAKEFUL_LEASE_SECONDS)}
