@@ -133,6 +133,14 @@ def test_what_a_run_waits_for_is_shown(shell, clock, backups):
         assert "has been down since" in " ".join(" ".join(printed).split())
 
 
+def test_status_says_that_the_runs_of_a_products_users_wait(shell, clock, bot):
+    bot.batch([{"conversation_key": "u1", "message": "Private", "delay_seconds": 60}])
+    clock.tick(minutes=1)
+    shown = shell("status", status=1).out
+    assert "1 run of bot (worker)" in shown
+    assert "Private" not in shown
+
+
 def test_failed_runs_are_retried_in_bulk(shell, clock, backups):
     for _ in range(2):
         clock.tick(days=1), answer_all(Failed("Disk full"))

@@ -17,6 +17,7 @@ from wakeful.words import counted, listed
 
 POLL_SECONDS = 1
 MOST_FAILED_SHOWN = 10
+MOST_WAITING = 1000
 
 
 @click.command()
@@ -118,7 +119,7 @@ def status(as_json: bool) -> None:
     """
     me, health = server.get("me"), server.get("/health")
     wakeups = list(server.every("wakeups", status="active"))
-    runs = _runs(status="running") + _runs(status="queued", limit=1000)
+    runs = _runs(status="running") + _runs(status="queued", limit=MOST_WAITING)
     runs += _runs(status="failed", since=_yesterday())
     if as_json:
         show_json({"me": me, "health": health, "wakeups": wakeups, "executions": runs})
@@ -139,13 +140,15 @@ def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) 
     is_up = health["status"] == "ok"
     loops = (counted(health[f"{loop}s"], loop) for loop in ("poller", "dispatcher"))
     cluster = f"running, with {listed(loops)}" if health["pollers"] else "not running"
+    users_runs = server.get("executions", status="queued", keyed="true", limit=MOST_WAITING)
     output.show_facts(
         [
             ("Server", f"{server.access().url}, as {me['name']}"),
             ("Cluster", text(cluster, "green" if is_up else "red")),
             ("Wake-ups", tally(wakeups)),
             ("Runs", tally(runs).replace("failed", "failed in the last day")),
-            ("Waiting", _waits(runs)),
+            ("Waiting", _waits([run for run in runs if run["waiting_for"]])),
+            ("For users", _waits(users_runs)),
             *(("Next", f"{views.title(w)}, {moment(w['next'][0])}") for w in coming[:1]),
         ]
     )
@@ -167,14 +170,14 @@ def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) 
         views.show_list(troubled)
 
 
-def _waits(runs: list[Json]) -> str:
+def _waits(queued: list[Json]) -> str:
     """Give a line for each thing that an agent's runs wait for, in the words of the oldest."""
     alike = defaultdict(list)
-    for run in reversed(runs):
-        if run["waiting_for"]:
-            alike[run["agent"], run["waiting_for"]].append(run)
+    for run in reversed(queued):
+        alike[run["agent"], run["waiting_for"]].append(run)
+    at_least = "At least " if len(queued) == MOST_WAITING else ""
     return "\n".join(
-        f"{counted(len(some), 'run')} of {agent} ({code}): {some[0]['notes'][-1]}"
+        f"{at_least}{counted(len(some), 'run')} of {agent} ({code}): {some[0]['notes'][-1]}"
         for (agent, code), some in alike.items()
     )
 
