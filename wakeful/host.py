@@ -11,6 +11,7 @@ from platformdirs import user_data_path
 
 TOKEN_START = "wkh_"
 FILE = "server.json"
+_ZONE_AT_START = {name: value for name, value in os.environ.items() if name == "TZ"}
 
 
 class HostAccess(NamedTuple):
@@ -23,6 +24,13 @@ class HostAccess(NamedTuple):
 def home_folder() -> Path:
     given = os.environ.get("WAKEFUL_HOME", "").strip()
     return Path(given or user_data_path("wakeful")).expanduser().absolute()
+
+
+def host_variables() -> dict[str, str]:
+    """The variables for another process of Wakeful. Django has since set TZ to UTC, which that
+    process would take for the host's zone.
+    """
+    return {name: value for name, value in os.environ.items() if name != "TZ"} | _ZONE_AT_START
 
 
 def grant_access(home: Path, url: str, public_url: str) -> None:

@@ -14,6 +14,7 @@ from django_q.tasks import async_task, result
 
 from tests.support.clients import eventually
 from tests.support.sites import is_gone
+from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Execution, Message
 from wakeful.wakeups.models import Firing, Heartbeat, Wakeup
 from wakeful.wakeups.signals import pollers
@@ -155,3 +156,12 @@ def test_server_refuses_a_huge_body_and_serves_its_styles(site, owner):
         assert http.post("timers", content=chunks).json()["error"] == "too_large"
     for path in ("console/console.css", "admin/css/base.css"):
         assert httpx2.get(f"{site.url}/static/{path}").status_code == 200
+
+
+def test_cluster_that_serve_starts_goes_by_the_hosts_zone(site, owner, agent):
+    site.env["TZ"] = "Asia/Tokyo"
+    agent("bot")
+    owner.say("bot", "Hello")
+    Agent.objects.update(down_since=timezone.now() - timedelta(minutes=5))
+    site.serve()
+    assert "(Asia/Tokyo)" in eventually(lambda: owner.notices("bot"), 30)[0]

@@ -133,7 +133,7 @@ def test_what_a_run_waits_for_is_shown(shell, clock, backups):
         assert "has been down since" in " ".join(" ".join(printed).split())
 
 
-def test_status_says_that_the_runs_of_a_products_users_wait(shell, clock, bot):
+def test_status_says_that_the_runs_of_a_products_users_wait(bot, shell, clock):
     bot.batch([{"conversation_key": "u1", "message": "Private", "delay_seconds": 60}])
     clock.tick(minutes=1)
     shown = shell("status", status=1).out

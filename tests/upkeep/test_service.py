@@ -49,6 +49,12 @@ def test_unit_is_installed_again_and_removed(wakeful, user):
     ]
 
 
+def test_unit_does_not_get_djangos_zone_for_the_hosts(wakeful, user, monkeypatch):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")  # Django changes it like this, after the start.
+    wakeful("service", "install")
+    assert "Tokyo" not in (user / ".config/systemd/user/wakeful.service").read_text()
+
+
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
 def test_systemd_accepts_the_unit(wakeful, user):
     wakeful("service", "install")

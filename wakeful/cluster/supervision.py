@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from threading import Event, Thread
 
+from wakeful.host import host_variables
+
 logger = logging.getLogger(__name__)
 
 CHECK_SECONDS = 0.5
@@ -21,7 +23,8 @@ def supervised(
     """Run a program during the block, again whenever it dies, and stop it gently afterwards. With
     `is_to_start`, it is started whenever that says so while it is not running.
     """
-    over, start = Event(), partial(subprocess.Popen, arguments, pass_fds=pass_fds)
+    over = Event()
+    start = partial(subprocess.Popen, arguments, pass_fds=pass_fds, env=host_variables())
 
     def keep_running() -> None:
         process = start() if not is_to_start or is_to_start() else None

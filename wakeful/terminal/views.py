@@ -142,11 +142,12 @@ def show_run(run: Json, subject: str) -> None:
     _show_entry(run["created_at"], run["status"], " · ".join(facts))
     is_mute = run["status"] == "succeeded" and not run["reply"]
     hint = {"failed": "retry", "queued": "cancel", "running": "cancel"}.get(run["status"])
+    notes = "\n".join(run["notes"])
     for words, style in (
         (run["reply"], ""),
         ("(nothing to report)" if is_mute else "", "dim"),
-        (run["error"], "red"),
-        ("\n".join(run["notes"]), "yellow"),
+        ("" if run["waiting_for"] and run["error"] in notes else run["error"], "red"),
+        (notes, "yellow"),
         (hint and f"To {hint} it: wakeful {hint} {run['id']}", "dim"),
     ):
         if words:

@@ -16,7 +16,7 @@ from platformdirs import user_config_path
 
 from wakeful.accounts.models import Agent, ModelAlias
 from wakeful.errors import Refusal, quote
-from wakeful.host import read_access
+from wakeful.host import host_variables, read_access
 from wakeful.members.connections import settings_in_shell, variables_in_file
 from wakeful.runners.command import CommandRunner
 from wakeful.words import listed
@@ -183,7 +183,7 @@ def _variables() -> dict[str, str]:
         *(str(Path(program).parent) for program in programs),
     ]
     path = os.pathsep.join(dict.fromkeys(f for f in folders if Path(f).is_absolute()))
-    locale = {name: os.environ[name] for name in LOCALE if name in os.environ}
+    locale = {name: value for name, value in host_variables().items() if name in LOCALE}
     return {"WAKEFUL_HOME": str(settings.WAKEFUL_HOME), "PATH": path} | locale | settings_in_shell()
 
 

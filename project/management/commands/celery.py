@@ -7,6 +7,7 @@ from django.db import connections
 
 from project.management.base import as_command, single_command
 from wakeful.errors import Refusal
+from wakeful.host import host_variables
 from wakeful.upkeep.setup import open_workspace
 
 app = single_command()
@@ -25,4 +26,4 @@ def celery(context: typer.Context) -> None:
         open_workspace()
         connections.close_all()
     program = [sys.executable, "-Pm", "celery", "--app", "project.celery"]
-    os.execv(sys.executable, [*program, *(context.args or ["--help"])])
+    os.execve(sys.executable, [*program, *(context.args or ["--help"])], host_variables())

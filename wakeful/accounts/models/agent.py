@@ -138,3 +138,8 @@ class Agent(Principal):
             f"for {duration_in_words((now - seen).total_seconds() // 60 * 60)}" if seen else "yet"
         )
         return f"No worker of {self} has asked for work {since}. Its runs wait until one does."
+
+
+def is_away(now: datetime) -> models.Q:
+    """The filter for agents that are down, or at a usage limit."""
+    return models.Q(down_since__isnull=False) | models.Q(limited_until__gt=now)

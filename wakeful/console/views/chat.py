@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from wakeful.accounts.models import Agent, Team
+from wakeful.accounts.models.agent import is_away
 from wakeful.auth.callers import Caller
 from wakeful.console.pages import is_htmx, page, show
 from wakeful.console.states import rows_of
@@ -111,8 +112,7 @@ def _troubled_runs(shown: list[Message]) -> list[Execution]:
 
 def _agents_away(conversation: Conversation) -> list[str]:
     now = clock.now()
-    is_away = Q(down_since__isnull=False) | Q(limited_until__gt=now)
-    agents = Agent.objects.filter(is_away, conversations=conversation)
+    agents = Agent.objects.filter(is_away(now), conversations=conversation)
     return [warning for agent in agents for warning in agent.warnings(now)]
 
 

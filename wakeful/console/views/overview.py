@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from wakeful.accounts.models.agent import is_away
 from wakeful.auth.callers import Caller
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.health import states
@@ -31,7 +32,9 @@ WEEKS = range(-53, 9)
 @page
 def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     wakeups, runs = visible_to(caller, Wakeup), visible_to(caller, Execution)
-    days, yesterday = charts.last_days(DAYS), clock.now() - timedelta(1)
+    now = clock.now()
+    days, yesterday = charts.last_days(DAYS), now - timedelta(1)
+    away = caller.known_agents().filter(is_away(now))
     in_trouble = (
         Q(streak__gt=0) | Q(failures__gt=0) | ~Q(hold="") | Q(status=Status.AWAITING_APPROVAL)
     )
@@ -41,6 +44,7 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     failed = runs.filter(status=Execution.Status.FAILED, id__gte=first_id_at("exe", yesterday))
     coming = rows_of(caller, wakeups.active().pending().filter(hold=""), 2 * SHOWN)
     context = {
+        "away": [(agent, agent.warnings(now)) for agent in away[:SHOWN]],
         "troubled": troubled[: 2 * SHOWN],
         "has_more_trouble": bool(troubled[2 * SHOWN :]),
         "missed": missed.select_related("wakeup")[:SHOWN],

@@ -115,10 +115,11 @@ def _firing(wakeup: Wakeup, firing: Firing, executions: list[Execution]) -> str:
 
 def _run(run: Execution) -> str:
     is_mute = run.status == Execution.Status.SUCCEEDED and not run.reply
+    wait = wait_in_words(run)
     return sentences(
         f"The run of {run.agent}: {run.status}{', with no reply' if is_mute else ''}",
-        wait_in_words(run),
-        run.error,
+        wait,
+        "" if run.error in wait else run.error,
         *(run.notes or ()),
     )
 
