@@ -159,7 +159,7 @@ def test_server_refuses_a_huge_body_and_serves_its_styles(site, owner):
 
 
 def test_cluster_that_serve_starts_goes_by_the_hosts_zone(site, owner, agent):
-    site.env["TZ"] = "Asia/Tokyo"
+    site.env |= {"TZ": "Asia/Tokyo", "WAKEFUL_TIMEZONE": ""}
     agent("bot")
     owner.say("bot", "Hello")
     Agent.objects.update(down_since=timezone.now() - timedelta(minutes=5))

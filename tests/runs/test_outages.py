@@ -136,7 +136,7 @@ def test_those_who_wait_are_told_why(clock, by_hand, as_, owner, ada, room, hook
     for shown in (
         as_(ada).get(f"/conversations/{room}").text,
         as_(ada).get("/agents/ops").text,
-        as_(ada).get("/").text,
+        as_(ada).get("/", follow=True).text,
         str(ada.get(f"{path_of(check)}/why")["holds"]),
         ada.again(check)["warnings"][-1],
         *ada.notices(room),
