@@ -4,13 +4,16 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from tests.support.clients import answer_all, finish, metrics_for, path_of, start
 from tests.support.webhooks import HANG_UP, Answer, Receiver
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Execution
 from wakeful.notifications.models import Notification
-from wakeful.runners.outcomes import Failed, Unreachable
+from wakeful.runners.outcomes import Failed, Unreachable, timed_out
+from wakeful.runs.outages import report_absences
+from wakeful.runs.settle import give_up_waiting
 from wakeful.upkeep import doctor
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -125,6 +128,40 @@ def test_run_that_is_always_refused_delays_no_other(clock, by_hand, owner, bot, 
     assert alerts() == ["warning"]
 
 
+@pytest.mark.parametrize("poisons", [1, 3])
+def test_runs_that_are_always_refused_do_not_block_their_thread(
+    clock, by_hand, owner, ada, room, hook, poisons
+):
+    hook.answers = [lambda call: Answer(503 if "poison" in call.json["text"] else 200)]
+    for _ in range(poisons):
+        ada.say(room, "@ops poison")
+    for _ in range(6):
+        ada.say(room, "@ops hello"), by_hand.run_for(clock, 2 * MINUTE)
+    assert statuses() == {"queued": poisons, "succeeded": 6}
+    assert owner.get("agents/ops")["down_since"] is None
+
+
+@pytest.mark.parametrize("headers", [{}, {"Retry-After": "30"}])
+def test_agent_that_answers_once_and_fails_again_is_down_again(clock, by_hand, bot, hook, headers):
+    refusal = Answer(503, headers=headers)
+    hook.answers = [refusal]
+    queue_for_users(bot, clock, 20)
+    by_hand.run_for(clock, 10 * MINUTE)
+    hook.answers, hook.calls[:] = [lambda _: refusal if len(hook.calls) > 1 else Answer()], []
+    by_hand.run_for(clock, 10 * MINUTE)
+    assert len(hook.calls) < 35
+    assert {run["waiting_for"] for run in bot.get("executions?status=queued")} == {"agent_down"}
+
+
+def test_agent_whose_probes_time_out_is_told_of(clock, bot, hook):
+    queue_for_users(bot, clock, 10)
+    answer_all(REFUSED), clock.skip(seconds=1)
+    (probe,) = start()
+    clock.skip(minutes=15), finish(probe, timed_out(900))
+    assert (start(), report_absences(timezone.now())) == ([], True)
+    assert "failure" in alerts()
+
+
 def test_those_who_wait_are_told_why(clock, by_hand, as_, owner, ada, room, hook):
     owner.post("channels", {"person": "ada", "url": "json://127.0.0.1:9/ada"})
     check = owner.schedule(room, cron="1 * * * *", silent=True)
@@ -190,8 +227,9 @@ def test_single_times_wait_a_day_and_are_then_retried_in_bulk(clock, by_hand, ow
 def test_nothing_is_given_up_untried_after_sleep(clock, by_hand, bot, hook):
     queue_for_users(bot, clock, 10)
     by_hand.run_for(clock, MINUTE)
+    clock.skip(days=3), by_hand.run_for(clock, MINUTE)  # The network is not up yet.
     hook.answers = [Answer()]
-    clock.skip(days=3), by_hand.run_for(clock, MINUTE)
+    by_hand.run_for(clock, MINUTE)
     assert statuses() == {"succeeded": 10}
 
 
@@ -199,7 +237,7 @@ def test_nothing_is_given_up_untried_after_sleep(clock, by_hand, bot, hook):
 def test_runs_that_are_given_up_pause_nothing(clock, ada, room, trouble):
     daily = ada.schedule(room, cron="0 11 * * *", catch_up_seconds=86_400)
     for _ in range(30):
-        clock.tick(days=1), answer_all(trouble)
+        clock.tick(days=1), answer_all(trouble), give_up_waiting(timezone.now())
     assert statuses()["failed"] > 10
     assert (ada.again(daily)["status"], len(ada.notices(room)) >= 1) == ("pending", True)
 
@@ -218,6 +256,62 @@ def test_passing_trouble_delays_that_run_alone(clock, owner, bot):
     (again,) = bot.claim()
     assert (again["id"], bot.finish(again)["status"]) == (run["id"], "succeeded")
     assert (bot.again(reminder)["status"], owner.notices("bot")) == ("fired", [])
+
+
+def test_long_retry_after_is_cut_to_a_day_told_of_and_can_be_ended(clock, owner, ops, hook):
+    owner.say("ops", "Go")
+    (run,) = answer_all(Failed("Busy.", retry_after=864_000))
+    assert (Execution.objects.get().look_at - timezone.now(), alerts()) == (DAY, ["warning"])
+    owner.post(f"executions/{run.id}/retry", status=200)
+    assert len(answer_all()) == 1
+
+
+def test_agent_that_now_pulls_is_not_down(clock, owner, bot, hook):
+    queue_for_users(bot, clock, 10), answer_all(REFUSED)
+    assert owner.patch("agents/bot", {"pull": True})["down_since"] is None
+    assert len(bot.post("executions/claim", {"limit": 10}, 200)) == 3
+
+
+def test_resume_lets_a_run_that_was_under_way_be_tried_again(ada, room):
+    builds = ada.schedule(room, on_event="ci")
+    ada.emit(room)
+    (run,) = start()
+    ada.steer(builds, "pause"), ada.steer(builds, "resume"), finish(run, REFUSED)
+    assert statuses() == {"queued": 1}
+
+
+def test_waiting_runs_of_a_person_who_leaves_are_cancelled(clock, owner, ada, room):
+    ada.timer(room, text="@ops deploy", after_seconds=60), clock.tick(minutes=1)
+    ada.say(room, "@ops and tell me"), owner.say(room, "@ops mine"), answer_all(REFUSED)
+    owner.delete(f"conversations/{room}/members/ada")
+    assert statuses() == {"cancelled": 2, "queued": 1}
+
+
+def test_bulk_retry_leaves_what_is_done_or_of_a_person_who_left(clock, owner, ada, room):
+    ada.timer(room, text="@ops deploy", after_seconds=60)
+    hourly = owner.schedule(room, cron="1 * * * *")
+    clock.tick(minutes=1), answer_all(Failed("Broken"))
+    owner.steer(hourly, "done"), owner.delete(f"conversations/{room}/members/ada")
+    assert owner.post("executions/retry", {}, 200) == {"retried": 0, "refused": 2}
+
+
+def test_bulk_retry_waits_for_a_series_that_a_person_paused_after_it_paused_itself(
+    clock, owner, room
+):
+    hourly = owner.schedule(room, cron="1 * * * *")
+    for _ in range(10):
+        clock.tick(hours=1), answer_all(Failed("Broken"))
+    owner.steer(hourly, "pause"), owner.post("executions/retry", {}, 200)
+    assert answer_all() == []
+
+
+def test_coordinator_that_is_retried_in_bulk_waits_for_its_team(owner, ada, room):
+    owner.post("teams", {"name": "crew", "coordinator": "lead", "members": ["ops"]})
+    ada.say(room, "@crew go"), answer_all(Failed("Broken"))
+    owner.post("executions/retry", {}, 200)
+    (member,) = start()
+    finish(member, "Mine")
+    assert [run.agent.name for run in (member, *start())] == ["ops", "lead"]
 
 
 @pytest.mark.parametrize("way", ["retry", "new address"])

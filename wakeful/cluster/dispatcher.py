@@ -13,6 +13,7 @@ from wakeful.conversations.signals import dispatchers
 from wakeful.db import clock
 from wakeful.runners.base import PullRunner
 from wakeful.runners.outcomes import Lost, Outcome
+from wakeful.runs.availability import longest_wait
 from wakeful.runs.calls import failure_of, prepare
 from wakeful.runs.claim import claim, prolong, release_due, renew, still_held
 from wakeful.runs.outages import report_absences
@@ -27,6 +28,8 @@ CLAIM_AT_ONCE = 16
 """This is small so that the first of a burst needn't wait for the last, and workers share it."""
 HELP_SECONDS = 1
 """A dispatcher helps with a burst for this long, and then runs have their turn."""
+SETTLING_IN = timedelta(minutes=2)
+"""No run is given up so soon after a start or after sleep, when the network may not be up yet."""
 STUCK_PAUSE = timedelta(milliseconds=500)
 """The pause before a due row that could not be changed is tried again."""
 
@@ -41,13 +44,14 @@ class Dispatcher(Loop):
         self.calls: Calls[Execution, Outcome] = Calls(self.woken.set, failure_of)
         self.pulse = Pulse(Role.DISPATCHER)
         self.renew_every = timedelta(seconds=settings.WAKEFUL_LEASE_SECONDS / 4)
-        self.renewed_at = self.ping_looked_at = self.expected_by = clock.now()
+        self.renewed_at = self.ping_looked_at = self.expected_by = self.steady_since = clock.now()
         self.is_new, self.has_stalled, self.is_giving_up = True, False, False
 
     def step(self, now: datetime) -> datetime:
         # What held this dispatcher up, such as sleep or a full disk, may have held up the others.
         if self.has_stalled or now - self.expected_by > self.renew_every:
             prolong(now)
+            self.steady_since = now
         elif self.is_new:  # While Wakeful was stopped, no pulling worker could renew its lease.
             prolong(now, agent__runner=PullRunner.name)
         self.is_new, self.has_stalled = False, True
@@ -106,7 +110,8 @@ class Dispatcher(Loop):
     def _keep_watch(self, now: datetime) -> None:
         """Every few seconds, tell of absent agents, and show that runs are being dispatched."""
         if self.pulse.is_due(now):
-            self.is_giving_up = report_absences(now)
+            is_steady = now - self.steady_since >= min(SETTLING_IN, longest_wait())
+            self.is_giving_up = report_absences(now) and is_steady
             if self.calls.is_responsive():
                 self.pulse.beat(now)
         if self.is_giving_up:

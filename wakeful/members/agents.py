@@ -15,7 +15,7 @@ from wakeful.api.inputs import Address, Budget, Choice, Data, Input, Name, Sever
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Forbidden, Invalid, about
 from wakeful.members.membership import create_home
-from wakeful.runners.base import NoRunner
+from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.runners.table import PRESETS, RUNNERS, USUAL_RUNNERS
 from wakeful.runners.webhook import new_secret
 from wakeful.runs.control import ask_guards_again, try_now
@@ -82,13 +82,15 @@ def _save_changes(agent: Agent, changes: Values) -> None:
         if not changes.get("webhook_url", old.webhook_url):
             raise Invalid(f"{agent} has no webhook, so it has no secret.", "rotate_secret")
         changes["webhook_secret"] = new_secret()
+    if changes.get("runner") == PullRunner.name:  # An agent that is never called can't be down.
+        changes |= {"down_since": None, "reduced_capacity": None}
     Agent.objects.filter(pk=agent.pk).update(**changes)
     agent.refresh_from_db()
     audit.record("agent", agent.name, "changed", _facts_of(old), _facts_of(agent))
     is_its_first = agent.webhook_url and not old.webhook_url
     agent.shows_its_secret = bool(is_its_first) or "webhook_secret" in changes
     dispatchers.notify()  # More capacity, or another runner, may let queued runs start.
-    if "runner" in changes and (agent.limited_until or agent.down_since):
+    if "runner" in changes and (old.limited_until or old.down_since):
         try_now(agent)
 
 

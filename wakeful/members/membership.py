@@ -131,6 +131,11 @@ def leave(conversation: Conversation, principal: Principal) -> None:
         departures.alert_of_those_left_alone(answered, principal)
         its_own = conversation.executions.filter(agent=principal.pk)
         cancel_all(its_own, "Its agent left the conversation.", clock.now())
+    else:
+        # A wake-up that goes on has been handed over, with its runs.
+        going_on = [each.id for each in wakeups if each.is_active]
+        asked = conversation.executions.queued().filter(message__author=principal)
+        cancel_all(asked.exclude(wakeup_id__in=going_on), f"{principal} has left.", clock.now())
     recheck(wakeups)
 
 

@@ -127,7 +127,7 @@ class ResultInput(serializers.Serializer[Any]):
 
 class RetriedSerializer(serializers.Serializer[control.Retried]):
     retried = serializers.IntegerField()
-    refused = serializers.IntegerField(help_text="Their wake-up is cancelled, or their agent left.")
+    refused = serializers.IntegerField(help_text="Their wake-up was ended, or a member left.")
 
 
 class LeaseSerializer(serializers.Serializer[Any]):

@@ -2,6 +2,10 @@
 
 A refusal takes the agent down and halves its capacity. While it is down, one run at a time is sent
 as a probe. Any answer brings it back, and each raises its capacity by one.
+
+A run that is refused again after the agent has come back is singled out: the fault seems to be its
+own, and it no longer takes the agent down. If a second run is refused before any answer, the agent
+is down after all.
 """
 
 from datetime import datetime, timedelta
@@ -11,6 +15,7 @@ from django.conf import settings
 
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Execution, WaitingFor
+from wakeful.conversations.models.execution import SINGLED_OUT
 from wakeful.runners.outcomes import Failed, Limited, Lost, Outcome, TimedOut, Unreachable
 
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(seconds=30)
@@ -28,6 +33,7 @@ class Availability(NamedTuple):
     down_since: datetime | None
     down_error: str
     probe_at: datetime | None
+    next_probe: str | None
     reduced_capacity: int | None
     limited_until: datetime | None
 
@@ -54,21 +60,30 @@ def is_refusal(outcome: Outcome) -> bool:
 
 def is_singled_out(run: Execution, outcome: Outcome, state: Availability) -> bool:
     """True if the agent refuses this run again, though it has answered another in between."""
-    return is_refusal(outcome) and run.put_off_for == WaitingFor.AGENT_DOWN and not state.down_since
+    is_first_since_an_answer = run.put_off_for == WaitingFor.AGENT_DOWN and not state.down_error
+    is_suspect = is_first_since_an_answer or run.put_off_for == SINGLED_OUT
+    return is_refusal(outcome) and is_suspect and not state.down_since
+
+
+def was_a_probe(run: Execution, state: Availability) -> bool:
+    return bool(state.down_since and run.started_at and run.started_at > state.down_since)
 
 
 def after_call(
     state: Availability, run: Execution, outcome: Outcome, now: datetime
 ) -> Availability:
     if is_singled_out(run, outcome, state):
-        return state
+        is_new = run.put_off_for != SINGLED_OUT
+        return state._replace(down_error="It has refused a call.") if is_new else state
     match outcome:
         case Unreachable(error, retry_after):
             return _refused(state, run.agent, error, retry_after, now)
         case Lost(is_cut_off=True):
             return _refused(state, run.agent, "Its calls break off midway.", 0, now)
         case Lost() | TimedOut() | Failed(is_final=True):
-            return state  # These say nothing about whether the agent can be reached.
+            # These say nothing about whether the agent can be reached.
+            is_spent = was_a_probe(run, state)
+            return _refused(state, run.agent, state.down_error, 0, now) if is_spent else state
         case Limited():
             until = end_of_limit(outcome, now)
             state = state._replace(limited_until=max(until, state.limited_until or until))
@@ -96,17 +111,19 @@ def _refused(
         down_since=since,
         down_error=error,
         probe_at=max(now + pause, state.probe_at or now),
+        next_probe=None,
         reduced_capacity=max(1, (state.reduced_capacity or agent.capacity) // 2),
     )
 
 
 def _answered(state: Availability, run: Execution) -> Availability:
-    was_a_probe = state.down_since and run.started_at and run.started_at > state.down_since
-    capacity = CAPACITY_AFTER_OUTAGE if was_a_probe else (state.reduced_capacity or 0) + 1
+    one_more = (state.reduced_capacity or 0) + 1
+    capacity = CAPACITY_AFTER_OUTAGE if was_a_probe(run, state) else one_more
     is_reduced = state.reduced_capacity and capacity < run.agent.capacity
     return state._replace(
         down_since=None,
         down_error="",
         probe_at=None,
+        next_probe=None,
         reduced_capacity=capacity if is_reduced else None,
     )

@@ -154,7 +154,10 @@ def _heads_of_lanes(wanted: Mapping[int, int]) -> dict[int, list[str]]:
 
 def _next_probe(agent: Agent) -> list[str]:
     """Probes rotate among conversations, so that one run that is always refused hides no other."""
-    conversations = queries.startable(agent.pk).order_by().values("conversation")
+    startable = queries.startable(agent.pk).order_by()
+    if agent.next_probe and startable.filter(pk=agent.next_probe).exists():
+        return [agent.next_probe]
+    conversations = startable.values("conversation")
     tried = conversations.annotate(last_try=Max("started_at"), first=Min("id"))
     in_turn = tried.order_by(F("last_try").asc(nulls_first=True), "first")
     return list(in_turn.values_list("first", flat=True)[:1])

@@ -1,5 +1,6 @@
 """Cancelling and retrying runs, and having them follow changes to their wake-ups and agents."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from wakeful.api.inputs import Data, Input, Moment, Name, Values
 from wakeful.auth.callers import Caller
 from wakeful.auth.views import instant_in_a_query
 from wakeful.conversations.models import Conversation, Execution, WaitingFor
-from wakeful.conversations.models.execution import ExecutionQuerySet
+from wakeful.conversations.models.execution import SINGLED_OUT, ExecutionQuerySet
 from wakeful.conversations.queries import lock_conversation
 from wakeful.conversations.rosters import rosters_in
 from wakeful.conversations.signals import dispatchers
@@ -25,7 +26,7 @@ from wakeful.runs.follow import follow_retries, follow_runs, lock_wakeups_of
 from wakeful.runs.record import record
 from wakeful.timing.instants import LONGEST_SECONDS
 from wakeful.wakeups import signals
-from wakeful.wakeups.models import Status, Wakeup
+from wakeful.wakeups.models import Ending, Status, Wakeup
 from wakeful.wakeups.waits import with_waits
 from wakeful.words import seconds_in
 
@@ -71,7 +72,7 @@ def cancel_all(runs: ExecutionQuerySet, reason: str, now: datetime) -> int:
 
 @transaction.atomic
 def retry(caller: Caller, run: Execution) -> Execution:
-    """Run one again that failed or was cancelled, or stop waiting for its agent. Asking twice
+    """Run one again that failed or was cancelled, or end its wait. Asking twice
     runs it once. An agent may retry only its own failures.
     """
     if caller.agent:
@@ -80,8 +81,10 @@ def retry(caller: Caller, run: Execution) -> Execution:
     else:
         _lock_as_member(caller, run, "retry a run")
     run = _shown_again(run)
-    if run.awaits_its_agent and run.can_be_retried and not caller.agent:
-        try_now(run.agent)
+    if run.can_be_retried and not (run.finished_at or caller.agent):
+        if run.awaits_its_agent:
+            try_now(run.agent)
+        _release(Execution.objects.filter(pk=run.pk), WaitingFor.RETRY, SINGLED_OUT)
         return _shown_again(run)
     if run.retried_at and not run.finished_at:
         return run
@@ -129,7 +132,7 @@ def failed_runs(agent: Agent | None) -> ExecutionQuerySet:
 
 def try_now(agent: Agent) -> None:
     """Stop waiting for the agent. If it is still down or limited, the first run finds that out."""
-    Agent.objects.filter(pk=agent.pk).update(limited_until=None, probe_at=None)
+    Agent.objects.filter(pk=agent.pk).update(limited_until=None, probe_at=None, next_probe=None)
     _release(agent.executions.all(), WaitingFor.USAGE_LIMIT, WaitingFor.AGENT_DOWN)
 
 
@@ -145,14 +148,18 @@ def stop_runs(reasons: Mapping[str, str], now: datetime, **signal: object) -> No
 
 
 @receiver(signals.revised)
-def follow_revision(wakeups: Sequence[Wakeup], **signal: object) -> None:
-    """New `retries` count for a wake-up's unfinished runs, from their next attempt on."""
+def follow_revision(
+    wakeups: Sequence[Wakeup], were_resumed: bool = False, **signal: object
+) -> None:
+    """New `retries` count from a run's next attempt on, and a resume allows that attempt."""
     retries = {wakeup.id: wakeup.retries for wakeup in wakeups}
     unfinished = Execution.objects.unfinished_of(list(retries))
     if runs := list(unfinished.locked().only("wakeup_id")):
         for run in runs:
             run.retries = retries[str(run.wakeup_id)]
         Execution.objects.bulk_update(runs, ["retries"])
+        if were_resumed:
+            unfinished.update(last_attempt=False)
         ask_guards_again(unfinished)
 
 
@@ -162,25 +169,40 @@ def _retry(rows: ExecutionQuerySet, by_hand: bool, is_a_trial: bool = False) -> 
     theirs = Wakeup.objects.all().filter(pk__in=rows.values("wakeup_id"))
     wakeups = {wakeup.id: wakeup for wakeup in theirs.locked()}
     runs, rosters = list(rows.exclude(finished_at=None).locked()), rosters_in(places, ())
+    authors = dict(rows.values_list("id", "message__author"))
     refusals = {}
     for run in runs:
         wakeup, refusals[run.id] = wakeups.get(run.wakeup_id or ""), ""
-        if run.agent_id not in rosters[run.conversation_id].by_id:
+        members = rosters[run.conversation_id].by_id
+        is_orphan = authors.get(run.id) not in (None, *members)
+        if run.agent_id not in members:
             refusals[run.id] = "Its agent has left the conversation, so this run can't be retried."
         elif wakeup and wakeup.status == Status.CANCELLED:
             refusals[run.id] = (
                 f"Its {wakeup.kind} {wakeup.id} is cancelled, so this run can't be retried. "
                 f"Set a new {wakeup.kind} instead."
             )
+        elif not by_hand and (is_orphan or (wakeup and wakeup.ending == Ending.DONE)):
+            refusals[run.id] = "It is done, or its author has left, so only a person may retry it."
     if not is_a_trial:
         now, accepted = clock.now(), [run for run in runs if not refusals[run.id]]
         follow_retries(wakeups, accepted, now)
-        record([state.retry(run, by_hand, now) for run in accepted])
+        record([state.retry(run, 0, by_hand, now) for run in accepted if not run.coordinates])
+        coordinators = [run for run in accepted if run.coordinates]
+        left = _members_left(coordinators)
+        record([state.retry(run, left[run.message_id], by_hand, now) for run in coordinators])
         dispatchers.notify()
     return refusals
 
 
-def _release(runs: ExecutionQuerySet, *codes: WaitingFor) -> None:
+def _members_left(coordinators: Sequence[Execution]) -> Counter[str]:
+    """Count the unfinished runs of these coordinators' teams, by the message that they answer."""
+    theirs = Execution.objects.filter(message__in=[run.message_id for run in coordinators])
+    members = theirs.filter(coordinates=False, finished_at=None).exclude(team="")
+    return Counter(members.values_list("message", flat=True))
+
+
+def _release(runs: ExecutionQuerySet, *codes: str) -> None:
     waiting = runs.filter(status=state.QUEUED, look_at__isnull=False, put_off_for__in=codes)
     with transaction.atomic():
         ids = waiting.select_for_update(no_key=True).order_by("id").values("id")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.functions import Coalesce
 
 from wakeful.accounts.addresses import public_url
@@ -24,7 +24,7 @@ from wakeful.notifications.outbox import (
     tell_owner_once,
 )
 from wakeful.runners.base import PullRunner
-from wakeful.runners.outcomes import Failed, Limited, Outcome
+from wakeful.runners.outcomes import Failed, Limited, Outcome, Unreachable
 from wakeful.runs import state
 from wakeful.runs.availability import (
     UNKNOWN_LIMIT,
@@ -33,6 +33,7 @@ from wakeful.runs.availability import (
     end_of_limit,
     is_singled_out,
     longest_wait,
+    was_a_probe,
 )
 from wakeful.words import duration_in_words, in_words
 
@@ -45,7 +46,7 @@ Audience = list[tuple[str, int]]
 ALERT_AFTER = timedelta(seconds=60)
 """An agent that is down for less than this, as during a deploy, is not worth an alert."""
 MOST_ALERTED = 200
-LONG_TROUBLE = timedelta(minutes=5)
+LONG_TROUBLE, LONG_WAIT = timedelta(minutes=5), timedelta(hours=1)
 SAME_LIMIT = timedelta(minutes=5)
 """A run that meets a limit so soon after a wait has found that it had not reset after all."""
 
@@ -58,7 +59,10 @@ def note_calls(results: Results, locked: Mapping[int, Agent], now: datetime) -> 
         if before := states.get(run.agent_id):
             if is_singled_out(run, outcome, before):
                 singled_out.add(run.id)
-            states[run.agent_id] = after_call(before, run, outcome, now)
+            after = after_call(before, run, outcome, now)
+            if behind := _run_behind(run, outcome, before):
+                after = after._replace(probe_at=now, next_probe=behind)
+            states[run.agent_id] = after
     changed = [
         Agent(principal_ptr_id=id, **new._asdict())
         for id, new in states.items()
@@ -66,6 +70,18 @@ def note_calls(results: Results, locked: Mapping[int, Agent], now: datetime) -> 
     ]
     Agent.objects.bulk_update(changed, Availability._fields)
     return singled_out
+
+
+def _run_behind(run: Execution, outcome: Outcome, before: Availability) -> str | None:
+    """After a refused probe, choose another run of its conversation, in case only the first is at
+    fault. It is sent at once: after a pause the agent might be back, and it would jump the queue.
+    """
+    is_refused = isinstance(outcome, Unreachable) and not outcome.retry_after
+    if not (is_refused and was_a_probe(run, before)) or before.next_probe:
+        return None
+    behind = Execution.objects.ready().filter(agent=run.agent_id, conversation=run.conversation_id)
+    in_turn = behind.order_by(F("started_at").asc(nulls_first=True), "id")
+    return in_turn.values_list("id", flat=True).first()
 
 
 def report_limits(settled: Results, before: Mapping[int, Agent], now: datetime) -> None:
@@ -90,17 +106,18 @@ def report_limits(settled: Results, before: Mapping[int, Agent], now: datetime) 
 
 
 def report_long_troubles(settled: Results, singled_out: Collection[str], now: datetime) -> None:
-    """Tell the owner if a run keeps being put off though its agent is not down."""
+    """Tell the owner if a run is put off often, or for long, though its agent is not down."""
     agents = {
         run.agent_id: run.agent
         for run, outcome in settled
         if run.id in singled_out
         or (isinstance(outcome, Failed) and outcome.retry_after is not None)
-        if run.status == state.QUEUED and state.tried_for(run, now) >= LONG_TROUBLE
+        if run.status == state.QUEUED
+        if state.tried_for(run, now) >= LONG_TROUBLE or (run.look_at or now) >= now + LONG_WAIT
     }
     for _, agent in sorted(agents.items()):
         text = (
-            f"{agent} has been putting runs off for over {_in_words(LONG_TROUBLE)}. They are tried "
+            f"{agent} is putting runs off for over {_in_words(LONG_TROUBLE)}. They are tried "
             f"again for up to {_in_words(longest_wait())}. See {public_url()}/agents/{agent}"
         )
         tell_owner_once(agent, "putting off", text, now)
@@ -109,7 +126,7 @@ def report_long_troubles(settled: Results, singled_out: Collection[str], now: da
 def overdue_runs(now: datetime, limit: int) -> list[str]:
     """Find runs that have waited their longest for an agent that is down.
 
-    A probe must just have failed, so that nothing is given up untried after sleep or downtime.
+    A probe must just have failed, so that nothing is given up untried.
     """
     long_ago = now - longest_wait()
     agents = Agent.objects.filter(down_since__lte=long_ago, probe_at__gt=now)

@@ -123,7 +123,8 @@ def first_of_each_lane(agent_id: int, *, limit: int) -> Rows:
     """This query reads an agent's whole queue, so it is asked only if the head was not enough."""
     lanes = startable(agent_id).order_by().values("lane")
     firsts = lanes.annotate(turn=Min("round"), first=Min("id"))
-    return firsts.order_by("turn", "first").values_list("first", "lane")[:limit]
+    in_turn: Rows = firsts.order_by("turn", "first").values_list("first", "lane")
+    return in_turn[:limit]
 
 
 def lock_ready(ids: Collection[str]) -> list[Execution]:
@@ -234,7 +235,7 @@ def lock_troubled_agents(ids: Collection[int], surely: Collection[int]) -> dict[
 
 @compiled
 def _lock_troubled(ids: Collection[int], surely: Collection[int]) -> Rows:
-    is_affected = Q(reduced_capacity__isnull=False) | Q(pk__in=surely)
+    is_affected = Q(reduced_capacity__isnull=False) | ~Q(down_error="") | Q(pk__in=surely)
     return _locked(Agent.objects.filter(is_affected, pk__in=ids))
 
 

@@ -13,6 +13,7 @@ from typing import Concatenate, NamedTuple, ParamSpec
 from django.conf import settings
 
 from wakeful.conversations.models import Execution, WaitingFor
+from wakeful.conversations.models.execution import SINGLED_OUT
 from wakeful.conversations.posting import storable
 from wakeful.runners.outcomes import Deferred, Failed, Limited, Lost, Outcome, Reply, Unreachable
 from wakeful.runs.availability import end_of_limit, longest_wait
@@ -26,7 +27,6 @@ FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5, 600
 """The wait after the agent's own error doubles from the first to the longest."""
 LONGEST_BACK_OFF_SECONDS = 60
 """The longest wait of a run that its agent refuses while it takes others."""
-LONGEST_RETRY_AFTER_SECONDS = 30 * 86_400
 MOST_NOTES = 10
 
 
@@ -154,12 +154,12 @@ def stop(run: Execution, reason: str, now: datetime) -> State:
 
 
 @starts_from(FAILED, CANCELLED)
-def retry(run: Execution, despite_pause: bool, now: datetime) -> State:
+def retry(run: Execution, members_left: int, despite_pause: bool, now: datetime) -> State:
     """The run is queued again under the same id, with all of its attempts before it."""
     return state_of(run)._replace(
         status=QUEUED,
         put_off_for="",
-        members_left=0,
+        members_left=members_left,
         despite_pause=despite_pause,
         last_attempt=False,
         losses=0,
@@ -201,7 +201,7 @@ def _after_failure(
     if failure.retry_after is not None:
         if tried_for(state, now) >= longest_wait():
             return _given_up(state, WaitingFor.RETRY, error, now)
-        seconds = min(max(failure.retry_after, 1), LONGEST_RETRY_AFTER_SECONDS)
+        seconds = min(max(failure.retry_after, 1), longest_wait().total_seconds())
         return _queued(state, WaitingFor.RETRY, error, now, seconds)
     if failure.is_final or state.failures >= run.retries or run.agent.max_attempts == 1:
         return _ended(state, FAILED, error, now)
@@ -218,23 +218,29 @@ def _after_refusal(
 ) -> State:
     """The agent's probes set the pace, so a run backs off by itself only if it is singled out."""
     error, waited = sentences(refusal.error, refusal.detail), tried_for(state, now)
-    if waited >= longest_wait():
+    if is_singled_out and waited >= longest_wait():
         return _given_up(state, WaitingFor.AGENT_DOWN, error, now)
     seconds = min(max(refusal.retry_after, 0), longest_wait().total_seconds())
     if is_singled_out:
         seconds = max(seconds, 1, min(waited.total_seconds(), LONGEST_BACK_OFF_SECONDS))
-    return _queued(state, WaitingFor.AGENT_DOWN, error, now, seconds)
+    return _queued(state, _refusal_code(state, is_singled_out), error, now, seconds)
 
 
 def _after_loss(
     run: Execution, state: State, loss: Lost, is_singled_out: bool, now: datetime
 ) -> State:
     state, most = state._replace(losses=state.losses + 1), run.agent.max_attempts
-    code = WaitingFor.AGENT_DOWN if loss.is_cut_off else ""
+    code = _refusal_code(state, is_singled_out) if loss.is_cut_off else ""
     if state.losses < most:
         return _queued(state, code, loss.error, now, seconds=0)
     error = f"{loss.error} That was the last of its attempts ({most})."
     return _ended(state, FAILED, error, now)._replace(put_off_for="" if is_singled_out else code)
+
+
+def _refusal_code(state: State, is_singled_out: bool) -> str:
+    """A run stays singled out through an outage, or two such runs would take turns to cause one."""
+    stays = is_singled_out or state.put_off_for == SINGLED_OUT
+    return SINGLED_OUT if stays else WaitingFor.AGENT_DOWN
 
 
 def _after_limit(run: Execution, state: State, limit: Limited, now: datetime) -> State:

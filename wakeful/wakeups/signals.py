@@ -15,4 +15,4 @@ stopped = Signal()
 """Wake-ups were cancelled, paused or marked done. Sent with `reasons`, by their ids, and `now`."""
 
 revised = Signal()
-"""Wake-ups were resumed, or given other retries or another budget. Sent with `wakeups`."""
+"""Wake-ups were given other retries or another budget, or `were_resumed`. Sent with `wakeups`."""

@@ -32,6 +32,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="agent",
+            name="next_probe",
+            field=models.CharField(
+                editable=False, help_text="A run to be sent out of turn.", max_length=32, null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
             name="probe_at",
             field=models.DateTimeField(
                 editable=False, help_text="While it is down: when it is next called.", null=True

@@ -71,8 +71,12 @@ class Agent(Principal):
         null=True, editable=False, help_text="Since when it can't be reached. Its runs wait."
     )
     down_error = models.TextField(blank=True, default="", db_default="", editable=False)
+    """Set if a call has been refused since the last answer, even if the agent is not down yet."""
     probe_at = models.DateTimeField(
         null=True, editable=False, help_text="While it is down: when it is next called."
+    )
+    next_probe = models.CharField(
+        max_length=32, null=True, editable=False, help_text="A run to be sent out of turn."
     )
     reduced_capacity = models.PositiveIntegerField(
         null=True, editable=False, help_text="Set after refusals. Each success raises it by one."

@@ -43,6 +43,10 @@ class WaitingFor(models.TextChoices):
     PAUSED = "paused"
 
 
+SINGLED_OUT = "singled_out"
+"""The `put_off_for` of a run that its agent refuses while it answers others."""
+
+
 def new_execution_id() -> str:
     return ordered_id("exe")
 
@@ -239,8 +243,8 @@ class Execution(RunOptions):
 
     @property
     def can_be_retried(self) -> bool:
-        """A run that waits for its agent can be tried early, unless it was only just retried."""
-        if self.awaits_its_agent:
+        """A run that waits can be tried early, unless it was only just retried."""
+        if self.awaits_its_agent or self.awaits_a_retry:
             return not self.retried_at or (self.started_at or self.created_at) > self.retried_at
         return self.status in (self.Status.FAILED, self.Status.CANCELLED)
 
@@ -249,6 +253,11 @@ class Execution(RunOptions):
         """True if the run is queued, and its agent is down or at a usage limit."""
         is_out = bool(self.agent.down_since) or self.agent.is_limited(clock.now())
         return self.status == self.Status.QUEUED and is_out
+
+    @property
+    def awaits_a_retry(self) -> bool:
+        is_put_off = self.status == self.Status.QUEUED and bool(self.look_at)
+        return is_put_off and self.put_off_for in (WaitingFor.RETRY, SINGLED_OUT)
 
     @property
     def deadline(self) -> datetime:

@@ -144,7 +144,7 @@ def _retry_failed(bounds: Json, as_json: bool) -> None:
     done = "Would retry" if "dry_run" in bounds else "Retried"
     show(text(done, "bold"), f" {counted(counts['retried'], 'run')}.")
     if refused := counts["refused"]:
-        show(f"{refused:,} more can't be: the wake-up is cancelled, or the agent has left.")
+        show(f"{refused:,} more can't be: the wake-up was ended, or its agent or author left.")
     return None
 
 

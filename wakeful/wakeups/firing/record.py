@@ -25,7 +25,7 @@ def record(steps: Sequence[Step], now: datetime) -> None:
     announce([post for step in steps for post in step.posts])
     stop_runs([step for step in steps if step.stops_runs], now)
     if resumed := [step.wakeup for step in steps if step.wakeup.pause and not step.progress.pause]:
-        signals.revised.send(Wakeup, wakeups=resumed)
+        signals.revised.send(Wakeup, wakeups=resumed, were_resumed=True)
     ended = [step.wakeup.id for step in steps if step.progress.status not in ACTIVE]
     note_for_followers([(id, None) for id in ended])
     if any(step.progress.gated for step in steps):

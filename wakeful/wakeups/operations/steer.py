@@ -72,7 +72,8 @@ def pause(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Conf
     if "until" in values:
         until = _read_time(values, "until", wakeup, time(), now)
         _check_pause_may_end(caller, wakeup)
-    if wakeup.status != Status.PAUSED or until != wakeup.resume_at or wakeup.run_at:
+    is_paused = wakeup.status == Status.PAUSED and wakeup.pause != Pause.FAILING
+    if not is_paused or until != wakeup.resume_at or wakeup.run_at:
         ends = f" until {in_words(until, wakeup.zone)}" if until else ""
         step = transitions.pause(wakeup, f"{caller.principal}{ends}. {note}".strip(), until, now)
         fields = _moved("paused_until", wakeup.resume_at, until)
