@@ -70,7 +70,7 @@ def test_whole_process_group_ends_with_the_run(call, shell, tmp_path, ending, ou
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, where orphans can be found")
 def test_time_out_asks_first_and_leaves_nothing_in_another_session(call, shell, tmp_path):
     deaf = "(setsid sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 600' &)"
-    script = f"trap 'touch asked; exit' TERM; {deaf}; sleep 600 & wait"
+    script = f"trap 'touch asked; exit' TERM; {deaf}; while :; do sleep 600 & wait; done"
     assert "timed out" in call(shell(script), timeout_seconds=2).error
     assert (tmp_path / "asked").exists()
     assert is_gone(int((tmp_path / "pid").read_text()))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import timedelta
+from threading import Event
 
 import pytest
 from django.utils import timezone
@@ -64,11 +65,13 @@ def test_ten_minutes_of_503_cost_few_calls_and_lose_no_run(clock, by_hand, owner
     assert "wakeful_agents_down 1.0" in metrics_for(owner)
     assert "bot has been down since" in next(doctor.agents())
 
-    hook.answers, waves = [Answer()], []
+    is_counted, waves = Event(), []
+    hook.answers = [lambda call: is_counted.wait() and Answer()]
     clock.skip(seconds=30)
     while by_hand.step() and len(waves) < 6:
         waves.append(len(by_hand.calls))
-        by_hand.wait_for_calls()
+        is_counted.set(), by_hand.wait_for_calls(), is_counted.clear()
+    is_counted.set()
     assert waves == [1, 2, 4, 8, 16, 30]
     by_hand.run_for(clock, MINUTE)
     assert (statuses(), alerts()) == ({"succeeded": 5000}, ["failure", "success"])
