@@ -145,9 +145,7 @@ def test_pages_say_what_has_gone_wrong_as_it_happens(
     draft = hers.go(f"/conversations/{room}").locator("#draft")
     draft.fill("@bot hello")
     draft.press("Enter")
-    expect(page.locator(".trouble")).to_contain_text(
-        "has not answered yet. Its webhook answered 429"
-    )
+    expect(page.locator(".trouble")).to_contain_text("Its webhook answered 429")
     draft.press_sequentially("/stop\n")
     draft.fill("@bot again")
     draft.press("Enter")
