@@ -15,10 +15,9 @@ from urllib.request import getproxies_environment
 import environ
 import tzlocal
 from django.core.exceptions import ImproperlyConfigured
-from dotenv import load_dotenv
 
 from wakeful.errors import Invalid, quote
-from wakeful.host import home_folder
+from wakeful.host import home_folder, variables_in_file
 from wakeful.timing import find_zone
 
 VARIABLES = {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
@@ -44,7 +43,7 @@ def open_home() -> Path:
     home = home_folder()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        load_dotenv(home / ".env", encoding="utf-8-sig", interpolate=False)
+        os.environ.update(variables_in_file(home) | dict(os.environ))
     except UnicodeDecodeError:
         raise ImproperlyConfigured(f"{home / '.env'} is not UTF-8 text.") from None
     except ValueError:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from wakeful.masking import without_passwords
+
 
 class Refusal(Exception):
     """Says what was wrong and what to do instead. Nothing has been stored."""
@@ -105,5 +107,5 @@ def about(field: str) -> Iterator[None]:
 
 def quote(value: object, limit: int = 80) -> str:
     """Someone's input, short and escaped enough to stand in a sentence or a log line."""
-    text = str(value)
+    text = without_passwords(str(value)[: limit + 600])  # A password must not be cut in two.
     return repr(text if len(text) <= limit else text[:limit] + "…")

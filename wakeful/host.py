@@ -7,9 +7,11 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from dotenv import dotenv_values
 from platformdirs import user_data_path
 
 TOKEN_START = "wkh_"
+RUN_TOKEN_START, USER_TOKEN_START = "exe_", "con_"
 FILE = "server.json"
 _ZONE_AT_START = {name: value for name, value in os.environ.items() if name == "TZ"}
 
@@ -24,6 +26,22 @@ class HostAccess(NamedTuple):
 def home_folder() -> Path:
     given = os.environ.get("WAKEFUL_HOME", "").strip()
     return Path(given or user_data_path("wakeful")).expanduser().absolute()
+
+
+def narrow_token() -> str | None:
+    """The token in this process's environment, if it is one run's or one user's."""
+    token = os.environ.get("WAKEFUL_TOKEN", "").strip()
+    return token if token.startswith((RUN_TOKEN_START, USER_TOKEN_START)) else None
+
+
+def variables_in_file(home: Path) -> dict[str, str]:
+    """Read the data folder's `.env`. Wakeful's own names may be in any letter case there."""
+    values = dotenv_values(home / ".env", encoding="utf-8-sig", interpolate=False)
+    return {
+        name.upper() if name.upper().startswith("WAKEFUL_") else name: value
+        for name, value in values.items()
+        if value is not None
+    }
 
 
 def host_variables() -> dict[str, str]:

@@ -6,6 +6,8 @@ from datetime import datetime, tzinfo
 from urllib.parse import urlsplit
 
 UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
+CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""All but tab and line feed, with the marks that reverse the direction of text."""
 
 
 def in_words(instant: datetime, zone: tzinfo) -> str:
@@ -78,3 +80,8 @@ def masked(url: str) -> str:
     parts = urlsplit(url)
     more = "/…" if parts.path.strip("/") or parts.query or parts.fragment else ""
     return url and f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{more}"
+
+
+def escaped(value: object) -> str:
+    """Show control characters as escapes, so that text can't steer a terminal."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(value))

@@ -7,6 +7,7 @@ import typer
 from django.core.management import BaseCommand
 
 from wakeful.upkeep.setup import open_workspace
+from wakeful.words import escaped
 
 
 def command_group(help: str) -> typer.Typer:
@@ -43,7 +44,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [list(headings), *([str(cell) for cell in row] for row in rows)]
+    lines = [list(headings), *([" ".join(escaped(cell).split()) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -11,6 +11,9 @@ from django.db import DatabaseError
 
 from project.environment import recall_connection
 from wakeful.errors import Refusal, quote
+from wakeful.host import narrow_token
+
+ACT_AS_THE_TOKEN = {"mcp", "tool"}
 
 
 class Utility(ManagementUtility):
@@ -35,6 +38,11 @@ def manage(other_commands: Collection[str] = ()) -> None:
     # The data folder holds conversations and secrets.
     os.umask(0o077)
     try:
+        if narrow_token() and not set(sys.argv[1:2]) <= ACT_AS_THE_TOKEN:
+            raise Refusal(
+                f"{quote(sys.argv[1])} is not open to a run. WAKEFUL_TOKEN holds a run's token, "
+                "and the commands of the host act as its owner."
+            )
         if sys.argv[1:3] == ["mcp", "--principal"] and sys.argv[3:]:
             recall_connection(sys.argv[3])
         import_module("project.settings")  # Django would hide a bad setting behind another error.

@@ -9,9 +9,9 @@ from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 from wakeful.errors import Refusal
 from wakeful.members.removal import check_is_not_needed, remove_principal
-from wakeful.terminal.output import escaped
 from wakeful.wakeups.notices import about_wakeup
 from wakeful.wakeups.operations.transfer import can_pass, depending_on
+from wakeful.words import escaped
 
 HandTo = Annotated[str | None, typer.Option(metavar="NAME", help="Takes over their wake-ups.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.clients import finish, inside, path_of, start
+from tests.support.clients import finish, inside, path_of, room_of, start
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -33,7 +33,7 @@ def world(owner, ada, person, agent):
         ("an agent elsewhere", "spy"),
     ]:
         clients[role] = agent(name, builtin_tools=GRANTS)
-    room = ada.post("conversations", {"name": "x", "members": ["bob", "ops"], "lead": "lead"})["id"]
+    room = room_of(ada, {"name": "x", "members": ["bob", "ops"], "lead": "lead"})
     ada.say(room, "Secret")
     working = inside(attempt := start()[0])
     things = {

@@ -189,7 +189,7 @@ def test_old_button_approves_no_newer_request(chat, mine, ada, room, working, ma
     working.patch(f"schedules/{made['id']}", {"text": "Delete it all"})
     send_due()
     new = chat.hears("Delete it all", mine)
-    assert "newer one" in press(chat, "ada", old, old.buttons["Approve"])
+    assert "changed since" in press(chat, "ada", old, old.buttons["Approve"])
     assert "Denied" in press(chat, "ada", new, deny := new.buttons["Deny"])
     assert "has been decided" in press(chat, "ada", new, deny)
     assert ada.again(made)["status"] == "cancelled"

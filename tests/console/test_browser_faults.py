@@ -149,6 +149,10 @@ def test_pages_say_what_has_gone_wrong_as_it_happens(
     draft.press_sequentially("/stop\n")
     draft.fill("@bot again")
     draft.press("Enter")
+    queued = eventually(
+        lambda: [run for run in ada.get("executions?status=queued") if not run["attempt"]]
+    )
+    ada.post(f"executions/{queued[0]['id']}/retry", status=200)  # This ends the agent's pause.
     expect(page.locator(".trouble")).to_contain_text("bot failed")
     page.get_by_role("link", name="See the run").click()
     page.get_by_role("button", name="Retry").click()

@@ -10,6 +10,7 @@ from tests.support.clients import Client, answer_all, finish, start
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.aliases import add_alias
 from wakeful.api.schema import EXAMPLES
+from wakeful.conversations.models import Conversation
 from wakeful.runners.outcomes import Failed, Reply, Usage
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -130,6 +131,7 @@ def test_silent_run_shows_no_sign(as_, ada, room):
 
 
 def test_members_and_zone(as_, ada, room):
+    Conversation.objects.filter(pk=room).update(creator=ada.principal)
     browser, path = as_(ada), f"/conversations/{room}/members"
     browser.post(path, {"remove": "ops"})
     assert "no person or agent" in browser.post(path, {"add": "", "name": "nobody"}).text

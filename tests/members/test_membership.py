@@ -1,12 +1,13 @@
 import pytest
 
 from tests.support.clients import inside, start
+from wakeful.notifications.models import Notification
 
 
-def test_creator_and_lead_are_members(ada, ops, lead):
+def test_creator_and_lead_are_members(ada, room):
     created = ada.post("conversations", {"name": "Plans", "members": ["@Ops"], "lead": "LEAD"})
     assert (created["members"], created["lead"]) == (["ada", "lead", "ops"], "lead")
-    assert ada.get("conversations") == [created] == [ada.get("conversations/plans")]
+    assert ada.get("conversations")[1:] == [created] == [ada.get("conversations/plans")]
 
 
 @pytest.mark.parametrize("fields", [{"members": ["nobody"]}, {"lead": "owner"}])
@@ -15,14 +16,14 @@ def test_unknown_member_or_a_person_as_lead_stores_nothing(ada, fields):
     assert ada.get("conversations") == []
 
 
-def test_members_come_and_go(ada, person, room):
+def test_members_come_and_go(owner, ada, person, room):
     bob = person("bob")
     assert "bob" in ada.post(f"conversations/{room}/members", {"name": "bob"})["members"]
     bob.say(room, "Hello")
-    ada.delete(f"conversations/{room}/members/lead")
+    owner.delete(f"conversations/{room}/members/lead")
     assert bob.get(f"conversations/{room}")["lead"] is None
     assert [execution["status"] for execution in bob.get("executions")] == ["cancelled"]
-    ada.delete(f"conversations/{room}/members/lead", 404)
+    owner.delete(f"conversations/{room}/members/lead", 404)
 
 
 def test_name_that_two_conversations_share_is_ambiguous(ada, room):
@@ -89,3 +90,39 @@ def test_non_member_cannot_tell_that_a_conversation_exists(ada, person, room, me
         return response.status_code, text
 
     assert answer(real) == answer({name: f"{id[:4]}0000000000" for name, id in real.items()})
+
+
+def pushed():
+    return list(Notification.objects.values_list("channel__person__name", "body"))
+
+
+def test_plain_member_may_leave_but_neither_removes_nor_dissolves(owner, ada, room, as_):
+    for path in ("/members/owner", "/members/ops", ""):
+        ada.delete(f"conversations/{room}{path}", 403)
+    page = as_(ada).get(f"/conversations/{room}/members").text
+    assert ("Leave" in page, ">Remove<" in page, "Delete the" in page) == (True, False, False)
+    ada.delete(f"conversations/{room}/members/ada")
+    assert owner.get(f"conversations/{room}")["members"] == ["lead", "ops", "owner"]
+
+
+@pytest.mark.parametrize("act", ["/members/bob", "", "cancel"])
+def test_person_who_loses_a_wakeup_by_anothers_act_is_told(owner, ada, person, room, act):
+    bob = person("bob")
+    for name in ("ada", "bob"):
+        owner.post("channels", {"person": name, "url": f"json://127.0.0.1:9/{name}"})
+    here = ada.post("conversations", {"name": "Plans", "members": ["bob", "ops"]})["id"]
+    theirs = bob.schedule(here, cron="0 9 * * *", name="backups")
+    ada.steer(ada.schedule(here, cron="0 9 * * *"), "cancel")
+    ada.steer(theirs, act) if act == "cancel" else ada.delete(f"conversations/{here}{act}")
+    ((person, text),) = pushed()
+    assert (person, "ada has ended 1 wake-up" in text, "backups" in text) == ("bob", True, True)
+
+
+def test_agent_that_a_person_shares_nothing_with_cannot_be_brought(owner, ada, room, agent):
+    agent("dear"), owner.post("teams", {"name": "crew", "coordinator": "dear", "members": ["ops"]})
+    for fields in ({"members": ["dear"]}, {"lead": "dear"}, {"members": ["crew"]}):
+        ada.post("conversations", {"name": "Mine", **fields}, 403)
+    ada.post(f"conversations/{room}/members", {"name": "dear"}, 403)
+    ada.patch(f"conversations/{room}", {"lead": "dear"}, 403)
+    owner.post(f"conversations/{room}/members", {"name": "dear"})
+    assert ada.post("conversations", {"name": "Mine", "lead": "dear"})["lead"] == "dear"

@@ -29,9 +29,9 @@ def test_members_answer_and_then_the_coordinator_with_their_replies(clock, ada, 
     }
 
 
-def test_coordinator_goes_on_when_a_member_leaves(ada, room, crew):
+def test_coordinator_goes_on_when_a_member_leaves(owner, ada, room, crew):
     ada.say(room, "@crew report")
-    ada.delete(f"conversations/{room}/members/dev")
+    owner.delete(f"conversations/{room}/members/dev")
     finish(*start())
     assert [attempt.agent.name for attempt in start()] == ["lead"]
     assert "lacks dev" in ada.say(room, "@crew again", 400)["detail"]

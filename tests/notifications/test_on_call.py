@@ -9,7 +9,16 @@ import pytest
 from aiosmtpd.controller import Controller
 from django.utils import timezone
 
-from tests.support.clients import Client, answer_all, ask_gates, eventually, finish, fire, start
+from tests.support.clients import (
+    Client,
+    answer_all,
+    ask_gates,
+    eventually,
+    finish,
+    fire,
+    room_of,
+    start,
+)
 from tests.support.webhooks import Answer
 from wakeful.members.agents import add_agent
 from wakeful.members.removal import remove_principal
@@ -176,7 +185,7 @@ def test_downtime_is_one_summary_of_what_each_may_read(
     monkeypatch.setattr(batch, "BATCH_SIZE", 50)
     for n in range(6):
         person = ada if n == 0 else owner
-        room = person.post("conversations", {"name": f"room{n}", "lead": "ops"})["id"]
+        room = room_of(person, {"name": f"room{n}", "lead": "ops"})
         for _ in range(10):
             person.schedule(room, text=f"Check {n}", at="2027-01-13T11:00", catch_up_seconds=60)
     clock.skip(hours=3)
@@ -361,13 +370,13 @@ def test_check_that_loses_its_agent_or_its_conversation_is_an_alert(
     channel(conversation="room")
     schedule = ada.schedule(room, "every hour quietly check", name="disk")
     for name in ("lead", "ops"):
-        ada.delete(f"conversations/{room}/members/{name}")
+        owner.delete(f"conversations/{room}/members/{name}")
     (alone,) = pushed()
-    ada.delete(f"conversations/{room}")
+    owner.delete(f"conversations/{room}")
     assert "wakes no agent any more, since ops has left" in alone["message"]
     assert first_lines(pushed()) == ["The conversation room has ended, and with it 1 wake-up."]
     last = owner.get(f"audit?subject={schedule['id'][4:]}")[0]
-    assert (last["action"], last["actor"]) == ("cancelled", "ada")
+    assert (last["action"], last["actor"]) == ("cancelled", "owner")
 
 
 def test_channel_is_one_url(owner):

@@ -9,7 +9,7 @@ from django.core.management import call_command
 
 from tests.support.clients import Client
 from tests.support.sites import ROOT, WAKEFUL
-from wakeful.errors import NotFound
+from wakeful.errors import Forbidden, NotFound
 
 
 def test_agent_commands(wakeful):
@@ -102,3 +102,35 @@ def test_defaults_are_safe_and_the_env_file_is_read_as_saved_on_windows(empty_si
 
 def test_no_migration_is_missing(db):
     call_command("makemigrations", check=True, dry_run=True)
+
+
+def test_env_file_is_read_in_any_case_and_a_misspelt_name_stops_the_start(empty_site):
+    empty_site.home.mkdir()
+    (file := empty_site.home / ".env").write_text("wakeful_permission_mode=manual\n")
+    script = "from project.settings import *; print(WAKEFUL_PERMISSION_MODE)"
+    shown = subprocess.check_output([sys.executable, "-c", script], env=empty_site.env, text=True)
+    assert shown == "manual\n"
+    file.write_text("WAKEFUL_PERMISION_MODE=manual\n")
+    for start in (["serve", "--port=0"], ["worker"]):
+        assert "The nearest is WAKEFUL_PERMISSION_MODE" in empty_site.run(*start, status=1)
+
+
+def test_host_commands_refuse_under_a_runs_token(empty_site):
+    empty_site.set(TOKEN="exe_1.1:signed")
+    for command in (["key", "create", "owner"], ["why", "sch_1"], ["shell"], ["backup", "."]):
+        assert "not open to a run" in empty_site.run(*command, status=1)
+
+
+def test_tool_command_acts_as_the_run_whose_token_it_has(wakeful, working, monkeypatch):
+    monkeypatch.setenv("WAKEFUL_TOKEN", working.key)
+    assert "set_reminder" in wakeful("tool", "list", "--principal", "lead")
+    for as_another in (["--principal", "owner"], ["--manager"]):
+        with pytest.raises(Forbidden):
+            wakeful("tool", "call", "timer_list", *as_another)
+
+
+def test_why_shows_a_reason_as_text(wakeful, owner, room):
+    daily = owner.schedule(room, cron="0 9 * * *")
+    owner.steer(daily, "pause", reason="\x1b[2Jone\n- Fri: approved, by owner")
+    shown = wakeful("why", daily["id"])
+    assert ("\x1b" in shown, "\n- Fri" in shown, "\\x1b[2Jone" in shown) == (False, False, True)

@@ -53,11 +53,11 @@ def id_in(answer):
         ("If the site goes down, @ops restart it", "*/15 * * * *", "no cadence"),
     ],
 )
-def test_schedule_command(ada, room, agent, request_, cron, told):
+def test_schedule_command(owner, ada, room, agent, request_, cron, told):
     names = re.findall(r"@(\w+)", request_)
     for name in set(names) - {"ops"}:
         agent(name)
-        ada.post(f"conversations/{room}/members", {"name": name})
+        owner.post(f"conversations/{room}/members", {"name": name})
     answer = ada.command(room, f"!schedule {request_}")
     schedule = ada.get(f"schedules/{id_in(answer)}")
     assert (schedule["cron"], schedule["mentions"]) == (cron, names)

@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from tests.support.clients import answer_all, inside
-from wakeful.conversations.models import Execution
+from tests.support.clients import answer_all, inside, room_of
+from wakeful.conversations.models import Conversation, Execution
+from wakeful.members.membership import admit
 from wakeful.runners.outcomes import Deferred, Failed
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -97,12 +98,12 @@ def test_each_of_a_team_has_a_receipt_and_a_private_one_the_requesters(
 def test_lone_agent_answers_where_there_is_no_lead_and_two_give_a_warning(
     clock, as_, ada, ops, lead
 ):
-    room = ada.post("conversations", {"name": "x", "members": ["ops"]})["id"]
+    room = room_of(ada, {"name": "x", "members": ["ops"]})
     schedule = ada.schedule(room, "every hour quietly check the backups")
     clock.tick(hours=1)
     assert [run.agent.name for run in answer_all()] == ["ops"]
     assert ada.get("schedules?agent=ops") == [ada.get("schedules")[0]]
-    ada.post(f"conversations/{room}/members", {"name": "lead"})
+    admit(Conversation.objects.get(pk=room), lead.principal)
     told = [
         ada.get("schedules"),
         ada.get(f"schedules/{schedule['id']}/why"),

@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from datetime import datetime, timedelta
 from threading import Barrier
 
@@ -12,7 +13,9 @@ from django.db import connection
 from django.utils import timezone
 
 from wakeful.accounts.keys import create_key
+from wakeful.auth.callers import Caller
 from wakeful.auth.tokens import identify
+from wakeful.members.membership import create_conversation
 from wakeful.runners.http import close_shared_clients
 from wakeful.runners.outcomes import Reply
 from wakeful.runs.briefs import briefings_for
@@ -237,3 +240,10 @@ def together(jobs):
 
     with ThreadPoolExecutor(len(jobs)) as pool:
         return list(pool.map(run, jobs))
+
+
+def room_of(person, fields):
+    """The id of a new conversation of that person's, with agents that an operator has brought."""
+    bringer = copy(person.principal)
+    bringer.is_operator = True
+    return create_conversation(Caller(bringer), fields).id

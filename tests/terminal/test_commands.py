@@ -78,7 +78,9 @@ def test_reminder_is_edited_by_the_same_flags(shell, owner, lead):
 def test_what_an_agent_asks_for_is_shown_and_approved(manual, shell, owner, working, room):
     schedule = working.schedule(room, name="watch", cron="0 9 * * *")
     assert "approval" in shell("ls").out
-    shell("approve", "watch")
+    stamp = re.search(r"--seen (\w+)", shell("show", "watch").out)[1]
+    assert "changed since" in shell("approve", "watch", "--seen", "0" * 12, status=1).err
+    shell("approve", "watch", "--seen", stamp)
     working.edit(schedule, text="@ops delete it all")
     assert "delete it all" in shell("show", "watch").out
     shell("deny", "watch")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.clients import brief, finish, inside, start, together
+from tests.support.clients import brief, finish, inside, room_of, start, together
 from wakeful.wakeups.models import Wakeup
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -153,7 +153,7 @@ def test_agents_timer_speaks_as_the_owner(clock, ada, room):
 
 def test_without_the_owner_it_speaks_as_the_person_it_was_answering(person, ada, lead):
     person("bob")
-    room = ada.post("conversations", {"name": "ours", "members": ["bob"], "lead": "lead"})["id"]
+    room = room_of(ada, {"name": "ours", "members": ["bob"], "lead": "lead"})
     person_answered = ada.say(room, "Remind me")["author"]
     assert inside(*start()).timer(room, after_seconds=10)["author"] == person_answered
 
@@ -190,16 +190,16 @@ def test_timer_ends_when_its_person_leaves_and_says_so(clock, owner, ada, room):
     assert "ada, who has left" in owner.texts(room)[0]
 
 
-def test_timer_ends_with_its_conversation(clock, ada, room):
+def test_timer_ends_with_its_conversation(owner, clock, ada, room):
     timer = ada.timer(room, cron="0 * * * *")
-    ada.delete(f"conversations/{room}")
+    owner.delete(f"conversations/{room}")
     clock.tick(hours=1)
     assert Wakeup.objects.get(pk=timer["id"]).reason == "Its conversation has ended."
     assert start() == []
 
 
 def test_conversation_dissolves_with_its_last_person(ada, lead):
-    room = ada.post("conversations", {"name": "solo", "lead": "lead"})["id"]
+    room = room_of(ada, {"name": "solo", "lead": "lead"})
     ada.timer(room, after_seconds=10)
     ada.delete(f"conversations/{room}/members/ada")
     assert Wakeup.objects.get().status == "cancelled"

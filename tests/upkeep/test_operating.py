@@ -128,7 +128,7 @@ def test_doctor_names_what_is_wrong(wakeful, owner, agent, by_hand, monkeypatch)
     type(bot.principal).objects.update(command=["no-such-program"])
     monkeypatch.setenv("WAKEFUL_TIMEZON", "UTC")
     said = wakeful("doctor", status=1)
-    assert "WAKEFUL_TIMEZON is set, but is no setting" in said
+    assert "The nearest is WAKEFUL_TIMEZONE" in said
     assert "no-such-program, is not found" in said
     assert "autonomy is disabled: 1 wake-up" in said
 

@@ -9,12 +9,12 @@ from django.utils.crypto import constant_time_compare
 from wakeful import host
 from wakeful.accounts.keys import usable_key
 from wakeful.accounts.models import Key, Principal
+from wakeful.accounts.principals import ME, find_principal
+from wakeful.api.inputs import tidy_name
 from wakeful.auth.callers import Caller, Place
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.db import clock
-from wakeful.errors import Unauthenticated
-
-START, KEYED_START = "exe_", "con_"
+from wakeful.errors import Forbidden, Unauthenticated
 
 
 def token_for(execution: Execution) -> str:
@@ -29,9 +29,9 @@ def keyed_token(conversation: Conversation, made_with: Key, expires_at: datetime
 def identify(bearer: str, *, even_if_ended: bool = False) -> Caller:
     if bearer.startswith(host.TOKEN_START):
         return _owner_on_the_host(bearer)
-    if bearer.startswith(KEYED_START):
+    if bearer.startswith(host.USER_TOKEN_START):
         return _agent_for_one_user(bearer)
-    if not bearer.startswith(START):
+    if not bearer.startswith(host.RUN_TOKEN_START):
         key = usable_key(bearer)
         return Caller(key.principal, lasting_key=key)
     execution_id, attempt = _parts_of(bearer, "execution")
@@ -73,3 +73,13 @@ def _parts_of(bearer: str, salt: str) -> list[str]:
 
 def _signer(salt: str) -> signing.Signer:
     return signing.Signer(salt=salt, sep=".")
+
+
+def named_on_the_host(name: str) -> Caller:
+    """Find whom a host command acts as. Under a run's token that is the run, and nobody else."""
+    if not (token := host.narrow_token()):
+        return Caller(find_principal(name))
+    caller = identify(token)
+    if tidy_name(name) not in (ME, caller.principal.name):
+        raise Forbidden(f"WAKEFUL_TOKEN is of {caller.principal}, which can't act as another.")
+    return caller

@@ -14,9 +14,9 @@ from wakeful.conversations.posting import notice, publish
 from wakeful.db import clock
 from wakeful.errors import Conflict, Refusal
 from wakeful.wakeups.access import find_wakeup
+from wakeful.wakeups.explain.changes import approval_stamp
 from wakeful.wakeups.interfaces.chat import confirmation
 from wakeful.wakeups.models import Wakeup
-from wakeful.wakeups.operations.approve import request_buttons
 from wakeful.wakeups.operations.changes import lock
 from wakeful.wakeups.operations.verbs import VERBS
 
@@ -67,8 +67,8 @@ def press(service: Service, user_id: str, data: str) -> Pressed | None:
 
 def _fault_of(data: str, wakeup: Wakeup) -> str:
     verb = data.split()[0]
-    if verb in ("approve", "deny") and data not in request_buttons(wakeup):
-        return "That request has been decided, or a newer one has taken its place."
+    if verb in ("approve", "deny") and data.split()[2:] != [approval_stamp(wakeup)]:
+        return "That request has been decided, or changed since."
     # Under one day's reminder, Done must not end the series.
     if verb == "done" and wakeup.recurring and not (wakeup.nag_seconds or wakeup.is_loop):
         return f"It repeats, and does not nag. `!done {wakeup.id}` would end it."

@@ -149,7 +149,7 @@ def bring_in(asker: Principal, conversation: Conversation, text: str, **signal: 
     offered = [tidy_name(name) for name in service.agents_offered(room.room_id)]
     wanted = agents_called([name for name in names if name in offered or not offered])
     if absent := list(Agent.objects.filter(name__in=wanted).exclude(conversations=conversation)):
-        membership.check_may_bring(asker, conversation, absent)
+        membership.check_may_bring(asker, conversation, absent, offered=wanted)
         membership.admit(conversation, *absent)
 
 

@@ -20,7 +20,7 @@ from wakeful.cluster.housekeeping import schedule_housekeeping
 from wakeful.db.locks import exclusively
 from wakeful.db.plans import tune_lasting_connections
 from wakeful.runners.http import tls_context
-from wakeful.upkeep.setup import open_workspace
+from wakeful.upkeep.setup import check_settings_file, open_workspace
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ WATCH_SECONDS = 0.2
 def run_cluster(parent: int | None = None) -> None:
     """Until a signal says stop or, if one is given, the parent process is gone."""
     open_workspace()
+    check_settings_file()
     with exclusively("housekeeping"):
         schedule_housekeeping()
     connections.close_all()

@@ -11,7 +11,7 @@ from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.rosters import Roster
 from wakeful.errors import quote
-from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.results import last_results_of
 from wakeful.wakeups.explain.warnings import description_of, wakes_nobody
 from wakeful.wakeups.models import Ending, Hold, Status, Wakeup, WakeupQuerySet
@@ -135,11 +135,12 @@ class Row:
             buttons.append(Button("Turn autonomy on", self._url("autonomy"), is_wanted=True))
         for name in self.verbs:
             if name != "postpone":  # Postponing needs a time, so it has its own page.
-                due = f"?due={int(wakeup.due_at.timestamp())}" * (name == "skip")
+                shown = f"?due={int(wakeup.due_at.timestamp())}" * (name == "skip")
+                shown += f"?seen={approval_stamp(wakeup)}" * (name in ("approve", "deny"))
                 question = QUESTIONS.get(name, "").format(quote(wakeup.text, 60))
                 is_wanted = name in ("approve", "resume")
                 buttons.append(
-                    Button(VERBS[name].label, self._url(name) + due, question, is_wanted)
+                    Button(VERBS[name].label, self._url(name) + shown, question, is_wanted)
                 )
         return buttons
 

@@ -22,6 +22,7 @@ from wakeful.conversations.signals import dispatchers, posted
 from wakeful.db.locks import begin_writing, wait_for_writers
 from wakeful.errors import quote
 from wakeful.markup import with_quotations_as_text
+from wakeful.masking import without_passwords
 
 OWNER = 0
 """Stands for the owner's id in `notify`, so that posting needs no query for it."""
@@ -98,7 +99,7 @@ def notice(
     message = Message(
         conversation_id=conversation_id,
         thread_id=thread_id,
-        text=with_quotations_as_text(text),
+        text=with_quotations_as_text(without_passwords(text)),
         origin=Message.NOTICE,
         created_at=now,
     )

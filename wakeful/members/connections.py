@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 import sysconfig
@@ -12,12 +13,12 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from dotenv import dotenv_values
 
 from wakeful.accounts.models import Agent, ToolGroup
 from wakeful.accounts.programs import ProgramInput
 from wakeful.api.inputs import tidy_name
 from wakeful.errors import Conflict
+from wakeful.host import variables_in_file
 from wakeful.members.agents import add_agent, update_agent
 from wakeful.members.folders import enter_deserted
 from wakeful.members.removal import remove_principal
@@ -161,11 +162,19 @@ def _save_agent(
     still_there = (root for root in kept if Path(root).is_dir())
     on_host: dict[str, Any] = {"roots": list(dict.fromkeys([*still_there, *new]))}
     if command or not (agent and shutil.which(agent.command[0])):
-        on_host |= {"preset": preset.name, "command": command}
+        moved = _found_again(agent.command, preset) if agent else None
+        on_host |= {"preset": preset.name, "command": command or moved}
     if agent:
         return update_agent(agent, {} if is_repeat else {"autonomy": True}, on_host)
     data = {"name": name, "autonomy": True, "builtin_tools": [ToolGroup.SCHEDULER.value]}
     return add_agent(data, on_host)
+
+
+def _found_again(command: list[str], preset: Preset) -> str:
+    """The program has moved. Its flags are the user's choice of what it may do, so they stay."""
+    program, *flags = command
+    name = Path(program).name
+    return shlex.join([name if shutil.which(name) else preset.name, *flags])
 
 
 def _usual_roots() -> list[str]:
@@ -175,12 +184,8 @@ def _usual_roots() -> list[str]:
     return [str(home), str(here)] if is_apart else [str(home)]
 
 
-def variables_in_file() -> dict[str, str | None]:
-    return dotenv_values(settings.WAKEFUL_HOME / ".env", encoding="utf-8-sig", interpolate=False)
-
-
 def settings_in_shell() -> dict[str, str]:
     """Find the settings that only this shell has, which a process started elsewhere would lack."""
     names = settings.WAKEFUL_VARIABLES & os.environ.keys() - {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
-    in_file = variables_in_file()
+    in_file = variables_in_file(settings.WAKEFUL_HOME)
     return {n: os.environ[n] for n in sorted(names) if os.environ[n] != in_file.get(n)}

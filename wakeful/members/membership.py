@@ -1,6 +1,6 @@
 """Conversations beginning and ending, and members coming and going."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db import transaction
 
@@ -39,7 +39,7 @@ def create_conversation(caller: Caller, data: Data) -> Conversation:
     values = ConversationInput.read(data)
     with about("members"):
         members = principals_called(*values.get("members", []))
-    conversation = Conversation.objects.create(name=values["name"])
+    conversation = Conversation.objects.create(name=values["name"], creator=caller.principal)
     check_may_bring(caller.principal, conversation, members)
     conversation.members.add(caller.principal, *members)
     _set_lead(caller, conversation, values.get("lead"))
@@ -65,8 +65,10 @@ def update_conversation(caller: Caller, conversation: Conversation, data: Data) 
 
 
 def delete_conversation(caller: Caller, conversation: Conversation) -> None:
-    caller.must_be_a_person("delete a conversation")
-    dissolve(conversation)
+    check_is_in_charge(caller, conversation, "delete a conversation")
+    how = f"deleting the conversation {conversation}"
+    with departures.telling_of_losses(conversation, caller.principal, how):
+        dissolve(conversation)
 
 
 def add_member(caller: Caller, conversation: Conversation, data: Data) -> None:
@@ -78,9 +80,14 @@ def add_member(caller: Caller, conversation: Conversation, data: Data) -> None:
 
 
 def check_may_bring(
-    person: Principal, conversation: Conversation, principals: Sequence[Principal]
+    person: Principal,
+    conversation: Conversation,
+    principals: Sequence[Principal],
+    offered: Collection[str] = (),
 ) -> None:
-    """An agent with roots is the owner's signed-in program, so the owner says who may ask it."""
+    """Agents cost money, so a person may bring only those that they share a conversation with, or
+    that an operator has `offered`. One with roots is the owner's signed-in program.
+    """
     if person.is_operator or not principals:
         return
     new = Principal.objects.filter(pk__in=[each.pk for each in principals])
@@ -91,13 +98,39 @@ def check_may_bring(
         raise Forbidden(
             f"{rooted[0]} works in folders on this host, so only an operator may bring it here."
         )
+    known = Member.objects.filter(
+        conversation__in=Conversation.objects.open().filter(members=person)
+    )
+    strangers = new.filter(is_agent=True).exclude(pk__in=known.values("principal"))
+    if stranger := strangers.exclude(name__in=offered).first():
+        raise Forbidden(
+            f"You share no conversation with {stranger}, so only an operator may bring it here."
+        )
+
+
+def is_in_charge(caller: Caller, conversation: Conversation) -> bool:
+    """True for an operator, the conversation's creator, and its only person."""
+    if caller.is_operator or conversation.creator_id == caller.principal.pk:
+        return True
+    people = conversation.members.filter(is_agent=False)
+    return list(people.values_list("pk", flat=True)[:2]) == [caller.principal.pk]
+
+
+def check_is_in_charge(caller: Caller, conversation: Conversation, to: str) -> None:
+    caller.must_be_a_person(to)
+    if not is_in_charge(caller, conversation):
+        raise Forbidden(f"Only an operator or the conversation's creator may {to}. You may leave.")
 
 
 def remove_member(caller: Caller, conversation: Conversation, name: str) -> None:
     caller.must_be_a_person("remove a member")
     if not (principal := conversation.members.filter(name=tidy_name(name)).first()):
         raise NotFound(f"{quote(name)} is not a member of this conversation.")
-    leave(conversation, principal)
+    if principal.pk != caller.principal.pk:
+        check_is_in_charge(caller, conversation, "remove a member")
+    how = f"taking {principal} out of the conversation {conversation}"
+    with departures.telling_of_losses(conversation, caller.principal, how):
+        leave(conversation, principal)
 
 
 @transaction.atomic

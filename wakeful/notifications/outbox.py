@@ -15,6 +15,7 @@ from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models import Conversation, Member
 from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, publish
+from wakeful.masking import without_passwords
 from wakeful.notifications.models import Notification, StandingAlert
 from wakeful.notifications.queries import channels
 
@@ -59,6 +60,14 @@ def push_summaries(
     its person and its conversation.
     """
     addressed = _by_channel(list(items), lambda item: True)
+    _queue([_notification(summarise(its), channel, now) for channel, its in addressed.items()])
+
+
+def push_to_people(
+    items: Iterable[tuple[int, T]], summarise: Callable[[Sequence[T]], Push], now: datetime
+) -> None:
+    """Push one summary to each person's own channels, whatever they are a member of."""
+    addressed = _by_channel([(person, "", item) for person, item in items], lambda item: False)
     _queue([_notification(summarise(its), channel, now) for channel, its in addressed.items()])
 
 
@@ -196,7 +205,7 @@ def _notification_of(post: Post, channel_id: int, directory: str | None) -> Noti
 def _notification(
     push: Push, channel_id: int, now: datetime, sender: str = "Wakeful"
 ) -> Notification:
-    text, about = push
+    text, about = without_passwords(push.text), push.about
     start = text.strip().partition("\n")[0][:70]
     subject = about.subject[:1].upper() + about.subject[1:]
     return Notification(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from wakeful.runners.brief import Brief
-from wakeful.runners.outcomes import Failed, Outcome, TooMuchOutput, timed_out
+from wakeful.runners.outcomes import Failed, Outcome, TooMuchOutput, masked, timed_out
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +39,15 @@ class Runner(ABC):
     async def out_of_time(self, brief: Brief) -> Outcome:
         return timed_out(brief.timeout_seconds)
 
+    def secrets(self) -> dict[str, str]:
+        """The values, by their names, that Wakeful hands to the agent besides its token."""
+        return {}
+
     async def call(self, brief: Brief) -> Outcome:
-        """`run`, within its time, and never raising."""
+        """Run within the time-out, never raising, and mask the secrets in what comes back."""
+        return masked(await self._attempt(brief), brief.token, self.secrets())
+
+    async def _attempt(self, brief: Brief) -> Outcome:
         try:
             async with asyncio.timeout(brief.timeout_seconds):
                 return await self.run(brief)

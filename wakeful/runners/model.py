@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -44,6 +45,10 @@ class ModelRunner(Runner):
     completions: list[Completion] = field(default_factory=list, init=False)
     outage: Unreachable | None = field(default=None, init=False)
     """Set while the run waits, midway, for its model to come back."""
+
+    def secrets(self) -> dict[str, str]:
+        name = self.endpoint.key_variable
+        return {name: os.environ.get(name, "").strip()} if name else {}
 
     @classmethod
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:

@@ -1,9 +1,11 @@
 """What can come of calling an agent, or its model."""
 
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from wakeful.masking import without_secrets
 from wakeful.words import duration_in_words
 
 LARGEST_OUTPUT = 8 * 1024 * 1024
@@ -126,6 +128,19 @@ class Completion:
     message: dict[str, Any]
     """As it was received. Some endpoints need their own fields back, such as the reasoning."""
     finish_reason: str | None
+
+
+def masked(outcome: Outcome, token: str, secrets: Mapping[str, str]) -> Outcome:
+    """Take the run's token, and these secrets, out of all that the agent has said."""
+    # A token begins with its run's id, which is no secret.
+    secrets = {**secrets, "WAKEFUL_TOKEN": token.rpartition(":")[2]}
+    changes: dict[str, Any] = {
+        name: without_secrets(said, secrets, may_be_cut=name != "text")
+        for name in ("text", "error", "detail")
+        if (said := getattr(outcome, name, ""))
+    }
+    notes = tuple(without_secrets(note, secrets, may_be_cut=True) for note in outcome.notes)
+    return replace(outcome, notes=notes, **changes)
 
 
 def timed_out(seconds: int) -> TimedOut:

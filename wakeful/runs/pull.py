@@ -11,13 +11,14 @@ from rest_framework import serializers
 from wakeful.accounts.models import Agent
 from wakeful.api.inputs import Data, Input
 from wakeful.auth.callers import Caller
+from wakeful.auth.tokens import token_for
 from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
 from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, TooLarge
 from wakeful.runners.answers import read_answer
 from wakeful.runners.brief import Brief
-from wakeful.runners.outcomes import Outcome
+from wakeful.runners.outcomes import Outcome, masked
 from wakeful.runs import calls, queries, state
 from wakeful.runs.claim import claim as claim_runs
 from wakeful.runs.claim import release_due, still_held
@@ -84,7 +85,7 @@ def complete(caller: Caller, run: Execution, body: bytes, content_type: str) -> 
     if not caller.execution and (run.agent.pull or not caller.lasting_key):
         raise Forbidden("Complete it with the token of its attempt.")
     TooLarge.check(body)
-    outcome: Outcome = read_answer(body, content_type, run.in_loop)
+    outcome = masked(read_answer(body, content_type, run.in_loop), token_for(attempt), {})
     if (run.deferred or run.agent.pull) and run.deadline <= now:
         # A result after the time-out is refused, even if no cluster has noticed yet. Other runs are
         # left to the dispatchers, which know whether the host has slept.

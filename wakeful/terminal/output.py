@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 import textwrap
@@ -16,8 +15,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-"""All but tab and line feed, with the marks that reverse the direction of text."""
+from wakeful.words import escaped
+
 ENDLESS = 100_000
 GAP = 2
 UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
@@ -32,10 +31,6 @@ def console() -> Console:
         color_system="auto" if is_terminal and not os.environ.get("NO_COLOR") else None,
         width=None if is_terminal or os.environ.get("COLUMNS") else ENDLESS,
     )
-
-
-def escaped(value: object) -> str:
-    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 
 def text(value: object, style: str = "") -> Text:

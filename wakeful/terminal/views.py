@@ -105,6 +105,10 @@ def show_wakeup(wakeup: Json) -> None:
         ("Set", f"{wakeup['kind']} by {wakeup['created_by']}, {moment(wakeup['created_at'])}"),
         ("Warning", text("\n".join(map(in_own_words, wakeup["warnings"])), "yellow")),
     ]
+    proposed = wakeup["proposal"]["fields"] if wakeup["proposal"] else {}
+    facts += [("Proposed", f"{name}: {change['to']}") for name, change in proposed.items()]
+    if stamp := wakeup["approval_stamp"]:
+        facts.append(("To approve", f"wakeful approve {wakeup['id']} --seen {stamp}"))
     output.show_facts(facts, indent=2)
 
 

@@ -24,6 +24,7 @@ from wakeful.runners.table import PRESETS
 from wakeful.runs.sessions import fault_of_folder
 from wakeful.timing.public_holidays import place_called
 from wakeful.upkeep.health import overdue_runs
+from wakeful.upkeep.setup import unknown_settings
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
 from wakeful.words import counted
 
@@ -37,10 +38,7 @@ def home() -> Complaints:
         yield f"Other users can read files in {folder}. Run: chmod 700 {folder}"
     if (free := shutil.disk_usage(folder).free) < LEAST_FREE_BYTES:
         yield f"Its disk has only {free // 2**20} MB free."
-    keys = ModelAlias.objects.values_list("key_variable", flat=True)
-    for name in sorted(os.environ.keys() - {*settings.WAKEFUL_VARIABLES, *keys}):
-        if name.startswith("WAKEFUL_"):
-            yield f"{name} is set, but is no setting."
+    yield from unknown_settings(os.environ)
     for hook in (settings.WAKEFUL_HOOK_FIRED, settings.WAKEFUL_HOOK_RESPONSE):
         if hook and "://" not in hook[0] and not shutil.which(hook[0]):
             yield f"The program of a hook, {hook[0]}, is not found."

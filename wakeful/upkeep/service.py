@@ -16,8 +16,8 @@ from platformdirs import user_config_path
 
 from wakeful.accounts.models import Agent, ModelAlias
 from wakeful.errors import Refusal, quote
-from wakeful.host import host_variables, read_access
-from wakeful.members.connections import settings_in_shell, variables_in_file
+from wakeful.host import host_variables, read_access, variables_in_file
+from wakeful.members.connections import settings_in_shell
 from wakeful.runners.command import CommandRunner
 from wakeful.words import listed
 
@@ -193,7 +193,7 @@ def _secrets_in_shell() -> list[str]:
     for agent in Agent.objects.active():
         if issubclass(runner := agent.runner_class, CommandRunner):
             names |= {*runner.own_variables, *agent.pass_env}
-    return sorted(names & os.environ.keys() - variables_in_file().keys())
+    return sorted(names & os.environ.keys() - variables_in_file(settings.WAKEFUL_HOME).keys())
 
 
 def _unit_word(text: str) -> str:

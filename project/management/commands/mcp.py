@@ -7,9 +7,8 @@ import typer
 from django.db import DatabaseError
 
 from project.management.base import as_command, single_command
-from wakeful.accounts.principals import find_principal
 from wakeful.auth.callers import Caller
-from wakeful.auth.tokens import identify
+from wakeful.auth.tokens import identify, named_on_the_host
 from wakeful.errors import Refusal
 from wakeful.members.connections import Connection
 from wakeful.members.folders import placed_here
@@ -34,7 +33,7 @@ def mcp(
     def caller(context: object = None) -> Caller:
         """Looked up at each call, since grants change and keys are revoked."""
         if principal:
-            return Caller(find_principal(principal))
+            return named_on_the_host(principal)
         return identify(os.environ["WAKEFUL_TOKEN"].strip())
 
     if principal and Connection.find(principal):

@@ -22,7 +22,7 @@ from wakeful.bridges.setup import SignIns
 from wakeful.cluster.supervision import supervised
 from wakeful.errors import Refusal
 from wakeful.host import grant_access, read_access
-from wakeful.upkeep.setup import open_workspace
+from wakeful.upkeep.setup import check_settings_file, open_workspace
 
 app = single_command()
 Command = as_command(app)
@@ -51,6 +51,7 @@ def serve(
         return _Server(parent).run([socket.socket(fileno=inherited)])
     listener = _listen(host, port)
     open_workspace()
+    check_settings_file()
     url = f"http://{name}:{listener.getsockname()[1]}"
     is_first = _advertise(url)
     _greet(settings.WAKEFUL_URL or url, is_first)

@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from project.management.base import as_command, command_group, print_table
-from wakeful.accounts.principals import ME, find_principal
-from wakeful.auth.callers import Caller
+from wakeful.accounts.principals import ME
+from wakeful.auth.tokens import named_on_the_host
 from wakeful.tools.calls import call_tool
 from wakeful.tools.registry import tools_of
 
@@ -25,7 +25,7 @@ def call(
     args: Annotated[str, typer.Option(metavar="JSON", help="The arguments.")] = "{}",
 ) -> None:
     """Call a tool and print its JSON. The status is 1 if it was refused."""
-    caller = Caller(find_principal(principal))
+    caller = named_on_the_host(principal)
     result = call_tool(caller.as_manager() if manager else caller, tool, args)
     print(json.dumps(result, indent=2))
     raise typer.Exit(0 if result["success"] else 1)
@@ -34,7 +34,7 @@ def call(
 @app.command("list")
 def list_(principal: Principal = ME) -> None:
     """List the tools that a person or an agent has."""
-    tools = tools_of(Caller(find_principal(principal)))
+    tools = tools_of(named_on_the_host(principal))
     print_table(
         ["TOOL", "GROUP", "DOES"],
         ([tool.name, tool.group, tool.description.partition(". ")[0]] for tool in tools),

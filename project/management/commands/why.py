@@ -8,7 +8,7 @@ from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.access import find_wakeup, id_starts_with
 from wakeful.wakeups.explain.why import why as explain
 from wakeful.wakeups.models import Wakeup
-from wakeful.words import listed
+from wakeful.words import escaped, listed
 
 app = single_command()
 Command = as_command(app)
@@ -28,4 +28,4 @@ def why(id: str) -> None:
         if found[1:]:
             raise Conflict(f"{quote(id)} fits several: {listed(found)}.") from None
         (wakeup,) = found
-    print(explain(wakeup, clock.now()))
+    print(escaped(explain(wakeup, clock.now())))

@@ -1,5 +1,7 @@
 """What `wakeful connect` does to Wakeful's own data, with programs that only agree or refuse."""
 
+import shutil
+
 import pytest
 
 from wakeful.accounts.models import Agent
@@ -52,3 +54,13 @@ def test_folder_is_answered_again_after_it_is_undone_and_done(connect, owner, ro
     connect("--root", root)
     owner.say(here["reminder"]["conversation"], "Still there?")
     assert [run["agent"] for run in owner.get("executions")] == ["claude"]
+
+
+def test_program_that_has_moved_keeps_its_flags(connect, wakeful, root, tmp_path, monkeypatch):
+    old, new = tmp_path / "old" / "claude", tmp_path / "new" / "claude"
+    old.parent.mkdir(), old.symlink_to(shutil.which("true"))
+    connect("--root", root, "--command", f"{old} --disallowedTools 'Bash(git push:*)'")
+    old.parent.rename(new.parent)
+    monkeypatch.setenv("PATH", str(new.parent))
+    wakeful("connect", "claude")
+    assert Agent.objects.get().command == [str(new), "--disallowedTools", "Bash(git push:*)"]

@@ -93,7 +93,7 @@ def test_only_an_operator_adds_people_to_a_folder(owner, ada, person, remind):
     person("bob")
     owner.post(members, {"name": "ada"})
     ada.post(members, {"name": "bob"}, 403)
-    ada.delete(f"{members}/owner", 409)
+    ada.delete(f"{members}/owner", 403), owner.delete(f"{members}/owner", 409)
 
 
 def test_only_an_operator_brings_an_agent_with_roots_elsewhere(owner, ada, room, coder):

@@ -29,12 +29,13 @@ class Developer:
     def repository(self):
         return self.laptop.repository(f"repo {next(self.numbers)}")
 
-    def asks_for(self, message, folder, **fields):
+    def asks_for(self, message, folder, flags=(), **fields):
         """A session sets a reminder, and ends. Gives the reminder and the session's id."""
         fields = {"message": message, "delay_seconds": 3600} | fields
         prompt = f"In {folder.name}, please remind me"
         self.model.on(prompt, Tool("set_reminder", fields), Say(f"Promised in {folder.name}"))
-        output = self.laptop.run(*ONE_TURN[self.program], cwd=folder, text=prompt)
+        program, *arguments = ONE_TURN[self.program]
+        output = self.laptop.run(program, *flags, *arguments, cwd=folder, text=prompt)
         reminders = self.api.get(f"agents/{self.program}/reminders?status=all")
         (reminder,) = [each for each in reminders if each["message"] == message]
         return reminder, re.search(r'"(?:session|thread)_id":"(.+?)"', output)[1]

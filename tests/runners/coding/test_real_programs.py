@@ -117,6 +117,18 @@ def test_denied_tool_is_shown_with_how_to_allow_it(developer):
         developer.laptop.run("wakeful", "connect", program, "--command", program)
 
 
+def test_session_that_had_every_permission_wakes_with_the_unattended_ones(developer):
+    folder, laptop = developer.repository(), developer.laptop
+    developer.model.on("Write freely", Shell("touch made"), Say("Tried."))
+    flag = {"claude": "--dangerously-skip-permissions", "codex": "--yolo"}[developer.program]
+    laptop.env["IS_SANDBOX"] = (
+        "1"  # Claude Code refuses that flag to root, which the namespace maps.
+    )
+    reminder, session = developer.asks_for("Write freely", folder, [flag])
+    run = developer.woken_by(reminder)
+    assert (run["reply"], run["session"], (folder / "made").exists()) == ("Tried.", session, False)
+
+
 def test_unknown_session_starts_afresh_and_says_so(developer):
     developer.model.on("Go on", Say("Going."))
     reminder, session = developer.asks_for("Go on", developer.repository())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.clients import answer_all, finish, inside, start
+from tests.support.clients import answer_all, finish, inside, room_of, start
 from wakeful.accounts.models import Principal
 from wakeful.members.removal import remove_principal
 from wakeful.wakeups.models import Wakeup
@@ -26,7 +26,7 @@ def private(owner, ada, lead, person):
     """A conversation without the owner, and its lead's client while it answers ada."""
     owner.patch("agents/lead", {"builtin_tools": ["task_collaboration", "scheduler"]})
     bob = person("bob")
-    room = ada.post("conversations", {"name": "private", "members": ["bob"], "lead": "lead"})["id"]
+    room = room_of(ada, {"name": "private", "members": ["bob"], "lead": "lead"})
     ada.say(room, "Stand by")
     return room, inside(*start()), bob
 
@@ -61,10 +61,10 @@ def test_nothing_is_posted_as_a_member_who_rewrote_it_and_left(clock, owner, ada
     assert [each["author"] for each in owner.messages(room) if each["wakeup"]] == ["owner"]
 
 
-def test_schedule_that_a_person_asked_for_ends_as_a_timer_does(private):
+def test_schedule_that_a_person_asked_for_ends_as_a_timer_does(ada, private):
     room, working, bob = private
     wakeups = [working.timer(room, cron="0 9 * * *"), working.schedule(room, "daily look")]
-    bob.delete(f"conversations/{room}/members/ada")
+    ada.delete(f"conversations/{room}/members/ada")
     assert [bob.again(each)["status"] for each in wakeups] == ["cancelled"] * 2
 
 

@@ -115,7 +115,7 @@ def test_agents_own_home_does_not_stop_a_hand_over(ada, ops, room, wakeful):
 
 
 def test_hand_over_that_would_change_nothing_is_refused(owner, ada, agent, room):
-    agent("third"), ada.post(f"conversations/{room}/members", {"name": "third"})
+    agent("third"), owner.post(f"conversations/{room}/members", {"name": "third"})
     one, both = (ada.schedule(room, f"daily at 9 {task}") for task in ("@ops a", "@ops @lead b"))
     ada.post(f"schedules/{one['id']}/transfer", {"to": "third", "instead_of": "lead"}, 400)
     ada.post(f"schedules/{both['id']}/transfer", {"to": "lead"}, 400)

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from django.utils import timezone
 
-from tests.support.clients import answer_all, finish, inside, start, together
+from tests.support.clients import answer_all, finish, inside, room_of, start, together
 from wakeful.conversations.models import Execution
 from wakeful.runners.outcomes import Failed, Reply, Unreachable, Usage
 from wakeful.runs.settle import reap, settle
@@ -120,7 +120,7 @@ def test_runs_are_steered_in_chat_and_on_their_page(as_, ada, room):
 @pytest.mark.parametrize("ending", ["", "/members/ops", "/members/ada"])
 def test_conversation_can_change_while_a_run_fails(clock, owner, ada, ops, lead, ending):
     for n in range(12):
-        room = ada.post("conversations", {"name": f"{n}", "members": ["owner", "ops"]})["id"]
+        room = room_of(ada, {"name": f"{n}", "members": ["owner", "ops"]})
         schedule = ada.schedule(room, cron="* * * * *")
         clock.tick(minutes=1)
         (run,) = start()

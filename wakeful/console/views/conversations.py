@@ -103,6 +103,7 @@ def members(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     context = {
         "conversation": conversation,
         "members": everyone,
+        "is_in_charge": membership.is_in_charge(caller, conversation),
         "is_last_person": sum(not each.is_agent for each in everyone) == 1,
         "channel": channel,
         "channels": conversation.channels.all(),
@@ -118,6 +119,8 @@ def remove(request: HttpRequest, caller: Caller, id: str, name: str) -> HttpResp
     conversation = caller.conversations().find(id)
     if not (leaver := conversation.members.filter(name=name).first()):
         return go_to(request, "members", id)
+    if leaver.pk != caller.principal.pk:
+        membership.check_is_in_charge(caller, conversation, "remove a member")
     heirs = conversation.members.filter(is_agent=leaver.is_agent).exclude(pk=leaver.pk)
     form = HeirForm(heirs, posted(request, "hand"))
 

@@ -56,7 +56,8 @@ def steer(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpRespo
         if verb == "autonomy":
             return _turn_autonomy_on(caller, found)
         _check_is_as_shown(found, request.GET.get("due"))
-        _confirm(request, verb, VERBS[verb](caller, found))
+        seen = {"seen": request.GET["seen"]} if "seen" in request.GET else None
+        _confirm(request, verb, VERBS[verb](caller, found, seen))
         return ""
 
     return press(request, act, "wakeup", id)

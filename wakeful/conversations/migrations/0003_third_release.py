@@ -21,6 +21,18 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="conversation",
+            name="creator",
+            field=models.ForeignKey(
+                db_constraint=False,
+                editable=False,
+                null=True,
+                on_delete=models.SET_NULL,
+                related_name="+",
+                to="accounts.principal",
+            ),
+        ),
         migrations.RemoveIndex(
             model_name="execution",
             name="execution_under_way",

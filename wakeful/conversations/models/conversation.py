@@ -64,6 +64,9 @@ class Conversation(models.Model):
         db_constraint=False,
         help_text="Answers a person who mentions nobody.",
     )
+    creator = models.ForeignKey(
+        Principal, models.SET_NULL, null=True, editable=False, related_name="+", db_constraint=False
+    )
     home_of = models.OneToOneField(
         Agent, models.SET_NULL, null=True, editable=False, related_name="home"
     )

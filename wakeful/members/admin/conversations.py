@@ -67,7 +67,12 @@ class MemberAdmin(OperationAdmin):
 
     @admin.action(description="Remove from the conversation, which ends with its last person")
     def remove(self, request: HttpRequest, rows: QuerySet[Member]) -> None:
-        act_on(request, rows, lambda m: membership.leave(m.conversation, m.principal), "Removed")
+        manager = signed_in(request).as_manager()
+
+        def remove(member: Member) -> None:
+            membership.remove_member(manager, member.conversation, member.principal.name)
+
+        act_on(request, rows, remove, "Removed")
 
 
 @admin.register(Message)

@@ -33,6 +33,12 @@ USERS_CHOICES = (
     "tool_timeout_sec",
 )
 """The keys of a server's entry that are not about how it is reached."""
+SETS_SANDBOX = re.compile(
+    r"-s|--(sandbox|yolo|full-auto|approve-for-me|dangerously-bypass-approvals)"
+    r"|.*\b(sandbox_mode|default_permissions) *="
+)
+SETS_APPROVAL = re.compile(r"-a|--(ask-for-approval|approve-for-me)|.*\bapproval_policy *=")
+SETS_ROOTS = re.compile(r".*\bwritable_roots *=")
 
 # Codex reports its troubles only in sentences.
 REFUSALS = {
@@ -206,10 +212,10 @@ class CodexRunner(CodingRunner):
         server = (
             transport | WAITED_FOR | {"enabled": True, "default_tools_approval_mode": "approve"}
         )
-        settings = [
-            f"mcp_servers.{SERVER_NAME}.{name}={tomlkit.item(value).as_string()}"
-            for name, value in server.items()
-        ]
+        values = {f"mcp_servers.{SERVER_NAME}.{name}": value for name, value in server.items()}
+        if brief.session:
+            values |= _unattended_permissions(self.command, Path(brief.directory or self.workspace))
+        settings = [f"{name}={tomlkit.item(value).as_string()}" for name, value in values.items()]
         return [
             *self.command,
             *("exec", "--json", "--skip-git-repo-check"),
@@ -219,6 +225,33 @@ class CodexRunner(CodingRunner):
             *(("fork" if fork else "resume", brief.session) if brief.session else ()),
             "-",
         ]
+
+
+def _unattended_permissions(command: Sequence[str], folder: Path) -> dict[str, Any]:
+    """Name the permissions that a new session would get, leaving out those that the command sets.
+
+    A session that is resumed would otherwise keep what its person allowed while watching it.
+    """
+    config: dict[str, Any] = {}
+    with suppress(OSError, ValueError):
+        config = tomlkit.parse((_home() / "config.toml").read_bytes()).unwrap()
+    repository = next((p for p in (folder, *folder.parents) if (p / ".git").exists()), folder)
+    projects = config.get("projects", {})
+    project = projects.get(str(folder)) or projects.get(str(repository)) or {}
+    usual = "workspace-write" if project.get("trust_level") == "trusted" else "read-only"
+    sandbox = {"sandbox_mode": config.get("sandbox_mode", usual)}
+    if "default_permissions" in config:
+        sandbox = {"default_permissions": config["default_permissions"]}
+    roots = config.get("sandbox_workspace_write", {}).get("writable_roots", [])
+
+    def is_left_open(flag: re.Pattern[str]) -> bool:
+        return not any(flag.match(word) for word in command[1:])
+
+    return {
+        **(sandbox if is_left_open(SETS_SANDBOX) else {}),
+        **({"approval_policy": "never"} if is_left_open(SETS_APPROVAL) else {}),
+        **({"sandbox_workspace_write.writable_roots": roots} if is_left_open(SETS_ROOTS) else {}),
+    }
 
 
 def _by_address(brief: Brief) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from wakeful.terminal import finding, output, server, views
 from wakeful.terminal.flags import json_in, takes_in, takes_json
 from wakeful.terminal.output import show, show_json
 from wakeful.terminal.server import Json, ServerRefusal
+from wakeful.words import CONTROLS
 
 KINDS = ("schedule", "timer")
 IN_A_DRY_RUN = {"created": "to create", "changed": "to change", "pruned": "to cancel"}
@@ -96,7 +97,7 @@ def _as_toml(kind: str, table: Json) -> str:
         table["data_json"] = json.dumps(table.pop("data"), ensure_ascii=False)
     written = tomli_w.dumps({kind: table}).replace(f"[{kind}]", f"[[{kind}]]", 1)
     # TOML allows some controls in a string as they are, and a terminal would obey them.
-    return output.CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
+    return CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
 
 
 def _read(file: str) -> dict[str, list[Json]]:

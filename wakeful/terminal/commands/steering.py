@@ -1,5 +1,6 @@
 """The verbs."""
 
+import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -34,8 +35,26 @@ resume = plain_verb("resume", "Resumed", "Resume it. Repeats that fell in the pa
 run = plain_verb("run", "Ran", "Run it now, once more than it would.")
 skip = plain_verb("skip", "Skipped the next time of", "Leave out its next time.")
 done = plain_verb("done", "Marked done:", "Stop its nagging, or else end it.")
-approve = plain_verb("approve", "Approved", "Approve what an agent asked for.")
 deny = plain_verb("deny", "Denied", "Deny what an agent asked for.")
+
+
+@click.command()
+@takes_id
+@click.option("--seen", metavar="STAMP", help="From `show`. Refused if it has changed since.")
+@takes_reason
+@takes_in
+@takes_json
+def approve(
+    which: str, seen: str | None, reason: str | None, in_: str | None, as_json: bool
+) -> None:
+    """Approve what an agent asked for. On a terminal, it is shown first."""
+    wakeup = finding.find(which, in_)
+    if wakeup["approval_stamp"] and not (seen or as_json) and sys.stdin.isatty():
+        views.show_wakeup(wakeup)
+        if not click.confirm("Approve it?"):
+            raise Refusal("It was not approved, and still waits.")
+    fields = {"reason": reason, "seen": seen or wakeup["approval_stamp"]}
+    _steer("approve", "Approved", wakeup, fields, as_json)
 
 
 @click.command()

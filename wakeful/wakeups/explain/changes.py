@@ -1,7 +1,11 @@
 """What an edit changes: each field with its old and its new value, and those in sentences."""
 
+import json
 from datetime import datetime
+from hashlib import sha256
 from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
 
 from wakeful.errors import quote
 from wakeful.events.matching import match_in_words
@@ -19,6 +23,7 @@ LABELS = {option.name: option.label.lower() for option in OPTIONS} | {
     "paused_until": "end of the pause",
 }
 TEXT_SHOWN = 200
+STAMP_LENGTH = 12
 
 
 def changes_between(old: Wakeup, new: Wakeup) -> Changed:
@@ -39,6 +44,16 @@ def changes_in_words(changed: Changed, wakeup: Wakeup, labelled: bool = False) -
         for name, values in changed.items()
         if name not in RULE_FIELDS or "description" not in changed
     ]
+
+
+def approval_stamp(wakeup: Wakeup) -> str | None:
+    """Name the request that awaits approval. The stamp changes whenever anything in it does."""
+    if not wakeup.approve_by:
+        return None
+    request = rfc3339(wakeup.approve_by), _fields_of(wakeup), wakeup.proposal
+    # Pass through JSON, so that a wake-up in memory has the stamp that its stored row will have.
+    plain = json.loads(json.dumps(request, cls=DjangoJSONEncoder), parse_int=float)
+    return sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:STAMP_LENGTH]
 
 
 def _fields_of(wakeup: Wakeup) -> dict[str, Any]:

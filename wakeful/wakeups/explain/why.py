@@ -43,8 +43,17 @@ class Why:
     def __str__(self) -> str:
         sections = {"In its way": self.holds, "Events": self.events}
         sections |= {"Firings": self.firings, "Changes": self.changes}
-        lists = [f"{title}:\n- " + "\n- ".join(lines) for title, lines in sections.items() if lines]
-        return "\n\n".join([self.summary, *lists])
+        lists = [
+            "\n".join([f"{title}:", *(f"- {_on_one_line(each)}" for each in items)])
+            for title, items in sections.items()
+            if items
+        ]
+        return "\n\n".join([_on_one_line(self.summary), *lists])
+
+
+def _on_one_line(text: str) -> str:
+    """A line break in someone's reason could pass for a further item."""
+    return " ".join(text.splitlines())
 
 
 def why(wakeup: Wakeup, now: datetime, *, for_a_model: bool = False) -> Why:

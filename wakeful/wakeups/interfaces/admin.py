@@ -5,6 +5,7 @@ from django.contrib import admin, messages
 from django.contrib.admin.helpers import ActionForm
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.html import format_html
 from django.utils.text import Truncator
 
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
@@ -13,7 +14,7 @@ from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Conflict
 from wakeful.language.verbs import arguments_of
-from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.warnings import description_of
 from wakeful.wakeups.interfaces.forms import option_fields
 from wakeful.wakeups.models import (
@@ -77,9 +78,10 @@ def action_of(name: str) -> Any:
         manager = signed_in(request).as_manager()
 
         def steer(wakeup: Wakeup) -> None:
-            done = verb(
-                manager, wakeup, arguments_of(name, request.POST.get("when", ""), clock.now())
-            )
+            arguments = arguments_of(name, request.POST.get("when", ""), clock.now())
+            if name in ("approve", "deny"):
+                arguments |= {"seen": request.POST.get(f"seen-{wakeup.id}")}
+            done = verb(manager, wakeup, arguments)
             if not verb.headline(done, ""):
                 raise Conflict(" ".join(done.notes))
             for note in done.notes:
@@ -136,7 +138,12 @@ class WakeupAdmin(OperationAdmin):
 
     @admin.display(description="text")
     def start(self, wakeup: Wakeup) -> str:
-        return Truncator(wakeup.text).chars(60)
+        """A request's stamp goes with its row, so that Approve is of what the list has shown."""
+        text = Truncator(wakeup.text).chars(60)
+        if stamp := approval_stamp(wakeup):
+            field = '{}<input type="hidden" name="seen-{}" value="{}">'
+            return format_html(field, text, wakeup.id, stamp)
+        return text
 
     @admin.display(description="proposed edit")
     def proposed(self, wakeup: Wakeup) -> str:

@@ -14,7 +14,7 @@ from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, quote
 from wakeful.language.verbs import arguments_of
 from wakeful.wakeups.access import find_wakeup
-from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.changes import STAMP_LENGTH, changes_in_words
 from wakeful.wakeups.explain.warnings import coming_times
 from wakeful.wakeups.explain.why import why
 from wakeful.wakeups.models import Wakeup
@@ -42,6 +42,7 @@ HELP = {
     "approve ID": "Approves what an agent asked for.",
     "deny ID": "Denies it.",
 }
+STAMP = re.compile(rf"`?([0-9a-f]{{{STAMP_LENGTH}}})\b`?", re.IGNORECASE)
 
 
 def steer(name: str, typed: Typed) -> str:
@@ -116,6 +117,8 @@ def _arguments(name: str, rest: str, wakeup: Wakeup, now: datetime) -> tuple[Val
     if name == "snooze":
         seconds = arguments_of(name, rest, now).get("seconds", USUAL_SNOOZE)
         return {"seconds": max(1, seconds - int((clock.now() - now).total_seconds()))}, []
+    if name in ("approve", "deny") and (stamp := STAMP.match(rest)):
+        return {"seen": stamp[1], "reason": rest[stamp.end() :]}, []
     if name in ("postpone", "transfer"):
         return arguments_of(name, rest, now), []
     if name == "pause" and (until := arguments_of(name, rest, now)["until"]):

@@ -13,6 +13,7 @@ from wakeful.db import clock
 from wakeful.events.inputs import MatchField
 from wakeful.timing import rfc3339
 from wakeful.wakeups.explain import costs
+from wakeful.wakeups.explain.changes import approval_stamp
 from wakeful.wakeups.explain.results import RESULTS, last_results_of
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.models import Cause, Change, Changed, Firing, Precheck, Wakeup
@@ -60,6 +61,9 @@ class WakeupSerializer(RowSerializer[Any]):
     created_by = name_of(null=True)
     paused_until = serializers.DateTimeField(source="resume_at", allow_null=True)
     proposal = ProposalSerializer(allow_null=True, help_text="An edit that awaits approval.")
+    approval_stamp = serializers.SerializerMethodField(
+        help_text="While it awaits approval: send this as `seen`, to decide on just what you saw."
+    )
     changed = serializers.SerializerMethodField(
         help_text="In the answer to an edit or a postponement. Null elsewhere."
     )
@@ -82,7 +86,7 @@ class WakeupSerializer(RowSerializer[Any]):
             *("conversation", "conversation_key", "thread"),
             *("created_by", "created_at", "caused_by", "depth"),
             *("runs", "last_result", "runs_per_day", "likely_cost_usd", "estimate"),
-            *("paused_until", "proposal", "changed"),
+            *("paused_until", "proposal", "approval_stamp", "changed"),
         ]
 
     def get_fields(self) -> dict[str, Any]:
@@ -139,6 +143,9 @@ class WakeupSerializer(RowSerializer[Any]):
         return [*standing, *self.context.get("notes", {}).get(wakeup.id, ())]
 
     @extend_schema_field(CHANGED | {"nullable": True})
+    def get_approval_stamp(self, wakeup: Wakeup) -> str | None:
+        return approval_stamp(wakeup)
+
     def get_changed(self, wakeup: Wakeup) -> Changed | None:
         changed = self.context.get("changed")
         return changed and ChangedField().to_representation(changed)

@@ -1,7 +1,7 @@
 """What an agent asks for may have to wait for a person, or for a reviewing model."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
@@ -16,7 +16,7 @@ from wakeful.errors import Conflict, Refusal
 from wakeful.markup import as_text
 from wakeful.notifications.outbox import tell_owner_once
 from wakeful.wakeups import transitions
-from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.warnings import description_of
 from wakeful.wakeups.models import Ending, Proposal, Wakeup
 from wakeful.wakeups.notices import TEXT_SHOWN, alert, remark
@@ -32,6 +32,9 @@ REVIEWER = "the reviewer"
 
 class DecisionInput(Input):
     reason = Text(required=False, max_length=500, help_text="Kept, and posted with the decision.")
+    seen = Text(
+        required=False, max_length=100, help_text="Its `approval_stamp`. 409 if that has changed."
+    )
 
 
 def needs_approval(caller: Caller, wakeup: Wakeup) -> bool:
@@ -87,12 +90,19 @@ def _reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
 
 def approve(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
     """A proposed edit is applied now. If its time has passed meanwhile, it fires late."""
+    _check_is_as_seen(wakeup, values)
     return _approve(wakeup, caller, values.get("reason", ""), now)
 
 
 def deny(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
     """A new wake-up is cancelled. A proposed edit is dropped, and the wake-up goes on."""
+    _check_is_as_seen(wakeup, values)
     return replace(_deny(wakeup, caller, values.get("reason", ""), now), notes=())
+
+
+def _check_is_as_seen(wakeup: Wakeup, values: Values) -> None:
+    if "seen" in values and values["seen"].lower() != approval_stamp(wakeup):
+        raise Conflict("That request has been changed since you saw it. Look at it again.")
 
 
 def _approve(wakeup: Wakeup, caller: Caller | None, reason: str, now: datetime) -> Confirmation:
@@ -167,15 +177,8 @@ def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> P
     else:
         news = f"from {caller.principal} awaits approval: {description_of(wakeup)}."
         news += f" It is for {listed(wakeup.mentions)}." if wakeup.mentions else ""
-    news += f"{more} A person here has {time} to say `!approve {wakeup.id}` or `!deny {wakeup.id}`."
+    yes, no = (f"{verb} {wakeup.id} {approval_stamp(wakeup)}" for verb in ("approve", "deny"))
+    news += f"{more} A person here has {time} to say `!{yes}` or `!deny {wakeup.id}`."
     news += f" In full, it says:\n\n{as_text(text)}" if text[TEXT_SHOWN:] else ""
     post = alert(wakeup, news, now, Severity.INFO)
-    return replace(post, about=replace(post.about, buttons=request_buttons(wakeup)))
-
-
-def request_buttons(wakeup: Wakeup) -> tuple[str, ...]:
-    """Each request has a deadline of its own, so an old button can't approve a newer one."""
-    if not wakeup.approve_by:
-        return ()
-    stamp = f"{wakeup.approve_by.astimezone(UTC):%y%m%d%H%M%S%f}"
-    return f"approve {wakeup.id} {stamp}", f"deny {wakeup.id} {stamp}"
+    return replace(post, about=replace(post.about, buttons=(yes, no)))

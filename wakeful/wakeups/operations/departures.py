@@ -1,22 +1,27 @@
 """What becomes of wake-ups when a member leaves, or their conversation ends."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
+from django.db import transaction
 from django.db.models import Q
 
 from wakeful.accounts.models import Principal
 from wakeful.conversations.models import Conversation, Discussion, Execution
-from wakeful.conversations.posting import About, Severity
+from wakeful.conversations.posting import OWNER, About, Severity
+from wakeful.conversations.queries import lock_conversation
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.db import clock
-from wakeful.notifications.outbox import NOBODY, Push, announce, push_summaries
+from wakeful.notifications.outbox import NOBODY, Push, announce, push_summaries, push_to_people
 from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.auditing import audit_endings
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import ACTIVE, Ending, Status, Wakeup
 from wakeful.wakeups.notices import alert
 from wakeful.wakeups.policy import policy_of, rosters_for
-from wakeful.words import counted
+from wakeful.words import counted, listed
+
+MOST_NAMED = 10
 
 
 def lock_unfinished(conversations: Sequence[Conversation]) -> list[Wakeup]:
@@ -86,6 +91,35 @@ def end_with_conversation(locked: Sequence[Wakeup]) -> None:
     commit([transitions.end(each, Ending.DISSOLVED, "", now) for each in active], now)
     audit_endings(active)
     push_summaries([(NOBODY, each.conversation_id, each) for each in active], _last_word, now)
+
+
+@contextmanager
+def telling_of_losses(conversation: Conversation, actor: Principal, how: str) -> Iterator[None]:
+    """Tell each other person whose wake-ups end in this block, even if they are no longer a member.
+    `how` follows "by", as in "by deleting the conversation ops".
+    """
+    with transaction.atomic():
+        lock_conversation(conversation.id)
+        active = Wakeup.objects.all().active().filter(conversation=conversation)
+        people = dict(active.exclude(requester=actor).values_list("id", "requester"))
+        yield
+        lost = Wakeup.objects.filter(pk__in=people, status=Status.CANCELLED)
+        items = [(people[each.id] or OWNER, each) for each in lost]
+        tell_of_losses(items, actor, how)
+
+
+def tell_of_losses(lost: Sequence[tuple[int, Wakeup]], actor: Principal, how: str) -> None:
+    """Push one notification to each person, of the wake-ups that another's act has ended."""
+
+    def summary(theirs: Sequence[Wakeup]) -> Push:
+        names = listed([each.name or each.id for each in theirs[:MOST_NAMED]])
+        more = f" and {len(theirs) - MOST_NAMED} more" if theirs[MOST_NAMED:] else ""
+        text = f"{actor} has ended {counted(len(theirs), 'wake-up')} of yours, by {how}"
+        return Push(f"{text}: {names}{more}.", About(Severity.WARNING, page="timers"))
+
+    owner = Principal.objects.owner().pk
+    others = [each for each in lost if (owner if each[0] == OWNER else each[0]) != actor.pk]
+    push_to_people(others, summary, clock.now())
 
 
 def _last_word(ended: Sequence[Wakeup]) -> Push:

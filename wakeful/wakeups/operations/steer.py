@@ -19,6 +19,7 @@ from wakeful.wakeups.operations import chains
 from wakeful.wakeups.operations.approve import needs_approval
 from wakeful.wakeups.operations.caps import check_caps
 from wakeful.wakeups.operations.changes import Confirmation, apply
+from wakeful.wakeups.operations.departures import tell_of_losses
 from wakeful.wakeups.operations.holds import recheck
 from wakeful.wakeups.operations.revise import is_same_time
 from wakeful.wakeups.operations.when import read_moment
@@ -63,6 +64,8 @@ def cancel(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
             "cancelled",
             now,
         )
+        if wakeup.requester_id and caller.principal.pk != wakeup.created_by_id:
+            tell_of_losses([(wakeup.requester_id, wakeup)], caller.principal, "a cancel")
     return _stopped(wakeup, runs, now)
 
 
