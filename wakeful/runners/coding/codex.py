@@ -74,9 +74,7 @@ class CodexRegistry(Registry):
 
     def add(self, command: Sequence[str], home: str) -> None:
         """`codex mcp add` drops what a user has set on the entry, and has no flags for that."""
-        path, earlier = _home() / "config.toml", {}
-        with suppress(OSError, ValueError):  # Codex says best what is wrong with its file.
-            earlier = _entry_in(tomlkit.parse(path.read_bytes()).unwrap())
+        path, earlier = _home() / "config.toml", _entry_in(_config())
         adding = ("mcp", "add", SERVER_NAME, "--env", f"WAKEFUL_HOME={home}")
         self.ask(*adding, "--", *command, must_succeed=True)
         if path.exists():
@@ -91,9 +89,8 @@ class CodexRegistry(Registry):
     def sign_in_advice(self) -> str:
         if os.environ.get("CODEX_API_KEY") or self.ask("login", "status") is not None:
             return ""
-        with suppress(OSError, ValueError):
-            if "model_provider" in tomlkit.parse((_home() / "config.toml").read_bytes()):
-                return ""  # Another provider has keys of its own.
+        if "model_provider" in _config():
+            return ""  # Another provider has keys of its own.
         return NO_KEY
 
 
@@ -232,9 +229,7 @@ def _unattended_permissions(command: Sequence[str], folder: Path) -> dict[str, A
 
     A session that is resumed would otherwise keep what its person allowed while watching it.
     """
-    config: dict[str, Any] = {}
-    with suppress(OSError, ValueError):
-        config = tomlkit.parse((_home() / "config.toml").read_bytes()).unwrap()
+    config = _config()
     repository = next((p for p in (folder, *folder.parents) if (p / ".git").exists()), folder)
     projects = config.get("projects", {})
     project = projects.get(str(folder)) or projects.get(str(repository)) or {}
@@ -265,6 +260,13 @@ def _by_relay(brief: Brief) -> dict[str, Any]:
 
 def _home() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+
+def _config() -> dict[str, Any]:
+    """Read Codex's settings. A broken file counts as empty, since Codex says best what is wrong."""
+    with suppress(OSError, ValueError):
+        return tomlkit.parse((_home() / "config.toml").read_bytes()).unwrap()
+    return {}
 
 
 def _entry_in(config: Mapping[str, Any]) -> Any:

@@ -101,7 +101,7 @@ def telling_of_losses(conversation: Conversation, actor: Principal, how: str) ->
     with transaction.atomic():
         lock_conversation(conversation.id)
         active = Wakeup.objects.all().active().filter(conversation=conversation)
-        people = dict(active.exclude(requester=actor).values_list("id", "requester"))
+        people = dict(active.values_list("id", "requester"))
         yield
         lost = Wakeup.objects.filter(pk__in=people, status=Status.CANCELLED)
         items = [(people[each.id] or OWNER, each) for each in lost]
