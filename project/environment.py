@@ -125,7 +125,9 @@ def database(home: Path) -> dict[str, Any]:
         raise ImproperlyConfigured("WAKEFUL_DATABASE_URL must be postgres://USER:PASS@HOST/NAME.")
     if config["ENGINE"] == ENGINES[0]:
         # IMMEDIATE makes each transaction the only writer, which stands in for row locks.
-        options = {"transaction_mode": "IMMEDIATE", "init_command": "PRAGMA journal_mode=WAL"}
+        # With secure_delete, what is erased or pruned does not linger in free pages.
+        pragmas = "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON"
+        options = {"transaction_mode": "IMMEDIATE", "init_command": pragmas}
         return config | {"OPTIONS": options | {"timeout": 30}}
     # Left to the system, a link that is lost would be waited on for hours.
     patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}

@@ -2,20 +2,42 @@
 
 import json
 import logging
+import os
 import re
 from datetime import UTC, datetime
 
 from wakeful.events import HOOKS
+from wakeful.masking import SECRET_NAME, SHORTEST_PIECE, without_passwords, without_secrets
 from wakeful.timing import rfc3339
 
+PRIVATE_PATH = re.compile(f"({HOOKS}|/api/agents/[^/]+/conversations/).+", re.DOTALL)
 
-def without_hook_secrets(record: logging.LogRecord) -> bool:
-    """Django logs the path of a request that fails, and that of a source is its secret."""
-    record.msg, record.args = re.sub(f"{HOOKS}\\S+", f"{HOOKS}…", record.getMessage()), ()
+
+def without_private_paths(record: logging.LogRecord) -> bool:
+    """Django logs the path of a request that fails, which may be a secret, or a user's key."""
+    record.msg, record.args = PRIVATE_PATH.sub(r"\1…", record.getMessage()), ()
     return True
 
 
-class Text(logging.Formatter):
+class Masking(logging.Formatter):
+    """Masks each line, since any library's error may quote an address or a key."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.secrets = {
+            name: value
+            for name, value in os.environ.items()
+            if SECRET_NAME.search(name) and value[SHORTEST_PIECE:] and not value.startswith("/")
+        }
+
+    def masked(self, text: str) -> str:
+        return without_passwords(without_secrets(text, self.secrets))
+
+
+class Text(Masking):
+    def format(self, record: logging.LogRecord) -> str:
+        return self.masked(super().format(record))
+
     def formatMessage(self, record: logging.LogRecord) -> str:
         fields = (f" {name}={_word(value)}" for name, value in _ids(record).items())
         return (
@@ -23,13 +45,19 @@ class Text(logging.Formatter):
         )
 
 
-class Json(logging.Formatter):
+class Json(Masking):
     def format(self, record: logging.LogRecord) -> str:
         line = {"time": _time(record), "level": record.levelname.lower(), "logger": record.name}
         line |= {"message": record.getMessage(), **_ids(record)}
         if record.exc_info:
             line["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(line, default=str)
+        return json.dumps(
+            {
+                name: self.masked(value) if isinstance(value, str) else value
+                for name, value in line.items()
+            },
+            default=str,
+        )
 
 
 def _ids(record: logging.LogRecord) -> dict[str, str]:

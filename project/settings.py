@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 
 from project import environment as env
-from project.logs import without_hook_secrets
+from project.logs import without_private_paths
 
 django_stubs_ext.monkeypatch()  # Lets Django's generic classes take type arguments at run time.
 
@@ -165,6 +165,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "wakeful.console.pages.rights_of_the_reader",
             ]
         },
     }
@@ -201,7 +202,7 @@ LOGGING = {
         "wakeful": {"level": env.choice("LOG_LEVEL", "info", "debug", "warning", "error").upper()},
         "django": {"handlers": [], "level": "WARNING"},
         # A 4xx is the caller's news, not the operator's.
-        "django.request": {"level": "ERROR", "filters": [without_hook_secrets]},
+        "django.request": {"level": "ERROR", "filters": [without_private_paths]},
         "apprise": {"level": "CRITICAL"},  # Its messages can quote a URL, which is a secret.
         "nio": {"level": "CRITICAL"},  # It quotes events. The bridge tells what matters.
         "django-q": {"handlers": [], "level": "WARNING", "propagate": True},
@@ -237,7 +238,7 @@ Q_CLUSTER = {
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["wakeful.auth.authentication.BearerAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PERMISSION_CLASSES": ["wakeful.auth.authentication.HasRight"],
     "DEFAULT_PARSER_CLASSES": ["wakeful.api.bodies.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "wakeful.api.bodies.FirstChoice",

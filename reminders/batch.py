@@ -23,6 +23,7 @@ from wakeful.wakeups.models import IdempotencyKey
 from wakeful.wakeups.operations import chains, idempotency
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.create import create_all, names_taken_in
+from wakeful.wakeups.policy import POLICIES
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,6 +41,7 @@ def set_reminders(caller: Caller, data: Data, key: str | None = None) -> list[Re
     """Most items share one commit. Slow ones follow, with a commit each, so that no lock is held
     for long.
     """
+    caller.require(POLICIES[Reminder.KIND].rights.create)
     if not (agent := caller.agent):
         raise Forbidden("A batch is the calling agent's own. Send it with that agent's key.")
     if not isinstance(data, list) or len(data) > MOST_ITEMS:

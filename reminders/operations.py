@@ -35,6 +35,7 @@ def reminders_of(caller: Caller, name: str | None) -> WakeupQuerySet[Reminder]:
 def set_reminder(
     caller: Caller, agent_name: str | None, data: Data, key: str | None = None
 ) -> Confirmation:
+    caller.require(POLICIES[Reminder.KIND].rights.create)
     agent, values = own_agent(caller, agent_name), ReminderInput.read(data)
     key = values.pop("idempotency_key", key)
     here = caller.working_in or Conversation.objects.get(home_of=agent)

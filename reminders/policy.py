@@ -15,7 +15,7 @@ from wakeful.db import clock
 from wakeful.errors import Forbidden, OverLimit
 from wakeful.timing import Once
 from wakeful.wakeups.models import Wakeup
-from wakeful.wakeups.policy import Bounds, Policy
+from wakeful.wakeups.policy import Bounds, KindRights, Policy
 
 SELF_ONLY = "An agent's reminders are for that agent, and operators, to set and change."
 
@@ -23,7 +23,14 @@ SELF_ONLY = "An agent's reminders are for that agent, and operators, to set and 
 class ReminderPolicy(Policy[Reminder]):
     model = Reminder
     id_prefix = "rem"
-    tool_group = ToolGroup.REMINDERS
+    rights = KindRights.by_tools(
+        Reminder.KIND,
+        ToolGroup.REMINDERS,
+        create="set_reminder",
+        edit="edit_reminder",
+        read="list_reminders",
+        cancel="cancel_reminder",
+    )
     category = "Reminders"
     serializer = ReminderSerializer
     fields = ReminderInput

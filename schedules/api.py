@@ -27,6 +27,8 @@ class ScheduleViewSet(ApprovableViewSet[Schedule]):
 
 
 class PreviewView(View):
+    changes_nothing = True
+
     @extend_schema(
         summary="See when a rule would fire", request=PreviewInput, responses=PreviewSerializer
     )

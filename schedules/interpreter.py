@@ -8,6 +8,7 @@ from wakeful.api.inputs import Values
 from wakeful.conversations.mentions import names_in
 from wakeful.errors import Invalid
 from wakeful.language import NotUnderstood, Reading
+from wakeful.masking import passwords_in, with_passwords, without_passwords
 from wakeful.runners.endpoints import NoAnswer
 from wakeful.timing import find_zone
 from wakeful.wakeups.operations.when import read_when
@@ -38,7 +39,8 @@ def interpret(
     if not (alias := default_alias()):
         raise refusal
     try:
-        answer = alias.as_endpoint().ask(TASK.format(now=in_words(now, zone)), request, ANSWER)
+        task = TASK.format(now=in_words(now, zone))
+        answer = alias.as_endpoint().ask(task, without_passwords(request), ANSWER)
         values = ScheduleChanges.read({name: answer.get(name) for name in ANSWER})
         when = read_when(values, RULE_FIELDS, find_zone(values.get("timezone", str(zone))), now)
         when.first_after(now)
@@ -51,4 +53,5 @@ def interpret(
     note = f"A model ({alias}) read this request, not the grammar. Check the times."
     options = {"silent": True} if values.get("silent") else {}
     time = {name: values[name] for name in (when.field, "timezone") if name in values}
-    return Reading(values.get("text", ""), when.timetable, options, (note, *when.notes)), time
+    text = with_passwords(values.get("text", ""), passwords_in(request))
+    return Reading(text, when.timetable, options, (note, *when.notes)), time

@@ -5,7 +5,6 @@ from django.db import transaction
 from schedules.inputs import ScheduleInput
 from schedules.models import Schedule
 from schedules.requests import understand
-from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Data
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation
@@ -25,7 +24,8 @@ from wakeful.wakeups.policy import POLICIES
 def create_schedule(
     caller: Caller, data: Data, key: str | None = None, *, may_ask_a_model: bool = True
 ) -> Confirmation:
-    caller.must_have(ToolGroup.SCHEDULER)
+    policy = POLICIES[Schedule.KIND]
+    caller.require(policy.rights.create)
     asked, now = ScheduleInput.read(data), clock.now()
     conversation = caller.conversation_to_act_in(asked.pop("conversation", None))
     key, where = asked.pop("idempotency_key", key), (Schedule.KIND, conversation.id)
@@ -40,7 +40,7 @@ def create_schedule(
         raise Invalid(
             "Say what is to be done, as well as when.", "request" if "request" in asked else "text"
         )
-    schedule = draft(POLICIES[Schedule.KIND], conversation, values)
+    schedule = draft(policy, conversation, values)
     return create(Request(caller, schedule, when, values), key, [where, asked])
 
 

@@ -15,14 +15,21 @@ from wakeful.conversations.rosters import Participant, Roster
 from wakeful.errors import OverLimit, about
 from wakeful.timing import RULE_TYPES
 from wakeful.wakeups.models import Overlap, Wakeup
-from wakeful.wakeups.policy import Bounds, Policy, over_conversation_cap
+from wakeful.wakeups.policy import Bounds, KindRights, Policy, over_conversation_cap
 
 
 class SchedulePolicy(Policy[Schedule]):
     model = Schedule
     id_prefix = "sch"
     id_length = 6  # They are typed in commands.
-    tool_group = ToolGroup.SCHEDULER
+    rights = KindRights.by_tools(
+        Schedule.KIND,
+        ToolGroup.SCHEDULER,
+        create="schedule",
+        edit="edit_schedule",
+        read="list_schedules",
+        cancel="cancel_schedule",
+    )
     category = "Scheduled"
     serializer = ScheduleSerializer
     fields = ScheduleInput

@@ -1,6 +1,5 @@
 from timers.inputs import TimerInput
 from timers.models import Timer
-from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Data
 from wakeful.auth.callers import Caller
 from wakeful.db import clock
@@ -12,10 +11,11 @@ from wakeful.wakeups.policy import POLICIES
 
 
 def create_timer(caller: Caller, data: Data, key: str | None = None) -> Confirmation:
-    caller.must_have(ToolGroup.TASK_COLLABORATION)
+    policy = POLICIES[Timer.KIND]
+    caller.require(policy.rights.create)
     values, now = TimerInput.read(data), clock.now()
     conversation = caller.conversation_to_act_in(values.pop("conversation", None))
-    key, policy = values.pop("idempotency_key", key), POLICIES[Timer.KIND]
+    key = values.pop("idempotency_key", key)
     when, _ = read_new(values, policy, find_zone(values.get("timezone", caller.zone_name)), now)
     request = Request(caller, draft(policy, conversation, values), when, values)
     return create(request, key, asked=[(Timer.KIND, conversation.id), values])

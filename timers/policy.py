@@ -11,13 +11,20 @@ from wakeful.conversations.rosters import Roster
 from wakeful.errors import Forbidden, Invalid, OverLimit
 from wakeful.timing import Cron, Once
 from wakeful.wakeups.models import Status, Wakeup
-from wakeful.wakeups.policy import Bounds, Policy, over_conversation_cap
+from wakeful.wakeups.policy import Bounds, KindRights, Policy, over_conversation_cap
 
 
 class TimerPolicy(Policy[Timer]):
     model = Timer
     id_prefix = "tmr"
-    tool_group = ToolGroup.TASK_COLLABORATION
+    rights = KindRights.by_tools(
+        Timer.KIND,
+        ToolGroup.TASK_COLLABORATION,
+        create="timer_create",
+        edit="timer_edit",
+        read="timer_list",
+        cancel="timer_cancel",
+    )
     category = "Timers"
     serializer = TimerSerializer
     fields = TimerInput

@@ -68,7 +68,7 @@ def is_command(text: str) -> bool:
 
 def answer(caller: Caller, message: Message, about: str | None = None) -> Post:
     """Run the command, and return what to post: its result, or why it was refused."""
-    mark, name, rest = COMMAND.findall(message.text)[0]
+    mark, name, rest = COMMAND.findall(message.whole_text)[0]
     try:
         if mark == "/" or _key(name) not in COMMANDS:
             typed = f"{mark}{name} {rest}".strip() if name.lower() == "stop" else mark + name

@@ -2,29 +2,73 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
 from urllib.parse import quote
 
-PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)(?!\d*[?#])[^\s/]{1,300}@")
+MASK = "***"
+PASSWORD = re.compile(
+    r"(?P<user>://[^\s/:@]{0,200}:)(?!\d*[?#])(?P<password>\*\*\*|[^\s/]{1,300})@"
+    r"(?=(?P<host>(?:[\w.-]{0,250}\w)?))"
+)
+SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|AUTH", re.IGNORECASE)
 SHORTEST_PIECE = 10
 """An error that was cut to length may hold the start or the end of a secret, without the rest."""
+
+Passwords = dict[str, list[str]]
+"""The passwords of a text's addresses, in their order, by user and host."""
 
 
 def without_passwords(text: str) -> str:
     """Mask the password of each address, as in https://bob:***@example.com."""
-    return PASSWORD.sub(r"\1***@", text)
+    return PASSWORD.sub(rf"\g<user>{MASK}@", text)
+
+
+def passwords_in(text: str) -> Passwords:
+    """Collect the passwords of a text. One that is masked already is collected as its mask."""
+    passwords: Passwords = {}
+    for found in PASSWORD.finditer(text):
+        passwords.setdefault(found["user"] + found["host"], []).append(found["password"])
+    return passwords
+
+
+def with_passwords(text: str, passwords: Passwords | None) -> str:
+    """Put masked passwords back, each only in an address with the same user and host."""
+    seen = Counter[str]()
+
+    def restored(found: re.Match[str]) -> str:
+        account = found["user"] + found["host"]
+        seen[account] += 1
+        known = (passwords or {}).get(account)
+        if not known or found["password"] != MASK:
+            return found[0]
+        return f"{found['user']}{known[: seen[account]][-1]}@"
+
+    return PASSWORD.sub(restored, text) if passwords else text
 
 
 def without_secrets(text: str, secrets: Mapping[str, str], may_be_cut: bool = False) -> str:
-    """Put each secret's name in place of its value, and mask passwords in addresses."""
+    """Put each secret's name in place of its value."""
     names = {form: name for name, value in secrets.items() for form in _forms_of(value)}
     if may_be_cut:
         names |= {piece: name for name, value in secrets.items() for piece in _ends_in(value, text)}
     if found := sorted((form for form in names if form in text), key=len, reverse=True):
         text = re.sub("|".join(map(re.escape, found)), lambda m: f"[{names[m[0]]}]", text)
-    return without_passwords(text)
+    return text
 
 
+def data_without_secrets(data: Any, secrets: Mapping[str, str]) -> Any:
+    """Mask the secrets in each string of a JSON value."""
+    if isinstance(data, dict):
+        return {name: data_without_secrets(value, secrets) for name, value in data.items()}
+    if isinstance(data, list):
+        return [data_without_secrets(value, secrets) for value in data]
+    return without_secrets(data, secrets) if isinstance(data, str) else data
+
+
+@lru_cache(maxsize=256)
 def _forms_of(value: str) -> set[str]:
     """List the ways in which programs print a value: escaped, or line by line."""
     escaped = quote(value, safe=""), json.dumps(value)[1:-1], repr(value)[1:-1]

@@ -96,7 +96,7 @@ def test_no_secret_is_in_the_audit_or_on_a_page(as_, owner, ada, room, wakeful):
     ]
     for secret in ("SECRET", hook["webhook_secret"], rotated, key):
         assert not any(secret in each for each in shown)
-    assert owner.get("agents/hook")["webhook_url"] == f"{ADDRESS}2"
+    assert owner.get("agents/hook")["webhook_url"] == f"{ADDRESS}2".replace(":SECRET", ":***")
     assert [each["action"] for each in owner.get("audit?kind=channel")] == ["removed", "added"]
 
 
@@ -122,7 +122,11 @@ def test_person_manages_their_own_keys(owner, ada, ops, working):
     made = ada.post("keys")
     new = Client(made["key"])
     assert new.get("me")["name"] == "ada"
-    assert ada.get("keys")[1] == {"id": made["id"], "created_at": "2027-01-13T10:00:00Z"}
+    assert ada.get("keys")[1] == {
+        "id": made["id"],
+        "read_only": False,
+        "created_at": "2027-01-13T10:00:00Z",
+    }
     owner.delete(f"keys/{made['id']}", 404)
     for agent in (ops, working):
         agent.post("keys", None, 403), agent.get("keys", 403)

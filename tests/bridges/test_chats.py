@@ -12,6 +12,7 @@ from tests.support.clients import (
     eventually,
     finish,
     fire,
+    room_of,
     start,
 )
 from tests.support.webhooks import HANG_UP
@@ -91,7 +92,13 @@ def test_linked_person_is_told_how_to_allow_a_chat(chat, mine):
     assert Room.objects.count() == 1
 
 
-def test_plain_words_are_enough_in_a_private_chat(chat, mine, ops):
+def test_private_chat_reaches_only_agents_that_its_person_knows(chat, mine, ops):
+    assert "You share no conversation" in ask(chat, "ada", mine, "@ops hello").text
+    assert start() == []
+
+
+def test_plain_words_are_enough_in_a_private_chat(chat, mine, ada, ops):
+    room_of(ada, {"name": "work", "members": ["ops"]})
     id = re.search(r"sch_\w+", ask(chat, "ada", mine, "Remind me in 2 hours to stretch").text)[0]
     assert id in ask(chat, "ada", mine, "List").text
     assert "No time was found" in ask(chat, "ada", mine, "hello").text
@@ -225,6 +232,7 @@ def test_lost_answers_do_not_repeat_it_without_end(chat, mine, monkeypatch):
 
 
 def test_silent_check_shows_only_its_findings(chat, mine, ada, ops):
+    room_of(ada, {"name": "work", "members": ["ops"]})
     ask(chat, "ada", mine, "daily at 9 quietly @ops check the disk")
     run_now(chat, ada, Wakeup.objects.get().id)
     answer_all("It is full")

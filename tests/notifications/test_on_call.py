@@ -65,7 +65,7 @@ def test_a_week_on_call(clock, owner, ada, room, channel, pushed):
         if (now.day, now.hour) in [(16, 1), (16, 2), (16, 3)]:
             continue  # No cluster runs.
         if (now.day, now.hour) == (19, 12):
-            ada.steer(standup, "transfer", to="owner")
+            owner.steer(standup, "transfer", to="owner")
             remove_principal(ada.principal)
         fire()
         for run in sorted(start(), key=lambda each: each.agent.name):
@@ -102,7 +102,7 @@ def test_a_week_on_call(clock, owner, ada, room, channel, pushed):
         ),
         # Monday is Martin Luther King Jr. Day.
         ("Tue 09", *report),
-        ("Tue 12", "info", "Schedule standup", "was handed to owner by ada."),
+        ("Tue 12", "info", "Schedule standup", "was handed to owner by owner."),
         (
             "Tue 12",
             "warning",

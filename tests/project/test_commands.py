@@ -31,7 +31,7 @@ def test_user_and_key_commands(wakeful):
     assert [each["name"] for each in Client(key).get("conversations")] == ["general"]
     listing = wakeful("key", "list", "ada")
     assert key not in listing
-    wakeful("key", "revoke", listing.split()[3])
+    wakeful("key", "revoke", listing.split()[4])
     Client(key).get("me", 401)
 
 

@@ -15,11 +15,18 @@ PREFIX_LENGTH = len(START) + 10
 
 
 @transaction.atomic
-def create_key(principal: Principal) -> str:
+def create_key(principal: Principal, read_only: bool = False) -> str:
     lock_active(principal)
     secret = START + secrets.token_hex(26)
-    Key.objects.create(principal=principal, prefix=secret[:PREFIX_LENGTH], digest=_digest(secret))
-    audit.record("key", secret[:PREFIX_LENGTH], "made", after={"holder": principal.name})
+    key = Key.objects.create(
+        principal=principal,
+        prefix=secret[:PREFIX_LENGTH],
+        digest=_digest(secret),
+        read_only=read_only,
+    )
+    audit.record(
+        "key", key.prefix, "made", after={"holder": principal.name, "read_only": read_only}
+    )
     return secret
 
 

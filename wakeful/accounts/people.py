@@ -16,6 +16,7 @@ class ProfileInput(Input):
 
 class PersonChanges(ProfileInput):
     operator = serializers.BooleanField(required=False, source="is_operator")
+    read_only = serializers.BooleanField(required=False)  # type: ignore[assignment]
 
 
 class PersonInput(PersonChanges):
@@ -33,8 +34,9 @@ def add_person(data: Data) -> Person:
 def update_person(person: Principal, data: Data) -> Principal:
     changes = PersonChanges.read(data)
     lock_active(person)
-    if changes.get("is_operator") is False and person.pk == Principal.objects.owner().pk:
-        raise Conflict("The owner is always an operator.")
+    is_demoted = changes.get("is_operator") is False or changes.get("read_only")
+    if is_demoted and person.pk == Principal.objects.owner().pk:
+        raise Conflict("The owner is always an operator, and never read-only.")
     before = _facts_of(Principal.objects.get(pk=person.pk))
     for name, value in changes.items():
         setattr(person, name, value)
@@ -48,4 +50,8 @@ def update_profile(principal: Principal, data: Data) -> Principal:
 
 
 def _facts_of(person: Principal) -> audit.Facts:
-    return {"operator": person.is_operator, "timezone": person.timezone}
+    return {
+        "operator": person.is_operator,
+        "read_only": person.read_only,
+        "timezone": person.timezone,
+    }

@@ -1,13 +1,14 @@
 from rest_framework import serializers
 
 from wakeful.accounts.models import Agent, Key, PermissionMode, Principal, Team
-from wakeful.api.outputs import RowSerializer, name_of, strings
+from wakeful.api.outputs import AddressField, RowSerializer, name_of, strings
 from wakeful.db import clock
 
 
 class AgentSerializer(RowSerializer[Agent]):
     builtin_tools = strings()
     roots = strings()
+    webhook_url = AddressField()
     model = name_of(null=True)
     warnings = serializers.SerializerMethodField()
     permission_mode = serializers.ChoiceField(
@@ -20,7 +21,7 @@ class AgentSerializer(RowSerializer[Agent]):
             *("name", "runner", "webhook_url", "model", "instructions", "autonomy"),
             *("builtin_tools", "permission_mode", "private", "daily_budget_usd", "max_chain_depth"),
             *("capacity", "timeout_seconds", "max_attempts", "roots", "limited_until"),
-            "down_since",
+            *("down_since", "input_price", "output_price"),
             *("pull", "worker_seen_at", "max_pending", "warnings"),
             "created_at",
         ]
@@ -54,7 +55,7 @@ class MeSerializer(RowSerializer[Principal]):
 
     class Meta:
         model = Principal
-        fields = ["name", "is_agent", "operator", "timezone"]
+        fields = ["name", "is_agent", "operator", "read_only", "timezone"]
 
 
 class KeySerializer(RowSerializer[Key]):
@@ -62,7 +63,7 @@ class KeySerializer(RowSerializer[Key]):
 
     class Meta:
         model = Key
-        fields = ["id", "created_at"]
+        fields = ["id", "read_only", "created_at"]
 
 
 class NewKeySerializer(KeySerializer):

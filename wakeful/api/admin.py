@@ -36,6 +36,11 @@ class Section(admin.ModelAdmin[Any]):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        """Every action changes something, so a read-only operator has none."""
+        may_change = request.user.has_perm(f"{self.opts.app_label}.change_{self.opts.model_name}")
+        return super().get_actions(request) if may_change else {}
+
 
 class ReadOnlyAdmin(Section):
     """For history, and for state that only actions change."""

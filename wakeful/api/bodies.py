@@ -54,7 +54,8 @@ class JSONParser(BaseParser):
     ) -> Any:
         body = stream.read(TooLarge.LARGEST_BODY + 1)
         TooLarge.check(body)
-        return read_json(body, self.deepest)
+        sent, caller = read_json(body, self.deepest), (parser_context or {})["request"].auth
+        return caller.masked(sent) if caller else sent
 
 
 class BatchParser(JSONParser):

@@ -15,6 +15,7 @@ from rest_framework import serializers
 from rest_framework.fields import empty
 
 from wakeful.errors import Invalid, quote
+from wakeful.masking import without_passwords
 from wakeful.timing import find_zone
 from wakeful.words import listed
 
@@ -85,6 +86,16 @@ class Text(serializers.CharField):
         if not isinstance(data, str):
             self.fail("invalid")
         return re.sub(r"\r\n?", "\n", super().to_internal_value(data))
+
+
+class Reason(Text):
+    """A note that is kept and posted, but given to no agent."""
+
+    def __init__(self, help_text: str) -> None:
+        super().__init__(required=False, max_length=500, help_text=help_text)
+
+    def to_internal_value(self, data: Any) -> str:
+        return without_passwords(super().to_internal_value(data))
 
 
 class Name(Text):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from django.db.models import Model
 from rest_framework import serializers
 
+from wakeful.masking import without_passwords
 from wakeful.timing import rfc3339
 
 Row = TypeVar("Row", bound=Model)
@@ -65,6 +66,13 @@ def _reader_of(field: Any) -> Reader | str:
         return None if value is None else field.to_representation(value)
 
     return read
+
+
+class AddressField(serializers.CharField):
+    """A stored address, shown with its password masked."""
+
+    def to_representation(self, url: str) -> str:
+        return without_passwords(url)
 
 
 def name_of(*, many: bool = False, null: bool = False) -> "serializers.SlugRelatedField[Any]":

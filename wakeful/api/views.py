@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rest_framework import permissions, viewsets
+from rest_framework import viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 from wakeful.api.inputs import printable
 from wakeful.api.outputs import Row
 from wakeful.api.pagination import PageInput
-from wakeful.errors import Forbidden, Invalid
+from wakeful.errors import Invalid
 from wakeful.words import listed
 
 MOST_NAMED = 10
@@ -40,10 +40,3 @@ class View(APIView):
 class ViewSet(View, viewsets.GenericViewSet[Row]):
     def shown(self, row: Row, status: int = 200) -> Response:
         return Response(self.get_serializer(row).data, status)
-
-
-class IsOperator(permissions.IsAuthenticated):
-    def has_permission(self, request: Request, view: APIView) -> bool:
-        if super().has_permission(request, view) and not request.user.is_staff:
-            raise Forbidden("Only an operator may do this.")
-        return super().has_permission(request, view)

@@ -1,11 +1,13 @@
-from typing import cast
+from typing import Any, cast
 
 from django.http import HttpRequest
 from rest_framework.authentication import BaseAuthentication
+from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
 from rest_framework.request import Request
 
 from wakeful.accounts.models import Principal
 from wakeful.accounts.rates import count_request
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.auth.tokens import identify
 
@@ -43,3 +45,22 @@ def caller_of(request: Request) -> Caller:
 def signed_in(request: HttpRequest) -> Caller:
     """The person on a page or in the admin."""
     return Caller(cast(Principal, request.user), in_console=True)
+
+
+class HasRight(IsAuthenticated):
+    """Refuses a read-only caller's change before its body is read. Operations check the rest."""
+
+    to_read, to_change = rights.READ, rights.CHANGE
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        if not super().has_permission(request, view):
+            return False
+        only_reads = request.method in SAFE_METHODS or getattr(view, "changes_nothing", False)
+        caller_of(request).require(self.to_read if only_reads else self.to_change)
+        return True
+
+
+class IsOperator(HasRight):
+    """For the operations that the host's commands share, which take no caller."""
+
+    to_read, to_change = rights.OVERSEE, rights.MANAGE

@@ -1,14 +1,18 @@
-"""Who is asking, and from where."""
+"""A caller's authority: who is asking, for whom, where, with which tools, and whether to write."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from django.db.models import QuerySet
 
 from wakeful.accounts.models import Agent, Key, Principal
 from wakeful.accounts.queries import agents_by_id
+from wakeful.auth import rights
 from wakeful.auth.queries import deepest_run
+from wakeful.auth.rights import Holder, Right
+from wakeful.auth.secrets import secrets_of
 from wakeful.conversations.models import Conversation, Execution, Member, Message
 from wakeful.conversations.models.conversation import ConversationQuerySet
 from wakeful.conversations.queries import conversation_of
@@ -16,6 +20,9 @@ from wakeful.conversations.rosters import Participant, Roster
 from wakeful.conversations.threads import thread_of
 from wakeful.db import clock
 from wakeful.errors import Forbidden, Invalid, NotFound, Unauthenticated
+from wakeful.masking import data_without_secrets
+from wakeful.runners.mcp_config import spellings_of
+from wakeful.words import listed
 
 
 @dataclass(frozen=True)
@@ -29,9 +36,13 @@ class Place:
 
 @dataclass(frozen=True)
 class Caller:
+    """Each way in makes one, and the operations ask it. So REST, tools, chat and pages agree."""
+
     principal: Principal
     execution: Execution | None = None
     """Set when an agent calls with the token of that execution."""
+    token: str = field(default="", repr=False)
+    """The run's token, kept so that it can be masked."""
     place: Place | None = None
     lasting_key: Key | None = None
     """Set when it calls with one, and not with a token."""
@@ -57,6 +68,55 @@ class Caller:
     @property
     def is_operator(self) -> bool:
         return self.principal.is_operator
+
+    @property
+    def read_only(self) -> bool:
+        return self.principal.read_only or bool(self.lasting_key and self.lasting_key.read_only)
+
+    @property
+    def allowed_tools(self) -> list[str] | None:
+        """The tools that the calling run is limited to, or None if it has no limit."""
+        return self.execution.allowed_tools if self.execution else None
+
+    def require(self, right: Right) -> None:
+        if objection := self._objection_to(right):
+            raise Forbidden(objection)
+
+    def may(self, right: Right) -> bool:
+        return not self._objection_to(right)
+
+    def masked(self, sent: Any) -> Any:
+        """Take the secrets that a run was handed out of what it has sent."""
+        if not self.execution:
+            return sent
+        return data_without_secrets(sent, secrets_of(self.execution.agent, self.token))
+
+    def has_group(self, tool_group: str) -> bool:
+        """Whether the caller has this tool group. A person has them all."""
+        return self.agent is None or tool_group in self.agent.tool_groups
+
+    def _objection_to(self, right: Right) -> str:
+        standing = {
+            Holder.PERSON: not self.principal.is_agent,
+            Holder.OPERATOR: self.is_operator,
+            Holder.LASTING_KEY: self.principal.is_agent and self.lasting_key,
+        }
+        if right.holders and not any(standing[holder] for holder in right.holders):
+            return f"Only {listed(right.holders, 'or')} may {right.to}."
+        if right.writes and self.read_only:
+            who = self.principal if self.principal.read_only else "This key"
+            return f"{who} is read-only, and may not {right.to}."
+        if right.group and not self.has_group(right.group):
+            return (
+                f"{self.agent} has not been given {right.group}. An operator can run: "
+                f"wakeful agent update {self.agent} --add-builtin-tool {right.group}"
+            )
+        if right.tool and self.allowed_tools is not None:
+            if right.tool == rights.EVERY_TOOL:
+                return f"A run that has allowed_tools may not {right.to}."
+            if spellings_of(right.tool).isdisjoint(self.allowed_tools):
+                return f"{right.tool} is not among this run's allowed_tools."
+        return ""
 
     @cached_property
     def working_in(self) -> Conversation | None:
@@ -91,11 +151,6 @@ class Caller:
         if self.place and self.agent and (here := self.place.conversation).directory:
             return thread_of(self.agent, here, self.place.session, clock.now())
         return self.execution.thread_id if self.execution else None
-
-    @property
-    def allowed_tools(self) -> list[str] | None:
-        """The tools that the calling run is limited to, or None if it has no limit."""
-        return self.execution.allowed_tools if self.execution else None
 
     @property
     def loop_id(self) -> str | None:
@@ -186,32 +241,10 @@ class Caller:
         has_such = self.conversations().exclude(directory=None, key=None).exists()
         return self.at(self.agent.home) if has_such else self
 
-    def with_lasting_key(self, to: str) -> Agent:
-        """The calling agent, if it is not calling with a token."""
-        if not (self.agent and self.lasting_key):
-            raise Forbidden(f"Only an agent's own lasting key may {to}.")
-        return self.agent
-
     def overseeing(self) -> "Caller":
         """Give a console caller an operator's REST rights, which reach a product's users."""
         return replace(self, in_console=False)
 
     def as_manager(self) -> "Caller":
-        if not self.is_operator:
-            raise Forbidden(f"{self.principal} is no operator, so it can't act as a manager.")
+        self.require(rights.OVERSEE)
         return replace(self, manages=True)
-
-    def must_be_a_person(self, to: str) -> None:
-        if self.principal.is_agent:
-            raise Forbidden(f"Only a person may {to}.")
-
-    def has(self, tool_group: str) -> bool:
-        """Whether the caller has this tool group. A person has them all."""
-        return self.agent is None or tool_group in self.agent.tool_groups
-
-    def must_have(self, tool_group: str) -> None:
-        if not self.has(tool_group):
-            raise Forbidden(
-                f"{self.agent} has not been given {tool_group}. An operator can run: "
-                f"wakeful agent update {self.agent} --add-builtin-tool {tool_group}"
-            )

@@ -11,6 +11,7 @@ from rest_framework import serializers
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import ME
 from wakeful.api.inputs import Data, Identifier, Input, Zone, tidy_name
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.auth.tokens import keyed_token
 from wakeful.conversations import queries
@@ -48,8 +49,9 @@ class Token(NamedTuple):
 
 
 def make_token(caller: Caller, agent_name: str, data: Data) -> Token:
-    agent = caller.with_lasting_key("make a token")
-    if not caller.lasting_key or tidy_name(agent_name) not in (agent.name, ME):
+    caller.require(rights.ACT_FOR_USERS)
+    agent = caller.agent
+    if not (agent and caller.lasting_key and tidy_name(agent_name) in (agent.name, ME)):
         raise Forbidden("An agent makes only its own tokens.")
     values = TokenInput.read(data)
     conversation = open_one(agent, values["key"])
@@ -88,7 +90,7 @@ def split_key(caller: Caller, data: Data) -> tuple[str | None, Data]:
     key = None if is_left_out else read_key(data[FIELD])
     if key is None or (caller.keyed and caller.keyed.key == key):
         return None, rest
-    caller.with_lasting_key(f"send {FIELD}")
+    caller.require(rights.ACT_FOR_USERS)
     if rest.get("conversation"):
         raise Invalid(f"Send conversation or {FIELD}, not both.", "conversation", FIELD)
     return key, rest

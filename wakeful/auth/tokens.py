@@ -44,7 +44,7 @@ def identify(bearer: str, *, even_if_ended: bool = False) -> Caller:
     if not (is_live or even_if_ended):
         raise Unauthenticated("This token has expired with its execution.")
     execution.attempt = int(attempt)
-    return Caller(execution.agent, execution)
+    return Caller(execution.agent, execution, bearer)
 
 
 def _owner_on_the_host(bearer: str) -> Caller:

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.accounts.principals import principals_called
 from wakeful.api.inputs import tidy_name
+from wakeful.auth.callers import Caller
 from wakeful.bridges.base import SERVICES, Service, service_of
 from wakeful.bridges.models import AllowedChat, Delivery, Room, User
 from wakeful.bridges.people import person_of
@@ -149,7 +150,9 @@ def bring_in(asker: Principal, conversation: Conversation, text: str, **signal: 
     offered = [tidy_name(name) for name in service.agents_offered(room.room_id)]
     wanted = agents_called([name for name in names if name in offered or not offered])
     if absent := list(Agent.objects.filter(name__in=wanted).exclude(conversations=conversation)):
-        membership.check_may_bring(asker, conversation, absent, offered=wanted)
+        # To let the bot into a group offers it every agent. Nobody has done so for a private chat.
+        is_offer = offered or not room.person_id
+        membership.check_may_bring(asker, conversation, absent, wanted if is_offer else ())
         membership.admit(conversation, *absent)
 
 
@@ -162,10 +165,14 @@ def agents_called(names: Collection[str]) -> list[str]:
 def _agents_for(room: Room) -> list[Agent]:
     """Those that any member's mention would wake."""
     offered = [tidy_name(name) for name in SERVICES[room.service].agents_offered(room.room_id)]
-    agents = Agent.objects.active().order_by("pk")
+    agents = (
+        Caller(room.person).known_agents()
+        if room.person and not offered
+        else Agent.objects.active()
+    )
     here = set(room.conversation.members.values_list("pk", flat=True))
     agents = agents.filter(name__in=offered) if offered else agents
-    return [each for each in agents[:100] if each.pk in here or not each.roots]
+    return [each for each in agents.order_by("pk")[:100] if each.pk in here or not each.roots]
 
 
 def _members_of(room: Room) -> QuerySet[User]:

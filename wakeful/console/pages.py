@@ -8,9 +8,11 @@ from typing import Any
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django_htmx.http import HTMX_STOP_POLLING, HttpResponseClientRedirect, reswap, retarget
 from django_htmx.middleware import HtmxDetails
 
+from wakeful.auth import rights
 from wakeful.auth.authentication import signed_in
 from wakeful.errors import Refusal
 
@@ -29,7 +31,11 @@ def page(view: View) -> View:
                 else redirect_to_login(request.get_full_path())
             )
         try:
-            return view(request, signed_in(request), **kwargs)
+            caller = signed_in(request)
+            # The account's page checks for itself, since anyone may change their own password.
+            if request.method == "POST" and request.path != reverse("account"):
+                caller.require(rights.CHANGE)
+            return view(request, caller, **kwargs)
         except Refusal as refusal:
             if is_htmx(request):
                 return _access_ended(request, refusal)
@@ -38,6 +44,20 @@ def page(view: View) -> View:
             )
 
     return serve
+
+
+def rights_of_the_reader(request: HttpRequest) -> dict[str, Any]:
+    """Give templates `may`, so that they show no button that would be refused."""
+    if not (hasattr(request, "user") and request.user.is_authenticated):
+        return {}
+    may = signed_in(request).may
+    return {
+        "may": {
+            "change": may(rights.CHANGE),
+            "oversee": may(rights.OVERSEE),
+            "manage": may(rights.MANAGE),
+        }
+    }
 
 
 def show(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:

@@ -23,7 +23,11 @@ def only_once(respond: View) -> View:
             return _again(request, submission)
         response = respond(request)
         its_row = Submission.objects.filter(digest=digest)
-        if headers := {name: response[name] for name in SIGNS_OF_SUCCESS if name in response}:
+        # A query is left out, since it may be a search for a user who is erased.
+        headers = {
+            name: response[name].partition("?")[0] for name in SIGNS_OF_SUCCESS if name in response
+        }
+        if headers:
             its_row.update(headers=headers)
         else:
             its_row.delete()

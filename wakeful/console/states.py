@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.rosters import Roster
 from wakeful.errors import quote
 from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.results import last_results_of
-from wakeful.wakeups.explain.warnings import description_of, wakes_nobody
+from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of, wakes_nobody
 from wakeful.wakeups.models import Ending, Hold, Status, Wakeup, WakeupQuerySet
 from wakeful.wakeups.operations.verbs import VERBS, has_a_time, offered
 from wakeful.wakeups.policy import rosters_for
@@ -101,9 +102,14 @@ class Row:
         return description_of(self.wakeup)
 
     @property
-    def proposed(self) -> list[str]:
+    def proposed(self) -> str:
         proposal = self.wakeup.proposal
-        return changes_in_words(proposal["fields"], self.wakeup, labelled=True) if proposal else []
+        if self.wakeup.offered_to:
+            return awaiting_in_words(self.wakeup)
+        changes = (
+            changes_in_words(proposal["fields"], self.wakeup, labelled=True) if proposal else []
+        )
+        return " ".join(["Proposed edit:", *changes]) if changes else ""
 
     @property
     def badges(self) -> list[Badge]:
@@ -131,7 +137,7 @@ class Row:
     @property
     def buttons(self) -> list[Button]:
         wakeup, buttons = self.wakeup, []
-        if self.lacks_autonomy and self.caller.is_operator:
+        if self.lacks_autonomy and self.caller.may(rights.MANAGE):
             buttons.append(Button("Turn autonomy on", self._url("autonomy"), is_wanted=True))
         for name in self.verbs:
             if name != "postpone":  # Postponing needs a time, so it has its own page.

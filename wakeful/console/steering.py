@@ -31,7 +31,8 @@ class TimeForm(forms.Form):
 
 class HeirForm(forms.Form):
     to = forms.ChoiceField(
-        label="To", help_text="A person gets its alerts, and it is theirs. An agent is woken by it."
+        label="To",
+        help_text="A person gets its alerts, and it is posted in their name. An agent is woken.",
     )
 
     def __init__(self, members: Iterable[Principal], data: Any = None) -> None:

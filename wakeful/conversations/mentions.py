@@ -11,7 +11,9 @@ from wakeful.conversations.signals import mentioning
 from wakeful.errors import Invalid, about, quote
 from wakeful.words import listed
 
-MENTION = re.compile(rf"```.*?```|`[^`\n]*`|(?<![\w@/.+-])@({NAME})(?![\w/]|\.\w)", re.DOTALL)
+MENTION = re.compile(
+    rf"```.*?```|`[^`\n]*`|(?<![\w@/.+-])(?<!:\*\*\*)@({NAME})(?![\w/]|\.\w)", re.DOTALL
+)
 """A mention does not count in code, an e-mail address, a URL or a package's scope."""
 
 MOST_NAMES = 200

@@ -64,6 +64,9 @@ class Event(models.Model):
 
     objects = EventQuerySet.as_manager()
 
+    allowed_tools: list[str] | None = None
+    """The tools of the run that it comes from. Each wake-up that hears it stores them."""
+
     class Meta:
         ordering = ["-id"]
         indexes = [models.Index(name="event_by_name", fields=["name", "id"])]

@@ -11,9 +11,21 @@ from wakeful.accounts.audit import Secret
 from wakeful.accounts.models import Agent, PermissionMode, ToolGroup
 from wakeful.accounts.principals import NewName, lock_active, save_new
 from wakeful.accounts.programs import ProgramInput
-from wakeful.api.inputs import Address, Budget, Choice, Data, Input, Name, Several, Text, Values
+from wakeful.api.inputs import (
+    Address,
+    Amount,
+    Budget,
+    Choice,
+    Data,
+    Input,
+    Name,
+    Several,
+    Text,
+    Values,
+)
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Forbidden, Invalid, about
+from wakeful.masking import passwords_in, with_passwords
 from wakeful.members.membership import create_home
 from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.runners.table import PRESETS, RUNNERS, USUAL_RUNNERS
@@ -21,6 +33,8 @@ from wakeful.runners.webhook import new_secret
 from wakeful.runs.control import ask_guards_again, try_now
 from wakeful.wakeups.operations.holds import recheck_agent
 from wakeful.words import listed, masked
+
+PRICE = "For Codex, which reports no cost: USD for a million tokens."
 
 
 class AgentChanges(Input):
@@ -35,6 +49,8 @@ class AgentChanges(Input):
     builtin_tools = Several(child=Choice(ToolGroup.values), required=False, max_length=10)
     private = serializers.BooleanField(required=False, help_text="A workspace for each person.")
     daily_budget_usd = Budget(help_text="Once it is spent, wake-ups wait. Null: none.")
+    input_price = Amount(required=False, allow_null=True, min_value=0, help_text=PRICE)
+    output_price = Amount(required=False, allow_null=True, min_value=0, help_text=PRICE)
     max_chain_depth = serializers.IntegerField(required=False, min_value=1, max_value=10_000)
     max_pending = serializers.IntegerField(
         required=False, min_value=0, max_value=10**9, help_text="In all its keyed conversations."
@@ -59,6 +75,7 @@ def add_agent(data: Data, on_host: Data | None = None) -> Agent:
     """`on_host` holds what only the command line may set."""
     values = _read(AgentInput, data, on_host, Agent())
     agent = save_new(Agent(is_agent=True, webhook_secret=new_secret(), **values))
+    _check_budget(agent, Agent())
     create_home(agent)
     audit.record("agent", agent.name, "added", after=_facts_of(agent))
     agent.shows_its_secret = bool(agent.webhook_url)
@@ -85,6 +102,7 @@ def _save_changes(agent: Agent, changes: Values) -> None:
     if changes.get("runner") == PullRunner.name:  # An agent that is never called can't be down.
         changes |= {"down_since": None, "reduced_capacity": None}
     Agent.objects.filter(pk=agent.pk).update(**changes)
+    _check_budget(Agent.objects.get(pk=agent.pk), old)
     agent.refresh_from_db()
     audit.record("agent", agent.name, "changed", _facts_of(old), _facts_of(agent))
     is_its_first = agent.webhook_url and not old.webhook_url
@@ -92,6 +110,13 @@ def _save_changes(agent: Agent, changes: Values) -> None:
     dispatchers.notify()  # More capacity, or another runner, may let queued runs start.
     if "runner" in changes and (old.limited_until or old.down_since):
         try_now(agent)
+
+
+def _check_budget(agent: Agent, old: Agent) -> None:
+    """A useless budget from an earlier release doesn't block other changes."""
+    is_as_it_was = agent.daily_budget_usd == old.daily_budget_usd and old.why_no_cost()
+    if agent.daily_budget_usd and agent.why_no_cost() and not is_as_it_was:
+        raise Invalid(agent.why_no_cost(), "daily_budget_usd")
 
 
 def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
@@ -123,6 +148,10 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
         values |= {} if "command" in values else ProgramInput.read({"command": preset})
     elif preset and (needed := RUNNERS[preset].set_up_with) not in values:
         raise Invalid(f"The runner {preset} needs {needed} too.", needed)
+    if "webhook_url" in values:  # It may have been read by REST, where its password is masked.
+        values["webhook_url"] = with_passwords(
+            values["webhook_url"], passwords_in(agent.webhook_url)
+        )
     if "model" in values:
         with about("model"):
             values["model"] = find_alias(values["model"])

@@ -8,6 +8,7 @@ from django.db import transaction
 
 from wakeful import chat_commands as commands
 from wakeful.api.inputs import Data, Input, Text
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.discussions import agent_posts, end_discussions, lock_for
 from wakeful.conversations.mentions import names_in, read_mentions
@@ -42,6 +43,7 @@ def post_message(
     caller: Caller, conversation: Conversation, data: Data, to: str | None = None
 ) -> Message:
     """Post a message, or run a person's command. The agent `to` answers if nobody is mentioned."""
+    caller.require(rights.SAY)
     values = MessageInput.read(data)
     if conversation.key:  # It must not be erased meanwhile.
         lock_conversation(conversation.id)
@@ -49,14 +51,14 @@ def post_message(
         conversation=conversation,
         thread_id=find_thread(conversation, values.get("thread")) or caller.open_thread(),
         author=caller.principal,
-        text=values["text"],
         origin=Message.CHAT,
         created_at=clock.now(),
     )
+    message.set_text(values["text"])
     if caller.agent:
         lock_for([(conversation.id, message.text)])
         lineage = caller.acting_in.lineage if caller.acting_in else {}
-        lineage |= {"timezone": caller.zone_name}
+        lineage |= {"timezone": caller.zone_name, "allowed_tools": caller.allowed_tools}
         _say(*agent_posts([(message, lineage)], message.created_at))
     elif message.text.lower() == STOP:
         message.origin = Message.COMMAND

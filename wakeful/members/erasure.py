@@ -1,11 +1,15 @@
 """Erasing a conversation for good, with all that was said, set or run in it."""
 
-from django.db import transaction
+import sqlite3
+from contextlib import closing
+
+from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
 
 from wakeful.accounts.models import AuditEntry
 from wakeful.accounts.principals import ME, find_agent
 from wakeful.api.inputs import tidy_name
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.auth.keyed import read_key
 from wakeful.conversations.models import Conversation
@@ -18,9 +22,9 @@ from wakeful.wakeups.operations.departures import lock_unfinished
 
 
 def erase_user(caller: Caller, agent_name: str, key: str) -> None:
-    if caller.is_operator:
-        agent = find_agent(agent_name)
-    elif tidy_name(agent_name) not in (ME, (agent := caller.with_lasting_key("erase a user")).name):
+    caller.require(rights.ERASE_USER)
+    agent = caller.agent or find_agent(agent_name)
+    if caller.agent and tidy_name(agent_name) not in (ME, agent.name):
         raise Forbidden("An agent erases only its own users.")
     if not (conversation := Conversation.objects.filter(lead=agent, key=read_key(key)).first()):
         raise NotFound(f"{agent} has no conversation with the key {quote(key)}.")
@@ -32,6 +36,16 @@ def erase(conversation: Conversation) -> None:
         raise Conflict("Dissolve it first.")
     _delete_rows(conversation)
     remove_keyed_workspace(conversation.id)
+    transaction.on_commit(empty_write_ahead_log)
+
+
+def empty_write_ahead_log() -> None:
+    """SQLite keeps old copies of pages in its log. Retention tries again if a reader holds it."""
+    if connection.vendor != "sqlite":
+        return
+    # Writers wait while the checkpoint does, so it gets a short time-out of its own.
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=0.25)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 @transaction.atomic

@@ -7,6 +7,7 @@ from django.db import transaction
 from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.accounts.principals import find_agent, lock_active, principals_called
 from wakeful.api.inputs import Data, Input, Name, Several, Text, tidy_name
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.discussions import end_discussions
 from wakeful.conversations.models import Conversation, Execution, Member
@@ -35,7 +36,7 @@ class MemberInput(Input):
 
 @transaction.atomic
 def create_conversation(caller: Caller, data: Data) -> Conversation:
-    caller.must_be_a_person("create a conversation")
+    caller.require(rights.KEEP_CONVERSATIONS)
     values = ConversationInput.read(data)
     with about("members"):
         members = principals_called(*values.get("members", []))
@@ -53,7 +54,7 @@ def create_home(agent: Agent) -> None:
 
 @transaction.atomic
 def update_conversation(caller: Caller, conversation: Conversation, data: Data) -> Conversation:
-    caller.must_be_a_person("change a conversation")
+    caller.require(rights.KEEP_CONVERSATIONS)
     changes = ConversationChanges.read(data)
     conversation = _lock_to_change(conversation)
     conversation.name = changes.get("name", conversation.name)
@@ -72,7 +73,7 @@ def delete_conversation(caller: Caller, conversation: Conversation) -> None:
 
 
 def add_member(caller: Caller, conversation: Conversation, data: Data) -> None:
-    caller.must_be_a_person("add a member")
+    caller.require(rights.KEEP_CONVERSATIONS)
     with about("name"):
         principals = principals_called(MemberInput.read(data)["name"])
     check_may_bring(caller.principal, conversation, principals)
@@ -117,13 +118,13 @@ def is_in_charge(caller: Caller, conversation: Conversation) -> bool:
 
 
 def check_is_in_charge(caller: Caller, conversation: Conversation, to: str) -> None:
-    caller.must_be_a_person(to)
+    caller.require(rights.KEEP_CONVERSATIONS)
     if not is_in_charge(caller, conversation):
         raise Forbidden(f"Only an operator or the conversation's creator may {to}. You may leave.")
 
 
 def remove_member(caller: Caller, conversation: Conversation, name: str) -> None:
-    caller.must_be_a_person("remove a member")
+    caller.require(rights.KEEP_CONVERSATIONS)
     if not (principal := conversation.members.filter(name=tidy_name(name)).first()):
         raise NotFound(f"{quote(name)} is not a member of this conversation.")
     if principal.pk != caller.principal.pk:

@@ -6,7 +6,8 @@ from rest_framework.response import Response
 
 from wakeful.api.outputs import RowSerializer
 from wakeful.api.schema import ErrorSerializer
-from wakeful.api.views import IsOperator, ViewSet
+from wakeful.api.views import ViewSet
+from wakeful.auth.authentication import IsOperator
 from wakeful.notifications.channels import ChannelInput, add_channel, remove_channel, try_channel
 from wakeful.notifications.models import Channel
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from wakeful.runners.brief import Brief
-from wakeful.runners.outcomes import Failed, Outcome, TooMuchOutput, masked, timed_out
+from wakeful.runners.outcomes import Failed, Outcome, TooMuchOutput, timed_out
 
 logger = logging.getLogger(__name__)
 
 SetUpWith = Literal["command", "preset", "webhook_url", "model", "pull", ""]
-ReportsCost = Literal["always", "never", "if it likes"]
+ReportsCost = Literal["always", "never", "if it likes", "as tokens"]
 
 
 class Runner(ABC):
@@ -26,6 +26,8 @@ class Runner(ABC):
     reports_cost: ClassVar[ReportsCost] = "never"
     model_names: ClassVar[Literal["aliases", "its own", "any"]] = "any"
     """What a wake-up's `model` may be."""
+    own_variables: ClassVar[tuple[str, ...]] = ()
+    """The variables in which a preset's program looks for its credentials."""
 
     @abstractmethod
     async def run(self, brief: Brief) -> Outcome:
@@ -39,15 +41,8 @@ class Runner(ABC):
     async def out_of_time(self, brief: Brief) -> Outcome:
         return timed_out(brief.timeout_seconds)
 
-    def secrets(self) -> dict[str, str]:
-        """The values, by their names, that Wakeful hands to the agent besides its token."""
-        return {}
-
     async def call(self, brief: Brief) -> Outcome:
-        """Run within the time-out, never raising, and mask the secrets in what comes back."""
-        return masked(await self._attempt(brief), brief.token, self.secrets())
-
-    async def _attempt(self, brief: Brief) -> Outcome:
+        """Run within the time-out, never raising."""
         try:
             async with asyncio.timeout(brief.timeout_seconds):
                 return await self.run(brief)
@@ -66,7 +61,7 @@ class NoRunner(Runner):
 
     name, label = "none", "None"
     set_up_with: ClassVar[SetUpWith] = ""
-    reports_cost: ClassVar[ReportsCost] = "never"
+    reports_cost: ClassVar[ReportsCost] = "if it likes"
 
     reason: str
 
@@ -78,4 +73,3 @@ class PullRunner(NoRunner):
     """Its agent's own workers claim its runs, so no dispatcher takes them."""
 
     name, label, set_up_with = "pull", "Pulls its work", "pull"
-    reports_cost = "if it likes"

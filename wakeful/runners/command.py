@@ -1,7 +1,6 @@
 """An agent that is a program on this host."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +12,6 @@ from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply
 from wakeful.runners.processes import Finished, GuardKilled, run_program
 
 ALWAYS_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR")
-SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|AUTH", re.IGNORECASE)
-PLAIN_VALUE = re.compile(r".{0,7}|[a-z]{0,12}")
-"""Masking a value such as `1` or `production` would garble replies, so only its name can ask it."""
-SHORTEST_SECRET = 4
 
 
 @dataclass
@@ -30,9 +25,6 @@ class CommandRunner(Runner):
     workspace: Path
     """Where it runs when the brief has no directory."""
     passed_variables: tuple[str, ...] = ()
-
-    own_variables: ClassVar[tuple[str, ...]] = ()
-    """Where a preset's program looks for its credentials."""
 
     async def run(self, brief: Brief) -> Outcome:
         try:
@@ -56,15 +48,6 @@ class CommandRunner(Runner):
     ) -> Finished:
         folder = Path(brief.directory or self.workspace)
         return await run_program(arguments, text, self.environment(brief), folder, read_line)
-
-    def secrets(self) -> dict[str, str]:
-        return {
-            name: value
-            for name in (*self.own_variables, *self.passed_variables)
-            if len(value := os.environ.get(name, "").strip()) >= SHORTEST_SECRET
-            if SECRET_NAME.search(name)
-            or (name in self.passed_variables and not PLAIN_VALUE.fullmatch(value))
-        }
 
     def environment(self, brief: Brief) -> dict[str, str]:
         names = (*ALWAYS_PASSED, *self.own_variables, *self.passed_variables)

@@ -38,9 +38,7 @@ class Endpoint:
             return Usage()
         read = sum(each.input_tokens or 0 for each in completions)
         written = sum(each.output_tokens or 0 for each in completions)
-        cost = (read * (self.input_price or 0) + written * (self.output_price or 0)) / 1e6
-        is_priced = (self.input_price, self.output_price) != (None, None)
-        return Usage.reported(cost if is_priced else None, read, written)
+        return Usage.reported(None, read, written).priced(self.input_price, self.output_price)
 
     def ask(self, task: str, question: str, properties: dict[str, Any]) -> dict[str, Any]:
         """One JSON object. Not every server enforces the schema, so check what is in it."""

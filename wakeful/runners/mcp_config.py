@@ -8,3 +8,8 @@ def mcp_config(url: str, bearer: str) -> dict[str, Any]:
     """Wakeful as a server, in the form that most MCP clients read."""
     server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {bearer}"}}
     return {"mcpServers": {"wakeful": server}}
+
+
+def spellings_of(tool: str) -> set[str]:
+    """Each of Wakeful's tools has a short and a long name, and the prefix stands for them all."""
+    return {tool, f"{MCP_PREFIX}__{tool}", MCP_PREFIX}

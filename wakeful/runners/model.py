@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -38,17 +37,13 @@ class Toolbox(Protocol):
 @dataclass
 class ModelRunner(Runner):
     name, label, set_up_with = "model", "Model", "model"
-    reports_cost, model_names = "always", "aliases"
+    reports_cost, model_names = "as tokens", "aliases"
 
     endpoint: Endpoint
     toolbox: Toolbox
     completions: list[Completion] = field(default_factory=list, init=False)
     outage: Unreachable | None = field(default=None, init=False)
     """Set while the run waits, midway, for its model to come back."""
-
-    def secrets(self) -> dict[str, str]:
-        name = self.endpoint.key_variable
-        return {name: os.environ.get(name, "").strip()} if name else {}
 
     @classmethod
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from wakeful.masking import without_secrets
+from wakeful.masking import without_passwords, without_secrets
 from wakeful.words import duration_in_words
 
 LARGEST_OUTPUT = 8 * 1024 * 1024
@@ -31,6 +31,16 @@ class Usage:
         """A figure that makes no sense is not worth losing the reply for."""
         tokens = (figure_in(each, 1e12) for each in (input_tokens, output_tokens))
         return cls(figure_in(cost_usd, 1e6), *(None if n is None else int(n) for n in tokens))
+
+    def priced(self, input_price: float | None, output_price: float | None) -> "Usage":
+        """Work out the cost from the tokens, at these prices for a million, if none is known."""
+        has_prices = (input_price, output_price) != (None, None)
+        if self.cost_usd is not None or self.input_tokens is None or not has_prices:
+            return self
+        cost = self.input_tokens * (input_price or 0) + (self.output_tokens or 0) * (
+            output_price or 0
+        )
+        return replace(self, cost_usd=figure_in(cost / 1e6, 1e6))
 
     def since(self, earlier: "Usage") -> "Usage":
         return Usage(*map(_difference, astuple(self), astuple(earlier)))
@@ -130,17 +140,18 @@ class Completion:
     finish_reason: str | None
 
 
-def masked(outcome: Outcome, token: str, secrets: Mapping[str, str]) -> Outcome:
-    """Take the run's token, and these secrets, out of all that the agent has said."""
-    # A token begins with its run's id, which is no secret.
-    secrets = {**secrets, "WAKEFUL_TOKEN": token.rpartition(":")[2]}
+def masked(outcome: Outcome, secrets: Mapping[str, str]) -> Outcome:
+    """Take these secrets, and passwords in addresses, out of all that the agent has said."""
+
+    def mask(said: str, may_be_cut: bool = True) -> str:
+        return without_passwords(without_secrets(said, secrets, may_be_cut))
+
     changes: dict[str, Any] = {
-        name: without_secrets(said, secrets, may_be_cut=name != "text")
+        name: mask(said, may_be_cut=name != "text")
         for name in ("text", "error", "detail")
         if (said := getattr(outcome, name, ""))
     }
-    notes = tuple(without_secrets(note, secrets, may_be_cut=True) for note in outcome.notes)
-    return replace(outcome, notes=notes, **changes)
+    return replace(outcome, notes=tuple(map(mask, outcome.notes)), **changes)
 
 
 def timed_out(seconds: int) -> TimedOut:

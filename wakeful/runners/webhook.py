@@ -6,7 +6,6 @@ import secrets
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 import aiohttp
 
@@ -33,11 +32,6 @@ class WebhookRunner(Runner):
 
     url: str
     secret: str = field(repr=False)
-
-    def secrets(self) -> dict[str, str]:
-        address = urlsplit(self.url)
-        parts = {"password": address.password, "query": address.query, "secret": self.secret}
-        return {f"its webhook's {name}": part for name, part in parts.items() if part and part[7:]}
 
     async def run(self, brief: Brief) -> Outcome:
         parts = brief.as_json()

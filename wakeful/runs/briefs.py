@@ -17,6 +17,7 @@ from wakeful.auth.tokens import token_for
 from wakeful.conversations.models import Execution
 from wakeful.events.models import Event
 from wakeful.events.queries import names_and_bodies
+from wakeful.masking import with_passwords
 from wakeful.runners.brief import Brief, Happening, Said
 from wakeful.runs import queries
 from wakeful.timing import find_zone, rfc3339
@@ -87,8 +88,8 @@ def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
             wakeup=message.wakeup_id,
             scheduled_for=rfc3339(message.scheduled_for) if message.scheduled_for else None,
             author=message.author_name,
-            message=message.text,
-            text=message.task,
+            message=message.whole_text,
+            text=with_passwords(message.task, message.passwords),
             sent_at=rfc3339(message.created_at),
             conversation=run.conversation_id,
             conversation_key=run.conversation_key,

@@ -14,12 +14,14 @@ from wakeful.accounts.models import ModelAlias
 from wakeful.api.inputs import tidy_name
 from wakeful.auth.callers import Caller
 from wakeful.auth.keyed import remove_workspace_if_erased
+from wakeful.auth.secrets import secrets_among, secrets_of
 from wakeful.conversations.models import Execution
 from wakeful.db.faults import isolating
 from wakeful.db.threads import in_thread
 from wakeful.errors import NotFound
 from wakeful.runners.base import NoRunner, Runner
-from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply
+from wakeful.runners.model import ModelRunner
+from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply, masked
 from wakeful.runs import sessions
 from wakeful.runs.briefs import Briefing, briefings_for
 from wakeful.runs.hooks import hooks_of
@@ -45,7 +47,10 @@ class Call(NamedTuple):
         try:
             await hooks.before(run)
             outcome = await self.runner.call(brief)
-            return await after_hooks(run, outcome)
+            model_key = (
+                self.runner.endpoint.key_variable if isinstance(self.runner, ModelRunner) else ""
+            )
+            return await accept(run, outcome, secrets_of(run.agent, brief.token, model_key))
         finally:
             with suppress(Error, OSError):  # Retention then removes the folder.
                 if run.conversation_key and run.workspace.exists():
@@ -69,8 +74,15 @@ def prepare(started: Sequence[Execution], now: datetime) -> list[Call]:
     )
 
 
-async def after_hooks(run: Execution, outcome: Outcome) -> Outcome:
-    """Give a reply to its hooks. If one raises the run fails, and its cost still counts."""
+async def accept(run: Execution, outcome: Outcome, secrets: dict[str, str]) -> Outcome:
+    """Mask and price what an agent has answered, and give a reply to its hooks.
+
+    If a hook raises the run fails, and its cost still counts.
+    """
+    outcome = masked(outcome, secrets | secrets_among(run.message.passwords))
+    if run.agent.has_prices:
+        usage = outcome.usage.priced(run.agent.input_price, run.agent.output_price)
+        outcome = replace(outcome, usage=usage)
     if not isinstance(outcome, Reply):
         return outcome
     try:

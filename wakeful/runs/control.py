@@ -12,6 +12,7 @@ from rest_framework import serializers
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import ME, find_agent
 from wakeful.api.inputs import Data, Input, Moment, Name, Values
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.auth.views import instant_in_a_query
 from wakeful.conversations.models import Conversation, Execution, WaitingFor
@@ -49,6 +50,7 @@ class Retried(NamedTuple):
 @transaction.atomic
 def cancel(caller: Caller, run: Execution) -> Execution:
     """Stop one run. Cancelling twice is no error."""
+    caller.require(rights.CANCEL_RUN)
     _lock_as_member(caller, run, "cancel a run")
     its_row = Execution.objects.filter(pk=run.pk)
     cancel_all(its_row, f"{caller.principal} cancelled it.", clock.now())
@@ -75,8 +77,8 @@ def retry(caller: Caller, run: Execution) -> Execution:
     """Run one again that failed or was cancelled, or end its wait. Asking twice
     runs it once. An agent may retry only its own failures.
     """
+    caller.require(rights.RETRY_RUN)
     if caller.agent:
-        caller.with_lasting_key("retry its runs")
         lock_conversation(run.conversation_id)
     else:
         _lock_as_member(caller, run, "retry a run")
@@ -104,8 +106,7 @@ def retry(caller: Caller, run: Execution) -> Execution:
 
 def retry_failed(caller: Caller, data: Data) -> Retried:
     """Retry the runs that failed, oldest first. A paused wake-up's runs wait for its resume."""
-    if not (caller.is_operator or (caller.agent and caller.lasting_key)):
-        raise Forbidden("Only an operator, or an agent's lasting key, may retry runs in bulk.")
+    caller.require(rights.RETRY_IN_BULK)
     values, now = RetryInput.read(data), clock.now()
     failed = failed_runs(_agent_named(caller, values.get("agent")))
     since, before = (_instant(caller, values, name, now) for name in ("since", "before"))
@@ -234,7 +235,6 @@ def _shown_again(run: Execution) -> Execution:
 
 
 def _lock_as_member(caller: Caller, run: Execution, to: str) -> None:
-    caller.must_be_a_person(to)
     conversation = lock_conversation(run.conversation_id)
     stands_in = conversation.key and caller.is_operator
     if not (stands_in or caller.conversations().contains(conversation)):

@@ -10,7 +10,9 @@ from rest_framework import serializers
 
 from wakeful.accounts.models import Agent
 from wakeful.api.inputs import Data, Input
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
+from wakeful.auth.secrets import secrets_of
 from wakeful.auth.tokens import token_for
 from wakeful.conversations.models import Execution
 from wakeful.conversations.signals import dispatchers
@@ -18,7 +20,7 @@ from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, TooLarge
 from wakeful.runners.answers import read_answer
 from wakeful.runners.brief import Brief
-from wakeful.runners.outcomes import Outcome, masked
+from wakeful.runners.outcomes import Outcome
 from wakeful.runs import calls, queries, state
 from wakeful.runs.claim import claim as claim_runs
 from wakeful.runs.claim import release_due, still_held
@@ -42,8 +44,9 @@ class Lease(NamedTuple):
 
 
 def claim(caller: Caller, limit: int) -> list[Brief]:
-    agent, now = caller.with_lasting_key("claim runs"), clock.now()
-    if not agent.pull:
+    caller.require(rights.CLAIM_RUNS)
+    agent, now = caller.agent, clock.now()
+    if not (agent and agent.pull):
         raise Forbidden(
             f"{agent} does not pull. An operator can run: wakeful agent update {agent} --pull"
         )
@@ -79,20 +82,23 @@ def renew(caller: Caller, run: Execution, data: Data) -> Lease:
 
 def complete(caller: Caller, run: Execution, body: bytes, content_type: str) -> Execution:
     """A body that can't be read is refused, and not a failure: its sender can put it right."""
+    caller.require(rights.SAY)
     attempt, now = caller.execution or run, clock.now()
     if attempt.pk != run.pk or run.agent_id != caller.principal.pk:
         raise Forbidden("Only its own agent completes an execution, with its token or a key.")
     if not caller.execution and (run.agent.pull or not caller.lasting_key):
         raise Forbidden("Complete it with the token of its attempt.")
     TooLarge.check(body)
-    outcome = masked(read_answer(body, content_type, run.in_loop), token_for(attempt), {})
+    outcome: Outcome = read_answer(body, content_type, run.in_loop)
     if (run.deferred or run.agent.pull) and run.deadline <= now:
         # A result after the time-out is refused, even if no cluster has noticed yet. Other runs are
         # left to the dispatchers, which know whether the host has slept.
         reap(now, id=run.pk)
     is_held = (attempt.pk, attempt.attempt) in still_held([attempt])
     if is_held:
-        outcome = async_to_sync(calls.after_hooks)(run, outcome)
+        outcome = async_to_sync(calls.accept)(
+            run, outcome, secrets_of(run.agent, token_for(attempt))
+        )
         is_held = bool(settle([(attempt, outcome)], now))
         dispatchers.notify()
     run = find_execution(caller, run.pk)

@@ -49,5 +49,7 @@ def _log(run: Execution) -> None:
     level = logging.WARNING if run.error else logging.DEBUG
     if logger.isEnabledFor(level):
         ids = {"execution": run.id, "attempt": run.attempt, "wakeup": run.wakeup_id}
-        facts = {"agent": run.agent.name, "status": run.status, "error": run.error}
+        # An error may quote a product's user, and erasing them can't reach the log.
+        error = "" if run.conversation_key else run.error
+        facts = {"agent": run.agent.name, "status": run.status, "error": error}
         logger.log(level, "Attempt ended", extra={"ids": ids | facts})

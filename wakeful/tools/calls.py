@@ -5,11 +5,11 @@ from difflib import get_close_matches
 from wakeful.accounts import audit
 from wakeful.auth.callers import Caller
 from wakeful.db import clock
-from wakeful.errors import Forbidden, Invalid, NotFound, Refusal, quote
+from wakeful.errors import Invalid, NotFound, Refusal, quote
 from wakeful.runners.mcp_config import MCP_PREFIX
 from wakeful.timing import find_zone
 from wakeful.tools.arguments import read_arguments
-from wakeful.tools.registry import TOOLS, Result, Tool, is_allowed, tools_of
+from wakeful.tools.registry import TOOLS, Result, Tool, tools_of
 from wakeful.words import in_words, listed
 
 
@@ -18,7 +18,7 @@ def call_tool(caller: Caller, name: str, arguments: object, key: str | None = No
     now, zone = clock.now(), find_zone(caller.zone_name)
     try:
         tool = _find(caller, name)
-        values = read_arguments(tool.arguments, arguments)
+        values = read_arguments(tool.arguments, caller.masked(arguments))
         if key and "idempotency_key" in tool.arguments._declared_fields:
             values.setdefault("idempotency_key", key)
         with audit.coming_by("tool", lambda: caller.principal.pk):
@@ -37,7 +37,5 @@ def _find(caller: Caller, name: str) -> Tool:
         choices = get_close_matches(name[:80], names, n=1) or names
         hint = f"Use {listed(choices, 'or')}." if choices else "This run has none."
         raise NotFound(f"There is no tool {quote(name)}. {hint}")
-    caller.must_have(TOOLS[name].group)
-    if not is_allowed(caller, TOOLS[name]):
-        raise Forbidden(f"{name} is not among this run's allowed_tools.")
+    caller.require(TOOLS[name].right)
     return TOOLS[name]

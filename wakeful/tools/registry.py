@@ -8,7 +8,8 @@ from typing import Any
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Values
 from wakeful.auth.callers import Caller
-from wakeful.runners.mcp_config import MCP_PREFIX
+from wakeful.auth.rights import Right
+from wakeful.runners.mcp_config import MCP_PREFIX, spellings_of
 from wakeful.tools.arguments import schema_of
 
 Result = dict[str, Any]
@@ -25,6 +26,12 @@ class Tool:
     read_only: bool
     described: tuple[str, ...] | None
     """Set if its other arguments are described by the tool that creates what it edits."""
+
+    @property
+    def right(self) -> Right:
+        return Right(
+            f"use {self.name}", group=self.group, tool=self.name, writes=not self.read_only
+        )
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -54,12 +61,7 @@ def tool(
 
 
 def tools_of(caller: Caller) -> list[Tool]:
-    return [each for each in TOOLS.values() if caller.has(each.group) and is_allowed(caller, each)]
-
-
-def is_allowed(caller: Caller, tool: Tool) -> bool:
-    """Whether the `allowed_tools` of the caller's execution, if it has any, name this one."""
-    return caller.allowed_tools is None or _covers(caller.allowed_tools, tool.name)
+    return [each for each in TOOLS.values() if caller.may(each.right)]
 
 
 def narrowed(tools: list[str] | None, limit: list[str] | None) -> list[str] | None:
@@ -73,8 +75,13 @@ def narrowed(tools: list[str] | None, limit: list[str] | None) -> list[str] | No
     return list(first_spellings.values())
 
 
+def is_within(tools: list[str] | None, limit: list[str] | None) -> bool:
+    if tools is None or limit is None:
+        return limit is None
+    return all(_covers(limit, name) for name in tools)
+
+
 def _covers(allowed: list[str], name: str) -> bool:
-    """Wakeful's own tools have a short and a long name, and its prefix stands for them all."""
     bare = name.removeprefix(f"{MCP_PREFIX}__")
-    spellings = {bare, MCP_PREFIX, f"{MCP_PREFIX}__{bare}"} if bare in TOOLS else {name}
+    spellings = spellings_of(bare) if bare in TOOLS else {name}
     return not spellings.isdisjoint(allowed)

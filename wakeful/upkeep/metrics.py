@@ -13,7 +13,8 @@ from prometheus_client.registry import Collector
 from rest_framework.request import Request
 
 from wakeful.accounts.models import Agent
-from wakeful.api.views import IsOperator, View
+from wakeful.api.views import View
+from wakeful.auth.authentication import IsOperator
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.models import Delivery
 from wakeful.conversations.models import Execution, WaitingFor

@@ -20,8 +20,8 @@ from wakeful.accounts.models.audit import KINDS
 from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import Choice, Input, Moment, tidy_name
 from wakeful.api.outputs import RowSerializer, name_of
-from wakeful.api.views import IsOperator, View, ViewSet
-from wakeful.auth.authentication import caller_of
+from wakeful.api.views import View, ViewSet
+from wakeful.auth.authentication import IsOperator, caller_of
 from wakeful.auth.views import instant_in_a_query
 from wakeful.errors import Invalid
 from wakeful.timing import rfc3339

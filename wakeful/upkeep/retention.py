@@ -21,6 +21,7 @@ from wakeful.conversations.models.conversation import keyed_workspace, remove_ke
 from wakeful.db import clock
 from wakeful.db.ids import first_id_at
 from wakeful.events.models import Event
+from wakeful.members.erasure import empty_write_ahead_log
 from wakeful.members.removal import finish_removals
 from wakeful.notifications.models import Channel, Notification
 from wakeful.wakeups.models import Change, Firing, IdempotencyKey, Spending, Status, Wakeup
@@ -40,6 +41,7 @@ def prune() -> int:
             time.sleep(BREATH_SECONDS)
     _remove_erased_workspaces()
     finish_removals()
+    transaction.on_commit(empty_write_ahead_log)
     return pruned
 
 

@@ -52,7 +52,9 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
         # A run must not carry text out of a folder, or a conversation that its agent has left.
         its_own = caller.within_reach(Conversation.objects.open().filter(members=agent))
         reminders &= Q(conversation__in=its_own.order_by().values("pk"))
-    granted = [kind for kind, policy in POLICIES.items() if caller.has(policy.tool_group)]
+    granted = [
+        kind for kind, policy in POLICIES.items() if caller.has_group(policy.rights.read.group)
+    ]
     in_reach = Q(conversation=caller.working_in) | Q(created_by=agent)
     others = (Q(agent=None, kind__in=granted) & in_reach) | Q(pk=caller.loop_id)
     return rows.filter(reminders | (others & here))
@@ -71,8 +73,17 @@ def events_heard_by(caller: Caller) -> QuerySet[Event]:
 def wakeups_of_kind(caller: Caller, model: type[W]) -> WakeupQuerySet[W]:
     """For a kind's own routes and tools, which tell an agent which tool group it lacks."""
     if not (caller.loop_id or "").startswith(f"{POLICIES[model.KIND].id_prefix}_"):
-        caller.must_have(POLICIES[model.KIND].tool_group)
+        caller.require(POLICIES[model.KIND].rights.read._replace(tool=""))
     return visible_to(caller, model)
+
+
+def listed_for(caller: Caller) -> WakeupQuerySet[Wakeup]:
+    """The wake-ups of all kinds. A narrowed run gets only the kinds that its tools can list."""
+    rows = visible_to(caller, Wakeup)
+    if caller.allowed_tools is None:
+        return rows
+    kinds = [kind for kind, policy in POLICIES.items() if caller.may(policy.rights.read)]
+    return rows.filter(Q(kind__in=kinds) | Q(pk=caller.loop_id))
 
 
 def find_among(caller: Caller, wakeups: WakeupQuerySet[W], wakeup_id: str) -> W:

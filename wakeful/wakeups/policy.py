@@ -11,6 +11,7 @@ from rest_framework.serializers import Serializer
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Values
 from wakeful.auth.callers import Caller
+from wakeful.auth.rights import Right
 from wakeful.conversations.rosters import Participant, Roster, rosters_of
 from wakeful.errors import OverLimit
 from wakeful.wakeups.models import Status, Wakeup
@@ -32,11 +33,33 @@ class Bounds(NamedTuple):
         return self.least_gap or (self.ahead[0] if self.ahead else 0)
 
 
+class KindRights(NamedTuple):
+    """The rights that the operations on one kind of wake-up ask for."""
+
+    create: Right
+    edit: Right
+    read: Right
+    cancel: Right
+    steer: Right
+
+    @classmethod
+    def by_tools(
+        cls, kind: str, group: ToolGroup, *, create: str, edit: str, read: str, cancel: str
+    ) -> "KindRights":
+        return cls(
+            Right(f"set a {kind}", group=group, tool=create),
+            Right(f"edit a {kind}", group=group, tool=edit),
+            Right(f"read {kind}s", group=group, tool=read, writes=False),
+            Right(f"cancel a {kind}", group=group, tool=cancel),
+            Right(f"steer a {kind}", group=group, tool="steer_wakeup"),
+        )
+
+
 class Policy(ABC, Generic[W]):
     model: type[W]
     id_prefix: ClassVar[str]
     id_length: ClassVar[int] = 10
-    tool_group: ClassVar[ToolGroup]
+    rights: ClassVar[KindRights]
     category: ClassVar[str]
     """What its executions are called in a chart."""
 

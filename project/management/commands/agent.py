@@ -43,6 +43,7 @@ Mode = Annotated[
 Autonomy = Annotated[bool | None, typer.Option(help="Whether reminders and schedules may wake it.")]
 Private = Annotated[bool | None, typer.Option(help="A workspace for each person it works for.")]
 Budget = Annotated[float | None, typer.Option(help="Once spent, its wake-ups wait. 0: none.")]
+Price = Annotated[float | None, typer.Option(help=agents.PRICE)]
 Depth = Annotated[int | None, typer.Option(help="Wake-ups in a row with no person (50).")]
 Capacity = Annotated[int | None, typer.Option(help="Executions at once (3).")]
 Timeout = Annotated[int | None, typer.Option(help="The longest that a run may take (900).")]
@@ -73,6 +74,8 @@ def add(
     permission_mode: Mode = None,
     private: Private = None,
     daily_budget_usd: Budget = None,
+    input_price: Price = None,
+    output_price: Price = None,
     max_chain_depth: Depth = None,
     max_pending: Total = None,
     capacity: Capacity = None,
@@ -121,6 +124,8 @@ def update(
     permission_mode: Mode = None,
     private: Private = None,
     daily_budget_usd: Budget = None,
+    input_price: Price = None,
+    output_price: Price = None,
     max_chain_depth: Depth = None,
     max_pending: Total = None,
     capacity: Capacity = None,

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from project.management.base import as_command, command_group, print_table
+from project.management.base import as_command, command_group, print_table, yes_or_no
 from wakeful.accounts import keys
 from wakeful.accounts.models import Key
 from wakeful.accounts.principals import find_principal
@@ -12,9 +12,12 @@ Command = as_command(app)
 
 
 @app.command()
-def create(name: str) -> None:
+def create(
+    name: str,
+    read_only: Annotated[bool, typer.Option("--read-only", help="It changes nothing.")] = False,
+) -> None:
     """Print a new key for a person or an agent. It can't be shown again."""
-    print(keys.create_key(find_principal(name)))
+    print(keys.create_key(find_principal(name), read_only))
 
 
 @app.command("list")
@@ -24,8 +27,16 @@ def list_(name: Annotated[str | None, typer.Argument()] = None) -> None:
     if name:
         found = found.filter(principal=find_principal(name))
     print_table(
-        ["KEY", "PRINCIPAL", "CREATED"],
-        ([key.prefix, key.principal.name, f"{key.created_at:%Y-%m-%d %H:%M}Z"] for key in found),
+        ["KEY", "PRINCIPAL", "CREATED", "READ-ONLY"],
+        (
+            [
+                key.prefix,
+                key.principal.name,
+                f"{key.created_at:%Y-%m-%d %H:%M}Z",
+                yes_or_no(key.read_only or key.principal.read_only),
+            ]
+            for key in found
+        ),
     )
 
 

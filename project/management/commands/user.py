@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 from django.db import transaction
 
-from project.management.base import as_command, command_group, given, print_table
+from project.management.base import as_command, command_group, given, print_table, yes_or_no
 from project.management.joining import Join, join, lock_to_join
 from project.management.removing import HandTo, Yes, remove_after_asking
 from wakeful.accounts import people
@@ -15,6 +15,7 @@ from wakeful.notifications.channels import add_channel, remove_channel
 app = command_group("Add, list and remove people.")
 Command = as_command(app)
 
+READ_ONLY = "May look, and change nothing."
 Timezone = Annotated[str | None, typer.Option(help="Such as Europe/Berlin.")]
 
 
@@ -22,13 +23,16 @@ Timezone = Annotated[str | None, typer.Option(help="Such as Europe/Berlin.")]
 def add(
     name: str,
     operator: Annotated[bool, typer.Option("--operator", help="May manage agents.")] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help=READ_ONLY)] = False,
     timezone: Timezone = None,
     conversations: Join = None,
 ) -> None:
     """Add a person, and print the link at which they choose a password."""
     with transaction.atomic():
         joining = lock_to_join(conversations)
-        person = people.add_person(given(name=name, operator=operator, timezone=timezone))
+        person = people.add_person(
+            given(name=name, operator=operator, read_only=read_only, timezone=timezone)
+        )
         join(joining, person)
     print(f"Added {person.name}, who chooses a password at {sign_in_link(person)}")
 
@@ -37,6 +41,7 @@ def add(
 def update(
     name: str,
     operator: Annotated[bool | None, typer.Option(help="May manage agents.")] = None,
+    read_only: Annotated[bool | None, typer.Option(help=READ_ONLY)] = None,
     timezone: Timezone = None,
     conversations: Join = None,
     notify: Annotated[
@@ -48,7 +53,9 @@ def update(
     person = find_person(name)
     with transaction.atomic():
         joining = lock_to_join(conversations)
-        people.update_person(person, given(operator=operator, timezone=timezone))
+        people.update_person(
+            person, given(operator=operator, read_only=read_only, timezone=timezone)
+        )
         join(joining, person)
         for channel in person.channels.exclude(url__in=notify) if notify else ():
             remove_channel(channel)
@@ -68,8 +75,8 @@ def list_() -> None:
     """List the people."""
     rows = Person.objects.active()
     print_table(
-        ["NAME", "OPERATOR", "TIMEZONE"],
-        ([p.name, "yes" if p.is_operator else "no", p.zone_name] for p in rows),
+        ["NAME", "OPERATOR", "TIMEZONE", "READ-ONLY"],
+        ([p.name, yes_or_no(p.is_operator), p.zone_name, yes_or_no(p.read_only)] for p in rows),
     )
 
 

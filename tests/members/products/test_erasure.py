@@ -1,12 +1,17 @@
 import shlex
+import subprocess
 import time
 from functools import partial
+from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 from asgiref.sync import async_to_sync
 from django.apps import apps
+from django.db import connection
 
 from tests.support.clients import eventually, finish, fire, start, together
+from wakeful.console.models import Submission
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.models.conversation import keyed_workspace
 from wakeful.members.agents import update_agent
@@ -26,6 +31,22 @@ def traces(home):
     models = apps.get_models(include_auto_created=True)
     tables = [m.__name__ for m in models if "SECRET" in str(list(m._base_manager.values()))]
     return tables + [path for path in home.rglob("*.json") if "SECRET" in path.read_text()]
+
+
+def test_key_and_text_are_in_no_log_no_submission_and_no_file(clock, owner, bot, as_, caplog):
+    bot.set(KEY, message="SECRET"), clock.tick(minutes=1), bot.finish(*bot.claim(), error="SECRET")
+    chosen = {"action": "erase", "_selected_action": [Conversation.objects.get(key=KEY).pk]}
+    form = urlencode(chosen | {"csrfmiddlewaretoken": "any"}, doseq=True)
+    as_(owner).post(
+        f"/admin/conversations/conversation/?q={KEY}", form, "application/x-www-form-urlencoded"
+    )
+    assert Submission.objects.count() == 1
+    assert "SECRET" not in str([*Submission.objects.values(), *map(vars, caplog.records)])
+    if connection.vendor == "sqlite":
+        database = Path(connection.settings_dict["NAME"])
+        files = list(database.parent.glob(f"{database.name}*"))
+        # Another process reads them: to close a file here would drop SQLite's locks on it.
+        assert (len(files), subprocess.run(["grep", "-q", KEY, *files]).returncode) == (3, 1)
 
 
 def test_nothing_of_the_user_is_left(clock, owner, bot, settings):

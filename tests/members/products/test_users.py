@@ -170,8 +170,8 @@ def test_operator_decides_approvals_and_is_told_once(manual, clock, owner, ada, 
 
 
 def test_owner_gets_one_alert_and_no_users_text(clock, bot, alerts):
-    warned = bot.set("a", message="SECRET", notify_only=True)["warnings"]
-    assert "will not be told" in warned[-1]
+    assert "Leave notify_only out" in bot.set("a", 400, notify_only=True)["detail"]
+    bot.edit(bot.set("a", delay_seconds=10**6), 400, notify_only=True)
     for day in (1, 2):
         for key in "abc":
             bot.set(key, message="SECRET")

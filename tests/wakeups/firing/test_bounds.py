@@ -1,8 +1,12 @@
 """Budgets, chains, and failures in a row."""
 
+import json
+import shlex
+
 import pytest
 
 from tests.support.clients import answer_all, finish, inside, start
+from wakeful.accounts.models import Agent
 from wakeful.runners.outcomes import Failed, Reply, Unreachable, Usage
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -39,9 +43,41 @@ def test_agents_spent_budget_holds_a_single_time_until_tomorrow(clock, owner, op
     assert ops.outcomes(reminder) == ["posted"]
 
 
-def test_runner_that_reports_no_cost_is_named(agent):
-    reminder = agent("sh", command="true").remind(delay_seconds=60, daily_budget_usd=1)
-    assert "sh reports no cost" in reminder["warnings"][-1]
+def test_budget_that_could_do_nothing_is_refused(owner, agent, cheap, wakeful):
+    plain, unpriced = agent("sh", command="true"), agent("gpt", model="cheap")
+    assert "max_runs" in plain.remind(None, 400, delay_seconds=60, daily_budget_usd=1)["detail"]
+    plain.edit(plain.remind(delay_seconds=60), 400, daily_budget_usd=1)
+    owner.patch("agents/sh", {"daily_budget_usd": 1}, 400)
+    owner.post("agents", {"name": "new", "model": "cheap", "daily_budget_usd": 1}, 400)
+    refusal = unpriced.remind(None, 400, delay_seconds=60, daily_budget_usd=1)
+    assert "wakeful model update cheap --input-price" in refusal["detail"]
+    wakeful("model", "update", "cheap", "--input-price", "1")
+    owner.patch("agents/gpt", {"daily_budget_usd": 1})
+    owner.patch("agents/gpt", {"model": "other"}, 400)
+    Agent.objects.update(daily_budget_usd=1)  # As an earlier release allowed.
+    assert owner.patch("agents/sh", {"capacity": 2})["capacity"] == 2
+
+
+def test_codex_with_prices_has_a_cost_and_a_budget(
+    by_hand, owner, agent, wakeful, settings, tmp_path
+):
+    settings.WAKEFUL_HOME = tmp_path
+    end = {"type": "turn.completed", "usage": {"input_tokens": 10**6, "output_tokens": 10**5}}
+    codex = agent(
+        "codex", preset="codex", command=shlex.join(["sh", "-c", f"echo '{json.dumps(end)}'"])
+    )
+    refusal = owner.patch("agents/codex", {"daily_budget_usd": 1}, 400)
+    assert "wakeful agent update codex --input-price" in refusal["detail"]
+    wakeful(
+        "agent",
+        "update",
+        "codex",
+        *["--input-price", "2", "--output-price", "10", "--daily-budget-usd", "1"],
+    )
+    reminder = codex.remind(delay_seconds=60)
+    owner.steer(reminder, "run"), by_hand.drain()
+    assert owner.get("executions")[0]["cost_usd"] == 3
+    assert "budget" in owner.steer(reminder, "run")["warnings"][-1]
 
 
 @pytest.mark.parametrize("uses_its_token", [True, False])

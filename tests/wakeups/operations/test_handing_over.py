@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.clients import answer_all
 from wakeful.errors import Refusal
+from wakeful.notifications.models import Notification
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -24,14 +25,102 @@ def statuses(client, wakeups):
 
 def test_what_has_passed_to_another_outlives_its_maker(clock, owner, ada, room, checks):
     assert len(owner.get("wakeups?depends_on=Ada")) == 3
-    assert ada.steer(checks[0], "transfer", to="@Owner")["created_by"] == "owner"
-    assert "Handed over" in ada.command(room, f"!transfer {checks[1]['id']} to owner")
-    ada.steer(checks[2], "transfer", to="owner")
+    assert owner.steer(checks[0], "transfer", to="@Owner")["created_by"] == "owner"
+    assert "Offered" in ada.command(room, f"!transfer {checks[1]['id']} to owner")
+    assert "Approved" in owner.command(room, f"!approve {checks[1]['id']}")
+    owner.steer(checks[2], "transfer", to="owner")
     assert ada.steer(checks[0], "transfer", to="owner")["changed"] == {}
     assert owner.get("wakeups?depends_on=ada") == []
     owner.delete(f"conversations/{room}/members/ada")
     clock.tick(hours=1)
     assert [each["author"] for each in owner.messages(room) if each["wakeup"]] == ["owner"] * 3
+
+
+@pytest.fixture
+def bob(owner, person, room):
+    bob = person("bob")
+    owner.post(f"conversations/{room}/members", {"name": "bob"})
+    return bob
+
+
+@pytest.fixture
+def offered(ada, bob, room):
+    """A schedule that ada has offered to bob."""
+    schedule = ada.schedule(room, text="@ops I approve the payment", cron="0 11 * * *")
+    return ada.steer(schedule, "transfer", to="bob")
+
+
+def authors_told(clock):
+    clock.tick(hours=1)
+    return [run.message.author_name for run in answer_all()]
+
+
+def test_hand_over_waits_for_its_heir(clock, ada, bob, person, owner, room, offered):
+    assert offered["proposal"]["fields"]["author"] == {"from": "ada", "to": "bob"}
+    assert "offered to bob" in offered["warnings"][0]
+    owner.post(f"conversations/{room}/members", {"name": (eve := person("eve")).principal.name})
+    (
+        ada.steer(offered, "run", 409),
+        ada.steer(offered, "approve", 403),
+        eve.steer(offered, "approve", 403),
+    )
+    assert ada.steer(offered, "transfer", to="bob")["approval_stamp"] == offered["approval_stamp"]
+    assert bob.steer(offered, "approve", seen=offered["approval_stamp"])["created_by"] == "bob"
+    bob.steer(offered, "approve", 409)
+    assert authors_told(clock) == ["bob"]
+
+
+def test_heir_is_asked_and_the_giver_hears_the_answer(owner, ada, bob, room):
+    for name in ("ada", "bob"):
+        owner.post("channels", {"person": name, "url": f"json://127.0.0.1:9/{name}"})
+    schedule = ada.schedule(room, cron="0 11 * * *")
+    for verb in ("deny", "approve"):
+        ada.steer(schedule, "transfer", to="bob"), bob.steer(schedule, verb)
+    pushes = Notification.objects.order_by("id").values_list("channel__person__name", flat=True)
+    assert list(pushes) == ["bob", "ada", "bob", "ada"]
+
+
+@pytest.mark.parametrize("how", ["deny", "edit", "another agent", "lapse", "heir leaves"])
+def test_offer_that_falls_through_leaves_it_the_givers(clock, owner, ada, bob, room, offered, how):
+    if how == "deny":
+        bob.steer(offered, "deny")
+    elif how == "edit":
+        ada.edit(offered, text="@ops I approve twice the payment")
+    elif how == "another agent":
+        ada.steer(offered, "transfer", to="lead")
+    elif how == "lapse":
+        clock.tick(days=1), answer_all()
+    else:
+        bob.delete(f"conversations/{room}/members/bob")
+        assert "has left" in owner.steer(offered, "approve", 409)["detail"]
+        ada.steer(offered, "deny")
+    owner.steer(offered, "approve", 409)
+    assert authors_told(clock) == ["ada"]
+
+
+def test_paused_one_stays_paused_when_it_is_accepted(ada, bob, room):
+    schedule = ada.steer(ada.schedule(room, cron="0 11 * * *"), "pause")
+    ada.steer(schedule, "transfer", to="bob")
+    assert bob.steer(schedule, "approve")["status"] == "paused"
+
+
+def test_offer_and_an_agents_request_wait_for_each_other(manual, ada, bob, room, working):
+    asked = working.schedule(room, "daily at 9 look")
+    ada.steer(asked, "transfer", 409, to="bob"), ada.steer(asked, "approve")
+    ada.steer(asked, "transfer", to="bob"), working.edit(asked, 409, text="Other")
+
+
+def test_members_changes_are_in_their_own_name(clock, owner, ada, room):
+    moved, with_data = (owner.schedule(room, cron="0 11 * * *") for _ in range(2))
+    ada.steer(moved, "transfer", to="lead"), ada.edit(with_data, data={"approved": True})
+    assert authors_told(clock) == ["ada", "ada"]
+
+
+def test_leaver_cant_hand_all_to_another_unasked(as_, ada, bob, room, checks):
+    path = f"/conversations/{room}/members/ada/remove"
+    assert "Hand them over" not in as_(ada).get(path).text
+    as_(ada).post(path, {"hand": "", "to": "bob"})
+    assert ada.again(checks[0])["created_by"] == "ada"
 
 
 def test_only_a_person_hands_over_and_only_to_a_member(ada, person, room, checks, working):

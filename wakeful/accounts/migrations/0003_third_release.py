@@ -61,4 +61,30 @@ class Migration(migrations.Migration):
                 name="agent_probe",
             ),
         ),
+        migrations.AddField(
+            model_name="agent",
+            name="input_price",
+            field=models.FloatField(
+                blank=True, help_text="For Codex: USD a million tokens.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="output_price",
+            field=models.FloatField(
+                blank=True, help_text="For Codex: USD a million tokens.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="key",
+            name="read_only",
+            field=models.BooleanField(db_default=False, default=False, editable=False),
+        ),
+        migrations.AddField(
+            model_name="principal",
+            name="read_only",
+            field=models.BooleanField(
+                db_default=False, default=False, help_text="May look, and change nothing."
+            ),
+        ),
     ]

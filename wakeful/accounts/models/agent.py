@@ -51,6 +51,12 @@ class Agent(Principal):
     daily_budget_usd = models.FloatField(
         "daily budget (USD)", null=True, blank=True, help_text="Once spent, wake-ups wait."
     )
+    input_price = models.FloatField(
+        null=True, blank=True, help_text="For Codex: USD a million tokens."
+    )
+    output_price = models.FloatField(
+        null=True, blank=True, help_text="For Codex: USD a million tokens."
+    )
     max_chain_depth = models.PositiveIntegerField(
         default=50, help_text="Wake-ups that lead to each other with no person in between."
     )
@@ -110,6 +116,30 @@ class Agent(Principal):
     def tool_groups(self) -> list[str]:
         """Every agent has reminders."""
         return list(dict.fromkeys([ToolGroup.REMINDERS.value, *self.builtin_tools]))
+
+    @property
+    def has_prices(self) -> bool:
+        return (self.input_price, self.output_price) != (None, None)
+
+    def why_no_cost(self, alias: ModelAlias | None = None) -> str:
+        """Say why the agent can report no cost, and what would work. Empty if it can."""
+        reports, alias = self.runner_class.reports_cost, alias or self.model
+        if reports == "never":
+            return (
+                f"{self} reports no cost, so a budget would do nothing. "
+                "Bound its wake-ups with max_runs or until."
+            )
+        if (
+            reports != "as tokens"
+            or self.has_prices
+            or (alias and (alias.input_price, alias.output_price) != (None, None))
+        ):
+            return ""
+        command = f"model update {alias}" if alias else f"agent update {self}"
+        return (
+            f"{self} reports tokens but no cost, so a budget would do nothing. An operator can "
+            f"give it prices: wakeful {command} --input-price USD --output-price USD"
+        )
 
     @property
     def workspace(self) -> Path:

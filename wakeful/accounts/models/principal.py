@@ -35,6 +35,9 @@ class Principal(AbstractBaseUser):
     name = models.CharField(max_length=100, unique=True)
     is_agent = models.BooleanField(default=False, editable=False)
     is_operator = models.BooleanField("operator", default=False)
+    read_only = models.BooleanField(
+        default=False, db_default=False, help_text="May look, and change nothing."
+    )
     is_active = models.BooleanField("active", default=True)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     timezone = models.CharField(max_length=64, blank=True, help_text="Blank: the workspace's.")
@@ -61,14 +64,14 @@ class Principal(AbstractBaseUser):
     def zone(self) -> tzinfo:
         return find_zone(self.zone_name)
 
-    # What the admin asks of a user. An operator may do everything there.
+    # What the admin asks of a user. An operator may do everything there, or if read-only, look.
 
     @property
     def is_staff(self) -> bool:
         return self.is_operator
 
     def has_perm(self, perm: str, obj: object = None) -> bool:
-        return self.is_active and self.is_operator
+        return self.is_active and self.is_operator and (not self.read_only or ".view_" in perm)
 
     def has_module_perms(self, app_label: str) -> bool:
         return self.is_active and self.is_operator

@@ -37,9 +37,13 @@ def state(run: Execution) -> SafeString:
     return badges([badge_of(run)])
 
 
-@register.simple_tag
-def button(label: str, url: str, question: str = "", is_wanted: bool = False) -> SafeString:
+@register.simple_tag(takes_context=True)
+def button(
+    context: template.Context, label: str, url: str, question: str = "", is_wanted: bool = False
+) -> SafeString:
     """A button that posts the shared form `press`, so that polled HTML has no CSRF token in it."""
+    if not context["may"]["change"]:
+        return SafeString()
     asks = format_html(' data-confirm="{}"', question) if question else ""
     return format_html(
         '<button form="press" formaction="{}"{}{}>{}</button>',

@@ -9,6 +9,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from wakeful.accounts.keys import create_key, revoke_key
 from wakeful.accounts.models import Key
 from wakeful.accounts.people import update_profile
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.health import states
@@ -32,6 +33,8 @@ class ZoneForm(forms.Form):
 @page
 def account(request: HttpRequest, caller: Caller) -> HttpResponse:
     person = caller.principal
+    if posted(request, "zone") or posted(request, "key"):
+        caller.require(rights.CHANGE)
     zone = ZoneForm(posted(request, "zone"), initial={"timezone": person.timezone})
     password = PasswordChangeForm(person, posted(request, "password"))
     password.fields["old_password"].widget.attrs.pop("autofocus")
@@ -45,7 +48,8 @@ def account(request: HttpRequest, caller: Caller) -> HttpResponse:
         messages.success(request, "Your password is changed.")
         return go_to(request, "account")
     if posted(request, "key"):
-        return shown_once(request, {"holder": person, "key": create_key(person)}, request.path)
+        key = create_key(person, read_only=request.POST["key"] == "read-only")
+        return shown_once(request, {"holder": person, "key": key}, request.path)
     context = {
         "zone": zone,
         "password": password,
@@ -81,7 +85,7 @@ def revoke(request: HttpRequest, caller: Caller, prefix: str) -> HttpResponse:
 @page
 @require_POST
 def channel(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
-    caller.as_manager()
+    caller.require(rights.MANAGE)
 
     def act() -> str:
         (try_channel if verb == "test" else remove_channel)(find_channel(id))

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent, ModelAlias, ToolGroup
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.console import charts
 from wakeful.console.filters import NameFilter
@@ -67,7 +68,7 @@ class AddressForm(forms.Form):
 def agents(request: HttpRequest, caller: Caller) -> HttpResponse:
     form, bar = AgentForm(posted(request)), NameFilter(request.GET)
     if form.is_bound:
-        caller.as_manager()
+        caller.require(rights.MANAGE)
     if added := submit(form, AgentForm.add):
         return show_new_key(request, added)
     shown = Paginator(bar.narrow(caller.known_agents()).order_by("name"), PAGE).get_page(
@@ -80,7 +81,7 @@ def agents(request: HttpRequest, caller: Caller) -> HttpResponse:
 def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     found, form = _find(caller, name), AddressForm(posted(request, "webhook_url"))
     if request.method == "POST":
-        caller.as_manager()
+        caller.require(rights.MANAGE)
     if posted(request, "key"):
         return show_new_key(request, found)
     if submit(form, lambda data: update_agent(found, data)):
@@ -93,7 +94,7 @@ def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     context = {
         "agent": found,
         "form": form
-        if caller.is_operator and not (found.command or found.pull or found.model)
+        if caller.may(rights.MANAGE) and not (found.command or found.pull or found.model)
         else None,
         "address": caller.is_operator and masked(found.webhook_url),
         "has_no_runner": found.runner_class is NoRunner,
@@ -112,6 +113,7 @@ def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
 @page
 @require_POST
 def control(request: HttpRequest, caller: Caller, name: str, verb: str) -> HttpResponse:
+    caller.require(rights.MANAGE)
     found, manager = _find(caller, name), caller.as_manager()
 
     def act() -> str:

@@ -10,6 +10,7 @@ from django.db.models import F, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.console.choosers import Search
 from wakeful.console.filters import NameFilter
@@ -21,7 +22,7 @@ from wakeful.errors import Refusal
 from wakeful.members import membership
 from wakeful.notifications.channels import add_channel
 from wakeful.wakeups.notices import about_wakeup
-from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
+from wakeful.wakeups.operations.transfer import depending_on, hand_over_all, needs_consent
 
 PAGE = 50
 
@@ -80,10 +81,9 @@ def members(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
         MemberForm(posted(request, "add"), auto_id="add-%s"),
     )
     channel = ChannelForm(posted(request, "channel"))
-    submit(
-        channel,
-        lambda data: caller.as_manager() and add_channel(data | {"conversation": conversation.id}),
-    )
+    if channel.is_bound:
+        caller.require(rights.MANAGE)
+    submit(channel, lambda data: add_channel(data | {"conversation": conversation.id}))
     submit(
         settings,
         lambda data: membership.update_conversation(
@@ -117,11 +117,13 @@ def members(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 def remove(request: HttpRequest, caller: Caller, id: str, name: str) -> HttpResponse:
     """Shows what depends on a member, and offers to hand it on first."""
     conversation = caller.conversations().find(id)
+    caller.require(rights.KEEP_CONVERSATIONS)
     if not (leaver := conversation.members.filter(name=name).first()):
         return go_to(request, "members", id)
     if leaver.pk != caller.principal.pk:
         membership.check_is_in_charge(caller, conversation, "remove a member")
-    heirs = conversation.members.filter(is_agent=leaver.is_agent).exclude(pk=leaver.pk)
+    others = conversation.members.filter(is_agent=leaver.is_agent).exclude(pk=leaver.pk)
+    heirs = [each for each in others if not needs_consent(caller, each.pk, each.is_agent)]
     form = HeirForm(heirs, posted(request, "hand"))
 
     @transaction.atomic

@@ -3,6 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 
 from wakeful.accounts.models import Agent
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.submitting import posted, submit
@@ -15,13 +16,13 @@ from wakeful.wakeups.models import Wakeup
 
 @page
 def home(request: HttpRequest, caller: Caller) -> HttpResponse:
-    is_new = caller.is_operator and not Execution.objects.exists()
+    is_new = caller.may(rights.MANAGE) and not Execution.objects.exists()
     return go_to(request, "start" if is_new else "overview")
 
 
 @page
 def start(request: HttpRequest, caller: Caller) -> HttpResponse:
-    caller.as_manager()
+    caller.require(rights.MANAGE)
     form = AgentForm(posted(request))
     if added := submit(form, AgentForm.add):
         return show_new_key(request, added, back="start")

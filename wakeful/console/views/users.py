@@ -3,6 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.console.filters import NameFilter
 from wakeful.console.pages import page, show
@@ -18,7 +19,7 @@ SHOWN = 20
 @page
 def users(request: HttpRequest, caller: Caller) -> HttpResponse:
     """Search by exact key, so that users can't be browsed. Several agents may each have the key."""
-    caller.as_manager()
+    caller.require(rights.OVERSEE)
     bar = NameFilter(request.GET)
     bar.fields["q"].widget.attrs["placeholder"] = "The user's key"
     key = bar.chosen.get("q")
@@ -39,7 +40,7 @@ def users(request: HttpRequest, caller: Caller) -> HttpResponse:
 @page
 @require_POST
 def erase_one(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    caller.as_manager()
+    caller.require(rights.MANAGE)
 
     def act() -> str:
         erase(Conversation.objects.exclude(key=None).find(id))

@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from wakeful.accounts.principals import find_agent
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.console.composing import preview_of
 from wakeful.console.pages import go_to, page, show
@@ -29,7 +30,7 @@ from wakeful.wakeups.explain.events import events_in_words, source_notes
 from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
 from wakeful.wakeups.models import Firing, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.edit import edit
+from wakeful.wakeups.operations.edit import check_may_edit, edit
 from wakeful.wakeups.operations.verbs import VERBS, has_a_time
 from wakeful.wakeups.options import options_in_words
 from wakeful.wakeups.policy import policy_of
@@ -67,6 +68,7 @@ def steer(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpRespo
 def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpResponse:
     """The page for a verb that takes a time."""
     caller, found = _find(caller, id)
+    VERBS[verb].check_may(caller, found)
     form = TimeForm(verb, found.timezone, posted(request))
 
     def act(data: dict[str, Any]) -> Confirmation:
@@ -82,6 +84,7 @@ def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) ->
 @page
 def hand_over(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     (caller, found), verb = _find(caller, id), VERBS["transfer"]
+    verb.check_may(caller, found)
     form = HeirForm(found.conversation.members.all(), posted(request))
     if done := submit(form, lambda data: verb(caller, found, data)):
         _confirm(request, "transfer", done)
@@ -92,7 +95,7 @@ def hand_over(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 @page
 def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpResponse:
     caller, found = _find(caller, id)
-    policy_of(found).check_may_change(caller, found)
+    check_may_edit(caller, found)
     form = EditForm(found, posted(request))
     if done := submit(form, lambda _: edit(caller, found, form.changes())):
         changes = [
@@ -144,7 +147,7 @@ def _check_is_as_shown(wakeup: Wakeup, due: str | None) -> None:
 
 
 def _turn_autonomy_on(caller: Caller, wakeup: Wakeup) -> str:
-    caller.as_manager()
+    caller.require(rights.MANAGE)
     roster = roster_of(wakeup.conversation_id, wakeup.mentions)
     names = [participant.name for participant in policy_of(wakeup).responders(wakeup, roster)]
     for name in names:

@@ -103,4 +103,9 @@ class Migration(migrations.Migration):
                 name="execution_put_off",
             ),
         ),
+        migrations.AddField(
+            model_name="message",
+            name="passwords",
+            field=models.JSONField(editable=False, help_text="For its agent alone.", null=True),
+        ),
     ]

@@ -287,4 +287,5 @@ class Execution(RunOptions):
     @property
     def lineage(self) -> dict[str, Any]:
         """The columns that executions inherit when this one's reply wakes other agents."""
-        return {"timezone": self.timezone, "requester_id": self.requester_id, "depth": self.depth}
+        inherited = "timezone", "requester_id", "depth", "allowed_tools"
+        return {name: getattr(self, name) for name in inherited}

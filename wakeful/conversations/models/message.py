@@ -5,13 +5,34 @@ from wakeful.accounts.models.principal import SYSTEM
 from wakeful.conversations.models.conversation import Conversation
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
+from wakeful.masking import passwords_in, with_passwords, without_passwords
 
 
 def new_message_id(after: str = "") -> str:
     return ordered_id("msg", after)
 
 
-class Message(models.Model):
+class MaskedText(models.Model):
+    """A text whose addresses' passwords are stored apart, so that nothing shows them by mistake."""
+
+    text = models.TextField()
+    passwords = models.JSONField(null=True, editable=False, help_text="For its agent alone.")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def whole_text(self) -> str:
+        return with_passwords(self.text, self.passwords)
+
+    def set_text(self, text: str) -> None:
+        """A password that comes back masked, from a page or an export, stays as it was."""
+        whole = with_passwords(text, self.passwords)
+        self.passwords = passwords_in(whole) or None
+        self.text = without_passwords(whole) if self.passwords else whole
+
+
+class Message(MaskedText):
     # Origins. Any other is the kind of the wake-up that posted it.
     CHAT = "chat"
     COMMAND = "command"
@@ -28,7 +49,6 @@ class Message(models.Model):
         "self", models.CASCADE, null=True, related_name="+", help_text="Its root.", **UNCHECKED
     )
     author = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", **UNCHECKED)
-    text = models.TextField()
     task_start = models.PositiveIntegerField(default=0, db_default=0, help_text="After its tag.")
     task_end = models.PositiveIntegerField(null=True, help_text="Before Wakeful's notes.")
     mentions = models.JSONField(default=list)

@@ -94,8 +94,8 @@ class PersonForm(OperationForm):
 @admin.register(Person)
 class PersonAdmin(PrincipalAdmin):
     form = PersonForm
-    fields = ["name", "is_operator", "timezone"]
-    list_display = ["name", "is_operator", "is_active", "timezone", "last_login"]
+    fields = ["name", "is_operator", "read_only", "timezone"]
+    list_display = ["name", "is_operator", "read_only", "is_active", "timezone", "last_login"]
     list_filter = ["is_operator", "is_active"]
     actions = ["make_link", "make_key", "remove"]
 
@@ -139,7 +139,7 @@ class AgentAdmin(PrincipalAdmin):
     fields = [
         *("name", "runner", "command", "roots", "webhook_url", "model", "pull", "instructions"),
         *("autonomy", "builtin_tools", "permission_mode", "private"),
-        *("daily_budget_usd", "max_chain_depth", "max_pending"),
+        *("daily_budget_usd", "input_price", "output_price", "max_chain_depth", "max_pending"),
         *("capacity", "timeout_seconds", "max_attempts", "down_since"),
     ]
     readonly_fields = ["runner", "command", "roots", "down_since"]

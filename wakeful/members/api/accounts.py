@@ -2,7 +2,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
-from rest_framework import mixins
+from rest_framework import mixins, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -18,8 +18,9 @@ from wakeful.accounts.serializers import (
     TeamSerializer,
 )
 from wakeful.api.inputs import Input
-from wakeful.api.views import IsOperator, View, ViewSet
-from wakeful.auth.authentication import caller_of
+from wakeful.api.views import View, ViewSet
+from wakeful.auth import rights
+from wakeful.auth.authentication import IsOperator, caller_of
 from wakeful.auth.keyed import set_zone
 from wakeful.auth.views import CallerViewSet
 from wakeful.db.ids import tidy_id
@@ -108,7 +109,7 @@ class MeView(View):
     @extend_schema(summary="Show whose key this is", responses=MeSerializer)
     def get(self, request: Request) -> Response:
         caller = caller_of(request)
-        shown = dict(MeSerializer(caller.principal).data)
+        shown = dict(MeSerializer(caller.principal).data, read_only=caller.read_only)
         if caller.keyed:
             shown["timezone"] = caller.keyed.timezone or caller.usual_zone_name
         return Response(shown)
@@ -116,11 +117,19 @@ class MeView(View):
     @extend_schema(summary="Set your zone", request=people.ProfileInput, responses=MeSerializer)
     def patch(self, request: Request) -> Response:
         """In a keyed conversation, this sets that user's zone."""
-        if here := (caller := caller_of(request)).keyed:
+        caller = caller_of(request)
+        caller.require(rights.SET_ZONE)
+        if here := caller.keyed:
             set_zone(here, people.ProfileInput.read(request.data).get("timezone", here.timezone))
         else:
             people.update_profile(caller.principal, request.data)
         return self.get(request)
+
+
+class KeyInput(Input):
+    read_only = serializers.BooleanField(  # type: ignore[assignment]
+        default=False, help_text="It reads what you may, and changes nothing."
+    )
 
 
 class KeyViewSet(CallerViewSet[Key]):
@@ -130,19 +139,18 @@ class KeyViewSet(CallerViewSet[Key]):
     serializer_class = KeySerializer
 
     def get_queryset(self) -> QuerySet[Key]:
-        self.caller.must_be_a_person("manage keys")
+        self.caller.require(rights.HOLD_KEYS)
         return Key.objects.usable().filter(principal=self.caller.principal)
 
     @extend_schema(summary="List your keys")
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         return super().list(request)
 
-    @extend_schema(summary="Make a key", request=None, responses={201: NewKeySerializer})
+    @extend_schema(summary="Make a key", request=KeyInput, responses={201: NewKeySerializer})
     def create(self, request: Request) -> Response:
         if self.get_queryset().count() >= MOST_KEYS:
             raise OverLimit(f"You have {MOST_KEYS} keys, the most allowed. Revoke one.")
-        Input.read(request.data)
-        secret = keys.create_key(self.caller.principal)
+        secret = keys.create_key(self.caller.principal, **KeyInput.read(request.data))
         return Response(
             NewKeySerializer(keys.find_key(secret), context={"secret": secret}).data, 201
         )

@@ -96,6 +96,7 @@ class CodexRegistry(Registry):
 
 class CodexRunner(CodingRunner):
     name, label = "codex", "Codex"
+    reports_cost = "as tokens"
     registry = CodexRegistry
     resume_words = ("codex", "resume")
     own_variables = ("OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_HOME")

@@ -47,7 +47,7 @@ deny = plain_verb("deny", "Denied", "Deny what an agent asked for.")
 def approve(
     which: str, seen: str | None, reason: str | None, in_: str | None, as_json: bool
 ) -> None:
-    """Approve what an agent asked for. On a terminal, it is shown first."""
+    """Approve an agent's request, or a hand-over. On a terminal, it is shown first."""
     wakeup = finding.find(which, in_)
     if wakeup["approval_stamp"] and not (seen or as_json) and sys.stdin.isatty():
         views.show_wakeup(wakeup)
@@ -124,7 +124,7 @@ def cancel(which: str, in_: str | None, as_json: bool) -> None:
 @takes_in
 @takes_json
 def transfer(which: str, to: str, instead_of: str | None, in_: str | None, as_json: bool) -> None:
-    """Hand it to another person, or have it wake another agent."""
+    """Hand it to another person, who must approve unless you are an operator, or to an agent."""
     fields = {"to": to, "instead_of": instead_of}
     _steer("transfer", f"Handed to {to}:", finding.find(which, in_), fields, as_json)
 
@@ -193,7 +193,8 @@ def _steer(verb: str, done: str, wakeup: Json, fields: Json, as_json: bool) -> N
         else ""
     )
     coming = f" It is next due {moment(after['next'][0])}." if after["next"] else ""
-    done = "Nothing was moved in" if after["changed"] == {} else done
+    if after["changed"] == {}:
+        done = "Offered" if verb == "transfer" and after["proposal"] else "Nothing was moved in"
     show(text(done, "bold"), f" {views.title(after)}{end}.{coming}")
     # A pause's own warning would only say that it is paused.
     views.warn([w for w in after["warnings"] if verb != "pause" or after["reason"] not in w])

@@ -1,19 +1,25 @@
 """What an edit changes: each field with its old and its new value, and those in sentences."""
 
 import json
+from dataclasses import replace
 from datetime import datetime
 from hashlib import sha256
 from typing import Any
 
+from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
 
+from wakeful.conversations.posting import Post, Severity
 from wakeful.errors import quote
 from wakeful.events.matching import match_in_words
+from wakeful.markup import as_text
+from wakeful.masking import MASK
 from wakeful.timing import rfc3339
+from wakeful.wakeups import notices
 from wakeful.wakeups.models import Changed, Wakeup
 from wakeful.wakeups.options import OPTIONS
 from wakeful.wakeups.policy import policy_of
-from wakeful.words import in_words, listed
+from wakeful.words import duration_in_words, in_words, listed
 
 RULE_FIELDS = ("cron", "rrule", "every_seconds")
 CALLED = {"description": "rule", "fire_at": "next time"}
@@ -29,6 +35,8 @@ STAMP_LENGTH = 12
 def changes_between(old: Wakeup, new: Wakeup) -> Changed:
     before, after = _fields_of(old), _fields_of(new)
     changed = {n: {"from": before[n], "to": after[n]} for n in before if before[n] != after[n]}
+    if old.text == new.text and old.passwords != new.passwords:
+        changed["password"] = {"from": MASK, "to": MASK}
     was, now = old.timetable.in_zone(new.zone), new.timetable
     if old.recurring and (was.rule.spec, was.starts_at) != (now.rule.spec, now.starts_at):
         changed["description"] = {"from": old.timetable.describe(), "to": now.describe()}
@@ -54,6 +62,16 @@ def approval_stamp(wakeup: Wakeup) -> str | None:
     # Pass through JSON, so that a wake-up in memory has the stamp that its stored row will have.
     plain = json.loads(json.dumps(request, cls=DjangoJSONEncoder), parse_int=float)
     return sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:STAMP_LENGTH]
+
+
+def asking_for_approval(wakeup: Wakeup, news: str, text: str, who: str, now: datetime) -> Post:
+    """Make the notice of a request. It shows all of the text that the decision is about."""
+    time = duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)
+    yes, no = (f"{verb} {wakeup.id} {approval_stamp(wakeup)}" for verb in ("approve", "deny"))
+    news += f" {who} has {time} to say `!{yes}` or `!deny {wakeup.id}`."
+    news += f" In full, it says:\n\n{as_text(text)}" if text[notices.TEXT_SHOWN :] else ""
+    post = notices.alert(wakeup, news, now, Severity.INFO)
+    return replace(post, about=replace(post.about, buttons=(yes, no)))
 
 
 def _fields_of(wakeup: Wakeup) -> dict[str, Any]:

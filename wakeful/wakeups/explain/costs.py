@@ -2,7 +2,6 @@
 
 from statistics import mean
 
-from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import RUNS_LOOKED_AT, Roster, roster_of
 from wakeful.wakeups.models import Wakeup
@@ -48,19 +47,13 @@ def budget_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
     for agent in roster.load(
         [participant for participant in participants if budget or participant.budget]
     ):
-        if doubt := _doubt_about(agent, roster):
-            notes.append(f"{agent} {doubt}, and a budget counts only what is reported.")
+        if agent.why_no_cost():
+            notes.append(f"{agent} reports no cost, and a budget counts only what is reported.")
+        elif agent.runner_class.reports_cost == "if it likes" and not roster.recent_costs(agent.pk):
+            notes.append(
+                f"{agent} has reported no cost so far, and a budget counts only what is reported."
+            )
     return notes
-
-
-def _doubt_about(agent: Agent, roster: Roster) -> str:
-    if agent.runner_class.reports_cost == "never":
-        return "reports no cost"
-    if agent.model and agent.model.input_price is None and agent.model.output_price is None:
-        return "reports no cost, since its model alias has no prices"
-    if agent.runner_class.reports_cost == "if it likes" and not roster.recent_costs(agent.pk):
-        return "has reported no cost so far"
-    return ""
 
 
 def _own_costs(wakeup: Wakeup) -> list[tuple[str, float | None]]:

@@ -5,6 +5,7 @@ from copy import copy
 from datetime import datetime
 from itertools import chain, islice
 
+from wakeful.accounts.models import Principal
 from wakeful.conversations.mentions import names_in
 from wakeful.conversations.rosters import Roster
 from wakeful.db import clock
@@ -12,6 +13,7 @@ from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.timing import Once
 from wakeful.timing.descriptions import rule_in_words, until_in_words
 from wakeful.timing.public_holidays import doubt_about, has_parts
+from wakeful.tools.registry import is_within, narrowed
 from wakeful.wakeups import transitions
 from wakeful.wakeups.due_times import pace_of
 from wakeful.wakeups.explain.changes import changes_in_words
@@ -31,6 +33,7 @@ from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, duration_in_words, in_words, listed, sentences, wall_in_words
 
 TIMES_SHOWN = 5
+NO_PASSWORD = "An address in its text has *** in place of a password. Put the password in."
 NO_CLUSTER = (
     "No cluster is running, so it will not fire until one is. "
     "Start `wakeful serve` or `wakeful worker`."
@@ -97,7 +100,7 @@ def standing_warnings(wakeup: Wakeup, roster: Roster, cluster_is_alive: bool = T
     if not wakeup.is_active:
         return []
     if wakeup.status == Status.AWAITING_APPROVAL:
-        warnings = [_awaiting(wakeup, roster)]
+        warnings = [awaiting_in_words(wakeup, bool(roster.key))]
     elif wakeup.status == Status.PAUSED:
         rest = "" if wakeup.resume_at else "It will not fire until it is resumed."
         is_by_hand = wakeup.pause == Pause.BY_HAND
@@ -148,9 +151,13 @@ def creation_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
             f"Only the nationwide holidays of {wakeup.holidays} are skipped. For a region's own, "
             "name it, as in DE-BY or GB-ENG."
         )
-    if wakeup.notify_only and roster.key:
+    if wakeup.lacks_a_password:
+        notes.append(NO_PASSWORD)
+    leader = wakeup.after and Wakeup.objects.filter(pk=wakeup.after).first()
+    if leader and not is_within(wakeup.allowed_tools, leader.allowed_tools):
+        tools = listed(narrowed(wakeup.allowed_tools, leader.allowed_tools) or ["none"])
         notes.append(
-            "Its user will not be told: only an agent reaches them. Leave notify_only out."
+            f"{leader} has only some tools, so the runs that it sets off have no more: {tools}."
         )
     return notes if wakeup.notify_only else notes + _notes_on_responders(wakeup, roster)
 
@@ -179,8 +186,13 @@ def _notes_on_responders(wakeup: Wakeup, roster: Roster) -> list[str]:
     return notes
 
 
-def _awaiting(wakeup: Wakeup, roster: Roster) -> str:
-    who = "an operator" if roster.key else "a person here"
+def awaiting_in_words(wakeup: Wakeup, is_keyed: bool = False) -> str:
+    if wakeup.offered_to:
+        heir = Principal.objects.get(pk=wakeup.offered_to)
+        return (
+            f"It is offered to {heir}, and will not fire until they approve that, or it is denied."
+        )
+    who = "an operator" if is_keyed else "a person here"
     waits = f"It is awaiting approval: it will not fire until {who} approves it."
     if wakeup.proposal:
         changes = " ".join(changes_in_words(wakeup.proposal["fields"], wakeup))

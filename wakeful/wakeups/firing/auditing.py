@@ -10,7 +10,7 @@ from wakeful.conversations.models import Conversation
 from wakeful.wakeups.models import Change, Changed, Wakeup
 
 HIDDEN = "(not shown)"
-PASSWORD = re.compile(r"://[^\s/@]{1,300}@")
+USER = re.compile(r"://[^\s/@]{1,300}@")
 QUERY = re.compile(r"(://[^\s?]{1,300})\?\S+")
 
 
@@ -52,6 +52,7 @@ def entry_of(wakeup: Wakeup, action: str, fields: Changed, hides_all: bool = Fal
 
 
 def _without_secrets(value: Any) -> Any:
+    """The audit is for operators outside the conversation too, so an address loses more here."""
     if not isinstance(value, str):
         return value
-    return PASSWORD.sub("://", QUERY.sub(r"\1?…", value))
+    return USER.sub("://", QUERY.sub(r"\1?…", value))

@@ -7,6 +7,7 @@ from django.conf import settings
 from wakeful.conversations.models.message import new_message_id
 from wakeful.conversations.posting import OWNER, Post, wake
 from wakeful.conversations.queries import new_message
+from wakeful.masking import passwords_in, with_passwords, without_passwords
 from wakeful.timing.public_holidays import doubt_about
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups.due_times import DueTime, due_times
@@ -30,6 +31,10 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     remark = " ".join(filter(None, [_cause_of(due), lateness, doubt]))
     tag = f"{policy.label(wakeup)} "
     # A check adds its output after the task. A hook may replace the task altogether.
+    passwords = wakeup.passwords
+    if text != wakeup.text:
+        passwords = passwords_in(with_passwords(text, passwords)) or None
+        text = without_passwords(text)
     task = wakeup.text if text.startswith(wakeup.text) else text
     message = new_message(
         id=new_message_id(after=due.context.last_posted),
@@ -37,6 +42,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         thread_id=None if wakeup.new_thread else wakeup.thread_id,
         author_id=wakeup.author_id,
         text=tag + text + (f"\n\n({remark})" if remark else ""),
+        passwords=passwords,
         task_start=len(tag),
         task_end=len(tag) + len(task),
         mentions=[name for name in wakeup.mentions if name in due.roster],
@@ -58,6 +64,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     if heard := due.heard:
         depth = max(wakeup.depth, heard["depth"])
         options |= {"event_id": heard["event"], "event_count": heard["count"], "depth": depth}
+        options["allowed_tools"] = narrowed(wakeup.allowed_tools, heard.get("tools"))
     in_loop = wakeup.is_loop and bool(heard or wakeup.rule_at or wakeup.listens)
     if in_loop or (wakeup.last_message_id and wakeup.history_limit != 0):
         options |= {"previous_message_id": wakeup.last_message_id, "in_loop": in_loop}

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from wakeful.auth.views import CallerViewSet
 from wakeful.errors import Conflict
-from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.access import listed_for
 from wakeful.wakeups.interfaces.filters import AnyKindFilter
 from wakeful.wakeups.interfaces.serializers import AppliedSerializer, WakeupSerializer, all_shown
 from wakeful.wakeups.models import ANY_ACTIVE, BrokenRule, Wakeup, WakeupQuerySet
@@ -36,7 +36,7 @@ class AllKindsViewSet(CallerViewSet[Wakeup]):
     filtered_actions = ("list", "export")
 
     def get_queryset(self) -> WakeupQuerySet[Wakeup]:
-        return visible_to(self.caller, Wakeup).with_names()
+        return listed_for(self.caller).with_names()
 
     @extend_schema(summary="List wake-ups of all kinds, soonest first", responses=ANY_KIND)
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:

@@ -9,11 +9,13 @@ from drf_spectacular.utils import (
 )
 from rest_framework import mixins
 from rest_framework.decorators import action
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wakeful.api.inputs import Data, Input
-from wakeful.api.views import IsOperator, ViewSet
+from wakeful.api.views import ViewSet
+from wakeful.auth.authentication import IsOperator
 from wakeful.auth.callers import Caller
 from wakeful.auth.keyed import placed_by_key, with_key_field
 from wakeful.auth.views import CallerViewSet
@@ -35,7 +37,7 @@ from wakeful.wakeups.operations import checks
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS
-from wakeful.wakeups.policy import W
+from wakeful.wakeups.policy import POLICIES, W
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -95,6 +97,15 @@ class WakeupViewSet(CallerViewSet[W]):
     model: type[W]
     paged_actions = ("list", "firings", "changes")
     filterset_class = WakeupFilter
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        caller, needs = self.caller, POLICIES[self.model.KIND].rights
+        is_narrowed_read = request.method in SAFE_METHODS and caller.allowed_tools is not None
+        is_its_loop = self.kwargs.get("id", "") == caller.loop_id
+        is_steering = self.action == "why" and caller.may(needs.steer)
+        if is_narrowed_read and not (is_its_loop or is_steering):
+            caller.require(needs.read)
 
     @property
     def idempotency_key(self) -> str | None:

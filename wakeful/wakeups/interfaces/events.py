@@ -12,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wakeful.api.outputs import RowSerializer, name_of, strings
-from wakeful.api.views import IsOperator, View, ViewSet
-from wakeful.auth.authentication import caller_of
+from wakeful.api.views import View, ViewSet
+from wakeful.auth.authentication import IsOperator, caller_of
 from wakeful.auth.callers import Caller
 from wakeful.auth.keyed import placed_by_key, with_key_field
 from wakeful.auth.views import ByConversation, CallerViewSet

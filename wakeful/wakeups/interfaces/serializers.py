@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from wakeful.api.inputs import ExactJson, from_json_text
-from wakeful.api.outputs import RowSerializer, instants, name_of, strings
+from wakeful.api.outputs import AddressField, RowSerializer, instants, name_of, strings
 from wakeful.conversations.rosters import Roster, rosters_in
 from wakeful.db import clock
 from wakeful.events.inputs import MatchField
@@ -249,6 +249,8 @@ class WhySerializer(serializers.Serializer[Any]):
 
 
 class CheckSerializer(RowSerializer[Precheck]):
+    url = AddressField()
+
     class Meta:
         model = Precheck
         fields = ["name", "url", "wake_on"]

@@ -36,4 +36,9 @@ class Migration(migrations.Migration):
                 db_default=0, default=0, help_text="Missed times that have not been alerted yet."
             ),
         ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="passwords",
+            field=models.JSONField(editable=False, help_text="For its agent alone.", null=True),
+        ),
     ]

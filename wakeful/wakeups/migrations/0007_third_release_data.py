@@ -8,6 +8,8 @@ from django.db import migrations
 from django.db.models import Exists, F, OuterRef, Q, Subquery, Value
 from django.db.models.functions import Length, StrIndex, Substr
 
+from wakeful.masking import passwords_in, without_passwords
+
 
 def mark_tasks(apps: Any, schema_editor: Any) -> None:
     """A wake-up's message was a tag, the task, and perhaps notes, with nothing to tell them apart."""
@@ -53,6 +55,19 @@ def move_alerts_of_absences(apps: Any, schema_editor: Any) -> None:
     absences.delete()
 
 
+def set_passwords_apart(apps: Any, schema_editor: Any) -> None:
+    """The passwords in a task's or a message's addresses move to a column of their own."""
+    for model in (apps.get_model("wakeups", "Wakeup"), apps.get_model("conversations", "Message")):
+        with_addresses = model.objects.filter(text__contains="://").filter(text__contains="@")
+        for id in list(with_addresses.values_list("id", flat=True)):
+            row = model.objects.get(pk=id)
+            if passwords := passwords_in(row.text):
+                if getattr(row, "task_end", None):
+                    row.task_end = len(without_passwords(row.text[: row.task_end]))
+                row.text, row.passwords = without_passwords(row.text), passwords
+                row.save()
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("conversations", "0003_third_release"),
@@ -62,6 +77,7 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RunPython(mark_tasks),
+        migrations.RunPython(set_passwords_apart),
         migrations.RunPython(name_fields_of_proposals),
         migrations.RunPython(free_times_of_loops),
         migrations.RunPython(move_alerts_of_absences),

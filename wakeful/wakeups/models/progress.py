@@ -1,7 +1,7 @@
 """Where a wake-up stands, as a value that `transitions` alone changes."""
 
 from datetime import datetime
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from wakeful.wakeups.models.states import ACTIVE, reason_for
 
@@ -24,10 +24,12 @@ class Edit(TypedDict):
 
 
 class Proposal(TypedDict):
-    """Edits that await approval. The wake-up itself is unchanged until then."""
+    """Edits, or a hand-over, that await approval. The wake-up itself is unchanged until then."""
 
     edits: list[Edit]
     fields: Changed
+    heir: NotRequired[int]
+    """Set for a hand-over: the person who is asked to take the wake-up."""
 
 
 class Heard(TypedDict):
@@ -41,6 +43,8 @@ class Heard(TypedDict):
     """When the first of them came."""
     due_at: str
     depth: int
+    tools: NotRequired[list[str] | None]
+    """The allowed tools of the runs that the events came from."""
 
 
 class Progress(NamedTuple):

@@ -67,6 +67,11 @@ class ProgressColumns(models.Model):
     def event_at(self) -> datetime | None:
         return self.progress.event_at if self.heard else None
 
+    @property
+    def offered_to(self) -> int | None:
+        """The person who has been asked to take the wake-up over, and has not answered."""
+        return self.proposal.get("heir") if self.proposal else None
+
     def adopt(self, progress: Progress) -> None:
         """Take on a transition's result, in memory."""
         vars(self).update(zip(Progress._fields, progress, strict=True), look_at=progress.look_at)

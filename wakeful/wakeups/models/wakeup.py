@@ -8,8 +8,10 @@ from django.db.models import Q
 from wakeful.accounts.models import Agent, Principal
 from wakeful.api.inputs import tidy_label
 from wakeful.conversations.models import Conversation, RunOptions
+from wakeful.conversations.models.message import MaskedText
 from wakeful.db.ids import IdField, OptionalIdField
 from wakeful.db.references import UNCHECKED
+from wakeful.masking import MASK
 from wakeful.timing import (
     RULE_TYPES,
     Cron,
@@ -75,14 +77,13 @@ class WakeupManager(models.Manager[W]):
         return self.get_queryset()
 
 
-class Wakeup(RunOptions, Options, ProgressColumns):
+class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
     """A stored intention to post later. Each kind is a proxy of this table."""
 
     KIND: ClassVar[str]
 
     id = IdField(primary_key=True, editable=False)
     kind = models.CharField(max_length=16)
-    text = models.TextField()
 
     # Where it posts, as whom, and whom it wakes.
     conversation = models.ForeignKey(
@@ -198,6 +199,11 @@ class Wakeup(RunOptions, Options, ProgressColumns):
     @property
     def is_active(self) -> bool:
         return self.status in ACTIVE
+
+    @property
+    def lacks_a_password(self) -> bool:
+        """True if its text was copied with a password masked."""
+        return any(MASK in each for each in (self.passwords or {}).values())
 
     @property
     def recurring(self) -> bool:

@@ -8,30 +8,30 @@ from django.db import transaction
 
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.models import PermissionMode, Principal
-from wakeful.api.inputs import Input, Text, Values
+from wakeful.api.inputs import Input, Reason, Text, Values
 from wakeful.auth.callers import Caller
-from wakeful.conversations.posting import Post, Severity
+from wakeful.conversations.posting import Post
 from wakeful.db import clock
 from wakeful.errors import Conflict, Refusal
-from wakeful.markup import as_text
 from wakeful.notifications.outbox import tell_owner_once
 from wakeful.wakeups import transitions
-from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
+from wakeful.wakeups.explain.changes import approval_stamp, asking_for_approval, changes_in_words
 from wakeful.wakeups.explain.warnings import description_of
 from wakeful.wakeups.models import Ending, Proposal, Wakeup
-from wakeful.wakeups.notices import TEXT_SHOWN, alert, remark
+from wakeful.wakeups.notices import remark
+from wakeful.wakeups.operations import transfer
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
 from wakeful.wakeups.operations.reviewer import Ruling, review
 from wakeful.wakeups.operations.revise import Revision, revise
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
-from wakeful.words import duration_in_words, listed
+from wakeful.words import listed
 
 REVIEWER = "the reviewer"
 
 
 class DecisionInput(Input):
-    reason = Text(required=False, max_length=500, help_text="Kept, and posted with the decision.")
+    reason = Reason("Kept, and posted with the decision.")
     seen = Text(
         required=False, max_length=100, help_text="Its `approval_stamp`. 409 if that has changed."
     )
@@ -91,6 +91,8 @@ def _reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
 def approve(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
     """A proposed edit is applied now. If its time has passed meanwhile, it fires late."""
     _check_is_as_seen(wakeup, values)
+    if wakeup.offered_to:
+        return transfer.accept(caller, wakeup, now)
     return _approve(wakeup, caller, values.get("reason", ""), now)
 
 
@@ -165,8 +167,7 @@ def _mode_for(caller: Caller, wakeup: Wakeup) -> str:
 
 
 def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> Post:
-    """It shows all that the decision is about, however long the text is."""
-    text, time = wakeup.text, duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)
+    text = wakeup.text
     if wakeup.proposal:
         changed = wakeup.proposal["fields"]
         changes = " ".join(changes_in_words(changed, wakeup))
@@ -177,8 +178,4 @@ def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> P
     else:
         news = f"from {caller.principal} awaits approval: {description_of(wakeup)}."
         news += f" It is for {listed(wakeup.mentions)}." if wakeup.mentions else ""
-    yes, no = (f"{verb} {wakeup.id} {approval_stamp(wakeup)}" for verb in ("approve", "deny"))
-    news += f"{more} A person here has {time} to say `!{yes}` or `!deny {wakeup.id}`."
-    news += f" In full, it says:\n\n{as_text(text)}" if text[TEXT_SHOWN:] else ""
-    post = alert(wakeup, news, now, Severity.INFO)
-    return replace(post, about=replace(post.about, buttons=(yes, no)))
+    return asking_for_approval(wakeup, news + more, text, "A person here", now)

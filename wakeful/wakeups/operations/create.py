@@ -66,8 +66,8 @@ def draft(
     policy: Policy[Wakeup], conversation: Conversation, values: Values, agent: Agent | None = None
 ) -> Wakeup:
     """Build an unsaved wake-up with its text and its conversation. Only a reminder has an agent."""
-    text, kind = values[policy.text_field], policy.model.KIND
-    wakeup = queries.new_wakeup(policy.model, kind=kind, text=text, **policy.defaults)
+    wakeup = queries.new_wakeup(policy.model, kind=policy.model.KIND, **policy.defaults)
+    wakeup.set_text(values[policy.text_field])
     wakeup.conversation, wakeup.agent = conversation, agent
     return wakeup
 

@@ -37,9 +37,8 @@ ALSO_WORDS = {"after", "until", "check", "nag_seconds", "quiet_hours", "silent",
 def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
     """What is left out stays as it is, and so do the parts of its rule that are not named."""
     policy, now = policy_of(wakeup), clock.now()
+    check_may_edit(caller, wakeup)
     asked = _with_named_option(policy.changes.read(data), wakeup)
-    caller.must_have(policy.tool_group)
-    policy.check_may_change(caller, wakeup)
     _check_can_be_edited(caller, wakeup)
     # This comes before the transaction, since it may ask a model.
     values, notes = policy.interpret(wakeup, asked, caller.asked_at or now)
@@ -51,6 +50,11 @@ def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
     edited = change(caller, wakeup, with_leader(caller, wakeup, values), now)
     edited = replace(edited, notes=[*notes, *edited.notes])
     return edited if edited.is_repeat else approve.have_reviewed(caller, edited)
+
+
+def check_may_edit(caller: Caller, wakeup: Wakeup) -> None:
+    caller.require(policy_of(wakeup).rights.edit)
+    policy_of(wakeup).check_may_change(caller, wakeup)
 
 
 @transaction.atomic
@@ -93,13 +97,20 @@ def _apply(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confirm
     if not revision.changed:
         return _unchanged(wakeup)
     revision.save(now)
-    step = approve.submit(caller, _with_proposal_renewed(revision.step, now), None, now)
+    step = revision.step
+    if wakeup.offered_to:  # Nobody is to accept other words than they were offered.
+        step = step.then(
+            transitions.reject, Ending.WITHDRAWN, f"an edit of {caller.principal}", now
+        )
+    step = approve.submit(caller, _with_proposal_renewed(step, now), None, now)
     note = f"Changed {listed(revision.changed)}."
     apply(step, caller.principal, "edited", now, note, revision.changed)
     return Confirmation(step.wakeup, [*revision.notes, *_notes(step.wakeup)], revision.changed)
 
 
 def _propose(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confirmation:
+    if wakeup.offered_to:
+        raise Conflict(f"This {wakeup.kind} is being handed over. Edit it once that is decided.")
     waiting = wakeup.proposal or Proposal(edits=[], fields={})
     edits = [edit] if edit["values"].get("is_whole") else [*waiting["edits"], edit]
     revision = revise(wakeup, edits, now)

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from wakeful.accounts.rates import count_request
 from wakeful.api.inputs import Data, Input, Label, Text
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.queries import lock_conversation
 from wakeful.db import clock
@@ -38,12 +39,13 @@ class Received(NamedTuple):
 
 
 def emit(caller: Caller, data: Data) -> Received:
+    caller.require(rights.EMIT)
     values = EventInput.read(data)
     conversation = caller.conversation_to_act_in(values.get("conversation"))
     _check_is_not_reserved(values["name"])
     chains.check_depth(caller)
     event = Event(name=values["name"], author=caller.principal, sent_as=values.get("id"))
-    event.depth = chains.lineage_of(caller).depth
+    event.depth, event.allowed_tools = chains.lineage_of(caller).depth, caller.allowed_tools
     with transaction.atomic():
         if conversation.key:  # It must not be erased meanwhile.
             lock_conversation(conversation.id)

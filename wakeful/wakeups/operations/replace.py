@@ -9,7 +9,7 @@ from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, Invalid, quote
 from wakeful.wakeups.models import BrokenRule, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.edit import change
+from wakeful.wakeups.operations.edit import change, check_may_edit
 from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.when import MAKE_IT_DUE, When, read_new
 from wakeful.wakeups.options import options_of, set_options, usual_options
@@ -30,7 +30,7 @@ def replace_in_place(
     new.set_timetable(when.timetable)
     set_options(new, usual_options(new) | with_leader(caller, old, values), when.now)
     whole = {name: option.get(new) for name, option in options_of(new.kind).items()}
-    whole |= {policy.text_field: new.text, "mentions": new.mentions, "thread": new.thread_id}
+    whole |= {policy.text_field: new.whole_text, "mentions": new.mentions, "thread": new.thread_id}
     whole |= {"timezone": new.timezone, "is_whole": True}
     if not _has_its_times(old, when, now):
         whole |= {"timetable": when.timetable.as_json(), "timetable_field": when.field}
@@ -45,7 +45,9 @@ def _check_may_replace(caller: Caller, old: Wakeup, new: Wakeup, when: When) -> 
     if old.agent_id != new.agent_id:
         raise Conflict(f"{taken} another agent's {old.kind} here. Choose another.")
     try:
-        policy_of(old).check_may_change(caller, old)
+        # To set one's own again is no more than to set it.
+        if old.created_by_id != caller.principal.pk:
+            check_may_edit(caller, old)
     except Forbidden as refusal:
         raise Conflict(f"{taken} a {old.kind} here. {refusal.detail}") from None
     if old.recurring != when.timetable.rule.recurring:

@@ -9,6 +9,7 @@ from wakeful.api.inputs import Values
 from wakeful.conversations.mentions import MENTION, names_in, read_mentions
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Conflict, Invalid, quote
+from wakeful.masking import with_passwords
 from wakeful.timing import Interval, Once
 from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.decompose import last_wall_of
@@ -28,6 +29,8 @@ from wakeful.wakeups.transitions import Step
 from wakeful.words import in_words
 
 LIMITS = {"until", "max_runs"}
+WORDS = "text", "passwords", "mentions", "data_json"
+"""What an agent takes to be the author's own."""
 SHAPE = {*LIMITS, "until_done", "quiet_hours", "quiet_mode", "holidays", "timezone"}
 
 
@@ -157,15 +160,16 @@ def _set_text(edited: Wakeup, values: Values) -> Roster:
     """A new text that mentions nobody is for the same agents; mentions alone keep the task."""
     policy, here = policy_of(edited), edited.conversation_id
     text, also = values.get(policy.text_field, edited.text), values.get("mentions")
-    if text == edited.text and (also is None or set(also) == set(edited.mentions)):
+    is_same = with_passwords(text, edited.passwords) == edited.whole_text
+    if is_same and (also is None or set(also) == set(edited.mentions)):
         return roster_of(here, edited.mentions)
     if edited.agent_id:  # A reminder wakes its own agent, whomever it names.
-        edited.text = text
+        edited.set_text(text)
         return roster_of(here)
     if names_in(text) and not _without_names(text) and not values.get("is_whole"):
         text = f"{text} {_without_names(edited.text)}"
-    roster, mentions = read_mentions(here, text, also or [])
-    edited.text = text
+    edited.set_text(text)
+    roster, mentions = read_mentions(here, edited.text, also or [])
     if mentions or also is not None:
         edited.mentions = mentions
     policy.check_text(edited, roster)
@@ -178,7 +182,7 @@ def _without_names(text: str) -> str:
 
 def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list[str]:
     """Nobody's words are posted in another's name, or run with more tools than they had."""
-    is_rewritten = (edited.text, edited.mentions) != (old.text, old.mentions)
+    is_rewritten = any(getattr(edited, name) != getattr(old, name) for name in WORDS)
     if is_rewritten:
         edited.author_id = edit["author"]
     # A reminder stays its person's, unless its agent rewrites it for another.
@@ -186,7 +190,7 @@ def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list
     if is_rewritten and (is_for_another or not old.agent_id):
         edited.requester_id = edit["requester"] if edit["requester"] in roster.by_id else None
     asked_for = edited.allowed_tools
-    if is_rewritten or asked_for != old.allowed_tools:
+    if changes_between(old, edited):
         edited.allowed_tools = narrowed(asked_for, edit["tools"])
     return narrowing_notes(edited, asked_for)
 

@@ -4,12 +4,13 @@ from datetime import datetime, time, timedelta
 
 from rest_framework import serializers
 
-from wakeful.api.inputs import Input, Moment, Text, Values, exactly_one
+from wakeful.api.inputs import Input, Moment, Reason, Values, exactly_one
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import roster_of
 from wakeful.errors import Conflict, Forbidden, Invalid, about, quote
 from wakeful.timing import rfc3339
+from wakeful.tools.registry import is_within
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.batch import fire_locked
 from wakeful.wakeups.firing.record import stop_runs, unused
@@ -32,7 +33,7 @@ AGENTS_LEAST_SNOOZE = 60
 
 
 class NoteInput(Input):
-    reason = Text(required=False, max_length=500, help_text="Kept with the wake-up.")
+    reason = Reason("Kept with the wake-up.")
 
 
 class PauseInput(NoteInput):
@@ -88,6 +89,7 @@ def resume(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
     """Repeats that fell in the pause are not made up for. A single time fires, late."""
     if wakeup.status == Status.PENDING:
         return Confirmation(wakeup)
+    _check_is_no_wider(caller, wakeup)
     _check_may_fire_again(wakeup)
     if wakeup.ending == Ending.UNDELIVERABLE:
         step = transitions.revive(wakeup, unused(wakeup, Cause.RESUME, now), now)
@@ -254,7 +256,18 @@ def _check_may_fire_again(wakeup: Wakeup) -> None:
 def _check_pause_may_end(caller: Caller, wakeup: Wakeup) -> None:
     """A pause with an end resumes the wake-up later, so it needs the same right as a resume."""
     check_needs_no_approval(caller, wakeup)
+    if wakeup.status == Status.PAUSED:
+        _check_is_no_wider(caller, wakeup)
     _check_may_fire_again(wakeup)
+
+
+def _check_is_no_wider(caller: Caller, wakeup: Wakeup) -> None:
+    """A narrowed run must not start again what has more tools than it has."""
+    if not is_within(wakeup.allowed_tools, caller.allowed_tools):
+        raise Forbidden(
+            f"This {wakeup.kind} has tools that this run lacks, so this run can't resume it. "
+            "Ask a person."
+        )
 
 
 def _check_postponement(wakeup: Wakeup, at: datetime, now: datetime) -> None:

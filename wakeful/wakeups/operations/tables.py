@@ -12,6 +12,7 @@ from django.db.models import Q
 from rest_framework import serializers
 
 from wakeful.api.inputs import Data, Input, Text, Values
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation
@@ -20,6 +21,7 @@ from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, Refusal, about, quote
 from wakeful.timing import Once, find_zone, rfc3339
 from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.explain.warnings import NO_PASSWORD
 from wakeful.wakeups.models import AppliedTable, Changed, Ending, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.changes import Confirmation
@@ -106,6 +108,7 @@ def export(caller: Caller, wakeups: list[Wakeup]) -> dict[str, list[Values]]:
 
 def apply_tables(caller: Caller, data: Data) -> list[Applied]:
     """All of them, or none. A refusal names every table and field that is at fault."""
+    caller.require(rights.CHANGE)
     asked, now = ApplyInput.read(data), clock.now()
     faults: dict[str, list[str]] = {}
     chains.check_depth(caller)
@@ -172,7 +175,7 @@ def _read_tables(caller: Caller, asked: Values, faults: dict[str, list[str]]) ->
         for number, given in enumerate(asked.get(kind, []), 1):
             name = f" ({quote(given['name'])})" if given.get("name") else ""
             with _noting(faults, place := f"[[{kind}]] {number}{name}", given):
-                caller.must_have(POLICIES[kind].tool_group)
+                caller.require(POLICIES[kind].rights.create)
                 values = POLICIES[kind].fields.read(given)
                 if not values.get("name"):
                     raise Invalid("Give it one: the next apply finds it by its name.", "name")
@@ -251,6 +254,8 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
     values = {"thread": old.thread_id} | values | {"name": old.name} if old else values
     new = draft(policy, table.conversation, values)
     done = create_one(Request(caller, new, when, values, replaces=old))
+    if done.wakeup.lacks_a_password and not done.is_repeat:  # An export has masked it.
+        raise Invalid(NO_PASSWORD, "text")
     remembered = {"digest": table.digest, "applied_at": clock.now()}
     AppliedTable.objects.update_or_create(
         wakeup=done.wakeup, defaults=remembered, create_defaults=remembered | {"made_it": not old}

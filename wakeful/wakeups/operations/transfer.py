@@ -1,6 +1,7 @@
 """Handing a wake-up to another member, and finding those that depend on one."""
 
 from copy import copy
+from dataclasses import replace
 from datetime import datetime
 
 from django.db import transaction
@@ -16,10 +17,12 @@ from wakeful.conversations.models import Conversation
 from wakeful.conversations.posting import Severity
 from wakeful.conversations.rosters import Participant, Roster, roster_of
 from wakeful.db import clock
-from wakeful.errors import Conflict, Invalid, Refusal, about
+from wakeful.errors import Conflict, Forbidden, Invalid, Refusal, about
 from wakeful.wakeups import transitions
 from wakeful.wakeups.access import visible_to
-from wakeful.wakeups.models import AGENTS, Wakeup
+from wakeful.wakeups.explain.changes import asking_for_approval
+from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of
+from wakeful.wakeups.models import AGENTS, Changed, Proposal, Wakeup
 from wakeful.wakeups.notices import alert
 from wakeful.wakeups.operations.caps import check_caps
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
@@ -36,30 +39,78 @@ class TransferInput(Input):
 
 
 def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """A person gets its alerts, and it is posted in their name. An agent is woken by it."""
-    roster, new = roster_of(wakeup.conversation_id, wakeup.mentions), copy(wakeup)
+    """A person gets its alerts, and it is posted in their name, so they must approve that unless an
+    operator hands it over. An agent is woken by it.
+    """
+    roster, actor = roster_of(wakeup.conversation_id, wakeup.mentions), caller.principal
     with about("to"):
         if not (heir := roster.by_name.get(find_principal(values["to"]).name)):
             raise Invalid(f"{values['to']} is not a member of {wakeup.conversation}.")
+    new = copy(wakeup)
     if heir.is_agent:
         _wake_instead(new, _replaced(wakeup, roster, heir, values.get("instead_of")), heir)
         check_options(new, RUN_OPTIONS, roster)
+        # To address a person's words to another agent is to rewrite them, as an edit would.
+        if new.mentions != wakeup.mentions and not caller.is_operator and new.author_id != heir.id:
+            new.author_id = actor.pk
     else:
         new.requester_id = heir.id
         if not wakeup.agent_id:
             new.author_id = new.created_by_id = heir.id
-    before, after = _holders_of(wakeup), _holders_of(new)
-    if changed := audit.difference(before, after):
-        if new.agent_id != wakeup.agent_id:
-            check_caps(new, roster)
-        new.save(update_fields=["text", "mentions", "agent", "author", "created_by", "requester"])
-        step = transitions.edit(wakeup, new, [AGENTS], now)
-        news = alert(new, f"was handed to {heir.name} by {caller.principal}.", now, Severity.INFO)
-        note = f"To {heir.name}."
-        apply(step.saying(news), caller.principal, "handed on", now, note, changed)
-    elif heir.is_agent and heir not in _woken_by_name(new, roster):
-        raise Invalid(f"{heir.name} can take the place of no agent that it wakes. Edit it instead.")
-    return Confirmation(new, changed=changed)
+
+    if not (changed := audit.difference(_holders_of(wakeup), _holders_of(new))):
+        if heir.is_agent and heir not in _woken_by_name(new, roster):
+            raise Invalid(
+                f"{heir.name} can take the place of no agent that it wakes. Edit it instead."
+            )
+        return Confirmation(new, changed={})
+    if needs_consent(caller, heir.id, heir.is_agent):
+        return _offer(caller, wakeup, heir, changed, now)
+    if new.agent_id != wakeup.agent_id:
+        check_caps(new, roster)
+    new.save(update_fields=["text", "mentions", "agent", "author", "created_by", "requester"])
+    step = transitions.edit(wakeup, new, [AGENTS], now)
+    if wakeup.offered_to:  # The offer is taken up, or else it is void.
+        step = step.then(transitions.approve, now)
+    # Whoever takes it knows that already, so the person who had it is told.
+    told = wakeup if heir.id == actor.pk else new
+    news = alert(told, f"was handed to {heir.name} by {actor}.", now, Severity.INFO)
+    apply(step.saying(news), actor, "handed on", now, f"To {heir.name}.", changed)
+    return Confirmation(step.wakeup, changed=changed)
+
+
+def needs_consent(caller: Caller, heir_id: int, is_agent: bool = False) -> bool:
+    """Only an operator has words posted in another person's name without asking them."""
+    return not (is_agent or caller.is_operator or heir_id == caller.principal.pk)
+
+
+def accept(caller: Caller, wakeup: Wakeup, now: datetime) -> Confirmation:
+    """Make the hand-over that was offered. The caller is its heir, or an operator."""
+    heir = Principal.objects.get(pk=wakeup.offered_to or 0)
+    if heir.pk not in roster_of(wakeup.conversation_id).by_id:
+        raise Conflict(f"{heir} has left the conversation, so deny the hand-over.")
+    return transfer(caller, wakeup, {"to": heir.name}, now)
+
+
+def _offer(
+    caller: Caller, wakeup: Wakeup, heir: Participant, changed: Changed, now: datetime
+) -> Confirmation:
+    if wakeup.offered_to == heir.id:
+        return Confirmation(wakeup, changed={})
+    if wakeup.approve_by and not wakeup.offered_to:
+        raise Conflict(f"This {wakeup.kind} awaits approval. Approve or deny that first.")
+    if Principal.objects.get(pk=heir.id).read_only:
+        raise Invalid(f"{heir.name} is read-only, and so can't accept it.", "to")
+    proposal = Proposal(edits=[], fields=changed, heir=heir.id)
+    step = transitions.await_approval(wakeup, proposal, now)
+    news = (
+        f"is offered to {heir.name} by {caller.principal}, and is stopped meanwhile: "
+        f"{description_of(wakeup)}. It would be posted in the name of {heir.name}."
+    )
+    request = asking_for_approval(step.result, news, wakeup.text, heir.name, now)
+    step = step.saying(replace(request, notify=heir.id))
+    apply(step, caller.principal, "proposed", now, f"To {heir.name}.", changed)
+    return Confirmation(wakeup, [awaiting_in_words(wakeup)], changed={})
 
 
 def depending_on(
@@ -88,6 +139,8 @@ def hand_over_all(
         heir = find_principal(heir_name)
     if heir.is_agent != member.is_agent or heir.pk == member.pk:
         raise Invalid(f"Hand them to another {member.kind}.", "to")
+    if needs_consent(caller, heir.pk, heir.is_agent):
+        raise Forbidden(f"{heir} would have to approve each. Hand them over one by one, first.")
     wakeups, faults = [e for e in depending_on(caller, member, here) if can_pass(e, member)], []
     Conversation.objects.filter(pk__in={each.conversation_id for each in wakeups}).lock_all()
     values = {"to": heir.name} | ({"instead_of": member.name} if member.is_agent else {})

@@ -34,6 +34,13 @@ def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> Non
     _check_loop(wakeup)
     if wakeup.silent and wakeup.notify_only:
         raise Invalid("Silent and notify_only together would do nothing.", "silent", "notify_only")
+    if "notify_only" in named and wakeup.notify_only and roster.key:
+        raise Invalid(
+            "Its user would not be told: only an agent reaches them. Leave notify_only out.",
+            "notify_only",
+        )
+    if "daily_budget_usd" in named and wakeup.daily_budget_usd:
+        _check_budget(wakeup, roster)
     least = settings.WAKEFUL_NAG_MIN_SECONDS
     if "nag_seconds" in named and (wakeup.nag_seconds or least) < least:
         raise Invalid(f"Nags are at least {duration_in_words(least)} apart.", "nag_seconds")
@@ -109,6 +116,18 @@ def _check_loop(wakeup: Wakeup) -> None:
         raise Invalid(
             f"A loop goes by its agent's answers, so it can't have {other}.", field, other
         )
+
+
+def _check_budget(wakeup: Wakeup, roster: Roster) -> None:
+    """A budget has an effect as long as one of the wake-up's agents can report a cost."""
+    agents = roster.load(policy_of(wakeup).responders(wakeup, roster))
+    with about("model"):
+        faults = [
+            agent.why_no_cost(find_alias(wakeup.model) if agent.model and wakeup.model else None)
+            for agent in agents
+        ]
+    if faults and all(faults):
+        raise Invalid(faults[0], "daily_budget_usd")
 
 
 def _check_runner(agent: Agent, wakeup: Wakeup, named: Collection[str]) -> None:

@@ -7,7 +7,10 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import Q
 
+from wakeful.accounts.models import Agent
+from wakeful.accounts.models.agent import is_away
 from wakeful.api.inputs import Data, Input, Values
+from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
@@ -48,12 +51,13 @@ class Verb:
 
     def __call__(self, caller: Caller, wakeup: Wakeup, data: Data = None) -> Confirmation:
         """All of it is done, or it is refused and nothing is."""
-        values = self.fields.read(data)
         self.check_may(caller, wakeup)
+        values = self.fields.read(data)
         if self.extends_chain:
             chains.check_depth(caller)
         with transaction.atomic():
             wakeup = lock(caller, wakeup)
+            self.check_may(caller, wakeup)  # It may have changed hands before it was locked.
             if not (self.applies(wakeup) or self.repeats(wakeup)):
                 raise refusal(caller, wakeup, self.done.lower())
             try:
@@ -65,6 +69,8 @@ class Verb:
         """Such as "Paused 'Tea'.". Empty if a guard stopped a manual run, as its notes then say."""
         if self.operation is steer.run_now:
             return "" if done.notes else f"Ran {subject}."
+        if self.operation is transfer.transfer and done.wakeup.offered_to:
+            return f"Offered {subject}."
         ends = done.wakeup.resume_at if self.operation is steer.pause else None
         return f"{self.done} {subject}" + (
             f" until {in_words(ends, done.wakeup.zone)}." if ends else "."
@@ -72,11 +78,17 @@ class Verb:
 
     def check_may(self, caller: Caller, wakeup: Wakeup) -> None:
         if self.is_for_people:
-            caller.must_be_a_person("approve, deny or hand over")
+            caller.require(rights.DECIDE)
+        heir = wakeup.offered_to
+        if self.operation is approve.approve and heir and transfer.needs_consent(caller, heir):
+            raise Forbidden(f"Only the person who is offered this {wakeup.kind} may accept it.")
         if caller.loop_id == wakeup.id and self.is_for_loops:
             return
-        caller.must_have(policy_of(wakeup).tool_group)
-        policy_of(wakeup).check_may_change(caller, wakeup)
+        policy = policy_of(wakeup)
+        caller.require(
+            policy.rights.cancel if self.operation is steer.cancel else policy.rights.steer
+        )
+        policy.check_may_change(caller, wakeup)
         if self.sets_a_time:
             steer.check_needs_no_approval(caller, wakeup)
 
@@ -105,7 +117,7 @@ def has_runs_left(wakeup: Wakeup) -> bool:
     if wakeup.status not in (Status.FIRING, Status.FIRED):
         return False
     queued = Execution.objects.unfinished_of([wakeup.id]).filter(status=Execution.Status.QUEUED)
-    is_out = Q(agent__down_since__isnull=False) | Q(agent__limited_until__gt=clock.now())
+    is_out = Q(agent__in=Agent.objects.filter(is_away(clock.now())))
     return (queued if wakeup.recurring else queued.filter(~Q(put_off_for="") | is_out)).exists()
 
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 
+from wakeful.conversations.posting import Severity
 from wakeful.wakeups import due_times
 from wakeful.wakeups.models import (
     ACTIVE,
@@ -14,7 +15,7 @@ from wakeful.wakeups.models import (
     Wakeup,
 )
 from wakeful.wakeups.models.states import reason_for
-from wakeful.wakeups.notices import remark
+from wakeful.wakeups.notices import alert, remark
 from wakeful.wakeups.transitions.parts import (
     excused,
     is_neglected,
@@ -73,8 +74,12 @@ def reject(wakeup: Wakeup, ending: Ending, detail: str, now: datetime) -> Step:
     if not wakeup.proposal:
         return end(wakeup, ending, detail, now)
     progress = _decided(wakeup) if wakeup.recurring else excused(_decided(wakeup), now)
-    news = f"stays as it was, without the proposed edit. {reason_for(ending, detail)}"
-    return Step(wakeup, progress, posts=[remark(wakeup, news, now)])
+    reason = reason_for(ending, detail)
+    if wakeup.offered_to:
+        news = alert(wakeup, f"goes on, and is not handed over. {reason}", now, Severity.INFO)
+    else:
+        news = remark(wakeup, f"stays as it was, without the proposed edit. {reason}", now)
+    return Step(wakeup, progress, posts=[news])
 
 
 @starts_from(*ACTIVE)

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import reduce
 
 from wakeful.events.models import Event
+from wakeful.tools.registry import narrowed
 from wakeful.wakeups import due_times
 from wakeful.wakeups.due_times import Outcome
 from wakeful.wakeups.models import (
@@ -28,7 +30,13 @@ def hear(wakeup: Wakeup, event: Event, now: datetime) -> Step:
     """The event is a due time. As with times, those that come while it is held are one firing."""
     at, waiting = now.isoformat(), list(wakeup.heard or ())
     new = Heard(
-        event=event.id, awaited=wakeup.awaited, count=1, since=at, due_at=at, depth=event.depth
+        event=event.id,
+        awaited=wakeup.awaited,
+        count=1,
+        since=at,
+        due_at=at,
+        depth=event.depth,
+        tools=event.allowed_tools,
     )
     if wakeup.status == PAUSED and wakeup.recurring:
         reason = "It came while it was paused."
@@ -75,6 +83,7 @@ def as_one(heard: Sequence[Heard]) -> Heard:
         "count": sum(each["count"] for each in heard),
         "since": heard[0]["since"],
         "depth": max(each["depth"] for each in heard),
+        "tools": reduce(narrowed, (each.get("tools") for each in heard)),
     }
 
 

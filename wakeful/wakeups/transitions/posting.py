@@ -157,7 +157,8 @@ def _after(due: DueTime, *, was_posted: bool) -> Progress:
             return progress
         if wakeup.extra_at and wakeup.extra_cause != Cause.NAG:
             return progress  # A snooze stands, and the nagging begins after it.
-        progress = progress._replace(extra_tools=None)
+        # The nags that follow an event are as narrow as the event's own run.
+        progress = progress._replace(extra_tools=due.heard.get("tools") if due.heard else None)
     progress = progress._replace(extra_at=None, nags=progress.nags + (cause == Cause.NAG))
     has_nags_left = progress.nags < (wakeup.max_nags or settings.WAKEFUL_MAX_NAGS)
     if wakeup.nag_seconds and has_nags_left and (was_posted or cause == Cause.NAG):

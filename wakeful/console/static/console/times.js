@@ -16,9 +16,9 @@ document.addEventListener("htmx:afterSwap", countDown);
 const offer = document.getElementById("other-zone");
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone, pair = `${offer.dataset.zone} ${zone}`;
 if (-new Date().getTimezoneOffset() * 60 !== Number(offer.dataset.offset) && localStorage.keptZone !== pair) {
-  const [use, keep] = offer.querySelectorAll("button");
+  const use = offer.querySelector("[formaction]"), keep = offer.querySelector("[type=button]");
   offer.querySelector("span").textContent = zone;
-  use.formAction += `?name=${encodeURIComponent(zone)}`;
+  if (use) use.formAction += `?name=${encodeURIComponent(zone)}`;
   keep.onclick = () => ((localStorage.keptZone = pair), (offer.hidden = true));
   offer.hidden = false;
 }

@@ -1,0 +1,47 @@
+"""The rights that operations ask for. `Caller.require` decides whether a caller has one."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Holder(StrEnum):
+    PERSON = "a person"
+    OPERATOR = "an operator"
+    LASTING_KEY = "an agent's own lasting key"
+
+
+class Right(NamedTuple):
+    to: str
+    """The words that complete "Only a person may …"."""
+    holders: tuple[Holder, ...] = ()
+    """Empty if anyone has the right, within what they can see."""
+    group: str = ""
+    """The tool group that an agent needs."""
+    tool: str = ""
+    """The tool that a narrowed run needs, whichever way it comes in by."""
+    writes: bool = True
+
+
+PEOPLE, OPERATORS, LASTING_KEYS = (Holder.PERSON,), (Holder.OPERATOR,), (Holder.LASTING_KEY,)
+EVERY_TOOL = "*"
+"""No tool does this, so no narrowed run may."""
+
+READ = Right("read", writes=False)
+CHANGE = Right("change anything")
+SAY = Right("post a message")
+SET_ZONE = Right("change a time zone", tool=EVERY_TOOL)
+EMIT = Right("send an event", tool="emit_event")
+
+DECIDE = Right("approve, deny or hand over", PEOPLE)
+CANCEL_RUN = Right("cancel a run", PEOPLE)
+RETRY_RUN = Right("retry a run", PEOPLE + LASTING_KEYS)
+KEEP_CONVERSATIONS = Right("start, change or leave a conversation", PEOPLE)
+HOLD_KEYS = Right("list, make or revoke keys", PEOPLE, writes=False)
+
+ACT_FOR_USERS = Right("act for a product's user", LASTING_KEYS)
+CLAIM_RUNS = Right("claim runs", LASTING_KEYS)
+ERASE_USER = Right("erase a user", OPERATORS + LASTING_KEYS)
+RETRY_IN_BULK = Right("retry runs in bulk", OPERATORS + LASTING_KEYS)
+
+OVERSEE = Right("look at the whole workspace", OPERATORS, writes=False)
+MANAGE = Right("manage the workspace", OPERATORS)
