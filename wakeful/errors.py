@@ -107,5 +107,5 @@ def about(field: str) -> Iterator[None]:
 
 def quote(value: object, limit: int = 80) -> str:
     """Someone's input, short and escaped enough to stand in a sentence or a log line."""
-    text = without_passwords(str(value)[: limit + 600])  # A password must not be cut in two.
+    text = without_passwords(str(value)[: limit + 10_000])  # A password must not be cut in two.
     return repr(text if len(text) <= limit else text[:limit] + "…")

@@ -10,8 +10,17 @@ from urllib.parse import quote
 
 MASK = "***"
 PASSWORD = re.compile(
-    r"(?P<user>://[^\s/:@]{0,200}:)(?!\d*[?#])(?P<password>\*\*\*|[^\s/]{1,300})@"
-    r"(?=(?P<host>(?:[\w.-]{0,250}\w)?))"
+    r"""
+    (?P<user>://[^\s/:\[?#]*:)
+    (?!\d{1,5}[/?#,;)])             # Such digits are a port.
+    (?P<password>
+        \*\*\*
+        | [^\s/?#,]+                # A password may hold an @, so the host follows the last.
+        | (?:(?!://)[^\s@])+        # People also paste one with a slash, and don't escape it.
+    )@
+    (?=(?P<host>\[[\w:.%]*\]|(?:[\w.-]{0,250}\w)?))
+    """,
+    re.VERBOSE,
 )
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|AUTH", re.IGNORECASE)
 SHORTEST_PIECE = 10
@@ -35,18 +44,24 @@ def passwords_in(text: str) -> Passwords:
 
 
 def with_passwords(text: str, passwords: Passwords | None) -> str:
-    """Put masked passwords back, each only in an address with the same user and host."""
-    seen = Counter[str]()
+    """Put masked passwords back, each only in an address with the same user and host.
+
+    If one account had several and some are gone, it is unclear which is meant, so none comes back.
+    """
+    if not passwords:
+        return text
+    present, seen = passwords_in(text), Counter[str]()
 
     def restored(found: re.Match[str]) -> str:
         account = found["user"] + found["host"]
         seen[account] += 1
-        known = (passwords or {}).get(account)
-        if not known or found["password"] != MASK:
+        known = passwords.get(account, [])
+        is_unclear = len(present[account]) < len(known) and len(set(known)) > 1
+        if not known or is_unclear or found["password"] != MASK:
             return found[0]
         return f"{found['user']}{known[: seen[account]][-1]}@"
 
-    return PASSWORD.sub(restored, text) if passwords else text
+    return PASSWORD.sub(restored, text)
 
 
 def without_secrets(text: str, secrets: Mapping[str, str], may_be_cut: bool = False) -> str:
@@ -60,12 +75,14 @@ def without_secrets(text: str, secrets: Mapping[str, str], may_be_cut: bool = Fa
 
 
 def data_without_secrets(data: Any, secrets: Mapping[str, str]) -> Any:
-    """Mask the secrets in each string of a JSON value."""
+    """Mask the secrets in each string of a JSON value. Addresses keep their passwords."""
     if isinstance(data, dict):
         return {name: data_without_secrets(value, secrets) for name, value in data.items()}
     if isinstance(data, list):
         return [data_without_secrets(value, secrets) for value in data]
-    return without_secrets(data, secrets) if isinstance(data, str) else data
+    if not isinstance(data, str):
+        return data
+    return with_passwords(without_secrets(without_passwords(data), secrets), passwords_in(data))
 
 
 @lru_cache(maxsize=256)

@@ -57,11 +57,11 @@ def test_narrowing_lasts_until_a_person_lifts_it(narrow, owner):
     assert owner.edit(schedule, allowed_tools=None)["allowed_tools"] is None
 
 
-def test_its_snooze_stays_narrowed_through_a_manual_run_and_the_nags(clock, narrow, owner):
+def test_its_snooze_and_the_nags_after_it_are_narrowed_but_no_manual_run(clock, narrow, owner):
     run, tools_of_later_runs = narrow
     daily = owner.schedule("lead", "daily at 9 look", overlap="allow", nag_seconds=600)
     run.steer(daily, "snooze"), owner.steer(daily, "run")
-    assert tools_of_later_runs() + tools_of_later_runs() == [FEW] * 3
+    assert tools_of_later_runs() + tools_of_later_runs() == [None, FEW, FEW]
 
 
 def test_whom_it_mentions_is_as_narrow(clock, owner, ops, narrow):

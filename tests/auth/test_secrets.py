@@ -17,7 +17,7 @@ from wakeful.accounts.aliases import add_alias
 from wakeful.accounts.models import Agent
 from wakeful.auth.tokens import token_for
 from wakeful.conversations.models import Execution, Message
-from wakeful.masking import without_passwords, without_secrets
+from wakeful.masking import passwords_in, with_passwords, without_passwords, without_secrets
 from wakeful.members.agents import add_agent
 from wakeful.notifications.models import Notification
 from wakeful.runners.table import PRESETS, RUNNERS
@@ -167,9 +167,10 @@ def test_what_a_run_sends_is_masked_too(stored, owner, agent, monkeypatch):
     (
         agent("bot", command="true"),
         Agent.objects.update(pass_env=["GH_TOKEN"]),
-        owner.say("bot", "Go"),
+        owner.say("bot", TASK),
     )
     run = inside(*start())
+    run.say("bot", f"curl -u bob:{PASSWORD} failed")
     run.say("bot", f"It is {KEY}"), run.emit(None, token=run.key)
     run.tool("set_reminder", message=f"Use {KEY}. {TASK}", delay_seconds=60, data={"key": [KEY]})
     assert Wakeup.objects.get().whole_text == f"Use [GH_TOKEN]. {TASK}"
@@ -231,7 +232,15 @@ def test_traceback_in_the_log_is_masked(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "text", ["ssh://git@host/a", "http://host:8000/@ada", "http://host:80?to=a@b.c", "a:b@c"]
+    "text",
+    [
+        "ssh://git@host/a",
+        "http://host:8000/@ada",
+        "http://host:80?to=a@b.c",
+        "a:b@c",
+        "http://host:8000,@ops",
+        "http://[::1]/@a",
+    ],
 )
 def test_address_without_a_password_is_left_alone(text):
     assert without_passwords(text) == text
@@ -253,3 +262,43 @@ def test_upgrade_sets_the_passwords_of_earlier_releases_apart(clock, ada, room):
     migration.set_passwords_apart(apps, None)
     assert "hunter2" not in str([ada.get("timers"), ada.texts(room)])
     assert {told(run)["text"] for run in answer_all()} | set(tasks_told(clock)) == {TASK}
+
+
+@pytest.mark.parametrize(
+    ("user", "password", "rest"),
+    [
+        ("bob@corp.com", "pw", "smtp.corp.com:587"),
+        ("bob", "j" * 3000, "host"),
+        ("bob", "ab/c#d", "host"),
+        ("bob", "p@ss", "host?mail=ada@corp.com"),
+        ("bob", "pw", "host,then@more"),
+        ("", "pw", "[::1]/x"),
+    ],
+)
+def test_just_the_password_is_masked_and_comes_back(user, password, rest):
+    shown = without_passwords(text := f"See x://{user}:{password}@{rest}")
+    assert (shown, with_passwords(shown, passwords_in(text))) == (
+        f"See x://{user}:***@{rest}",
+        text,
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("x://u:pw@[::1]", "x://u:***@[::2]"), ("x://u:old@db x://u:new@db", "x://u:***@db")],
+)
+def test_password_does_not_come_back_where_it_may_not_belong(before, after):
+    assert with_passwords(after, passwords_in(before)) == after
+
+
+def test_read_only_operator_sees_no_password_of_an_agent(as_, person, agent, owner):
+    viewer, address = person("watch", operator=True, read_only=True), TASK.split()[1]
+    alias = add_alias({"name": "big", "endpoint": address, "model": "big"})
+    hook, program = (
+        agent("a", webhook_url=address, instructions=TASK),
+        agent("b", command=f"cat {address}"),
+    )
+    rows = [f"agent/{hook.principal.pk}", f"agent/{program.principal.pk}", f"modelalias/{alias.pk}"]
+    pages = [as_(viewer).get(f"/admin/accounts/{row}/change/").text for row in rows]
+    assert all("bob:***@" in page for page in pages)
+    assert PASSWORD not in str([pages, viewer.get("agents"), viewer.get("audit")])

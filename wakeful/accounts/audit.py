@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 
 from wakeful.accounts.models import AuditEntry
 from wakeful.db import clock
+from wakeful.masking import without_passwords
 
 Facts = Mapping[str, object]
 NOTHING: Facts = {}
@@ -77,4 +78,6 @@ class Secret(NamedTuple):
 
 
 def _shown(value: object) -> object:
-    return (value.shown if value else None) if isinstance(value, Secret) else value
+    if isinstance(value, Secret):
+        return value.shown if value else None
+    return without_passwords(value) if isinstance(value, str) else value

@@ -1,14 +1,15 @@
 from rest_framework import serializers
 
 from wakeful.accounts.models import Agent, Key, PermissionMode, Principal, Team
-from wakeful.api.outputs import AddressField, RowSerializer, name_of, strings
+from wakeful.api.outputs import MaskedField, RowSerializer, name_of, strings
 from wakeful.db import clock
 
 
 class AgentSerializer(RowSerializer[Agent]):
     builtin_tools = strings()
     roots = strings()
-    webhook_url = AddressField()
+    webhook_url = MaskedField()
+    instructions = MaskedField()
     model = name_of(null=True)
     warnings = serializers.SerializerMethodField()
     permission_mode = serializers.ChoiceField(

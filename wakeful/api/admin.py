@@ -9,12 +9,15 @@ from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.functional import cached_property
 from django.utils.html import format_html
 
 from wakeful.errors import Invalid, Refusal
+from wakeful.masking import without_passwords
 from wakeful.words import masked
+
+SHOWN_FIELD = re.compile(r'(?<=<div class="readonly">).*?(?=</div>)', re.DOTALL)
 
 
 class BoundedPaginator(Paginator[Any]):
@@ -35,6 +38,14 @@ class Section(admin.ModelAdmin[Any]):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def render_change_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Django prints a field that can't be edited as it is stored, with any password."""
+        response: Any = super().render_change_form(request, *args, **kwargs)
+        response.content = SHOWN_FIELD.sub(
+            lambda found: without_passwords(found[0]), response.rendered_content
+        )
+        return cast(HttpResponse, response)
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         """Every action changes something, so a read-only operator has none."""

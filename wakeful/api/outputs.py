@@ -68,11 +68,11 @@ def _reader_of(field: Any) -> Reader | str:
     return read
 
 
-class AddressField(serializers.CharField):
-    """A stored address, shown with its password masked."""
+class MaskedField(serializers.CharField):
+    """A stored text, shown with the password of any address in it masked."""
 
-    def to_representation(self, url: str) -> str:
-        return without_passwords(url)
+    def to_representation(self, text: str) -> str:
+        return without_passwords(text)
 
 
 def name_of(*, many: bool = False, null: bool = False) -> "serializers.SlugRelatedField[Any]":

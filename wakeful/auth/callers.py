@@ -12,7 +12,7 @@ from wakeful.accounts.queries import agents_by_id
 from wakeful.auth import rights
 from wakeful.auth.queries import deepest_run
 from wakeful.auth.rights import Holder, Right
-from wakeful.auth.secrets import secrets_of
+from wakeful.auth.secrets import secrets_among, secrets_of
 from wakeful.conversations.models import Conversation, Execution, Member, Message
 from wakeful.conversations.models.conversation import ConversationQuerySet
 from wakeful.conversations.queries import conversation_of
@@ -89,7 +89,9 @@ class Caller:
         """Take the secrets that a run was handed out of what it has sent."""
         if not self.execution:
             return sent
-        return data_without_secrets(sent, secrets_of(self.execution.agent, self.token))
+        run = self.execution
+        secrets = secrets_of(run.agent, self.token) | secrets_among(run.message.passwords)
+        return data_without_secrets(sent, secrets)
 
     def has_group(self, tool_group: str) -> bool:
         """Whether the caller has this tool group. A person has them all."""
@@ -112,7 +114,7 @@ class Caller:
                 f"wakeful agent update {self.agent} --add-builtin-tool {right.group}"
             )
         if right.tool and self.allowed_tools is not None:
-            if right.tool == rights.EVERY_TOOL:
+            if right.tool == rights.NO_TOOL:
                 return f"A run that has allowed_tools may not {right.to}."
             if spellings_of(right.tool).isdisjoint(self.allowed_tools):
                 return f"{right.tool} is not among this run's allowed_tools."

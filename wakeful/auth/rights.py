@@ -23,13 +23,13 @@ class Right(NamedTuple):
 
 
 PEOPLE, OPERATORS, LASTING_KEYS = (Holder.PERSON,), (Holder.OPERATOR,), (Holder.LASTING_KEY,)
-EVERY_TOOL = "*"
-"""No tool does this, so no narrowed run may."""
+NO_TOOL = "none"
+"""The `tool` of a right that no tool stands for. A narrowed run never has such a right."""
 
 READ = Right("read", writes=False)
 CHANGE = Right("change anything")
 SAY = Right("post a message")
-SET_ZONE = Right("change a time zone", tool=EVERY_TOOL)
+SET_ZONE = Right("change a time zone", tool=NO_TOOL)
 EMIT = Right("send an event", tool="emit_event")
 
 DECIDE = Right("approve, deny or hand over", PEOPLE)

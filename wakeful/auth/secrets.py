@@ -8,8 +8,11 @@ from wakeful.accounts.models import Agent
 from wakeful.masking import SECRET_NAME, Passwords
 
 PLAIN_VALUE = re.compile(r".{0,7}|[a-z]{0,12}")
-"""Masking a value such as `1` or `production` would garble replies, so only its name can ask it."""
+"""A value such as `1` or `production` would garble replies, so it is masked only if its variable's
+name looks secret.
+"""
 PLAIN_PASSWORD = re.compile(r".{0,5}|[a-z]{0,12}")
+"""A password such as `postgres` is masked only inside its address, for the same reason."""
 SHORTEST_SECRET = 4
 
 
@@ -48,4 +51,4 @@ def secrets_among(passwords: Passwords | None) -> dict[str, str]:
         for form in (word, unquote(word))
     ]
     distinct = [form for form in dict.fromkeys(forms) if not PLAIN_PASSWORD.fullmatch(form)]
-    return {f"password {number}": form for number, form in enumerate(distinct, 1)}
+    return {f"password_{number}": form for number, form in enumerate(distinct, 1)}

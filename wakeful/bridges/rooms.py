@@ -150,7 +150,7 @@ def bring_in(asker: Principal, conversation: Conversation, text: str, **signal: 
     offered = [tidy_name(name) for name in service.agents_offered(room.room_id)]
     wanted = agents_called([name for name in names if name in offered or not offered])
     if absent := list(Agent.objects.filter(name__in=wanted).exclude(conversations=conversation)):
-        # To let the bot into a group offers it every agent. Nobody has done so for a private chat.
+        # A group that has the bot may use any agent. A private chat gets only those named for it.
         is_offer = offered or not room.person_id
         membership.check_may_bring(asker, conversation, absent, wanted if is_offer else ())
         membership.admit(conversation, *absent)

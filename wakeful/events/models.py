@@ -65,7 +65,7 @@ class Event(models.Model):
     objects = EventQuerySet.as_manager()
 
     allowed_tools: list[str] | None = None
-    """The tools of the run that it comes from. Each wake-up that hears it stores them."""
+    """The tools of the run that sent it. This is no column: its hearers keep them."""
 
     class Meta:
         ordering = ["-id"]

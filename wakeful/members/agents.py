@@ -148,10 +148,8 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
         values |= {} if "command" in values else ProgramInput.read({"command": preset})
     elif preset and (needed := RUNNERS[preset].set_up_with) not in values:
         raise Invalid(f"The runner {preset} needs {needed} too.", needed)
-    if "webhook_url" in values:  # It may have been read by REST, where its password is masked.
-        values["webhook_url"] = with_passwords(
-            values["webhook_url"], passwords_in(agent.webhook_url)
-        )
+    for name in values.keys() & {"webhook_url", "instructions"}:  # REST shows these masked.
+        values[name] = with_passwords(values[name], passwords_in(getattr(agent, name)))
     if "model" in values:
         with about("model"):
             values["model"] = find_alias(values["model"])

@@ -132,3 +132,9 @@ def test_team_that_fails_is_one_failure(clock, ada, room):
             finish(attempt, Failed("Boom.") if attempt.agent.name == "ops" else "Fine")
     assert len(ada.notices(room)) == 1
     assert "last 2 firings" in ada.again(schedule)["warnings"][-1]
+
+
+def test_budget_is_not_moved_to_an_agent_that_reports_no_cost(owner, agent, room):
+    agent("sh", command="true"), owner.post(f"conversations/{room}/members", {"name": "sh"})
+    schedule = owner.schedule(room, cron="0 9 * * *", daily_budget_usd=1)
+    owner.edit(schedule, 400, text="@sh check"), owner.steer(schedule, "transfer", 400, to="sh")

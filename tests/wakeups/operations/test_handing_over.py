@@ -80,7 +80,9 @@ def test_heir_is_asked_and_the_giver_hears_the_answer(owner, ada, bob, room):
     assert list(pushes) == ["bob", "ada", "bob", "ada"]
 
 
-@pytest.mark.parametrize("how", ["deny", "edit", "another agent", "lapse", "heir leaves"])
+@pytest.mark.parametrize(
+    "how", ["deny", "edit", "another agent", "lapse", "taken back", "heir leaves"]
+)
 def test_offer_that_falls_through_leaves_it_the_givers(clock, owner, ada, bob, room, offered, how):
     if how == "deny":
         bob.steer(offered, "deny")
@@ -88,12 +90,12 @@ def test_offer_that_falls_through_leaves_it_the_givers(clock, owner, ada, bob, r
         ada.edit(offered, text="@ops I approve twice the payment")
     elif how == "another agent":
         ada.steer(offered, "transfer", to="lead")
+    elif how == "taken back":
+        assert "withdrawn" in ada.command(room, f"!transfer {offered['id']} ada")
     elif how == "lapse":
         clock.tick(days=1), answer_all()
     else:
         bob.delete(f"conversations/{room}/members/bob")
-        assert "has left" in owner.steer(offered, "approve", 409)["detail"]
-        ada.steer(offered, "deny")
     owner.steer(offered, "approve", 409)
     assert authors_told(clock) == ["ada"]
 

@@ -68,6 +68,8 @@ def asking_for_approval(wakeup: Wakeup, news: str, text: str, who: str, now: dat
     """Make the notice of a request. It shows all of the text that the decision is about."""
     time = duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)
     yes, no = (f"{verb} {wakeup.id} {approval_stamp(wakeup)}" for verb in ("approve", "deny"))
+    if hidden := sum(len(word) for each in (wakeup.passwords or {}).values() for word in each):
+        news += f" Its passwords, of {hidden} characters in all, are not shown."
     news += f" {who} has {time} to say `!{yes}` or `!deny {wakeup.id}`."
     news += f" In full, it says:\n\n{as_text(text)}" if text[notices.TEXT_SHOWN :] else ""
     post = notices.alert(wakeup, news, now, Severity.INFO)

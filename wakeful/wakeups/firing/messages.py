@@ -69,7 +69,8 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     if in_loop or (wakeup.last_message_id and wakeup.history_limit != 0):
         options |= {"previous_message_id": wakeup.last_message_id, "in_loop": in_loop}
     if due.cause not in (Cause.RULE, Cause.EVENT, Cause.RESUME):
-        options["allowed_tools"] = narrowed(wakeup.allowed_tools, wakeup.extra_tools)
+        limit = wakeup.run_tools if due.cause == Cause.MANUAL else wakeup.extra_tools
+        options["allowed_tools"] = narrowed(wakeup.allowed_tools, limit)
     if wakeup.new_thread:
         # Nobody sees a silent root, so its findings go to the room.
         options |= {"history_limit": 0} if wakeup.silent else {"thread_id": message.id}

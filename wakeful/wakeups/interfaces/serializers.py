@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from wakeful.api.inputs import ExactJson, from_json_text
-from wakeful.api.outputs import AddressField, RowSerializer, instants, name_of, strings
+from wakeful.api.outputs import MaskedField, RowSerializer, instants, name_of, strings
 from wakeful.conversations.rosters import Roster, rosters_in
 from wakeful.db import clock
 from wakeful.events.inputs import MatchField
@@ -140,12 +140,12 @@ class WakeupSerializer(RowSerializer[Any]):
         standing = standing_warnings(
             wakeup, self.rosters[wakeup.conversation_id], self.cluster_is_alive
         )
-        return [*standing, *self.context.get("notes", {}).get(wakeup.id, ())]
+        return list(dict.fromkeys([*standing, *self.context.get("notes", {}).get(wakeup.id, ())]))
 
-    @extend_schema_field(CHANGED | {"nullable": True})
     def get_approval_stamp(self, wakeup: Wakeup) -> str | None:
         return approval_stamp(wakeup)
 
+    @extend_schema_field(CHANGED | {"nullable": True})
     def get_changed(self, wakeup: Wakeup) -> Changed | None:
         changed = self.context.get("changed")
         return changed and ChangedField().to_representation(changed)
@@ -249,7 +249,7 @@ class WhySerializer(serializers.Serializer[Any]):
 
 
 class CheckSerializer(RowSerializer[Precheck]):
-    url = AddressField()
+    url = MaskedField()
 
     class Meta:
         model = Precheck

@@ -41,4 +41,9 @@ class Migration(migrations.Migration):
             name="passwords",
             field=models.JSONField(editable=False, help_text="For its agent alone.", null=True),
         ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="run_tools",
+            field=models.JSONField(null=True),
+        ),
     ]

@@ -68,6 +68,12 @@ def set_passwords_apart(apps: Any, schema_editor: Any) -> None:
                 row.save()
 
 
+def keep_tools_of_manual_runs(apps: Any, schema_editor: Any) -> None:
+    """A manual run that waited for its gates shared its allowed tools with a snooze."""
+    waiting = apps.get_model("wakeups", "Wakeup").objects.filter(run_at__isnull=False)
+    waiting.update(run_tools=F("extra_tools"))
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("conversations", "0003_third_release"),
@@ -78,6 +84,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RunPython(mark_tasks),
         migrations.RunPython(set_passwords_apart),
+        migrations.RunPython(keep_tools_of_manual_runs),
         migrations.RunPython(name_fields_of_proposals),
         migrations.RunPython(free_times_of_loops),
         migrations.RunPython(move_alerts_of_absences),

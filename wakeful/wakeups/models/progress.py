@@ -68,9 +68,12 @@ class Progress(NamedTuple):
     extra_cause: str
     run_at: datetime | None
     """When someone said to run it now."""
+    run_tools: list[str] | None
+    """The allowed tools of the run that said so."""
     extra_depth: int
+    """The depth of the run that asked for the snooze or the manual run."""
     extra_tools: list[str] | None
-    """With `extra_depth`: the bounds of the run that asked for the snooze or the manual run."""
+    """The allowed tools of the run that caused the snooze or the nags."""
     heard: list[Heard] | None
     """Oldest first. None if no event waits."""
     listens_until: datetime | None

@@ -28,6 +28,7 @@ class ProgressColumns(models.Model):
     extra_at = models.DateTimeField(null=True)
     extra_cause = models.CharField(max_length=8, choices=Cause, blank=True)
     run_at = models.DateTimeField(null=True)
+    run_tools = models.JSONField(null=True)
     extra_depth = models.PositiveIntegerField(default=0)
     extra_tools = models.JSONField(null=True)
     heard = models.JSONField(null=True)

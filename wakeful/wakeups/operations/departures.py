@@ -48,7 +48,9 @@ def follow_member(conversation: Conversation, locked: Sequence[Wakeup], gone: Pr
         proposed = wakeup.proposal["edits"] if wakeup.proposal else []
         if _ends_without(wakeup, gone, roster):
             steps.append(transitions.end(wakeup, Ending.MEMBER_LEFT, gone.name, now))
-        elif any(gone.pk in (edit["editor"], edit["author"]) for edit in proposed):
+        elif gone.pk == wakeup.offered_to or any(
+            gone.pk in (edit["editor"], edit["author"]) for edit in proposed
+        ):
             steps.append(transitions.reject(wakeup, Ending.MEMBER_LEFT, gone.name, now))
     commit(steps, now)
     audit_endings([step.wakeup for step in steps if not step.wakeup.is_active])

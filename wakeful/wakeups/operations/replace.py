@@ -45,7 +45,7 @@ def _check_may_replace(caller: Caller, old: Wakeup, new: Wakeup, when: When) -> 
     if old.agent_id != new.agent_id:
         raise Conflict(f"{taken} another agent's {old.kind} here. Choose another.")
     try:
-        # To set one's own again is no more than to set it.
+        # Replacing one's own wake-up needs only the right to create, and another's that to edit.
         if old.created_by_id != caller.principal.pk:
             check_may_edit(caller, old)
     except Forbidden as refusal:

@@ -30,7 +30,7 @@ from wakeful.words import in_words
 
 LIMITS = {"until", "max_runs"}
 WORDS = "text", "passwords", "mentions", "data_json"
-"""What an agent takes to be the author's own."""
+"""Whoever changes one of these columns becomes the wake-up's author."""
 SHAPE = {*LIMITS, "until_done", "quiet_hours", "quiet_mode", "holidays", "timezone"}
 
 

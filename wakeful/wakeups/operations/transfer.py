@@ -17,12 +17,12 @@ from wakeful.conversations.models import Conversation
 from wakeful.conversations.posting import Severity
 from wakeful.conversations.rosters import Participant, Roster, roster_of
 from wakeful.db import clock
-from wakeful.errors import Conflict, Forbidden, Invalid, Refusal, about
+from wakeful.errors import Conflict, Forbidden, Invalid, Refusal, about, quote
 from wakeful.wakeups import transitions
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain.changes import asking_for_approval
 from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of
-from wakeful.wakeups.models import AGENTS, Changed, Proposal, Wakeup
+from wakeful.wakeups.models import AGENTS, Changed, Ending, Proposal, Wakeup
 from wakeful.wakeups.notices import alert
 from wakeful.wakeups.operations.caps import check_caps
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
@@ -30,7 +30,7 @@ from wakeful.wakeups.operations.validation import check_options
 from wakeful.wakeups.policy import policy_of, rosters_for
 from wakeful.words import listed
 
-RUN_OPTIONS = "model", "allowed_tools", "timeout_seconds"
+RUN_OPTIONS = "model", "allowed_tools", "timeout_seconds", "daily_budget_usd"
 
 
 class TransferInput(Input):
@@ -63,6 +63,14 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
             raise Invalid(
                 f"{heir.name} can take the place of no agent that it wakes. Edit it instead."
             )
+        if wakeup.offered_to and not heir.is_agent:  # It is handed back to whoever has it.
+            apply(
+                transitions.reject(wakeup, Ending.WITHDRAWN, str(actor), now),
+                actor,
+                "withdrew",
+                now,
+            )
+            return Confirmation(wakeup, ["The offer is withdrawn."], changed={})
         return Confirmation(new, changed={})
     if needs_consent(caller, heir.id, heir.is_agent):
         return _offer(caller, wakeup, heir, changed, now)
@@ -70,7 +78,7 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
         check_caps(new, roster)
     new.save(update_fields=["text", "mentions", "agent", "author", "created_by", "requester"])
     step = transitions.edit(wakeup, new, [AGENTS], now)
-    if wakeup.offered_to:  # The offer is taken up, or else it is void.
+    if wakeup.offered_to:  # This hand-over ends the offer's wait, whoever it is to.
         step = step.then(transitions.approve, now)
     # Whoever takes it knows that already, so the person who had it is told.
     told = wakeup if heir.id == actor.pk else new
@@ -87,8 +95,6 @@ def needs_consent(caller: Caller, heir_id: int, is_agent: bool = False) -> bool:
 def accept(caller: Caller, wakeup: Wakeup, now: datetime) -> Confirmation:
     """Make the hand-over that was offered. The caller is its heir, or an operator."""
     heir = Principal.objects.get(pk=wakeup.offered_to or 0)
-    if heir.pk not in roster_of(wakeup.conversation_id).by_id:
-        raise Conflict(f"{heir} has left the conversation, so deny the hand-over.")
     return transfer(caller, wakeup, {"to": heir.name}, now)
 
 
@@ -107,6 +113,8 @@ def _offer(
         f"is offered to {heir.name} by {caller.principal}, and is stopped meanwhile: "
         f"{description_of(wakeup)}. It would be posted in the name of {heir.name}."
     )
+    if wakeup.data_json:
+        news += f" Its agent is also given this data: {quote(wakeup.data_json, 1000)}."
     request = asking_for_approval(step.result, news, wakeup.text, heir.name, now)
     step = step.saying(replace(request, notify=heir.id))
     apply(step, caller.principal, "proposed", now, f"To {heir.name}.", changed)

@@ -39,7 +39,7 @@ def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> Non
             "Its user would not be told: only an agent reaches them. Leave notify_only out.",
             "notify_only",
         )
-    if "daily_budget_usd" in named and wakeup.daily_budget_usd:
+    if wakeup.daily_budget_usd and not {"daily_budget_usd", "mentions"}.isdisjoint(named):
         _check_budget(wakeup, roster)
     least = settings.WAKEFUL_NAG_MIN_SECONDS
     if "nag_seconds" in named and (wakeup.nag_seconds or least) < least:

@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 
-from wakeful.tools.registry import narrowed
 from wakeful.wakeups import due_times
 from wakeful.wakeups.due_times import Outcome
 from wakeful.wakeups.models import (
@@ -81,9 +80,9 @@ def revive(wakeup: Wakeup, repeat_at: datetime, now: datetime) -> Step:
 @starts_from(PENDING, PAUSED)
 def run_now(wakeup: Wakeup, at: datetime, depth: int, tools: list[str] | None) -> Step:
     progress = not_waiting(wakeup.progress)
-    if wakeup.extra_at:  # It shares its bounds with a waiting snooze, so the tighter ones hold.
-        depth, tools = max(depth, wakeup.extra_depth), narrowed(tools, wakeup.extra_tools)
-    return Step(wakeup, progress._replace(run_at=at, extra_depth=depth, extra_tools=tools))
+    if wakeup.extra_at:  # It shares its depth with a waiting snooze, so the greater one holds.
+        depth = max(depth, wakeup.extra_depth)
+    return Step(wakeup, progress._replace(run_at=at, extra_depth=depth, run_tools=tools))
 
 
 @starts_from(PENDING, FIRING, FIRED)
@@ -99,7 +98,7 @@ def snooze(
         extra_at=at,
         extra_cause=Cause.SNOOZE,
         extra_depth=depth,
-        extra_tools=narrowed(tools, wakeup.extra_tools) if wakeup.run_at else tools,
+        extra_tools=tools,
     )
     replaced = due_times.overdue_extra(wakeup, "before it was snoozed.", now)
     return Step(wakeup, reschedule(wakeup, progress), replaced)
