@@ -12,6 +12,7 @@ from benchmarks.events import events
 from benchmarks.language import language
 from benchmarks.limits import limits
 from benchmarks.loads import LOADS
+from benchmarks.moving import moving
 from benchmarks.pages import pages
 from benchmarks.products import batch, users
 from benchmarks.races import CONTENDERS, RACES, Figures
@@ -21,6 +22,7 @@ from benchmarks.terminal import terminal
 from wakeful.upkeep.setup import open_workspace
 
 OTHERS = sqlite_burst, creates, crowd, events, batch, users, pages, terminal, language, limits
+OTHERS += (moving,)
 MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, *OTHERS)}
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from project.front_door import Answer, App, Receive, Scope, Send, answer_of, replaying, send_all
 from wakeful.cluster.claim_watcher import ClaimWatcher
-from wakeful.runs.api import WAIT_HEADER
+from wakeful.runs.api.executions import WAIT_HEADER
 
 PATH = "/api/executions/claim"
 

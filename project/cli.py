@@ -11,6 +11,8 @@ ON_THE_HOST = {
         "doctor": "Look for what would keep an agent from being woken.",
         "why": "Say why a wake-up did or didn't fire.",
         "backup": "Save a SQLite home while it runs.",
+        "restore": "Put a backup in the home's place.",
+        "move-to": "Move a SQLite home to PostgreSQL.",
         "worker": "Run the cluster alone.",
         "celery": "Run Celery's beat or worker.",
     },

@@ -19,6 +19,7 @@ from django.core.exceptions import ImproperlyConfigured
 from wakeful.errors import Invalid, quote
 from wakeful.host import home_folder, variables_in_file
 from wakeful.timing import find_zone
+from wakeful.upkeep import folder
 
 VARIABLES = {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
 """All that are read, so that `doctor` can tell a misspelt one."""
@@ -43,6 +44,8 @@ def open_home() -> Path:
     home = home_folder()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.share(home)
+        folder.drop_foreign_log(home)
         os.environ.update(variables_in_file(home) | dict(os.environ))
     except UnicodeDecodeError:
         raise ImproperlyConfigured(f"{home / '.env'} is not UTF-8 text.") from None
@@ -70,6 +73,10 @@ def number(name: str, default: int, least: int = 0) -> int:
         if least <= (value := int(text(name, str(default)))) < 2**31:
             return value
     raise _bad(name, f"a whole number, {least} or more")
+
+
+def optional_number(name: str) -> int | None:
+    return number(name, 0) if text(name) else None
 
 
 def choice(name: str, default: str, *others: str) -> str:
@@ -113,9 +120,9 @@ def zone() -> str:
         return "UTC"
 
 
-def database(home: Path) -> dict[str, Any]:
-    config: dict[str, Any] = {"ENGINE": ENGINES[0], "NAME": home / "wakeful.sqlite3"}
-    if url := text("DATABASE_URL"):
+def database(home: Path, url: str) -> dict[str, Any]:
+    config: dict[str, Any] = {"ENGINE": ENGINES[0], "NAME": home / folder.DATABASE}
+    if url:
         config = {}
         if url.startswith(("postgres", "sqlite")):
             with suppress(ValueError):

@@ -48,7 +48,7 @@ WAKEFUL_TIMER_MAX_MENTIONS = env.number("TIMER_MAX_MENTIONS", 10)
 
 WAKEFUL_SCHEDULE_MIN_GAP_SECONDS = env.number("SCHEDULE_MIN_GAP_SECONDS", 60)
 WAKEFUL_SCHEDULE_MAX_ACTIVE = env.number("SCHEDULE_MAX_ACTIVE", 100)
-WAKEFUL_SCHEDULE_CATCH_UP_SECONDS = env.number("SCHEDULE_CATCH_UP_SECONDS", 3600)
+WAKEFUL_SCHEDULE_CATCH_UP_SECONDS = env.optional_number("SCHEDULE_CATCH_UP_SECONDS")
 WAKEFUL_SCHEDULE_GRACE_SECONDS = env.number("SCHEDULE_GRACE_SECONDS", DAY)
 WAKEFUL_HOOK_FIRED = env.target("HOOK_FIRED")
 WAKEFUL_HOOK_RESPONSE = env.target("HOOK_RESPONSE")
@@ -80,7 +80,7 @@ WAKEFUL_DRAIN_SECONDS = env.number("DRAIN_SECONDS", 5)
 
 DEBUG = env.flag("DEBUG")
 SECRET_KEY = env.secret_key(WAKEFUL_HOME)
-DATABASES = {"default": env.database(WAKEFUL_HOME)}
+DATABASES = {"default": env.database(WAKEFUL_HOME, env.text("DATABASE_URL"))}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 FOLLOW_DATABASE_CLOCK = True
@@ -240,7 +240,7 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["wakeful.auth.authentication.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["wakeful.auth.authentication.HasRight"],
     "DEFAULT_PARSER_CLASSES": ["wakeful.api.bodies.JSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["wakeful.api.bodies.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "wakeful.api.bodies.FirstChoice",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "wakeful.api.pagination.LinkPagination",
@@ -248,7 +248,6 @@ REST_FRAMEWORK = {
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "wakeful.api.responses.exception_handler",
     "COERCE_DECIMAL_TO_STRING": False,
-    "UNICODE_JSON": False,  # An error may quote half a surrogate pair, which UTF-8 can't carry.
 }
 
 SPECTACULAR_SETTINGS = {

@@ -11,7 +11,8 @@ from wakeful.members.api.accounts import AgentViewSet, KeyViewSet, MeView, TeamV
 from wakeful.members.api.conversations import ConversationViewSet, MessageViewSet
 from wakeful.members.api.users import TokenView, UserView
 from wakeful.notifications.api import ChannelViewSet
-from wakeful.runs.api import ExecutionViewSet
+from wakeful.runs.api.executions import ExecutionViewSet
+from wakeful.runs.api.pauses import PauseView, ResumeView
 from wakeful.upkeep.health import HealthView
 from wakeful.upkeep.metrics import MetricsView
 from wakeful.upkeep.records import AuditViewSet, ReportView
@@ -49,6 +50,8 @@ urlpatterns = [
     path("api/agents/<str:name>/tokens", TokenView.as_view()),
     path("api/folder", ConversationViewSet.as_view({"post": "folder"})),
     path("api/me", MeView.as_view()),
+    path("api/pause", PauseView.as_view()),
+    path("api/resume", ResumeView.as_view()),
     path("api/preview", PreviewView.as_view()),
     path("api/report", ReportView.as_view()),
     path("api/schema", schema, name="schema"),

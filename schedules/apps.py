@@ -8,11 +8,14 @@ class SchedulesConfig(AppConfig):
         from schedules import commands, tools  # noqa: F401  They declare themselves.
         from schedules.hooks import FiredHook
         from schedules.policy import SchedulePolicy
+        from schedules.receipts import prune_receipts
         from schedules.runs import ScheduleRunHooks
         from wakeful.runs.hooks import HOOKS
+        from wakeful.upkeep.retention import forgetting
         from wakeful.wakeups.firing.gates import add_gate
         from wakeful.wakeups.policy import register
 
         register(SchedulePolicy())
         add_gate(FiredHook())
+        forgetting.connect(prune_receipts)
         HOOKS[SchedulePolicy.model.KIND] = ScheduleRunHooks()

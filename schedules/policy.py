@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.conf import settings
 
@@ -16,6 +16,8 @@ from wakeful.errors import OverLimit, about
 from wakeful.timing import RULE_TYPES
 from wakeful.wakeups.models import Overlap, Wakeup
 from wakeful.wakeups.policy import Bounds, KindRights, Policy, over_conversation_cap
+
+DAY, LEAST_CATCH_UP, MOST_CATCH_UP = timedelta(days=1), timedelta(hours=1), timedelta(days=7)
 
 
 class SchedulePolicy(Policy[Schedule]):
@@ -63,12 +65,17 @@ class SchedulePolicy(Policy[Schedule]):
         creator = [participant for participant in agents if participant.id == wakeup.created_by_id]
         return creator or (agents if wakeup.silent and len(agents) == 1 else [])
 
-    def catch_up_seconds(self, wakeup: Wakeup) -> int:
+    def catch_up_seconds(self, wakeup: Wakeup, roster: Roster, due_at: datetime) -> int:
         if wakeup.catch_up_seconds is not None:
             return wakeup.catch_up_seconds
-        if wakeup.recurring:
+        if not wakeup.recurring:
+            return settings.WAKEFUL_SCHEDULE_GRACE_SECONDS
+        if settings.WAKEFUL_SCHEDULE_CATCH_UP_SECONDS is not None:
             return settings.WAKEFUL_SCHEDULE_CATCH_UP_SECONDS
-        return settings.WAKEFUL_SCHEDULE_GRACE_SECONDS
+        # A rare job's next time is far off, and a folder is on a laptop, which sleeps at night.
+        gap = wakeup.rule.smallest_gap(due_at)
+        window = gap / 2 if gap > DAY or roster.directory else LEAST_CATCH_UP
+        return int(min(max(window, LEAST_CATCH_UP), MOST_CATCH_UP).total_seconds())
 
     def check_text(self, wakeup: Wakeup, roster: Roster) -> None:
         with about("text"):

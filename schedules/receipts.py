@@ -3,16 +3,21 @@
 import hashlib
 import json
 import os
+import re
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+
+from django.conf import settings
 
 from wakeful.conversations.models import Execution
 from wakeful.timing import rfc3339
 
 FOLDER = Path(".mindroom", "scheduled_runs")
 """Where programs that read version 1 receipts look for them."""
+NAME = re.compile("[0-9a-f]{64}")
 
 
 def write_receipt(
@@ -46,6 +51,15 @@ def write_receipt(
         file.flush()
         os.fsync(file.fileno())
     Path(file.name).replace(path)
+
+
+def prune_receipts(cutoff: datetime, **signal: object) -> None:
+    """A workspace is an agent's folder, or lies in one: for each person, or for each user."""
+    for depth in ("*", "*/*"):
+        for path in (settings.WAKEFUL_HOME / "workspaces").glob(f"{depth}/{FOLDER}/*.json"):
+            with suppress(OSError):
+                if NAME.fullmatch(path.stem) and path.stat().st_mtime < cutoff.timestamp():
+                    path.unlink()
 
 
 def _first_started(path: Path) -> str | None:

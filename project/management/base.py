@@ -1,20 +1,28 @@
 """Lets a typer app be a management command."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from django.core.management import BaseCommand
 
+from project.management import homes
 from wakeful.upkeep.setup import open_workspace
 from wakeful.words import escaped
 
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
+
 
 def command_group(help: str) -> typer.Typer:
-    """Subcommands that work on any home, a new one too."""
+    """Make a command whose subcommands find the home open."""
     app = single_command()
     app.info.no_args_is_help = True
-    app.callback(help=help)(open_workspace)
+
+    @app.callback(help=help)
+    def open_home(context: typer.Context) -> None:
+        if homes.needs_a_home(context.obj):
+            open_workspace(may_create=homes.makes_a_home(context.obj))
+
     return app
 
 
@@ -30,7 +38,7 @@ def single_command() -> typer.Typer:
 def as_command(app: typer.Typer) -> type[BaseCommand]:
     class Command(BaseCommand):
         def run_from_argv(self, argv: list[str]) -> None:
-            app(argv[2:], prog_name=" ".join(argv[:2]))
+            app(argv[2:], prog_name=" ".join(argv[:2]), obj=argv[1:])
 
         def print_help(self, prog_name: str, subcommand: str) -> None:
             self.run_from_argv([prog_name, subcommand, "--help"])

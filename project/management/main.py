@@ -2,16 +2,21 @@ import gc
 import os
 import sys
 from collections.abc import Collection
+from contextlib import ExitStack
 from difflib import get_close_matches
 from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, ManagementUtility, get_commands
 from django.db import DatabaseError
 
 from project.environment import recall_connection
+from project.management import homes
 from wakeful.errors import Refusal, quote
 from wakeful.host import narrow_token
+from wakeful.upkeep.folder import no_home
 
 ACT_AS_THE_TOKEN = {"mcp", "tool"}
 
@@ -19,12 +24,16 @@ ACT_AS_THE_TOKEN = {"mcp", "tool"}
 class Utility(ManagementUtility):
     """For a mistyped command, Django would suggest only its own."""
 
-    def __init__(self, argv: list[str], other_commands: Collection[str]) -> None:
+    def __init__(
+        self, argv: list[str], other_commands: Collection[str], missing: Path | None
+    ) -> None:
         super().__init__(argv)
-        self.other_commands = other_commands
+        self.other_commands, self.missing_home = other_commands, missing
 
     def fetch_command(self, subcommand: str) -> BaseCommand:
         if subcommand in get_commands():
+            if self.missing_home and homes.needs_a_home(self.argv[1:]):
+                raise no_home(self.missing_home)
             return super().fetch_command(subcommand)
         known = [*self.other_commands, *get_commands()]
         near = get_close_matches(subcommand.lower(), known, n=1)
@@ -45,11 +54,21 @@ def manage(other_commands: Collection[str] = ()) -> None:
             )
         if sys.argv[1:3] == ["mcp", "--principal"] and sys.argv[3:]:
             recall_connection(sys.argv[3])
-        import_module("project.settings")  # Django would hide a bad setting behind another error.
-        Utility(["wakeful", *sys.argv[1:]], other_commands).execute()
+        if sys.argv[1:2] == ["move-to"]:
+            homes.look_past_postgresql()
+        _run(sys.argv[1:], other_commands)
     except (ImproperlyConfigured, Refusal) as error:
         sys.exit(f"wakeful: {error}")
     except DatabaseError as error:
         sys.exit(f"wakeful: The database can't be used: {str(error).splitlines()[0]}")
     except PermissionError as error:
         sys.exit(f"wakeful: This user may not use {error.filename}.")
+
+
+def _run(arguments: list[str], other_commands: Collection[str]) -> None:
+    missing = None if homes.makes_a_home(arguments) else homes.missing_home()
+    with ExitStack() as scratch:
+        if missing:  # Django's settings need a folder, even to show help.
+            os.environ["WAKEFUL_HOME"] = scratch.enter_context(TemporaryDirectory())
+        import_module("project.settings")  # Django would hide a bad setting behind another error.
+        Utility(["wakeful", *arguments], other_commands, missing).execute()

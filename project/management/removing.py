@@ -8,30 +8,41 @@ import typer
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 from wakeful.errors import Refusal
-from wakeful.members.removal import check_is_not_needed, remove_principal
+from wakeful.members.removal import (
+    check_is_not_needed,
+    fates_on_removal,
+    remove_principal,
+    users_of,
+)
 from wakeful.wakeups.notices import about_wakeup
-from wakeful.wakeups.operations.transfer import can_pass, depending_on
-from wakeful.words import escaped
+from wakeful.words import counted, escaped
 
 HandTo = Annotated[str | None, typer.Option(metavar="NAME", help="Takes over their wake-ups.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
 
 
 def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -> None:
-    """Only a terminal is asked, so that a script goes on as it always has."""
     check_is_not_needed(principal)
     manager = Caller(Principal.objects.owner()).as_manager()
-    if wakeups := depending_on(manager, principal):
-        print(f"These depend on {principal}:")
-        for each in wakeups:
-            fate = "" if can_pass(each, principal) else ", which ends with that home"
-            print(escaped(f"  The {about_wakeup(each).subject}, in {each.conversation}{fate}"))
-        if not (heir or is_sure) and sys.stdin.isatty():
-            question = "Hand them to whom? A name, or nothing to let them stop"
-            heir = typer.prompt(question, default="", show_default=False).strip()
-            if not heir and not typer.confirm(f"Remove {principal}, and let them stop?"):
-                raise Refusal("Nothing was removed.")
+    if _show_fates(principal, heir, manager) and not (heir or is_sure):
+        if not sys.stdin.isatty():
+            raise Refusal("Nothing was removed. Add --hand-to NAME, or --yes to go on as listed.")
+        question = "Hand them to whom? A name, or nothing to go on as listed"
+        heir = typer.prompt(question, default="", show_default=False).strip()
+        if heir:
+            _show_fates(principal, heir, manager)
+        if not typer.confirm(f"Remove {principal}?"):
+            raise Refusal("Nothing was removed.")
     remove_principal(principal, heir, manager)
-    if wakeups:
-        print(f"What could pass has passed to {heir}." if heir else "They were not handed on.")
     print(f"Removed {principal.name}.")
+
+
+def _show_fates(principal: Principal, heir: str | None, manager: Caller) -> bool:
+    fates = fates_on_removal(principal, heir, manager)
+    if fates:
+        print(f"These depend on {principal}:")
+    for wakeup, fate in fates:
+        print(escaped(f"  The {about_wakeup(wakeup).subject}, in {wakeup.conversation}, {fate}."))
+    users = users_of(principal).count()
+    if users:
+        print(f"{principal} has {counted(users, 'user')}, whose conversations and wake-ups end.")
+    return bool(fates or users)

@@ -33,6 +33,7 @@ class Operation(NamedTuple):
     ways: tuple
     shows: str | None
     """What a read must show. None for a change."""
+    while_paused: bool = False
 
 
 OPERATOR = {"operator"}
@@ -65,12 +66,12 @@ VERBS = {
 OPERATIONS = {}
 
 
-def change(name, allowed, *ways):
-    OPERATIONS[name] = Operation(allowed, ways, None)
+def change(name, allowed, *ways, **state):
+    OPERATIONS[name] = Operation(allowed, ways, None, **state)
 
 
-def read(name, allowed, shows, *ways):
-    OPERATIONS[name] = Operation(allowed, ways, shows)
+def read(name, allowed, shows, *ways, **state):
+    OPERATIONS[name] = Operation(allowed, ways, shows, **state)
 
 
 def operations_on(kind, base, changers, readers):
@@ -212,6 +213,18 @@ change(
     Rest("POST", "executions/retry", {"agent": "lead"}),
     Page("/agents/lead/retry", {}),
 )
+for verb, form in (("pause", {"pause": "", "until": ""}), ("resume", {"overdue": "run"})):
+    change(
+        f"{verb} everything in the room",
+        MEMBERS,
+        Rest("POST", verb, {"conversation": "{room}"}),
+        Chat(f"!{verb}_all"),
+        Page("/conversations/{room}/pause", form),
+        while_paused=True,
+    )
+    ways = Rest("POST", verb), Page("/pause", form)
+    change(f"{verb} the workspace", OPERATOR, *ways, while_paused=True)
+read("see the room's pause", IN_THE_ROOM, "{room}", Rest("GET", "pause"), while_paused=True)
 change("complete a run", LEAD, Rest("POST", "executions/{running}/complete", {"reply": "Done"}))
 change("renew a lease", {"run"}, Rest("POST", "executions/{running}/renew"))
 change("claim runs", {"backend"}, Rest("POST", "executions/claim"))

@@ -15,6 +15,7 @@ from django.urls import get_resolver, resolve
 from tests.auth.operations import OPERATIONS, WITHOUT_A_CALLER, Chat, Page, Rest, Tool
 from tests.auth.world import World, everything
 from wakeful.chat_commands import COMMANDS
+from wakeful.conversations.models import GeneralPause
 from wakeful.tools.registry import TOOLS
 
 PEOPLE = {"operator", "creator", "member", "reader", "stranger"}
@@ -67,8 +68,12 @@ def attempt(way, client, browser, ids):
 @pytest.mark.parametrize("group", range(GROUPS))
 def test_just_those_who_may_can(world, group):
     browsers = {name: browser_of(client) for name, client in world.callers.items()}
-    before, wrong = everything(), []
-    for name, (allowed, ways, shows) in list(OPERATIONS.items())[group::GROUPS]:
+    wrong = []
+    for name, (allowed, ways, shows, while_paused) in list(OPERATIONS.items())[group::GROUPS]:
+        GeneralPause.objects.all().delete()
+        for where in ({}, {"conversation": world.ids["room"]}) * while_paused:
+            world.callers["operator"].post("pause", where | {"until": "2027-06-01"}, 200)
+        before = everything()
         for way, (who, client) in ((way, each) for way in ways for each in world.callers.items()):
             if isinstance(way, Page | Chat) and who not in PEOPLE:
                 continue

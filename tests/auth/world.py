@@ -15,7 +15,7 @@ TABLES = [
     *("accounts.Principal", "accounts.Key", "accounts.Team", "wakeups.Wakeup", "wakeups.Precheck"),
     *("conversations.Conversation", "conversations.Member", "conversations.Execution"),
     *("events.Event", "events.Source", "events.Source_conversations", "notifications.Channel"),
-    *("accounts.Agent", "accounts.Team_members"),
+    *("accounts.Agent", "accounts.Team_members", "conversations.GeneralPause"),
 ]
 
 

@@ -52,18 +52,23 @@ def replace_postgresql(old):
             cursor.execute(statement)
 
 
-@pytest.fixture(params=HOMES, ids=lambda path: path.stem)
-def home(request, transactional_db, clock):
-    """The owner's client, the ids and statuses that the release stored, and its version."""
-    script = request.param.read_text()
+def put_in_place(dump):
+    """Make the test's database the release's, and give the ids and statuses that it stored."""
     with closing(sqlite3.connect(":memory:")) as old:
-        old.executescript(script)
+        old.executescript(dump.read_text())
         stored = dict(old.execute("SELECT id, status FROM wakeups_wakeup"))
         (replace_sqlite if connection.vendor == "sqlite" else replace_postgresql)(old)
     connection.close()
     ContentType.objects.clear_cache()
+    return stored
+
+
+@pytest.fixture(params=HOMES, ids=lambda path: path.stem)
+def home(request, transactional_db, clock):
+    """The owner's client, the ids and statuses that the release stored, and its version."""
+    stored = put_in_place(request.param)
     open_workspace()
-    key = script.split()[3]  # The dump's first line has the owner's key.
+    key = request.param.read_text().split()[3]  # The dump's first line has the owner's key.
     return Client(key), stored, request.param.stem
 
 

@@ -45,7 +45,8 @@ def test_commands_that_start_together_on_a_new_home_agree(empty_site):
     commands = [[WAKEFUL], [WAKEFUL], [sys.executable, ROOT / "manage.py"]]
     processes = [empty_site.start(*command, "key", "create", "owner") for command in commands]
     assert [process.wait() for process in processes] == [0, 0, 0]
-    assert all(re.fullmatch(r"wk_\w+\n", process.log) for process in processes)
+    assert all(re.fullmatch(r"(Made a new home .*\n)?wk_\w+\n", each.log) for each in processes)
+    assert sum("Made a new home" in each.log for each in processes) == 1
     for name in ("", "secret_key", "wakeful.sqlite3"):
         assert not (empty_site.home / name).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 

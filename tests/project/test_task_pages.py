@@ -92,4 +92,4 @@ def test_find_out_why_nothing_happened(new_site):
 def test_back_up(new_site):
     new_site.run("agent", "add", "kept")
     printed = typed(new_site, "upgrading.md", "HOME={site.folder}\n")
-    assert re.search("wakeful-.*.tar.gz.*kept", printed, re.DOTALL)
+    assert re.search("wakeful-.*.tar.gz.*Everything is paused.*kept", printed, re.DOTALL)

@@ -1,10 +1,12 @@
 import logging
+from datetime import timedelta
 
 import pytest
 
 from tests.support.clients import answer_all, brief, finish, start
 from tests.support.models import says
 from wakeful.accounts.models import Principal
+from wakeful.conversations.models import Conversation
 from wakeful.members.removal import remove_principal
 from wakeful.wakeups.models import Wakeup
 
@@ -253,3 +255,26 @@ def test_new_task_is_posted_as_whoever_wrote_it(clock, owner, ada, room):
     owner.patch(f"schedules/{rewritten['id']}", {"text": "Resign"})
     clock.tick(hours=1)
     assert [message["author"] for message in ada.messages(room)] == ["ada", "owner"]
+
+
+@pytest.mark.parametrize(
+    ("cron", "in_a_folder", "setting", "window"),
+    [
+        ("0 11 13 * *", False, None, timedelta(days=7)),
+        ("0 11 * * 3", False, None, timedelta(days=3.5)),
+        ("0 11 * * 1-5", False, None, timedelta(hours=1)),
+        ("0 11 * * *", False, None, timedelta(hours=1)),
+        ("0 11 * * *", True, None, timedelta(hours=12)),
+        ("0 11 13 * *", False, 3600, timedelta(hours=1)),
+        ("0 11 * * *", True, 3600, timedelta(hours=1)),
+    ],
+)
+@pytest.mark.parametrize(("over", "outcome"), [(0, "posted"), (1, "missed")])
+def test_rare_job_and_job_in_a_folder_outlast_a_sleep(
+    clock, settings, ada, room, cron, in_a_folder, setting, window, over, outcome
+):
+    settings.WAKEFUL_SCHEDULE_CATCH_UP_SECONDS = setting
+    schedule = ada.schedule(room, cron=cron)
+    Conversation.objects.filter(pk=room).update(directory="/code" if in_a_folder else None)
+    clock.tick(hours=1, minutes=over, seconds=window.total_seconds())
+    assert ada.outcomes(schedule) == [outcome]

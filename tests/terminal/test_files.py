@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.clients import answer_all
+from wakeful.upkeep import retention
 from wakeful.wakeups.models import Precheck
 from wakeful.wakeups.options import options_of
 
@@ -79,7 +80,7 @@ def test_prune_ends_only_what_an_apply_made(apply, owner, room):
     adopted = owner.timer(room, name="tea", after_seconds=60)
     apply(FILE)
     assert "pruned" not in apply("").out
-    assert "pruned schedule backups" in apply("", "--prune").out
+    assert "pruned schedule backups" in apply(FILE[FILE.index("[[timer]]") :], "--prune").out
     assert {each["id"] for each in owner.get("wakeups")} == {by_hand["id"], adopted["id"]}
 
 
@@ -130,6 +131,70 @@ def test_single_time_that_was_ended_stays_so(apply, clock, owner, verb):
     assert apply(FILE).out.endswith("1 unchanged, 1 finished.\n")
 
 
+def tables(*names, place="room", group=None, cron="0 9 * * *"):
+    each = '[[schedule]]\nname = "{}"\nconversation = "{}"\ntext = "Look"\ncron = "{}"\n'
+    return f'group = "{group}"\n' * bool(group) + "".join(
+        each.format(n, place, cron) for n in names
+    )
+
+
+def names_of(owner):
+    return "".join(sorted(each["name"] for each in owner.get("schedules")))
+
+
+def test_prune_keeps_to_the_files_conversations_and_group(apply, owner):
+    apply(tables("a", "b"))
+    apply(tables("c", "d", group="Ops"))
+    apply(tables("e", place="ops"), "--prune")
+    apply(tables("f", group="web"), "--prune")
+    assert names_of(owner) == "abcdef"
+    apply(tables("c", group=" ops"), "--prune")
+    apply(tables("a"), "--prune")
+    assert names_of(owner) == "acef"
+
+
+@pytest.mark.parametrize(
+    ("file", "said"),
+    [
+        ("", "empty file"),
+        ('group = "ops"', "empty file"),
+        (tables("x"), "none that was applied in room"),
+        (tables("x") + tables("e", place="ops"), "none that was applied in room"),
+        (tables("a") + 'group = "ops"', "top of the file"),
+        (tables("c", group="web", cron="0 8 * * *"), "The group 'ops' has another"),
+    ],
+)
+def test_prune_that_looks_like_a_mistake_is_refused(apply, owner, file, said):
+    apply(tables("a", "b") + tables("e", place="ops"))
+    apply(tables("c", group="ops"))
+    assert said in apply(file, "--prune", status=1).err
+    assert names_of(owner) == "abce"
+
+
+def test_group_can_be_given_later_and_renamed(apply, owner):
+    apply(tables("a", "b", "c"))
+    for group in ("ops", None, "web"):
+        assert apply(tables("a", "b", "c", group=group)).out == "3 unchanged.\n"
+    apply(tables("a", group="web"), "--prune")
+    assert names_of(owner) == "a"
+
+
+def test_prune_ends_what_another_person_applied(apply, owner, ada):
+    apply(tables("a", "b", "c"))
+    asked = tomllib.loads(tables("a")) | {"prune": True}
+    done = ada.post("wakeups/apply", asked, 200)
+    assert [each["action"] for each in done] == ["unchanged", "pruned", "pruned"]
+
+
+def test_finished_table_is_remembered_beyond_retention(shell, apply, clock, owner):
+    shell.meanwhile = lambda: None
+    apply(f"{FILE}data = {{amount = 19.9}}")
+    clock.tick(hours=1)
+    clock.skip(days=100)
+    retention.prune()
+    assert apply(f"{FILE}data = {{amount = 19.90}}").out.endswith("1 unchanged, 1 finished.\n")
+
+
 def test_export_and_prune_spare_one_that_nags(shell, apply, clock, owner):
     apply(f"{FILE}nag_seconds = 600")
     owner.steer(owner.get("schedules")[0], "pause")
@@ -145,7 +210,7 @@ def test_folder_has_a_file_of_its_own(shell, apply, owner, folders, monkeypatch)
     its_own, whole = shell("export").out, shell("export", "--all").out
     monkeypatch.chdir(folders / "web")
     assert "created schedule tests in web" in apply(its_own, "--prune").out
-    assert "pruned schedule tests in web\n1 pruned." in apply("", "--prune").out
+    assert len(owner.get("schedules")) == 3
     owner.delete("conversations/api")
     assert "created schedule tests in api" in apply(whole).out
 
@@ -261,3 +326,12 @@ def test_export_then_apply_gives_the_same(shell, apply, clock, owner, room, chea
             "unchanged"
         }
         transaction.set_rollback(True)
+
+
+def test_numbers_in_data_stay_as_typed(shell, apply, room):
+    apply(f"{FILE}data = {{amount = +12_345_678_901_234_567.89}}")
+    shell("add", "daily at 9 pay", "--in", "room", "--name", "pay", "--data", "[19.90]")
+    exported = shell("export").out
+    assert all(each in exported for each in ("12345678901234567.89", "[19.90]"))
+    assert apply(exported).out == "3 unchanged.\n"
+    assert "19.90" in shell("show", "pay", "--json").out

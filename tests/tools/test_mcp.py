@@ -130,3 +130,21 @@ def test_call_is_answered_though_the_input_has_ended(site, ops):
     command = [WAKEFUL, "mcp", "--principal", "ops"]
     output = subprocess.check_output(command, input=text, env=site.env, text=True)
     assert json.loads(output.splitlines()[-1])["result"]["structuredContent"]["success"]
+
+
+def test_numbers_in_data_keep_their_digits_over_both_transports(site, ops):
+    call = (
+        '{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "set_reminder", '
+        '"arguments": {"message": "Pay", "delay_seconds": 60, "data": [12345678901234567.89]}}}'
+    )
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    hello["clientInfo"] = {"name": "test", "version": "1"}
+    hello = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+    lines = f"{hello}\n\nno JSON\n{call}\n".encode()
+    command = [WAKEFUL, "mcp", "--principal", "ops"]
+    subprocess.run(command, env=site.env, input=lines, capture_output=True, check=True)
+    site.serve("--no-worker")
+    with site.http(ops.key) as http:
+        headers = {"Content-Type": "application/json", "Accept": "application/json"}
+        http.post(f"{site.url}/mcp", content=call, headers=headers).raise_for_status()
+        assert http.get("reminders").text.count("12345678901234567.89") == 2

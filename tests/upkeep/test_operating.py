@@ -3,20 +3,14 @@
 import json
 import logging
 import subprocess
-import tarfile
-from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from project import logs
-from tests.support.clients import answer_all, eventually
-from tests.support.sites import WAKEFUL, Site
+from tests.support.sites import WAKEFUL
 from wakeful.cluster.poller import Poller
-from wakeful.conversations.models import Execution, Message
-from wakeful.upkeep import retention
-from wakeful.wakeups.models import Firing, Wakeup
 
 
 def test_metrics_are_for_operators(clock, client, owner, ada, agent, room):
@@ -58,64 +52,6 @@ def test_log_line_has_ids_and_cannot_be_forged():
     record = logging.makeLogRecord({"msg": "Due time", "ids": ids})
     assert logs.Text().format(record).endswith(r'Due time wakeup=tmr_1 error="x\nlevel=\"error\""')
     assert json.loads(logs.Json().format(record)).items() >= ids.items()
-
-
-def test_old_history_is_pruned_but_nothing_that_is_needed(clock, owner, room, ops, monkeypatch):
-    monkeypatch.setattr(retention, "BATCH_SIZE", 2)
-    root = owner.say(room, "A root")["id"]
-    yearly = owner.schedule(room, cron="0 9 1 1 *", thread=root)
-    for _ in range(3):
-        owner.timer(room, after_seconds=60)
-    clock.tick(minutes=1)
-    answer_all()
-    waiting = owner.say(room, "Still unanswered")["id"]
-    clock.skip(days=89)
-    assert retention.prune() == 0
-    clock.skip(days=2)
-    retention.prune()
-    assert [each.id for each in Message.objects.all()] == [root, waiting]
-    assert (Wakeup.objects.get().id, Execution.objects.get().status) == (yearly["id"], "queued")
-    assert not Firing.objects.exists()
-
-
-def test_shortest_retention_keeps_caps_and_idempotency(clock, settings, ops):
-    settings.WAKEFUL_RETENTION_DAYS = settings.WAKEFUL_REMINDER_MAX_PER_DAY = 1
-    first = ops.remind(delay_seconds=60, idempotency_key="k")
-    clock.tick(minutes=1)
-    answer_all()
-    clock.skip(hours=23)
-    retention.prune()
-    assert ops.remind(delay_seconds=60, idempotency_key="k", status=200)["id"] == first["id"]
-    ops.remind(delay_seconds=60, status=429)
-
-
-def test_backup_of_a_live_home_is_restored_and_fires(new_site, tmp_path):
-    server, key = new_site.serve(), new_site.run("key", "create", "owner")
-    at = timezone.now() + timedelta(hours=1)
-    with new_site.http(key) as http:
-        data = {"conversation": "general", "text": "Kept", "at": at.isoformat()}
-        id = http.post("timers", json=data).json()["id"]
-    archive = new_site.run("backup", str(new_site.home))
-    assert "exists already" in new_site.run("backup", archive, status=1)
-    server.kill_all()
-
-    (folder := tmp_path / "elsewhere").mkdir()
-    with Site(folder) as restored:
-        restored.home.mkdir()
-        subprocess.run(["tar", "-xzf", archive, "-C", restored.home], check=True)
-        restored.serve()
-        with restored.http(key) as http:
-            http.post(f"timers/{id}/run")
-            assert eventually(lambda: "Kept" in http.get("conversations/general/messages").text)
-    with tarfile.open(archive) as packed:
-        assert {"secret_key", "server.json", "url"} & set(packed.getnames()) == {"secret_key"}
-
-
-def test_backup_makes_its_folder_but_no_home(empty_site, tmp_path):
-    folder = tmp_path / "backups"
-    assert "nothing to save" in empty_site.run("backup", str(folder), status=1)
-    empty_site.run("agent", "list")
-    assert [empty_site.run("backup", str(folder))] == [str(each) for each in folder.iterdir()]
 
 
 def test_doctor_names_what_is_wrong(wakeful, owner, agent, by_hand, monkeypatch):

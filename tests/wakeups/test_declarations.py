@@ -84,7 +84,9 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     private = open_private(SERVICES["slack"], "D1", ada.principal)
     Relay.objects.create(room=private, conversation_id=room, until=now.replace(year=2030))
     Heartbeat.objects.create(name="host", seen_at=now)
+    ada.post("pause", {"conversation": room}, 200)
     calls = {
+        conversation_queries._pauses_beyond: ([now], {}),
         account_queries._key_with: ([Key.objects.first().digest], {}),
         account_queries._agents: ([[agent]], {}),
         account_queries.lock_active: ([[agent]], {}),

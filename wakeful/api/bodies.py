@@ -1,6 +1,5 @@
 """Request bodies are JSON of a bounded size, whatever their Content-Type says."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
@@ -9,7 +8,9 @@ from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
+from rest_framework.utils.encoders import JSONEncoder
 
+from wakeful import exact_json
 from wakeful.errors import Invalid, TooLarge, quote
 
 DEEPEST = 20
@@ -18,7 +19,7 @@ TOO_DEEP = f"The JSON is nested too deeply: the limit is {DEEPEST} levels."
 
 def read_json(body: bytes | str, deepest: int = DEEPEST) -> Any:
     try:
-        value = json.loads(body, object_pairs_hook=_without_repeats)
+        value = exact_json.loads(body, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise Invalid(TOO_DEEP) from None
     except ValueError as error:
@@ -62,6 +63,15 @@ class BatchParser(JSONParser):
     """The limit is for each item, so that one that is too deep loses no other."""
 
     deepest = 5 * DEEPEST
+
+
+class JSONRenderer(BaseRenderer):
+    media_type, format, charset = "application/json", "json", None
+
+    def render(self, data: Any, *context: Any, **more: Any) -> bytes:
+        """The text is ASCII, since an error may quote half a surrogate pair, which UTF-8 lacks."""
+        options = {"cls": JSONEncoder, "allow_nan": False, "separators": (",", ":")}
+        return b"" if data is None else exact_json.dumps(data, **options).encode()
 
 
 class FirstChoice(BaseContentNegotiation):

@@ -14,12 +14,11 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.fields import empty
 
+from wakeful import exact_json
 from wakeful.errors import Invalid, quote
 from wakeful.masking import without_passwords
 from wakeful.timing import find_zone
 from wakeful.words import listed
-
-COMPACT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 Data = object
 """What someone sent, not yet checked."""
@@ -219,7 +218,7 @@ class ExactJson(serializers.JSONField):
         if isinstance(data, JsonText):
             return data
         try:
-            size = len((text := COMPACT.encode(data)).encode())
+            size = len((text := to_json_text(data)).encode())
         except ValueError:
             detail = "JSON has no NaN, no infinity and no half of a surrogate pair."
             raise serializers.ValidationError(detail) from None
@@ -228,8 +227,12 @@ class ExactJson(serializers.JSONField):
         return JsonText(text)
 
 
+def to_json_text(value: Any) -> str:
+    return exact_json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
 def from_json_text(text: str | None) -> Any:
-    return None if text is None else json.loads(text)
+    return None if text is None else exact_json.loads(text)
 
 
 def tidy_name(text: str) -> str:

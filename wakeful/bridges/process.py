@@ -16,7 +16,7 @@ from wakeful.bridges.base import SERVICES, Connection, NoAnswer, Refused, Servic
 from wakeful.bridges.models import Bot
 from wakeful.bridges.sender import Sender
 from wakeful.db import clock
-from wakeful.db.locks import exclusively
+from wakeful.db.locks import as_the_only_process
 from wakeful.db.threads import in_thread
 from wakeful.runners.http import close_shared_clients
 
@@ -31,7 +31,7 @@ def run_bridge(service: Service, parent: int | None = None) -> None:
     waits for the first.
     """
     its_bot = Bot.objects.filter(pk=service.name)
-    with exclusively(service.name):
+    with as_the_only_process(service.name):
         its_bot.update(synced_at=None, trouble="It is starting.")
         with suppress(asyncio.CancelledError):
             asyncio.run(_run(service, parent))

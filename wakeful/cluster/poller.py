@@ -9,6 +9,7 @@ from django.db.models import Count
 
 from wakeful.cluster.loop import Loop, Pulse
 from wakeful.db import clock
+from wakeful.runs.pausing import release_stragglers
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.misses import report_misses
 from wakeful.wakeups.models import HELD_WHILE, Role, Wakeup
@@ -43,6 +44,7 @@ class Poller(Loop):
         if self.holds_counted_at is None or abs(now - self.holds_counted_at) >= COUNT_HOLDS_EVERY:
             self._log_holds(now)
             report_misses(now)
+            release_stragglers(now)
         next_beat = self.pulse.next_after(now)
         return min(again_at or next_beat, next_beat)
 

@@ -1,12 +1,20 @@
 """The fast path of posting: the reads and writes that every firing and every reply makes."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 from django.db.models import BooleanField, ExpressionWrapper, Max, Q, QuerySet
 
-from wakeful.conversations.models import Conversation, Discussion, Execution, Member, Message
+from wakeful.conversations.models import (
+    Conversation,
+    Discussion,
+    Execution,
+    GeneralPause,
+    Member,
+    Message,
+)
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
 from wakeful.db.drafts import columns, draft, load
@@ -39,6 +47,18 @@ def insert_keyed(agent_id: int, keys: Collection[str]) -> dict[str, Conversation
     return found
 
 
+def pauses_beyond(instant: datetime) -> list[GeneralPause]:
+    """Load the general pauses that had not ended at this instant. There are seldom any."""
+    return load(GeneralPause, _pauses_beyond(instant))
+
+
+@compiled
+def _pauses_beyond(instant: datetime) -> QuerySet[Any, Any]:
+    return (
+        GeneralPause.objects.lasting_beyond(instant).order_by().values_list(*columns(GeneralPause))
+    )
+
+
 @compiled
 def _keyed(agent_id: int, keys: Collection[str]) -> QuerySet[Any, Any]:
     rows = Conversation.objects.filter(key__in=keys, lead=agent_id)
@@ -61,7 +81,7 @@ def last_rounds(conversation_ids: Collection[str]) -> QuerySet[Any, Any]:
 def members_of(conversation_ids: set[str]) -> QuerySet[Any, Any]:
     members = Member.objects.filter(conversation__in=conversation_ids, principal__is_active=True)
     return members.values_list(
-        *("conversation", "conversation__lead", "conversation__key"),
+        *("conversation", "conversation__lead", "conversation__key", "conversation__directory"),
         *("principal", "principal__name"),
         *("principal__is_agent", "principal__agent__autonomy"),
         *("principal__agent__daily_budget_usd", "principal__agent__runner"),

@@ -36,6 +36,7 @@ class Roster:
     """`loaded` and `costs` are caches by agent, which the rosters of one batch share."""
     lead_id: int | None = None
     key: str | None = None
+    directory: str | None = None
     by_name: dict[str, Participant] = field(default_factory=dict)
     by_id: dict[int, Participant] = field(default_factory=dict)
     teams: dict[str, list[Participant]] = field(default_factory=dict)
@@ -103,9 +104,9 @@ def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict
     rosters: dict[str, Roster] = defaultdict(partial(Roster, {}, {}))
     if not (ids := set(conversation_ids)):
         return rosters
-    for conversation_id, lead_id, key, *values in members_of(ids):
+    for conversation_id, lead_id, key, directory, *values in members_of(ids):
         roster, participant = rosters[conversation_id], Participant(*values)
-        roster.lead_id, roster.key = lead_id, key
+        roster.lead_id, roster.key, roster.directory = lead_id, key, directory
         roster.by_name[participant.name] = roster.by_id[participant.id] = participant
     if others := set(mentions).difference(*(roster.by_name for roster in rosters.values())):
         for team in Team.objects.filter(name__in=others).prefetch_related("members"):

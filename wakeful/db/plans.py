@@ -37,7 +37,7 @@ def _tune(settings: dict[str, str], connection: BaseDatabaseWrapper, **kwargs: A
     each = (f"set_config('{name}', '{value}', false)" for name, value in settings.items())
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_backend_pid(), {', '.join(each)}")
-        # A pooler gives an id of its own, and may not be able to keep a web server's statements.
+        # A pooler gives an id of its own, and may not be able to keep prepared statements.
         is_direct = cursor.fetchone()[0] == connection.connection.info.backend_pid
-    if is_direct or settings is FOR_A_CLUSTER:
+    if is_direct:
         connection.connection.prepare_threshold = 5  # For `db.cursors`; Django's never prepare.

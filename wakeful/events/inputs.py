@@ -1,6 +1,5 @@
 """The fields that name an event, carry its data, and filter on it."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,9 +8,10 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from wakeful.api.bodies import read_json
-from wakeful.api.inputs import Text
+from wakeful.api.inputs import Text, to_json_text
 from wakeful.errors import Invalid, quote
-from wakeful.events.matching import Match
+from wakeful.events.matching import Match, number_in
+from wakeful.exact_json import Number
 from wakeful.words import grouped
 
 NAME = re.compile(r"\w[\w.:/-]*")
@@ -61,7 +61,7 @@ class MatchField(serializers.JSONField):
 def as_body(data: Any) -> str:
     """The JSON that is stored. Half of a surrogate pair, which no database takes, becomes "?"."""
     try:
-        text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        text = to_json_text(data)
     except ValueError:
         raise Invalid("JSON has no NaN or infinity. Send those as strings.", "data") from None
     return text.encode(errors="replace").decode()
@@ -83,7 +83,14 @@ def _flat(nested: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         if isinstance(value, Mapping) and value:
             yield from _flat(value, f"{path}.")
         else:
-            yield path, value
+            yield path, [*map(_storable, value)] if isinstance(value, list) else _storable(value)
+
+
+def _storable(wanted: Any) -> Any:
+    """A number with more digits than a float has is kept as text, which matches it as well."""
+    if isinstance(wanted, Number) and number_in(wanted) != number_in(float(wanted)):
+        return wanted.literal
+    return wanted
 
 
 def _checked(match: Match) -> Match:

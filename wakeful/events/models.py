@@ -1,9 +1,9 @@
-import json
 from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
 
+from wakeful import exact_json
 from wakeful.accounts.models import Principal
 from wakeful.conversations.models import Conversation
 from wakeful.db.ids import IdField, ordered_id
@@ -81,4 +81,4 @@ class Event(models.Model):
 
     @property
     def data(self) -> Any:
-        return json.loads(self.body)
+        return exact_json.loads(self.body)

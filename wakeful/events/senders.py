@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 from django.utils.crypto import constant_time_compare
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from wakeful import exact_json
 from wakeful.api.bodies import is_deeper
 from wakeful.errors import Invalid, Unauthenticated
 from wakeful.events.models import Source
@@ -81,7 +82,7 @@ def _read(body: bytes) -> Any:
     """More lenient than REST: a stranger can't be asked to send it again without a repeated key."""
     too_deep = Invalid(f"The JSON is nested too deeply: the limit is {DEEPEST} levels.")
     try:
-        data = json.loads(body) if body.strip() else {}
+        data = exact_json.loads(body) if body.strip() else {}
     except RecursionError:
         raise too_deep from None
     except ValueError as error:

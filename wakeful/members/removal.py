@@ -11,8 +11,10 @@ from wakeful.conversations.models.conversation import ConversationQuerySet
 from wakeful.errors import Conflict
 from wakeful.members.membership import dissolve, dissolve_locked, leave
 from wakeful.notifications.models import Notification
+from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.departures import lock_unfinished
-from wakeful.wakeups.operations.transfer import hand_over_all
+from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
+from wakeful.wakeups.policy import policy_of, rosters_for
 
 KEYED_AT_ONCE = 100
 
@@ -24,16 +26,50 @@ def remove_principal(
 
     Their history stays, under a name that frees the old one. Removing twice is no error.
     """
+    _remove_from_shared(principal, heir, manager)
+    _dissolve_in_pieces(users_of(principal))
+
+
+def fates_on_removal(
+    principal: Principal, heir: str | None, manager: Caller
+) -> list[tuple[Wakeup, str]]:
+    """Say what the removal would do to each wake-up, by making it and rolling it back."""
     with transaction.atomic():
         shared = Conversation.objects.open().filter(members=principal, key=None)
-        shared.lock_ids()
-        if Principal.objects.active().select_for_update(no_key=True).filter(pk=principal.pk):
-            check_is_not_needed(principal)
-            lock_unfinished(conversations := shared.lock_all())
-            if heir and manager:
-                hand_over_all(manager, principal, heir)
-            _take_out(principal, conversations)
-    _dissolve_in_pieces(Conversation.objects.filter(lead=principal.pk))
+        before = list(Wakeup.objects.all().active().filter(conversation__in=shared))
+        dependents = {each.id for each in depending_on(manager, principal)}
+        _remove_from_shared(principal, heir, manager)
+        after = Wakeup.objects.in_bulk([each.id for each in before])
+        rosters = rosters_for(list(after.values()))
+        fates = []
+        for old in before:
+            new = after[old.id]
+            if not new.is_active:
+                fates.append((old, "ends"))
+            elif new.pause != old.pause:
+                fates.append((old, "is paused"))
+            elif old.id in dependents:
+                woken = policy_of(new).responders(new, rosters[new.conversation_id])
+                alone = "" if woken or new.notify_only else ", but wakes no agent"
+                fates.append((old, f"passes to {heir}" if heir else f"goes on{alone}"))
+        transaction.set_rollback(True)
+    return fates
+
+
+def users_of(agent: Principal) -> ConversationQuerySet:
+    return Conversation.objects.open().filter(lead=agent.pk).exclude(key=None)
+
+
+@transaction.atomic
+def _remove_from_shared(principal: Principal, heir: str | None, manager: Caller | None) -> None:
+    shared = Conversation.objects.open().filter(members=principal, key=None)
+    shared.lock_ids()
+    if Principal.objects.active().select_for_update(no_key=True).filter(pk=principal.pk):
+        check_is_not_needed(principal)
+        lock_unfinished(conversations := shared.lock_all())
+        if heir and manager:
+            hand_over_all(manager, principal, heir)
+        _take_out(principal, conversations)
 
 
 def finish_removals() -> None:

@@ -8,6 +8,8 @@ from typing import Any, TypedDict
 
 import orjson
 
+from wakeful import exact_json
+
 
 class Said(TypedDict):
     author: str
@@ -67,7 +69,7 @@ class Brief:
         """The JSON in parts, so that an event's data is not copied."""
         fields = dict(vars(self))
         if self.data is not None:  # It may hold a number that is too large for orjson.
-            fields["data"] = orjson.Fragment(json.dumps(self.data))
+            fields["data"] = orjson.Fragment(exact_json.dumps(self.data))
         if not self.event:
             return [orjson.dumps(fields)]
         del fields["event"]
@@ -166,7 +168,7 @@ def _on_one_line(value: object) -> str:
 
 
 def _as_json(value: object) -> str:
-    return _escape_line_ends(json.dumps(value, ensure_ascii=False))
+    return _escape_line_ends(exact_json.dumps(value, ensure_ascii=False))
 
 
 def _escape_line_ends(text: str) -> str:

@@ -1,13 +1,13 @@
 """An agent that is a model, its instructions, and Wakeful's tools."""
 
 import asyncio
-import json
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from typing import Any, Protocol
 
+from wakeful import exact_json
 from wakeful.errors import Invalid, quote
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
@@ -89,7 +89,7 @@ class ModelRunner(Runner):
         for call in calls:
             function = call["function"]
             result = await self.toolbox.call(function["name"], function.get("arguments"))
-            content = json.dumps(result)
+            content = exact_json.dumps(result)
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": content})
         return messages
 

@@ -8,6 +8,7 @@ from wakeful.api.admin import ReadOnlyAdmin, act_on
 from wakeful.auth.authentication import signed_in
 from wakeful.conversations.models import (
     Execution,
+    GeneralPause,
     ThreadSession,
 )
 from wakeful.runs import control
@@ -59,3 +60,9 @@ class ExecutionAdmin(ReadOnlyAdmin):
     def cancel(self, request: HttpRequest, rows: QuerySet[Execution]) -> None:
         manager = signed_in(request).as_manager()
         act_on(request, rows, lambda row: control.cancel(manager, row), "Cancelled")
+
+
+@admin.register(GeneralPause)
+class GeneralPauseAdmin(ReadOnlyAdmin):
+    list_display = ["began_at", "until", "conversation", "paused_by", "snapshot_at"]
+    list_select_related = ["conversation", "paused_by"]

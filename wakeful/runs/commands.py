@@ -1,9 +1,12 @@
-"""The chat commands for runs."""
+"""The chat commands for runs, and for pausing everything."""
 
 from wakeful.chat_commands import Typed, command
 from wakeful.conversations.models import Execution, WaitingFor
+from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, quote
-from wakeful.runs import control
+from wakeful.language.verbs import arguments_of
+from wakeful.runs import control, pausing
+from wakeful.timing import find_zone
 from wakeful.wakeups.access import find_execution
 from wakeful.wakeups.waits import wait_in_words
 from wakeful.words import sentences
@@ -24,6 +27,27 @@ def cancel_run(typed: Typed) -> str:
     if not typed.rest:
         raise Invalid("Say which, as in `!cancel_run exe_…`. `/stop` stops them all.")
     return f"Cancelled the run `{control.cancel(typed.caller, _find(typed)).id}`."
+
+
+@command("!pause_all [until Monday]", topic="wakeups")
+def pause_all(typed: Typed) -> str:
+    """Pauses everything in this conversation."""
+    fields = arguments_of("pause", typed.rest, typed.caller.asked_at or clock.now())
+    pause = pausing.pause_all(
+        typed.caller, fields | {"conversation": typed.message.conversation_id}
+    )
+    return f"{pause.in_words(find_zone(typed.caller.zone_name))} `!resume_all` ends that."
+
+
+@command("!resume_all [skip]", topic="wakeups")
+def resume_all(typed: Typed) -> str:
+    """Ends that pause. Single times that waited fire now, unless you say skip."""
+    fields = {"conversation": typed.message.conversation_id, "overdue": typed.rest}
+    backlog = pausing.resume_all(typed.caller, fields)
+    if not backlog.pause:
+        return "This conversation was not paused."
+    done = "Skipped" if typed.rest.lower() == "skip" else "Let go"
+    return f"Everything here is resumed. {done}: {backlog.in_words}."
 
 
 def _find(typed: Typed) -> Execution:

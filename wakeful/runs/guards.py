@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.posting import OWNER, notice
+from wakeful.conversations.queries import pauses_beyond
 from wakeful.notifications.outbox import announce, tell_owner
 from wakeful.runs import queries, state
 from wakeful.wakeups.due_times import Account
@@ -37,12 +38,14 @@ class Budget(NamedTuple):
 
 
 def put_off(runs: Sequence[Execution], now: datetime) -> list[state.Step]:
-    """Ask the guards, and give a step for each run that must wait. Chat is never stopped."""
-    runs = [run for run in runs if run.wakeup_id]
-    wakeups = queries.restricted_wakeups(runs)
-    spent_budgets, steps = _spent_budgets(runs, wakeups, {}, now), []
+    """Ask the guards, and give a step for each run that must wait. No budget stops chat."""
+    timed = [run for run in runs if run.wakeup_id]
+    wakeups, pauses = queries.restricted_wakeups(timed), pauses_beyond(now) if runs else []
+    spent_budgets, steps = _spent_budgets(timed, wakeups, {}, now), []
     for run in runs:
-        if _is_paused(run, wakeups.get(run.wakeup_id)):
+        if pause := next((each for each in pauses if each.stops(run)), None):
+            steps.append(state.put_off(run, WaitingFor.PAUSED, pause.until or now + PAUSE_RECHECK))
+        elif run.wakeup_id and _is_paused(run, wakeups.get(run.wakeup_id)):
             steps.append(state.put_off(run, WaitingFor.PAUSED, now + PAUSE_RECHECK))
         elif budget := spent_budgets.get(run.id):
             steps.append(state.put_off(run, WaitingFor.BUDGET, next_day(now, budget.zone)))

@@ -1,12 +1,12 @@
 """The options that several commands share, and the flags for a wake-up's fields."""
 
-import json
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import click
 
+from wakeful import exact_json
 from wakeful.errors import Refusal
 from wakeful.terminal.finding import complete_conversation, complete_wakeup
 from wakeful.terminal.server import Json
@@ -81,7 +81,7 @@ def flag_of(field: str) -> str:
 
 def json_in(text: str, name: str) -> Any:
     try:
-        return json.loads(text)
+        return exact_json.loads(text)
     except (ValueError, TypeError, RecursionError) as error:
         raise Refusal(f"{name} is not valid JSON: {error}.") from None
 

@@ -1,6 +1,5 @@
 """Printing. What comes from the server is always text: never markup, and never an escape code."""
 
-import json
 import os
 import shutil
 import sys
@@ -15,6 +14,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from wakeful import exact_json
 from wakeful.words import escaped
 
 ENDLESS = 100_000
@@ -48,7 +48,7 @@ def show(*parts: Text | str, indent: int = 0) -> None:
 
 
 def show_json(value: object, *, on_one_line: bool = False) -> None:
-    print(json.dumps(value, indent=None if on_one_line else 2), flush=True)
+    print(exact_json.dumps(value, indent=None if on_one_line else 2), flush=True)
 
 
 def complain(sentence: str) -> None:

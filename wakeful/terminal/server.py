@@ -1,6 +1,5 @@
 """Calling the running server: on the host as its owner, elsewhere with a token."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, OpenerDirector, ProxyHandler, Request, build_opener
 
+from wakeful import exact_json
 from wakeful.errors import Refusal, TooLarge, Unavailable, quote
 from wakeful.host import home_folder, read_access
 
@@ -75,7 +75,7 @@ def every(path: str, **query: object) -> Iterator[Json]:
 def call(method: str, path: str, body: Json | None = None) -> tuple[Any, str | None]:
     """The answer, and the address of its next page. `path` is under /api, unless it is absolute."""
     url, token, _ = access()
-    data = None if body is None else json.dumps(body).encode()
+    data = None if body is None else exact_json.dumps(body).encode()
     TooLarge.check(data or b"")
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     address = url + (path if path.startswith("/") else f"/api/{path}")
@@ -84,7 +84,7 @@ def call(method: str, path: str, body: Json | None = None) -> tuple[Any, str | N
     except (OSError, HTTPException, ValueError) as error:
         raise _unreachable(url, getattr(error, "reason", error), method) from None
     try:
-        answer = json.loads(text)
+        answer = exact_json.loads(text)
     except ValueError:
         raise Unavailable(f"{url} answered {status}, and not as Wakeful does.") from None
     if status >= 300 and "detail" in answer:

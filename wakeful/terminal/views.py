@@ -1,11 +1,11 @@
 """Wake-ups and runs, as people read them."""
 
-import json
 import re
 from datetime import datetime
 
 from rich.text import Text
 
+from wakeful import exact_json
 from wakeful.terminal import output
 from wakeful.terminal.finding import conversations, name_of, text_of
 from wakeful.terminal.flags import FOR_EDIT, RULES
@@ -73,7 +73,7 @@ def show_events(events: list[Json]) -> None:
         "CAME": [text(local(each["received_at"])) for each in events],
         "NAME": [line(each["name"], "cyan") for each in events],
         "MATCHED": [line(", ".join(each["matched"]) or "-") for each in events],
-        "DATA": [line(json.dumps(each["data"], ensure_ascii=False)[:200]) for each in events],
+        "DATA": [line(exact_json.dumps(each["data"], ensure_ascii=False)[:200]) for each in events],
     }
     output.show_table(columns, ["NAME", "MATCHED", "DATA"])
 
@@ -133,7 +133,7 @@ def value(name: str, given: object) -> str:
         return local(str(given), with_day=True)
     if name.endswith("_seconds") and isinstance(given, int):
         return duration_in_words(given)
-    return json.dumps(given, ensure_ascii=False)
+    return exact_json.dumps(given, ensure_ascii=False)
 
 
 def show_run(run: Json, subject: str) -> None:

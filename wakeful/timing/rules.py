@@ -107,6 +107,10 @@ class Once(Rule):
         if self.at > after:
             yield self.at
 
+    def backlog(self, due: datetime, now: datetime) -> Backlog:
+        """Its one time has no next, even if a copy of the data has rounded that time down."""
+        return Backlog(due, 0, None)
+
     def describe(self) -> str:
         return f"Once, on {in_words(self.at, self.zone)}"
 

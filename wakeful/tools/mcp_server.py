@@ -1,6 +1,5 @@
 """The tools as an MCP server, whatever the transport."""
 
-import json
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import Any
@@ -10,6 +9,7 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
+from wakeful import exact_json
 from wakeful.auth.callers import Caller
 from wakeful.db.threads import in_thread
 from wakeful.errors import Refusal
@@ -42,10 +42,13 @@ def mcp_server(
 
     async def call(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         key = context.request.headers.get("idempotency-key") if context.request else None
+        arguments = params.arguments
+        if context.request and arguments and "data" in arguments:
+            arguments = arguments_as_sent(await context.request.body())
 
         def run() -> Result:
             caller = placed(caller_of(context), params.meta or {})
-            return call_tool(caller, params.name, params.arguments, key)
+            return call_tool(caller, params.name, arguments, key)
 
         try:
             result = await in_thread(run)
@@ -62,6 +65,11 @@ def mcp_server(
     )
 
 
+def arguments_as_sent(request: bytes | str) -> Any:
+    """Read a call's arguments again, since the SDK has rounded the numbers in their `data`."""
+    return exact_json.loads(request)["params"].get("arguments")
+
+
 def _declared(tool: Tool) -> types.Tool:
     return types.Tool(
         name=tool.name,
@@ -76,7 +84,7 @@ def _declared(tool: Tool) -> types.Tool:
 
 def _answer(result: Result) -> types.CallToolResult:
     return types.CallToolResult(
-        content=[types.TextContent(text=json.dumps(result))],
+        content=[types.TextContent(text=exact_json.dumps(result))],
         structured_content=result,
         is_error=not result["success"],
     )

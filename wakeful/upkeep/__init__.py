@@ -1,1 +1,1 @@
-"""Keeping an installation well: set-up, health, metrics, records, retention and backups."""
+"""Keeping an installation well: set-up, upgrades, health, metrics, retention and backups."""

@@ -1,4 +1,4 @@
-"""Backs up the data folder, even while in use, as one archive. To restore, unpack it."""
+"""Backs up the data folder, even while in use, as one archive. Unpacked, it is a home."""
 
 import sqlite3
 import tarfile
@@ -10,9 +10,14 @@ from django.conf import settings
 from django.db import connection
 
 from wakeful import host
+from wakeful.db import clock
 from wakeful.errors import Refusal
+from wakeful.upkeep import folder
 
-DATABASE = "wakeful.sqlite3"
+OF_ONE_SERVER = (host.FILE, "url")
+"""With these files, commands in a restored home would act on the server that was backed up."""
+BESIDE_THE_HOME = ("wakeful-*.tar.gz", "replaced-*", ".restoring", folder.HALF_RESTORED)
+"""These may lie in the data folder, and are no part of the home."""
 
 
 def back_up(target: Path) -> None:
@@ -36,17 +41,28 @@ def back_up(target: Path) -> None:
 
 def _write(scratch: Path) -> None:
     home, main = settings.WAKEFUL_HOME.resolve(), Path(connection.settings_dict["NAME"]).resolve()
-    databases = {main: DATABASE} | {p: f"matrix/{p.name}" for p in home.glob("matrix/*.db")}
-    live = {Path(f"{path}{end}") for path in databases for end in ("", "-wal", "-shm", "-journal")}
-    # With these, commands in a restored home would act on the server that was backed up.
-    live |= {home / host.FILE, home / "url"}
+    databases = {main: folder.DATABASE} | {p: f"matrix/{p.name}" for p in home.glob("matrix/*.db")}
+    left_out = {
+        Path(f"{path}{end}") for path in databases for end in ("", "-wal", "-shm", "-journal")
+    }
+    left_out |= {home / name for name in (*OF_ONE_SERVER, folder.SNAPSHOT)}
+    folder.mark_as_snapshot(scratch, folder.snapshot_time(home) or clock.now())
+    (scratch / "empty").touch()
     with tarfile.open(scratch / "archive", "w:gz", compresslevel=3) as archive:
+        archive.add(scratch / folder.SNAPSHOT, folder.SNAPSHOT)
         for n, (path, name) in enumerate(databases.items()):
+            for log in ("-wal", "-journal"):  # Unpacked over a crashed home, these empty its logs.
+                archive.add(scratch / "empty", name + log)
             archive.add(_snapshot(path, scratch / str(n)), name)
-        for path in sorted(set(home.rglob("*")) - live - set(home.glob("wakeful-*.tar.gz"))):
-            if not path.is_relative_to(scratch):
-                with suppress(FileNotFoundError):  # An agent may have just deleted the file.
-                    archive.add(path, path.relative_to(home), recursive=False)
+        for entry in entries_of(home):
+            for path in [entry, *(() if entry.is_symlink() else sorted(entry.rglob("*")))]:
+                if path not in left_out and not path.is_relative_to(scratch):
+                    with suppress(FileNotFoundError):  # An agent may have just deleted the file.
+                        archive.add(path, path.relative_to(home), recursive=False)
+
+
+def entries_of(home: Path) -> list[Path]:
+    return sorted(each for each in home.iterdir() if not any(map(each.match, BESIDE_THE_HOME)))
 
 
 def _snapshot(database: Path, copy: Path) -> Path:

@@ -15,6 +15,7 @@ from django.utils import timezone
 from wakeful.accounts.models import Agent, ModelAlias, Principal
 from wakeful.bridges import health
 from wakeful.conversations.models import Conversation, Execution
+from wakeful.conversations.queries import pauses_beyond
 from wakeful.db import clock
 from wakeful.markup import as_code
 from wakeful.members import connections
@@ -22,7 +23,9 @@ from wakeful.notifications.models import FAILING_AFTER, Channel
 from wakeful.runners.base import NoRunner
 from wakeful.runners.table import PRESETS
 from wakeful.runs.sessions import fault_of_folder
+from wakeful.timing import find_zone
 from wakeful.timing.public_holidays import place_called
+from wakeful.upkeep.folder import DATABASE, snapshot_time
 from wakeful.upkeep.health import overdue_runs
 from wakeful.upkeep.setup import unknown_settings
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
@@ -56,6 +59,11 @@ def database() -> Complaints:
             cursor.execute("PRAGMA quick_check(1)")
             if (verdict := cursor.fetchone()[0]) != "ok":
                 yield f"It is damaged. Restore a backup. SQLite says: {verdict}"
+    elif (file := settings.WAKEFUL_HOME / DATABASE).exists() and not snapshot_time(file.parent):
+        yield (
+            f"{file} was never moved to PostgreSQL, so nothing in it fires. Run `wakeful move-to` "
+            "with an empty database, or move the file away."
+        )
     its_time = Principal.objects.values_list(Now(), flat=True)[0]
     if (skew := abs((timezone.now() - its_time).total_seconds())) > 1:
         yield f"Its clock and this host's are {skew:.0f} seconds apart. Run NTP on both."
@@ -75,6 +83,8 @@ def cluster() -> Complaints:
 
 
 def wakeups() -> Complaints:
+    for pause in pauses_beyond(clock.now()):
+        yield pause.in_words(find_zone(settings.WAKEFUL_TIMEZONE))
     held = Wakeup.objects.exclude(hold="").order_by().values_list("hold")
     for hold, count, id in held.annotate(Count("id"), Min("id")):
         yield f"Held while {HELD_WHILE[hold]}: {counted(count, 'wake-up')}. Run: wakeful why {id}"

@@ -17,7 +17,7 @@ from wakeful.api.views import View
 from wakeful.auth.authentication import IsOperator
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.models import Delivery
-from wakeful.conversations.models import Execution, WaitingFor
+from wakeful.conversations.models import Execution, GeneralPause, WaitingFor
 from wakeful.db import clock
 from wakeful.db.ids import first_id_at
 from wakeful.notifications.models import FAILING_AFTER, Channel
@@ -72,6 +72,8 @@ def _firings(recent: QuerySet[Firing]) -> Iterator[Metric]:
 
 def _executions(now: datetime) -> Iterator[Metric]:
     queued, running = Execution.objects.queued(), Execution.objects.running()
+    pauses = GeneralPause.objects.lasting_beyond(now).count()
+    yield _gauge("pauses", "Of the whole workspace, or of a conversation.", pauses)
     yield _gauge("executions_queued", "Waiting to start.", queued.count())
     waits = with_waits(queued)
     yield _by("executions_waiting", "Queued, by cause.", waits, "waiting_for", WaitingFor.values)

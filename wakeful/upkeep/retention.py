@@ -3,20 +3,21 @@
 import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from axes.models import AccessAttempt
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Subquery
+from django.dispatch import Signal
 from django_q.models import OrmQ, Task
 
 from wakeful.accounts.models import AuditEntry, Rate
 from wakeful.bridges.models import Delivery, LinkCode, Relay
 from wakeful.console.models import Submission
-from wakeful.conversations.models import Conversation, Execution, Message
+from wakeful.conversations.models import Conversation, Execution, GeneralPause, Message
 from wakeful.conversations.models.conversation import keyed_workspace, remove_keyed_workspace
 from wakeful.db import clock
 from wakeful.db.ids import first_id_at
@@ -32,10 +33,13 @@ SECONDS_A_TASK = 60
 """Within django-q2's time-out. The next run goes on from there."""
 BREATH_SECONDS = 0.02
 
+forgetting = Signal()
+"""This is sent with the `cutoff`, for the kinds of wake-up that keep history in files."""
+
 
 def prune() -> int:
     deadline, pruned = time.monotonic() + SECONDS_A_TASK, 0
-    for rows in _expired(clock.now()):
+    for rows in takewhile(lambda _: time.monotonic() < deadline, _expired(clock.now())):
         while time.monotonic() < deadline and (count := _delete_some(rows)):
             pruned += count
             time.sleep(BREATH_SECONDS)
@@ -91,24 +95,67 @@ def _events_before(cutoff: datetime) -> QuerySet[Event]:
 
 
 def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
-    yield Firing.objects.filter(pk__lt=first_id_at("fir", cutoff))
+    forgetting.send(None, cutoff=cutoff)
+    active = Wakeup.objects.all().active()
+    # A time that was skipped long ago may still be to come.
+    yield Firing.objects.filter(pk__lt=first_id_at("fir", cutoff), due_at__lt=cutoff)
     yield _events_before(cutoff)
     yield AuditEntry.objects.filter(pk__lt=first_id_at("aud", cutoff))
     yield Change.objects.filter(at__lt=cutoff)
     yield Spending.objects.filter(day__lt=cutoff.date() - timedelta(1))
-    stands = Exists(Wakeup.objects.all().active().filter(pk=OuterRef("finding_of")))
+    stands = Exists(active.filter(pk=OuterRef("finding_of")))
     yield Notification.objects.filter(~stands, pk__lt=first_id_at("not", cutoff), try_at=None)
     yield Delivery.objects.filter(pk__lt=first_id_at("del", cutoff), message=None)
     yield Task.objects.filter(stopped__lt=cutoff)
-    yield Execution.objects.filter(pk__lt=first_id_at("exe", cutoff), finished_at__lt=cutoff)
-    yield _unneeded(Message.objects.filter(pk__lt=first_id_at("msg", cutoff)))
+    yield GeneralPause.objects.filter(until__lt=cutoff)
+    # The next run is told the last one's reply.
+    is_last = Exists(active.filter(pk=OuterRef("wakeup_id"), last_message_id=OuterRef("message")))
+    runs = Execution.objects.filter(pk__lt=first_id_at("exe", cutoff), finished_at__lt=cutoff)
+    yield runs.filter(~is_last)
+    yield from _messages_before(cutoff)
     ended = Wakeup.objects.filter(status__in=[Status.FIRED, Status.CANCELLED, Status.FAILED])
+    # A file may be applied again at any time, and must not set again what has run its course.
+    is_in_no_file = Q(applied=None) | Q(conversation__dissolved_at__isnull=False)
     yield ended.filter(
+        is_in_no_file,
         ~Exists(Firing.objects.filter(wakeup=OuterRef("pk"))),
         ~Exists(Change.objects.filter(wakeup=OuterRef("pk"))),
         created_at__lt=cutoff,
         due_at__lt=cutoff,
     )
+
+
+def _messages_before(cutoff: datetime) -> Iterator[QuerySet[Message]]:
+    """Go through the old messages once, and leave those that a wake-up's agent will be told."""
+    old = Message.objects.filter(pk__lt=first_id_at("msg", cutoff)).order_by("pk")
+    told_from, after = _history_of_wakeups() if old.exists() else {}, ""
+    columns = "pk", "conversation", "thread", "silent"
+    while rows := list(old.filter(pk__gt=after).values_list(*columns)[: 10 * BATCH_SIZE]):
+        after = rows[-1][0]
+        ids = []
+        for id, conversation, thread, is_silent in rows:
+            first_told = told_from.get((conversation, thread))
+            if is_silent or first_told is None or id < first_told:
+                ids.append(id)
+        for start in range(0, len(ids) or 1, BATCH_SIZE):
+            yield _unneeded(Message.objects.filter(pk__in=ids[start : start + BATCH_SIZE]))
+
+
+def _history_of_wakeups() -> dict[tuple[str, str | None], str]:
+    """For each conversation and thread with an active wake-up, give its history's first id."""
+    active = Wakeup.objects.all().active().filter(notify_only=False).order_by()
+    longest = active.aggregate(limit=Max("history_limit"))["limit"] or 0
+    last = max(longest, settings.WAKEFUL_HISTORY_LIMIT, 1) - 1
+    said = Message.objects.filter(conversation=OuterRef("conversation"), silent=False)
+    said, told_from = said.order_by("-id"), {}
+    for wakeups, history in (
+        (active.filter(thread_id=None), said.filter(thread=None)),
+        (active.exclude(thread_id=None), said.filter(thread=OuterRef("thread_id"))),
+    ):
+        first = Subquery(history.values("id")[last : last + 1])
+        for conversation, thread, id in wakeups.values_list("conversation", "thread_id", first):
+            told_from[conversation, thread] = id or ""
+    return told_from
 
 
 def _unneeded(messages: QuerySet[Message]) -> QuerySet[Message]:

@@ -1,12 +1,15 @@
 """Making a new or older home ready for use. Every command starts here."""
 
+import subprocess
+import sys
 from collections.abc import Collection
 from difflib import get_close_matches
 from itertools import chain
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection, transaction
+from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from wakeful.accounts.models import Agent, ModelAlias, Person
@@ -14,20 +17,70 @@ from wakeful.accounts.people import add_person
 from wakeful.auth.callers import Caller
 from wakeful.db.locks import exclusively
 from wakeful.errors import Refusal, quote
-from wakeful.host import variables_in_file
+from wakeful.host import host_variables, variables_in_file
 from wakeful.members.membership import create_conversation
+from wakeful.runs.pausing import pause_restored_home
+from wakeful.upkeep import folder, upgrades
+from wakeful.upkeep.folder import no_home
 
 
-def open_workspace() -> None:
-    """Migrate, and the first time make the owner and a conversation."""
-    with exclusively("migrate"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
-        if not Person.objects.exists():
-            with transaction.atomic():
-                owner = add_person({"name": "owner", "operator": True})
-                create_conversation(Caller(owner), {"name": "general"})
+def open_workspace(may_create: bool = True) -> None:
+    """Migrate, make the first owner and conversation, and pause a home that was restored."""
+    home = settings.WAKEFUL_HOME
+    if (home / folder.HALF_RESTORED).exists():
+        raise Refusal(f"A restore into {home} was interrupted. Run `wakeful restore` again.")
+    if not may_create and _is_own_file() and not (home / folder.DATABASE).exists():
+        raise no_home(home)  # Connecting would make the file.
+    executor = MigrationExecutor(connection)
+    upgrades.refuse_later_release(executor.loader)
+    if not (may_create or executor.loader.applied_migrations):
+        upgrades.refuse_to_leave_sqlite_behind()
+        raise no_home(_place())
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, skip_checks=True)
+    if not Person.objects.exists():
+        _make_owner()
+    if _is_own_file() and folder.snapshot_time(home):
+        _pause_snapshot(home)
+
+
+@exclusively("owner")
+def _make_owner() -> None:
+    if not Person.objects.exists():
+        owner = add_person({"name": "owner", "operator": True})
+        create_conversation(Caller(owner), {"name": "general"})
+        print(f"Made a new home in {_place()}.", file=sys.stderr)
+
+
+def _pause_snapshot(home: Path) -> None:
+    """The mark goes only once the pause is stored."""
+    with exclusively("snapshot"):
+        if taken_at := folder.snapshot_time(home):
+            pause_restored_home(taken_at)
+    (home / folder.SNAPSHOT).unlink(missing_ok=True)
+
+
+def _is_own_file() -> bool:
+    return Path(connection.settings_dict["NAME"]) == settings.WAKEFUL_HOME / folder.DATABASE
+
+
+def _place() -> str:
+    name = connection.settings_dict["NAME"]
+    return str(settings.WAKEFUL_HOME) if _is_own_file() else f"the database {name}"
+
+
+def run_apart(command: list[str], **variables: str) -> str:
+    """Run a command with other WAKEFUL_* settings. Give the reason if it fails, or else nothing."""
+    changed = {f"WAKEFUL_{name}": value for name, value in variables.items()}
+    done = subprocess.run(
+        [sys.executable, "-Pm", "project", *command],
+        env=host_variables() | changed,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    last_line = done.stderr.strip().rpartition("\n")[2].removeprefix("wakeful: ")
+    return (last_line or f"Its status was {done.returncode}.") if done.returncode else ""
 
 
 def unknown_settings(names: Collection[str]) -> list[str]:

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from wakeful.conversations.models import GeneralPause
 from wakeful.conversations.rosters import Participant, Roster
 from wakeful.timing import Backlog, Once
 from wakeful.timing.rules import MOST_COUNTED
@@ -34,6 +35,8 @@ class BatchContext:
     stranded: set[tuple[str, int]]
     """The wake-ups that have a run waiting for an agent that is down, each with that agent."""
     spent: dict[Account, float]
+    pauses: list[GeneralPause]
+    """The general pauses that had not ended when the first of the batch came due."""
     last_posted: str
     """The id that their messages must follow."""
 
@@ -51,6 +54,10 @@ class DueTime(NamedTuple):
     @property
     def roster(self) -> Roster:
         return self.context.rosters[self.wakeup.conversation_id]
+
+    @property
+    def pauses(self) -> list[GeneralPause]:
+        return [each for each in self.context.pauses if each.covers(self.wakeup.conversation_id)]
 
     @property
     def due_at(self) -> datetime:

@@ -1,6 +1,5 @@
 """Every option of a wake-up, declared once. Its input, output, wording and form field follow."""
 
-import json
 from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from wakeful import exact_json
 from wakeful.api.inputs import (
     Budget,
     Choice,
@@ -109,7 +109,7 @@ class OwnData(Option):
         wakeup.data_json = value and str(value)
 
     def in_words(self, wakeup: Wakeup) -> str:
-        return "" if wakeup.data_json is None else json.dumps(wakeup.data, ensure_ascii=False)
+        return "" if wakeup.data_json is None else exact_json.dumps(wakeup.data, ensure_ascii=False)
 
 
 class QuietWindow(Text):

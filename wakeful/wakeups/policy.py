@@ -128,7 +128,7 @@ class Policy(ABC, Generic[W]):
         is_off = bool(responders) and not any(participant.autonomy for participant in responders)
         return self.needs_autonomy and is_off
 
-    def catch_up_seconds(self, wakeup: Wakeup) -> int | None:
+    def catch_up_seconds(self, wakeup: Wakeup, roster: Roster, due_at: datetime) -> int | None:
         """How late a time of its rule may still fire. None: however late."""
         return None
 

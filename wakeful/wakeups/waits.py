@@ -7,12 +7,13 @@ looked up, so that one outage writes one row and not thousands.
 from datetime import datetime
 from typing import TypeVar
 
-from django.db.models import Case, CharField, Count, F, Q, QuerySet, Value, When
+from django.db.models import Case, CharField, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce, Concat, Least
 
 from wakeful.accounts.models import Agent
-from wakeful.conversations.models import Execution, WaitingFor
+from wakeful.conversations.models import Execution, GeneralPause, WaitingFor
 from wakeful.conversations.models.execution import LANE
+from wakeful.conversations.queries import pauses_beyond
 from wakeful.db import clock
 from wakeful.words import counted, in_words
 
@@ -35,8 +36,13 @@ def with_waits(runs: Runs) -> Runs:
         WaitingFor.EARLIER_RUN: Q(agent_and_lane__in=running.values(busy=AGENT_AND_LANE)),
         WaitingFor.CAPACITY: Q(agent__in=full.values("agent")),
     }
+    pauses = GeneralPause.objects.lasting_beyond(now).order_by()
+    is_here = Q(conversation=None) | Q(conversation=OuterRef("conversation"))
+    is_paused = Q(Exists(pauses.filter(is_here)), wakeup_id__isnull=False)
+    is_restored = Exists(pauses.exclude(snapshot_at=None))
     waiting_for = Case(
         When(~Q(status=Execution.Status.QUEUED), then=None),
+        When(is_paused | is_restored, then=Value(WaitingFor.PAUSED.value)),
         When(members_left__gt=0, then=Value(WaitingFor.EARLIER_RUN.value)),
         When(is_guarded, then=F("put_off_for")),
         *(When(applies, then=Value(code.value)) for code, applies in waits.items()),
@@ -71,6 +77,8 @@ def wait_in_words(run: Execution) -> str:
             return f"It waits for its agent's usage limit until {at(agent.limited_until)}."
         case WaitingFor.BUDGET:
             return f"It waits until {at(run.look_at)}, since the day's budget is spent."
+        case WaitingFor.PAUSED if any(each.stops(run) for each in pauses_beyond(clock.now())):
+            return "It waits while everything is paused."
         case WaitingFor.PAUSED if not agent.autonomy:
             return f"It waits while the autonomy of {agent} is off."
         case WaitingFor.PAUSED:

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import typer
 from django.db import transaction
 
-from project.management.base import as_command, command_group, given, print_table
+from project.management.base import Yes, as_command, command_group, given, print_table
 from project.management.joining import Join, join, lock_to_join
-from project.management.removing import HandTo, Yes, remove_after_asking
+from project.management.removing import HandTo, remove_after_asking
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent

@@ -15,7 +15,7 @@ Command = as_command(app)
 def backup(
     target: Annotated[Path, typer.Argument(help="A new .tar.gz file, or a folder.")] = Path(),
 ) -> None:
-    """Save a SQLite home while it runs, and print where. Unpacked, the file is a home."""
+    """Save a SQLite home while it runs, and print where. `wakeful restore` takes the file."""
     if not target.name.endswith((".tar.gz", ".tgz")):
         target /= f"wakeful-{clock.now():%Y%m%dT%H%M%SZ}.tar.gz"
     back_up(target)

@@ -31,7 +31,7 @@ def connect(
     """Let a coding agent set reminders, and be woken in the same folder and session."""
     if not (preset := PRESETS.get(program.strip().lower())):
         raise Invalid(f"{quote(program)} can't be connected. Choose {listed(PRESETS, 'or')}.")
-    open_workspace()
+    open_workspace(may_create=not remove)
     name = name or connections.usual_name(preset)
     if remove:
         print(*connections.disconnect(preset, name), sep="\n")

@@ -14,7 +14,7 @@ Command = as_command(app)
 @app.command()
 def doctor() -> None:
     """Look for what would keep an agent from being woken. The status is 1 if anything is found."""
-    open_workspace()
+    open_workspace(may_create=False)
     found = {subject: _complaints(examine) for subject, examine in EXAMINATIONS.items()}
     for subject, complaints in found.items():
         for complaint in complaints or ["Fine."]:

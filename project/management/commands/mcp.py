@@ -1,6 +1,7 @@
 import asyncio
 import os
 from contextlib import suppress
+from functools import cache, partial
 from typing import Annotated
 
 import typer
@@ -30,17 +31,19 @@ def mcp(
     if not (principal or os.environ.get("WAKEFUL_TOKEN")):
         raise Refusal("Say who is calling: pass --principal NAME, or put a key in WAKEFUL_TOKEN.")
 
+    open_once = cache(partial(open_workspace, may_create=False))
+
     def caller(context: object = None) -> Caller:
         """Looked up at each call, since grants change and keys are revoked."""
+        open_once()
         if principal:
             return named_on_the_host(principal)
         return identify(os.environ["WAKEFUL_TOKEN"].strip())
 
     if principal and Connection.find(principal):
         # Codex would not start at all if this server did not, so only its tools fail.
-        with suppress(DatabaseError):
-            open_workspace()
+        with suppress(DatabaseError, Refusal):
+            open_once()
     else:
-        open_workspace()
         caller()
     asyncio.run(serve_stdio(mcp_server(caller, placed_here)))

@@ -22,7 +22,9 @@ from wakeful.bridges.setup import SignIns
 from wakeful.cluster.supervision import supervised
 from wakeful.errors import Refusal
 from wakeful.host import grant_access, read_access
+from wakeful.runs.pausing import pauses_in_lines
 from wakeful.upkeep.setup import check_settings_file, open_workspace
+from wakeful.words import escaped
 
 app = single_command()
 Command = as_command(app)
@@ -129,4 +131,6 @@ def _greet(url: str, is_first: bool) -> None:
     if not owner.has_usable_password():
         print(f"To sign in as {owner.name}, choose a password at {sign_in_link(owner)}")
         print(f"For the API, make a key with: wakeful key create {owner.name}")
+    for line in pauses_in_lines():
+        print(escaped(line))
     sys.stdout.flush()

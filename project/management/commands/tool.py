@@ -1,9 +1,9 @@
-import json
 from typing import Annotated
 
 import typer
 
 from project.management.base import as_command, command_group, print_table
+from wakeful import exact_json
 from wakeful.accounts.principals import ME
 from wakeful.auth.tokens import named_on_the_host
 from wakeful.tools.calls import call_tool
@@ -27,7 +27,7 @@ def call(
     """Call a tool and print its JSON. The status is 1 if it was refused."""
     caller = named_on_the_host(principal)
     result = call_tool(caller.as_manager() if manager else caller, tool, args)
-    print(json.dumps(result, indent=2))
+    print(exact_json.dumps(result, indent=2))
     raise typer.Exit(0 if result["success"] else 1)
 
 

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 from django.db import transaction
 
-from project.management.base import as_command, command_group, given, print_table, yes_or_no
+from project.management.base import Yes, as_command, command_group, given, print_table, yes_or_no
 from project.management.joining import Join, join, lock_to_join
-from project.management.removing import HandTo, Yes, remove_after_asking
+from project.management.removing import HandTo, remove_after_asking
 from wakeful.accounts import people
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.models import Person

@@ -17,7 +17,7 @@ Command = as_command(app)
 @app.command()
 def why(id: str) -> None:
     """Say why a reminder, a timer or a schedule did or didn't fire."""
-    open_workspace()
+    open_workspace(may_create=False)
     manager = Caller(Principal.objects.owner()).as_manager()
     try:
         wakeup = find_wakeup(manager, id)

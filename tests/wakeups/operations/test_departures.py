@@ -57,8 +57,14 @@ def test_nothing_is_posted_as_a_member_who_rewrote_it_and_left(clock, owner, ada
     ada.edit(rewritten, text="@ops look"), ada.edit(retimed, cron="30 * * * *")
     lose("ada")
     clock.tick(hours=1)
-    assert owner.again(rewritten)["status"] == "cancelled"
+    assert owner.again(rewritten)["status"] == "paused"
+    assert any("last written by ada" in text for text in owner.notices(room))
+    assert "former member's name" in owner.steer(rewritten, "run", 409)["detail"]
     assert [each["author"] for each in owner.messages(room) if each["wakeup"]] == ["owner"]
+    owner.steer(rewritten, "resume")
+    clock.tick(hours=1)
+    posted = [each for each in owner.messages(room) if each["wakeup"] == rewritten["id"]]
+    assert [each["author"] for each in posted] == ["owner"]
 
 
 def test_schedule_that_a_person_asked_for_ends_as_a_timer_does(ada, private):

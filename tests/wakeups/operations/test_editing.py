@@ -1,5 +1,7 @@
 """An edit changes what it names, says so, and leaves the rest."""
 
+from datetime import datetime, timedelta
+
 import pytest
 
 from tests.support.clients import answer_all
@@ -295,3 +297,27 @@ def test_reminder_stays_its_persons_when_an_operator_rewrites_it(clock, owner, a
 def test_request_that_names_an_option_sets_it(ada, room, request_, field, value):
     edited = ada.edit(ada.schedule(room, "daily at 9 look"), request=request_)
     assert {name: each["to"] for name, each in edited["changed"].items()} == {field: value}
+
+
+@pytest.mark.parametrize("change", [{"cron": "0 11 * * 1-5"}, {"request": "only on weekdays"}])
+def test_edit_between_a_minute_and_its_spread_keeps_that_time(clock, ada, room, change):
+    schedule = ada.schedule(room, cron="0 11 * * *", spread_seconds=3600)
+    due = datetime.fromisoformat(schedule["fire_at"])
+    clock.set((due - timedelta(microseconds=1)).isoformat())
+    assert ada.edit(schedule, **change)["fire_at"] == schedule["fire_at"]
+    clock.tick(seconds=1)
+    ada.edit(schedule, cron="0 11 * * 1-6")
+    clock.tick(hours=2)
+    assert ada.outcomes(schedule) == ["posted"]
+
+
+@pytest.mark.parametrize(
+    "again", ["FREQ=DAILY;BYHOUR=11;COUNT=3", "rrule:count=3;byhour=11;freq=daily"]
+)
+def test_same_rule_again_does_not_start_its_count_again(clock, ada, room, again):
+    schedule = ada.schedule(room, rrule="FREQ=DAILY;BYHOUR=11;COUNT=3")
+    clock.tick(hours=1), clock.tick(days=1)
+    left = ada.again(schedule)["next"]
+    assert len(left) == 1
+    for rrule in (again, again, schedule["rrule"]):
+        assert ada.edit(schedule, rrule=rrule)["next"] == left

@@ -157,10 +157,23 @@ def test_one_whose_agent_has_left_gets_another(owner, ada, room):
     assert ada.steer(schedule, "resume")["mentions"] == ["lead"]
 
 
-def test_script_is_shown_the_list_and_not_asked(owner, checks, wakeful):
-    printed = wakeful("user", "remove", "ada")
-    assert all(each["id"] in printed for each in checks)
+def test_script_is_shown_what_will_happen_and_must_agree(owner, checks, wakeful):
+    with pytest.raises(Refusal, match="--hand-to NAME, or --yes"):
+        wakeful("user", "remove", "ada")
+    assert statuses(owner, checks) == ["pending"] * 3
+    lines = wakeful("user", "remove", "ada", "--yes").splitlines()
+    fates = [
+        next(line for line in lines if each["id"] in line).rpartition(", ")[2] for each in checks
+    ]
+    assert fates == ["ends.", "ends.", "goes on."]
     assert statuses(owner, checks) == ["cancelled", "cancelled", "pending"]
+
+
+def test_script_must_agree_to_end_a_products_users(bot, wakeful):
+    bot.set("u1")
+    with pytest.raises(Refusal, match="Nothing was removed"):
+        wakeful("agent", "remove", "bot")
+    assert "bot has 1 user" in wakeful("agent", "remove", "bot", "--yes")
 
 
 def test_terminal_is_asked_first(monkeypatch, owner, ada, checks, wakeful):
@@ -173,7 +186,7 @@ def test_terminal_is_asked_first(monkeypatch, owner, ada, checks, wakeful):
         with pytest.raises(Refusal):
             answering(text)
     assert ada.get("me")["name"] == "ada"
-    assert "passed to owner" in answering("owner\n")
+    assert "passes to owner" in answering("owner\ny\n")
     assert statuses(owner, checks) == ["pending"] * 3
 
 
@@ -201,7 +214,7 @@ def test_pages_ask_first(as_, owner, ada, ops, room, checks):
 def test_agents_own_home_does_not_stop_a_hand_over(ada, ops, room, wakeful):
     schedule = ada.schedule(room, "daily at 9 @ops check")
     ops.remind(delay_seconds=60)
-    assert "ends with that home" in wakeful("agent", "remove", "ops", "--hand-to", "lead")
+    assert "in ops, ends." in wakeful("agent", "remove", "ops", "--hand-to", "lead")
     assert ada.again(schedule)["mentions"] == ["lead"]
 
 

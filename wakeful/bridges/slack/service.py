@@ -38,6 +38,7 @@ class Slack(Service):
         if now > self.seen.get(who, 0):
             if user_id not in await every(bot, "conversations.members", "members", channel=who[0]):
                 return False
+            self.seen = {each: until for each, until in list(self.seen.items()) if until >= now}
             self.seen[who] = now + MEMBERS_SECONDS
         return True
 

@@ -1,19 +1,24 @@
 from datetime import date, timedelta
+from typing import Any
 
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
+from wakeful.auth.authentication import signed_in
 from wakeful.bridges.health import complaints
 from wakeful.console import times
 from wakeful.console.states import Badge, badge_of
 from wakeful.conversations.markdown import as_html
 from wakeful.conversations.models import Execution, Message
 from wakeful.db import clock
+from wakeful.runs.pausing import pauses_seen_by
 from wakeful.wakeups.models import Heartbeat
 from wakeful.wakeups.waits import wait_in_words
 from wakeful.words import dollars, duration_in_words
+
+MOST_PAUSES = 5
 
 register = template.Library()
 register.filter(dollars)
@@ -95,3 +100,16 @@ def duration(execution: Execution) -> str:
 @register.simple_tag
 def working_loops() -> dict[str, int]:
     return Heartbeat.objects.working(clock.now())
+
+
+@register.inclusion_tag("console/parts/pauses.html", takes_context=True)
+def general_pauses(context: template.Context) -> dict[str, Any]:
+    """Show a banner for each pause of everything that concerns the reader."""
+    request = context["request"]
+    if not request.user.is_authenticated:
+        return {}
+    pauses = pauses_seen_by(signed_in(request))[:MOST_PAUSES]
+    return {
+        "pauses": [(each, each.in_words(request.user.zone)) for each in pauses],
+        "may": context["may"],
+    }

@@ -1,5 +1,6 @@
 from typing import Any
 
+import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
@@ -107,5 +108,54 @@ class Migration(migrations.Migration):
             model_name="message",
             name="passwords",
             field=models.JSONField(editable=False, help_text="For its agent alone.", null=True),
+        ),
+        migrations.CreateModel(
+            name="GeneralPause",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("began_at", models.DateTimeField()),
+                ("until", models.DateTimeField(db_index=True, null=True)),
+                (
+                    "snapshot_at",
+                    models.DateTimeField(
+                        help_text="Set for a restored home: the time up to which it knows what happened.",
+                        null=True,
+                    ),
+                ),
+                (
+                    "is_released",
+                    models.BooleanField(
+                        default=False, help_text="All that it held has been let go."
+                    ),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        help_text="Null for all.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="conversations.conversation",
+                    ),
+                ),
+                (
+                    "paused_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
         ),
     ]

@@ -1,12 +1,14 @@
 from wakeful.conversations.models.conversation import Conversation, Discussion, Member
 from wakeful.conversations.models.execution import Execution, RunOptions, WaitingFor
 from wakeful.conversations.models.message import Message
+from wakeful.conversations.models.pause import GeneralPause
 from wakeful.conversations.models.session import ThreadSession
 
 __all__ = [
     "Conversation",
     "Discussion",
     "Execution",
+    "GeneralPause",
     "Member",
     "Message",
     "RunOptions",

@@ -1,6 +1,5 @@
 """Schedules and timers in a TOML file."""
 
-import json
 import re
 import sys
 import tomllib
@@ -12,6 +11,7 @@ from pathlib import Path
 import click
 import tomli_w
 
+from wakeful import exact_json
 from wakeful.errors import Refusal, TooLarge, quote
 from wakeful.terminal import finding, output, server, views
 from wakeful.terminal.flags import json_in, takes_in, takes_json
@@ -49,9 +49,10 @@ def export(all_: bool, in_: str | None, as_json: bool) -> None:
 @click.argument("file", type=click.Path(allow_dash=True))
 @click.option("--dry-run", is_flag=True, help="Only show the difference.")
 @click.option("--prune", is_flag=True, help="Cancel what an earlier apply made, and FILE lacks.")
+@click.option("--yes", "-y", is_flag=True, help="Don't ask before pruning.")
 @takes_in
 @takes_json
-def apply(file: str, dry_run: bool, prune: bool, in_: str | None, as_json: bool) -> None:
+def apply(file: str, dry_run: bool, prune: bool, yes: bool, in_: str | None, as_json: bool) -> None:
     """Make the server match a TOML file: all of it, or nothing.
 
     \b
@@ -60,16 +61,15 @@ def apply(file: str, dry_run: bool, prune: bool, in_: str | None, as_json: bool)
       request = "every weekday at 9, @ops check the backups"
       retries = 2
 
+    A line such as group = "ops", before the first table, keeps --prune to this file's tables.
     --in is for the tables that name no conversation. A FILE of - is standard input.
     """
-    tables = _read(file)
-    default = _place(tables, in_)
-    options = {"conversation": default, "dry_run": dry_run, "prune": prune}
-    try:
-        results = server.post("wakeups/apply", tables | options)
-    except ServerRefusal as refusal:
-        faults = "".join(f"\n  {at}: {' '.join(said)}" for at, said in refusal.fields.items())
-        raise Refusal(f"Nothing was applied.{faults or ' ' + refusal.detail}") from None
+    document = _read(file)
+    _place(document, in_)
+    asked = document | {"dry_run": dry_run, "prune": prune}
+    if prune and not (dry_run or yes) and file != "-" and sys.stdin.isatty():
+        _confirm_pruning(_send(asked | {"dry_run": True}))
+    results = _send(asked)
     if as_json:
         return show_json(results)
     for result in results:
@@ -79,35 +79,52 @@ def apply(file: str, dry_run: bool, prune: bool, in_: str | None, as_json: bool)
     return show(f"{summary}." + (" This was a dry run: nothing was changed." if dry_run else ""))
 
 
-def _place(tables: dict[str, list[Json]], typed: str | None) -> str | None:
-    """Give each table a conversation that exists. Returns the one to which `--prune` keeps."""
-    here, known = finding.conversation_here(typed), finding.conversations().values()
-    for table in (table for kind in tables.values() for table in kind):
+def _send(asked: Json) -> list[Json]:
+    try:
+        return list(server.post("wakeups/apply", asked))
+    except ServerRefusal as refusal:
+        faults = "".join(f"\n  {at}: {' '.join(said)}" for at, said in refusal.fields.items())
+        raise Refusal(f"Nothing was applied.{faults or ' ' + refusal.detail}") from None
+
+
+def _confirm_pruning(results: list[Json]) -> None:
+    pruned = [each for each in results if each["action"] == "pruned"]
+    for each in pruned:
+        output.complain(
+            f"To cancel: {views.title(each)} in {finding.name_of(each['conversation'])}"
+        )
+    if pruned and not click.confirm("That can't be undone. Go on?", err=True):
+        raise Refusal("Nothing was applied.")
+
+
+def _place(document: Json, typed: str | None) -> None:
+    """Give each table a conversation that exists."""
+    known = finding.conversations().values()
+    for table in (table for kind in KINDS for table in document.get(kind, ())):
         place = str(table.get("conversation", "")).strip()
         if not place:
             table["conversation"] = finding.conversation_to_post_in(typed)
         elif place.startswith("/") and place not in [each["directory"] for each in known]:
             with suppress(ServerRefusal):  # The apply then names the table that is at fault.
                 table["conversation"] = finding.open_folder(place)
-    return finding.conversation_to_post_in(typed) if here else None
 
 
 def _as_toml(kind: str, table: Json) -> str:
     if "data" in table:  # TOML has no null, and would reorder the keys.
-        table["data_json"] = json.dumps(table.pop("data"), ensure_ascii=False)
+        table["data_json"] = exact_json.dumps(table.pop("data"), ensure_ascii=False)
     written = tomli_w.dumps({kind: table}).replace(f"[{kind}]", f"[[{kind}]]", 1)
     # TOML allows some controls in a string as they are, and a terminal would obey them.
     return CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
 
 
-def _read(file: str) -> dict[str, list[Json]]:
+def _read(file: str) -> Json:
     try:
         with sys.stdin.buffer if file == "-" else Path(file).open("rb") as source:
             data = source.read(TooLarge.LARGEST_BODY + 1)
         if len(data) > TooLarge.LARGEST_BODY:
             raise Refusal(f"{file} is over 1 MB. Split it.")
-        document = tomllib.loads(text := data.decode("utf-8-sig"))
-        tables = json.loads(json.dumps(document, default=_as_text, allow_nan=False))
+        document = tomllib.loads(text := data.decode("utf-8-sig"), parse_float=_number)
+        tables = exact_json.loads(exact_json.dumps(document, default=_as_text, allow_nan=False))
     except OSError as error:
         raise Refusal(f"{file} can't be read: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -117,6 +134,8 @@ def _read(file: str) -> dict[str, list[Json]]:
     except (ValueError, RecursionError):
         raise Refusal(f"{file} has a value that is no number, or is nested too deeply.") from None
     for kind, found in tables.items():
+        if kind == "group":
+            continue
         is_tables = isinstance(found, list) and all(isinstance(each, dict) for each in found)
         if kind not in KINDS or not is_tables:
             raise Refusal(
@@ -133,6 +152,10 @@ def _line_at(error: tomllib.TOMLDecodeError, text: str) -> str:
     found = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(found[1]) - 1].rstrip("\r") if found else ""
     return f" That line is {quote(line)}." if line else ""
+
+
+def _number(literal: str) -> float:
+    return exact_json.number(literal.replace("_", "").removeprefix("+"))
 
 
 def _as_text(value: date | time) -> str:

@@ -121,17 +121,22 @@ def status(as_json: bool) -> None:
     wakeups = list(server.every("wakeups", status="active"))
     runs = _runs(status="running") + _runs(status="queued", limit=MOST_WAITING)
     runs += _runs(status="failed", since=_yesterday())
+    pauses = server.get("pause")
     if as_json:
-        show_json({"me": me, "health": health, "wakeups": wakeups, "executions": runs})
+        show_json(
+            {"me": me, "health": health, "pauses": pauses, "wakeups": wakeups, "executions": runs}
+        )
     else:
-        _show_status(me, health, wakeups, runs)
+        _show_status(me, health, [each["description"] for each in pauses], wakeups, runs)
     if not health["pollers"]:
         raise Refusal("No cluster is running, so nothing fires. Start one: wakeful worker")
     if not health["dispatchers"]:
         raise Refusal("No dispatcher is working, so no agent is called. Read the log, and restart.")
 
 
-def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) -> None:
+def _show_status(
+    me: Json, health: Json, pauses: list[str], wakeups: list[Json], runs: list[Json]
+) -> None:
     def tally(rows: list[Json]) -> str:
         counts = Counter(each["status"].replace("_", " ") for each in rows)
         return ", ".join(f"{count} {word}" for word, count in counts.items()) or "none"
@@ -145,6 +150,7 @@ def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) 
         [
             ("Server", f"{server.access().url}, as {me['name']}"),
             ("Cluster", text(cluster, "green" if is_up else "red")),
+            *(("Paused", text(each, "yellow")) for each in pauses),
             ("Wake-ups", tally(wakeups)),
             ("Runs", tally(runs).replace("failed", "failed in the last day")),
             ("Waiting", _waits([run for run in runs if run["waiting_for"]])),
@@ -157,7 +163,7 @@ def _show_status(me: Json, health: Json, wakeups: list[Json], runs: list[Json]) 
         for each in wakeups
         if each["status"] == "awaiting_approval"
         or each["last_result"] == "failed"
-        or (is_up and each["warnings"] and each["status"] == "pending")
+        or (is_up and each["warnings"] and not pauses and each["status"] == "pending")
     ]
     failed = {run["wakeup"] for run in runs if run["status"] == "failed" and run["wakeup"]}
     for id in sorted(failed - {each["id"] for each in wakeups})[:MOST_FAILED_SHOWN]:

@@ -1,10 +1,10 @@
 """Looking back: totals, and who changed what."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 import click
 
+from wakeful import exact_json
 from wakeful.terminal import output, server
 from wakeful.terminal.flags import takes_json
 from wakeful.terminal.output import line, local, show, show_json, text
@@ -69,7 +69,7 @@ def audit(since: str | None, before: str | None, as_json: bool, **filters: objec
         show(text(local(each["at"], with_day=True), "dim"), text(what, "bold"), f" ({who})")
         for name, sides in each["fields"].items():
             old, new = (
-                json.dumps(sides[side], ensure_ascii=False)[:200] for side in ("from", "to")
+                exact_json.dumps(sides[side], ensure_ascii=False)[:200] for side in ("from", "to")
             )
             show(f"{name}: {new}" if sides["from"] is None else f"{name}: {old} → {new}", indent=4)
     return None if entries else show("Nothing is recorded.")

@@ -9,6 +9,7 @@ import click
 
 from wakeful.errors import Refusal
 from wakeful.terminal import finding, server, views
+from wakeful.terminal.commands import pauses
 from wakeful.terminal.flags import takes_id, takes_in, takes_json
 from wakeful.terminal.output import moment, show, show_json, text
 from wakeful.terminal.server import Json
@@ -16,6 +17,15 @@ from wakeful.words import counted
 
 takes_words = click.argument("words", nargs=-1, metavar="[WHEN]...")
 takes_reason = click.option("--reason", help="Kept with the wake-up.")
+may_take_id = click.argument(
+    "which", metavar="[ID]", required=False, shell_complete=finding.complete_wakeup
+)
+takes_all = click.option(
+    "--all",
+    "all_",
+    is_flag=True,
+    help="In place of ID: everything, or with --in, everything there.",
+)
 takes_seconds = click.option("--seconds", type=int, metavar="N", help="In place of WHEN.")
 
 
@@ -31,7 +41,6 @@ def plain_verb(verb: str, done: str, help: str) -> click.Command:
     return command
 
 
-resume = plain_verb("resume", "Resumed", "Resume it. Repeats that fell in the pause are left out.")
 run = plain_verb("run", "Ran", "Run it now, once more than it would.")
 skip = plain_verb("skip", "Skipped the next time of", "Leave out its next time.")
 done = plain_verb("done", "Marked done:", "Stop its nagging, or else end it.")
@@ -58,19 +67,54 @@ def approve(
 
 
 @click.command()
-@takes_id
+@may_take_id
 @takes_words
+@takes_all
 @click.option("--until", metavar="TIME", help="In place of WHEN.")
 @takes_reason
 @takes_in
 @takes_json
-def pause(which: str, in_: str | None, as_json: bool, reason: str | None, **when: Any) -> None:
-    """Pause it, until it is resumed or until a time.
+def pause(
+    which: str | None, all_: bool, in_: str | None, as_json: bool, reason: str | None, **when: Any
+) -> None:
+    """Pause it, or everything, until it is resumed or until a time.
 
     WHEN is such as: for 2h, until Monday.
     """
+    if all_ and reason is None:
+        words = [*filter(None, [which]), *when.pop("words")]
+        return pauses.pause_all(_read("pause", words, **when), in_, as_json)
+    if which is None or all_:
+        raise Refusal("Give an ID, or else --all, which takes no --reason.")
     fields = _read("pause", **when) | {"reason": reason}
-    _steer("pause", "Paused", finding.find(which, in_), fields, as_json)
+    return _steer("pause", "Paused", finding.find(which, in_), fields, as_json)
+
+
+@click.command()
+@may_take_id
+@takes_all
+@click.option(
+    "--overdue",
+    type=click.Choice(["run", "skip"], case_sensitive=False),
+    help="With --all: what becomes of what waits. Needed after a restore.",
+)
+@takes_reason
+@takes_in
+@takes_json
+def resume(
+    which: str | None,
+    all_: bool,
+    overdue: str | None,
+    reason: str | None,
+    in_: str | None,
+    as_json: bool,
+) -> None:
+    """Resume it, or everything. Repeats that fell in the pause are left out."""
+    if all_ and which is None and reason is None:
+        return pauses.resume_all(overdue, in_, as_json)
+    if which is None or all_ or overdue:
+        raise Refusal("Give an ID, or else --all with --in or --overdue.")
+    return _steer("resume", "Resumed", finding.find(which, in_), {"reason": reason}, as_json)
 
 
 @click.command()
@@ -130,7 +174,7 @@ def transfer(which: str, to: str, instead_of: str | None, in_: str | None, as_js
 
 
 @click.command()
-@click.argument("which", metavar="[ID]", required=False, shell_complete=finding.complete_wakeup)
+@may_take_id
 @click.option("--failed", is_flag=True, help="In place of ID: all the runs that failed.")
 @click.option("--agent", metavar="NAME", help="With --failed: only this agent's.")
 @click.option("--since", metavar="TIME", help="With --failed: since a time, or in the last 2h.")

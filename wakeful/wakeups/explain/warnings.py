@@ -7,6 +7,8 @@ from itertools import chain, islice
 
 from wakeful.accounts.models import Principal
 from wakeful.conversations.mentions import names_in
+from wakeful.conversations.models import GeneralPause
+from wakeful.conversations.queries import pauses_beyond
 from wakeful.conversations.rosters import Roster
 from wakeful.db import clock
 from wakeful.runners.base import NoRunner, PullRunner
@@ -93,8 +95,13 @@ def coming_times(wakeup: Wakeup, now: datetime, limit: int = TIMES_SHOWN) -> lis
     return sorted(filter(None, [*times, wakeup.extra_at, wakeup.event_at]))[:limit]
 
 
-def standing_warnings(wakeup: Wakeup, roster: Roster, cluster_is_alive: bool = True) -> list[str]:
-    """What stands in its way at present."""
+def standing_warnings(
+    wakeup: Wakeup,
+    roster: Roster,
+    cluster_is_alive: bool = True,
+    pauses: list[GeneralPause] | None = None,
+) -> list[str]:
+    """Say what stands in the wake-up's way at present. A list loads `pauses` once for all."""
     if wakeup.ending in (Ending.DENIED, Ending.UNDECIDED):
         return [f"It will not fire. {wakeup.reason}"]
     if not wakeup.is_active:
@@ -107,6 +114,9 @@ def standing_warnings(wakeup: Wakeup, roster: Roster, cluster_is_alive: bool = T
         warnings = [sentences("" if is_by_hand else "It is paused.", wakeup.reason, rest)]
     else:
         warnings = [*([] if cluster_is_alive else [NO_CLUSTER]), *_delays(wakeup, roster)]
+    for pause in pauses_beyond(clock.now()) if pauses is None else pauses:
+        if pause.covers(wakeup.conversation_id):
+            warnings.insert(0, pause.in_words(wakeup.zone))
     if wakeup.holidays:
         warnings += holiday_doubts(wakeup, coming_times(wakeup, clock.now()))
     return [*warnings, *filter(None, [whom_it_misses(wakeup, roster)])]
@@ -212,7 +222,7 @@ def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
             "It is held, and will not fire, while its agent's autonomy is off. An operator can "
             f"run: wakeful agent update {agent} --autonomy"
         )
-    elif wakeup.hold and wakeup.look_at:
+    elif wakeup.hold not in ("", Hold.GENERAL_PAUSE) and wakeup.look_at:
         again, cause = in_words(wakeup.look_at, wakeup.zone), HELD_WHILE[wakeup.hold]
         yield f"It is held: wake-ups wait while {cause}. It is checked again on {again}."
     participants = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)

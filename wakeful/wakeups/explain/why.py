@@ -98,7 +98,7 @@ def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
     except BrokenRule as error:
         return [*holds, str(error)]
     if isinstance(verdict, Wait):
-        if verdict.hold not in (wakeup.hold, Hold.AUTONOMY):
+        if verdict.hold not in (wakeup.hold, Hold.AUTONOMY, Hold.GENERAL_PAUSE):
             holds.append(
                 f"Its next time will be held: wake-ups wait while {HELD_WHILE[verdict.hold]}."
             )

@@ -8,6 +8,7 @@ from datetime import datetime
 from django.db import transaction
 
 from wakeful.conversations.posting import begin_posting
+from wakeful.conversations.queries import pauses_beyond
 from wakeful.db.faults import isolating
 from wakeful.timing import rfc3339
 from wakeful.wakeups import queries
@@ -61,7 +62,9 @@ def context_of(wakeups: Sequence[Wakeup], now: datetime, last_posted: str = "") 
     down = {member.id for member in members if member.is_down}
     stranded = queries.waiting_for_agents(list(last), down) if down else set()
     spent = budgets.spent_by(wakeups, members, now)
-    return BatchContext(rosters, dict(unanswered), queued, stranded, spent, last_posted)
+    first_due = min((min(each.rule_at or now, each.due_at) for each in wakeups), default=now)
+    pauses = pauses_beyond(min(first_due, now))
+    return BatchContext(rosters, dict(unanswered), queued, stranded, spent, pauses, last_posted)
 
 
 def _log(firings: list[Firing]) -> None:

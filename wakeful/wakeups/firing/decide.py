@@ -31,6 +31,8 @@ def decide(
     due = due_time_of(wakeup, context, gates.as_of if gates else now)
     if due.due_at > due.now or (due.cause == Cause.RULE and not wakeup.rule_at):
         return _with_holds(transitions.look_later(wakeup), context, now)
+    if through := _paused_through(due):
+        return _with_holds(transitions.sit_out(wakeup, through, now), context, now)
     due, verdict = ask_guards(due)
     if gates:
         due, verdict = due._replace(now=now), verdict or gates.verdict
@@ -58,6 +60,25 @@ def ask_guards(due: DueTime) -> tuple[DueTime, Stop | None]:
         elif verdict:
             return due, verdict
     return due, None
+
+
+def _paused_through(due: DueTime) -> datetime | None:
+    """Give the instant up to which a general pause skips the rule's repeats, if one does.
+
+    A restored home skips nothing by itself, since its operator has yet to decide.
+    """
+    first = due.wakeup.rule_at
+    if not (first and due.cause == Cause.RULE and due.is_a_repeat) or due.wakeup.postponed_to:
+        return None
+    pauses = due.pauses
+    if any(pause.snapshot_at and pause.lasts_beyond(due.now) for pause in pauses):
+        return None
+    for pause in (each for each in pauses if not each.snapshot_at):
+        if pause.lasts_beyond(due.now):
+            return due.now
+        if pause.until and pause.began_at <= first < pause.until:
+            return pause.until - timedelta.resolution
+    return None
 
 
 def _post(due: DueTime, gates: GateResult | None) -> Step:

@@ -74,6 +74,12 @@ def members_are_present(due: DueTime) -> Verdict:
     return None
 
 
+def not_paused(due: DueTime) -> Verdict:
+    """A general pause holds whatever `decide` has not skipped as a repeat."""
+    pause = next((each for each in due.pauses if each.lasts_beyond(due.now)), None)
+    return Wait(Hold.GENERAL_PAUSE, pause.until) if pause else None
+
+
 def autonomy_is_on(due: DueTime) -> Verdict:
     """A timer counts as a person's message, but no person has chosen the time of an event."""
     if not policy_of(due.wakeup).needs_autonomy and due.cause != Cause.EVENT:
@@ -96,15 +102,26 @@ def not_on_a_holiday(due: DueTime) -> Verdict:
 
 
 def within_catch_up(due: DueTime) -> Verdict:
-    """Time spent waiting for a hold, a gate or a retry is not counted as lateness."""
+    """Time spent waiting for a hold, a gate, a retry or a general pause is not lateness."""
     wakeup = due.wakeup
+    waits = [due.due_at, wakeup.excused_until, wakeup.gate_until, wakeup.retry_at]
+    waits += [
+        each.until
+        for each in due.pauses
+        if each.snapshot_at or not due.is_a_repeat or due.was_asked_for
+    ]
+    lateness = (due.now - max(filter(None, waits))).total_seconds()
+    if due.cause not in (Cause.RULE, Cause.EVENT) or lateness <= ON_TIME_SECONDS:
+        return None
     # No later time makes up for an event or for a loop's turn, so by default they are never missed.
     is_timed = due.cause == Cause.RULE and not wakeup.paces_itself
-    window = policy_of(wakeup).catch_up_seconds(wakeup) if is_timed else wakeup.catch_up_seconds
-    if due.cause not in (Cause.RULE, Cause.EVENT) or window is None:
-        return None
-    waits = due.due_at, wakeup.excused_until, wakeup.gate_until, wakeup.retry_at
-    if (due.now - max(filter(None, waits))).total_seconds() <= max(window, ON_TIME_SECONDS):
+    policy = policy_of(wakeup)
+    window = (
+        policy.catch_up_seconds(wakeup, due.roster, due.due_at)
+        if is_timed
+        else wakeup.catch_up_seconds
+    )
+    if window is None or lateness <= window:
         return None
     late = duration_in_words((due.now - due.due_at).total_seconds())
     return Miss(f"It would have been {late} late, and may be {duration_in_words(window)} at most.")
@@ -180,6 +197,7 @@ def _over_budget(due: DueTime, reason: str, zone: tzinfo) -> Verdict:
 
 GUARDS: tuple[Callable[[DueTime], Verdict], ...] = (
     members_are_present,
+    not_paused,
     not_on_a_holiday,
     autonomy_is_on,
     within_catch_up,

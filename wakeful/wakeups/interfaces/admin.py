@@ -202,7 +202,7 @@ class CheckAdmin(OperationAdmin):
 
 @admin.register(AppliedTable)
 class AppliedTableAdmin(ReadOnlyAdmin):
-    list_display = ["wakeup_id", "applied_at", "made_it"]
+    list_display = ["wakeup_id", "group", "applied_at", "made_it"]
     search_fields = ["wakeup__id__exact"]
     ordering = ["-applied_at"]
 

@@ -1,6 +1,7 @@
 """The chat commands that work on a wake-up of any kind."""
 
 import re
+from dataclasses import replace
 from datetime import datetime, time
 from functools import partial
 
@@ -8,7 +9,7 @@ from django.db.models import Q
 
 from wakeful.api.bodies import read_json
 from wakeful.api.inputs import Values
-from wakeful.chat_commands import TOPICS, Typed, command
+from wakeful.chat_commands import COMMANDS, TOPICS, Typed, command
 from wakeful.conversations.models import Message
 from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, quote
@@ -47,6 +48,8 @@ STAMP = re.compile(rf"`?([0-9a-f]{{{STAMP_LENGTH}}})\b`?", re.IGNORECASE)
 
 def steer(name: str, typed: Typed) -> str:
     id, _, rest = " ".join(typed.rest.split()).partition(" ")
+    if name in ("pause", "resume") and id.lower().lstrip("-") in ("all", "everything"):
+        return COMMANDS[f"{name}all"].body(replace(typed, rest=rest))
     if name == "snooze" and seconds_in(typed.rest):
         id, rest = "", typed.rest
     if not id and name not in ("snooze", "done"):

@@ -8,6 +8,8 @@ from rest_framework import serializers
 
 from wakeful.api.inputs import ExactJson, from_json_text
 from wakeful.api.outputs import MaskedField, RowSerializer, instants, name_of, strings
+from wakeful.conversations.models import GeneralPause
+from wakeful.conversations.queries import pauses_beyond
 from wakeful.conversations.rosters import Roster, rosters_in
 from wakeful.db import clock
 from wakeful.events.inputs import MatchField
@@ -102,6 +104,10 @@ class WakeupSerializer(RowSerializer[Any]):
         return is_polled(self.now)
 
     @cached_property
+    def pauses(self) -> list[GeneralPause]:
+        return pauses_beyond(self.now)
+
+    @cached_property
     def all_shown(self) -> Any:
         return self.parent.instance if self.parent else [self.instance]
 
@@ -138,7 +144,7 @@ class WakeupSerializer(RowSerializer[Any]):
 
     def get_warnings(self, wakeup: Wakeup) -> list[str]:
         standing = standing_warnings(
-            wakeup, self.rosters[wakeup.conversation_id], self.cluster_is_alive
+            wakeup, self.rosters[wakeup.conversation_id], self.cluster_is_alive, self.pauses
         )
         return list(dict.fromkeys([*standing, *self.context.get("notes", {}).get(wakeup.id, ())]))
 

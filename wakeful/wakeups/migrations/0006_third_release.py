@@ -46,4 +46,9 @@ class Migration(migrations.Migration):
             name="run_tools",
             field=models.JSONField(null=True),
         ),
+        migrations.AddField(
+            model_name="appliedtable",
+            name="group",
+            field=models.CharField(default="", help_text="As its file named it.", max_length=100),
+        ),
     ]

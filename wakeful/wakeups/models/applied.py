@@ -8,6 +8,7 @@ class AppliedTable(models.Model):
 
     wakeup = models.OneToOneField(Wakeup, models.CASCADE, primary_key=True, related_name="applied")
     digest = models.CharField(max_length=64, db_index=True)
+    group = models.CharField(max_length=100, default="", help_text="As its file named it.")
     applied_at = models.DateTimeField()
     made_it = models.BooleanField(
         help_text="If not, the wake-up was there before: it is not pruned."

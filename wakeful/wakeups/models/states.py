@@ -36,6 +36,7 @@ class Cause(models.TextChoices):
 class Hold(StrEnum):
     """Why a due time is kept waiting."""
 
+    GENERAL_PAUSE = "general_pause"
     AUTONOMY = "autonomy"
     QUIET_HOURS = "quiet_hours"
     BUDGET = "budget"
@@ -49,6 +50,7 @@ AGENTS = "agents"
 """A change to who answers a wake-up, or to one of those agents."""
 
 LIFTED_BY: dict[str, set[str]] = {
+    Hold.GENERAL_PAUSE: {Hold.GENERAL_PAUSE},
     Hold.AUTONOMY: {AGENTS},
     Hold.QUIET_HOURS: {"quiet_hours", "quiet_mode", "timezone"},
     Hold.BUDGET: {AGENTS, "daily_budget_usd", "notify_only", "timezone"},
@@ -56,6 +58,7 @@ LIFTED_BY: dict[str, set[str]] = {
 """The changes that can lift a hold early. Any other hold waits until its own time is up."""
 
 HELD_WHILE: dict[str, str] = {
+    Hold.GENERAL_PAUSE: "everything is paused",
     Hold.AUTONOMY: "their agent's autonomy is disabled",
     Hold.QUIET_HOURS: "it is their quiet hours",
     Hold.BUDGET: "the daily budget is spent",
@@ -73,6 +76,7 @@ class Pause(StrEnum):
     BY_HAND = "by_hand"
     FAILING = "failing"
     AGENT_LEFT = "agent_left"
+    AUTHOR_LEFT = "author_left"
 
 
 class Ending(StrEnum):
@@ -107,6 +111,7 @@ class Ending(StrEnum):
 REASONS: dict[str, str] = {
     Pause.BY_HAND: "Paused by {}",
     Pause.AGENT_LEFT: "It mentioned {}, which then left the conversation.",
+    Pause.AUTHOR_LEFT: "Its text was last written by {}, who then left the conversation.",
     Ending.CANCELLED: "Cancelled by {}.",
     Ending.DONE: "Marked done by {}.",
     Ending.DENIED: "It was denied by {}",

@@ -46,7 +46,12 @@ def follow_member(conversation: Conversation, locked: Sequence[Wakeup], gone: Pr
         if not wakeup.is_active or (wakeup.agent_id == gone.pk and _move_home(wakeup, roster)):
             continue
         proposed = wakeup.proposal["edits"] if wakeup.proposal else []
-        if _ends_without(wakeup, gone, roster):
+        if _has_only_edited(wakeup, gone, roster):
+            creator = roster.by_id[wakeup.created_by_id or 0]  # The alerts go to them again.
+            wakeup.requester_id = None if creator.is_agent else creator.id
+            wakeup.save(update_fields=["requester"])
+            steps.append(transitions.lose_author(wakeup, gone.name, now))
+        elif _ends_without(wakeup, gone, roster):
             steps.append(transitions.end(wakeup, Ending.MEMBER_LEFT, gone.name, now))
         elif gone.pk == wakeup.offered_to or any(
             gone.pk in (edit["editor"], edit["author"]) for edit in proposed
@@ -128,6 +133,17 @@ def _last_word(ended: Sequence[Wakeup]) -> Push:
     lost = counted(len(ended), "wake-up")
     text = f"The conversation {ended[0].conversation} has ended, and with it {lost}."
     return Push(text, About(Severity.WARNING, page="timers"))
+
+
+def _has_only_edited(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:
+    """True if the wake-up is in the leaver's name, though another member set it in their own."""
+    creator = roster.by_id.get(wakeup.created_by_id or 0)
+    if not creator or wakeup.author_id != gone.pk:
+        return False
+    return (
+        not creator.is_agent
+        or wakeup.changes.filter(actor=gone, action__in=["edited", "handed on"]).exists()
+    )
 
 
 def _ends_without(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:

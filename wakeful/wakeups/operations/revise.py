@@ -234,7 +234,11 @@ def _first_time(
     ahead = list(edited.firings.filter(cause=Cause.RULE, due_at__gt=now))
     skips = [each.due_at for each in ahead if each.outcome == Firing.Outcome.SKIPPED]
     # If the clock was set back, times that are still to come have been posted already.
-    first = when.first_after(max([now, *(f.due_at for f in ahead if f.due_at not in skips)]))
+    posted = [each.due_at for each in ahead if each.due_at not in skips]
+    # A time whose minute has passed is still to come, as long as its spread has not.
+    is_in_spread = old.rule_at and old.rule_at - old.offset <= now < old.rule_at
+    since = old.rule_at - old.offset - TICK if old.rule_at and is_in_spread else now
+    first = when.first_after(max([since, *posted]))
     first += edited.offset
     if not skips:
         return first

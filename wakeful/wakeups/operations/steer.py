@@ -7,7 +7,7 @@ from rest_framework import serializers
 from wakeful.api.inputs import Input, Moment, Reason, Values, exactly_one
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution
-from wakeful.conversations.rosters import roster_of
+from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Conflict, Forbidden, Invalid, about, quote
 from wakeful.timing import rfc3339
 from wakeful.tools.registry import is_within
@@ -90,6 +90,10 @@ def resume(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
     if wakeup.status == Status.PENDING:
         return Confirmation(wakeup)
     _check_is_no_wider(caller, wakeup)
+    roster = roster_of(wakeup.conversation_id)
+    if _author_has_left(wakeup, roster):
+        wakeup.author_id = policy_of(wakeup).author_of(caller, wakeup, roster)
+        wakeup.save(update_fields=["author"])
     _check_may_fire_again(wakeup)
     if wakeup.ending == Ending.UNDELIVERABLE:
         step = transitions.revive(wakeup, unused(wakeup, Cause.RESUME, now), now)
@@ -233,18 +237,25 @@ def how_to_cancel(run_id: str) -> str:
     return f"To stop it, say `!cancel_run {run_id}`, or POST /api/executions/{run_id}/cancel."
 
 
+def _author_has_left(wakeup: Wakeup, roster: Roster) -> bool:
+    return wakeup.is_active and wakeup.author_id not in (None, *roster.by_id)
+
+
 def _check_may_fire_again(wakeup: Wakeup) -> None:
     """Whoever it needs may have left while it was paused, or after it had ended."""
-    if wakeup.is_active and wakeup.pause != Pause.AGENT_LEFT:
+    if wakeup.is_active and not wakeup.pause:
         return
     policy, roster = policy_of(wakeup), roster_of(wakeup.conversation_id, wakeup.mentions)
     refused = f"This {wakeup.kind} can't fire again"
     if wakeup.conversation.dissolved_at:
         raise Conflict(f"{refused}: its conversation has ended.")
+    if _author_has_left(wakeup, roster):
+        raise Conflict(f"{refused} in a former member's name. Resume it, or edit its text, first.")
     if any(id and id not in roster.by_id for id in policy.depends_on(wakeup)):
         raise Conflict(f"{refused}: whoever set it has left the conversation. Set a new one.")
     missing = [name for name in wakeup.mentions if name not in roster]
-    if missing and not wakeup.notify_only and (wakeup.pause or not roster.agents(wakeup.mentions)):
+    has_nobody = not wakeup.is_active and not roster.agents(wakeup.mentions)
+    if missing and not wakeup.notify_only and (wakeup.pause == Pause.AGENT_LEFT or has_nobody):
         mend = "Edit whom it mentions" if wakeup.is_active else "Set a new one"
         raise Conflict(f"{refused} while {listed(missing)} is not in the conversation. {mend}.")
     if not wakeup.is_active:

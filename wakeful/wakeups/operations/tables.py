@@ -1,5 +1,6 @@
 """Schedules and timers as the tables of a file: `export` writes them, and `apply` matches them."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from django.db import transaction
 from django.db.models import Q
 from rest_framework import serializers
 
-from wakeful.api.inputs import Data, Input, Text, Values
+from wakeful.api.inputs import Data, Input, Text, Values, tidy_label, to_json_text
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.mentions import names_in
@@ -60,13 +61,12 @@ def tables_field() -> serializers.ListField:
 class ApplyInput(Input):
     schedule = tables_field()
     timer = tables_field()
-    conversation = Text(
-        required=False,
-        help_text="For the tables that name none. With it, only it and those named are pruned.",
-    )
+    conversation = Text(required=False, help_text="For the tables that name none.")
+    group = Text(required=False, max_length=100, help_text="Keeps `prune` to this group's tables.")
     dry_run = serializers.BooleanField(default=False, help_text="Only say what would change.")
     prune = serializers.BooleanField(
-        default=False, help_text="Cancel what your earlier applies made, and these tables lack."
+        default=False,
+        help_text="In their conversations, cancel what earlier applies made and these tables lack.",
     )
 
 
@@ -77,10 +77,14 @@ class Table:
     policy: Policy[Wakeup]
     conversation: Conversation
     values: Values
+    group: str
 
     @property
     def digest(self) -> str:
-        return fingerprint_of([self.policy.model.KIND, self.conversation.id, self.values])
+        """Another spelling of a number in `data` must not set a finished table again."""
+        data = self.values.get("data")
+        values = self.values | ({"data": to_json_text(json.loads(data))} if data else {})
+        return fingerprint_of([self.policy.model.KIND, self.conversation.id, values])
 
 
 @dataclass
@@ -114,9 +118,9 @@ def apply_tables(caller: Caller, data: Data) -> list[Applied]:
     chains.check_depth(caller)
     tables = list(_read_tables(caller, asked, faults))
     with transaction.atomic():
-        unwanted = _unwanted(caller, tables, asked.get("conversation")) if asked["prune"] else []
-        ids = [each.conversation.id for each in tables] + [w.conversation_id for w in unwanted]
+        ids = [each.conversation.id for each in tables]
         lock_unfinished(Conversation.objects.filter(pk__in=ids).lock_all())
+        unwanted = _unwanted(caller, tables) if asked["prune"] and not faults else []
         pruned = [_prune(caller, each) for each in unwanted]
         done = []
         for table in _leaders_first(tables):
@@ -126,7 +130,7 @@ def apply_tables(caller: Caller, data: Data) -> list[Applied]:
             raise Invalid.from_fields(faults)
         transaction.set_rollback(asked["dry_run"])
     done = done if asked["dry_run"] else [_reviewed(caller, each) for each in done]
-    return [*done, *filter(None, pruned)]
+    return [*done, *pruned]
 
 
 def _leaders_first(tables: list[Table]) -> list[Table]:
@@ -170,12 +174,14 @@ def _table_of(wakeup: Wakeup) -> Values:
 
 
 def _read_tables(caller: Caller, asked: Values, faults: dict[str, list[str]]) -> Iterator[Table]:
-    seen = set()
+    seen, group = set(), tidy_label(asked.get("group", "")).lower()
     for kind in KINDS:
         for number, given in enumerate(asked.get(kind, []), 1):
             name = f" ({quote(given['name'])})" if given.get("name") else ""
             with _noting(faults, place := f"[[{kind}]] {number}{name}", given):
                 caller.require(POLICIES[kind].rights.create)
+                if "group" in given:
+                    raise Invalid("It belongs at the top of the file, before any table.", "group")
                 values = POLICIES[kind].fields.read(given)
                 if not values.get("name"):
                     raise Invalid("Give it one: the next apply finds it by its name.", "name")
@@ -186,7 +192,7 @@ def _read_tables(caller: Caller, asked: Values, faults: dict[str, list[str]]) ->
                 if (key := (conversation.id, values["name"].lower())) in seen:
                     raise Invalid("Another table in its conversation has this name.", "name")
                 seen.add(key)
-                yield Table(place, POLICIES[kind], conversation, values)
+                yield Table(place, POLICIES[kind], conversation, values, group)
 
 
 @contextmanager
@@ -200,24 +206,37 @@ def _noting(faults: dict[str, list[str]], place: str, given: Values) -> Iterator
         faults |= by_field or {place: [refusal.detail]}
 
 
-def _unwanted(caller: Caller, tables: list[Table], default: str | None) -> list[Wakeup]:
-    """A folder is a project of its own, so it is pruned only by a file that is applied to it."""
-    in_scope = Q(conversation__in=[table.conversation.id for table in tables])
-    if default or caller.agent:
-        in_scope |= Q(conversation=caller.conversation_to_act_in(default))
-    else:
-        in_scope |= Q(conversation__directory=None)
-    made = visible_to(caller, Wakeup).active().filter(applied__made_it=True)
+def _unwanted(caller: Caller, tables: list[Table]) -> list[Wakeup]:
+    """Find what the tables' group has in their conversations, and they lack, whoever applied it."""
+    if not tables:
+        raise Invalid(
+            "There are no tables, and an empty file prunes nothing. Cancel by name instead.",
+            "prune",
+        )
+    here = Q(conversation__in=[table.conversation.id for table in tables])
+    earlier = visible_to(caller, Wakeup).filter(here, applied__group=tables[0].group)
     wanted = {found.id for table in tables if (found := _match_of(table))}
-    unwanted = made.filter(in_scope, created_by=caller.principal).exclude(pk__in=wanted)
+    lacking = earlier.active().filter(applied__made_it=True).exclude(pk__in=wanted)
     # An export leaves out one that only nags or is overdue, so its absence says nothing.
-    return [each for each in unwanted if _has_a_time_to_come(each, clock.now())]
+    unwanted = [each for each in lacking if _has_a_time_to_come(each, clock.now())]
+
+    named = {(table.conversation.id, table.values["name"].lower()) for table in tables}
+    known = {
+        place
+        for place, id, name in earlier.values_list("conversation", "id", "name")
+        if id in wanted or (place, (name or "").lower()) in named
+    }
+    if stranger := next((each for each in unwanted if each.conversation_id not in known), None):
+        raise Invalid(
+            f"These tables include none that was applied in {stranger.conversation} before, such "
+            f"as {quote(stranger.name)}. If that is another file's, give each file a `group`. If "
+            "all were renamed, apply once without pruning, and then with it.",
+            "prune",
+        )
+    return unwanted
 
 
-def _prune(caller: Caller, wakeup: Wakeup) -> Applied | None:
-    wakeup.refresh_from_db()  # It may have fired its last time before the lock was taken.
-    if not wakeup.is_active:
-        return None
+def _prune(caller: Caller, wakeup: Wakeup) -> Applied:
     done = VERBS["cancel"](caller, wakeup)
     return Applied(Action.PRUNED, done.wakeup, warnings=list(done.notes))
 
@@ -244,7 +263,11 @@ def _finished(table: Table, now: datetime) -> Wakeup | None:
 def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
     old, policy = _match_of(table), table.policy
     if not old and (finished := _finished(table, now)):
+        if table.group:
+            AppliedTable.objects.filter(wakeup=finished).update(group=table.group)
         return Applied(Action.FINISHED, finished)
+    if old and table.group:
+        _check_is_not_another_groups(old, table)
     zone = find_zone(table.values.get("timezone", caller.zone_name))
     again = as_first_read(old, table.values, zone, now) if old else None
     when, values = again or read_new(table.values, policy, zone, now)
@@ -257,10 +280,18 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
     if done.wakeup.lacks_a_password and not done.is_repeat:  # An export has masked it.
         raise Invalid(NO_PASSWORD, "text")
     remembered = {"digest": table.digest, "applied_at": clock.now()}
+    remembered |= {"group": table.group} if table.group else {}  # An export names no group.
     AppliedTable.objects.update_or_create(
         wakeup=done.wakeup, defaults=remembered, create_defaults=remembered | {"made_it": not old}
     )
     return _as_applied(done)
+
+
+def _check_is_not_another_groups(old: Wakeup, table: Table) -> None:
+    """A table that is the same has only moved between files, or its group has been renamed."""
+    others = AppliedTable.objects.filter(wakeup=old).exclude(group__in=["", table.group])
+    if other := others.exclude(digest=table.digest).first():
+        raise Invalid(f"The group {quote(other.group)} has another table of this name.", "name")
 
 
 def _as_applied(done: Confirmation) -> Applied:

@@ -10,7 +10,7 @@ from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import Invalid, about
 from wakeful.language import Present, Reading, read_edit, read_instant, read_request
 from wakeful.language.edits.retiming import with_recurrence, with_rule, with_step
-from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, find_zone, parse_instant
+from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, Rule, find_zone, parse_instant
 from wakeful.timing.instants import LONGEST_SECONDS, YEARS
 from wakeful.timing.timetable import Timetable
 from wakeful.wakeups.models import Wakeup
@@ -146,11 +146,28 @@ def read_change(
         match rule := when.timetable.rule:
             case Interval():
                 when = replace(when, timetable=with_step(old, rule.every, now))
+            case Recurrence() if _is_as_first_given(old, values[field], wakeup):
+                when = replace(when, timetable=old)
             case Recurrence():
                 when = replace(when, timetable=with_recurrence(old, values[field], now))
             case Cron():
                 when = replace(when, timetable=with_rule(old, rule, now))
     return when, values
+
+
+def _is_as_first_given(old: Timetable, rrule: str, wakeup: Wakeup) -> bool:
+    """A COUNT is counted from when it was read, so the same rule again must not start it anew."""
+
+    def meaning(rule: Rule) -> object:
+        if not isinstance(rule, Recurrence):
+            return None
+        return [(each.parts, each.start, each.until) for each in rule.patterns], rule.excluded
+
+    try:
+        as_then = with_recurrence(old, rrule, wakeup.rule_read_at or wakeup.created_at)
+    except Invalid:
+        return False
+    return meaning(as_then.rule) == meaning(old.rule)
 
 
 def present_of(wakeup: Wakeup, timetable: Timetable) -> Present:

@@ -26,6 +26,7 @@ from wakeful.wakeups.transitions.posting import (
     look_later,
     pass_over,
     post,
+    sit_out,
 )
 from wakeful.wakeups.transitions.results import (
     fail_to_deliver,
@@ -37,7 +38,9 @@ from wakeful.wakeups.transitions.steering import (
     cancel,
     end,
     follow_agents,
+    lift_general_pause,
     lose_agent,
+    lose_author,
     mark_done,
     pause,
     postpone,
@@ -45,6 +48,7 @@ from wakeful.wakeups.transitions.steering import (
     revive,
     run_now,
     skip,
+    skip_overdue,
     snooze,
 )
 from wakeful.wakeups.transitions.step import STARTS_FROM, IllegalTransition, Step
@@ -69,8 +73,10 @@ __all__ = [
     "gates_answered",
     "hear",
     "hold",
+    "lift_general_pause",
     "look_later",
     "lose_agent",
+    "lose_author",
     "lose_leader",
     "mark_done",
     "pass_over",
@@ -85,7 +91,9 @@ __all__ = [
     "revive",
     "run_now",
     "shift",
+    "sit_out",
     "skip",
+    "skip_overdue",
     "snooze",
     "start",
     "stop_listening",

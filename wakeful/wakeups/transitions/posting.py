@@ -78,6 +78,15 @@ def pass_over(wakeup: Wakeup, due: DueTime, outcome: str, reason: str) -> Step:
 
 
 @starts_from(PENDING)
+def sit_out(wakeup: Wakeup, through: datetime, now: datetime) -> Step:
+    """The repeats up to `through` fell in a general pause. They are skipped, with no alert."""
+    firings, following = due_times.overdue_times(
+        wakeup, through, "while everything was paused.", now
+    )
+    return Step(wakeup, reschedule(wakeup, past_rule_time(wakeup.progress, following)), firings)
+
+
+@starts_from(PENDING)
 def hold(wakeup: Wakeup, due: DueTime, code: Hold, until: datetime | None) -> Step:
     """The due time waits. The poller looks again at `until`, or when another due time comes."""
     ends_at = until or due.now + HOLD_RECHECK
@@ -91,7 +100,8 @@ def hold(wakeup: Wakeup, due: DueTime, code: Hold, until: datetime | None) -> St
     if due.heard:
         progress = progress._replace(heard=[as_one(wakeup.heard)])
     # A hold with no end doesn't excuse a repeat: the catch-up window still applies to it.
-    is_excused = due.cause in (Cause.RULE, Cause.EVENT) and (until or not wakeup.recurring)
+    is_on_purpose = until or code == Hold.GENERAL_PAUSE or not wakeup.recurring
+    is_excused = due.cause in (Cause.RULE, Cause.EVENT) and is_on_purpose
     return Step(wakeup, excused(progress, ends_at) if is_excused else progress)
 
 

@@ -10,6 +10,7 @@ from wakeful.wakeups.models import (
     Cause,
     Change,
     Ending,
+    Firing,
     Hold,
     Pause,
     Status,
@@ -54,6 +55,15 @@ def lose_agent(wakeup: Wakeup, name: str, now: datetime) -> Step:
     return step._replace(posts=[alert(wakeup, news, now)], changes=[change])
 
 
+@starts_from(*ACTIVE)
+def lose_author(wakeup: Wakeup, name: str, now: datetime) -> Step:
+    """Pause it, since nothing is posted in a former member's name. Its creator is still here."""
+    step = paused(wakeup, Pause.AUTHOR_LEFT, name, now)
+    news = f"is paused. {step.progress.reason} Say `!resume {wakeup.id}` to post it in your name."
+    change = Change(wakeup=wakeup, action="paused", note=step.progress.reason, at=now)
+    return step._replace(posts=[alert(wakeup, news, now)], changes=[change])
+
+
 @starts_from(PAUSED)
 def resume(wakeup: Wakeup, now: datetime) -> Step:
     """Repeats that fell in the pause are skipped. A single time fires, late."""
@@ -83,6 +93,33 @@ def run_now(wakeup: Wakeup, at: datetime, depth: int, tools: list[str] | None) -
     if wakeup.extra_at:  # It shares its depth with a waiting snooze, so the greater one holds.
         depth = max(depth, wakeup.extra_depth)
     return Step(wakeup, progress._replace(run_at=at, extra_depth=depth, run_tools=tools))
+
+
+@starts_from(PENDING)
+def skip_overdue(wakeup: Wakeup, when: str, now: datetime) -> Step:
+    """Skip every due time that has come. `when` completes "3 due times passed …"."""
+    progress, firings = wakeup.progress, list[Firing]()
+    if (wakeup.postponed_to or now) <= now:
+        firings, following = due_times.overdue_times(wakeup, now, when, now)
+        progress = past_rule_time(progress, following) if firings else progress
+    if extra := due_times.overdue_extra(wakeup, when, now):
+        progress = progress._replace(extra_at=None)
+    firings += extra + due_times.waiting_run(wakeup, when, now)
+    firings += due_times.unfired_events(
+        wakeup, wakeup.heard, f"It came {when}", now, Outcome.SKIPPED
+    )
+    progress = reschedule(wakeup, progress._replace(heard=None, run_at=None))
+    if progress.status == FIRED and not wakeup.last_message_id:
+        progress = progress._replace(
+            status=CANCELLED, ending=Ending.SKIPPED, detail=f"Its time passed {when}"
+        )
+    return Step(wakeup, progress, firings)
+
+
+@starts_from(PENDING)
+def lift_general_pause(wakeup: Wakeup, now: datetime) -> Step:
+    """The guards then decide again, and hold it anew if another pause covers it."""
+    return Step(wakeup, lifted(wakeup, wakeup.progress, [Hold.GENERAL_PAUSE], now))
 
 
 @starts_from(PENDING, FIRING, FIRED)

@@ -1,0 +1,47 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from django.conf import settings
+
+from project import environment
+from project.management.base import Yes, as_command, single_command
+from wakeful.errors import Refusal
+from wakeful.runs.pausing import pauses_in_lines
+from wakeful.timing import find_zone
+from wakeful.upkeep import folder
+from wakeful.upkeep.restore import Plan, restore
+from wakeful.words import escaped, in_words
+
+app = single_command()
+Command = as_command(app)
+
+
+@app.command("restore")
+def restore_home(
+    file: Annotated[Path, typer.Argument(help="As `wakeful backup` wrote it.")], yes: Yes = False
+) -> None:
+    """Restore a backup into an empty or a stopped home. It starts with everything paused."""
+    home = settings.WAKEFUL_HOME
+    if environment.text("DATABASE_URL"):
+        raise Refusal(
+            "A backup is a SQLite home, and WAKEFUL_DATABASE_URL names another database. Unset "
+            f"it, here and in {home / '.env'}, or restore into another WAKEFUL_HOME."
+        )
+
+    def confirm(plan: Plan) -> None:
+        taken_at = in_words(plan.taken_at, find_zone(settings.WAKEFUL_TIMEZONE))
+        print(f"The backup of {taken_at} is whole, and opens.")
+        if home / folder.DATABASE in plan.replaced:
+            print(f"It replaces the home in {home}, and all that has happened there since.")
+            if not yes and sys.stdin.isatty() and not typer.confirm("Go on?"):
+                raise Refusal("Nothing was changed.")
+
+    plan = restore(file, home, confirm)
+    print(f"Restored into {home}.")
+    if plan.kept_in.exists():
+        print(f"What it replaced is in {plan.kept_in}. Delete that once you are sure.")
+    for line in pauses_in_lines():
+        print(escaped(line))
+    print("Start it first: wakeful serve")

@@ -1,0 +1,119 @@
+"""Opening a home: a new one, an older one, a later one, and one whose upgrade was killed."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+from urllib.parse import urlsplit
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
+
+from tests.contract.test_mid_flight import HOMES, put_in_place
+from tests.support.clients import eventually
+from tests.support.sites import free_port
+from wakeful.errors import Refusal
+from wakeful.upkeep import upgrades
+from wakeful.upkeep.setup import open_workspace
+from wakeful.wakeups.models import Wakeup
+
+
+def pending():
+    executor = MigrationExecutor(connection)
+    return [each for each, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+
+
+def kill_upgrade_at(migration):
+    """The kill falls after the migration's statements, and before its record."""
+    connection.close()
+    if not (child := os.fork()):
+        try:
+            record = MigrationRecorder.record_applied
+
+            def record_or_die(recorder, *key):
+                if key == (migration.app_label, migration.name):
+                    os.kill(os.getpid(), signal.SIGKILL)
+                record(recorder, *key)
+
+            MigrationRecorder.record_applied = record_or_die
+            open_workspace()
+        finally:
+            os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+
+
+@pytest.mark.parametrize("dump", HOMES, ids=lambda path: path.stem)
+def test_upgrade_is_killed_at_each_migration_and_then_opens_whole(site, dump):
+    stored = put_in_place(dump)
+    migrations = pending()
+    for migration in migrations:
+        kill_upgrade_at(migration)
+        assert pending() == migrations
+    open_workspace()
+    assert (pending(), dict(Wakeup.objects.values_list("id", "status"))) == ([], stored)
+
+
+def test_migration_that_an_earlier_release_left_unrecorded_is_not_run_again(transactional_db):
+    stored = put_in_place(HOMES[0])
+    cut_short = ("conversations", "0002_second_release")
+    MigrationExecutor(connection).migrate([cut_short])
+    MigrationRecorder(connection).record_unapplied(*cut_short)
+    open_workspace()
+    assert dict(Wakeup.objects.values_list("id", "status")) == stored
+
+
+def test_home_of_a_later_release_is_refused(db):
+    recorder = MigrationRecorder(connection)
+    recorder.record_applied("django_celery_beat", "0001_initial")
+    upgrades.refuse_later_release()
+    recorder.record_applied("wakeups", "0099_later"), recorder.record_applied("wakeful", "9.1.0")
+    with pytest.raises(Refusal, match=r"by Wakeful 9\.1\.0.*0099_later.*Wakeful 0\."):
+        open_workspace()
+
+
+def test_dump_is_not_loaded():
+    with pytest.raises(Refusal, match="move-to"):
+        call_command("loaddata", "dump.json")
+
+
+def test_only_commands_that_start_or_add_make_a_home(empty_site, tmp_path):
+    for command in (["agent", "list"], ["doctor"], ["backup", str(tmp_path)], ["dumpdata"]):
+        assert f"no home in {empty_site.home}" in empty_site.run(*command, status=1)
+    assert "--command" in empty_site.run("agent", "add", "--help")
+    assert not empty_site.home.exists()
+    made = subprocess.run(
+        ["wakeful", "user", "add", "ada"], env=empty_site.env, capture_output=True
+    )
+    assert f"Made a new home in {empty_site.home}".encode() in made.stderr
+
+
+@pytest.mark.postgres
+def test_no_lock_outlives_a_command_behind_a_pooler(site, tmp_path):
+    if not (pgbouncer := shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")):
+        pytest.skip("needs pgbouncer")
+    url, port = urlsplit(site.env["WAKEFUL_DATABASE_URL"]), free_port()
+    (settings := tmp_path / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host={url.hostname} port={url.port} user={url.username}\n[pgbouncer]\n"
+        f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+        "pool_mode = transaction\nserver_round_robin = 1\n"
+    )
+    site.start(pgbouncer, settings, *["--user=nobody"] * (os.getuid() == 0))
+    with socket.socket() as probe:
+        eventually(lambda: probe.connect_ex(("127.0.0.1", port)) == 0)
+    site.set(DATABASE_URL=url._replace(netloc=f"{url.username}@127.0.0.1:{port}").geturl())
+    site.run("agent", "add", "bot", "--command", "echo Awake")
+    server = site.serve()
+    with site.http(site.run("key", "create", "owner")) as http:
+        for _ in range(8):  # More than it takes for a statement to be prepared.
+            http.post("conversations/bot/messages", json={"text": "Hello"})
+        eventually(lambda: len(http.get("executions?status=succeeded").json()) == 8)
+    server.kill_all()
+    with connection.cursor() as cursor:
+        here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+        locks = f"SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND {here}"
+        eventually(lambda: not cursor.execute(locks).fetchall())
+    assert "Traceback" not in server.log

@@ -1,0 +1,50 @@
+"""JSON whose numbers come out as they went in, such as 19.90 or 12345678901234567.89."""
+
+import json
+import math
+import re
+import secrets
+from typing import Any
+
+
+class Number(float):
+    """A float that remembers its spelling, because Python would write it otherwise."""
+
+    literal: str
+
+
+def number(literal: str) -> float:
+    value = float(literal)
+    if repr(value) == literal or not math.isfinite(value):
+        return value
+    exact = Number(value)
+    exact.literal = literal
+    return exact
+
+
+def loads(text: str | bytes, **options: Any) -> Any:
+    return json.loads(text, parse_float=number, **options)
+
+
+def dumps(value: Any, **options: Any) -> str:
+    """`json` has no hook for floats, so each Number passes through it as a marked string."""
+    if not _has_number(value):
+        return json.dumps(value, **options)
+    mark = secrets.token_hex(8)
+    return re.sub(f'"{mark}([^"]+)"', r"\1", json.dumps(_marked(value, mark), **options))
+
+
+def _has_number(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_number, value.values()))
+    if isinstance(value, list | tuple):
+        return any(map(_has_number, value))
+    return isinstance(value, Number)
+
+
+def _marked(value: Any, mark: str) -> Any:
+    if isinstance(value, dict):
+        return {name: _marked(each, mark) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_marked(each, mark) for each in value]
+    return mark + value.literal if isinstance(value, Number) else value

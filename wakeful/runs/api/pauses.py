@@ -1,0 +1,90 @@
+"""/api/pause and /api/resume."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from wakeful.api.outputs import RowSerializer, name_of
+from wakeful.api.views import View
+from wakeful.auth.authentication import caller_of
+from wakeful.conversations.models import Execution, GeneralPause
+from wakeful.runs import pausing
+from wakeful.timing import find_zone
+from wakeful.wakeups.models import Wakeup
+
+
+class GeneralPauseSerializer(RowSerializer[GeneralPause]):
+    paused_by = name_of(null=True)
+    description = serializers.SerializerMethodField()
+
+    class Meta:
+        model = GeneralPause
+        fields = ["conversation", "paused_by", "began_at", "until", "snapshot_at", "description"]
+
+    def get_description(self, pause: GeneralPause) -> str:
+        return pause.in_words(find_zone(caller_of(self.context["request"]).zone_name))
+
+
+class OverdueSerializer(RowSerializer[Wakeup]):
+    fire_at = serializers.DateTimeField(source="due_at")
+
+    class Meta:
+        model = Wakeup
+        fields = ["id", "kind", "name", "text", "conversation", "fire_at"]
+
+
+class UnfinishedSerializer(RowSerializer[Execution]):
+    agent = name_of()
+    wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
+    text = serializers.CharField(source="message.task")
+
+    class Meta:
+        model = Execution
+        fields = ["id", "agent", "wakeup", "text", "conversation", "created_at"]
+
+
+class BacklogSerializer(serializers.Serializer[pausing.Backlog]):
+    """What waited for the pause. Each list has the first 200."""
+
+    pause = GeneralPauseSerializer(allow_null=True, help_text="As it was. Null if there was none.")
+    overdue = OverdueSerializer(many=True)
+    overdue_count = serializers.IntegerField()
+    unfinished = UnfinishedSerializer(many=True)
+    unfinished_count = serializers.IntegerField()
+    description = serializers.CharField(source="in_words")
+    warnings = serializers.SerializerMethodField()
+
+    def get_warnings(self, backlog: pausing.Backlog) -> list[str]:
+        return [pausing.REVOKED_KEYS] if backlog.pause and backlog.pause.snapshot_at else []
+
+
+class PauseView(View):
+    @extend_schema(
+        summary="List the pauses of everything", responses=GeneralPauseSerializer(many=True)
+    )
+    def get(self, request: Request) -> Response:
+        pauses: Any = pausing.pauses_seen_by(caller_of(request))
+        return Response(
+            GeneralPauseSerializer(pauses, many=True, context={"request": request}).data
+        )
+
+    @extend_schema(
+        summary="Pause everything", request=pausing.PauseAllInput, responses=GeneralPauseSerializer
+    )
+    def post(self, request: Request) -> Response:
+        """For people in the conversation. The whole workspace is for operators."""
+        pause = pausing.pause_all(caller_of(request), request.data)
+        return Response(GeneralPauseSerializer(pause, context={"request": request}).data)
+
+
+class ResumeView(View):
+    @extend_schema(
+        summary="Resume everything", request=pausing.ResumeAllInput, responses=BacklogSerializer
+    )
+    def post(self, request: Request) -> Response:
+        """Each wake-up's own pause stays."""
+        backlog = pausing.resume_all(caller_of(request), request.data)
+        return Response(BacklogSerializer(backlog, context={"request": request}).data)

@@ -1,0 +1,29 @@
+"""Django's `migrate` as one transaction, so that an upgrade which is killed has changed nothing."""
+
+from typing import Any
+
+from django.core.management.commands import migrate
+from django.db import connection
+from django.db.migrations import Migration
+
+from wakeful.db.locks import exclusively
+from wakeful.upkeep import upgrades
+
+
+class Command(migrate.Command):
+    def handle(self, *args: Any, **options: Any) -> None:
+        # SQLite can turn off foreign keys, as its migrations need, only outside a transaction.
+        with connection.constraint_checks_disabled(), exclusively("migrate"):
+            upgrades.refuse_later_release()
+            upgrades.refuse_to_leave_sqlite_behind()
+            upgrades.record_what_is_unrecorded()
+            super().handle(*args, **options)
+
+    def migration_progress_callback(
+        self, action: str, migration: Migration | None = None, fake: bool = False
+    ) -> None:
+        super().migration_progress_callback(action, migration, fake)
+        if action == "apply_success":
+            upgrades.record_release()
+            if connection.vendor == "postgresql":  # It alters no table that has checks pending.
+                connection.check_constraints()

@@ -1,0 +1,115 @@
+"""Puts a backup in a home's place. The backup is opened apart first, and the old home is kept."""
+
+import gzip
+import re
+import shutil
+import sqlite3
+import tarfile
+import zlib
+from collections.abc import Callable
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from wakeful.errors import Refusal
+from wakeful.upkeep import folder
+from wakeful.upkeep.backup import OF_ONE_SERVER, entries_of
+from wakeful.upkeep.setup import run_apart
+
+DATABASE_URL = re.compile(rb"(?im)^[^\w\n#]*(export +)?WAKEFUL_DATABASE_URL *=.*\n?")
+
+
+class Plan(NamedTuple):
+    taken_at: datetime
+    replaced: list[Path]
+    kept_in: Path
+    """The folder that what is replaced goes to."""
+
+
+def restore(archive: Path, home: Path, confirm: Callable[[Plan], None]) -> Plan:
+    """`confirm` is told what will be done, and may refuse. Nothing has been touched until then."""
+    staged = home / ".restoring"
+    with folder.alone_in(home):
+        try:
+            shutil.rmtree(staged, ignore_errors=True)
+            _unpack(archive, staged)
+            taken_at = _open(archive, staged)
+            kept_in = home / f"replaced-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}"
+            plan = Plan(taken_at, _replaced_by(staged, home), kept_in)
+            confirm(plan)
+            _swap(plan, staged, home)
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)
+    return plan
+
+
+def _unpack(archive: Path, staged: Path) -> None:
+    staged.mkdir()
+    try:
+        with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as packed:
+            packed.extractall(staged, filter=_safe)
+            while stream.read(2**20):  # The checksum is compared only at the very end.
+                pass
+    except (EOFError, gzip.BadGzipFile, tarfile.TarError, zlib.error) as error:
+        raise _refused(archive, f"is cut short, damaged or no backup: {error}") from None
+    except OSError as error:
+        raise _refused(archive, f"can't be unpacked: {error.strerror}") from None
+
+
+def _safe(member: tarfile.TarInfo, into: str) -> tarfile.TarInfo | None:
+    """An agent's workspace may hold links to anywhere, but nothing is written through them."""
+    if member.isdev():
+        return None
+    return (tarfile.tar_filter if member.issym() else tarfile.data_filter)(member, into)
+
+
+def _open(archive: Path, staged: Path) -> datetime:
+    """Check the unpacked home, migrate it and pause it. Give the time of its snapshot."""
+    database = staged / folder.DATABASE
+    own_files = [each for each in staged.iterdir() if each.name.startswith(folder.DATABASE)]
+    if not database.is_file() or any(each.is_symlink() for each in own_files):
+        raise _refused(archive, f"is no backup of Wakeful: it has no {folder.DATABASE}")
+    taken_at = folder.snapshot_time(staged) or folder.modified_at(database)
+    try:
+        with closing(sqlite3.connect(database)) as opened:
+            (verdict,) = opened.execute("PRAGMA integrity_check(1)").fetchone()
+            opened.execute("SELECT id FROM wakeups_wakeup LIMIT 1")
+    except sqlite3.Error as error:
+        verdict = str(error)
+    if verdict != "ok":
+        raise _refused(archive, f"has a database that is damaged, or not Wakeful's: {verdict}")
+
+    for name in OF_ONE_SERVER:
+        (staged / name).unlink(missing_ok=True)
+    settings = staged / ".env"
+    if settings.is_file() and not settings.is_symlink():
+        # This setting would lead back to the database that was backed up.
+        settings.write_bytes(DATABASE_URL.sub(b"", settings.read_bytes()))
+    folder.mark_as_snapshot(staged, taken_at)
+    if failure := run_apart(["user", "list"], HOME=str(staged), DATABASE_URL=""):
+        raise _refused(archive, f"does not open. {failure.removesuffix('.')}")
+    return taken_at
+
+
+def _replaced_by(staged: Path, home: Path) -> list[Path]:
+    """A folder that is no home keeps whatever the backup has no file for."""
+    if any((home / name).exists() for name in (folder.DATABASE, folder.HALF_RESTORED)):
+        return entries_of(home)
+    names = {each.name for each in staged.iterdir()}
+    return [e for e in entries_of(home) if e.name in names or e.name.startswith(folder.DATABASE)]
+
+
+def _swap(plan: Plan, staged: Path, home: Path) -> None:
+    """No start is allowed while the files are half moved, and a second restore finishes the job."""
+    (home / folder.HALF_RESTORED).touch()
+    for each in plan.replaced:
+        plan.kept_in.mkdir(exist_ok=True)
+        each.rename(plan.kept_in / each.name)
+    for each in entries_of(staged):
+        each.rename(home / each.name)
+    (home / folder.HALF_RESTORED).unlink()
+
+
+def _refused(archive: Path, fault: str) -> Refusal:
+    return Refusal(f"{archive} {fault}. Nothing was changed.")

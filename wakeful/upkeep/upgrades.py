@@ -1,0 +1,84 @@
+"""What is checked and recorded round the migrations."""
+
+from importlib.metadata import version
+
+from django.apps import apps
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.state import ProjectState
+
+from wakeful.errors import Refusal, quote
+from wakeful.upkeep.folder import DATABASE
+
+RELEASES = "wakeful"
+"""Each release that migrates a database leaves its version among the migrations, under this app."""
+OWN_PACKAGES = ("wakeful.", "reminders", "timers", "schedules")
+
+
+def record_release() -> None:
+    MigrationRecorder(connection).migration_qs.get_or_create(app=RELEASES, name=version("wakeful"))
+
+
+def refuse_later_release(loader: MigrationLoader | None = None) -> None:
+    loader = loader or MigrationLoader(connection)
+    own = {app.label for app in apps.get_app_configs() if app.name.startswith(OWN_PACKAGES)}
+    applied = loader.applied_migrations
+    unknown = [key for key in applied if key[0] in own and key not in loader.disk_migrations]
+    if not unknown:
+        return
+    recorded = MigrationRecorder(connection).migration_qs.filter(app=RELEASES).order_by("id").last()
+    this = version("wakeful")
+    other = f"Wakeful {recorded.name}" if recorded and recorded.name != this else "a later release"
+    raise Refusal(
+        f"This database was migrated by {other}, to {quote('.'.join(max(unknown)))}, which "
+        f"Wakeful {this} does not know. Install that release, or restore a backup from before it."
+    )
+
+
+def refuse_to_leave_sqlite_behind() -> None:
+    """Whoever only sets WAKEFUL_DATABASE_URL would otherwise get an empty workspace."""
+    file = settings.WAKEFUL_HOME / DATABASE
+    is_new = not MigrationRecorder(connection).has_table()
+    if connection.vendor == "postgresql" and is_new and file.exists():
+        raise Refusal(
+            f"WAKEFUL_DATABASE_URL names an empty database, and this home's data is in {file}. "
+            "To take it along, run `wakeful move-to DATABASE_URL`. To start with nothing, move "
+            "that file away."
+        )
+
+
+def record_what_is_unrecorded() -> None:
+    """Record a migration that has run already.
+
+    Up to 0.2.0, a kill could fall between a migration's commit and its record. Such a migration
+    is known by its columns.
+    """
+    loader = MigrationLoader(connection)
+    applied, present = loader.applied_migrations, set(connection.introspection.table_names())
+    for key, node in loader.graph.node_map.items():
+        if not present or key in applied or any(each.key not in applied for each in node.parents):
+            continue
+        before, after = (_columns(loader.project_state(key, end), key[0]) for end in (False, True))
+        if before != after and after == {
+            table: _columns_in(table) for table in {*before, *after} & present
+        }:
+            MigrationRecorder(connection).record_applied(*key)
+
+
+def _columns(state: ProjectState, app: str) -> dict[str, set[str]]:
+    return {
+        model.options.get("db_table", f"{app}_{name}"): {
+            field.db_column or field_name + "_id" * field.is_relation
+            for field_name, field in model.fields.items()
+            if not field.many_to_many
+        }
+        for (label, name), model in state.models.items()
+        if label == app and not model.options.get("proxy")
+    }
+
+
+def _columns_in(table: str) -> set[str]:
+    with connection.cursor() as cursor:
+        return {each.name for each in connection.introspection.get_table_description(cursor, table)}
