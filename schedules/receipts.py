@@ -54,7 +54,7 @@ def write_receipt(
 
 
 def prune_receipts(cutoff: datetime, **signal: object) -> None:
-    """A workspace is an agent's folder, or lies in one: for each person, or for each user."""
+    """Delete old receipts from each agent's workspace, and from those of its people and users."""
     for depth in ("*", "*/*"):
         for path in (settings.WAKEFUL_HOME / "workspaces").glob(f"{depth}/{FOLDER}/*.json"):
             with suppress(OSError):

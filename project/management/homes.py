@@ -20,7 +20,7 @@ def asks_for_help(arguments: Sequence[str]) -> bool:
 
 def makes_a_home(arguments: Sequence[str]) -> bool:
     command, subcommand, *_ = *arguments, "", ""
-    is_starting = command in STARTING and "--remove" not in arguments
+    is_starting = command in STARTING and {"--remove", "--check", "--plan"}.isdisjoint(arguments)
     return (is_starting or subcommand in ADDING) and not asks_for_help(arguments)
 
 

@@ -44,6 +44,58 @@ def test_window_that_passes_while_nothing_runs_has_the_same_result(clock, owner,
     assert owner.get("pause") == []
 
 
+def test_repeat_from_before_the_pause_is_not_skipped_by_it(clock, owner, ada, room, scope):
+    monthly, daily = (ada.schedule(room, cron=cron) for cron in ("0 11 13 * *", "0 11 * * *"))
+    clock.skip(hours=3)
+    owner.post("pause", scope, 200)
+    clock.tick(minutes=1)
+    owner.post("resume", scope, 200), fire()
+    assert (ada.outcomes(monthly), ada.outcomes(daily)) == (["posted"], ["missed"])
+
+
+@pytest.mark.parametrize("is_postponed", [True, False])
+def test_repeat_in_the_pause_is_skipped_though_an_earlier_one_waits(
+    clock, owner, room, is_postponed
+):
+    hourly = owner.schedule(room, "hourly x")
+    if is_postponed:
+        owner.steer(hourly, "postpone", seconds=600)
+    clock.skip(minutes=61)
+    owner.post("pause", {"until": "2027-01-13T18:30"}, 200)
+    clock.tick(hours=7, minutes=35)
+    assert set(owner.outcomes(hourly)) == {"skipped"}
+
+
+def test_skipping_spares_what_another_pause_holds_and_nags_and_idle_listeners(
+    clock, owner, ada, room
+):
+    held, nagging = (
+        ada.timer(room, after_seconds=120),
+        owner.timer("ops", after_seconds=60, nag_seconds=600),
+    )
+    owner.schedule("ops", on_event="ci")
+    clock.tick(minutes=1)
+    owner.post("pause", {}, 200), ada.post("pause", {"conversation": room}, 200)
+    clock.tick(hours=1)
+    assert "owner has paused everything" in ada.command(room, "!resume_all skip")
+    ada.post("pause", {"conversation": room}, 200)
+    assert owner.post("resume", {"overdue": "skip"}, 200)["overdue"] == []
+    ada.post("resume", {"conversation": room}, 200), fire()
+    assert (ada.outcomes(held), owner.outcomes(nagging)) == (["posted"], ["posted"] * 2)
+
+
+def test_member_does_not_shorten_anothers_pause_by_pausing(clock, owner, ada, room):
+    owner.post("pause", {"conversation": room}, 200)
+    assert "To end that sooner, resume it" in ada.command(room, "!pause_all for 1m")
+
+
+def test_products_user_is_not_told_who_paused(clock, owner, bot):
+    user = bot.user("u1")
+    user.remind(delay_seconds=60), owner.post("pause", {}, 200)
+    shown = str([user.get("pause"), user.get("reminders")])
+    assert ("Everything is paused" in shown, "owner" in shown) == (True, False)
+
+
 def test_pause_of_one_conversation_leaves_the_others(clock, owner, ada, room):
     elsewhere = owner.timer("ops", after_seconds=60)
     ada.post("pause", {"conversation": " Room"}, 200)
@@ -191,3 +243,13 @@ def test_operators_word_decides_all_that_is_overdue(clock, owner, restored, word
     assert len(answer_all()) == runs
     clock.tick(hours=20, minutes=21)
     assert [owner.outcomes(each)[-1] for each in restored[1:]] == ["posted", "posted"]
+
+
+def test_restore_lists_one_whose_own_pause_has_ended_meanwhile(clock, owner, room):
+    once = owner.schedule(room, "at 11 pay")
+    owner.steer(once, "pause", until="2027-01-13T12:00")
+    pausing.pause_restored_home(timezone.now())
+    clock.skip(hours=5)
+    assert owner.post("resume", {"overdue": "skip"}, 200)["overdue_count"] == 1
+    fire()
+    assert owner.outcomes(once) == ["skipped"]

@@ -161,7 +161,9 @@ def test_prune_keeps_to_the_files_conversations_and_group(apply, owner):
         (tables("x"), "none that was applied in room"),
         (tables("x") + tables("e", place="ops"), "none that was applied in room"),
         (tables("a") + 'group = "ops"', "top of the file"),
-        (tables("c", group="web", cron="0 8 * * *"), "The group 'ops' has another"),
+        (tables("c", group="web", cron="0 8 * * *"), "group 'ops' has this name"),
+        (tables("c", cron="0 8 * * *") + tables("a"), "group 'ops' has this name"),
+        (tables("a", group="web", cron="0 8 * * *"), "no group has this name"),
     ],
 )
 def test_prune_that_looks_like_a_mistake_is_refused(apply, owner, file, said):

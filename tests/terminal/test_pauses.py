@@ -9,8 +9,9 @@ def test_pause_and_resume_everything(shell, clock, owner, room):
     assert "everything in room" in shell("pause", "--all", "--in", "room", "for", "2h").out
     assert shell("status", status=1).out.count("has paused everything") == 2
     clock.tick(minutes=1)
-    said = shell("resume", "--all").out
-    assert all(words in said for words in ("tea", "Let go: 1 overdue", "everything in room"))
+    assert "everything in room" in shell("resume", "--all").out
+    said = shell("resume", "--all", "--in", "room").out
+    assert all(words in said for words in ("tea", "Let go: 1 overdue"))
     for wrong in (["pause"], ["resume", "tea", "--all"], ["resume", "tea", "--overdue", "run"]):
         assert "Give an ID" in shell(*wrong, status=1).err
 

@@ -79,7 +79,7 @@ def test_backup_is_restored_in_each_way_and_starts_paused(new_site, tmp_path):
         http.post("pause")
         timer = {"conversation": "general", "notify_only": True, "after_seconds": 1}
         ids = [http.post("timers", json=timer | {"text": t}).json()["id"] for t in ("Pay", "Stop")]
-        archive = new_site.run("backup", str(new_site.home))
+        archive = new_site.run("backup", str(new_site.home / "backups"))
         assert "exists already" in new_site.run("backup", archive, status=1)
         assert "Wakeful is running" in new_site.run("restore", archive, status=1)
         http.post(f"timers/{ids[1]}/cancel"), http.post("resume")
@@ -92,6 +92,8 @@ def test_backup_is_restored_in_each_way_and_starts_paused(new_site, tmp_path):
     def by_command(site):
         said = site.run("restore", archive)
         assert all(words in said for words in (*ids, "revoked"))
+
+        assert (site.home / "backups").exists() == bool(list(site.home.glob("replaced-*")))
 
     def by_tar(site, *options):
         site.home.mkdir(exist_ok=True)

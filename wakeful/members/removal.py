@@ -1,17 +1,18 @@
 """Removing a person or an agent."""
 
 from django.db import transaction
+from django.db.models import Q
 
 from wakeful.accounts import audit
 from wakeful.accounts.keys import revoke_key
 from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.auth.callers import Caller
-from wakeful.conversations.models import Conversation
+from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.models.conversation import ConversationQuerySet
 from wakeful.errors import Conflict
 from wakeful.members.membership import dissolve, dissolve_locked, leave
 from wakeful.notifications.models import Notification
-from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.models import ACTIVE, Wakeup
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
 from wakeful.wakeups.policy import policy_of, rosters_for
@@ -36,15 +37,20 @@ def fates_on_removal(
     """Say what the removal would do to each wake-up, by making it and rolling it back."""
     with transaction.atomic():
         shared = Conversation.objects.open().filter(members=principal, key=None)
-        before = list(Wakeup.objects.all().active().filter(conversation__in=shared))
+        queued = Execution.objects.queued().filter(conversation__in=shared).values("wakeup_id")
+        waiting = set(queued.values_list("wakeup_id", flat=True))
+        here = Wakeup.objects.filter(conversation__in=shared)
+        before = list(here.filter(Q(status__in=ACTIVE) | Q(pk__in=queued)))
         dependents = {each.id for each in depending_on(manager, principal)}
         _remove_from_shared(principal, heir, manager)
         after = Wakeup.objects.in_bulk([each.id for each in before])
         rosters = rosters_for(list(after.values()))
-        fates = []
+        fates, waiting = [], waiting - set(queued.values_list("wakeup_id", flat=True))
         for old in before:
             new = after[old.id]
-            if not new.is_active:
+            if not old.is_active:
+                fates += [(old, "loses its queued run")] * (old.id in waiting)
+            elif not new.is_active:
                 fates.append((old, "ends"))
             elif new.pause != old.pause:
                 fates.append((old, "is paused"))

@@ -46,6 +46,8 @@ def resume_all(typed: Typed) -> str:
     backlog = pausing.resume_all(typed.caller, fields)
     if not backlog.pause:
         return "This conversation was not paused."
+    if wider := pausing.pauses_seen_by(typed.caller).filter(conversation=None).first():
+        return f"Its own pause has ended. {wider.in_words(find_zone(typed.caller.zone_name))}"
     done = "Skipped" if typed.rest.lower() == "skip" else "Let go"
     return f"Everything here is resumed. {done}: {backlog.in_words}."
 

@@ -31,7 +31,7 @@ from wakeful.runs.control import ask_guards_again, cancel_all
 from wakeful.timing import find_zone, rfc3339
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.record import commit
-from wakeful.wakeups.models import Hold, Wakeup, WakeupQuerySet
+from wakeful.wakeups.models import Cause, Hold, Status, Wakeup, WakeupQuerySet
 from wakeful.wakeups.operations.when import read_moment
 from wakeful.wakeups.transitions import Step
 from wakeful.words import counted, in_words
@@ -112,6 +112,8 @@ def pause_all(caller: Caller, data: Data) -> GeneralPause:
         if pause.snapshot_at:
             raise Conflict("A restored home stays paused until an operator resumes it.")
         is_shortened = pause.pk and until and pause.lasts_beyond(until)
+        if is_shortened and pause.paused_by_id != caller.principal.pk and not caller.is_operator:
+            raise Conflict(f"{pause.in_words(zone)} To end that sooner, resume it.")
         pause.paused_by, pause.until = caller.principal, until
         pause.save()
         _record(caller, here, "paused", {"until": until and rfc3339(until)}, pause.in_words(zone))
@@ -126,7 +128,9 @@ def resume_all(caller: Caller, data: Data) -> Backlog:
     here = place_for(caller, values.get("conversation"))
     pause = _current(here)
     if not pause and here and (wider := _current(None)):
-        raise Conflict(f"It has no pause of its own. {wider.in_words(find_zone(caller.zone_name))}")
+        raise Conflict(
+            f"{here} has no pause of its own. {wider.in_words(find_zone(caller.zone_name))}"
+        )
     if not pause:
         return Backlog(None, [], 0, [], 0)
 
@@ -145,7 +149,7 @@ def resume_all(caller: Caller, data: Data) -> Backlog:
     if values.get("overdue") == "skip":
         wakeups, runs = _overdue(pause), _unfinished(pause)
         when = f"before {caller.principal} resumed everything, and chose to skip what was overdue."
-        _change_each(wakeups, lambda each, now: transitions.skip_overdue(each, when, now))
+        _change_each(wakeups, lambda each, now: _skip(each, when, now))
         for ids in _pieces(runs):
             with transaction.atomic():
                 reason = f"{caller.principal} skipped it, on resuming everything."
@@ -162,7 +166,7 @@ def resume_all(caller: Caller, data: Data) -> Backlog:
 
 @transaction.atomic
 def pause_restored_home(snapshot_at: datetime) -> None:
-    """The pause takes over from any that the backup had, which might end by itself."""
+    """Pause the workspace with no end, even if the backup had a pause that would have ended."""
     pause = _current(None) or GeneralPause(began_at=clock.now())
     pause.snapshot_at, pause.until = min(snapshot_at, pause.snapshot_at or snapshot_at), None
     pause.save()
@@ -186,7 +190,7 @@ def pauses_in_lines() -> Iterator[str]:
 
 
 def release_stragglers(now: datetime) -> None:
-    """Let go what an ended pause still holds: after a crash, or if it was held at the very end."""
+    """Let go what an ended pause still holds, after a crash or a race with a poller."""
     for pause in GeneralPause.objects.filter(is_released=False, until__lte=now):
         _release(pause.conversation)
         GeneralPause.objects.filter(pk=pause.pk, until__lt=now - IN_FLIGHT).update(is_released=True)
@@ -227,15 +231,36 @@ def _backlog(pause: GeneralPause) -> Backlog:
 
 
 def _overdue(pause: GeneralPause) -> WakeupQuerySet[Wakeup]:
-    pending = Wakeup.objects.all().pending()
-    return pending.filter(_within(pause.conversation), due_at__lte=clock.now())
+    now = clock.now()
+    may_fire = Q(status=Status.PENDING) | Q(status=Status.PAUSED, resume_at__lte=now)
+    is_due = Q(postponed_to=None, rule_at__lte=now) | Q(postponed_to__lte=now)
+    is_due |= Q(extra_at__lte=now) & ~Q(extra_cause=Cause.NAG)
+    is_due |= Q(heard__isnull=False) | Q(run_at__isnull=False)
+    return Wakeup.objects.all().filter(may_fire, is_due, _held_only_by(pause))
 
 
 def _unfinished(pause: GeneralPause) -> ExecutionQuerySet:
     """What was running in a restored home is running no longer, and would be tried again."""
     if pause.snapshot_at:
         return Execution.objects.unfinished()
-    return Execution.objects.queued().filter(_within(pause.conversation)).exclude(wakeup_id=None)
+    return Execution.objects.queued().filter(_held_only_by(pause)).exclude(wakeup_id=None)
+
+
+def _held_only_by(pause: GeneralPause) -> Q:
+    """Leave out what another pause holds too. After a restore, the operator decides on all."""
+    others = GeneralPause.objects.lasting_beyond(clock.now()).exclude(pk=pause.pk)
+    places = [] if pause.snapshot_at else list(others.values_list("conversation", flat=True))
+    return (
+        Q(pk=None) if None in places else _within(pause.conversation) & ~Q(conversation__in=places)
+    )
+
+
+def _skip(wakeup: Wakeup, when: str, now: datetime) -> Step:
+    if wakeup.status == Status.PAUSED:  # Its own pause has ended, but no poller has seen that yet.
+        resumed = transitions.resume(wakeup, now)
+        is_pending = resumed.progress.status == Status.PENDING
+        return resumed.then(transitions.skip_overdue, when, now) if is_pending else resumed
+    return transitions.skip_overdue(wakeup, when, now)
 
 
 def _within(here: Conversation | None) -> Q:

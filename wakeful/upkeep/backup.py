@@ -54,9 +54,10 @@ def _write(scratch: Path) -> None:
             for log in ("-wal", "-journal"):  # Unpacked over a crashed home, these empty its logs.
                 archive.add(scratch / "empty", name + log)
             archive.add(_snapshot(path, scratch / str(n)), name)
-        for entry in entries_of(home):
+        # A folder of the home that backups are written to is no part of it.
+        for entry in (each for each in entries_of(home) if not scratch.is_relative_to(each)):
             for path in [entry, *(() if entry.is_symlink() else sorted(entry.rglob("*")))]:
-                if path not in left_out and not path.is_relative_to(scratch):
+                if path not in left_out:
                     with suppress(FileNotFoundError):  # An agent may have just deleted the file.
                         archive.add(path, path.relative_to(home), recursive=False)
 

@@ -75,7 +75,8 @@ def drop_foreign_log(home: Path) -> None:
         return
     with (home / "log.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        has_log = log.exists()  # Asked first: SQLite changes the header before it starts a log.
+        # Look for the log before reading the header, which SQLite changes before it starts one.
+        has_log = log.exists()
         with database.open("rb") as file:
             expects_no_log = file.read(20)[18:] == b"\x01\x01"
         if has_log and expects_no_log and log.stat().st_size:

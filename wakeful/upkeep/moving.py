@@ -85,7 +85,7 @@ def _migrate(url: str, has_celery: bool) -> None:
     with TemporaryDirectory() as home:
         failure = run_apart(["migrate"], HOME=home, DATABASE_URL=url, CELERY_BROKER_URL=broker)
     if failure:
-        raise _refused(f"The tables could not be made. {failure}")
+        raise _refused(f"The tables could not be made. {failure.removesuffix('.')}.")
 
 
 class Move:
@@ -101,7 +101,7 @@ class Move:
         self.total = sum(self.counts.values())
 
     def tables(self) -> list[Table]:
-        """List the target's tables. Their columns are in the order of SQLite's, and as many."""
+        """List the target's tables. Each has the columns of SQLite's table, in its order."""
         types: dict[str, dict[str, str]] = {}
         for table, column, type in self.target.execute(
             "SELECT table_name, column_name, data_type FROM information_schema.columns "

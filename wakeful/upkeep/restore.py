@@ -18,6 +18,8 @@ from wakeful.upkeep.backup import OF_ONE_SERVER, entries_of
 from wakeful.upkeep.setup import run_apart
 
 DATABASE_URL = re.compile(rb"(?im)^[^\w\n#]*(export +)?WAKEFUL_DATABASE_URL *=.*\n?")
+OF_THE_DATABASE = ("workspaces", "matrix", "connections", "checks")
+"""These folders go with the database that they were written beside."""
 
 
 class Plan(NamedTuple):
@@ -35,6 +37,8 @@ def restore(archive: Path, home: Path, confirm: Callable[[Plan], None]) -> Plan:
             shutil.rmtree(staged, ignore_errors=True)
             _unpack(archive, staged)
             taken_at = _open(archive, staged)
+            if archive.resolve().is_relative_to(home.resolve()):  # The folder of backups stays.
+                shutil.rmtree(staged / archive.resolve().relative_to(home.resolve()).parts[0], True)
             kept_in = home / f"replaced-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}"
             plan = Plan(taken_at, _replaced_by(staged, home), kept_in)
             confirm(plan)
@@ -93,17 +97,16 @@ def _open(archive: Path, staged: Path) -> datetime:
 
 
 def _replaced_by(staged: Path, home: Path) -> list[Path]:
-    """A folder that is no home keeps whatever the backup has no file for."""
-    if any((home / name).exists() for name in (folder.DATABASE, folder.HALF_RESTORED)):
-        return entries_of(home)
-    names = {each.name for each in staged.iterdir()}
+    """What is neither Wakeful's nor in the backup stays, and so do settings that it has none of."""
+    names = {*OF_THE_DATABASE, *OF_ONE_SERVER, *(each.name for each in staged.iterdir())}
     return [e for e in entries_of(home) if e.name in names or e.name.startswith(folder.DATABASE)]
 
 
 def _swap(plan: Plan, staged: Path, home: Path) -> None:
     """No start is allowed while the files are half moved, and a second restore finishes the job."""
     (home / folder.HALF_RESTORED).touch()
-    for each in plan.replaced:
+    is_new = [each.name for each in plan.replaced] == ["secret_key"]  # This command has made that.
+    for each in [] if is_new else plan.replaced:
         plan.kept_in.mkdir(exist_ok=True)
         each.rename(plan.kept_in / each.name)
     for each in entries_of(staged):

@@ -10,7 +10,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 
 from wakeful.errors import Refusal, quote
-from wakeful.upkeep.folder import DATABASE
+from wakeful.timing import rfc3339
+from wakeful.upkeep.folder import DATABASE, snapshot_time
 
 RELEASES = "wakeful"
 """Each release that migrates a database leaves its version among the migrations, under this app."""
@@ -42,10 +43,12 @@ def refuse_to_leave_sqlite_behind() -> None:
     file = settings.WAKEFUL_HOME / DATABASE
     is_new = not MigrationRecorder(connection).has_table()
     if connection.vendor == "postgresql" and is_new and file.exists():
+        way = "To take it along, run `wakeful move-to DATABASE_URL`."
+        if taken_at := snapshot_time(file.parent):
+            way = f"It is as of {rfc3339(taken_at)}. To use it, unset that variable, also in .env."
         raise Refusal(
-            f"WAKEFUL_DATABASE_URL names an empty database, and this home's data is in {file}. "
-            "To take it along, run `wakeful move-to DATABASE_URL`. To start with nothing, move "
-            "that file away."
+            f"WAKEFUL_DATABASE_URL names an empty database, and this home has data in {file}. "
+            f"{way} To start with nothing, move that file away."
         )
 
 

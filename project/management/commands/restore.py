@@ -12,7 +12,7 @@ from wakeful.runs.pausing import pauses_in_lines
 from wakeful.timing import find_zone
 from wakeful.upkeep import folder
 from wakeful.upkeep.restore import Plan, restore
-from wakeful.words import escaped, in_words
+from wakeful.words import escaped, in_words, listed
 
 app = single_command()
 Command = as_command(app)
@@ -35,6 +35,7 @@ def restore_home(
         print(f"The backup of {taken_at} is whole, and opens.")
         if home / folder.DATABASE in plan.replaced:
             print(f"It replaces the home in {home}, and all that has happened there since.")
+            print(f"That is: {listed(e.name for e in plan.replaced if e.suffix != '.lock')}.")
             if not yes and sys.stdin.isatty() and not typer.confirm("Go on?"):
                 raise Refusal("Nothing was changed.")
 

@@ -321,3 +321,4 @@ def test_same_rule_again_does_not_start_its_count_again(clock, ada, room, again)
     assert len(left) == 1
     for rrule in (again, again, schedule["rrule"]):
         assert ada.edit(schedule, rrule=rrule)["next"] == left
+    assert len(ada.edit(schedule, rrule=again, timezone="Europe/Berlin")["next"]) == 1

@@ -169,6 +169,12 @@ def test_script_is_shown_what_will_happen_and_must_agree(owner, checks, wakeful)
     assert statuses(owner, checks) == ["cancelled", "cancelled", "pending"]
 
 
+def test_script_is_shown_a_queued_run_that_would_be_lost(clock, owner, ada, room, wakeful):
+    ada.schedule(room, "at 11 @ops pay")
+    clock.tick(hours=1)
+    assert "loses its queued run" in wakeful("user", "remove", "ada", "--yes")
+
+
 def test_script_must_agree_to_end_a_products_users(bot, wakeful):
     bot.set("u1")
     with pytest.raises(Refusal, match="Nothing was removed"):

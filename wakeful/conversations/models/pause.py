@@ -52,13 +52,14 @@ class GeneralPause(models.Model):
     def lasts_beyond(self, instant: datetime) -> bool:
         return self.until is None or self.until > instant
 
-    def in_words(self, zone: tzinfo) -> str:
+    def in_words(self, zone: tzinfo, says_who: bool = True) -> str:
         if self.snapshot_at:
             as_of = in_words(self.snapshot_at, zone)
             return (
                 f"Everything is paused, since this home was restored as of {as_of}. "
-                "An operator decides what to do with what is overdue: wakeful resume --all"
+                "An operator ends that with `wakeful resume --all`."
             )
         where = f" in {self.conversation}" if self.conversation else ""
         end = f"until {in_words(self.until, zone)}" if self.until else "until someone resumes it"
-        return f"{self.paused_by} has paused everything{where}, {end}."
+        start = f"{self.paused_by} has paused everything" if says_who else "Everything is paused"
+        return f"{start}{where}, {end}."

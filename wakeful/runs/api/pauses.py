@@ -17,15 +17,21 @@ from wakeful.wakeups.models import Wakeup
 
 
 class GeneralPauseSerializer(RowSerializer[GeneralPause]):
-    paused_by = name_of(null=True)
+    paused_by = serializers.SerializerMethodField()
     description = serializers.SerializerMethodField()
 
     class Meta:
         model = GeneralPause
         fields = ["conversation", "paused_by", "began_at", "until", "snapshot_at", "description"]
 
+    def get_paused_by(self, pause: GeneralPause) -> str | None:
+        """Only people are told, since an agent may be speaking to a product's user."""
+        is_a_person = not caller_of(self.context["request"]).agent
+        return pause.paused_by.name if pause.paused_by and is_a_person else None
+
     def get_description(self, pause: GeneralPause) -> str:
-        return pause.in_words(find_zone(caller_of(self.context["request"]).zone_name))
+        zone = find_zone(caller_of(self.context["request"]).zone_name)
+        return pause.in_words(zone, says_who=bool(self.get_paused_by(pause)))
 
 
 class OverdueSerializer(RowSerializer[Wakeup]):

@@ -40,6 +40,10 @@ def resume_all(overdue: str | None, conversation: str | None, as_json: bool) -> 
         asked["overdue"] = click.prompt(
             f"{doubt} Run it, or skip it?", type=click.Choice(["run", "skip"], case_sensitive=False)
         )
+    is_a_loss = overdue == "skip" and (backlog["overdue"] or backlog["unfinished"])
+    question = f"Skip {backlog['description']}? That can't be undone."
+    if is_a_loss and sys.stdin.isatty() and not click.confirm(question):
+        raise Refusal("It stays paused.")
     done = server.post("resume", asked)
     fate = "Skipped" if asked["overdue"] == "skip" else "Let go"
     show(text("Resumed.", "bold"), f" {fate}: {done['description']}.")

@@ -116,7 +116,7 @@ def standing_warnings(
         warnings = [*([] if cluster_is_alive else [NO_CLUSTER]), *_delays(wakeup, roster)]
     for pause in pauses_beyond(clock.now()) if pauses is None else pauses:
         if pause.covers(wakeup.conversation_id):
-            warnings.insert(0, pause.in_words(wakeup.zone))
+            warnings.insert(0, pause.in_words(wakeup.zone, says_who=not roster.key))
     if wakeup.holidays:
         warnings += holiday_doubts(wakeup, coming_times(wakeup, clock.now()))
     return [*warnings, *filter(None, [whom_it_misses(wakeup, roster)])]

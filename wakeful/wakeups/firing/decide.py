@@ -67,16 +67,15 @@ def _paused_through(due: DueTime) -> datetime | None:
 
     A restored home skips nothing by itself, since its operator has yet to decide.
     """
-    first = due.wakeup.rule_at
-    if not (first and due.cause == Cause.RULE and due.is_a_repeat) or due.wakeup.postponed_to:
+    first, pauses = due.wakeup.rule_at, due.pauses
+    if not (first and due.cause == Cause.RULE and due.is_a_repeat) or due.was_asked_for:
         return None
-    pauses = due.pauses
     if any(pause.snapshot_at and pause.lasts_beyond(due.now) for pause in pauses):
         return None
     for pause in (each for each in pauses if not each.snapshot_at):
-        if pause.lasts_beyond(due.now):
+        if pause.began_at <= due.due_at and pause.lasts_beyond(due.due_at):
             return due.now
-        if pause.until and pause.began_at <= first < pause.until:
+        if pause.until and pause.began_at <= first < pause.until <= due.due_at:
             return pause.until - timedelta.resolution
     return None
 

@@ -76,8 +76,14 @@ def members_are_present(due: DueTime) -> Verdict:
 
 def not_paused(due: DueTime) -> Verdict:
     """A general pause holds whatever `decide` has not skipped as a repeat."""
-    pause = next((each for each in due.pauses if each.lasts_beyond(due.now)), None)
-    return Wait(Hold.GENERAL_PAUSE, pause.until) if pause else None
+    standing = [each for each in due.pauses if each.lasts_beyond(due.now)]
+    if not standing:
+        return None
+    # A repeat from before the pause is not saved by it, if it was too late already.
+    is_from_before = due.cause == Cause.RULE and due.is_a_repeat and not due.was_asked_for
+    is_restored = any(each.snapshot_at for each in standing)
+    miss = is_from_before and not is_restored and within_catch_up(due)
+    return miss or Wait(Hold.GENERAL_PAUSE, standing[0].until)
 
 
 def autonomy_is_on(due: DueTime) -> Verdict:

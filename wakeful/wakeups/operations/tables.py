@@ -266,8 +266,6 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
         if table.group:
             AppliedTable.objects.filter(wakeup=finished).update(group=table.group)
         return Applied(Action.FINISHED, finished)
-    if old and table.group:
-        _check_is_not_another_groups(old, table)
     zone = find_zone(table.values.get("timezone", caller.zone_name))
     again = as_first_read(old, table.values, zone, now) if old else None
     when, values = again or read_new(table.values, policy, zone, now)
@@ -279,19 +277,19 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
     done = create_one(Request(caller, new, when, values, replaces=old))
     if done.wakeup.lacks_a_password and not done.is_repeat:  # An export has masked it.
         raise Invalid(NO_PASSWORD, "text")
+    # An unchanged table has only moved between files, or its group has been renamed.
+    other = AppliedTable.objects.filter(wakeup=old).exclude(group=table.group).first()
+    if other and not done.is_repeat:
+        whose = f"the group {quote(other.group)}" if other.group else "a file with no group"
+        raise Invalid(
+            f"A table of {whose} has this name. To move it here, first apply it unchanged.", "name"
+        )
     remembered = {"digest": table.digest, "applied_at": clock.now()}
     remembered |= {"group": table.group} if table.group else {}  # An export names no group.
     AppliedTable.objects.update_or_create(
         wakeup=done.wakeup, defaults=remembered, create_defaults=remembered | {"made_it": not old}
     )
     return _as_applied(done)
-
-
-def _check_is_not_another_groups(old: Wakeup, table: Table) -> None:
-    """A table that is the same has only moved between files, or its group has been renamed."""
-    others = AppliedTable.objects.filter(wakeup=old).exclude(group__in=["", table.group])
-    if other := others.exclude(digest=table.digest).first():
-        raise Invalid(f"The group {quote(other.group)} has another table of this name.", "name")
 
 
 def _as_applied(done: Confirmation) -> Applied:

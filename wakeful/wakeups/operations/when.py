@@ -11,6 +11,7 @@ from wakeful.errors import Invalid, about
 from wakeful.language import Present, Reading, read_edit, read_instant, read_request
 from wakeful.language.edits.retiming import with_recurrence, with_rule, with_step
 from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, Rule, find_zone, parse_instant
+from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.instants import LONGEST_SECONDS, YEARS
 from wakeful.timing.timetable import Timetable
 from wakeful.wakeups.models import Wakeup
@@ -163,11 +164,14 @@ def _is_as_first_given(old: Timetable, rrule: str, wakeup: Wakeup) -> bool:
             return None
         return [(each.parts, each.start, each.until) for each in rule.patterns], rule.excluded
 
-    try:
-        as_then = with_recurrence(old, rrule, wakeup.rule_read_at or wakeup.created_at)
-    except Invalid:
-        return False
-    return meaning(as_then.rule) == meaning(old.rule)
+    read_at = [wakeup.rule_read_at or wakeup.created_at]
+    if isinstance(old.rule, Recurrence):  # Its start keeps the local time through a change of zone.
+        read_at.append(instant_of(old.rule.patterns[0].start, old.rule.zone))
+    with suppress(Invalid):
+        return any(
+            meaning(with_recurrence(old, rrule, at).rule) == meaning(old.rule) for at in read_at
+        )
+    return False
 
 
 def present_of(wakeup: Wakeup, timetable: Timetable) -> Present:

@@ -99,7 +99,7 @@ def hold(wakeup: Wakeup, due: DueTime, code: Hold, until: datetime | None) -> St
     )
     if due.heard:
         progress = progress._replace(heard=[as_one(wakeup.heard)])
-    # A hold with no end doesn't excuse a repeat: the catch-up window still applies to it.
+    # The catch-up window still applies to a repeat that waits, with no end, for its agent.
     is_on_purpose = until or code == Hold.GENERAL_PAUSE or not wakeup.recurring
     is_excused = due.cause in (Cause.RULE, Cause.EVENT) and is_on_purpose
     return Step(wakeup, excused(progress, ends_at) if is_excused else progress)

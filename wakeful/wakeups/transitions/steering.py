@@ -102,7 +102,9 @@ def skip_overdue(wakeup: Wakeup, when: str, now: datetime) -> Step:
     if (wakeup.postponed_to or now) <= now:
         firings, following = due_times.overdue_times(wakeup, now, when, now)
         progress = past_rule_time(progress, following) if firings else progress
-    if extra := due_times.overdue_extra(wakeup, when, now):
+    # A nag goes on, since only someone's `done` ends it.
+    extra = [] if wakeup.extra_cause == Cause.NAG else due_times.overdue_extra(wakeup, when, now)
+    if extra:
         progress = progress._replace(extra_at=None)
     firings += extra + due_times.waiting_run(wakeup, when, now)
     firings += due_times.unfired_events(
