@@ -70,7 +70,7 @@ def _inputs(server: Server) -> dict[str, tuple[int, Callable[[int], Request]]]:
         "text": (4000, lambda n: ("timers", timer(text="@a `b " * (n // 6)))),
         "message": (64_000, lambda n: (say, {"text": "@a `b " * (n // 6)})),
         "data": (16_000, lambda n: ("timers", timer(data=[0] * (n // 3)))),
-        "request": (3990, lambda n: ("preview", {"request": "at 9am, " + "tea " * (n // 4 - 2)})),
+        "request": (19_990, lambda n: ("preview", {"request": "at 9am, " + "tea " * (n // 4 - 2)})),
         "cron": (490, lambda n: ("preview", {"cron": "0," * (n // 2 - 5) + "1 * * * *"})),
         "rrule": (24, lambda n: ("preview", {"rrule": _rules(n)})),
         "times": (1000, lambda n: ("preview", {"cron": "0 9 L * *", "count": n})),

@@ -18,7 +18,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from wakeful.errors import Invalid, quote
 from wakeful.host import home_folder, variables_in_file
-from wakeful.timing import find_zone
+from wakeful.timing import find_zone, read_zone
 from wakeful.upkeep import folder
 
 VARIABLES = {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
@@ -75,8 +75,8 @@ def number(name: str, default: int, least: int = 0) -> int:
     raise _bad(name, f"a whole number, {least} or more")
 
 
-def optional_number(name: str) -> int | None:
-    return number(name, 0) if text(name) else None
+def optional_number(name: str, least: int = 0) -> int | None:
+    return number(name, 0, least) if text(name) else None
 
 
 def choice(name: str, default: str, *others: str) -> str:
@@ -111,7 +111,7 @@ def zone() -> str:
     """The workspace's zone, else the host's."""
     if name := text("TIMEZONE"):
         try:
-            return str(find_zone(name))
+            return str(read_zone(name))
         except Invalid as error:
             raise ImproperlyConfigured(f"WAKEFUL_TIMEZONE: {error.detail}") from None
     try:

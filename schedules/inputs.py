@@ -4,16 +4,16 @@ from rest_framework import serializers
 
 from schedules.models import Schedule
 from wakeful.api.inputs import Input, Moment, Name, Several, Text, Zone
-from wakeful.wakeups.operations.inputs import CreationInput, start_field, text_field
+from wakeful.wakeups.operations.inputs import CreationInput, request_field, start_field, text_field
 from wakeful.wakeups.options import with_options
 
 RULE_FIELDS = ("at", "cron", "every_seconds", "rrule")
 
 
 class WhenInput(Input):
-    request = text_field(
-        "When and what, in plain words: `every weekday at 9 @ops check the backups`.",
-        required=False,
+    request = request_field(
+        "When and what, in plain English: `every weekday at 9am: @ops check the backups`. "
+        "After the colon, the task may be in any language."
     )
     at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
     cron = Text(required=False, help_text="Five fields; L, W and # are allowed.")

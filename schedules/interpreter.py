@@ -8,6 +8,7 @@ from wakeful.api.inputs import Values
 from wakeful.conversations.mentions import names_in
 from wakeful.errors import Invalid
 from wakeful.language import NotUnderstood, Reading
+from wakeful.language.task import is_a_piece_of
 from wakeful.masking import passwords_in, with_passwords, without_passwords
 from wakeful.runners.endpoints import NoAnswer
 from wakeful.timing import find_zone
@@ -15,11 +16,12 @@ from wakeful.wakeups.operations.when import read_when
 from wakeful.words import in_words
 
 TASK = (
-    "Read a scheduling request, in any language. It is now {now}. Give the task as `text`, in its "
-    "own words and with its @mentions, but without the time. Give the time in exactly one of: `at` "
-    "(local ISO 8601, once), `cron` (five fields), `every_seconds`, `rrule` (RFC 5545); the others "
-    "are null. If it has no time, or a vague one, or two, leave all four null. `timezone` is an "
-    "IANA name, only if it names one. `silent` only if it asks to run quietly."
+    "Read a scheduling request, in any language. It is now {now}. Give the task as `text`: its "
+    "@mentions, and then one unbroken piece of the request, copied exactly, without the time. Give "
+    "the time in exactly one of: `at` (local ISO 8601, once), `cron` (five fields), "
+    "`every_seconds`, `rrule` (RFC 5545); the others are null. If it has no time, or a vague one, "
+    "or two, leave all four null. `timezone` is an IANA name, only if it names one. `silent` only "
+    "if it asks to run quietly."
 )
 ANSWER = {
     "text": {"type": "string"},
@@ -46,6 +48,8 @@ def interpret(
         when.first_after(now)
         if set(names_in(values.get("text", ""))) != set(names_in(request)):
             raise NoAnswer("It changed the mentions.")
+        if not is_a_piece_of(without_passwords(request), values.get("text", "")):
+            raise NoAnswer("It changed the task's words.")
     except (NoAnswer, Invalid) as error:
         raise Invalid(
             f"{refusal.detail} The model {alias} could not read it either: {error}"

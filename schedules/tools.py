@@ -21,9 +21,10 @@ class Editing(Which, ScheduleChanges):
 
 @tool(ToolGroup.SCHEDULER, ScheduleInput)
 def schedule(caller: Caller, arguments: Values) -> Result:
-    """Have agents do a task here, usually again and again. Send `request` in plain words, with the
-    time and any @agent: "every weekday at 9 @ops quietly check the backups". Use it for routines
-    and for watching a condition. To follow up once on your own work, use set_reminder.
+    """Have agents do a task here, usually again and again. Send `request` in English, with the
+    time first, then a colon and the task in any language: "every weekday at 9am, quietly: @ops
+    check the backups". Use it for routines and for watching a condition. To follow up once on your
+    own work, use set_reminder.
     """
     return one(operations.create_schedule(caller, arguments))
 

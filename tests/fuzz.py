@@ -31,7 +31,7 @@ with atheris.instrument_imports(include=["schedules", "wakeful", "croniter"]):
     from wakeful.events.inputs import MatchField
     from wakeful.events.matching import match_in_words, mismatch
     from wakeful.language import Present, read_edit, read_request
-    from wakeful.language.verbs import arguments_of
+    from wakeful.language.fields import arguments_of
     from wakeful.runners.answers import read_answer
     from wakeful.runners.table import PRESETS
     from wakeful.runs.hooks import findings_in, without_done

@@ -7,6 +7,8 @@ from wakeful.api.inputs import Input, Moment, Name, Several, Text, Zone
 from wakeful.wakeups.operations.inputs import CreationInput, EditInput, start_field, text_field
 from wakeful.wakeups.options import with_options
 
+LONGEST = 4000
+
 
 @with_options(Timer.KIND)
 class TimerFields(Input):
@@ -23,7 +25,7 @@ class TimerInput(TimerFields, CreationInput):
     """Exactly one of `after_seconds`, `at` and `cron`."""
 
     conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
-    text = text_field("The message to post.", required=True)
+    text = text_field("The message to post.", required=True, longest=LONGEST)
     thread = Text(required=False, help_text="A message to post under.")
     starts_at = start_field()
 
@@ -31,4 +33,4 @@ class TimerInput(TimerFields, CreationInput):
 class TimerChanges(TimerFields, EditInput):
     """What is left out stays as it is. Null clears an option."""
 
-    text = text_field("The message to post.", required=False)
+    text = text_field("The message to post.", required=False, longest=LONGEST)

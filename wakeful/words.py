@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from urllib.parse import urlsplit
 
+IN_QUOTES = re.compile("^[\"'\u201c\u201e\u2018](.*)[\"'\u201c\u201d\u2019]$")
 UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 """All but tab and line feed, with the marks that reverse the direction of text."""
@@ -28,17 +29,6 @@ def duration_in_words(seconds: float) -> str:
         if count:
             parts.append(counted(count, unit))
     return " ".join(parts) or "0 seconds"
-
-
-def seconds_in(text: str) -> int | None:
-    """The seconds in "90s", "30 minutes" or "1h 30m". None if the text is not a duration."""
-    sizes = {unit[0]: size for unit, size in UNITS}
-    names = r"d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
-    piece = rf"([0-9]{{1,9}}(?:\.[0-9]+)?) ?({names})"
-    text = " ".join(text[:100].lower().split()).removeprefix("for ")
-    if not re.fullmatch(rf"(?:{piece} ?)+", text):
-        return None
-    return round(sum(float(n) * sizes[unit[0]] for n, unit in re.findall(piece, text)))
 
 
 def dollars(amount: float) -> str:
@@ -68,10 +58,10 @@ def sentences(*texts: str) -> str:
 
 
 def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, str | list[str]]:
-    """Group name-value pairs by name. A repeated name gets a list of its values."""
+    """Group name-value pairs by name. A repeated name gets a list, and quotes round a value go."""
     values: dict[str, list[str]] = {}
     for name, value in pairs:
-        values.setdefault(name.strip(), []).append(value.strip())
+        values.setdefault(name.strip(), []).append(IN_QUOTES.sub(r"\1", value.strip()))
     return {name: each if each[1:] else each[0] for name, each in values.items()}
 
 

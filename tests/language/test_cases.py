@@ -1,4 +1,4 @@
-"""Each stored case has its own verdict, which is "right" unless it says otherwise."""
+"""Each stored case is read as its label says, unless it is marked as refused."""
 
 import json
 from pathlib import Path
@@ -38,9 +38,9 @@ def verdict_of_preview(case):
     ids=name_of,
 )
 def test_preview(case):
-    assert verdict_of_preview(case) == case.get("verdict", "right")
+    assert verdict_of_preview(case) == ("refused" if case.get("refused") else "right")
 
 
 @pytest.mark.parametrize("case", lines_of("voices.jsonl"), ids=name_of)
 def test_voice(case):
-    assert verdict_on(case) == case.get("verdict", "right")
+    assert verdict_on(case) == ("refused" if case.get("refused") else "right")

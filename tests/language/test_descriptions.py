@@ -22,7 +22,7 @@ from wakeful.timing.timetable import Timetable
         ("0 9 1,15 * *", "On the 1st and 15th of every month at 09:00"),
         ("0 9 9 10 *", "Every year on 9 October at 09:00"),
         ("last working day of each month 5pm", "On the last weekday of every month at 17:00"),
-        ("Mondays at 9 and Fridays at 5", "Every Monday at 09:00, and every Friday at 17:00"),
+        ("Mondays at 9 and Fridays at 5pm", "Every Monday at 09:00, and every Friday at 17:00"),
         ("at 3pm and 5pm", "On Wed 13 Jan 2027 at 15:00 and 17:00"),
     ],
 )

@@ -104,7 +104,7 @@ def test_what_is_not_wholly_understood_is_refused(request_):
         ("Mondays at 9am:", "hourly check"),
         ("in 5 minutes", "first"),
         ("every day at 9", "month end close"),
-        ("every day at 6", "sunrise yoga"),
+        ("every day at 6am", "sunrise yoga"),
         ("daily at 9am,", "end of day report"),
     ],
 )
@@ -129,26 +129,6 @@ def test_unread_words_about_time_are_quoted_with_a_wording_that_works(request_, 
     assert words in refusal.value.detail
     for wording in re.findall("(?:like|or) '([^']+)'", refusal.value.detail.partition(". ")[2]):
         assert read(f"{wording} check")["text"] == "check"
-
-
-@pytest.mark.parametrize(
-    ("task", "words", "options"),
-    [
-        ("ban spammers for 7 days", "for 7 days", {"until"}),
-        ("hold new orders until Friday", "until Friday", {"until"}),
-        ("knock 3 times", "3 times", {"max_runs"}),
-        ("list accounts with no history", "with no history", {"history_limit"}),
-        ("@ops run a context-free check", "context-free", {"history_limit"}),
-        ("restart the workers quietly", "quietly", {"silent"}),
-        ("list the shifts for the next 14 days", "for the next 14 days", set()),
-    ],
-)
-def test_task_keeps_last_words_that_may_be_a_bound_and_a_warning_says_so(task, words, options):
-    shown = read(f"every day at 9am {task}")
-    assert (shown["text"], shown["options"].keys()) == (task, options)
-    assert [words in warning for warning in shown["warnings"]] == [True]
-    quoted = read(f"every day at 9am {task}".replace(words, f'"{words}"'))
-    assert (quoted["options"], quoted["warnings"]) == ({}, [])
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """Whether a labelled request or edit is read as its label says. The format is in tests/cases."""
 
+import re
 from datetime import UTC, datetime
 from itertools import islice, pairwise, takewhile
 
 from wakeful.errors import Invalid
 from wakeful.language import Present, read_edit, read_request
+from wakeful.language.task import is_a_piece_of
 from wakeful.timing import find_zone
 
 RIGHT, REFUSED, WRONG = "right", "refused", "wrong"
@@ -20,14 +22,21 @@ def verdict_on(case):
     times = timetable.rule.times_after(timetable.begins_after(now))
     if until := options.get("until"):
         times = takewhile(lambda time: time <= datetime.fromisoformat(until), times)
-    is_bounded = bool(until or options.get("max_runs"))
-    times = islice(times, options.get("max_runs") or (20_000 if until else 3))
+    most = 20_000 if until or options.get("max_runs") or case.get("last") else 3
+    times = islice(times, options.get("max_runs") or most)
     walls = [f"{time.astimezone(zone):%Y-%m-%dT%H:%M}" for time in times]
+    is_bounded = bool(until) or (most > 3 and len(walls) < most)
     if not walls:
         return RIGHT if case.get("error") else REFUSED
     if case.get("error") or timetable.rule.recurring != case["recurring"]:
         return WRONG
-    has_its_task = case["task_contains"].lower() in task.lower()
+    if "task" in case:
+        is_silent = bool(options.get("silent")) == case.get("silent", False)
+        has_its_task = is_silent and re.sub(r"^(@[\w-]+[,:]?\s*)*", "", case["task"]) in task
+    else:
+        has_its_task = case["task_contains"].lower() in task.lower()
+    if "request" in case and not is_a_piece_of(case["request"], task):
+        return WRONG
     return RIGHT if has_its_task and _are_right(walls, is_bounded, case) else WRONG
 
 
@@ -39,7 +48,9 @@ def _read(case, zone, now):
     timetable = edit.timetable or first.timetable
     if timetable.rule.recurring != first.timetable.rule.recurring:
         raise Invalid("An edit can't turn one time into a series, or back.")
-    return timetable, edit.text or first.text, first.options | edit.options
+    # An edit that is only a mention keeps the task.
+    task = edit.text if re.sub(r"@[\w-]+ ?", "", edit.text) else f"{edit.text} {first.text}".strip()
+    return timetable, task, first.options | edit.options
 
 
 def _are_right(walls, is_bounded, case):

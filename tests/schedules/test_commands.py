@@ -114,7 +114,7 @@ def test_any_member_edits_and_cancels(owner, ada, room, joiner):
             "every weekday at 8am check build status with no history",
             {
                 "cron": "0 8 * * 1-5",
-                "text": "check build status with no history",
+                "text": "check build status",
                 "history_limit": 0,
             },
         ),

@@ -16,8 +16,9 @@ from rest_framework.fields import empty
 
 from wakeful import exact_json
 from wakeful.errors import Invalid, quote
+from wakeful.language.fields import seconds_in
 from wakeful.masking import without_passwords
-from wakeful.timing import find_zone
+from wakeful.timing import read_zone
 from wakeful.words import listed
 
 Data = object
@@ -44,6 +45,7 @@ class Input(serializers.Serializer[None]):
             value = data.get(name, empty)
             is_given = field.required or not _is_blank(value) or _clears(field, value)
             try:
+                value = _as_seconds(value) if name.endswith("seconds") else value
                 values[field.source] = field.run_validation(value if is_given else empty)
             except serializers.SkipField:
                 pass
@@ -155,7 +157,12 @@ class Amount(serializers.FloatField):
     def to_internal_value(self, data: Any) -> float:
         if isinstance(data, bool):
             self.fail("invalid")
-        amount = super().to_internal_value(str(data).strip().removeprefix("$"))
+        text = re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", str(data).strip().removeprefix("$"))
+        if "," in text:
+            raise serializers.ValidationError(
+                f"The comma in {quote(data)} is unclear. Write it like 1000.50."
+            )
+        amount = super().to_internal_value(text)
         if not abs(amount) <= 1e6:
             raise serializers.ValidationError("Send a number of US dollars, up to a million.")
         return amount
@@ -183,7 +190,7 @@ class Moment(Text):
 class Zone(Text):
     def to_internal_value(self, data: Any) -> str:
         try:
-            return str(find_zone(super().to_internal_value(data)[:100]))
+            return str(read_zone(super().to_internal_value(data)[:100]))
         except Invalid as error:
             raise serializers.ValidationError(error.detail) from None
 
@@ -242,6 +249,16 @@ def tidy_name(text: str) -> str:
 def tidy_label(text: str) -> str:
     """A name that may have spaces and capitals."""
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _as_seconds(value: object) -> object:
+    """Every field of seconds also takes a length in words."""
+    if not isinstance(value, str) or not any(map(str.isalpha, value)):
+        return value
+    if (seconds := seconds_in(value)) is None:
+        detail = f"{quote(value)} is no exact length of time. Write it like 90, 30m or 2 weeks."
+        raise serializers.ValidationError(detail)
+    return seconds
 
 
 def _as_list(text: str) -> Any:

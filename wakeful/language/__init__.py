@@ -2,14 +2,6 @@
 
 from wakeful.language.edits.reading import Present, read_edit
 from wakeful.language.facts import NotUnderstood
-from wakeful.language.reading import Reading, read_instant, read_length, read_request
+from wakeful.language.reading import Reading, read_request
 
-__all__ = [
-    "NotUnderstood",
-    "Present",
-    "Reading",
-    "read_edit",
-    "read_instant",
-    "read_length",
-    "read_request",
-]
+__all__ = ["NotUnderstood", "Present", "Reading", "read_edit", "read_request"]

@@ -115,3 +115,27 @@ def only(facts: Facts, slots: Set[str]) -> Facts:
 
 def without(facts: Facts, slots: Set[str]) -> Facts:
     return {slot: value for slot, value in facts.items() if slot not in slots}
+
+
+def has_its_hour(facts: Facts) -> bool:
+    return names_an_hour(facts) or "parts" in facts
+
+
+def is_complete(facts: Facts) -> bool:
+    return "iso" in facts or (names_a_day(facts) and has_its_hour(facts))
+
+
+def completes(known: Facts, more: Facts) -> bool:
+    """Whether `more` has the day or the hour that `known` lacks."""
+    lacks_its_day = not names_a_day(known) and "iso" not in known
+    # "Weekly" and "next month" have yet to say which day.
+    is_open = (
+        known.get("every", (1, ""))[1] in ("week", "month", "quarter", "year") or "period" in known
+    )
+    lacks_which = is_open and known.keys().isdisjoint({"weekdays", "monthdays", "nth"})
+    return (
+        (not names_an_hour(known) and ("clocks" in more or step_of(more) is not None))
+        or (not has_its_hour(known) and "parts" in more)
+        or (lacks_its_day and names_a_day(more) and step_of(more) is None)
+        or (lacks_which and not more.keys().isdisjoint({"weekdays", "monthdays", "nth"}))
+    )

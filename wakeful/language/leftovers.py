@@ -1,16 +1,28 @@
-"""Refuses a request with a time word that no phrase read, unless the word describes something in
-the task. Ignoring such a word would silently set the wrong time.
+"""Refuses words about time that no phrase has read, where they stand beside the time or end the
+task. Ignoring them would set the wrong time in silence.
 """
 
 import re
-from collections.abc import Iterator
 from itertools import takewhile
 
-from wakeful.errors import quote
-from wakeful.language.facts import Facts, NotUnderstood, names_a_day, names_an_hour
-from wakeful.language.phrases import Phrase, Request
+from wakeful.errors import Invalid, quote
+from wakeful.language.facts import (
+    Facts,
+    NotUnderstood,
+    is_complete,
+    names_a_day,
+    names_an_hour,
+    repeats,
+)
+from wakeful.language.head import SEALS, Edge
+from wakeful.language.ownership import is_in_a_statement
+from wakeful.language.parts import Kind
+from wakeful.language.phrases import ONLY_ENGLISH, Phrase, Request
 from wakeful.language.runs import Run
 from wakeful.language.vocabulary import (
+    ALARMS,
+    ASKS,
+    CLAUSE_CLOSERS,
     DETERMINERS,
     LIMITS,
     LINKS,
@@ -21,146 +33,204 @@ from wakeful.language.vocabulary import (
 )
 
 Stretch = tuple[int, int]
-"""A range of tokens."""
 
 ALSO_OTHER_WORDS = words(
     "end start may march second other rest even total sun sat mar season times"
 )
-OPENERS = words("every on next in after before starting until during")
-OTHER_DAYS = words("day today birthday bday holiday weekday workday")
 UNKNOWN_ZONE = re.compile(r"[A-Z]{1,3}[SDM]T|CAT|EAT|WET|ICT|MYT|NPT|ART|TRT")
-NEVER_THE_TASKS = words("tomorrow tonight TIME ISO CRON o'clock")
-TURNS_WHAT_FOLLOWS = (LIMITS - {"but", "from", "without"}) | words(
-    "last next past earlier mid other following previous"
+TURNS_WHAT_FOLLOWS = LIMITS | words("last next past earlier mid other following previous")
+ENDS_NO_TASK = words("of and or then first say every / the")
+STARTS_NO_TASK = words(
+    "at of or plus less minus except excluding stopping ending starting exactly ish / through"
 )
-TURNS_WHAT_WENT = words("before after or except excluding during between through ish * /")
+SELDOM_STARTS_A_TASK = LIMITS | words("on in and that which date missing no")
+OF_THE_HOUR = words("TIME noon midnight o'clock am pm")
+OF_THE_DAY = words("DATE ISO ORD tomorrow tonight weekend eve")
+OF_REPEATING = words("hourly daily weekly monthly yearly annually forever intervals every")
 
 
 def check_nothing_is_left(
-    request: Request, phrases: list[Phrase], chosen: list[Run], facts: Facts
+    head: Edge, tail: Edge, task: range, facts: Facts, is_sealed: bool
 ) -> None:
-    unread = Unread(request, {at for phrase in phrases for at in range(phrase.start, phrase.end)})
-    for run in chosen:
-        if (start := unread.before(run, facts)) is not None:
-            raise left_over(request, (start, run.start), run)
-        if end := unread.after(run, facts):
-            raise left_over(request, (run.end, end), run)
-    if stretch := next(unread.elsewhere(), None):
-        raise left_over(request, stretch)
-    _check_language(request, chosen, facts)
+    request = head.request
+    if not (head.times or tail.times):
+        return
+    _check_terse(Edge(request, head.times + tail.times), facts)
+    unread = Unread(request, task, facts)
+    is_whole = is_complete(facts) or names_an_hour(facts)
+    if head.times and not (request.key(task.start) in SEALS and is_whole):
+        _refuse(request, unread.after(head.phrases[-1]) or unread.clause_about_time(0))
+    if tail.times:
+        _refuse(request, unread.before() or unread.clause_about_time(-1))
+    if not is_sealed:
+        _refuse(request, unread.missing_part())
+
+
+def check_nothing_is_beside(run: Run) -> None:
+    """Do the same for a time that stands inside its task."""
+    request = run.request
+    later = Unread(request, range(run.end, len(request.tokens)), run.said)
+    _refuse(request, later.after(run.phrases[-1]) or later.missing_part())
+
+
+def _refuse(request: Request, stretch: Stretch | None) -> None:
+    if stretch:
+        raise NotUnderstood(
+            f"{quote(request.words(*stretch))} was not understood, and may change the time. Write "
+            "the time like 'on 3 May at 14:00' or 'on the last day of every month at 9am', and put "
+            "a colon after it."
+        )
+
+
+def _check_terse(read: Edge, facts: Facts) -> None:
+    """Refuse a time that has no English word of its own, unless its task settles what it means."""
+    request, first = read.request, read.phrases[0]
+    length = request.words(first.start, first.end)
+    is_a_length = len(read.phrases) == 1 and first.kind == Kind.TERSE and "delay" in facts
+    is_once = request.key(first.start) in ("in", "and") or (ALARMS | ASKS) & {*request.keys[:8]}
+    if is_a_length and not is_once:
+        raise Invalid(
+            f"{quote(length)} could be once, or repeat. Write 'in {length}' or 'every {length}'."
+        )
+    has_a_word = any(
+        t.is_word for each in read.phrases for t in request.tokens[each.start : each.end]
+    )
+    if not (has_a_word or facts.keys() & {"year", "iso", "cron"} or request.seems_english):
+        raise NotUnderstood(ONLY_ENGLISH)
 
 
 class Unread:
-    """The words of a request that are in no phrase."""
+    """The tokens of a task, beside a time that has these facts."""
 
-    def __init__(self, request: Request, read: set[int]) -> None:
-        self.request, self.read = request, read
+    def __init__(self, request: Request, task: range, facts: Facts) -> None:
+        self.request, self.task, self.facts = request, task, facts
 
-    def before(self, run: Run, facts: Facts) -> int | None:
-        """The start of unread words that precede the run and change it: "two Fridays"."""
-        request, last = self.request, run.start - 1
-        if last < 0 or last in self.read:
+    def before(self) -> Stretch | None:
+        """Find last words that change the time after them: "two Fridays", "Labor Day at 7"."""
+        request, start = self.request, self.task.stop
+        last = start - 1 - (request.key(start - 1) == ",")
+        key, has_own_link = request.key(last), request.key(start) in ("at", "in", "every", "on")
+        is_open = key in ENDS_NO_TASK or (key in TURNS_WHAT_FOLLOWS and not has_own_link)
+        follows_every = "every" in request.keys[max(0, last - 2) : last]
+        if (is_open and last == start - 1) or (follows_every and key.endswith(("day", "year"))):
+            return max(0, last - 2), start
+        if is_complete(self.facts) or repeats(self.facts):
             return None
         margin = self._margin(last, -1)
-        if margin and request.opens(margin[-1]) and self._has_time_in(margin):
-            return margin[-1]
-        key, has_own_link = request.key(last), request.key(run.start) in ("at", "in", "every", "on")
-        is_glued = key in ("TIME", "DATE", "ORD", "early", "late", "quarter", "half")
-        is_counted = key == "NUM" or request.is_a("unit", last) or request.is_a("spelt", last)
-        if is_counted and request.key(last - 1) in ("at", "on", "every", "next"):
-            return last - 1
         is_a_name = key in ("day", "eve") and request.tokens[last].text.istitle()
-        if (is_a_name or key in ("days", "month", "weeks")) and not names_a_day(facts):
-            return max(0, last - 1)  # "Labor Day at 7"
-        if (key, request.key(run.start)) == ("until", "at"):
-            return None
-        if (is_glued and not has_own_link) or (key in TURNS_WHAT_FOLLOWS and not run.is_asked_for):
-            return last
-        return self._opener_of_unknown_words(run)
+        is_long = sum(map(request.is_about_time, margin)) > 1 and self._has_time_in(margin, False)
+        if (is_a_name or is_long) and not self._is_owned(margin[-1]):
+            return margin[-1], last + 1
+        for at in self.task[-8:] if not names_a_day(self.facts) else ():  # "On the day that…"
+            if request.key(at) in ("day", "month") and request.key(at - 1) == "the":
+                return at - 1, last + 1
+        return None
 
-    def after(self, run: Run, facts: Facts) -> int | None:
-        """The end of unread words that follow the run and change it: "monthly at the end"."""
-        request = self.request
-        first = run.end + (run.leads and request.key(run.end) == "," and run.end + 3 in self.read)
-        key = request.key(first)
-        if not key or first in self.read:
+    def after(self, phrase: Phrase) -> Stretch | None:
+        """Find first words that change the time before them: "monthly at the end"."""
+        request, first = self.request, self.task.start + (self.request.key(self.task.start) == ",")
+        if first not in self.task:
             return None
-        margin = self._margin(first, 1)
-        opens_the_task = key == ":" and names_a_day(facts) and request.key(first + 1) not in LIMITS
-        if (opens_the_task or self._is_one_word_of_a_task(margin)) and names_an_hour(facts):
+        key, text = request.key(first), request.tokens[first].text
+        opening = [*takewhile(lambda at: request.key(at) not in VERBS, range(first, first + 8))]
+        is_a_zone = request.key(first + 1) == "time" and (text.istitle() or key in DETERMINERS)
+        is_a_zone |= bool(UNKNOWN_ZONE.fullmatch(text)) and not request.text.isupper()
+        is_told = key == "that" and not ASKS.isdisjoint(request.keys[:first])
+        is_timed = self._has_time_in([at for at in opening if at in self.task], numbers=False)
+        if (
+            key in STARTS_NO_TASK
+            or (key in ("after", "before", "during") and not names_an_hour(self.facts))
+            or (key in SELDOM_STARTS_A_TASK and is_timed and not is_told)
+            or (is_a_zone and "clocks" in phrase.facts)
+            or (len(text) == 2 and key not in VERBS | LINKS and request.key(first + 1) == "TIME")
+        ):
+            return first, first + max(2, len(self._margin(first, 1)))
+        if key == "NUM" and len(phrase.facts.get("monthdays", ())) > 1:  # "On days 1, 15, 45"
+            return first, first + 1
+        return self._number_after(first) if first == self.task.start else None
+
+    def _number_after(self, first: int) -> Stretch | None:
+        """Find time words that describe nothing: "at 9 year end", not "at 9 month end close"."""
+        request, key, margin = self.request, self.request.key(first), self._margin(first, 1)
+        is_one_word = len(margin) == 1 and request.tokens[first].is_word
+        if key in ("to", "start", "end", "early", "late") and request.key(first + 1) != "of":
             return None
-        if key in ("start", "end", "early", "late") and request.key(first + 1) not in ("of", "in"):
-            return None
-        if key in TURNS_WHAT_WENT or self._is_unknown_zone(run):
-            return max(first + 2, first + len(margin))
-        if key in ("until", "from", "of") and first + 1 in self.read and not run.is_asked_for:
-            return first + 2
-        if not self._has_time_in(margin) or (key in ("to", "of") and run.is_asked_for):
+        if not self._has_time_in(margin) or (is_one_word and names_an_hour(self.facts)):
             return None
         end = max(at for at in margin if request.is_about_time(at)) + 1
         noun = end + (request.key(end) in ("of", "-"))
-        describes = request.is_noun(noun) and noun not in self.read
-        if key in LINKS or key in LIMITS:
-            # Before the task has begun, "on days 1,15 send…" can only be about the time.
-            is_the_tasks = key in ("to", "for", "and", "the", "a", "an", "-", ":", "(")
-            describes &= is_the_tasks or (key in LINKS and not run.leads)
-            describes &= (
-                request.key(noun) not in VERBS
-                or request.key(first + 1) in DETERMINERS
-                or key in ("to", "the", "a")
-            )
+        describes = request.is_noun(noun) and noun in self.task
+        if key in LINKS or key in LIMITS:  # "On days 1,15 send…" can only be about the time.
+            describes &= key in ("for", "the", "a", "an", "-", ":", "(")
         elif key == "NUM" or request.is_a("spelt", first):
-            describes &= names_an_hour(facts) or request.key(noun).endswith("s")
-            describes &= not (
-                run.leads and request.key(noun + 1) in LIMITS and noun + 1 in self.read
-            )
-            describes &= "cron" not in facts
-        elif key != "ORD":
-            describes &= request.key(noun) not in VERBS or request.key(first) in ("next", "last")
-        return None if describes else end
+            describes &= names_an_hour(self.facts) or request.key(noun).endswith("s")
+            describes &= "cron" not in self.facts
+        elif key not in ("ORD", "next", "last"):
+            describes &= request.key(noun) not in VERBS or names_an_hour(self.facts)
+        return None if describes else (first, end)
 
-    def elsewhere(self) -> Iterator[Stretch]:
-        """Unread clauses that are only about time, and stray words that can only be a time."""
-        request = self.request
-        for at in range(len(request.tokens)):
-            if at in self.read:
-                continue
-            is_a_limit = request.key(at) in ("every", "except", "excluding", "starting")
-            if (request.is_set_off(at) and request.key(at - 1) != ":") or is_a_limit:
-                margin = self._margin(at, 1)
-                is_whole = margin and request.closes(margin[-1] + 1)
-                is_whole = is_whole and not self._is_one_word_of_a_task(margin)
-                if is_whole and self._has_time_in(margin, numbers=False):
-                    yield at, margin[-1] + 1
-            if self._is_stray(at):
-                yield max(0, at - 1), at + 2
+    def clause_about_time(self, place: int) -> Stretch | None:
+        """Find a clause about time between the time and the task: "with a break on 15 May"."""
+        request, clauses = self.request, self._clauses()
+        for clause in (clauses[place], clauses[-1]) if clauses[1:] else ():
+            first = request.key(clause[0])
+            others = [at for at in clause if request.is_noun(at) and not request.is_about_time(at)]
+            is_a_limit = first in ("except", "starting", "during", "but", "every", "only")
+            is_beside = clause is clauses[place] and request.key(clause[0] - 1) != "."
+            is_an_order = first != "say" and (first in VERBS or request.is_a_verb(clause[0]))
+            is_a_length = len(clause) == 2 and first == "NUM"  # "Sync with Ana, 30 minutes."
+            is_suspect = is_beside and not is_an_order and len(others) < 3
+            is_suspect |= is_a_limit and len(others) < 4
+            if is_suspect and not is_a_length and self._has_time_in(clause, numbers=False):
+                return clause[0], clause[-1] + 1
+        return None
+
+    def missing_part(self) -> Stretch | None:
+        """Find last words that could give the day, hour or cadence that the time lacks."""
+        request, last = self.request, self.task.stop - 1
+        last -= request.key(last) in CLAUSE_CLOSERS
+        if not (margin := self._margin(last, -1)):
+            return None
+        first = margin[-1]
+        if request.is_glued(first) or self._is_owned(first) or is_in_a_statement(request, first):
+            return None
+        return (first, last + 1) if any(map(self._is_lacking, margin)) else None
+
+    def _is_owned(self, first: int) -> bool:
+        keys = {self.request.key(first - 1), self.request.key(first)}
+        return not keys.isdisjoint(NEVER_THE_TIME | SAYS_WHEN | DETERMINERS | {"FLAG"})
+
+    def _is_lacking(self, at: int) -> bool:
+        request, key = self.request, self.request.key(at)
+        if key in OF_REPEATING:
+            return not repeats(self.facts)
+        if key in OF_THE_HOUR:
+            return not names_an_hour(self.facts)
+        is_a_name = request.is_a("full_weekday", at) or request.is_a("plural", at)
+        is_a_name |= request.is_a("month", at) and request.key(at - 1) in ("of", "in", "ORD", "NUM")
+        return (key in OF_THE_DAY or is_a_name) and not names_a_day(self.facts)
+
+    def _clauses(self) -> list[list[int]]:
+        clauses: list[list[int]] = [[]]
+        for at in self.task:
+            key = self.request.key(at)
+            if key in CLAUSE_CLOSERS | {"(", ")"} and self.request.is_set_off(at + 1):
+                clauses.append([])
+            elif key != "MENTION":
+                clauses[-1].append(at)
+        return [clause[:20] for clause in clauses if clause]
 
     def _margin(self, at: int, step: int) -> list[int]:
-        """From here on, the unread words that are about time or that link such words."""
+        """From here on, the task's words that are about time or that link such words."""
         request = self.request
 
         def belongs(n: int) -> bool:
-            is_a_link = request.key(n) in LINKS or request.key(n) in LIMITS
-            is_in_a_list = (
-                request.key(n) == "," and request.key(n - 1) == request.key(n + 1) == "NUM"
-            )
-            return n not in self.read and (is_a_link or is_in_a_list or request.is_about_time(n))
+            key = request.key(n)
+            is_in_a_list = key == "," and request.key(n - 1) == request.key(n + 1) == "NUM"
+            is_a_link = key in LINKS or key in LIMITS or is_in_a_list
+            return n in self.task and (is_a_link or request.is_about_time(n))
 
         return list(takewhile(belongs, range(at, at + 12 * step, step)))
-
-    def _is_one_word_of_a_task(self, margin: list[int]) -> bool:
-        """By itself, "first" or "two" changes no time."""
-        request = self.request
-        if len(margin) != 1 or not request.tokens[margin[0]].is_word:
-            return False
-        is_a_number = request.is_a("ordinal", margin[0]) or request.is_a("spelt", margin[0])
-        return is_a_number or request.key(margin[0]) in (
-            "last",
-            "next",
-            "other",
-            "later",
-            "earlier",
-        )
 
     def _has_time_in(self, margin: list[int], numbers: bool = True) -> bool:
         """Words such as "end" and "may" count only after one such as "the" or "in"."""
@@ -174,58 +244,3 @@ class Unread:
             )
             for at in margin
         )
-
-    def _opener_of_unknown_words(self, run: Run) -> int | None:
-        """As in "every market day at 9", where only the end was understood."""
-        request = self.request
-        for at in range(run.start - 2, max(run.start - 5, -1), -1):
-            if at + 1 in self.read or at in self.read:
-                break
-            is_near = (
-                request.opens(at)
-                and request.key(at) in OPENERS
-                and request.key(at + 1) not in ("-", "for")
-            )
-            if is_near or (
-                request.key(at) == "every" and request.key(run.start - 1).endswith("day")
-            ):
-                return at
-        return None
-
-    def _is_unknown_zone(self, run: Run) -> bool:
-        request, word = self.request, self.request.tokens[run.end].text
-        if "clocks" not in run.phrases[-1].facts or request.text.isupper():
-            return False
-        is_a_place = request.key(run.end + 1) == "time" and word.istitle()
-        return is_a_place or UNKNOWN_ZONE.fullmatch(word) is not None
-
-    def _is_stray(self, at: int) -> bool:
-        request = self.request
-        key, before = request.key(at), request.key(at - 1)
-        if key in ("am", "pm"):
-            return before == "NUM" and request.key(at - 2) not in DETERMINERS
-        if key == "every":
-            return request.is_a("unit", at + 2) and request.key(at + 1) in ("NUM", "other")
-        is_a_weekday = request.is_a("full_weekday", at)
-        if key.endswith("day") and key not in OTHER_DAYS and not is_a_weekday:
-            return before in ("on", "next", "this", "every", "")  # A weekday, badly misspelt.
-        is_the_tasks = before in DETERMINERS or before in NEVER_THE_TIME or before in SAYS_WHEN
-        return (key in NEVER_THE_TASKS or is_a_weekday) and not is_the_tasks
-
-
-def _check_language(request: Request, chosen: list[Run], facts: Facts) -> None:
-    """Refuse a time in digits amid foreign words, which may name a day that would be missed."""
-    said = [token for run in chosen for token in request.tokens[run.start : run.end]]
-    has_english = any(token.is_word for token in said)
-    is_foreign = any(token.is_word and not token.text.isascii() for token in request.tokens)
-    if said and is_foreign and not has_english and facts.keys().isdisjoint({"year", "iso", "cron"}):
-        raise NotUnderstood("Without a model, the time must be in English: 'tomorrow at 15:00'.")
-
-
-def left_over(request: Request, stretch: Stretch, beside: Run | None = None) -> NotUnderstood:
-    where = f" beside {beside.quoted}" if beside else ""
-    return NotUnderstood(
-        f"{quote(request.words(*stretch))}{where} was not understood, and may change the time. "
-        "Write the time like 'on 3 May at 14:00' or 'on the last day of every month at 9', and "
-        "put the task's own times in quotes."
-    )

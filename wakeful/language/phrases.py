@@ -18,13 +18,19 @@ from wakeful.language.vocabulary import (
     SMALL_WORDS,
     TIME_WORDS,
     VERBS,
+    words,
 )
 
-GLUED_BEFORE = re.compile(r"(?:\w|\w[-/._]|[#$])\Z")
-GLUED_AFTER = re.compile(r"[\w%\u00b0]|[-/._]\w")
+GLUED_BEFORE = re.compile(r"(?:[^\s(\[,;:.!?\u2013\u2014-]|\w[-.]|\.\.|--)\Z")
+GLUED_AFTER = re.compile(r"[\w%\u00b0/*+(]|[-.]\w")
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+"""East Asian keyboards give these forms of ASCII's digits, letters and marks."""
 EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,3})(?=[^\s/,])([^*_]*[^\s*_])\1(?![\w*])")
 
 GLUE = {",", "-", "(", ")", ":", "and", "only", "just", "always"}
+PLAINLY_ENGLISH = VERBS | words("the my our your with and for of from this that it please tomorrow")
+ONLY_ENGLISH = "Without a model, only English is read, as in 'tomorrow at 15:00'."
+NEED_NO_LINK = words("today tomorrow tonight every next this")
 NAMES_OF_TIME = ("spelt", "ordinal", "unit", "weekday", "plural", "month", "part")
 
 
@@ -39,17 +45,18 @@ class Phrase:
 class Request(Sentence):
     def __init__(self, text: str) -> None:
         self.text = text
-        self.plain = EMPHASIS.sub(lambda found: found[2].center(len(found[0])), text)
+        unmarked = EMPHASIS.sub(lambda found: found[2].center(len(found[0])), text)
+        self.plain = unmarked.translate(FULL_WIDTH)
         """The text with its bold and italic marks replaced by spaces, so that positions stay."""
         super().__init__(tokens_of(self.plain))
 
-    def phrases(self) -> list[Phrase]:
+    def phrases(self, start: int = 0, end: int | None = None) -> list[Phrase]:
         """Find the phrases from left to right, taking the longest at each position."""
         found: list[Phrase] = []
-        at = 0
-        while at < len(self.tokens):
+        at = start
+        while at < (len(self.tokens) if end is None else end):
             follows_one = bool(found) and found[-1].end in (at, at - (self.key(at - 1) in GLUE))
-            if phrase := self._longest(at, follows_one):
+            if phrase := self.phrase_at(at, follows_one):
                 found.append(phrase)
             at = phrase.end if phrase else at + 1
         return found
@@ -83,21 +90,24 @@ class Request(Sentence):
     def is_noun(self, at: int) -> bool:
         """Loosely: any word, even a verb, that a phrase before it might describe or count."""
         key = self.key(at)
-        return key[:1].isalpha() and key not in SMALL_WORDS and key not in ("MENTION", "QUOTED")
+        return (
+            key[:1].isalpha()
+            and key not in SMALL_WORDS
+            and key not in ("MENTION", "QUOTED", "FLAG")
+        )
 
     def is_set_off(self, start: int) -> bool:
         """Whether a phrase here opens the request or follows a mark."""
         if self.key(start - 1) == "." and self.key(start - 2) in ABBREVIATIONS:
             return False
-        if (
-            self.key(start - 1) == "-"
-            and start > 1
-            and self.tokens[start - 2].end == self.tokens[start - 1].start
-        ):
-            return False  # "Check-in"
-        if self.key(start - 1) == "-" and start > 1 and self.key(start) == "NUM":
-            return self.tokens[start - 1].end < self.tokens[start].start  # Or it is a minus sign.
+        if self.key(start - 1) == "-" and start > 1:
+            is_a_sign = self.key(start) == "NUM" and self.is_glued(start)
+            return not (is_a_sign or self.is_glued(start - 1))  # "-5", "check-in"
         return start == 0 or self.key(start - 1) in (*CLAUSE_CLOSERS, "(", ":")
+
+    def is_glued(self, at: int) -> bool:
+        """Whether no space comes before this token."""
+        return at > 0 and self.tokens[at - 1].end == self.tokens[at].start
 
     def closes(self, end: int) -> bool:
         """Whether a phrase up to here ends the request or a clause."""
@@ -122,41 +132,53 @@ class Request(Sentence):
         return flags
 
     @cached_property
-    def first_remind(self) -> int:
-        return [*self.keys, "remind"].index("remind")
+    def seems_english(self) -> bool:
+        found = [token for token in self.tokens[:100] if token.is_word]
+        is_ascii = all(token.text.isascii() for token in found)
+        return is_ascii and (not found or any(token.key in PLAINLY_ENGLISH for token in found))
+
+    def is_beside_a_date(self, at: int) -> bool:
+        """Whether a plain number here may be one more part of a date: "week 10 and 12"."""
+        before = at - 1 - (self.key(at - 1) in GLUE)
+        is_a_part = self.key(before) in ("NUM", "ORD") or self.is_a("month", before)
+        is_a_part |= self.is_a("weekday", before)
+        return is_a_part and bool(re.fullmatch("[1-9][0-9]?|(19|20)[0-9]{2}", self.tokens[at].text))
 
     def allows(self, phrase: Phrase, follows_one: bool) -> bool:
         """Whether the phrase counts here. Some kinds are a time only in certain positions."""
-        if phrase.kind == Kind.CHANGE:
+        start, end, facts = phrase.start, phrase.end, phrase.facts
+        if phrase.kind == Kind.CHANGE or self._takes_a_tasks_word(phrase):
             return False
-        if "but" in phrase.facts and self.key(phrase.start) == "but":
-            return follows_one or self.key(phrase.start + 1) in (
-                "not",
-                "never",
-                "except",
-                "no",
-                "skip",
-            )
-        if self.key(phrase.end - 1) == "x" and self.key(phrase.end) == "NUM":  # "8 x 400m"
+        if "but" in facts and self.key(start) == "but":
+            return follows_one or self.key(start + 1) in ("not", "never", "except", "no", "skip")
+        if self.key(end - 1) == "x" and self.key(end) == "NUM":  # "8 x 400m"
             return False
-        if self.keys[phrase.end - 4 : phrase.end] == [",", "end", "of", "day"]:
-            return not self.is_noun(phrase.end) or self.is_a_verb(
-                phrase.end
-            )  # "…, end of day report"
-        if "clocks" in phrase.facts.get("start", ()) and self.key(phrase.end) == "and":
-            return self.key(phrase.end + 1) not in ("NUM", "TIME")  # "From Monday, 8am and 8pm"
+        if self.keys[end - 4 : end] == [",", "end", "of", "day"]:  # "…, end of day report"
+            return not self.is_noun(end) or self.is_a_verb(end)
+        if "clocks" in facts.get("start", ()) and self.key(end) == "and":
+            return self.key(end + 1) not in ("NUM", "TIME")  # "From Monday, 8am and 8pm"
+        if self.key(start) in ("starts", "begins", "ends", "stops") and not self.opens(start):
+            return False  # "At 9:25 standup starts in 5 minutes"
         if phrase.kind == Kind.TRAILER:
-            is_before_one = self.key(phrase.end) in (
-                "every",
-                "tomorrow",
-                "today",
-                "tonight",
-                "this",
-                "daily",
-            )
-            is_before_one &= "window" not in phrase.facts
-            return follows_one or self.opens(phrase.start) or is_before_one
+            following = self.key(end + (self.key(end) == "," and "months" in facts))
+            is_before_one = following in (*NEED_NO_LINK, "daily") and "window" not in facts
+            return follows_one or self.opens(start) or is_before_one
         return phrase.kind != Kind.TERSE or self._allows_terse(phrase, follows_one)
+
+    def _takes_a_tasks_word(self, phrase: Phrase) -> bool:
+        """As in "turn it on tomorrow", "at 9 30 minutes of yoga" and "tomorrow 1) fetch"."""
+        start, end = phrase.start, phrase.end
+        keys, after = self.keys[start:end], self.key(end)
+        if keys[0] == "on" and self.key(start + 1) in NEED_NO_LINK:
+            return not self.opens(start) and not self.is_about_time(start - 1)
+        if keys[-1] != "NUM" or phrase.facts.keys().isdisjoint({"clocks", "window"}):
+            return False
+        if phrase.kind == Kind.TERSE:
+            is_a_year = self.tokens[start].text[:3] in ("202", "203") and self.is_noun(end)
+            return is_a_year or (after == ")" and "(" not in self.keys[:start])
+        counts = self.is_a("unit", end) or (after.endswith("s") and not self.is_about_time(end))
+        has_two_numbers = keys.count("NUM") + keys.count("TIME") > 1
+        return counts and has_two_numbers and {"and", "to"}.isdisjoint(keys)
 
     def _allows_terse(self, phrase: Phrase, follows_one: bool) -> bool:
         start, end = phrase.start, phrase.end
@@ -170,6 +192,8 @@ class Request(Sentence):
             return self.opens(start) and any(
                 KINDS[kind].readings(self, end) for kind in (Kind.FIRM, Kind.BARE, Kind.ADJECTIVE)
             )
+        if self.is_beside_a_date(start):
+            return False
         # A number from 2 up that counted something would have a plural after it.
         has_plural = any(
             self.key(at).endswith("s") for at in (end, end + (len(self.tokens[start].text) < 4))
@@ -178,7 +202,7 @@ class Request(Sentence):
         is_an_hour = counts_nothing or (is_many and not has_plural)
         return is_an_hour and self.key(end) not in ("of", "to", "-") and not self.is_a("unit", end)
 
-    def _longest(self, at: int, follows_one: bool) -> Phrase | None:
+    def phrase_at(self, at: int, follows_one: bool) -> Phrase | None:
         best = None
         for kind, part in KINDS.items():
             for end, facts in part.readings(self, at).items():

@@ -1,25 +1,36 @@
 """Reading a whole request: find its phrases, tell the time from the task, and make a rule."""
 
+import re
 from dataclasses import dataclass, field, replace
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import datetime, tzinfo
 
 from wakeful.errors import Invalid, quote
-from wakeful.language.attribution import Whose, attribute
-from wakeful.language.facts import Facts, NotUnderstood, Setting, repeats, step_of, without
-from wakeful.language.leftovers import check_nothing_is_left
+from wakeful.language.facts import (
+    Facts,
+    NotUnderstood,
+    Setting,
+    completes,
+    is_complete,
+    repeats,
+    step_of,
+    without,
+)
+from wakeful.language.head import LONGEST, SEALS, Edge, head_of
+from wakeful.language.leftovers import check_nothing_is_beside, check_nothing_is_left
+from wakeful.language.middle import check_the_middle, counted_from_event, runs_within, time_within
 from wakeful.language.parts import Kind
 from wakeful.language.parts.spans import Span
 from wakeful.language.phrases import Phrase, Request
-from wakeful.language.remainder import check_the_remainder
-from wakeful.language.resolve.dates import add
 from wakeful.language.resolve.times import DAY, window_of
 from wakeful.language.resolve.timetables import Options, timetable_from
-from wakeful.language.runs import Role, Run, runs_of
-from wakeful.language.task import CONDITION, has_a_goal, options_among, task_of
-from wakeful.timing import NoTimes, Once, find_zone
-from wakeful.timing.clock_changes import wall_of
+from wakeful.language.tail import tail_of
+from wakeful.language.task import CONDITION, has_a_goal, lead_in_of, task_between
+from wakeful.language.vocabulary import ALARMS, ASKS
+from wakeful.timing import NoTimes, find_zone
 from wakeful.timing.timetable import Timetable
 
+CLOCK = re.compile(r"(?i)(?<![\w:])[0-9]{1,2}(?::[0-9]{2}(?![\w:])| ?[ap]m\b)")
+"""A condition beside a time of day may not be meant as a poll."""
 POLLED = {
     "every": (15, "minute"),
     "note": "It has a condition but no cadence, so it is checked every 15 minutes until cancelled.",
@@ -27,13 +38,6 @@ POLLED = {
 LOOPS = (
     "Its 'until' was taken as a goal: it ends when its agent says that it is done. To have it go "
     "on regardless, turn until_done off."
-)
-IS_BOTH = (
-    "{} stays in the task, and was also taken as {} of the schedule. If it is only the task's, "
-    "put it in quotes; if only the schedule's, put a comma before it."
-)
-IS_THE_TASKS = (
-    "{} was left in the task. If it says when to run, put it beside the rest of the time."
 )
 
 
@@ -44,6 +48,8 @@ class Reading:
     """None only in an edit that keeps the time."""
     options: Options = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    lead_in: str = ""
+    """Words such as "remind me to", which the time has parted from the task."""
 
     def without_loop(self) -> "Reading":
         options = without(self.options, {"until_done"})
@@ -57,95 +63,91 @@ class Said:
     task: str
     facts: Facts
     options: Options
-    own_words: str
-    """The task without the words that it shares with the time."""
+    lead_in: str
 
 
 def read_request(text: str, zone: tzinfo, now: datetime, needs_a_time: bool = True) -> Reading:
     """Read a request's task, timetable and options, or raise Invalid with the reason."""
     setting = Setting(now, zone)
-    said = take_apart(text, setting)
+    said = take_apart(text, setting, needs_a_time=needs_a_time)
     facts = said.facts
     if not facts and not needs_a_time:
         return Reading(said.task, Timetable(NoTimes(zone)), said.options, tuple(setting.notes))
     if not facts and "nag_seconds" in said.options:
         facts = {"delay": Span(seconds=said.options["nag_seconds"])}
-    if not facts and CONDITION.search(said.task):
+    if not facts and CONDITION.search(said.task) and not CLOCK.search(said.task):
         facts = POLLED
     if not facts:
         raise NotUnderstood(
-            f"No time was found in {quote(text)}. Start with one, such as 'in 20 minutes', "
-            "'tomorrow at 9' or 'every weekday at 17:00'."
+            f"No time was found in {quote(text)}. Start with one in English, such as "
+            "'in 20 minutes', 'tomorrow at 9' or 'every weekday at 17:00'."
         )
     timetable, limits = timetable_from(facts, setting)
     options = said.options | limits
     is_a_loop = repeats(facts) and "nag_seconds" not in options
-    if is_a_loop and has_a_goal(said.own_words, is_frequent=step_of(facts) is not None):
+    if is_a_loop and has_a_goal(said.task, is_frequent=step_of(facts) is not None):
         options["until_done"] = True
         setting.notes.append(LOOPS)
-    return Reading(said.task, timetable, options, notes_of(facts, setting))
+    return Reading(said.task, timetable, options, notes_of(facts, setting), said.lead_in)
 
 
-def read_instant(text: str, zone: tzinfo, now: datetime, default: time) -> datetime:
-    """Words that name one time and nothing else. A day alone is at `default`."""
-    setting = Setting(now, zone, usual_times=(default,))
-    said = take_apart(text, setting)
-    rule = timetable_from(said.facts, setting)[0].rule
-    if said.task or said.options or not isinstance(rule, Once):
-        raise Invalid(f"{quote(text)} is not one time. Write it like 'Monday at 9'.")
-    return rule.at
+def take_apart(
+    text: str, setting: Setting, known: Facts | None = None, needs_a_time: bool = True
+) -> Said:
+    """Read a request's two edges. What lies between them is its task.
+
+    `known` is a time that was said before this text, as in an edit.
+    """
+    request, known = Request(unwrapped(text.strip())), known or {}
+    head, tail, shared = _edges(request, known)
+    task = range(head.end, tail.phrases[0].start if tail.phrases else len(request.tokens))
+    is_sealed = bool(head.times) and not SEALS.isdisjoint(request.keys[head.end :])
+    is_closed = is_sealed and is_complete(known | head.said) and "offset" not in head.said
+    unread = range(shared[0].end, task.stop) if shared else task
+    inner = [] if is_closed else runs_within(request, unread)
+    read = Edge(request, head.phrases + shared + tail.phrases)
+    if needs_a_time and not (known or read.times) and (run := time_within(inner)):
+        inner.remove(run)
+        read.phrases += run.phrases
+        check_nothing_is_beside(run)
+        is_sealed = run.start > 3  # What comes before "remind me" only gives the reason.
+
+    facts = read.facts()
+    if "offset" in facts:
+        facts = counted_from_event(facts, inner)
+    elif facts or known or CONDITION.search(request.text):
+        check_the_middle(inner, known | facts, head, is_sealed)
+    check_nothing_is_left(head, tail, task, known | facts, is_sealed)
+    if facts.keys() == {"lasting"} and not ALARMS.isdisjoint(request.keys[:LONGEST]):
+        facts = {"delay": facts["lasting"]}  # "A timer for 10 minutes"
+    facts, holidays = without_holidays(_with_zone_of_place(facts, head, setting))
+    options = options_of(request, read.options, setting) | holidays
+    return Said(task_between(head, tail).text, facts, options, lead_in_of(head))
 
 
-def read_length(text: str, zone: tzinfo, now: datetime) -> timedelta | None:
-    """The duration of words such as "half an hour" or "2 weeks". None for any other words."""
-    try:
-        said = take_apart(f"in {text}", Setting(now, zone))
-    except Invalid:
-        return None
-    if said.task or said.options or said.facts.keys() != {"delay"}:
-        return None
-    span, today = said.facts["delay"], wall_of(now, zone).date()
-    return timedelta((add(today, span) - today).days, span.seconds)
+def _describes_the_task(head: Edge) -> bool:
+    """Whether the head is one word that may describe a noun: "weekly report on Fridays"."""
+    request = head.request
+    is_weak = [each.kind for each in head.phrases] in ([Kind.ADJECTIVE], [Kind.BARE])
+    has_an_object = request.is_a_verb(head.end) and not request.phrase_at(head.end + 1, False)
+    is_an_order = has_an_object or request.key(head.end) in ASKS
+    is_a_name = [each.kind for each in head.phrases] == [Kind.TERSE]  # "3D print it at 5pm"
+    return is_a_name or (is_weak and request.is_noun(head.end) and not is_an_order)
 
 
-def take_apart(text: str, setting: Setting) -> Said:
-    """Split a request into task, time and options. Assumptions are added to `setting.notes`."""
-    request = Request(unwrapped(text.strip()))
-    phrases = request.phrases()
-    options = options_among(request, phrases)
-    found = attribute(runs_of(request, [each for each in phrases if each.kind != Kind.OPTION]))
-    only_time, both = found.runs[Whose.TIME], found.runs[Whose.BOTH]
-    events = [
-        run
-        for run in found.runs[Whose.TASK]
-        if run.role == Role.EVENT or "offset" in only_time[0].slots
-    ]
-    check_nothing_is_left(request, phrases, only_time + both, found.facts)
-    check_the_remainder(
-        request,
-        [
-            *only_time,
-            *both,
-            *events,
-            *found.runs[Whose.LIKELY_THE_TASKS],
-            *(phrase for phrase, _ in options),
-        ],
-        found.facts,
-    )
-    facts = _with_zone_of_place(found.facts, only_time + both, setting)
-    facts, holidays = without_holidays(facts)
-
-    shared_options = [Run(request, [phrase]) for phrase, is_shared in options if is_shared]
-    setting.notes += [IS_BOTH.format(run.quoted, "a limit") for run in both]
-    setting.notes += [IS_BOTH.format(run.quoted, "an option") for run in shared_options]
-    setting.notes += [IS_THE_TASKS.format(run.quoted) for run in found.runs[Whose.LIKELY_THE_TASKS]]
-
-    cut = [(run.start, run.end) for run in only_time]
-    cut += [(phrase.start, phrase.end) for phrase, is_shared in options if not is_shared]
-    task = task_of(request, cut)
-    own_words = task_of(request, cut + [(run.start, run.end) for run in both]) if both else task
-    said = options_of(request, [phrase for phrase, _ in options], setting) | holidays
-    return Said(task, facts, said, own_words)
+def _edges(request: Request, known: Facts) -> tuple[Edge, Edge, list[Phrase]]:
+    """Give the head, the tail, and any phrase that is read though it stays in the task."""
+    head = head_of(request)
+    if _describes_the_task(head):
+        tail = tail_of(head, {}, is_sealed=False)
+        if tail.times:
+            is_needed = completes(tail.said, without(head.said, {"delay"}))
+            is_needed |= repeats(head.said) and not repeats(tail.said)
+            return Edge(request), tail, head.phrases if is_needed else []
+    is_sealed = bool(head.times) and not SEALS.isdisjoint(request.keys[head.end :])
+    if "offset" in head.said or (is_sealed and is_complete(known | head.said)):
+        return head, Edge(request), []
+    return head, tail_of(head, known | head.said, is_sealed), []
 
 
 def unwrapped(text: str) -> str:
@@ -181,15 +183,14 @@ def notes_of(facts: Facts, setting: Setting) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*setting.notes, *filter(None, [facts.get("note")])]))
 
 
-def _with_zone_of_place(facts: Facts, chosen: list[Run], setting: Setting) -> Facts:
+def _with_zone_of_place(facts: Facts, head: Edge, setting: Setting) -> Facts:
     """In "at 9 in Tokyo", Tokyo may be where the clock is, or where the task is."""
     if not (place := facts.get("place")):
         return facts
-    run = next(run for run in chosen if "place" in run.slots)
     offsets = {setting.now.astimezone(z).utcoffset() for z in (setting.zone, find_zone(place))}
     if len(offsets) > 1 and "clocks" in facts and "zone" not in facts:
         city = place.rpartition("/")[2].replace("_", " ")
-        raise Invalid(f"{run.quoted} may or may not name a zone. Write '{city} time' or 'my time'.")
-    if "place" in run.phrases[-1].facts:
-        run.phrases.pop()
+        raise Invalid(f"{city} may or may not be its zone. Write '{city} time' or 'my time'.")
+    if head.phrases and "place" in head.phrases[-1].facts:
+        head.phrases.pop()
     return without(facts, {"place"})

@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+from wakeful.language.vocabulary import words
+
 SPELLINGS = {
     "tomorrow": "tmr tmrw tmw tmro tmrow tomoz tomoro tomo tmrrw tommorow 2moro 2morrow 2mrw",
     "today": "2day tdy",
@@ -27,24 +29,12 @@ SPELLINGS = {
     "-": "\u2010 \u2011 \u2013 \u2014 \u2212",
 }
 USUAL = {other: word for word, others in SPELLINGS.items() for other in others.split()}
-OFTEN_MISTYPED = (
-    *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "tomorrow"),
-    *("january", "february", "august", "september", "october", "november", "december"),
-    *("morning", "afternoon", "tonight", "midnight", "minutes", "everyday", "weekday", "weekend"),
-    *("business", "twenty", "fifteen", "quarter"),
+OFTEN_MISTYPED = words(
+    """monday tuesday wednesday thursday friday saturday sunday tomorrow january february august
+    september october november december morning afternoon tonight midnight minutes everyday
+    weekday weekend business twenty fifteen quarter"""
 )
-LOOK_ALIKES = (
-    "sundae",
-    "sundry",
-    "mourning",
-    "moaning",
-    "mooring",
-    "minute",
-    "minuets",
-    "augusta",
-    "quartet",
-    "quarters",
-)
+LOOK_ALIKES = words("sundae sundry mourning moaning mooring minute augusta quartet quarters")
 
 
 @lru_cache(maxsize=8192)

@@ -17,6 +17,10 @@ KINDS = {
     "ISO": r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
     r"(?:T[0-9]{2}:[0-9:.]{2,15}(?:Z|[-+][0-9:]{2,5})?| [0-9:]{5,8}(?:Z|\+[0-9]{2}:?[0-9]{2}))",
     "IANA": rf"(?:{AREAS})/[a-z_]+(?:[-/+][a-z_0-9]+)*",
+    "FLAG": r"(?<!\S)[-\u2013\u2014]{1,2}[^\W\d]\S*(?<![,;])",
+    "CODE": r"(?<!\S)\S{200,}"
+    r"|(?<![^\s(])(?![(]|[-=]+>|\A> )(?=\S{0,200}?(?:[=\\|{}<>$]|[a-z]{3}:[a-z]|:/))\S*[^\s,.;:]"
+    r"|(?<![\w.])v?[0-9]{1,3}(?:\.[0-9]{1,3}){2,5}(?![0-9])",
     "MENTION": r"@[^\W\d][\w-]*",
     "QUARTER": r"q[1-4]\b",
     "GLUED_WORD": rf"(?:{NAME}[a-z]{{0,6}}|q|at)(?=[0-9]{{1,2}}(?:st|nd|rd|th|[ap]m|h)?\b)",
@@ -24,7 +28,7 @@ KINDS = {
     "OPAQUE": r"(?:\w{1,12}://|www\.|(?<!\S)[~.]?/(?=[a-z]))\S*[^\s,.;]"
     r"|[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w"
     r"|[#$\u20ac\u00a3][\w.,]*\w|(?<![0-9])[^\W\d]\w{0,64}[_0-9]\w*(?:\.\w+)*"
-    r"|[0-9]{1,64}[a-cefgi-ln-z][0-9]\w*|[a-z]{2,64}\.[a-z]{2,4}\b|[0-9]{1,2}(?::|-on-)[0-9](?![0-9])",
+    r"|[0-9]{1,64}[a-cefgi-ln-z][0-9]\w*|(?:[a-z]{2,64}|\*)\.[a-z]{2,4}\b|[0-9]{1,2}(?::|-on-)[0-9](?![0-9])",
     "DATE": r"[0-9]{1,4}(?P<mark>[-/])[0-9]{1,2}(?P=mark)[0-9]{1,4}|[0-9]{1,2}/[0-9]{1,2}(?![0-9])"
     r"|[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}|[0-9]{4}\.[0-9]{2}\.[0-9]{2}",
     "WORD_WITH_DIGIT": r"2(?:m[or]{2,5}w?|day|nite|night)\b",
@@ -33,11 +37,11 @@ KINDS = {
     "NUM": r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+(?:\.[0-9]+)?",
     "HALF": r"(?<=[0-9])[ap]\b",
     "WORD": r"[ap]\.\s?m\b\.?|(?<=[ 0-9])[ap] m\b|w/o\b|[^\W\d_]+(?:['\u2019][^\W\d_]+)?",
+    "LINE": r"[\n\r\u2028]\s*",
     "MARK": r"\S",
 }
 TOKEN = re.compile(
-    "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in KINDS.items()),
-    re.IGNORECASE,
+    "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in KINDS.items()), re.IGNORECASE
 )
 LONGEST_NUMBER = 12
 HESITATIONS = {"um", "umm", "uh", "uhh", "erm"}
@@ -67,4 +71,4 @@ def _key(found: re.Match[str]) -> str:
         return usual_spelling(found[0])
     if found.lastgroup == "NUM" and len(found[0]) > LONGEST_NUMBER:
         return "OPAQUE"
-    return str(found.lastgroup)
+    return {"LINE": "\n", "CODE": "OPAQUE"}.get(str(found.lastgroup), str(found.lastgroup))

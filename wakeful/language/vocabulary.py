@@ -18,20 +18,21 @@ CLAUSE_OPENERS = words(
     """that about whether if why what what's which who when where how because saying regarding re
     say"""
 )
-CLAUSE_CLOSERS = words(", ; . ! ? - then")
+CLAUSE_CLOSERS = words(", ; . ! ? - then") | {"\n"}
 ABBREVIATIONS = words("no nr mr mrs ms dr vs ref inv")
 """The full stop after one of these closes no clause."""
 
-ASKS = words("remind ping nudge tell wake alert notify buzz poke message text reminded reminding")
-ALARMS = words("reminder alarm timer alert nudge")
-REPORTS = words(
-    """list show summarize summarise report forecast plan email send tell give pull fetch find get
-    post export compare compile draft prepare print calculate count project predict book block"""
+ASKS = words(
+    "remind ping nudge tell wake alert notify buzz poke message text reminded reminding remember"
 )
-"""Verbs whose object often has a period: "list the shifts for the next 3 days"."""
+ALARMS = words("reminder alarm timer alert nudge")
 VERBS = (
     ASKS
-    | REPORTS
+    | words(
+        """list show summarize summarise report forecast plan email send give pull fetch find get
+        post export compare compile draft prepare print calculate count predict book block poll
+        retry rerun scale upgrade prune dump inspect commit rebase revert restore"""
+    )
     | words(
         """add analyse analyze announce answer apply approve archive ask assign attend audit back
         backup ban bring brush build bump buy call cancel change charge chase check clean clear
@@ -47,21 +48,19 @@ VERBS = (
 )
 """The verbs with which a task most often begins."""
 
-NEVER_THE_TIME = words("to of since than as before after good last from dated")
+NEVER_THE_TIME = words(
+    "to of since than as before after good last from dated into onto named called titled tagged"
+)
 """A time after one of these is that word's object: "move it to Friday"."""
 SAYS_WHEN = words(
     """for is are was were it's its due about scheduled planned starts begins ends expires closes
     opens leaves arrives lands happens happened runs ran departs renews starting"""
 )
 """A time after one of these is an event's: "the train leaves at 5"."""
-STATES = words("open idle stale inactive down stuck pending overdue unpaid")
 COUNTED_THINGS = words(
     """floor page attempt try time line row step item percent street degrees dollars euros people
     avenue st ave place one thing"""
 )
-TAKES_AT = words("look looking glance aim peak peaks priced valued capped")
-TAKES_ON = words("work working report focus comment based update up notes")
-SETS_A_LEVEL = words("set keep cap hold sell price stop leave")
 
 LINKS = words("at on in of for to by the a an and - ( ) : / only just its each")
 LIMITS = words(

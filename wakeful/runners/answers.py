@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from wakeful.errors import Invalid, quote
+from wakeful.language.fields import seconds_in
 from wakeful.runners.outcomes import Failed, Reply, Usage, figure_in
-from wakeful.words import seconds_in
 
 LOOP_FIELDS = {"done", "again_in_seconds"}
 FIELDS = {"reply", "error", "retry_after_seconds", "cost_usd", *LOOP_FIELDS}

@@ -4,7 +4,7 @@ from wakeful.chat_commands import Typed, command
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, quote
-from wakeful.language.verbs import arguments_of
+from wakeful.language.fields import arguments_of
 from wakeful.runs import control, pausing
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import find_execution

@@ -22,6 +22,7 @@ from wakeful.conversations.rosters import rosters_in
 from wakeful.conversations.signals import dispatchers
 from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, Invalid
+from wakeful.language.fields import seconds_in
 from wakeful.runs import state
 from wakeful.runs.follow import follow_retries, follow_runs, lock_wakeups_of
 from wakeful.runs.record import record
@@ -29,7 +30,6 @@ from wakeful.timing.instants import LONGEST_SECONDS
 from wakeful.wakeups import signals
 from wakeful.wakeups.models import Ending, Status, Wakeup
 from wakeful.wakeups.waits import with_waits
-from wakeful.words import seconds_in
 
 AT_ONCE = 200
 """Runs are retried so many to a transaction, so that firing never waits long for one."""

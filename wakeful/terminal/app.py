@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import re
 import sys
 from collections.abc import Mapping
 from typing import NoReturn
@@ -80,12 +81,22 @@ def run(program: Program, arguments: list[str]) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        _check_dashes(arguments)
         program(arguments, prog_name="wakeful")
     except Refusal as refusal:
         output.complain(f"wakeful: {views.in_own_words(_by_flag(refusal))}")
     except PermissionError as error:
         output.complain(f"wakeful: This user may not use {error.filename}. Set WAKEFUL_TOKEN.")
     sys.exit(1)
+
+
+def _check_dashes(arguments: list[str]) -> None:
+    """An editor turns -- into a long dash, and the option would then be taken for words."""
+    command = COMMANDS.get(arguments[0])
+    flags = {flag for each in (command.params if command else ()) for flag in each.opts}
+    for name in re.findall(r"(?<!\S)-?[\u2010-\u2015\u2212]+-?([a-z-]+)", " ".join(arguments)):
+        if f"--{name}" in flags:
+            raise Refusal(f"--{name} is written with a long dash. Type two plain hyphens.")
 
 
 def _by_flag(refusal: Refusal) -> str:

@@ -10,7 +10,7 @@ from wakeful import exact_json
 from wakeful.errors import Refusal
 from wakeful.terminal.finding import complete_conversation, complete_wakeup
 from wakeful.terminal.server import Json
-from wakeful.words import grouped, seconds_in
+from wakeful.words import grouped
 
 Handler = Callable[..., None]
 
@@ -25,7 +25,7 @@ takes_in = click.option(
 takes_json = click.option("--json", "as_json", is_flag=True, help="Print REST's objects.")
 
 RULES = {
-    "at": ("TIME", "One time, such as 2027-01-13T09:00."),
+    "at": ("TIME", "One time, such as 2027-01-13T09:00 or 'tomorrow 9am'."),
     "cron": ("CRON", "Five fields, such as '0 9 * * 1-5'."),
     "every_seconds": ("LENGTH", "A true interval, such as 90m."),
     "rrule": ("RRULE", "An RFC 5545 recurrence."),
@@ -116,8 +116,6 @@ def _as_sent(typed: Json) -> Json:
             sent[name] = CLEARED_BY.get(name)
         elif name == "data" and value:
             sent[name] = json_in(value, "--data")
-        elif isinstance(value, str) and name.endswith("_seconds"):
-            sent[name] = value if (seconds := seconds_in(value)) is None else seconds
         elif value is not None:
             sent[name] = value
     return sent

@@ -7,7 +7,7 @@ from wakeful.timing.instants import parse_instant, rfc3339
 from wakeful.timing.recurrence import Recurrence
 from wakeful.timing.rules import Backlog, Interval, NoTimes, Once, Rule
 from wakeful.timing.shapes import Shape, parse_quiet_hours
-from wakeful.timing.zones import find_zone
+from wakeful.timing.zones import find_zone, read_zone
 
 __all__ = [
     "RULE_TYPES",
@@ -23,6 +23,7 @@ __all__ = [
     "load_rule",
     "parse_instant",
     "parse_quiet_hours",
+    "read_zone",
     "rfc3339",
 ]
 

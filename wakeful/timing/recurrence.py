@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 from itertools import groupby, islice, pairwise, takewhile
 from typing import Self
 
@@ -48,6 +48,12 @@ class Recurrence(Rule):
             if "COUNT" in parts:
                 pattern = pattern.ending_after(int(parts["COUNT"]), since)
             patterns.append(pattern)
+        for wall in [*lines.added, *([] if patterns or not lines.start else [start])]:
+            wall = datetime.combine(wall, start.time()) if wall.time() == time.max else wall
+            if wall >= max(start, wall_of(now, lines.zone)):
+                patterns.append(_only_at(wall, start, wall_of(now, lines.zone)))
+        if not patterns:
+            raise Invalid("All its times are in the past.")
         return cls(lines.zone, tuple(patterns), frozenset(lines.excluded))
 
     @classmethod
@@ -62,13 +68,7 @@ class Recurrence(Rule):
     def of_instants(cls, instants: list[datetime], zone: tzinfo) -> Self:
         """These times and no others, as a pattern for each that ends when it has fired."""
         walls = [wall_of(instant, zone).replace(second=0, microsecond=0) for instant in instants]
-        if walls[-1] - walls[0] >= 365 * DAY:
-            raise Invalid("Its times are over a year apart. Set a schedule for each.")
-        text = (
-            "FREQ=YEARLY;BYMONTH={0.month};BYMONTHDAY={0.day};BYHOUR={0.hour};BYMINUTE={0.minute}"
-        )
-        patterns = tuple(Pattern(text.format(wall), walls[0], wall) for wall in walls)
-        return cls(zone, patterns, frozenset())
+        return cls(zone, tuple(_only_at(wall, walls[0], walls[0]) for wall in walls), frozenset())
 
     @property
     def spec(self) -> str:
@@ -109,6 +109,14 @@ class Recurrence(Rule):
         for wall, _ in groupby(heapq.merge(*(p.walls(since) for p in self.patterns))):
             if not self.excluded or self.excluded.isdisjoint((f"{wall:%Y%m%d}", f"{wall:{STAMP}}")):
                 yield wall
+
+
+def _only_at(wall: datetime, start: datetime, now: datetime) -> Pattern:
+    """Make a yearly pattern that ends at this time, and has no other time from now on."""
+    if wall - max(start, now) >= 365 * DAY:
+        raise Invalid("One of its single times is over a year away. Set a schedule for that one.")
+    day = f"BYMONTH={wall.month};BYMONTHDAY={wall.day}"
+    return Pattern(f"FREQ=YEARLY;{day};BYHOUR={wall.hour};BYMINUTE={wall.minute}", start, wall)
 
 
 def _with_effort_of(pattern: Pattern, since: datetime, count: int, so_far: float) -> float:

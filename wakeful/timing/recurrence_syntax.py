@@ -7,9 +7,9 @@ from datetime import datetime, time, tzinfo
 from wakeful.errors import Invalid, quote
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.instants import YEARS
-from wakeful.timing.zones import find_zone
+from wakeful.timing.zones import find_zone, read_zone
 
-LONGEST = 4000
+LONGEST, LONGEST_EXPORT = 4000, 100_000
 MOST_PATTERNS = 24
 STAMP = "%Y%m%dT%H%M%S"
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
@@ -41,15 +41,19 @@ class Lines:
     zone: tzinfo
     start: datetime | None = None
     patterns: list[Parts] = field(default_factory=list)
+    added: list[datetime] = field(default_factory=list)
+    """The local times of RDATE. One that is only a date has the time `time.max`."""
     excluded: list[str] = field(default_factory=list)
     """Local dates such as 20270113, or local times such as 20270113T090000."""
 
 
 def read_lines(text: str, zone: tzinfo) -> Lines:
-    """Read DTSTART, RRULE and EXDATE lines. A TZID on DTSTART replaces `zone`."""
+    """Read DTSTART, RRULE, RDATE and EXDATE lines. A TZID on DTSTART replaces `zone`."""
+    text = _rule_of_event(text) if "BEGIN:VEVENT" in text[:LONGEST_EXPORT].upper() else text
     if len(text) > LONGEST:
         raise Invalid(f"A recurrence is at most {LONGEST} characters long.")
     text = re.sub(r"\s*([;,=:])[ \t]*", r"\1", text.upper())
+    text = re.sub(r'(?<=TZID=)(?:"[^"]*"|[^:;]*)', lambda name: str(read_zone(name[0])), text)
     if named := re.search(r"DTSTART[^:]*;TZID=([^:;]+)", text):
         zone = find_zone(named[1])
     lines = Lines(zone)
@@ -60,12 +64,16 @@ def read_lines(text: str, zone: tzinfo) -> Lines:
                 lines.patterns.append(_parts(value, zone))
             case "DTSTART":
                 lines.start = read_stamp(value, zone, time(9))
+            case "RDATE":
+                lines.added += [_wall(stamp, head, zone, time.max) for stamp in value.split(",")]
             case "EXDATE":
                 lines.excluded += [_exclusion(stamp, head, zone) for stamp in value.split(",")]
             case other:
-                raise Invalid(f"{quote(other)} is not one of DTSTART, RRULE and EXDATE.")
-    if not 1 <= len(lines.patterns) <= MOST_PATTERNS:
-        raise Invalid(f"Send 1 to {MOST_PATTERNS} RRULE lines, such as FREQ=WEEKLY;BYDAY=MO.")
+                raise Invalid(f"{quote(other)} is not one of DTSTART, RRULE, RDATE and EXDATE.")
+    if not 1 <= len(lines.patterns) + len(lines.added) <= MOST_PATTERNS:
+        raise Invalid(
+            f"Send 1 to {MOST_PATTERNS} RRULE lines and RDATE times, such as FREQ=WEEKLY;BYDAY=MO."
+        )
     return lines
 
 
@@ -82,13 +90,26 @@ def read_stamp(stamp: str, zone: tzinfo, default: time) -> datetime:
     return wall_of(moment, zone) if moment.tzinfo else moment
 
 
+def _rule_of_event(export: str) -> str:
+    """Take the lines that say when from a calendar's export, whose long lines are folded."""
+    events = re.split(r"(?i)BEGIN:VEVENT", re.sub(r"\r?\n[ \t]", "", export))[1:]
+    if events[1:] or len(export) > LONGEST_EXPORT:
+        raise Invalid(
+            f"Export one event, with no changed occurrence, in {LONGEST_EXPORT:,} characters."
+        )
+    event = re.split(r"(?i)END:VEVENT", events[0])[0]
+    return "\n".join(re.findall(r"(?im)^(?:DTSTART|RRULE|RDATE|EXDATE|EXRULE)[:;].*", event))
+
+
+def _wall(stamp: str, head: str, zone: tzinfo, default: time) -> datetime:
+    wall, named = read_stamp(stamp, zone, default), re.search(r"TZID=([^;]+)", head)
+    return (
+        wall_of(wall.replace(tzinfo=find_zone(named[1])), zone) if named and "T" in stamp else wall
+    )
+
+
 def _exclusion(stamp: str, head: str, zone: tzinfo) -> str:
-    wall = read_stamp(stamp, zone, time())
-    if "T" not in stamp:
-        return f"{wall:%Y%m%d}"
-    if named := re.search(r"TZID=([^;]+)", head):
-        wall = wall_of(wall.replace(tzinfo=find_zone(named[1])), zone)
-    return wall.strftime(STAMP)
+    return _wall(stamp, head, zone, time()).strftime(STAMP if "T" in stamp else "%Y%m%d")
 
 
 def _parts(text: str, zone: tzinfo) -> Parts:

@@ -7,14 +7,17 @@ from functools import cache, lru_cache
 from importlib import resources
 from zoneinfo import ZoneInfo
 
+from tzlocal.windows_tz import win_tz
+
 from wakeful.errors import Invalid, quote
+from wakeful.timing import zone_words as words
 
 OFFSET = re.compile(r"(?:utc|gmt)?_?([+-])_?(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?")
 
 
 @lru_cache(maxsize=1024)
 def find_zone(name: str) -> tzinfo:
-    """An IANA zone in any letter case, or a fixed offset. `str()` of it is its proper name."""
+    """Find a stored zone: an IANA name or a fixed offset. `str()` of it is its proper name."""
     key = re.sub(r"\s*/\s*", "/", name.strip().lower()).replace(" ", "_")
     if offset := OFFSET.fullmatch(key):
         sign, hours, minutes = offset.groups("0")
@@ -24,6 +27,35 @@ def find_zone(name: str) -> tzinfo:
     raise Invalid(
         f"{quote(name)} is not a time zone. Send an IANA name, such as {_closest_to(key)}."
     )
+
+
+def read_zone(text: str, own: tzinfo | None = None) -> tzinfo:
+    """Read a zone as people and calendars name it: also "PST", "Berlin" or Windows's name."""
+    name = " ".join(text.lower().strip("\"' ").split())
+    if name == "ist" and own and str(own) in words.IST_ZONES:
+        return own
+    if name == "ist":
+        raise Invalid("IST is a zone in India, Ireland and Israel. Write 'India time'.")
+    short = re.sub(r"(?: standard| daylight| summer)? time(?: ?zone)?$", "", name).replace("_", " ")
+    return find_zone(_other_names().get(name) or _other_names().get(short) or text)
+
+
+@cache
+def places() -> dict[str, str]:
+    """Give the zone of each city and country, by its lower-case name."""
+    cities = {
+        lower.rpartition("/")[2].replace("_", " "): name
+        for lower, name in zone_names().items()
+        if name.startswith(words.AREAS) and lower.rpartition("/")[2] not in words.ORDINARY_WORDS
+    }
+    return cities | words.by_name(words.PLACES)
+
+
+@cache
+def _other_names() -> dict[str, str]:
+    windows = {name.lower(): zone for name, zone in win_tz.items()}
+    tables = (words.REGIONS, words.PEOPLES, words.ABBREVIATIONS)
+    return windows | places() | {k: v for table in tables for k, v in words.by_name(table).items()}
 
 
 @cache

@@ -25,7 +25,8 @@ from wakeful.api.inputs import (
 from wakeful.errors import Invalid, about, quote
 from wakeful.events.inputs import EventName, MatchField
 from wakeful.events.matching import match_in_words
-from wakeful.timing import parse_instant, parse_quiet_hours, rfc3339
+from wakeful.language.fields import read_moment
+from wakeful.timing import parse_quiet_hours, rfc3339
 from wakeful.timing.public_holidays import find_place
 from wakeful.wakeups.models import AfterResult, Overlap, QuietMode, Wakeup
 from wakeful.wakeups.models.precheck import find_check
@@ -66,7 +67,7 @@ class Until(Option):
 
     def set(self, wakeup: Wakeup, value: str | None, now: datetime) -> None:
         """A date alone includes all of that day."""
-        read = parse_instant(value, wakeup.zone, now, time(23, 59, 59)) if value else None
+        read = read_moment(value, wakeup.zone, now, time(23, 59, 59)) if value else None
         wakeup.until = read.instant if read else None
 
     def in_words(self, wakeup: Wakeup) -> str:

@@ -291,6 +291,7 @@ def test_reminder_stays_its_persons_when_an_operator_rewrites_it(clock, owner, a
         ("Max-Runs=5", "max_runs", 5),
         ("catch_up 2h", "catch_up_seconds", 7200),
         ("rename to nightly", "name", "nightly"),
+        ("rename it to CI check", "name", "CI check"),
         ("check disks", "text", "check disks"),
     ],
 )

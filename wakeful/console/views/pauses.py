@@ -11,7 +11,7 @@ from wakeful.auth.callers import Caller
 from wakeful.console.pages import go_to, page
 from wakeful.console.submitting import posted, submit
 from wakeful.db import clock
-from wakeful.language.verbs import arguments_of
+from wakeful.language.fields import arguments_of
 from wakeful.runs import pausing
 
 
@@ -30,7 +30,9 @@ def pause(request: HttpRequest, caller: Caller, id: str | None = None) -> HttpRe
     form = PauseForm(posted(request, "pause"))
 
     def pause_all(data: dict[str, Any]) -> object:
-        return pausing.pause_all(caller, scope | arguments_of("pause", data["until"], clock.now()))
+        return pausing.pause_all(
+            caller, scope | arguments_of("pause", data["until"], clock.now(), is_labelled=True)
+        )
 
     if posted(request, "overdue"):
         done = pausing.resume_all(caller, scope | {"overdue": request.POST["overdue"]})

@@ -21,7 +21,7 @@ from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.db import clock
 from wakeful.errors import Conflict, NotFound, quote
-from wakeful.language.verbs import arguments_of
+from wakeful.language.fields import arguments_of
 from wakeful.members.agents import update_agent
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain import costs
@@ -73,7 +73,9 @@ def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) ->
 
     def act(data: dict[str, Any]) -> Confirmation:
         _check_is_as_shown(found, request.POST.get("due"))
-        return VERBS[verb](caller, found, arguments_of(verb, data["when"], clock.now()))
+        return VERBS[verb](
+            caller, found, arguments_of(verb, data["when"], clock.now(), is_labelled=True)
+        )
 
     if done := submit(form, act):
         _confirm(request, verb, done)

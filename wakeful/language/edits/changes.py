@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from wakeful.errors import Invalid
-from wakeful.language.attribution import check_phrases
-from wakeful.language.edits.cues import Edit, Said, Use
+from wakeful.language.edits.cues import Edit, Said, Use, not_understood
 from wakeful.language.edits.retiming import MOST_USUAL_TIMES, SAY_ALL, clock_at
-from wakeful.language.edits.vocabulary import CORRECTS
+from wakeful.language.edits.vocabulary import ADDS, CORRECTS
 from wakeful.language.facts import (
     CLOCK_SLOTS,
     DAY_SLOTS,
@@ -25,6 +24,7 @@ from wakeful.timing.parts import ALL_DAYS, Parts
 
 LISTS = {"weekdays": "weekdays", "clocks": "times", "monthdays": "positions", "months": "months"}
 """The slots that an edit can add to or drop from, each with its field of `Parts`."""
+RULE_SLOTS = {"weekdays", "clocks", "every", "daily", "zone", "nth"}
 ASIDES = {"repeats", "note", "skip"}
 
 
@@ -42,13 +42,23 @@ def change_in(edit: Edit, has: Parts, setting: Setting, has_a_task: bool) -> Cha
     said = [
         each for each in edit.said() if each.phrase.facts and not (has_a_task and each.is_a_remark)
     ]
+    days = [
+        each
+        for each in said
+        if not DAY_SLOTS.isdisjoint(each.phrase.facts.get("end", each.phrase.facts))
+    ]
+    is_mixed = len({edit.clause_of(each.phrase) for each in days}) > 1
+    if is_mixed and edit.is_a_story(days[0].phrase, days[-1].phrase):
+        raise not_understood(edit.text)
     if any(not each.is_a_remark for each in said):
         # A reason may name a time of its own: "I'm away next week, so start on the 15th".
         orders = [each for each in said if not each.is_a_remark]
         said = [each for each in said if each in orders or _completes(each, orders)]
+    elif any(each.use == Use.NEW for each in said) and not ADDS.isdisjoint(edit.keys):
+        raise not_understood(edit.text)  # "We open on Saturdays now, so include those."
     for each in said:
         if each.use != Use.DROP or "vague" not in each.phrase.facts:
-            check_phrases(Run(edit, [each.phrase]))
+            Run(edit, [each.phrase]).checked()
     change = Change()
     new = [each for each in said if each.use == Use.NEW]
     for each in said:
@@ -79,18 +89,11 @@ def with_lists(change: Change, has: Parts, setting: Setting) -> Facts:
         had, more = set(getattr(has, part)), values_in(added, slot, setting)
         new = values_in(facts, slot, setting)
         gone = {each for facts in change.dropped for each in values_in(facts, slot, setting)}
-        is_a_swap = (
-            new
-            and gone < had
-            and bool(gone)
-            and "daily" not in facts
-            and len(new) <= len(gone) + len(new & had)
-        )
-        if (more and "daily" not in facts) or is_a_swap:
+        is_a_swap = new and gone and gone < had and len(new - had) <= len(gone)
+        if (more or is_a_swap) and "daily" not in facts:
             values = ((had if is_a_swap or not new else new) - gone) | new | more
-            facts = without(facts, {"parts"} if slot == "clocks" else set()) | _as_facts(
-                slot, values
-            )
+            facts = without(facts, {"parts"} if slot == "clocks" else set())
+            facts |= _as_facts(slot, values)
     for dropped in change.dropped:
         if not _is_replaced(dropped, facts):
             exceptions.append(_as_exception(dropped, has))
@@ -110,28 +113,16 @@ def values_in(facts: Facts, slot: str, setting: Setting) -> set[int]:
 def _plain(facts: Facts) -> Facts:
     """Makes "the 1st of every month" a day of the month like any other."""
     positions, pool = facts.get("nth", ((), ()))
-    if (
-        pool == ALL_DAYS
-        and facts.keys().isdisjoint({"months", "every"})
-        and facts.get("of", "month") == "month"
-        and ("period" not in facts or "rolls" in facts)
-        and "repeats" in facts
-    ):
+    monthly = facts.keys().isdisjoint({"months", "every"}) and facts.get("of", "month") == "month"
+    comes_again = "repeats" in facts and ("period" not in facts or "rolls" in facts)
+    if pool == ALL_DAYS and monthly and comes_again:
         return without(facts, {"nth", "period", "rolls", "of"}) | {"monthdays": positions}
     return facts
 
 
 def _completes(remark: Said, orders: list[Said]) -> bool:
     facts = remark.phrase.facts
-    is_of_the_rule = facts.keys() - ASIDES <= {
-        "weekdays",
-        "clocks",
-        "every",
-        "daily",
-        "zone",
-        "nth",
-    }
-    return is_of_the_rule and all(
+    return facts.keys() <= RULE_SLOTS | ASIDES and all(
         fit(facts, each.phrase.facts) for each in orders if each.use == Use.NEW
     )
 
@@ -178,12 +169,8 @@ def _joined(facts: Facts, more: Facts, edit: Edit) -> Facts:
     if "others" not in facts and (both := together(facts, more)) is not None:
         return both
     clashes = {slot for slot in more if facts.get(slot, more[slot]) != more[slot]} - {"note"}
-    if (
-        "others" not in facts
-        and len(clashes) == 1
-        and clashes < LISTS.keys()
-        and ("clocks" in clashes or "clocks" not in facts)
-    ):
+    is_of_one_list = len(clashes) == 1 and clashes < LISTS.keys() and "others" not in facts
+    if is_of_one_list and ("clocks" in clashes or "clocks" not in facts):
         (slot,) = clashes
         if slot != "clocks" or len(facts.keys() & DAY_SLOTS) <= 1:
             return facts | more | {slot: tuple(dict.fromkeys((*facts[slot], *more[slot])))}
@@ -233,12 +220,8 @@ def _is_replaced(dropped: Facts, new: Facts) -> bool:
 def _as_exception(dropped: Facts, has: Parts) -> Facts:
     """For a Fridays-only rule, "skip Friday" and "skip the 29th" mean only the next one."""
     facts = without(dropped, {"repeats", "note"})
-    if (
-        facts.keys() == {"weekdays"}
-        and set(facts["weekdays"]) >= set(has.weekdays)
-        and "repeats" not in dropped
-    ):
-        return facts | {"skip": 0}
-    if facts.keys() == {"monthdays"} and not has.positions:
+    are_all_days = facts.keys() == {"weekdays"} and set(facts["weekdays"]) >= set(has.weekdays)
+    is_a_date = facts.keys() == {"monthdays"} and not has.positions
+    if is_a_date or (are_all_days and "repeats" not in dropped):
         return facts | {"skip": 0}
     return facts

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
+from itertools import dropwhile, takewhile
 
 from wakeful.errors import Invalid, quote
 from wakeful.language.edits.vocabulary import (
@@ -20,14 +21,19 @@ from wakeful.language.edits.vocabulary import (
 )
 from wakeful.language.facts import DAY_SLOTS, Facts, repeats, without
 from wakeful.language.parts import Kind
+from wakeful.language.parts.bounds import through
 from wakeful.language.parts.spans import Span
 from wakeful.language.phrases import Phrase, Request
-from wakeful.language.vocabulary import SUBJECTS, words
+from wakeful.language.vocabulary import SUBJECTS, VERBS, words
 
 MOST_PHRASES = 40
-BREAKS = words(", ; . ! ? - : so but because since and")
+BREAKS = words(", ; . ! ? - : so but because since and") | {"\n"}
 FILLERS = words("it this that the from time day date one")
-NEEDS_READING = words("NUM ORD TIME DATE earlier later sooner often silent quiet visible paused")
+ORDERS = VERBS | words("use include skip mention exclude")
+NO_MORE = words("need more longer reminder reminders")
+NEEDS_READING = words(
+    "NUM ORD TIME DATE OPAQUE earlier later sooner often silent quiet visible paused"
+)
 
 
 class Use(Enum):
@@ -71,27 +77,23 @@ class Edit(Request):
     def allows(self, phrase: Phrase, follows_one: bool) -> bool:
         start, end, facts = phrase.start, phrase.end, phrase.facts
         keys, before = [self.key(at) for at in range(start, end)], self.key(start - 1)
-        if (
-            keys[-1] == "one"
-            and "clocks" in facts
-            and keys[-2:-1] in (["morning"], ["evening"], ["afternoon"], ["night"])
-        ):
+        if keys[-1] == "one" and "clocks" in facts and self.is_a("part", end - 2):
+            return False  # "The morning one"
+        if keys == ["another", "day"] and LATER.isdisjoint(self.keys[:start]) and before != "add":
             return False
         if keys == ["one"]:
             return before in ("to", "into", "it", "") and self.closes(end)
         if keys in (["am"], ["may"]):
             return before != "i" and (self.closes(end) or self.key(end) in ("not", "instead"))
-        if keys == ["twice"] or (self.key(end) == "one" and keys[-1] == "second"):
+        if keys == ["twice"] or (self.key(end) in ("one", "run") and keys[-1] == "second"):
             return before in ("only", "just")
-        if (
-            phrase.kind == Kind.TERSE
-            and "clocks" in facts
-            and self._is_unknown(start - 1)
-            and before not in SUBJECTS
-        ):
-            return False  # "Chapters 5 and 6"
-        if phrase.kind == Kind.TERSE:  # "For 6 people" counts something.
-            return self.key(end) != "more" and (before != "for" or not self._is_unknown(end))
+        if phrase.kind == Kind.TERSE:  # "Chapters 5 and 6" and "for 6 people" are no times.
+            is_a_label = (
+                "clocks" in facts and self._is_unknown(start - 1) and before not in SUBJECTS
+            )
+            is_a_count = self.key(end) == "more" or (before == "for" and self._is_unknown(end))
+            is_a_date = self.is_beside_a_date(start) and int(self.tokens[start].text) > 12
+            return not (is_a_label or is_a_count or is_a_date)
         is_misread = (
             "deadline" in facts  # "By 2 days"
             or ("window" in facts and not self.may_have_a_window)  # "Ten to seven"
@@ -118,6 +120,11 @@ class Edit(Request):
     @cached_property
     def found(self) -> list[Phrase]:
         return self.phrases()
+
+    @cached_property
+    def unread(self) -> list[int]:
+        read = {at for each in self.found for at in range(each.start, each.end)}
+        return [at for at in range(len(self.tokens)) if at not in read]
 
     @cached_property
     def clauses(self) -> list[list[int]]:
@@ -149,13 +156,8 @@ class Edit(Request):
                 if at in phrases and phrases[at].kind != Kind.OPTION:
                     before = self._keys(clause[:place][::-1], phrases)[::-1]
                     after = self._keys(clause[place + 1 :], phrases)
-                    previous = (
-                        said[-1]
-                        if said
-                        and not before
-                        and self._is_listed_with(said[-1].phrase, phrases[at])
-                        else None
-                    )
+                    is_listed = said and self._is_listed_with(said[-1].phrase, phrases[at])
+                    previous = said[-1] if is_listed and not before else None
                     each = self._use_of(phrases[at], before, after, later, previous)
                     said += [replace(one, is_a_remark=self._is_a_remark(clause)) for one in each]
         return said
@@ -165,14 +167,33 @@ class Edit(Request):
         starts, remarks = {each.start for each in self.found}, []
         for clause in self.clauses:
             unread = [at for at in clause if at not in starts]
-            if not self._is_a_remark(clause) and any(map(self._needs_reading, unread)):
+            is_an_order = self._is_about_the_task(clause, unread) or any(
+                map(self._needs_reading, unread)
+            )
+            has_code = any(self.key(at) in ("QUOTED", "FLAG") for at in unread)
+            if has_code or (is_an_order and not self._is_a_remark(clause)):
                 raise not_understood(self.words(clause[0], self._end_of(clause)))
             if any(self.tokens[at].is_word and self.key(at) not in FRAMING for at in unread):
                 remarks.append(self.words(clause[0], self._end_of(clause)))
         return remarks
 
+    def clause_of(self, phrase: Phrase) -> int:
+        return next(n for n, clause in enumerate(self.clauses) if phrase.start in clause)
+
+    def is_a_story(self, first: Phrase, last: Phrase) -> bool:
+        """Whether days are only told of, with no order: "school ends on…, let that be the last"."""
+        is_told = any(self._is_unknown(at) for at in self.clauses[0] if at < first.start)
+        keys = {self.key(at) for at in (last.start - 1, *self.clauses[self.clause_of(last)])}
+        return is_told and not keys.isdisjoint({"is", "are", "be", "and"})
+
     def _end_of(self, clause: list[int]) -> int:
         return next((each.end for each in self.found if each.start == clause[-1]), clause[-1] + 1)
+
+    def _is_about_the_task(self, clause: list[int], unread: list[int]) -> bool:
+        """Whether a verb has new words after it: "and skip the flaky tests"."""
+        rest = list(dropwhile(lambda at: self.key(at) not in ORDERS, unread))
+        is_a_demand = unread == clause and (rest == clause or self.key(clause[0] - 1) == "and")
+        return sum(map(self._is_unknown, unread if is_a_demand else rest)) > (not is_a_demand)
 
     def _needs_reading(self, at: int) -> bool:
         key = self.key(at)
@@ -186,16 +207,12 @@ class Edit(Request):
         is_an_order = not keys.isdisjoint(
             {"want", "need", "mean", "meant", "said", "make", "let's"}
         )
-        return not (SUBJECTS.isdisjoint(keys) or is_an_order) and any(map(self._is_unknown, clause))
+        tells = any(self._is_unknown(at) and self.key(at) != "it's" for at in clause)
+        return tells and not (SUBJECTS.isdisjoint(keys) or is_an_order)
 
     def _keys(self, positions: list[int], phrases: dict[int, Phrase]) -> list[str]:
         """The keys at these positions, up to the first phrase."""
-        keys = []
-        for at in positions:
-            if at in phrases:
-                break
-            keys.append(self.key(at))
-        return keys
+        return [self.key(at) for at in takewhile(lambda at: at not in phrases, positions)]
 
     def _is_listed_with(self, earlier: Phrase, phrase: Phrase) -> bool:
         between = [self.key(at) for at in range(earlier.end, phrase.start)]
@@ -226,9 +243,8 @@ class Edit(Request):
             return meaning({"offset": facts["lasting"]})
         if facts.keys() >= {"start", "end"} and not (DROPS | PAUSES).isdisjoint(before):
             return meaning(facts, Use.DROP)
-        if (
-            "end" in facts and "start" not in facts and not (PAUSES | STARTS).isdisjoint(before)
-        ):  # "Not until March."
+        if "end" in facts and "start" not in facts and not (PAUSES | STARTS).isdisjoint(before):
+            # "Not until March."
             return meaning({"start": without(facts["end"], {"to_its_end"})})
         if after[:1] in (["included"], ["inclusive"]):
             return []
@@ -236,16 +252,7 @@ class Edit(Request):
             return meaning(facts)
         facts = without(facts, {"deadline", "note"}) if "deadline" in facts else facts
         if bound := self._bound(facts, before, after, later):
-            return meaning(
-                {
-                    bound: facts
-                    | (
-                        {"to_its_end": True}
-                        if bound == "end" and facts.keys() <= {"months", "year", "period"}
-                        else {}
-                    )
-                }
-            )
+            return meaning(through(facts) if bound == "end" else {"start": facts})
         return meaning(facts, self._use(facts, phrase, before, after, later, previous))
 
     def _bound(self, facts: Facts, before: list[str], after: list[str], later: list[str]) -> str:
@@ -270,25 +277,16 @@ class Edit(Request):
         previous: Said | None,
     ) -> Use:
         before = [key for key in before if key not in ("the", "on", "at", "in")]
-        is_replaced = before[-2:] in (["instead", "of"], ["rather", "than"]) or after[:1] == [
-            "into"
-        ]
+        is_replaced = before[-2:] in (["instead", "of"], ["rather", "than"])
+        is_replaced |= after[:1] == ["into"]
         is_swapped = (
             not MOVES.isdisjoint(before)
             and "to" not in before
             and after[-1:] in (["for"], ["with"], ["to"])
         )
-        is_denied = (
-            not DROPS.isdisjoint(before[-5:])
-            or "stop" in before
-            or (
-                "no" in before
-                and (
-                    (before[-1] == "no" and "clocks" not in facts)
-                    or not {"need", "more", "longer", "reminder", "reminders"}.isdisjoint(before)
-                )
-            )
-        )
+        is_denied = not DROPS.isdisjoint(before[-5:]) or "stop" in before
+        is_denied |= before[-1:] == ["no"] and "clocks" not in facts
+        is_denied |= "no" in before and not NO_MORE.isdisjoint(before)
         is_unwanted = (
             not IS_UNWANTED.isdisjoint(after[:3])
             and "instead" not in after
@@ -304,20 +302,10 @@ class Edit(Request):
         )
         if is_replaced or is_swapped or is_denied or is_unwanted:
             return Use.DROP
-        opens_with_and = phrase.start == 1 and self.key(0) == "and"
-        is_extra = (
-            "also" in after
-            or "well" in after
-            or after[:1] == ["too"]
-            or before[-3:-1] == ["one", "more"]
-            or before[-2:] == ["one", "more"]
-        )
-        if (
-            not ADDS.isdisjoint(before)
-            or opens_with_and
-            or is_extra
-            or later[:2] == ["add", "that"]
-        ):
+        is_added = not ADDS.isdisjoint(before) or (phrase.start == 1 and self.key(0) == "and")
+        is_added |= "also" in after or "well" in after or after[:1] == ["too"]
+        is_added |= ["one", "more"] in (before[-3:-1], before[-2:]) or later[:2] == ["add", "that"]
+        if is_added:
             return Use.ADD
         is_same_part = previous and (
             previous.use == Use.ADD
@@ -338,7 +326,8 @@ class Edit(Request):
             or self.key(phrase.start - 1) == "-"
         ):
             return {"offset": span * -1}
-        if not LATER.isdisjoint(around) or self.key(phrase.start) in ("and", "another"):
+        adds = self.key(phrase.start) in ("and", "another") or self.key(phrase.end - 2) == "more"
+        if adds or not LATER.isdisjoint(around):
             return {"offset": span}
         if "forward" in around or "by" in around:
             raise Invalid(

@@ -10,17 +10,20 @@ from wakeful.language.edits.changes import Change, change_in, with_lists
 from wakeful.language.edits.cues import Edit, not_understood
 from wakeful.language.edits.moving import moved_once, moved_series
 from wakeful.language.edits.vocabulary import BRINGS, EARLIER, FRAMING, LATER
-from wakeful.language.edits.wording import split
+from wakeful.language.edits.wording import INTRODUCES, LONGEST, split
 from wakeful.language.facts import (
     Facts,
     Setting,
+    is_complete,
     names_a_day,
     names_an_hour,
     repeats,
     together,
     without,
 )
+from wakeful.language.head import SEALS, head_of
 from wakeful.language.parts import Kind
+from wakeful.language.phrases import Request
 from wakeful.language.reading import (
     Reading,
     notes_of,
@@ -39,12 +42,13 @@ from wakeful.language.resolve.timetables import (
     timetable_from,
     zone_of,
 )
-from wakeful.language.vocabulary import SUBJECTS
+from wakeful.language.vocabulary import SUBJECTS, words
 from wakeful.timing import NoTimes, Once
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.parts import Parts
 from wakeful.timing.timetable import Timetable
 
+MODES = words("silent quiet visible paused model often whenever rename forget")
 REMARK = (
     "{} was taken as a remark, and the task stays. To replace it, write 'change the task to: …'."
 )
@@ -66,16 +70,21 @@ def read_edit(text: str, old: Present, now: datetime) -> Reading:
     setting = Setting(now, old.timetable.rule.zone)
     if len(has.times) <= retiming.MOST_USUAL_TIMES:
         setting.near_times = tuple(time(*divmod(each, 60)) for each in has.times)
-    whole = Edit(unwrapped(text.strip()), bool(has.step_seconds))
-    about_time, task, is_literal = split(whole, whole.found, old.task)
-    edit = Edit(about_time, bool(has.step_seconds))
-    if not task and _is_a_request(edit):
-        edit, task, is_literal = Edit("", False), whole.text, False
+    text = unwrapped(text.strip())
+    about_time, task, is_literal = split(text, bool(has.step_seconds), old.task)
+    edit = Edit(about_time[:LONGEST], bool(has.step_seconds))
+    if _is_whole_request(text) or (not task and _is_a_request(edit)):
+        edit, task, is_literal = Edit("", False), text, False
+    elif about_time[LONGEST:]:
+        raise not_understood(text)
     options = options_of(edit, [each for each in edit.found if each.kind == Kind.OPTION], setting)
     change, remarks = change_in(edit, has, setting, bool(task)), edit.remarks()
+    lead_in = ""
     if not is_literal:
-        said = take_apart(task, setting)
-        task, options = said.task, options | said.options
+        if remarks:  # They may be the first words of the new task.
+            raise not_understood(remarks[0])
+        said = take_apart(task, setting, change.new, needs_a_time=bool(task))
+        task, options, lead_in = said.task, options | said.options, said.lead_in
         if (facts := together(change.new, said.facts)) is None:
             raise Invalid(f"It gives two times that disagree. {retiming.SAY_ALL}")
         change.new = facts
@@ -85,36 +94,31 @@ def read_edit(text: str, old: Present, now: datetime) -> Reading:
     if remarks and not task:
         setting.notes.append(REMARK.format(quote("; ".join(remarks))))
     timetable, limits = _retimed(change, edit, old, has, setting) if change else (None, {})
-    return Reading(task, timetable, options | limits, notes_of(change.new, setting))
+    return Reading(task, timetable, options | limits, notes_of(change.new, setting), lead_in)
+
+
+def _is_whole_request(text: str) -> bool:
+    """Whether the edit is a complete time, and then a colon or a new line with a task."""
+    request = Request(text[:LONGEST])
+    head = head_of(request)
+    is_sealed = request.key(head.end) in SEALS and is_complete(head.said)
+    rest = range(head.end + 1, len(request.tokens))
+    has_a_task = any(request.tokens[at].is_word and not request.is_about_time(at) for at in rest)
+    return is_sealed and has_a_task and not INTRODUCES.search(request.text)
 
 
 def _is_a_request(edit: Edit) -> bool:
     """Whether the edit reads as a new request: a task, with a whole time or with none, and no word
     about the schedule itself.
     """
-    read = {at for each in edit.found for at in range(each.start, each.end)}
-    unread = [token.key for at, token in enumerate(edit.tokens) if at not in read and token.is_word]
-    said = together(
-        *(
-            each.facts
-            for each in edit.found
-            if each.kind not in (Kind.OPTION, Kind.TERSE, Kind.TRAILER, Kind.CHANGE)
-        )
-    )
+    unread = [edit.key(at) for at in edit.unread if edit.tokens[at].is_word]
+    weak = (Kind.OPTION, Kind.TERSE, Kind.TRAILER, Kind.CHANGE)
+    said = together(*(each.facts for each in edit.found if each.kind not in weak))
     is_whole = said == {} or (said and names_a_day(said) and names_an_hour(said))
     small = {"the", "a", "an", "of", "for", "with", "and", "in", "on", "my", "our", "about"}
     is_plain = all(key in small or not (key in FRAMING or key in SUBJECTS) for key in unread)
-    is_a_mode = not {
-        "silent",
-        "quiet",
-        "visible",
-        "paused",
-        "model",
-        "often",
-        "whenever",
-    }.isdisjoint(unread)
     has_words = len(set(unread) - small) > (1 if edit.found and "," in edit.text else 0)
-    return bool(is_whole and is_plain and has_words and not is_a_mode)
+    return bool(is_whole and is_plain and has_words and MODES.isdisjoint(unread))
 
 
 def _parts_of(old: Timetable) -> Parts:

@@ -77,42 +77,24 @@ def in_terms_of(facts: Facts, parts: Parts, keys: set[str]) -> Facts:
         unit = "hour" if not parts.step_seconds % 3600 and number < 13 else "minute"
         return without(facts, {"number"}) | {"every": (number, unit)}
     if parts.step_seconds and clocks and not step_of(facts):
-        is_a_number = (
-            len(clocks) == 1
-            and not clocks[0].minute
-            and keys.isdisjoint({"at", "am", "pm", "TIME"})
-        )
-        if is_a_number and clocks[0].half in ("", "24"):
+        is_a_number = keys.isdisjoint({"at", "am", "pm", "TIME"}) and clocks[0].half in ("", "24")
+        if is_a_number and not (clocks[1:] or clocks[0].minute):
             return in_terms_of(without(facts, {"clocks"}) | {"number": clocks[0].hour}, parts, keys)
         if (is_all or clocks[1:]) and facts.keys().isdisjoint({"every", "daily"}):
             return facts | {"every": (1, "day")}
     if parts.step_seconds and "daily" in facts and not keys.isdisjoint({"daily", "once"}):
         return {"every": (1, "day")} | facts
-    if (
-        not parts.step_seconds
-        and not step_of(facts)
-        and facts.get("start", {}).keys() == {"clocks"}
-    ):
+    if not (parts.step_seconds or step_of(facts)) and facts.get("start", {}).keys() == {"clocks"}:
         return {**without(facts, {"start"}), **facts["start"]}  # "Start at 10"
     if (window := facts.get("window")) and parts.window and None in window:
-        return facts | {
-            "window": tuple(
-                new or clock_at(old) for new, old in zip(window, parts.window, strict=True)
-            )
-        }
+        edges = zip(window, parts.window, strict=True)
+        return facts | {"window": tuple(new or clock_at(old) for new, old in edges)}
     is_one_day = len(facts.get("weekdays", ())) == 1 and ONCE_SLOTS.isdisjoint(facts)
-    if (
-        is_one_day
-        and "this" not in keys
-        and (is_all or len(parts.weekdays) < 5 or "every" in facts)
-    ):
+    is_of_the_rule = is_all or len(parts.weekdays) < 5 or "every" in facts
+    if is_one_day and is_of_the_rule and "this" not in keys:
         facts = facts | {"repeats": True}
-        if (
-            len(parts.weekdays) == 1
-            and parts.positions
-            and "says_every" not in facts
-            and "every" not in facts
-        ):
+        is_an_nth_weekday = len(parts.weekdays) == 1 and parts.positions
+        if is_an_nth_weekday and facts.keys().isdisjoint({"says_every", "every"}):
             return without(facts, {"weekdays"}) | {"nth": (parts.positions, facts["weekdays"])}
     return facts
 

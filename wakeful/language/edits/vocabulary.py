@@ -52,6 +52,7 @@ FRAMING = (
         i'd we'd want wants need needs like prefer better best fine good great enough plenty works
         work okay yes yeah yep nah oops hmm hey hi hello thank cheers ta kindly how what maybe very
         much really usual before after until anymore any longer every each into or there down
-        doing running ask said correct right exactly sharp local onwards included inclusive"""
+        against doing running ask said correct right exactly sharp local onwards included
+        inclusive"""
     )
 )

@@ -1,27 +1,33 @@
 """Finding the new task in an edit. Words about the schedule itself must not become its task."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
+from wakeful.errors import Invalid, quote
+from wakeful.language.edits.cues import Edit, not_understood
 from wakeful.language.edits.vocabulary import FRAMING, POINTERS, STEERS
-from wakeful.language.phrases import Phrase, Request
+from wakeful.language.parts import Kind
+from wakeful.language.phrases import Request
 from wakeful.language.reading import unwrapped
-from wakeful.language.vocabulary import DETERMINERS, SUBJECTS, VERBS
+from wakeful.language.task import blank_start
+from wakeful.language.vocabulary import DETERMINERS, SMALL_WORDS, SUBJECTS, VERBS
 
-TEXT = r"(?:task|text|message|wording|note|title|name|label|description|contents?|prompt)"
+TEXT = r"(?:task|text|message|wording|note|description|contents?|prompt|command)"
 INTRODUCTIONS = (
     rf"(?:change|set|update|edit|replace|switch|make) (?:the |its |my )?(?:reminder )?{TEXT}"
-    r"(?: (?:to|with|into|as|for|be))?(?: (?:say|read|be))?",
+    r"(?: (?:to|with|into|as|for|be)(?: (?:say|read|be))?|(?=:))",
+    rf"(?<=and )(?:the )?{TEXT} to",
     rf"(?:the )?(?:new )?{TEXT}(?: change)?(?=:)",
     rf"(?:the )?(?:new )?{TEXT}(?: now)? (?:should|must|needs to) (?:be|say|read)",
     rf"(?:the )?(?:new )?{TEXT}(?: now)? is(?! the same| fine)(?: now)?",
     r"(?:(?:it |^|(?<=, ))(?:should|must)|(?:change|update) it to) (?:now |just )?(?:say|read)",
     r"(?:have|make|let|can|could) it (?:just )?(?:say|read)",
-    r"(?:rename|reword|retitle)(?: it| this)?(?: to| as)?",
+    r"reword(?: it| this)?(?: to| as|(?=:))",
     r"change it to(?=:)",
     r"(?<=and )say",
 )
-INTRODUCES = re.compile(rf"(?i)\b(?:{'|'.join(INTRODUCTIONS)})\b[:,]? ")
+INTRODUCES = re.compile(rf"(?i)\b(?:{'|'.join(INTRODUCTIONS)})\b(?:(?P<colon> ?:)|,|(?=\s))")
 GOES_BACK_TO_THE_TIME = re.compile(
     r"(?i)(?:[,;.]| and| but)(?: and| but)? (?=(?:at the )?same (?:time|schedule)"
     r"|keep the (?:same |time|schedule)|(?:time|schedule) (?:stays|is the same)"
@@ -30,9 +36,16 @@ GOES_BACK_TO_THE_TIME = re.compile(
 SWAPS = (
     re.compile(r"(?i)(?:please )?(?:replace|change|swap) (?P<old>.+?) (?:with|to|for) (?P<new>.+)"),
     re.compile(
-        r"(?i)(?:(?:it's|make it|use) )?(?P<new>\S+(?: \S+)?),? (?:instead of|not) (?P<old>.+)"
+        r"(?i)(?:(?:it's|make it|use|no,|sorry,?|actually,?) )*(?P<new>[^ ,]+(?: [^ ,]+)??)"
+        r"(?: now| please)?,? (?:instead of|not) (?P<old>.+)"
     ),
+    re.compile(r"s/(?P<old>[^/]+)/(?P<new>[^/]+)/g?"),
 )
+AMENDS = {"change", "switch", "swap", "drop", "forget", "add"}
+LONGEST = 600
+"""The words about the schedule end within so many characters."""
+QUOTED_FIRST = re.compile(r"""\s*(?:"[^"]*"|'[^']*'|\u201c[^\u201d]*\u201d)(?:[,.;]| and| but)""")
+AS_WELL = re.compile(r"(?i),? (?:too|as well)\.?$")
 CLOSING = re.compile(r"(?i),? (?:instead|please|from now on)\.?$")
 
 
@@ -43,55 +56,77 @@ class Split(NamedTuple):
     """False if the task may still contain the new time, and must be read like a request."""
 
 
-def split(request: Request, phrases: list[Phrase], old_task: str) -> Split:
-    text = request.text
-    if found := INTRODUCES.search(text):
-        task, *more = GOES_BACK_TO_THE_TIME.split(text[found.end() :], maxsplit=1)
-        return Split(
-            ", ".join([text[: found.start()], *more]), unwrapped(CLOSING.sub("", task).strip())
-        )
-    if not phrases and (swapped := _with_words_swapped(text.rstrip("."), old_task)):
+def split(text: str, has_a_step: bool, old_task: str) -> Split:
+    opening = Edit(text[:LONGEST], has_a_step)
+    found = INTRODUCES.search(opening.text)
+    if found and _start_of_task(Edit(text[: found.start()], has_a_step), old_task) is None:
+        task, more = text[found.end() :], []
+        if not found["colon"] or QUOTED_FIRST.match(task):
+            task, *more = GOES_BACK_TO_THE_TIME.split(task, maxsplit=1)
+            task = CLOSING.sub("", task)
+        task = unwrapped(task[blank_start(task) :].rstrip())
+        return Split(", ".join([text[: found.start()], *more]), task)
+    if swapped := _with_words_swapped(CLOSING.sub("", text[:LONGEST]).rstrip("."), old_task):
+        is_of_numbers = all(each.kind in (Kind.TERSE, Kind.TRAILER) for each in opening.found)
+        if opening.found and not (is_of_numbers and opening.key(0) == "replace"):
+            raise _time_or_task(text)
         return Split("", swapped)
-    if (start := _start_of_task(request, phrases, old_task)) is None:
+    if (start := _start_of_task(opening, old_task)) is None:
+        counted = {b for a, b in pairwise(Request(old_task[:LONGEST]).keys) if a == "NUM"}
+        has_a_number = any(each.kind == Kind.TERSE for each in opening.found)
+        if has_a_number and any(key.isalpha() for key in counted & {*opening.keys} - SMALL_WORDS):
+            raise _time_or_task(text)  # "Make it 14 days", of "delete logs older than 30 days"
         return Split(text)
-    at = request.tokens[start].start
+    at = opening.tokens[start].start
     task, *more = GOES_BACK_TO_THE_TIME.split(text[at:], maxsplit=1)
     task = CLOSING.sub("", task)
-    if request.key(start - 1) == "also" and old_task:
-        return Split(text[: request.tokens[start - 1].start], f"{old_task}, and {task}")
-    if (names := re.findall(r"@[\w-]+", task)) and _is_only_framing(task):
-        return Split(", ".join([text[:at], task if phrases else "", *more]), " ".join(names))
+    if old_task and (opening.key(start - 1) == "also" or AS_WELL.search(task[-10:])):
+        about_time = re.sub(r"(?i)also\s*$", "", text[:at])
+        return Split(about_time, f"{old_task}, and {AS_WELL.sub('', task)}")
+    if (names := re.findall(r"@[\w-]+", task)) and _is_only_framing(task[:LONGEST]):
+        return Split(", ".join([text[:at], task if opening.found else "", *more]), " ".join(names))
     return Split(", ".join([text[:at], *more]), task, is_literal=False)
 
 
-def _is_only_framing(task: str) -> bool:
-    return all(
-        token.key in FRAMING or token.key == "MENTION" or not token.key[0].isalnum()
-        for token in Request(task).tokens
+def _time_or_task(text: str) -> Invalid:
+    return Invalid(
+        f"{quote(text)} could change the time, or the task. Give the time as in 'at 10am', or "
+        "write 'change the task to: …'."
     )
+
+
+def _is_only_framing(task: str) -> bool:
+    edit = Edit(task, False)
+    unread = (edit.key(at) for at in edit.unread)
+    return all(key in FRAMING or key == "MENTION" or not key[0].isalnum() for key in unread)
 
 
 def _with_words_swapped(text: str, task: str) -> str:
     """The task after an edit such as "replace staging with production". Empty for other edits."""
-    for pattern in SWAPS:
-        if (found := pattern.fullmatch(text[:300])) and found["old"].lower() not in FRAMING:
+    for pattern in SWAPS if len(text) <= 300 else ():
+        if (found := pattern.fullmatch(text)) and found["old"].lower() not in FRAMING:
             old = rf"(?i)(?<!\w){re.escape(unwrapped(found['old']))}(?!\w)"
             swapped, count = re.subn(old, unwrapped(found["new"]).replace("\\", r"\\"), task)
+            is_bounded = found["new"] != unwrapped(found["new"]) or pattern is SWAPS[-1]
+            extra = found["new"].lower().split()[len(found["old"].split()) :]
+            is_a_name = pattern is SWAPS[0] and FRAMING.isdisjoint(extra) and ". " not in text
+            if count and extra and not (is_bounded or is_a_name):
+                raise not_understood(text)  # It is unclear where the new words end.
             if count:
                 return swapped
     return ""
 
 
-def _start_of_task(request: Request, phrases: list[Phrase], old_task: str) -> int | None:
+def _start_of_task(request: Edit, old_task: str) -> int | None:
     """A task begins with a mention, or with a verb that has an object of its own."""
-    in_time = {at for phrase in phrases for at in range(phrase.start, phrase.end)}
-    known = {token.key for token in Request(old_task).tokens} if phrases else set()
+    in_time = set(range(len(request.tokens))).difference(request.unread)
+    known = set(Request(old_task[:LONGEST]).keys) if in_time else set()
     for at in range(len(request.tokens)):
         key, before = request.key(at), request.key(at - 1)
         may_begin = (
             request.opens(at)
             or at - 1 in in_time
-            or before in ("it", "to", "it's", "also", "and", "but", "just", "now")
+            or before in ("it", "to", "it's", "also", "and", "but", "just", "now", "instead")
         )
         if at in in_time or not may_begin:
             continue
@@ -106,7 +141,9 @@ def _start_of_task(request: Request, phrases: list[Phrase], old_task: str) -> in
             and is_told
             and _has_an_object(request, at, in_time, set() if before == "it" else known)
         ):
-            return at
+            # "Change the host to db2" and "drop the report" are about the old task.
+            is_new = "instead" in request.keys or (in_time and before != "and")
+            return at if is_new or key not in AMENDS else None
     return None
 
 
@@ -123,7 +160,8 @@ def _has_an_object(request: Request, verb: int, in_time: set[int], known: set[st
         at not in in_time or request.key(at) == "NUM"
     ):
         at += 1
-    return at not in in_time and _is_unknown(request, at) and request.key(at) not in known
+    is_new = _is_unknown(request, at) and request.key(at) not in known
+    return at not in in_time and (is_new or request.key(at) == "QUOTED")
 
 
 def _is_unknown(request: Request, at: int) -> bool:

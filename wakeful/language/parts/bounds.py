@@ -2,9 +2,10 @@
 
 from wakeful.language.facts import Facts, together, without
 from wakeful.language.grammar import ListOf, Part
+from wakeful.language.parts.clocks import TO
 from wakeful.language.parts.days import run_of
 from wakeful.language.parts.kinds import bare, firm, number, trailer
-from wakeful.language.parts.periods import period_of
+from wakeful.language.parts.periods import in_year, period_of
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
 
 WHOLE = {"to_its_end": True}
@@ -14,13 +15,13 @@ def _between(first: Facts, last: Facts) -> Facts | None:
     return None if first.keys() == last.keys() == {"weekdays"} else {"start": first, "end": last}
 
 
-def _through(end: Facts) -> Facts:
+def through(end: Facts) -> Facts:
     """All of a month or a week is included, where "until March" stops before it."""
     return {"end": end | (WHOLE if end.keys() <= {"months", "year", "period", "note"} else {})}
 
 
 def _days_of(month: int, first: int, last: int, year: int | None) -> Facts | None:
-    whose = {"months": (month,)} | ({"year": year} if year else {})
+    whose = {"months": (month,)} | in_year(year)
     days = (whose | {"monthdays": (day,)} for day in (first, last))
     return _between(*days) if first < last else None
 
@@ -36,16 +37,21 @@ moment.reads(
 )
 moment.reads("<delay>", lambda span: {"delay": span})
 moment.reads("[in] <period>")
-moment.reads("[in] <month> [<year>]", lambda m, y: {"months": (m,)} | ({"year": y} if y else {}))
+moment.reads("[in] <month> [<year>]", lambda m, y: {"months": (m,)} | in_year(y))
 moment.reads("[in] <quarter>", lambda q: without(q, {"quarter"}) | {"months": q["quarter"]})
 moment.reads("[at] [the] end of <period>", lambda period: period | WHOLE)
 moment.reads("[at] <dated>")
 moment.means({"[right] now|immediately": {"delay": Span()}})
 
-FROM = "(starting|beginning|commencing|effective [from|with] | as of|from | from | counted from)"
+FROM = "(starting|beginning|commencing|effective|counted|counting [from|with] | as of | [as] from)"
 ONE = "(one|time|run|reminder|dose)"
 firm.reads(f"{FROM} <moment> [on|onward|onwards]", lambda start: {"start": start})
 firm.reads(f"[the] first {ONE} [is | will|should be] <moment>", lambda start: {"start": start})
+since = Part("since")
+since.means({"yesterday": Shifted(Span(days=-1))})
+since.reads("[on] (last | this past) <weekday>", lambda day: Shifted(Span(days=-1), weekday=day))
+since.reads("<gap> ago", lambda gap: Shifted(gap * -1))
+firm.reads("starting|beginning [from] <since>", lambda day: {"start": {"date": day}})
 firm.reads("<day> onward|onwards", lambda start: {"start": start})
 trailer.reads(
     f"(start|starts|begin|begins [from] | next {ONE} [is] | next one's) <moment>",
@@ -58,12 +64,11 @@ firm.reads(
     "(through [to|until] | until|to and including"
     " | ending|stopping|finishing [after | no later than] | [and|then] stop after"
     f" | and|then stop|end | [the] last {ONE} [is | will|should be]) <moment> {INCLUSIVE}",
-    _through,
+    through,
 )
-trailer.reads("end|ends|stop|stops [after] <moment>", _through)
+trailer.reads("end|ends|stop|stops [after] <moment>", through)
 number.reads("until <loose>", lambda clock: {"end": {"clocks": (clock,)}})
 
-TO = "to|-|until|through"
 stretch, open_stretch = Part("stretch"), Part("open_stretch")
 stretch.reads(f"<dated> {TO} <dated>", _between)
 stretch.reads("<near> through <day>", _between)
@@ -87,8 +92,8 @@ open_stretch.reads(
 bare.reads(f"<stretch> {INCLUSIVE}")
 firm.reads(f"<open_stretch> {INCLUSIVE}")
 firm.reads(
-    f"(from <month> {TO} | between <month> and) <month>",
-    lambda a, b, last: {"months": run_of(a or b, last, 12, lowest=1)},
+    f"(from <month> {TO} | between <month> and) <month> [<year>]",
+    lambda a, b, last, year: {"months": run_of(a or b, last, 12, lowest=1)} | in_year(year),
 )
 
 firm.reads("for [the next | the coming | a total of | another] <span>", lambda s: {"lasting": s})
@@ -142,6 +147,7 @@ exception.reads("[on] <nth> of|in the|every month")
 exception.reads("[on|during] (<stretch> | <open_stretch>)", together)
 exception.reads("[on] <day>")
 exception.reads("[in|during] <months>", lambda months: {"months": months})
+exception.reads("[in|during] <month> <year>", lambda m, year: {"months": (m,), "year": year})
 exception.reads("[in|during] <period>")
 excepted_time = Part("excepted_time")
 excepted_time.reads("[at] [the] <clock> [one|run]", lambda clock: {"clocks": (clock,)})

@@ -2,6 +2,7 @@
 
 from wakeful.language.parts.bounds import RUNS
 from wakeful.language.parts.kinds import change
+from wakeful.language.parts.periods import in_year
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
 from wakeful.timing.parts import ALL_DAYS
 
@@ -54,7 +55,7 @@ change.reads(
 change.reads("once more", lambda: {"more": 1})
 change.reads("skip|miss the next <count> [ones|runs|times]", lambda n: {"skips": n})
 change.reads("<part> [at] <hour>", lambda part, clock: {"parts": (part,), "clocks": (clock,)})
-change.reads("<month> [<year>]", lambda m, y: {"months": (m,)} | ({"year": y} if y else {}))
+change.reads("<month> [<year>]", lambda m, y: {"months": (m,)} | in_year(y))
 change.reads("<months>", lambda months: {"months": months})
 change.reads("<day_kind>", lambda days: {"weekdays": days, "repeats": True})
 change.reads("<ordinals>", lambda days: {"nth": (days, ALL_DAYS)} if days[1:] else None)

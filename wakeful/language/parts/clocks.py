@@ -1,6 +1,7 @@
 """Times of day, parts of the day, and windows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from wakeful.language.facts import Facts
 from wakeful.language.grammar import ListOf, Part
@@ -20,11 +21,17 @@ class Clock:
     """am, pm, 24 for the 24-hour clock, midnight, end of day, a part of the day, or nothing."""
     shift: int = 0
     """Minutes to add: -15 for "a quarter to"."""
+    is_digital: bool = field(default=False, compare=False)
+    """True for "10:00", which in an edit is on the 24-hour clock."""
 
 
 def _digits(hour: str, minute: str = "0", second: str = "0") -> Clock:
     is_plain = 1 <= int(hour) <= 12 and not hour.startswith("0")
     return Clock(int(hour), int(minute), int(second), "" if is_plain else "24")
+
+
+def _digital(text: str) -> Clock:
+    return replace(_digits(*text.split(":")), is_digital=text[2] == ":")
 
 
 def _number(text: str) -> Clock | None:
@@ -69,14 +76,14 @@ loose.reads("NUM", _number)
 loose.reads("<spelt>", lambda hour: Clock(hour) if 1 <= hour <= 12 else None)
 loose.reads("<spelt> [-] <spelt>", lambda h, m: _spoken(h, m) if m >= 10 else None)
 loose.reads("<spelt> oh|o <ones>", _spoken)
-loose.reads("TIME", lambda text: _digits(*text.split(":")))
+loose.reads("TIME", _digital)
 
 sure = Part("sure")
 sure.reads("<loose> [o'clock] <half>", _marked)
 sure.reads("<count> <count> <half>", lambda h, m, half: Clock(h, m, 0, half) if h <= 12 else None)
 sure.reads("<loose> [o'clock] <in_part>", _marked)
 sure.reads("<loose> (o'clock | o clock | [-] ish | sharp)")
-sure.reads("TIME [h|hrs|hours]", lambda text: _digits(*text.split(":")))
+sure.reads("TIME [h|hrs|hours]", _digital)
 sure.reads("oh|zero <ones> (hundred | <spelt>) [hours]", lambda h, m: Clock(h, m or 0, half="24"))
 sure.reads("<spelt> hundred [hours]", lambda h: Clock(h, half="24") if 9 < h < 24 else None)
 sure.reads("<half> TIME", lambda half, text: _marked(_digits(*text.split(":")), half))
@@ -91,7 +98,7 @@ hour.reads("<sure>")
 hour.reads("<loose>")
 
 minutes_off = Part("minutes_off")
-minutes_off.means({"[a] quarter": 15, "half": 30})
+minutes_off.means({"[a] quarter": 15, "half": 30, "five and twenty": 25})
 minutes_off.reads("<count> minute|minutes|min|mins", lambda n: n if n < 60 else None)
 fives = Part("fives")
 fives.reads("<count>", lambda n: n if n in (5, 10, 15, 20, 25) else None)
@@ -146,6 +153,14 @@ def _offset(span: Span, sign: int, clock: Clock) -> Facts | None:
     return {"clocks": (replace(clock, shift=clock.shift + sign * round(span.seconds / 60)),)}
 
 
+def _in_zone(clock: Clock, zone: str) -> Facts:
+    return {"clocks": (_marked(clock, "24"),), "zone": zone}
+
+
+def _with_offset(sign: str, time: str, offset: str) -> Facts | None:
+    return _in_zone(_digital(time), sign + offset) if time[5:] and len(offset) == 4 else None
+
+
 ABOUT = "about|around|exactly|approximately|roughly|like|say|precisely|~"
 AT = f"[later] (at [{ABOUT}] | around|approximately|~)"
 firm.reads(f"{AT} <at_clock> [sharp | on the dot]", lambda clock: {"clocks": (clock,)})
@@ -154,19 +169,10 @@ number.reads(f"{AT} <loose>", lambda clock: {"clocks": (clock,)})
 trailer.reads(
     "NUM", lambda n: {"clocks": (c,)} if ("." in n or n[0] == "0") and (c := _number(n)) else None
 )
-firm.reads(
-    "[at] TIME z",
-    lambda text: {"clocks": (_marked(_digits(*text.split(":")), "24"),), "zone": "UTC"},
-)
+firm.reads("[at] TIME z", lambda text: _in_zone(_digital(text), "UTC"))
+firm.reads("[at] NUM zulu|z", lambda n: _in_zone(c, "UTC") if n[3:] and (c := _number(n)) else None)
 for word, sign in (("and", "+"), ("-", "-")):  # An offset as in email dates: 09:00:00 +0100.
-    firm.reads(
-        f"[at] TIME {word} NUM",
-        lambda text, offset, sign=sign: (
-            {"clocks": (_marked(_digits(*text.split(":")), "24"),), "zone": sign + offset}
-            if text.count(":") == 2 and len(offset) == 4
-            else None
-        ),
-    )
+    firm.reads(f"[at] TIME {word} NUM", partial(_with_offset, sign))
 # "17h" is a time of day, where "2h" is more often a length.
 trailer.reads(
     "<continental>", lambda clock: {"clocks": (clock,)} if clock.hour > 5 or clock.minute else None
@@ -236,9 +242,8 @@ past = Part("past")
 past.reads("<minutes_off> past|after [the hour]")
 past.reads("<count> past|after [the hour]")
 past.reads("([the] minute|minutes | [xx] :) <count> [past]")
-past.reads("<minutes_off> to|before the hour", lambda n: 60 - n)
+past.reads("(<minutes_off> | <fives>) to|before the hour", lambda a, b: 60 - (a or b or 0))
 past.reads("quarter to", lambda: 45)
-past.reads("<fives> before the hour", lambda n: 60 - n)
 ListOf("pasts", past, "(, | [,] and)")
 ListOf("counts", count, "(, | [,] and)")
 minutes = Part("minutes")
@@ -249,11 +254,7 @@ trailer.reads("[at|on] <minutes>", lambda minutes: {"minutes": minutes})
 firm.reads(
     "[at|on] <minutes> [of] every hour", lambda minutes: {"minutes": minutes, "every": (1, "hour")}
 )
-firm.reads(
-    "at minute|minutes <counts> past <cadence>", lambda minutes, every: every | {"minutes": minutes}
-)
-firm.reads("[at] <fives> to every hour", lambda n: {"minutes": (60 - n,), "every": (1, "hour")})
-firm.reads("[at] <minutes> of <cadence>", lambda minutes, every: every | {"minutes": minutes})
+firm.reads("[at] <minutes> of|past <cadence>", lambda minutes, every: every | {"minutes": minutes})
 firm.means({"at|on the next [full] hour": {"minutes": (0,)}})
 firm.means({"[at] [the] top of every hour": {"every": (1, "hour")}})
 trailer.means(

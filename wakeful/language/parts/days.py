@@ -7,6 +7,7 @@ from datetime import date
 from wakeful.language.facts import Facts, together, without
 from wakeful.language.grammar import ListOf, Part
 from wakeful.language.parts.kinds import bare, firm, number, trailer
+from wakeful.language.parts.periods import in_year
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
 from wakeful.timing.parts import ALL_DAYS, WORKDAYS
 
@@ -14,6 +15,7 @@ WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 SHORT_WEEKDAYS = ("mon", "tue|tues", "wed|weds", "thu|thur|thurs", "fri", "sat", "sun")
 
 MID_MONTH = {"nth": ((15,), ALL_DAYS), "note": "The middle of the month was taken as the 15th."}
+MONTH_END = {"nth": ((-1,), ALL_DAYS), "note": "The end was taken as the last day."}
 WEEKEND_DAY = {"weekdays": (5,), "note": "The weekend was taken as Saturday."}
 NEXT_NOTE = "'Next' was taken as the first one after today."
 
@@ -23,7 +25,7 @@ def _in_days(days: int) -> Facts:
 
 
 def _date(month: int, days: tuple[int, ...], year: int | None = None) -> Facts:
-    return {"months": (month,), "monthdays": days} | ({"year": year} if year else {})
+    return {"months": (month,), "monthdays": days} | in_year(year)
 
 
 def _numeric(text: str) -> Facts | None:
@@ -56,15 +58,11 @@ def _within(nth: Facts, whose: Facts) -> Facts | None:
             return None
         if months := whose.get("quarter"):
             whose = without(whose, {"quarter"}) | {"months": (months[-(positions[0] < 0)],)}
-    if whose.get("of") == "week":
-        if positions[1:]:
-            return None
-        return (
-            whose | {"weekdays": (pool[positions[0] - (positions[0] > 0)],)}
-            if abs(positions[0]) <= len(pool)
-            else None
-        )
-    return together(nth, whose)
+    if whose.get("of") != "week":
+        return together(nth, whose)
+    if positions[1:] or abs(positions[0]) > len(pool):
+        return {"ambiguous": "is no one day of a week. Name the day, or the date."}
+    return whose | {"weekdays": (pool[positions[0] - (positions[0] > 0)],)}
 
 
 def _nth_from_now(n: int, day: int) -> Facts | None:
@@ -116,10 +114,6 @@ months.reads("<month_groups>", all_of)
 
 year = Part("year")
 year.reads("[,|-|/|of|in] NUM", lambda n: int(n) if re.fullmatch("(19|2[01])[0-9]{2}", n) else None)
-year.reads(
-    "[,|of|in] (twenty <spelt> | two thousand [and] <spelt>)",
-    lambda a, b: 2000 + n if (n := a or b) > 19 else None,
-)
 year.reads("[,] ' NUM", lambda n: 2000 + int(n) if len(n) == 2 else None)
 
 monthday = Part("monthday")
@@ -151,7 +145,6 @@ nth.reads("<ordinals> <weekday_plural>", lambda positions, day: {"nth": (positio
 nth.reads("<ordinals> [days]", lambda positions: {"nth": (positions, ALL_DAYS)})
 nth.reads("([the] day|days|date|dates | the) <monthdays>", lambda days: {"nth": (days, ALL_DAYS)})
 nth.reads("business|working|work day <count>", lambda n: {"nth": ((n,), WORKDAYS)})
-nth.reads("<ordinals> [,] and [the] end", lambda days: {"nth": ((*days, -1), ALL_DAYS)})
 pools = Part("pools")
 pools.reads("<weekday_plural>", lambda day: (day,))
 pools.means({"(weekdays|workdays | business|working|work days)": WORKDAYS, "days": ALL_DAYS})
@@ -163,14 +156,10 @@ nth.reads(
     "[the] last <count> <pools>",
     lambda n, pool: (n < 29 and n and {"nth": (tuple(range(-n, 0)), pool)}) or None,
 )
-nth.reads(
-    "<count> <pools> before [the] end",
-    lambda n, pool: {"nth": ((-1 - n,), pool), "note": "It was counted from the last day."},
-)
 month_edge = Part("month_edge")
 month_edge.means(
     {
-        "[the] [very] end": {"nth": ((-1,), ALL_DAYS)},
+        "[the] [very] end": MONTH_END,
         "[the] [very] start|beginning": {"nth": ((1,), ALL_DAYS)},
         "[the] middle": MID_MONTH,
     }
@@ -179,6 +168,7 @@ nth.reads("<month_edge>")
 
 dated = Part("dated")
 dated.reads("<month> [-|/|the] <monthday> [<year>]", lambda m, d, y: _date(m, (d,), y))
+dated.reads("<month> , [the] <ordinal> [<year>]", lambda m, d, y: _date(m, (d,), y))
 dated.reads(
     "[the] <monthday> [-|/|. | [day] of] <month> [<year>]", lambda d, m, y: _date(m, (d,), y)
 )
@@ -189,15 +179,10 @@ dated.reads("<week_edge> of ([the] week | <week>)", together)
 dated.reads("<nth> of|in <whose>", _within)
 dated.reads("<owner> <nth>", lambda whose, nth: _within(nth, whose))
 dated.reads("mid [-] <whose>", lambda whose: _within(MID_MONTH, whose))
-dated.reads("<whose> [-] end", lambda whose: _within({"nth": ((-1,), ALL_DAYS)}, whose))
-dated.reads(
-    "<month> <nth>",
-    lambda m, nth: nth | {"months": (m,)} if nth["nth"][1] != ALL_DAYS else None,
-)
-dated.reads("<abbreviated_end>", lambda whose: _within({"nth": ((-1,), ALL_DAYS)}, whose))
-dated.reads(
-    "NUM of <period>", lambda n, period: period | {"monthdays": (int(n),)} if n.isdigit() else None
-)
+dated.reads("<whose> [-] end", lambda whose: _within(MONTH_END, whose))
+dated.reads("<month> <nth>", lambda m, n: n | {"months": (m,)} if n["nth"][1] != ALL_DAYS else None)
+dated.reads("<abbreviated_end>", lambda whose: _within(MONTH_END, whose))
+dated.reads("<count> of <period>", lambda day, period: period | {"monthdays": (day,)})
 dated.reads("<feast>")
 dated.reads(
     "<month> <count> and <monthday>", lambda m, a, b: _date(m, (a, b)) if a < b < 32 else None
@@ -223,7 +208,7 @@ near.means(
 near.reads("early|late tomorrow [<part>]", lambda part: part and _in_days(1) | {"parts": (part,)})
 near.reads("[later|late] this <part>", lambda part: _in_days(0) | {"parts": (part,)})
 near.reads(
-    "(this [coming|upcoming] | [the] coming|upcoming) <weekday>",
+    "(this [coming|upcoming] | [the] coming|upcoming) <weekday> [coming]",
     lambda d: {"weekdays": (d,), "skip": 0},
 )
 near.reads("[this|the] next <weekday>", lambda d: {"weekdays": (d,), "skip": 1, "note": NEXT_NOTE})
@@ -231,9 +216,8 @@ near.reads("<count> <weekday_plural> from now|today", _nth_from_now)
 near.reads("in <count> <weekday_plural> [time | ' time]", _nth_from_now)
 near.reads("[the] <ordinal> <weekday> from now|today", _nth_from_now)
 near.means({"(this [coming] | over|at the) weekend": WEEKEND_DAY})
-near.reads("this <weekday> coming", lambda day: {"weekdays": (day,), "skip": 0})
-near.reads("next to next <weekday>", lambda day: {"weekdays": (day,), "skip": 8})
-near.reads("[the] <weekday> after next", lambda day: {"weekdays": (day,), "skip": 8})
+for words in ("[the] <weekday> after next", "next to next <weekday>"):
+    near.reads(words, lambda day: {"weekdays": (day,), "skip": 8})
 near.means(
     {
         "[the] next (weekday|workday | business|working|work day)": {
@@ -243,9 +227,10 @@ near.means(
 )
 
 loose_day = Part("loose_day")
-loose_day.reads("the <ordinals>", lambda days: {"monthdays": days} if days[0] > 0 else None)
+loose_day.reads(
+    "the [upcoming|coming] <ordinals>", lambda days: {"monthdays": days} if days[0] > 0 else None
+)
 loose_day.reads("the <ordinals> day", lambda days: {"monthdays": days})
-loose_day.reads("the upcoming|coming <ordinal>", lambda day: {"monthdays": (day,)})
 loose_day.reads("ORD", lambda text: {"monthdays": (int(text[:-2]),)})
 loose_day.reads("DATE", _numeric)
 loose_day.reads("<loose_feast>")
@@ -255,12 +240,6 @@ plain_day.reads("<near>")
 plain_day.reads("<dated> [[,] [of] <period>]", together)
 plain_day.reads(
     "<weekday> [,] (<dated> | <loose_day>)", lambda d, *on: together({"weekdays": (d,)}, *on)
-)
-plain_day.reads(
-    "[the] <weekday> of|in the week of|commencing|beginning|starting <dated>",
-    lambda day, first: {
-        "date": Shifted(Span(days=1), {"date": Shifted(Span(days=-1), first)}, day)
-    },
 )
 plain_day.reads("<week> [,] [on] [the] <weekday>", lambda week, day: week | {"weekdays": (day,)})
 plain_day.reads("<weekday> [of|in] <period>", lambda day, period: period | {"weekdays": (day,)})
@@ -306,15 +285,12 @@ day.reads("<counted>")
 day.reads("<plain_day>")
 
 firm.reads("[on|at] (<counted> | <near>)", together)
-firm.reads("for <gap> after <plain_day>", lambda gap, day: {"date": Shifted(gap, day)})
-firm.reads("for <gap> before <plain_day>", lambda gap, day: {"date": Shifted(gap * -1, day)})
+firm.reads("[just|only] once , on <day>")
 firm.reads("on|at|in <dated>")
 firm.reads("on <dotted>")
 firm.reads("not <day> [,] but [on] <day>", lambda _, day: day)
 trailer.reads("this [coming] <month>", lambda month: {"months": (month,)})
-firm.reads("[just|only] once , on <day>")
 trailer.reads("<dotted>")
-trailer.means({"tom": _in_days(1) | {"note": "'Tom' was taken as tomorrow."}})
 firm.means({"(on that|those day|days | that same day | on the day)": {"offset": Span()}})
 firm.reads("that <part>", lambda part: {"offset": Span(), "parts": (part,)})
 firm.reads(
@@ -326,11 +302,11 @@ trailer.reads("at|on|in <month_edge>")
 firm.reads("[on] <weekday> [,] <dated>", lambda day, on: on | {"weekdays": (day,)})
 firm.reads("(on | from) <weekdays>", lambda days: {"weekdays": days} if len(days) > 1 else None)
 firm.reads("on <weekdays>", lambda days: {"weekdays": days})
-firm.reads("ISO", lambda text: {"iso": text})
+firm.reads("[at|on] ISO", lambda text: {"iso": text})
 firm.means({"[at] (this | [the] same) time": {"same_time": True}})
 firm.reads(
     "(in|during|throughout | in|during|for the month|months|whole of) <months> [<year>]",
-    lambda ms, y: {"months": ms} | ({"year": y} if y else {}),
+    lambda ms, y: {"months": ms} | in_year(y),
 )
 firm.reads("[of|during|in|throughout] <period>")
 trailer.reads(

@@ -21,10 +21,8 @@ class Places(Part):
     def readings(self, sentence: Sentence, at: int) -> Readings:
         found: Readings = {}
         words = sentence.tokens[at : at + LONGEST_PLACE]
-        if {"holiday", "holidays"}.isdisjoint(
-            sentence.keys[max(0, at - 8) : at + 8]
-        ):  # The library is slow to load.
-            return found
+        if {"holiday", "holidays"}.isdisjoint(sentence.keys[max(0, at - 8) : at + 8]):
+            return found  # The library of holidays is slow to load.
         for count in range(1, len(words) + 1):
             text = " ".join(each.text for each in words[:count]).replace(" - ", "-")
             text = text.replace(" . ", "").replace(" ( ", " ").removesuffix(" )")

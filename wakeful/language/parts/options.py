@@ -19,7 +19,7 @@ DONE = (
 option.means(
     {
         f"([do|run {IT}] quietly|silently | in silent|quiet mode)": {"silent": True},
-        "silent [mode]": {"silent": True},
+        "silent [mode|run]": {"silent": True},
         f"make|keep {IT} silent|quiet": {"silent": True},
         f"(make|keep {IT} visible | visibly)": {"silent": False},
         f"{NOT} [be|being|run|running | make|do|run {IT}] silent|silently|quietly": {

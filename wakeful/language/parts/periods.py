@@ -54,10 +54,10 @@ def _from_easter(days: int) -> Facts:
 def _quarter(number: int, year: int | None) -> Facts | None:
     months = tuple(range(3 * number - 2, 3 * number + 1))
     note = "Quarters were taken to start in January, April, July and October."
-    return {"quarter": months, "note": note} | _in(year) if 1 <= number <= 4 else None
+    return {"quarter": months, "note": note} | in_year(year) if 1 <= number <= 4 else None
 
 
-def _in(year: int | None) -> Facts:
+def in_year(year: int | None) -> Facts:
     return {"year": year} if year else {}
 
 
@@ -91,7 +91,9 @@ whose = Part("whose")
 whose.reads("<week>", lambda week: week | {"of": "week"})
 whose.reads("<period>")
 whose.reads("<quarter>")
-whose.reads("[next|this] <month> [<year>]", lambda month, year: {"months": (month,)} | _in(year))
+whose.reads(
+    "[next|this] <month> [<year>]", lambda month, year: {"months": (month,)} | in_year(year)
+)
 whose.means({f"[the] {name}": _rolling(name) for name in ("month", "quarter", "year")})
 whose.means({"the new year": {"period": period_of("year", 1)}})
 owner = Part("owner")

@@ -40,11 +40,7 @@ def _every_span(span: Span) -> Facts | None:
 def _every_nth_weekday(n: int, day: int) -> Facts:
     if n in (1, -1):
         return REPEATS | {"nth": ((n,), (day,))}
-    return {
-        "weekdays": (day,),
-        "weeks_or_nth": (n, day),
-        **REPEATS,
-    }
+    return _on((day,)) | {"weeks_or_nth": (n, day)}
 
 
 def _of_every(nth: Facts, cadence: Facts) -> Facts | None:
@@ -60,7 +56,7 @@ cadence = Part("cadence")
 cadence.reads("([every and] every [single] | all the) <unit>", lambda unit: _every(1, unit))
 cadence.reads("(every other|alternate | [on] alternate|alternating) <unit>", lambda u: _every(2, u))
 cadence.reads("every <amount> [-] <unit>", _every)
-cadence.reads("every <ordinal> <unit>", _every)
+cadence.reads("every <ordinal> <unit>", lambda n, unit: _every(n, unit) if n > 1 else None)
 cadence.reads("every <span>", _every_span)
 cadence.reads(
     "every hour [and] <span>",
@@ -73,10 +69,10 @@ cadence.reads(
 )
 cadence.reads("(once | one time) (a|an|per | in a) <unit>", lambda unit: _every(1, unit))
 cadence.reads("NUM x|times / <unit>", lambda n, unit: _every(1, unit) if n == "1" else None)
-cadence.reads("once in|per <amount> <unit>", _every)
 cadence.reads(
     "[one] <unit> yes|on [,] [one] <unit> no|off", lambda a, b: _every(2, a) if a == b else None
 )
+cadence.reads("(once in [every] | [once] per) <amount> <unit>", _every)
 cadence.reads("q <count> h", lambda hours: _every(hours, "hour"))
 cadence.reads("<count> [-] hourly", lambda hours: _every(hours, "hour"))
 cadence.reads("on a|an <adverb> basis")
@@ -104,13 +100,11 @@ firm.reads("[once | repeat|repeating|recurring] <cadence>")
 adjective.reads("[once | repeat|repeating|repeats|recurring] <adverb>")
 firm.reads("[on] every [single] <weekdays>", _on)
 firm.reads("[on] every [single] <day_kind>", _on)
-firm.reads("[on] every day - of - week from <weekdays>", _on)
 firm.reads(
-    "[one] <weekday> yes [,] [one] <weekday> no",
-    lambda day, _: {"every": (2, "week"), "weekdays": (day,)},
+    "[one] <weekday> yes [,] [one] <weekday> no", lambda d, _: _on((d,)) | {"every": (2, "week")}
 )
-firm.reads("(every | [on] all [the]) <plurals>", lambda groups: _on(all_of(groups)))
 firm.means({f"every {name}'s": _on((n,)) for n, name in enumerate(WEEKDAYS)})
+firm.reads("(every | [on] all [the]) <plurals>", lambda groups: _on(all_of(groups)))
 firm.reads("<weekday_plural> -|to|through <weekday_plural>", lambda a, b: _on(run_of(a, b, 7)))
 firm.reads("[on|at] <week_edge> of every week", lambda edge: REPEATS | edge)
 firm.means(
@@ -154,9 +148,7 @@ firm.reads("<often> every <weekdays>", lambda n, days: _on(days) | {"times_per":
 firm.reads("daily <often>", lambda n: {"times_per": (n, "day")})
 for name in ("week", "month", "year"):
     firm.reads(f"<often> {name}ly", lambda n, name=name: {"times_per": (n, name)})
-    firm.reads(
-        f"{name}ly <often>", lambda n, name=name: {"times_per": (n, name)} if n == 2 else None
-    )
+    firm.means({f"{name}ly twice": {"times_per": (2, name)}})
 
 firm.reads("[on|at|in|from] <nth> of|in <cadence>", _of_every)
 firm.reads(

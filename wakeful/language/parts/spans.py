@@ -78,7 +78,6 @@ unit.means(UNITS)
 
 piece = Part("piece")
 piece.reads("<amount> [-] <unit> and a half", lambda n, unit: LENGTHS[unit] * (n + 0.5))
-piece.reads("<amount> <unit> and three quarters", lambda n, unit: LENGTHS[unit] * (n + 0.75))
 piece.reads("<amount> [-] <unit> and a quarter", lambda n, unit: LENGTHS[unit] * (n + 0.25))
 piece.reads("<amount> [-] <unit>", lambda n, unit: LENGTHS[unit] * n)
 piece.reads("(half | <count> and half) <unit>", lambda n, unit: LENGTHS[unit] * ((n or 0) + 0.5))
@@ -95,10 +94,7 @@ span.reads(
 roughly = "[about|around|roughly|approximately|approx|exactly|like|just|~]"
 delay = Part("delay")
 delay.reads(f"in|after {roughly} [another] <span> [time | ' time | from now]")
-delay.reads(f"in {roughly} a|an|one hour's time", lambda: LENGTHS["hour"])
-delay.reads("in a|one day's time", lambda: LENGTHS["day"])
-delay.reads("in a|one week's time", lambda: LENGTHS["week"])
-delay.reads("in a|one month's time", lambda: LENGTHS["month"])
+delay.means({f"in a|an|one {name}'s time": length for name, length in LENGTHS.items()})
 delay.reads(f"{roughly} <span> (from [right] now | later | hence | from this moment)")
 delay.reads("t|now and <span>")  # "Now + 5m": "+" is read as "and".
 delay.reads("wait [for] <span> [,] [and] [then]")

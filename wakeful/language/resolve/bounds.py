@@ -12,13 +12,18 @@ from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.timetable import TICK
 
 JUST_PASSED = 300
-"""In days. An end date with no year that is this far off has probably just passed, by mistake."""
+"""In days. A start or an end with no year that is this far off has probably just passed."""
 
 
 def with_period_as_bounds(facts: Facts) -> Facts:
     """Turn a period into a start and an end: "every hour tomorrow", "every day next week"."""
     facts = dict(facts)
     span: Facts = {s: facts.pop(s) for s in ("date", "period", "year") if s in facts}
+    if "year" in span and len(months := facts.get("months", ())) > 1:
+        if {1, 12} <= set(months):
+            raise Invalid("Those months run into another year. Give the first and the last day.")
+        start, end = (span | {"months": (each,)} for each in (min(months), max(months)))
+        return {"start": start, "end": end | {"to_its_end": True}} | facts
     if "year" in span:
         span |= {s: facts.pop(s) for s in ("months", "monthdays") if s in facts}
     return {"start": span, "end": span | {"to_its_end": True}} | facts if span else facts
@@ -53,6 +58,9 @@ def start_of(facts: Facts, setting: Setting) -> datetime:
             return first
     else:
         first = at(bounds_of(start, setting.today)[0], timedelta(), setting)
+    is_a_date = "months" in start and start.keys() & {"monthdays", "nth"} and "year" not in start
+    if is_a_date and (first - setting.now).days > JUST_PASSED:
+        return start_of(facts | {"start": start | {"year": first.year - 1}}, setting)
     return first - TICK
 
 

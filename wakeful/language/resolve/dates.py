@@ -68,6 +68,15 @@ def add(day: date, span: Span) -> date:
     return day
 
 
+def same_day_in(first: date, last: date, old: date) -> date:
+    """The day that has the same place in this week, month, quarter or year as `old` in its own."""
+    if (last - first).days == 6:
+        return first + timedelta(old.weekday())
+    months = round((last - first).days / 30)
+    apart = 12 * (first.year - old.year) + first.month - old.month
+    return add(old, Span(months=apart + -apart % months))
+
+
 def check_monthdays(facts: Facts) -> None:
     months = facts.get("months", range(1, 13))
     if not set(months) <= set(range(1, 13)):

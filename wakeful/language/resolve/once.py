@@ -5,8 +5,7 @@ from datetime import date, datetime, timedelta
 
 from wakeful.errors import Invalid
 from wakeful.language.facts import BOUND_SLOTS, CLOCK_SLOTS, DAY_SLOTS, Facts, Setting
-from wakeful.language.parts.spans import Span
-from wakeful.language.resolve.dates import add, dates_of
+from wakeful.language.resolve.dates import add, dates_of, same_day_in
 from wakeful.language.resolve.times import DAY, HOUR, NEAR, at, since_midnight, times_of
 from wakeful.timing import parse_instant
 from wakeful.timing.clock_changes import wall_of
@@ -60,13 +59,7 @@ def _days(facts: Facts, setting: Setting) -> list[date]:
         return [setting.today + n * DAY for n in (-1, 0, 1, 2)]
     if "same_time" in facts and facts.keys() & DAY_SLOTS == {"period"}:
         first, last = facts["period"](setting.today)
-        months = (first.year - setting.today.year) * 12 + first.month - setting.today.month
-        if (last - first).days == 6:
-            return [first + setting.today.weekday() * DAY]
-        if (last - first).days < 32:
-            return [add(setting.today, Span(months=months))]
-        if (last - first).days > 360:
-            return [add(setting.today, Span(months=12 * (first.year - setting.today.year)))]
+        return [same_day_in(first, last, setting.today) if first < last else first]
     return dates_of(facts, setting.today)
 
 

@@ -9,7 +9,15 @@ from typing import Any
 from wakeful.errors import Invalid
 from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting, step_of, without
 from wakeful.language.resolve.dates import bounds_of, check_monthdays
-from wakeful.language.resolve.times import DAY, HOUR, since_midnight, time_of, times_of, window_of
+from wakeful.language.resolve.times import (
+    DAY,
+    HOUR,
+    check_halves,
+    since_midnight,
+    time_of,
+    times_of,
+    window_of,
+)
 from wakeful.timing import Cron, Interval, Rule
 from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, WORKDAYS, Parts
@@ -101,6 +109,7 @@ def _calendar(facts: Facts, count: int, unit: str, start: datetime, setting: Set
         days = count * (1 if unit == "day" else 7)
         parts = Parts(times=_minutes([since_midnight(begins.time())]), interval=days)
         return _made(parts, start + (days - 0.5) * DAY, setting)
+    check_halves(facts, setting)
     times = times_of(facts, setting)
     if max(times) >= DAY and not DAY_FILTERS.isdisjoint(facts) and "parts" in facts:
         raise Invalid("That hour of the night is in the next day. Name that day, and give am.")
@@ -122,11 +131,8 @@ def _on_days(parts: Parts, facts: Facts, setting: Setting) -> Parts:
     )
     months = tuple(sorted(facts.get("months", ALL_MONTHS)))
     parts = replace(parts, positions=positions, weekdays=weekdays, months=months)
-    if (
-        "months" in facts
-        and not (positions or facts.keys() & {"weekdays", "daily", "parts"})
-        and not parts.step_seconds
-    ):
+    has_its_days = positions or parts.step_seconds or facts.keys() & {"weekdays", "daily", "parts"}
+    if "months" in facts and not has_its_days:
         raise Invalid("Say on which day of that month, as in 'every year on 3 May'.")
     for exception in facts.get("but", ()):
         parts = _leave_out(parts, exception, setting)

@@ -35,11 +35,8 @@ def with_what_all_share(facts: Facts) -> Facts:
     if not (others := facts.get("others")):
         return facts
     facts, others = _with_own_days(facts), [_with_own_days(each) for each in others]
-    if (
-        not repeats(facts)
-        and len(others) == 1
-        and others[0].keys() - SHARED in ({"every"}, {"daily"})
-    ):
+    is_a_cadence = len(others) == 1 and others[0].keys() - SHARED in ({"every"}, {"daily"})
+    if is_a_cadence and not repeats(facts):
         return {**others[0], "start": without(facts, {"others"})}  # "In 5 minutes, then hourly"
     if (shared := together(*(only(each, SHARED) for each in (facts, *others)))) is None:
         raise Invalid("Its times have different zones or bounds. Set a schedule for each.")

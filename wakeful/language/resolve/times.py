@@ -33,6 +33,9 @@ def times_of(facts: Facts, setting: Setting) -> list[timedelta]:
         return sorted(
             {time_of(clock, setting, part) for clock, part in zip(clocks, of, strict=True)}
         )
+    kept = [each for each in setting.usual_times if each in setting.near_times]
+    if len(parts) == len(kept) == 1 and kept[0].hour in HOURS_OF[parts[0]]:
+        return [since_midnight(kept[0])]  # A rule at 23:00 that is made "nightly" keeps its hour.
     for part in parts:
         setting.notes.append(f"The {part} was taken as {USUAL_HOURS[part]:02}:00.")
     if parts:
@@ -45,24 +48,32 @@ def times_of(facts: Facts, setting: Setting) -> list[timedelta]:
     return [DEFAULT_HOUR * HOUR]
 
 
+def check_halves(facts: Facts, setting: Setting) -> None:
+    """For a time that repeats, a bare 1 to 6 is as likely to be night as afternoon."""
+    first = facts.get("clocks", [Clock(0, half="24")])[0]
+    if first.half or "parts" in facts or not 1 <= first.hour <= 6:
+        return
+    is_followed_by_pm = any(
+        clock.half == "pm" and clock.hour > first.hour for clock in facts["clocks"]
+    )
+    if not is_followed_by_pm and not any(_is_near(first, first.hour + h, setting) for h in (0, 12)):
+        said = f"{first.hour}:{first.minute:02}".removesuffix(":00")
+        raise Invalid(
+            f"{said} could be in the morning or the afternoon. Write {said}am or {said}pm."
+        )
+
+
 def time_of(clock: Clock, setting: Setting, part: str = "") -> timedelta:
     said = f"{clock.hour}:{clock.minute:02}{clock.half if clock.half in ('am', 'pm') else ''}"
-    is_wrong_half = (clock.half == "am" and clock.hour > 12) or (clock.half, clock.hour) == (
-        "pm",
-        0,
-    )
-    if (
-        max(clock.minute, clock.second) > 59
-        or clock.hour * 60 + clock.minute > 1440
-        or is_wrong_half
-    ):
+    is_too_large = max(clock.minute, clock.second) > 59 or clock.hour * 60 + clock.minute > 1440
+    if is_too_large or (clock.half == "am" and clock.hour > 12) or said == f"0:{clock.minute:02}pm":
         raise Invalid(f"{said} is not a time of day. Write it like 9:30am or 21:30.")
     part = clock.half if clock.half in HOURS_OF else part
     hours = _hours(clock)
     if clock.half == "end of day":
         setting.notes.append(f"The end of the day was taken as {clock.hour}:00.")
     elif part:
-        hours = [h + days for h in hours for days in (0, 24) if h + days in HOURS_OF[part]]
+        hours = [h + days for days in (0, 24) for h in hours if h + days in HOURS_OF[part]]
         if not hours:
             raise Invalid(f"{said} is not in the {part}. Keep one of the two.")
     elif len(hours) > 1:
@@ -78,14 +89,8 @@ def window_of(
 ) -> tuple[timedelta, timedelta]:
     """A window's start and end. The end is its first match after the start, maybe the next day."""
     first, last = edges
-    if (
-        first
-        and last
-        and not first.half
-        and last.half in ("am", "pm")
-        and first.hour % 12 < last.hour % 12
-    ):
-        first = replace(first, half=last.half)
+    if first and last and last.half in ("am", "pm") and first.hour % 12 < last.hour % 12:
+        first = replace(first, half=first.half or last.half)
     start = time_of(first, setting) % DAY if first else timedelta()
     if last is None:
         return start, DAY - timedelta(minutes=1)
@@ -114,13 +119,14 @@ def _likelier(clock: Clock, setting: Setting) -> int:
     """Guess am or pm: 1 to 6 is pm, unless only the other is near a time the schedule had."""
     usual = clock.hour + 12 if clock.hour <= 6 else clock.hour
     other = (usual + 12) % 24
+    is_nearer = _is_near(clock, other, setting) and not _is_near(clock, usual, setting)
+    return other if is_nearer and not clock.is_digital else usual
 
-    def is_near(hour: int) -> bool:
-        moment = timedelta(hours=hour, minutes=clock.minute + clock.shift)
-        gaps = ((moment - since_midnight(each)) % DAY for each in setting.near_times)
-        return any(min(gap, DAY - gap) <= NEAR for gap in gaps)
 
-    return other if is_near(other) and not is_near(usual) else usual
+def _is_near(clock: Clock, hour: int, setting: Setting) -> bool:
+    moment = timedelta(hours=hour, minutes=clock.minute + clock.shift)
+    gaps = ((moment - since_midnight(each)) % DAY for each in setting.near_times)
+    return any(min(gap, DAY - gap) <= NEAR for gap in gaps)
 
 
 def _check_shared_half(clocks: tuple[Clock, ...]) -> None:

@@ -5,8 +5,6 @@ from dataclasses import replace
 from datetime import date, datetime, tzinfo
 from typing import Any
 
-from dateutil.relativedelta import relativedelta
-
 from wakeful.errors import Invalid
 from wakeful.language.facts import (
     CLOCK_SLOTS,
@@ -19,21 +17,17 @@ from wakeful.language.facts import (
     without,
 )
 from wakeful.language.parts.clocks import Clock
-from wakeful.language.parts.zones import IST
 from wakeful.language.resolve.bounds import end_of, start_of, with_bounds
 from wakeful.language.resolve.once import instant_from, on_date
 from wakeful.language.resolve.several import rule_of_all, single_times, with_what_all_share
 from wakeful.language.resolve.times import HOUR, window_of
-from wakeful.timing import Once, Recurrence, find_zone
-from wakeful.timing.parts import ALL_DAYS
+from wakeful.timing import Once, Recurrence, read_zone
 from wakeful.timing.timetable import TICK, Timetable
 from wakeful.words import in_words
 
 Options = dict[str, Any]
 """A wake-up's options, with the names and formats of the API's fields."""
-LONGEST_SEASON = 3
 LONGEST_APPOINTMENT = 4 * HOUR
-IST_ZONES = ("Asia/Kolkata", "Asia/Calcutta", "Europe/Dublin", "Asia/Jerusalem")
 
 
 def timetable_from(facts: Facts, setting: Setting) -> tuple[Timetable, Options]:
@@ -51,9 +45,7 @@ def timetable_from(facts: Facts, setting: Setting) -> tuple[Timetable, Options]:
 
 
 def zone_of(facts: Facts, own: tzinfo) -> tzinfo:
-    if facts.get("zone") == IST and str(own) not in IST_ZONES:
-        raise Invalid("IST is a zone in India, Ireland and Israel. Write 'India time'.")
-    return find_zone(facts["zone"]) if facts.get("zone", IST) != IST else own
+    return read_zone(facts["zone"], own) if "zone" in facts else own
 
 
 def limits_of(facts: Facts, start: datetime, setting: Setting) -> Options:
@@ -64,11 +56,8 @@ def limits_of(facts: Facts, start: datetime, setting: Setting) -> Options:
 
 def marked_if_repeating(facts: Facts, setting: Setting) -> Facts:
     """Mark as repeating the times that imply it without "every", such as "Fridays until March"."""
-    if (
-        "minutes" in facts
-        and facts.keys().isdisjoint({"every", "clocks"})
-        and (repeats(facts) or "window" in facts)
-    ):
+    is_hourly = "minutes" in facts and facts.keys().isdisjoint({"every", "clocks"})
+    if is_hourly and (repeats(facts) or "window" in facts):
         return facts | {"every": (1, "hour")}  # "On the hour from 9 to 5"
     if "weeks_or_nth" in facts:
         return _every_nth_weekday(facts, setting)
@@ -107,26 +96,28 @@ def _at_start_of_window(facts: Facts, setting: Setting) -> Facts:
 
 
 def _with_season(facts: Facts, setting: Setting) -> Facts:
-    """Up to three months in a row ("every Monday in June") happen once. More recur every year."""
+    """A rule for one month, as "every Monday in June", ends with it."""
     months, is_by_date = facts.get("months", ()), facts.keys() & {"monthdays", "nth", "year"}
     if not months or is_by_date or facts.keys() & {"end", "lasting", "count", "each_year"}:
         return facts
     if facts.get("every") == (1, "year"):
         return without(facts, {"every"}) | {"repeats": True} if "weekdays" in facts else facts
-    ends = [month for month in months if month % 12 + 1 not in months]
-    if len(months) > LONGEST_SEASON or len(ends) > 1:
-        setting.notes.append("It comes back in those months every year.")
-        return facts
-    year = setting.today.year + (ends[0] < setting.today.month)
-    setting.notes.append(f"It ends with {month_name[ends[0]]} {year}. To go on, add 'every year'.")
-    first = date(year, ends[0], 1) - relativedelta(months=len(months) - 1)
-    end = {"months": (ends[0],), "year": year, "to_its_end": True}
-    return {"start": on_date(max(first, setting.today)), "end": end} | without(facts, {"months"})
+    if "period" in facts:  # "In June and July this year"
+        return without(facts, {"period"}) | {"year": facts["period"](setting.today)[0].year}
+    year = setting.today.year + (months[-1] < setting.today.month)
+    if months[1:]:
+        raise Invalid(f"Those months could come once, or again. Add '{year}' or 'every year'.")
+    setting.notes.append(
+        f"It ends with {month_name[months[0]]} {year}. To go on, add 'every year'."
+    )
+    end = {"months": months, "year": year, "to_its_end": True}
+    start = on_date(max(date(year, months[0], 1), setting.today))
+    return {"start": start, "end": end} | without(facts, {"months"})
 
 
 def _is_of_every_period(facts: Facts) -> bool:
     """Whether it repeats: "the first Monday of the month" does, "the end of the month" does not."""
-    return facts["nth"] != ((-1,), ALL_DAYS) and "note" not in facts and facts["of"] != "year"
+    return "note" not in facts and facts["of"] != "year"
 
 
 def _every_nth_weekday(facts: Facts, setting: Setting) -> Facts:

@@ -9,7 +9,7 @@ from wakeful.terminal import output, server
 from wakeful.terminal.flags import takes_json
 from wakeful.terminal.output import line, local, show, show_json, text
 from wakeful.terminal.server import Json
-from wakeful.words import counted, dollars, seconds_in
+from wakeful.words import counted, dollars
 
 COUNTS = "runs", "failed", "missed", "skipped"
 NONE = {"agent": "(no agent)", "wakeup": "(chat)"}
@@ -77,8 +77,12 @@ def audit(since: str | None, before: str | None, as_json: bool, **filters: objec
 
 def _time(typed: str | None) -> str | None:
     """A length, such as 7d, is that long ago. The server reads anything else."""
-    if not typed or typed.isdecimal() or not (seconds := seconds_in(typed.removesuffix(" ago"))):
-        return typed or None
+    if not typed:
+        return None
+    from wakeful.language.fields import seconds_in  # noqa: PLC0415  The grammar is slow to load.
+
+    if not (seconds := seconds_in(typed.removesuffix(" ago"))):
+        return typed
     return (datetime.now(UTC) - timedelta(seconds=min(seconds, 10**9))).isoformat()
 
 

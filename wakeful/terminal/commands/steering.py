@@ -217,7 +217,7 @@ def _read(verb: str, words: Sequence[str], **flags: object) -> Json:
         raise Refusal(f"Say when in words or with --{next(iter(given))}, not both.")
     if given:
         return given
-    from wakeful.language.verbs import arguments_of  # noqa: PLC0415  The grammar is slow to load.
+    from wakeful.language.fields import arguments_of  # noqa: PLC0415  The grammar is slow to load.
 
     return arguments_of(verb, " ".join(words), datetime.now(UTC))
 

@@ -28,7 +28,8 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     doubt = wakeup.holidays and doubt_about(
         wakeup.holidays, due.due_at.astimezone(wakeup.zone).year
     )
-    remark = " ".join(filter(None, [_cause_of(due), lateness, doubt]))
+    lead_in = wakeup.lead_in and not wakeup.notify_only and f'The request began "{wakeup.lead_in}".'
+    remark = " ".join(filter(None, [lead_in or "", _cause_of(due), lateness, doubt]))
     tag = f"{policy.label(wakeup)} "
     # A check adds its output after the task. A hook may replace the task altogether.
     passwords = wakeup.passwords

@@ -13,7 +13,7 @@ from wakeful.auth.authentication import signed_in
 from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Conflict
-from wakeful.language.verbs import arguments_of
+from wakeful.language.fields import arguments_of
 from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.warnings import description_of
 from wakeful.wakeups.interfaces.forms import option_fields
@@ -78,7 +78,9 @@ def action_of(name: str) -> Any:
         manager = signed_in(request).as_manager()
 
         def steer(wakeup: Wakeup) -> None:
-            arguments = arguments_of(name, request.POST.get("when", ""), clock.now())
+            arguments = arguments_of(
+                name, request.POST.get("when", ""), clock.now(), is_labelled=True
+            )
             if name in ("approve", "deny"):
                 arguments |= {"seen": request.POST.get(f"seen-{wakeup.id}")}
             done = verb(manager, wakeup, arguments)

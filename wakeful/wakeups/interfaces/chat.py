@@ -13,7 +13,7 @@ from wakeful.chat_commands import COMMANDS, TOPICS, Typed, command
 from wakeful.conversations.models import Message
 from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, quote
-from wakeful.language.verbs import arguments_of
+from wakeful.language.fields import arguments_of, mentions_a_time, read_moment, seconds_in
 from wakeful.wakeups.access import find_wakeup
 from wakeful.wakeups.explain.changes import STAMP_LENGTH, changes_in_words
 from wakeful.wakeups.explain.warnings import coming_times
@@ -24,8 +24,7 @@ from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.emit import emit
 from wakeful.wakeups.operations.steer import USUAL_SNOOZE
 from wakeful.wakeups.operations.verbs import VERBS
-from wakeful.wakeups.operations.when import read_moment
-from wakeful.words import in_words, listed, seconds_in
+from wakeful.words import in_words, listed
 
 TOPICS["wakeups"] = (
     "ID may be a name. Where it is optional, it is by default the one that last posted here."
@@ -124,32 +123,33 @@ def _arguments(name: str, rest: str, wakeup: Wakeup, now: datetime) -> tuple[Val
         return {"seen": stamp[1], "reason": rest[stamp.end() :]}, []
     if name in ("postpone", "transfer"):
         return arguments_of(name, rest, now), []
-    if name == "pause" and (until := arguments_of(name, rest, now)["until"]):
-        if _time_in(until, wakeup):
-            return {"until": until}, []
-        if re.match(r"(?i)(until|till?|for) ", rest):
-            note = f"No end could be read in {quote(rest)}, so it stays paused until it is resumed."
-            return {"reason": rest}, [note]
-    _check_names_no_time(name, rest, wakeup)
+    if name == "pause" and mentions_a_time(rest):
+        return arguments_of(name, rest, now), []
+    if name == "pause" and re.match(r"(?i)(until|till?|for) ", rest):
+        note = f"No end could be read in {quote(rest)}, so it stays paused until it is resumed."
+        return {"reason": rest}, [note]
+    if (
+        name != "deny"
+        and mentions_a_time(rest)
+        and not (name == "skip" and _is_its_next_day(rest, wakeup))
+    ):
+        raise Invalid(
+            f"`!{name}` acts now, and takes no time or count. `!skip` leaves out the next time, "
+            "`!pause ID until Monday` a stretch, and `!edit ID except January 20` a day. Put a "
+            "reason in quotes."
+        )
     return {"reason": rest} if rest and name != "cancel" else {}, []
 
 
-def _check_names_no_time(name: str, rest: str, wakeup: Wakeup) -> None:
-    """`!cancel ID tomorrow only` must not cancel the series, with that as its reason."""
-    named = _time_in(re.sub(r"(?i)^(?:just|only|for) | only$", "", rest), wakeup)
-    days = {each.astimezone(wakeup.zone).date() for each in (named, wakeup.due_at) if each}
-    if rest.isdigit() or (named and (name != "skip" or len(days) > 1)):
-        raise Invalid(
-            f"`!{name}` acts now, and takes no time or count. `!skip` leaves out the next time, "
-            "`!pause ID until Monday` a stretch, and `!edit ID except January 20` a day."
-        )
-
-
-def _time_in(words: str, wakeup: Wakeup) -> datetime | None:
+def _is_its_next_day(words: str, wakeup: Wakeup) -> bool:
+    words = re.sub(r"(?i)^(?:just|only|for) | only$", "", words)
+    if re.fullmatch(r"(?i)(the )?(next|this)( one| time| run)?|once", words):
+        return True
     try:
-        return read_moment(words, wakeup.zone, clock.now(), time())
+        named = read_moment(words, wakeup.zone, clock.now(), time(23, 59)).instant
     except Invalid:
-        return None
+        return False
+    return named.astimezone(wakeup.zone).date() == wakeup.due_at.astimezone(wakeup.zone).date()
 
 
 for usage, words in HELP.items():

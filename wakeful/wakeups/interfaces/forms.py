@@ -50,7 +50,7 @@ def _field_of(option: Option) -> forms.Field:
         return forms.ChoiceField(
             choices=[("", "As usual"), *((c, c.title()) for c in field.choices)], **common
         )
-    if isinstance(field, serializers.IntegerField):
+    if isinstance(field, serializers.IntegerField) and not unit:
         return forms.IntegerField(**common)
     if isinstance(field, serializers.FloatField):
         return forms.FloatField(**common)

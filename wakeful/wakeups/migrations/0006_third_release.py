@@ -47,6 +47,15 @@ class Migration(migrations.Migration):
             field=models.JSONField(null=True),
         ),
         migrations.AddField(
+            model_name="wakeup",
+            name="lead_in",
+            field=models.CharField(
+                help_text="Such as `remind me to`, if its request began so.",
+                max_length=32,
+                null=True,
+            ),
+        ),
+        migrations.AddField(
             model_name="appliedtable",
             name="group",
             field=models.CharField(default="", help_text="As its file named it.", max_length=100),

@@ -95,6 +95,10 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
     mentions = models.JSONField(default=list)
     discussion_seconds = models.PositiveIntegerField(null=True)
 
+    lead_in = models.CharField(
+        max_length=32, null=True, help_text="Such as `remind me to`, if its request began so."
+    )
+
     rule_type = models.CharField(max_length=16)
     rule_spec = models.TextField()
     rule_parts = models.JSONField(null=True, help_text="Set if the rule was said in words.")

@@ -214,7 +214,7 @@ def started(wakeup: Wakeup, when: When, values: Values) -> Step:
     """Give a new wake-up its rule and its options, in memory."""
     first, now = when.first_after(when.now), when.now
     wakeup.set_timetable(when.timetable)
-    wakeup.rule_read_at = now
+    wakeup.rule_read_at, wakeup.lead_in = now, when.lead_in or None
     set_options(wakeup, usual_options(wakeup) | values, now)
     first += wakeup.offset
     check_shape(wakeup, first, now)

@@ -26,10 +26,11 @@ from wakeful.wakeups.operations.when import names_a_time
 from wakeful.wakeups.options import options_of
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
-from wakeful.words import listed, seconds_in
+from wakeful.words import listed
 
 MOST_PROPOSED = 20
 NAMES_AN_OPTION = re.compile(r"([\w-]+)(?:\s*[=:]\s*|\s+(?:to\s+)?)(\S+)", re.IGNORECASE)
+RENAMES = re.compile(r"(?:name\s*[=:]|rename(?: it| this)? (?:to|as))\s*(.+)", re.IGNORECASE)
 ALSO_WORDS = {"after", "until", "check", "nag_seconds", "quiet_hours", "silent", "data"}
 """Options with whose names an edit in plain words may also begin."""
 
@@ -69,12 +70,14 @@ def change(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
 
 def _with_named_option(asked: Values, wakeup: Wakeup) -> Values:
     """A request such as "retries 2" sets that option. It would otherwise become the task."""
-    if not (found := NAMES_AN_OPTION.fullmatch(asked.get("request", ""))):
+    if found := RENAMES.fullmatch(asked.get("request", "")):
+        word, value = "name", found[1]
+    elif found := NAMES_AN_OPTION.fullmatch(asked.get("request", "")):
+        word, value = found[1].lower().replace("-", "_").replace("rename", "name"), found[2]
+    else:
         return asked
-    word, value = found[1].lower().replace("-", "_").replace("rename", "name"), found[2]
     for name in {word, f"{word}_seconds"} & options_of(wakeup.kind).keys() - ALSO_WORDS:
-        seconds = seconds_in(value) if name.endswith("_seconds") else None
-        option = policy_of(wakeup).changes.read({name: value if seconds is None else seconds})
+        option = policy_of(wakeup).changes.read({name: value})
         return {field: given for field, given in asked.items() if field != "request"} | option
     return asked
 

@@ -69,6 +69,8 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     when, values = read_change(edit["values"], policy, wakeup, asked_at)
     is_retimed = _set_timetable(edited, when)
     roster = _set_text(edited, values)
+    if when.lead_in:
+        edited.lead_in = when.lead_in
     edited.thread_id = values.get("thread", edited.thread_id)
     set_options(edited, values, asked_at)
     named = changes_between(wakeup, edited).keys()

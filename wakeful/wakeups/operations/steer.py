@@ -9,6 +9,7 @@ from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Conflict, Forbidden, Invalid, about, quote
+from wakeful.language.fields import read_moment
 from wakeful.timing import rfc3339
 from wakeful.tools.registry import is_within
 from wakeful.wakeups import transitions
@@ -23,7 +24,6 @@ from wakeful.wakeups.operations.changes import Confirmation, apply
 from wakeful.wakeups.operations.departures import tell_of_losses
 from wakeful.wakeups.operations.holds import recheck
 from wakeful.wakeups.operations.revise import is_same_time
-from wakeful.wakeups.operations.when import read_moment
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
 from wakeful.words import counted, duration_in_words, in_words, listed, sentences
@@ -301,7 +301,7 @@ def _read_time(
     values: Values, field: str, wakeup: Wakeup, default: time, now: datetime
 ) -> datetime:
     with about(field):
-        if (at := read_moment(values[field], wakeup.zone, now, default)) <= now:
+        if (at := read_moment(values[field], wakeup.zone, now, default).instant) <= now:
             past, present = in_words(at, wakeup.zone), in_words(now, wakeup.zone)
             raise Invalid(f"{past} is in the past. It is now {present}.")
     return at

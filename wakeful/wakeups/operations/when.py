@@ -8,11 +8,12 @@ from django.conf import settings
 
 from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import Invalid, about
-from wakeful.language import Present, Reading, read_edit, read_instant, read_request
+from wakeful.language import Present, Reading, read_edit, read_request
 from wakeful.language.edits.retiming import with_recurrence, with_rule, with_step
-from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, Rule, find_zone, parse_instant
+from wakeful.language.fields import read_moment
+from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, Rule, find_zone
 from wakeful.timing.clock_changes import instant_of
-from wakeful.timing.instants import LONGEST_SECONDS, YEARS
+from wakeful.timing.instants import LONGEST_SECONDS
 from wakeful.timing.timetable import Timetable
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import Bounds, Policy, W
@@ -30,6 +31,7 @@ class When:
     timetable: Timetable
     now: datetime
     notes: tuple[str, ...] = ()
+    lead_in: str = ""
 
     def first_after(self, after: datetime) -> datetime:
         rule = self.timetable.rule
@@ -69,7 +71,7 @@ def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: dateti
         if field == "rrule":
             return When(field, Timetable(Recurrence.parse(value, zone, now)), now)
         if isinstance(value, str):
-            reading = parse_instant(value, zone, now)
+            reading = read_moment(value, zone, now)
             return When(field, Timetable(Once(zone, reading.instant)), now, reading.notes)
         if not 0 < value <= LONGEST_SECONDS:
             raise Invalid("Send a number of seconds from now, above zero and under 100 years.")
@@ -106,7 +108,7 @@ def from_words(
     if values.get("notify_only") or values.get("nag_seconds"):
         reading = reading.without_loop()
     assert reading.timetable
-    when = When("request", reading.timetable, now, reading.notes)
+    when = When("request", reading.timetable, now, reading.notes, reading.lead_in)
     return with_start(when, values), with_words(values, reading, policy)
 
 
@@ -116,7 +118,7 @@ def with_start(when: When, values: Values) -> When:
     with about("starts_at"):
         if not (rule := when.timetable.rule).recurring:
             raise Invalid("It has one time only, so it has no start.")
-        start = parse_instant(values["starts_at"], rule.zone, when.now, time()).instant
+        start = read_moment(values["starts_at"], rule.zone, when.now, time()).instant
     if isinstance(rule, Interval):
         return replace(when, timetable=Timetable(replace(rule, first=start)))
     return replace(when, timetable=replace(when.timetable, starts_at=start))
@@ -137,7 +139,7 @@ def read_change(
         with about(field):
             reading = read_edit(values[field], present_of(wakeup, old), now)
         when = When(field if reading.timetable else "timezone", reading.timetable or old, now)
-        return replace(when, notes=reading.notes), with_words(
+        return replace(when, notes=reading.notes, lead_in=reading.lead_in), with_words(
             values, reading, policy, wakeup.holidays
         )
     when = read_when(values, (field,), old.rule.zone, now)
@@ -201,14 +203,3 @@ def with_words(
         if values.get(name) is not None and values[name] is not False and values[name] != value:
             raise Invalid(f"The request and {name} disagree. Keep one of the two.", "request", name)
     return values | said
-
-
-def read_moment(text: str, zone: tzinfo, now: datetime, default: time) -> datetime:
-    """A date and time, or words such as "Monday at 9". A day alone is at `default`."""
-    try:
-        return parse_instant(text, zone, now, default).instant
-    except Invalid:
-        with suppress(Invalid):
-            if (at := read_instant(text, zone, now, default)).year in YEARS:
-                return at
-        raise

@@ -1,0 +1,174 @@
+"""Whether words about time that follow the task's first word are the schedule's or the task's."""
+
+from enum import Enum, auto
+
+from wakeful.errors import Invalid
+from wakeful.language.facts import BOUND_SLOTS, Facts, names_an_hour, repeats, step_of, together
+from wakeful.language.parts import Kind
+from wakeful.language.phrases import Phrase, Request
+from wakeful.language.runs import Run
+from wakeful.language.vocabulary import (
+    ALARMS,
+    CLAUSE_CLOSERS,
+    COUNTED_THINGS,
+    DETERMINERS,
+    NEVER_THE_TIME,
+    SAYS_WHEN,
+    SUBJECTS,
+    words,
+)
+
+PARTICIPLES = words("taken made sent written built done held seen left found")
+STATES = words("open idle stale inactive down stuck pending overdue unpaid no")
+TAKES_AT = words("look looking glance aim peak peaks priced valued capped")
+TAKES_ON = words("work working report focus comment based notes")
+EVENTS = words("meeting call appointment flight train class game show party standup demo interview")
+WATCHES = words("check poll monitor watch verify scan look probe ping test summarize summarise")
+SELECTS = words("list find show delete remove count flag close get")
+MISHAPS = ("fail", "crash", "exit", "drop", "ignor", "skip", "swallow", "discard", "die", "hang")
+TIME_FLAGS = words(
+    "since until date day from to at when start end before after period schedule every"
+)
+DAY = 86_400
+
+
+class Whose(Enum):
+    SCHEDULE = auto()
+    TASK = auto()
+    EITHER = auto()
+
+
+def two_readings(run: Run) -> Invalid:
+    what = "how to run" if run.phrases[0].kind == Kind.OPTION else "when to run"
+    return Invalid(
+        f"{run.quoted} could say {what}, or be part of the task. For the first, move it to the "
+        "front, beside the time. For the second, start with the whole time and a colon, as in "
+        "'every day at 9am: …'."
+    )
+
+
+def is_the_tasks(request: Request, phrase: Phrase) -> bool:
+    """Whether the words round a phrase leave no doubt: "the nightly", "move it to Friday"."""
+    before, first, after = (request.key(at) for at in (phrase.start - 1, phrase.start, phrase.end))
+    is_linked = first in ("at", "in", "on", "every")
+    describes = _describes(request, phrase)
+    if request.is_set_off(phrase.start):
+        is_a_name = phrase.kind in (Kind.ADJECTIVE, Kind.TRAILER, Kind.TERSE)
+        return describes and (is_a_name or after == "of" or first in ("the", "ORD", "NUM"))
+    if "past" in phrase.facts or (before in NEVER_THE_TIME and not is_linked):
+        return True
+    if before == "FLAG" and not is_linked:
+        flag = request.tokens[phrase.start - 1].text.lstrip("-")
+        return flag in TIME_FLAGS or phrase.kind == Kind.ADJECTIVE
+    is_owned = before in DETERMINERS or (before.endswith("'s") and before != "it's")
+    if is_owned and not is_linked and (before not in ("this", "that", "her") or describes):
+        return True
+    if phrase.kind in (Kind.TRAILER, Kind.TERSE) and first != "in" and "months" not in phrase.facts:
+        return not request.asks_at(phrase.start - 2)
+    if phrase.kind == Kind.NUMBER and (before in TAKES_AT or after in COUNTED_THINGS):
+        return True
+    return describes and phrase.kind != Kind.FIRM and first != "at"
+
+
+def is_an_event(request: Request, phrase: Phrase) -> bool:
+    """Whether the phrase may say when something in the task happens: "the train leaves at 5"."""
+    before, first = request.key(phrase.start - 1), request.key(phrase.start)
+    if first == "every" or request.is_set_off(phrase.start):
+        return False
+    if "for" in (before, first):
+        return request.key(phrase.start - 1 - (before == "for")) not in ALARMS
+    is_done = before in PARTICIPLES or (
+        before.endswith("ed") and before[-3:] != "eed" and len(before) > 4
+    )
+    # "Tell me what changed tomorrow at 9" has no doubt in it, since the past has no tomorrow.
+    is_done &= phrase.start > 2 and phrase.facts.keys().isdisjoint({"delay", "date"})
+    is_a_topic = before in TAKES_ON and first == "on" and phrase.kind != Kind.FIRM
+    return before in SAYS_WHEN | NEVER_THE_TIME - {"to"} or is_done or is_a_topic
+
+
+def is_in_a_statement(request: Request, at: int) -> bool:
+    """Whether a token's clause has a subject of its own: "…, it costs us money every hour"."""
+    clause = _clause_before(request, at)
+    has_a_subject = clause[:1] in (["it"], ["the"], ["so"]) or not SUBJECTS.isdisjoint(clause)
+    is_a_later_clause = len(clause) < at and request.is_set_off(at - len(clause))
+    return bool(clause) and (request.in_clause[at] or (has_a_subject and is_a_later_clause))
+
+
+def may_describe_a_thing(request: Request, phrase: Phrase) -> bool:
+    """Whether the phrase may go with a noun before it: "cancel the call at 3pm"."""
+    if is_in_a_statement(request, phrase.start) or is_an_event(request, phrase):
+        return True
+    if request.key(phrase.start) == "every":
+        return False
+    clause = _clause_before(request, phrase.start)
+    if "remind" in request.keys[: phrase.start]:
+        return not EVENTS.isdisjoint(clause[-2:]) and not DETERMINERS.isdisjoint(clause[-4:])
+    return not DETERMINERS.isdisjoint(clause[-4:]) or clause[-1:] == ["FLAG"]
+
+
+def would_change(known: Facts, run: Run) -> bool:
+    """Whether these words would make the known time another one, if they were the schedule's."""
+    request, said, first = run.request, run.said, run.phrases[0]
+    is_set_off, clause = request.is_set_off(run.start), _clause_before(request, first.start)
+    if together(known, said) == known or said.keys() & {"past", "offset"}:
+        return False
+    if "vague" in said:
+        return (
+            is_set_off or request.key(run.start) in ("until", "except") or not names_an_hour(known)
+        )
+    if "window" in said:
+        return not names_an_hour(known) or step_of(known) is not None
+    if said.keys() - {"note"} <= BOUND_SLOTS:
+        has_lasted = any(key.endswith("ed") or key in STATES for key in clause[-3:])
+        is_too_soon = said.get("end", {}).keys() == {"clocks"} and step_of(known) is None
+        if is_brief(said, known) or is_too_soon or (has_lasted and "lasting" in said):
+            return False
+        return repeats(known) or known.keys().isdisjoint({"date", "delay", "iso", "monthdays"})
+    if is_set_off or said.keys() == {"zone"}:
+        return True
+    if is_in_a_statement(request, first.start) or is_an_event(request, first):
+        return False
+    if repeats(known):  # "Every day at 8, list my meetings today."
+        return step_of(known) is not None or said.keys().isdisjoint({"date", "period", "same_time"})
+    return repeats(said)
+
+
+def is_brief(said: Facts, time: Facts) -> bool:
+    """Whether a length is over before the next time comes: "meditate for 10 minutes"."""
+    return said.keys() == {"lasting"} and said["lasting"].rough_seconds <= (step_of(time) or DAY)
+
+
+def whose_option(request: Request, phrase: Phrase) -> Whose:
+    first, before = request.key(phrase.start), request.key(phrase.start - 1)
+    clause, after = _clause_before(request, phrase.start), request.key(phrase.end)
+    if first not in ("quietly", "silently", "with", "without") and _describes(request, phrase):
+        is_an_option = first == "context" and not after.startswith(("grammar", "language"))
+        return Whose.EITHER if is_an_option else Whose.TASK
+    if request.is_set_off(phrase.start) or clause in (["and"], ["but"]):
+        return Whose.SCHEDULE
+    only_watches = not WATCHES.isdisjoint(clause) and "to" not in clause
+    is_in_a_clause = request.in_clause[phrase.start]
+    if "silent" in phrase.facts:
+        is_a_mishap = any(key.startswith(MISHAPS) for key in [*clause[-3:], after])
+        if is_a_mishap or first == "silent" or not {"not", "never", "don't"}.isdisjoint(clause):
+            return Whose.TASK
+        follows_a_verb = is_in_a_clause and before.endswith(("s", "ed", "ing"))
+        return Whose.SCHEDULE if only_watches and not follows_a_verb else Whose.EITHER
+    if "history_limit" in phrase.facts and first in ("no", "last", "the"):
+        return Whose.TASK
+    if phrase.facts == {"history_limit": 0}:  # "List accounts with no history"
+        is_plural = before.endswith("s") and not before.endswith(("ss", "us"))
+        may_select = not SELECTS.isdisjoint(clause) or (is_plural and not only_watches)
+        return Whose.EITHER if may_select else Whose.SCHEDULE
+    return Whose.SCHEDULE
+
+
+def _describes(request: Request, phrase: Phrase) -> bool:
+    is_a_noun = request.is_noun(phrase.end) and not request.phrase_at(phrase.end, True)
+    return is_a_noun or request.key(phrase.end) == "of"
+
+
+def _clause_before(request: Request, at: int) -> list[str]:
+    keys = request.keys[max(0, at - 12) : at]
+    closers = [n + 1 for n, key in enumerate(keys) if key in CLAUSE_CLOSERS]
+    return keys[max(closers, default=0) :]
