@@ -90,6 +90,8 @@ def test_options(words, options):
         "every Friday the 13th watch a film",
         "every hour except at night ping",
         "every day at 9 year end",
+        "<p>every Monday at 8am: merge it</p>",
+        "\x1b[31mevery Monday at 8am: merge it\x1b[0m",
     ],
 )
 def test_what_is_not_wholly_understood_is_refused(request_):

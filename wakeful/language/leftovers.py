@@ -61,6 +61,7 @@ def check_nothing_is_left(
     if head.times and not (request.key(task.start) in SEALS and is_whole):
         _refuse(request, unread.after(head.phrases[-1]) or unread.clause_about_time(0))
     if tail.times:
+        _refuse(request, _lost_word(request, task.stop))
         _refuse(request, unread.before() or unread.clause_about_time(-1))
     if not is_sealed:
         _refuse(request, unread.missing_part())
@@ -70,7 +71,14 @@ def check_nothing_is_beside(run: Run) -> None:
     """Do the same for a time that stands inside its task."""
     request = run.request
     later = Unread(request, range(run.end, len(request.tokens)), run.said)
+    _refuse(request, _lost_word(run.request, run.start))
     _refuse(request, later.after(run.phrases[-1]) or later.missing_part())
+
+
+def _lost_word(request: Request, start: int) -> Stretch | None:
+    """Find a time's first word in markup that was pasted with it: "<p>every Monday"."""
+    before = request.tokens[start - 1].text.lower() if start else ""
+    return (start - 1, start + 1) if re.search(r"(>|^m)(every|each|next)$", before) else None
 
 
 def _refuse(request: Request, stretch: Stretch | None) -> None:
