@@ -86,6 +86,10 @@ def choice(name: str, default: str, *others: str) -> str:
     return value
 
 
+def path(name: str, default: Path) -> Path:
+    return Path(text(name) or default).expanduser().resolve()
+
+
 def flag(name: str) -> bool:
     yes = ("true", "yes", "on", "1")
     return choice(name, "false", "no", "off", "0", *yes) in yes

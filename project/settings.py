@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
+from platformdirs import user_data_path
 
 from project import environment as env
 from project.logs import without_private_paths
@@ -22,6 +23,8 @@ env.avoid_system_proxies()
 WAKEFUL_URL = env.address("URL")
 WAKEFUL_TIMEZONE = env.zone()
 WAKEFUL_HOLIDAYS = env.text("HOLIDAYS", "")
+WAKEFUL_WORKTREES = env.path("WORKTREES", user_data_path("wakeful-worktrees"))
+WAKEFUL_DESKTOP = env.choice("DESKTOP", "on", "off") == "on"
 WAKEFUL_PING_URL = env.address("PING_URL", is_a_base=False)
 WAKEFUL_PING_SECONDS = env.number("PING_SECONDS", 60, least=1)
 WAKEFUL_RATE_LIMIT = env.number("RATE_LIMIT", 1200)

@@ -13,6 +13,7 @@ from wakeful.members.api.users import TokenView, UserView
 from wakeful.notifications.api import ChannelViewSet
 from wakeful.runs.api.executions import ExecutionViewSet
 from wakeful.runs.api.pauses import PauseView, ResumeView
+from wakeful.runs.api.worktrees import WorktreesView
 from wakeful.upkeep.health import HealthView
 from wakeful.upkeep.metrics import MetricsView
 from wakeful.upkeep.records import AuditViewSet, ReportView
@@ -54,6 +55,7 @@ urlpatterns = [
     path("api/resume", ResumeView.as_view()),
     path("api/preview", PreviewView.as_view()),
     path("api/report", ReportView.as_view()),
+    path("api/worktrees", WorktreesView.as_view()),
     path("api/schema", schema, name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema")),
     path("health", HealthView.as_view()),

@@ -15,6 +15,7 @@ for name in [name for name in os.environ if name.startswith("WAKEFUL_")]:
         del os.environ[name]
 os.environ |= {"WAKEFUL_HOME": tempfile.mkdtemp(prefix="wakeful-test-"), "WAKEFUL_TIMEZONE": "UTC"}
 atexit.register(shutil.rmtree, os.environ["WAKEFUL_HOME"], ignore_errors=True)
+os.environ["WAKEFUL_DESKTOP"] = "off"
 
 from project.settings import *  # noqa: E402, F403
 from project.settings import DATABASES, MIDDLEWARE, WAKEFUL_HOME  # noqa: E402

@@ -12,6 +12,8 @@ from platformdirs import user_data_path
 
 TOKEN_START = "wkh_"
 RUN_TOKEN_START, USER_TOKEN_START = "exe_", "con_"
+FOLDER_HEADER = "Wakeful-Folder"
+"""A command on the host says in this which folder it was typed in."""
 FILE = "server.json"
 _ZONE_AT_START = {name: value for name, value in os.environ.items() if name == "TZ"}
 
@@ -21,6 +23,8 @@ class HostAccess(NamedTuple):
     """Where the server listens."""
     public_url: str
     token: str
+    variables: list[str] | None = None
+    """The names of the variables that the server has, for `doctor`."""
 
 
 def home_folder() -> Path:
@@ -55,7 +59,7 @@ def grant_access(home: Path, url: str, public_url: str) -> None:
     """Write a new token at each start, since another program may have got the old one by listening
     on the port while the server was stopped.
     """
-    access = HostAccess(url, public_url, TOKEN_START + secrets.token_hex(26))
+    access = HostAccess(url, public_url, TOKEN_START + secrets.token_hex(26), sorted(os.environ))
     with tempfile.NamedTemporaryFile("w", dir=home, delete=False) as file:  # Its mode is 0600.
         json.dump(access._asdict(), file)
     Path(file.name).replace(home / FILE)

@@ -24,6 +24,9 @@ class ReminderFields(TypedDict, total=False):
     model: str
     timeout_seconds: int | None
     allowed_tools: list[str] | None
+    allow: list[str] | None
+    pass_env: list[str] | None
+    worktree: Literal["auto", "always", "never"]
     on_event: str | None
     match: dict[str, Any] | None
     after: str | None
@@ -149,6 +152,7 @@ class Run(TypedDict):
     event: Event | None
     previous_reply: str | None
     loop: bool
+    repository: dict[str, Any] | None
 
 
 class Result(TypedDict, total=False):

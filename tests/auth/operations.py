@@ -309,6 +309,7 @@ read(
     "{room}",
     *(Rest("GET", path) for path in ("conversations", ROOM, f"{ROOM}/messages", "executions")),
     *(Rest("GET", path) for path in ("events", "events/{event}", "executions/{failed}")),
+    Rest("GET", "worktrees"),
     *map(Page, ["/conversations", f"/{ROOM}", ITS_PAGE, f"/{ROOM}/timers", "/timers"]),
     Page("/executions/{failed}"),
 )

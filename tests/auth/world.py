@@ -6,7 +6,7 @@ from tests.support.clients import Client, finish, inside, start
 from tests.support.products import Product
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.people import add_person
-from wakeful.conversations.models import Execution, Message
+from wakeful.conversations.models import Execution, Message, Worktree
 from wakeful.members.agents import add_agent
 from wakeful.runners.outcomes import Failed
 
@@ -82,6 +82,8 @@ class World:
         owner.post("teams", {"name": "crew", "coordinator": "lead", "members": ["ops"]})
         owner.post("sources", {"name": "hub", "kind": "plain", "join": [room]})
         owner.post("checks", {"name": "up", "url": url})
+        unreadable = {"path": "/", "git_dir": "/no/such/one", "is_made": True}
+        Worktree.objects.create(conversation_id=room, created_at=running.created_at, **unreadable)
         self._set_wakeups(owner, run, room)
 
     def _set_wakeups(self, owner, run, room):

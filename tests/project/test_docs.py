@@ -7,7 +7,7 @@ def test_every_setting_is_described_with_its_default(settings):
     source = "".join(path.read_text() for path in (ROOT / "project").glob("*.py"))
     read = set(
         re.findall(
-            r'(?:text|words|number|choice|flag|target|address|broker)\(\s*"([A-Z_]+)"', source
+            r'(?:text|words|number|choice|flag|path|target|address|broker)\(\s*"([A-Z_]+)"', source
         )
     )
     page = (ROOT / "docs/settings.md").read_text()

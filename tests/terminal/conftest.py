@@ -1,7 +1,7 @@
 import io
 import os
 import sys
-import time
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
@@ -10,9 +10,12 @@ from django import test
 from wakeful.host import grant_access
 from wakeful.members.agents import update_agent
 from wakeful.terminal import app, finding, output, server
-from wakeful.terminal.commands import looking
+from wakeful.terminal.commands import looking, setting
 
-KEPT_FOR_ONE_COMMAND = (output.console, finding.conversations, finding._own_agent, looking._called)
+KEPT_FOR_ONE_COMMAND = (
+    *(output.console, looking._called),
+    *(finding.conversations, finding._own_agent, finding._repository_of),
+)
 
 
 class Printed(NamedTuple):
@@ -27,7 +30,7 @@ def shell(clock, owner, settings, tmp_path, monkeypatch, capsys):
     def send(request):
         response = test.Client().generic(
             *(request.method, request.selector, request.data or b"", "application/json"),
-            headers={"Authorization": request.get_header("Authorization")},
+            headers=dict(request.header_items()),
         )
         return response.status_code, response.content, response.headers.get("Link", "")
 
@@ -47,7 +50,8 @@ def shell(clock, owner, settings, tmp_path, monkeypatch, capsys):
     grant_access(home, "http://127.0.0.1:9", "http://127.0.0.1:9")
     monkeypatch.setattr(os, "environ", os.environ | {"WAKEFUL_HOME": str(home), "COLUMNS": "80"})
     monkeypatch.setattr(server, "_send", send)
-    monkeypatch.setattr(time, "sleep", lambda seconds: run.meanwhile())
+    for module in (looking, setting):
+        monkeypatch.setattr(module, "time", SimpleNamespace(sleep=lambda seconds: run.meanwhile()))
     return run
 
 

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from tests.support.clients import answer_all, finish, inside, start
+from tests.support.repositories import Repository
 from wakeful.runners.outcomes import Failed, Reply, Unreachable, Usage
 from wakeful.terminal.flags import FOR_ADD, FOR_EDIT
 from wakeful.wakeups.options import OPTIONS, options_of
@@ -224,6 +225,22 @@ def test_in_a_root_the_folder_is_the_conversation(shell, owner, room, folders, m
         shell("cancel", "tests")
     assert len(owner.get("wakeups")) == 2
     owner.post("folder", {"directory": str(folders)}, 403)
+
+
+def test_repository_is_one_place_and_can_be_renamed(shell, folders, monkeypatch):
+    monkeypatch.chdir(Repository(folders / "api").path)
+    assert "Branch  main" in shell("add", "daily at 9am: lint", "--name", "lint").out
+    monkeypatch.chdir(folders / "api/src")
+    shell("run", "lint"), finish(start()[0], Reply("Clean"))
+
+    monkeypatch.chdir(folders)
+    assert "add --in api" in shell("show", "lint", status=1).err
+    assert ("--all" in shell("logs").out, "Clean" in shell("logs", "--all").out) == (True, True)
+
+    monkeypatch.chdir((folders / "api").rename(folders / "renamed"))
+    assert "Nothing was set in" in shell("moved-from", "../apx", status=1).err
+    shell("moved-from", "../api")
+    assert "lint" in shell("ls").out
 
 
 def test_failed_single_run_needs_a_look_and_can_be_answered(shell, clock, owner, room):

@@ -240,6 +240,9 @@ RULES = st.sampled_from(
 VALUES = {
     "holidays": st.sampled_from(["DE-BY", "US"]),
     "spread_seconds": st.just(0),
+    "worktree": st.sampled_from(["auto", "always"]),
+    "pass_env": st.just(["GH_TOKEN"]),
+    "allow": st.none(),
     "data": st.sampled_from([{"z": {"b": None}, "a": [1, True, 2**70]}, "", 0]),
     "until": st.just("2027-06-01"),
     "max_runs": st.integers(3, 50),

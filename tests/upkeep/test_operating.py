@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from project import logs
 from tests.support.sites import WAKEFUL
 from wakeful.cluster.poller import Poller
+from wakeful.host import grant_access
 
 
 def test_metrics_are_for_operators(clock, client, owner, ada, agent, room):
@@ -67,6 +68,15 @@ def test_doctor_names_what_is_wrong(wakeful, owner, agent, by_hand, monkeypatch)
     assert "The nearest is WAKEFUL_TIMEZONE" in said
     assert "no-such-program, is not found" in said
     assert "autonomy is disabled: 1 wake-up" in said
+
+
+def test_doctor_sees_what_runs_would_lack(wakeful, owner, by_hand, settings, tmp_path, monkeypatch):
+    settings.WAKEFUL_HOME = tmp_path
+    Poller().step(timezone.now()), by_hand.step()
+    monkeypatch.delenv("NODE_EXTRA_CA_CERTS", raising=False)
+    grant_access(tmp_path, "http://127.0.0.1:9", "http://127.0.0.1:9")
+    monkeypatch.setenv("NODE_EXTRA_CA_CERTS", "/etc/company.pem")
+    assert "NODE_EXTRA_CA_CERTS, but the running server does not" in wakeful("doctor", status=1)
 
 
 @pytest.mark.parametrize(("url", "status"), [("https://wakeful.example", 0), ("", 1)])

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from wakeful.errors import Refusal
-from wakeful.host import grant_access
+from wakeful.host import grant_access, variables_in_file
 from wakeful.upkeep import service
 
 MANAGER = """#!/bin/sh
@@ -73,7 +73,11 @@ def test_plist_has_the_home_and_a_path_with_the_agents_programs(
     agent("coder", str(program), "claude")
     monkeypatch.setattr(sys, "platform", "darwin")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
-    assert "will not have ANTHROPIC_API_KEY" in wakeful("service", "install").replace("`", "")
+    monkeypatch.setenv("HTTPS_PROXY", "http://ada:it's secret@127.0.0.1:9")
+    wakeful("service", "install")
+    saved = variables_in_file(settings.WAKEFUL_HOME)
+    assert all(saved[name] == os.environ[name] for name in ("ANTHROPIC_API_KEY", "HTTPS_PROXY"))
+    assert (settings.WAKEFUL_HOME / ".env").stat().st_mode & 0o077 == 0
     written = (user / "Library/LaunchAgents/local.wakeful.plist").read_bytes()
     plist = plistlib.loads(written)
     variables = plist["EnvironmentVariables"]

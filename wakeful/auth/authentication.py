@@ -1,4 +1,7 @@
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, cast
+from urllib.parse import unquote
 
 from django.http import HttpRequest
 from rest_framework.authentication import BaseAuthentication
@@ -10,6 +13,7 @@ from wakeful.accounts.rates import count_request
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.auth.tokens import identify
+from wakeful.host import FOLDER_HEADER
 
 LATE_ACTIONS = "complete", "renew"
 
@@ -23,6 +27,8 @@ class BearerAuthentication(BaseAuthentication):
         caller = identify(bearer, even_if_ended=action in LATE_ACTIONS)
         # A worker has a rate of its own, so that a busy backend can't lock it out.
         count_call(caller, f"{bearer} worker" if action in ("claim", *LATE_ACTIONS) else bearer)
+        if caller.on_host and (folder := request.headers.get(FOLDER_HEADER)):
+            caller = replace(caller, folder=Path(unquote(folder)))
         return caller.principal, caller
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from django.db.models import QuerySet
@@ -20,6 +21,7 @@ from wakeful.conversations.rosters import Participant, Roster
 from wakeful.conversations.threads import thread_of
 from wakeful.db import clock
 from wakeful.errors import Forbidden, Invalid, NotFound, Unauthenticated
+from wakeful.git import Origin, origin_in, repository_of
 from wakeful.masking import data_without_secrets
 from wakeful.runners.mcp_config import spellings_of
 from wakeful.words import listed
@@ -50,6 +52,8 @@ class Caller:
     """Set in the admin and by --manager, where an operator reaches every conversation."""
     on_host: bool = False
     """Set for the owner's commands on the host, which may say what folder they are in."""
+    folder: Path | None = None
+    """The folder that a command on the host was typed in, or that a session works in."""
     in_console: bool = False
     """The console shows a person's own conversations, even to an operator."""
     answered_in: tuple[str, str | None] | None = None
@@ -71,7 +75,13 @@ class Caller:
 
     @property
     def read_only(self) -> bool:
+        if self.execution and self.execution.only_reads:
+            return True
         return self.principal.read_only or bool(self.lasting_key and self.lasting_key.read_only)
+
+    @property
+    def from_outside(self) -> bool:
+        return bool(self.execution and self.execution.from_outside)
 
     @property
     def allowed_tools(self) -> list[str] | None:
@@ -90,7 +100,7 @@ class Caller:
         if not self.execution:
             return sent
         run = self.execution
-        secrets = secrets_of(run.agent, self.token) | secrets_among(run.message.passwords)
+        secrets = secrets_of(run, self.token) | secrets_among(run.message.passwords)
         return data_without_secrets(sent, secrets)
 
     def has_group(self, tool_group: str) -> bool:
@@ -105,6 +115,8 @@ class Caller:
         }
         if right.holders and not any(standing[holder] for holder in right.holders):
             return f"Only {listed(right.holders, 'or')} may {right.to}."
+        if right.writes and self.execution and self.execution.only_reads:
+            return f"A run that has read a stranger's text only reads, and may not {right.to}."
         if right.writes and self.read_only:
             who = self.principal if self.principal.read_only else "This key"
             return f"{who} is read-only, and may not {right.to}."
@@ -151,8 +163,25 @@ class Caller:
         the conversation must be locked.
         """
         if self.place and self.agent and (here := self.place.conversation).directory:
-            return thread_of(self.agent, here, self.place.session, clock.now())
+            return thread_of(
+                self.agent, here, self.place.session, self.origin_in(here), clock.now()
+            )
         return self.execution.thread_id if self.execution else None
+
+    def origin_in(self, conversation: Conversation) -> Origin | None:
+        """Describe where the caller stands in a folder's conversation. Git is asked only once."""
+        if not conversation.directory:
+            return None
+        if self.execution and self.execution.origin:
+            inherited: Origin = self.execution.origin
+            return inherited
+        known: dict[str, Origin] = vars(self).setdefault("_origins", {})
+        if conversation.id not in known:
+            place, folder = Path(conversation.directory), self.folder
+            if not (folder and (folder.is_relative_to(place) or repository_of(folder) == place)):
+                folder = place
+            known[conversation.id] = origin_in(folder, place)
+        return known[conversation.id]
 
     @property
     def loop_id(self) -> str | None:

@@ -45,4 +45,5 @@ ERASE_USER = Right("erase a user", OPERATORS + LASTING_KEYS)
 RETRY_IN_BULK = Right("retry runs in bulk", OPERATORS + LASTING_KEYS)
 
 OVERSEE = Right("look at the whole workspace", OPERATORS, writes=False)
+GRANT = Right("give a wake-up permissions or variables", OPERATORS)
 MANAGE = Right("manage the workspace", OPERATORS)

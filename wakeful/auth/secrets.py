@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import unquote, urlsplit
 
-from wakeful.accounts.models import Agent
+from wakeful.conversations.models import Execution
 from wakeful.masking import SECRET_NAME, Passwords
 
 PLAIN_VALUE = re.compile(r".{0,7}|[a-z]{0,12}")
@@ -16,13 +16,14 @@ PLAIN_PASSWORD = re.compile(r".{0,5}|[a-z]{0,12}")
 SHORTEST_SECRET = 4
 
 
-def secrets_of(agent: Agent, token: str, key_variable: str = "") -> dict[str, str]:
+def secrets_of(run: Execution, token: str, key_variable: str = "") -> dict[str, str]:
     """Give each secret by its name. `key_variable` holds the key of the run's model."""
     # A token begins with its run's id, which is no secret.
-    secrets = {"WAKEFUL_TOKEN": token.rpartition(".")[2]}
-    for name in (*agent.runner_class.own_variables, *agent.pass_env, key_variable):
+    secrets, agent = {"WAKEFUL_TOKEN": token.rpartition(".")[2]}, run.agent
+    passed = [*agent.pass_env, *(run.pass_env or ())]
+    for name in (*agent.runner_class.own_variables(), *passed, key_variable):
         value = os.environ.get(name, "").strip()
-        is_opaque = name in agent.pass_env and not PLAIN_VALUE.fullmatch(value)
+        is_opaque = name in passed and not PLAIN_VALUE.fullmatch(value)
         if value[SHORTEST_SECRET - 1 :] and (
             is_opaque or name == key_variable or SECRET_NAME.search(name)
         ):

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from django_q.models import Schedule
 
 from wakeful.notifications.sending import send_due
+from wakeful.runs.worktrees import tidy
 from wakeful.upkeep.retention import prune
 
-EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30}
+EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30, tidy: 30}
 
 
 def schedule_housekeeping() -> None:

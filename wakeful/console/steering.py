@@ -7,12 +7,14 @@ from django import forms
 
 from wakeful.accounts.models import Principal
 from wakeful.api.inputs import Values
+from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Invalid, quote
 from wakeful.language import read_edit
 from wakeful.wakeups.interfaces.forms import option_fields, option_values
 from wakeful.wakeups.models import BrokenRule, Wakeup
 from wakeful.wakeups.operations.when import present_of
+from wakeful.wakeups.options import GRANTS
 from wakeful.wakeups.policy import policy_of
 
 TIMES = {
@@ -44,7 +46,7 @@ class HeirForm(forms.Form):
 class EditForm(forms.Form):
     """Saves only the fields changed on the page, so that a concurrent edit is not overwritten."""
 
-    def __init__(self, wakeup: Wakeup, data: Any = None) -> None:
+    def __init__(self, caller: Caller, wakeup: Wakeup, data: Any = None) -> None:
         text = policy_of(wakeup).text_field
         initial = {text: wakeup.text, "timezone": wakeup.timezone, **option_values(wakeup)}
         super().__init__(data, initial=initial)
@@ -61,6 +63,8 @@ class EditForm(forms.Form):
             "timezone": forms.CharField(label="Time zone"),
             **option_fields(wakeup.kind),
         }
+        for name in () if caller.is_operator else GRANTS:
+            del self.fields[name]
         for field in self.fields.values():
             field.show_hidden_initial = True
 

@@ -1,6 +1,11 @@
-"""Finding a thread. In a folder's conversation, each session of an agent is a thread."""
+"""Finding a thread. In a folder's conversation, each session and each job has one."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Q
 
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Conversation, ThreadSession
@@ -8,6 +13,7 @@ from wakeful.conversations.models.session import resume_command
 from wakeful.conversations.posting import notice, publish
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, quote
+from wakeful.git import Origin
 from wakeful.markup import as_code
 
 
@@ -20,21 +26,55 @@ def find_thread(conversation: Conversation, message_id: str | None) -> str | Non
     raise Invalid(f"There is no message {quote(message_id)} in this conversation.", "thread")
 
 
-def thread_of(agent: Agent, conversation: Conversation, session: str, now: datetime) -> str | None:
-    """The session's thread, which is begun if it has none. The conversation is locked."""
-    known = ThreadSession.objects.filter(agent=agent, session=session).exclude(session="")
-    if found := known.filter(conversation=conversation).first():
+def thread_of(
+    agent: Agent, conversation: Conversation, session: str, origin: Origin | None, now: datetime
+) -> str | None:
+    """Find the session's thread, or begin one. The conversation is locked."""
+    is_its_own = Q(session=session) | Q(followed=session, is_for_a_job=False)
+    known = ThreadSession.objects.filter(is_its_own, agent=agent)
+    if found := session and known.filter(conversation=conversation).order_by("id").first():
         return found.thread_id
     # Resumed in this folder, a session from another would bring that folder's history along.
     if not session or known.exclude(conversation__directory=conversation.directory).exists():
         return None
-    command = resume_command(agent, conversation.directory, session)
-    text = f"A session of {agent}. A reply in this thread continues it."
-    root = notice(conversation.id, None, f"{text} {by_hand(command)}".strip(), now)
+    folder = origin and str(Path(str(conversation.directory), origin["folder"]))
+    command = resume_command(agent, folder, session)
+    text = f"A session of {agent}. A reply in this thread continues it. {by_hand(command)}"
+    fields = {"session": session, "followed": session, "memory": {"origin": origin}}
+    return _begin(conversation, text.strip(), {agent.pk: fields}, now)
+
+
+def thread_for_job(
+    conversation: Conversation,
+    subject: str,
+    agent_ids: Sequence[int],
+    set_in: str | None,
+    now: datetime,
+) -> str:
+    """Begin a thread whose sessions are one job's alone. If the job was set in a person's session,
+    whose thread is `set_in`, its runs start from a copy of that.
+    """
+    earlier = ThreadSession.objects.filter(thread=set_in) if set_in else ()
+    followed = {row.agent_id: row.followed or row.session for row in earlier}
+    rows = {id: {"is_for_a_job": True, "followed": followed.get(id, "")} for id in agent_ids}
+    text = f"The thread of the {subject}. A reply here continues its session."
+    return _begin(conversation, text, rows, now)
+
+
+def is_for_a_job(thread_id: str | None) -> bool:
+    rows = ThreadSession.objects.filter(thread=thread_id, is_for_a_job=True)
+    return bool(thread_id) and rows.exists()
+
+
+def _begin(
+    conversation: Conversation, text: str, rows: Mapping[int, Mapping[str, Any]], now: datetime
+) -> str:
+    root = notice(conversation.id, None, text, now)
     publish([root])
-    ThreadSession.objects.create(
-        agent=agent, conversation=conversation, thread=root.message, session=session
-    )
+    for agent_id, fields in rows.items():
+        ThreadSession.objects.create(
+            agent_id=agent_id, conversation=conversation, thread=root.message, **fields
+        )
     return root.message.id
 
 

@@ -66,6 +66,8 @@ class Event(models.Model):
 
     allowed_tools: list[str] | None = None
     """The tools of the run that sent it. This is no column: its hearers keep them."""
+    from_outside = False
+    """Set if a source sent it, or a run that a source set off. This is no column either."""
 
     class Meta:
         ordering = ["-id"]

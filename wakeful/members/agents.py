@@ -144,7 +144,10 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
             "A program to run, and its roots, are set on the host alone, by `wakeful agent`."
         )
     values = fields.read(data) | ProgramInput.read(on_host or {})
-    if (preset := values.pop("preset", None)) in PRESETS:
+    preset = values.pop("preset", None)
+    if agent.runner in PRESETS and values.get("command", [])[:1] == agent.command[:1]:
+        preset = preset or agent.runner  # New flags for the same program don't make it a plain one.
+    if preset in PRESETS:
         values |= {} if "command" in values else ProgramInput.read({"command": preset})
     elif preset and (needed := RUNNERS[preset].set_up_with) not in values:
         raise Invalid(f"The runner {preset} needs {needed} too.", needed)

@@ -59,6 +59,7 @@ def post_message(
         lock_for([(conversation.id, message.text)])
         lineage = caller.acting_in.lineage if caller.acting_in else {}
         lineage |= {"timezone": caller.zone_name, "allowed_tools": caller.allowed_tools}
+        lineage["from_outside"] = caller.from_outside
         _say(*agent_posts([(message, lineage)], message.created_at))
     elif message.text.lower() == STOP:
         message.origin = Message.COMMAND

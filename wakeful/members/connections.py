@@ -14,7 +14,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from wakeful.accounts.models import Agent, ToolGroup
+from wakeful.accounts.models import Agent, ModelAlias, ToolGroup
 from wakeful.accounts.programs import ProgramInput
 from wakeful.api.inputs import tidy_name
 from wakeful.errors import Conflict
@@ -22,9 +22,12 @@ from wakeful.host import variables_in_file
 from wakeful.members.agents import add_agent, update_agent
 from wakeful.members.folders import enter_deserted
 from wakeful.members.removal import remove_principal
+from wakeful.runners.coding import plugin
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.coding.registration import Entry, Registry
+from wakeful.runners.command import network_variables
 from wakeful.runners.table import PRESETS
+from wakeful.wakeups.models import Wakeup
 
 Preset = type[CodingRunner]
 
@@ -102,6 +105,7 @@ def connect(preset: Preset, name: str, roots: list[str], command: str | None) ->
     before = earlier.before if earlier and is_repeat else before
     connection = Connection(agent.name, preset.name, agent.command, settings_in_shell(), before)
     entry = connection.registry.entry()
+    step_left = connection.registry.add_plugin(settings.WAKEFUL_HOME)
     connection.registry.add(connection.server, connection.entry.home)
     connection.save()
     agent = _save_agent(preset, name, roots, command, is_repeat)
@@ -111,6 +115,7 @@ def connect(preset: Preset, name: str, roots: list[str], command: str | None) ->
     yield f"{'Kept' if found else 'Added'} the agent {agent}, which runs {preset.label}."
     yield f"It may be woken in: {', '.join(agent.roots)}"
     yield f"Registered the MCP server `wakeful` with {preset.label} for this user."
+    yield f"Installed a plugin that shows answers in your sessions. {step_left}".strip()
     if entry and not connection.is_in(entry):
         yield f"It takes the place of another of that name: all new sessions act as {agent}."
     if not agent.autonomy:
@@ -125,9 +130,11 @@ def disconnect(preset: Preset, name: str) -> Iterator[str]:
         return
     if not shutil.which(connection.command[0]):
         yield f"{connection.command[0]} is not found, so its MCP servers are left as they are."
-    elif connection.is_in(connection.registry.entry()):
-        connection.registry.remove()
-        yield f"Took the MCP server `wakeful` out of {preset.label}."
+    elif (entry := connection.registry.entry()) is None or connection.is_in(entry):
+        if entry:
+            connection.registry.remove()
+        connection.registry.remove_plugin()
+        yield f"Took the MCP server `wakeful` and its plugin out of {preset.label}."
     if (agent := connection.agent) and (before := connection.before):
         roots = [root for root in before["roots"] if Path(root).is_dir()]
         update_agent(agent, {"autonomy": before["autonomy"]}, {"roots": roots})
@@ -151,6 +158,8 @@ def complaints() -> Iterator[str]:
             shutil.which(connection.command[0]) and connection.registry.entry() != connection.entry
         ):
             yield f"{label} does not have this Wakeful as {connection.name}. Run: {again}"
+        elif not plugin.is_current(connection.registry.plugin_folder, settings.WAKEFUL_HOME):
+            yield f"{label} lacks the plugin that shows answers in its sessions. Run: {again}"
 
 
 def _save_agent(
@@ -189,3 +198,13 @@ def settings_in_shell() -> dict[str, str]:
     names = settings.WAKEFUL_VARIABLES & os.environ.keys() - {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
     in_file = variables_in_file(settings.WAKEFUL_HOME)
     return {n: os.environ[n] for n in sorted(names) if os.environ[n] != in_file.get(n)}
+
+
+def variables_for_agents() -> list[str]:
+    """Name the variables of this process that runs, checks or models would be handed."""
+    names = {*network_variables(), *ModelAlias.objects.values_list("key_variable", flat=True)}
+    for agent in Agent.objects.active():
+        names |= {*agent.runner_class.own_variables(), *agent.pass_env}
+    granted = Wakeup.objects.all().active().filter(pass_env__isnull=False)
+    names |= {n for each in granted.values_list("pass_env", flat=True) for n in each or ()}
+    return sorted(name for name in names if os.environ.get(name))

@@ -1,4 +1,4 @@
-"""Inside an agent's roots, the folder is the conversation."""
+"""Inside an agent's roots, a repository is a conversation, and so is a folder without git."""
 
 import os
 from collections.abc import Mapping
@@ -12,14 +12,17 @@ from django.db import transaction
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.accounts.programs import Folder
-from wakeful.api.inputs import Data, Input
+from wakeful.api.inputs import Data, Input, Text
 from wakeful.auth.callers import Caller, Place
 from wakeful.conversations.models import Conversation
 from wakeful.errors import Conflict, Forbidden, NotFound
+from wakeful.git import repository_of
 from wakeful.markup import as_code
 from wakeful.members.membership import admit, update_conversation
 from wakeful.runners.coding.base import SESSION_ID
 from wakeful.runners.table import PRESETS
+from wakeful.runs import worktrees
+from wakeful.wakeups.models import ACTIVE
 
 
 def placed_here(caller: Caller, meta: Mapping[str, Any]) -> Caller:
@@ -30,25 +33,54 @@ def placed_here(caller: Caller, meta: Mapping[str, Any]) -> Caller:
         folder = Path.cwd()  # The system gives it with its links resolved.
     except FileNotFoundError:
         raise Conflict("The folder that this session was started in is gone.") from None
-    if not _is_in_a_root(folder, agent):
+    if not (place := _place_of(folder, agent)):
         return replace(caller, place=Place(agent.home))
     session = _calling_session(agent, folder, meta)
-    return replace(caller, place=Place(_enter(agent, folder), session))
+    return replace(caller, place=Place(_enter(agent, place), session), folder=folder)
 
 
 class FolderInput(Input):
     directory = Folder()
+    moved_from = Text(required=False, trim_whitespace=False)
 
 
 def open_folder(caller: Caller, data: Data) -> Conversation:
     """The conversation of the folder that a command is typed in, with that folder's agents."""
     if not caller.on_host:
         raise Forbidden("Only a command on the host can name a folder.")
-    folder = Path(FolderInput.read(data)["directory"])
-    agents = Agent.objects.active().exclude(roots=[]).order_by("pk")
-    if not (found := [_enter(each, folder) for each in agents if _is_in_a_root(folder, each)]):
+    values, agents = FolderInput.read(data), Agent.objects.active().exclude(roots=[])
+    folder = Path(values["directory"])
+    places = {each: place for each in agents.order_by("pk") if (place := _place_of(folder, each))}
+    if not places:
         raise NotFound("This folder is in no agent's roots.")
-    return found[-1]
+    if "moved_from" in values:
+        _follow_move(Path(values["moved_from"]), next(iter(places.values())))
+    return [_enter(agent, place) for agent, place in places.items()][-1]
+
+
+@transaction.atomic
+def _follow_move(old: Path, new: Path) -> None:
+    """Point the conversations of a renamed folder, and of its subfolders, at the new one."""
+    known = Conversation.objects.open().exclude(directory=None)
+    by_folder = {Path(str(each.directory)): each for each in known.lock_all()}
+    if not (moved := {f: each for f, each in by_folder.items() if f.is_relative_to(old)}):
+        raise NotFound(
+            f"Nothing was set in {as_code(old)}. `wakeful show ID` gives a job's folder."
+        )
+    if old.exists():
+        raise Conflict(f"{as_code(old)} is still there, so its wake-ups can run where they are.")
+    for folder, conversation in moved.items():
+        target = new / folder.relative_to(old)
+        if (other := by_folder.get(target)) and other.wakeups.filter(status__in=ACTIVE).exists():
+            raise Conflict(
+                f"{other} has wake-ups of its own in {as_code(target)}. Cancel those first."
+            )
+        # One that was begun in the new folder meanwhile keeps what was said, under the old path.
+        known.filter(directory=str(target)).update(directory=None)
+        known.filter(pk=conversation.pk).update(directory=str(target))
+        if other:
+            Conversation.objects.filter(pk=other.pk).update(directory=str(folder))
+    worktrees.follow_move(old, new)
 
 
 def enter_deserted(agent: Agent) -> None:
@@ -57,6 +89,19 @@ def enter_deserted(agent: Agent) -> None:
     for conversation in deserted:
         if _is_in_a_root(folder := Path(str(conversation.directory)), agent):
             _enter(agent, folder)
+
+
+def _place_of(folder: Path, agent: Agent) -> Path | None:
+    """Find the folder whose conversation this one belongs to. A subfolder that already has a
+    conversation keeps it, and so does one whose repository reaches beyond the agent's roots.
+    """
+    has_its_own = (
+        Conversation.objects.open()
+        .filter(directory=str(folder).encode(errors="replace").decode())
+        .exists()
+    )
+    places = [folder] if has_its_own else [repository_of(folder), folder]
+    return next((each for each in places if _is_in_a_root(each, agent)), None)
 
 
 def _is_in_a_root(folder: Path, agent: Agent) -> bool:
@@ -68,7 +113,7 @@ def _calling_session(agent: Agent, folder: Path, meta: Mapping[str, Any]) -> str
     """A preset can resume only its own program's sessions. Any other agent is told the id."""
     for program in [PRESETS[agent.runner]] if agent.runner in PRESETS else PRESETS.values():
         session = str(program.calling_session(os.environ, meta) or "").strip()
-        if SESSION_ID.fullmatch(session) and program.may_resume_in(str(folder), session):
+        if SESSION_ID.fullmatch(session) and program.may_resume_in(folder, session):
             return session
     return ""
 

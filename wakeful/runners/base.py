@@ -7,8 +7,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from wakeful.errors import Invalid
 from wakeful.runners.brief import Brief
-from wakeful.runners.outcomes import Failed, Outcome, TooMuchOutput, timed_out
+from wakeful.runners.outcomes import Attempt, Failed, Outcome, TooMuchOutput, timed_out
 
 logger = logging.getLogger(__name__)
 
@@ -26,8 +27,6 @@ class Runner(ABC):
     reports_cost: ClassVar[ReportsCost] = "never"
     model_names: ClassVar[Literal["aliases", "its own", "any"]] = "any"
     """What a wake-up's `model` may be."""
-    own_variables: ClassVar[tuple[str, ...]] = ()
-    """The variables in which a preset's program looks for its credentials."""
 
     @abstractmethod
     async def run(self, brief: Brief) -> Outcome:
@@ -37,6 +36,20 @@ class Runner(ABC):
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
         """Raises Invalid if a run can't be limited to these tools."""
         return
+
+    @classmethod
+    def check_rules(cls, rules: list[str]) -> None:
+        """Raises Invalid if one wake-up's runs can't be given these permissions."""
+        raise Invalid("Only Claude Code and Codex take permission rules.")
+
+    @classmethod
+    def own_variables(cls) -> list[str]:
+        """Name the variables, of those that are set, by which its program reaches its model."""
+        return []
+
+    async def cut_off(self, brief: Brief) -> Attempt:
+        """Give what is known of a call that was cancelled."""
+        return Attempt()
 
     async def out_of_time(self, brief: Brief) -> Outcome:
         return timed_out(brief.timeout_seconds)

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
+from urllib.parse import urlsplit
 
 from wakeful.runners.base import Runner, SetUpWith
 from wakeful.runners.brief import Brief
@@ -12,6 +13,24 @@ from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply
 from wakeful.runners.processes import Finished, GuardKilled, run_program
 
 ALWAYS_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR")
+PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "https_proxy", "http_proxy", "all_proxy")
+CERTIFICATES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
+
+
+@dataclass(frozen=True)
+class Access:
+    """What one run may do and reach, besides what its agent's command and settings say."""
+
+    rules: tuple[str, ...] = ()
+    """The permission rules that an operator gave its wake-up."""
+    only_rules: bool = False
+    """Set if it carries a stranger's text. Then only those rules let it do more than read."""
+    data_folder: Path | None = None
+    """It is kept out of this, apart from its own workspace."""
+    left_alone: tuple[Path, ...] = ()
+    """For a run in a worktree: the person's checkouts."""
+    for_commits: tuple[Path, ...] = ()
+    """For a run in a worktree: the folders that git writes to for a commit on its branch."""
 
 
 @dataclass
@@ -25,6 +44,11 @@ class CommandRunner(Runner):
     workspace: Path
     """Where it runs when the brief has no directory."""
     passed_variables: tuple[str, ...] = ()
+    access: Access = field(default_factory=Access, kw_only=True)
+
+    def may_write(self, folder: Path, allowed_tools: list[str] | None) -> bool:
+        """Whether a run could change files. Of a program that Wakeful doesn't know, it could."""
+        return True
 
     async def run(self, brief: Brief) -> Outcome:
         try:
@@ -50,9 +74,24 @@ class CommandRunner(Runner):
         return await run_program(arguments, text, self.environment(brief), folder, read_line)
 
     def environment(self, brief: Brief) -> dict[str, str]:
-        names = (*ALWAYS_PASSED, *self.own_variables, *self.passed_variables)
-        passed = {name: os.environ[name] for name in names if name in os.environ}
+        passed = environment_with([*self.own_variables(), *self.passed_variables])
+        if not passed.keys().isdisjoint(PROXIES):  # The run's token must not go through a proxy.
+            direct = passed.get("NO_PROXY") or passed.get("no_proxy")
+            hosts = ",".join(filter(None, [direct, urlsplit(brief.url).hostname]))
+            passed |= dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if direct == "*" else hosts)
         return passed | {"WAKEFUL_URL": brief.url, "WAKEFUL_TOKEN": brief.token}
+
+
+def environment_with(names: Sequence[str]) -> dict[str, str]:
+    """Give a program's small environment: what every program needs, and these variables."""
+    wanted = (*ALWAYS_PASSED, *network_variables(), *names)
+    return {name: os.environ[name] for name in wanted if name in os.environ}
+
+
+def network_variables() -> list[str]:
+    """Behind a company's proxy, nothing is reached without these."""
+    has_a_proxy = any(name in os.environ for name in PROXIES)
+    return [*PROXIES, *CERTIFICATES, *(("NO_PROXY", "no_proxy") if has_a_proxy else ())]
 
 
 def failure_of(finished: Finished) -> Failed:

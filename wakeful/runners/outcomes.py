@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from wakeful.masking import without_passwords, without_secrets
 from wakeful.words import duration_in_words
@@ -53,6 +53,8 @@ class Session:
     id: str
     totals: Usage = Usage()
     """What it has used since it began, which is what the programs report."""
+    was_open: bool = False
+    """Set if it is a fork of a session that a person had open."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +65,10 @@ class Attempt:
     session: Session | None = None
     notes: tuple[str, ...] = ()
     """What a person should know about the run, such as a tool that it was denied."""
+    changes: dict[str, Any] | None = None
+    """What it did to its repository."""
+    memory: dict[str, Any] | None = None
+    """What the next run of its thread needs to know of it."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,7 @@ class Limited(Attempt):
 
 
 Outcome = Reply | Deferred | Failed | Unreachable | Lost | Limited
+A = TypeVar("A", bound=Attempt)
 
 
 @dataclass(frozen=True)
@@ -140,7 +147,7 @@ class Completion:
     finish_reason: str | None
 
 
-def masked(outcome: Outcome, secrets: Mapping[str, str]) -> Outcome:
+def masked(outcome: A, secrets: Mapping[str, str]) -> A:
     """Take these secrets, and passwords in addresses, out of all that the agent has said."""
 
     def mask(said: str, may_be_cut: bool = True) -> str:
@@ -151,6 +158,11 @@ def masked(outcome: Outcome, secrets: Mapping[str, str]) -> Outcome:
         for name in ("text", "error", "detail")
         if (said := getattr(outcome, name, ""))
     }
+    if outcome.changes:
+        changes["changes"] = outcome.changes | {
+            name: [each | {key: mask(each[key])} for each in outcome.changes[name]]
+            for name, key in (("commits", "subject"), ("files", "path"))
+        }
     return replace(outcome, notes=tuple(map(mask, outcome.notes)), **changes)
 
 

@@ -1,14 +1,13 @@
 """A short question to an operator's program or address: a hook, or a pre-check."""
 
 import asyncio
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx2
 
 from wakeful.errors import quote
-from wakeful.runners.command import ALWAYS_PASSED
+from wakeful.runners.command import environment_with
 from wakeful.runners.http import read_body, tls_context
 from wakeful.runners.outcomes import TooMuchOutput
 from wakeful.runners.processes import run_program
@@ -31,6 +30,8 @@ class Probe:
     url: str
     folder: Path
     seconds: int
+    directory: Path | None = None
+    """A person's folder to run in, in place of its own."""
 
     async def ask(self, question: str | None = None) -> tuple[bool, str]:
         """Whether it says yes (status 0, or 2xx) or no (status 1, or SAYS_NO), and its output."""
@@ -48,9 +49,10 @@ class Probe:
         return says_yes, output
 
     async def _run(self, question: str | None) -> tuple[bool, str]:
-        environment = {name: os.environ[name] for name in ALWAYS_PASSED if name in os.environ}
         self.folder.mkdir(parents=True, exist_ok=True)
-        finished = await run_program(self.command, question or "", environment, self.folder)
+        if not (folder := self.directory or self.folder).is_dir():
+            raise Broken(f"its folder {quote(str(folder), 200)} is gone.")
+        finished = await run_program(self.command, question or "", environment_with(()), folder)
         # Many programs also exit with 1 when they crash, but then they say so.
         if finished.code not in (0, 1) or (finished.code and finished.errors.strip()):
             said = quote(finished.errors.strip()[-200:], 200)

@@ -10,6 +10,7 @@ from wakeful.conversations.models import (
     Execution,
     GeneralPause,
     ThreadSession,
+    Worktree,
 )
 from wakeful.runs import control
 from wakeful.wakeups.waits import with_waits
@@ -21,6 +22,11 @@ class ThreadSessionAdmin(ReadOnlyAdmin):
     list_select_related = ["conversation", "agent"]
     search_fields = ["session__exact"]
     ordering = ["-id"]
+
+
+@admin.register(Worktree)
+class WorktreeAdmin(ReadOnlyAdmin):
+    list_display = ["branch", "path", "repository", "created_at"]
 
 
 @admin.register(Execution)

@@ -20,37 +20,51 @@ from wakeful.db.faults import isolating
 from wakeful.db.threads import in_thread
 from wakeful.errors import NotFound
 from wakeful.runners.base import NoRunner, Runner
+from wakeful.runners.coding.base import CodingRunner
+from wakeful.runners.command import CommandRunner
 from wakeful.runners.model import ModelRunner
-from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply, masked
+from wakeful.runners.outcomes import A, Failed, Lost, Outcome, Reply, masked
 from wakeful.runs import sessions
 from wakeful.runs.briefs import Briefing, briefings_for
+from wakeful.runs.checkouts import Visit
 from wakeful.runs.hooks import hooks_of
+from wakeful.runs.programs import apply_grants, program_of
 from wakeful.runs.set_aside import set_aside
+from wakeful.runs.settle import note_cut_off
 from wakeful.runs.toolbox import RunToolbox
-from wakeful.tools.registry import TOOLS
 
 logger = logging.getLogger(__name__)
+
+REPORTED = "usage", "session", "changes", "memory"
 
 
 class Call(NamedTuple):
     run: Execution
     briefing: Briefing
     runner: Runner
+    past: sessions.Past
+    notes: tuple[str, ...]
 
     async def make(self) -> Outcome:
         """Call the agent. The database is reached only through `in_thread`."""
-        run, briefing, hooks = self.run, self.briefing, hooks_of(self.run)
+        run, briefing, runner, hooks = self.run, self.briefing, self.runner, hooks_of(self.run)
         try:
             brief = await in_thread(briefing.whole) if briefing.large_event else briefing.brief
         except Error:
             return Lost("Its event could not be read from the database.")
         try:
             await hooks.before(run)
-            outcome = await self.runner.call(brief)
-            model_key = (
-                self.runner.endpoint.key_variable if isinstance(self.runner, ModelRunner) else ""
-            )
-            return await accept(run, outcome, secrets_of(run.agent, brief.token, model_key))
+            model_key = runner.endpoint.key_variable if isinstance(runner, ModelRunner) else ""
+            secrets = secrets_of(run, brief.token, model_key)
+            if run.directory and isinstance(runner, CommandRunner):
+                outcome = await Visit(run, runner, self.past).call(
+                    brief, lambda so_far: note_cut_off(run, _vetted(run, so_far, secrets))
+                )
+            else:
+                outcome = await runner.call(brief)
+            if self.notes:
+                outcome = replace(outcome, notes=(*self.notes, *outcome.notes))
+            return await accept(run, outcome, secrets)
         finally:
             with suppress(Error, OSError):  # Retention then removes the folder.
                 if run.conversation_key and run.workspace.exists():
@@ -64,10 +78,14 @@ def prepare(started: Sequence[Execution], now: datetime) -> list[Call]:
         briefings, pasts = briefings_for(runs, now), sessions.pasts_of(runs)
         has_models = any(run.agent.model_id for run in runs)
         aliases = list(ModelAlias.objects.all()) if has_models else []
-        return [
-            Call(run, briefing, _runner_of(run, pasts.get(run.id, sessions.Past()), aliases))
-            for run, briefing in zip(runs, briefings, strict=True)
-        ]
+        calls = []
+        for run, briefing in zip(runs, briefings, strict=True):
+            runner, past = _runner_of(run, aliases), pasts.get(run.id, sessions.Past())
+            notes = apply_grants(run, runner) if isinstance(runner, CommandRunner) else ()
+            if isinstance(runner, CodingRunner):
+                runner.session_totals, runner.last_turn = past.totals, past.last_turn
+            calls.append(Call(run, briefing, runner, past, notes))
+        return calls
 
     return isolating(
         started, calls_for, lambda run, e: set_aside(run.id, run.attempt, "brief its agent", e, now)
@@ -79,16 +97,22 @@ async def accept(run: Execution, outcome: Outcome, secrets: dict[str, str]) -> O
 
     If a hook raises the run fails, and its cost still counts.
     """
-    outcome = masked(outcome, secrets | secrets_among(run.message.passwords))
-    if run.agent.has_prices:
-        usage = outcome.usage.priced(run.agent.input_price, run.agent.output_price)
-        outcome = replace(outcome, usage=usage)
+    outcome = _vetted(run, outcome, secrets)
     if not isinstance(outcome, Reply):
         return outcome
     try:
         return await hooks_of(run).after(run, outcome)
     except Exception as error:
-        return replace(failure_of(run, error), usage=outcome.usage, session=outcome.session)
+        return replace(failure_of(run, error), **{n: getattr(outcome, n) for n in REPORTED})
+
+
+def _vetted(run: Execution, attempt: A, secrets: dict[str, str]) -> A:
+    attempt = masked(attempt, secrets | secrets_among(run.message.passwords))
+    if not run.agent.has_prices:
+        return attempt
+    return replace(
+        attempt, usage=attempt.usage.priced(run.agent.input_price, run.agent.output_price)
+    )
 
 
 def failure_of(run: Execution, error: BaseException) -> Failed:
@@ -97,20 +121,17 @@ def failure_of(run: Execution, error: BaseException) -> Failed:
     return Failed(f"Wakeful raised {type(error).__name__}; the log has the cause.", is_final=True)
 
 
-def _runner_of(run: Execution, past: sessions.Past, aliases: Sequence[ModelAlias]) -> Runner:
+def _runner_of(run: Execution, aliases: Sequence[ModelAlias]) -> Runner:
     """Make the runner out of what the run's agent is set up with."""
     agent = run.agent
     if run.directory and (fault := sessions.fault_of_folder(agent, run.directory)):
         return NoRunner(fault)
+    if program := program_of(run):
+        return program
     make: Callable[..., Runner] = agent.runner_class
     match agent.runner_class.set_up_with:
         case "webhook_url":
             return make(url=agent.webhook_url, secret=agent.webhook_secret)
-        case "command":
-            return make(tuple(agent.command), run.workspace, tuple(agent.pass_env))
-        case "preset":
-            program = tuple(agent.command), run.workspace, tuple(agent.pass_env)
-            return make(*program, tuple(TOOLS), past.totals, past.last_turn)
         case "model":
             name = tidy_name(run.model)
             known = (a for a in aliases if (a.name == name if name else a.pk == agent.model_id))

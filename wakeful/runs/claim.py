@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import accumulate, takewhile
 from random import random
@@ -12,12 +12,12 @@ from django.db import transaction
 from django.db.models import F, Max, Min
 
 from wakeful.accounts.models import Agent
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.signals import dispatchers
 from wakeful.db.faults import if_possible, isolating
 from wakeful.events.models import Event
 from wakeful.notifications.outbox import tell_owner_once
-from wakeful.runs import guards, queries, sessions, state
+from wakeful.runs import checkouts, guards, queries, sessions, state
 from wakeful.runs.availability import room_of
 from wakeful.runs.record import record
 from wakeful.runs.set_aside import set_aside
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 AGENTS_AT_ONCE = 16
 PUT_OFF_AT_ONCE = 500
+CHECKOUT_RECHECK = timedelta(seconds=2)
 LARGEST_PULL = 16 * 1024 * 1024
 """One claim of a pulling worker holds up to this much of events' data, or else one event."""
 
@@ -116,7 +117,10 @@ def _advance(
     if starting and starting[0].agent.pull:
         starting = _within_largest_pull(starting)
     places = sessions.places_of(starting)
-    return record([*steps, *(state.start(run, *places[run.id], now) for run in starting)])
+    waiting = checkouts.kept_waiting(starting, places)
+    steps += [state.put_off(run, WaitingFor.CHECKOUT, now + CHECKOUT_RECHECK) for run in waiting]
+    steps += [state.start(run, places[run.id], now) for run in starting if run not in waiting]
+    return record(steps)
 
 
 def _next_in_line(agents: Collection[Agent], limit: int, now: datetime) -> list[str]:

@@ -11,7 +11,7 @@ from wakeful.conversations.queries import new_message
 from wakeful.conversations.threads import by_hand
 from wakeful.runners.coding.base import SESSION_NOTE
 from wakeful.runners.outcomes import Reply
-from wakeful.runs import queries
+from wakeful.runs import changes, queries
 from wakeful.runs.state import FAILED
 
 
@@ -40,6 +40,7 @@ def _notice(run: Execution, notes: list[str], now: datetime) -> Post | None:
     news = (
         [f"{run.agent} could not answer. {run.error}"] if has_failed and not run.wakeup_id else []
     )
+    news += filter(None, [changes.in_words(run.changes)])
     if not (news or notes):
         return None
     text = " ".join([*news, *notes, by_hand(run.resume_command)]).strip()
@@ -67,7 +68,13 @@ def _addressed(run: Execution, reply: Post) -> Post:
     if (person := _person_of(run)) is None:
         return reply
     finder = [f"Found by {run.agent.name}."] if run.silent else []
-    footer = "\n".join([*finder, *(run.notes or ()), by_hand(run.resume_command)]).strip()
+    lines = [
+        *finder,
+        changes.in_words(run.changes),
+        *(run.notes or ()),
+        by_hand(run.resume_command),
+    ]
+    footer = "\n".join(filter(None, lines))
     about = _about(run, Severity.WARNING if run.silent else Severity.INFO)
     return replace(reply, notify=person, about=replace(about, footer=footer))
 

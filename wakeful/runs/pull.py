@@ -96,9 +96,7 @@ def complete(caller: Caller, run: Execution, body: bytes, content_type: str) -> 
         reap(now, id=run.pk)
     is_held = (attempt.pk, attempt.attempt) in still_held([attempt])
     if is_held:
-        outcome = async_to_sync(calls.accept)(
-            run, outcome, secrets_of(run.agent, token_for(attempt))
-        )
+        outcome = async_to_sync(calls.accept)(run, outcome, secrets_of(run, token_for(attempt)))
         is_held = bool(settle([(attempt, outcome)], now))
         dispatchers.notify()
     run = find_execution(caller, run.pk)

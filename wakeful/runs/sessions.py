@@ -3,34 +3,63 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Q
 
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Conversation, Execution, ThreadSession
+from wakeful.git import folder_at, repository_of
 from wakeful.markup import as_code
 from wakeful.runners.brief import Said
-from wakeful.runners.outcomes import Session, Usage
+from wakeful.runners.outcomes import Attempt, Session, Usage
+from wakeful.runners.table import PRESETS
 from wakeful.runs import queries
+from wakeful.runs.state import Place
 from wakeful.timing import rfc3339
+from wakeful.wakeups.options import REMINDER
 
-
-class Place(NamedTuple):
-    directory: str | None = None
-    session: str | None = None
+MOST_RUNS = 20
+"""After so many runs with no word from its person, a thread starts a session again."""
 
 
 class Past(NamedTuple):
-    """What a session that is resumed has used, and the last reply that it gave here."""
+    """What a run's thread has behind it."""
 
+    thread: ThreadSession | None = None
     totals: Usage = Usage()
+    """What the session that it resumes has used."""
     last_turn: Said | None = None
+    """The last reply that this session gave here."""
+    followed_size: int = 0
+
+    @property
+    def memory(self) -> dict[str, Any]:
+        return (self.thread and self.thread.memory) or {}
+
+    def must_fork(self, run: Execution, directory: Path, is_in_a_worktree: bool) -> bool:
+        """A person's session is written to only by an ordinary run in the folder that it is in."""
+        if self.thread and run.session == self.thread.followed:
+            has_parted = self.thread.session != run.session
+            return has_parted or is_in_a_worktree or bool(run.model) or run.from_outside
+        return bool(self.thread) and str(directory) != self.memory.get("directory", run.directory)
+
+    def memory_after(self, run: Execution, session: Session | None) -> dict[str, Any]:
+        if not (session and (preset := PRESETS.get(run.agent.runner))):
+            return {}
+        followed = self.thread.followed if self.thread else ""
+        size = self.followed_size
+        if session.id == followed or (session.was_open and run.session != followed):
+            size = preset.size_of(str(run.session))
+        is_the_same = self.thread and session.id == self.thread.session
+        has_news = self.followed_size != self.memory.get("followed_size", 0)
+        runs = self.memory.get("runs", 0) if is_the_same and not has_news else 0
+        return {"followed_size": size, "runs": runs + 1, "model": run.model}
 
 
 def places_of(runs: Sequence[Execution]) -> dict[str, Place]:
     """Find the folder and the session of each attempt that is starting, by the id of its run."""
-    places = dict.fromkeys((run.id for run in runs), Place())
+    places = {run.id: Place(None, None, run.origin, run.from_outside) for run in runs}
     if not (local := [run for run in runs if run.agent.roots or run.agent.command]):
         return places
     here = Conversation.objects.filter(pk__in={run.conversation_id for run in local})
@@ -41,39 +70,51 @@ def places_of(runs: Sequence[Execution]) -> dict[str, Place]:
     earlier = ThreadSession.objects.filter(conversation__in=folders, agent__in=rootless)
     has_worked = set(earlier.values_list("conversation", "agent").distinct())
     local = [r for r in local if r.agent.roots or (r.conversation_id, r.agent_id) in has_worked]
-    stored = _sessions_of_threads(local)
+    marked, stored = _threads_with_outside_text(local), _sessions_of_threads(local)
     for run in local:
-        session = stored[run.id].session if run.id in stored else None
-        session = run.session if _has_its_own_session(run) else session
-        places[run.id] = Place(folders[run.conversation_id], session or None)
+        row = stored.get(run.id)
+        origin = run.origin or (row and row.thread_id and (row.memory or {}).get("origin")) or None
+        session = run.session if _has_its_own_session(run) else row and _session_for(run, row)
+        directory = folder_at(Path(str(folders[run.conversation_id])), origin)
+        from_outside = run.from_outside or run.thread_id in marked
+        places[run.id] = Place(str(directory), session or None, origin, from_outside)
     return places
 
 
 def pasts_of(runs: Sequence[Execution]) -> dict[str, Past]:
-    """Find the past of each run that resumes a session."""
-    resuming = [run for run in runs if run.session]
-    stored, pasts = _sessions_of_threads(resuming), {}
-    turns = queries.last_turn([(run.conversation_id, run.session, run.id) for run in resuming])
-    for run, rows in zip(resuming, turns, strict=True):
-        totals = Usage(**stored[run.id].totals) if run.id in stored else Usage()
-        if _has_its_own_session(run):
-            totals = Usage(run.cost_usd, run.input_tokens, run.output_tokens)
+    """Find the past of each run in a folder."""
+    stored, pasts = _sessions_of_threads(local := [run for run in runs if run.directory]), {}
+    turns = queries.last_turn([(run.conversation_id, run.session or "", run.id) for run in local])
+    for run, rows in zip(local, turns, strict=True):
+        row = None if _has_its_own_session(run) else stored.get(run.id)
+        past = Past(row, followed_size=_size_of_followed(run, row) if row else 0)
         said = (Said(author=run.agent.name, text=text, sent_at=rfc3339(at)) for text, at in rows)
-        pasts[run.id] = Past(totals, next(said, None))
+        if row and run.session == row.session:
+            past = past._replace(totals=Usage(**row.totals), last_turn=next(said, None))
+        elif run.session and not row:
+            past = past._replace(totals=Usage(run.cost_usd, run.input_tokens, run.output_tokens))
+        pasts[run.id] = past
     return pasts
 
 
-def remember(used: Sequence[tuple[Execution, Session]]) -> None:
-    """Have each thread go on in the session that its run used, which may be a fork or a new one."""
-    used = [(run, session) for run, session in used if not _has_its_own_session(run)]
+def remember(attempts: Sequence[tuple[Execution, Attempt]]) -> None:
+    """Have each thread go on in the session that its run used, which may be a fork or a new one.
+
+    Each run is as it was when it started.
+    """
+    used = [(r, a) for r, a in attempts if (a.session or a.memory) and not _has_its_own_session(r)]
     stored, new = _sessions_of_threads([run for run, _ in used]), []
-    for run, session in used:
+    for run, attempt in used:
         if not (row := stored.get(run.id)):
             place = {"conversation_id": run.conversation_id, "thread_id": run.thread_id}
             new.append(row := ThreadSession(agent_id=run.agent_id, **place))
-        row.session, row.totals = session.id, asdict(session.totals)
+        row.memory = (row.memory or {}) | (attempt.memory or {})
+        if session := attempt.session:
+            row.followed = (session.was_open and run.session) or row.followed
+            row.session, row.totals = session.id, asdict(session.totals)
     if used:
-        ThreadSession.objects.bulk_update(stored.values(), ["session", "totals"])
+        columns = ["session", "totals", "followed", "memory"]
+        ThreadSession.objects.bulk_update(stored.values(), columns)
         ThreadSession.objects.bulk_create(new, ignore_conflicts=True)
 
 
@@ -86,17 +127,55 @@ def fault_of_folder(agent: Agent, directory: str) -> str:
         if not folder.is_dir():
             raise NotADirectoryError
     except (FileNotFoundError, NotADirectoryError):
-        return f"Its folder {as_code(folder)} is gone."
+        return (
+            f"Its folder {as_code(folder)} is gone. If it was moved, run `wakeful moved-from "
+            "OLD_PATH` in the new one."
+        )
     except (OSError, RuntimeError):
         return f"Its folder {as_code(folder)} can't be opened."
-    if not agent.may_work_in(folder):
+    if not (agent.may_work_in(folder) or agent.may_work_in(repository_of(folder))):
         return f"The folder {as_code(folder)} is outside the roots of {agent}."
     return ""
 
 
+def _session_for(run: Execution, row: ThreadSession) -> str:
+    """Choose between the thread's session, the person's that it follows, and a new one."""
+    memory = row.memory or {}
+    if row.followed and _size_of_followed(run, row) != memory.get("followed_size", 0):
+        return row.followed
+    # A session keeps the model that it last had, so another model needs another session.
+    if memory.get("model", run.model) != run.model:
+        return row.followed
+    if memory.get("runs", 0) >= MOST_RUNS:
+        return "" if row.followed == row.session else row.followed
+    return row.session or row.followed
+
+
+def _size_of_followed(run: Execution, row: ThreadSession) -> int:
+    preset = PRESETS.get(run.agent.runner)
+    return preset.size_of(row.followed) if preset and row.followed else 0
+
+
 def _has_its_own_session(run: Execution) -> bool:
-    """A run that is to see no history starts a session, and uses it only for its own retries."""
-    return run.history_limit == 0
+    """Whether the run starts a session, and uses it only for its own retries. One that is to see
+    no history does, and so does a job that has no thread to keep its session apart.
+    """
+    is_a_job = run.from_outside or (run.wakeup_id and run.triggered_by != REMINDER)
+    return run.history_limit == 0 or bool(is_a_job and not run.thread_id)
+
+
+def _threads_with_outside_text(starting: Sequence[Execution]) -> set[str]:
+    """Mark the threads that these runs bring a stranger's text into, and find all that have one."""
+    in_threads = [run for run in starting if run.thread_id]
+    for run in in_threads:
+        if run.from_outside:
+            ThreadSession.objects.update_or_create(
+                thread_id=run.thread_id,
+                agent_id=run.agent_id,
+                defaults={"from_outside": True, "conversation_id": run.conversation_id},
+            )
+    rows = ThreadSession.objects.filter(thread__in={run.thread_id for run in in_threads})
+    return set(rows.filter(from_outside=True).values_list("thread", flat=True))
 
 
 def _sessions_of_threads(runs: Sequence[Execution]) -> dict[str, ThreadSession]:

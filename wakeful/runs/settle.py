@@ -7,10 +7,11 @@ from django.db import transaction
 
 from wakeful.conversations.discussions import lock_for
 from wakeful.conversations.models import Execution
-from wakeful.db.faults import isolating
+from wakeful.db import clock
+from wakeful.db.faults import if_possible, isolating
 from wakeful.notifications.outbox import announce, clear_findings
-from wakeful.runners.outcomes import Failed, Limited, Lost, Outcome, Reply, timed_out
-from wakeful.runs import guards, outages, queries, sessions, state
+from wakeful.runners.outcomes import Attempt, Failed, Limited, Lost, Outcome, Reply, timed_out
+from wakeful.runs import guards, inbox, outages, queries, sessions, state
 from wakeful.runs.availability import is_refusal
 from wakeful.runs.follow import follow_runs, lock_wakeups_of
 from wakeful.runs.posts import all_clears, posts_of
@@ -44,6 +45,21 @@ def settle(
             results[start : start + AT_ONCE], lambda some: _settle(some, now, lapsed_by), on_fault
         )
     ]
+
+
+def note_cut_off(run: Execution, attempt: Attempt) -> None:
+    """Record the session, the cost and the changes of an attempt that was stopped."""
+
+    @transaction.atomic
+    def note() -> None:
+        for row in Execution.objects.filter(pk=run.pk, attempt=run.attempt).locked():
+            row.agent = run.agent
+            record([state.add_report(row, attempt)])
+            sessions.remember([(run, attempt)])
+            if cost := attempt.usage.cost_usd:
+                guards.count_costs([(row, cost)], clock.now())
+
+    if_possible(note)
 
 
 def reap(now: datetime, **which: str) -> int:
@@ -113,7 +129,7 @@ def _settle(
     settled = list(zip(runs, (outcome for _, outcome in held), strict=True))
     answers = {run.id: outcome for run, outcome in settled if isinstance(outcome, Reply)}
     _conclude([run for run in runs if run.finished_at], answers, wakeups, now)
-    sessions.remember([(run, outcome.session) for run, outcome in settled if outcome.session])
+    sessions.remember(held)
     guards.count_costs([(run, o.usage.cost_usd) for run, o in settled if o.usage.cost_usd], now)
     outages.report_limits(settled, agents, now)
     outages.report_long_troubles(settled, singled_out, now)
@@ -129,6 +145,7 @@ def _conclude(
     """Post what these runs have to say, and have their wake-ups, which are locked, follow."""
     posts = posts_of(ended, now)
     announce(posts)
+    inbox.tell_of(ended)
     replies.end_answered(wakeups, [post.message for post in posts], now)
     clear_findings(all_clears(ended, answers), now)
     follow_runs(wakeups, ended, answers, now)

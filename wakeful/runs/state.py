@@ -8,14 +8,24 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import wraps
 from operator import itemgetter
-from typing import Concatenate, NamedTuple, ParamSpec
+from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 from django.conf import settings
 
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.models.execution import SINGLED_OUT
 from wakeful.conversations.posting import storable
-from wakeful.runners.outcomes import Deferred, Failed, Limited, Lost, Outcome, Reply, Unreachable
+from wakeful.git import Origin
+from wakeful.runners.outcomes import (
+    Attempt,
+    Deferred,
+    Failed,
+    Limited,
+    Lost,
+    Outcome,
+    Reply,
+    Unreachable,
+)
 from wakeful.runs.availability import end_of_limit, longest_wait
 from wakeful.wakeups.transitions import IllegalTransition
 from wakeful.words import duration_in_words, in_words, sentences
@@ -51,12 +61,24 @@ class State(NamedTuple):
 
     directory: str | None
     session: str | None
+    origin: Origin | None
+    from_outside: bool
+    changes: dict[str, Any] | None
     reply: str
     error: str
     notes: list[str] | None
     cost_usd: float | None
     input_tokens: int | None
     output_tokens: int | None
+
+
+class Place(NamedTuple):
+    """The columns that a run is given as it starts."""
+
+    directory: str | None
+    session: str | None
+    origin: Origin | None
+    from_outside: bool
 
 
 class Step(NamedTuple):
@@ -89,7 +111,7 @@ def starts_from(
 
 
 @starts_from(QUEUED)
-def start(run: Execution, directory: str | None, session: str | None, now: datetime) -> State:
+def start(run: Execution, place: Place, now: datetime) -> State:
     deadline = now + timedelta(seconds=run.time_limit)
     return state_of(run)._replace(
         status=RUNNING,
@@ -98,8 +120,7 @@ def start(run: Execution, directory: str | None, session: str | None, now: datet
         deferred=False,
         first_tried_at=run.first_tried_at or now,
         started_at=now,
-        directory=directory,
-        session=session,
+        **place._asdict(),
     )
 
 
@@ -132,6 +153,12 @@ def finish(
         error = sentences(state.error, "It is not tried again, since its wake-up was stopped.")
         return _ended(state, CANCELLED, error, now)
     return state
+
+
+@starts_from(*Execution.Status)
+def add_report(run: Execution, attempt: Attempt) -> State:
+    """An attempt that was stopped has ended, and has told what it used and changed."""
+    return _with_report(state_of(run), attempt)
 
 
 @starts_from(QUEUED)
@@ -181,13 +208,15 @@ def tried_for(run: Execution | State, now: datetime) -> timedelta:
     return now - (run.first_tried_at or now)
 
 
-def _with_report(state: State, outcome: Outcome) -> State:
+def _with_report(state: State, outcome: Attempt) -> State:
     """Add what the attempt used and noted to what earlier attempts did."""
     for name, used in vars(outcome.usage).items():
         if used is not None:
             state = state._replace(**{name: round((getattr(state, name) or 0) + used, 9)})
     if outcome.session:
         state = state._replace(session=outcome.session.id)
+    if outcome.changes:
+        state = state._replace(changes=outcome.changes)
     if outcome.notes:
         notes = dict.fromkeys([*(state.notes or ()), *map(storable, outcome.notes)])
         state = state._replace(notes=list(notes)[-MOST_NOTES:])

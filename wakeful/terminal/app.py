@@ -44,7 +44,7 @@ GROUPS = {
         *(steering.approve, steering.deny, steering.transfer),
     ],
     "Look back": [records.report, records.audit],
-    "Files and the shell": [files.export, files.apply, completion],
+    "Files and the shell": [files.export, files.apply, setting.moved_from, completion],
 }
 COMMANDS = {str(command.name): command for group in GROUPS.values() for command in group}
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from urllib.parse import quote as in_url
 
 from wakeful.errors import Conflict, NotFound, Refusal, quote
+from wakeful.git import repository_of, root_above
 from wakeful.host import home_folder
 from wakeful.terminal import server
-from wakeful.terminal.server import Json
+from wakeful.terminal.server import Json, current_folder
 from wakeful.words import listed
 
 ENDED = ("fired", "failed", "cancelled")
@@ -19,6 +20,8 @@ LEAST_START = 3
 MOST_CANDIDATES = 20
 NEW_FOLDER = "con_none"
 """Stands for the conversation of a folder that has none yet, since looking should not make one."""
+
+_repository_of = cache(repository_of)
 
 
 @cache
@@ -36,14 +39,26 @@ def conversation_here(typed: str | None) -> str | None:
     """The id of the one that was typed, or else, in a root, of this folder's."""
     if typed is not None:
         return _conversation_called(typed)
-    if here := [id for id, each in conversations().items() if each["directory"] == _folder()]:
-        return None if _own_agent() else here[0]
+    by_folder = {each["directory"]: id for id, each in conversations().items()}
+    if here := by_folder.get(current_folder()) or by_folder.get(str(_repository())):
+        return None if _own_agent() else str(here)
     return NEW_FOLDER if _is_in_a_root() else None
+
+
+def conversations_here(typed: str | None) -> list[str | None]:
+    """That conversation, and with none typed those that other subfolders of its repository have."""
+    here = conversation_here(typed)
+    if not here or typed is not None or not root_above(_repository()):
+        return [here]
+    folders = {id: Path(each["directory"] or "/") for id, each in conversations().items()}
+    return list(
+        dict.fromkeys([here, *(i for i, f in folders.items() if root_above(f) == _repository())])
+    )
 
 
 def conversation_to_post_in(typed: str | None) -> str:
     if (found := conversation_here(typed)) == NEW_FOLDER:
-        return open_folder(_folder())
+        return open_folder(current_folder())
     if found:
         return found
     mine = list(conversations().values())
@@ -54,8 +69,8 @@ def conversation_to_post_in(typed: str | None) -> str:
     raise Refusal(f"Say in which conversation, with --in. {_choices()}")
 
 
-def open_folder(directory: str) -> str:
-    opened = server.post("folder", {"directory": directory})
+def open_folder(directory: str, moved_from: str | None = None) -> str:
+    opened = server.post("folder", {"directory": directory, "moved_from": moved_from})
     conversations()[opened["id"]] = opened
     return str(opened["id"])
 
@@ -75,6 +90,8 @@ def find(reference: str, typed_conversation: str | None = None) -> Json:
         case []:
             near = get_close_matches(reference, complete_wakeup(None, None, ""), n=1)
             hint = f"Did you mean {near[0]}?" if near else "Try `wakeful ls --all`."
+            if elsewhere := _named(reference, "active", None):
+                hint = f"One is elsewhere: add --in {name_of(elsewhere[0]['conversation'])}"
             raise NotFound(f"Nothing has the id or name {quote(reference)}. {hint}")
         case candidates:
             lines = "".join(f"\n  {_candidate(each)}" for each in candidates[:MOST_CANDIDATES])
@@ -120,11 +137,11 @@ def _candidates(reference: str, within: str | None) -> list[Json]:
     exact = [each for each in by_id if each["id"] == reference.lower()]
     if exact and exact[0]["status"] not in ENDED:
         return exact
-    here = within or conversation_here(None)
+    here, *nearby = [within] if within else conversations_here(None)
 
     def in_reach(found: list[Json]) -> list[Json]:
-        others = [e for e in found if e["conversation"] != here and is_a_folder(e["conversation"])]
-        return [each for each in found if not (here and each in others)]
+        others = {e["conversation"] for e in found if is_a_folder(e["conversation"])}
+        return [e for e in found if not here or e["conversation"] not in others - {here, *nearby}]
 
     for scope in dict.fromkeys([here, within]):
         if named := in_reach(_named(reference, "active", scope) or _named(reference, "all", scope)):
@@ -172,14 +189,12 @@ def _own_agent() -> str | None:
 
 
 def _is_in_a_root() -> bool:
-    here = Path(_folder())
+    here = Path(current_folder())
     if not server.access().is_owners or here.is_relative_to(home_folder().resolve()):
         return False
-    return any(here.is_relative_to(r) for agent in server.every("agents") for r in agent["roots"])
+    roots = [root for agent in server.every("agents") for root in agent["roots"]]
+    return any(folder.is_relative_to(root) for folder in (here, _repository()) for root in roots)
 
 
-def _folder() -> str:
-    try:
-        return str(Path.cwd())
-    except FileNotFoundError:
-        return ""
+def _repository() -> Path:
+    return _repository_of(Path(current_folder()))

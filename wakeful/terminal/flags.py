@@ -53,6 +53,9 @@ FIELDS = {
     "model": ("MODEL", "For its runs."),
     "timeout_seconds": ("LENGTH", "The time-out of each run; at most its agent's."),
     "allowed_tools": ("TOOLS", "The only tools that its runs may use, with commas between."),
+    "allow": ("RULE", "Let its runs do this, such as Edit. Repeat it. For operators."),
+    "pass_env": ("NAME", "Hand its runs this variable of the server's. Repeat it."),
+    "worktree": ("auto|always|never", "When its runs get a git worktree of their own."),
     "retries": ("N", "Further tries after the agent's own error."),
     "on_event": ("EVENT", "Fire each time that this event comes."),
     "match": ("PATH=VALUE", "Only if its data has this. Repeat it, or give JSON."),
@@ -71,6 +74,7 @@ FOR_EDIT = FIELDS | {
     "text": ("TEXT", "The task, taken as it is."),
     "discussion_seconds": ("LENGTH", "A timer's: how long agents may then talk."),
 }
+REPEATED = "match", "allow", "pass_env"
 CLEARED_BY = {"model": "", "mentions": [], "unless_reply": False}
 """The other fields are cleared by null."""
 
@@ -98,7 +102,7 @@ def takes_fields(fields: dict[str, tuple[str, str]]) -> Callable[[Handler], Hand
         for field, (value, help) in reversed(fields.items()):
             flag = flag_of(field)
             names = {flag, flag.removesuffix("-seconds")} if value else {f"{flag}/--no-{flag[2:]}"}
-            how: Json = {"multiple": True} if field == "match" else {"default": None}
+            how: Json = {"multiple": True} if field in REPEATED else {"default": None}
             click.option(*sorted(names), field, metavar=value, help=help, **how)(with_flags)
         return with_flags
 
@@ -111,6 +115,7 @@ def _as_sent(typed: Json) -> Json:
     is_pairs = given and all("=" in each and not each.lstrip().startswith("{") for each in given)
     pairs = (each.partition("=")[::2] for each in given)
     typed["match"] = grouped(pairs) if is_pairs else ",".join(given) if given else None
+    typed |= {name: ",".join(typed[name]) if typed[name] else None for name in REPEATED[1:]}
     for name, value in typed.items():
         if value == "":
             sent[name] = CLEARED_BY.get(name)

@@ -5,14 +5,16 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from http.client import HTTPException
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.error import HTTPError
+from urllib.parse import quote as in_url
 from urllib.parse import urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, OpenerDirector, ProxyHandler, Request, build_opener
 
 from wakeful import exact_json
 from wakeful.errors import Refusal, TooLarge, Unavailable, quote
-from wakeful.host import home_folder, read_access
+from wakeful.host import FOLDER_HEADER, home_folder, read_access
 
 Json = dict[str, Any]
 
@@ -55,6 +57,13 @@ def access() -> Access:
     return Access(host.url, token or host.token, is_owners=not token)
 
 
+def current_folder() -> str:
+    try:
+        return str(Path.cwd())
+    except FileNotFoundError:
+        return ""
+
+
 def get(path: str, **query: object) -> Any:
     return call("GET", _with_query(path, query))[0]
 
@@ -74,10 +83,12 @@ def every(path: str, **query: object) -> Iterator[Json]:
 
 def call(method: str, path: str, body: Json | None = None) -> tuple[Any, str | None]:
     """The answer, and the address of its next page. `path` is under /api, unless it is absolute."""
-    url, token, _ = access()
+    url, token, is_owners = access()
     data = None if body is None else exact_json.dumps(body).encode()
     TooLarge.check(data or b"")
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    if is_owners:
+        headers[FOLDER_HEADER] = in_url(current_folder(), errors="replace")
     address = url + (path if path.startswith("/") else f"/api/{path}")
     try:
         status, text, link = _send(Request(address, data, headers, method=method))

@@ -23,6 +23,7 @@ TIMES = ("at", "fire_at", "until", "paused_until", "starts_at")
 CALLED = {"description": "rule", "fire_at": "next time"}
 IN_DESCRIPTION = ("on_event", "match", "after", "until_done", "back_to_back")
 WIDE = 110
+MOST_CHANGES = 10
 OTHER_WAYS = (
     (r"say `!cancel_run (\w+)`, or POST \S+", r"run `wakeful cancel \1`."),
     (r"`!(\w+ \w+_\w+)`", r"`wakeful \1`"),
@@ -80,7 +81,8 @@ def show_events(events: list[Json]) -> None:
 
 def show_confirmation(headline: str, wakeup: Json) -> None:
     show(text(headline, "bold"), f" {title(wakeup)} in {name_of(wakeup['conversation'])}")
-    facts = [("Task", text_of(wakeup)), *_timing(wakeup, 3), ("Options", _options(wakeup))]
+    facts = [("Task", text_of(wakeup)), *_timing(wakeup, 3)]
+    facts += [("Branch", wakeup["branch"] or ""), ("Options", _options(wakeup))]
     output.show_facts([*facts, ("Changed", changes(wakeup["changed"] or {}))], indent=2)
     warn(wakeup["warnings"])
 
@@ -100,6 +102,7 @@ def show_wakeup(wakeup: Json) -> None:
         ("Wakes", ", ".join(wakeup.get("mentions", [wakeup.get("agent")]))),
         ("In", name_of(wakeup["conversation"])),
         ("Folder", conversations().get(wakeup["conversation"], {}).get("directory", "")),
+        ("Branch", wakeup["branch"] or ""),
         ("Options", _options(wakeup)),
         ("Pace", wakeup["estimate"]),
         ("Set", f"{wakeup['kind']} by {wakeup['created_by']}, {moment(wakeup['created_at'])}"),
@@ -151,11 +154,29 @@ def show_run(run: Json, subject: str) -> None:
         (run["reply"], ""),
         ("(nothing to report)" if is_mute else "", "dim"),
         ("" if run["waiting_for"] and run["error"] in notes else run["error"], "red"),
+        (_changes_of(run["changes"]), "cyan"),
         (notes, "yellow"),
         (hint and f"To {hint} it: wakeful {hint} {run['id']}", "dim"),
     ):
         if words:
             show(text(words, style), indent=2)
+
+
+def show_worktrees(worktrees: list[Json]) -> None:
+    for each in worktrees:
+        show(text(each["branch"], "cyan"), line(f" of {each['repository']}"), indent=2)
+        output.console().print(line(f"    {each['path']}", "dim"), soft_wrap=True)
+
+
+def _changes_of(changes: Json | None) -> str:
+    if not (changes and (changes["commits"] or changes["files"])):
+        return ""
+    where = "a worktree" if changes["worktree"] else "your checkout"
+    commits = [f"  {each['id'][:7]} {each['subject']}" for each in changes["commits"]]
+    files = [f"  {f['path']} +{f['added'] or 0} -{f['removed'] or 0}" for f in changes["files"]]
+    headline = f"Changed on {changes['branch'] or 'a detached head'}, in {where}:"
+    more = ["  …"] if commits[MOST_CHANGES:] or files[MOST_CHANGES:] else []
+    return "\n".join([headline, *commits[:MOST_CHANGES], *files[:MOST_CHANGES], *more])
 
 
 def show_firing(firing: Json) -> None:
@@ -199,7 +220,7 @@ def _options(wakeup: Json) -> str:
     told += [*RULES, *IN_DESCRIPTION, "after_result"]
     overlap = "skip" if wakeup["kind"] == "schedule" and wakeup["runs_per_day"] else "allow"
     overlap = overlap if wakeup.get("recurring", True) else wakeup["overlap"]
-    usual = {"overlap": overlap, "quiet_mode": "skip", "retries": 0}
+    usual = {"overlap": overlap, "quiet_mode": "skip", "retries": 0, "worktree": "auto"}
     words = []
     for name in FOR_EDIT:
         given, label = wakeup.get(name), name.removesuffix("_seconds").replace("_", " ")

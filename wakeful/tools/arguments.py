@@ -25,7 +25,8 @@ NOTHING = ("null", "none", "undefined", "n/a")
 
 def schema_of(arguments: type[Input], described: Collection[str] | None = None) -> dict[str, Any]:
     """Plain JSON Schema, without the unions that some models' servers refuse."""
-    fields = arguments._declared_fields
+    declared = arguments._declared_fields.items()
+    fields = {name: field for name, field in declared if not hasattr(field, "is_for_operators")}
     properties = {name: _property(field) for name, field in fields.items()}
     for name in properties.keys() - set(properties if described is None else described):
         properties[name].pop("description", None)

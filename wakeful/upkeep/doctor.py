@@ -17,6 +17,7 @@ from wakeful.bridges import health
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.queries import pauses_beyond
 from wakeful.db import clock
+from wakeful.host import read_access
 from wakeful.markup import as_code
 from wakeful.members import connections
 from wakeful.notifications.models import FAILING_AFTER, Channel
@@ -29,7 +30,7 @@ from wakeful.upkeep.folder import DATABASE, snapshot_time
 from wakeful.upkeep.health import overdue_runs
 from wakeful.upkeep.setup import unknown_settings
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
-from wakeful.words import counted
+from wakeful.words import counted, listed
 
 Complaints = Iterator[str]
 LEAST_FREE_BYTES = 200 * 2**20
@@ -93,13 +94,23 @@ def wakeups() -> Complaints:
 
 
 def agents() -> Complaints:
+    server = read_access(settings.WAKEFUL_HOME)
+    needed = connections.variables_for_agents()
+    lacking = [n for n in needed if server and server.variables and n not in server.variables]
+    if lacking and Heartbeat.objects.working(clock.now())["pollers"]:
+        yield (
+            f"This shell has {listed(lacking)}, but the running server does not, so nor do its "
+            "runs. Restart it from here, or repeat `wakeful service install`."
+        )
     for agent in Agent.objects.active():
         preset = PRESETS.get(agent.runner)
         if agent.runner_class is NoRunner and Wakeup.objects.all().active().filter(agent=agent):
             yield f"{agent} has reminders, but no runner to be woken by."
         if agent.command and not shutil.which(agent.command[0]):
             yield f"The program of {agent}, {agent.command[0]}, is not found."
-        elif preset and (advice := preset.registry_of(agent.command).sign_in_advice()):
+        elif preset and (
+            advice := preset.registry_of(agent.command, agent.pass_env).sign_in_advice()
+        ):
             yield f"The program of {agent} is not signed in. {advice}"
         put_off = Execution.objects.put_off().filter(agent=agent).exclude(error="")
         if warnings := agent.warnings(clock.now()):

@@ -25,6 +25,7 @@ from wakeful.events.models import Event
 from wakeful.members.erasure import empty_write_ahead_log
 from wakeful.members.removal import finish_removals
 from wakeful.notifications.models import Channel, Notification
+from wakeful.runs import inbox
 from wakeful.wakeups.models import Change, Firing, IdempotencyKey, Spending, Status, Wakeup
 from wakeful.wakeups.operations.idempotency import KEY_LIFETIME
 
@@ -45,6 +46,7 @@ def prune() -> int:
             time.sleep(BREATH_SECONDS)
     _remove_erased_workspaces()
     finish_removals()
+    inbox.forget_old()
     transaction.on_commit(empty_write_ahead_log)
     return pruned
 

@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from django.conf import settings
+from dotenv import set_key
 from platformdirs import user_config_path
 
-from wakeful.accounts.models import Agent, ModelAlias
+from wakeful.accounts.models import Agent
 from wakeful.errors import Refusal, quote
 from wakeful.host import host_variables, read_access, variables_in_file
-from wakeful.members.connections import settings_in_shell
-from wakeful.runners.command import CommandRunner
+from wakeful.members.connections import settings_in_shell, variables_for_agents
 from wakeful.words import listed
 
 LOCALE = ("LANG", "LC_ALL", "TZ")
@@ -135,11 +135,8 @@ def install(host: str, port: int) -> Iterator[str]:
     manager.file.touch(0o600)  # A setting may hold the database's password.
     manager.file.write_bytes(manager.definition(command, _variables()))
     yield f"Wrote {manager.file}"
-    if missing := _secrets_in_shell():
-        yield (
-            f"The service will not have {listed(missing)} from this shell. "
-            f"If your agents need that, put it in {settings.WAKEFUL_HOME / '.env'}"
-        )
+    if saved := _save_variables():
+        yield f"Saved {listed(saved)} from this shell in {settings.WAKEFUL_HOME / '.env'}"
     try:
         manager.start()
     except Refusal as refusal:
@@ -187,13 +184,16 @@ def _variables() -> dict[str, str]:
     return {"WAKEFUL_HOME": str(settings.WAKEFUL_HOME), "PATH": path} | locale | settings_in_shell()
 
 
-def _secrets_in_shell() -> list[str]:
-    """Variables that agents or models need, and that are set in this shell but not in `.env`."""
-    names = set(ModelAlias.objects.values_list("key_variable", flat=True))
-    for agent in Agent.objects.active():
-        if issubclass(runner := agent.runner_class, CommandRunner):
-            names |= {*runner.own_variables, *agent.pass_env}
-    return sorted(names & os.environ.keys() - variables_in_file(settings.WAKEFUL_HOME).keys())
+def _save_variables() -> list[str]:
+    """Put what agents need from this shell in `.env`, which the service reads. Gives the names."""
+    file, in_file = settings.WAKEFUL_HOME / ".env", variables_in_file(settings.WAKEFUL_HOME)
+    # These belong to one login, so a saved value would be wrong at the next.
+    names = set(variables_for_agents()) - {"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS"}
+    new = sorted(name for name in names if in_file.get(name) != os.environ[name])
+    for name in new:
+        file.touch(0o600)
+        set_key(file, name, os.environ[name])
+    return new
 
 
 def _unit_word(text: str) -> str:

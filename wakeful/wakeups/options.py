@@ -1,5 +1,6 @@
 """Every option of a wake-up, declared once. Its input, output, wording and form field follow."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from wakeful.api.inputs import (
     Text,
     Values,
 )
+from wakeful.conversations.models import WorktreeMode
 from wakeful.errors import Invalid, about, quote
 from wakeful.events.inputs import EventName, MatchField
 from wakeful.events.matching import match_in_words
@@ -157,6 +159,27 @@ class Word(Text):
         return word
 
 
+class Grant(Several):
+    """A list that only an operator sets. No tool offers it."""
+
+    is_for_operators = True
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(data) or None
+
+
+class Variable(Text):
+    def to_internal_value(self, data: Any) -> str:
+        name = super().to_internal_value(data)
+        if not re.fullmatch(r"(?ai)(?!wakeful_)[a-z_]\w{0,99}", name):
+            shown = quote(name.partition("=")[0])
+            raise serializers.ValidationError(
+                f"{shown} can't be passed. Give a variable's name alone, and none of Wakeful's own."
+            )
+        return name
+
+
+GRANTS = "allow", "pass_env"
 CLEARABLE: dict[str, Any] = {"required": False, "allow_null": True}
 
 
@@ -285,6 +308,26 @@ OPTIONS = (
             child=Word(), max_length=100, help_text="The only tools its runs may use.", **CLEARABLE
         ),
         words=lambda names: ", ".join(names) or "none",
+    ),
+    Option(
+        "allow",
+        "Allowed to",
+        Grant(
+            child=Word(), max_length=100, help_text="Permission rules for its runs.", **CLEARABLE
+        ),
+        words=", ".join,
+    ),
+    Option(
+        "pass_env",
+        "Variables passed",
+        Grant(child=Variable(), max_length=100, help_text="Passed on to its runs.", **CLEARABLE),
+        words=", ".join,
+    ),
+    Option(
+        "worktree",
+        "Worktree",
+        Choice(WorktreeMode.values, required=False, help_text="Auto: if the checkout is in use."),
+        words=lambda mode: "" if mode == WorktreeMode.AUTO else mode,
     ),
     Option("on_event", "On the event", EventName(help_text="Fire when this comes.", **CLEARABLE)),
     Option(

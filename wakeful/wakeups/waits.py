@@ -28,7 +28,8 @@ def with_waits(runs: Runs) -> Runs:
     running = Execution.objects.running().order_by()
     capacity = Least("agent__capacity", Coalesce("agent__reduced_capacity", "agent__capacity"))
     full = running.values("agent").annotate(count=Count("*")).filter(count__gte=capacity)
-    is_guarded = Q(put_off_for__in=[WaitingFor.PAUSED, WaitingFor.BUDGET], look_at__gt=now)
+    guards = [WaitingFor.PAUSED, WaitingFor.BUDGET, WaitingFor.CHECKOUT]
+    is_guarded = Q(put_off_for__in=guards, look_at__gt=now)
     waits = {
         WaitingFor.USAGE_LIMIT: Q(agent__in=agents.filter(limited_until__gt=now)),
         WaitingFor.AGENT_DOWN: Q(agent__in=agents.filter(down_since__isnull=False)),
@@ -83,6 +84,8 @@ def wait_in_words(run: Execution) -> str:
             return f"It waits while the autonomy of {agent} is off."
         case WaitingFor.PAUSED:
             return f"It waits while its {run.triggered_by} is paused."
+        case WaitingFor.CHECKOUT:
+            return "It waits for another run that may write in its folder to end."
         case WaitingFor.WORKER:
             return agent.absence(clock.now()) or "It waits for a worker to take it."
     return ""

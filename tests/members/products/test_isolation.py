@@ -61,6 +61,7 @@ ROUTES = [
     ("POST wakeups/apply", {"timer": [TIMER | THEIRS | {"name": "x"}]}, (400,)),
     ("POST wakeups/apply", {"prune": True}, (400,)),
     ("GET pause", None, NOTHING),
+    ("GET worktrees", None, NOTHING),
     *((f"POST {verb}", {}, REFUSED) for verb in ("pause", "resume")),
     ("GET events", None, NOTHING),
     ("GET events?conversation_key=bob", None, NOTHING),

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import pytest
 from tests.runners.coding.laptop import CurlClient, Laptop
 from tests.runners.coding.scripted_model import Say, Tool
 from tests.support.clients import eventually
+from tests.support.repositories import Repository
 
 ONE_TURN = {
     "claude": ("claude", "-p", "--output-format", "json", "--allowedTools", "mcp__wakeful"),
@@ -28,6 +30,12 @@ class Developer:
 
     def repository(self):
         return self.laptop.repository(f"repo {next(self.numbers)}")
+
+    def git_repository(self):
+        return Repository(self.repository())
+
+    def wakeful(self, *arguments, cwd):
+        return json.loads(self.laptop.run("wakeful", *arguments, "--json", cwd=cwd))
 
     def asks_for(self, message, folder, flags=(), **fields):
         """A session sets a reminder, and ends. Gives the reminder and the session's id."""

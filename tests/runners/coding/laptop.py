@@ -5,10 +5,12 @@ import shutil
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pexpect
+import pyte
 
 from tests.runners.coding.scripted_model import ScriptedModel
 from tests.support.clients import Client, eventually
@@ -25,7 +27,7 @@ test.recv(1)
 """
 URL = "http://127.0.0.1:8000"
 CURL = ("curl", "--silent", "--write-out", "%{http_code}")
-WHERE_IS_THE_CURSOR = "\x1b[6n"
+ROWS, COLUMNS = 60, 160
 CLAUDE_STAYS_HOME = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_TELEMETRY": "1",
@@ -119,18 +121,19 @@ class Laptop:
         self._skip_first_questions(cwd)
         program, *arguments = [*self.enter, *command]
         env = self.env | {"TERM": "xterm"}
-        with pexpect.spawn(program, arguments, timeout=60, cwd=cwd, env=env) as screen:
-            while screen.expect_exact([until, WHERE_IS_THE_CURSOR]):
-                screen.send("\x1b[1;1R")
-            yield screen
+        with pexpect.spawn(program, arguments, cwd=cwd, env=env, dimensions=(ROWS, COLUMNS)) as pty:
+            terminal = Terminal(pty)
+            terminal.wait_for(until)
+            yield terminal
 
     def _skip_first_questions(self, folder):
         trusted = {"projects": {str(folder): {"hasTrustDialogAccepted": True}}}
         state = self.home / ".claude.json"
         before = json.loads(state.read_text()) if state.exists() else {}
         state.write_text(json.dumps(before | trusted | {"hasCompletedOnboarding": True}))
-        with (self.home / ".codex/config.toml").open("a") as config:
-            config.write(f'\n[projects."{folder}"]\ntrust_level = "trusted"\n')
+        if str(folder) not in (config := self.home / ".codex/config.toml").read_text():
+            with config.open("a") as file:
+                file.write(f'\n[projects."{folder}"]\ntrust_level = "trusted"\n')
         (self.home / ".codex/auth.json").write_text('{"OPENAI_API_KEY": "made-up"}')
 
     def serve(self):
@@ -138,6 +141,38 @@ class Laptop:
         self.servers.append(Process([*self.enter, WAKEFUL, "serve"], self.env, log))
         self.servers[-1].wait_for("The cluster is running")
         eventually(lambda: "200" in self.run(*CURL, f"{URL}/health", status=None))
+
+
+class Terminal:
+    """What a person sees of a program that draws on the whole screen."""
+
+    def __init__(self, pty):
+        self.pty, self.screen, self.has_trusted = pty, pyte.Screen(COLUMNS, ROWS), False
+        self.screen.write_process_input = pty.send
+        self.screen.report_device_status = self._report_status
+        self.stream = pyte.ByteStream(self.screen)
+
+    @property
+    def text(self):
+        return " ".join(" ".join(self.screen.display).split())
+
+    def wait_for(self, words):
+        deadline = time.monotonic() + 45
+        while words not in self.text:
+            assert time.monotonic() < deadline, self.text
+            with suppress(pexpect.TIMEOUT):
+                self.stream.feed(self.pty.read_nonblocking(65536, 0.2))
+            if "Trust all and continue" in self.text and not self.has_trusted:
+                self.has_trusted = self.pty.send("\x1b[B\r")
+
+    def say(self, words):
+        self.pty.send(words)
+        self.wait_for(words)
+        time.sleep(0.3)  # Codex takes an Enter that comes at once for part of a paste.
+        self.pty.send("\r")
+
+    def _report_status(self, mode, private=False):
+        pyte.Screen.report_device_status(self.screen, mode)
 
 
 class CurlClient(Client):

@@ -26,6 +26,12 @@ class Shell:
 
 
 @dataclass
+class Write:
+    path: str
+    line: str
+
+
+@dataclass
 class Tool:
     """One of Wakeful's."""
 
@@ -99,6 +105,8 @@ class Anthropic:
                 return self.stream({"type": "text", "text": ""}, type="text_delta", text=text)
             case Shell(command):
                 return self.use("Bash", {"command": command})
+            case Write(path, line):
+                return self.use("Write", {"file_path": path, "content": f"{line}\n"})
             case Tool(name, arguments):
                 return self.use(f"mcp__wakeful__{name}", arguments)
             case Refuse(status):
@@ -143,6 +151,9 @@ class OpenAI:
                 return self.stream(type="message", role="assistant", content=content)
             case Shell(command, more):
                 return self.use("exec_command", {"cmd": command, **more})
+            case Write(path, line):
+                patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
+                return self.use("apply_patch", patch)
             case Tool(name, arguments):
                 return self.use(f"mcp__wakeful__{name}", arguments)
             case Refuse(status):

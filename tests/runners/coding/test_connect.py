@@ -33,6 +33,7 @@ def test_it_is_repeated_checked_and_undone(laptop, program, scope, file):
 
     assert "Removed the agent" in laptop.run("wakeful", "connect", program, "--remove")
     assert ("other" in settings.read_text(), "wakeful" in settings.read_text()) == (True, False)
+    assert list(laptop.home.glob(f".{program}/**/*wakeful*")) == []
 
 
 def test_repeat_keeps_what_codex_was_told_to_approve(laptop):

@@ -103,7 +103,7 @@ def test_denied_tool_is_shown_with_how_to_allow_it(developer):
     assert not (folder / "made").exists()
     advice, flags = {
         "claude": ("`Bash(touch made:*)`", "--allowedTools 'Bash(touch made:*)'"),
-        "codex": ("--sandbox workspace-write", "--sandbox workspace-write"),
+        "codex": ("`Edit` or `network`", "--sandbox workspace-write"),
     }[program]
     assert advice in run["notes"][0]
     assert advice in developer.api.notices(run["conversation"])[-1]
@@ -138,19 +138,6 @@ def test_unknown_session_starts_afresh_and_says_so(developer):
     assert (run["reply"], run["input_tokens"]) == ("Going.", INPUT_TOKENS)
     assert run["session"] not in (None, session)
     assert f"{session} is gone" in developer.api.notices(run["conversation"])[-1]
-
-
-def test_session_that_is_open_is_forked(developer):
-    folder = developer.repository()
-    developer.model.on("Look again", Say("Looked."))
-    reminder, session = developer.asks_for("Look again", folder)
-    with developer.opens(session, folder):
-        run = developer.woken_by(reminder)
-    assert run["reply"] == "Looked."
-    assert run["session"] not in (None, session)
-    assert "forked" in run["notes"][0]
-    assert f"Promised in {folder.name}" in developer.model.asked("Look again")[0].text
-    assert run["input_tokens"] == INPUT_TOKENS
 
 
 def test_time_out_leaves_no_process(developer):

@@ -98,7 +98,7 @@ def hand_over(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpResponse:
     caller, found = _find(caller, id)
     check_may_edit(caller, found)
-    form = EditForm(found, posted(request))
+    form = EditForm(caller, found, posted(request))
     if done := submit(form, lambda _: edit(caller, found, form.changes())):
         changes = [
             f"Changed {each}"
@@ -116,7 +116,7 @@ def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpRe
 @require_POST
 def foresee(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     caller, found = _find(caller, id)
-    form = EditForm(found, request.POST)
+    form = EditForm(caller, found, request.POST)
     with dry_run():
         done = (
             submit(form, lambda _: edit(caller, found, form.changes()))

@@ -4,6 +4,8 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+import wakeful.db.ids
+
 
 def code_waits(apps: Any, schema_editor: Any) -> None:
     runs = apps.get_model("conversations", "Execution").objects
@@ -12,6 +14,12 @@ def code_waits(apps: Any, schema_editor: Any) -> None:
     queued.filter(limited=True).update(put_off_for="usage_limit")
     # A pause cancelled the runs that were queued, so any that is left was asked for during it.
     runs.filter(finished_at=None).update(despite_pause=True)
+
+
+def follow_sessions(apps: Any, schema_editor: Any) -> None:
+    """A thread that began with a notice was made for a person's session."""
+    rows = apps.get_model("conversations", "ThreadSession").objects
+    rows.filter(thread__origin="notice").update(followed=models.F("session"))
 
 
 class Migration(migrations.Migration):
@@ -158,4 +166,134 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
             },
         ),
+        migrations.AddField(
+            model_name="execution",
+            name="allow",
+            field=models.JSONField(
+                help_text="Permission rules that an operator gave it.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="changes",
+            field=models.JSONField(help_text="What it did to its repository.", null=True),
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="from_outside",
+            field=models.BooleanField(
+                db_default=False, default=False, help_text="A stranger's text has led to it."
+            ),
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="origin",
+            field=models.JSONField(
+                help_text="Its folder, branch and commit when it was set.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="pass_env",
+            field=models.JSONField(null=True, verbose_name="variables passed"),
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="worktree",
+            field=models.CharField(
+                choices=[("auto", "Auto"), ("always", "Always"), ("never", "Never")],
+                db_default="auto",
+                default="auto",
+                max_length=8,
+            ),
+        ),
+        migrations.AddField(
+            model_name="threadsession",
+            name="followed",
+            field=models.CharField(
+                blank=True,
+                db_default="",
+                default="",
+                help_text="A person's session. Runs start from it whenever they have said more there.",
+                max_length=100,
+            ),
+        ),
+        migrations.AddField(
+            model_name="threadsession",
+            name="from_outside",
+            field=models.BooleanField(
+                db_default=False,
+                default=False,
+                help_text="A stranger's text has come into the thread.",
+            ),
+        ),
+        migrations.AddField(
+            model_name="threadsession",
+            name="is_for_a_job",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddField(
+            model_name="threadsession",
+            name="memory",
+            field=models.JSONField(
+                help_text="What its next run needs to know of its last.", null=True
+            ),
+        ),
+        migrations.CreateModel(
+            name="Worktree",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", models.TextField(unique=True)),
+                ("repository", models.TextField()),
+                (
+                    "git_dir",
+                    models.TextField(help_text="Its own folder inside the repository's `.git`."),
+                ),
+                ("branch", models.TextField()),
+                (
+                    "base",
+                    models.CharField(
+                        help_text="The commit at which its branch began.", max_length=64
+                    ),
+                ),
+                ("base_branch", models.TextField(null=True)),
+                ("thread_id", wakeful.db.ids.OptionalIdField(max_length=32, null=True)),
+                ("wakeup_id", wakeful.db.ids.OptionalIdField(max_length=32, null=True)),
+                (
+                    "is_made",
+                    models.BooleanField(
+                        default=False, help_text="False until git has finished it."
+                    ),
+                ),
+                ("created_at", models.DateTimeField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="accounts.agent",
+                    ),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="conversations.conversation",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.RunPython(follow_sessions),
     ]

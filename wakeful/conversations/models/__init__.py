@@ -1,8 +1,9 @@
 from wakeful.conversations.models.conversation import Conversation, Discussion, Member
-from wakeful.conversations.models.execution import Execution, RunOptions, WaitingFor
+from wakeful.conversations.models.execution import Execution, RunOptions, WaitingFor, WorktreeMode
 from wakeful.conversations.models.message import Message
 from wakeful.conversations.models.pause import GeneralPause
 from wakeful.conversations.models.session import ThreadSession
+from wakeful.conversations.models.worktree import Worktree
 
 __all__ = [
     "Conversation",
@@ -14,4 +15,6 @@ __all__ = [
     "RunOptions",
     "ThreadSession",
     "WaitingFor",
+    "Worktree",
+    "WorktreeMode",
 ]

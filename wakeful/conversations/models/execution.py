@@ -16,6 +16,7 @@ from wakeful.db import clock
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
 from wakeful.errors import Invalid
+from wakeful.runners.table import PRESETS
 from wakeful.timing import find_zone
 
 LANE = Coalesce(
@@ -41,6 +42,13 @@ class WaitingFor(models.TextChoices):
     USAGE_LIMIT = "usage_limit"
     BUDGET = "budget"
     PAUSED = "paused"
+    CHECKOUT = "checkout"
+
+
+class WorktreeMode(models.TextChoices):
+    AUTO = "auto"
+    ALWAYS = "always"
+    NEVER = "never"
 
 
 SINGLED_OUT = "singled_out"
@@ -71,6 +79,15 @@ class RunOptions(models.Model):
     )
     depth = models.PositiveIntegerField(default=0, help_text="Wake-ups since a person last acted.")
     data_json = models.TextField("data", null=True, help_text="Its setter's own, for the agent.")
+    origin = models.JSONField(null=True, help_text="Its folder, branch and commit when it was set.")
+    worktree = models.CharField(
+        max_length=8, choices=WorktreeMode, default="auto", db_default="auto"
+    )
+    allow = models.JSONField(null=True, help_text="Permission rules that an operator gave it.")
+    pass_env = models.JSONField("variables passed", null=True)
+    from_outside = models.BooleanField(
+        default=False, db_default=False, help_text="A stranger's text has led to it."
+    )
 
     class Meta:
         abstract = True
@@ -185,6 +202,7 @@ class Execution(RunOptions):
     notes = models.JSONField(null=True, help_text="What a person should know about it.")
     directory = models.TextField(null=True, help_text="Set if it ran in its conversation's folder.")
     session = models.CharField(max_length=100, null=True)
+    changes = models.JSONField(null=True, help_text="What it did to its repository.")
     cost_usd = models.FloatField("cost (USD)", null=True)
     input_tokens = models.PositiveBigIntegerField(null=True)
     output_tokens = models.PositiveBigIntegerField(null=True)
@@ -266,7 +284,15 @@ class Execution(RunOptions):
 
     @property
     def resume_command(self) -> str | None:
-        return resume_command(self.agent, self.directory, self.session)
+        """A worktree that had no changes is gone, so the session goes on in the checkout."""
+        is_gone = self.changes and self.changes["worktree"] and not self.changes["is_kept"]
+        folder = self.changes["checkout"] if is_gone else self.directory
+        return resume_command(self.agent, folder, self.session)
+
+    @property
+    def only_reads(self) -> bool:
+        """Whether a stranger's text limits this run. Only a coding agent's run can be limited."""
+        return self.from_outside and self.agent.runner in PRESETS
 
     @property
     def time_limit(self) -> int:
@@ -287,5 +313,5 @@ class Execution(RunOptions):
     @property
     def lineage(self) -> dict[str, Any]:
         """The columns that executions inherit when this one's reply wakes other agents."""
-        inherited = "timezone", "requester_id", "depth", "allowed_tools"
+        inherited = "timezone", "requester_id", "depth", "allowed_tools", "from_outside"
         return {name: getattr(self, name) for name in inherited}

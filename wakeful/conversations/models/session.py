@@ -17,6 +17,18 @@ class ThreadSession(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
     session = models.CharField(max_length=100, blank=True, help_text="Blank: it starts a new one.")
     totals = models.JSONField(default=dict, help_text="What it has used, as last reported.")
+    followed = models.CharField(
+        max_length=100,
+        blank=True,
+        default="",
+        db_default="",
+        help_text="A person's session. Runs start from it whenever they have said more there.",
+    )
+    is_for_a_job = models.BooleanField(default=False, db_default=False)
+    from_outside = models.BooleanField(
+        default=False, db_default=False, help_text="A stranger's text has come into the thread."
+    )
+    memory = models.JSONField(null=True, help_text="What its next run needs to know of its last.")
 
     class Meta:
         indexes = [models.Index(name="session_by_id", fields=["agent", "session"])]
@@ -34,7 +46,8 @@ class ThreadSession(models.Model):
 
     @property
     def resume_command(self) -> str | None:
-        return resume_command(self.agent, self.conversation.directory, self.session)
+        folder = (self.memory or {}).get("resume_in") or self.conversation.directory
+        return resume_command(self.agent, folder, self.session)
 
 
 def resume_command(agent: Agent, directory: str | None, session: str | None) -> str | None:

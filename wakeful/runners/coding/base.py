@@ -1,24 +1,29 @@
 """What coding agents share: resuming, forking or starting a session, and reading the result."""
 
 import asyncio
-import fcntl
 import json
+import os
 import re
 import shlex
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, ClassVar
 
 from wakeful.errors import quote
+from wakeful.git import repository_of
 from wakeful.runners.brief import Brief, Said
 from wakeful.runners.coding.registration import Registry, without_flags
-from wakeful.runners.command import CommandRunner, failure_of
+from wakeful.runners.command import CommandRunner, environment_with, failure_of
+from wakeful.runners.locks import alone_with
 from wakeful.runners.outcomes import (
+    A,
+    Attempt,
     Failed,
     Limited,
     Lost,
@@ -51,6 +56,7 @@ class Report:
     """What the program has said so far. Its events are not kept: they hold all that it reads."""
 
     session: str = ""
+    was_open: bool = False
     has_begun: bool = False
     reply: str | None = None
     error: str = ""
@@ -73,12 +79,17 @@ class CodingRunner(CommandRunner):
     session_totals: Usage = field(default_factory=Usage)
     """Of the brief's session, as its last run reported them."""
     last_turn: Said | None = None
+    must_fork: bool = False
+    """Set if the brief's session is to stay as it is."""
+    wakeup: str | None = field(default=None, init=False)
     report: Report = field(default_factory=Report, init=False)
     recorded_before: Usage | None = field(default=None, init=False)
 
     registry: ClassVar[type[Registry]]
     resume_words: ClassVar[tuple[str, ...]]
     """What a person types before a session's id to go on with it."""
+    allowing_for_all: ClassVar[str]
+    """How a permission is given to every run of the program."""
 
     @abstractmethod
     async def start(self, brief: Brief, fork: bool) -> Finished:
@@ -87,6 +98,11 @@ class CodingRunner(CommandRunner):
     @abstractmethod
     def read(self, event: Event) -> None:
         """Add what the event says to the report."""
+
+    @classmethod
+    @abstractmethod
+    def record_of(cls, session: str) -> Path | None:
+        """The file in which the program keeps the session."""
 
     @classmethod
     @abstractmethod
@@ -104,30 +120,51 @@ class CodingRunner(CommandRunner):
         """The session's id, from an MCP server's environment or a call's `_meta`."""
 
     @classmethod
-    def may_resume_in(cls, directory: str | None, session: str) -> bool:
-        began_in = cls.folder_of(session)
-        return not began_in or str(Path(began_in).resolve()) == directory
+    def may_resume_in(cls, folder: Path, session: str) -> bool:
+        """A session goes on anywhere in its repository, and nowhere else."""
+        began_in = Path(cls.folder_of(session) or folder).resolve()
+        is_gone = not began_in.exists()  # A worktree is removed, or a repository renamed.
+        return is_gone or repository_of(began_in) == repository_of(folder)
 
     @classmethod
-    def registry_of(cls, command: Sequence[str]) -> Registry:
-        return cls.registry(without_flags(command, cls.name))
+    def size_of(cls, session: str) -> int:
+        """A session's record grows with each word that is said in it."""
+        with suppress(OSError):
+            return record.stat().st_size if (record := cls.record_of(session)) else 0
+        return 0
+
+    @classmethod
+    def registry_of(cls, command: Sequence[str], passed: Sequence[str] = ()) -> Registry:
+        environment = environment_with([*cls.own_variables(), *passed])
+        return cls.registry(without_flags(command, cls.name), environment)
 
     @classmethod
     def resume_command(cls, directory: str, session: str) -> str:
         return f"cd {shlex.quote(directory)} && {shlex.join([*cls.resume_words, session])}"
 
+    @property
+    def how_to_allow(self) -> str:
+        for_one = self.wakeup and f"An operator can run `wakeful edit {self.wakeup} --allow RULE`."
+        for_all = f"For every run, {self.allowing_for_all}."
+        if self.access.only_rules:
+            for_all = "This thread has read a stranger's text, so only its job's rules count here."
+        return " ".join(filter(None, [for_one, for_all]))
+
     async def ask(self, brief: Brief) -> Outcome:
+        self.wakeup = brief.wakeup
         if not brief.session:
             return await self._outcome(await self.start(brief, fork=False), brief)
-        if not await asyncio.to_thread(self.may_resume_in, brief.directory, brief.session):
+        folder = Path(brief.directory or self.workspace)
+        if not await asyncio.to_thread(self.may_resume_in, folder, brief.session):
             return await self._afresh(brief, "began in another folder")
-        async with _alone_with(self.workspace / ".sessions" / brief.session):
+        # A thread has one run at a time, but one that was stopped takes a moment to end.
+        async with alone_with(self.workspace / ".sessions" / brief.session):
             self.recorded_before = await asyncio.to_thread(self.recorded_totals, brief.session)
             resumed = replace(brief, history=brief.history_since(self.last_turn))
-            finished = await self.start(resumed, fork=False)
+            finished = await self.start(resumed, fork=self.must_fork)
             if self.report.trouble == Trouble.SESSION_IS_OPEN:
                 note = f"{SESSION_NOTE} {brief.session} was open elsewhere, so it was forked."
-                self.report = Report(notes=[note])
+                self.report = Report(notes=[note], was_open=True)
                 finished = await self.start(resumed, fork=True)
         if self.report.trouble == Trouble.SESSION_IS_GONE:
             return await self._afresh(brief, "is gone")
@@ -142,6 +179,9 @@ class CodingRunner(CommandRunner):
         is_cut_off = self.report.trouble == Trouble.PASSING
         outcome = self._failure() if is_cut_off else await super().out_of_time(brief)
         return await self._reported(outcome, brief)
+
+    async def cut_off(self, brief: Brief) -> Attempt:
+        return await self._reported(Attempt(), brief)
 
     async def _afresh(self, brief: Brief, reason: str) -> Outcome:
         note = (
@@ -181,7 +221,7 @@ class CodingRunner(CommandRunner):
             return Unreachable(f"{self.label} could not reach its model.", detail=error)
         return Failed(error)
 
-    async def _reported(self, outcome: Outcome, brief: Brief) -> Outcome:
+    async def _reported(self, outcome: A, brief: Brief) -> A:
         """A session in which nothing happened is not kept: the next attempt chooses anew."""
         report = self.report
         if not (report.has_begun or isinstance(outcome, Reply | Failed)):
@@ -190,7 +230,7 @@ class CodingRunner(CommandRunner):
         if is_kept and report.usage == Usage():
             await self._count_from_record()
         totals = self.session_totals if report.totals == Usage() else report.totals
-        session = Session(report.session, totals) if is_kept else None
+        session = Session(report.session, totals, report.was_open) if is_kept else None
         return replace(outcome, usage=report.usage, session=session, notes=tuple(report.notes))
 
     async def _count_from_record(self) -> None:
@@ -210,20 +250,12 @@ def events_in(text: bytes | str) -> list[Event]:
     return [each for each in (value if isinstance(value, list) else [value]) if type(each) is dict]
 
 
-def recorded_events(folder: Path, pattern: str, word: bytes) -> Iterator[Event]:
+def recorded_events(record: Path | None, word: bytes) -> Iterator[Event]:
     """The events that hold `word`, in the file where a program keeps a session."""
-    with suppress(OSError, StopIteration), next(folder.glob(pattern)).open("rb") as lines:
-        yield from (event for line in lines if word in line for event in events_in(line))
+    if record:
+        with suppress(OSError), record.open("rb") as lines:
+            yield from (event for line in lines if word in line for event in events_in(line))
 
 
-@asynccontextmanager
-async def _alone_with(lock_file: Path) -> AsyncIterator[None]:
-    """A thread has one run at a time, but one that was stopped takes a moment to end."""
-    lock_file.parent.mkdir(exist_ok=True)
-    with lock_file.open("w") as file:
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            await asyncio.sleep(0.1)
-        yield
+def variables_like(*patterns: str) -> list[str]:
+    return [name for name in os.environ if any(fnmatchcase(name, each) for each in patterns)]

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,10 +12,24 @@ from pathlib import Path
 from typing import Any
 
 from wakeful.errors import Invalid, quote
+from wakeful.git import repository_of, root_above
 from wakeful.markup import as_code
 from wakeful.runners.brief import Brief
-from wakeful.runners.coding.base import CodingRunner, Event, Trouble, events_in, recorded_events
-from wakeful.runners.coding.registration import SERVER_NAME, Entry, Registry, without_flags
+from wakeful.runners.coding.base import (
+    CodingRunner,
+    Event,
+    Trouble,
+    events_in,
+    recorded_events,
+    variables_like,
+)
+from wakeful.runners.coding.registration import (
+    SERVER_NAME,
+    Entry,
+    Registry,
+    take_flags,
+    without_flags,
+)
 from wakeful.runners.http import is_passing
 from wakeful.runners.mcp_config import MCP_PREFIX, mcp_config
 from wakeful.runners.outcomes import Usage
@@ -33,25 +47,56 @@ MOST_DENIALS_SHOWN = 5
 SIMPLE_COMMAND = re.compile(r"([\w./-]+)((?: [a-z][a-z-]*(?!\S)){0,2})(?: [^;&|<>()`$*\\\n]*)?")
 """A program, up to two subcommands, and arguments of which a shell makes nothing more."""
 LONGEST_RULE = 150
+RULE = re.compile(r"(?:[A-Z]\w*|mcp__[\w*-]+)(?:\(.*?\)(?![^\s,]))?")
+SPECIAL_IN_A_RULE = r"[][()*\\]"
+ONLY_READS = re.compile(
+    rf"(Read|Glob|Grep|WebFetch|WebSearch|{MCP_PREFIX}(__\S+)?)(\(.*\))?"
+    r"|Bash\((ls|cat|grep|head|tail|wc|git (status|log|diff|show)"
+    r"|gh (pr|issue|run) (view|list|checks|status|diff))([: ][^;&|<>]*)?\)"
+)
+ALLOWING_FLAGS = ("--allowedTools", "--allowed-tools")
+WIDENING_FLAGS = {
+    **dict.fromkeys([*ALLOWING_FLAGS, "--add-dir", "--mcp-config"], 1000),
+    **dict.fromkeys(["--permission-mode", "--permission-prompt-tool", "--plugin-dir"], 1),
+    **dict.fromkeys(["--settings", "--setting-sources"], 1),
+    "--dangerously-skip-permissions": 0,
+}
+"""The flags that can let a run do more than read, each with the most values that it takes."""
+SIGN_IN_SETTINGS = ("env", "model", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
+MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+OWN_VARIABLES = (
+    *("ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("CLAUDE_CODE_USE_*", "CLAUDE_CODE_SKIP_*_AUTH", "CLAUDE_CODE_CLIENT_*"),
+)
+CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
+    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_*", "GCLOUD_PROJECT", "CLOUD_ML_REGION", "VERTEX_REGION_*"),
+    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
+}
 
 
 class ClaudeRegistry(Registry):
+    @property
+    def plugin_folder(self) -> Path:
+        """Claude Code loads a plugin that is among its skills with no further step."""
+        return _home() / "skills" / SERVER_NAME
+
     def entry(self) -> Entry | None:
         if (text := self.ask("mcp", "get", SERVER_NAME)) is None:
             return None
         facts = dict(re.findall(r"^ +(\w+)(?:: |=)(.*)$", text, re.MULTILINE))
         return Entry(f"{facts.get('Command')} {facts.get('Args')}", facts.get("WAKEFUL_HOME", ""))
 
-    def add(self, command: Sequence[str], home: str) -> None:
+    def add(self, command: Sequence[str], data_folder: str) -> None:
         self.ask("mcp", "remove", "--scope", "user", SERVER_NAME)
-        adding = ("mcp", "add", "--scope", "user", SERVER_NAME, "-e", f"WAKEFUL_HOME={home}")
+        adding = ("mcp", "add", "--scope", "user", SERVER_NAME, "-e", f"WAKEFUL_HOME={data_folder}")
         self.ask(*adding, "--", *command, must_succeed=True)
 
     def remove(self) -> None:
         self.ask("mcp", "remove", "--scope", "user", SERVER_NAME, must_succeed=True)
 
     def sign_in_advice(self) -> str:
-        return "Run: claude auth login" if self.ask("auth", "status") is None else ""
+        return "Run: claude auth login" if self.ask("auth", "status", as_a_run=True) is None else ""
 
 
 class ClaudeRunner(CodingRunner):
@@ -59,10 +104,41 @@ class ClaudeRunner(CodingRunner):
     reports_cost = "always"
     registry = ClaudeRegistry
     resume_words = ("claude", "--resume")
-    own_variables = (
-        *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
-        *("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"),
-    )
+    allowing_for_all = "add it to `permissions.allow` in Claude Code's settings.json"
+
+    @classmethod
+    def own_variables(cls) -> list[str]:
+        chosen = {**os.environ, **_settings_in(_home() / "settings.json").get("env", {})}
+        clouds = (names for switch, names in CLOUDS.items() if switch in chosen)
+        return variables_like(*OWN_VARIABLES, *(name for names in clouds for name in names))
+
+    @classmethod
+    def check_rules(cls, rules: list[str]) -> None:
+        if wrong := [quote(rule) for rule in rules if not RULE.fullmatch(rule)]:
+            raise Invalid(
+                f"{wrong[0]} is no rule of Claude Code. Write Edit, or Bash(git commit:*)."
+            )
+
+    def may_write(self, folder: Path, allowed_tools: list[str] | None) -> bool:
+        if allowed_tools is not None and all(map(self._only_reads, allowed_tools)):
+            return False
+        rules = list(self.access.rules)
+        if not self.access.only_rules:
+            for flag, value in take_flags(self.command, WIDENING_FLAGS)[1]:
+                if flag in ALLOWING_FLAGS:
+                    rules += RULE.findall(value)
+                elif value not in ("dontAsk", "plan", "manual", "default"):
+                    return True
+            for settings in _settings_for(folder):
+                if {"PreToolUse", "PermissionRequest"} & {*settings.get("hooks", ())}:
+                    return True
+                rules += settings.get("permissions", {}).get("allow", [])
+                rules += ["Bash"] if settings.get("sandbox", {}).get("enabled") else []
+        return not all(map(self._only_reads, rules))
+
+    @classmethod
+    def record_of(cls, session: str) -> Path | None:
+        return next(_home().glob(f"projects/*/{session}.jsonl"), None)
 
     @classmethod
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
@@ -72,20 +148,20 @@ class ClaudeRunner(CodingRunner):
     @classmethod
     def calling_session(cls, variables: Mapping[str, str], meta: Mapping[str, Any]) -> object:
         """After /clear or /resume the variable is stale, but the parent's own record is not."""
-        match next(recorded_events(_home(), f"sessions/{os.getppid()}.json", b"sessionId"), None):
+        match next(recorded_events(_home() / f"sessions/{os.getppid()}.json", b"sessionId"), None):
             case {"sessionId": session} if "CLAUDE_CODE_SESSION_ID" in variables:
                 return session
         return variables.get("CLAUDE_CODE_SESSION_ID")
 
     @classmethod
     def folder_of(cls, session: str) -> str | None:
-        events = _transcript(session, b'"cwd"')
+        events = recorded_events(cls.record_of(session), b'"cwd"')
         return next((str(event["cwd"]) for event in events if "cwd" in event), None)
 
     @classmethod
     def recorded_totals(cls, session: str) -> Usage | None:
         totals = None
-        for event in _transcript(session, b'"cost-state"'):
+        for event in recorded_events(cls.record_of(session), b'"cost-state"'):
             match event:
                 case {"type": "cost-state", "totalCostUSD": cost, "modelUsage": dict(by_model)}:
                     read = _sum_of(by_model, *RECORDED_INPUT_TOKENS)
@@ -96,22 +172,30 @@ class ClaudeRunner(CodingRunner):
         if brief.session and not fork and await self._is_open(brief):
             self.report.trouble = Trouble.SESSION_IS_OPEN
             return Finished(1, "", "")
-        has_a_mode = any(word.startswith(PERMISSION_FLAGS) for word in self.command)
+        access, folder = self.access, Path(brief.directory or self.workspace)
+        command = take_flags(self.command, WIDENING_FLAGS)[0] if access.only_rules else self.command
+        has_a_mode = any(word.startswith(PERMISSION_FLAGS) for word in command)
         # A private file: other users can read a command line, and not every version of
         # Claude Code expands a variable in a header.
-        with tempfile.NamedTemporaryFile("w", suffix=".json") as config:
-            json.dump(mcp_config(brief.url, brief.token), config)
-            config.flush()
+        with tempfile.TemporaryDirectory() as private:
+            config, settings = Path(private, "mcp.json"), Path(private, "settings.json")
+            config.write_text(json.dumps(mcp_config(brief.url, brief.token)))
+            if access.only_rules:
+                settings.write_text(json.dumps(_settings_that_allow_nothing(folder)))
+            alone = ("--setting-sources", "", "--strict-mcp-config", "--settings", str(settings))
             arguments = [
-                *self.command,
+                *command,
+                *(alone if access.only_rules else ()),
                 *UNATTENDED,
                 *(() if has_a_mode else ("--permission-mode", "dontAsk")),
                 *(() if brief.directory else ("--no-session-persistence",)),
                 *(("--resume", brief.session) if brief.session else ()),
                 *(("--fork-session",) if fork else ()),
                 *(("--model", brief.model) if brief.model else ()),
-                *("--mcp-config", config.name, "--disallowedTools", OWN_SCHEDULERS),
+                *("--mcp-config", str(config)),
+                *("--disallowedTools", OWN_SCHEDULERS, *self._denying_rules(folder)),
                 *self._tool_flags(brief.allowed_tools),
+                *(("--allowedTools", *self._allowing_rules(folder)) if access.rules else ()),
             ]
             finished = await self.converse(arguments, brief)
         said = self.report.error + finished.errors + finished.output
@@ -143,7 +227,7 @@ class ClaudeRunner(CodingRunner):
         report.usage = replace(_tokens_in(result), cost_usd=self._cost_of_this_run(result))
         report.has_begun |= bool(report.usage.output_tokens)
         if isinstance(denials := result.get("permission_denials"), list) and denials:
-            report.notes.append(_denial_note(denials))
+            report.notes.append(_denial_note(denials, self.how_to_allow))
         report.error, report.trouble = "", None
         if not result.get("is_error"):
             report.reply = str(result.get("result") or "")
@@ -171,6 +255,23 @@ class ClaudeRunner(CodingRunner):
         listing = await self.execute([*program, "agents", "--json"], brief)
         return any(each.get("sessionId") == brief.session for each in events_in(listing.output))
 
+    def _only_reads(self, rule: str) -> bool:
+        return rule in self.wakeful_tools or bool(ONLY_READS.fullmatch(str(rule)))
+
+    def _denying_rules(self, folder: Path) -> list[str]:
+        """A denial beats any rule that allows, so a workspace's neighbours are named singly."""
+        hidden = [data] if (data := self.access.data_folder) else []
+        if data and folder.is_relative_to(data):
+            hidden = [each for each in data.iterdir() if not folder.is_relative_to(each)]
+        denied = [(tool, path) for tool in ("Read", "Edit") for path in hidden]
+        denied += [("Edit", path) for path in self.access.left_alone]
+        return [_rule_about(tool, path) for tool, path in denied]
+
+    def _allowing_rules(self, folder: Path) -> list[str]:
+        """`Edit` alone would reach any file but create none. Given a path, it covers `Write`."""
+        editing = _rule_about("Edit", root_above(folder) or folder)
+        return [editing if rule in ("Edit", "Write") else rule for rule in self.access.rules]
+
     def _tool_flags(self, allowed: list[str] | None) -> list[str]:
         if allowed is None:
             return ["--allowedTools", MCP_PREFIX]
@@ -187,8 +288,34 @@ def _home() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def _transcript(session: str, word: bytes) -> Iterator[Event]:
-    return recorded_events(_home(), f"projects/*/{session}.jsonl", word)
+def _settings_in(file: Path) -> dict[str, Any]:
+    """A file that is missing or broken counts as empty, as it does for Claude Code."""
+    with suppress(OSError):
+        return next(iter(events_in(file.read_bytes())), {})
+    return {}
+
+
+def _settings_for(folder: Path) -> list[dict[str, Any]]:
+    """Read all the settings that could apply in a folder. A worktree has its repository's too."""
+    projects = dict.fromkeys([folder, *folder.parents, repository_of(folder)])
+    files = [
+        _home() / "settings.json",
+        *(p / ".claude" / f"settings{local}.json" for p in projects for local in ("", ".local")),
+        *(Path(each, "managed-settings.json") for each in MANAGED_SETTINGS),
+    ]
+    return [_settings_in(file) for file in files]
+
+
+def _settings_that_allow_nothing(folder: Path) -> dict[str, Any]:
+    """Keep what signs Claude Code in, and what the person has denied it."""
+    every = _settings_for(folder)
+    denied = [rule for each in every for rule in each.get("permissions", {}).get("deny", [])]
+    kept = {name: every[0][name] for name in SIGN_IN_SETTINGS if name in every[0]}
+    return kept | {"permissions": {"deny": denied}}
+
+
+def _rule_about(tool: str, path: Path) -> str:
+    return f"{tool}(/{re.sub(SPECIAL_IN_A_RULE, '?', str(path))}{'/**' if path.is_dir() else ''})"
 
 
 def _sum_of(by_model: dict[str, Any], *names: str) -> float:
@@ -207,13 +334,10 @@ def _tokens_in(result: Event) -> Usage:
     return Usage.reported(None, sum(read) if read else None, tokens.get("output_tokens"))
 
 
-def _denial_note(denials: list[Any]) -> str:
+def _denial_note(denials: list[Any], how_to_allow: str) -> str:
     rules = dict(list(dict(map(_denied, denials)).items())[:MOST_DENIALS_SHOWN])
-    return (
-        f"Claude Code was denied {listed(rules)}. To allow that, add "
-        f"{listed(dict.fromkeys(rules.values()))} to `permissions.allow` in its settings.json, or "
-        "to `--allowedTools` in the agent's `--command`."
-    )
+    needed = listed(dict.fromkeys(rules.values()))
+    return f"Claude Code was denied {listed(rules)}. That needs {needed}. {how_to_allow}"
 
 
 def _denied(denial: Any) -> tuple[str, str]:

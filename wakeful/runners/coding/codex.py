@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
@@ -14,10 +14,26 @@ from zoneinfo import ZoneInfo
 import tomlkit
 from dateutil import parser
 
-from wakeful.errors import Invalid
+from wakeful.errors import Invalid, quote
 from wakeful.markup import as_code
 from wakeful.runners.brief import Brief
-from wakeful.runners.coding.base import CodingRunner, Event, Trouble, events_in, recorded_events
+from wakeful.runners.coding.base import (
+    CodingRunner,
+    Event,
+    Trouble,
+    events_in,
+    recorded_events,
+    variables_like,
+)
+from wakeful.runners.coding.codex_settings import (
+    NETWORK_RULES,
+    READ_ONLY,
+    WRITING_RULES,
+    Sandbox,
+    as_toml,
+    config,
+    home,
+)
 from wakeful.runners.coding.registration import SERVER_NAME, Entry, Registry
 from wakeful.runners.http import error_in
 from wakeful.runners.outcomes import Failed, Outcome, Usage
@@ -25,6 +41,8 @@ from wakeful.runners.processes import Finished
 from wakeful.timing import find_zone
 
 NO_TOOL_LIST = "Codex has no way to limit a run to a list of tools."
+DENIED = "Codex was denied"
+PLUGIN = f"{SERVER_NAME}@{SERVER_NAME}"
 NO_KEY = "Run `codex login`, or set CODEX_API_KEY: OPENAI_API_KEY alone signs nothing."
 WAITED_FOR = {"required": True, "startup_timeout_sec": 60}
 """Otherwise Codex goes on without a server that has not answered within a second."""
@@ -33,12 +51,6 @@ USERS_CHOICES = (
     "tool_timeout_sec",
 )
 """The keys of a server's entry that are not about how it is reached."""
-SETS_SANDBOX = re.compile(
-    r"-s|--(sandbox|yolo|full-auto|approve-for-me|dangerously-bypass-approvals)"
-    r"|.*\b(sandbox_mode|default_permissions) *="
-)
-SETS_APPROVAL = re.compile(r"-a|--(ask-for-approval|approve-for-me)|.*\bapproval_policy *=")
-SETS_ROOTS = re.compile(r".*\bwritable_roots *=")
 
 # Codex reports its troubles only in sentences.
 REFUSALS = {
@@ -57,13 +69,33 @@ BLOCKED = re.compile(
     r"|Could(?:n't| not) (?:connect to server|resolve host)|failure in name resolution"
 )
 FAILED_WRITE = re.compile(r'"exit_code":[1-9].{0,2000}?(Read-only file system|not permitted)')
-HOW_TO_ALLOW = (
-    "To let an unattended Codex write in its folder and use the network, put `--sandbox "
-    "workspace-write -c sandbox_workspace_write.network_access=true` in the agent's `--command`."
-)
 
 
 class CodexRegistry(Registry):
+    @property
+    def plugin_folder(self) -> Path:
+        return home() / f"{SERVER_NAME}-plugin"
+
+    def add_plugin(self, data_folder: Path) -> str:
+        """Codex installs a copy of the folder, from a marketplace that lists only that."""
+        super().add_plugin(data_folder)
+        self.ask("plugin", "marketplace", "add", str(self.plugin_folder), must_succeed=True)
+        self.ask("plugin", "add", PLUGIN, must_succeed=True)
+        return "Codex will ask once whether to trust its hooks. Until you do, it shows no answers."
+
+    def remove_plugin(self) -> None:
+        self.ask("plugin", "remove", PLUGIN)
+        self.ask("plugin", "marketplace", "remove", SERVER_NAME)
+        super().remove_plugin()
+        with suppress(OSError):
+            (home() / "plugins/cache" / SERVER_NAME).rmdir()
+        # Codex has no command that forgets that a hook was trusted.
+        if ours := [key for key in config().get("hooks", {}).get("state", ()) if PLUGIN in key]:
+            written: Any = tomlkit.parse((path := home() / "config.toml").read_bytes())
+            for key in ours:
+                del written["hooks"]["state"][key]
+            path.write_bytes(tomlkit.dumps(written).encode())
+
     def entry(self) -> Entry | None:
         match events_in(self.ask("mcp", "get", SERVER_NAME, "--json") or ""):
             case [{"transport": {"command": command, "args": [*words], "env": dict(variables)}}]:
@@ -72,24 +104,27 @@ class CodexRegistry(Registry):
                 return Entry("", "")
         return None
 
-    def add(self, command: Sequence[str], home: str) -> None:
+    def add(self, command: Sequence[str], data_folder: str) -> None:
         """`codex mcp add` drops what a user has set on the entry, and has no flags for that."""
-        path, earlier = _home() / "config.toml", _entry_in(_config())
-        adding = ("mcp", "add", SERVER_NAME, "--env", f"WAKEFUL_HOME={home}")
+        path, earlier = home() / "config.toml", _entry_in(config())
+        adding = ("mcp", "add", SERVER_NAME, "--env", f"WAKEFUL_HOME={data_folder}")
         self.ask(*adding, "--", *command, must_succeed=True)
         if path.exists():
-            config = tomlkit.parse(path.read_bytes())
+            written = tomlkit.parse(path.read_bytes())
             kept = {name: earlier[name] for name in USERS_CHOICES if name in earlier}
-            _entry_in(config).update(WAITED_FOR | kept)
-            path.write_bytes(tomlkit.dumps(config).encode())
+            _entry_in(written).update(WAITED_FOR | kept)
+            path.write_bytes(tomlkit.dumps(written).encode())
 
     def remove(self) -> None:
         self.ask("mcp", "remove", SERVER_NAME, must_succeed=True)
 
     def sign_in_advice(self) -> str:
-        if os.environ.get("CODEX_API_KEY") or self.ask("login", "status") is not None:
+        if (
+            os.environ.get("CODEX_API_KEY")
+            or self.ask("login", "status", as_a_run=True) is not None
+        ):
             return ""
-        if "model_provider" in _config():
+        if "model_provider" in config():
             return ""  # Another provider has keys of its own.
         return NO_KEY
 
@@ -99,7 +134,37 @@ class CodexRunner(CodingRunner):
     reports_cost = "as tokens"
     registry = CodexRegistry
     resume_words = ("codex", "resume")
-    own_variables = ("OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_HOME")
+    allowing_for_all = (
+        "put `--sandbox workspace-write -c sandbox_workspace_write.network_access=true` in the "
+        "agent's `--command`"
+    )
+
+    @classmethod
+    def own_variables(cls) -> list[str]:
+        own = config()
+        provider = own.get("model_providers", {}).get(own.get("model_provider"), {})
+        keys = [provider.get("env_key", ""), *provider.get("env_http_headers", {}).values()]
+        return variables_like("OPENAI_*", "CODEX_API_KEY", "CODEX_HOME", "CODEX_CA_*", *keys)
+
+    @classmethod
+    def check_rules(cls, rules: list[str]) -> None:
+        """A sandbox that may write lets any command run in it, so rules for commands are met."""
+        words = {rule: rule.lower() for rule in rules}
+        wrong = [rule for rule, word in words.items() if word not in WRITING_RULES | NETWORK_RULES]
+        if WRITING_RULES & {*words.values()}:
+            wrong = [rule for rule in wrong if rule.partition("(")[0] != "Bash"]
+        if wrong:
+            raise Invalid(
+                f"Codex has a sandbox, and no rule like {quote(wrong[0])}. Allow Edit, to write in "
+                "its folder and commit in a worktree, or network."
+            )
+
+    def may_write(self, folder: Path, allowed_tools: list[str] | None) -> bool:
+        return Sandbox.of(self.command, folder, self.access).profile != READ_ONLY
+
+    @classmethod
+    def record_of(cls, session: str) -> Path | None:
+        return next(home().glob(f"sessions/*/*/*/rollout-*-{session}.jsonl"), None)
 
     @classmethod
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
@@ -111,7 +176,7 @@ class CodexRunner(CodingRunner):
 
     @classmethod
     def folder_of(cls, session: str) -> str | None:
-        match next(_rollout(session, b'"session_meta"'), None):
+        match next(recorded_events(cls.record_of(session), b'"session_meta"'), None):
             case {"payload": {"cwd": str(folder)}}:
                 return folder
         return None
@@ -119,7 +184,7 @@ class CodexRunner(CodingRunner):
     @classmethod
     def recorded_totals(cls, session: str) -> Usage | None:
         totals = None
-        for event in _rollout(session, b'"total_token_usage"'):
+        for event in recorded_events(cls.record_of(session), b'"total_token_usage"'):
             match event:
                 case {"payload": {"info": {"total_token_usage": tokens}}}:
                     totals = _tokens_in(tokens)
@@ -200,54 +265,36 @@ class CodexRunner(CodingRunner):
 
     @property
     def _has_noted_a_block(self) -> bool:
-        return any(note.endswith(HOW_TO_ALLOW) for note in self.report.notes)
+        return any(note.startswith(DENIED) for note in self.report.notes)
 
     def _note_block(self, what: str) -> None:
         if what and not self._has_noted_a_block:
-            self.report.notes.append(f"Codex was denied {what}. {HOW_TO_ALLOW}")
+            self.report.notes.append(
+                f"{DENIED} {what}. That needs `Edit` or `network`. {self.how_to_allow}"
+            )
 
     def _arguments(self, brief: Brief, fork: bool, transport: dict[str, Any]) -> list[str]:
         server = (
             transport | WAITED_FOR | {"enabled": True, "default_tools_approval_mode": "approve"}
         )
         values = {f"mcp_servers.{SERVER_NAME}.{name}": value for name, value in server.items()}
-        if brief.session:
-            values |= _unattended_permissions(self.command, Path(brief.directory or self.workspace))
-        settings = [f"{name}={tomlkit.item(value).as_string()}" for name, value in values.items()]
+        folder = Path(brief.directory or self.workspace)
+        sandbox = Sandbox.of(self.command, folder, self.access)
+        values |= sandbox.settings(folder, self.access)
+        if self.access.only_rules:  # Other servers, and the person's rules, reach past the sandbox.
+            others = config().get("mcp_servers", {}).keys() - {SERVER_NAME}
+            values |= {f"mcp_servers.{name}.enabled": False for name in others}
+        settings = [f"{name}={as_toml(value)}" for name, value in values.items()]
         return [
-            *self.command,
-            *("exec", "--json", "--skip-git-repo-check"),
+            *sandbox.command,
+            *("exec", "--json", "--skip-git-repo-check", "-C", str(folder)),
+            *(("--ignore-rules",) if self.access.only_rules else ()),
             *(() if brief.directory else ("--ephemeral",)),
             *(("-m", brief.model) if brief.model else ()),
             *(word for setting in settings for word in ("-c", setting)),
             *(("fork" if fork else "resume", brief.session) if brief.session else ()),
             "-",
         ]
-
-
-def _unattended_permissions(command: Sequence[str], folder: Path) -> dict[str, Any]:
-    """Name the permissions that a new session would get, leaving out those that the command sets.
-
-    A session that is resumed would otherwise keep what its person allowed while watching it.
-    """
-    config = _config()
-    repository = next((p for p in (folder, *folder.parents) if (p / ".git").exists()), folder)
-    projects = config.get("projects", {})
-    project = projects.get(str(folder)) or projects.get(str(repository)) or {}
-    usual = "workspace-write" if project.get("trust_level") == "trusted" else "read-only"
-    sandbox = {"sandbox_mode": config.get("sandbox_mode", usual)}
-    if "default_permissions" in config:
-        sandbox = {"default_permissions": config["default_permissions"]}
-    roots = config.get("sandbox_workspace_write", {}).get("writable_roots", [])
-
-    def is_left_open(flag: re.Pattern[str]) -> bool:
-        return not any(flag.match(word) for word in command[1:])
-
-    return {
-        **(sandbox if is_left_open(SETS_SANDBOX) else {}),
-        **({"approval_policy": "never"} if is_left_open(SETS_APPROVAL) else {}),
-        **({"sandbox_workspace_write.writable_roots": roots} if is_left_open(SETS_ROOTS) else {}),
-    }
 
 
 def _by_address(brief: Brief) -> dict[str, Any]:
@@ -259,29 +306,14 @@ def _by_relay(brief: Brief) -> dict[str, Any]:
     return {"command": sys.executable, "args": arguments, "env_vars": ["WAKEFUL_RUN_TOKEN"]}
 
 
-def _home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-
-
-def _config() -> dict[str, Any]:
-    """Read Codex's settings. A broken file counts as empty, since Codex says best what is wrong."""
-    with suppress(OSError, ValueError):
-        return tomlkit.parse((_home() / "config.toml").read_bytes()).unwrap()
-    return {}
-
-
-def _entry_in(config: Mapping[str, Any]) -> Any:
-    return config.get("mcp_servers", {}).get(SERVER_NAME, {})
-
-
-def _rollout(session: str, word: bytes) -> Iterator[Event]:
-    return recorded_events(_home(), f"sessions/*/*/*/rollout-*-{session}.jsonl", word)
+def _entry_in(settings: Mapping[str, Any]) -> Any:
+    return settings.get("mcp_servers", {}).get(SERVER_NAME, {})
 
 
 def _block_since(session: str, began: datetime) -> str:
     """A write that the sandbox has blocked is in no event, only in the record."""
     since = began.isoformat(timespec="milliseconds").removesuffix("+00:00")
-    for event in _rollout(session, b'_call_output"'):
+    for event in recorded_events(CodexRunner.record_of(session), b'_call_output"'):
         if str(event.get("timestamp")) >= since and (found := FAILED_WRITE.search(str(event))):
             return f"a write ({found[1]})"
     return ""

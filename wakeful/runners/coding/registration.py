@@ -1,13 +1,14 @@
-"""A coding agent's own list of MCP servers, which is read and changed by its own commands."""
+"""A coding agent's own MCP servers and plugins, and the flags of its command."""
 
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
 from wakeful.errors import Refusal, quote
+from wakeful.runners.coding import plugin
 
 SERVER_NAME = "wakeful"
 SECONDS = 60
@@ -25,13 +26,27 @@ class Entry:
 @dataclass(frozen=True)
 class Registry(ABC):
     program: Sequence[str]
+    run_environment: Mapping[str, str]
+    """The sign-in is checked with what a run has, and not with all that this shell has."""
+
+    @property
+    @abstractmethod
+    def plugin_folder(self) -> Path: ...
+
+    def add_plugin(self, data_folder: Path) -> str:
+        """Install the hooks and the skill. Gives a sentence if the person has a step left."""
+        plugin.write(self.plugin_folder, data_folder)
+        return ""
+
+    def remove_plugin(self) -> None:
+        plugin.remove(self.plugin_folder)
 
     @abstractmethod
     def entry(self) -> Entry | None:
         """This user's server called wakeful, whoever added it."""
 
     @abstractmethod
-    def add(self, command: Sequence[str], home: str) -> None:
+    def add(self, command: Sequence[str], data_folder: str) -> None:
         """In place of any other of that name."""
 
     @abstractmethod
@@ -41,12 +56,13 @@ class Registry(ABC):
     def sign_in_advice(self) -> str:
         """Empty if the program is signed in."""
 
-    def ask(self, *words: str, must_succeed: bool = False) -> str | None:
+    def ask(self, *words: str, must_succeed: bool = False, as_a_run: bool = False) -> str | None:
         """What it prints, or None if it fails. It runs in no project, whose servers would count."""
         try:
             done = subprocess.run(
                 [*self.program, *words],
                 cwd="/",
+                env=self.run_environment if as_a_run else None,
                 input="",
                 capture_output=True,
                 encoding="utf-8",
@@ -68,3 +84,24 @@ def without_flags(command: Sequence[str], name: str) -> list[str]:
     naming = (n for n, word in enumerate(command) if name in Path(word).name and "=" not in word)
     at = next(naming, 0) + 1
     return [*command[:at], *takewhile(lambda word: not word.startswith("--"), command[at:])]
+
+
+def take_flags(
+    command: Sequence[str],
+    most_values: Mapping[str, int],
+    is_wanted: Callable[[str, str], object] = lambda flag, value: True,
+) -> tuple[list[str], list[tuple[str, str]]]:
+    """Take these flags out of a command. Gives what is left, and each flag with each value."""
+    left, taken, words = [command[0]], [], list(command[1:])
+    while words:
+        word = words.pop(0)
+        flag, glued = word.partition("=")[::2] if word[:2] == "--" else (word[:2], word[2:])
+        most = 0 if glued else most_values.get(flag, 0)
+        following = list(takewhile(lambda each: not each.startswith("-"), words[:most]))
+        values = following or [glued.removeprefix("=")]
+        if flag in most_values and is_wanted(flag, values[0]):
+            taken += [(flag, value) for value in values]
+            del words[: len(following)]
+        else:
+            left.append(word)
+    return left, taken

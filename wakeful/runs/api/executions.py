@@ -64,6 +64,24 @@ class ExecutionFilter(ByConversation):
         return rows.filter(agent__name=tidy_name(agent))
 
 
+class CommitSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    subject = serializers.CharField()
+
+
+class ChangedFileSerializer(serializers.Serializer[Any]):
+    path = serializers.CharField()
+    added = serializers.IntegerField(allow_null=True, help_text="Lines. Null for a binary file.")
+    removed = serializers.IntegerField(allow_null=True)
+
+
+class RunChangesSerializer(serializers.Serializer[Any]):
+    branch = serializers.CharField(allow_null=True)
+    worktree = serializers.CharField(allow_null=True, help_text="Null if it ran in the checkout.")
+    commits = CommitSerializer(many=True)
+    files = ChangedFileSerializer(many=True)
+
+
 class ExecutionSerializer(RowSerializer[Execution]):
     agent = name_of()
     thread = serializers.CharField(source="thread_id", allow_null=True)
@@ -79,6 +97,7 @@ class ExecutionSerializer(RowSerializer[Execution]):
     notes = serializers.SerializerMethodField(
         help_text="Such as a tool that it was denied. If it is queued, the last says why."
     )
+    changes = RunChangesSerializer(allow_null=True, help_text="For a run in a repository.")
     resume_command = serializers.CharField(
         allow_null=True, help_text="Goes on with its session in a terminal."
     )
@@ -90,7 +109,7 @@ class ExecutionSerializer(RowSerializer[Execution]):
             *("conversation", "conversation_key", "thread"),
             *("message", "model", "timeout_seconds", "allowed_tools"),
             *("message_id", "history_limit", "silent", "retries"),
-            *("directory", "session", "resume_command", "notes"),
+            *("directory", "session", "resume_command", "changes", "notes"),
             *("attempt", "reply", "error", "team", "cost_usd", "input_tokens", "output_tokens"),
             *("created_at", "started_at", "finished_at"),
         ]

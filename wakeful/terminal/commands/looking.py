@@ -27,9 +27,11 @@ MOST_WAITING = 1000
 @takes_json
 def ls(all_: bool, agent: str | None, in_: str | None, as_json: bool) -> None:
     """List the reminders, timers and schedules, soonest first."""
-    here = None if all_ and in_ is None else finding.conversation_here(in_)
-    status = "all" if all_ else "active"
-    wakeups = list(server.every("wakeups", status=status, conversation=here, agent=agent))
+    here, *nearby = [None] if all_ and in_ is None else finding.conversations_here(in_)
+    asked = {"status": "all" if all_ else "active", "agent": agent}
+    wakeups = [
+        w for id in (here, *nearby) for w in server.every("wakeups", conversation=id, **asked)
+    ]
     if as_json:
         return show_json(wakeups)
     if wakeups:
@@ -69,16 +71,19 @@ def show(which: str, in_: str | None, as_json: bool) -> None:
 @click.argument("which", metavar="[ID]", required=False, shell_complete=finding.complete_wakeup)
 @click.option("--follow", "-f", is_flag=True, help="Go on as they come.")
 @click.option("--limit", "-n", type=click.IntRange(1, 1000), default=20, metavar="N")
+@click.option("--all", "-a", "all_", is_flag=True, help="Other folders' too.")
 @takes_in
 @takes_json
-def logs(which: str | None, follow: bool, limit: int, in_: str | None, as_json: bool) -> None:
+def logs(
+    which: str | None, follow: bool, limit: int, all_: bool, in_: str | None, as_json: bool
+) -> None:
     """Show the latest runs with their answers, oldest first.
 
     With an ID, only that wake-up's, and also its times that were skipped or missed, or that woke
     no agent. With --follow, --json prints an object on each line.
     """
     wakeup = finding.find(which, in_) if which is not None else None
-    here = None if wakeup else finding.conversation_here(in_)
+    here = None if wakeup or (all_ and in_ is None) else finding.conversation_here(in_)
     if follow and here == finding.NEW_FOLDER:
         here = finding.conversation_to_post_in(in_)
     entries = _entries(wakeup, here, limit)
@@ -86,6 +91,8 @@ def logs(which: str | None, follow: bool, limit: int, in_: str | None, as_json: 
         return show_json(entries)
     if not (entries or follow):
         output.show(f"Nothing has run{f' in {finding.name_of(here)}' if here else ''} yet.")
+        if here and in_ is None:
+            output.show(text("`wakeful logs --all` also shows the runs of other folders.", "dim"))
     for batch in _followed(entries, wakeup, here) if follow else [entries]:
         if as_json:
             for entry in batch:
@@ -121,13 +128,15 @@ def status(as_json: bool) -> None:
     wakeups = list(server.every("wakeups", status="active"))
     runs = _runs(status="running") + _runs(status="queued", limit=MOST_WAITING)
     runs += _runs(status="failed", since=_yesterday())
-    pauses = server.get("pause")
+    pauses, worktrees = server.get("pause"), server.get("worktrees")
     if as_json:
-        show_json(
-            {"me": me, "health": health, "pauses": pauses, "wakeups": wakeups, "executions": runs}
-        )
+        facts = {"me": me, "health": health, "pauses": pauses, "wakeups": wakeups}
+        show_json(facts | {"executions": runs, "worktrees": worktrees})
     else:
         _show_status(me, health, [each["description"] for each in pauses], wakeups, runs)
+        if worktrees:
+            output.show("\nThese have work in them. Merge the branch, or `git worktree remove` it:")
+            views.show_worktrees(worktrees)
     if not health["pollers"]:
         raise Refusal("No cluster is running, so nothing fires. Start one: wakeful worker")
     if not health["dispatchers"]:

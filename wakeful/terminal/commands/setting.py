@@ -133,6 +133,14 @@ def emit(name: str, data: str | None, id: str | None, in_: str | None, as_json: 
     return show(f"Sent {event['name']} in {finding.name_of(here)}. It matched {matched}.")
 
 
+@click.command("moved-from")
+@click.argument("old", type=click.Path(resolve_path=True))
+def moved_from(old: str) -> None:
+    """Bring the wake-ups of a renamed folder to this one."""
+    here = finding.open_folder(server.current_folder(), moved_from=old)
+    show(f"The wake-ups of {finding.name_of(here)} now run in this folder.")
+
+
 def _typed(words: Sequence[str]) -> str:
     text = " ".join(words)
     return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == "-" else text

@@ -8,7 +8,7 @@ from wakeful.wakeups import queries
 from wakeful.wakeups.models import Wakeup
 
 ALIKE = attrgetter(
-    *("conversation_id", "kind", "text", "agent_id", "thread_id", "until", "max_runs"),
+    *("conversation_id", "kind", "text", "agent_id", "until", "max_runs"),
     *("on_event", "after", "after_result", "data_json"),
 )
 
@@ -31,7 +31,8 @@ def twin_notes(wakeups: Sequence[Wakeup]) -> dict[str, list[str]]:
 
 def _marks_of(wakeup: Wakeup) -> list[tuple[object, ...]]:
     """A request for "in an hour", sent again, gives another instant but the same delay."""
-    alike = *ALIKE(wakeup), wakeup.match and str(sorted(wakeup.match.items()))
+    thread = None if wakeup.origin else wakeup.thread_id  # In a folder, each job has its own.
+    alike = *ALIKE(wakeup), thread, wakeup.match and str(sorted(wakeup.match.items()))
     if wakeup.recurring:
         return [(*alike, wakeup.rule_type, wakeup.rule_spec, wakeup.timezone)]
     return [(*alike, wakeup.due_at), (*alike, wakeup.due_at - wakeup.created_at)]

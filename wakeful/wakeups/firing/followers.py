@@ -101,7 +101,7 @@ def _tell_result(leader: Wakeup, message_id: str, followers: list[Wakeup], now: 
         lambda each, error: _give_up_telling(each, error, now),
     )
     event = Event(name=f"{leader.id}.{run.status}", depth=run.depth + 1, received_at=now)
-    event.allowed_tools = run.allowed_tools
+    event.allowed_tools, event.from_outside = run.allowed_tools, run.from_outside
     # A run that is retried may end again, with the same result.
     event.sent_as, event.matched = f"{message_id} {run.status}", [each.id for each in waiting]
     if store_once(event, data, [leader.conversation_id], sender=leader.id)[1]:

@@ -74,6 +74,9 @@ class WakeupSerializer(RowSerializer[Any]):
     max_runs = serializers.IntegerField(source="most_runs", allow_null=True)
     match = MatchField(allow_null=True)
     allowed_tools = strings(allow_null=True)
+    allow = strings(allow_null=True)
+    pass_env = strings(allow_null=True)
+    branch = serializers.SerializerMethodField(help_text="In a repository: where it was set.")
     check = serializers.CharField(source="precheck.name", allow_null=True)
     likely_cost_usd = serializers.SerializerMethodField(
         help_text="Of one firing, once there is history. Null in lists."
@@ -86,7 +89,7 @@ class WakeupSerializer(RowSerializer[Any]):
             *("id", "kind", "status", "fire_at", "local_time", "timezone"),
             *("description", "next", "warnings", "reason"),
             *("conversation", "conversation_key", "thread"),
-            *("created_by", "created_at", "caused_by", "depth"),
+            *("created_by", "created_at", "caused_by", "depth", "branch"),
             *("runs", "last_result", "runs_per_day", "likely_cost_usd", "estimate"),
             *("paused_until", "proposal", "approval_stamp", "changed"),
         ]
@@ -134,6 +137,9 @@ class WakeupSerializer(RowSerializer[Any]):
 
     def get_local_time(self, wakeup: Wakeup) -> str:
         return wakeup.due_at.astimezone(wakeup.zone).isoformat(timespec="seconds")
+
+    def get_branch(self, wakeup: Wakeup) -> str | None:
+        return wakeup.origin["branch"] if wakeup.origin else None
 
     def get_description(self, wakeup: Wakeup) -> str:
         return description_of(wakeup)

@@ -60,4 +60,40 @@ class Migration(migrations.Migration):
             name="group",
             field=models.CharField(default="", help_text="As its file named it.", max_length=100),
         ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="allow",
+            field=models.JSONField(
+                help_text="Permission rules that an operator gave it.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="from_outside",
+            field=models.BooleanField(
+                db_default=False, default=False, help_text="A stranger's text has led to it."
+            ),
+        ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="origin",
+            field=models.JSONField(
+                help_text="Its folder, branch and commit when it was set.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="pass_env",
+            field=models.JSONField(null=True, verbose_name="variables passed"),
+        ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="worktree",
+            field=models.CharField(
+                choices=[("auto", "Auto"), ("always", "Always"), ("never", "Never")],
+                db_default="auto",
+                default="auto",
+                max_length=8,
+            ),
+        ),
     ]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from django.conf import settings
 from django.db import models
 
@@ -27,9 +29,9 @@ class Precheck(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def as_probe(self) -> Probe:
+    def as_probe(self, directory: Path | None = None) -> Probe:
         folder = settings.WAKEFUL_HOME / "checks" / self.name
-        return Probe(tuple(self.command), self.url, folder, CHECK_SECONDS)
+        return Probe(tuple(self.command), self.url, folder, CHECK_SECONDS, directory)
 
 
 def find_check(name: str) -> Precheck:

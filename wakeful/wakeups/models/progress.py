@@ -21,6 +21,8 @@ class Edit(TypedDict):
     depth: int
     tools: list[str] | None
     """The allowed tools of the run that asked."""
+    by_operator: NotRequired[bool]
+    from_outside: NotRequired[bool]
 
 
 class Proposal(TypedDict):
@@ -45,6 +47,7 @@ class Heard(TypedDict):
     depth: int
     tools: NotRequired[list[str] | None]
     """The allowed tools of the runs that the events came from."""
+    from_outside: NotRequired[bool]
 
 
 class Progress(NamedTuple):

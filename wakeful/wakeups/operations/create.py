@@ -13,10 +13,10 @@ from wakeful.api.inputs import Values
 from wakeful.auth.callers import Caller
 from wakeful.conversations.mentions import announce_mentions, mentions_in, names_in
 from wakeful.conversations.models import Conversation
-from wakeful.conversations.posting import Post
+from wakeful.conversations.posting import Post, subject_of
 from wakeful.conversations.queries import lock_open
 from wakeful.conversations.rosters import Roster, rosters_in
-from wakeful.conversations.threads import agent_in, find_thread
+from wakeful.conversations.threads import agent_in, find_thread, thread_for_job
 from wakeful.db.ids import short_id
 from wakeful.errors import Conflict, NotFound, Refusal, quote
 from wakeful.notifications.outbox import announce
@@ -33,7 +33,12 @@ from wakeful.wakeups.operations.chains import Lineage
 from wakeful.wakeups.operations.changes import Confirmation, with_standing_hold
 from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.replace import replace_in_place
-from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
+from wakeful.wakeups.operations.validation import (
+    check_grants,
+    check_options,
+    check_shape,
+    runs_per_day,
+)
 from wakeful.wakeups.operations.when import When
 from wakeful.wakeups.options import options_of, set_options, usual_options
 from wakeful.wakeups.policy import Policy, policy_of
@@ -60,6 +65,7 @@ class Prepared(NamedTuple):
     notes: list[str]
     posts: Sequence[Post]
     roster: Roster
+    needs_a_thread: bool
 
 
 def draft(
@@ -76,6 +82,7 @@ def create(request: Request, key: str | None, asked: object) -> Confirmation:
     """Create one wake-up, unless the caller has already `asked` for the same under this key."""
     caller = request.caller
     chains.check_depth(caller)
+    caller.origin_in(request.wakeup.conversation)  # Git may be slow, so it is asked before a lock.
     with transaction.atomic():
         used = idempotency.take_key(caller, key, asked)
         if used and used.wakeup_id:
@@ -115,7 +122,10 @@ def create_all(requests: Sequence[Request]) -> list[Confirmation | Refusal]:
             if not old and (wakeup.conversation_id, name.casefold()) in names:
                 old = wakeup.namesake(name)
             if old:
-                results[n] = replace_in_place(caller, old, wakeup, when, values)
+                results[n] = done = replace_in_place(caller, old, wakeup, when, values)
+                if caller.folder and not caller.agent and not requests[n].replaces:
+                    origin = done.wakeup.origin = caller.origin_in(old.conversation)
+                    Wakeup.objects.filter(pk=old.pk).update(origin=origin)
             else:
                 values = with_leader(caller, wakeup, values)
                 wakeup.id, lineage = ids.pop(), lineage or chains.lineage_of(caller)
@@ -176,6 +186,8 @@ def _prepare(
 ) -> Prepared:
     """Check the wake-up and complete it in memory. It has its id, and its name is free."""
     policy, now = policy_of(wakeup), when.now
+    check_grants(caller, None, values)
+    wakeup.origin, wakeup.from_outside = caller.origin_in(wakeup.conversation), caller.from_outside
     when.check(policy.bounds())
     policy.check_text(wakeup, roster)
     wakeup.author_id = policy.author_of(caller, wakeup, roster)
@@ -190,12 +202,28 @@ def _prepare(
     step = approve.submit(caller, with_standing_hold(step, roster, now), None, now)
     wakeup.adopt(step.progress)
     notes = [*when.notes, *narrowing_notes(wakeup, asked_for), *creation_notes(wakeup, roster)]
-    return Prepared(wakeup, notes, step.posts, roster)
+    return Prepared(wakeup, notes, step.posts, roster, _needs_a_thread(caller, wakeup, values))
+
+
+def _needs_a_thread(caller: Caller, wakeup: Wakeup, values: Values) -> bool:
+    """In a folder, a job has a thread and so a session of its own. Only a single time or a loop
+    that an agent sets goes on in the session that set it.
+    """
+    if not wakeup.conversation.directory or wakeup.notify_only or wakeup.new_thread:
+        return False
+    is_a_job = wakeup.takes_events or (wakeup.recurring and not wakeup.is_loop)
+    return not values.get("thread") and (is_a_job or not (wakeup.thread_id or caller.execution))
 
 
 def _insert(prepared: Sequence[Prepared]) -> list[Confirmation]:
     if not (wakeups := [each.wakeup for each in prepared]):
         return []
+    for new, _, _, roster, needs_a_thread in prepared:
+        if needs_a_thread and (agents := policy_of(new).responders(new, roster)):
+            subject, ids = subject_of(new.kind, new.id, new.name, new.text), [a.id for a in agents]
+            new.thread_id = thread_for_job(
+                new.conversation, subject, ids, new.thread_id, new.created_at
+            )
     twins = twin_notes(wakeups)
     queries.insert(wakeups)
     insert_entries([_entry_of(each) for each in wakeups if not each.conversation.key])
@@ -206,7 +234,7 @@ def _insert(prepared: Sequence[Prepared]) -> list[Confirmation]:
         pollers.notify()
     return [
         Confirmation(new, [*notes, *twins[new.id]], roster=roster)
-        for new, notes, _, roster in prepared
+        for new, notes, _, roster, _ in prepared
     ]
 
 

@@ -21,6 +21,7 @@ from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
 from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.revise import revise
+from wakeful.wakeups.operations.validation import check_grants
 from wakeful.wakeups.operations.verbs import refusal
 from wakeful.wakeups.operations.when import names_a_time
 from wakeful.wakeups.options import options_of
@@ -62,6 +63,7 @@ def check_may_edit(caller: Caller, wakeup: Wakeup) -> None:
 def change(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
     """Apply or propose values that have been checked, for a caller who may."""
     _check_can_be_edited(caller, wakeup := lock(caller, wakeup))
+    check_grants(caller, wakeup, values)
     is_approved_itself = wakeup.status != Status.AWAITING_APPROVAL or wakeup.proposal
     proposes = approve.needs_approval(caller, wakeup) and is_approved_itself
     edit = _edit(caller, wakeup, values, now)
@@ -92,6 +94,8 @@ def _edit(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Edit
         requester=lineage.requester_id,
         depth=lineage.depth,
         tools=caller.allowed_tools,
+        by_operator=caller.is_operator,
+        from_outside=caller.from_outside,
     )
 
 

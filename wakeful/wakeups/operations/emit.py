@@ -46,6 +46,7 @@ def emit(caller: Caller, data: Data) -> Received:
     chains.check_depth(caller)
     event = Event(name=values["name"], author=caller.principal, sent_as=values.get("id"))
     event.depth, event.allowed_tools = chains.lineage_of(caller).depth, caller.allowed_tools
+    event.from_outside = caller.from_outside
     with transaction.atomic():
         if conversation.key:  # It must not be erased meanwhile.
             lock_conversation(conversation.id)
@@ -61,7 +62,7 @@ def receive(token: str, headers: Headers, body: bytes) -> Received | None:
     if delivery.is_a_ping:
         return None
     event = Event(name=name_of(source, delivery), source=source)
-    event.sent_as = delivery.id and delivery.id[:200]
+    event.sent_as, event.from_outside = delivery.id and delivery.id[:200], True
     joined = [id for (id,) in joined_by(source.pk)]
     return _take_in(event, delivery.data, joined, source.digest)
 

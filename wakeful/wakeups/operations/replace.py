@@ -5,6 +5,7 @@ from datetime import datetime, tzinfo
 
 from wakeful.api.inputs import Values
 from wakeful.auth.callers import Caller
+from wakeful.conversations.threads import is_for_a_job
 from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, Invalid, quote
 from wakeful.wakeups.models import BrokenRule, Wakeup
@@ -27,6 +28,8 @@ def replace_in_place(
     _check_may_replace(caller, old, new, when)
     if old.recurring and (again := as_first_read(old, values, when.timetable.rule.zone, now)):
         when, values = again
+    if not values.get("thread") and is_for_a_job(old.thread_id):
+        new.thread_id = old.thread_id
     new.set_timetable(when.timetable)
     set_options(new, usual_options(new) | with_leader(caller, old, values), when.now)
     whole = {name: option.get(new) for name, option in options_of(new.kind).items()}

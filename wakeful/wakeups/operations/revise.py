@@ -31,6 +31,8 @@ from wakeful.words import in_words
 LIMITS = {"until", "max_runs"}
 WORDS = "text", "passwords", "mentions", "data_json"
 """Whoever changes one of these columns becomes the wake-up's author."""
+INPUTS = "thread_id", "on_event", "match", "after", "precheck_id", "model", "worktree"
+"""These also decide what a run is told or where it works, so a grant was given for them too."""
 SHAPE = {*LIMITS, "until_done", "quiet_hours", "quiet_mode", "holidays", "timezone"}
 
 
@@ -194,7 +196,15 @@ def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list
     asked_for = edited.allowed_tools
     if changes_between(old, edited):
         edited.allowed_tools = narrowed(asked_for, edit["tools"])
-    return narrowing_notes(edited, asked_for)
+    if is_rewritten:
+        is_clean = edit.get("by_operator") and edited.text != old.text
+        edited.from_outside = not is_clean and edit.get("from_outside", False) | old.from_outside
+    notes = narrowing_notes(edited, asked_for)
+    is_redirected = any(getattr(edited, name) != getattr(old, name) for name in (*WORDS, *INPUTS))
+    if is_redirected and not edit.get("by_operator") and (edited.allow or edited.pass_env):
+        edited.allow = edited.pass_env = None
+        notes.append("Its permissions and variables are dropped. An operator can give them again.")
+    return notes
 
 
 def _goes_on(wakeup: Wakeup, has_new_time: bool, changed: set[str], now: datetime) -> bool:

@@ -27,6 +27,7 @@ from wakeful.wakeups.notices import alert
 from wakeful.wakeups.operations.caps import check_caps
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
 from wakeful.wakeups.operations.validation import check_options
+from wakeful.wakeups.options import GRANTS
 from wakeful.wakeups.policy import policy_of, rosters_for
 from wakeful.words import listed
 
@@ -49,6 +50,7 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
     new = copy(wakeup)
     if heir.is_agent:
         _wake_instead(new, _replaced(wakeup, roster, heir, values.get("instead_of")), heir)
+        new.allow = new.pass_env = None  # They were given to the agent that it woke before.
         check_options(new, RUN_OPTIONS, roster)
         # To address a person's words to another agent is to rewrite them, as an edit would.
         if new.mentions != wakeup.mentions and not caller.is_operator and new.author_id != heir.id:
@@ -76,7 +78,8 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
         return _offer(caller, wakeup, heir, changed, now)
     if new.agent_id != wakeup.agent_id:
         check_caps(new, roster)
-    new.save(update_fields=["text", "mentions", "agent", "author", "created_by", "requester"])
+    holders = "agent", "author", "created_by", "requester"
+    new.save(update_fields=["text", "mentions", *holders, *GRANTS])
     step = transitions.edit(wakeup, new, [AGENTS], now)
     if wakeup.offered_to:  # This hand-over ends the offer's wait, whoever it is to.
         step = step.then(transitions.approve, now)

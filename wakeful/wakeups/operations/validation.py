@@ -9,16 +9,27 @@ from django.conf import settings
 
 from wakeful.accounts.aliases import find_alias
 from wakeful.accounts.models import Agent
+from wakeful.api.inputs import Values
+from wakeful.auth import rights
+from wakeful.auth.callers import Caller
 from wakeful.conversations.mentions import check_members
 from wakeful.conversations.rosters import Roster
 from wakeful.errors import Conflict, Invalid, about, quote
 from wakeful.tools.registry import TOOLS
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.following import check_can_follow
+from wakeful.wakeups.options import GRANTS
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, duration_in_words, in_words
 
 WEEK = timedelta(weeks=1)
+
+
+def check_grants(caller: Caller, wakeup: Wakeup | None, values: Values) -> None:
+    """Anyone may take a permission away, or send it back as it is. Only an operator adds one."""
+    for name in GRANTS:
+        if set(values.get(name) or ()) - set(getattr(wakeup, name, None) or ()):
+            caller.require(rights.GRANT)
 
 
 def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> None:
@@ -44,7 +55,7 @@ def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> Non
     least = settings.WAKEFUL_NAG_MIN_SECONDS
     if "nag_seconds" in named and (wakeup.nag_seconds or least) < least:
         raise Invalid(f"Nags are at least {duration_in_words(least)} apart.", "nag_seconds")
-    if not {"timeout_seconds", "model", "allowed_tools", "mentions"}.isdisjoint(named):
+    if not {"timeout_seconds", "model", "allowed_tools", "allow", "mentions"}.isdisjoint(named):
         for agent in roster.load(policy_of(wakeup).responders(wakeup, roster)):
             _check_runner(agent, wakeup, named)
 
@@ -141,6 +152,9 @@ def _check_runner(agent: Agent, wakeup: Wakeup, named: Collection[str]) -> None:
         with about("allowed_tools"):
             its_own = [tool.name for tool in TOOLS.values() if tool.group in agent.tool_groups]
             agent.runner_class.check_tools(wakeup.allowed_tools, its_own)
+    if wakeup.allow:
+        with about("allow"):
+            agent.runner_class.check_rules(wakeup.allow)
 
 
 def _takes_an_alias(agent: Agent, wakeup: Wakeup) -> bool:

@@ -37,6 +37,7 @@ def hear(wakeup: Wakeup, event: Event, now: datetime) -> Step:
         due_at=at,
         depth=event.depth,
         tools=event.allowed_tools,
+        from_outside=event.from_outside,
     )
     if wakeup.status == PAUSED and wakeup.recurring:
         reason = "It came while it was paused."
@@ -84,6 +85,7 @@ def as_one(heard: Sequence[Heard]) -> Heard:
         "since": heard[0]["since"],
         "depth": max(each["depth"] for each in heard),
         "tools": reduce(narrowed, (each.get("tools") for each in heard)),
+        "from_outside": any(each.get("from_outside") for each in heard),
     }
 
 

@@ -1,0 +1,92 @@
+"""What has changed in a repository: since a wake-up was set, and during one of its runs."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from wakeful.conversations.posting import storable
+from wakeful.git import Checkout, Origin, Uncommitted
+from wakeful.markup import as_code
+from wakeful.words import counted, listed
+
+MOST_TOLD, MOST_RECORDED, MOST_POSTED = 50, 200, 5
+LARGEST_COUNTED = 1024 * 1024
+"""A new file over so many bytes has no count of lines, like a binary one."""
+
+
+def facts_for_agent(theirs: Checkout, origin: Origin | None, files: Uncommitted) -> dict[str, Any]:
+    """Describe the person's checkout, and what has happened since the wake-up was set."""
+    facts: dict[str, Any] = {
+        "checkout": {
+            "path": str(theirs.root),
+            "branch": theirs.branch(),
+            "under_way": theirs.under_way(),
+            "uncommitted_files": _first_of(list(files)),
+        }
+    }
+    if origin and (commit := origin["commit"]):
+        tip = theirs.commit_of(f"refs/heads/{origin['branch']}" if origin["branch"] else "HEAD")
+        facts["set_on"] = {"branch": origin["branch"], "commit": commit, "is_deleted": not tip}
+        if tip and theirs.commit_of(commit):
+            names = theirs.git("diff-tree", "-r", "-z", "--name-only", commit, tip).split("\0")
+            facts["since_then"] = {
+                "commits": _commits(theirs, f"{commit}..{tip}", MOST_TOLD),
+                "files": _first_of(names[:-1]),
+            }
+    return facts
+
+
+def made_since(checkout: Checkout, base: str | None, before: Uncommitted) -> dict[str, Any]:
+    """List the commits and the files of a run. The files that it left as they were don't count."""
+    after = checkout.uncommitted()
+    start = base or checkout.git("hash-object", "-t", "tree", os.devnull).strip()
+    flags = "--numstat", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty"
+    rows = [each.split("\t", 2) for each in checkout.git("diff-index", *flags, start).split("\0")]
+    lines = {path: (added, removed) for added, removed, path in rows[:-1]}
+    new = [path for path, stamp in after.items() if stamp.startswith("??")]
+    paths = [path for path in sorted({*lines, *new}) if after.get(path, "") != before.get(path)]
+    files = []
+    for path in paths[:MOST_RECORDED]:
+        counts = lines.get(path) or (_lines_in(checkout.root / path), "0")
+        added, removed = (int(each) if each.isdigit() else None for each in counts)
+        files.append({"path": storable(path), "added": added, "removed": removed})
+    revisions = f"{base}..HEAD" if base else "HEAD"
+    commits = _commits(checkout, revisions, MOST_RECORDED) if checkout.commit_of("HEAD") else []
+    branch = checkout.branch()
+    return {"branch": branch and storable(branch), "commits": commits, "files": files}
+
+
+def in_words(changes: dict[str, Any] | None) -> str:
+    """Say what a run has changed. Empty if it has changed nothing."""
+    if not (changes and (changes["commits"] or changes["files"])):
+        return ""
+    parts = []
+    for noun, key, items in (("commit", "subject", "commits"), ("file", "path", "files")):
+        if names := [as_code(each[key], 80) for each in changes[items]]:
+            at_least = "at least " if len(names) == MOST_RECORDED else ""
+            shown = [*names[:MOST_POSTED], *(["more"] if names[MOST_POSTED:] else [])]
+            parts.append(f"{at_least}{counted(len(names), noun)} ({listed(shown)})")
+    branch = as_code(changes["branch"]) if changes["branch"] else "a detached head"
+    if not changes["worktree"]:
+        return f"It changed {listed(parts)} on {branch}, in your checkout."
+    where = f"{branch}, in the worktree {as_code(changes['worktree'])}"
+    return f"It changed {listed(parts)} on {where}. {changes['why']}"
+
+
+def _commits(checkout: Checkout, revisions: str, most: int) -> list[dict[str, str]]:
+    found = checkout.commits(revisions, most=most)
+    return [each | {"subject": storable(each["subject"])} for each in found]
+
+
+def _first_of(paths: list[str]) -> list[str]:
+    more = [f"… and {len(paths) - MOST_TOLD} more"] if paths[MOST_TOLD:] else []
+    return [*map(storable, paths[:MOST_TOLD]), *more]
+
+
+def _lines_in(file: Path) -> str:
+    with suppress(OSError):
+        if file.is_file() and not file.is_symlink() and file.stat().st_size <= LARGEST_COUNTED:
+            content = file.read_bytes()
+            return "-" if b"\0" in content else str(len(content.splitlines()))
+    return "-"

@@ -1,0 +1,67 @@
+"""Making the runner of an agent that is a program, with what one run is allowed and handed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from django.conf import settings
+from django.db.models import Q
+
+from wakeful.conversations.models import Execution, Message
+from wakeful.events.models import Event
+from wakeful.runners.coding.base import CodingRunner
+from wakeful.runners.command import Access, CommandRunner
+from wakeful.tools.registry import TOOLS
+from wakeful.wakeups.models import Wakeup
+from wakeful.words import listed
+
+
+def program_of(run: Execution) -> CommandRunner | None:
+    """Make the runner, with what its agent alone has. None if the agent is no program."""
+    agent = run.agent
+    if not issubclass(agent.runner_class, CommandRunner):
+        return None
+    make: Callable[..., CommandRunner] = agent.runner_class
+    passed = () if run.only_reads else tuple(agent.pass_env)
+    access = Access(tuple(run.allow or ()), run.only_reads, settings.WAKEFUL_HOME.resolve())
+    program = make(tuple(agent.command), run.workspace, passed, access=access)
+    if isinstance(program, CodingRunner):
+        program.wakeful_tools = tuple(TOOLS)
+    return program
+
+
+def apply_grants(run: Execution, program: CommandRunner) -> tuple[str, ...]:
+    """Give the program what an operator has given its wake-up, unless another member has a say in
+    this run. Returns a note if that is withheld.
+    """
+    if not (run.allow or run.pass_env):
+        return ()
+    # What was taken away while the run waited stays away.
+    current = Wakeup.objects.filter(pk=run.wakeup_id).values_list("allow", "pass_env").first()
+    others = _others_heard_by(run)
+    rules, names = (
+        tuple(each for each in given or () if each in (still or ()) and not others)
+        for given, still in zip((run.allow, run.pass_env), current or ((), ()), strict=True)
+    )
+    program.access = replace(program.access, rules=rules)
+    program.passed_variables += names
+    if not others:
+        return ()
+    return (
+        f"It ran without its own permissions and variables, since it reads what {listed(others)} "
+        "wrote. To have them again, cancel it and set it anew.",
+    )
+
+
+def _others_heard_by(run: Execution) -> list[str]:
+    """Name the members, other than operators and its agent, whose words the run is given."""
+    limit = settings.WAKEFUL_HISTORY_LIMIT if run.history_limit is None else run.history_limit
+    here = Q(thread=run.thread_id) | Q(pk=run.thread_id) if run.thread_id else Q(thread=None)
+    said = Message.objects.filter(here, conversation=run.conversation_id, silent=False)
+    if not (run.session and limit):  # A session remembers further back than the history goes.
+        latest = said.exclude(pk=run.message_id).order_by("-id").values_list("id", flat=True)
+        said = said.filter(pk__in=list(latest[:limit]))
+    theirs = said.filter(author__is_operator=False).exclude(author=run.agent_id)
+    names = theirs.exclude(wakeup_id=run.wakeup_id).values_list("author__name", flat=True)
+    event = Event.objects.filter(pk=run.event_id, author__is_operator=False)
+    senders = event.values_list("author__name", flat=True)
+    return sorted({*names.order_by().distinct(), *senders})

@@ -1,0 +1,138 @@
+"""The worktrees that Wakeful makes. One with no work in it is removed, and any other is kept."""
+
+import hashlib
+import re
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from django.conf import settings
+from django.db.models import Q
+
+from wakeful.conversations.models import Execution, Worktree
+from wakeful.db import clock
+from wakeful.git import Checkout, GitError
+from wakeful.runners.locks import lock_if_free
+
+BRANCHES = "wakeful"
+
+
+def lock_of(folder: Path | str) -> Path:
+    """The file that a run locks while it may write in that checkout or worktree."""
+    name = hashlib.sha256(str(folder).encode(errors="replace")).hexdigest()[:32]
+    return settings.WAKEFUL_HOME / "locks" / name
+
+
+def kept_for(run: Execution) -> Worktree | None:
+    """A thread keeps its worktree, and so does a loop that begins a thread each time."""
+    is_its_own = Q(thread_id=run.thread_id) & (Q() if run.thread_id else Q(wakeup_id=run.wakeup_id))
+    is_its_own |= Q(wakeup_id=run.wakeup_id) if run.in_loop else Q()
+    theirs = Worktree.objects.filter(conversation=run.conversation_id, agent=run.agent_id)
+    return theirs.filter(is_its_own).first()
+
+
+def plan(run: Execution, checkout: Checkout, base: str, base_branch: str | None) -> Worktree:
+    """Choose the folder and the branch of a new worktree, without making either."""
+    name = f"{_plain(run.wakeup_name or run.wakeup_id or run.agent.name)}-{secrets.token_hex(3)}"
+    path = settings.WAKEFUL_WORKTREES / f"{_plain(checkout.repository.name)}-{name}"
+    if any(path.is_relative_to(p) for p in (checkout.repository, settings.WAKEFUL_HOME.resolve())):
+        raise GitError("WAKEFUL_WORKTREES must be outside the repository and the data folder.")
+    is_taken = checkout.commit_of(f"refs/heads/{BRANCHES}")  # A branch can't also be a folder.
+    return Worktree(
+        path=str(path),
+        repository=str(checkout.repository),
+        git_dir=str(checkout.common_dir / "worktrees" / path.name),
+        branch=f"{BRANCHES}{'-runs' if is_taken else ''}/{name}",
+        base=base,
+        base_branch=base_branch,
+        conversation_id=run.conversation_id,
+        agent_id=run.agent_id,
+        thread_id=run.thread_id,
+        wakeup_id=run.wakeup_id,
+        created_at=clock.now(),
+    )
+
+
+def make(row: Worktree) -> None:
+    """The row is saved first, so that a crash leaves no worktree that nobody knows of."""
+    row.save()
+    settings.WAKEFUL_WORKTREES.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _main_of(row).git("worktree", "add", "--no-track", "-b", row.branch, row.path, row.base)
+    row.is_made = True
+    row.save(update_fields=["is_made"])
+
+
+def checkout_of(row: Worktree) -> Checkout:
+    return Checkout(Path(row.path), Path(row.git_dir), Path(row.git_dir).parents[1])
+
+
+def folders_for_commits(row: Worktree) -> tuple[Path, ...]:
+    """Give what a sandbox must let git write to. The person's branches are not among them."""
+    common, branches = checkout_of(row).common_dir, Path("refs/heads", row.branch).parent
+    shared = ("objects", branches, "logs" / branches)
+    folders = (Path(row.path), Path(row.git_dir), *(common / each for each in shared))
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)  # Git removes one whose branches it has packed.
+    return folders
+
+
+def has_work(row: Worktree) -> bool:
+    """Whether it has any file, even an ignored one, or any commit that is not merged."""
+    if not (row.is_made and Path(row.path).exists()):
+        return False
+    own = checkout_of(row)
+    with suppress(GitError):  # What git can't read may hold anything.
+        branches = (row.base_branch, _main_of(row).branch())
+        merged = [row.base, *(f"refs/heads/{b}" for b in branches if b and b != row.branch)]
+        tips = "--ignore-missing", "HEAD", f"refs/heads/{row.branch}"
+        files = own.git("status", "--porcelain", "--ignored", "--untracked-files=normal")
+        return bool(files or own.under_way() or own.commits(*tips, "--not", *merged, most=1))
+    return True
+
+
+def remove_if_unused(row: Worktree) -> bool:
+    """Remove a worktree that has no work in it, with its branch. Its lock must be held."""
+    if has_work(row):
+        return False
+    main, is_there = _main_of(row), Path(row.path).exists()
+    if not row.is_made:
+        shutil.rmtree(row.path, ignore_errors=True)
+    with suppress(GitError):
+        main.git("worktree", "remove", *(() if row.is_made else ("--force", "--force")), row.path)
+    if Path(row.path).exists():
+        return False
+    if is_there or not row.is_made:  # If a person has removed the folder, the branch is theirs.
+        with suppress(GitError):
+            main.git("branch", "-D", row.branch)
+    Worktree.objects.filter(pk=row.pk).delete()
+    return True
+
+
+def tidy() -> int:
+    """Remove the worktrees whose work has been merged, and those that a crash has left empty."""
+    removed = 0
+    for row in Worktree.objects.all():
+        if held := lock_if_free(lock_of(row.path)):
+            with held:
+                removed += any(map(remove_if_unused, Worktree.objects.filter(pk=row.pk)))
+    return removed
+
+
+def follow_move(old: Path, new: Path) -> None:
+    for row in Worktree.objects.filter(repository=str(old)):
+        if Path(row.git_dir).is_relative_to(old):
+            row.git_dir = str(new / Path(row.git_dir).relative_to(old))
+        row.repository = str(new)
+        row.save()
+        with suppress(GitError):
+            _main_of(row).git("worktree", "repair", row.path)
+
+
+def _main_of(row: Worktree) -> Checkout:
+    common = checkout_of(row).common_dir
+    return Checkout(Path(row.repository), common, common)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "run"
