@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pexpect
+import psutil
 import pyte
 
 from tests.runners.coding.scripted_model import ScriptedModel
@@ -75,6 +76,11 @@ class Laptop:
             server.kill_all()
             print(server.log)
         self.endpoint.server_close()
+        network = Path(f"/proc/{self.holder.pid}/ns/net").readlink()
+        for process in psutil.process_iter():  # Codex's terminal leaves a daemon behind.
+            with suppress(OSError, psutil.Error):
+                if Path(f"/proc/{process.pid}/ns/net").readlink() == network:
+                    process.kill()
         self.channel.close()
         self.holder.wait()
 
