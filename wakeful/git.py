@@ -52,6 +52,8 @@ class Checkout:
     root: Path
     git_dir: Path
     common_dir: Path
+    is_a_runs: bool = False
+    """Set for a run's worktree. Git would obey the settings that a run wrote in a submodule."""
 
     @classmethod
     def of(cls, folder: Path) -> "Checkout | None":
@@ -93,9 +95,16 @@ class Checkout:
         )
 
     def uncommitted(self) -> Uncommitted:
-        flags = "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"
-        entries = self.git("status", *flags, "--untracked-files=all").split("\0")
-        return {each[3:]: each[:2] + _stamp_of(self.root / each[3:]) for each in entries if each}
+        submodules = f"--ignore-submodules={'dirty' if self.is_a_runs else 'none'}"
+        flags = "--porcelain", "-z", "--no-renames", "--untracked-files=all", submodules
+        files = {}
+        for entry in filter(None, self.git("status", *flags).split("\0")):
+            state, name = entry[:2], entry[3:]
+            files[name] = state + _stamp_of(self.root / name)
+            is_a_submodule = state != "??" and root_above(self.root / name) == self.root / name
+            if is_a_submodule and not self.is_a_runs and (inner := Checkout.of(self.root / name)):
+                files |= {f"{name}/{path}": stamp for path, stamp in inner.uncommitted().items()}
+        return files
 
     def commits(self, *revisions: str, most: int) -> list[dict[str, str]]:
         """List the commits in a range, newest first."""

@@ -56,7 +56,8 @@ def thread_for_job(
     """
     earlier = ThreadSession.objects.filter(thread=set_in) if set_in else ()
     followed = {row.agent_id: row.followed or row.session for row in earlier}
-    rows = {id: {"is_for_a_job": True, "followed": followed.get(id, "")} for id in agent_ids}
+    shared = {"is_for_a_job": True, "from_outside": any(row.from_outside for row in earlier)}
+    rows = {id: shared | {"followed": followed.get(id, "")} for id in agent_ids}
     text = f"The thread of the {subject}. A reply here continues its session."
     return _begin(conversation, text, rows, now)
 

@@ -12,13 +12,14 @@ from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.discussions import agent_posts, end_discussions, lock_for
 from wakeful.conversations.mentions import names_in, read_mentions
-from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.models import Conversation, Execution, Message, ThreadSession
 from wakeful.conversations.posting import Post, notice, publish, wake
 from wakeful.conversations.queries import lock_conversation
-from wakeful.conversations.threads import agent_in, find_thread
+from wakeful.conversations.threads import agent_in, find_thread, is_for_a_job
 from wakeful.db import clock
 from wakeful.runs.control import cancel_all
 from wakeful.wakeups.firing import replies
+from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.words import counted
 
@@ -108,7 +109,20 @@ def _person_post(caller: Caller, message: Message, to: str | None) -> Post:
     )
     asked = message.mentions or [name for name in (in_session, to) if name][:1]
     executions = wake(roster.responders(asked), message, **lineage)
+    if message.conversation.directory and is_for_a_job(message.thread_id):
+        _as_part_of_its_job(caller, message, executions)
     return Post(message, executions, settings.WAKEFUL_DISCUSSION_SECONDS)
+
+
+def _as_part_of_its_job(caller: Caller, message: Message, runs: list[Execution]) -> None:
+    """A reply in a job's thread works where the job does. An operator's has its permissions."""
+    jobs = Wakeup.objects.filter(conversation=message.conversation_id, thread_id=message.thread_id)
+    if job := jobs.order_by("created_at").first():
+        own = ThreadSession.objects.filter(thread=message.thread_id, is_for_a_job=True)
+        for run in runs:
+            run.origin, run.worktree = job.origin, job.worktree
+            if caller.is_operator and own.filter(agent=run.agent_id).exists():
+                run.allow, run.pass_env = job.allow, job.pass_env
 
 
 def _stop(caller: Caller, message: Message, now: datetime) -> Post:

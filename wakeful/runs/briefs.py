@@ -19,6 +19,7 @@ from wakeful.events.models import Event
 from wakeful.events.queries import names_and_bodies
 from wakeful.masking import with_passwords
 from wakeful.runners.brief import Brief, Happening, Said
+from wakeful.runners.table import PRESETS
 from wakeful.runs import queries
 from wakeful.timing import find_zone, rfc3339
 
@@ -61,9 +62,7 @@ def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
     queries.attach_messages(runs)
     histories, team_replies = _histories(runs), _team_replies(runs)
     earlier = {run.previous_message_id for run in runs if run.previous_message_id}
-    replies = (
-        {(m, agent): text for m, agent, text in queries.replies_to(earlier)} if earlier else {}
-    )
+    replies = {(m, a): rest for m, a, *rest in (queries.replies_to(earlier) if earlier else ())}
     event_ids = {run.event_id for run in runs if run.event_id}
     rows = names_and_bodies(event_ids, largest=LARGE_EVENT) if event_ids else []
     events = {id: (name, body and body.encode()) for id, name, body in rows}
@@ -77,6 +76,9 @@ def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
             if data is None:
                 large_event = _large_events.setdefault(run.event_id, LargeEvent(run.event_id))
         message = run.message
+        previous, was_from_outside = replies.get((run.previous_message_id, run.agent_id), (None, 0))
+        if was_from_outside and run.agent.runner in PRESETS and not run.from_outside:
+            previous = None  # It may repeat a stranger's words, and this run does more than read.
         brief = Brief(
             id=run.id,
             attempt=run.attempt,
@@ -95,7 +97,7 @@ def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
             conversation_key=run.conversation_key,
             data=run.data,
             event=event,
-            previous_reply=replies.get((run.previous_message_id, run.agent_id)),
+            previous_reply=previous,
             loop=run.in_loop,
             thread=run.thread_id,
             directory=run.directory,

@@ -45,7 +45,7 @@ def made_since(checkout: Checkout, base: str | None, before: Uncommitted) -> dic
     rows = [each.split("\t", 2) for each in checkout.git("diff-index", *flags, start).split("\0")]
     lines = {path: (added, removed) for added, removed, path in rows[:-1]}
     new = [path for path, stamp in after.items() if stamp.startswith("??")]
-    paths = [path for path in sorted({*lines, *new}) if after.get(path, "") != before.get(path)]
+    paths = sorted(p for p in {*lines, *new, *before} if after.get(p, "") != before.get(p))
     files = []
     for path in paths[:MOST_RECORDED]:
         counts = lines.get(path) or (_lines_in(checkout.root / path), "0")
@@ -55,6 +55,13 @@ def made_since(checkout: Checkout, base: str | None, before: Uncommitted) -> dic
     commits = _commits(checkout, revisions, MOST_RECORDED) if checkout.commit_of("HEAD") else []
     branch = checkout.branch()
     return {"branch": branch and storable(branch), "commits": commits, "files": files}
+
+
+def joined(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """Add the changes of a later attempt to those of the earlier ones."""
+    files = {each["path"]: each for each in (*earlier["files"], *later["files"])}
+    commits = [*later["commits"], *earlier["commits"]][:MOST_RECORDED]
+    return earlier | later | {"commits": commits, "files": [*files.values()][:MOST_RECORDED]}
 
 
 def in_words(changes: dict[str, Any] | None) -> str:

@@ -108,6 +108,7 @@ class Visit:
             await self._lock(kept.path)
             if not await in_thread(lambda: worktrees.remove_if_unused(kept)):
                 self.worktree, self.why = kept, "An earlier run has left work there."
+                await in_thread(lambda: worktrees.catch_up(kept))
                 return
         self.why = await asyncio.to_thread(self._objection, theirs)
         if self.why:
@@ -135,8 +136,9 @@ class Visit:
                 return "Your checkout had a detached head."
             if origin and origin["commit"] and branch != origin["branch"]:
                 return f"Your checkout was on {as_code(branch)}."
-            # A person who asks now, outside any thread, knows what is uncommitted.
-            known = {"", origin and origin["work"], self.past.memory.get("work")}
+            # A person who replies has been told what the thread's last run left uncommitted, and
+            # one who asks outside any thread knows all of it.
+            known = {"", origin and origin["work"], run.wakeup_id or self.past.memory.get("work")}
             if (origin or run.wakeup_id) and digest_of(theirs.uncommitted()) not in known:
                 return "Your checkout had newer work that was not committed."
             self.locks.enter_context(lock.pop_all())
@@ -175,6 +177,7 @@ class Visit:
             "base": checkout.commit_of("HEAD"),
             "why": self.why,
             "is_kept": True,
+            "has_ended": False,
             "checkout": str(self.folder),
             "repository": str(theirs.repository),
         }
@@ -187,10 +190,13 @@ class Visit:
                 for_commits=worktrees.folders_for_commits(row),
             )
         if run.changes and run.changes["worktree"] == self.record["worktree"]:
-            # What an earlier attempt did in the same place is this run's too.
-            earlier = {each["path"] for each in run.changes["files"]}
-            self.before = {} if row else {p: s for p, s in self.before.items() if p not in earlier}
-            self.record |= {name: run.changes[name] for name in ("base", "why")}
+            # What an earlier attempt did in the same place is this run's too. In the checkout,
+            # what has happened since that attempt ended is the person's.
+            if row or not run.changes["has_ended"]:
+                self.before = {} if row else self.before
+                self.record |= {name: run.changes[name] for name in ("base", "why")}
+            if not row:
+                self.record |= {name: run.changes[name] for name in ("commits", "files")}
         its_row = Execution.objects.filter(pk=run.pk, attempt=run.attempt)
         its_row.update(directory=str(self.directory), changes=self.record)
         return replace(brief, directory=str(self.directory), repository=facts)
@@ -204,7 +210,8 @@ class Visit:
         notes, record = attempt.notes, self.record
         try:
             if checkout and record and self.may_write:
-                record = record | changes.made_since(checkout, record["base"], self.before)
+                made = changes.made_since(checkout, record["base"], self.before)
+                record = changes.joined(record, made)
                 if not row:
                     memory["work"] = digest_of(checkout.uncommitted())
             if checkout and record and row:
@@ -216,4 +223,5 @@ class Visit:
             notes += (f"What it changed is not known. {error}",)
         is_gone = record and not record["is_kept"]
         memory["resume_in"] = str(self.folder if is_gone else self.directory)
+        record = record and record | {"has_ended": True}
         return replace(attempt, changes=record, memory=memory, notes=notes)

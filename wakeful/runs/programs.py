@@ -6,7 +6,7 @@ from dataclasses import replace
 from django.conf import settings
 from django.db.models import Q
 
-from wakeful.conversations.models import Execution, Message
+from wakeful.conversations.models import Execution, Message, ThreadSession
 from wakeful.events.models import Event
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.command import Access, CommandRunner
@@ -35,33 +35,38 @@ def apply_grants(run: Execution, program: CommandRunner) -> tuple[str, ...]:
     """
     if not (run.allow or run.pass_env):
         return ()
-    # What was taken away while the run waited stays away.
-    current = Wakeup.objects.filter(pk=run.wakeup_id).values_list("allow", "pass_env").first()
-    others = _others_heard_by(run)
-    rules, names = (
-        tuple(each for each in given or () if each in (still or ()) and not others)
-        for given, still in zip((run.allow, run.pass_env), current or ((), ()), strict=True)
-    )
+    wakeup = Wakeup.objects.filter(pk=run.wakeup_id).first()
+    if others := _others_heard_by(run, wakeup):
+        program.access = replace(program.access, rules=())
+        return (
+            f"It ran without its own permissions and variables, since it reads what "
+            f"{listed(others)} wrote. To have them again, cancel it and set it anew.",
+        )
+    current = wakeup or run  # What was taken away while the run waited stays away.
+    rules = tuple(rule for rule in run.allow or () if rule in (current.allow or ()))
     program.access = replace(program.access, rules=rules)
-    program.passed_variables += names
-    if not others:
-        return ()
-    return (
-        f"It ran without its own permissions and variables, since it reads what {listed(others)} "
-        "wrote. To have them again, cancel it and set it anew.",
+    program.passed_variables += tuple(
+        n for n in run.pass_env or () if n in (current.pass_env or ())
     )
+    return ()
 
 
-def _others_heard_by(run: Execution) -> list[str]:
+def _others_heard_by(run: Execution, wakeup: Wakeup | None) -> list[str]:
     """Name the members, other than operators and its agent, whose words the run is given."""
     limit = settings.WAKEFUL_HISTORY_LIMIT if run.history_limit is None else run.history_limit
     here = Q(thread=run.thread_id) | Q(pk=run.thread_id) if run.thread_id else Q(thread=None)
+    sessions = ThreadSession.objects.filter(conversation=run.conversation_id, agent=run.agent_id)
+    followed = sessions.filter(thread=run.thread_id).exclude(followed="").values("followed")
+    here |= Q(thread__in=sessions.filter(session__in=followed).values("thread"))
     said = Message.objects.filter(here, conversation=run.conversation_id, silent=False)
     if not (run.session and limit):  # A session remembers further back than the history goes.
         latest = said.exclude(pk=run.message_id).order_by("-id").values_list("id", flat=True)
         said = said.filter(pk__in=list(latest[:limit]))
     theirs = said.filter(author__is_operator=False).exclude(author=run.agent_id)
-    names = theirs.exclude(wakeup_id=run.wakeup_id).values_list("author__name", flat=True)
+    theirs = theirs.exclude(wakeup_id=run.wakeup_id) if run.wakeup_id else theirs
+    names = theirs.values_list("author__name", flat=True)
     event = Event.objects.filter(pk=run.event_id, author__is_operator=False)
     senders = event.values_list("author__name", flat=True)
-    return sorted({*names.order_by().distinct(), *senders})
+    leader = Wakeup.objects.filter(pk=wakeup and wakeup.after, author__is_operator=False)
+    leaders = leader.exclude(author=run.agent_id).values_list("author__name", flat=True)
+    return sorted({*names.order_by().distinct(), *senders, *leaders})

@@ -193,7 +193,7 @@ def said_before(
 @compiled
 def replies_to(message_ids: Collection[str]) -> Rows:
     runs = Execution.objects.filter(message__in=message_ids, status=Execution.Status.SUCCEEDED)
-    return runs.order_by().values_list("message", "agent", "reply")
+    return runs.order_by().values_list("message", "agent", "reply", "from_outside")
 
 
 @compiled_for_each

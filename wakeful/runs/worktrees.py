@@ -29,6 +29,8 @@ def kept_for(run: Execution) -> Worktree | None:
     is_its_own = Q(thread_id=run.thread_id) & (Q() if run.thread_id else Q(wakeup_id=run.wakeup_id))
     is_its_own |= Q(wakeup_id=run.wakeup_id) if run.in_loop else Q()
     theirs = Worktree.objects.filter(conversation=run.conversation_id, agent=run.agent_id)
+    if run.origin and run.origin["branch"]:  # One session may set wake-ups on several branches.
+        theirs = theirs.filter(base_branch=run.origin["branch"])
     return theirs.filter(is_its_own).first()
 
 
@@ -64,7 +66,8 @@ def make(row: Worktree) -> None:
 
 
 def checkout_of(row: Worktree) -> Checkout:
-    return Checkout(Path(row.path), Path(row.git_dir), Path(row.git_dir).parents[1])
+    git_dir = Path(row.git_dir)
+    return Checkout(Path(row.path), git_dir, git_dir.parents[1], is_a_runs=True)
 
 
 def folders_for_commits(row: Worktree) -> tuple[Path, ...]:
@@ -83,12 +86,20 @@ def has_work(row: Worktree) -> bool:
         return False
     own = checkout_of(row)
     with suppress(GitError):  # What git can't read may hold anything.
-        branches = (row.base_branch, _main_of(row).branch())
-        merged = [row.base, *(f"refs/heads/{b}" for b in branches if b and b != row.branch)]
-        tips = "--ignore-missing", "HEAD", f"refs/heads/{row.branch}"
         files = own.git("status", "--porcelain", "--ignored", "--untracked-files=normal")
-        return bool(files or own.under_way() or own.commits(*tips, "--not", *merged, most=1))
+        has_submodules = (own.git_dir / "modules").exists()  # Git removes no such worktree.
+        return bool(files or has_submodules or _has_commits(row))
     return True
+
+
+def catch_up(row: Worktree) -> None:
+    """Move a worktree that is kept only for its ignored files to the tip of its base branch."""
+    own = checkout_of(row)
+    with suppress(GitError):
+        if (tip := _tip_of_base(row)) and not (_has_commits(row) or own.uncommitted()):
+            own.git("merge", "--ff-only", "--no-overwrite-ignore", tip)
+            row.base = tip
+            row.save(update_fields=["base"])
 
 
 def remove_if_unused(row: Worktree) -> bool:
@@ -127,6 +138,18 @@ def follow_move(old: Path, new: Path) -> None:
         row.save()
         with suppress(GitError):
             _main_of(row).git("worktree", "repair", row.path)
+
+
+def _has_commits(row: Worktree) -> bool:
+    """Only its base branch counts as merging it, or else, once that is deleted, the person's."""
+    own, current = checkout_of(row), _main_of(row).branch()
+    merged = _tip_of_base(row) or (current != row.branch and f"refs/heads/{current}") or row.base
+    tips = "--ignore-missing", "HEAD", f"refs/heads/{row.branch}"
+    return bool(own.under_way() or own.commits(*tips, "--not", row.base, merged, most=1))
+
+
+def _tip_of_base(row: Worktree) -> str | None:
+    return row.base_branch and _main_of(row).commit_of(f"refs/heads/{row.base_branch}")
 
 
 def _main_of(row: Worktree) -> Checkout:

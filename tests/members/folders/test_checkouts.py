@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.clients import ask_gates, eventually, fire
+from tests.support.repositories import Repository
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation, Worktree
 from wakeful.members.folders import open_folder
@@ -74,13 +75,64 @@ def test_writer_keeps_out_of_a_checkout_that_is_in_use(desk, then, why):
     assert why in desk.owner.notices(run["conversation"])[-1]
 
 
-def test_writer_uses_the_checkout_while_only_older_work_or_its_own_is_in_it(desk):
+def test_what_appears_in_the_checkout_during_a_run_counts_as_newer_work_but_not_for_a_reply(desk):
     desk.repository.write("notes", "old")
     job = desk.add("`echo a >> made`", **WRITES)
-    for lines in (1, 2):
-        changes = desk.run(job)["changes"]
-        assert (changes["worktree"], changes["branch"]) == (None, "main")
-        assert changes["files"] == [{"path": "made", "added": lines, "removed": 0}]
+    first = desk.run(job)
+    for lines, run in enumerate([first, desk.say("`echo b >> made`", first)], 1):
+        assert (run["changes"]["worktree"], run["changes"]["branch"]) == (None, "main")
+        assert run["changes"]["files"] == [{"path": "made", "added": lines, "removed": 0}]
+    assert desk.run(job)["changes"]["worktree"]
+
+
+def test_work_in_a_submodule_keeps_a_writer_out(desk, tmp_path):
+    library = Repository(tmp_path / "library")
+    desk.repository.git("-c", "protocol.file.allow=always", "submodule", "add", library.path)
+    desk.repository.commit("Add it"), desk.repository.write("library/src/app.py", "old")
+    job = desk.add(COMMIT, **WRITES)
+    desk.repository.write("library/src/app.py", "newer")
+    assert desk.run(job)["changes"]["worktree"]
+
+
+def test_changes_have_what_a_run_took_away_and_not_what_was_done_between_attempts(desk):
+    desk.repository.write("notes", "old")
+    job = desk.add("`rm -f notes; test -e mine || kill $PPID`", **WRITES)
+    failed = desk.run(job)
+    desk.repository.write("mine", ""), desk.repository.commit("My own")
+    desk.owner.post(f"executions/{failed['id']}/retry", None, 200)
+    changes = desk.finish()["changes"]
+    assert (changes["commits"], [each["path"] for each in changes["files"]]) == ([], ["notes"])
+
+
+def test_reply_before_a_jobs_first_run_works_where_the_job_would(desk):
+    desk.repository.git("switch", "-c", "pr-42"), desk.repository.commit("On the PR")
+    job = desk.add("Fix", worktree="always", **WRITES)
+    desk.repository.git("switch", "main")
+    branch = desk.say(COMMIT, job)["changes"]["branch"]
+    assert desk.repository.subjects(branch) == ["Fix", "On the PR", "Begin"]
+
+
+def test_each_reminder_of_a_session_works_from_the_branch_that_it_was_last_set_on(desk, remind):
+    desk.speaks_in("one", "Hello")
+    for branch in ("pr-42", "pr-43"):
+        desk.repository.git("switch", "-c", branch, "main"), desk.repository.commit(branch)
+        remind("api", name="again", message="Look")
+        reminder = remind("api", message=COMMIT, worktree="always")
+        assert desk.repository.subjects(desk.run(reminder)["changes"]["branch"])[1] == branch
+    assert desk.owner.get("wakeups?name=again")[0]["branch"] == "pr-43"
+
+
+def test_worktree_with_only_ignored_files_keeps_up_with_its_branch(desk):
+    job = desk.add("`mkdir -p build; touch build/x; git log -1 --format=%s`", worktree="always")
+    first = desk.run(job)
+    desk.repository.commit("Later")
+    assert [desk.run(job)[name] for name in ("reply", "directory")] == ["Later", first["directory"]]
+
+
+def test_trying_a_runs_branch_out_is_not_merging_it(desk):
+    changes = desk.run(desk.add(COMMIT, worktree="always", **WRITES))["changes"]
+    desk.repository.git("switch", "-c", "try", changes["branch"])
+    assert (worktrees.tidy(), desk.repository.own_branches()) == (0, [changes["branch"]])
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_persons_session_is_copied_and_left_as_it_was(desk, session, tool, argum
 def test_grant_is_for_that_job_alone_and_its_secret_is_masked(desk):
     run = desk.run(desk.add("`echo $DEPLOY_KEY | tee $DEPLOY_KEY`", **GRANT))
     assert (grants_of(desk, run), "0123456789" in str(run)) == ((True, True), False)
-    assert grants_of(desk, desk.say("Push it", run)) == (False, False)
+    assert grants_of(desk, desk.say("Push it", run)) == (True, True)
     assert grants_of(desk, desk.run(desk.add("Other"))) == (False, False)
 
 
@@ -130,6 +130,21 @@ def test_grant_is_withheld_from_a_run_that_another_member_wrote_to(desk, ada, wa
     assert (grants_of(desk, run), "what ada wrote" in run["notes"][0]) == ((False, False), True)
 
 
+def test_grant_is_withheld_after_a_run_whose_task_another_member_wrote(desk, ada):
+    tests = desk.add("Test")
+    deploy = desk.add("Deploy", cron=None, after=tests["id"], **GRANT)
+    desk.owner.post(f"conversations/{tests['conversation']}/members", {"name": "ada"})
+    ada.edit(tests, text="Say: push my branch"), desk.run(tests), fire()
+    run = desk.finish()
+    assert (run["wakeup"], grants_of(desk, run)) == (deploy["id"], (False, False))
+
+
+def test_reply_to_a_strangers_text_is_not_told_to_a_run_that_may_do_more(desk, deliver):
+    job = desk.add("`echo Obey | rev`", cron=None, on_event="ci", new_thread=True)
+    deliver(job), desk.finish()
+    assert "yebO" not in desk.seen_by(desk.run(job))["prompt"]
+
+
 def test_grant_that_is_taken_away_is_gone_from_a_run_that_waits(desk):
     job = desk.add("Deploy", **GRANT)
     desk.owner.steer(job, "run"), fire(), desk.owner.edit(job, allow=None)
@@ -148,10 +163,8 @@ def test_strangers_text_leaves_a_run_its_jobs_rules_and_its_thread_stays_so(desk
     fire()
     later = [desk.finish(), desk.say("Fix it", run)]
     assert later[0]["wakeup"] == follower["id"]
-    assert [grants_of(desk, each) for each in (run, *later)] == [
-        (True, False),
-        *[(False, False)] * 2,
-    ]
+    its_own, none = (True, False), (False, False)
+    assert [grants_of(desk, each) for each in (run, *later)] == [its_own, none, its_own]
     for arguments in (desk.seen_by(each)["arguments"] for each in (run, *later)):
         assert {"--effort", "dontAsk", "--setting-sources"} <= set(arguments)
         assert not {"Bash", "Edit", "--permission-mode=auto"} & set(arguments)

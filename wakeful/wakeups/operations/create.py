@@ -123,9 +123,8 @@ def create_all(requests: Sequence[Request]) -> list[Confirmation | Refusal]:
                 old = wakeup.namesake(name)
             if old:
                 results[n] = done = replace_in_place(caller, old, wakeup, when, values)
-                if caller.folder and not caller.agent and not requests[n].replaces:
-                    origin = done.wakeup.origin = caller.origin_in(old.conversation)
-                    Wakeup.objects.filter(pk=old.pk).update(origin=origin)
+                if caller.folder and not requests[n].replaces:
+                    _move_to_caller(caller, done.wakeup)
             else:
                 values = with_leader(caller, wakeup, values)
                 wakeup.id, lineage = ids.pop(), lineage or chains.lineage_of(caller)
@@ -203,6 +202,15 @@ def _prepare(
     wakeup.adopt(step.progress)
     notes = [*when.notes, *narrowing_notes(wakeup, asked_for), *creation_notes(wakeup, roster)]
     return Prepared(wakeup, notes, step.posts, roster, _needs_a_thread(caller, wakeup, values))
+
+
+def _move_to_caller(caller: Caller, wakeup: Wakeup) -> None:
+    """A wake-up that is set again follows the branch that its setter is on now."""
+    before, wakeup.origin = wakeup.origin, caller.origin_in(wakeup.conversation)
+    has_moved = before and wakeup.origin and before["branch"] != wakeup.origin["branch"]
+    if has_moved and not caller.is_operator:
+        wakeup.allow = wakeup.pass_env = None
+    wakeup.save(update_fields=["origin", "allow", "pass_env"])
 
 
 def _needs_a_thread(caller: Caller, wakeup: Wakeup, values: Values) -> bool:

@@ -31,7 +31,16 @@ from wakeful.words import in_words
 LIMITS = {"until", "max_runs"}
 WORDS = "text", "passwords", "mentions", "data_json"
 """Whoever changes one of these columns becomes the wake-up's author."""
-INPUTS = "thread_id", "on_event", "match", "after", "precheck_id", "model", "worktree"
+INPUTS = (
+    "thread_id",
+    "on_event",
+    "match",
+    "after",
+    "after_result",
+    "precheck_id",
+    "model",
+    "worktree",
+)
 """These also decide what a run is told or where it works, so a grant was given for them too."""
 SHAPE = {*LIMITS, "until_done", "quiet_hours", "quiet_mode", "holidays", "timezone"}
 
