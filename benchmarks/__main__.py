@@ -15,6 +15,7 @@ from benchmarks.loads import LOADS
 from benchmarks.moving import moving
 from benchmarks.pages import pages
 from benchmarks.products import batch, users
+from benchmarks.questions import step_on_page, waiting_questions
 from benchmarks.races import CONTENDERS, RACES, Figures
 from benchmarks.serving import creates, crowd
 from benchmarks.sqlite import sqlite_burst
@@ -22,7 +23,7 @@ from benchmarks.terminal import terminal
 from wakeful.upkeep.setup import open_workspace
 
 OTHERS = sqlite_burst, creates, crowd, events, batch, users, pages, terminal, language, limits
-OTHERS += (moving,)
+OTHERS += moving, step_on_page, waiting_questions
 MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, *OTHERS)}
 
 

@@ -10,6 +10,7 @@ ON_THE_HOST = {
         "connect": "Let Claude Code or Codex be woken in its folder and session.",
         "doctor": "Look for what would keep an agent from being woken.",
         "why": "Say why a wake-up did or didn't fire.",
+        "attach": "Stop a coding agent's run, and open its session here.",
         "backup": "Save a SQLite home while it runs.",
         "restore": "Put a backup in the home's place.",
         "move-to": "Move a SQLite home to PostgreSQL.",

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from django.conf import settings
 
@@ -14,7 +14,7 @@ from wakeful.bridges.receipts import ids_of
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.db.threads import in_thread
-from wakeful.runners.outcomes import Failed, Outcome, Reply
+from wakeful.runners.outcomes import Attempt, Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
 from wakeful.runs.hooks import RunHooks, findings_in, without_markers
 
@@ -34,7 +34,7 @@ class ScheduleRunHooks(RunHooks):
             except Broken as error:
                 # It may be there to keep secrets out, so the reply is not posted without it.
                 failed = Failed(f"The response hook failed: {error}", is_final=True)
-                return replace(failed, usage=reply.usage, session=reply.session, notes=reply.notes)
+                return replace(failed, **{e.name: getattr(reply, e.name) for e in fields(Attempt)})
         result = "suppressed" if text is None else "reported"
         if text is not None and not (text := findings_in(text)):
             result = "no_report"

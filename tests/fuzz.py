@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 
 import atheris
 
+from wakeful.runners.coding.base import events_in
+
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 with atheris.instrument_imports(include=["schedules", "wakeful", "croniter"]):
     import django
@@ -87,7 +89,8 @@ def output(text):
     for preset in PRESETS.values():
         runner = preset((), Path())
         for line in text.encode().split(b"\n"):
-            runner._read_line(line)
+            for event in events_in(line):
+                runner.read(event)
 
 
 def cases(name):
@@ -152,10 +155,13 @@ PARSERS = {
             '"model_usage_since_last_result": {"m": {"costUSD": 1}}, "permission_denials": '
             '[{"tool_name": "Bash", "tool_input": {"command": "gh pr view 1"}}]}',
             '{"type": "result", "is_error": true, "errors": ["a"], "api_error_status": 429}',
-            '{"type": "thread.started", "thread_id": "a"}\n{"type": "turn.completed", "usage": {}}',
-            '{"type": "item.completed", "item": {"type": "command_execution", "status": "failed", '
-            '"command": "a", "exit_code": 1, "aggregated_output": "b"}}',
-            '{"type": "turn.failed", "error": {"message": "{\\"error\\": [{\\"detail\\": 1}]}"}}',
+            '{"type": "assistant", "message": {"content": [{"type": "tool_use", "name": "Edit", '
+            '"id": "a", "input": {"file_path": "b", "old_string": "c"}}]}}',
+            '{"method": "item/started", "params": {"item": {"type": "fileChange", "id": "a", '
+            '"changes": [{"path": "b", "kind": {"type": "add"}, "diff": "c"}]}}}',
+            '{"method": "item/completed", "params": {"item": {"type": "commandExecution", '
+            '"status": "failed", "command": "sh -c a", "aggregatedOutput": "b"}}}',
+            '{"method": "turn/completed", "params": {"turn": {"error": {"message": "[{}]"}}}}',
         ],
     ),
 }

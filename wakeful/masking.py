@@ -35,6 +35,16 @@ def without_passwords(text: str) -> str:
     return PASSWORD.sub(rf"\g<user>{MASK}@", text)
 
 
+def without_plain_passwords(text: str) -> str:
+    """Mask only the passwords that can't hide a part of a command from whoever approves it."""
+
+    def mask(found: re.Match[str]) -> str:
+        is_plain = re.fullmatch(r"[\w.%~+=-]+", found["password"])
+        return f"{found['user']}{MASK}@" if is_plain else found[0]
+
+    return PASSWORD.sub(mask, text)
+
+
 def passwords_in(text: str) -> Passwords:
     """Collect the passwords of a text. One that is masked already is collected as its mask."""
     passwords: Passwords = {}

@@ -105,6 +105,26 @@ def renew(run: Run) -> Call[Lease]:
     return Call("POST", f"executions/{_segment(run['id'])}/renew", headers=_as(run))
 
 
+def step(run: Run, title: str, detail: str = "") -> Call[dict[str, Any]]:
+    """Say what a run is doing, for its page and for `wakeful logs -f`."""
+    path, body = (
+        f"executions/{_segment(run['id'])}/steps",
+        {"title": title, "detail": detail or None},
+    )
+    return Call("POST", path, body, headers=_as(run), can_repeat=False)
+
+
+def asking(**filters: Unpack[Filters]) -> Call[list[dict[str, Any]]]:
+    """List the runs that wait for a person, each with its `question`."""
+    return Call("GET", "executions", query=_naming_its_user(filters) | {"waiting_for": "person"})
+
+
+def answer(run_id: str, question_id: str, text: str) -> Call[dict[str, Any]]:
+    """Give a user's answer. 409 if the question is no longer open."""
+    body = {"question": question_id, "text": text}
+    return Call("POST", f"executions/{_segment(run_id)}/answer", body, can_repeat=False)
+
+
 def complete(run: Run, **result: Unpack[Result]) -> Call[dict[str, Any]]:
     """409 if the run is no longer this worker's, or has been completed already."""
     return Call("POST", f"executions/{_segment(run['id'])}/complete", result, headers=_as(run))

@@ -128,6 +128,9 @@ class Wakeful(Client):
     emit = _blocking(calls.emit)
     claim = _blocking(calls.claim)
     renew = _blocking(calls.renew)
+    step = _blocking(calls.step)
+    asking = _paged(calls.asking)
+    answer = _blocking(calls.answer)
     complete = _blocking(calls.complete)
     request = _blocking(calls.request)
 
@@ -188,6 +191,9 @@ class AsyncWakeful(Client):
     emit = _awaited(calls.emit)
     claim = _awaited(calls.claim)
     renew = _awaited(calls.renew)
+    step = _awaited(calls.step)
+    asking = _streamed(calls.asking)
+    answer = _awaited(calls.answer)
     complete = _awaited(calls.complete)
     request = _awaited(calls.request)
 

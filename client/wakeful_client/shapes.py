@@ -118,6 +118,13 @@ class Event(TypedDict):
     count: int
 
 
+class Answered(TypedDict):
+    question: str
+    text: str | None
+    """None if nobody answered in time."""
+    by: str | None
+
+
 class Run(TypedDict):
     """What an agent is told when it is woken. A run that is repeated has the same `id`."""
 
@@ -153,10 +160,13 @@ class Run(TypedDict):
     previous_reply: str | None
     loop: bool
     repository: dict[str, Any] | None
+    answer: Answered | None
 
 
 class Result(TypedDict, total=False):
     reply: str
+    ask: str
+    options: list[str]
     error: str
     retry_after_seconds: float
     cost_usd: float

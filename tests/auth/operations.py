@@ -226,6 +226,34 @@ for verb, form in (("pause", {"pause": "", "until": ""}), ("resume", {"overdue":
     change(f"{verb} the workspace", OPERATOR, *ways, while_paused=True)
 read("see the room's pause", IN_THE_ROOM, "{room}", Rest("GET", "pause"), while_paused=True)
 change("complete a run", LEAD, Rest("POST", "executions/{running}/complete", {"reply": "Done"}))
+change("report a step", {"run"}, Rest("POST", "executions/{running}/steps", {"title": "New"}))
+change("ask a person", {"run"}, Tool("ask_person", {"question": "New"}))
+change(
+    "answer a question",
+    MEMBERS,
+    Rest("POST", "executions/{asks}/answer", {"question": "{asks_what}", "text": "New"}),
+    Chat("!answer {asks} New"),
+    Page("/executions/{asks}/answer/{asks_what}", {"text": "New"}),
+)
+for choice, words, deciders in (
+    ("once", "!approve {calls}", OPERATOR),
+    ("always", "!approve {calls} {calls_what} always", OPERATOR),
+    ("no", "!deny {calls}", MEMBERS),
+):
+    change(
+        f"say {choice} to a call",
+        deciders,
+        Rest("POST", "executions/{calls}/answer", {"question": "{calls_what}", "allow": choice}),
+        Chat(words),
+        Page("/executions/{calls}/answer/{calls_what}?choice=" + choice, {}),
+    )
+read(
+    "read a run's steps",
+    IN_THE_ROOM,
+    "Secret",
+    Rest("GET", "executions/{asks}/steps"),
+    Page("/executions/{asks}/steps/0"),
+)
 change("renew a lease", {"run"}, Rest("POST", "executions/{running}/renew"))
 change("claim runs", {"backend"}, Rest("POST", "executions/claim"))
 change("make a user's token", {"backend"}, Rest("POST", "agents/bot/tokens", {"key": "u3"}))

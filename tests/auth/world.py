@@ -8,7 +8,8 @@ from wakeful.accounts.keys import create_key
 from wakeful.accounts.people import add_person
 from wakeful.conversations.models import Execution, Message, Worktree
 from wakeful.members.agents import add_agent
-from wakeful.runners.outcomes import Failed
+from wakeful.runners.outcomes import Asked, Failed
+from wakeful.runners.questions import Question
 
 GROUPS = ["task_collaboration", "scheduler"]
 TABLES = [
@@ -16,6 +17,7 @@ TABLES = [
     *("conversations.Conversation", "conversations.Member", "conversations.Execution"),
     *("events.Event", "events.Source", "events.Source_conversations", "notifications.Channel"),
     *("accounts.Agent", "accounts.Team_members", "conversations.GeneralPause"),
+    "conversations.ExecutionStep",
 ]
 
 
@@ -44,6 +46,11 @@ class World:
 
         member.say(room, "Secret")
         finish(failed := start()[0], Failed("Secret"))
+        asking = {"asks": Question("Secret"), "calls": Question("Secret", tool="Bash", input={})}
+        for name, question in dict(asking).items():
+            member.say(room, "Secret")
+            finish(attempt := start()[0], Asked(question))
+            asking |= {name: attempt.id, f"{name}_what": question.id}
         root = member.say(room, "Secret")["id"]
         run = inside(running := start()[0])
         member.timer(room, after_seconds=60, thread=root, allowed_tools=["list_reminders"])
@@ -67,6 +74,7 @@ class World:
             "user": user,
         }
         self.ids = {
+            **asking,
             "room": room,
             "failed": failed.id,
             "running": running.id,

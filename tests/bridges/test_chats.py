@@ -1,6 +1,8 @@
 """What Telegram and Slack have in common: links, private chats, notices and buttons."""
 
+import html
 import re
+from pathlib import Path
 
 import pytest
 from django.utils import timezone
@@ -20,6 +22,8 @@ from wakeful.bridges.models import Bot, Delivery, Event, LinkCode, Room, User
 from wakeful.conversations.models import Execution, Message
 from wakeful.notifications.models import Channel
 from wakeful.notifications.sending import send_due
+from wakeful.runners.outcomes import Asked
+from wakeful.runners.questions import Question
 from wakeful.wakeups.models import Wakeup
 
 
@@ -200,6 +204,30 @@ def test_old_button_approves_no_newer_request(chat, mine, ada, room, working, ma
     assert "Denied" in press(chat, "ada", new, deny := new.buttons["Deny"])
     assert "has been decided" in press(chat, "ada", new, deny)
     assert ada.again(made)["status"] == "cancelled"
+
+
+def test_question_is_answered_by_a_button_or_by_a_reply(chat, mine, ada, room):
+    ada.say(room, "Paint it")
+    for question in (Question("Which colour?", ["Red", "<b>" * 60]), Question("Why?")):
+        finish(*start(), Asked(question)), send_due()
+        heard = chat.hears(question.text, mine)
+        if question.options:
+            assert "ada answered: Red" in press(chat, "ada", heard, data := heard.buttons["Red"])
+            assert "already" in press(chat, "ada", heard, data)
+    chat.say("ada", mine, "every day it fades", heard.id), chat.hears("every day it fades")
+    assert brief(*start()).answer == {"question": "Why?", "text": "every day it fades", "by": "ada"}
+
+
+def test_only_an_operators_button_allows_a_call(chat, mine, ada, owner, room):
+    theirs, command = chat.linked("bob", owner), "echo '*a* <b> \\n' > _x_"
+    ada.say(room, "Go")
+    finish(*start(), Asked(Question.about("Bash", {"command": command}, Path("/a"), "", True)))
+    send_due()
+    heard = chat.hears("asks to use", theirs)
+    assert command in html.unescape(heard.text)
+    assert "Only an operator" in press(chat, "ada", heard, heard.buttons["Allow once"])
+    assert "use a button" in ask(chat, "bob", theirs, "yes", heard.id).text
+    assert "allowed once" in press(chat, "bob", heard, heard.buttons["Allow once"])
 
 
 def test_long_reply_is_split_and_pings_nobody(chat, group):

@@ -20,6 +20,8 @@ class Promise:
     """Each run's status and attempt, just after a cancel or a removal was acknowledged."""
     posted_while_held: int = 0
     is_corrupted: bool = False
+    answers_taken: list[str] | None = None
+    """Of the answers "1" and "2" to its run's question, those that were acknowledged."""
     is_on_events: bool = False
     """Then it is due when one comes, whatever the clock has done meanwhile."""
 
@@ -165,6 +167,10 @@ def _executions(ledger, runs, replies, posts, calls):
             yield f"An attempt was made twice: {id}."
         if {(each.wakeup, each.due) for each in told} - {posts.get(message)}:
             yield f"The agent was told of another firing: {id}."
+        if wakeup in ledger and (taken := ledger[wakeup].answers_taken) is not None:
+            heard = [each.answer for each in told]
+            if "2" in taken or heard[-1] != "1" or None in heard[heard.index("1") :]:
+                yield f"The first answer did not count, once: {id} took {taken}, heard {heard}."
         early = [each for each in told if each.heard_at < each.due - CLOSE]
         if early and not (wakeup in ledger and ledger[wakeup].is_on_events):
             yield f"The agent was called early: {id}, {early[0]}."

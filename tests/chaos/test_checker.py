@@ -73,6 +73,7 @@ def test_wrong_row_is_found(sql, change, complaint):
         (Promise([]), "at no time of its own"),
         (Promise(None, postings=range(3, 4)), "Posted 1 times"),
         (Promise([DUE], posted_while_held=1), "while paused or awaiting approval"),
+        (Promise([DUE], answers_taken=["1"]), "first answer did not count"),
         (Promise([DUE], runs_at_end={}), "Posted after its cancel"),
         (Promise([DUE], runs_at_end={"exe_1": ("queued", 1)}), "left queued"),
         (Promise([DUE], runs_at_end={"exe_1": ("cancelled", 0)}), "Started"),

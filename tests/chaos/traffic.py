@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from tests.chaos.checker import Promise, postings_of, runs_of
 from tests.chaos.database import seconds
 from tests.chaos.users import Follower, Puller, Repeating, User
-from tests.chaos.world import AGENTS
+from tests.chaos.world import AGENTS, ASKING
 from tests.support.clients import path_of
 
 ROOMS = 48
@@ -108,6 +108,21 @@ class Traffic(Repeating):
         loop = {"every_seconds": 1, "until_done": True, "max_runs": 10}
         if made := self.send("schedules", self._somewhere() | loop):
             self.ledger[made["id"]] = Promise(None, postings=range(1, 11))
+
+    def story_question(self):
+        asking = self._somewhere() | {"text": ASKING, "after_seconds": 1}
+        if not (made := self._promised(self.send("timers", asking))):
+            return
+        promise, runs = self.ledger[made["id"]], []
+        while not any(run["question"] or run["finished_at"] for run in runs):
+            yield 2
+            its_own = f"wakeup={made['id']}&conversation={asking['conversation']}"
+            runs = self.send(f"executions?{its_own}", method="GET")
+        yield self.random.uniform(0, 5)
+        if question := runs[0]["question"]:
+            path = f"executions/{runs[0]['id']}/answer"
+            sent = [self.send(path, {"question": question["id"], "text": t}) for t in "12"]
+            promise.answers_taken = [t for t, taken in zip("12", sent, strict=True) if taken]
 
     def story_batch(self):
         self.remind(self.backend, self.random.sample(range(1000), 4))

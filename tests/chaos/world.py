@@ -16,6 +16,7 @@ from tests.support.sites import WAKEFUL, Site, free_port, is_gone
 from tests.support.webhooks import HANG, HANG_UP, Answer, Receiver
 
 AGENTS = [f"agent{n}" for n in range(8)]
+ASKING = "Ask first"
 LEASE = 4
 DOWN = "down"
 GARBAGE = [
@@ -36,6 +37,7 @@ class Call(NamedTuple):
     wakeup: str
     due: float
     heard_at: float
+    answer: str | None = None
 
 
 class World:
@@ -73,10 +75,12 @@ class World:
 
     def hear(self, told):
         """Note a call of the agent, and give its answer."""
-        due = seconds(told["scheduled_for"])
+        due, answer = seconds(told["scheduled_for"]), (told["answer"] or {}).get("text")
         self.calls[told["id"]].append(
-            Call(told["attempt"], told["wakeup"], due, self.clock.latest())
+            Call(told["attempt"], told["wakeup"], due, self.clock.latest(), answer)
         )
+        if told["text"] == ASKING and not told["answer"]:
+            return {"ask": "Which?"}
         return {"reply": told["id"]} | (
             {"done": bool(told["previous_reply"])} if told["loop"] else {}
         )

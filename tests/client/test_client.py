@@ -36,6 +36,9 @@ CALLS = [
     calls.emit("x", conversation_key="a"),
     calls.claim(),
     calls.renew(RUN),
+    calls.step(RUN, "x", "y"),
+    calls.asking(conversation_key="a"),
+    calls.answer("exe_1", "qst_1", "x"),
     calls.complete(RUN, reply="x"),
 ]
 TYPES = {
@@ -245,3 +248,31 @@ def test_worker_reports_errors_stops_cancelled_runs_and_ends_with_its_key(site, 
     assert ("cancelled" in cancelled, "string" in malformed, "No such user" in raised) == (
         True,
     ) * 3
+
+
+def test_worker_asks_and_goes_on_after_a_crash_with_its_users_answer(site, bot):
+    server, replies = site.serve(), []
+
+    async def main(then):
+        async with AsyncWakeful(site.url, bot.key) as wakeful:
+
+            async def handle(run):
+                await wakeful.step(run, f"Attempt {run['attempt']}")
+                replies.append(run["answer"])
+                return "Booked" if run["answer"] else {"ask": "When?", "options": ["9", "10"]}
+
+            working = asyncio.create_task(wakeful.work(handle))
+            await asyncio.to_thread(eventually, then)
+            working.cancel()
+
+    with Wakeful(site.url, bot.key) as backend:
+        backend.steer(backend.remind("Book", delay_seconds=60, conversation_key="a")["id"], "run")
+        asyncio.run(main(lambda: list(backend.asking())))
+    server.kill_all(), site.serve()
+    with Wakeful(site.url, bot.key) as backend:
+        (run,) = backend.asking(conversation_key="a")
+        backend.answer(run["id"], run["question"]["id"], "10")
+        asyncio.run(main(lambda: backend.request("GET", f"executions/{run['id']}")["reply"]))
+        steps = backend.request("GET", f"executions/{run['id']}/steps")
+    assert replies == [None, {"question": "When?", "text": "10", "by": "a"}]
+    assert [each["title"] for each in steps] == ["Attempt 1", "When?", "a: 10", "Attempt 2"]

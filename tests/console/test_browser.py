@@ -5,9 +5,10 @@ from datetime import timedelta
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from tests.support.clients import finish, start
+from tests.support.clients import finish, inside, start
 from tests.support.webhooks import HANG, Answer
-from wakeful.runners.outcomes import Failed
+from wakeful.runners.outcomes import Asked, Failed
+from wakeful.runners.questions import Question
 
 ATTACK = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 
@@ -140,3 +141,23 @@ def test_first_steps_lead_from_an_empty_home_to_a_reply(site, visitor, owner, re
     page.get_by_role("button", name="Wake it").click()
     expect(page.locator(".steps .done")).to_have_count(3)
     expect(visitor.go("/").get_by_role("heading", name="Overview")).to_be_visible()
+
+
+def test_runs_page_shows_steps_live_and_takes_an_answer(visit, site, owner, ada, room):
+    site.serve("--no-worker")
+    ada.say(room, "Go")
+    (attempt,) = start()
+    visitor = visit(viewport={"width": 390, "height": 800}, color_scheme="dark")
+    visitor.sign_in("ada")
+    page = visitor.go(f"/executions/{attempt.id}")
+    step = {"title": "<img src=x onerror=alert(1)>", "detail": "Within"}
+    inside(attempt).post(f"executions/{attempt.id}/steps", step)
+    page.get_by_text(step["title"]).click()
+    finish(attempt, Asked(Question("Which one?", ["Red"])))
+    page.get_by_label("Your answer").fill("Green")
+    expect(page.get_by_text("Within")).to_be_visible()
+    assert visitor.serious_findings() == []
+    page.get_by_role("button", name="Answer", exact=True).click()
+    expect(page.get_by_text("ada: Green")).to_have_count(1)
+    expect(page.get_by_label("Your answer")).to_be_hidden()
+    assert page.locator(".step").count() == 3

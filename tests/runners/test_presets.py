@@ -14,22 +14,41 @@ from wakeful.runners.outcomes import Failed, Limited, Reply, Session, Unreachabl
 STAND_IN = """
 import json, os, pathlib, sys
 files = [pathlib.Path(word).read_text() for word in sys.argv[2:] if word.endswith(".json")]
-seen = {"args": sys.argv[2:], "stdin": sys.stdin.read(), "env": dict(os.environ), "files": files}
+seen = {"args": sys.argv[2:], "env": dict(os.environ), "files": files, "sent": []}
+for line in sys.stdin:
+    seen["sent"].append(sent := json.loads(line))
+    if "id" in sent:
+        print(json.dumps({"id": sent["id"], "result": {"thread": {"id": "one"}}}), flush=True)
+    if sent.get("type") == "user" or sent.get("method") == "turn/start":
+        break
 pathlib.Path("seen").write_text(json.dumps(seen))
+if pathlib.Path("more").exists():
+    os.replace("more", next(pathlib.Path().glob("sessions/**/*.jsonl")))
 print(sys.argv[1])
 """
 RESULT = {"type": "result", "is_error": False, "result": "Done", "total_cost_usd": 0.02}
 
 
 @pytest.fixture
-def run(call, tmp_path):
+def stand_in(tmp_path):
+    (script := tmp_path / "stand_in.py").write_text(STAND_IN)
+    return sys.executable, "-IS", str(script)
+
+
+@pytest.fixture
+def run(call, stand_in, tmp_path):
     def run(runner, events, **brief):
-        command = (sys.executable, "-c", STAND_IN, "\n".join(map(json.dumps, events)))
+        command = (*stand_in, "\n".join(map(json.dumps, events)))
         tools = {"wakeful_tools": ("set_reminder",)} if runner is ClaudeRunner else {}
         outcome = call(runner(command, tmp_path, **tools), **brief)
         return outcome, json.loads((tmp_path / "seen").read_text())
 
     return run
+
+
+def failed_turn(message):
+    turn = {"status": "failed", "error": {"message": message}}
+    return {"method": "turn/completed", "params": {"turn": turn}}
 
 
 def value_of(flag, seen):
@@ -45,7 +64,7 @@ def test_claude_gets_its_flags_and_gives_reply_and_cost(run):
     assert outcome == Reply("Done", usage=Usage(0.02, 15, 2))
     assert (value_of("--model", seen), value_of("--tools", seen)) == ("haiku", "Read,Bash")
     assert value_of("--allowedTools", seen) == "mcp__wakeful__set_reminder"
-    assert seen["stdin"].endswith("## Message\nHello\n")
+    assert seen["sent"][0]["message"]["content"].endswith("## Message\nHello\n")
     server = json.loads(seen["files"][0])["mcpServers"]["wakeful"]
     assert server["headers"] == {"Authorization": "Bearer secret-token"}
     assert "secret-token" not in str(seen["args"])
@@ -57,19 +76,25 @@ def test_claude_error_fails_with_its_cost(run):
     assert "--tools" not in seen["args"]
 
 
-def test_codex_gets_its_flags_and_gives_its_last_message(run):
-    said = [{"type": "item.completed", "item": {"type": "agent_message", "text": t}} for t in "ab"]
-    end = {"type": "turn.completed", "usage": {"input_tokens": 7, "output_tokens": 3}}
-    events = [{"type": "error", "message": "Reconnecting"}, *said, end]
-    outcome, seen = run(CodexRunner, events, model="mini")
+def test_codex_gets_its_settings_and_gives_its_last_message(run):
+    events = [
+        ("error", {"error": {"message": "Reconnecting"}}),
+        *(("item/completed", {"item": {"type": "agentMessage", "text": text}}) for text in "ab"),
+        (
+            "thread/tokenUsage/updated",
+            {"tokenUsage": {"total": {"inputTokens": 7, "outputTokens": 3}}},
+        ),
+        ("turn/completed", {"turn": {"status": "completed"}}),
+    ]
+    outcome, seen = run(CodexRunner, [{"method": m, "params": p} for m, p in events], model="mini")
     assert outcome == Reply("b", usage=Usage(None, 7, 3))
-    assert (seen["args"][0], value_of("-m", seen), seen["args"][-1]) == ("exec", "mini", "-")
+    assert (seen["args"][-1], seen["sent"][-2]["params"]["model"]) == ("app-server", "mini")
     assert 'mcp_servers.wakeful.url="http://127.0.0.1:8000/mcp"' in seen["args"]
     assert seen["env"]["WAKEFUL_TOKEN"] == "secret-token"
 
 
 def test_codex_failure_is_reported(run):
-    outcome, _ = run(CodexRunner, [{"type": "turn.failed", "error": {"message": "Quota"}}])
+    outcome, _ = run(CodexRunner, [failed_turn("Quota")])
     assert outcome == Failed("Codex reported: 'Quota'")
 
 
@@ -85,17 +110,17 @@ def test_allowed_tools_are_refused_for_codex(agent):
     assert list(refusal["fields"]) == ["allowed_tools"]
 
 
-def test_operators_own_permission_mode_wins(call, tmp_path):
-    command = (sys.executable, "-c", STAND_IN, json.dumps(RESULT), "--permission-mode=acceptEdits")
+def test_operators_own_permission_mode_wins(call, stand_in, tmp_path):
+    command = (*stand_in, json.dumps(RESULT), "--permission-mode=acceptEdits")
     call(ClaudeRunner(command, tmp_path))
-    assert "dontAsk" not in (tmp_path / "seen").read_text()
+    assert "default" not in json.loads((tmp_path / "seen").read_text())["args"]
 
 
 @pytest.mark.parametrize(
     ("runner", "event"),
     [
         (ClaudeRunner, RESULT | {"is_error": True, "api_error_status": 529}),
-        (CodexRunner, {"type": "turn.failed", "error": {"message": "stream disconnected"}}),
+        (CodexRunner, failed_turn("stream disconnected")),
     ],
 )
 def test_preset_that_cannot_reach_its_model_is_tried_again(run, runner, event):
@@ -117,14 +142,14 @@ def test_healthy_rate_limit_event_is_no_limit(run):
 )
 def test_codex_says_when_its_limit_resets(clock, run, ending, resets_at):
     said = f"You\u2019ve hit your usage limit. Try again {ending}"
-    outcome, seen = run(CodexRunner, [{"type": "turn.failed", "error": {"message": said}}])
+    outcome, seen = run(CodexRunner, [failed_turn(said)])
     assert outcome == Limited(resets_at and datetime.fromisoformat(resets_at))
     assert seen["env"]["TZ"] == "Europe/Berlin"
 
 
-def test_cost_is_what_the_total_has_grown_by(call, tmp_path):
+def test_cost_is_what_the_total_has_grown_by(call, stand_in, tmp_path):
     result = json.dumps(RESULT | {"session_id": "one", "total_cost_usd": 0.75})
-    runner = ClaudeRunner((sys.executable, "-c", STAND_IN, result), tmp_path)
+    runner = ClaudeRunner((*stand_in, result), tmp_path)
     runner.session_totals = Usage(0.5)
     outcome = call(runner, directory=str(tmp_path), session="one")
     assert (outcome.usage, outcome.session) == (Usage(0.25), Session("one", Usage(0.75)))
@@ -154,16 +179,14 @@ def test_advice_for_a_denied_command_allows_little_more_than_it(run, command, ad
     assert advice in run(ClaudeRunner, [RESULT | {"permission_denials": [denial]}])[0].notes[0]
 
 
-def test_run_that_is_cut_off_is_counted_from_the_record(call, tmp_path, monkeypatch):
+def test_run_that_is_cut_off_is_counted_from_the_record(run, tmp_path, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(tmp_path))
     (record := tmp_path / "sessions/2027/01/13/rollout-10-one.jsonl").parent.mkdir(parents=True)
     before, after = ({"info": {"total_token_usage": {"input_tokens": n}}} for n in (100, 130))
     record.write_text(json.dumps({"payload": before}) + "\n")
-    events = [
-        {"type": "thread.started", "thread_id": "one"},
-        {"type": "item.started", "item": {"type": "reasoning"}},
-        {"type": "turn.failed", "error": {"message": "You've hit your usage limit."}},
-    ]
-    script = ('echo "$1" >> "$0"; echo "$2"', record, json.dumps({"payload": after}))
-    runner = CodexRunner(("sh", "-c", *map(str, script), json.dumps(events)), tmp_path)
-    assert call(runner, directory=str(tmp_path), session="one").usage.input_tokens == 30
+    (tmp_path / "more").write_text(json.dumps({"payload": after}))
+    begun = {"method": "item/started", "params": {"item": {"type": "reasoning"}}}
+    events = [begun, failed_turn("You've hit your usage limit.")]
+    assert (
+        run(CodexRunner, events, directory=str(tmp_path), session="one")[0].usage.input_tokens == 30
+    )

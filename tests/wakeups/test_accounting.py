@@ -55,12 +55,14 @@ LOOP_VERBS = st.sampled_from([None, ("skip", {}), ("postpone", {"seconds": 120})
 LOOP_EDITS = st.sampled_from([{}, {}, {"time": "*/15 * * * *"}, {"text": "@ops two"}])
 MINUTES = st.sampled_from([1, 5, 10])
 GOES_ON = [Answer(200, {"reply": "", "again_in_seconds": each}) for each in (1, 900, None)]
+ASKS = Answer(200, {"ask": "Which?"})
 ANSWERS = [
     *GOES_ON,
     Answer(200, {"reply": "Done", "cost_usd": 1}),
     Answer(200, {"reply": "", "done": True}),
     Answer(200, {"error": "It broke."}),
     Answer(200, {"error": "Later.", "retry_after_seconds": 400}),
+    ASKS,
     Answer(503),
     HANG_UP,
 ]
@@ -185,9 +187,11 @@ class Machine(RuleBasedStateMachine):
 
     def step(self):
         before = set(self.calls)
+        asking = {run.id for run in Execution.objects.asking(timezone.now())}
         self.dispatcher.step()
         started = {attempt.id for call, attempt in self.calls.items() if call not in before}
         assert started.isdisjoint(self.stopped), "A run has started after a cancel or a pause."
+        assert started.isdisjoint(asking), "A run has started while its question was open."
 
     def give(self, answer):
         """Answer the oldest call of a wake-up, and have the dispatcher settle it."""
@@ -250,6 +254,9 @@ class Machine(RuleBasedStateMachine):
             assert not (row.is_active and row.conversation.dissolved_at)
             one.last = row
         assert not Execution.objects.filter(error__contains="set aside").exists()
+        for run in Execution.objects.filter(questions__isnull=False):
+            assert [bool(each.by) for each in run.asked[:-1]].count(False) == 0
+            assert not run.question or Wakeup.objects.get(pk=run.wakeup_id).status != "cancelled"
         running = Execution.objects.filter(status="running")
         assert {*running.values_list("id", flat=True)} <= {each.id for each in self.calls.values()}
         lanes = list(running.values_list("agent", "conversation", "thread_id"))
@@ -266,13 +273,25 @@ class Loops(Machine):
         self.watched.append(Watched(shown))
         self.let_pass(10), self.step()
 
-    @rule(verb=LOOP_VERBS, changes=LOOP_EDITS, answer=st.sampled_from(GOES_ON), minutes=MINUTES)
-    def go_round(self, verb, changes, answer, minutes):
-        """A person may step in while the run is under way. Then it ends, and time passes."""
+    @rule(
+        verb=LOOP_VERBS,
+        changes=LOOP_EDITS,
+        answer=st.sampled_from(GOES_ON),
+        minutes=MINUTES,
+        asks=st.booleans(),
+    )
+    def go_round(self, verb, changes, answer, minutes, asks):
+        """A person may step in while the run works or asks. Then it ends, and time passes."""
+        if asks:
+            self.give(ASKS), self.let_pass(minutes), self.all_is_accounted_for()
         if verb:
             self.try_verb(0, "ada", verb)
         if changes:
             self.try_edit(0, "ada", changes)
+        for run in Execution.objects.asking(timezone.now()):
+            body = {"question": run.question.id, "text": "Red"}
+            assert self.ask("ada", "POST", f"executions/{run.id}/answer", body)
+            self.step()
         self.give(answer)
         self.let_pass(minutes), self.step()
 
@@ -343,6 +362,15 @@ class Wakeups(Machine):
     @rule(answer=st.sampled_from(ANSWERS))
     def answer(self, answer):
         self.give(answer)
+
+    @precondition(lambda self: Execution.objects.filter(questions__isnull=False).exists())
+    @rule(who=WHO)
+    def answer_a_question(self, who):
+        run = Execution.objects.filter(questions__isnull=False).first()
+        body = {"question": run.asked[-1].id, "text": "Red"}
+        if self.ask(who, "POST", f"executions/{run.id}/answer", body):
+            assert (who != "lead", bool(run.question)) == (True, True)
+            assert not self.ask("owner", "POST", f"executions/{run.id}/answer", body)
 
     @rule()
     def take_gates(self):

@@ -112,6 +112,7 @@ class Caller:
             Holder.PERSON: not self.principal.is_agent,
             Holder.OPERATOR: self.is_operator,
             Holder.LASTING_KEY: self.principal.is_agent and self.lasting_key,
+            Holder.RUN: self.execution,
         }
         if right.holders and not any(standing[holder] for holder in right.holders):
             return f"Only {listed(right.holders, 'or')} may {right.to}."

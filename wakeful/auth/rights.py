@@ -8,6 +8,7 @@ class Holder(StrEnum):
     PERSON = "a person"
     OPERATOR = "an operator"
     LASTING_KEY = "an agent's own lasting key"
+    RUN = "a run"
 
 
 class Right(NamedTuple):
@@ -23,6 +24,7 @@ class Right(NamedTuple):
 
 
 PEOPLE, OPERATORS, LASTING_KEYS = (Holder.PERSON,), (Holder.OPERATOR,), (Holder.LASTING_KEY,)
+RUNS = (Holder.RUN,)
 NO_TOOL = "none"
 """The `tool` of a right that no tool stands for. A narrowed run never has such a right."""
 
@@ -33,6 +35,7 @@ SET_ZONE = Right("change a time zone", tool=NO_TOOL)
 EMIT = Right("send an event", tool="emit_event")
 
 DECIDE = Right("approve, deny or hand over", PEOPLE)
+ANSWER = Right("answer a run's question", PEOPLE + LASTING_KEYS)
 CANCEL_RUN = Right("cancel a run", PEOPLE)
 RETRY_RUN = Right("retry a run", PEOPLE + LASTING_KEYS)
 KEEP_CONVERSATIONS = Right("start, change or leave a conversation", PEOPLE)
@@ -46,4 +49,5 @@ RETRY_IN_BULK = Right("retry runs in bulk", OPERATORS + LASTING_KEYS)
 
 OVERSEE = Right("look at the whole workspace", OPERATORS, writes=False)
 GRANT = Right("give a wake-up permissions or variables", OPERATORS)
+ALLOW = Right("allow a run's call", OPERATORS)
 MANAGE = Right("manage the workspace", OPERATORS)

@@ -1,4 +1,6 @@
-"""Done, Snooze, Approve and Deny. A button's data is a verb, an id, and for a request a stamp."""
+"""The buttons under a message. A button's data is a verb, the id of a wake-up or a run, and the
+stamp of a request or the id of a question.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,10 +11,12 @@ from wakeful.accounts import audit
 from wakeful.auth.callers import Caller
 from wakeful.bridges.base import Button, Service
 from wakeful.bridges.people import person_of
-from wakeful.conversations.models import Message
+from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.posting import notice, publish
 from wakeful.db import clock
 from wakeful.errors import Conflict, Refusal
+from wakeful.runners.questions import ALWAYS, NO, ONCE
+from wakeful.runs import questions
 from wakeful.wakeups.access import find_wakeup
 from wakeful.wakeups.explain.changes import approval_stamp
 from wakeful.wakeups.interfaces.chat import confirmation
@@ -21,6 +25,8 @@ from wakeful.wakeups.operations.changes import lock
 from wakeful.wakeups.operations.verbs import VERBS
 
 LABELS = {"done": "Done", "snooze": "Snooze 10 min", "approve": "Approve", "deny": "Deny"}
+DECISIONS = {ONCE: "Allow once", ALWAYS: "Always allow", NO: "Deny"}
+LONGEST_LABEL = 60
 
 
 class Pressed(NamedTuple):
@@ -40,19 +46,29 @@ def buttons_for(message: Message | None, given: Sequence[str]) -> list[str]:
 
 def offered(buttons: Sequence[str]) -> list[Button]:
     """Those that would work now."""
-    wakeup = Wakeup.objects.filter(pk=buttons[0].split()[1]).first() if buttons else None
+    _, id, *stamp = buttons[0].split() if buttons else ("", "")
+    if id.startswith("exe_"):
+        run = Execution.objects.filter(pk=id).first()
+        if not (run and run.question and [run.question.id] == stamp):
+            return []
+        labels = run.question.options or DECISIONS.values()
+        return [Button(_short(label), data) for label, data in zip(labels, buttons, strict=True)]
+    wakeup = Wakeup.objects.filter(pk=id).first() if id else None
     fitting = [data for data in buttons if wakeup and not _fault_of(data, wakeup)]
     return [Button(LABELS[data.split()[0]], data) for data in fitting]
 
 
 def press(service: Service, user_id: str, data: str) -> Pressed | None:
     """It is done as that person, with their rights. None for a stranger."""
-    verb, id, *_ = [*data.split(), "", ""]
-    if verb not in LABELS or not (person := person_of(service, user_id)):
+    verb, id, stamp, *_ = [*data.split(), "", "", ""]
+    is_an_answer = id.startswith("exe_")
+    if not (verb in LABELS or is_an_answer) or not (person := person_of(service, user_id)):
         return None
     caller = Caller(person)
     try:
         with transaction.atomic(), audit.coming_by("chat", lambda: person.pk):
+            if is_an_answer:
+                return Pressed(questions.choose(caller, id, stamp, verb), True)
             if fault := _fault_of(data, wakeup := lock(caller, find_wakeup(caller, id))):
                 raise Conflict(fault)
             done = VERBS[verb](caller, wakeup)
@@ -73,3 +89,7 @@ def _fault_of(data: str, wakeup: Wakeup) -> str:
     if verb == "done" and wakeup.recurring and not (wakeup.nag_seconds or wakeup.is_loop):
         return f"It repeats, and does not nag. `!done {wakeup.id}` would end it."
     return ""
+
+
+def _short(label: str) -> str:
+    return f"{label[: LONGEST_LABEL - 1]}…" if label[LONGEST_LABEL:] else label

@@ -24,6 +24,7 @@ from wakeful.db import clock
 from wakeful.errors import Invalid, Refusal
 from wakeful.members import membership
 from wakeful.members.chat import awaits_answer, post_message
+from wakeful.runs import questions
 
 logger = logging.getLogger(__name__)
 
@@ -166,6 +167,10 @@ def _post(
     text: str,
     answered: Message | None,
 ) -> Message:
+    if answered and not commands.is_command(text) and (run := questions.asked_in(answered)):
+        if (question := run.asked[-1]).tool:
+            raise Invalid("To decide on that call, use a button, its command or its link.")
+        text = f"!answer {run.id} {question.id} {text}"
     rooms.bring_in(caller.principal, here, text)
     roster = roster_of(here.id, names := names_in(text))
     agent = _agent_meant(here, thread, said, answered)

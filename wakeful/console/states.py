@@ -53,6 +53,7 @@ WAITS: dict[str, Badge] = {
     WaitingFor.USAGE_LIMIT: Badge("Usage limit", "warn"),
     WaitingFor.BUDGET: Badge("Over budget", "warn"),
     WaitingFor.PAUSED: Badge("Paused"),
+    WaitingFor.PERSON: Badge("Asks you", "warn"),
 }
 QUESTIONS = {
     "cancel": "Cancel {}? That can't be undone.",
@@ -72,6 +73,8 @@ class Button(NamedTuple):
 def badge_of(run: Execution) -> Badge:
     if run.status == Run.QUEUED:
         return WAITS.get(run.waiting_for or "", Badge("Queued"))
+    if run.status == Run.SUCCEEDED and run.was_denied:
+        return Badge("Was denied", "warn")
     return Badge(run.status.capitalize(), RUN_TONES.get(Run(run.status), "plain"))
 
 

@@ -8,14 +8,15 @@ from typing import Any
 
 from wakeful.errors import Invalid, quote
 from wakeful.language.fields import seconds_in
-from wakeful.runners.outcomes import Failed, Reply, Usage, figure_in
+from wakeful.runners.outcomes import Asked, Failed, Reply, Usage, figure_in
+from wakeful.runners.questions import LONGEST_OPTION, LONGEST_QUESTION, MOST_OPTIONS, Question
 
 LOOP_FIELDS = {"done", "again_in_seconds"}
-FIELDS = {"reply", "error", "retry_after_seconds", "cost_usd", *LOOP_FIELDS}
-EXPECTED = 'Send {"reply": "…"}, {"error": "…"} or plain text.'
+FIELDS = {"reply", "ask", "options", "error", "retry_after_seconds", "cost_usd", *LOOP_FIELDS}
+EXPECTED = 'Send {"reply": "…"}, {"ask": "…"}, {"error": "…"} or plain text.'
 
 
-def read_answer(body: bytes, content_type: str, in_loop: bool) -> Reply | Failed:
+def read_answer(body: bytes, content_type: str, in_loop: bool) -> Reply | Asked | Failed:
     """Read a JSON object with a result, however it is labelled, or else plain text.
 
     Raises Invalid for other JSON: to take it for an empty reply would hide a failure.
@@ -52,12 +53,29 @@ def _charset_in(content_type: str) -> str:
 
 
 def _has_a_result(fields: dict[str, Any], in_loop: bool) -> bool:
-    if "reply" in fields or fields.get("error") or fields.get("retry_after_seconds") is not None:
+    if "reply" in fields or fields.get("error") or fields.get("ask"):
+        return True
+    if fields.get("retry_after_seconds") is not None:
         return True
     return in_loop and not LOOP_FIELDS.isdisjoint(fields)
 
 
-def _read_fields(fields: dict[str, Any]) -> Reply | Failed:
+def _question_in(ask: object, reply: str | None, options: object) -> Question:
+    """A reply that comes with a question is put before it, so that it is not lost."""
+    if not (isinstance(ask, str) and ask.strip()):
+        raise Invalid(f"The question {quote(ask)} is not a text. {EXPECTED}", "ask")
+    if len(text := f"{reply or ''}\n\n{ask}".strip()) > LONGEST_QUESTION:
+        raise Invalid(f"A question has at most {LONGEST_QUESTION:,} characters.", "ask")
+    given: Any = options.split(",") if isinstance(options, str) else options or []
+    is_flat = isinstance(given, list) and all(isinstance(e, str | int | float) for e in given)
+    words = [*dict.fromkeys(" ".join(str(e).split()) for e in given)] if is_flat else []
+    if not is_flat or words[MOST_OPTIONS:] or any(each[LONGEST_OPTION:] for each in words):
+        limit = f"{MOST_OPTIONS} strings, of {LONGEST_OPTION} characters each"
+        raise Invalid(f"options is a list of at most {limit}.", "options")
+    return Question(text.replace("\r\n", "\n"), list(filter(None, words)))
+
+
+def _read_fields(fields: dict[str, Any]) -> Reply | Asked | Failed:
     """A figure that can't be read is not worth losing the reply for, so it becomes a note."""
     figures, notes = dict[str, float](), []
     for name, bound in (("cost_usd", 1e6), ("again_in_seconds", 1e9), ("retry_after_seconds", 1e9)):
@@ -79,6 +97,10 @@ def _read_fields(fields: dict[str, Any]) -> Reply | Failed:
         return Failed(said, retry_after=retry_after, usage=usage, notes=tuple(notes))
     if not isinstance(reply, str | None):
         raise Invalid(f"The reply {quote(reply)} is not a string. {EXPECTED}", "reply")
+    if ask := fields.get("ask"):
+        return Asked(
+            _question_in(ask, reply, fields.get("options")), usage=usage, notes=tuple(notes)
+        )
     is_done = str(fields.get("done")).strip().lower() in ("true", "yes", "1")
     again = figures.get("again_in_seconds")
     return Reply(reply or "", is_done, again, usage=usage, notes=tuple(notes))

@@ -10,6 +10,7 @@ from typing import ClassVar, Literal
 from wakeful.errors import Invalid
 from wakeful.runners.brief import Brief
 from wakeful.runners.outcomes import Attempt, Failed, Outcome, TooMuchOutput, timed_out
+from wakeful.runners.questions import Supervisor
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ class Runner(ABC):
     reports_cost: ClassVar[ReportsCost] = "never"
     model_names: ClassVar[Literal["aliases", "its own", "any"]] = "any"
     """What a wake-up's `model` may be."""
+    supervisor = Supervisor()
 
     @abstractmethod
     async def run(self, brief: Brief) -> Outcome:

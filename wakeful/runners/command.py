@@ -1,7 +1,7 @@
 """An agent that is a program on this host."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -12,6 +12,7 @@ from wakeful.runners.brief import Brief
 from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply
 from wakeful.runners.processes import Finished, GuardKilled, run_program
 
+LONGEST_LINE = 100_000
 ALWAYS_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR")
 PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "https_proxy", "http_proxy", "all_proxy")
 CERTIFICATES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
@@ -23,6 +24,8 @@ class Access:
 
     rules: tuple[str, ...] = ()
     """The permission rules that an operator gave its wake-up."""
+    always: tuple[str, ...] = ()
+    """The digests of the exact calls that an operator has allowed it for good."""
     only_rules: bool = False
     """Set if it carries a stranger's text. Then only those rules let it do more than read."""
     data_folder: Path | None = None
@@ -60,18 +63,22 @@ class CommandRunner(Runner):
             return Failed(f"Its command could not start: {error.strerror}.")
 
     async def ask(self, brief: Brief) -> Outcome:
-        finished = await self.execute(self.command, brief, brief.as_prompt())
+        """What a plain command writes to standard error are its steps."""
+        unfinished = bytearray()
+
+        def report(data: bytes) -> None:
+            unfinished.extend(data)
+            is_a_flood = len(unfinished) > LONGEST_LINE
+            if end := len(unfinished) if is_a_flood else unfinished.rfind(b"\n") + 1:
+                self.supervisor.step("output", unfinished[:end].decode(errors="replace"))
+                del unfinished[:end]
+
+        where = self.environment(brief), self.folder_for(brief)
+        finished = await run_program(self.command, brief.as_prompt(), *where, report)
         return failure_of(finished) if finished.code else Reply(finished.output)
 
-    async def execute(
-        self,
-        arguments: Sequence[str],
-        brief: Brief,
-        text: str = "",
-        read_line: Callable[[bytes], None] | None = None,
-    ) -> Finished:
-        folder = Path(brief.directory or self.workspace)
-        return await run_program(arguments, text, self.environment(brief), folder, read_line)
+    def folder_for(self, brief: Brief) -> Path:
+        return Path(brief.directory or self.workspace)
 
     def environment(self, brief: Brief) -> dict[str, str]:
         passed = environment_with([*self.own_variables(), *self.passed_variables])

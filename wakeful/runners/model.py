@@ -44,6 +44,7 @@ class ModelRunner(Runner):
     completions: list[Completion] = field(default_factory=list, init=False)
     outage: Unreachable | None = field(default=None, init=False)
     """Set while the run waits, midway, for its model to come back."""
+    has_asked: bool = field(default=False, init=False)
 
     @classmethod
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
@@ -73,6 +74,8 @@ class ModelRunner(Runner):
             if not answer.tool_calls or answer.finish_reason in UNFINISHED:
                 return replace(_ending(answer), usage=self.endpoint.usage(completions))
             messages.extend(await self._use_tools(answer))
+            if self.has_asked:
+                return Reply("", usage=self.endpoint.usage(completions))
         error = f"It was still calling tools after {MOST_ROUNDS} rounds."
         return Failed(error, usage=self.endpoint.usage(completions))
 
@@ -86,11 +89,21 @@ class ModelRunner(Runner):
     async def _use_tools(self, answer: Completion) -> list[dict[str, Any]]:
         calls = answer.tool_calls[:MOST_CALLS_A_ROUND]
         messages = [answer.message | {"role": "assistant", "tool_calls": calls}]
+        if answer.text:
+            self.supervisor.step("message", answer.text)
         for call in calls:
             function = call["function"]
+            self.supervisor.step(
+                "tool", str(function["name"]), str(function.get("arguments") or "")
+            )
             result = await self.toolbox.call(function["name"], function.get("arguments"))
             content = exact_json.dumps(result)
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": content})
+            if not result["success"]:
+                self.supervisor.step("output", str(result.get("detail")))
+            elif "question" in result:  # The calls after it might depend on the answer.
+                self.has_asked = True
+                break
         return messages
 
 

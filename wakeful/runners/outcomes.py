@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from wakeful.masking import without_passwords, without_secrets
+from wakeful.runners.questions import Question
 from wakeful.words import duration_in_words
 
 LARGEST_OUTPUT = 8 * 1024 * 1024
@@ -65,6 +66,8 @@ class Attempt:
     session: Session | None = None
     notes: tuple[str, ...] = ()
     """What a person should know about the run, such as a tool that it was denied."""
+    was_denied: bool = False
+    """Set if it was kept from something, and nobody could be asked. A note says from what."""
     changes: dict[str, Any] | None = None
     """What it did to its repository."""
     memory: dict[str, Any] | None = None
@@ -130,7 +133,19 @@ class Limited(Attempt):
     has_begun: bool = False
 
 
-Outcome = Reply | Deferred | Failed | Unreachable | Lost | Limited
+@dataclass(frozen=True)
+class Asked(Attempt):
+    """The agent has stopped, to go on once a person has answered."""
+
+    question: Question
+
+
+@dataclass(frozen=True)
+class Moved(Attempt):
+    """The agent wants to write where it may not, so it goes on at once in a worktree."""
+
+
+Outcome = Reply | Asked | Moved | Deferred | Failed | Unreachable | Lost | Limited
 A = TypeVar("A", bound=Attempt)
 
 
@@ -158,6 +173,8 @@ def masked(outcome: A, secrets: Mapping[str, str]) -> A:
         for name in ("text", "error", "detail")
         if (said := getattr(outcome, name, ""))
     }
+    if isinstance(outcome, Asked):
+        changes["question"] = outcome.question.masked(secrets)
     if outcome.changes:
         changes["changes"] = outcome.changes | {
             name: [each | {key: mask(each[key])} for each in outcome.changes[name]]

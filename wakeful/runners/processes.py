@@ -6,16 +6,18 @@ import os
 import signal
 import socket
 import sys
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from asyncio.subprocess import SubprocessStreamProtocol
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from wakeful.runners.outcomes import LARGEST_OUTPUT, TooMuchOutput
 
 GUARD = (sys.executable, "-I", str(Path(__file__).with_name("guard.py")))
 ERROR_TAIL = 2000
+DRAIN_SECONDS = 1
+"""A daemon that a program has left may hold its pipes open, so they are read only for so long."""
 
 
 class GuardKilled(Exception):
@@ -30,91 +32,115 @@ class Finished:
     """The end of standard error."""
 
 
-async def run_program(
+class Program(SubprocessStreamProtocol):
+    """A program that is running under its guard."""
+
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+
+    def __init__(self, channel: socket.socket, on_errors: Callable[[bytes], None] | None) -> None:
+        super().__init__(LARGEST_OUTPUT, asyncio.get_running_loop())
+        self.channel, self.on_errors, self.errors = channel, on_errors, b""
+        self.exited, self.drained = asyncio.Event(), asyncio.Event()
+
+    def send(self, message: object) -> None:
+        """Write a line of JSON, unless the program has stopped reading."""
+        if not self.stdin.is_closing():
+            self.stdin.write(json.dumps(message).encode() + b"\n")
+
+    async def read_line(self) -> bytes:
+        """Read a line, which is empty at the end of the output."""
+        try:
+            return await self.stdout.readline()
+        except ValueError:
+            raise TooMuchOutput from None
+
+    async def finish(self) -> Finished:
+        """Read the rest of the output, and say how the program ended. Raises OSError if it could
+        not start.
+        """
+        self.stdin.close()
+        try:
+            await self.stdout.readexactly(LARGEST_OUTPUT + 1)
+        except asyncio.IncompleteReadError as end:
+            output = end.partial.decode(errors="replace")
+        else:
+            raise TooMuchOutput
+        await self.drained.wait()
+        ending = json.loads(await asyncio.get_running_loop().sock_recv(self.channel, 1024) or "{}")
+        if not ending:
+            raise GuardKilled
+        if "errno" in ending:
+            raise OSError(ending["errno"], os.strerror(ending["errno"]))
+        return Finished(ending["code"], output, self.errors.decode(errors="replace"))
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        assert isinstance(transport, asyncio.SubprocessTransport)
+        self.transport = transport
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        if fd == 1 or isinstance(data, str):
+            return super().pipe_data_received(fd, data)
+        self.errors = (self.errors + data)[-ERROR_TAIL:]
+        return self.on_errors(data) if self.on_errors else None
+
+    def process_exited(self) -> None:
+        # The program may have killed its guard. macOS answers EPERM for a group of zombies.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.transport.get_pid(), signal.SIGKILL)
+        self.exited.set()
+        asyncio.get_running_loop().call_later(DRAIN_SECONDS, self.close)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+    def close(self) -> None:
+        if self.stdin.transport.get_write_buffer_size():
+            self.stdin.transport.abort()
+        self.transport.close()
+
+
+@asynccontextmanager
+async def started(
     arguments: Sequence[str],
-    text: str,
     environment: Mapping[str, str],
     folder: Path,
-    read_line: Callable[[bytes], None] | None = None,
-) -> Finished:
-    """Run with `text` on standard input, and no shell. Raises OSError if it can't start.
-
-    With `read_line`, output is handed over as it comes, and only a line's size is limited.
-    """
+    on_errors: Callable[[bytes], None] | None = None,
+) -> AsyncIterator[Program]:
+    """Start a program, with no shell. On leaving, all that is left of it has been ended."""
     loop, (ours, theirs) = asyncio.get_running_loop(), socket.socketpair()
     request = {"args": list(arguments), "env": dict(environment), "cwd": str(folder)}
-    with ours, tempfile.TemporaryFile() as stdin:
-        stdin.write(text.encode())
-        stdin.seek(0)
+    with ours:
         ours.setblocking(False)
         with theirs:
-            transport, watcher = await loop.subprocess_exec(
-                lambda: _Watcher(read_line),
+            _, program = await loop.subprocess_exec(
+                lambda: Program(ours, on_errors),
                 *(*GUARD, str(theirs.fileno())),
-                stdin=stdin,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
         try:
             await loop.sock_sendall(ours, json.dumps(request).encode() + b"\n")
-            await asyncio.wait([watcher.exited, watcher.full], return_when="FIRST_COMPLETED")
-            if watcher.full.done():
-                raise TooMuchOutput
-            ending = json.loads(await loop.sock_recv(ours, 1024) or "{}")
+            yield program
         finally:
             ours.close()
-            await _see_off(transport, watcher)
-    if watcher.full.done():
-        raise TooMuchOutput
-    if not ending:
-        raise GuardKilled
-    if "errno" in ending:
-        raise OSError(ending["errno"], os.strerror(ending["errno"]))
-    output, errors = (data.decode(errors="replace") for data in (watcher.output, watcher.errors))
-    return Finished(ending["code"], output, errors)
+            # The guard now ends what is left. Closing the transport sooner would kill it.
+            while not program.exited.is_set():
+                with suppress(asyncio.CancelledError):
+                    await program.exited.wait()
+            program.close()
+            await program.drained.wait()
 
 
-async def _see_off(transport: asyncio.SubprocessTransport, watcher: "_Watcher") -> None:
-    """Wait while the guard ends what is left. Closing the transport sooner would kill it."""
-    while not watcher.exited.done():
-        with suppress(asyncio.CancelledError):
-            await asyncio.wait([watcher.exited])
-    # The program may have killed its guard. macOS answers EPERM for a group of zombies.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(transport.get_pid(), signal.SIGKILL)
-    try:
-        await asyncio.wait([watcher.drained], timeout=1)
-    finally:
-        transport.close()
-
-
-@dataclass
-class _Watcher(asyncio.SubprocessProtocol):
-    read_line: Callable[[bytes], None] | None
-    output: bytearray = field(default_factory=bytearray)
-    errors: bytes = b""
-    exited: asyncio.Future[None] = field(default_factory=asyncio.Future)
-    full: asyncio.Future[None] = field(default_factory=asyncio.Future)
-    drained: asyncio.Future[None] = field(default_factory=asyncio.Future)
-
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == 2:
-            self.errors = (self.errors + data)[-ERROR_TAIL:]
-        elif not self.full.done():
-            self.output += data
-            if self.read_line and b"\n" in data:
-                *lines, self.output = self.output.split(b"\n")
-                for line in lines:
-                    self.read_line(bytes(line))
-            if len(self.output) > LARGEST_OUTPUT:
-                self.full.set_result(None)
-
-    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        if fd == 1 and self.read_line and self.output and not self.full.done():
-            self.read_line(bytes(self.output))
-
-    def process_exited(self) -> None:
-        self.exited.set_result(None)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.drained.set_result(None)
+async def run_program(
+    arguments: Sequence[str],
+    text: str,
+    environment: Mapping[str, str],
+    folder: Path,
+    on_errors: Callable[[bytes], None] | None = None,
+) -> Finished:
+    """Run a program to its end, with `text` on standard input."""
+    async with started(arguments, environment, folder, on_errors) as program:
+        program.stdin.write(text.encode())
+        return await program.finish()

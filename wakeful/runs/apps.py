@@ -5,4 +5,4 @@ class RunsConfig(AppConfig):
     name = "wakeful.runs"
 
     def ready(self) -> None:
-        from wakeful.runs import commands, control  # noqa: F401  They register themselves.
+        from wakeful.runs import commands, control, questions  # noqa: F401  They register themselves.

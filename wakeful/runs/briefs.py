@@ -18,11 +18,14 @@ from wakeful.conversations.models import Execution
 from wakeful.events.models import Event
 from wakeful.events.queries import names_and_bodies
 from wakeful.masking import with_passwords
-from wakeful.runners.brief import Brief, Happening, Said
+from wakeful.runners.brief import Answer, Brief, Happening, Said
+from wakeful.runners.questions import Question
 from wakeful.runners.table import PRESETS
 from wakeful.runs import queries
 from wakeful.timing import find_zone, rfc3339
+from wakeful.words import sentences
 
+STEPS_TOLD = 50
 LARGE_EVENT = 256 * 1024
 """Larger data is read by the call and not by the dispatcher, which must keep renewing leases."""
 
@@ -102,18 +105,46 @@ def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
             thread=run.thread_id,
             directory=run.directory,
             session=run.session,
-            history=[*histories.get(run.id, ()), *team_replies.get(run.id, ())],
+            history=[*histories.get(run.id, ()), *team_replies.get(run.id, ()), *_so_far(run)],
             now=now.astimezone(find_zone(run.timezone)).isoformat(timespec="seconds"),
             timezone=run.timezone,
             model=run.model or None,
             allowed_tools=run.allowed_tools,
             silent=run.silent,
-            timeout_seconds=run.time_limit,
+            timeout_seconds=run.time_left,
+            answer=_answer_to(run.asked[-1]) if run.questions else None,
             url=url,
             token=token_for(run),
         )
         briefings.append(Briefing(brief, large_event))
     return briefings
+
+
+def _answer_to(question: Question) -> Answer | None:
+    if not question.asked_at:
+        return None
+    if not question.tool:
+        return Answer(question=question.text, text=question.answer, by=question.by)
+    text = question.by and sentences("Refused. Finish without it.", question.answer or "")
+    if question.is_allowed:
+        text = "Allowed. Make that call again now, exactly as it was."
+    if question.is_used:
+        text = "Allowed, and the call was then begun. See what it did before you repeat it."
+    asked = f"{question.in_words}\n{question.detail}" if question.input else question.text
+    return Answer(question=asked, text=text, by=question.by)
+
+
+def _so_far(run: Execution) -> list[Said]:
+    """Tell a run that has stopped to ask what it did before, if no session remembers that."""
+    if run.session or not run.questions:
+        return []
+    steps = run.steps.exclude(kind__in=["output", "diff", "cut"]).order_by("-number")[:STEPS_TOLD]
+    lines = [f"{step.kind}: {step.title}" for step in reversed(steps)]
+    lines += [f"Asked: {q.text}\nAnswered: {q.allow or q.answer}" for q in run.asked[:-1]]
+    text = "\n".join(["(What I have done for the next message so far.)", *lines])
+    return [
+        Said(author=run.agent.name, text=text, sent_at=rfc3339(run.started_at or run.created_at))
+    ]
 
 
 def _histories(runs: Sequence[Execution]) -> dict[str, list[Said]]:

@@ -20,6 +20,7 @@ from wakeful.db.faults import isolating
 from wakeful.db.threads import in_thread
 from wakeful.errors import NotFound
 from wakeful.runners.base import NoRunner, Runner
+from wakeful.runners.brief import Brief
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.command import CommandRunner
 from wakeful.runners.model import ModelRunner
@@ -31,6 +32,7 @@ from wakeful.runs.hooks import hooks_of
 from wakeful.runs.programs import apply_grants, program_of
 from wakeful.runs.set_aside import set_aside
 from wakeful.runs.settle import note_cut_off
+from wakeful.runs.supervision import RunSupervisor
 from wakeful.runs.toolbox import RunToolbox
 
 logger = logging.getLogger(__name__)
@@ -56,10 +58,8 @@ class Call(NamedTuple):
             await hooks.before(run)
             model_key = runner.endpoint.key_variable if isinstance(runner, ModelRunner) else ""
             secrets = secrets_of(run, brief.token, model_key)
-            if run.directory and isinstance(runner, CommandRunner):
-                outcome = await Visit(run, runner, self.past).call(
-                    brief, lambda so_far: note_cut_off(run, _vetted(run, so_far, secrets))
-                )
+            if isinstance(runner, CommandRunner | ModelRunner):
+                outcome = await self._supervised(brief, secrets)
             else:
                 outcome = await runner.call(brief)
             if self.notes:
@@ -69,6 +69,20 @@ class Call(NamedTuple):
             with suppress(Error, OSError):  # Retention then removes the folder.
                 if run.conversation_key and run.workspace.exists():
                     await in_thread(lambda: remove_workspace_if_erased(run.conversation_id))
+
+    async def _supervised(self, brief: Brief, secrets: dict[str, str]) -> Outcome:
+        run, runner = self.run, self.runner
+        always = runner.access.always if isinstance(runner, CommandRunner) else ()
+        hidden = secrets | secrets_among(run.message.passwords)
+        runner.supervisor = supervisor = RunSupervisor(run, hidden, always)
+        try:
+            if not (run.directory and isinstance(runner, CommandRunner)):
+                return await runner.call(brief)
+            return await Visit(run, runner, self.past).call(
+                brief, lambda so_far: note_cut_off(run, _vetted(run, so_far, secrets))
+            )
+        finally:
+            await supervisor.finish()
 
 
 def prepare(started: Sequence[Execution], now: datetime) -> list[Call]:

@@ -8,6 +8,7 @@ from typing import Any
 from wakeful.conversations.posting import storable
 from wakeful.git import Checkout, Origin, Uncommitted
 from wakeful.markup import as_code
+from wakeful.runs.steps import LONGEST_DIFF
 from wakeful.words import counted, listed
 
 MOST_TOLD, MOST_RECORDED, MOST_POSTED = 50, 200, 5
@@ -40,7 +41,7 @@ def facts_for_agent(theirs: Checkout, origin: Origin | None, files: Uncommitted)
 def made_since(checkout: Checkout, base: str | None, before: Uncommitted) -> dict[str, Any]:
     """List the commits and the files of a run. The files that it left as they were don't count."""
     after = checkout.uncommitted()
-    start = base or checkout.git("hash-object", "-t", "tree", os.devnull).strip()
+    start = base or _empty_tree(checkout)
     flags = "--numstat", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty"
     rows = [each.split("\t", 2) for each in checkout.git("diff-index", *flags, start).split("\0")]
     lines = {path: (added, removed) for added, removed, path in rows[:-1]}
@@ -48,13 +49,32 @@ def made_since(checkout: Checkout, base: str | None, before: Uncommitted) -> dic
     paths = sorted(p for p in {*lines, *new, *before} if after.get(p, "") != before.get(p))
     files = []
     for path in paths[:MOST_RECORDED]:
-        counts = lines.get(path) or (_lines_in(checkout.root / path), "0")
+        if not (counts := lines.get(path)):
+            content = _lines_of(checkout.root / path)
+            counts = "-" if content is None else str(len(content)), "0"
         added, removed = (int(each) if each.isdigit() else None for each in counts)
         files.append({"path": storable(path), "added": added, "removed": removed})
     revisions = f"{base}..HEAD" if base else "HEAD"
     commits = _commits(checkout, revisions, MOST_RECORDED) if checkout.commit_of("HEAD") else []
     branch = checkout.branch()
     return {"branch": branch and storable(branch), "commits": commits, "files": files}
+
+
+def diff_of(checkout: Checkout, base: str | None, files: list[dict[str, Any]]) -> str:
+    """Give the diff of these files, new ones too, as far as a step can hold it."""
+    start, parts, room = base or _empty_tree(checkout), [], LONGEST_DIFF - 1000
+    settings = "-c", f"core.bigFileThreshold={LARGEST_COUNTED}", "-c", "core.quotePath=false"
+    for done, path in enumerate(each["path"] for each in files):
+        flags = "--patch", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"
+        part = checkout.git(*settings, "diff-index", *flags, start, "--", f":(literal){path}")
+        if not part and (lines := _lines_of(checkout.root / path)):
+            added = (f"+{line.decode(errors='replace')}\n" for line in lines)
+            part = f"diff --git a/{path} b/{path}\nnew file\n{''.join(added)}"
+        parts.append(part[:room])
+        if (room := room - len(part)) < 0:
+            parts.append(f"\n[The rest of this file and {len(files) - done - 1} more is left out.]")
+            break
+    return storable("".join(parts))
 
 
 def joined(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
@@ -91,9 +111,14 @@ def _first_of(paths: list[str]) -> list[str]:
     return [*map(storable, paths[:MOST_TOLD]), *more]
 
 
-def _lines_in(file: Path) -> str:
+def _empty_tree(checkout: Checkout) -> str:
+    return checkout.git("hash-object", "-t", "tree", os.devnull).strip()
+
+
+def _lines_of(file: Path) -> list[bytes] | None:
+    """Read a new file. None if it is binary, large or no plain file."""
     with suppress(OSError):
         if file.is_file() and not file.is_symlink() and file.stat().st_size <= LARGEST_COUNTED:
             content = file.read_bytes()
-            return "-" if b"\0" in content else str(len(content.splitlines()))
-    return "-"
+            return None if b"\0" in content else content.splitlines()
+    return None

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,26 +17,32 @@ from wakeful.runners.brief import Brief
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.command import CommandRunner
 from wakeful.runners.locks import alone_with, lock_if_free
-from wakeful.runners.outcomes import A, Attempt, Failed, Lost, Outcome
+from wakeful.runners.outcomes import A, Asked, Attempt, Failed, Lost, Moved, Outcome, Reply
+from wakeful.runners.questions import Question
 from wakeful.runs import changes, worktrees
 from wakeful.runs.programs import program_of
+from wakeful.runs.questions import is_pending
 from wakeful.runs.sessions import Past
 from wakeful.runs.state import Place
 
+CHANGED = "Your checkout has changed since it asked."
+
 
 def kept_waiting(runs: Sequence[Execution], places: Mapping[str, Place]) -> list[Execution]:
-    """Find the runs that may write, can have no worktree, and whose folder another run has."""
+    """Find the runs that have only one folder to work in, and whose folder another has now."""
     waiting, taken = [], set()
     for run in runs:
-        if not (directory := places[run.id].directory):
+        if not ((directory := places[run.id].directory) and (program := program_of(run))):
             continue
-        root, program = root_above(Path(directory)), program_of(run)
-        has_no_other = run.worktree == WorktreeMode.NEVER or not root
-        if has_no_other and program and program.may_write(Path(directory), run.allowed_tools):
-            lock = worktrees.lock_of(root or directory)
-            if held := lock not in taken and lock_if_free(lock):
+        root, folder = root_above(Path(directory)), None
+        if root and run.worktree != WorktreeMode.NEVER:
+            folder = (kept := worktrees.kept_for(run)) and kept.path
+        elif _may_write(run, program, Path(directory)):
+            folder = str(root or directory)
+        if folder:
+            if held := folder not in taken and lock_if_free(worktrees.lock_of(folder)):
                 held.close()
-                taken.add(lock)
+                taken.add(folder)
             else:
                 waiting.append(run)
     return waiting
@@ -59,6 +65,9 @@ class Visit:
     before: Uncommitted = field(default_factory=dict)
     record: dict[str, Any] | None = None
     """The run's `changes`, so far."""
+    asks_again: Question | None = None
+    diff: str = ""
+    notes: tuple[str, ...] = ()
 
     async def call(self, brief: Brief, on_cut_off: Callable[[Attempt], None]) -> Outcome:
         async with self.locks:
@@ -70,12 +79,31 @@ class Visit:
             except Error:
                 return Lost("Its worktree could not be noted in the database.")
             try:
-                outcome = await self.program.call(brief)
+                outcome = await self._call(brief)
             except asyncio.CancelledError:
                 so_far = await self.program.cut_off(brief)
                 await in_thread(lambda: on_cut_off(self._leave(so_far)))
                 raise
-            return await in_thread(lambda: self._leave(outcome))
+            else:
+                return await in_thread(lambda: self._leave(outcome))
+            finally:
+                if self.diff:
+                    self.program.supervisor.step("diff", "What it has changed", self.diff)
+
+    async def _call(self, brief: Brief) -> Outcome:
+        """A reader that now asks to write is moved first if the checkout is no place for that, so
+        that a person is asked about the folder in which the call will be made.
+        """
+        if self.asks_again:
+            return Asked(self.asks_again)
+        outcome, theirs = await self.program.call(brief), self.theirs
+        is_free_to_move = not (self.worktree or self.run.worktree == WorktreeMode.NEVER)
+        wants_to_write = isinstance(outcome, Asked) and outcome.question.may_write
+        if theirs and is_free_to_move and wants_to_write and not self.may_write:
+            with suppress(GitError, Error):
+                if await self._objection(theirs):
+                    return Moved(**{e.name: getattr(outcome, e.name) for e in fields(Attempt)})
+        return outcome
 
     @property
     def folder(self) -> Path:
@@ -97,35 +125,67 @@ class Visit:
         """Settle where the run works, and take the lock of that place."""
         run = self.run
         self.theirs = theirs = await asyncio.to_thread(Checkout.of, self.folder)
-        self.may_write = self.program.may_write(self.folder, run.allowed_tools)
+        self.may_write = _may_write(run, self.program, self.folder)
         if not theirs and run.worktree == WorktreeMode.ALWAYS:
             raise GitError("Its folder is not in git, so it can have no worktree.")
-        if not theirs or run.worktree == WorktreeMode.NEVER:
-            if self.may_write:
-                await self._lock(theirs.root if theirs else self.folder)
-            return
-        if kept := await in_thread(lambda: worktrees.kept_for(run)):
+        has_no_other = not theirs or run.worktree == WorktreeMode.NEVER
+        left_as = run.questions and run.changes and run.changes.get("left_as")
+        if has_no_other or left_as:
+            if not self.may_write:
+                return
+            await self._lock(theirs.root if theirs else self.folder)
+            is_theirs = theirs and left_as and await asyncio.to_thread(self._is_changed, theirs)
+            if not is_theirs or self.asks_again or has_no_other:
+                return
+            self.why = CHANGED
+            await self.locks.aclose()
+        elif kept := await in_thread(lambda: worktrees.kept_for(run)):
             await self._lock(kept.path)
-            if not await in_thread(lambda: worktrees.remove_if_unused(kept)):
+            if run.questions and kept.path == worktrees.path_of(run) and Path(kept.path).exists():
+                self.worktree = kept
+                return
+            if not await in_thread(lambda: worktrees.remove_if_unused(kept, run)):
                 self.worktree, self.why = kept, "An earlier run has left work there."
                 await in_thread(lambda: worktrees.catch_up(kept))
                 return
-        self.why = await asyncio.to_thread(self._objection, theirs)
+        assert theirs
+        if run.worktree == WorktreeMode.ALWAYS:
+            self.why = "It always has a worktree."
+        elif self.may_write and not self.why:
+            self.why = await self._objection(theirs)
         if self.why:
             self.worktree = new = await asyncio.to_thread(self._plan, theirs)
             await self._lock(new.path)
             await in_thread(lambda: worktrees.make(new))
 
+    def _is_changed(self, theirs: Checkout) -> bool:
+        """Whether the person has changed the checkout while the run waited in it. A call that they
+        have allowed is then put to them again. They may be at work there, so after that only a
+        change of branch counts.
+        """
+        last, then, now = self.run.asked[-1], self.run.changes["left_as"], _state_of(theirs)
+        if not last.is_allowed:
+            return then != now or bool(last.warning)
+        if then == now or (last.warning and then["branch"] == now["branch"]):
+            return False
+        if not last.is_used:
+            branch = as_code(now["branch"]) if now["branch"] else "a detached head"
+            warning = f"{CHANGED} It is on {branch}, and nothing has been written there since."
+            self.asks_again = last.again(warning)
+        return True
+
     async def _lock(self, folder: Path | str) -> None:
         await self.locks.enter_async_context(alone_with(worktrees.lock_of(folder)))
 
-    def _objection(self, theirs: Checkout) -> str:
-        """Say why the run can't use the checkout. If a writer can, it now holds its lock."""
+    async def _objection(self, theirs: Checkout) -> str:
+        """Say why the run can't write in the checkout. If it can, it now holds its lock."""
+        awaiting = worktrees.others_asking(self.run).filter(changes__holds=str(theirs.root))
+        if await in_thread(awaiting.exists):
+            return "Another run waited in your checkout for an answer."
+        return await asyncio.to_thread(self._lock_if_safe, theirs)
+
+    def _lock_if_safe(self, theirs: Checkout) -> str:
         run, origin = self.run, self.run.origin
-        if run.worktree == WorktreeMode.ALWAYS:
-            return "It always has a worktree."
-        if not self.may_write:
-            return ""
         if not (held := lock_if_free(worktrees.lock_of(theirs.root))):
             return "Another run had your checkout."
         with ExitStack() as lock:
@@ -174,16 +234,17 @@ class Visit:
             "worktree": row and row.path,
             "commits": [],
             "files": [],
-            "base": checkout.commit_of("HEAD"),
+            "base": (head := checkout.commit_of("HEAD")),
+            "first_base": head,
             "why": self.why,
             "is_kept": True,
             "has_ended": False,
             "checkout": str(self.folder),
             "repository": str(theirs.repository),
+            "was_moved": bool(run.changes and run.changes.get("was_moved")),
         }
         if row:
             self.before = checkout.uncommitted()
-            facts["worktree"] = {"path": row.path, "branch": self.record["branch"], "why": self.why}
             self.program.access = replace(
                 self.program.access,
                 left_alone=tuple({theirs.root, theirs.repository}),
@@ -192,11 +253,16 @@ class Visit:
         if run.changes and run.changes["worktree"] == self.record["worktree"]:
             # What an earlier attempt did in the same place is this run's too. In the checkout,
             # what has happened since that attempt ended is the person's.
+            self.record["first_base"] = run.changes["first_base"]
             if row or not run.changes["has_ended"]:
                 self.before = {} if row else self.before
                 self.record |= {name: run.changes[name] for name in ("base", "why")}
             if not row:
                 self.record |= {name: run.changes[name] for name in ("commits", "files")}
+        elif before := changes.in_words(run.changes):
+            self.notes = (f"Before it went on elsewhere: {before}",)
+        if row:
+            facts["worktree"] = {"path": row.path} | {n: self.record[n] for n in ("branch", "why")}
         its_row = Execution.objects.filter(pk=run.pk, attempt=run.attempt)
         its_row.update(directory=str(self.directory), changes=self.record)
         return replace(brief, directory=str(self.directory), repository=facts)
@@ -207,21 +273,48 @@ class Visit:
         memory = self.past.memory_after(run, attempt.session)
         memory |= {"origin": run.origin} if run.origin else {}
         memory |= {"directory": str(self.directory)} if attempt.session else {}
-        notes, record = attempt.notes, self.record
+        notes, record = (*self.notes, *attempt.notes), self.record
+        will_wait = isinstance(attempt, Asked) or (isinstance(attempt, Reply) and _has_asked(run))
         try:
             if checkout and record and self.may_write:
                 made = changes.made_since(checkout, record["base"], self.before)
                 record = changes.joined(record, made)
+                self.diff = changes.diff_of(checkout, record["first_base"], record["files"])
                 if not row:
                     memory["work"] = digest_of(checkout.uncommitted())
-            if checkout and record and row:
+            if checkout and record and not row and will_wait:
+                writes = self.may_write or (
+                    isinstance(attempt, Asked) and attempt.question.may_write
+                )
+                held = str(checkout.root) if writes else None
+                record = record | {"left_as": _state_of(checkout), "holds": held}
+            elif checkout and record and row and not will_wait:
                 if checkout.branch() not in (None, row.branch):  # Git lets only one place have it.
                     checkout.git("checkout", "--detach")
                 with suppress(Error):
-                    record = record | {"is_kept": not worktrees.remove_if_unused(row)}
+                    record = record | {"is_kept": not worktrees.remove_if_unused(row, run)}
         except GitError as error:
             notes += (f"What it changed is not known. {error}",)
         is_gone = record and not record["is_kept"]
         memory["resume_in"] = str(self.folder if is_gone else self.directory)
-        record = record and record | {"has_ended": True}
+        if record:
+            was_moved = record["was_moved"] or isinstance(attempt, Moved)
+            record = record | {"has_ended": True, "was_moved": was_moved}
         return replace(attempt, changes=record, memory=memory, notes=notes)
+
+
+def _may_write(run: Execution, program: CommandRunner, folder: Path) -> bool:
+    """Whether the run's settings let it write, or a person's permission may."""
+    has_tried = any(each.may_write for each in run.asked) or (run.changes or {}).get("was_moved")
+    return bool(has_tried or program.access.always) or program.may_write(folder, run.allowed_tools)
+
+
+def _has_asked(run: Execution) -> bool:
+    with suppress(Error):
+        return any(map(is_pending, Execution.objects.filter(pk=run.pk).only("questions")))
+    return False
+
+
+def _state_of(checkout: Checkout) -> dict[str, str | None]:
+    head, work = checkout.commit_of("HEAD"), digest_of(checkout.uncommitted())
+    return {"branch": checkout.branch(), "head": head, "work": work, "amid": checkout.under_way()}

@@ -1,15 +1,23 @@
 """The chat commands for runs, and for pausing everything."""
 
+import re
+
 from wakeful.chat_commands import Typed, command
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.db import clock
-from wakeful.errors import Invalid, NotFound, quote
+from wakeful.errors import Conflict, Invalid, NotFound, quote
 from wakeful.language.fields import arguments_of
-from wakeful.runs import control, pausing
+from wakeful.runners.questions import ALWAYS, NO, ONCE
+from wakeful.runs import control, pausing, questions
 from wakeful.timing import find_zone
 from wakeful.wakeups.access import find_execution
+from wakeful.wakeups.interfaces.chat import steer
 from wakeful.wakeups.waits import wait_in_words
 from wakeful.words import sentences
+
+ABOUT_A_RUN = re.compile(
+    r"`?(?P<run>exe_\w+)`?:?(?:\s+`?(?P<seen>qst_\w+)`?:?)?\s*(?P<rest>.*)", re.I | re.DOTALL
+)
 
 
 @command("!retry [RUN]", topic="wakeups")
@@ -27,6 +35,48 @@ def cancel_run(typed: Typed) -> str:
     if not typed.rest:
         raise Invalid("Say which, as in `!cancel_run exe_…`. `/stop` stops them all.")
     return f"Cancelled the run `{control.cancel(typed.caller, _find(typed)).id}`."
+
+
+@command("!answer [RUN] TEXT", topic="wakeups")
+def answer(typed: Typed) -> str:
+    """Answers a run's question. RUN may be left out if only one asks here."""
+    if found := ABOUT_A_RUN.fullmatch(typed.rest):
+        run, seen, text = find_execution(typed.caller, found["run"]), found["seen"], found["rest"]
+    else:
+        here = Execution.objects.asking(clock.now()).filter(
+            conversation=typed.message.conversation_id
+        )
+        asking = list(here.filter(thread_id=typed.message.thread_id)[:2]) or list(here[:2])
+        if len(asking) != 1:
+            raise Invalid("Say which run, as in `!answer exe_… TEXT`.")
+        run, seen, text = asking[0], None, typed.rest
+    return _answer(typed, run, seen, text=text)
+
+
+@command("!approve ID [always]", topic="wakeups")
+def approve(typed: Typed) -> str:
+    """Approves a run's call, an agent's request, or a hand-over to you."""
+    if not (found := ABOUT_A_RUN.fullmatch(typed.rest)):
+        return steer("approve", typed)
+    run, word = find_execution(typed.caller, found["run"]), found["rest"].lower().strip("-. ")
+    if word not in ("", ONCE, ALWAYS):
+        raise Invalid("After the ids, say `always` or nothing.")
+    if not found["seen"]:
+        question = questions.open_question(run)
+        if question.tool and (run.asked[1:] or not questions.fits_a_chat(question)):
+            raise Invalid(
+                "Say which call you have read: add its `qst_…` id, or use the run's page."
+            )
+    return _answer(typed, run, found["seen"], allow=word or ONCE)
+
+
+@command("!deny ID", topic="wakeups")
+def deny(typed: Typed) -> str:
+    """Denies it."""
+    if not (found := ABOUT_A_RUN.fullmatch(typed.rest)):
+        return steer("deny", typed)
+    run = find_execution(typed.caller, found["run"])
+    return _answer(typed, run, found["seen"], allow=NO, text=found["rest"] or None)
 
 
 @command("!pause_all [until Monday]", topic="wakeups")
@@ -50,6 +100,18 @@ def resume_all(typed: Typed) -> str:
         return f"Its own pause has ended. {wider.in_words(find_zone(typed.caller.zone_name))}"
     done = "Skipped" if typed.rest.lower() == "skip" else "Let go"
     return f"Everything here is resumed. {done}: {backlog.in_words}."
+
+
+def _answer(typed: Typed, run: Execution, seen: str | None, **fields: str | None) -> str:
+    """A question also reaches a private chat, so the run may be in another conversation."""
+    if not seen:
+        question, sent_at = questions.open_question(run), typed.caller.asked_at
+        if not questions.was_asked_by(question, sent_at or typed.message.created_at):
+            raise Conflict("That run has asked something new since you wrote.")
+        seen = question.id
+    news = questions.answer(typed.caller, run, {"question": seen, **fields})
+    is_here = run.conversation_id == typed.message.conversation_id
+    return news if is_here else f"The run `{run.id}` has your answer, and goes on."
 
 
 def _find(typed: Typed) -> Execution:

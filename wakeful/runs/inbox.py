@@ -31,11 +31,14 @@ KEPT_SECONDS = 7 * 86_400
 APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend"
 
 
-def tell_of(ended: Sequence[Execution]) -> None:
-    for run in ended:
+def tell_of(runs: Sequence[Execution]) -> None:
+    """Tell of runs that have ended, or that ask."""
+    for run in runs:
         if not (run.directory and run.wakeup_id):
             continue
         answer = f"It failed. {run.error}" if run.status == FAILED else run.reply
+        if question := run.question:
+            answer = f"It asks: {question.summary}"
         if not (text := sentences(answer[:LONGEST_TEXT], changes.in_words(run.changes))):
             continue
         rows = ThreadSession.objects.filter(thread=run.thread_id, agent=run.agent_id)
@@ -50,7 +53,7 @@ def tell_of(ended: Sequence[Execution]) -> None:
             "folders": folders or [run.directory],
             "session": session,
         }
-        is_an_alert = run.silent or run.status == FAILED
+        is_an_alert = (run.silent or run.status == FAILED) and not question
         transaction.on_commit(partial(_leave, run.wakeup_id, item, is_an_alert), robust=True)
 
 

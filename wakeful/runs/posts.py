@@ -75,7 +75,7 @@ def _addressed(run: Execution, reply: Post) -> Post:
         by_hand(run.resume_command),
     ]
     footer = "\n".join(filter(None, lines))
-    about = _about(run, Severity.WARNING if run.silent else Severity.INFO)
+    about = _about(run, Severity.WARNING if run.silent or run.was_denied else Severity.INFO)
     return replace(reply, notify=person, about=replace(about, footer=footer))
 
 

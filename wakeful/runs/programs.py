@@ -10,6 +10,7 @@ from wakeful.conversations.models import Execution, Message, ThreadSession
 from wakeful.events.models import Event
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.command import Access, CommandRunner
+from wakeful.runners.questions import ALWAYS_RULE
 from wakeful.tools.registry import TOOLS
 from wakeful.wakeups.models import Wakeup
 from wakeful.words import listed
@@ -22,7 +23,8 @@ def program_of(run: Execution) -> CommandRunner | None:
         return None
     make: Callable[..., CommandRunner] = agent.runner_class
     passed = () if run.only_reads else tuple(agent.pass_env)
-    access = Access(tuple(run.allow or ()), run.only_reads, settings.WAKEFUL_HOME.resolve())
+    rules = tuple(rule for rule in run.allow or () if not ALWAYS_RULE.fullmatch(rule))
+    access = Access(rules, only_rules=run.only_reads, data_folder=settings.WAKEFUL_HOME.resolve())
     program = make(tuple(agent.command), run.workspace, passed, access=access)
     if isinstance(program, CodingRunner):
         program.wakeful_tools = tuple(TOOLS)
@@ -33,18 +35,22 @@ def apply_grants(run: Execution, program: CommandRunner) -> tuple[str, ...]:
     """Give the program what an operator has given its wake-up, unless another member has a say in
     this run. Returns a note if that is withheld.
     """
-    if not (run.allow or run.pass_env):
+    if not (run.allow or run.pass_env or isinstance(program, CodingRunner)):
         return ()
     wakeup = Wakeup.objects.filter(pk=run.wakeup_id).first()
+    current = wakeup or run  # What was taken away while the run waited stays away.
+    if not (current.allow or current.pass_env):
+        program.access = replace(program.access, rules=())
+        return ()
     if others := _others_heard_by(run, wakeup):
         program.access = replace(program.access, rules=())
         return (
             f"It ran without its own permissions and variables, since it reads what "
             f"{listed(others)} wrote. To have them again, cancel it and set it anew.",
         )
-    current = wakeup or run  # What was taken away while the run waited stays away.
-    rules = tuple(rule for rule in run.allow or () if rule in (current.allow or ()))
-    program.access = replace(program.access, rules=rules)
+    rules = tuple(rule for rule in program.access.rules if rule in (current.allow or ()))
+    always = tuple(found[1] for found in map(ALWAYS_RULE.fullmatch, current.allow or ()) if found)
+    program.access = replace(program.access, rules=rules, always=always)
     program.passed_variables += tuple(
         n for n in run.pass_env or () if n in (current.pass_env or ())
     )
@@ -69,4 +75,5 @@ def _others_heard_by(run: Execution, wakeup: Wakeup | None) -> list[str]:
     senders = event.values_list("author__name", flat=True)
     leader = Wakeup.objects.filter(pk=wakeup and wakeup.after, author__is_operator=False)
     leaders = leader.exclude(author=run.agent_id).values_list("author__name", flat=True)
-    return sorted({*names.order_by().distinct(), *senders, *leaders})
+    answerers = [q.by for q in run.asked if q.by and q.answer and not q.by_operator]
+    return sorted({*names.order_by().distinct(), *senders, *leaders, *answerers})

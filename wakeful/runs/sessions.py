@@ -74,7 +74,8 @@ def places_of(runs: Sequence[Execution]) -> dict[str, Place]:
     for run in local:
         row = stored.get(run.id)
         origin = run.origin or (row and row.thread_id and (row.memory or {}).get("origin")) or None
-        session = run.session if _has_its_own_session(run) else row and _session_for(run, row)
+        goes_on = _has_its_own_session(run) or (run.questions and run.session)
+        session = run.session if goes_on else row and _session_for(run, row)
         directory = folder_at(Path(str(folders[run.conversation_id])), origin)
         from_outside = run.from_outside or run.thread_id in marked
         places[run.id] = Place(str(directory), session or None, origin, from_outside)
@@ -88,6 +89,8 @@ def pasts_of(runs: Sequence[Execution]) -> dict[str, Past]:
     for run, rows in zip(local, turns, strict=True):
         row = None if _has_its_own_session(run) else stored.get(run.id)
         past = Past(row, followed_size=_size_of_followed(run, row) if row else 0)
+        if run.questions:  # It goes on where it stopped, and has not heard their latest words.
+            past = past._replace(followed_size=past.memory.get("followed_size", 0))
         said = (Said(author=run.agent.name, text=text, sent_at=rfc3339(at)) for text, at in rows)
         if row and run.session == row.session:
             past = past._replace(totals=Usage(**row.totals), last_turn=next(said, None))

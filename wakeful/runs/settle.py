@@ -6,12 +6,12 @@ from datetime import datetime
 from django.db import transaction
 
 from wakeful.conversations.discussions import lock_for
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.db import clock
 from wakeful.db.faults import if_possible, isolating
 from wakeful.notifications.outbox import announce, clear_findings
 from wakeful.runners.outcomes import Attempt, Failed, Limited, Lost, Outcome, Reply, timed_out
-from wakeful.runs import guards, inbox, outages, queries, sessions, state
+from wakeful.runs import guards, inbox, outages, queries, questions, sessions, state, steps
 from wakeful.runs.availability import is_refusal
 from wakeful.runs.follow import follow_runs, lock_wakeups_of
 from wakeful.runs.posts import all_clears, posts_of
@@ -56,6 +56,7 @@ def note_cut_off(run: Execution, attempt: Attempt) -> None:
             row.agent = run.agent
             record([state.add_report(row, attempt)])
             sessions.remember([(run, attempt)])
+            steps.add(row, [steps.new_step(steps.Kind.STOPPED, "Its program has been stopped.")])
             if cost := attempt.usage.cost_usd:
                 guards.count_costs([(row, cost)], clock.now())
 
@@ -129,6 +130,11 @@ def _settle(
     settled = list(zip(runs, (outcome for _, outcome in held), strict=True))
     answers = {run.id: outcome for run, outcome in settled if isinstance(outcome, Reply)}
     _conclude([run for run in runs if run.finished_at], answers, wakeups, now)
+    if asking := [(run, outcome) for run, outcome in settled if _has_asked(run)]:
+        questions.announce_all(
+            [(r, o.text if isinstance(o, Reply) else "") for r, o in asking], now
+        )
+        inbox.tell_of([run for run, _ in asking])
     sessions.remember(held)
     guards.count_costs([(run, o.usage.cost_usd) for run, o in settled if o.usage.cost_usd], now)
     outages.report_limits(settled, agents, now)
@@ -149,6 +155,10 @@ def _conclude(
     replies.end_answered(wakeups, [post.message for post in posts], now)
     clear_findings(all_clears(ended, answers), now)
     follow_runs(wakeups, ended, answers, now)
+
+
+def _has_asked(run: Execution) -> bool:
+    return run.status == state.QUEUED and run.put_off_for == WaitingFor.PERSON
 
 
 def _may_be_retried(run: Execution, outcome: Outcome) -> bool:

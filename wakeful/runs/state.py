@@ -5,6 +5,7 @@ A transition names the statuses that it starts from. It is pure, and returns a S
 """
 
 from collections.abc import Callable
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from functools import wraps
 from operator import itemgetter
@@ -15,18 +16,24 @@ from django.conf import settings
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.models.execution import SINGLED_OUT
 from wakeful.conversations.posting import storable
+from wakeful.errors import quote
 from wakeful.git import Origin
+from wakeful.markup import as_code
 from wakeful.runners.outcomes import (
+    Asked,
     Attempt,
     Deferred,
     Failed,
     Limited,
     Lost,
+    Moved,
     Outcome,
     Reply,
     Unreachable,
 )
+from wakeful.runners.questions import Question
 from wakeful.runs.availability import end_of_limit, longest_wait
+from wakeful.timing import rfc3339
 from wakeful.wakeups.transitions import IllegalTransition
 from wakeful.words import duration_in_words, in_words, sentences
 
@@ -38,6 +45,7 @@ FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5, 600
 LONGEST_BACK_OFF_SECONDS = 60
 """The longest wait of a run that its agent refuses while it takes others."""
 MOST_NOTES = 10
+MOST_QUESTIONS = 20
 
 
 class State(NamedTuple):
@@ -67,6 +75,9 @@ class State(NamedTuple):
     reply: str
     error: str
     notes: list[str] | None
+    questions: list[dict[str, Any]] | None
+    was_denied: bool
+    seconds_used: int
     cost_usd: float | None
     input_tokens: int | None
     output_tokens: int | None
@@ -112,8 +123,11 @@ def starts_from(
 
 @starts_from(QUEUED)
 def start(run: Execution, place: Place, now: datetime) -> State:
-    deadline = now + timedelta(seconds=run.time_limit)
-    return state_of(run)._replace(
+    deadline, state = now + timedelta(seconds=run.time_left), state_of(run)
+    if run.questions and has_lapsed(last := run.asked[-1]):
+        note = f"Nobody answered in time, so it went on without: {as_code(last.summary, 200)}"
+        state = _with_report(state, Attempt(notes=(note,), was_denied=True))
+    return state._replace(
         status=RUNNING,
         attempt=run.attempt + 1,
         look_at=min(lease_end(now), deadline) if run.agent.pull else lease_end(now),
@@ -136,7 +150,20 @@ def finish(
 ) -> State:
     """An attempt has ended. A run `is_singled_out` if its agent refuses it but takes others."""
     state = _with_report(state_of(run), outcome)
+    if (
+        state.questions
+        and not state.questions[-1]["asked_at"]
+        and not isinstance(outcome, Deferred)
+    ):
+        # It has called `ask_person`. That counts only if it has then ended its turn.
+        *earlier, by_tool = state.questions
+        state = state._replace(questions=earlier or None)
+        outcome = Asked(Question(**by_tool)) if isinstance(outcome, Reply) else outcome
     match outcome:
+        case Asked(question):
+            state = _after_question(run, state, question, now)
+        case Moved():
+            state = _queued(state, "", "", now, seconds=0)
         case Reply(text):
             return _ended(state, SUCCEEDED, "", now)._replace(reply=storable(text))
         case Deferred():
@@ -197,7 +224,41 @@ def retry(run: Execution, members_left: int, despite_pause: bool, now: datetime)
         reply="",
         error="",
         notes=None,
+        questions=None,
+        was_denied=False,
+        seconds_used=0,
     )
+
+
+@starts_from(RUNNING)
+def note_question(run: Execution, question: Question) -> State:
+    """The agent has called `ask_person`. The question is asked once its attempt has ended."""
+    return state_of(run)._replace(questions=[*(run.questions or ()), asdict(question)])
+
+
+@starts_from(QUEUED)
+def answer(run: Execution, answered: Question) -> State:
+    """A person has answered, so the run returns to the head of its lane."""
+    questions = [*(run.questions or ())[:-1], asdict(answered)]
+    return state_of(run)._replace(questions=questions, put_off_for="", look_at=None)
+
+
+@starts_from(RUNNING)
+def use_permission(run: Execution, question_id: str) -> State:
+    """A call that was allowed is about to be made. If this attempt is lost, it is asked again."""
+    used = [q | {"is_used": True} if q["id"] == question_id else q for q in run.questions or ()]
+    return state_of(run)._replace(questions=used)
+
+
+def has_lapsed(question: Question) -> bool:
+    """Whether a question that is no longer open was never answered."""
+    return bool(question.asked_at and not question.by)
+
+
+def why_not_ask(asked: list[Question]) -> str:
+    if any(map(has_lapsed, asked)):
+        return "Nobody answered its last question, so it may ask no other."
+    return f"A run may ask {MOST_QUESTIONS} times." if len(asked) >= MOST_QUESTIONS else ""
 
 
 def lease_end(now: datetime) -> datetime:
@@ -217,10 +278,28 @@ def _with_report(state: State, outcome: Attempt) -> State:
         state = state._replace(session=outcome.session.id)
     if outcome.changes:
         state = state._replace(changes=outcome.changes)
+    if outcome.was_denied:
+        state = state._replace(was_denied=True)
     if outcome.notes:
         notes = dict.fromkeys([*(state.notes or ()), *map(storable, outcome.notes)])
         state = state._replace(notes=list(notes)[-MOST_NOTES:])
     return state
+
+
+def _after_question(run: Execution, state: State, question: Question, now: datetime) -> State:
+    """Only the latest question keeps its call's arguments, which may be large."""
+    earlier = [Question(**each) for each in state.questions or ()]
+    if reason := why_not_ask(earlier):
+        return _ended(state, FAILED, f"It asked {quote(question.summary, 200)}. {reason}", now)
+    questions = [
+        replace(each, text=each.summary, input=None) if each.input else each for each in earlier
+    ]
+    questions.append(replace(question, asked_at=rfc3339(now)))
+    used = state.seconds_used + max(0, int((now - (state.started_at or now)).total_seconds()))
+    state = _queued(state, WaitingFor.PERSON, "", now, settings.WAKEFUL_APPROVAL_SECONDS)
+    return state._replace(
+        questions=list(map(asdict, questions)), seconds_used=used, first_tried_at=None
+    )
 
 
 def _after_failure(
@@ -289,7 +368,8 @@ def _after_limit(run: Execution, state: State, limit: Limited, now: datetime) ->
 def _queued(state: State, code: str, error: str, now: datetime, seconds: float) -> State:
     """Queue the run again. If it has no wait of its own, it stays at the head of its lane."""
     look_at = now + timedelta(seconds=seconds) if seconds else None
-    return state._replace(status=QUEUED, put_off_for=code, look_at=look_at, error=storable(error))
+    state = state._replace(seconds_used=0, error=storable(error))
+    return state._replace(status=QUEUED, put_off_for=code, look_at=look_at)
 
 
 def _given_up(state: State, code: WaitingFor, error: str, now: datetime) -> State:

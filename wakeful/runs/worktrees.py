@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db.models import Q
 
 from wakeful.conversations.models import Execution, Worktree
+from wakeful.conversations.models.execution import ExecutionQuerySet
 from wakeful.db import clock
 from wakeful.git import Checkout, GitError
 from wakeful.runners.locks import lock_if_free
@@ -24,14 +25,31 @@ def lock_of(folder: Path | str) -> Path:
     return settings.WAKEFUL_HOME / "locks" / name
 
 
+def path_of(run: Execution) -> str | None:
+    return run.changes["worktree"] if run.changes else None
+
+
+def others_asking(run: Execution) -> ExecutionQuerySet:
+    """Find the runs that have stopped to ask, and whose files this run must leave alone. A person
+    who writes in a run's thread is speaking of those very files.
+    """
+    asking = Execution.objects.queued().filter(questions__isnull=False).exclude(pk=run.pk)
+    return (
+        asking.exclude(thread_id=run.thread_id) if run.thread_id and not run.wakeup_id else asking
+    )
+
+
 def kept_for(run: Execution) -> Worktree | None:
     """A thread keeps its worktree, and so does a loop that begins a thread each time."""
+    if own := run.questions and Worktree.objects.filter(path=path_of(run)).first():
+        return own
     is_its_own = Q(thread_id=run.thread_id) & (Q() if run.thread_id else Q(wakeup_id=run.wakeup_id))
     is_its_own |= Q(wakeup_id=run.wakeup_id) if run.in_loop else Q()
     theirs = Worktree.objects.filter(conversation=run.conversation_id, agent=run.agent_id)
     if run.origin and run.origin["branch"]:  # One session may set wake-ups on several branches.
         theirs = theirs.filter(base_branch=run.origin["branch"])
-    return theirs.filter(is_its_own).first()
+    rows, asking = theirs.filter(is_its_own), others_asking(run)
+    return next((e for e in rows if not asking.filter(changes__worktree=e.path).exists()), None)
 
 
 def plan(run: Execution, checkout: Checkout, base: str, base_branch: str | None) -> Worktree:
@@ -102,9 +120,13 @@ def catch_up(row: Worktree) -> None:
             row.save(update_fields=["base"])
 
 
-def remove_if_unused(row: Worktree) -> bool:
-    """Remove a worktree that has no work in it, with its branch. Its lock must be held."""
-    if has_work(row):
+def remove_if_unused(row: Worktree, by: Execution | None = None) -> bool:
+    """Remove a worktree that has no work in it, with its branch, unless a run other than `by` is
+    to go on there. Its lock must be held.
+    """
+    there = Execution.objects.filter(changes__worktree=row.path).exclude(pk=by and by.pk)
+    is_awaited = there.queued().filter(questions__isnull=False).exists()
+    if is_awaited or there.running().exists() or has_work(row):
         return False
     main, is_there = _main_of(row), Path(row.path).exists()
     if not row.is_made:

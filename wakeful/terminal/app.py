@@ -13,7 +13,7 @@ from click.shell_completion import get_completion_class
 
 from wakeful.errors import Refusal
 from wakeful.terminal import output, views
-from wakeful.terminal.commands import files, looking, records, setting, steering
+from wakeful.terminal.commands import answering, files, looking, records, setting, steering
 from wakeful.terminal.flags import FOR_ADD, FOR_EDIT, flag_of
 from wakeful.terminal.server import ServerRefusal
 
@@ -41,8 +41,9 @@ GROUPS = {
     "Steer a wake-up": [
         *(steering.pause, steering.resume, steering.run, steering.skip, steering.postpone),
         *(steering.snooze, steering.done, steering.cancel, steering.retry),
-        *(steering.approve, steering.deny, steering.transfer),
+        steering.transfer,
     ],
+    "When an agent asks": [answering.answer, answering.approve, answering.deny],
     "Look back": [records.report, records.audit],
     "Files and the shell": [files.export, files.apply, setting.moved_from, completion],
 }

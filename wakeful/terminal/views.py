@@ -1,6 +1,7 @@
 """Wake-ups and runs, as people read them."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from rich.text import Text
@@ -11,19 +12,27 @@ from wakeful.terminal.finding import conversations, name_of, text_of
 from wakeful.terminal.flags import FOR_EDIT, RULES
 from wakeful.terminal.output import line, local, moment, relative, show, text
 from wakeful.terminal.server import Json
-from wakeful.words import dollars, duration_in_words
+from wakeful.words import counted, dollars, duration_in_words
 
 STYLES = {
     **dict.fromkeys(["succeeded", "created"], "green"),
     **dict.fromkeys(["failed", "missed", "pruned"], "red"),
     **dict.fromkeys(["paused", "awaiting_approval", "skipped", "changed"], "yellow"),
+    **dict.fromkeys(["asks you", "was denied"], "yellow"),
     **dict.fromkeys(["running", "firing", "queued"], "cyan"),
 }
 TIMES = ("at", "fire_at", "until", "paused_until", "starts_at")
 CALLED = {"description": "rule", "fire_at": "next time"}
 IN_DESCRIPTION = ("on_event", "match", "after", "until_done", "back_to_back")
 WIDE = 110
-MOST_CHANGES = 10
+MOST_CHANGES, MOST_LINES = 10, 20
+STEP_MARKS = {
+    "command": ("$", "cyan"),
+    "output": (" ", "dim"),
+    "question": ("?", "yellow"),
+    "answer": (">", "yellow"),
+    "cut": ("…", "yellow"),
+}
 OTHER_WAYS = (
     (r"say `!cancel_run (\w+)`, or POST \S+", r"run `wakeful cancel \1`."),
     (r"`!(\w+ \w+_\w+)`", r"`wakeful \1`"),
@@ -139,14 +148,15 @@ def value(name: str, given: object) -> str:
     return exact_json.dumps(given, ensure_ascii=False)
 
 
-def show_run(run: Json, subject: str) -> None:
+def show_run(run: Json, subject: str, steps: Sequence[Json] = ()) -> None:
     facts = [run["agent"], subject]
     if run["started_at"] and run["finished_at"]:
         start, end = map(datetime.fromisoformat, (run["started_at"], run["finished_at"]))
         facts.append(duration_in_words(max((end - start).total_seconds(), 1)))
     facts += [dollars(run["cost_usd"])] if run["cost_usd"] else []
     facts += [f"attempt {run['attempt']}"] if run["attempt"] > 1 else []
-    _show_entry(run["created_at"], run["status"], " · ".join(facts))
+    _show_entry(run["created_at"], status_of(run), " · ".join(facts))
+    show_steps(steps)
     is_mute = run["status"] == "succeeded" and not run["reply"]
     hint = {"failed": "retry", "queued": "cancel", "running": "cancel"}.get(run["status"])
     notes = "\n".join(run["notes"])
@@ -156,10 +166,55 @@ def show_run(run: Json, subject: str) -> None:
         ("" if run["waiting_for"] and run["error"] in notes else run["error"], "red"),
         (_changes_of(run["changes"]), "cyan"),
         (notes, "yellow"),
-        (hint and f"To {hint} it: wakeful {hint} {run['id']}", "dim"),
+        (hint and not run["question"] and f"To {hint} it: wakeful {hint} {run['id']}", "dim"),
     ):
         if words:
             show(text(words, style), indent=2)
+    if run["question"]:
+        show_question(run)
+
+
+def show_heading(run: Json, subject: str) -> None:
+    _show_entry(run["created_at"], "running", f"{run['agent']} · {subject} · {run['id']}")
+
+
+def status_of(run: Json) -> str:
+    if run["status"] == "succeeded" and run["was_denied"]:
+        return "was denied"
+    return "asks you" if run["question"] else str(run["status"])
+
+
+def show_question(run: Json, says_how: bool = True) -> None:
+    """Show a call whole and unwrapped, so that it is read as it will be run."""
+    question = run["question"]
+    show(text(question["text"], "bold"), indent=2)
+    _show_lines(question["detail"], is_a_diff="command" not in (question["input"] or {}))
+    for option in question["options"]:
+        show(f"- {option}", indent=2)
+    how = f"To answer: wakeful answer {run['id']} TEXT"
+    if question["tool"]:
+        how = f"To decide: wakeful approve {run['id']} [--always], or wakeful deny {run['id']}"
+    if says_how:
+        output.console().print(text(f"  {how}", "dim"), soft_wrap=True)
+
+
+def show_steps(steps: Sequence[Json]) -> None:
+    for step in steps:
+        kind, title, detail = step["kind"], step["title"], step["detail"]
+        if title.endswith("…") and detail.startswith(title[:-1]):
+            title, detail = detail, ""
+        lines = f"{title}\n{detail if kind != 'question' else ''}".strip().split("\n")
+        if kind != "diff" and (more := len(lines[MOST_LINES:])):
+            lines[MOST_LINES:] = [f"… and {counted(more, 'line')} more, on the run's page"]
+        mark, style = STEP_MARKS.get(kind, ("·", ""))
+        output.console().print(text(f"  {mark} {lines[0]}", style), soft_wrap=True)
+        _show_lines("\n".join(lines[1:]), kind in ("diff", "file"), style)
+
+
+def _show_lines(lines: str, is_a_diff: bool, style: str = "") -> None:
+    for each in lines.split("\n") if lines else ():
+        tone = {"+": "green", "-": "red"}.get(each[:1], "dim") if is_a_diff else style
+        output.console().print(text(f"    {each}", tone), soft_wrap=True)
 
 
 def show_worktrees(worktrees: list[Json]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Values
 from wakeful.auth.callers import Caller
-from wakeful.auth.rights import Right
+from wakeful.auth.rights import Holder, Right
 from wakeful.runners.mcp_config import MCP_PREFIX, spellings_of
 from wakeful.tools.arguments import schema_of
 
@@ -19,19 +19,20 @@ Body = Callable[[Caller, Values], Result]
 @dataclass(frozen=True)
 class Tool:
     name: str
-    group: ToolGroup
+    group: ToolGroup | None
+    """None if every agent has it."""
     description: str
     arguments: type[Input]
     body: Body
     read_only: bool
     described: tuple[str, ...] | None
     """Set if its other arguments are described by the tool that creates what it edits."""
+    holders: tuple[Holder, ...]
 
     @property
     def right(self) -> Right:
-        return Right(
-            f"use {self.name}", group=self.group, tool=self.name, writes=not self.read_only
-        )
+        to, group = f"use {self.name}", self.group or ""
+        return Right(to, self.holders, group, tool=self.name, writes=not self.read_only)
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -42,18 +43,19 @@ TOOLS: dict[str, Tool] = {}
 
 
 def tool(
-    group: ToolGroup,
+    group: ToolGroup | None,
     arguments: type[Input],
     *,
     read_only: bool = False,
     described: tuple[str, ...] | None = None,
+    holders: tuple[Holder, ...] = (),
 ) -> Callable[[Body], Body]:
     """Declares a tool. Its function's name and docstring are what a model reads."""
 
     def declare(body: Body) -> Body:
         description = " ".join((inspect.getdoc(body) or "").split())
         TOOLS[body.__name__] = Tool(
-            body.__name__, group, description, arguments, body, read_only, described
+            body.__name__, group, description, arguments, body, read_only, described, holders
         )
         return body
 

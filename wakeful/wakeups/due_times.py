@@ -33,7 +33,7 @@ class BatchContext:
     queued: dict[str, int]
     """How many messages of each unanswered wake-up wait for an agent."""
     stranded: set[tuple[str, int]]
-    """The wake-ups that have a run waiting for an agent that is down, each with that agent."""
+    """The wake-ups that have a run waiting for a person or an agent that is down, by agent."""
     spent: dict[Account, float]
     pauses: list[GeneralPause]
     """The general pauses that had not ended when the first of the batch came due."""

@@ -179,7 +179,7 @@ class Variable(Text):
         return name
 
 
-GRANTS = "allow", "pass_env"
+GRANTS, MOST_GRANTS = ("allow", "pass_env"), 100
 CLEARABLE: dict[str, Any] = {"required": False, "allow_null": True}
 
 
@@ -313,7 +313,10 @@ OPTIONS = (
         "allow",
         "Allowed to",
         Grant(
-            child=Word(), max_length=100, help_text="Permission rules for its runs.", **CLEARABLE
+            child=Word(),
+            max_length=MOST_GRANTS,
+            help_text="Permission rules for its runs.",
+            **CLEARABLE,
         ),
         words=", ".join,
     ),

@@ -131,7 +131,7 @@ def awaiting_replies(conversation_ids: Collection[str]) -> Rows:
 @compiled
 def unanswered(message_ids: Collection[str]) -> Rows:
     runs = Execution.objects.unfinished().filter(message__in=message_ids)
-    return runs.order_by().values_list("wakeup_id", "agent")
+    return runs.order_by().values_list("wakeup_id", "agent", "put_off_for")
 
 
 def queued_firings(wakeup_ids: Collection[str], agent_ids: Collection[int]) -> dict[Any, int]:

@@ -43,6 +43,7 @@ def with_waits(runs: Runs) -> Runs:
     is_restored = Exists(pauses.exclude(snapshot_at=None))
     waiting_for = Case(
         When(~Q(status=Execution.Status.QUEUED), then=None),
+        When(put_off_for=WaitingFor.PERSON, look_at__gt=now, then=F("put_off_for")),
         When(is_paused | is_restored, then=Value(WaitingFor.PAUSED.value)),
         When(members_left__gt=0, then=Value(WaitingFor.EARLIER_RUN.value)),
         When(is_guarded, then=F("put_off_for")),
@@ -86,6 +87,11 @@ def wait_in_words(run: Execution) -> str:
             return f"It waits while its {run.triggered_by} is paused."
         case WaitingFor.CHECKOUT:
             return "It waits for another run that may write in its folder to end."
+        case WaitingFor.PERSON:
+            whom = (
+                "an operator to allow a call" if run.asked[-1].tool else "an answer to its question"
+            )
+            return f"It waits for {whom}, until {at(run.look_at)}."
         case WaitingFor.WORKER:
             return agent.absence(clock.now()) or "It waits for a worker to take it."
     return ""

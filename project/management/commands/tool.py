@@ -37,5 +37,5 @@ def list_(principal: Principal = ME) -> None:
     tools = tools_of(named_on_the_host(principal))
     print_table(
         ["TOOL", "GROUP", "DOES"],
-        ([tool.name, tool.group, tool.description.partition(". ")[0]] for tool in tools),
+        ([tool.name, tool.group or "", tool.description.partition(". ")[0]] for tool in tools),
     )

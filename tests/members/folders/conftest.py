@@ -98,6 +98,12 @@ class Desk:
         self.by_hand.drain()
         return self.owner.get("executions")[0]
 
+    def allow(self, run, allow="once"):
+        answer = {"question": run["question"]["id"], "allow": allow}
+        self.owner.post(f"executions/{run['id']}/answer", answer, 200)
+        self.by_hand.drain()
+        return self.owner.get(f"executions/{run['id']}")
+
     def seen_by(self, run):
         return json.loads((self.records / f"{run['id']}.seen").read_text())
 

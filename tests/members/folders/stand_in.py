@@ -1,4 +1,7 @@
-"""Acts as Claude Code: it keeps a record of each session, and runs a task's code span."""
+"""Acts as Claude Code: it keeps a record of each session, and runs a task's code span.
+
+It first asks for a permission if the span follows "may I".
+"""
 
 import json
 import os
@@ -13,7 +16,7 @@ if arguments[0] == "agents":
     print(json.dumps([{"sessionId": each.stem} for each in home.glob("*.open")]))
     sys.exit()
 
-prompt = sys.stdin.read()
+prompt = json.loads(input())["message"]["content"]
 resumed = arguments[arguments.index("--resume") + 1] if "--resume" in arguments else None
 session = resumed if resumed and "--fork-session" not in arguments else uuid.uuid4().hex
 earlier = (home / f"projects/p/{resumed}.jsonl").read_text() if resumed else ""
@@ -25,6 +28,18 @@ seen = {"arguments": arguments, "prompt": prompt, "earlier": earlier, "env": dic
 (home / f"{re.search('^id: (.*)', prompt, re.MULTILINE)[1]}.seen").write_text(json.dumps(seen))
 
 print(json.dumps({"type": "assistant", "session_id": session}), flush=True)
-command = re.search("`(.*?)`", task.partition("\n")[0])
-printed = subprocess.getoutput(command[1]) if command else ""
+printed = ""
+for asks, command in re.findall("(may I )?`(.*?)`", task.partition("\n")[0]):
+    if asks:
+        request = {"subtype": "can_use_tool", "tool_name": "Bash", "input": {"command": command}}
+        print(
+            json.dumps({"type": "control_request", "request_id": 1, "request": request}), flush=True
+        )
+        decision = json.loads(input())["response"]["response"]
+        if decision["behavior"] != "allow":
+            printed = "Not allowed"
+            break
+    call = {"type": "tool_use", "name": "Bash", "id": "1", "input": {"command": command}}
+    print(json.dumps({"type": "assistant", "message": {"content": [call]}}), flush=True)
+    printed = subprocess.getoutput(command)
 print(json.dumps({"type": "result", "session_id": session, "result": printed or "Done"}))

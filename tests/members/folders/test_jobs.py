@@ -166,7 +166,7 @@ def test_strangers_text_leaves_a_run_its_jobs_rules_and_its_thread_stays_so(desk
     its_own, none = (True, False), (False, False)
     assert [grants_of(desk, each) for each in (run, *later)] == [its_own, none, its_own]
     for arguments in (desk.seen_by(each)["arguments"] for each in (run, *later)):
-        assert {"--effort", "dontAsk", "--setting-sources"} <= set(arguments)
+        assert {"--effort", "default", "--setting-sources"} <= set(arguments)
         assert not {"Bash", "Edit", "--permission-mode=auto"} & set(arguments)
     assert "Edit" in desk.seen_by(desk.run(desk.add("Other")))["arguments"]
 

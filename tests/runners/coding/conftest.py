@@ -48,16 +48,22 @@ class Developer:
         (reminder,) = [each for each in reminders if each["message"] == message]
         return reminder, re.search(r'"(?:session|thread)_id":"(.+?)"', output)[1]
 
-    def opens(self, session, folder):
-        return self.laptop.terminal(*RESUME[self.program], session, cwd=folder, until="Promised")
+    def opens(self, session, folder, until="Promised"):
+        return self.laptop.terminal(*RESUME[self.program], session, cwd=folder, until=until)
 
     def runs_in(self, reminder):
         """Oldest first."""
         return self.api.get(f"executions?conversation={reminder['conversation']}")[::-1]
 
     def ended(self, reminder, number=1):
+        """Wait for a run to end, and refuse whatever it asks for meanwhile."""
+
         def look():
-            return [run for run in self.runs_in(reminder) if run["finished_at"]][number - 1 :]
+            for run in (runs := self.runs_in(reminder)):
+                if run["question"]:
+                    refusal = {"question": run["question"]["id"], "allow": "no"}
+                    self.api.post(f"executions/{run['id']}/answer", refusal, 200)
+            return [run for run in runs if run["finished_at"]][number - 1 :]
 
         return eventually(look, 150)[0]
 

@@ -166,7 +166,8 @@ class Terminal:
         deadline = time.monotonic() + 45
         while words not in self.text:
             assert time.monotonic() < deadline, self.text
-            with suppress(pexpect.TIMEOUT):
+            assert not self.pty.eof(), self.text
+            with suppress(pexpect.TIMEOUT, pexpect.EOF):
                 self.stream.feed(self.pty.read_nonblocking(65536, 0.2))
             if "Trust all and continue" in self.text and not self.has_trusted:
                 self.has_trusted = self.pty.send("\x1b[B\r")
@@ -195,3 +196,11 @@ class CurlClient(Client):
         )
         assert answer[-3:] == str(status), answer
         return json.loads(answer[:-3] or "null")
+
+
+def processes_in(folder):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            found += [process.cmdline()] if process.cwd() == str(folder) else []
+    return found

@@ -2,22 +2,13 @@
 
 import shutil
 import time
-from contextlib import suppress
 from datetime import datetime
 
-import psutil
 import pytest
 
+from tests.runners.coding.laptop import processes_in
 from tests.runners.coding.scripted_model import INPUT_TOKENS, Say, Shell, Tool, UsageLimit
 from tests.support.clients import eventually
-
-
-def processes_in(folder):
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            found += [process.cmdline()] if process.cwd() == str(folder) else []
-    return found
 
 
 def test_reminder_outlives_a_crash_and_resumes_its_session_in_its_repository(developer):
@@ -47,6 +38,8 @@ def test_reminder_outlives_a_crash_and_resumes_its_session_in_its_repository(dev
     if developer.program == "claude":
         assert run["cost_usd"] == pytest.approx(3 * second["cost_usd"])
     assert [each.name for each in folder.iterdir()] == ["README"]
+    with developer.opens(session, folder, until="Green."):
+        pass
 
 
 def test_two_repositories_at_once_know_nothing_of_each_other(developer):
@@ -95,26 +88,28 @@ def test_usage_limit_is_waited_out(developer):
     assert sum("usage limit" in each for each in developer.api.notices(run["conversation"])) == 1
 
 
-def test_denied_tool_is_shown_with_how_to_allow_it(developer):
+def test_call_that_cannot_be_asked_for_is_shown_as_denied_with_how_to_allow_it(developer):
+    """Claude Code is told not to ask, and Codex's model doesn't ask to leave its sandbox."""
     folder, program = developer.repository(), developer.program
     developer.model.on("Make a file", Shell("touch made"), Say("Tried."))
     reminder, _ = developer.asks_for("Make a file", folder)
-    run = developer.woken_by(reminder)
-    assert not (folder / "made").exists()
-    advice, flags = {
-        "claude": ("`Bash(touch made:*)`", "--allowedTools 'Bash(touch made:*)'"),
-        "codex": ("`Edit` or `network`", "--sandbox workspace-write"),
+    advice, strict, wide = {
+        "claude": ("`Bash(touch made:*)`", "--permission-mode dontAsk", "--allowedTools Bash"),
+        "codex": ("`Edit` or `network`", "", "--sandbox workspace-write"),
     }[program]
-    assert advice in run["notes"][0]
-    assert advice in developer.api.notices(run["conversation"])[-1]
-
-    developer.laptop.run("wakeful", "connect", program, "--command", f"{program} {flags}")
+    update = "wakeful", "agent", "update", program, "--command"
     try:
+        developer.laptop.run(*update, f"{program} {strict}")
+        run = developer.woken_by(reminder)
+        assert (run["was_denied"], (folder / "made").exists()) == (True, False)
+        assert advice in developer.api.notices(run["conversation"])[-1]
+
+        developer.laptop.run(*update, f"{program} {wide}")
         developer.api.say(run["conversation"], "Make a file", thread=run["thread"])
         assert developer.ended(reminder, 2)["notes"] == []
         assert (folder / "made").exists()
     finally:
-        developer.laptop.run("wakeful", "connect", program, "--command", program)
+        developer.laptop.run(*update, program)
 
 
 def test_session_that_had_every_permission_wakes_with_the_unattended_ones(developer):

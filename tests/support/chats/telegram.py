@@ -48,8 +48,8 @@ class Telegram(StandIn):
         if new := self.moved.get(str(chat_id)):
             return refusal(400, "Bad Request: upgraded", migrate_to_chat_id=int(new))
         thread = more.get("message_thread_id") or more.get("reply_parameters", {}).get("message_id")
-        (row,) = more.get("reply_markup", {}).get("inline_keyboard", [[]])
-        buttons = {each["text"]: each["callback_data"] for each in row}
+        rows = more.get("reply_markup", {}).get("inline_keyboard", [])
+        buttons = {each["text"]: each["callback_data"] for row in rows for each in row}
         assert all(len(data.encode()) <= 64 for data in buttons.values())
         id = next(self.ids)
         self.sent.append(Heard(id, str(chat_id), plain, thread, buttons, {"text": text, **more}))

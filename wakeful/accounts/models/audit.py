@@ -4,7 +4,7 @@ from wakeful.accounts.models.principal import Principal
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
 
-KINDS = "wakeup", "agent", "person", "key", "channel", "pause"
+KINDS = "wakeup", "agent", "person", "key", "channel", "pause", "run"
 
 
 def new_entry_id() -> str:

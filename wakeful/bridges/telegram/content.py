@@ -14,6 +14,8 @@ from wakeful.conversations.posting import storable
 
 LONGEST, LONGEST_PART = 4096, 3300
 """The rest is for its speaker, for mentions, and for the mark of a repeat."""
+WIDEST_ROW = 30
+"""Characters of labels. A phone would cut those of a wider row of buttons."""
 MOST_MEANT = 5
 TOPIC = "topic "
 COMMAND = re.compile(r"/([\w-]+)(?:@(\w+))?(?=[\s:]|$)")
@@ -94,7 +96,10 @@ def content_of(outgoing: Outgoing) -> Json:
     elif root:
         content["reply_parameters"] = {"message_id": int(root), "allow_sending_without_reply": True}
     if row := [{"text": label, "callback_data": data} for label, data in outgoing.buttons]:
-        content["reply_markup"] = {"inline_keyboard": [row]}
+        is_wide = sum(len(each["text"]) for each in row) > WIDEST_ROW
+        content["reply_markup"] = {
+            "inline_keyboard": [[each] for each in row] if is_wide else [row]
+        }
     return content
 
 

@@ -33,6 +33,14 @@ def markdown(text: str) -> SafeString:
 
 
 @register.filter
+def diff(text: str) -> SafeString:
+    """Colour the lines that are added and removed."""
+    tones = {"+": "good", "-": "bad", "@": "plain"}
+    lines = ((tones.get(line[:1], ""), line) for line in text.split("\n"))
+    return format_html_join("\n", '<span class="{}">{}</span>', lines)
+
+
+@register.filter
 def badges(shown: list[Badge]) -> SafeString:
     return format_html_join(" ", '<span class="badge {1}">{0}</span>', shown)
 

@@ -1,11 +1,16 @@
+from collections.abc import Iterable
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from wakeful.auth.callers import Caller
 from wakeful.console.filters import ExecutionFilter
-from wakeful.console.pages import page, show
+from wakeful.console.pages import is_htmx, page, show
 from wakeful.console.submitting import press
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Execution, ExecutionStep
+from wakeful.runs import questions
 from wakeful.runs.control import cancel, retry
 from wakeful.wakeups.access import find_execution, visible_to
 from wakeful.wakeups.waits import with_waits
@@ -30,7 +35,36 @@ def executions(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 @page
 def execution(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    return show(request, "console/execution.html", {"execution": _find(caller, id)})
+    run = _find(caller, id)
+    is_a_member = caller.conversations().filter(pk=run.conversation_id).exists()
+    context = {
+        "execution": run,
+        "may_steer": is_a_member or run.conversation_key,
+        **_new_steps(run, run.steps.none() if is_htmx(request) else run.steps.all(), 0),
+    }
+    return show(request, "console/execution.html", context)
+
+
+@page
+def steps(request: HttpRequest, caller: Caller, id: str, after: int) -> HttpResponse:
+    """Give the steps that the page lacks, and the element that asks for the next."""
+    run = _find(caller, id)
+    context = _new_steps(run, run.steps.filter(number__gt=after), after)
+    if not context["steps"] and request.GET.get("every") == context["every"]:
+        return HttpResponse(status=204)
+    return render(request, "console/parts/steps.html", context | {"execution": run})
+
+
+@page
+@require_POST
+def answer(request: HttpRequest, caller: Caller, id: str, question: str) -> HttpResponse:
+    choice, text = request.GET.get("choice", ""), request.POST.get("text", "")
+
+    def choose() -> str:
+        questions.choose(caller, id, question, choice, text)
+        return "The run has your answer, and goes on."
+
+    return press(request, choose, "execution", _find(caller, id).id)
 
 
 @page
@@ -43,5 +77,12 @@ def control(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpRes
 
 
 def _find(caller: Caller, id: str) -> Execution:
-    is_a_users = Execution.objects.filter(pk=id).exclude(conversation_key=None).exists()
-    return find_execution(caller.overseeing() if is_a_users else caller, id)
+    """An operator also opens a run of a product's user, and one that has asked for a permission."""
+    run = find_execution(caller.overseeing(), id)
+    is_for_operators = run.conversation_key or any(each.tool for each in run.asked)
+    return run if is_for_operators else find_execution(caller, id)
+
+
+def _new_steps(run: Execution, rows: Iterable[ExecutionStep], after: int) -> dict[str, Any]:
+    new, every = list(rows), "3s" if run.finished_at else "400ms"
+    return {"steps": new, "after": new[-1].number if new else after, "every": every}

@@ -17,13 +17,16 @@ from wakeful.console.pages import page, show
 from wakeful.console.states import rows_of
 from wakeful.console.week import MOST_WAKEUPS, STATES, Week
 from wakeful.conversations.models import Execution
+from wakeful.conversations.models.execution import ExecutionQuerySet
 from wakeful.db import clock
 from wakeful.db.ids import first_id_at
+from wakeful.runners.table import PRESETS
 from wakeful.wakeups.access import events_heard_by, visible_to
 from wakeful.wakeups.models import Firing, Status, Wakeup
+from wakeful.wakeups.waits import with_waits
 
 DAYS = 7
-SHOWN = 6
+SHOWN, MOST_LOOKED_AT = 6, 100
 EVENTS_SHOWN = 50
 WEEKS = range(-53, 9)
 """The weeks, counted from this one, that can be shown. Far ones ahead are costly to work out."""
@@ -41,14 +44,21 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     troubled = rows_of(caller, wakeups.active().filter(in_trouble), 2 * SHOWN + 1)
     missed = Firing.objects.filter(~Q(outcome="posted"), outcome="missed", due_at__gte=yesterday)
     missed = missed.filter(wakeup__conversation__in=caller.conversations().order_by().values("pk"))
-    failed = runs.filter(status=Execution.Status.FAILED, id__gte=first_id_at("exe", yesterday))
+    recent = runs.filter(id__gte=first_id_at("exe", yesterday))
+    failed = recent.filter(status=Execution.Status.FAILED)
+    denied = recent.filter(status=Execution.Status.SUCCEEDED, was_denied=True)
+    asking = _asking(caller).prefetch_related("agent", "message")[: 2 * SHOWN + 1]
     coming = rows_of(caller, wakeups.active().pending().filter(hold=""), 2 * SHOWN)
     context = {
         "away": [(agent, agent.warnings(now)) for agent in away[:SHOWN]],
         "troubled": troubled[: 2 * SHOWN],
         "has_more_trouble": bool(troubled[2 * SHOWN :]),
         "missed": missed.select_related("wakeup")[:SHOWN],
-        "failed": failed.prefetch_related("agent", "message")[:SHOWN],
+        "asking": asking[: 2 * SHOWN],
+        "has_more_asking": len(asking) > 2 * SHOWN,
+        "failed": [
+            r for e in (failed, denied) for r in e.prefetch_related("agent", "message")[:SHOWN]
+        ],
         "coming": [row for row in coming if not row.waits_for][:SHOWN],
         "by_day": charts.by_day(runs, days),
         "by_agent": charts.by_agent(runs, days),
@@ -103,3 +113,15 @@ def events(request: HttpRequest, caller: Caller) -> HttpResponse:
 @page
 def status(request: HttpRequest, caller: Caller) -> HttpResponse:
     return show(request, "console/parts/status.html", {})
+
+
+def _asking(caller: Caller) -> ExecutionQuerySet:
+    """List the runs that ask in the caller's conversations. Only a program asks for a permission,
+    and an operator is shown those wherever they are.
+    """
+    now, mine = clock.now(), visible_to(caller, Execution)
+    ids = list(mine.asking(now).values_list("pk", flat=True)[: 2 * SHOWN + 1])
+    if caller.is_operator:
+        programs = Execution.objects.asking(now).filter(agent__runner__in=PRESETS)[:MOST_LOOKED_AT]
+        ids += [run.pk for run in programs if run.asked[-1].tool]
+    return with_waits(Execution.objects.filter(pk__in=ids))

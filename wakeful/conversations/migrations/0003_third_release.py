@@ -295,5 +295,83 @@ class Migration(migrations.Migration):
                 "ordering": ["-id"],
             },
         ),
+        migrations.CreateModel(
+            name="ExecutionStep",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("at", models.DateTimeField()),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("message", "Message"),
+                            ("command", "Command"),
+                            ("output", "Output"),
+                            ("file", "File"),
+                            ("tool", "Tool"),
+                            ("note", "Note"),
+                            ("question", "Question"),
+                            ("answer", "Answer"),
+                            ("diff", "Diff"),
+                            ("cut", "Cut"),
+                            ("stopped", "Stopped"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("title", models.TextField()),
+                ("detail", models.TextField(blank=True)),
+            ],
+            options={
+                "ordering": ["number"],
+            },
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="questions",
+            field=models.JSONField(help_text="What it has asked, with the answers.", null=True),
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="seconds_used",
+            field=models.PositiveIntegerField(
+                db_default=0, default=0, help_text="Of its time-out, before it stopped to ask."
+            ),
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="was_denied",
+            field=models.BooleanField(
+                db_default=False,
+                default=False,
+                help_text="It was kept from something, and no person said no.",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(
+                condition=models.Q(("was_denied", True)), fields=["id"], name="execution_denied"
+            ),
+        ),
+        migrations.AddField(
+            model_name="executionstep",
+            name="execution",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="steps",
+                to="conversations.execution",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="executionstep",
+            constraint=models.UniqueConstraint(fields=("execution", "number"), name="step_by_run"),
+        ),
         migrations.RunPython(follow_sessions),
     ]

@@ -1,5 +1,11 @@
 from wakeful.conversations.models.conversation import Conversation, Discussion, Member
-from wakeful.conversations.models.execution import Execution, RunOptions, WaitingFor, WorktreeMode
+from wakeful.conversations.models.execution import (
+    Execution,
+    ExecutionStep,
+    RunOptions,
+    WaitingFor,
+    WorktreeMode,
+)
 from wakeful.conversations.models.message import Message
 from wakeful.conversations.models.pause import GeneralPause
 from wakeful.conversations.models.session import ThreadSession
@@ -9,6 +15,7 @@ __all__ = [
     "Conversation",
     "Discussion",
     "Execution",
+    "ExecutionStep",
     "GeneralPause",
     "Member",
     "Message",

@@ -16,6 +16,7 @@ from wakeful.db import clock
 from wakeful.db.ids import IdField, OptionalIdField, ordered_id
 from wakeful.db.references import UNCHECKED
 from wakeful.errors import Invalid
+from wakeful.runners.questions import Question
 from wakeful.runners.table import PRESETS
 from wakeful.timing import find_zone
 
@@ -43,6 +44,7 @@ class WaitingFor(models.TextChoices):
     BUDGET = "budget"
     PAUSED = "paused"
     CHECKOUT = "checkout"
+    PERSON = "person"
 
 
 class WorktreeMode(models.TextChoices):
@@ -51,6 +53,7 @@ class WorktreeMode(models.TextChoices):
     NEVER = "never"
 
 
+LEAST_SECONDS_LEFT = 60
 SINGLED_OUT = "singled_out"
 """The `put_off_for` of a run that its agent refuses while it answers others."""
 
@@ -121,6 +124,10 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
 
     def put_off(self) -> Self:
         return self.queued().filter(look_at__isnull=False)
+
+    def asking(self, now: datetime) -> Self:
+        """The runs whose question can still be answered."""
+        return self.queued().filter(put_off_for=WaitingFor.PERSON, look_at__gt=now)
 
     def running(self) -> Self:
         """Every running execution has a lease; filtering on it lets the lease index be used."""
@@ -203,6 +210,15 @@ class Execution(RunOptions):
     directory = models.TextField(null=True, help_text="Set if it ran in its conversation's folder.")
     session = models.CharField(max_length=100, null=True)
     changes = models.JSONField(null=True, help_text="What it did to its repository.")
+    questions = models.JSONField(null=True, help_text="What it has asked, with the answers.")
+    was_denied = models.BooleanField(
+        default=False,
+        db_default=False,
+        help_text="It was kept from something, and no person said no.",
+    )
+    seconds_used = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Of its time-out, before it stopped to ask."
+    )
     cost_usd = models.FloatField("cost (USD)", null=True)
     input_tokens = models.PositiveBigIntegerField(null=True)
     output_tokens = models.PositiveBigIntegerField(null=True)
@@ -239,6 +255,7 @@ class Execution(RunOptions):
                 fields=["id"],
                 condition=Q(status__in=["failed", "cancelled"]),
             ),
+            models.Index(name="execution_denied", fields=["id"], condition=Q(was_denied=True)),
         ]
         constraints = [
             models.CheckConstraint(
@@ -262,7 +279,7 @@ class Execution(RunOptions):
     @property
     def can_be_retried(self) -> bool:
         """A run that waits can be tried early, unless it was only just retried."""
-        if self.awaits_its_agent or self.awaits_a_retry:
+        if (self.awaits_its_agent and not self.question) or self.awaits_a_retry:
             return not self.retried_at or (self.started_at or self.created_at) > self.retried_at
         return self.status in (self.Status.FAILED, self.Status.CANCELLED)
 
@@ -280,14 +297,17 @@ class Execution(RunOptions):
     @property
     def deadline(self) -> datetime:
         """The time at which the run's latest attempt times out."""
-        return (self.started_at or self.created_at) + timedelta(seconds=self.time_limit)
+        return (self.started_at or self.created_at) + timedelta(seconds=self.time_left)
+
+    @property
+    def resume_in(self) -> str | None:
+        """A worktree that had no changes is gone, so the session goes on in the checkout."""
+        is_gone = self.changes and self.changes["worktree"] and not self.changes["is_kept"]
+        return self.changes["checkout"] if is_gone else self.directory
 
     @property
     def resume_command(self) -> str | None:
-        """A worktree that had no changes is gone, so the session goes on in the checkout."""
-        is_gone = self.changes and self.changes["worktree"] and not self.changes["is_kept"]
-        folder = self.changes["checkout"] if is_gone else self.directory
-        return resume_command(self.agent, folder, self.session)
+        return resume_command(self.agent, self.resume_in, self.session)
 
     @property
     def only_reads(self) -> bool:
@@ -298,6 +318,21 @@ class Execution(RunOptions):
     def time_limit(self) -> int:
         """The time-out in seconds. The agent's cap holds even if it was lowered later."""
         return min(self.timeout_seconds or self.agent.timeout_seconds, self.agent.timeout_seconds)
+
+    @property
+    def time_left(self) -> int:
+        """The time-out stands still while a run waits, but what is allowed gets time to run."""
+        return max(self.time_limit - self.seconds_used, min(self.time_limit, LEAST_SECONDS_LEFT))
+
+    @property
+    def asked(self) -> list[Question]:
+        return [Question(**each) for each in self.questions or ()]
+
+    @property
+    def question(self) -> Question | None:
+        """The question that the run waits on now."""
+        is_asking = self.status == self.Status.QUEUED and self.put_off_for == WaitingFor.PERSON
+        return self.asked[-1] if is_asking and self.look_at and self.look_at > clock.now() else None
 
     @property
     def workspace(self) -> Path:
@@ -315,3 +350,34 @@ class Execution(RunOptions):
         """The columns that executions inherit when this one's reply wakes other agents."""
         inherited = "timezone", "requester_id", "depth", "allowed_tools", "from_outside"
         return {name: getattr(self, name) for name in inherited}
+
+
+class ExecutionStep(models.Model):
+    """One thing that a run did or said. Its text is a stranger's."""
+
+    class Kind(models.TextChoices):
+        MESSAGE = "message"
+        COMMAND = "command"
+        OUTPUT = "output"
+        FILE = "file"
+        TOOL = "tool"
+        NOTE = "note"
+        QUESTION = "question"
+        ANSWER = "answer"
+        DIFF = "diff"
+        CUT = "cut"
+        STOPPED = "stopped"
+
+    execution = models.ForeignKey(Execution, models.CASCADE, related_name="steps", db_index=False)
+    number = models.PositiveIntegerField()
+    at = models.DateTimeField()
+    kind = models.CharField(max_length=16, choices=Kind)
+    title = models.TextField()
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(name="step_by_run", fields=["execution", "number"])]
+
+    def __str__(self) -> str:
+        return f"{self.execution_id} {self.number}"

@@ -17,12 +17,14 @@ from typing import Any, ClassVar
 
 from wakeful.errors import quote
 from wakeful.git import repository_of
+from wakeful.markup import as_code
 from wakeful.runners.brief import Brief, Said
 from wakeful.runners.coding.registration import Registry, without_flags
 from wakeful.runners.command import CommandRunner, environment_with, failure_of
 from wakeful.runners.locks import alone_with
 from wakeful.runners.outcomes import (
     A,
+    Asked,
     Attempt,
     Failed,
     Limited,
@@ -33,7 +35,8 @@ from wakeful.runners.outcomes import (
     Unreachable,
     Usage,
 )
-from wakeful.runners.processes import ERROR_TAIL, Finished
+from wakeful.runners.processes import ERROR_TAIL, Finished, Program, started
+from wakeful.runners.questions import Question, Verdict
 
 Event = dict[str, Any]
 
@@ -41,6 +44,13 @@ SESSION_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 """It stands in a command line and in a file's name, so it is no flag and no path."""
 SESSION_NOTE = "The session"
 """The start of each note that tells of a fork or a fresh start."""
+
+READING_COMMAND = (
+    r"(ls|cat|grep|head|tail|wc|git (status|log|diff|show)"
+    r"|gh (pr|issue|run) (view|list|checks|status|diff))([: ][^;&|<>`$\n]*)?"
+)
+PARTING_SECONDS = 10
+"""A program that has been told to stop for a question has so long to save its session."""
 
 
 class Trouble(Enum):
@@ -58,7 +68,12 @@ class Report:
     session: str = ""
     was_open: bool = False
     has_begun: bool = False
+    has_ended: bool = False
     reply: str | None = None
+    """Its latest words. They become a step if a call follows them."""
+    question: Question | None = None
+    was_denied: bool = False
+    was_allowed: bool = False
     error: str = ""
     trouble: Trouble | None = None
     resets_at: datetime | None = None
@@ -84,6 +99,7 @@ class CodingRunner(CommandRunner):
     wakeup: str | None = field(default=None, init=False)
     report: Report = field(default_factory=Report, init=False)
     recorded_before: Usage | None = field(default=None, init=False)
+    patience: asyncio.Timeout = field(init=False)
 
     registry: ClassVar[type[Registry]]
     resume_words: ClassVar[tuple[str, ...]]
@@ -96,8 +112,8 @@ class CodingRunner(CommandRunner):
         """Run the program through `converse`, in the brief's session if it has one."""
 
     @abstractmethod
-    def read(self, event: Event) -> None:
-        """Add what the event says to the report."""
+    async def talk(self, program: Program, brief: Brief, fork: bool) -> None:
+        """Give the running program its prompt, and add what it says to the report."""
 
     @classmethod
     @abstractmethod
@@ -154,7 +170,7 @@ class CodingRunner(CommandRunner):
         self.wakeup = brief.wakeup
         if not brief.session:
             return await self._outcome(await self.start(brief, fork=False), brief)
-        folder = Path(brief.directory or self.workspace)
+        folder = self.folder_for(brief)
         if not await asyncio.to_thread(self.may_resume_in, folder, brief.session):
             return await self._afresh(brief, "began in another folder")
         # A thread has one run at a time, but one that was stopped takes a moment to end.
@@ -170,12 +186,51 @@ class CodingRunner(CommandRunner):
             return await self._afresh(brief, "is gone")
         return await self._outcome(finished, brief)
 
-    async def converse(self, arguments: Sequence[str], brief: Brief) -> Finished:
-        finished = await self.execute(arguments, brief, brief.as_prompt(), self._read_line)
+    async def converse(self, arguments: Sequence[str], brief: Brief, fork: bool) -> Finished:
+        finished = Finished(0, "", "")
+        async with started(arguments, self.environment(brief), self.folder_for(brief)) as program:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as self.patience:
+                    await self.talk(program, brief, fork)
+                    finished = await program.finish()
         return replace(finished, output=self.report.chatter.decode(errors="replace"))
+
+    async def next_events(self, program: Program) -> list[Event]:
+        """Read up to the next line that has events. There are none at the end of the output."""
+        while line := await program.read_line():
+            if events := events_in(line):
+                return events
+            self.report.chatter = (self.report.chatter + line)[-ERROR_TAIL:]
+        return []
+
+    def note_call(self, kind: str, title: str, detail: str = "") -> None:
+        if words := self.report.reply:
+            self.supervisor.step("message", words)
+        self.report.has_begun, self.report.reply = True, None
+        self.supervisor.step(kind, title, detail)
+
+    async def decide(self, question: Question) -> Verdict:
+        """Decide on a call, or on a question of the program's own. Once one must be asked, the
+        program is stopped, and no other is decided.
+        """
+        report = self.report
+        verdict = Verdict.ASK if report.question else await self.supervisor.decide(question)
+        if verdict == Verdict.ASK and not report.question:
+            report.question = question
+            self.patience.reschedule(asyncio.get_running_loop().time() + PARTING_SECONDS)
+        elif verdict == Verdict.DENIED:
+            self.note_denial(as_code(question.summary, 200), "Nobody could be asked.")
+        report.was_allowed |= verdict == Verdict.ALLOWED
+        return verdict
+
+    def note_denial(self, what: str, remedy: str) -> None:
+        self.report.was_denied = True
+        self.report.notes.append(f"{self.label} was denied {what}. {remedy} {self.how_to_allow}")
 
     async def out_of_time(self, brief: Brief) -> Outcome:
         """A program may spend all of its time reconnecting."""
+        if self.report.question:
+            return await self._reported(Asked(self.report.question), brief)
         is_cut_off = self.report.trouble == Trouble.PASSING
         outcome = self._failure() if is_cut_off else await super().out_of_time(brief)
         return await self._reported(outcome, brief)
@@ -192,22 +247,18 @@ class CodingRunner(CommandRunner):
         instructions = "\n\n".join(filter(None, [note, brief.instructions]))
         return await self.ask(replace(brief, session=None, instructions=instructions))
 
-    def _read_line(self, line: bytes) -> None:
-        if not (events := events_in(line)):
-            self.report.chatter = (self.report.chatter + line + b"\n")[-ERROR_TAIL:]
-        for event in events:
-            self.read(event)
-
     async def _outcome(self, finished: Finished, brief: Brief) -> Outcome:
         outcome: Outcome
-        if self.report.error:
+        if self.report.question:
+            outcome = Asked(self.report.question)
+        elif self.report.error:
             outcome = self._failure()
         elif finished.code:
             outcome = failure_of(finished)
-        elif self.report.reply is None:
+        elif not self.report.has_ended:
             outcome = Failed("It printed no result.")
         else:
-            outcome = Reply(self.report.reply)
+            outcome = Reply(self.report.reply or "")
         return await self._reported(outcome, brief)
 
     def _failure(self) -> Outcome:
@@ -224,14 +275,15 @@ class CodingRunner(CommandRunner):
     async def _reported(self, outcome: A, brief: Brief) -> A:
         """A session in which nothing happened is not kept: the next attempt chooses anew."""
         report = self.report
-        if not (report.has_begun or isinstance(outcome, Reply | Failed)):
+        if not (report.has_begun or isinstance(outcome, Reply | Asked | Failed)):
             return outcome
         is_kept = brief.directory and SESSION_ID.fullmatch(report.session)
         if is_kept and report.usage == Usage():
             await self._count_from_record()
         totals = self.session_totals if report.totals == Usage() else report.totals
         session = Session(report.session, totals, report.was_open) if is_kept else None
-        return replace(outcome, usage=report.usage, session=session, notes=tuple(report.notes))
+        outcome = replace(outcome, notes=tuple(report.notes), was_denied=report.was_denied)
+        return replace(outcome, usage=report.usage, session=session)
 
     async def _count_from_record(self) -> None:
         """A program that is cut off prints no figures, but it has kept them."""

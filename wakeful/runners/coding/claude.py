@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from wakeful.git import repository_of, root_above
 from wakeful.markup import as_code
 from wakeful.runners.brief import Brief
 from wakeful.runners.coding.base import (
+    READING_COMMAND,
     CodingRunner,
     Event,
     Trouble,
@@ -32,13 +33,23 @@ from wakeful.runners.coding.registration import (
 )
 from wakeful.runners.http import is_passing
 from wakeful.runners.mcp_config import MCP_PREFIX, mcp_config
-from wakeful.runners.outcomes import Usage
-from wakeful.runners.processes import Finished
+from wakeful.runners.outcomes import LARGEST_OUTPUT, Usage
+from wakeful.runners.processes import Finished, Program, run_program
+from wakeful.runners.questions import (
+    LONGEST_OPTION,
+    LONGEST_QUESTION,
+    MOST_OPTIONS,
+    Question,
+    Verdict,
+    arguments_in_lines,
+)
 from wakeful.words import listed
 
-UNATTENDED = ("-p", "--output-format", "stream-json", "--verbose")
-OWN_SCHEDULERS = "CronCreate,ScheduleWakeup"
-"""Their jobs would die with the run, or hold it open."""
+UNATTENDED = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+TAKEN_AWAY = "CronCreate,ScheduleWakeup,EnterWorktree"
+"""Its own schedulers' jobs would die with the run, and its own worktrees are in the checkout."""
+FILE_TOOLS = ("Read", "Write", "Edit", "MultiEdit", "NotebookEdit")
+REFUSAL = "This is not allowed. Don't try it another way: finish without it, and say so."
 PERMISSION_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")
 INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 RECORDED_INPUT_TOKENS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
@@ -51,8 +62,7 @@ RULE = re.compile(r"(?:[A-Z]\w*|mcp__[\w*-]+)(?:\(.*?\)(?![^\s,]))?")
 SPECIAL_IN_A_RULE = r"[][()*\\]"
 ONLY_READS = re.compile(
     rf"(Read|Glob|Grep|WebFetch|WebSearch|{MCP_PREFIX}(__\S+)?)(\(.*\))?"
-    r"|Bash\((ls|cat|grep|head|tail|wc|git (status|log|diff|show)"
-    r"|gh (pr|issue|run) (view|list|checks|status|diff))([: ][^;&|<>]*)?\)"
+    rf"|Bash\({READING_COMMAND}\)"
 )
 ALLOWING_FLAGS = ("--allowedTools", "--allowed-tools")
 WIDENING_FLAGS = {
@@ -99,12 +109,17 @@ class ClaudeRegistry(Registry):
         return "Run: claude auth login" if self.ask("auth", "status", as_a_run=True) is None else ""
 
 
+@dataclass
 class ClaudeRunner(CodingRunner):
     name, label = "claude", "Claude Code"
     reports_cost = "always"
     registry = ClaudeRegistry
     resume_words = ("claude", "--resume")
     allowing_for_all = "add it to `permissions.allow` in Claude Code's settings.json"
+
+    commands: set[str] = field(default_factory=set, init=False)
+    """The ids of the calls whose output is a step."""
+    decided: set[str] = field(default_factory=set, init=False)
 
     @classmethod
     def own_variables(cls) -> list[str]:
@@ -172,9 +187,10 @@ class ClaudeRunner(CodingRunner):
         if brief.session and not fork and await self._is_open(brief):
             self.report.trouble = Trouble.SESSION_IS_OPEN
             return Finished(1, "", "")
-        access, folder = self.access, Path(brief.directory or self.workspace)
+        access, folder = self.access, self.folder_for(brief)
         command = take_flags(self.command, WIDENING_FLAGS)[0] if access.only_rules else self.command
         has_a_mode = any(word.startswith(PERMISSION_FLAGS) for word in command)
+        asks_another = any(word.startswith("--permission-prompt") for word in command)
         # A private file: other users can read a command line, and not every version of
         # Claude Code expands a variable in a header.
         with tempfile.TemporaryDirectory() as private:
@@ -187,24 +203,70 @@ class ClaudeRunner(CodingRunner):
                 *command,
                 *(alone if access.only_rules else ()),
                 *UNATTENDED,
-                *(() if has_a_mode else ("--permission-mode", "dontAsk")),
+                *(() if has_a_mode else ("--permission-mode", "default")),
+                *(() if asks_another else ("--permission-prompt-tool", "stdio")),
                 *(() if brief.directory else ("--no-session-persistence",)),
                 *(("--resume", brief.session) if brief.session else ()),
                 *(("--fork-session",) if fork else ()),
                 *(("--model", brief.model) if brief.model else ()),
                 *("--mcp-config", str(config)),
-                *("--disallowedTools", OWN_SCHEDULERS, *self._denying_rules(folder)),
+                *("--disallowedTools", TAKEN_AWAY, *self._denying_rules(folder)),
                 *self._tool_flags(brief.allowed_tools),
                 *(("--allowedTools", *self._allowing_rules(folder)) if access.rules else ()),
             ]
-            finished = await self.converse(arguments, brief)
+            finished = await self.converse(arguments, brief, fork)
         said = self.report.error + finished.errors + finished.output
         if not self.report.has_begun and UNKNOWN_SESSION.search(said):
             self.report.trouble = Trouble.SESSION_IS_GONE
         return finished
 
+    async def talk(self, program: Program, brief: Brief, fork: bool) -> None:
+        program.send({"type": "user", "message": {"role": "user", "content": brief.as_prompt()}})
+        while events := await self.next_events(program):
+            for event in events:
+                self.read(event)
+                match event:
+                    case {"type": "control_request", "request_id": id, "request": dict(request)}:
+                        answer = await self._answer_to(request, self.folder_for(brief))
+                        response = {"request_id": id} | answer
+                        program.send({"type": "control_response", "response": response})
+                    case {"type": "result"}:
+                        program.stdin.close()
+
+    async def _answer_to(self, request: Event, folder: Path) -> Event:
+        """Claude Code asks only for what its rules neither allow nor deny."""
+        match request:
+            case {"subtype": "can_use_tool", "tool_name": str(tool), "input": dict(arguments)}:
+                self.decided.add(str(request.get("tool_use_id")))
+                verdict = await self.decide(self._question_about(tool, arguments, folder))
+            case _:
+                return {"subtype": "error", "error": "Wakeful does not take this request."}
+        if verdict == Verdict.ALLOWED:
+            decision: Event = {"behavior": "allow", "updatedInput": arguments}
+        else:
+            decision = {"behavior": "deny", "message": REFUSAL, "interrupt": verdict == Verdict.ASK}
+        return {"subtype": "success", "response": decision}
+
+    def _question_about(self, tool: str, arguments: Event, folder: Path) -> Question:
+        match tool, arguments:
+            case "AskUserQuestion", {"questions": [*asked]} if all(type(q) is dict for q in asked):
+                text = "\n\n".join(str(each.get("question")) for each in asked)
+                options = asked[0].get("options") or [] if len(asked) == 1 else []
+                labels = [str(o.get("label"))[:LONGEST_OPTION] for o in options[:MOST_OPTIONS]]
+                return Question(text[:LONGEST_QUESTION], labels)
+            case "Bash", {"command": command}:
+                # A model words these two anew each time, and they don't change what is run.
+                call = {n: v for n, v in arguments.items() if n not in ("description", "timeout")}
+                may_write = not self._only_reads(f"Bash({command})")
+                return Question.about(tool, call, folder, arguments.get("description"), may_write)
+        return Question.about(tool, arguments, folder, "", not self._only_reads(tool))
+
     def read(self, event: Event) -> None:
         report = self.report
+        match event:
+            case {"type": "assistant" | "user", "message": {"content": [*blocks]}}:
+                for block in () if event.get("error") else blocks:
+                    self._read_block(block, event["type"])
         match event:
             case {"type": "assistant"} if not event.get("error"):
                 report.has_begun, report.error, report.trouble = True, "", None
@@ -221,14 +283,37 @@ class ClaudeRunner(CodingRunner):
         if event.get("type") != "result" or event.get("num_turns") != 0:
             report.session = str(event.get("session_id") or report.session)
 
+    def _read_block(self, block: object, speaker: str) -> None:
+        match block:
+            case {"type": "text", "text": str(text)} if speaker == "assistant":
+                self.report.reply = f"{self.report.reply or ''}\n\n{text}".strip()[-LARGEST_OUTPUT:]
+            case {"type": "tool_use", "name": "Bash", "id": id, "input": {"command": command}}:
+                self.commands.add(str(id))
+                self.note_call("command", str(command))
+            case {"type": "tool_use", "name": str(name), "input": dict(arguments)}:
+                path = arguments.get("file_path") if name in FILE_TOOLS else None
+                rest = {n: v for n, v in arguments.items() if not (path and n == "file_path")}
+                kind, title = ("file", f"{name} {path}") if path else ("tool", name)
+                self.note_call(kind, title, arguments_in_lines(rest))
+            case {"type": "tool_result", "tool_use_id": id, "content": str(output), **more}:
+                is_shown = str(id) in self.commands or more.get("is_error")
+                if (
+                    is_shown
+                    and not self.report.question
+                    and "completed with no output" not in output
+                ):
+                    self.supervisor.step("output", output)
+
     def _read_result(self, result: Event) -> None:
         report = self.report
         report.totals = Usage.reported(result.get("total_cost_usd"))
         report.usage = replace(_tokens_in(result), cost_usd=self._cost_of_this_run(result))
         report.has_begun |= bool(report.usage.output_tokens)
-        if isinstance(denials := result.get("permission_denials"), list) and denials:
-            report.notes.append(_denial_note(denials, self.how_to_allow))
+        match result.get("permission_denials"):
+            case [*denials] if not report.question:
+                self._note_denials([each for each in denials if isinstance(each, dict)])
         report.error, report.trouble = "", None
+        report.has_ended = True
         if not result.get("is_error"):
             report.reply = str(result.get("result") or "")
             return
@@ -243,6 +328,13 @@ class ClaudeRunner(CodingRunner):
         ):
             report.trouble = Trouble.PASSING
 
+    def _note_denials(self, denials: list[Event]) -> None:
+        """Note the calls that Claude Code has denied by itself, by a rule or by its mode."""
+        unasked = [each for each in denials if str(each.get("tool_use_id")) not in self.decided]
+        if rules := dict(list(dict(map(_denied, unasked)).items())[:MOST_DENIALS_SHOWN]):
+            needed = listed(dict.fromkeys(rules.values()))
+            self.note_denial(listed(rules), f"That needs {needed}, and no rule against it.")
+
     def _cost_of_this_run(self, result: Event) -> float | None:
         """The total also counts what the session has cost in a terminal since its last run."""
         if isinstance(by_model := result.get("model_usage_since_last_result"), dict):
@@ -252,7 +344,8 @@ class ClaudeRunner(CodingRunner):
     async def _is_open(self, brief: Brief) -> bool:
         """Claude Code would not refuse to write into a session that a terminal has open."""
         program = without_flags(self.command, self.name)
-        listing = await self.execute([*program, "agents", "--json"], brief)
+        where = self.environment(brief), self.folder_for(brief)
+        listing = await run_program([*program, "agents", "--json"], "", *where)
         return any(each.get("sessionId") == brief.session for each in events_in(listing.output))
 
     def _only_reads(self, rule: str) -> bool:
@@ -332,12 +425,6 @@ def _tokens_in(result: Event) -> Usage:
     tokens = result["usage"] if isinstance(result.get("usage"), dict) else {}
     read = [tokens[name] for name in INPUT_TOKENS if isinstance(tokens.get(name), int)]
     return Usage.reported(None, sum(read) if read else None, tokens.get("output_tokens"))
-
-
-def _denial_note(denials: list[Any], how_to_allow: str) -> str:
-    rules = dict(list(dict(map(_denied, denials)).items())[:MOST_DENIALS_SHOWN])
-    needed = listed(dict.fromkeys(rules.values()))
-    return f"Claude Code was denied {listed(rules)}. That needs {needed}. {how_to_allow}"
 
 
 def _denied(denial: Any) -> tuple[str, str]:

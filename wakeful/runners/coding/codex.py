@@ -3,9 +3,11 @@
 import asyncio
 import os
 import re
+import shlex
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from wakeful.errors import Invalid, quote
 from wakeful.markup import as_code
 from wakeful.runners.brief import Brief
 from wakeful.runners.coding.base import (
+    READING_COMMAND,
     CodingRunner,
     Event,
     Trouble,
@@ -33,15 +36,16 @@ from wakeful.runners.coding.codex_settings import (
     as_toml,
     config,
     home,
+    usual_profile_in,
 )
 from wakeful.runners.coding.registration import SERVER_NAME, Entry, Registry
 from wakeful.runners.http import error_in
 from wakeful.runners.outcomes import Failed, Outcome, Usage
-from wakeful.runners.processes import Finished
+from wakeful.runners.processes import Finished, Program
+from wakeful.runners.questions import Question, Verdict, arguments_in_lines
 from wakeful.timing import find_zone
 
 NO_TOOL_LIST = "Codex has no way to limit a run to a list of tools."
-DENIED = "Codex was denied"
 PLUGIN = f"{SERVER_NAME}@{SERVER_NAME}"
 NO_KEY = "Run `codex login`, or set CODEX_API_KEY: OPENAI_API_KEY alone signs nothing."
 WAITED_FOR = {"required": True, "startup_timeout_sec": 60}
@@ -51,6 +55,13 @@ USERS_CHOICES = (
     "tool_timeout_sec",
 )
 """The keys of a server's entry that are not about how it is reached."""
+INTRODUCTION = {
+    "clientInfo": {"name": SERVER_NAME, "version": "1"},
+    "capabilities": {"experimentalApi": True},
+}
+ELICITATION = "mcpServer/elicitation/request"
+WIDENING = ("additionalPermissions", "networkApprovalContext", "grantRoot")
+"""The fields of a request that ask for more than the call itself."""
 
 # Codex reports its troubles only in sentences.
 REFUSALS = {
@@ -129,7 +140,14 @@ class CodexRegistry(Registry):
         return NO_KEY
 
 
+class Refused(Exception):
+    """The app server has answered a request with an error, or has ended."""
+
+
+@dataclass
 class CodexRunner(CodingRunner):
+    """Talks to `codex app-server`, since `codex exec` can't ask for a permission."""
+
     name, label = "codex", "Codex"
     reports_cost = "as tokens"
     registry = CodexRegistry
@@ -138,6 +156,11 @@ class CodexRunner(CodingRunner):
         "put `--sandbox workspace-write -c sandbox_workspace_write.network_access=true` in the "
         "agent's `--command`"
     )
+
+    sandbox: Sandbox = field(init=False)
+    patches: dict[str, str] = field(default_factory=dict, init=False)
+    """A request to apply a patch names only the item that has its diff."""
+    blocked: str = field(default="", init=False)
 
     @classmethod
     def own_variables(cls) -> list[str]:
@@ -201,47 +224,147 @@ class CodexRunner(CodingRunner):
 
     async def start(self, brief: Brief, fork: bool) -> Finished:
         report, began = self.report, datetime.now(UTC)
-        finished = await self.converse(self._arguments(brief, fork, _by_address(brief)), brief)
-        # Settings merge into the user's own entry, whose transport can't be changed.
-        if finished.code and "not supported for stdio" in finished.errors:
-            finished = await self.converse(self._arguments(brief, fork, _by_relay(brief)), brief)
+        self.sandbox = Sandbox.of(self.command, self.folder_for(brief), self.access)
+        finished = await self.converse(self._arguments(brief), brief, fork)
         report.usage = report.totals.since(self.recorded_before or self.session_totals)
-        if finished.code and not report.session:
-            self._read_refusal(finished.errors)
+        if not report.session:
+            self._read_refusal(report.error + finished.errors)
         if reset := RESET.search(report.error):
             report.resets_at = _end_of_minute(reset[1], _zone_of(brief))
-        if report.session and not self._has_noted_a_block:
-            self._note_block(await asyncio.to_thread(_block_since, report.session, began))
+        # A model that has met the sandbox and then asked for leave was not denied anything.
+        if report.session and not (report.question or report.was_allowed or report.was_denied):
+            blocked = self.blocked or await asyncio.to_thread(_block_since, report.session, began)
+            if blocked:
+                self.note_denial(blocked, "That needs `Edit` or `network`.")
         return finished
 
-    def read(self, event: Event) -> None:
-        report = self.report
-        match event:
-            case {"type": "thread.started", "thread_id": str(session)}:
-                report.session = session
-            case {"item": {"type": kind} as item} if kind != "error":
-                report.has_begun, report.error, report.trouble = True, "", None
-                if event.get("type") == "item.completed":
-                    self._read_item(item)
-            case {"type": "turn.completed"}:
-                report.totals = _tokens_in(event.get("usage"))
-                report.reply, report.error, report.trouble = report.reply or "", "", None
-            # The last one counts: Codex also reports the errors that it gets over.
-            case {"type": "turn.failed", "error": {"message": said}} | {
-                "type": "error",
-                "message": said,
-            }:
-                self._read_error(error_in(events_in(str(said)) or said)[0])
+    async def talk(self, program: Program, brief: Brief, fork: bool) -> None:
+        folder = self.folder_for(brief)
 
-    def _read_item(self, item: Event) -> None:
+        async def request(method: str, params: Event) -> Any:
+            program.send({"id": method, "method": method, "params": params})
+            while events := await self.next_events(program):
+                for event in events:
+                    match event:
+                        case {"id": id, "result": result} if id == method:
+                            return result
+                        case {"id": id, "error": error} if id == method:
+                            raise Refused(error_in(error)[0])
+                    await self._take(event, program, folder)
+            raise Refused
+
+        thread = self.sandbox.for_thread() | {"cwd": str(folder)}
+        thread |= {"model": brief.model} if brief.model else {}
+        thread |= {"threadId": brief.session, "excludeTurns": True} if brief.session else {}
+        thread |= {} if brief.directory else {"ephemeral": True}
+        verb = ("fork" if fork else "resume") if brief.session else "start"
+        try:
+            await request("initialize", INTRODUCTION)
+            program.send({"method": "initialized"})
+            if key := os.environ.get("CODEX_API_KEY"):  # Only `codex exec` reads it by itself.
+                await request("account/login/start", {"type": "apiKey", "apiKey": key})
+            self.report.session = str((await request(f"thread/{verb}", thread))["thread"]["id"])
+            prompt = [{"type": "text", "text": brief.as_prompt()}]
+            await request("turn/start", {"threadId": self.report.session, "input": prompt})
+        except Refused as refusal:
+            self.report.error = str(refusal) or self.report.error
+            return
+        # Codex saves the name of a thread's permissions, and won't open it for a person who lacks
+        # them. So its later turns get the person's own, as soon as this turn has got Wakeful's.
+        theirs = {"threadId": self.report.session, "permissions": usual_profile_in(folder)}
+        hand_back, is_handed_back = {"id": "back", "method": "thread/settings/update"}, False
+        while not self.report.has_ended and (events := await self.next_events(program)):
+            for event in events:
+                await self._take(event, program, folder)
+                if event.get("method") == "item/started" and not is_handed_back:
+                    program.send(hand_back | {"params": theirs})
+                    is_handed_back = True
+        with suppress(Refused):
+            await request(hand_back["method"], theirs)
+
+    async def _take(self, event: Event, program: Program, folder: Path) -> None:
+        match event:
+            case {"id": id, "method": str(method), "params": dict(params)}:
+                question = self._question_in(method, params, folder)
+                verdict = await self.decide(question) if question else Verdict.DENIED
+                word = {Verdict.ALLOWED: "accept", Verdict.ASK: "cancel"}.get(verdict, "decline")
+                if method == ELICITATION:
+                    program.send({"id": id, "result": {"action": word}})
+                elif question:
+                    program.send({"id": id, "result": {"decision": word}})
+                else:
+                    program.send(
+                        {"id": id, "error": {"code": -32601, "message": "Use ask_person."}}
+                    )
+                if verdict == Verdict.ASK and method == ELICITATION:  # A cancel ends no such turn.
+                    turn = {name: params.get(name) for name in ("threadId", "turnId")}
+                    program.send({"id": "stop", "method": "turn/interrupt", "params": turn})
+            case _:
+                self.read(event)
+
+    def _question_in(self, method: str, params: Event, folder: Path) -> Question | None:
+        reason = params.get("reason")
+        wider = {name: params[name] for name in WIDENING if params.get(name)}
+        match method, params:
+            case "item/commandExecution/requestApproval", {"command": str(command)}:
+                may_write = not re.fullmatch(READING_COMMAND, _as_typed(command))
+                call = {"command": command} | wider
+                call |= (
+                    {"cwd": params["cwd"]} if params.get("cwd") not in (None, str(folder)) else {}
+                )
+                return Question.about("shell", call, folder, reason, may_write)
+            case "item/fileChange/requestApproval", {"itemId": str(id)} if id in self.patches:
+                call = {"diff": self.patches[id]} | wider
+                return Question.about("apply_patch", call, folder, reason, may_write=True)
+            case _, {"serverName": server, "_meta": {"tool_params": arguments}}:
+                call = {"request": params.get("message"), "arguments": arguments}
+                return Question.about(f"mcp__{server}", call, folder, "", may_write=True)
+        return None
+
+    def read(self, event: Event) -> None:
+        report, params = self.report, event.get("params")
+        is_its_own = isinstance(params, dict) and params.get("threadId") in (None, report.session)
+        match event.get("method"), params:
+            case "item/started", {"item": dict(item)} if item.get("type") != "userMessage":
+                report.has_begun, report.error, report.trouble = True, "", None
+                self._read_start(item)
+            case "item/completed", {"item": {"type": "agentMessage", "text": text}} if is_its_own:
+                if report.reply:
+                    self.supervisor.step("message", report.reply)
+                report.reply = str(text)
+            case "item/completed", {
+                "item": {"type": "commandExecution", "command": command} as item
+            }:
+                if output := str(item.get("aggregatedOutput") or ""):
+                    self.supervisor.step("output", output)
+                if item.get("status") == "failed" and BLOCKED.search(output):
+                    self.blocked = self.blocked or as_code(_as_typed(str(command)), 200)
+            case "thread/tokenUsage/updated", {"tokenUsage": {"total": dict(total)}} if is_its_own:
+                tokens = total.get("inputTokens"), total.get("outputTokens")
+                report.totals = Usage.reported(None, *tokens)
+            # The last error counts: Codex also reports those that it gets over.
+            case "error", {"error": {"message": said}} if is_its_own:
+                self._read_error(error_in(events_in(str(said)) or said)[0])
+            case "turn/completed", {"turn": dict(turn)} if is_its_own:
+                report.has_ended, report.error, report.trouble = True, "", None
+                if turn.get("status") != "completed":
+                    said = error_in(turn.get("error") or "Its turn was interrupted.")[0]
+                    self._read_error(error_in(events_in(said) or said)[0])
+
+    def _read_start(self, item: Event) -> None:
         match item:
-            case {"type": "agent_message", "text": text}:
-                self.report.reply = str(text)
-            case {"type": "command_execution", "status": "failed" | "declined", "command": command}:
-                if item.get("exit_code") is None or BLOCKED.search(
-                    str(item.get("aggregated_output"))
-                ):
-                    self._note_block(as_code(command, 200))
+            case {"type": "commandExecution", "command": command}:
+                self.note_call("command", _as_typed(str(command)))
+            case {"type": "fileChange", "id": id, "changes": [*changes]}:
+                changes = [each for each in changes if isinstance(each, dict)]
+                self.patches = {str(id): "\n".join(map(_diff_of, changes))}
+                paths = ", ".join(str(each.get("path")) for each in changes)
+                self.note_call("file", f"Edit {paths}", self.patches[str(id)])
+            case {"type": "mcpToolCall", "server": server, "tool": tool, "arguments": arguments}:
+                detail = arguments_in_lines(arguments) if isinstance(arguments, dict) else ""
+                self.note_call("tool", f"mcp__{server}__{tool}", detail)
+            case {"type": "webSearch", "query": query}:
+                self.note_call("tool", f"Search for {query}")
 
     def _read_error(self, said: str) -> None:
         report, is_unsigned = self.report, "401 Unauthorized" in said
@@ -263,38 +386,47 @@ class CodexRunner(CodingRunner):
             if words in errors:
                 report.trouble = trouble
 
-    @property
-    def _has_noted_a_block(self) -> bool:
-        return any(note.startswith(DENIED) for note in self.report.notes)
-
-    def _note_block(self, what: str) -> None:
-        if what and not self._has_noted_a_block:
-            self.report.notes.append(
-                f"{DENIED} {what}. That needs `Edit` or `network`. {self.how_to_allow}"
-            )
-
-    def _arguments(self, brief: Brief, fork: bool, transport: dict[str, Any]) -> list[str]:
+    def _arguments(self, brief: Brief) -> list[str]:
+        # These merge into the user's own entry, whose transport can't be changed.
+        transport = _by_relay(brief) if "command" in _entry_in(config()) else _by_address(brief)
         server = (
             transport | WAITED_FOR | {"enabled": True, "default_tools_approval_mode": "approve"}
         )
         values = {f"mcp_servers.{SERVER_NAME}.{name}": value for name, value in server.items()}
-        folder = Path(brief.directory or self.workspace)
-        sandbox = Sandbox.of(self.command, folder, self.access)
-        values |= sandbox.settings(folder, self.access)
-        if self.access.only_rules:  # Other servers, and the person's rules, reach past the sandbox.
+        access = self.access
+        if self.supervisor.has_allowed_a_call and not access.only_rules:
+            # While any folder is hidden, Codex keeps even an approved command off the network.
+            access = replace(access, data_folder=None)
+        values |= self.sandbox.settings(self.folder_for(brief), access)
+        if access.only_rules:  # Other servers reach past the sandbox.
             others = config().get("mcp_servers", {}).keys() - {SERVER_NAME}
             values |= {f"mcp_servers.{name}.enabled": False for name in others}
+        if os.environ.get("CODEX_API_KEY"):  # The key must not replace the person's saved login.
+            values["cli_auth_credentials_store"] = "ephemeral"
         settings = [f"{name}={as_toml(value)}" for name, value in values.items()]
         return [
-            *sandbox.command,
-            *("exec", "--json", "--skip-git-repo-check", "-C", str(folder)),
-            *(("--ignore-rules",) if self.access.only_rules else ()),
-            *(() if brief.directory else ("--ephemeral",)),
-            *(("-m", brief.model) if brief.model else ()),
-            *(word for setting in settings for word in ("-c", setting)),
-            *(("fork" if fork else "resume", brief.session) if brief.session else ()),
-            "-",
+            *self.sandbox.command,
+            *(w for each in settings for w in ("-c", each)),
+            "app-server",
         ]
+
+
+def _as_typed(command: str) -> str:
+    """Take a command out of the shell that Codex wraps it in."""
+    with suppress(ValueError):
+        match shlex.split(command):
+            case [_, "-c" | "-lc", inner]:
+                return inner
+    return command
+
+
+def _diff_of(change: Event) -> str:
+    """Codex gives the bare content of a file that is added or deleted."""
+    kind = change["kind"] if isinstance(change.get("kind"), dict) else {}
+    mark = {"add": "+", "delete": "-"}.get(str(kind.get("type")), "")
+    lines = [mark + line for line in str(change.get("diff")).split("\n")]
+    moved = f" to {kind['move_path']}" if kind.get("move_path") else ""
+    return "\n".join([f"{kind.get('type')} {change.get('path')}{moved}", *lines])
 
 
 def _by_address(brief: Brief) -> dict[str, Any]:

@@ -31,10 +31,13 @@ SANDBOX_FLAGS = dict.fromkeys(SWITCHES, 0) | dict.fromkeys(
     ["-s", "--sandbox", "--add-dir", *SETTING_FLAGS], 1
 )
 SANDBOX_SETTING = re.compile(r"(sandbox_mode|default_permissions|sandbox_workspace_write[\w.]*) *=")
-APPROVAL_FLAGS = {
-    "--approve-for-me": 0,
-    **dict.fromkeys(["-a", "--ask-for-approval", *SETTING_FLAGS], 1),
+THREAD_FLAGS = {
+    **dict.fromkeys(["--approve-for-me", "--search", "--oss"], 0),
+    **dict.fromkeys(["-a", "--ask-for-approval", "-m", "--model", "--local-provider"], 1),
+    **dict.fromkeys(["-p", "--profile", *SETTING_FLAGS], 1),
 }
+"""Codex's app server ignores or refuses most of these, so they become settings of the thread."""
+SET_BY_WAKEFUL = ("sandbox_mode", "default_permissions", "sandbox_workspace_write", "approval")
 TEMPORARY_FOLDERS = {"exclude_slash_tmp": ":slash_tmp", "exclude_tmpdir_env_var": ":tmpdir"}
 
 
@@ -56,23 +59,32 @@ class Sandbox:
     profile: str
     workspace: dict[str, Any]
     """What Codex calls `sandbox_workspace_write`."""
-    sets_approval: bool
+    thread_settings: dict[str, Any]
+    """What the command's other flags, and the profile that they name, come to."""
+    approval: Any = "on-request"
+    reviewer: str = "user"
 
     @classmethod
     def of(cls, command: Sequence[str], folder: Path, access: Access) -> "Sandbox":
         rest, flags = take_flags(
             command, SANDBOX_FLAGS, lambda f, v: f not in SETTING_FLAGS or SANDBOX_SETTING.match(v)
         )
-        unapproved, approvals = take_flags(
-            rest, APPROVAL_FLAGS, lambda f, v: f not in SETTING_FLAGS or "approval_policy" in v
-        )
-        if access.only_rules:
-            sandbox = cls(unapproved, READ_ONLY, {}, sets_approval=False)
-        else:
-            sandbox = cls(rest, READ_ONLY, {}, bool(approvals))
-            for layer in (*_files_for(rest, folder), *map(_as_settings, flags + approvals)):
+        program, others = take_flags(rest, THREAD_FLAGS)
+        profiles = [
+            config(home() / f"{v}.config.toml") for f, v in others if f in ("-p", "--profile")
+        ]
+        chosen: dict[str, Any] = {}
+        for layer in (*profiles, *map(_as_settings, sorted(flags + others, key=_is_not_oss))):
+            chosen = _merged(chosen, layer)
+        kept = {name: v for name, v in chosen.items() if not name.startswith(SET_BY_WAKEFUL)}
+        kept.pop("more_roots", None)
+        sandbox = cls(program, READ_ONLY, {}, kept)
+        if not access.only_rules:
+            for layer in (*_files_for(profiles, folder), *map(_as_settings, flags + others)):
                 sandbox._add(layer)
             sandbox.workspace = {} if sandbox.profile == READ_ONLY else sandbox.workspace
+            sandbox.approval = chosen.get("approval_policy", sandbox.approval)
+            sandbox.reviewer = chosen.get("approvals_reviewer", sandbox.reviewer)
         rules = {rule.lower() for rule in access.rules}
         if rules & WRITING_RULES and sandbox.profile == READ_ONLY:
             sandbox.profile = WORKSPACE
@@ -81,9 +93,8 @@ class Sandbox:
 
     def settings(self, folder: Path, access: Access) -> dict[str, Any]:
         """Give the settings that put the run in this sandbox."""
-        approval = {} if self.sets_approval else {"approval_policy": "never"}
         if self.profile == NO_SANDBOX:
-            return approval | {"sandbox_mode": "danger-full-access"}
+            return {"sandbox_mode": "danger-full-access"}
         paths = {name: "read" for key, name in TEMPORARY_FOLDERS.items() if self.workspace.get(key)}
         paths |= dict.fromkeys(map(str, access.left_alone), "read")
         if self.profile != READ_ONLY:
@@ -97,7 +108,18 @@ class Sandbox:
                 paths[str(folder)] = "read" if self.profile == READ_ONLY else "write"
         profile: dict[str, Any] = {"extends": self.profile, "filesystem": paths}
         profile |= {"network": {"enabled": True}} if self.workspace.get("network_access") else {}
-        return approval | {"default_permissions": "wakeful", "permissions.wakeful": profile}
+        return {"default_permissions": "wakeful", "permissions.wakeful": profile}
+
+    def for_thread(self) -> dict[str, Any]:
+        """Give the parameters of a thread, which override what a resumed one remembers."""
+        is_free = self.profile == NO_SANDBOX
+        return {
+            **({"sandbox": "danger-full-access"} if is_free else {"permissions": "wakeful"}),
+            "approvalPolicy": self.approval,
+            "approvalsReviewer": self.reviewer,
+            "config": self.thread_settings,
+            "model": self.thread_settings.get("model"),
+        }
 
     def _add(self, settings: dict[str, Any]) -> None:
         """Let a later layer of settings override the earlier ones."""
@@ -108,6 +130,11 @@ class Sandbox:
         self.workspace["writable_roots"] = roots
 
 
+def usual_profile_in(folder: Path) -> str:
+    """Name the permissions that a person's own session in that folder starts with."""
+    return Sandbox.of(["codex"], folder, Access()).profile
+
+
 def as_toml(value: Any) -> str:
     """Write a value on one line, as `-c` takes it."""
     array = tomlkit.array()
@@ -115,16 +142,26 @@ def as_toml(value: Any) -> str:
     return array.as_string()[1:-1]
 
 
-def _files_for(command: Sequence[str], folder: Path) -> list[dict[str, Any]]:
+def _files_for(profiles: list[dict[str, Any]], folder: Path) -> list[dict[str, Any]]:
     """Read the layers of settings that apply in a folder, from the weakest to the strongest."""
     own, repository = config(), repository_of(folder)
     projects = own.get("projects", {})
     project = projects.get(str(folder)) or projects.get(str(repository)) or {}
-    names = take_flags(command, {"-p": 1, "--profile": 1})[1]
-    layers = [own, *(config(home() / f"{name}.config.toml") for _, name in names)]
+    layers = [own, *profiles]
     if project.get("trust_level") != "trusted":
         return layers
     return [{"default_permissions": WORKSPACE}, *layers, config(repository / ".codex/config.toml")]
+
+
+def _is_not_oss(flag_and_value: tuple[str, str]) -> bool:
+    """`--local-provider` overrides `--oss`, in whichever order they come."""
+    return flag_and_value[0] != "--oss"
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    return earlier | {name: _merged(earlier.get(name), value) for name, value in later.items()}
 
 
 def _as_settings(flag_and_value: tuple[str, str]) -> dict[str, Any]:
@@ -134,9 +171,18 @@ def _as_settings(flag_and_value: tuple[str, str]) -> dict[str, Any]:
         case ("--add-dir", folder):
             return {"more_roots": [folder]}
         case ("--approve-for-me", _):
-            return {"default_permissions": WORKSPACE}
+            return {"default_permissions": WORKSPACE, "approvals_reviewer": "auto_review"}
         case (flag, _) if flag in SWITCHES:
-            return {"default_permissions": SWITCHES[flag]}
+            never = {"approval_policy": "never"} if SWITCHES[flag] == NO_SANDBOX else {}
+            return {"default_permissions": SWITCHES[flag]} | never
+        case ("-a" | "--ask-for-approval", policy):
+            return {"approval_policy": policy}
+        case ("-m" | "--model", model):
+            return {"model": model}
+        case ("--search", _):
+            return {"web_search": "live"}
+        case ("--oss" | "--local-provider", provider):
+            return {"model_provider": provider or config().get("oss_provider", "ollama")}
         case ("-c" | "--config", setting):
             with suppress(ValueError):
                 return tomlkit.parse(setting).unwrap()

@@ -25,10 +25,12 @@ from wakeful.api.inputs import Input, tidy_name
 from wakeful.api.outputs import RowSerializer, name_of, strings
 from wakeful.auth.authentication import caller_of
 from wakeful.auth.views import ByConversation, CallerViewSet, instant_in_a_query
-from wakeful.conversations.models import Execution, Message, WaitingFor
+from wakeful.conversations.models import Execution, ExecutionStep, Message, WaitingFor
 from wakeful.db.ids import tidy_id
 from wakeful.runners.brief import Brief
-from wakeful.runs import control, pull
+from wakeful.runners.questions import Question
+from wakeful.runs import control, pull, questions
+from wakeful.runs.steps import StepInput, report
 from wakeful.wakeups.access import find_execution, runs_shown_to
 from wakeful.wakeups.policy import POLICIES
 from wakeful.wakeups.waits import wait_in_words
@@ -47,6 +49,7 @@ class ExecutionFilter(ByConversation):
     keyed = filters.BooleanFilter(
         "conversation_key", "isnull", exclude=True, help_text="False leaves out a product's users."
     )
+    was_denied = filters.BooleanFilter()
     since = filters.CharFilter(method="created", help_text="Queued at or after this time.")
     before = filters.CharFilter(method="created", help_text="Queued before this time.")
 
@@ -82,6 +85,33 @@ class RunChangesSerializer(serializers.Serializer[Any]):
     files = ChangedFileSerializer(many=True)
 
 
+class QuestionSerializer(serializers.Serializer[Question]):
+    id = serializers.CharField()
+    kind = serializers.ChoiceField(["question", "permission"])
+    text = serializers.CharField(source="in_words")
+    options = strings()
+    tool = serializers.CharField(allow_null=True)
+    input = serializers.JSONField(allow_null=True, help_text="The arguments of the call.")
+    detail = serializers.CharField(help_text="The same, as lines that a person can read.")
+
+
+class StepSerializer(RowSerializer[ExecutionStep]):
+    id = serializers.IntegerField(source="number")
+
+    class Meta:
+        model = ExecutionStep
+        fields = ["id", "at", "kind", "title", "detail"]
+
+
+class StepsQuery(Input):
+    after = serializers.IntegerField(
+        default=0,
+        min_value=0,
+        max_value=2**31 - 1,
+        help_text="The id of the last step that you have.",
+    )
+
+
 class ExecutionSerializer(RowSerializer[Execution]):
     agent = name_of()
     thread = serializers.CharField(source="thread_id", allow_null=True)
@@ -98,6 +128,7 @@ class ExecutionSerializer(RowSerializer[Execution]):
         help_text="Such as a tool that it was denied. If it is queued, the last says why."
     )
     changes = RunChangesSerializer(allow_null=True, help_text="For a run in a repository.")
+    question = QuestionSerializer(allow_null=True, help_text="What it waits for a person to say.")
     resume_command = serializers.CharField(
         allow_null=True, help_text="Goes on with its session in a terminal."
     )
@@ -110,6 +141,7 @@ class ExecutionSerializer(RowSerializer[Execution]):
             *("message", "model", "timeout_seconds", "allowed_tools"),
             *("message_id", "history_limit", "silent", "retries"),
             *("directory", "session", "resume_command", "changes", "notes"),
+            *("question", "was_denied"),
             *("attempt", "reply", "error", "team", "cost_usd", "input_tokens", "output_tokens"),
             *("created_at", "started_at", "finished_at"),
         ]
@@ -130,9 +162,11 @@ class BriefSerializer(serializers.Serializer[Brief]):
 
 
 class ResultInput(serializers.Serializer[Any]):
-    """`reply`, or `error` if the agent failed. Plain text is a reply too."""
+    """`reply`, `ask`, or `error` if the agent failed. Plain text is a reply too."""
 
     reply = serializers.CharField(required=False, allow_blank=True)
+    ask = serializers.CharField(required=False, help_text="The run waits for a person's answer.")
+    options = strings(required=False, help_text="Beside `ask`: answers to choose from.")
     error = serializers.CharField(required=False)
     retry_after_seconds = serializers.FloatField(
         required=False, min_value=0, help_text="Beside `error`: the run is tried again then."
@@ -170,6 +204,38 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
 
     def get_object(self) -> Execution:
         return find_execution(self.caller, self.kwargs["id"])
+
+    def known_parameters(self) -> list[str]:
+        return ["after"] if self.action == "steps" else super().known_parameters()
+
+    @extend_schema(
+        summary="List its steps, oldest first",
+        parameters=[StepsQuery],
+        responses=StepSerializer(many=True),
+        filters=False,
+    )
+    @action(["GET"], detail=True, pagination_class=None)
+    def steps(self, request: Request, id: str) -> Response:
+        """A step's text is the agent's, or a stranger's. Show it as text."""
+        after = StepsQuery.read(request.query_params.dict())["after"]
+        rows: Any = self.get_object().steps.filter(number__gt=after)
+        return Response(StepSerializer(rows, many=True).data)
+
+    @extend_schema(summary="Report a step", request=StepInput, responses={201: StepSerializer})
+    @steps.mapping.post
+    def report_step(self, request: Request, id: str) -> Response:
+        """Send this with the run's token, while it runs."""
+        step = report(self.caller, self.get_object(), request.data)
+        return Response(StepSerializer(step).data, 201)
+
+    @extend_schema(summary="Answer its question", request=questions.AnswerInput)
+    @action(["POST"], detail=True)
+    def answer(self, request: Request, id: str) -> Response:
+        """For people in its conversation, and a product's backend for its user. Only an operator
+        allows a call. The first answer counts, and a later one gets 409.
+        """
+        questions.answer(self.caller, self.get_object(), request.data)
+        return self.shown(self.get_object())
 
     @extend_schema(summary="Run it again", request=None)
     @action(["POST"], detail=True)

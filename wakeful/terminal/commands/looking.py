@@ -15,8 +15,8 @@ from wakeful.terminal.output import moment, show_json, text
 from wakeful.terminal.server import Json
 from wakeful.words import counted, listed
 
-POLL_SECONDS = 1
-MOST_FAILED_SHOWN = 10
+POLL_SECONDS = 0.5
+MOST_SHOWN = 10
 MOST_WAITING = 1000
 
 
@@ -55,14 +55,14 @@ def show(which: str, in_: str | None, as_json: bool) -> None:
     """Show one, with its coming times and its latest runs. Or show a run."""
     if path := finding.path_of_run(which):
         run = server.get(path)
-        return show_json(run) if as_json else _show_entries([run])
+        return show_json(run) if as_json else _show_entries([run], _steps_of([run], {}))
     wakeup = server.get(finding.path_of(finding.find(which, in_)))
     if as_json:
         return show_json(wakeup)
     views.show_wakeup(wakeup)
     if entries := _entries(wakeup, None, limit=3):
         output.show("")
-        _show_entries(entries)
+        _show_entries(entries, {})
         views.show_resume_command([each for each in entries if "agent" in each])
     return None
 
@@ -80,8 +80,11 @@ def logs(
     """Show the latest runs with their answers, oldest first.
 
     With an ID, only that wake-up's, and also its times that were skipped or missed, or that woke
-    no agent. With --follow, --json prints an object on each line.
+    no agent. With a run's id, that run and its steps. --follow shows steps as they happen; with
+    --json it prints a run or a time on each line.
     """
+    if path := which and finding.path_of_run(which):
+        return _show_log_of(path, follow, as_json)
     wakeup = finding.find(which, in_) if which is not None else None
     here = None if wakeup or (all_ and in_ is None) else finding.conversation_here(in_)
     if follow and here == finding.NEW_FOLDER:
@@ -93,13 +96,40 @@ def logs(
         output.show(f"Nothing has run{f' in {finding.name_of(here)}' if here else ''} yet.")
         if here and in_ is None:
             output.show(text("`wakeful logs --all` also shows the runs of other folders.", "dim"))
-    for batch in _followed(entries, wakeup, here) if follow else [entries]:
-        if as_json:
-            for entry in batch:
+    last_shown = ""
+    for news, steps in _followed(entries, wakeup, here, not as_json) if follow else [(entries, {})]:
+        for entry in news:
+            if as_json:
                 show_json(entry, on_one_line=True)
-        else:
-            _show_entries(batch)
+                continue
+            id = entry["id"]
+            if id in steps and id != last_shown:
+                views.show_heading(entry, _subject_of(entry))
+            views.show_steps(steps.get(id, ()))
+            last_shown = id if entry.get("status") == "running" and not entry["error"] else ""
+            if not (id in steps and last_shown):
+                _show_entries([entry], {})
     return None
+
+
+def _show_log_of(path: str, follow: bool, as_json: bool) -> None:
+    """Show one run's steps and then its result. Following ends when the run does."""
+    after: dict[str, int] = {}
+    while True:
+        run = server.get(path)  # It is read first, so that no step comes after its end is seen.
+        steps = _steps_of([run], after).get(run["id"], [])
+        if as_json and not follow:
+            return show_json(steps)
+        for step in steps if as_json else ():
+            show_json(step, on_one_line=True)
+        is_over = run["finished_at"] or not follow
+        if not as_json:
+            views.show_steps(steps)
+            if is_over or (steps and run["question"]):
+                _show_entries([run], {})
+        if is_over:
+            return None
+        time.sleep(POLL_SECONDS)
 
 
 @click.command()
@@ -128,12 +158,18 @@ def status(as_json: bool) -> None:
     wakeups = list(server.every("wakeups", status="active"))
     runs = _runs(status="running") + _runs(status="queued", limit=MOST_WAITING)
     runs += _runs(status="failed", since=_yesterday())
+    denied = _runs(status="succeeded", was_denied="true", since=_yesterday())
+    asking = _runs(waiting_for="person", limit=MOST_SHOWN)
     pauses, worktrees = server.get("pause"), server.get("worktrees")
     if as_json:
         facts = {"me": me, "health": health, "pauses": pauses, "wakeups": wakeups}
-        show_json(facts | {"executions": runs, "worktrees": worktrees})
+        show_json(facts | {"executions": runs + denied, "worktrees": worktrees})
     else:
         _show_status(me, health, [each["description"] for each in pauses], wakeups, runs)
+        for title, some in (("wait for you", asking), ("were denied something", denied)):
+            if some:
+                output.show(f"\nThese runs {title}:")
+                _show_entries(some[:MOST_SHOWN], {})
         if worktrees:
             output.show("\nThese have work in them. Merge the branch, or `git worktree remove` it:")
             views.show_worktrees(worktrees)
@@ -175,7 +211,7 @@ def _show_status(
         or (is_up and each["warnings"] and not pauses and each["status"] == "pending")
     ]
     failed = {run["wakeup"] for run in runs if run["status"] == "failed" and run["wakeup"]}
-    for id in sorted(failed - {each["id"] for each in wakeups})[:MOST_FAILED_SHOWN]:
+    for id in sorted(failed - {each["id"] for each in wakeups})[:MOST_SHOWN]:
         ended = server.get("wakeups", id=id, status="all")
         troubled += [
             e for e in ended if e["last_result"] == "failed" and e["status"] != "cancelled"
@@ -223,26 +259,39 @@ def _entries(
 
 
 def _followed(
-    entries: list[Json], wakeup: Json | None, conversation: str | None
-) -> Iterator[list[Json]]:
-    """Each entry when it is first seen, and again when something has come of it."""
-    seen = {each["id"]: each for each in entries}
+    entries: list[Json], wakeup: Json | None, conversation: str | None, with_steps: bool
+) -> Iterator[tuple[list[Json], dict[str, list[Json]]]]:
+    """Give each entry when it is first seen, and again with new steps or a new result."""
+    seen, after = {each["id"]: each for each in entries}, dict[str, int]()
     first, is_down = entries[0] if entries else None, False
-    yield entries
+    yield entries, {}
     while True:
         time.sleep(POLL_SECONDS)
         unfinished = [each for each in seen.values() if each.get("finished_at", True) is None]
         oldest = min(unfinished, key=_time_of, default=max(seen.values(), key=_time_of, default={}))
         try:
             latest = _entries(wakeup, conversation, 100, oldest.get("created_at"))
+            latest = [each for each in latest if not first or _time_of(each) >= _time_of(first)]
+            news = [each for each in latest if _is_news(each, seen.get(each["id"]))]
+            busy = [
+                e for e in latest if e.get("status") == "running" or (e in news and "agent" in e)
+            ]
+            steps = _steps_of(busy if with_steps else [], after)
         except Unavailable as error:
             if not is_down:
                 output.complain(f"wakeful: {error.detail} Waiting for it.")
             is_down = True
             continue
-        latest = [each for each in latest if not first or _time_of(each) >= _time_of(first)]
-        yield [each for each in latest if _is_news(each, seen.get(each["id"]))]
+        yield [each for each in latest if each in news or each["id"] in steps], steps
         seen, is_down = {each["id"]: each for each in latest} or seen, False
+
+
+def _steps_of(runs: list[Json], after: dict[str, int]) -> dict[str, list[Json]]:
+    """Fetch the new steps of these runs. `after` keeps the id of the last step of each."""
+    ids = [run["id"] for run in runs]
+    found = {id: server.get(f"executions/{id}/steps", after=after.get(id)) for id in ids}
+    after |= {id: steps[-1]["id"] for id, steps in found.items() if steps}
+    return {id: steps for id, steps in found.items() if steps}
 
 
 def _is_news(entry: Json, before: Json | None) -> bool:
@@ -250,7 +299,11 @@ def _is_news(entry: Json, before: Json | None) -> bool:
     is_on_its_way = entry.get("status") == "running" or entry.get("waiting_for") == "worker"
     if is_on_its_way and not entry["error"]:
         return False
-    told = ("finished_at", "error") if is_on_its_way else ("finished_at", "error", "waiting_for")
+    told = (
+        ("finished_at", "error")
+        if is_on_its_way
+        else ("finished_at", "error", "waiting_for", "question")
+    )
     return not before or any(entry.get(name) != before.get(name) for name in told)
 
 
@@ -258,12 +311,16 @@ def _time_of(entry: Json) -> datetime:
     return datetime.fromisoformat(entry.get("created_at") or entry["fired_at"])
 
 
-def _show_entries(entries: list[Json]) -> None:
+def _show_entries(entries: list[Json], steps: dict[str, list[Json]]) -> None:
     for entry in entries:
         if "agent" in entry:
-            views.show_run(entry, _called(entry["wakeup"]) if entry["wakeup"] else "chat")
+            views.show_run(entry, _subject_of(entry), steps.get(entry["id"], ()))
         else:
             views.show_firing(entry)
+
+
+def _subject_of(run: Json) -> str:
+    return _called(run["wakeup"]) if run["wakeup"] else "chat"
 
 
 @cache

@@ -52,7 +52,7 @@ def report(by: str, since: str | None, before: str | None, as_json: bool) -> Non
 
 @click.command()
 @click.argument("subject", required=False, metavar="[ID|NAME]")
-@click.option("--kind", metavar="KIND", help="wakeup, agent, person, key or channel.")
+@click.option("--kind", metavar="KIND", help="wakeup, run, agent, person, key, channel or pause.")
 @click.option("--actor", metavar="NAME", help="Only what they did.")
 @click.option("--since", metavar="WHEN", help="A date, or such as 30d.")
 @takes_before

@@ -1,6 +1,5 @@
 """The verbs."""
 
-import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -36,7 +35,7 @@ def plain_verb(verb: str, done: str, help: str) -> click.Command:
     @takes_in
     @takes_json
     def command(which: str, reason: str | None, in_: str | None, as_json: bool) -> None:
-        _steer(verb, done, finding.find(which, in_), {"reason": reason}, as_json)
+        steer(verb, done, finding.find(which, in_), {"reason": reason}, as_json)
 
     return command
 
@@ -44,26 +43,6 @@ def plain_verb(verb: str, done: str, help: str) -> click.Command:
 run = plain_verb("run", "Ran", "Run it now, once more than it would.")
 skip = plain_verb("skip", "Skipped the next time of", "Leave out its next time.")
 done = plain_verb("done", "Marked done:", "Stop its nagging, or else end it.")
-deny = plain_verb("deny", "Denied", "Deny what an agent asked for.")
-
-
-@click.command()
-@takes_id
-@click.option("--seen", metavar="STAMP", help="From `show`. Refused if it has changed since.")
-@takes_reason
-@takes_in
-@takes_json
-def approve(
-    which: str, seen: str | None, reason: str | None, in_: str | None, as_json: bool
-) -> None:
-    """Approve an agent's request, or a hand-over. On a terminal, it is shown first."""
-    wakeup = finding.find(which, in_)
-    if wakeup["approval_stamp"] and not (seen or as_json) and sys.stdin.isatty():
-        views.show_wakeup(wakeup)
-        if not click.confirm("Approve it?"):
-            raise Refusal("It was not approved, and still waits.")
-    fields = {"reason": reason, "seen": seen or wakeup["approval_stamp"]}
-    _steer("approve", "Approved", wakeup, fields, as_json)
 
 
 @click.command()
@@ -87,7 +66,7 @@ def pause(
     if which is None or all_:
         raise Refusal("Give an ID, or else --all, which takes no --reason.")
     fields = _read("pause", **when) | {"reason": reason}
-    return _steer("pause", "Paused", finding.find(which, in_), fields, as_json)
+    return steer("pause", "Paused", finding.find(which, in_), fields, as_json)
 
 
 @click.command()
@@ -114,7 +93,7 @@ def resume(
         return pauses.resume_all(overdue, in_, as_json)
     if which is None or all_ or overdue:
         raise Refusal("Give an ID, or else --all with --in or --overdue.")
-    return _steer("resume", "Resumed", finding.find(which, in_), {"reason": reason}, as_json)
+    return steer("resume", "Resumed", finding.find(which, in_), {"reason": reason}, as_json)
 
 
 @click.command()
@@ -131,7 +110,7 @@ def postpone(which: str, in_: str | None, as_json: bool, reason: str | None, **w
     WHEN is such as: 30m, to tomorrow at 9.
     """
     fields = _read("postpone", **when) | {"reason": reason}
-    _steer("postpone", "Postponed", finding.find(which, in_), fields, as_json)
+    steer("postpone", "Postponed", finding.find(which, in_), fields, as_json)
 
 
 @click.command()
@@ -146,7 +125,7 @@ def snooze(which: str, in_: str | None, as_json: bool, **when: Any) -> None:
     WHEN is such as 1h, and by default 10m.
     """
     fields = _read("snooze", **when)
-    _steer("snooze", "Snoozed", finding.find(which, in_), fields, as_json)
+    steer("snooze", "Snoozed", finding.find(which, in_), fields, as_json)
 
 
 @click.command()
@@ -158,7 +137,7 @@ def cancel(which: str, in_: str | None, as_json: bool) -> None:
     if run := finding.path_of_run(which):
         _control("cancel", run, as_json)
     else:
-        _steer("cancel", "Cancelled", finding.find(which, in_), {}, as_json)
+        steer("cancel", "Cancelled", finding.find(which, in_), {}, as_json)
 
 
 @click.command()
@@ -170,7 +149,7 @@ def cancel(which: str, in_: str | None, as_json: bool) -> None:
 def transfer(which: str, to: str, instead_of: str | None, in_: str | None, as_json: bool) -> None:
     """Hand it to another person, who must approve unless you are an operator, or to an agent."""
     fields = {"to": to, "instead_of": instead_of}
-    _steer("transfer", f"Handed to {to}:", finding.find(which, in_), fields, as_json)
+    steer("transfer", f"Handed to {to}:", finding.find(which, in_), fields, as_json)
 
 
 @click.command()
@@ -222,7 +201,7 @@ def _read(verb: str, words: Sequence[str], **flags: object) -> Json:
     return arguments_of(verb, " ".join(words), datetime.now(UTC))
 
 
-def _steer(verb: str, done: str, wakeup: Json, fields: Json, as_json: bool) -> None:
+def steer(verb: str, done: str, wakeup: Json, fields: Json, as_json: bool) -> None:
     after = server.post(f"{finding.path_of(wakeup)}/{verb}", fields)
     refusals = [each for each in after["warnings"] if each.startswith("It was not run.")]
     if as_json:

@@ -148,13 +148,17 @@ def outside_quiet_hours(due: DueTime) -> Verdict:
 
 
 def repeats_collapse(due: DueTime) -> Verdict:
-    """While an agent is down, one run of a series waits for it, and stands for the later times."""
+    """A run that waits for an agent that is down, or for a person, stands for its later times."""
     if not (due.context.stranded and due.is_a_repeat) or due.was_asked_for or due.heard:
         return None
     others = [a for a in due.responders if (due.wakeup.id, a.id) not in due.context.stranded]
     if len(others) == len(due.responders):
         return None
-    return Only(others) if others else Skip("Its agent was down, and its last run was waiting.")
+    if others:
+        return Only(others)
+    if any(each.is_down for each in due.responders):
+        return Skip("Its agent was down, and its last run was waiting.")
+    return Skip("Its last run was waiting for an answer.")
 
 
 def agents_keep_up(due: DueTime) -> Verdict:

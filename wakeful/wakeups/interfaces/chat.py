@@ -39,8 +39,6 @@ HELP = {
     "snooze [ID] [30m]": "Has one that has fired come again in a while.",
     "done [ID]": "Stops its nagging, or else ends it.",
     "transfer ID NAME": "Offers it to another person, or has it wake another agent.",
-    "approve ID": "Approves what an agent asked for, or a hand-over to you.",
-    "deny ID": "Denies it.",
 }
 STAMP = re.compile(rf"`?([0-9a-f]{{{STAMP_LENGTH}}})\b`?", re.IGNORECASE)
 

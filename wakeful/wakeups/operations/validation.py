@@ -15,6 +15,7 @@ from wakeful.auth.callers import Caller
 from wakeful.conversations.mentions import check_members
 from wakeful.conversations.rosters import Roster
 from wakeful.errors import Conflict, Invalid, about, quote
+from wakeful.runners.questions import ALWAYS_RULE
 from wakeful.tools.registry import TOOLS
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.following import check_can_follow
@@ -150,11 +151,13 @@ def _check_runner(agent: Agent, wakeup: Wakeup, named: Collection[str]) -> None:
             wakeup.model = find_alias(wakeup.model).name
     if "allowed_tools" in named and wakeup.allowed_tools is not None:
         with about("allowed_tools"):
-            its_own = [tool.name for tool in TOOLS.values() if tool.group in agent.tool_groups]
+            its_own = [
+                tool.name for tool in TOOLS.values() if tool.group in (None, *agent.tool_groups)
+            ]
             agent.runner_class.check_tools(wakeup.allowed_tools, its_own)
-    if wakeup.allow:
+    if rules := [rule for rule in wakeup.allow or () if not ALWAYS_RULE.fullmatch(rule)]:
         with about("allow"):
-            agent.runner_class.check_rules(wakeup.allow)
+            agent.runner_class.check_rules(rules)
 
 
 def _takes_an_alias(agent: Agent, wakeup: Wakeup) -> bool:

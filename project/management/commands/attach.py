@@ -1,0 +1,76 @@
+import os
+import signal
+import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from project.management.base import as_command, single_command
+from wakeful.accounts.models import Principal
+from wakeful.auth.callers import Caller
+from wakeful.conversations.models import Execution, ExecutionStep
+from wakeful.errors import Conflict
+from wakeful.git import root_above
+from wakeful.runners.coding.registration import without_flags
+from wakeful.runners.locks import lock_if_free
+from wakeful.runners.table import PRESETS
+from wakeful.runs import control, worktrees
+from wakeful.upkeep.setup import open_workspace
+from wakeful.wakeups.access import find_execution
+
+app = single_command()
+Command = as_command(app)
+
+LONGEST_WAIT_SECONDS = 30
+
+
+@app.command("attach")
+def attach(id: Annotated[str, typer.Argument(metavar="RUN")]) -> None:
+    """Stop a coding agent's run, and open its session in this terminal.
+
+    Other runs keep out of its folder until you leave the session.
+    """
+    open_workspace(may_create=False)
+    caller = Caller(Principal.objects.owner()).as_manager()
+    run = find_execution(caller, id)
+    if not (preset := PRESETS.get(run.agent.runner)):
+        raise Conflict(f"{run.agent} is no coding agent, so its runs have no session to open.")
+    if not run.directory or not (run.session or run.status == Execution.Status.RUNNING):
+        raise Conflict("That run has no session: it has not started, or is in no folder.")
+    if not run.finished_at:
+        control.cancel(caller, run)
+        print("The run is cancelled.", flush=True)
+        _wait_for_its_program(run)
+        run.refresh_from_db()
+    if not (run.session and (folder := run.resume_in)):
+        raise Conflict("It was stopped before its program had begun a session.")
+
+    program = without_flags(run.agent.command, preset.name)
+    with ExitStack() as locks:
+        if held := lock_if_free(worktrees.lock_of(root_above(Path(folder)) or folder)):
+            locks.enter_context(held)
+        # Ctrl-C is for the agent's own terminal, which shares this process group.
+        locks.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: None))
+        arguments = [*program, *preset.resume_words[1:], run.session]
+        try:
+            code = subprocess.run(
+                arguments, cwd=folder, env=os.environ | {"PWD": folder}
+            ).returncode
+        except OSError as error:
+            raise Conflict(
+                f"{preset.label} could not start in {folder}: {error.strerror}."
+            ) from None
+    raise typer.Exit(code)
+
+
+def _wait_for_its_program(run: Execution) -> None:
+    """The dispatcher notes a step once the program has ended and its session is saved."""
+    stops = run.steps.filter(kind=ExecutionStep.Kind.STOPPED, at__gte=run.started_at)
+    deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+    while run.status == Execution.Status.RUNNING and not stops.exists():
+        if time.monotonic() > deadline:
+            raise Conflict("Its program has not been seen to stop. Is the cluster running?")
+        time.sleep(0.1)

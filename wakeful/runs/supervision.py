@@ -1,0 +1,85 @@
+"""Watching over one attempt of a program or a model: keeping its steps, and deciding its calls."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from django.db import Error, transaction
+
+from wakeful.conversations.models import Execution
+from wakeful.db.threads import in_thread
+from wakeful.runners.questions import ALWAYS, LARGEST_CALL, Question, Supervisor, Verdict, escaped
+from wakeful.runs import state, steps
+from wakeful.runs.record import record
+
+logger = logging.getLogger(__name__)
+
+GATHER_SECONDS = 0.1
+"""Steps that come this close together are written by one statement."""
+
+
+class RunSupervisor(Supervisor):
+    def __init__(self, run: Execution, secrets: Mapping[str, str], always: Sequence[str]) -> None:
+        """`always` has the digests of the calls that its wake-up may make."""
+        self.run, self.secrets, self.always = run, secrets, always
+        self.asked = run.asked
+        latest = {each.digest: each for each in self.asked}.values()
+        self.has_allowed_a_call = bool(always) or any(map(_may_be_made, latest))
+        self.unwritten: list[steps.NewStep] = []
+        self.count = 0
+        self.writer: asyncio.Task[None] | None = None
+
+    def step(self, kind: str, title: str, detail: str = "") -> None:
+        if not title.strip() or (self.count > steps.MOST_STEPS and kind not in steps.OWN_KINDS):
+            return
+        self.count += 1
+        self.unwritten.append(steps.new_step(kind, title, detail, self.secrets))
+        if not self.writer or self.writer.done():
+            self.writer = asyncio.create_task(self._write())
+
+    async def finish(self) -> None:
+        """Write the last steps, so that they are stored before the run's result is."""
+        if self.writer:
+            await asyncio.shield(self.writer)
+
+    async def decide(self, question: Question) -> Verdict:
+        """The latest answer about this very call counts, and else what its wake-up may always do.
+        A permission for once holds only in the folder that it was given for.
+        """
+        same = [each for each in self.asked if question.tool and each.digest == question.digest]
+        if same and not same[-1].is_allowed:
+            return Verdict.REFUSED
+        last = same[-1] if same and _may_be_made(same[-1]) else None
+        if last and (last.allow == ALWAYS or last.folder == escaped(question.folder)):
+            self.asked[self.asked.index(last)] = replace(last, is_used=True)
+            with suppress(Error):
+                if await in_thread(lambda: self._use(last)):
+                    return Verdict.ALLOWED
+        elif question.digest in self.always:
+            return Verdict.ALLOWED
+        may_ask = not state.why_not_ask(self.asked) and len(question.detail) <= LARGEST_CALL
+        return Verdict.ASK if may_ask else Verdict.DENIED
+
+    @transaction.atomic
+    def _use(self, question: Question) -> bool:
+        held = Execution.objects.running().filter(pk=self.run.pk, attempt=self.run.attempt)
+        return bool(record([state.use_permission(run, question.id) for run in held.locked()]))
+
+    async def _write(self) -> None:
+        """Steps that can't be written now go with the next. They never fail a run."""
+        while self.unwritten:
+            await asyncio.sleep(GATHER_SECONDS)
+            batch = self.unwritten[:]
+            try:
+                await in_thread(partial(steps.add, self.run, batch))
+            except Error:
+                logger.warning("Steps not written", extra={"ids": {"execution": self.run.id}})
+                return
+            del self.unwritten[: len(batch)]
+
+
+def _may_be_made(question: Question) -> bool:
+    return question.allow == ALWAYS or (question.is_allowed and not question.is_used)
