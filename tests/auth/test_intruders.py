@@ -116,6 +116,7 @@ def test_every_tool_refuses(ids, intruder):
         "edit_schedule": {"schedule_id": ids["schedules"], "text": "y"},
         "cancel_schedule": {"schedule_id": ids["schedules"]},
         "emit_event": room | {"name": "x"},
+        "ask_person": {"question": "x"},
         "steer_wakeup": {"wakeup_id": ids["timers"], "action": "run"},
     }
     assert attempts.keys() == TOOLS.keys()

@@ -33,11 +33,17 @@ PASSWORD = "hunter2-and-a-long-tail-that-is-cut-in-a-title"
 TASK = f"Fetch https://bob:{PASSWORD}@example.com/x"
 SPILLS = """
 import json, os, sys
-task = [line for line in sys.stdin if "Fetch" in line][-1]
+for task in sys.stdin:
+    if '"method"' in task and "id" in (request := json.loads(task)):
+        print(json.dumps({"id": request["id"], "result": {"thread": {"id": "one"}}}), flush=True)
+    if "Fetch" in task:
+        break
+task = task[task.rindex("Fetch") :][:200]
 said = " ".join([*(v for n, v in os.environ.items() if v.startswith(("ghp_", "exe_"))), task])
 print(said, file=sys.stderr)
 print(json.dumps({"type": "result", "is_error": True, "result": said}))
-print(json.dumps({"type": "turn.failed", "error": {"message": said}}))
+turn = {"status": "failed", "error": {"message": said}}
+print(json.dumps({"method": "turn/completed", "params": {"turn": turn}}))
 sys.exit(1)
 """
 """A program that fails with all that it was handed, as a command, as Claude Code and as Codex."""
@@ -91,9 +97,10 @@ def stored(owner, settings, tmp_path, caplog, as_):
     return everything
 
 
+@pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("runner", sorted(RUNNERS.keys() - {"none"}))
 def test_no_runners_failure_spills_a_secret(
-    stored, by_hand, owner, agent, receiver, monkeypatch, runner
+    stored, by_hand, owner, agent, receiver, monkeypatch, tmp_path, runner
 ):
     keys = {
         name: f"{KEY}{name[:2]}" for name in ("GH_TOKEN", "ANTHROPIC_API_KEY", "OPENAI_API_KEY")
@@ -102,7 +109,8 @@ def test_no_runners_failure_spills_a_secret(
         monkeypatch.setenv(name, value)
     if runner in ("command", *PRESETS):
         preset = None if runner == "command" else runner
-        agent("bot", command=shlex.join([sys.executable, "-c", SPILLS]), preset=preset)
+        (script := tmp_path / "spills.py").write_text(SPILLS)
+        agent("bot", command=shlex.join([sys.executable, str(script)]), preset=preset)
         Agent.objects.update(pass_env=["GH_TOKEN"])
     elif runner == "model":
         add_alias(
@@ -136,6 +144,7 @@ def test_no_runners_failure_spills_a_secret(
     assert [each for each in (KEY, token_for(run)[-20:], "hunter2") if each in found] == []
 
 
+@pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(
     "script",
     [

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from tests.support.clients import finish, start
 from wakeful.accounts.models import Agent, Principal
-from wakeful.conversations.models import Conversation
+from wakeful.conversations.models import Conversation, ExecutionStep
 from wakeful.wakeups.models import Wakeup
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -30,7 +30,8 @@ def test_every_model_has_a_section():
     ours = [
         model for model in apps.get_models() if not model.__module__.startswith(("django", "axes"))
     ]
-    assert {model for model in ours if not admin.site.is_registered(model)} == {Wakeup}
+    shown_elsewhere = {Wakeup, ExecutionStep}
+    assert {model for model in ours if not admin.site.is_registered(model)} == shown_elsewhere
 
 
 def test_every_page_opens_and_shows_no_secret(clock, operator, owner, room):

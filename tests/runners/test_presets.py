@@ -2,43 +2,22 @@
 
 import json
 import os
-import sys
 from datetime import datetime
 
 import pytest
 
+from tests.support.presets import printing
 from wakeful.runners.coding.claude import ClaudeRunner
 from wakeful.runners.coding.codex import CodexRunner
 from wakeful.runners.outcomes import Failed, Limited, Reply, Session, Unreachable, Usage
 
-STAND_IN = """
-import json, os, pathlib, sys
-files = [pathlib.Path(word).read_text() for word in sys.argv[2:] if word.endswith(".json")]
-seen = {"args": sys.argv[2:], "env": dict(os.environ), "files": files, "sent": []}
-for line in sys.stdin:
-    seen["sent"].append(sent := json.loads(line))
-    if "id" in sent:
-        print(json.dumps({"id": sent["id"], "result": {"thread": {"id": "one"}}}), flush=True)
-    if sent.get("type") == "user" or sent.get("method") == "turn/start":
-        break
-pathlib.Path("seen").write_text(json.dumps(seen))
-if pathlib.Path("more").exists():
-    os.replace("more", next(pathlib.Path().glob("sessions/**/*.jsonl")))
-print(sys.argv[1])
-"""
 RESULT = {"type": "result", "is_error": False, "result": "Done", "total_cost_usd": 0.02}
 
 
 @pytest.fixture
-def stand_in(tmp_path):
-    (script := tmp_path / "stand_in.py").write_text(STAND_IN)
-    return sys.executable, "-IS", str(script)
-
-
-@pytest.fixture
-def run(call, stand_in, tmp_path):
+def run(call, tmp_path):
     def run(runner, events, **brief):
-        command = (*stand_in, "\n".join(map(json.dumps, events)))
+        command = printing(events, tmp_path)
         tools = {"wakeful_tools": ("set_reminder",)} if runner is ClaudeRunner else {}
         outcome = call(runner(command, tmp_path, **tools), **brief)
         return outcome, json.loads((tmp_path / "seen").read_text())
@@ -110,8 +89,8 @@ def test_allowed_tools_are_refused_for_codex(agent):
     assert list(refusal["fields"]) == ["allowed_tools"]
 
 
-def test_operators_own_permission_mode_wins(call, stand_in, tmp_path):
-    command = (*stand_in, json.dumps(RESULT), "--permission-mode=acceptEdits")
+def test_operators_own_permission_mode_wins(call, tmp_path):
+    command = (*printing([RESULT], tmp_path), "--permission-mode=acceptEdits")
     call(ClaudeRunner(command, tmp_path))
     assert "default" not in json.loads((tmp_path / "seen").read_text())["args"]
 
@@ -147,9 +126,9 @@ def test_codex_says_when_its_limit_resets(clock, run, ending, resets_at):
     assert seen["env"]["TZ"] == "Europe/Berlin"
 
 
-def test_cost_is_what_the_total_has_grown_by(call, stand_in, tmp_path):
-    result = json.dumps(RESULT | {"session_id": "one", "total_cost_usd": 0.75})
-    runner = ClaudeRunner((*stand_in, result), tmp_path)
+def test_cost_is_what_the_total_has_grown_by(call, tmp_path):
+    result = RESULT | {"session_id": "one", "total_cost_usd": 0.75}
+    runner = ClaudeRunner(printing([result], tmp_path), tmp_path)
     runner.session_totals = Usage(0.5)
     outcome = call(runner, directory=str(tmp_path), session="one")
     assert (outcome.usage, outcome.session) == (Usage(0.25), Session("one", Usage(0.75)))

@@ -29,7 +29,7 @@ from wakeful.runs import sessions
 from wakeful.runs.briefs import Briefing, briefings_for
 from wakeful.runs.checkouts import Visit
 from wakeful.runs.hooks import hooks_of
-from wakeful.runs.programs import apply_grants, program_of
+from wakeful.runs.programs import apply_grants, program_of, wakeups_of
 from wakeful.runs.set_aside import set_aside
 from wakeful.runs.settle import note_cut_off
 from wakeful.runs.supervision import RunSupervisor
@@ -92,10 +92,11 @@ def prepare(started: Sequence[Execution], now: datetime) -> list[Call]:
         briefings, pasts = briefings_for(runs, now), sessions.pasts_of(runs)
         has_models = any(run.agent.model_id for run in runs)
         aliases = list(ModelAlias.objects.all()) if has_models else []
-        calls = []
+        wakeups, calls = wakeups_of(runs), []
         for run, briefing in zip(runs, briefings, strict=True):
             runner, past = _runner_of(run, aliases), pasts.get(run.id, sessions.Past())
-            notes = apply_grants(run, runner) if isinstance(runner, CommandRunner) else ()
+            wakeup = wakeups.get(run.wakeup_id or "")
+            notes = apply_grants(run, runner, wakeup) if isinstance(runner, CommandRunner) else ()
             if isinstance(runner, CodingRunner):
                 runner.session_totals, runner.last_turn = past.totals, past.last_turn
             calls.append(Call(run, briefing, runner, past, notes))

@@ -1,6 +1,6 @@
 """Making the runner of an agent that is a program, with what one run is allowed and handed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from django.conf import settings
@@ -31,13 +31,16 @@ def program_of(run: Execution) -> CommandRunner | None:
     return program
 
 
-def apply_grants(run: Execution, program: CommandRunner) -> tuple[str, ...]:
+def wakeups_of(runs: Sequence[Execution]) -> dict[str, Wakeup]:
+    """Read the wake-ups of the runs of programs, by id, for what they are granted by now."""
+    of_programs = (run for run in runs if issubclass(run.agent.runner_class, CommandRunner))
+    return Wakeup.objects.in_bulk({run.wakeup_id for run in of_programs if run.wakeup_id})
+
+
+def apply_grants(run: Execution, program: CommandRunner, wakeup: Wakeup | None) -> tuple[str, ...]:
     """Give the program what an operator has given its wake-up, unless another member has a say in
     this run. Returns a note if that is withheld.
     """
-    if not (run.allow or run.pass_env or isinstance(program, CodingRunner)):
-        return ()
-    wakeup = Wakeup.objects.filter(pk=run.wakeup_id).first()
     current = wakeup or run  # What was taken away while the run waited stays away.
     if not (current.allow or current.pass_env):
         program.access = replace(program.access, rules=())

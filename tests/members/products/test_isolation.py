@@ -78,7 +78,9 @@ ROUTES = [
     ),
     ("GET executions", None, ITS_OWN),
     ("GET executions?conversation_key=bob", None, NOTHING),
-    ("GET executions/{run}", None, REFUSED),
+    *((f"GET executions/{{run}}{end}", None, REFUSED) for end in ("", "/steps")),
+    ("POST executions/{run}/steps", {"title": "x"}, REFUSED),
+    ("POST executions/{run}/answer", {"question": "q1", "text": "x"}, REFUSED),
     *((f"POST executions/{{run}}/{verb}", None, REFUSED) for verb in ("retry", "cancel")),
     *((f"POST executions/{{run}}/{verb}", None, REFUSED) for verb in ("complete", "renew")),
     ("POST executions/claim", None, REFUSED),
@@ -198,7 +200,8 @@ def test_every_tool_keeps_to_its_user(alice, bobs):
         assert not answer["success"] or [] in answer.values(), name
         assert "SECRET" not in str(answer), name
     assert everything() == before
-    assert {name for name, _ in CALLS} == TOOLS.keys(), "A tool is not in the table."
+    # `ask_person` names nothing, and acts on the caller's own run.
+    assert {"ask_person", *dict(CALLS)} == TOOLS.keys(), "A tool is not in the table."
 
 
 def test_token_opens_no_page_and_no_metrics(client, alice):

@@ -1,11 +1,11 @@
 """Budgets, chains, and failures in a row."""
 
-import json
 import shlex
 
 import pytest
 
 from tests.support.clients import answer_all, finish, inside, start
+from tests.support.presets import printing
 from wakeful.accounts.models import Agent
 from wakeful.runners.outcomes import Failed, Reply, Unreachable, Usage
 
@@ -58,14 +58,17 @@ def test_budget_that_could_do_nothing_is_refused(owner, agent, cheap, wakeful):
     assert owner.patch("agents/sh", {"capacity": 2})["capacity"] == 2
 
 
+@pytest.mark.django_db(transaction=True)
 def test_codex_with_prices_has_a_cost_and_a_budget(
     by_hand, owner, agent, wakeful, settings, tmp_path
 ):
     settings.WAKEFUL_HOME = tmp_path
-    end = {"type": "turn.completed", "usage": {"input_tokens": 10**6, "output_tokens": 10**5}}
-    codex = agent(
-        "codex", preset="codex", command=shlex.join(["sh", "-c", f"echo '{json.dumps(end)}'"])
-    )
+    total = {"inputTokens": 10**6, "outputTokens": 10**5}
+    events = [
+        {"method": "thread/tokenUsage/updated", "params": {"tokenUsage": {"total": total}}},
+        {"method": "turn/completed", "params": {"turn": {"status": "completed"}}},
+    ]
+    codex = agent("codex", preset="codex", command=shlex.join(printing(events, tmp_path)))
     refusal = owner.patch("agents/codex", {"daily_budget_usd": 1}, 400)
     assert "wakeful agent update codex --input-price" in refusal["detail"]
     wakeful(
