@@ -148,9 +148,14 @@ def digest_of(uncommitted: Uncommitted) -> str:
 def root_above(folder: Path) -> Path | None:
     """Find a checkout's root. A home folder with its dotfiles in git doesn't count as one."""
     with suppress(OSError):
-        root = next((p for p in (folder, *folder.parents) if (p / ".git").exists()), None)
+        root = next((p for p in (folder, *folder.parents) if _is_gits(p / ".git")), None)
         return None if root == Path.home().resolve() else root
     return None
+
+
+def _is_gits(entry: Path) -> bool:
+    """Codex's sandbox leaves an empty `.git` in folders that it may write in, such as /tmp."""
+    return (entry / "HEAD").exists() or (entry.is_file() and entry.stat().st_size > 0)
 
 
 def _stamp_of(file: Path) -> str:

@@ -113,6 +113,24 @@ def test_once_allows_no_other_command_and_an_edit_or_a_second_answer_changes_not
     assert not [name for name in ("one", "two") if (folder / name).exists()]
 
 
+def test_persons_own_deny_rule_beats_a_permission(developer):
+    job, folder = started(developer, "Make a link", leave_for("ln -s a made"), Say("Tried."))
+    run = asking(developer, job)
+    name, rule = {
+        "claude": (".claude/settings.json", '{"permissions": {"deny": ["Bash(ln:*)"]}}'),
+        "codex": (".codex/rules/own.rules", 'prefix_rule(pattern=["ln"], decision="forbidden")'),
+    }[developer.program]
+    (settings := developer.laptop.home / name).parent.mkdir(exist_ok=True)
+    earlier = settings.read_text() if settings.exists() else None
+    try:
+        settings.write_text(rule), decide(developer, run, "always")
+        run = developer.ended(job)
+    finally:
+        settings.write_text(earlier) if earlier else settings.unlink()
+    assert (run["reply"], run["was_denied"], run["changes"]["files"]) == ("Tried.", True, [])
+    assert not (folder / "made").is_symlink()
+
+
 def test_question_ends_with_a_cancel_or_a_removal_and_a_run_is_taken_over_by_hand(developer):
     jobs = [started(developer, task, leave_for("touch made")) for task in ("Be gone", "Be over")]
     waiting = Shell("tail -f README", {"yield_time_ms": 60_000})

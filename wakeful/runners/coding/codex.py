@@ -80,6 +80,10 @@ BLOCKED = re.compile(
     r"|Could(?:n't| not) (?:connect to server|resolve host)|failure in name resolution"
 )
 FAILED_WRITE = re.compile(r'"exit_code":[1-9].{0,2000}?(Read-only file system|not permitted)')
+FORBIDDEN = re.compile(
+    r"Rejected\(.{0,2000}?` rejected: ([^\\]*)"
+    r"|(approval policy is [Nn]ever|patch rejected: [\w -]*)"
+)
 
 
 class CodexRegistry(Registry):
@@ -231,12 +235,21 @@ class CodexRunner(CodingRunner):
             self._read_refusal(report.error + finished.errors)
         if reset := RESET.search(report.error):
             report.resets_at = _end_of_minute(reset[1], _zone_of(brief))
-        # A model that has met the sandbox and then asked for leave was not denied anything.
-        if report.session and not (report.question or report.was_allowed or report.was_denied):
-            blocked = self.blocked or await asyncio.to_thread(_block_since, report.session, began)
-            if blocked:
-                self.note_denial(blocked, "That needs `Edit` or `network`.")
+        if report.session and not (report.question or report.was_denied):
+            await self._note_denials(began)
         return finished
+
+    async def _note_denials(self, began: datetime) -> None:
+        """What Codex has forbidden, and a write that its sandbox has blocked, are in no event."""
+        results = await asyncio.to_thread(_results_since, self.report.session, began)
+        if found := next(filter(None, map(FORBIDDEN.search, results)), None):
+            why = as_code(found[1] or found[2], 200)
+            self.note_denial("a call by its own settings", f"It was told {why}.")
+        # A model that has met the sandbox and then got leave was not denied anything.
+        elif not self.report.was_allowed:
+            writes = (f"a write ({e[1]})" for e in map(FAILED_WRITE.search, results) if e)
+            if blocked := self.blocked or next(writes, ""):
+                self.note_denial(blocked, "That needs `Edit` or `network`.")
 
     async def talk(self, program: Program, brief: Brief, fork: bool) -> None:
         folder = self.folder_for(brief)
@@ -442,13 +455,12 @@ def _entry_in(settings: Mapping[str, Any]) -> Any:
     return settings.get("mcp_servers", {}).get(SERVER_NAME, {})
 
 
-def _block_since(session: str, began: datetime) -> str:
-    """A write that the sandbox has blocked is in no event, only in the record."""
+def _results_since(session: str, began: datetime) -> list[str]:
+    """Read, from a session's record, those results of calls that tell of a denial."""
     since = began.isoformat(timespec="milliseconds").removesuffix("+00:00")
-    for event in recorded_events(CodexRunner.record_of(session), b'_call_output"'):
-        if str(event.get("timestamp")) >= since and (found := FAILED_WRITE.search(str(event))):
-            return f"a write ({found[1]})"
-    return ""
+    events = recorded_events(CodexRunner.record_of(session), b'_call_output"')
+    results = (str(event) for event in events if str(event.get("timestamp")) >= since)
+    return [each for each in results if FORBIDDEN.search(each) or FAILED_WRITE.search(each)]
 
 
 def _tokens_in(usage: Any) -> Usage:
