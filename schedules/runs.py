@@ -16,9 +16,12 @@ from wakeful.db import clock
 from wakeful.db.threads import in_thread
 from wakeful.runners.outcomes import Attempt, Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
+from wakeful.runners.questions import Question
 from wakeful.runs.hooks import RunHooks, findings_in, without_markers
 
 logger = logging.getLogger(__name__)
+
+WITHHELD = "The response hook has withheld its words."
 
 
 class ScheduleRunHooks(RunHooks):
@@ -40,6 +43,18 @@ class ScheduleRunHooks(RunHooks):
             result = "no_report"
         await _leave_receipt(execution, result, text or "")
         return replace(reply, text=text or "", is_withheld=text is None)
+
+    async def before_asking(self, execution: Execution, question: Question) -> Question:
+        """The agent's own words go through the hook. A call must be shown exactly as it is."""
+        if not (question.text and (hook := settings.WAKEFUL_HOOK_RESPONSE)):
+            return question
+        try:
+            text = await ask_hook(hook, response_event(execution), question.text)
+        except Broken as error:
+            return replace(question, text=f"{WITHHELD} It failed: {error}", options=[])
+        return (
+            replace(question, text=text) if text else replace(question, text=WITHHELD, options=[])
+        )
 
 
 async def _leave_receipt(

@@ -216,6 +216,7 @@ def test_question_is_answered_by_a_button_or_by_a_reply(chat, mine, ada, room):
             assert "already" in press(chat, "ada", heard, data)
     chat.say("ada", mine, "every day it fades", heard.id), chat.hears("every day it fades")
     assert brief(*start()).answer == {"question": "Why?", "text": "every day it fades", "by": "ada"}
+    assert "ada has answered" in ask(chat, "ada", mine, "Blue", heard.id).text
 
 
 def test_only_an_operators_button_allows_a_call(chat, mine, ada, owner, room):

@@ -3,13 +3,16 @@
 from datetime import timedelta
 
 import pytest
+from asgiref.sync import async_to_sync
 
 from tests.support import models
 from tests.support.clients import Client, eventually, finish, inside, start, together, told
 from tests.support.webhooks import Answer
 from wakeful.conversations.models import Execution
-from wakeful.runners.outcomes import Asked, Failed
+from wakeful.notifications.models import Channel, Notification
+from wakeful.runners.outcomes import Asked, Failed, Reply
 from wakeful.runners.questions import Question
+from wakeful.runs.calls import accept
 from wakeful.runs.state import MOST_QUESTIONS
 
 ASKING = {"ask": "Which one?", "options": ["Red", "Blue"]}
@@ -130,6 +133,66 @@ def test_repeating_job_does_not_pile_up_behind_its_question(clock, job, run, ada
     clock.tick(minutes=10), clock.tick(minutes=10)
     assert ada.outcomes(job) == ["posted", "skipped", "skipped"]
     assert "waiting for an answer" in ada.firings(job)[-1]["reason"]
+
+
+def test_question_holds_back_its_agent_whatever_was_posted_since(clock, ada, room):
+    job = ada.schedule(room, text="@ops @lead check", cron="*/10 * * * *")
+    for _ in range(4):
+        clock.tick(minutes=10)
+        for each in start():
+            finish(each, Asked(Question("Which?")) if each.agent.name == "ops" else "Done")
+    woken = [run["agent"] for run in ada.get("executions")]
+    assert (ada.outcomes(job), woken.count("ops")) == (["posted"] * 4, 1)
+
+
+def test_events_beyond_the_runs_that_may_wait_are_held_and_not_lost(clock, ada, room, settings):
+    settings.WAKEFUL_MAX_QUEUED_RUNS, job = 2, ada.schedule(room, on_event="ci")
+    for _ in range(4):
+        ada.emit(room), clock.tick(minutes=2)
+        for each in start():
+            run = ask(each, ada)
+    assert ada.outcomes(job) == ["posted"] * 2
+    answer(ada, run), finish(*start()), clock.tick(minutes=2)
+    assert [(f["outcome"], f["count"]) for f in ada.firings(job)][-1] == ("posted", 2)
+
+
+def test_run_that_asks_outlasts_a_pause_of_its_wakeup(job, run, ada):
+    assert run["id"] in ada.steer(job, "pause")["warnings"][-1]
+    answer(ada, run)
+    assert start() == []
+    ada.steer(job, "resume")
+    assert told(*start())["answer"]["text"] == "Red"
+
+
+def test_run_that_is_under_way_may_still_ask_after_its_wakeup_is_cancelled(job, ada):
+    (attempt,) = start()
+    ada.steer(job, "cancel")
+    answer(ada, ask(attempt, ada)), finish(*start(), "Rolled back")
+    assert ada.get(f"executions/{attempt.id}")["reply"] == "Rolled back"
+
+
+def test_check_that_was_kept_from_looking_clears_no_finding(clock, ada, room, settings, tmp_path):
+    settings.WAKEFUL_HOME = tmp_path
+    Channel.objects.create(conversation_id=room, url="json://127.0.0.1:9/")
+    ada.schedule(room, cron="0 * * * *", silent=True)
+    clock.tick(hours=1), finish(*start(), "Disk is full")
+    clock.tick(hours=1), ask(*start(), ada)
+    clock.skip(days=1), finish(*start(), "")
+    assert {*Notification.objects.values_list("severity", flat=True)} == {"warning"}
+
+
+@pytest.mark.parametrize("by_tool", [False, True])
+def test_question_goes_through_the_response_hook(job, ada, room, settings, by_tool):
+    settings.WAKEFUL_HOOK_RESPONSE = ["echo", '{"text": "Clean"}']
+    (attempt,) = start()
+    if by_tool:
+        inside(attempt).tool("ask_person", question="Secret")
+    outcome = Reply("Secret") if by_tool else Asked(Question("Secret"))
+    finish(attempt, async_to_sync(accept)(attempt, outcome, {}))
+    assert ("asks: Clean" in ada.notices(room)[-1], "Secret" in str(ada.texts(room))) == (
+        True,
+        False,
+    )
 
 
 @pytest.mark.parametrize("way", ["run", "wake-up", "agent", "stop"])

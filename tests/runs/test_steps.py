@@ -79,3 +79,8 @@ def test_commands_standard_error_is_shown_while_it_runs(owner, agent, dispatcher
     path = f"executions/{owner.get('executions')[0]['id']}"
     assert eventually(lambda: owner.get(f"{path}/steps"))[0]["title"] == "Halfway"
     assert owner.get(path)["status"] == "running"
+
+
+def test_commands_last_line_needs_no_line_end(transactional_db, owner, agent, by_hand):
+    agent("terse", "sh -c 'printf Last >&2'"), owner.say("terse", "Go"), by_hand.drain()
+    assert [each.title for each in ExecutionStep.objects.all()] == ["Last"]

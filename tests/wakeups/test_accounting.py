@@ -190,7 +190,10 @@ class Machine(RuleBasedStateMachine):
         asking = {run.id for run in Execution.objects.asking(timezone.now())}
         self.dispatcher.step()
         started = {attempt.id for call, attempt in self.calls.items() if call not in before}
-        assert started.isdisjoint(self.stopped), "A run has started after a cancel or a pause."
+        begun = {run.id for run in Execution.objects.filter(questions__isnull=False)}
+        assert (started - begun).isdisjoint(self.stopped), (
+            "A run has started after a cancel or a pause."
+        )
         assert started.isdisjoint(asking), "A run has started while its question was open."
 
     def give(self, answer):
@@ -256,7 +259,8 @@ class Machine(RuleBasedStateMachine):
         assert not Execution.objects.filter(error__contains="set aside").exists()
         for run in Execution.objects.filter(questions__isnull=False):
             assert [bool(each.by) for each in run.asked[:-1]].count(False) == 0
-            assert not run.question or Wakeup.objects.get(pk=run.wakeup_id).status != "cancelled"
+            is_cancelled = Wakeup.objects.get(pk=run.wakeup_id).status == "cancelled"
+            assert not (run.question and is_cancelled) or run.last_attempt
         running = Execution.objects.filter(status="running")
         assert {*running.values_list("id", flat=True)} <= {each.id for each in self.calls.values()}
         lanes = list(running.values_list("agent", "conversation", "thread_id"))

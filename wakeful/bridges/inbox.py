@@ -167,8 +167,9 @@ def _post(
     text: str,
     answered: Message | None,
 ) -> Message:
-    if answered and not commands.is_command(text) and (run := questions.asked_in(answered)):
-        if (question := run.asked[-1]).tool:
+    if answered and not commands.is_command(text) and (asked := questions.asked_in(answered)):
+        run, question = asked
+        if question.tool and question == run.question:
             raise Invalid("To decide on that call, use a button, its command or its link.")
         text = f"!answer {run.id} {question.id} {text}"
     rooms.bring_in(caller.principal, here, text)

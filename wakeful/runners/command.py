@@ -35,6 +35,15 @@ class Access:
     for_commits: tuple[Path, ...] = ()
     """For a run in a worktree: the folders that git writes to for a commit on its branch."""
 
+    def hidden_from(self, folder: Path) -> list[Path]:
+        """A denial beats a rule that allows, so for a run in its own workspace the rest of the data
+        folder, and the other agents' workspaces, are named singly.
+        """
+        if not (data := self.data_folder) or not folder.is_relative_to(data):
+            return [data] if data else []
+        above = [each for each in folder.parents if each.is_relative_to(data)][-2:]
+        return [e for level in above for e in level.iterdir() if not folder.is_relative_to(e)]
+
 
 @dataclass
 class CommandRunner(Runner):
@@ -75,6 +84,7 @@ class CommandRunner(Runner):
 
         where = self.environment(brief), self.folder_for(brief)
         finished = await run_program(self.command, brief.as_prompt(), *where, report)
+        report(b"\n")
         return failure_of(finished) if finished.code else Reply(finished.output)
 
     def folder_for(self, brief: Brief) -> Path:

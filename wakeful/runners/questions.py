@@ -73,7 +73,7 @@ class Question:
     @property
     def in_words(self) -> str:
         if not self.tool:
-            return self.text
+            return sentences(self.warning, self.text)
         reason = self.text and f"It says: {self.text}"
         return sentences(f"May it use {self.tool} in {self.folder}?", self.warning, reason)
 
@@ -131,8 +131,6 @@ class Verdict(Enum):
 
 class Supervisor:
     """Hears a run's steps, and decides on its calls. This one keeps nothing and allows nothing."""
-
-    has_allowed_a_call = False
 
     def step(self, kind: str, title: str, detail: str = "") -> None:
         pass

@@ -24,7 +24,7 @@ from wakeful.runners.brief import Brief
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.command import CommandRunner
 from wakeful.runners.model import ModelRunner
-from wakeful.runners.outcomes import A, Failed, Lost, Outcome, Reply, masked
+from wakeful.runners.outcomes import A, Asked, Failed, Lost, Outcome, Reply, masked
 from wakeful.runs import sessions
 from wakeful.runs.briefs import Briefing, briefings_for
 from wakeful.runs.checkouts import Visit
@@ -108,15 +108,16 @@ def prepare(started: Sequence[Execution], now: datetime) -> list[Call]:
 
 
 async def accept(run: Execution, outcome: Outcome, secrets: dict[str, str]) -> Outcome:
-    """Mask and price what an agent has answered, and give a reply to its hooks.
+    """Mask and price what an agent has answered, and give a reply or a question to its hooks.
 
     If a hook raises the run fails, and its cost still counts.
     """
     outcome = _vetted(run, outcome, secrets)
-    if not isinstance(outcome, Reply):
-        return outcome
+    hooks = hooks_of(run)
     try:
-        return await hooks_of(run).after(run, outcome)
+        if isinstance(outcome, Asked):
+            return replace(outcome, question=await hooks.before_asking(run, outcome.question))
+        return await hooks.after(run, outcome) if isinstance(outcome, Reply) else outcome
     except Exception as error:
         return replace(failure_of(run, error), **{n: getattr(outcome, n) for n in REPORTED})
 

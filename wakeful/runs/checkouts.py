@@ -160,14 +160,16 @@ class Visit:
 
     def _is_changed(self, theirs: Checkout) -> bool:
         """Whether the person has changed the checkout while the run waited in it. A call that they
-        have allowed is then put to them again. They may be at work there, so after that only a
-        change of branch counts.
+        have allowed is then put to them again, and so is any question of a run that has no other
+        place. They may be at work there, so after that only a change of branch counts.
         """
         last, then, now = self.run.asked[-1], self.run.changes["left_as"], _state_of(theirs)
-        if not last.is_allowed:
+        if not (last.is_allowed or self.run.worktree == WorktreeMode.NEVER):
             return then != now or bool(last.warning)
         if then == now or (last.warning and then["branch"] == now["branch"]):
             return False
+        if not last.by:
+            raise GitError(f"{CHANGED} Nobody answered, so it has written no more there.")
         if not last.is_used:
             branch = as_code(now["branch"]) if now["branch"] else "a detached head"
             warning = f"{CHANGED} It is on {branch}, and nothing has been written there since."

@@ -28,7 +28,7 @@ from wakeful.runs.follow import follow_retries, follow_runs, lock_wakeups_of
 from wakeful.runs.record import record
 from wakeful.timing.instants import LONGEST_SECONDS
 from wakeful.wakeups import signals
-from wakeful.wakeups.models import Ending, Status, Wakeup
+from wakeful.wakeups.models import Ending, Progress, Status, Wakeup
 from wakeful.wakeups.waits import with_waits
 
 AT_ONCE = 200
@@ -143,9 +143,10 @@ def ask_guards_again(runs: ExecutionQuerySet) -> None:
 
 
 @receiver(signals.stopped)
-def stop_runs(reasons: Mapping[str, str], now: datetime, **signal: object) -> None:
-    runs = Execution.objects.unfinished_of(list(reasons)).locked().prefetch_related("agent")
-    record([state.stop(run, reasons[str(run.wakeup_id)], now) for run in runs])
+def stop_runs(stopped: Mapping[str, Progress], now: datetime, **signal: object) -> None:
+    runs = Execution.objects.unfinished_of(list(stopped)).locked().prefetch_related("agent")
+    causes = ((run, stopped[str(run.wakeup_id)]) for run in runs)
+    record([state.stop(run, e.reason, e.status == Status.PAUSED, now) for run, e in causes])
 
 
 @receiver(signals.revised)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from wakeful.conversations.models import Execution
 from wakeful.runners.outcomes import Outcome, Reply
+from wakeful.runners.questions import Question
 
 MARKER = re.compile(r"\W*_*(?:(?i:NO\\?_REPLY)|NO[ -]?REPLY)_*\W*")
 """The marker may have any punctuation or markup round it. "No reply" and "noreply" may be
@@ -28,6 +29,10 @@ class RunHooks:
     async def after(self, run: Execution, reply: Reply) -> Outcome:
         """Return what is recorded and posted in place of this reply."""
         return without_markers(run, reply) if run.wakeup_id else reply
+
+    async def before_asking(self, run: Execution, question: Question) -> Question:
+        """Return what is put to people in place of this question."""
+        return question
 
 
 HOOKS: dict[str, RunHooks] = {}

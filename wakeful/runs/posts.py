@@ -25,12 +25,12 @@ def posts_of(ended: Sequence[Execution], now: datetime) -> list[Post]:
 
 
 def all_clears(ended: Sequence[Execution], answers: Mapping[str, Reply]) -> list[About]:
-    """Describe the silent runs that found nothing. Each clears the finding that stood."""
+    """Describe the silent runs that could look, and found nothing. Each clears its finding."""
     quiet = (run for run in ended if run.silent and not (run.reply or run.conversation_key))
     return [
         _about(run, Severity.SUCCESS)
         for run in quiet
-        if run.id in answers and not answers[run.id].is_withheld
+        if run.id in answers and not (answers[run.id].is_withheld or run.was_denied)
     ]
 
 

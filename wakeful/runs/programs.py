@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Min, Q, QuerySet
 
 from wakeful.conversations.models import Execution, Message, ThreadSession
 from wakeful.events.models import Event
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.command import Access, CommandRunner
-from wakeful.runners.questions import ALWAYS_RULE
+from wakeful.runners.questions import ALWAYS_RULE, Question
 from wakeful.tools.registry import TOOLS
 from wakeful.wakeups.models import Wakeup
 from wakeful.words import listed
@@ -78,5 +78,18 @@ def _others_heard_by(run: Execution, wakeup: Wakeup | None) -> list[str]:
     senders = event.values_list("author__name", flat=True)
     leader = Wakeup.objects.filter(pk=wakeup and wakeup.after, author__is_operator=False)
     leaders = leader.exclude(author=run.agent_id).values_list("author__name", flat=True)
-    answerers = [q.by for q in run.asked if q.by and q.answer and not q.by_operator]
+    answerers = [
+        q.by for q in _questions_among(said, run) if q.by and q.answer and not q.by_operator
+    ]
     return sorted({*names.order_by().distinct(), *senders, *leaders, *answerers})
+
+
+def _questions_among(said: QuerySet[Message], run: Execution) -> list[Question]:
+    """Find the run's own questions, and those whose answers its history or its session holds."""
+    places = Q(thread_id=run.thread_id) | Q(thread_id__in=said.values("thread"))
+    runs = Execution.objects.filter(
+        places, conversation=run.conversation_id, questions__isnull=False
+    )
+    since = said.aggregate(first=Min("created_at"))["first"]
+    earlier = runs.exclude(finished_at__lt=since).only("questions") if since else []
+    return [question for each in (run, *earlier) for question in each.asked]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.db import transaction
 
@@ -27,6 +28,7 @@ from wakeful.notifications.outbox import announce, tell_owner
 from wakeful.runners import questions
 from wakeful.runners.questions import ALWAYS, NO, ONCE, Question
 from wakeful.runs import state, steps
+from wakeful.runs.hooks import hooks_of
 from wakeful.runs.record import record
 from wakeful.tools.registry import Result, tool
 from wakeful.wakeups.access import find_execution
@@ -37,6 +39,8 @@ from wakeful.words import duration_in_words, listed, sentences
 LONGEST_IN_A_CHAT = 1500
 DECISIONS = {ONCE: "allowed once", ALWAYS: "allowed always", NO: "refused"}
 STRANGERS_TEXT = "This run has read a stranger's text."
+HOW_TO_ANSWER = re.compile(r"(?:It waits|An operator has) .*?(exe_\w+)")
+"""The last paragraph of a question's notice."""
 
 
 class Asking(Input):
@@ -62,25 +66,29 @@ class AnswerInput(Input):
 
 
 @tool(None, Asking, read_only=True, holders=rights.RUNS)
-@transaction.atomic
 def ask_person(caller: Caller, arguments: Values) -> Result:
     """Ask a person what only they can decide. Then end your turn: you are woken again with their
     answer, which may take hours.
     """
     attempt = caller.execution
     assert attempt
+    options = [" ".join(each.split()) for each in arguments.get("options", ())]
+    question = Question(arguments["question"], options).masked(secrets_of(attempt, caller.token))
+    _note(attempt, async_to_sync(hooks_of(attempt).before_asking)(attempt, question))
+    return {"question": question.text, "next": "End your turn now, with no further call."}
+
+
+@transaction.atomic
+def _note(attempt: Execution, question: Question) -> None:
     held = Execution.objects.running().filter(pk=attempt.pk, attempt=attempt.attempt)
     if not (run := held.locked().first()):
         raise Conflict("This attempt is not running.")
-    options = [" ".join(each.split()) for each in arguments.get("options", ())]
-    question = Question(arguments["question"], options).masked(secrets_of(attempt, caller.token))
     if not is_pending(run):
         if reason := state.why_not_ask(run.asked):
             raise Conflict(f"{reason} Finish without an answer.")
         record([state.note_question(run, question)])
     elif run.asked[-1].text != question.text:
         raise Conflict("You have asked already. End your turn, and ask this after that answer.")
-    return {"question": question.text, "next": "End your turn now, with no further call."}
 
 
 def is_pending(run: Execution) -> bool:
@@ -143,7 +151,7 @@ def answer(caller: Caller, run: Execution, data: Data) -> str:
         entry = audit.entry("run", run.id, DECISIONS[allow], audit.difference({}, facts))
         entry.conversation_id = run.conversation_id
         entry.save(force_insert=True)
-    if allow == ALWAYS and not _keep_for_its_wakeup(wakeup, run, question):
+    if allow == ALWAYS and not _keep_for_its_wakeup(caller, wakeup, run, question):
         news += " That is for this run alone, since it has no wake-up that could keep it."
     title = f"{by} {DECISIONS[allow]}" if allow else f"{by}: {chosen}"
     steps.add(run, [steps.new_step(steps.Kind.ANSWER, title, text or "" if allow else "")])
@@ -174,12 +182,16 @@ def open_question(run: Execution) -> Question:
     raise Conflict(f"This run waits on no question. It is {run.status}.")
 
 
-def asked_in(message: Message) -> Execution | None:
-    """Find the run that still waits on the question of this notice."""
-    ids = re.findall(r"exe_\w+", message.text.rpartition("\n\n")[2])
-    asking = Execution.objects.asking(clock.now()).filter(conversation=message.conversation_id)
-    run = asking.filter(pk__in=ids).first() if message.origin == Message.NOTICE else None
-    return run if run and was_asked_by(run.asked[-1], message.created_at) else None
+def asked_in(message: Message) -> tuple[Execution, Question] | None:
+    """Find the question that this notice has put, whether or not it is still open."""
+    found = HOW_TO_ANSWER.match(message.text.rpartition("\n\n")[2])
+    if not (found and message.origin == Message.NOTICE):
+        return None
+    run = Execution.objects.filter(pk=found[1], conversation=message.conversation_id).first()
+    asked = (
+        [e for e in run.asked if e.asked_at and was_asked_by(e, message.created_at)] if run else []
+    )
+    return (run, asked[-1]) if run and asked else None
 
 
 def was_asked_by(question: Question, time: datetime) -> bool:
@@ -194,7 +206,9 @@ def _question_called(run: Execution, id: str) -> Question:
     return question
 
 
-def _keep_for_its_wakeup(wakeup: Wakeup | None, run: Execution, question: Question) -> bool:
+def _keep_for_its_wakeup(
+    caller: Caller, wakeup: Wakeup | None, run: Execution, question: Question
+) -> bool:
     """The call was seen in the task that this run has. Another member's task gains nothing."""
     if not wakeup or len(rules := wakeup.allow or []) >= MOST_GRANTS:
         return False
@@ -202,6 +216,8 @@ def _keep_for_its_wakeup(wakeup: Wakeup | None, run: Execution, question: Questi
         return False
     wakeup.allow = list(dict.fromkeys([*rules, question.always_rule]))
     wakeup.save(update_fields=["allow"])
+    fields = {"allow": {"from": rules or None, "to": wakeup.allow}}
+    wakeup.changes.create(actor=caller.principal, action="edited", fields=fields, at=clock.now())
     return True
 
 
@@ -221,7 +237,7 @@ def _asking(run: Execution, question: Question, person: int, now: datetime) -> P
             block, buttons = f"```\n{question.detail}\n```", [f"{v} {which}" for v in DECISIONS]
             how = f"An operator has {time} to say `!approve {which}` or `!deny {run.id}`."
     else:
-        start = f"{asker} asks: {as_text(question.text)}"
+        start = sentences(question.warning, f"{asker} asks: {as_text(question.text)}")
         if question.options:
             block = f"It offers {listed(map(as_code, question.options), 'or')}."
         buttons = [f"option{n} {which}" for n in range(len(question.options))]

@@ -161,9 +161,9 @@ def finish(
         outcome = Asked(Question(**by_tool)) if isinstance(outcome, Reply) else outcome
     match outcome:
         case Asked(question):
-            state = _after_question(run, state, question, now)
+            return _after_question(run, state, question, now)
         case Moved():
-            state = _queued(state, "", "", now, seconds=0)
+            return _queued(state, "", "", now, seconds=0)
         case Reply(text):
             return _ended(state, SUCCEEDED, "", now)._replace(reply=storable(text))
         case Deferred():
@@ -200,11 +200,15 @@ def cancel(run: Execution, reason: str, now: datetime) -> State:
 
 
 @starts_from(QUEUED, RUNNING)
-def stop(run: Execution, reason: str, now: datetime) -> State:
-    """The run's wake-up was stopped. An attempt that is under way may finish, but is its last."""
-    if run.status == RUNNING:
+def stop(run: Execution, reason: str, is_a_pause: bool, now: datetime) -> State:
+    """The run's wake-up was stopped. A run that is under way may finish, but is not tried again.
+    One that has stopped to ask is half done, so it outlasts a pause.
+    """
+    if run.status == RUNNING or (is_a_pause and run.questions):
         return state_of(run)._replace(last_attempt=True)
-    return _ended(state_of(run), CANCELLED, reason, now)
+    when = "while it waited for an answer" if run.questions else "before it began"
+    error = f"Its {run.triggered_by} was stopped {when}. {reason}"
+    return _ended(state_of(run), CANCELLED, error, now)
 
 
 @starts_from(FAILED, CANCELLED)

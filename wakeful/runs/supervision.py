@@ -26,8 +26,6 @@ class RunSupervisor(Supervisor):
         """`always` has the digests of the calls that its wake-up may make."""
         self.run, self.secrets, self.always = run, secrets, always
         self.asked = run.asked
-        latest = {each.digest: each for each in self.asked}.values()
-        self.has_allowed_a_call = bool(always) or any(map(_may_be_made, latest))
         self.unwritten: list[steps.NewStep] = []
         self.count = 0
         self.writer: asyncio.Task[None] | None = None

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Count, Exists, Min, Q, QuerySet, Value
 
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.models.execution import AGENT_ID
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
@@ -131,7 +131,13 @@ def awaiting_replies(conversation_ids: Collection[str]) -> Rows:
 @compiled
 def unanswered(message_ids: Collection[str]) -> Rows:
     runs = Execution.objects.unfinished().filter(message__in=message_ids)
-    return runs.order_by().values_list("wakeup_id", "agent", "put_off_for")
+    return runs.order_by().values_list("wakeup_id", "agent")
+
+
+@compiled
+def asking(wakeup_ids: Collection[str]) -> Rows:
+    runs = Execution.objects.queued().filter(put_off_for=WaitingFor.PERSON)
+    return runs.filter(wakeup_id__in=wakeup_ids).order_by().values_list("wakeup_id", "agent")
 
 
 def queued_firings(wakeup_ids: Collection[str], agent_ids: Collection[int]) -> dict[Any, int]:

@@ -12,7 +12,7 @@ gatekeepers = Notifier("wakeful_gates")
 # are sent inside the transaction, with the wake-ups locked.
 
 stopped = Signal()
-"""Wake-ups were cancelled, paused or marked done. Sent with `reasons`, by their ids, and `now`."""
+"""Wake-ups were cancelled, paused or marked done. `stopped` has their new progress, by id."""
 
 revised = Signal()
 """Wake-ups were given other retries or another budget, or `were_resumed`. Sent with `wakeups`."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from wakeful.conversations.models import Execution
 from wakeful.runs import worktrees
 
 APPEND = "may I `echo x >> log`"
@@ -130,3 +131,37 @@ def test_permission_that_nobody_gives_never_looks_like_plain_success(desk, setti
     done = desk.finish()
     assert (done["id"], done["reply"], done["was_denied"]) == (run["id"], "Not allowed", True)
     assert "Nobody answered in time" in done["notes"][0]
+
+
+def asking_in_words(desk, job):
+    """Have a run stop in the checkout as it would at `ask_person`."""
+    run = desk.run(job)
+    row = Execution.objects.get(pk=run["id"])
+    row.questions[-1].update(tool=None, input=None, digest="", text="Which?"), row.save()
+    return run
+
+
+def answer(desk, person, run):
+    run = person.get(path := f"executions/{run['id']}")
+    person.post(f"{path}/answer", {"question": run["question"]["id"], "text": "Force it"}, 200)
+    return desk.finish()
+
+
+@pytest.mark.parametrize("is_answered", [True, False])
+def test_run_with_no_other_place_writes_in_no_changed_checkout_unheard(desk, is_answered):
+    run = asking_in_words(desk, desk.add(APPEND, worktree="never", allow=["Edit"]))
+    desk.repository.git("switch", "-c", "other")
+    if is_answered:
+        assert "It is on `other`" in answer(desk, desk.owner, run)["question"]["text"]
+    else:
+        desk.clock.skip(days=1)
+        assert "Your checkout has changed" in desk.finish()["error"]
+
+
+def test_members_answer_keeps_the_jobs_permissions_from_its_later_runs_too(desk, ada):
+    job = desk.add(APPEND, allow=["Bash(git push:*)"])
+    desk.owner.post(f"conversations/{job['conversation']}/members", {"name": "ada"})
+    resumed = answer(desk, ada, asking_in_words(desk, job))
+    desk.allow(resumed, "no")
+    for run in (resumed, desk.run(job)):
+        assert "Bash(git push:*)" not in desk.seen_by(run)["arguments"]

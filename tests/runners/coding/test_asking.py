@@ -113,6 +113,21 @@ def test_once_allows_no_other_command_and_an_edit_or_a_second_answer_changes_not
     assert not [name for name in ("one", "two") if (folder / name).exists()]
 
 
+def test_allowed_command_reaches_the_network_and_opens_nothing_to_the_next(developer):
+    (private := developer.laptop.home / ".local/share/wakeful/private").write_text("Hidden words")
+    steps = leave_for(f"curl -so got {URL}/health"), Shell(f"cat {private}"), Shell("touch made")
+    developer.model.on("Fetch it", *steps, Say("Fetched."))
+    # Outside any folder of the person's, it works within the data folder.
+    job = developer.api.say(developer.program, "Fetch it")
+    decide(developer, asking(developer, job), "once")
+    folder = private.with_name("workspaces") / developer.program
+    assert developer.ended(job)["reply"] == "Fetched."
+    assert ((folder / "got").exists(), (folder / "made").exists()) == (True, False)
+    sent = developer.model.asked("Fetch it")
+    assert max(len(each.results) for each in sent) >= 2
+    assert not any("Hidden words" in each.text for each in sent)
+
+
 def test_persons_own_deny_rule_beats_a_permission(developer):
     job, folder = started(developer, "Make a link", leave_for("ln -s a made"), Say("Tried."))
     run = asking(developer, job)

@@ -31,14 +31,14 @@ def test_no_queued_run_starts_and_the_answer_names_the_running_one(backed_up, ad
     schedule, running = backed_up
     warnings = " ".join(ada.steer(schedule, verb)["warnings"])
     assert "3 queued runs will not start" in warnings
-    assert f"{running.id} is still running" in warnings
+    assert f"{running.id} has begun" in warnings
     assert finish(running)
     assert start() == []
 
 
 def test_chat_says_so_too(backed_up, ada, room):
     assert "3 queued runs will not start" in ada.command(room, "!cancel_schedule all")
-    assert "still running" in ada.command(room, f"!cancel {backed_up[0]['id']}")
+    assert "has begun" in ada.command(room, f"!cancel {backed_up[0]['id']}")
 
 
 @pytest.mark.parametrize("is_lost", [True, False])

@@ -359,6 +359,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("was_denied", True)), fields=["id"], name="execution_denied"
             ),
         ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(
+                condition=models.Q(("put_off_for", "person"), ("status", "queued")),
+                fields=["wakeup_id"],
+                name="execution_asking",
+            ),
+        ),
         migrations.AddField(
             model_name="executionstep",
             name="execution",

@@ -256,6 +256,11 @@ class Execution(RunOptions):
                 condition=Q(status__in=["failed", "cancelled"]),
             ),
             models.Index(name="execution_denied", fields=["id"], condition=Q(was_denied=True)),
+            models.Index(
+                name="execution_asking",
+                fields=["wakeup_id"],
+                condition=Q(status="queued", put_off_for="person"),
+            ),
         ]
         constraints = [
             models.CheckConstraint(

@@ -352,10 +352,7 @@ class ClaudeRunner(CodingRunner):
         return rule in self.wakeful_tools or bool(ONLY_READS.fullmatch(str(rule)))
 
     def _denying_rules(self, folder: Path) -> list[str]:
-        """A denial beats any rule that allows, so a workspace's neighbours are named singly."""
-        hidden = [data] if (data := self.access.data_folder) else []
-        if data and folder.is_relative_to(data):
-            hidden = [each for each in data.iterdir() if not folder.is_relative_to(each)]
+        hidden = self.access.hidden_from(folder)
         denied = [(tool, path) for tool in ("Read", "Edit") for path in hidden]
         denied += [("Edit", path) for path in self.access.left_alone]
         return [_rule_about(tool, path) for tool, path in denied]

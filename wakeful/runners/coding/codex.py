@@ -7,7 +7,7 @@ import shlex
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from wakeful.runners.coding.base import (
 )
 from wakeful.runners.coding.codex_settings import (
     NETWORK_RULES,
+    NO_SANDBOX,
     READ_ONLY,
     WRITING_RULES,
     Sandbox,
@@ -59,6 +60,12 @@ INTRODUCTION = {
     "clientInfo": {"name": SERVER_NAME, "version": "1"},
     "capabilities": {"experimentalApi": True},
 }
+IT_WAS_RUN = (
+    "The command that you asked to run was allowed, and has now been run for you. Its output is "
+    "above. Don't run it again: go on from there."
+)
+A_WEEK = 7 * 24 * 3600 * 1000
+"""In milliseconds. The run's own time-out ends a command sooner."""
 ELICITATION = "mcpServer/elicitation/request"
 WIDENING = ("additionalPermissions", "networkApprovalContext", "grantRoot")
 """The fields of a request that ask for more than the call itself."""
@@ -165,6 +172,12 @@ class CodexRunner(CodingRunner):
     patches: dict[str, str] = field(default_factory=dict, init=False)
     """A request to apply a patch names only the item that has its diff."""
     blocked: str = field(default="", init=False)
+    approved: str = field(default="", init=False)
+    """A command that is to be run outside the sandbox once this turn has ended."""
+    program: Program = field(init=False)
+    folder: Path = field(init=False)
+    turn: object = field(default=None, init=False)
+    hand_back: Event | None = field(default=None, init=False)
 
     @classmethod
     def own_variables(cls) -> list[str]:
@@ -252,68 +265,93 @@ class CodexRunner(CodingRunner):
                 self.note_denial(blocked, "That needs `Edit` or `network`.")
 
     async def talk(self, program: Program, brief: Brief, fork: bool) -> None:
-        folder = self.folder_for(brief)
-
-        async def request(method: str, params: Event) -> Any:
-            program.send({"id": method, "method": method, "params": params})
-            while events := await self.next_events(program):
-                for event in events:
-                    match event:
-                        case {"id": id, "result": result} if id == method:
-                            return result
-                        case {"id": id, "error": error} if id == method:
-                            raise Refused(error_in(error)[0])
-                    await self._take(event, program, folder)
-            raise Refused
-
-        thread = self.sandbox.for_thread() | {"cwd": str(folder)}
+        self.program, self.folder = program, self.folder_for(brief)
+        thread = self.sandbox.for_thread() | {"cwd": str(self.folder)}
         thread |= {"model": brief.model} if brief.model else {}
         thread |= {"threadId": brief.session, "excludeTurns": True} if brief.session else {}
         thread |= {} if brief.directory else {"ephemeral": True}
         verb = ("fork" if fork else "resume") if brief.session else "start"
         try:
-            await request("initialize", INTRODUCTION)
+            await self._request("initialize", INTRODUCTION)
             program.send({"method": "initialized"})
             if key := os.environ.get("CODEX_API_KEY"):  # Only `codex exec` reads it by itself.
-                await request("account/login/start", {"type": "apiKey", "apiKey": key})
-            self.report.session = str((await request(f"thread/{verb}", thread))["thread"]["id"])
-            prompt = [{"type": "text", "text": brief.as_prompt()}]
-            await request("turn/start", {"threadId": self.report.session, "input": prompt})
+                await self._request("account/login/start", {"type": "apiKey", "apiKey": key})
+            opened = await self._request(f"thread/{verb}", thread)
+            self.report.session = str(opened["thread"]["id"])
+            await self._prompt(brief.as_prompt())
+            while self.approved and not self.report.question:
+                command, self.approved = self.approved, ""
+                await self._turn("thread/shellCommand", command=command, timeoutMs=A_WEEK)
+                await self._prompt(IT_WAS_RUN)
         except Refused as refusal:
             self.report.error = str(refusal) or self.report.error
-            return
-        # Codex saves the name of a thread's permissions, and won't open it for a person who lacks
-        # them. So its later turns get the person's own, as soon as this turn has got Wakeful's.
-        theirs = {"threadId": self.report.session, "permissions": usual_profile_in(folder)}
-        hand_back, is_handed_back = {"id": "back", "method": "thread/settings/update"}, False
-        while not self.report.has_ended and (events := await self.next_events(program)):
-            for event in events:
-                await self._take(event, program, folder)
-                if event.get("method") == "item/started" and not is_handed_back:
-                    program.send(hand_back | {"params": theirs})
-                    is_handed_back = True
-        with suppress(Refused):
-            await request(hand_back["method"], theirs)
 
-    async def _take(self, event: Event, program: Program, folder: Path) -> None:
+    async def _prompt(self, text: str) -> None:
+        """Codex saves the name of a thread's permissions, and won't open it for a person who lacks
+        them. So the thread gets the person's own back as soon as a turn has got Wakeful's.
+        """
+        theirs = {"threadId": self.report.session, "permissions": usual_profile_in(self.folder)}
+        self.hand_back = {"id": "back", "method": "thread/settings/update", "params": theirs}
+        prompt = [{"type": "text", "text": text}]
+        await self._turn("turn/start", input=prompt, permissions=self.sandbox.name)
+        with suppress(Refused):
+            await self._request("thread/settings/update", theirs)
+
+    async def _turn(self, method: str, **params: object) -> None:
+        self.report.has_ended = False
+        await self._request(method, {"threadId": self.report.session, **params})
+        while not self.report.has_ended and (events := await self.next_events(self.program)):
+            for event in events:
+                await self._take(event)
+
+    async def _request(self, method: str, params: Event) -> Any:
+        self.program.send({"id": method, "method": method, "params": params})
+        while events := await self.next_events(self.program):
+            for event in events:
+                match event:
+                    case {"id": id, "result": result} if id == method:
+                        return result
+                    case {"id": id, "error": error} if id == method:
+                        raise Refused(error_in(error)[0])
+                await self._take(event)
+        raise Refused
+
+    async def _take(self, event: Event) -> None:
         match event:
             case {"id": id, "method": str(method), "params": dict(params)}:
-                question = self._question_in(method, params, folder)
-                verdict = await self.decide(question) if question else Verdict.DENIED
-                word = {Verdict.ALLOWED: "accept", Verdict.ASK: "cancel"}.get(verdict, "decline")
-                if method == ELICITATION:
-                    program.send({"id": id, "result": {"action": word}})
-                elif question:
-                    program.send({"id": id, "result": {"decision": word}})
-                else:
-                    program.send(
-                        {"id": id, "error": {"code": -32601, "message": "Use ask_person."}}
-                    )
-                if verdict == Verdict.ASK and method == ELICITATION:  # A cancel ends no such turn.
-                    turn = {name: params.get(name) for name in ("threadId", "turnId")}
-                    program.send({"id": "stop", "method": "turn/interrupt", "params": turn})
-            case _:
-                self.read(event)
+                await self._answer(id, method, params)
+            case {"method": "item/started"} if self.hand_back:
+                self.program.send(self.hand_back)
+                self.hand_back = None
+        self.read(event)
+
+    async def _answer(self, id: object, method: str, params: Event) -> None:
+        send, question = self.program.send, self._question_in(method, params, self.folder)
+        if not question:
+            error = {"error": {"code": -32601, "message": "Use ask_person."}}
+            send(
+                {"id": id} | ({"result": {"action": "decline"}} if method == ELICITATION else error)
+            )
+            return
+        if self.approved:  # The turn is ending, so its other calls are left for the next.
+            word = "cancel"
+        else:
+            verdict = await self.decide(question)
+            word = {Verdict.ALLOWED: "accept", Verdict.ASK: "cancel"}.get(verdict, "decline")
+        # While any folder is hidden, Codex keeps even an approved command off the network. So
+        # that one command is run as a person's own would be, and the sandbox stays as it is.
+        is_a_command = question.tool == "shell" and params.get("kind", "command") == "command"
+        leaves_the_sandbox = is_a_command and not any(map(params.get, WIDENING))
+        if word == "accept" and leaves_the_sandbox and self.sandbox.profile != NO_SANDBOX:
+            place = shlex.quote(str(params.get("cwd") or self.folder))
+            word, self.approved = "cancel", f"cd {place} && {params['command']}"
+        send({"id": id, "result": {"action" if method == ELICITATION else "decision": word}})
+        # A cancel does not end the turn of an MCP call, nor the main turn of a subagent's.
+        if word == "cancel" and (
+            method == ELICITATION or params.get("threadId") != self.report.session
+        ):
+            turn = {"threadId": self.report.session, "turnId": self.turn}
+            send({"id": "stop", "method": "turn/interrupt", "params": turn})
 
     def _question_in(self, method: str, params: Event, folder: Path) -> Question | None:
         reason = params.get("reason")
@@ -338,6 +376,8 @@ class CodexRunner(CodingRunner):
         report, params = self.report, event.get("params")
         is_its_own = isinstance(params, dict) and params.get("threadId") in (None, report.session)
         match event.get("method"), params:
+            case "turn/started", {"turn": {"id": turn}} if is_its_own:
+                self.turn = turn
             case "item/started", {"item": dict(item)} if item.get("type") != "userMessage":
                 report.has_begun, report.error, report.trouble = True, "", None
                 self._read_start(item)
@@ -366,7 +406,9 @@ class CodexRunner(CodingRunner):
 
     def _read_start(self, item: Event) -> None:
         match item:
-            case {"type": "commandExecution", "command": command}:
+            case {"type": "commandExecution", "command": command} if (
+                item.get("source") != "userShell"
+            ):
                 self.note_call("command", _as_typed(str(command)))
             case {"type": "fileChange", "id": id, "changes": [*changes]}:
                 changes = [each for each in changes if isinstance(each, dict)]
@@ -407,9 +449,6 @@ class CodexRunner(CodingRunner):
         )
         values = {f"mcp_servers.{SERVER_NAME}.{name}": value for name, value in server.items()}
         access = self.access
-        if self.supervisor.has_allowed_a_call and not access.only_rules:
-            # While any folder is hidden, Codex keeps even an approved command off the network.
-            access = replace(access, data_folder=None)
         values |= self.sandbox.settings(self.folder_for(brief), access)
         if access.only_rules:  # Other servers reach past the sandbox.
             others = config().get("mcp_servers", {}).keys() - {SERVER_NAME}

@@ -91,6 +91,11 @@ class Sandbox:
         sandbox.workspace |= {"network_access": True} if rules & NETWORK_RULES else {}
         return sandbox
 
+    @property
+    def name(self) -> str:
+        """The name of the permissions that a run's turns have."""
+        return NO_SANDBOX if self.profile == NO_SANDBOX else "wakeful"
+
     def settings(self, folder: Path, access: Access) -> dict[str, Any]:
         """Give the settings that put the run in this sandbox."""
         if self.profile == NO_SANDBOX:
@@ -102,19 +107,15 @@ class Sandbox:
                 folder / Path(p).expanduser() for p in self.workspace.get("writable_roots", ())
             )
             paths |= dict.fromkeys(map(str, [*roots, *access.for_commits]), "write")
-        if access.data_folder:
-            paths[str(access.data_folder)] = "deny"
-            if folder.is_relative_to(access.data_folder):
-                paths[str(folder)] = "read" if self.profile == READ_ONLY else "write"
+        paths |= dict.fromkeys(map(str, access.hidden_from(folder)), "deny")
         profile: dict[str, Any] = {"extends": self.profile, "filesystem": paths}
         profile |= {"network": {"enabled": True}} if self.workspace.get("network_access") else {}
         return {"default_permissions": "wakeful", "permissions.wakeful": profile}
 
     def for_thread(self) -> dict[str, Any]:
         """Give the parameters of a thread, which override what a resumed one remembers."""
-        is_free = self.profile == NO_SANDBOX
         return {
-            **({"sandbox": "danger-full-access"} if is_free else {"permissions": "wakeful"}),
+            "permissions": self.name,
             "approvalPolicy": self.approval,
             "approvalsReviewer": self.reviewer,
             "config": self.thread_settings,

@@ -178,6 +178,11 @@ def agents_keep_up(due: DueTime) -> Verdict:
     if may_skip and (at_work or due.heard):
         return Skip("Its last run had not ended.")
     is_full = due.context.queued.get(wakeup.id, 0) >= (most := settings.WAKEFUL_MAX_QUEUED_RUNS)
+    is_asking = any(
+        not a.is_down and (wakeup.id, a.id) in due.context.stranded for a in due.responders
+    )
+    if is_full and due.heard and is_asking:  # An answer may take a day, and no event comes again.
+        return Wait(Hold.LAST_RUN, due.now + LOOK_AT_LAST_RUN)
     if is_full and (due.cause not in (Cause.RULE, Cause.EVENT) or wakeup.recurring):
         return Skip(f"It had {counted(most, 'run')} queued already, the most allowed.")
     return None

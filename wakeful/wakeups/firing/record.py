@@ -57,13 +57,8 @@ def set_aside(wakeup: Wakeup, error: Exception, now: datetime) -> None:
 
 
 def stop_runs(steps: Sequence[Step], now: datetime) -> None:
-    reasons = {
-        wakeup.id: f"Its {wakeup.kind} was stopped before it began. {progress.reason}"
-        for wakeup, progress, *_ in steps
-        if wakeup.last_message_id
-    }
-    if reasons:
-        signals.stopped.send(Wakeup, reasons=reasons, now=now)
+    if stopped := {wakeup.id: after for wakeup, after, *_ in steps if wakeup.last_message_id}:
+        signals.stopped.send(Wakeup, stopped=stopped, now=now)
 
 
 def note_for_followers(ended: Sequence[tuple[str, str | None]]) -> None:

@@ -65,7 +65,7 @@ HELD_WHILE: dict[str, str] = {
     Hold.BRIDGE_DOWN: "the bridge to their room is down",
     Hold.UNVERIFIED: "membership of their room can't be verified",
     Hold.IN_LINE: "earlier ones in their room go first",
-    Hold.LAST_RUN: "the last run of their loop has not ended",
+    Hold.LAST_RUN: "their last run has not ended",
 }
 """Each completes "Wake-ups are held while …". They are also the labels of a metric."""
 

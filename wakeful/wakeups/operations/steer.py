@@ -229,7 +229,8 @@ def _stopped(wakeup: Wakeup, runs: list[str], now: datetime) -> Confirmation:
     notes = [f"{counted(dropped, 'queued run')} will not start."] if dropped else []
     return Confirmation(
         wakeup,
-        notes + [f"Its run {id} is still running. {how_to_cancel(id)}" for id in running[:5]],
+        notes
+        + [f"Its run {id} has begun, and may finish. {how_to_cancel(id)}" for id in running[:5]],
     )
 
 
