@@ -77,6 +77,9 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     Execution.objects.filter(pk=answered.pk).update(
         status="succeeded", finished_at=now, look_at=None, session="session", wakeup_id=leader["id"]
     )
+    ada.say(room, "@ops ask")
+    asking = {"put_off_for": "person", "look_at": now.replace(year=2030), "wakeup_id": leader["id"]}
+    Execution.objects.filter(pk=Execution.objects.latest("id").pk).update(**asking)
     source, _ = add_source({"name": "github", "kind": "github", "join": [room]})
     event = ada.post("events", {"conversation": room, "name": "other"}, 202)
     ops.post("agents/ops/tokens", {"key": "u1"})
@@ -115,6 +118,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         queries.first_leader_ending: ([], {}),
         queries._next_look: ([], {}),
         queries.unanswered: ([messages], {}),
+        queries.asking: ([wakeups], {}),
         queries._claim_due: ([now], {"limit": 5}),
         queries._claim_gated: ([], {"limit": 5}),
         queries._lock_affected: ([wakeups, wakeups[:1]], {}),
