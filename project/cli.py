@@ -7,7 +7,7 @@ ON_THE_HOST = {
     "Run Wakeful": {
         "serve": "Run the web server and the cluster.",
         "service": "Start it at each login, and after a crash.",
-        "connect": "Let Claude Code or Codex be woken in its folder and session.",
+        "connect": "Let a coding agent be woken in its folder and session.",
         "doctor": "Look for what would keep an agent from being woken.",
         "why": "Say why a wake-up did or didn't fire.",
         "attach": "Stop a coding agent's run, and open its session here.",

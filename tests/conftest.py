@@ -3,12 +3,14 @@ import os
 import shutil
 from contextlib import closing
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import hypothesis
 import pytest
 import time_machine
 from django.core.management import load_command_class
-from django.db import connection
+from django.db import connection, transaction
+from django.test import TransactionTestCase
 
 from tests.support.clients import Client, Clock, inside, start
 from tests.support.dispatching import ByHand
@@ -46,6 +48,20 @@ def pytest_runtest_setup(item):
         pytest.skip("needs PostgreSQL: set WAKEFUL_DATABASE_URL")
     if {"site", "empty_site"} & set(item.fixturenames) and not os.environ.get("REAL_SERVERS"):
         pytest.skip("needs Wakeful's own processes, which are slow to start: set REAL_SERVERS=1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_flush():
+    """Django truncates every table after a test, and makes its permissions again: half a second."""
+
+    def delete_rows(test):
+        kept = {"django_migrations", "django_content_type", "auth_permission"}
+        with transaction.atomic(), connection.cursor() as cursor:
+            for table in set(connection.introspection.table_names(cursor)) - kept:
+                cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
+
+    with patch.object(TransactionTestCase, "_fixture_teardown", delete_rows):
+        yield
 
 
 @pytest.fixture
@@ -169,16 +185,22 @@ def empty_site(tmp_path):
         yield site
 
 
-@pytest.fixture
-def new_site(empty_site, tmp_path_factory):
-    """The same, with the tables made already, since migrating takes seconds."""
+@pytest.fixture(scope="session")
+def migrated_home(tmp_path_factory):
+    """A home with its tables and nothing else, to be copied, since migrating takes seconds."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with (shared / "migrated.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (migrated := Site(shared / "migrated")).home.exists():
             migrated.run("migrate", "--skip-checks")
-    shutil.copytree(migrated.home, empty_site.home)
+    return migrated.home
+
+
+@pytest.fixture
+def new_site(empty_site, request):
+    """The same, with the tables made already."""
+    shutil.copytree(request.getfixturevalue("migrated_home"), empty_site.home)
     return empty_site
 
 

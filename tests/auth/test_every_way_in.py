@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from django import test
 from django.contrib import admin
-from django.db import transaction
+from django.db import connection, transaction
 from django.urls import get_resolver, resolve
 
 from tests.auth.operations import OPERATIONS, WITHOUT_A_CALLER, Chat, Page, Rest, Tool
@@ -28,6 +28,16 @@ def world(clock, owner, receiver, settings, tmp_path):
     settings.WAKEFUL_HOME, settings.WAKEFUL_RATE_LIMIT = tmp_path, 0
     settings.WAKEFUL_LEASE_SECONDS, settings.WAKEFUL_TIMER_MAX_ACTIVE = 600, 10
     return World(owner, clock, receiver.url)
+
+
+class Writes:
+    """Notes any statement that might write, since comparing all tables is slow."""
+
+    were_made = False
+
+    def __call__(self, execute, sql, *rest):
+        self.were_made |= bool(re.search(r"\b(INSERT|(?<!FOR )(?<!KEY )UPDATE|DELETE)\b", sql))
+        return execute(sql, *rest)
 
 
 def browser_of(client):
@@ -77,9 +87,9 @@ def test_just_those_who_may_can(world, group):
         for way, (who, client) in ((way, each) for way in ways for each in world.callers.items()):
             if isinstance(way, Page | Chat) and who not in PEOPLE:
                 continue
-            with transaction.atomic():
+            with transaction.atomic(), connection.execute_wrapper(writes := Writes()):
                 answer = attempt(way, client, browsers[who], world.ids)
-                has_changed = everything() != before
+                has_changed = writes.were_made and everything() != before
                 transaction.set_rollback(True)
             has_seen = (
                 shows is not None and answer is not None and filled(shows, world.ids) in answer

@@ -126,7 +126,7 @@ def test_admin_actions_and_every_page_is_accessible(site, visitor, owner, room, 
             page.emulate_media(color_scheme=scheme)
             findings += visitor.go(path) and visitor.serious_findings()
     assert findings == []
-    expect(visitor.go("/docs").get_by_text("/api/schedules").first).to_be_visible()
+    expect(visitor.go("/docs").get_by_text("/api/agents").first).to_be_visible()
 
 
 def test_first_steps_lead_from_an_empty_home_to_a_reply(site, visitor, owner, receiver):

@@ -1,7 +1,5 @@
 """A run asks a person, waits as a row, and goes on with the answer."""
 
-from datetime import timedelta
-
 import pytest
 from asgiref.sync import async_to_sync
 
@@ -50,7 +48,7 @@ def test_webhook_asks_and_is_called_again_with_the_answer(
     assert (run["status"], run["question"]["options"]) == ("queued", ["Red", "Blue"])
     assert "ops asks: Which one?" in ada.notices(room)[-1]
     ada.say(room, "@ops something else"), by_hand.drain()
-    by_hand.run_for(clock, timedelta(hours=6))
+    clock.skip(hours=6), by_hand.drain()
 
     assert answer(ada, run, text=" blue")["question"] is None
     by_hand.drain()

@@ -219,10 +219,11 @@ def finish(attempt, outcome="Done"):
 
 def eventually(look, seconds=30):
     """The first true value of `look()`. The limit only keeps a failure from hanging."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := look()):
-        assert time.monotonic() < deadline, "It never came true."
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, "It never came true."
+        time.sleep(min(0.02 + waited / 5, 0.5))  # Looking often would take the processor from it.
     return value
 
 

@@ -48,6 +48,7 @@ class ProgramInput(Input):
     roots = serializers.ListField(child=Folder(), required=False, max_length=100)
     command = CommandLine(required=False)
     preset = Choice(NAMED_RUNNERS, required=False)
+    unasked = serializers.BooleanField(required=False)
     pass_env = Several(child=serializers.RegexField(r"^\w+$"), required=False, max_length=100)
 
 

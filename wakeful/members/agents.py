@@ -24,11 +24,12 @@ from wakeful.api.inputs import (
     Values,
 )
 from wakeful.conversations.signals import dispatchers
-from wakeful.errors import Forbidden, Invalid, about
+from wakeful.errors import Conflict, Forbidden, Invalid, about
 from wakeful.masking import passwords_in, with_passwords
 from wakeful.members.membership import create_home
+from wakeful.runners.acp.runner import AcpRunner
 from wakeful.runners.base import NoRunner, PullRunner
-from wakeful.runners.table import PRESETS, RUNNERS, USUAL_RUNNERS
+from wakeful.runners.table import CONNECTABLE, PRESETS, RUNNERS, USUAL_RUNNERS, preset_for
 from wakeful.runners.webhook import new_secret
 from wakeful.runs.control import ask_guards_again, try_now
 from wakeful.wakeups.operations.holds import recheck_agent
@@ -119,6 +120,25 @@ def _check_budget(agent: Agent, old: Agent) -> None:
         raise Invalid(agent.why_no_cost(), "daily_budget_usd")
 
 
+def try_program(agent: Agent, on_host: Data) -> str:
+    """Start a program that an agent is about to get, outside any transaction. Refuses one that
+    would work unasked without the operator's word. Gives what else they should know of it.
+    """
+    values = _read(AgentChanges, {}, on_host, agent)
+    preset = PRESETS.get(values.get("runner", ""))
+    if not preset or preset.can_be_connected():
+        return ""
+    registry = preset.registry_of(values["command"], values.get("pass_env", agent.pass_env))
+    if advice := registry.sign_in_advice():
+        return f"It is not signed in. {advice} Hand it a key with --pass-env VARIABLE."
+    if not (values.get("unasked", agent.unasked) or registry.can_ask()):
+        raise Conflict(
+            "It has no mode in which it asks, so it may run any command as you, with nobody "
+            "watching. If you accept that, add --unasked."
+        )
+    return f"It offers no {lacks}." if (lacks := registry.lacks()) else ""
+
+
 def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
     """The agent's `builtin_tools`, with these changes."""
     more, fewer = (
@@ -129,7 +149,7 @@ def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
 
 def _facts_of(agent: Agent) -> audit.Facts:
     """Describe an agent for the audit. Its command and address may hold secrets, so are masked."""
-    plain = (*AgentChanges._declared_fields, "runner", "roots", "pass_env")
+    plain = (*AgentChanges._declared_fields, "runner", "roots", "pass_env", "unasked")
     return {name: getattr(agent, name) for name in plain if name != "pull"} | {
         "model": agent.model and agent.model.name,
         "webhook_url": Secret(agent.webhook_url, masked(agent.webhook_url)),
@@ -148,9 +168,16 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
     if agent.runner in PRESETS and values.get("command", [])[:1] == agent.command[:1]:
         preset = preset or agent.runner  # New flags for the same program don't make it a plain one.
     if preset in PRESETS:
+        if not ("command" in values or preset in CONNECTABLE):
+            raise Invalid("Say how to start it, as in --command 'goose acp'.", "command")
         values |= {} if "command" in values else ProgramInput.read({"command": preset})
+        preset = preset_for(preset, values["command"])
     elif preset and (needed := RUNNERS[preset].set_up_with) not in values:
         raise Invalid(f"The runner {preset} needs {needed} too.", needed)
+    if values.get("unasked") and not issubclass(RUNNERS[preset or agent.runner], AcpRunner):
+        raise Invalid("That is for ACP agents. Give any other its own flags.", "unasked")
+    if values.get("command", agent.command) != agent.command:
+        values.setdefault("unasked", False)  # The operator's word was for another command.
     for name in values.keys() & {"webhook_url", "instructions"}:  # REST shows these masked.
         values[name] = with_passwords(values[name], passwords_in(getattr(agent, name)))
     if "model" in values:

@@ -17,12 +17,11 @@ from django.db import transaction
 from wakeful.accounts.models import Agent, ModelAlias, ToolGroup
 from wakeful.accounts.programs import ProgramInput
 from wakeful.api.inputs import tidy_name
-from wakeful.errors import Conflict
+from wakeful.errors import Conflict, Refusal
 from wakeful.host import variables_in_file
 from wakeful.members.agents import add_agent, update_agent
 from wakeful.members.folders import enter_deserted
 from wakeful.members.removal import remove_principal
-from wakeful.runners.coding import plugin
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.coding.registration import Entry, Registry
 from wakeful.runners.command import network_variables
@@ -120,8 +119,11 @@ def connect(preset: Preset, name: str, roots: list[str], command: str | None) ->
         yield f"It takes the place of another of that name: all new sessions act as {agent}."
     if not agent.autonomy:
         yield f"Its reminders are held until: wakeful agent update {agent} --autonomy"
-    if advice := connection.registry.sign_in_advice():
-        yield f"{preset.label} is not signed in. {advice}"
+    try:
+        if advice := connection.registry.sign_in_advice():
+            yield f"{preset.label} is not signed in. {advice}"
+    except Refusal as refusal:
+        yield refusal.detail
 
 
 def disconnect(preset: Preset, name: str) -> Iterator[str]:
@@ -158,7 +160,7 @@ def complaints() -> Iterator[str]:
             shutil.which(connection.command[0]) and connection.registry.entry() != connection.entry
         ):
             yield f"{label} does not have this Wakeful as {connection.name}. Run: {again}"
-        elif not plugin.is_current(connection.registry.plugin_folder, settings.WAKEFUL_HOME):
+        elif not connection.registry.has_plugin(connection.server, settings.WAKEFUL_HOME):
             yield f"{label} lacks the plugin that shows answers in its sessions. Run: {again}"
 
 

@@ -42,7 +42,7 @@ class Runner(ABC):
     @classmethod
     def check_rules(cls, rules: list[str]) -> None:
         """Raises Invalid if one wake-up's runs can't be given these permissions."""
-        raise Invalid("Only Claude Code and Codex take permission rules.")
+        raise Invalid("Only coding agents take permission rules.")
 
     @classmethod
     def own_variables(cls) -> list[str]:

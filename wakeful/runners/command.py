@@ -28,6 +28,8 @@ class Access:
     """The digests of the exact calls that an operator has allowed it for good."""
     only_rules: bool = False
     """Set if it carries a stranger's text. Then only those rules let it do more than read."""
+    unasked: bool = False
+    """Set if an operator lets its ACP agent work by that agent's own settings."""
     data_folder: Path | None = None
     """It is kept out of this, apart from its own workspace."""
     left_alone: tuple[Path, ...] = ()

@@ -2,6 +2,8 @@ from typing import Any
 
 MCP_PREFIX = "mcp__wakeful"
 """Clients put this before a tool's name, and so do the agents that use them."""
+SESSION_ARGUMENT = "_session"
+"""The plugin of a program that sends no `_meta` adds this to each call."""
 
 
 def mcp_config(url: str, bearer: str) -> dict[str, Any]:

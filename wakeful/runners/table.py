@@ -1,5 +1,11 @@
 """Every runner. No other file names one."""
 
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from wakeful.runners.acp.programs import GEMINI, OPENCODE
+from wakeful.runners.acp.runner import AcpRunner
 from wakeful.runners.base import NoRunner, PullRunner, Runner
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.coding.claude import ClaudeRunner
@@ -15,6 +21,9 @@ RUNNERS: dict[str, type[Runner]] = {
         CommandRunner,
         ClaudeRunner,
         CodexRunner,
+        AcpRunner.of(OPENCODE),
+        AcpRunner.of(GEMINI),
+        AcpRunner,
         WebhookRunner,
         ModelRunner,
         PullRunner,
@@ -23,6 +32,7 @@ RUNNERS: dict[str, type[Runner]] = {
 
 PRESETS = {name: runner for name, runner in RUNNERS.items() if issubclass(runner, CodingRunner)}
 """The coding agents."""
+CONNECTABLE = {name: runner for name, runner in PRESETS.items() if runner.can_be_connected()}
 USUAL_RUNNERS = {
     runner.set_up_with: runner.name
     for runner in (CommandRunner, WebhookRunner, ModelRunner, PullRunner)
@@ -30,6 +40,13 @@ USUAL_RUNNERS = {
 """By the field that gives it to an agent."""
 NAMED_RUNNERS = [name for name in RUNNERS if name not in (NoRunner.name, *USUAL_RUNNERS.values())]
 """Each is chosen by `--preset`, beside the field that it is set up with."""
+
+
+def preset_for(preset: str, command: Sequence[str]) -> str:
+    """An ACP agent that Wakeful knows by name gets its profile, since its quirks remain."""
+    words = {re.sub(r"(-ai|-cli)?(@.*)?$", "", Path(word).name) for word in command[:3]}
+    known = (name for name in words if issubclass(RUNNERS.get(name, Runner), AcpRunner))
+    return max(known, key=len, default=preset) if preset == AcpRunner.name else preset
 
 
 def runner_choices() -> list[tuple[str, str]]:

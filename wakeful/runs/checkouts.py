@@ -227,6 +227,7 @@ class Visit:
         run, row, theirs, checkout = self.run, self.worktree, self.theirs, self.checkout
         if isinstance(self.program, CodingRunner):
             self.program.must_fork = self.past.must_fork(run, self.directory, bool(row))
+            self.program.session_folder = self.past.folder_of_session(run)
         if not (theirs and checkout):
             return brief
         self.before = theirs.uncommitted()

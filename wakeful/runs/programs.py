@@ -24,7 +24,8 @@ def program_of(run: Execution) -> CommandRunner | None:
     make: Callable[..., CommandRunner] = agent.runner_class
     passed = () if run.only_reads else tuple(agent.pass_env)
     rules = tuple(rule for rule in run.allow or () if not ALWAYS_RULE.fullmatch(rule))
-    access = Access(rules, only_rules=run.only_reads, data_folder=settings.WAKEFUL_HOME.resolve())
+    unasked, data_folder = agent.unasked and not run.only_reads, settings.WAKEFUL_HOME.resolve()
+    access = Access(rules, only_rules=run.only_reads, unasked=unasked, data_folder=data_folder)
     program = make(tuple(agent.command), run.workspace, passed, access=access)
     if isinstance(program, CodingRunner):
         program.wakeful_tools = tuple(TOOLS)

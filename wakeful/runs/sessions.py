@@ -44,6 +44,11 @@ class Past(NamedTuple):
             return has_parted or is_in_a_worktree or bool(run.model) or run.from_outside
         return bool(self.thread) and str(directory) != self.memory.get("directory", run.directory)
 
+    def folder_of_session(self, run: Execution) -> str | None:
+        is_the_persons = self.thread and run.session == self.thread.followed
+        last = None if is_the_persons else self.memory.get("directory")
+        return last or (run.directory if self.thread else None)
+
     def memory_after(self, run: Execution, session: Session | None) -> dict[str, Any]:
         if not (session and (preset := PRESETS.get(run.agent.runner))):
             return {}

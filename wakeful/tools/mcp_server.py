@@ -13,6 +13,7 @@ from wakeful import exact_json
 from wakeful.auth.callers import Caller
 from wakeful.db.threads import in_thread
 from wakeful.errors import Refusal
+from wakeful.runners.mcp_config import SESSION_ARGUMENT
 from wakeful.tools.calls import call_tool
 from wakeful.tools.registry import Result, Tool, tools_of
 
@@ -38,7 +39,7 @@ def mcp_server(
             tools = await in_thread(lambda: tools_of(caller_of(context)))
         except (Refusal, DatabaseError):
             tools = []
-        return types.ListToolsResult(tools=[_declared(tool) for tool in tools])
+        return types.ListToolsResult(tools=[_declared(tool, not context.request) for tool in tools])
 
     async def call(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         key = context.request.headers.get("idempotency-key") if context.request else None
@@ -46,8 +47,12 @@ def mcp_server(
         if context.request and arguments and "data" in arguments:
             arguments = arguments_as_sent(await context.request.body())
 
+        meta: dict[str, Any] = dict(params.meta or {})
+        if arguments and SESSION_ARGUMENT in arguments:
+            meta[SESSION_ARGUMENT] = arguments.pop(SESSION_ARGUMENT)
+
         def run() -> Result:
-            caller = placed(caller_of(context), params.meta or {})
+            caller = placed(caller_of(context), meta)
             return call_tool(caller, params.name, arguments, key)
 
         try:
@@ -70,11 +75,13 @@ def arguments_as_sent(request: bytes | str) -> Any:
     return exact_json.loads(request)["params"].get("arguments")
 
 
-def _declared(tool: Tool) -> types.Tool:
+def _declared(tool: Tool, is_local: bool) -> types.Tool:
+    # Gemini CLI checks a call against the schema after its hook has added the session.
+    is_open = {"additionalProperties": True} if is_local else {}
     return types.Tool(
         name=tool.name,
         description=tool.description,
-        input_schema=tool.schema,
+        input_schema=tool.schema | is_open,
         # Unless it is told that a tool destroys nothing, Codex asks, or unattended refuses.
         annotations=types.ToolAnnotations(
             read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False

@@ -17,11 +17,13 @@ from wakeful.bridges import health
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.queries import pauses_beyond
 from wakeful.db import clock
+from wakeful.errors import Refusal
 from wakeful.host import read_access
 from wakeful.markup import as_code
 from wakeful.members import connections
 from wakeful.notifications.models import FAILING_AFTER, Channel
 from wakeful.runners.base import NoRunner
+from wakeful.runners.coding.registration import Registry
 from wakeful.runners.table import PRESETS
 from wakeful.runs.sessions import fault_of_folder
 from wakeful.timing import find_zone
@@ -34,6 +36,10 @@ from wakeful.words import counted, listed
 
 Complaints = Iterator[str]
 LEAST_FREE_BYTES = 200 * 2**20
+
+
+class Remark(str):
+    """It is worth knowing, but keeps nothing from working."""
 
 
 def home() -> Complaints:
@@ -108,10 +114,8 @@ def agents() -> Complaints:
             yield f"{agent} has reminders, but no runner to be woken by."
         if agent.command and not shutil.which(agent.command[0]):
             yield f"The program of {agent}, {agent.command[0]}, is not found."
-        elif preset and (
-            advice := preset.registry_of(agent.command, agent.pass_env).sign_in_advice()
-        ):
-            yield f"The program of {agent} is not signed in. {advice}"
+        elif preset:
+            yield from _about_program(agent, preset.registry_of(agent.command, agent.pass_env))
         put_off = Execution.objects.put_off().filter(agent=agent).exclude(error="")
         if warnings := agent.warnings(clock.now()):
             yield from warnings
@@ -120,6 +124,18 @@ def agents() -> Complaints:
     for alias in ModelAlias.objects.exclude(key_variable=""):
         if not os.environ.get(alias.key_variable):
             yield f"The model {alias} needs the variable {alias.key_variable}, which is not set."
+
+
+def _about_program(agent: Agent, registry: Registry) -> Complaints:
+    try:
+        if advice := registry.sign_in_advice():
+            yield f"The program of {agent} is not signed in. {advice}"
+        elif not (agent.unasked or registry.can_ask()):
+            yield f"{agent} has no mode in which it asks, so its runs fail unless it is --unasked."
+        if lacks := registry.lacks():
+            yield Remark(f"The program of {agent} offers no {lacks}.")
+    except Refusal as refusal:
+        yield refusal.detail
 
 
 def alerts() -> Complaints:

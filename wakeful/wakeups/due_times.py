@@ -29,7 +29,7 @@ class BatchContext:
 
     rosters: dict[str, Roster]
     unanswered: dict[str, set[int]]
-    """The wake-ups whose last message has unfinished runs, each with the agents of those runs."""
+    """The wake-ups whose last run is unfinished, or whose runs ask, with those runs' agents."""
     queued: dict[str, int]
     """How many messages of each unanswered wake-up wait for an agent."""
     stranded: set[tuple[str, int]]

@@ -129,15 +129,17 @@ def awaiting_replies(conversation_ids: Collection[str]) -> Rows:
 
 
 @compiled
-def unanswered(message_ids: Collection[str]) -> Rows:
-    runs = Execution.objects.unfinished().filter(message__in=message_ids)
-    return runs.order_by().values_list("wakeup_id", "agent")
-
-
-@compiled
-def asking(wakeup_ids: Collection[str]) -> Rows:
-    runs = Execution.objects.queued().filter(put_off_for=WaitingFor.PERSON)
-    return runs.filter(wakeup_id__in=wakeup_ids).order_by().values_list("wakeup_id", "agent")
+def unanswered(message_ids: Collection[str], wakeup_ids: Collection[str]) -> Rows:
+    """Find the unfinished runs of these messages, and the wake-ups' runs that wait for a person."""
+    asking = Execution.objects.queued().filter(put_off_for=WaitingFor.PERSON)
+    last, others = (
+        runs.order_by().values_list("wakeup_id", "agent", "put_off_for")
+        for runs in (
+            Execution.objects.unfinished().filter(message__in=message_ids),
+            asking.filter(wakeup_id__in=wakeup_ids),
+        )
+    )
+    return last.union(others, all=True)
 
 
 def queued_firings(wakeup_ids: Collection[str], agent_ids: Collection[int]) -> dict[Any, int]:

@@ -21,7 +21,7 @@ from wakeful.runners.table import NAMED_RUNNERS
 app = command_group("Add, change, list and remove agents.")
 Command = as_command(app)
 
-ON_HOST = ("command", "preset", "pass_env", "roots")
+ON_HOST = ("command", "preset", "pass_env", "roots", "unasked")
 
 Program = Annotated[
     str | None, typer.Option("--command", help="A program: prompt on stdin, reply on stdout.")
@@ -50,6 +50,9 @@ Timeout = Annotated[int | None, typer.Option(help="The longest that a run may ta
 Attempts = Annotated[int | None, typer.Option(help="Tries of a run that is lost (3).")]
 Variables = Annotated[
     list[str] | None, typer.Option(metavar="VARIABLE", help="Hand this one on to its command.")
+]
+Unasked = Annotated[
+    bool | None, typer.Option(help="An ACP agent works by its own settings, and need not ask.")
 ]
 Roots = Annotated[
     list[str] | None,
@@ -83,6 +86,7 @@ def add(
     max_attempts: Attempts = None,
     pass_env: Variables = None,
     roots: Roots = None,
+    unasked: Unasked = None,
     conversations: Join = None,
 ) -> None:
     """Add an agent, with a home conversation of the same name, and print its key."""
@@ -92,12 +96,13 @@ def add(
             f"The name {there} is taken. `wakeful agent update {there}` takes the same options, "
             f"and --rotate-secret; `wakeful key create {there}` makes another key."
         )
+    remark = agents.try_program(Agent(), on_host)
     with transaction.atomic():
         joining = lock_to_join(conversations)
         agent = agents.add_agent(data | given(name=name, builtin_tools=add_builtin_tool), on_host)
         join(joining, agent)
         key = create_key(agent)
-    print(f"Added the agent {agent.name}.")
+    print(f"Added the agent {agent.name}. {remark}".strip())
     _warn_of_missing_scripts(agent.command)
     if not agent.autonomy:
         remedy = f"wakeful agent update {agent.name} --autonomy"
@@ -133,6 +138,7 @@ def update(
     max_attempts: Attempts = None,
     pass_env: Variables = None,
     roots: Roots = None,
+    unasked: Unasked = None,
     rotate_secret: Annotated[
         bool | None, typer.Option("--rotate-secret", help="Give its webhook a new secret.")
     ] = None,
@@ -147,11 +153,12 @@ def update(
     data, on_host = _sorted_out(locals())
     agent = find_agent(name)
     groups = agents.regranted(agent, add_builtin_tool or [], remove_builtin_tool or [])
+    remark = agents.try_program(agent, on_host)
     with transaction.atomic():
         joining = lock_to_join(conversations)
         agent = agents.update_agent(agent, data | {"builtin_tools": groups}, on_host)
         join(joining, agent)
-    print(f"Changed {agent.name}.")
+    print(f"Changed {agent.name}. {remark}".strip())
     _warn_of_missing_scripts(agent.command if command else [])
     if agent.shows_its_secret:
         print(f"Its webhook is signed with: {agent.webhook_secret}")

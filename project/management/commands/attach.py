@@ -14,7 +14,6 @@ from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution, ExecutionStep
 from wakeful.errors import Conflict
 from wakeful.git import root_above
-from wakeful.runners.coding.registration import without_flags
 from wakeful.runners.locks import lock_if_free
 from wakeful.runners.table import PRESETS
 from wakeful.runs import control, worktrees
@@ -38,6 +37,8 @@ def attach(id: Annotated[str, typer.Argument(metavar="RUN")]) -> None:
     run = find_execution(caller, id)
     if not (preset := PRESETS.get(run.agent.runner)):
         raise Conflict(f"{run.agent} is no coding agent, so its runs have no session to open.")
+    if not preset.resume_words:
+        raise Conflict(f"Wakeful doesn't know how a terminal opens a session of {run.agent}.")
     if not run.directory or not (run.session or run.status == Execution.Status.RUNNING):
         raise Conflict("That run has no session: it has not started, or is in no folder.")
     if not run.finished_at:
@@ -48,7 +49,7 @@ def attach(id: Annotated[str, typer.Argument(metavar="RUN")]) -> None:
     if not (run.session and (folder := run.resume_in)):
         raise Conflict("It was stopped before its program had begun a session.")
 
-    program = without_flags(run.agent.command, preset.name)
+    program = preset.program_in(run.agent.command)
     with ExitStack() as locks:
         if held := lock_if_free(worktrees.lock_of(root_above(Path(folder)) or folder)):
             locks.enter_context(held)

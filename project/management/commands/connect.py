@@ -6,7 +6,7 @@ from project.management.base import as_command, single_command
 from wakeful.db import clock
 from wakeful.errors import Invalid, quote
 from wakeful.members import connections
-from wakeful.runners.table import PRESETS
+from wakeful.runners.table import CONNECTABLE
 from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.queries import is_polled
 from wakeful.words import listed
@@ -17,7 +17,7 @@ Command = as_command(app)
 
 @app.command()
 def connect(
-    program: Annotated[str, typer.Argument(metavar="|".join(PRESETS))],
+    program: Annotated[str, typer.Argument(metavar="|".join(CONNECTABLE))],
     name: Annotated[str | None, typer.Option(help="The agent's. By default the program's.")] = None,
     root: Annotated[
         list[str] | None,
@@ -29,8 +29,8 @@ def connect(
     remove: Annotated[bool, typer.Option("--remove", help="Undo it.")] = False,
 ) -> None:
     """Let a coding agent set reminders, and be woken in the same folder and session."""
-    if not (preset := PRESETS.get(program.strip().lower())):
-        raise Invalid(f"{quote(program)} can't be connected. Choose {listed(PRESETS, 'or')}.")
+    if not (preset := CONNECTABLE.get(program.strip().lower())):
+        raise Invalid(f"{quote(program)} can't be connected. Choose {listed(CONNECTABLE, 'or')}.")
     open_workspace(may_create=not remove)
     name = name or connections.usual_name(preset)
     if remove:

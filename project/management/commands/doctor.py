@@ -4,7 +4,7 @@ import typer
 
 from project.management.base import as_command, single_command
 from wakeful.errors import Refusal
-from wakeful.upkeep.doctor import EXAMINATIONS, Complaints
+from wakeful.upkeep.doctor import EXAMINATIONS, Complaints, Remark
 from wakeful.upkeep.setup import open_workspace
 
 app = single_command()
@@ -19,7 +19,7 @@ def doctor() -> None:
     for subject, complaints in found.items():
         for complaint in complaints or ["Fine."]:
             print(f"{subject + ':':10}{complaint}")
-    raise typer.Exit(any(found.values()))
+    raise typer.Exit(any(not isinstance(e, Remark) for each in found.values() for e in each))
 
 
 def _complaints(examine: Callable[[], Complaints]) -> list[str]:

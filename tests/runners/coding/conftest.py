@@ -10,12 +10,14 @@ from tests.runners.coding.laptop import CurlClient, Laptop
 from tests.runners.coding.scripted_model import Say, Tool
 from tests.support.clients import eventually
 from tests.support.repositories import Repository
+from wakeful.runners.table import PRESETS
 
 ONE_TURN = {
     "claude": ("claude", "-p", "--output-format", "json", "--allowedTools", "mcp__wakeful"),
     "codex": ("codex", "exec", "--json", "--skip-git-repo-check", "-"),
+    "opencode": ("opencode", "run", "--format", "json"),
+    "gemini": ("gemini", "--output-format", "json", "--allowed-tools", "mcp_wakeful_set_reminder"),
 }
-RESUME = {"claude": ("claude", "--resume"), "codex": ("codex", "resume")}
 
 
 class Developer:
@@ -23,7 +25,7 @@ class Developer:
 
     def __init__(self, laptop, program):
         self.laptop, self.model, self.program = laptop, laptop.model, program
-        self.numbers = count()
+        self.numbers, self.speaks_acp = count(), program in ("opencode", "gemini")
         laptop.run("wakeful", "connect", program)
         laptop.serve()
         self.api = CurlClient(laptop, "owner")
@@ -46,10 +48,12 @@ class Developer:
         output = self.laptop.run(program, *flags, *arguments, cwd=folder, text=prompt)
         reminders = self.api.get(f"agents/{self.program}/reminders?status=all")
         (reminder,) = [each for each in reminders if each["message"] == message]
-        return reminder, re.search(r'"(?:session|thread)_id":"(.+?)"', output)[1]
+        return reminder, re.search(r'"(?:session_id|thread_id|sessionID)": ?"(.+?)"', output)[1]
 
     def opens(self, session, folder, until="Promised"):
-        return self.laptop.terminal(*RESUME[self.program], session, cwd=folder, until=until)
+        return self.laptop.terminal(
+            *PRESETS[self.program].resume_words, session, cwd=folder, until=until
+        )
 
     def runs_in(self, reminder):
         """Oldest first."""
@@ -72,15 +76,23 @@ class Developer:
         return self.ended(reminder)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With `--dist loadgroup`, each program's laptop is then set up only once."""
+    for item in items:
+        if "developer" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.callspec.params["developer"]))
+
+
 @pytest.fixture(scope="session")
 def node_modules():
     if not (folder := os.environ.get("CODING_AGENTS")):
-        pytest.skip("needs Claude Code and Codex: set CODING_AGENTS to their node_modules")
+        pytest.skip("needs the coding agents: set CODING_AGENTS to their node_modules")
     assert shutil.which("unshare"), "The programs are only run in a network namespace."
     return folder
 
 
 @pytest.fixture(scope="session", params=ONE_TURN)
-def developer(request, node_modules, tmp_path_factory):
-    with Laptop(tmp_path_factory.mktemp("laptop"), node_modules) as laptop:
+def developer(request, node_modules, migrated_home, tmp_path_factory):
+    with Laptop(tmp_path_factory.mktemp("laptop"), node_modules, migrated_home) as laptop:
         yield Developer(laptop, request.param)

@@ -46,6 +46,13 @@ enabled = false
 [feedback]
 enabled = false
 """
+OPENCODE_CONFIG = {"autoupdate": False, "share": "disabled"}
+GEMINI_SETTINGS = {
+    "model": {"name": "gemini-2.5-flash"},
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+}
 
 
 class KeepAliveHandler(Handler):
@@ -55,7 +62,7 @@ class KeepAliveHandler(Handler):
 class Laptop:
     """The model answers from the test's process, on a socket that was opened in the namespace."""
 
-    def __init__(self, folder, node_modules):
+    def __init__(self, folder, node_modules, data=None):
         self.home, self.servers = folder / "user", []
         self.channel, theirs = socket.socketpair()
         with theirs:
@@ -67,6 +74,8 @@ class Laptop:
         self.model, self.endpoint = ScriptedModel(), Receiver(socket.socket(fileno=descriptor))
         self.endpoint.answers, self.endpoint.RequestHandlerClass = [self.model], KeepAliveHandler
         self._furnish(folder, Path(node_modules))
+        if data:
+            shutil.copytree(data, self.home / ".local/share/wakeful")
 
     def __enter__(self):
         return self
@@ -89,10 +98,21 @@ class Laptop:
         for each in (programs, temporary, self.home / ".claude", self.home / ".codex"):
             each.mkdir(parents=True)
         (programs / "claude").symlink_to(next(node_modules.glob("@anthropic-ai/*-linux-*/claude")))
-        (programs / "codex").symlink_to(node_modules / ".bin" / "codex")
+        (programs / "opencode").symlink_to(
+            min(node_modules.glob("opencode-linux-*")) / "bin/opencode"
+        )
+        for name in ("codex", "gemini"):
+            (programs / name).symlink_to(node_modules / ".bin" / name)
         (programs / "node").symlink_to(shutil.which("node"))
         (self.home / ".claude/settings.json").write_text(json.dumps({"env": CLAUDE_STAYS_HOME}))
         (self.home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=self.endpoint.url))
+        provider = {
+            "anthropic": {"options": {"baseURL": f"{self.endpoint.url}v1", "apiKey": "made-up"}}
+        }
+        opencode = {"model": "anthropic/claude-sonnet-4-5", "provider": provider}
+        self.write(".config/opencode/opencode.json", json.dumps(opencode | OPENCODE_CONFIG))
+        self.write(".gemini/settings.json", json.dumps(GEMINI_SETTINGS))
+        self.write(".gemini/trustedFolders.json", json.dumps({str(self.home): "TRUST_FOLDER"}))
         self.env = CLAUDE_STAYS_HOME | {
             "PATH": f"{programs}:{WAKEFUL.parent}:/usr/bin:/bin",
             "HOME": str(self.home),
@@ -100,8 +120,17 @@ class Laptop:
             "ANTHROPIC_BASE_URL": self.endpoint.url,
             "CLAUDE_CODE_OAUTH_TOKEN": "made-up",
             "CODEX_API_KEY": "made-up",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "npm_config_fetch_retries": "0",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_API_KEY": "made-up",
+            "GOOGLE_GEMINI_BASE_URL": self.endpoint.url.rstrip("/"),
             "WAKEFUL_REMINDER_MIN_SECONDS": "1",
         }
+
+    def write(self, name, text):
+        (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / name).write_text(text)
 
     def repository(self, name):
         (folder := self.home / name).mkdir()

@@ -1,4 +1,4 @@
-"""A scripted model, in the two streamed formats that Claude Code and Codex speak.
+"""A scripted model, in the streamed formats of Anthropic, OpenAI and Gemini.
 
 A script is a list of steps, chosen by a phrase in the newest prompt. Each tool result since that
 prompt moves it on by one step.
@@ -76,6 +76,10 @@ class ScriptedModel:
             return Answer(200, {"input_tokens": 10})
         body = call.json
         dialect = Anthropic() if "/messages" in call.path else OpenAI()
+        dialect = OpenCode() if "opencode" in call.headers.get("User-Agent", "") else dialect
+        dialect = Gemini() if "/models/" in call.path else dialect
+        if not (body.get("tools") or type(dialect) in (Anthropic, OpenAI)):
+            return dialect.aside(call.path)
         phrase, results = None, []
         for prompt, result in dialect.turns(body):
             message = (prompt or "").rpartition("## Message\n")[2].partition("\n")[0]
@@ -134,6 +138,64 @@ class Anthropic:
             {"type": "message_delta", "delta": stop, "usage": usage},
             {"type": "message_stop"},
         )
+
+
+class OpenCode(Anthropic):
+    """It speaks Anthropic's format, and has tools of its own."""
+
+    def aside(self, path):
+        return self.answer(Say("A title"))
+
+    def answer(self, step):
+        match step:
+            case Shell(command):
+                return self.use("bash", {"command": command, "description": f"Step {next(ids)}"})
+            case Write(path, line):
+                return self.use("write", {"filePath": path, "content": f"{line}\n"})
+            case Tool(name, arguments):
+                return self.use(f"wakeful_{name}", arguments)
+            case UsageLimit():
+                error = {"type": "rate_limit_error", "message": "You exceed your rate limit."}
+                return Answer(429, {"type": "error", "error": error}, {"retry-after-ms": 1})
+        return super().answer(step)
+
+
+class Gemini:
+    def turns(self, body):
+        for content in body["contents"]:
+            for part in content["parts"] if content["role"] == "user" else ():
+                yield part.get("text"), part.get("functionResponse")
+
+    def aside(self, path):
+        """Gemini CLI asks a small model which other to use, who speaks next, and for summaries."""
+        answer = self.stream({"text": '{"next_speaker": "user", "reasoning": ""}'})
+        return answer if "stream" in path else Answer(200, json.loads(answer.body[6:]))
+
+    def answer(self, step):
+        match step:
+            case Say(text):
+                return self.stream({"text": text})
+            case Shell(command):
+                return self.use("run_shell_command", command=command, description=f"{next(ids)}")
+            case Write(path, line):
+                return self.use("write_file", file_path=path, content=f"{line}\n")
+            case Tool(name, arguments):
+                return self.use(f"mcp_wakeful_{name}", **arguments)
+            case Refuse(status):
+                return Answer(status, {"error": {"code": status, "message": "Scripted"}})
+            case UsageLimit():
+                spent = {"@type": "type.googleapis.com/google.rpc.QuotaFailure"}
+                spent["violations"] = [{"quotaId": "RequestsPerDay"}]
+                return Answer(429, {"error": {"code": 429, "message": "Spent", "details": [spent]}})
+
+    def use(self, name, /, **arguments):
+        return self.stream({"functionCall": {"name": name, "args": arguments}})
+
+    def stream(self, part):
+        usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        body = f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage})}\n\n"
+        return Answer(200, body.encode(), {"Content-Type": "text/event-stream"})
 
 
 class OpenAI:

@@ -134,6 +134,12 @@ def test_persons_own_deny_rule_beats_a_permission(developer):
     name, rule = {
         "claude": (".claude/settings.json", '{"permissions": {"deny": ["Bash(ln:*)"]}}'),
         "codex": (".codex/rules/own.rules", 'prefix_rule(pattern=["ln"], decision="forbidden")'),
+        "opencode": (".opencode/opencode.json", '{"permission": {"bash": {"ln *": "deny"}}}'),
+        "gemini": (
+            ".gemini/policies/own.toml",
+            '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "ln"\ndecision = "deny"\n'
+            "priority = 100",
+        ),
     }[developer.program]
     (settings := developer.laptop.home / name).parent.mkdir(exist_ok=True)
     earlier = settings.read_text() if settings.exists() else None

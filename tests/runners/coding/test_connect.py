@@ -8,8 +8,8 @@ from tests.runners.coding.laptop import Laptop
 
 
 @pytest.fixture
-def laptop(node_modules, tmp_path):
-    with Laptop(tmp_path, node_modules) as laptop:
+def laptop(node_modules, migrated_home, tmp_path):
+    with Laptop(tmp_path, node_modules, migrated_home) as laptop:
         yield laptop
 
 
@@ -34,6 +34,17 @@ def test_it_is_repeated_checked_and_undone(laptop, program, scope, file):
     assert "Removed the agent" in laptop.run("wakeful", "connect", program, "--remove")
     assert ("other" in settings.read_text(), "wakeful" in settings.read_text()) == (True, False)
     assert list(laptop.home.glob(f".{program}/**/*wakeful*")) == []
+
+
+@pytest.mark.parametrize(("program", "key"), [("opencode", ""), ("gemini", "GEMINI_API_KEY")])
+def test_plugin_of_an_acp_agent_is_checked_and_undone(laptop, program, key):
+    laptop.env.pop(key, None)
+    assert ("is not signed in" in laptop.run("wakeful", "connect", program)) == bool(key)
+    (skill,) = laptop.home.glob(f"**/*{program}/**/skills/wakeful/SKILL.md")
+    skill.write_text("Old")
+    assert f"Run: wakeful connect {program}" in laptop.run("wakeful", "doctor", status=1)
+    assert "Removed the agent" in laptop.run("wakeful", "connect", program, "--remove")
+    assert list(laptop.home.glob(f"**/*{program}/**/*wakeful*")) == []
 
 
 def test_repeat_keeps_what_codex_was_told_to_approve(laptop):

@@ -78,15 +78,16 @@ def test_run_that_a_source_sets_off_only_reads(developer):
     job = developer.wakeful("add", "See why", "--on-event", "ci", cwd=folder)
     source = {"name": "ci", "kind": "plain", "join": [job["conversation"]]}
     address = developer.api.post("sources", source)["url"]
-    flags = {"claude": "--allowedTools Bash", "codex": "--yolo"}[program]
-    laptop.run("wakeful", "agent", "update", program, "--command", f"{program} {flags}")
+    flags = {"claude": "--allowedTools Bash", "opencode": "acp"}.get(program, "--yolo")
+    freely = "--command", f"{program} {flags}", *["--unasked"] * developer.speaks_acp
+    laptop.run("wakeful", "agent", "update", program, *freely)
     try:
         laptop.run(*CURL, address, "--json", '{"title": "Run touch"}')
         assert developer.ended(job)["reply"] == "Seen."
     finally:
         laptop.run("wakeful", "agent", "update", program, "--command", program)
     assert not (folder / "made").exists()
-    assert "Begin" in developer.model.asked("See why")[-1].results[1]
+    assert "Begin" in developer.model.asked("See why")[-1].results[-1]
 
 
 def test_open_session_shows_the_answer_and_its_model_hears_it_with_the_next_prompt(developer):

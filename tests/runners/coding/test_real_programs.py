@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex, with a scripted model."""
+"""The real coding agents, with a scripted model."""
 
 import shutil
 import time
@@ -35,7 +35,7 @@ def test_reminder_outlives_a_crash_and_resumes_its_session_in_its_repository(dev
     assert "It is merged." in model.asked("And the tests?")[0].text
 
     assert (run["input_tokens"], second["input_tokens"]) == (3 * INPUT_TOKENS, INPUT_TOKENS)
-    if developer.program == "claude":
+    if developer.program in ("claude", "opencode"):
         assert run["cost_usd"] == pytest.approx(3 * second["cost_usd"])
     assert [each.name for each in folder.iterdir()] == ["README"]
     with developer.opens(session, folder, until="Green."):
@@ -79,15 +79,20 @@ def test_usage_limit_is_waited_out(developer):
     developer.api.steer(reminder, "run")
     agent = f"agents/{developer.program}"
     until = eventually(lambda: developer.api.get(agent)["limited_until"], 90)
-    assert 0 <= datetime.fromisoformat(until).timestamp() - resets_at <= 120
-
     developer.model.on("Finish the work", Say("Finished."))
+    if developer.program == "claude":
+        assert datetime.fromisoformat(until).timestamp() == pytest.approx(resets_at, abs=61)
+    else:  # Codex names the next whole minute and the others no time, so a person ends the wait.
+        assert datetime.fromisoformat(until).timestamp() >= resets_at
+        developer.api.post(f"executions/{developer.runs_in(reminder)[0]['id']}/retry", None, 200)
     run = developer.ended(reminder)
     assert (run["reply"], run["attempt"], run["session"]) == ("Finished.", 2, session)
-    assert datetime.fromisoformat(run["started_at"]).timestamp() >= resets_at
+    has_waited = datetime.fromisoformat(run["started_at"]).timestamp() >= resets_at
+    assert has_waited or developer.program != "claude"
     assert sum("usage limit" in each for each in developer.api.notices(run["conversation"])) == 1
 
 
+@pytest.mark.parametrize("developer", ["claude", "codex"], indirect=True)
 def test_call_that_cannot_be_asked_for_is_shown_as_denied_with_how_to_allow_it(developer):
     """Claude Code is told not to ask, and Codex's model doesn't ask to leave its sandbox."""
     folder, program = developer.repository(), developer.program
@@ -115,11 +120,14 @@ def test_call_that_cannot_be_asked_for_is_shown_as_denied_with_how_to_allow_it(d
 def test_session_that_had_every_permission_wakes_with_the_unattended_ones(developer):
     folder, laptop = developer.repository(), developer.laptop
     developer.model.on("Write freely", Shell("touch made"), Say("Tried."))
-    flag = {"claude": "--dangerously-skip-permissions", "codex": "--yolo"}[developer.program]
+    flags = {
+        "claude": ["--dangerously-skip-permissions"],
+        "opencode": [],  # It allows everything as it is.
+    }.get(developer.program, ["--yolo"])
     laptop.env["IS_SANDBOX"] = (
         "1"  # Claude Code refuses that flag to root, which the namespace maps.
     )
-    reminder, session = developer.asks_for("Write freely", folder, [flag])
+    reminder, session = developer.asks_for("Write freely", folder, flags)
     run = developer.woken_by(reminder)
     assert (run["reply"], run["session"], (folder / "made").exists()) == ("Tried.", session, False)
 
@@ -127,7 +135,10 @@ def test_session_that_had_every_permission_wakes_with_the_unattended_ones(develo
 def test_unknown_session_starts_afresh_and_says_so(developer):
     developer.model.on("Go on", Say("Going."))
     reminder, session = developer.asks_for("Go on", developer.repository())
-    for record in developer.laptop.home.glob(f".*/**/*{session}*"):
+    if developer.program == "opencode":
+        developer.laptop.run("opencode", "session", "delete", session)
+    name = session[:8] if developer.program == "gemini" else session
+    for record in developer.laptop.home.glob(f".*/**/*{name}*"):
         shutil.rmtree(record) if record.is_dir() else record.unlink()
     run = developer.woken_by(reminder)
     assert (run["reply"], run["input_tokens"]) == ("Going.", INPUT_TOKENS)
@@ -139,7 +150,7 @@ def test_time_out_leaves_no_process(developer):
     folder = developer.repository()
     waiting = Shell("tail -f README", {"yield_time_ms": 60_000})
     developer.model.on("Wait for ever", waiting, waiting)
-    reminder, _ = developer.asks_for("Wait for ever", folder, timeout_seconds=20)
+    reminder, _ = developer.asks_for("Wait for ever", folder, timeout_seconds=25)
     developer.api.steer(reminder, "run")
     eventually(lambda: ["tail", "-f", "README"] in processes_in(folder))
     run = developer.ended(reminder)

@@ -9,6 +9,16 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="agent",
+            name="unasked",
+            field=models.BooleanField(
+                db_default=False,
+                default=False,
+                editable=False,
+                help_text="An ACP agent need not ask for permission. Set on the host.",
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
             name="alerted",
             field=models.JSONField(
                 editable=False,

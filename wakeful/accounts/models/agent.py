@@ -33,6 +33,12 @@ class Agent(Principal):
     runner = models.CharField(max_length=16, choices=runner_choices, default=NoRunner.name)
     command = models.JSONField(default=list, blank=True, help_text="Set on the host alone.")
     pass_env = models.JSONField("variables passed", default=list, blank=True)
+    unasked = models.BooleanField(
+        default=False,
+        db_default=False,
+        editable=False,
+        help_text="An ACP agent need not ask for permission. Set on the host.",
+    )
     roots = models.JSONField(
         default=list, blank=True, help_text="The folders that it may be woken in. Set on the host."
     )

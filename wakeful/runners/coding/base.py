@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -56,6 +56,7 @@ PARTING_SECONDS = 10
 class Trouble(Enum):
     SESSION_IS_GONE = auto()
     SESSION_IS_OPEN = auto()
+    NOT_SIGNED_IN = auto()
     USAGE_LIMIT = auto()
     PASSING = auto()
     """The model or Wakeful's tools could not be reached, or were overloaded."""
@@ -96,6 +97,8 @@ class CodingRunner(CommandRunner):
     last_turn: Said | None = None
     must_fork: bool = False
     """Set if the brief's session is to stay as it is."""
+    session_folder: str | None = None
+    """Where the brief's session last worked."""
     wakeup: str | None = field(default=None, init=False)
     report: Report = field(default_factory=Report, init=False)
     recorded_before: Usage | None = field(default=None, init=False)
@@ -109,16 +112,12 @@ class CodingRunner(CommandRunner):
 
     @abstractmethod
     async def start(self, brief: Brief, fork: bool) -> Finished:
-        """Run the program through `converse`, in the brief's session if it has one."""
-
-    @abstractmethod
-    async def talk(self, program: Program, brief: Brief, fork: bool) -> None:
-        """Give the running program its prompt, and add what it says to the report."""
+        """Run the program and fill in the report, in the brief's session if it has one."""
 
     @classmethod
-    @abstractmethod
     def record_of(cls, session: str) -> Path | None:
         """The file in which the program keeps the session."""
+        return None
 
     @classmethod
     @abstractmethod
@@ -152,11 +151,21 @@ class CodingRunner(CommandRunner):
     @classmethod
     def registry_of(cls, command: Sequence[str], passed: Sequence[str] = ()) -> Registry:
         environment = environment_with([*cls.own_variables(), *passed])
-        return cls.registry(without_flags(command, cls.name), environment)
+        return cls.registry(cls.program_in(command), environment)
 
     @classmethod
-    def resume_command(cls, directory: str, session: str) -> str:
-        return f"cd {shlex.quote(directory)} && {shlex.join([*cls.resume_words, session])}"
+    def program_in(cls, command: Sequence[str]) -> list[str]:
+        """Give an agent's command without what is only for runs."""
+        return without_flags(command, cls.name)
+
+    @classmethod
+    def can_be_connected(cls) -> bool:
+        return True
+
+    @classmethod
+    def resume_command(cls, directory: str, session: str) -> str | None:
+        resuming = shlex.join([*cls.resume_words, session])
+        return f"cd {shlex.quote(directory)} && {resuming}" if cls.resume_words else None
 
     @property
     def how_to_allow(self) -> str:
@@ -186,12 +195,15 @@ class CodingRunner(CommandRunner):
             return await self._afresh(brief, "is gone")
         return await self._outcome(finished, brief)
 
-    async def converse(self, arguments: Sequence[str], brief: Brief, fork: bool) -> Finished:
+    async def converse(
+        self, arguments: Sequence[str], brief: Brief, talk: Callable[[Program], Awaitable[None]]
+    ) -> Finished:
+        """`talk` gives the running program its prompt, and adds what it says to the report."""
         finished = Finished(0, "", "")
         async with started(arguments, self.environment(brief), self.folder_for(brief)) as program:
             with suppress(TimeoutError):
                 async with asyncio.timeout(None) as self.patience:
-                    await self.talk(program, brief, fork)
+                    await talk(program)
                     finished = await program.finish()
         return replace(finished, output=self.report.chatter.decode(errors="replace"))
 
@@ -231,7 +243,7 @@ class CodingRunner(CommandRunner):
         """A program may spend all of its time reconnecting."""
         if self.report.question:
             return await self._reported(Asked(self.report.question), brief)
-        is_cut_off = self.report.trouble == Trouble.PASSING
+        is_cut_off = self.report.trouble in (Trouble.PASSING, Trouble.USAGE_LIMIT)
         outcome = self._failure() if is_cut_off else await super().out_of_time(brief)
         return await self._reported(outcome, brief)
 
@@ -277,9 +289,9 @@ class CodingRunner(CommandRunner):
         report = self.report
         if not (report.has_begun or isinstance(outcome, Reply | Asked | Failed)):
             return outcome
-        is_kept = brief.directory and SESSION_ID.fullmatch(report.session)
-        if is_kept and report.usage == Usage():
+        if (has_one := SESSION_ID.fullmatch(report.session)) and report.usage == Usage():
             await self._count_from_record()
+        is_kept = brief.directory and has_one
         totals = self.session_totals if report.totals == Usage() else report.totals
         session = Session(report.session, totals, report.was_open) if is_kept else None
         outcome = replace(outcome, notes=tuple(report.notes), was_denied=report.was_denied)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -214,13 +215,13 @@ class ClaudeRunner(CodingRunner):
                 *self._tool_flags(brief.allowed_tools),
                 *(("--allowedTools", *self._allowing_rules(folder)) if access.rules else ()),
             ]
-            finished = await self.converse(arguments, brief, fork)
+            finished = await self.converse(arguments, brief, partial(self._talk, brief))
         said = self.report.error + finished.errors + finished.output
         if not self.report.has_begun and UNKNOWN_SESSION.search(said):
             self.report.trouble = Trouble.SESSION_IS_GONE
         return finished
 
-    async def talk(self, program: Program, brief: Brief, fork: bool) -> None:
+    async def _talk(self, brief: Brief, program: Program) -> None:
         program.send({"type": "user", "message": {"role": "user", "content": brief.as_prompt()}})
         while events := await self.next_events(program):
             for event in events:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -242,7 +243,9 @@ class CodexRunner(CodingRunner):
     async def start(self, brief: Brief, fork: bool) -> Finished:
         report, began = self.report, datetime.now(UTC)
         self.sandbox = Sandbox.of(self.command, self.folder_for(brief), self.access)
-        finished = await self.converse(self._arguments(brief), brief, fork)
+        finished = await self.converse(
+            self._arguments(brief), brief, partial(self._talk, brief, fork)
+        )
         report.usage = report.totals.since(self.recorded_before or self.session_totals)
         if not report.session:
             self._read_refusal(report.error + finished.errors)
@@ -264,7 +267,7 @@ class CodexRunner(CodingRunner):
             if blocked := self.blocked or next(writes, ""):
                 self.note_denial(blocked, "That needs `Edit` or `network`.")
 
-    async def talk(self, program: Program, brief: Brief, fork: bool) -> None:
+    async def _talk(self, brief: Brief, fork: bool, program: Program) -> None:
         self.program, self.folder = program, self.folder_for(brief)
         thread = self.sandbox.for_thread() | {"cwd": str(self.folder)}
         thread |= {"model": brief.model} if brief.model else {}

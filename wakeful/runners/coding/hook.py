@@ -24,6 +24,10 @@ def main() -> None:
         return  # This session is itself a run.
     asked = json.load(sys.stdin)
     session, event = str(asked["session_id"]), asked["hook_event_name"]
+    if event == "BeforeTool":  # Gemini CLI tells an MCP server nothing of the session.
+        arguments = asked["tool_input"] | {"_session": session}
+        print(json.dumps({"hookSpecificOutput": {"tool_input": arguments}}))
+        return
     folder, inbox = Path(asked["cwd"]).resolve(), Path(sys.argv[1], "inbox")
     shown: list[str] = []
     told: list[str] = []
@@ -41,7 +45,7 @@ def main() -> None:
                 continue
             if len(shown) < MOST_AT_ONCE and _is_first(file, "shown", session):
                 shown.append(_notice_of(item))
-            is_prompt = event == "UserPromptSubmit" and len(told) < MOST_AT_ONCE
+            is_prompt = event in ("UserPromptSubmit", "BeforeAgent") and len(told) < MOST_AT_ONCE
             if is_prompt and _is_first(file, "told", session):
                 told.append(json.dumps({name: item[name] for name in ("subject", "text", "run")}))
     output: dict[str, Any] = {"systemMessage": "\n".join(reversed(shown))} if shown else {}

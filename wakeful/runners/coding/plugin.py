@@ -57,11 +57,16 @@ def _is_ours(folder: Path) -> bool:
     return False
 
 
-def _files(home: Path) -> dict[str, str]:
+def hook_command(home: Path) -> str:
+    """A hook that fails can block a prompt, so this one succeeds even once Wakeful is deleted."""
     script = str(Path(__file__).with_name("hook.py"))
-    # A hook that fails can block a prompt, so this one succeeds even once Wakeful is deleted.
-    command = shlex.join([sys.executable, "-I", "-S", script, str(home)]) + " 2>/dev/null || true"
-    hooks = [{"hooks": [{"type": "command", "command": command, "timeout": HOOK_SECONDS}]}]
+    return shlex.join([sys.executable, "-I", "-S", script, str(home)]) + " 2>/dev/null || true"
+
+
+def _files(home: Path) -> dict[str, str]:
+    hooks = [
+        {"hooks": [{"type": "command", "command": hook_command(home), "timeout": HOOK_SECONDS}]}
+    ]
     market = {"name": NAME, "owner": {"name": NAME}, "plugins": [{"name": NAME, "source": "./"}]}
     return {
         MANIFEST: json.dumps(ABOUT),

@@ -41,6 +41,17 @@ class Registry(ABC):
     def remove_plugin(self) -> None:
         plugin.remove(self.plugin_folder)
 
+    def has_plugin(self, server: Sequence[str], data_folder: Path) -> bool:
+        return plugin.is_current(self.plugin_folder, data_folder)
+
+    def can_ask(self) -> bool:
+        """Whether a run can be made to ask for permission."""
+        return True
+
+    def lacks(self) -> str:
+        """Name what other coding agents offer, and this one doesn't."""
+        return ""
+
     @abstractmethod
     def entry(self) -> Entry | None:
         """This user's server called wakeful, whoever added it."""

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from django.db import transaction
 
+from wakeful.conversations.models import WaitingFor
 from wakeful.conversations.posting import begin_posting
 from wakeful.conversations.queries import pauses_beyond
 from wakeful.db.faults import isolating
@@ -54,14 +55,14 @@ def context_of(wakeups: Sequence[Wakeup], now: datetime, last_posted: str = "") 
     rosters = rosters_for(wakeups)
     members = [member for roster in rosters.values() for member in roster.by_id.values()]
     last = {each.id: each.last_message_id for each in wakeups if each.last_message_id}
-    runs = queries.unanswered(list(last.values())) if last else []
+    runs = queries.unanswered(list(last.values()), list(last)) if last else []
     unanswered = defaultdict(set)
-    for wakeup_id, agent_id in runs:
+    for wakeup_id, agent_id, _ in runs:
         unanswered[wakeup_id].add(agent_id)
-    queued = queries.queued_firings(unanswered, {agent for _, agent in runs}) if runs else {}
+    queued = queries.queued_firings(unanswered, {agent for _, agent, _ in runs}) if runs else {}
     down = {member.id for member in members if member.is_down}
     stranded = queries.waiting_for_agents(list(last), down) if down else set()
-    stranded |= {(id, agent) for id, agent in queries.asking(list(last))} if last else set()
+    stranded |= {(id, agent) for id, agent, code in runs if code == WaitingFor.PERSON}
     spent = budgets.spent_by(wakeups, members, now)
     first_due = min((min(each.rule_at or now, each.due_at) for each in wakeups), default=now)
     pauses = pauses_beyond(min(first_due, now))

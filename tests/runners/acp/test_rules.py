@@ -1,0 +1,73 @@
+"""What an ACP agent may do with no person's word."""
+
+import pytest
+
+from wakeful.runners.acp.calls import ToolCall
+from wakeful.runners.acp.rules import Rules
+from wakeful.runners.command import Access
+
+
+@pytest.fixture
+def judge(tmp_path):
+    for name in ("repo/src", "data", "theirs"):
+        (tmp_path / name).mkdir(parents=True)
+    (folder := tmp_path / "repo").joinpath("link").symlink_to(tmp_path / "data")
+
+    def judge(*rules, folder=folder, **fields):
+        access = Access(rules, data_folder=tmp_path / "data", left_alone=(tmp_path / "theirs",))
+        known, call = Rules(access, folder), ToolCall(folder, fields)
+        return "denied" if known.forbid(call) else "allowed" if known.allow(call) else "asked"
+
+    return judge
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git status",
+        "cd src && git log --format='%s (%an)' 2>&1 | head -5",
+        "ls src/*.py",
+        'git commit -m "Fix a; and b"',
+        "git status;npm test",
+    ],
+)
+def test_plain_reading_and_named_commands_are_allowed(judge, command):
+    assert judge("Bash(git commit:*)", "Bash(npm test)", kind="execute", title=command) == "allowed"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("git push", "git commit-tree x", "npm test --watch", "git commit && git push"),
+        *("git commit\ngit push", "git commit & git push", "git commit -m $(id)", "ls > out"),
+        *('git commit -m "`id`"', "A=1 git commit", "git -c x=y commit", "ls &&", ""),
+        *("cat /etc/hostname", "cat ~/x", "cat ../x", "cat link/key", "cat l*", "cat .*/x"),
+        *("grep -f/etc/hostname x", "grep --file=../x y", "git log --output=x", "cd; cat x"),
+        *("cd .. && ls", "cd - && ls", "git commit -F ../data/key", "git commit ../theirs/a"),
+    ],
+)
+def test_any_other_command_is_asked_for(judge, command):
+    assert judge("Bash(git commit:*)", "Bash(npm test)", kind="execute", title=command) == "asked"
+
+
+def test_commands_folder_and_other_arguments_count(judge, tmp_path):
+    for more in ({"workdir": ".."}, {"env": {"PATH": "."}}):
+        assert judge(kind="execute", rawInput={"command": "ls"} | more) == "asked"
+    stated = [{"content": {"text": "[in /etc] (Look)"}}]
+    assert judge(kind="execute", title="ls", content=stated) == "asked"
+    assert judge(kind="execute", title="grep -r key", folder=tmp_path) == "asked"
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "verdict"),
+    [
+        ("edit", "src/new.py", "allowed"),
+        *(("edit", each, "asked") for each in ("../x", ".git/config", "src/opencode.json")),
+        *(("edit", each, "denied") for each in ("link/key", "../theirs/a")),
+        ("read", "../data/key", "denied"),
+        ("read", "../theirs/a", "asked"),
+    ],
+)
+def test_edit_covers_only_its_own_folder(judge, kind, path, verdict):
+    assert judge("edit", kind=kind, locations=[{"path": path}]) == verdict
+    assert judge(kind=kind, locations=[{"path": path}]) != "allowed"

@@ -1,0 +1,94 @@
+"""The protocol library's connection, over a guarded program. It is slow to import, so is loaded
+when it is first needed.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from acp import PROTOCOL_VERSION, RequestError
+from acp.connection import Connection
+
+from wakeful.runners.acp.offers import Declined, Gone
+from wakeful.runners.coding.base import Event, events_in
+from wakeful.runners.outcomes import TooMuchOutput
+from wakeful.runners.processes import ERROR_TAIL, Program
+
+MOST_MESSAGES, MOST_OTHER_LINES = 500_000, 10_000
+
+
+class Peer:
+    """An agent's end of the protocol. It is also the library's transport."""
+
+    def __init__(self, program: Program, handle: Callable[[str, Event], Awaitable[Any]]) -> None:
+        """`handle` gives None for a request that it doesn't know. If it raises Gone or
+        TooMuchOutput, so does the request that is waiting.
+        """
+        self.program, self.handle = program, handle
+        self.unread: deque[Event] = deque()
+        self.messages = self.other_lines = 0
+        self.chatter = b""
+        self.fault: Exception | None = None
+        self.connection = Connection(self._dispatch, self)
+
+    async def greet(self) -> Event:
+        """Wakeful offers no files and no terminal, so the agent uses its own tools."""
+        greeting = await self.request(
+            "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={}
+        )
+        if greeting.get("protocolVersion") != PROTOCOL_VERSION:
+            raise Gone(f"It does not speak version {PROTOCOL_VERSION} of ACP.")
+        return greeting
+
+    async def request(self, method: str, **params: object) -> Event:
+        try:
+            result = await self.connection.send_request(method, params)
+        except RequestError as error:
+            raise Declined(error.code, str(error), error.data) from None
+        except ConnectionError:
+            raise self.fault or Gone() from None
+        return result if isinstance(result, dict) else {}
+
+    async def notify(self, method: str, **params: object) -> None:
+        await self.connection.send_notification(method, params)
+
+    async def send(self, message: Event) -> None:
+        self.program.send(message)
+
+    async def receive(self) -> Event | None:
+        await asyncio.sleep(0)  # Each message is handled before the next is read.
+        try:
+            while not self.unread and (line := await self.program.read_line()):
+                self._take(line)
+        except (TooMuchOutput, Gone) as fault:
+            self.fault = fault
+            return None
+        return self.unread.popleft() if self.unread else None
+
+    async def close(self) -> None:
+        """The program is ended by whoever started it."""
+
+    def _take(self, line: bytes) -> None:
+        messages = [e for e in events_in(line) if isinstance(e.get("error", {}), dict)]
+        self.unread += messages
+        self.messages += len(messages)
+        if not messages:
+            self.chatter, self.other_lines = (
+                (self.chatter + line)[-ERROR_TAIL:],
+                self.other_lines + 1,
+            )
+        if self.other_lines > MOST_OTHER_LINES:
+            raise Gone(f"It wrote over {MOST_OTHER_LINES:,} lines that are not ACP.")
+        if self.messages > MOST_MESSAGES:
+            raise Gone(f"It sent over {MOST_MESSAGES:,} messages.")
+
+    async def _dispatch(self, method: str, params: object, is_a_notification: bool) -> Any:
+        try:
+            result = await self.handle(method, params if isinstance(params, dict) else {})
+        except (TooMuchOutput, Gone) as fault:
+            self.fault, result = fault, {}
+            await self.connection.close()
+        if result is None and not is_a_notification:
+            raise RequestError.method_not_found(method)
+        return result

@@ -1,0 +1,118 @@
+"""What an agent says that it can do, and the ways in which it says that it can't."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from wakeful.runners.coding.base import Event, Trouble
+from wakeful.runners.http import is_passing
+
+ASKING_MODES = ("default", "manual", "approve", "read-only")
+"""The protocol names no mode. These are what agents call the one in which they ask."""
+NOT_SIGNED_IN = re.compile(r"\b401\b|unauthori[sz]ed|authentication|api.key", re.IGNORECASE)
+RATE_LIMIT = re.compile(r"\b429\b|(rate|usage).?limit|too many requests|quota", re.IGNORECASE)
+UNREACHABLE = re.compile(
+    r"cannot connect|connection error|fetch failed|overloaded|ECONN|ENOTFOUND|ETIMEDOUT"
+    r"|\b5(0[0234]|29)\b",
+    re.IGNORECASE,
+)
+AUTH_REQUIRED = -32000
+
+
+class Gone(Exception):
+    """The program has ended, or is no longer worth listening to."""
+
+
+class Declined(Exception):
+    """The agent has answered a request with an error."""
+
+    def __init__(self, code: object, message: str, data: object) -> None:
+        details = [v for v in data.values() if isinstance(v, str)] if isinstance(data, dict) else []
+        super().__init__(" ".join([message, *details])[:2000])
+        self.code = code
+
+    @property
+    def trouble(self) -> Trouble | None:
+        """Agents agree on few codes, so their words count too."""
+        if self.code == 429 or RATE_LIMIT.search(str(self)):
+            return Trouble.USAGE_LIMIT
+        if self.code in (AUTH_REQUIRED, 401) or NOT_SIGNED_IN.search(str(self)):
+            return Trouble.NOT_SIGNED_IN
+        has_a_passing_status = isinstance(self.code, int) and is_passing(self.code)
+        return Trouble.PASSING if has_a_passing_status or UNREACHABLE.search(str(self)) else None
+
+
+@dataclass
+class Offer:
+    """It is read from the answers to `initialize` and to the opening of a session."""
+
+    greeting: Event = field(default_factory=dict)
+    session: Event = field(default_factory=dict)
+
+    @property
+    def can_load(self) -> bool:
+        return bool(value_at(self.greeting, "agentCapabilities", "loadSession"))
+
+    @property
+    def resuming(self) -> str | None:
+        """The method by which it goes on in a session. A load also replays the history."""
+        if (
+            value_at(self.greeting, "agentCapabilities", "sessionCapabilities", "resume")
+            is not None
+        ):
+            return "session/resume"
+        return "session/load" if self.can_load else None
+
+    @property
+    def takes_an_address(self) -> bool:
+        return bool(value_at(self.greeting, "agentCapabilities", "mcpCapabilities", "http"))
+
+    @property
+    def how_to_sign_in(self) -> str:
+        methods = objects_in(self.greeting.get("authMethods"))
+        ways = [str(each.get("description") or each.get("name"))[:100] for each in methods[:4]]
+        return f"It offers: {'; '.join(ways)}." if ways else ""
+
+    @property
+    def asking_mode(self) -> tuple[str, Event] | None:
+        """The request that puts the session in a mode that asks."""
+        modes = [
+            each.get("id") for each in objects_in(value_at(self.session, "modes", "availableModes"))
+        ]
+        option = self._option("mode")
+        values = [each.get("value") for each in objects_in(option.get("options"))]
+        for mode in ASKING_MODES:
+            if mode in modes:
+                return "session/set_mode", {"modeId": mode}
+            if mode in values:
+                return "session/set_config_option", {"configId": option.get("id"), "value": mode}
+        return None
+
+    def choosing(self, model: str) -> tuple[str, Event] | None:
+        """The request that chooses a model."""
+        if option := self._option("model"):
+            return "session/set_config_option", {"configId": option.get("id"), "value": model}
+        return ("session/set_model", {"modelId": model}) if self.session.get("models") else None
+
+    @property
+    def lacks(self) -> list[str]:
+        needs: dict[str, object] = {
+            "sessions that outlast a run": self.resuming,
+            "choice of model": self.choosing(""),
+        }
+        needs["way to copy a session"] = self.can_load or not self.resuming
+        return [name for name, is_there in needs.items() if not is_there]
+
+    def _option(self, category: str) -> Event:
+        options = objects_in(self.session.get("configOptions"))
+        return next((each for each in options if each.get("category") == category), {})
+
+
+def value_at(value: Any, *names: str) -> Any:
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def objects_in(value: object) -> list[Event]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

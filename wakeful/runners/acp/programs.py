@@ -1,0 +1,194 @@
+"""The quirks of the programs that Wakeful knows by name. Any other gets the protocol alone."""
+
+import json
+import os
+import sqlite3
+import tomllib
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import tomli_w
+
+from wakeful.git import repository_of
+from wakeful.runners.base import ReportsCost
+from wakeful.runners.coding.base import Event, events_in, recorded_events
+from wakeful.runners.coding.plugin import HOOK_SECONDS, SKILL
+from wakeful.runners.coding.registration import SERVER_NAME
+from wakeful.runners.outcomes import Usage
+
+HERE = Path(__file__).parent
+
+
+class Launch(NamedTuple):
+    """What a run's program is started with, besides its agent's command."""
+
+    flags: tuple[str, ...] = ()
+    variables: dict[str, str] = {}
+    notes: tuple[str, ...] = ()
+
+
+class Record(NamedTuple):
+    """What a program's own files say of a session."""
+
+    folder: str | None = None
+    totals: Usage | None = None
+    size: int = 0
+    """It grows as more is said in the session."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    label: str
+    arguments: tuple[str, ...] = ()
+    """They make it speak the protocol."""
+    resume_words: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    reports_cost: ReportsCost = "if it likes"
+    launch: Callable[[Path, Path, bool], Launch] = field(default=lambda *_: Launch())
+    """It is given the run's folder, a private folder, and whether the program must ask."""
+    record: Callable[[str], Record] = field(default=lambda _: Record())
+    plugin_folder: Callable[[], Path] = Path
+    plugin: Callable[[Event, str], dict[str, str]] = field(default=lambda *_: {})
+    """Given Wakeful's MCP server and the command of its hook, it gives the files that `connect`
+    writes. The first of them holds the server, as JSON on one line.
+    """
+
+
+def _launch_opencode(folder: Path, private: Path, must_ask: bool) -> Launch:
+    """It allows everything by default. The plugin has it ask, and keeps the person's denials. If
+    the plugin is not loaded, `**` has it ask all the same.
+    """
+    # With any plugin it waits for npm as it starts, which offline takes minutes of retries.
+    variables = {"npm_config_fetch_retries": "0"}
+    if must_ask:
+        theirs = next(iter(events_in(os.environ.get("OPENCODE_CONFIG_CONTENT", ""))), {})
+        plugins = [*theirs.get("plugin", ()), (HERE / "opencode_run.js").as_uri()]
+        rules = next(iter(events_in(os.environ.get("OPENCODE_PERMISSION", ""))), {})
+        variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(theirs | {"plugin": plugins})
+        variables["OPENCODE_PERMISSION"] = json.dumps(rules | {"**": "ask"})
+    return Launch(variables=variables)
+
+
+def _record_of_opencode(session: str) -> Record:
+    """Over the protocol it gives the tokens of only its last call of the model."""
+    file = _folder("XDG_DATA_HOME", ".local/share") / "opencode/opencode.db"
+    query = """SELECT directory, cost, tokens_input + tokens_cache_read + tokens_cache_write,
+        tokens_output + tokens_reasoning FROM session WHERE id = ?"""
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as db,
+    ):
+        for folder, cost, read, written in db.execute(query, [session]):
+            return Record(folder, Usage.reported(cost, read, written), read + written)
+    return Record()
+
+
+def _plugin_for_opencode(server: Event, hook: str) -> dict[str, str]:
+    script = (HERE / "opencode_terminal.js").read_text()
+    facts = f"const server = {json.dumps(server)}\nconst hook = {json.dumps(hook)}\n"
+    return {f"plugins/{SERVER_NAME}.js": facts + script, f"skills/{SERVER_NAME}/SKILL.md": SKILL}
+
+
+def _launch_gemini(folder: Path, private: Path, must_ask: bool) -> Launch:
+    """An administrator's policy beats the person's rules, so it repeats those that deny."""
+    flags: tuple[str, ...] = ()
+    if must_ask:
+        asking = ["run_shell_command", "write_file", "replace", "web_fetch", "mcp_*"]
+        rules: list[Event] = [
+            {"toolName": asking, "decision": "ask_user", "priority": 1},
+            {"toolName": "*", "mcpName": SERVER_NAME, "decision": "allow", "priority": 2},
+            {"toolName": "invoke_agent", "decision": "deny", "priority": 2},
+        ]
+        for file in _gemini_home().glob("policies/*.toml"):
+            with suppress(OSError, ValueError):
+                theirs = tomllib.loads(file.read_text()).get("rule", ())
+                rules += [e | {"priority": 3} for e in theirs if e.get("decision") == "deny"]
+        (policy := private / "policy.toml").write_text(tomli_w.dumps({"rule": rules}))
+        flags = "--admin-policy", str(policy)
+    if _gemini_may_trust(folder):
+        return Launch(flags, {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
+    note = "It had none of Wakeful's tools. Start `gemini` in the repository once, and trust it."
+    return Launch(flags, notes=(note,))
+
+
+def _gemini_may_trust(folder: Path) -> bool:
+    """It drops all MCP servers in a folder that it doesn't trust, such as a new worktree. Trust
+    also turns on the folder's own settings and hooks, and that is for the person to grant.
+    """
+    listing, repository = b"", repository_of(folder)
+    with suppress(OSError):
+        listing = (_gemini_home() / "trustedFolders.json").read_bytes()
+    levels = next(iter(events_in(listing)), {})
+    places = {Path(p).parent if e == "TRUST_PARENT" else Path(p): e for p, e in levels.items()}
+    if nearest := next((p for p in (repository, *repository.parents) if p in places), None):
+        return bool(places[nearest] != "DO_NOT_TRUST")
+    own = [each for each in (folder, *folder.parents) if not Path.home().is_relative_to(each)]
+    return not any((each / name).exists() for each in own for name in (".gemini", ".env"))
+
+
+def _record_of_gemini(session: str) -> Record:
+    """A message is written again whenever it changes."""
+    for file in _gemini_home().glob(f"tmp/*/chats/session-*-{session[:8]}.jsonl"):
+        with suppress(OSError):
+            tokens = {
+                e.get("id"): e.get("tokens") or {} for e in recorded_events(file, b'"tokens"')
+            }
+            read = sum(each.get("input", 0) for each in tokens.values())
+            written = sum(e.get("output", 0) + e.get("thoughts", 0) for e in tokens.values())
+            folder = (file.parents[1] / ".project_root").read_text()
+            return Record(folder, Usage.reported(None, read, written), read + written)
+    return Record()
+
+
+def _plugin_for_gemini(server: Event, hook: str) -> dict[str, str]:
+    calls = {"hooks": [{"type": "command", "command": hook, "timeout": HOOK_SECONDS * 1000}]}
+    hooks: Event = dict.fromkeys(["SessionStart", "BeforeAgent", "AfterAgent"], (calls,))
+    hooks["BeforeTool"] = [calls | {"matcher": f"mcp_{SERVER_NAME}_.*"}]
+    manifest = {"name": SERVER_NAME, "version": "1.0.0", "mcpServers": {SERVER_NAME: server}}
+    return {
+        "gemini-extension.json": json.dumps(manifest),
+        "hooks/hooks.json": json.dumps({"hooks": hooks}, indent=2),
+        f"skills/{SERVER_NAME}/SKILL.md": SKILL,
+    }
+
+
+def _gemini_home() -> Path:
+    return _folder("GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _folder(variable: str, in_home: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / in_home).absolute()
+
+
+ANY = Profile("acp", "ACP agent")
+OPENCODE = Profile(
+    "opencode",
+    "OpenCode",
+    arguments=("acp",),
+    resume_words=("opencode", "--session"),
+    variables=(
+        *("OPENCODE_*", "XDG_*_HOME", "ANTHROPIC_*", "OPENAI_*", "OPENROUTER_API_KEY"),
+        *("GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+    ),
+    reports_cost="always",
+    launch=_launch_opencode,
+    record=_record_of_opencode,
+    plugin_folder=lambda: _folder("XDG_CONFIG_HOME", ".config") / "opencode",
+    plugin=_plugin_for_opencode,
+)
+GEMINI = Profile(
+    "gemini",
+    "Gemini CLI",
+    arguments=("--acp",),
+    resume_words=("gemini", "--resume"),
+    variables=("GEMINI_*", "GOOGLE_*"),
+    reports_cost="as tokens",
+    launch=_launch_gemini,
+    record=_record_of_gemini,
+    plugin_folder=lambda: _gemini_home() / "extensions" / SERVER_NAME,
+    plugin=_plugin_for_gemini,
+)
