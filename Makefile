@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 # The tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint format contract bench chaos fuzz conformance wheel lock
+.PHONY: run test lint format contract bench chaos chaos-postgresql chaos-sqlite fuzz conformance wheel lock
 
 run: .venv/.run  ## The web server and the cluster. ARGS="--port 8001" passes options.
 	$(BIN)/wakeful serve $(ARGS)
@@ -30,8 +30,12 @@ bench: .venv/.dev  ## Needs the programs of PostgreSQL, Redis and Temporal, and 
 	$(INSTALL) --editable ".[bench]"
 	.ci/with-postgres $(BIN)/python -m benchmarks $(ARGS)
 
-chaos: .venv/.dev  ## Faults on three hosts with PostgreSQL, then on SQLite. Linux only; uses sudo.
+chaos: chaos-postgresql chaos-sqlite  ## Faults on three hosts, and on one. Linux only; uses sudo.
+
+chaos-postgresql: .venv/.dev
 	.ci/with-hosts .ci/with-postgres $(BIN)/python -m tests.chaos $(ARGS)
+
+chaos-sqlite: .venv/.dev
 	env -u WAKEFUL_DATABASE_URL $(BIN)/python -m tests.chaos $(ARGS)
 
 fuzz: .venv/.dev  ## Ten minutes of atheris for each parser.

@@ -185,6 +185,7 @@ class Terminal:
         self.pty, self.screen, self.has_trusted = pty, pyte.Screen(COLUMNS, ROWS), False
         self.screen.write_process_input = pty.send
         self.screen.report_device_status = self._report_status
+        self.screen.select_graphic_rendition = lambda *colours, private=False: None
         self.stream = pyte.ByteStream(self.screen)
 
     @property

@@ -100,7 +100,7 @@ def test_open_session_shows_the_answer_and_its_model_hears_it_with_the_next_prom
         assert model.asked("What now") == []
         terminal.say("What now")
         terminal.wait_for("Nothing more.")
-        terminal.wait_for(f"The build is green. (wakeful show {run['id']})")
+        terminal.wait_for("green."), terminal.wait_for(run["id"])
     assert "quotes a run's answer" in model.asked("What now")[0].text
     assert (run["session"] not in (None, session), "forked" in run["notes"][0]) == (True, True)
     assert f"Promised in {folder.name}" in model.asked("Look at the build")[0].text

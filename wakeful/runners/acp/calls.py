@@ -55,6 +55,12 @@ class ToolCall:
         return str(self.fields.get("title") or self.kind)
 
     @property
+    def name(self) -> str:
+        """Few agents name the tool, and some give its arguments as the title."""
+        named = self.fields.get("name") or value_at(self.fields, "_meta", "toolName")
+        return str(named or self.title)
+
+    @property
     def arguments(self) -> Event:
         given = self.fields.get("rawInput")
         return given if isinstance(given, dict) else {"input": given} if given else {}
@@ -92,13 +98,8 @@ class ToolCall:
     @property
     def wakeful_tool(self) -> str | None:
         """A command's title is the model's own text, so it never counts as a tool's name."""
-        names = self.fields.get("name"), value_at(self.fields, "_meta", "toolName"), self.title
-        found = WAKEFULS_TOOL.fullmatch(str(next(filter(None, names))))
-        return (
-            found and found[1 if found[1] else 2]
-            if self.kind not in (*CHANGING, "execute")
-            else None
-        )
+        found = self.kind not in (*CHANGING, "execute") and WAKEFULS_TOOL.fullmatch(self.name)
+        return (found[1] or found[2]) if found else None
 
     @property
     def step(self) -> tuple[str, str, str]:
@@ -107,7 +108,7 @@ class ToolCall:
         detail = self._diff() or arguments_in_lines(self.arguments)
         if self.kind in (*CHANGING, "read") and self.paths:
             return "file", f"{self.kind.title()} {self.paths[0]}", detail
-        return "tool", self.title, detail
+        return "tool", self.name, detail
 
     def question(self) -> Question:
         if self.kind == "execute":
@@ -118,7 +119,7 @@ class ToolCall:
             )
         if diff := self._diff():
             return Question.about(self.kind, {"diff": diff}, self.folder, "", may_write=True)
-        call = {"call": self.title} | (self.arguments or {"details": self.text})
+        call = {"call": self.name, "with": self.arguments or self.text}
         return Question.about(self.kind, call, self.folder, "", self.kind not in LOOKING)
 
     def _all(self, name: str) -> list[Event]:

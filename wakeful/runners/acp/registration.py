@@ -81,7 +81,7 @@ class AcpRegistry(Registry):
 
     def lacks(self) -> str:
         offer, report = self._trial
-        return "" if report.error else listed(offer.lacks, "or")
+        return listed(offer.lacks, "or") if offer.lacks and not report.error else ""
 
     @cached_property
     def _trial(self) -> tuple[Offer, Report]:
