@@ -166,7 +166,10 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
     values = fields.read(data) | ProgramInput.read(on_host or {})
     preset = values.pop("preset", None)
     if agent.runner in PRESETS and values.get("command", [])[:1] == agent.command[:1]:
-        preset = preset or agent.runner  # New flags for the same program don't make it a plain one.
+        # New flags for the same program don't make it a plain one. `npx` may now start another.
+        preset = preset or (
+            AcpRunner.name if issubclass(agent.runner_class, AcpRunner) else agent.runner
+        )
     if preset in PRESETS:
         if not ("command" in values or preset in CONNECTABLE):
             raise Invalid("Say how to start it, as in --command 'goose acp'.", "command")

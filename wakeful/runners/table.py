@@ -44,9 +44,11 @@ NAMED_RUNNERS = [name for name in RUNNERS if name not in (NoRunner.name, *USUAL_
 
 def preset_for(preset: str, command: Sequence[str]) -> str:
     """An ACP agent that Wakeful knows by name gets its profile, since its quirks remain."""
-    words = {re.sub(r"(-ai|-cli)?(@.*)?$", "", Path(word).name) for word in command[:3]}
-    known = (name for name in words if issubclass(RUNNERS.get(name, Runner), AcpRunner))
-    return max(known, key=len, default=preset) if preset == AcpRunner.name else preset
+    is_fetched = Path(command[0]).name in ("npx", "bunx")
+    program = next((word for word in command[is_fetched:] if not word.startswith("-")), "")
+    name = re.sub(r"(-ai|-cli)?(@.*)?$", "", Path(program).name)
+    is_known = preset == AcpRunner.name and issubclass(RUNNERS.get(name, Runner), AcpRunner)
+    return name if is_known else preset
 
 
 def runner_choices() -> list[tuple[str, str]]:

@@ -9,8 +9,9 @@ from wakeful.runners.command import Access
 
 @pytest.fixture
 def judge(tmp_path):
-    for name in ("repo/src", "data", "theirs"):
+    for name in ("repo/src", "repo/bare", "data", "theirs"):
         (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "repo/bare/HEAD").touch()
     (folder := tmp_path / "repo").joinpath("link").symlink_to(tmp_path / "data")
 
     def judge(*rules, folder=folder, **fields):
@@ -44,6 +45,8 @@ def test_plain_reading_and_named_commands_are_allowed(judge, command):
         *("cat /etc/hostname", "cat ~/x", "cat ../x", "cat link/key", "cat l*", "cat .*/x"),
         *("grep -f/etc/hostname x", "grep --file=../x y", "git log --output=x", "cd; cat x"),
         *("cd .. && ls", "cd - && ls", "git commit -F ../data/key", "git commit ../theirs/a"),
+        *("cd no; cat ../data/key", "cd src | cat ../data/key", "ls; cd src; cat ../../x"),
+        *("grep -nR key .", "ls */../*/../*", "cd bare && git status"),
     ],
 )
 def test_any_other_command_is_asked_for(judge, command):
@@ -62,12 +65,29 @@ def test_commands_folder_and_other_arguments_count(judge, tmp_path):
     ("kind", "path", "verdict"),
     [
         ("edit", "src/new.py", "allowed"),
-        *(("edit", each, "asked") for each in ("../x", ".git/config", "src/opencode.json")),
+        *(
+            ("edit", each, "asked")
+            for each in ("../x", ".git/config", "src/opencode.json", ".mcp.json")
+        ),
         *(("edit", each, "denied") for each in ("link/key", "../theirs/a")),
         ("read", "../data/key", "denied"),
-        ("read", "../theirs/a", "asked"),
+        *(("read", each, "asked") for each in ("../theirs/a", ".env")),
     ],
 )
 def test_edit_covers_only_its_own_folder(judge, kind, path, verdict):
     assert judge("edit", kind=kind, locations=[{"path": path}]) == verdict
     assert judge(kind=kind, locations=[{"path": path}]) != "allowed"
+
+
+def test_reading_its_own_folder_needs_no_rule(judge):
+    assert judge(kind="read", locations=[{"path": "src/a.py"}]) == "allowed"
+
+
+def test_question_names_every_path_and_only_what_changes_in_a_long_file(tmp_path):
+    lines = [str(n) for n in range(50_000)]
+    old, new = "\n".join(lines), "\n".join([*lines[:100], "new", *lines[101:]])
+    diff = {"type": "diff", "path": "a", "oldText": old, "newText": new}
+    fields = {"kind": "edit", "content": [diff], "locations": [{"path": "a"}, {"path": "b"}]}
+    detail = ToolCall(tmp_path, fields).question().detail
+    assert f'paths: ["{tmp_path}/b"]' in detail
+    assert detail.endswith("a, from line 98\n 97\n 98\n 99\n-100\n+new\n 101\n 102\n 103")

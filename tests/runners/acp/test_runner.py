@@ -89,7 +89,7 @@ def test_what_it_does_not_offer_is_said(run):
 )
 def test_call_is_decided_once_though_it_is_asked_for_twice(run, verdict, option):
     twice = [{"toolCall": TOUCH}] * (1 + (verdict == Verdict.ALLOWED))
-    run(verdict=verdict, prompt=[said("Now."), ended(status="pending"), *twice, ended()])
+    run(verdict=verdict, prompt=[said("Now."), ended(status="pending"), *twice])
     assert (set(run.chosen), len(run.watching.questions)) == ({option}, 1)
     assert run.watching.steps == [("message", "Now."), ("command", "touch a")]
 
@@ -98,7 +98,7 @@ def test_question_ends_its_turn_and_shows_the_exact_diff(run, tmp_path):
     diff = {"type": "diff", "path": "a.py", "oldText": "one\n", "newText": "two\n"}
     outcome = run(prompt=[{"toolCall": {"toolCallId": "1", "kind": "edit", "content": [diff]}}])
     assert (type(outcome), run.chosen, "session/cancel" in run.asked) == (Asked, [None], True)
-    assert f"+++ {tmp_path}/a.py\n@@ -1,2 +1,2 @@\n-one\n+two" in outcome.question.detail
+    assert f"+++ {tmp_path}/a.py, from line 1\n-one\n+two" in outcome.question.detail
 
 
 def test_wakefuls_tools_need_no_leave_and_no_command_passes_for_one(run):
@@ -118,8 +118,10 @@ def test_agent_that_does_not_ask_is_stopped_unless_its_operator_has_said(run):
     assert "session/prompt" not in run.asked
     looking = ended(TOUCH | {"rawInput": {"command": "ls | wc -l"}})
     assert run(prompt=[looking, said("Seen")]).text == "Seen"
-    outcome = run(prompt=[ended(), {"stderr": "Going on"}])
-    assert "did not ask before `touch a`" in outcome.error
+    deleting = ended(TOUCH | {"rawInput": {"command": "find . -delete"}})
+    for steps in ([ended()], [ended(status="failed")], [deleting], [{"toolCall": TOUCH}, ended()]):
+        outcome = run(verdict=Verdict.REFUSED, prompt=[*steps, {"stderr": "Going on"}])
+        assert "It had no leave for `" in outcome.error
     assert run(unasked=True, results=NO_MODES, prompt=[ended(), said("Made")]).text == "Made"
 
 
@@ -129,6 +131,7 @@ def test_agent_that_does_not_ask_is_stopped_unless_its_operator_has_said(run):
         ({"code": -32000, "message": "Authentication required"}, Failed, "not signed in"),
         ({"code": 429, "message": "Later"}, Limited, ""),
         ({"code": -32603, "message": "Error", "data": {"errorKind": "rate_limit"}}, Limited, ""),
+        ({"code": -32603, "message": "12:00:01.429 Disk quota exceeded"}, Failed, "Disk"),
         ({"code": 503, "message": "Busy"}, Unreachable, "could not reach its model"),
         ({"code": [], "message": 5}, Failed, "5"),
     ],
@@ -136,6 +139,21 @@ def test_agent_that_does_not_ask_is_stopped_unless_its_operator_has_said(run):
 def test_error_is_a_failure_or_a_wait(run, error, kind, words):
     outcome = run(errors={"session/prompt": error})
     assert (type(outcome), words in getattr(outcome, "error", "")) == (kind, True)
+
+
+def test_session_is_gone_unless_its_load_has_met_a_limit(run):
+    def loading(code):
+        error = {"code": code, "message": "Not in /code/rate-limiter"}
+        return run({"session": "old"}, errors={"session/load": error})
+
+    assert (type(loading(429)), "is gone" in loading(-32603).notes[0]) == (Limited, True)
+
+
+def test_another_command_under_the_same_id_is_decided_afresh(run):
+    looking = TOUCH | {"rawInput": {"command": "ls"}}
+    steps = ended(looking, "pending"), {"toolCall": looking}, {"toolCall": TOUCH}
+    run(verdict=Verdict.REFUSED, prompt=steps)
+    assert run.chosen == ["allow_once", "reject_once"]
 
 
 def test_time_that_is_spent_on_a_rate_limit_is_a_wait(run):
@@ -190,7 +208,7 @@ def test_adding_one_that_cannot_ask_needs_the_operators_word(owner, wakeful, pla
     [
         ("/bin/opencode acp", "opencode"),
         ("npx -y @google/gemini-cli@latest --acp", "gemini"),
-        ("goose acp", "acp"),
+        *((each, "acp") for each in ("goose acp", "qwen -m gemini", "ssh box opencode acp")),
         ("claude acp", "acp"),
     ],
 )

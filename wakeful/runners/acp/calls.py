@@ -4,6 +4,7 @@ import difflib
 import re
 import shlex
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from wakeful.runners.acp.offers import objects_in, value_at
@@ -13,7 +14,9 @@ from wakeful.runners.questions import Question, arguments_in_lines
 CHANGING, LOOKING = ("edit", "delete", "move"), ("read", "search", "fetch", "think")
 FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory", "cwd")
 WORDING = ("description", "timeout", "directories", "patterns")
-"""A model words these anew each time, or the agent adds them. They don't change what is run."""
+"""These arguments are left out of a question: they vary, and don't change what is run."""
+FIELDS = ("kind", "title", "name", "_meta", "rawInput", "content", "locations")
+MOST_LINES_COMPARED = 2000
 STATED_FOLDER = re.compile(r"\[in (.*?)\]")
 """This is how an agent that gives no arguments names a command's folder."""
 WAKEFULS_TOOL = re.compile(
@@ -28,11 +31,11 @@ class ToolCall:
     is_shown: bool = False
     was_put: bool = False
     """Set once the agent has asked for it."""
-    allowed_as: object = None
-    """Its arguments when it was allowed. An agent may ask twice for one call."""
+    allowed_as: "ToolCall | None" = None
+    """The request that was allowed."""
 
     def update(self, fields: Event) -> None:
-        self.fields |= {name: value for name, value in fields.items() if value is not None}
+        self.fields |= {name: fields[name] for name in FIELDS if fields.get(name) is not None}
 
     def as_requested(self, fields: Event) -> "ToolCall":
         """A request for permission may repeat only a part of the call, or describe it otherwise."""
@@ -45,6 +48,17 @@ class ToolCall:
             if self.kind == "other"
             else ToolCall(self.folder, call.fields | {"kind": self.kind})
         )
+
+    def was_allowed(self, request: "ToolCall") -> bool:
+        """OpenCode asks twice for a call outside its folder: for the place, and for the deed."""
+        if not (first := self.allowed_as):
+            return False
+        if request.kind == "execute":
+            return first.question().digest == request.question().digest
+        shown = (
+            e.arguments.get(n) == v for e in (first, request) for n, v in self.arguments.items()
+        )
+        return bool(self.arguments) and all(shown) and {*request.paths} <= {*first.paths}
 
     @property
     def kind(self) -> str:
@@ -112,26 +126,40 @@ class ToolCall:
 
     def question(self) -> Question:
         if self.kind == "execute":
-            call = {"command": self.command} | self.other_arguments
+            call: Event = {"command": self.command} | self.other_arguments
             call |= {} if self.runs_in == self.folder else {"cwd": str(self.runs_in)}
             return Question.about(
                 "shell", call, self.folder, self.arguments.get("description"), True
             )
-        if diff := self._diff():
-            return Question.about(self.kind, {"diff": diff}, self.folder, "", may_write=True)
-        call = {"call": self.name, "with": self.arguments or self.text}
+        call = {"diff": self._diff()}
+        in_the_diff = {self.folder / str(each.get("path")) for each in self._all("content")}
+        others = [str(path) for path in self.paths if path not in in_the_diff]
+        if others or not call["diff"]:
+            described = {"call": self.name, "with": self.arguments or self.text, "paths": others}
+            call = {name: value for name, value in (described | call).items() if value}
         return Question.about(self.kind, call, self.folder, "", self.kind not in LOOKING)
 
     def _all(self, name: str) -> list[Event]:
         return objects_in(self.fields.get(name))
 
     def _diff(self) -> str:
-        lines: list[str] = []
-        for each in self._all("content"):
-            if each.get("type") == "diff":
-                old, new = (str(each.get(n) or "").split("\n") for n in ("oldText", "newText"))
-                path = str(self.folder / str(each.get("path")))
-                lines += [*difflib.unified_diff(old, new, path, path, lineterm="")] or [
-                    f"+++ {path}"
-                ]
-        return "\n".join(lines)
+        diffs = (each for each in self._all("content") if each.get("type") == "diff")
+        return "\n".join(line for each in diffs for line in _lines_of(each, self.folder))
+
+
+def _lines_of(diff: Event, folder: Path) -> list[str]:
+    """Comparing takes the square of the lines, so a long change is shown as one replacement."""
+    old, new = (str(diff.get(name) or "").split("\n") for name in ("oldText", "newText"))
+    start = _lines_to_drop(old, new)
+    end = _lines_to_drop(old[start:][::-1], new[start:][::-1])
+    old, new = (each[start : len(each) - end] for each in (old, new))
+    lines = [f"-{line}" for line in old] + [f"+{line}" for line in new]
+    if len(lines) <= MOST_LINES_COMPARED:
+        hunks = [*difflib.unified_diff(old, new, lineterm="")][3:]
+        lines = ["…" if line.startswith("@@") else line for line in hunks]
+    return [f"+++ {folder / str(diff.get('path'))}, from line {start + 1}", *lines]
+
+
+def _lines_to_drop(old: list[str], new: list[str]) -> int:
+    """Count the lines that both begin with, less three that are shown as context."""
+    return max(sum(takewhile(bool, map(str.__eq__, old, new))) - 3, 0)

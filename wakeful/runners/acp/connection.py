@@ -15,7 +15,7 @@ from wakeful.runners.coding.base import Event, events_in
 from wakeful.runners.outcomes import TooMuchOutput
 from wakeful.runners.processes import ERROR_TAIL, Program
 
-MOST_MESSAGES, MOST_OTHER_LINES = 500_000, 10_000
+MOST_MESSAGES, MOST_MEGABYTES, MOST_OTHER_LINES = 500_000, 256, 10_000
 
 
 class Peer:
@@ -27,7 +27,7 @@ class Peer:
         """
         self.program, self.handle = program, handle
         self.unread: deque[Event] = deque()
-        self.messages = self.other_lines = 0
+        self.messages = self.size = self.other_lines = 0
         self.chatter = b""
         self.fault: Exception | None = None
         self.connection = Connection(self._dispatch, self)
@@ -72,7 +72,7 @@ class Peer:
     def _take(self, line: bytes) -> None:
         messages = [e for e in events_in(line) if isinstance(e.get("error", {}), dict)]
         self.unread += messages
-        self.messages += len(messages)
+        self.messages, self.size = self.messages + len(messages), self.size + len(line)
         if not messages:
             self.chatter, self.other_lines = (
                 (self.chatter + line)[-ERROR_TAIL:],
@@ -80,8 +80,8 @@ class Peer:
             )
         if self.other_lines > MOST_OTHER_LINES:
             raise Gone(f"It wrote over {MOST_OTHER_LINES:,} lines that are not ACP.")
-        if self.messages > MOST_MESSAGES:
-            raise Gone(f"It sent over {MOST_MESSAGES:,} messages.")
+        if self.messages > MOST_MESSAGES or self.size > MOST_MEGABYTES * 2**20:
+            raise Gone(f"It sent over {MOST_MESSAGES:,} messages, or over {MOST_MEGABYTES} MB.")
 
     async def _dispatch(self, method: str, params: object, is_a_notification: bool) -> Any:
         try:

@@ -10,7 +10,11 @@ from wakeful.runners.http import is_passing
 ASKING_MODES = ("default", "manual", "approve", "read-only")
 """The protocol names no mode. These are what agents call the one in which they ask."""
 NOT_SIGNED_IN = re.compile(r"\b401\b|unauthori[sz]ed|authentication|api.key", re.IGNORECASE)
-RATE_LIMIT = re.compile(r"\b429\b|(rate|usage).?limit|too many requests|quota", re.IGNORECASE)
+RATE_LIMIT = re.compile(
+    r"(status|code|http)\W{1,3}429\b|(rate|usage).?limit|too many requests|resource.exhausted"
+    r"|(exhausted|exceeded) your.{0,20} quota",
+    re.IGNORECASE,
+)
 UNREACHABLE = re.compile(
     r"cannot connect|connection error|fetch failed|overloaded|ECONN|ENOTFOUND|ETIMEDOUT"
     r"|\b5(0[0234]|29)\b",
@@ -32,14 +36,22 @@ class Declined(Exception):
         self.code = code
 
     @property
+    def trouble_by_code(self) -> Trouble | None:
+        """Some agents pass on their model's HTTP status."""
+        if self.code in (AUTH_REQUIRED, 401, 429):
+            return Trouble.USAGE_LIMIT if self.code == 429 else Trouble.NOT_SIGNED_IN
+        return Trouble.PASSING if isinstance(self.code, int) and is_passing(self.code) else None
+
+    @property
     def trouble(self) -> Trouble | None:
         """Agents agree on few codes, so their words count too."""
-        if self.code == 429 or RATE_LIMIT.search(str(self)):
-            return Trouble.USAGE_LIMIT
-        if self.code in (AUTH_REQUIRED, 401) or NOT_SIGNED_IN.search(str(self)):
-            return Trouble.NOT_SIGNED_IN
-        has_a_passing_status = isinstance(self.code, int) and is_passing(self.code)
-        return Trouble.PASSING if has_a_passing_status or UNREACHABLE.search(str(self)) else None
+        signs = {
+            Trouble.USAGE_LIMIT: RATE_LIMIT,
+            Trouble.NOT_SIGNED_IN: NOT_SIGNED_IN,
+            Trouble.PASSING: UNREACHABLE,
+        }
+        by_words = (trouble for trouble, sign in signs.items() if sign.search(str(self)))
+        return self.trouble_by_code or next(by_words, None)
 
 
 @dataclass

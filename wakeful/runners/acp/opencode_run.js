@@ -1,30 +1,41 @@
 // OpenCode loads this for a run. It then asks Wakeful for all but plain reading, and what the
-// person has denied stays denied. In its rules, the last that matches wins.
+// person has denied stays denied. Of its rules, the last that matches wins.
 
-const FREE = ["read", "glob", "grep", "list", "lsp", "skill", "todowrite", "wakeful_*"]
+const FREE = ["glob", "grep", "list", "lsp", "skill", "todowrite", "wakeful_*"]
+const READ = { "*": "allow", "*.env": "ask", "*.env.*": "ask" }
+// A subagent's requests never reach the client, and nobody is there to answer `question`.
+const OFF = { task: "deny", question: "deny" }
 
-function strict(rules) {
-  if (typeof rules === "string") return rules === "allow" ? "ask" : rules
-  const keep = ([name, rule]) => [name, FREE.includes(name) ? rule : strict(rule)]
-  return Object.fromEntries(Object.entries(rules ?? {}).filter(([name]) => name !== "**").map(keep))
+const strict = (rule) =>
+  typeof rule === "string"
+    ? rule.replace("allow", "ask")
+    : Object.fromEntries(Object.entries(rule).map(([pattern, each]) => [pattern, strict(each)]))
+
+// Gives the person's rules, without those that would only repeat Wakeful's.
+function theirs(permission = {}) {
+  const rules = Object.entries(typeof permission === "string" ? { "*": permission } : permission)
+  const isRepeat = ([name, rule]) => /^\*+$/.test(name) && rule !== "deny" && typeof rule === "string"
+  const kept = rules.filter((each) => !isRepeat(each))
+  return kept.map(([name, rule]) => [name, FREE.includes(name) ? rule : strict(rule)])
 }
 
-function entries(rules) {
-  const made = typeof rules === "string" ? { "*": strict(rules) } : strict(rules)
-  return Object.entries(made).filter(([name, rule]) => name !== "*" || rule !== "ask")
+// An object keeps the first place of a repeated key, so each rule gets a key of its own. With one
+// more star at its end, a name still matches its tool.
+function inOrder(...rules) {
+  const all = {}
+  for (let [name, rule] of rules) {
+    while (name in all) name += "*"
+    all[name] = rule
+  }
+  return all
 }
 
 export const Wakeful = async () => ({
   async config(config) {
-    const theirs = entries(config.permission)
-    const free = FREE.map((name) => [name, "allow"])
-    const read = ["read", { "*": "allow", "*.env": "ask", "*.env.*": "ask" }]
-    const ours = [["***", "ask"], ...free, read].filter(([name]) => !theirs.some(([n]) => n === name))
-    // A subagent's requests never reach the client, and nobody is there to answer `question`.
-    const off = [["task", "deny"], ["question", "deny"]]
-    config.permission = Object.fromEntries([...ours, ...theirs, ...off])
+    const ours = [["*", "ask"], ["read", READ], ...FREE.map((name) => [name, "allow"])]
+    config.permission = inOrder(...ours, ...theirs(config.permission), ...Object.entries(OFF))
     for (const agent of Object.values(config.agent ?? {})) {
-      agent.permission = Object.fromEntries(entries(agent.permission))
+      agent.permission = inOrder(...theirs(agent.permission), ...Object.entries(OFF))
     }
     config.experimental = { ...config.experimental, continue_loop_on_deny: true }
   },

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,13 +64,16 @@ def _launch_opencode(folder: Path, private: Path, must_ask: bool) -> Launch:
     """
     # With any plugin it waits for npm as it starts, which offline takes minutes of retries.
     variables = {"npm_config_fetch_retries": "0"}
-    if must_ask:
-        theirs = next(iter(events_in(os.environ.get("OPENCODE_CONFIG_CONTENT", ""))), {})
-        plugins = [*theirs.get("plugin", ()), (HERE / "opencode_run.js").as_uri()]
-        rules = next(iter(events_in(os.environ.get("OPENCODE_PERMISSION", ""))), {})
-        variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(theirs | {"plugin": plugins})
-        variables["OPENCODE_PERMISSION"] = json.dumps(rules | {"**": "ask"})
-    return Launch(variables=variables)
+    if not must_ask:
+        return Launch(variables=variables)
+    names = "OPENCODE_CONFIG_CONTENT", "OPENCODE_PERMISSION"
+    match [events_in(os.environ.get(name) or "{}") for name in names]:
+        case [[theirs], [rules]]:
+            plugins = [*theirs.get("plugin", ()), (HERE / "opencode_run.js").as_uri()]
+            values = theirs | {"plugin": plugins}, rules | {"**": "ask"}
+            return Launch((), variables | dict(zip(names, map(json.dumps, values), strict=True)))
+    note = f"It had no tools, since {' or '.join(names)} is not strict JSON."
+    return Launch((), variables | {"OPENCODE_PERMISSION": '{"**": "deny"}'}, (note,))
 
 
 def _record_of_opencode(session: str) -> Record:
@@ -103,16 +106,29 @@ def _launch_gemini(folder: Path, private: Path, must_ask: bool) -> Launch:
             {"toolName": "*", "mcpName": SERVER_NAME, "decision": "allow", "priority": 2},
             {"toolName": "invoke_agent", "decision": "deny", "priority": 2},
         ]
-        for file in _gemini_home().glob("policies/*.toml"):
-            with suppress(OSError, ValueError):
-                theirs = tomllib.loads(file.read_text()).get("rule", ())
-                rules += [e | {"priority": 3} for e in theirs if e.get("decision") == "deny"]
+        rules += [each | {"priority": 3} for each in _denials_of_gemini(folder)]
         (policy := private / "policy.toml").write_text(tomli_w.dumps({"rule": rules}))
         flags = "--admin-policy", str(policy)
     if _gemini_may_trust(folder):
         return Launch(flags, {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
     note = "It had none of Wakeful's tools. Start `gemini` in the repository once, and trust it."
     return Launch(flags, notes=(note,))
+
+
+def _denials_of_gemini(folder: Path) -> Iterator[Event]:
+    for home in (_gemini_home(), folder / ".gemini"):
+        settings: Event = {}
+        with suppress(OSError):
+            settings = next(iter(events_in((home / "settings.json").read_bytes())), {})
+        for excluded in settings.get("tools", {}).get("exclude", ()):
+            tool, _, prefix = str(excluded).removesuffix(")").partition("(")
+            which = {"toolName": "run_shell_command", "commandPrefix": prefix}
+            yield (which if prefix else {"toolName": tool}) | {"decision": "deny"}
+        for place in (home / "policies", *map(Path, settings.get("policyPaths", ()))):
+            for file in (place.expanduser(), *place.expanduser().glob("*.toml")):
+                with suppress(OSError, ValueError):
+                    rules = tomllib.loads(file.read_text()).get("rule", ())
+                    yield from (each for each in rules if each.get("decision") == "deny")
 
 
 def _gemini_may_trust(folder: Path) -> bool:

@@ -14,6 +14,7 @@ from wakeful.git import root_above
 from wakeful.runners.acp.calls import CHANGING, ToolCall
 from wakeful.runners.command import Access
 
+LONGEST_PLAIN_COMMAND = 4000
 RULE = re.compile(r"(?i:edit|write|webfetch|network)|Bash(?:\((.+?)(:\*| \*)?\))?")
 TOKEN = re.compile(
     r"""(?P<joint>&&|\|\||[;|])|(?P<gap> +|2>&1|2>/dev/null)"""
@@ -21,18 +22,19 @@ TOKEN = re.compile(
 )
 """A command of only these has no expansion, redirection or subshell that could hide another."""
 READING = re.compile(
-    r"(ls|cat|grep|head|tail|wc|pwd|echo|cd|git (status|log|diff|show|blame|ls-files|rev-parse))"
-    r"(?: (?!.*--(ou|ext)).*)?",
+    r"(ls|cat|head|tail|wc|pwd|echo|grep(?!.* -(\w*R|-der))"
+    r"|git (status|log|diff|show|blame|ls-files|rev-parse))( (?!.*--(ou|ext|files0)).*)?",
     re.DOTALL,
 )
 THOUGHT_HARMLESS = re.compile(
-    r"(rg|find|sort|uniq|cut|tr|which|whoami|date|stat|file|du|df|tree|diff|printf|true|basename"
-    r"|dirname|git (branch|remote|grep))( .*)?",
+    r"(cd|grep|rg|find|sort|uniq|cut|tr|which|whoami|date|stat|file|du|df|tree|diff|printf|true"
+    r"|basename|dirname|git grep)(?!.* -(delete|exec|ok|fprint|fls|-pre|o |-output))( .*)?"
+    r"|git (branch|remote)( -[arv]+| --show-current)*",
     re.DOTALL,
 )
-"""Agents run these unasked in their strictest modes, once they have checked the flags."""
-SETTINGS = re.compile(r"\.(git|env.*|claude|codex|gemini|opencode|qwen)|opencode\.jsonc?", re.I)
-"""Whoever writes to these can have any command run."""
+"""Agents run these unasked even in their strictest modes."""
+SETTINGS = re.compile(r"\.(?!(github|gitignore|editorconfig)$).*|opencode\.jsonc?", re.IGNORECASE)
+"""Hidden files hold the settings of git and of agents, and those can have any command run."""
 
 
 @dataclass
@@ -41,7 +43,7 @@ class Rules:
     folder: Path
 
     def forbid(self, call: ToolCall) -> bool:
-        """A command that names such a place is left to a person, who sees it whole."""
+        """Whether a file tool reaches into the data folder, or changes the person's checkout."""
         is_a_change = call.kind in CHANGING
         return call.kind != "execute" and any(self._is_barred(p, is_a_change) for p in call.paths)
 
@@ -52,6 +54,8 @@ class Rules:
         if call.kind in CHANGING and call.paths and words & {"edit", "write"}:
             places = [self._within(path) for path in call.paths]
             return all(e and not any(map(SETTINGS.fullmatch, e.parts)) for e in places)
+        if call.kind in ("read", "search") and call.paths:
+            return self._sees_all(call.paths) and not any(".env" in e.name for e in call.paths)
         return call.kind == "fetch" and bool(words & {"webfetch", "network"})
 
     @property
@@ -61,18 +65,25 @@ class Rules:
     def _allow_command(self, command: str, folder: Path) -> bool:
         if not (parts := _parts_of(command)):
             return "Bash" in self.access.rules
+        folders = [folder]
+        if parts[0][0] == "cd":  # It may fail or not last, so the rest is judged in both folders.
+            _, *names = parts.pop(0)
+            if len(names) != 1 or re.search(r"^[-~]|[*?]", names[0]):
+                return False
+            folders.append(folder / names[0])
+        # Git would take a folder with a HEAD for a repository, and obey the settings in it.
+        above = (e for each in folders for e in (_real(each), *_real(each).parents))
+        if any(self._within(each) and (each / "HEAD").is_file() for each in above):
+            return False
         for words in parts:
-            paths = [folder, *(path for word in words[1:] for path in _paths_in(word, folder))]
-            line, is_inside = shlex.join(words), all(map(self._within, paths))
+            named = (path for e in folders for word in words[1:] for path in _paths_in(word, e))
+            paths = [*folders, *named]
             if any(self._is_barred(path, is_a_change=True) for path in paths):
                 return False
-            if words[0] == "cd":
-                if not (is_inside and len(words) == 2 and words[1] != "-" and "*" not in line):
-                    return False
-                folder /= words[1]
-            elif not (self._is_named(words) or (READING.fullmatch(line) and self._sees_all(paths))):
+            only_reads = READING.fullmatch(shlex.join(words)) and self._sees_all(paths)
+            if not (only_reads or self._is_named(words)):
                 return False
-        return True
+        return "Bash" in self.access.rules or all(map(self._within, folders[1:]))
 
     def _is_named(self, words: list[str]) -> bool:
         for found in filter(None, map(RULE.fullmatch, self.access.rules)):
@@ -106,6 +117,8 @@ def is_harmless(command: str) -> bool:
 
 def _parts_of(command: str) -> list[list[str]]:
     """Split a plain command into the words of each program. Any other has no parts."""
+    if len(command) > LONGEST_PLAIN_COMMAND:
+        return []
     parts: list[list[str]] = [[]]
     at, command = 0, command.strip()
     while found := TOKEN.match(command, at):
@@ -117,7 +130,8 @@ def _parts_of(command: str) -> list[list[str]]:
 
 def _paths_in(word: str, folder: Path) -> list[Path]:
     """Find all that a shell or a program might take this word to name."""
-    if re.search(r"(^|/)\.[^/]*[*?]", word):  # Some shells let `.*` stand for `..`.
+    # Some shells let `.*` stand for `..`, and a pattern of folders can take any time to follow.
+    if re.search(r"(^|/)\.[^/]*[*?]|[*?].*/", word):
         return [Path("/")]
     names = {word, word.partition("=")[2], word[2:] * word.startswith("-")}
     names |= {re.sub(r"^-\w+", "", word)}

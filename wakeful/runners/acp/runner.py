@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import psutil
 
 from wakeful.errors import Invalid, quote
-from wakeful.runners.acp.offers import AUTH_REQUIRED, RATE_LIMIT, Declined, Gone, Offer, value_at
+from wakeful.runners.acp.offers import RATE_LIMIT, Declined, Gone, Offer, value_at
 from wakeful.runners.acp.programs import ANY, Profile
 from wakeful.runners.acp.registration import AcpRegistry
 from wakeful.runners.acp.rules import RULE, Rules
@@ -150,7 +150,7 @@ class AcpRunner(CodingRunner):
             self.peer = module.Peer(program, self._handle)
             with suppress(TimeoutError):
                 async with asyncio.timeout(START_SECONDS) as self.patience:
-                    has_left = await self._fails_in(work)
+                    has_left = await self._leaves_during(work)
                     self.patience.reschedule(asyncio.get_running_loop().time() + EXIT_SECONDS)
                     if has_left:
                         await self._note_its_end(program)
@@ -158,7 +158,7 @@ class AcpRunner(CodingRunner):
                         program.stdin.close()
                         await program.exited.wait()
 
-    async def _fails_in(self, work: Callable[[], Awaitable[object]]) -> bool:
+    async def _leaves_during(self, work: Callable[[], Awaitable[object]]) -> bool:
         """Do the work, and say whether the program has left in the middle of it."""
         report = self.report
         try:
@@ -199,9 +199,8 @@ class AcpRunner(CodingRunner):
             self.report.notes.append("It keeps no sessions, so each run is given the history.")
         for method, params in self._settings_for(brief):
             await self.peer.request(method, sessionId=session, **params)
-        await self._prompt(
-            Turn(self, Rules(self.access, folder), session, self._how_to_trust(brief)), brief
-        )
+        rules, is_known = Rules(self.access, folder), self.profile is not ANY
+        await self._prompt(Turn(self, rules, session, self._how_to_trust(brief), is_known), brief)
 
     async def _open(self, folder: Path, servers: list[Event], session: str | None = None) -> str:
         place = {"cwd": str(folder), "mcpServers": servers}
@@ -220,14 +219,15 @@ class AcpRunner(CodingRunner):
         return str(self.replay)
 
     async def _recall(self, method: str | None, **params: object) -> Event:
-        """No two agents have the same error for a session that they don't know."""
+        """No two agents have the same error for a session that they don't know. Its words may
+        quote any path, so only its code can show that it means something else.
+        """
         try:
             if not method:
                 raise Declined(None, "It can't load a session.", None)
             return await self.peer.request(method, **params)
         except Declined as declined:
-            is_unsigned = declined.code == AUTH_REQUIRED
-            self.report.trouble = Trouble.NOT_SIGNED_IN if is_unsigned else Trouble.SESSION_IS_GONE
+            self.report.trouble = declined.trouble_by_code or Trouble.SESSION_IS_GONE
             raise
 
     def _settings_for(self, brief: Brief) -> Iterator[tuple[str, Event]]:

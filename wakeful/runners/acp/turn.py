@@ -25,6 +25,7 @@ class Turn:
     session: str
     how_to_trust: str
     """What an operator can do about an agent that does not ask."""
+    is_known: bool
 
     words: bytearray = field(default_factory=bytearray)
     calls: dict[str, ToolCall] = field(default_factory=dict)
@@ -53,10 +54,9 @@ class Turn:
         """Answer a request for permission. The agent is never told "always": Wakeful keeps that."""
         known = self._call_in(fields)
         self._show(known, call := known.as_requested(fields))
-        is_allowed_already = bool(known.arguments) and known.allowed_as == known.arguments
         known.was_put = True
-        verdict = Verdict.ALLOWED if is_allowed_already else await self._verdict_on(call)
-        known.allowed_as = known.arguments if verdict == Verdict.ALLOWED else None
+        verdict = await self._verdict_on(call, known.was_allowed(call))
+        known.allowed_as = call if verdict == Verdict.ALLOWED else None
         if verdict == Verdict.ASK:
             return CANCELLED
         wanted = "allow_once" if verdict == Verdict.ALLOWED else "reject_once"
@@ -71,14 +71,14 @@ class Turn:
             self.runner.report.reply = self.words.decode()
             self.words.clear()
 
-    async def _verdict_on(self, call: ToolCall) -> Verdict:
+    async def _verdict_on(self, call: ToolCall, was_allowed: bool) -> Verdict:
         if self.runner.report.question:
             return Verdict.ASK
         if self.rules.forbid(call):
             self._deny(call, "No run may reach there.")
             return Verdict.DENIED
         is_ours = call.wakeful_tool in self.runner.wakeful_tools
-        if is_ours or await asyncio.to_thread(self.rules.allow, call):
+        if was_allowed or is_ours or await asyncio.to_thread(self.rules.allow, call):
             return Verdict.ALLOWED
         return await self.runner.decide(call.question())
 
@@ -98,12 +98,16 @@ class Turn:
         if (has_failed or is_a_command) and not self.runner.report.question:
             self.runner.supervisor.step("output", call.text)
         if has_failed and DENIED.search(call.text):
-            self._deny(call, "A rule of its own forbids that.")
-        if has_failed or call.was_put or self.rules.access.unasked:
-            return
-        if call.kind in CHANGING or (is_a_command and not is_harmless(call.command)):
+            return self._deny(call, "A rule of its own forbids that.")
+        if call.allowed_as or self.rules.access.unasked or self.runner.report.question:
+            return None
+        # A command may fail after it has done harm. A known program asks before it starts any.
+        has_run = not has_failed or (is_a_command and not (call.was_put or self.is_known))
+        needed_leave = call.kind in CHANGING or (is_a_command and not is_harmless(call.command))
+        if has_run and (needed_leave or self.rules.forbid(call)):
             self.runner.report.notes.append(self.how_to_trust)
-            raise Gone(f"It did not ask before {as_code(call.step[1], 200)}, so it was stopped.")
+            raise Gone(f"It had no leave for {as_code(call.step[1], 200)}, so it was stopped.")
+        return None
 
     def _deny(self, call: ToolCall, reason: str) -> None:
         report = self.runner.report
