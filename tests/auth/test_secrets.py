@@ -33,20 +33,25 @@ PASSWORD = "hunter2-and-a-long-tail-that-is-cut-in-a-title"
 TASK = f"Fetch https://bob:{PASSWORD}@example.com/x"
 SPILLS = """
 import json, os, sys
+result = {"thread": {"id": "one"}, "protocolVersion": 1}
+result["modes"] = {"availableModes": [{"id": "default"}]}
 for task in sys.stdin:
-    if '"method"' in task and "id" in (request := json.loads(task)):
-        print(json.dumps({"id": request["id"], "result": {"thread": {"id": "one"}}}), flush=True)
+    request = json.loads(task) if '"method"' in task else {}
+    if "id" in request and request["method"] != "session/prompt":
+        print(json.dumps({"id": request["id"], "result": result}), flush=True)
     if "Fetch" in task:
         break
 task = task[task.rindex("Fetch") :][:200]
 said = " ".join([*(v for n, v in os.environ.items() if v.startswith(("ghp_", "exe_"))), task])
 print(said, file=sys.stderr)
+if "jsonrpc" in request:
+    print(json.dumps({"id": request["id"], "error": {"code": 400, "message": said}}))
 print(json.dumps({"type": "result", "is_error": True, "result": said}))
 turn = {"status": "failed", "error": {"message": said}}
 print(json.dumps({"method": "turn/completed", "params": {"turn": turn}}))
 sys.exit(1)
 """
-"""A program that fails with all that it was handed, as a command, as Claude Code and as Codex."""
+"""A program that fails with all that it was handed, as a command and as each coding agent."""
 
 
 @pytest.fixture
