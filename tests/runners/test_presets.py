@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.presets import printing
 from wakeful.runners.coding.claude import ClaudeRunner
-from wakeful.runners.coding.codex import CodexRunner
+from wakeful.runners.coding.codex.runner import CodexRunner
 from wakeful.runners.outcomes import Failed, Limited, Reply, Session, Unreachable, Usage
 
 RESULT = {"type": "result", "is_error": False, "result": "Done", "total_cost_usd": 0.02}

@@ -45,9 +45,12 @@ class Developer:
         prompt = f"In {folder.name}, please remind me"
         self.model.on(prompt, Tool("set_reminder", fields), Say(f"Promised in {folder.name}"))
         program, *arguments = ONE_TURN[self.program]
-        output = self.laptop.run(program, *flags, *arguments, cwd=folder, text=prompt)
-        reminders = self.api.get(f"agents/{self.program}/reminders?status=all")
-        (reminder,) = [each for each in reminders if each["message"] == message]
+        for _ in range(4):  # On a busy machine, Claude Code begins before its MCP servers have.
+            output = self.laptop.run(program, *flags, *arguments, cwd=folder, text=prompt)
+            reminders = self.api.get(f"agents/{self.program}/reminders?status=all")
+            if found := [each for each in reminders if each["message"] == message]:
+                break
+        (reminder,) = found
         return reminder, re.search(r'"(?:session_id|thread_id|sessionID)": ?"(.+?)"', output)[1]
 
     def opens(self, session, folder, until="Promised"):

@@ -301,10 +301,11 @@ class AcpRunner(CodingRunner):
         }
 
     def _is_open_in(self, folder: Path) -> bool:
-        """No agent says which session a terminal has open, so any of its terminals there counts."""
+        """No agent says which session a terminal has open, so any copy of it that is no run counts."""
         for process in psutil.process_iter() if self.profile is not ANY else ():
             with suppress(psutil.Error):
                 is_it = any(Path(word).name.startswith(self.name) for word in process.cmdline()[:3])
-                if is_it and process.terminal() and process.cwd() == str(folder):
+                is_here = is_it and process.cwd() == str(folder)
+                if is_here and not process.environ().get("WAKEFUL_TOKEN", "").startswith("exe_"):
                     return True
         return False

@@ -1,11 +1,11 @@
-"""Codex."""
+"""A run of Codex, as a talk with its app server."""
 
 import asyncio
 import os
 import re
 import shlex
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import tomlkit
 from dateutil import parser
 
 from wakeful.errors import Invalid, quote
@@ -29,7 +28,8 @@ from wakeful.runners.coding.base import (
     recorded_events,
     variables_like,
 )
-from wakeful.runners.coding.codex_settings import (
+from wakeful.runners.coding.codex.registration import NO_KEY, WAITED_FOR, CodexRegistry, entry_in
+from wakeful.runners.coding.codex.settings import (
     NETWORK_RULES,
     NO_SANDBOX,
     READ_ONLY,
@@ -40,7 +40,7 @@ from wakeful.runners.coding.codex_settings import (
     home,
     usual_profile_in,
 )
-from wakeful.runners.coding.registration import SERVER_NAME, Entry, Registry
+from wakeful.runners.coding.registration import SERVER_NAME
 from wakeful.runners.http import error_in
 from wakeful.runners.outcomes import Failed, Outcome, Usage
 from wakeful.runners.processes import Finished, Program
@@ -48,15 +48,6 @@ from wakeful.runners.questions import Question, Verdict, arguments_in_lines
 from wakeful.timing import find_zone
 
 NO_TOOL_LIST = "Codex has no way to limit a run to a list of tools."
-PLUGIN = f"{SERVER_NAME}@{SERVER_NAME}"
-NO_KEY = "Run `codex login`, or set CODEX_API_KEY: OPENAI_API_KEY alone signs nothing."
-WAITED_FOR = {"required": True, "startup_timeout_sec": 60}
-"""Otherwise Codex goes on without a server that has not answered within a second."""
-USERS_CHOICES = (
-    *("tools", "enabled_tools", "disabled_tools", "default_tools_approval_mode"),
-    "tool_timeout_sec",
-)
-"""The keys of a server's entry that are not about how it is reached."""
 INTRODUCTION = {
     "clientInfo": {"name": SERVER_NAME, "version": "1"},
     "capabilities": {"experimentalApi": True},
@@ -92,64 +83,6 @@ FORBIDDEN = re.compile(
     r"Rejected\(.{0,2000}?` rejected: ([^\\]*)"
     r"|(approval policy is [Nn]ever|patch rejected: [\w -]*)"
 )
-
-
-class CodexRegistry(Registry):
-    @property
-    def plugin_folder(self) -> Path:
-        return home() / f"{SERVER_NAME}-plugin"
-
-    def add_plugin(self, data_folder: Path) -> str:
-        """Codex installs a copy of the folder, from a marketplace that lists only that."""
-        super().add_plugin(data_folder)
-        self.ask("plugin", "marketplace", "add", str(self.plugin_folder), must_succeed=True)
-        self.ask("plugin", "add", PLUGIN, must_succeed=True)
-        return "Codex will ask once whether to trust its hooks. Until you do, it shows no answers."
-
-    def remove_plugin(self) -> None:
-        self.ask("plugin", "remove", PLUGIN)
-        self.ask("plugin", "marketplace", "remove", SERVER_NAME)
-        super().remove_plugin()
-        with suppress(OSError):
-            (home() / "plugins/cache" / SERVER_NAME).rmdir()
-        # Codex has no command that forgets that a hook was trusted.
-        if ours := [key for key in config().get("hooks", {}).get("state", ()) if PLUGIN in key]:
-            written: Any = tomlkit.parse((path := home() / "config.toml").read_bytes())
-            for key in ours:
-                del written["hooks"]["state"][key]
-            path.write_bytes(tomlkit.dumps(written).encode())
-
-    def entry(self) -> Entry | None:
-        match events_in(self.ask("mcp", "get", SERVER_NAME, "--json") or ""):
-            case [{"transport": {"command": command, "args": [*words], "env": dict(variables)}}]:
-                return Entry(" ".join([command, *words]), variables.get("WAKEFUL_HOME", ""))
-            case [_]:
-                return Entry("", "")
-        return None
-
-    def add(self, command: Sequence[str], data_folder: str) -> None:
-        """`codex mcp add` drops what a user has set on the entry, and has no flags for that."""
-        path, earlier = home() / "config.toml", _entry_in(config())
-        adding = ("mcp", "add", SERVER_NAME, "--env", f"WAKEFUL_HOME={data_folder}")
-        self.ask(*adding, "--", *command, must_succeed=True)
-        if path.exists():
-            written = tomlkit.parse(path.read_bytes())
-            kept = {name: earlier[name] for name in USERS_CHOICES if name in earlier}
-            _entry_in(written).update(WAITED_FOR | kept)
-            path.write_bytes(tomlkit.dumps(written).encode())
-
-    def remove(self) -> None:
-        self.ask("mcp", "remove", SERVER_NAME, must_succeed=True)
-
-    def sign_in_advice(self) -> str:
-        if (
-            os.environ.get("CODEX_API_KEY")
-            or self.ask("login", "status", as_a_run=True) is not None
-        ):
-            return ""
-        if "model_provider" in config():
-            return ""  # Another provider has keys of its own.
-        return NO_KEY
 
 
 class Refused(Exception):
@@ -446,7 +379,7 @@ class CodexRunner(CodingRunner):
 
     def _arguments(self, brief: Brief) -> list[str]:
         # These merge into the user's own entry, whose transport can't be changed.
-        transport = _by_relay(brief) if "command" in _entry_in(config()) else _by_address(brief)
+        transport = _by_relay(brief) if "command" in entry_in(config()) else _by_address(brief)
         server = (
             transport | WAITED_FOR | {"enabled": True, "default_tools_approval_mode": "approve"}
         )
@@ -491,10 +424,6 @@ def _by_address(brief: Brief) -> dict[str, Any]:
 def _by_relay(brief: Brief) -> dict[str, Any]:
     arguments = ["-I", "-m", "wakeful.runners.coding.relay", f"{brief.url}/mcp"]
     return {"command": sys.executable, "args": arguments, "env_vars": ["WAKEFUL_RUN_TOKEN"]}
-
-
-def _entry_in(settings: Mapping[str, Any]) -> Any:
-    return settings.get("mcp_servers", {}).get(SERVER_NAME, {})
 
 
 def _results_since(session: str, began: datetime) -> list[str]:
