@@ -301,7 +301,7 @@ class AcpRunner(CodingRunner):
         }
 
     def _is_open_in(self, folder: Path) -> bool:
-        """No agent says which session a terminal has open, so any copy of it that is no run counts."""
+        """No agent says which session a terminal has open, so any copy but a run counts."""
         for process in psutil.process_iter() if self.profile is not ANY else ():
             with suppress(psutil.Error):
                 is_it = any(Path(word).name.startswith(self.name) for word in process.cmdline()[:3])
