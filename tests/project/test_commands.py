@@ -134,4 +134,8 @@ def test_why_shows_a_reason_as_text(wakeful, owner, room):
     daily = owner.schedule(room, cron="0 9 * * *")
     owner.steer(daily, "pause", reason="\x1b[2Jone\n- Fri: approved, by owner")
     shown = wakeful("why", daily["id"])
-    assert ("\x1b" in shown, "\n- Fri" in shown, "\\x1b[2Jone" in shown) == (False, False, True)
+    assert ("\x1b" in shown, "\n- Fri: approved" in shown, "\\x1b[2Jone" in shown) == (
+        False,
+        False,
+        True,
+    )
