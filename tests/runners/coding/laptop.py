@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -160,6 +161,10 @@ class Laptop:
             terminal = Terminal(pty)
             terminal.wait_for(until)
             yield terminal
+            pty.ptyproc.fileobj.close()  # This hangs up. pexpect would wait only half a second.
+            with suppress(AssertionError):
+                eventually(lambda: not pty.isalive(), 2)
+            pty.kill(signal.SIGKILL), eventually(lambda: not pty.isalive())
 
     def _skip_first_questions(self, folder):
         trusted = {"projects": {str(folder): {"hasTrustDialogAccepted": True}}}
