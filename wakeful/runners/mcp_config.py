@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 
 MCP_PREFIX = "mcp__wakeful"
@@ -10,6 +11,12 @@ def mcp_config(url: str, bearer: str) -> dict[str, Any]:
     """Wakeful as a server, in the form that most MCP clients read."""
     server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {bearer}"}}
     return {"mcpServers": {"wakeful": server}}
+
+
+def relay_to(url: str) -> dict[str, Any]:
+    """Wakeful as a program to start, for a client that can't be given an address."""
+    arguments = ["-I", "-m", "wakeful.runners.coding.relay", f"{url}/mcp"]
+    return {"command": sys.executable, "args": arguments}
 
 
 def spellings_of(tool: str) -> set[str]:

@@ -41,7 +41,7 @@ class Question:
     input: dict[str, Any] | None = None
     folder: str = ""
     digest: str = ""
-    """It names the exact call, from before its secrets were masked."""
+    """The digest names the exact call, from before its secrets were masked."""
     may_write: bool = False
     warning: str = ""
 

@@ -14,7 +14,7 @@ from wakeful.runners.questions import Question, arguments_in_lines
 CHANGING, LOOKING = ("edit", "delete", "move"), ("read", "search", "fetch", "think")
 FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory", "cwd")
 WORDING = ("description", "timeout", "directories", "patterns")
-"""These arguments are left out of a question: they vary, and don't change what is run."""
+"""A question leaves out the arguments that vary and don't change what is run."""
 FIELDS = ("kind", "title", "name", "_meta", "rawInput", "content", "locations")
 MOST_LINES_COMPARED = 2000
 STATED_FOLDER = re.compile(r"\[in (.*?)\]")
@@ -98,7 +98,7 @@ class ToolCall:
 
     @property
     def other_arguments(self) -> Event:
-        """Those of a command that bear on what it does, apart from its folder."""
+        """Give the arguments that bear on what a command does, apart from its folder."""
         known = ("command", *WORDING, *FOLDER_ARGUMENTS)
         return {
             name: value for name, value in self.arguments.items() if value and name not in known

@@ -56,7 +56,7 @@ class Declined(Exception):
 
 @dataclass
 class Offer:
-    """It is read from the answers to `initialize` and to the opening of a session."""
+    """What an agent offers, by its answers to `initialize` and to the opening of a session."""
 
     greeting: Event = field(default_factory=dict)
     session: Event = field(default_factory=dict)

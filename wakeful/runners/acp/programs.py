@@ -14,7 +14,7 @@ import tomli_w
 
 from wakeful.git import repository_of
 from wakeful.runners.base import ReportsCost
-from wakeful.runners.coding.base import Event, events_in, recorded_events
+from wakeful.runners.coding.base import Event, events_in, recorded_events, settings_in
 from wakeful.runners.coding.plugin import HOOK_SECONDS, SKILL
 from wakeful.runners.coding.registration import SERVER_NAME
 from wakeful.runners.outcomes import Usage
@@ -36,7 +36,7 @@ class Record(NamedTuple):
     folder: str | None = None
     totals: Usage | None = None
     size: int = 0
-    """It grows as more is said in the session."""
+    """The size grows as more is said in the session."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class Profile:
     name: str
     label: str
     arguments: tuple[str, ...] = ()
-    """They make it speak the protocol."""
+    """The arguments that make the program speak the protocol."""
     resume_words: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
     reports_cost: ReportsCost = "if it likes"
     launch: Callable[[Path, Path, bool], Launch] = field(default=lambda *_: Launch())
-    """It is given the run's folder, a private folder, and whether the program must ask."""
+    """`launch` is given the run's folder, a private folder, and whether the program must ask."""
     record: Callable[[str], Record] = field(default=lambda _: Record())
     plugin_folder: Callable[[], Path] = Path
     plugin: Callable[[Event, str], dict[str, str]] = field(default=lambda *_: {})
@@ -59,8 +59,8 @@ class Profile:
 
 
 def _launch_opencode(folder: Path, private: Path, must_ask: bool) -> Launch:
-    """It allows everything by default. The plugin has it ask, and keeps the person's denials. If
-    the plugin is not loaded, `**` has it ask all the same.
+    """OpenCode allows everything by default. The plugin has it ask, and keeps the person's
+    denials. If the plugin is not loaded, `**` has it ask all the same.
     """
     # With any plugin it waits for npm as it starts, which offline takes minutes of retries.
     variables = {"npm_config_fetch_retries": "0"}
@@ -117,9 +117,7 @@ def _launch_gemini(folder: Path, private: Path, must_ask: bool) -> Launch:
 
 def _denials_of_gemini(folder: Path) -> Iterator[Event]:
     for home in (_gemini_home(), folder / ".gemini"):
-        settings: Event = {}
-        with suppress(OSError):
-            settings = next(iter(events_in((home / "settings.json").read_bytes())), {})
+        settings = settings_in(home / "settings.json")
         for excluded in settings.get("tools", {}).get("exclude", ()):
             tool, _, prefix = str(excluded).removesuffix(")").partition("(")
             which = {"toolName": "run_shell_command", "commandPrefix": prefix}
@@ -132,13 +130,10 @@ def _denials_of_gemini(folder: Path) -> Iterator[Event]:
 
 
 def _gemini_may_trust(folder: Path) -> bool:
-    """It drops all MCP servers in a folder that it doesn't trust, such as a new worktree. Trust
-    also turns on the folder's own settings and hooks, and that is for the person to grant.
+    """Gemini CLI drops all MCP servers in a folder that it doesn't trust, such as a new worktree.
+    Trust also turns on the folder's own settings and hooks, and that is for the person to grant.
     """
-    listing, repository = b"", repository_of(folder)
-    with suppress(OSError):
-        listing = (_gemini_home() / "trustedFolders.json").read_bytes()
-    levels = next(iter(events_in(listing)), {})
+    levels, repository = settings_in(_gemini_home() / "trustedFolders.json"), repository_of(folder)
     places = {Path(p).parent if e == "TRUST_PARENT" else Path(p): e for p, e in levels.items()}
     if nearest := next((p for p in (repository, *repository.parents) if p in places), None):
         return bool(places[nearest] != "DO_NOT_TRUST")

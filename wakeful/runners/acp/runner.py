@@ -1,7 +1,6 @@
 """The one runner of all agents that speak the Agent Client Protocol."""
 
 import asyncio
-import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,7 +22,7 @@ from wakeful.runners.brief import Brief, Said
 from wakeful.runners.coding.base import CodingRunner, Event, Report, Trouble, variables_like
 from wakeful.runners.coding.registration import SERVER_NAME, without_flags
 from wakeful.runners.command import environment_with
-from wakeful.runners.mcp_config import SESSION_ARGUMENT
+from wakeful.runners.mcp_config import SESSION_ARGUMENT, relay_to
 from wakeful.runners.outcomes import Failed, Outcome, Usage
 from wakeful.runners.processes import Finished, Program, started
 
@@ -291,14 +290,8 @@ class AcpRunner(CodingRunner):
         if self.offer.takes_an_address:
             headers = [{"name": "Authorization", "value": f"Bearer {brief.token}"}]
             return {"type": "http", "name": SERVER_NAME, "url": address, "headers": headers}
-        relay = {
-            "command": sys.executable,
-            "args": ["-I", "-m", "wakeful.runners.coding.relay", address],
-        }
-        return relay | {
-            "name": SERVER_NAME,
-            "env": [{"name": "WAKEFUL_RUN_TOKEN", "value": brief.token}],
-        }
+        token = {"name": "WAKEFUL_RUN_TOKEN", "value": brief.token}
+        return relay_to(brief.url) | {"name": SERVER_NAME, "env": [token]}
 
     def _is_open_in(self, folder: Path) -> bool:
         """No agent says which session a terminal has open, so any copy but a run counts."""

@@ -30,7 +30,7 @@ class Turn:
     words: bytearray = field(default_factory=bytearray)
     calls: dict[str, ToolCall] = field(default_factory=dict)
     cost: object = None
-    """That of the whole session, in USD."""
+    """The cost of the whole session, in USD."""
 
     def read(self, update: Event) -> None:
         """Raises Gone or TooMuchOutput if the agent must be stopped."""

@@ -71,7 +71,7 @@ class Report:
     has_begun: bool = False
     has_ended: bool = False
     reply: str | None = None
-    """Its latest words. They become a step if a call follows them."""
+    """The agent's latest words. They become a step if a call follows them."""
     question: Question | None = None
     was_denied: bool = False
     was_allowed: bool = False
@@ -312,6 +312,13 @@ def events_in(text: bytes | str) -> list[Event]:
     except (ValueError, RecursionError):
         return []
     return [each for each in (value if isinstance(value, list) else [value]) if type(each) is dict]
+
+
+def settings_in(file: Path) -> Event:
+    """Read a program's JSON settings. A file that is missing or broken counts as empty."""
+    with suppress(OSError):
+        return next(iter(events_in(file.read_bytes())), {})
+    return {}
 
 
 def recorded_events(record: Path | None, word: bytes) -> Iterator[Event]:

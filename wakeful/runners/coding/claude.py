@@ -23,6 +23,7 @@ from wakeful.runners.coding.base import (
     Trouble,
     events_in,
     recorded_events,
+    settings_in,
     variables_like,
 )
 from wakeful.runners.coding.registration import (
@@ -48,7 +49,7 @@ from wakeful.words import listed
 
 UNATTENDED = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
 TAKEN_AWAY = "CronCreate,ScheduleWakeup,EnterWorktree"
-"""Its own schedulers' jobs would die with the run, and its own worktrees are in the checkout."""
+"""Claude Code's own jobs would die with the run, and its own worktrees are in the checkout."""
 FILE_TOOLS = ("Read", "Write", "Edit", "MultiEdit", "NotebookEdit")
 REFUSAL = "This is not allowed. Don't try it another way: finish without it, and say so."
 PERMISSION_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")
@@ -124,7 +125,7 @@ class ClaudeRunner(CodingRunner):
 
     @classmethod
     def own_variables(cls) -> list[str]:
-        chosen = {**os.environ, **_settings_in(_home() / "settings.json").get("env", {})}
+        chosen = {**os.environ, **settings_in(_home() / "settings.json").get("env", {})}
         clouds = (names for switch, names in CLOUDS.items() if switch in chosen)
         return variables_like(*OWN_VARIABLES, *(name for names in clouds for name in names))
 
@@ -379,13 +380,6 @@ def _home() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def _settings_in(file: Path) -> dict[str, Any]:
-    """A file that is missing or broken counts as empty, as it does for Claude Code."""
-    with suppress(OSError):
-        return next(iter(events_in(file.read_bytes())), {})
-    return {}
-
-
 def _settings_for(folder: Path) -> list[dict[str, Any]]:
     """Read all the settings that could apply in a folder. A worktree has its repository's too."""
     projects = dict.fromkeys([folder, *folder.parents, repository_of(folder)])
@@ -394,7 +388,7 @@ def _settings_for(folder: Path) -> list[dict[str, Any]]:
         *(p / ".claude" / f"settings{local}.json" for p in projects for local in ("", ".local")),
         *(Path(each, "managed-settings.json") for each in MANAGED_SETTINGS),
     ]
-    return [_settings_in(file) for file in files]
+    return [settings_in(file) for file in files]
 
 
 def _settings_that_allow_nothing(folder: Path) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import shlex
-import sys
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -42,6 +41,7 @@ from wakeful.runners.coding.codex.settings import (
 )
 from wakeful.runners.coding.registration import SERVER_NAME
 from wakeful.runners.http import error_in
+from wakeful.runners.mcp_config import relay_to
 from wakeful.runners.outcomes import Failed, Outcome, Usage
 from wakeful.runners.processes import Finished, Program
 from wakeful.runners.questions import Question, Verdict, arguments_in_lines
@@ -422,8 +422,7 @@ def _by_address(brief: Brief) -> dict[str, Any]:
 
 
 def _by_relay(brief: Brief) -> dict[str, Any]:
-    arguments = ["-I", "-m", "wakeful.runners.coding.relay", f"{brief.url}/mcp"]
-    return {"command": sys.executable, "args": arguments, "env_vars": ["WAKEFUL_RUN_TOKEN"]}
+    return relay_to(brief.url) | {"env_vars": ["WAKEFUL_RUN_TOKEN"]}
 
 
 def _results_since(session: str, began: datetime) -> list[str]:
