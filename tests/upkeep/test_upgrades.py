@@ -50,8 +50,7 @@ def kill_upgrade_at(migration):
 def test_upgrade_is_killed_at_each_migration_and_then_opens_whole(site, dump):
     stored = put_in_place(dump)
     migrations = pending()
-    # The last release's home meets the newest migrations, so the first one's stops short of them.
-    for migration in (e for e in migrations if dump == HOMES[-1] or "third" not in e.name):
+    for migration in migrations:
         kill_upgrade_at(migration)
         assert pending() == migrations
     open_workspace()
