@@ -1,3 +1,4 @@
+import atexit
 import gc
 import os
 import sys
@@ -44,6 +45,7 @@ class Utility(ManagementUtility):
 def manage(other_commands: Collection[str] = ()) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "project.settings"
     gc.set_threshold(50_000)  # Starting up, or a batch, makes that many objects and no garbage.
+    atexit.register(gc.freeze)  # Python would search all that is loaded for garbage as it exits.
     # The data folder holds conversations and secrets.
     os.umask(0o077)
     try:

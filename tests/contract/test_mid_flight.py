@@ -31,10 +31,19 @@ def replace_sqlite(old):
     old.backup(connection.connection)
 
 
+def empty_database():
+    ContentType.objects.clear_cache()
+    if connection.vendor == "sqlite":
+        with closing(sqlite3.connect(":memory:")) as nothing:
+            replace_sqlite(nothing)
+    else:
+        with connection.cursor() as cursor:
+            cursor.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+
+
 def replace_postgresql(old):
     """The release's own migrations make the tables, and the rows are copied from its dump."""
-    with connection.cursor() as cursor:
-        cursor.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    empty_database()
     applied = old.execute("SELECT app, name FROM django_migrations ORDER BY id").fetchall()
     executor = MigrationExecutor(connection)
     executor.migrate([each for each in dict(applied).items() if each in executor.loader.graph])

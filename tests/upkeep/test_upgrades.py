@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
-from tests.contract.test_mid_flight import HOMES, put_in_place
+from tests.contract.test_mid_flight import HOMES, empty_database, put_in_place
 from tests.support.clients import eventually
 from tests.support.sites import free_port
 from wakeful.errors import Refusal
@@ -55,6 +55,26 @@ def test_upgrade_is_killed_at_each_migration_and_then_opens_whole(site, dump):
         assert pending() == migrations
     open_workspace()
     assert (pending(), dict(Wakeup.objects.values_list("id", "status"))) == ([], stored)
+
+
+def schema():
+    look, found = connection.introspection, {}
+    with connection.cursor() as cursor:
+        for table in look.table_names(cursor):
+            columns = look.get_table_description(cursor, table)
+            rules = look.get_constraints(cursor, table).values()
+            found[table] = (
+                {(each.name, each.type_code, each.null_ok, each.default) for each in columns},
+                sorted(str(sorted(each.items())) for each in rules),
+            )
+    return found
+
+
+def test_new_database_has_the_tables_that_the_migrations_give(transactional_db):
+    put_in_place(HOMES[0]), open_workspace()
+    migrated = schema()
+    empty_database(), open_workspace()
+    assert (schema(), pending()) == (migrated, [])
 
 
 def test_migration_that_an_earlier_release_left_unrecorded_is_not_run_again(transactional_db):

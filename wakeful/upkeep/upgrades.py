@@ -22,6 +22,19 @@ def record_release() -> None:
     MigrationRecorder(connection).migration_qs.get_or_create(app=RELEASES, name=version("wakeful"))
 
 
+def create_tables() -> None:
+    """Make an empty database's tables from the models. Replaying the migrations takes seconds."""
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            if model._meta.can_migrate(connection):
+                editor.create_model(model)
+    graph, recorder = MigrationLoader(connection).graph, MigrationRecorder(connection)
+    recorder.ensure_schema()
+    rows = [recorder.Migration(app=app, name=name) for app, name in sorted(graph.nodes)]
+    recorder.migration_qs.bulk_create(rows)
+    record_release()
+
+
 def refuse_later_release(loader: MigrationLoader | None = None) -> None:
     loader = loader or MigrationLoader(connection)
     own = {app.label for app in apps.get_app_configs() if app.name.startswith(OWN_PACKAGES)}

@@ -57,6 +57,7 @@ class Request:
     text: str
     results: list[str]
     tools: list[str]
+    model: str
 
 
 class ScriptedModel:
@@ -90,7 +91,8 @@ class ScriptedModel:
         if not phrase:
             return dialect.answer(Say("There is no script for that."))
         tools = [tool.get("name") for tool in body.get("tools", [])]
-        self.requests.append(Request(phrase, call.body.decode(), results, tools))
+        model = body.get("model") or call.path.rpartition("/")[2].partition(":")[0]
+        self.requests.append(Request(phrase, call.body.decode(), results, tools, model))
         steps = self.scripts[phrase]
         return dialect.answer(steps[min(len(results), len(steps) - 1)])
 

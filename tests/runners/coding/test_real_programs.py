@@ -72,6 +72,23 @@ def test_loop_goes_on_in_its_session_until_it_is_done(developer):
     assert developer.api.again(reminder)["status"] == "fired"
 
 
+def test_model_of_a_job_is_used_until_it_is_taken_away(developer):
+    chosen = {
+        "claude": "claude-haiku-4-5",
+        "codex": "gpt-5.5",
+        "opencode": "anthropic/claude-haiku-4-5",
+        "gemini": "gemini-2.5-pro",
+    }[developer.program]
+    developer.model.on("Use another", Say("Used."))
+    task, folder = "daily at 2am: Use another", developer.repository()
+    job = developer.wakeful("add", task, "--model", chosen, cwd=folder)
+    assert developer.woken_by(job)["reply"] == "Used."
+    developer.api.edit(job, model=""), developer.api.steer(job, "run")
+    assert developer.ended(job, 2)["reply"] == "Used."
+    first, second = (each.model for each in developer.model.asked("Use another"))
+    assert (chosen.endswith(first), chosen.endswith(second)) == (True, False), (first, second)
+
+
 def test_usage_limit_is_waited_out(developer):
     reminder, session = developer.asks_for("Finish the work", developer.repository())
     resets_at = int(time.time()) + 20

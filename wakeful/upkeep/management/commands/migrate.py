@@ -17,6 +17,9 @@ class Command(migrate.Command):
             upgrades.refuse_later_release()
             upgrades.refuse_to_leave_sqlite_behind()
             upgrades.record_what_is_unrecorded()
+            in_part = ("app_label", "fake", "plan", "check_unapplied", "prune")
+            if not any(map(options.get, in_part)) and not connection.introspection.table_names():
+                upgrades.create_tables()
             super().handle(*args, **options)
 
     def migration_progress_callback(
