@@ -14,7 +14,7 @@ from benchmarks.limits import limits
 from benchmarks.loads import LOADS
 from benchmarks.moving import moving
 from benchmarks.pages import pages
-from benchmarks.products import batch, users
+from benchmarks.products import batch, briefings, users
 from benchmarks.questions import step_on_page, waiting_questions
 from benchmarks.races import CONTENDERS, RACES, Figures
 from benchmarks.serving import creates, crowd
@@ -22,7 +22,19 @@ from benchmarks.sqlite import sqlite_burst
 from benchmarks.terminal import terminal
 from wakeful.upkeep.setup import open_workspace
 
-OTHERS = sqlite_burst, creates, crowd, events, batch, users, pages, terminal, language, limits
+OTHERS = (
+    sqlite_burst,
+    creates,
+    crowd,
+    events,
+    batch,
+    briefings,
+    users,
+    pages,
+    terminal,
+    language,
+    limits,
+)
 OTHERS += moving, step_on_page, waiting_questions
 MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, *OTHERS)}
 
@@ -43,7 +55,7 @@ def main() -> None:
         figures = _run(entrants if measure in RACES else {"wakeful": measure}, options.rounds)
         for (unit, contender), values in figures:
             spread = f"({min(values):,.1f} to {max(values):,.1f})"
-            print(f"  {unit:36}{contender:15}{median(values):10,.1f}  {spread}", flush=True)
+            print(f"  {unit:40}{contender:15}{median(values):10,.1f}  {spread}", flush=True)
             if measure in RACES and unit.endswith("a second"):
                 panels[f"{name.replace('_', ' ').capitalize()}: {unit}"][contender] = median(values)
     if options.chart:

@@ -21,7 +21,8 @@ from benchmarks.loads import furnished
 from benchmarks.processes import wait_until
 from benchmarks.races import STEADY, Figures, percentiles
 
-BATCH, BATCHES = 1000, 8
+BATCH, BATCHES, BRIEFINGS = 1000, 8, 50_000
+UNDONE = "finished_at IS NULL"
 
 
 def batch() -> Figures:
@@ -47,6 +48,32 @@ def batch() -> Figures:
     rates = {name: BATCH / median(each) for name, each in seconds.items()}
     ratios = {f"times add_job, {n}": rates[n] / rates["add_job"] for n in rates if n != "add_job"}
     return ratios | {f"{name}, a second": rate for name, rate in rates.items()}
+
+
+def briefings() -> Figures:
+    """Set 50,000 briefings for one minute, and time reminders that come due in their midst."""
+    with (
+        furnished() as (url, _),
+        web_server() as address,
+        closing(backend(address, url, builtin_tools=["scheduler"])) as http,
+    ):
+        at = (timezone.now() + timedelta(seconds=135)).replace(second=0, microsecond=0)
+        briefing = {"request": f"every day at {at:%H:%M}: Brief me", "timezone": "UTC"}
+        briefing |= {"name": "briefing", "locked": "true", "follow_zone": "true"}
+        began = time.perf_counter()
+        for start in range(0, BRIEFINGS, BATCH):
+            keys = (f"user{n}" for n in range(start, start + BATCH))
+            _send(http, [briefing | {"conversation_key": key} for key in keys], "schedules")
+        figures = {"seconds to set them": time.perf_counter() - began}
+        times = [at + timedelta(seconds=seconds) for seconds in (2, 10, 30)]
+        singles = ({"delay_seconds": None, "fire_at": each.isoformat()} for each in times)
+        _send(http, [_item(f"user{BRIEFINGS - n}") | each for n, each in enumerate(singles, 1)])
+        with cluster():
+            time.sleep((times[-1] - timezone.now()).total_seconds() + 5)
+            figures["briefings left by then"] = count(f"conversations_execution WHERE {UNDONE}")
+        calls = {datetime.fromisoformat(due): t for due, t in httpx2.get(url).json().items()}
+    waits = {(due - at).seconds: calls[due] - due.timestamp() for due in times}
+    return figures | {f"ms to reach the agent, at +{n} s": 1000 * wait for n, wait in waits.items()}
 
 
 def users() -> Figures:
@@ -103,10 +130,8 @@ def _fill(http: httpx2.Client, numbers: range, message: str = "Drink") -> None:
     _send(http, [_item(f"user{n}") | {"message": message} for n in numbers])
 
 
-def _send(http: httpx2.Client, items: list[dict[str, object]]) -> None:
-    results = http.post(
-        "reminders/batch", json=items, headers={"Idempotency-Key": str(time.time())}
-    )
+def _send(http: httpx2.Client, items: list[dict[str, object]], kind: str = "reminders") -> None:
+    results = http.post(f"{kind}/batch", json=items, headers={"Idempotency-Key": str(time.time())})
     assert {each["status"] for each in results.json()} == {201}, results.text[:500]
 
 

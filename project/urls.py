@@ -9,7 +9,7 @@ from schedules.api import PreviewView, ScheduleViewSet
 from timers.api import TimerViewSet
 from wakeful.members.api.accounts import AgentViewSet, KeyViewSet, MeView, TeamViewSet
 from wakeful.members.api.conversations import ConversationViewSet, MessageViewSet
-from wakeful.members.api.users import TokenView, UserView
+from wakeful.members.api.users import ExportView, TokenView, UserView
 from wakeful.notifications.api import ChannelViewSet
 from wakeful.runs.api.executions import ExecutionViewSet
 from wakeful.runs.api.pauses import PauseView, ResumeView
@@ -47,6 +47,7 @@ urlpatterns = [
     path("", include("wakeful.console.urls")),
     path("admin/", admin.site.urls),
     path("api/", include(api.urls)),
+    path("api/agents/<str:name>/conversations/<path:key>/export", ExportView.as_view()),
     path("api/agents/<str:name>/conversations/<path:key>", UserView.as_view()),
     path("api/agents/<str:name>/tokens", TokenView.as_view()),
     path("api/folder", ConversationViewSet.as_view({"post": "folder"})),

@@ -1,21 +1,17 @@
-from datetime import datetime
-
 from reminders.inputs import ReminderInput
 from reminders.models import Reminder
 from reminders.policy import SELF_ONLY
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_agent
-from wakeful.api.inputs import Data, Values, tidy_name
+from wakeful.api.inputs import Data, tidy_name
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.db import clock
 from wakeful.errors import Forbidden, Invalid
-from wakeful.timing import find_zone
 from wakeful.wakeups.access import own_list, visible_to
 from wakeful.wakeups.models import WakeupQuerySet
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.create import Request, create, draft
-from wakeful.wakeups.operations.when import read_new
+from wakeful.wakeups.operations.create import create, request_for
 from wakeful.wakeups.policy import POLICIES
 
 
@@ -39,17 +35,8 @@ def set_reminder(
     agent, values = own_agent(caller, agent_name), ReminderInput.read(data)
     key = values.pop("idempotency_key", key)
     here = caller.working_in or Conversation.objects.get(home_of=agent)
-    request = request_for(caller, agent, here, values, clock.now())
+    request = request_for(POLICIES[Reminder.KIND], caller, here, values, clock.now(), agent)
     return create(request, key, asked=[(Reminder.KIND, agent.pk), values])
-
-
-def request_for(
-    caller: Caller, agent: Agent, here: Conversation, values: Values, now: datetime
-) -> Request:
-    policy, users_zone = POLICIES[Reminder.KIND], not caller.execution and here.timezone
-    zone = find_zone(values.get("timezone") or users_zone or caller.zone_name)
-    when, _ = read_new(values, policy, zone, now)
-    return Request(caller, draft(policy, here, values, agent), when, values)
 
 
 def own_agent(caller: Caller, name: str | None) -> Agent:

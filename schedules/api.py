@@ -9,7 +9,7 @@ from schedules.preview import preview
 from schedules.serializers import PreviewSerializer, ScheduleSerializer
 from wakeful.api.views import View
 from wakeful.auth.authentication import caller_of
-from wakeful.wakeups.interfaces.api import ApprovableViewSet, creates, edits
+from wakeful.wakeups.interfaces.api import ApprovableViewSet, batches, creates, edits
 
 
 class ScheduleViewSet(ApprovableViewSet[Schedule]):
@@ -19,6 +19,7 @@ class ScheduleViewSet(ApprovableViewSet[Schedule]):
     queryset = Schedule.objects.none()
     serializer_class = ScheduleSerializer
     partial_update = edits(ScheduleChanges)
+    batch = batches(Schedule.KIND, ScheduleInput, ScheduleSerializer, create_schedule)
 
     @creates("Set a schedule", ScheduleInput, ScheduleSerializer)
     def create(self, request: Request) -> Response:

@@ -19,7 +19,7 @@ from wakeful.wakeups.policy import rosters_for
 from wakeful.words import counted, grouped
 
 PAIR = r"""\s+([\w.-]+)=(?:["“]([^"”]*)["”]|'([^']*)'|(\S+))"""
-ON_EVENT = re.compile(rf"(?P<name>\S+)(?P<pairs>(?:{PAIR})*+)\s+(?P<task>.+)", re.DOTALL)
+ON_EVENT = re.compile(rf"(?P<name>\S+)(?P<pairs>(?>(?:{PAIR})*))\s+(?P<task>.+)", re.DOTALL)
 RESULT = re.compile(
     r"(?:(?:if|when) it (?:has )?|after_result=)?"
     r"(?:(?P<failed>fails|failed)|(?P<any>ends|any)|(?P<succeeded>succeeds|succeeded))"

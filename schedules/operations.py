@@ -10,11 +10,9 @@ from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.queries import lock_conversation
 from wakeful.db import clock
-from wakeful.errors import Invalid
-from wakeful.timing import find_zone
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.create import Request, create, draft
+from wakeful.wakeups.operations.create import Request, create, draft, zone_for
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.wakeups.operations.idempotency import repeat_of
 from wakeful.wakeups.operations.verbs import VERBS
@@ -32,14 +30,10 @@ def create_schedule(
     # Reading comes before the transaction, since it may ask a model; a repeat needs none.
     if repeat := repeat_of(caller, key, [where, asked]):
         return repeat
-    zone = find_zone(asked.get("timezone", caller.zone_name))
+    zone = zone_for(caller, conversation, asked)
     when, values = understand(asked, zone, caller.asked_at or now, may_ask_a_model)
     if when.timetable.rule.recurring:  # It has missed no time from before it was known.
         when = replace(when, now=now)
-    if "text" not in values:
-        raise Invalid(
-            "Say what is to be done, as well as when.", "request" if "request" in asked else "text"
-        )
     schedule = draft(policy, conversation, values)
     return create(Request(caller, schedule, when, values), key, [where, asked])
 

@@ -17,7 +17,7 @@ from wakeful.db.threads import in_thread
 from wakeful.runners.outcomes import Attempt, Failed, Outcome, Reply
 from wakeful.runners.probes import Broken
 from wakeful.runners.questions import Question
-from wakeful.runs.hooks import RunHooks, findings_in, without_markers
+from wakeful.runs.hooks import RunHooks, findings_in, says_unchanged, without_markers
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class ScheduleRunHooks(RunHooks):
     async def after(self, execution: Execution, reply: Reply) -> Outcome:
         reply = without_markers(execution, reply)
         text: str | None = reply.text
-        if text and (hook := settings.WAKEFUL_HOOK_RESPONSE):
+        if text and not says_unchanged(text) and (hook := settings.WAKEFUL_HOOK_RESPONSE):
             try:
                 text = await ask_hook(hook, response_event(execution), text)
             except Broken as error:
@@ -42,7 +42,8 @@ class ScheduleRunHooks(RunHooks):
         if text is not None and not (text := findings_in(text)):
             result = "no_report"
         await _leave_receipt(execution, result, text or "")
-        return replace(reply, text=text or "", is_withheld=text is None)
+        is_all_clear = reply.is_all_clear or bool(reply.text and result == "no_report")
+        return replace(reply, text=text or "", is_all_clear=is_all_clear)
 
     async def before_asking(self, execution: Execution, question: Question) -> Question:
         """The agent's own words go through the hook. A call must be shown exactly as it is."""

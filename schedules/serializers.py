@@ -31,8 +31,9 @@ class ScheduleSerializer(WakeupSerializer):
 
     @extend_schema_field(FiringSerializer(allow_null=True))
     def get_last_skipped(self, schedule: Wakeup) -> Any:
-        skipped = schedule.firings.exclude(outcome=Firing.Outcome.POSTED)
-        firing = skipped.first() if self.parent is None else None
+        if self.parent is not None:
+            return None
+        firing = schedule.firings.exclude(outcome=Firing.Outcome.POSTED).first()
         return firing and FiringSerializer(firing).data
 
 

@@ -40,6 +40,21 @@ def erase(key: str) -> Call[bool]:
     return Call("DELETE", f"agents/me/conversations/{_segment(key)}", read=read)
 
 
+def export(key: str) -> Call[dict[str, Any]]:
+    """All that is stored of this user. 404 if there is nothing."""
+    return Call("GET", f"agents/me/conversations/{_segment(key)}/export")
+
+
+def report(**query: str) -> Call[list[dict[str, Any]]]:
+    """Totals of runs and their cost. It takes `conversation_key`, `by`, `since` and `before`."""
+    return Call("GET", "report", query=_naming_its_user(query))
+
+
+def set_user_budget(usd: float | None) -> Call[dict[str, Any]]:
+    """What each user's runs may cost in a day. None: only the agent's own budget holds."""
+    return Call("PATCH", "agents/me", {"user_daily_budget_usd": usd})
+
+
 def remind(message: str, **fields: Unpack[ReminderOptions]) -> Call[Reminder]:
     """Send one of `delay_seconds` and `fire_at`."""
     return _create("reminders", {"message": message, **fields})
@@ -63,14 +78,22 @@ def reminder(id: str) -> Call[Reminder]:
 
 
 def edit(id: str, **changes: Unpack[ReminderChanges]) -> Call[Reminder]:
-    """Change a reminder. What is left out stays."""
+    """Change a wake-up of any kind. What is left out stays."""
     is_relative = "request" in changes  # Such as "an hour later".
-    return Call("PATCH", f"reminders/{_segment(id)}", changes, can_repeat=not is_relative)
+    return Call("PATCH", _path_of(id), changes, can_repeat=not is_relative)
 
 
 def schedule(request: str | None = None, **fields: Any) -> Call[Wakeup]:
     """In plain words, such as "every weekday at 9 ask how I slept". It needs `scheduler`."""
     return _create("schedules", {"request": request, **fields})
+
+
+def schedule_many(
+    schedules: Iterable[Mapping[str, Any]], *, idempotency_key: str | None = None
+) -> Call[list[BatchResult]]:
+    """Up to 1,000, with a result for each. One that is refused raises nothing."""
+    items = [_naming_its_user(each) for each in schedules]
+    return Call("POST", "schedules/batch", items, headers=_once(idempotency_key))
 
 
 def wakeups(**filters: Unpack[Filters]) -> Call[list[Wakeup]]:
@@ -80,9 +103,8 @@ def wakeups(**filters: Unpack[Filters]) -> Call[list[Wakeup]]:
 
 def steer(id: str, verb: Verb, **fields: Any) -> Call[Wakeup]:
     """A wake-up of any kind, by its id. `fields` are the verb's, such as `seconds`."""
-    kind = {"tmr_": "timers", "sch_": "schedules"}.get(id[:4], "reminders")
     can_repeat = verb in ("cancel", "pause", "resume")
-    return Call("POST", f"{kind}/{_segment(id)}/{_segment(verb)}", fields, can_repeat=can_repeat)
+    return Call("POST", f"{_path_of(id)}/{_segment(verb)}", fields, can_repeat=can_repeat)
 
 
 def cancel(id: str) -> Call[Wakeup]:
@@ -133,6 +155,11 @@ def complete(run: Run, **result: Unpack[Result]) -> Call[dict[str, Any]]:
 def request(method: str, path: str, body: Any = None, **query: Any) -> Call[Any]:
     """Any other route under /api/."""
     return Call(method, path.lstrip("/"), body, query, can_repeat=method.upper() == "GET")
+
+
+def _path_of(id: str) -> str:
+    kind = {"tmr_": "timers", "sch_": "schedules"}.get(str(id)[:4], "reminders")
+    return f"{kind}/{_segment(id)}"
 
 
 def _create(path: str, fields: Mapping[str, Any]) -> Call[Any]:

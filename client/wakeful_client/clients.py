@@ -116,12 +116,16 @@ class Wakeful(Client):
 
     token = _blocking(calls.token)
     erase = _blocking(calls.erase)
+    export = _blocking(calls.export)
+    report = _blocking(calls.report)
+    set_user_budget = _blocking(calls.set_user_budget)
     remind = _blocking(calls.remind)
     remind_many = _blocking(calls.remind_many)
     reminders = _paged(calls.reminders)
     reminder = _blocking(calls.reminder)
     edit = _blocking(calls.edit)
     schedule = _blocking(calls.schedule)
+    schedule_many = _blocking(calls.schedule_many)
     wakeups = _paged(calls.wakeups)
     steer = _blocking(calls.steer)
     cancel = _blocking(calls.cancel)
@@ -139,7 +143,10 @@ class Wakeful(Client):
         return httpx2.Client()
 
     def work(self, handle: Callable[[Run], Answer], *, at_once: int = 3) -> None:
-        """Answer this agent's runs until interrupted. `handle` is called on other threads."""
+        """Answer this agent's runs until SIGINT or SIGTERM, and then finish those in hand.
+
+        `handle` is called on other threads.
+        """
 
         async def main(threads: ThreadPoolExecutor) -> None:
             loop = asyncio.get_running_loop()
@@ -179,12 +186,16 @@ class Wakeful(Client):
 class AsyncWakeful(Client):
     token = _awaited(calls.token)
     erase = _awaited(calls.erase)
+    export = _awaited(calls.export)
+    report = _awaited(calls.report)
+    set_user_budget = _awaited(calls.set_user_budget)
     remind = _awaited(calls.remind)
     remind_many = _awaited(calls.remind_many)
     reminders = _streamed(calls.reminders)
     reminder = _awaited(calls.reminder)
     edit = _awaited(calls.edit)
     schedule = _awaited(calls.schedule)
+    schedule_many = _awaited(calls.schedule_many)
     wakeups = _streamed(calls.wakeups)
     steer = _awaited(calls.steer)
     cancel = _awaited(calls.cancel)
@@ -203,7 +214,9 @@ class AsyncWakeful(Client):
         return httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
 
     async def work(self, handle: Callable[[Run], Awaitable[Answer]], *, at_once: int = 3) -> None:
-        """Answer this agent's runs until cancelled. So is `handle`, if its run is stopped."""
+        """Answer this agent's runs until it is cancelled or gets SIGINT or SIGTERM, and then finish
+        those in hand. `handle` is cancelled only if its run is stopped, or at a second cancel.
+        """
         await worker.work(self._send, handle, at_once)
 
     async def close(self) -> None:

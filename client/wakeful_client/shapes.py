@@ -36,6 +36,8 @@ class ReminderFields(TypedDict, total=False):
     retries: int | None
     notify_only: bool
     silent: bool
+    follow_zone: bool
+    locked: bool
 
 
 class ReminderOptions(ReminderFields, total=False):
@@ -78,6 +80,9 @@ class Wakeup(TypedDict):
     warnings: list[str]
     reason: str
     runs: int
+    follow_zone: bool
+    locked: bool
+    finding: str | None
     last_result: Literal["succeeded", "failed"] | None
     created_at: str
 
@@ -90,6 +95,7 @@ class Reminder(Wakeup):
 class BatchResult(TypedDict):
     status: int
     reminder: NotRequired[Reminder]
+    schedule: NotRequired[Wakeup]
     error: NotRequired[str]
     detail: NotRequired[str]
     fields: NotRequired[dict[str, list[str]]]
@@ -158,6 +164,7 @@ class Run(TypedDict):
     token: str
     event: Event | None
     previous_reply: str | None
+    finding: str | None
     loop: bool
     repository: dict[str, Any] | None
     answer: Answered | None

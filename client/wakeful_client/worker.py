@@ -2,7 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+import signal
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx2
@@ -22,31 +25,75 @@ WAIT_SECONDS = 50
 """Under the minute at which many proxies hang up."""
 PAUSE_SECONDS = 1
 NO_LONGER_OURS = 401, 404, 409
+SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 async def work(send: Send, handle: Handler, at_once: int) -> None:
+    """A run that is dropped midway would be told to its user twice, so those in hand are finished.
+    A second cancel stops them too.
+    """
     if at_once < 1:
         raise ValueError("at_once is at least 1.")
-    loops = [asyncio.ensure_future(_one_at_a_time(send, handle)) for _ in range(at_once)]
+    in_hand: set[asyncio.Future[None]] = set()
+    loops = [asyncio.ensure_future(_one_at_a_time(send, handle, in_hand)) for _ in range(at_once)]
+    with _holding_back_signals() as signalled:
+        try:
+            ended, _ = await asyncio.wait([*loops, signalled], return_when=asyncio.FIRST_COMPLETED)
+            ended.pop().result()
+        finally:
+            await _stop(*loops)
+            await asyncio.gather(*in_hand, return_exceptions=True)
+
+
+@contextmanager
+def _holding_back_signals() -> Iterator["asyncio.Future[None]"]:
+    """The first SIGINT or SIGTERM completes the future, and has its usual effect only after the
+    block. A second has it at once. Python lets only the main thread handle signals.
+    """
+    loop, received = asyncio.get_running_loop(), list[int]()
+    signalled: asyncio.Future[None] = loop.create_future()
+    is_main = threading.current_thread() is threading.main_thread()
+    usual = {number: signal.getsignal(number) for number in SIGNALS if is_main}
+    usual = {n: handler for n, handler in usual.items() if handler not in (None, signal.SIG_IGN)}
+
+    def restore() -> None:
+        while usual:
+            signal.signal(*usual.popitem())
+
+    def hold_back(number: int, frame: object) -> None:
+        restore()
+        received.append(number)
+        loop.call_soon_threadsafe(signalled.set_result, None)
+
+    for number in usual:
+        signal.signal(number, hold_back)
     try:
-        await asyncio.gather(*loops)
+        yield signalled
     finally:
-        await _stop(*loops)
+        restore()
+        for each in received:
+            signal.raise_signal(each)
 
 
-async def _one_at_a_time(send: Send, handle: Handler) -> None:
+async def _one_at_a_time(send: Send, handle: Handler, in_hand: set["asyncio.Future[None]"]) -> None:
     """It outlasts any outage. A refusal, as of a revoked key, is raised."""
     claim = calls.claim(wait_seconds=WAIT_SECONDS)
     while True:
         answer = await _answered(send, claim)
         for run in claim.read(answer):
             seconds = float(answer.headers["Wakeful-Lease-Seconds"])
-            doing = asyncio.ensure_future(_see_through(send, handle, run))
-            keeping = asyncio.ensure_future(_keep_lease(send, run, seconds / 4))
-            try:
-                await asyncio.wait([doing, keeping], return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                await _stop(doing, keeping)
+            in_hand.add(holding := asyncio.ensure_future(_hold(send, handle, run, seconds)))
+            holding.add_done_callback(in_hand.discard)
+            await asyncio.shield(holding)
+
+
+async def _hold(send: Send, handle: Handler, run: Run, lease_seconds: float) -> None:
+    doing = asyncio.ensure_future(_see_through(send, handle, run))
+    keeping = asyncio.ensure_future(_keep_lease(send, run, lease_seconds / 4))
+    try:
+        await asyncio.wait([doing, keeping], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        await _stop(doing, keeping)
 
 
 async def _see_through(send: Send, handle: Handler, run: Run) -> None:

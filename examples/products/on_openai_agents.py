@@ -6,9 +6,11 @@ from threading import Thread
 
 from agents import Agent, OpenAIChatCompletionsModel, Runner, set_tracing_disabled
 from agents.mcp import MCPServerStreamableHttp
-from openai import AsyncOpenAI
+from openai import APIError, AsyncOpenAI
 
-from wakeful_client import Run, Wakeful
+from wakeful_client import Result, Run, Wakeful
+
+COST_OF_A_RUN = 0.01  # A real product works this out from the tokens. Budgets count it.
 
 set_tracing_disabled(True)
 wakeful = Wakeful()
@@ -27,15 +29,19 @@ async def answer(user: str, text: str, token: str) -> str:
     return reply
 
 
-def wake(run: Run) -> str:
-    due = f"This is due: {run['message']}"
-    return asyncio.run(answer(run["conversation_key"], due, run["token"]))
+def wake(run: Run) -> Result:
+    due = f"This is due: {run['text']}"
+    try:
+        reply = asyncio.run(answer(run["conversation_key"], due, run["token"]))
+    except APIError as error:  # Wakeful keeps the run, and offers it again for up to a day.
+        return {"error": str(error), "retry_after_seconds": 30}
+    return {"reply": reply, "cost_usd": COST_OF_A_RUN}
 
 
 def chat() -> None:
     for line in sys.stdin:
-        user, _, text = line.strip().partition(" ")
-        asyncio.run(answer(user, text, wakeful.token(user)["token"]))
+        user, zone, text = line.strip().split(maxsplit=2)
+        asyncio.run(answer(user, text, wakeful.token(user, timezone=zone)["token"]))
 
 
 Thread(target=chat, daemon=True).start()

@@ -23,7 +23,10 @@ def test_change_to_an_agent_is_recorded_by_every_way_in(as_, owner, ada, ops, wa
         "owner",
         "rest",
         "changed",
-        {"daily_budget_usd": {"from": None, "to": 5}},
+        {
+            "daily_budget_usd": {"from": None, "to": 5},
+            "user_daily_budget_usd": {"from": None, "to": 0.5},
+        },
     )
     as_(owner).post("/agents/ops/off")
     assert latest(owner) == (

@@ -154,6 +154,16 @@ change(
     Rest("POST", "reminders/batch", [REMINDER | {"conversation_key": "u2"}]),
 )
 change(
+    "set schedules for users",
+    {"agent", "backend"},
+    Rest("POST", "schedules/batch", [{"request": "daily at 9 tea", "conversation_key": "u2"}]),
+)
+change(
+    "set users' budget",
+    OPERATOR | {"backend"},
+    Rest("PATCH", "agents/bot", {"user_daily_budget_usd": 1}),
+)
+change(
     "set a timer",
     MEMBERS | {"run"},
     Rest("POST", "timers", WHEN),
@@ -257,6 +267,12 @@ read(
 change("renew a lease", {"run"}, Rest("POST", "executions/{running}/renew"))
 change("claim runs", {"backend"}, Rest("POST", "executions/claim"))
 change("make a user's token", {"backend"}, Rest("POST", "agents/bot/tokens", {"key": "u3"}))
+read(
+    "export a user",
+    OVERSEERS | {"backend"},
+    "u1",
+    Rest("GET", "agents/bot/conversations/u1/export"),
+)
 change(
     "erase a user",
     OPERATOR | {"backend"},

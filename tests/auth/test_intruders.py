@@ -16,7 +16,12 @@ pytestmark = pytest.mark.usefixtures("clock")
 
 GRANTS = ["task_collaboration", "scheduler"]
 OPEN_TO_ALL = {"/health", "/api/me", "/api/preview", "/api/conversations", "/api/keys"}
-FOR_ANY_AGENT = {"/api/reminders", "/api/reminders/batch", "/api/executions/retry"}
+FOR_ANY_AGENT = {
+    "/api/reminders",
+    "/api/reminders/batch",
+    "/api/schedules/batch",
+    "/api/executions/retry",
+}
 WHEN = {"text": "x", "cron": "0 9 * * *"}
 BODIES = {
     "reminders": {"message": "x", "delay_seconds": 60},

@@ -4,6 +4,9 @@ import asyncio
 import inspect
 import json
 import re
+import signal
+import subprocess
+import sys
 import typing
 from pathlib import Path
 
@@ -21,6 +24,10 @@ RUN = {"id": "exe_1", "token": "t"}
 CALLS = [
     calls.token("a", timezone="UTC"),
     calls.erase("a/b"),
+    calls.export("a/b"),
+    calls.report(conversation_key="a", by="day"),
+    calls.set_user_budget(0.5),
+    calls.schedule_many([{"request": "daily at 9 tea"}]),
     calls.remind("x", delay_seconds=60),
     calls.remind_many([{"message": "x"}]),
     calls.reminders(conversation_key="a", status="all", name="x", limit=1),
@@ -81,7 +88,8 @@ def test_call_is_in_the_schema(call):
         (shapes.Run, "Brief"),
         (shapes.Token, "Token"),
         (shapes.Lease, "Lease"),
-        (shapes.BatchResult, "BatchResult"),
+        (shapes.BatchResult, "ReminderBatchResult"),
+        (shapes.BatchResult, "ScheduleBatchResult"),
         (shapes.Reminder, "Reminder"),
         (shapes.Wakeup, "Timer"),
         (shapes.Wakeup, "Schedule"),
@@ -92,6 +100,8 @@ def test_shape_is_the_schemas(shape, component):
         typing.get_type_hints(shape),
         SCHEMA["components"]["schemas"][component]["properties"],
     )
+    if shape is shapes.BatchResult:  # It has the key of either kind.
+        del hints["schedule" if "reminder" in fields else "reminder"]
     is_a_part = shape in (shapes.Reminder, shapes.Wakeup)
     assert hints.keys() <= fields.keys() if is_a_part else hints.keys() == fields.keys()
     for name, hint in hints.items():
@@ -248,6 +258,22 @@ def test_worker_reports_errors_stops_cancelled_runs_and_ends_with_its_key(site, 
     assert ("cancelled" in cancelled, "string" in malformed, "No such user" in raised) == (
         True,
     ) * 3
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_worker_finishes_its_run_at_a_signal_and_claims_no_other(site, bot, number):
+    program = """import sys, wakeful_client
+def handle(run):
+    print("Begun", flush=True)
+    return sys.stdin.readline()
+wakeful_client.Wakeful().work(handle, at_once=1)"""
+    site.serve("--no-worker"), site.set(URL=site.url, TOKEN=bot.key)
+    site.env["PYTHONPATH"] = str(ROOT / "client")
+    bot.steer(bot.set("a"), "run"), bot.steer(bot.set("b"), "run")
+    worker = site.start(sys.executable, "-c", program, stdin=subprocess.PIPE)
+    worker.wait_for("Begun"), worker.send_signal(number), worker.communicate(b"Told", 30)
+    runs = [(each["status"], each["reply"], each["attempt"]) for each in bot.get("executions")]
+    assert (runs, worker.returncode) == ([("queued", "", 0), ("succeeded", "Told", 1)], -number)
 
 
 def test_worker_asks_and_goes_on_after_a_crash_with_its_users_answer(site, bot):

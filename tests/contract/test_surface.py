@@ -32,7 +32,7 @@ def openapi():
 
 
 def tools():
-    declared = {name: {"group": t.group, "arguments": t.schema} for name, t in TOOLS.items()}
+    declared = {name: {"group": t.group, "arguments": t.schema()} for name, t in TOOLS.items()}
     return json.dumps(declared, indent=1, sort_keys=True)
 
 

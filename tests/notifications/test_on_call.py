@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from tests.support.clients import (
     Client,
+    answer,
     answer_all,
     ask_gates,
     eventually,
@@ -18,6 +19,7 @@ from tests.support.clients import (
     fire,
     room_of,
     start,
+    told,
 )
 from tests.support.webhooks import Answer
 from wakeful.members.agents import add_agent
@@ -37,13 +39,25 @@ ANSWERS = {
     # A day of January 2027 and an hour, with the disk check's answer from then on.
     (13, 0): "NO_REPLY",
     (13, 12): "Disk is 91% full",
+    (13, 13): "The disk has filled to 91%",
+    (13, 14): "  ",
     (13, 15): "Disk is 97% full",
     (13, 18): "NO_REPLY",
     (14, 9): "Disk is 97% full",
     (14, 10): "NO_REPLY",
     (15, 3): Failed("No route to host."),
-    (15, 7): "NO_REPLY",
+    (15, 7): "[SILENT]",
+    (17, 2): "Disk is unmounted",  # Only in the maintenance window.
+    (17, 5): "NO_REPLY",
 }
+SAME_FINDING = {"Disk is 91% full", "The disk has filled to 91%"}
+
+
+def check_disk(run, now):
+    """Play a model, which words what it sees anew each time unless it knows it to be open."""
+    seen = ANSWERS[max(time for time in ANSWERS if time <= (now.day, now.hour))]
+    is_open = {seen, told(run)["finding"]} <= SAME_FINDING or seen == told(run)["finding"]
+    return "UNCHANGED" if is_open else seen
 
 
 def first_lines(pushes):
@@ -51,14 +65,14 @@ def first_lines(pushes):
     return [re.sub(r"sch_\w+", "ID", line) for line in lines]
 
 
-def test_a_week_on_call(clock, owner, ada, room, channel, pushed):
-    channel(conversation="room")
+def test_a_week_on_call(clock, owner, ada, room, channel, pushed, alias):
+    channel(conversation="room"), owner.patch("agents/ops", {"model": "default"})
     ada.schedule(room, "every hour quietly @ops check the disk", name="disk")
     standup = ada.schedule(
         room, "weekdays at 9:00 except US holidays, @lead report", name="standup"
     )
     ada.schedule(room, "Saturday at 2am @ops rotate", name="rotate", catch_up_seconds=600)
-    told = []
+    notices = []
     for _ in range(7 * 24):
         clock.skip(hours=1)
         now = timezone.now()
@@ -67,19 +81,23 @@ def test_a_week_on_call(clock, owner, ada, room, channel, pushed):
         if (now.day, now.hour) == (19, 12):
             owner.steer(standup, "transfer", to="owner")
             remove_principal(ada.principal)
+        if (now.day, now.hour) == (17, 1):
+            ada.post("pause", {"conversation": room, "until": "2027-01-17T05:00"}, 200)
         fire()
         for run in sorted(start(), key=lambda each: each.agent.name):
-            disk = ANSWERS[max(time for time in ANSWERS if time <= (now.day, now.hour))]
-            answer = "Fine" if run.agent.name == "lead" else disk
-            finish(run, "" if answer == "NO_REPLY" else answer)
+            answer(run, "Fine" if run.agent.name == "lead" else check_disk(run, now))
+        if (now.day, now.hour) == (13, 14):
+            assert [each["finding"] for each in ada.get("schedules?name=disk")] == [ANSWERS[13, 12]]
         for each in (pushes := pushed()):
             subject = each["title"].split(" (")[0].removeprefix("Wakeful: ")
             (line,) = first_lines([each])
-            told.append((f"{now:%a %H}", each["type"], subject, re.sub(r"^The .*?\) ", "", line)))
+            notices.append(
+                (f"{now:%a %H}", each["type"], subject, re.sub(r"^The .*?\) ", "", line))
+            )
             assert re.search(r"/(executions/exe_|wakeups/sch_|timers)\w*$", each["message"]), pushes
 
     disk, report = "Schedule disk", ("info", "Schedule standup", "Fine")
-    assert told == [
+    assert notices == [
         ("Wed 12", "warning", disk, "Disk is 91% full"),
         ("Wed 15", "warning", disk, "Disk is 97% full"),
         ("Wed 18", "success", disk, "It has nothing to report any more."),
@@ -102,16 +120,10 @@ def test_a_week_on_call(clock, owner, ada, room, channel, pushed):
         ),
         # Monday is Martin Luther King Jr. Day.
         ("Tue 09", *report),
-        ("Tue 12", "info", "Schedule standup", "was handed to owner by owner."),
-        (
-            "Tue 12",
-            "warning",
-            disk,
-            "is cancelled. It depends on ada, who has left the conversation.",
-        ),
+        ("Tue 12", "warning", "2 changes to wake-ups", "was handed to owner by owner."),
         ("Wed 09", *report),
     ]
-    assert sum("Disk is" in text for text in owner.texts(room)) == 7
+    assert sum("Disk is" in text for text in owner.texts(room)) == 3
 
 
 @pytest.fixture
@@ -120,13 +132,13 @@ def check(clock, ada, room, channel, pushed):
     channel(conversation="room")
     schedule = ada.schedule(room, "every minute quietly @ops check")
 
-    def answer(*answers):
+    def play(*answers):
         for each in answers:
             clock.tick(minutes=1), ask_gates(), answer_all(each)
         return first_lines(pushed())
 
-    answer.schedule = schedule
-    return answer
+    play.schedule = schedule
+    return play
 
 
 def test_no_different_finding_is_dropped(check):
@@ -299,13 +311,13 @@ def test_each_sort_reaches_a_mail_server_through_the_cluster(
     Wakeup.objects.filter(pk=late["id"]).update(**past)
     site.set(PING_URL=f"{receiver.url}ping", PING_SECONDS=1)
     site.cluster()
-    for answer, words in [
+    for response, words in [
         (Answer(body={"reply": "It is full"}), "It is full"),
         (Answer(body={"reply": "NO_REPLY"}), "nothing to report any more"),
         (Answer(400), "has failed"),
         (Answer(body={"reply": "NO_REPLY"}), "has recovered"),
     ]:
-        receiver.answers = [answer]
+        receiver.answers = [response]
         ada.steer(check, "run")
         assert eventually(lambda w=words: [m for m in mailbox.has(w) if "Schedule disk" in m])
     remove_principal(ada.principal)
@@ -348,7 +360,7 @@ def test_edit_during_downtime_hides_no_miss(clock, ada, room, channel, pushed):
 
 
 def test_last_alert_is_not_green_while_a_finding_stands(clock, ada, room, channel, pushed):
-    def answer(**answers):
+    def play(**answers):
         clock.tick(minutes=1)
         for run in start():
             finish(run, answers.get(run.agent.name, ""))
@@ -356,12 +368,12 @@ def test_last_alert_is_not_green_while_a_finding_stands(clock, ada, room, channe
 
     channel(conversation="room")
     schedule = ada.schedule(room, "every minute quietly @ops @lead check")
-    assert answer(ops="Full", lead="Slow") == ["warning", "warning"]
-    assert answer(ops="Full") == ["info"]
-    assert answer(ops=Failed("Gone.")) == ["failure"]
-    assert answer(ops="Full") == ["warning"]
+    assert play(ops="Full", lead="Slow") == ["warning", "warning"]
+    assert play(ops="Full") == ["info"]
+    assert play(ops=Failed("Gone.")) == ["failure"]
+    assert play(ops="Full") == ["warning"]
     ada.patch(f"schedules/{schedule['id']}", {"text": "@lead check"})
-    assert answer() == ["success"]
+    assert play() == ["success"]
 
 
 def test_check_that_loses_its_agent_or_its_conversation_is_an_alert(

@@ -62,7 +62,11 @@ def test_run_checks_unattended(new_site):
         ("warning", "/var is 97% full"),
         ("success", "It has nothing to report any more"),
     ]
-    assert re.search(r"disks +3 +0 +0 +0 +unknown.*handed on", printed, re.DOTALL)
+    assert re.search(
+        r"open finding:\s+disks.*/var is 97%.*disks +3 +0 +0 +0 +unknown.*handed on",
+        printed,
+        re.DOTALL,
+    )
 
 
 def test_remind_each_user_of_your_product(new_site):
@@ -70,7 +74,7 @@ def test_remind_each_user_of_your_product(new_site):
     printed = typed(
         new_site, "products.md", "pip() {{ :; }}; export WAKEFUL_URL={site.url}; cd {site.folder}\n"
     )
-    assert re.search(r"To user-42 {'chat': 7} .* Water the fern.*True", printed, re.DOTALL)
+    assert re.search(r"09:00.*Tokyo.*To user-42 {'chat': 7} Water the fern.*True", printed, re.S)
 
 
 def test_wake_your_own_agent(new_site):

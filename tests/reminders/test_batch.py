@@ -4,7 +4,7 @@ import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from reminders import batch
+from reminders import api
 from tests.support.clients import Client, together
 from wakeful.wakeups.models import Wakeup
 
@@ -114,14 +114,14 @@ def test_batch_in_a_run_continues_its_chain(clock, bot):
 def test_slow_items_keep_their_order_and_go_on_after_a_crash(bot, monkeypatch):
     items = [item(name="tea", message=text) for text in ("1", "2", "3")]
     items = [item(name="tea", idempotency_key="own"), *items, item("b", after="tea")]
-    real = batch.set_reminder
+    real = api.set_reminder
 
     def crash_at_the_third(caller, name, fields, key):
         assert fields["message"] != "2"
         return real(caller, name, fields, key)
 
     with monkeypatch.context() as patch:
-        patch.setattr(batch, "set_reminder", crash_at_the_third)
+        patch.setattr(api, "set_reminder", crash_at_the_third)
         with pytest.raises(AssertionError):
             bot.batch(items, "k")
     assert statuses(bot.batch(items, "k")) == statuses(bot.batch(items, "k")) == [200] * 4 + [400]
@@ -133,9 +133,9 @@ def test_slow_items_keep_their_order_and_go_on_after_a_crash(bot, monkeypatch):
 def test_slow_items_hold_no_lock_between_them_and_count_against_a_users_rate(
     bot, monkeypatch, settings
 ):
-    user, real, in_a_transaction = bot.user("a"), batch.set_reminder, set()
+    user, real, in_a_transaction = bot.user("a"), api.set_reminder, set()
     monkeypatch.setattr(
-        batch,
+        api,
         "set_reminder",
         lambda *a: in_a_transaction.add(connection.in_atomic_block) or real(*a),
     )

@@ -177,13 +177,18 @@ def answer_all(outcome="Done"):
     answered = []
     while attempts := start():
         for attempt in attempts:
-            hooks, given = hooks_of(attempt), outcome
-            async_to_sync(hooks.before)(attempt)
-            if isinstance(given := Reply(given) if isinstance(given, str) else given, Reply):
-                given = async_to_sync(hooks.after)(attempt, given)
-            finish(attempt, given)
+            answer(attempt, outcome)
         answered += attempts
     return answered
+
+
+def answer(attempt, outcome):
+    """Finish it by way of its hooks, which read the markers."""
+    hooks = hooks_of(attempt)
+    async_to_sync(hooks.before)(attempt)
+    if isinstance(outcome := Reply(outcome) if isinstance(outcome, str) else outcome, Reply):
+        outcome = async_to_sync(hooks.after)(attempt, outcome)
+    finish(attempt, outcome)
 
 
 def start():
@@ -213,7 +218,8 @@ def inside(attempt):
 
 
 def finish(attempt, outcome="Done"):
-    outcome = Reply(outcome) if isinstance(outcome, str) else outcome
+    if isinstance(outcome, str):
+        outcome = Reply(outcome, is_all_clear=not outcome)
     return bool(settle([(attempt, outcome)], timezone.now()))
 
 

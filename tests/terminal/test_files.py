@@ -261,7 +261,8 @@ VALUES = {
     "retries": st.integers(0, 3),
     "timeout_seconds": st.just(60),
     "allowed_tools": st.sampled_from([[], ["list_reminders"]]),
-    **dict.fromkeys(["notify_only", "silent", "new_thread"], st.booleans()),
+    **dict.fromkeys(["notify_only", "silent", "new_thread", "follow_zone"], st.booleans()),
+    "locked": st.just(False),
 }
 EVENTS = {"match": {"a.b": ["x", 1], "c": True}, "debounce_seconds": 5}
 NO_RULE = dict.fromkeys(["cron", "at", "every_seconds", "rrule", "starts_at"])

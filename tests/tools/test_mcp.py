@@ -75,6 +75,17 @@ def test_python_client_over_standard_input(site, ops):
     assert ops.get("agents/ops/reminders?status=all")[0]["status"] == "cancelled"
 
 
+def test_products_user_is_offered_half_as_much(site, owner, bot):
+    async def offered(key):
+        async with connected(site, key) as client:
+            tools = (await client.list_tools()).tools
+        return len("".join(each.model_dump_json(exclude_none=True) for each in tools))
+
+    owner.patch("agents/bot", {"builtin_tools": ["scheduler"]}), site.serve()
+    users, agents = (asyncio.run(offered(each.key)) for each in (bot.user("a"), bot))
+    assert users < 7250 < agents / 2
+
+
 def test_parallel_calls_keep_their_identities_and_pile_up_no_connections(site, lead, ops):
     site.set(REMINDER_MAX_PENDING=100)
     server = site.serve("--no-worker")

@@ -45,7 +45,8 @@ def test_each_option_is_taken_shown_and_on_the_form(as_, owner, lead):
         kind = shown["kind"]
         for path in (f"/{kind}s/{shown['id']}/edit", f"/admin/{kind}s/{kind}/add/"):
             page = as_(owner).get(path).text
-            assert all((f'name="{o.name}"' in page) == (kind in o.kinds) for o in OPTIONS)
+            offered = {o.name for o in OPTIONS if f'name="{o.name}"' in page}
+            assert offered == {o.name for o in OPTIONS if kind in o.kinds} - {"locked"}
 
 
 def is_compiled(value):
@@ -62,7 +63,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     ada.say(room, "@ops hello")
     clock.tick(minutes=20)
     start()
-    ada.say(room, "@ops again")
+    ada.say(room, "@ops again"), ada.timer(room, after_seconds=60)
     clock.skip(minutes=10)
     LeaderEnding.objects.create(wakeup_id=leader["id"])
     now, (wakeups, runs, messages) = (
@@ -119,6 +120,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         queries._next_look: ([], {}),
         queries.unanswered: ([messages, wakeups], {}),
         queries._claim_due: ([now], {"limit": 5}),
+        queries._claim_single_times: ([now], {"limit": 5}),
         queries._claim_gated: ([], {"limit": 5}),
         queries._lock_affected: ([wakeups, wakeups[:1]], {}),
         conversation_queries.members_of: ([{room}], {}),
@@ -141,9 +143,9 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     }
     history = {"limit": 5, "in_thread": False, "with_replies": True}
     for_each = {
-        run_queries.said_before: ([room, "", last], history),
-        run_queries.head_of_queue: ([agent], {"limit": 5}),
-        run_queries.first_of_each_lane: ([agent], {"limit": 5}),
+        run_queries.said_before: ([room, "", last, ""], history | {"is_a_check": True}),
+        run_queries.head_of_queue: ([agent], {"limit": 5, "only_repeats": False}),
+        run_queries.first_of_each_lane: ([agent], {"limit": 5, "only_repeats": False}),
         run_queries.last_turn: ([room, "session", "exe_z"], {}),
         run_queries.notes_before: ([room, leader["id"], answered.agent_id, "exe_z"], {}),
     }

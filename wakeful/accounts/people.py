@@ -4,6 +4,7 @@ from rest_framework import serializers
 from wakeful.accounts import audit
 from wakeful.accounts.models import Person, Principal
 from wakeful.accounts.principals import NewName, lock_active, save_new
+from wakeful.accounts.signals import zone_changed
 from wakeful.api.inputs import Data, Input, Zone
 from wakeful.errors import Conflict
 
@@ -42,6 +43,8 @@ def update_person(person: Principal, data: Data) -> Principal:
         setattr(person, name, value)
     person.save(update_fields=changes)
     audit.record(person.kind, person.name, "changed", before, _facts_of(person))
+    if person.timezone != before["timezone"] and "timezone" in changes:
+        zone_changed.send(Principal, zone=person.zone_name, person=person)
     return person
 
 

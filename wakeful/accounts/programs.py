@@ -54,7 +54,9 @@ class ProgramInput(Input):
 
 def _find_program(name: str) -> str:
     if not (found := shutil.which(Path(name).expanduser() if name.startswith("~/") else name)):
-        raise serializers.ValidationError(f"{quote(name)} is not a program that can be run here.")
+        hint = " Hand it a variable with --pass-env NAME." if "=" in name else ""
+        shown = quote(name.partition("=")[0])
+        raise serializers.ValidationError(f"{shown} is not a program that can be run here.{hint}")
     return str(Path(found).absolute())
 
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from rest_framework import serializers
 
 from wakeful.accounts.models import Agent, Key, PermissionMode, Principal, Team
@@ -11,6 +13,7 @@ class AgentSerializer(RowSerializer[Agent]):
     webhook_url = MaskedField()
     instructions = MaskedField()
     model = name_of(null=True)
+    defaults = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
     permission_mode = serializers.ChoiceField(
         PermissionMode.choices, allow_blank=True, help_text="Blank: the workspace's."
@@ -23,9 +26,19 @@ class AgentSerializer(RowSerializer[Agent]):
             *("builtin_tools", "permission_mode", "private", "daily_budget_usd", "max_chain_depth"),
             *("capacity", "timeout_seconds", "max_attempts", "roots", "limited_until"),
             *("down_since", "input_price", "output_price"),
-            *("pull", "worker_seen_at", "max_pending", "warnings"),
+            *(
+                "pull",
+                "worker_seen_at",
+                "max_pending",
+                "user_daily_budget_usd",
+                "defaults",
+                "warnings",
+            ),
             "created_at",
         ]
+
+    def get_defaults(self, agent: Agent) -> dict[str, Any]:
+        return agent.defaults or {}
 
     def get_warnings(self, agent: Agent) -> list[str]:
         return agent.warnings(clock.now())

@@ -154,6 +154,11 @@ class Caller:
     def keyed(self) -> Conversation | None:
         return self.confined_to if self.confined_to and self.confined_to.key else None
 
+    @property
+    def is_a_user(self) -> bool:
+        """True for a product user's token and for a run of theirs, and not for their backend."""
+        return bool(self.keyed and not self.lasting_key)
+
     def at(self, conversation: Conversation) -> "Caller":
         placed = replace(self, place=Place(conversation))
         vars(placed)["agent"] = self.agent

@@ -10,6 +10,7 @@ from rest_framework import serializers
 
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import ME
+from wakeful.accounts.signals import zone_changed
 from wakeful.api.inputs import Data, Identifier, Input, Zone, tidy_name
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
@@ -55,17 +56,20 @@ def make_token(caller: Caller, agent_name: str, data: Data) -> Token:
         raise Forbidden("An agent makes only its own tokens.")
     values = TokenInput.read(data)
     conversation = open_one(agent, values["key"])
-    if values.get("timezone", conversation.timezone) != conversation.timezone:
-        set_zone(conversation, values["timezone"])
+    set_zone(caller, conversation, values.get("timezone", conversation.timezone))
     # A token's end is a whole second.
     end = (clock.now() + timedelta(0, values["ttl_seconds"], 999_999)).replace(microsecond=0)
     return Token(keyed_token(conversation, caller.lasting_key, end), conversation.id, end)
 
 
-def set_zone(conversation: Conversation, zone_name: str) -> None:
-    """Set a user's zone. Their existing wake-ups keep the zone that they have."""
-    conversation.timezone = zone_name
-    Conversation.objects.filter(pk=conversation.pk).update(timezone=zone_name)
+def set_zone(caller: Caller, conversation: Conversation, zone_name: str) -> None:
+    """Set a user's zone. Only those of their wake-ups that have `follow_zone` move with it."""
+    if zone_name == conversation.timezone:
+        return
+    with transaction.atomic():
+        conversation.timezone, zone = zone_name, zone_name or caller.usual_zone_name
+        Conversation.objects.filter(pk=conversation.pk).update(timezone=zone_name)
+        zone_changed.send(Conversation, zone=zone, conversation=conversation)
 
 
 @cache

@@ -45,6 +45,7 @@ HOLD_KEYS = Right("list, make or revoke keys", PEOPLE, writes=False)
 ACT_FOR_USERS = Right("act for a product's user", LASTING_KEYS)
 CLAIM_RUNS = Right("claim runs", LASTING_KEYS)
 ERASE_USER = Right("erase a user", OPERATORS + LASTING_KEYS)
+EXPORT_USER = Right("export a user", OPERATORS + LASTING_KEYS, writes=False)
 RETRY_IN_BULK = Right("retry runs in bulk", OPERATORS + LASTING_KEYS)
 
 OVERSEE = Right("look at the whole workspace", OPERATORS, writes=False)

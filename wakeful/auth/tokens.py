@@ -10,6 +10,7 @@ from wakeful import host
 from wakeful.accounts.keys import usable_key
 from wakeful.accounts.models import Key, Principal
 from wakeful.accounts.principals import ME, find_principal
+from wakeful.accounts.signals import user_acted
 from wakeful.api.inputs import tidy_name
 from wakeful.auth.callers import Caller, Place
 from wakeful.conversations.models import Conversation, Execution
@@ -61,6 +62,7 @@ def _agent_for_one_user(bearer: str) -> Caller:
     found = Conversation.objects.open().filter(pk=conversation_id).select_related("lead").first()
     if not (found and found.lead and Key.objects.usable().filter(pk=key_id).exists()):
         raise Unauthenticated("This token's conversation has been erased, or its key revoked.")
+    user_acted.send(Conversation, conversation_id=found.id)
     return Caller(found.lead, place=Place(found))
 
 

@@ -129,6 +129,8 @@ class Row:
             and not is_failing
             and state != ENDINGS[Ending.RUN_FAILED],
             Badge("Wakes nobody", "warn"): wakes_nobody(wakeup, self.roster),
+            Badge("Open finding", "warn"): wakeup.finding,
+            Badge("Locked"): wakeup.locked,
             Badge("Silent"): wakeup.silent,
         }
         return [*filter(None, [state]), *(badge for badge, applies in others.items() if applies)]

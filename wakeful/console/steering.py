@@ -61,7 +61,7 @@ class EditForm(forms.Form):
                 help_text=f"Such as {example}, in {wakeup.timezone}. Empty keeps it.",
             ),
             "timezone": forms.CharField(label="Time zone"),
-            **option_fields(wakeup.kind),
+            **option_fields(wakeup.kind, bool(wakeup.conversation.key)),
         }
         for name in () if caller.is_operator else GRANTS:
             del self.fields[name]

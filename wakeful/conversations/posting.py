@@ -49,6 +49,8 @@ class About:
     """A silent run's wake-up and agent. Their finding is not sent again until it changes."""
     buttons: tuple[str, ...] = ()
     """Buttons, for a chat service that has them."""
+    is_of_a_change: bool = False
+    """Set if it tells what someone's act has done to a wake-up. One act may touch dozens."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,7 +84,8 @@ def members_of(conversation_ids: set[str]) -> QuerySet[Any, Any]:
         *("conversation", "conversation__lead", "conversation__key", "conversation__directory"),
         *("principal", "principal__name"),
         *("principal__is_agent", "principal__agent__autonomy"),
-        *("principal__agent__daily_budget_usd", "principal__agent__runner"),
+        *("principal__agent__daily_budget_usd", "principal__agent__user_daily_budget_usd"),
+        "principal__agent__runner",
         ExpressionWrapper(Q(principal__agent__down_since__isnull=False), BooleanField()),
     )
 

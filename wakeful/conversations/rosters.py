@@ -22,6 +22,7 @@ class Participant(NamedTuple):
     is_agent: bool
     autonomy: bool | None
     budget: float | None
+    users_budget: float | None
     runner: str | None
     is_down: bool
     team: str = ""

@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 
 from wakeful.errors import Invalid, quote
 from wakeful.language.facts import (
+    CLOCK_SLOTS,
     Facts,
     NotUnderstood,
     Setting,
@@ -50,6 +51,8 @@ class Reading:
     notes: tuple[str, ...] = ()
     lead_in: str = ""
     """Words such as "remind me to", which the time has parted from the task."""
+    is_a_delay: bool = False
+    """Set for a single time that counts from now, and names no time of day."""
 
     def without_loop(self) -> "Reading":
         options = without(self.options, {"until_done"})
@@ -88,7 +91,9 @@ def read_request(text: str, zone: tzinfo, now: datetime, needs_a_time: bool = Tr
     if is_a_loop and has_a_goal(said.task, is_frequent=step_of(facts) is not None):
         options["until_done"] = True
         setting.notes.append(LOOPS)
-    return Reading(said.task, timetable, options, notes_of(facts, setting), said.lead_in)
+    is_a_delay = "delay" in facts and CLOCK_SLOTS.isdisjoint(facts) and not repeats(facts)
+    notes = notes_of(facts, setting)
+    return Reading(said.task, timetable, options, notes, said.lead_in, is_a_delay)
 
 
 def take_apart(

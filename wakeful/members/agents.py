@@ -32,10 +32,14 @@ from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.runners.table import CONNECTABLE, PRESETS, RUNNERS, USUAL_RUNNERS, preset_for
 from wakeful.runners.webhook import new_secret
 from wakeful.runs.control import ask_guards_again, try_now
+from wakeful.wakeups.operations.defaults import Defaults, check_defaults
 from wakeful.wakeups.operations.holds import recheck_agent
 from wakeful.words import listed, masked
 
 PRICE = "For Codex, which reports no cost: USD for a million tokens."
+USERS_BUDGET = "For each keyed conversation. At first, a tenth of the agent's own."
+DEFAULTS = 'Options for what is set for it, such as {"retries": 3}. They replace the earlier ones.'
+BUDGETS = "daily_budget_usd", "user_daily_budget_usd"
 
 
 class AgentChanges(Input):
@@ -50,6 +54,8 @@ class AgentChanges(Input):
     builtin_tools = Several(child=Choice(ToolGroup.values), required=False, max_length=10)
     private = serializers.BooleanField(required=False, help_text="A workspace for each person.")
     daily_budget_usd = Budget(help_text="Once it is spent, wake-ups wait. Null: none.")
+    user_daily_budget_usd = Budget(help_text=USERS_BUDGET)
+    defaults = Defaults(required=False, allow_null=True, help_text=DEFAULTS)
     input_price = Amount(required=False, allow_null=True, min_value=0, help_text=PRICE)
     output_price = Amount(required=False, allow_null=True, min_value=0, help_text=PRICE)
     max_chain_depth = serializers.IntegerField(required=False, min_value=1, max_value=10_000)
@@ -76,7 +82,7 @@ def add_agent(data: Data, on_host: Data | None = None) -> Agent:
     """`on_host` holds what only the command line may set."""
     values = _read(AgentInput, data, on_host, Agent())
     agent = save_new(Agent(is_agent=True, webhook_secret=new_secret(), **values))
-    _check_budget(agent, Agent())
+    _check_fits_together(agent, Agent())
     create_home(agent)
     audit.record("agent", agent.name, "added", after=_facts_of(agent))
     agent.shows_its_secret = bool(agent.webhook_url)
@@ -86,7 +92,7 @@ def add_agent(data: Data, on_host: Data | None = None) -> Agent:
 def update_agent(agent: Agent, data: Data, on_host: Data | None = None) -> Agent:
     changes = _read(AgentUpdate, data, on_host, agent)
     _save_changes(agent, changes)
-    if changes.keys() & {"autonomy", "daily_budget_usd"}:
+    if changes.keys() & {"autonomy", *BUDGETS}:
         ask_guards_again(agent.executions.all())
         recheck_agent(agent)
     return agent
@@ -103,7 +109,7 @@ def _save_changes(agent: Agent, changes: Values) -> None:
     if changes.get("runner") == PullRunner.name:  # An agent that is never called can't be down.
         changes |= {"down_since": None, "reduced_capacity": None}
     Agent.objects.filter(pk=agent.pk).update(**changes)
-    _check_budget(Agent.objects.get(pk=agent.pk), old)
+    _check_fits_together(Agent.objects.get(pk=agent.pk), old)
     agent.refresh_from_db()
     audit.record("agent", agent.name, "changed", _facts_of(old), _facts_of(agent))
     is_its_first = agent.webhook_url and not old.webhook_url
@@ -113,11 +119,16 @@ def _save_changes(agent: Agent, changes: Values) -> None:
         try_now(agent)
 
 
-def _check_budget(agent: Agent, old: Agent) -> None:
+def _check_fits_together(agent: Agent, old: Agent) -> None:
     """A useless budget from an earlier release doesn't block other changes."""
-    is_as_it_was = agent.daily_budget_usd == old.daily_budget_usd and old.why_no_cost()
-    if agent.daily_budget_usd and agent.why_no_cost() and not is_as_it_was:
-        raise Invalid(agent.why_no_cost(), "daily_budget_usd")
+    for name in BUDGETS:
+        is_as_it_was = getattr(agent, name) == getattr(old, name) and old.why_no_cost()
+        if getattr(agent, name) and agent.why_no_cost() and not is_as_it_was:
+            raise Invalid(agent.why_no_cost(), name)
+    try:
+        check_defaults(agent)
+    except Invalid as error:
+        raise Invalid(f"Its defaults would not work. {error.detail}", "defaults") from None
 
 
 def try_program(agent: Agent, on_host: Data) -> str:
@@ -126,7 +137,7 @@ def try_program(agent: Agent, on_host: Data) -> str:
     """
     values = _read(AgentChanges, {}, on_host, agent)
     preset = PRESETS.get(values.get("runner", ""))
-    if not preset or preset.can_be_connected():
+    if not (preset and issubclass(preset, AcpRunner)):
         return ""
     registry = preset.registry_of(values["command"], values.get("pass_env", agent.pass_env))
     if advice := registry.sign_in_advice():
@@ -164,6 +175,8 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
             "A program to run, and its roots, are set on the host alone, by `wakeful agent`."
         )
     values = fields.read(data) | ProgramInput.read(on_host or {})
+    if values.get("daily_budget_usd") and not any(getattr(agent, name) for name in BUDGETS):
+        values.setdefault("user_daily_budget_usd", round(values["daily_budget_usd"] / 10, 9))
     preset = values.pop("preset", None)
     if agent.runner in PRESETS and values.get("command", [])[:1] == agent.command[:1]:
         # New flags for the same program don't make it a plain one. `npx` may now start another.

@@ -5,4 +5,4 @@ class MembersConfig(AppConfig):
     name = "wakeful.members"
 
     def ready(self) -> None:
-        from wakeful.members import commands  # noqa: F401  They declare themselves.
+        from wakeful.members import commands, folders  # noqa: F401  They register themselves.

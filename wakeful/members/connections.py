@@ -14,19 +14,22 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from wakeful.accounts.models import Agent, ModelAlias, ToolGroup
+from wakeful.accounts.models import Agent, ModelAlias, Principal, ToolGroup
 from wakeful.accounts.programs import ProgramInput
 from wakeful.api.inputs import tidy_name
+from wakeful.auth.callers import Caller
 from wakeful.errors import Conflict, Refusal
 from wakeful.host import variables_in_file
 from wakeful.members.agents import add_agent, update_agent
 from wakeful.members.folders import enter_deserted
-from wakeful.members.removal import remove_principal
+from wakeful.members.removal import fates_on_removal, remove_principal
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.coding.registration import Entry, Registry
 from wakeful.runners.command import network_variables
 from wakeful.runners.table import PRESETS
 from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.notices import about_wakeup
+from wakeful.words import escaped
 
 Preset = type[CodingRunner]
 
@@ -142,11 +145,10 @@ def disconnect(preset: Preset, name: str) -> Iterator[str]:
         update_agent(agent, {"autonomy": before["autonomy"]}, {"roots": roots})
         yield f"The agent {agent} was here before, so it stays, with the roots that it had."
     elif agent:
+        fates = fates_on_removal(agent, None, Caller(Principal.objects.owner()).as_manager())
         remove_principal(agent)
-        yield (
-            f"Removed the agent {connection.name}, and cancelled the wake-ups that it had set. "
-            "What was said is kept."
-        )
+        yield f"Removed the agent {connection.name}. What was said is kept."
+        yield from (escaped(f"The {about_wakeup(each).subject} {fate}.") for each, fate in fates)
     connection.file.unlink()
 
 

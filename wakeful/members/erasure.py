@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from wakeful.accounts.models import AuditEntry
 from wakeful.accounts.principals import ME, find_agent
@@ -21,14 +21,18 @@ from wakeful.wakeups.models import Spending, Wakeup
 from wakeful.wakeups.operations.departures import lock_unfinished
 
 
-def erase_user(caller: Caller, agent_name: str, key: str) -> None:
-    caller.require(rights.ERASE_USER)
+def find_user(caller: Caller, agent_name: str, key: str) -> Conversation:
     agent = caller.agent or find_agent(agent_name)
     if caller.agent and tidy_name(agent_name) not in (ME, agent.name):
-        raise Forbidden("An agent erases only its own users.")
-    if not (conversation := Conversation.objects.filter(lead=agent, key=read_key(key)).first()):
-        raise NotFound(f"{agent} has no conversation with the key {quote(key)}.")
-    erase(conversation)
+        raise Forbidden("An agent reaches only its own users.")
+    if conversation := Conversation.objects.filter(lead=agent, key=read_key(key)).first():
+        return conversation
+    raise NotFound(f"{agent} has no conversation with the key {quote(key)}.")
+
+
+def erase_user(caller: Caller, agent_name: str, key: str) -> None:
+    caller.require(rights.ERASE_USER)
+    erase(find_user(caller, agent_name, key))
 
 
 def erase(conversation: Conversation) -> None:
@@ -56,9 +60,14 @@ def _delete_rows(conversation: Conversation) -> None:
     wakeups = Wakeup.objects.all().filter(conversation=conversation)
     list(wakeups.locked().values_list("id"))
     lock_unfinished([conversation])
-    Spending.objects.filter(subject__in=wakeups.values("id")).delete()
+    spending_in(conversation).delete()
     others = Conversation.objects.filter(events=OuterRef("pk")).exclude(pk=conversation.pk)
     Event.objects.filter(~Exists(others), conversations=conversation).delete()
     AuditEntry.objects.filter(conversation_id=conversation.id).delete()
     its_row.delete()
     dispatchers.notify()  # They end the calls that are under way.
+
+
+def spending_in(conversation: Conversation) -> QuerySet[Spending]:
+    wakeups = Wakeup.objects.filter(conversation=conversation).values("id")
+    return Spending.objects.filter(Q(subject__in=wakeups) | Q(subject=conversation.id))

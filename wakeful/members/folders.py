@@ -9,12 +9,15 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.dispatch import receiver
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.accounts.programs import Folder
 from wakeful.api.inputs import Data, Input, Text
 from wakeful.auth.callers import Caller, Place
+from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation
+from wakeful.conversations.signals import mentioning
 from wakeful.errors import Conflict, Forbidden, NotFound
 from wakeful.git import repository_of
 from wakeful.markup import as_code
@@ -81,6 +84,16 @@ def _follow_move(old: Path, new: Path) -> None:
         if other:
             Conversation.objects.filter(pk=other.pk).update(directory=str(folder))
     worktrees.follow_move(old, new)
+
+
+@receiver(mentioning)
+def enter_if_mentioned(asker: Principal, conversation: Conversation, text: str, **_: Any) -> None:
+    """An agent whose roots hold a folder joins it when an operator first mentions it there."""
+    if conversation.directory and asker.is_operator and (names := names_in(text)):
+        absent = Agent.objects.active().filter(name__in=names).exclude(conversations=conversation)
+        for agent in absent:
+            if _is_in_a_root(folder := Path(conversation.directory), agent):
+                _enter(agent, folder)
 
 
 def enter_deserted(agent: Agent) -> None:

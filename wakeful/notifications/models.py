@@ -64,6 +64,9 @@ class Notification(models.Model):
     severity = models.CharField(max_length=8, default="info")
     finding_of = OptionalIdField(null=True, help_text="Its wake-up, while that finding stands.")
     finding = models.CharField(max_length=100, blank=True, help_text="Its agent, and a digest.")
+    is_of_a_change = models.BooleanField(
+        default=False, db_default=False, help_text="Those that wait together are sent as one."
+    )
     created_at = models.DateTimeField()
     attempts = models.PositiveIntegerField(default=0)
     try_at = models.DateTimeField(null=True, help_text="None once it is sent, or given up.")

@@ -40,6 +40,10 @@ def announce(posts: Sequence[Post]) -> None:
     publish(posts)
     if failures := [post for post in posts if post.about.severity == Severity.FAILURE]:
         _report_failures_for_users(failures)
+    notify(posts)
+
+
+def notify(posts: Sequence[Post]) -> None:
     wanted = [(p.notify, p.message.conversation_id, p) for p in posts if p.notify is not None]
     if not (addressed := _by_channel(wanted, lambda post: post.for_members_only)):
         return
@@ -211,6 +215,7 @@ def _notification(
     return Notification(
         channel_id=channel_id,
         severity=about.severity,
+        is_of_a_change=about.is_of_a_change,
         title=" ".join(f"{sender}: {subject or start}".split())[:250],
         body=text[:LONGEST_BODY] + ("…" if text[LONGEST_BODY:] else ""),
         footer="\n".join(filter(None, [about.footer, f"{public_url()}/{about.page}"])),

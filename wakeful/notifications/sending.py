@@ -2,17 +2,22 @@
 
 import logging
 import time
+from copy import copy
 from datetime import timedelta
+from itertools import accumulate
 
 from django.conf import settings
-from django.db import transaction
 from django_q.tasks import async_task
 
+from wakeful.accounts.addresses import public_url
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation
+from wakeful.conversations.posting import Severity
 from wakeful.db import clock
+from wakeful.db.locks import exclusively
 from wakeful.notifications.channels import note_attempt
 from wakeful.notifications.models import Notification
+from wakeful.notifications.outbox import LONGEST_BODY
 from wakeful.notifications.services import hand_on
 from wakeful.timing import find_zone
 from wakeful.words import in_words
@@ -31,30 +36,47 @@ SECONDS_A_TASK = 30
 def send_due() -> int:
     deadline, sent = time.monotonic() + SECONDS_A_TASK, 0
     broken: set[int] = set()
-    while notification := _take_next(broken):
-        if not _may_be_read(notification):
-            notification.delete()
-        elif _send(notification):
+    while taken := _take_next(broken):
+        readable = [each for each in taken if _may_be_read(each)]
+        Notification.objects.filter(pk__in=[e.pk for e in taken if e not in readable]).delete()
+        if readable and _send(readable):
             sent += 1
-        else:
-            broken.add(notification.channel_id)  # The rest of its backlog delays no other.
+        elif readable:
+            broken.add(taken[0].channel_id)  # The rest of its backlog delays no other.
         if time.monotonic() > deadline:
             async_task(send_due)
             break
     return sent
 
 
-@transaction.atomic
-def _take_next(broken: set[int]) -> Notification | None:
-    """The attempt is counted, and the next one set, before it is made."""
+@exclusively("notifications")
+def _take_next(broken: set[int]) -> list[Notification]:
+    """Take one, or all that tell one channel of a change. The attempt is counted, and the next
+    one set, before it is made.
+    """
     now = clock.now()
     due = Notification.objects.filter(try_at__lte=now).exclude(channel__in=broken)
-    if notification := due.select_for_update(skip_locked=True).order_by("try_at", "id").first():
-        notification.attempts += 1
-        wait = timedelta(minutes=2 ** (notification.attempts - 1))
-        notification.try_at = now + wait if notification.attempts < MOST_ATTEMPTS else None
-        notification.save(update_fields=["attempts", "try_at"])
-    return notification
+    taken = list(due.order_by("try_at", "id")[:1])
+    if taken and taken[0].is_of_a_change:
+        taken = list(due.filter(channel=taken[0].channel_id, is_of_a_change=True).order_by("id"))
+    for each in taken:
+        each.attempts += 1
+        wait = timedelta(minutes=2 ** (each.attempts - 1))
+        each.try_at = now + wait if each.attempts < MOST_ATTEMPTS else None
+    Notification.objects.bulk_update(taken, ["attempts", "try_at"])
+    return taken
+
+
+def _as_one(several: list[Notification]) -> Notification:
+    whole = copy(several[0])
+    sizes = accumulate(len(each.body) + 2 for each in several)
+    shown = max(1, sum(size < LONGEST_BODY for size in sizes))
+    rest = [f"And {len(several) - shown} more."] if several[shown:] else []
+    whole.title = f"Wakeful: {len(several)} changes to wake-ups"
+    whole.body = "\n\n".join([*(each.body for each in several[:shown]), *rest])
+    whole.severity = max((Severity(each.severity) for each in several), key=list(Severity).index)
+    whole.footer, whole.message_id, whole.buttons = f"{public_url()}/timers", None, []
+    return whole
 
 
 def _may_be_read(notification: Notification) -> bool:
@@ -65,19 +87,20 @@ def _may_be_read(notification: Notification) -> bool:
     return person.is_active and (not id or Caller(person).conversations().filter(pk=id).exists())
 
 
-def _send(notification: Notification) -> bool:
+def _send(taken: list[Notification]) -> bool:
+    notification = _as_one(taken) if taken[1:] else taken[0]
     channel, now, footer = notification.channel, clock.now(), notification.footer
     if now - notification.created_at > LATE:  # It may come after a newer one.
         written = in_words(notification.created_at, find_zone(settings.WAKEFUL_TIMEZONE))
         footer = f"This is from {written}.\n{footer}"
     is_sent = hand_on(notification, footer)
-    its_row = Notification.objects.filter(pk=notification.pk)
+    rows = Notification.objects.filter(pk__in=[each.pk for each in taken])
     if is_sent:
-        its_row.update(sent_at=now, try_at=None)
+        rows.update(sent_at=now, try_at=None)
     else:
         logger.warning(
             "%s failed by %s, at attempt %d.", notification, channel, notification.attempts
         )
-        its_row.filter(try_at=None).update(finding_of=None)  # The next repeat is news again.
+        rows.filter(try_at=None).update(finding_of=None)  # The next repeat is news again.
     note_attempt(channel, is_sent)
     return is_sent

@@ -28,6 +28,8 @@ class Runner(ABC):
     reports_cost: ClassVar[ReportsCost] = "never"
     model_names: ClassVar[Literal["aliases", "its own", "any"]] = "any"
     """What a wake-up's `model` may be."""
+    is_a_model: ClassVar[bool] = False
+    """A model may answer with nothing by mistake, so its blank answer is no all-clear."""
     supervisor = Supervisor()
 
     @abstractmethod

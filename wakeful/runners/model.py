@@ -37,7 +37,7 @@ class Toolbox(Protocol):
 @dataclass
 class ModelRunner(Runner):
     name, label, set_up_with = "model", "Model", "model"
-    reports_cost, model_names = "as tokens", "aliases"
+    reports_cost, model_names, is_a_model = "as tokens", "aliases", True
 
     endpoint: Endpoint
     toolbox: Toolbox

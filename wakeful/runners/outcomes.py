@@ -80,8 +80,8 @@ class Reply(Attempt):
     done: bool = False
     again_in_seconds: float | None = None
     """This and `done` mean something only in a loop."""
-    is_withheld: bool = False
-    """A hook has taken its text away, so it is not one with nothing to report."""
+    is_all_clear: bool = False
+    """Set if it has no text because there is nothing to report, and not for another reason."""
 
 
 @dataclass(frozen=True)

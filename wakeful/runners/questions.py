@@ -94,7 +94,7 @@ class Question:
 
     @property
     def always_rule(self) -> str:
-        start = re.sub(r"[^\w ./:=@+-]", "?", self.summary[:60])
+        start = re.sub(r"[^\w ./:=@+&|;<>-]", "?", self.summary[:60])
         return f"Always({start} {self.digest})"
 
     def again(self, warning: str) -> "Question":

@@ -22,6 +22,7 @@ from wakeful.runners.brief import Answer, Brief, Happening, Said
 from wakeful.runners.questions import Question
 from wakeful.runners.table import PRESETS
 from wakeful.runs import queries
+from wakeful.runs.findings import open_findings
 from wakeful.timing import find_zone, rfc3339
 from wakeful.words import sentences
 
@@ -69,7 +70,7 @@ def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
     event_ids = {run.event_id for run in runs if run.event_id}
     rows = names_and_bodies(event_ids, largest=LARGE_EVENT) if event_ids else []
     events = {id: (name, body and body.encode()) for id, name, body in rows}
-    url, briefings = public_url(), []
+    url, findings, briefings = public_url(), open_findings(runs), []
     for run in runs:
         event, large_event = None, None
         if run.event_id:
@@ -101,6 +102,7 @@ def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
             data=run.data,
             event=event,
             previous_reply=previous,
+            finding=findings.get(run.id),
             loop=run.in_loop,
             thread=run.thread_id,
             directory=run.directory,
@@ -153,12 +155,16 @@ def _histories(runs: Sequence[Execution]) -> dict[str, list[Said]]:
     for run in runs:
         limit = settings.WAKEFUL_HISTORY_LIMIT if run.history_limit is None else run.history_limit
         if limit:
-            alike[limit, bool(run.thread_id), not run.coordinates].append(run)
+            alike[limit, bool(run.thread_id), not run.coordinates, run.silent].append(run)
     histories = {}
-    for (limit, in_thread, with_replies), some in alike.items():
-        places = [(run.conversation_id, run.thread_id, run.message_id) for run in some]
+    for (limit, in_thread, with_replies, is_a_check), some in alike.items():
+        places = [(r.conversation_id, r.thread_id, r.message_id, r.wakeup_id) for r in some]
         found = queries.said_before(
-            places, limit=limit, in_thread=in_thread, with_replies=with_replies
+            places,
+            limit=limit,
+            in_thread=in_thread,
+            with_replies=with_replies,
+            is_a_check=is_a_check,
         )
         for run, rows in zip(some, found, strict=True):
             histories[run.id] = [

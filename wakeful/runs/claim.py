@@ -1,12 +1,13 @@
 """Which queued runs start next, and the leases that they hold while they run."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import accumulate, takewhile
 from random import random
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, Max, Min
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 AGENTS_AT_ONCE = 16
 PUT_OFF_AT_ONCE = 500
+REPEATS_SHARE = 5
 CHECKOUT_RECHECK = timedelta(seconds=2)
 LARGEST_PULL = 16 * 1024 * 1024
 """One claim of a pulling worker holds up to this much of events' data, or else one event."""
@@ -56,7 +58,8 @@ def claim(limit: int, now: datetime, puller: Agent | None = None) -> list[Execut
 
 
 def can_start(agent: Agent, now: datetime) -> bool:
-    return bool(_next_in_line([agent], 1, now))
+    since = [started_at for _, started_at in queries.running_since([agent.pk])]
+    return bool(room_of(agent, since, now) and _heads_of_lanes({agent.pk: 1})[agent.pk])
 
 
 class Turns:
@@ -133,26 +136,54 @@ def _next_in_line(agents: Collection[Agent], limit: int, now: datetime) -> list[
     # Agents with the fewest running go first, ties at random, so that no backlog starves another.
     in_turn = sorted(agents, key=lambda agent: (len(running[agent.pk]), random()))
     room = {agent.pk: min(room_of(agent, running[agent.pk], now), limit) for agent in in_turn}
-    heads = _heads_of_lanes({a.pk: room[a.pk] for a in in_turn if room[a.pk] and not a.down_since})
+    heads = _with_share_of_repeats({a.pk: room[a.pk] for a in in_turn if not a.down_since})
     heads |= {a.pk: _next_probe(a) for a in in_turn if room[a.pk] and a.down_since}
     return [id for agent in in_turn for id in heads.get(agent.pk, ())][:limit]
 
 
-def _heads_of_lanes(wanted: Mapping[int, int]) -> dict[int, list[str]]:
+class Head(NamedTuple):
+    """The first run of an idle lane."""
+
+    id: str
+    lane: str
+    gives_way: bool
+
+
+_ahead_in_a_row = Counter[int]()
+"""By agent, how many runs this process has chosen since it last chose a repeat."""
+
+
+def _with_share_of_repeats(room: Mapping[int, int]) -> dict[int, list[str]]:
+    """Users' single times go ahead of their repeats, but every fifth start is a repeat's."""
+    heads = _heads_of_lanes(room)
+    owed = {}
+    for agent_id, its in heads.items():
+        if len(its) < room[agent_id] or its[-1].gives_way:  # No repeat is passed over.
+            del _ahead_in_a_row[agent_id]
+        else:
+            count = _ahead_in_a_row[agent_id] + len(its)
+            owed[agent_id], _ahead_in_a_row[agent_id] = divmod(count, REPEATS_SHARE)
+    for agent_id, repeats in _heads_of_lanes(owed, only_repeats=True).items():
+        lanes = {each.lane for each in heads[agent_id]}
+        repeats = [each for each in repeats if each.lane not in lanes]
+        heads[agent_id][room[agent_id] - len(repeats) :] = repeats
+    return {agent_id: [each.id for each in its] for agent_id, its in heads.items()}
+
+
+def _heads_of_lanes(wanted: Mapping[int, int], only_repeats: bool = False) -> dict[int, list[Head]]:
     """For each agent, find the first run of as many idle lanes as it wants."""
     page = 10 if max(wanted.values(), default=0) <= 10 else 100
-    heads, short = {}, []
-    pages = queries.head_of_queue([[id] for id in wanted], limit=page)
-    for (agent_id, count), rows in zip(wanted.items(), pages, strict=True):
-        firsts: dict[str, str] = {}
-        for id, lane in rows:
-            firsts.setdefault(lane, id)
-        heads[agent_id] = list(firsts.values())[:count]
-        if len(firsts) < count and len(rows) == page:
-            short.append(agent_id)
-    pages = queries.first_of_each_lane([[id] for id in short], limit=page)
-    for agent_id, rows in zip(short, pages, strict=True):
-        heads[agent_id] = [id for id, _ in rows[: wanted[agent_id]]]
+    heads, short = {}, [id for id, count in wanted.items() if count]
+    for query in (queries.head_of_queue, queries.first_of_each_lane):
+        asked, short = short, []
+        pages = query([[id] for id in asked], limit=page, only_repeats=only_repeats)
+        for agent_id, rows in zip(asked, pages, strict=True):
+            firsts: dict[str, Head] = {}
+            for head in map(Head._make, rows):
+                firsts.setdefault(head.lane, head)
+            heads[agent_id] = list(firsts.values())[: wanted[agent_id]]
+            if len(firsts) < wanted[agent_id] and len(rows) == page:
+                short.append(agent_id)
     return heads
 
 

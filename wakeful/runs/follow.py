@@ -18,8 +18,8 @@ def lock_wakeups_of(
 ) -> list[Wakeup]:
     """Lock the wake-ups that the end of these runs would change, before the runs are locked."""
     ids = [run.wakeup_id for run in runs if run.wakeup_id]
-    loops = [run for run in runs if run.in_loop]
-    surely = [run.wakeup_id for run in (*loops, *may_fail) if run.wakeup_id]
+    loops_and_checks = [run for run in runs if run.in_loop or run.silent]
+    surely = [run.wakeup_id for run in (*loops_and_checks, *may_fail) if run.wakeup_id]
     return queries.lock_affected(ids, [*surely, *also])
 
 

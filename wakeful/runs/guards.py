@@ -12,12 +12,13 @@ from typing import NamedTuple
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.posting import OWNER, notice
 from wakeful.conversations.queries import pauses_beyond
-from wakeful.notifications.outbox import announce, tell_owner
+from wakeful.notifications.outbox import announce, tell_owner, tell_owner_once
 from wakeful.runs import queries, state
 from wakeful.wakeups.due_times import Account
 from wakeful.wakeups.firing.budgets import (
     account_of,
     account_of_agent,
+    account_of_user,
     agents_zone,
     next_day,
     spent_on,
@@ -82,8 +83,13 @@ def count_costs(costs: Sequence[tuple[Execution, float]], now: datetime) -> None
             if wakeups[subject].is_active:
                 posts.append(alert(wakeups[subject], f"{news}, and rests until the next day.", now))
             continue
-        text = f"{run.agent} {news}. Until the next day, repeats are skipped and all else waits."
-        if run.conversation_key:
+        effect = "Until the next day, repeats are skipped and all else waits."
+        text = f"{run.agent} {news}. {effect}"
+        if subject == run.conversation_id:
+            posts.append(notice(subject, None, f"This conversation {news}. {effect}", now))
+            text = f"A user of {run.agent} has spent their daily budget of {amount}."
+            tell_owner_once(run.agent, "share", f"{text} Others are not affected.", now)
+        elif run.conversation_key:
             tell_owner(run.agent, text, now)
         else:
             post = notice(run.conversation_id, run.thread_id, text, now, OWNER)
@@ -101,13 +107,17 @@ def _is_paused(run: Execution, wakeup: Wakeup | None) -> bool:
 
 
 def _budgets_of(run: Execution, wakeup: Wakeup | None, now: datetime) -> list[Budget]:
-    """A run counts towards its agent's total and its wake-up's, whether or not they are capped."""
-    agents = Budget(account_of_agent(run.agent_id, now), run.agent.daily_budget_usd, agents_zone())
+    """A run counts towards its agent's total, its user's and its wake-up's, capped or not."""
+    agent, zone = run.agent, agents_zone()
+    budgets = [Budget(account_of_agent(run.agent_id, now), agent.daily_budget_usd, zone)]
+    if run.conversation_key:
+        account = account_of_user(run.conversation_id, now)
+        budgets.append(Budget(account, agent.user_daily_budget_usd, zone))
     if wakeup:
-        return [agents, Budget(account_of(wakeup, now), wakeup.daily_budget_usd, wakeup.zone)]
-    if run.wakeup_id:
-        return [agents, Budget((run.wakeup_id, now.astimezone(run.zone).date()), None, run.zone)]
-    return [agents]
+        budgets.append(Budget(account_of(wakeup, now), wakeup.daily_budget_usd, wakeup.zone))
+    elif run.wakeup_id:
+        budgets.append(Budget((run.wakeup_id, now.astimezone(run.zone).date()), None, run.zone))
+    return budgets
 
 
 def _spent_budgets(
@@ -120,7 +130,7 @@ def _spent_budgets(
     capped = [
         (run, budget)
         for run in runs
-        if run.agent.daily_budget_usd or run.wakeup_id in wakeups
+        if run.agent.daily_budget_usd or run.agent.user_daily_budget_usd or run.wakeup_id in wakeups
         for budget in _budgets_of(run, wakeups.get(run.wakeup_id), now)
         if budget.usd
     ]

@@ -13,6 +13,13 @@ MARKER = re.compile(r"\W*_*(?:(?i:NO\\?_REPLY)|NO[ -]?REPLY)_*\W*")
 """The marker may have any punctuation or markup round it. "No reply" and "noreply" may be
 findings, so a form without the underscore needs capitals.
 """
+OTHERS_MARKER = re.compile(
+    r"\W*(?i:HEARTBEAT\\?_OK|(?:ANNOUNCE|REPLY)\\?_SKIP|NO\\?_(?:REPLY|REPORT))\W*"
+    r"|[\s*_`\"']*(?:SILENT|[\[<]+\s*(?i:silent)\s*/?[\]>]+)[\s*_`\"'.]*"
+)
+"""Prompts that are brought from other schedulers ask for these. Each must be the whole answer."""
+IN_AN_OBJECT = re.compile(r"""\{\s*["']\w+["']\s*:\s*["']([^"']*)["']\s*\}""")
+UNCHANGED = re.compile(r"(?i)[\s*_`#>\[(\"'-]*UNCHANGED[\s*_`\])\"'.!]*")
 DONE = re.compile(r"[\s*_`#>\[(\"'-]*DONE[\s*_`\])\"'.!]*")
 """DONE counts only in capitals, since agents end many an ordinary answer with "Done."."""
 FENCE = re.compile(r"\s*(```|~~~)\w*\s*")
@@ -45,14 +52,30 @@ def hooks_of(run: Execution) -> RunHooks:
 
 
 def without_markers(run: Execution, reply: Reply) -> Reply:
-    text = findings_in(reply.text)
+    text, is_done = findings_in(reply.text), reply.done
     if run.in_loop and (rest := without_done(text)) is not None:
-        return replace(reply, text=findings_in(rest), done=True)
-    return replace(reply, text=text)
+        text, is_done = findings_in(rest), True
+    is_meant = bool(reply.text.strip()) or not run.agent.runner_class.is_a_model
+    return replace(reply, text=text, done=is_done, is_all_clear=is_meant and not text)
+
+
+def says_unchanged(reply: str) -> bool:
+    """Whatever comes with the word may be a different finding, so it must be the whole answer."""
+    return bool(UNCHANGED.fullmatch(_as_one_word(reply)))
+
+
+def _as_one_word(reply: str) -> str:
+    """Take a short answer out of its fence, its tags or its JSON object. A long one gives ""."""
+    lines = [line for line in reply.strip().split("\n") if not FENCE.fullmatch(line)]
+    text = TAG.sub("", " ".join(lines)).strip() if len(reply.strip()) <= LONGEST_LINE else ""
+    found = IN_AN_OBJECT.fullmatch(text)
+    return found[1] if found else text
 
 
 def findings_in(reply: str) -> str:
     """The marker counts alone on the first or last line. In a sentence it is just a word."""
+    if OTHERS_MARKER.fullmatch(_as_one_word(reply)):
+        return ""
     lines = reply.strip().split("\n")
     if len(lines) > 2 and FENCE.fullmatch(lines[0]) and _is_marker(lines[1]):
         lines = lines[3:] if FENCE.fullmatch(lines[2]) else lines

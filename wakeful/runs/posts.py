@@ -1,6 +1,6 @@
 """What is posted when runs have ended, and who is notified of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,29 +9,31 @@ from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, subject_of
 from wakeful.conversations.queries import new_message
 from wakeful.conversations.threads import by_hand
+from wakeful.notifications.outbox import announce, clear_findings, notify
 from wakeful.runners.coding.base import SESSION_NOTE
-from wakeful.runners.outcomes import Reply
 from wakeful.runs import changes, queries
+from wakeful.runs.findings import Verdicts, keeps_a_finding
 from wakeful.runs.state import FAILED
 
 
-def posts_of(ended: Sequence[Execution], now: datetime) -> list[Post]:
-    """Make a notice for each run that has something to tell, and then the runs' replies."""
+def post_results(ended: Sequence[Execution], verdicts: Verdicts, now: datetime) -> list[Post]:
+    """Post a notice for each run that has something to tell, and then the runs' replies."""
     notes = _new_notes(ended)
     notices = [_notice(run, notes.get(run.id, []), now) for run in ended]
-    answered = [run for run in ended if run.reply]
+    answered = [run for run in ended if run.reply and run.id not in verdicts.confirmed]
     replies = agent_posts([(_reply(run, now), run.lineage) for run in answered], now)
-    return [*filter(None, notices), *map(_addressed, answered, replies)]
+    announce(posts := [*filter(None, notices), *map(_addressed, answered, replies)])
+    # A channel that is new, or that could not be reached, has yet to hear of a finding that stands.
+    notify([_again(run, text, now) for run in ended if (text := verdicts.confirmed.get(run.id))])
+    cleared = [run for run in verdicts.cleared if not run.conversation_key]
+    clear_findings([_about(run, Severity.SUCCESS) for run in cleared], now)
+    return posts
 
 
-def all_clears(ended: Sequence[Execution], answers: Mapping[str, Reply]) -> list[About]:
-    """Describe the silent runs that could look, and found nothing. Each clears its finding."""
-    quiet = (run for run in ended if run.silent and not (run.reply or run.conversation_key))
-    return [
-        _about(run, Severity.SUCCESS)
-        for run in quiet
-        if run.id in answers and not (answers[run.id].is_withheld or run.was_denied)
-    ]
+def _again(run: Execution, finding: str, now: datetime) -> Post:
+    message = _reply(run, now)
+    message.id, message.text = run.message_id, finding
+    return _addressed(run, Post(message))
 
 
 def _notice(run: Execution, notes: list[str], now: datetime) -> Post | None:
@@ -58,6 +60,7 @@ def _reply(run: Execution, now: datetime) -> Message:
         author_id=run.agent_id,
         text=run.reply,
         origin=Message.REPLY,
+        answers_wakeup=run.wakeup_id,
         created_at=now,
     )
     Message.author.field.set_cached_value(reply, run.agent)
@@ -90,8 +93,7 @@ def _about(run: Execution, severity: Severity) -> About:
         return About(severity, page=f"executions/{run.id}")
     first_line = run.message.task.partition("\n")[0]
     subject = subject_of(run.triggered_by, run.wakeup_id, run.wakeup_name, first_line)
-    # Each event leads to a finding of its own, even one in the same words as the last.
-    finding = (run.wakeup_id, run.agent_id) if run.silent and not run.event_id else None
+    finding = (run.wakeup_id, run.agent_id) if keeps_a_finding(run) else None
     return About(severity, subject, f"executions/{run.id}", finding=finding)
 
 

@@ -19,15 +19,17 @@ from wakeful.wakeups.models import Wakeup
 
 Rows = QuerySet[Any, Any]
 
-IN_TURN = "look_at", "round", "id"
+IN_TURN = "look_at", "gives_way", "round", "id"
 """The order of an agent's queue. `look_at` is null there, and is named to match the index."""
+REPEATS = Q(gives_way__in=[True])
+"""Django writes `=True` as the bare column, for which SQLite uses no index."""
 
 AWAITED_AGENTS = """
 WITH RECURSIVE awaited (id) AS (
   SELECT CAST(%s AS bigint) UNION ALL
   SELECT (
     SELECT agent_id FROM conversations_execution WHERE status = 'queued' AND agent_id > awaited.id
-    ORDER BY agent_id, look_at, round, id LIMIT 1
+    ORDER BY agent_id, look_at, gives_way, round, id LIMIT 1
   ) FROM awaited WHERE id IS NOT NULL
 )
 SELECT id FROM awaited
@@ -39,7 +41,7 @@ AND (
 AND (
   SELECT id FROM conversations_execution
   WHERE status = 'queued' AND agent_id = awaited.id AND look_at IS NULL
-  ORDER BY look_at, round, id LIMIT 1
+  ORDER BY look_at, gives_way, round, id LIMIT 1
 ) IS NOT NULL
 LIMIT %s
 """
@@ -114,17 +116,19 @@ def startable(agent_id: int) -> Rows:
 
 
 @compiled_for_each
-def head_of_queue(agent_id: int, *, limit: int) -> Rows:
-    return startable(agent_id).order_by(*IN_TURN).values_list("id", LANE)[:limit]
+def head_of_queue(agent_id: int, *, limit: int, only_repeats: bool) -> Rows:
+    ready = startable(agent_id).filter(REPEATS if only_repeats else Q())
+    return ready.order_by(*IN_TURN).values_list("id", LANE, "gives_way")[:limit]
 
 
 @compiled_for_each
-def first_of_each_lane(agent_id: int, *, limit: int) -> Rows:
+def first_of_each_lane(agent_id: int, *, limit: int, only_repeats: bool) -> Rows:
     """This query reads an agent's whole queue, so it is asked only if the head was not enough."""
-    lanes = startable(agent_id).order_by().values("lane")
+    ready = startable(agent_id).filter(REPEATS if only_repeats else Q())
+    lanes = ready.order_by().values("lane", "gives_way")
     firsts = lanes.annotate(turn=Min("round"), first=Min("id"))
-    in_turn: Rows = firsts.order_by("turn", "first").values_list("first", "lane")
-    return in_turn[:limit]
+    in_turn: Rows = firsts.order_by("gives_way", "turn", "first")
+    return in_turn.values_list("first", "lane", "gives_way")[:limit]
 
 
 def lock_ready(ids: Collection[str]) -> list[Execution]:
@@ -181,12 +185,27 @@ def _principals(ids: Collection[int]) -> Rows:
 
 @compiled_for_each
 def said_before(
-    conversation: str, thread: str, message: str, *, limit: int, in_thread: bool, with_replies: bool
+    conversation: str,
+    thread: str,
+    message: str,
+    wakeup: str,
+    *,
+    limit: int,
+    in_thread: bool,
+    with_replies: bool,
+    is_a_check: bool,
 ) -> Rows:
-    """What came before the message in its thread, and the replies made while it waited."""
+    """What came before the message in its thread, and the replies made while it waited.
+
+    A check is given none of its neighbours' tasks, findings or alerts, or it would take them for
+    its own.
+    """
     here = (Q(thread=thread) | Q(pk=thread)) if in_thread else Q(thread=None)
     earlier = Q(pk__lt=message) | (Q(pk__gt=message, origin=Message.REPLY) if with_replies else Q())
     messages = Message.objects.filter(here, earlier, conversation=conversation, silent=False)
+    if is_a_check:
+        is_talk = Q(answers_wakeup=None, origin__in=[Message.CHAT, Message.REPLY])
+        messages = messages.filter(is_talk | Q(answers_wakeup=wakeup) | Q(wakeup_id=wakeup))
     return messages.order_by("-id").values_list("author__name", "text", "created_at")[:limit]
 
 

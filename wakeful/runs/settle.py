@@ -9,12 +9,21 @@ from wakeful.conversations.discussions import lock_for
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.db import clock
 from wakeful.db.faults import if_possible, isolating
-from wakeful.notifications.outbox import announce, clear_findings
 from wakeful.runners.outcomes import Attempt, Failed, Limited, Lost, Outcome, Reply, timed_out
-from wakeful.runs import guards, inbox, outages, queries, questions, sessions, state, steps
+from wakeful.runs import (
+    findings,
+    guards,
+    inbox,
+    outages,
+    queries,
+    questions,
+    sessions,
+    state,
+    steps,
+)
 from wakeful.runs.availability import is_refusal
 from wakeful.runs.follow import follow_runs, lock_wakeups_of
-from wakeful.runs.posts import all_clears, posts_of
+from wakeful.runs.posts import post_results
 from wakeful.runs.record import record
 from wakeful.runs.set_aside import set_aside
 from wakeful.wakeups.firing import replies
@@ -149,11 +158,10 @@ def _conclude(
     now: datetime,
 ) -> None:
     """Post what these runs have to say, and have their wake-ups, which are locked, follow."""
-    posts = posts_of(ended, now)
-    announce(posts)
-    inbox.tell_of(ended)
+    verdicts = findings.note_answers(wakeups, ended, answers, now)
+    posts = post_results(ended, verdicts, now)
+    inbox.tell_of([run for run in ended if run.id not in verdicts.confirmed])
     replies.end_answered(wakeups, [post.message for post in posts], now)
-    clear_findings(all_clears(ended, answers), now)
     follow_runs(wakeups, ended, answers, now)
 
 

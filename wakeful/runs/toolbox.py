@@ -17,8 +17,13 @@ class RunToolbox:
     caller: Caller
 
     def functions(self) -> list[dict[str, Any]]:
+        is_keyed = bool(self.caller.execution and self.caller.execution.conversation_key)
         return [
-            {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.schema(is_keyed),
+            }
             for tool in tools_of(self.caller)
         ]
 

@@ -67,6 +67,8 @@ FIELDS = {
     "notify_only": ("", "Post it, but wake no agent."),
     "silent": ("", "Post only findings and failures."),
     "new_thread": ("", "A fresh thread each time."),
+    "locked": ("", "A product's user may only pause it."),
+    "follow_zone": ("", "Keep its local time when your zone changes."),
 }
 """Each with what its value is called, or nothing for a switch. The server checks the values."""
 FOR_ADD = FIELDS | {"starts_at": ("TIME", "If it repeats: nothing is due before this.")}

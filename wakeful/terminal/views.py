@@ -18,7 +18,7 @@ STYLES = {
     **dict.fromkeys(["succeeded", "created"], "green"),
     **dict.fromkeys(["failed", "missed", "pruned"], "red"),
     **dict.fromkeys(["paused", "awaiting_approval", "skipped", "changed"], "yellow"),
-    **dict.fromkeys(["asks you", "was denied"], "yellow"),
+    **dict.fromkeys(["asks you", "was denied", "finding"], "yellow"),
     **dict.fromkeys(["running", "firing", "queued"], "cyan"),
 }
 TIMES = ("at", "fire_at", "until", "paused_until", "starts_at")
@@ -62,7 +62,7 @@ def show_list(wakeups: list[Json]) -> None:
         "ID": [text(each["id"], "cyan") for each in wakeups],
         "NAME": [line(each["name"] or "-") for each in wakeups],
         "NEXT": [_next(each) for each in wakeups],
-        "LAST": [word(each["last_result"]) for each in wakeups],
+        "LAST": [word(_last(each)) for each in wakeups],
         "IN": [line(name_of(each["conversation"])) for each in wakeups],
         "RULE": [line(_rule(each)) for each in wakeups],
         "TASK": [line(text_of(each)) for each in wakeups],
@@ -108,6 +108,8 @@ def show_wakeup(wakeup: Json) -> None:
         ),
         *_timing(wakeup, 5),
         ("Last result", word(wakeup["last_result"]) if wakeup["last_result"] else ""),
+        ("Finding", text(wakeup["finding"] or "", "yellow")),
+        ("Open since", moment(wakeup["finding_since"]) if wakeup["finding"] else ""),
         ("Wakes", ", ".join(wakeup.get("mentions", [wakeup.get("agent")]))),
         ("In", name_of(wakeup["conversation"])),
         ("Folder", conversations().get(wakeup["conversation"], {}).get("directory", "")),
@@ -247,6 +249,17 @@ def show_resume_command(runs: list[Json]) -> None:
 
 def _show_entry(instant: str, status: str, rest: str) -> None:
     show(text(local(instant), "bold"), "  ", word(status), "  ", line(rest))
+
+
+def show_findings(wakeups: list[Json]) -> None:
+    for each in wakeups:
+        show(text(title(each), "cyan"), f", since {local(each['finding_since'])}", indent=2)
+        show(line(each["finding"][:300], "yellow"), indent=4)
+
+
+def _last(wakeup: Json) -> str | None:
+    is_open = wakeup["finding"] and wakeup["last_result"] != "failed"
+    return "finding" if is_open else wakeup["last_result"] and str(wakeup["last_result"])
 
 
 def _next(wakeup: Json) -> Text:

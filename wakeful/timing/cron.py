@@ -16,7 +16,7 @@ from wakeful.timing.cron_syntax import Fields, split_fields
 from wakeful.timing.cron_words import cron_in_words, cron_warnings
 from wakeful.timing.rules import DAY, Rule
 
-WEEKS_IN_YEAR = timedelta(weeks=52)
+YEAR = timedelta(weeks=52)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Cron(Rule):
     @classmethod
     def from_spec(cls, spec: str, zone: tzinfo) -> Self:
         rule = cls(zone, " ".join(spec.split()), split_fields(spec))
-        if not any(rule._days_from(date(2000, 1, 1))):
+        if not any(_days_from(rule.fields[2:], date(2000, 1, 1))):
             raise Invalid(f"{quote(spec)} never fires: none of its months has such a day.")
         return rule
 
@@ -48,15 +48,13 @@ class Cron(Rule):
         return cron_warnings(self.fields, self.expression)
 
     def runs_per_day(self, now: datetime) -> float:
-        end = now.date() + WEEKS_IN_YEAR
-        days = list(takewhile(lambda day: day < end, self._days_from(now.date())))
-        return len(self.minutes_of_day) * len(days) / WEEKS_IN_YEAR.days
+        return len(self.minutes_of_day) * _days_a_year(self.fields[2:], now.date()) / YEAR.days
 
     def smallest_gap(self, now: datetime) -> timedelta:
         minutes = self.minutes_of_day
         within_day = [timedelta(minutes=b - a) for a, b in pairwise(minutes)]
         nearest_days = timedelta.max
-        for day, following in pairwise(islice(self._days_from(now.date()), 400)):
+        for day, following in pairwise(islice(_days_from(self.fields[2:], now.date()), 400)):
             if (nearest_days := min(nearest_days, following - day)) == DAY:
                 break
         return min([*within_day, nearest_days - timedelta(minutes=minutes[-1] - minutes[0])])
@@ -69,14 +67,20 @@ class Cron(Rule):
     def _walls(self, start: datetime) -> Iterator[datetime]:
         minutes = self.minutes_of_day
         passed = bisect_left(minutes, start.hour * 60 + start.minute)
-        for day in self._days_from(start.date()):
+        for day in _days_from(self.fields[2:], start.date()):
             for minute in islice(minutes, passed if day == start.date() else 0, None):
                 yield datetime.combine(day, time(*divmod(minute, 60)))
 
-    def _days_from(self, start: date) -> Iterator[date]:
-        day: date | None = start - DAY
-        while day and (day := _day_after(self.fields[2:], day)):
-            yield day
+
+def _days_from(day_fields: tuple[str, ...], start: date) -> Iterator[date]:
+    day: date | None = start - DAY
+    while day and (day := _day_after(day_fields, day)):
+        yield day
+
+
+@lru_cache(maxsize=1024)
+def _days_a_year(day_fields: tuple[str, ...], start: date) -> int:
+    return len(list(takewhile(lambda day: day < start + YEAR, _days_from(day_fields, start))))
 
 
 @lru_cache(maxsize=1024)

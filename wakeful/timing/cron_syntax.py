@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from wakeful.errors import Invalid, quote
@@ -50,6 +51,7 @@ class Fields(NamedTuple):
     weekday: str
 
 
+@lru_cache(maxsize=1024)
 def split_fields(expression: str) -> Fields:
     """The five fields, with numbers for names, or the reason why they can't be used."""
     if len(expression) > LONGEST:

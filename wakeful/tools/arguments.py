@@ -22,11 +22,36 @@ OTHER_IDS = ("id", "task_id")
 
 NOTHING = ("null", "none", "undefined", "n/a")
 
+FOR_USERS_EDITS = {
+    *("request", "text", "message", "timezone", "follow_zone"),
+    *("delay_seconds", "after_seconds", "fire_at", "at", "cron"),
+}
+FOR_USERS = {
+    *FOR_USERS_EDITS,
+    "name",
+    "data",
+    "status",
+    "seconds",
+    "until",
+    "nag_seconds",
+    "on_event",
+}
+"""The optional arguments that a product's user is offered. The rest are about other members, a
+host or the product's own costs, or can be said in a `request`.
+"""
 
-def schema_of(arguments: type[Input], described: Collection[str] | None = None) -> dict[str, Any]:
+
+def schema_of(
+    arguments: type[Input], described: Collection[str] | None = None, for_a_user: bool = False
+) -> dict[str, Any]:
     """Plain JSON Schema, without the unions that some models' servers refuse."""
     declared = arguments._declared_fields.items()
     fields = {name: field for name, field in declared if not hasattr(field, "is_for_operators")}
+    if for_a_user:
+        offered = FOR_USERS if described is None else FOR_USERS_EDITS
+        fields = {
+            name: field for name, field in fields.items() if field.required or name in offered
+        }
     properties = {name: _property(field) for name, field in fields.items()}
     for name in properties.keys() - set(properties if described is None else described):
         properties[name].pop("description", None)

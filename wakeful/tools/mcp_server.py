@@ -35,11 +35,14 @@ def mcp_server(
     """
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
+        def offer() -> list[types.Tool]:
+            caller = caller_of(context)
+            return [_declared(each, caller, not context.request) for each in tools_of(caller)]
+
         try:
-            tools = await in_thread(lambda: tools_of(caller_of(context)))
+            return types.ListToolsResult(tools=await in_thread(offer))
         except (Refusal, DatabaseError):
-            tools = []
-        return types.ListToolsResult(tools=[_declared(tool, not context.request) for tool in tools])
+            return types.ListToolsResult(tools=[])
 
     async def call(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         key = context.request.headers.get("idempotency-key") if context.request else None
@@ -75,13 +78,13 @@ def arguments_as_sent(request: bytes | str) -> Any:
     return exact_json.loads(request)["params"].get("arguments")
 
 
-def _declared(tool: Tool, is_local: bool) -> types.Tool:
+def _declared(tool: Tool, caller: Caller, is_local: bool) -> types.Tool:
     # Gemini CLI checks a call against the schema after its hook has added the session.
     is_open = {"additionalProperties": True} if is_local else {}
     return types.Tool(
         name=tool.name,
         description=tool.description,
-        input_schema=tool.schema | is_open,
+        input_schema=tool.schema(caller.is_a_user) | is_open,
         # Unless it is told that a tool destroys nothing, Codex asks, or unattended refuses.
         annotations=types.ToolAnnotations(
             read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False

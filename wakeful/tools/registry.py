@@ -34,9 +34,8 @@ class Tool:
         to, group = f"use {self.name}", self.group or ""
         return Right(to, self.holders, group, tool=self.name, writes=not self.read_only)
 
-    @property
-    def schema(self) -> dict[str, Any]:
-        return schema_of(self.arguments, self.described)
+    def schema(self, for_a_user: bool = False) -> dict[str, Any]:
+        return schema_of(self.arguments, self.described, for_a_user)
 
 
 TOOLS: dict[str, Tool] = {}

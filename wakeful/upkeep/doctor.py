@@ -135,7 +135,7 @@ def _about_program(agent: Agent, registry: Registry) -> Complaints:
         if lacks := registry.lacks():
             yield Remark(f"The program of {agent} offers no {lacks}.")
     except Refusal as refusal:
-        yield refusal.detail
+        yield f"{agent}: {refusal.detail} To change it: wakeful agent update {agent} --command …"
 
 
 def alerts() -> Complaints:

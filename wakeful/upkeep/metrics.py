@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, F, Min, Q, QuerySet, Sum
+from django.db.models import BooleanField, Count, ExpressionWrapper, F, Min, Q, QuerySet, Sum
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -17,7 +17,7 @@ from wakeful.api.views import View
 from wakeful.auth.authentication import IsOperator
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.models import Delivery
-from wakeful.conversations.models import Execution, GeneralPause, WaitingFor
+from wakeful.conversations.models import Conversation, Execution, GeneralPause, WaitingFor
 from wakeful.db import clock
 from wakeful.db.ids import first_id_at
 from wakeful.notifications.models import FAILING_AFTER, Channel
@@ -26,6 +26,12 @@ from wakeful.wakeups.waits import with_waits
 
 RECENT = timedelta(minutes=5)
 LATENESS_SECONDS = (0.01, 0.1, 1, 10, 60, 600)
+MOST_CHECKS = 1000
+OF_A_CHECK = {
+    "last_success_timestamp_seconds": "When it last looked and gave an answer. 0 if it never has.",
+    "failures": "Its firings in a row that have failed.",
+    "finding_open": "1 while it has an open finding.",
+}
 
 
 class Figures(Collector):
@@ -36,6 +42,7 @@ class Figures(Collector):
         yield from _wakeups(now)
         yield from _firings(Firing.objects.filter(pk__gte=first_id_at("fir", now - RECENT)))
         yield from _executions(now)
+        yield from _checks()
         failing = Channel.objects.filter(failures__gte=FAILING_AFTER).count()
         yield _gauge("channels_failing", "Channels whose last attempts have all failed.", failing)
         unsent = [Delivery.Status.PENDING, Delivery.Status.HELD]
@@ -54,6 +61,31 @@ def _wakeups(now: datetime) -> Iterator[Metric]:
     yield _by(
         "holds", "Wake-ups that are held.", wakeups.exclude(hold=""), "hold", words=HELD_WHILE
     )
+
+
+def _checks() -> Iterator[Metric]:
+    """A check is an active wake-up that is silent and has a name. Users' names must not leak."""
+    shared = Conversation.objects.filter(key=None).order_by().values("pk")
+    silent = Wakeup.objects.all().active().filter(conversation__in=shared, silent=True)
+    yield _gauge("findings_open", "Silent wake-ups with a finding.", silent.with_findings().count())
+    named = silent.filter(name__isnull=False)
+    columns = "id", "name", "conversation__name", "checked_at", "streak", "has_a_finding"
+    has_a_finding = ExpressionWrapper(Q(findings__isnull=False), BooleanField())
+    in_order = named.annotate(has_a_finding=has_a_finding).order_by(
+        "-has_a_finding", "-streak", "created_at", "id"
+    )
+    rows = list(in_order.values_list(*columns)[:MOST_CHECKS])
+    left_out = named.count() - len(rows) if len(rows) == MOST_CHECKS else 0
+    yield _gauge("checks_left_out", f"Checks past the first {MOST_CHECKS}.", left_out)
+    families = [
+        GaugeMetricFamily(f"wakeful_check_{name}", meaning, labels=["id", "check", "conversation"])
+        for name, meaning in OF_A_CHECK.items()
+    ]
+    for id, name, conversation, checked_at, failures, is_open in rows:
+        values = checked_at.timestamp() if checked_at else 0, failures, is_open
+        for family, value in zip(families, values, strict=True):
+            family.add_metric([id, name, conversation], value)
+    yield from families
 
 
 def _firings(recent: QuerySet[Firing]) -> Iterator[Metric]:

@@ -22,6 +22,7 @@ from wakeful.api.inputs import Choice, Input, Moment, tidy_name
 from wakeful.api.outputs import RowSerializer, name_of
 from wakeful.api.views import View, ViewSet
 from wakeful.auth.authentication import IsOperator, caller_of
+from wakeful.auth.keyed import FIELD, UserKey, read_key
 from wakeful.auth.views import instant_in_a_query
 from wakeful.errors import Invalid
 from wakeful.timing import rfc3339
@@ -37,6 +38,7 @@ class ReportInput(Input):
     by = Choice(BY, default="agent")
     since = Moment(required=False, help_text="At or after this time.")
     before = Moment(required=False)
+    conversation_key = UserKey(required=False, help_text="Only this user of a product.")
 
 
 class TotalsSerializer(serializers.Serializer[Any]):
@@ -68,11 +70,13 @@ class ReportView(View):
         """Dearest first, or by date. Past 1,000 rows, the rest are one row called `others`."""
         caller, asked = caller_of(request), ReportInput.read(request.query_params.dict())
         by, kept = asked.pop("by"), rfc3339(records_since().replace(microsecond=0))
+        asked.pop(FIELD, None)
+        user = read_key(request.query_params[FIELD]) if FIELD in request.query_params else None
         times = {name: instant_in_a_query(caller, name, text) for name, text in asked.items()}
         if len(times) == 2 and times["since"] > times["before"]:
             raise Invalid("since is later than before.", "since", "before")
         rows = []
-        for row in map(asdict, report(caller, by, times.get("since"), times.get("before"))):
+        for row in map(asdict, report(caller, by, times.get("since"), times.get("before"), user)):
             key, name = row.pop("key"), row.pop("name")
             named = {"name": name} if by == "wakeup" else {}
             rows.append({by: key, **named, **row, "records_since": kept})

@@ -1,18 +1,19 @@
 """Puts a backup in a home's place. The backup is opened apart first, and the old home is kept."""
 
 import gzip
+import os
 import re
 import shutil
 import sqlite3
 import tarfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from wakeful.errors import Refusal
+from wakeful.errors import Refusal, quote
 from wakeful.upkeep import folder
 from wakeful.upkeep.backup import OF_ONE_SERVER, entries_of
 from wakeful.upkeep.setup import run_apart
@@ -52,7 +53,8 @@ def _unpack(archive: Path, staged: Path) -> None:
     staged.mkdir()
     try:
         with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as packed:
-            packed.extractall(staged, filter=_safe)
+            packed.extraction_filter = lambda member, path: member  # `_checked` has done that.
+            packed.extractall(staged, _checked(packed, staged.resolve()))
             while stream.read(2**20):  # The checksum is compared only at the very end.
                 pass
     except (EOFError, gzip.BadGzipFile, tarfile.TarError, zlib.error) as error:
@@ -61,11 +63,18 @@ def _unpack(archive: Path, staged: Path) -> None:
         raise _refused(archive, f"can't be unpacked: {error.strerror}") from None
 
 
-def _safe(member: tarfile.TarInfo, into: str) -> tarfile.TarInfo | None:
-    """An agent's workspace may hold links to anywhere, but nothing is written through them."""
-    if member.isdev():
-        return None
-    return (tarfile.tar_filter if member.issym() else tarfile.data_filter)(member, into)
+def _checked(members: Iterable[tarfile.TarInfo], into: Path) -> Iterator[tarfile.TarInfo]:
+    """An agent's workspace may hold links to anywhere, but nothing is written through them.
+
+    tarfile's own filters came with Python 3.11.4, and Debian 12 has 3.11.2.
+    """
+    for member in (each for each in members if not each.isdev()):
+        for name in (member.name, *([member.linkname] if member.islnk() else [])):
+            if not Path(os.path.realpath(into / name)).is_relative_to(into):
+                raise tarfile.TarError(f"{quote(name)} leads out of the home.")
+        member.mode = member.mode & 0o755 | (0o700 if member.isdir() else 0o600)
+        member.uid, member.gid, member.uname, member.gname = os.getuid(), os.getgid(), "", ""
+        yield member
 
 
 def _open(archive: Path, staged: Path) -> datetime:

@@ -9,5 +9,6 @@ class WakeupsConfig(AppConfig):
         from wakeful.wakeups.firing.gates import add_gate
         from wakeful.wakeups.firing.prechecks import CheckGate
         from wakeful.wakeups.interfaces import chat, tools  # noqa: F401  They declare themselves.
+        from wakeful.wakeups.operations import zones  # noqa: F401  It listens for a signal.
 
         add_gate(CheckGate())

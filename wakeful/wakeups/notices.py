@@ -37,6 +37,14 @@ def alert(
     return replace(post, notify=person, about=about_wakeup(wakeup, severity, run_id))
 
 
+def alert_of_change(
+    wakeup: Wakeup, news: str, now: datetime, severity: Severity = Severity.WARNING
+) -> Post:
+    """An alert of what a removal or the like has done. A channel gets one for all such."""
+    post = alert(wakeup, news, now, severity)
+    return replace(post, about=replace(post.about, is_of_a_change=True))
+
+
 def ending_notice(wakeup: Wakeup, ended: Progress, now: datetime) -> Post:
     """Whatever ends by itself says so, and alerts if something went wrong."""
     has_failed = ended.status == Status.FAILED
@@ -44,7 +52,7 @@ def ending_notice(wakeup: Wakeup, ended: Progress, now: datetime) -> Post:
     if has_failed or ended.ending == Ending.UNDELIVERABLE:
         return alert(wakeup, news, now, Severity.FAILURE)
     is_unexpected = ended.ending in (Ending.ORPHANED, Ending.MEMBER_LEFT)
-    return (alert if is_unexpected else remark)(wakeup, news, now)
+    return (alert_of_change if is_unexpected else remark)(wakeup, news, now)
 
 
 def last_notices(due: DueTime, after: Progress) -> list[Post]:

@@ -168,6 +168,10 @@ class Grant(Several):
         return super().to_internal_value(data) or None
 
 
+class Lock(serializers.BooleanField):
+    is_for_operators = True  # No tool offers it, since no model acts as a product's backend.
+
+
 class Variable(Text):
     def to_internal_value(self, data: Any) -> str:
         name = super().to_internal_value(data)
@@ -360,6 +364,13 @@ OPTIONS = (
     Retries("retries", "Retries", count("Further tries after the agent's own error.", 0, 20)),
     flag("notify_only", "Notify only", "Post it, but wake no agent."),
     flag("silent", "Silent", "Post only findings and failures.", (REMINDER, SCHEDULE)),
+    flag("follow_zone", "Follows the zone", "Keep its local time when its user travels."),
+    Option(
+        "locked",
+        "Locked",
+        Lock(required=False, help_text="A product's user may only pause it."),
+        words=lambda _: "Yes",
+    ),
     flag("new_thread", "New thread", "A fresh thread each time.", (SCHEDULE,)),
 )
 

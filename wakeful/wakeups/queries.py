@@ -12,6 +12,7 @@ from wakeful.conversations.models.execution import AGENT_ID
 from wakeful.db import bulk
 from wakeful.db.compiled import compiled
 from wakeful.db.drafts import columns, draft, load
+from wakeful.timing import Once
 from wakeful.wakeups.models import (
     ACTIVE,
     Firing,
@@ -34,8 +35,15 @@ new_wakeup = draft
 
 
 def claim_due(now: datetime, limit: int) -> list[Wakeup]:
-    """Lock due rows until the commit. Rows that another poller holds are passed over."""
-    return load(Wakeup, _claim_due(now, limit=limit))
+    """Lock due rows until the commit. Rows that another poller holds are passed over.
+
+    Behind a backlog of repeats, the single times that are due are taken as well.
+    """
+    due = load(Wakeup, _claim_due(now, limit=limit))
+    if len(due) < limit or not any(each.recurring for each in due):
+        return due
+    singles = load(Wakeup, _claim_single_times(now, limit=limit))
+    return list({each.id: each for each in (*singles, *due)}.values())
 
 
 def claim_gated(limit: int) -> list[Wakeup]:
@@ -157,6 +165,11 @@ def waiting_for_agents(wakeup_ids: Collection[str], agent_ids: Collection[int]) 
 @compiled
 def _claim_due(now: datetime, *, limit: int) -> Rows:
     return _claimed(Wakeup.objects.all().due(now), limit)
+
+
+@compiled
+def _claim_single_times(now: datetime, *, limit: int) -> Rows:
+    return _claimed(Wakeup.objects.all().due(now).filter(rule_type=Once.type), limit)
 
 
 @compiled

@@ -43,6 +43,8 @@ Mode = Annotated[
 Autonomy = Annotated[bool | None, typer.Option(help="Whether reminders and schedules may wake it.")]
 Private = Annotated[bool | None, typer.Option(help="A workspace for each person it works for.")]
 Budget = Annotated[float | None, typer.Option(help="Once spent, its wake-ups wait. 0: none.")]
+UsersBudget = Annotated[float | None, typer.Option(help=f"{agents.USERS_BUDGET} 0: none.")]
+Defaults = Annotated[str | None, typer.Option(metavar="JSON", help=agents.DEFAULTS)]
 Price = Annotated[float | None, typer.Option(help=agents.PRICE)]
 Depth = Annotated[int | None, typer.Option(help="Wake-ups in a row with no person (50).")]
 Capacity = Annotated[int | None, typer.Option(help="Executions at once (3).")]
@@ -77,6 +79,8 @@ def add(
     permission_mode: Mode = None,
     private: Private = None,
     daily_budget_usd: Budget = None,
+    user_daily_budget_usd: UsersBudget = None,
+    defaults: Defaults = None,
     input_price: Price = None,
     output_price: Price = None,
     max_chain_depth: Depth = None,
@@ -129,6 +133,8 @@ def update(
     permission_mode: Mode = None,
     private: Private = None,
     daily_budget_usd: Budget = None,
+    user_daily_budget_usd: UsersBudget = None,
+    defaults: Defaults = None,
     input_price: Price = None,
     output_price: Price = None,
     max_chain_depth: Depth = None,
@@ -190,8 +196,7 @@ def remove(name: str, hand_to: HandTo = None, yes: Yes = False) -> None:
 def _sorted_out(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The typed options that any operator could send, and those for the host alone."""
     typed, fields = given(**options), agents.AgentUpdate._declared_fields
-    if typed.get("daily_budget_usd") == 0:
-        typed["daily_budget_usd"] = None
+    typed |= {name: None for name in agents.BUDGETS if typed.get(name) == 0}
     return {n: typed[n] for n in fields if n in typed}, {n: typed[n] for n in ON_HOST if n in typed}
 
 

@@ -30,7 +30,10 @@ def connect(
 ) -> None:
     """Let a coding agent set reminders, and be woken in the same folder and session."""
     if not (preset := CONNECTABLE.get(program.strip().lower())):
-        raise Invalid(f"{quote(program)} can't be connected. Choose {listed(CONNECTABLE, 'or')}.")
+        raise Invalid(
+            f"{quote(program)} can't be connected. Choose {listed(CONNECTABLE, 'or')}. For another "
+            "coding agent: wakeful agent add NAME --preset acp --command CMD"
+        )
     open_workspace(may_create=not remove)
     name = name or connections.usual_name(preset)
     if remove:

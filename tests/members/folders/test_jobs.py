@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support.clients import eventually, fire, inside, start
+from wakeful.members.agents import update_agent
 from wakeful.runners.coding import hook
 from wakeful.runs.sessions import MOST_RUNS
 
@@ -237,3 +238,15 @@ def test_job_is_heard_in_any_session_of_its_repository_and_on_the_desktop(
     )
     desk.run(job)
     assert hears("UserPromptSubmit", "any") == ("", "")
+
+
+def test_second_agent_joins_a_repository_when_an_operator_mentions_it(
+    desk, owner, ada, agent, root
+):
+    place = desk.add("Tidy")["conversation"]
+    second, _ = agent("second", command="cat"), agent("rootless", command="cat")
+    update_agent(second.principal, {}, {"roots": [str(root)]})
+    owner.post(f"conversations/{place}/members", {"name": "ada"})
+    ada.schedule(place, "daily at 9 @second look", 400)
+    owner.schedule(place, "daily at 9 @rootless look", 400)
+    assert owner.schedule(place, "daily at 9 @second look")["mentions"] == ["second"]

@@ -54,6 +54,8 @@ ROUTES = [
     *creates("schedules", TIMER),
     *creates("events", {"name": "x"}),
     ("POST reminders", REMINDER | {"after": "{schedule}"}, (400,)),
+    ("POST schedules/batch", [{"request": "daily at 9 tea", "conversation_key": "bob"}], ITS_OWN),
+    *((f"{m} agents/bot/conversations/alice/export", None, REFUSED) for m in ("GET", "DELETE")),
     ("POST reminders/batch", [REMINDER | {"conversation_key": "bob"}], ITS_OWN),
     ("GET wakeups?status=all", None, NOTHING),
     ("GET wakeups?status=all&id={reminder}", None, NOTHING),

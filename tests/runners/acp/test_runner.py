@@ -169,7 +169,10 @@ def test_turn_that_is_cut_short_or_floods_is_no_answer(run):
 @pytest.mark.parametrize(
     ("script", "words"),
     [
-        ("echo Usage: agent", "without a word of ACP. Does it need a flag? Usage: agent"),
+        (
+            "echo Usage: agent",
+            "without a word of ACP. Are its flags right? Its last words were: Usage: agent",
+        ),
         ("exec sleep 60", "did not start as an ACP agent"),
         ("yes", "lines that are not ACP"),
         ("cat /dev/zero", "8 MB"),

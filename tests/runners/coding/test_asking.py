@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from tests.runners.coding.laptop import CURL, URL, processes_in
-from tests.runners.coding.scripted_model import Say, Shell
+from tests.runners.coding.scripted_model import INPUT_TOKENS, Say, Shell
 from tests.support.chats.telegram import Telegram
 from tests.support.clients import eventually
 from tests.support.sites import ROOT
@@ -110,6 +110,8 @@ def test_once_allows_no_other_command_and_an_edit_or_a_second_answer_changes_not
         False,
         first["session"],
     )
+    if developer.speaks_acp:  # The call that leads to a question counts too.
+        assert run["input_tokens"] == len(developer.model.asked("Make one")) * INPUT_TOKENS
     assert not [name for name in ("one", "two") if (folder / name).exists()]
 
 

@@ -97,4 +97,23 @@ class Migration(migrations.Migration):
                 db_default=False, default=False, help_text="May look, and change nothing."
             ),
         ),
+        migrations.AddField(
+            model_name="agent",
+            name="defaults",
+            field=models.JSONField(
+                blank=True,
+                help_text='Options for what is set for it, such as {"retries": 3}.',
+                null=True,
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="user_daily_budget_usd",
+            field=models.FloatField(
+                blank=True,
+                help_text="For each keyed conversation.",
+                null=True,
+                verbose_name="daily budget of each user (USD)",
+            ),
+        ),
     ]

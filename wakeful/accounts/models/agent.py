@@ -57,6 +57,15 @@ class Agent(Principal):
     daily_budget_usd = models.FloatField(
         "daily budget (USD)", null=True, blank=True, help_text="Once spent, wake-ups wait."
     )
+    user_daily_budget_usd = models.FloatField(
+        "daily budget of each user (USD)",
+        null=True,
+        blank=True,
+        help_text="For each keyed conversation.",
+    )
+    defaults = models.JSONField(
+        null=True, blank=True, help_text='Options for what is set for it, such as {"retries": 3}.'
+    )
     input_price = models.FloatField(
         null=True, blank=True, help_text="For Codex: USD a million tokens."
     )

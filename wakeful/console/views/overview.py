@@ -41,6 +41,7 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     in_trouble = (
         Q(streak__gt=0) | Q(failures__gt=0) | ~Q(hold="") | Q(status=Status.AWAITING_APPROVAL)
     )
+    in_trouble |= Q(findings__isnull=False)
     troubled = rows_of(caller, wakeups.active().filter(in_trouble), 2 * SHOWN + 1)
     missed = Firing.objects.filter(~Q(outcome="posted"), outcome="missed", due_at__gte=yesterday)
     missed = missed.filter(wakeup__conversation__in=caller.conversations().order_by().values("pk"))

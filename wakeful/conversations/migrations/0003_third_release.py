@@ -91,14 +91,6 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="execution",
             index=models.Index(
-                condition=models.Q(("status", "queued")),
-                fields=["agent", "look_at", "round", "id"],
-                name="execution_outbox",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="execution",
-            index=models.Index(
                 condition=models.Q(("status", "running")),
                 fields=["look_at"],
                 name="execution_lease",
@@ -382,4 +374,28 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("execution", "number"), name="step_by_run"),
         ),
         migrations.RunPython(follow_sessions),
+        migrations.AddField(
+            model_name="execution",
+            name="gives_way",
+            field=models.BooleanField(
+                db_default=False,
+                default=False,
+                help_text="A user's repeat, which others go ahead of.",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(
+                condition=models.Q(("status", "queued")),
+                fields=["agent", "look_at", "gives_way", "round", "id"],
+                name="execution_outbox",
+            ),
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="answers_wakeup",
+            field=wakeful.db.ids.OptionalIdField(
+                help_text="Set on the reply to a wake-up.", max_length=32, null=True
+            ),
+        ),
     ]

@@ -177,6 +177,9 @@ class Execution(RunOptions):
     team = models.CharField(max_length=100, blank=True, help_text="Set if it was asked as one.")
     coordinates = models.BooleanField(default=False)
     members_left = models.IntegerField(default=0, help_text="Its team's unfinished executions.")
+    gives_way = models.BooleanField(
+        default=False, db_default=False, help_text="A user's repeat, which others go ahead of."
+    )
     round = models.PositiveIntegerField(
         default=0, db_default=0, help_text="Keyed conversations take turns: a run of each a round."
     )
@@ -241,7 +244,7 @@ class Execution(RunOptions):
             models.Index(name="execution_by_conversation", fields=["conversation", "id"]),
             models.Index(
                 name="execution_outbox",
-                fields=["agent", "look_at", "round", "id"],
+                fields=["agent", "look_at", "gives_way", "round", "id"],
                 condition=Q(status="queued"),
             ),
             models.Index(name="execution_lease", fields=["look_at"], condition=Q(status="running")),

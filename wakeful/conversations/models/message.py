@@ -56,6 +56,7 @@ class Message(MaskedText):
     silent = models.BooleanField(default=False, help_text="Only the agents that it wakes see it.")
     # No foreign key: wake-ups stand on conversations, not the other way round.
     wakeup_id = OptionalIdField(null=True)
+    answers_wakeup = OptionalIdField(null=True, help_text="Set on the reply to a wake-up.")
     scheduled_for = models.DateTimeField(null=True)
     created_at = models.DateTimeField()
 

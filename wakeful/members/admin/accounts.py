@@ -127,7 +127,7 @@ class AgentForm(OperationForm):
         if self.instance.pk:
             agent = agents.update_agent(self.instance, {n: data[n] for n in self.changed_data})
         else:
-            agent = agents.add_agent(data)
+            agent = agents.add_agent({n: v for n, v in data.items() if v is not None})
         if agent.shows_its_secret:
             messages.info(self.request, f"Its webhook is signed with: {agent.webhook_secret}")
         return agent
@@ -139,7 +139,8 @@ class AgentAdmin(PrincipalAdmin):
     fields = [
         *("name", "runner", "command", "roots", "webhook_url", "model", "pull", "instructions"),
         *("autonomy", "builtin_tools", "permission_mode", "private"),
-        *("daily_budget_usd", "input_price", "output_price", "max_chain_depth", "max_pending"),
+        *("daily_budget_usd", "user_daily_budget_usd", "input_price", "output_price"),
+        *("defaults", "max_chain_depth", "max_pending"),
         *("capacity", "timeout_seconds", "max_attempts", "down_since"),
     ]
     readonly_fields = ["runner", "command", "roots", "down_since"]

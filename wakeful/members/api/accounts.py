@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from wakeful.accounts import keys, people
 from wakeful.accounts.models import Agent, Key, Team
-from wakeful.accounts.principals import find_agent, find_team
+from wakeful.accounts.principals import ME, find_agent, find_team
 from wakeful.accounts.serializers import (
     AgentSerializer,
     AgentWithSecretSerializer,
@@ -17,7 +17,7 @@ from wakeful.accounts.serializers import (
     NewKeySerializer,
     TeamSerializer,
 )
-from wakeful.api.inputs import Input
+from wakeful.api.inputs import Input, tidy_name
 from wakeful.api.views import View, ViewSet
 from wakeful.auth import rights
 from wakeful.auth.authentication import IsOperator, caller_of
@@ -35,17 +35,29 @@ MOST_KEYS = 100
     list=extend_schema(summary="List the agents"), retrieve=extend_schema(summary="Show an agent")
 )
 class AgentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Agent]):
-    """For operators."""
+    """For operators. An agent's lasting key may set its `user_daily_budget_usd`, and no more."""
 
     permission_classes = [IsOperator]
     serializer_class = AgentSerializer
     lookup_field = "name"
 
+    def check_permissions(self, request: Request) -> None:
+        if not self._is_a_backends_change():
+            super().check_permissions(request)
+
+    def _is_a_backends_change(self) -> bool:
+        caller, request = caller_of(self.request), self.request
+        if not (self.action == "partial_update" and caller and caller.may(rights.ACT_FOR_USERS)):
+            return False
+        is_its_own = tidy_name(self.kwargs["name"]) in (ME, caller.principal.name)
+        fields = list(request.data) if is_its_own and isinstance(request.data, dict) else []
+        return fields == ["user_daily_budget_usd"]
+
     def get_queryset(self) -> QuerySet[Agent]:
         return Agent.objects.active()
 
     def get_object(self) -> Agent:
-        return find_agent(self.kwargs["name"])
+        return caller_of(self.request).agent or find_agent(self.kwargs["name"])
 
     @extend_schema(
         summary="Add an agent",
@@ -120,7 +132,8 @@ class MeView(View):
         caller = caller_of(request)
         caller.require(rights.SET_ZONE)
         if here := caller.keyed:
-            set_zone(here, people.ProfileInput.read(request.data).get("timezone", here.timezone))
+            zone = people.ProfileInput.read(request.data).get("timezone", here.timezone)
+            set_zone(caller, here, zone)
         else:
             people.update_profile(caller.principal, request.data)
         return self.get(request)

@@ -1,15 +1,17 @@
 """What a product's backend does for each of its users."""
 
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wakeful.api.views import View
-from wakeful.auth import keyed
+from wakeful.auth import keyed, rights
 from wakeful.auth.authentication import caller_of
 from wakeful.auth.keyed import Token
-from wakeful.members.erasure import erase_user
+from wakeful.members.api.export import export
+from wakeful.members.erasure import erase_user, find_user
 
 
 class TokenSerializer(serializers.Serializer[Token]):
@@ -35,4 +37,18 @@ class UserView(View):
     def delete(self, request: Request, name: str, key: str) -> Response:
         """Needs the agent's lasting key, or an operator's."""
         erase_user(caller_of(request), name, key)
+        return Response(status=204)
+
+
+class ExportView(View):
+    @extend_schema(summary="Export all that is stored of a user", responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, name: str, key: str) -> Response:
+        """Needs the agent's lasting key, or an operator's."""
+        (caller := caller_of(request)).require(rights.EXPORT_USER)
+        return Response(export(find_user(caller, name, key)))
+
+    @extend_schema(exclude=True)
+    def delete(self, request: Request, name: str, key: str) -> Response:
+        """A user's key may itself end in /export."""
+        erase_user(caller_of(request), name, f"{key}/export")
         return Response(status=204)

@@ -31,7 +31,8 @@ class Declined(Exception):
     """The agent has answered a request with an error."""
 
     def __init__(self, code: object, message: str, data: object) -> None:
-        details = [v for v in data.values() if isinstance(v, str)] if isinstance(data, dict) else []
+        values = data.values() if isinstance(data, dict) else ()
+        details = dict.fromkeys(v for v in values if isinstance(v, str) and v not in message)
         super().__init__(" ".join([message, *details])[:2000])
         self.code = code
 

@@ -1,6 +1,8 @@
 // OpenCode loads this for a run. It then asks Wakeful for all but plain reading, and what the
 // person has denied stays denied. Of its rules, the last that matches wins.
 
+import { existsSync } from "node:fs"
+
 const FREE = ["glob", "grep", "list", "lsp", "skill", "todowrite", "wakeful_*"]
 const READ = { "*": "allow", "*.env": "ask", "*.env.*": "ask" }
 // A subagent's requests never reach the client, and nobody is there to answer `question`.
@@ -30,7 +32,7 @@ function inOrder(...rules) {
   return all
 }
 
-export const Wakeful = async () => ({
+export const Wakeful = async ({ client }) => ({
   async config(config) {
     const ours = [["*", "ask"], ["read", READ], ...FREE.map((name) => [name, "allow"])]
     config.permission = inOrder(...ours, ...theirs(config.permission), ...Object.entries(OFF))
@@ -38,5 +40,12 @@ export const Wakeful = async () => ({
       agent.permission = inOrder(...theirs(agent.permission), ...Object.entries(OFF))
     }
     config.experimental = { ...config.experimental, continue_loop_on_deny: true }
+  },
+  // The turn ends here once Wakeful has a question, since a cancel would lose the last call's cost.
+  async "chat.params"({ sessionID }) {
+    if (existsSync(process.env.WAKEFUL_HAS_ASKED)) {
+      client.session.abort({ path: { id: sessionID } })
+      await new Promise(() => {})
+    }
   },
 })

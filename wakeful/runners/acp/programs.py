@@ -28,6 +28,8 @@ class Launch(NamedTuple):
     flags: tuple[str, ...] = ()
     variables: dict[str, str] = {}
     notes: tuple[str, ...] = ()
+    stop_file: Path | None = None
+    """Set if the program ends its own turn once this file exists, and needs no cancel."""
 
 
 class Record(NamedTuple):
@@ -71,7 +73,9 @@ def _launch_opencode(folder: Path, private: Path, must_ask: bool) -> Launch:
         case [[theirs], [rules]]:
             plugins = [*theirs.get("plugin", ()), (HERE / "opencode_run.js").as_uri()]
             values = theirs | {"plugin": plugins}, rules | {"**": "ask"}
-            return Launch((), variables | dict(zip(names, map(json.dumps, values), strict=True)))
+            variables |= zip(names, map(json.dumps, values), strict=True)
+            variables["WAKEFUL_HAS_ASKED"] = str(stop_file := private / "asked")
+            return Launch((), variables, stop_file=stop_file)
     note = f"It had no tools, since {' or '.join(names)} is not strict JSON."
     return Launch((), variables | {"OPENCODE_PERMISSION": '{"**": "deny"}'}, (note,))
 

@@ -23,13 +23,14 @@ TOKEN = re.compile(
 """A command of only these has no expansion, redirection or subshell that could hide another."""
 READING = re.compile(
     r"(ls|cat|head|tail|wc|pwd|echo|grep(?!.* -(\w*R|-der))"
-    r"|git (status|log|diff|show|blame|ls-files|rev-parse))( (?!.*--(ou|ext|files0)).*)?",
+    r"|git (status|log|diff|show|blame|ls-files|rev-parse))( (?!.*--(ou|ext|files0)).*)?"
+    r"|git branch( -[arv]+| --show-current)*",
     re.DOTALL,
 )
 THOUGHT_HARMLESS = re.compile(
     r"(cd|grep|rg|find|sort|uniq|cut|tr|which|whoami|date|stat|file|du|df|tree|diff|printf|true"
     r"|basename|dirname|git grep)(?!.* -(delete|exec|ok|fprint|fls|-pre|o |-output))( .*)?"
-    r"|git (branch|remote)( -[arv]+| --show-current)*",
+    r"|git remote( -v)?",
     re.DOTALL,
 )
 """Agents run these unasked even in their strictest modes."""

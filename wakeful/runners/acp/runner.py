@@ -122,7 +122,9 @@ class AcpRunner(CodingRunner):
             self.report.trouble = Trouble.SESSION_IS_OPEN
             return Finished(1, "", "")
         with tempfile.TemporaryDirectory() as private:
-            launch = self.profile.launch(folder, Path(private), not self.access.unasked)
+            self.launch = launch = self.profile.launch(
+                folder, Path(private), not self.access.unasked
+            )
             self.report.notes += launch.notes
             how = [*self.arguments, *launch.flags], self.environment(brief) | launch.variables
             await self._speak(*how, folder, lambda: self._work(brief, fork))
@@ -176,11 +178,12 @@ class AcpRunner(CodingRunner):
         return False
 
     async def _note_its_end(self, program: Program) -> None:
-        when = "midway." if self.offer.greeting else "without a word of ACP. Does it need a flag?"
+        when = "midway." if self.offer.greeting else "without a word of ACP. Are its flags right?"
         self.report.error = f"It closed its output {when}"
         finished = await program.finish()
         said = finished.errors.strip() or self.peer.chatter.decode(errors="replace").strip()
-        self.report.error = f"It ended with status {finished.code}, {when} {said[-200:]}".strip()
+        said = said and f" Its last words were: {' '.join(said.split())[-150:]}"
+        self.report.error = f"It ended with status {finished.code}, {when}{said}"
 
     async def _work(self, brief: Brief, fork: bool) -> None:
         folder, session = self.folder_for(brief), brief.session
@@ -272,7 +275,9 @@ class AcpRunner(CodingRunner):
                 turn.read(update)
             case "session/request_permission", {"toolCall": dict(call), "options": [*options]}:
                 outcome = await turn.choose(call, options) if turn else CANCELLED
-                if turn and self.report.question:
+                if self.report.question and self.launch.stop_file:
+                    self.launch.stop_file.touch()
+                elif turn and self.report.question:
                     await self.peer.notify("session/cancel", sessionId=turn.session)
                 return {"outcome": outcome}
             case "quota/status_update", {"resetsAt": int(at) | float(at)}:

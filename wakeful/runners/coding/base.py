@@ -89,7 +89,7 @@ class Report:
 class CodingRunner(CommandRunner):
     """A subclass starts its program and reads its events. It keeps sessions only in a folder."""
 
-    set_up_with, model_names = "preset", "its own"
+    set_up_with, model_names, is_a_model = "preset", "its own", True
 
     wakeful_tools: tuple[str, ...] = ()
     session_totals: Usage = field(default_factory=Usage)

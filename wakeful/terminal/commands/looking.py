@@ -219,6 +219,9 @@ def _show_status(
     if troubled:
         output.show("\nThese need a look, with `wakeful show ID`:")
         views.show_list(troubled)
+    if findings := [each for each in wakeups if each["finding"]]:
+        output.show("\nThese have an open finding:")
+        views.show_findings(findings)
 
 
 def _waits(queued: list[Json]) -> str:

@@ -11,7 +11,7 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Conversation, Execution
 from wakeful.db import clock
 from wakeful.db.totals import QUARTER_HOUR, OverAllGroups, QuarterHour, room_for_many_groups
 from wakeful.timing import find_zone
@@ -51,11 +51,17 @@ class Totals:
 
 
 def report(
-    caller: Caller, by: str, since: datetime | None, before: datetime | None
+    caller: Caller,
+    by: str,
+    since: datetime | None,
+    before: datetime | None,
+    conversation_key: str | None = None,
 ) -> list[Totals]:
     """A run counts when it was queued, and a time that was not run when it was due."""
     zone, rows = find_zone(caller.zone_name), defaultdict[Any, Totals](Totals)
     runs = _between(visible_to(caller, Execution), "created_at", since, before)
+    users = Conversation.objects.filter(key=conversation_key).order_by().values("pk")
+    runs = runs.filter(conversation__in=users) if conversation_key else runs
     whole: dict[str, Any] = {}
     for key, figures in _totals_of_runs(runs, by, zone):
         whole = {name: figures.pop(f"all_{name}") for name in OF_RUNS}
@@ -65,6 +71,7 @@ def report(
     )
     if not caller.is_operator or caller.in_console:  # Else it has counted every run.
         unrun = unrun.filter(wakeup__in=visible_to(caller, Wakeup).order_by().values("pk"))
+    unrun = unrun.filter(wakeup__conversation__in=users) if conversation_key else unrun
     for key, outcome, count in _totals_of_times(_between(unrun, "due_at", since, before), by, zone):
         rows[key].add(**{outcome: count})
     for key, row in rows.items():

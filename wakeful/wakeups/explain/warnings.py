@@ -110,7 +110,7 @@ def standing_warnings(
         warnings = [awaiting_in_words(wakeup, bool(roster.key))]
     elif wakeup.status == Status.PAUSED:
         rest = "" if wakeup.resume_at else "It will not fire until it is resumed."
-        is_by_hand = wakeup.pause == Pause.BY_HAND
+        is_by_hand = wakeup.pause in (Pause.BY_HAND, Pause.BY_USER)
         warnings = [sentences("" if is_by_hand else "It is paused.", wakeup.reason, rest)]
     else:
         warnings = [*([] if cluster_is_alive else [NO_CLUSTER]), *_delays(wakeup, roster)]

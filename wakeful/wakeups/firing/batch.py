@@ -63,7 +63,7 @@ def context_of(wakeups: Sequence[Wakeup], now: datetime, last_posted: str = "") 
     down = {member.id for member in members if member.is_down}
     stranded = queries.waiting_for_agents(list(last), down) if down else set()
     stranded |= {(id, agent) for id, agent, code in runs if code == WaitingFor.PERSON}
-    spent = budgets.spent_by(wakeups, members, now)
+    spent = budgets.spent_by(wakeups, rosters, now)
     first_due = min((min(each.rule_at or now, each.due_at) for each in wakeups), default=now)
     pauses = pauses_beyond(min(first_due, now))
     return BatchContext(rosters, dict(unanswered), queued, stranded, spent, pauses, last_posted)

@@ -1,11 +1,11 @@
-"""What wake-ups and agents have spent today. An agent's day is the workspace's."""
+"""What has been spent today. An agent's day is the workspace's, and so is its users'."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, time, timedelta, tzinfo
 
 from django.conf import settings
 
-from wakeful.conversations.rosters import Participant
+from wakeful.conversations.rosters import Roster
 from wakeful.timing import find_zone
 from wakeful.timing.clock_changes import instant_of
 from wakeful.wakeups.due_times import Account
@@ -20,6 +20,10 @@ def account_of_agent(agent_id: int, now: datetime) -> Account:
     return f"agent_{agent_id}", now.astimezone(agents_zone()).date()
 
 
+def account_of_user(conversation_id: str, now: datetime) -> Account:
+    return conversation_id, now.astimezone(agents_zone()).date()
+
+
 def agents_zone() -> tzinfo:
     return find_zone(settings.WAKEFUL_TIMEZONE)
 
@@ -29,13 +33,16 @@ def next_day(now: datetime, zone: tzinfo) -> datetime:
 
 
 def spent_by(
-    wakeups: Iterable[Wakeup], participants: Iterable[Participant], now: datetime
+    wakeups: Iterable[Wakeup], rosters: Mapping[str, Roster], now: datetime
 ) -> dict[Account, float]:
-    """Today's totals of the wake-ups and agents that have a budget."""
+    """Today's totals of the wake-ups, agents and users that have a budget."""
     accounts = {account_of(wakeup, now) for wakeup in wakeups if wakeup.daily_budget_usd}
-    accounts |= {
-        account_of_agent(participant.id, now) for participant in participants if participant.budget
-    }
+    for conversation_id, roster in rosters.items():
+        for member in roster.by_id.values():
+            if member.budget:
+                accounts.add(account_of_agent(member.id, now))
+            if member.users_budget and roster.key:
+                accounts.add(account_of_user(conversation_id, now))
     return spent_on(accounts)
 
 

@@ -16,7 +16,7 @@ from wakeful.notifications.outbox import announce
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import AfterResult, Change, Ending, LeaderEnding, Status, Wakeup
-from wakeful.wakeups.notices import alert
+from wakeful.wakeups.notices import alert, alert_of_change
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
 from wakeful.words import sentences
@@ -128,7 +128,7 @@ def _without(leader: Wakeup, follower: Wakeup, now: datetime) -> Step:
         else f"will fire only at its own time. {reason}"
     )
     change = Change(wakeup=follower, action=TOLD, note=reason, at=now)
-    return idle._replace(posts=[alert(follower, news, now)], changes=[change])
+    return idle._replace(posts=[alert_of_change(follower, news, now)], changes=[change])
 
 
 def _unfollow(follower: Wakeup) -> None:

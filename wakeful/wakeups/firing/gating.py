@@ -44,10 +44,20 @@ def take_gated(limit: int, now: datetime) -> list[DueTime]:
 @transaction.atomic
 def fire_gated(taken: Wakeup, result: GateResult, now: datetime) -> None:
     fire_locked(leased := list(_still_leased(taken)), now, result)
-    if leased and taken.silent and isinstance(result.verdict, Skip) and result.verdict.all_is_well:
-        cleared = replace(about_wakeup(taken, Severity.SUCCESS), finding=(taken.id, None))
-        if_possible(lambda: clear_findings([cleared], now))
+    verdict = result.verdict
+    if leased and taken.silent and isinstance(verdict, Skip) and verdict.is_by_its_check:
+        if_possible(lambda: _note_check(taken, verdict.all_is_well, now))
     pollers.notify()
+
+
+def _note_check(taken: Wakeup, all_is_well: bool, now: datetime) -> None:
+    """A check that spares the agent a waking has looked in its place."""
+    wakeup = Wakeup.objects.get(pk=taken.pk)
+    findings = {} if all_is_well else wakeup.findings or {}
+    commit([transitions.note_findings(wakeup, findings, now)], now)
+    if all_is_well:
+        cleared = replace(about_wakeup(taken, Severity.SUCCESS), finding=(taken.id, None))
+        clear_findings([cleared], now)
 
 
 @transaction.atomic

@@ -35,6 +35,7 @@ class Wait:
 @dataclass(frozen=True)
 class Skip:
     reason: str
+    is_by_its_check: bool = False
     all_is_well: bool = False
     """Its check has found nothing to look into."""
 
@@ -198,7 +199,9 @@ def within_budgets(due: DueTime) -> Verdict:
 
     if not has_left(own := wakeup.daily_budget_usd, budgets.account_of(wakeup, now)):
         return _over_budget(due, f"Its daily budget of {dollars(own or 0)} was spent.", wakeup.zone)
-    participants = due.responders
+    participants, user = due.responders, budgets.account_of_user(wakeup.conversation_id, now)
+    if due.roster.key and not has_left(participants[0].users_budget, user):
+        return _over_budget(due, "Its user's daily budget was spent.", budgets.agents_zone())
     if solvent := [
         s for s in participants if has_left(s.budget, budgets.account_of_agent(s.id, now))
     ]:

@@ -57,6 +57,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         return Post(message, notify=wakeup.requester_id or OWNER, about=about_wakeup(wakeup))
     options = wakeup.run_options() | {
         "conversation_key": due.roster.key,
+        "gives_way": bool(due.roster.key) and wakeup.recurring and due.cause == Cause.RULE,
         "wakeup_name": wakeup.name,
         "despite_pause": bool(wakeup.pause),
     }

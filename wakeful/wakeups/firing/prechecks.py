@@ -37,11 +37,11 @@ class CheckGate(Gate):
         digest = hashlib.sha256(f"{passed} {output.strip()}".encode(errors="replace")).hexdigest()
         so_far = replace(so_far, check_digest=digest)
         if check.wake_on == Precheck.WakeOn.CHANGE and digest == wakeup.check_digest:
-            return replace(so_far, verdict=Skip(f"The output of its check {check} was as before."))
+            skip = Skip(f"The output of its check {check} was as before.", is_by_its_check=True)
+            return replace(so_far, verdict=skip)
         if check.wake_on == Precheck.WakeOn.PASS and not passed:
-            return replace(
-                so_far, verdict=Skip(f"Its check {check} did not pass.", all_is_well=True)
-            )
+            skip = Skip(f"Its check {check} did not pass.", is_by_its_check=True, all_is_well=True)
+            return replace(so_far, verdict=skip)
         shown = storable(output[:OUTPUT_SHOWN]) + ("\n[Cut.]" if output[OUTPUT_SHOWN:] else "")
         return replace(so_far, text=f"{so_far.text}\n\nOutput of the check {check}:\n{shown}")
 

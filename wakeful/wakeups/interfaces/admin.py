@@ -120,7 +120,7 @@ class WakeupAdmin(OperationAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         if obj is None:
-            return [*self.form.declared_fields, *options_of(self.model.KIND)]
+            return [*self.form.declared_fields, *option_fields(self.model.KIND)]
         options = ["precheck" if name == "check" else name for name in options_of(obj.kind)]
         return [
             *("id", "text", "description", "status", "due_at", "hold", "reason", *self.own_fields),

@@ -6,17 +6,19 @@ from drf_spectacular.utils import (
     OpenApiResponse,
     extend_schema,
     extend_schema_view,
+    inline_serializer,
 )
-from rest_framework import mixins
+from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.api.inputs import Data, Input
+from wakeful.api.bodies import BatchParser
+from wakeful.api.inputs import Input
+from wakeful.api.schema import ErrorSerializer
 from wakeful.api.views import ViewSet
 from wakeful.auth.authentication import IsOperator
-from wakeful.auth.callers import Caller
 from wakeful.auth.keyed import placed_by_key, with_key_field
 from wakeful.auth.views import CallerViewSet
 from wakeful.db import clock
@@ -29,11 +31,13 @@ from wakeful.wakeups.interfaces.serializers import (
     FiringSerializer,
     WakeupSerializer,
     WhySerializer,
+    all_confirmed,
     shown,
 )
 from wakeful.wakeups.models import Precheck, WakeupQuerySet
 from wakeful.wakeups.models.precheck import find_check
 from wakeful.wakeups.operations import checks
+from wakeful.wakeups.operations.batches import Create, set_many
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS
@@ -77,6 +81,38 @@ def edits(fields: type[Input]) -> Any:
     return partial_update
 
 
+def batches(kind: str, fields: type[Input], answer: type[WakeupSerializer], create: Create) -> Any:
+    """A kind's POST …/batch."""
+    error = ErrorSerializer().get_fields()
+    for field in error.values():
+        field.required = False
+    status = serializers.IntegerField(help_text="What a single create would have answered.")
+    result = {"status": status, kind: answer(required=False), **error}
+
+    @extend_schema(
+        summary=f"Set up to 1,000 {kind}s",
+        request=with_key_field(fields)(many=True),
+        responses=inline_serializer(f"{kind.title()}BatchResult", result, many=True),
+        parameters=[IDEMPOTENCY_KEY],
+        filters=False,
+    )
+    @action(["POST"], detail=False, pagination_class=None, parser_classes=[BatchParser])
+    def batch(view: "WakeupViewSet[Any]", request: Request) -> Response:
+        """A result for each, in order. One that is refused loses no other."""
+        results = set_many(POLICIES[kind], create, view.caller, request.data, view.idempotency_key)
+        rows = iter(all_confirmed([each for each in results if isinstance(each, Confirmation)]))
+        return Response(
+            [
+                {"status": status_of(each), kind: next(rows)}
+                if isinstance(each, Confirmation)
+                else {"status": each.status, **each.as_json()}
+                for each in results
+            ]
+        )
+
+    return batch
+
+
 def route_of(name: str) -> Any:
     """POST …/{id}/NAME, described by its operation's docstring. 409 if its status forbids it."""
     verb = VERBS[name]
@@ -117,9 +153,7 @@ class WakeupViewSet(CallerViewSet[W]):
     def get_object(self) -> W:
         return find_among(self.caller, self.get_queryset(), self.kwargs["id"])
 
-    def create_with(
-        self, operation: Callable[[Caller, Data, str | None], Confirmation]
-    ) -> Response:
+    def create_with(self, operation: Create) -> Response:
         created = operation(*placed_by_key(self.caller, self.request.data), self.idempotency_key)
         return Response(shown(created), status_of(created))
 

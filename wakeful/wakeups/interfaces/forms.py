@@ -13,8 +13,9 @@ from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.options import Option, Repliers, options_of
 
 
-def option_fields(kind: str) -> dict[str, forms.Field]:
-    return {name: _field_of(option) for name, option in options_of(kind).items()}
+def option_fields(kind: str, is_keyed: bool = False) -> dict[str, forms.Field]:
+    options = options_of(kind).items()
+    return {name: _field_of(option) for name, option in options if is_keyed or name != "locked"}
 
 
 def option_values(wakeup: Wakeup) -> Values:

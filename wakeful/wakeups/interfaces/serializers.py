@@ -70,6 +70,8 @@ class WakeupSerializer(RowSerializer[Any]):
         help_text="In the answer to an edit or a postponement. Null elsewhere."
     )
     last_result = serializers.SerializerMethodField(help_text="Of its latest finished run.")
+    finding = serializers.CharField(allow_null=True, help_text="A silent one's open finding.")
+    finding_since = serializers.DateTimeField(allow_null=True, help_text="When that opened.")
     unless_reply = serializers.SerializerMethodField()
     max_runs = serializers.IntegerField(source="most_runs", allow_null=True)
     match = MatchField(allow_null=True)
@@ -91,7 +93,7 @@ class WakeupSerializer(RowSerializer[Any]):
             *("conversation", "conversation_key", "thread"),
             *("created_by", "created_at", "caused_by", "depth", "branch"),
             *("runs", "last_result", "runs_per_day", "likely_cost_usd", "estimate"),
-            *("paused_until", "proposal", "approval_stamp", "changed"),
+            *("finding", "finding_since", "paused_until", "proposal", "approval_stamp", "changed"),
         ]
 
     def get_fields(self) -> dict[str, Any]:

@@ -96,4 +96,40 @@ class Migration(migrations.Migration):
                 max_length=8,
             ),
         ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="follow_zone",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="locked",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddIndex(
+            model_name="wakeup",
+            index=models.Index(
+                condition=models.Q(("look_at__isnull", False), ("rule_type", "once")),
+                fields=["look_at"],
+                name="wakeup_poll_single",
+            ),
+        ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="checked_at",
+            field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
+            model_name="wakeup",
+            name="findings",
+            field=models.JSONField(null=True),
+        ),
+        migrations.AddIndex(
+            model_name="wakeup",
+            index=models.Index(
+                condition=models.Q(("findings__isnull", False)),
+                fields=["id"],
+                name="wakeup_finding",
+            ),
+        ),
     ]

@@ -7,7 +7,7 @@ from wakeful.wakeups.models.leader_ending import LeaderEnding
 from wakeful.wakeups.models.options import AfterResult, Overlap, QuietMode
 from wakeful.wakeups.models.pending_count import PendingCount
 from wakeful.wakeups.models.precheck import Precheck
-from wakeful.wakeups.models.progress import Changed, Edit, Heard, Progress, Proposal
+from wakeful.wakeups.models.progress import Changed, Edit, Finding, Heard, Progress, Proposal
 from wakeful.wakeups.models.spending import Spending
 from wakeful.wakeups.models.states import (
     ACTIVE,
@@ -39,6 +39,7 @@ __all__ = [
     "Changed",
     "Edit",
     "Ending",
+    "Finding",
     "Firing",
     "Heard",
     "Heartbeat",

@@ -57,6 +57,8 @@ class Options(models.Model):
     debounce_seconds = models.PositiveIntegerField(null=True)
     until_done = models.BooleanField(default=False)
     back_to_back = models.BooleanField(default=False)
+    follow_zone = models.BooleanField(default=False, db_default=False)
+    locked = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         abstract = True

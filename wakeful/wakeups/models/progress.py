@@ -50,6 +50,15 @@ class Heard(TypedDict):
     from_outside: NotRequired[bool]
 
 
+class Finding(TypedDict):
+    """What one agent of a silent wake-up has reported, and has not cleared since."""
+
+    text: str
+    since: str
+    """When it opened. A change of its text leaves this as it is."""
+    from_outside: bool
+
+
 class Progress(NamedTuple):
     status: str
     ending: str
@@ -108,6 +117,10 @@ class Progress(NamedTuple):
     """The latest message whose run failed."""
     check_digest: str
     """Of the check's output that was last posted."""
+    findings: dict[str, Finding] | None
+    """The open ones, by the id of their agent."""
+    checked_at: datetime | None
+    """When a silent wake-up last looked, and could say what it found."""
 
     @property
     def reason(self) -> str:

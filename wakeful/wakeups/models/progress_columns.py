@@ -49,6 +49,8 @@ class ProgressColumns(models.Model):
     last_message_id = OptionalIdField(null=True)
     failed_message_id = OptionalIdField(null=True)
     check_digest = models.CharField(max_length=64, blank=True)
+    findings = models.JSONField(null=True)
+    checked_at = models.DateTimeField(null=True)
 
     look_at = models.DateTimeField(null=True, help_text="Derived, for the poller's index.")
 

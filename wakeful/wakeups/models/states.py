@@ -74,6 +74,8 @@ class Pause(StrEnum):
     """Why a wake-up is paused."""
 
     BY_HAND = "by_hand"
+    BY_USER = "by_user"
+    """A product's user has paused it, and so may resume it even if it is locked."""
     FAILING = "failing"
     AGENT_LEFT = "agent_left"
     AUTHOR_LEFT = "author_left"
@@ -110,6 +112,7 @@ class Ending(StrEnum):
 
 REASONS: dict[str, str] = {
     Pause.BY_HAND: "Paused by {}",
+    Pause.BY_USER: "Paused by {}",
     Pause.AGENT_LEFT: "It mentioned {}, which then left the conversation.",
     Pause.AUTHOR_LEFT: "Its text was last written by {}, who then left the conversation.",
     Ending.CANCELLED: "Cancelled by {}.",

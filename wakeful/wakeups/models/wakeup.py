@@ -27,7 +27,7 @@ from wakeful.timing.parts import Parts
 from wakeful.timing.rules import Shifted
 from wakeful.timing.timetable import Timetable
 from wakeful.wakeups.models.options import Options
-from wakeful.wakeups.models.progress import Progress
+from wakeful.wakeups.models.progress import Finding, Progress
 from wakeful.wakeups.models.progress_columns import ProgressColumns
 from wakeful.wakeups.models.states import ACTIVE, ALL, ANY_ACTIVE, Status
 
@@ -44,6 +44,9 @@ class WakeupQuerySet(models.QuerySet[W]):
 
     def pending(self) -> Self:
         return self.filter(status=Status.PENDING)
+
+    def with_findings(self) -> Self:
+        return self.active().filter(findings__isnull=False, silent=True)
 
     def with_status(self, status: str) -> Self:
         if status == ANY_ACTIVE:
@@ -123,6 +126,11 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
             models.Index(
                 name="wakeup_poll", fields=["look_at"], condition=Q(look_at__isnull=False)
             ),
+            models.Index(
+                name="wakeup_poll_single",
+                fields=["look_at"],
+                condition=Q(look_at__isnull=False, rule_type=Once.type),
+            ),
             models.Index(name="wakeup_by_conversation", fields=["conversation", "status"]),
             models.Index(
                 name="wakeup_by_agent",
@@ -144,6 +152,7 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
                 condition=Q(on_event__isnull=False),
             ),
             models.Index(name="wakeup_follows", fields=["after"], condition=Q(after__isnull=False)),
+            models.Index(name="wakeup_finding", fields=["id"], condition=Q(findings__isnull=False)),
             models.Index(name="wakeup_held", fields=["kind", "hold"], condition=~Q(hold="")),
         ]
         constraints = [
@@ -203,6 +212,19 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
     @property
     def is_active(self) -> bool:
         return self.status in ACTIVE
+
+    @property
+    def open_findings(self) -> list[Finding]:
+        """Only a wake-up that will look again can clear a finding, so an ended one has none."""
+        return list((self.findings or {}).values()) if self.is_active and self.silent else []
+
+    @property
+    def finding(self) -> str | None:
+        return "\n\n".join(each["text"] for each in self.open_findings) or None
+
+    @property
+    def finding_since(self) -> datetime | None:
+        return min((datetime.fromisoformat(e["since"]) for e in self.open_findings), default=None)
 
     @property
     def lacks_a_password(self) -> bool:

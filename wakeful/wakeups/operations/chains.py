@@ -1,13 +1,19 @@
 """A wake-up that is set during an execution knows what led to it. Chains of them are bounded."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import Q
+from django.dispatch import receiver
 
+from wakeful.accounts.signals import user_acted
 from wakeful.auth.callers import Caller
+from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.errors import OverLimit
 from wakeful.notifications.outbox import announce
+from wakeful.wakeups import transitions
+from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import Change, Firing, Wakeup
 from wakeful.wakeups.notices import alert
 
@@ -20,7 +26,8 @@ class Lineage(NamedTuple):
     caused_by: str | None = None
 
 
-OUTSIDE_A_RUN = Lineage(None, 1)
+FIRST = 1
+OUTSIDE_A_RUN = Lineage(None, FIRST)
 """Of what an agent sets by itself."""
 
 
@@ -52,3 +59,18 @@ def check_depth(caller: Caller) -> None:
                 [alert(last, f"is the last of its chain: {reason} Write to {agent} to go on.", now)]
             )
     raise OverLimit(f"{reason} That is the most allowed: report to a person instead.")
+
+
+@receiver(user_acted)
+def start_anew(conversation_id: str, **_: Any) -> None:
+    """A keyed conversation has no person to write in it, so a use of its user's token counts."""
+    here = Wakeup.objects.all().filter(conversation=conversation_id)
+    wakeups = here.active().filter(Q(depth__gt=FIRST) | Q(extra_depth__gt=FIRST))
+    runs = Execution.objects.unfinished().filter(conversation=conversation_id, depth__gt=FIRST)
+    if not wakeups.order_by().values("pk").union(runs.order_by().values("pk"), all=True).exists():
+        return
+    with transaction.atomic():
+        locked = list(wakeups.locked())
+        here.filter(pk__in=[each.id for each in locked]).update(depth=FIRST)
+        commit([transitions.restart_chain(each) for each in locked], clock.now())
+        runs.filter(pk__in=list(runs.locked().values_list("id", flat=True))).update(depth=FIRST)

@@ -1,6 +1,7 @@
 """Creating wake-ups of any kind. A single create is a batch of one."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from django.db import transaction
@@ -18,8 +19,9 @@ from wakeful.conversations.queries import lock_open
 from wakeful.conversations.rosters import Roster, rosters_in
 from wakeful.conversations.threads import agent_in, find_thread, thread_for_job
 from wakeful.db.ids import short_id
-from wakeful.errors import Conflict, NotFound, Refusal, quote
+from wakeful.errors import Conflict, Invalid, NotFound, Refusal, quote
 from wakeful.notifications.outbox import announce
+from wakeful.timing import find_zone
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.explain.twins import twin_notes
@@ -31,16 +33,18 @@ from wakeful.wakeups.operations import approve, chains, idempotency
 from wakeful.wakeups.operations.caps import over_caps
 from wakeful.wakeups.operations.chains import Lineage
 from wakeful.wakeups.operations.changes import Confirmation, with_standing_hold
+from wakeful.wakeups.operations.defaults import defaults_for
 from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.replace import replace_in_place
 from wakeful.wakeups.operations.validation import (
     check_grants,
     check_options,
     check_shape,
+    check_users_limits,
     runs_per_day,
 )
-from wakeful.wakeups.operations.when import When
-from wakeful.wakeups.options import options_of, set_options, usual_options
+from wakeful.wakeups.operations.when import When, read_new
+from wakeful.wakeups.options import REMINDER, options_of, set_options, usual_options
 from wakeful.wakeups.policy import Policy, policy_of
 from wakeful.wakeups.signals import pollers
 from wakeful.wakeups.transitions import Step
@@ -68,13 +72,35 @@ class Prepared(NamedTuple):
     needs_a_thread: bool
 
 
+def request_for(
+    policy: Policy[Wakeup],
+    caller: Caller,
+    here: Conversation,
+    values: Values,
+    now: datetime,
+    agent: Agent | None = None,
+) -> Request:
+    """Read the values' time, in the zone that they name or else in the usual one."""
+    when, values = read_new(values, policy, zone_for(caller, here, values), now)
+    return Request(caller, draft(policy, here, values, agent), when, values)
+
+
+def zone_for(caller: Caller, here: Conversation, values: Values) -> tzinfo:
+    users_zone = not caller.execution and here.timezone
+    return find_zone(values.get("timezone") or users_zone or caller.zone_name)
+
+
 def draft(
     policy: Policy[Wakeup], conversation: Conversation, values: Values, agent: Agent | None = None
 ) -> Wakeup:
     """Build an unsaved wake-up with its text and its conversation. Only a reminder has an agent."""
+    if policy.text_field not in values:
+        field = "request" if "request" in values else policy.text_field
+        raise Invalid("Say what is to be done, as well as when.", field)
     wakeup = queries.new_wakeup(policy.model, kind=policy.model.KIND, **policy.defaults)
     wakeup.set_text(values[policy.text_field])
-    wakeup.conversation, wakeup.agent = conversation, agent
+    wakeup.conversation = conversation
+    wakeup.agent = agent if policy.model.KIND == REMINDER else None
     return wakeup
 
 
@@ -121,6 +147,11 @@ def create_all(requests: Sequence[Request]) -> list[Confirmation | Refusal]:
             _address(caller, wakeup, values, roster)
             if not old and (wakeup.conversation_id, name.casefold()) in names:
                 old = wakeup.namesake(name)
+            defaults = defaults_for(caller, wakeup, when, values, roster)
+            if old and old.daily_budget_usd and caller.is_a_user:
+                defaults["daily_budget_usd"] = old.daily_budget_usd
+            check_users_limits(caller, values, defaults.get("daily_budget_usd"))
+            values = defaults | values | ({"follow_zone": False} if when.is_a_delay else {})
             if old:
                 results[n] = done = replace_in_place(caller, old, wakeup, when, values)
                 if caller.folder and not requests[n].replaces:

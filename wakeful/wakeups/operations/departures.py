@@ -17,11 +17,12 @@ from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.auditing import audit_endings
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import ACTIVE, Ending, Status, Wakeup
-from wakeful.wakeups.notices import alert
+from wakeful.wakeups.notices import alert_of_change
 from wakeful.wakeups.policy import policy_of, rosters_for
 from wakeful.words import counted, listed
 
 MOST_NAMED = 10
+LOSS = About(Severity.WARNING, page="timers", is_of_a_change=True)
 
 
 def lock_unfinished(conversations: Sequence[Conversation]) -> list[Wakeup]:
@@ -89,7 +90,7 @@ def alert_of_those_left_alone(wakeups: Sequence[Wakeup], gone: Principal) -> Non
     """A silent one would otherwise look as if all were well."""
     rosters, news = rosters_for(wakeups), f"wakes no agent any more, since {gone} has left."
     alone = [w for w in wakeups if not policy_of(w).responders(w, rosters[w.conversation_id])]
-    announce([alert(each, news, clock.now()) for each in alone if each.is_active])
+    announce([alert_of_change(each, news, clock.now()) for each in alone if each.is_active])
 
 
 def end_with_conversation(locked: Sequence[Wakeup]) -> None:
@@ -122,7 +123,7 @@ def tell_of_losses(lost: Sequence[tuple[int, Wakeup]], actor: Principal, how: st
         names = listed([each.name or each.id for each in theirs[:MOST_NAMED]])
         more = f" and {len(theirs) - MOST_NAMED} more" if theirs[MOST_NAMED:] else ""
         text = f"{actor} has ended {counted(len(theirs), 'wake-up')} of yours, by {how}"
-        return Push(f"{text}: {names}{more}.", About(Severity.WARNING, page="timers"))
+        return Push(f"{text}: {names}{more}.", LOSS)
 
     owner = Principal.objects.owner().pk
     others = [each for each in lost if (owner if each[0] == OWNER else each[0]) != actor.pk]
@@ -132,7 +133,7 @@ def tell_of_losses(lost: Sequence[tuple[int, Wakeup]], actor: Principal, how: st
 def _last_word(ended: Sequence[Wakeup]) -> Push:
     lost = counted(len(ended), "wake-up")
     text = f"The conversation {ended[0].conversation} has ended, and with it {lost}."
-    return Push(text, About(Severity.WARNING, page="timers"))
+    return Push(text, LOSS)
 
 
 def _has_only_edited(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:

@@ -21,7 +21,7 @@ from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
 from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.revise import revise
-from wakeful.wakeups.operations.validation import check_grants
+from wakeful.wakeups.operations.validation import check_grants, check_is_open_to, check_users_limits
 from wakeful.wakeups.operations.verbs import refusal
 from wakeful.wakeups.operations.when import names_a_time
 from wakeful.wakeups.options import options_of
@@ -57,13 +57,16 @@ def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
 def check_may_edit(caller: Caller, wakeup: Wakeup) -> None:
     caller.require(policy_of(wakeup).rights.edit)
     policy_of(wakeup).check_may_change(caller, wakeup)
+    check_is_open_to(caller, wakeup)
 
 
 @transaction.atomic
 def change(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
     """Apply or propose values that have been checked, for a caller who may."""
     _check_can_be_edited(caller, wakeup := lock(caller, wakeup))
+    check_is_open_to(caller, wakeup)
     check_grants(caller, wakeup, values)
+    check_users_limits(caller, values, wakeup.daily_budget_usd)
     is_approved_itself = wakeup.status != Status.AWAITING_APPROVAL or wakeup.proposal
     proposes = approve.needs_approval(caller, wakeup) and is_approved_itself
     edit = _edit(caller, wakeup, values, now)

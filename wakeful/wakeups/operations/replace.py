@@ -43,6 +43,8 @@ def replace_in_place(
 
 def _check_may_replace(caller: Caller, old: Wakeup, new: Wakeup, when: When) -> None:
     taken, remedy = f"{quote(old.name or old.id)} is the name of", "Cancel that, or choose another."
+    if old.locked and caller.is_a_user:
+        raise Forbidden(f"{taken} a locked {old.kind} here. Choose another.")
     if old.kind != new.kind:
         raise Conflict(f"{taken} a {old.kind} here, which a {new.kind} can't replace. {remedy}")
     if old.agent_id != new.agent_id:

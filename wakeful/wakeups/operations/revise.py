@@ -83,7 +83,7 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     if when.lead_in:
         edited.lead_in = when.lead_in
     edited.thread_id = values.get("thread", edited.thread_id)
-    set_options(edited, values, asked_at)
+    set_options(edited, values | ({"follow_zone": False} if when.is_a_delay else {}), asked_at)
     named = changes_between(wakeup, edited).keys()
     if "back_to_back" in named:
         raise Invalid("That can't be switched. Cancel it, and set another.", "back_to_back")

@@ -76,10 +76,16 @@ def pause(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Conf
     if "until" in values:
         until = _read_time(values, "until", wakeup, time(), now)
         _check_pause_may_end(caller, wakeup)
-    is_paused = wakeup.status == Status.PAUSED and wakeup.pause != Pause.FAILING
+    code, who = (
+        (Pause.BY_USER, "its user") if caller.is_a_user else (Pause.BY_HAND, caller.principal)
+    )
+    # A backend's pause takes the place of the user's own, which the user could lift.
+    is_paused = wakeup.status == Status.PAUSED and wakeup.pause not in (
+        {Pause.FAILING, Pause.BY_USER} - {code}
+    )
     if not is_paused or until != wakeup.resume_at or wakeup.run_at:
         ends = f" until {in_words(until, wakeup.zone)}" if until else ""
-        step = transitions.pause(wakeup, f"{caller.principal}{ends}. {note}".strip(), until, now)
+        step = transitions.pause(wakeup, code, f"{who}{ends}. {note}".strip(), until, now)
         fields = _moved("paused_until", wakeup.resume_at, until)
         apply(step, caller.principal, "paused", now, note, fields)
     return _stopped(wakeup, runs, now)

@@ -269,8 +269,6 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
     zone = find_zone(table.values.get("timezone", caller.zone_name))
     again = as_first_read(old, table.values, zone, now) if old else None
     when, values = again or read_new(table.values, policy, zone, now)
-    if "text" not in values:
-        raise Invalid("Say what is to be done, as well as when.", "text")
     # A file seldom names a thread, since a thread's id means nothing on another server.
     values = {"thread": old.thread_id} | values | {"name": old.name} if old else values
     new = draft(policy, table.conversation, values)

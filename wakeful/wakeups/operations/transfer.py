@@ -23,7 +23,7 @@ from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain.changes import asking_for_approval
 from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of
 from wakeful.wakeups.models import AGENTS, Changed, Ending, Proposal, Wakeup
-from wakeful.wakeups.notices import alert
+from wakeful.wakeups.notices import alert_of_change
 from wakeful.wakeups.operations.caps import check_caps
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
 from wakeful.wakeups.operations.validation import check_options
@@ -85,7 +85,7 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
         step = step.then(transitions.approve, now)
     # Whoever takes it knows that already, so the person who had it is told.
     told = wakeup if heir.id == actor.pk else new
-    news = alert(told, f"was handed to {heir.name} by {actor}.", now, Severity.INFO)
+    news = alert_of_change(told, f"was handed to {heir.name} by {actor}.", now, Severity.INFO)
     apply(step.saying(news), actor, "handed on", now, f"To {heir.name}.", changed)
     return Confirmation(step.wakeup, changed=changed)
 

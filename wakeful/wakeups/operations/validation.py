@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice, takewhile
+from math import inf
 
 from django.conf import settings
 
@@ -14,14 +15,14 @@ from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.mentions import check_members
 from wakeful.conversations.rosters import Roster
-from wakeful.errors import Conflict, Invalid, about, quote
+from wakeful.errors import Conflict, Forbidden, Invalid, about, quote
 from wakeful.runners.questions import ALWAYS_RULE
 from wakeful.tools.registry import TOOLS
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.following import check_can_follow
 from wakeful.wakeups.options import GRANTS
 from wakeful.wakeups.policy import policy_of
-from wakeful.words import counted, duration_in_words, in_words
+from wakeful.words import counted, dollars, duration_in_words, in_words
 
 WEEK = timedelta(weeks=1)
 
@@ -33,6 +34,23 @@ def check_grants(caller: Caller, wakeup: Wakeup | None, values: Values) -> None:
             caller.require(rights.GRANT)
 
 
+def check_is_open_to(caller: Caller, wakeup: Wakeup) -> None:
+    if wakeup.locked and caller.is_a_user:
+        raise Forbidden(
+            f"This {wakeup.kind} is locked. You may only pause it, and lift your own pause."
+        )
+
+
+def check_users_limits(caller: Caller, values: Values, budget: float | None) -> None:
+    """A product's user locks nothing, and raises no `budget` that was set for them."""
+    if not caller.is_a_user:
+        return
+    if values.get("locked"):
+        raise Forbidden("Only an agent's own lasting key or an operator may lock a wake-up.")
+    if budget and (values.get("daily_budget_usd", budget) or inf) > budget:
+        raise Forbidden(f"Its daily budget is {dollars(budget)}, and a user can't raise that.")
+
+
 def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> None:
     """Only what is named is checked, so that an old value can't block an edit of another."""
     if "name" in named and (other := wakeup.namesake(wakeup.name)):
@@ -42,6 +60,8 @@ def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> Non
     if "unless_reply" in named:
         with about("unless_reply"):
             check_members(wakeup.unless_reply or (), roster)
+    if "locked" in named and wakeup.locked and not roster.key:
+        raise Invalid("Only what is set for a product's user can be locked.", "locked")
     _check_events(wakeup, named)
     _check_loop(wakeup)
     if wakeup.silent and wakeup.notify_only:
@@ -58,7 +78,7 @@ def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> Non
         raise Invalid(f"Nags are at least {duration_in_words(least)} apart.", "nag_seconds")
     if not {"timeout_seconds", "model", "allowed_tools", "allow", "mentions"}.isdisjoint(named):
         for agent in roster.load(policy_of(wakeup).responders(wakeup, roster)):
-            _check_runner(agent, wakeup, named)
+            check_runner(agent, wakeup, named)
 
 
 def check_shape(wakeup: Wakeup, first: datetime, now: datetime) -> None:
@@ -142,7 +162,7 @@ def _check_budget(wakeup: Wakeup, roster: Roster) -> None:
         raise Invalid(faults[0], "daily_budget_usd")
 
 
-def _check_runner(agent: Agent, wakeup: Wakeup, named: Collection[str]) -> None:
+def check_runner(agent: Agent, wakeup: Wakeup, named: Collection[str]) -> None:
     if (wakeup.timeout_seconds or 0) > agent.timeout_seconds:
         detail = f"The time-out can't be above that of {agent}, {agent.timeout_seconds} seconds."
         raise Invalid(detail, "timeout_seconds")

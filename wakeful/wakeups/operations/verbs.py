@@ -16,9 +16,10 @@ from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden
 from wakeful.wakeups import transitions
-from wakeful.wakeups.models import BrokenRule, Cause, Ending, Status, Wakeup
+from wakeful.wakeups.models import BrokenRule, Cause, Ending, Pause, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains, steer, transfer
 from wakeful.wakeups.operations.changes import Confirmation, lock
+from wakeful.wakeups.operations.validation import check_is_open_to
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import in_words, listed, sentences
 
@@ -89,6 +90,9 @@ class Verb:
             policy.rights.cancel if self.operation is steer.cancel else policy.rights.steer
         )
         policy.check_may_change(caller, wakeup)
+        is_about_a_pause = self.operation in (steer.pause, steer.resume)
+        if not (is_about_a_pause and wakeup.pause in ("", Pause.BY_USER)):
+            check_is_open_to(caller, wakeup)
         if self.sets_a_time:
             steer.check_needs_no_approval(caller, wakeup)
 

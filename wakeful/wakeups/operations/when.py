@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta, tzinfo
+from functools import lru_cache
 
 from django.conf import settings
 
@@ -10,7 +11,7 @@ from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import Invalid, about
 from wakeful.language import Present, Reading, read_edit, read_request
 from wakeful.language.edits.retiming import with_recurrence, with_rule, with_step
-from wakeful.language.fields import read_moment
+from wakeful.language.fields import read_moment, seconds_in
 from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, Rule, find_zone
 from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.instants import LONGEST_SECONDS
@@ -22,6 +23,9 @@ from wakeful.words import duration_in_words, in_words
 MAKE_IT_DUE = ("on_event", "after", "back_to_back")
 """With one of these options, a wake-up needs no time."""
 
+_read_request = lru_cache(maxsize=256)(read_request)
+"""A batch often has the same request for each of its users."""
+
 
 @dataclass(frozen=True)
 class When:
@@ -32,6 +36,8 @@ class When:
     now: datetime
     notes: tuple[str, ...] = ()
     lead_in: str = ""
+    is_a_delay: bool = False
+    """Set for a single time such as "in two hours", which no change of zone may move."""
 
     def first_after(self, after: datetime) -> datetime:
         rule = self.timetable.rule
@@ -72,14 +78,15 @@ def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: dateti
             return When(field, Timetable(Recurrence.parse(value, zone, now)), now)
         if isinstance(value, str):
             reading = read_moment(value, zone, now)
-            return When(field, Timetable(Once(zone, reading.instant)), now, reading.notes)
+            timetable, is_a_delay = Timetable(Once(zone, reading.instant)), bool(seconds_in(value))
+            return When(field, timetable, now, reading.notes, is_a_delay=is_a_delay)
         if not 0 < value <= LONGEST_SECONDS:
             raise Invalid("Send a number of seconds from now, above zero and under 100 years.")
     delay = timedelta(seconds=value)
     rule = (
         Interval(zone, now + delay, delay) if field == "every_seconds" else Once(zone, now + delay)
     )
-    return When(field, Timetable(rule), now)
+    return When(field, Timetable(rule), now, is_a_delay=not rule.recurring)
 
 
 def read_new(values: Values, policy: Policy[W], zone: tzinfo, now: datetime) -> tuple[When, Values]:
@@ -91,7 +98,7 @@ def read_new(values: Values, policy: Policy[W], zone: tzinfo, now: datetime) -> 
     if exactly_one(values, *takes_words, *policy.when_fields) != "request":
         return with_start(read_when(values, policy.when_fields, zone, now), values), values
     with about("request"):
-        reading = read_request(values["request"], zone, now, needs_a_time)
+        reading = _read_request(values["request"], zone, now, needs_a_time)
     return from_words(reading, values, policy, now)
 
 
@@ -99,7 +106,7 @@ def _without_a_time(policy: Policy[W], zone: tzinfo, now: datetime) -> When:
     """A kind that must have a time gets the furthest deadline that it allows."""
     ahead = policy.bounds().ahead
     rule = Once(zone, now + timedelta(seconds=ahead[1])) if ahead else NoTimes(zone)
-    return When(policy.when_fields[0], Timetable(rule), now)
+    return When(policy.when_fields[0], Timetable(rule), now, is_a_delay=bool(ahead))
 
 
 def from_words(
@@ -108,7 +115,9 @@ def from_words(
     if values.get("notify_only") or values.get("nag_seconds"):
         reading = reading.without_loop()
     assert reading.timetable
-    when = When("request", reading.timetable, now, reading.notes, reading.lead_in)
+    when = When(
+        "request", reading.timetable, now, reading.notes, reading.lead_in, reading.is_a_delay
+    )
     return with_start(when, values), with_words(values, reading, policy)
 
 
@@ -139,9 +148,9 @@ def read_change(
         with about(field):
             reading = read_edit(values[field], present_of(wakeup, old), now)
         when = When(field if reading.timetable else "timezone", reading.timetable or old, now)
-        return replace(when, notes=reading.notes, lead_in=reading.lead_in), with_words(
-            values, reading, policy, wakeup.holidays
-        )
+        is_a_delay = not wakeup.recurring and bool(seconds_in(values[field]))
+        when = replace(when, notes=reading.notes, lead_in=reading.lead_in, is_a_delay=is_a_delay)
+        return when, with_words(values, reading, policy, wakeup.holidays)
     when = read_when(values, (field,), old.rule.zone, now)
     if isinstance(old.rule, Once | NoTimes):
         return when, values

@@ -128,6 +128,7 @@ def shift(
 
 
 def _forgetting_old_check(progress: Progress, changed: Collection[str]) -> Progress:
+    progress = progress._replace(findings=None) if "silent" in changed else progress
     return progress._replace(check_digest="") if "check" in changed else progress
 
 

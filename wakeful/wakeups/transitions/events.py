@@ -14,7 +14,7 @@ from wakeful.wakeups.models import (
     Heard,
     Wakeup,
 )
-from wakeful.wakeups.notices import alert, ending_notice, remark
+from wakeful.wakeups.notices import alert_of_change, ending_notice, remark
 from wakeful.wakeups.transitions.parts import ended, with_due_at
 from wakeful.wakeups.transitions.step import CANCELLED, FIRED, PAUSED, PENDING, Step, starts_from
 from wakeful.words import counted
@@ -70,7 +70,7 @@ def lose_leader(wakeup: Wakeup, reason: str, now: datetime) -> Step:
     if wakeup.runs or wakeup.heard or (wakeup.recurring and wakeup.rule_at):
         progress = with_due_at(wakeup, wakeup.progress._replace(listens_until=None))
         if wakeup.recurring and wakeup.rule_at:
-            news = [alert(wakeup, f"will fire only at its own times. {reason}", now)]
+            news = [alert_of_change(wakeup, f"will fire only at its own times. {reason}", now)]
         else:  # With an event still to fire, it says so after that.
             news = [] if wakeup.heard else [remark(wakeup, f"is ending. {reason}", now)]
         return Step(wakeup, progress, posts=news)

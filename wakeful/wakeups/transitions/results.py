@@ -11,6 +11,7 @@ from wakeful.wakeups import due_times
 from wakeful.wakeups.models import (
     ACTIVE,
     Ending,
+    Finding,
     Firing,
     Pause,
     Status,
@@ -118,6 +119,12 @@ def follow_loop(
     return Step(wakeup, reschedule(wakeup, past_rule_time(wakeup.progress, at)))
 
 
+@starts_from(*Status.values)
+def note_findings(wakeup: Wakeup, findings: dict[str, Finding], now: datetime) -> Step:
+    """A silent wake-up has looked, and these are now open."""
+    return Step(wakeup, wakeup.progress._replace(findings=findings or None, checked_at=now))
+
+
 @starts_from(*ACTIVE, FIRING, FIRED, FAILED)
 def retry_run(wakeup: Wakeup, run: Execution) -> Step:
     """A reminder that ended with this run is firing again."""
@@ -148,7 +155,9 @@ def count_failure(
 
 def recover(wakeup: Wakeup, now: datetime, run: Execution | None = None) -> Step:
     words, severity = f"has recovered, after {counted(wakeup.streak, 'failure')}.", Severity.SUCCESS
-    if run and run.silent and run.reply:  # The last alert must not say that all is well.
+    if wakeup.open_findings or (
+        run and run.silent and run.reply
+    ):  # The last alert must not say that all is well.
         words, severity = f"{words} It has a finding.", Severity.WARNING
     news = alert(wakeup, words, now, severity, run.id if run else None)
     return Step(wakeup, wakeup.progress._replace(streak=0, failed_message_id=None), posts=[news])

@@ -16,7 +16,7 @@ from wakeful.wakeups.models import (
     Status,
     Wakeup,
 )
-from wakeful.wakeups.notices import alert, ending_notice
+from wakeful.wakeups.notices import alert_of_change, ending_notice
 from wakeful.wakeups.transitions.events import as_one, moved_to
 from wakeful.wakeups.transitions.parts import (
     ended,
@@ -42,8 +42,8 @@ from wakeful.wakeups.transitions.step import (
 
 
 @starts_from(PENDING, PAUSED)
-def pause(wakeup: Wakeup, detail: str, until: datetime | None, now: datetime) -> Step:
-    return paused(wakeup, Pause.BY_HAND, detail, now, until)
+def pause(wakeup: Wakeup, code: Pause, detail: str, until: datetime | None, now: datetime) -> Step:
+    return paused(wakeup, code, detail, now, until)
 
 
 @starts_from(*ACTIVE)
@@ -52,7 +52,7 @@ def lose_agent(wakeup: Wakeup, name: str, now: datetime) -> Step:
     step = paused(wakeup, Pause.AGENT_LEFT, name, now)
     news = f"is paused. {step.progress.reason} Edit whom it mentions, then `!resume {wakeup.id}`."
     change = Change(wakeup=wakeup, action="paused", note=step.progress.reason, at=now)
-    return step._replace(posts=[alert(wakeup, news, now)], changes=[change])
+    return step._replace(posts=[alert_of_change(wakeup, news, now)], changes=[change])
 
 
 @starts_from(*ACTIVE)
@@ -61,7 +61,7 @@ def lose_author(wakeup: Wakeup, name: str, now: datetime) -> Step:
     step = paused(wakeup, Pause.AUTHOR_LEFT, name, now)
     news = f"is paused. {step.progress.reason} Say `!resume {wakeup.id}` to post it in your name."
     change = Change(wakeup=wakeup, action="paused", note=step.progress.reason, at=now)
-    return step._replace(posts=[alert(wakeup, news, now)], changes=[change])
+    return step._replace(posts=[alert_of_change(wakeup, news, now)], changes=[change])
 
 
 @starts_from(PAUSED)
@@ -216,3 +216,9 @@ def follow_agents(wakeup: Wakeup, lacks_autonomy: bool, now: datetime) -> Step:
     if lacks_autonomy:
         return Step(wakeup, progress._replace(hold=Hold.AUTONOMY, hold_until=None))
     return Step(wakeup, lifted(wakeup, progress, [AGENTS], now))
+
+
+@starts_from(*ACTIVE)
+def restart_chain(wakeup: Wakeup) -> Step:
+    """Its user has acted, so its snooze is the first of a chain again."""
+    return Step(wakeup, wakeup.progress._replace(extra_depth=min(wakeup.extra_depth, 1)))

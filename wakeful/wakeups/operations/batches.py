@@ -1,13 +1,10 @@
-"""Many reminders in one request. Each fares as it would alone."""
+"""Many wake-ups of one kind in one request. Each fares as it would alone."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.db import transaction
 
-from reminders.inputs import ReminderInput
-from reminders.models import Reminder
-from reminders.operations import request_for, set_reminder
 from wakeful.accounts.models import Agent
 from wakeful.accounts.rates import count_request
 from wakeful.api.bodies import DEEPEST, TOO_DEEP, is_deeper
@@ -18,18 +15,22 @@ from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.models.execution import AGENT_ID
 from wakeful.db import clock
 from wakeful.errors import Forbidden, Invalid, NotFound, Refusal
+from wakeful.language import NotUnderstood
 from wakeful.wakeups.access import visible_to
-from wakeful.wakeups.models import IdempotencyKey
-from wakeful.wakeups.operations import chains, idempotency
+from wakeful.wakeups.models import IdempotencyKey, Wakeup
+from wakeful.wakeups.operations import approve, chains, idempotency
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.create import create_all, names_taken_in
-from wakeful.wakeups.policy import POLICIES
+from wakeful.wakeups.operations.create import create_all, names_taken_in, request_for
+from wakeful.wakeups.policy import Policy
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Result = Confirmation | Refusal
+Create = Callable[[Caller, Data, str | None], Confirmation]
+"""A kind's own operation for one wake-up."""
 
 MOST_ITEMS = 1000
+SLOW_FIELDS = "after", "idempotency_key", "conversation"
 
 
 class Item(NamedTuple):
@@ -37,27 +38,29 @@ class Item(NamedTuple):
     values: Values
 
 
-def set_reminders(caller: Caller, data: Data, key: str | None = None) -> list[Result]:
+def set_many(
+    policy: Policy[Wakeup], create: Create, caller: Caller, data: Data, key: str | None = None
+) -> list[Result]:
     """Most items share one commit. Slow ones follow, with a commit each, so that no lock is held
     for long.
     """
-    caller.require(POLICIES[Reminder.KIND].rights.create)
+    caller.require(policy.rights.create)
     if not (agent := caller.agent):
         raise Forbidden("A batch is the calling agent's own. Send it with that agent's key.")
     if not isinstance(data, list) or len(data) > MOST_ITEMS:
-        raise Invalid(f"Send a JSON array of up to {MOST_ITEMS:,} reminders.")
+        raise Invalid(f"Send a JSON array of up to {MOST_ITEMS:,} {policy.model.KIND}s.")
     with transaction.atomic():
         used = idempotency.take_key(caller, key, ["batch", data])
         if used and used.results is not None:
-            results = _repeat(caller, agent, data, used.results)
+            results = _repeat(policy, caller, agent, data, used.results)
         else:
-            results = _set_together(caller, agent, data)
+            results = _set_together(policy, caller, agent, data)
             _remember(used, results)
     if None in results:
         for n in [n for n, each in enumerate(results) if each is None]:
             # If the request is cut off here, its repeat goes on from this item.
             own_key = idempotency.fingerprint_of([used.key, used.fingerprint, n]) if used else None
-            results[n] = _or_refusal(_set_alone, caller, data[n], own_key)
+            results[n] = _or_refusal(_set_alone, create, caller, data[n], own_key)
         _remember(used, results)
     return [each for each in results if each]
 
@@ -72,9 +75,11 @@ def _remember(used: IdempotencyKey | None, results: Sequence[Result | None]) -> 
         IdempotencyKey.objects.filter(pk=used.pk).update(results=kept)
 
 
-def _set_together(caller: Caller, agent: Agent, data: Sequence[Data]) -> list[Result | None]:
+def _set_together(
+    policy: Policy[Wakeup], caller: Caller, agent: Agent, data: Sequence[Data]
+) -> list[Result | None]:
     """Set the items that can share their queries. The result of any other is None, for now."""
-    read = {n: _or_refusal(_read, caller, each) for n, each in enumerate(data)}
+    read = {n: _or_refusal(_read, policy, caller, each) for n, each in enumerate(data)}
     results: dict[int, Result] = {n: e for n, e in read.items() if isinstance(e, Refusal)}
     items = {n: each for n, each in read.items() if isinstance(each, Item)}
     places: dict[str | None, Conversation] = {}
@@ -83,12 +88,13 @@ def _set_together(caller: Caller, agent: Agent, data: Sequence[Data]) -> list[Re
         places[None] = caller.conversation_to_act_in(None)
 
     requests, now = {}, clock.now()
-    for n, (key, values) in _quick_ones(agent, items, places).items():
-        request = _or_refusal(request_for, caller, agent, places[key], values, now)
-        if isinstance(request, Refusal):
-            results[n] = request
-        else:
+    is_reviewed = approve.needs_approval(caller, Wakeup(kind=policy.model.KIND))
+    for n, (key, values) in ({} if is_reviewed else _quick_ones(agent, items, places)).items():
+        request = _or_refusal(request_for, policy, caller, places[key], values, now, agent)
+        if not isinstance(request, Refusal):
             requests[n] = request._replace(lineage=chains.OUTSIDE_A_RUN)
+        elif not isinstance(request, NotUnderstood):  # Alone, a model may yet read it.
+            results[n] = request
     if requests:
         results.update(zip(requests, create_all(list(requests.values())), strict=True))
     return [results.get(n) for n in read]
@@ -112,38 +118,37 @@ def _quick_ones(
             if (here.pk, name.casefold()) in names:
                 continue
             names.add((here.pk, name.casefold()))
-        if not (item.values.get("after") or "idempotency_key" in item.values):
+        if not any(map(item.values.get, SLOW_FIELDS)):
             quick[n] = item
     return quick
 
 
-def _set_alone(caller: Caller, data: Data, key: str | None) -> Confirmation:
+def _set_alone(create: Create, caller: Caller, data: Data, key: str | None) -> Confirmation:
     if caller.keyed:  # It costs as much as a request, and a user's token has only so many.
         count_request(caller.keyed.id)
-    placed, fields = placed_by_key(caller, data)
-    return set_reminder(placed, None, fields, key)
+    return create(*placed_by_key(caller, data), key)
 
 
-def _read(caller: Caller, data: Data) -> Item:
+def _read(policy: Policy[Wakeup], caller: Caller, data: Data) -> Item:
     if is_deeper(data, DEEPEST):
         raise Invalid(TOO_DEEP)
     key, fields = split_key(caller, data)
-    return Item(key, ReminderInput.read(fields))
+    return Item(key, policy.fields.read(fields))
 
 
 def _repeat(
-    caller: Caller, agent: Agent, data: list[Data], first: list[Any]
+    policy: Policy[Wakeup], caller: Caller, agent: Agent, data: list[Data], first: list[Any]
 ) -> list[Result | None]:
     """Nothing is made. What was refused is tried and undone, for the words of its refusal."""
     refused = [n for n, each in enumerate(first) if isinstance(each, list)]
     with transaction.atomic():
-        again = _set_together(caller, agent, [data[n] for n in refused])
+        again = _set_together(policy, caller, agent, [data[n] for n in refused])
         transaction.set_rollback(True)
     results: dict[int, Result] = {
         n: _refused_as(e, *first[n]) for n, e in zip(refused, again, strict=True)
     }
     ids = {n: each for n, each in enumerate(first) if isinstance(each, str)}
-    made = visible_to(caller, Reminder).with_names().in_bulk(ids.values())
+    made = visible_to(caller, policy.model).with_names().in_bulk(ids.values())
     erased = NotFound("It was set when this batch was first sent, and has been erased since.")
     for n, id in ids.items():
         results[n] = Confirmation(made[id], is_repeat=True) if id in made else erased
