@@ -85,6 +85,13 @@ def _fill(room: str) -> str:
         ("conversations_execution", run.id),
     ]:
         multiply(table, id, FIRINGS, id=f"'{id[:4]}' || {serial}", **of)
+    sql("UPDATE conversations_execution SET needs_a_look = true WHERE random() < 0.0005")
+    sql("UPDATE wakeups_firing SET needs_a_look = true WHERE random() < 0.0005")
+    sql(  # One message in a hundred has an unread answer in its thread.
+        "INSERT INTO conversations_activity (place, conversation_id, thread_id, message_id, "
+        f"author_id) SELECT id, conversation_id, id, id, {run.agent_id} "
+        "FROM conversations_message WHERE random() < 0.01"
+    )
     sql("VACUUM ANALYZE")
     return run.id
 
@@ -118,6 +125,8 @@ def _paths(execution: str) -> list[str]:
         *("/overview", "/week", "/week?conversation=con_7", "/events", "/users?q=one", "/start"),
         *("/agents?q=many77", "/names/conversations/q?q=many", "/timers/tmr_7/edit", "/status"),
         *(f"/conversations{more}" for more in ("", "/con_7", "/con_7/members", "/con_7/timers")),
+        *("/conversations/con_7/threads", "/conversations/con_7/delete"),
+        *("/timers?status=trouble", "/admin/timers/timer/tmr_7/change/"),
         *("/executions", "/executions?agent=agent3", "/executions?status=failed"),
         *(f"/executions/{execution}", "/agents", "/agents/agent0", "/agents/agent3", "/admin/"),
         *(reverse(f"admin:{m.app_label}_{m.model_name}_changelist") for m in sections),

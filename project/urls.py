@@ -7,6 +7,7 @@ from rest_framework.routers import SimpleRouter
 from reminders.api import OwnReminderViewSet, ReminderViewSet
 from schedules.api import PreviewView, ScheduleViewSet
 from timers.api import TimerViewSet
+from wakeful.console.views.inbox import InboxView
 from wakeful.members.api.accounts import AgentViewSet, KeyViewSet, MeView, TeamViewSet
 from wakeful.members.api.conversations import ConversationViewSet, MessageViewSet
 from wakeful.members.api.users import ExportView, TokenView, UserView
@@ -51,6 +52,7 @@ urlpatterns = [
     path("api/agents/<str:name>/conversations/<path:key>", UserView.as_view()),
     path("api/agents/<str:name>/tokens", TokenView.as_view()),
     path("api/folder", ConversationViewSet.as_view({"post": "folder"})),
+    path("api/inbox", InboxView.as_view()),
     path("api/me", MeView.as_view()),
     path("api/pause", PauseView.as_view()),
     path("api/resume", ResumeView.as_view()),
@@ -69,3 +71,4 @@ handler500 = "wakeful.api.responses.server_error"
 
 admin.site.site_title = admin.site.site_header = "Wakeful"
 admin.site.index_title = "Administration"
+admin.site.enable_nav_sidebar = False  # The lists need its width.

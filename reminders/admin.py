@@ -14,7 +14,9 @@ class ReminderForm(WakeupForm):
     agent = forms.CharField(help_text="Its name.")
     message = forms.CharField(widget=forms.Textarea)
     delay_seconds = forms.IntegerField(required=False)
-    fire_at = forms.CharField(required=False, help_text="Such as 2027-01-13T09:00.")
+    fire_at = forms.CharField(
+        required=False, help_text="Such as “tomorrow at 9” or “31 March, 14:00”."
+    )
     timezone = forms.CharField(required=False)
 
     def create(self, caller: Caller, data: dict[str, Any]) -> Confirmation:
@@ -26,5 +28,4 @@ class ReminderForm(WakeupForm):
 class ReminderAdmin(WakeupAdmin):
     form = ReminderForm
     own_fields = ("agent",)
-    list_display = ["id", "start", "status", "due_at", "agent", "hold"]
-    list_filter = ["status"]
+    list_display = ["id", "start", "status", "due_at", "agent", "user_key"]

@@ -11,7 +11,8 @@ from wakeful.conversations.mentions import names_in
 from wakeful.db import clock
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant
-from wakeful.wakeups.explain.warnings import coming_times, description_of, holiday_doubts
+from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.warnings import description_of, holiday_doubts
 from wakeful.wakeups.operations.create import started
 
 
@@ -24,7 +25,7 @@ def preview(caller: Caller, data: Data, may_ask_a_model: bool = True) -> dict[st
     when, values = understand(asked, zone, now, may_ask_a_model)
     # A schedule that is never saved, so that the answer is the one that creating would give.
     schedule = started(Schedule(kind=Schedule.KIND), when, values).result
-    times = coming_times(schedule, now, asked["count"])
+    times = coming_times(schedule, now, asked["count"], pauses=())
     shown = {
         "next": times,
         "recurring": schedule.recurring,

@@ -31,7 +31,8 @@ class ScheduleRunHooks(RunHooks):
     async def after(self, execution: Execution, reply: Reply) -> Outcome:
         reply = without_markers(execution, reply)
         text: str | None = reply.text
-        if text and not says_unchanged(text) and (hook := settings.WAKEFUL_HOOK_RESPONSE):
+        is_a_marker = execution.silent and says_unchanged(reply.text)
+        if text and not is_a_marker and (hook := settings.WAKEFUL_HOOK_RESPONSE):
             try:
                 text = await ask_hook(hook, response_event(execution), text)
             except Broken as error:

@@ -7,7 +7,7 @@ from schedules.operations import create_schedule
 from wakeful.auth.callers import Caller
 from wakeful.console.composing import preview_of, preview_of_refusal
 from wakeful.console.pages import page
-from wakeful.console.submitting import dry_run
+from wakeful.db.rehearsal import dry_run
 from wakeful.errors import Refusal
 
 

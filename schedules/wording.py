@@ -6,7 +6,8 @@ from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.markup import as_text
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
-from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
+from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.warnings import description_of, standing_warnings
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.options import options_in_words

@@ -13,7 +13,7 @@ from wakeful.wakeups.operations.changes import Confirmation
 class TimerForm(ConversationForm):
     text = forms.CharField(widget=forms.Textarea({"rows": 3}), help_text="@name wakes an agent.")
     after_seconds = forms.IntegerField(required=False)
-    at = forms.CharField(required=False, help_text="Such as 2027-01-13T09:00.")
+    at = forms.CharField(required=False, help_text="Such as “tomorrow at 9” or “31 March, 14:00”.")
     cron = forms.CharField(required=False)
     timezone = forms.CharField(required=False)
 

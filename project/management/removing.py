@@ -10,12 +10,10 @@ from wakeful.auth.callers import Caller
 from wakeful.errors import Refusal
 from wakeful.members.removal import (
     check_is_not_needed,
-    fates_on_removal,
+    plan_removal,
     remove_principal,
-    users_of,
 )
-from wakeful.wakeups.notices import about_wakeup
-from wakeful.words import counted, escaped
+from wakeful.words import escaped
 
 HandTo = Annotated[str | None, typer.Option(metavar="NAME", help="Takes over their wake-ups.")]
 
@@ -37,12 +35,9 @@ def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -
 
 
 def _show_fates(principal: Principal, heir: str | None, manager: Caller) -> bool:
-    fates = fates_on_removal(principal, heir, manager)
-    if fates:
+    plan = plan_removal([principal], heir, manager)
+    if plan:
         print(f"These depend on {principal}:")
-    for wakeup, fate in fates:
-        print(escaped(f"  The {about_wakeup(wakeup).subject}, in {wakeup.conversation}, {fate}."))
-    users = users_of(principal).count()
-    if users:
-        print(f"{principal} has {counted(users, 'user')}, whose conversations and wake-ups end.")
-    return bool(fates or users)
+    for line in plan.lines:
+        print(escaped(f"  {line}"))
+    return bool(plan)

@@ -302,10 +302,9 @@ change(
     "remove a member",
     IN_CHARGE,
     Rest("DELETE", f"{ROOM}/members/ops"),
-    Page(ITS_PAGE, {"remove": "ops"}),
-    Page(f"{ITS_PAGE}/ops/remove", {"remove": "ops"}),
+    Page(f"{ITS_PAGE}/ops/remove", {}),
 )
-change("delete a conversation", IN_CHARGE, Rest("DELETE", ROOM), Page(ITS_PAGE, {"delete": ""}))
+change("delete a conversation", IN_CHARGE, Rest("DELETE", ROOM), Page(f"/{ROOM}/delete", {}))
 change("name a folder, away from the host", set(), Rest("POST", "folder", {"directory": "/"}))
 
 change("make a key", PEOPLE, Rest("POST", "keys"), Page("/account", {"key": ""}))
@@ -365,9 +364,19 @@ read(
     *map(Page, ["/executions", "/agents", "/agents/lead", "/names/agents/q"]),
 )
 read("see what comes", ONLOOKERS, "Secret", Page("/overview"), Page("/week"))
-read("see the events", ONLOOKERS, "member", Page("/events"))
+read("see the events", ONLOOKERS, "member", Page("/events"), Page("/events/{event}"))
+read("see the threads", ONLOOKERS, "Threads", Page(f"/{ROOM}/threads"))
+read("count one's inbox", ONLOOKERS | {"stranger"}, "", Rest("GET", "inbox"))
+change("dismiss", MEMBERS, Rest("POST", "inbox"), Page("/inbox/failures/9999999999999", {}))
 read("export", ONLOOKERS | LEAD, "{schedule}", Rest("GET", "wakeups/export"))
-read("ask in the room", MEMBERS, "{schedule}", Chat("!why {schedule}"), Chat("!list_schedules"))
+read(
+    "ask in the room",
+    MEMBERS,
+    "{schedule}",
+    Chat("!why {schedule}"),
+    Chat("!list_schedules"),
+    Chat("!timers"),
+)
 read("ask for help", MEMBERS, "Lists the commands", Chat("!help"))
 read(
     "ask why by tool",

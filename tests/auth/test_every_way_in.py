@@ -14,6 +14,7 @@ from django.urls import get_resolver, resolve
 
 from tests.auth.operations import OPERATIONS, WITHOUT_A_CALLER, Chat, Page, Rest, Tool
 from tests.auth.world import World, everything
+from tests.support.clients import confirmed
 from wakeful.chat_commands import COMMANDS
 from wakeful.conversations.models import GeneralPause
 from wakeful.tools.registry import TOOLS
@@ -71,7 +72,7 @@ def attempt(way, client, browser, ids):
             is_shown = answer.status_code == 200 and "login" not in answer.request["PATH_INFO"]
             return answer.text if is_shown else None
         case Page(path, form):
-            answer = browser.post(path, form)
+            answer = confirmed(browser, path, form)
             return answer.text if answer.status_code < 400 else None
 
 

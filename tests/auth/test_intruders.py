@@ -15,7 +15,14 @@ from wakeful.wakeups.models import Wakeup
 pytestmark = pytest.mark.usefixtures("clock")
 
 GRANTS = ["task_collaboration", "scheduler"]
-OPEN_TO_ALL = {"/health", "/api/me", "/api/preview", "/api/conversations", "/api/keys"}
+OPEN_TO_ALL = {
+    "/health",
+    "/api/me",
+    "/api/preview",
+    "/api/conversations",
+    "/api/keys",
+    "/api/inbox",
+}
 FOR_ANY_AGENT = {
     "/api/reminders",
     "/api/reminders/batch",

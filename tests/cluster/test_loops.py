@@ -22,7 +22,7 @@ def poller(transactional_db, settings):
     poller.start()
     yield poller
     poller.stop()
-    assert not Heartbeat.objects.exists()
+    assert not Heartbeat.objects.filter(role="poller").exists()
 
 
 def ended(client, name):

@@ -6,6 +6,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from tests.support.clients import finish, inside, start
+from tests.support.models import says
 from tests.support.webhooks import HANG, Answer
 from wakeful.runners.outcomes import Asked, Failed
 from wakeful.runners.questions import Question
@@ -108,17 +109,24 @@ def test_admin_actions_and_every_page_is_accessible(site, visitor, owner, room, 
     for section, action, done in [
         ("schedules/schedule", "pause", "Paused: 1"),
         ("conversations/execution", "retry", "Queued again: 1"),
-        ("accounts/agent", "autonomy_off", "Off: 1"),
+        ("accounts/agent", "autonomy_off", "Turned off: 1"),
     ]:
         visitor.go(f"/admin/{section}/").locator(".action-select").last.check()
         page.locator("[name=action]").select_option(action)
         page.get_by_role("button", name="Go").click()
         expect(page.get_by_text(done)).to_be_visible()
+    in_admin = f"/admin/schedules/schedule/{schedule['id']}"
     paths = [
         *("/timers", f"/wakeups/{schedule['id']}", f"/schedules/{schedule['id']}/edit"),
         *("/conversations", f"/conversations/{room}", f"/conversations/{room}/members"),
         *("/executions", f"/executions/{execution.id}", "/agents", "/agents/ops", "/account"),
         *("/overview", "/week", "/events", "/users", "/start"),
+        *(f"/conversations/{room}/threads", f"/conversations/{room}/members/ops/remove"),
+        *(
+            f"/events/{owner.emit(room, text=ATTACK)['id']}",
+            f"{in_admin}/change/",
+            f"{in_admin}/history/",
+        ),
         *("/admin/", "/admin/schedules/schedule/", "/admin/accounts/agent/add/"),
     ]
     for path in paths:
@@ -130,14 +138,23 @@ def test_admin_actions_and_every_page_is_accessible(site, visitor, owner, room, 
 
 
 def test_first_steps_lead_from_an_empty_home_to_a_reply(site, visitor, owner, receiver):
+    receiver.answers = [Answer(400), says("Hello")]
     site.set(TIMER_MIN_SECONDS=1)
     site.serve()
     page = visitor.sign_in("owner")
     page.get_by_role("link", name="Wake your first agent").click()
-    page.get_by_label("Name").fill("bot")
+    page.get_by_label("Name", exact=True).fill("broken")
     page.get_by_label("Webhook URL").fill(receiver.url)
     page.keyboard.press("Enter")
     page.get_by_role("link", name="Done").click()
+    page.get_by_role("button", name="Wake it").click()
+    expect(page.get_by_text("or add another agent")).to_be_visible()
+
+    page.get_by_label("Its name").fill("bot")
+    page.get_by_label("Endpoint").fill(receiver.url)
+    page.get_by_label("Model's name there").fill("small")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("bot is here")).to_be_visible()
     page.get_by_role("button", name="Wake it").click()
     expect(page.locator(".steps .done")).to_have_count(3)
     expect(visitor.go("/").get_by_role("heading", name="Overview")).to_be_visible()

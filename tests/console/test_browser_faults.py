@@ -145,7 +145,7 @@ def test_pages_say_what_has_gone_wrong_as_it_happens(
     draft = hers.go(f"/conversations/{room}").locator("#draft")
     draft.fill("@bot hello")
     draft.press("Enter")
-    expect(page.locator(".trouble")).to_contain_text("Its webhook answered 429")
+    expect(page.locator(".trouble").last).to_contain_text("Its webhook answered 429")
     draft.press_sequentially("/stop\n")
     draft.fill("@bot again")
     draft.press("Enter")
@@ -153,8 +153,8 @@ def test_pages_say_what_has_gone_wrong_as_it_happens(
         lambda: [run for run in ada.get("executions?status=queued") if not run["attempt"]]
     )
     ada.post(f"executions/{queued[0]['id']}/retry", status=200)  # This ends the agent's pause.
-    expect(page.locator(".trouble")).to_contain_text("bot failed")
-    page.get_by_role("link", name="See the run").click()
+    expect(page.locator(".notice").last).to_contain_text("bot could not answer")
+    page.get_by_role("link", name="See the run").last.click()
     page.get_by_role("button", name="Retry").click()
     expect(page.get_by_role("heading", name="Execution Succeeded")).to_be_visible()
 
@@ -170,7 +170,8 @@ def test_pages_say_what_has_gone_wrong_as_it_happens(
     expect(page.get_by_text("No cluster is running")).to_be_visible()
     owner.delete(f"conversations/{room}/members/ada", 204)
     expect(page.get_by_text("You can no longer see this")).to_be_visible()
-    his.go(f"/conversations/{room}/members").get_by_role("button", name="Leave").click()
+    his.go(f"/conversations/{room}/members").get_by_role("link", name="Leave").click()
+    his.page.get_by_role("button", name="Leave").click()
     expect(other.locator(".toast")).to_contain_text("room has ended")
     assert "last person" in his.questions[0]
     server.kill_all()
@@ -230,10 +231,12 @@ def test_browsers_zone_is_offered_and_named_here_and_in_the_admin(site, visit, o
         visitor.go("/admin/reminders/reminder/").locator(".action-select").check()
         page.locator("[name=action]").select_option(action)
         page.get_by_role("button", name="Go").click()
+        if action == "cancel":
+            page.get_by_role("button", name="Yes, go ahead").click()
         expect(page.locator(".messagelist li")).to_have_class(
             "warning" if action == "run" else "success"
         )
-    assert (len(visitor.questions), owner.again(held)["status"]) == (1, "cancelled")
+    assert owner.again(held)["status"] == "cancelled"
     visitor.go(f"/admin/accounts/agent/{ops.principal.pk}/change/").locator("[name=_save]").click()
     expect(page.locator(".messagelist")).to_contain_text("Nothing was changed")
 

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from tests.support.clients import Client, answer_all, finish, start
+from tests.support.clients import Client, answer_all, confirmed, finish, start
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.aliases import add_alias
 from wakeful.api.schema import EXAMPLES
@@ -133,7 +133,7 @@ def test_silent_run_shows_no_sign(as_, ada, room):
 def test_members_and_zone(as_, ada, room):
     Conversation.objects.filter(pk=room).update(creator=ada.principal)
     browser, path = as_(ada), f"/conversations/{room}/members"
-    browser.post(path, {"remove": "ops"})
+    confirmed(browser, f"{path}/ops/remove", {})
     assert "no person or agent" in browser.post(path, {"add": "", "name": "nobody"}).text
     browser.post(
         path,

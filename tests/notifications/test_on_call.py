@@ -94,7 +94,9 @@ def test_a_week_on_call(clock, owner, ada, room, channel, pushed, alias):
             notices.append(
                 (f"{now:%a %H}", each["type"], subject, re.sub(r"^The .*?\) ", "", line))
             )
-            assert re.search(r"/(executions/exe_|wakeups/sch_|timers)\w*$", each["message"]), pushes
+            assert re.search(
+                r"/(executions/exe_|wakeups/sch_|timers|overview)\w*$", each["message"]
+            ), pushes
 
     disk, report = "Schedule disk", ("info", "Schedule standup", "Fine")
     assert notices == [

@@ -1,11 +1,10 @@
 import pytest
-from django.apps import apps
 from django.contrib import admin
 from django.urls import reverse
 
-from tests.support.clients import finish, start
+from tests.support.clients import confirmed, finish, start
 from wakeful.accounts.models import Agent, Principal
-from wakeful.conversations.models import Conversation, ExecutionStep
+from wakeful.conversations.models import Conversation
 from wakeful.wakeups.models import Wakeup
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -23,15 +22,17 @@ def url(model, page, *args):
 
 def act(operator, section, action, *ids):
     data = {"action": action, "_selected_action": ids}
-    return operator.post(f"/admin/{section}/", data, follow=True).text
+    return confirmed(operator, f"/admin/{section}/", data, follow=True).text
 
 
-def test_every_model_has_a_section():
-    ours = [
-        model for model in apps.get_models() if not model.__module__.startswith(("django", "axes"))
-    ]
-    shown_elsewhere = {Wakeup, ExecutionStep}
-    assert {model for model in ours if not admin.site.is_registered(model)} == shown_elsewhere
+def test_index_lists_no_internal_table(operator):
+    apps = operator.get("/admin/").context["app_list"]
+    assert {model["object_name"] for app in apps for model in app["models"]} == {
+        *("Reminder", "Timer", "Schedule", "Firing", "Precheck", "Downtime", "Source", "Event"),
+        *("Agent", "Person", "Team", "ModelAlias", "Key", "AuditEntry", "Channel", "Notification"),
+        *("Conversation", "Member", "Message", "Execution", "Worktree", "GeneralPause"),
+        *("Bot", "AllowedChat", "Room", "User", "Delivery", "Failure"),
+    }
 
 
 def test_every_page_opens_and_shows_no_secret(clock, operator, owner, room):
@@ -63,7 +64,7 @@ def test_only_operators_get_in(client, ada):
 
 
 def test_nobody_schedules_a_function_to_run(operator):
-    assert operator.get("/admin/django_q/schedule/add/").status_code == 403
+    assert operator.get("/admin/django_q/schedule/add/").status_code == 404
 
 
 def test_timer_is_added_and_cancelled_by_the_same_operations(operator, owner, room):
@@ -126,3 +127,67 @@ def test_conversation_is_erased_only_once_dissolved(clock, operator, owner, room
         act(operator, "conversations/conversation", action, room)
     assert not Conversation.objects.filter(pk=room).exists()
     assert not Wakeup.objects.exists()
+
+
+def test_plan_is_made_again_when_it_is_confirmed(operator, owner, ada, room):
+    first = ada.timer(room, after_seconds=60)
+    chosen = {"action": "remove", "_selected_action": ada.principal.pk}
+    stamp = operator.post("/admin/accounts/person/", chosen).context["stamp"]
+    later = ada.timer(room, after_seconds=60)
+    again = operator.post("/admin/accounts/person/", chosen | {"plan": stamp}).text
+    assert ("Nothing was done" in again, later["id"] in again) == (True, True)
+    assert owner.again(first)["status"] == "pending"
+
+
+def test_row_that_came_after_the_plan_is_left_alone(operator, owner, room):
+    first = owner.timer(room, after_seconds=60)
+    chosen = {"action": "cancel", "select_across": 1, "_selected_action": first["id"]}
+    stamp = operator.post("/admin/timers/timer/", chosen).context["stamp"]
+    later = owner.timer(room, after_seconds=60)
+    operator.post("/admin/timers/timer/", chosen | {"plan": stamp, "rows": first["id"]})
+    assert [owner.again(each)["status"] for each in (first, later)] == ["cancelled", "pending"]
+
+
+def test_plan_of_an_erasure_counts_and_erases_nothing(operator, bot):
+    bot.set("a"), bot.set("a")
+    user = Conversation.objects.get(key="a")
+    chosen = {"action": "erase", "_selected_action": user.pk}
+    plan = operator.post("/admin/conversations/conversation/", chosen).text
+    assert ("2 wake-ups, 0 messages and 0 runs" in plan, Wakeup.objects.count()) == (True, 2)
+
+
+def test_repeated_action_claims_no_change(operator, owner, ops, room):
+    timer = owner.timer(room, after_seconds=60)["id"]
+    for section, action, id in (
+        ("timers/timer", "pause", timer),
+        ("timers/timer", "cancel", timer),
+        ("accounts/agent", "autonomy_off", ops.principal.pk),
+        ("accounts/agent", "remove", ops.principal.pk),
+    ):
+        assert 'class="success"' in act(operator, section, action, id)
+        assert 'class="success"' not in act(operator, section, action, id)
+    assert f"Timer {timer}: " in act(operator, "timers/timer", "resume", timer)
+
+
+def test_each_kind_is_edited_with_its_history(operator, owner, ada, ops, bot, room):
+    elsewhere = ada.post("conversations", {"name": "own"})["id"]
+    timer, schedule = ada.timer(elsewhere, after_seconds=60), ada.schedule(room, "daily at 9 look")
+    for wakeup in (timer, schedule, ops.remind(delay_seconds=60), bot.set("a")):
+        kind, id = wakeup["kind"], wakeup["id"]
+        base, field = f"/admin/{kind}s/{kind}/{id}", "message" if kind == "reminder" else "text"
+        form = {field: "New", "request": "at 3pm", "timezone": "UTC", "initial-timezone": "UTC"}
+        answer = operator.post(f"{base}/change/", form)
+        assert answer.status_code == 302, answer.context["errors"]
+        edited = Wakeup.objects.get(pk=id)
+        assert (edited.text, edited.due_at.hour) == ("New", 15)
+        act(operator, f"{kind}s/{kind}", "cancel", id)
+        history = [what for _, _, what in operator.get(f"{base}/history/").context["history"]]
+        assert sorted(each.split(".")[0] for each in history) == ["Cancelled", "Edited", "Set"]
+        assert operator.post(f"{base}/change/", form).status_code == 403
+    assert "Open it in the admin" in operator.get(f"/wakeups/{timer['id']}").text
+
+
+def test_removed_persons_channels_go(owner, ada, wakeful):
+    owner.post("channels", {"person": "ada", "url": "json://127.0.0.1:9"})
+    wakeful("user", "remove", "ada")
+    assert owner.get("channels") == []

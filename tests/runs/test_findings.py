@@ -84,7 +84,13 @@ def test_well_known_marker_counts_only_as_the_whole_answer(play):
     markers = "[SILENT]", " [silent]\r\n", "`HEARTBEAT_OK`", '{"action":"NO_REPLY"}'
     for marker in (*markers, '```json\n{\n  "action": "no_reply"\n}\n```', "<silent/>"):
         assert play("Full", marker) is None, marker
-    words = "Silent", "[SILENT] but full", '{"action": "NO_REPLY", "disk": "full"}'
+    words = (
+        '{"alarm": "SILENT"}',
+        '{"backup": "unchanged"}',
+        "Silent",
+        "[SILENT] but full",
+        '{"action": "NO_REPLY", "disk": "full"}',
+    )
     for finding in (*words, "HEARTBEAT_OK\nThe disk is full"):
         assert play(finding) == finding
 

@@ -68,7 +68,7 @@ def test_model_covers_a_whole_team_for_that_run_only(clock, owner, ada, room, ch
 def test_agent_without_autonomy_is_left_out_and_none_left_holds_it(clock, owner, ada, room):
     owner.patch("agents/ops", {"autonomy": False})
     both, alone = ada.schedule(room, "at 11 @ops @lead go"), ada.schedule(room, "at 11 @ops go")
-    assert "Autonomy is off for ops" in both["warnings"][-1]
+    assert "Autonomy is off for ops" in str(both["warnings"])
     assert "It is held" in alone["warnings"][1]
     clock.tick(hours=1)
     assert [attempt.agent.name for attempt in answer_all()] == ["lead"]

@@ -1,6 +1,7 @@
 """Using Wakeful from a test: as a principal, as the clock, and as the cluster."""
 
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
@@ -126,6 +127,15 @@ def metrics_for(client):
 def path_of(wakeup):
     owner = f"agents/{wakeup['agent']}/" if "agent" in wakeup else ""
     return f"{owner}{wakeup['kind']}s/{wakeup['id']}"
+
+
+def confirmed(browser, path, form, **options):
+    """Send a form and, if that shows a plan, confirm it as the page would."""
+    answer = browser.post(path, form, **options)
+    if not (plan := re.search(r'name="plan" value="(\w+)"', answer.text)):
+        return answer
+    hidden = dict(re.findall(r'type="hidden" name="([\w-]+)" value="([^"]*)"', answer.text))
+    return browser.post(path, form | hidden | {"plan": plan[1]}, **options)
 
 
 class Clock:

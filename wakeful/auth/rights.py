@@ -40,6 +40,7 @@ CANCEL_RUN = Right("cancel a run", PEOPLE)
 RETRY_RUN = Right("retry a run", PEOPLE + LASTING_KEYS)
 KEEP_CONVERSATIONS = Right("start, change or leave a conversation", PEOPLE)
 PAUSE_ALL = Right("pause or resume everything", PEOPLE)
+SEE_INBOX = Right("have an inbox", PEOPLE, writes=False)
 HOLD_KEYS = Right("list, make or revoke keys", PEOPLE, writes=False)
 
 ACT_FOR_USERS = Right("act for a product's user", LASTING_KEYS)

@@ -1,10 +1,10 @@
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
-from wakeful.api.admin import ReadOnlyAdmin, act_on
+from wakeful.api.admin import ReadOnlyAdmin, act_for_good, act_on
 from wakeful.bridges import outbox
-from wakeful.bridges.models import AllowedChat, Bot, Delivery, Event, LinkCode, Relay, Room, User
+from wakeful.bridges.models import AllowedChat, Bot, Delivery, Room, User
 
 
 @admin.register(Bot)
@@ -31,23 +31,6 @@ class UserAdmin(ReadOnlyAdmin):
     search_fields = ["user_id", "person__name"]
 
 
-@admin.register(LinkCode)
-class LinkCodeAdmin(ReadOnlyAdmin):
-    fields = list_display = ("person", "service", "expires_at")
-    list_select_related = ["person"]
-
-
-@admin.register(Event)
-class EventAdmin(ReadOnlyAdmin):
-    list_display = ["event_id", "room_id", "message_id"]
-    search_fields = ["event_id__exact"]
-
-
-@admin.register(Relay)
-class RelayAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "thread_id", "until"]
-
-
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnlyAdmin):
     list_display = ["id", "room", "status", "first_tried_at", "failures", "error"]
@@ -61,5 +44,5 @@ class DeliveryAdmin(ReadOnlyAdmin):
         act_on(request, rows, outbox.resend, "Queued again")
 
     @admin.action(description="Drop")
-    def drop(self, request: HttpRequest, rows: QuerySet[Delivery]) -> None:
-        act_on(request, rows, outbox.drop, "Dropped")
+    def drop(self, request: HttpRequest, rows: QuerySet[Delivery]) -> HttpResponse | None:
+        return act_for_good(request, rows, outbox.drop, "Dropped")

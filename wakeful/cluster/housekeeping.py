@@ -8,7 +8,7 @@ from wakeful.notifications.sending import send_due
 from wakeful.runs.worktrees import tidy
 from wakeful.upkeep.retention import prune
 
-EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30, tidy: 30}
+EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30, tidy: 5}
 
 
 def schedule_housekeeping() -> None:

@@ -13,7 +13,7 @@ from wakeful.db import clock
 from wakeful.db.faults import is_outage
 from wakeful.db.notifiers import Notifier
 from wakeful.wakeups.models import Heartbeat, Role
-from wakeful.wakeups.models.heartbeat import STALE_AFTER
+from wakeful.wakeups.models.heartbeat import STALE_AFTER, STOPPED
 
 logger = logging.getLogger(__name__)
 
@@ -91,11 +91,15 @@ class Pulse:
         return now + self.every if self.last is None or self.is_due(now) else self.last + self.every
 
     def beat(self, now: datetime) -> None:
-        if not Heartbeat.objects.filter(name=self.name).update(seen_at=now):
-            stale = Heartbeat.objects.filter(role=self.role, seen_at__lt=now - 3 * self.every)
-            stale.delete()
+        if not Heartbeat.objects.filter(name=self.name).update(seen_at=now, role=self.role):
+            roles = [self.role, STOPPED] if self.role == Role.POLLER else [self.role]
+            Heartbeat.objects.filter(role__in=roles, seen_at__lt=now - 3 * self.every).delete()
             Heartbeat.objects.create(name=self.name, role=self.role, seen_at=now)
         self.last = now
 
     def stop(self) -> None:
-        Heartbeat.objects.filter(name=self.name).delete()
+        its_row = Heartbeat.objects.filter(name=self.name)
+        if self.role == Role.POLLER:
+            its_row.update(role=STOPPED)
+        else:
+            its_row.delete()

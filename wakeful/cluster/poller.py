@@ -13,6 +13,7 @@ from wakeful.runs.pausing import release_stragglers
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.misses import report_misses
 from wakeful.wakeups.models import HELD_WHILE, Role, Wakeup
+from wakeful.wakeups.models.heartbeat import LEAST_DOWNTIME, note_downtime
 from wakeful.wakeups.queries import next_look
 from wakeful.wakeups.signals import pollers
 
@@ -37,6 +38,8 @@ class Poller(Loop):
         self.holds_logged_at: datetime | None = None
 
     def step(self, now: datetime) -> datetime:
+        if not self.pulse.last or now - self.pulse.last > LEAST_DOWNTIME:
+            note_downtime(now)
         again_at = self._fire(now)
         # After firing: a poller that can't fire must not look alive.
         if self.pulse.is_due(now):

@@ -1,5 +1,6 @@
 """Choosing one of what may be thousands: a list if they are few, and a search if not."""
 
+from collections import Counter
 from html import escape
 from typing import Any
 
@@ -49,13 +50,20 @@ class Search(forms.TextInput):
         )
 
 
+def labels_of(names: list[tuple[str, str]]) -> dict[str, str]:
+    """Label rows by their keys. Where several share a name, each gets the end of its key too."""
+    counts = Counter(name.casefold() for _, name in names)
+    return {
+        key: f"{name} (…{key[-4:]})" if counts[name.casefold()] > 1 else name for key, name in names
+    }
+
+
 def chooser(
     what: str, rows: QuerySet[Any], key: str, blank: str = "", **field: Any
 ) -> forms.CharField:
     """A field whose value is a row's `key`, or its name if typed. `blank` labels "none"."""
-    listed = list(rows.values_list(key, "name")[: MOST_LISTED + 1])
-    choices = [("", blank), *listed] if blank else listed
-    widget = (
-        Search(what, blank or field["label"]) if listed[MOST_LISTED:] else Select(choices=choices)
-    )
+    widget: forms.Widget = Search(what, blank or field["label"])
+    if not rows.order_by()[MOST_LISTED:].exists():
+        labels = labels_of(list(rows.values_list(key, "name")))
+        widget = Select(choices=[*([("", blank)] if blank else []), *labels.items()])
     return forms.CharField(required=not blank, max_length=200, widget=widget, **field)

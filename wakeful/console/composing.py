@@ -16,7 +16,8 @@ from wakeful.console.submitting import submit
 from wakeful.db import clock
 from wakeful.errors import Refusal
 from wakeful.language import NotUnderstood
-from wakeful.wakeups.explain.warnings import coming_times, description_of
+from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.warnings import description_of
 from wakeful.wakeups.operations.changes import Confirmation
 
 

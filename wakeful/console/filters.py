@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from django import forms
@@ -14,13 +15,16 @@ from wakeful.auth.callers import Caller
 from wakeful.console.choosers import Select, chooser
 from wakeful.conversations.models import Execution, Message
 from wakeful.errors import Refusal
+from wakeful.wakeups.access import ids_like
 from wakeful.wakeups.interfaces.filters import waking
 from wakeful.wakeups.models import ACTIVE, ALL, Status, Wakeup, WakeupQuerySet
+from wakeful.wakeups.models.wakeup import IN_TROUBLE
 from wakeful.wakeups.policy import POLICIES
 
 KINDS = [(kind, f"{kind.title()}s") for kind in POLICIES]
 TRIGGERS = [(Message.CHAT, "Chat"), *((kind, each.category) for kind, each in POLICIES.items())]
 MOST_WORDS = 8
+TROUBLE = "trouble"
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
@@ -94,21 +98,34 @@ class WeekFilter(PlaceFilter):
     def narrow(self, rows: WakeupQuerySet[Wakeup]) -> WakeupQuerySet[Wakeup]:
         chosen, rows = self.chosen, self.in_place(rows, waking)
         if "q" in chosen:
-            rows = rows.filter(having(chosen["q"], "text", "name") | Q(id=chosen["q"].lower()))
+            words = chosen["q"]
+            there = self.conversations.filter(having(words, "name")).order_by().values("pk")
+            is_named = Q(id__in=ids_like(words)) | Q(conversation__in=there)
+            rows = rows.filter(having(words, "text", "name") | is_named)
         return rows.filter(kind=chosen["kind"]) if "kind" in chosen else rows
 
 
 class WakeupFilter(WeekFilter):
-    status = choice("Status", "Upcoming", [*Status.choices, (ALL, "All")])
+    status = choice("Status", "Upcoming", [*Status.choices, (TROUBLE, "In trouble"), (ALL, "All")])
 
     @property
     def looks_ahead(self) -> bool:
-        return self.chosen.get("status", Status.PENDING) in ACTIVE
+        return self.chosen.get("status", Status.PENDING) in (*ACTIVE, TROUBLE)
 
     def narrow(self, rows: WakeupQuerySet[Wakeup]) -> WakeupQuerySet[Wakeup]:
         status = self.chosen.get("status")
+        if status == TROUBLE:
+            rows, status = rows.filter(IN_TROUBLE), None
         rows = super().narrow(rows.with_status(status) if status else rows.active())
         return rows if self.looks_ahead else rows.reverse()
+
+    def ended(self, rows: WakeupQuerySet[Wakeup], now: datetime) -> WakeupQuerySet[Wakeup]:
+        """What the default view would hide: all that a search finds, or else what just fired."""
+        if "status" in self.chosen:
+            return rows.none()
+        if "q" not in self.chosen:
+            rows = rows.filter(status=Status.FIRED, due_at__range=(now - timedelta(1), now))
+        return super().narrow(rows.exclude(status__in=ACTIVE)).reverse()
 
 
 class ExecutionFilter(PlaceFilter):

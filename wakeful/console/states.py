@@ -1,23 +1,29 @@
 """The one way in which a wake-up or a run is shown: its state, and the verbs that apply."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from django.urls import reverse
+from django.utils import timezone
 
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.rosters import Roster
+from wakeful.db import clock
 from wakeful.errors import quote
+from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.results import last_results_of
 from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of, wakes_nobody
-from wakeful.wakeups.models import Ending, Hold, Status, Wakeup, WakeupQuerySet
+from wakeful.wakeups.models import BrokenRule, Ending, Hold, Status, Wakeup, WakeupQuerySet
+from wakeful.wakeups.operations.steer import USUAL_SNOOZE
 from wakeful.wakeups.operations.verbs import VERBS, has_a_time, offered
 from wakeful.wakeups.policy import rosters_for
+from wakeful.words import duration_in_words, in_words
 
 Run = Execution.Status
 
@@ -55,12 +61,6 @@ WAITS: dict[str, Badge] = {
     WaitingFor.PAUSED: Badge("Paused"),
     WaitingFor.PERSON: Badge("Asks you", "warn"),
 }
-QUESTIONS = {
-    "cancel": "Cancel {}? That can't be undone.",
-    "done": "Mark {} done? That can't be undone.",
-    "deny": "Deny {}? That can't be undone.",
-    "skip": "Skip the next time of {}? That can't be undone.",
-}
 
 
 class Button(NamedTuple):
@@ -94,6 +94,8 @@ class Row:
         """The label shown in place of a time, if the wake-up has none; otherwise empty."""
         if self.wakeup.status == Status.PAUSED and not self.wakeup.resume_at:
             return "Paused"
+        if not self.wakeup.is_active and self.wakeup.due_at > clock.now():
+            return "Ended early"
         return "On event" if self.wakeup.is_active and not has_a_time(self.wakeup) else ""
 
     @property
@@ -136,6 +138,10 @@ class Row:
         return [*filter(None, [state]), *(badge for badge, applies in others.items() if applies)]
 
     @cached_property
+    def page(self) -> str:
+        return reverse("wakeup", args=[self.wakeup.id])
+
+    @cached_property
     def verbs(self) -> list[str]:
         return offered(self.caller, self.wakeup)
 
@@ -148,10 +154,11 @@ class Row:
             if name != "postpone":  # Postponing needs a time, so it has its own page.
                 shown = f"?due={int(wakeup.due_at.timestamp())}" * (name == "skip")
                 shown += f"?seen={approval_stamp(wakeup)}" * (name in ("approve", "deny"))
-                question = QUESTIONS.get(name, "").format(quote(wakeup.text, 60))
                 is_wanted = name in ("approve", "resume")
                 buttons.append(
-                    Button(VERBS[name].label, self._url(name) + shown, question, is_wanted)
+                    Button(
+                        VERBS[name].label, self._url(name) + shown, self._question(name), is_wanted
+                    )
                 )
         return buttons
 
@@ -163,8 +170,30 @@ class Row:
     def lacks_autonomy(self) -> bool:
         return self.wakeup.is_active and self.wakeup.hold == Hold.AUTONOMY
 
+    def _question(self, verb: str) -> str:
+        """Name the verb's effect, which its own transition tells."""
+        wakeup, now, subject = self.wakeup, clock.now(), quote(self.wakeup.text, 60)
+        if verb in ("cancel", "deny"):
+            return f"{verb.title()} {subject}? That can't be undone."
+        if verb == "snooze":
+            own = "" if not has_a_time(wakeup) else " Its own times stay as they are."
+            soon = duration_in_words(USUAL_SNOOZE)
+            return f"Fire {subject} once more, in {soon}?{own if wakeup.recurring else ''}"
+        if verb == "done" and not transitions.mark_done(wakeup, "", now).progress.ending:
+            return f"Mark this round of {subject} done? The series goes on."
+        if verb == "done":
+            what = "That ends the whole series" if wakeup.recurring else "It will not fire again"
+            return f"Mark {subject} done? {what}, which can't be undone."
+        if verb == "skip":
+            at = in_words(wakeup.due_at, timezone.get_current_timezone())
+            with suppress(BrokenRule):
+                if transitions.skip(wakeup, "", now).progress.ending:
+                    return f"Skip {subject} on {at}? It has no other time, so it ends."
+            return f"Skip {subject} on {at}? Its later times stay."
+        return ""
+
     def _url(self, verb: str) -> str:
-        return reverse("steer", args=[self.wakeup.id, verb])
+        return f"{self.page}/{verb}"
 
 
 def rows_of(caller: Caller, wakeups: WakeupQuerySet[Wakeup], limit: int) -> list[Row]:

@@ -1,12 +1,10 @@
 """How a form or a button calls an operation, keeping what was typed if it is refused."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django_htmx.http import trigger_client_event
@@ -50,11 +48,3 @@ def shown_once(request: HttpRequest, context: dict[str, Any], back: str) -> Http
     response = render(request, "console/key.html", context | {"back": back})
     response["Location"], response["Cache-Control"] = back, "no-store"
     return response
-
-
-@contextmanager
-def dry_run() -> Iterator[None]:
-    """Roll back afterwards, so that a preview can run the real operation and save nothing."""
-    with transaction.atomic():
-        yield
-        transaction.set_rollback(True)

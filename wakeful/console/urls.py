@@ -2,6 +2,7 @@ from django.contrib.auth import views as auth
 from django.urls import path, re_path, reverse_lazy
 from django.views.generic import RedirectView
 
+from wakeful.console.inbox import DISMISSABLE
 from wakeful.console.views import (
     account,
     agenda,
@@ -9,6 +10,7 @@ from wakeful.console.views import (
     chat,
     conversations,
     executions,
+    inbox,
     overview,
     pauses,
     start,
@@ -28,9 +30,15 @@ welcome = auth.PasswordResetConfirmView.as_view(
 urlpatterns = [
     path("", start.home, name="home"),
     path("start", start.start, name="start"),
-    path("overview", overview.overview, name="overview"),
+    path("overview", inbox.overview, name="overview"),
+    re_path(
+        rf"^inbox/(?P<part>{'|'.join(DISMISSABLE)})/(?P<shown_at>\d{{1,13}})$",
+        inbox.dismiss,
+        name="dismiss",
+    ),
     path("week", overview.week, name="week"),
     path("events", overview.events, name="events"),
+    path("events/<id>", overview.event, name="event"),
     path("pause", pauses.pause, name="pause-all"),
     path("conversations/<id>/pause", pauses.pause, name="pause-all"),
     path("status", overview.status, name="status"),
@@ -66,8 +74,10 @@ urlpatterns = [
     path("conversations/<id>", chat.conversation, name="conversation"),
     path("conversations/<id>/say", chat.say, name="say"),
     path("conversations/<id>/timers", chat.timers_here, name="timers-here"),
+    path("conversations/<id>/threads", chat.threads, name="threads"),
     path("conversations/<id>/members", conversations.members, name="members"),
     path("conversations/<id>/members/<name>/remove", conversations.remove, name="remove-member"),
+    path("conversations/<id>/delete", conversations.remove, name="delete-conversation"),
     path("executions", executions.executions, name="executions"),
     path("executions/<id>", executions.execution, name="execution"),
     path("executions/<id>/steps/<int:after>", executions.steps, name="steps"),

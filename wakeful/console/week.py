@@ -2,22 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from itertools import groupby, takewhile
+from datetime import UTC, date, datetime, timedelta
+from itertools import groupby
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q, Subquery
 from django.utils import timezone
 
 from wakeful.console.times import start_of
 from wakeful.conversations.models import Execution
+from wakeful.conversations.queries import pauses_beyond
 from wakeful.db.ids import first_id_at
 from wakeful.db.totals import QUARTER_HOUR, QuarterHour
-from wakeful.wakeups.explain.warnings import coming_times
-from wakeful.wakeups.models import BrokenRule, Firing, Hold, Status, Wakeup, WakeupQuerySet
+from wakeful.timing.timetable import TICK
+from wakeful.wakeups.explain.forecast import Forecast
+from wakeful.wakeups.models import (
+    BrokenRule,
+    Cause,
+    Downtime,
+    Firing,
+    Hold,
+    Wakeup,
+    WakeupQuerySet,
+)
 
 HOUR = timedelta(hours=1)
+A_STRETCH = Q(count__gt=1, cause=Cause.RULE)
 MOST_WAKEUPS = 100
 MOST_LANES = 8
 MOST_A_DAY = 12
@@ -29,7 +41,7 @@ STATES = {
     "missed": "Missed",
     "posted": "Fired",
     "coming": "Coming",
-    "waiting": "Held, or awaiting approval",
+    "waiting": "Only if someone approves it, or lifts its hold",
     "skipped": "Skipped",
     "quiet": "Quiet hours",
     "holiday": "Holiday",
@@ -55,6 +67,7 @@ class Cell:
     day: date
     entries: list[Entry]
     is_now: bool
+    was_down: bool
 
     @property
     def named(self) -> list[Entry]:
@@ -71,11 +84,15 @@ class Cell:
 
 
 class Week:
+    """The past is what was recorded, and the future is what `Forecast` gives."""
+
     def __init__(self, wakeups: WakeupQuerySet[Wakeup], monday: date, now: datetime) -> None:
         self.days = [monday + timedelta(n) for n in range(7)]
         self.start, self.end, self.now = start_of(monday), start_of(monday + timedelta(7)), now
-        self.length = round((self.end.timestamp() - self.start.timestamp()) / 3600)
+        self.length = (self.end - self.start) // HOUR
         """In hours. It is not 168 when the clocks change."""
+        self.pauses = pauses_beyond(now)
+        self.downtimes = Downtime.objects.filter(began_at__lt=self.end, ended_at__gt=self.start)
         chosen, self.is_whole = self._choose(wakeups)
         frequent = [each for each in chosen if each.runs_per_day > MOST_A_DAY]
         self.lanes = [(each, self._lane(each)) for each in frequent[:MOST_LANES]]
@@ -88,37 +105,53 @@ class Week:
         cells = defaultdict(list)
         for entry in self.entries:
             cells[_slot_of(entry.at)].append(entry)
-        present = _slot_of(self.now)
-        return [
-            (hour, [Cell(day, cells[day, hour], (day, hour) == present) for day in self.days])
-            for hour in range(24)
-        ]
+        present, down = _slot_of(self.now), self._slots_of_downtime()
+
+        def cell(slot: tuple[date, int]) -> Cell:
+            return Cell(slot[0], cells[slot], slot == present, slot in down)
+
+        return [(hour, [cell((day, hour)) for day in self.days]) for hour in range(24)]
 
     def in_hour(self, day: date, hour: int) -> list[Entry]:
         return [entry for entry in self.entries if _slot_of(entry.at) == (day, hour)]
 
     def holidays(self) -> dict[date, str]:
-        return {_slot_of(e.at)[0]: e.why for e in self.entries if e.state == "holiday"}
+        """Name each holiday on its own date, which may not be the reader's at that time."""
+        return {
+            (each.at - each.wakeup.offset).astimezone(each.wakeup.zone).date(): name
+            for each in self.entries
+            if each.state == "holiday"
+            and (name := each.wakeup.shape.holiday_at(each.at, each.wakeup.zone))
+        }
+
+    def _slots_of_downtime(self) -> set[tuple[date, int]]:
+        """Find the hours for most of which Wakeful was not running."""
+        middles = [self.start + (n + 0.5) * HOUR for n in range(self.length)]
+        long_ones = [each for each in self.downtimes if each.ended_at - each.began_at > HOUR / 2]
+        return {
+            _slot_of(at)
+            for each in long_ones
+            for at in middles
+            if each.began_at < at < each.ended_at
+        }
 
     def _choose(self, wakeups: WakeupQuerySet[Wakeup]) -> tuple[list[Wakeup], bool]:
         """The wake-ups to show, and whether all fit: first those due, then those that fired."""
-        due = (
-            wakeups.active().filter(due_at__lt=self.end) if self.end > self.now else wakeups.none()
-        )
+        due = wakeups.active().filter(due_at__lt=self.end)
+        if self.end <= self.now:
+            due = due.none()
         ids = dict.fromkeys(due.values_list("id", flat=True)[: MOST_WAKEUPS + 1])
         if len(ids) <= MOST_WAKEUPS:
             fired = self._firings().filter(wakeup__in=wakeups.order_by().values("pk")).order_by()
-            ids |= dict.fromkeys(
-                fired.values_list("wakeup", flat=True).distinct()[: MOST_WAKEUPS + 1]
-            )
-        return list(Wakeup.objects.filter(pk__in=list(ids)[:MOST_WAKEUPS])), len(
-            ids
-        ) <= MOST_WAKEUPS
+            others = fired.values_list("wakeup", flat=True).distinct()
+            ids |= dict.fromkeys(others[: MOST_WAKEUPS + 1])
+        chosen = Wakeup.objects.filter(pk__in=list(ids)[:MOST_WAKEUPS])
+        return list(chosen), len(ids) <= MOST_WAKEUPS
 
     def _firings(self) -> Any:
         # Narrow by id, which is indexed and sorts by time: a firing is made when due, or later.
         since = Firing.objects.filter(pk__gte=first_id_at("fir", self.start - HOUR))
-        return since.filter(due_at__gte=self.start, due_at__lt=self.end)
+        return since.filter(Q(due_at__gte=self.start) | A_STRETCH, due_at__lt=self.end)
 
     def _outcomes(self, ids: list[str]) -> Any:
         failed = Execution.objects.filter(message=OuterRef("message_id"), status="failed")
@@ -126,74 +159,76 @@ class Week:
 
     def _past(self, wakeups: dict[str, Wakeup]) -> Iterator[Entry]:
         columns = "due_at", "wakeup", "outcome", "has_failed", "reason"
-        rows = self._outcomes(list(wakeups)).values_list(*columns)[: MOST_WAKEUPS * 7 * MOST_A_DAY]
-        for at, id, outcome, has_failed, reason in rows:
-            yield Entry(at, wakeups[id], "failed" if has_failed else outcome, reason)
+        rows = self._outcomes(list(wakeups)).exclude(A_STRETCH).values_list(*columns)
+        for at, id, outcome, has_failed, reason in rows[: MOST_WAKEUPS * 7 * MOST_A_DAY]:
+            yield _entry(at, wakeups[id], "failed" if has_failed else outcome, reason)
+        yield from self._stretches(wakeups)
 
-    def _coming(self, wakeup: Wakeup) -> Iterator[Entry]:
-        enough = int((wakeup.runs_per_day + 1) * ((self.end - self.now).days + 1) * 1.5) + 1
-        for at in coming_times(wakeup, self.now, max(0, enough if wakeup.recurring else 2)):
-            if self.start <= at < self.end:
-                yield Entry(at, wakeup, _state_to_come(wakeup))
-        if wakeup.quiet_hours or wakeup.holidays:
-            times = takewhile(lambda at: at < self.end, self._times_after(wakeup, self.start))
-            yield from (each for at in times if (each := _entry_at(at, wakeup)).state != "coming")
+    def _stretches(self, wakeups: dict[str, Wakeup], hourly: bool = False) -> Iterator[Entry]:
+        """One firing stands for a stretch of overdue times. Give each of them, or one an hour."""
+        later = Firing.objects.filter(
+            wakeup=OuterRef("wakeup"), due_at__gt=OuterRef("due_at"), cause=Cause.RULE
+        )
+        following = Subquery(later.order_by("due_at").values("due_at")[:1])
+        rows = self._firings().filter(A_STRETCH, wakeup__in=list(wakeups))
+        for firing in rows.annotate(following=following)[: MOST_WAKEUPS * 7]:
+            wakeup, at = wakeups[firing.wakeup_id], firing.due_at
+            end = min(self.end, firing.following or firing.fired_at + TICK)
+            if wakeup.rule_read_at and wakeup.rule_read_at > firing.fired_at:
+                end = min(end, at + TICK)  # Its rule was another then.
+            with suppress(BrokenRule):
+                for _ in range(firing.count):
+                    if not (at and at < end):
+                        break
+                    if at >= self.start:
+                        yield _entry(at, wakeup, firing.outcome, firing.reason)
+                    after = self._next_hour(at) - TICK if hourly else at
+                    at = wakeup.cadence.next_after(max(after, self.start - TICK))
 
-    def _times_after(self, wakeup: Wakeup, after: datetime) -> Iterator[datetime]:
-        """The times of the wake-up's rule, including those in quiet hours and on holidays."""
-        if wakeup.status != Status.PENDING or not wakeup.rule_at:
-            return iter(())
-        try:
-            times = wakeup.cadence.times_after(
-                max(after, wakeup.rule_at, self.now) - timedelta.resolution
-            )
-        except BrokenRule:
-            return iter(())
-        last = wakeup.until or self.end
-        if wakeup.most_runs and wakeup.runs_per_day:
-            last = min(
-                last,
-                wakeup.rule_at + timedelta((wakeup.most_runs - wakeup.runs) / wakeup.runs_per_day),
-            )
-        return takewhile(lambda at: at <= last, times)
+    def _coming(self, wakeup: Wakeup, hourly: bool = False) -> Iterator[Entry]:
+        if not wakeup.is_active or self.end <= self.now:
+            return
+        is_paused = any(not p.until and p.covers(wakeup.conversation_id) for p in self.pauses)
+        is_stopped = is_paused or wakeup.approve_by or wakeup.hold == Hold.AUTONOMY
+        forecast = Forecast(wakeup, self.now, self.pauses)
+        eve = self.start - timedelta(1)  # Quiet hours may hold a time of that day into the week.
+        forecast.skip_to(eve)
+        for at, outcome, reason, _ in forecast:
+            if at >= self.end:
+                return
+            if outcome == Firing.Outcome.POSTED:
+                outcome = "waiting" if is_stopped else "coming"
+            if at >= self.start:
+                yield _entry(at, wakeup, outcome, reason)
+            forecast.skip_to(max(eve, self._next_hour(at)) if hourly else eve)
 
     def _lane(self, wakeup: Wakeup) -> list[tuple[int, int, str]]:
         """Stretches of the week's hours, each with its start, its length and its state."""
-        states: dict[int, str] = {}
-        rows = self._outcomes([wakeup.id]).values_list(
-            QuarterHour("due_at"), "outcome", "has_failed"
-        )
-        for quarter, outcome, has_failed in rows.distinct():
-            hour = int((quarter * QUARTER_HOUR - self.start.timestamp()) // 3600)
-            states[hour] = min(
-                states.get(hour, "holiday"),
-                "failed" if has_failed else outcome,
-                key=RANKS.__getitem__,
-            )
-        after = self.start
-        while (at := next(self._times_after(wakeup, after), self.end)) < self.end:
-            hour = (at - self.start) // HOUR
-            state = _entry_at(at, wakeup).state
-            states.setdefault(hour, _state_to_come(wakeup) if state == "coming" else state)
-            after = self.start + (hour + 1) * HOUR
-        groups = (
-            (state, list(hours)) for state, hours in groupby(range(self.length), key=states.get)
-        )
+        rows = self._outcomes([wakeup.id]).exclude(A_STRETCH)
+        quarters = rows.values_list(QuarterHour("due_at"), "outcome", "has_failed").distinct()
+        entries = [
+            _entry(datetime.fromtimestamp(n * QUARTER_HOUR, UTC), wakeup, "failed" if bad else how)
+            for n, how, bad in quarters
+        ]
+        entries += [*self._stretches({wakeup.id: wakeup}, True), *self._coming(wakeup, True)]
+        entries.sort(key=lambda each: -RANKS[each.state])
+        states = {(each.at - self.start) // HOUR: each.state for each in entries}
+        groups = ((state, list(hours)) for state, hours in groupby(range(self.length), states.get))
         return [(hours[0], len(hours), state) for state, hours in groups if state]
 
-
-def _state_to_come(wakeup: Wakeup) -> str:
-    is_stopped = wakeup.status == Status.AWAITING_APPROVAL or wakeup.hold == Hold.AUTONOMY
-    return "waiting" if is_stopped else "coming"
+    def _next_hour(self, at: datetime) -> datetime:
+        return self.start + ((at - self.start) // HOUR + 1) * HOUR
 
 
-def _entry_at(at: datetime, wakeup: Wakeup) -> Entry:
-    shape = wakeup.shape
-    if holiday := shape.holiday_at(at, wakeup.zone):
-        return Entry(at, wakeup, "holiday", holiday)
-    return Entry(
-        at, wakeup, "quiet" if shape.quiet and shape.quiet.end_of(at, wakeup.zone) else "coming"
-    )
+def _entry(at: datetime, wakeup: Wakeup, state: str, why: str = "") -> Entry:
+    """Quiet hours and holidays have colours of their own, among the times that are skipped."""
+    if state == Firing.Outcome.SKIPPED and (wakeup.holidays or wakeup.quiet_hours):
+        shape, zone = wakeup.shape, wakeup.zone
+        if shape.holiday_at(at, zone):
+            state = "holiday"
+        elif shape.quiet and shape.quiet.end_of(at, zone):
+            state = "quiet"
+    return Entry(at, wakeup, state, why)
 
 
 def _slot_of(instant: datetime) -> tuple[date, int]:

@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import BooleanField, ExpressionWrapper, Max, Q, QuerySet
 
 from wakeful.conversations.models import (
+    Activity,
     Conversation,
     Discussion,
     Execution,
@@ -23,6 +24,8 @@ from wakeful.errors import NotFound, quote
 new_message = partial(draft, Message)
 new_execution = partial(draft, Execution)
 new_discussion = partial(draft, Discussion)
+new_activity = partial(draft, Activity)
+save_activity = partial(bulk.insert, replacing=True)
 
 
 def insert_posts(

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
-from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
+from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_for_good
 from wakeful.events.models import Event, Source
 from wakeful.events.sources import add_source, update_source
 
@@ -34,13 +34,13 @@ class SourceAdmin(OperationAdmin):
         return ["name", "kind"] if obj else []
 
     @admin.action(description="Remove")
-    def remove(self, request: HttpRequest, rows: QuerySet[Source]) -> None:
-        act_on(request, rows, Source.delete, "Removed")
+    def remove(self, request: HttpRequest, rows: QuerySet[Source]) -> HttpResponse | None:
+        return act_for_good(request, rows, Source.delete, "Removed")
 
 
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
-    list_display = ["id", "name", "source", "matched", "received_at"]
+    list_display = ["id", "name", "source", "received_at"]
     list_select_related = ["source"]
     search_fields = ["name__exact", "id__exact"]
 

@@ -16,6 +16,7 @@ from wakeful.conversations.models import Conversation, Execution, Message, Threa
 from wakeful.conversations.posting import Post, notice, publish, wake
 from wakeful.conversations.queries import lock_conversation
 from wakeful.conversations.threads import agent_in, find_thread, is_for_a_job
+from wakeful.conversations.unread import note_said
 from wakeful.db import clock
 from wakeful.runs.control import cancel_all
 from wakeful.wakeups.firing import replies
@@ -98,6 +99,7 @@ def _say(post: Post) -> None:
     """Post the message, and end the wake-ups that waited for such a reply."""
     waiting = replies.lock_awaiting(post.message.conversation_id)
     publish([post])
+    note_said([] if post.message.conversation.key else [post.message])
     replies.end_answered(waiting, [post.message], post.message.created_at)
 
 

@@ -22,13 +22,12 @@ from wakeful.errors import Conflict, Refusal
 from wakeful.host import variables_in_file
 from wakeful.members.agents import add_agent, update_agent
 from wakeful.members.folders import enter_deserted
-from wakeful.members.removal import fates_on_removal, remove_principal
+from wakeful.members.removal import plan_removal, remove_principal
 from wakeful.runners.coding.base import CodingRunner
 from wakeful.runners.coding.registration import Entry, Registry
 from wakeful.runners.command import network_variables
 from wakeful.runners.table import PRESETS
 from wakeful.wakeups.models import Wakeup
-from wakeful.wakeups.notices import about_wakeup
 from wakeful.words import escaped
 
 Preset = type[CodingRunner]
@@ -145,10 +144,10 @@ def disconnect(preset: Preset, name: str) -> Iterator[str]:
         update_agent(agent, {"autonomy": before["autonomy"]}, {"roots": roots})
         yield f"The agent {agent} was here before, so it stays, with the roots that it had."
     elif agent:
-        fates = fates_on_removal(agent, None, Caller(Principal.objects.owner()).as_manager())
+        plan = plan_removal([agent], None, Caller(Principal.objects.owner()).as_manager())
         remove_principal(agent)
         yield f"Removed the agent {connection.name}. What was said is kept."
-        yield from (escaped(f"The {about_wakeup(each).subject} {fate}.") for each, fate in fates)
+        yield from map(escaped, plan.lines)
     connection.file.unlink()
 
 

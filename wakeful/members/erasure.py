@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -12,13 +13,14 @@ from wakeful.api.inputs import tidy_name
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.auth.keyed import read_key
-from wakeful.conversations.models import Conversation
+from wakeful.conversations.models import Conversation, Execution, Message
 from wakeful.conversations.models.conversation import remove_keyed_workspace
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Conflict, Forbidden, NotFound, quote
 from wakeful.events.models import Event
 from wakeful.wakeups.models import Spending, Wakeup
 from wakeful.wakeups.operations.departures import lock_unfinished
+from wakeful.words import counted, listed
 
 
 def find_user(caller: Caller, agent_name: str, key: str) -> Conversation:
@@ -35,12 +37,15 @@ def erase_user(caller: Caller, agent_name: str, key: str) -> None:
     erase(find_user(caller, agent_name, key))
 
 
-def erase(conversation: Conversation) -> None:
+def erase(conversation: Conversation) -> str:
+    """Returns what was erased, in words."""
     if not (conversation.dissolved_at or conversation.key):
         raise Conflict("Dissolve it first.")
-    _delete_rows(conversation)
-    remove_keyed_workspace(conversation.id)
+    deleted = _delete_rows(conversation)
+    transaction.on_commit(partial(remove_keyed_workspace, conversation.id))
     transaction.on_commit(empty_write_ahead_log)
+    kinds = {"wake-up": Wakeup, "message": Message, "run": Execution}
+    return listed([counted(deleted.get(e._meta.label, 0), word) for word, e in kinds.items()])
 
 
 def empty_write_ahead_log() -> None:
@@ -53,7 +58,7 @@ def empty_write_ahead_log() -> None:
 
 
 @transaction.atomic
-def _delete_rows(conversation: Conversation) -> None:
+def _delete_rows(conversation: Conversation) -> dict[str, int]:
     """Delete a user's rows, under the locks that every writer takes, so that none comes back."""
     its_row = Conversation.objects.filter(pk=conversation.pk)
     its_row.lock_ids()
@@ -64,8 +69,8 @@ def _delete_rows(conversation: Conversation) -> None:
     others = Conversation.objects.filter(events=OuterRef("pk")).exclude(pk=conversation.pk)
     Event.objects.filter(~Exists(others), conversations=conversation).delete()
     AuditEntry.objects.filter(conversation_id=conversation.id).delete()
-    its_row.delete()
     dispatchers.notify()  # They end the calls that are under way.
+    return its_row.delete()[1]
 
 
 def spending_in(conversation: Conversation) -> QuerySet[Spending]:

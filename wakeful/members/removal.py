@@ -1,21 +1,23 @@
 """Removing a person or an agent."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
-from django.db.models import Q
 
 from wakeful.accounts import audit
 from wakeful.accounts.keys import revoke_key
 from wakeful.accounts.models import Agent, Principal, Team
 from wakeful.auth.callers import Caller
-from wakeful.conversations.models import Conversation, Execution
+from wakeful.conversations.models import Conversation
 from wakeful.conversations.models.conversation import ConversationQuerySet
 from wakeful.errors import Conflict
 from wakeful.members.membership import dissolve, dissolve_locked, leave
-from wakeful.notifications.models import Notification
-from wakeful.wakeups.models import ACTIVE, Wakeup
+from wakeful.members.plans import Plan, plan_of
+from wakeful.notifications.channels import remove_channel
+from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.departures import lock_unfinished
-from wakeful.wakeups.operations.transfer import depending_on, hand_over_all
-from wakeful.wakeups.policy import policy_of, rosters_for
+from wakeful.wakeups.operations.transfer import hand_over_all
+from wakeful.words import counted
 
 KEYED_AT_ONCE = 100
 
@@ -28,41 +30,29 @@ def remove_principal(
     Their history stays, under a name that frees the old one. Removing twice is no error.
     """
     _remove_from_shared(principal, heir, manager)
-    _dissolve_in_pieces(users_of(principal))
+    _dissolve_in_pieces(_users_of(principal))
 
 
-def fates_on_removal(
-    principal: Principal, heir: str | None, manager: Caller
-) -> list[tuple[Wakeup, str]]:
-    """Say what the removal would do to each wake-up, by making it and rolling it back."""
-    with transaction.atomic():
-        shared = Conversation.objects.open().filter(members=principal, key=None)
-        queued = Execution.objects.queued().filter(conversation__in=shared).values("wakeup_id")
-        waiting = set(queued.values_list("wakeup_id", flat=True))
-        here = Wakeup.objects.filter(conversation__in=shared)
-        before = list(here.filter(Q(status__in=ACTIVE) | Q(pk__in=queued)))
-        dependents = {each.id for each in depending_on(manager, principal)}
-        _remove_from_shared(principal, heir, manager)
-        after = Wakeup.objects.in_bulk([each.id for each in before])
-        rosters = rosters_for(list(after.values()))
-        fates, waiting = [], waiting - set(queued.values_list("wakeup_id", flat=True))
-        for old in before:
-            new = after[old.id]
-            if not old.is_active:
-                fates += [(old, "loses its queued run")] * (old.id in waiting)
-            elif not new.is_active:
-                fates.append((old, "ends"))
-            elif new.pause != old.pause:
-                fates.append((old, "is paused"))
-            elif old.id in dependents:
-                woken = policy_of(new).responders(new, rosters[new.conversation_id])
-                alone = "" if woken or new.notify_only else ", but wakes no agent"
-                fates.append((old, f"passes to {heir}" if heir else f"goes on{alone}"))
-        transaction.set_rollback(True)
-    return fates
+def plan_removal(principals: Sequence[Principal], heir: str | None, manager: Caller) -> Plan:
+    """Keyed conversations are counted, and not rehearsed: a product may have a million."""
+
+    def remove() -> None:
+        for each in principals:
+            _remove_from_shared(each, heir, manager)
+
+    shared = Conversation.objects.open().filter(members__in=principals, key=None).distinct()
+    plan = plan_of(remove, manager, shared, principals, heir)
+    for each in principals:
+        if users := _users_of(each).count():
+            theirs = Wakeup.objects.all().active().filter(conversation__in=_users_of(each))
+            plan.notes.append(
+                f"{each} has {counted(users, 'user')}, whose conversations end, with "
+                f"{counted(theirs.count(), 'wake-up')}."
+            )
+    return plan
 
 
-def users_of(agent: Principal) -> ConversationQuerySet:
+def _users_of(agent: Principal) -> ConversationQuerySet:
     return Conversation.objects.open().filter(lead=agent.pk).exclude(key=None)
 
 
@@ -105,7 +95,8 @@ def _take_out(principal: Principal, conversations: list[Conversation]) -> None:
             dissolve(conversation)
         else:
             leave(conversation, principal)
-    Notification.objects.filter(channel__person=principal, try_at__isnull=False).delete()
+    for channel in principal.channels.all():
+        remove_channel(channel)
     for key in principal.keys.filter(revoked_at=None):
         revoke_key(key)
     audit.record(principal.kind, principal.name, "removed")

@@ -1,12 +1,12 @@
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
-from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
+from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_for_good, act_on
 from wakeful.notifications.channels import add_channel, remove_channel, try_channel
-from wakeful.notifications.models import Channel, Notification, StandingAlert
+from wakeful.notifications.models import Channel, Notification
 
 
 class ChannelForm(OperationForm):
@@ -38,12 +38,12 @@ class ChannelAdmin(OperationAdmin):
         return False
 
     @admin.action(description="Remove")
-    def remove(self, request: HttpRequest, rows: QuerySet[Channel]) -> None:
-        act_on(request, rows, remove_channel, "Removed")
+    def remove(self, request: HttpRequest, rows: QuerySet[Channel]) -> HttpResponse | None:
+        return act_for_good(request, rows, remove_channel, "Removed")
 
     @admin.action(description="Send a test message")
     def test(self, request: HttpRequest, rows: QuerySet[Channel]) -> None:
-        act_on(request, rows, try_channel, "Tested")
+        act_on(request, rows, lambda row: messages.success(request, f"Tested {try_channel(row)}."))
 
 
 @admin.register(Notification)
@@ -51,8 +51,3 @@ class NotificationAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "channel", "title", "attempts", "sent_at"]
     list_select_related = ["channel__person", "channel__conversation"]
     list_filter = [("sent_at", admin.EmptyFieldListFilter)]
-
-
-@admin.register(StandingAlert)
-class StandingAlertAdmin(ReadOnlyAdmin):
-    list_display = ["subject", "told_at"]

@@ -11,7 +11,7 @@ from wakeful.api.inputs import Data, Input, Name, Text, exactly_one
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.posting import OWNER, About, Severity, notice
 from wakeful.db import clock
-from wakeful.errors import Invalid, NotFound, Undelivered, about, quote
+from wakeful.errors import Conflict, Invalid, NotFound, Undelivered, about, quote
 from wakeful.notifications.models import FAILING_AFTER, Channel, Notification
 from wakeful.notifications.outbox import announce
 from wakeful.notifications.services import apprise_for, hand_on
@@ -57,6 +57,8 @@ def find_channel(id: str) -> Channel:
 
 def try_channel(channel: Channel) -> Channel:
     """It is sent now, and not through the outbox, so that the answer tells whether it works."""
+    if channel.person and not channel.person.is_active:
+        raise Conflict("Its person has been removed, so nothing is sent there. Remove it too.")
     text = (
         f"This is a test. The alerts for {channel.person or channel.conversation} will come here."
     )

@@ -1,27 +1,18 @@
-"""The admin's sections for runs and their sessions."""
+"""The admin's sections for runs, their worktrees, and general pauses."""
 
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
-from wakeful.api.admin import ReadOnlyAdmin, act_on
+from wakeful.api.admin import ReadOnlyAdmin, act_for_good, act_on
 from wakeful.auth.authentication import signed_in
 from wakeful.conversations.models import (
     Execution,
     GeneralPause,
-    ThreadSession,
     Worktree,
 )
 from wakeful.runs import control
 from wakeful.wakeups.waits import with_waits
-
-
-@admin.register(ThreadSession)
-class ThreadSessionAdmin(ReadOnlyAdmin):
-    list_display = ["conversation", "agent", "session"]
-    list_select_related = ["conversation", "agent"]
-    search_fields = ["session__exact"]
-    ordering = ["-id"]
 
 
 @admin.register(Worktree)
@@ -31,23 +22,11 @@ class WorktreeAdmin(ReadOnlyAdmin):
 
 @admin.register(Execution)
 class ExecutionAdmin(ReadOnlyAdmin):
-    list_display = [
-        "created_at",
-        "agent",
-        "conversation",
-        "triggered_by",
-        "status",
-        "waits",
-        "attempt",
-    ]
+    list_display = ["created_at", "agent", "conversation", "user_key", "status", "waits"]
     list_select_related = ["agent", "conversation"]
     list_filter = ["status", "silent"]
-    search_fields = [
-        "id__exact",
-        "conversation_key__exact",
-        "conversation__name",
-        "agent__name__exact",
-    ]
+    search_fields = ["id__exact", "agent__name__exact"]
+    its_conversation = "conversation__"
     actions = ["retry", "cancel"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Execution]:
@@ -63,9 +42,9 @@ class ExecutionAdmin(ReadOnlyAdmin):
         act_on(request, rows, lambda row: control.retry(manager, row), "Queued again")
 
     @admin.action(description="Cancel")
-    def cancel(self, request: HttpRequest, rows: QuerySet[Execution]) -> None:
+    def cancel(self, request: HttpRequest, rows: QuerySet[Execution]) -> HttpResponse | None:
         manager = signed_in(request).as_manager()
-        act_on(request, rows, lambda row: control.cancel(manager, row), "Cancelled")
+        return act_for_good(request, rows, lambda row: control.cancel(manager, row), "Cancelled")
 
 
 @admin.register(GeneralPause)

@@ -9,6 +9,7 @@ from wakeful.notifications.outbox import loosen_findings
 from wakeful.runners.outcomes import Reply
 from wakeful.runners.table import PRESETS
 from wakeful.runs.hooks import says_unchanged
+from wakeful.runs.state import FAILED
 from wakeful.timing import rfc3339
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.record import commit
@@ -23,7 +24,7 @@ class Verdicts(NamedTuple):
 
 
 def keeps_a_finding(run: Execution) -> bool:
-    """Each event is a matter of its own, and a team has only its coordinator's answer."""
+    """True for a silent run, unless an event set it off or its team's coordinator speaks for it."""
     return run.silent and not run.event_id and (run.coordinates or not run.team)
 
 
@@ -49,19 +50,22 @@ def note_answers(
     wakeups, verdicts = {each.id: each for each in locked}, Verdicts([], {})
     steps: dict[str, transitions.Step] = {}
     for run in ended:
-        if not (keeps_a_finding(run) and run.id in said and run.wakeup_id in wakeups):
+        if not (run.silent and run.id in said and run.wakeup_id in wakeups):
             continue
         wakeup = wakeups[run.wakeup_id]
         step = steps.get(wakeup.id) or transitions.Step(wakeup, wakeup.progress)
         findings, agent = dict(step.progress.findings or {}), str(run.agent_id)
-        if says_unchanged(run.reply):
+        if not keeps_a_finding(run):
+            if not run.event_id:
+                continue
+        elif says_unchanged(run.reply):
             if agent not in findings:
                 continue
             verdicts.confirmed[run.id] = findings[agent]["text"]
         elif run.reply:
             since = findings[agent]["since"] if agent in findings else rfc3339(now)
             findings[agent] = Finding(text=run.reply, since=since, from_outside=run.from_outside)
-        elif said[run.id].is_all_clear and not run.was_denied:
+        elif said[run.id].is_all_clear and _could_look(run):
             findings.pop(agent, None)
             verdicts.cleared.append(run)
         else:
@@ -73,8 +77,14 @@ def note_answers(
     return verdicts
 
 
+def _could_look(run: Execution) -> bool:
+    """False if the run was denied something, or a member of its team has failed."""
+    team = Execution.objects.filter(message=run.message_id, team=run.team) if run.team else None
+    return not (run.was_denied or (team is not None and team.filter(status=FAILED).exists()))
+
+
 def _without_former_agents(wakeup: Wakeup, findings: dict[str, Finding]) -> dict[str, Finding]:
-    """An agent that the wake-up no longer wakes can't clear its finding, so its successor does."""
+    """Drop the findings of agents that the wake-up no longer wakes, since they can't clear them."""
     roster = rosters_for([wakeup])[wakeup.conversation_id]
     present = {str(each.id) for each in policy_of(wakeup).responders(wakeup, roster)}
     if findings.keys() - present:

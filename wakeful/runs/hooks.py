@@ -18,7 +18,7 @@ OTHERS_MARKER = re.compile(
     r"|[\s*_`\"']*(?:SILENT|[\[<]+\s*(?i:silent)\s*/?[\]>]+)[\s*_`\"'.]*"
 )
 """Prompts that are brought from other schedulers ask for these. Each must be the whole answer."""
-IN_AN_OBJECT = re.compile(r"""\{\s*["']\w+["']\s*:\s*["']([^"']*)["']\s*\}""")
+IN_AN_OBJECT = re.compile(r"""(?i)\{\s*["'](?:action|reply)["']\s*:\s*["']([^"']*)["']\s*\}""")
 UNCHANGED = re.compile(r"(?i)[\s*_`#>\[(\"'-]*UNCHANGED[\s*_`\])\"'.!]*")
 DONE = re.compile(r"[\s*_`#>\[(\"'-]*DONE[\s*_`\])\"'.!]*")
 """DONE counts only in capitals, since agents end many an ordinary answer with "Done."."""

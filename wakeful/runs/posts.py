@@ -9,6 +9,7 @@ from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, subject_of
 from wakeful.conversations.queries import new_message
 from wakeful.conversations.threads import by_hand
+from wakeful.conversations.unread import note_said
 from wakeful.notifications.outbox import announce, clear_findings, notify
 from wakeful.runners.coding.base import SESSION_NOTE
 from wakeful.runs import changes, queries
@@ -23,6 +24,7 @@ def post_results(ended: Sequence[Execution], verdicts: Verdicts, now: datetime) 
     answered = [run for run in ended if run.reply and run.id not in verdicts.confirmed]
     replies = agent_posts([(_reply(run, now), run.lineage) for run in answered], now)
     announce(posts := [*filter(None, notices), *map(_addressed, answered, replies)])
+    note_said(e.message for r, e in zip(answered, replies, strict=True) if not r.conversation_key)
     # A channel that is new, or that could not be reached, has yet to hear of a finding that stands.
     notify([_again(run, text, now) for run in ended if (text := verdicts.confirmed.get(run.id))])
     cleared = [run for run in verdicts.cleared if not run.conversation_key]
@@ -47,6 +49,7 @@ def _notice(run: Execution, notes: list[str], now: datetime) -> Post | None:
         return None
     text = " ".join([*news, *notes, by_hand(run.resume_command)]).strip()
     post = notice(run.conversation_id, run.thread_id, text, now)
+    post.message.about_run = run.id
     if run.reply or has_failed:  # The person is notified by the reply, or by the wake-up's alert.
         return post
     about = _about(run, Severity.FAILURE if run.error else Severity.WARNING)

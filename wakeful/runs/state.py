@@ -77,6 +77,7 @@ class State(NamedTuple):
     notes: list[str] | None
     questions: list[dict[str, Any]] | None
     was_denied: bool
+    needs_a_look: bool
     seconds_used: int
     cost_usd: float | None
     input_tokens: int | None
@@ -114,7 +115,9 @@ def starts_from(
         def checked(run: Execution, /, *args: P.args, **kwargs: P.kwargs) -> Step:
             if run.status not in statuses:
                 raise IllegalTransition(f"{transition.__name__} from {run.status}: {run}")
-            return Step(run, transition(run, *args, **kwargs))
+            state = transition(run, *args, **kwargs)
+            is_a_users = state.needs_a_look and run.conversation_key  # No person's inbox has it.
+            return Step(run, state._replace(needs_a_look=False) if is_a_users else state)
 
         return checked
 
@@ -230,6 +233,7 @@ def retry(run: Execution, members_left: int, despite_pause: bool, now: datetime)
         notes=None,
         questions=None,
         was_denied=False,
+        needs_a_look=False,
         seconds_used=0,
     )
 
@@ -383,6 +387,9 @@ def _given_up(state: State, code: WaitingFor, error: str, now: datetime) -> Stat
 
 
 def _ended(state: State, status: str, error: str, now: datetime) -> State:
+    state = state._replace(
+        needs_a_look=status == FAILED or (status == SUCCEEDED and state.was_denied)
+    )
     return state._replace(
         status=status, finished_at=now, look_at=None, put_off_for="", error=storable(error)
     )

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution, Worktree
 from wakeful.conversations.models.execution import ExecutionQuerySet
 from wakeful.db import clock
@@ -27,6 +28,11 @@ def lock_of(folder: Path | str) -> Path:
 
 def path_of(run: Execution) -> str | None:
     return run.changes["worktree"] if run.changes else None
+
+
+def worktrees_seen_by(caller: Caller) -> QuerySet[Worktree]:
+    mine = Q(conversation__in=caller.conversations().order_by().values("pk"))
+    return Worktree.objects.filter(Q() if caller.is_operator else mine)
 
 
 def others_asking(run: Execution) -> ExecutionQuerySet:

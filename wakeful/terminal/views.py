@@ -257,6 +257,13 @@ def show_findings(wakeups: list[Json]) -> None:
         show(line(each["finding"][:300], "yellow"), indent=4)
 
 
+def show_misses(misses: list[Json]) -> None:
+    for each in misses:
+        times = f" and {each['count'] - 1:,} more" if each["count"] > 1 else ""
+        show(text(each["wakeup"], "cyan"), " ", line(each["text"][:60]), indent=2)
+        show(line(f"{local(each['due_at'])}{times}. {each['reason']}", "yellow"), indent=4)
+
+
 def _last(wakeup: Json) -> str | None:
     is_open = wakeup["finding"] and wakeup["last_result"] != "failed"
     return "finding" if is_open else wakeup["last_result"] and str(wakeup["last_result"])

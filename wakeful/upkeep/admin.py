@@ -12,19 +12,9 @@ import_module("django_q.admin")
 admin.site.unregister([Failure, OrmQ, Schedule, Success])
 
 
-@admin.register(Success, Failure)
-class TaskAdmin(ReadOnlyAdmin):
+@admin.register(Failure)
+class FailureAdmin(ReadOnlyAdmin):
     list_display = ["func", "started", "stopped", "attempt_count"]
-
-
-@admin.register(Schedule)
-class ScheduleAdmin(ReadOnlyAdmin):
-    list_display = ["name", "func", "next_run"]
-
-
-@admin.register(OrmQ)
-class QueueAdmin(ReadOnlyAdmin):
-    fields = list_display = ("func", "lock")
 
 
 if apps.is_installed("django_celery_beat"):

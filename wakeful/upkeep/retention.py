@@ -17,7 +17,7 @@ from django_q.models import OrmQ, Task
 from wakeful.accounts.models import AuditEntry, Rate
 from wakeful.bridges.models import Delivery, LinkCode, Relay
 from wakeful.console.models import Submission
-from wakeful.conversations.models import Conversation, Execution, GeneralPause, Message
+from wakeful.conversations.models import Activity, Conversation, Execution, GeneralPause, Message
 from wakeful.conversations.models.conversation import keyed_workspace, remove_keyed_workspace
 from wakeful.db import clock
 from wakeful.db.ids import first_id_at
@@ -26,7 +26,15 @@ from wakeful.members.erasure import empty_write_ahead_log
 from wakeful.members.removal import finish_removals
 from wakeful.notifications.models import Channel, Notification
 from wakeful.runs import inbox
-from wakeful.wakeups.models import Change, Firing, IdempotencyKey, Spending, Status, Wakeup
+from wakeful.wakeups.models import (
+    Change,
+    Downtime,
+    Firing,
+    IdempotencyKey,
+    Spending,
+    Status,
+    Wakeup,
+)
 from wakeful.wakeups.operations.idempotency import KEY_LIFETIME
 
 BATCH_SIZE = 500
@@ -110,6 +118,8 @@ def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
     yield Delivery.objects.filter(pk__lt=first_id_at("del", cutoff), message=None)
     yield Task.objects.filter(stopped__lt=cutoff)
     yield GeneralPause.objects.filter(until__lt=cutoff)
+    yield Downtime.objects.filter(ended_at__lt=cutoff)
+    yield Activity.objects.filter(message_id__lt=first_id_at("msg", cutoff))
     # The next run is told the last one's reply.
     is_last = Exists(active.filter(pk=OuterRef("wakeup_id"), last_message_id=OuterRef("message")))
     runs = Execution.objects.filter(pk__lt=first_id_at("exe", cutoff), finished_at__lt=cutoff)

@@ -1,23 +1,26 @@
 """Which due time is next, and the firings that account for due times. All of it is pure."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 from wakeful.conversations.models import GeneralPause
 from wakeful.conversations.rosters import Participant, Roster
 from wakeful.timing import Backlog, Once
 from wakeful.timing.rules import MOST_COUNTED
-from wakeful.wakeups.models import BrokenRule, Cause, Firing, Heard, Hold, Wakeup
+from wakeful.wakeups.models import BrokenRule, Cause, Downtime, Firing, Heard, Hold, Wakeup
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.queries import new_firing
-from wakeful.words import counted
+from wakeful.words import counted, sentences
 
 Outcome = Firing.Outcome
 
 ON_TIME_SECONDS = 5
 """A firing up to this late counts as on time, so that a busy moment drops nothing."""
+
+STOOD_FOR = "passed before it could fire; the latest one stands for them."
 
 Account = tuple[str, date]
 """What is spent by one wake-up or one agent on one day."""
@@ -37,8 +40,12 @@ class BatchContext:
     spent: dict[Account, float]
     pauses: list[GeneralPause]
     """The general pauses that had not ended when the first of the batch came due."""
-    last_posted: str
+    downtimes: list[Downtime]
+    """The spells without a poller that had not ended by then."""
+    last_posted: str = ""
     """The id that their messages must follow."""
+    is_a_forecast: bool = False
+    """Set if nothing will be recorded, so no member is missed, no gate asked and no text made."""
 
 
 class DueTime(NamedTuple):
@@ -131,30 +138,56 @@ def firings_of(due: DueTime, outcome: str, reason: str, **details: Any) -> list[
     own.untold = int(outcome == Outcome.MISSED and not due.roster.key)
     if due.cause != Cause.RULE or not (earlier or wakeup.postponed_to):
         return [own]
-    reason = f"{due_times(earlier)} passed before it could fire; the latest one stands for them."
-    missed = [_counting(wakeup, Outcome.MISSED, reason, earlier, now)] if earlier else []
-    for each in missed:
-        each.untold = 0 if due.roster.key else lost_among(wakeup, each)
-    return [*displaced(wakeup, now), *missed, own]
+    return [*displaced(wakeup, now), *_passed(due, earlier, ""), own]
 
 
 def all_missed(due: DueTime, reason: str) -> list[Firing]:
-    missed = _counting(due.wakeup, Outcome.MISSED, reason, due.backlog.earlier + 1, due.now)
-    missed.untold = 0 if due.roster.key else lost_among(due.wakeup, missed)
-    return [*displaced(due.wakeup, due.now), missed]
+    return [*displaced(due.wakeup, due.now), *_passed(due, due.backlog.earlier + 1, reason)]
+
+
+def _passed(due: DueTime, count: int, too_late: str) -> list[Firing]:
+    """Account for the rule's first overdue times: a firing for each stretch that is lost, and for
+    each that would not have been posted anyway. Without `too_late`, a later time stands for them.
+    """
+    wakeup, firings = due.wakeup, []
+    first = wakeup.postponed_to or wakeup.rule_at or wakeup.due_at
+    for why_not, at, times in _stretches(wakeup, first, count):
+        outcome, reason = Outcome.SKIPPED, f"{due_times(times)} {why_not}"
+        if not why_not:
+            down = [each for each in due.context.downtimes if at < each.ended_at]
+            cause = down[0].in_words(wakeup.zone) if down else ""
+            stood_for = f"{due_times(times)} {STOOD_FOR}"
+            outcome, reason = Outcome.MISSED, sentences(cause, too_late or stood_for)
+        firings.append(firing(wakeup, Cause.RULE, at, outcome, reason, due.now, count=times))
+        firings[-1].untold = 0 if why_not or due.roster.key else times
+    return firings
 
 
 def lost_among(wakeup: Wakeup, passed: Firing) -> int:
-    """Times that were held on purpose, or would have been skipped anyway, are no loss."""
+    stretches = _stretches(wakeup, passed.due_at, passed.count)
+    return sum(times for why_not, _, times in stretches if not why_not)
+
+
+def _stretches(wakeup: Wakeup, first: datetime, count: int) -> Iterator[tuple[str, datetime, int]]:
+    """Group the rule's times by why they are no loss, if they are not. Each group has its first
+    time and its count.
+    """
     shape, zone, excused = wakeup.shape, wakeup.zone, wakeup.excused_until
     if not (wakeup.recurring and (shape.quiet or shape.holidays or excused)):
-        return passed.count
-    times = islice(chain([passed.due_at], wakeup.cadence.times_after(passed.due_at)), passed.count)
-    return sum(
-        not (shape.holiday_at(each, zone) or (shape.quiet and shape.quiet.end_of(each, zone)))
-        for each in times
-        if not excused or each >= excused
-    )
+        yield from [("", first, count)] if count else []
+        return
+
+    def why_not(at: datetime) -> str:
+        if holiday := shape.holiday_at(at, zone):
+            return f"fell on {holiday}."
+        if shape.quiet and shape.quiet.end_of(at, zone):
+            return f"fell in its quiet hours, {shape.quiet}."
+        return "passed while it was held." if excused and at < excused else ""
+
+    times = islice(chain([first], wakeup.cadence.times_after(first)), count)
+    for reason, group in groupby(times, why_not):
+        alike = list(group)
+        yield reason, alike[0], len(alike)
 
 
 def displaced(wakeup: Wakeup, now: datetime) -> list[Firing]:

@@ -34,6 +34,7 @@ def alert(
 ) -> Post:
     """A remark that is also sent to the person who asked for the wake-up, or else the owner."""
     person, post = wakeup.requester_id or OWNER, remark(wakeup, news, now)
+    post.message.about_run = run_id
     return replace(post, notify=person, about=about_wakeup(wakeup, severity, run_id))
 
 

@@ -105,7 +105,12 @@ class Policy(ABC, Generic[W]):
         """Refuse, by id, each of these that has no room. Their conversations are locked."""
 
     def author_of(self, caller: Caller, wakeup: Wakeup, roster: Roster) -> int:
-        """A keyed conversation has no member but its agent."""
+        """A keyed conversation has no member but its agent. An operator who edits from outside
+        a conversation can't post in it, so the author stays.
+        """
+        is_outside = caller.manages and caller.principal.pk not in roster.by_id
+        if is_outside and wakeup.author_id in roster.by_id:
+            return wakeup.author_id
         return (roster.key and roster.lead_id) or self.author_for(caller, wakeup, roster)
 
     def check_text(self, wakeup: Wakeup, roster: Roster) -> None:

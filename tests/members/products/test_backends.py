@@ -51,12 +51,18 @@ def test_only_times_of_day_that_ask_for_it_follow(owner, bot, clock):
     user = bot.user("a", timezone=BERLIN)
     moving = [
         user.remind(fire_at="2027-01-14T09:00"),
+        user.remind(fire_at="2027-01-14T09:00:00+01:00"),
+        user.edit(user.remind(fire_at="tomorrow at 8"), request="an hour later"),
+        user.steer(user.remind(fire_at="tomorrow at 8"), "postpone", seconds=3600),
         user.schedule(None, "tomorrow at 9 call"),
         user.schedule(None, "every 2 days at 9 until Jan 14 call"),
     ]
     staying = [
         user.remind(delay_seconds=7200),
-        user.remind(fire_at="in 2 hours"),
+        *(user.remind(fire_at=at) for at in ("2 hours from now", "tomorrow 9am Tokyo time")),
+        user.remind(fire_at="2027-01-14T09:00Z"),
+        user.edit(user.schedule(None, "tomorrow at 7 call"), request="make it in 2 hours"),
+        user.edit(user.schedule(None, "daily at 7 call"), request="at 9am Tokyo time"),
         user.schedule(None, "in 2 hours call"),
         user.schedule(None, text="Drink", every_seconds=5400),
         user.schedule(None, "every hour stand up"),
@@ -66,6 +72,33 @@ def test_only_times_of_day_that_ask_for_it_follow(owner, bot, clock):
     user.patch("me", {"timezone": LA})
     assert {user.again(each)["local_time"] for each in moving} == {"2027-01-14T09:00:00-08:00"}
     assert [user.again(each)["fire_at"] for each in staying] == [e["fire_at"] for e in staying]
+
+
+def test_times_that_a_flight_east_has_passed_are_made_up_for_after_quiet_hours(clock, bot):
+    bot.user("a", timezone=LA)
+    options = {"request": "daily at 8am and noon pills", "quiet_hours": "22:00-06:00"}
+    schedule = bot.post("schedules", briefing("a", follow_zone=True, **options))
+    clock.tick(hours=4), bot.user("a", timezone=TOKYO), fire()
+    assert bot.firings(schedule) == []
+    clock.tick(hours=7)
+    assert (len(drain(bot)), sum(each["count"] for each in bot.firings(schedule))) == (1, 2)
+
+
+def test_edit_after_a_flight_west_repeats_no_day(clock, bot):
+    bot.user("a", timezone=BERLIN)
+    schedule = bot.post("schedules", briefing("a", follow_zone=True))
+    clock.tick(hours=22)
+    user = bot.user("a", timezone=LA)
+    assert user.edit(schedule, request="weekdays only")["local_time"].startswith("2027-01-15T09")
+
+
+def test_replacement_that_awaits_approval_keeps_a_move(owner, bot, settings):
+    bot.user("a", timezone=BERLIN)
+    schedule = bot.post("schedules", briefing("a", follow_zone=True, name="n"))
+    settings.WAKEFUL_PERMISSION_MODE = "manual"
+    bot.post("schedules", briefing("a", follow_zone=True, name="n", request="daily at 9 go"), 200)
+    bot.user("a", timezone=TOKYO)
+    assert owner.steer(schedule, "approve")["local_time"].endswith("T09:00:00+09:00")
 
 
 def test_skip_and_pause_outlast_a_persons_move(clock, ada, owner, room):
@@ -139,6 +172,9 @@ def test_defaults_fill_in_what_is_not_named(owner, ada, room, bot, wakeful):
     assert (late["retries"], late["quiet_hours"]) == (3, None)
     hourly = user.schedule(None, "every hour drink", retries=0)
     assert (hourly["retries"], hourly["quiet_hours"]) == (0, "22:00-06:00")
+    assert user.schedule(None, "daily at 23:00 pills")["quiet_hours"] is None
+    user.schedule(None, "every hour stretch", name="n", retries=0, quiet_hours=None)
+    assert user.schedule(None, "every hour stretch", 200, name="n")["changed"] == {}
     owner.patch("agents/ops", {"defaults": {"retries": 2}})
     retries = [ada.schedule(room, f"daily at 9 {m} go")["retries"] for m in ("@ops", "@ops @lead")]
     assert retries == [2, 0]

@@ -36,10 +36,10 @@ def traces(home):
 def test_key_and_text_are_in_no_log_no_submission_and_no_file(clock, owner, bot, as_, caplog):
     bot.set(KEY, message="SECRET"), clock.tick(minutes=1), bot.finish(*bot.claim(), error="SECRET")
     chosen = {"action": "erase", "_selected_action": [Conversation.objects.get(key=KEY).pk]}
+    browser, url = as_(owner), f"/admin/conversations/conversation/?q={KEY}"
+    chosen["plan"] = browser.post(url, chosen).context["stamp"]
     form = urlencode(chosen | {"csrfmiddlewaretoken": "any"}, doseq=True)
-    as_(owner).post(
-        f"/admin/conversations/conversation/?q={KEY}", form, "application/x-www-form-urlencoded"
-    )
+    browser.post(url, form, "application/x-www-form-urlencoded")
     assert Submission.objects.count() == 1
     assert "SECRET" not in str([*Submission.objects.values(), *map(vars, caplog.records)])
     if connection.vendor == "sqlite":

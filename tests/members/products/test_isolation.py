@@ -64,6 +64,7 @@ ROUTES = [
     ("POST wakeups/apply", {"prune": True}, (400,)),
     ("GET pause", None, NOTHING),
     ("GET worktrees", None, NOTHING),
+    *((f"{method} inbox", None, REFUSED) for method in ("GET", "POST")),
     *((f"POST {verb}", {}, REFUSED) for verb in ("pause", "resume")),
     ("GET events", None, NOTHING),
     ("GET events?conversation_key=bob", None, NOTHING),

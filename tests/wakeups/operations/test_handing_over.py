@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from tests.support.clients import answer_all
+from tests.support.clients import answer_all, confirmed
 from wakeful.errors import Refusal
 from wakeful.notifications.models import Notification
 
@@ -207,13 +207,13 @@ def test_pages_ask_first(as_, owner, ada, ops, room, checks):
     browser = as_(owner)
     chosen = {"action": "remove", "_selected_action": [ops.principal.pk]}
     assert checks[0]["id"] in browser.post("/admin/accounts/agent/", chosen).text
-    browser.post("/admin/accounts/agent/", chosen | {"to": "lead"})
+    confirmed(browser, "/admin/accounts/agent/", chosen | {"to": "lead"})
     assert owner.again(checks[0])["mentions"] == ["lead"]
     ops.get("me", 401)
 
-    page = browser.post(f"/conversations/{room}/members", {"remove": "ada"}, follow=True)
+    page = browser.get(f"/conversations/{room}/members/ada/remove")
     assert all(each["id"] in page.text for each in checks)
-    browser.post(page.request["PATH_INFO"], {"hand": "", "to": "owner"})
+    confirmed(browser, page.request["PATH_INFO"], {"to": "owner"})
     assert (ada.get("conversations"), statuses(owner, checks)) == ([], ["pending"] * 3)
 
 

@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 from wakeful.auth.authentication import signed_in
 from wakeful.bridges.health import complaints
 from wakeful.console import times
+from wakeful.console.inbox import Inbox
 from wakeful.console.states import Badge, badge_of
 from wakeful.conversations.markdown import as_html
 from wakeful.conversations.models import Execution, Message
@@ -108,6 +109,21 @@ def duration(execution: Execution) -> str:
 @register.simple_tag
 def working_loops() -> dict[str, int]:
     return Heartbeat.objects.working(clock.now())
+
+
+@register.simple_tag(takes_context=True)
+def inbox_count(context: template.Context, out_of_band: bool = False) -> SafeString:
+    """The badge in the navigation. The poll of the status line brings it up to date."""
+    request = context["request"]
+    if not request.user.is_authenticated:
+        return SafeString()
+    count = (context.get("inbox") or Inbox(signed_in(request), clock.now())).count
+    return format_html(
+        ' <span id="inbox-count" class="badge accent"{}{}>{}</span>',
+        mark_safe(' hx-swap-oob="true"' * out_of_band),
+        "" if count else " hidden",
+        count,
+    )
 
 
 @register.inclusion_tag("console/parts/pauses.html", takes_context=True)

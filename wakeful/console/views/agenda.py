@@ -11,15 +11,17 @@ from wakeful.console.filters import WakeupFilter
 from wakeful.console.pages import page, show
 from wakeful.console.states import Row, rows_of
 from wakeful.console.templatetags.console import day_name
+from wakeful.db import clock
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import Wakeup
 
 PAGE = 50
+ENDED = 10
 
 
 @page
 def agenda(request: HttpRequest, caller: Caller) -> HttpResponse:
-    bar = WakeupFilter(caller, request.GET)
+    bar, now = WakeupFilter(caller, request.GET), clock.now()
     wakeups = bar.narrow(visible_to(caller, Wakeup))
     if last := visible_to(caller, Wakeup).filter(pk=request.GET.get("after")).first():
         way = "gt" if bar.looks_ahead else "lt"
@@ -30,6 +32,7 @@ def agenda(request: HttpRequest, caller: Caller) -> HttpResponse:
         "filter": bar,
         "rows": rows[:PAGE],
         "groups": grouped(rows[:PAGE], bar.looks_ahead),
+        "ended": [] if last else rows_of(caller, bar.ended(visible_to(caller, Wakeup), now), ENDED),
         "last": rows[PAGE - 1].wakeup.id if rows[PAGE:] else None,
         "has_agents": caller.known_agents().exists,
     }

@@ -55,9 +55,14 @@ class AgentForm(forms.Form):
     )
     autonomy = forms.BooleanField(required=False, help_text="Lets its wake-ups fire.")
 
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        if not ModelAlias.objects.exists():
+            del self.fields["model"]
+
     @staticmethod
     def add(data: dict[str, Any]) -> Agent:
-        return add_agent(data | {"model": str(data["model"] or "")})
+        return add_agent(data | {"model": str(data.get("model") or "")})
 
 
 class AddressForm(forms.Form):

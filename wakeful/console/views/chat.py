@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -14,10 +15,11 @@ from wakeful.accounts.models import Agent, Team
 from wakeful.accounts.models.agent import is_away
 from wakeful.auth.callers import Caller
 from wakeful.console.pages import is_htmx, page, show
-from wakeful.console.states import rows_of
+from wakeful.console.states import Run, rows_of
 from wakeful.console.submitting import submit
-from wakeful.conversations.models import Conversation, Execution, Message, WaitingFor
+from wakeful.conversations.models import Activity, Conversation, Execution, Message, WaitingFor
 from wakeful.conversations.threads import find_thread
+from wakeful.conversations.unread import mark_read, unread_by
 from wakeful.db import clock
 from wakeful.members.chat import send_message
 from wakeful.wakeups.models import Status, Wakeup
@@ -37,18 +39,41 @@ class MessageForm(forms.Form):
 
 @page
 def conversation(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    return show(
-        request,
-        "console/conversation.html",
-        _talk(request, caller, caller.conversations().find(id)),
-    )
+    found = caller.conversations().find(id)
+    thread = find_thread(found, request.GET.get("thread") or None)
+    unread = unread_by(caller.principal, Conversation.objects.filter(pk=found.pk))
+    newest = dict(unread.values_list("place", "message_id")[:MOST_SHOWN])
+    context = _talk(request, caller, found, thread)
+    place, shown = thread or found.id, {message.id for message, *_ in context["said"]}
+    if newest.pop(place, None) in shown:
+        mark_read(caller.principal, unread.filter(place=place, message_id__in=shown))
+    return show(request, "console/conversation.html", context | {"unread": newest})
+
+
+@page
+def threads(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
+    """The threads of a conversation, the one that was last spoken in first."""
+    found = caller.conversations().find(id)
+    spoken = Activity.objects.filter(conversation=found).exclude(thread_id=None)
+    shown = Paginator(spoken.order_by("-message_id"), PAGE).get_page(request.GET.get("page"))
+    unread = unread_by(caller.principal, Conversation.objects.filter(pk=found.pk))
+    places = set(unread.filter(pk__in=[each.pk for each in shown]).values_list("pk", flat=True))
+    ids = [id for each in shown for id in (each.place, each.message_id)]
+    said = Message.objects.select_related("author").in_bulk(ids)
+    rows = [
+        (said.get(each.place), said[each.message_id], each.pk in places)
+        for each in shown
+        if each.message_id in said
+    ]
+    context = {"conversation": found, "page": shown, "rows": rows}
+    return show(request, "console/threads.html", context)
 
 
 @page
 @require_POST
 def say(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     found, form = caller.conversations().find(id), MessageForm(request.POST)
-    wants_timers = request.POST.get("text", "").strip().lower() == "/timers"
+    wants_timers = request.POST.get("text", "").strip().lower() in ("/timers", "!timers")
     if not wants_timers:
         submit(form, lambda data: send_message(caller, found, data))
     if not is_htmx(request):
@@ -70,8 +95,9 @@ def timers_here(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     return render(request, "console/timers_here.html", context)
 
 
-def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> dict[str, Any]:
-    thread = find_thread(conversation, request.GET.get("thread") or None)
+def _talk(
+    request: HttpRequest, caller: Caller, conversation: Conversation, thread: str | None
+) -> dict[str, Any]:
     here = Q(thread=thread) | Q(pk=thread) if thread else Q(thread=None)
     visible = conversation.messages.filter(here, silent=False)
     shown = _page_of(visible, request.GET.get("before"), request.GET.get("since"))
@@ -81,13 +107,17 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
     running = Execution.objects.running().filter(within, silent=False)
     teams = Team.objects.filter(coordinator__conversations=conversation)
     members = conversation.members.exclude(pk=caller.principal.pk)
+    troubled = _troubled_runs(shown)
+    told = {run.id for run in troubled if run.status == Run.FAILED} & {e.about_run for e in shown}
     return {
         "names": [
             name
             for each in (members, teams)
             for name in each.values_list("name", flat=True)[:MOST_NAMES]
         ],
-        "troubled": _troubled_runs(shown),
+        # A failure that a notice tells of is not said again. Its button goes with the notice.
+        "troubled": [run for run in troubled if run.id not in told],
+        "told": told,
         "conversation": conversation,
         "thread": thread,
         "said": _with_replies_and_setter(shown),
@@ -101,12 +131,12 @@ def _talk(request: HttpRequest, caller: Caller, conversation: Conversation) -> d
 
 
 def _troubled_runs(shown: list[Message]) -> list[Execution]:
-    """The runs for these messages that have failed, or that are queued."""
+    """The runs for these messages that have failed, were cancelled, or are queued."""
     runs = with_waits(Execution.objects.filter(message__in=[each.id for each in shown]))
-    runs = runs.filter(status__in=[Execution.Status.FAILED, Execution.Status.QUEUED])
+    runs = runs.filter(status__in=[Run.FAILED, Run.CANCELLED, Run.QUEUED])
     # A run is queued for a moment in any case, and a note for that would only flicker.
     is_starting = Q(waiting_for=WaitingFor.WORKER, created_at__gt=clock.now() - STARTS_WITHIN)
-    shown_now = runs.filter(Q(status=Execution.Status.FAILED) | ~is_starting)
+    shown_now = runs.filter(~Q(status=Run.QUEUED) | ~is_starting)
     return list(shown_now.select_related("agent")[:MOST_SHOWN])
 
 

@@ -8,21 +8,22 @@ from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import F, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 
+from wakeful.accounts.models import Principal
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
-from wakeful.console.choosers import Search
+from wakeful.console.choosers import Search, labels_of
 from wakeful.console.filters import NameFilter
 from wakeful.console.pages import go_to, page, show
-from wakeful.console.steering import HeirForm
 from wakeful.console.submitting import posted, submit
 from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.unread import unread_by
+from wakeful.db.rehearsal import stamp_of
 from wakeful.errors import Refusal
 from wakeful.members import membership
+from wakeful.members.plans import Plan, plan_of
 from wakeful.notifications.channels import add_channel
-from wakeful.wakeups.notices import about_wakeup
-from wakeful.wakeups.operations.transfer import depending_on, hand_over_all, needs_consent
+from wakeful.wakeups.operations.transfer import hand_over_all, needs_consent
 
 PAGE = 50
 
@@ -65,7 +66,10 @@ def conversations(request: HttpRequest, caller: Caller) -> HttpResponse:
     shown = pages.get_page(request.GET.get("page"))
     said = Message.objects.filter(pk__in=[vars(each)["latest"] for each in shown])
     last_said = {each.conversation_id: each for each in said.select_related("author")}
-    rows = [(each, last_said.get(each.id)) for each in shown]
+    here = caller.conversations().filter(pk__in=[each.pk for each in shown], room=None)
+    unread = set(unread_by(caller.principal, here).values_list("conversation", flat=True))
+    labels = labels_of([(each.id, each.name) for each in shown])
+    rows = [(each, labels[each.id], last_said.get(each.id), each.id in unread) for each in shown]
     return show(
         request,
         "console/conversations.html",
@@ -91,20 +95,12 @@ def members(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
         ),
     )
     submit(adding, lambda data: membership.add_member(caller, conversation, data))
-    leaver = conversation.members.filter(
-        name=request.POST.get("remove", "").replace("\0", "")
-    ).first()
-    if leaver and depending_on(caller, leaver, conversation):
-        return go_to(request, "remove-member", id, leaver.name)
     if request.method == "POST" and not (settings.errors or adding.errors or channel.errors):
-        _remove_if_asked(request, caller, conversation)
-        return _back_to_members(request, caller, conversation)
-    everyone = list(conversation.members.all())
+        return go_to(request, "members", id)
     context = {
         "conversation": conversation,
-        "members": everyone,
+        "members": conversation.members.all(),
         "is_in_charge": membership.is_in_charge(caller, conversation),
-        "is_last_person": sum(not each.is_agent for each in everyone) == 1,
         "channel": channel,
         "channels": conversation.channels.all(),
         "settings": settings,
@@ -114,38 +110,53 @@ def members(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 
 
 @page
-def remove(request: HttpRequest, caller: Caller, id: str, name: str) -> HttpResponse:
-    """Shows what depends on a member, and offers to hand it on first."""
+def remove(request: HttpRequest, caller: Caller, id: str, name: str = "") -> HttpResponse:
+    """Take a member out or, with no name, delete the conversation. The page shows the plan, and
+    nothing is done unless the plan is still the same when it is confirmed.
+    """
     conversation = caller.conversations().find(id)
-    caller.require(rights.KEEP_CONVERSATIONS)
-    if not (leaver := conversation.members.filter(name=name).first()):
+    leaver = conversation.members.filter(name=name).first()
+    if name and not leaver:
         return go_to(request, "members", id)
-    if leaver.pk != caller.principal.pk:
-        membership.check_is_in_charge(caller, conversation, "remove a member")
-    others = conversation.members.filter(is_agent=leaver.is_agent).exclude(pk=leaver.pk)
-    heirs = [each for each in others if not needs_consent(caller, each.pk, each.is_agent)]
-    form = HeirForm(heirs, posted(request, "hand"))
+    heirs = _heirs_of(caller, conversation, leaver) if leaver else []
+    heir = next((e.name for e in heirs if e.name == (request.POST or request.GET).get("to")), None)
 
     @transaction.atomic
-    def hand_on(data: dict[str, Any]) -> bool:
-        hand_over_all(caller, leaver, data["to"], conversation)
-        membership.remove_member(caller, conversation, name)
-        return True
+    def change() -> None:
+        if not leaver:
+            return membership.delete_conversation(caller, conversation)
+        if heir:
+            hand_over_all(caller, leaver, heir, conversation)
+        return membership.remove_member(caller, conversation, name)
 
-    if submit(form, hand_on) or posted(request, "remove"):
-        _remove_if_asked(request, caller, conversation)
-        return _back_to_members(request, caller, conversation)
-    wakeups = [
-        (each, about_wakeup(each).subject) for each in depending_on(caller, leaver, conversation)
-    ]
-    is_last = not conversation.members.filter(is_agent=False).exclude(pk=leaver.pk).exists()
+    here, plan, refusal = Conversation.objects.filter(pk=conversation.pk), Plan([], []), None
+    try:
+        plan = plan_of(change, caller, here, [leaver] if leaver else [], heir)
+        if request.POST.get("plan") == stamp_of(plan.lines):
+            change()
+            return _back_to_members(request, caller, conversation)
+    except Refusal as error:
+        if not heir:
+            raise
+        refusal = error
+    people = conversation.members.filter(is_agent=False).exclude(name=name)
     context = {
         "conversation": conversation,
         "leaver": leaver,
-        "wakeups": wakeups,
-        "is_last": is_last,
+        "plan": plan,
+        "stamp": stamp_of(plan.lines),
+        "refusal": refusal,
+        "heirs": heirs,
+        "heir": heir,
+        "ends": not (leaver and people.exists()),
     }
-    return render(request, "console/remove.html", context | {"form": form if heirs else None})
+    return show(request, "console/remove.html", context)
+
+
+def _heirs_of(caller: Caller, conversation: Conversation, leaver: Principal) -> list[Principal]:
+    alike = conversation.members.filter(is_agent=leaver.is_agent, read_only=False)
+    others = alike.exclude(pk=leaver.pk)
+    return [each for each in others if not needs_consent(caller, each.pk, each.is_agent)]
 
 
 def _back_to_members(
@@ -167,13 +178,3 @@ def _settings_form(request: HttpRequest, conversation: Conversation) -> Settings
     for field in form.fields.values():
         field.show_hidden_initial = True  # So that only what was changed on the page is sent.
     return form
-
-
-def _remove_if_asked(request: HttpRequest, caller: Caller, conversation: Conversation) -> None:
-    try:
-        if name := request.POST.get("remove"):
-            membership.remove_member(caller, conversation, name.replace("\0", ""))
-        elif "delete" in request.POST:
-            membership.delete_conversation(caller, conversation)
-    except Refusal as refusal:
-        messages.error(request, refusal.detail)

@@ -43,7 +43,7 @@ def erase_one(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     caller.require(rights.MANAGE)
 
     def act() -> str:
-        erase(Conversation.objects.exclude(key=None).find(id))
-        return "The user is erased."
+        erased = erase(Conversation.objects.exclude(key=None).find(id))
+        return f"The user is erased, with {erased}."
 
     return press(request, act, "users")

@@ -1,5 +1,6 @@
 """One wake-up: its page, and its buttons."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
@@ -7,8 +8,10 @@ from django.db.models import Q
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from wakeful.accounts.models import Principal
 from wakeful.accounts.principals import find_agent
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
@@ -16,21 +19,23 @@ from wakeful.console.composing import preview_of
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.states import Row
 from wakeful.console.steering import EditForm, HeirForm, TimeForm
-from wakeful.console.submitting import dry_run, posted, press, submit
+from wakeful.console.submitting import posted, press, submit
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.db import clock
-from wakeful.errors import Conflict, NotFound, quote
+from wakeful.db.rehearsal import dry_run
+from wakeful.errors import Conflict, NotFound, Refusal, quote
 from wakeful.language.fields import arguments_of
 from wakeful.members.agents import update_agent
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.events import events_in_words, source_notes
-from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
+from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.warnings import description_of, standing_warnings
 from wakeful.wakeups.models import Firing, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
-from wakeful.wakeups.operations.edit import check_may_edit, edit
+from wakeful.wakeups.operations.edit import check_may_edit
 from wakeful.wakeups.operations.verbs import VERBS, has_a_time
 from wakeful.wakeups.options import options_in_words
 from wakeful.wakeups.policy import policy_of
@@ -38,11 +43,18 @@ from wakeful.wakeups.waits import with_waits
 from wakeful.words import duration_in_words, listed
 
 PAGE = 30
+MOST_TRIED = 12
 
 
 @page
 def wakeup(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    caller, found = _find(caller, id)
+    try:
+        caller, found = _find(caller, id)
+    except NotFound as refusal:
+        other = caller.may(rights.OVERSEE) and Wakeup.objects.filter(pk=id).first()
+        in_admin = other and reverse(f"admin:{other.kind}s_{other.kind}_change", args=[id])
+        refused = {"refusal": refusal, "in_admin": in_admin}
+        return render(request, "console/refused.html", refused, status=refusal.status)
     roster = roster_of(found.conversation_id, found.mentions)
     context = {"wakeup": found, "row": Row.of(found, caller, roster)}
     return show(request, "console/wakeup.html", context | _details(request, found, roster))
@@ -87,7 +99,7 @@ def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) ->
 def hand_over(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     (caller, found), verb = _find(caller, id), VERBS["transfer"]
     verb.check_may(caller, found)
-    form = HeirForm(found.conversation.members.all(), posted(request))
+    form = HeirForm(_heirs_of(caller, found), posted(request))
     if done := submit(form, lambda data: verb(caller, found, data)):
         _confirm(request, "transfer", done)
         return go_to(request, "wakeup", id)
@@ -99,7 +111,7 @@ def edit_one(request: HttpRequest, caller: Caller, kind: str, id: str) -> HttpRe
     caller, found = _find(caller, id)
     check_may_edit(caller, found)
     form = EditForm(caller, found, posted(request))
-    if done := submit(form, lambda _: edit(caller, found, form.changes())):
+    if done := submit(form, lambda _: form.apply(request)):
         changes = [
             f"Changed {each}"
             for each in changes_in_words(done.changed or {}, done.wakeup, labelled=True)
@@ -118,13 +130,24 @@ def foresee(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     caller, found = _find(caller, id)
     form = EditForm(caller, found, request.POST)
     with dry_run():
-        done = (
-            submit(form, lambda _: edit(caller, found, form.changes()))
-            if form.has_changed()
-            else None
-        )
+        done = None
+        if form.has_changed():
+            done = submit(form, lambda _: form.apply(request, is_a_preview=True))
         shown = preview_of(done) if done else {"form": form}
     return render(request, f"console/parts/{'preview' if done else 'errors'}.html", shown)
+
+
+def _heirs_of(caller: Caller, wakeup: Wakeup) -> list[Principal]:
+    """Offer the members to whom a trial hand-over succeeds. Beyond the first few, none is tried."""
+
+    def can_take_it(member: Principal) -> bool:
+        with suppress(Refusal), dry_run():
+            done = VERBS["transfer"](caller, wakeup, {"to": member.name})
+            return bool(done.changed or done.notes)
+        return False
+
+    members = list(wakeup.conversation.members.filter(read_only=False))
+    return [*filter(can_take_it, members[:MOST_TRIED]), *members[MOST_TRIED:]]
 
 
 def _form_page(request: HttpRequest, form: Form, wakeup: Wakeup, action: str) -> HttpResponse:

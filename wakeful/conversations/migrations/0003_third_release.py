@@ -398,4 +398,106 @@ class Migration(migrations.Migration):
                 help_text="Set on the reply to a wake-up.", max_length=32, null=True
             ),
         ),
+        migrations.CreateModel(
+            name="Activity",
+            fields=[
+                (
+                    "place",
+                    wakeful.db.ids.IdField(
+                        help_text="The thread's id, or else the conversation's.",
+                        max_length=32,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("thread_id", wakeful.db.ids.OptionalIdField(max_length=32, null=True)),
+                ("message_id", wakeful.db.ids.IdField(max_length=32)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ReadMark",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("message_id", wakeful.db.ids.IdField(max_length=32)),
+            ],
+        ),
+        migrations.AddField(
+            model_name="execution",
+            name="needs_a_look",
+            field=models.BooleanField(
+                db_default=False,
+                default=False,
+                help_text="It went wrong, and nobody has dealt with that.",
+            ),
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="about_run",
+            field=wakeful.db.ids.OptionalIdField(
+                help_text="Set on a notice of how a run has ended.", max_length=32, null=True
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(
+                condition=models.Q(("needs_a_look", True)), fields=["id"], name="execution_in_inbox"
+            ),
+        ),
+        migrations.AddField(
+            model_name="activity",
+            name="author",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="activity",
+            name="conversation",
+            field=models.ForeignKey(
+                db_constraint=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="conversations.conversation",
+            ),
+        ),
+        migrations.AddField(
+            model_name="readmark",
+            name="activity",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="marks",
+                to="conversations.activity",
+            ),
+        ),
+        migrations.AddField(
+            model_name="readmark",
+            name="person",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="readmark",
+            constraint=models.UniqueConstraint(fields=("activity", "person"), name="read_once"),
+        ),
+        migrations.AlterField(
+            model_name="activity",
+            name="message_id",
+            field=wakeful.db.ids.IdField(db_index=True, max_length=32),
+        ),
     ]

@@ -9,9 +9,11 @@ from wakeful.conversations.models.execution import (
 from wakeful.conversations.models.message import Message
 from wakeful.conversations.models.pause import GeneralPause
 from wakeful.conversations.models.session import ThreadSession
+from wakeful.conversations.models.unread import Activity, ReadMark
 from wakeful.conversations.models.worktree import Worktree
 
 __all__ = [
+    "Activity",
     "Conversation",
     "Discussion",
     "Execution",
@@ -19,6 +21,7 @@ __all__ = [
     "GeneralPause",
     "Member",
     "Message",
+    "ReadMark",
     "RunOptions",
     "ThreadSession",
     "WaitingFor",

@@ -219,6 +219,9 @@ class Execution(RunOptions):
         db_default=False,
         help_text="It was kept from something, and no person said no.",
     )
+    needs_a_look = models.BooleanField(
+        default=False, db_default=False, help_text="It went wrong, and nobody has dealt with that."
+    )
     seconds_used = models.PositiveIntegerField(
         default=0, db_default=0, help_text="Of its time-out, before it stopped to ask."
     )
@@ -258,6 +261,7 @@ class Execution(RunOptions):
                 fields=["id"],
                 condition=Q(status__in=["failed", "cancelled"]),
             ),
+            models.Index(name="execution_in_inbox", fields=["id"], condition=Q(needs_a_look=True)),
             models.Index(name="execution_denied", fields=["id"], condition=Q(was_denied=True)),
             models.Index(
                 name="execution_asking",

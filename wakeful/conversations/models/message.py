@@ -57,6 +57,7 @@ class Message(MaskedText):
     # No foreign key: wake-ups stand on conversations, not the other way round.
     wakeup_id = OptionalIdField(null=True)
     answers_wakeup = OptionalIdField(null=True, help_text="Set on the reply to a wake-up.")
+    about_run = OptionalIdField(null=True, help_text="Set on a notice of how a run has ended.")
     scheduled_for = models.DateTimeField(null=True)
     created_at = models.DateTimeField()
 

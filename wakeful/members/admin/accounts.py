@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -6,7 +7,6 @@ from django.contrib.auth.models import Group
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 
 from wakeful.accounts import aliases, keys, people
 from wakeful.accounts.addresses import sign_in_link
@@ -17,17 +17,26 @@ from wakeful.accounts.models import (
     ModelAlias,
     Person,
     Principal,
-    Rate,
     Team,
     ToolGroup,
 )
 from wakeful.accounts.principals import lock_active
-from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on, hide_address
+from wakeful.api.admin import (
+    History,
+    OperationAdmin,
+    OperationForm,
+    ReadOnlyAdmin,
+    Rehearsal,
+    act_for_good,
+    act_on,
+    chosen_among,
+    hide_address,
+)
 from wakeful.auth.authentication import signed_in
+from wakeful.errors import Refusal
 from wakeful.members import agents, teams
-from wakeful.members.removal import remove_principal
-from wakeful.wakeups.notices import about_wakeup
-from wakeful.wakeups.operations.transfer import depending_on
+from wakeful.members.removal import plan_removal, remove_principal
+from wakeful.words import listed, sentences
 
 admin.site.unregister(Group)
 
@@ -49,27 +58,32 @@ class PrincipalAdmin(NamedAdmin):
 
     @admin.action(description="Remove, ending wake-ups and keys")
     def remove(self, request: HttpRequest, rows: QuerySet[Principal]) -> HttpResponse | None:
-        """Remove people or agents. If wake-ups depend on them, first offer to hand those on."""
-        manager = signed_in(request).as_manager()
-        wakeups = [each for row in rows for each in depending_on(manager, row)]
-        is_self = rows.filter(pk=manager.principal.pk).exists()
-        if (wakeups or is_self) and "to" not in request.POST:
-            heirs = self.model.objects.active().exclude(pk__in=rows)[:500]
-            shown = [(about_wakeup(each).subject, each.conversation) for each in wakeups]
-            context = {
-                "rows": rows,
-                "wakeups": shown,
-                "heirs": heirs,
-                "is_self": is_self,
-                "title": "Hand over first?" if wakeups else "Remove yourself?",
-            }
-            return render(
-                request, "admin/remove.html", self.admin_site.each_context(request) | context
-            )
+        manager, heir = signed_in(request).as_manager(), request.POST.get("to") or None
 
-        heir = request.POST.get("to")
-        act_on(request, rows, lambda row: remove_principal(row, heir, manager), "Removed")
-        return None
+        def rehearse(leavers: list[Principal]) -> Rehearsal:
+            leavers = [each for each in leavers if each.is_active]
+            try:
+                lines = plan_removal(leavers, heir, manager).lines
+            except Refusal as refusal:
+                return Rehearsal(0, [refusal.detail])
+            if manager.principal.pk in [each.pk for each in leavers]:
+                lines.insert(0, "This removes you. You will be signed out for good.")
+            return Rehearsal(len(leavers), [f"It removes {listed(leavers or ['nobody'])}.", *lines])
+
+        others = self.model.objects.active().exclude(read_only=True)
+        heirs = others.exclude(pk__in=chosen_among(request, rows))[:500]
+        remove = partial(remove_principal, heir=heir, manager=manager)
+        return act_for_good(request, rows, remove, "Removed", rehearse, heirs=heirs)
+
+    def history_of(self, row: Principal) -> History:
+        name = row.name.partition("~")[0]  # A removal adds a number, to free the name.
+        entries = AuditEntry.objects.filter(kind=row.kind, subject=name).select_related("actor")
+        return [(each.at, each.actor, _in_words(each)) for each in entries[:200]]
+
+
+def _in_words(entry: AuditEntry) -> str:
+    fields = (f"{name}: {each['from']} → {each['to']}" for name, each in entry.fields.items())
+    return sentences(f"{entry.action.capitalize()}, by way of {entry.via}", *fields)
 
 
 @admin.register(Principal)
@@ -149,20 +163,23 @@ class AgentAdmin(PrincipalAdmin):
     actions = ["autonomy_on", "autonomy_off", "rotate_secret", "make_key", "remove"]
 
     @admin.action(description="Give its webhook a new secret")
-    def rotate_secret(self, request: HttpRequest, rows: QuerySet[Agent]) -> None:
+    def rotate_secret(self, request: HttpRequest, rows: QuerySet[Agent]) -> HttpResponse | None:
         def show_secret(row: Agent) -> None:
             secret = agents.update_agent(row, {"rotate_secret": True}).webhook_secret
-            messages.success(request, f"The webhook of {row} is now signed with: {secret}")
+            news = f"The webhook of {row} is now signed with: {secret}"
+            transaction.on_commit(partial(messages.success, request, news))
 
-        act_on(request, rows, show_secret)
+        return act_for_good(request, rows, show_secret, "")
 
     @admin.action(description="Turn autonomy on")
     def autonomy_on(self, request: HttpRequest, rows: QuerySet[Agent]) -> None:
-        act_on(request, rows, lambda row: agents.update_agent(row, {"autonomy": True}), "On")
+        act_on(request, rows, lambda row: agents.update_agent(row, {"autonomy": True}), "Turned on")
 
     @admin.action(description="Turn autonomy off")
     def autonomy_off(self, request: HttpRequest, rows: QuerySet[Agent]) -> None:
-        act_on(request, rows, lambda row: agents.update_agent(row, {"autonomy": False}), "Off")
+        act_on(
+            request, rows, lambda row: agents.update_agent(row, {"autonomy": False}), "Turned off"
+        )
 
 
 class TeamForm(OperationForm):
@@ -183,8 +200,8 @@ class TeamAdmin(NamedAdmin):
     actions = ["remove"]
 
     @admin.action(description="Remove, keeping its agents")
-    def remove(self, request: HttpRequest, rows: QuerySet[Team]) -> None:
-        act_on(request, rows, teams.remove_team, "Removed")
+    def remove(self, request: HttpRequest, rows: QuerySet[Team]) -> HttpResponse | None:
+        return act_for_good(request, rows, teams.remove_team, "Removed")
 
 
 class AliasForm(OperationForm):
@@ -206,8 +223,8 @@ class AliasAdmin(NamedAdmin):
     actions = ["remove"]
 
     @admin.action(description="Remove")
-    def remove(self, request: HttpRequest, rows: QuerySet[ModelAlias]) -> None:
-        act_on(request, rows, aliases.remove_alias, "Removed")
+    def remove(self, request: HttpRequest, rows: QuerySet[ModelAlias]) -> HttpResponse | None:
+        return act_for_good(request, rows, aliases.remove_alias, "Removed")
 
 
 @admin.register(Key)
@@ -218,8 +235,8 @@ class KeyAdmin(ReadOnlyAdmin):
     actions = ["revoke"]
 
     @admin.action(description="Revoke")
-    def revoke(self, request: HttpRequest, rows: QuerySet[Key]) -> None:
-        act_on(request, rows, keys.revoke_key, "Revoked")
+    def revoke(self, request: HttpRequest, rows: QuerySet[Key]) -> HttpResponse | None:
+        return act_for_good(request, rows, keys.revoke_key, "Revoked")
 
 
 @admin.register(AuditEntry)
@@ -227,8 +244,3 @@ class AuditAdmin(ReadOnlyAdmin):
     list_display = ["at", "actor", "via", "kind", "subject", "action"]
     list_select_related = ["actor"]
     search_fields = ["subject__exact", "actor__name__exact"]
-
-
-@admin.register(Rate)
-class RateAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "began_at", "count"]

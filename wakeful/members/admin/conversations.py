@@ -2,19 +2,22 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.text import Truncator
 
 from wakeful.accounts.principals import find_principal
-from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
+from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, Rehearsal, act_for_good
 from wakeful.auth.authentication import signed_in
 from wakeful.conversations.models import (
     Conversation,
-    Discussion,
     Member,
     Message,
 )
+from wakeful.errors import Refusal
 from wakeful.members import erasure, membership
+from wakeful.members.plans import plan_of
+from wakeful.wakeups.models import Wakeup
+from wakeful.words import counted, listed
 
 
 class ConversationForm(OperationForm):
@@ -31,19 +34,25 @@ class ConversationAdmin(OperationAdmin):
     fields = ["name", "lead", "home_of", "directory", "key", "created_at", "dissolved_at"]
     autocomplete_fields = ["lead"]
     readonly_fields = ["home_of", "directory", "key", "created_at", "dissolved_at"]
-    list_display = ["name", "id", "lead", "home_of", "created_at", "dissolved_at"]
-    list_select_related = ["lead", "home_of"]
+    list_display = ["name", "id", "key", "lead", "dissolved_at"]
+    list_select_related = ["lead"]
     list_filter = [(name, admin.EmptyFieldListFilter) for name in ("key", "dissolved_at")]
-    search_fields = ["name", "id", "key__exact"]
+    search_fields = ["id__exact"]
+    its_conversation = ""
     actions = ["dissolve", "erase"]
 
     @admin.action(description="Dissolve, keeping its history")
-    def dissolve(self, request: HttpRequest, rows: QuerySet[Conversation]) -> None:
-        act_on(request, rows, membership.dissolve, "Dissolved")
+    def dissolve(self, request: HttpRequest, rows: QuerySet[Conversation]) -> HttpResponse | None:
+        def dissolve(row: Conversation) -> str:
+            ending = Wakeup.objects.all().active().filter(conversation=row).count()
+            membership.dissolve(row)
+            return f"it ends, with {counted(ending, 'wake-up')}."
+
+        return act_for_good(request, rows, dissolve, "Dissolved")
 
     @admin.action(description="Erase a dissolved or keyed one for good")
-    def erase(self, request: HttpRequest, rows: QuerySet[Conversation]) -> None:
-        act_on(request, rows, erasure.erase, "Erased")
+    def erase(self, request: HttpRequest, rows: QuerySet[Conversation]) -> HttpResponse | None:
+        return act_for_good(request, rows, erasure.erase, "Erased")
 
 
 class MemberForm(OperationForm):
@@ -66,36 +75,34 @@ class MemberAdmin(OperationAdmin):
         return False
 
     @admin.action(description="Remove from the conversation, which ends with its last person")
-    def remove(self, request: HttpRequest, rows: QuerySet[Member]) -> None:
+    def remove(self, request: HttpRequest, rows: QuerySet[Member]) -> HttpResponse | None:
         manager = signed_in(request).as_manager()
 
         def remove(member: Member) -> None:
-            membership.remove_member(manager, member.conversation, member.principal.name)
+            # A conversation ends with its last person, and then keeps its other members.
+            if Conversation.objects.open().filter(pk=member.conversation_id).exists():
+                membership.remove_member(manager, member.conversation, member.principal.name)
 
-        act_on(request, rows, remove, "Removed")
+        def rehearse(members: list[Member]) -> Rehearsal:
+            places = Conversation.objects.filter(pk__in=[e.conversation_id for e in members])
+            leavers = list({each.principal for each in members})
+            try:
+                plan = plan_of(lambda: list(map(remove, members)), manager, places, leavers)
+            except Refusal as refusal:
+                return Rehearsal(0, [refusal.detail])
+            return Rehearsal(len(members), [f"It removes {listed(members)}.", *plan.lines])
+
+        return act_for_good(request, rows, remove, "Removed", rehearse)
 
 
 @admin.register(Message)
 class MessageAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "conversation", "author", "origin", "start"]
+    list_display = ["created_at", "conversation", "user_key", "author", "start"]
     list_select_related = ["conversation", "author"]
-    search_fields = [
-        "id__exact",
-        "wakeup_id__exact",
-        "conversation__key__exact",
-        "text",
-        "conversation__name",
-        "author__name__exact",
-    ]
+    search_fields = ["id__exact", "wakeup_id__exact", "text", "author__name__exact"]
+    its_conversation = "conversation__"
     ordering = ["-id"]
 
     @admin.display(description="text")
     def start(self, message: Message) -> str:
         return Truncator(message.text).chars(80)
-
-
-@admin.register(Discussion)
-class DiscussionAdmin(ReadOnlyAdmin):
-    list_display = ["conversation", "ends_at"]
-    list_select_related = ["conversation"]
-    ordering = ["-ends_at"]

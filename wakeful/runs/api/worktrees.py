@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -10,8 +9,7 @@ from rest_framework.response import Response
 
 from wakeful.api.views import View
 from wakeful.auth.authentication import caller_of
-from wakeful.conversations.models import Worktree
-from wakeful.runs.worktrees import has_work
+from wakeful.runs.worktrees import has_work, worktrees_seen_by
 
 
 class WorktreeSerializer(serializers.Serializer[Any]):
@@ -29,8 +27,5 @@ class WorktreesView(View):
     )
     def get(self, request: Request) -> Response:
         """An operator sees all of them, and anyone else those of their conversations."""
-        caller = caller_of(request)
-        rows: QuerySet[Worktree] = Worktree.objects.all()
-        if not caller.is_operator:
-            rows = rows.filter(conversation__in=caller.conversations().order_by().values("pk"))
+        rows = worktrees_seen_by(caller_of(request))
         return Response(WorktreeSerializer(filter(has_work, rows), many=True).data)

@@ -18,6 +18,8 @@ from wakeful.words import counted, listed
 POLL_SECONDS = 0.5
 MOST_SHOWN = 10
 MOST_WAITING = 1000
+INBOX = {"wakeups": "wake-ups", "agents": "agents down", "failures": "failed runs"}
+"""The parts of the inbox whose names are not shown as they are."""
 
 
 @click.command()
@@ -148,8 +150,9 @@ def events(name: str | None, limit: int, in_: str | None, as_json: bool) -> None
 
 
 @click.command()
+@click.option("--dismiss", is_flag=True, help="Then clear its misses, failures and unread answers.")
 @takes_json
-def status(as_json: bool) -> None:
+def status(dismiss: bool, as_json: bool) -> None:
     """Say whether Wakeful is running, and what needs you.
 
     The exit status is 1 if nothing would fire, or no agent would be called.
@@ -161,11 +164,15 @@ def status(as_json: bool) -> None:
     denied = _runs(status="succeeded", was_denied="true", since=_yesterday())
     asking = _runs(waiting_for="person", limit=MOST_SHOWN)
     pauses, worktrees = server.get("pause"), server.get("worktrees")
+    inbox = None if me["is_agent"] else server.get("inbox")
     if as_json:
         facts = {"me": me, "health": health, "pauses": pauses, "wakeups": wakeups}
-        show_json(facts | {"executions": runs + denied, "worktrees": worktrees})
+        show_json(facts | {"executions": runs + denied, "worktrees": worktrees, "inbox": inbox})
     else:
-        _show_status(me, health, [each["description"] for each in pauses], wakeups, runs)
+        _show_status(me, health, [each["description"] for each in pauses], wakeups, runs, inbox)
+        if inbox and inbox["misses"]:
+            output.show("\nThese were missed. `wakeful run ID` runs one now:")
+            views.show_misses(inbox["misses"])
         for title, some in (("wait for you", asking), ("were denied something", denied)):
             if some:
                 output.show(f"\nThese runs {title}:")
@@ -173,6 +180,10 @@ def status(as_json: bool) -> None:
         if worktrees:
             output.show("\nThese have work in them. Merge the branch, or `git worktree remove` it:")
             views.show_worktrees(worktrees)
+    if dismiss and inbox:
+        left = server.post("inbox", {"before": inbox["as_of"]})
+        if not as_json:
+            output.show(f"\nDismissed {inbox['count'] - left['count']}.")
     if not health["pollers"]:
         raise Refusal("No cluster is running, so nothing fires. Start one: wakeful worker")
     if not health["dispatchers"]:
@@ -180,7 +191,12 @@ def status(as_json: bool) -> None:
 
 
 def _show_status(
-    me: Json, health: Json, pauses: list[str], wakeups: list[Json], runs: list[Json]
+    me: Json,
+    health: Json,
+    pauses: list[str],
+    wakeups: list[Json],
+    runs: list[Json],
+    inbox: Json | None,
 ) -> None:
     def tally(rows: list[Json]) -> str:
         counts = Counter(each["status"].replace("_", " ") for each in rows)
@@ -196,6 +212,7 @@ def _show_status(
             ("Server", f"{server.access().url}, as {me['name']}"),
             ("Cluster", text(cluster, "green" if is_up else "red")),
             *(("Paused", text(each, "yellow")) for each in pauses),
+            ("Inbox", _inbox(inbox) if inbox else ""),
             ("Wake-ups", tally(wakeups)),
             ("Runs", tally(runs).replace("failed", "failed in the last day")),
             ("Waiting", _waits([run for run in runs if run["waiting_for"]])),
@@ -222,6 +239,12 @@ def _show_status(
     if findings := [each for each in wakeups if each["finding"]]:
         output.show("\nThese have an open finding:")
         views.show_findings(findings)
+
+
+def _inbox(inbox: Json) -> str:
+    parts = [f"{INBOX.get(part, part)} {n}" for part, n in inbox["counts"].items() if n]
+    where = f"{server.access().url}/overview"
+    return f"{inbox['count']} ({', '.join(parts)}), at {where}" if parts else "empty"
 
 
 def _waits(queued: list[Json]) -> str:

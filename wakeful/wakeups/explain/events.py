@@ -4,7 +4,7 @@ from wakeful.db.ids import first_id_at
 from wakeful.events.matching import match_in_words, mismatch
 from wakeful.events.models import Event
 from wakeful.events.sources import source_of
-from wakeful.wakeups.models import AfterResult, Wakeup
+from wakeful.wakeups.models import HELD_WHILE, AfterResult, Wakeup
 from wakeful.words import counted, in_words, listed
 
 SHOWN = 5
@@ -44,7 +44,7 @@ def events_in_words(wakeup: Wakeup, may_quote: bool) -> list[str]:
     if events := list(heard.filter(name__in=names)[:SHOWN]):
         return [
             f"{in_words(each.received_at, wakeup.zone)}: {each.name} came. "
-            + _fate(wakeup, each, may_quote)
+            + fate_of(wakeup, each, may_quote)
             for each in events
         ]
     others = dict.fromkeys(heard.values_list("name", flat=True)[:100] if wakeup.on_event else ())
@@ -52,7 +52,7 @@ def events_in_words(wakeup: Wakeup, may_quote: bool) -> list[str]:
     return [f"None has come since it was set.{instead}"]
 
 
-def _fate(wakeup: Wakeup, event: Event, may_quote: bool) -> str:
+def fate_of(wakeup: Wakeup, event: Event, may_quote: bool) -> str:
     if wakeup.id not in event.matched:
         if wakeup.after and wakeup.after_result not in (event.data["result"], AfterResult.ANY):
             return "It waits for another result."
@@ -60,7 +60,8 @@ def _fate(wakeup: Wakeup, event: Event, may_quote: bool) -> str:
             return f"It did not match: {why_not}."
         return "It was not waiting for that then."
     if waiting := next((each for each in wakeup.heard or () if each["event"] == event.id), None):
-        return f"It matched, and waits to be fired ({counted(waiting['count'], 'event')})."
+        held = f" It is held while {HELD_WHILE[wakeup.hold]}." if wakeup.hold else ""
+        return f"It matched, and waits to be fired ({counted(waiting['count'], 'event')}).{held}"
     if firing := wakeup.firings.filter(event_id=event.id).first():
         return f"It matched, and was {firing.outcome}. {firing.reason}".strip()
     return "It matched, and a later one stands for it."

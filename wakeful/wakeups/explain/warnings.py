@@ -1,9 +1,7 @@
 """What someone should know about a wake-up: its coming times, and why it might not fire."""
 
 from collections.abc import Iterable, Iterator
-from copy import copy
 from datetime import datetime
-from itertools import chain, islice
 
 from wakeful.accounts.models import Principal
 from wakeful.conversations.mentions import names_in
@@ -16,13 +14,12 @@ from wakeful.timing import Once
 from wakeful.timing.descriptions import rule_in_words, until_in_words
 from wakeful.timing.public_holidays import doubt_about, has_parts
 from wakeful.tools.registry import is_within, narrowed
-from wakeful.wakeups import transitions
 from wakeful.wakeups.due_times import pace_of
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
 from wakeful.wakeups.explain.events import awaited_in_words, source_notes
+from wakeful.wakeups.explain.forecast import coming_times
 from wakeful.wakeups.models import (
-    ACTIVE,
     HELD_WHILE,
     BrokenRule,
     Ending,
@@ -34,7 +31,6 @@ from wakeful.wakeups.models import (
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, duration_in_words, in_words, listed, sentences, wall_in_words
 
-TIMES_SHOWN = 5
 NO_PASSWORD = "An address in its text has *** in place of a password. Put the password in."
 NO_CLUSTER = (
     "No cluster is running, so it will not fire until one is. "
@@ -81,20 +77,6 @@ def _when(wakeup: Wakeup) -> str:
     return f"Each time {awaited}" if wakeup.has_no_times else f"{times}, and each time {awaited}"
 
 
-def coming_times(wakeup: Wakeup, now: datetime, limit: int = TIMES_SHOWN) -> list[datetime]:
-    """When it will post, nags aside from the next. The first may be overdue."""
-    if wakeup.status not in ACTIVE or (wakeup.pause and not wakeup.resume_at):
-        return []
-    try:
-        if wakeup.resume_at:
-            return _times_after_its_pause(wakeup, wakeup.resume_at, limit)
-        times = _times_of_its_rule(wakeup, now, limit)
-    except BrokenRule:
-        return []
-    times = [] if wakeup.heard and not wakeup.recurring else times  # The event takes its place.
-    return sorted(filter(None, [*times, wakeup.extra_at, wakeup.event_at]))[:limit]
-
-
 def standing_warnings(
     wakeup: Wakeup,
     roster: Roster,
@@ -114,11 +96,12 @@ def standing_warnings(
         warnings = [sentences("" if is_by_hand else "It is paused.", wakeup.reason, rest)]
     else:
         warnings = [*([] if cluster_is_alive else [NO_CLUSTER]), *_delays(wakeup, roster)]
-    for pause in pauses_beyond(clock.now()) if pauses is None else pauses:
+    pauses = pauses_beyond(clock.now()) if pauses is None else pauses
+    for pause in pauses:
         if pause.covers(wakeup.conversation_id):
             warnings.insert(0, pause.in_words(wakeup.zone, says_who=not roster.key))
     if wakeup.holidays:
-        warnings += holiday_doubts(wakeup, coming_times(wakeup, clock.now()))
+        warnings += holiday_doubts(wakeup, coming_times(wakeup, clock.now(), pauses=pauses))
     return [*warnings, *filter(None, [whom_it_misses(wakeup, roster)])]
 
 
@@ -183,8 +166,6 @@ def _notes_on_responders(wakeup: Wakeup, roster: Roster) -> list[str]:
     off = [participant.name for participant in participants if not participant.autonomy]
     if off and wakeup.takes_events and not policy.needs_autonomy:
         notes.append(f"Autonomy is off for {listed(off)}, whom no event wakes until it is on.")
-    if policy.needs_autonomy and 0 < len(off) < len(participants):
-        notes.append(f"Autonomy is off for {listed(off)}, who will be left out until it is on.")
     for agent in roster.load(participants):
         if agent.runner_class is NoRunner:
             notes.append(f"{agent} has no runner, so it can't be woken to answer.")
@@ -226,29 +207,12 @@ def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
         again, cause = in_words(wakeup.look_at, wakeup.zone), HELD_WHILE[wakeup.hold]
         yield f"It is held: wake-ups wait while {cause}. It is checked again on {again}."
     participants = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
+    off = [each.name for each in participants if not each.autonomy]
+    if policy_of(wakeup).needs_autonomy and 0 < len(off) < len(participants):
+        yield f"Autonomy is off for {listed(off)}, who will be left out until it is on."
     may_be_away = [each for each in participants if each.is_down or each.runner == PullRunner.name]
     yield from filter(None, (each.absence(clock.now()) for each in roster.load(may_be_away)))
     if wakeup.failures:
         yield f"It is overdue and will be tried again. {wakeup.reason}"
     if wakeup.streak:
         yield f"It is failing: the last {counted(wakeup.streak, 'firing')} went wrong."
-
-
-def _times_of_its_rule(wakeup: Wakeup, now: datetime, limit: int) -> list[datetime]:
-    """Overdue times collapse into one firing."""
-    if not (first := wakeup.postponed_to or wakeup.rule_at):
-        return []
-    times = iter([first]) if wakeup.postponed_to else wakeup.shape.times(wakeup.cadence, first)
-    if first <= now or wakeup.postponed_to:
-        head, following = list(islice(times, 1)), wakeup.cadence.next_after(max(first, now))
-        later = wakeup.shape.times(wakeup.cadence, following) if following else ()
-        times = chain(head, (time for time in later if [time] > head))
-    return list(islice(times, min(limit, (wakeup.most_runs or limit + wakeup.runs) - wakeup.runs)))
-
-
-def _times_after_its_pause(wakeup: Wakeup, end: datetime, limit: int) -> list[datetime]:
-    paused = copy(wakeup)
-    paused.status = Status.PAUSED  # It may be awaiting approval of an edit too.
-    return [
-        max(time, end) for time in coming_times(transitions.resume(paused, end).result, end, limit)
-    ]

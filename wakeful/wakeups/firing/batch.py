@@ -19,7 +19,8 @@ from wakeful.wakeups.firing.decide import decide
 from wakeful.wakeups.firing.followers import tell_followers
 from wakeful.wakeups.firing.gates import GateResult
 from wakeful.wakeups.firing.record import record, set_aside
-from wakeful.wakeups.models import Firing, Wakeup
+from wakeful.wakeups.models import Downtime, Firing, Wakeup
+from wakeful.wakeups.models.heartbeat import LEAST_DOWNTIME
 from wakeful.wakeups.policy import rosters_for
 
 logger = logging.getLogger(__name__)
@@ -66,7 +67,11 @@ def context_of(wakeups: Sequence[Wakeup], now: datetime, last_posted: str = "") 
     spent = budgets.spent_by(wakeups, rosters, now)
     first_due = min((min(each.rule_at or now, each.due_at) for each in wakeups), default=now)
     pauses = pauses_beyond(min(first_due, now))
-    return BatchContext(rosters, dict(unanswered), queued, stranded, spent, pauses, last_posted)
+    is_late = now - first_due > LEAST_DOWNTIME
+    downtimes = list(Downtime.objects.filter(ended_at__gt=first_due)) if is_late else []
+    return BatchContext(
+        rosters, dict(unanswered), queued, stranded, spent, pauses, downtimes, last_posted
+    )
 
 
 def _log(firings: list[Firing]) -> None:

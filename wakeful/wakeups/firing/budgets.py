@@ -1,4 +1,4 @@
-"""What has been spent today. An agent's day is the workspace's, and so is its users'."""
+"""What has been spent today. Agents and their users go by the workspace's day."""
 
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, time, timedelta, tzinfo

@@ -36,7 +36,7 @@ def decide(
     due, verdict = ask_guards(due)
     if gates:
         due, verdict = due._replace(now=now), verdict or gates.verdict
-    elif not verdict and gates_of(due):
+    elif not (verdict or context.is_a_forecast) and gates_of(due):
         return transitions.await_gates(wakeup, now + GATE_WAIT)
     step = _stop(due, verdict) if verdict else _post(due, gates)
     if gates and not isinstance(verdict, Fail | Wait | End):
@@ -82,6 +82,8 @@ def _paused_through(due: DueTime) -> datetime | None:
 
 def _post(due: DueTime, gates: GateResult | None) -> Step:
     text, digest = (gates.text, gates.check_digest) if gates else (due.wakeup.text, None)
+    if due.context.is_a_forecast:
+        return transitions.foresee_post(due.wakeup, due)
     lateness = lateness_of(due)
     return transitions.post(due.wakeup, due, post_of(due, text, lateness), lateness, digest)
 

@@ -91,6 +91,7 @@ def _tell_result(leader: Wakeup, message_id: str, followers: list[Wakeup], now: 
         "agent": run.agent.name,
     }
     data |= {"execution": run.id, "reply": run.reply, "error": run.error}
+    data["finding"] = leader.finding  # The reply may be only UNCHANGED.
     data["done"] = leader.ending == Ending.DONE and leader.last_message_id == message_id
     awaiting = [
         e for e in followers if e.listens and e.after_result in (run.status, AfterResult.ANY)

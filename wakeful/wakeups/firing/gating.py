@@ -54,7 +54,8 @@ def _note_check(taken: Wakeup, all_is_well: bool, now: datetime) -> None:
     """A check that spares the agent a waking has looked in its place."""
     wakeup = Wakeup.objects.get(pk=taken.pk)
     findings = {} if all_is_well else wakeup.findings or {}
-    commit([transitions.note_findings(wakeup, findings, now)], now)
+    if all_is_well or not wakeup.streak:
+        commit([transitions.note_findings(wakeup, findings, now)], now)
     if all_is_well:
         cleared = replace(about_wakeup(taken, Severity.SUCCESS), finding=(taken.id, None))
         clear_findings([cleared], now)

@@ -70,7 +70,7 @@ def members_are_present(due: DueTime) -> Verdict:
     """Leaving ends a wake-up at once. This catches one that was set just as its member left."""
     members = due.roster.by_id
     for member in policy_of(due.wakeup).depends_on(due.wakeup):
-        if member and member not in members:
+        if member and member not in members and not due.context.is_a_forecast:
             return End("a former member")
     return None
 

@@ -10,10 +10,10 @@ from django.db.models import Q, QuerySet
 
 from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, publish
 from wakeful.notifications.outbox import Push, push_summaries
-from wakeful.wakeups.due_times import ON_TIME_SECONDS
-from wakeful.wakeups.models import Firing, Status, Wakeup
+from wakeful.wakeups.due_times import ON_TIME_SECONDS, STOOD_FOR
+from wakeful.wakeups.models import Downtime, Firing, Status, Wakeup
 from wakeful.wakeups.notices import about_wakeup, remark
-from wakeful.words import counted, in_words
+from wakeful.words import counted, in_words, sentences
 
 LONGEST_WAIT = timedelta(minutes=5)
 """For a poller that never quite catches up."""
@@ -66,12 +66,18 @@ def _is_catching_up(now: datetime) -> bool:
 def _take_misses(untold: QuerySet[Firing]) -> list[Miss]:
     misses: dict[str, Miss] = {}
     while firings := list(untold.select_related("wakeup__conversation")[:AT_ONCE]):
-        Firing.objects.filter(pk__in=[each.pk for each in firings]).update(untold=0)
+        Firing.objects.filter(pk__in=[each.pk for each in firings]).update(
+            untold=0, needs_a_look=True
+        )
         for each in (each for each in firings if not each.wakeup.conversation.key):
             miss = misses.setdefault(each.wakeup_id, Miss(each.wakeup, each.due_at))
             miss.count += each.untold
-            miss.reason = miss.reason if " passed before it " in each.reason else each.reason
+            miss.reason = miss.reason if _was_overtaken(each) else each.reason
     return list(misses.values())
+
+
+def _was_overtaken(firing: Firing) -> bool:
+    return firing.outcome != Firing.Outcome.MISSED or firing.reason.endswith(STOOD_FOR)
 
 
 def _notice(misses: Sequence[Miss], now: datetime) -> Post:
@@ -85,19 +91,25 @@ def _notice(misses: Sequence[Miss], now: datetime) -> Post:
 def _summary(misses: Sequence[Miss]) -> Push:
     if len(misses) == 1:
         (miss,), wakeup = misses, misses[0].wakeup
-        why = miss.reason or "Overdue times are not made up for."
+        why = miss.reason or sentences(_cause_of(misses), "Overdue times are not made up for.")
         text = remark(wakeup, f"{miss.news} {why}", miss.first).message.text
         return Push(text, about_wakeup(wakeup, Severity.WARNING))
     runs, more = sum(each.count for each in misses), len(misses) - MOST_LISTED
     lines = [
         f"{counted(len(misses), 'wake-up')} missed {counted(runs, 'run')}.",
+        *filter(None, [_cause_of(misses)]),
         *(
             f"- The {about_wakeup(each.wakeup).subject} {each.news}"
             for each in misses[:MOST_LISTED]
         ),
         *([f"- And {more} more, which `wakeful report --by wakeup` lists."] if more > 0 else []),
     ]
-    return Push("\n".join(lines), About(Severity.WARNING, page="timers"))
+    return Push("\n".join(lines), About(Severity.WARNING, page="overview"))
+
+
+def _cause_of(misses: Sequence[Miss]) -> str:
+    downtime = Downtime.objects.filter(ended_at__gt=min(each.first for each in misses)).first()
+    return downtime.in_words(misses[0].wakeup.zone) if downtime else ""
 
 
 def _person_of(miss: Miss) -> int:

@@ -1,41 +1,42 @@
+from functools import partial
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ActionForm
+from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, act_on
+from wakeful.api.admin import (
+    History,
+    OperationAdmin,
+    OperationForm,
+    ReadOnlyAdmin,
+    act_for_good,
+    act_on,
+)
 from wakeful.auth.authentication import signed_in
 from wakeful.auth.callers import Caller
 from wakeful.db import clock
-from wakeful.errors import Conflict
+from wakeful.errors import Conflict, quote
 from wakeful.language.fields import arguments_of
 from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.warnings import description_of
-from wakeful.wakeups.interfaces.forms import option_fields
-from wakeful.wakeups.models import (
-    AppliedTable,
-    Change,
-    Firing,
-    Heartbeat,
-    IdempotencyKey,
-    LeaderEnding,
-    PendingCount,
-    Precheck,
-    Spending,
-    Wakeup,
-)
-from wakeful.wakeups.models.heartbeat import STALE_AFTER
+from wakeful.wakeups.interfaces.forms import EditFields, option_fields
+from wakeful.wakeups.models import Downtime, Firing, Precheck, Wakeup
 from wakeful.wakeups.operations import checks
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.options import options_of
 from wakeful.wakeups.queries import is_polled
-from wakeful.words import masked
+from wakeful.words import in_words, masked, sentences
+
+FINAL = "cancel", "done", "deny", "skip"
+HISTORY_SHOWN = 200
 
 
 class WakeupForm(OperationForm):
@@ -45,7 +46,11 @@ class WakeupForm(OperationForm):
         raise NotImplementedError
 
     def perform(self, data: dict[str, Any]) -> Wakeup:
-        created = self.create(signed_in(self.request), data)
+        # A blank field must not count as named, or its agent's default would not apply.
+        given = {
+            name: value for name, value in data.items() if value is not None and value is not False
+        }
+        created = self.create(signed_in(self.request), given)
         for warning in created.warnings(is_polled(clock.now())):
             messages.warning(self.request, warning)
         return created.wakeup
@@ -71,45 +76,58 @@ class SteeringForm(ActionForm):
     )
 
 
+class EditForm(EditFields, OperationForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fill(signed_in(self.request).as_manager(), self.instance)
+
+    def perform(self, data: dict[str, Any]) -> Wakeup:
+        done = self.apply(self.request)
+        vars(self.request)["changed_nothing"] = not done.changed
+        for note in done.notes:
+            messages.warning(self.request, note)
+        return done.wakeup
+
+    def _check_is_emptied(self) -> None:
+        """An option that is left empty goes back to its default."""
+
+
 def action_of(name: str) -> Any:
     verb = VERBS[name]
 
-    def action(section: Any, request: HttpRequest, rows: QuerySet[Wakeup]) -> None:
-        manager = signed_in(request).as_manager()
+    def action(section: Any, request: HttpRequest, rows: QuerySet[Wakeup]) -> HttpResponse | None:
+        manager, when = signed_in(request).as_manager(), request.POST.get("when", "")
 
-        def steer(wakeup: Wakeup) -> None:
-            arguments = arguments_of(
-                name, request.POST.get("when", ""), clock.now(), is_labelled=True
-            )
+        def steer(wakeup: Wakeup) -> str:
+            arguments = arguments_of(name, when, clock.now(), is_labelled=True)
             if name in ("approve", "deny"):
                 arguments |= {"seen": request.POST.get(f"seen-{wakeup.id}")}
             done = verb(manager, wakeup, arguments)
             if not verb.headline(done, ""):
                 raise Conflict(" ".join(done.notes))
             for note in done.notes:
-                messages.warning(request, f"{wakeup}: {note}")
+                tell = partial(messages.warning, request, f"The {wakeup.kind} {wakeup}: {note}")
+                transaction.on_commit(tell)
+            return " ".join([quote(wakeup.text, 60), *done.notes])
 
+        if name in FINAL:
+            return act_for_good(request, rows, steer, verb.done)
         act_on(request, rows, steer, verb.done)
+        return None
 
     action.__name__ = name
     return admin.action(description=verb.label)(action)
 
 
 class WakeupAdmin(OperationAdmin):
-    """A kind's section. Once added, a wake-up changes through actions alone."""
+    """A kind's section. A wake-up changes through the edit operation, and through the verbs."""
 
     own_fields: tuple[str, ...] = ()
-    list_display = ["id", "start", "status", "due_at", "conversation", "created_by"]
+    list_display = ["id", "start", "status", "due_at", "conversation", "user_key"]
+    its_conversation = "conversation__"
     list_select_related = ()
     list_filter = ["status"]
-    search_fields = [
-        "id__exact",
-        "conversation__key__exact",
-        "text",
-        "name",
-        "conversation__name",
-        "agent__name__exact",
-    ]
+    search_fields = ["id__exact", "text", "name", "agent__name__exact"]
     ordering = ["-created_at", "-id"]
     actions = [action_of(name) for name in VERBS]
     action_form = SteeringForm
@@ -121,22 +139,42 @@ class WakeupAdmin(OperationAdmin):
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         if obj is None:
             return [*self.form.declared_fields, *option_fields(self.model.KIND)]
+        if self.has_change_permission(request, obj):
+            facts = self.get_readonly_fields(request, obj)
+            edited = list(self.get_form(request, obj)(instance=obj).fields)
+            return [*facts[:4], *edited[:3], *facts[4:], *edited[3:]]
         options = ["precheck" if name == "check" else name for name in options_of(obj.kind)]
-        return [
-            *("id", "text", "description", "status", "due_at", "hold", "reason", *self.own_fields),
-            *("conversation", "thread_id", "author", "created_by", "created_at"),
-            *("runs", "streak", "depth", "proposed", *options),
+        return ["text", *self.get_readonly_fields(request, obj), *options]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        facts = [
+            *("id", "description", "status", "due_at", "hold", "reason", *self.own_fields),
+            *("conversation", "user_key", "author", "created_by", "created_at", "runs", "proposed"),
         ]
+        return facts if obj else []
 
     def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
         # The form's fields are the operation's; the model has no say in them.
-        form = super().get_form(request, obj, *args, **kwargs | {"fields": []})
+        kwargs |= {"fields": [], "form": EditForm if obj else self.form}
+        form = super().get_form(request, obj, *args, **kwargs)
         if obj is None:
             form.base_fields |= option_fields(self.model.KIND)
         return form
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+        return (not obj or obj.is_active) and super().has_change_permission(request, obj)
+
+    def history_of(self, wakeup: Wakeup) -> History:
+        history: History = [(wakeup.created_at, wakeup.created_by, "Set.")]
+        for change in wakeup.changes.select_related("actor")[:HISTORY_SHOWN]:
+            fields = changes_in_words(change.fields, wakeup, labelled=True)
+            what = sentences(change.action.capitalize(), change.note, *fields)
+            history.append((change.at, change.actor, what))
+        for firing in wakeup.firings.all()[:HISTORY_SHOWN]:
+            due = in_words(firing.due_at, timezone.get_current_timezone())
+            what = sentences(f"Its time of {due} was {firing.outcome}", firing.reason)
+            history.append((firing.fired_at, None, what))
+        return history
 
     @admin.display(description="text")
     def start(self, wakeup: Wakeup) -> str:
@@ -162,17 +200,10 @@ class WakeupAdmin(OperationAdmin):
 
 @admin.register(Firing)
 class FiringAdmin(ReadOnlyAdmin):
-    list_display = ["due_at", "wakeup_id", "outcome", "cause", "late", "count", "reason"]
+    list_display = ["due_at", "wakeup_id", "outcome", "count", "reason"]
     list_filter = ["outcome", "cause", "late"]
     search_fields = ["wakeup__id__exact"]
     ordering = ["-id"]
-
-
-@admin.register(Change)
-class ChangeAdmin(ReadOnlyAdmin):
-    list_display = ["at", "wakeup_id", "action", "actor", "note"]
-    list_select_related = ["actor"]
-    search_fields = ["wakeup__id__exact"]
 
 
 class CheckForm(OperationForm):
@@ -198,43 +229,11 @@ class CheckAdmin(OperationAdmin):
         return masked(check.url)
 
     @admin.action(description="Remove")
-    def remove(self, request: HttpRequest, rows: QuerySet[Precheck]) -> None:
-        act_on(request, rows, checks.remove_check, "Removed")
+    def remove(self, request: HttpRequest, rows: QuerySet[Precheck]) -> HttpResponse | None:
+        return act_for_good(request, rows, checks.remove_check, "Removed")
 
 
-@admin.register(AppliedTable)
-class AppliedTableAdmin(ReadOnlyAdmin):
-    list_display = ["wakeup_id", "group", "applied_at", "made_it"]
-    search_fields = ["wakeup__id__exact"]
-    ordering = ["-applied_at"]
-
-
-@admin.register(LeaderEnding)
-class LeaderEndingAdmin(ReadOnlyAdmin):
-    list_display = ["wakeup_id", "message_id"]
-
-
-@admin.register(Spending)
-class SpendingAdmin(ReadOnlyAdmin):
-    list_display = ["day", "subject", "usd"]
-    search_fields = ["subject__exact"]
-
-
-@admin.register(PendingCount)
-class PendingCountAdmin(ReadOnlyAdmin):
-    list_display = ["agent", "at_most", "counted_at"]
-
-
-@admin.register(Heartbeat)
-class HeartbeatAdmin(ReadOnlyAdmin):
-    list_display = ["name", "seen_at", "is_alive"]
-
-    @admin.display(boolean=True, description="alive")
-    def is_alive(self, heartbeat: Heartbeat) -> bool:
-        return clock.now() - heartbeat.seen_at < STALE_AFTER[heartbeat.role]
-
-
-@admin.register(IdempotencyKey)
-class IdempotencyKeyAdmin(ReadOnlyAdmin):
-    list_display = ["key", "principal", "wakeup_id", "created_at"]
-    list_select_related = ["principal"]
+@admin.register(Downtime)
+class DowntimeAdmin(ReadOnlyAdmin):
+    list_display = ["began_at", "ended_at"]
+    ordering = ["-began_at"]

@@ -14,17 +14,20 @@ from wakeful.conversations.models import Message
 from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, quote
 from wakeful.language.fields import arguments_of, mentions_a_time, read_moment, seconds_in
-from wakeful.wakeups.access import find_wakeup
+from wakeful.wakeups.access import find_wakeup, visible_to
 from wakeful.wakeups.explain.changes import STAMP_LENGTH, changes_in_words
-from wakeful.wakeups.explain.warnings import coming_times
+from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.warnings import description_of
 from wakeful.wakeups.explain.why import why
-from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.models import Status, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.emit import emit
 from wakeful.wakeups.operations.steer import USUAL_SNOOZE
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.words import in_words, listed
+
+MOST_LISTED = 50
 
 TOPICS["wakeups"] = (
     "ID may be a name. Where it is optional, it is by default the one that last posted here."
@@ -66,6 +69,19 @@ def edit_one(typed: Typed) -> str:
     changes = changes_in_words(done.changed or {}, done.wakeup)
     headline = f"Changed `{done.wakeup}`." if changes else f"`{done.wakeup}` is like that already."
     return confirmation(headline, done, changes)
+
+
+@command("!timers", topic="wakeups")
+def list_all(typed: Typed) -> str:
+    """Lists all that will fire here: timers, schedules and reminders."""
+    here = visible_to(typed.caller, Wakeup).filter(conversation=typed.message.conversation_id)
+    lines = [
+        f"- `{each}` {quote(each.text, 60)}: {description_of(each)}"
+        + ("" if each.status == Status.PENDING else f" ({each.get_status_display().lower()})")
+        for each in here.active()[:MOST_LISTED]
+    ]
+    more = [f"These are the next {MOST_LISTED}."] if len(lines) == MOST_LISTED else []
+    return "\n".join([*lines, *more]) or "Nothing is set here."
 
 
 @command("!why [ID]", topic="wakeups")

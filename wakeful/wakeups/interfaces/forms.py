@@ -1,16 +1,25 @@
-"""Form fields for options and verbs. They only carry what is typed; operations do the checking."""
+"""Form fields for options and edits. They only carry what is typed; operations do the checking."""
 
 import json
 import re
 from typing import Any
 
 from django import forms
+from django.http import HttpRequest
 from rest_framework import serializers
 
 from wakeful.api.inputs import ExactJson, Values
+from wakeful.auth.callers import Caller
+from wakeful.db import clock
+from wakeful.errors import Invalid, quote
+from wakeful.language import read_edit
 from wakeful.wakeups.explain.changes import LABELS
-from wakeful.wakeups.models import Wakeup
-from wakeful.wakeups.options import Option, Repliers, options_of
+from wakeful.wakeups.models import BrokenRule, Wakeup
+from wakeful.wakeups.operations.changes import Confirmation
+from wakeful.wakeups.operations.edit import edit
+from wakeful.wakeups.operations.when import present_of
+from wakeful.wakeups.options import GRANTS, Option, Repliers, options_of
+from wakeful.wakeups.policy import policy_of
 
 
 def option_fields(kind: str, is_keyed: bool = False) -> dict[str, forms.Field]:
@@ -56,3 +65,56 @@ def _field_of(option: Option) -> forms.Field:
     if isinstance(field, serializers.FloatField):
         return forms.FloatField(**common)
     return forms.CharField(empty_value=None if field.allow_null else "", **common)
+
+
+class EditFields(forms.BaseForm):
+    """An edit, in the console and the admin. It saves only the fields that were changed on the
+    page, so that a concurrent edit is not overwritten.
+    """
+
+    def fill(self, caller: Caller, wakeup: Wakeup) -> None:
+        text = policy_of(wakeup).text_field
+        self.initial = {text: wakeup.text, "timezone": wakeup.timezone, **option_values(wakeup)}
+        self.caller, self.wakeup = caller, wakeup
+        example = "“at 10am” or “every Friday”" if wakeup.recurring else "“at 10am” or “in 2 hours”"
+        self.fields = {
+            text: forms.CharField(label="Task", widget=forms.Textarea({"rows": 3})),
+            "request": forms.CharField(
+                label="New time",
+                required=False,
+                max_length=500,
+                widget=forms.TextInput({"autocomplete": "off"}),
+                help_text=f"Such as {example}, in {wakeup.timezone}. Empty keeps it.",
+            ),
+            "timezone": forms.CharField(label="Time zone"),
+            **option_fields(wakeup.kind, bool(wakeup.conversation.key)),
+        }
+        for name in () if caller.is_operator else GRANTS:
+            del self.fields[name]
+        for field in self.fields.values():
+            field.show_hidden_initial = True
+
+    def clean_request(self) -> str:
+        """Words that would be read as a task are refused here, since the task has its own field."""
+        if not (words := self.cleaned_data["request"]):
+            return ""
+        try:
+            reading = read_edit(words, present_of(self.wakeup, self.wakeup.timetable), clock.now())
+        except (Invalid, BrokenRule) as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+        if reading.text:
+            raise forms.ValidationError(
+                f"{quote(reading.text)} is not a time. The task has its own field."
+            )
+        return str(words)
+
+    def apply(self, request: HttpRequest, is_a_preview: bool = False) -> Confirmation:
+        """After Back, a page still holds "an hour later". Each page's words move the time once."""
+        changes = {name: self.cleaned_data[name] for name in self.changed_data}
+        move = [request.POST.get("csrfmiddlewaretoken"), self.wakeup.id, changes.get("request")]
+        if all(move) and request.session.get("last move") == move:
+            del changes["request"]
+        done = edit(self.caller, self.wakeup, changes) if changes else Confirmation(self.wakeup)
+        if all(move) and not is_a_preview:
+            request.session["last move"] = move
+        return done

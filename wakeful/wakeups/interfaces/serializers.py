@@ -16,8 +16,9 @@ from wakeful.events.inputs import MatchField
 from wakeful.timing import rfc3339
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import approval_stamp
+from wakeful.wakeups.explain.forecast import coming_times
 from wakeful.wakeups.explain.results import RESULTS, last_results_of
-from wakeful.wakeups.explain.warnings import coming_times, description_of, standing_warnings
+from wakeful.wakeups.explain.warnings import description_of, standing_warnings
 from wakeful.wakeups.models import Cause, Change, Changed, Firing, Precheck, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.tables import Action
@@ -148,7 +149,7 @@ class WakeupSerializer(RowSerializer[Any]):
 
     @extend_schema_field(instants())
     def get_next(self, wakeup: Wakeup) -> list[str]:
-        return [rfc3339(time) for time in coming_times(wakeup, self.now)]
+        return [rfc3339(time) for time in coming_times(wakeup, self.now, pauses=self.pauses)]
 
     def get_warnings(self, wakeup: Wakeup) -> list[str]:
         standing = standing_warnings(

@@ -124,12 +124,49 @@ class Migration(migrations.Migration):
             name="findings",
             field=models.JSONField(null=True),
         ),
+        migrations.CreateModel(
+            name="Downtime",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("began_at", models.DateTimeField(unique=True)),
+                ("ended_at", models.DateTimeField(db_index=True)),
+            ],
+            options={
+                "ordering": ["began_at"],
+            },
+        ),
+        migrations.AddField(
+            model_name="firing",
+            name="needs_a_look",
+            field=models.BooleanField(
+                db_default=False, default=False, help_text="A miss that nobody has dealt with."
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="firing",
+            index=models.Index(
+                condition=models.Q(("needs_a_look", True)), fields=["id"], name="firing_in_inbox"
+            ),
+        ),
         migrations.AddIndex(
             model_name="wakeup",
             index=models.Index(
-                condition=models.Q(("findings__isnull", False)),
+                condition=models.Q(
+                    ("status", "awaiting_approval"),
+                    ("findings__isnull", False),
+                    ("streak__gt", 0),
+                    ("failures__gt", 0),
+                    ("hold__in", ["autonomy", "budget", "bridge_down", "unverified"]),
+                    ("pause__in", ["failing", "agent_left", "author_left"]),
+                    _connector="OR",
+                ),
                 fields=["id"],
-                name="wakeup_finding",
+                name="wakeup_in_trouble",
             ),
         ),
     ]

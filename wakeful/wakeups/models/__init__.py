@@ -1,7 +1,7 @@
 from wakeful.wakeups.models.applied import AppliedTable
 from wakeful.wakeups.models.change import Change
 from wakeful.wakeups.models.firing import Firing
-from wakeful.wakeups.models.heartbeat import Heartbeat, Role
+from wakeful.wakeups.models.heartbeat import Downtime, Heartbeat, Role
 from wakeful.wakeups.models.idempotency import IdempotencyKey
 from wakeful.wakeups.models.leader_ending import LeaderEnding
 from wakeful.wakeups.models.options import AfterResult, Overlap, QuietMode
@@ -37,6 +37,7 @@ __all__ = [
     "Cause",
     "Change",
     "Changed",
+    "Downtime",
     "Edit",
     "Ending",
     "Finding",

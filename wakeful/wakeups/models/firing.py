@@ -33,11 +33,17 @@ class Firing(models.Model):
     untold = models.PositiveIntegerField(
         default=0, db_default=0, help_text="Missed times that have not been alerted yet."
     )
+    needs_a_look = models.BooleanField(
+        default=False, db_default=False, help_text="A miss that nobody has dealt with."
+    )
 
     class Meta:
         ordering = ["-due_at", "-id"]
         indexes = [
             models.Index(name="firing_untold", fields=["id"], condition=models.Q(untold__gt=0)),
+            models.Index(
+                name="firing_in_inbox", fields=["id"], condition=models.Q(needs_a_look=True)
+            ),
             models.Index(
                 name="firing_not_posted", fields=["due_at"], condition=~models.Q(outcome="posted")
             ),

@@ -1,12 +1,18 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from django.db import models
+
+from wakeful.words import in_words
 
 
 class Role(models.TextChoices):
     POLLER = "poller"
     DISPATCHER = "dispatcher"
 
+
+STOPPED = "stopped"
+"""The role of a poller that has stopped. Its row tells the next one when the downtime began."""
+LEAST_DOWNTIME = timedelta(seconds=30)
 
 STALE_AFTER: dict[str, timedelta] = {
     Role.POLLER: timedelta(seconds=10),
@@ -17,7 +23,7 @@ STALE_AFTER: dict[str, timedelta] = {
 class HeartbeatQuerySet(models.QuerySet["Heartbeat"]):
     def working(self, now: datetime) -> dict[str, int]:
         """Count the `pollers` and the `dispatchers` whose heartbeats are fresh."""
-        beats = self.values_list("role", "seen_at")
+        beats = self.exclude(role=STOPPED).values_list("role", "seen_at")
         fresh = [role for role, seen_at in beats if now - seen_at < STALE_AFTER[role]]
         return {f"{role}s": fresh.count(role) for role in Role.values}
 
@@ -36,3 +42,28 @@ class Heartbeat(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Downtime(models.Model):
+    """A spell in which no poller made a pass: Wakeful was stopped, asleep or without a database."""
+
+    began_at = models.DateTimeField(unique=True)
+    ended_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        ordering = ["began_at"]
+
+    def __str__(self) -> str:
+        return self.in_words(UTC)
+
+    def in_words(self, zone: tzinfo) -> str:
+        began, ended = (in_words(each, zone) for each in (self.began_at, self.ended_at))
+        return f"Wakeful was not running from {began} to {ended}."
+
+
+def note_downtime(now: datetime) -> None:
+    """A poller that has been away calls this before it fires, so that misses name their cause."""
+    pollers = Heartbeat.objects.filter(role__in=[Role.POLLER, STOPPED])
+    last = pollers.aggregate(last=models.Max("seen_at"))["last"]
+    if last and now - last > LEAST_DOWNTIME:
+        Downtime.objects.update_or_create(began_at=last, defaults={"ended_at": now})

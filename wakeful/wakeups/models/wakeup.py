@@ -33,6 +33,16 @@ from wakeful.wakeups.models.states import ACTIVE, ALL, ANY_ACTIVE, Status
 
 W = TypeVar("W", bound="Wakeup")
 
+IN_TROUBLE = (
+    Q(status="awaiting_approval")
+    | Q(findings__isnull=False)
+    | Q(streak__gt=0)
+    | Q(failures__gt=0)
+    | Q(hold__in=["autonomy", "budget", "bridge_down", "unverified"])
+    | Q(pause__in=["failing", "agent_left", "author_left"])
+)
+"""An active wake-up that matches this needs a person."""
+
 
 class BrokenRule(Exception):
     """The stored rule can't be read. Trying again would not help."""
@@ -152,7 +162,7 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
                 condition=Q(on_event__isnull=False),
             ),
             models.Index(name="wakeup_follows", fields=["after"], condition=Q(after__isnull=False)),
-            models.Index(name="wakeup_finding", fields=["id"], condition=Q(findings__isnull=False)),
+            models.Index(name="wakeup_in_trouble", fields=["id"], condition=IN_TROUBLE),
             models.Index(name="wakeup_held", fields=["kind", "hold"], condition=~Q(hold="")),
         ]
         constraints = [

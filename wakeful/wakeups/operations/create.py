@@ -148,10 +148,12 @@ def create_all(requests: Sequence[Request]) -> list[Confirmation | Refusal]:
             if not old and (wakeup.conversation_id, name.casefold()) in names:
                 old = wakeup.namesake(name)
             defaults = defaults_for(caller, wakeup, when, values, roster)
+            if old:  # A file can't say null, so an option that is off stays off.
+                defaults = {name: value for name, value in defaults.items() if getattr(old, name)}
             if old and old.daily_budget_usd and caller.is_a_user:
                 defaults["daily_budget_usd"] = old.daily_budget_usd
             check_users_limits(caller, values, defaults.get("daily_budget_usd"))
-            values = defaults | values | ({"follow_zone": False} if when.is_a_delay else {})
+            values = defaults | values | ({"follow_zone": False} if when.is_fixed else {})
             if old:
                 results[n] = done = replace_in_place(caller, old, wakeup, when, values)
                 if caller.folder and not requests[n].replaces:

@@ -1,6 +1,7 @@
 """An agent's defaults: the options that a wake-up gets unless its setter names them."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -12,6 +13,7 @@ from wakeful.api.inputs import Input, Values, printable
 from wakeful.auth.callers import Caller
 from wakeful.conversations.rosters import Roster
 from wakeful.errors import Invalid
+from wakeful.timing import Shape, parse_quiet_hours
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.validation import check_runner
 from wakeful.wakeups.operations.when import When
@@ -23,8 +25,8 @@ FOR_ANY = (
     *("retries", "follow_zone", "timeout_seconds", "daily_budget_usd", "model", "allowed_tools"),
     *("history_limit", "worktree", "catch_up_seconds", "max_nags", "silent", "new_thread"),
 )
-FOR_REPEATS = "quiet_hours", "quiet_mode", "holidays", "spread_seconds", "overlap", "max_runs"
-"""These would move or drop a single time that somebody has chosen."""
+FOR_REPEATS = "quiet_hours", "quiet_mode", "holidays", "spread_seconds", "overlap"
+"""A single time gets none of these, since they would move or drop what somebody has chosen."""
 
 
 @with_options(SCHEDULE, *FOR_ANY, *FOR_REPEATS)
@@ -65,6 +67,10 @@ def defaults_for(
     rule, unsuited = when.timetable.rule, set[str]()
     if not rule.recurring or values.get("back_to_back"):
         unsuited.update(FOR_REPEATS)
+    if values.get("on_event") or values.get("after"):  # An event that is skipped never comes again.
+        unsuited.add("overlap")
+    if _is_all_quiet(when, agents[0].defaults):
+        unsuited.add("quiet_hours")
     if values.get("notify_only"):
         unsuited.update({*FOR_ANY} - {"follow_zone", "max_nags"})
     # "9am in Tokyo" means Tokyo. A backend, though, may name the zone of a user who has none yet.
@@ -78,3 +84,11 @@ def defaults_for(
         if name in options_of(wakeup.kind).keys() - unsuited
         and all(agent.defaults.get(name) == value for agent in agents)
     }
+
+
+def _is_all_quiet(when: When, defaults: Values) -> bool:
+    """True for "daily at 23:00" under quiet hours by night. Its setter means that time."""
+    if not (hours := defaults.get("quiet_hours")):
+        return False
+    shape = Shape(None, parse_quiet_hours(hours), False, None, timedelta())
+    return not next(shape.times(when.timetable.rule, when.first_after(when.now)), None)

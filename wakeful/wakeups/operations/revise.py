@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice, takewhile
 
 from wakeful.api.inputs import Values
 from wakeful.conversations.mentions import MENTION, names_in, read_mentions
@@ -83,7 +84,7 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     if when.lead_in:
         edited.lead_in = when.lead_in
     edited.thread_id = values.get("thread", edited.thread_id)
-    set_options(edited, values | ({"follow_zone": False} if when.is_a_delay else {}), asked_at)
+    set_options(edited, values | ({"follow_zone": False} if when.is_fixed else {}), asked_at)
     named = changes_between(wakeup, edited).keys()
     if "back_to_back" in named:
         raise Invalid("That can't be switched. Cancel it, and set another.", "back_to_back")
@@ -259,7 +260,7 @@ def _first_time(
     # A time whose minute has passed is still to come, as long as its spread has not.
     is_in_spread = old.rule_at and old.rule_at - old.offset <= now < old.rule_at
     since = old.rule_at - old.offset - TICK if old.rule_at and is_in_spread else now
-    first = when.first_after(max([since, *posted]))
+    first = when.first_after(max([since, *posted, *_used_in_another_zone(old, now)]))
     first += edited.offset
     if not skips:
         return first
@@ -279,6 +280,16 @@ def _first_time(
     if last >= first:
         notes.append(f"The skip of {in_words(last, edited.zone)} does not apply to its new times.")
     return first
+
+
+def _used_in_another_zone(old: Wakeup, now: datetime) -> list[datetime]:
+    """After a move west, times of its rule that are still to come here have fired already."""
+    if not (old.follow_zone and old.rule_at) or old.is_loop or old.starts_at:
+        return []
+    last = old.rule_at.replace(microsecond=0)
+    passed = takewhile(lambda at: at < last, islice(old.cadence.times_after(now), 20))
+    used = [at for at in passed if unused(old, Cause.RULE, at) == at]
+    return [next_day(at, old.zone) - TICK if old.runs_per_day <= 1 else at for at in used]
 
 
 def _reshape(edited: Wakeup, first: datetime, now: datetime) -> None:

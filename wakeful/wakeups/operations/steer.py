@@ -14,7 +14,7 @@ from wakeful.timing import rfc3339
 from wakeful.tools.registry import is_within
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.batch import fire_locked
-from wakeful.wakeups.firing.record import stop_runs, unused
+from wakeful.wakeups.firing.record import commit, stop_runs, unused
 from wakeful.wakeups.models import Cause, Changed, Ending, Firing, Pause, Status, Wakeup
 from wakeful.wakeups.notices import closing_notices
 from wakeful.wakeups.operations import chains
@@ -116,14 +116,19 @@ def run_now(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Co
     _check_may_fire_again(wakeup)
     at, depth = unused(wakeup, Cause.MANUAL, now), chains.lineage_of(caller).depth
     step = transitions.run_now(wakeup, at, depth, caller.allowed_tools)
-    apply(step, caller.principal, "ran", now, values.get("reason", ""))
+    before, its_firing = wakeup.progress, wakeup.firings.filter(cause=Cause.MANUAL, due_at=at)
+    commit([step], now)
     fire_locked([wakeup], at)
     wakeup.refresh_from_db()
+    refusals = [each.reason for each in its_firing.exclude(outcome=Firing.Outcome.POSTED)]
+    # A lost time that could not be run stays as it was, so that it can be run later.
+    step = Step(wakeup, before if refusals and before.ending else wakeup.progress)
+    action, note = "tried to run" if refusals else "ran", values.get("reason", "")
+    apply(step, caller.principal, action, now, sentences(*refusals, note) if refusals else note)
     recheck([wakeup])
-    passed = wakeup.firings.filter(cause=Cause.MANUAL, due_at=at).exclude(
-        outcome=Firing.Outcome.POSTED
-    )
-    return Confirmation(wakeup, [f"It was not run. {firing.reason}" for firing in passed])
+    if not refusals:
+        wakeup.firings.filter(needs_a_look=True).update(needs_a_look=False)
+    return Confirmation(wakeup, [f"It was not run. {reason}" for reason in refusals])
 
 
 def snooze(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:

@@ -72,10 +72,11 @@ class Verb:
             return "" if done.notes else f"Ran {subject}."
         if self.operation is transfer.transfer and done.wakeup.offered_to:
             return f"Offered {subject}."
-        ends = done.wakeup.resume_at if self.operation is steer.pause else None
-        return f"{self.done} {subject}" + (
-            f" until {in_words(ends, done.wakeup.zone)}." if ends else "."
-        )
+        wakeup = done.wakeup
+        ends = wakeup.resume_at if self.operation is steer.pause else None
+        ends = wakeup.extra_at if self.operation is steer.snooze else ends
+        until = f" until {in_words(ends, wakeup.zone)}" if ends else ""
+        return f"{self.done} {subject}{until}."
 
     def check_may(self, caller: Caller, wakeup: Wakeup) -> None:
         if self.is_for_people:
@@ -83,7 +84,7 @@ class Verb:
         heir = wakeup.offered_to
         if self.operation is approve.approve and heir and transfer.needs_consent(caller, heir):
             raise Forbidden(f"Only the person who is offered this {wakeup.kind} may accept it.")
-        if caller.loop_id == wakeup.id and self.is_for_loops:
+        if caller.loop_id == wakeup.id and self.is_for_loops and not wakeup.locked:
             return
         policy = policy_of(wakeup)
         caller.require(
@@ -154,7 +155,10 @@ VERBS = {
         "Run now",
         "Run",
         steer.run_now,
-        can(transitions.run_now),
+        lambda wakeup: (
+            can(transitions.run_now)(wakeup)
+            and (wakeup.is_active or wakeup.ending == Ending.NOT_POSTED)
+        ),
         sets_a_time=True,
         extends_chain=True,
     ),

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 from django.conf import settings
@@ -11,7 +11,7 @@ from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import Invalid, about
 from wakeful.language import Present, Reading, read_edit, read_request
 from wakeful.language.edits.retiming import with_recurrence, with_rule, with_step
-from wakeful.language.fields import read_moment, seconds_in
+from wakeful.language.fields import read_moment
 from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, Rule, find_zone
 from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.instants import LONGEST_SECONDS
@@ -36,8 +36,8 @@ class When:
     now: datetime
     notes: tuple[str, ...] = ()
     lead_in: str = ""
-    is_a_delay: bool = False
-    """Set for a single time such as "in two hours", which no change of zone may move."""
+    is_fixed: bool = False
+    """Set for "in two hours" or "9am Tokyo time", which must not follow its user's zone."""
 
     def first_after(self, after: datetime) -> datetime:
         rule = self.timetable.rule
@@ -78,15 +78,26 @@ def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: dateti
             return When(field, Timetable(Recurrence.parse(value, zone, now)), now)
         if isinstance(value, str):
             reading = read_moment(value, zone, now)
-            timetable, is_a_delay = Timetable(Once(zone, reading.instant)), bool(seconds_in(value))
-            return When(field, timetable, now, reading.notes, is_a_delay=is_a_delay)
+            is_fixed = not _is_local(value, reading.instant, zone, now)
+            timetable = Timetable(Once(zone, reading.instant))
+            return When(field, timetable, now, reading.notes, is_fixed=is_fixed)
         if not 0 < value <= LONGEST_SECONDS:
             raise Invalid("Send a number of seconds from now, above zero and under 100 years.")
     delay = timedelta(seconds=value)
     rule = (
         Interval(zone, now + delay, delay) if field == "every_seconds" else Once(zone, now + delay)
     )
-    return When(field, Timetable(rule), now, is_a_delay=not rule.recurring)
+    return When(field, Timetable(rule), now, is_fixed=not rule.recurring)
+
+
+def _is_local(text: str, instant: datetime, zone: tzinfo, now: datetime) -> bool:
+    """A local time would mean another instant in another zone, or has this zone's own offset."""
+    offset = instant.astimezone(zone).utcoffset() or timedelta()
+    with suppress(ValueError):
+        return datetime.fromisoformat(text).utcoffset() in (None, offset)
+    with suppress(Invalid):
+        return read_moment(text, timezone(offset + timedelta(minutes=1)), now).instant != instant
+    return True
 
 
 def read_new(values: Values, policy: Policy[W], zone: tzinfo, now: datetime) -> tuple[When, Values]:
@@ -106,7 +117,7 @@ def _without_a_time(policy: Policy[W], zone: tzinfo, now: datetime) -> When:
     """A kind that must have a time gets the furthest deadline that it allows."""
     ahead = policy.bounds().ahead
     rule = Once(zone, now + timedelta(seconds=ahead[1])) if ahead else NoTimes(zone)
-    return When(policy.when_fields[0], Timetable(rule), now, is_a_delay=bool(ahead))
+    return When(policy.when_fields[0], Timetable(rule), now, is_fixed=bool(ahead))
 
 
 def from_words(
@@ -148,8 +159,8 @@ def read_change(
         with about(field):
             reading = read_edit(values[field], present_of(wakeup, old), now)
         when = When(field if reading.timetable else "timezone", reading.timetable or old, now)
-        is_a_delay = not wakeup.recurring and bool(seconds_in(values[field]))
-        when = replace(when, notes=reading.notes, lead_in=reading.lead_in, is_a_delay=is_a_delay)
+        is_fixed = wakeup.follow_zone and _is_fixed_by(values[field], wakeup, old, when)
+        when = replace(when, notes=reading.notes, lead_in=reading.lead_in, is_fixed=is_fixed)
         return when, with_words(values, reading, policy, wakeup.holidays)
     when = read_when(values, (field,), old.rule.zone, now)
     if isinstance(old.rule, Once | NoTimes):
@@ -165,6 +176,17 @@ def read_change(
             case Cron():
                 when = replace(when, timetable=with_rule(old, rule, now))
     return when, values
+
+
+def _is_fixed_by(words: str, wakeup: Wakeup, old: Timetable, when: When) -> bool:
+    """Whether an edit names another zone, or a delay: a time that moves with the present."""
+    rule = when.timetable.rule
+    if isinstance(rule, Once) and when.field == "request":
+        with suppress(Invalid):
+            later = read_edit(words, present_of(wakeup, old), when.now + timedelta(seconds=1))
+            if later.timetable and later.timetable.rule.spec != rule.spec:
+                return True
+    return str(rule.zone) != str(old.rule.zone)
 
 
 def _is_as_first_given(old: Timetable, rrule: str, wakeup: Wakeup) -> bool:

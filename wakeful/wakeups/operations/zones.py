@@ -1,7 +1,7 @@
 """`follow_zone`: a wake-up keeps its local times when its user or its person changes zone."""
 
 from contextlib import suppress
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import Any
@@ -19,7 +19,7 @@ from wakeful.timing.timetable import TICK
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_between
 from wakeful.wakeups.firing.record import unused
-from wakeful.wakeups.models import BrokenRule, Cause, Wakeup
+from wakeful.wakeups.models import BrokenRule, Cause, Proposal, Wakeup
 from wakeful.wakeups.operations.changes import apply
 from wakeful.wakeups.operations.revise import Revision
 
@@ -56,15 +56,22 @@ def _move(wakeup: Wakeup, zone: tzinfo, actor: Principal | None, now: datetime) 
         timetable = replace(timetable, rule=Once(zone, there(timetable.rule.at)))
     moved.set_timetable(timetable)
     moved.until = wakeup.until and (there(wakeup.until) if goes_by_the_clock else wakeup.until)
-    if goes_by_the_clock and wakeup.rule_at:
-        first = there(wakeup.rule_at - wakeup.offset) + wakeup.offset
-        if first < now <= wakeup.rule_at:
-            first = moved.cadence.backlog(first, now).latest
+    first, later = wakeup.rule_at, wakeup.postponed_to
+    # A loop's agent may have asked for a time that is none of its rule's.
+    is_a_delay = wakeup.is_loop and first and wakeup.cadence.next_after(first - TICK) != first
+    if goes_by_the_clock and first and not is_a_delay:
+        first = there(first - wakeup.offset) + wakeup.offset
         if wakeup.runs_per_day > MOST_TIMES_OF_DAY:
             first = _next_beat(wakeup, moved, now) or first
-        step = transitions.shift(wakeup, moved, unused(moved, Cause.RULE, first), {"timezone"}, now)
+        latest = moved.cadence.backlog(first, now).latest
+        if unused(moved, Cause.RULE, latest) != latest:  # That instant has fired in the old zone.
+            first = latest
+        first = unused(moved, Cause.RULE, first)
+        step = transitions.change_zone(wakeup, moved, first, later and there(later), now)
     else:
         step = transitions.edit(wakeup, moved, {"timezone"}, now)
+    if wakeup.proposal and not wakeup.offered_to:
+        step = step.then(transitions.amend_proposal, _in_zone(wakeup.proposal, wakeup, zone))
     changed = changes_between(wakeup, step.result)
     Revision(step, changed, []).save(now)
     apply(step, actor, "edited", now, "It has followed a change of zone.", changed)
@@ -77,3 +84,12 @@ def _next_beat(old: Wakeup, moved: Wakeup, now: datetime) -> datetime | None:
     after = moved.timetable.begins_after(now if is_the_very_next else first - TICK)
     following = moved.cadence.next_after(after)
     return following if following and following <= (moved.until or following) else None
+
+
+def _in_zone(proposal: Proposal, wakeup: Wakeup, zone: tzinfo) -> Proposal:
+    """A replacement that awaits approval names the old zone, and must not undo the move."""
+    proposal = deepcopy(proposal)
+    for values in (edit["values"] for edit in proposal["edits"]):
+        if values.get("is_whole") and values["timezone"] == wakeup.timezone:
+            values["timezone"] = values.get("timetable", {})["zone"] = str(zone)
+    return proposal

@@ -10,6 +10,7 @@ from wakeful.wakeups import due_times
 from wakeful.wakeups.models import (
     ACTIVE,
     Ending,
+    Hold,
     Progress,
     Proposal,
     Wakeup,
@@ -125,6 +126,20 @@ def shift(
     progress = excused(progress, now) if moved < now <= (wakeup.rule_at or now) else progress
     progress = listening(edited, lifted(edited, progress, changed, now))
     return Step(edited, _forgetting_old_check(reschedule(edited, progress), changed))
+
+
+@starts_from(*ACTIVE)
+def change_zone(
+    wakeup: Wakeup, moved: Wakeup, first: datetime, postponed_to: datetime | None, now: datetime
+) -> Step:
+    """Its next time is the same local time. If that has passed, it waits only for quiet hours."""
+    step = shift(wakeup, moved, first, {"timezone"}, now)
+    progress = step.progress._replace(postponed_to=postponed_to and max(postponed_to, first))
+    progress, quiet = with_due_at(moved, progress), moved.shape.quiet
+    end = quiet and first < now and wakeup.status == PENDING and quiet.end_of(now, moved.zone)
+    if end and not postponed_to:
+        progress = excused(progress._replace(hold=Hold.QUIET_HOURS, hold_until=end), end)
+    return step._replace(progress=progress)
 
 
 def _forgetting_old_check(progress: Progress, changed: Collection[str]) -> Progress:

@@ -60,6 +60,14 @@ def post(wakeup: Wakeup, due: DueTime, posting: Post, lateness: str, digest: str
 
 
 @starts_from(PENDING, PAUSED)
+def foresee_post(wakeup: Wakeup, due: DueTime) -> Step:
+    """Move on as a posting would, with no message."""
+    posted = due_times.firing(wakeup, due.cause, due.due_at, Outcome.POSTED, "", due.now)
+    step = Step(wakeup, reschedule(wakeup, _after(due, was_posted=True)), [posted])
+    return _without_late_events(step, due.now)._replace(firings=[posted]) if wakeup.heard else step
+
+
+@starts_from(PENDING, PAUSED)
 def pass_over(wakeup: Wakeup, due: DueTime, outcome: str, reason: str) -> Step:
     """The due time is skipped, missed or failed. If it was the only one, the wake-up ends."""
     progress = reschedule(wakeup, _after(due, was_posted=False))

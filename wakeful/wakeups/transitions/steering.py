@@ -87,9 +87,12 @@ def revive(wakeup: Wakeup, repeat_at: datetime, now: datetime) -> Step:
     return Step(wakeup, reschedule(wakeup, progress))
 
 
-@starts_from(PENDING, PAUSED)
+@starts_from(PENDING, PAUSED, FAILED)
 def run_now(wakeup: Wakeup, at: datetime, depth: int, tools: list[str] | None) -> Step:
+    """Of those that have failed, only one whose single time was lost is run."""
     progress = not_waiting(wakeup.progress)
+    if wakeup.status == FAILED:
+        progress = progress._replace(status=PENDING, ending="")
     if wakeup.extra_at:  # It shares its depth with a waiting snooze, so the greater one holds.
         depth = max(depth, wakeup.extra_depth)
     return Step(wakeup, progress._replace(run_at=at, extra_depth=depth, run_tools=tools))

@@ -37,6 +37,10 @@ on("htmx:afterSwap", ({ target }) => {
   target.querySelector(".calendar")?.scrollTo(target.dataset.left, 0);
 });
 
+// A phone shows only part of the week, so it begins at today.
+const today = document.querySelector(".calendar [aria-current]");
+today?.closest(".calendar").scrollTo(today.offsetLeft - today.offsetWidth / 2, 0);
+
 on("htmx:afterRequest", ({ detail }) => detail.xhr.status && (offline.hidden = detail.xhr.status < 500));
 for (const name of ["htmx:sendError", "htmx:timeout"]) on(name, () => (offline.hidden = false));
 

@@ -1,0 +1,116 @@
+"""What a wake-up will do, found by having `decide` play its times on a copy.
+
+The forecast takes for granted what nobody can foresee: that it is approved, that its agents are
+there and keep up, that its check passes, and that a pause with no end is lifted in time.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from datetime import datetime
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from wakeful.conversations.models import GeneralPause
+from wakeful.conversations.queries import pauses_beyond
+from wakeful.conversations.rosters import Roster
+from wakeful.timing.timetable import TICK
+from wakeful.wakeups import transitions
+from wakeful.wakeups.due_times import BatchContext
+from wakeful.wakeups.firing.decide import decide
+from wakeful.wakeups.models import BrokenRule, Cause, Firing, Hold, QuietMode, Wakeup
+
+TIMES_SHOWN = 5
+MOST_STEPS = 3000
+
+
+class Expected(NamedTuple):
+    at: datetime
+    """A time that is overdue stays in the past. One that is held is at the end of its hold."""
+    outcome: str
+    reason: str
+    cause: str
+
+
+class Forecast:
+    def __init__(self, wakeup: Wakeup, now: datetime, pauses: Sequence[GeneralPause]) -> None:
+        self.wakeup, self.now = copy(wakeup), now
+        self.pauses = [p for p in pauses if p.until and p.covers(wakeup.conversation_id)]
+        # The catch-up window is longer in a folder, and matters only for what is overdue.
+        is_late = wakeup.conversation_id and wakeup.look_at and wakeup.look_at < now
+        roster = Roster(directory=wakeup.conversation.directory if is_late else None)
+        rosters = defaultdict[str, Roster](lambda: roster)
+        self.context = BatchContext(rosters, {}, {}, set(), {}, self.pauses, [], is_a_forecast=True)
+        if wakeup.approve_by:
+            self.wakeup.adopt(transitions.approve(wakeup, now).progress)
+        if wakeup.hold in (Hold.AUTONOMY, Hold.GENERAL_PAUSE) or wakeup.gate_until:
+            self.wakeup.adopt(transitions.look_later(self.wakeup).progress)
+
+    def __iter__(self) -> Iterator[Expected]:
+        with suppress(BrokenRule):
+            yield from self._play()
+
+    def skip_to(self, instant: datetime) -> None:
+        """Pass over the rule's times before the instant, if nothing else waits, to save steps."""
+        wakeup, first = self.wakeup, self.wakeup.rule_at
+        is_plain = not (wakeup.hold or wakeup.pause or wakeup.postponed_to or wakeup.extra_at)
+        if not (is_plain and wakeup.recurring and first and self.now <= first < instant):
+            return
+        runs = wakeup.runs
+        if wakeup.most_runs:
+            passed = takewhile(lambda at: at < instant, wakeup.shape.times(wakeup.cadence, first))
+            runs += sum(not self._is_paused(at) for at in passed)
+        following = wakeup.cadence.next_after(instant - TICK)
+        is_over = runs >= (wakeup.most_runs or runs + 1) or not following
+        if is_over or (wakeup.until and following and following > wakeup.until):
+            following = None
+        wakeup.adopt(wakeup.progress._replace(rule_at=following, runs=runs))
+
+    def postings(self) -> Iterator[Expected]:
+        """Give only what is posted, stepping over quiet hours and holidays in one go."""
+        wakeup = self.wakeup
+        for each in self:
+            if each.outcome == Firing.Outcome.POSTED:
+                yield each
+            elif wakeup.rule_at and wakeup.quiet_mode == QuietMode.SKIP:
+                if not (
+                    following := next(wakeup.shape.times(wakeup.cadence, wakeup.rule_at), None)
+                ):
+                    return
+                self.skip_to(following)
+
+    def _play(self) -> Iterator[Expected]:
+        wakeup, at = self.wakeup, self.now
+        for _ in range(MOST_STEPS):
+            has_a_time = wakeup.rule_at or wakeup.extra_at or wakeup.heard or wakeup.run_at
+            if not (wakeup.look_at and has_a_time):
+                return
+            at, was_held = max(at, wakeup.look_at), bool(wakeup.hold or wakeup.excused_until)
+            step = decide(wakeup, self.context, at)
+            wakeup.adopt(step.progress)
+            for each in step.firings[-1:]:
+                time = at if was_held and at > self.now else each.due_at
+                yield Expected(time, each.outcome, each.reason, each.cause)
+                if each.cause == Cause.RULE and wakeup.paces_itself:
+                    return  # The end of its run sets its next time.
+            for pause in self.pauses if step.firings else ():
+                if pause.until and pause.began_at <= at < pause.until:
+                    self.skip_to(pause.until)
+
+    def _is_paused(self, at: datetime) -> bool:
+        return any(each.began_at <= at and each.lasts_beyond(at) for each in self.pauses)
+
+
+def coming_times(
+    wakeup: Wakeup,
+    now: datetime,
+    limit: int = TIMES_SHOWN,
+    pauses: Sequence[GeneralPause] | None = None,
+) -> list[datetime]:
+    """When it will post, nags aside from the next. The first may be overdue."""
+    if not wakeup.is_active:
+        return []
+    forecast = Forecast(wakeup, now, pauses_beyond(now) if pauses is None else pauses)
+    forecast.wakeup.nag_seconds = None
+    return sorted(each.at for each in islice(forecast.postings(), limit))
