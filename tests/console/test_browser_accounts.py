@@ -99,7 +99,7 @@ def test_unread_threads_and_removal(site, visitor, owner, ada, room):
     ada.say(room, "@ops any news?", thread=old["id"]), finish(*start(), "There is news")
     ada.say(room, "@ops stop me"), ada.post(f"executions/{start()[0].id}/cancel", status=200)
     alone = ada.schedule(room, "daily at 9 @ops alone")
-    both = ada.timer(room, text="@ops a timer", after_seconds=3600)
+    its_own = ada.timer(room, text="a timer", after_seconds=3600)
     site.serve("--no-worker")
     visitor.sign_in("owner")
     page = visitor.go(f"/conversations/{room}")
@@ -112,7 +112,7 @@ def test_unread_threads_and_removal(site, visitor, owner, ada, room):
 
     visitor.go(f"/conversations/{room}/members/ops/remove")
     expect(row_with(page, "alone")).to_contain_text("it is paused")
-    expect(row_with(page, "a timer")).to_contain_text("it goes on")
+    expect(page.get_by_text("a timer")).to_have_count(0)
     page.get_by_label("Hand their wake-ups to").select_option("lead")
     expect(row_with(page, "alone")).to_contain_text("it passes to lead")
     page.get_by_label("Hand their wake-ups to").select_option("")
@@ -123,8 +123,10 @@ def test_unread_threads_and_removal(site, visitor, owner, ada, room):
     page.wait_for_timeout(1000)  # A click at the same place so soon would count as a double one.
     page.get_by_role("button", name="Remove").click()
     expect(page.get_by_role("heading", name="Members of")).to_be_visible()
-    statuses = [ada.again(each)["status"] for each in (alone, both, late)]
+    statuses = [ada.again(each)["status"] for each in (alone, its_own, late)]
     assert statuses == ["paused", "pending", "paused"]
+    visitor.go(f"/conversations/{room}/members/lead/remove")
+    expect(row_with(page, "a timer")).to_contain_text("it goes on, but wakes no agent")
 
 
 def test_admin_counts_finds_refuses_and_edits(site, visitor, owner, agent, alias, bot):

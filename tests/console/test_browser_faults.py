@@ -171,9 +171,9 @@ def test_pages_say_what_has_gone_wrong_as_it_happens(
     owner.delete(f"conversations/{room}/members/ada", 204)
     expect(page.get_by_text("You can no longer see this")).to_be_visible()
     his.go(f"/conversations/{room}/members").get_by_role("link", name="Leave").click()
-    his.page.get_by_role("button", name="Leave").click()
+    expect(other.get_by_text("is its last person")).to_be_visible()
+    other.get_by_role("button", name="Leave").click()
     expect(other.locator(".toast")).to_contain_text("room has ended")
-    assert "last person" in his.questions[0]
     server.kill_all()
     expect(page.get_by_text("Wakeful is not answering")).to_be_visible()
     expect(page.locator("#draft")).to_have_value("Half a thought")
