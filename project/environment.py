@@ -34,7 +34,7 @@ def recall_connection(name: str) -> None:
 
 
 def avoid_system_proxies() -> None:
-    """With no proxy variable, urllib asks macOS for its settings, which crashes after a fork."""
+    """With no proxy variable, Apprise would use macOS's settings, and Wakeful's own calls not."""
     if not getproxies_environment():
         os.environ["no_proxy"] = "*"
 

@@ -1,11 +1,21 @@
-"""The data folder, and the file by which commands on the host reach the server as its owner."""
+"""The host: its data folder, its proxies, and the file by which commands reach the server."""
 
 import json
 import os
+import re
 import secrets
+import sys
 import tempfile
+from contextlib import suppress
+from functools import lru_cache
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import (  # type: ignore[attr-defined]
+    getproxies_environment,
+    proxy_bypass_environment,
+)
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
@@ -15,6 +25,11 @@ RUN_TOKEN_START, USER_TOKEN_START = "exe_", "con_"
 FOLDER_HEADER = "Wakeful-Folder"
 """A command on the host says in this which folder it was typed in."""
 FILE = "server.json"
+MACOS_FOLDERS = (
+    "macOS keeps a service out of Documents, Desktop, Downloads, iCloud Drive and other disks. To "
+    f"work there, give Full Disk Access to {Path(sys.executable).resolve()}, under Privacy & "
+    "Security in System Settings."
+)
 _ZONE_AT_START = {name: value for name, value in os.environ.items() if name == "TZ"}
 
 
@@ -70,3 +85,19 @@ def read_access(home: Path) -> HostAccess | None:
         return HostAccess(**json.loads((home / FILE).read_text()))
     except FileNotFoundError:
         return None
+
+
+@lru_cache(maxsize=1024)
+def proxy_for(url: str) -> str | None:
+    """Give the proxy that the usual variables name for this address, as curl reads them."""
+    parts, proxies = urlsplit(url), getproxies_environment()
+    proxy = proxies.get(parts.scheme.replace("ws", "http")) or proxies.get("all")
+    if not proxy or proxy_bypass_environment(parts.netloc.rpartition("@")[2], proxies):
+        return None
+    for entry in proxies.get("no", "").split(","):
+        with suppress(ValueError):  # Only an address can be in a range such as 10.0.0.0/8.
+            if ip_address(parts.hostname or "") in ip_network(entry.strip(), strict=False):
+                return None
+    # The proxy looks names up in any case, which is all that the h and the a ask for.
+    proxy = re.sub(r"^socks(5h?)?:", "socks5:", proxy.strip()).replace("socks4a:", "socks4:")
+    return proxy if "://" in proxy else f"http://{proxy}"

@@ -14,8 +14,7 @@ from tests.support.clients import ask_gates, eventually, fire
 from tests.support.webhooks import Receiver
 from wakeful.bridges import people, process, sender
 from wakeful.bridges.base import SERVICES
-from wakeful.bridges.models import Bot, Delivery
-from wakeful.runners.http import close_shared_clients
+from wakeful.bridges.models import Bot, Delivery, Room
 
 STAND_INS = {"telegram": Telegram, "slack": Slack}
 
@@ -41,11 +40,12 @@ class Bridge:
     def __init__(self, service):
         self.service, self.thread = service, None
 
-    def start(self):
+    def start(self, waits=True):
         Bot.objects.update(synced_at=None)
         self.thread = Thread(target=asyncio.run, args=[self._run()])
         self.thread.start()
         eventually(lambda: Bot.objects.get().is_connected)
+        eventually(lambda: not (waits and Room.objects.filter(is_behind=True).exists()))
 
     def stop(self):
         if self.thread and self.thread.is_alive():
@@ -54,10 +54,9 @@ class Bridge:
 
     async def _run(self):
         self.loop = asyncio.get_running_loop()
-        self.work = asyncio.create_task(process._keep_connected(self.service, asyncio.Event()))
+        self.work = asyncio.create_task(process.Bridge(self.service, "here").run())
         with suppress(asyncio.CancelledError):
             await self.work
-        await close_shared_clients()
 
 
 @pytest.fixture(params=list(STAND_INS))
@@ -81,6 +80,7 @@ def chat(request, transactional_db, requests, owner, wakeful, monkeypatch, setti
         monkeypatch.setattr("sys.stdin", io.StringIO(chat.tokens))
         wakeful(service.name, "login", "--server", chat.url)
         chat.bridge, chat.linked, chat.settle = Bridge(service), link, settle
+        chat.minute = 1
         chat.bridge.start()
         yield chat
         chat.bridge.stop()

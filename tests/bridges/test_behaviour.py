@@ -1,17 +1,22 @@
 """What holds in every service, with real processes."""
 
+import os
 import re
+import shutil
+import signal
 import time
 
 import httpx2
 import pytest
+from django.db import connection
+from django.utils import timezone
 
 from tests.bridges.conftest import STAND_INS
 from tests.support.chats.synapse import Matrix
-from tests.support.clients import eventually
+from tests.support.clients import Client, eventually
 from tests.support.sites import WAKEFUL
 from tests.support.webhooks import HANG, Answer
-from wakeful.bridges.models import Delivery, Room
+from wakeful.bridges.models import Bot, Delivery, Room
 from wakeful.wakeups.models import Wakeup
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
@@ -69,6 +74,15 @@ def schedule(chat, name, request, thread=None):
 def test_set_fire_reply_in_a_thread_and_leave(group, site):
     site.serve()
     eventually(lambda: httpx2.get(f"{site.url}/health").json()[group.name] == "connected")
+    link = "PROJ-7", "https://a.example/PROJ-7?b&c"
+    group.say_a_link("ada", group.group, "!schedule daily at 9, \N{ALARM CLOCK} mend ", *link)
+    group.hears("mend PROJ-7")
+    assert Wakeup.objects.get().text.endswith("mend PROJ-7 (https://a.example/PROJ-7?b&c)")
+    say(group, "ada", "@ops **bold** [docs](https://b.example/)")
+    raw = str(group.hears("Did @ops").raw)
+    assert re.search(r"<strong>bold</strong>|[^*]\*bold\*[^*]", raw)
+    assert re.search(r'href="https://b.example/"|<https://b.example/\|docs>', raw)
+
     id = schedule(group, "ada", "in 1 second, @ops dig")
     answer = group.hears(f"Did [Schedule {id}]")
     say(group, "bob", "@ops go deeper", answer.id)
@@ -102,6 +116,48 @@ def test_restart_mid_send_and_429(group, site):
     assert ["may be a repeat" in each.text for each in repeats] == [True] * group.repeats
     assert (len(group.heard(": in the gap")), tries[1] - tries[0] >= 2) == (1, True)
     assert sorted(each.text for each in Wakeup.objects.all()) == ["first", "in the gap"]
+
+
+def test_spell_of_5xx_and_removal_in_downtime(group, site):
+    """Set OUTAGE_SECONDS=60 for a whole minute. The back-off's length has a test of its own."""
+    bridge = start_bridge(site, group)
+    group.down_until = time.monotonic() + int(os.environ.get("OUTAGE_SECONDS", "5"))
+    say(group, "ada", "!schedule daily at 9, survive")
+    eventually(lambda: group.heard(": survive"), 120)
+    kill_when_idle(bridge)
+    assert (len(group.heard(": survive")), Delivery.objects.filter(status="held").count()) == (1, 0)
+
+    group.put_out(group.group, is_seen=False)
+    wakeup = Wakeup.objects.get()
+    Client.of(wakeup.author).say(wakeup.conversation_id, "Anyone there?")
+    start_bridge(site, group)
+    eventually(lambda: Wakeup.objects.get().status == "cancelled")
+
+
+@pytest.mark.postgres
+def test_two_bridges_send_once_after_the_database_restarts(group, site, tmp_path):
+    first = start_bridge(site, group)
+    home = shutil.copytree(site.home, tmp_path / "second")
+    site.set(HOME=home)
+    second = site.start(WAKEFUL, group.name, "run")
+    second.wait_for("waits for its lease")
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+    schedule(group, "ada", "daily at 9, first")
+    assert "is connected" not in second.log
+
+    # The first is frozen past its lease, and goes on once the second has taken over.
+    eventually(lambda: not Delivery.objects.filter(status="pending").exists())
+    first.send_signal(signal.SIGSTOP)
+    Bot.objects.update(leased_until=timezone.now())
+    second.wait_for("is connected")
+    first.send_signal(signal.SIGCONT)
+    first.wait_for("waits for its lease")
+    schedule(group, "ada", "daily at 9, second")
+    assert [len(group.heard(f": {word}")) for word in ("first", "second")] == [1, 1]
 
 
 @pytest.mark.usefixtures("peers")

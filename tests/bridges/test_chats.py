@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
 from tests.support.clients import (
@@ -17,7 +18,8 @@ from tests.support.clients import (
     room_of,
     start,
 )
-from tests.support.webhooks import HANG_UP
+from tests.support.webhooks import HANG_UP, Answer
+from wakeful.bridges import outbox
 from wakeful.bridges.models import Bot, Delivery, Event, LinkCode, Room, User
 from wakeful.conversations.models import Execution, Message
 from wakeful.notifications.models import Channel
@@ -273,3 +275,42 @@ def test_tokens_are_on_no_page(chat, mine, as_, owner):
     pages = ["/conversations", "/admin/bridges/bot/", f"/admin/bridges/bot/{chat.name}/change/"]
     assert [each for each in pages if "SECRET" in as_(owner).get(each).text] == []
     assert "SECRET" in Bot.objects.get().token
+
+
+def test_what_is_not_read_is_answered(chat, mine, group, monkeypatch):
+    chat.send_a_file("ada", group), chat.send_a_file("ada", mine)
+    chat.hears("Only text is read", mine)
+    chat.edit("ada", mine, chat.say("ada", mine, "daily at 9 look"), "daily at 10 look")
+    chat.hears("An edit is not read", mine)
+    monkeypatch.setattr("wakeful.bridges.inbox._record", lambda *_: 1 / 0)
+    chat.say("ada", mine, "help")
+    eventually(lambda: "Its log has the cause" in str([chat.asides, chat.sent]))
+    assert (chat.heard("is not read", group), chat.heard("Only text", group)) == ([], [])
+
+
+def test_minute_of_5xx_is_waited_out(chat, mine, monkeypatch):
+    waits = []
+    monkeypatch.setattr(outbox, "_in", lambda seconds: waits.append(seconds) or timezone.now())
+    chat.meddle = lambda forward: Answer(502, b"Bad") if sum(waits) < 300 else forward()
+    ask(chat, "ada", mine, "help"), chat.settle()
+    assert (waits[:5], len(chat.heard("Lists the commands"))) == ([2, 4, 8, 16, 30], 1)
+
+
+def test_message_is_not_sent_again_if_the_database_missed_its_answer(chat, mine, monkeypatch):
+    def fail_once(*arguments):
+        monkeypatch.setattr(outbox, "acknowledge", acknowledge)
+        raise OperationalError
+
+    chat.settle()
+    acknowledge = outbox.acknowledge
+    monkeypatch.setattr(outbox, "acknowledge", fail_once)
+    ask(chat, "ada", mine, "help"), chat.settle()
+    assert len(chat.heard("Lists the commands")) == 1
+
+
+def test_wakeups_of_a_chat_that_has_put_the_bot_out_end_aloud(chat, mine, group, ada):
+    ask(chat, "ada", group, chat.command("!schedule daily at 9 look"))
+    chat.put_out(group, is_seen=False)
+    run_now(chat, ada, Wakeup.objects.get().id)
+    eventually(lambda: send_due() or chat.heard("no longer in that", mine))
+    assert Wakeup.objects.get().status == "cancelled"

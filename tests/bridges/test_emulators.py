@@ -45,10 +45,10 @@ def test_telegram(peers, served):
         chat = chat or {"id": 42, "type": "private"}
         post("sendMessage", botToken=TOKEN, chat=chat, text=text, date=1.8e12, **sender, **more)
 
-    def hears(text):
+    def hears(text, chat=42):
         def found():
             history = post("getUpdatesHistory", token=TOKEN)
-            ours = [each for each in history if "chat_id" in each.get("message", ())]
+            ours = [each for each in history if each.get("message", {}).get("chat_id") == chat]
             return [each["message"] for each in ours if text in each["message"]["text"]]
 
         return eventually(found, 60)[-1]
@@ -65,7 +65,7 @@ def test_telegram(peers, served):
     served.run("telegram", "allow", "-100", "--agent", "ops")
     topic = {"message_thread_id": 7, "is_topic_message": True}
     say("/schedule@TestNameBot in 1 second @ops look", {"id": -100, "type": "supergroup"}, **topic)
-    answer = hears("It is <strong>fine</strong>")
+    answer = hears("It is <strong>fine</strong>", -100)
     assert (answer["chat_id"], answer["message_thread_id"]) == (-100, 7)
 
 

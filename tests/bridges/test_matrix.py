@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.utils import timezone
@@ -20,13 +20,14 @@ from wakeful.errors import Conflict
 from wakeful.wakeups.models import Wakeup
 
 ADA = "@Ada:example.org"
-BOT = Bot(service="matrix", device_id="DEVICE")
+BOT = Bot(service="matrix", device_id="DEVICE", leased_until=datetime(2030, 1, 1, tzinfo=UTC))
 
 
 @pytest.fixture
 def matrix_room(clock, owner, settings):
     settings.WAKEFUL_MATRIX_ALLOWED = ["Example.org", "@bob:other.org"]
     assert accept_invitation("!room", ADA)
+    BOT.save()
     return rooms.find(MATRIX, "!room").conversation
 
 
@@ -153,3 +154,26 @@ def test_code_block_goes_on_in_the_next_part():
     assert all(
         part.startswith("```py\n") for part in parts_of("```py\n" + "x = 1\n" * 9000 + "```")
     )
+
+
+PILL = '<a href="https://matrix.to/#/%40bot%3Ax">Bot</a>: hi'
+MEANT = {"m.mentions": {"user_ids": ["@bot:x"]}}
+EDIT = {"m.relates_to": {"rel_type": "m.replace"}, "m.new_content": {"body": "!help"}}
+
+
+@pytest.mark.parametrize(
+    ("content", "is_alone", "read"),
+    [
+        ({"msgtype": "m.image"}, False, None),
+        ({"msgtype": "m.audio"}, True, inbox.NO_TEXT),
+        ({"msgtype": "m.notice"}, True, None),
+        ({"msgtype": "m.emote", "body": "waves"}, False, "waves"),
+        ({"body": "Bot: hi", "formatted_body": PILL, **MEANT}, False, "hi"),
+        (EDIT, False, inbox.EDITED),
+    ],
+)
+def test_each_kind_of_message_is_read_refused_or_ignored(content, is_alone, read):
+    event = {"type": "m.room.message", "event_id": "$1", "sender": ADA, "origin_server_ts": 0}
+    content = {"msgtype": "m.text", "body": "x", **content}
+    said = said_in("!room", event | {"content": content}, "@bot:x", is_alone)
+    assert (said and (said.fault or said.text)) == read

@@ -209,3 +209,24 @@ def test_429_waits_as_told_and_five_refusals_cancel_a_timer(scene, site, owner):
     assert tries[1][0] - tries[0][0] >= 1.5
     assert owner.outcomes(timer) == ["failed"]
     assert owner.steer(timer, "resume")["fire_at"] == timer["fire_at"]
+
+
+def test_each_login_is_cross_signed_by_one_identity(scene, site):
+    def master_that_signs_the_device():
+        headers = {"Authorization": f"Bearer {scene.ada.client.access_token}"}
+        url = f"{scene.synapse.url}/_matrix/client/v3/keys/query"
+        keys = scene.http.post(url, json={"device_keys": {scene.bot: []}}, headers=headers).json()
+        (signer,) = keys["self_signing_keys"][scene.bot]["keys"]
+        # Synapse keeps a signature only once it has verified it.
+        assert (
+            signer
+            in keys["device_keys"][scene.bot][Bot.objects.get().device_id]["signatures"][scene.bot]
+        )
+        return keys["master_keys"][scene.bot]["keys"]
+
+    first = master_that_signs_the_device()
+    scene.log_in()
+    assert master_that_signs_the_device() == first
+    (site.home / "matrix" / "cross-signing").unlink()
+    scene.log_in()
+    assert master_that_signs_the_device() != first

@@ -1,24 +1,41 @@
 """What is particular to Telegram, and to Slack."""
 
+import os
+import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.clients import eventually
+from tests.support.clients import ask_gates, eventually, fire
+from tests.support.webhooks import HANG_UP
 from wakeful.bridges import sender
 from wakeful.bridges.base import Button, Outgoing
 from wakeful.bridges.models import Bot, Delivery, Room
 from wakeful.bridges.slack import content as slack
 from wakeful.bridges.telegram import content as telegram
+from wakeful.bridges.telegram.connection import WANTED
 from wakeful.conversations.models import Message
+from wakeful.notifications.models import Notification
 from wakeful.wakeups.models import Wakeup
 
 BOT = Bot(user_id="1", name="WakeBot")
 MARKDOWN = (
     "# Disk\n\n- *one* ~~two~~\n  1. [docs](https://a.example/?b&c)\n\n> `<x>`\n\n```\n1 < 2\n```"
 )
+LINK = {"type": "url", "text": {"type": "bold", "text": "it"}, "url": "https://a.example"}
+ITEM = {"label": "1.", "blocks": [{"type": "paragraph", "text": "one"}]}
+RICH = {
+    "blocks": [
+        {"type": "heading", "text": "Plan", "size": 1},
+        {"type": "paragraph", "text": ["Mend ", LINK]},
+        {"type": "list", "items": [ITEM]},
+        {"type": "table", "cells": [[{"text": "a"}, {"text": "b"}]]},
+    ]
+}
 PIECES = [
     "*",
     "**",
@@ -49,7 +66,14 @@ def only(service):
         ("@WakeBot, hello", {}, "hello"),
         ("/etc/hosts is gone", {}, "/etc/hosts is gone"),
         ("/cancel sch_1", {"forward_origin": {}}, "Forwarded: /cancel sch_1"),
-        ("/help", {"sender_chat": {}}, None),
+        ("Lunch?", {"sender_chat": {}}, None),
+        (
+            "see this: a = 1",
+            {"entities": [{"type": "pre", "offset": 10, "length": 5, "language": "py"}]},
+            "see this: \n```py\na = 1\n```",
+        ),
+        ("/help", {"entities": [{"type": "pre", "offset": 0, "length": 5}]}, "!help"),
+        ("", {"rich_message": RICH}, "Plan\nMend it (https://a.example)\n1. one\na | b"),
     ],
 )
 def test_telegram_spellings(text, more, read):
@@ -66,6 +90,7 @@ def test_telegram_spellings(text, more, read):
             "<http://a.example|a.example> <https://b.example?c&amp;d>",
             "a.example https://b.example?c&d",
         ),
+        ("<https://a.example/P-1|P-1> <mailto:a@b.c|a@b.c>", "P-1 (https://a.example/P-1) a@b.c"),
         ("<https://a.example|the docs> in <#C1|ops>", "the docs (https://a.example) in #ops"),
     ],
 )
@@ -142,3 +167,80 @@ def test_slack_names_a_zone_and_a_new_socket(chat, ada, ops, person, wakeful):
     )
     assert [each.text for each in said] == ["@ops one", "@ops two"]
     eventually(lambda: not chat.socket_mode.unacknowledged)
+
+
+@only("slack")
+def test_slack_catches_up_on_200_threads_and_serves_others_meanwhile(chat, ada, wakeful):
+    """Set SLACK_MINUTE=60 for the limits at their real length."""
+    mine = chat.linked("ada", ada)
+    wakeful("slack", "allow", chat.group), chat.hears("Try", chat.group)
+    chat.say("ada", chat.group, "!schedule daily at 9 look"), chat.hears("Scheduled")
+    roots = [chat.say("eve", chat.group, f"Matter {n}", ago=3600) for n in range(201)]
+    chat.bridge.stop()
+    for n, root in enumerate(roots):
+        chat.say("ada", chat.group, f"Reply {n}", root)
+    chat.gone.add(roots[7])
+    chat.minute = int(os.environ.get("SLACK_MINUTE", "1"))
+    chat.bridge.start(waits=False)
+    chat.say("ada", chat.group, "Live"), chat.say("ada", mine, "help")
+    chat.hears("Lists the commands", mine)
+    ada.post(f"schedules/{Wakeup.objects.get().id}/run", None, 200), fire(), ask_gates()
+    assert (Room.objects.get(room_id=chat.group).is_behind, chat.heard("] look")) == (True, [])
+
+    eventually(lambda: not Room.objects.filter(is_behind=True).exists(), 30 + 5 * chat.minute)
+    said = list(Message.objects.filter(origin="chat").values_list("text", flat=True).order_by("id"))
+    assert said[-201:] == [*(f"Reply {n}" for n in range(201) if n != 7), "Live"]
+    assert chat.limited >= 1
+
+
+@only("slack")
+def test_answer_in_a_deleted_thread_goes_to_the_channel(chat, ada):
+    mine = chat.linked("ada", ada)
+    chat.gone.add(root := chat.say("ada", mine, "!timezone"))
+    chat.say("ada", mine, "!help", root)
+    assert chat.hears("Lists the commands").thread is None
+
+
+@only("telegram")
+def test_held_message_is_told_of(chat, ada, owner, monkeypatch):
+    monkeypatch.setattr("wakeful.bridges.outbox._in", lambda seconds: timezone.now())
+    chat.say("ada", chat.linked("ada", ada), "daily at 9 stretch"), chat.hears("Scheduled")
+    owner.post("channels", {"person": "ada", "url": "json://127.0.0.1:9"})
+    id = Wakeup.objects.get().id
+    chat.settle()
+    chat.meddle = lambda forward: HANG_UP
+    ada.post(f"schedules/{id}/run", None, 200), chat.settle()
+    assert "may not have reached Telegram" in str(ada.get(f"schedules/{id}/why"))
+    assert (
+        "may not have reached"
+        in Notification.objects.filter(channel__url__startswith="json")[0].body
+    )
+
+
+# What Telegram says by itself, and what needs a mode or a right that the bot is not given.
+NOT_ASKED_FOR = """channel_post edited_channel_post business_connection business_message
+    edited_business_message deleted_business_messages guest_message stopped_message_generation
+    message_reaction message_reaction_count inline_query chosen_inline_result shipping_query
+    pre_checkout_query purchased_paid_media poll poll_answer chat_join_request chat_boost
+    removed_chat_boost managed_bot subscription"""
+SERVICE_MESSAGES = """(checklist_tasks|community_chat|suggested_post|chat_owner|new_chat|poll_option
+    |forum_topic|general_forum_topic|giveaway|video_chat|gift)\\w*|\\w+_(created|changed|shared)
+    |delete_chat_photo|pinned_message|invoice|\\w+_payment|connected_website|write_access_allowed
+    |passport_data|proximity_alert_triggered|boost_added|chat_background_set|unique_gift
+    |web_app_data"""
+READ = "text entities rich_message left_chat_member migrate_to_chat_id migrate_from_chat_id"
+SLACKS_OWN = r"bot_message|channel_\w+|ekm_access_denied|message_(deleted|replied)"
+
+
+def test_every_published_kind_is_read_refused_or_ignored_on_purpose(peers):
+    def fields(file, name):
+        text = Path(peers, "@grammyjs/types", file).read_text()
+        body = re.search(rf"^export interface {name} .*?^}}", text, re.MULTILINE | re.DOTALL)[0]
+        return set(re.findall(r"^    (\w+)\?:", body, re.MULTILINE))
+
+    assert fields("update.d.ts", "Update") == {*WANTED, *NOT_ASKED_FOR.split()}
+    others = fields("message.d.ts", "Message") - telegram.NOT_TEXT - set(READ.split())
+    assert [each for each in others if not re.fullmatch(SERVICE_MESSAGES, each, re.VERBOSE)] == []
+    events = Path(peers, "@slack/types/dist/events/message.d.ts").read_text()
+    subtypes = set(re.findall(r"subtype: '(\w+)'", events)) - {*slack.SPOKEN, "message_changed"}
+    assert (len(subtypes), [e for e in subtypes if not re.fullmatch(SLACKS_OWN, e)]) == (12, [])

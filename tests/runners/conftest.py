@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from wakeful.runners.brief import Brief
-from wakeful.runners.http import close_shared_clients
+from wakeful.runners.http import close_shared_sessions
 
 BRIEF = {
     "id": "exe_1",
@@ -43,6 +43,6 @@ def call():
         try:
             return await runner.call(brief)
         finally:
-            await close_shared_clients()
+            await close_shared_sessions()
 
     return lambda runner, **changes: asyncio.run(calling(runner, Brief(**BRIEF | changes)))

@@ -17,7 +17,7 @@ from wakeful.accounts.keys import create_key
 from wakeful.auth.callers import Caller
 from wakeful.auth.tokens import identify
 from wakeful.members.membership import create_conversation
-from wakeful.runners.http import close_shared_clients
+from wakeful.runners.http import close_shared_sessions
 from wakeful.runners.outcomes import Reply
 from wakeful.runs.briefs import briefings_for
 from wakeful.runs.calls import prepare
@@ -165,7 +165,7 @@ async def _asked(due):
     try:
         return await ask_gates_about(due)
     finally:
-        await close_shared_clients()
+        await close_shared_sessions()
 
 
 def ask_gates():

@@ -21,8 +21,16 @@ class NoAnswer(Exception):
         self.wait, self.is_surely_undone = wait, is_surely_undone
 
 
+class Outage(NoAnswer):
+    """The service, or a proxy before it, has answered that it is out of order."""
+
+
 class Refused(Exception):
     """The service has said no."""
+
+
+class Gone(Refused):
+    """The bot is not in that room, or the room is no more."""
 
 
 class Button(NamedTuple):
@@ -57,7 +65,7 @@ class Connection(ABC):
 
     @abstractmethod
     async def send(self, delivery: Delivery) -> str:
-        """Gives the id of its event. `delivery.unanswered` tries may have arrived already."""
+        """Gives the id of its event. An earlier try may have arrived already."""
 
     def can_send_to(self, room_id: str) -> bool:
         return True

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
-from wakeful.bridges.base import SERVICES, NoAnswer, Refused, service_of
+from wakeful.bridges.base import SERVICES, Gone, NoAnswer, Refused, service_of
 from wakeful.bridges.models import Bot, Room, User
-from wakeful.bridges.rooms import see_out
+from wakeful.bridges.rooms import lose, see_out
 from wakeful.db import clock
 from wakeful.db.threads import in_thread
 from wakeful.wakeups.due_times import ON_TIME_SECONDS, DueTime
@@ -33,7 +33,7 @@ class RoomGate(Gate):
 
     async def _verdict(self, due: DueTime) -> Stop | None:
         bot, room, user, ahead = await in_thread(lambda: _facts(due))
-        if not (bot and bot.is_connected and room):
+        if not (bot and bot.is_connected and room) or room.is_behind:
             return Wait(Hold.BRIDGE_DOWN, _in(ASK_AGAIN_SECONDS))
         if ahead:
             return Wait(Hold.IN_LINE, _in(ahead * A_TURN_SECONDS))
@@ -44,6 +44,8 @@ class RoomGate(Gate):
                 if await SERVICES[room.service].is_in(bot, room, user.user_id):
                     return None
         except (NoAnswer, Refused, TimeoutError) as error:
+            if isinstance(error, Gone):
+                await in_thread(lambda: lose(room))
             return Wait(Hold.UNVERIFIED, _in(max(ASK_AGAIN_SECONDS, getattr(error, "wait", 0))))
         await in_thread(lambda: see_out(room, user.user_id))
         return End(user.person.name)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import aiohttp
 
 from wakeful.bridges.base import Json, NoAnswer
-from wakeful.runners.http import proxy_for, retry_after, shared_session
+from wakeful.runners.http import NEVER_CONNECTED, retry_after, shared_session
 
 USUAL_WAIT = 5
 
@@ -19,13 +19,13 @@ class Answer(NamedTuple):
 
 async def request(title: str, method: str, url: str, seconds: float = 20, **more: Any) -> Answer:
     timeout = aiohttp.ClientTimeout(total=seconds, connect=seconds / 2)
-    more |= {"timeout": timeout, "proxy": proxy_for(url), "allow_redirects": False}
+    more |= {"timeout": timeout, "allow_redirects": False}
     try:
-        async with shared_session().request(method, url, **more) as response:
+        async with shared_session(url).request(method, url, **more) as response:
             wait = retry_after(response.headers) or USUAL_WAIT
             return Answer(response.status, await _body_of(response), wait)
     except (aiohttp.ClientError, TimeoutError) as error:
-        is_unsent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+        is_unsent = isinstance(error, NEVER_CONNECTED)
         reason = f"{title} can't be reached ({type(error).__name__})."
         raise NoAnswer(reason, is_surely_undone=is_unsent) from None
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.db import OperationalError, transaction
@@ -29,6 +29,9 @@ from wakeful.runs import questions
 logger = logging.getLogger(__name__)
 
 INTERRUPTED = "Wakeful stopped while it ran that command. See whether it took effect."
+BROKEN = "Wakeful failed as it read that, so nothing may have been done. Its log has the cause."
+NO_TEXT = "Only text is read here."
+EDITED = "An edit is not read, so nothing has changed. Send it as a new message."
 LATE = timedelta(seconds=5)
 """Less than this may be only the difference between two clocks."""
 
@@ -51,6 +54,15 @@ class Said:
     room_name: str = ""
     zone: str = ""
 
+    @property
+    def is_for_us(self) -> bool:
+        return self.is_private or self.is_addressed or commands.is_command(as_command(self.text))
+
+
+def unread(said: Said, fault: str) -> Said | None:
+    """Its sender is told that it is not read, unless it is people's own talk."""
+    return replace(said, fault=fault) if said.is_for_us else None
+
 
 def take(service: Service, said: Said) -> str | None:
     """Gives any words for its sender that belong in no conversation. A stranger gets none."""
@@ -67,6 +79,13 @@ def take(service: Service, said: Said) -> str | None:
             _take_from(person, service, said)
     except Refusal as refusal:
         return refusal.detail
+    except OperationalError:
+        raise
+    except Exception:
+        logger.exception(
+            "Passed over", extra={"ids": {"room": said.room_id, "event": said.event_id}}
+        )
+        return BROKEN if said.is_for_us and people.person_of(service, said.sender) else None
     return None
 
 
@@ -108,7 +127,7 @@ def _take_from(person: Principal, service: Service, said: Said) -> None:
     text = as_command(said.text)
     if service.takes_codes and text.lower().startswith("!link"):
         raise Invalid(f"That code is not valid. You are linked already, as {person}.")
-    if not (room := rooms.find(service, said.room_id) or _open(service, said, person, text)):
+    if not (room := rooms.find(service, said.room_id) or _open(service, said, person)):
         return
     rooms.rename(room, said.room_name)
     is_late = said.sent_at and clock.now() - said.sent_at > LATE
@@ -119,12 +138,12 @@ def _take_from(person: Principal, service: Service, said: Said) -> None:
 
 
 @transaction.atomic
-def _open(service: Service, said: Said, person: Principal, text: str) -> Room | None:
+def _open(service: Service, said: Said, person: Principal) -> Room | None:
     if said.is_private:
         return rooms.open_private(service, said.room_id, person)
     if chat := AllowedChat.objects.filter(service=service.name, room_id=said.room_id).first():
         return rooms.open_allowed(service, chat, said.room_name)
-    if said.is_addressed or commands.is_command(text):
+    if said.is_for_us:
         how = f"`wakeful {service.name} allow {said.room_id}`"
         raise Invalid(f"This chat is not allowed yet. An operator can run {how}.")
     return None
@@ -200,8 +219,7 @@ def _agent_meant(
 
 def _refuse(room: Room, thread: str | None, said: Said, text: str, refusal: Refusal) -> Event:
     publish([post := _notice(room.pk, thread, refusal.detail)])
-    is_for_us = said.fault or said.is_addressed or said.is_private or commands.is_command(text)
-    if is_for_us or rooms.agents_called(names_in(text)):
+    if said.fault or said.is_for_us or rooms.agents_called(names_in(text)):
         return Event.objects.create(
             room_id=room.room_id, event_id=said.event_id, message=post.message
         )

@@ -30,9 +30,15 @@ class Bot(models.Model):
     position = models.TextField(blank=True, editable=False)
     synced_at = models.DateTimeField(null=True)
     trouble = models.TextField(blank=True)
+    holder = models.TextField(default="", db_default="", help_text="The bridge that has the lease.")
+    leased_until = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
+
+    def while_leased(self) -> models.QuerySet["Bot"]:
+        """Its row, as long as the bridge that has read it still has the lease."""
+        return Bot.objects.filter(pk=self.pk, holder=self.holder, leased_until__gt=clock.now())
 
     @property
     def is_connected(self) -> bool:
@@ -65,6 +71,9 @@ class Room(models.Model):
         Principal, models.CASCADE, null=True, related_name="+", help_text="Set for a private chat."
     )
     opened_at = models.DateTimeField(default=timezone.now)
+    is_behind = models.BooleanField(
+        default=False, db_default=False, help_text="What was said in it is still being read."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(name="room_once", fields=["service", "room_id"])]
@@ -159,6 +168,9 @@ class Delivery(models.Model):
     first_tried_at = models.DateTimeField(null=True)
 
     unanswered = models.PositiveIntegerField(default=0, help_text="Tries that may have arrived.")
+    outages = models.PositiveIntegerField(
+        default=0, db_default=0, help_text="Tries that got a 5xx, and are unlikely to have arrived."
+    )
     failures = models.PositiveIntegerField(default=0, help_text="Times that it was refused.")
     try_at = models.DateTimeField()
     error = models.TextField(blank=True)
@@ -176,6 +188,10 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+    @property
+    def may_have_arrived(self) -> bool:
+        return bool(self.unanswered or self.outages)
 
     @property
     def own_message(self) -> Message | None:

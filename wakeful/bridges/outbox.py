@@ -7,16 +7,17 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 
-from wakeful.bridges.base import SERVICES, Json, NoAnswer, Outgoing, Service, service_of
+from wakeful.bridges.base import SERVICES, Json, NoAnswer, Outage, Outgoing, Service, service_of
 from wakeful.bridges.buttons import buttons_for, offered
 from wakeful.bridges.models import Bot, Delivery, Event, User
 from wakeful.conversations.models import Member, Message
-from wakeful.conversations.posting import Post
+from wakeful.conversations.posting import OWNER, About, Post, Severity, notice
 from wakeful.db import clock
 from wakeful.db.notifiers import Notifier
-from wakeful.errors import Conflict
+from wakeful.errors import Conflict, quote
+from wakeful.notifications.outbox import announce
 from wakeful.wakeups import transitions
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import Firing, Wakeup
@@ -26,6 +27,9 @@ logger = logging.getLogger(__name__)
 
 Status = Delivery.Status
 senders = Notifier("wakeful_bridges")
+
+LONGEST_BACK_OFF = 30
+HELD = "A message may not have reached "
 
 
 def queue_posts(posts: Sequence[Post], **signal: object) -> None:
@@ -71,10 +75,14 @@ def first_of_each_room(service: Service) -> list[Delivery]:
     return list(Delivery.objects.filter(pk__in=firsts).select_related("room", "message__author"))
 
 
+@transaction.atomic
 def prepare(delivery: Delivery, bot: Bot, now: datetime) -> bool:
     """Freeze it before its first try, and count the try before it is made. False if there must
     be none.
     """
+    # The row's lock keeps the lease from passing on until this try has been counted.
+    if not bot.while_leased().select_for_update().exists():
+        return False
     if not _may_be_read(delivery):
         _change(delivery, status=Status.DROPPED, error="Its person has left that conversation.")
         return False
@@ -82,12 +90,32 @@ def prepare(delivery: Delivery, bot: Bot, now: datetime) -> bool:
         delivery.content = delivery.content or _content(delivery, bot)
         delivery.device_id, delivery.first_tried_at = bot.device_id, now
     elif doubt := SERVICES[bot.service].doubt_about(delivery, bot, now):
-        ids = {"delivery": delivery.id, "room": delivery.room.room_id, "reason": doubt}
-        logger.error("Needs reconciliation", extra={"ids": ids})
-        _change(delivery, status=Status.HELD, error=doubt)
+        _hold(delivery, doubt, now)
         return False
     frozen = {name: getattr(delivery, name) for name in ("content", "device_id", "first_tried_at")}
     return _change(delivery, unanswered=delivery.unanswered + 1, **frozen)
+
+
+def _hold(delivery: Delivery, doubt: str, now: datetime) -> None:
+    ids = {"delivery": delivery.id, "room": delivery.room.room_id, "reason": doubt}
+    logger.error("Needs reconciliation", extra={"ids": ids})
+    _change(delivery, status=Status.HELD, error=doubt)
+    message, title = delivery.own_message, SERVICES[delivery.room.service].title
+    if not message or message.origin == Message.NOTICE:  # The alert is a notice too.
+        return
+    news = f"{HELD}{title}. {doubt} An operator resends or drops it in the admin, under Deliveries."
+    _firings_of(message).update(reason=news)
+    wakeup = Wakeup.objects.filter(pk=message.wakeup_id or message.answers_wakeup).first()
+    told = (wakeup and wakeup.requester_id) or OWNER
+    text = f"{news} It begins: {quote(message.text, 100)}"
+    announce([notice(delivery.room_id, None, text, now, told, About(Severity.WARNING))])
+
+
+def _firings_of(message: Message) -> QuerySet[Firing]:
+    """The firing that posted this message or, for an answer, the wake-up's last before it."""
+    its_own = Firing.objects.filter(wakeup=message.wakeup_id or message.answers_wakeup)
+    posted = its_own.filter(message_id__lte=message.id)
+    return Firing.objects.filter(pk__in=list(posted.values_list("pk", flat=True)[:1]))
 
 
 @transaction.atomic
@@ -100,8 +128,11 @@ def acknowledge(delivery: Delivery, event_id: str) -> None:
 
 def postpone(delivery: Delivery, error: NoAnswer) -> None:
     """No failure: it was told to wait, or it may even have arrived."""
-    unanswered = delivery.unanswered + (not error.is_surely_undone)
-    _change(delivery, unanswered=unanswered, try_at=_in(error.wait), error=str(error))
+    outages = delivery.outages + isinstance(error, Outage)
+    unanswered = delivery.unanswered + (not (error.is_surely_undone or isinstance(error, Outage)))
+    back_off = 0 if error.is_surely_undone else min(2 ** (outages + unanswered), LONGEST_BACK_OFF)
+    again = _in(max(error.wait, back_off))
+    _change(delivery, unanswered=unanswered, outages=outages, try_at=again, error=str(error))
 
 
 @transaction.atomic
@@ -116,10 +147,12 @@ def count_refusal(delivery: Delivery, error: str) -> None:
 
 def resend(delivery: Delivery) -> None:
     """An operator has looked, and it is not in the room."""
-    afresh = {"first_tried_at": None, "unanswered": 0, "failures": 0, "error": ""}
+    afresh = {"first_tried_at": None, "unanswered": 0, "outages": 0, "failures": 0, "error": ""}
     stopped = Delivery.objects.filter(pk=delivery.pk, status__in=[Status.HELD, Status.FAILED])
     if not stopped.update(status=Status.PENDING, try_at=clock.now(), **afresh):
         raise Conflict("Only one that is held or has failed can be resent.")
+    if message := delivery.own_message:
+        _firings_of(message).filter(reason__startswith=HELD).update(reason="It was sent again.")
     senders.notify()
 
 

@@ -12,7 +12,7 @@ from wakeful.accounts.principals import principals_called
 from wakeful.api.inputs import tidy_name
 from wakeful.auth.callers import Caller
 from wakeful.bridges.base import SERVICES, Service, service_of
-from wakeful.bridges.models import AllowedChat, Delivery, Room, User
+from wakeful.bridges.models import AllowedChat, Delivery, Event, Room, User
 from wakeful.bridges.people import person_of
 from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation, Message
@@ -22,6 +22,7 @@ from wakeful.db.ids import short_id
 from wakeful.members import membership
 from wakeful.notifications.channels import remove_channel
 from wakeful.notifications.models import Channel
+from wakeful.wakeups.operations.departures import telling_of_losses
 
 
 def open_rooms(service: Service) -> QuerySet[Room]:
@@ -123,8 +124,16 @@ def close(service: Service, room_id: str, at: datetime | None = None) -> None:
     """The bot is no longer there. News from before the room was opened anew is passed over."""
     room = find(service, room_id)
     if room and not (at and at < room.opened_at.replace(microsecond=0)):
-        membership.dissolve(room.conversation)
+        how = f"ending {room.conversation}, since the bot is no longer in that {service.title} chat"
+        with telling_of_losses(room.conversation, None, how):
+            membership.dissolve(room.conversation)
     forget_ended(service, [room_id])
+
+
+def lose(room: Room) -> None:
+    """The service says that the bot is not there. If it never was, it may yet be invited."""
+    if Event.objects.filter(room_id=room.room_id).exists():
+        close(SERVICES[room.service], room.room_id)
 
 
 def ended(service: Service) -> QuerySet[Room]:

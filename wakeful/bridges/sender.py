@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from wakeful.bridges import outbox
-from wakeful.bridges.base import SERVICES, Connection, NoAnswer, Refused
-from wakeful.bridges.models import Bot, Delivery, Room
+from wakeful.bridges import outbox, rooms
+from wakeful.bridges.base import SERVICES, Connection, Gone, NoAnswer, Refused
+from wakeful.bridges.models import Delivery, Room
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.db.threads import in_thread
@@ -20,7 +20,8 @@ LONGEST_RATE_SECONDS = 60
 
 
 class Sender:
-    def __init__(self, connection: Connection, woken: asyncio.Event) -> None:
+    def __init__(self, connection: Connection, woken: asyncio.Event, arrived: dict[str, str]):
+        self.arrived = arrived
         self.connection, self.bot, self.woken = connection, connection.bot, woken
         self.service = SERVICES[self.bot.service]
         self.busy: set[str] = set()
@@ -43,11 +44,11 @@ class Sender:
                         await self.woken.wait()
 
     def _look(self) -> tuple[list[Delivery], set[str]]:
-        if not Bot.objects.filter(pk=self.bot.pk, signed_in_at=self.bot.signed_in_at).exists():
-            raise NoAnswer("The bot has been signed in anew.", wait=0)
+        if not self.bot.while_leased().exists():
+            raise NoAnswer("Its lease has ended, or the bot has been signed in anew.", wait=0)
         running = Execution.objects.running().filter(silent=False).values("conversation")
-        rooms = Room.objects.filter(service=self.bot.service, conversation__in=running)
-        working = rooms.values_list("room_id", flat=True) if self.service.typing_seconds else ()
+        busy = Room.objects.filter(service=self.bot.service, conversation__in=running)
+        working = busy.values_list("room_id", flat=True) if self.service.typing_seconds else ()
         return outbox.first_of_each_room(self.service), set(working)
 
     def _start(self, delivery: Delivery, tasks: asyncio.TaskGroup) -> float:
@@ -71,14 +72,19 @@ class Sender:
         return max(here, _free_at([at for at, _ in self.sent], self.service.overall_rates)) - now
 
     async def _deliver(self, delivery: Delivery) -> None:
+        prepare = partial(outbox.prepare, delivery, self.bot, clock.now())
         try:
-            if await in_thread(partial(outbox.prepare, delivery, self.bot, clock.now())):
-                event_id = await self.connection.send(delivery)
+            if delivery.id not in self.arrived and await in_thread(prepare):
+                self.arrived[delivery.id] = await self.connection.send(delivery)
+            if event_id := self.arrived.get(delivery.id):
                 await in_thread(partial(outbox.acknowledge, delivery, event_id))
+                del self.arrived[delivery.id]
         except NoAnswer as error:
             await in_thread(partial(outbox.postpone, delivery, error))
         except Refused as error:
             await in_thread(partial(outbox.count_refusal, delivery, str(error)))
+            if isinstance(error, Gone):
+                await in_thread(partial(rooms.lose, delivery.room))
         self.busy.remove(delivery.room_id)
         self.woken.set()
 

@@ -18,7 +18,7 @@ from wakeful.bridges.base import NoAnswer, Refused, Service
 from wakeful.bridges.models import AllowedChat, Bot, Event, LinkCode, Room, User
 from wakeful.errors import NotFound, Refusal
 from wakeful.members import membership
-from wakeful.runners.http import close_shared_clients
+from wakeful.runners.http import close_shared_sessions
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ def ask(request: Awaitable[T]) -> T:
         except (NoAnswer, Refused) as error:
             raise Refusal(str(error)) from None
         finally:
-            await close_shared_clients()
+            await close_shared_sessions()
 
     return asyncio.run(answer())
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from threading import Thread
 from typing import Any, Generic, TypeVar
 
-from wakeful.runners.http import close_shared_clients
+from wakeful.runners.http import close_shared_sessions
 
 S = TypeVar("S")
 R = TypeVar("R")
@@ -82,4 +82,4 @@ async def _end_other_tasks() -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
-    await close_shared_clients()
+    await close_shared_sessions()

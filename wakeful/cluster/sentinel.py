@@ -5,16 +5,21 @@ import gc
 import logging
 import multiprocessing
 import os
+import resource
 import signal
+import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Callable
+from multiprocessing.reduction import DupFd
 from threading import Thread
-from typing import IO
+from typing import Any
 
 from django.conf import settings
 from django.db import connections
-from django_q.cluster import Sentinel
+from django_q.cluster import Sentinel  # In a spawned child, this import sets Django up.
+from django_q.worker import worker
 
 from wakeful.cluster.housekeeping import schedule_housekeeping
 from wakeful.db.locks import exclusively
@@ -26,6 +31,11 @@ logger = logging.getLogger(__name__)
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 WATCH_SECONDS = 0.2
+START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
+"""On macOS a forked child aborts in the system's own libraries: at a name's look-up, at a
+certificate's check, and in SQLite. Elsewhere forks share their memory.
+"""
+OPEN_FILES = 10_240
 
 
 def run_cluster(parent: int | None = None) -> None:
@@ -35,21 +45,37 @@ def run_cluster(parent: int | None = None) -> None:
     with exclusively("housekeeping"):
         schedule_housekeeping()
     connections.close_all()
+    _allow_more_open_files()
     tune_lasting_connections()
+    multiprocessing.set_start_method(START_METHOD, force=True)
+    # Django has set TZ to UTC, which a spawned child would take for the host's zone.
+    os.environ["WAKEFUL_TIMEZONE"] = settings.WAKEFUL_TIMEZONE
     stop = StopRequest(parent)
-    sentinel = Sentinel(stop, multiprocessing.Event(), uuid.uuid4(), start=False)
+    sentinel = FollowedSentinel(stop, multiprocessing.Event(), uuid.uuid4(), start=False)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
-    os.register_at_fork(after_in_child=_follow_the_sentinel)
     tls_context()  # Slow the first time, which must not be when an agent is due.
     gc.collect()
     gc.freeze()  # Keeps the children's collections short, and their memory shared.
     with tempfile.TemporaryFile() as tasks, tempfile.TemporaryFile() as results:
-        sentinel.task_queue._rlock = FileLock(tasks)
-        sentinel.result_queue._rlock = FileLock(results)
+        sentinel.task_queue._rlock = FileLock(tasks.fileno())
+        sentinel.result_queue._rlock = FileLock(results.fileno())
         logger.info("The cluster is running, with %d workers.", settings.WAKEFUL_WORKERS)
         sentinel.start()
     logger.info("The cluster has stopped.")
+
+
+class FollowedSentinel(Sentinel):  # type: ignore[misc]
+    """Starts its children by START_METHOD, where django-q2 would always fork."""
+
+    def spawn_process(self, target: Callable[..., None], *args: Any) -> multiprocessing.Process:
+        process = multiprocessing.Process(target=_run_child, args=[os.getpid(), target, *args])
+        process.daemon = True
+        if target is worker:
+            vars(process)["timer"] = args[2]
+            self.pool.append(process)
+        process.start()
+        return process
 
 
 class StopRequest:
@@ -75,19 +101,24 @@ class FileLock:
     An idle worker holds that lock. Killed with the ordinary kind, it would stop all tasks for good.
     """
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file = file
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+
+    def __getstate__(self) -> Any:
+        return DupFd(self.descriptor)
+
+    def __setstate__(self, passed: Any) -> None:
+        self.descriptor = passed.detach()
 
     def __enter__(self) -> None:
-        fcntl.lockf(self.file, fcntl.LOCK_EX)
+        fcntl.lockf(self.descriptor, fcntl.LOCK_EX)
 
     def __exit__(self, *error: object) -> None:
-        fcntl.lockf(self.file, fcntl.LOCK_UN)
+        fcntl.lockf(self.descriptor, fcntl.LOCK_UN)
 
 
-def _follow_the_sentinel() -> None:
-    """In each child: leave stopping to the sentinel, and don't outlive it."""
-    sentinel = os.getppid()
+def _run_child(sentinel: int, target: Callable[..., None], *args: Any) -> None:
+    """A child leaves stopping to the sentinel, and doesn't outlive it."""
 
     def watch() -> None:
         while os.getppid() == sentinel:
@@ -97,3 +128,15 @@ def _follow_the_sentinel() -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)  # Not SIG_IGN, which agents' programs would inherit.
     Thread(target=watch, daemon=True).start()
+    tune_lasting_connections()  # A spawned child inherits nothing.
+    tls_context()
+    target(*args)
+
+
+def _allow_more_open_files() -> None:
+    """macOS allows 256 at first, and each run needs a few."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < OPEN_FILES:
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard)
+        )

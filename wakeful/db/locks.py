@@ -2,13 +2,14 @@
 
 import fcntl
 import logging
+import os
+import socket
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 
 from django.conf import settings
-from django.db import connection, connections, transaction
-from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db import connection, transaction
 
 logger = logging.getLogger(__name__)
 
@@ -21,35 +22,24 @@ def exclusively(name: str) -> Iterator[None]:
     """Run a transaction, after any other of this name has ended."""
     on_postgresql = connection.vendor == "postgresql"
     # SQLite's own lock would be waited on for 30 seconds only.
-    with nullcontext() if on_postgresql else _file_lock(name), transaction.atomic():
+    with nullcontext() if on_postgresql else file_lock(name), transaction.atomic():
         if on_postgresql:
-            _lock_until_commit(connections["default"], name)
+            _lock_until_commit(name)
         yield
 
 
 @contextmanager
-def as_the_only_process(name: str) -> Iterator[None]:
-    """Wait for any other process of this name to end. The block may commit as often as it likes."""
-    if connection.vendor != "postgresql":
-        with _file_lock(name):
-            yield
-        return
-    with closing(connection.copy()) as holder:
-        holder.set_autocommit(False)
-        _lock_until_commit(holder, name)
-        yield
-
-
-@contextmanager
-def _file_lock(name: str) -> Iterator[None]:
+def file_lock(name: str) -> Iterator[str]:
+    """Wait for any other holder in this data folder. Gives a name that only they can have had."""
     with (settings.WAKEFUL_HOME / f"{name}.lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        facts = os.fstat(file.fileno())
+        yield f"{socket.gethostname()} {facts.st_dev}:{facts.st_ino}"
 
 
-def _lock_until_commit(holder: BaseDatabaseWrapper, name: str) -> None:
+def _lock_until_commit(name: str) -> None:
     """A session's lock would outlive its holder behind a pooler, which keeps the session open."""
-    with holder.cursor() as cursor:
+    with connection.cursor() as cursor:
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         cursor.execute("SELECT pg_try_advisory_xact_lock(2, hashtext(%s))", [name])
         if not cursor.fetchone()[0]:

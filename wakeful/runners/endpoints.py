@@ -2,12 +2,11 @@
 
 import asyncio
 import json
-import re
 from dataclasses import dataclass
 from typing import Any
 
-import httpx2
-
+from wakeful.runners.completions import complete
+from wakeful.runners.http import new_session, shared_session
 from wakeful.runners.outcomes import Completion, Failed, Unreachable, Usage
 
 ASK_SECONDS = 30
@@ -25,13 +24,9 @@ class Endpoint:
     input_price: float | None = None
     output_price: float | None = None
 
-    async def complete(
-        self, client: httpx2.AsyncClient, **request: Any
-    ) -> Completion | Failed | Unreachable:
-        # The SDK takes most of a second to load, which no command should pay for nothing.
-        from wakeful.runners.openai_sdk import complete  # noqa: PLC0415
-
-        return await complete(client, self.url, self.key_variable, {"model": self.model, **request})
+    async def complete(self, **request: Any) -> Completion | Failed | Unreachable:
+        request = {"model": self.model, **request}
+        return await complete(shared_session(self.url), self.url, self.key_variable, request)
 
     def usage(self, completions: list[Completion]) -> Usage:
         if all(each.input_tokens is None for each in completions):
@@ -41,29 +36,27 @@ class Endpoint:
         return Usage.reported(None, read, written).priced(self.input_price, self.output_price)
 
     def ask(self, task: str, question: str, properties: dict[str, Any]) -> dict[str, Any]:
-        """One JSON object. Not every server enforces the schema, so check what is in it."""
+        """Ask for one JSON object, and check what is in it. The schema is only in the prompt,
+        since each `response_format` is refused by some common endpoint.
+        """
         schema = {"type": "object", "properties": properties, "required": list(properties)}
-        form = {
-            "name": "answer",
-            "strict": True,
-            "schema": schema | {"additionalProperties": False},
-        }
+        form = f"Answer with one JSON object alone, which fits this schema: {json.dumps(schema)}"
         messages = [
-            {"role": "system", "content": f"{task}\nAnswer with JSON alone: {json.dumps(schema)}"},
+            {"role": "system", "content": f"{task}\n{form}"},
             {"role": "user", "content": question},
         ]
-        response_format = {"type": "json_schema", "json_schema": form}
-        answer = asyncio.run(self._briefly(messages=messages, response_format=response_format))
+        answer = asyncio.run(self._briefly({"model": self.model, "messages": messages}))
         if not isinstance(answer, Completion):
             raise NoAnswer(answer.error)
+        text = answer.text  # Models put a code fence or a sentence around the object.
         try:
-            return dict(json.loads(re.sub(r"^```\w*|```$", "", answer.text.strip())))
-        except (ValueError, TypeError, RecursionError):
+            return dict(json.loads(text[text.index("{") : text.rindex("}") + 1]))
+        except (ValueError, RecursionError):
             raise NoAnswer("Its answer was not a JSON object.") from None
 
-    async def _briefly(self, **request: Any) -> Completion | Failed | Unreachable:
+    async def _briefly(self, request: dict[str, Any]) -> Completion | Failed | Unreachable:
         try:
-            async with asyncio.timeout(ASK_SECONDS), httpx2.AsyncClient(timeout=None) as client:
-                return await self.complete(client, **request)
+            async with asyncio.timeout(ASK_SECONDS), new_session(self.url) as session:
+                return await complete(session, self.url, self.key_variable, request)
         except TimeoutError:
             return Failed(f"It gave no answer in {ASK_SECONDS} seconds.")

@@ -1,4 +1,4 @@
-"""What the runners that speak HTTP share."""
+"""Outgoing HTTP: sessions, proxies and certificates, and what is read from every answer."""
 
 import asyncio
 import json
@@ -6,14 +6,14 @@ import ssl
 from collections.abc import AsyncIterable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import httpx2
+import aiohttp_socks
+import httpcore2
 
+from wakeful.host import proxy_for
 from wakeful.runners.outcomes import TooMuchOutput
 
 BUSY_STATUSES = (429, 502, 503, 504)
@@ -23,52 +23,65 @@ IDLE_SECONDS = 1
 """An idle connection that the server closes as it is reused would count as a lost run."""
 
 
-def shared_client() -> httpx2.AsyncClient:
-    return _client_of(asyncio.get_running_loop())
+NEVER_CONNECTED = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
+
+_sessions: dict[tuple[asyncio.AbstractEventLoop, str | None], aiohttp.ClientSession] = {}
 
 
-def shared_session() -> aiohttp.ClientSession:
-    """For webhooks. A call costs a quarter of one in httpx, which the model SDK needs."""
-    return _session_of(asyncio.get_running_loop())
+def shared_session(url: str) -> aiohttp.ClientSession:
+    """The running loop's session for this address. There is one for each proxy."""
+    key = asyncio.get_running_loop(), proxy_for(url)
+    if key not in _sessions:
+        _sessions[key] = new_session(url)
+    return _sessions[key]
 
 
-async def close_shared_clients() -> None:
-    await shared_client().aclose()
-    await shared_session().close()
+async def close_shared_sessions() -> None:
+    for key in [key for key in list(_sessions) if key[0] is asyncio.get_running_loop()]:
+        await _sessions.pop(key).close()
 
 
-@cache
-def _session_of(loop: asyncio.AbstractEventLoop) -> aiohttp.ClientSession:
+def new_session(url: str) -> aiohttp.ClientSession:
+    """Every outgoing call but Apprise's is made by such a session."""
+    proxy, options = proxy_for(url), {"limit": 0, "keepalive_timeout": IDLE_SECONDS}
+    connector: aiohttp.TCPConnector
+    if proxy and proxy.startswith("socks"):
+        connector, proxy = SocksConnector.from_url(proxy, ssl=tls_context(), **options), None
+    else:
+        connector = aiohttp.TCPConnector(ssl=tls_context(), **options)  # type: ignore[arg-type]
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=tls_context()),
+        connector=connector,
+        proxy=proxy,
         timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
         headers={"user-agent": "Wakeful"},
         cookie_jar=aiohttp.DummyCookieJar(),
     )
 
 
-@lru_cache(maxsize=1024)
-def proxy_for(url: str) -> str | None:
-    """By the usual variables. aiohttp would look them up on a thread at each call."""
-    parts = urlsplit(url)
-    return None if proxy_bypass(parts.hostname or "") else getproxies().get(parts.scheme)
+class SocksConnector(aiohttp_socks.ProxyConnector):
+    """Raises aiohttp's error for a failure to connect, so that callers need know no other."""
 
-
-@cache
-def _client_of(loop: asyncio.AbstractEventLoop) -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(
-        headers={"user-agent": "Wakeful"},
-        verify=tls_context(),
-        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-        limits=httpx2.Limits(
-            max_connections=None, max_keepalive_connections=20, keepalive_expiry=IDLE_SECONDS
-        ),
-    )
+    async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return await super().connect(req, *args, **kwargs)
+        except (
+            aiohttp_socks.ProxyError,
+            aiohttp_socks.ProxyConnectionError,
+            aiohttp_socks.ProxyTimeoutError,
+            asyncio.IncompleteReadError,
+            ssl.SSLError,
+        ) as error:
+            raise aiohttp.ClientProxyConnectionError(req.connection_key, OSError(error)) from None
 
 
 @cache
 def tls_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
+    """Trust what the system trusts, or else SSL_CERT_FILE and SSL_CERT_DIR where they are set."""
+    return httpcore2.default_ssl_context()
 
 
 async def read_body(chunks: AsyncIterable[bytes], most_bytes: int) -> bytes:

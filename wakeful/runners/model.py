@@ -12,7 +12,6 @@ from wakeful.errors import Invalid, quote
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
 from wakeful.runners.endpoints import Endpoint
-from wakeful.runners.http import shared_client
 from wakeful.runners.mcp_config import MCP_PREFIX
 from wakeful.runners.outcomes import Completion, Failed, Lost, Outcome, Reply, Unreachable
 from wakeful.words import listed
@@ -57,7 +56,7 @@ class ModelRunner(Runner):
         messages, completions = _opening(brief), self.completions
         tools = [{"type": "function", "function": each} for each in self.toolbox.functions()]
         offer = {"tools": tools} if tools else {}
-        ask = partial(self.endpoint.complete, shared_client(), messages=messages, **offer)
+        ask = partial(self.endpoint.complete, messages=messages, **offer)
         for _ in range(MOST_ROUNDS):
             answer, back_off = await ask(), 1
             while completions and isinstance(answer, Unreachable):

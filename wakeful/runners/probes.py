@@ -4,11 +4,12 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx2
+import aiohttp
 
 from wakeful.errors import quote
+from wakeful.runners.answers import text_of
 from wakeful.runners.command import environment_with
-from wakeful.runners.http import read_body, tls_context
+from wakeful.runners.http import new_session, read_body
 from wakeful.runners.outcomes import TooMuchOutput
 from wakeful.runners.processes import run_program
 from wakeful.words import duration_in_words
@@ -44,7 +45,7 @@ class Probe:
             raise Broken(f"it gave no answer in {duration_in_words(self.seconds)}.") from None
         except TooMuchOutput:
             raise Broken("it sent more than 1 MB.") from None
-        except (OSError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        except (OSError, aiohttp.ClientError) as error:
             raise Broken(f"it could not be reached ({type(error).__name__}).") from None
         return says_yes, output
 
@@ -61,12 +62,15 @@ class Probe:
 
     async def _fetch(self, question: str | None) -> tuple[bool, str]:
         method, headers = ("GET", {}) if question is None else ("POST", JSON)
-        # A client of its own, since a web server's thread may be the one that asks.
+        # A session of its own, since a web server's thread may be the one that asks.
         async with (
-            httpx2.AsyncClient(timeout=None, verify=tls_context()) as client,
-            client.stream(method, self.url, content=question, headers=headers) as response,
+            new_session(self.url) as session,
+            session.request(
+                method, self.url, data=question, headers=headers, allow_redirects=False
+            ) as response,
         ):
-            if not response.is_success and response.status_code not in SAYS_NO:
-                raise Broken(f"it answered {response.status_code}.")
-            body = await read_body(response.aiter_bytes(), LARGEST_ANSWER)
-            return response.is_success, body.decode(response.encoding or "utf-8", "replace")
+            says_yes = 200 <= response.status < 300
+            if not says_yes and response.status not in SAYS_NO:
+                raise Broken(f"it answered {response.status}.")
+            body = await read_body(response.content.iter_any(), LARGEST_ANSWER)
+            return says_yes, text_of(body, response.headers.get("content-type", ""))

@@ -13,14 +13,15 @@ from wakeful.errors import Invalid, quote
 from wakeful.runners.answers import read_answer, text_of
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
-from wakeful.runners.http import BUSY_STATUSES, proxy_for, read_body, retry_after, shared_session
+from wakeful.runners.http import (
+    BUSY_STATUSES,
+    NEVER_CONNECTED,
+    read_body,
+    retry_after,
+    shared_session,
+)
 from wakeful.runners.outcomes import LARGEST_OUTPUT, Deferred, Failed, Lost, Outcome, Unreachable
 
-NEVER_CONNECTED = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
-)
 CHUNK = 256 * 1024
 """A larger body is sent in slices of this size, so that runs share one copy of a large event."""
 
@@ -37,11 +38,10 @@ class WebhookRunner(Runner):
         parts = brief.as_json()
         size = sum(map(len, parts))
         try:
-            async with shared_session().post(
+            async with shared_session(self.url).post(
                 self.url,
                 data=b"".join(parts) if size <= CHUNK else _in_slices(parts),
                 headers=self._signed_headers(brief.id, parts) | {"content-length": str(size)},
-                proxy=proxy_for(self.url),
                 allow_redirects=False,
             ) as response:
                 return await _outcome(response, brief.loop)

@@ -1,5 +1,7 @@
 """The folder and the session that a run is woken in. Each thread has a session for each agent."""
 
+import os
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +12,7 @@ from django.db.models import Q
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Conversation, Execution, ThreadSession
 from wakeful.git import folder_at, repository_of
+from wakeful.host import MACOS_FOLDERS
 from wakeful.markup import as_code
 from wakeful.runners.brief import Said
 from wakeful.runners.outcomes import Attempt, Session, Usage
@@ -132,15 +135,15 @@ def fault_of_folder(agent: Agent, directory: str) -> str:
     try:
         if folder.resolve(strict=True) != folder:
             return f"Its folder {as_code(folder)} is now a link to somewhere else."
-        if not folder.is_dir():
-            raise NotADirectoryError
+        os.scandir(folder).close()  # macOS may let a folder be seen, but not read.
     except (FileNotFoundError, NotADirectoryError):
         return (
             f"Its folder {as_code(folder)} is gone. If it was moved, run `wakeful moved-from "
             "OLD_PATH` in the new one."
         )
-    except (OSError, RuntimeError):
-        return f"Its folder {as_code(folder)} can't be opened."
+    except (OSError, RuntimeError) as error:
+        is_guarded = isinstance(error, PermissionError) and sys.platform == "darwin"
+        return f"Its folder {as_code(folder)} can't be opened. {MACOS_FOLDERS * is_guarded}".strip()
     if not (agent.may_work_in(folder) or agent.may_work_in(repository_of(folder))):
         return f"The folder {as_code(folder)} is outside the roots of {agent}."
     return ""

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import quote as in_url
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, OpenerDirector, ProxyHandler, Request, build_opener
 
 from wakeful import exact_json
 from wakeful.errors import Refusal, TooLarge, Unavailable, quote
-from wakeful.host import FOLDER_HEADER, home_folder, read_access
+from wakeful.host import FOLDER_HEADER, home_folder, proxy_for, read_access
 
 Json = dict[str, Any]
 
@@ -112,15 +112,27 @@ class NoRedirects(HTTPRedirectHandler):
 
 
 @cache
-def _opener(is_local: bool) -> OpenerDirector:
+def _opener(proxy: str | None) -> OpenerDirector:
     """One is kept, since making it loads the system's certificates."""
-    return build_opener(NoRedirects, ProxyHandler({} if is_local else None))
+    if not (proxy and proxy.startswith("socks")):
+        proxies = dict.fromkeys(["http", "https"], proxy) if proxy else {}
+        return build_opener(NoRedirects, ProxyHandler(proxies))
+    import socks  # noqa: PLC0415
+    from sockshandler import SocksiPyHandler  # noqa: PLC0415
+
+    to = urlsplit(proxy)
+    login = [each and unquote(each) for each in (to.username, to.password)]
+    handler = SocksiPyHandler(
+        socks.PROXY_TYPES[to.scheme.upper()], to.hostname, to.port, True, *login
+    )
+    return build_opener(NoRedirects, ProxyHandler({}), handler)
 
 
 def _send(request: Request) -> tuple[int, bytes, str]:
     is_local = urlsplit(request.full_url).hostname in LOOPBACK or access().is_owners
+    opener = _opener(None if is_local else proxy_for(request.full_url))
     try:
-        response = _opener(is_local).open(request, timeout=SECONDS)
+        response = opener.open(request, timeout=SECONDS)
     except HTTPError as error:
         response = error
     with response:

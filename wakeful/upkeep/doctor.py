@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import socket
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import connection
@@ -18,7 +20,7 @@ from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.queries import pauses_beyond
 from wakeful.db import clock
 from wakeful.errors import Refusal
-from wakeful.host import read_access
+from wakeful.host import proxy_for, read_access
 from wakeful.markup import as_code
 from wakeful.members import connections
 from wakeful.notifications.models import FAILING_AFTER, Channel
@@ -32,7 +34,7 @@ from wakeful.upkeep.folder import DATABASE, snapshot_time
 from wakeful.upkeep.health import overdue_runs
 from wakeful.upkeep.setup import unknown_settings
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
-from wakeful.words import counted, listed
+from wakeful.words import counted, listed, masked
 
 Complaints = Iterator[str]
 LEAST_FREE_BYTES = 200 * 2**20
@@ -138,6 +140,21 @@ def _about_program(agent: Agent, registry: Registry) -> Complaints:
         yield f"{agent}: {refusal.detail} To change it: wakeful agent update {agent} --command …"
 
 
+def proxies() -> Complaints:
+    addresses = ("http://wakeful.invalid", "https://wakeful.invalid")
+    for proxy in sorted({each for url in addresses if (each := proxy_for(url))}):
+        try:
+            to = urlsplit(proxy)
+            port = to.port or {"http": 80, "https": 443}[to.scheme]
+            if to.scheme not in ("http", "https", "socks4", "socks5"):
+                raise KeyError
+            socket.create_connection((to.hostname or "", port), timeout=3).close()
+        except (KeyError, ValueError):
+            yield f"The proxy {masked(proxy)} can't be used. Write http:// or socks5://HOST:PORT."
+        except OSError:
+            yield f"The proxy {masked(proxy)} does not answer, so outgoing calls fail."
+
+
 def alerts() -> Complaints:
     for channel in Channel.objects.filter(failures__gte=FAILING_AFTER):
         yield f"{channel} is {channel.state}. Run: wakeful channel test {channel.pk}"
@@ -161,6 +178,7 @@ EXAMINATIONS: dict[str, Callable[[], Complaints]] = {
     "Cluster": cluster,
     "Wake-ups": wakeups,
     "Agents": agents,
+    "Proxies": proxies,
     "Alerts": alerts,
     "Folders": folders,
     "Bridges": lambda: iter(health.complaints()),

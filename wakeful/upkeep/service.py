@@ -17,7 +17,7 @@ from platformdirs import user_config_path
 
 from wakeful.accounts.models import Agent
 from wakeful.errors import Refusal, quote
-from wakeful.host import host_variables, read_access, variables_in_file
+from wakeful.host import MACOS_FOLDERS, host_variables, read_access, variables_in_file
 from wakeful.members.connections import settings_in_shell, variables_for_agents
 from wakeful.words import listed
 
@@ -70,6 +70,8 @@ class Systemd(Manager):
             f"RestartSec={RESTART_SECONDS}",
             "# Only the server gets SIGTERM. It then stops the cluster, which lets runs finish.",
             "KillMode=mixed",
+            "# A run that is killed for its memory must not take the others with it.",
+            "OOMPolicy=continue",
             f"TimeoutStopSec={self.stop_seconds}",
             "",
             "[Install]",
@@ -91,7 +93,7 @@ class Launchd(Manager):
     def __init__(self) -> None:
         self.file = Path.home() / "Library" / "LaunchAgents" / f"{self.label}.plist"
         self.log, self.domain = settings.WAKEFUL_HOME / "service.log", f"gui/{os.getuid()}"
-        self.advice = f"Its log: {self.log}"
+        self.advice = f"Its log: {self.log}\n{MACOS_FOLDERS}"
 
     def definition(self, command: list[str], variables: dict[str, str]) -> bytes:
         return plistlib.dumps(
@@ -101,6 +103,7 @@ class Launchd(Manager):
                 "EnvironmentVariables": variables,
                 "KeepAlive": True,
                 "RunAtLoad": True,
+                "ProcessType": "Interactive",  # Otherwise its timers, CPU and disk are throttled.
                 "ExitTimeOut": self.stop_seconds,
                 "StandardOutPath": str(self.log),
                 "StandardErrorPath": str(self.log),

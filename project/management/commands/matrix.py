@@ -10,7 +10,7 @@ from wakeful.api.inputs import Address, Input, Text
 from wakeful.bridges import people, setup
 from wakeful.bridges.matrix.service import MATRIX, USER_ID, with_nio
 from wakeful.bridges.models import Bot, Room
-from wakeful.errors import Conflict, Invalid, quote
+from wakeful.errors import Conflict, Invalid, Refusal, quote
 
 app = command_group("Sign the Matrix bot in, and run its bridge.")
 Command = as_command(app)
@@ -30,13 +30,22 @@ def login(
     client, values = with_nio("client"), Login.read({"homeserver": homeserver, "user": user})
     is_typed = sys.stdin.isatty()
     password = typer.prompt("Password", hide_input=True) if is_typed else sys.stdin.readline()
-    server = values["homeserver"].rstrip("/")
-    bot = setup.ask(client.sign_in(server, values["user"], password.rstrip("\r\n")))
+    server, password = values["homeserver"].rstrip("/"), password.rstrip("\r\n")
+    bot = setup.ask(client.sign_in(server, values["user"], password))
     other = Bot.objects.filter(pk=MATRIX.name).exclude(user_id=bot.user_id).first()
     if other and Room.objects.filter(service=MATRIX.name).exists():
         raise Conflict(f"{other} is in rooms. Remove it from them before you change the bot.")
     setup.sign_in(MATRIX, bot)
     print(f"Signed in as {bot}, on the device {bot.device_id}.")
+    try:
+        setup.ask(with_nio("signing").cross_sign(bot, password))
+        print("The device is cross-signed.")
+    except Refusal as refusal:
+        print(
+            f"The device is not cross-signed. {refusal.detail} In encrypted rooms, some clients "
+            "will hide what the bot says, and keep from it what people say. Reset the account's "
+            "identity on the homeserver's account page, and sign in again."
+        )
     print(MATRIX.obstacle() or "`wakeful serve` runs the bridge. Invite the bot to a room.")
 
 

@@ -1,4 +1,7 @@
+import math
 import subprocess
+import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -26,6 +29,9 @@ class StandIn(Receiver):
         self.answers, self.requests, self.ids = [self._answer], requests, count(1000)
         self.sent, self.asides, self.members, self.methods = [], [], {}, []
         self.meddle = lambda forward: forward()
+        self.minute, self.made, self.limited = 60, defaultdict(list), 0
+        """A test may make the minute of the rate limits shorter."""
+        self.gone, self.down_until = set(), 0
 
     def _answer(self, call):
         method, arguments = self.read(call)
@@ -33,10 +39,24 @@ class StandIn(Receiver):
         self.methods.append(method)
 
         def forward():
+            if time.monotonic() < self.down_until and method == self.sends:
+                return Answer(502, b"<html>Bad Gateway</html>")
+            if refusal := self._past_its_limit(method, arguments) or self.if_gone(arguments):
+                return refusal
             answer = self.carry_out(method, arguments)
             return answer if isinstance(answer, Answer) else Answer(200, {"ok": True, **answer})
 
         return self.meddle(forward) if method == self.sends else forward()
+
+    def _past_its_limit(self, method, arguments):
+        """`limits` has the calls of a minute: for sending in each room, and otherwise in all."""
+        room = arguments.get("channel") or arguments.get("chat_id")
+        now, made = time.monotonic(), self.made[method, method == self.sends and room]
+        made[:] = [at for at in made if at > now - self.minute]
+        if len(made) >= self.limits.get(method, math.inf):
+            self.limited += 1
+            return self.busy(math.ceil(made[0] + self.minute - now))
+        return made.append(now)
 
     def carry_out(self, method, arguments):
         play = getattr(self, "on_" + method.replace(".", "_"), lambda **arguments: {})

@@ -15,16 +15,21 @@ from tests.support.webhooks import Answer
 
 BOT, TOKEN, SOCKET_TOKEN = "UBOT", "xoxb-SECRET", "xapp-SECRET"
 TEXTS = {"channel", "text", "ts", "thread_ts", "oldest", "user", "parse", "cursor", "types"}
-PAGE = 5
+PAGE = 40
 
 
 class Slack(StandIn):
     name, tokens, sends = "slack", f"{SOCKET_TOKEN}\n\n {TOKEN}\n", "chat.postMessage"
     group, link = "C123", "!link"
     repeats = 0
+    limits = {
+        **dict.fromkeys(["conversations.history", "conversations.replies"], 50),
+        "conversations.members": 100,
+        "chat.postMessage": 60,
+    }
 
-    def __init__(self, requests):
-        self.history, self.socket_mode = [], SocketMode()
+    def __init__(self, requests, tls=None):
+        self.history, self.socket_mode = [], SocketMode(tls)
         super().__init__(requests)
 
     def server_close(self):
@@ -37,6 +42,13 @@ class Slack(StandIn):
         assert call.headers["Authorization"] == f"Bearer {token}"
         form = parse_qsl(call.body.decode())
         return method, {name: text if name in TEXTS else json.loads(text) for name, text in form}
+
+    def if_gone(self, arguments):
+        if arguments.get("channel") in self.gone:
+            return Answer(200, {"ok": False, "error": "channel_not_found"})
+        if (arguments.get("thread_ts") or arguments.get("ts")) in self.gone:
+            return Answer(200, {"ok": False, "error": "thread_not_found"})
+        return None
 
     def on_auth_test(self):
         return {"user_id": BOT, "user": "wakeful"}
@@ -108,6 +120,18 @@ class Slack(StandIn):
             self.socket_mode.send(event=message)
         return message["ts"]
 
+    def say_a_link(self, name, room, before, label, address):
+        self.say(name, room, f"{escape(before)}<{escape(address)}|{label}>")
+
+    def send_a_file(self, name, room):
+        file = self._keep(room, self.user(name), "", None, subtype="file_share", files=[{}])
+        self.socket_mode.send(event=file)
+
+    def edit(self, name, room, id, text):
+        new = {"user": self.user(name), "text": text, "ts": id, "edited": {"ts": "1"}}
+        change = {"type": "message", "subtype": "message_changed", "channel": room, "ts": "2.0"}
+        self.socket_mode.send(event=change | {"message": new, "previous_message": {"text": "x"}})
+
     def press(self, name, heard, data):
         where = {"user": {"id": self.user(name)}, "channel": {"id": heard.room}}
         self.socket_mode.send(
@@ -120,8 +144,11 @@ class Slack(StandIn):
             event = {"type": "member_left_channel", "user": user, "channel": room}
             self.socket_mode.send(event=event, event_id=f"Ev{next(self.ids)}")
 
-    def put_out(self, room):
-        self.socket_mode.send(event={"type": "channel_left", "channel": room})
+    def put_out(self, room, is_seen=True):
+        if is_seen:
+            self.socket_mode.send(event={"type": "channel_left", "channel": room})
+        else:
+            self.gone.add(room)
 
     def _keep(self, channel, user, text, thread, ago=0, **more):
         message = {"type": "message", "channel": channel, "user": user, "text": text, **more}
@@ -141,13 +168,14 @@ class Slack(StandIn):
 
 
 class SocketMode:
-    def __init__(self):
+    def __init__(self, tls):
         listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"ws://127.0.0.1:{listener.getsockname()[1]}/link?ticket=SECRET"
+        self.url = f"ws{'s' * bool(tls)}://127.0.0.1:{listener.getsockname()[1]}/link?ticket=SECRET"
         self.open, self.unacknowledged, self.loop = [], set(), asyncio.new_event_loop()
+        self.callers = set()
         self.thread = Thread(target=self.loop.run_forever, daemon=True)
         self.thread.start()
-        self._do(self._start(listener))
+        self._do(self._start(listener, tls))
 
     def send(self, **payload):
         self.unacknowledged.add(id := str(time.monotonic_ns()))
@@ -166,16 +194,17 @@ class SocketMode:
     def _do(self, work):
         return asyncio.run_coroutine_threadsafe(work, self.loop).result(30)
 
-    async def _start(self, listener):
+    async def _start(self, listener, tls):
         self.runner = web.ServerRunner(web.Server(self._serve), shutdown_timeout=0.1)
         await self.runner.setup()
-        await web.SockSite(self.runner, listener).start()
+        await web.SockSite(self.runner, listener, ssl_context=tls).start()
 
     async def _serve(self, request):
         async def write():
             while True:
                 await connection.send_str(await outgoing.get())
 
+        self.callers.add(request.remote)
         await (connection := web.WebSocketResponse()).prepare(request)
         (outgoing := asyncio.Queue()).put_nowait('{"type": "hello"}')
         self.open.append(outgoing)

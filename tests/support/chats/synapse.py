@@ -5,7 +5,9 @@ import json
 import re
 import secrets
 import subprocess
+import time
 from contextlib import suppress
+from html import escape
 from threading import Thread
 
 import httpx2
@@ -199,10 +201,22 @@ class Matrix:
 
     def __init__(self, scene):
         self.scene = scene
+        self.meddle, self.down_until = lambda forward: forward(), 0
         scene.meddle = lambda call, forward: (
-            self.meddle(forward) if "/send/" in call.path else forward()
+            self._send(forward) if "/send/" in call.path else forward()
         )
-        self.meddle = lambda forward: forward()
+
+    def _send(self, forward):
+        is_down = time.monotonic() < self.down_until
+        return Answer(502, b"Bad gateway") if is_down else self.meddle(forward)
+
+    def say_a_link(self, name, room, before, label, address):
+        html = f'{escape(before)}<a href="{escape(address)}">{label}</a>'
+        form = {"format": "org.matrix.custom.html", "formatted_body": html}
+        getattr(self.scene, name).say(before + label, **form)
+
+    def put_out(self, room, is_seen=True):
+        self.scene.ada.do(self.scene.ada.client.room_kick(room, self.scene.bot))
 
     def command(self, text):
         return text
@@ -221,7 +235,10 @@ class Matrix:
     def heard(self, text):
         events = self.scene.ada.heard(text)
         ours = [each for each in events if each["sender"] == self.scene.bot]
-        return [Heard(e["event_id"], self.group, e["content"]["body"], thread_of(e)) for e in ours]
+        return [
+            Heard(e["event_id"], self.group, e["content"]["body"], thread_of(e), raw=e["content"])
+            for e in ours
+        ]
 
     def hears(self, text):
         return eventually(lambda: self.heard(text), 60)[-1]

@@ -21,6 +21,7 @@ class Telegram(StandIn):
     name, tokens, sends, link = "telegram", f"{TOKEN}\r\n", "sendMessage", "/link"
     group = "-100123"
     repeats = 1
+    limits = {"sendMessage": 20}
 
     def __init__(self, requests):
         self.updates, self.news, self.is_admin, self.moved = [], Condition(), True, {}
@@ -30,6 +31,10 @@ class Telegram(StandIn):
         token, method = re.fullmatch(r"/bot(.*)/(\w+)", call.path).groups()
         assert token == TOKEN
         return method, call.json
+
+    def if_gone(self, arguments):
+        is_gone = str(arguments.get("chat_id")) in self.gone
+        return is_gone and refusal(403, "Forbidden: bot was kicked from the supergroup chat")
 
     def on_getMe(self):
         return {"result": BOT}
@@ -96,6 +101,17 @@ class Telegram(StandIn):
         self.push(message=(message := self._message(name, room, ago) | {"text": text, **more}))
         return message["message_id"]
 
+    def say_a_link(self, name, room, before, label, address):
+        before = self.command(before)
+        at = {"offset": len(before.encode("utf-16-le")) // 2, "length": len(label)}
+        self.say(name, room, before + label, entities=[{"type": "text_link", "url": address, **at}])
+
+    def send_a_file(self, name, room):
+        self.push(message=self._message(name, room) | {"sticker": {}})
+
+    def edit(self, name, room, id, text):
+        self.push(edited_message=self._message(name, room) | {"message_id": id, "text": text})
+
     def press(self, name, heard, data):
         message = {"message_id": heard.id, "chat": {"id": int(heard.room)}}
         sender = {"id": int(self.user(name))}
@@ -107,7 +123,11 @@ class Telegram(StandIn):
             message = self._message(name, room)
             self.push(message=message | {"left_chat_member": message["from"]})
 
-    def put_out(self, room):
+    def put_out(self, room, is_seen=True):
+        """Telegram forgets an update after a day."""
+        if not is_seen:
+            self.gone.add(room)
+            return
         member = {"user": BOT, "status": "kicked"}
         self.push(my_chat_member=self._message("ada", room) | {"new_chat_member": member})
 

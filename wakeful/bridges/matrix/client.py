@@ -8,9 +8,10 @@ import nio
 from aiohttp import ClientError
 from django.conf import settings
 
-from wakeful.bridges.base import NoAnswer, Refused
+from wakeful.bridges.base import NoAnswer, Outage, Refused
 from wakeful.bridges.models import Bot
 from wakeful.errors import quote
+from wakeful.runners.http import new_session
 
 CONFIG = nio.AsyncClientConfig(max_limit_exceeded=0, max_timeouts=0, request_timeout=20)
 
@@ -27,11 +28,12 @@ async def answer_to(request: Awaitable[Any]) -> Any:
     if http.status == 429:
         told = http.headers.get("Retry-After", "")
         seconds = int(told) if told.isdecimal() else 5
-        raise NoAnswer(reason, (response.retry_after_ms or 1000 * seconds) / 1000)
+        wait = (response.retry_after_ms or 1000 * seconds) / 1000
+        raise NoAnswer(reason, wait, is_surely_undone=True)
     if http.status == 401:
         raise NoAnswer(f"{reason} Run `wakeful matrix login` again.", 5)
     # Without Matrix's own error code, it is a proxy that speaks.
-    raise Refused(reason) if 400 <= http.status < 500 and response.status_code else NoAnswer(reason)
+    raise Refused(reason) if 400 <= http.status < 500 and response.status_code else Outage(reason)
 
 
 @asynccontextmanager
@@ -39,6 +41,7 @@ async def client_for(homeserver: str, user: str = "") -> AsyncIterator[nio.Async
     keys = settings.WAKEFUL_HOME / "matrix"
     keys.mkdir(mode=0o700, exist_ok=True)
     client = nio.AsyncClient(homeserver, user, store_path=str(keys), config=CONFIG)
+    client.client_session = new_session(homeserver)
     try:
         yield client
     finally:

@@ -14,7 +14,9 @@ from wakeful.bridges.base import CaughtUp, Connection, Refused
 from wakeful.bridges.matrix.client import answer_to, client_for, exchange_keys
 from wakeful.bridges.matrix.content import event_type, said_in
 from wakeful.bridges.matrix.service import MATRIX, accept_invitation
-from wakeful.bridges.models import Bot, Delivery
+from wakeful.bridges.models import Bot, Delivery, Room
+from wakeful.conversations.posting import notice, publish
+from wakeful.db import clock
 from wakeful.db.threads import in_thread
 
 logger = logging.getLogger(__name__)
@@ -133,7 +135,7 @@ class MatrixConnection(Connection):
         rooms.welcome(room, joined)  # First, since a conversation ends with its last person.
         for event in events:
             with inbox.passing_over(room_id, event.get("event_id")):
-                _take_one(room_id, event)
+                self._take_one(room, event, is_alone=len(joined) == 1)
         if room := rooms.find(MATRIX, room_id):
             rooms.welcome(room, joined)  # Someone may have left and come back.
             rooms.see_out_all_but(room, joined | self._members_of(room.former_id))
@@ -142,9 +144,9 @@ class MatrixConnection(Connection):
         users = room.users if (room := self.client.rooms.get(room_id)) else {}
         return {id for id, user in users.items() if not user.invited} - {self.bot.user_id}
 
-
-def _take_one(room_id: str, event: Source) -> None:
-    if said := said_in(room_id, event):
-        inbox.take(MATRIX, said)
-    elif event.get("type") == "m.room.member" and event["content"].get("membership") in GONE:
-        inbox.take_departure(MATRIX, room_id, event["event_id"], event["state_key"])
+    def _take_one(self, room: Room, event: Source, is_alone: bool) -> None:
+        if said := said_in(room.room_id, event, self.bot.user_id, is_alone):
+            if aside := inbox.take(MATRIX, said):
+                publish([notice(room.pk, None, aside, clock.now())])
+        elif event.get("type") == "m.room.member" and event["content"].get("membership") in GONE:
+            inbox.take_departure(MATRIX, room.room_id, event["event_id"], event["state_key"])

@@ -4,10 +4,12 @@ import json
 import re
 from datetime import UTC, datetime
 from functools import partial
-from html import escape
+from html import escape, unescape
 from typing import Any
+from urllib.parse import unquote
 
-from wakeful.bridges.inbox import Said
+from wakeful.bridges.base import Json
+from wakeful.bridges.inbox import EDITED, NO_TEXT, Said, unread
 from wakeful.bridges.texts import split
 from wakeful.conversations.markdown import as_html
 from wakeful.conversations.models import Message
@@ -20,25 +22,57 @@ LARGEST_CONTENT = 44_000
 LARGEST_PART = 15_000
 """It is sent twice, as text and as HTML."""
 QUOTED_REPLY = re.compile(r"\A> <@.*\n(?:>.*\n)*")
+LINK = re.compile(r"""href=["'](?!https://matrix\.to/)(https?://[^"'<>\s]+)""")
+PILL = re.compile(r'<a href="https://matrix\.to/#/([^"]+)">([^<]*)</a>')
+"""A mention of a user. The plain text has only the name that is shown."""
 UNREADABLE = "A message could not be decrypted, so nothing was done. Please send it again."
 
 
-def said_in(room_id: str, event: dict[str, Any]) -> Said | None:
-    """Only new text counts: no notice, which is how bots speak, no edit and no reaction."""
+def said_in(room_id: str, event: Json, bot: str = "", is_alone: bool = False) -> Said | None:
+    """Only new text is read. A notice, which is how bots speak, and a reaction are ignored.
+
+    `is_alone` is set if the bot and the sender are the room's only members.
+    """
     content = event.get("content") or {}
     if not isinstance(relation := content.get("m.relates_to"), dict):
         relation = {}
-    if relation.get("rel_type") in ("m.replace", "m.annotation"):
-        return None
+    kind, is_an_edit = content.get("msgtype"), relation.get("rel_type") == "m.replace"
     root = str(relation.get("event_id"))[:255] if relation.get("rel_type") == "m.thread" else None
     said = partial(Said, room_id, event["event_id"], event["sender"], root=root)
     if event.get("type") == "m.room.encrypted" and content:
-        return said("", fault=UNREADABLE)
-    if event.get("type") != "m.room.message" or content.get("msgtype") != "m.text":
+        is_new = relation.get("rel_type") not in ("m.replace", "m.annotation")
+        return said("", fault=UNREADABLE) if is_new else None
+    if (
+        event.get("type") not in ("m.room.message", "m.sticker")
+        or kind == "m.notice"
+        or not content
+    ):
         return None
-    text = storable(QUOTED_REPLY.sub("", str(content.get("body", ""))))
+    is_addressed = bot in ((content.get("m.mentions") or {}).get("user_ids") or ())
+    if is_an_edit or kind not in ("m.text", "m.emote"):
+        text = _text_of(content.get("m.new_content") or {})
+        other = said(text, is_addressed=is_addressed or is_alone)
+        return unread(other, EDITED if is_an_edit else NO_TEXT)
+    text = _text_of(content)
+    if is_addressed and (pill := PILL.match(str(content.get("formatted_body", "")))):
+        text = (
+            text.removeprefix(unescape(pill[2])).lstrip(":, ") if unquote(pill[1]) == bot else text
+        )
     sent_at = datetime.fromtimestamp(event["origin_server_ts"] / 1000, UTC)
-    return said(text, sent_at=sent_at) if text else None
+    return (
+        said(text or "!help", sent_at=sent_at, is_addressed=is_addressed)
+        if text or is_addressed
+        else None
+    )
+
+
+def _text_of(content: Json) -> str:
+    """Some clients put a link's address in the HTML alone."""
+    text = QUOTED_REPLY.sub("", str(content.get("body", "")))
+    html = str(content.get("formatted_body", "")).rpartition("</mx-reply>")[2]
+    addresses = dict.fromkeys(map(unescape, LINK.findall(html)))
+    lost = [f"({each})" for each in addresses if each.partition("://")[2].rstrip("/") not in text]
+    return storable(" ".join([text, *lost]))
 
 
 def parts_of(text: str) -> list[str]:

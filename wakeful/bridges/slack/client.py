@@ -1,14 +1,19 @@
+import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
-from wakeful.bridges.base import Json, NoAnswer, Refused
+from wakeful.bridges.base import Gone, Json, NoAnswer, Outage, Refused
 from wakeful.bridges.http import request
 from wakeful.bridges.models import Bot
 from wakeful.errors import quote
 
 PASSING = "internal_error", "fatal_error", "service_unavailable", "request_timeout"
+GONE = "channel_not_found", "not_in_channel", "is_archived"
 SIGNED_OUT = "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"
+
+Call = Callable[..., Awaitable[Json]]
 
 
 async def call(bot: Bot, method: str, **arguments: Any) -> Json:
@@ -26,12 +31,33 @@ async def call(bot: Bot, method: str, **arguments: Any) -> Json:
     if error in SIGNED_OUT:
         advice = "Check the tokens, and run `wakeful slack login`."
         raise NoAnswer(f"{reason} {advice}", 5, is_surely_undone=True)
-    raise Refused(reason) if error and error not in PASSING and status < 500 else NoAnswer(reason)
+    if error in GONE:
+        raise Gone(reason)
+    raise Refused(reason) if error and error not in PASSING and status < 500 else Outage(reason)
 
 
-async def pages(bot: Bot, method: str, key: str, **arguments: Any) -> AsyncIterator[list[Any]]:
+class Patience:
+    """Makes calls that wait out a rate limit or an outage. Slack's limits are by method, so the
+    callers of one method take turns, and no other call waits.
+    """
+
+    def __init__(self) -> None:
+        self.turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def call(self, bot: Bot, method: str, **arguments: Any) -> Json:
+        async with self.turns[method]:
+            while True:
+                try:
+                    return await call(bot, method, **arguments)
+                except NoAnswer as error:
+                    await asyncio.sleep(error.wait)
+
+
+async def pages(
+    bot: Bot, method: str, key: str, by: Call = call, **arguments: Any
+) -> AsyncIterator[list[Any]]:
     while True:
-        page = await call(bot, method, limit=200, **arguments)
+        page = await by(bot, method, limit=200, **arguments)
         yield page.get(key) or []
         if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
             return

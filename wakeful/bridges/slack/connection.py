@@ -1,49 +1,69 @@
-"""Catches up on each channel's history, and then handles live events from the socket."""
+"""Handles live events from the socket, while each channel catches up on its history."""
 
 import asyncio
+import logging
+import re
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from django.db.models import OuterRef, Subquery
+
 from wakeful.bridges import buttons, inbox, people, rooms
-from wakeful.bridges.base import CaughtUp, Connection, Json, NoAnswer, Refused, Service
+from wakeful.bridges.base import CaughtUp, Connection, Gone, Json, NoAnswer, Refused, Service
 from wakeful.bridges.models import Bot, Delivery, Room, User
 from wakeful.bridges.slack import content, history
-from wakeful.bridges.slack.client import call, every
+from wakeful.bridges.slack.client import Call, Patience, call, every
 from wakeful.bridges.slack.socket import Socket
+from wakeful.conversations.models import Message
 from wakeful.db.threads import in_thread
 
+logger = logging.getLogger(__name__)
+
+NO_THREAD = re.compile("thread_not_found|cannot_reply_to_message|restricted_action_thread_locked")
 IDLE_SECONDS = 10
-MOST_TRIES = 4
 MOST_LOOKED_UP = 10
 
 
 class SlackConnection(Connection):
     def __init__(self, bot: Bot, service: Service) -> None:
         super().__init__(bot)
-        self.service, self.socket = service, Socket(bot)
+        self.service, self.socket, self.patience = service, Socket(bot), Patience()
+        self.behind: dict[str, deque[Json]] = {}
+        """For each channel that is catching up, the live events that wait for that."""
 
     async def listen(self, caught_up: CaughtUp) -> None:
         await call(self.bot, "auth.test")  # Check the bot token, which the socket doesn't use.
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.socket.read())
             await self.socket.is_open.wait()
-            for room in await in_thread(lambda: list(rooms.open_rooms(self.service))):
-                await self._catch_up(room)
+            for room in await in_thread(self._mark_as_behind):
+                self.behind[room.room_id] = deque()
+                tasks.create_task(self._catch_up(room))
             while True:
                 if self.socket.payloads.empty():
                     read_to = self.socket.heard_at - history.OVERLAP_SECONDS
-                    await caught_up(str(read_to // IDLE_SECONDS * IDLE_SECONDS))
+                    position = str(read_to // IDLE_SECONDS * IDLE_SECONDS)
+                    await caught_up(self.bot.position if self.behind else position)
                 payload = await self._next()
-                with inbox.passing_over("slack", payload.get("event_id")):
+                channel = str((payload.get("event") or {}).get("channel"))
+                if channel in self.behind:
+                    self.behind[channel].append(payload)
+                else:
                     await self._take(payload)
 
     async def send(self, delivery: Delivery) -> str:
-        if delivery.unanswered:
+        if delivery.may_have_arrived:
             with suppress(Refused):
                 if id := await history.arrival_of(self.bot, delivery):
                     return id
         message = {"channel": delivery.room.room_id, **(delivery.content or {})}
+        try:
+            return str((await call(self.bot, "chat.postMessage", **message))["ts"])
+        except Refused as refusal:
+            if not (NO_THREAD.search(str(refusal)) and message.pop("thread_ts", None)):
+                raise
         return str((await call(self.bot, "chat.postMessage", **message))["ts"])
 
     async def _next(self) -> Json:
@@ -52,39 +72,56 @@ class SlackConnection(Connection):
                 return await self.socket.payloads.get()
         return {}
 
+    def _mark_as_behind(self) -> list[Room]:
+        """Nothing fires in a room that is behind. The latest to be spoken in is read first."""
+        rooms.open_rooms(self.service).update(is_behind=True)
+        latest = Message.objects.filter(conversation=OuterRef("pk")).order_by("-id").values("id")
+        order = Subquery(latest[:1]).desc(nulls_last=True)
+        return list(rooms.open_rooms(self.service).order_by(order))
+
     async def _catch_up(self, room: Room) -> None:
-        """Read missed messages. Wait out a rate limit here, as reconnecting would hit it again."""
+        try:
+            await self._read_history(room)
+        except Gone:
+            await in_thread(partial(rooms.lose, room))
+        except Refused as refusal:
+            logger.error("Not caught up", extra={"ids": {"room": room.room_id, "why": refusal}})
+        waiting = self.behind[room.room_id]
+        while waiting:
+            await self._take(waiting.popleft())
+        del self.behind[room.room_id]
+        await in_thread(partial(Room.objects.filter(pk=room.pk).update, is_behind=False))
+
+    async def _read_history(self, room: Room) -> None:
         oldest = max(float(self.bot.position or 0), room.opened_at.timestamp())
-        threads = await in_thread(partial(history.lively_threads, room))
-        for tries_left in reversed(range(MOST_TRIES)):
-            try:
-                events = await history.since(self.bot, room.room_id, oldest, threads)
-                members = None if room.person_id else await self._welcome(room)
-                break
-            except Refused:  # The bot is not in the channel, or not yet.
-                return
-            except NoAnswer as error:
-                if not (error.is_surely_undone and tries_left):
-                    raise
-                await asyncio.sleep(error.wait)
-        for event in filter(content.is_speech, events):
-            with inbox.passing_over(room.room_id, event["ts"]):
-                await self._hear(event)
+        threads, patiently = (
+            await in_thread(partial(history.lively_threads, room)),
+            self.patience.call,
+        )
+        events = await history.since(self.bot, room.room_id, oldest, threads, patiently)
+        members = None if room.person_id else await self._welcome(room, patiently)
+        for event in events:
+            await self._take({"event": {"type": "message"} | event})
         if members is not None:
             await in_thread(partial(rooms.see_out_all_but, room, members))
 
-    async def _welcome(self, room: Room) -> list[str]:
-        members = await every(self.bot, "conversations.members", "members", channel=room.room_id)
+    async def _welcome(self, room: Room, by: Call = call) -> list[str]:
+        which = {"channel": room.room_id, "by": by}
+        members = await every(self.bot, "conversations.members", "members", **which)
         await in_thread(partial(rooms.welcome, room, members))
         return members
 
     async def _take(self, payload: Json) -> None:
+        with inbox.passing_over("slack", payload.get("event_id")):
+            await self._act_on(payload)
+
+    async def _act_on(self, payload: Json) -> None:
         match payload.get("event") or payload:
             case {"type": "block_actions", "actions": [{"value": data}, *_]}:
                 await self._press(payload, data)
-            case {"type": "message"} as event if content.is_speech(event):
-                if aside := await self._hear(event):
-                    await self._whisper(event["channel"], event["user"], aside)
+            case {"type": "message"} as event if said := content.said_in(event, self.bot, {}):
+                if aside := await self._hear(event, said):
+                    await self._whisper(said.room_id, said.sender, aside)
             case {"type": "member_left_channel", "channel": id, "user": user} if (
                 user != self.bot.user_id
             ):
@@ -96,19 +133,17 @@ class SlackConnection(Connection):
             case {"type": "channel_id_changed", "old_channel_id": old, "new_channel_id": new}:
                 await in_thread(partial(rooms.move, self.service, old, new))
 
-    async def _hear(self, event: Json) -> str | None:
+    async def _hear(self, event: Json, said: inbox.Said) -> str | None:
         """Pass a message to the inbox. Look up mentions only for linked users in known rooms."""
-        said = content.said_in(event, self.bot, {})
+        named = set(content.NAMED.findall(event.get("text") or "")) - {f"@{self.bot.user_id}"}
         has_a_code, room = await in_thread(partial(self._standing_of, said))
         with suppress(NoAnswer, Refused):
             if has_a_code:
                 user = (await call(self.bot, "users.info", user=said.sender))["user"]
                 said = replace(said, zone=user.get("tz") or "")
-            elif room and (
-                named := set(content.NAMED.findall(event["text"])) - {f"@{self.bot.user_id}"}
-            ):
+            elif room and named:
                 names = {each: await self._name_of(each) for each in sorted(named)[:MOST_LOOKED_UP]}
-                said = content.said_in(event, self.bot, names)
+                said = content.said_in(event, self.bot, names) or said
                 if not room.person_id:  # One who is mentioned may not have spoken here yet.
                     await self._welcome(room)
         return await in_thread(partial(inbox.take, self.service, said))

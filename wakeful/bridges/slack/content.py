@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from xml.sax.saxutils import escape, unescape
 
 from wakeful.bridges.base import Json, Outgoing
-from wakeful.bridges.inbox import Said
+from wakeful.bridges.inbox import EDITED, NO_TEXT, Said, unread
 from wakeful.bridges.models import Bot
 from wakeful.bridges.texts import Markup, split
 from wakeful.conversations.posting import storable
@@ -14,7 +15,7 @@ from wakeful.conversations.posting import storable
 LONGEST_PART = 2400
 """A Slack section holds 3,000 characters. Leave room for markup, the speaker and mentions."""
 MOST_MEANT = 10
-SPOKEN = None, "thread_broadcast", "file_share"
+SPOKEN = None, "thread_broadcast", "file_share", "me_message"
 MARKED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 NAMED = re.compile(r"<(@\w+|!subteam\^\w+)>")
 """A mention of a person or a group by id alone, so that the name must be looked up."""
@@ -26,17 +27,21 @@ MRKDWN = Markup(
 )
 
 
-def is_speech(event: Json) -> bool:
-    is_a_persons = event.get("user") and not event.get("bot_id")
-    return bool(is_a_persons and event.get("subtype") in SPOKEN and event.get("text"))
-
-
-def said_in(event: Json, bot: Bot, names: Mapping[str, str]) -> Said:
+def said_in(event: Json, bot: Bot, names: Mapping[str, str]) -> Said | None:
     """Read a message event. `names` maps each id that NAMED matches to its name."""
-    text, count = re.subn(rf"<@{bot.user_id}(?:\|[^<>]*)?>[,:]? ?", "", event["text"])
+    if event.get("subtype") == "message_changed":  # Slack also sends this as it unfurls a link.
+        new, old = event["message"], event.get("previous_message") or {}
+        is_edited = new.get("edited") and new.get("text") != old.get("text")
+        said = said_in(new | {"channel": event["channel"]}, bot, names) if is_edited else None
+        return said and unread(replace(said, event_id=f"edit {event['ts']}"), EDITED)
+    if not event.get("user") or event.get("bot_id") or event.get("subtype") not in SPOKEN:
+        return None
+    text, count = re.subn(rf"<@{bot.user_id}(?:\|[^<>]*)?>[,:]? ?", "", event.get("text") or "")
+    shared = (each.get("text") for each in event.get("attachments", ()) if each.get("is_share"))
+    text = "\n".join([text, *(f"Forwarded: {each}" for each in shared if each)])
     text = storable(unescape(MARKED.sub(lambda found: _as_typed(found, names), text)))
     root = event.get("thread_ts") if event.get("thread_ts") != event["ts"] else None
-    return Said(
+    said = Said(
         *(event["channel"], event["ts"], event["user"], text or "!help"),
         root=root,
         replies_to=root,
@@ -44,6 +49,8 @@ def said_in(event: Json, bot: Bot, names: Mapping[str, str]) -> Said:
         is_private=event.get("channel_type") == "im" or event["channel"].startswith("D"),
         is_addressed=bool(count or (root and event.get("parent_user_id") == bot.user_id)),
     )
+    is_only_a_mention = count and not event.get("files")
+    return said if text or is_only_a_mention else unread(replace(said, text=""), NO_TEXT)
 
 
 def parts_of(text: str) -> list[str]:
@@ -96,6 +103,6 @@ def _as_typed(found: re.Match[str], names: Mapping[str, str]) -> str:
         return f"#{label or target[1:]}"
     if target.startswith(("@", "!")):
         return "@" + (names.get(target) or label or target[1:]).removeprefix("@")
-    if label and label in target:  # Slack auto-linked a host name or an email address.
+    if label in (target, re.sub("^(https?://|mailto:|tel:)", "", target)):  # Slack has linked it.
         return label
     return f"{label} ({target})" if label else target

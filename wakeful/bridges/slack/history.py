@@ -1,16 +1,19 @@
 """What was said while the bridge was away, and whether a message of ours has arrived."""
 
+from contextlib import suppress
 from datetime import timedelta
 
-from wakeful.bridges.base import Json
+from wakeful.bridges.base import Json, Refused
 from wakeful.bridges.models import Bot, Delivery, Event, Room
-from wakeful.bridges.slack.client import every, pages
+from wakeful.bridges.slack.client import Call, every, pages
 from wakeful.bridges.slack.content import delivery_in
 from wakeful.db import clock
 
 OVERLAP_SECONDS = 60
 """Slack's clock and ours may differ, and its events may come out of order."""
-MOST_OLD_THREADS = 20
+MOST_OLD_MESSAGES = 600
+"""So many from before the downtime are read too, since they may have new replies."""
+MOST_OLD_THREADS = 200
 
 
 def lively_threads(room: Room) -> set[str]:
@@ -19,17 +22,20 @@ def lively_threads(room: Room) -> set[str]:
     return set(roots.order_by("-pk").values_list("event_id", flat=True)[:MOST_OLD_THREADS])
 
 
-async def since(bot: Bot, channel: str, oldest: float, threads: set[str]) -> list[Json]:
+async def since(bot: Bot, channel: str, oldest: float, threads: set[str], by: Call) -> list[Json]:
     """Messages since `oldest`. Slack's history omits replies, so active threads are fetched too."""
     found: list[Json] = []
-    async for page in pages(bot, "conversations.history", "messages", channel=channel):
+    older = 0
+    async for page in pages(bot, "conversations.history", "messages", by, channel=channel):
         found += page
-        if not page or float(page[-1]["ts"]) < oldest:
+        older += sum(float(each["ts"]) < oldest for each in page)
+        if older >= MOST_OLD_MESSAGES:
             break
     threads = threads - {each["ts"] for each in found}
     for root in threads | {e["ts"] for e in found if float(e.get("latest_reply") or 0) > oldest}:
         which = {"channel": channel, "ts": root, "oldest": f"{oldest:.6f}"}
-        found += await every(bot, "conversations.replies", "messages", **which)
+        with suppress(Refused):  # The thread has been deleted.
+            found += await every(bot, "conversations.replies", "messages", by=by, **which)
     news = {each["ts"]: each | {"channel": channel} for each in found if float(each["ts"]) > oldest}
     return [news[ts] for ts in sorted(news, key=float)]
 

@@ -9,7 +9,7 @@ from aiohttp import WSMsgType
 from wakeful.bridges.base import Json, NoAnswer
 from wakeful.bridges.models import Bot
 from wakeful.bridges.slack.client import call
-from wakeful.runners.http import proxy_for, shared_session
+from wakeful.runners.http import shared_session
 
 PING_SECONDS, DEAD_SECONDS = 10, 30
 
@@ -23,10 +23,9 @@ class Socket:
         """Read forever, reconnecting when Slack asks. It resends events that fall in the gap."""
         while True:
             url = (await call(self.bot, "apps.connections.open"))["url"]
-            proxy = proxy_for(url.replace("ws", "http", 1))
             try:
                 async with asyncio.timeout(DEAD_SECONDS):
-                    socket = await shared_session().ws_connect(url, autoping=False, proxy=proxy)
+                    socket = await shared_session(url).ws_connect(url, autoping=False)
                 async with socket:
                     await self._read_one(socket)
             except (aiohttp.ClientError, TimeoutError) as error:

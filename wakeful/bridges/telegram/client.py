@@ -1,9 +1,14 @@
+import re
 from typing import Any
 
-from wakeful.bridges.base import NoAnswer, Refused
+from wakeful.bridges.base import Gone, NoAnswer, Outage, Refused
 from wakeful.bridges.http import request
 from wakeful.bridges.models import Bot
 from wakeful.errors import quote
+
+GONE = re.compile(
+    "bot was (kicked|blocked)|bot is not a member|user is deactivated|chat (not found|was deleted)"
+)
 
 
 class Moved(Refused):
@@ -30,5 +35,7 @@ async def call(bot: Bot, method: str, **arguments: Any) -> Any:
         raise NoAnswer(f"{reason} {advice}", 5, is_surely_undone=True)
     if status == 409:
         raise NoAnswer(f"{reason} Another program reads this bot, or it has a webhook.", 5)
+    if status in (400, 403) and GONE.search(told):
+        raise Gone(reason)
     # Without Telegram's own words, it is a proxy that speaks.
-    raise Refused(reason) if 400 <= status < 500 and told else NoAnswer(reason)
+    raise Refused(reason) if 400 <= status < 500 and told else Outage(reason)

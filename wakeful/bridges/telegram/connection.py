@@ -15,9 +15,10 @@ from wakeful.db.threads import in_thread
 
 logger = logging.getLogger(__name__)
 
-WANTED = ["message", "callback_query", "my_chat_member", "chat_member"]
+WANTED = ["message", "edited_message", "callback_query", "my_chat_member", "chat_member"]
 PAGE, WAIT_SECONDS, LEAST_SECONDS = 100, 20, 0.25
 REPEAT = "\n<i>(This may be a repeat.)</i>"
+ANONYMOUS = "That was sent as the group or as a channel. Send it as yourself, so that it is yours."
 
 
 def is_gone(member: Json) -> bool:
@@ -48,7 +49,7 @@ class TelegramConnection(Connection):
     async def send(self, delivery: Delivery) -> str:
         """Telegram can't be asked whether a try has arrived, so the next one says that it may."""
         message, room_id = dict(delivery.content or {}), delivery.room.room_id
-        message["text"] += REPEAT if delivery.unanswered else ""
+        message["text"] += REPEAT if delivery.may_have_arrived else ""
         try:
             return str((await self._send(room_id, message))["message_id"])
         except Moved as moved:
@@ -82,11 +83,21 @@ class TelegramConnection(Connection):
                 "message": {"migrate_from_chat_id": old, "chat": {"id": new}}
             }:
                 await in_thread(partial(rooms.move, self.service, str(old), str(new)))
-            case {"message": message} if said := content.said_in(message, self.bot):
-                if aside := await in_thread(partial(inbox.take, self.service, said)):
-                    text = content.HTML.render(aside)
-                    with suppress(NoAnswer, Refused):
-                        await self._send(said.room_id, {"text": text, "parse_mode": "HTML"})
+            case {"message": message} | {"edited_message": message}:
+                await self._hear(message, is_an_edit="edited_message" in update)
+
+    async def _hear(self, message: Json, is_an_edit: bool) -> None:
+        if not (said := content.said_in(message, self.bot, is_an_edit)):
+            return
+        if "sender_chat" in message:  # It is told only in a chat that the bot works in.
+            room = await in_thread(partial(rooms.find, self.service, said.room_id))
+            aside = room and ANONYMOUS
+        else:
+            aside = await in_thread(partial(inbox.take, self.service, said))
+        if aside:
+            with suppress(NoAnswer, Refused):
+                words = {"text": content.HTML.render(aside), "parse_mode": "HTML"}
+                await self._send(said.room_id, words)
 
     async def _follow_the_bot(self, change: Json) -> None:
         """To block the bot is to put it out of a private chat."""

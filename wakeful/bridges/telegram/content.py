@@ -4,9 +4,10 @@ import re
 import time
 from datetime import UTC, datetime
 from html import escape
+from typing import Any
 
 from wakeful.bridges.base import Json, Outgoing
-from wakeful.bridges.inbox import Said
+from wakeful.bridges.inbox import EDITED, NO_TEXT, Said, unread
 from wakeful.bridges.models import Bot
 from wakeful.bridges.texts import Markup, split
 from wakeful.chat_commands import is_command
@@ -19,6 +20,13 @@ WIDEST_ROW = 30
 MOST_MEANT = 5
 TOPIC = "topic "
 COMMAND = re.compile(r"/([\w-]+)(?:@(\w+))?(?=[\s:]|$)")
+NOT_TEXT = {
+    *("animation", "audio", "document", "live_photo", "paid_media", "photo", "sticker", "story"),
+    *("video", "video_note", "voice", "contact", "dice", "game", "poll", "venue", "location"),
+    *("checklist", "rich_message"),
+}
+"""What a person can send without words. Any other message without text is Telegram's own."""
+WORDS_OF_A_NODE = "summary", "text", "alternative_text", "expression", "caption", "credit"
 HTML = Markup(
     escape,
     {tag: f"<{tag}>{{}}</{tag}>" for tag in ("strong", "em", "s", "code", "pre")},
@@ -27,38 +35,73 @@ HTML = Markup(
 )
 
 
-def said_in(message: Json, bot: Bot) -> Said | None:
-    """None for a bot, an anonymous admin, and a command for another bot."""
+def said_in(message: Json, bot: Bot, is_an_edit: bool = False) -> Said | None:
+    """None for a bot's message, a service message, and a command for another bot."""
     sender, chat = message.get("from") or {}, message["chat"]
-    if not sender or sender.get("is_bot") or "sender_chat" in message:
+    is_anonymous = "sender_chat" in message
+    if not sender or (sender.get("is_bot") and not is_anonymous):
         return None
-    text, is_private = (
-        storable(message.get("text") or message.get("caption") or ""),
-        chat["type"] == "private",
-    )
+    text = storable(text_of(message))
     if "forward_origin" in message and text:  # Another's words are no command.
         text = f"Forwarded: {text}"
     found = COMMAND.match(text)
     if found and found[2] and found[2].lower() != bot.name.lower():
         return None
     text, is_addressed = _without_the_bot(text, found, bot)
-    has_no_words = not text and not {"voice", "video_note", "photo", "document"}.isdisjoint(message)
-    if not (text or (has_no_words and is_private)):
+    if not text and (is_an_edit or NOT_TEXT.isdisjoint(message)):
         return None
     parent = message.get("reply_to_message") or {}
     topic = message.get("message_thread_id") if message.get("is_topic_message") else None
     # In a topic, a message that is no reply comes as one to the topic's first.
     replies_to = str(parent["message_id"]) if parent and parent["message_id"] != topic else None
-    return Said(
-        *(str(chat["id"]), str(message["message_id"]), str(sender["id"]), text),
+    event_id = f"{'edit of ' * is_an_edit}{message['message_id']}"
+    said = Said(
+        *(str(chat["id"]), event_id, str(sender["id"]), text),
         root=f"{TOPIC}{topic}" if topic else replies_to,
         replies_to=replies_to,
         sent_at=time_of(message),
-        is_private=is_private,
+        is_private=chat["type"] == "private",
         is_addressed=is_addressed or bool(replies_to and is_the_bot(parent.get("from"), bot)),
-        fault="" if text else "Only text is read here.",
         room_name=chat.get("title", ""),
     )
+    if is_an_edit or is_anonymous or not text:
+        return unread(said, EDITED if is_an_edit else NO_TEXT)
+    return said
+
+
+def text_of(message: Json) -> str:
+    """The text, with what only its entities hold: the addresses of links, and blocks of code."""
+    if not (text := message.get("text") or message.get("caption")):
+        return _flattened((message.get("rich_message") or {}).get("blocks", []), "\n").strip()
+    insertions = []
+    for entity in message.get("entities") or message.get("caption_entities") or ():
+        start, end = entity["offset"], entity["offset"] + entity["length"]
+        if entity["type"] == "text_link":
+            insertions.append((end, f" ({entity['url']})"))
+        elif entity["type"] == "pre" and start:  # A command may have been pasted as code.
+            insertions += [(start, f"\n```{entity.get('language', '')}\n"), (end, "\n```\n")]
+    units = bytearray(text.encode("utf-16-le", "replace"))  # Offsets count in UTF-16.
+    for at, more in sorted(insertions, key=lambda each: each[0])[::-1]:
+        units[2 * at : 2 * at] = more.encode("utf-16-le", "replace")
+    return units.decode("utf-16-le", "replace")
+
+
+def _flattened(node: Any, between: str = "") -> str:
+    """The words of a rich message's block, or of its rich text."""
+    if isinstance(node, list):
+        return between.join(_flattened(each) for each in node)
+    if not isinstance(node, dict):
+        return str(node or "")
+    if node.get("type") == "url":
+        label = _flattened(node["text"])
+        return label if label == node["url"] else f"{label} ({node['url']})"
+    if node.get("type") == "pre":
+        return f"```{node.get('language', '')}\n{_flattened(node['text'])}\n```"
+    parts = [_flattened(node.get(key)) for key in WORDS_OF_A_NODE]
+    parts += [_flattened(node.get(key), "\n") for key in ("blocks", "items")]
+    parts += [_flattened(row, " | ") for row in node.get("cells", ())]
+    label = f"{node['label']} " if node.get("label") else ""
+    return label + "\n".join(filter(None, parts))
 
 
 def time_of(news: Json) -> datetime:

@@ -11,6 +11,8 @@ from wakeful.errors import Invalid, quote
 
 SERVER = "https://api.telegram.org"
 MOST_UNANSWERED = 3
+MOST_OUTAGES = 24
+"""With the back-off, these take about ten minutes."""
 MENU = {
     "schedule": "Set one: /schedule in 20 minutes remind me to stretch",
     "list_schedules": "List what is set here",
@@ -45,8 +47,9 @@ class Telegram(Service):
         return True
 
     def doubt_about(self, delivery: Delivery, bot: Bot, now: datetime) -> str:
-        is_enough = delivery.unanswered >= MOST_UNANSWERED
-        return f"Each of {delivery.unanswered} tries may have arrived." if is_enough else ""
+        is_enough = delivery.unanswered >= MOST_UNANSWERED or delivery.outages >= MOST_OUTAGES
+        tries = delivery.unanswered + delivery.outages
+        return f"Each of {tries} tries may have arrived." if is_enough else ""
 
 
 TELEGRAM = Telegram()

@@ -14,9 +14,10 @@ TOKEN_VARIABLE = "WAKEFUL_RUN_TOKEN"
 
 async def relay(url: str, token: str) -> None:
     headers = {"Authorization": f"Bearer {token}"}
+    direct = httpx2.AsyncHTTPTransport()  # The run's token must not go through a proxy.
     async with (
         stdio_server() as (requests, answers),
-        httpx2.AsyncClient(headers=headers, timeout=None) as client,
+        httpx2.AsyncClient(headers=headers, timeout=None, transport=direct) as client,
         streamable_http_client(url, http_client=client) as (from_server, to_server),
         anyio.create_task_group() as tasks,
         answers,

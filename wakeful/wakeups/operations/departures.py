@@ -102,7 +102,9 @@ def end_with_conversation(locked: Sequence[Wakeup]) -> None:
 
 
 @contextmanager
-def telling_of_losses(conversation: Conversation, actor: Principal, how: str) -> Iterator[None]:
+def telling_of_losses(
+    conversation: Conversation, actor: Principal | None, how: str
+) -> Iterator[None]:
     """Tell each other person whose wake-ups end in this block, even if they are no longer a member.
     `how` follows "by", as in "by deleting the conversation ops".
     """
@@ -116,17 +118,19 @@ def telling_of_losses(conversation: Conversation, actor: Principal, how: str) ->
         tell_of_losses(items, actor, how)
 
 
-def tell_of_losses(lost: Sequence[tuple[int, Wakeup]], actor: Principal, how: str) -> None:
+def tell_of_losses(lost: Sequence[tuple[int, Wakeup]], actor: Principal | None, how: str) -> None:
     """Push one notification to each person, of the wake-ups that another's act has ended."""
 
     def summary(theirs: Sequence[Wakeup]) -> Push:
         names = listed([each.name or each.id for each in theirs[:MOST_NAMED]])
         more = f" and {len(theirs) - MOST_NAMED} more" if theirs[MOST_NAMED:] else ""
-        text = f"{actor} has ended {counted(len(theirs), 'wake-up')} of yours, by {how}"
+        text = (
+            f"{actor or 'Wakeful'} has ended {counted(len(theirs), 'wake-up')} of yours, by {how}"
+        )
         return Push(f"{text}: {names}{more}.", LOSS)
 
-    owner = Principal.objects.owner().pk
-    others = [each for each in lost if (owner if each[0] == OWNER else each[0]) != actor.pk]
+    owner, actor_id = Principal.objects.owner().pk, actor and actor.pk
+    others = [each for each in lost if (owner if each[0] == OWNER else each[0]) != actor_id]
     push_to_people(others, summary, clock.now())
 
 

@@ -1,15 +1,22 @@
-"""One chat completion through the `openai` SDK, with its errors as outcomes."""
+"""One chat completion from an OpenAI-compatible endpoint, with its errors as outcomes."""
 
+import json
 import os
 import re
 from typing import Any
 
-import httpx2
-import openai
+import aiohttp
 
 from wakeful.errors import quote
-from wakeful.runners.http import error_in, is_passing, retry_after
-from wakeful.runners.outcomes import Completion, Failed, Unreachable, Usage
+from wakeful.runners.http import error_in, is_passing, read_body, retry_after
+from wakeful.runners.outcomes import (
+    LARGEST_OUTPUT,
+    Completion,
+    Failed,
+    TooMuchOutput,
+    Unreachable,
+    Usage,
+)
 
 THOUGHTS = ("thinking", "reasoning")
 TAG = r"(?:\w{1,10}:)?(?:think|thinking|thought|reasoning)"
@@ -20,42 +27,42 @@ THINKING_ENDS = re.compile(
 
 
 async def complete(
-    client: httpx2.AsyncClient, url: str, key_variable: str, request: dict[str, Any]
+    session: aiohttp.ClientSession, url: str, key_variable: str, request: dict[str, Any]
 ) -> Completion | Failed | Unreachable:
-    # Given no key at all, the SDK would send OPENAI_API_KEY to this endpoint.
-    key = os.environ.get(key_variable, "").strip() if key_variable else "none"
-    if not key:
+    key = os.environ.get(key_variable, "").strip() if key_variable else ""
+    if key_variable and not key:
         return Failed(f"{key_variable}, which holds its model's key, is not set.")
-    sdk = openai.AsyncOpenAI(
-        base_url=url,
-        api_key=key,
-        http_client=client,
-        max_retries=0,
-        timeout=client.timeout,
-    )
+    base, mark, query = url.partition("?")
+    address = f"{base.rstrip('/')}/chat/completions{mark}{query}"
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
-        response = (await sdk.chat.completions.with_raw_response.create(**request)).http_response
-    except openai.APIConnectionError:
+        async with session.post(address, json=request, headers=headers) as response:
+            text = (await read_body(response.content.iter_any(), LARGEST_OUTPUT)).decode(
+                errors="replace"
+            )
+    except (aiohttp.ClientError, TimeoutError):
         return Unreachable("Its model's endpoint could not be reached.")
-    except openai.APIStatusError as error:
-        response = error.response
+    except TooMuchOutput:
+        return Failed("Its model's endpoint sent more than any chat completion has.")
+    except ValueError:
+        return Failed("Its model's endpoint and its key can't be used together as they are.")
     try:
-        body = response.json()
+        body = json.loads(text)
     except (ValueError, RecursionError):
-        body = response.text
-    if not response.is_success or (isinstance(body, dict) and body.get("error")):
-        return _refusal(response, body, key if key_variable else "")
+        body = text
+    if not response.ok or (isinstance(body, dict) and body.get("error")):
+        return _refusal(response, body, key)
     try:
         return _completion(body)
     except (AttributeError, LookupError, TypeError):
         return Failed("Its model's endpoint answered with something that is no chat completion.")
 
 
-def _refusal(response: httpx2.Response, body: Any, key: str) -> Failed | Unreachable:
+def _refusal(response: aiohttp.ClientResponse, body: Any, key: str) -> Failed | Unreachable:
     said, code = error_in(body)
     said = said.replace(key, "[key]") if key else said
-    status, what = response.status_code, f"answered {response.status_code}"
-    if response.is_success:  # A gateway that has sent its headers can only put the status inside.
+    status, what = response.status, f"answered {response.status}"
+    if response.ok:  # A gateway that has sent its headers can only put the status inside.
         status, what = (
             int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502,
             "reported an error",
