@@ -167,7 +167,8 @@ def test_read_only_operator_only_looks_at_the_admin(world, person):
         assert (page.status_code, 'name="action"' in page.text) == (200, False), base
         assert browser.post(f"{base}add/", {}).status_code == 403, base
         if row := model.objects.first():
-            assert browser.post(f"{base}{row.pk}/change/", {}).status_code == 403, base
+            changing = f"{base}{admin.utils.quote(row.pk)}/change/"
+            assert browser.post(changing, {}).status_code == 403, base
             for action in section.actions or ():
                 name = getattr(action, "__name__", action)
                 browser.post(base, {"action": name, "_selected_action": [row.pk]})

@@ -8,6 +8,7 @@ from importlib import import_module
 
 import pytest
 from django.apps import apps
+from django.contrib.admin.utils import quote
 
 from project.logs import Json, Text
 from tests.support.clients import answer_all, inside, start, told
@@ -80,7 +81,7 @@ def stored(owner, settings, tmp_path, caplog, as_):
                     if model is Wakeup
                     else f"conversations/{model._meta.model_name}"
                 )
-                pages.append(f"/admin/{label}/{row.pk}/change/")
+                pages.append(f"/admin/{label}/{quote(row.pk)}/change/")
                 pages += [f"/wakeups/{row}", f"/{row.kind}s/{row}/edit"] if model is Wakeup else []
                 pages += [f"/executions/{row}"] * (model is Execution)
         lists = (
@@ -126,7 +127,7 @@ def test_no_runners_failure_spills_a_secret(
                 "key_variable": "OPENAI_API_KEY",
             }
         )
-        said = lambda call: f"{call.headers['authorization']} {PASSWORD} {TASK}"  # noqa: E731
+        said = lambda call: f"{call.headers['Authorization']} {PASSWORD} {TASK}"  # noqa: E731
         receiver.answers = [lambda call: Answer(400, {"error": {"message": said(call)}})]
         agent("bot", model="big")
     elif runner == "webhook":

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.contrib.admin.utils import quote
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -115,7 +116,7 @@ def test_admin_actions_and_every_page_is_accessible(site, visitor, owner, room, 
         page.locator("[name=action]").select_option(action)
         page.get_by_role("button", name="Go").click()
         expect(page.get_by_text(done)).to_be_visible()
-    in_admin = f"/admin/schedules/schedule/{schedule['id']}"
+    in_admin = f"/admin/schedules/schedule/{quote(schedule['id'])}"
     paths = [
         *("/timers", f"/wakeups/{schedule['id']}", f"/schedules/{schedule['id']}/edit"),
         *("/conversations", f"/conversations/{room}", f"/conversations/{room}/members"),

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from tests.support.clients import answer_all, finish, start
-from wakeful.runners.outcomes import Asked, Failed
+from wakeful.runners.outcomes import Asked, Failed, Reply, Usage
 from wakeful.runners.questions import Question
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -91,3 +91,34 @@ def test_conversations_of_one_name_differ(as_, ada, room):
 def test_timers_command_lists_every_kind(ada, room):
     made = ada.timer(room, after_seconds=60), ada.schedule(room, "daily at 9 look")
     assert all(each["id"] in ada.command(room, "!timers") for each in made)
+
+
+def test_times_that_quiet_hours_would_have_held_are_missed(clock, ada, room):
+    held = ada.schedule(
+        room, text="Look", cron="0 23 * * *", quiet_hours="22:00-06:00", quiet_mode="hold"
+    )
+    assert "will be held" in ada.command(room, f"!why {held['id']}")
+    clock.tick(days=3)
+    assert [each["count"] for each in ada.get("inbox")["misses"]] == [3]
+
+
+def test_pause_before_the_restart_hides_no_miss(clock, ada, room):
+    daily = ada.schedule(room, "daily at 11 @ops look")
+    clock.skip(days=3)
+    ada.steer(daily, "pause"), clock.tick(minutes=5), ada.steer(daily, "resume")
+    (miss,) = ada.get("inbox")["misses"]
+    assert (miss["count"], "Wakeful was not running" in miss["reason"]) == (3, True)
+
+
+def test_rows_and_next_follow_a_pause_and_a_spent_budget(clock, as_, ada, room):
+    often = ada.schedule(room, text="@ops look", cron="0 11,13 * * *", daily_budget_usd=1)
+    clock.tick(hours=1), answer_all(Reply("Done", usage=Usage(cost_usd=2)))
+    assert ada.again(often)["next"][0] == "2027-01-14T11:00:00Z"
+    ada.post("pause", {"conversation": room, "until": "Friday at 12:00"}, 200)
+    (row,) = as_(ada).get("/overview").context["coming"]
+    assert f"{row.time:%a %H}" == "Fri 13"
+
+
+def test_event_page_shows_no_password(as_, ada, room):
+    event = ada.emit(room, url="https://me:hunter2secret@db.example/")
+    assert "hunter2secret" not in as_(ada).get(f"/events/{event['id']}").text

@@ -174,7 +174,10 @@ def test_each_kind_is_edited_with_its_history(operator, owner, ada, ops, bot, ro
     timer, schedule = ada.timer(elsewhere, after_seconds=60), ada.schedule(room, "daily at 9 look")
     for wakeup in (timer, schedule, ops.remind(delay_seconds=60), bot.set("a")):
         kind, id = wakeup["kind"], wakeup["id"]
-        base, field = f"/admin/{kind}s/{kind}/{id}", "message" if kind == "reminder" else "text"
+        base, field = (
+            f"/admin/{kind}s/{kind}/{admin.utils.quote(id)}",
+            "message" if kind == "reminder" else "text",
+        )
         form = {field: "New", "request": "at 3pm", "timezone": "UTC", "initial-timezone": "UTC"}
         answer = operator.post(f"{base}/change/", form)
         assert answer.status_code == 302, answer.context["errors"]
@@ -184,6 +187,7 @@ def test_each_kind_is_edited_with_its_history(operator, owner, ada, ops, bot, ro
         history = [what for _, _, what in operator.get(f"{base}/history/").context["history"]]
         assert sorted(each.split(".")[0] for each in history) == ["Cancelled", "Edited", "Set"]
         assert operator.post(f"{base}/change/", form).status_code == 403
+    assert Wakeup.objects.get(pk=timer["id"]).requester_id == ada.principal.pk
     assert "Open it in the admin" in operator.get(f"/wakeups/{timer['id']}").text
 
 
@@ -191,3 +195,29 @@ def test_removed_persons_channels_go(owner, ada, wakeful):
     owner.post("channels", {"person": "ada", "url": "json://127.0.0.1:9"})
     wakeful("user", "remove", "ada")
     assert owner.get("channels") == []
+
+
+def test_plans_name_the_followers_that_would_end(operator, owner, ada, room):
+    leader = ada.schedule(room, "daily at 9 @ops build")
+    follower = owner.schedule(room, text="@ops publish", after=leader["id"])
+    for section, action, id in (
+        ("schedules/schedule", "cancel", leader["id"]),
+        ("accounts/person", "remove", ada.principal.pk),
+    ):
+        plan = operator.post(f"/admin/{section}/", {"action": action, "_selected_action": id})
+        assert follower["id"] in plan.text
+    assert owner.again(follower)["status"] == "pending"
+
+
+def test_key_finds_no_other_users_rows(operator, bot):
+    bot.user("user-4"), bot.set("user-40", message="Hello user-40")
+    for section in ("reminders/reminder", "conversations/member", "conversations/conversation"):
+        assert "user-40" not in operator.get(f"/admin/{section}/?q=user-4").text
+
+
+def test_namesakes_have_their_own_histories(operator, person, wakeful):
+    first = person("bob").principal
+    wakeful("user", "remove", "bob")
+    for each, count in ((person("bob").principal, 1), (first, 2)):
+        page = operator.get(f"/admin/accounts/person/{each.pk}/history/")
+        assert len(page.context["history"]) == count

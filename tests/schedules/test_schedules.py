@@ -98,7 +98,7 @@ def test_edit_replays_nothing(clock, ada, room):
     clock.skip(minutes=35)
     assert edit(ada, schedule, text="y")["fire_at"] == "2027-01-13T10:40:00Z"
     clock.tick()
-    assert [(f["outcome"], f["count"]) for f in ada.firings(schedule)] == [("skipped", 3)]
+    assert [(f["outcome"], f["count"]) for f in ada.firings(schedule)] == [("missed", 3)]
 
 
 @pytest.mark.parametrize(("verb", "text"), [("approve", "y"), ("deny", "x"), (None, "x")])

@@ -59,7 +59,7 @@ def test_doctor_names_what_is_wrong(wakeful, owner, agent, by_hand, monkeypatch)
     Poller().step(timezone.now())
     assert "No dispatcher is working" in wakeful("doctor", status=1)
     by_hand.step()
-    assert wakeful("doctor").count("Fine.") == 8
+    assert wakeful("doctor").count("Fine.") == 9
     bot = agent("bot", command="echo", autonomy=False)
     bot.remind(delay_seconds=60)
     type(bot.principal).objects.update(command=["no-such-program"])

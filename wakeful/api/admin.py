@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, cast
 
 from django import forms
+from django.apps import apps
 from django.contrib import admin, messages
 from django.contrib.admin.utils import model_ngettext, unquote
 from django.core.exceptions import PermissionDenied
@@ -63,9 +64,8 @@ class Section(admin.ModelAdmin[Any]):
         path, term = self.its_conversation, search_term.strip()
         if path is None or not term:
             return found, has_repeats
-        theirs = queryset.filter(**{f"{path}key": term})
-        if theirs.exists():
-            return theirs, False
+        if apps.get_model("conversations.Conversation").objects.filter(key=term).exists():
+            return queryset.filter(**{f"{path}key": term}), False
         is_named = Q(**{f"{path}name__icontains": term, f"{path}key": None})
         return found | queryset.filter(is_named), has_repeats
 

@@ -11,12 +11,14 @@ from django.utils import timezone
 
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
-from wakeful.conversations.models import Execution, WaitingFor
+from wakeful.conversations.models import Execution, GeneralPause, WaitingFor
+from wakeful.conversations.queries import pauses_beyond
 from wakeful.conversations.rosters import Roster
 from wakeful.db import clock
 from wakeful.errors import quote
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
+from wakeful.wakeups.explain.forecast import coming_times
 from wakeful.wakeups.explain.results import last_results_of
 from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of, wakes_nobody
 from wakeful.wakeups.models import BrokenRule, Ending, Hold, Status, Wakeup, WakeupQuerySet
@@ -84,6 +86,7 @@ class Row:
     caller: Caller
     roster: Roster
     last_result: str | None
+    pauses: list[GeneralPause] | None = None
 
     @classmethod
     def of(cls, wakeup: Wakeup, caller: Caller, roster: Roster) -> "Row":
@@ -98,9 +101,12 @@ class Row:
             return "Ended early"
         return "On event" if self.wakeup.is_active and not has_a_time(self.wakeup) else ""
 
-    @property
+    @cached_property
     def time(self) -> datetime:
-        return (self.wakeup.is_active and self.wakeup.resume_at) or self.wakeup.due_at
+        """When it next posts or, once it has ended, when it was last due."""
+        return next(
+            iter(coming_times(self.wakeup, clock.now(), 1, self.pauses)), self.wakeup.due_at
+        )
 
     @property
     def description(self) -> str:
@@ -203,6 +209,5 @@ def rows_of(caller: Caller, wakeups: WakeupQuerySet[Wakeup], limit: int) -> list
     rosters = rosters_for([each for each in found.values() if each.silent])
     results = last_results_of(found.values())
     shown = (found[id] for id in ids if id in found)
-    return [
-        Row(each, caller, rosters[each.conversation_id], results.get(each.id)) for each in shown
-    ]
+    pauses = pauses_beyond(clock.now())
+    return [Row(e, caller, rosters[e.conversation_id], results.get(e.id), pauses) for e in shown]

@@ -174,8 +174,8 @@ class Week:
         for firing in rows.annotate(following=following)[: MOST_WAKEUPS * 7]:
             wakeup, at = wakeups[firing.wakeup_id], firing.due_at
             end = min(self.end, firing.following or firing.fired_at + TICK)
-            if wakeup.rule_read_at and wakeup.rule_read_at > firing.fired_at:
-                end = min(end, at + TICK)  # Its rule was another then.
+            if wakeup.rule_read_at and wakeup.rule_read_at >= firing.fired_at:
+                end = min(end, at + TICK)  # It has another rule now, so only the first is known.
             with suppress(BrokenRule):
                 for _ in range(firing.count):
                     if not (at and at < end):

@@ -8,7 +8,9 @@ from django.db.models import Q, QuerySet
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation, Execution
+from wakeful.db import clock
 from wakeful.db.rehearsal import dry_run
+from wakeful.wakeups.firing.followers import tell_all_followers
 from wakeful.wakeups.models import ACTIVE, Wakeup
 from wakeful.wakeups.notices import about_wakeup
 from wakeful.wakeups.operations.transfer import depending_on
@@ -49,6 +51,7 @@ def plan_of(
         before = list(here.filter(Q(status__in=ACTIVE) | Q(pk__in=queued)).order_by("id"))
         dependents = {each.id for one in leavers for each in depending_on(caller, one)}
         change()
+        tell_all_followers(clock.now())
         after = Wakeup.objects.select_related("conversation").in_bulk([e.id for e in before])
         rosters = rosters_for(list(after.values()))
         fates, waiting = [], waiting - set(queued.values_list("wakeup_id", flat=True))

@@ -116,8 +116,9 @@ def starts_from(
             if run.status not in statuses:
                 raise IllegalTransition(f"{transition.__name__} from {run.status}: {run}")
             state = transition(run, *args, **kwargs)
-            is_a_users = state.needs_a_look and run.conversation_key  # No person's inbox has it.
-            return Step(run, state._replace(needs_a_look=False) if is_a_users else state)
+            if state.needs_a_look and run.conversation_key:  # Product users have no inbox.
+                state = state._replace(needs_a_look=False)
+            return Step(run, state)
 
         return checked
 

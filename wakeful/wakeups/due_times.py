@@ -10,7 +10,16 @@ from wakeful.conversations.models import GeneralPause
 from wakeful.conversations.rosters import Participant, Roster
 from wakeful.timing import Backlog, Once
 from wakeful.timing.rules import MOST_COUNTED
-from wakeful.wakeups.models import BrokenRule, Cause, Downtime, Firing, Heard, Hold, Wakeup
+from wakeful.wakeups.models import (
+    BrokenRule,
+    Cause,
+    Downtime,
+    Firing,
+    Heard,
+    Hold,
+    QuietMode,
+    Wakeup,
+)
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.queries import new_firing
 from wakeful.words import counted, sentences
@@ -177,10 +186,12 @@ def _stretches(wakeup: Wakeup, first: datetime, count: int) -> Iterator[tuple[st
         yield from [("", first, count)] if count else []
         return
 
+    is_quiet_skipped = wakeup.quiet_mode == QuietMode.SKIP  # Otherwise it would have been held.
+
     def why_not(at: datetime) -> str:
         if holiday := shape.holiday_at(at, zone):
             return f"fell on {holiday}."
-        if shape.quiet and shape.quiet.end_of(at, zone):
+        if is_quiet_skipped and shape.quiet and shape.quiet.end_of(at, zone):
             return f"fell in its quiet hours, {shape.quiet}."
         return "passed while it was held." if excused and at < excused else ""
 

@@ -1,8 +1,10 @@
 """The inbox: on the Overview, in the navigation, and at /api/inbox."""
 
 from datetime import UTC, datetime
+from math import ceil
 from typing import Any
 
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 from drf_spectacular.utils import extend_schema
@@ -25,7 +27,7 @@ from wakeful.console.submitting import press
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
 from wakeful.wakeups.access import visible_to
-from wakeful.wakeups.models import Downtime, Wakeup
+from wakeful.wakeups.models import Downtime, Hold, Status, Wakeup
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.waits import with_waits
 
@@ -40,8 +42,10 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     misses = inbox.misses.select_related("wakeup__conversation")[:SHOWN]
     failures = list(inbox.failures.prefetch_related("agent", "message")[:SHOWN])
     unread = inbox.unread(SHOWN)
-    upcoming = visible_to(caller, Wakeup).active().pending().filter(hold="")
+    is_stopped = Q(status=Status.PAUSED, resume_at=None) | Q(status=Status.AWAITING_APPROVAL)
+    upcoming = visible_to(caller, Wakeup).active().exclude(is_stopped | Q(hold=Hold.AUTONOMY))
     coming = [row for row in rows_of(caller, upcoming, 2 * COMING_SHOWN) if not row.waits_for]
+    coming.sort(key=lambda row: row.time)
     times = [
         *inbox.misses.order_by("-id").values_list("fired_at", flat=True)[:1],
         *inbox.failures.order_by("-finished_at").values_list("finished_at", flat=True)[:1],
@@ -57,8 +61,8 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
         "failures": failures,
         "worktrees": inbox.worktrees[:SHOWN],
         "unread": unread,
-        # The newest item dates the page. The present time would make each poll differ.
-        "shown_at": int(max(filter(None, times), default=now).timestamp() * 1000) + 2,
+        # Dismissing clears nothing newer than this. The present time would change at each poll.
+        "shown_at": ceil(max(filter(None, times), default=now).timestamp() * 1000) + 1,
         "coming": coming[:COMING_SHOWN],
         "downtimes": Downtime.objects.filter(ended_at__date__gte=days[0]).reverse()[:3],
         "by_day": charts.by_day(runs, days),

@@ -14,6 +14,7 @@ from wakeful.console.week import MOST_WAKEUPS, STATES, Week
 from wakeful.db import clock
 from wakeful.errors import NotFound
 from wakeful.events.models import Event
+from wakeful.masking import without_passwords
 from wakeful.wakeups.access import events_heard_by, visible_to
 from wakeful.wakeups.explain.events import fate_of
 from wakeful.wakeups.models import Firing, Wakeup
@@ -91,7 +92,8 @@ def event(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     context = {
         "event": found,
         "places": places,
-        "data": found.body[:MOST_DATA],
+        "is_cut": found.size > MOST_DATA,
+        "data": without_passwords(found.body[: 2 * MOST_DATA])[:MOST_DATA],
         "fates": [(each, fate_of(each, found, may_quote=True)) for each in hearers.values()],
     }
     return show(request, "console/event.html", context)

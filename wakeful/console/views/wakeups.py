@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
+from django.contrib.admin.utils import quote as quote_id
 from django.db.models import Q
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
@@ -52,7 +53,9 @@ def wakeup(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
         caller, found = _find(caller, id)
     except NotFound as refusal:
         other = caller.may(rights.OVERSEE) and Wakeup.objects.filter(pk=id).first()
-        in_admin = other and reverse(f"admin:{other.kind}s_{other.kind}_change", args=[id])
+        in_admin = other and reverse(
+            f"admin:{other.kind}s_{other.kind}_change", args=[quote_id(id)]
+        )
         refused = {"refusal": refusal, "in_admin": in_admin}
         return render(request, "console/refused.html", refused, status=refusal.status)
     roster = roster_of(found.conversation_id, found.mentions)

@@ -5,7 +5,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.models import Group
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from wakeful.accounts import aliases, keys, people
@@ -76,9 +76,16 @@ class PrincipalAdmin(NamedAdmin):
         return act_for_good(request, rows, remove, "Removed", rehearse, heirs=heirs)
 
     def history_of(self, row: Principal) -> History:
-        name = row.name.partition("~")[0]  # A removal adds a number, to free the name.
+        """A removal frees the name, so the entries of one name are split where it was added."""
+        name = row.name.partition("~")[0]
+        namesakes = self.model.objects.filter(Q(name=name) | Q(name__startswith=f"{name}~"))
+        later, history = namesakes.filter(pk__gt=row.pk).count(), History()
         entries = AuditEntry.objects.filter(kind=row.kind, subject=name).select_related("actor")
-        return [(each.at, each.actor, _in_words(each)) for each in entries[:200]]
+        for each in entries[:1000]:
+            if not later:
+                history.append((each.at, each.actor, _in_words(each)))
+            later -= each.action == "added"
+        return history
 
 
 def _in_words(entry: AuditEntry) -> str:

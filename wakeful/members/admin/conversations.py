@@ -46,13 +46,13 @@ class ConversationAdmin(OperationAdmin):
         def dissolve(row: Conversation) -> str:
             ending = Wakeup.objects.all().active().filter(conversation=row).count()
             membership.dissolve(row)
-            return f"it ends, with {counted(ending, 'wake-up')}."
+            return f"it ends, and {counted(ending, 'wake-up')} will be cancelled."
 
         return act_for_good(request, rows, dissolve, "Dissolved")
 
     @admin.action(description="Erase a dissolved or keyed one for good")
     def erase(self, request: HttpRequest, rows: QuerySet[Conversation]) -> HttpResponse | None:
-        return act_for_good(request, rows, erasure.erase, "Erased")
+        return act_for_good(request, rows, lambda row: f"erases {erasure.erase(row)}.", "Erased")
 
 
 class MemberForm(OperationForm):
@@ -68,7 +68,8 @@ class MemberAdmin(OperationAdmin):
     autocomplete_fields = ["conversation", "principal"]
     list_display = ["principal", "conversation", "joined_at"]
     list_select_related = ["principal", "conversation"]
-    search_fields = ["principal__name", "conversation__name"]
+    search_fields = ["principal__name"]
+    its_conversation = "conversation__"
     actions = ["remove"]
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -1,7 +1,7 @@
 """What a wake-up will do, found by having `decide` play its times on a copy.
 
 The forecast takes for granted what nobody can foresee: that it is approved, that its agents are
-there and keep up, that its check passes, and that a pause with no end is lifted in time.
+there, keep up and have money left, that its check passes, and that a pause with no end is lifted.
 """
 
 from collections import defaultdict
@@ -18,6 +18,7 @@ from wakeful.conversations.rosters import Roster
 from wakeful.timing.timetable import TICK
 from wakeful.wakeups import transitions
 from wakeful.wakeups.due_times import BatchContext
+from wakeful.wakeups.firing.budgets import spent_by
 from wakeful.wakeups.firing.decide import decide
 from wakeful.wakeups.models import BrokenRule, Cause, Firing, Hold, QuietMode, Wakeup
 
@@ -41,7 +42,10 @@ class Forecast:
         is_late = wakeup.conversation_id and wakeup.look_at and wakeup.look_at < now
         roster = Roster(directory=wakeup.conversation.directory if is_late else None)
         rosters = defaultdict[str, Roster](lambda: roster)
-        self.context = BatchContext(rosters, {}, {}, set(), {}, self.pauses, [], is_a_forecast=True)
+        spent = spent_by([wakeup], {}, now)
+        self.context = BatchContext(
+            rosters, {}, {}, set(), spent, self.pauses, [], is_a_forecast=True
+        )
         if wakeup.approve_by:
             self.wakeup.adopt(transitions.approve(wakeup, now).progress)
         if wakeup.hold in (Hold.AUTONOMY, Hold.GENERAL_PAUSE) or wakeup.gate_until:
@@ -108,7 +112,7 @@ def coming_times(
     limit: int = TIMES_SHOWN,
     pauses: Sequence[GeneralPause] | None = None,
 ) -> list[datetime]:
-    """When it will post, nags aside from the next. The first may be overdue."""
+    """List the times at which it will post. The first may be overdue. Only the next nag counts."""
     if not wakeup.is_active:
         return []
     forecast = Forecast(wakeup, now, pauses_beyond(now) if pauses is None else pauses)

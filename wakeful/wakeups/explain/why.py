@@ -6,6 +6,7 @@ from datetime import datetime
 from wakeful.conversations.models import Execution
 from wakeful.errors import quote
 from wakeful.markup import as_code
+from wakeful.wakeups.due_times import next_due
 from wakeful.wakeups.explain.changes import changes_in_words
 from wakeful.wakeups.explain.costs import budget_notes
 from wakeful.wakeups.explain.events import events_in_words, source_notes
@@ -95,7 +96,9 @@ def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
     if wakeup.status != Status.PENDING or not coming_times(wakeup, now, 1):
         return holds
     try:
-        _, verdict = ask_guards(due_time_of(wakeup, context, max(now, wakeup.due_at)))
+        # Ask at the rule's own time: `due_at` may be the end of the quiet hours that will hold it.
+        at = wakeup.look_at if wakeup.hold else next_due(wakeup, now)[1]
+        _, verdict = ask_guards(due_time_of(wakeup, context, max(now, at or wakeup.due_at)))
     except BrokenRule as error:
         return [*holds, str(error)]
     if isinstance(verdict, Wait):

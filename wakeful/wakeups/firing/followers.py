@@ -46,6 +46,13 @@ def tell_followers(now: datetime) -> bool:
     return True
 
 
+@transaction.atomic
+def tell_all_followers(now: datetime) -> None:
+    """Do now what the poller would do next, so that a plan can show it."""
+    while tell_followers(now):
+        pass
+
+
 def _tell_of(ending: LeaderEnding, followers: list[Wakeup], now: datetime) -> None:
     if not (leader := Wakeup.objects.filter(pk=ending.wakeup_id).first()):
         return

@@ -191,7 +191,7 @@ def agents_keep_up(due: DueTime) -> Verdict:
 
 def within_budgets(due: DueTime) -> Verdict:
     wakeup, spent, now = due.wakeup, due.context.spent, due.now
-    if not spent or wakeup.notify_only or not due.responders:
+    if not spent or wakeup.notify_only or not (due.responders or due.context.is_a_forecast):
         return None
 
     def has_left(budget: float | None, account: Account) -> bool:
@@ -199,6 +199,8 @@ def within_budgets(due: DueTime) -> Verdict:
 
     if not has_left(own := wakeup.daily_budget_usd, budgets.account_of(wakeup, now)):
         return _over_budget(due, f"Its daily budget of {dollars(own or 0)} was spent.", wakeup.zone)
+    if not due.responders:
+        return None
     participants, user = due.responders, budgets.account_of_user(wakeup.conversation_id, now)
     if due.roster.key and not has_left(participants[0].users_budget, user):
         return _over_budget(due, "Its user's daily budget was spent.", budgets.agents_zone())

@@ -26,14 +26,15 @@ from wakeful.errors import Conflict, quote
 from wakeful.language.fields import arguments_of
 from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.warnings import description_of
+from wakeful.wakeups.firing.followers import tell_all_followers
 from wakeful.wakeups.interfaces.forms import EditFields, option_fields
-from wakeful.wakeups.models import Downtime, Firing, Precheck, Wakeup
+from wakeful.wakeups.models import ACTIVE, Downtime, Firing, Precheck, Wakeup
 from wakeful.wakeups.operations import checks
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.options import options_of
 from wakeful.wakeups.queries import is_polled
-from wakeful.words import in_words, masked, sentences
+from wakeful.words import in_words, listed, masked, sentences
 
 FINAL = "cancel", "done", "deny", "skip"
 HISTORY_SHOWN = 200
@@ -103,12 +104,12 @@ def action_of(name: str) -> Any:
             if name in ("approve", "deny"):
                 arguments |= {"seen": request.POST.get(f"seen-{wakeup.id}")}
             done = verb(manager, wakeup, arguments)
-            if not verb.headline(done, ""):
+            if not (headline := verb.headline(done, "it")):
                 raise Conflict(" ".join(done.notes))
-            for note in done.notes:
+            for note in [*done.notes, *([headline] if " until " in headline else [])]:
                 tell = partial(messages.warning, request, f"The {wakeup.kind} {wakeup}: {note}")
                 transaction.on_commit(tell)
-            return " ".join([quote(wakeup.text, 60), *done.notes])
+            return "" if name not in FINAL else _effect_of(done.wakeup)
 
         if name in FINAL:
             return act_for_good(request, rows, steer, verb.done)
@@ -117,6 +118,19 @@ def action_of(name: str) -> Any:
 
     action.__name__ = name
     return admin.action(description=verb.label)(action)
+
+
+def _effect_of(wakeup: Wakeup) -> str:
+    """Say what a verb has left of a wake-up and of those that follow it, for a plan."""
+    text = quote(wakeup.text, 60)
+    if wakeup.is_active:
+        return f"{text} goes on, and is next due {in_words(wakeup.due_at, wakeup.zone)}."
+    ids = list(Wakeup.objects.all().active().filter(after=wakeup.id).values_list("id", flat=True))
+    if not ids:
+        return f"{text} ends."
+    tell_all_followers(clock.now())
+    ended = Wakeup.objects.filter(pk__in=ids).exclude(status__in=ACTIVE)
+    return f"{text} ends." + (f" So do those that follow it: {listed(ended)}." if ended else "")
 
 
 class WakeupAdmin(OperationAdmin):
@@ -168,7 +182,8 @@ class WakeupAdmin(OperationAdmin):
         history: History = [(wakeup.created_at, wakeup.created_by, "Set.")]
         for change in wakeup.changes.select_related("actor")[:HISTORY_SHOWN]:
             fields = changes_in_words(change.fields, wakeup, labelled=True)
-            what = sentences(change.action.capitalize(), change.note, *fields)
+            note = "" if change.action == "edited" else change.note  # It only names the fields.
+            what = sentences(change.action.capitalize(), note, *fields)
             history.append((change.at, change.actor, what))
         for firing in wakeup.firings.all()[:HISTORY_SHOWN]:
             due = in_words(firing.due_at, timezone.get_current_timezone())
@@ -203,6 +218,7 @@ class FiringAdmin(ReadOnlyAdmin):
     list_display = ["due_at", "wakeup_id", "outcome", "count", "reason"]
     list_filter = ["outcome", "cause", "late"]
     search_fields = ["wakeup__id__exact"]
+    its_conversation = "wakeup__conversation__"
     ordering = ["-id"]
 
 

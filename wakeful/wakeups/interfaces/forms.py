@@ -109,12 +109,13 @@ class EditFields(forms.BaseForm):
         return str(words)
 
     def apply(self, request: HttpRequest, is_a_preview: bool = False) -> Confirmation:
-        """After Back, a page still holds "an hour later". Each page's words move the time once."""
+        """Make the edit. After Back a page still holds "an hour later", which is applied once."""
         changes = {name: self.cleaned_data[name] for name in self.changed_data}
         move = [request.POST.get("csrfmiddlewaretoken"), self.wakeup.id, changes.get("request")]
-        if all(move) and request.session.get("last move") == move:
+        moves = request.session.get("moves", [])
+        if all(move) and move in moves:
             del changes["request"]
         done = edit(self.caller, self.wakeup, changes) if changes else Confirmation(self.wakeup)
         if all(move) and not is_a_preview:
-            request.session["last move"] = move
+            request.session["moves"] = [*moves[-50:], move]
         return done

@@ -201,7 +201,8 @@ def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list
         edited.author_id = edit["author"]
     # A reminder stays its person's, unless its agent rewrites it for another.
     is_for_another = edit["editor"] == old.agent_id and edit["requester"]
-    if is_rewritten and (is_for_another or not old.agent_id):
+    is_from_outside = edit.get("by_operator") and edit["editor"] not in roster.by_id
+    if is_rewritten and not is_from_outside and (is_for_another or not old.agent_id):
         edited.requester_id = edit["requester"] if edit["requester"] in roster.by_id else None
     asked_for = edited.allowed_tools
     if changes_between(old, edited):

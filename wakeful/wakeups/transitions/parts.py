@@ -94,7 +94,10 @@ def skip_repeats(
         if skipped:
             progress, firings = past_rule_time(progress, following), [*firings, *skipped]
             if is_neglected(wakeup, now):
-                skipped[0].untold = due_times.lost_among(wakeup, skipped[0])
+                (lost,) = skipped
+                lost.untold = due_times.lost_among(wakeup, lost)
+                lost.outcome = Outcome.MISSED if lost.untold else lost.outcome
+                lost.reason += " Wakeful was not running then."
     return Step(wakeup, progress, firings)
 
 

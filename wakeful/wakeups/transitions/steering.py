@@ -21,6 +21,7 @@ from wakeful.wakeups.transitions.events import as_one, moved_to
 from wakeful.wakeups.transitions.parts import (
     ended,
     excused,
+    is_neglected,
     lifted,
     listening,
     not_waiting,
@@ -43,7 +44,11 @@ from wakeful.wakeups.transitions.step import (
 
 @starts_from(PENDING, PAUSED)
 def pause(wakeup: Wakeup, code: Pause, detail: str, until: datetime | None, now: datetime) -> Step:
-    return paused(wakeup, code, detail, now, until)
+    """Repeats that downtime has left overdue are missed, and not put down to the pause."""
+    step = Step(wakeup, wakeup.progress)
+    if is_neglected(wakeup, now):
+        step = skip_repeats(wakeup, now, "before it was paused.", now)
+    return step.then(paused, code, detail, now, until)
 
 
 @starts_from(*ACTIVE)
