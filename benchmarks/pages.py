@@ -118,6 +118,7 @@ def _add_agents(like: Agent) -> None:
 
 
 def _paths(execution: str) -> list[str]:
+    admin.autodiscover()
     sections = [model._meta for model in admin.site._registry if "celery" not in model.__module__]
     return [
         *("/timers", "/timers?status=all", "/timers?agent=agent1", "/timers?q=nowhere"),

@@ -1,9 +1,8 @@
 """/mcp, beside Django in one server. Django's middleware never sees these requests."""
 
+import asyncio
+from importlib import import_module
 from typing import cast
-
-from django.conf import settings
-from mcp.server.transport_security import TransportSecuritySettings
 
 from project.front_door import App, Receive, Scope, Send, send_refusal
 from wakeful.auth.authentication import bearer_in, count_call
@@ -11,7 +10,6 @@ from wakeful.auth.callers import Caller
 from wakeful.auth.tokens import identify
 from wakeful.db.threads import in_thread
 from wakeful.errors import Refusal, Unauthenticated
-from wakeful.tools.mcp_server import mcp_server
 
 
 class NotAllowed(Refusal):
@@ -21,19 +19,10 @@ class NotAllowed(Refusal):
 class McpDoor:
     def __init__(self, others: App) -> None:
         self.others = others
-        origins = [settings.WAKEFUL_URL, "http://localhost:*", "http://127.0.0.1:*"]
-        # A rebound name has no key to send, so the Host header needs no check.
-        security = TransportSecuritySettings(validate_host=False, allowed_origins=origins)
-        server = mcp_server(lambda context: context.request.state.caller)  # type: ignore[union-attr]
-        app = server.streamable_http_app(
-            stateless_http=True, json_response=True, transport_security=security
-        )
-        self.mcp = cast(App, app)
+        self.mcp: asyncio.Task[App] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            return await self.mcp(scope, receive, send)
-        if scope["path"] not in ("/mcp", "/mcp/"):
+        if scope.get("path") not in ("/mcp", "/mcp/"):
             return await self.others(scope, receive, send)
         if scope["method"] == "GET":  # Nothing is ever streamed, and a stream would take a place.
             return await send_refusal(send, NotAllowed("Send MCP's requests with POST."))
@@ -44,7 +33,23 @@ class McpDoor:
             caller = await in_thread(lambda: _admit(bearer))
         except Refusal as refusal:
             return await send_refusal(send, refusal)
-        return await self.mcp(scope | {"path": "/mcp", "state": {"caller": caller}}, receive, send)
+        self.mcp = self.mcp or asyncio.create_task(self._start())
+        app = await asyncio.shield(self.mcp)
+        return await app(scope | {"path": "/mcp", "state": {"caller": caller}}, receive, send)
+
+    async def _start(self) -> App:
+        """Load the SDK at the first call, since it takes 40 MB that many servers never need."""
+        module = await asyncio.to_thread(import_module, "wakeful.tools.mcp_server")
+        app, is_started = module.http_app(), asyncio.Event()
+
+        async def live() -> None:
+            async with app.router.lifespan_context(app):
+                is_started.set()
+                await asyncio.Future()
+
+        self.life = asyncio.create_task(live())
+        await is_started.wait()
+        return cast(App, app)
 
 
 def _admit(bearer: str) -> Caller:

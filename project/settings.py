@@ -73,8 +73,8 @@ WAKEFUL_HISTORY_LIMIT = env.number("HISTORY_LIMIT", 50)
 WAKEFUL_MATRIX_ALLOWED = env.words("MATRIX_ALLOWED")
 WAKEFUL_MATRIX_AGENTS = env.words("MATRIX_AGENTS")
 
-WAKEFUL_WORKERS = env.number("WORKERS", 2, least=1)
-WAKEFUL_WORKER_CAPACITY = env.number("WORKER_CAPACITY", 128, least=1)
+WAKEFUL_WORKERS = env.number("WORKERS", 1, least=1)
+WAKEFUL_WORKER_CAPACITY = env.number("WORKER_CAPACITY", 512, least=1)
 WAKEFUL_LEASE_SECONDS = env.number("LEASE_SECONDS", 15, least=1)
 WAKEFUL_UNREACHABLE_SECONDS = env.number("UNREACHABLE_SECONDS", DAY)
 WAKEFUL_DRAIN_SECONDS = env.number("DRAIN_SECONDS", 5)
@@ -103,7 +103,7 @@ if WAKEFUL_URL.startswith("https://"):
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # Only the URLs load the admin's sections.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

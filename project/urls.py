@@ -42,6 +42,8 @@ api.register("wakeups", AllKindsViewSet, "wakeup")
 
 schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
 
+admin.autodiscover()
+
 urlpatterns = [
     path("", include("schedules.urls")),
     path("", include("timers.urls")),

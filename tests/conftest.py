@@ -8,6 +8,7 @@ from unittest.mock import patch
 import hypothesis
 import pytest
 import time_machine
+from django.contrib import admin
 from django.core.management import load_command_class
 from django.db import connection, transaction
 from django.test import TransactionTestCase
@@ -29,6 +30,10 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 UNUSED_URL = "http://127.0.0.1:9/"
+
+
+def pytest_sessionstart():
+    admin.autodiscover()
 
 
 def pytest_addoption(parser):

@@ -1,44 +1,36 @@
-"""Lets a typer app be a management command."""
+"""Lets a Click command be a management command."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 from django.core.management import BaseCommand
 
 from project.management import homes
 from wakeful.upkeep.setup import open_workspace
 from wakeful.words import escaped
 
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
+takes_yes = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 
 
-def command_group(help: str) -> typer.Typer:
+def command_group(help: str) -> click.Group:
     """Make a command whose subcommands find the home open."""
-    app = single_command()
-    app.info.no_args_is_help = True
 
-    @app.callback(help=help)
-    def open_home(context: typer.Context) -> None:
-        if homes.needs_a_home(context.obj):
-            open_workspace(may_create=homes.makes_a_home(context.obj))
+    @click.group(help=help)
+    @click.pass_obj
+    def open_home(arguments: list[str]) -> None:
+        if homes.needs_a_home(arguments):
+            open_workspace(may_create=homes.makes_a_home(arguments))
 
-    return app
-
-
-def single_command() -> typer.Typer:
-    return typer.Typer(
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
+    return open_home
 
 
-def as_command(app: typer.Typer) -> type[BaseCommand]:
+def as_command(command: click.Command) -> type[BaseCommand]:
     class Command(BaseCommand):
+        program = command
+
         def run_from_argv(self, argv: list[str]) -> None:
-            app(argv[2:], prog_name=" ".join(argv[:2]), obj=argv[1:])
+            command(argv[2:], " ".join(argv[:2]), obj=argv[1:], help_option_names=["--help", "-h"])
 
         def print_help(self, prog_name: str, subcommand: str) -> None:
             self.run_from_argv([prog_name, subcommand, "--help"])
@@ -47,8 +39,9 @@ def as_command(app: typer.Typer) -> type[BaseCommand]:
 
 
 def given(**options: Any) -> dict[str, Any]:
-    """The options that were typed."""
-    return {name: value for name, value in options.items() if value is not None}
+    """The options that were typed. Click gives one that may be repeated as a tuple."""
+    typed = {name: value for name, value in options.items() if value not in (None, ())}
+    return {name: list(v) if isinstance(v, tuple) else v for name, v in typed.items()}
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,10 +1,9 @@
 """The subcommands that the bridges' commands share."""
 
 import sys
-from collections.abc import Awaitable, Callable
-from typing import Annotated
+from collections.abc import Awaitable, Callable, Sequence
 
-import typer
+import click
 
 from wakeful.accounts.principals import find_person
 from wakeful.api.inputs import Address, Input
@@ -14,8 +13,14 @@ from wakeful.bridges.models import Bot
 from wakeful.bridges.process import run_bridge
 from wakeful.errors import Invalid, Refusal
 
-Server = Annotated[str, typer.Option(metavar="URL", help="Another address for the service's API.")]
-Remove = Annotated[bool, typer.Option("--remove", help="Undo it.")]
+
+def takes_server(usual: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--server", metavar="URL", default=usual, help="Another address for its API."
+    )
+
+
+takes_remove = click.option("--remove", is_flag=True, help="Undo it.")
 FindChat = Callable[[Bot, str], Awaitable[tuple[str, str]]]
 
 
@@ -30,15 +35,16 @@ def address(server: str) -> str:
 def secret(name: str) -> str:
     """Asked for on a terminal, or else the next line of standard input."""
     if sys.stdin.isatty():
-        return str(typer.prompt(name, hide_input=True)).strip()
+        return str(click.prompt(name, hide_input=True)).strip()
     if found := next(filter(None, (line.strip("\ufeff \t\r\n") for line in sys.stdin)), None):
         return found
     raise Invalid(f"Standard input has no {name.lower()}.")
 
 
-def add_run_and_logout(app: typer.Typer, service: Service) -> None:
+def add_run_and_logout(app: click.Group, service: Service) -> None:
     @app.command()
-    def run(parent: Annotated[int | None, typer.Option(hidden=True)] = None) -> None:
+    @click.option("--parent", type=int, hidden=True)
+    def run(parent: int | None) -> None:
         """Run the bridge alone. `wakeful serve` does so too."""
         try:
             setup.bot_of(service)
@@ -59,9 +65,11 @@ def add_run_and_logout(app: typer.Typer, service: Service) -> None:
         print(f"Signed out. Wake-ups in {service.title} are held until the next login.")
 
 
-def add_link_and_allow(app: typer.Typer, service: Service, find_chat: FindChat, how: str) -> None:
+def add_link_and_allow(app: click.Group, service: Service, find_chat: FindChat, how: str) -> None:
     @app.command()
-    def link(name: str, remove: Remove = False) -> None:
+    @click.argument("name")
+    @takes_remove
+    def link(name: str, remove: bool) -> None:
         """Print a one-time code, which that person sends to the bot."""
         person = find_person(name)
         if remove:
@@ -73,14 +81,14 @@ def add_link_and_allow(app: typer.Typer, service: Service, find_chat: FindChat, 
 
     # A Telegram group's id starts with a minus, as an option does.
     @app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-    def allow(
-        chat: Annotated[str, typer.Argument(help="Its id or name.")],
-        agent: Annotated[
-            list[str] | None, typer.Option(metavar="NAME", help="Only these. May be repeated.")
-        ] = None,
-        remove: Remove = False,
-    ) -> None:
-        """Let the bot work in a group or a channel."""
+    @click.argument("chat")
+    @click.option("--agent", multiple=True, metavar="NAME", help="Only these. May be repeated.")
+    @takes_remove
+    def allow(chat: str, agent: Sequence[str], remove: bool) -> None:
+        """Let the bot work in a group or a channel.
+
+        CHAT: Its id or name.
+        """
         room_id, title = setup.ask(find_chat(setup.bot_of(service), chat.strip()))
         if remove:
             setup.disallow(service, room_id)

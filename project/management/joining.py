@@ -1,22 +1,25 @@
 """The --join option of `user`, `agent` and `team`."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 from wakeful.accounts.models import Principal
 from wakeful.conversations.models import Conversation
 from wakeful.members.membership import admit
 
-Join = Annotated[
-    list[str] | None,
-    typer.Option("--join", metavar="CONVERSATION", help="Add it to this one, by name or id."),
-]
+takes_join = click.option(
+    "--join",
+    "conversations",
+    multiple=True,
+    metavar="CONVERSATION",
+    help="Add it to this one, by name or id.",
+)
 
 
-def lock_to_join(references: list[str] | None) -> list[Conversation]:
+def lock_to_join(references: Sequence[str]) -> list[Conversation]:
     """Call this first in a transaction: conversations are locked before anything else is."""
-    ids = [Conversation.objects.open().find(reference).pk for reference in references or []]
+    ids = [Conversation.objects.open().find(reference).pk for reference in references]
     return Conversation.objects.filter(pk__in=ids).lock_all()
 
 

@@ -20,6 +20,8 @@ from wakeful.host import narrow_token
 from wakeful.upkeep.folder import no_home
 
 ACT_AS_THE_TOKEN = {"mcp", "tool"}
+NOT_FOR_REST_FRAMEWORK = "requests", "markdown", "pygments", "yaml", "django.contrib.postgres"
+"""It loads these for features that Wakeful doesn't use, which takes 20 MB and 150 ms."""
 
 
 class Utility(ManagementUtility):
@@ -73,4 +75,16 @@ def _run(arguments: list[str], other_commands: Collection[str]) -> None:
         if missing:  # Django's settings need a folder, even to show help.
             os.environ["WAKEFUL_HOME"] = scratch.enter_context(TemporaryDirectory())
         import_module("project.settings")  # Django would hide a bad setting behind another error.
+        _import_without("rest_framework.compat", NOT_FOR_REST_FRAMEWORK)
         Utility(["wakeful", *arguments], other_commands, missing).execute()
+
+
+def _import_without(module: str, extras: Collection[str]) -> None:
+    """Import a module as if the packages that it would use if it could were not installed."""
+    hidden = [name for name in extras if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module(module)
+    finally:
+        for name in hidden:
+            del sys.modules[name]

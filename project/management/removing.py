@@ -1,9 +1,8 @@
 """Removing a person or an agent, after showing what depends on them."""
 
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
@@ -15,7 +14,7 @@ from wakeful.members.removal import (
 )
 from wakeful.words import escaped
 
-HandTo = Annotated[str | None, typer.Option(metavar="NAME", help="Takes over their wake-ups.")]
+takes_hand_to = click.option("--hand-to", metavar="NAME", help="Takes over their wake-ups.")
 
 
 def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -> None:
@@ -25,10 +24,10 @@ def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -
         if not sys.stdin.isatty():
             raise Refusal("Nothing was removed. Add --hand-to NAME, or --yes to go on as listed.")
         question = "Hand them to whom? A name, or nothing to go on as listed"
-        heir = typer.prompt(question, default="", show_default=False).strip()
+        heir = click.prompt(question, default="", show_default=False).strip()
         if heir:
             _show_fates(principal, heir, manager)
-        if not typer.confirm(f"Remove {principal}?"):
+        if not click.confirm(f"Remove {principal}?"):
             raise Refusal("Nothing was removed.")
     remove_principal(principal, heir, manager)
     print(f"Removed {principal.name}.")

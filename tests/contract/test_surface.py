@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Unpack, get_args, get_origin, get_type_hints, is_typeddict
 
 import pytest
-import typer
 from drf_spectacular.generators import SchemaGenerator
 
 import wakeful_client
@@ -37,8 +36,9 @@ def tools():
 
 
 def command_list():
-    apps = {name: import_module(f"{commands.__name__}.{name}").app for name in COMMANDS}
-    built = {name: typer.main.get_command(app) for name, app in apps.items()}
+    built = {
+        name: import_module(f"{commands.__name__}.{name}").Command.program for name in COMMANDS
+    }
     built |= sorted(terminal.COMMANDS.items())
     return "\n".join(line for name, command in built.items() for line in usages(name, command))
 

@@ -23,8 +23,8 @@ from wakeful.bridges.slack.socket import Socket
 from wakeful.errors import Refusal
 from wakeful.host import proxy_for
 from wakeful.notifications.services import deliver
+from wakeful.runners.connections import tls_context
 from wakeful.runners.endpoints import Endpoint
-from wakeful.runners.http import tls_context
 from wakeful.runners.probes import Probe
 from wakeful.terminal import server
 from wakeful.upkeep import doctor

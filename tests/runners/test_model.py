@@ -7,7 +7,7 @@ from tests.support.models import calls, completion, says, tool_result
 from tests.support.webhooks import Answer
 from wakeful.accounts.aliases import add_alias, remove_alias, update_alias
 from wakeful.errors import Conflict, Invalid
-from wakeful.runners.http import tls_context
+from wakeful.runners.connections import tls_context
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 """One request to a service. Its URL may hold a token, so no error quotes it."""
 
+import json
 from typing import Any, NamedTuple
 
-import aiohttp
-
 from wakeful.bridges.base import Json, NoAnswer
-from wakeful.runners.http import NEVER_CONNECTED, retry_after, shared_session
+from wakeful.runners.http import CallFailed, fetch, retry_after
 
+LARGEST_ANSWER = 64 * 2**20
 USUAL_WAIT = 5
 
 
@@ -18,21 +18,14 @@ class Answer(NamedTuple):
 
 
 async def request(title: str, method: str, url: str, seconds: float = 20, **more: Any) -> Answer:
-    timeout = aiohttp.ClientTimeout(total=seconds, connect=seconds / 2)
-    more |= {"timeout": timeout, "allow_redirects": False}
     try:
-        async with shared_session(url).request(method, url, **more) as response:
-            wait = retry_after(response.headers) or USUAL_WAIT
-            return Answer(response.status, await _body_of(response), wait)
-    except (aiohttp.ClientError, TimeoutError) as error:
-        is_unsent = isinstance(error, NEVER_CONNECTED)
-        reason = f"{title} can't be reached ({type(error).__name__})."
-        raise NoAnswer(reason, is_surely_undone=is_unsent) from None
-
-
-async def _body_of(response: aiohttp.ClientResponse) -> Json:
+        response = await fetch(method, url, LARGEST_ANSWER, seconds=seconds, **more)
+    except CallFailed as error:
+        reason = f"{title} can't be reached ({error})."
+        raise NoAnswer(reason, is_surely_undone=error.was_never_sent) from None
     try:
-        body = await response.json(content_type=None)
+        body = json.loads(response.body)
     except ValueError:
-        return {}
-    return body if isinstance(body, dict) else {}
+        body = None
+    wait = retry_after(response.headers) or USUAL_WAIT
+    return Answer(response.status, body if isinstance(body, dict) else {}, wait)

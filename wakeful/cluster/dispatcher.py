@@ -24,8 +24,8 @@ from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_due
 from wakeful.wakeups.models import Role
 from wakeful.wakeups.queries import due_beyond
 
-CLAIM_AT_ONCE = 16
-"""This is small so that the first of a burst needn't wait for the last, and workers share it."""
+CLAIM_AT_ONCE = 100
+"""A step takes twenty statements whatever its size. Workers share what is beyond this."""
 HELP_SECONDS = 1
 """A dispatcher helps with a burst for this long, and then runs have their turn."""
 SETTLING_IN = timedelta(minutes=2)

@@ -24,7 +24,7 @@ from django_q.worker import worker
 from wakeful.cluster.housekeeping import schedule_housekeeping
 from wakeful.db.locks import exclusively
 from wakeful.db.plans import tune_lasting_connections
-from wakeful.runners.http import tls_context
+from wakeful.runners import http
 from wakeful.upkeep.setup import check_settings_file, open_workspace
 
 logger = logging.getLogger(__name__)
@@ -54,7 +54,6 @@ def run_cluster(parent: int | None = None) -> None:
     sentinel = FollowedSentinel(stop, multiprocessing.Event(), uuid.uuid4(), start=False)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
-    tls_context()  # Slow the first time, which must not be when an agent is due.
     gc.collect()
     gc.freeze()  # Keeps the children's collections short, and their memory shared.
     with tempfile.TemporaryFile() as tasks, tempfile.TemporaryFile() as results:
@@ -129,7 +128,8 @@ def _run_child(sentinel: int, target: Callable[..., None], *args: Any) -> None:
         signal.signal(number, lambda *_: None)  # Not SIG_IGN, which agents' programs would inherit.
     Thread(target=watch, daemon=True).start()
     tune_lasting_connections()  # A spawned child inherits nothing.
-    tls_context()
+    if target is worker:
+        http.connections().tls_context()  # This is slow, and must not wait for an agent to be due.
     target(*args)
 
 

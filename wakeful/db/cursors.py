@@ -1,15 +1,13 @@
 """Cursors for SQL that is run again and again. Django's own do much in Python at each query."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Self
 
-import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 from django.db.backends.utils import CursorWrapper
 
-INSTANT = psycopg.adapters.types["timestamptz"].oid
 LARGE: dict[type, int] = {list: 100, str: 4000}
 
 
@@ -29,18 +27,26 @@ def lean_cursor() -> CursorWrapper:
     return _wrapped(_new_cursor(database), database)
 
 
-class _PostgresCursor(psycopg.Cursor[Any]):
-    """It quotes values, and reads instants, in C."""
+@cache
+def _postgres_cursor() -> type[Any]:
+    import psycopg  # noqa: PLC0415  A home on SQLite is spared its 12 MB.
 
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
-        super().__init__(connection)
-        if loader := psycopg.adapters.get_loader(INSTANT, psycopg.pq.Format.TEXT):
-            self.adapters.register_loader(INSTANT, loader)
+    instant = psycopg.adapters.types["timestamptz"].oid
 
-    def execute(self, query: Any, params: Any = None, **options: Any) -> Self:
-        """A plan that was kept while a table was small would be very slow for a large batch."""
-        is_large = any(type(each) in LARGE and len(each) > LARGE[type(each)] for each in params)
-        return super().execute(query, params, prepare=False if is_large else None)
+    class Cursor(psycopg.Cursor[Any]):
+        """It quotes values, and reads instants, in C."""
+
+        def __init__(self, connection: psycopg.Connection[Any]) -> None:
+            super().__init__(connection)
+            if loader := psycopg.adapters.get_loader(instant, psycopg.pq.Format.TEXT):
+                self.adapters.register_loader(instant, loader)
+
+        def execute(self, query: Any, params: Any = None, **options: Any) -> Self:
+            """A plan that was kept while a table was small would be very slow for a large batch."""
+            is_large = any(type(each) in LARGE and len(each) > LARGE[type(each)] for each in params)
+            return super().execute(query, params, prepare=False if is_large else None)
+
+    return Cursor
 
 
 class _SQLiteCursor(SQLiteCursorWrapper):
@@ -53,7 +59,7 @@ class _SQLiteCursor(SQLiteCursorWrapper):
 def _new_cursor(database: Any) -> Any:
     with database.wrap_database_errors:
         if database.vendor == "postgresql":
-            return _PostgresCursor(database.connection)
+            return _postgres_cursor()(database.connection)
         return database.connection.cursor(_SQLiteCursor)
 
 

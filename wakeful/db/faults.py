@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from django.db import InterfaceError, InternalError, OperationalError, transaction
 from django.utils.text import Truncator
-from psycopg.errors import ProgramLimitExceeded
 
 logger = logging.getLogger(__name__)
+
+PROGRAM_LIMIT_EXCEEDED = "54000"
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,7 +22,7 @@ def is_outage(error: BaseException) -> bool:
     # Both drivers also report a value that they can't read or store as an operational error.
     if isinstance(cause, sqlite3.OperationalError):
         return getattr(cause, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR
-    if isinstance(cause, ProgramLimitExceeded):
+    if getattr(cause, "sqlstate", "") == PROGRAM_LIMIT_EXCEEDED:
         return False
     return isinstance(error, OperationalError | InternalError | InterfaceError)
 

@@ -5,12 +5,9 @@ import os
 import re
 from typing import Any
 
-import aiohttp
-
 from wakeful.errors import quote
-from wakeful.runners.http import error_in, is_passing, read_body, retry_after
+from wakeful.runners.http import CallFailed, Response, error_in, fetch, is_passing, retry_after
 from wakeful.runners.outcomes import (
-    LARGEST_OUTPUT,
     Completion,
     Failed,
     TooMuchOutput,
@@ -27,7 +24,7 @@ THINKING_ENDS = re.compile(
 
 
 async def complete(
-    session: aiohttp.ClientSession, url: str, key_variable: str, request: dict[str, Any]
+    url: str, key_variable: str, request: dict[str, Any], is_alone: bool = False
 ) -> Completion | Failed | Unreachable:
     key = os.environ.get(key_variable, "").strip() if key_variable else ""
     if key_variable and not key:
@@ -36,21 +33,19 @@ async def complete(
     address = f"{base.rstrip('/')}/chat/completions{mark}{query}"
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
-        async with session.post(address, json=request, headers=headers) as response:
-            text = (await read_body(response.content.iter_any(), LARGEST_OUTPUT)).decode(
-                errors="replace"
-            )
-    except (aiohttp.ClientError, TimeoutError):
+        response = await fetch("POST", address, is_alone=is_alone, json=request, headers=headers)
+    except CallFailed:
         return Unreachable("Its model's endpoint could not be reached.")
     except TooMuchOutput:
         return Failed("Its model's endpoint sent more than any chat completion has.")
     except ValueError:
         return Failed("Its model's endpoint and its key can't be used together as they are.")
+    text = response.body.decode(errors="replace")
     try:
         body = json.loads(text)
     except (ValueError, RecursionError):
         body = text
-    if not response.ok or (isinstance(body, dict) and body.get("error")):
+    if not response.is_success or (isinstance(body, dict) and body.get("error")):
         return _refusal(response, body, key)
     try:
         return _completion(body)
@@ -58,11 +53,11 @@ async def complete(
         return Failed("Its model's endpoint answered with something that is no chat completion.")
 
 
-def _refusal(response: aiohttp.ClientResponse, body: Any, key: str) -> Failed | Unreachable:
+def _refusal(response: Response, body: Any, key: str) -> Failed | Unreachable:
     said, code = error_in(body)
     said = said.replace(key, "[key]") if key else said
     status, what = response.status, f"answered {response.status}"
-    if response.ok:  # A gateway that has sent its headers can only put the status inside.
+    if response.is_success:  # A gateway that has sent its headers can only put the status inside.
         status, what = (
             int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502,
             "reported an error",

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from wakeful.runners.completions import complete
-from wakeful.runners.http import new_session, shared_session
 from wakeful.runners.outcomes import Completion, Failed, Unreachable, Usage
 
 ASK_SECONDS = 30
@@ -26,7 +25,7 @@ class Endpoint:
 
     async def complete(self, **request: Any) -> Completion | Failed | Unreachable:
         request = {"model": self.model, **request}
-        return await complete(shared_session(self.url), self.url, self.key_variable, request)
+        return await complete(self.url, self.key_variable, request)
 
     def usage(self, completions: list[Completion]) -> Usage:
         if all(each.input_tokens is None for each in completions):
@@ -56,7 +55,7 @@ class Endpoint:
 
     async def _briefly(self, request: dict[str, Any]) -> Completion | Failed | Unreachable:
         try:
-            async with asyncio.timeout(ASK_SECONDS), new_session(self.url) as session:
-                return await complete(session, self.url, self.key_variable, request)
+            async with asyncio.timeout(ASK_SECONDS):
+                return await complete(self.url, self.key_variable, request, is_alone=True)
         except TimeoutError:
             return Failed(f"It gave no answer in {ASK_SECONDS} seconds.")

@@ -1,96 +1,60 @@
-"""Outgoing HTTP: sessions, proxies and certificates, and what is read from every answer."""
+"""Outgoing HTTP: making a call, and what is read from every answer."""
 
-import asyncio
 import json
-import ssl
-from collections.abc import AsyncIterable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any
+from importlib import import_module
+from typing import Any, NamedTuple
 
-import aiohttp
-import aiohttp_socks
-import httpcore2
-
-from wakeful.host import proxy_for
-from wakeful.runners.outcomes import TooMuchOutput
+from wakeful.runners.outcomes import LARGEST_OUTPUT
 
 BUSY_STATUSES = (429, 502, 503, 504)
-CONNECT_SECONDS = 10
-"""The execution's own time-out bounds everything after the connection."""
-IDLE_SECONDS = 1
-"""An idle connection that the server closes as it is reused would count as a lost run."""
 
 
-NEVER_CONNECTED = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
-)
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
 
-_sessions: dict[tuple[asyncio.AbstractEventLoop, str | None], aiohttp.ClientSession] = {}
-
-
-def shared_session(url: str) -> aiohttp.ClientSession:
-    """The running loop's session for this address. There is one for each proxy."""
-    key = asyncio.get_running_loop(), proxy_for(url)
-    if key not in _sessions:
-        _sessions[key] = new_session(url)
-    return _sessions[key]
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
 
 
-async def close_shared_sessions() -> None:
-    for key in [key for key in list(_sessions) if key[0] is asyncio.get_running_loop()]:
-        await _sessions.pop(key).close()
+class CallFailed(Exception):
+    """No whole answer came. The text is the kind of error, since an address may hold a token."""
+
+    def __init__(self, kind: str, was_never_sent: bool) -> None:
+        super().__init__(kind)
+        self.was_never_sent = was_never_sent
 
 
-def new_session(url: str) -> aiohttp.ClientSession:
-    """Every outgoing call but Apprise's is made by such a session."""
-    proxy, options = proxy_for(url), {"limit": 0, "keepalive_timeout": IDLE_SECONDS}
-    connector: aiohttp.TCPConnector
-    if proxy and proxy.startswith("socks"):
-        connector, proxy = SocksConnector.from_url(proxy, ssl=tls_context(), **options), None
-    else:
-        connector = aiohttp.TCPConnector(ssl=tls_context(), **options)  # type: ignore[arg-type]
-    return aiohttp.ClientSession(
-        connector=connector,
-        proxy=proxy,
-        timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
-        headers={"user-agent": "Wakeful"},
-        cookie_jar=aiohttp.DummyCookieJar(),
-    )
+async def fetch(
+    method: str,
+    url: str,
+    most_bytes: int = LARGEST_OUTPUT,
+    is_alone: bool = False,
+    seconds: float | None = None,
+    **options: Any,
+) -> Response:
+    """Make a call, which follows no redirect. It raises CallFailed or TooMuchOutput.
 
-
-class SocksConnector(aiohttp_socks.ProxyConnector):
-    """Raises aiohttp's error for a failure to connect, so that callers need know no other."""
-
-    async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return await super().connect(req, *args, **kwargs)
-        except (
-            aiohttp_socks.ProxyError,
-            aiohttp_socks.ProxyConnectionError,
-            aiohttp_socks.ProxyTimeoutError,
-            asyncio.IncompleteReadError,
-            ssl.SSLError,
-        ) as error:
-            raise aiohttp.ClientProxyConnectionError(req.connection_key, OSError(error)) from None
+    `is_alone` is for an event loop that ends with this call, and so can keep no connection.
+    """
+    sent: Response = await connections().send(method, url, most_bytes, is_alone, seconds, **options)
+    return sent
 
 
 @cache
-def tls_context() -> ssl.SSLContext:
-    """Trust what the system trusts, or else SSL_CERT_FILE and SSL_CERT_DIR where they are set."""
-    return httpcore2.default_ssl_context()
+def connections() -> Any:
+    """aiohttp takes 14 MB and 150 ms, and most commands and the web server never call out."""
+    return import_module("wakeful.runners.connections")
 
 
-async def read_body(chunks: AsyncIterable[bytes], most_bytes: int) -> bytes:
-    body = bytearray()
-    async for chunk in chunks:
-        body += chunk
-        if len(body) > most_bytes:
-            raise TooMuchOutput
-    return bytes(body)
+async def close_shared_sessions() -> None:
+    await connections().close_shared_sessions()
 
 
 def is_passing(status: object) -> bool:

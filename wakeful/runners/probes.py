@@ -4,12 +4,10 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-import aiohttp
-
 from wakeful.errors import quote
 from wakeful.runners.answers import text_of
 from wakeful.runners.command import environment_with
-from wakeful.runners.http import new_session, read_body
+from wakeful.runners.http import CallFailed, fetch
 from wakeful.runners.outcomes import TooMuchOutput
 from wakeful.runners.processes import run_program
 from wakeful.words import duration_in_words
@@ -45,8 +43,9 @@ class Probe:
             raise Broken(f"it gave no answer in {duration_in_words(self.seconds)}.") from None
         except TooMuchOutput:
             raise Broken("it sent more than 1 MB.") from None
-        except (OSError, aiohttp.ClientError) as error:
-            raise Broken(f"it could not be reached ({type(error).__name__}).") from None
+        except (OSError, CallFailed) as error:
+            kind = error if isinstance(error, CallFailed) else type(error).__name__
+            raise Broken(f"it could not be reached ({kind}).") from None
         return says_yes, output
 
     async def _run(self, question: str | None) -> tuple[bool, str]:
@@ -62,15 +61,10 @@ class Probe:
 
     async def _fetch(self, question: str | None) -> tuple[bool, str]:
         method, headers = ("GET", {}) if question is None else ("POST", JSON)
-        # A session of its own, since a web server's thread may be the one that asks.
-        async with (
-            new_session(self.url) as session,
-            session.request(
-                method, self.url, data=question, headers=headers, allow_redirects=False
-            ) as response,
-        ):
-            says_yes = 200 <= response.status < 300
-            if not says_yes and response.status not in SAYS_NO:
-                raise Broken(f"it answered {response.status}.")
-            body = await read_body(response.content.iter_any(), LARGEST_ANSWER)
-            return says_yes, text_of(body, response.headers.get("content-type", ""))
+        # A web server's thread may be the one that asks.
+        response = await fetch(
+            method, self.url, LARGEST_ANSWER, is_alone=True, data=question, headers=headers
+        )
+        if not response.is_success and response.status not in SAYS_NO:
+            raise Broken(f"it answered {response.status}.")
+        return response.is_success, text_of(response.body, response.headers.get("content-type", ""))

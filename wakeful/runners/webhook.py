@@ -7,20 +7,12 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-import aiohttp
-
 from wakeful.errors import Invalid, quote
 from wakeful.runners.answers import read_answer, text_of
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
-from wakeful.runners.http import (
-    BUSY_STATUSES,
-    NEVER_CONNECTED,
-    read_body,
-    retry_after,
-    shared_session,
-)
-from wakeful.runners.outcomes import LARGEST_OUTPUT, Deferred, Failed, Lost, Outcome, Unreachable
+from wakeful.runners.http import BUSY_STATUSES, CallFailed, Response, fetch, retry_after
+from wakeful.runners.outcomes import Deferred, Failed, Lost, Outcome, Unreachable
 
 CHUNK = 256 * 1024
 """A larger body is sent in slices of this size, so that runs share one copy of a large event."""
@@ -37,19 +29,14 @@ class WebhookRunner(Runner):
     async def run(self, brief: Brief) -> Outcome:
         parts = brief.as_json()
         size = sum(map(len, parts))
+        body = b"".join(parts) if size <= CHUNK else _in_slices(parts)
+        headers = self._signed_headers(brief.id, parts) | {"content-length": str(size)}
         try:
-            async with shared_session(self.url).post(
-                self.url,
-                data=b"".join(parts) if size <= CHUNK else _in_slices(parts),
-                headers=self._signed_headers(brief.id, parts) | {"content-length": str(size)},
-                allow_redirects=False,
-            ) as response:
-                return await _outcome(response, brief.loop)
-        except NEVER_CONNECTED as error:
-            return Unreachable(f"Its webhook could not be reached ({type(error).__name__}).")
-        except aiohttp.ClientError as error:
-            broke = f"The connection to its webhook broke ({type(error).__name__})."
-            return Lost(broke, is_cut_off=True)
+            return _outcome(await fetch("POST", self.url, data=body, headers=headers), brief.loop)
+        except CallFailed as error:
+            if error.was_never_sent:
+                return Unreachable(f"Its webhook could not be reached ({error}).")
+            return Lost(f"The connection to its webhook broke ({error}).", is_cut_off=True)
 
     def _signed_headers(self, id: str, parts: list[bytes]) -> dict[str, str]:
         """Sign by the Standard Webhooks scheme, whose library would copy the body three times."""
@@ -76,18 +63,17 @@ async def _in_slices(parts: list[bytes]) -> AsyncIterator[bytes]:
             yield part[start : start + CHUNK]
 
 
-async def _outcome(response: aiohttp.ClientResponse, in_loop: bool) -> Outcome:
-    status, content_type = response.status, response.headers.get("content-type", "")
+def _outcome(response: Response, in_loop: bool) -> Outcome:
+    (status, headers, body), content_type = response, response.headers.get("content-type", "")
     if status == 202:
         return Deferred()
-    body = await read_body(response.content.iter_any(), LARGEST_OUTPUT)
     try:
         answer = read_answer(body, content_type, in_loop)
     except Invalid as error:
         answer = Failed(error.detail)
-    if 200 <= status < 300 or (isinstance(answer, Failed) and answer.retry_after is not None):
+    if response.is_success or (isinstance(answer, Failed) and answer.retry_after is not None):
         return answer
     if status in BUSY_STATUSES:
-        return Unreachable(f"Its webhook answered {status}.", retry_after(response.headers))
+        return Unreachable(f"Its webhook answered {status}.", retry_after(headers))
     said = quote(text_of(body, content_type).strip(), 300)
     return Failed(f"Its webhook answered {status}: {said}", usage=answer.usage)

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import Any
 
+from django.conf import settings
 from django.db import DatabaseError
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
+from mcp.server.transport_security import TransportSecuritySettings
 
 from wakeful import exact_json
 from wakeful.auth.callers import Caller
@@ -70,6 +72,17 @@ def mcp_server(
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call,
+    )
+
+
+def http_app() -> Any:
+    """The ASGI app for /mcp. Each request's state has its caller."""
+    origins = [settings.WAKEFUL_URL, "http://localhost:*", "http://127.0.0.1:*"]
+    # A rebound name has no key to send, so the Host header needs no check.
+    security = TransportSecuritySettings(validate_host=False, allowed_origins=origins)
+    server = mcp_server(lambda context: context.request.state.caller)  # type: ignore[union-attr]
+    return server.streamable_http_app(
+        stateless_http=True, json_response=True, transport_security=security
     )
 
 

@@ -1,13 +1,14 @@
 import json
 import re
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-import typer
+import click
 from django.db import transaction
 
-from project.management.base import Yes, as_command, command_group, given, print_table
-from project.management.joining import Join, join, lock_to_join
-from project.management.removing import HandTo, remove_after_asking
+from project.management.base import as_command, command_group, given, print_table, takes_yes
+from project.management.joining import join, lock_to_join, takes_join
+from project.management.removing import remove_after_asking, takes_hand_to
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent
@@ -23,78 +24,57 @@ Command = as_command(app)
 
 ON_HOST = ("command", "preset", "pass_env", "roots", "unasked")
 
-Program = Annotated[
-    str | None, typer.Option("--command", help="A program: prompt on stdin, reply on stdout.")
-]
-Preset = Annotated[
-    str | None,
-    typer.Option(metavar="|".join(NAMED_RUNNERS), help="--command may say how to start it."),
-]
-Webhook = Annotated[
-    str | None, typer.Option("--webhook", metavar="URL", help="Receives a signed POST.")
-]
-Model = Annotated[str | None, typer.Option(metavar="ALIAS", help="From `wakeful model add`.")]
-Pull = Annotated[bool | None, typer.Option(help="Its own workers claim its runs.")]
-Total = Annotated[int | None, typer.Option(help="Wake-ups for all its users (1,000,000).")]
-Instructions = Annotated[str | None, typer.Option(help="Given to it at every run.")]
-Mode = Annotated[
-    str | None, typer.Option(metavar="MODE", help="auto_allow, manual or model_review.")
-]
-Autonomy = Annotated[bool | None, typer.Option(help="Whether reminders and schedules may wake it.")]
-Private = Annotated[bool | None, typer.Option(help="A workspace for each person it works for.")]
-Budget = Annotated[float | None, typer.Option(help="Once spent, its wake-ups wait. 0: none.")]
-UsersBudget = Annotated[float | None, typer.Option(help=f"{agents.USERS_BUDGET} 0: none.")]
-Defaults = Annotated[str | None, typer.Option(metavar="JSON", help=agents.DEFAULTS)]
-Price = Annotated[float | None, typer.Option(help=agents.PRICE)]
-Depth = Annotated[int | None, typer.Option(help="Wake-ups in a row with no person (50).")]
-Capacity = Annotated[int | None, typer.Option(help="Executions at once (3).")]
-Timeout = Annotated[int | None, typer.Option(help="The longest that a run may take (900).")]
-Attempts = Annotated[int | None, typer.Option(help="Tries of a run that is lost (3).")]
-Variables = Annotated[
-    list[str] | None, typer.Option(metavar="VARIABLE", help="Hand this one on to its command.")
-]
-Unasked = Annotated[
-    bool | None, typer.Option(help="An ACP agent works by its own settings, and need not ask.")
-]
-Roots = Annotated[
-    list[str] | None,
-    typer.Option("--root", metavar="DIR", help="It may be woken in here. Name all that it has."),
-]
-Groups = Annotated[
-    list[str] | None, typer.Option(metavar="GROUP", help="task_collaboration or scheduler.")
+
+def switch(name: str, help: str) -> click.Option:
+    return click.Option([f"--{name}/--no-{name}"], default=None, help=help)
+
+
+def several(*names: str, metavar: str, help: str) -> click.Option:
+    return click.Option(names, multiple=True, metavar=metavar, help=help)
+
+
+GROUPS = "task_collaboration or scheduler."
+PARAMETERS = [
+    click.Argument(["name"]),
+    click.Option(["--command"], help="A program: prompt on stdin, reply on stdout."),
+    click.Option(
+        ["--preset"], metavar="|".join(NAMED_RUNNERS), help="--command may say how to start it."
+    ),
+    click.Option(["--webhook", "webhook_url"], metavar="URL", help="Receives a signed POST."),
+    click.Option(["--model"], metavar="ALIAS", help="From `wakeful model add`."),
+    switch("pull", "Its own workers claim its runs."),
+    click.Option(["--instructions"], help="Given to it at every run."),
+    switch("autonomy", "Whether reminders and schedules may wake it."),
+    several("--add-builtin-tool", metavar="GROUP", help=GROUPS),
+    click.Option(["--permission-mode"], metavar="MODE", help="auto_allow, manual or model_review."),
+    switch("private", "A workspace for each person it works for."),
+    click.Option(
+        ["--daily-budget-usd"], type=float, help="Once spent, its wake-ups wait. 0: none."
+    ),
+    click.Option(["--user-daily-budget-usd"], type=float, help=f"{agents.USERS_BUDGET} 0: none."),
+    click.Option(["--defaults"], metavar="JSON", help=agents.DEFAULTS),
+    click.Option(["--input-price"], type=float, help=agents.PRICE),
+    click.Option(["--output-price"], type=float, help=agents.PRICE),
+    click.Option(["--max-chain-depth"], type=int, help="Wake-ups in a row with no person (50)."),
+    click.Option(["--max-pending"], type=int, help="Wake-ups for all its users (1,000,000)."),
+    click.Option(["--capacity"], type=int, help="Executions at once (3)."),
+    click.Option(["--timeout-seconds"], type=int, help="The longest that a run may take (900)."),
+    click.Option(["--max-attempts"], type=int, help="Tries of a run that is lost (3)."),
+    several("--pass-env", metavar="VARIABLE", help="Hand this one on to its command."),
+    several(
+        "--root", "roots", metavar="DIR", help="It may be woken in here. Name all that it has."
+    ),
+    switch("unasked", "An ACP agent works by its own settings, and need not ask."),
 ]
 
 
-@app.command()
+@app.command(params=[*PARAMETERS])
+@takes_join
 def add(
-    name: str,
-    command: Program = None,
-    preset: Preset = None,
-    webhook_url: Webhook = None,
-    model: Model = None,
-    pull: Pull = None,
-    instructions: Instructions = None,
-    autonomy: Autonomy = None,
-    add_builtin_tool: Groups = None,
-    permission_mode: Mode = None,
-    private: Private = None,
-    daily_budget_usd: Budget = None,
-    user_daily_budget_usd: UsersBudget = None,
-    defaults: Defaults = None,
-    input_price: Price = None,
-    output_price: Price = None,
-    max_chain_depth: Depth = None,
-    max_pending: Total = None,
-    capacity: Capacity = None,
-    timeout_seconds: Timeout = None,
-    max_attempts: Attempts = None,
-    pass_env: Variables = None,
-    roots: Roots = None,
-    unasked: Unasked = None,
-    conversations: Join = None,
+    name: str, add_builtin_tool: Sequence[str], conversations: Sequence[str], **options: Any
 ) -> None:
     """Add an agent, with a home conversation of the same name, and print its key."""
-    data, on_host = _sorted_out(locals())
+    data, on_host = _sorted_out(options)
     if there := Agent.objects.active().filter(name=tidy_name(name)).first():
         raise Conflict(
             f"The name {there} is taken. `wakeful agent update {there}` takes the same options, "
@@ -114,58 +94,31 @@ def add(
     if agent.shows_its_secret:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
     print(f"Its key, shown this once: {key}")
-    if not pull:  # A product's models get a token each, and never this key.
+    if not agent.pull:  # A product's models get a token each, and never this key.
         print(f"For an MCP client:\n{json.dumps(mcp_config(public_url(), key), indent=2)}")
 
 
-@app.command()
-def update(
-    name: str,
-    command: Program = None,
-    preset: Preset = None,
-    webhook_url: Webhook = None,
-    model: Model = None,
-    pull: Pull = None,
-    instructions: Instructions = None,
-    autonomy: Autonomy = None,
-    add_builtin_tool: Groups = None,
-    remove_builtin_tool: Groups = None,
-    permission_mode: Mode = None,
-    private: Private = None,
-    daily_budget_usd: Budget = None,
-    user_daily_budget_usd: UsersBudget = None,
-    defaults: Defaults = None,
-    input_price: Price = None,
-    output_price: Price = None,
-    max_chain_depth: Depth = None,
-    max_pending: Total = None,
-    capacity: Capacity = None,
-    timeout_seconds: Timeout = None,
-    max_attempts: Attempts = None,
-    pass_env: Variables = None,
-    roots: Roots = None,
-    unasked: Unasked = None,
-    rotate_secret: Annotated[
-        bool | None, typer.Option("--rotate-secret", help="Give its webhook a new secret.")
-    ] = None,
-    no_roots: Annotated[bool, typer.Option("--no-roots", help="Take its roots away.")] = False,
-    conversations: Join = None,
-) -> None:
+@app.command(params=[*PARAMETERS])
+@click.option("--remove-builtin-tool", multiple=True, metavar="GROUP", help=GROUPS)
+@click.option("--rotate-secret", is_flag=True, default=None, help="Give its webhook a new secret.")
+@click.option("--no-roots", is_flag=True, help="Take its roots away.")
+@takes_join
+def update(name: str, no_roots: bool, conversations: Sequence[str], **options: Any) -> None:
     """Change an agent. What is left out stays as it is."""
-    if no_roots:
-        if roots:
-            raise Invalid("Give --root or --no-roots, not both.")
-        roots = []
-    data, on_host = _sorted_out(locals())
+    if no_roots and options["roots"]:
+        raise Invalid("Give --root or --no-roots, not both.")
+    data, on_host = _sorted_out(options | ({"roots": []} if no_roots else {}))
     agent = find_agent(name)
-    groups = agents.regranted(agent, add_builtin_tool or [], remove_builtin_tool or [])
+    groups = agents.regranted(
+        agent, [*options["add_builtin_tool"]], [*options["remove_builtin_tool"]]
+    )
     remark = agents.try_program(agent, on_host)
     with transaction.atomic():
         joining = lock_to_join(conversations)
         agent = agents.update_agent(agent, data | {"builtin_tools": groups}, on_host)
         join(joining, agent)
     print(f"Changed {agent.name}. {remark}".strip())
-    _warn_of_missing_scripts(agent.command if command else [])
+    _warn_of_missing_scripts(agent.command if options["command"] else [])
     if agent.shows_its_secret:
         print(f"Its webhook is signed with: {agent.webhook_secret}")
 
@@ -188,7 +141,10 @@ def list_() -> None:
 
 
 @app.command()
-def remove(name: str, hand_to: HandTo = None, yes: Yes = False) -> None:
+@click.argument("name")
+@takes_hand_to
+@takes_yes
+def remove(name: str, hand_to: str | None, yes: bool) -> None:
     """Remove an agent, ending its reminders, executions and keys."""
     remove_after_asking(find_agent(name), hand_to, yes)
 

@@ -1,14 +1,14 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from project.management.base import as_command, single_command
+from project.management.base import as_command
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution, ExecutionStep
@@ -20,14 +20,12 @@ from wakeful.runs import control, worktrees
 from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.access import find_execution
 
-app = single_command()
-Command = as_command(app)
-
 LONGEST_WAIT_SECONDS = 30
 
 
-@app.command("attach")
-def attach(id: Annotated[str, typer.Argument(metavar="RUN")]) -> None:
+@click.command("attach")
+@click.argument("id", metavar="RUN")
+def attach(id: str) -> None:
     """Stop a coding agent's run, and open its session in this terminal.
 
     Other runs keep out of its folder until you leave the session.
@@ -64,7 +62,7 @@ def attach(id: Annotated[str, typer.Argument(metavar="RUN")]) -> None:
             raise Conflict(
                 f"{preset.label} could not start in {folder}: {error.strerror}."
             ) from None
-    raise typer.Exit(code)
+    sys.exit(code)
 
 
 def _wait_for_its_program(run: Execution) -> None:
@@ -75,3 +73,6 @@ def _wait_for_its_program(run: Execution) -> None:
         if time.monotonic() > deadline:
             raise Conflict("Its program has not been seen to stop. Is the cluster running?")
         time.sleep(0.1)
+
+
+Command = as_command(attach)

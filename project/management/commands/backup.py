@@ -1,22 +1,23 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from project.management.base import as_command, single_command
+from project.management.base import as_command
 from wakeful.db import clock
 from wakeful.upkeep.backup import back_up
 
-app = single_command()
-Command = as_command(app)
 
+@click.command()
+@click.argument("target", type=click.Path(path_type=Path), default=".")
+def backup(target: Path) -> None:
+    """Save a SQLite home while it runs, and print where. `wakeful restore` takes the file.
 
-@app.command()
-def backup(
-    target: Annotated[Path, typer.Argument(help="A new .tar.gz file, or a folder.")] = Path(),
-) -> None:
-    """Save a SQLite home while it runs, and print where. `wakeful restore` takes the file."""
+    TARGET: A new .tar.gz file, or a folder.
+    """
     if not target.name.endswith((".tar.gz", ".tgz")):
         target /= f"wakeful-{clock.now():%Y%m%dT%H%M%SZ}.tar.gz"
     back_up(target)
     print(target)
+
+
+Command = as_command(backup)

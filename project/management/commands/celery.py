@@ -1,24 +1,22 @@
 import os
 import sys
 
-import typer
+import click
 from django.conf import settings
 from django.db import connections
 
-from project.management.base import as_command, single_command
+from project.management.base import as_command
 from wakeful.errors import Refusal
 from wakeful.host import host_variables
 from wakeful.upkeep.setup import open_workspace
 
-app = single_command()
-Command = as_command(app)
 
-
-@app.command(
+@click.command(
     add_help_option=False,
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
 )
-def celery(context: typer.Context) -> None:
+@click.pass_context
+def celery(context: click.Context) -> None:
     """Run Celery for Wakeful: `wakeful celery beat` once, and `wakeful celery worker`."""
     if {"--help", "-h"}.isdisjoint(context.args):
         if not settings.WAKEFUL_CELERY_BROKER_URL:
@@ -27,3 +25,6 @@ def celery(context: typer.Context) -> None:
         connections.close_all()
     program = [sys.executable, "-Pm", "celery", "--app", "project.celery"]
     os.execve(sys.executable, [*program, *(context.args or ["--help"])], host_variables())
+
+
+Command = as_command(celery)

@@ -1,6 +1,4 @@
-from typing import Annotated
-
-import typer
+import click
 
 from project.management.base import as_command, command_group, given, print_table
 from wakeful.notifications import channels
@@ -11,19 +9,20 @@ Command = as_command(app)
 
 
 @app.command()
-def add(
-    url: Annotated[str, typer.Argument(help="An Apprise URL, such as ntfy://TOPIC.")],
-    conversation: Annotated[
-        str | None, typer.Option("--in", metavar="CONVERSATION", help="For all of its alerts.")
-    ] = None,
-    person: Annotated[str | None, typer.Option(metavar="NAME", help="For their own.")] = None,
-) -> None:
-    """Add a channel, for a conversation or for a person."""
+@click.argument("url")
+@click.option("--in", "conversation", metavar="CONVERSATION", help="For all of its alerts.")
+@click.option("--person", metavar="NAME", help="For their own.")
+def add(url: str, conversation: str | None, person: str | None) -> None:
+    """Add a channel, for a conversation or for a person.
+
+    URL: An Apprise URL, such as ntfy://TOPIC.
+    """
     channel = channels.add_channel(given(**locals()))
     print(f"Added channel {channel.pk}, {channel}. Try it with: wakeful channel test {channel.pk}")
 
 
 @app.command()
+@click.argument("id")
 def test(id: str) -> None:
     """Send a test message."""
     print(f"Sent a test by {channels.try_channel(channels.find_channel(id))}.")
@@ -40,6 +39,7 @@ def list_() -> None:
 
 
 @app.command()
+@click.argument("id")
 def remove(id: str) -> None:
     """Remove a channel."""
     channels.remove_channel(channel := channels.find_channel(id))

@@ -1,8 +1,8 @@
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
-from project.management.base import as_command, single_command
+from project.management.base import as_command
 from wakeful.db import clock
 from wakeful.errors import Invalid, quote
 from wakeful.members import connections
@@ -11,22 +11,20 @@ from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.queries import is_polled
 from wakeful.words import listed
 
-app = single_command()
-Command = as_command(app)
 
-
-@app.command()
+@click.command()
+@click.argument("program", metavar="|".join(CONNECTABLE))
+@click.option("--name", help="The agent's. By default the program's.")
+@click.option(
+    "--root",
+    multiple=True,
+    metavar="DIR",
+    help="It may be woken in here. By default your home folder.",
+)
+@click.option("--command", help="How to start it, with the flags for unattended runs.")
+@click.option("--remove", is_flag=True, help="Undo it.")
 def connect(
-    program: Annotated[str, typer.Argument(metavar="|".join(CONNECTABLE))],
-    name: Annotated[str | None, typer.Option(help="The agent's. By default the program's.")] = None,
-    root: Annotated[
-        list[str] | None,
-        typer.Option(metavar="DIR", help="It may be woken in here. By default your home folder."),
-    ] = None,
-    command: Annotated[
-        str | None, typer.Option(help="How to start it, with the flags for unattended runs.")
-    ] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Undo it.")] = False,
+    program: str, name: str | None, root: Sequence[str], command: str | None, remove: bool
 ) -> None:
     """Let a coding agent set reminders, and be woken in the same folder and session."""
     if not (preset := CONNECTABLE.get(program.strip().lower())):
@@ -39,8 +37,11 @@ def connect(
     if remove:
         print(*connections.disconnect(preset, name), sep="\n")
         return
-    print(*connections.connect(preset, name, root or [], command), sep="\n")
+    print(*connections.connect(preset, name, list(root), command), sep="\n")
     if not is_polled(clock.now()):
         print("Nothing is woken until Wakeful runs. Start it: wakeful serve")
     print(f"\nTry it: start `{preset.name}` in a repository, and say")
     print("  Set a Wakeful reminder to look at git status in two minutes.")
+
+
+Command = as_command(connect)

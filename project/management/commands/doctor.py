@@ -1,17 +1,15 @@
+import sys
 from collections.abc import Callable
 
-import typer
+import click
 
-from project.management.base import as_command, single_command
+from project.management.base import as_command
 from wakeful.errors import Refusal
 from wakeful.upkeep.doctor import EXAMINATIONS, Complaints, Remark
 from wakeful.upkeep.setup import open_workspace
 
-app = single_command()
-Command = as_command(app)
 
-
-@app.command()
+@click.command()
 def doctor() -> None:
     """Look for what would keep an agent from being woken. The status is 1 if anything is found."""
     open_workspace(may_create=False)
@@ -19,7 +17,7 @@ def doctor() -> None:
     for subject, complaints in found.items():
         for complaint in complaints or ["Fine."]:
             print(f"{subject + ':':10}{complaint}")
-    raise typer.Exit(any(not isinstance(e, Remark) for each in found.values() for e in each))
+    sys.exit(any(not isinstance(e, Remark) for each in found.values() for e in each))
 
 
 def _complaints(examine: Callable[[], Complaints]) -> list[str]:
@@ -30,3 +28,6 @@ def _complaints(examine: Callable[[], Complaints]) -> list[str]:
     except Refusal as refusal:
         found.append(refusal.detail)
     return found
+
+
+Command = as_command(doctor)

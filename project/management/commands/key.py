@@ -1,6 +1,4 @@
-from typing import Annotated
-
-import typer
+import click
 
 from project.management.base import as_command, command_group, print_table, yes_or_no
 from wakeful.accounts import keys
@@ -12,16 +10,16 @@ Command = as_command(app)
 
 
 @app.command()
-def create(
-    name: str,
-    read_only: Annotated[bool, typer.Option("--read-only", help="It changes nothing.")] = False,
-) -> None:
+@click.argument("name")
+@click.option("--read-only", is_flag=True, help="It changes nothing.")
+def create(name: str, read_only: bool) -> None:
     """Print a new key for a person or an agent. It can't be shown again."""
     print(keys.create_key(find_principal(name), read_only))
 
 
 @app.command("list")
-def list_(name: Annotated[str | None, typer.Argument()] = None) -> None:
+@click.argument("name", required=False)
+def list_(name: str | None) -> None:
     """List the keys that work, by their first characters."""
     found = Key.objects.usable().select_related("principal")
     if name:
@@ -41,6 +39,7 @@ def list_(name: Annotated[str | None, typer.Argument()] = None) -> None:
 
 
 @app.command()
+@click.argument("key")
 def revoke(key: str) -> None:
     """Revoke a key, given whole or as `key list` shows it."""
     found = keys.find_key(key)

@@ -1,7 +1,6 @@
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from project.management import bridging
 from project.management.base import as_command, command_group
@@ -22,14 +21,16 @@ class Login(Input):
 
 
 @app.command()
-def login(
-    homeserver: Annotated[str, typer.Argument(help="Such as https://matrix.example.org.")],
-    user: Annotated[str, typer.Argument(help="Such as @wakeful:example.org.")],
-) -> None:
-    """Sign the bot in, as a new device. Its password is asked for, or read from a pipe."""
+@click.argument("homeserver")
+@click.argument("user")
+def login(homeserver: str, user: str) -> None:
+    """Sign the bot in, as a new device. Its password is asked for, or read from a pipe.
+
+    HOMESERVER: Such as https://matrix.example.org. USER: Such as @wakeful:example.org.
+    """
     client, values = with_nio("client"), Login.read({"homeserver": homeserver, "user": user})
     is_typed = sys.stdin.isatty()
-    password = typer.prompt("Password", hide_input=True) if is_typed else sys.stdin.readline()
+    password = click.prompt("Password", hide_input=True) if is_typed else sys.stdin.readline()
     server, password = values["homeserver"].rstrip("/"), password.rstrip("\r\n")
     bot = setup.ask(client.sign_in(server, values["user"], password))
     other = Bot.objects.filter(pk=MATRIX.name).exclude(user_id=bot.user_id).first()
@@ -50,6 +51,8 @@ def login(
 
 
 @app.command()
+@click.argument("user")
+@click.argument("name")
 def link(user: str, name: str) -> None:
     """Say that a Matrix user is a person who is known here."""
     if not USER_ID.fullmatch(user := user.strip()) or len(user) > 255:

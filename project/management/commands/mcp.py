@@ -2,12 +2,11 @@ import asyncio
 import os
 from contextlib import suppress
 from functools import cache, partial
-from typing import Annotated
 
-import typer
+import click
 from django.db import DatabaseError
 
-from project.management.base import as_command, single_command
+from project.management.base import as_command
 from wakeful.auth.callers import Caller
 from wakeful.auth.tokens import identify, named_on_the_host
 from wakeful.errors import Refusal
@@ -17,16 +16,10 @@ from wakeful.tools.mcp_server import mcp_server
 from wakeful.tools.stdio import serve_stdio
 from wakeful.upkeep.setup import open_workspace
 
-app = single_command()
-Command = as_command(app)
 
-
-@app.command()
-def mcp(
-    principal: Annotated[
-        str | None, typer.Option(help="Act as this one. By default, as the key in WAKEFUL_TOKEN.")
-    ] = None,
-) -> None:
+@click.command()
+@click.option("--principal", help="Act as this one. By default, as the key in WAKEFUL_TOKEN.")
+def mcp(principal: str | None) -> None:
     """Serve the tools over standard input and output, for a client that starts a program."""
     if not (principal or os.environ.get("WAKEFUL_TOKEN")):
         raise Refusal("Say who is calling: pass --principal NAME, or put a key in WAKEFUL_TOKEN.")
@@ -47,3 +40,6 @@ def mcp(
     else:
         caller()
     asyncio.run(serve_stdio(mcp_server(caller, placed_here)))
+
+
+Command = as_command(mcp)

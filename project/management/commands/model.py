@@ -1,6 +1,6 @@
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from project.management.base import as_command, command_group, given, print_table
 from wakeful.accounts import aliases
@@ -10,40 +10,28 @@ from wakeful.words import masked
 app = command_group("Add, change, list and remove model aliases.")
 Command = as_command(app)
 
-Url = Annotated[str | None, typer.Option(metavar="URL", help="Such as http://HOST:PORT/v1.")]
-Model = Annotated[str | None, typer.Option(help="Its name at that endpoint.")]
-Variable = Annotated[
-    str | None, typer.Option(metavar="VARIABLE", help="Holds its key; also read from .env.")
+FIELDS = [
+    click.Option(["--endpoint"], metavar="URL", help="Such as http://HOST:PORT/v1."),
+    click.Option(["--model"], help="Its name at that endpoint."),
+    click.Option(
+        ["--key-variable"], metavar="VARIABLE", help="Holds its key; also read from .env."
+    ),
+    click.Option(["--input-price"], type=float, help="USD a million tokens."),
+    click.Option(["--output-price"], type=float, help="USD a million tokens."),
 ]
-Price = Annotated[float | None, typer.Option(help="USD a million tokens.")]
 
 
-@app.command()
-def add(
-    name: str,
-    endpoint: Url = None,
-    model: Model = None,
-    key_variable: Variable = None,
-    input_price: Price = None,
-    output_price: Price = None,
-) -> None:
+@app.command(params=[click.Argument(["name"]), *FIELDS])
+def add(**fields: Any) -> None:
     """Name a model at an OpenAI-compatible endpoint. One called `default` is the workspace's."""
-    alias = aliases.add_alias(given(**locals()))
+    alias = aliases.add_alias(given(**fields))
     print(f"Added {alias}. Make an agent of it with: wakeful agent add NAME --model {alias}")
 
 
-@app.command()
-def update(
-    name: str,
-    endpoint: Url = None,
-    model: Model = None,
-    key_variable: Variable = None,
-    input_price: Price = None,
-    output_price: Price = None,
-) -> None:
+@app.command(params=[click.Argument(["name"]), *FIELDS])
+def update(name: str, **fields: Any) -> None:
     """Change an alias. What is left out stays as it is."""
-    changes = given(**locals())
-    print(f"Changed {aliases.update_alias(aliases.find_alias(changes.pop('name')), changes)}.")
+    print(f"Changed {aliases.update_alias(aliases.find_alias(name), given(**fields))}.")
 
 
 @app.command("list")
@@ -56,6 +44,7 @@ def list_() -> None:
 
 
 @app.command()
+@click.argument("name")
 def remove(name: str) -> None:
     """Remove an alias that no agent runs on."""
     aliases.remove_alias(aliases.find_alias(name))

@@ -1,8 +1,7 @@
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from django.conf import settings
 from django.db import connection
 from rich.console import Console
@@ -10,21 +9,20 @@ from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from project import environment
 from project.management import homes
-from project.management.base import as_command, single_command
+from project.management.base import as_command
 from wakeful.errors import Refusal
 from wakeful.upkeep import folder
 from wakeful.upkeep.moving import move_home
 from wakeful.upkeep.setup import open_workspace
 
-app = single_command()
-Command = as_command(app)
 
+@click.command()
+@click.argument("url", metavar="DATABASE_URL")
+def move_to(url: str) -> None:
+    """Copy a stopped SQLite home into an empty PostgreSQL database, check it, and switch over.
 
-@app.command()
-def move_to(
-    url: Annotated[str, typer.Argument(metavar="DATABASE_URL", help="postgres://USER@HOST/NAME")],
-) -> None:
-    """Copy a stopped SQLite home into an empty PostgreSQL database, check it, and switch over."""
+    URL: postgres://USER@HOST/NAME
+    """
     home, url = settings.WAKEFUL_HOME, url.strip()
     if connection.vendor != "sqlite":
         raise Refusal("This home uses PostgreSQL already.")
@@ -53,3 +51,6 @@ def move_to(
     print("The SQLite file is unchanged. To go back to it as of now, delete that line.")
     if homes.URL_IN_THE_SHELL not in (None, url):
         print("This shell sets WAKEFUL_DATABASE_URL too, which wins over the file. Unset it.")
+
+
+Command = as_command(move_to)

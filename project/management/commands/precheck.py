@@ -1,7 +1,6 @@
 import shlex
-from typing import Annotated
 
-import typer
+import click
 
 from project.management.base import as_command, command_group, given, print_table
 from wakeful.wakeups.models import Precheck
@@ -14,12 +13,11 @@ Command = as_command(app)
 
 
 @app.command()
-def add(
-    name: str,
-    command: Annotated[str | None, typer.Option(help="Status 0 passes, and 1 doesn't.")] = None,
-    url: Annotated[str | None, typer.Option(help="2xx passes; 404, 410 and 412 don't.")] = None,
-    wake_on: Annotated[str, typer.Option(metavar="pass|change")] = "pass",
-) -> None:
+@click.argument("name")
+@click.option("--command", help="Status 0 passes, and 1 doesn't.")
+@click.option("--url", help="2xx passes; 404, 410 and 412 don't.")
+@click.option("--wake-on", default="pass", show_default=True, metavar="pass|change")
+def add(name: str, command: str | None, url: str | None, wake_on: str) -> None:
     """Add a check. An agent is woken only if it passes, or only if its output has changed."""
     print(f"Added the check {checks.add_check(given(**locals()), on_host=True)}.")
 
@@ -37,6 +35,7 @@ def list_() -> None:
 
 
 @app.command()
+@click.argument("name")
 def remove(name: str) -> None:
     """Remove a check that no wake-up needs."""
     checks.remove_check(find_check(name))

@@ -1,12 +1,11 @@
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from django.conf import settings
 
 from project import environment
-from project.management.base import Yes, as_command, single_command
+from project.management.base import as_command, takes_yes
 from wakeful.errors import Refusal
 from wakeful.runs.pausing import pauses_in_lines
 from wakeful.timing import find_zone
@@ -14,15 +13,15 @@ from wakeful.upkeep import folder
 from wakeful.upkeep.restore import Plan, restore
 from wakeful.words import escaped, in_words, listed
 
-app = single_command()
-Command = as_command(app)
 
+@click.command("restore")
+@click.argument("file", type=click.Path(path_type=Path))
+@takes_yes
+def restore_home(file: Path, yes: bool) -> None:
+    """Restore a backup into an empty or a stopped home. It starts with everything paused.
 
-@app.command("restore")
-def restore_home(
-    file: Annotated[Path, typer.Argument(help="As `wakeful backup` wrote it.")], yes: Yes = False
-) -> None:
-    """Restore a backup into an empty or a stopped home. It starts with everything paused."""
+    FILE: As `wakeful backup` wrote it.
+    """
     home = settings.WAKEFUL_HOME
     if environment.text("DATABASE_URL"):
         raise Refusal(
@@ -36,7 +35,7 @@ def restore_home(
         if home / folder.DATABASE in plan.replaced:
             print(f"It replaces the home in {home}, and all that has happened there since.")
             print(f"That is: {listed(e.name for e in plan.replaced if e.suffix != '.lock')}.")
-            if not yes and sys.stdin.isatty() and not typer.confirm("Go on?"):
+            if not yes and sys.stdin.isatty() and not click.confirm("Go on?"):
                 raise Refusal("Nothing was changed.")
 
     plan = restore(file, home, confirm)
@@ -46,3 +45,6 @@ def restore_home(
     for line in pauses_in_lines():
         print(escaped(line))
     print("Start it first: wakeful serve")
+
+
+Command = as_command(restore_home)

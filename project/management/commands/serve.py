@@ -6,15 +6,14 @@ import socket
 import sys
 from contextlib import ExitStack
 from threading import Thread
-from typing import Annotated
 
-import typer
+import click
 import uvicorn
 from django.conf import settings
 from django.db import connection
 from django.utils.module_loading import import_string
 
-from project.management.base import as_command, single_command
+from project.management.base import as_command
 from wakeful.accounts.addresses import remember_url, sign_in_link
 from wakeful.accounts.models import Principal
 from wakeful.bridges.base import SERVICES
@@ -26,22 +25,29 @@ from wakeful.runs.pausing import pauses_in_lines
 from wakeful.upkeep.setup import check_settings_file, open_workspace
 from wakeful.words import escaped
 
-app = single_command()
-Command = as_command(app)
-
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
-@app.command()
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@click.option("--no-worker", is_flag=True, help="Leave the cluster to `wakeful worker`.")
+@click.option(
+    "--web-processes",
+    type=click.IntRange(1, 64),
+    default=1,
+    show_default=True,
+    help="Each can use one core.",
+)
+@click.option("--inherited", type=int, hidden=True)
+@click.option("--parent", type=int, hidden=True)
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
-    no_worker: Annotated[
-        bool, typer.Option("--no-worker", help="Leave the cluster to `wakeful worker`.")
-    ] = False,
-    web_processes: Annotated[int, typer.Option(min=1, max=64, help="Each can use one core.")] = 1,
-    inherited: Annotated[int | None, typer.Option(hidden=True)] = None,
-    parent: Annotated[int | None, typer.Option(hidden=True)] = None,
+    host: str,
+    port: int,
+    no_worker: bool,
+    web_processes: int,
+    inherited: int | None,
+    parent: int | None,
 ) -> None:
     """Run the web server and the cluster. Ctrl-C stops both."""
     name = "127.0.0.1" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
@@ -134,3 +140,6 @@ def _greet(url: str, is_first: bool) -> None:
     for line in pauses_in_lines():
         print(escaped(line))
     sys.stdout.flush()
+
+
+Command = as_command(serve)

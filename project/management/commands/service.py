@@ -1,6 +1,4 @@
-from typing import Annotated
-
-import typer
+import click
 
 from project.management.base import as_command, command_group
 from wakeful.upkeep import service
@@ -10,10 +8,9 @@ Command = as_command(app)
 
 
 @app.command()
-def install(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
-) -> None:
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+def install(host: str, port: int) -> None:
     """Run `wakeful serve` as a service of this user, with this home and this PATH."""
     for sentence in service.install(host, port):
         print(sentence, flush=True)

@@ -14,7 +14,8 @@ def manifest() -> None:
 
 
 @app.command()
-def login(server: bridging.Server = SERVER) -> None:
+@bridging.takes_server(SERVER)
+def login(server: str) -> None:
     """Sign the app in. Its two tokens are asked for, or read from a pipe, a line each."""
     tokens = [bridging.secret("Bot token (xoxb-…)"), bridging.secret("App-level token (xapp-…)")]
     setup.sign_in(SLACK, bot := setup.ask(identify(bridging.address(server), tokens)))

@@ -1,6 +1,6 @@
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 from project.management.base import as_command, command_group, given, print_table
 from wakeful.events import sources
@@ -10,16 +10,15 @@ from wakeful.words import listed
 app = command_group("Add, change, list and remove the services that send events.")
 Command = as_command(app)
 
-Conversations = Annotated[list[str] | None, typer.Option(metavar="CONVERSATION")]
+takes_join = click.option("--join", multiple=True, metavar="CONVERSATION")
 
 
 @app.command()
-def add(
-    name: str,
-    kind: Annotated[str, typer.Option(metavar="|".join(Source.Kind.values))],
-    join: Conversations = None,
-    secret: Annotated[str | None, typer.Option(help="If its sender chooses the secret.")] = None,
-) -> None:
+@click.argument("name")
+@click.option("--kind", required=True, metavar="|".join(Source.Kind.values))
+@takes_join
+@click.option("--secret", help="If its sender chooses the secret.")
+def add(name: str, kind: str, join: Sequence[str], secret: str | None) -> None:
     """Add a source. Only the conversations that it joins hear its events."""
     source, url = sources.add_source(given(**locals()))
     names = source.name if source.kind == Source.Kind.PLAIN else f"{source}.TYPE"
@@ -30,7 +29,10 @@ def add(
 
 
 @app.command()
-def update(name: str, join: Conversations = None, leave: Conversations = None) -> None:
+@click.argument("name")
+@takes_join
+@click.option("--leave", multiple=True, metavar="CONVERSATION")
+def update(name: str, join: Sequence[str], leave: Sequence[str]) -> None:
     """Change which conversations hear it."""
     print(
         _heard_in(sources.update_source(sources.find_source(name), given(join=join, leave=leave)))
@@ -47,6 +49,7 @@ def list_() -> None:
 
 
 @app.command()
+@click.argument("name")
 def remove(name: str) -> None:
     """Remove a source. Its address stops working, and what waits for its events stays."""
     (source := sources.find_source(name)).delete()

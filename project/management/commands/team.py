@@ -1,10 +1,10 @@
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 from django.db import transaction
 
 from project.management.base import as_command, command_group, given, print_table
-from project.management.joining import Join, join, lock_to_join
+from project.management.joining import join, lock_to_join, takes_join
 from wakeful.accounts.models import Team
 from wakeful.accounts.principals import find_agent, find_team
 from wakeful.members import teams
@@ -12,16 +12,19 @@ from wakeful.members import teams
 app = command_group("Add, change, list and remove teams.")
 Command = as_command(app)
 
-Coordinator = Annotated[str | None, typer.Option(metavar="AGENT", help="Answers last.")]
-Members = Annotated[
-    list[str] | None,
-    typer.Option("--members", "--member", metavar="AGENTS", help="With commas, or repeated."),
-]
+takes_coordinator = click.option("--coordinator", metavar="AGENT", help="Answers last.")
+takes_members = click.option(
+    "--members", "--member", multiple=True, metavar="AGENTS", help="With commas, or repeated."
+)
 
 
 @app.command()
+@click.argument("name")
+@takes_coordinator
+@takes_members
+@takes_join
 def add(
-    name: str, coordinator: Coordinator = None, members: Members = None, conversations: Join = None
+    name: str, coordinator: str | None, members: Sequence[str], conversations: Sequence[str]
 ) -> None:
     """Add a team. When it is mentioned its members answer, and then its coordinator."""
     with transaction.atomic():
@@ -32,8 +35,12 @@ def add(
 
 
 @app.command()
+@click.argument("name")
+@takes_coordinator
+@takes_members
+@takes_join
 def update(
-    name: str, coordinator: Coordinator = None, members: Members = None, conversations: Join = None
+    name: str, coordinator: str | None, members: Sequence[str], conversations: Sequence[str]
 ) -> None:
     """Change a team. --members replaces them all."""
     changes = given(coordinator=coordinator, members=_joined(members))
@@ -56,11 +63,12 @@ def list_() -> None:
 
 
 @app.command()
+@click.argument("name")
 def remove(name: str) -> None:
     """Remove a team, keeping its agents."""
     teams.remove_team(find_team(name))
     print(f"Removed {name}.")
 
 
-def _joined(members: list[str] | None) -> str | None:
+def _joined(members: Sequence[str]) -> str | None:
     return ",".join(members) if members else None

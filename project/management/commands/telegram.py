@@ -8,7 +8,8 @@ Command = as_command(app)
 
 
 @app.command()
-def login(server: bridging.Server = SERVER) -> None:
+@bridging.takes_server(SERVER)
+def login(server: str) -> None:
     """Sign the bot in. Its token is asked for, or read from a pipe."""
     bot = setup.ask(identify(bridging.address(server), bridging.secret("Bot token")))
     setup.sign_in(TELEGRAM, bot)

@@ -1,6 +1,6 @@
-from typing import Annotated
+import sys
 
-import typer
+import click
 
 from project.management.base import as_command, command_group, print_table
 from wakeful import exact_json
@@ -12,27 +12,31 @@ from wakeful.tools.registry import tools_of
 app = command_group("List and call the tools that agents use.")
 Command = as_command(app)
 
-Principal = Annotated[str, typer.Option(metavar="NAME", help="Who calls; `me` is the owner.")]
+takes_principal = click.option(
+    "--principal",
+    default=ME,
+    show_default=True,
+    metavar="NAME",
+    help="Who calls; `me` is the owner.",
+)
 
 
 @app.command()
-def call(
-    tool: str,
-    principal: Principal = ME,
-    manager: Annotated[
-        bool, typer.Option("--manager", help="As an operator, reach every conversation.")
-    ] = False,
-    args: Annotated[str, typer.Option(metavar="JSON", help="The arguments.")] = "{}",
-) -> None:
+@click.argument("tool")
+@takes_principal
+@click.option("--manager", is_flag=True, help="As an operator, reach every conversation.")
+@click.option("--args", default="{}", show_default=True, metavar="JSON", help="The arguments.")
+def call(tool: str, principal: str, manager: bool, args: str) -> None:
     """Call a tool and print its JSON. The status is 1 if it was refused."""
     caller = named_on_the_host(principal)
     result = call_tool(caller.as_manager() if manager else caller, tool, args)
     print(exact_json.dumps(result, indent=2))
-    raise typer.Exit(0 if result["success"] else 1)
+    sys.exit(0 if result["success"] else 1)
 
 
 @app.command("list")
-def list_(principal: Principal = ME) -> None:
+@takes_principal
+def list_(principal: str) -> None:
     """List the tools that a person or an agent has."""
     tools = tools_of(named_on_the_host(principal))
     print_table(

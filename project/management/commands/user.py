@@ -1,11 +1,18 @@
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 from django.db import transaction
 
-from project.management.base import Yes, as_command, command_group, given, print_table, yes_or_no
-from project.management.joining import Join, join, lock_to_join
-from project.management.removing import HandTo, remove_after_asking
+from project.management.base import (
+    as_command,
+    command_group,
+    given,
+    print_table,
+    takes_yes,
+    yes_or_no,
+)
+from project.management.joining import join, lock_to_join, takes_join
+from project.management.removing import remove_after_asking, takes_hand_to
 from wakeful.accounts import people
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.models import Person
@@ -16,16 +23,17 @@ app = command_group("Add, list and remove people.")
 Command = as_command(app)
 
 READ_ONLY = "May look, and change nothing."
-Timezone = Annotated[str | None, typer.Option(help="Such as Europe/Berlin.")]
+takes_timezone = click.option("--timezone", help="Such as Europe/Berlin.")
 
 
 @app.command()
+@click.argument("name")
+@click.option("--operator", is_flag=True, help="May manage agents.")
+@click.option("--read-only", is_flag=True, help=READ_ONLY)
+@takes_timezone
+@takes_join
 def add(
-    name: str,
-    operator: Annotated[bool, typer.Option("--operator", help="May manage agents.")] = False,
-    read_only: Annotated[bool, typer.Option("--read-only", help=READ_ONLY)] = False,
-    timezone: Timezone = None,
-    conversations: Join = None,
+    name: str, operator: bool, read_only: bool, timezone: str | None, conversations: Sequence[str]
 ) -> None:
     """Add a person, and print the link at which they choose a password."""
     with transaction.atomic():
@@ -38,16 +46,24 @@ def add(
 
 
 @app.command()
+@click.argument("name")
+@click.option("--operator/--no-operator", default=None, help="May manage agents.")
+@click.option("--read-only/--no-read-only", default=None, help=READ_ONLY)
+@takes_timezone
+@takes_join
+@click.option(
+    "--notify",
+    multiple=True,
+    metavar="URL",
+    help="Apprise URLs for alerts, in place of any before.",
+)
 def update(
     name: str,
-    operator: Annotated[bool | None, typer.Option(help="May manage agents.")] = None,
-    read_only: Annotated[bool | None, typer.Option(help=READ_ONLY)] = None,
-    timezone: Timezone = None,
-    conversations: Join = None,
-    notify: Annotated[
-        list[str] | None,
-        typer.Option(metavar="URL", help="Apprise URLs for alerts, in place of any before."),
-    ] = None,
+    operator: bool | None,
+    read_only: bool | None,
+    timezone: str | None,
+    conversations: Sequence[str],
+    notify: Sequence[str],
 ) -> None:
     """Change a person. --notify '' turns their notifications off."""
     person = find_person(name)
@@ -65,6 +81,7 @@ def update(
 
 
 @app.command()
+@click.argument("name")
 def link(name: str) -> None:
     """Print a link at which a person chooses a new password. It works once, for three days."""
     print(sign_in_link(find_person(name)))
@@ -81,6 +98,9 @@ def list_() -> None:
 
 
 @app.command()
-def remove(name: str, hand_to: HandTo = None, yes: Yes = False) -> None:
+@click.argument("name")
+@takes_hand_to
+@takes_yes
+def remove(name: str, hand_to: str | None, yes: bool) -> None:
     """Take a person out of every conversation, ending their timers and keys."""
     remove_after_asking(find_person(name), hand_to, yes)

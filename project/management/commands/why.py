@@ -1,4 +1,6 @@
-from project.management.base import as_command, single_command
+import click
+
+from project.management.base import as_command
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 from wakeful.db import clock
@@ -10,11 +12,9 @@ from wakeful.wakeups.explain.why import why as explain
 from wakeful.wakeups.models import Wakeup
 from wakeful.words import escaped, listed
 
-app = single_command()
-Command = as_command(app)
 
-
-@app.command()
+@click.command()
+@click.argument("id")
 def why(id: str) -> None:
     """Say why a reminder, a timer or a schedule did or didn't fire."""
     open_workspace(may_create=False)
@@ -29,3 +29,6 @@ def why(id: str) -> None:
             raise Conflict(f"{quote(id)} fits several: {listed(found)}.") from None
         (wakeup,) = found
     print(escaped(explain(wakeup, clock.now())))
+
+
+Command = as_command(why)

@@ -11,7 +11,7 @@ from django.conf import settings
 from wakeful.bridges.base import NoAnswer, Outage, Refused
 from wakeful.bridges.models import Bot
 from wakeful.errors import quote
-from wakeful.runners.http import new_session
+from wakeful.runners.connections import new_session
 
 CONFIG = nio.AsyncClientConfig(max_limit_exceeded=0, max_timeouts=0, request_timeout=20)
 

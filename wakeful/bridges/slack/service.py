@@ -8,7 +8,6 @@ from wakeful.bridges.base import Connection, Json, NoAnswer, Outgoing, Refused, 
 from wakeful.bridges.models import Bot, Room
 from wakeful.bridges.slack import content
 from wakeful.bridges.slack.client import call, every
-from wakeful.bridges.slack.connection import SlackConnection
 from wakeful.errors import Invalid, NotFound, quote
 
 SERVER = "https://slack.com"
@@ -25,6 +24,8 @@ class Slack(Service):
         self.seen: dict[tuple[str, str], float] = {}
 
     def connect(self, bot: Bot) -> nullcontext[Connection]:
+        from wakeful.bridges.slack.connection import SlackConnection  # noqa: PLC0415  It loads aiohttp.
+
         return nullcontext(SlackConnection(bot, self))
 
     def parts_of(self, text: str) -> list[str]:

@@ -9,7 +9,7 @@ from aiohttp import WSMsgType
 from wakeful.bridges.base import Json, NoAnswer
 from wakeful.bridges.models import Bot
 from wakeful.bridges.slack.client import call
-from wakeful.runners.http import shared_session
+from wakeful.runners.connections import shared_session
 
 PING_SECONDS, DEAD_SECONDS = 10, 30
 

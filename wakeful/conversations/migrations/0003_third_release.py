@@ -500,4 +500,12 @@ class Migration(migrations.Migration):
             name="message_id",
             field=wakeful.db.ids.IdField(db_index=True, max_length=32),
         ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("silent", False), ("thread", None)),
+                fields=["conversation", "id"],
+                name="message_in_room",
+            ),
+        ),
     ]

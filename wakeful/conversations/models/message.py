@@ -65,6 +65,12 @@ class Message(MaskedText):
         ordering = ["id"]
         indexes = [
             models.Index(name="message_by_conversation", fields=["conversation", "id"]),
+            # A history would otherwise walk past every silent check and every thread.
+            models.Index(
+                name="message_in_room",
+                fields=["conversation", "id"],
+                condition=models.Q(silent=False, thread=None),
+            ),
             models.Index(
                 name="message_by_thread",
                 fields=["thread", "id"],

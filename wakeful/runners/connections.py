@@ -1,0 +1,100 @@
+"""aiohttp's sessions, with proxies and certificates. Only a process that calls out loads this."""
+
+import asyncio
+import ssl
+from functools import cache
+from typing import Any
+
+import aiohttp
+import aiohttp_socks
+import httpcore2
+
+from wakeful.host import proxy_for
+from wakeful.runners.http import CallFailed, Response
+from wakeful.runners.outcomes import TooMuchOutput
+
+CONNECT_SECONDS = 10
+"""The execution's own time-out bounds everything after the connection."""
+IDLE_SECONDS = 1
+"""An idle connection that the server closes as it is reused would count as a lost run."""
+
+
+NEVER_CONNECTED = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
+
+_sessions: dict[tuple[asyncio.AbstractEventLoop, str | None], aiohttp.ClientSession] = {}
+
+
+async def send(
+    method: str, url: str, most_bytes: int, is_alone: bool, seconds: float | None, **options: Any
+) -> Response:
+    if seconds:
+        options["timeout"] = aiohttp.ClientTimeout(total=seconds, connect=seconds / 2)
+    session, body = new_session(url) if is_alone else shared_session(url), bytearray()
+    try:
+        async with session.request(method, url, allow_redirects=False, **options) as response:
+            async for chunk in response.content.iter_any():
+                body += chunk
+                if len(body) > most_bytes:
+                    raise TooMuchOutput
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise CallFailed(type(error).__name__, isinstance(error, NEVER_CONNECTED)) from None
+    finally:
+        if is_alone:
+            await session.close()
+    return Response(response.status, response.headers, bytes(body))
+
+
+def shared_session(url: str) -> aiohttp.ClientSession:
+    """The running loop's session for this address. There is one for each proxy."""
+    key = asyncio.get_running_loop(), proxy_for(url)
+    if key not in _sessions:
+        _sessions[key] = new_session(url)
+    return _sessions[key]
+
+
+async def close_shared_sessions() -> None:
+    for key in [key for key in list(_sessions) if key[0] is asyncio.get_running_loop()]:
+        await _sessions.pop(key).close()
+
+
+def new_session(url: str) -> aiohttp.ClientSession:
+    """Every outgoing call but Apprise's is made by such a session."""
+    proxy, options = proxy_for(url), {"limit": 0, "keepalive_timeout": IDLE_SECONDS}
+    connector: aiohttp.TCPConnector
+    if proxy and proxy.startswith("socks"):
+        connector, proxy = SocksConnector.from_url(proxy, ssl=tls_context(), **options), None
+    else:
+        connector = aiohttp.TCPConnector(ssl=tls_context(), **options)  # type: ignore[arg-type]
+    return aiohttp.ClientSession(
+        connector=connector,
+        proxy=proxy,
+        timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
+        headers={"user-agent": "Wakeful"},
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )
+
+
+class SocksConnector(aiohttp_socks.ProxyConnector):
+    """Raises aiohttp's error for a failure to connect, so that callers need know no other."""
+
+    async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return await super().connect(req, *args, **kwargs)
+        except (
+            aiohttp_socks.ProxyError,
+            aiohttp_socks.ProxyConnectionError,
+            aiohttp_socks.ProxyTimeoutError,
+            asyncio.IncompleteReadError,
+            ssl.SSLError,
+        ) as error:
+            raise aiohttp.ClientProxyConnectionError(req.connection_key, OSError(error)) from None
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """Trust what the system trusts, or else SSL_CERT_FILE and SSL_CERT_DIR where they are set."""
+    return httpcore2.default_ssl_context()
