@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from benchmarks.aged import aged
 from benchmarks.chart import chart
 from benchmarks.events import events
 from benchmarks.language import language
@@ -14,28 +15,18 @@ from benchmarks.limits import limits
 from benchmarks.loads import LOADS
 from benchmarks.moving import moving
 from benchmarks.pages import pages
-from benchmarks.products import batch, briefings, users
+from benchmarks.products import batch, briefings, slow_agent, users
 from benchmarks.questions import step_on_page, waiting_questions
 from benchmarks.races import CONTENDERS, RACES, Figures
-from benchmarks.serving import creates, crowd
+from benchmarks.serving import creates, crowd, footprint
 from benchmarks.sqlite import sqlite_burst
 from benchmarks.terminal import terminal
 from wakeful.upkeep.setup import open_workspace
 
 OTHERS = (
-    sqlite_burst,
-    creates,
-    crowd,
-    events,
-    batch,
-    briefings,
-    users,
-    pages,
-    terminal,
-    language,
-    limits,
+    *(sqlite_burst, creates, crowd, footprint, events, batch, briefings, slow_agent, users),
+    *(pages, aged, terminal, language, limits, moving, step_on_page, waiting_questions),
 )
-OTHERS += moving, step_on_page, waiting_questions
 MEASURES = {measure.__name__: measure for measure in (*RACES, *LOADS, *OTHERS)}
 
 

@@ -1,5 +1,5 @@
-"""A webhook agent. It prints its address, never answers /slow, sends N bytes at /bytes/N, and lists
-its calls at a GET.
+"""A webhook agent. It prints its address, never answers /slow, answers /busy after 2 seconds, sends
+N bytes at /bytes/N, and lists its calls at a GET.
 """
 
 import asyncio
@@ -25,6 +25,8 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
                     reply = b"x" * int(size[1])
                 elif found := EVENT_NUMBER.search(body) or DUE_TIME.search(body):
                     FIRST_BYTES[found[1].decode()] = arrived
+            if b" /busy " in head:
+                await asyncio.sleep(2)
             if b" /slow " not in head:
                 start = b"HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\ncontent-length: %d\r\n\r\n"
                 writer.write(start % len(reply) + reply)

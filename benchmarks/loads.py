@@ -14,7 +14,7 @@ from django.utils import timezone
 from benchmarks.contenders.base import Plan, agent, empty_the_database
 from benchmarks.contenders.wakeful import Wakeful, cluster, furnish, store_timers
 from benchmarks.database import count, lateness, multiply, sql
-from benchmarks.processes import wait_until
+from benchmarks.processes import megabytes, wait_until
 from benchmarks.races import STEADY, Figures, percentiles
 from reminders.operations import set_reminder
 from timers.operations import create_timer
@@ -59,7 +59,7 @@ def overdue() -> Figures:
             sql("VACUUM ANALYZE")
             with cluster() as process:
                 wait_until(lambda: sql(f"SELECT min(look_at) FROM {WAKEUPS}") == [(None,)])
-                figures[f"{size:,}: MB"] = _megabytes(process)
+                figures[f"{size:,}: MB"] = megabytes(process)
             late = lateness(Wakeful().results(STEADY))
             figures[f"{size:,}: seconds"] = max(late) - min(late)
     return figures
@@ -75,7 +75,7 @@ def slow() -> Figures:
             wait_until(lambda: count("conversations_execution WHERE status = 'running'") == 200)
             figures = _steadily(url, rooms)
             connections = count("pg_stat_activity WHERE backend_type = 'client backend'") - 1
-            return figures | {"MB": _megabytes(process), "connections": connections}
+            return figures | {"MB": megabytes(process), "connections": connections}
 
 
 def idle() -> Figures:
@@ -119,7 +119,7 @@ def _with_pending(pending: int) -> Figures:
                 began = time.perf_counter()
                 create_timer(owner(), data | {"conversation": room})
                 seconds.append(time.perf_counter() - began)
-            return figures | {"create ms": median(seconds) * 1000, "MB": _megabytes(process)}
+            return figures | {"create ms": median(seconds) * 1000, "MB": megabytes(process)}
 
 
 def _steadily(url: str, rooms: list[str]) -> Figures:
@@ -130,11 +130,6 @@ def _steadily(url: str, rooms: list[str]) -> Figures:
     calls = {datetime.fromisoformat(due): at for due, at in httpx2.get(url).json().items()}
     waits = [calls[due] - due.timestamp() for due, _ in plan.jobs]
     return percentiles(late, "lateness ") | percentiles(waits, "first byte ")
-
-
-def _megabytes(process: psutil.Process) -> float:
-    """Proportional set size, in which the pages that processes share count once."""
-    return sum(each.memory_full_info().pss for each in (process, *process.children())) / 1e6
 
 
 def _cpu_seconds(process: psutil.Process) -> float:

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+import psutil
+
 PYTHON = (sys.executable, "-m")
 
 
@@ -32,6 +34,12 @@ def wait_until(is_true: Callable[[], object], seconds: float = 240) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError(f"Still waiting after {seconds} seconds.")
         time.sleep(0.5)
+
+
+def megabytes(process: psutil.Process) -> float:
+    """The proportional set size of a process and all below it, in which shared pages count once."""
+    family = process, *process.children(recursive=True)
+    return sum(each.memory_full_info().pss for each in family) / 1e6
 
 
 def say_ready(**signal: object) -> None:

@@ -76,6 +76,24 @@ def briefings() -> Figures:
     return figures | {f"ms to reach the agent, at +{n} s": 1000 * wait for n, wait in waits.items()}
 
 
+def slow_agent() -> Figures:
+    """20,000 users' reminders due at once, for an agent with capacity 200 that takes 2 seconds."""
+    with (
+        furnished() as (url, _),
+        web_server() as address,
+        closing(backend(address, f"{url}busy", capacity=200)) as http,
+        cluster(),
+    ):
+        at = timezone.now() + timedelta(seconds=30)
+        when = {"delay_seconds": None, "fire_at": at.isoformat()}
+        for start in range(0, 20_000, BATCH):
+            _send(http, [_item(f"user{n}") | when for n in range(start, start + BATCH)])
+        time.sleep((at - timezone.now()).total_seconds() + 200)
+        wait_until(lambda: not count(f"conversations_execution WHERE {UNDONE}"))
+        ((last,),) = sql("SELECT max(finished_at) FROM conversations_execution")
+    return {"% of the ideal 200 seconds": (last - at).total_seconds() / 2}
+
+
 def users() -> Figures:
     """Create, list, and 400 due at 20 a second, with 100 and 100,000 users who have a reminder."""
     return _with_users(100) | _with_users(100_000)

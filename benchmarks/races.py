@@ -52,6 +52,12 @@ def executions(contender: Contender) -> Figures:
     return {} if isinstance(contender, Floor) else {"completed a second": _pace(contender, plan)}
 
 
+def in_flight(contender: Contender) -> Figures:
+    """The same with 300 in flight: 9,000, so that each of 300 conversations has as many."""
+    plan = Plan([0] * 9000, calls=True, in_flight=300)
+    return {"completed a second": _pace(contender, plan)} if contender.widens else {}
+
+
 def end_to_end(contender: Contender) -> Figures:
     """10,000 created, fired a second later, answered by an instant agent, and recorded."""
     plan = Plan([0] * 10_000, calls=True, is_created_at_start=True)
@@ -68,4 +74,4 @@ def _pace(contender: Contender, plan: Plan) -> float:
     return len(late) / max(late)
 
 
-RACES = [burst, crons, lateness, executions, end_to_end]
+RACES = [burst, crons, lateness, executions, in_flight, end_to_end]

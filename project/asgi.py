@@ -2,20 +2,16 @@
 
 import gc
 import os
-from typing import Any, cast
 
-from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from project.front_door import AT_ONCE, App, FrontDoor, RequestLimit
+from project.front_door import FrontDoor, InThreads, RequestLimit
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 
-# Django's own ASGI handler makes a thread and a connection for each request, which takes longer
-# than most requests do. These threads last, and each keeps its connection.
 settings.DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
-django = cast(App, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=AT_ONCE))
+django = InThreads(get_wsgi_application())
 
 # These need Django to be set up. The routes are loaded now, and not by the first request.
 from project import urls  # noqa: E402, F401

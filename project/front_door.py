@@ -3,7 +3,13 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from contextvars import copy_context
+from io import BytesIO
 from typing import Any
+
+from a2wsgi.wsgi import build_environ
 
 from wakeful.errors import Refusal, TooLarge
 from wakeful.events import HOOKS, LARGEST_DELIVERY
@@ -60,6 +66,35 @@ class RequestLimit:
             answer = await answer_of(self.app, scope, receive)
         # The answer is sent only now, so that a client that stops reading keeps nobody out.
         return await send_all(send, answer)
+
+
+class InThreads:
+    """Serves a WSGI app. Requests and answers are whole here, so each changes threads only once.
+
+    Django's own ASGI handler makes a thread and a connection for each request, which takes longer
+    than most requests do. These threads last, and each keeps its connection.
+    """
+
+    def __init__(self, app: Any) -> None:
+        self.app, self.threads = app, ThreadPoolExecutor(AT_ONCE)
+
+    async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            body: Any = BytesIO((await receive())["body"])
+            work = self.threads.submit(copy_context().run, self._serve, build_environ(scope, body))
+            await send_all(send, await asyncio.wrap_future(work))
+
+    def _serve(self, environ: Any) -> Answer:
+        answer: Answer = []
+
+        def start(status: str, named: list[tuple[str, str]]) -> None:
+            headers = [(n.lower().encode(), value.strip().encode("latin-1")) for n, value in named]
+            answer.append(
+                {"type": "http.response.start", "status": int(status[:3]), "headers": headers}
+            )
+
+        with closing(self.app(environ, start)) as chunks:
+            return [*answer, {"type": "http.response.body", "body": b"".join(chunks)}]
 
 
 async def answer_of(app: App, scope: Scope, receive: Receive) -> Answer:

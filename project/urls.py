@@ -15,8 +15,7 @@ from wakeful.notifications.api import ChannelViewSet
 from wakeful.runs.api.executions import ExecutionViewSet
 from wakeful.runs.api.pauses import PauseView, ResumeView
 from wakeful.runs.api.worktrees import WorktreesView
-from wakeful.upkeep.health import HealthView
-from wakeful.upkeep.metrics import MetricsView
+from wakeful.upkeep.monitoring import HealthView, MetricsView
 from wakeful.upkeep.records import AuditViewSet, ReportView
 from wakeful.wakeups.interfaces.all_kinds import AllKindsViewSet
 from wakeful.wakeups.interfaces.api import CheckViewSet
@@ -45,10 +44,6 @@ schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNego
 admin.autodiscover()
 
 urlpatterns = [
-    path("", include("schedules.urls")),
-    path("", include("timers.urls")),
-    path("", include("wakeful.console.urls")),
-    path("admin/", admin.site.urls),
     path("api/", include(api.urls)),
     path("api/agents/<str:name>/conversations/<path:key>/export", ExportView.as_view()),
     path("api/agents/<str:name>/conversations/<path:key>", UserView.as_view()),
@@ -66,6 +61,10 @@ urlpatterns = [
     path("health", HealthView.as_view()),
     path("hooks/<str:token>", HookView.as_view()),
     path("metrics", MetricsView.as_view()),
+    path("", include("schedules.urls")),
+    path("", include("timers.urls")),
+    path("", include("wakeful.console.urls")),
+    path("admin/", admin.site.urls),
 ]
 
 handler404 = "wakeful.api.responses.not_found"

@@ -3,12 +3,11 @@
 from datetime import datetime, tzinfo
 
 from schedules.inputs import RULE_FIELDS, ScheduleChanges
+from wakeful import language
 from wakeful.accounts.aliases import default_alias
 from wakeful.api.inputs import Values
 from wakeful.conversations.mentions import names_in
 from wakeful.errors import Invalid
-from wakeful.language import NotUnderstood, Reading
-from wakeful.language.task import is_a_piece_of
 from wakeful.masking import passwords_in, with_passwords, without_passwords
 from wakeful.runners.endpoints import NoAnswer
 from wakeful.timing import find_zone
@@ -32,8 +31,8 @@ ANSWER = {
 
 
 def interpret(
-    request: str, zone: tzinfo, now: datetime, refusal: NotUnderstood
-) -> tuple[Reading, Values]:
+    request: str, zone: tzinfo, now: datetime, refusal: Invalid
+) -> tuple["language.Reading", Values]:
     """The reading, and the fields that gave its time.
 
     Where there is no default model, or it does no better, the grammar's refusal stands.
@@ -48,7 +47,7 @@ def interpret(
         when.first_after(now)
         if set(names_in(values.get("text", ""))) != set(names_in(request)):
             raise NoAnswer("It changed the mentions.")
-        if not is_a_piece_of(without_passwords(request), values.get("text", "")):
+        if not language.is_a_piece_of(without_passwords(request), values.get("text", "")):
             raise NoAnswer("It changed the task's words.")
     except (NoAnswer, Invalid) as error:
         raise Invalid(
@@ -58,4 +57,4 @@ def interpret(
     options = {"silent": True} if values.get("silent") else {}
     time = {name: values[name] for name in (when.field, "timezone") if name in values}
     text = with_passwords(values.get("text", ""), passwords_in(request))
-    return Reading(text, when.timetable, options, (note, *when.notes)), time
+    return language.Reading(text, when.timetable, options, (note, *when.notes)), time

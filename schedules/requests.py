@@ -5,9 +5,9 @@ from datetime import datetime, tzinfo
 from schedules.inputs import RULE_FIELDS
 from schedules.interpreter import interpret
 from schedules.models import Schedule
+from wakeful import language
 from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import about
-from wakeful.language import NotUnderstood, read_edit
 from wakeful.timing import find_zone
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.when import When, from_words, present_of, read_new, with_words
@@ -21,7 +21,7 @@ def understand(
     policy = POLICIES[Schedule.KIND]
     try:
         return read_new(values, policy, zone, now)
-    except NotUnderstood as refusal:
+    except language.NotUnderstood as refusal:
         if not may_ask_a_model:
             raise
         with about("request"):
@@ -36,10 +36,10 @@ def understand_edit(schedule: Wakeup, values: Values, now: datetime) -> tuple[Va
     zone = find_zone(values.get("timezone", schedule.timezone))
     with about("request"):
         try:
-            read_edit(
+            language.read_edit(
                 values["request"], present_of(schedule, schedule.timetable.in_zone(zone)), now
             )
-        except NotUnderstood as refusal:
+        except language.NotUnderstood as refusal:
             reading, time = interpret(values["request"], zone, now, refusal)
         else:
             return values, []

@@ -3,12 +3,12 @@ from typing import Any
 from django import forms
 
 from timers.operations import create_timer
+from wakeful import language
 from wakeful.auth.callers import Caller
 from wakeful.console.composing import Composer
 from wakeful.console.times import picker
 from wakeful.db.clock import now
 from wakeful.errors import about
-from wakeful.language.fields import read_moment
 from wakeful.timing import find_zone, rfc3339
 from wakeful.wakeups.operations.changes import Confirmation
 
@@ -39,5 +39,5 @@ class TimerComposer(Composer):
         if data["at"]:  # Only a cron timer has a zone.
             with about("at"):
                 zone = find_zone(data.pop("timezone") or self.caller.zone_name)
-                data["at"] = rfc3339(read_moment(data["at"], zone, now()).instant)
+                data["at"] = rfc3339(language.read_moment(data["at"], zone, now()).instant)
         return create_timer(self.caller, data)

@@ -6,6 +6,8 @@ import re
 import secrets
 from typing import Any
 
+PLAIN = {str, int, float, bool, type(None)}
+
 
 class Number(float):
     """A float that remembers its spelling, because Python would write it otherwise."""
@@ -36,10 +38,10 @@ def dumps(value: Any, **options: Any) -> str:
 
 def _has_number(value: Any) -> bool:
     if isinstance(value, dict):
-        return any(map(_has_number, value.values()))
-    if isinstance(value, list | tuple):
-        return any(map(_has_number, value))
-    return isinstance(value, Number)
+        value = value.values()
+    elif not isinstance(value, list | tuple):
+        return isinstance(value, Number)
+    return any(_has_number(each) for each in value if type(each) not in PLAIN)
 
 
 def _marked(value: Any, mark: str) -> Any:

@@ -1,10 +1,12 @@
-"""APScheduler 3 with its SQLAlchemy store and 10 threads."""
+"""APScheduler 3 with its SQLAlchemy store, and 10 threads or one for each call in flight."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.jobstores.sqlalchemy import SQLAlchemyJobStore
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.cron import CronTrigger
@@ -22,7 +24,7 @@ engine = create_engine(
 
 
 class APScheduler(Contender):
-    repeats = creates = True
+    repeats = creates = widens = True
 
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:
@@ -38,7 +40,8 @@ class APScheduler(Contender):
             )
         scheduler.shutdown()
         sql("VACUUM ANALYZE")
-        with running(*PYTHON, "benchmarks.contenders", __name__, BENCH_PEER="1") as process:
+        threads = str(plan.in_flight or 10)
+        with running(*PYTHON, "benchmarks.contenders", __name__, BENCH_PEER=threads) as process:
             wait_for_ready(process)
             self.process = process
             yield
@@ -51,7 +54,10 @@ class APScheduler(Contender):
 
 
 def serve() -> None:
-    scheduler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
+    scheduler = BackgroundScheduler(
+        jobstores={"default": SQLAlchemyJobStore(engine=engine)},
+        executors={"default": ThreadPoolExecutor(int(os.environ["BENCH_PEER"]))},
+    )
     scheduler.start()
     say_ready()
     for line in sys.stdin:

@@ -33,6 +33,8 @@ class Plan:
     """Then each job is created by the contender's own interface, to be due a second later."""
     patience: float | None = None
     """Seconds after which the jobs that are done stand for all. A slow peer would take hours."""
+    in_flight: int | None = None
+    """If given, each contender is configured to have this many calls under way at once."""
     agent: str = ""
     start: datetime | None = None
 
@@ -60,6 +62,9 @@ class Contender(ABC):
 
     creates = False
     """Whether it takes part where the jobs are created against the clock."""
+
+    widens = False
+    """Whether it can have hundreds of calls in flight without a process for each."""
 
     def __init__(self) -> None:
         self.preparing_seconds: dict[int, float] = {}

@@ -43,7 +43,7 @@ WAIT = "SELECT coalesce(extract(epoch FROM min(look_at) - now())::float, 1) FROM
 
 
 class Floor(Wakeful):
-    repeats = creates = False
+    repeats = creates = widens = False
 
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:

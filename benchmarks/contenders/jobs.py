@@ -42,7 +42,7 @@ def _in_the_background(call: Coroutine[None, None, str]) -> str:
 
 @cache
 def _session(loop: asyncio.AbstractEventLoop) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession()
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
 
 
 @cache

@@ -1,7 +1,8 @@
-"""Procrastinate with 2 workers of 8 jobs each, which poll every 50 ms."""
+"""Procrastinate with 2 workers, which poll every 50 ms. Each has 8 jobs, or half of 300."""
 
 import asyncio
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,7 +24,7 @@ async def job(due: str, url: str) -> None:
 
 
 class Procrastinate(Contender):
-    creates = True
+    creates = widens = True
 
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:
@@ -37,7 +38,8 @@ class Procrastinate(Contender):
         )
         sql("VACUUM ANALYZE")
         worker = (*PYTHON, "benchmarks.contenders", __name__)
-        with running(*worker, BENCH_PEER="1") as one, running(*worker, BENCH_PEER="1") as two:
+        jobs = str((plan.in_flight or 16) // 2)
+        with running(*worker, BENCH_PEER=jobs) as one, running(*worker, BENCH_PEER=jobs) as two:
             wait_for_ready(one)
             wait_for_ready(two)
             yield
@@ -58,4 +60,4 @@ class Procrastinate(Contender):
 
 def serve() -> None:
     say_ready()
-    app.run_worker(concurrency=8, fetch_job_polling_interval=0.05)
+    app.run_worker(concurrency=int(os.environ["BENCH_PEER"]), fetch_job_polling_interval=0.05)

@@ -29,7 +29,7 @@ CONVERSATIONS = 100
 
 
 class Wakeful(Contender):
-    repeats = creates = True
+    repeats = creates = widens = True
 
     @contextmanager
     def running(self, plan: Plan) -> Iterator[None]:
@@ -90,17 +90,19 @@ def client(address: str, key: str) -> httpx2.Client:
 
 
 def store(plan: Plan) -> None:
-    store_timers(plan, furnish(plan.agent))
+    store_timers(plan, furnish(plan.agent, plan.in_flight))
     sql("VACUUM ANALYZE")
 
 
-def furnish(url: str) -> list[str]:
+def furnish(url: str, in_flight: int | None = None) -> list[str]:
     """Agents, and the ids of conversations that they lead."""
     open_workspace()
     owner = Caller(Principal.objects.owner())
+    capacity = {"capacity": in_flight // AGENTS} if in_flight else {}
     for n in range(AGENTS):
-        add_agent({"name": f"agent{n}", "webhook_url": url})
-    rooms = ({"name": f"room{n}", "lead": f"agent{n % AGENTS}"} for n in range(CONVERSATIONS))
+        add_agent({"name": f"agent{n}", "webhook_url": url} | capacity)
+    count = in_flight or CONVERSATIONS
+    rooms = ({"name": f"room{n}", "lead": f"agent{n % AGENTS}"} for n in range(count))
     return [create_conversation(owner, room).id for room in rooms]
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from django.db import connection
+from django.db.models import Q
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
@@ -17,6 +18,7 @@ from tests.support.clients import answer_all, eventually
 from tests.support.sites import is_gone
 from wakeful.accounts import rates
 from wakeful.accounts.models import Person
+from wakeful.conversations.models import Conversation, Execution
 from wakeful.host import read_access
 from wakeful.runs import claim
 
@@ -124,3 +126,19 @@ def test_delivery_to_an_unknown_address_is_refused_unread(site):
     site.serve("--no-worker")
     with connect(site, "POST /hooks/none HTTP/1.1\r\nContent-Length: 20000000") as client:
         assert client.recv(12) == b"HTTP/1.1 404"
+
+
+@pytest.mark.parametrize(
+    ("rows", "index"),
+    [
+        (lambda here: Execution.objects.filter(here, needs_a_look=True), "execution_in_inbox"),
+        (lambda here: Execution.objects.asking(timezone.now()).filter(here), "execution_"),
+        (lambda here: Execution.objects.running().filter(here), "execution_lease"),
+    ],
+)
+def test_what_is_under_way_is_found_without_reading_a_history(db, rows, index):
+    if connection.vendor == "postgresql":  # It would rightly scan tables as small as these.
+        connection.cursor().execute("SET LOCAL enable_seqscan = off")
+    plan = rows(Q(conversation__in=Conversation.objects.values("pk"))).order_by().explain()
+    assert index in plan
+    assert "by_conversation" not in plan

@@ -118,7 +118,7 @@ def test_cluster_works_and_stops_after_each_of_its_children_was_killed(
 def test_nothing_outlives_serve(site, owner, number):
     server = site.serve()
     children = [child.pid for child in server.descendants()]
-    assert len(children) == 5
+    assert len(children) == 4
     server.send_signal(number)
     assert server.wait(30) == (-number if number == signal.SIGKILL else 0)
     eventually(lambda: all(map(is_gone, children)))

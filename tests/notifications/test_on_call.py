@@ -28,7 +28,7 @@ from wakeful.notifications.models import Notification
 from wakeful.notifications.services import deliver
 from wakeful.runners.outcomes import Failed
 from wakeful.runs.outages import report_absences
-from wakeful.upkeep.health import is_time_to_ping
+from wakeful.upkeep.ping import is_time_to_ping
 from wakeful.wakeups.firing import batch
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.misses import report_misses

@@ -1,4 +1,4 @@
-"""A step's statements don't grow with the number of its runs."""
+"""A step's statements don't grow with the number of its runs, nor from release to release."""
 
 import json
 
@@ -13,6 +13,7 @@ from wakeful.conversations.models import Conversation, Execution
 from wakeful.events.models import Event
 from wakeful.runners.outcomes import Failed, Reply, Session
 from wakeful.runs.calls import prepare
+from wakeful.runs.claim import claim
 from wakeful.runs.settle import settle
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -22,6 +23,17 @@ def statements_of(work):
     with CaptureQueriesContext(connection) as captured:
         work()
     return len(captured)
+
+
+def test_create_lease_and_settle_take_so_many_statements_and_no_more(clock, agent):
+    """Each transaction's start and end count. A change that needs more must raise these."""
+    bot, started = agent("bot", autonomy=True), []
+    create = statements_of(lambda: bot.remind(delay_seconds=60))
+    clock.tick(minutes=1)
+    now = timezone.now()
+    lease = statements_of(lambda: started.extend(prepare(claim(100, now), now)))
+    end = statements_of(lambda: settle([(started[0].run, Reply("Done"))], now))
+    assert (create, lease, end) == (19, 15, 17 if connection.vendor == "postgresql" else 15)
 
 
 @pytest.mark.parametrize(

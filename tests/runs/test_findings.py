@@ -11,7 +11,7 @@ from tests.support.sites import ROOT
 from wakeful.members.removal import remove_principal
 from wakeful.notifications.sending import send_due
 from wakeful.runners.outcomes import Failed
-from wakeful.upkeep import metrics
+from wakeful.upkeep import monitoring
 
 
 @pytest.fixture
@@ -155,7 +155,7 @@ def test_metrics_have_each_named_check_up_to_a_bound(
     play("")
     assert series(owner, "check_") == [1799834580, 0, 0]
     play("Full"), ada.schedule(room, "daily at 9 quietly look", name="other")
-    monkeypatch.setattr(metrics, "MOST_CHECKS", 1)
+    monkeypatch.setattr(monitoring, "MOST_CHECKS", 1)
     assert (series(owner, "check_finding_open"), series(owner, "checks_left_out")) == ([1], [1])
 
 

@@ -14,7 +14,7 @@ from wakeful.cluster.poller import Poller
 from wakeful.conversations.models import Execution
 from wakeful.notifications.models import Notification
 from wakeful.runners.outcomes import Limited
-from wakeful.upkeep.health import is_time_to_ping
+from wakeful.upkeep.ping import is_time_to_ping
 from wakeful.wakeups.models import LeaderEnding, Spending, Wakeup
 
 pytestmark = pytest.mark.usefixtures("clock")

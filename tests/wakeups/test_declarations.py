@@ -140,8 +140,10 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         run_queries._restricted_wakeups: ([wakeups], {}),
         run_queries._messages: ([messages], {}),
         run_queries._principals: ([[agent]], {}),
+        account_queries._owner: ([], {}),
+        conversation_queries._home_of: ([agent], {}),
     }
-    history = {"limit": 5, "in_thread": False, "with_replies": True}
+    history = {"limit": 5, "place": "room", "with_replies": True}
     for_each = {
         run_queries.said_before: ([room, "", last, ""], history | {"is_a_check": True}),
         run_queries.head_of_queue: ([agent], {"limit": 5, "only_repeats": False}),

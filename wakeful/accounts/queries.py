@@ -30,6 +30,16 @@ def agents_by_id(ids: Collection[int]) -> dict[int, Agent]:
     return {each.pk: each for each in agents}
 
 
+def owner() -> Principal:
+    return load(Principal, _owner())[0]
+
+
+@compiled
+def _owner() -> Rows:
+    people = Principal.objects.filter(is_agent=False)
+    return people.order_by("id").values_list(*columns(Principal))[:1]
+
+
 @compiled
 def lock_active(ids: Collection[int]) -> Rows:
     active = Principal.objects.active().filter(pk__in=ids).order_by("id")

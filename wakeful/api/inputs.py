@@ -14,9 +14,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.fields import empty
 
-from wakeful import exact_json
+from wakeful import exact_json, language
 from wakeful.errors import Invalid, quote
-from wakeful.language.fields import seconds_in
 from wakeful.masking import without_passwords
 from wakeful.timing import read_zone
 from wakeful.words import listed
@@ -255,7 +254,7 @@ def _as_seconds(value: object) -> object:
     """Every field of seconds also takes a length in words."""
     if not isinstance(value, str) or not any(map(str.isalpha, value)):
         return value
-    if (seconds := seconds_in(value)) is None:
+    if (seconds := language.seconds_in(value)) is None:
         detail = f"{quote(value)} is no exact length of time. Write it like 90, 30m or 2 weeks."
         raise serializers.ValidationError(detail)
     return seconds

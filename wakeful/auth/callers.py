@@ -9,14 +9,14 @@ from typing import Any
 from django.db.models import QuerySet
 
 from wakeful.accounts.models import Agent, Key, Principal
-from wakeful.accounts.queries import agents_by_id
+from wakeful.accounts.queries import agents_by_id, owner
 from wakeful.auth import rights
 from wakeful.auth.queries import deepest_run
 from wakeful.auth.rights import Holder, Right
 from wakeful.auth.secrets import secrets_among, secrets_of
 from wakeful.conversations.models import Conversation, Execution, Member, Message
 from wakeful.conversations.models.conversation import ConversationQuerySet
-from wakeful.conversations.queries import conversation_of
+from wakeful.conversations.queries import conversation_of, home_of
 from wakeful.conversations.rosters import Participant, Roster
 from wakeful.conversations.threads import thread_of
 from wakeful.db import clock
@@ -142,7 +142,7 @@ class Caller:
             if here := Conversation.objects.filter(pk=self.execution.conversation_id).first():
                 return here
             raise Unauthenticated("This token's conversation has been erased.")
-        return Conversation.objects.get(home_of=self.agent) if self.agent else None
+        return home_of(self.agent.pk) if self.agent else None
 
     @property
     def confined_to(self) -> Conversation | None:
@@ -216,7 +216,7 @@ class Caller:
     def usual_zone_name(self) -> str:
         """The caller's own zone. An agent that has none uses the owner's."""
         if self.agent and not self.agent.timezone:
-            return Principal.objects.owner().zone_name
+            return owner().zone_name
         return self.principal.zone_name
 
     def conversations(self) -> ConversationQuerySet:
@@ -265,7 +265,7 @@ class Caller:
             if self.execution:
                 said = said.filter(pk__lte=self.execution.message_id)
             answering = said.order_by("-id").values_list("author", flat=True)[:1]
-            candidates = [Principal.objects.owner().pk, *answering, *roster.by_id]
+            candidates = [owner().pk, *answering, *roster.by_id]
         for candidate in candidates:
             if (participant := roster.by_id.get(candidate)) and not participant.is_agent:
                 return participant

@@ -2,13 +2,13 @@
 
 import re
 
+from wakeful import language
 from wakeful.auth.callers import Caller
 from wakeful.bridges.base import service_of
 from wakeful.bridges.models import Room
 from wakeful.chat_commands import Typed, command, is_command
 from wakeful.db import clock
 from wakeful.errors import Invalid
-from wakeful.language import read_request
 from wakeful.members.chat import STOP
 from wakeful.notifications.channels import remove_channel
 from wakeful.notifications.models import Channel
@@ -49,7 +49,7 @@ def from_plain_words(text: str, caller: Caller, *, has_a_listener: bool, is_a_re
 
 def _reads(text: str, caller: Caller) -> bool:
     try:
-        return bool(read_request(text, find_zone(caller.zone_name), clock.now()))
+        return bool(language.read_request(text, find_zone(caller.zone_name), clock.now()))
     except Invalid:
         return False
 

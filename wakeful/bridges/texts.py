@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from markdown_it.token import Token
+from wakeful.conversations.markdown import markdown
 
-from wakeful.conversations.markdown import MARKDOWN
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 FENCE = re.compile(r"^ {0,3}(```+|~~~+).{0,40}$", re.MULTILINE)
 PIECE = re.compile(r"[^\n]{0,399}\n|.{0,399} |.{1,400}", re.DOTALL)
@@ -40,7 +42,7 @@ class Markup:
         """By a stack, since emphasis can nest deeper than Python recurses."""
         opened: list[Token] = []
         insides: list[list[str]] = [[]]
-        for block in MARKDOWN.parse(text):
+        for block in markdown().parse(text):
             for token in (block.children or []) if block.type == "inline" else [block]:
                 if token.nesting > 0:
                     opened.append(token)
@@ -50,13 +52,13 @@ class Markup:
                     insides[-1].append(self._leaf(token) if done is None else done)
         return "\n\n".join(insides[0])
 
-    def _leaf(self, token: Token) -> str:
+    def _leaf(self, token: "Token") -> str:
         if token.tag == "code":
             form = self.forms["code" if token.type == "code_inline" else "pre"]
             return form.format(self.escape(token.content.rstrip("\n")))
         return {"br": "\n", "hr": "———"}.get(token.tag) or self.escape(token.content)
 
-    def _whole(self, token: Token, parts: list[str]) -> str:
+    def _whole(self, token: "Token", parts: list[str]) -> str:
         if token.tag in ("ul", "ol"):
             indent, items = "  " * token.level, enumerate(parts, int(token.attrs.get("start", 1)))
             marked = (f"{n}. {item}" if token.tag == "ol" else f"• {item}" for n, item in items)

@@ -30,10 +30,11 @@ class Calls(Generic[S, R]):
     def __len__(self) -> int:
         return len(self.under_way)
 
-    def start(self, subject: S, call: Coroutine[Any, Any, R]) -> None:
+    def start(self, subject: S, call: Coroutine[Any, Any, R]) -> Future[R]:
         future = asyncio.run_coroutine_threadsafe(call, self._loop)
         future.add_done_callback(lambda _: self._on_result())
         self.under_way[future] = subject
+        return future
 
     def start_aside(self, call: Coroutine[Any, Any, None]) -> None:
         """Start a call that has no result, and that nothing waits for."""

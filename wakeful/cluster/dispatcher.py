@@ -1,6 +1,7 @@
 """Claims runs, has their runners call the agents, and settles what comes of it."""
 
 import time
+from concurrent.futures import wait
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -19,13 +20,15 @@ from wakeful.runs.claim import claim, prolong, release_due, renew, still_held
 from wakeful.runs.outages import report_absences
 from wakeful.runs.queries import next_looks
 from wakeful.runs.settle import give_up_waiting, reap, settle
-from wakeful.upkeep.health import is_time_to_ping, ping
+from wakeful.upkeep.ping import is_time_to_ping, ping
 from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_due
 from wakeful.wakeups.models import Role
 from wakeful.wakeups.queries import due_beyond
 
 CLAIM_AT_ONCE = 100
-"""A step takes twenty statements whatever its size. Workers share what is beyond this."""
+"""A step takes thirty statements whatever its size. Workers share what is beyond this."""
+QUICK_CALL_SECONDS = 0.001
+"""Calls that start together are waited for this long each, so that quick ones share one step."""
 HELP_SECONDS = 1
 """A dispatcher helps with a burst for this long, and then runs have their turn."""
 SETTLING_IN = timedelta(minutes=2)
@@ -86,8 +89,9 @@ class Dispatcher(Loop):
         started = claim(min(settings.WAKEFUL_WORKER_CAPACITY - len(self.calls), CLAIM_AT_ONCE), now)
         if is_full := len(started) >= CLAIM_AT_ONCE:
             dispatchers.notify()
-        for call in prepare(started, now):
-            self.calls.start(call.run, call.make())
+        calls = [self.calls.start(call.run, call.make()) for call in prepare(started, now)]
+        if not is_full:
+            wait(calls, timeout=len(calls) * QUICK_CALL_SECONDS)
 
         self._keep_watch(now)
         times = [each if each > now else now + STUCK_PAUSE for each in looks if each]

@@ -1,6 +1,8 @@
 """Keeping a child process running beside the web server."""
 
+import gc
 import logging
+import multiprocessing
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,20 +16,38 @@ logger = logging.getLogger(__name__)
 CHECK_SECONDS = 0.5
 
 
+class Fork:
+    """A forked child with the methods of a Popen. It shares the memory of all that is loaded.
+
+    Fork before any thread is started, and with no connection open.
+    """
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        gc.freeze()  # A collection would write to every shared page.
+        self.process = multiprocessing.get_context("fork").Process(target=work)
+        self.process.start()
+        self.terminate, self.wait = self.process.terminate, self.process.join
+
+    def poll(self) -> int | None:
+        return self.process.exitcode
+
+
 @contextmanager
 def supervised(
     arguments: Sequence[str],
     is_to_start: Callable[[], bool] | None = None,
     pass_fds: Sequence[int] = (),
+    first: "Fork | None" = None,
 ) -> Iterator[None]:
     """Run a program during the block, again whenever it dies, and stop it gently afterwards. With
-    `is_to_start`, it is started whenever that says so while it is not running.
+    `is_to_start`, it is started whenever that says so while it is not running. `first` is the
+    program, if it is running already.
     """
     over = Event()
     start = partial(subprocess.Popen, arguments, pass_fds=pass_fds, env=host_variables())
 
     def keep_running() -> None:
-        process = start() if not is_to_start or is_to_start() else None
+        process = first or (start() if not is_to_start or is_to_start() else None)
         while not over.wait(CHECK_SECONDS):
             # Status 0 is a stop that was asked for: Ctrl-C reaches it before it reaches us.
             if status := process.poll() if process else 0:

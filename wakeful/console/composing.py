@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
+from wakeful import language
 from wakeful.accounts.aliases import default_alias
 from wakeful.auth.callers import Caller
 from wakeful.console.choosers import chooser
@@ -15,7 +16,6 @@ from wakeful.console.pages import go_to, is_htmx
 from wakeful.console.submitting import submit
 from wakeful.db import clock
 from wakeful.errors import Refusal
-from wakeful.language import NotUnderstood
 from wakeful.wakeups.explain.forecast import coming_times
 from wakeful.wakeups.explain.warnings import description_of
 from wakeful.wakeups.operations.changes import Confirmation
@@ -79,5 +79,5 @@ def preview_of(done: Confirmation) -> dict[str, Any]:
 
 def preview_of_refusal(refusal: Refusal) -> dict[str, Any]:
     """Previews run at each pause in typing, so name the fallback model instead of calling it."""
-    alias = default_alias() if isinstance(refusal, NotUnderstood) else None
+    alias = default_alias() if isinstance(refusal, language.NotUnderstood) else None
     return {"refusal": refusal.detail, "model": alias}

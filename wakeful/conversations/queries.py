@@ -103,6 +103,16 @@ def _conversation_of(member_id: int, id: str) -> QuerySet[Any, Any]:
     return rows.order_by().values_list(*columns(Conversation))
 
 
+def home_of(agent_id: int) -> Conversation:
+    return load(Conversation, _home_of(agent_id))[0]
+
+
+@compiled
+def _home_of(agent_id: int) -> QuerySet[Any, Any]:
+    rows = Conversation.objects.filter(home_of=agent_id)
+    return rows.order_by().values_list(*columns(Conversation))
+
+
 def last_message_id() -> str:
     return next((id for (id,) in _last_message()), "")
 

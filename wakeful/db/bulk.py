@@ -5,7 +5,7 @@ it, and on SQLite they split a batch, so that the number of queries would grow w
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import repeat
 from operator import itemgetter
@@ -15,9 +15,10 @@ import orjson
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Field, JSONField, Model
 
-from wakeful.db.cursors import lean_cursor
+from wakeful.db.cursors import as_array, lean_cursor
 
 Row = Mapping[str, Any]
+Columns = list[tuple["Field[Any, Any]", Sequence[Any]]]
 
 PLAIN = {str, int, float, bool, type(None)}
 
@@ -27,20 +28,24 @@ def insert(objects: Sequence[Model], *, replacing: bool = False, if_new: bool = 
     if not objects:
         return
     meta = objects[0]._meta
-    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     rows = [vars(each) for each in objects]
-    table, names = _quoted(meta.db_table), [_quoted(field.attname) for field in fields]
+    given = _by_column(
+        [field for field in meta.concrete_fields if field is not meta.auto_field], rows
+    )
+    if not replacing:  # Most columns are null all through a batch, and need not be sent.
+        given = [(f, column) for f, column in given if f.has_db_default() or _has_values(column)]
+    table, names = _quoted(meta.db_table), [_quoted(field.attname) for field, _ in given]
     columns, conflict = ", ".join(names), "ON CONFLICT DO NOTHING" if if_new else ""
     if replacing:
         changes = ", ".join(f"{name} = excluded.{name}" for name in names)
         conflict = f"ON CONFLICT ({_quoted(meta.pk.attname)}) DO UPDATE SET {changes}"
     if connection.vendor == "postgresql":
-        values, source, data = _as_json(table, fields, rows)
+        values, source, data = _as_json(table, given)
         selected = f"SELECT {', '.join(values)} FROM {source}"
         _execute(f"INSERT INTO {table} ({columns}) {selected} {conflict}", data)
     else:
         marks = ", ".join(["%s"] * len(names))
-        _for_each(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {conflict}", fields, rows)
+        _for_each(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {conflict}", given)
     for each in objects:
         each._state.adding, each._state.db = False, DEFAULT_DB_ALIAS
 
@@ -52,27 +57,30 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
     names = [name for name in rows[0] if name != "id"]
     table, columns = _quoted(model._meta.db_table), [_quoted(name) for name in names]
     by_name = {field.attname: field for field in model._meta.concrete_fields}
-    fields = [by_name[name] for name in (*names, "id")]
+    given = _by_column([by_name[name] for name in (*names, "id")], rows)
     if connection.vendor == "postgresql":
-        (*values, id), source, data = _as_json(table, fields, rows)
+        (*values, id), source, data = _as_json(table, given)
         changes = ", ".join(map("{} = {}".format, columns, values))
-        _execute(f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.id = {id}", data)
+        # Without the list of ids, a plan that was made for a small table would read all of it.
+        which = f"{table}.id = {id} AND {table}.id = ANY(%s)"
+        _execute(
+            f"UPDATE {table} SET {changes} FROM {source} WHERE {which}",
+            [*data, as_array(given[-1][1])],
+        )
     else:
         changes = ", ".join(f"{column} = %s" for column in columns)
-        _for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, rows)
+        _for_each(f"UPDATE {table} SET {changes} WHERE id = %s", given)
 
 
-def _as_json(
-    table: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]
-) -> tuple[list[str], str, Any]:
+def _as_json(table: str, given: Columns) -> tuple[list[str], str, Any]:
     """An expression for each column, the FROM that gives them, and its parameters.
 
     Most columns are the same all through a batch. Those are sent, and parsed, once.
     """
-    names = [field.attname for field in fields]
+    names, count = [field.attname for field, _ in given], len(given[0][1])
     same, varying = dict[str, Any](), dict[str, Any]()
-    for field, column in _by_column(fields, rows):
-        is_json, is_same = isinstance(field, JSONField), column.count(column[0]) == len(rows)
+    for field, column in given:
+        is_json, is_same = isinstance(field, JSONField), column.count(column[0]) == count
         if is_json and is_same and column[0] is not None:
             is_same = len(set(map(repr, column))) == 1  # To Python, 1 and true are equal.
         if is_same:
@@ -85,14 +93,16 @@ def _as_json(
         f"json_populate_record(NULL::{table}, %s::json) same, "
         f"json_populate_recordset(NULL::{table}, %s::json) own"
     )
-    return values, source, [orjson.dumps(each).decode() for each in (same, own or [{}] * len(rows))]
+    return values, source, [orjson.dumps(each).decode() for each in (same, own or [{}] * count)]
 
 
-def _by_column(
-    fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]
-) -> Iterator[tuple["Field[Any, Any]", Sequence[Any]]]:
+def _by_column(fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]) -> Columns:
     columns = zip(*map(itemgetter(*(field.attname for field in fields)), rows), strict=True)
-    return zip(fields, columns, strict=True)
+    return list(zip(fields, columns, strict=True))
+
+
+def _has_values(column: Sequence[Any]) -> bool:
+    return column[0] is not None or column.count(None) < len(column)
 
 
 def _written(value: Any) -> orjson.Fragment | None:
@@ -105,9 +115,9 @@ def _execute(sql: str, parameters: Any) -> None:
         cursor.execute(sql, parameters)
 
 
-def _for_each(sql: str, fields: Sequence["Field[Any, Any]"], rows: Sequence[Row]) -> None:
+def _for_each(sql: str, given: Columns) -> None:
     database = connections[DEFAULT_DB_ALIAS]  # Not the proxy: this is looked at for each value.
-    prepared = (_prepared(*each, database) for each in _by_column(fields, rows))
+    prepared = (_prepared(*each, database) for each in given)
     with lean_cursor() as cursor:
         cursor.executemany(sql, list(zip(*prepared, strict=True)))
 

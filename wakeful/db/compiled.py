@@ -72,7 +72,7 @@ def compiled_for_each(query: Callable[..., QuerySet[Any, Any]]) -> Callable[...,
         if is_lateral:
             given = f"unnest({arrays}) WITH ORDINALITY given({', '.join(names)}, place)"
             sql = f"SELECT given.place - 1, found.* FROM {given}, LATERAL ({sql}) found"
-            values = [list(column) for column in zip(*arguments, strict=True)]
+            values = [cursors.as_array(column) for column in zip(*arguments, strict=True)]
         else:
             sql = " UNION ALL ".join(f"SELECT {n}, * FROM ({sql})" for n in range(len(arguments)))
             values = [
@@ -135,5 +135,5 @@ def _array_of(value: object) -> str:
 
 def _adapt(value: Any, database: Any) -> Any:
     if _array_of(value):
-        return list(value) if database.vendor == "postgresql" else json.dumps(list(value))
+        return json.dumps(list(value)) if database.vendor == "sqlite" else cursors.as_array(value)
     return database.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value

@@ -1,9 +1,10 @@
 """Cursors for SQL that is run again and again. Django's own do much in Python at each query."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 from typing import Any, Self
 
+import orjson
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 from django.db.backends.utils import CursorWrapper
@@ -25,6 +26,12 @@ def read(sql: str, parameters: Sequence[Any]) -> list[Any]:
 def lean_cursor() -> CursorWrapper:
     (database := connections[DEFAULT_DB_ALIAS]).ensure_connection()
     return _wrapped(_new_cursor(database), database)
+
+
+def as_array(values: Collection[Any]) -> Any:
+    """psycopg writes a list in Python, item by item. Ids need no escapes, so JSON will do."""
+    text = orjson.dumps(list(values)).decode()
+    return list(values) if "\\" in text else f"{{{text[1:-1]}}}"
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Settings for the connections of a cluster and of a web server, which last."""
+"""What the database's planner is told, and the settings of connections that last."""
 
 from functools import partial
 from typing import Any
@@ -12,6 +12,8 @@ FOR_ALL = {
     "tcp_keepalives_idle": "10",
     "tcp_keepalives_interval": "5",
     "tcp_user_timeout": "30s",
+    # Compiling a query that looks costly takes far longer than any of ours does to run.
+    "jit": "off",
 }
 FOR_A_CLUSTER = FOR_ALL | {
     # PostgreSQL keeps the plan that it made while a table was small, and would then scan the
@@ -19,10 +21,27 @@ FOR_A_CLUSTER = FOR_ALL | {
     "enable_seqscan": "off",
     # By the default, made for spinning disks, it would read and sort a whole queue for its head.
     "random_page_cost": "1.1",
-    # A scan that can't be avoided now looks costly enough to be compiled, which is slow.
-    "jit": "off",
     "idle_in_transaction_session_timeout": "10s",
 }
+SMALL_INDEXES = {
+    "conversations_execution": "lease in_inbox asking denied gone_wrong",
+    "wakeups_firing": "untold in_inbox",
+    "wakeups_wakeup": "gated in_trouble held",
+}
+"""These partial indexes hold what is happening now, or has gone wrong."""
+
+
+def tell_sqlite_of_small_indexes(connection: BaseDatabaseWrapper) -> None:
+    """With no statistics, SQLite would read a conversation's whole history rather than one of
+    these. Fixed figures give the same plans at any age, which measured ones would not.
+    """
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE sqlite_schema")  # This makes the table of statistics.
+        for table, names in SMALL_INDEXES.items():
+            for index in (f"{table.partition('_')[2]}_{name}" for name in names.split()):
+                cursor.execute("DELETE FROM sqlite_stat1 WHERE idx = %s", [index])
+                cursor.execute("INSERT INTO sqlite_stat1 VALUES (%s, %s, '5 1 1')", [table, index])
+        cursor.execute("ANALYZE sqlite_schema")  # This reads them in.
 
 
 def tune_lasting_connections(settings: dict[str, str] = FOR_A_CLUSTER) -> None:

@@ -6,8 +6,8 @@ from email.message import Message
 from functools import lru_cache
 from typing import Any
 
+from wakeful import language
 from wakeful.errors import Invalid, quote
-from wakeful.language.fields import seconds_in
 from wakeful.runners.outcomes import Asked, Failed, Reply, Usage, figure_in
 from wakeful.runners.questions import LONGEST_OPTION, LONGEST_QUESTION, MOST_OPTIONS, Question
 
@@ -84,7 +84,7 @@ def _read_fields(fields: dict[str, Any]) -> Reply | Asked | Failed:
             continue
         figure = figure_in(given, bound)
         if figure is None and name.endswith("_seconds"):
-            figure = seconds_in(str(given))
+            figure = language.seconds_in(str(given))
         if figure is None:
             notes.append(f"Its {name}, {quote(given)}, is not a number that Wakeful can use.")
         else:

@@ -159,13 +159,11 @@ def _histories(runs: Sequence[Execution]) -> dict[str, list[Said]]:
     histories = {}
     for (limit, in_thread, with_replies, is_a_check), some in alike.items():
         places = [(r.conversation_id, r.thread_id, r.message_id, r.wakeup_id) for r in some]
-        found = queries.said_before(
-            places,
-            limit=limit,
-            in_thread=in_thread,
-            with_replies=with_replies,
-            is_a_check=is_a_check,
-        )
+        shape = {"limit": limit, "with_replies": with_replies, "is_a_check": is_a_check}
+        found = queries.said_before(places, place="thread" if in_thread else "room", **shape)
+        if in_thread:
+            roots = queries.said_before(places, place="root", **shape)
+            found = [[*rows, *root][:limit] for rows, root in zip(found, roots, strict=True)]
         for run, rows in zip(some, found, strict=True):
             histories[run.id] = [
                 Said(author=author or SYSTEM, text=text, sent_at=_time_of(sent_at))

@@ -2,11 +2,11 @@
 
 import re
 
+from wakeful import language
 from wakeful.chat_commands import Typed, command
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.db import clock
 from wakeful.errors import Conflict, Invalid, NotFound, quote
-from wakeful.language.fields import arguments_of
 from wakeful.runners.questions import ALWAYS, NO, ONCE
 from wakeful.runs import control, pausing, questions
 from wakeful.timing import find_zone
@@ -82,7 +82,7 @@ def deny(typed: Typed) -> str:
 @command("!pause_all [until Monday]", topic="wakeups")
 def pause_all(typed: Typed) -> str:
     """Pauses everything in this conversation."""
-    fields = arguments_of("pause", typed.rest, typed.caller.asked_at or clock.now())
+    fields = language.arguments_of("pause", typed.rest, typed.caller.asked_at or clock.now())
     pause = pausing.pause_all(
         typed.caller, fields | {"conversation": typed.message.conversation_id}
     )

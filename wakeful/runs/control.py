@@ -9,6 +9,7 @@ from django.db import transaction
 from django.dispatch import receiver
 from rest_framework import serializers
 
+from wakeful import language
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import ME, find_agent
 from wakeful.api.inputs import Data, Input, Moment, Name, Values
@@ -22,7 +23,6 @@ from wakeful.conversations.rosters import rosters_in
 from wakeful.conversations.signals import dispatchers
 from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, Invalid
-from wakeful.language.fields import seconds_in
 from wakeful.runs import state
 from wakeful.runs.follow import follow_retries, follow_runs, lock_wakeups_of
 from wakeful.runs.record import record
@@ -224,7 +224,7 @@ def _instant(caller: Caller, values: Values, name: str, now: datetime) -> dateti
     """Read a time, or a length of time before now, such as "2h"."""
     if name not in values:
         return None
-    seconds = seconds_in(values[name].strip().lower().removesuffix(" ago"))
+    seconds = language.seconds_in(values[name].strip().lower().removesuffix(" ago"))
     if seconds is None:
         return instant_in_a_query(caller, name, values[name])
     return now - timedelta(seconds=min(seconds, LONGEST_SECONDS))

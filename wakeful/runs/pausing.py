@@ -13,6 +13,7 @@ from django.db import transaction
 from django.db.models import Q
 from rest_framework import serializers
 
+from wakeful import language
 from wakeful.accounts import audit
 from wakeful.accounts.models import Principal
 from wakeful.accounts.principals import lock_active
@@ -26,7 +27,6 @@ from wakeful.conversations.posting import notice, publish
 from wakeful.conversations.queries import lock_conversation
 from wakeful.db import clock
 from wakeful.errors import Conflict, Invalid, NotFound, about, quote
-from wakeful.language.fields import read_moment
 from wakeful.masking import without_passwords
 from wakeful.runs.control import ask_guards_again, cancel_all
 from wakeful.timing import find_zone, rfc3339
@@ -101,7 +101,7 @@ def pause_all(caller: Caller, data: Data) -> GeneralPause:
     here, until = place_for(caller, values.get("conversation")), None
     if "until" in values:
         with about("until"):
-            if (until := read_moment(values["until"], zone, now, time()).instant) <= now:
+            if (until := language.read_moment(values["until"], zone, now, time()).instant) <= now:
                 raise Invalid(
                     f"{in_words(until, zone)} is in the past. It is now {in_words(now, zone)}."
                 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from django.db import connection
 from django.db.models import Min, Q, QuerySet, Subquery, Value
@@ -191,7 +191,7 @@ def said_before(
     wakeup: str,
     *,
     limit: int,
-    in_thread: bool,
+    place: Literal["room", "thread", "root"],
     with_replies: bool,
     is_a_check: bool,
 ) -> Rows:
@@ -200,13 +200,16 @@ def said_before(
     A check is given none of its neighbours' tasks, findings or alerts, or it would take them for
     its own.
     """
-    here = (Q(thread=thread) | Q(pk=thread)) if in_thread else Q(thread=None)
     earlier = Q(pk__lt=message) | (Q(pk__gt=message, origin=Message.REPLY) if with_replies else Q())
-    messages = Message.objects.filter(here, earlier, conversation=conversation, silent=False)
+    messages = Message.objects.filter(earlier)
+    if place == "root":
+        messages = messages.filter(pk=thread, silent=False)
+    else:
+        messages = messages.newest_in(conversation, thread if place == "thread" else None)
     if is_a_check:
         is_talk = Q(answers_wakeup=None, origin__in=[Message.CHAT, Message.REPLY])
         messages = messages.filter(is_talk | Q(answers_wakeup=wakeup) | Q(wakeup_id=wakeup))
-    return messages.order_by("-id").values_list("author__name", "text", "created_at")[:limit]
+    return messages.values_list("author__name", "text", "created_at")[:limit]
 
 
 @compiled

@@ -31,7 +31,7 @@ from wakeful.runs.sessions import fault_of_folder
 from wakeful.timing import find_zone
 from wakeful.timing.public_holidays import place_called
 from wakeful.upkeep.folder import DATABASE, snapshot_time
-from wakeful.upkeep.health import overdue_runs
+from wakeful.upkeep.ping import overdue_runs
 from wakeful.upkeep.setup import unknown_settings
 from wakeful.wakeups.models import ACTIVE, HELD_WHILE, Heartbeat, Wakeup
 from wakeful.words import counted, listed, masked

@@ -140,11 +140,10 @@ def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
 def _messages_before(cutoff: datetime) -> Iterator[QuerySet[Message]]:
     """Go through the old messages once, and leave those that a wake-up's agent will be told."""
     old = Message.objects.filter(pk__lt=first_id_at("msg", cutoff)).order_by("pk")
-    told_from, after = _history_of_wakeups() if old.exists() else {}, ""
-    columns = "pk", "conversation", "thread", "silent"
+    after, columns = "", ("pk", "conversation", "thread", "silent")
     while rows := list(old.filter(pk__gt=after).values_list(*columns)[: 10 * BATCH_SIZE]):
-        after = rows[-1][0]
-        ids = []
+        after, ids = rows[-1][0], []
+        told_from = _history_of_wakeups({conversation for _, conversation, *_ in rows})
         for id, conversation, thread, is_silent in rows:
             first_told = told_from.get((conversation, thread))
             if is_silent or first_told is None or id < first_told:
@@ -153,16 +152,16 @@ def _messages_before(cutoff: datetime) -> Iterator[QuerySet[Message]]:
             yield _unneeded(Message.objects.filter(pk__in=ids[start : start + BATCH_SIZE]))
 
 
-def _history_of_wakeups() -> dict[tuple[str, str | None], str]:
+def _history_of_wakeups(conversation_ids: set[str]) -> dict[tuple[str, str | None], str]:
     """For each conversation and thread with an active wake-up, give its history's first id."""
-    active = Wakeup.objects.all().active().filter(notify_only=False).order_by()
+    active = Wakeup.objects.all().active().filter(conversation__in=conversation_ids)
+    active = active.filter(notify_only=False).order_by()
     longest = active.aggregate(limit=Max("history_limit"))["limit"] or 0
     last = max(longest, settings.WAKEFUL_HISTORY_LIMIT, 1) - 1
-    said = Message.objects.filter(conversation=OuterRef("conversation"), silent=False)
-    said, told_from = said.order_by("-id"), {}
+    told_from = {}
     for wakeups, history in (
-        (active.filter(thread_id=None), said.filter(thread=None)),
-        (active.exclude(thread_id=None), said.filter(thread=OuterRef("thread_id"))),
+        (active.filter(thread_id=None), Message.objects.newest_in(OuterRef("conversation"))),
+        (active.exclude(thread_id=None), Message.objects.newest_in(thread=OuterRef("thread_id"))),
     ):
         first = Subquery(history.values("id")[last : last + 1])
         for conversation, thread, id in wakeups.values_list("conversation", "thread_id", first):

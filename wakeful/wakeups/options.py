@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from wakeful import exact_json
+from wakeful import exact_json, language
 from wakeful.api.inputs import (
     Budget,
     Choice,
@@ -27,7 +27,6 @@ from wakeful.conversations.models import WorktreeMode
 from wakeful.errors import Invalid, about, quote
 from wakeful.events.inputs import EventName, MatchField
 from wakeful.events.matching import match_in_words
-from wakeful.language.fields import read_moment
 from wakeful.timing import parse_quiet_hours, rfc3339
 from wakeful.timing.public_holidays import find_place
 from wakeful.wakeups.models import AfterResult, Overlap, QuietMode, Wakeup
@@ -69,7 +68,7 @@ class Until(Option):
 
     def set(self, wakeup: Wakeup, value: str | None, now: datetime) -> None:
         """A date alone includes all of that day."""
-        read = read_moment(value, wakeup.zone, now, time(23, 59, 59)) if value else None
+        read = language.read_moment(value, wakeup.zone, now, time(23, 59, 59)) if value else None
         wakeup.until = read.instant if read else None
 
     def in_words(self, wakeup: Wakeup) -> str:

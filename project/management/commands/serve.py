@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 from contextlib import ExitStack
+from functools import partial
 from threading import Thread
 
 import click
@@ -18,7 +19,8 @@ from wakeful.accounts.addresses import remember_url, sign_in_link
 from wakeful.accounts.models import Principal
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.setup import SignIns
-from wakeful.cluster.supervision import supervised
+from wakeful.cluster.sentinel import START_METHOD, run_cluster
+from wakeful.cluster.supervision import Fork, supervised
 from wakeful.errors import Refusal
 from wakeful.host import grant_access, read_access
 from wakeful.runs.pausing import pauses_in_lines
@@ -61,13 +63,17 @@ def serve(
     open_workspace()
     check_settings_file()
     url = f"http://{name}:{listener.getsockname()[1]}"
-    is_first = _advertise(url)
+    lock = os.open(settings.WAKEFUL_HOME / "serve.lock", os.O_CREAT | os.O_WRONLY, 0o600)
+    is_first = _advertise(url, lock)
     _greet(settings.WAKEFUL_URL or url, is_first)
     sign_ins = {name: SignIns(service) for name, service in SERVICES.items()}
     connection.close()  # Requests are served by other threads, with their own connections.
     with ExitStack() as children:
         if not no_worker:
-            children.enter_context(supervised(_child("qcluster")))
+            # A fork saves 35 MB. It is not safe on macOS, nor beside a thread.
+            may_fork = START_METHOD == "fork" and is_first
+            cluster = Fork(partial(_run_forked, os.getpid(), listener, lock)) if may_fork else None
+            children.enter_context(supervised(_child("qcluster"), first=cluster))
         for service, its in sign_ins.items():
             children.enter_context(supervised(_child(service, "run"), its.is_there_a_new_one))
         for _ in range(web_processes - 1):
@@ -76,11 +82,17 @@ def serve(
         return _Server().run([listener])
 
 
-def _advertise(url: str) -> bool:
+def _run_forked(parent: int, listener: socket.socket, lock: int) -> None:
+    """The cluster may outlast a killed server, and must keep neither its port nor its lock."""
+    listener.close()
+    os.close(lock)
+    run_cluster(parent)
+
+
+def _advertise(url: str, lock: int) -> bool:
     """Tell agents and commands where the server is. False if another server has this home: then
     they are told once that one has stopped.
     """
-    lock = os.open(settings.WAKEFUL_HOME / "serve.lock", os.O_CREAT | os.O_WRONLY, 0o600)
 
     def take_over(flags: int) -> None:
         fcntl.flock(lock, flags)

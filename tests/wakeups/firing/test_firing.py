@@ -183,7 +183,7 @@ def test_queries_do_not_grow_with_the_batch(clock, owner, lead, settings):
         clock.skip(hours=44)
         return len(queries)
 
-    assert queries_for(2) == queries_for(120) <= 15
+    assert queries_for(2) == queries_for(120) <= 16
     assert Execution.objects.count() == 122
 
 

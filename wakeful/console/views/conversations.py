@@ -6,7 +6,8 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import F, OuterRef, Subquery
+from django.db.models import CharField, OuterRef, Subquery, Value
+from django.db.models.functions import Coalesce, Greatest
 from django.http import HttpRequest, HttpResponse
 
 from wakeful.accounts.models import Principal
@@ -16,7 +17,7 @@ from wakeful.console.choosers import Search, labels_of
 from wakeful.console.filters import NameFilter
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.submitting import posted, submit
-from wakeful.conversations.models import Conversation, Message
+from wakeful.conversations.models import Activity, Conversation, Message
 from wakeful.conversations.unread import unread_by
 from wakeful.db.rehearsal import stamp_of
 from wakeful.errors import Refusal
@@ -54,13 +55,18 @@ def conversations(request: HttpRequest, caller: Caller) -> HttpResponse:
     form = ConversationForm(posted(request))
     if made := submit(form, lambda data: membership.create_conversation(caller, data)):
         return go_to(request, "conversation", made.id)
-    latest = Message.objects.filter(conversation=OuterRef("pk"), silent=False).order_by("-id")
+    in_room = Message.objects.newest_in(OuterRef("pk")).values("id")
+    in_threads = Activity.objects.filter(conversation=OuterRef("pk")).order_by("-message_id")
+    latest = (
+        Coalesce(Subquery(each[:1]), Value(""), output_field=CharField())
+        for each in (in_room, in_threads.values("message_id"))
+    )
     bar = NameFilter(request.GET)
     mine = bar.narrow(caller.conversations())
     pages = Paginator(
-        mine.annotate(latest=Subquery(latest.values("id")[:1]))
+        mine.annotate(latest=Greatest(*latest))
         .prefetch_related("room")
-        .order_by(F("latest").desc(nulls_last=True), "name"),
+        .order_by("-latest", "name"),
         PAGE,
     )
     shown = pages.get_page(request.GET.get("page"))

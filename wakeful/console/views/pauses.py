@@ -7,11 +7,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from wakeful import language
 from wakeful.auth.callers import Caller
 from wakeful.console.pages import go_to, page
 from wakeful.console.submitting import posted, submit
 from wakeful.db import clock
-from wakeful.language.fields import arguments_of
 from wakeful.runs import pausing
 
 
@@ -31,7 +31,8 @@ def pause(request: HttpRequest, caller: Caller, id: str | None = None) -> HttpRe
 
     def pause_all(data: dict[str, Any]) -> object:
         return pausing.pause_all(
-            caller, scope | arguments_of("pause", data["until"], clock.now(), is_labelled=True)
+            caller,
+            scope | language.arguments_of("pause", data["until"], clock.now(), is_labelled=True),
         )
 
     if posted(request, "overdue"):

@@ -12,6 +12,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from wakeful import language
 from wakeful.accounts.models import Principal
 from wakeful.accounts.principals import find_agent
 from wakeful.auth import rights
@@ -26,7 +27,6 @@ from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.db import clock
 from wakeful.db.rehearsal import dry_run
 from wakeful.errors import Conflict, NotFound, Refusal, quote
-from wakeful.language.fields import arguments_of
 from wakeful.members.agents import update_agent
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain import costs
@@ -89,7 +89,7 @@ def steer_with_time(request: HttpRequest, caller: Caller, id: str, verb: str) ->
     def act(data: dict[str, Any]) -> Confirmation:
         _check_is_as_shown(found, request.POST.get("due"))
         return VERBS[verb](
-            caller, found, arguments_of(verb, data["when"], clock.now(), is_labelled=True)
+            caller, found, language.arguments_of(verb, data["when"], clock.now(), is_labelled=True)
         )
 
     if done := submit(form, act):

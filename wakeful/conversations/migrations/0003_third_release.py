@@ -445,7 +445,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="execution",
             index=models.Index(
-                condition=models.Q(("needs_a_look", True)), fields=["id"], name="execution_in_inbox"
+                condition=models.Q(("needs_a_look", True)),
+                fields=["conversation"],
+                name="execution_in_inbox",
             ),
         ),
         migrations.AddField(

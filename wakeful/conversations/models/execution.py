@@ -261,7 +261,9 @@ class Execution(RunOptions):
                 fields=["id"],
                 condition=Q(status__in=["failed", "cancelled"]),
             ),
-            models.Index(name="execution_in_inbox", fields=["id"], condition=Q(needs_a_look=True)),
+            models.Index(
+                name="execution_in_inbox", fields=["conversation"], condition=Q(needs_a_look=True)
+            ),
             models.Index(name="execution_denied", fields=["id"], condition=Q(was_denied=True)),
             models.Index(
                 name="execution_asking",

@@ -1,3 +1,5 @@
+from typing import Any, Self
+
 from django.db import models
 
 from wakeful.accounts.models import Principal
@@ -32,6 +34,19 @@ class MaskedText(models.Model):
         self.text = without_passwords(whole) if self.passwords else whole
 
 
+class MessageQuerySet(models.QuerySet["Message"]):
+    def newest_in(self, conversation: Any = None, thread: Any = None) -> Self:
+        """The messages that people see in a thread, or else outside the conversation's threads.
+
+        Given `=`, PostgreSQL may walk all messages by id, if one place has most of them. A range
+        makes it keep the place in the order, which only the right index can give.
+        """
+        name, place = ("thread_id", thread) if thread else ("conversation_id", conversation)
+        here = self if thread else self.filter(thread=None)
+        here = here.filter(silent=False, **{f"{name}__gte": place, f"{name}__lte": place})
+        return here.order_by(f"-{name}", "-id")
+
+
 class Message(MaskedText):
     # Origins. Any other is the kind of the wake-up that posted it.
     CHAT = "chat"
@@ -60,6 +75,8 @@ class Message(MaskedText):
     about_run = OptionalIdField(null=True, help_text="Set on a notice of how a run has ended.")
     scheduled_for = models.DateTimeField(null=True)
     created_at = models.DateTimeField()
+
+    objects = MessageQuerySet.as_manager()
 
     class Meta:
         ordering = ["id"]

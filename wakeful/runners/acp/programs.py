@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import tomli_w
+import tomlkit
 
 from wakeful.git import repository_of
 from wakeful.runners.base import ReportsCost
@@ -111,7 +111,7 @@ def _launch_gemini(folder: Path, private: Path, must_ask: bool) -> Launch:
             {"toolName": "invoke_agent", "decision": "deny", "priority": 2},
         ]
         rules += [each | {"priority": 3} for each in _denials_of_gemini(folder)]
-        (policy := private / "policy.toml").write_text(tomli_w.dumps({"rule": rules}))
+        (policy := private / "policy.toml").write_text(tomlkit.dumps({"rule": rules}))
         flags = "--admin-policy", str(policy)
     if _gemini_may_trust(folder):
         return Launch(flags, {"GEMINI_CLI_TRUST_WORKSPACE": "true"})

@@ -9,7 +9,7 @@ from datetime import date, time
 from pathlib import Path
 
 import click
-import tomli_w
+import tomlkit
 
 from wakeful import exact_json
 from wakeful.errors import Refusal, TooLarge, quote
@@ -112,7 +112,7 @@ def _place(document: Json, typed: str | None) -> None:
 def _as_toml(kind: str, table: Json) -> str:
     if "data" in table:  # TOML has no null, and would reorder the keys.
         table["data_json"] = exact_json.dumps(table.pop("data"), ensure_ascii=False)
-    written = tomli_w.dumps({kind: table}).replace(f"[{kind}]", f"[[{kind}]]", 1)
+    written = tomlkit.dumps({kind: [table]})
     # TOML allows some controls in a string as they are, and a terminal would obey them.
     return CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
-from wakeful import exact_json
+from wakeful import exact_json, language
 from wakeful.terminal import output, server
 from wakeful.terminal.flags import takes_json
 from wakeful.terminal.output import line, local, show, show_json, text
@@ -79,9 +79,7 @@ def _time(typed: str | None) -> str | None:
     """A length, such as 7d, is that long ago. The server reads anything else."""
     if not typed:
         return None
-    from wakeful.language.fields import seconds_in  # noqa: PLC0415  The grammar is slow to load.
-
-    if not (seconds := seconds_in(typed.removesuffix(" ago"))):
+    if not (seconds := language.seconds_in(typed.removesuffix(" ago"))):
         return typed
     return (datetime.now(UTC) - timedelta(seconds=min(seconds, 10**9))).isoformat()
 

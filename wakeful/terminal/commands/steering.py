@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from wakeful import language
 from wakeful.errors import Refusal
 from wakeful.terminal import finding, server, views
 from wakeful.terminal.commands import pauses
@@ -196,9 +197,7 @@ def _read(verb: str, words: Sequence[str], **flags: object) -> Json:
         raise Refusal(f"Say when in words or with --{next(iter(given))}, not both.")
     if given:
         return given
-    from wakeful.language.fields import arguments_of  # noqa: PLC0415  The grammar is slow to load.
-
-    return arguments_of(verb, " ".join(words), datetime.now(UTC))
+    return language.arguments_of(verb, " ".join(words), datetime.now(UTC))
 
 
 def steer(verb: str, done: str, wakeup: Json, fields: Json, as_json: bool) -> None:

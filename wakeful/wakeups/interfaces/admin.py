@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
+from wakeful import language
 from wakeful.api.admin import (
     History,
     OperationAdmin,
@@ -23,7 +24,6 @@ from wakeful.auth.authentication import signed_in
 from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Conflict, quote
-from wakeful.language.fields import arguments_of
 from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.warnings import description_of
 from wakeful.wakeups.firing.followers import tell_all_followers
@@ -100,7 +100,7 @@ def action_of(name: str) -> Any:
         manager, when = signed_in(request).as_manager(), request.POST.get("when", "")
 
         def steer(wakeup: Wakeup) -> str:
-            arguments = arguments_of(name, when, clock.now(), is_labelled=True)
+            arguments = language.arguments_of(name, when, clock.now(), is_labelled=True)
             if name in ("approve", "deny"):
                 arguments |= {"seen": request.POST.get(f"seen-{wakeup.id}")}
             done = verb(manager, wakeup, arguments)

@@ -7,13 +7,13 @@ from functools import partial
 
 from django.db.models import Q
 
+from wakeful import language
 from wakeful.api.bodies import read_json
 from wakeful.api.inputs import Values
 from wakeful.chat_commands import COMMANDS, TOPICS, Typed, command
 from wakeful.conversations.models import Message
 from wakeful.db import clock
 from wakeful.errors import Invalid, NotFound, quote
-from wakeful.language.fields import arguments_of, mentions_a_time, read_moment, seconds_in
 from wakeful.wakeups.access import find_wakeup, visible_to
 from wakeful.wakeups.explain.changes import STAMP_LENGTH, changes_in_words
 from wakeful.wakeups.explain.forecast import coming_times
@@ -50,7 +50,7 @@ def steer(name: str, typed: Typed) -> str:
     id, _, rest = " ".join(typed.rest.split()).partition(" ")
     if name in ("pause", "resume") and id.lower().lstrip("-") in ("all", "everything"):
         return COMMANDS[f"{name}all"].body(replace(typed, rest=rest))
-    if name == "snooze" and seconds_in(typed.rest):
+    if name == "snooze" and language.seconds_in(typed.rest):
         id, rest = "", typed.rest
     if not id and name not in ("snooze", "done"):
         raise Invalid(f"Say which, as in `!{name} sch_4f2k9q`.")
@@ -131,20 +131,20 @@ def _here(typed: Typed, id: str) -> Wakeup:
 def _arguments(name: str, rest: str, wakeup: Wakeup, now: datetime) -> tuple[Values, list[str]]:
     """The verb's fields, and a note if the words were not taken as they may have been meant."""
     if name == "snooze":
-        seconds = arguments_of(name, rest, now).get("seconds", USUAL_SNOOZE)
+        seconds = language.arguments_of(name, rest, now).get("seconds", USUAL_SNOOZE)
         return {"seconds": max(1, seconds - int((clock.now() - now).total_seconds()))}, []
     if name in ("approve", "deny") and (stamp := STAMP.match(rest)):
         return {"seen": stamp[1], "reason": rest[stamp.end() :]}, []
     if name in ("postpone", "transfer"):
-        return arguments_of(name, rest, now), []
-    if name == "pause" and mentions_a_time(rest):
-        return arguments_of(name, rest, now), []
+        return language.arguments_of(name, rest, now), []
+    if name == "pause" and language.mentions_a_time(rest):
+        return language.arguments_of(name, rest, now), []
     if name == "pause" and re.match(r"(?i)(until|till?|for) ", rest):
         note = f"No end could be read in {quote(rest)}, so it stays paused until it is resumed."
         return {"reason": rest}, [note]
     if (
         name != "deny"
-        and mentions_a_time(rest)
+        and language.mentions_a_time(rest)
         and not (name == "skip" and _is_its_next_day(rest, wakeup))
     ):
         raise Invalid(
@@ -160,7 +160,7 @@ def _is_its_next_day(words: str, wakeup: Wakeup) -> bool:
     if re.fullmatch(r"(?i)(the )?(next|this)( one| time| run)?|once", words):
         return True
     try:
-        named = read_moment(words, wakeup.zone, clock.now(), time(23, 59)).instant
+        named = language.read_moment(words, wakeup.zone, clock.now(), time(23, 59)).instant
     except Invalid:
         return False
     return named.astimezone(wakeup.zone).date() == wakeup.due_at.astimezone(wakeup.zone).date()

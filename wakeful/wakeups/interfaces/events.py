@@ -1,81 +1,29 @@
 """/api/events, /api/sources, and the sources' own addresses under /hooks."""
 
-from functools import cached_property
 from typing import Any
 
 from django.db.models import Case, F, QuerySet, TextField, When
 from django.http import HttpRequest
 from django_filters import rest_framework as filters
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.api.outputs import RowSerializer, name_of, strings
+from wakeful.api.outputs import RowSerializer
 from wakeful.api.views import View, ViewSet
 from wakeful.auth.authentication import IsOperator, caller_of
-from wakeful.auth.callers import Caller
 from wakeful.auth.keyed import placed_by_key, with_key_field
 from wakeful.auth.views import ByConversation, CallerViewSet
 from wakeful.db.ids import tidy_id
 from wakeful.errors import NotFound, quote
 from wakeful.events import LARGEST_DELIVERY, sources
-from wakeful.events.inputs import EventData
 from wakeful.events.models import Event, Source
-from wakeful.wakeups.access import events_heard_by, visible_to
-from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.access import events_heard_by
+from wakeful.wakeups.interfaces.serializers import EventSerializer, shown_event
 from wakeful.wakeups.operations import emit
 
 LARGEST_LISTED = 64 * 1024
-
-
-class EventSerializer(RowSerializer[Event]):
-    """Its context has the caller, who is told only of what they may see."""
-
-    author = name_of(null=True)
-    sender_id = serializers.CharField(source="sent_as", allow_null=True)
-    conversations = serializers.SerializerMethodField(help_text="Those that heard it.")
-    matched = serializers.SerializerMethodField(help_text="The ids of the wake-ups.")
-
-    class Meta:
-        model = Event
-        fields = [
-            *("id", "name", "source", "author", "sender_id"),
-            *("conversations", "matched", "received_at"),
-        ]
-
-    def get_fields(self) -> dict[str, Any]:
-        # A serializer has attributes of these names, so they can't be declared.
-        data = EventData(
-            read_only=True, allow_null=True, help_text="In a list, null if over 64 kB."
-        )
-        return super().get_fields() | {"source": name_of(null=True), "data": data}
-
-    @cached_property
-    def all_shown(self) -> Any:
-        return self.parent.instance if self.parent else [self.instance]
-
-    @cached_property
-    def heard_in(self) -> list[tuple[str, str]]:
-        heard = self.context["caller"].conversations().filter(events__in=self.all_shown)
-        return list(heard.values_list("events", "id"))
-
-    @cached_property
-    def visible(self) -> set[str]:
-        ids = list({id for event in self.all_shown for id in event.matched})
-        return set(visible_to(self.context["caller"], Wakeup).only("id").in_bulk(ids))
-
-    @extend_schema_field(strings())
-    def get_conversations(self, event: Event) -> list[str]:
-        return [conversation for id, conversation in self.heard_in if id == event.id]
-
-    @extend_schema_field(strings())
-    def get_matched(self, event: Event) -> list[str]:
-        return [id for id in event.matched if id in self.visible]
-
-
-def shown_event(caller: Caller, event: Event) -> dict[str, Any]:
-    return dict(EventSerializer(event, context={"caller": caller}).data)
 
 
 class EventFilter(ByConversation):

@@ -8,11 +8,11 @@ from django import forms
 from django.http import HttpRequest
 from rest_framework import serializers
 
+from wakeful import language
 from wakeful.api.inputs import ExactJson, Values
 from wakeful.auth.callers import Caller
 from wakeful.db import clock
 from wakeful.errors import Invalid, quote
-from wakeful.language import read_edit
 from wakeful.wakeups.explain.changes import LABELS
 from wakeful.wakeups.models import BrokenRule, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
@@ -99,7 +99,9 @@ class EditFields(forms.BaseForm):
         if not (words := self.cleaned_data["request"]):
             return ""
         try:
-            reading = read_edit(words, present_of(self.wakeup, self.wakeup.timetable), clock.now())
+            reading = language.read_edit(
+                words, present_of(self.wakeup, self.wakeup.timetable), clock.now()
+            )
         except (Invalid, BrokenRule) as refusal:
             raise forms.ValidationError(str(refusal)) from None
         if reading.text:

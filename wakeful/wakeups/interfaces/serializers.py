@@ -8,12 +8,15 @@ from rest_framework import serializers
 
 from wakeful.api.inputs import ExactJson, from_json_text
 from wakeful.api.outputs import MaskedField, RowSerializer, instants, name_of, strings
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import GeneralPause
 from wakeful.conversations.queries import pauses_beyond
 from wakeful.conversations.rosters import Roster, rosters_in
 from wakeful.db import clock
-from wakeful.events.inputs import MatchField
+from wakeful.events.inputs import EventData, MatchField
+from wakeful.events.models import Event
 from wakeful.timing import rfc3339
+from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain import costs
 from wakeful.wakeups.explain.changes import approval_stamp
 from wakeful.wakeups.explain.forecast import coming_times
@@ -269,3 +272,52 @@ class CheckSerializer(RowSerializer[Precheck]):
     class Meta:
         model = Precheck
         fields = ["name", "url", "wake_on"]
+
+
+class EventSerializer(RowSerializer[Event]):
+    """Its context has the caller, who is told only of what they may see."""
+
+    author = name_of(null=True)
+    sender_id = serializers.CharField(source="sent_as", allow_null=True)
+    conversations = serializers.SerializerMethodField(help_text="Those that heard it.")
+    matched = serializers.SerializerMethodField(help_text="The ids of the wake-ups.")
+
+    class Meta:
+        model = Event
+        fields = [
+            *("id", "name", "source", "author", "sender_id"),
+            *("conversations", "matched", "received_at"),
+        ]
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer has attributes of these names, so they can't be declared.
+        data = EventData(
+            read_only=True, allow_null=True, help_text="In a list, null if over 64 kB."
+        )
+        return super().get_fields() | {"source": name_of(null=True), "data": data}
+
+    @cached_property
+    def all_shown(self) -> Any:
+        return self.parent.instance if self.parent else [self.instance]
+
+    @cached_property
+    def heard_in(self) -> list[tuple[str, str]]:
+        heard = self.context["caller"].conversations().filter(events__in=self.all_shown)
+        return list(heard.values_list("events", "id"))
+
+    @cached_property
+    def visible(self) -> set[str]:
+        ids = list({id for event in self.all_shown for id in event.matched})
+        return set(visible_to(self.context["caller"], Wakeup).only("id").in_bulk(ids))
+
+    @extend_schema_field(strings())
+    def get_conversations(self, event: Event) -> list[str]:
+        return [conversation for id, conversation in self.heard_in if id == event.id]
+
+    @extend_schema_field(strings())
+    def get_matched(self, event: Event) -> list[str]:
+        return [id for id in event.matched if id in self.visible]
+
+
+def shown_event(caller: Caller, event: Event) -> dict[str, Any]:
+    return dict(EventSerializer(event, context={"caller": caller}).data)

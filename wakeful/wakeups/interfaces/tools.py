@@ -13,8 +13,7 @@ from wakeful.db import clock
 from wakeful.tools.registry import Result, tool
 from wakeful.wakeups.access import find_wakeup, own_list
 from wakeful.wakeups.explain.why import why
-from wakeful.wakeups.interfaces.events import shown_event
-from wakeful.wakeups.interfaces.serializers import shown
+from wakeful.wakeups.interfaces.serializers import shown, shown_event
 from wakeful.wakeups.models import ACTIVE, ALL, Status, WakeupQuerySet
 from wakeful.wakeups.operations import emit
 from wakeful.wakeups.operations.changes import Confirmation

@@ -150,7 +150,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="firing",
             index=models.Index(
-                condition=models.Q(("needs_a_look", True)), fields=["id"], name="firing_in_inbox"
+                condition=models.Q(("needs_a_look", True)),
+                fields=["wakeup"],
+                name="firing_in_inbox",
             ),
         ),
         migrations.AddIndex(

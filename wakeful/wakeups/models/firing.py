@@ -42,7 +42,7 @@ class Firing(models.Model):
         indexes = [
             models.Index(name="firing_untold", fields=["id"], condition=models.Q(untold__gt=0)),
             models.Index(
-                name="firing_in_inbox", fields=["id"], condition=models.Q(needs_a_look=True)
+                name="firing_in_inbox", fields=["wakeup"], condition=models.Q(needs_a_look=True)
             ),
             models.Index(
                 name="firing_not_posted", fields=["due_at"], condition=~models.Q(outcome="posted")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.db import transaction
 
+from wakeful import language
 from wakeful.accounts.models import Agent
 from wakeful.accounts.rates import count_request
 from wakeful.api.bodies import DEEPEST, TOO_DEEP, is_deeper
@@ -15,7 +16,6 @@ from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.models.execution import AGENT_ID
 from wakeful.db import clock
 from wakeful.errors import Forbidden, Invalid, NotFound, Refusal
-from wakeful.language import NotUnderstood
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import IdempotencyKey, Wakeup
 from wakeful.wakeups.operations import approve, chains, idempotency
@@ -93,7 +93,7 @@ def _set_together(
         request = _or_refusal(request_for, policy, caller, places[key], values, now, agent)
         if not isinstance(request, Refusal):
             requests[n] = request._replace(lineage=chains.OUTSIDE_A_RUN)
-        elif not isinstance(request, NotUnderstood):  # Alone, a model may yet read it.
+        elif not isinstance(request, language.NotUnderstood):  # Alone, a model may yet read it.
             results[n] = request
     if requests:
         results.update(zip(requests, create_all(list(requests.values())), strict=True))

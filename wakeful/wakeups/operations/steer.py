@@ -4,12 +4,12 @@ from datetime import datetime, time, timedelta
 
 from rest_framework import serializers
 
+from wakeful import language
 from wakeful.api.inputs import Input, Moment, Reason, Values, exactly_one
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Conflict, Forbidden, Invalid, about, quote
-from wakeful.language.fields import read_moment
 from wakeful.timing import rfc3339
 from wakeful.tools.registry import is_within
 from wakeful.wakeups import transitions
@@ -313,7 +313,7 @@ def _read_time(
     values: Values, field: str, wakeup: Wakeup, default: time, now: datetime
 ) -> datetime:
     with about(field):
-        if (at := read_moment(values[field], wakeup.zone, now, default).instant) <= now:
+        if (at := language.read_moment(values[field], wakeup.zone, now, default).instant) <= now:
             past, present = in_words(at, wakeup.zone), in_words(now, wakeup.zone)
             raise Invalid(f"{past} is in the past. It is now {present}.")
     return at

@@ -7,11 +7,9 @@ from functools import lru_cache
 
 from django.conf import settings
 
+from wakeful import language
 from wakeful.api.inputs import Values, exactly_one
 from wakeful.errors import Invalid, about
-from wakeful.language import Present, Reading, read_edit, read_request
-from wakeful.language.edits.retiming import with_recurrence, with_rule, with_step
-from wakeful.language.fields import read_moment
 from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, Rule, find_zone
 from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.instants import LONGEST_SECONDS
@@ -23,7 +21,7 @@ from wakeful.words import duration_in_words, in_words
 MAKE_IT_DUE = ("on_event", "after", "back_to_back")
 """With one of these options, a wake-up needs no time."""
 
-_read_request = lru_cache(maxsize=256)(read_request)
+_read_request = lru_cache(maxsize=256)(lambda *asked: language.read_request(*asked))
 """A batch often has the same request for each of its users."""
 
 
@@ -77,7 +75,7 @@ def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: dateti
         if field == "rrule":
             return When(field, Timetable(Recurrence.parse(value, zone, now)), now)
         if isinstance(value, str):
-            reading = read_moment(value, zone, now)
+            reading = language.read_moment(value, zone, now)
             is_fixed = not _is_local(value, reading.instant, zone, now)
             timetable = Timetable(Once(zone, reading.instant))
             return When(field, timetable, now, reading.notes, is_fixed=is_fixed)
@@ -96,7 +94,10 @@ def _is_local(text: str, instant: datetime, zone: tzinfo, now: datetime) -> bool
     with suppress(ValueError):
         return datetime.fromisoformat(text).utcoffset() in (None, offset)
     with suppress(Invalid):
-        return read_moment(text, timezone(offset + timedelta(minutes=1)), now).instant != instant
+        return (
+            language.read_moment(text, timezone(offset + timedelta(minutes=1)), now).instant
+            != instant
+        )
     return True
 
 
@@ -121,7 +122,7 @@ def _without_a_time(policy: Policy[W], zone: tzinfo, now: datetime) -> When:
 
 
 def from_words(
-    reading: Reading, values: Values, policy: Policy[W], now: datetime
+    reading: "language.Reading", values: Values, policy: Policy[W], now: datetime
 ) -> tuple[When, Values]:
     if values.get("notify_only") or values.get("nag_seconds"):
         reading = reading.without_loop()
@@ -138,7 +139,7 @@ def with_start(when: When, values: Values) -> When:
     with about("starts_at"):
         if not (rule := when.timetable.rule).recurring:
             raise Invalid("It has one time only, so it has no start.")
-        start = read_moment(values["starts_at"], rule.zone, when.now, time()).instant
+        start = language.read_moment(values["starts_at"], rule.zone, when.now, time()).instant
     if isinstance(rule, Interval):
         return replace(when, timetable=Timetable(replace(rule, first=start)))
     return replace(when, timetable=replace(when.timetable, starts_at=start))
@@ -157,7 +158,7 @@ def read_change(
         return When("timezone", old, now), values
     if (field := exactly_one(values, "request", *policy.when_fields)) == "request":
         with about(field):
-            reading = read_edit(values[field], present_of(wakeup, old), now)
+            reading = language.read_edit(values[field], present_of(wakeup, old), now)
         when = When(field if reading.timetable else "timezone", reading.timetable or old, now)
         is_fixed = wakeup.follow_zone and _is_fixed_by(values[field], wakeup, old, when)
         when = replace(when, notes=reading.notes, lead_in=reading.lead_in, is_fixed=is_fixed)
@@ -168,13 +169,13 @@ def read_change(
     with about(field):
         match rule := when.timetable.rule:
             case Interval():
-                when = replace(when, timetable=with_step(old, rule.every, now))
+                when = replace(when, timetable=language.with_step(old, rule.every, now))
             case Recurrence() if _is_as_first_given(old, values[field], wakeup):
                 when = replace(when, timetable=old)
             case Recurrence():
-                when = replace(when, timetable=with_recurrence(old, values[field], now))
+                when = replace(when, timetable=language.with_recurrence(old, values[field], now))
             case Cron():
-                when = replace(when, timetable=with_rule(old, rule, now))
+                when = replace(when, timetable=language.with_rule(old, rule, now))
     return when, values
 
 
@@ -183,7 +184,9 @@ def _is_fixed_by(words: str, wakeup: Wakeup, old: Timetable, when: When) -> bool
     rule = when.timetable.rule
     if isinstance(rule, Once) and when.field == "request":
         with suppress(Invalid):
-            later = read_edit(words, present_of(wakeup, old), when.now + timedelta(seconds=1))
+            later = language.read_edit(
+                words, present_of(wakeup, old), when.now + timedelta(seconds=1)
+            )
             if later.timetable and later.timetable.rule.spec != rule.spec:
                 return True
     return str(rule.zone) != str(old.rule.zone)
@@ -202,13 +205,14 @@ def _is_as_first_given(old: Timetable, rrule: str, wakeup: Wakeup) -> bool:
         read_at.append(instant_of(old.rule.patterns[0].start, old.rule.zone))
     with suppress(Invalid):
         return any(
-            meaning(with_recurrence(old, rrule, at).rule) == meaning(old.rule) for at in read_at
+            meaning(language.with_recurrence(old, rrule, at).rule) == meaning(old.rule)
+            for at in read_at
         )
     return False
 
 
-def present_of(wakeup: Wakeup, timetable: Timetable) -> Present:
-    return Present(timetable, wakeup.text, wakeup.runs, wakeup.until)
+def present_of(wakeup: Wakeup, timetable: Timetable) -> "language.Present":
+    return language.Present(timetable, wakeup.text, wakeup.runs, wakeup.until)
 
 
 def names_a_time(values: Values, policy: Policy[W]) -> bool:
@@ -216,7 +220,7 @@ def names_a_time(values: Values, policy: Policy[W]) -> bool:
 
 
 def with_words(
-    values: Values, reading: Reading, policy: Policy[W], place: str | None = None
+    values: Values, reading: "language.Reading", policy: Policy[W], place: str | None = None
 ) -> Values:
     """What the words say is checked like any input. A field that is false or null says nothing."""
     text = {policy.text_field: reading.text}

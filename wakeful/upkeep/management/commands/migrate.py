@@ -7,6 +7,7 @@ from django.db import connection
 from django.db.migrations import Migration
 
 from wakeful.db.locks import exclusively
+from wakeful.db.plans import tell_sqlite_of_small_indexes
 from wakeful.upkeep import upgrades
 
 
@@ -21,6 +22,8 @@ class Command(migrate.Command):
             if not any(map(options.get, in_part)) and not connection.introspection.table_names():
                 upgrades.create_tables()
             super().handle(*args, **options)
+            if connection.vendor == "sqlite":
+                tell_sqlite_of_small_indexes(connection)
 
     def migration_progress_callback(
         self, action: str, migration: Migration | None = None, fake: bool = False

@@ -1,20 +1,24 @@
-"""What /metrics shows. It is read from the database, so any web server speaks for all processes."""
+"""/health and /metrics. Both read the database, so any web server speaks for all processes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import Error
 from django.db.models import BooleanField, Count, ExpressionWrapper, F, Min, Q, QuerySet, Sum
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeHistogramMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from rest_framework import serializers
 from rest_framework.request import Request
+from rest_framework.response import Response
 
 from wakeful.accounts.models import Agent
 from wakeful.api.views import View
 from wakeful.auth.authentication import IsOperator
+from wakeful.bridges import health as bridges
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.models import Delivery
 from wakeful.conversations.models import Conversation, Execution, GeneralPause, WaitingFor
@@ -143,3 +147,38 @@ class MetricsView(View):
     def get(self, request: Request) -> HttpResponse:
         """For operators."""
         return HttpResponse(generate_latest(Figures()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class HealthSerializer(serializers.Serializer[dict[str, object]]):
+    status = serializers.CharField(help_text="`ok` or `down`.")
+    database = serializers.BooleanField(help_text="Whether it answers.")
+    pollers = serializers.IntegerField(help_text="How many made a pass in the last 10 seconds.")
+    dispatchers = serializers.IntegerField(help_text="How many did so in the last 15 seconds.")
+
+    def get_fields(self) -> dict[str, Any]:
+        help_text = "The bridge. It sets no status."
+        each = {n: serializers.ChoiceField(bridges.STATES, help_text=help_text) for n in SERVICES}
+        return super().get_fields() | each
+
+
+class HealthView(View):
+    authentication_classes = []
+    permission_classes = []
+
+    @extend_schema(
+        summary="Whether wake-ups are firing, and agents being called",
+        responses={200: HealthSerializer, 503: HealthSerializer},
+    )
+    def get(self, request: Request) -> Response:
+        """200 only if the database answers and a poller and a dispatcher work."""
+        try:
+            health = {
+                "database": True,
+                **Heartbeat.objects.working(clock.now()),
+                **bridges.states(),
+            }
+        except Error:
+            health = {"database": False, "pollers": 0, "dispatchers": 0}
+            health |= dict.fromkeys(SERVICES, "down")
+        word, status = ("ok", 200) if health["pollers"] and health["dispatchers"] else ("down", 503)
+        return Response({"status": word, **health}, status, headers={"Cache-Control": "no-store"})

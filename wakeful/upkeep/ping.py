@@ -1,0 +1,42 @@
+"""The dead-man ping, which is sent only while wake-ups fire and runs are dispatched on time."""
+
+import logging
+from datetime import datetime, timedelta
+
+from django.conf import settings
+
+from wakeful.conversations.models import Execution
+from wakeful.notifications.outbox import is_first_in
+from wakeful.runners.probes import Broken, Probe
+from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.queries import is_polled
+
+logger = logging.getLogger(__name__)
+
+
+BEHIND = timedelta(minutes=1)
+PING_SECONDS = 10
+
+
+def overdue_runs(now: datetime) -> int:
+    """Count the runs whose lease or wait ended over a minute ago, with nothing done about it."""
+    unfinished = Execution.objects.running(), Execution.objects.put_off()
+    return sum(runs.filter(look_at__lt=now - BEHIND).count() for runs in unfinished)
+
+
+def is_time_to_ping(now: datetime) -> bool:
+    """A dispatcher asks this after a step that has worked, so it need not vouch for itself."""
+    if not is_polled(now) or Wakeup.objects.all().due(now - BEHIND).exists() or overdue_runs(now):
+        return False
+    return is_first_in(timedelta(seconds=settings.WAKEFUL_PING_SECONDS), "ping", now)
+
+
+async def ping() -> None:
+    """The ping goes by the event loop that calls the agents, and so proves that too."""
+    probe = Probe((), settings.WAKEFUL_PING_URL, settings.WAKEFUL_HOME, PING_SECONDS)
+    try:
+        is_known, _ = await probe.ask()
+        if not is_known:
+            raise Broken("it knows no such address.")
+    except Broken as error:
+        logger.warning("The ping to WAKEFUL_PING_URL failed: %s", error)
