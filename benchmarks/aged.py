@@ -30,9 +30,9 @@ from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Conversation, Execution, ExecutionStep, Message
 from wakeful.db import bulk
+from wakeful.db.connections import FOR_A_CLUSTER, FOR_ALL, tune_lasting_connections
 from wakeful.db.drafts import redraft
 from wakeful.db.ids import first_id_at
-from wakeful.db.plans import FOR_A_CLUSTER, FOR_ALL, tune_lasting_connections
 from wakeful.members.agents import add_agent
 from wakeful.members.chat import send_message
 from wakeful.runners.outcomes import Asked, Reply

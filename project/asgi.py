@@ -15,9 +15,8 @@ django = InThreads(get_wsgi_application())
 
 # These need Django to be set up. The routes are loaded now, and not by the first request.
 from project import urls  # noqa: E402, F401
-from project.claim_door import ClaimDoor  # noqa: E402
-from project.mcp_door import McpDoor  # noqa: E402
-from wakeful.db.plans import FOR_ALL, tune_lasting_connections  # noqa: E402
+from project.side_doors import ClaimDoor, McpDoor  # noqa: E402
+from wakeful.db.connections import FOR_ALL, tune_lasting_connections  # noqa: E402
 
 tune_lasting_connections(FOR_ALL)
 claim_door = ClaimDoor(RequestLimit(McpDoor(django)))

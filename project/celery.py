@@ -11,11 +11,11 @@ from django.conf import settings
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 django.setup()
 
-from wakeful.cluster.housekeeping import EVERY_MINUTES  # noqa: E402
 from wakeful.cluster.poller import Poller  # noqa: E402
 from wakeful.cluster.receivers import host_the_loops  # noqa: E402
+from wakeful.cluster.sentinel import EVERY_MINUTES  # noqa: E402
 from wakeful.db import clock  # noqa: E402
-from wakeful.db.plans import tune_lasting_connections  # noqa: E402
+from wakeful.db.connections import tune_lasting_connections  # noqa: E402
 
 app = Celery("wakeful", broker=settings.WAKEFUL_CELERY_BROKER_URL)
 app.conf.update(

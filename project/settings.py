@@ -110,12 +110,12 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.forms",
     "django.contrib.staticfiles",
-    "project",
+    "project",  # Before django_q, whose qcluster command it replaces.
     "reminders",
     "timers",
     "schedules",
     "wakeful.console",
-    "wakeful.cluster",  # Before django_q, whose qcluster command it replaces.
+    "wakeful.cluster",
     "wakeful.upkeep",
     "wakeful.bridges",
     "wakeful.matrix",
@@ -138,10 +138,10 @@ if WAKEFUL_CELERY_BROKER_URL:
     INSTALLED_APPS.append("django_celery_beat")
 
 MIDDLEWARE = [
-    "wakeful.api.responses.RefuseUnknownHost",
+    "wakeful.api.views.RefuseUnknownHost",
     "django.middleware.security.SecurityMiddleware",
     "wakeful.console.security.ContentSecurityPolicy",
-    "wakeful.api.responses.RefuseNul",
+    "wakeful.api.views.RefuseNul",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -151,7 +151,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "wakeful.accounts.audit.middleware",
     "wakeful.console.times.in_their_zone",
-    "wakeful.console.repeats.only_once",
+    "wakeful.console.security.only_once",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -228,7 +228,7 @@ AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 Q_CLUSTER = {
     "name": "wakeful",
     "label": "Background tasks",
-    "broker_class": "wakeful.cluster.broker.PollingBroker",
+    "broker_class": "wakeful.cluster.poller.PollingBroker",
     "orm": "default",
     "workers": WAKEFUL_WORKERS,
     "recycle": 0,  # A recycled worker would cut its executions short.
@@ -246,10 +246,10 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["wakeful.api.bodies.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "wakeful.api.bodies.FirstChoice",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_PAGINATION_CLASS": "wakeful.api.pagination.LinkPagination",
+    "DEFAULT_PAGINATION_CLASS": "wakeful.api.lists.LinkPagination",
     "DEFAULT_SCHEMA_CLASS": "wakeful.api.schema.Schema",
     "DEFAULT_METADATA_CLASS": None,
-    "EXCEPTION_HANDLER": "wakeful.api.responses.exception_handler",
+    "EXCEPTION_HANDLER": "wakeful.api.views.exception_handler",
     "COERCE_DECIMAL_TO_STRING": False,
 }
 

@@ -12,13 +12,11 @@ from wakeful.members.api.accounts import AgentViewSet, KeyViewSet, MeView, TeamV
 from wakeful.members.api.conversations import ConversationViewSet, MessageViewSet
 from wakeful.members.api.users import ExportView, TokenView, UserView
 from wakeful.notifications.api import ChannelViewSet
-from wakeful.runs.api.executions import ExecutionViewSet
+from wakeful.runs.api.executions import ExecutionViewSet, WorktreesView
 from wakeful.runs.api.pauses import PauseView, ResumeView
-from wakeful.runs.api.worktrees import WorktreesView
 from wakeful.upkeep.monitoring import HealthView, MetricsView
 from wakeful.upkeep.records import AuditViewSet, ReportView
-from wakeful.wakeups.interfaces.all_kinds import AllKindsViewSet
-from wakeful.wakeups.interfaces.api import CheckViewSet
+from wakeful.wakeups.interfaces.api import AllKindsViewSet, CheckViewSet
 from wakeful.wakeups.interfaces.events import EventViewSet, HookView, SourceViewSet
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
@@ -61,14 +59,14 @@ urlpatterns = [
     path("health", HealthView.as_view()),
     path("hooks/<str:token>", HookView.as_view()),
     path("metrics", MetricsView.as_view()),
-    path("", include("schedules.urls")),
-    path("", include("timers.urls")),
+    path("", include("schedules.views")),
+    path("", include("timers.views")),
     path("", include("wakeful.console.urls")),
     path("admin/", admin.site.urls),
 ]
 
-handler404 = "wakeful.api.responses.not_found"
-handler500 = "wakeful.api.responses.server_error"
+handler404 = "wakeful.api.views.not_found"
+handler500 = "wakeful.api.views.server_error"
 
 admin.site.site_title = admin.site.site_header = "Wakeful"
 admin.site.index_title = "Administration"

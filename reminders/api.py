@@ -2,10 +2,9 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
 from reminders.operations import reminders_of, set_reminder
-from reminders.serializers import ReminderSerializer
+from reminders.serializers import ReminderChanges, ReminderInput, ReminderSerializer
 from wakeful.wakeups.interfaces.api import (
     WakeupViewSet,
     batches,

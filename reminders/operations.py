@@ -1,6 +1,6 @@
-from reminders.inputs import ReminderInput
 from reminders.models import Reminder
 from reminders.policy import SELF_ONLY
+from reminders.serializers import ReminderInput
 from wakeful.accounts.models import Agent
 from wakeful.accounts.principals import find_agent
 from wakeful.api.inputs import Data, tidy_name

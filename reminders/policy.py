@@ -5,9 +5,8 @@ from datetime import timedelta
 from django.conf import settings
 
 from reminders import queries
-from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
-from reminders.serializers import ReminderSerializer
+from reminders.serializers import ReminderChanges, ReminderInput, ReminderSerializer
 from wakeful.accounts.models import ToolGroup
 from wakeful.auth.callers import Caller
 from wakeful.conversations.rosters import Participant, Roster

@@ -1,9 +1,35 @@
+"""The fields that reminders take, and those that they show."""
+
 from rest_framework import serializers
 
 from reminders.models import Reminder
+from wakeful.api.inputs import Input, Moment, Zone
 from wakeful.api.outputs import name_of
 from wakeful.wakeups.interfaces.serializers import WakeupSerializer, fields_of
 from wakeful.wakeups.models import Hold, Wakeup
+from wakeful.wakeups.operations.when import CreationInput, EditInput, text_field
+from wakeful.wakeups.options import with_options
+
+MESSAGE = "What to do on waking, with all that is needed to do it."
+
+
+@with_options(Reminder.KIND)
+class ReminderFields(Input):
+    delay_seconds = serializers.IntegerField(required=False, help_text="Seconds from now.")
+    fire_at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
+    timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
+
+
+class ReminderInput(ReminderFields, CreationInput):
+    """Exactly one of `delay_seconds` and `fire_at`."""
+
+    message = text_field(MESSAGE, required=True)
+
+
+class ReminderChanges(ReminderFields, EditInput):
+    """What is left out stays as it is. Null clears an option."""
+
+    message = text_field(MESSAGE, required=False)
 
 
 class ReminderSerializer(WakeupSerializer):

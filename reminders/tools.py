@@ -1,6 +1,6 @@
 from reminders import operations
-from reminders.inputs import ReminderChanges, ReminderInput
 from reminders.models import Reminder
+from reminders.serializers import ReminderChanges, ReminderInput
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Name, Text, Values
 from wakeful.auth.callers import Caller

@@ -2,11 +2,16 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from schedules.inputs import PreviewInput, ScheduleChanges, ScheduleInput
 from schedules.models import Schedule
 from schedules.operations import create_schedule
 from schedules.preview import preview
-from schedules.serializers import PreviewSerializer, ScheduleSerializer
+from schedules.serializers import (
+    PreviewInput,
+    PreviewSerializer,
+    ScheduleChanges,
+    ScheduleInput,
+    ScheduleSerializer,
+)
 from wakeful.api.views import View
 from wakeful.auth.authentication import caller_of
 from wakeful.wakeups.interfaces.api import ApprovableViewSet, batches, creates, edits

@@ -6,10 +6,8 @@ class SchedulesConfig(AppConfig):
 
     def ready(self) -> None:
         from schedules import commands, tools  # noqa: F401  They declare themselves.
-        from schedules.hooks import FiredHook
+        from schedules.hooks import FiredHook, ScheduleRunHooks, prune_receipts
         from schedules.policy import SchedulePolicy
-        from schedules.receipts import prune_receipts
-        from schedules.runs import ScheduleRunHooks
         from wakeful.runs.hooks import HOOKS
         from wakeful.upkeep.retention import forgetting
         from wakeful.wakeups.firing.gates import add_gate

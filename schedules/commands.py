@@ -1,22 +1,38 @@
-"""The chat commands for schedules."""
+"""The chat commands for schedules, and the words in which they show one."""
 
 import re
+from datetime import datetime
 
 from django.db.models import Q
 
-from schedules import wording
 from schedules.models import Schedule
 from schedules.operations import cancel_all, create_schedule
 from wakeful.api.inputs import Values
 from wakeful.chat_commands import TOPICS, Typed, command
+from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.db import clock
 from wakeful.errors import Invalid
+from wakeful.markup import as_text
 from wakeful.wakeups.access import find_among, visible_to
-from wakeful.wakeups.models import WakeupQuerySet
+from wakeful.wakeups.explain import report
+from wakeful.wakeups.explain.changes import changes_in_words
+from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.warnings import description_of, standing_warnings
+from wakeful.wakeups.models import Wakeup, WakeupQuerySet
+from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS
-from wakeful.wakeups.policy import rosters_for
-from wakeful.words import counted, grouped
+from wakeful.wakeups.options import options_in_words
+from wakeful.wakeups.policy import policy_of, rosters_for
+from wakeful.wakeups.queries import is_polled
+from wakeful.words import counted, grouped, listed, wall_in_words
+
+TIMES_SHOWN = 3
+TEXT_LISTED = 200
+IN_DESCRIPTION = (
+    *("until", "max_runs", "quiet_hours", "until_done", "back_to_back"),
+    *("on_event", "match", "after", "after_result"),
+)
 
 PAIR = r"""\s+([\w.-]+)=(?:["“]([^"”]*)["”]|'([^']*)'|(\S+))"""
 ON_EVENT = re.compile(rf"(?P<name>\S+)(?P<pairs>(?>(?:{PAIR})*))\s+(?P<task>.+)", re.DOTALL)
@@ -40,6 +56,55 @@ Say when and what, in plain words:
 only the last 5 messages` limit what a run sees. An edit keeps what it leaves out: try `at 10am`, \
 `make this schedule visible` or `restore full history`. It can't turn one-time into recurring, or \
 back. Any member may edit or cancel any schedule here."""
+
+
+def confirmation(done: str, answer: Confirmation, now: datetime) -> str:
+    schedule = answer.wakeup
+    roster = roster_of(schedule.conversation_id, schedule.mentions)
+    answering = [
+        participant.name for participant in policy_of(schedule).responders(schedule, roster)
+    ]
+    lines = [
+        *(f"Changed {change}" for change in changes_in_words(answer.changed or {}, schedule)),
+        *_lines(schedule, now),
+        *([f"Answered by {listed(answering)}"] if answering else []),
+        report.estimate(schedule, report.likely_cost(schedule)),
+        *(f"Note: {warning}" for warning in answer.warnings(is_polled(now))),
+    ]
+    return f"{done} `{schedule.id}`: {as_text(schedule.text)}\n" + "".join(
+        f"\n- {line}" for line in lines
+    )
+
+
+def entry(schedule: Wakeup, roster: Roster, now: datetime) -> str:
+    text = " ".join(schedule.text.split())
+    lines = [*_lines(schedule, now), *standing_warnings(schedule, roster)]
+    cut = "…" if text[TEXT_LISTED:] else ""
+    return f"- `{schedule.id}`: {as_text(text[:TEXT_LISTED])}{cut}" + "".join(
+        f"\n  - {line}" for line in lines
+    )
+
+
+def _lines(schedule: Wakeup, now: datetime) -> list[str]:
+    times = [
+        wall_in_words(t.astimezone(schedule.zone)) for t in coming_times(schedule, now, TIMES_SHOWN)
+    ]
+    coming = [f"Next: {'; '.join(times)}"] if times and schedule.recurring else []
+    return [description_of(schedule), *coming, " · ".join(_settings(schedule))]
+
+
+def _settings(schedule: Wakeup) -> list[str]:
+    limit = schedule.history_limit
+    history = {None: "full", 0: "none"}.get(limit) or f"last {counted(limit or 0, 'message')}"
+    settings = [
+        "Silent" if schedule.silent else "Visible",
+        f"History: {history}",
+        f"Model: {schedule.model or 'default'}",
+    ]
+    told = ("silent", "history_limit", "model", *IN_DESCRIPTION)
+    return settings + [
+        f"{label}: {words}" for label, words in options_in_words(schedule, told).items()
+    ]
 
 
 @command("!schedule REQUEST", topic="schedule")
@@ -79,7 +144,7 @@ def edit_schedule(typed: Typed) -> str:
     edited = edit(
         typed.caller, find_among(typed.caller, _here(typed), words[0]), {"request": words[1]}
     )
-    return wording.confirmation("Changed" if edited.changed else "Unchanged", edited, clock.now())
+    return confirmation("Changed" if edited.changed else "Unchanged", edited, clock.now())
 
 
 @command(
@@ -96,7 +161,7 @@ def list_(typed: Typed) -> str:
     if thread and typed.rest.lower() != "all":
         shown = schedules.filter(Q(thread_id=thread) | Q(thread_id=None) | Q(new_thread=True))
     rosters, now = rosters_for(list(shown)), clock.now()
-    lines = [wording.entry(each, rosters[each.conversation_id], now) for each in shown]
+    lines = [entry(each, rosters[each.conversation_id], now) for each in shown]
     lines = lines or ["Nothing is scheduled here."]
     if others := schedules.count() - len(shown):
         lines.append(f"\nOther threads have {counted(others, 'schedule')}: `!list_schedules all`.")
@@ -121,7 +186,7 @@ def _create(typed: Typed, fields: Values) -> str:
     message = typed.message
     place = {"conversation": message.conversation_id, "thread": message.thread_id}
     created = create_schedule(typed.caller, place | fields, key=message.id)
-    return wording.confirmation("Scheduled", created, clock.now())
+    return confirmation("Scheduled", created, clock.now())
 
 
 def _here(typed: Typed) -> WakeupQuerySet[Schedule]:

@@ -1,19 +1,45 @@
-"""The operator's programs or addresses, which may rewrite or suppress a text."""
+"""The operator's hooks, before a schedule fires and after its run, and their receipts."""
 
+import asyncio
+import hashlib
 import json
-from dataclasses import replace
+import logging
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields, replace
+from datetime import datetime
+from pathlib import Path
 
 from django.conf import settings
 
 from schedules.models import Schedule
+from wakeful.auth.keyed import remove_workspace_if_erased
+from wakeful.bridges.base import service_of
+from wakeful.bridges.outbox import ids_of
 from wakeful.conversations.models import Execution, Message
+from wakeful.db import clock
+from wakeful.db.connections import in_thread
+from wakeful.runners.outcomes import Attempt, Failed, Outcome, Reply
 from wakeful.runners.probes import Broken, Probe
+from wakeful.runners.questions import Question
+from wakeful.runs.hooks import RunHooks, findings_in, says_unchanged, without_markers
 from wakeful.timing import rfc3339
 from wakeful.wakeups.due_times import DueTime
 from wakeful.wakeups.firing.gates import Gate, GateResult
 from wakeful.wakeups.firing.guards import Fail, Skip
 
 HOOK_SECONDS = 10
+
+FOLDER = Path(".mindroom", "scheduled_runs")
+"""Where programs that read version 1 receipts look for them."""
+NAME = re.compile("[0-9a-f]{64}")
+
+logger = logging.getLogger(__name__)
+
+WITHHELD = "The response hook has withheld its words."
 
 
 async def ask_hook(target: list[str], event: dict[str, object], text: str) -> str | None:
@@ -78,3 +104,108 @@ class FiredHook(Gate):
         if text is None:
             return replace(so_far, verdict=Skip("The schedule:fired hook suppressed it."))
         return replace(so_far, text=text)
+
+
+def write_receipt(
+    execution: Execution,
+    now: datetime,
+    result: str | None = None,
+    text: str | None = None,
+    in_a_service: Mapping[str, object] | None = None,
+) -> None:
+    """Started or, with a result, completed."""
+    name = hashlib.sha256(execution.message_id.encode()).hexdigest()
+    path = execution.workspace / FOLDER / f"{name}.json"
+    receipt = {
+        "schema_version": 1,
+        "source_event_id": execution.message_id,
+        "entity_name": execution.team or execution.agent.name,
+        "agent_name": execution.agent.name,
+        "room_id": execution.conversation_id,
+        "thread_id": execution.thread_id,
+        "prompt": execution.message.text,
+        "status": "completed" if result else "started",
+        "result": result,
+        "response_text": text,
+        "started_at": _first_started(path) or rfc3339(now),
+        "completed_at": rfc3339(now) if result else None,
+        **(in_a_service or {}),
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".", delete=False) as file:
+        json.dump(receipt, file, indent=2)
+        file.flush()
+        os.fsync(file.fileno())
+    Path(file.name).replace(path)
+
+
+def prune_receipts(cutoff: datetime, **signal: object) -> None:
+    """Delete old receipts from each agent's workspace, and from those of its people and users."""
+    for depth in ("*", "*/*"):
+        for path in (settings.WAKEFUL_HOME / "workspaces").glob(f"{depth}/{FOLDER}/*.json"):
+            with suppress(OSError):
+                if NAME.fullmatch(path.stem) and path.stat().st_mtime < cutoff.timestamp():
+                    path.unlink()
+
+
+def _first_started(path: Path) -> str | None:
+    """From an earlier attempt's receipt, if that is whole."""
+    try:
+        started_at = json.loads(path.read_text())["started_at"]
+        return (
+            str(started_at)
+            if datetime.fromisoformat(started_at) and started_at[-1] == "Z"
+            else None
+        )
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+class ScheduleRunHooks(RunHooks):
+    async def before(self, execution: Execution) -> None:
+        await _leave_receipt(execution)
+
+    async def after(self, execution: Execution, reply: Reply) -> Outcome:
+        reply = without_markers(execution, reply)
+        text: str | None = reply.text
+        is_a_marker = execution.silent and says_unchanged(reply.text)
+        if text and not is_a_marker and (hook := settings.WAKEFUL_HOOK_RESPONSE):
+            try:
+                text = await ask_hook(hook, response_event(execution), text)
+            except Broken as error:
+                # It may be there to keep secrets out, so the reply is not posted without it.
+                failed = Failed(f"The response hook failed: {error}", is_final=True)
+                return replace(failed, **{e.name: getattr(reply, e.name) for e in fields(Attempt)})
+        result = "suppressed" if text is None else "reported"
+        if text is not None and not (text := findings_in(text)):
+            result = "no_report"
+        await _leave_receipt(execution, result, text or "")
+        is_all_clear = reply.is_all_clear or bool(reply.text and result == "no_report")
+        return replace(reply, text=text or "", is_all_clear=is_all_clear)
+
+    async def before_asking(self, execution: Execution, question: Question) -> Question:
+        """The agent's own words go through the hook. A call must be shown exactly as it is."""
+        if not (question.text and (hook := settings.WAKEFUL_HOOK_RESPONSE)):
+            return question
+        try:
+            text = await ask_hook(hook, response_event(execution), question.text)
+        except Broken as error:
+            return replace(question, text=f"{WITHHELD} It failed: {error}", options=[])
+        return (
+            replace(question, text=text) if text else replace(question, text=WITHHELD, options=[])
+        )
+
+
+async def _leave_receipt(
+    execution: Execution, result: str | None = None, text: str | None = None
+) -> None:
+    if execution.silent:
+        ids = None
+        if service_of(execution.conversation_id):
+            ids = await in_thread(lambda: ids_of(execution, may_wait=bool(result)))
+        try:
+            await asyncio.to_thread(write_receipt, execution, clock.now(), result, text, ids)
+        except OSError as error:
+            logger.error("The receipt of %s could not be written: %s", execution, error)
+        if execution.conversation_key:
+            await in_thread(lambda: remove_workspace_if_erased(execution.conversation_id))

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 from django.db import transaction
 
-from schedules.inputs import ScheduleInput
 from schedules.models import Schedule
 from schedules.requests import understand
+from schedules.serializers import ScheduleInput
 from wakeful.api.inputs import Data
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation

@@ -3,10 +3,9 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from schedules.inputs import RULE_FIELDS, ScheduleChanges, ScheduleInput
 from schedules.models import Schedule
 from schedules.requests import understand_edit
-from schedules.serializers import ScheduleSerializer
+from schedules.serializers import RULE_FIELDS, ScheduleChanges, ScheduleInput, ScheduleSerializer
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Values
 from wakeful.auth.callers import Caller

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from schedules.inputs import PreviewInput
 from schedules.models import Schedule
 from schedules.requests import understand
+from schedules.serializers import PreviewInput
 from wakeful.api.inputs import Data
 from wakeful.auth.callers import Caller
 from wakeful.conversations.mentions import names_in

@@ -1,12 +1,56 @@
+"""The fields that schedules take, and those that they show."""
+
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from schedules.models import Schedule
+from wakeful.api.inputs import Input, Moment, Name, Several, Text, Zone
 from wakeful.api.outputs import instants, strings
 from wakeful.wakeups.interfaces.serializers import FiringSerializer, WakeupSerializer, fields_of
 from wakeful.wakeups.models import Firing, Wakeup
+from wakeful.wakeups.operations.when import CreationInput, request_field, start_field, text_field
+from wakeful.wakeups.options import with_options
+
+RULE_FIELDS = ("at", "cron", "every_seconds", "rrule")
+
+
+class WhenInput(Input):
+    request = request_field(
+        "When and what, in plain English: `every weekday at 9am: @ops check the backups`. "
+        "After the colon, the task may be in any language."
+    )
+    at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
+    cron = Text(required=False, help_text="Five fields; L, W and # are allowed.")
+    every_seconds = serializers.IntegerField(required=False, help_text="Elapsed time, from now.")
+    rrule = Text(required=False, help_text="RFC 5545: RRULE lines, perhaps DTSTART and EXDATE.")
+    timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
+
+
+@with_options(Schedule.KIND, "until", "max_runs", "quiet_hours", "quiet_mode")
+@with_options(Schedule.KIND, "holidays")
+class PreviewInput(WhenInput):
+    """Exactly one of `request`, `cron`, `at`, `every_seconds` and `rrule`."""
+
+    now = Moment(required=False, help_text="By default the present.")
+    count = serializers.IntegerField(default=5, min_value=1, max_value=1000)
+
+
+@with_options(Schedule.KIND)
+class ScheduleChanges(WhenInput):
+    """What is left out stays as it is. Null clears an option."""
+
+    text = text_field("The task, where there is no `request`.", required=False)
+    mentions = Several(child=Name(), required=False, max_length=100, help_text="Who must answer.")
+
+
+class ScheduleInput(ScheduleChanges, CreationInput):
+    """`request`, or else `text` with one of `at`, `cron`, `every_seconds` and `rrule`."""
+
+    conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
+    starts_at = start_field()
+    thread = Text(required=False, help_text="A message to post under. An agent's own by default.")
 
 
 class ScheduleSerializer(WakeupSerializer):

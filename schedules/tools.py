@@ -1,6 +1,6 @@
 from schedules import operations
-from schedules.inputs import ScheduleChanges, ScheduleInput
 from schedules.models import Schedule
+from schedules.serializers import ScheduleChanges, ScheduleInput
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Text, Values
 from wakeful.auth.callers import Caller

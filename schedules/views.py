@@ -1,14 +1,32 @@
+"""The console's form for a schedule, with its page."""
+
+from typing import Any
+
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import path
 from django.views.decorators.http import require_POST
 
-from schedules.forms import WordsComposer
 from schedules.operations import create_schedule
 from wakeful.auth.callers import Caller
-from wakeful.console.composing import preview_of, preview_of_refusal
+from wakeful.console.composing import Composer, preview_of, preview_of_refusal
 from wakeful.console.pages import page
 from wakeful.db.rehearsal import dry_run
 from wakeful.errors import Refusal
+from wakeful.wakeups.operations.changes import Confirmation
+
+
+class WordsComposer(Composer):
+    template_name = "schedules/composer.html"
+
+    request = forms.CharField(
+        label="When and what",
+        error_messages={"required": "Say when and what, such as: in 20 minutes, stretch."},
+    )
+
+    def create(self, data: dict[str, Any]) -> Confirmation:
+        return create_schedule(self.caller, data)
 
 
 @page
@@ -32,3 +50,9 @@ def foresee(request: HttpRequest, caller: Caller) -> HttpResponse:
     except Refusal as refusal:
         shown = preview_of_refusal(refusal)
     return render(request, "console/parts/preview.html", shown)
+
+
+urlpatterns = [
+    path("schedules/new", compose, name="new-schedule"),
+    path("schedules/preview", foresee, name="preview-schedule"),
+]

@@ -20,7 +20,7 @@ from tests.support.sites import Site
 from tests.support.webhooks import Receiver
 from wakeful.accounts.aliases import add_alias
 from wakeful.accounts.models import Person
-from wakeful.accounts.people import add_person
+from wakeful.accounts.principals import add_person
 from wakeful.auth.callers import Caller
 from wakeful.cluster.dispatcher import Dispatcher
 from wakeful.members.agents import add_agent

@@ -23,15 +23,14 @@ with atheris.instrument_imports(include=["schedules", "wakeful", "croniter"]):
     from schedules.preview import preview
     from wakeful.accounts.models import Principal
     from wakeful.auth.callers import Caller
-    from wakeful.bridges.commands import as_command
+    from wakeful.bridges.inbox import as_command
     from wakeful.bridges.slack import content as slack
     from wakeful.bridges.telegram import content as telegram
     from wakeful.chat_commands import is_command
     from wakeful.conversations.markdown import as_html
     from wakeful.conversations.mentions import names_in
     from wakeful.errors import Refusal
-    from wakeful.events.inputs import MatchField
-    from wakeful.events.matching import match_in_words, mismatch
+    from wakeful.events.inputs import MatchField, match_in_words, mismatch
     from wakeful.language import Present, read_edit, read_request
     from wakeful.language.fields import arguments_of
     from wakeful.runners.answers import read_answer

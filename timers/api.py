@@ -1,10 +1,9 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from timers.inputs import TimerChanges, TimerInput
 from timers.models import Timer
 from timers.operations import create_timer
-from timers.serializers import TimerSerializer
+from timers.serializers import TimerChanges, TimerInput, TimerSerializer
 from wakeful.wakeups.interfaces.api import ApprovableViewSet, creates, edits
 
 

@@ -1,5 +1,5 @@
-from timers.inputs import TimerInput
 from timers.models import Timer
+from timers.serializers import TimerInput
 from wakeful.api.inputs import Data
 from wakeful.auth.callers import Caller
 from wakeful.db import clock

@@ -2,9 +2,8 @@ from collections.abc import Sequence
 
 from django.conf import settings
 
-from timers.inputs import TimerChanges, TimerInput
 from timers.models import Timer
-from timers.serializers import TimerSerializer
+from timers.serializers import TimerChanges, TimerInput, TimerSerializer
 from wakeful.accounts.models import ToolGroup
 from wakeful.auth.callers import Caller
 from wakeful.conversations.rosters import Roster

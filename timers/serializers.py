@@ -1,8 +1,41 @@
+"""The fields that timers take, and those that they show."""
+
 from rest_framework import serializers
 
 from timers.models import Timer
+from wakeful.api.inputs import Input, Moment, Name, Several, Text, Zone
 from wakeful.api.outputs import name_of, strings
 from wakeful.wakeups.interfaces.serializers import WakeupSerializer, fields_of
+from wakeful.wakeups.operations.when import CreationInput, EditInput, start_field, text_field
+from wakeful.wakeups.options import with_options
+
+LONGEST = 4000
+
+
+@with_options(Timer.KIND)
+class TimerFields(Input):
+    after_seconds = serializers.IntegerField(required=False, help_text="Seconds from now.")
+    at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
+    cron = Text(required=False, help_text="Five fields, such as `0 9 * * 1-5`; L, W, # allowed.")
+    timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
+    mentions = Several(
+        child=Name(), required=False, max_length=100, help_text="Who must answer; else the lead."
+    )
+
+
+class TimerInput(TimerFields, CreationInput):
+    """Exactly one of `after_seconds`, `at` and `cron`."""
+
+    conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
+    text = text_field("The message to post.", required=True, longest=LONGEST)
+    thread = Text(required=False, help_text="A message to post under.")
+    starts_at = start_field()
+
+
+class TimerChanges(TimerFields, EditInput):
+    """What is left out stays as it is. Null clears an option."""
+
+    text = text_field("The message to post.", required=False, longest=LONGEST)
 
 
 class TimerSerializer(WakeupSerializer):

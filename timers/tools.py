@@ -1,6 +1,6 @@
-from timers.inputs import TimerChanges, TimerInput
 from timers.models import Timer
 from timers.operations import create_timer
+from timers.serializers import TimerChanges, TimerInput
 from wakeful.accounts.models import ToolGroup
 from wakeful.api.inputs import Input, Text, Values
 from wakeful.auth.callers import Caller

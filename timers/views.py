@@ -1,13 +1,55 @@
+"""The console's form for a timer, with its page."""
+
+from typing import Any
+
+from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.urls import path
 from django.views.decorators.http import require_POST
 
-from timers.forms import TimerComposer
 from timers.operations import create_timer
+from wakeful import language
 from wakeful.accounts.principals import find_agent
 from wakeful.auth.callers import Caller
+from wakeful.console.composing import Composer
 from wakeful.console.pages import page
 from wakeful.console.submitting import press
+from wakeful.console.times import picker
+from wakeful.db.clock import now
+from wakeful.errors import about
+from wakeful.timing import find_zone, rfc3339
+from wakeful.wakeups.operations.changes import Confirmation
+
+
+class TimerComposer(Composer):
+    template_name = "timers/composer.html"
+
+    text = forms.CharField(
+        label="Message", widget=forms.Textarea({"rows": 2, "placeholder": "@name wakes an agent"})
+    )
+    timezone = forms.CharField(required=False, widget=forms.HiddenInput)
+    """The one that the page named, even if its reader has chosen another since."""
+    cron = forms.CharField(
+        label="Or by cron", required=False, widget=forms.TextInput({"placeholder": "0 9 * * 1-5"})
+    )
+
+    def __init__(self, caller: Caller, data: Any = None, **initial: Any) -> None:
+        super().__init__(caller, data, timezone=caller.zone_name, **initial)
+        zone = self["timezone"].value() or caller.zone_name
+        self.fields["at"], self.fields["cron"].help_text = picker("Once, at", zone), f"In {zone}."
+
+    def clean(self) -> None:
+        # The operation would say so too, but it would name a field that this form lacks.
+        if bool(self.cleaned_data.get("at")) == bool(self.cleaned_data.get("cron")):
+            self.add_error("at", "Give either a time or a cron expression.")
+
+    def create(self, data: dict[str, Any]) -> Confirmation:
+        if data["at"]:  # Only a cron timer has a zone.
+            with about("at"):
+                zone = find_zone(data.pop("timezone") or self.caller.zone_name)
+                data["at"] = rfc3339(language.read_moment(data["at"], zone, now()).instant)
+        return create_timer(self.caller, data)
 
 
 @page
@@ -30,3 +72,9 @@ def say_hello(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
         return "Timer set."
 
     return press(request, set_it, "start")
+
+
+urlpatterns = [
+    path("timers/new", compose, name="new-timer"),
+    path("start/<name>", say_hello, name="say-hello"),
+]

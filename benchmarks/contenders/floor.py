@@ -8,7 +8,7 @@ from benchmarks.contenders.base import Plan
 from benchmarks.contenders.wakeful import Wakeful, store
 from benchmarks.database import sql
 from benchmarks.processes import PYTHON, running, say_ready, wait_for_ready
-from wakeful.db.plans import tune_lasting_connections
+from wakeful.db.connections import tune_lasting_connections
 
 FIRE = """
 WITH due AS (

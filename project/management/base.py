@@ -1,5 +1,6 @@
-"""Lets a Click command be a management command."""
+"""What the commands of the host share: running under Django, tables, and common options."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,10 +8,30 @@ import click
 from django.core.management import BaseCommand
 
 from project.management import homes
+from wakeful.accounts.models import Principal
+from wakeful.auth.callers import Caller
+from wakeful.conversations.models import Conversation
+from wakeful.errors import Refusal
+from wakeful.members.membership import admit
+from wakeful.members.removal import (
+    check_is_not_needed,
+    plan_removal,
+    remove_principal,
+)
 from wakeful.upkeep.setup import open_workspace
 from wakeful.words import escaped
 
 takes_yes = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
+
+takes_join = click.option(
+    "--join",
+    "conversations",
+    multiple=True,
+    metavar="CONVERSATION",
+    help="Add it to this one, by name or id.",
+)
+
+takes_hand_to = click.option("--hand-to", metavar="NAME", help="Takes over their wake-ups.")
 
 
 def command_group(help: str) -> click.Group:
@@ -53,3 +74,39 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def yes_or_no(is_so: bool) -> str:
     return "yes" if is_so else "no"
+
+
+def lock_to_join(references: Sequence[str]) -> list[Conversation]:
+    """Call this first in a transaction: conversations are locked before anything else is."""
+    ids = [Conversation.objects.open().find(reference).pk for reference in references]
+    return Conversation.objects.filter(pk__in=ids).lock_all()
+
+
+def join(conversations: list[Conversation], *principals: Principal) -> None:
+    for conversation in conversations:
+        admit(conversation, *principals)
+
+
+def remove_after_asking(principal: Principal, heir: str | None, is_sure: bool) -> None:
+    check_is_not_needed(principal)
+    manager = Caller(Principal.objects.owner()).as_manager()
+    if _show_fates(principal, heir, manager) and not (heir or is_sure):
+        if not sys.stdin.isatty():
+            raise Refusal("Nothing was removed. Add --hand-to NAME, or --yes to go on as listed.")
+        question = "Hand them to whom? A name, or nothing to go on as listed"
+        heir = click.prompt(question, default="", show_default=False).strip()
+        if heir:
+            _show_fates(principal, heir, manager)
+        if not click.confirm(f"Remove {principal}?"):
+            raise Refusal("Nothing was removed.")
+    remove_principal(principal, heir, manager)
+    print(f"Removed {principal.name}.")
+
+
+def _show_fates(principal: Principal, heir: str | None, manager: Caller) -> bool:
+    plan = plan_removal([principal], heir, manager)
+    if plan:
+        print(f"These depend on {principal}:")
+    for line in plan.lines:
+        print(escaped(f"  {line}"))
+    return bool(plan)

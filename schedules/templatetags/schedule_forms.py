@@ -1,6 +1,6 @@
 from django import template
 
-from schedules.forms import WordsComposer
+from schedules.views import WordsComposer
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 

@@ -7,7 +7,7 @@ import pytest
 from tests.support.clients import brief, start
 from wakeful import exact_json
 from wakeful.auth.tokens import identify
-from wakeful.tools.calls import call_tool
+from wakeful.tools.registry import call_tool
 
 DATA = '{"amount":12345678901234567.89,"price":[19.90,1E3,-0.0,0.1]}'
 

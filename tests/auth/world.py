@@ -5,7 +5,7 @@ from django.apps import apps
 from tests.support.clients import Client, finish, inside, start
 from tests.support.products import Product
 from wakeful.accounts.keys import create_key
-from wakeful.accounts.people import add_person
+from wakeful.accounts.principals import add_person
 from wakeful.conversations.models import Execution, Message, Worktree
 from wakeful.members.agents import add_agent
 from wakeful.runners.outcomes import Asked, Failed

@@ -12,7 +12,7 @@ from tests.support.chats.synapse import Scene, Synapse
 from tests.support.chats.telegram import Telegram
 from tests.support.clients import ask_gates, eventually, fire
 from tests.support.webhooks import Receiver
-from wakeful.bridges import people, process, sender
+from wakeful.bridges import people, process
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.models import Bot, Delivery, Room
 
@@ -64,7 +64,7 @@ def chat(request, transactional_db, requests, owner, wakeful, monkeypatch, setti
     """A stand-in, whose bot is signed in and bridged. It has no bell, so it looks often."""
     service = SERVICES[request.param]
     settings.WAKEFUL_TIMER_MIN_SECONDS = 1
-    monkeypatch.setattr(sender, "IDLE_SECONDS", 0.1)
+    monkeypatch.setattr(process, "IDLE_SECONDS", 0.1)
     monkeypatch.setattr(service, "room_rates", ())
 
     def link(name, person):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.support.clients import ask_gates, eventually, fire
 from tests.support.webhooks import HANG_UP
-from wakeful.bridges import sender
+from wakeful.bridges import process
 from wakeful.bridges.base import Button, Outgoing
 from wakeful.bridges.models import Bot, Delivery, Room
 from wakeful.bridges.slack import content as slack
@@ -129,7 +129,7 @@ def test_any_text_fits_and_stays_text(pieces, times):
 
 def test_rates_say_when_the_next_may_go():
     rates = [(3, 3), (4, 60)]
-    assert [sender._free_at([0, 1, 2, 5][:n], rates) for n in (2, 3, 4)] == [float("-inf"), 3, 60]
+    assert [process._free_at([0, 1, 2, 5][:n], rates) for n in (2, 3, 4)] == [float("-inf"), 3, 60]
 
 
 @only("telegram")

@@ -16,7 +16,7 @@ from django.utils import timezone
 from project.front_door import AT_ONCE
 from tests.support.clients import answer_all, eventually
 from tests.support.sites import is_gone
-from wakeful.accounts import rates
+from wakeful.accounts import keys
 from wakeful.accounts.models import Person
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.host import read_access
@@ -49,7 +49,7 @@ def test_conversation_with_many_members_takes_a_few_queries(owner):
 def test_rate_limit_holds_across_processes(clock, settings, owner, monkeypatch, limit, most):
     settings.WAKEFUL_RATE_LIMIT, processes, statuses = limit, [{}, {}, {}], Counter()
     for n in range(limit + 30):
-        monkeypatch.setattr(rates, "_counts", processes[n % 3])
+        monkeypatch.setattr(keys, "_counts", processes[n % 3])
         statuses[owner.send("GET", "me").status_code] += 1
     assert limit <= statuses[200] <= most
     clock.skip(minutes=1)

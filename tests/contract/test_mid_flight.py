@@ -15,7 +15,7 @@ from django.utils.module_loading import import_string
 from django_q.models import Schedule
 
 from tests.support.clients import Client, answer_all, ask_gates
-from wakeful.cluster.housekeeping import schedule_housekeeping
+from wakeful.cluster.sentinel import schedule_housekeeping
 from wakeful.conversations.models import Execution
 from wakeful.notifications.models import Notification, StandingAlert
 from wakeful.runs.outages import report_absences

@@ -3,7 +3,6 @@
 import inspect
 import json
 import os
-import pkgutil
 import re
 from importlib import import_module
 from pathlib import Path
@@ -20,7 +19,7 @@ from wakeful.terminal import app as terminal
 from wakeful.tools.registry import TOOLS
 from wakeful_client import calls
 
-COMMANDS = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+COMMANDS = sorted(name for group in ON_THE_HOST.values() for name in group)
 RELEASES = sorted(Path(__file__).with_name("releases").glob("*.txt"))
 
 

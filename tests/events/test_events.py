@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import clients
 from tests.support.clients import answer_all, ask_gates, brief, finish, fire, inside, start
-from wakeful.events import matching
+from wakeful.events import inputs
 from wakeful.runners.outcomes import Reply, Usage
 from wakeful.upkeep.retention import prune
 
@@ -54,7 +54,7 @@ def test_schedule_fires_at_each_event_that_matches(clock, ada, room, watch):
 )
 def test_match_is_equality(match, fits):
     data = {"n": 12.0, "one": 1, "labels": [{"name": "ui"}, {"name": "bug"}], "a.b": None}
-    assert matching.fits(match, data) == (not matching.mismatch(match, data)) == fits
+    assert inputs.fits(match, data) == (not inputs.mismatch(match, data)) == fits
 
 
 @pytest.mark.parametrize(

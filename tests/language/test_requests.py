@@ -11,7 +11,7 @@ from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 from wakeful.errors import Invalid
 from wakeful.language import Present, read_edit, read_request
-from wakeful.language.edits.vocabulary import FRAMING
+from wakeful.language.edits.cues import FRAMING
 from wakeful.language.grammar import PARTS
 from wakeful.timing import Cron, find_zone
 

@@ -24,8 +24,8 @@ from tests.support.clients import (
 from tests.support.webhooks import Answer
 from wakeful.members.agents import add_agent
 from wakeful.members.removal import remove_principal
+from wakeful.notifications.channels import deliver
 from wakeful.notifications.models import Notification
-from wakeful.notifications.services import deliver
 from wakeful.runners.outcomes import Failed
 from wakeful.runs.outages import report_absences
 from wakeful.upkeep.ping import is_time_to_ping

@@ -18,13 +18,13 @@ from tests.support.webhooks import Receiver
 from wakeful.bridges.http import request
 from wakeful.bridges.matrix.client import client_for
 from wakeful.bridges.setup import ask
+from wakeful.bridges.slack.client import Socket
 from wakeful.bridges.slack.service import identify
-from wakeful.bridges.slack.socket import Socket
 from wakeful.errors import Refusal
 from wakeful.host import proxy_for
-from wakeful.notifications.services import deliver
+from wakeful.notifications.channels import deliver
+from wakeful.runners.completions import Endpoint
 from wakeful.runners.connections import tls_context
-from wakeful.runners.endpoints import Endpoint
 from wakeful.runners.probes import Probe
 from wakeful.terminal import server
 from wakeful.upkeep import doctor

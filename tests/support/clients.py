@@ -25,7 +25,7 @@ from wakeful.runs.claim import claim, release_due
 from wakeful.runs.hooks import hooks_of
 from wakeful.runs.queries import attach_messages
 from wakeful.runs.settle import settle
-from wakeful.tools.calls import call_tool
+from wakeful.tools.registry import call_tool
 from wakeful.wakeups.firing.batch import fire_due
 from wakeful.wakeups.firing.gates import ask_gates_about
 from wakeful.wakeups.firing.gating import fire_gated, take_gated

@@ -15,7 +15,7 @@ from tests.support.clients import eventually
 from tests.support.sites import Site
 from wakeful.errors import Refusal
 from wakeful.upkeep import folder
-from wakeful.upkeep.restore import restore
+from wakeful.upkeep.backup import restore
 
 OLD_HOME = Path(__file__).parents[1] / "contract/homes/0.2.0.sql"
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from schedules.receipts import FOLDER
+from schedules.hooks import FOLDER
 from tests.support.clients import answer_all, brief, start
 from wakeful.conversations.models import Execution, Message
 from wakeful.upkeep import retention

@@ -1,6 +1,6 @@
 from django import template
 
-from timers.forms import TimerComposer
+from timers.views import TimerComposer
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 

@@ -1,17 +1,32 @@
-import hashlib
-import secrets
+"""Bearer keys, and the requests a minute that each may make across all processes.
 
-from django.db import transaction
+A write for each request would cost more than most requests do. So each process counts by itself,
+and adds its count to the shared one whenever that has reached a small share of the limit.
+"""
+
+import hashlib
+import math
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from threading import Lock
+
+from django.conf import settings
+from django.db import InternalError, OperationalError, transaction
 
 from wakeful.accounts import audit
-from wakeful.accounts.models import Key, Principal
+from wakeful.accounts.models import Key, Principal, Rate
 from wakeful.accounts.principals import lock_active
 from wakeful.accounts.queries import key_with
 from wakeful.db import clock
-from wakeful.errors import NotFound, Unauthenticated
+from wakeful.errors import NotFound, TooFast, Unauthenticated
 
 START = "wk_"
 PREFIX_LENGTH = len(START) + 10
+
+MINUTE = timedelta(minutes=1)
+SHARES = 50
 
 
 @transaction.atomic
@@ -51,3 +66,67 @@ def revoke_key(key: Key) -> None:
 def _digest(secret: str) -> str:
     # A key is random and long, so a slow, salted hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+@dataclass
+class Count:
+    began_at: datetime
+    known: int = 0
+    unreported: int = 0
+
+
+_counts: dict[str, Count] = {}
+"""The oldest first."""
+_lock = Lock()
+
+
+def count_request(bearer: str) -> None:
+    """A key's minute begins with its first request."""
+    if not (limit := settings.WAKEFUL_RATE_LIMIT):
+        return
+    digest, now, news = hashlib.sha256(bearer.encode()).hexdigest(), clock.now(), 0
+    with _lock:
+        count = _count_of(digest, now)
+        if count.known >= limit:
+            raise _too_fast(limit, count, now)
+        count.known, count.unreported = count.known + 1, count.unreported + 1
+        if count.unreported >= limit / SHARES:
+            news, count.unreported = count.unreported, 0
+    if news and (shared := _report(digest, news, count.began_at, now)):
+        with _lock:
+            count.began_at = shared.began_at
+            count.known = max(count.known, shared.count + count.unreported)
+        if shared.count > limit:
+            raise _too_fast(limit, count, now)
+
+
+def _count_of(digest: str, now: datetime) -> Count:
+    for each in (digest, next(iter(_counts), "")):
+        if each in _counts and _is_over(_counts[each].began_at, now):
+            del _counts[each]
+    return _counts.setdefault(digest, Count(now))
+
+
+def _is_over(began_at: datetime, now: datetime) -> bool:
+    """Also if the clock has been set back by more than hosts may differ."""
+    return not -timedelta(seconds=1) < now - began_at < MINUTE
+
+
+def _report(digest: str, news: int, began_at: datetime, now: datetime) -> Rate | None:
+    """A database that can't be written must still be read."""
+    with suppress(OperationalError, InternalError), transaction.atomic():
+        rates = Rate.objects.select_for_update()
+        rate, _ = rates.get_or_create(digest=digest, defaults={"began_at": began_at})
+        if _is_over(rate.began_at, now):
+            rate.began_at, rate.count = began_at, 0
+        rate.count += news
+        rate.save()
+        return rate
+    return None
+
+
+def _too_fast(limit: int, count: Count, now: datetime) -> TooFast:
+    wait = max(1, math.ceil((count.began_at + MINUTE - now).total_seconds()))
+    refusal = TooFast(f"This key may make {limit} requests a minute. Wait {wait} seconds.")
+    refusal.headers = {"Retry-After": str(wait)}
+    return refusal

@@ -1,4 +1,4 @@
-"""What people and agents have in common: a name, and being found by it."""
+"""Finding, adding and changing people and agents by name."""
 
 import re
 from collections.abc import Iterator
@@ -6,13 +6,22 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django.db import IntegrityError, transaction
+from django.dispatch import Signal
 from rest_framework import serializers
 
-from wakeful.accounts import queries
+from wakeful.accounts import audit, queries
 from wakeful.accounts.models import Agent, Person, Principal, Team
 from wakeful.accounts.models.principal import SYSTEM
-from wakeful.api.inputs import Name, tidy_name
+from wakeful.api.inputs import Data, Input, Name, Zone, tidy_name
 from wakeful.errors import Conflict, NotFound, quote
+
+# Wake-ups stand above people and their tokens, so they hear of these by signals.
+
+zone_changed = Signal()
+"""Sent inside the transaction, with the `zone`'s name and a `person` or a user's `conversation`."""
+
+user_acted = Signal()
+"""A product user's token has been used. Sent with their `conversation_id`."""
 
 P = TypeVar("P", bound=Principal)
 
@@ -91,3 +100,54 @@ def lock_active(*principals: Principal) -> None:
     active = queries.lock_active([each.pk for each in principals]) if principals else []
     if removed := {each.pk for each in principals} - {id for (id,) in active}:
         raise Conflict(f"{next(e for e in principals if e.pk in removed)} has been removed.")
+
+
+class ProfileInput(Input):
+    """What people change about themselves."""
+
+    timezone = Zone(required=False, allow_blank=True, help_text="Blank: the workspace's.")
+
+
+class PersonChanges(ProfileInput):
+    operator = serializers.BooleanField(required=False, source="is_operator")
+    read_only = serializers.BooleanField(required=False)  # type: ignore[assignment]
+
+
+class PersonInput(PersonChanges):
+    name = NewName()
+
+
+@transaction.atomic
+def add_person(data: Data) -> Person:
+    person = save_new(Person(**PersonInput.read(data)))
+    audit.record("person", person.name, "added", after=_facts_of(person))
+    return person
+
+
+@transaction.atomic
+def update_person(person: Principal, data: Data) -> Principal:
+    changes = PersonChanges.read(data)
+    lock_active(person)
+    is_demoted = changes.get("is_operator") is False or changes.get("read_only")
+    if is_demoted and person.pk == Principal.objects.owner().pk:
+        raise Conflict("The owner is always an operator, and never read-only.")
+    before = _facts_of(Principal.objects.get(pk=person.pk))
+    for name, value in changes.items():
+        setattr(person, name, value)
+    person.save(update_fields=changes)
+    audit.record(person.kind, person.name, "changed", before, _facts_of(person))
+    if person.timezone != before["timezone"] and "timezone" in changes:
+        zone_changed.send(Principal, zone=person.zone_name, person=person)
+    return person
+
+
+def update_profile(principal: Principal, data: Data) -> Principal:
+    return update_person(principal, ProfileInput.read(data))
+
+
+def _facts_of(person: Principal) -> audit.Facts:
+    return {
+        "operator": person.is_operator,
+        "read_only": person.read_only,
+        "timezone": person.timezone,
+    }

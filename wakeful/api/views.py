@@ -1,19 +1,90 @@
-"""What every view does, whatever it serves."""
+"""What every view does. It answers each error as {"error": code, "detail": sentence}."""
 
+import logging
 from typing import Any
 
-from rest_framework import viewsets
+from django.core.exceptions import DisallowedHost
+from django.db import OperationalError
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
+from django.views import defaults
+from rest_framework import exceptions, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from wakeful.api.inputs import printable
+from wakeful.api.inputs import flat_errors, printable
+from wakeful.api.lists import PageInput
 from wakeful.api.outputs import Row
-from wakeful.api.pagination import PageInput
-from wakeful.errors import Invalid
+from wakeful.errors import Invalid, NotFound, Refusal, Unauthenticated, Unavailable
 from wakeful.words import listed
 
+logger = logging.getLogger(__name__)
+
 MOST_NAMED = 10
+
+
+def exception_handler(error: Exception, context: dict[str, Any]) -> Response | None:
+    if not (refusal := _as_refusal(error)):
+        return None
+    return Response(refusal.as_json(), refusal.status, headers=refusal.headers)
+
+
+def _as_refusal(error: Exception) -> Refusal | None:
+    match error:
+        case Refusal():
+            return error
+        case OperationalError():
+            logger.error("A request met the database's trouble: %s", str(error).partition("\n")[0])
+            return Unavailable("The database can't be used just now. Send the request again.")
+        case Http404():
+            return NotFound("There is nothing here.")
+        case exceptions.NotAuthenticated():
+            return Unauthenticated(Unauthenticated.NO_KEY)
+        case exceptions.ValidationError(detail=dict(fields)):
+            return Invalid.from_fields({str(n): flat_errors(each) for n, each in fields.items()})
+        case exceptions.APIException():
+            refusal = Refusal(" ".join(flat_errors(error.detail)))
+            refusal.status, refusal.code = error.status_code, error.default_code
+            return refusal
+    return None
+
+
+def refuse(refusal: Refusal) -> JsonResponse:
+    return JsonResponse(refusal.as_json(), status=refusal.status)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return refuse(NotFound("There is no such route. Paths have no trailing slash; see /docs."))
+    return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        detail = "Something failed in the server. Its log has the cause."
+        return JsonResponse({"error": "server_error", "detail": detail}, status=500)
+    return defaults.server_error(request)
+
+
+class RefuseNul(MiddlewareMixin):
+    """PostgreSQL can't so much as search for a NUL, so none may reach a query."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return refuse(Invalid("The address holds a NUL character."))
+        return None
+
+
+class RefuseUnknownHost(MiddlewareMixin):
+    """Django's own refusal is a blank page, and a traceback that names another setting."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            return refuse(Invalid("This host name is not in WAKEFUL_URL or WAKEFUL_ALLOWED_HOSTS."))
+        return None
 
 
 # No query parameter is dropped in silence: an unknown one is refused. This is no docstring, since

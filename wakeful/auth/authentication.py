@@ -8,8 +8,8 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
 from rest_framework.request import Request
 
+from wakeful.accounts.keys import count_request
 from wakeful.accounts.models import Principal
-from wakeful.accounts.rates import count_request
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.auth.tokens import identify

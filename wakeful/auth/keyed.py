@@ -9,8 +9,7 @@ from django.db import transaction
 from rest_framework import serializers
 
 from wakeful.accounts.models import Agent
-from wakeful.accounts.principals import ME
-from wakeful.accounts.signals import zone_changed
+from wakeful.accounts.principals import ME, zone_changed
 from wakeful.api.inputs import Data, Identifier, Input, Zone, tidy_name
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller

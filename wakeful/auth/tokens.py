@@ -9,8 +9,7 @@ from django.utils.crypto import constant_time_compare
 from wakeful import host
 from wakeful.accounts.keys import usable_key
 from wakeful.accounts.models import Key, Principal
-from wakeful.accounts.principals import ME, find_principal
-from wakeful.accounts.signals import user_acted
+from wakeful.accounts.principals import ME, find_principal, user_acted
 from wakeful.api.inputs import tidy_name
 from wakeful.auth.callers import Caller, Place
 from wakeful.conversations.models import Conversation, Execution

@@ -7,12 +7,12 @@ class BridgesConfig(AppConfig):
     def ready(self) -> None:
         from wakeful.bridges import outbox, relays, rooms
         from wakeful.bridges.base import SERVICES
-        from wakeful.bridges.gate import RoomGate
         from wakeful.bridges.matrix.service import MATRIX
+        from wakeful.bridges.rooms import RoomGate
         from wakeful.bridges.slack.service import SLACK
         from wakeful.bridges.telegram.service import TELEGRAM
         from wakeful.conversations.signals import mentioning, posted
-        from wakeful.notifications.services import CARRIERS
+        from wakeful.notifications.channels import CARRIERS
         from wakeful.wakeups.firing.gates import add_gate
 
         for service in (MATRIX, TELEGRAM, SLACK):

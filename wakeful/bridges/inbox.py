@@ -1,6 +1,7 @@
-"""What people say in a room becomes messages, each once."""
+"""What people say in a room becomes messages and commands, each once."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,13 +10,14 @@ from datetime import datetime, timedelta
 from django.db import OperationalError, transaction
 
 from wakeful import chat_commands as commands
+from wakeful import language
 from wakeful.accounts.models import Principal
-from wakeful.accounts.people import update_profile
+from wakeful.accounts.principals import update_profile
 from wakeful.auth.callers import Caller
 from wakeful.bridges import people, relays, rooms
-from wakeful.bridges.base import SERVICES, NoAnswer, Service
-from wakeful.bridges.commands import as_command, from_plain_words
+from wakeful.bridges.base import SERVICES, NoAnswer, Service, service_of
 from wakeful.bridges.models import AllowedChat, Delivery, Event, LinkCode, Room
+from wakeful.chat_commands import Typed, command, is_command
 from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation, Message
 from wakeful.conversations.posting import Post, notice, publish
@@ -23,8 +25,20 @@ from wakeful.conversations.rosters import roster_of
 from wakeful.db import clock
 from wakeful.errors import Invalid, Refusal
 from wakeful.members import membership
-from wakeful.members.chat import awaits_answer, post_message
+from wakeful.members.chat import STOP, awaits_answer, post_message
+from wakeful.notifications.channels import remove_channel
+from wakeful.notifications.models import Channel
 from wakeful.runs import questions
+from wakeful.timing import find_zone
+
+SHORT_FORMS = {"!stop": STOP, "!start": "!help", "!list": "!list_schedules"}
+BARE_COMMAND = re.compile(r"help|list|why|done|snooze(?: \S+)?", re.IGNORECASE)
+COMMAND_WITH_ID = re.compile(r"[a-z_]+ `?(?:sch|tmr|rem)_\w+\b.*", re.IGNORECASE | re.DOTALL)
+REMIND = re.compile(r"(?:(?:please|can you|could you),? )*(?:remind|ping|wake) (?:me|us)\b", re.I)
+STARTS_WITH_A_TIME = re.compile(
+    r"(?:every|each|(?:hour|dai|week|month)ly|weekdays|tomorrow|tonight|next|in|at|on)\b[^?]*\Z",
+    re.IGNORECASE,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +48,51 @@ NO_TEXT = "Only text is read here."
 EDITED = "An edit is not read, so nothing has changed. Send it as a new message."
 LATE = timedelta(seconds=5)
 """Less than this may be only the difference between two clocks."""
+
+
+def as_command(text: str) -> str:
+    """One that was copied from the bot's help may come as code."""
+    found = re.fullmatch(r"`(![^`]+)`", text)
+    text = found[1] if found else text
+    return SHORT_FORMS.get(text.lower(), text)
+
+
+def from_plain_words(text: str, caller: Caller, *, has_a_listener: bool, is_a_reply: bool) -> str:
+    """In a private chat no command needs its mark. An agent gets all that is not plainly one."""
+    if is_command(text) or text.lower() == STOP:
+        return text
+    if COMMAND_WITH_ID.fullmatch(text) and is_command(f"!{text}"):
+        return f"!{text}"
+    if not has_a_listener and BARE_COMMAND.fullmatch(word := text.rstrip(".!")):
+        return as_command(f"!{word}")
+    if is_a_reply:
+        return text
+    may_be_one = REMIND.match(text) or STARTS_WITH_A_TIME.match(text)
+    return (
+        f"!schedule {text}" if not has_a_listener or (may_be_one and _reads(text, caller)) else text
+    )
+
+
+def _reads(text: str, caller: Caller) -> bool:
+    try:
+        return bool(language.read_request(text, find_zone(caller.zone_name), clock.now()))
+    except Invalid:
+        return False
+
+
+@command("!notices on|off", topic="you")
+def notices(typed: Typed) -> str:
+    """In a private chat with the bot, says whether your own notices come there."""
+    person, here = typed.caller.principal, typed.message.conversation_id
+    service = service_of(here)
+    if not (service and Room.objects.filter(pk=here, person=person).exists()):
+        raise Invalid("Say that in your private chat with the bot.")
+    if (word := typed.rest.lower()) not in ("on", "off"):
+        raise Invalid("Say `!notices on` or `!notices off`.")
+    channel, _ = Channel.objects.get_or_create(person=person, url=f"{service.channel_scheme}:")
+    if word == "off":
+        remove_channel(channel)
+    return f"Your own notices {'come' if word == 'on' else 'no longer come'} here."
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from django.utils import timezone
 from wakeful.accounts.models import Principal
 from wakeful.conversations.models import Conversation, Message
 from wakeful.db import clock
-from wakeful.db.ids import IdField, OptionalIdField, ordered_id
-from wakeful.db.references import UNCHECKED
+from wakeful.db.ids import UNCHECKED, IdField, OptionalIdField, ordered_id
 
 STALE_AFTER = timedelta(seconds=45)
 

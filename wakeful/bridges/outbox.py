@@ -1,6 +1,7 @@
-"""The states of a delivery."""
+"""A delivery's states, from the queue to the id that its service has given it."""
 
 import logging
+import time
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -11,8 +12,8 @@ from django.db.models import Min, Q, QuerySet
 
 from wakeful.bridges.base import SERVICES, Json, NoAnswer, Outage, Outgoing, Service, service_of
 from wakeful.bridges.buttons import buttons_for, offered
-from wakeful.bridges.models import Bot, Delivery, Event, User
-from wakeful.conversations.models import Member, Message
+from wakeful.bridges.models import Bot, Delivery, Event, Room, User
+from wakeful.conversations.models import Execution, Member, Message
 from wakeful.conversations.posting import OWNER, About, Post, Severity, notice
 from wakeful.db import clock
 from wakeful.db.notifiers import Notifier
@@ -30,6 +31,8 @@ senders = Notifier("wakeful_bridges")
 
 LONGEST_BACK_OFF = 30
 HELD = "A message may not have reached "
+
+LOOKS, SECONDS_APART = 10, 0.2
 
 
 def queue_posts(posts: Sequence[Post], **signal: object) -> None:
@@ -214,3 +217,20 @@ def count_as_undelivered(message: Message, reason: str, now: datetime) -> None:
     was_posted = posted.update(outcome=Firing.Outcome.FAILED, reason=reason)
     if wakeup and was_posted and wakeup.status not in (WakeupStatus.CANCELLED, WakeupStatus.FAILED):
         commit([transitions.fail_to_deliver(wakeup, reason, now)], now)
+
+
+def ids_of(run: Execution, *, may_wait: bool) -> dict[str, str | None]:
+    """A quick agent can finish before its trigger has reached the room."""
+    if not (room := Room.objects.filter(pk=run.conversation_id).first()):
+        return {}
+    unsent = Delivery.objects.filter(message=run.message_id, status=Delivery.Status.PENDING)
+    for _ in range(LOOKS if may_wait else 0):
+        if not unsent.exists():
+            break
+        time.sleep(SECONDS_APART)
+    return {
+        "service": room.service,
+        "service_room_id": room.room_id,
+        "service_thread_id": event_of(room.room_id, run.thread_id),
+        "service_event_id": event_of(room.room_id, run.message_id),
+    }

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from wakeful.accounts import audit
 from wakeful.accounts.models import Principal
-from wakeful.accounts.people import add_person
+from wakeful.accounts.principals import add_person
 from wakeful.bridges.base import Service
 from wakeful.bridges.models import LinkCode, User
 from wakeful.db import clock

@@ -5,7 +5,7 @@ from django.core.signals import request_started
 from django.db.backends.signals import connection_created
 
 from wakeful.db import clock
-from wakeful.db.turns import take_turns
+from wakeful.db.connections import take_turns
 
 
 class ClusterConfig(AppConfig):

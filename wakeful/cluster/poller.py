@@ -1,11 +1,15 @@
-"""Sleeps until the next wake-up is due, and fires it."""
+"""Sleeps until the next wake-up is due, and fires it. It runs in django-q2's pusher."""
 
 import logging
 import time
 from datetime import datetime, timedelta
+from multiprocessing.util import Finalize
+from time import sleep
+from typing import Any
 
-from django.db import connection, transaction
+from django.db import Error, connection, transaction
 from django.db.models import Count
+from django_q.brokers.orm import ORM
 
 from wakeful.cluster.loop import Loop, Pulse
 from wakeful.db import clock
@@ -84,3 +88,27 @@ def _has_waited_until(instant: datetime) -> bool:
             return False
         time.sleep(left.total_seconds())
     return True
+
+
+class PollingBroker(ORM):  # type: ignore[misc]
+    """The ORM broker, which also makes the cluster's pusher host the poller.
+
+    There it keeps firing while the workers are busy or dead, and is started again if it dies.
+    """
+
+    poller: Poller | None = None
+
+    def dequeue(self) -> Any:
+        # Not in __init__: the broker is made before the fork, and in every process.
+        if self.poller is None:
+            connection.settings_dict["CONN_MAX_AGE"] = None  # Or it reconnects at each poll.
+            self.poller = Poller()
+            self.poller.start()
+            Finalize(None, self.poller.stop, exitpriority=100)
+        try:
+            return super().dequeue()
+        except Error:
+            # Raising would end the pusher, and so the poller, which reports the trouble itself.
+            connection.close()
+            sleep(1)
+            return None

@@ -19,13 +19,18 @@ from typing import Any
 from django.conf import settings
 from django.db import connections
 from django_q.cluster import Sentinel  # In a spawned child, this import sets Django up.
+from django_q.models import Schedule
 from django_q.worker import worker
 
-from wakeful.cluster.housekeeping import schedule_housekeeping
+from wakeful.db.connections import tune_lasting_connections
 from wakeful.db.locks import exclusively
-from wakeful.db.plans import tune_lasting_connections
+from wakeful.notifications.sending import send_due
 from wakeful.runners import http
+from wakeful.runs.worktrees import tidy
+from wakeful.upkeep.retention import prune
 from wakeful.upkeep.setup import check_settings_file, open_workspace
+
+EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30, tidy: 5}
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +41,14 @@ START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
 certificate's check, and in SQLite. Elsewhere forks share their memory.
 """
 OPEN_FILES = 10_240
+
+
+def schedule_housekeeping() -> None:
+    for job, minutes in EVERY_MINUTES.items():
+        values = {"func": f"{job.__module__}.{job.__name__}", "minutes": minutes}
+        Schedule.objects.update_or_create(
+            name=job.__name__, defaults=values | {"schedule_type": Schedule.MINUTES}
+        )
 
 
 def run_cluster(parent: int | None = None) -> None:

@@ -11,7 +11,7 @@ from django_htmx.http import trigger_client_event
 from wakeful import language
 from wakeful.accounts.aliases import default_alias
 from wakeful.auth.callers import Caller
-from wakeful.console.choosers import chooser
+from wakeful.console.filters import chooser
 from wakeful.console.pages import go_to, is_htmx
 from wakeful.console.submitting import submit
 from wakeful.db import clock

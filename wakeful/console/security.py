@@ -1,14 +1,22 @@
-"""What guards the pages besides Django's own middleware."""
+"""What protects the pages: a content policy, the sign-in limit, and forms that are sent twice."""
 
+import hashlib
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.deprecation import MiddlewareMixin
+
+from wakeful.console.models import Submission
+from wakeful.console.pages import View, is_htmx
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'{styles}; img-src 'self' data:; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+
+SIGNS_OF_SUCCESS = "Location", "HX-Redirect", "HX-Trigger"
+"""A form that was refused is answered with none of these, and may be sent again."""
 
 
 class ContentSecurityPolicy(MiddlewareMixin):
@@ -22,3 +30,58 @@ class ContentSecurityPolicy(MiddlewareMixin):
 def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
     """The name by which failed sign-ins are throttled, so that "Ada" and "ada" count as one."""
     return str((credentials or request.POST).get("username", "")).strip().lower()[:100]
+
+
+def only_once(respond: View) -> View:
+    """Middleware for the console and the admin. A submission that comes again is not done again."""
+
+    def serve(request: HttpRequest) -> HttpResponse:
+        if not (digest := _digest_of(request)):
+            return respond(request)
+        submission, is_new = Submission.objects.get_or_create(digest=digest)
+        if not is_new:
+            return _again(request, submission)
+        response = respond(request)
+        its_row = Submission.objects.filter(digest=digest)
+        # A query is left out, since it may be a search for a user who is erased.
+        headers = {
+            name: response[name].partition("?")[0] for name in SIGNS_OF_SUCCESS if name in response
+        }
+        if headers:
+            its_row.update(headers=headers)
+        else:
+            its_row.delete()
+        return response
+
+    return serve
+
+
+def _digest_of(request: HttpRequest) -> str:
+    """A hash that identifies a submission, or "" if it may be repeated. An htmx request is told
+    apart by its X-Once header; a plain form by its CSRF token, which Django masks anew for each
+    page.
+    """
+    is_a_form = request.content_type == "application/x-www-form-urlencoded"
+    if request.method != "POST" or request.path.startswith(("/api/", "/hooks/")) or not is_a_form:
+        return ""
+    nonce = (
+        request.headers.get("X-Once")
+        if is_htmx(request)
+        else request.POST.get("csrfmiddlewaretoken")
+    )
+    if not (nonce and request.user.is_authenticated) or request.path.startswith(
+        ("/sign-", "/welcome/")
+    ):
+        return ""
+    # Leave passwords out, since a stored SHA-256 hash is cheap to guess against.
+    said = [item for item in request.POST.lists() if "password" not in item[0]]
+    return hashlib.sha256(
+        repr((request.user.pk, request.get_full_path(), nonce, said)).encode()
+    ).hexdigest()
+
+
+def _again(request: HttpRequest, first: Submission) -> HttpResponse:
+    if is_htmx(request):
+        return HttpResponse(status=204, headers=first.headers)
+    messages.info(request, "That had been sent already, so it was not done again.")
+    return HttpResponseRedirect(first.headers.get("Location", request.get_full_path()))

@@ -19,7 +19,7 @@ from wakeful.errors import quote
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
 from wakeful.wakeups.explain.forecast import coming_times
-from wakeful.wakeups.explain.results import last_results_of
+from wakeful.wakeups.explain.report import last_results_of
 from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of, wakes_nobody
 from wakeful.wakeups.models import BrokenRule, Ending, Hold, Status, Wakeup, WakeupQuerySet
 from wakeful.wakeups.operations.steer import USUAL_SNOOZE

@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 
 from wakeful.console.pages import View
 from wakeful.db.ids import first_id_at
-from wakeful.timing.clock_changes import instant_of
+from wakeful.timing.zones import instant_of
 
 STYLES = {
     "clock": "%H:%M",

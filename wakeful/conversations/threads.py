@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models import Conversation, ThreadSession
-from wakeful.conversations.models.session import resume_command
+from wakeful.conversations.models.folders import resume_command
 from wakeful.conversations.posting import notice, publish
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, quote

@@ -1,8 +1,15 @@
-"""Words about time inside a task. They always stay there, but they may matter to the schedule."""
+"""Words about time that are inside the task, or that no phrase has read.
 
+They always stay in the task. Where they may matter to the schedule the request is refused, since
+ignoring them would set the wrong time in silence.
+"""
+
+import re
 from dataclasses import replace
+from itertools import takewhile
 
 from wakeful.errors import Invalid, quote
+from wakeful.language.edges import LONGEST, SEALS, Edge
 from wakeful.language.facts import (
     CLOCK_SLOTS,
     DAY_SLOTS,
@@ -13,12 +20,12 @@ from wakeful.language.facts import (
     fit,
     is_complete,
     names_a_day,
+    names_an_hour,
     only,
     repeats,
     together,
     without,
 )
-from wakeful.language.head import LONGEST, Edge
 from wakeful.language.ownership import (
     Whose,
     is_an_event,
@@ -30,10 +37,37 @@ from wakeful.language.ownership import (
 )
 from wakeful.language.parts import Kind
 from wakeful.language.parts.spans import Shifted, Span
-from wakeful.language.phrases import ONLY_ENGLISH, Request
-from wakeful.language.runs import Run, runs_of
+from wakeful.language.phrases import ONLY_ENGLISH, Phrase, Request, Run, runs_of
+from wakeful.language.tokens import (
+    ALARMS,
+    ASKS,
+    CLAUSE_CLOSERS,
+    DETERMINERS,
+    LIMITS,
+    LINKS,
+    NEVER_THE_TIME,
+    SAYS_WHEN,
+    VERBS,
+    words,
+)
 
 BETWEEN = {",", "-", "MENTION"}
+
+Stretch = tuple[int, int]
+
+ALSO_OTHER_WORDS = words(
+    "end start may march second other rest even total sun sat mar season times"
+)
+UNKNOWN_ZONE = re.compile(r"[A-Z]{1,3}[SDM]T|CAT|EAT|WET|ICT|MYT|NPT|ART|TRT")
+TURNS_WHAT_FOLLOWS = LIMITS | words("last next past earlier mid other following previous")
+ENDS_NO_TASK = words("of and or then first say every / the")
+STARTS_NO_TASK = words(
+    "at of or plus less minus except excluding stopping ending starting exactly ish / through"
+)
+SELDOM_STARTS_A_TASK = LIMITS | words("on in and that which date missing no")
+OF_THE_HOUR = words("TIME noon midnight o'clock am pm")
+OF_THE_DAY = words("DATE ISO ORD tomorrow tonight weekend eve")
+OF_REPEATING = words("hourly daily weekly monthly yearly annually forever intervals every")
 
 
 def runs_within(request: Request, task: range) -> list[Run]:
@@ -126,3 +160,208 @@ def _is_asked_for(run: Run) -> bool:
     is_weak = all(each.kind in (Kind.TRAILER, Kind.TERSE) for each in run.phrases)
     is_before |= request.key(run.end) == ":" and is_complete(run.said)
     return not is_weak and (is_before or request.asks_at(run.start - 2))
+
+
+def check_nothing_is_left(
+    head: Edge, tail: Edge, task: range, facts: Facts, is_sealed: bool
+) -> None:
+    request = head.request
+    if not (head.times or tail.times):
+        return
+    _check_terse(Edge(request, head.times + tail.times), facts)
+    unread = Unread(request, task, facts)
+    is_whole = is_complete(facts) or names_an_hour(facts)
+    if head.times and not (request.key(task.start) in SEALS and is_whole):
+        _refuse(request, unread.after(head.phrases[-1]) or unread.clause_about_time(0))
+    if tail.times:
+        _refuse(request, _lost_word(request, task.stop))
+        _refuse(request, unread.before() or unread.clause_about_time(-1))
+    if not is_sealed:
+        _refuse(request, unread.missing_part())
+
+
+def check_nothing_is_beside(run: Run) -> None:
+    """Do the same for a time that stands inside its task."""
+    request = run.request
+    later = Unread(request, range(run.end, len(request.tokens)), run.said)
+    _refuse(request, _lost_word(run.request, run.start))
+    _refuse(request, later.after(run.phrases[-1]) or later.missing_part())
+
+
+def _lost_word(request: Request, start: int) -> Stretch | None:
+    """Find a time's first word in markup that was pasted with it: "<p>every Monday"."""
+    before = request.tokens[start - 1].text.lower() if start else ""
+    return (start - 1, start + 1) if re.search(r"(>|^m)(every|each|next)$", before) else None
+
+
+def _refuse(request: Request, stretch: Stretch | None) -> None:
+    if stretch:
+        raise NotUnderstood(
+            f"{quote(request.words(*stretch))} was not understood, and may change the time. Write "
+            "the time like 'on 3 May at 14:00' or 'on the last day of every month at 9am', and put "
+            "a colon after it."
+        )
+
+
+def _check_terse(read: Edge, facts: Facts) -> None:
+    """Refuse a time that has no English word of its own, unless its task settles what it means."""
+    request, first = read.request, read.phrases[0]
+    length = request.words(first.start, first.end)
+    is_a_length = len(read.phrases) == 1 and first.kind == Kind.TERSE and "delay" in facts
+    is_once = request.key(first.start) in ("in", "and") or (ALARMS | ASKS) & {*request.keys[:8]}
+    if is_a_length and not is_once:
+        raise Invalid(
+            f"{quote(length)} could be once, or repeat. Write 'in {length}' or 'every {length}'."
+        )
+    has_a_word = any(
+        t.is_word for each in read.phrases for t in request.tokens[each.start : each.end]
+    )
+    if not (has_a_word or facts.keys() & {"year", "iso", "cron"} or request.seems_english):
+        raise NotUnderstood(ONLY_ENGLISH)
+
+
+class Unread:
+    """The tokens of a task, beside a time that has these facts."""
+
+    def __init__(self, request: Request, task: range, facts: Facts) -> None:
+        self.request, self.task, self.facts = request, task, facts
+
+    def before(self) -> Stretch | None:
+        """Find last words that change the time after them: "two Fridays", "Labor Day at 7"."""
+        request, start = self.request, self.task.stop
+        last = start - 1 - (request.key(start - 1) == ",")
+        key, has_own_link = request.key(last), request.key(start) in ("at", "in", "every", "on")
+        is_open = key in ENDS_NO_TASK or (key in TURNS_WHAT_FOLLOWS and not has_own_link)
+        follows_every = "every" in request.keys[max(0, last - 2) : last]
+        if (is_open and last == start - 1) or (follows_every and key.endswith(("day", "year"))):
+            return max(0, last - 2), start
+        if is_complete(self.facts) or repeats(self.facts):
+            return None
+        margin = self._margin(last, -1)
+        is_a_name = key in ("day", "eve") and request.tokens[last].text.istitle()
+        is_long = sum(map(request.is_about_time, margin)) > 1 and self._has_time_in(margin, False)
+        if (is_a_name or is_long) and not self._is_owned(margin[-1]):
+            return margin[-1], last + 1
+        for at in self.task[-8:] if not names_a_day(self.facts) else ():  # "On the day that…"
+            if request.key(at) in ("day", "month") and request.key(at - 1) == "the":
+                return at - 1, last + 1
+        return None
+
+    def after(self, phrase: Phrase) -> Stretch | None:
+        """Find first words that change the time before them: "monthly at the end"."""
+        request, first = self.request, self.task.start + (self.request.key(self.task.start) == ",")
+        if first not in self.task:
+            return None
+        key, text = request.key(first), request.tokens[first].text
+        opening = [*takewhile(lambda at: request.key(at) not in VERBS, range(first, first + 8))]
+        is_a_zone = request.key(first + 1) == "time" and (text.istitle() or key in DETERMINERS)
+        is_a_zone |= bool(UNKNOWN_ZONE.fullmatch(text)) and not request.text.isupper()
+        is_told = key == "that" and not ASKS.isdisjoint(request.keys[:first])
+        is_timed = self._has_time_in([at for at in opening if at in self.task], numbers=False)
+        if (
+            key in STARTS_NO_TASK
+            or (key in ("after", "before", "during") and not names_an_hour(self.facts))
+            or (key in SELDOM_STARTS_A_TASK and is_timed and not is_told)
+            or (is_a_zone and "clocks" in phrase.facts)
+            or (len(text) == 2 and key not in VERBS | LINKS and request.key(first + 1) == "TIME")
+        ):
+            return first, first + max(2, len(self._margin(first, 1)))
+        if key == "NUM" and len(phrase.facts.get("monthdays", ())) > 1:  # "On days 1, 15, 45"
+            return first, first + 1
+        return self._number_after(first) if first == self.task.start else None
+
+    def _number_after(self, first: int) -> Stretch | None:
+        """Find time words that describe nothing: "at 9 year end", not "at 9 month end close"."""
+        request, key, margin = self.request, self.request.key(first), self._margin(first, 1)
+        is_one_word = len(margin) == 1 and request.tokens[first].is_word
+        if key in ("to", "start", "end", "early", "late") and request.key(first + 1) != "of":
+            return None
+        if not self._has_time_in(margin) or (is_one_word and names_an_hour(self.facts)):
+            return None
+        end = max(at for at in margin if request.is_about_time(at)) + 1
+        noun = end + (request.key(end) in ("of", "-"))
+        describes = request.is_noun(noun) and noun in self.task
+        if key in LINKS or key in LIMITS:  # "On days 1,15 send…" can only be about the time.
+            describes &= key in ("for", "the", "a", "an", "-", ":", "(")
+        elif key == "NUM" or request.is_a("spelt", first):
+            describes &= names_an_hour(self.facts) or request.key(noun).endswith("s")
+            describes &= "cron" not in self.facts
+        elif key not in ("ORD", "next", "last"):
+            describes &= request.key(noun) not in VERBS or names_an_hour(self.facts)
+        return None if describes else (first, end)
+
+    def clause_about_time(self, place: int) -> Stretch | None:
+        """Find a clause about time between the time and the task: "with a break on 15 May"."""
+        request, clauses = self.request, self._clauses()
+        for clause in (clauses[place], clauses[-1]) if clauses[1:] else ():
+            first = request.key(clause[0])
+            others = [at for at in clause if request.is_noun(at) and not request.is_about_time(at)]
+            is_a_limit = first in ("except", "starting", "during", "but", "every", "only")
+            is_beside = clause is clauses[place] and request.key(clause[0] - 1) != "."
+            is_an_order = first != "say" and (first in VERBS or request.is_a_verb(clause[0]))
+            is_a_length = len(clause) == 2 and first == "NUM"  # "Sync with Ana, 30 minutes."
+            is_suspect = is_beside and not is_an_order and len(others) < 3
+            is_suspect |= is_a_limit and len(others) < 4
+            if is_suspect and not is_a_length and self._has_time_in(clause, numbers=False):
+                return clause[0], clause[-1] + 1
+        return None
+
+    def missing_part(self) -> Stretch | None:
+        """Find last words that could give the day, hour or cadence that the time lacks."""
+        request, last = self.request, self.task.stop - 1
+        last -= request.key(last) in CLAUSE_CLOSERS
+        if not (margin := self._margin(last, -1)):
+            return None
+        first = margin[-1]
+        if request.is_glued(first) or self._is_owned(first) or is_in_a_statement(request, first):
+            return None
+        return (first, last + 1) if any(map(self._is_lacking, margin)) else None
+
+    def _is_owned(self, first: int) -> bool:
+        keys = {self.request.key(first - 1), self.request.key(first)}
+        return not keys.isdisjoint(NEVER_THE_TIME | SAYS_WHEN | DETERMINERS | {"FLAG"})
+
+    def _is_lacking(self, at: int) -> bool:
+        request, key = self.request, self.request.key(at)
+        if key in OF_REPEATING:
+            return not repeats(self.facts)
+        if key in OF_THE_HOUR:
+            return not names_an_hour(self.facts)
+        is_a_name = request.is_a("full_weekday", at) or request.is_a("plural", at)
+        is_a_name |= request.is_a("month", at) and request.key(at - 1) in ("of", "in", "ORD", "NUM")
+        return (key in OF_THE_DAY or is_a_name) and not names_a_day(self.facts)
+
+    def _clauses(self) -> list[list[int]]:
+        clauses: list[list[int]] = [[]]
+        for at in self.task:
+            key = self.request.key(at)
+            if key in CLAUSE_CLOSERS | {"(", ")"} and self.request.is_set_off(at + 1):
+                clauses.append([])
+            elif key != "MENTION":
+                clauses[-1].append(at)
+        return [clause[:20] for clause in clauses if clause]
+
+    def _margin(self, at: int, step: int) -> list[int]:
+        """From here on, the task's words that are about time or that link such words."""
+        request = self.request
+
+        def belongs(n: int) -> bool:
+            key = request.key(n)
+            is_in_a_list = key == "," and request.key(n - 1) == request.key(n + 1) == "NUM"
+            is_a_link = key in LINKS or key in LIMITS or is_in_a_list
+            return n in self.task and (is_a_link or request.is_about_time(n))
+
+        return list(takewhile(belongs, range(at, at + 12 * step, step)))
+
+    def _has_time_in(self, margin: list[int], numbers: bool = True) -> bool:
+        """Words such as "end" and "may" count only after one such as "the" or "in"."""
+        request = self.request
+        return any(
+            request.is_about_time(at)
+            and (numbers or not (request.key(at) == "NUM" or request.is_a("spelt", at)))
+            and (
+                request.key(at) not in ALSO_OTHER_WORDS
+                or request.key(at - 1) in ("the", "in", "of", "at", "every")
+            )
+            for at in margin
+        )

@@ -5,9 +5,8 @@ from enum import Enum, auto
 from wakeful.errors import Invalid
 from wakeful.language.facts import BOUND_SLOTS, Facts, names_an_hour, repeats, step_of, together
 from wakeful.language.parts import Kind
-from wakeful.language.phrases import Phrase, Request
-from wakeful.language.runs import Run
-from wakeful.language.vocabulary import (
+from wakeful.language.phrases import Phrase, Request, Run
+from wakeful.language.tokens import (
     ALARMS,
     CLAUSE_CLOSERS,
     COUNTED_THINGS,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 
 from wakeful.errors import Invalid, quote
+from wakeful.language.edges import LONGEST, SEALS, Edge, head_of, tail_of
 from wakeful.language.facts import (
     CLOCK_SLOTS,
     Facts,
@@ -16,17 +17,21 @@ from wakeful.language.facts import (
     step_of,
     without,
 )
-from wakeful.language.head import LONGEST, SEALS, Edge, head_of
-from wakeful.language.leftovers import check_nothing_is_beside, check_nothing_is_left
-from wakeful.language.middle import check_the_middle, counted_from_event, runs_within, time_within
+from wakeful.language.middle import (
+    check_nothing_is_beside,
+    check_nothing_is_left,
+    check_the_middle,
+    counted_from_event,
+    runs_within,
+    time_within,
+)
 from wakeful.language.parts import Kind
 from wakeful.language.parts.spans import Span
 from wakeful.language.phrases import Phrase, Request
 from wakeful.language.resolve.times import DAY, window_of
 from wakeful.language.resolve.timetables import Options, timetable_from
-from wakeful.language.tail import tail_of
 from wakeful.language.task import CONDITION, has_a_goal, lead_in_of, task_between
-from wakeful.language.vocabulary import ALARMS, ASKS
+from wakeful.language.tokens import ALARMS, ASKS
 from wakeful.timing import NoTimes, find_zone
 from wakeful.timing.timetable import Timetable
 

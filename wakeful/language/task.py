@@ -3,11 +3,10 @@
 import re
 from typing import NamedTuple
 
-from wakeful.language.head import Edge
+from wakeful.language.edges import Edge
 from wakeful.language.ownership import two_readings
-from wakeful.language.phrases import EMPHASIS
-from wakeful.language.runs import Run
-from wakeful.language.vocabulary import ALARMS, ASKS
+from wakeful.language.phrases import EMPHASIS, Run
+from wakeful.language.tokens import ALARMS, ASKS
 
 CONDITION = re.compile(
     r"^(?:@\S+\s+)*(?:if|when|whenever|once|as soon as)\b"

@@ -1,5 +1,7 @@
-"""Adding and changing agents. Whoever calls these is an operator, or on the host."""
+"""Adding and changing agents and teams. Whoever calls these is an operator, or on the host."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
@@ -8,8 +10,8 @@ from rest_framework import serializers
 from wakeful.accounts import audit
 from wakeful.accounts.aliases import find_alias
 from wakeful.accounts.audit import Secret
-from wakeful.accounts.models import Agent, PermissionMode, ToolGroup
-from wakeful.accounts.principals import NewName, lock_active, save_new
+from wakeful.accounts.models import Agent, PermissionMode, Team, ToolGroup
+from wakeful.accounts.principals import NewName, claiming, find_agent, lock_active, save_new
 from wakeful.accounts.programs import ProgramInput
 from wakeful.api.inputs import (
     Address,
@@ -23,6 +25,7 @@ from wakeful.api.inputs import (
     Text,
     Values,
 )
+from wakeful.conversations.models import Conversation
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Conflict, Forbidden, Invalid, about
 from wakeful.masking import passwords_in, with_passwords
@@ -32,14 +35,17 @@ from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.runners.table import CONNECTABLE, PRESETS, RUNNERS, USUAL_RUNNERS, preset_for
 from wakeful.runners.webhook import new_secret
 from wakeful.runs.control import ask_guards_again, try_now
+from wakeful.wakeups.operations import departures
+from wakeful.wakeups.operations.changes import recheck, recheck_agent
 from wakeful.wakeups.operations.defaults import Defaults, check_defaults
-from wakeful.wakeups.operations.holds import recheck_agent
 from wakeful.words import listed, masked
 
 PRICE = "For Codex, which reports no cost: USD for a million tokens."
 USERS_BUDGET = "For each keyed conversation. At first, a tenth of the agent's own."
 DEFAULTS = 'Options for what is set for it, such as {"retries": 3}. They replace the earlier ones.'
 BUDGETS = "daily_budget_usd", "user_daily_budget_usd"
+
+MOST_MEMBERS = 20
 
 
 class AgentChanges(Input):
@@ -208,3 +214,55 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
             return cleared | values | {"runner": preset or USUAL_RUNNERS[name]}
         case names:
             raise Invalid(f"An agent has one runner, but {listed(names)} were given.", *names)
+
+
+class TeamChanges(Input):
+    coordinator = Name(required=False, help_text="Answers last, with the members' replies.")
+    members = Several(child=Name(), required=False, max_length=MOST_MEMBERS)
+
+
+class TeamInput(TeamChanges):
+    name = NewName()
+    coordinator = Name(help_text="Answers last, with the members' replies.")
+    members = Several(child=Name(), max_length=MOST_MEMBERS)
+
+
+def add_team(data: Data) -> Team:
+    values = TeamInput.read(data)
+    with claiming(values["name"]):
+        return _save(Team(name=values["name"]), values)
+
+
+def update_team(team: Team, data: Data) -> Team:
+    changes = TeamChanges.read(data)
+    with _followed_by_wakeups(team):
+        return _save(team, {"members": [member.name for member in team.members.all()]} | changes)
+
+
+def remove_team(team: Team) -> None:
+    with _followed_by_wakeups(team):
+        team.delete()
+
+
+@contextmanager
+def _followed_by_wakeups(team: Team) -> Iterator[None]:
+    """A team is in the conversations that its coordinator is in, so a change can take it out."""
+    with transaction.atomic():
+        conversations = Conversation.objects.open().filter(members=team.coordinator_id).lock_all()
+        wakeups = departures.lock_unfinished(conversations)
+        yield
+        departures.pause_those_mentioning(wakeups, [team.name])
+        recheck(wakeups)
+
+
+def _save(team: Team, values: Values) -> Team:
+    if "coordinator" in values:
+        with about("coordinator"):
+            team.coordinator = find_agent(values["coordinator"])
+    with about("members"):
+        members = {find_agent(name) for name in values["members"]} - {team.coordinator}
+        if not members:
+            raise Invalid("A team has at least one member besides its coordinator.")
+    team.save()
+    team.members.set(members)
+    return team

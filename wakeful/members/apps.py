@@ -5,4 +5,7 @@ class MembersConfig(AppConfig):
     name = "wakeful.members"
 
     def ready(self) -> None:
-        from wakeful.members import commands, folders  # noqa: F401  They register themselves.
+        from wakeful.members import (
+            chat,  # noqa: F401  They register themselves.
+            folders,  # noqa: F401  They register themselves.
+        )

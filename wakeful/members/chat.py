@@ -1,4 +1,4 @@
-"""A person or an agent says something."""
+"""A person or an agent says something, and the commands for the lead and for oneself."""
 
 from datetime import datetime
 from difflib import get_close_matches
@@ -7,19 +7,30 @@ from django.conf import settings
 from django.db import transaction
 
 from wakeful import chat_commands as commands
-from wakeful.api.inputs import Data, Input, Text
+from wakeful.accounts.principals import update_profile
+from wakeful.api.inputs import Data, Input, Text, tidy_name
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
-from wakeful.conversations.discussions import agent_posts, end_discussions, lock_for
-from wakeful.conversations.mentions import names_in, read_mentions
+from wakeful.chat_commands import Typed, command
+from wakeful.conversations.mentions import (
+    agent_posts,
+    announce_mentions,
+    check_members,
+    end_discussions,
+    lock_for,
+    names_in,
+    read_mentions,
+)
 from wakeful.conversations.models import Conversation, Execution, Message, ThreadSession
 from wakeful.conversations.posting import Post, notice, publish, wake
 from wakeful.conversations.queries import lock_conversation
+from wakeful.conversations.rosters import roster_of
 from wakeful.conversations.threads import agent_in, find_thread, is_for_a_job
 from wakeful.conversations.unread import note_said
 from wakeful.db import clock
+from wakeful.members.membership import update_conversation
 from wakeful.runs.control import cancel_all
-from wakeful.wakeups.firing import replies
+from wakeful.wakeups.firing import followers
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.words import counted
@@ -97,10 +108,10 @@ def _misspelt_name(message: Message) -> str:
 
 def _say(post: Post) -> None:
     """Post the message, and end the wake-ups that waited for such a reply."""
-    waiting = replies.lock_awaiting(post.message.conversation_id)
+    waiting = followers.lock_awaiting(post.message.conversation_id)
     publish([post])
     note_said([] if post.message.conversation.key else [post.message])
-    replies.end_answered(waiting, [post.message], post.message.created_at)
+    followers.end_answered(waiting, [post.message], post.message.created_at)
 
 
 def _person_post(caller: Caller, message: Message, to: str | None) -> Post:
@@ -134,3 +145,25 @@ def _stop(caller: Caller, message: Message, now: datetime) -> Post:
     count = cancel_all(conversation.executions.all(), f"{caller.principal} stopped it.", now)
     text = f"The discussion is over, with {counted(count, 'execution')} stopped. Timers are kept."
     return notice(conversation.id, message.thread_id, text, now)
+
+
+@command("!lead [NAME|none]", topic="you")
+def lead(typed: Typed) -> str:
+    """Says which agent answers here when nobody is mentioned."""
+    here, name = typed.message.conversation, tidy_name(typed.rest.strip("`"))
+    if name == "none":
+        here = update_conversation(typed.caller, here, {"lead": None})
+    elif name:
+        announce_mentions(typed.caller.principal, here, "", [name])
+        check_members([name], roster_of(here.id))
+        here = update_conversation(typed.caller, here, {"lead": name})
+    return f"{here.lead or 'No agent'} answers here when nobody is mentioned."
+
+
+@command("!timezone [ZONE]", topic="you")
+def zone(typed: Typed) -> str:
+    """Sets the zone of your times, such as Europe/Berlin."""
+    person = typed.caller.principal
+    if typed.rest:
+        update_profile(person, {"timezone": typed.rest.strip("`")})
+    return f"The times of {person} are in {person.zone_name}. What is set already keeps its zone."

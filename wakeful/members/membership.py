@@ -9,14 +9,14 @@ from wakeful.accounts.principals import find_agent, lock_active, principals_call
 from wakeful.api.inputs import Data, Input, Name, Several, Text, tidy_name
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
-from wakeful.conversations.discussions import end_discussions
+from wakeful.conversations.mentions import end_discussions
 from wakeful.conversations.models import Conversation, Execution, Member
 from wakeful.conversations.queries import lock_conversation
 from wakeful.db import clock
 from wakeful.errors import Conflict, Forbidden, NotFound, about, quote
 from wakeful.runs.control import cancel_all
 from wakeful.wakeups.operations import departures
-from wakeful.wakeups.operations.holds import recheck
+from wakeful.wakeups.operations.changes import recheck
 
 
 class ConversationInput(Input):

@@ -15,10 +15,9 @@ from wakeful.conversations.models import Conversation
 from wakeful.conversations.posting import Severity
 from wakeful.db import clock
 from wakeful.db.locks import exclusively
-from wakeful.notifications.channels import note_attempt
+from wakeful.notifications.channels import hand_on, note_attempt
 from wakeful.notifications.models import Notification
 from wakeful.notifications.outbox import LONGEST_BODY
-from wakeful.notifications.services import hand_on
 from wakeful.timing import find_zone
 from wakeful.words import in_words
 

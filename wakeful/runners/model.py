@@ -11,7 +11,7 @@ from wakeful import exact_json
 from wakeful.errors import Invalid, quote
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
-from wakeful.runners.endpoints import Endpoint
+from wakeful.runners.completions import Endpoint
 from wakeful.runners.mcp_config import MCP_PREFIX
 from wakeful.runners.outcomes import Completion, Failed, Lost, Outcome, Reply, Unreachable
 from wakeful.words import listed

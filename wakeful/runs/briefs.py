@@ -22,7 +22,7 @@ from wakeful.runners.brief import Answer, Brief, Happening, Said
 from wakeful.runners.questions import Question
 from wakeful.runners.table import PRESETS
 from wakeful.runs import queries
-from wakeful.runs.findings import open_findings
+from wakeful.runs.follow import open_findings
 from wakeful.timing import find_zone, rfc3339
 from wakeful.words import sentences
 

@@ -16,8 +16,8 @@ from wakeful.auth.callers import Caller
 from wakeful.auth.keyed import remove_workspace_if_erased
 from wakeful.auth.secrets import secrets_among, secrets_of
 from wakeful.conversations.models import Execution
+from wakeful.db.connections import in_thread
 from wakeful.db.faults import isolating
-from wakeful.db.threads import in_thread
 from wakeful.errors import NotFound
 from wakeful.runners.base import NoRunner, Runner
 from wakeful.runners.brief import Brief
@@ -32,8 +32,7 @@ from wakeful.runs.hooks import hooks_of
 from wakeful.runs.programs import apply_grants, program_of, wakeups_of
 from wakeful.runs.set_aside import set_aside
 from wakeful.runs.settle import note_cut_off
-from wakeful.runs.supervision import RunSupervisor
-from wakeful.runs.toolbox import RunToolbox
+from wakeful.runs.supervision import RunSupervisor, RunToolbox
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import Error
 
 from wakeful.conversations.models import Execution, Worktree, WorktreeMode
-from wakeful.db.threads import in_thread
+from wakeful.db.connections import in_thread
 from wakeful.git import Checkout, GitError, Uncommitted, digest_of, origin_in, root_above
 from wakeful.markup import as_code
 from wakeful.runners.brief import Brief

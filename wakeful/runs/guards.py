@@ -15,7 +15,7 @@ from wakeful.conversations.queries import pauses_beyond
 from wakeful.notifications.outbox import announce, tell_owner, tell_owner_once
 from wakeful.runs import queries, state
 from wakeful.wakeups.due_times import Account
-from wakeful.wakeups.firing.budgets import (
+from wakeful.wakeups.firing.guards import (
     account_of,
     account_of_agent,
     account_of_user,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from wakeful.conversations.discussions import agent_posts
+from wakeful.conversations.mentions import agent_posts
 from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, subject_of
 from wakeful.conversations.queries import new_message
@@ -13,7 +13,7 @@ from wakeful.conversations.unread import note_said
 from wakeful.notifications.outbox import announce, clear_findings, notify
 from wakeful.runners.coding.base import SESSION_NOTE
 from wakeful.runs import changes, queries
-from wakeful.runs.findings import Verdicts, keeps_a_finding
+from wakeful.runs.follow import Verdicts, keeps_a_finding
 from wakeful.runs.state import FAILED
 
 

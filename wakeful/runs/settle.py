@@ -5,28 +5,18 @@ from datetime import datetime
 
 from django.db import transaction
 
-from wakeful.conversations.discussions import lock_for
+from wakeful.conversations.mentions import lock_for
 from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.db import clock
 from wakeful.db.faults import if_possible, isolating
 from wakeful.runners.outcomes import Attempt, Failed, Limited, Lost, Outcome, Reply, timed_out
-from wakeful.runs import (
-    findings,
-    guards,
-    inbox,
-    outages,
-    queries,
-    questions,
-    sessions,
-    state,
-    steps,
-)
+from wakeful.runs import follow, guards, inbox, outages, queries, questions, sessions, state, steps
 from wakeful.runs.availability import is_refusal
 from wakeful.runs.follow import follow_runs, lock_wakeups_of
 from wakeful.runs.posts import post_results
 from wakeful.runs.record import record
 from wakeful.runs.set_aside import set_aside
-from wakeful.wakeups.firing import replies
+from wakeful.wakeups.firing import followers
 from wakeful.wakeups.models import Wakeup
 
 Result = tuple[Execution, Outcome]
@@ -118,7 +108,7 @@ def _settle(
     wakeups = lock_wakeups_of(
         [run for run, _ in results],
         may_fail=[run for run, outcome in results if not isinstance(outcome, Reply)],
-        also=replies.awaiting_in({conversation_id for conversation_id, _ in said}),
+        also=followers.awaiting_in({conversation_id for conversation_id, _ in said}),
     )
     running = queries.lock_held([run for run, _ in results])
     held = []
@@ -158,10 +148,10 @@ def _conclude(
     now: datetime,
 ) -> None:
     """Post what these runs have to say, and have their wake-ups, which are locked, follow."""
-    verdicts = findings.note_answers(wakeups, ended, answers, now)
+    verdicts = follow.note_answers(wakeups, ended, answers, now)
     posts = post_results(ended, verdicts, now)
     inbox.tell_of([run for run in ended if run.id not in verdicts.confirmed])
-    replies.end_answered(wakeups, [post.message for post in posts], now)
+    followers.end_answered(wakeups, [post.message for post in posts], now)
     follow_runs(wakeups, ended, answers, now)
 
 

@@ -1,19 +1,25 @@
-"""Watching over one attempt of a program or a model: keeping its steps, and deciding its calls."""
+"""What one attempt of a program or a model is given: a supervisor, and Wakeful's tools."""
 
 import asyncio
+import hashlib
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from django.db import Error, transaction
 
+from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Execution
-from wakeful.db.threads import in_thread
+from wakeful.db.connections import in_thread
 from wakeful.runners.questions import ALWAYS, LARGEST_CALL, Question, Supervisor, Verdict, escaped
 from wakeful.runs import state, steps
 from wakeful.runs.record import record
+from wakeful.tools.registry import Result, call_tool, tools_of
+from wakeful.wakeups.models import IdempotencyKey
+from wakeful.wakeups.policy import POLICIES
 
 logger = logging.getLogger(__name__)
 
@@ -81,3 +87,33 @@ class RunSupervisor(Supervisor):
 
 def _may_be_made(question: Question) -> bool:
     return question.allow == ALWAYS or (question.is_allowed and not question.is_used)
+
+
+@dataclass
+class RunToolbox:
+    caller: Caller
+
+    def functions(self) -> list[dict[str, Any]]:
+        is_keyed = bool(self.caller.execution and self.caller.execution.conversation_key)
+        return [
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.schema(is_keyed),
+            }
+            for tool in tools_of(self.caller)
+        ]
+
+    async def call(self, name: str, arguments: object) -> Result:
+        return await in_thread(lambda: self._call(str(name), arguments))
+
+    def _call(self, name: str, arguments: object) -> Result:
+        """Each call has a key, so that a repeated call or a repeated attempt sets nothing twice."""
+        prefix = f"{self.caller.execution}:"
+        key = prefix + hashlib.sha256(ascii([name, arguments]).encode()).hexdigest()
+        result = call_tool(self.caller, name, arguments, key)
+        # Once the run has cancelled or changed a wake-up, to set the same again is no repeat.
+        for wakeup in (result[kind] for kind in POLICIES if kind in result):
+            earlier = IdempotencyKey.objects.filter(wakeup=wakeup["id"], key__startswith=prefix)
+            earlier.exclude(key=key).delete()
+        return result

@@ -7,14 +7,13 @@ from typing import Any
 
 from croniter import croniter
 
-from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.cron import Cron
 from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, FREQUENCIES, MINUTES_A_DAY, Parts
 from wakeful.timing.patterns import PERIODS, Pattern
-from wakeful.timing.recurrence import Recurrence
+from wakeful.timing.recurrence import Recurrence, with_default_days
 from wakeful.timing.recurrence_syntax import WEEKDAYS
-from wakeful.timing.recurrence_words import with_default_days
 from wakeful.timing.rules import DAY, Interval, NoTimes, Rule
+from wakeful.timing.zones import wall_of
 
 Days = dict[str, Any]
 """The fields of Parts that say which days."""

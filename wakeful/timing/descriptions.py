@@ -7,12 +7,12 @@ from datetime import date, datetime
 from functools import lru_cache
 from itertools import groupby, pairwise
 
-from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.cron import Cron
 from wakeful.timing.decompose import UNITS, days_text_of, parts_of, with_times
 from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, WORKDAYS, Parts
 from wakeful.timing.recurrence import Recurrence
 from wakeful.timing.rules import Interval, Rule
+from wakeful.timing.zones import wall_of
 from wakeful.words import listed, ordinal, wall_in_words
 
 FEW_TIMES = 4

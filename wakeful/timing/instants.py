@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dateutil import parser
 
 from wakeful.errors import Invalid, quote
-from wakeful.timing.clock_changes import instant_of, readings
+from wakeful.timing.zones import instant_of, readings
 from wakeful.words import in_words
 
 DEFAULT_HOUR = 9

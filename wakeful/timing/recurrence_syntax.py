@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, time, tzinfo
 
 from wakeful.errors import Invalid, quote
-from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.instants import YEARS
-from wakeful.timing.zones import find_zone, read_zone
+from wakeful.timing.zones import find_zone, read_zone, wall_of
 
 LONGEST, LONGEST_EXPORT = 4000, 100_000
 MOST_PATTERNS = 24

@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import chain
 
 from wakeful.errors import Invalid, quote
-from wakeful.timing.clock_changes import instant_of, readings, wall_of
 from wakeful.timing.public_holidays import holiday_on
 from wakeful.timing.rules import DAY, Rule
+from wakeful.timing.zones import instant_of, readings, wall_of
 
 CLOCK = r"([0-9]{1,2})(?:[:.]([0-5][0-9])(?::00)?)? ?([ap]m)?"
 WINDOW = re.compile(rf"(?:from )?{CLOCK} ?(?:-|\u2013|to|until) ?{CLOCK}")

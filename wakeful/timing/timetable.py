@@ -5,13 +5,13 @@ from datetime import date, datetime, timedelta, tzinfo
 from typing import Any, Self
 
 from wakeful.timing import load_rule
-from wakeful.timing.clock_changes import instant_of, wall_of
 from wakeful.timing.decompose import parts_of
 from wakeful.timing.descriptions import rule_in_words
 from wakeful.timing.instants import rfc3339
 from wakeful.timing.parts import Parts
 from wakeful.timing.recurrence import Recurrence
 from wakeful.timing.rules import Interval, Rule
+from wakeful.timing.zones import instant_of, wall_of
 
 TICK = timedelta.resolution
 

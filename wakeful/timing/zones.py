@@ -1,7 +1,14 @@
-"""Time zones by name."""
+"""Time zones: their names, and the instant that a wall clock's reading stands for.
+
+A "wall" is a naive local datetime. Libraries are only ever given walls, since with aware times they
+go wrong round a change of the clocks.
+"""
 
 import re
-from datetime import timedelta, timezone, tzinfo
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from difflib import get_close_matches
 from functools import cache, lru_cache
 from importlib import resources
@@ -10,9 +17,84 @@ from zoneinfo import ZoneInfo
 from tzlocal.windows_tz import win_tz
 
 from wakeful.errors import Invalid, quote
-from wakeful.timing import zone_words as words
 
 OFFSET = re.compile(r"(?:utc|gmt)?_?([+-])_?(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?")
+
+# People write EST all year round, and mean the clock in New York.
+ABBREVIATIONS = {
+    "UTC": "utc, gmt, z, zulu",
+    "Etc/GMT+12": "aoe",
+    "America/New_York": "et, est, edt",
+    "America/Chicago": "ct, cst, cdt",
+    "America/Denver": "mt, mst, mdt",
+    "America/Los_Angeles": "pt, pst, pdt",
+    "America/Anchorage": "akst, akdt",
+    "America/Sao_Paulo": "brt",
+    "Pacific/Honolulu": "hst",
+    "Europe/London": "bst",
+    "Europe/Berlin": "cet, cest",
+    "Europe/Athens": "eet, eest",
+    "Europe/Moscow": "msk",
+    "Africa/Johannesburg": "sast",
+    "Asia/Tokyo": "jst",
+    "Asia/Seoul": "kst",
+    "Asia/Singapore": "sgt",
+    "Asia/Hong_Kong": "hkt",
+    "Australia/Sydney": "aest, aedt, aet",
+    "Australia/Perth": "awst",
+    "Australia/Adelaide": "acst, acdt",
+    "Africa/Lagos": "wat",
+    "Asia/Karachi": "pkt",
+    "Asia/Manila": "pht",
+    "Asia/Jakarta": "wib",
+    "Pacific/Auckland": "nzst, nzdt, nzt",
+}
+REGIONS = {
+    "America/New_York": "eastern, east coast",
+    "America/Chicago": "central",
+    "America/Denver": "mountain",
+    "America/Los_Angeles": "pacific, west coast",
+    "Europe/Berlin": "central european",
+    "UTC": "greenwich mean, universal, coordinated universal",
+}
+PEOPLES = {
+    "Europe/London": "british",
+    "Europe/Dublin": "irish",
+    "Europe/Berlin": "german",
+    "Europe/Paris": "french",
+    "Europe/Zurich": "swiss",
+    "Asia/Kolkata": "indian",
+}
+PLACES = {
+    "America/New_York": "nyc, ny, boston, miami, atlanta, philadelphia, dc, new york city",
+    "America/Chicago": "dallas, houston, austin, texas",
+    "America/Los_Angeles": "la, sf, seattle, california, san francisco, san diego",
+    "America/Phoenix": "arizona",
+    "America/Sao_Paulo": "rio, são paulo",
+    "Pacific/Honolulu": "hawaii",
+    "Europe/London": "uk, england, edinburgh, manchester",
+    "Europe/Dublin": "ireland",
+    "Europe/Berlin": "germany, munich, frankfurt, hamburg",
+    "Europe/Paris": "france",
+    "Europe/Madrid": "spain, barcelona",
+    "Europe/Rome": "italy, milan",
+    "Europe/Zurich": "switzerland, geneva",
+    "Asia/Jerusalem": "israel, tel aviv",
+    "Asia/Kolkata": "india, mumbai, bangalore, bengaluru, pune, chennai, hyderabad, delhi, "
+    "new delhi",
+    "Asia/Shanghai": "china, beijing, shenzhen",
+    "Asia/Tokyo": "japan, osaka",
+    "Asia/Seoul": "korea",
+    "Pacific/Auckland": "nz, wellington, new zealand",
+}
+"""These add to the cities that IANA names."""
+AREAS = ("Africa", "America", "Asia", "Atlantic", "Australia", "Europe", "Pacific")
+ORDINARY_WORDS = ("wake", "easter", "midway", "center", "north", "south", "west", "act", "virgin")
+IST_ZONES = ("Asia/Kolkata", "Asia/Calcutta", "Europe/Dublin", "Asia/Jerusalem")
+"""IST may be India's, Ireland's or Israel's time. Only the speaker's own zone can say which."""
+
+Walls = Callable[[datetime], Iterable[datetime]]
+"""Gives a rule's walls in order, from the given one on."""
 
 
 @lru_cache(maxsize=1024)
@@ -32,7 +114,7 @@ def find_zone(name: str) -> tzinfo:
 def read_zone(text: str, own: tzinfo | None = None) -> tzinfo:
     """Read a zone as people and calendars name it: also "PST", "Berlin" or Windows's name."""
     name = " ".join(text.lower().strip("\"' ").split())
-    if name == "ist" and own and str(own) in words.IST_ZONES:
+    if name == "ist" and own and str(own) in IST_ZONES:
         return own
     if name == "ist":
         raise Invalid("IST is a zone in India, Ireland and Israel. Write 'India time'.")
@@ -46,16 +128,16 @@ def places() -> dict[str, str]:
     cities = {
         lower.rpartition("/")[2].replace("_", " "): name
         for lower, name in zone_names().items()
-        if name.startswith(words.AREAS) and lower.rpartition("/")[2] not in words.ORDINARY_WORDS
+        if name.startswith(AREAS) and lower.rpartition("/")[2] not in ORDINARY_WORDS
     }
-    return cities | words.by_name(words.PLACES)
+    return cities | by_name(PLACES)
 
 
 @cache
 def _other_names() -> dict[str, str]:
     windows = {name.lower(): zone for name, zone in win_tz.items()}
-    tables = (words.REGIONS, words.PEOPLES, words.ABBREVIATIONS)
-    return windows | places() | {k: v for table in tables for k, v in words.by_name(table).items()}
+    tables = (REGIONS, PEOPLES, ABBREVIATIONS)
+    return windows | places() | {k: v for table in tables for k, v in by_name(table).items()}
 
 
 @cache
@@ -76,3 +158,64 @@ def _closest_to(key: str) -> str:
     by_city = {lower.rpartition("/")[2]: name for lower, name in zone_names().items()}
     close = get_close_matches(key[:64].rpartition("/")[2], by_city, n=1, cutoff=0.8)
     return by_city[close[0]] if close else "Europe/Berlin"
+
+
+def by_name(table: dict[str, str]) -> dict[str, str]:
+    return {name: zone for zone, names in table.items() for name in names.split(", ")}
+
+
+def wall_of(instant: datetime, zone: tzinfo) -> datetime:
+    return instant.astimezone(zone).replace(tzinfo=None, fold=0)
+
+
+def readings(wall: datetime, zone: tzinfo) -> tuple[datetime, datetime]:
+    """The wall's two instants: by the UTC offset before a clock change, and by the one after.
+
+    They are equal on an ordinary day, in order in a repeated hour, and reversed in a skipped one.
+    """
+    return (
+        wall.replace(tzinfo=zone, fold=0).astimezone(UTC),
+        wall.replace(tzinfo=zone, fold=1).astimezone(UTC),
+    )
+
+
+def instant_of(wall: datetime, zone: tzinfo) -> datetime:
+    """A wall's instant. If the clocks repeat it, the first; if they skip it, the gap's end."""
+    first, second = readings(wall, zone)
+    if first <= second:
+        return first
+    start = second.replace(microsecond=0)
+    seconds = range(int((first - second).total_seconds()) + 1)
+    jump = bisect_left(seconds, wall, key=lambda s: wall_of(start + timedelta(seconds=s), zone))
+    return start + timedelta(seconds=jump)
+
+
+def fixed_times(walls: Walls, zone: tzinfo, after: datetime) -> Iterator[datetime]:
+    """Each wall runs once, whatever the clock does."""
+    for wall in walls(wall_of(after, zone)):
+        if (instant := instant_of(wall, zone)) > after:
+            yield instant
+            after = instant
+
+
+def clock_matches(walls: Walls, zone: tzinfo, after: datetime) -> Iterator[datetime]:
+    """A wall runs whenever the real clock shows it: never in a gap, twice in a repeated hour."""
+    start = wall_of(after, zone)
+    first, second = readings(start, zone)
+    # Inside a repeated hour, walls that have passed are still to come again.
+    instants = _every_showing(walls(start - (second - first)), zone)
+    return (instant for instant in instants if instant > after)
+
+
+def _every_showing(walls: Iterable[datetime], zone: tzinfo) -> Iterator[datetime]:
+    repeats: deque[datetime] = deque()
+    for wall in walls:
+        first, second = readings(wall, zone)
+        if first > second:
+            continue
+        while repeats and repeats[0] < first:
+            yield repeats.popleft()
+        yield first
+        if second > first:
+            repeats.append(second)
+    yield from repeats

@@ -1,23 +1,27 @@
-"""The tools as an MCP server, whatever the transport."""
+"""The tools as an MCP server, over HTTP and over standard input and output."""
 
-from collections.abc import Callable, Mapping
+import sys
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Mapping
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
+import anyio
 from django.conf import settings
 from django.db import DatabaseError
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
+from mcp.shared.message import SessionMessage
 
 from wakeful import exact_json
 from wakeful.auth.callers import Caller
-from wakeful.db.threads import in_thread
+from wakeful.db.connections import in_thread
 from wakeful.errors import Refusal
 from wakeful.runners.mcp_config import SESSION_ARGUMENT
-from wakeful.tools.calls import call_tool
-from wakeful.tools.registry import Result, Tool, tools_of
+from wakeful.tools.registry import Result, Tool, call_tool, tools_of
 
 Context = ServerRequestContext[Any, Any]
 
@@ -25,6 +29,8 @@ INSTRUCTIONS = (
     "Wakeful wakes you, or a conversation, later. Don't wait or poll: set a wake-up and end your "
     "turn. Tell the person the local time in the result, and any warning."
 )
+
+LAST_ANSWER_SECONDS = 60
 
 
 def mcp_server(
@@ -111,3 +117,47 @@ def _answer(result: Result) -> types.CallToolResult:
         structured_content=result,
         is_error=not result["success"],
     )
+
+
+async def serve_stdio(server: Server[Any]) -> None:
+    """The SDK drops its unanswered requests when the input ends, so that end is held back."""
+    unanswered: set[object] = set()
+    to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    answers, from_server = anyio.create_memory_object_stream[SessionMessage]()
+    lines: deque[str] = deque()
+
+    async def read_lines() -> AsyncIterator[str]:
+        async for line in anyio.wrap_file(sys.stdin.buffer):
+            lines.append(line.decode(errors="replace"))
+            yield lines[-1]
+
+    async def carry_requests() -> None:
+        async with to_server:
+            async for item in incoming:
+                line = lines.popleft()  # The SDK makes one item of each line.
+                match getattr(item, "message", None):
+                    case types.JSONRPCRequest(id=id, params=dict(params)) if '"data"' in line:
+                        params["arguments"] = arguments_as_sent(line)
+                        unanswered.add(id)
+                    case types.JSONRPCRequest(id=id):
+                        unanswered.add(id)
+                    case types.JSONRPCNotification(params={"requestId": int(id) | str(id)}):
+                        unanswered.discard(id)  # It is cancelled, so it gets no answer.
+                await to_server.send(item)
+            with anyio.move_on_after(LAST_ANSWER_SECONDS):
+                while unanswered:
+                    await anyio.sleep(0.01)
+
+    async def carry_answers() -> None:
+        async with outgoing, from_server:
+            async for item in from_server:
+                await outgoing.send(item)
+                if isinstance(item.message, types.JSONRPCResponse | types.JSONRPCError):
+                    unanswered.discard(item.message.id)
+
+    stdin = cast(Any, read_lines())
+    async with stdio_server(stdin) as (incoming, outgoing), anyio.create_task_group() as tasks:
+        tasks.start_soon(carry_requests)
+        tasks.start_soon(carry_answers)
+        async with answers:
+            await server.run(requests, answers, server.create_initialization_options())

@@ -1,23 +1,36 @@
-"""Backs up the data folder, even while in use, as one archive. Unpacked, it is a home."""
+"""Backing up the data folder as one archive, even while it is in use, and restoring one."""
 
+import gzip
+import os
+import re
+import shutil
 import sqlite3
 import tarfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db import connection
 
 from wakeful import host
 from wakeful.db import clock
-from wakeful.errors import Refusal
+from wakeful.errors import Refusal, quote
 from wakeful.upkeep import folder
+from wakeful.upkeep.setup import run_apart
 
 OF_ONE_SERVER = (host.FILE, "url")
 """With these files, commands in a restored home would act on the server that was backed up."""
 BESIDE_THE_HOME = ("wakeful-*.tar.gz", "replaced-*", ".restoring", folder.HALF_RESTORED)
 """These may lie in the data folder, and are no part of the home."""
+
+DATABASE_URL = re.compile(rb"(?im)^[^\w\n#]*(export +)?WAKEFUL_DATABASE_URL *=.*\n?")
+OF_THE_DATABASE = ("workspaces", "matrix", "connections", "checks")
+"""These folders go with the database that they were written beside."""
 
 
 def back_up(target: Path) -> None:
@@ -71,3 +84,107 @@ def _snapshot(database: Path, copy: Path) -> Path:
     with closing(sqlite3.connect(database, timeout=30)) as source:
         source.execute("VACUUM INTO ?", [str(copy)])
     return copy
+
+
+class Plan(NamedTuple):
+    taken_at: datetime
+    replaced: list[Path]
+    kept_in: Path
+    """The folder that what is replaced goes to."""
+
+
+def restore(archive: Path, home: Path, confirm: Callable[[Plan], None]) -> Plan:
+    """`confirm` is told what will be done, and may refuse. Nothing has been touched until then."""
+    staged = home / ".restoring"
+    with folder.alone_in(home):
+        try:
+            shutil.rmtree(staged, ignore_errors=True)
+            _unpack(archive, staged)
+            taken_at = _open(archive, staged)
+            if archive.resolve().is_relative_to(home.resolve()):  # The folder of backups stays.
+                shutil.rmtree(staged / archive.resolve().relative_to(home.resolve()).parts[0], True)
+            kept_in = home / f"replaced-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}"
+            plan = Plan(taken_at, _replaced_by(staged, home), kept_in)
+            confirm(plan)
+            _swap(plan, staged, home)
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)
+    return plan
+
+
+def _unpack(archive: Path, staged: Path) -> None:
+    staged.mkdir()
+    try:
+        with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as packed:
+            packed.extraction_filter = lambda member, path: member  # `_checked` has done that.
+            packed.extractall(staged, _checked(packed, staged.resolve()))
+            while stream.read(2**20):  # The checksum is compared only at the very end.
+                pass
+    except (EOFError, gzip.BadGzipFile, tarfile.TarError, zlib.error) as error:
+        raise _refused(archive, f"is cut short, damaged or no backup: {error}") from None
+    except OSError as error:
+        raise _refused(archive, f"can't be unpacked: {error.strerror}") from None
+
+
+def _checked(members: Iterable[tarfile.TarInfo], into: Path) -> Iterator[tarfile.TarInfo]:
+    """An agent's workspace may hold links to anywhere, but nothing is written through them.
+
+    tarfile's own filters came with Python 3.11.4, and Debian 12 has 3.11.2.
+    """
+    for member in (each for each in members if not each.isdev()):
+        for name in (member.name, *([member.linkname] if member.islnk() else [])):
+            if not Path(os.path.realpath(into / name)).is_relative_to(into):
+                raise tarfile.TarError(f"{quote(name)} leads out of the home.")
+        member.mode = member.mode & 0o755 | (0o700 if member.isdir() else 0o600)
+        member.uid, member.gid, member.uname, member.gname = os.getuid(), os.getgid(), "", ""
+        yield member
+
+
+def _open(archive: Path, staged: Path) -> datetime:
+    """Check the unpacked home, migrate it and pause it. Give the time of its snapshot."""
+    database = staged / folder.DATABASE
+    own_files = [each for each in staged.iterdir() if each.name.startswith(folder.DATABASE)]
+    if not database.is_file() or any(each.is_symlink() for each in own_files):
+        raise _refused(archive, f"is no backup of Wakeful: it has no {folder.DATABASE}")
+    taken_at = folder.snapshot_time(staged) or folder.modified_at(database)
+    try:
+        with closing(sqlite3.connect(database)) as opened:
+            (verdict,) = opened.execute("PRAGMA integrity_check(1)").fetchone()
+            opened.execute("SELECT id FROM wakeups_wakeup LIMIT 1")
+    except sqlite3.Error as error:
+        verdict = str(error)
+    if verdict != "ok":
+        raise _refused(archive, f"has a database that is damaged, or not Wakeful's: {verdict}")
+
+    for name in OF_ONE_SERVER:
+        (staged / name).unlink(missing_ok=True)
+    settings = staged / ".env"
+    if settings.is_file() and not settings.is_symlink():
+        # This setting would lead back to the database that was backed up.
+        settings.write_bytes(DATABASE_URL.sub(b"", settings.read_bytes()))
+    folder.mark_as_snapshot(staged, taken_at)
+    if failure := run_apart(["user", "list"], HOME=str(staged), DATABASE_URL=""):
+        raise _refused(archive, f"does not open. {failure.removesuffix('.')}")
+    return taken_at
+
+
+def _replaced_by(staged: Path, home: Path) -> list[Path]:
+    """What is neither Wakeful's nor in the backup stays, and so do settings that it has none of."""
+    names = {*OF_THE_DATABASE, *OF_ONE_SERVER, *(each.name for each in staged.iterdir())}
+    return [e for e in entries_of(home) if e.name in names or e.name.startswith(folder.DATABASE)]
+
+
+def _swap(plan: Plan, staged: Path, home: Path) -> None:
+    """No start is allowed while the files are half moved, and a second restore finishes the job."""
+    (home / folder.HALF_RESTORED).touch()
+    is_new = [each.name for each in plan.replaced] == ["secret_key"]  # This command has made that.
+    for each in [] if is_new else plan.replaced:
+        plan.kept_in.mkdir(exist_ok=True)
+        each.rename(plan.kept_in / each.name)
+    for each in entries_of(staged):
+        each.rename(home / each.name)
+    (home / folder.HALF_RESTORED).unlink()
+
+
+def _refused(archive: Path, fault: str) -> Refusal:
+    return Refusal(f"{archive} {fault}. Nothing was changed.")

@@ -17,8 +17,8 @@ from rest_framework.response import Response
 
 from wakeful.accounts.models import AuditEntry
 from wakeful.accounts.models.audit import KINDS
-from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import Choice, Input, Moment, tidy_name
+from wakeful.api.lists import WordFilter
 from wakeful.api.outputs import RowSerializer, name_of
 from wakeful.api.views import View, ViewSet
 from wakeful.auth.authentication import IsOperator, caller_of

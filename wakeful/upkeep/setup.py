@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from wakeful.accounts.models import Agent, ModelAlias, Person
-from wakeful.accounts.people import add_person
+from wakeful.accounts.principals import add_person
 from wakeful.auth.callers import Caller
 from wakeful.db.locks import exclusively
 from wakeful.errors import Refusal, quote

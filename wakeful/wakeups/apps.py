@@ -6,8 +6,7 @@ class WakeupsConfig(AppConfig):
     verbose_name = "Wake-ups"
 
     def ready(self) -> None:
-        from wakeful.wakeups.firing.gates import add_gate
-        from wakeful.wakeups.firing.prechecks import CheckGate
+        from wakeful.wakeups.firing.gates import CheckGate, add_gate
         from wakeful.wakeups.interfaces import chat, tools  # noqa: F401  They declare themselves.
         from wakeful.wakeups.operations import zones  # noqa: F401  It listens for a signal.
 

@@ -25,12 +25,11 @@ from wakeful.api.inputs import (
 )
 from wakeful.conversations.models import WorktreeMode
 from wakeful.errors import Invalid, about, quote
-from wakeful.events.inputs import EventName, MatchField
-from wakeful.events.matching import match_in_words
+from wakeful.events.inputs import EventName, MatchField, match_in_words
 from wakeful.timing import parse_quiet_hours, rfc3339
 from wakeful.timing.public_holidays import find_place
 from wakeful.wakeups.models import AfterResult, Overlap, QuietMode, Wakeup
-from wakeful.wakeups.models.precheck import find_check
+from wakeful.wakeups.models.options import find_check
 from wakeful.words import counted, dollars, duration_in_words, listed, wall_in_words
 
 Fields = TypeVar("Fields", bound=type[Input])

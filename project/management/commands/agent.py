@@ -6,9 +6,18 @@ from typing import Any
 import click
 from django.db import transaction
 
-from project.management.base import as_command, command_group, given, print_table, takes_yes
-from project.management.joining import join, lock_to_join, takes_join
-from project.management.removing import remove_after_asking, takes_hand_to
+from project.management.base import (
+    as_command,
+    command_group,
+    given,
+    join,
+    lock_to_join,
+    print_table,
+    remove_after_asking,
+    takes_hand_to,
+    takes_join,
+    takes_yes,
+)
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
 from wakeful.accounts.models import Agent

@@ -39,7 +39,7 @@ def login(homeserver: str, user: str) -> None:
     setup.sign_in(MATRIX, bot)
     print(f"Signed in as {bot}, on the device {bot.device_id}.")
     try:
-        setup.ask(with_nio("signing").cross_sign(bot, password))
+        setup.ask(client.cross_sign(bot, password))
         print("The device is cross-signed.")
     except Refusal as refusal:
         print(

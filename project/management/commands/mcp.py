@@ -12,8 +12,7 @@ from wakeful.auth.tokens import identify, named_on_the_host
 from wakeful.errors import Refusal
 from wakeful.members.connections import Connection
 from wakeful.members.folders import placed_here
-from wakeful.tools.mcp_server import mcp_server
-from wakeful.tools.stdio import serve_stdio
+from wakeful.tools.mcp_server import mcp_server, serve_stdio
 from wakeful.upkeep.setup import open_workspace
 
 

@@ -4,7 +4,7 @@ import click
 
 from project.management.base import as_command, command_group, given, print_table
 from wakeful.wakeups.models import Precheck
-from wakeful.wakeups.models.precheck import find_check
+from wakeful.wakeups.models.options import find_check
 from wakeful.wakeups.operations import checks
 from wakeful.words import masked
 

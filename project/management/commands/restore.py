@@ -10,7 +10,7 @@ from wakeful.errors import Refusal
 from wakeful.runs.pausing import pauses_in_lines
 from wakeful.timing import find_zone
 from wakeful.upkeep import folder
-from wakeful.upkeep.restore import Plan, restore
+from wakeful.upkeep.backup import Plan, restore
 from wakeful.words import escaped, in_words, listed
 
 

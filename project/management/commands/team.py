@@ -3,11 +3,18 @@ from collections.abc import Sequence
 import click
 from django.db import transaction
 
-from project.management.base import as_command, command_group, given, print_table
-from project.management.joining import join, lock_to_join, takes_join
+from project.management.base import (
+    as_command,
+    command_group,
+    given,
+    join,
+    lock_to_join,
+    print_table,
+    takes_join,
+)
 from wakeful.accounts.models import Team
 from wakeful.accounts.principals import find_agent, find_team
-from wakeful.members import teams
+from wakeful.members import agents
 
 app = command_group("Add, change, list and remove teams.")
 Command = as_command(app)
@@ -29,7 +36,7 @@ def add(
     """Add a team. When it is mentioned its members answer, and then its coordinator."""
     with transaction.atomic():
         joining = lock_to_join(conversations)
-        team = teams.add_team(given(name=name, coordinator=coordinator, members=_joined(members)))
+        team = agents.add_team(given(name=name, coordinator=coordinator, members=_joined(members)))
         join(joining, *team.agents)
     print(f"Added the team {team}.")
 
@@ -48,7 +55,7 @@ def update(
         joining = lock_to_join(conversations)
         # A new coordinator joins first, or the wake-ups there would lose the team and pause.
         join(joining, *([find_agent(coordinator)] if coordinator else []))
-        team = teams.update_team(find_team(name), changes)
+        team = agents.update_team(find_team(name), changes)
         join(joining, *team.agents)
     print(f"Changed {team}.")
 
@@ -66,7 +73,7 @@ def list_() -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove a team, keeping its agents."""
-    teams.remove_team(find_team(name))
+    agents.remove_team(find_team(name))
     print(f"Removed {name}.")
 
 

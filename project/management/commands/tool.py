@@ -6,8 +6,7 @@ from project.management.base import as_command, command_group, print_table
 from wakeful import exact_json
 from wakeful.accounts.principals import ME
 from wakeful.auth.tokens import named_on_the_host
-from wakeful.tools.calls import call_tool
-from wakeful.tools.registry import tools_of
+from wakeful.tools.registry import call_tool, tools_of
 
 app = command_group("List and call the tools that agents use.")
 Command = as_command(app)

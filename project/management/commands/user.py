@@ -7,13 +7,16 @@ from project.management.base import (
     as_command,
     command_group,
     given,
+    join,
+    lock_to_join,
     print_table,
+    remove_after_asking,
+    takes_hand_to,
+    takes_join,
     takes_yes,
     yes_or_no,
 )
-from project.management.joining import join, lock_to_join, takes_join
-from project.management.removing import remove_after_asking, takes_hand_to
-from wakeful.accounts import people
+from wakeful.accounts import principals
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.models import Person
 from wakeful.accounts.principals import find_person
@@ -38,7 +41,7 @@ def add(
     """Add a person, and print the link at which they choose a password."""
     with transaction.atomic():
         joining = lock_to_join(conversations)
-        person = people.add_person(
+        person = principals.add_person(
             given(name=name, operator=operator, read_only=read_only, timezone=timezone)
         )
         join(joining, person)
@@ -69,7 +72,7 @@ def update(
     person = find_person(name)
     with transaction.atomic():
         joining = lock_to_join(conversations)
-        people.update_person(
+        principals.update_person(
             person, given(operator=operator, read_only=read_only, timezone=timezone)
         )
         join(joining, person)

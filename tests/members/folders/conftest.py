@@ -11,7 +11,7 @@ from wakeful.accounts.models import Agent
 from wakeful.auth.callers import Caller
 from wakeful.members.agents import update_agent
 from wakeful.members.folders import open_folder, placed_here
-from wakeful.tools.calls import call_tool
+from wakeful.tools.registry import call_tool
 from wakeful.wakeups.interfaces.serializers import shown
 
 

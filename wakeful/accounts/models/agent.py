@@ -1,18 +1,45 @@
+"""Agents, their teams, and the aliases of the models that they may use."""
+
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
 from django.db import models
 
-from wakeful.accounts.models.alias import ModelAlias
 from wakeful.accounts.models.principal import Principal
 from wakeful.runners.base import NoRunner, PullRunner, Runner
+from wakeful.runners.completions import Endpoint
 from wakeful.runners.table import RUNNERS, runner_choices
 from wakeful.timing import find_zone
 from wakeful.words import duration_in_words, in_words
 
 WORKER_GONE_AFTER = timedelta(seconds=90)
 """A worker that waits comes again within a minute."""
+
+
+class ModelAlias(models.Model):
+    """A short name for a model at an OpenAI-compatible endpoint."""
+
+    name = models.CharField(max_length=100, unique=True)
+    endpoint = models.CharField(max_length=2000, help_text="Its base URL, often ending in /v1.")
+    model = models.CharField(max_length=200, help_text="As the endpoint calls it.")
+    key_variable = models.CharField(
+        max_length=100, blank=True, help_text="The environment variable that holds its key."
+    )
+    input_price = models.FloatField(null=True, blank=True, help_text="USD a million tokens.")
+    output_price = models.FloatField(null=True, blank=True, help_text="USD a million tokens.")
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name_plural = "model aliases"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def as_endpoint(self) -> Endpoint:
+        return Endpoint(
+            self.endpoint, self.model, self.key_variable, self.input_price, self.output_price
+        )
 
 
 class PermissionMode(models.TextChoices):
@@ -192,3 +219,21 @@ class Agent(Principal):
 def is_away(now: datetime) -> models.Q:
     """The filter for agents that are down, or at a usage limit."""
     return models.Q(down_since__isnull=False) | models.Q(limited_until__gt=now)
+
+
+class Team(models.Model):
+    """Agents under one name. Its members answer first, and then its coordinator."""
+
+    name = models.CharField(max_length=100, unique=True)
+    coordinator = models.ForeignKey(Agent, models.PROTECT, related_name="+")
+    members = models.ManyToManyField(Agent, related_name="teams", blank=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def agents(self) -> list[Agent]:
+        return [*self.members.all(), self.coordinator]

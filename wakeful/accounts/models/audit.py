@@ -1,8 +1,7 @@
 from django.db import models
 
 from wakeful.accounts.models.principal import Principal
-from wakeful.db.ids import IdField, OptionalIdField, ordered_id
-from wakeful.db.references import UNCHECKED
+from wakeful.db.ids import UNCHECKED, IdField, OptionalIdField, ordered_id
 
 KINDS = "wakeup", "agent", "person", "key", "channel", "pause", "run"
 

@@ -1,3 +1,5 @@
+"""People, the principal that they share with agents, and their keys and request rates."""
+
 from datetime import tzinfo
 from typing import ClassVar, Self, TypeVar
 
@@ -88,3 +90,38 @@ class Person(Principal):
     class Meta:
         proxy = True
         verbose_name_plural = "people"
+
+
+class KeyQuerySet(models.QuerySet["Key"]):
+    def usable(self) -> Self:
+        return self.filter(revoked_at=None, principal__is_active=True)
+
+
+class Key(models.Model):
+    """A bearer key. Only its hash is kept, and enough of its start to tell it from others."""
+
+    principal = models.ForeignKey(Principal, models.CASCADE, related_name="keys")
+    prefix = models.CharField(max_length=16, unique=True, editable=False)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    read_only = models.BooleanField(default=False, db_default=False, editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    objects = KeyQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.prefix
+
+
+class Rate(models.Model):
+    """The requests of one key in one minute, as far as the web processes have reported them."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    began_at = models.DateTimeField()
+    count = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.digest[:10]

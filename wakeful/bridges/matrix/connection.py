@@ -17,7 +17,7 @@ from wakeful.bridges.matrix.service import MATRIX, accept_invitation
 from wakeful.bridges.models import Bot, Delivery, Room
 from wakeful.conversations.posting import notice, publish
 from wakeful.db import clock
-from wakeful.db.threads import in_thread
+from wakeful.db.connections import in_thread
 
 logger = logging.getLogger(__name__)
 

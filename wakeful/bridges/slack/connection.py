@@ -1,4 +1,4 @@
-"""Handles live events from the socket, while each channel catches up on its history."""
+"""Handles live events from the socket, while each channel catches up on what it has missed."""
 
 import asyncio
 import logging
@@ -6,24 +6,71 @@ import re
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
 from django.db.models import OuterRef, Subquery
 
 from wakeful.bridges import buttons, inbox, people, rooms
 from wakeful.bridges.base import CaughtUp, Connection, Gone, Json, NoAnswer, Refused, Service
-from wakeful.bridges.models import Bot, Delivery, Room, User
-from wakeful.bridges.slack import content, history
-from wakeful.bridges.slack.client import Call, Patience, call, every
-from wakeful.bridges.slack.socket import Socket
+from wakeful.bridges.models import Bot, Delivery, Event, Room, User
+from wakeful.bridges.slack import content
+from wakeful.bridges.slack.client import Call, Patience, Socket, call, every, pages
+from wakeful.bridges.slack.content import delivery_in
 from wakeful.conversations.models import Message
-from wakeful.db.threads import in_thread
+from wakeful.db import clock
+from wakeful.db.connections import in_thread
+
+OVERLAP_SECONDS = 60
+"""Slack's clock and ours may differ, and its events may come out of order."""
+MOST_OLD_MESSAGES = 600
+"""So many from before the downtime are read too, since they may have new replies."""
+MOST_OLD_THREADS = 200
 
 logger = logging.getLogger(__name__)
 
 NO_THREAD = re.compile("thread_not_found|cannot_reply_to_message|restricted_action_thread_locked")
 IDLE_SECONDS = 10
 MOST_LOOKED_UP = 10
+
+
+def lively_threads(room: Room) -> set[str]:
+    recent = room.conversation.messages.filter(created_at__gt=clock.now() - timedelta(7))
+    roots = Event.objects.filter(room_id=room.room_id, message__in=recent.values("thread"))
+    return set(roots.order_by("-pk").values_list("event_id", flat=True)[:MOST_OLD_THREADS])
+
+
+async def since(bot: Bot, channel: str, oldest: float, threads: set[str], by: Call) -> list[Json]:
+    """Messages since `oldest`. Slack's history omits replies, so active threads are fetched too."""
+    found: list[Json] = []
+    older = 0
+    async for page in pages(bot, "conversations.history", "messages", by, channel=channel):
+        found += page
+        older += sum(float(each["ts"]) < oldest for each in page)
+        if older >= MOST_OLD_MESSAGES:
+            break
+    threads = threads - {each["ts"] for each in found}
+    for root in threads | {e["ts"] for e in found if float(e.get("latest_reply") or 0) > oldest}:
+        which = {"channel": channel, "ts": root, "oldest": f"{oldest:.6f}"}
+        with suppress(Refused):  # The thread has been deleted.
+            found += await every(bot, "conversations.replies", "messages", by=by, **which)
+    news = {each["ts"]: each | {"channel": channel} for each in found if float(each["ts"]) > oldest}
+    return [news[ts] for ts in sorted(news, key=float)]
+
+
+async def arrival_of(bot: Bot, delivery: Delivery) -> str | None:
+    """The id of the Slack message, if an earlier try at this delivery did post one."""
+    began = (delivery.first_tried_at or clock.now()).timestamp() - OVERLAP_SECONDS
+    which = {
+        "channel": delivery.room.room_id,
+        "oldest": f"{began:.6f}",
+        "include_all_metadata": True,
+    }
+    if root := (delivery.content or {}).get("thread_ts"):
+        messages = await every(bot, "conversations.replies", "messages", ts=root, **which)
+    else:
+        messages = await every(bot, "conversations.history", "messages", **which)
+    return next((each["ts"] for each in messages if delivery_in(each) == delivery.id), None)
 
 
 class SlackConnection(Connection):
@@ -43,7 +90,7 @@ class SlackConnection(Connection):
                 tasks.create_task(self._catch_up(room))
             while True:
                 if self.socket.payloads.empty():
-                    read_to = self.socket.heard_at - history.OVERLAP_SECONDS
+                    read_to = self.socket.heard_at - OVERLAP_SECONDS
                     position = str(read_to // IDLE_SECONDS * IDLE_SECONDS)
                     await caught_up(self.bot.position if self.behind else position)
                 payload = await self._next()
@@ -56,7 +103,7 @@ class SlackConnection(Connection):
     async def send(self, delivery: Delivery) -> str:
         if delivery.may_have_arrived:
             with suppress(Refused):
-                if id := await history.arrival_of(self.bot, delivery):
+                if id := await arrival_of(self.bot, delivery):
                     return id
         message = {"channel": delivery.room.room_id, **(delivery.content or {})}
         try:
@@ -95,10 +142,10 @@ class SlackConnection(Connection):
     async def _read_history(self, room: Room) -> None:
         oldest = max(float(self.bot.position or 0), room.opened_at.timestamp())
         threads, patiently = (
-            await in_thread(partial(history.lively_threads, room)),
+            await in_thread(partial(lively_threads, room)),
             self.patience.call,
         )
-        events = await history.since(self.bot, room.room_id, oldest, threads, patiently)
+        events = await since(self.bot, room.room_id, oldest, threads, patiently)
         members = None if room.person_id else await self._welcome(room, patiently)
         for event in events:
             await self._take({"event": {"type": "message"} | event})

@@ -5,8 +5,7 @@ from datetime import datetime
 from wakeful.bridges.base import Connection, Json, NoAnswer, Outgoing, Refused, Service
 from wakeful.bridges.models import Bot, Delivery, Room
 from wakeful.bridges.telegram import content
-from wakeful.bridges.telegram.client import call
-from wakeful.bridges.telegram.connection import TelegramConnection, is_gone
+from wakeful.bridges.telegram.connection import TelegramConnection, call, is_gone
 from wakeful.errors import Invalid, quote
 
 SERVER = "https://api.telegram.org"

@@ -8,7 +8,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from wakeful.accounts.keys import create_key, revoke_key
 from wakeful.accounts.models import Key
-from wakeful.accounts.people import update_profile
+from wakeful.accounts.principals import update_profile
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.bridges.base import SERVICES

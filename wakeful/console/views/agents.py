@@ -1,3 +1,5 @@
+"""The pages of agents, and of a product's users."""
+
 import json
 from datetime import timedelta
 from typing import Any
@@ -20,11 +22,12 @@ from wakeful.console.filters import NameFilter
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.states import rows_of
 from wakeful.console.submitting import posted, press, shown_once, submit
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Conversation, Execution
 from wakeful.db import clock
 from wakeful.errors import NotFound
 from wakeful.members.agents import add_agent, update_agent
 from wakeful.members.chat import send_message
+from wakeful.members.erasure import erase
 from wakeful.runners.base import NoRunner
 from wakeful.runners.mcp_config import mcp_config
 from wakeful.runs.control import failed_runs, retry_failed
@@ -38,6 +41,8 @@ PENDING_SHOWN = 25
 DAYS = 14
 RETRIED_DAYS = 2
 TEST = "@{} This is a test from the console. Answer with one word."
+
+SHOWN = 20
 
 
 class AgentForm(forms.Form):
@@ -159,3 +164,36 @@ def _find(caller: Caller, name: str) -> Agent:
     if found := caller.known_agents().filter(name=name).first():
         return found
     raise NotFound("There is no such agent in your conversations.")
+
+
+@page
+def users(request: HttpRequest, caller: Caller) -> HttpResponse:
+    """Search by exact key, so that users can't be browsed. Several agents may each have the key."""
+    caller.require(rights.OVERSEE)
+    bar = NameFilter(request.GET)
+    bar.fields["q"].widget.attrs["placeholder"] = "The user's key"
+    key = bar.chosen.get("q")
+    found = Conversation.objects.filter(key=key).select_related("lead")[:SHOWN] if key else ()
+    rows = [
+        (
+            each,
+            rows_of(
+                caller.overseeing(), Wakeup.objects.all().filter(conversation=each).reverse(), SHOWN
+            ),
+            each.messages.select_related("author").order_by("-id")[:SHOWN],
+        )
+        for each in found
+    ]
+    return show(request, "console/users.html", {"filter": bar, "rows": rows})
+
+
+@page
+@require_POST
+def erase_one(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
+    caller.require(rights.MANAGE)
+
+    def act() -> str:
+        erased = erase(Conversation.objects.exclude(key=None).find(id))
+        return f"The user is erased, with {erased}."
+
+    return press(request, act, "users")

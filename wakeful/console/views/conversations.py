@@ -1,4 +1,4 @@
-"""The list of conversations, and the managing of one."""
+"""The list of conversations, the managing of one, and the names that its fields suggest."""
 
 from typing import Any
 
@@ -6,15 +6,15 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import CharField, OuterRef, Subquery, Value
+from django.db.models import CharField, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce, Greatest
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html_join
 
-from wakeful.accounts.models import Principal
+from wakeful.accounts.models import Principal, Team
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
-from wakeful.console.choosers import Search, labels_of
-from wakeful.console.filters import NameFilter
+from wakeful.console.filters import NameFilter, Search, having, labels_of
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.submitting import posted, submit
 from wakeful.conversations.models import Activity, Conversation, Message
@@ -22,11 +22,13 @@ from wakeful.conversations.unread import unread_by
 from wakeful.db.rehearsal import stamp_of
 from wakeful.errors import Refusal
 from wakeful.members import membership
-from wakeful.members.plans import Plan, plan_of
+from wakeful.members.removal import Plan, plan_of
 from wakeful.notifications.channels import add_channel
 from wakeful.wakeups.operations.transfer import hand_over_all, needs_consent
 
 PAGE = 50
+
+SUGGESTED = 20
 
 
 class ConversationForm(forms.Form):
@@ -184,3 +186,18 @@ def _settings_form(request: HttpRequest, conversation: Conversation) -> Settings
     for field in form.fields.values():
         field.show_hidden_initial = True  # So that only what was changed on the page is sent.
     return form
+
+
+@page
+def suggest(request: HttpRequest, caller: Caller, what: str, field: str) -> HttpResponse:
+    """Names for a chooser. Anyone may be added to a conversation, so anyone is suggested."""
+    rows: list[QuerySet[Any]] = [Principal.objects.active(), Team.objects.all()]
+    if what != "members":
+        rows = [caller.known_agents() if what == "agents" else caller.conversations()]
+    typed = having(request.GET.get(field, "")[:100], "name")
+    names = [
+        name
+        for each in rows
+        for name in each.filter(typed).order_by("name").values_list("name")[:SUGGESTED]
+    ]
+    return HttpResponse(format_html_join("", '<option value="{}">', names))

@@ -1,17 +1,21 @@
-"""The inbox: on the Overview, in the navigation, and at /api/inbox."""
+"""The Overview, and the page that pauses and resumes everything."""
 
 from datetime import UTC, datetime
 from math import ceil
 from typing import Any
 
+from django import forms
+from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.views.decorators.http import require_POST
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from wakeful import language
 from wakeful.api.inputs import Input
 from wakeful.api.views import View
 from wakeful.auth import rights
@@ -21,11 +25,12 @@ from wakeful.bridges.base import SERVICES
 from wakeful.bridges.health import states
 from wakeful.console import charts
 from wakeful.console.inbox import DISMISSABLE, Inbox
-from wakeful.console.pages import page, show
+from wakeful.console.pages import go_to, page, show
 from wakeful.console.states import rows_of
-from wakeful.console.submitting import press
+from wakeful.console.submitting import posted, press, submit
 from wakeful.conversations.models import Execution
 from wakeful.db import clock
+from wakeful.runs import pausing
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.models import Downtime, Hold, Status, Wakeup
 from wakeful.wakeups.operations.verbs import VERBS
@@ -131,3 +136,35 @@ class InboxView(View):
         misses = inbox.misses.select_related("wakeup")[:SHOWN]
         shown = {"count": inbox.count, "counts": inbox.counts, "latest_misses": misses}
         return Response(InboxSerializer(shown | {"now": inbox.now}).data)
+
+
+class PauseForm(forms.Form):
+    until = forms.CharField(
+        label="For, or until",
+        required=False,
+        max_length=100,
+        help_text="Such as “2 hours” or “Monday”. Empty: until someone resumes it.",
+    )
+
+
+@page
+def pause(request: HttpRequest, caller: Caller, id: str | None = None) -> HttpResponse:
+    here, scope = pausing.place_for(caller, id), {"conversation": id}
+    form = PauseForm(posted(request, "pause"))
+
+    def pause_all(data: dict[str, Any]) -> object:
+        return pausing.pause_all(
+            caller,
+            scope | language.arguments_of("pause", data["until"], clock.now(), is_labelled=True),
+        )
+
+    if posted(request, "overdue"):
+        done = pausing.resume_all(caller, scope | {"overdue": request.POST["overdue"]})
+        messages.success(request, "Everything is resumed." if done.pause else "It was not paused.")
+        return go_to(request, "overview")
+    if submit(form, pause_all):
+        return go_to(request, "overview")
+    is_paused = pausing.pauses_seen_by(caller).filter(conversation=here).exists()
+    backlog = pausing.resume_all(caller, scope | {"dry_run": True}) if is_paused else None
+    context = {"here": here, "form": form, "backlog": backlog, "revoked_keys": pausing.REVOKED_KEYS}
+    return render(request, "console/pause.html", context)

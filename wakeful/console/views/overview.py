@@ -1,22 +1,25 @@
-"""The pages that show the whole: the week, events, and the state of the server."""
+"""The pages that show the whole: the agenda, the week, events, and the state of the server."""
 
 from contextlib import suppress
 from datetime import date, timedelta
+from itertools import groupby
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from wakeful.auth.callers import Caller
-from wakeful.console.filters import NameFilter, WeekFilter
+from wakeful.console.filters import NameFilter, WakeupFilter, WeekFilter
 from wakeful.console.pages import page, show
+from wakeful.console.states import Row, rows_of
+from wakeful.console.templatetags.console import day_name
 from wakeful.console.week import MOST_WAKEUPS, STATES, Week
 from wakeful.db import clock
 from wakeful.errors import NotFound
 from wakeful.events.models import Event
 from wakeful.masking import without_passwords
 from wakeful.wakeups.access import events_heard_by, visible_to
-from wakeful.wakeups.explain.events import fate_of
+from wakeful.wakeups.explain.warnings import fate_of
 from wakeful.wakeups.models import Firing, Wakeup
 
 SHOWN = 6
@@ -24,6 +27,9 @@ EVENTS_SHOWN = MOST_HEARERS = 50
 MOST_DATA = 20_000
 WEEKS = range(-53, 9)
 """The weeks, counted from this one, that can be shown. Far ones ahead are costly to work out."""
+
+PAGE = 50
+ENDED = 10
 
 
 @page
@@ -102,3 +108,34 @@ def event(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 @page
 def status(request: HttpRequest, caller: Caller) -> HttpResponse:
     return show(request, "console/parts/status.html", {"is_polled": True})
+
+
+@page
+def agenda(request: HttpRequest, caller: Caller) -> HttpResponse:
+    bar, now = WakeupFilter(caller, request.GET), clock.now()
+    wakeups = bar.narrow(visible_to(caller, Wakeup))
+    if last := visible_to(caller, Wakeup).filter(pk=request.GET.get("after")).first():
+        way = "gt" if bar.looks_ahead else "lt"
+        beyond = Q(**{f"due_at__{way}": last.due_at}) | Q(**{f"id__{way}": last.id})
+        wakeups = wakeups.filter(beyond, **{f"due_at__{way}e": last.due_at})
+    rows = rows_of(caller, wakeups, PAGE + 1)
+    context = {
+        "filter": bar,
+        "rows": rows[:PAGE],
+        "groups": grouped(rows[:PAGE], bar.looks_ahead),
+        "ended": [] if last else rows_of(caller, bar.ended(visible_to(caller, Wakeup), now), ENDED),
+        "last": rows[PAGE - 1].wakeup.id if rows[PAGE:] else None,
+        "has_agents": caller.known_agents().exists,
+    }
+    return show(request, "console/agenda.html", context)
+
+
+def grouped(rows: list[Row], looks_ahead: bool) -> list[tuple[str, list[Row]]]:
+    """Group rows by day, followed by the wake-ups that have no time."""
+
+    def heading(row: Row) -> str:
+        return row.waits_for or day_name(timezone.localdate(row.time))
+
+    by_time = sorted(rows, key=lambda row: row.time, reverse=not looks_ahead)
+    groups = groupby(sorted(by_time, key=lambda row: row.waits_for), key=heading)
+    return [(name, list(its)) for name, its in groups]

@@ -20,8 +20,7 @@ from wakeful.auth.callers import Caller
 from wakeful.console.composing import preview_of
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.states import Row
-from wakeful.console.steering import EditForm, HeirForm, TimeForm
-from wakeful.console.submitting import posted, press, submit
+from wakeful.console.submitting import EditForm, HeirForm, TimeForm, posted, press, submit
 from wakeful.conversations.models import Execution
 from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.db import clock
@@ -29,11 +28,15 @@ from wakeful.db.rehearsal import dry_run
 from wakeful.errors import Conflict, NotFound, Refusal, quote
 from wakeful.members.agents import update_agent
 from wakeful.wakeups.access import visible_to
-from wakeful.wakeups.explain import costs
+from wakeful.wakeups.explain import report
 from wakeful.wakeups.explain.changes import changes_in_words
-from wakeful.wakeups.explain.events import events_in_words, source_notes
 from wakeful.wakeups.explain.forecast import coming_times
-from wakeful.wakeups.explain.warnings import description_of, standing_warnings
+from wakeful.wakeups.explain.warnings import (
+    description_of,
+    events_in_words,
+    source_notes,
+    standing_warnings,
+)
 from wakeful.wakeups.models import Firing, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import check_may_edit
@@ -230,7 +233,7 @@ def _settings(wakeup: Wakeup, roster: Roster) -> dict[str, str]:
     settings = {
         "Id": wakeup.id,
         "Wakes": ", ".join(wakeup.mentions or woken),
-        "Pace": costs.estimate(wakeup, costs.likely_cost(wakeup)),
+        "Pace": report.estimate(wakeup, report.likely_cost(wakeup)),
         "Folder": wakeup.conversation.directory,
         "Time zone": wakeup.timezone,
     }

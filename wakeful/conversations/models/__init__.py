@@ -6,11 +6,9 @@ from wakeful.conversations.models.execution import (
     WaitingFor,
     WorktreeMode,
 )
-from wakeful.conversations.models.message import Message
+from wakeful.conversations.models.folders import ThreadSession, Worktree
+from wakeful.conversations.models.message import Activity, Message, ReadMark
 from wakeful.conversations.models.pause import GeneralPause
-from wakeful.conversations.models.session import ThreadSession
-from wakeful.conversations.models.unread import Activity, ReadMark
-from wakeful.conversations.models.worktree import Worktree
 
 __all__ = [
     "Activity",

@@ -10,11 +10,10 @@ from django.db.models.functions import Coalesce
 from wakeful.accounts.models import Agent, Principal
 from wakeful.api.inputs import from_json_text
 from wakeful.conversations.models.conversation import Conversation, keyed_workspace
+from wakeful.conversations.models.folders import resume_command
 from wakeful.conversations.models.message import Message
-from wakeful.conversations.models.session import resume_command
 from wakeful.db import clock
-from wakeful.db.ids import IdField, OptionalIdField, ordered_id
-from wakeful.db.references import UNCHECKED
+from wakeful.db.ids import UNCHECKED, IdField, OptionalIdField, ordered_id
 from wakeful.errors import Invalid
 from wakeful.runners.questions import Question
 from wakeful.runners.table import PRESETS

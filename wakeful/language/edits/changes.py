@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from wakeful.errors import Invalid
-from wakeful.language.edits.cues import Edit, Said, Use, not_understood
+from wakeful.language.edits.cues import ADDS, CORRECTS, Edit, Said, Use, not_understood
 from wakeful.language.edits.retiming import MOST_USUAL_TIMES, SAY_ALL, clock_at
-from wakeful.language.edits.vocabulary import ADDS, CORRECTS
 from wakeful.language.facts import (
     CLOCK_SLOTS,
     DAY_SLOTS,
@@ -18,8 +17,8 @@ from wakeful.language.facts import (
     together,
     without,
 )
+from wakeful.language.phrases import Run
 from wakeful.language.resolve.times import times_of
-from wakeful.language.runs import Run
 from wakeful.timing.parts import ALL_DAYS, Parts
 
 LISTS = {"weekdays": "weekdays", "clocks": "times", "monthdays": "positions", "months": "months"}

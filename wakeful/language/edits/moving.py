@@ -7,8 +7,7 @@ from wakeful.errors import Invalid
 from wakeful.language.edits.retiming import SAY_ALL, clock_at
 from wakeful.language.facts import CLOCK_SLOTS, DAY_SLOTS, Facts, Setting, only, without
 from wakeful.language.parts.spans import Span
-from wakeful.language.resolve.dates import add, dates_of, same_day_in
-from wakeful.language.resolve.once import on_date
+from wakeful.language.resolve.dates import add, dates_of, on_date, same_day_in
 from wakeful.timing.parts import ALL_DAYS, MINUTES_A_DAY, Parts
 
 

@@ -5,11 +5,11 @@ from datetime import datetime, time, timedelta
 from itertools import islice
 
 from wakeful.errors import Invalid, quote
+from wakeful.language.edges import SEALS, head_of
 from wakeful.language.edits import retiming
 from wakeful.language.edits.changes import Change, change_in, with_lists
-from wakeful.language.edits.cues import Edit, not_understood
+from wakeful.language.edits.cues import BRINGS, EARLIER, FRAMING, LATER, Edit, not_understood
 from wakeful.language.edits.moving import moved_once, moved_series
-from wakeful.language.edits.vocabulary import BRINGS, EARLIER, FRAMING, LATER
 from wakeful.language.edits.wording import INTRODUCES, LONGEST, split
 from wakeful.language.facts import (
     Facts,
@@ -21,7 +21,6 @@ from wakeful.language.facts import (
     together,
     without,
 )
-from wakeful.language.head import SEALS, head_of
 from wakeful.language.parts import Kind
 from wakeful.language.phrases import Request
 from wakeful.language.reading import (
@@ -32,21 +31,20 @@ from wakeful.language.reading import (
     unwrapped,
     without_holidays,
 )
-from wakeful.language.resolve.bounds import with_period_as_bounds
-from wakeful.language.resolve.dates import add
-from wakeful.language.resolve.once import on_date
+from wakeful.language.resolve.dates import add, on_date
 from wakeful.language.resolve.timetables import (
     Options,
     limits_of,
     marked_if_repeating,
     timetable_from,
+    with_period_as_bounds,
     zone_of,
 )
-from wakeful.language.vocabulary import SUBJECTS, words
+from wakeful.language.tokens import SUBJECTS, words
 from wakeful.timing import NoTimes, Once
-from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.parts import Parts
 from wakeful.timing.timetable import Timetable
+from wakeful.timing.zones import wall_of
 
 MODES = words("silent quiet visible paused model often whenever rename forget")
 REMARK = (

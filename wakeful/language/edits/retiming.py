@@ -6,17 +6,17 @@ from datetime import date, datetime, time, timedelta
 from wakeful.errors import Invalid
 from wakeful.language.facts import CLOCK_SLOTS, Facts, Setting, repeats, step_of, without
 from wakeful.language.parts.clocks import Clock
-from wakeful.language.resolve.bounds import start_of, with_bounds
-from wakeful.language.resolve.once import on_date
+from wakeful.language.resolve.dates import on_date
 from wakeful.language.resolve.recurring import rule_from
 from wakeful.language.resolve.times import DAY, at, since_midnight
+from wakeful.language.resolve.timetables import start_of, with_bounds
 from wakeful.timing import Cron, Interval, Recurrence, Rule
-from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.decompose import on_same_days
 from wakeful.timing.instants import LONGEST_SECONDS
 from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, Parts
 from wakeful.timing.recurrence_syntax import read_lines
 from wakeful.timing.timetable import TICK, Timetable
+from wakeful.timing.zones import wall_of
 
 MOST_USUAL_TIMES = 4
 """A step with at most this many times a day counts as a list of times, which "at 10" replaces."""

@@ -5,13 +5,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from wakeful.errors import Invalid, quote
-from wakeful.language.edits.cues import Edit, not_understood
-from wakeful.language.edits.vocabulary import FRAMING, POINTERS, STEERS
+from wakeful.language.edits.cues import FRAMING, POINTERS, STEERS, Edit, not_understood
 from wakeful.language.parts import Kind
 from wakeful.language.phrases import Request
 from wakeful.language.reading import unwrapped
 from wakeful.language.task import blank_start
-from wakeful.language.vocabulary import DETERMINERS, SMALL_WORDS, SUBJECTS, VERBS
+from wakeful.language.tokens import DETERMINERS, SMALL_WORDS, SUBJECTS, VERBS
 
 TEXT = r"(?:task|text|message|wording|note|description|contents?|prompt|command)"
 INTRODUCTIONS = (

@@ -19,9 +19,9 @@ from wakeful.language.resolve.times import (
     window_of,
 )
 from wakeful.timing import Cron, Interval, Rule
-from wakeful.timing.clock_changes import wall_of
 from wakeful.timing.parts import ALL_DAYS, ALL_MONTHS, WORKDAYS, Parts
 from wakeful.timing.timetable import TICK
+from wakeful.timing.zones import wall_of
 
 MINUTE = timedelta(minutes=1)
 LONGEST_INTERVAL = 1000

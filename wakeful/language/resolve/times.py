@@ -6,8 +6,8 @@ from datetime import date, datetime, time, timedelta
 from wakeful.errors import Invalid
 from wakeful.language.facts import Facts, Setting
 from wakeful.language.parts.clocks import Clock
-from wakeful.timing.clock_changes import instant_of, wall_of
 from wakeful.timing.instants import DEFAULT_HOUR
+from wakeful.timing.zones import instant_of, wall_of
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 NEAR = 3 * HOUR

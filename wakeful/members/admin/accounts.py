@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from wakeful.accounts import aliases, keys, people
+from wakeful.accounts import aliases, keys, principals
 from wakeful.accounts.addresses import sign_in_link
 from wakeful.accounts.models import (
     Agent,
@@ -34,7 +34,7 @@ from wakeful.api.admin import (
 )
 from wakeful.auth.authentication import signed_in
 from wakeful.errors import Refusal
-from wakeful.members import agents, teams
+from wakeful.members import agents
 from wakeful.members.removal import plan_removal, remove_principal
 from wakeful.words import listed, sentences
 
@@ -108,8 +108,8 @@ class PersonForm(OperationForm):
         data = dict(data, operator=data["is_operator"])
         del data["is_operator"]
         if self.instance.pk:
-            return people.update_person(self.instance, data)
-        return people.add_person(data)
+            return principals.update_person(self.instance, data)
+        return principals.add_person(data)
 
 
 @admin.register(Person)
@@ -193,8 +193,8 @@ class TeamForm(OperationForm):
     def perform(self, data: dict[str, Any]) -> Team:
         names = {"coordinator": str(data["coordinator"]), "members": [*map(str, data["members"])]}
         if self.instance.pk:
-            return teams.update_team(self.instance, names)
-        return teams.add_team(data | names)
+            return agents.update_team(self.instance, names)
+        return agents.add_team(data | names)
 
 
 @admin.register(Team)
@@ -208,7 +208,7 @@ class TeamAdmin(NamedAdmin):
 
     @admin.action(description="Remove, keeping its agents")
     def remove(self, request: HttpRequest, rows: QuerySet[Team]) -> HttpResponse | None:
-        return act_for_good(request, rows, teams.remove_team, "Removed")
+        return act_for_good(request, rows, agents.remove_team, "Removed")
 
 
 class AliasForm(OperationForm):

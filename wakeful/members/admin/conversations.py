@@ -15,7 +15,7 @@ from wakeful.conversations.models import (
 )
 from wakeful.errors import Refusal
 from wakeful.members import erasure, membership
-from wakeful.members.plans import plan_of
+from wakeful.members.removal import plan_of
 from wakeful.wakeups.models import Wakeup
 from wakeful.words import counted, listed
 

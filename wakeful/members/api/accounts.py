@@ -6,7 +6,7 @@ from rest_framework import mixins, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.accounts import keys, people
+from wakeful.accounts import keys, principals
 from wakeful.accounts.models import Agent, Key, Team
 from wakeful.accounts.principals import ME, find_agent, find_team
 from wakeful.accounts.serializers import (
@@ -25,7 +25,7 @@ from wakeful.auth.keyed import set_zone
 from wakeful.auth.views import CallerViewSet
 from wakeful.db.ids import tidy_id
 from wakeful.errors import NotFound, OverLimit
-from wakeful.members import agents, teams
+from wakeful.members import agents
 from wakeful.members.removal import remove_principal
 
 MOST_KEYS = 100
@@ -106,15 +106,15 @@ class TeamViewSet(
         return find_team(self.kwargs["name"])
 
     def perform_destroy(self, instance: Team) -> None:
-        teams.remove_team(instance)
+        agents.remove_team(instance)
 
-    @extend_schema(summary="Add a team", request=teams.TeamInput, responses={201: TeamSerializer})
+    @extend_schema(summary="Add a team", request=agents.TeamInput, responses={201: TeamSerializer})
     def create(self, request: Request) -> Response:
-        return Response(TeamSerializer(teams.add_team(request.data)).data, 201)
+        return Response(TeamSerializer(agents.add_team(request.data)).data, 201)
 
-    @extend_schema(summary="Change a team", request=teams.TeamChanges)
+    @extend_schema(summary="Change a team", request=agents.TeamChanges)
     def partial_update(self, request: Request, name: str) -> Response:
-        return Response(TeamSerializer(teams.update_team(self.get_object(), request.data)).data)
+        return Response(TeamSerializer(agents.update_team(self.get_object(), request.data)).data)
 
 
 class MeView(View):
@@ -126,16 +126,16 @@ class MeView(View):
             shown["timezone"] = caller.keyed.timezone or caller.usual_zone_name
         return Response(shown)
 
-    @extend_schema(summary="Set your zone", request=people.ProfileInput, responses=MeSerializer)
+    @extend_schema(summary="Set your zone", request=principals.ProfileInput, responses=MeSerializer)
     def patch(self, request: Request) -> Response:
         """In a keyed conversation, this sets that user's zone."""
         caller = caller_of(request)
         caller.require(rights.SET_ZONE)
         if here := caller.keyed:
-            zone = people.ProfileInput.read(request.data).get("timezone", here.timezone)
+            zone = principals.ProfileInput.read(request.data).get("timezone", here.timezone)
             set_zone(caller, here, zone)
         else:
-            people.update_profile(caller.principal, request.data)
+            principals.update_profile(caller.principal, request.data)
         return self.get(request)
 
 

@@ -1,5 +1,9 @@
-"""What a product's backend does for each of its users."""
+"""What a product's backend does for each of its users: tokens, zones, export and erasure."""
 
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Prefetch
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -10,8 +14,19 @@ from wakeful.api.views import View
 from wakeful.auth import keyed, rights
 from wakeful.auth.authentication import caller_of
 from wakeful.auth.keyed import Token
-from wakeful.members.api.export import export
-from wakeful.members.erasure import erase_user, find_user
+from wakeful.conversations.models import Conversation
+from wakeful.conversations.models.conversation import keyed_workspace
+from wakeful.conversations.posting import storable
+from wakeful.members.api.conversations import MessageSerializer
+from wakeful.members.erasure import erase_user, find_user, spending_in
+from wakeful.runs.api.executions import ExecutionSerializer, StepSerializer
+from wakeful.timing import rfc3339
+from wakeful.wakeups.interfaces.serializers import ChangeSerializer, FiringSerializer, all_shown
+from wakeful.wakeups.models import Change, Wakeup
+from wakeful.wakeups.waits import with_waits
+
+LARGEST_FILE = 100_000
+"""A larger file of the user's workspace is listed without its text."""
 
 
 class TokenSerializer(serializers.Serializer[Token]):
@@ -52,3 +67,48 @@ class ExportView(View):
         """A user's key may itself end in /export."""
         erase_user(caller_of(request), name, f"{key}/export")
         return Response(status=204)
+
+
+def export(user: Conversation) -> dict[str, Any]:
+    changes = Prefetch("changes", Change.objects.select_related("actor"))
+    rows = Wakeup.objects.all().filter(conversation=user).with_names()
+    wakeups = list(rows.prefetch_related("firings", changes).order_by("created_at", "id"))
+    its_runs = with_waits(user.executions.select_related("agent", "message", "requester"))
+    runs = list(its_runs.prefetch_related("steps").order_by("id"))
+    return {
+        "key": user.key,
+        "conversation": user.id,
+        "timezone": user.timezone or None,
+        "created_at": rfc3339(user.created_at),
+        "wakeups": [
+            shown
+            | {"firings": FiringSerializer(wakeup.firings.all(), many=True).data}
+            | {"changes": ChangeSerializer(wakeup.changes.all(), many=True).data}
+            for wakeup, shown in zip(wakeups, all_shown(wakeups), strict=True)
+        ],
+        "messages": MessageSerializer(user.messages.select_related("author"), many=True).data,
+        "executions": [
+            {**shown, "questions": run.questions or []}
+            | {"steps": StepSerializer(run.steps.all(), many=True).data}
+            for run, shown in zip(runs, ExecutionSerializer(runs, many=True).data, strict=True)
+        ],
+        "events": [
+            {"id": e.id, "name": e.name, "data": e.data, "received_at": rfc3339(e.received_at)}
+            for e in user.events.order_by("id")
+        ],
+        "spending": list(spending_in(user).order_by("day").values("subject", "day", "usd")),
+        "files": _files_in(keyed_workspace(user.id)),
+    }
+
+
+def _files_in(folder: Path) -> list[dict[str, Any]]:
+    """A link is left out, since it may lead to what is not the user's."""
+    files, folder = [], folder.parent.resolve() / folder.name
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and path.resolve() == path:
+            size = path.stat().st_size
+            text = path.read_text("utf-8", "replace") if size <= LARGEST_FILE else None
+            files.append(
+                {"path": storable(str(path.relative_to(folder))), "bytes": size, "text": text}
+            )
+    return files

@@ -15,8 +15,7 @@ import tomlkit
 from wakeful.git import repository_of
 from wakeful.runners.base import ReportsCost
 from wakeful.runners.coding.base import Event, events_in, recorded_events, settings_in
-from wakeful.runners.coding.plugin import HOOK_SECONDS, SKILL
-from wakeful.runners.coding.registration import SERVER_NAME
+from wakeful.runners.coding.registration import HOOK_SECONDS, SERVER_NAME, SKILL
 from wakeful.runners.outcomes import Usage
 
 HERE = Path(__file__).parent

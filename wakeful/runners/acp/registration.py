@@ -13,7 +13,7 @@ from typing import Any
 from wakeful.errors import Conflict, Refusal
 from wakeful.runners.acp.offers import Offer
 from wakeful.runners.acp.programs import ANY, Profile
-from wakeful.runners.coding import plugin
+from wakeful.runners.coding import registration
 from wakeful.runners.coding.base import Report, Trouble
 from wakeful.runners.coding.registration import Entry, Registry
 from wakeful.runners.outcomes import TooMuchOutput
@@ -94,5 +94,5 @@ class AcpRegistry(Registry):
 
     def _files(self, command: Sequence[str] = ("",), data_folder: str = "") -> dict[Path, str]:
         server = {"command": command[0], "args": command[1:], "env": {"WAKEFUL_HOME": data_folder}}
-        files = self.profile.plugin(server, plugin.hook_command(Path(data_folder)))
+        files = self.profile.plugin(server, registration.hook_command(Path(data_folder)))
         return {self.plugin_folder / name: text for name, text in files.items()}

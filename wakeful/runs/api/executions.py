@@ -1,4 +1,4 @@
-"""/api/executions."""
+"""/api/executions, and the worktrees that runs have left."""
 
 from collections import ChainMap
 from typing import Any, cast, get_type_hints
@@ -20,9 +20,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import Input, tidy_name
+from wakeful.api.lists import WordFilter
 from wakeful.api.outputs import RowSerializer, name_of, strings
+from wakeful.api.views import View
 from wakeful.auth.authentication import caller_of
 from wakeful.auth.views import ByConversation, CallerViewSet, instant_in_a_query
 from wakeful.conversations.models import Execution, ExecutionStep, Message, WaitingFor
@@ -31,6 +32,7 @@ from wakeful.runners.brief import Brief
 from wakeful.runners.questions import Question
 from wakeful.runs import control, pull, questions
 from wakeful.runs.steps import StepInput, report
+from wakeful.runs.worktrees import has_work, worktrees_seen_by
 from wakeful.wakeups.access import find_execution, runs_shown_to
 from wakeful.wakeups.policy import POLICIES
 from wakeful.wakeups.waits import wait_in_words
@@ -300,3 +302,22 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
         """
         lease = pull.renew(self.caller, self.get_object(), request.data)
         return Response(LeaseSerializer(lease).data)
+
+
+class WorktreeSerializer(serializers.Serializer[Any]):
+    path = serializers.CharField()
+    branch = serializers.CharField()
+    repository = serializers.CharField()
+    conversation = serializers.CharField(source="conversation_id", allow_null=True)
+    wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
+    created_at = serializers.DateTimeField()
+
+
+class WorktreesView(View):
+    @extend_schema(
+        summary="List the worktrees that have work in them", responses=WorktreeSerializer(many=True)
+    )
+    def get(self, request: Request) -> Response:
+        """An operator sees all of them, and anyone else those of their conversations."""
+        rows = worktrees_seen_by(caller_of(request))
+        return Response(WorktreeSerializer(filter(has_work, rows), many=True).data)

@@ -1,5 +1,6 @@
-"""The verbs."""
+"""The verbs, for one wake-up or with `--all` for everything."""
 
+import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -7,9 +8,8 @@ from typing import Any
 import click
 
 from wakeful import language
-from wakeful.errors import Refusal
+from wakeful.errors import Refusal, quote
 from wakeful.terminal import finding, server, views
-from wakeful.terminal.commands import pauses
 from wakeful.terminal.flags import takes_id, takes_in, takes_json
 from wakeful.terminal.output import moment, show, show_json, text
 from wakeful.terminal.server import Json
@@ -63,7 +63,7 @@ def pause(
     """
     if all_ and reason is None:
         words = [*filter(None, [which]), *when.pop("words")]
-        return pauses.pause_all(_read("pause", words, **when), in_, as_json)
+        return pause_all(_read("pause", words, **when), in_, as_json)
     if which is None or all_:
         raise Refusal("Give an ID, or else --all, which takes no --reason.")
     fields = _read("pause", **when) | {"reason": reason}
@@ -91,7 +91,7 @@ def resume(
 ) -> None:
     """Resume it, or everything. Repeats that fell in the pause are left out."""
     if all_ and which is None and reason is None:
-        return pauses.resume_all(overdue, in_, as_json)
+        return resume_all(overdue, in_, as_json)
     if which is None or all_ or overdue:
         raise Refusal("Give an ID, or else --all with --in or --overdue.")
     return steer("resume", "Resumed", finding.find(which, in_), {"reason": reason}, as_json)
@@ -230,3 +230,66 @@ def _control(verb: str, path: str, as_json: bool) -> None:
         show(f"The run {after['id']} of {after['agent']} is ", views.word(after["status"]), ".")
         if after["waiting_for"] not in (None, "worker"):
             views.warn(after["notes"][-1:])
+
+
+def pause_all(fields: Json, conversation: str | None, as_json: bool) -> None:
+    pause = server.post("pause", fields | {"conversation": conversation})
+    if as_json:
+        return show_json(pause)
+    return show(
+        pause["description"],
+        " Runs that are under way go on, and so does chat." * (not pause["snapshot_at"]),
+    )
+
+
+def resume_all(overdue: str | None, conversation: str | None, as_json: bool) -> None:
+    """List what waits first. After a restore, a terminal is asked what to do with it."""
+    asked = {"conversation": conversation, "overdue": overdue}
+    if as_json:
+        return show_json(server.post("resume", asked))
+    backlog = server.post("resume", asked | {"dry_run": True})
+    if not backlog["pause"]:
+        _show_others()
+        return show("It was not paused.")
+    _show_backlog(backlog)
+    if backlog["pause"]["snapshot_at"] and not overdue:
+        as_of = moment(backlog["pause"]["snapshot_at"])
+        doubt = f"This home was restored as of {as_of}. What was due since then may have run."
+        if not sys.stdin.isatty():
+            raise Refusal(
+                f"{doubt} It stays paused until you add --overdue run, or --overdue skip."
+            )
+        asked["overdue"] = click.prompt(
+            f"{doubt} Run it, or skip it?", type=click.Choice(["run", "skip"], case_sensitive=False)
+        )
+    is_a_loss = overdue == "skip" and (backlog["overdue"] or backlog["unfinished"])
+    question = f"Skip {backlog['description']}? That can't be undone."
+    if is_a_loss and sys.stdin.isatty() and not click.confirm(question):
+        raise Refusal("It stays paused.")
+    done = server.post("resume", asked)
+    fate = "Skipped" if asked["overdue"] == "skip" else "Let go"
+    show(text("Resumed.", "bold"), f" {fate}: {done['description']}.")
+    return _show_others()
+
+
+def _show_backlog(backlog: Json) -> None:
+    lines = {
+        "overdue": [
+            f"{views.title(each)}, due {moment(each['fire_at'])}: {quote(each['text'], 60)}"
+            for each in backlog["overdue"]
+        ],
+        "unfinished": [
+            f"{each['id']} of {each['agent']}: {quote(each['text'], 60)}"
+            for each in backlog["unfinished"]
+        ],
+    }
+    for name, shown in lines.items():
+        more = backlog[f"{name}_count"] - len(shown)
+        if shown:
+            show(text(f"{name.capitalize()}:", "bold"))
+            show("\n".join([*shown, *[f"And {more:,} more."] * bool(more)]), indent=2)
+    views.warn(backlog["warnings"])
+
+
+def _show_others() -> None:
+    views.warn([each["description"] for each in server.get("pause")])

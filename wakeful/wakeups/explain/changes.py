@@ -11,7 +11,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 
 from wakeful.conversations.posting import Post, Severity
 from wakeful.errors import quote
-from wakeful.events.matching import match_in_words
+from wakeful.events.inputs import match_in_words
 from wakeful.markup import as_text
 from wakeful.masking import MASK
 from wakeful.timing import rfc3339

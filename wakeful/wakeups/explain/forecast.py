@@ -18,8 +18,8 @@ from wakeful.conversations.rosters import Roster
 from wakeful.timing.timetable import TICK
 from wakeful.wakeups import transitions
 from wakeful.wakeups.due_times import BatchContext
-from wakeful.wakeups.firing.budgets import spent_by
 from wakeful.wakeups.firing.decide import decide
+from wakeful.wakeups.firing.guards import spent_by
 from wakeful.wakeups.models import BrokenRule, Cause, Firing, Hold, QuietMode, Wakeup
 
 TIMES_SHOWN = 5

@@ -1,7 +1,9 @@
-"""What someone should know about a wake-up: its coming times, and why it might not fire."""
+"""What someone should know about a wake-up: what it waits for, and why it might not fire."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from operator import attrgetter
 
 from wakeful.accounts.models import Principal
 from wakeful.conversations.mentions import names_in
@@ -9,18 +11,23 @@ from wakeful.conversations.models import GeneralPause
 from wakeful.conversations.queries import pauses_beyond
 from wakeful.conversations.rosters import Roster
 from wakeful.db import clock
+from wakeful.db.ids import first_id_at
+from wakeful.events.inputs import match_in_words, mismatch
+from wakeful.events.models import Event
+from wakeful.events.sources import source_of
 from wakeful.runners.base import NoRunner, PullRunner
 from wakeful.timing import Once
 from wakeful.timing.descriptions import rule_in_words, until_in_words
 from wakeful.timing.public_holidays import doubt_about, has_parts
 from wakeful.tools.registry import is_within, narrowed
+from wakeful.wakeups import queries
 from wakeful.wakeups.due_times import pace_of
 from wakeful.wakeups.explain.changes import changes_in_words
-from wakeful.wakeups.explain.costs import budget_notes
-from wakeful.wakeups.explain.events import awaited_in_words, source_notes
 from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.report import budget_notes
 from wakeful.wakeups.models import (
     HELD_WHILE,
+    AfterResult,
     BrokenRule,
     Ending,
     Hold,
@@ -31,11 +38,75 @@ from wakeful.wakeups.models import (
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, duration_in_words, in_words, listed, sentences, wall_in_words
 
+SHOWN = 5
+RESULTS = {AfterResult.SUCCEEDED: "succeeds", AfterResult.FAILED: "fails", AfterResult.ANY: "ends"}
+
 NO_PASSWORD = "An address in its text has *** in place of a password. Put the password in."
 NO_CLUSTER = (
     "No cluster is running, so it will not fire until one is. "
     "Start `wakeful serve` or `wakeful worker`."
 )
+
+ALIKE = attrgetter(
+    *("conversation_id", "kind", "text", "agent_id", "until", "max_runs"),
+    *("on_event", "after", "after_result", "data_json"),
+)
+
+
+def awaited_in_words(wakeup: Wakeup) -> str:
+    """A clause, such as "ci.done comes and result is red"."""
+    came = f"{wakeup.on_event} comes"
+    if wakeup.after:
+        came = f"a run of {wakeup.after} {RESULTS[AfterResult(wakeup.after_result)]}"
+    return f"{came} and {match_in_words(wakeup.match)}" if wakeup.match else came
+
+
+def source_notes(wakeup: Wakeup) -> list[str]:
+    if not (wakeup.on_event and (source := source_of(wakeup.on_event))):
+        return []
+    if wakeup.on_event != source.name and source.kind == source.Kind.PLAIN:
+        return [f"This name is kept for the source {source}, whose events are all called {source}."]
+    if not source.conversations.filter(pk=wakeup.conversation_id).exists():
+        return [
+            f"This conversation does not hear the source {source}. An operator can run: "
+            f"wakeful source update {source} --join {wakeup.conversation_id}"
+        ]
+    if wakeup.on_event == source.name and source.kind in (source.Kind.GITHUB, source.Kind.GITLAB):
+        return [f"The events of {source} have a type in their name, such as {source}.push."]
+    return []
+
+
+def events_in_words(wakeup: Wakeup, may_quote: bool) -> list[str]:
+    """The latest events of its name since it was set, and what came of each."""
+    if not wakeup.takes_events:
+        return []
+    since = first_id_at("evt", wakeup.created_at)
+    heard = Event.objects.filter(conversations=wakeup.conversation_id, pk__gte=since)
+    names = [f"{wakeup.after}.{each}" for each in RESULTS] if wakeup.after else [wakeup.on_event]
+    if events := list(heard.filter(name__in=names)[:SHOWN]):
+        return [
+            f"{in_words(each.received_at, wakeup.zone)}: {each.name} came. "
+            + fate_of(wakeup, each, may_quote)
+            for each in events
+        ]
+    others = dict.fromkeys(heard.values_list("name", flat=True)[:100] if wakeup.on_event else ())
+    instead = f" These have: {listed([*others][:10])}." if others else ""
+    return [f"None has come since it was set.{instead}"]
+
+
+def fate_of(wakeup: Wakeup, event: Event, may_quote: bool) -> str:
+    if wakeup.id not in event.matched:
+        if wakeup.after and wakeup.after_result not in (event.data["result"], AfterResult.ANY):
+            return "It waits for another result."
+        if why_not := mismatch(wakeup.match, event.data, may_quote=may_quote):
+            return f"It did not match: {why_not}."
+        return "It was not waiting for that then."
+    if waiting := next((each for each in wakeup.heard or () if each["event"] == event.id), None):
+        held = f" It is held while {HELD_WHILE[wakeup.hold]}." if wakeup.hold else ""
+        return f"It matched, and waits to be fired ({counted(waiting['count'], 'event')}).{held}"
+    if firing := wakeup.firings.filter(event_id=event.id).first():
+        return f"It matched, and was {firing.outcome}. {firing.reason}".strip()
+    return "It matched, and a later one stands for it."
 
 
 def description_of(wakeup: Wakeup) -> str:
@@ -216,3 +287,28 @@ def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
         yield f"It is overdue and will be tried again. {wakeup.reason}"
     if wakeup.streak:
         yield f"It is failing: the last {counted(wakeup.streak, 'firing')} went wrong."
+
+
+def twin_notes(wakeups: Sequence[Wakeup]) -> dict[str, list[str]]:
+    """By id. Each is compared with the others that are stored, and with those before it here."""
+    stored = queries.with_texts({e.conversation_id for e in wakeups}, {e.text for e in wakeups})
+    seen = {
+        mark: each.id for each in stored if each.id != wakeups[0].id for mark in _marks_of(each)
+    }
+    notes = defaultdict(list)
+    for each in wakeups:
+        marks = _marks_of(each)
+        if twin := next(filter(None, map(seen.get, marks)), None):
+            note = f"An identical {each.kind}, {twin}, is already pending. Both will fire."
+            notes[each.id].append(note)
+        seen |= dict.fromkeys(marks, each.id)
+    return notes
+
+
+def _marks_of(wakeup: Wakeup) -> list[tuple[object, ...]]:
+    """A request for "in an hour", sent again, gives another instant but the same delay."""
+    thread = None if wakeup.origin else wakeup.thread_id  # In a folder, each job has its own.
+    alike = *ALIKE(wakeup), thread, wakeup.match and str(sorted(wakeup.match.items()))
+    if wakeup.recurring:
+        return [(*alike, wakeup.rule_type, wakeup.rule_spec, wakeup.timezone)]
+    return [(*alike, wakeup.due_at), (*alike, wakeup.due_at - wakeup.created_at)]

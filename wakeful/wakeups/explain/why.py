@@ -8,10 +8,14 @@ from wakeful.errors import quote
 from wakeful.markup import as_code
 from wakeful.wakeups.due_times import next_due
 from wakeful.wakeups.explain.changes import changes_in_words
-from wakeful.wakeups.explain.costs import budget_notes
-from wakeful.wakeups.explain.events import events_in_words, source_notes
 from wakeful.wakeups.explain.forecast import coming_times
-from wakeful.wakeups.explain.warnings import description_of, standing_warnings
+from wakeful.wakeups.explain.report import budget_notes
+from wakeful.wakeups.explain.warnings import (
+    description_of,
+    events_in_words,
+    source_notes,
+    standing_warnings,
+)
 from wakeful.wakeups.firing.batch import context_of
 from wakeful.wakeups.firing.decide import ask_guards, due_time_of
 from wakeful.wakeups.firing.guards import End, Wait

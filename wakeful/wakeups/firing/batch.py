@@ -14,7 +14,7 @@ from wakeful.db.faults import isolating
 from wakeful.timing import rfc3339
 from wakeful.wakeups import queries
 from wakeful.wakeups.due_times import BatchContext
-from wakeful.wakeups.firing import budgets
+from wakeful.wakeups.firing import guards
 from wakeful.wakeups.firing.decide import decide
 from wakeful.wakeups.firing.followers import tell_followers
 from wakeful.wakeups.firing.gates import GateResult
@@ -64,7 +64,7 @@ def context_of(wakeups: Sequence[Wakeup], now: datetime, last_posted: str = "") 
     down = {member.id for member in members if member.is_down}
     stranded = queries.waiting_for_agents(list(last), down) if down else set()
     stranded |= {(id, agent) for id, agent, code in runs if code == WaitingFor.PERSON}
-    spent = budgets.spent_by(wakeups, rosters, now)
+    spent = guards.spent_by(wakeups, rosters, now)
     first_due = min((min(each.rule_at or now, each.due_at) for each in wakeups), default=now)
     pauses = pauses_beyond(min(first_due, now))
     is_late = now - first_due > LEAST_DOWNTIME

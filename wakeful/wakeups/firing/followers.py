@@ -1,19 +1,19 @@
-"""`after`: the end of a run is an event for the wake-ups that follow its own."""
+"""Wake-ups that follow what happens: another's run (`after`), or a reply (`unless_reply`)."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
 from django.db import transaction
 
-from wakeful.conversations.models import Execution
+from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.posting import Severity
 from wakeful.db.faults import if_possible, is_outage, isolating, summary_of
-from wakeful.events.matching import fits
+from wakeful.events.inputs import fits
 from wakeful.events.models import Event
 from wakeful.events.store import store_once
 from wakeful.notifications.outbox import announce
-from wakeful.wakeups import transitions
+from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import AfterResult, Change, Ending, LeaderEnding, Status, Wakeup
 from wakeful.wakeups.notices import alert, alert_of_change
@@ -156,3 +156,31 @@ def _has_its_own_time(follower: Wakeup) -> bool:
         return bool(follower.rule_at)
     set_at = follower.rule_read_at or follower.created_at
     return ((follower.rule_at or set_at) - set_at).total_seconds() < ahead[1]
+
+
+def awaiting_in(conversation_ids: Collection[str]) -> list[str]:
+    return [id for (id,) in queries.awaiting_replies(conversation_ids)] if conversation_ids else []
+
+
+def lock_awaiting(conversation_id: str) -> list[Wakeup]:
+    return queries.lock_affected([], surely=awaiting_in([conversation_id]))
+
+
+def end_answered(locked: Sequence[Wakeup], messages: Sequence[Message], now: datetime) -> None:
+    said = [each for each in messages if each.origin in (Message.CHAT, Message.REPLY)]
+    steps = []
+    for wakeup in (each for each in locked if each.unless_reply is not None):
+        if reply := next((each for each in said if _answers(wakeup, each)), None):
+            steps.append(transitions.end(wakeup, Ending.REPLIED, reply.author_name, now))
+    commit(steps, now)
+
+
+def _answers(wakeup: Wakeup, message: Message) -> bool:
+    if not wakeup.is_active:
+        return False
+    threads = {wakeup.thread_id, wakeup.last_message_id or wakeup.thread_id}
+    if message.conversation_id != wakeup.conversation_id or message.thread_id not in threads:
+        return False
+    if wakeup.unless_reply:
+        return message.author_name in wakeup.unless_reply
+    return bool(message.author and not message.author.is_agent)

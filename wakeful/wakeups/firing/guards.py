@@ -1,20 +1,63 @@
-"""Guards: small pure functions that may stop a due time from being posted."""
+"""Guards: small pure functions that may stop a due time, and the spending that they ask about."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 
 from django.conf import settings
 
-from wakeful.conversations.rosters import Participant
+from wakeful.conversations.rosters import Participant, Roster
+from wakeful.timing import find_zone
+from wakeful.timing.zones import instant_of
 from wakeful.wakeups.due_times import ON_TIME_SECONDS, Account, DueTime
-from wakeful.wakeups.firing import budgets
-from wakeful.wakeups.models import Cause, Hold, Overlap, QuietMode
+from wakeful.wakeups.models import Cause, Hold, Overlap, QuietMode, Spending, Wakeup
 from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, dollars, duration_in_words
 
 LOOK_AT_LAST_RUN = timedelta(minutes=1)
 """A safety net: the end of a loop's run lifts its hold at once."""
+
+
+def account_of(wakeup: Wakeup, now: datetime) -> Account:
+    return wakeup.id, now.astimezone(wakeup.zone).date()
+
+
+def account_of_agent(agent_id: int, now: datetime) -> Account:
+    return f"agent_{agent_id}", now.astimezone(agents_zone()).date()
+
+
+def account_of_user(conversation_id: str, now: datetime) -> Account:
+    return conversation_id, now.astimezone(agents_zone()).date()
+
+
+def agents_zone() -> tzinfo:
+    return find_zone(settings.WAKEFUL_TIMEZONE)
+
+
+def next_day(now: datetime, zone: tzinfo) -> datetime:
+    return instant_of(datetime.combine(now.astimezone(zone).date() + timedelta(1), time()), zone)
+
+
+def spent_by(
+    wakeups: Iterable[Wakeup], rosters: Mapping[str, Roster], now: datetime
+) -> dict[Account, float]:
+    """Today's totals of the wake-ups, agents and users that have a budget."""
+    accounts = {account_of(wakeup, now) for wakeup in wakeups if wakeup.daily_budget_usd}
+    for conversation_id, roster in rosters.items():
+        for member in roster.by_id.values():
+            if member.budget:
+                accounts.add(account_of_agent(member.id, now))
+            if member.users_budget and roster.key:
+                accounts.add(account_of_user(conversation_id, now))
+    return spent_on(accounts)
+
+
+def spent_on(accounts: Collection[Account]) -> dict[Account, float]:
+    if not accounts:
+        return {}
+    subjects, days = map(set, zip(*accounts, strict=True))
+    rows = Spending.objects.filter(subject__in=subjects, day__in=days)
+    return {(row.subject, row.day): row.usd for row in rows}
 
 
 @dataclass(frozen=True)
@@ -197,22 +240,20 @@ def within_budgets(due: DueTime) -> Verdict:
     def has_left(budget: float | None, account: Account) -> bool:
         return not budget or spent.get(account, 0) < budget
 
-    if not has_left(own := wakeup.daily_budget_usd, budgets.account_of(wakeup, now)):
+    if not has_left(own := wakeup.daily_budget_usd, account_of(wakeup, now)):
         return _over_budget(due, f"Its daily budget of {dollars(own or 0)} was spent.", wakeup.zone)
     if not due.responders:
         return None
-    participants, user = due.responders, budgets.account_of_user(wakeup.conversation_id, now)
+    participants, user = due.responders, account_of_user(wakeup.conversation_id, now)
     if due.roster.key and not has_left(participants[0].users_budget, user):
-        return _over_budget(due, "Its user's daily budget was spent.", budgets.agents_zone())
-    if solvent := [
-        s for s in participants if has_left(s.budget, budgets.account_of_agent(s.id, now))
-    ]:
+        return _over_budget(due, "Its user's daily budget was spent.", agents_zone())
+    if solvent := [s for s in participants if has_left(s.budget, account_of_agent(s.id, now))]:
         return Only(solvent)
-    return _over_budget(due, "Its agent's daily budget was spent.", budgets.agents_zone())
+    return _over_budget(due, "Its agent's daily budget was spent.", agents_zone())
 
 
 def _over_budget(due: DueTime, reason: str, zone: tzinfo) -> Verdict:
-    return Skip(reason) if due.is_a_repeat else Wait(Hold.BUDGET, budgets.next_day(due.now, zone))
+    return Skip(reason) if due.is_a_repeat else Wait(Hold.BUDGET, next_day(due.now, zone))
 
 
 GUARDS: tuple[Callable[[DueTime], Verdict], ...] = (

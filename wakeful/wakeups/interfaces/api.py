@@ -1,9 +1,13 @@
+"""The REST routes that every kind has, and /api/wakeups, which spans the kinds."""
+
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from django_filters.utils import translate_validation
 from drf_spectacular.utils import (
     OpenApiParameter,
     OpenApiResponse,
+    PolymorphicProxySerializer,
     extend_schema,
     extend_schema_view,
     inline_serializer,
@@ -22,25 +26,29 @@ from wakeful.auth.authentication import IsOperator
 from wakeful.auth.keyed import placed_by_key, with_key_field
 from wakeful.auth.views import CallerViewSet
 from wakeful.db import clock
-from wakeful.wakeups.access import find_among, wakeups_of_kind
+from wakeful.errors import Conflict
+from wakeful.wakeups.access import find_among, listed_for, wakeups_of_kind
 from wakeful.wakeups.explain.why import why
-from wakeful.wakeups.interfaces.filters import WakeupFilter
+from wakeful.wakeups.interfaces.filters import AnyKindFilter, WakeupFilter
 from wakeful.wakeups.interfaces.serializers import (
+    AppliedSerializer,
     ChangeSerializer,
     CheckSerializer,
     FiringSerializer,
     WakeupSerializer,
     WhySerializer,
     all_confirmed,
+    all_shown,
     shown,
 )
-from wakeful.wakeups.models import Precheck, WakeupQuerySet
-from wakeful.wakeups.models.precheck import find_check
-from wakeful.wakeups.operations import checks
+from wakeful.wakeups.models import ANY_ACTIVE, BrokenRule, Precheck, Wakeup, WakeupQuerySet
+from wakeful.wakeups.models.options import find_check
+from wakeful.wakeups.operations import checks, tables
 from wakeful.wakeups.operations.batches import Create, set_many
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.edit import edit
 from wakeful.wakeups.operations.verbs import VERBS
+from wakeful.wakeups.options import REPEATING
 from wakeful.wakeups.policy import POLICIES, W
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -50,6 +58,14 @@ IDEMPOTENCY_KEY = OpenApiParameter(
     location="header",
     description="For 24 hours a repeat gets 200 with the original, and another body 409.",
 )
+
+ANY_KIND = PolymorphicProxySerializer(
+    component_name="Wakeup",
+    serializers={kind: each.serializer for kind, each in POLICIES.items()},
+    resource_type_field_name="kind",
+    many=True,
+)
+TABLES = inline_serializer("Tables", {kind: tables.tables_field() for kind in REPEATING})
 
 
 def creates(summary: str, fields: type[Input], answer: type[WakeupSerializer]) -> Callable[[F], F]:
@@ -228,3 +244,49 @@ class CheckViewSet(mixins.ListModelMixin, ViewSet[Precheck]):
     def destroy(self, request: Request, name: str) -> Response:
         checks.remove_check(find_check(name))
         return Response(status=204)
+
+
+class AllKindsViewSet(CallerViewSet[Wakeup]):
+    """Reminders, timers and schedules together, as far as the caller may see them."""
+
+    queryset = Wakeup.objects.none()
+    serializer_class = WakeupSerializer
+    filterset_class = AnyKindFilter
+    filtered_actions = ("list", "export")
+
+    def get_queryset(self) -> WakeupQuerySet[Wakeup]:
+        return listed_for(self.caller).with_names()
+
+    @extend_schema(summary="List wake-ups of all kinds, soonest first", responses=ANY_KIND)
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        page: Any = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
+        return self.get_paginated_response(all_shown(page))
+
+    @extend_schema(summary="Write schedules and timers as tables", responses=TABLES, filters=True)
+    @action(["GET"], detail=False)
+    def export(self, request: Request) -> Response:
+        """What `apply` takes. One that has no name is given its id as one."""
+        asked = AnyKindFilter(
+            {"status": ANY_ACTIVE, **request.query_params.dict()},
+            self.get_queryset().active().select_related("conversation"),
+            request=request,
+        )
+        if not asked.is_valid():
+            raise translate_validation(asked.errors)
+        found = asked.qs
+        try:
+            return Response(tables.export(self.caller, list(found.order_by("created_at", "id"))))
+        except BrokenRule as error:
+            raise Conflict(f"One of them can't be written. {error} Cancel it first.") from None
+
+    @extend_schema(
+        summary="Make schedules and timers match these tables",
+        request=tables.ApplyInput,
+        responses=AppliedSerializer(many=True),
+        filters=False,
+    )
+    @action(["POST"], detail=False, pagination_class=None)
+    def apply(self, request: Request) -> Response:
+        """All are applied, or none. Applying the same again changes nothing."""
+        done = tables.apply_tables(self.caller, request.data)
+        return Response(AppliedSerializer(done, many=True).data)

@@ -10,8 +10,8 @@ from django.db.models.lookups import Contains
 from django_filters import rest_framework as filters
 
 from wakeful.accounts.models import Agent, Principal, Team
-from wakeful.api.filters import WordFilter
 from wakeful.api.inputs import tidy_name
+from wakeful.api.lists import WordFilter
 from wakeful.auth.authentication import caller_of
 from wakeful.auth.views import ByConversation
 from wakeful.conversations.models import Conversation, Member

@@ -17,10 +17,10 @@ from wakeful.events.inputs import EventData, MatchField
 from wakeful.events.models import Event
 from wakeful.timing import rfc3339
 from wakeful.wakeups.access import visible_to
-from wakeful.wakeups.explain import costs
+from wakeful.wakeups.explain import report
 from wakeful.wakeups.explain.changes import approval_stamp
 from wakeful.wakeups.explain.forecast import coming_times
-from wakeful.wakeups.explain.results import RESULTS, last_results_of
+from wakeful.wakeups.explain.report import RESULTS, last_results_of
 from wakeful.wakeups.explain.warnings import description_of, standing_warnings
 from wakeful.wakeups.models import Cause, Change, Changed, Firing, Precheck, Wakeup
 from wakeful.wakeups.operations.changes import Confirmation
@@ -137,7 +137,7 @@ class WakeupSerializer(RowSerializer[Any]):
         """It takes queries, so only where one wake-up is shown."""
         if self.parent or not isinstance(wakeup := self.instance, Wakeup):
             return None
-        return costs.likely_cost(
+        return report.likely_cost(
             wakeup, self.rosters[wakeup.conversation_id] if wakeup.is_active else None
         )
 
@@ -180,7 +180,7 @@ class WakeupSerializer(RowSerializer[Any]):
         return self.likely_cost
 
     def get_estimate(self, wakeup: Wakeup) -> str:
-        return costs.estimate(wakeup, self.likely_cost)
+        return report.estimate(wakeup, self.likely_cost)
 
 
 def fields_of(kind: str, *own: str) -> list[str]:

@@ -1,14 +1,14 @@
-from wakeful.wakeups.models.applied import AppliedTable
-from wakeful.wakeups.models.change import Change
-from wakeful.wakeups.models.firing import Firing
+from wakeful.wakeups.models.bookkeeping import (
+    AppliedTable,
+    IdempotencyKey,
+    LeaderEnding,
+    PendingCount,
+    Spending,
+)
+from wakeful.wakeups.models.firing import Change, Firing
 from wakeful.wakeups.models.heartbeat import Downtime, Heartbeat, Role
-from wakeful.wakeups.models.idempotency import IdempotencyKey
-from wakeful.wakeups.models.leader_ending import LeaderEnding
-from wakeful.wakeups.models.options import AfterResult, Overlap, QuietMode
-from wakeful.wakeups.models.pending_count import PendingCount
-from wakeful.wakeups.models.precheck import Precheck
+from wakeful.wakeups.models.options import AfterResult, Overlap, Precheck, QuietMode
 from wakeful.wakeups.models.progress import Changed, Edit, Finding, Heard, Progress, Proposal
-from wakeful.wakeups.models.spending import Spending
 from wakeful.wakeups.models.states import (
     ACTIVE,
     AGENTS,

@@ -1,7 +1,9 @@
+"""A wake-up's history: what became of its due times, and who has changed it."""
+
 from django.db import models
 
-from wakeful.db.ids import IdField, OptionalIdField, ordered_id
-from wakeful.db.references import UNCHECKED
+from wakeful.accounts.models import Principal
+from wakeful.db.ids import UNCHECKED, IdField, OptionalIdField, ordered_id
 from wakeful.wakeups.models.states import Cause
 from wakeful.wakeups.models.wakeup import Wakeup
 
@@ -57,3 +59,22 @@ class Firing(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+
+class Change(models.Model):
+    """Who did what to a wake-up after its creation, and when."""
+
+    wakeup = models.ForeignKey(Wakeup, models.CASCADE, related_name="changes")
+    actor = models.ForeignKey(
+        Principal, models.PROTECT, null=True, related_name="+", help_text="None: Wakeful itself."
+    )
+    action = models.CharField(max_length=20)
+    note = models.TextField(blank=True)
+    fields = models.JSONField(default=dict, help_text="Each changed field's `from` and `to`.")
+    at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.wakeup_id} {self.action}"

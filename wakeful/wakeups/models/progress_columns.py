@@ -1,4 +1,4 @@
-"""Progress as it is stored."""
+"""Progress as it is stored. mypy cannot analyse this model in the same module as `Progress`."""
 
 from datetime import datetime
 from operator import itemgetter

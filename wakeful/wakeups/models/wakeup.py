@@ -9,8 +9,7 @@ from wakeful.accounts.models import Agent, Principal
 from wakeful.api.inputs import tidy_label
 from wakeful.conversations.models import Conversation, RunOptions
 from wakeful.conversations.models.message import MaskedText
-from wakeful.db.ids import IdField, OptionalIdField
-from wakeful.db.references import UNCHECKED
+from wakeful.db.ids import UNCHECKED, IdField, OptionalIdField
 from wakeful.masking import MASK
 from wakeful.timing import (
     RULE_TYPES,

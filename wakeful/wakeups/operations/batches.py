@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 from django.db import transaction
 
 from wakeful import language
+from wakeful.accounts.keys import count_request
 from wakeful.accounts.models import Agent
-from wakeful.accounts.rates import count_request
 from wakeful.api.bodies import DEEPEST, TOO_DEEP, is_deeper
 from wakeful.api.inputs import Data, Values
 from wakeful.auth.callers import Caller

@@ -1,13 +1,17 @@
-"""What every operation on a stored wake-up does: lock it, commit a step, and say who took it."""
+"""What every operation on a stored wake-up does: lock it, commit a step, and update its hold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from wakeful.accounts.models import Principal
+from django.db import transaction
+from django.db.models import Q
+
+from wakeful.accounts.models import Agent, Principal
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation
 from wakeful.conversations.rosters import Roster, roster_of
+from wakeful.db import clock
 from wakeful.errors import NotFound
 from wakeful.notifications.outbox import loosen_findings
 from wakeful.wakeups import transitions
@@ -15,8 +19,10 @@ from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain.warnings import standing_warnings
 from wakeful.wakeups.firing.record import commit
 from wakeful.wakeups.models import Change, Changed, Status, Wakeup
-from wakeful.wakeups.policy import policy_of
+from wakeful.wakeups.policy import policy_of, rosters_for
 from wakeful.wakeups.transitions import Step
+
+AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -72,3 +78,25 @@ def with_standing_hold(step: Step, roster: Roster, now: datetime) -> Step:
     if is_pending and policy_of(step.wakeup).lacks_autonomy(step.wakeup, roster):
         return step.then(transitions.follow_agents, True, now)
     return step
+
+
+def recheck(locked: Sequence[Wakeup]) -> None:
+    """Hold those whose agents lack autonomy, and lift the holds that a change of agents can."""
+    pending, now = [each for each in locked if each.status == Status.PENDING], clock.now()
+    rosters, steps = rosters_for(pending), []
+    for wakeup in pending:
+        is_held = policy_of(wakeup).lacks_autonomy(wakeup, rosters[wakeup.conversation_id])
+        steps.append(transitions.follow_agents(wakeup, is_held, now))
+    commit(steps, now)
+
+
+def recheck_agent(agent: Agent) -> None:
+    """Recheck all of an agent's wake-ups, a few to a transaction, since it may have a million.
+
+    Each is locked, and not only the held: a poller may be putting a hold on one just now.
+    """
+    its_own = Q(agent=agent) | Q(agent=None, conversation__in=agent.conversations.all())
+    ids = list(Wakeup.objects.all().filter(its_own).pending().values_list("id", flat=True))
+    for start in range(0, len(ids), AT_ONCE):
+        with transaction.atomic():
+            recheck(list(Wakeup.objects.all().filter(pk__in=ids[start : start + AT_ONCE]).locked()))

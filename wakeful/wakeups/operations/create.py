@@ -24,23 +24,26 @@ from wakeful.notifications.outbox import announce
 from wakeful.timing import find_zone
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups import queries, transitions
-from wakeful.wakeups.explain.twins import twin_notes
-from wakeful.wakeups.explain.warnings import creation_notes, description_of, narrowing_notes
-from wakeful.wakeups.firing.auditing import entry_of
+from wakeful.wakeups.explain.warnings import (
+    creation_notes,
+    description_of,
+    narrowing_notes,
+    twin_notes,
+)
+from wakeful.wakeups.firing.record import entry_of
 from wakeful.wakeups.models import Role, Wakeup
 from wakeful.wakeups.models.heartbeat import STALE_AFTER
 from wakeful.wakeups.operations import approve, chains, idempotency
-from wakeful.wakeups.operations.caps import over_caps
-from wakeful.wakeups.operations.chains import Lineage
+from wakeful.wakeups.operations.chains import Lineage, with_leader
 from wakeful.wakeups.operations.changes import Confirmation, with_standing_hold
 from wakeful.wakeups.operations.defaults import defaults_for
-from wakeful.wakeups.operations.following import with_leader
-from wakeful.wakeups.operations.replace import replace_in_place
+from wakeful.wakeups.operations.edit import replace_in_place
 from wakeful.wakeups.operations.validation import (
     check_grants,
     check_options,
     check_shape,
     check_users_limits,
+    over_caps,
     runs_per_day,
 )
 from wakeful.wakeups.operations.when import When, read_new

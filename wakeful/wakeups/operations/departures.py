@@ -14,8 +14,7 @@ from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.db import clock
 from wakeful.notifications.outbox import NOBODY, Push, announce, push_summaries, push_to_people
 from wakeful.wakeups import queries, transitions
-from wakeful.wakeups.firing.auditing import audit_endings
-from wakeful.wakeups.firing.record import commit
+from wakeful.wakeups.firing.record import audit_endings, commit
 from wakeful.wakeups.models import ACTIVE, Ending, Status, Wakeup
 from wakeful.wakeups.notices import alert_of_change
 from wakeful.wakeups.policy import policy_of, rosters_for

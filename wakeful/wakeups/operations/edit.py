@@ -1,8 +1,8 @@
-"""Editing a wake-up of any kind: at once, or as a proposal if it needs approval."""
+"""Editing a wake-up, at once or as a proposal. Setting one under a taken name is an edit too."""
 
 import re
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from django.db import transaction
 
@@ -10,21 +10,21 @@ from wakeful.api.inputs import Data, Values
 from wakeful.auth.callers import Caller
 from wakeful.conversations.mentions import announce_mentions
 from wakeful.conversations.rosters import roster_of
+from wakeful.conversations.threads import is_for_a_job
 from wakeful.db import clock
-from wakeful.errors import Conflict, OverLimit, Refusal
+from wakeful.errors import Conflict, Forbidden, Invalid, OverLimit, Refusal, quote
 from wakeful.timing import rfc3339
 from wakeful.wakeups import transitions
-from wakeful.wakeups.explain.twins import twin_notes
-from wakeful.wakeups.explain.warnings import creation_notes
+from wakeful.wakeups.explain.warnings import creation_notes, twin_notes
 from wakeful.wakeups.models import BrokenRule, Edit, Ending, Proposal, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
+from wakeful.wakeups.operations.chains import with_leader
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
-from wakeful.wakeups.operations.following import with_leader
 from wakeful.wakeups.operations.revise import revise
 from wakeful.wakeups.operations.validation import check_grants, check_is_open_to, check_users_limits
 from wakeful.wakeups.operations.verbs import refusal
-from wakeful.wakeups.operations.when import names_a_time
-from wakeful.wakeups.options import options_of
+from wakeful.wakeups.operations.when import MAKE_IT_DUE, When, names_a_time, read_new
+from wakeful.wakeups.options import options_of, set_options, usual_options
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
 from wakeful.words import listed
@@ -34,6 +34,9 @@ NAMES_AN_OPTION = re.compile(r"([\w-]+)(?:\s*[=:]\s*|\s+(?:to\s+)?)(\S+)", re.IG
 RENAMES = re.compile(r"(?:name\s*[=:]|rename(?: it| this)? (?:to|as))\s*(.+)", re.IGNORECASE)
 ALSO_WORDS = {"after", "until", "check", "nag_seconds", "quiet_hours", "silent", "data"}
 """Options with whose names an edit in plain words may also begin."""
+
+SAY_WHEN = "request", "starts_at", "notify_only", "holidays", "nag_seconds"
+"""Besides the rule's own fields, those on which the reading of a time depends."""
 
 
 def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
@@ -165,3 +168,66 @@ def _check_can_be_edited(caller: Caller, wakeup: Wakeup) -> None:
         wakeup.rule  # noqa: B018
     except BrokenRule as error:
         raise Conflict(f"{error} Cancel it, and set another.") from None
+
+
+def replace_in_place(
+    caller: Caller, old: Wakeup, new: Wakeup, when: When, values: Values
+) -> Confirmation:
+    """`new` is unsaved, with its text and its place. What `values` leave out is reset."""
+    policy, now = policy_of(new), clock.now()
+    _check_may_replace(caller, old, new, when)
+    if old.recurring and (again := as_first_read(old, values, when.timetable.rule.zone, now)):
+        when, values = again
+    if not values.get("thread") and is_for_a_job(old.thread_id):
+        new.thread_id = old.thread_id
+    new.set_timetable(when.timetable)
+    set_options(new, usual_options(new) | with_leader(caller, old, values), when.now)
+    whole = {name: option.get(new) for name, option in options_of(new.kind).items()}
+    whole |= {policy.text_field: new.whole_text, "mentions": new.mentions, "thread": new.thread_id}
+    whole |= {"timezone": new.timezone, "is_whole": True}
+    if not _has_its_times(old, when, now):
+        whole |= {"timetable": when.timetable.as_json(), "timetable_field": when.field}
+    done = change(caller, old, whole, now)
+    return replace(done, notes=[*when.notes, *done.notes])
+
+
+def _check_may_replace(caller: Caller, old: Wakeup, new: Wakeup, when: When) -> None:
+    taken, remedy = f"{quote(old.name or old.id)} is the name of", "Cancel that, or choose another."
+    if old.locked and caller.is_a_user:
+        raise Forbidden(f"{taken} a locked {old.kind} here. Choose another.")
+    if old.kind != new.kind:
+        raise Conflict(f"{taken} a {old.kind} here, which a {new.kind} can't replace. {remedy}")
+    if old.agent_id != new.agent_id:
+        raise Conflict(f"{taken} another agent's {old.kind} here. Choose another.")
+    try:
+        # Replacing one's own wake-up needs only the right to create, and another's that to edit.
+        if old.created_by_id != caller.principal.pk:
+            check_may_edit(caller, old)
+    except Forbidden as refusal:
+        raise Conflict(f"{taken} a {old.kind} here. {refusal.detail}") from None
+    if old.recurring != when.timetable.rule.recurring:
+        was, asked = ("recurring", "one-time") if old.recurring else ("one-time", "recurring")
+        raise Conflict(f"{taken} a {was} {old.kind}, which can't be made {asked}. {remedy}")
+
+
+def as_first_read(
+    old: Wakeup, values: Values, zone: tzinfo, now: datetime
+) -> tuple[When, Values] | None:
+    """The values read at the moment when its rule was, if they then give the times that it has.
+    So "every 3 days" counts from when it was first said, and not from each repeat.
+    """
+    fields = (*SAY_WHEN, *MAKE_IT_DUE, *policy_of(old).when_fields)
+    its_time = {name: values[name] for name in fields if name in values}
+    try:
+        when, said = read_new(its_time, policy_of(old), zone, old.rule_read_at or old.created_at)
+    except Invalid:
+        return None
+    said = {name: value for name, value in said.items() if name not in its_time}
+    return (when, values | said) if _has_its_times(old, when, now) else None
+
+
+def _has_its_times(old: Wakeup, when: When, now: datetime) -> bool:
+    try:
+        return old.timetable.in_zone(when.timetable.rule.zone).has_the_times_of(when.timetable, now)
+    except BrokenRule:
+        return False

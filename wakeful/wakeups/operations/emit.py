@@ -5,19 +5,17 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from wakeful.accounts.rates import count_request
+from wakeful.accounts.keys import count_request
 from wakeful.api.inputs import Data, Input, Label, Text
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.queries import lock_conversation
 from wakeful.db import clock
 from wakeful.errors import Invalid
-from wakeful.events.inputs import EventData, EventName
-from wakeful.events.matching import fits
+from wakeful.events.inputs import EventData, EventName, fits
 from wakeful.events.models import Event
 from wakeful.events.queries import joined_by
-from wakeful.events.senders import SENDERS, Headers, name_of
-from wakeful.events.sources import source_at, source_of
+from wakeful.events.sources import SENDERS, Headers, name_of, source_at, source_of
 from wakeful.events.store import store_once
 from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_locked

@@ -12,14 +12,14 @@ from wakeful.conversations.rosters import Roster, roster_of
 from wakeful.errors import Conflict, Invalid, quote
 from wakeful.masking import with_passwords
 from wakeful.timing import Interval, Once
-from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.decompose import last_wall_of
 from wakeful.timing.timetable import TICK
+from wakeful.timing.zones import instant_of
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups import signals, transitions
 from wakeful.wakeups.explain.changes import changes_between
 from wakeful.wakeups.explain.warnings import narrowing_notes
-from wakeful.wakeups.firing.budgets import next_day
+from wakeful.wakeups.firing.guards import next_day
 from wakeful.wakeups.firing.record import unused
 from wakeful.wakeups.models import AGENTS, Cause, Changed, Edit, Firing, Wakeup
 from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day

@@ -19,11 +19,10 @@ from wakeful.wakeups.models import Cause, Changed, Ending, Firing, Pause, Status
 from wakeful.wakeups.notices import closing_notices
 from wakeful.wakeups.operations import chains
 from wakeful.wakeups.operations.approve import needs_approval
-from wakeful.wakeups.operations.caps import check_caps
-from wakeful.wakeups.operations.changes import Confirmation, apply
+from wakeful.wakeups.operations.changes import Confirmation, apply, recheck
 from wakeful.wakeups.operations.departures import tell_of_losses
-from wakeful.wakeups.operations.holds import recheck
 from wakeful.wakeups.operations.revise import is_same_time
+from wakeful.wakeups.operations.validation import check_caps
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions import Step
 from wakeful.words import counted, duration_in_words, in_words, listed, sentences

@@ -25,12 +25,12 @@ from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain.warnings import NO_PASSWORD
 from wakeful.wakeups.models import AppliedTable, Changed, Ending, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
+from wakeful.wakeups.operations.chains import LONGEST_LINE
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.create import Request, create_one, draft
 from wakeful.wakeups.operations.departures import lock_unfinished
-from wakeful.wakeups.operations.following import LONGEST_LINE
+from wakeful.wakeups.operations.edit import as_first_read
 from wakeful.wakeups.operations.idempotency import fingerprint_of
-from wakeful.wakeups.operations.replace import as_first_read
 from wakeful.wakeups.operations.verbs import VERBS
 from wakeful.wakeups.operations.when import read_new
 from wakeful.wakeups.options import SCHEDULE, TIMER, options_of, usual_options

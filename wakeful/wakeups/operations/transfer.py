@@ -24,9 +24,8 @@ from wakeful.wakeups.explain.changes import asking_for_approval
 from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of
 from wakeful.wakeups.models import AGENTS, Changed, Ending, Proposal, Wakeup
 from wakeful.wakeups.notices import alert_of_change
-from wakeful.wakeups.operations.caps import check_caps
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
-from wakeful.wakeups.operations.validation import check_options
+from wakeful.wakeups.operations.validation import check_caps, check_options
 from wakeful.wakeups.options import GRANTS
 from wakeful.wakeups.policy import policy_of, rosters_for
 from wakeful.words import listed

@@ -8,21 +8,46 @@ from functools import lru_cache
 from django.conf import settings
 
 from wakeful import language
-from wakeful.api.inputs import Values, exactly_one
+from wakeful.api.inputs import Input, Moment, Text, Values, exactly_one
 from wakeful.errors import Invalid, about
 from wakeful.timing import Cron, Interval, NoTimes, Once, Recurrence, Rule, find_zone
-from wakeful.timing.clock_changes import instant_of
 from wakeful.timing.instants import LONGEST_SECONDS
 from wakeful.timing.timetable import Timetable
+from wakeful.timing.zones import instant_of
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.policy import Bounds, Policy, W
 from wakeful.words import duration_in_words, in_words
+
+LONGEST_TEXT = 20_000
+ROOM_FOR_THE_TIME = 500
 
 MAKE_IT_DUE = ("on_event", "after", "back_to_back")
 """With one of these options, a wake-up needs no time."""
 
 _read_request = lru_cache(maxsize=256)(lambda *asked: language.read_request(*asked))
 """A batch often has the same request for each of its users."""
+
+
+def text_field(help_text: str, *, required: bool, longest: int = LONGEST_TEXT) -> Text:
+    longest = settings.WAKEFUL_TEXT_MAX_LENGTH or longest
+    return Text(required=required, max_length=longest, help_text=help_text)
+
+
+def request_field(help_text: str) -> Text:
+    longest = (settings.WAKEFUL_TEXT_MAX_LENGTH or LONGEST_TEXT) + ROOM_FOR_THE_TIME
+    return Text(required=False, max_length=longest, help_text=help_text)
+
+
+def start_field() -> Moment:
+    return Moment(required=False, help_text="If it repeats: nothing is due before this.")
+
+
+class CreationInput(Input):
+    idempotency_key = Text(required=False, help_text="Repeating a call with it sets nothing twice.")
+
+
+class EditInput(Input):
+    request = request_field("What is to change, in plain English, such as `at 10am`.")
 
 
 @dataclass(frozen=True)

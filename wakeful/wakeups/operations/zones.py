@@ -10,12 +10,12 @@ from django.db.models import Q
 from django.dispatch import receiver
 
 from wakeful.accounts.models import Principal
-from wakeful.accounts.signals import zone_changed
+from wakeful.accounts.principals import zone_changed
 from wakeful.conversations.models import Conversation
 from wakeful.db import clock
 from wakeful.timing import Interval, Once, find_zone
-from wakeful.timing.clock_changes import instant_of, wall_of
 from wakeful.timing.timetable import TICK
+from wakeful.timing.zones import instant_of, wall_of
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.changes import changes_between
 from wakeful.wakeups.firing.record import unused

@@ -17,7 +17,15 @@ from wakeful.wakeups.models import (
 )
 from wakeful.wakeups.models.states import reason_for
 from wakeful.wakeups.notices import alert, remark
-from wakeful.wakeups.transitions.parts import (
+from wakeful.wakeups.transitions.steering import (
+    end,
+)
+from wakeful.wakeups.transitions.step import (
+    AWAITING,
+    NEW,
+    PAUSED,
+    PENDING,
+    Step,
     excused,
     is_neglected,
     lifted,
@@ -25,12 +33,9 @@ from wakeful.wakeups.transitions.parts import (
     not_waiting,
     reschedule,
     skip_repeats,
+    starts_from,
     with_due_at,
 )
-from wakeful.wakeups.transitions.steering import (
-    end,
-)
-from wakeful.wakeups.transitions.step import AWAITING, NEW, PAUSED, PENDING, Step, starts_from
 
 
 @starts_from(NEW)

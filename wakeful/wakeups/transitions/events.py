@@ -15,8 +15,16 @@ from wakeful.wakeups.models import (
     Wakeup,
 )
 from wakeful.wakeups.notices import alert_of_change, ending_notice, remark
-from wakeful.wakeups.transitions.parts import ended, with_due_at
-from wakeful.wakeups.transitions.step import CANCELLED, FIRED, PAUSED, PENDING, Step, starts_from
+from wakeful.wakeups.transitions.step import (
+    CANCELLED,
+    FIRED,
+    PAUSED,
+    PENDING,
+    Step,
+    ended,
+    starts_from,
+    with_due_at,
+)
 from wakeful.words import counted
 
 MOST_HEARD = 100

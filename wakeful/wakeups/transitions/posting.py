@@ -19,13 +19,6 @@ from wakeful.wakeups.models import (
 from wakeful.wakeups.notices import ending_notice, last_notices
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions.events import as_one
-from wakeful.wakeups.transitions.parts import (
-    ended,
-    excused,
-    past_rule_time,
-    reschedule,
-    with_due_at,
-)
 from wakeful.wakeups.transitions.results import count_failure, recover
 from wakeful.wakeups.transitions.step import (
     CANCELLED,
@@ -35,7 +28,12 @@ from wakeful.wakeups.transitions.step import (
     PAUSED,
     PENDING,
     Step,
+    ended,
+    excused,
+    past_rule_time,
+    reschedule,
     starts_from,
+    with_due_at,
 )
 
 HOLD_RECHECK = timedelta(hours=6)

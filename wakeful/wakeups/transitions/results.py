@@ -19,7 +19,6 @@ from wakeful.wakeups.models import (
 )
 from wakeful.wakeups.notices import alert, closing_notices, ending_notice
 from wakeful.wakeups.policy import policy_of
-from wakeful.wakeups.transitions.parts import ended, past_rule_time, paused, reschedule
 from wakeful.wakeups.transitions.step import (
     CANCELLED,
     FAILED,
@@ -27,6 +26,10 @@ from wakeful.wakeups.transitions.step import (
     FIRING,
     PENDING,
     Step,
+    ended,
+    past_rule_time,
+    paused,
+    reschedule,
     starts_from,
 )
 from wakeful.words import counted

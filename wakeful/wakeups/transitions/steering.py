@@ -18,7 +18,14 @@ from wakeful.wakeups.models import (
 )
 from wakeful.wakeups.notices import alert_of_change, ending_notice
 from wakeful.wakeups.transitions.events import as_one, moved_to
-from wakeful.wakeups.transitions.parts import (
+from wakeful.wakeups.transitions.step import (
+    CANCELLED,
+    FAILED,
+    FIRED,
+    FIRING,
+    PAUSED,
+    PENDING,
+    Step,
     ended,
     excused,
     is_neglected,
@@ -29,15 +36,6 @@ from wakeful.wakeups.transitions.parts import (
     paused,
     reschedule,
     skip_repeats,
-)
-from wakeful.wakeups.transitions.step import (
-    CANCELLED,
-    FAILED,
-    FIRED,
-    FIRING,
-    PAUSED,
-    PENDING,
-    Step,
     starts_from,
 )
 

@@ -27,15 +27,18 @@ from wakeful.runners.coding.base import (
     recorded_events,
     variables_like,
 )
-from wakeful.runners.coding.codex.registration import NO_KEY, WAITED_FOR, CodexRegistry, entry_in
 from wakeful.runners.coding.codex.settings import (
     NETWORK_RULES,
+    NO_KEY,
     NO_SANDBOX,
     READ_ONLY,
+    WAITED_FOR,
     WRITING_RULES,
+    CodexRegistry,
     Sandbox,
     as_toml,
     config,
+    entry_in,
     home,
     usual_profile_in,
 )

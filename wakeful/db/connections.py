@@ -1,8 +1,18 @@
-"""What the database's planner is told, and the settings of connections that last."""
+"""How connections are set up and used: the planner's settings, SQLite's writers, and threads.
 
+SQLite's writers take turns on a file lock. By itself SQLite lets them retry at rising intervals,
+so a stream of requests would keep the poller waiting for seconds.
+"""
+
+import asyncio
+import fcntl
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from threading import Lock
+from typing import Any, TypeVar
 
+from django.conf import settings
+from django.db import close_old_connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
@@ -29,6 +39,14 @@ SMALL_INDEXES = {
     "wakeups_wakeup": "gated in_trouble held",
 }
 """These partial indexes hold what is happening now, or has gone wrong."""
+
+WRITES = "BEGIN", "INSERT", "UPDATE", "DELETE"
+LONGEST_WAIT_SECONDS = 30
+
+_threads = Lock()
+"""So that a web server, with all its threads, queues as one."""
+
+T = TypeVar("T")
 
 
 def tell_sqlite_of_small_indexes(connection: BaseDatabaseWrapper) -> None:
@@ -60,3 +78,38 @@ def _tune(settings: dict[str, str], connection: BaseDatabaseWrapper, **kwargs: A
         is_direct = cursor.fetchone()[0] == connection.connection.info.backend_pid
     if is_direct:
         connection.connection.prepare_threshold = 5  # For `db.cursors`; Django's never prepare.
+
+
+def take_turns(connection: BaseDatabaseWrapper, **signal: object) -> None:
+    if connection.vendor == "sqlite" and _in_turn not in connection.execute_wrappers:
+        connection.execute_wrappers.insert(0, _in_turn)
+
+
+def _in_turn(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any) -> Any:
+    """Whoever is next to write holds the lock, until the database lets it begin."""
+    if context["connection"].connection.in_transaction or not sql.startswith(WRITES):
+        return execute(sql, params, many, context)
+    is_first = _threads.acquire(timeout=LONGEST_WAIT_SECONDS)
+    try:
+        with (settings.WAKEFUL_HOME / "writers.lock").open("ab", buffering=0) as file:
+            if is_first:
+                fcntl.flock(file, fcntl.LOCK_EX)
+            return execute(sql, params, many, context)
+    finally:
+        if is_first:
+            _threads.release()
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Use the database from a coroutine. As after a request, the thread's connection is closed
+    unless this process keeps its connections, as the web server does.
+    """
+
+    def run() -> T:
+        close_old_connections()
+        try:
+            return work()
+        finally:
+            close_old_connections()
+
+    return await asyncio.to_thread(run)

@@ -6,8 +6,8 @@ from django.core.management.commands import migrate
 from django.db import connection
 from django.db.migrations import Migration
 
+from wakeful.db.connections import tell_sqlite_of_small_indexes
 from wakeful.db.locks import exclusively
-from wakeful.db.plans import tell_sqlite_of_small_indexes
 from wakeful.upkeep import upgrades
 
 

@@ -1,9 +1,12 @@
+"""What a run in a folder leaves behind: its thread's session, and its worktree."""
+
 from django.db import models
 from django.db.models import Q
 
 from wakeful.accounts.models import Agent
 from wakeful.conversations.models.conversation import Conversation
 from wakeful.conversations.models.message import Message
+from wakeful.db.ids import OptionalIdField
 from wakeful.runners.table import PRESETS
 
 
@@ -54,3 +57,26 @@ def resume_command(agent: Agent, directory: str | None, session: str | None) -> 
     """What a person types to go on with the session in a terminal."""
     preset = PRESETS.get(agent.runner)
     return preset.resume_command(directory, session) if preset and directory and session else None
+
+
+class Worktree(models.Model):
+    """A git worktree that Wakeful has made. Its row lasts for as long as its folder does."""
+
+    path = models.TextField(unique=True)
+    repository = models.TextField()
+    git_dir = models.TextField(help_text="Its own folder inside the repository's `.git`.")
+    branch = models.TextField()
+    base = models.CharField(max_length=64, help_text="The commit at which its branch began.")
+    base_branch = models.TextField(null=True)
+    conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="+")
+    agent = models.ForeignKey(Agent, models.SET_NULL, null=True, related_name="+", db_index=False)
+    thread_id = OptionalIdField(null=True)
+    wakeup_id = OptionalIdField(null=True)
+    is_made = models.BooleanField(default=False, help_text="False until git has finished it.")
+    created_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.branch
