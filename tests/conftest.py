@@ -9,10 +9,10 @@ import hypothesis
 import pytest
 import time_machine
 from django.contrib import admin
-from django.core.management import load_command_class
 from django.db import connection, transaction
 from django.test import TransactionTestCase
 
+from project.commands.main import run_on_the_host
 from tests.support.clients import Client, Clock, inside, start
 from tests.support.dispatching import ByHand
 from tests.support.products import Product
@@ -215,7 +215,7 @@ def wakeful(db, capsys):
 
     def run(name, *arguments, status=0):
         with pytest.raises(SystemExit) as exit:
-            load_command_class("project", name).run_from_argv(["wakeful", name, *arguments])
+            run_on_the_host(name, *arguments)
         assert exit.value.code == status
         return capsys.readouterr().out
 

@@ -4,7 +4,6 @@ import inspect
 import json
 import os
 import re
-from importlib import import_module
 from pathlib import Path
 from typing import Unpack, get_args, get_origin, get_type_hints, is_typeddict
 
@@ -12,14 +11,12 @@ import pytest
 from drf_spectacular.generators import SchemaGenerator
 
 import wakeful_client
-from project.cli import ON_THE_HOST
-from project.management import commands
+from project.commands.main import PATHS, host_command
 from tests.contract.promises import broken, promises_in
 from wakeful.terminal import app as terminal
 from wakeful.tools.registry import TOOLS
 from wakeful_client import calls
 
-COMMANDS = sorted(name for group in ON_THE_HOST.values() for name in group)
 RELEASES = sorted(Path(__file__).with_name("releases").glob("*.txt"))
 
 
@@ -35,9 +32,7 @@ def tools():
 
 
 def command_list():
-    built = {
-        name: import_module(f"{commands.__name__}.{name}").Command.program for name in COMMANDS
-    }
+    built = {name: host_command(name) for name in sorted(PATHS)}
     built |= sorted(terminal.COMMANDS.items())
     return "\n".join(line for name, command in built.items() for line in usages(name, command))
 
@@ -93,10 +88,6 @@ def test_surface_is_as_committed(name, describe):
     if os.environ.get("WRITE_CONTRACT"):
         committed.write_text(present)
     assert present.splitlines() == committed.read_text().splitlines()
-
-
-def test_help_lists_every_command():
-    assert sorted(name for group in ON_THE_HOST.values() for name in group) == COMMANDS
 
 
 def promised_by(release):

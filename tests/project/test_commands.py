@@ -1,3 +1,4 @@
+import json
 import re
 import socket
 import stat
@@ -7,6 +8,7 @@ import sys
 import pytest
 from django.core.management import call_command
 
+from project.commands.main import PATHS, host_command
 from tests.support.clients import Client
 from tests.support.sites import ROOT, WAKEFUL
 from wakeful.errors import Forbidden, NotFound
@@ -33,6 +35,32 @@ def test_user_and_key_commands(wakeful):
     assert key not in listing
     wakeful("key", "revoke", listing.split()[4])
     Client(key).get("me", 401)
+
+
+def test_every_list_prints_json(wakeful, cheap):
+    wakeful("agent", "add", "echo", "--command", "cat", "--autonomy")
+    wakeful("agent", "add", "lead", "--command", "cat")
+    wakeful("team", "add", "crew", "--coordinator", "lead", "--members", "echo")
+    wakeful("channel", "add", "json://127.0.0.1:9/", "--in", "general")
+    wakeful("source", "add", "builds", "--kind", "plain", "--join", "general")
+    wakeful("precheck", "add", "always", "--command", "true")
+    listing = [name for name in PATHS if "list" in getattr(host_command(name), "commands", ())]
+    rows = {name: json.loads(wakeful(name, "list", "--json")) for name in listing}
+    assert all(rows.values())
+    assert rows["team"] == [{"name": "crew", "coordinator": "lead", "members": ["echo"]}]
+    assert [(each["name"], each["autonomy"]) for each in rows["agent"]] == [
+        ("echo", True),
+        ("lead", False),
+    ]
+
+
+def test_help_is_asked_for_in_one_way_and_makes_no_home(empty_site):
+    assert empty_site.run("help") == empty_site.run("--help")
+    for name in ("ls", "agent"):
+        assert empty_site.run("help", name).startswith(f"Usage: wakeful {name} ")
+    assert "migrate" in empty_site.run("help", "--commands").split()
+    assert "Did you mean `agent`?" in empty_site.run("agnet", status=1)
+    assert not empty_site.home.exists()
 
 
 def test_refused_command_stores_nothing(wakeful):

@@ -51,18 +51,18 @@ COMMANDS = {str(command.name): command for group in GROUPS.values() for command 
 
 ABOUT = "Wakeful is the alarm clock for AI agents. An ID is an id, the start of one, or a name."
 EPILOG = """\b
-`wakeful COMMAND --help` tells more. `wakeful help` lists Django's commands.
+`wakeful COMMAND --help` tells more. `wakeful help --commands` lists Django's.
 Data is kept in WAKEFUL_HOME, by default your user's data folder.
 For a server elsewhere, set WAKEFUL_URL and WAKEFUL_TOKEN."""
 
 
 class Program(click.Group):
-    """`on_the_host` has the summaries of the commands that Django runs, by group."""
+    """The everyday commands. Its help also lists those of the host, from their summaries."""
 
-    def __init__(self, on_the_host: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(self, on_the_host: Mapping[str, Mapping[str, tuple[str, str]]]) -> None:
         self.groups = GROUPS | {
-            title: [click.Command(name, help=summary) for name, summary in summaries.items()]
-            for title, summaries in on_the_host.items()
+            title: [click.Command(name, help=summary) for name, (_, summary) in group.items()]
+            for title, group in on_the_host.items()
         }
         commands = [command for group in self.groups.values() for command in group]
         settings = {"help_option_names": ["--help", "-h"]}
@@ -92,7 +92,7 @@ def run(program: Program, arguments: list[str]) -> NoReturn:
 
 
 def _check_dashes(arguments: list[str]) -> None:
-    """An editor turns -- into a long dash, and the option would then be taken for words."""
+    """Refuse an option whose -- an editor has turned into a dash. It would be taken for words."""
     command = COMMANDS.get(arguments[0])
     flags = {flag for each in (command.params if command else ()) for flag in each.opts}
     for name in re.findall(r"(?<!\S)-?[\u2010-\u2015\u2212]+-?([a-z-]+)", " ".join(arguments)):
@@ -101,7 +101,7 @@ def _check_dashes(arguments: list[str]) -> None:
 
 
 def _by_flag(refusal: Refusal) -> str:
-    """The server blames fields, and the person has typed flags."""
+    """Word a refusal by the flags that the person typed, where the server names fields."""
     if not isinstance(refusal, ServerRefusal) or not refusal.fields:
         return refusal.detail
     blamed: dict[str, list[str]] = {}

@@ -1,13 +1,14 @@
-"""What the commands of the host share: running under Django, tables, and common options."""
+"""What the commands of the host share: tables, common options, joining and removing."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import click
-from django.core.management import BaseCommand
 
-from project.management import homes
+from project.commands import homes
+from wakeful import exact_json
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Conversation
@@ -21,6 +22,7 @@ from wakeful.members.removal import (
 from wakeful.upkeep.setup import open_workspace
 from wakeful.words import escaped
 
+takes_json = click.option("--json", "as_json", is_flag=True, help="Print the rows as JSON.")
 takes_yes = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 
 takes_join = click.option(
@@ -35,7 +37,7 @@ takes_hand_to = click.option("--hand-to", metavar="NAME", help="Takes over their
 
 
 def command_group(help: str) -> click.Group:
-    """Make a command whose subcommands find the home open."""
+    """Make a command that opens the home before it runs a subcommand."""
 
     @click.group(help=help)
     @click.pass_obj
@@ -46,38 +48,33 @@ def command_group(help: str) -> click.Group:
     return open_home
 
 
-def as_command(command: click.Command) -> type[BaseCommand]:
-    class Command(BaseCommand):
-        program = command
-
-        def run_from_argv(self, argv: list[str]) -> None:
-            command(argv[2:], " ".join(argv[:2]), obj=argv[1:], help_option_names=["--help", "-h"])
-
-        def print_help(self, prog_name: str, subcommand: str) -> None:
-            self.run_from_argv([prog_name, subcommand, "--help"])
-
-    return Command
-
-
 def given(**options: Any) -> dict[str, Any]:
-    """The options that were typed. Click gives one that may be repeated as a tuple."""
+    """Return the options that were typed, with those that may be repeated as lists."""
     typed = {name: value for name, value in options.items() if value not in (None, ())}
     return {name: list(v) if isinstance(v, tuple) else v for name, v in typed.items()}
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [list(headings), *([" ".join(escaped(cell).split()) for cell in row] for row in rows)]
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], as_json: bool) -> None:
+    """Print rows as aligned columns, or as JSON objects whose keys are the headings."""
+    if as_json:
+        keys = [re.sub(r"\W", "_", heading.lower()) for heading in headings]
+        objects = [dict(zip(keys, row, strict=True)) for row in rows]
+        print(exact_json.dumps(objects, indent=2))
+        return
+    lines = [list(headings), *([_in_a_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def yes_or_no(is_so: bool) -> str:
-    return "yes" if is_so else "no"
+def _in_a_cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return " ".join(escaped(", ".join(value) if isinstance(value, list) else value).split())
 
 
 def lock_to_join(references: Sequence[str]) -> list[Conversation]:
-    """Call this first in a transaction: conversations are locked before anything else is."""
+    """Lock the conversations to be joined. They come first in the lock order, so call it first."""
     ids = [Conversation.objects.open().find(reference).pk for reference in references]
     return Conversation.objects.filter(pk__in=ids).lock_all()
 

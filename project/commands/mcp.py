@@ -1,3 +1,5 @@
+"""`wakeful mcp`. It has a module of its own because the MCP library is slow to import."""
+
 import asyncio
 import os
 from contextlib import suppress
@@ -6,7 +8,6 @@ from functools import cache, partial
 import click
 from django.db import DatabaseError
 
-from project.management.base import as_command
 from wakeful.auth.callers import Caller
 from wakeful.auth.tokens import identify, named_on_the_host
 from wakeful.errors import Refusal
@@ -26,7 +27,7 @@ def mcp(principal: str | None) -> None:
     open_once = cache(partial(open_workspace, may_create=False))
 
     def caller(context: object = None) -> Caller:
-        """Looked up at each call, since grants change and keys are revoked."""
+        """Look the caller up at each call, since grants change and keys are revoked."""
         open_once()
         if principal:
             return named_on_the_host(principal)
@@ -39,6 +40,3 @@ def mcp(principal: str | None) -> None:
     else:
         caller()
     asyncio.run(serve_stdio(mcp_server(caller, placed_here)))
-
-
-Command = as_command(mcp)

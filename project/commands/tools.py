@@ -1,15 +1,16 @@
+"""`wakeful tool`: the agents' tools, for scripts."""
+
 import sys
 
 import click
 
-from project.management.base import as_command, command_group, print_table
+from project.commands.base import command_group, print_table, takes_json
 from wakeful import exact_json
 from wakeful.accounts.principals import ME
 from wakeful.auth.tokens import named_on_the_host
 from wakeful.tools.registry import call_tool, tools_of
 
-app = command_group("List and call the tools that agents use.")
-Command = as_command(app)
+tool_commands = command_group("List and call the tools that agents use.")
 
 takes_principal = click.option(
     "--principal",
@@ -20,7 +21,7 @@ takes_principal = click.option(
 )
 
 
-@app.command()
+@tool_commands.command("call")
 @click.argument("tool")
 @takes_principal
 @click.option("--manager", is_flag=True, help="As an operator, reach every conversation.")
@@ -33,12 +34,14 @@ def call(tool: str, principal: str, manager: bool, args: str) -> None:
     sys.exit(0 if result["success"] else 1)
 
 
-@app.command("list")
+@tool_commands.command("list")
 @takes_principal
-def list_(principal: str) -> None:
+@takes_json
+def list_tools(as_json: bool, principal: str) -> None:
     """List the tools that a person or an agent has."""
     tools = tools_of(named_on_the_host(principal))
     print_table(
         ["TOOL", "GROUP", "DOES"],
         ([tool.name, tool.group or "", tool.description.partition(". ")[0]] for tool in tools),
+        as_json,
     )

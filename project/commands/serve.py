@@ -1,3 +1,5 @@
+"""`wakeful serve`: the web server, with the cluster and the bridges as its children."""
+
 import errno
 import fcntl
 import os
@@ -14,7 +16,6 @@ from django.conf import settings
 from django.db import connection
 from django.utils.module_loading import import_string
 
-from project.management.base import as_command
 from wakeful.accounts.addresses import remember_url, sign_in_link
 from wakeful.accounts.models import Principal
 from wakeful.bridges.base import SERVICES
@@ -83,15 +84,16 @@ def serve(
 
 
 def _run_forked(parent: int, listener: socket.socket, lock: int) -> None:
-    """The cluster may outlast a killed server, and must keep neither its port nor its lock."""
+    """Run the cluster in a fork. It may outlast a killed server, so it closes the port and lock."""
     listener.close()
     os.close(lock)
     run_cluster(parent)
 
 
 def _advertise(url: str, lock: int) -> bool:
-    """Tell agents and commands where the server is. False if another server has this home: then
-    they are told once that one has stopped.
+    """Tell agents and commands where the server is, and return True.
+
+    If another server has this home, return False, and take over once that server has stopped.
     """
 
     def take_over(flags: int) -> None:
@@ -116,7 +118,7 @@ class _Server(uvicorn.Server):
         return await super().on_tick(counter) or self.parent not in (None, os.getppid())
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Workers that wait for a run are answered, and not waited for."""
+        """Answer the workers that are waiting for a run, so that they don't delay the shutdown."""
         import_string("project.asgi.claim_door").closing.set()
         await super().shutdown(sockets)
 
@@ -136,7 +138,7 @@ def _listen(host: str, port: int) -> socket.socket:
             hint = " Wakeful may be running already: see `wakeful status`." if is_ours else ""
             raise Refusal(f"Port {port} is in use. Choose another with --port.{hint}") from None
         raise Refusal(f"Can't listen on {host}:{port}: {error.strerror}.") from None
-    # Inherited by each connection. Without it, a reply on a kept one waits 40 ms.
+    # Each connection inherits this option. Without it, a keep-alive reply waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -152,6 +154,3 @@ def _greet(url: str, is_first: bool) -> None:
     for line in pauses_in_lines():
         print(escaped(line))
     sys.stdout.flush()
-
-
-Command = as_command(serve)

@@ -1,3 +1,5 @@
+"""The commands for agents, their teams and their models."""
+
 import json
 import re
 from collections.abc import Sequence
@@ -6,8 +8,7 @@ from typing import Any
 import click
 from django.db import transaction
 
-from project.management.base import (
-    as_command,
+from project.commands.base import (
     command_group,
     given,
     join,
@@ -16,20 +17,22 @@ from project.management.base import (
     remove_after_asking,
     takes_hand_to,
     takes_join,
+    takes_json,
     takes_yes,
 )
+from wakeful.accounts import aliases
 from wakeful.accounts.addresses import public_url
 from wakeful.accounts.keys import create_key
-from wakeful.accounts.models import Agent
-from wakeful.accounts.principals import find_agent
+from wakeful.accounts.models import Agent, ModelAlias, Team
+from wakeful.accounts.principals import find_agent, find_team
 from wakeful.api.inputs import tidy_name
 from wakeful.errors import Conflict, Invalid
 from wakeful.members import agents
 from wakeful.runners.mcp_config import mcp_config
 from wakeful.runners.table import NAMED_RUNNERS
+from wakeful.words import masked
 
-app = command_group("Add, change, list and remove agents.")
-Command = as_command(app)
+agent_commands = command_group("Add, change, list and remove agents.")
 
 ON_HOST = ("command", "preset", "pass_env", "roots", "unasked")
 
@@ -77,9 +80,9 @@ PARAMETERS = [
 ]
 
 
-@app.command(params=[*PARAMETERS])
+@agent_commands.command("add", params=[*PARAMETERS])
 @takes_join
-def add(
+def add_agent(
     name: str, add_builtin_tool: Sequence[str], conversations: Sequence[str], **options: Any
 ) -> None:
     """Add an agent, with a home conversation of the same name, and print its key."""
@@ -107,12 +110,12 @@ def add(
         print(f"For an MCP client:\n{json.dumps(mcp_config(public_url(), key), indent=2)}")
 
 
-@app.command(params=[*PARAMETERS])
+@agent_commands.command("update", params=[*PARAMETERS])
 @click.option("--remove-builtin-tool", multiple=True, metavar="GROUP", help=GROUPS)
 @click.option("--rotate-secret", is_flag=True, default=None, help="Give its webhook a new secret.")
 @click.option("--no-roots", is_flag=True, help="Take its roots away.")
 @takes_join
-def update(name: str, no_roots: bool, conversations: Sequence[str], **options: Any) -> None:
+def update_agent(name: str, no_roots: bool, conversations: Sequence[str], **options: Any) -> None:
     """Change an agent. What is left out stays as it is."""
     if no_roots and options["roots"]:
         raise Invalid("Give --root or --no-roots, not both.")
@@ -132,41 +135,153 @@ def update(name: str, no_roots: bool, conversations: Sequence[str], **options: A
         print(f"Its webhook is signed with: {agent.webhook_secret}")
 
 
-@app.command("list")
-def list_() -> None:
+@agent_commands.command("list")
+@takes_json
+def list_agents(as_json: bool) -> None:
     """List the agents."""
+    autonomy = (False, True) if as_json else ("off", "on")
     print_table(
         ["NAME", "RUNNER", "AUTONOMY", "TOOLS", "ROOTS"],
         (
-            [
-                a.name,
-                a.runner,
-                "on" if a.autonomy else "off",
-                *map(", ".join, (a.tool_groups, a.roots)),
-            ]
+            [a.name, a.runner, autonomy[a.autonomy], list(a.tool_groups), a.roots]
             for a in Agent.objects.active()
         ),
+        as_json,
     )
 
 
-@app.command()
+@agent_commands.command("remove")
 @click.argument("name")
 @takes_hand_to
 @takes_yes
-def remove(name: str, hand_to: str | None, yes: bool) -> None:
+def remove_agent(name: str, hand_to: str | None, yes: bool) -> None:
     """Remove an agent, ending its reminders, executions and keys."""
     remove_after_asking(find_agent(name), hand_to, yes)
 
 
 def _sorted_out(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The typed options that any operator could send, and those for the host alone."""
+    """Split the typed options into those that REST also takes, and those for the host alone."""
     typed, fields = given(**options), agents.AgentUpdate._declared_fields
     typed |= {name: None for name in agents.BUDGETS if typed.get(name) == 0}
     return {n: typed[n] for n in fields if n in typed}, {n: typed[n] for n in ON_HOST if n in typed}
 
 
 def _warn_of_missing_scripts(command: list[str]) -> None:
-    """A file that exists has been given its full path, so a relative one was not found."""
+    """Warn of a script with a relative path. A script that was found has its full path by now."""
     for word in command:
         if re.fullmatch(r"[\w.][\w./-]*\.(py|sh|js|ts|rb)", word):
             print(f"Warning: there is no {word} here, so it is looked for where the agent runs.")
+
+
+team_commands = command_group("Add, change, list and remove teams.")
+
+takes_coordinator = click.option("--coordinator", metavar="AGENT", help="Answers last.")
+takes_members = click.option(
+    "--members", "--member", multiple=True, metavar="AGENTS", help="With commas, or repeated."
+)
+
+
+@team_commands.command("add")
+@click.argument("name")
+@takes_coordinator
+@takes_members
+@takes_join
+def add_team(
+    name: str, coordinator: str | None, members: Sequence[str], conversations: Sequence[str]
+) -> None:
+    """Add a team. When it is mentioned its members answer, and then its coordinator."""
+    with transaction.atomic():
+        joining = lock_to_join(conversations)
+        team = agents.add_team(given(name=name, coordinator=coordinator, members=_joined(members)))
+        join(joining, *team.agents)
+    print(f"Added the team {team}.")
+
+
+@team_commands.command("update")
+@click.argument("name")
+@takes_coordinator
+@takes_members
+@takes_join
+def update_team(
+    name: str, coordinator: str | None, members: Sequence[str], conversations: Sequence[str]
+) -> None:
+    """Change a team. --members replaces them all."""
+    changes = given(coordinator=coordinator, members=_joined(members))
+    with transaction.atomic():
+        joining = lock_to_join(conversations)
+        # A new coordinator joins first, or the wake-ups there would lose the team and pause.
+        join(joining, *([find_agent(coordinator)] if coordinator else []))
+        team = agents.update_team(find_team(name), changes)
+        join(joining, *team.agents)
+    print(f"Changed {team}.")
+
+
+@team_commands.command("list")
+@takes_json
+def list_teams(as_json: bool) -> None:
+    """List the teams."""
+    print_table(
+        ["NAME", "COORDINATOR", "MEMBERS"],
+        (
+            [t.name, str(t.coordinator), [m.name for m in t.members.all()]]
+            for t in Team.objects.all()
+        ),
+        as_json,
+    )
+
+
+@team_commands.command("remove")
+@click.argument("name")
+def remove_team(name: str) -> None:
+    """Remove a team, keeping its agents."""
+    agents.remove_team(find_team(name))
+    print(f"Removed {name}.")
+
+
+def _joined(members: Sequence[str]) -> str | None:
+    return ",".join(members) if members else None
+
+
+model_commands = command_group("Add, change, list and remove model aliases.")
+
+FIELDS = [
+    click.Option(["--endpoint"], metavar="URL", help="Such as http://HOST:PORT/v1."),
+    click.Option(["--model"], help="Its name at that endpoint."),
+    click.Option(
+        ["--key-variable"], metavar="VARIABLE", help="Holds its key; also read from .env."
+    ),
+    click.Option(["--input-price"], type=float, help="USD a million tokens."),
+    click.Option(["--output-price"], type=float, help="USD a million tokens."),
+]
+
+
+@model_commands.command("add", params=[click.Argument(["name"]), *FIELDS])
+def add_model(**fields: Any) -> None:
+    """Name a model at an OpenAI-compatible endpoint. One called `default` is the workspace's."""
+    alias = aliases.add_alias(given(**fields))
+    print(f"Added {alias}. Make an agent of it with: wakeful agent add NAME --model {alias}")
+
+
+@model_commands.command("update", params=[click.Argument(["name"]), *FIELDS])
+def update_model(name: str, **fields: Any) -> None:
+    """Change an alias. What is left out stays as it is."""
+    print(f"Changed {aliases.update_alias(aliases.find_alias(name), given(**fields))}.")
+
+
+@model_commands.command("list")
+@takes_json
+def list_models(as_json: bool) -> None:
+    """List the aliases."""
+    print_table(
+        ["NAME", "MODEL", "ENDPOINT", "KEY VARIABLE"],
+        ([a.name, a.model, masked(a.endpoint), a.key_variable] for a in ModelAlias.objects.all()),
+        as_json,
+    )
+
+
+@model_commands.command("remove")
+@click.argument("name")
+def remove_model(name: str) -> None:
+    """Remove an alias that no agent runs on."""
+    aliases.remove_alias(aliases.find_alias(name))
+    print(f"Removed {name}.")

@@ -1,10 +1,11 @@
+"""The commands for people and for keys."""
+
 from collections.abc import Sequence
 
 import click
 from django.db import transaction
 
-from project.management.base import (
-    as_command,
+from project.commands.base import (
     command_group,
     given,
     join,
@@ -13,29 +14,28 @@ from project.management.base import (
     remove_after_asking,
     takes_hand_to,
     takes_join,
+    takes_json,
     takes_yes,
-    yes_or_no,
 )
-from wakeful.accounts import principals
+from wakeful.accounts import keys, principals
 from wakeful.accounts.addresses import sign_in_link
-from wakeful.accounts.models import Person
-from wakeful.accounts.principals import find_person
+from wakeful.accounts.models import Key, Person
+from wakeful.accounts.principals import find_person, find_principal
 from wakeful.notifications.channels import add_channel, remove_channel
 
-app = command_group("Add, list and remove people.")
-Command = as_command(app)
+user_commands = command_group("Add, list and remove people.")
 
 READ_ONLY = "May look, and change nothing."
 takes_timezone = click.option("--timezone", help="Such as Europe/Berlin.")
 
 
-@app.command()
+@user_commands.command("add")
 @click.argument("name")
 @click.option("--operator", is_flag=True, help="May manage agents.")
 @click.option("--read-only", is_flag=True, help=READ_ONLY)
 @takes_timezone
 @takes_join
-def add(
+def add_user(
     name: str, operator: bool, read_only: bool, timezone: str | None, conversations: Sequence[str]
 ) -> None:
     """Add a person, and print the link at which they choose a password."""
@@ -48,7 +48,7 @@ def add(
     print(f"Added {person.name}, who chooses a password at {sign_in_link(person)}")
 
 
-@app.command()
+@user_commands.command("update")
 @click.argument("name")
 @click.option("--operator/--no-operator", default=None, help="May manage agents.")
 @click.option("--read-only/--no-read-only", default=None, help=READ_ONLY)
@@ -60,7 +60,7 @@ def add(
     metavar="URL",
     help="Apprise URLs for alerts, in place of any before.",
 )
-def update(
+def update_user(
     name: str,
     operator: bool | None,
     read_only: bool | None,
@@ -83,27 +83,72 @@ def update(
     print(f"Changed {person.name}.")
 
 
-@app.command()
+@user_commands.command("link")
 @click.argument("name")
-def link(name: str) -> None:
+def link_user(name: str) -> None:
     """Print a link at which a person chooses a new password. It works once, for three days."""
     print(sign_in_link(find_person(name)))
 
 
-@app.command("list")
-def list_() -> None:
+@user_commands.command("list")
+@takes_json
+def list_users(as_json: bool) -> None:
     """List the people."""
     rows = Person.objects.active()
     print_table(
         ["NAME", "OPERATOR", "TIMEZONE", "READ-ONLY"],
-        ([p.name, yes_or_no(p.is_operator), p.zone_name, yes_or_no(p.read_only)] for p in rows),
+        ([p.name, p.is_operator, p.zone_name, p.read_only] for p in rows),
+        as_json,
     )
 
 
-@app.command()
+@user_commands.command("remove")
 @click.argument("name")
 @takes_hand_to
 @takes_yes
-def remove(name: str, hand_to: str | None, yes: bool) -> None:
+def remove_user(name: str, hand_to: str | None, yes: bool) -> None:
     """Take a person out of every conversation, ending their timers and keys."""
     remove_after_asking(find_person(name), hand_to, yes)
+
+
+key_commands = command_group("Create, list and revoke bearer keys.")
+
+
+@key_commands.command("create")
+@click.argument("name")
+@click.option("--read-only", is_flag=True, help="It changes nothing.")
+def create_key(name: str, read_only: bool) -> None:
+    """Print a new key for a person or an agent. It can't be shown again."""
+    print(keys.create_key(find_principal(name), read_only))
+
+
+@key_commands.command("list")
+@click.argument("name", required=False)
+@takes_json
+def list_keys(as_json: bool, name: str | None) -> None:
+    """List the keys that work, by their first characters."""
+    found = Key.objects.usable().select_related("principal")
+    if name:
+        found = found.filter(principal=find_principal(name))
+    print_table(
+        ["KEY", "PRINCIPAL", "CREATED", "READ-ONLY"],
+        (
+            [
+                key.prefix,
+                key.principal.name,
+                f"{key.created_at:%Y-%m-%d %H:%M}Z",
+                key.read_only or key.principal.read_only,
+            ]
+            for key in found
+        ),
+        as_json,
+    )
+
+
+@key_commands.command("revoke")
+@click.argument("key")
+def revoke_key(key: str) -> None:
+    """Revoke a key, given whole or as `key list` shows it."""
+    found = keys.find_key(key)
+    keys.revoke_key(found)
+    print(f"Revoked {found.prefix}, a key of {found.principal.name}.")

@@ -9,7 +9,7 @@ from wakeful.upkeep import folder
 
 STARTING = {"serve", "worker", "qcluster", "celery", "connect", "migrate", "restore", "runserver"}
 ADDING = {"add", "create", "login", "install", "run", "allow"}
-"""The subcommands of any command."""
+"""These subcommands make a home, whichever command they belong to."""
 NEED_NO_HOME = {"help", "check", "makemigrations", "spectacular"}
 URL_IN_THE_SHELL = os.environ.get("WAKEFUL_DATABASE_URL")
 
@@ -30,7 +30,7 @@ def needs_a_home(arguments: Sequence[str]) -> bool:
 
 
 def missing_home() -> Path | None:
-    """Give the data folder, if it has neither a database nor settings that may name one."""
+    """Return the data folder if it has neither a database nor settings that may name one."""
     home = home_folder()
     if home.is_file() or os.environ.get("WAKEFUL_DATABASE_URL", "").strip():
         return None
@@ -39,7 +39,7 @@ def missing_home() -> Path | None:
 
 
 def look_past_postgresql() -> None:
-    """`move-to` reads the SQLite file, also if the new database has been set too early."""
+    """Have `move-to` read the SQLite file, even if the settings already name the new database."""
     home = home_folder()
     is_unmoved = (home / folder.DATABASE).exists() and not folder.snapshot_time(home)
     if is_unmoved and not (URL_IN_THE_SHELL or "").strip().startswith("sqlite"):
