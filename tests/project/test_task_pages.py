@@ -19,7 +19,8 @@ import os, sqlite3, sys, time
 database = sqlite3.connect(os.environ["WAKEFUL_HOME"] + "/wakeful.sqlite3")
 answers = "SELECT count(*) FROM conversations_execution WHERE status = 'succeeded'"
 unsent = "SELECT count(*) FROM notifications_notification WHERE sent_at IS NULL"
-while database.execute(f"SELECT ({answers}), ({unsent})").fetchone() != (int(sys.argv[1]), 0):
+is_done = f"SELECT ({answers}) >= {sys.argv[1]} AND NOT ({unsent})"
+while not database.execute(is_done).fetchone()[0]:
     time.sleep(0.1)
 WAIT
 }

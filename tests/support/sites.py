@@ -1,6 +1,7 @@
 """Real Wakeful processes."""
 
 import os
+import random
 import re
 import signal
 import socket
@@ -128,8 +129,11 @@ class Process(subprocess.Popen):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Choose a port below those that the system hands out, so that it stays free until used."""
+    while True:
+        port = random.SystemRandom().randrange(20_000, 32_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def is_gone(pid):
