@@ -1,4 +1,4 @@
-"""Slow calls wait together on one event loop, so that none of them holds a thread."""
+"""Running slow calls together on one event loop, so that none of them holds a thread."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -15,12 +15,12 @@ LONGEST_TURN_SECONDS = 3
 
 
 class Calls(Generic[S, R]):
-    """Calls under way, each with a subject and in time a result. Only one thread may use this."""
+    """The calls under way, each with a subject `S` and later a result `R`. Not thread-safe."""
 
     def __init__(
         self, on_result: Callable[[], None], on_error: Callable[[S, Exception], R]
     ) -> None:
-        """`on_error` makes a result out of what a call has raised."""
+        """`on_error` turns a call's exception into a result."""
         self.under_way: dict[Future[R], S] = {}
         self._on_result, self._on_error = on_result, on_error
         self._loop = asyncio.new_event_loop()
@@ -41,7 +41,7 @@ class Calls(Generic[S, R]):
         asyncio.run_coroutine_threadsafe(call, self._loop)
 
     def is_responsive(self) -> bool:
-        """False if something blocks the event loop, so that no call can go on."""
+        """Return False if something is blocking the event loop, and so every call."""
         turn = asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop)
         return bool(wait([turn], timeout=LONGEST_TURN_SECONDS).done)
 
@@ -53,7 +53,7 @@ class Calls(Generic[S, R]):
         record: Callable[[list[tuple[S, R]]], object],
         must_wait: Callable[[S], bool] = lambda subject: False,
     ) -> None:
-        """Results are forgotten only once recorded, so they outlast an outage of the database."""
+        """Pass finished calls to `record`. If that raises, they are kept for the next try."""
         if done := [f for f, of in self.under_way.items() if f.done() and not must_wait(of)]:
             record([(self.under_way[future], self._result_of(future)) for future in done])
             for future in done:

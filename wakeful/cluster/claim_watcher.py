@@ -11,7 +11,7 @@ from wakeful.conversations.signals import dispatchers
 from wakeful.runs.claim import can_start
 
 LOOK_EVERY = timedelta(seconds=1)
-"""Nothing notifies the watcher when a usage limit ends."""
+"""The watcher also polls, since nothing notifies it when a usage limit ends."""
 
 
 class ClaimWatcher(Loop):
@@ -34,7 +34,10 @@ class ClaimWatcher(Loop):
                 del self._waiting[on_work]
 
     def step(self, now: datetime) -> datetime:
-        """Wake only the worker that has waited longest. Its claim leads to another step."""
+        """Wake each agent's longest-waiting worker if a run can start.
+
+        One is enough, since that worker's claim triggers another step.
+        """
         with self._lock:
             first = {agent_id: on_work for on_work, agent_id in reversed(self._waiting.items())}
         for agent in Agent.objects.filter(pk__in=first):
@@ -43,4 +46,4 @@ class ClaimWatcher(Loop):
         return now + (LOOK_EVERY if first else IDLE)
 
     def finish(self) -> None:
-        """The watcher holds nothing that it must hand back."""
+        """Do nothing, since the watcher holds no work to hand back."""

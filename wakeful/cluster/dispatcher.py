@@ -1,4 +1,4 @@
-"""Claims runs, has their runners call the agents, and settles what comes of it."""
+"""The dispatcher, which claims runs, calls their agents and settles the outcomes."""
 
 import time
 from concurrent.futures import wait
@@ -26,19 +26,21 @@ from wakeful.wakeups.models import Role
 from wakeful.wakeups.queries import due_beyond
 
 CLAIM_AT_ONCE = 100
-"""A step takes thirty statements whatever its size. Workers share what is beyond this."""
+"""The most runs claimed in one step, which always takes thirty statements. Other workers claim the
+rest.
+"""
 QUICK_CALL_SECONDS = 0.001
-"""Calls that start together are waited for this long each, so that quick ones share one step."""
+"""The wait for each call just started, so that quick calls are settled together in one step."""
 HELP_SECONDS = 1
-"""A dispatcher helps with a burst for this long, and then runs have their turn."""
+"""A dispatcher helps to fire a burst for this long before it returns to its runs."""
 SETTLING_IN = timedelta(minutes=2)
-"""No run is given up so soon after a start or after sleep, when the network may not be up yet."""
+"""No run is given up this soon after start-up or sleep, when the network may still be down."""
 STUCK_PAUSE = timedelta(milliseconds=500)
 """The pause before a due row that could not be changed is tried again."""
 
 
 class Dispatcher(Loop):
-    """Only the dispatcher's own thread holds a connection to the database."""
+    """The loop that dispatches runs. Only its own thread holds a database connection."""
 
     notifier = dispatchers
 
@@ -51,7 +53,8 @@ class Dispatcher(Loop):
         self.is_new, self.has_stalled, self.is_giving_up = True, False, False
 
     def step(self, now: datetime) -> datetime:
-        # What held this dispatcher up, such as sleep or a full disk, may have held up the others.
+        # Whatever stalled this dispatcher, such as sleep or a full disk, may have kept the others
+        # from renewing their leases too.
         if self.has_stalled or now - self.expected_by > self.renew_every:
             prolong(now)
             self.steady_since = now
@@ -63,7 +66,7 @@ class Dispatcher(Loop):
         return again_at
 
     def finish(self) -> None:
-        """Give the calls a moment to end, and hand back those that don't."""
+        """Give the calls a moment to end, and settle those that don't as lost."""
         try:
             deadline = time.monotonic() + settings.WAKEFUL_DRAIN_SECONDS
             while self.calls and time.monotonic() < deadline:
@@ -81,13 +84,15 @@ class Dispatcher(Loop):
         self._tend_calls(now)
 
         looks, changed = next_looks(now), 0
-        if looks.lease and looks.lease <= began:  # A stall since then makes any lease look lost.
+        # Leases are compared with `began`, since a stall after it would make them all look expired.
+        if looks.lease and looks.lease <= began:
             changed += reap(began)
         if looks.put_off and looks.put_off <= now:
             changed += release_due(now)
 
         started = claim(min(settings.WAKEFUL_WORKER_CAPACITY - len(self.calls), CLAIM_AT_ONCE), now)
-        if is_full := len(started) >= CLAIM_AT_ONCE:
+        is_full = len(started) >= CLAIM_AT_ONCE
+        if is_full:
             dispatchers.notify()
         calls = [self.calls.start(call.run, call.make()) for call in prepare(started, now)]
         if not is_full:
@@ -101,7 +106,7 @@ class Dispatcher(Loop):
         return now if has_more else min([self.pulse.next_after(now), *times])
 
     def _tend_calls(self, now: datetime) -> None:
-        """Settle the calls that have ended, keep the others' leases, and end those not wanted."""
+        """Settle finished calls, renew the others' leases, and cancel any that lost theirs."""
         self.calls.collect(lambda results: settle(results, now))
         if not (attempts := list(self.calls.under_way.values())):
             return
@@ -112,7 +117,7 @@ class Dispatcher(Loop):
         self.calls.cancel(lambda attempt: (attempt.pk, attempt.attempt) not in held)
 
     def _keep_watch(self, now: datetime) -> None:
-        """Every few seconds, tell of absent agents, and show that runs are being dispatched."""
+        """Every few seconds, report absent agents, write the heartbeat and fail overdue runs."""
         if self.pulse.is_due(now):
             is_steady = now - self.steady_since >= min(SETTLING_IN, longest_wait())
             self.is_giving_up = report_absences(now) and is_steady
@@ -122,7 +127,7 @@ class Dispatcher(Loop):
             self.is_giving_up = bool(give_up_waiting(now))
 
     def _tend_ping(self, now: datetime) -> datetime:
-        """Send the dead-man ping if it is due, and say when to look again."""
+        """Send the dead-man ping if it is due, and return when to check again."""
         look_every = timedelta(seconds=settings.WAKEFUL_PING_SECONDS / 10)
         if abs(now - self.ping_looked_at) >= look_every:
             self.ping_looked_at = now
@@ -132,8 +137,9 @@ class Dispatcher(Loop):
 
 
 def help_to_fire(now: datetime) -> bool:
-    """In a burst the workers fire too, since one process can use only one core. Returns whether
-    there was one. SQLite has one writer at a time, so there it would be no help.
+    """Help the poller to fire a burst, and return whether there was one.
+
+    One process can use only one core. SQLite has one writer at a time, so there this does nothing.
     """
     if connection.vendor != "postgresql" or not due_beyond(now, count=BATCH_SIZE):
         return False

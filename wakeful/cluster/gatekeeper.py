@@ -1,4 +1,4 @@
-"""Asks the gates of due wake-ups, and fires those that pass."""
+"""The gatekeeper, which asks the gates of due wake-ups and fires those that pass."""
 
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.signals import gatekeepers
 
 AT_ONCE = 512
-"""This is high because gates only wait, and a slow server must not crowd out the others."""
+"""The most gates asked at once. It is high so that one slow server can't crowd out the rest."""
 
 
 class Gatekeeper(Loop):
@@ -29,13 +29,17 @@ class Gatekeeper(Loop):
         return now + IDLE
 
     def finish(self) -> None:
-        """Hand back to the poller the wake-ups that are still being asked about."""
+        """Hand back to the poller the wake-ups whose gates are still being asked."""
         self.calls.close()
         for taken in self.calls.under_way.values():
             hand_back(taken, clock.now())
 
     def _fire_answered(self, now: datetime) -> None:
-        """After downtime, a conversation's overdue ones fire oldest first, however gates answer."""
+        """Fire the wake-ups whose gates have answered.
+
+        After downtime, a conversation's overdue wake-ups fire oldest first, whichever answers
+        first.
+        """
         asked = reversed(self.calls.unanswered())
         oldest = {each.conversation_id: each.due_at for each in asked if each.due_at < self.began}
         self.calls.collect(

@@ -32,11 +32,11 @@ class Loop(ABC):
 
     @abstractmethod
     def step(self, now: datetime) -> datetime:
-        """Do what is due, and say when to be called again at the latest."""
+        """Do what is due, and return the latest time at which to be called again."""
 
     @abstractmethod
     def finish(self) -> None:
-        """Take the last step, before the thread ends."""
+        """Clean up, just before the thread ends."""
 
     def start(self) -> None:
         for thread in self._threads:
@@ -50,7 +50,7 @@ class Loop(ABC):
 
     def _run(self) -> None:
         while not self.stopping.is_set():
-            # Cleared first, so that a notification during the step leads to another.
+            # Clear the flag first, so that a notification during the step triggers another.
             self.woken.clear()
             try:
                 again_at = self.step(clock.checked_now())

@@ -1,10 +1,9 @@
-"""Sleeps until the next wake-up is due, and fires it. It runs in django-q2's pusher."""
+"""The poller, which sleeps until a wake-up is due and fires it. It runs in django-q2's pusher."""
 
 import logging
 import time
 from datetime import datetime, timedelta
 from multiprocessing.util import Finalize
-from time import sleep
 from typing import Any
 
 from django.db import Error, connection, transaction
@@ -26,7 +25,7 @@ logger = logging.getLogger(__name__)
 COUNT_HOLDS_EVERY = timedelta(seconds=15)
 REPEAT_HOLDS_EVERY = timedelta(minutes=5)
 HEAD_START = timedelta(milliseconds=30)
-"""A batch is written so much before its time, and committed at its time."""
+"""A batch is written this long before it is due, and committed when it is due."""
 BREATH = timedelta(milliseconds=20)
 """The pause when another poller holds the due rows."""
 
@@ -45,7 +44,7 @@ class Poller(Loop):
         if not self.pulse.last or now - self.pulse.last > LEAST_DOWNTIME:
             note_downtime(now)
         again_at = self._fire(now)
-        # After firing: a poller that can't fire must not look alive.
+        # The heartbeat comes after firing, so that a poller that can't fire doesn't look alive.
         if self.pulse.is_due(now):
             self.pulse.beat(now)
         if self.holds_counted_at is None or abs(now - self.holds_counted_at) >= COUNT_HOLDS_EVERY:
@@ -82,7 +81,7 @@ class Poller(Loop):
 
 
 def _has_waited_until(instant: datetime) -> bool:
-    """False if the clock has been set back: the batch must not stay locked for all that time."""
+    """Sleep until the instant. Return False if the clock was set back, to unlock the batch."""
     while (left := instant - clock.checked_now()) > timedelta():
         if left > 2 * HEAD_START:
             return False
@@ -91,24 +90,26 @@ def _has_waited_until(instant: datetime) -> bool:
 
 
 class PollingBroker(ORM):  # type: ignore[misc]
-    """The ORM broker, which also makes the cluster's pusher host the poller.
+    """The ORM broker, which also starts the poller in the cluster's pusher process.
 
-    There it keeps firing while the workers are busy or dead, and is started again if it dies.
+    There the poller keeps firing while workers are busy or dead, and is restarted if the pusher
+    dies.
     """
 
     poller: Poller | None = None
 
     def dequeue(self) -> Any:
-        # Not in __init__: the broker is made before the fork, and in every process.
+        # The poller can't start in __init__, which runs before the fork and in every process.
         if self.poller is None:
-            connection.settings_dict["CONN_MAX_AGE"] = None  # Or it reconnects at each poll.
+            # Django would otherwise reconnect at each poll.
+            connection.settings_dict["CONN_MAX_AGE"] = None
             self.poller = Poller()
             self.poller.start()
             Finalize(None, self.poller.stop, exitpriority=100)
         try:
             return super().dequeue()
         except Error:
-            # Raising would end the pusher, and so the poller, which reports the trouble itself.
+            # Raising would end the pusher and its poller. The poller logs the error itself.
             connection.close()
-            sleep(1)
+            time.sleep(1)
             return None

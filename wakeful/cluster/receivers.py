@@ -1,3 +1,5 @@
+"""Starting the dispatcher and the gatekeeper in each django-q2 worker."""
+
 import os
 from multiprocessing.util import Finalize
 from typing import Any
@@ -11,7 +13,7 @@ from wakeful.cluster.loop import Loop
 
 
 def host_the_loops() -> list[Loop]:
-    """What every worker process runs beside its tasks."""
+    """Start and return the loops that every worker process runs beside its tasks."""
     loops = [Dispatcher(), Gatekeeper()]
     for loop in loops:
         loop.start()
@@ -22,5 +24,5 @@ def host_the_loops() -> list[Loop]:
 def set_up_a_worker(**kwargs: Any) -> None:
     os.nice(10)  # On a busy host, firing on time comes before the agents' work.
     for loop in host_the_loops():
-        # A forked process runs these on its way out, but nothing registered with atexit.
+        # A forked process runs finalizers when it exits, but not atexit handlers.
         Finalize(None, loop.stop, exitpriority=100)

@@ -30,15 +30,14 @@ from wakeful.runs.worktrees import tidy
 from wakeful.upkeep.retention import prune
 from wakeful.upkeep.setup import check_settings_file, open_workspace
 
-EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30, tidy: 5}
-
 logger = logging.getLogger(__name__)
 
+EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30, tidy: 5}
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 WATCH_SECONDS = 0.2
 START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
-"""On macOS a forked child aborts in the system's own libraries: at a name's look-up, at a
-certificate's check, and in SQLite. Elsewhere forks share their memory.
+"""On macOS a forked child crashes in system libraries: in DNS look-ups, certificate checks and
+SQLite. Elsewhere forking is preferred, since forks share their memory.
 """
 OPEN_FILES = 10_240
 
@@ -52,7 +51,7 @@ def schedule_housekeeping() -> None:
 
 
 def run_cluster(parent: int | None = None) -> None:
-    """Until a signal says stop or, if one is given, the parent process is gone."""
+    """Run the cluster until a stop signal arrives, or until the `parent` process, if any, exits."""
     open_workspace()
     check_settings_file()
     with exclusively("housekeeping"):
@@ -68,7 +67,7 @@ def run_cluster(parent: int | None = None) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
     gc.collect()
-    gc.freeze()  # Keeps the children's collections short, and their memory shared.
+    gc.freeze()  # This keeps the children's garbage collections short, and their memory shared.
     with tempfile.TemporaryFile() as tasks, tempfile.TemporaryFile() as results:
         sentinel.task_queue._rlock = FileLock(tasks.fileno())
         sentinel.result_queue._rlock = FileLock(results.fileno())
@@ -78,7 +77,7 @@ def run_cluster(parent: int | None = None) -> None:
 
 
 class FollowedSentinel(Sentinel):  # type: ignore[misc]
-    """Starts its children by START_METHOD, where django-q2 would always fork."""
+    """A sentinel whose children exit with it, and start by START_METHOD and not always by fork."""
 
     def spawn_process(self, target: Callable[..., None], *args: Any) -> multiprocessing.Process:
         process = multiprocessing.Process(target=_run_child, args=[os.getpid(), target, *args])
@@ -91,7 +90,7 @@ class FollowedSentinel(Sentinel):  # type: ignore[misc]
 
 
 class StopRequest:
-    """Stands in for an Event, which can't safely be set from a signal handler."""
+    """A stand-in for an Event, which can't safely be set from a signal handler."""
 
     def __init__(self, parent: int | None) -> None:
         self.parent, self.requested = parent, False
@@ -110,7 +109,8 @@ class StopRequest:
 class FileLock:
     """A queue's read lock that the system releases when its holder dies.
 
-    An idle worker holds that lock. Killed with the ordinary kind, it would stop all tasks for good.
+    An idle worker holds this lock. If it were an ordinary lock, killing that worker would block all
+    tasks for ever.
     """
 
     def __init__(self, descriptor: int) -> None:
@@ -130,7 +130,7 @@ class FileLock:
 
 
 def _run_child(sentinel: int, target: Callable[..., None], *args: Any) -> None:
-    """A child leaves stopping to the sentinel, and doesn't outlive it."""
+    """Run a child that ignores stop signals, which the sentinel handles, and exits if that dies."""
 
     def watch() -> None:
         while os.getppid() == sentinel:
@@ -142,12 +142,12 @@ def _run_child(sentinel: int, target: Callable[..., None], *args: Any) -> None:
     Thread(target=watch, daemon=True).start()
     tune_lasting_connections()  # A spawned child inherits nothing.
     if target is worker:
-        http.connections().tls_context()  # This is slow, and must not wait for an agent to be due.
+        http.connections().tls_context()  # Build the slow TLS context now, not at the first call.
     target(*args)
 
 
 def _allow_more_open_files() -> None:
-    """macOS allows 256 at first, and each run needs a few."""
+    """Raise the limit on open files, since macOS starts at 256 and each run needs a few."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < OPEN_FILES:
         resource.setrlimit(

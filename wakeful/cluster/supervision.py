@@ -23,7 +23,7 @@ class Fork:
     """
 
     def __init__(self, work: Callable[[], object]) -> None:
-        gc.freeze()  # A collection would write to every shared page.
+        gc.freeze()  # A garbage collection would write to every shared page.
         self.process = multiprocessing.get_context("fork").Process(target=work)
         self.process.start()
         self.terminate, self.wait = self.process.terminate, self.process.join
@@ -39,9 +39,10 @@ def supervised(
     pass_fds: Sequence[int] = (),
     first: "Fork | None" = None,
 ) -> Iterator[None]:
-    """Run a program during the block, again whenever it dies, and stop it gently afterwards. With
-    `is_to_start`, it is started whenever that says so while it is not running. `first` is the
-    program, if it is running already.
+    """Run a program during the block, restart it if it dies, and terminate it afterwards.
+
+    With `is_to_start`, a program that is not running is started whenever that returns true. `first`
+    is the program's process, if it is running already.
     """
     over = Event()
     start = partial(subprocess.Popen, arguments, pass_fds=pass_fds, env=host_variables())
@@ -49,7 +50,7 @@ def supervised(
     def keep_running() -> None:
         process = first or (start() if not is_to_start or is_to_start() else None)
         while not over.wait(CHECK_SECONDS):
-            # Status 0 is a stop that was asked for: Ctrl-C reaches it before it reaches us.
+            # Status 0 is a requested stop, since Ctrl-C can reach the child before this process.
             if status := process.poll() if process else 0:
                 logger.error("Starting again, after status %d: %s", status, arguments)
             if status or (status == 0 and is_to_start and is_to_start()):

@@ -1,4 +1,4 @@
-"""A message as HTML that is safe to show."""
+"""Rendering a message's Markdown as HTML that is safe to show."""
 
 from functools import cache, lru_cache
 from typing import Any
@@ -8,8 +8,8 @@ import nh3
 
 @cache
 def markdown() -> Any:
-    """HTML stays text. An image is not shown, since its host would learn who has read it."""
-    from markdown_it import MarkdownIt  # noqa: PLC0415  Most commands are spared loading it.
+    """Build the parser. It escapes HTML, and shows no images, which could track their readers."""
+    from markdown_it import MarkdownIt  # noqa: PLC0415  Most commands don't need it.
 
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
     return parser.enable(["table", "strikethrough"]).disable("image")

@@ -1,4 +1,4 @@
-"""Whom a message mentions, and the bounds on agents waking each other."""
+"""Finding whom a message mentions, and limiting how often agents wake each other."""
 
 import re
 from collections import Counter
@@ -46,15 +46,15 @@ def read_mentions(
 
 
 def mentions_in(text: str, also: Sequence[str], roster: Roster) -> list[str]:
-    """List the members and teams that are named, each of whom must be here to hear it.
+    """Return the members and teams that are mentioned, and refuse any from outside.
 
-    In the text, an @word that is nobody's name is just text.
+    An @word in the text that is nobody's name is ignored.
     """
     names = names_in(text)
     with about("mentions"):
         check_members(also, roster)
     with about("text"):
-        # A product's user knows nothing of the workspace's names, and may well use the same.
+        # A product's user doesn't know the workspace's names, and may type one by chance.
         if not roster.key and (unknown := [name for name in names if name not in roster]):
             for rows in (Principal.objects.active(), Team.objects.all()):
                 check_members(rows.filter(name__in=unknown).values_list("name", flat=True), roster)
@@ -72,7 +72,7 @@ def check_members(names: Iterable[str], roster: Roster) -> None:
 
 
 def check_addressee(task: str, roster: Roster) -> None:
-    """An @word that opens a task is meant as a name. Misspelt, it would wake the lead."""
+    """Refuse a task that opens with an unknown @name, since a typo would wake the lead."""
     if not roster.key and (opening := MENTION.match(task)):
         check_members(names_in(opening[0]), roster)
 
@@ -85,9 +85,9 @@ def _check_teams_are_whole(mentions: list[str], roster: Roster) -> None:
 
 
 def agent_posts(said: Sequence[tuple[Message, dict[str, Any]]], now: datetime) -> list[Post]:
-    """Make a post of each agent's message, which comes with the lineage of the runs it causes.
+    """Build a post for each agent's message. `said` pairs it with the lineage for its runs.
 
-    A message wakes the agents that it mentions, as far as its discussion allows.
+    A message wakes the agents that it mentions, within the limits of the open discussion.
     """
     names = {message.id: names_in(message.text) for message, _ in said if "@" in message.text}
     places = {message.conversation_id for message, _ in said if names.get(message.id)}
@@ -110,7 +110,10 @@ def agent_posts(said: Sequence[tuple[Message, dict[str, Any]]], now: datetime) -
 
 
 def lock_for(texts: Iterable[tuple[str, str]]) -> None:
-    """Lock the conversations before `agent_posts` counts replies, so that no other slips past."""
+    """Lock the conversations whose texts may mention someone. `texts` has (id, text) pairs.
+
+    Call this before `agent_posts`, or concurrent replies could exceed a discussion's limit.
+    """
     if ids := [conversation_id for conversation_id, text in texts if "@" in text]:
         Conversation.objects.filter(pk__in=ids).lock_ids()
 

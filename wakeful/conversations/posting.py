@@ -1,4 +1,4 @@
-"""The one way in which a message, and the work that it causes, gets into a conversation."""
+"""Posting messages and queuing the runs that they cause. Every message goes through here."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,8 @@ from wakeful.markup import with_quotations_as_text
 from wakeful.masking import without_passwords
 
 OWNER = 0
-"""Stands for the owner's id in `notify`, so that posting needs no query for it."""
+"""A placeholder for the owner's id in `Post.notify`, which saves a query."""
+CUT = f"\n\n[Cut at {Message.LONGEST:,} characters.]"
 
 
 class Severity(StrEnum):
@@ -37,20 +38,20 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class About:
-    """What a notification says besides its text. Its reader has nothing else at hand."""
+    """The context that a notification gives besides its text, since it is read on its own."""
 
     severity: Severity = Severity.INFO
     subject: str = ""
-    """Such as "schedule backups (sch_4f2k9q)"."""
+    """What the notification concerns, such as "schedule backups (sch_4f2k9q)"."""
     page: str = ""
-    """The path that it links to, if not its conversation's."""
+    """The path to link to. The default is the conversation's page."""
     footer: str = ""
     finding: tuple[str, int | None] | None = None
-    """A silent run's wake-up and agent. Their finding is not sent again until it changes."""
+    """The ids of a silent run's wake-up and agent, by which a repeated finding is sent once."""
     buttons: tuple[str, ...] = ()
     """Buttons, for a chat service that has them."""
     is_of_a_change: bool = False
-    """Set if it tells what someone's act has done to a wake-up. One act may touch dozens."""
+    """True if someone's action changed a wake-up. Such notifications are sent as a batch."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +59,11 @@ class Post:
     message: Message
     executions: Sequence[Execution] = ()
     discussion_seconds: int | None = None
-    """Set if it counts as a person's message, which starts the discussion anew."""
+    """Set if the post counts as a person's message, which restarts the discussion."""
     notify: int | None = None
-    """If set, it also goes to its conversation's channels, and this person's or the OWNER's."""
+    """The id of a person to notify, or OWNER. The conversation's channels are notified too."""
     for_members_only: bool = True
-    """False if it says nothing of the conversation, so that an outsider may be notified."""
+    """False if the post reveals nothing of the conversation, so a non-member may be notified."""
     about: About = About()
 
 
@@ -97,7 +98,7 @@ def notice(
     notify: int | None = None,
     about: About = About(Severity.WARNING),
 ) -> Post:
-    """Something that Wakeful itself has to say. It wakes nobody."""
+    """Build a post from Wakeful itself, which wakes nobody."""
     message = Message(
         conversation_id=conversation_id,
         thread_id=thread_id,
@@ -110,8 +111,8 @@ def notice(
 
 @transaction.atomic(savepoint=False)
 def publish(posts: Sequence[Post]) -> None:
-    """Write the posts, with a number of queries that does not grow with theirs."""
-    # A due time's message is in order already, since its firing names it.
+    """Write the posts, in a constant number of queries."""
+    # A due time's message keeps its id, which is in order already and which its firing refers to.
     _put_in_order([post for post in posts if not post.message.scheduled_for])
     executions = [execution for post in posts for execution in post.executions]
     _take_turns([each for each in executions if each.conversation_key])
@@ -123,16 +124,20 @@ def publish(posts: Sequence[Post]) -> None:
 
 
 def _put_in_order(posts: Sequence[Post]) -> None:
-    """Renew the messages' ids if another message was posted, or the clock set back, meanwhile."""
-    last = begin_posting(post.message.conversation_id for post in posts) if posts else ""
-    for post in posts if any(each.message.id <= last for each in posts) else ():
+    """Give the messages new ids if a later id exists, after another post or a clock change."""
+    if not posts:
+        return
+    last = begin_posting(post.message.conversation_id for post in posts)
+    if all(post.message.id > last for post in posts):
+        return
+    for post in posts:
         last = post.message.id = new_message_id(after=last)
         for execution in post.executions:
             execution.message_id = last
 
 
 def _take_turns(keyed: Sequence[Execution]) -> None:
-    """A user's second run waits behind the first of every other user."""
+    """Number each user's runs, so that their second waits behind every other user's first."""
     rounds = dict(last_rounds({each.conversation_id for each in keyed})) if keyed else {}
     for each in keyed:
         each.round = rounds[each.conversation_id] = rounds.get(each.conversation_id, -1) + 1
@@ -146,31 +151,29 @@ def _discussions(posts: Sequence[Post]) -> list[Discussion]:
             first_message_id=post.message.id,
             ends_at=post.message.created_at + timedelta(seconds=post.discussion_seconds or 0),
         )
-        # Sorted, or two pollers could each hold a row that the other waits for.
+        # Sorting keeps two pollers from deadlocking on these rows.
         for conversation_id, post in sorted(latest.items())
     ]
 
 
 def begin_posting(conversation_ids: Iterable[str]) -> str:
-    """Return the id that this transaction's messages must follow. Messages are listed in the order
-    of their ids, so none may appear behind one that has been listed.
+    """Register this transaction as a writer, and return the id that its messages must follow.
+
+    Messages are listed by id, so a new one must never sort before one that was already listed.
     """
     begin_writing(conversation_ids)
     return last_message_id()
 
 
 def settled_up_to(conversation_id: str) -> str:
-    """Return an id up to which the conversation will get no more messages."""
+    """Wait for posts in progress, and return an id below which no message can still appear."""
     last = last_message_id()
     wait_for_writers(conversation_id)
     return last
 
 
-CUT = f"\n\n[Cut at {Message.LONGEST:,} characters.]"
-
-
 def storable(text: str) -> str:
-    """Make an agent's text fit to store. A database takes no NUL, and no half a surrogate pair."""
+    """Cut an agent's text to size, and remove what a database refuses: NULs, lone surrogates."""
     text = text.replace("\0", "").replace("\r\n", "\n").strip()
     if len(text) > Message.LONGEST:
         text = text[: Message.LONGEST - len(CUT)] + CUT

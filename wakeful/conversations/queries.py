@@ -41,7 +41,7 @@ def keyed_conversations(agent_id: int, keys: Collection[str]) -> dict[str, Conve
 
 
 def insert_keyed(agent_id: int, keys: Collection[str]) -> dict[str, Conversation]:
-    """Insert keyed conversations, in order so that none deadlock. Existing ones are kept."""
+    """Create and return the conversations for these keys. Sorting the keys prevents deadlocks."""
     new = [draft(Conversation, name=key[:100], key=key, lead_id=agent_id) for key in sorted(keys)]
     bulk.insert(new, if_new=True)
     found = keyed_conversations(agent_id, keys)
@@ -123,7 +123,7 @@ def _last_message() -> QuerySet[Any, Any]:
 
 
 def lock_conversation(id: str) -> Conversation:
-    """Freeze its members and its caps until the commit. Messages can still be posted."""
+    """Lock a conversation, so that its members and caps can't change. Posting is not blocked."""
     for locked in load(Conversation, _lock_conversation(id)):
         return locked
     raise NotFound(f"There is no conversation {quote(id)}.")

@@ -1,4 +1,4 @@
-"""Who is in a conversation, and so who answers. The same queries serve a whole batch."""
+"""Rosters: who is in a conversation, and who answers there. They are loaded in batches."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -15,7 +15,7 @@ RUNS_LOOKED_AT = 20
 
 
 class Participant(NamedTuple):
-    """A member of a conversation, with what firing needs to know of it."""
+    """A member of a conversation, with the columns that firing needs."""
 
     id: int
     name: str
@@ -51,53 +51,47 @@ class Roster:
         return sorted([*self.by_name, *self.teams])
 
     def with_id(self, principal_id: int | None) -> list[Participant]:
-        """The member with this id as a list, which is empty if there is none."""
+        """Return the member with this id as a list of one, or an empty list."""
         return [self.by_id[principal_id]] if principal_id in self.by_id else []
 
     def agents(self, mentions: Iterable[str]) -> list[Participant]:
-        """List each agent once; a coordinator outranks a team member."""
+        """List each mentioned agent once, in its highest role: coordinator, team member or none."""
         participants: list[Participant] = []
         for name in mentions:
             participants += (
                 [self.by_name[name]] if name in self.by_name else self.teams.get(name, [])
             )
         participants.sort(key=lambda participant: (participant.coordinates, bool(participant.team)))
-        return list(
-            {
-                participant.id: participant for participant in participants if participant.is_agent
-            }.values()
-        )
+        by_id = {each.id: each for each in participants if each.is_agent}
+        return list(by_id.values())
 
     def responders(self, mentions: list[str]) -> list[Participant]:
-        """Who answers a person: the agents mentioned, or with no mention the lead."""
+        """Return the agents that answer a person: those mentioned, or else the lead."""
         if mentions:
             return self.agents(mentions)
         return self.with_id(self.lead_id)
 
     def load(self, participants: Sequence[Participant]) -> list[Agent]:
-        """Load the whole rows of these agents."""
-        if missing := [
-            participant.id for participant in participants if participant.id not in self.loaded
-        ]:
+        """Return the full rows of these agents, from the cache if possible."""
+        missing = [each.id for each in participants if each.id not in self.loaded]
+        if missing:
             self.loaded |= agents_by_id(missing)
         return [self.loaded[participant.id] for participant in participants]
 
     def recent_costs(self, agent_id: int) -> list[float]:
-        """The costs that the agent's last runs reported."""
+        """Return the costs that the agent's latest runs reported."""
         if agent_id not in self.costs:
             rows = last_costs(agent_id, limit=RUNS_LOOKED_AT)
             self.costs[agent_id] = [cost for (cost,) in rows if cost is not None]
         return self.costs[agent_id]
 
     def add_team(self, team: Team) -> None:
-        if not self.key and (coordinator := self.by_id.get(team.coordinator_id)):
-            members = [
-                participant for each in team.members.all() for participant in self.with_id(each.pk)
-            ]
-            participants = [*members, coordinator._replace(coordinates=True)]
-            self.teams[team.name] = [
-                participant._replace(team=team.name) for participant in participants
-            ]
+        coordinator = self.by_id.get(team.coordinator_id)
+        if self.key or not coordinator:
+            return
+        members = [self.by_id[each.pk] for each in team.members.all() if each.pk in self.by_id]
+        participants = [*members, coordinator._replace(coordinates=True)]
+        self.teams[team.name] = [each._replace(team=team.name) for each in participants]
 
 
 def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict[str, Roster]:
@@ -119,7 +113,7 @@ def rosters_of(conversation_ids: Iterable[str], mentions: Iterable[str]) -> dict
 def rosters_in(
     conversations: Collection[Conversation], mentions: Iterable[str]
 ) -> dict[str, Roster]:
-    """An agent's keyed conversations have the same members, so one is asked for them all."""
+    """Load these conversations' rosters. An agent's keyed ones share members, so one is read."""
     samples = {each.lead_id: each.id for each in conversations if each.key}
     others = [each.id for each in conversations if not each.key]
     rosters = rosters_of([*others, *samples.values()], mentions)

@@ -1,16 +1,18 @@
+"""The signals that posting sends, and the notifier that wakes the dispatchers."""
+
 from django.dispatch import Signal
 
 from wakeful.db.notifiers import Notifier
 
 posted = Signal()
-"""For bridges, which are optional. Sent with `posts` inside the transaction that writes them, so a
-receiver's queries must not grow with their number.
+"""Sent to bridges with `posts`, inside the transaction that writes them. A receiver must make a
+constant number of queries, however many posts there are.
 """
 
 mentioning = Signal()
-"""For bridges, whose rooms take in an agent at its first mention. Sent with `asker`, `conversation`
-and `text`, before the mentions in that text are checked.
+"""Sent with `asker`, `conversation` and `text` before the text's mentions are checked, so that a
+bridge can add an agent to a room at its first mention.
 """
 
 dispatchers = Notifier("wakeful_executions")
-"""There is an execution to start, or one to stop."""
+"""Wakes the dispatchers when there is a run to start or to stop."""

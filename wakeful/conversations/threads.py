@@ -1,4 +1,4 @@
-"""Finding a thread. In a folder's conversation, each session and each job has one."""
+"""Finding and starting threads. In a folder's conversation, each session and job has its own."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -18,7 +18,7 @@ from wakeful.markup import as_code
 
 
 def find_thread(conversation: Conversation, message_id: str | None) -> str | None:
-    """The root of the thread that this message starts or is in."""
+    """Return the id of the root of the thread that this message starts or is in."""
     if message_id is None:
         return None
     if message := conversation.messages.filter(pk=tidy_id(message_id)).first():
@@ -29,13 +29,15 @@ def find_thread(conversation: Conversation, message_id: str | None) -> str | Non
 def thread_of(
     agent: Agent, conversation: Conversation, session: str, origin: Origin | None, now: datetime
 ) -> str | None:
-    """Find the session's thread, or begin one. The conversation is locked."""
+    """Find the session's thread, or start one. The caller must have locked the conversation."""
     is_its_own = Q(session=session) | Q(followed=session, is_for_a_job=False)
     known = ThreadSession.objects.filter(is_its_own, agent=agent)
-    if found := session and known.filter(conversation=conversation).order_by("id").first():
+    if not session:
+        return None
+    if found := known.filter(conversation=conversation).order_by("id").first():
         return found.thread_id
-    # Resumed in this folder, a session from another would bring that folder's history along.
-    if not session or known.exclude(conversation__directory=conversation.directory).exists():
+    # Resuming another folder's session here would leak that folder's history.
+    if known.exclude(conversation__directory=conversation.directory).exists():
         return None
     folder = origin and str(Path(str(conversation.directory), origin["folder"]))
     command = resume_command(agent, folder, session)
@@ -51,8 +53,10 @@ def thread_for_job(
     set_in: str | None,
     now: datetime,
 ) -> str:
-    """Begin a thread whose sessions are one job's alone. If the job was set in a person's session,
-    whose thread is `set_in`, its runs start from a copy of that.
+    """Start a thread whose sessions belong to one job.
+
+    If the job was set in a person's session, `set_in` is that session's thread, and the job's runs
+    start from a copy of the session.
     """
     earlier = ThreadSession.objects.filter(thread=set_in) if set_in else ()
     followed = {row.agent_id: row.followed or row.session for row in earlier}
@@ -84,7 +88,7 @@ def by_hand(command: str | None) -> str:
 
 
 def agent_in(conversation_id: str, thread_id: str | None) -> str | None:
-    """The name of the agent whose session the thread is. It answers in place of the lead."""
+    """Return the name of the agent that has a session in the thread, and so answers there."""
     if not thread_id:
         return None
     sessions = ThreadSession.objects.filter(thread=thread_id, agent__conversations=conversation_id)

@@ -1,4 +1,4 @@
-"""Which places have answers that a person has not read."""
+"""Tracking unread messages by place: a thread, or a conversation outside its threads."""
 
 from collections.abc import Iterable
 
@@ -9,11 +9,11 @@ from wakeful.conversations.models import Activity, Conversation, Message, ReadMa
 from wakeful.conversations.queries import new_activity, save_activity
 
 LOOKED_AT = 1000
-"""Only the latest places can be unread, so that the cost doesn't grow with age."""
+"""Only this many of the latest places can be unread, so the query doesn't slow with age."""
 
 
 def note_said(messages: Iterable[Message]) -> None:
-    """Note people's messages and agents' replies, once they are posted. Not for keyed places."""
+    """Record the latest message in each place. Callers leave out keyed conversations."""
     latest = {each.thread_id or each.conversation_id: each for each in messages}
     rows = [
         new_activity(
@@ -23,7 +23,7 @@ def note_said(messages: Iterable[Message]) -> None:
             message_id=said.id,
             author_id=said.author_id,
         )
-        # Sorted, or two transactions could each hold a row that the other waits for.
+        # Sorting keeps two transactions from deadlocking on these rows.
         for place, said in sorted(latest.items())
     ]
     save_activity(rows)

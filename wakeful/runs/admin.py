@@ -6,11 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 from wakeful.api.admin import ReadOnlyAdmin, act_for_good, act_on
 from wakeful.auth.authentication import signed_in
-from wakeful.conversations.models import (
-    Execution,
-    GeneralPause,
-    Worktree,
-)
+from wakeful.conversations.models import Execution, GeneralPause, Worktree
 from wakeful.runs import control
 from wakeful.wakeups.waits import with_waits
 

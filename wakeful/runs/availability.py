@@ -23,7 +23,7 @@ SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(seconds=30)
 CAPACITY_AFTER_OUTAGE = 2
 
 UNKNOWN_LIMIT = timedelta(minutes=15)
-"""The wait for a usage limit that names no reset, or a reset that can't be true."""
+"""The wait for a usage limit whose reset time is missing or implausible."""
 LONGEST_LIMIT = timedelta(days=32)
 
 
@@ -43,7 +43,7 @@ class Availability(NamedTuple):
 
 
 def room_of(agent: Agent, running_since: list[datetime], now: datetime) -> int:
-    """How many more runs the agent may start, given when each of its running ones began."""
+    """Return how many more runs the agent may start, given the start times of its running ones."""
     if not agent.is_active or agent.is_limited(now):
         return 0
     if not agent.down_since:
@@ -81,7 +81,7 @@ def after_call(
         case Lost(is_cut_off=True):
             return _refused(state, run.agent, "Its calls break off midway.", 0, now)
         case Lost() | TimedOut() | Failed(is_final=True):
-            # These say nothing about whether the agent can be reached.
+            # These outcomes don't show whether the agent is reachable, so it stays up or down.
             is_spent = was_a_probe(run, state)
             return _refused(state, run.agent, state.down_error, 0, now) if is_spent else state
         case Limited():
@@ -91,7 +91,7 @@ def after_call(
 
 
 def longest_wait() -> timedelta:
-    """How long a run waits for an agent that is down, or through passing troubles."""
+    """Return how long a run may wait for an agent that is down, or through transient errors."""
     return timedelta(seconds=settings.WAKEFUL_UNREACHABLE_SECONDS)
 
 

@@ -1,4 +1,4 @@
-"""Gathering what agents are told, for a whole batch of runs at once."""
+"""Building the briefs that agents are sent, for a whole batch of runs at once."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -28,12 +28,12 @@ from wakeful.words import sentences
 
 STEPS_TOLD = 50
 LARGE_EVENT = 256 * 1024
-"""Larger data is read by the call and not by the dispatcher, which must keep renewing leases."""
+"""Larger event data is loaded during the call, so the dispatcher is free to renew leases."""
 
 
 @dataclass(eq=False)
 class LargeEvent:
-    """An event whose data is read once, and shared for as long as any run has use for it."""
+    """An event whose data is loaded lazily, once, and shared by all the runs that need it."""
 
     id: str
     _body: bytes | None = None
@@ -74,7 +74,7 @@ def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
     for run in runs:
         event, large_event = None, None
         if run.event_id:
-            # An event that waited for longer than events are kept has lost its name and its data.
+            # If retention has deleted the event while the run waited, its name and data are lost.
             name, data = events.get(run.event_id, ("", b"null"))
             event = Happening(name=name, data=data, count=run.event_count or 1)
             if data is None:
@@ -82,7 +82,7 @@ def briefings_for(runs: Sequence[Execution], now: datetime) -> list[Briefing]:
         message = run.message
         previous, was_from_outside = replies.get((run.previous_message_id, run.agent_id), (None, 0))
         if was_from_outside and run.agent.runner in PRESETS and not run.from_outside:
-            previous = None  # It may repeat a stranger's words, and this run does more than read.
+            previous = None  # The reply may quote a stranger, and this run is not read-only.
         brief = Brief(
             id=run.id,
             attempt=run.attempt,
@@ -137,7 +137,7 @@ def _answer_to(question: Question) -> Answer | None:
 
 
 def _so_far(run: Execution) -> list[Said]:
-    """Tell a run that has stopped to ask what it did before, if no session remembers that."""
+    """Summarise what a run did before it asked its question, if it has no session to resume."""
     if run.session or not run.questions:
         return []
     steps = run.steps.exclude(kind__in=["output", "diff", "cut"]).order_by("-number")[:STEPS_TOLD]
@@ -150,7 +150,7 @@ def _so_far(run: Execution) -> list[Said]:
 
 
 def _histories(runs: Sequence[Execution]) -> dict[str, list[Said]]:
-    """Runs that want the same sort of history share one query."""
+    """Load each run's history, by run id. Runs with the same options share one query."""
     alike = defaultdict(list)
     for run in runs:
         limit = settings.WAKEFUL_HISTORY_LIMIT if run.history_limit is None else run.history_limit
@@ -174,12 +174,12 @@ def _histories(runs: Sequence[Execution]) -> dict[str, list[Said]]:
 
 @lru_cache(maxsize=8192)
 def _time_of(sent_at: datetime) -> str:
-    """This is cached, since a conversation's runs are told much the same history."""
+    """Format a time. This is cached, since a conversation's runs share most of their history."""
     return rfc3339(sent_at)
 
 
 def _team_replies(runs: Sequence[Execution]) -> dict[str, list[Said]]:
-    """A coordinator gets its team's replies whatever its history limit is."""
+    """Load the team's replies for each coordinator, by run id. No history limit applies."""
     if not (coordinators := [run for run in runs if run.coordinates]):
         return {}
     members = Execution.objects.filter(message__in={run.message_id for run in coordinators})

@@ -1,4 +1,4 @@
-"""Making the calls of runs that have started: each with its brief, its runner and its hooks."""
+"""Preparing and making the call of each started run, with its brief, runner and hooks."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -65,7 +65,7 @@ class Call(NamedTuple):
                 outcome = replace(outcome, notes=(*self.notes, *outcome.notes))
             return await accept(run, outcome, secrets)
         finally:
-            with suppress(Error, OSError):  # Retention then removes the folder.
+            with suppress(Error, OSError):  # If this fails, retention removes the folder later.
                 if run.conversation_key and run.workspace.exists():
                     await in_thread(lambda: remove_workspace_if_erased(run.conversation_id))
 
@@ -78,14 +78,14 @@ class Call(NamedTuple):
             if not (run.directory and isinstance(runner, CommandRunner)):
                 return await runner.call(brief)
             return await Visit(run, runner, self.past).call(
-                brief, lambda so_far: note_cut_off(run, _vetted(run, so_far, secrets))
+                brief, lambda so_far: note_cut_off(run, _masked_and_priced(run, so_far, secrets))
             )
         finally:
             await supervisor.finish()
 
 
 def prepare(started: Sequence[Execution], now: datetime) -> list[Call]:
-    """Make the calls ready. A run whose call can't be made ready is set aside."""
+    """Build the calls of these runs. A run whose call can't be built is set aside."""
 
     def calls_for(runs: Sequence[Execution]) -> list[Call]:
         briefings, pasts = briefings_for(runs, now), sessions.pasts_of(runs)
@@ -111,7 +111,7 @@ async def accept(run: Execution, outcome: Outcome, secrets: dict[str, str]) -> O
 
     If a hook raises the run fails, and its cost still counts.
     """
-    outcome = _vetted(run, outcome, secrets)
+    outcome = _masked_and_priced(run, outcome, secrets)
     hooks = hooks_of(run)
     try:
         if isinstance(outcome, Asked):
@@ -121,7 +121,7 @@ async def accept(run: Execution, outcome: Outcome, secrets: dict[str, str]) -> O
         return replace(failure_of(run, error), **{n: getattr(outcome, n) for n in REPORTED})
 
 
-def _vetted(run: Execution, attempt: A, secrets: dict[str, str]) -> A:
+def _masked_and_priced(run: Execution, attempt: A, secrets: dict[str, str]) -> A:
     attempt = masked(attempt, secrets | secrets_among(run.message.passwords))
     if not run.agent.has_prices:
         return attempt
@@ -137,7 +137,7 @@ def failure_of(run: Execution, error: BaseException) -> Failed:
 
 
 def _runner_of(run: Execution, aliases: Sequence[ModelAlias]) -> Runner:
-    """Make the runner out of what the run's agent is set up with."""
+    """Build the runner from the settings of the run's agent."""
     agent = run.agent
     if run.directory and (fault := sessions.fault_of_folder(agent, run.directory)):
         return NoRunner(fault)

@@ -13,7 +13,7 @@ from wakeful.words import counted, listed
 
 MOST_TOLD, MOST_RECORDED, MOST_POSTED = 50, 200, 5
 LARGEST_COUNTED = 1024 * 1024
-"""A new file over so many bytes has no count of lines, like a binary one."""
+"""A new file larger than this is treated as binary, and its lines are not counted."""
 
 
 def facts_for_agent(theirs: Checkout, origin: Origin | None, files: Uncommitted) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def facts_for_agent(theirs: Checkout, origin: Origin | None, files: Uncommitted)
 
 
 def made_since(checkout: Checkout, base: str | None, before: Uncommitted) -> dict[str, Any]:
-    """List the commits and the files of a run. The files that it left as they were don't count."""
+    """List a run's commits and changed files, without uncommitted files that it didn't touch."""
     after = checkout.uncommitted()
     start = base or _empty_tree(checkout)
     flags = "--numstat", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty"
@@ -61,7 +61,7 @@ def made_since(checkout: Checkout, base: str | None, before: Uncommitted) -> dic
 
 
 def diff_of(checkout: Checkout, base: str | None, files: list[dict[str, Any]]) -> str:
-    """Give the diff of these files, new ones too, as far as a step can hold it."""
+    """Return the diff of these files, including new ones, cut to fit in a step."""
     start, parts, room = base or _empty_tree(checkout), [], LONGEST_DIFF - 1000
     settings = "-c", f"core.bigFileThreshold={LARGEST_COUNTED}", "-c", "core.quotePath=false"
     for done, path in enumerate(each["path"] for each in files):
@@ -85,7 +85,7 @@ def joined(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
 
 
 def in_words(changes: dict[str, Any] | None) -> str:
-    """Say what a run has changed. Empty if it has changed nothing."""
+    """Describe what a run has changed, or return "" if it has changed nothing."""
     if not (changes and (changes["commits"] or changes["files"])):
         return ""
     parts = []
@@ -116,7 +116,7 @@ def _empty_tree(checkout: Checkout) -> str:
 
 
 def _lines_of(file: Path) -> list[bytes] | None:
-    """Read a new file. None if it is binary, large or no plain file."""
+    """Return a file's lines, or None if it is binary, large or not a regular file."""
     with suppress(OSError):
         if file.is_file() and not file.is_symlink() and file.stat().st_size <= LARGEST_COUNTED:
             content = file.read_bytes()

@@ -29,18 +29,22 @@ CHANGED = "Your checkout has changed since it asked."
 
 
 def kept_waiting(runs: Sequence[Execution], places: Mapping[str, Place]) -> list[Execution]:
-    """Find the runs that have only one folder to work in, and whose folder another has now."""
+    """Find the runs that must wait, because another run has the only folder they can work in."""
     waiting, taken = [], set()
     for run in runs:
-        if not ((directory := places[run.id].directory) and (program := program_of(run))):
+        directory = places[run.id].directory
+        program = program_of(run) if directory else None
+        if not (directory and program):
             continue
         root, folder = root_above(Path(directory)), None
         if root and run.worktree != WorktreeMode.NEVER:
-            folder = (kept := worktrees.kept_for(run)) and kept.path
+            kept = worktrees.kept_for(run)
+            folder = kept.path if kept else None
         elif _may_write(run, program, Path(directory)):
             folder = str(root or directory)
         if folder:
-            if held := folder not in taken and lock_if_free(worktrees.lock_of(folder)):
+            held = None if folder in taken else lock_if_free(worktrees.lock_of(folder))
+            if held:
                 held.close()
                 taken.add(folder)
             else:
@@ -64,7 +68,7 @@ class Visit:
     """The reason for the worktree."""
     before: Uncommitted = field(default_factory=dict)
     record: dict[str, Any] | None = None
-    """The run's `changes`, so far."""
+    """The value for the run's `changes` column, so far."""
     asks_again: Question | None = None
     diff: str = ""
     notes: tuple[str, ...] = ()
@@ -91,8 +95,10 @@ class Visit:
                     self.program.supervisor.step("diff", "What it has changed", self.diff)
 
     async def _call(self, brief: Brief) -> Outcome:
-        """A reader that now asks to write is moved first if the checkout is no place for that, so
-        that a person is asked about the folder in which the call will be made.
+        """Call the program, unless a question must be asked again first.
+
+        If a read-only run asks to write and the checkout is not safe for that, the run is moved
+        first. The person is then asked about the folder in which the call will really be made.
         """
         if self.asks_again:
             return Asked(self.asks_again)
@@ -122,7 +128,7 @@ class Visit:
         return worktrees.checkout_of(self.worktree) if self.worktree else self.theirs
 
     async def _choose(self) -> None:
-        """Settle where the run works, and take the lock of that place."""
+        """Choose the checkout or a worktree for the run, and lock it if need be."""
         run = self.run
         self.theirs = theirs = await asyncio.to_thread(Checkout.of, self.folder)
         self.may_write = _may_write(run, self.program, self.folder)
@@ -159,9 +165,11 @@ class Visit:
             await in_thread(lambda: worktrees.make(new))
 
     def _is_changed(self, theirs: Checkout) -> bool:
-        """Whether the person has changed the checkout while the run waited in it. A call that they
-        have allowed is then put to them again, and so is any question of a run that has no other
-        place. They may be at work there, so after that only a change of branch counts.
+        """Return whether the person changed the checkout while the run waited there for an answer.
+
+        If so, `asks_again` is set for a call that they allowed, and for any question of a run that
+        can't have a worktree. After that warning only a change of branch counts, since they may
+        still be working there.
         """
         last, then, now = self.run.asked[-1], self.run.changes["left_as"], _state_of(theirs)
         if not (last.is_allowed or self.run.worktree == WorktreeMode.NEVER):
@@ -180,7 +188,7 @@ class Visit:
         await self.locks.enter_async_context(alone_with(worktrees.lock_of(folder)))
 
     async def _objection(self, theirs: Checkout) -> str:
-        """Say why the run can't write in the checkout. If it can, it now holds its lock."""
+        """Return why the run can't write in the checkout. If it can, lock it and return ""."""
         awaiting = worktrees.others_asking(self.run).filter(changes__holds=str(theirs.root))
         if await in_thread(awaiting.exists):
             return "Another run waited in your checkout for an answer."
@@ -198,8 +206,8 @@ class Visit:
                 return "Your checkout had a detached head."
             if origin and origin["commit"] and branch != origin["branch"]:
                 return f"Your checkout was on {as_code(branch)}."
-            # A person who replies has been told what the thread's last run left uncommitted, and
-            # one who asks outside any thread knows all of it.
+            # A person who replies in a thread was told what its last run left uncommitted. A person
+            # who asks outside any thread knows all the uncommitted work.
             known = {"", origin and origin["work"], run.wakeup_id or self.past.memory.get("work")}
             if (origin or run.wakeup_id) and digest_of(theirs.uncommitted()) not in known:
                 return "Your checkout had newer work that was not committed."
@@ -223,7 +231,7 @@ class Visit:
         return worktrees.plan(self.run, theirs, base, branch)
 
     def _enter(self, brief: Brief) -> Brief:
-        """Note where the run works, and give the program and the brief what follows from that."""
+        """Save where the run works, set the program up for it, and return the new brief."""
         run, row, theirs, checkout = self.run, self.worktree, self.theirs, self.checkout
         if isinstance(self.program, CodingRunner):
             self.program.must_fork = self.past.must_fork(run, self.directory, bool(row))
@@ -254,8 +262,8 @@ class Visit:
                 for_commits=worktrees.folders_for_commits(row),
             )
         if run.changes and run.changes["worktree"] == self.record["worktree"]:
-            # What an earlier attempt did in the same place is this run's too. In the checkout,
-            # what has happened since that attempt ended is the person's.
+            # An earlier attempt's changes in the same folder count as this run's. In the checkout,
+            # changes made after that attempt ended are the person's.
             self.record["first_base"] = run.changes["first_base"]
             if row or not run.changes["has_ended"]:
                 self.before = {} if row else self.before
@@ -271,7 +279,7 @@ class Visit:
         return replace(brief, directory=str(self.directory), repository=facts)
 
     def _leave(self, attempt: A) -> A:
-        """Add what the run has changed. Nothing that goes wrong here may lose its answer."""
+        """Add the run's changes to the attempt. An error here must not lose the agent's answer."""
         run, row, checkout = self.run, self.worktree, self.checkout
         memory = self.past.memory_after(run, attempt.session)
         memory |= {"origin": run.origin} if run.origin else {}
@@ -292,7 +300,8 @@ class Visit:
                 held = str(checkout.root) if writes else None
                 record = record | {"left_as": _state_of(checkout), "holds": held}
             elif checkout and record and row and not will_wait:
-                if checkout.branch() not in (None, row.branch):  # Git lets only one place have it.
+                # Git checks a branch out only once.
+                if checkout.branch() not in (None, row.branch):
                     checkout.git("checkout", "--detach")
                 with suppress(Error):
                     record = record | {"is_kept": not worktrees.remove_if_unused(row, run)}
@@ -307,7 +316,7 @@ class Visit:
 
 
 def _may_write(run: Execution, program: CommandRunner, folder: Path) -> bool:
-    """Whether the run's settings let it write, or a person's permission may."""
+    """Return whether the run might write, by its settings or by a person's permission."""
     has_tried = any(each.may_write for each in run.asked) or (run.changes or {}).get("was_moved")
     return bool(has_tried or program.access.always) or program.may_write(folder, run.allowed_tools)
 

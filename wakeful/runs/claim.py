@@ -1,4 +1,4 @@
-"""Which queued runs start next, and the leases that they hold while they run."""
+"""Choosing and starting the next queued runs, and keeping their leases while they run."""
 
 import logging
 from collections import Counter, defaultdict
@@ -30,14 +30,15 @@ PUT_OFF_AT_ONCE = 500
 REPEATS_SHARE = 5
 CHECKOUT_RECHECK = timedelta(seconds=2)
 LARGEST_PULL = 16 * 1024 * 1024
-"""One claim of a pulling worker holds up to this much of events' data, or else one event."""
+"""The most event data in one claim by a pulling worker. A claim always gets at least one run."""
 
 OnFault = Callable[[str, Exception], object]
 
 
 def claim(limit: int, now: datetime, puller: Agent | None = None) -> list[Execution]:
-    """Start up to `limit` runs: each agent's next in turn, as far as it has room and the guards
-    allow. The runs of an agent that pulls start only when it asks, as the `puller`.
+    """Start up to `limit` runs, as far as each agent's capacity and the guards allow.
+
+    The runs of an agent that pulls start only when it is passed as `puller`.
     """
     started: list[Execution] = []
     faults: dict[str, Exception] = {}
@@ -51,7 +52,7 @@ def claim(limit: int, now: datetime, puller: Agent | None = None) -> list[Execut
         )
         if len(started) >= limit:
             break
-    # A run is set aside only after the commit, since that locks its wake-up.
+    # Setting a run aside locks its wake-up, so it follows the commit to keep the lock order.
     for id, error in faults.items():
         set_aside(id, None, "start it", error, now)
     return started
@@ -63,12 +64,14 @@ def can_start(agent: Agent, now: datetime) -> bool:
 
 
 class Turns:
-    """Agents are looked at a few at a time, so that a claim costs the same however many wait."""
+    """A round-robin over agents, a few at a time, so a claim costs the same however many wait."""
 
     after = 0
 
     def of_awaited_agents(self, now: datetime) -> Iterator[list[int]]:
-        """Go once round the agents, from where the last claim stopped."""
+        """Yield batches of the agents with ready runs, once round from where the last claim
+        stopped.
+        """
         start = self.after
         while ids := queries.awaited_agents(self.after, now, AGENTS_AT_ONCE):
             self.after = ids[-1] if len(ids) == AGENTS_AT_ONCE else 0
@@ -87,7 +90,7 @@ _turns = Turns()
 def _claim_for(
     limit: int, now: datetime, pull: bool, on_fault: OnFault, agent_ids: Sequence[int]
 ) -> list[Execution]:
-    # The lock on an agent is what makes its capacity hold across dispatchers.
+    # Locking the agents keeps concurrent dispatchers from exceeding their capacity.
     agents = {id: a for id, a in queries.lock_agents(agent_ids).items() if a.pull == pull}
 
     def advance(ids: Sequence[str], may_start: bool) -> list[Execution]:
@@ -96,7 +99,8 @@ def _claim_for(
     runs = advance(_next_in_line(agents.values(), limit, now), may_start=True)
     started = [run for run in runs if run.status == state.RUNNING]
     if stopped_agents := {run.agent_id for run in runs if run.status == state.QUEUED}:
-        # What stopped one run may stop thousands, and the runs behind those must not wait.
+        # A guard that stopped one run may stop thousands. Put them off in bulk, so that they don't
+        # block the runs behind them.
         behind = Execution.objects.ready().filter(agent__in=stopped_agents)
         ids = behind.order_by("agent", *queries.IN_TURN).values_list("id", flat=True)
         advance(list(ids[:PUT_OFF_AT_ONCE]), may_start=False)
@@ -110,7 +114,7 @@ def _claim_for(
 def _advance(
     ids: Sequence[str], agents: Mapping[int, Agent], may_start: bool, now: datetime
 ) -> list[Execution]:
-    """Put off those of these runs that a guard stops, and start the others if they may."""
+    """Put off the runs that a guard stops and, if `may_start`, start the others."""
     runs = queries.lock_ready(ids)
     for run in runs:
         run.agent = agents[run.agent_id]
@@ -150,15 +154,15 @@ class Head(NamedTuple):
 
 
 _ahead_in_a_row = Counter[int]()
-"""By agent, how many runs this process has chosen since it last chose a repeat."""
+"""The number of runs that this process has chosen since it last chose a repeat, by agent."""
 
 
 def _with_share_of_repeats(room: Mapping[int, int]) -> dict[int, list[str]]:
-    """Users' single times go ahead of their repeats, but every fifth start is a repeat's."""
+    """Choose each agent's next runs. Users' repeats go last, but get every fifth start."""
     heads = _heads_of_lanes(room)
     owed = {}
     for agent_id, its in heads.items():
-        if len(its) < room[agent_id] or its[-1].gives_way:  # No repeat is passed over.
+        if len(its) < room[agent_id] or its[-1].gives_way:  # No repeat is being skipped.
             del _ahead_in_a_row[agent_id]
         else:
             count = _ahead_in_a_row[agent_id] + len(its)
@@ -188,7 +192,10 @@ def _heads_of_lanes(wanted: Mapping[int, int], only_repeats: bool = False) -> di
 
 
 def _next_probe(agent: Agent) -> list[str]:
-    """Probes rotate among conversations, so that one run that is always refused hides no other."""
+    """Choose the run with which to probe an agent that is down.
+
+    Probes rotate among conversations, so that a run that is always refused can't block the rest.
+    """
     startable = queries.startable(agent.pk).order_by()
     if agent.next_probe and startable.filter(pk=agent.next_probe).exists():
         return [agent.next_probe]
@@ -217,7 +224,7 @@ def _report_broken_agent(agent_id: int, error: Exception, now: datetime) -> None
 
 
 def release_due(now: datetime) -> int:
-    """Return some of the put-off runs whose time has come to their queues. Gives their number."""
+    """Move a batch of due put-off runs back to their queues, and return how many."""
     due = Execution.objects.put_off().filter(look_at__lte=now).order_by("look_at", "id")
     with transaction.atomic():
         unheld = due.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True)
@@ -227,7 +234,7 @@ def release_due(now: datetime) -> int:
 
 
 def renew(attempts: Collection[Execution], now: datetime) -> None:
-    """Extend the leases of a dispatcher's attempts. A row that is locked is being ended."""
+    """Extend the leases of a dispatcher's attempts. Locked rows are being ended, so skip them."""
     with transaction.atomic():
         rows = Execution.objects.running().filter(pk__in=[a.pk for a in attempts], deferred=False)
         unheld = rows.select_for_update(no_key=True, skip_locked=True).values_list("id", "attempt")
@@ -236,7 +243,7 @@ def renew(attempts: Collection[Execution], now: datetime) -> None:
 
 
 def prolong(now: datetime, **which: str) -> None:
-    """Give the holders of leases the time to renew, after a spell in which they could not."""
+    """Extend the leases that match `which`, after a period in which they could not be renewed."""
     soon = Execution.objects.running().filter(look_at__lt=state.lease_end(now), **which)
     with transaction.atomic():
         unheld = soon.select_for_update(no_key=True, skip_locked=True, of=["self"])
@@ -245,6 +252,6 @@ def prolong(now: datetime, **which: str) -> None:
 
 
 def still_held(attempts: Collection[Execution]) -> set[tuple[str, int]]:
-    """The id and number of each attempt that has been neither stopped nor given up for lost."""
+    """Return the (run id, attempt number) of each of these runs that is still running."""
     rows = queries.attempts([each.pk for each in attempts])
     return {(id, attempt) for id, attempt, status in rows if status == state.RUNNING}

@@ -103,7 +103,7 @@ def resume_all(typed: Typed) -> str:
 
 
 def _answer(typed: Typed, run: Execution, seen: str | None, **fields: str | None) -> str:
-    """A question also reaches a private chat, so the run may be in another conversation."""
+    """Answer a run's question. The run may be in another conversation, as from a private chat."""
     if not seen:
         question, sent_at = questions.open_question(run), typed.caller.asked_at
         if not questions.was_asked_by(question, sent_at or typed.message.created_at):
@@ -122,7 +122,10 @@ def _find(typed: Typed) -> Execution:
 
 
 def _latest_failure(typed: Typed) -> Execution:
-    """A run that is being retried counts, so that a second `!retry` reaches no older failure."""
+    """Find the thread's latest failure, preferring a run that is already being retried.
+
+    A second `!retry` then does not reach an older failure.
+    """
     message = typed.message
     here = Execution.objects.filter(
         conversation=message.conversation_id, thread_id=message.thread_id

@@ -32,7 +32,7 @@ from wakeful.wakeups.models import Ending, Progress, Status, Wakeup
 from wakeful.wakeups.waits import with_waits
 
 AT_ONCE = 200
-"""Runs are retried so many to a transaction, so that firing never waits long for one."""
+"""The number of runs retried in one transaction. It is small, so firing never waits long."""
 
 
 class RetryInput(Input):
@@ -49,12 +49,12 @@ class Retried(NamedTuple):
 
 @transaction.atomic
 def cancel(caller: Caller, run: Execution) -> Execution:
-    """Stop one run. Cancelling twice is no error."""
+    """Cancel one run. Cancelling it twice is not an error."""
     caller.require(rights.CANCEL_RUN)
     _lock_as_member(caller, run, "cancel a run")
     its_row = Execution.objects.filter(pk=run.pk)
     cancel_all(its_row, f"{caller.principal} cancelled it.", clock.now())
-    run = _shown_again(run)
+    run = _reloaded(run)
     if run.status != state.CANCELLED:
         hint = " Use retry to run it again." if run.can_be_retried else ""
         raise Conflict(f"It is too late to cancel this run: it has {run.status}.{hint}")
@@ -62,7 +62,7 @@ def cancel(caller: Caller, run: Execution) -> Execution:
 
 
 def cancel_all(runs: ExecutionQuerySet, reason: str, now: datetime) -> int:
-    """Cancel the unfinished among these runs, inside a transaction, and return their number."""
+    """Cancel those runs that are unfinished, and return how many. Call this in a transaction."""
     unfinished = runs.filter(finished_at=None)
     wakeups = lock_wakeups_of(list(unfinished.only("wakeup_id", "in_loop")))
     locked = unfinished.locked().prefetch_related("agent")
@@ -74,20 +74,21 @@ def cancel_all(runs: ExecutionQuerySet, reason: str, now: datetime) -> int:
 
 @transaction.atomic
 def retry(caller: Caller, run: Execution) -> Execution:
-    """Run one again that failed or was cancelled, or end its wait. Asking twice
-    runs it once. An agent may retry only its own failures.
+    """Retry a run that failed or was cancelled, or end a queued run's wait.
+
+    This is idempotent. An agent may retry only its own failures.
     """
     caller.require(rights.RETRY_RUN)
     if caller.agent:
         lock_conversation(run.conversation_id)
     else:
         _lock_as_member(caller, run, "retry a run")
-    run = _shown_again(run)
+    run = _reloaded(run)
     if run.can_be_retried and not (run.finished_at or caller.agent):
         if run.awaits_its_agent:
             try_now(run.agent)
         _release(Execution.objects.filter(pk=run.pk), WaitingFor.RETRY, SINGLED_OUT)
-        return _shown_again(run)
+        return _reloaded(run)
     if run.retried_at and not run.finished_at:
         return run
     if caller.agent and run.status == state.CANCELLED:
@@ -101,7 +102,7 @@ def retry(caller: Caller, run: Execution) -> Execution:
     refusals = _retry(Execution.objects.filter(pk=run.pk), by_hand=not caller.agent)
     if refusal := refusals.get(run.id):
         raise Conflict(refusal)
-    return _shown_again(run)
+    return _reloaded(run)
 
 
 def retry_failed(caller: Caller, data: Data) -> Retried:
@@ -119,7 +120,7 @@ def retry_failed(caller: Caller, data: Data) -> Retried:
     in_order = failed.order_by("id").values_list("id", flat=True)
     while ids := list(in_order.filter(pk__gt=last)[:AT_ONCE]):
         with transaction.atomic():
-            refusals = _retry(failed.filter(pk__in=ids), False, values["dry_run"])
+            refusals = _retry(failed.filter(pk__in=ids), by_hand=False, dry_run=values["dry_run"])
         retried += sum(not refusal for refusal in refusals.values())
         refused += sum(bool(refusal) for refusal in refusals.values())
         last = ids[-1]
@@ -132,13 +133,13 @@ def failed_runs(agent: Agent | None) -> ExecutionQuerySet:
 
 
 def try_now(agent: Agent) -> None:
-    """Stop waiting for the agent. If it is still down or limited, the first run finds that out."""
+    """Clear the agent's waits. If it is still down or limited, the first run will find out."""
     Agent.objects.filter(pk=agent.pk).update(limited_until=None, probe_at=None, next_probe=None)
     _release(agent.executions.all(), WaitingFor.USAGE_LIMIT, WaitingFor.AGENT_DOWN)
 
 
 def ask_guards_again(runs: ExecutionQuerySet) -> None:
-    """Return to their queues those of these runs that a pause or a budget has put off."""
+    """Release the runs that a pause or a budget put off, so that the guards are checked again."""
     _release(runs, WaitingFor.PAUSED, WaitingFor.BUDGET)
 
 
@@ -153,7 +154,10 @@ def stop_runs(stopped: Mapping[str, Progress], now: datetime, **signal: object) 
 def follow_revision(
     wakeups: Sequence[Wakeup], were_resumed: bool = False, **signal: object
 ) -> None:
-    """New `retries` count from a run's next attempt on, and a resume allows that attempt."""
+    """Copy the wake-ups' `retries` to their unfinished runs, and recheck those runs' guards.
+
+    A resume also lets a run have more attempts, which stopping its wake-up had ruled out.
+    """
     retries = {wakeup.id: wakeup.retries for wakeup in wakeups}
     unfinished = Execution.objects.unfinished_of(list(retries))
     if runs := list(unfinished.locked().only("wakeup_id")):
@@ -165,8 +169,8 @@ def follow_revision(
         ask_guards_again(unfinished)
 
 
-def _retry(rows: ExecutionQuerySet, by_hand: bool, is_a_trial: bool = False) -> dict[str, str]:
-    """Queue these ended runs again. Gives each id with why it was refused, or with nothing."""
+def _retry(rows: ExecutionQuerySet, by_hand: bool, dry_run: bool = False) -> dict[str, str]:
+    """Requeue these ended runs. Return the reason for refusing each, by id, or "" if accepted."""
     places = Conversation.objects.open().filter(pk__in=rows.values("conversation")).lock_all()
     theirs = Wakeup.objects.all().filter(pk__in=rows.values("wakeup_id"))
     wakeups = {wakeup.id: wakeup for wakeup in theirs.locked()}
@@ -186,7 +190,7 @@ def _retry(rows: ExecutionQuerySet, by_hand: bool, is_a_trial: bool = False) -> 
             )
         elif not by_hand and (is_orphan or (wakeup and wakeup.ending == Ending.DONE)):
             refusals[run.id] = "It is done, or its author has left, so only a person may retry it."
-    if not is_a_trial:
+    if not dry_run:
         now, accepted = clock.now(), [run for run in runs if not refusals[run.id]]
         follow_retries(wakeups, accepted, now)
         record([state.retry(run, 0, by_hand, now) for run in accepted if not run.coordinates])
@@ -221,7 +225,7 @@ def _agent_named(caller: Caller, name: str | None) -> Agent | None:
 
 
 def _instant(caller: Caller, values: Values, name: str, now: datetime) -> datetime | None:
-    """Read a time, or a length of time before now, such as "2h"."""
+    """Parse a time, or a duration before now such as "2h"."""
     if name not in values:
         return None
     seconds = language.seconds_in(values[name].strip().lower().removesuffix(" ago"))
@@ -230,7 +234,7 @@ def _instant(caller: Caller, values: Values, name: str, now: datetime) -> dateti
     return now - timedelta(seconds=min(seconds, LONGEST_SECONDS))
 
 
-def _shown_again(run: Execution) -> Execution:
+def _reloaded(run: Execution) -> Execution:
     runs = with_waits(Execution.objects.select_related("agent", "message", "requester"))
     return runs.get(pk=run.pk)
 

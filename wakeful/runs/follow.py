@@ -1,4 +1,4 @@
-"""What the end of a run, or its retry, means for its wake-up and for its open finding."""
+"""Updating a wake-up and its open findings when one of its runs ends or is retried."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -19,6 +19,12 @@ from wakeful.wakeups.policy import policy_of, rosters_for
 from wakeful.wakeups.transitions import Step
 
 
+class Verdicts(NamedTuple):
+    cleared: list[Execution]
+    confirmed: dict[str, str]
+    """The text of the open finding, by the id of each run that answered UNCHANGED."""
+
+
 def lock_wakeups_of(
     runs: Sequence[Execution], may_fail: Sequence[Execution] = (), also: Collection[str] = ()
 ) -> list[Wakeup]:
@@ -32,13 +38,13 @@ def lock_wakeups_of(
 def follow_runs(
     locked: Sequence[Wakeup], ended: Sequence[Execution], said: Mapping[str, Reply], now: datetime
 ) -> None:
-    """Move the wake-ups on. `said` has the replies, by the ids of their runs."""
+    """Advance the wake-ups of these ended runs. `said` has the replies, by run id."""
     wakeups = {wakeup.id: wakeup for wakeup in locked}
     runs = [(run, wakeups[run.wakeup_id]) for run in ended if run.wakeup_id in wakeups]
     siblings = _runs_by_message([run for run, wakeup in runs if wakeup.streak or run.in_loop])
     ahead = _last_firings_ahead([wakeup.id for run, wakeup in runs if run.in_loop], now)
     steps: dict[str, Step] = {}
-    # A run that says that it is done goes first, or a sibling would say that the loop ran out.
+    # Runs that report `done` go first, or a sibling could end the loop as having run out.
     for run, wakeup in sorted(runs, key=lambda e: not (e[0].id in said and said[e[0].id].done)):
         facts = run, said.get(run.id), siblings[run.message_id], ahead.get(wakeup.id), now
         if earlier := steps.get(wakeup.id):
@@ -65,7 +71,11 @@ def _after_run(
     ahead: Firing | None,
     now: datetime,
 ) -> Step:
-    """`siblings` are all the runs of this run's message, if the wake-up is failing or a loop."""
+    """Return the wake-up's step for one ended run.
+
+    `siblings` are all the runs of the same message. They are loaded only if the wake-up is failing
+    or is a loop.
+    """
     went_well = bool(siblings) and all(each.status in (SUCCEEDED, CANCELLED) for each in siblings)
     is_mended = bool(wakeup.streak) and run.status == SUCCEEDED and went_well
     # The alert of a recovery prefers a sibling run that has a finding.
@@ -85,33 +95,30 @@ def _runs_by_message(runs: Sequence[Execution]) -> dict[str, list[Execution]]:
 
 
 def _last_firings_ahead(wakeup_ids: Sequence[str], now: datetime) -> dict[str, Firing]:
-    """Find each loop's latest time that is accounted for already, though it has not passed."""
+    """Find each loop's latest firing that is already recorded for a time still to come."""
     if not wakeup_ids:
         return {}
     ahead = Firing.objects.filter(wakeup__in=wakeup_ids, cause=Cause.RULE, due_at__gte=now)
     return {each.wakeup_id: each for each in ahead.order_by("due_at")}
 
 
-class Verdicts(NamedTuple):
-    cleared: list[Execution]
-    confirmed: dict[str, str]
-    """By the id of each run that has answered UNCHANGED, the finding that stands."""
-
-
 def keeps_a_finding(run: Execution) -> bool:
-    """True for a silent run, unless an event set it off or its team's coordinator speaks for it."""
+    """Return whether the run keeps a finding open between runs.
+
+    A silent run does, unless an event caused it or its team's coordinator speaks for it.
+    """
     return run.silent and not run.event_id and (run.coordinates or not run.team)
 
 
 def open_findings(runs: Sequence[Execution]) -> dict[str, str]:
-    """Find what each of these runs is to be told is open, by its id."""
+    """Return the text of the open finding that each run is to be shown, by run id."""
     if not (checks := [run for run in runs if keeps_a_finding(run)]):
         return {}
     rows = Wakeup.objects.filter(pk__in={run.wakeup_id for run in checks}, findings__isnull=False)
     stored, told = dict(rows.order_by().values_list("id", "findings")), {}
     for run in checks:
         if finding := (stored.get(run.wakeup_id or "") or {}).get(str(run.agent_id)):
-            # It may repeat a stranger's words, which a run that does more than read must not get.
+            # A finding that may quote a stranger is withheld from a coding run that can write.
             may_write = run.agent.runner in PRESETS and not run.from_outside
             if not (finding["from_outside"] and may_write):
                 told[run.id] = finding["text"]
@@ -121,14 +128,14 @@ def open_findings(runs: Sequence[Execution]) -> dict[str, str]:
 def note_answers(
     locked: Sequence[Wakeup], ended: Sequence[Execution], said: Mapping[str, Reply], now: datetime
 ) -> Verdicts:
-    """Bring the wake-ups' findings up to date. An answer that says nothing leaves them open."""
+    """Update the wake-ups' findings from the replies. Only an all-clear closes a finding."""
     wakeups, verdicts = {each.id: each for each in locked}, Verdicts([], {})
-    steps: dict[str, transitions.Step] = {}
+    steps: dict[str, Step] = {}
     for run in ended:
         if not (run.silent and run.id in said and run.wakeup_id in wakeups):
             continue
         wakeup = wakeups[run.wakeup_id]
-        step = steps.get(wakeup.id) or transitions.Step(wakeup, wakeup.progress)
+        step = steps.get(wakeup.id) or Step(wakeup, wakeup.progress)
         findings, agent = dict(step.progress.findings or {}), str(run.agent_id)
         if not keeps_a_finding(run):
             if not run.event_id:
@@ -153,7 +160,7 @@ def note_answers(
 
 
 def _could_look(run: Execution) -> bool:
-    """False if the run was denied something, or a member of its team has failed."""
+    """Return False if the run was denied something, or a member of its team has failed."""
     team = Execution.objects.filter(message=run.message_id, team=run.team) if run.team else None
     return not (run.was_denied or (team is not None and team.filter(status=FAILED).exists()))
 

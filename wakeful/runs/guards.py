@@ -1,6 +1,6 @@
-"""The guards that are asked when a run starts, and the budgets that runs count towards.
+"""The guards that are checked when a run starts, and the budgets that runs count towards.
 
-A due time has passed its guards already, but its run may then have waited for hours.
+A due time has already passed its own guards, but its run may have been queued for hours since.
 """
 
 from collections import defaultdict
@@ -29,7 +29,7 @@ from wakeful.wakeups.policy import POLICIES
 from wakeful.words import dollars
 
 PAUSE_RECHECK = timedelta(hours=6)
-"""A safety net: whatever ends a pause releases its runs at once."""
+"""This recheck is only a safety net, since ending a pause releases its runs at once."""
 
 
 class Budget(NamedTuple):
@@ -39,7 +39,7 @@ class Budget(NamedTuple):
 
 
 def put_off(runs: Sequence[Execution], now: datetime) -> list[state.Step]:
-    """Ask the guards, and give a step for each run that must wait. No budget stops chat."""
+    """Return a step for each run that a pause or a budget holds back. Budgets never stop chat."""
     timed = [run for run in runs if run.wakeup_id]
     wakeups, pauses = queries.restricted_wakeups(timed), pauses_beyond(now) if runs else []
     spent_budgets, steps = _spent_budgets(timed, wakeups, {}, now), []
@@ -54,14 +54,14 @@ def put_off(runs: Sequence[Execution], now: datetime) -> list[state.Step]:
 
 
 def over_budget(costs: Sequence[tuple[Execution, float]], now: datetime) -> set[str]:
-    """The ids of the runs that will have a spent budget once their costs are counted."""
+    """Return the ids of the runs that will be over a budget once these costs are counted."""
     runs = [run for run, _ in costs]
     uncounted = {run.id: usd for run, usd in costs}
     return set(_spent_budgets(runs, queries.restricted_wakeups(runs), uncounted, now))
 
 
 def count_costs(costs: Sequence[tuple[Execution, float]], now: datetime) -> None:
-    """Add what runs have cost to the day's totals. The run that uses a budget up announces it."""
+    """Add the runs' costs to the day's totals, and announce each budget that this uses up."""
     if not costs:
         return
     wakeups = queries.restricted_wakeups([run for run, _ in costs])
@@ -99,7 +99,10 @@ def count_costs(costs: Sequence[tuple[Execution, float]], now: datetime) -> None
 
 
 def _is_paused(run: Execution, wakeup: Wakeup | None) -> bool:
-    """A wake-up that paused itself after failures lets retries run, to show if it is mended."""
+    """Return whether a pause, or its agent's autonomy being off, holds back a wake-up's run.
+
+    A wake-up that paused itself after failures lets retries run, to show whether it is fixed.
+    """
     needs_autonomy = POLICIES[run.triggered_by].needs_autonomy or run.event_id
     if needs_autonomy and not run.agent.autonomy:
         return True
@@ -107,7 +110,7 @@ def _is_paused(run: Execution, wakeup: Wakeup | None) -> bool:
 
 
 def _budgets_of(run: Execution, wakeup: Wakeup | None, now: datetime) -> list[Budget]:
-    """A run counts towards its agent's total, its user's and its wake-up's, capped or not."""
+    """List the budgets that a run counts towards, capped or not: agent, user and wake-up."""
     agent, zone = run.agent, agents_zone()
     budgets = [Budget(account_of_agent(run.agent_id, now), agent.daily_budget_usd, zone)]
     if run.conversation_key:
@@ -143,7 +146,7 @@ def _spent_budgets(
 
 
 def _lock_totals(accounts: set[Account]) -> dict[Account, Spending]:
-    """All transactions make and lock these rows in one order, so that none deadlock."""
+    """Create and lock the accounts' totals, always in the same order to prevent deadlocks."""
     new = [Spending(subject=subject, day=day) for subject, day in sorted(accounts)]
     Spending.objects.bulk_create(new, ignore_conflicts=True)
     subjects, days = map(set, zip(*accounts, strict=True))

@@ -1,6 +1,4 @@
-"""What happens just before and after a call, outside any transaction. An answer to a wake-up may
-have markers, with which the agent says that it has nothing to report, or that it is done.
-"""
+"""The hooks round a call, and the markers (NO_REPLY, UNCHANGED, DONE) in an answer to a wake-up."""
 
 import re
 from dataclasses import replace
@@ -10,14 +8,14 @@ from wakeful.runners.outcomes import Outcome, Reply
 from wakeful.runners.questions import Question
 
 MARKER = re.compile(r"\W*_*(?:(?i:NO\\?_REPLY)|NO[ -]?REPLY)_*\W*")
-"""The marker may have any punctuation or markup round it. "No reply" and "noreply" may be
-findings, so a form without the underscore needs capitals.
+"""Matches NO_REPLY, with any punctuation or markup round it. A form without the underscore must be
+in capitals, since "No reply" and "noreply" may be findings.
 """
 OTHERS_MARKER = re.compile(
     r"\W*(?i:HEARTBEAT\\?_OK|(?:ANNOUNCE|REPLY)\\?_SKIP|NO\\?_(?:REPLY|REPORT))\W*"
     r"|[\s*_`\"']*(?:SILENT|[\[<]+\s*(?i:silent)\s*/?[\]>]+)[\s*_`\"'.]*"
 )
-"""Prompts that are brought from other schedulers ask for these. Each must be the whole answer."""
+"""Matches other schedulers' markers, for imported prompts. Each must be the whole answer."""
 IN_AN_OBJECT = re.compile(r"""(?i)\{\s*["'](?:action|reply)["']\s*:\s*["']([^"']*)["']\s*\}""")
 UNCHANGED = re.compile(r"(?i)[\s*_`#>\[(\"'-]*UNCHANGED[\s*_`\])\"'.!]*")
 DONE = re.compile(r"[\s*_`#>\[(\"'-]*DONE[\s*_`\])\"'.!]*")
@@ -28,10 +26,13 @@ LONGEST_LINE = 100
 
 
 class RunHooks:
-    """A kind of wake-up may add to these. They reach the database only through `in_thread`."""
+    """Hooks that a kind of wake-up may override.
+
+    They run outside any transaction, and reach the database only through `in_thread`.
+    """
 
     async def before(self, run: Execution) -> None:
-        """This is called at each attempt, just before the agent is."""
+        """Run just before the agent is called, at each attempt."""
 
     async def after(self, run: Execution, reply: Reply) -> Outcome:
         """Return what is recorded and posted in place of this reply."""
@@ -60,12 +61,12 @@ def without_markers(run: Execution, reply: Reply) -> Reply:
 
 
 def says_unchanged(reply: str) -> bool:
-    """Whatever comes with the word may be a different finding, so it must be the whole answer."""
+    """Return whether the whole reply is UNCHANGED. Any other text may be a new finding."""
     return bool(UNCHANGED.fullmatch(_as_one_word(reply)))
 
 
 def _as_one_word(reply: str) -> str:
-    """Take a short answer out of its fence, its tags or its JSON object. A long one gives ""."""
+    """Unwrap a short answer from its code fence, tags or JSON object. Return "" for a long one."""
     lines = [line for line in reply.strip().split("\n") if not FENCE.fullmatch(line)]
     text = TAG.sub("", " ".join(lines)).strip() if len(reply.strip()) <= LONGEST_LINE else ""
     found = IN_AN_OBJECT.fullmatch(text)
@@ -73,7 +74,7 @@ def _as_one_word(reply: str) -> str:
 
 
 def findings_in(reply: str) -> str:
-    """The marker counts alone on the first or last line. In a sentence it is just a word."""
+    """Return the reply without NO_REPLY, which counts only alone on the first or last line."""
     if OTHERS_MARKER.fullmatch(_as_one_word(reply)):
         return ""
     lines = reply.strip().split("\n")

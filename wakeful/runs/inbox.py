@@ -1,7 +1,7 @@
 """Telling the person at this host what a run in one of their folders has answered.
 
-A notice goes to their desktop, and a file is left for `runners/coding/hook.py` to show in their
-open session. Both are a courtesy: the conversation has the answer whatever happens here.
+A notification goes to their desktop, and a file is left for `runners/coding/hook.py` to show in
+their open session. Both are best effort, since the conversation always has the answer.
 """
 
 import html
@@ -32,7 +32,7 @@ APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (it
 
 
 def tell_of(runs: Sequence[Execution]) -> None:
-    """Tell of runs that have ended, or that ask."""
+    """After the commit, report each wake-up's run in a folder that has ended or is asking."""
     for run in runs:
         if not (run.directory and run.wakeup_id):
             continue
@@ -54,7 +54,7 @@ def tell_of(runs: Sequence[Execution]) -> None:
             "session": session,
         }
         is_an_alert = (run.silent or run.status == FAILED) and not question
-        transaction.on_commit(partial(_leave, run.wakeup_id, item, is_an_alert), robust=True)
+        transaction.on_commit(partial(_deliver, run.wakeup_id, item, is_an_alert), robust=True)
 
 
 def forget_old() -> None:
@@ -65,8 +65,8 @@ def forget_old() -> None:
         file.unlink(missing_ok=True)
 
 
-def _leave(wakeup_id: str, item: dict[str, Any], is_an_alert: bool) -> None:
-    """A wake-up's latest answer replaces its last. An alert in the same words is no news."""
+def _deliver(wakeup_id: str, item: dict[str, Any], is_an_alert: bool) -> None:
+    """Replace the wake-up's inbox file and notify the desktop, unless an alert is unchanged."""
     file = _folder() / f"{wakeup_id}.json"
     with suppress(OSError, ValueError):
         if is_an_alert and json.loads(file.read_text())["text"] == item["text"]:
@@ -85,7 +85,7 @@ def _notify_desktop(title: str, text: str) -> None:
     start = " ".join(text.split())[:LONGEST_ON_DESKTOP]
     if sys.platform == "darwin":
         command = ["osascript", "-e", APPLESCRIPT, "--", title, start]
-    else:  # Its body is markup, in which it also reads C's escapes.
+    else:  # notify-send parses the body as markup, and expands backslash escapes.
         body = html.escape(start, quote=False).replace("\\", "\\\\")
         command = ["notify-send", "--app-name=Wakeful", "--", title, body]
     if shutil.which(command[0]):

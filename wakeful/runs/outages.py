@@ -1,4 +1,4 @@
-"""Tracking agents that are down, at a usage limit or without a worker, and telling of it."""
+"""Tracking and reporting agents that are down, at a usage limit or without a worker."""
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
@@ -41,18 +41,18 @@ logger = logging.getLogger(__name__)
 
 Results = Sequence[tuple[Execution, Outcome]]
 Audience = list[tuple[str, int]]
-"""Conversations, each with a person who waits there."""
+"""Pairs of a conversation's id and the id of a person who is waiting there."""
 
 ALERT_AFTER = timedelta(seconds=60)
 """An agent that is down for less than this, as during a deploy, is not worth an alert."""
 MOST_ALERTED = 200
 LONG_TROUBLE, LONG_WAIT = timedelta(minutes=5), timedelta(hours=1)
 SAME_LIMIT = timedelta(minutes=5)
-"""A run that meets a limit so soon after a wait has found that it had not reset after all."""
+"""A limit that is hit this soon after the last one ended counts as the same limit."""
 
 
 def note_calls(results: Results, locked: Mapping[int, Agent], now: datetime) -> set[str]:
-    """Record what these calls show of their agents. Returns the runs that were singled out."""
+    """Update the agents' availability from these calls. Return the ids of singled-out runs."""
     states = {id: Availability.of(agent) for id, agent in locked.items()}
     singled_out = set()
     for run, outcome in results:
@@ -73,8 +73,10 @@ def note_calls(results: Results, locked: Mapping[int, Agent], now: datetime) -> 
 
 
 def _run_behind(run: Execution, outcome: Outcome, before: Availability) -> str | None:
-    """After a refused probe, choose another run of its conversation, in case only the first is at
-    fault. It is sent at once: after a pause the agent might be back, and it would jump the queue.
+    """After a refused probe, choose another run of its conversation, in case one run is at fault.
+
+    That run is sent at once, since after a pause the agent might be back, and the run would jump
+    the queue.
     """
     is_refused = isinstance(outcome, Unreachable) and not outcome.retry_after
     if not (is_refused and was_a_probe(run, before)) or before.next_probe:
@@ -85,7 +87,7 @@ def _run_behind(run: Execution, outcome: Outcome, before: Availability) -> str |
 
 
 def report_limits(settled: Results, before: Mapping[int, Agent], now: datetime) -> None:
-    """Tell of each usage limit that is news: the person who asked, and the owner, whose plan it is.
+    """Report each new usage limit to the requester, and to the owner, whose plan it is.
 
     `before` has the agents as they were before these results.
     """
@@ -98,7 +100,7 @@ def report_limits(settled: Results, before: Mapping[int, Agent], now: datetime) 
         time, person = in_words(until, run.zone), run.requester_id or OWNER
         wait = f"waits until {time}" if until == limit.resets_at else f"is tried again from {time}"
         text = f"{run.agent} has reached its usage limit. Its work {wait}, and goes on by itself."
-        # A run that has failed tells the time of the reset in its own error.
+        # A failed run already gives the reset time in its error.
         if not run.conversation_key and run.status != state.FAILED:
             announce([notice(run.conversation_id, run.thread_id, text, now, person)])
         if run.conversation_key or person not in (OWNER, Principal.objects.owner().pk):
@@ -124,9 +126,9 @@ def report_long_troubles(settled: Results, singled_out: Collection[str], now: da
 
 
 def overdue_runs(now: datetime, limit: int) -> list[str]:
-    """Find runs that have waited their longest for an agent that is down.
+    """Find runs that have waited too long for an agent that is down.
 
-    A probe must just have failed, so that nothing is given up untried.
+    The agent must just have failed a probe, so that no run is given up without a recent try.
     """
     long_ago = now - longest_wait()
     agents = Agent.objects.filter(down_since__lte=long_ago, probe_at__gt=now)
@@ -147,9 +149,9 @@ def report_given_up(runs: Sequence[Execution], now: datetime) -> None:
 
 
 def report_absences(now: datetime) -> bool:
-    """Tell once of each agent that is away while runs wait for it, and once of its return.
+    """Alert once when an agent with waiting runs is down or has no worker, and once it is back.
 
-    Returns whether any agent is down.
+    Return whether any of those agents is down.
     """
     no_worker = Q(worker_seen_at=None) | Q(worker_seen_at__lte=now - WORKER_GONE_AFTER)
     is_away = Q(down_since__isnull=False) | Q(no_worker, runner=PullRunner.name)
@@ -167,7 +169,8 @@ def _report_absence(agent_id: int, now: datetime) -> None:
     told: Audience = [(here, person) for here, person in agent.alerted or ()]
     if absence := agent.absence(now):
         new = [each for each in _audience(agent, now) if each not in told]
-        if new := new[: MOST_ALERTED - len(told)]:
+        new = new[: MOST_ALERTED - len(told)]
+        if new:
             its_row.update(alerted=[*told, *new])
             _tell(agent, new, told, absence, Severity.FAILURE, now)
     elif told:
@@ -178,7 +181,7 @@ def _report_absence(agent_id: int, now: datetime) -> None:
 
 
 def _audience(agent: Agent, now: datetime) -> Audience:
-    """Find who is to hear of an absence now. The owner hears for a product's users too."""
+    """List who should be alerted of the agent's absence. The owner stands in for product users."""
     waiting = Execution.objects.queued().filter(agent=agent)
     if agent.down_since:
         # A probe that is still running may be a long run that is going well.
@@ -200,7 +203,7 @@ def _audience(agent: Agent, now: datetime) -> Audience:
 def _tell(
     agent: Agent, new: Audience, told: Audience, text: str, severity: Severity, now: datetime
 ) -> None:
-    """Post one notice in each conversation, and push one to each channel, that has had none."""
+    """Post a notice in each conversation, and push one to each channel, that has not had one."""
     logger.warning(text, extra={"ids": {"agent": agent.name}})
     told_places, told_people = {here for here, _ in told}, {person for _, person in told}
     places = Conversation.objects.open().filter(pk__in={here for here, _ in new} - told_places)

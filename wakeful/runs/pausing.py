@@ -1,6 +1,6 @@
 """Pausing everything, in one conversation or in the workspace, and resuming it.
 
-A pause is one row. The guards of due times and of runs read it, so nothing else is written until
+A pause is one row, which the guards of due times and of runs read. So nothing else is written until
 something comes due.
 """
 
@@ -39,7 +39,7 @@ from wakeful.words import counted, in_words
 AT_ONCE = 500
 MOST_LISTED, MOST_NAMED = 200, 20
 IN_FLIGHT = timedelta(minutes=1)
-"""A poller or a dispatcher that read a pause just before its end has committed within this."""
+"""A poller or dispatcher that read a pause just before it ended commits within this time."""
 REVOKED_KEYS = (
     "Keys that were revoked after the backup work again, and people and users who were removed "
     "since are back. See `wakeful key list`."
@@ -51,7 +51,7 @@ class Scope(Input):
 
     @classmethod
     def read(cls, data: Data) -> Values:
-        """A script's empty variable must not pause, or resume, the whole workspace."""
+        """Refuse a blank name, so that a script's unset variable can't select the workspace."""
         given = data.get("conversation") if isinstance(data, dict) else None
         if isinstance(given, str) and not given.strip():
             raise Invalid("Name one, or leave it out for the whole workspace.", "conversation")
@@ -72,7 +72,7 @@ class ResumeAllInput(Scope):
 
 
 class Backlog(NamedTuple):
-    """What waits for a pause to end. The lists are cut at MOST_LISTED."""
+    """The wake-ups and runs that wait for a pause to end. The lists are cut at MOST_LISTED."""
 
     pause: GeneralPause | None
     overdue: list[Wakeup]
@@ -96,12 +96,13 @@ def pauses_seen_by(caller: Caller) -> GeneralPauseQuerySet:
 
 
 def pause_all(caller: Caller, data: Data) -> GeneralPause:
-    """Pausing again only sets the end anew."""
+    """Pause a conversation or the workspace. If it is paused already, only change the end."""
     values, zone, now = PauseAllInput.read(data), find_zone(caller.zone_name), clock.now()
     here, until = place_for(caller, values.get("conversation")), None
     if "until" in values:
         with about("until"):
-            if (until := language.read_moment(values["until"], zone, now, time()).instant) <= now:
+            until = language.read_moment(values["until"], zone, now, time()).instant
+            if until <= now:
                 raise Invalid(
                     f"{in_words(until, zone)} is in the past. It is now {in_words(now, zone)}."
                 )
@@ -117,13 +118,13 @@ def pause_all(caller: Caller, data: Data) -> GeneralPause:
         pause.paused_by, pause.until = caller.principal, until
         pause.save()
         _record(caller, here, "paused", {"until": until and rfc3339(until)}, pause.in_words(zone))
-    if is_shortened:  # What it holds would otherwise wait for the old end.
+    if is_shortened:  # Held work would otherwise wait for the old end.
         _release(here)
     return pause
 
 
 def resume_all(caller: Caller, data: Data) -> Backlog:
-    """Let go, or skip, what waits, and return that. Resuming twice is no error."""
+    """End a pause, release or skip its backlog, and return the backlog. This is idempotent."""
     values = ResumeAllInput.read(data)
     here = place_for(caller, values.get("conversation"))
     pause = _current(here)
@@ -145,12 +146,12 @@ def resume_all(caller: Caller, data: Data) -> Backlog:
             "since the backup, so say whether to `run` or `skip` them.",
             "overdue",
         )
-    # This comes before the pause ends, so that a crash in between runs nothing.
+    # Skipping comes before the pause ends, so that a crash in between runs nothing.
     if values.get("overdue") == "skip":
         wakeups, runs = _overdue(pause), _unfinished(pause)
         when = f"before {caller.principal} resumed everything, and chose to skip what was overdue."
         _change_each(wakeups, lambda each, now: _skip(each, when, now))
-        for ids in _pieces(runs):
+        for ids in _batches_of_ids(runs):
             with transaction.atomic():
                 reason = f"{caller.principal} skipped it, on resuming everything."
                 cancel_all(runs.filter(pk__in=ids), reason, clock.now())
@@ -173,7 +174,7 @@ def pause_restored_home(snapshot_at: datetime) -> None:
 
 
 def pauses_in_lines() -> Iterator[str]:
-    """Tell the operator on the host of the workspace's pause, and of what a restore holds back."""
+    """Yield lines for the terminal on the workspace's pause, and on a restore's backlog."""
     if not (pause := _current(None)):
         return
     zone = find_zone(settings.WAKEFUL_TIMEZONE)
@@ -190,7 +191,7 @@ def pauses_in_lines() -> Iterator[str]:
 
 
 def release_stragglers(now: datetime) -> None:
-    """Let go what an ended pause still holds, after a crash or a race with a poller."""
+    """Release whatever an ended pause still holds, after a crash or a race with a poller."""
     for pause in GeneralPause.objects.filter(is_released=False, until__lte=now):
         _release(pause.conversation)
         GeneralPause.objects.filter(pk=pause.pk, until__lt=now - IN_FLIGHT).update(is_released=True)
@@ -215,7 +216,7 @@ def _current(here: Conversation | None) -> GeneralPause | None:
 
 
 def _lock(here: Conversation | None) -> GeneralPause | None:
-    """The owner's row stands in for the workspace, which has none to lock."""
+    """Lock the conversation and return its pause. For the workspace, lock the owner's row."""
     if here:
         lock_conversation(here.id)
     else:
@@ -240,19 +241,22 @@ def _overdue(pause: GeneralPause) -> WakeupQuerySet[Wakeup]:
 
 
 def _unfinished(pause: GeneralPause) -> ExecutionQuerySet:
-    """What was running in a restored home is running no longer, and would be tried again."""
+    """Select the runs that the pause holds.
+
+    After a restore, runs marked as running count too, since they are dead and would be retried.
+    """
     if pause.snapshot_at:
         return Execution.objects.unfinished()
     return Execution.objects.queued().filter(_held_only_by(pause)).exclude(wakeup_id=None)
 
 
 def _held_only_by(pause: GeneralPause) -> Q:
-    """Leave out what another pause holds too. After a restore, the operator decides on all."""
+    """Match rows that only this pause holds. After a restore, other pauses are ignored."""
     others = GeneralPause.objects.lasting_beyond(clock.now()).exclude(pk=pause.pk)
     places = [] if pause.snapshot_at else list(others.values_list("conversation", flat=True))
-    return (
-        Q(pk=None) if None in places else _within(pause.conversation) & ~Q(conversation__in=places)
-    )
+    if None in places:  # A pause of the whole workspace holds every row too.
+        return Q(pk=None)
+    return _within(pause.conversation) & ~Q(conversation__in=places)
 
 
 def _skip(wakeup: Wakeup, when: str, now: datetime) -> Step:
@@ -277,14 +281,14 @@ def _release(here: Conversation | None) -> None:
 def _change_each(
     wakeups: WakeupQuerySet[Wakeup], transition: Callable[[Wakeup, datetime], Step]
 ) -> None:
-    for ids in _pieces(wakeups):
+    for ids in _batches_of_ids(wakeups):
         with transaction.atomic():
             locked, now = list(wakeups.filter(pk__in=ids).locked()), clock.now()
             commit([transition(each, now) for each in locked], now)
 
 
-def _pieces(rows: WakeupQuerySet[Wakeup] | ExecutionQuerySet) -> Iterator[list[str]]:
-    """Give the rows' ids a few at a time, so that no transaction keeps firing waiting for long."""
+def _batches_of_ids(rows: WakeupQuerySet[Wakeup] | ExecutionQuerySet) -> Iterator[list[str]]:
+    """Yield the rows' ids in batches, so that no transaction blocks firing for long."""
     ids = list(rows.order_by("id").values_list("id", flat=True))
     return (ids[start : start + AT_ONCE] for start in range(0, len(ids), AT_ONCE))
 
@@ -296,5 +300,5 @@ def _record(
     entry = audit.entry("pause", place, action, audit.difference({}, facts))
     entry.conversation_id = here.id if here else None
     entry.save(force_insert=True)
-    if here and not (here.key or caller.answered_in):  # A command's answer tells of it already.
+    if here and not (here.key or caller.answered_in):  # A chat command's answer already says this.
         publish([notice(here.id, None, news, clock.now())])

@@ -1,4 +1,4 @@
-"""What is posted when runs have ended, and who is notified of it."""
+"""Posting the replies and notices of ended runs, and choosing who is notified."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,32 +18,42 @@ from wakeful.runs.state import FAILED
 
 
 def post_results(ended: Sequence[Execution], verdicts: Verdicts, now: datetime) -> list[Post]:
-    """Post a notice for each run that has something to tell, and then the runs' replies."""
+    """Post the runs' notices of failures, changes and notes, and then their replies."""
     notes = _new_notes(ended)
     notices = [_notice(run, notes.get(run.id, []), now) for run in ended]
     answered = [run for run in ended if run.reply and run.id not in verdicts.confirmed]
     replies = agent_posts([(_reply(run, now), run.lineage) for run in answered], now)
-    announce(posts := [*filter(None, notices), *map(_addressed, answered, replies)])
+    posts = [*filter(None, notices), *map(_addressed, answered, replies)]
+    announce(posts)
     note_said(e.message for r, e in zip(answered, replies, strict=True) if not r.conversation_key)
-    # A channel that is new, or that could not be reached, has yet to hear of a finding that stands.
-    notify([_again(run, text, now) for run in ended if (text := verdicts.confirmed.get(run.id))])
+    # Offer confirmed findings again, since a new or unreachable channel may have missed them.
+    notify(
+        [
+            _repeated_finding(run, text, now)
+            for run in ended
+            if (text := verdicts.confirmed.get(run.id))
+        ]
+    )
     cleared = [run for run in verdicts.cleared if not run.conversation_key]
     clear_findings([_about(run, Severity.SUCCESS) for run in cleared], now)
     return posts
 
 
-def _again(run: Execution, finding: str, now: datetime) -> Post:
+def _repeated_finding(run: Execution, finding: str, now: datetime) -> Post:
     message = _reply(run, now)
     message.id, message.text = run.message_id, finding
     return _addressed(run, Post(message))
 
 
 def _notice(run: Execution, notes: list[str], now: datetime) -> Post | None:
-    """A wake-up tells of its own failures, once in a streak, so only chat's are told here."""
+    """Build the notice of a run's failure, changes and notes, or return None if it has none.
+
+    Only chat's failures are included, since a wake-up reports its own, once in a streak.
+    """
     has_failed = run.status == FAILED
-    news = (
-        [f"{run.agent} could not answer. {run.error}"] if has_failed and not run.wakeup_id else []
-    )
+    news = []
+    if has_failed and not run.wakeup_id:
+        news.append(f"{run.agent} could not answer. {run.error}")
     news += filter(None, [changes.in_words(run.changes)])
     if not (news or notes):
         return None
@@ -86,7 +96,7 @@ def _addressed(run: Execution, reply: Post) -> Post:
 
 
 def _person_of(run: Execution) -> int | None:
-    """Only a wake-up's result is pushed. A team's result is its coordinator's reply."""
+    """Return whom to notify of a wake-up's result, or None for chat and for a team's members."""
     is_the_result = run.wakeup_id and (run.coordinates or not run.team)
     return (run.requester_id or OWNER) if is_the_result else None
 
@@ -101,7 +111,10 @@ def _about(run: Execution, severity: Severity) -> About:
 
 
 def _new_notes(ended: Sequence[Execution]) -> dict[str, list[str]]:
-    """A schedule that is denied the same tool each minute says so once."""
+    """Return each run's notes, by run id, without those that its wake-up's previous run had.
+
+    Otherwise a schedule that is denied the same tool each minute would say so each time.
+    """
     notes = {run.id: run.notes for run in ended if run.notes}
     repeating = [run for run in ended if run.notes and run.wakeup_id]
     asked = [(run.conversation_id, run.wakeup_id, run.agent_id, run.id) for run in repeating]

@@ -1,4 +1,4 @@
-"""Making the runner of an agent that is a program, with what one run is allowed and handed."""
+"""Building the runner of an agent that is a program, with one run's permissions and variables."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from wakeful.words import listed
 
 
 def program_of(run: Execution) -> CommandRunner | None:
-    """Make the runner, with what its agent alone has. None if the agent is no program."""
+    """Build the runner, before `apply_grants`. Return None if the agent is not a program."""
     agent = run.agent
     if not issubclass(agent.runner_class, CommandRunner):
         return None
@@ -33,16 +33,17 @@ def program_of(run: Execution) -> CommandRunner | None:
 
 
 def wakeups_of(runs: Sequence[Execution]) -> dict[str, Wakeup]:
-    """Read the wake-ups of the runs of programs, by id, for what they are granted by now."""
+    """Load the wake-ups of the programs' runs, by id, to read their current grants."""
     of_programs = (run for run in runs if issubclass(run.agent.runner_class, CommandRunner))
     return Wakeup.objects.in_bulk({run.wakeup_id for run in of_programs if run.wakeup_id})
 
 
 def apply_grants(run: Execution, program: CommandRunner, wakeup: Wakeup | None) -> tuple[str, ...]:
-    """Give the program what an operator has given its wake-up, unless another member has a say in
-    this run. Returns a note if that is withheld.
+    """Give the program the permissions and variables that an operator granted its wake-up.
+
+    They are withheld if the run reads another member's words. The result is then a note of that.
     """
-    current = wakeup or run  # What was taken away while the run waited stays away.
+    current = wakeup or run  # A grant that was revoked while the run waited stays revoked.
     if not (current.allow or current.pass_env):
         program.access = replace(program.access, rules=())
         return ()
@@ -86,7 +87,7 @@ def _others_heard_by(run: Execution, wakeup: Wakeup | None) -> list[str]:
 
 
 def _questions_among(said: QuerySet[Message], run: Execution) -> list[Question]:
-    """Find the run's own questions, and those whose answers its history or its session holds."""
+    """Find the run's own questions, and those answered in its history or its session."""
     places = Q(thread_id=run.thread_id) | Q(thread_id__in=said.values("thread"))
     runs = Execution.objects.filter(
         places, conversation=run.conversation_id, questions__isnull=False

@@ -1,6 +1,4 @@
-"""An agent's own side of a run: a worker claims it and renews its lease, and a worker or a webhook
-that answered 202 completes it.
-"""
+"""What agents call: a pulling worker's claim and renewal, and completion after a claim or a 202."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -56,7 +54,7 @@ def claim(caller: Caller, limit: int) -> list[Brief]:
         release_due(now)
     if not (started := claim_runs(limit, now, puller=agent)):
         return []
-    dispatchers.notify()  # The dispatchers watch over the leases.
+    dispatchers.notify()  # The dispatchers must watch the new leases for expiry.
     ready = calls.prepare(started, now)
     failures = async_to_sync(_run_hooks_before)([call.run for call in ready])
     settle(list(failures.items()), now)
@@ -64,9 +62,9 @@ def claim(caller: Caller, limit: int) -> list[Brief]:
 
 
 def renew(caller: Caller, run: Execution, data: Data) -> Lease:
-    """Extend a lease, even one that has lapsed, as long as no dispatcher has given the run up.
+    """Extend a lease, even an expired one, unless a dispatcher has already ended the attempt.
 
-    The worker may have been unable to renew only because the database was down.
+    The worker may have missed its renewal only because the database was down.
     """
     Input.read(data)
     attempt, now = caller.execution, clock.now()
@@ -81,7 +79,10 @@ def renew(caller: Caller, run: Execution, data: Data) -> Lease:
 
 
 def complete(caller: Caller, run: Execution, body: bytes, content_type: str) -> Execution:
-    """A body that can't be read is refused, and not a failure: its sender can put it right."""
+    """Settle an attempt with the result that its agent sent.
+
+    A body that can't be parsed is refused without failing the run, so the sender can correct it.
+    """
     caller.require(rights.SAY)
     attempt, now = caller.execution or run, clock.now()
     if attempt.pk != run.pk or run.agent_id != caller.principal.pk:

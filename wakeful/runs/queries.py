@@ -1,4 +1,4 @@
-"""The fast path of dispatching. Each of these serves a whole batch of runs with one statement."""
+"""The fast path of dispatching: queries that serve a whole batch of runs in one statement."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -20,9 +20,9 @@ from wakeful.wakeups.models import Wakeup
 Rows = QuerySet[Any, Any]
 
 IN_TURN = "look_at", "gives_way", "round", "id"
-"""The order of an agent's queue. `look_at` is null there, and is named to match the index."""
+"""The order of an agent's queue. `look_at` is always null there, but the index includes it."""
 REPEATS = Q(gives_way__in=[True])
-"""Django writes `=True` as the bare column, for which SQLite uses no index."""
+"""`__in` is used because Django writes `=True` as the bare column, which SQLite won't index."""
 
 AWAITED_AGENTS = """
 WITH RECURSIVE awaited (id) AS (
@@ -49,7 +49,7 @@ LIMIT %s
 
 
 class NextLooks(NamedTuple):
-    """When the first lease runs out, the first put-off run is due, and the next probe is."""
+    """The earliest times at which a lease expires, a put-off run is due, and a probe is due."""
 
     lease: datetime | None
     put_off: datetime | None
@@ -62,7 +62,7 @@ def next_looks(now: datetime) -> NextLooks:
 
 @compiled
 def _next_looks(now: datetime) -> Rows:
-    """Grouping by a constant gives one row even if nothing runs."""
+    """Select the three times. Grouping by a constant gives one row even if nothing is running."""
     put_off = Execution.objects.put_off().order_by("look_at").values("look_at")
     probes = Agent.objects.filter(probe_at__gt=now).order_by("probe_at").values("probe_at")
     running = Execution.objects.running().order_by().values(all=Value(1))
@@ -80,7 +80,7 @@ def save(steps: Sequence[Step]) -> list[Execution]:
 
 
 def awaited_agents(after: int, now: datetime, limit: int) -> list[int]:
-    """The next agents, by id, that a dispatcher may call and that have a run ready."""
+    """Return the ids above `after` of agents that have a run ready and may be called now."""
     time = connection.ops.adapt_datetimefield_value(now)
     rows = cursors.read(AWAITED_AGENTS, [after, after, PullRunner.name, time, time, limit])
     return [id for (id,) in rows]
@@ -96,7 +96,7 @@ def _lock_agents(ids: Collection[int]) -> Rows:
 
 
 def _locked(agents: QuerySet[Agent]) -> Rows:
-    # A create locks the agent's row as a principal, and a flood of creates must delay no run.
+    # `of` skips the principal's row. Creates lock that, and a flood of them must not delay runs.
     locked = agents.select_for_update(no_key=True, of=["self"])
     return locked.order_by("pk").values_list(*columns(Agent))
 
@@ -108,7 +108,7 @@ def running_since(agent_ids: Collection[int]) -> Rows:
 
 
 def startable(agent_id: int) -> Rows:
-    """The agent's ready runs in the lanes where it has none running."""
+    """Select the agent's ready runs in the lanes where it has none running."""
     running = Execution.objects.running().alias(whose=AGENT_ID).filter(whose=agent_id)
     ready = Execution.objects.ready().filter(agent=agent_id).annotate(lane=LANE)
     idle: Rows = ready.exclude(lane__in=running.order_by().values(its_lane=LANE))
@@ -123,7 +123,7 @@ def head_of_queue(agent_id: int, *, limit: int, only_repeats: bool) -> Rows:
 
 @compiled_for_each
 def first_of_each_lane(agent_id: int, *, limit: int, only_repeats: bool) -> Rows:
-    """This query reads an agent's whole queue, so it is asked only if the head was not enough."""
+    """Select each idle lane's first run. This scans the whole queue, so try the head first."""
     ready = startable(agent_id).filter(REPEATS if only_repeats else Q())
     lanes = ready.order_by().values("lane", "gives_way")
     firsts = lanes.annotate(turn=Min("round"), first=Min("id"))
@@ -132,7 +132,7 @@ def first_of_each_lane(agent_id: int, *, limit: int, only_repeats: bool) -> Rows
 
 
 def lock_ready(ids: Collection[str]) -> list[Execution]:
-    """Lock those of these runs that are still ready. A run that another holds is passed over."""
+    """Lock and return the runs that are still ready, skipping any that are already locked."""
     return [run for run in load(Execution, _lock_unheld(ids)) if _is_ready(run)]
 
 
@@ -162,7 +162,7 @@ def _restricted_wakeups(ids: Collection[str]) -> Rows:
 
 
 def attach_messages(runs: Sequence[Execution]) -> None:
-    """Load each run's message and people now, since its coroutine may make no query."""
+    """Preload each run's message, author and requester, since async code can't query for them."""
     messages = {m.id: m for m in load(Message, _messages([run.message_id for run in runs]))}
     ids = {each.author_id for each in messages.values()} | {run.requester_id for run in runs}
     known = [id for id in ids if id]
@@ -195,9 +195,9 @@ def said_before(
     with_replies: bool,
     is_a_check: bool,
 ) -> Rows:
-    """What came before the message in its thread, and the replies made while it waited.
+    """Select a run's history: earlier messages, and optionally replies posted while it waited.
 
-    A check is given none of its neighbours' tasks, findings or alerts, or it would take them for
+    A silent run is not shown other wake-ups' tasks, findings or alerts, which it would mistake for
     its own.
     """
     earlier = Q(pk__lt=message) | (Q(pk__gt=message, origin=Message.REPLY) if with_replies else Q())
@@ -234,7 +234,7 @@ def attempts(ids: Collection[str]) -> Rows:
 
 
 def lock_held(attempts: Sequence[Execution]) -> dict[tuple[str, int], Execution]:
-    """Lock these runs. Those that are running are returned as they are now, by id and attempt."""
+    """Lock these runs, and return the current state of the running ones, by id and attempt."""
     names, known = ("id", "retries", *State._fields), {each.id: each for each in attempts}
     rows = (dict(zip(names, row, strict=True)) for row in _lock_states(list(known)))
     return {
@@ -251,7 +251,7 @@ def _lock_states(ids: Collection[str]) -> Rows:
 
 
 def lock_troubled_agents(ids: Collection[int], surely: Collection[int]) -> dict[int, Agent]:
-    """Lock the agents that an answer would change, and all of `surely`."""
+    """Lock the agents in `surely`, and those in `ids` that have had a call refused lately."""
     return {agent.pk: agent for agent in load(Agent, _lock_troubled(ids, list(surely) or [0]))}
 
 
@@ -263,7 +263,7 @@ def _lock_troubled(ids: Collection[int], surely: Collection[int]) -> Rows:
 
 @compiled_for_each
 def notes_before(conversation: str, wakeup: str, agent: int, run: str) -> Rows:
-    """The notes of the wake-up's run that ended before this one."""
+    """Select the notes of this agent's previous finished run of the wake-up."""
     theirs = Execution.objects.alias(whose=AGENT_ID).filter(whose=agent, wakeup_id=wakeup)
     earlier = theirs.filter(conversation=conversation, pk__lt=run, finished_at__isnull=False)
     return earlier.order_by("-id").values_list("notes")[:1]

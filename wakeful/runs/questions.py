@@ -1,4 +1,4 @@
-"""A run's questions: asking by the tool, telling people of one, and taking the first answer."""
+"""A run's questions: the `ask_person` tool, announcing a question, and taking its first answer."""
 
 import re
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ LONGEST_IN_A_CHAT = 1500
 DECISIONS = {ONCE: "allowed once", ALWAYS: "allowed always", NO: "refused"}
 STRANGERS_TEXT = "This run has read a stranger's text."
 HOW_TO_ANSWER = re.compile(r"(?:It waits|An operator has) .*?(exe_\w+)")
-"""The last paragraph of a question's notice."""
+"""Matches the last paragraph of a question's notice, and captures the run's id."""
 
 
 class Asking(Input):
@@ -92,17 +92,18 @@ def _note(attempt: Execution, question: Question) -> None:
 
 
 def is_pending(run: Execution) -> bool:
-    """Whether the run has called `ask_person`, and has yet to end its turn."""
+    """Return whether the run has called `ask_person`, and has not yet ended its turn."""
     return bool(run.questions and not run.questions[-1]["asked_at"])
 
 
 def announce_all(runs: Sequence[tuple[Execution, str]], now: datetime) -> None:
-    """Tell people of the questions of these runs. Each comes with its agent's last words."""
+    """Announce the runs' questions. Each run is paired with its agent's last message, or ""."""
     for run, words in runs:
         question = run.asked[-1]
         title = question.summary if question.tool else question.text
         asking = steps.new_step(steps.Kind.QUESTION, title, question.detail)
-        steps.add(run, [steps.new_step(steps.Kind.MESSAGE, words), asking][not words :])
+        said = [steps.new_step(steps.Kind.MESSAGE, words)] if words else []
+        steps.add(run, [*said, asking])
         person = run.requester_id or OWNER
         if question.tool and not (run.requester and run.requester.is_operator):
             person, owner = OWNER, Principal.objects.owner()
@@ -113,7 +114,7 @@ def announce_all(runs: Sequence[tuple[Execution, str]], now: datetime) -> None:
 
 
 def fits_a_chat(question: Question) -> bool:
-    """Whether every chat service would show the call whole, and exactly as it is."""
+    """Return whether every chat service would show the call in full and unaltered."""
     whole = f"{question.in_words}\n{question.detail}"
     is_plain = "`" not in question.detail and without_passwords(whole) == whole
     return is_plain and len(question.detail) <= LONGEST_IN_A_CHAT
@@ -121,7 +122,7 @@ def fits_a_chat(question: Question) -> bool:
 
 @transaction.atomic
 def answer(caller: Caller, run: Execution, data: Data) -> str:
-    """Take the first answer to a run's open question, and say what was done."""
+    """Record the first answer to a run's open question, and return a confirmation to show."""
     values, now = AnswerInput.read(data), clock.now()
     allow, text = values.get("allow"), values.get("text")
     conversation = lock_conversation(run.conversation_id)
@@ -133,11 +134,11 @@ def answer(caller: Caller, run: Execution, data: Data) -> str:
         raise Forbidden("Only a member of its conversation may answer.")
     wakeup = Wakeup.objects.all().locked().filter(pk=run.wakeup_id).first()
     run = Execution.objects.locked().select_related("agent").get(pk=run.pk)
-    question = _question_called(run, values["question"].lower())
+    question = _open_question_with_id(run, values["question"].lower())
     if question.tool and not allow:
         raise Invalid("It asks for a permission. Allow it once or always, or say no.", "allow")
     if not question.tool and (allow or not text):
-        raise Invalid("It asks a question, and no permission. Answer it with a text.", "text")
+        raise Invalid("It asks a question, not for a permission. Answer it with text.", "text")
 
     by = str(conversation.key if caller.agent else caller.principal)
     chosen = next((e for e in question.options if e.casefold() == str(text).casefold()), text)
@@ -163,11 +164,12 @@ def answer(caller: Caller, run: Execution, data: Data) -> str:
 def choose(caller: Caller, run_id: str, question_id: str, choice: str, text: str = "") -> str:
     """Answer by a button, whose `choice` is a decision, an option such as `option2`, or empty.
 
-    An operator is asked for permissions also by runs outside their own conversations.
+    An operator may also decide permissions for runs outside their own conversations.
     """
     run = find_execution(caller.overseeing(), run_id)
     fields = {"question": question_id, "text": text.strip() or None}
-    options = {f"option{n}": e for n, e in enumerate(_question_called(run, question_id).options)}
+    question = _open_question_with_id(run, question_id)
+    options = {f"option{n}": each for n, each in enumerate(question.options)}
     fields |= {"text": options[choice]} if choice in options else {"allow": choice or None}
     return answer(caller, run, fields)
 
@@ -183,22 +185,22 @@ def open_question(run: Execution) -> Question:
 
 
 def asked_in(message: Message) -> tuple[Execution, Question] | None:
-    """Find the question that this notice has put, whether or not it is still open."""
+    """Find the run and the question that this notice announced, even if it is closed now."""
     found = HOW_TO_ANSWER.match(message.text.rpartition("\n\n")[2])
     if not (found and message.origin == Message.NOTICE):
         return None
     run = Execution.objects.filter(pk=found[1], conversation=message.conversation_id).first()
-    asked = (
-        [e for e in run.asked if e.asked_at and was_asked_by(e, message.created_at)] if run else []
-    )
-    return (run, asked[-1]) if run and asked else None
+    if not run:
+        return None
+    asked = [each for each in run.asked if each.asked_at and was_asked_by(each, message.created_at)]
+    return (run, asked[-1]) if asked else None
 
 
 def was_asked_by(question: Question, time: datetime) -> bool:
     return datetime.fromisoformat(str(question.asked_at)) <= time
 
 
-def _question_called(run: Execution, id: str) -> Question:
+def _open_question_with_id(run: Execution, id: str) -> Question:
     if earlier := next((each for each in run.asked if each.id == id and each.by), None):
         raise Conflict(f"{earlier.by} has answered that question already.")
     if (question := open_question(run)).id != id:
@@ -209,8 +211,15 @@ def _question_called(run: Execution, id: str) -> Question:
 def _keep_for_its_wakeup(
     caller: Caller, wakeup: Wakeup | None, run: Execution, question: Question
 ) -> bool:
-    """The call was seen in the task that this run has. Another member's task gains nothing."""
-    if not wakeup or len(rules := wakeup.allow or []) >= MOST_GRANTS:
+    """Add the allowed call to the wake-up's rules, and return whether it was added.
+
+    The operator allowed the call for this run's task, so it is not added if a non-operator has
+    edited the wake-up since.
+    """
+    if not wakeup:
+        return False
+    rules = wakeup.allow or []
+    if len(rules) >= MOST_GRANTS:
         return False
     if wakeup.changes.filter(at__gte=run.created_at, actor__is_operator=False).exclude(fields={}):
         return False
@@ -244,7 +253,7 @@ def _asking(run: Execution, question: Question, person: int, now: datetime) -> P
         how = f"It waits {time} for `!answer {run.id} TEXT`."
     about = About(Severity.WARNING, subject or "", f"executions/{run.id}", buttons=tuple(buttons))
     post = notice(run.conversation_id, run.thread_id, start, now, person, about)
-    # A notice's quotations are rewritten for Markdown, and the call must stay exact.
+    # The call is appended afterwards, since `notice` rewrites quotations and it must stay exact.
     post.message.text = "\n\n".join(filter(None, [post.message.text, block, how]))
     return post
 

@@ -1,4 +1,4 @@
-"""Writing what transitions have decided."""
+"""Saving the steps that the transitions of runs return."""
 
 import logging
 from collections import Counter, defaultdict
@@ -15,9 +15,9 @@ logger = logging.getLogger(__name__)
 
 
 def record(steps: Sequence[Step]) -> list[Execution]:
-    """Write the steps in bulk, and return changed copies of their runs, which must be locked.
+    """Write the steps in bulk, and return updated copies of their runs, which must be locked.
 
-    The runs themselves are unchanged, so a step can be taken again if the transaction fails.
+    The originals are unchanged, so the steps can be retried if the transaction fails.
     """
     runs = queries.save(steps)
     count_team_members(
@@ -32,7 +32,7 @@ def record(steps: Sequence[Step]) -> list[Execution]:
 
 
 def count_team_members(changes: Iterable[tuple[Execution, int]]) -> None:
-    """Tell waiting coordinators of each member that has ended (-1) or is queued again (1)."""
+    """Update coordinators' `members_left` for each member that ended (-1) or was requeued (1)."""
     by_message, by_change = Counter[str](), defaultdict(list)
     for run, change in changes:
         if run.team and not run.coordinates:
@@ -49,7 +49,7 @@ def _log(run: Execution) -> None:
     level = logging.WARNING if run.error else logging.DEBUG
     if logger.isEnabledFor(level):
         ids = {"execution": run.id, "attempt": run.attempt, "wakeup": run.wakeup_id}
-        # An error may quote a product's user, and erasing them can't reach the log.
+        # An error may quote a product's user, and erasing that user would not clean the log.
         error = "" if run.conversation_key else run.error
         facts = {"agent": run.agent.name, "status": run.status, "error": error}
         logger.log(level, "Attempt ended", extra={"ids": ids | facts})

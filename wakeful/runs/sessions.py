@@ -23,15 +23,15 @@ from wakeful.timing import rfc3339
 from wakeful.wakeups.options import REMINDER
 
 MOST_RUNS = 20
-"""After so many runs with no word from its person, a thread starts a session again."""
+"""After this many runs with no new message from the person, a thread starts a fresh session."""
 
 
 class Past(NamedTuple):
-    """What a run's thread has behind it."""
+    """What a run inherits from the earlier runs in its thread."""
 
     thread: ThreadSession | None = None
     totals: Usage = Usage()
-    """What the session that it resumes has used."""
+    """The usage so far of the session that the run resumes."""
     last_turn: Said | None = None
     """The last reply that this session gave here."""
     followed_size: int = 0
@@ -41,7 +41,10 @@ class Past(NamedTuple):
         return (self.thread and self.thread.memory) or {}
 
     def must_fork(self, run: Execution, directory: Path, is_in_a_worktree: bool) -> bool:
-        """A person's session is written to only by an ordinary run in the folder that it is in."""
+        """Return whether the run must fork its session rather than continue it.
+
+        Only an ordinary run in the same folder may write to a person's own session.
+        """
         if self.thread and run.session == self.thread.followed:
             has_parted = self.thread.session != run.session
             return has_parted or is_in_a_worktree or bool(run.model) or run.from_outside
@@ -91,13 +94,14 @@ def places_of(runs: Sequence[Execution]) -> dict[str, Place]:
 
 
 def pasts_of(runs: Sequence[Execution]) -> dict[str, Past]:
-    """Find the past of each run in a folder."""
-    stored, pasts = _sessions_of_threads(local := [run for run in runs if run.directory]), {}
+    """Load the `Past` of each run that works in a folder, by run id."""
+    local = [run for run in runs if run.directory]
+    stored, pasts = _sessions_of_threads(local), {}
     turns = queries.last_turn([(run.conversation_id, run.session or "", run.id) for run in local])
     for run, rows in zip(local, turns, strict=True):
         row = None if _has_its_own_session(run) else stored.get(run.id)
         past = Past(row, followed_size=_size_of_followed(run, row) if row else 0)
-        if run.questions:  # It goes on where it stopped, and has not heard their latest words.
+        if run.questions:  # The run resumes, so it has not seen the person's newer messages.
             past = past._replace(followed_size=past.memory.get("followed_size", 0))
         said = (Said(author=run.agent.name, text=text, sent_at=rfc3339(at)) for text, at in rows)
         if row and run.session == row.session:
@@ -109,16 +113,17 @@ def pasts_of(runs: Sequence[Execution]) -> dict[str, Past]:
 
 
 def remember(attempts: Sequence[tuple[Execution, Attempt]]) -> None:
-    """Have each thread go on in the session that its run used, which may be a fork or a new one.
+    """Store the session that each run used, perhaps a fork or a new one, as its thread's.
 
-    Each run is as it was when it started.
+    The runs must be passed as they were when they started.
     """
     used = [(r, a) for r, a in attempts if (a.session or a.memory) and not _has_its_own_session(r)]
     stored, new = _sessions_of_threads([run for run, _ in used]), []
     for run, attempt in used:
         if not (row := stored.get(run.id)):
             place = {"conversation_id": run.conversation_id, "thread_id": run.thread_id}
-            new.append(row := ThreadSession(agent_id=run.agent_id, **place))
+            row = ThreadSession(agent_id=run.agent_id, **place)
+            new.append(row)
         row.memory = (row.memory or {}) | (attempt.memory or {})
         if session := attempt.session:
             row.followed = (session.was_open and run.session) or row.followed
@@ -130,7 +135,7 @@ def remember(attempts: Sequence[tuple[Execution, Attempt]]) -> None:
 
 
 def fault_of_folder(agent: Agent, directory: str) -> str:
-    """Say why the agent can't be woken in that folder. Empty if it can."""
+    """Return why the agent can't be woken in this folder, or "" if it can."""
     folder = Path(directory)
     try:
         if folder.resolve(strict=True) != folder:
@@ -150,7 +155,7 @@ def fault_of_folder(agent: Agent, directory: str) -> str:
 
 
 def _session_for(run: Execution, row: ThreadSession) -> str:
-    """Choose between the thread's session, the person's that it follows, and a new one."""
+    """Choose the thread's session, the person's session that it follows, or "" for a new one."""
     memory = row.memory or {}
     if row.followed and _size_of_followed(run, row) != memory.get("followed_size", 0):
         return row.followed
@@ -168,15 +173,16 @@ def _size_of_followed(run: Execution, row: ThreadSession) -> int:
 
 
 def _has_its_own_session(run: Execution) -> bool:
-    """Whether the run starts a session, and uses it only for its own retries. One that is to see
-    no history does, and so does a job that has no thread to keep its session apart.
+    """Return whether the run has a private session, which only its own retries resume.
+
+    That is so if the run is to see no history, or is a job with no thread to hold its session.
     """
     is_a_job = run.from_outside or (run.wakeup_id and run.triggered_by != REMINDER)
     return run.history_limit == 0 or bool(is_a_job and not run.thread_id)
 
 
 def _threads_with_outside_text(starting: Sequence[Execution]) -> set[str]:
-    """Mark the threads that these runs bring a stranger's text into, and find all that have one."""
+    """Flag the threads that these runs bring a stranger's text into. Return all flagged ones."""
     in_threads = [run for run in starting if run.thread_id]
     for run in in_threads:
         if run.from_outside:

@@ -1,7 +1,7 @@
-"""Ending a run that Wakeful itself can't handle, so that it stops no other.
+"""Failing a run that makes Wakeful itself raise, so that it blocks no other run.
 
-Whatever raised may raise again here. So the row is ended by the plainest statement, and each thing
-that should follow is tried by itself.
+The same error may recur here. So the row is ended by the simplest possible UPDATE, and each
+follow-up is tried separately.
 """
 
 import logging
@@ -41,8 +41,9 @@ def set_aside(
     now: datetime,
     outcome: Outcome | None = None,
 ) -> None:
-    """Fail that attempt of the run or, given none, the queued run. `doing` completes "Wakeful
-    could not …".
+    """Fail this attempt of the run, or the queued run if `attempt` is None.
+
+    `doing` completes the sentence "Wakeful could not …".
     """
     logger.error("Set aside", exc_info=error, extra={"ids": {"execution": run_id}})
     row = Execution.objects.filter(pk=run_id)
@@ -58,7 +59,7 @@ def set_aside(
     ending = {"status": FAILED, "finished_at": now, "look_at": None, "put_off_for": ""}
     if if_possible(lambda: row.update(**ending, error=why)):
         if outcome:
-            _keep(run, outcome, now)
+            _save_outcome(run, outcome, now)
         if_possible(lambda: count_team_members([(run, -1)]))
         if not _follow(run, wakeups, now):
             if_possible(lambda: _tell_conversation(run, why, now))
@@ -75,8 +76,8 @@ def set_aside(
     )
 
 
-def _keep(run: Execution, outcome: Outcome, now: datetime) -> None:
-    """Keep what the agent has used, and the reply that could not be posted."""
+def _save_outcome(run: Execution, outcome: Outcome, now: datetime) -> None:
+    """Save the attempt's usage, and the reply that could not be posted."""
     row = Execution.objects.filter(pk=run.id)
     used = {n: Coalesce(F(n) + v, v) for n, v in asdict(outcome.usage).items() if v is not None}
     if used:
@@ -88,14 +89,14 @@ def _keep(run: Execution, outcome: Outcome, now: datetime) -> None:
 
 
 def _follow(run: Execution, wakeups: list[Wakeup], now: datetime) -> bool:
-    """Have the run's wake-up count and tell the failure. Returns whether it has."""
+    """Have the run's wake-up count and report the failure. Return whether that worked."""
     if not wakeups:
         return False
-    # Each try reads the wake-up anew, since one that raised may have changed it in memory.
+    # Each try reloads the wake-up, since a failed try may have changed it in memory.
     fresh = Wakeup.objects.filter(pk=wakeups[0].pk)
     if if_possible(lambda: follow_runs(list(fresh.all()), [run], {}, now)):
         return True
-    # A reminder must not stay `firing` for good, even if nothing can be said about it.
+    # Try again without posting, so that a reminder does not stay `firing` for ever.
     if_possible(
         lambda: commit(
             [transitions.finish_run(fresh.get(), run, False, now)._replace(posts=())], now

@@ -1,4 +1,4 @@
-"""Recording what came of attempts, with all that follows for agents, conversations and wake-ups."""
+"""Recording the outcomes of attempts, and their effects on agents, conversations and wake-ups."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -12,7 +12,6 @@ from wakeful.db.faults import if_possible, isolating
 from wakeful.runners.outcomes import Attempt, Failed, Limited, Lost, Outcome, Reply, timed_out
 from wakeful.runs import follow, guards, inbox, outages, queries, questions, sessions, state, steps
 from wakeful.runs.availability import is_refusal
-from wakeful.runs.follow import follow_runs, lock_wakeups_of
 from wakeful.runs.posts import post_results
 from wakeful.runs.record import record
 from wakeful.runs.set_aside import set_aside
@@ -20,7 +19,7 @@ from wakeful.wakeups.firing import followers
 from wakeful.wakeups.models import Wakeup
 
 Result = tuple[Execution, Outcome]
-"""An attempt, and what came of it."""
+"""An attempt and its outcome."""
 
 AT_ONCE = 100
 
@@ -30,7 +29,7 @@ def settle(
 ) -> list[Execution]:
     """Record the results of the attempts that still hold their leases, and return those runs.
 
-    With `lapsed_by`, an attempt is passed over if its lease has been renewed beyond that time.
+    With `lapsed_by`, an attempt is skipped if its lease has been renewed beyond that time.
     """
 
     def on_fault(result: Result, error: Exception) -> None:
@@ -63,7 +62,7 @@ def note_cut_off(run: Execution, attempt: Attempt) -> None:
 
 
 def reap(now: datetime, **which: str) -> int:
-    """Settle some of the attempts whose leases have run out, and return how many."""
+    """Settle a batch of the attempts whose leases have expired, and return how many."""
     lapsed = Execution.objects.running().filter(look_at__lte=now, **which).order_by("look_at")
     attempts = dict(lapsed.values_list("id", "attempt")[:AT_ONCE])
 
@@ -78,12 +77,12 @@ def reap(now: datetime, **which: str) -> int:
 
 
 def give_up_waiting(now: datetime) -> int:
-    """Fail some of the runs that have waited their longest for an agent. Returns how many."""
+    """Fail a batch of the runs that have waited too long for their agent, and return how many."""
 
     @transaction.atomic
     def give_up(ids: Sequence[str]) -> list[Execution]:
         rows = Execution.objects.ready().filter(pk__in=ids, agent__down_since__isnull=False)
-        wakeups = lock_wakeups_of([], may_fail=list(rows))
+        wakeups = follow.lock_wakeups_of([], may_fail=list(rows))
         runs = rows.locked().select_related("agent", "message")
         ended = record([state.give_up(run, now) for run in runs])
         _conclude(ended, {}, wakeups, now)
@@ -98,14 +97,14 @@ def give_up_waiting(now: datetime) -> int:
 def _settle(
     results: Sequence[Result], now: datetime, lapsed_by: datetime | None
 ) -> list[Execution]:
-    # The locks are taken in their order: conversations, agents, wake-ups, runs.
+    # The lock order is conversations, agents, wake-ups, runs.
     said = [(run.conversation_id, o.text) for run, o in results if isinstance(o, Reply) and o.text]
     lock_for(said)
     agents = queries.lock_troubled_agents(
         {run.agent_id for run, _ in results},
         surely={run.agent_id for run, o in results if is_refusal(o) or isinstance(o, Limited)},
     )
-    wakeups = lock_wakeups_of(
+    wakeups = follow.lock_wakeups_of(
         [run for run, _ in results],
         may_fail=[run for run, outcome in results if not isinstance(outcome, Reply)],
         also=followers.awaiting_in({conversation_id for conversation_id, _ in said}),
@@ -129,10 +128,13 @@ def _settle(
     settled = list(zip(runs, (outcome for _, outcome in held), strict=True))
     answers = {run.id: outcome for run, outcome in settled if isinstance(outcome, Reply)}
     _conclude([run for run in runs if run.finished_at], answers, wakeups, now)
-    if asking := [(run, outcome) for run, outcome in settled if _has_asked(run)]:
-        questions.announce_all(
-            [(r, o.text if isinstance(o, Reply) else "") for r, o in asking], now
-        )
+    asking = [
+        (run, outcome.text if isinstance(outcome, Reply) else "")
+        for run, outcome in settled
+        if run.status == state.QUEUED and run.put_off_for == WaitingFor.PERSON
+    ]
+    if asking:
+        questions.announce_all(asking, now)
         inbox.tell_of([run for run, _ in asking])
     sessions.remember(held)
     guards.count_costs([(run, o.usage.cost_usd) for run, o in settled if o.usage.cost_usd], now)
@@ -147,16 +149,12 @@ def _conclude(
     wakeups: Sequence[Wakeup],
     now: datetime,
 ) -> None:
-    """Post what these runs have to say, and have their wake-ups, which are locked, follow."""
+    """Post the results of these ended runs, and update their wake-ups, which must be locked."""
     verdicts = follow.note_answers(wakeups, ended, answers, now)
     posts = post_results(ended, verdicts, now)
     inbox.tell_of([run for run in ended if run.id not in verdicts.confirmed])
     followers.end_answered(wakeups, [post.message for post in posts], now)
-    follow_runs(wakeups, ended, answers, now)
-
-
-def _has_asked(run: Execution) -> bool:
-    return run.status == state.QUEUED and run.put_off_for == WaitingFor.PERSON
+    follow.follow_runs(wakeups, ended, answers, now)
 
 
 def _may_be_retried(run: Execution, outcome: Outcome) -> bool:
@@ -164,10 +162,11 @@ def _may_be_retried(run: Execution, outcome: Outcome) -> bool:
 
 
 def _outcome_of_lapse(run: Execution) -> Outcome:
-    """Only its lease holds a pulling worker, or an agent that answered 202, to the time-out."""
+    """Return the outcome of an attempt whose lease has expired.
+
+    For a pulling worker, or an agent that answered 202, the lease also enforces the time-out.
+    """
     is_at_deadline = run.agent.pull and run.look_at and run.look_at >= run.deadline
-    return (
-        timed_out(run.time_limit)
-        if run.deferred or is_at_deadline
-        else Lost("Its worker was lost.")
-    )
+    if run.deferred or is_at_deadline:
+        return timed_out(run.time_limit)
+    return Lost("Its worker was lost.")

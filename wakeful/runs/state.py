@@ -41,15 +41,15 @@ P = ParamSpec("P")
 QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = Execution.Status
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5, 600
-"""The wait after the agent's own error doubles from the first to the longest."""
+"""The back-off after an agent's own error starts at the first, and doubles up to the longest."""
 LONGEST_BACK_OFF_SECONDS = 60
-"""The longest wait of a run that its agent refuses while it takes others."""
+"""The longest back-off of a run that its agent refuses while accepting other runs."""
 MOST_NOTES = 10
 MOST_QUESTIONS = 20
 
 
 class State(NamedTuple):
-    """The columns of an execution that change as it lives. The model describes each."""
+    """The columns of an execution that transitions change. The model describes each."""
 
     status: str
     look_at: datetime | None
@@ -144,7 +144,7 @@ def start(run: Execution, place: Place, now: datetime) -> State:
 
 @starts_from(QUEUED)
 def put_off(run: Execution, code: WaitingFor, until: datetime) -> State:
-    """A guard keeps the run from starting. The guards are asked again at `until`, or sooner."""
+    """Make the run wait, because of a guard. The guards are checked again by `until`."""
     return state_of(run)._replace(put_off_for=code, look_at=until, first_tried_at=None)
 
 
@@ -152,14 +152,11 @@ def put_off(run: Execution, code: WaitingFor, until: datetime) -> State:
 def finish(
     run: Execution, outcome: Outcome, now: datetime, is_singled_out: bool, is_over_budget: bool
 ) -> State:
-    """An attempt has ended. A run `is_singled_out` if its agent refuses it but takes others."""
+    """Apply an attempt's outcome. A run `is_singled_out` if its agent refuses only this run."""
     state = _with_report(state_of(run), outcome)
-    if (
-        state.questions
-        and not state.questions[-1]["asked_at"]
-        and not isinstance(outcome, Deferred)
-    ):
-        # It has called `ask_person`. That counts only if it has then ended its turn.
+    has_ended = not isinstance(outcome, Deferred)
+    if has_ended and state.questions and not state.questions[-1]["asked_at"]:
+        # The agent called `ask_person`, which counts only if the attempt then ended in a reply.
         *earlier, by_tool = state.questions
         state = state._replace(questions=earlier or None)
         outcome = Asked(Question(**by_tool)) if isinstance(outcome, Reply) else outcome
@@ -188,13 +185,13 @@ def finish(
 
 @starts_from(*Execution.Status)
 def add_report(run: Execution, attempt: Attempt) -> State:
-    """An attempt that was stopped has ended, and has told what it used and changed."""
+    """Record what a stopped attempt used and changed."""
     return _with_report(state_of(run), attempt)
 
 
 @starts_from(QUEUED)
 def give_up(run: Execution, now: datetime) -> State:
-    """The run has waited as long as it may for an agent that is down."""
+    """Fail a run that has waited too long for an agent that is down."""
     return _given_up(state_of(run), WaitingFor.AGENT_DOWN, run.agent.down_error, now)
 
 
@@ -205,8 +202,9 @@ def cancel(run: Execution, reason: str, now: datetime) -> State:
 
 @starts_from(QUEUED, RUNNING)
 def stop(run: Execution, reason: str, is_a_pause: bool, now: datetime) -> State:
-    """The run's wake-up was stopped. A run that is under way may finish, but is not tried again.
-    One that has stopped to ask is half done, so it outlasts a pause.
+    """Cancel a run whose wake-up was stopped, or make this attempt its last if it is running.
+
+    A run that has asked a question is half done, so a pause leaves it one last attempt too.
     """
     if run.status == RUNNING or (is_a_pause and run.questions):
         return state_of(run)._replace(last_attempt=True)
@@ -217,7 +215,7 @@ def stop(run: Execution, reason: str, is_a_pause: bool, now: datetime) -> State:
 
 @starts_from(FAILED, CANCELLED)
 def retry(run: Execution, members_left: int, despite_pause: bool, now: datetime) -> State:
-    """The run is queued again under the same id, with all of its attempts before it."""
+    """Queue the run again under the same id, with its allowance of attempts reset."""
     return state_of(run)._replace(
         status=QUEUED,
         put_off_for="",
@@ -241,26 +239,26 @@ def retry(run: Execution, members_left: int, despite_pause: bool, now: datetime)
 
 @starts_from(RUNNING)
 def note_question(run: Execution, question: Question) -> State:
-    """The agent has called `ask_person`. The question is asked once its attempt has ended."""
+    """Store a question from `ask_person`. It is put to people once the attempt has ended."""
     return state_of(run)._replace(questions=[*(run.questions or ()), asdict(question)])
 
 
 @starts_from(QUEUED)
 def answer(run: Execution, answered: Question) -> State:
-    """A person has answered, so the run returns to the head of its lane."""
+    """Store a person's answer, and return the run to the head of its lane."""
     questions = [*(run.questions or ())[:-1], asdict(answered)]
     return state_of(run)._replace(questions=questions, put_off_for="", look_at=None)
 
 
 @starts_from(RUNNING)
 def use_permission(run: Execution, question_id: str) -> State:
-    """A call that was allowed is about to be made. If this attempt is lost, it is asked again."""
+    """Mark a permission as used before its call, so that a repeated attempt must ask again."""
     used = [q | {"is_used": True} if q["id"] == question_id else q for q in run.questions or ()]
     return state_of(run)._replace(questions=used)
 
 
 def has_lapsed(question: Question) -> bool:
-    """Whether a question that is no longer open was never answered."""
+    """Return whether a question went unanswered. The question must no longer be open."""
     return bool(question.asked_at and not question.by)
 
 
@@ -279,7 +277,7 @@ def tried_for(run: Execution | State, now: datetime) -> timedelta:
 
 
 def _with_report(state: State, outcome: Attempt) -> State:
-    """Add what the attempt used and noted to what earlier attempts did."""
+    """Add the attempt's usage, session, changes and notes to the state."""
     for name, used in vars(outcome.usage).items():
         if used is not None:
             state = state._replace(**{name: round((getattr(state, name) or 0) + used, 9)})
@@ -296,7 +294,7 @@ def _with_report(state: State, outcome: Attempt) -> State:
 
 
 def _after_question(run: Execution, state: State, question: Question, now: datetime) -> State:
-    """Only the latest question keeps its call's arguments, which may be large."""
+    """Make the run wait for an answer. Earlier questions drop their arguments, to save space."""
     earlier = [Question(**each) for each in state.questions or ()]
     if reason := why_not_ask(earlier):
         return _ended(state, FAILED, f"It asked {quote(question.summary, 200)}. {reason}", now)
@@ -333,7 +331,7 @@ def _after_failure(
 def _after_refusal(
     state: State, refusal: Unreachable, is_singled_out: bool, now: datetime
 ) -> State:
-    """The agent's probes set the pace, so a run backs off by itself only if it is singled out."""
+    """Requeue a refused run. It backs off only if singled out, since probes pace the others."""
     error, waited = sentences(refusal.error, refusal.detail), tried_for(state, now)
     if is_singled_out and waited >= longest_wait():
         return _given_up(state, WaitingFor.AGENT_DOWN, error, now)
@@ -355,7 +353,10 @@ def _after_loss(
 
 
 def _refusal_code(state: State, is_singled_out: bool) -> str:
-    """A run stays singled out through an outage, or two such runs would take turns to cause one."""
+    """Return the `put_off_for` of a refused run.
+
+    A run stays singled out through an outage, or two such runs would take turns to cause one.
+    """
     stays = is_singled_out or state.put_off_for == SINGLED_OUT
     return SINGLED_OUT if stays else WaitingFor.AGENT_DOWN
 
@@ -375,7 +376,7 @@ def _after_limit(run: Execution, state: State, limit: Limited, now: datetime) ->
 
 
 def _queued(state: State, code: str, error: str, now: datetime, seconds: float) -> State:
-    """Queue the run again. If it has no wait of its own, it stays at the head of its lane."""
+    """Requeue the run after `seconds`. With no delay, it stays at the head of its lane."""
     look_at = now + timedelta(seconds=seconds) if seconds else None
     state = state._replace(seconds_used=0, error=storable(error))
     return state._replace(status=QUEUED, put_off_for=code, look_at=look_at)
@@ -388,9 +389,11 @@ def _given_up(state: State, code: WaitingFor, error: str, now: datetime) -> Stat
 
 
 def _ended(state: State, status: str, error: str, now: datetime) -> State:
-    state = state._replace(
-        needs_a_look=status == FAILED or (status == SUCCEEDED and state.was_denied)
-    )
     return state._replace(
-        status=status, finished_at=now, look_at=None, put_off_for="", error=storable(error)
+        status=status,
+        finished_at=now,
+        look_at=None,
+        put_off_for="",
+        error=storable(error),
+        needs_a_look=status == FAILED or (status == SUCCEEDED and state.was_denied),
     )

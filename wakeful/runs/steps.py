@@ -1,4 +1,4 @@
-"""The steps of a run: what it does as it happens, masked, and bounded in number and size."""
+"""Recording a run's steps as they happen, with secrets masked, and limited in number and size."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -20,7 +20,7 @@ Kind = ExecutionStep.Kind
 MOST_STEPS = 1000
 LONGEST_TITLE, LONGEST_DETAIL, LONGEST_DIFF = 200, 8000, 200_000
 OWN_KINDS = Kind.QUESTION, Kind.ANSWER, Kind.DIFF, Kind.STOPPED
-"""Wakeful's own steps are few, and are kept beyond the bound."""
+"""The kinds that Wakeful itself adds. They are few, so they are stored even past MOST_STEPS."""
 
 
 class NewStep(NamedTuple):
@@ -38,7 +38,7 @@ class StepInput(Input):
 def new_step(
     kind: str, title: str, detail: str = "", secrets: Mapping[str, str] | None = None
 ) -> NewStep:
-    """A title is one short line. If more was given, all of it goes into the detail."""
+    """Build a step. A long title is cut to one line, and copied in full into the detail."""
     longest = LONGEST_DIFF if kind == Kind.DIFF else LONGEST_DETAIL
     title, detail = (_fitted(each, secrets or {}, longest) for each in (title.strip(), detail))
     line = title.partition("\n")[0]
@@ -50,7 +50,7 @@ def new_step(
 
 @transaction.atomic
 def add(attempt: Execution, steps: Sequence[NewStep]) -> list[ExecutionStep]:
-    """Store the steps of a run's latest attempt. The lock numbers them in the order of commits."""
+    """Store steps of a run's latest attempt. Locking the run numbers them in commit order."""
     if not Execution.objects.filter(pk=attempt.pk, attempt=attempt.attempt).locked().values("pk"):
         return []
     stored = ExecutionStep.objects.filter(execution=attempt.pk)
@@ -58,7 +58,7 @@ def add(attempt: Execution, steps: Sequence[NewStep]) -> list[ExecutionStep]:
     is_cut = number >= MOST_STEPS and stored.filter(kind=Kind.CUT).exists()
     for step in steps:
         fields = step._asdict()
-        if step.kind == Kind.DIFF:  # Each has all of the run's changes so far.
+        if step.kind == Kind.DIFF:  # A new diff includes the earlier one.
             stored.filter(kind=Kind.DIFF).delete()
         elif step.kind not in OWN_KINDS and number >= MOST_STEPS:
             if is_cut:
@@ -71,7 +71,7 @@ def add(attempt: Execution, steps: Sequence[NewStep]) -> list[ExecutionStep]:
 
 
 def report(caller: Caller, run: Execution, data: Data) -> ExecutionStep:
-    """Take a step from a webhook or a worker. Its secrets were masked as the body was read."""
+    """Store a step from a webhook or a worker. Its secrets were masked when the body was parsed."""
     if not (caller.execution and caller.execution.pk == run.pk):
         raise Forbidden("Only the token of a run reports its steps.")
     values = StepInput.read(data)
@@ -84,8 +84,10 @@ def report(caller: Caller, run: Execution, data: Data) -> ExecutionStep:
 
 
 def _fitted(text: str, secrets: Mapping[str, str], longest: int) -> str:
-    """Keep the start and the end of a text. It is masked before the cut, which could split a
-    secret, but only so far as can be kept.
+    """Mask a text's secrets, and cut out its middle if it is too long.
+
+    Masking comes first, since the cut could split a secret. A huge text is roughly trimmed even
+    before that, to save masking what would be dropped.
     """
     half, left_out = longest // 2 - 40, len(text) - longest
     if left_out > 2 * longest:

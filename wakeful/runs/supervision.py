@@ -1,4 +1,4 @@
-"""What one attempt of a program or a model is given: a supervisor, and Wakeful's tools."""
+"""The supervisor and the toolbox that are given to one attempt of a program or a model."""
 
 import asyncio
 import hashlib
@@ -29,7 +29,7 @@ GATHER_SECONDS = 0.1
 
 class RunSupervisor(Supervisor):
     def __init__(self, run: Execution, secrets: Mapping[str, str], always: Sequence[str]) -> None:
-        """`always` has the digests of the calls that its wake-up may make."""
+        """`always` has the digests of the calls that the run's wake-up is always allowed."""
         self.run, self.secrets, self.always = run, secrets, always
         self.asked = run.asked
         self.unwritten: list[steps.NewStep] = []
@@ -50,8 +50,9 @@ class RunSupervisor(Supervisor):
             await asyncio.shield(self.writer)
 
     async def decide(self, question: Question) -> Verdict:
-        """The latest answer about this very call counts, and else what its wake-up may always do.
-        A permission for once holds only in the folder that it was given for.
+        """Decide a call by the latest answer about the same call, or else by the wake-up's rules.
+
+        A permission given once is valid only in the folder that it was given for.
         """
         same = [each for each in self.asked if question.tool and each.digest == question.digest]
         if same and not same[-1].is_allowed:
@@ -73,7 +74,7 @@ class RunSupervisor(Supervisor):
         return bool(record([state.use_permission(run, question.id) for run in held.locked()]))
 
     async def _write(self) -> None:
-        """Steps that can't be written now go with the next. They never fail a run."""
+        """Write the pending steps. After a database error, they wait for the next write."""
         while self.unwritten:
             await asyncio.sleep(GATHER_SECONDS)
             batch = self.unwritten[:]
@@ -108,11 +109,11 @@ class RunToolbox:
         return await in_thread(lambda: self._call(str(name), arguments))
 
     def _call(self, name: str, arguments: object) -> Result:
-        """Each call has a key, so that a repeated call or a repeated attempt sets nothing twice."""
+        """Call a tool with an idempotency key, so a repeated call or attempt sets nothing twice."""
         prefix = f"{self.caller.execution}:"
         key = prefix + hashlib.sha256(ascii([name, arguments]).encode()).hexdigest()
         result = call_tool(self.caller, name, arguments, key)
-        # Once the run has cancelled or changed a wake-up, to set the same again is no repeat.
+        # Once the run has cancelled or changed a wake-up, setting it again is not a duplicate.
         for wakeup in (result[kind] for kind in POLICIES if kind in result):
             earlier = IdempotencyKey.objects.filter(wakeup=wakeup["id"], key__startswith=prefix)
             earlier.exclude(key=key).delete()

@@ -1,4 +1,4 @@
-"""The worktrees that Wakeful makes. One with no work in it is removed, and any other is kept."""
+"""Creating worktrees for runs, and removing those that have no work in them."""
 
 import hashlib
 import re
@@ -21,7 +21,7 @@ BRANCHES = "wakeful"
 
 
 def lock_of(folder: Path | str) -> Path:
-    """The file that a run locks while it may write in that checkout or worktree."""
+    """Return the file that a run locks while it may write in this checkout or worktree."""
     name = hashlib.sha256(str(folder).encode(errors="replace")).hexdigest()[:32]
     return settings.WAKEFUL_HOME / "locks" / name
 
@@ -36,8 +36,9 @@ def worktrees_seen_by(caller: Caller) -> QuerySet[Worktree]:
 
 
 def others_asking(run: Execution) -> ExecutionQuerySet:
-    """Find the runs that have stopped to ask, and whose files this run must leave alone. A person
-    who writes in a run's thread is speaking of those very files.
+    """Find the other queued runs that have asked a question, whose files this run must not touch.
+
+    A chat run ignores those in its own thread, since the person is talking about those very files.
     """
     asking = Execution.objects.queued().filter(questions__isnull=False).exclude(pk=run.pk)
     return (
@@ -46,7 +47,7 @@ def others_asking(run: Execution) -> ExecutionQuerySet:
 
 
 def kept_for(run: Execution) -> Worktree | None:
-    """A thread keeps its worktree, and so does a loop that begins a thread each time."""
+    """Find the worktree to reuse: the run's own, or else its thread's or its loop's."""
     if own := run.questions and Worktree.objects.filter(path=path_of(run)).first():
         return own
     is_its_own = Q(thread_id=run.thread_id) & (Q() if run.thread_id else Q(wakeup_id=run.wakeup_id))
@@ -81,7 +82,7 @@ def plan(run: Execution, checkout: Checkout, base: str, base_branch: str | None)
 
 
 def make(row: Worktree) -> None:
-    """The row is saved first, so that a crash leaves no worktree that nobody knows of."""
+    """Create the worktree. The row is saved first, so that a crash can't leave an orphan."""
     row.save()
     settings.WAKEFUL_WORKTREES.mkdir(mode=0o700, parents=True, exist_ok=True)
     _main_of(row).git("worktree", "add", "--no-track", "-b", row.branch, row.path, row.base)
@@ -95,23 +96,24 @@ def checkout_of(row: Worktree) -> Checkout:
 
 
 def folders_for_commits(row: Worktree) -> tuple[Path, ...]:
-    """Give what a sandbox must let git write to. The person's branches are not among them."""
+    """Return the folders that a sandbox must let git write to, without the person's branches."""
     common, branches = checkout_of(row).common_dir, Path("refs/heads", row.branch).parent
     shared = ("objects", branches, "logs" / branches)
     folders = (Path(row.path), Path(row.git_dir), *(common / each for each in shared))
     for folder in folders:
-        folder.mkdir(parents=True, exist_ok=True)  # Git removes one whose branches it has packed.
+        folder.mkdir(parents=True, exist_ok=True)  # Git removes the folders of packed branches.
     return folders
 
 
 def has_work(row: Worktree) -> bool:
-    """Whether it has any file, even an ignored one, or any commit that is not merged."""
+    """Return whether the worktree has changed, new or ignored files, or unmerged commits."""
     if not (row.is_made and Path(row.path).exists()):
         return False
     own = checkout_of(row)
-    with suppress(GitError):  # What git can't read may hold anything.
+    with suppress(GitError):  # If git can't read the worktree, assume that it has work.
         files = own.git("status", "--porcelain", "--ignored", "--untracked-files=normal")
-        has_submodules = (own.git_dir / "modules").exists()  # Git removes no such worktree.
+        # Git refuses to remove such a worktree.
+        has_submodules = (own.git_dir / "modules").exists()
         return bool(files or has_submodules or _has_commits(row))
     return True
 
@@ -127,8 +129,9 @@ def catch_up(row: Worktree) -> None:
 
 
 def remove_if_unused(row: Worktree, by: Execution | None = None) -> bool:
-    """Remove a worktree that has no work in it, with its branch, unless a run other than `by` is
-    to go on there. Its lock must be held.
+    """Remove a worktree and its branch, unless it has work or a run other than `by` needs it.
+
+    The caller must hold the worktree's lock. Return whether it was removed.
     """
     there = Execution.objects.filter(changes__worktree=row.path).exclude(pk=by and by.pk)
     is_awaited = there.queued().filter(questions__isnull=False).exists()
@@ -169,7 +172,10 @@ def follow_move(old: Path, new: Path) -> None:
 
 
 def _has_commits(row: Worktree) -> bool:
-    """Only its base branch counts as merging it, or else, once that is deleted, the person's."""
+    """Return whether the worktree has unmerged commits, or a git operation under way.
+
+    Merged means into the base branch or, once that is deleted, into the person's current branch.
+    """
     own, current = checkout_of(row), _main_of(row).branch()
     merged = _tip_of_base(row) or (current != row.branch and f"refs/heads/{current}") or row.base
     tips = "--ignore-missing", "HEAD", f"refs/heads/{row.branch}"

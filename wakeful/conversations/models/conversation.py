@@ -1,3 +1,5 @@
+"""Conversations, their members, and the discussions in which agents may wake each other."""
+
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +19,7 @@ def new_conversation_id() -> str:
 
 
 def keyed_workspace(conversation_id: str) -> Path:
-    """A user's folder. It can't clash with an agent's, whose name never starts with `_`."""
+    """Return a product user's folder. No agent's name starts with `_`, so none can clash."""
     return settings.WAKEFUL_HOME / "workspaces" / "_keyed" / conversation_id
 
 

@@ -1,3 +1,5 @@
+"""The tables of runs and their steps, and the options that a run takes from its wake-up."""
+
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
@@ -29,6 +31,9 @@ A keyed conversation is one lane, so that one user can't take all of an agent's 
 """
 AGENT_ID = F("agent") + 0
 """`+ 0` stops the planner from using the index by agent, which has all of an agent's history."""
+LEAST_SECONDS_LEFT = 60
+SINGLED_OUT = "singled_out"
+"""The `put_off_for` of a run that its agent refuses while accepting other runs."""
 
 
 class WaitingFor(models.TextChoices):
@@ -52,17 +57,12 @@ class WorktreeMode(models.TextChoices):
     NEVER = "never"
 
 
-LEAST_SECONDS_LEFT = 60
-SINGLED_OUT = "singled_out"
-"""The `put_off_for` of a run that its agent refuses while it answers others."""
-
-
 def new_execution_id() -> str:
     return ordered_id("exe")
 
 
 class RunOptions(models.Model):
-    """What a wake-up may say about the runs that it causes."""
+    """The options that a wake-up passes on to its runs."""
 
     timezone = models.CharField(max_length=64)
     model = models.CharField(max_length=200, blank=True)
@@ -118,18 +118,18 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
         return self.filter(status=Execution.Status.QUEUED)
 
     def ready(self) -> Self:
-        """The queued runs that wait neither for a time nor, as coordinators, for their team."""
+        """Filter to queued runs that are not put off, and are not waiting for their team."""
         return self.queued().filter(look_at=None, members_left=0)
 
     def put_off(self) -> Self:
         return self.queued().filter(look_at__isnull=False)
 
     def asking(self, now: datetime) -> Self:
-        """The runs whose question can still be answered."""
+        """Filter to runs whose question can still be answered."""
         return self.queued().filter(put_off_for=WaitingFor.PERSON, look_at__gt=now)
 
     def running(self) -> Self:
-        """Every running execution has a lease; filtering on it lets the lease index be used."""
+        """Filter to running runs. All have a lease, but testing for it selects the lease index."""
         return self.filter(status=Execution.Status.RUNNING, look_at__isnull=False)
 
     def unfinished(self) -> Self:
@@ -236,7 +236,7 @@ class Execution(RunOptions):
     objects = ExecutionQuerySet.as_manager()
 
     waiting_for: str | None = None
-    """Set by `with_waits`."""
+    """Why a queued run has not started. `with_waits` sets this."""
 
     class Meta:
         ordering = ["-id"]
@@ -291,7 +291,7 @@ class Execution(RunOptions):
 
     @property
     def can_be_retried(self) -> bool:
-        """A run that waits can be tried early, unless it was only just retried."""
+        """True if the run failed or was cancelled, or is waiting and was not just retried."""
         if (self.awaits_its_agent and not self.question) or self.awaits_a_retry:
             return not self.retried_at or (self.started_at or self.created_at) > self.retried_at
         return self.status in (self.Status.FAILED, self.Status.CANCELLED)
@@ -314,7 +314,7 @@ class Execution(RunOptions):
 
     @property
     def resume_in(self) -> str | None:
-        """A worktree that had no changes is gone, so the session goes on in the checkout."""
+        """The folder to resume the session in: the checkout, if the run's worktree was removed."""
         is_gone = self.changes and self.changes["worktree"] and not self.changes["is_kept"]
         return self.changes["checkout"] if is_gone else self.directory
 
@@ -324,7 +324,7 @@ class Execution(RunOptions):
 
     @property
     def only_reads(self) -> bool:
-        """Whether a stranger's text limits this run. Only a coding agent's run can be limited."""
+        """True if a stranger's text makes this run read-only. Only coding agents can be."""
         return self.from_outside and self.agent.runner in PRESETS
 
     @property
@@ -334,7 +334,10 @@ class Execution(RunOptions):
 
     @property
     def time_left(self) -> int:
-        """The time-out stands still while a run waits, but what is allowed gets time to run."""
+        """The seconds left of the time-out, which is suspended while a question is open.
+
+        There is a minimum, so that a call that was allowed late still has time to run.
+        """
         return max(self.time_limit - self.seconds_used, min(self.time_limit, LEAST_SECONDS_LEFT))
 
     @property
@@ -354,7 +357,7 @@ class Execution(RunOptions):
             return keyed_workspace(self.conversation_id)
         if not agent.private:
             return agent.workspace
-        # The folder's name has the id too, since a name can pass to another person.
+        # The folder's name includes the id, since a name can be reused by another person.
         whose = f"{self.requester}-{self.requester.pk}" if self.requester else "itself"
         return agent.workspace / whose
 
@@ -366,7 +369,7 @@ class Execution(RunOptions):
 
 
 class ExecutionStep(models.Model):
-    """One thing that a run did or said. Its text is a stranger's."""
+    """One thing that a run did or said. Its text is untrusted."""
 
     class Kind(models.TextChoices):
         MESSAGE = "message"

@@ -54,7 +54,7 @@ class ThreadSession(models.Model):
 
 
 def resume_command(agent: Agent, directory: str | None, session: str | None) -> str | None:
-    """What a person types to go on with the session in a terminal."""
+    """Return the shell command that resumes the session, or None if there is none."""
     preset = PRESETS.get(agent.runner)
     return preset.resume_command(directory, session) if preset and directory and session else None
 

@@ -16,7 +16,7 @@ def new_message_id(after: str = "") -> str:
 
 
 class MaskedText(models.Model):
-    """A text whose addresses' passwords are stored apart, so that nothing shows them by mistake."""
+    """A text whose URLs' passwords are stored separately, so that they aren't shown by mistake."""
 
     text = models.TextField()
     passwords = models.JSONField(null=True, editable=False, help_text="For its agent alone.")
@@ -29,7 +29,7 @@ class MaskedText(models.Model):
         return with_passwords(self.text, self.passwords)
 
     def set_text(self, text: str) -> None:
-        """A password that comes back masked, from a page or an export, stays as it was."""
+        """Store the text with its passwords masked. One that is already masked keeps its value."""
         whole = with_passwords(text, self.passwords)
         self.passwords = passwords_in(whole) or None
         self.text = without_passwords(whole) if self.passwords else whole
@@ -37,10 +37,10 @@ class MaskedText(models.Model):
 
 class MessageQuerySet(models.QuerySet["Message"]):
     def newest_in(self, conversation: Any = None, thread: Any = None) -> Self:
-        """The messages that people see in a thread, or else outside the conversation's threads.
+        """List the visible messages in a thread, or else outside any thread, newest first.
 
-        Given `=`, PostgreSQL may walk all messages by id, if one place has most of them. A range
-        makes it keep the place in the order, which only the right index can give.
+        The filter is a range, not `=`. With `=`, PostgreSQL may scan all messages by id if one
+        place has most of them. A range keeps the column in the ORDER BY, forcing the right index.
         """
         name, place = ("thread_id", thread) if thread else ("conversation_id", conversation)
         here = self if thread else self.filter(thread=None)
@@ -49,7 +49,7 @@ class MessageQuerySet(models.QuerySet["Message"]):
 
 
 class Message(MaskedText):
-    # Origins. Any other is the kind of the wake-up that posted it.
+    # These are values of `origin`. Any other value is the kind of the wake-up that posted.
     CHAT = "chat"
     COMMAND = "command"
     REPLY = "reply"
@@ -70,7 +70,7 @@ class Message(MaskedText):
     mentions = models.JSONField(default=list)
     origin = models.CharField(max_length=16)
     silent = models.BooleanField(default=False, help_text="Only the agents that it wakes see it.")
-    # No foreign key: wake-ups stand on conversations, not the other way round.
+    # This is not a foreign key, because wake-ups depend on conversations and not the reverse.
     wakeup_id = OptionalIdField(null=True)
     answers_wakeup = OptionalIdField(null=True, help_text="Set on the reply to a wake-up.")
     about_run = OptionalIdField(null=True, help_text="Set on a notice of how a run has ended.")
@@ -83,7 +83,7 @@ class Message(MaskedText):
         ordering = ["id"]
         indexes = [
             models.Index(name="message_by_conversation", fields=["conversation", "id"]),
-            # A history would otherwise walk past every silent check and every thread.
+            # Without this index, reading a history would scan every silent check and thread.
             models.Index(
                 name="message_in_room",
                 fields=["conversation", "id"],

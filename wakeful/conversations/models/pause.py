@@ -1,3 +1,5 @@
+"""The pause of everything, in one conversation or in the whole workspace."""
+
 from datetime import datetime, tzinfo
 from typing import Self
 
@@ -16,9 +18,9 @@ class GeneralPauseQuerySet(models.QuerySet["GeneralPause"]):
 
 
 class GeneralPause(models.Model):
-    """A time in which nothing fires, in one conversation or in all.
+    """A period in which nothing fires, in one conversation or in all.
 
-    It is kept after its end, since a time that fell in it may be looked at only after downtime.
+    The row outlives the pause, since after downtime a due time inside it may be handled late.
     """
 
     conversation = models.ForeignKey(
@@ -46,7 +48,10 @@ class GeneralPause(models.Model):
         return self.conversation_id in (None, conversation_id)
 
     def stops(self, run: Execution) -> bool:
-        """Chat goes on, except in a restored home, where it may have been answered already."""
+        """True if this pause holds the run back.
+
+        Chat is held only in a restored home, where it may have been answered since the backup.
+        """
         return self.covers(run.conversation_id) and bool(run.wakeup_id or self.snapshot_at)
 
     def lasts_beyond(self, instant: datetime) -> bool:

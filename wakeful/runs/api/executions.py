@@ -39,7 +39,7 @@ from wakeful.wakeups.waits import wait_in_words
 
 LEASE_HEADER = "Wakeful-Lease-Seconds"
 WAIT_HEADER = "Wakeful-Wait"
-"""Tells the web server whose runs to wait for, and how long. No client sees it."""
+"""An internal header that tells the web server which agent's runs to wait for, and how long."""
 
 
 class ExecutionFilter(ByConversation):
@@ -290,7 +290,8 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
         if not briefs and asked["wait_seconds"] > 0:
             headers[WAIT_HEADER] = f"{self.caller.principal.pk} {asked['wait_seconds']}"
             if not connection.in_atomic_block:
-                connection.close()  # Or many workers that come at once would leave many open.
+                # Otherwise a rush of waiting workers would leave many connections open.
+                connection.close()
         body = b"[%b]" % b",".join(b"".join(each.as_json()) for each in briefs)
         return HttpResponse(body, content_type="application/json", headers=headers)
 

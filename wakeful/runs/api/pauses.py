@@ -25,7 +25,7 @@ class GeneralPauseSerializer(RowSerializer[GeneralPause]):
         fields = ["conversation", "paused_by", "began_at", "until", "snapshot_at", "description"]
 
     def get_paused_by(self, pause: GeneralPause) -> str | None:
-        """Only people are told, since an agent may be speaking to a product's user."""
+        """Name who paused, but not to an agent, which may be speaking to a product's user."""
         is_a_person = not caller_of(self.context["request"]).agent
         return pause.paused_by.name if pause.paused_by and is_a_person else None
 
