@@ -1,4 +1,4 @@
-"""A task is the user's own characters, or the request is refused."""
+"""A task keeps the user's exact characters, or else the request is refused."""
 
 from contextlib import suppress
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Whether a labelled request or edit is read as its label says. The format is in tests/cases."""
+"""Judges whether a labelled request or edit is read as labelled. The format is in tests/cases."""
 
 import re
 from datetime import UTC, datetime

@@ -47,7 +47,7 @@ CHANGES = [
 
 
 def fields(size, likely):
-    """A field's text, with the values that it matches."""
+    """Generate a cron field's text, paired with the values that it matches."""
     some = st.sets(st.sampled_from(likely), min_size=1, max_size=3)
     return st.one_of(
         some.map(lambda values: (",".join(map(str, values)), values)),
@@ -57,7 +57,7 @@ def fields(size, likely):
 
 
 def walk(matches, follows_clock, zone, start, end):
-    """Watch the clock minute by minute, as a person would."""
+    """Yield the expected times by checking the clock minute by minute."""
     instant = start - timedelta(hours=3)
     furthest = instant.astimezone(zone).replace(tzinfo=None)
     while (instant := instant + MINUTE) <= end:
@@ -90,7 +90,7 @@ def test_cron_agrees_with_a_walk_over_clock_changes(change, minutes, hours, week
     *within, beyond = rule.upcoming(start, len(expected) + 1)
     assert within == expected
     assert beyond > end
-    # The poller asks afresh at each firing.
+    # The poller calls `next_after` at each firing, so that must give the same times.
     assert [rule.next_after(time) for time in [start, *expected][:-1][:40]] == expected[:40]
 
 

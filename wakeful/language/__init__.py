@@ -1,7 +1,7 @@
-"""Reads plain words as a rule, a task and options. It refuses, with a reason, rather than err.
+"""Reads plain words as a rule, a task and options. When in doubt, it refuses with a reason.
 
-Call `language.read_request(…)`, and don't import the name: the grammar is loaded at its first use,
-since most commands and the cluster have no use for it.
+Call `language.read_request(…)` instead of importing the name. The grammar is then loaded at its
+first use, which spares the cluster and most commands the cost.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""The edges of a request: the time, options and mentions before its task, and after it."""
+"""Finds a request's head and tail: the time, options and mentions before and after its task."""
 
 from dataclasses import dataclass, field
 
@@ -32,9 +32,9 @@ from wakeful.language.phrases import CORRECTING, GLUE, Phrase, Request, Run, are
 from wakeful.language.tokens import ALARMS, ASKS, COUNTED_THINGS, VERBS, words
 
 LONGEST = 120
-"""Only so many tokens are read at each edge, so that a long request costs no more than a short."""
+"""The most tokens that are read at each end, so that a long request is no slower to read."""
 SEALS = {":", "\n"}
-"""After a complete time and then one of these, nothing more is read."""
+"""A complete time followed by one of these is "sealed": all that follows is the task."""
 ASKING = (
     ASKS | ALARMS | words("me us again MENTION please pls plz kindly can could would will you u")
 )
@@ -57,7 +57,7 @@ CLOSING = words("please pls plz thanks thank you thx ty ta cheers MENTION , . ! 
 
 @dataclass
 class Edge:
-    """The phrases that are read at one end of a request."""
+    """The phrases that are read at one end of a request: its head, or its tail."""
 
     request: Request
     phrases: list[Phrase] = field(default_factory=list)
@@ -78,6 +78,11 @@ class Edge:
     def end(self) -> int:
         return self.phrases[-1].end if self.phrases else 0
 
+    @property
+    def is_before_a_seal(self) -> bool:
+        """Whether this edge has a time, and a colon or a new line comes anywhere after it."""
+        return bool(self.times) and not SEALS.isdisjoint(self.request.keys[self.end :])
+
     def facts(self) -> Facts:
         total: Facts = {}
         runs = runs_of(self.request, self.times)
@@ -95,16 +100,16 @@ def head_of(request: Request) -> Edge:
         if is_complete(head.said) and not SEALS.isdisjoint([*between, request.key(at)]):
             break
         phrase = request.phrase_at(at, has_a_time and GLUE.issuperset(between))
-        if phrase and _belongs(head, phrase, between):
+        if phrase and _continues_the_head(head, phrase, between):
             head.phrases.append(phrase)
             at = phrase.end
         elif request.key(at) in (LINKS if has_a_time else LEAD_IN) and len(between) < 16:
             at += 1
         else:
             break
-    while head.phrases and _opens_the_task(head):
+    while head.phrases and _last_phrase_starts_the_task(head):
         head.phrases.pop()
-    return Edge(request) if head.phrases and _follows_the_task(head) else head
+    return Edge(request) if head.phrases and _lead_in_is_the_task(head) else head
 
 
 def two_times(one: Run, other: Run) -> Invalid:
@@ -114,10 +119,11 @@ def two_times(one: Run, other: Run) -> Invalid:
     )
 
 
-def _belongs(head: Edge, phrase: Phrase, between: list[str]) -> bool:
+def _continues_the_head(head: Edge, phrase: Phrase, between: list[str]) -> bool:
+    """Whether the phrase continues the head. `between` has the words since the last phrase."""
     request, said, before = head.request, head.said, "".join(between[-1:])
     if before in ("a", "an", "the", "this") and phrase.kind != Kind.FIRM:
-        # "Set a daily reminder" is a time, where "make a daily backup" is a task.
+        # "Daily" is the time in "set a daily reminder", but not in "make a daily backup".
         return request.key(phrase.end) in (*ALARMS, "job", "task") or "run" in between[-2:-1]
     if not head.times:
         is_asked = not (ALARMS | ASKS | {"schedule", "self"}).isdisjoint(between)
@@ -130,8 +136,8 @@ def _belongs(head: Edge, phrase: Phrase, between: list[str]) -> bool:
     return is_asked_for and (phrase.kind == Kind.FIRM or completes(said, phrase.facts))
 
 
-def _follows_the_task(head: Edge) -> bool:
-    """Whether the lead-in is the task itself: "do it tomorrow", "run it at 5 and tell me"."""
+def _lead_in_is_the_task(head: Edge) -> bool:
+    """Whether the words before the time are the task itself, as in "do it tomorrow"."""
     request = head.request
     lead_in = set(request.keys[: head.phrases[0].start]) - {"MENTION", "please", "schedule"}
     is_last = all(not key[0].isalnum() for key in request.keys[head.end : head.end + 3])
@@ -143,8 +149,8 @@ def _follows_the_task(head: Edge) -> bool:
     return is_an_order and request.key(head.end) not in (*SEALS, ",", "-", "to", "that", "MENTION")
 
 
-def _opens_the_task(head: Edge) -> bool:
-    """Whether the last phrase is the task's: "at 9, weekly review", "at 9 silent auction"."""
+def _last_phrase_starts_the_task(head: Edge) -> bool:
+    """Whether the head's last phrase really starts the task, as in "at 9, weekly review"."""
     request, last = head.request, head.phrases[-1]
     first, following = request.key(last.start), request.key(last.end)
     is_done = request.closes(last.end) or request.key(last.end - 1) == ","
@@ -191,7 +197,7 @@ def _opens_the_task(head: Edge) -> bool:
 
 
 def tail_of(head: Edge, known: Facts, is_sealed: bool) -> Edge:
-    """Find the tail, or refuse one that could be the task's. `known` is the time so far."""
+    """Find the tail, or refuse if it could be part of the task. `known` is the time so far."""
     request, phrases = head.request, _last_phrases(head.request, head.end)
     for n, phrase in enumerate(phrases):
         rest = Edge(request, phrases[n:])
@@ -211,7 +217,7 @@ def tail_of(head: Edge, known: Facts, is_sealed: bool) -> Edge:
 
 
 def _last_phrases(request: Request, start: int) -> list[Phrase]:
-    """Find the phrases that reach the end of the request with only links between them."""
+    """Find the phrases that end the request, with only linking words between them."""
     last: list[Phrase] = []
     for phrase in reversed(request.phrases(max(start, len(request.tokens) - LONGEST))):
         if last:
@@ -230,7 +236,10 @@ def _last_phrases(request: Request, start: int) -> list[Phrase]:
 
 
 def _whose_time(rest: Edge, earlier: Phrase | None, known: Facts) -> Whose:
-    """`earlier` is the phrase just before these, which has stayed in the task."""
+    """Decide whether the phrases in `rest` belong to the schedule or to the task.
+
+    `earlier` is the phrase just before them, which has stayed in the task.
+    """
     request, first, said = rest.request, rest.phrases[0], rest.said
     is_set_off = request.is_set_off(first.start)
     if all(each.kind in (Kind.TRAILER, Kind.TERSE) for each in rest.times):
@@ -245,9 +254,11 @@ def _whose_time(rest: Edge, earlier: Phrase | None, known: Facts) -> Whose:
         first.kind == Kind.ADJECTIVE
         and request.keys[first.start - 3 : first.start : 2] == [","] * 2
     ):
-        return Whose.TASK if is_complete(known) else Whose.EITHER  # "Run lint, test, nightly"
+        # In "run lint, test, nightly", the last word may be an item of the list.
+        return Whose.TASK if is_complete(known) else Whose.EITHER
     if not is_set_off and keys.count("at") == 2 and "clocks" in first.facts and "and" not in keys:
-        return Whose.EITHER  # "Cancel the call at 3pm, at 5pm"
+        # In "cancel the call at 3pm, at 5pm", the first time may be the call's.
+        return Whose.EITHER
     if whose := _before_a_whole_time(rest):
         return whose
     # In "move it to Friday at 3pm", the hour may go with that day.
@@ -255,7 +266,7 @@ def _whose_time(rest: Edge, earlier: Phrase | None, known: Facts) -> Whose:
     follows_a_day = not is_set_off and not {*DAY_SLOTS, "past"}.isdisjoint(before)
     goes_on = follows_a_day and not is_complete(said) and not repeats(said)
     if names_a_day(known) or has_its_hour(known):
-        return _whose_second_piece(rest, known, goes_on)
+        return _whose_second_time(rest, known, goes_on)
     if is_set_off or request.asks_at(first.start - 2):
         return Whose.SCHEDULE
     is_a_bound = said.keys() - {"note"} <= BOUND_SLOTS - {"window", "minutes", "start"}
@@ -265,7 +276,10 @@ def _whose_time(rest: Edge, earlier: Phrase | None, known: Facts) -> Whose:
 
 
 def _before_a_whole_time(rest: Edge) -> Whose | None:
-    """Decide on a phrase that a whole time follows: "list sales for 5 days, every day at 9"."""
+    """Decide who owns a phrase that a complete time follows, or return None if undecided.
+
+    An example is "for 5 days" in "list sales for 5 days, every day at 9".
+    """
     request, first = rest.request, rest.phrases[0]
     is_a_clause = request.is_set_off(first.start) and request.key(first.start - 1) not in (":", "-")
     if is_a_clause and first.kind != Kind.ADJECTIVE:
@@ -279,14 +293,16 @@ def _before_a_whole_time(rest: Edge) -> Whose | None:
             return None
         if "date" in phrase.facts and not DAY_SLOTS.isdisjoint(before.get("start", before)):
             return Whose.TASK
-        if "window" in before and "clocks" in after:  # "Upgrade from 1.33 to 1.34 at 7am"
+        if "window" in before and "clocks" in after:
+            # In "upgrade from 1.33 to 1.34 at 7am", the numbers are not a window.
             return Whose.TASK
         is_a_bound = before.keys() <= {*BOUND_SLOTS, "period", "vague"} - {"window", "minutes"}
         is_a_time = names_a_day(after) or has_its_hour(after)
         is_weak = first.kind != Kind.FIRM or may_describe_a_thing(request, first)
         is_cut_off = is_apart and is_weak and n == 1 and phrase.kind == Kind.FIRM
         if is_cut_off and is_a_time and fit(before, after) and not is_brief(before, after):
-            return Whose.EITHER  # "Cancel the call at 3pm, tomorrow"
+            # In "cancel the call at 3pm, tomorrow", 3pm may be the time of the call.
+            return Whose.EITHER
         is_whole = is_complete(after) or (is_a_bound and is_a_time)
         if not is_whole or (is_complete(before) and is_apart and not repeats(phrase.facts)):
             continue
@@ -302,7 +318,8 @@ def _before_a_whole_time(rest: Edge) -> Whose | None:
     return None
 
 
-def _whose_second_piece(rest: Edge, known: Facts, goes_on: bool) -> Whose:
+def _whose_second_time(rest: Edge, known: Facts, goes_on: bool) -> Whose:
+    """Decide who owns the last phrases, when the head has already given a day or an hour."""
     request, first, said = rest.request, rest.phrases[0], rest.said
     is_set_off = request.is_set_off(first.start)
     is_told_of = goes_on or is_in_a_statement(request, first.start) or is_an_event(request, first)

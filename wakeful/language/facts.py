@@ -1,22 +1,23 @@
-"""What phrases say. Each fills a few slots, and a request is the sum of its phrases.
+"""Facts: what phrases say about a time. Each phrase fills a few slots, and a request merges them.
 
-delay      Span from now                     every      (count, unit)
-date       Shifted                           repeats    True: "every Monday", "Mondays"
-period     today -> (first, last)            daily      True: "every day"
-weekdays   numbers, Monday being 0           times_per  (count, unit): "twice a day"
+delay      a Span from now                   every      (count, unit)
+date       a Shifted day                     repeats    True for "every Monday" or "Mondays"
+period     today -> (first day, last day)    daily      True for "every day"
+weekdays   numbers, Monday being 0           times_per  (count, unit), for "twice a day"
 monthdays  numbers                           window     (Clock or None, Clock or None)
-nth        (positions, weekdays) in a month  minutes    past the hour
-months     numbers                           start      the facts of a first time
-year       a number                          end        the facts of a last time
-clocks     Clocks                            lasting    Span: "for two weeks"
-parts      of the day, by name               count      "5 times"
-zone       a name                            but        the facts of exceptions
-cron, iso  text                              vague      why it is no time; `past` likewise
+nth        (positions, weekdays) in a month  minutes    minutes past the hour
+months     numbers                           start      the facts of the first time
+year       a number                          end        the facts of the last time
+clocks     Clocks                            lasting    a Span, for "for two weeks"
+parts      parts of the day, by name         count      a number, for "5 times"
+zone       a name                            but        the facts of each exception
+cron, iso  text
 
-`ambiguous` says why a phrase has two readings, and `note` what it assumed. `offset` is a Span from
-an event that the request names elsewhere. `others` holds further times, each as what it says
-differently: "and Fridays at 5". `skip`, `rolls`, `each_year`, `same_time`, `deadline` and `office`
-refine other slots. The slots that only edits have are in `parts/changes.py`.
+`vague`, `past` and `ambiguous` hold the reason for refusing a phrase, and `note` says what was
+assumed. `offset` is a Span from an event that the request names elsewhere. `others` holds further
+times, such as "and Fridays at 5", each with only the slots that it states. `skip`, `rolls`,
+`each_year`, `same_time`, `deadline` and `office` refine other slots. The slots that only edits
+have are in `parts/changes.py`.
 """
 
 from collections.abc import Set
@@ -38,12 +39,12 @@ WITHIN_DAY = {"second": 1, "minute": 60, "hour": 3600}
 
 
 class NotUnderstood(Invalid):
-    """The words are beyond the grammar, rather than wrong. A model may do better."""
+    """The grammar can't read these words, though they may be valid. A model may do better."""
 
 
 @dataclass
 class Setting:
-    """Where and when a request is read, and what had to be assumed."""
+    """The time and zone in which a request is read, and notes on what had to be assumed."""
 
     now: datetime
     zone: tzinfo
@@ -65,13 +66,13 @@ def repeats(facts: Facts) -> bool:
 
 
 def step_of(facts: Facts) -> int | None:
-    """The step in seconds, if it is given in hours, minutes or seconds. Otherwise None."""
+    """Return the interval in seconds if it was given in hours, minutes or seconds, else None."""
     count, unit = facts.get("every", (0, ""))
     return round(count * WITHIN_DAY[unit]) if unit in WITHIN_DAY else None
 
 
 def together(*several: Facts | None) -> Facts | None:
-    """Merge facts, or return None if two fill one slot differently. Exceptions add up."""
+    """Merge facts, or return None if two fill one slot differently. Exceptions are combined."""
     total: Facts = {}
     for facts in several:
         for slot, value in (facts or {}).items():
@@ -83,7 +84,7 @@ def together(*several: Facts | None) -> Facts | None:
 
 
 def fit(one: Facts, other: Facts) -> bool:
-    """Whether both can be about the same time."""
+    """Whether two sets of facts can describe the same time."""
     if (total := together(one, other)) is None:
         return False
     slots = total.keys() - {"zone", "note", "deadline"}
@@ -122,13 +123,14 @@ def has_its_hour(facts: Facts) -> bool:
 
 
 def is_complete(facts: Facts) -> bool:
+    """Whether the facts give both a day and a time of day."""
     return "iso" in facts or (names_a_day(facts) and has_its_hour(facts))
 
 
 def completes(known: Facts, more: Facts) -> bool:
     """Whether `more` has the day or the hour that `known` lacks."""
     lacks_its_day = not names_a_day(known) and "iso" not in known
-    # "Weekly" and "next month" have yet to say which day.
+    # "Weekly" and "next month" don't yet say which day of the week or month.
     is_open = (
         known.get("every", (1, ""))[1] in ("week", "month", "quarter", "year") or "period" in known
     )

@@ -1,4 +1,4 @@
-"""A time or a length by itself, as in a field, a flag, or after a verb: "postpone 30m"."""
+"""Reads a time or a length on its own, as in a field, a flag, or "postpone 30m"."""
 
 import re
 from datetime import datetime, time, timedelta, tzinfo
@@ -36,7 +36,8 @@ def read_moment(
         rule = timetable_from(said.facts, setting)[0].rule if is_only_a_time else None
     except NotUnderstood:
         rule = None
-    except Invalid as error:  # Words get the grammar's reason, and digits that of ISO 8601.
+    except Invalid as error:
+        # Text that starts with a digit gets the ISO 8601 error, and other text the grammar's.
         raise (refusal if text.strip()[:1].isdigit() else error) from None
     if not isinstance(rule, Once) or rule.at.year not in YEARS:
         raise refusal
@@ -58,7 +59,7 @@ def seconds_in(text: str, now: datetime | None = None) -> int | None:
 
 
 def mentions_a_time(text: str) -> bool:
-    """Whether the words, outside quotes, have a time, a length or a number in them."""
+    """Whether the text has a time, a length or a number in it, outside quotes."""
     words = Request(text[:500])
     is_counted = (key in ("NUM", "ORD", "twice") for key in words.keys)
     is_named = (words.is_a(part, at) for part in ("spelt", "unit") for at in range(len(words.keys)))
@@ -66,7 +67,10 @@ def mentions_a_time(text: str) -> bool:
 
 
 def arguments_of(verb: str, typed: str, now: datetime, is_labelled: bool = False) -> dict[str, Any]:
-    """Give a verb's fields. `is_labelled` is for a form, whose label has said "until" already."""
+    """Return a verb's API fields from the words typed after it.
+
+    `is_labelled` is set for a form field whose label already says "until".
+    """
     typed = re.sub(r"(?i),? please$", "", typed.strip())
     words = re.sub(r"(?i)^(until|till?|to|by) +", "", typed)
     has_a_link = words != typed

@@ -1,12 +1,12 @@
-"""Parts of speech that combine.
+"""A small parser: a grammar is made of named parts, which can refer to each other.
 
 A part has forms, and each form is a pattern with a function that gives its meaning:
 
     clock.reads("half past <hour> [o'clock]", lambda hour: ...)
 
 `a|b` is either word, `(a b | c)` either sequence, and `[...]` may be left out. `<part>` and kinds
-of token such as `NUM` each give the function one argument, None where left out. A function that
-returns None declines.
+of token such as `NUM` each give the function one argument, which is None if they were left out.
+A function rejects the match by returning None.
 """
 
 import re
@@ -34,7 +34,7 @@ class Sentence:
         self.tokens = tokens
         self.keys = [token.key for token in tokens]
         self.read: dict[tuple[str, int], Readings] = {}
-        """A cache, so that each part is tried once at each position and the work stays linear."""
+        """Caches readings, so that each part is tried once at each position and work is linear."""
 
     def key(self, at: int) -> str:
         return self.keys[at] if 0 <= at < len(self.keys) else ""
@@ -60,7 +60,7 @@ class Form(NamedTuple):
 
 @dataclass
 class State:
-    """A place in a pattern, with where each word leads from it."""
+    """A state of the automaton that matches a part's patterns, with the moves out of it."""
 
     moves: list[tuple[frozenset[str] | Slot, "State"]] = field(default_factory=list)
     ends: Form | None = None
@@ -86,7 +86,7 @@ class Part:
         self.forms.append(Form(_choice(words, numbers), next(numbers), meaning))
 
     def means(self, meanings: Mapping[str, Any]) -> None:
-        """Patterns whose meaning is fixed."""
+        """Add patterns that each have a fixed meaning."""
         for pattern, value in meanings.items():
             self.reads(pattern, lambda *_, value=value: value)
 
@@ -102,7 +102,7 @@ class Part:
 
     @cached_property
     def firsts(self) -> frozenset[str]:
-        """The keys that a reading can start with."""
+        """The token keys with which this part can start."""
         return frozenset(self.start.by_key)
 
     def _read(self, sentence: Sentence, at: int) -> Readings:
@@ -112,7 +112,7 @@ class Part:
 
 
 class ListOf(Part):
-    """One or more of a part, as a tuple. `between` may match nothing."""
+    """A list of one or more `item`s, read as a tuple. The `between` pattern may match nothing."""
 
     def __init__(self, name: str, item: Part, between: str) -> None:
         super().__init__(name)
@@ -132,7 +132,7 @@ class ListOf(Part):
             if not latest:
                 break
             found.update(latest)
-        # Keep only the longest few readings: just a list's last items can belong to what follows.
+        # Keep the longest few readings, since only the last items can belong to the next phrase.
         return {end: found[end] for end in sorted(found)[-LOOSE_ENDS:]}
 
 
@@ -174,7 +174,7 @@ def _firsts(element: frozenset[str] | Slot) -> frozenset[str]:
 def _follow(
     state: State, sentence: Sentence, at: int, values: dict[int, Any], found: Readings
 ) -> None:
-    """Match from `state` into `found`. Of two forms that end at one place, the earlier wins."""
+    """Add each match from `state` to `found`. If two end at one position, the first form wins."""
     form = state.ends if at not in found else None
     if form and (value := form.meaning(*map(values.get, range(form.slots)))) is not None:
         found[at] = value

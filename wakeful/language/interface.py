@@ -1,4 +1,4 @@
-"""All that the rest of Wakeful uses of the grammar."""
+"""The names that the rest of Wakeful uses. The package imports this module lazily."""
 
 from wakeful.language.edits.reading import Present, read_edit
 from wakeful.language.edits.retiming import with_recurrence, with_rule, with_step

@@ -1,7 +1,7 @@
-"""Words about time that are inside the task, or that no phrase has read.
+"""Checks words about time that are inside the task, or that no phrase has matched.
 
-They always stay in the task. Where they may matter to the schedule the request is refused, since
-ignoring them would set the wrong time in silence.
+Such words always stay in the task. If they may be meant for the schedule, the request is refused,
+since ignoring them would silently set the wrong time.
 """
 
 import re
@@ -78,7 +78,7 @@ def runs_within(request: Request, task: range) -> list[Run]:
 
 
 def time_within(runs: list[Run]) -> Run | None:
-    """Find the time of a request that has none at its edges: "check back in an hour and merge"."""
+    """Find the time of a request that has none at either end: "check back in an hour and merge"."""
     times = [run for run in runs if run.phrases[0].kind != Kind.OPTION]
     asked = [run for run in times if _is_asked_for(run)]
     if len(asked) == 1:
@@ -102,7 +102,7 @@ def time_within(runs: list[Run]) -> Run | None:
 
 
 def check_the_middle(runs: list[Run], known: Facts, head: Edge, is_sealed: bool) -> None:
-    """Refuse words that may be meant for the schedule, since they are not read."""
+    """Refuse phrases inside the task that may be meant for the schedule."""
     for run in runs:
         request, first = run.request, run.phrases[0]
         is_a_clause = request.is_set_off(run.start) and request.closes(run.end)
@@ -125,23 +125,29 @@ def check_the_middle(runs: list[Run], known: Facts, head: Edge, is_sealed: bool)
         elif completes(known, run.said):
             is_meant = not is_an_event(request, first)
         else:
-            is_early &= is_a_clause or "count" not in run.said  # "Retry 3 times and report."
+            # In "retry 3 times and report", the count belongs to the task.
+            is_early &= is_a_clause or "count" not in run.said
             is_meant = is_early and not is_sealed and would_change(known, run)
         if is_meant:
             raise two_readings(run)
 
 
 def counted_from_event(own: Facts, runs: list[Run]) -> Facts:
-    """Count from an event in the task: "the hearing is on 18 March; remind me a week before"."""
+    """Resolve an offset from an event that the task names.
+
+    An example is "the hearing is on 18 March; remind me a week before".
+    """
     offset: Span = own.pop("offset")
     said = [run.checked() for run in runs if run.phrases[0].kind != Kind.OPTION]
-    said = [each.get("start") or each.get("end") or each for each in said]  # "It ends at 5."
+    # An event's start or end, as in "it ends at 5", is taken as its time.
+    said = [each.get("start") or each.get("end") or each for each in said]
     event = together(*said, only(own, DAY_SLOTS)) or {}
     if offset.seconds and "clocks" in event and CLOCK_SLOTS.isdisjoint(own):
         minutes = round(offset.rough_seconds / 60)
         clocks = tuple(replace(each, shift=each.shift + minutes) for each in event["clocks"])
         return own | event | {"clocks": clocks}
-    if not offset.rough_seconds and names_a_day(event):  # "On those days at 8"
+    if not offset.rough_seconds and names_a_day(event):
+        # "On those days at 8" takes the event's days unchanged.
         return without(event, CLOCK_SLOTS if CLOCK_SLOTS & own.keys() else set()) | own
     day = only(event, {*DAY_SLOTS, "skip", "rolls"})
     if day and not (offset.seconds or repeats(event) or repeats(own)):
@@ -151,7 +157,7 @@ def counted_from_event(own: Facts, runs: list[Run]) -> Facts:
 
 
 def _is_asked_for(run: Run) -> bool:
-    """Whether the run stands beside "remind me", or is a whole time before a colon."""
+    """Whether the phrases stand beside "remind me", or are a complete time before a colon."""
     request = run.request
     after = run.end + (request.key(run.end) == ",")
     after += request.key(after) == "please"
@@ -165,6 +171,7 @@ def _is_asked_for(run: Run) -> bool:
 def check_nothing_is_left(
     head: Edge, tail: Edge, task: range, facts: Facts, is_sealed: bool
 ) -> None:
+    """Refuse unmatched words beside the head or the tail, if they may change the time."""
     request = head.request
     if not (head.times or tail.times):
         return
@@ -174,22 +181,22 @@ def check_nothing_is_left(
     if head.times and not (request.key(task.start) in SEALS and is_whole):
         _refuse(request, unread.after(head.phrases[-1]) or unread.clause_about_time(0))
     if tail.times:
-        _refuse(request, _lost_word(request, task.stop))
+        _refuse(request, _word_stuck_to_markup(request, task.stop))
         _refuse(request, unread.before() or unread.clause_about_time(-1))
     if not is_sealed:
         _refuse(request, unread.missing_part())
 
 
 def check_nothing_is_beside(run: Run) -> None:
-    """Do the same for a time that stands inside its task."""
+    """Refuse unmatched words beside a time in the middle of the task, if they may change it."""
     request = run.request
     later = Unread(request, range(run.end, len(request.tokens)), run.said)
-    _refuse(request, _lost_word(run.request, run.start))
+    _refuse(request, _word_stuck_to_markup(run.request, run.start))
     _refuse(request, later.after(run.phrases[-1]) or later.missing_part())
 
 
-def _lost_word(request: Request, start: int) -> Stretch | None:
-    """Find a time's first word in markup that was pasted with it: "<p>every Monday"."""
+def _word_stuck_to_markup(request: Request, start: int) -> Stretch | None:
+    """Find a time's first word that is stuck to pasted markup, as in "<p>every Monday"."""
     before = request.tokens[start - 1].text.lower() if start else ""
     return (start - 1, start + 1) if re.search(r"(>|^m)(every|each|next)$", before) else None
 
@@ -204,7 +211,7 @@ def _refuse(request: Request, stretch: Stretch | None) -> None:
 
 
 def _check_terse(read: Edge, facts: Facts) -> None:
-    """Refuse a time that has no English word of its own, unless its task settles what it means."""
+    """Refuse a bare length that may or may not repeat, and bare digits in another language."""
     request, first = read.request, read.phrases[0]
     length = request.words(first.start, first.end)
     is_a_length = len(read.phrases) == 1 and first.kind == Kind.TERSE and "delay" in facts
@@ -221,13 +228,13 @@ def _check_terse(read: Edge, facts: Facts) -> None:
 
 
 class Unread:
-    """The tokens of a task, beside a time that has these facts."""
+    """Searches a task for unmatched words that may change the time, which `facts` describes."""
 
     def __init__(self, request: Request, task: range, facts: Facts) -> None:
         self.request, self.task, self.facts = request, task, facts
 
     def before(self) -> Stretch | None:
-        """Find last words that change the time after them: "two Fridays", "Labor Day at 7"."""
+        """Find words at the task's end that change the time after them: "Labor Day at 7"."""
         request, start = self.request, self.task.stop
         last = start - 1 - (request.key(start - 1) == ",")
         key, has_own_link = request.key(last), request.key(start) in ("at", "in", "every", "on")
@@ -237,18 +244,19 @@ class Unread:
             return max(0, last - 2), start
         if is_complete(self.facts) or repeats(self.facts):
             return None
-        margin = self._margin(last, -1)
+        margin = self._time_words_from(last, -1)
         is_a_name = key in ("day", "eve") and request.tokens[last].text.istitle()
         is_long = sum(map(request.is_about_time, margin)) > 1 and self._has_time_in(margin, False)
         if (is_a_name or is_long) and not self._is_owned(margin[-1]):
             return margin[-1], last + 1
-        for at in self.task[-8:] if not names_a_day(self.facts) else ():  # "On the day that…"
+        for at in self.task[-8:] if not names_a_day(self.facts) else ():
+            # "On the day that…" names a day that the grammar can't work out.
             if request.key(at) in ("day", "month") and request.key(at - 1) == "the":
                 return at - 1, last + 1
         return None
 
     def after(self, phrase: Phrase) -> Stretch | None:
-        """Find first words that change the time before them: "monthly at the end"."""
+        """Find words at the task's start that change the time before it: "monthly at the end"."""
         request, first = self.request, self.task.start + (self.request.key(self.task.start) == ",")
         if first not in self.task:
             return None
@@ -265,14 +273,22 @@ class Unread:
             or (is_a_zone and "clocks" in phrase.facts)
             or (len(text) == 2 and key not in VERBS | LINKS and request.key(first + 1) == "TIME")
         ):
-            return first, first + max(2, len(self._margin(first, 1)))
-        if key == "NUM" and len(phrase.facts.get("monthdays", ())) > 1:  # "On days 1, 15, 45"
+            return first, first + max(2, len(self._time_words_from(first, 1)))
+        if key == "NUM" and len(phrase.facts.get("monthdays", ())) > 1:
+            # In "on days 1, 15, 45", the last number is probably a mistyped day.
             return first, first + 1
-        return self._number_after(first) if first == self.task.start else None
+        return self._loose_time_words(first) if first == self.task.start else None
 
-    def _number_after(self, first: int) -> Stretch | None:
-        """Find time words that describe nothing: "at 9 year end", not "at 9 month end close"."""
-        request, key, margin = self.request, self.request.key(first), self._margin(first, 1)
+    def _loose_time_words(self, first: int) -> Stretch | None:
+        """Find words about time that open the task but describe no noun.
+
+        "At 9 year end" has such words, but "at 9 month end close" does not.
+        """
+        request, key, margin = (
+            self.request,
+            self.request.key(first),
+            self._time_words_from(first, 1),
+        )
         is_one_word = len(margin) == 1 and request.tokens[first].is_word
         if key in ("to", "start", "end", "early", "late") and request.key(first + 1) != "of":
             return None
@@ -281,7 +297,8 @@ class Unread:
         end = max(at for at in margin if request.is_about_time(at)) + 1
         noun = end + (request.key(end) in ("of", "-"))
         describes = request.is_noun(noun) and noun in self.task
-        if key in LINKS or key in LIMITS:  # "On days 1,15 send…" can only be about the time.
+        if key in LINKS or key in LIMITS:
+            # After a link, as in "on days 1,15 send…", the words can only be about the time.
             describes &= key in ("for", "the", "a", "an", "-", ":", "(")
         elif key == "NUM" or request.is_a("spelt", first):
             describes &= names_an_hour(self.facts) or request.key(noun).endswith("s")
@@ -291,7 +308,10 @@ class Unread:
         return None if describes else (first, end)
 
     def clause_about_time(self, place: int) -> Stretch | None:
-        """Find a clause about time between the time and the task: "with a break on 15 May"."""
+        """Find a clause that may limit the time, such as "with a break on 15 May".
+
+        `place` is the index of the task's clause that is next to the time: 0 or -1.
+        """
         request, clauses = self.request, self._clauses()
         for clause in (clauses[place], clauses[-1]) if clauses[1:] else ():
             first = request.key(clause[0])
@@ -299,7 +319,8 @@ class Unread:
             is_a_limit = first in ("except", "starting", "during", "but", "every", "only")
             is_beside = clause is clauses[place] and request.key(clause[0] - 1) != "."
             is_an_order = first != "say" and (first in VERBS or request.is_a_verb(clause[0]))
-            is_a_length = len(clause) == 2 and first == "NUM"  # "Sync with Ana, 30 minutes."
+            # In "sync with Ana, 30 minutes", the last clause is the task's duration.
+            is_a_length = len(clause) == 2 and first == "NUM"
             is_suspect = is_beside and not is_an_order and len(others) < 3
             is_suspect |= is_a_limit and len(others) < 4
             if is_suspect and not is_a_length and self._has_time_in(clause, numbers=False):
@@ -307,10 +328,10 @@ class Unread:
         return None
 
     def missing_part(self) -> Stretch | None:
-        """Find last words that could give the day, hour or cadence that the time lacks."""
+        """Find words at the task's end that may be the time's missing day, hour or cadence."""
         request, last = self.request, self.task.stop - 1
         last -= request.key(last) in CLAUSE_CLOSERS
-        if not (margin := self._margin(last, -1)):
+        if not (margin := self._time_words_from(last, -1)):
             return None
         first = margin[-1]
         if request.is_glued(first) or self._is_owned(first) or is_in_a_statement(request, first):
@@ -341,8 +362,8 @@ class Unread:
                 clauses[-1].append(at)
         return [clause[:20] for clause in clauses if clause]
 
-    def _margin(self, at: int, step: int) -> list[int]:
-        """From here on, the task's words that are about time or that link such words."""
+    def _time_words_from(self, at: int, step: int) -> list[int]:
+        """Collect adjacent words about time and their links, going from `at` by `step`."""
         request = self.request
 
         def belongs(n: int) -> bool:
@@ -354,7 +375,10 @@ class Unread:
         return list(takewhile(belongs, range(at, at + 12 * step, step)))
 
     def _has_time_in(self, margin: list[int], numbers: bool = True) -> bool:
-        """Words such as "end" and "may" count only after one such as "the" or "in"."""
+        """Whether any of these words is about time.
+
+        Words such as "end" and "may" count only after a word such as "the" or "in".
+        """
         request = self.request
         return any(
             request.is_about_time(at)

@@ -1,4 +1,4 @@
-"""Whether words about time that follow the task's first word are the schedule's or the task's."""
+"""Decides whether words about time, once the task has begun, belong to the schedule or the task."""
 
 from enum import Enum, auto
 
@@ -47,7 +47,7 @@ def two_readings(run: Run) -> Invalid:
 
 
 def is_the_tasks(request: Request, phrase: Phrase) -> bool:
-    """Whether the words round a phrase leave no doubt: "the nightly", "move it to Friday"."""
+    """Whether the phrase clearly belongs to the task, as in "move it to Friday"."""
     before, first, after = (request.key(at) for at in (phrase.start - 1, phrase.start, phrase.end))
     is_linked = first in ("at", "in", "on", "every")
     describes = _describes(request, phrase)
@@ -70,7 +70,7 @@ def is_the_tasks(request: Request, phrase: Phrase) -> bool:
 
 
 def is_an_event(request: Request, phrase: Phrase) -> bool:
-    """Whether the phrase may say when something in the task happens: "the train leaves at 5"."""
+    """Whether the phrase may be the time of an event in the task: "the train leaves at 5"."""
     before, first = request.key(phrase.start - 1), request.key(phrase.start)
     if first == "every" or request.is_set_off(phrase.start):
         return False
@@ -79,14 +79,14 @@ def is_an_event(request: Request, phrase: Phrase) -> bool:
     is_done = before in PARTICIPLES or (
         before.endswith("ed") and before[-3:] != "eed" and len(before) > 4
     )
-    # "Tell me what changed tomorrow at 9" has no doubt in it, since the past has no tomorrow.
+    # "Tell me what changed tomorrow at 9" is clear: a past event can't be tomorrow.
     is_done &= phrase.start > 2 and phrase.facts.keys().isdisjoint({"delay", "date"})
     is_a_topic = before in TAKES_ON and first == "on" and phrase.kind != Kind.FIRM
     return before in SAYS_WHEN | NEVER_THE_TIME - {"to"} or is_done or is_a_topic
 
 
 def is_in_a_statement(request: Request, at: int) -> bool:
-    """Whether a token's clause has a subject of its own: "…, it costs us money every hour"."""
+    """Whether a token is in a clause with its own subject: "…, it costs us money every hour"."""
     clause = _clause_before(request, at)
     has_a_subject = clause[:1] in (["it"], ["the"], ["so"]) or not SUBJECTS.isdisjoint(clause)
     is_a_later_clause = len(clause) < at and request.is_set_off(at - len(clause))
@@ -94,7 +94,7 @@ def is_in_a_statement(request: Request, at: int) -> bool:
 
 
 def may_describe_a_thing(request: Request, phrase: Phrase) -> bool:
-    """Whether the phrase may go with a noun before it: "cancel the call at 3pm"."""
+    """Whether the phrase may describe a noun before it, as in "cancel the call at 3pm"."""
     if is_in_a_statement(request, phrase.start) or is_an_event(request, phrase):
         return True
     if request.key(phrase.start) == "every":
@@ -106,7 +106,7 @@ def may_describe_a_thing(request: Request, phrase: Phrase) -> bool:
 
 
 def would_change(known: Facts, run: Run) -> bool:
-    """Whether these words would make the known time another one, if they were the schedule's."""
+    """Whether these phrases would change the known time, if they were meant for the schedule."""
     request, said, first = run.request, run.said, run.phrases[0]
     is_set_off, clause = request.is_set_off(run.start), _clause_before(request, first.start)
     if together(known, said) == known or said.keys() & {"past", "offset"}:
@@ -127,13 +127,14 @@ def would_change(known: Facts, run: Run) -> bool:
         return True
     if is_in_a_statement(request, first.start) or is_an_event(request, first):
         return False
-    if repeats(known):  # "Every day at 8, list my meetings today."
+    if repeats(known):
+        # In "every day at 8, list my meetings today", the date belongs to the task.
         return step_of(known) is not None or said.keys().isdisjoint({"date", "period", "same_time"})
     return repeats(said)
 
 
 def is_brief(said: Facts, time: Facts) -> bool:
-    """Whether a length is over before the next time comes: "meditate for 10 minutes"."""
+    """Whether `said` is a duration that ends by the next run, as in "meditate for 10 minutes"."""
     return said.keys() == {"lasting"} and said["lasting"].rough_seconds <= (step_of(time) or DAY)
 
 
@@ -155,7 +156,8 @@ def whose_option(request: Request, phrase: Phrase) -> Whose:
         return Whose.SCHEDULE if only_watches and not follows_a_verb else Whose.EITHER
     if "history_limit" in phrase.facts and first in ("no", "last", "the"):
         return Whose.TASK
-    if phrase.facts == {"history_limit": 0}:  # "List accounts with no history"
+    if phrase.facts == {"history_limit": 0}:
+        # In "list accounts with no history", the words may describe the accounts.
         is_plural = before.endswith("s") and not before.endswith(("ss", "us"))
         may_select = not SELECTS.isdisjoint(clause) or (is_plural and not only_watches)
         return Whose.EITHER if may_select else Whose.SCHEDULE

@@ -1,4 +1,4 @@
-"""Finding a request's phrases, and grouping adjacent ones that say one time into runs."""
+"""Finds a request's phrases, and groups adjacent phrases that state one time."""
 
 import re
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from wakeful.language.tokens import (
 GLUED_BEFORE = re.compile(r"(?:[^\s(\[,;:.!?\u2013\u2014-]|\w[-.]|\.\.|--)\Z")
 GLUED_AFTER = re.compile(r"[\w%\u00b0/*+(]|[-.]\w")
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-"""East Asian keyboards give these forms of ASCII's digits, letters and marks."""
+"""Maps the full-width characters that East Asian keyboards type to their ASCII forms."""
 EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,3})(?=[^\s/,])([^*_]*[^\s*_])\1(?![\w*])")
 
 GLUE = {",", "-", "(", ")", ":", "and", "only", "just", "always"}
@@ -53,7 +53,7 @@ class Request(Sentence):
         self.text = text
         unmarked = EMPHASIS.sub(lambda found: found[2].center(len(found[0])), text)
         self.plain = unmarked.translate(FULL_WIDTH)
-        """The text with its bold and italic marks replaced by spaces, so that positions stay."""
+        """The text with spaces for its bold and italic marks, so that positions don't change."""
         super().__init__(tokens_of(self.plain))
 
     def phrases(self, start: int = 0, end: int | None = None) -> list[Phrase]:
@@ -71,7 +71,7 @@ class Request(Sentence):
         return self.text[self.tokens[start].start : self.tokens[min(end, len(self.tokens)) - 1].end]
 
     def is_a(self, part: str, at: int) -> bool:
-        """Whether that part of the grammar starts here. A lone letter, as "m", doesn't count."""
+        """Whether the named part of the grammar starts here. A lone letter doesn't count."""
         key = self.key(at)
         return len(key) > 1 and key in PARTS[part].firsts and bool(PARTS[part].readings(self, at))
 
@@ -94,7 +94,7 @@ class Request(Sentence):
         )
 
     def is_noun(self, at: int) -> bool:
-        """Loosely: any word, even a verb, that a phrase before it might describe or count."""
+        """Whether this is a word, even a verb, that a phrase before it might describe or count."""
         key = self.key(at)
         return (
             key[:1].isalpha()
@@ -103,12 +103,13 @@ class Request(Sentence):
         )
 
     def is_set_off(self, start: int) -> bool:
-        """Whether a phrase here opens the request or follows a mark."""
+        """Whether a phrase that starts here opens the request or follows punctuation."""
         if self.key(start - 1) == "." and self.key(start - 2) in ABBREVIATIONS:
             return False
         if self.key(start - 1) == "-" and start > 1:
             is_a_sign = self.key(start) == "NUM" and self.is_glued(start)
-            return not (is_a_sign or self.is_glued(start - 1))  # "-5", "check-in"
+            # The hyphens of "-5" and "check-in" don't separate clauses.
+            return not (is_a_sign or self.is_glued(start - 1))
         return start == 0 or self.key(start - 1) in (*CLAUSE_CLOSERS, "(", ":")
 
     def is_glued(self, at: int) -> bool:
@@ -116,11 +117,11 @@ class Request(Sentence):
         return at > 0 and self.tokens[at - 1].end == self.tokens[at].start
 
     def closes(self, end: int) -> bool:
-        """Whether a phrase up to here ends the request or a clause."""
+        """Whether a phrase that ends here also ends the request or a clause."""
         return self.key(end) in (*CLAUSE_CLOSERS, ")", "", "please", "pls", "thanks")
 
     def opens(self, start: int) -> bool:
-        """Whether no word of the task comes before it in its clause."""
+        """Whether a phrase that starts here has no word of the task before it in its clause."""
         return self.is_set_off(start) or self.key(start - 1) in ("me", "us", "MENTION", "please")
 
     def asks_at(self, at: int) -> bool:
@@ -144,7 +145,7 @@ class Request(Sentence):
         return is_ascii and (not found or any(token.key in PLAINLY_ENGLISH for token in found))
 
     def is_beside_a_date(self, at: int) -> bool:
-        """Whether a plain number here may be one more part of a date: "week 10 and 12"."""
+        """Whether a plain number here may continue a date, as the 12 does in "week 10 and 12"."""
         before = at - 1 - (self.key(at - 1) in GLUE)
         is_a_part = self.key(before) in ("NUM", "ORD") or self.is_a("month", before)
         is_a_part |= self.is_a("weekday", before)
@@ -157,14 +158,18 @@ class Request(Sentence):
             return False
         if "but" in facts and self.key(start) == "but":
             return follows_one or self.key(start + 1) in ("not", "never", "except", "no", "skip")
-        if self.key(end - 1) == "x" and self.key(end) == "NUM":  # "8 x 400m"
+        if self.key(end - 1) == "x" and self.key(end) == "NUM":
+            # The "8 x" of "8 x 400m" is not a number of runs.
             return False
-        if self.keys[end - 4 : end] == [",", "end", "of", "day"]:  # "…, end of day report"
+        if self.keys[end - 4 : end] == [",", "end", "of", "day"]:
+            # In "…, end of day report", the words describe the noun.
             return not self.is_noun(end) or self.is_a_verb(end)
         if "clocks" in facts.get("start", ()) and self.key(end) == "and":
-            return self.key(end + 1) not in ("NUM", "TIME")  # "From Monday, 8am and 8pm"
+            # In "from Monday, 8am and 8pm", the 8am is not part of the start.
+            return self.key(end + 1) not in ("NUM", "TIME")
         if self.key(start) in ("starts", "begins", "ends", "stops") and not self.opens(start):
-            return False  # "At 9:25 standup starts in 5 minutes"
+            # In "at 9:25 standup starts in 5 minutes", the verb belongs to the task.
+            return False
         if phrase.kind == Kind.TRAILER:
             following = self.key(end + (self.key(end) == "," and "months" in facts))
             is_before_one = following in (*NEED_NO_LINK, "daily") and "window" not in facts
@@ -172,7 +177,11 @@ class Request(Sentence):
         return phrase.kind != Kind.TERSE or self._allows_terse(phrase, follows_one)
 
     def _takes_a_tasks_word(self, phrase: Phrase) -> bool:
-        """As in "turn it on tomorrow", "at 9 30 minutes of yoga" and "tomorrow 1) fetch"."""
+        """Whether the phrase has swallowed a word of the task.
+
+        Examples are the "on" of "turn it on tomorrow", the 30 of "at 9 30 minutes of yoga", and the
+        1 of "tomorrow 1) fetch".
+        """
         start, end = phrase.start, phrase.end
         keys, after = self.keys[start:end], self.key(end)
         if keys[0] == "on" and self.key(start + 1) in NEED_NO_LINK:
@@ -200,7 +209,7 @@ class Request(Sentence):
             )
         if self.is_beside_a_date(start):
             return False
-        # A number from 2 up that counted something would have a plural after it.
+        # A number above 1 that counted something would have a plural after it.
         has_plural = any(
             self.key(at).endswith("s") for at in (end, end + (len(self.tokens[start].text) < 4))
         )
@@ -219,7 +228,10 @@ class Request(Sentence):
         return best
 
     def _stands_alone(self, start: int, end: int) -> bool:
-        """False for a piece of "nightly-build" or "5%", and for the noun in "the till at 5"."""
+        """Whether these tokens are whole words, and not a piece of "nightly-build" or "5%".
+
+        The noun "till" in "the till at 5" is rejected too, though it is read as "until".
+        """
         first, last = self.tokens[start].start, self.tokens[end - 1].end
         before = self.plain[max(0, first - 2) : first]
         if (self.key(start), self.key(start + 1)) == ("until", "at"):
@@ -229,6 +241,8 @@ class Request(Sentence):
 
 @dataclass
 class Run:
+    """Adjacent phrases that state one time, as in "tomorrow at 9". This is not an agent's run."""
+
     request: Request
     phrases: list[Phrase]
 
@@ -250,12 +264,13 @@ class Run:
 
     @property
     def said(self) -> Facts:
-        """All that the phrases say, unchecked. Where two disagree, the later one counts."""
+        """The facts of all the phrases, unchecked. Where two disagree, the later one wins."""
         return {slot: value for phrase in self.phrases for slot, value in phrase.facts.items()}
 
     def checked(self) -> Facts:
-        """Give the facts, or refuse a phrase that is vague, ambiguous or in the past."""
-        has_its_hour = self.said.keys() & {"clocks", "window"}  # "After lunch at 2"
+        """Return the facts, or refuse a phrase that is vague, ambiguous or in the past."""
+        # In "after lunch at 2", the exact hour makes the vague phrase harmless.
+        has_its_hour = self.said.keys() & {"clocks", "window"}
         phrases = [p for p in self.phrases if not (has_its_hour and p.facts.get("of") == "clock")]
         for phrase in phrases:
             quoted = quote(self.request.words(phrase.start, phrase.end))
@@ -267,7 +282,7 @@ class Run:
         return Run(self.request, phrases)._facts() if phrases else {}
 
     def _facts(self) -> Facts:
-        """Pieces between "and"s and commas are one time, unless they contradict each other."""
+        """Merge the pieces between "and"s and commas. Further times in a list go in `others`."""
         times: list[Facts] = []
         for is_after_and, piece in self._pieces():
             both_name_days = times and all(
@@ -292,11 +307,13 @@ class Run:
         return Invalid(f"{self.quoted} gives two times that disagree. Keep one, or write 'and'.")
 
     def _pieces(self) -> list[tuple[bool, Facts]]:
+        """Split at "and"s and commas. Return whether each piece follows "and", and its facts."""
         pieces: list[tuple[bool, Facts]] = []
         end = None
         for phrase in self.phrases:
             between = {self.request.key(at) for at in range(end or phrase.start, phrase.start)}
-            if pieces and between & CORRECTS:  # "On Friday, no sorry, Thursday"
+            if pieces and between & CORRECTS:
+                # A correction replaces what came before: "on Friday, no sorry, Thursday".
                 pieces[-1] = (pieces[-1][0], pieces[-1][1] | phrase.facts)
             elif not pieces or between & {"and", ",", ";", "then"}:
                 pieces.append(("and" in between, phrase.facts))

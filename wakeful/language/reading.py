@@ -1,11 +1,11 @@
-"""Reading a whole request: find its phrases, tell the time from the task, and make a rule."""
+"""Reads a whole request: finds its phrases, separates the time from the task, and makes a rule."""
 
 import re
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 
 from wakeful.errors import Invalid, quote
-from wakeful.language.edges import LONGEST, SEALS, Edge, head_of, tail_of
+from wakeful.language.edges import LONGEST, Edge, head_of, tail_of
 from wakeful.language.facts import (
     CLOCK_SLOTS,
     Facts,
@@ -36,7 +36,7 @@ from wakeful.timing import NoTimes, find_zone
 from wakeful.timing.timetable import Timetable
 
 CLOCK = re.compile(r"(?i)(?<![\w:])[0-9]{1,2}(?::[0-9]{2}(?![\w:])| ?[ap]m\b)")
-"""A condition beside a time of day may not be meant as a poll."""
+"""Matches a time of day. A task that has one is not polled, even if it has a condition."""
 POLLED = {
     "every": (15, "minute"),
     "note": "It has a condition but no cadence, so it is checked every 15 minutes until cancelled.",
@@ -51,13 +51,13 @@ LOOPS = (
 class Reading:
     text: str
     timetable: Timetable | None = None
-    """None only in an edit that keeps the time."""
+    """None only for an edit that leaves the time unchanged."""
     options: Options = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     lead_in: str = ""
-    """Words such as "remind me to", which the time has parted from the task."""
+    """Words such as "remind me to", which came before the time and so are not in the task."""
     is_a_delay: bool = False
-    """Set for a single time that counts from now, and names no time of day."""
+    """True for a single time that counts from now and names no time of day."""
 
     def without_loop(self) -> "Reading":
         options = without(self.options, {"until_done"})
@@ -66,7 +66,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Said:
-    """A request, taken apart."""
+    """A request split into its task, the facts about its time, and its options."""
 
     task: str
     facts: Facts
@@ -104,23 +104,26 @@ def read_request(text: str, zone: tzinfo, now: datetime, needs_a_time: bool = Tr
 def take_apart(
     text: str, setting: Setting, known: Facts | None = None, needs_a_time: bool = True
 ) -> Said:
-    """Read a request's two edges. What lies between them is its task.
+    """Read the time and options at both ends of a request. The words between are the task.
 
-    `known` is a time that was said before this text, as in an edit.
+    `known` holds the facts of a time that was given before this text, as in an edit.
     """
     request, known = Request(unwrapped(text.strip())), known or {}
     head, tail, shared = _edges(request, known)
     task = range(head.end, tail.phrases[0].start if tail.phrases else len(request.tokens))
-    is_sealed = bool(head.times) and not SEALS.isdisjoint(request.keys[head.end :])
+    is_sealed = head.is_before_a_seal
     is_closed = is_sealed and is_complete(known | head.said) and "offset" not in head.said
     unread = range(shared[0].end, task.stop) if shared else task
     inner = [] if is_closed else runs_within(request, unread)
     read = Edge(request, head.phrases + shared + tail.phrases)
-    if needs_a_time and not (known or read.times) and (run := time_within(inner)):
+    lacks_a_time = needs_a_time and not (known or read.times)
+    run = time_within(inner) if lacks_a_time else None
+    if run:
         inner.remove(run)
         read.phrases += run.phrases
         check_nothing_is_beside(run)
-        is_sealed = run.start > 3  # What comes before "remind me" only gives the reason.
+        # Words before a late "remind me" only give the reason, so they aren't checked.
+        is_sealed = run.start > 3
 
     facts = read.facts()
     if "offset" in facts:
@@ -129,24 +132,26 @@ def take_apart(
         check_the_middle(inner, known | facts, head, is_sealed)
     check_nothing_is_left(head, tail, task, known | facts, is_sealed)
     if facts.keys() == {"lasting"} and not ALARMS.isdisjoint(request.keys[:LONGEST]):
-        facts = {"delay": facts["lasting"]}  # "A timer for 10 minutes"
-    facts, holidays = without_holidays(_with_zone_of_place(facts, head, setting))
+        # In "a timer for 10 minutes", the length is a delay.
+        facts = {"delay": facts["lasting"]}
+    facts, holidays = without_holidays(_without_place(facts, head, setting))
     options = options_of(request, read.options, setting) | holidays
-    return Said(task_between(head, tail).text, facts, options, lead_in_of(head))
+    return Said(task_between(head, tail), facts, options, lead_in_of(head))
 
 
 def _describes_the_task(head: Edge) -> bool:
-    """Whether the head is one word that may describe a noun: "weekly report on Fridays"."""
+    """Whether the head is one word that may describe a noun, as in "weekly report on Fridays"."""
     request = head.request
     is_weak = [each.kind for each in head.phrases] in ([Kind.ADJECTIVE], [Kind.BARE])
     has_an_object = request.is_a_verb(head.end) and not request.phrase_at(head.end + 1, False)
     is_an_order = has_an_object or request.key(head.end) in ASKS
-    is_a_name = [each.kind for each in head.phrases] == [Kind.TERSE]  # "3D print it at 5pm"
+    # The "3D" of "3D print it at 5pm" is a name, not three days.
+    is_a_name = [each.kind for each in head.phrases] == [Kind.TERSE]
     return is_a_name or (is_weak and request.is_noun(head.end) and not is_an_order)
 
 
 def _edges(request: Request, known: Facts) -> tuple[Edge, Edge, list[Phrase]]:
-    """Give the head, the tail, and any phrase that is read though it stays in the task."""
+    """Return the head, the tail, and any phrase that both sets the time and stays in the task."""
     head = head_of(request)
     if _describes_the_task(head):
         tail = tail_of(head, {}, is_sealed=False)
@@ -154,13 +159,14 @@ def _edges(request: Request, known: Facts) -> tuple[Edge, Edge, list[Phrase]]:
             is_needed = completes(tail.said, without(head.said, {"delay"}))
             is_needed |= repeats(head.said) and not repeats(tail.said)
             return Edge(request), tail, head.phrases if is_needed else []
-    is_sealed = bool(head.times) and not SEALS.isdisjoint(request.keys[head.end :])
+    is_sealed = head.is_before_a_seal
     if "offset" in head.said or (is_sealed and is_complete(known | head.said)):
         return head, Edge(request), []
     return head, tail_of(head, known | head.said, is_sealed), []
 
 
 def unwrapped(text: str) -> str:
+    """Remove a pair of quotes or backticks that encloses the whole text."""
     is_wrapped = len(text) > 2 and text[0] == text[-1] in "\"'`" and text.count(text[0]) == 2
     return text[1:-1] if is_wrapped else text
 
@@ -193,14 +199,20 @@ def notes_of(facts: Facts, setting: Setting) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*setting.notes, *filter(None, [facts.get("note")])]))
 
 
-def _with_zone_of_place(facts: Facts, head: Edge, setting: Setting) -> Facts:
-    """In "at 9 in Tokyo", Tokyo may be where the clock is, or where the task is."""
-    if not (place := facts.get("place")):
+def _without_place(facts: Facts, head: Edge, setting: Setting) -> Facts:
+    """Leave a bare place to the task, or refuse if it could change the time.
+
+    In "at 9 in Tokyo", Tokyo may be the time zone, or where the task happens.
+    """
+    place = facts.get("place")
+    if not place:
         return facts
     offsets = {setting.now.astimezone(z).utcoffset() for z in (setting.zone, find_zone(place))}
     if len(offsets) > 1 and "clocks" in facts and "zone" not in facts:
         city = place.rpartition("/")[2].replace("_", " ")
-        raise Invalid(f"{city} may or may not be its zone. Write '{city} time' or 'my time'.")
+        raise Invalid(
+            f"{city} could be the time zone, or part of the task. Write '{city} time' or 'my time'."
+        )
     if head.phrases and "place" in head.phrases[-1].facts:
         head.phrases.pop()
     return without(facts, {"place"})

@@ -1,7 +1,6 @@
-"""The task of a request, as spans of the request's own characters."""
+"""Cuts the task out of a request, keeping the user's own characters."""
 
 import re
-from typing import NamedTuple
 
 from wakeful.language.edges import Edge
 from wakeful.language.ownership import two_readings
@@ -35,42 +34,38 @@ MARKS_BEFORE_A_TIME = re.compile(r"(?:,| --?| ?[\u2013\u2014])? *(?:(?<= )[*_(\[
 MENTIONS = re.compile(r"(?:\s*@[\w-]+[,:]?)*\s*")
 
 
-class Task(NamedTuple):
-    """Nothing can be taken from the middle of a task, since it is one slice of the request."""
+def task_between(head: Edge, tail: Edge) -> str:
+    """Return the task as one slice of the request, so that no word can be lost from its middle.
 
-    request: str
-    body: slice
-    mentions: tuple[slice, ...] = ()
-    """These stood among the words of the time, and are put in front."""
-
-    @property
-    def text(self) -> str:
-        return " ".join(filter(None, (self.request[each] for each in (*self.mentions, self.body))))
-
-
-def task_between(head: Edge, tail: Edge) -> Task:
+    Mentions that stood among the words of the time are put in front.
+    """
     request, tokens = head.request, head.request.tokens
     first, last = _first_token(head), tail.phrases[0].start if tail.phrases else len(tokens)
     start = _after_marks(request.text, tokens[first - 1].end) if first else 0
     end = _before_marks(request.text, tokens[last].start) if tail.phrases else len(request.text)
     end = len(request.text[:end].rstrip())
-    # A mark of emphasis that opened or closed among the time's words has no partner in the task.
+    # Drop a bold or italic mark whose partner stood among the words of the time.
     for found in EMPHASIS.finditer(request.text):
         if found.start() < start < found.end() == end:
             end -= len(found[1])
         elif found.start() == start < end < found.end():
             start += len(found[1])
     orders = [p for p in head.options + tail.options if request.key(p.start) in ("keep", "make")]
-    if orders and start >= end:  # "At 5pm keep it quiet"
+    if orders and start >= end:
+        # In "at 5pm keep it quiet", the option may be the whole task.
         raise two_readings(Run(request, orders))
     read = {at for each in (*head.phrases, *tail.phrases) for at in range(each.start, each.end)}
     outside = (at for at in (*range(first), *range(last, len(tokens))) if at not in read)
-    mentions = (slice(*tokens[at][2:]) for at in outside if request.key(at) == "MENTION")
-    return Task(request.text, slice(start, max(start, end)), tuple(mentions))
+    mentions = (tokens[at] for at in outside if request.key(at) == "MENTION")
+    pieces = [request.text[each.start : each.end] for each in mentions]
+    return " ".join(filter(None, [*pieces, request.text[start:end]]))
 
 
 def lead_in_of(head: Edge) -> str:
-    """Without this, "remind me at 5 to delete it" would tell an agent to delete it."""
+    """Return the "remind me to" that stood before the time, or an empty string.
+
+    Without it, "remind me at 5 to delete it" would tell an agent to delete it.
+    """
     first = _first_token(head)
     keys = head.request.keys[:first]
     verb = next((key for key in keys if key in ASKS | ALARMS), None)
@@ -86,37 +81,40 @@ def is_a_piece_of(request: str, task: str) -> bool:
 
 
 def _first_token(head: Edge) -> int:
-    """In "remind me at 5 to call", the "to" goes with the words before the time."""
+    """Return the position of the task's first token: "call" in "remind me at 5 to call"."""
     request, at = head.request, head.end
     if at and request.key(at) in ALARMS and request.key(head.phrases[-1].start - 1) in ("a", "an"):
-        at += 1  # "Set a daily reminder"
+        # In "set a daily reminder", the noun is not part of the task.
+        at += 1
     is_asked = not (ASKS | ALARMS | {"schedule", "job", "task"}).isdisjoint(request.keys[:at])
     link = at + (request.key(at) == ",")
     return link + 1 if is_asked and request.key(link) == "to" else at
 
 
 def blank_start(text: str) -> int:
-    """Count the blanks before a task. One that starts on a new line keeps its indentation."""
+    """Count the blanks before a task. A task that starts on a new line keeps its indentation."""
     blanks = text[: len(text) - len(text.lstrip())]
     return blanks.rfind("\n") + 1 or len(blanks)
 
 
 def _after_marks(text: str, at: int) -> int:
+    """Return where the task starts, skipping the punctuation that follows the time."""
     found = MARKS_AFTER_A_TIME.match(text, at)
     at = found.end() if found else at
     return at + blank_start(text[at:])
 
 
 def _before_marks(text: str, at: int) -> int:
-    """Only a comma or a dash on the time's own line is taken as the mark between the two."""
+    """Return where the task ends, dropping a comma or dash that precedes the time on its line."""
     window = max(0, at - 16)
     found = MARKS_BEFORE_A_TIME.search(text[window:at])
     return window + found.start() if found else at
 
 
 def has_a_goal(task: str, is_frequent: bool) -> bool:
-    """Whether an "until" says when the series is done, as in "check until CI is green". In a daily
-    "keep the lights on until the guard leaves", it is about each run.
+    """Whether the task's "until" says when the series is done: "check until CI is green".
+
+    In a daily "keep the lights on until the guard leaves", the "until" is about each run instead.
     """
     found = GOAL.search(task)
     return bool(found and (is_frequent or WATCHES.match(task[: found.start()])))

@@ -1,7 +1,7 @@
-"""A request as words, numbers and marks, and the classes of ordinary words.
+"""Splits a request into tokens, and lists the classes of ordinary words.
 
-What can't be a time is one opaque token. Short forms and slips of the finger are mended only for
-reading the time: the task stays as it was typed.
+Text that can't be a time, such as a URL, becomes one opaque token. Short forms and typos are
+corrected only for reading the time: the task stays as it was typed.
 """
 
 import re
@@ -53,7 +53,7 @@ KINDS = {
     "MENTION": r"@[^\W\d][\w-]*",
     "QUARTER": r"q[1-4]\b",
     "GLUED_WORD": rf"(?:{NAME}[a-z]{{0,6}}|q|at)(?=[0-9]{{1,2}}(?:st|nd|rd|th|[ap]m|h)?\b)",
-    # Addresses, paths, files, amounts, tickets, and names with digits in them.
+    # OPAQUE covers addresses, paths, files, amounts, tickets, and names with digits in them.
     "OPAQUE": r"(?:\w{1,12}://|www\.|(?<!\S)[~.]?/(?=[a-z]))\S*[^\s,.;]"
     r"|[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w"
     r"|[#$\u20ac\u00a3][\w.,]*\w|(?<![0-9])[^\W\d]\w{0,64}[_0-9]\w*(?:\.\w+)*"
@@ -95,7 +95,7 @@ CLAUSE_OPENERS = words(
 )
 CLAUSE_CLOSERS = words(", ; . ! ? - then") | {"\n"}
 ABBREVIATIONS = words("no nr mr mrs ms dr vs ref inv")
-"""The full stop after one of these closes no clause."""
+"""A full stop after one of these words does not end a clause."""
 
 ASKS = words(
     "remind ping nudge tell wake alert notify buzz poke message text reminded reminding remember"
@@ -126,12 +126,12 @@ VERBS = (
 NEVER_THE_TIME = words(
     "to of since than as before after good last from dated into onto named called titled tagged"
 )
-"""A time after one of these is that word's object: "move it to Friday"."""
+"""A time after one of these words is that word's object, as in "move it to Friday"."""
 SAYS_WHEN = words(
     """for is are was were it's its due about scheduled planned starts begins ends expires closes
     opens leaves arrives lands happens happened runs ran departs renews starting"""
 )
-"""A time after one of these is an event's: "the train leaves at 5"."""
+"""A time after one of these words belongs to an event, as in "the train leaves at 5"."""
 COUNTED_THINGS = words(
     """floor page attempt try time line row step item percent street degrees dollars euros people
     avenue st ave place one thing"""
@@ -142,7 +142,7 @@ LIMITS = words(
     """before after until since within between through from during except excluding but not or
     without starting beginning ending every"""
 )
-"""These change a time that stands beside them."""
+"""These words change the meaning of a time that stands beside them."""
 TIME_WORDS = words(
     """NUM ORD TIME DATE ISO QUARTER am pm o'clock noon midnight today tomorrow tonight yesterday
     next last previous following other alternate odd even half end start beginning middle mid rest
@@ -174,8 +174,9 @@ def usual_spelling(text: str) -> str:
 
 
 def _slips(word: str) -> set[str]:
-    """The word, and each spelling of it with one letter missing, other than the first. Two words
-    that share one of these differ by one letter, or by a swap.
+    """Return the word, and each spelling of it that lacks one letter other than the first.
+
+    Two words that share such a spelling differ by about one typo.
     """
     return {word, *(word[:n] + word[n + 1 :] for n in range(1, len(word)))}
 
@@ -193,7 +194,7 @@ _MEANT = _meant()
 
 class Token(NamedTuple):
     key: str
-    """For a word or a mark, its usual spelling in lower case. Else the token's kind, as NUM."""
+    """The usual lower-case spelling of a word or mark. For other tokens, their kind: "NUM"."""
     text: str
     start: int
     end: int

@@ -1,4 +1,4 @@
-"""Works out a rule's times, for preview, confirmation and firing alike. `now` is passed in."""
+"""Works out a rule's times, for previews, confirmations and firing alike. Callers pass in `now`."""
 
 from functools import lru_cache
 
@@ -38,5 +38,5 @@ RULE_TYPES: dict[str, type[Rule]] = {
 
 @lru_cache(maxsize=4096)
 def load_rule(type: str, spec: str, zone: str) -> Rule:
-    """The rule that was stored as its type, its `spec` and the name of its zone."""
+    """Rebuild a stored rule from its type, its `spec` and the name of its zone."""
     return RULE_TYPES[type].from_spec(spec, find_zone(zone))

@@ -1,4 +1,4 @@
-"""Cron as people write it, brought to the part of croniter's syntax that is safe to use."""
+"""Checks cron as people write it, and rewrites it in the subset that croniter handles correctly."""
 
 import calendar
 import re
@@ -25,7 +25,7 @@ class Field(NamedTuple):
     low: int
     high: int
     names: tuple[str, ...] = ()
-    """Words for its values, from `low` up."""
+    """The names of the field's values, from `low` up."""
     special: str = "(?!)"
     """A regex for the items with L, W or # that this field allows."""
 
@@ -53,7 +53,7 @@ class Fields(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def split_fields(expression: str) -> Fields:
-    """The five fields, with numbers for names, or the reason why they can't be used."""
+    """Return the five fields with names replaced by numbers, or raise Invalid with the reason."""
     if len(expression) > LONGEST:
         raise Invalid(f"A cron expression is at most {LONGEST} characters long.")
     text = re.sub(r"\s*,\s*", ",", expression.strip().lower())
@@ -78,7 +78,7 @@ def _field(field: Field, text: str) -> str:
 def _item(field: Field, typed: str) -> str:
     item = re.sub(r"[a-z]{3,}", lambda word: _number(field, word[0]), typed)
     item = re.sub(r"\b0+(?=[0-9])", "", item)
-    # croniter's spellings of "the last weekday" and "the last Friday".
+    # Use croniter's spellings of "the last weekday" (31w) and "the last Friday" (l5).
     item = re.sub(r"^([0-7])l$", r"l\1", "31w" if item == "lw" else item)
     if re.fullmatch(field.special, item):
         return item
@@ -95,7 +95,7 @@ def _item(field: Field, typed: str) -> str:
             f"The step in {quote(typed)} must be from 1 to {size}: cron starts counting "
             f"the {field.name} again after that, so it can't express a longer interval."
         )
-    # croniter takes 9-9 for the whole range.
+    # croniter would read 9-9 as the whole range, so write it as 9.
     is_one_value = len(ends) == 2 and (ends[0] == ends[1] or (field, ends) == (WEEKDAY, [7, 0]))
     return str(ends[0]) if is_one_value else item
 

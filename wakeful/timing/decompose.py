@@ -1,4 +1,4 @@
-"""Finding the parts of a rule that was given as cron, as an interval or as a recurrence."""
+"""Splits a cron, an interval or a recurrence into `Parts`."""
 
 from dataclasses import replace
 from datetime import datetime, time, timedelta
@@ -16,14 +16,14 @@ from wakeful.timing.rules import DAY, Interval, NoTimes, Rule
 from wakeful.timing.zones import wall_of
 
 Days = dict[str, Any]
-"""The fields of Parts that say which days."""
+"""The fields of `Parts` that give the days."""
 
 TIME_PARTS = ("BYHOUR", "BYMINUTE")
 UNITS = {frequency: unit for unit, frequency in FREQUENCIES.items()}
 
 
 def parts_of(rule: Rule) -> Parts:
-    """`weekdays` is empty if the parts can't say the rule's days, as with `15W`."""
+    """Split a rule into parts. `weekdays` is empty if they can't express its days, as for `15W`."""
     match rule:
         case Cron():
             return with_times(rule.minutes_of_day, _cron_days(rule))
@@ -40,8 +40,9 @@ def parts_of(rule: Rule) -> Parts:
 
 
 def on_same_days(rule: Rule, parts: Parts) -> Rule | None:
-    """The rule with the parts' times of day, and its days as they were written. None if that
-    can't be written in the rule's own form.
+    """Give the rule the times of day in `parts`, keeping its days as they were written.
+
+    Return None if the result can't be written in the rule's own syntax.
     """
     if isinstance(rule, Cron) and (times := parts.cron_times()):
         days = rule.spec.split()[2:] or rule.fields[2:]
@@ -61,9 +62,10 @@ def on_same_days(rule: Rule, parts: Parts) -> Rule | None:
 
 
 def last_wall_of(rule: Rule) -> datetime | None:
-    """The end in a recurrence's own text. If a daily or rarer rule ends exactly on one of its
-    times, as with COUNT, extend it to the end of that day, so that moving the time later loses no
-    run.
+    """Return the local end time in a recurrence's own text, or None if it has none.
+
+    If a daily or rarer rule ends exactly on one of its times, as with COUNT, return the end of that
+    day, so that moving the time later loses no run.
     """
     if not isinstance(rule, Recurrence):
         return None
@@ -75,7 +77,10 @@ def last_wall_of(rule: Rule) -> datetime | None:
 
 
 def with_times(times: list[int], days: Days | None) -> Parts:
-    """Three or more evenly spaced times count as a step, in a window if they leave a gap."""
+    """Build `Parts` from times and days.
+
+    Three or more evenly spaced times count as a step, with a window unless they fill the day.
+    """
     parts = Parts(times=tuple(times), **({"weekdays": ()} if days is None else days))
     gaps = [(b - a) % MINUTES_A_DAY for a, b in pairwise([*times, times[0]])]
     step, longest = min(gaps), gaps.index(max(gaps))
@@ -137,7 +142,7 @@ def _recurrence_days(pattern: Pattern) -> Days | None:
 
 
 def _numbered(days: Days, weekdays: list[tuple[int, int]]) -> Days | None:
-    """Such as the first and third Monday. The parts can number only one weekday."""
+    """Return the fields for days like "the first and third Monday", or None for mixed weekdays."""
     positions, which = zip(*weekdays, strict=True)
     if len(set(which)) > 1 or 0 in positions:
         return None
@@ -145,7 +150,7 @@ def _numbered(days: Days, weekdays: list[tuple[int, int]]) -> Days | None:
 
 
 def _shared_days(rule: Recurrence) -> str | None:
-    """The text of the RRULE lines without their times of day, or None if the lines differ in it."""
+    """Return the RRULE text without its times of day, or None if that differs between lines."""
     texts = set(map(days_text_of, rule.patterns))
     return texts.pop() if len(texts) == 1 else None
 
@@ -155,7 +160,7 @@ def days_text_of(pattern: Pattern) -> str:
 
 
 def _times_of(pattern: Pattern) -> list[int]:
-    """A pattern's times of day. Skip its first day, which may start part-way through."""
+    """Return a pattern's times of day. Its first day is skipped, since that may be incomplete."""
     endless = replace(pattern, until=datetime.max)
     walls = endless.walls(datetime.combine(pattern.start + DAY, time()))
     first = next(walls, pattern.start)

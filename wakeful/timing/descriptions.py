@@ -1,4 +1,4 @@
-"""A rule as a person would say it. The grammar reads these words back as the same times."""
+"""Describes a rule as a person would. The grammar reads each description back as the same times."""
 
 from calendar import day_name, month_name
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 
 @lru_cache(maxsize=1024)
 def rule_in_words(rule: Rule, starts_at: datetime | None = None) -> str:
-    """Describe a rule. One that `Parts` can't express, such as cron's `15W`, describes itself."""
+    """Describe a rule. If `Parts` can't express it, as for `15W`, use the rule's own `describe`."""
     if not isinstance(rule, Cron | Recurrence):
         is_told = isinstance(rule, Interval) or not starts_at  # An interval names its own start.
         return rule.describe() + ("" if is_told else _start(rule, starts_at))
@@ -30,18 +30,18 @@ def rule_in_words(rule: Rule, starts_at: datetime | None = None) -> str:
         days = groupby(walls, key=datetime.date)
         times = (f"{_date(day)} at {listed(f'{each:%H:%M}' for each in its)}" for day, its in days)
         return f"On {', and on '.join(times)} ({rule.zone})"
-    pieces = [_piece(each) for each in _pieces_of(rule)]
+    pieces = [_piece_in_words(each) for each in _pieces_of(rule)]
     if not all(pieces):
         return rule.describe() + _start(rule, starts_at)
     words = ", and ".join([pieces[0], *(each[0].lower() + each[1:] for each in pieces[1:])])
     words = words.removesuffix(",")
     if isinstance(rule, Cron):
         return f"{words} ({rule.zone}){_start(rule, starts_at)}"
-    return f"{words} ({rule.zone}){_phase(rule, starts_at)}{_limits(rule)}"
+    return f"{words} ({rule.zone}){_start_of_interval(rule, starts_at)}{_limits(rule)}"
 
 
 def _single_times(rule: Recurrence) -> list[datetime]:
-    """The rule's times if each of its patterns fires just once; otherwise empty."""
+    """Return the rule's times if each of its patterns fires just once, else an empty list."""
     firsts = [next(pattern.walls(pattern.start), None) for pattern in rule.patterns]
     ends = [pattern.until for pattern in rule.patterns]
     return sorted(ends) if firsts == ends and not rule.excluded else []
@@ -55,8 +55,8 @@ def _pieces_of(rule: Cron | Recurrence) -> list[Rule]:
     return [replace(rule, patterns=tuple(patterns)) for _, patterns in groups]
 
 
-def _piece(rule: Rule) -> str:
-    """Describe a rule that has one set of days. Empty if `Parts` can't express it."""
+def _piece_in_words(rule: Rule) -> str:
+    """Describe a rule that has one set of days. Return "" if `Parts` can't express it."""
     if isinstance(rule, Recurrence):
         is_plain = all(
             p.parts["FREQ"] in UNITS and p.parts.get("WKST", "MO") == "MO" for p in rule.patterns
@@ -77,7 +77,7 @@ def _piece(rule: Rule) -> str:
 
 
 def _steps(times: tuple[int, ...]) -> str:
-    """Such as "Every 30 minutes from 09:00 to 17:00". Empty if a list of times says it better."""
+    """Describe a step, as in "Every 30 minutes from 09:00 to 17:00". Empty if a list is better."""
     parts = with_times(list(times), {})
     step = (parts.step_seconds or 0) // 60
     minutes, hours = sorted({each % 60 for each in times}), sorted({each // 60 for each in times})
@@ -95,7 +95,11 @@ def _steps(times: tuple[int, ...]) -> str:
     if step:
         first, last = parts.window or (times[0], times[-1])
         return f"{every} from {_clock(first)} to {_clock(last)}"
-    if len(times) == len(minutes) * len(hours) and _is_a_run(hours) and len(times) > 2 * FEW_TIMES:
+    if (
+        len(times) == len(minutes) * len(hours)
+        and _are_consecutive(hours)
+        and len(times) > 2 * FEW_TIMES
+    ):
         return f"Every hour {past}, from {_clock(times[0])} to {_clock(times[-1])}"
     return ""
 
@@ -123,7 +127,7 @@ def _days(parts: Parts) -> str:
 
 
 def _days_of_months(parts: Parts, every: str) -> str:
-    which, months = _which(parts), listed(month_name[month] for month in parts.months)
+    which, months = _positions_in_words(parts), listed(month_name[month] for month in parts.months)
     if len(parts.months) > 8 and parts.interval == 1:
         return f"On {which} of every month{_in_months(parts.months)}"
     if parts.interval > 1 and parts.unit == "month":
@@ -141,7 +145,7 @@ def _days_of_months(parts: Parts, every: str) -> str:
 def _days_after_steps(parts: Parts) -> str:
     weekdays = parts.weekdays
     if parts.positions:
-        return f"on {_which(parts)} of every month{_in_months(parts.months)}"
+        return f"on {_positions_in_words(parts)} of every month{_in_months(parts.months)}"
     names = listed(f"{day_name[day]}s" for day in weekdays)
     if len(weekdays) == 6:
         names = f"except on {day_name[21 - sum(weekdays)]}s"
@@ -150,13 +154,13 @@ def _days_after_steps(parts: Parts) -> str:
     return (names + _in_months(parts.months)).lstrip(", ")
 
 
-def _which(parts: Parts) -> str:
-    """Such as "the 1st and 15th" or "the last Friday"."""
+def _positions_in_words(parts: Parts) -> str:
+    """Describe days of the month, as in "the 1st and 15th" or "the last Friday"."""
     positions = sorted(parts.positions, key=lambda n: (n < 0, n))
     if parts.weekdays != ALL_DAYS:
         pool = "weekday" if parts.weekdays == WORKDAYS else day_name[parts.weekdays[0]]
         return f"the {listed(NTH.get(n) or ordinal(n) for n in positions)} {pool}"
-    if len(positions) > 2 and positions[0] > 0 and _is_a_run(positions):
+    if len(positions) > 2 and positions[0] > 0 and _are_consecutive(positions):
         return f"the {ordinal(positions[0])} to {ordinal(positions[-1])}"
     return f"the {listed(map(ordinal, positions))}{' day' * (positions[-1] < 0)}"
 
@@ -169,15 +173,15 @@ def _in_months(months: tuple[int, ...]) -> str:
 
 
 def _run_of_days(weekdays: tuple[int, ...]) -> str:
-    """Such as "Sunday to Thursday"; empty unless three or more follow each other."""
+    """Describe three or more consecutive days, as in "Sunday to Thursday". Otherwise return ""."""
     firsts = [day for day in weekdays if (day - 1) % 7 not in weekdays]
     if len(firsts) != 1 or len(weekdays) < 3:
         return ""
     return f"{day_name[firsts[0]]} to {day_name[(firsts[0] + len(weekdays) - 1) % 7]}"
 
 
-def _phase(rule: Recurrence, starts_at: datetime | None) -> str:
-    """Describe the start. An interval needs its first day, which fixes its weeks or months."""
+def _start_of_interval(rule: Recurrence, starts_at: datetime | None) -> str:
+    """Describe the start. An interval names its first day, which decides its weeks or months."""
     if all(pattern.parts.get("INTERVAL", "1") == "1" for pattern in rule.patterns):
         return _start(rule, starts_at)
     since = wall_of(starts_at, rule.zone) if starts_at else rule.patterns[0].start
@@ -211,7 +215,7 @@ def until_in_words(wall: datetime) -> str:
     return f"until {wall_in_words(wall).removesuffix(', 23:59:59')}"
 
 
-def _is_a_run(numbers: Sequence[int]) -> bool:
+def _are_consecutive(numbers: Sequence[int]) -> bool:
     return all(b - a == 1 for a, b in pairwise(numbers))
 
 

@@ -21,7 +21,7 @@ WEEKDAY = re.compile(r"\b(MON|TUE|WED|THU|FRI|SAT|SUN)")
 class Reading(NamedTuple):
     instant: datetime
     notes: tuple[str, ...] = ()
-    """What had to be assumed, in sentences."""
+    """Sentences for the user that say what had to be assumed."""
     has_time: bool = True
 
 
@@ -32,8 +32,9 @@ def rfc3339(instant: datetime) -> str:
 def parse_instant(
     text: str, zone: tzinfo, now: datetime, default: time = time(DEFAULT_HOUR)
 ) -> Reading:
-    """ISO 8601, or a date spelt out with its year. Without an offset it is local to `zone`, and
-    without a time of day it is at `default`.
+    """Parse ISO 8601, or a date spelt out with its year.
+
+    Text with no UTC offset is local to `zone`. Text with no time of day is at `default`.
     """
     try:
         moment, has_time = _parse(" ".join(text.upper().split()))
@@ -57,12 +58,13 @@ def _parse(text: str) -> tuple[datetime, bool]:
         raise Invalid("is too long to be a date and time")
     # dateutil reads "UTC+2" the POSIX way, as two hours behind.
     text = re.sub(r"(?:UTC|GMT) ?(?=[-+][0-9])", "", text)
-    # Of two times, dateutil takes the last, or takes it for an offset.
+    # Given two times of day, dateutil would use the last, or mistake it for an offset.
     if len(CLOCK.findall(text)) > 1:
         raise Invalid("has two times of day")
     try:
         moment, has_time = _parse_iso(text) or _parse_spelt_out(text)
-        moment.utcoffset()  # Raises for an offset of a day or more.
+        # This call raises ValueError for an offset of a day or more.
+        moment.utcoffset()
     except (ValueError, ArithmeticError):
         raise Invalid("is not a date and time") from None
     if moment.year not in YEARS:

@@ -1,4 +1,4 @@
-"""A recurring rule split into days and times. It is written as cron if possible, else as RRULE."""
+"""A recurring rule split into days and times, which can be written as cron or else as an RRULE."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -18,28 +18,31 @@ ALL_MONTHS = tuple(range(1, 13))
 
 @dataclass(frozen=True)
 class Parts:
-    """Times of day are minutes after midnight. The start, end and count are stored elsewhere."""
+    """A rule's days and times, without its start, end or count.
 
-    # Which days. The exceptions below have already been removed from these.
+    Times of day are minutes after midnight.
+    """
+
+    # These fields give the days. The exceptions below have already been removed from them.
     unit: str = "day"
     interval: int = 1
     weekdays: tuple[int, ...] = ALL_DAYS
     positions: tuple[int, ...] = ()
-    """Which of `weekdays` in a month, as 2 for the second. With all seven, days of the month."""
+    """Which of the month's `weekdays` count: 2 is the second. With all seven, days of the month."""
     months: tuple[int, ...] = ALL_MONTHS
 
-    # When on those days. With a step, `times` lists every step within the window.
+    # These give the times of day. With a step, `times` lists every step within the window.
     times: tuple[int, ...] = ()
     step_seconds: int | None = None
     window: tuple[int, ...] = ()
-    """The first and the last time."""
+    """The first and the last time of a stepped rule, or empty if it runs all day."""
     past_the_hour: tuple[int, ...] = ()
 
     except_weekdays: tuple[int, ...] = ()
     except_months: tuple[int, ...] = ()
     except_times: tuple[int, ...] = ()
     except_dates: tuple[str, ...] = ()
-    """Written like 20270113."""
+    """Dates to leave out, written like 20270113."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -67,7 +70,7 @@ class Parts:
         )
 
     def rule(self, zone: tzinfo, after: datetime, anchor: date | None = None) -> Rule:
-        """An interval counts from `anchor`, or else from the first time after `after`."""
+        """Build the rule. An interval counts from `anchor`, or from the first time past `after`."""
         if self._is_cron():
             return Cron.from_spec(" ".join([*self.cron_times(), *self._cron_days()]), zone)
         if self.interval > 1 and anchor:
@@ -78,14 +81,14 @@ class Parts:
         return rule
 
     def cron_times(self) -> list[str]:
-        """The minute and hour fields, or nothing if one cron expression can't list these times."""
+        """Return cron's minute and hour fields, or [] if one expression can't give these times."""
         if len(groups := self.time_groups()) != 1:
             return []
         ((minutes, hours),), may_step = groups, bool(self.step_seconds)
         return [_field(minutes, range(60), may_step), _field(hours, range(24), may_step)]
 
     def time_groups(self, singly: bool = False) -> list[tuple[list[int], list[int]]]:
-        """The times, as lists of minutes with the hours in which they occur."""
+        """Group the times as (minutes, hours) pairs. With `singly`, each time is its own pair."""
         minutes: dict[int, list[int]] = {}
         for hour, minute in sorted(divmod(each, 60) for each in self.times):
             minutes.setdefault(hour, []).append(minute)
@@ -135,7 +138,7 @@ class Parts:
 
 
 def union_of(several: list[Parts], zone: tzinfo, after: datetime) -> Rule:
-    """One rule that fires at the times of all of these. None may have an interval above 1."""
+    """Build one rule that fires at the times of all these parts. Their intervals must be 1."""
     start = after.astimezone(zone).date()
     texts = [each._recurrence(zone, start, 1).spec for each in several]
     return Recurrence.from_spec("\n".join(dict.fromkeys("\n".join(texts).split())), zone)

@@ -1,4 +1,4 @@
-"""One RRULE line. dateutil finds its days, and is kept from walking further than it must."""
+"""One RRULE line of a recurrence, with short cuts that keep dateutil's search fast."""
 
 import calendar
 from collections.abc import Iterator
@@ -27,13 +27,13 @@ EFFORT_A_DAY = {"YEARLY": 0.1, "MONTHLY": 0.15, "WEEKLY": 0.3}
 """The cost of searching one day at each frequency, where a daily rule costs 1."""
 CLOCK_PARTS = "BYHOUR", "BYMINUTE", "BYSECOND"
 CALENDAR_CYCLE = 28
-"""Years after which dates fall on the same weekdays again."""
+"""The number of years after which dates fall on the same weekdays again."""
 LONGEST_COUNT_YEARS = 100
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """Its times are naive local times. COUNT is stored as `until`, so that `start` can move."""
+    """An RRULE line, in naive local time. COUNT is stored as `until`, so that `start` can move."""
 
     text: str
     start: datetime
@@ -60,7 +60,7 @@ class Pattern:
 
     @property
     def effort_a_day(self) -> float:
-        """What it costs to search one day for its times."""
+        """The cost of searching one day for this pattern's times, where a daily rule costs 1."""
         if self.follows_clock and self._times_of_day is None:
             return DAY / self._period
         positions = self.parts.get("BYSETPOS", "").count(",") + 1
@@ -82,7 +82,10 @@ class Pattern:
         return replace(self, until=last)
 
     def ever_fires(self) -> bool:
-        """dateutil searches up to the year 9999, so start in an equivalent year close to that."""
+        """Whether any time matches the pattern.
+
+        dateutil gives up only at the year 9999, so the search starts in an equivalent year near it.
+        """
         if self.parts["FREQ"] == "MINUTELY":
             weeks = (datetime(MAXYEAR, 1, 1) - self.start).days // 7
             start = self.start + timedelta(weeks=weeks)
@@ -132,7 +135,7 @@ class Pattern:
         return PERIODS[self.parts["FREQ"]] * int(self.parts.get("INTERVAL", 1))
 
     def _start_near(self, wall: datetime) -> datetime:
-        """dateutil walks from the start at every call, so skip the whole periods that are over."""
+        """Move the start forward by whole periods, since dateutil always searches from there."""
         parts, start = self.parts, self.start
         if parts["FREQ"] in PERIODS:
             return start + self._period * max(0, (wall - start) // self._period - 1)

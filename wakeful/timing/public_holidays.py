@@ -1,4 +1,4 @@
-"""Public holidays, from the library `holidays`. It is loaded when first needed."""
+"""Public holidays, from the `holidays` library, which is imported lazily."""
 
 import re
 import unicodedata
@@ -45,7 +45,7 @@ _recording_warnings = Lock()
 
 
 def find_place(text: str) -> str:
-    """A place's code, such as DE or DE-BY, from a code or a name in any letter case."""
+    """Return a place's code, such as DE or DE-BY, from its code or name, or raise Invalid."""
     if place := place_called(text):
         return place
     country, part = _split(text)
@@ -62,6 +62,7 @@ def find_place(text: str) -> str:
 
 
 def place_called(text: str) -> str | None:
+    """Return a place's code, or None if the place is unknown."""
     if place := _countries().get(_key(text)):
         return place
     country, part = _split(text)
@@ -69,24 +70,25 @@ def place_called(text: str) -> str | None:
 
 
 def holiday_on(place: str, day: date) -> str | None:
-    """The name of the holiday on that day, or None."""
+    """Return the name of the holiday on that day, or None."""
     return _year(place, day.year)[0].get(day)
 
 
 def doubt_about(place: str, year: int) -> str:
-    """A warning if that year's holidays are not all known; otherwise empty."""
+    """Return a warning if that year's holidays are not all known, else an empty string."""
     if _year(place, year)[1]:
         return ""
     return f"The holidays of {place} are not all known for {year}, so it may fire on one."
 
 
 def has_parts(place: str) -> bool:
+    """Whether the place is a country with regions that can have their own holidays."""
     return "-" not in place and bool(_parts_of(place))
 
 
 @lru_cache(maxsize=1024)
 def _year(place: str, year: int) -> tuple[dict[date, str], bool]:
-    """A year's holidays, and whether all are known: the library lacks or warns of some years."""
+    """Return a year's holidays, and whether the library is sure that it knows them all."""
     country, _, part = place.partition("-")
     with _recording_warnings, warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always", UserWarning)
@@ -117,7 +119,7 @@ def _parts_of(country: str) -> dict[str, str]:
 
 @cache
 def _parts_of_all() -> dict[str, str]:
-    """The states and provinces that people name without their country, such as Bavaria."""
+    """Return the states and provinces that people name without their country, such as Bavaria."""
     parts = {n: code for each in WELL_KNOWN_PARTS for n, code in _parts_of(each).items()}
     return parts | {"bavaria": "DE-BY", "saxony": "DE-SN", "hesse": "DE-HE"}
 

@@ -1,4 +1,4 @@
-"""The text of a calendar recurrence (RFC 5545), checked before dateutil sees it."""
+"""Parses and checks the text of a calendar recurrence (RFC 5545), before dateutil sees it."""
 
 import re
 from dataclasses import dataclass, field
@@ -41,9 +41,9 @@ class Lines:
     start: datetime | None = None
     patterns: list[Parts] = field(default_factory=list)
     added: list[datetime] = field(default_factory=list)
-    """The local times of RDATE. One that is only a date has the time `time.max`."""
+    """The local times from RDATE lines. A bare date is marked with the time `time.max`."""
     excluded: list[str] = field(default_factory=list)
-    """Local dates such as 20270113, or local times such as 20270113T090000."""
+    """Local dates such as 20270113, or local times such as 20270113T090000, from EXDATE lines."""
 
 
 def read_lines(text: str, zone: tzinfo) -> Lines:
@@ -77,7 +77,7 @@ def read_lines(text: str, zone: tzinfo) -> Lines:
 
 
 def read_stamp(stamp: str, zone: tzinfo, default: time) -> datetime:
-    """The naive local time for text such as 20270113T090000. A bare date gets `default`."""
+    """Parse text such as 20270113T090000 as a naive local time. A bare date is at `default`."""
     try:
         moment = datetime.fromisoformat(stamp)
     except ValueError:
@@ -90,7 +90,7 @@ def read_stamp(stamp: str, zone: tzinfo, default: time) -> datetime:
 
 
 def _rule_of_event(export: str) -> str:
-    """Take the lines that say when from a calendar's export, whose long lines are folded."""
+    """Extract the scheduling lines from an iCalendar export of one event, unfolding long lines."""
     events = re.split(r"(?i)BEGIN:VEVENT", re.sub(r"\r?\n[ \t]", "", export))[1:]
     if events[1:] or len(export) > LONGEST_EXPORT:
         raise Invalid(

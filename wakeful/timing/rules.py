@@ -13,21 +13,21 @@ from wakeful.words import UNITS, counted, in_words
 DAY = timedelta(days=1)
 END_OF_CALENDAR = datetime(9999, 1, 1, tzinfo=UTC)
 MOST_COUNTED = 10_000
-"""Missed times are counted inside the firing transaction, so the counting is bounded."""
+"""The most missed times that are counted, since counting happens inside the firing transaction."""
 
 
 class Backlog(NamedTuple):
-    """A rule's times from one that is due up to the present."""
+    """A summary of a rule's times from a due time up to now, with the next time after now."""
 
     latest: datetime
     earlier: int
-    """How many came before the latest; at most MOST_COUNTED."""
+    """How many times came before the latest, up to MOST_COUNTED."""
     next: datetime | None
 
 
 @dataclass(frozen=True)
 class Rule(ABC):
-    """When a wake-up is due. Instants go in aware and come out in UTC."""
+    """A rule gives the times at which a wake-up is due. It takes aware datetimes, and gives UTC."""
 
     type: ClassVar[str]
     recurring: ClassVar[bool] = True
@@ -41,11 +41,11 @@ class Rule(ABC):
     @property
     @abstractmethod
     def spec(self) -> str:
-        """The text that is stored."""
+        """The rule as text, for storage."""
 
     @abstractmethod
     def times_after(self, after: datetime) -> Iterator[datetime]:
-        """Every time strictly after this one, in order."""
+        """Yield the rule's times in order, starting strictly after `after`."""
 
     @abstractmethod
     def describe(self) -> str: ...
@@ -55,10 +55,10 @@ class Rule(ABC):
 
     @abstractmethod
     def smallest_gap(self, now: datetime) -> timedelta:
-        """The least distance between two neighbouring times, clock changes aside."""
+        """Return the shortest gap between two consecutive times, ignoring clock changes."""
 
     def warnings(self) -> list[str]:
-        """Ways in which the rule may not mean what its author thinks."""
+        """List the ways in which the rule may not mean what its author thinks."""
         return []
 
     def next_after(self, after: datetime) -> datetime | None:
@@ -78,7 +78,7 @@ class Rule(ABC):
         return Backlog(latest, earlier, None)
 
     def _latest(self, known: datetime, now: datetime) -> datetime:
-        """The last time up to `now`, found by looking ever further back, as far as `known`."""
+        """Find the last time up to `now`, doubling the search window as far back as `known`."""
         window = timedelta(minutes=1)
         while now - window > known and not self._between(now - window, now):
             window *= 2
@@ -108,7 +108,7 @@ class Once(Rule):
             yield self.at
 
     def backlog(self, due: datetime, now: datetime) -> Backlog:
-        """Its one time has no next, even if a copy of the data has rounded that time down."""
+        """Report no next time, even if a copy of the data has rounded `due` down from `at`."""
         return Backlog(due, 0, None)
 
     def describe(self) -> str:
@@ -150,7 +150,7 @@ class NoTimes(Rule):
 
 @dataclass(frozen=True)
 class Interval(Rule):
-    """Elapsed time from a first instant, whatever the clocks do."""
+    """A rule that repeats at a fixed elapsed time from a first instant, ignoring clock changes."""
 
     type = "interval"
 
@@ -173,7 +173,7 @@ class Interval(Rule):
 
     def describe(self) -> str:
         seconds = round(self.every.total_seconds())
-        # A few days are said in hours, since "every day" would follow a change of the clocks.
+        # Up to three days are given in hours, since "every day" implies a fixed local time.
         unit, size = next((u, n) for u, n in UNITS[seconds <= 3 * 86_400 :] if not seconds % n)
         every = counted(seconds // size, unit).removeprefix("1 ")
         return f"Every {every}, from {in_words(self.first, self.zone)}"
@@ -187,7 +187,7 @@ class Interval(Rule):
 
 @dataclass(frozen=True)
 class Shifted(Rule):
-    """Another rule's times, each later by the same amount. It is never stored."""
+    """A rule that delays each time of another rule by the same amount. It is never stored."""
 
     rule: Rule
     by: timedelta

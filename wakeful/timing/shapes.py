@@ -1,4 +1,4 @@
-"""What is cut from a rule's times: its end, the quiet hours of each day, and public holidays."""
+"""Limits on a rule's times: an end, daily quiet hours, and public holidays."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ MOST_CUT_IN_A_ROW = 800
 
 @dataclass(frozen=True)
 class QuietHours:
-    """From `start` up to, but not including, `end`."""
+    """A daily period from `start` up to, but not including, `end`."""
 
     start: time
     end: time
@@ -29,12 +29,12 @@ class QuietHours:
         return f"{self.start:%H:%M}-{self.end:%H:%M}"
 
     def end_of(self, instant: datetime, zone: tzinfo) -> datetime | None:
-        """When the quiet hours around this instant end. None if it is outside quiet hours."""
+        """Return when the quiet hours around this instant end, or None if it is outside them."""
         wall = wall_of(instant, zone)
         after_start, before_end = wall.time() >= self.start, wall.time() < self.end
-        if not (
-            (after_start and before_end) if self.start < self.end else (after_start or before_end)
-        ):
+        crosses_midnight = self.start >= self.end
+        is_quiet = (after_start or before_end) if crosses_midnight else (after_start and before_end)
+        if not is_quiet:
             return None
         end = datetime.combine(wall.date() if before_end else wall.date() + DAY, self.end)
         first = instant_of(end, zone)
@@ -72,7 +72,7 @@ class Shape:
         return self.holidays and holiday_on(self.holidays, wall_of(due - self.offset, zone).date())
 
     def times(self, rule: Rule, first: datetime) -> Iterator[datetime]:
-        """The rule's times from `first` on, with the end, quiet hours and holidays applied."""
+        """Yield the rule's times from `first` on, applying the end, quiet hours and holidays."""
         times, cut_in_a_row = chain([first], rule.times_after(first)), 0
         while (due := next(times, None)) and due <= (self.until or due):
             is_a_holiday = self.holiday_at(due, rule.zone)
@@ -87,7 +87,8 @@ class Shape:
             elif self.holds and not is_a_holiday:
                 times = chain(rule.times_after(end + self.offset))
                 yield end + self.offset
-            elif (cut_in_a_row := cut_in_a_row + 1) < MOST_CUT_IN_A_ROW:
-                times = chain(rule.times_after(max(due, end - timedelta.resolution)))
             else:
-                return
+                cut_in_a_row += 1
+                if cut_in_a_row >= MOST_CUT_IN_A_ROW:
+                    return
+                times = chain(rule.times_after(max(due, end - timedelta.resolution)))

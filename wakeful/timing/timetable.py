@@ -20,9 +20,9 @@ TICK = timedelta.resolution
 class Timetable:
     rule: Rule
     starts_at: datetime | None = None
-    """Nothing is due before this."""
+    """Nothing is due before this instant."""
     stated_parts: Parts | None = None
-    """Kept for a rule given in words, as its times may not show "until 5pm" in "every 3 hours"."""
+    """The parts of a rule given in words, since its times may not show a limit like "until 5pm"."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -47,7 +47,7 @@ class Timetable:
         return rule_in_words(self.rule, self.starts_at)
 
     def begins_after(self, now: datetime) -> datetime:
-        """The instant after which to look for the next time: now, or just before a later start."""
+        """Return the instant to search from for the next time: now, or just before the start."""
         return max(now, self.starts_at - TICK) if self.starts_at else now
 
     def has_the_times_of(self, other: Self, now: datetime) -> bool:
@@ -61,7 +61,7 @@ class Timetable:
         return is_same_rule and first == theirs.next_after(other.begins_after(now))
 
     def anchor(self) -> date | None:
-        """The day from which an interval of days, weeks or months is counted."""
+        """Return the day from which an interval of days, weeks or months is counted."""
         if isinstance(self.rule, Recurrence):
             return self.rule.patterns[0].start.date()
         if isinstance(self.rule, Interval):
@@ -69,14 +69,14 @@ class Timetable:
         return None
 
     def in_zone(self, zone: tzinfo) -> Self:
-        """A calendar rule keeps its local times and start. The others keep their instants."""
+        """Move to another zone. A calendar rule keeps its local times, others their instants."""
         rule, start = load_rule(self.rule.type, self.rule.spec, str(zone)), self.starts_at
         if start and not isinstance(rule, Interval):
             start = instant_of(wall_of(start, self.rule.zone), zone)
         return replace(self, rule=rule, starts_at=start)
 
     def every(self, step: timedelta, now: datetime) -> Self:
-        """Replace the rule with an `Interval`. If it was one already, count from its last time."""
+        """Replace the rule with an `Interval`, counted from the last time of an old `Interval`."""
         rule, after = self.rule, self.begins_after(now)
         if isinstance(rule, Interval) and rule.every == step:
             return self

@@ -1,7 +1,7 @@
-"""Time zones: their names, and the instant that a wall clock's reading stands for.
+"""Time zones: their names, and conversion between local times and instants.
 
-A "wall" is a naive local datetime. Libraries are only ever given walls, since with aware times they
-go wrong round a change of the clocks.
+A "wall" is a naive local datetime, as a wall clock shows it. croniter and dateutil are only given
+walls, since with aware datetimes they go wrong around a clock change.
 """
 
 import re
@@ -87,19 +87,19 @@ PLACES = {
     "Asia/Seoul": "korea",
     "Pacific/Auckland": "nz, wellington, new zealand",
 }
-"""These add to the cities that IANA names."""
+"""Places that people name, in addition to the cities in IANA's names."""
 AREAS = ("Africa", "America", "Asia", "Atlantic", "Australia", "Europe", "Pacific")
 ORDINARY_WORDS = ("wake", "easter", "midway", "center", "north", "south", "west", "act", "virgin")
 IST_ZONES = ("Asia/Kolkata", "Asia/Calcutta", "Europe/Dublin", "Asia/Jerusalem")
 """IST may be India's, Ireland's or Israel's time. Only the speaker's own zone can say which."""
 
 Walls = Callable[[datetime], Iterable[datetime]]
-"""Gives a rule's walls in order, from the given one on."""
+"""A function that yields a rule's local times in order, from the given one on."""
 
 
 @lru_cache(maxsize=1024)
 def find_zone(name: str) -> tzinfo:
-    """Find a stored zone: an IANA name or a fixed offset. `str()` of it is its proper name."""
+    """Return the zone for an IANA name or a fixed offset. Its `str()` is its canonical name."""
     key = re.sub(r"\s*/\s*", "/", name.strip().lower()).replace(" ", "_")
     if offset := OFFSET.fullmatch(key):
         sign, hours, minutes = offset.groups("0")
@@ -112,7 +112,7 @@ def find_zone(name: str) -> tzinfo:
 
 
 def read_zone(text: str, own: tzinfo | None = None) -> tzinfo:
-    """Read a zone as people and calendars name it: also "PST", "Berlin" or Windows's name."""
+    """Read a zone as people and calendars name it, including "PST", "Berlin" and Windows names."""
     name = " ".join(text.lower().strip("\"' ").split())
     if name == "ist" and own and str(own) in IST_ZONES:
         return own
@@ -124,7 +124,7 @@ def read_zone(text: str, own: tzinfo | None = None) -> tzinfo:
 
 @cache
 def places() -> dict[str, str]:
-    """Give the zone of each city and country, by its lower-case name."""
+    """Return the zone of each city and country, by its lower-case name."""
     cities = {
         lower.rpartition("/")[2].replace("_", " "): name
         for lower, name in zone_names().items()
@@ -142,7 +142,7 @@ def _other_names() -> dict[str, str]:
 
 @cache
 def zone_names() -> dict[str, str]:
-    """Every IANA name, by its lower-case spelling."""
+    """Return every IANA name, keyed by its lower-case spelling."""
     names = resources.files("tzdata").joinpath("zones").read_text().split()
     return {name.lower(): name for name in names}
 
@@ -169,7 +169,7 @@ def wall_of(instant: datetime, zone: tzinfo) -> datetime:
 
 
 def readings(wall: datetime, zone: tzinfo) -> tuple[datetime, datetime]:
-    """The wall's two instants: by the UTC offset before a clock change, and by the one after.
+    """Return a local time's two instants: by the UTC offsets before and after a clock change.
 
     They are equal on an ordinary day, in order in a repeated hour, and reversed in a skipped one.
     """
@@ -180,7 +180,11 @@ def readings(wall: datetime, zone: tzinfo) -> tuple[datetime, datetime]:
 
 
 def instant_of(wall: datetime, zone: tzinfo) -> datetime:
-    """A wall's instant. If the clocks repeat it, the first; if they skip it, the gap's end."""
+    """Convert a local time to UTC.
+
+    If the clocks repeat the time, use its first occurrence. If they skip it, use the end of the
+    gap.
+    """
     first, second = readings(wall, zone)
     if first <= second:
         return first
@@ -191,7 +195,7 @@ def instant_of(wall: datetime, zone: tzinfo) -> datetime:
 
 
 def fixed_times(walls: Walls, zone: tzinfo, after: datetime) -> Iterator[datetime]:
-    """Each wall runs once, whatever the clock does."""
+    """Yield one instant for each local time, even if a clock change skips or repeats it."""
     for wall in walls(wall_of(after, zone)):
         if (instant := instant_of(wall, zone)) > after:
             yield instant
@@ -199,10 +203,10 @@ def fixed_times(walls: Walls, zone: tzinfo, after: datetime) -> Iterator[datetim
 
 
 def clock_matches(walls: Walls, zone: tzinfo, after: datetime) -> Iterator[datetime]:
-    """A wall runs whenever the real clock shows it: never in a gap, twice in a repeated hour."""
+    """Yield each instant at which the clock shows a time: none in a gap, two in a repeated hour."""
     start = wall_of(after, zone)
     first, second = readings(start, zone)
-    # Inside a repeated hour, walls that have passed are still to come again.
+    # In a repeated hour, local times that have passed will come again, so start earlier.
     instants = _every_showing(walls(start - (second - first)), zone)
     return (instant for instant in instants if instant > after)
 

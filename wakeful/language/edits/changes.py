@@ -1,4 +1,4 @@
-"""An edit's new, added and dropped times, put together with those that the schedule has."""
+"""Combines an edit's new, added and dropped times with the schedule's existing ones."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -54,14 +54,15 @@ def change_in(edit: Edit, has: Parts, setting: Setting, has_a_task: bool) -> Cha
         orders = [each for each in said if not each.is_a_remark]
         said = [each for each in said if each in orders or _completes(each, orders)]
     elif any(each.use == Use.NEW for each in said) and not ADDS.isdisjoint(edit.keys):
-        raise not_understood(edit.text)  # "We open on Saturdays now, so include those."
+        # In "we open on Saturdays now, so include those", only a remark names the time.
+        raise not_understood(edit.text)
     for each in said:
         if each.use != Use.DROP or "vague" not in each.phrase.facts:
             Run(edit, [each.phrase]).checked()
     change = Change()
     new = [each for each in said if each.use == Use.NEW]
     for each in said:
-        facts = _plain(each.phrase.facts)
+        facts = _with_monthdays(each.phrase.facts)
         if each.use == Use.ADD:
             change.added.append(facts)
         elif each.use == Use.DROP or _is_old(each, new, edit, has, setting):
@@ -69,7 +70,8 @@ def change_in(edit: Edit, has: Parts, setting: Setting, has_a_task: bool) -> Cha
         elif not _is_corrected(each, new, edit):
             change.new = _joined(change.new, facts, edit)
     if change.new.keys() == {"clocks"} and [each.keys() for each in change.added] == [{"parts"}]:
-        return Change({}, [change.added[0] | change.new], change.dropped)  # "Mornings too, at 6"
+        # In "mornings too, at 6", the hour belongs to the added part of the day.
+        return Change({}, [change.added[0] | change.new], change.dropped)
     return change
 
 
@@ -109,8 +111,8 @@ def values_in(facts: Facts, slot: str, setting: Setting) -> set[int]:
     }
 
 
-def _plain(facts: Facts) -> Facts:
-    """Makes "the 1st of every month" a day of the month like any other."""
+def _with_monthdays(facts: Facts) -> Facts:
+    """Rewrite "the 1st of every month" as `monthdays`, so that it can be added or dropped."""
     positions, pool = facts.get("nth", ((), ()))
     monthly = facts.keys().isdisjoint({"months", "every"}) and facts.get("of", "month") == "month"
     comes_again = "repeats" in facts and ("period" not in facts or "rolls" in facts)
@@ -127,7 +129,7 @@ def _completes(remark: Said, orders: list[Said]) -> bool:
 
 
 def _rivals(one: Said, new: list[Said]) -> list[Said]:
-    """The other new phrases that conflict with this one."""
+    """Return the other new phrases that conflict with this one."""
     return [
         other for other in new if other is not one and not fit(one.phrase.facts, other.phrase.facts)
     ]
@@ -160,7 +162,8 @@ def _is_corrected(one: Said, new: list[Said], edit: Edit) -> bool:
 
 
 def _joined(facts: Facts, more: Facts, edit: Edit) -> Facts:
-    for bound in ("start", "end"):  # "Pause until June, and start again on the 1st."
+    for bound in ("start", "end"):
+        # Two phrases may give one bound: "pause until June, and start again on the 1st".
         if bound in facts and bound in more:
             earlier = without(facts[bound], {"delay"})  # A delay here is only "from now".
             more = more | {bound: together(earlier, more[bound]) or more[bound]}
@@ -217,7 +220,10 @@ def _is_replaced(dropped: Facts, new: Facts) -> bool:
 
 
 def _as_exception(dropped: Facts, has: Parts) -> Facts:
-    """For a Fridays-only rule, "skip Friday" and "skip the 29th" mean only the next one."""
+    """Turn dropped facts into an exception.
+
+    For a rule that runs only on Fridays, "skip Friday" and "skip the 29th" mean just the next one.
+    """
     facts = without(dropped, {"repeats", "note"})
     are_all_days = facts.keys() == {"weekdays"} and set(facts["weekdays"]) >= set(has.weekdays)
     is_a_date = facts.keys() == {"monthdays"} and not has.positions

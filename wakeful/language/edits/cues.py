@@ -1,4 +1,4 @@
-"""What an edit wants done with each time that it names: "add Friday", "not on Monday"."""
+"""Decides whether an edit sets, adds or drops each time that it names, as in "add Friday"."""
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -41,7 +41,7 @@ STEERS = MOVES | words(
     remind ping give fire schedule extend shorten slow speed reduce increase stretch hold back
     edit correct limit restrict cut pick wake tell notify alert"""
 )
-"""Verbs that are about the schedule, unless they have an object of their own."""
+"""These verbs act on the schedule, unless they have an object of their own."""
 
 POINTERS = words("it this that them these those both everything me us all one ones")
 FRAMING = (
@@ -105,7 +105,7 @@ class Edit(Request):
                 self.keys[to] = "into"
 
     def _to_of_move(self, verb: int, has_a_step: bool) -> int | None:
-        """The position of "to" in "move Monday to Friday", so that it is not read as a range."""
+        """Find the "to" in "move Monday to Friday", so that the days are not read as a range."""
         first = verb + 1
         while self.key(first) in FILLERS:
             first += 1
@@ -120,7 +120,8 @@ class Edit(Request):
         start, end, facts = phrase.start, phrase.end, phrase.facts
         keys, before = [self.key(at) for at in range(start, end)], self.key(start - 1)
         if keys[-1] == "one" and "clocks" in facts and self.is_a("part", end - 2):
-            return False  # "The morning one"
+            # The "one" of "the morning one" is not an hour.
+            return False
         if keys == ["another", "day"] and LATER.isdisjoint(self.keys[:start]) and before != "add":
             return False
         if keys == ["one"]:
@@ -129,32 +130,31 @@ class Edit(Request):
             return before != "i" and (self.closes(end) or self.key(end) in ("not", "instead"))
         if keys == ["twice"] or (self.key(end) in ("one", "run") and keys[-1] == "second"):
             return before in ("only", "just")
-        if phrase.kind == Kind.TERSE:  # "Chapters 5 and 6" and "for 6 people" are no times.
+        if phrase.kind == Kind.TERSE:
+            # The numbers in "chapters 5 and 6" and "for 6 people" are not times.
             is_a_label = (
                 "clocks" in facts and self._is_unknown(start - 1) and before not in SUBJECTS
             )
             is_a_count = self.key(end) == "more" or (before == "for" and self._is_unknown(end))
             is_a_date = self.is_beside_a_date(start) and int(self.tokens[start].text) > 12
             return not (is_a_label or is_a_count or is_a_date)
-        is_misread = (
-            "deadline" in facts  # "By 2 days"
-            or ("window" in facts and not self.may_have_a_window)  # "Ten to seven"
+        return not self._is_misread(facts, keys, start, end)
+
+    def _is_misread(self, facts: Facts, keys: list[str], start: int, end: int) -> bool:
+        """Whether the phrase means something else in an edit than it does in a request."""
+        before = self.key(start - 1)
+        follows_days = before in ("day", "days", "daily", "weekday", "weekdays", "night", "month")
+        follows_is = not {"be", "is"}.isdisjoint((before, self.key(start - 2)))
+        return (
+            "deadline" in facts  # "By 2 days" is a shift.
+            or ("window" in facts and not self.may_have_a_window)  # "Ten to seven" is one time.
             or ("but" in facts and "," in keys and keys[0] == "not" and "or" not in keys)
-            or (
-                keys[0] == "but"
-                and keys[1] != "not"
-                and before not in ("day", "days", "daily", "weekday", "weekdays", "night", "month")
-            )
-            or ("start" in facts and self.key(end) == "into")  # "From Monday to Friday"
-            or ("lasting" in facts and before in MOVES)  # "Change for 8h30"
-            or (
-                "nth" in facts
-                and not {"be", "is"}.isdisjoint((before, self.key(start - 2)))
-                and keys[-1] == "day"
-            )  # "It is the last day"
+            or (keys[0] == "but" and keys[1] != "not" and not follows_days)
+            or ("start" in facts and self.key(end) == "into")  # "From Monday to Friday" is a move.
+            or ("lasting" in facts and before in MOVES)  # "Change for 8h30" is a time of day.
+            or ("nth" in facts and follows_is and keys[-1] == "day")  # "Is the last day" is an end.
             or (keys[-1] == "more" and self.key(end) in ("at", "on", "in"))
         )
-        return not is_misread
 
     def _is_unknown(self, at: int) -> bool:
         return self.key(at).islower() and self.key(at) not in FRAMING and not self.is_about_time(at)
@@ -187,7 +187,8 @@ class Edit(Request):
             raise Invalid(f"It names over {MOST_PHRASES} times. Say only what is new.")
         said: list[Said] = []
         for n, clause in enumerate(self.clauses):
-            # "Term ends on 21 July, so make that the last one."
+            # A later clause may say what a time is for: "term ends on 21 July, so make that the
+            # last one".
             later = [
                 self.key(at)
                 for c in self.clauses[n + 1 : n + 3]
@@ -205,7 +206,7 @@ class Edit(Request):
         return said
 
     def remarks(self) -> list[str]:
-        """The clauses that have unread words. Refuse if those words may be about the time."""
+        """Return the clauses with unmatched words. Refuse any that may change the time or task."""
         starts, remarks = {each.start for each in self.found}, []
         for clause in self.clauses:
             unread = [at for at in clause if at not in starts]
@@ -223,7 +224,7 @@ class Edit(Request):
         return next(n for n, clause in enumerate(self.clauses) if phrase.start in clause)
 
     def is_a_story(self, first: Phrase, last: Phrase) -> bool:
-        """Whether days are only told of, with no order: "school ends on…, let that be the last"."""
+        """Whether the days are narrated, not ordered: "school ends on…, let that be the last"."""
         is_told = any(self._is_unknown(at) for at in self.clauses[0] if at < first.start)
         keys = {self.key(at) for at in (last.start - 1, *self.clauses[self.clause_of(last)])}
         return is_told and not keys.isdisjoint({"is", "are", "be", "and"})
@@ -232,14 +233,15 @@ class Edit(Request):
         return next((each.end for each in self.found if each.start == clause[-1]), clause[-1] + 1)
 
     def _is_about_the_task(self, clause: list[int], unread: list[int]) -> bool:
-        """Whether a verb has new words after it: "and skip the flaky tests"."""
+        """Whether a verb is followed by unknown words, as in "and skip the flaky tests"."""
         rest = list(dropwhile(lambda at: self.key(at) not in ORDERS, unread))
         is_a_demand = unread == clause and (rest == clause or self.key(clause[0] - 1) == "and")
         return sum(map(self._is_unknown, unread if is_a_demand else rest)) > (not is_a_demand)
 
     def _needs_reading(self, at: int) -> bool:
         key = self.key(at)
-        if key in ("earlier", "later", "sooner"):  # "An hour later" and "earlier, at 8" were read.
+        if key in ("earlier", "later", "sooner"):
+            # These words are harmless beside a phrase: "an hour later", "earlier, at 8".
             return not any(each.facts for each in self.found)
         is_a_name = any(self.is_a(part, at) for part in ("full_weekday", "plural"))
         return key in NEEDS_READING or is_a_name or (self.is_a("spelt", at) and key != "one")
@@ -253,7 +255,7 @@ class Edit(Request):
         return tells and not (SUBJECTS.isdisjoint(keys) or is_an_order)
 
     def _keys(self, positions: list[int], phrases: dict[int, Phrase]) -> list[str]:
-        """The keys at these positions, up to the first phrase."""
+        """Return the keys at these positions, stopping at the first phrase."""
         return [self.key(at) for at in takewhile(lambda at: at not in phrases, positions)]
 
     def _is_listed_with(self, earlier: Phrase, phrase: Phrase) -> bool:
@@ -286,7 +288,7 @@ class Edit(Request):
         if facts.keys() >= {"start", "end"} and not (DROPS | PAUSES).isdisjoint(before):
             return meaning(facts, Use.DROP)
         if "end" in facts and "start" not in facts and not (PAUSES | STARTS).isdisjoint(before):
-            # "Not until March."
+            # "Not until March" gives a start, not an end.
             return meaning({"start": without(facts["end"], {"to_its_end"})})
         if after[:1] in (["included"], ["inclusive"]):
             return []
@@ -358,7 +360,7 @@ class Edit(Request):
         return previous.use if previous and is_same_part else Use.NEW
 
     def _length(self, span: Span, phrase: Phrase, around: list[str]) -> Facts:
-        """A bare length shifts the time if a word gives the direction. Else it is an interval."""
+        """Read a bare length as a shift if a word gives the direction, else as an interval."""
         if "extend" in around:
             return {"extension": span}
         is_brought = not BRINGS.isdisjoint(around)

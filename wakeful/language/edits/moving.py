@@ -1,4 +1,4 @@
-"""Edits that count from the time that a schedule has: "an hour later", "the Friday before"."""
+"""Resolves edits that are relative to the old time: "an hour later", "the Friday before"."""
 
 from dataclasses import replace
 from datetime import date, datetime, timedelta
@@ -69,7 +69,7 @@ def _on_later_days(has: Parts, offset: Span) -> Facts:
 
 
 def moved_once(facts: Facts, wall: datetime, direction: int, setting: Setting) -> Facts:
-    """A new day keeps the time of day, and a new time of day keeps the day."""
+    """Move a single time. A new day keeps the time of day, and a new time of day keeps the day."""
     rest = without(facts, {"offset", "half", "direction", "same_time"})
     if length := rest.pop("length", None):
         return rest | {"delay": length}

@@ -1,4 +1,4 @@
-"""Reading a whole edit: its task, then what it says of the time, then the rule that results."""
+"""Reads a whole edit: finds its new task, then its changes to the time, and builds the new rule."""
 
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -54,7 +54,7 @@ REMARK = (
 
 @dataclass(frozen=True)
 class Present:
-    """What a schedule has before an edit."""
+    """The state of a schedule before an edit."""
 
     timetable: Timetable
     task: str = ""
@@ -63,7 +63,7 @@ class Present:
 
 
 def read_edit(text: str, old: Present, now: datetime) -> Reading:
-    """Whatever the edit doesn't say is empty: the text, the timetable, or any option."""
+    """Read an edit. The result's text, timetable and options hold only what the edit states."""
     has = _parts_of(old.timetable)
     setting = Setting(now, old.timetable.rule.zone)
     if len(has.times) <= retiming.MOST_USUAL_TIMES:
@@ -79,7 +79,8 @@ def read_edit(text: str, old: Present, now: datetime) -> Reading:
     change, remarks = change_in(edit, has, setting, bool(task)), edit.remarks()
     lead_in = ""
     if not is_literal:
-        if remarks:  # They may be the first words of the new task.
+        if remarks:
+            # A remark may really be the first words of the new task.
             raise not_understood(remarks[0])
         said = take_apart(task, setting, change.new, needs_a_time=bool(task))
         task, options, lead_in = said.task, options | said.options, said.lead_in
@@ -106,8 +107,9 @@ def _is_whole_request(text: str) -> bool:
 
 
 def _is_a_request(edit: Edit) -> bool:
-    """Whether the edit reads as a new request: a task, with a whole time or with none, and no word
-    about the schedule itself.
+    """Whether the edit reads as a new request.
+
+    A request has a task, a complete time or no time at all, and no word about the schedule itself.
     """
     unread = [edit.key(at) for at in edit.unread if edit.tokens[at].is_word]
     weak = (Kind.OPTION, Kind.TERSE, Kind.TRAILER, Kind.CHANGE)
@@ -143,7 +145,8 @@ def _retimed(
     if not isinstance(rule, Once):
         return _of_series(change, keys, old, has, setting)
     facts = without(change.new, {"only_next"})
-    if bound := facts.get("start") or facts.get("end"):  # "Not until Friday", "snooze till 2"
+    if bound := facts.get("start") or facts.get("end"):
+        # For a single time, a bound is the new time: "not until Friday", "snooze till 2".
         facts = without(facts | bound, {"start", "end", "offset", "to_its_end"})
     if change.added or not facts:
         raise Invalid("It has one time only. Say the new one, as in 'Friday at 10'.")

@@ -1,4 +1,4 @@
-"""An edit replaces the parts of a rule that it names, and keeps the others."""
+"""Applies an edit to a rule, replacing the parts that the edit names and keeping the others."""
 
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
@@ -30,7 +30,7 @@ SAY_ALL = "Say the whole of the new time, as in 'every weekday at 10'."
 
 
 def names_one_time(facts: Facts, parts: Parts) -> bool:
-    """Whether the edit names one time. "On Friday" does for a daily rule, but not a weekly one."""
+    """Whether the edit names a single time. "On Friday" does for a daily rule, not a weekly one."""
     if repeats(facts) or len(facts.get("weekdays", ())) > 1:
         return False
     if not ONCE_SLOTS.isdisjoint(facts):
@@ -65,7 +65,8 @@ def retime(old: Timetable, facts: Facts, setting: Setting) -> Timetable:
 def in_terms_of(facts: Facts, parts: Parts, keys: set[str]) -> Facts:
     """Read a terse edit in the light of the rule: for an interval, "make it 25" sets its length."""
     clocks, is_all = facts.get("clocks", ()), not keys.isdisjoint({"only", "just", "once"})
-    if "minutes" in facts and 0 < (parts.step_seconds or 0) < 3600:  # "Only on the hour"
+    if "minutes" in facts and 0 < (parts.step_seconds or 0) < 3600:
+        # "Only on the hour" turns a shorter step into an hourly one.
         facts = {"every": (1, "hour")} | facts
     if "window" in facts:
         facts = without(facts, {"parts"})
@@ -85,7 +86,8 @@ def in_terms_of(facts: Facts, parts: Parts, keys: set[str]) -> Facts:
     if parts.step_seconds and "daily" in facts and not keys.isdisjoint({"daily", "once"}):
         return {"every": (1, "day")} | facts
     if not (parts.step_seconds or step_of(facts)) and facts.get("start", {}).keys() == {"clocks"}:
-        return {**without(facts, {"start"}), **facts["start"]}  # "Start at 10"
+        # For a rule with no step, "start at 10" sets the time of day.
+        return {**without(facts, {"start"}), **facts["start"]}
     if (window := facts.get("window")) and parts.window and None in window:
         edges = zip(window, parts.window, strict=True)
         return facts | {"window": tuple(new or clock_at(old) for new, old in edges)}
@@ -100,7 +102,7 @@ def in_terms_of(facts: Facts, parts: Parts, keys: set[str]) -> Facts:
 
 
 def with_window_edges(facts: Facts, parts: Parts) -> Facts:
-    """If the rule has a window, "from 8am" and "until 3pm" move that window's edges."""
+    """Read "from 8am" and "until 3pm" as new edges of the rule's window, if it has one."""
     edges = {
         b: facts[b]["clocks"][0] for b in ("start", "end") if facts.get(b, {}).keys() == {"clocks"}
     }
@@ -124,15 +126,17 @@ def with_rule(old: Timetable, rule: Rule, now: datetime) -> Timetable:
     if isinstance(rule, Cron) and isinstance(old.rule, Cron) and rule.fields == old.rule.fields:
         return old
     new = Timetable(rule, old.starts_at)
-    if not (dates := _dates_to_come(old.parts, wall_of(now, rule.zone).date())):
+    dates = _dates_to_come(old.parts, wall_of(now, rule.zone).date())
+    if not dates:
         return new
-    if not (parts := replace(new.parts, except_dates=dates)).weekdays:
+    parts = replace(new.parts, except_dates=dates)
+    if not parts.weekdays:
         raise Invalid("That rule can't keep the excepted dates. Edit it to 'no exceptions' first.")
     return Timetable(parts.rule(rule.zone, new.begins_after(now)), old.starts_at, parts)
 
 
 def with_recurrence(old: Timetable, text: str, now: datetime) -> Timetable:
-    """With DTSTART, the text is the whole rule. Without, the phase and excepted dates stay."""
+    """Replace the rule with an RRULE. If it has no DTSTART, keep the start and excepted dates."""
     zone = old.rule.zone
     if read_lines(text, zone).start:
         rule = Recurrence.parse(text, zone, now)
@@ -154,7 +158,7 @@ def with_step(old: Timetable, step: timedelta, now: datetime) -> Timetable:
 
 
 def _interval(old: Timetable, named: set[str], facts: Facts, setting: Setting) -> Timetable | None:
-    """Keep an `Interval` if the edit names only its length or its start. Otherwise None."""
+    """Return a new `Interval` timetable if the edit names only a length or a start, else None."""
     assert isinstance(old.rule, Interval)
     seconds = step_of(facts)
     if named - {"start"} != ({"every"} if seconds else set()):
@@ -174,6 +178,7 @@ def _interval(old: Timetable, named: set[str], facts: Facts, setting: Setting) -
 def _recomposed(
     old: Timetable, parts: Parts, named: set[str], facts: Facts, setting: Setting
 ) -> Timetable:
+    """Build a new rule from the edit's facts and the parts of the old rule that it leaves alone."""
     names_only_times = named <= TIME_SLOTS | ({"every"} if step_of(facts) else set())
     names_days = "daily" in facts or not RULE_DAY_SLOTS.isdisjoint(facts)
     if not (parts.weekdays or names_only_times or names_days):
@@ -203,7 +208,7 @@ def _recomposed(
 
 
 def _is_same(one: Parts, other: Parts) -> bool:
-    """Whether they give the same times. With no interval, the unit makes no difference."""
+    """Whether two `Parts` give the same times. The unit matters only with an interval above 1."""
     names = ["interval", "weekdays", "positions", "months", "times", "except_dates"]
     names += ["unit"] if one.interval > 1 else []
     return all(getattr(one, name) == getattr(other, name) for name in names)
@@ -211,7 +216,8 @@ def _is_same(one: Parts, other: Parts) -> bool:
 
 def _with_kept_times(facts: Facts, parts: Parts, setting: Setting) -> Facts:
     facts, step = facts | {"repeats": True}, step_of(facts)
-    if step and not step % 86_400 and not parts.step_seconds:  # "Every 24 hours" keeps its hour.
+    if step and not step % 86_400 and not parts.step_seconds:
+        # "Every 24 hours" becomes daily, so that the rule keeps its time of day.
         facts["every"], step = (step // 86_400, "day"), None
     has_few_times = not parts.step_seconds or 0 < len(parts.times) <= MOST_USUAL_TIMES
     if has_few_times:
@@ -261,7 +267,7 @@ def _with_kept_days(facts: Facts, parts: Parts) -> Facts:
 
 
 def _kept_exceptions(whole: Facts, said: Facts, parts: Parts, setting: Setting) -> list[Facts]:
-    """The old exceptions, less those whose day, month or time the edit asks for."""
+    """Return the old exceptions, except those whose day, month or time the edit asks for."""
     kept: list[Facts] = []
     asked = said.get("weekdays", ()) if len(said.get("weekdays", ())) < 5 else ()
     weekdays = tuple(day for day in parts.except_weekdays if day not in asked)

@@ -1,4 +1,4 @@
-"""Finding the new task in an edit. Words about the schedule itself must not become its task."""
+"""Finds the new task in an edit. Words about the schedule itself must not become its task."""
 
 import re
 from itertools import pairwise
@@ -42,7 +42,7 @@ SWAPS = (
 )
 AMENDS = {"change", "switch", "swap", "drop", "forget", "add"}
 LONGEST = 600
-"""The words about the schedule end within so many characters."""
+"""The most characters of an edit that may be about the schedule, rather than the task."""
 QUOTED_FIRST = re.compile(r"""\s*(?:"[^"]*"|'[^']*'|\u201c[^\u201d]*\u201d)(?:[,.;]| and| but)""")
 AS_WELL = re.compile(r"(?i),? (?:too|as well)\.?$")
 CLOSING = re.compile(r"(?i),? (?:instead|please|from now on)\.?$")
@@ -74,7 +74,8 @@ def split(text: str, has_a_step: bool, old_task: str) -> Split:
         counted = {b for a, b in pairwise(Request(old_task[:LONGEST]).keys) if a == "NUM"}
         has_a_number = any(each.kind == Kind.TERSE for each in opening.found)
         if has_a_number and any(key.isalpha() for key in counted & {*opening.keys} - SMALL_WORDS):
-            raise _time_or_task(text)  # "Make it 14 days", of "delete logs older than 30 days"
+            # "Make it 14 days" may be about the task "delete logs older than 30 days".
+            raise _time_or_task(text)
         return Split(text)
     at = opening.tokens[start].start
     task, *more = GOES_BACK_TO_THE_TIME.split(text[at:], maxsplit=1)
@@ -101,7 +102,7 @@ def _is_only_framing(task: str) -> bool:
 
 
 def _with_words_swapped(text: str, task: str) -> str:
-    """The task after an edit such as "replace staging with production". Empty for other edits."""
+    """Apply an edit like "replace staging with production" to the task. Return "" for others."""
     for pattern in SWAPS if len(text) <= 300 else ():
         if (found := pattern.fullmatch(text)) and found["old"].lower() not in FRAMING:
             old = rf"(?i)(?<!\w){re.escape(unwrapped(found['old']))}(?!\w)"
@@ -117,7 +118,7 @@ def _with_words_swapped(text: str, task: str) -> str:
 
 
 def _start_of_task(request: Edit, old_task: str) -> int | None:
-    """A task begins with a mention, or with a verb that has an object of its own."""
+    """Find where a new task starts: at a mention, a quotation, or a verb with its own object."""
     in_time = set(range(len(request.tokens))).difference(request.unread)
     known = set(Request(old_task[:LONGEST]).keys) if in_time else set()
     for at in range(len(request.tokens)):
@@ -147,11 +148,12 @@ def _start_of_task(request: Edit, old_task: str) -> int | None:
 
 
 def _has_an_object(request: Request, verb: int, in_time: set[int], known: set[str]) -> bool:
-    """Whether a verb has a new object. In "move the standup", one the old task names is not new."""
+    """Whether a verb has a new object. In "move the standup", the old task may name the object."""
     at, steers = verb + 1, request.key(verb) in STEERS
     if request.key(at) in POINTERS - {"all"} or request.key(at) in SUBJECTS:
         return request.key(at) != "it" and not steers and (request.key(at) == "me" or not in_time)
-    if not steers and request.key(at) in ("day", "days", "time", "date"):  # "Pay day has changed."
+    if not steers and request.key(at) in ("day", "days", "time", "date"):
+        # In "pay day has changed", "pay" is not a verb.
         return False
     if not steers:
         return at not in in_time or (request.is_noun(at + 1) and at + 1 not in in_time)

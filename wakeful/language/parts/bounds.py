@@ -1,4 +1,4 @@
-"""Where a time that repeats starts, ends and leaves gaps."""
+"""Phrases for the start, the end and the exceptions of a repeating time."""
 
 from wakeful.language.facts import Facts, together, without
 from wakeful.language.grammar import ListOf, Part
@@ -16,7 +16,7 @@ def _between(first: Facts, last: Facts) -> Facts | None:
 
 
 def through(end: Facts) -> Facts:
-    """All of a month or a week is included, where "until March" stops before it."""
+    """Make an end that includes its whole month or week. "Until March" stops before March."""
     return {"end": end | (WHOLE if end.keys() <= {"months", "year", "period", "note"} else {})}
 
 

@@ -37,11 +37,11 @@ class Clock:
     minute: int = 0
     second: int = 0
     half: str = ""
-    """am, pm, 24 for the 24-hour clock, midnight, end of day, a part of the day, or nothing."""
+    """"am", "pm", "24" (the 24-hour clock), "midnight", "end of day", a part of the day, or ""."""
     shift: int = 0
     """Minutes to add: -15 for "a quarter to"."""
     is_digital: bool = field(default=False, compare=False)
-    """True for "10:00", which in an edit is on the 24-hour clock."""
+    """True for a time like "10:00", which an edit reads on the 24-hour clock."""
 
 
 def _digits(hour: str, minute: str = "0", second: str = "0") -> Clock:
@@ -54,7 +54,7 @@ def _digital(text: str) -> Clock:
 
 
 def _number(text: str) -> Clock | None:
-    """5, 21.30, 930 or 0900."""
+    """Read a number such as 5, 21.30, 930 or 0900 as a time of day."""
     hour, dot, minute = text.partition(".")
     if not dot and len(text) in (3, 4):
         hour, minute = text[:-2], text[-2:]
@@ -89,7 +89,7 @@ in_part = Part("in_part")
 in_part.reads("in|during|of [the] [early|late] <part>")
 in_part.means({"at night": "night", "in the am": "am", "in the pm": "pm"})
 
-# What can be a time only with "at" before it, or "pm" after it.
+# A loose time, such as "5", counts only with "at" before it or "pm" after it.
 loose = Part("loose")
 loose.reads("NUM", _number)
 loose.reads("<spelt>", lambda hour: Clock(hour) if 1 <= hour <= 12 else None)
@@ -162,7 +162,7 @@ any_clock.reads("<loose>")
 ListOf("clock_run", any_clock, "(, | [,] and | /) [at]")
 clocks = Part("clocks")
 clocks.reads("<clock_run> [,] and|/ [again|also] [at] <any_clock>", lambda run, last: (*run, last))
-# In "at 9, 2 times", the 2 is no time.
+# After a comma, a bare number is not a time: "at 9, 2 times".
 clocks.reads("<clock_run> , [at] <at_clock>", lambda run, last: (*run, last))
 
 
@@ -190,9 +190,10 @@ trailer.reads(
 )
 firm.reads("[at] TIME z", lambda text: _in_zone(_digital(text), "UTC"))
 firm.reads("[at] NUM zulu|z", lambda n: _in_zone(c, "UTC") if n[3:] and (c := _number(n)) else None)
-for word, sign in (("and", "+"), ("-", "-")):  # An offset as in email dates: 09:00:00 +0100.
+for word, sign in (("and", "+"), ("-", "-")):
+    # Dates in email give their UTC offset like this: 09:00:00 +0100.
     firm.reads(f"[at] TIME {word} NUM", partial(_with_offset, sign))
-# "17h" is a time of day, where "2h" is more often a length.
+# "17h" is a time of day, but "2h" is more often a length.
 trailer.reads(
     "<continental>", lambda clock: {"clocks": (clock,)} if clock.hour > 5 or clock.minute else None
 )

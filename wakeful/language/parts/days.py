@@ -1,4 +1,4 @@
-"""Single days: by name, by date, and counted from another."""
+"""Phrases for single days: by name, by date, or counted from another day."""
 
 import calendar
 import re
@@ -44,14 +44,14 @@ def _numeric(text: str) -> Facts | None:
 
 
 def _dotted(text: str) -> Facts | None:
-    """As "22.03." is written in much of Europe."""
+    """Read a date written like "22.03.", as in much of Europe."""
     day, _, month = text.partition(".")
     is_a_date = day.isdigit() and month.isdigit() and 0 < int(day) < 32 and 0 < int(month) < 13
     return _date(int(month), (int(day),)) if is_a_date else None
 
 
 def _within(nth: Facts, whose: Facts) -> Facts | None:
-    """The first of a quarter is in its first month, and the last in its last."""
+    """Place an nth day in its period. A quarter counts from its first or its last month."""
     positions, pool = nth["nth"]
     if "quarter" in whose or whose.get("of") in ("quarter", "year"):
         if nth == MID_MONTH:
@@ -61,7 +61,7 @@ def _within(nth: Facts, whose: Facts) -> Facts | None:
     if whose.get("of") != "week":
         return together(nth, whose)
     if positions[1:] or abs(positions[0]) > len(pool):
-        return {"ambiguous": "is no one day of a week. Name the day, or the date."}
+        return {"ambiguous": "is not a single day of the week. Name the day, or the date."}
     return whose | {"weekdays": (pool[positions[0] - (positions[0] > 0)],)}
 
 
@@ -74,6 +74,7 @@ def _from_to(first: int, last: int) -> tuple[int, ...] | None:
 
 
 def run_of(first: int, last: int, size: int, lowest: int = 0) -> tuple[int, ...]:
+    """Return the numbers from `first` to `last` in a cycle, such as Friday to Monday."""
     return tuple((first - lowest + n) % size + lowest for n in range((last - first) % size + 1))
 
 

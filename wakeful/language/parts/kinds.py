@@ -1,4 +1,4 @@
-"""Whole phrases, by how surely they are about the time."""
+"""The kinds of phrase, which differ in how certain it is that a phrase is about the time."""
 
 from enum import Enum, auto
 
@@ -7,21 +7,21 @@ from wakeful.language.grammar import Part
 
 class Kind(Enum):
     CHANGE = auto()
-    """Only in an edit: "twice as often"."""
+    """A phrase that has a meaning only in an edit: "twice as often"."""
     OPTION = auto()
-    """No time, but a way of running: "quietly"."""
+    """A phrase that says how to run, not when: "quietly"."""
     FIRM = auto()
-    """Almost certainly a time: "tomorrow", "at 5pm"."""
+    """A phrase that is almost certainly a time: "tomorrow", "at 5pm"."""
     BARE = auto()
-    """May also describe a noun: "Friday", "3pm"."""
+    """A time that may also describe a noun: "Friday", "3pm"."""
     NUMBER = auto()
-    """May count or rank something: "at 5", "on the 3rd"."""
+    """A time whose number may instead count or rank something: "at 5", "on the 3rd"."""
     ADJECTIVE = auto()
-    """Describes any noun that follows: "weekly"."""
+    """A word that describes the next noun, if there is one: "weekly"."""
     TRAILER = auto()
-    """Only beside another phrase: "morning", "ET"."""
+    """A phrase that is a time only beside another phrase: "morning", "ET"."""
     TERSE = auto()
-    """A number or a length with no word of its own: "tomorrow 5", "45m"."""
+    """A bare number or length: the 5 of "tomorrow 5", or "45m"."""
 
 
 KINDS = {kind: Part(kind.name.lower() + " phrase") for kind in Kind}

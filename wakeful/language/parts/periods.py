@@ -1,4 +1,4 @@
-"""Weeks, months, quarters and years as wholes, days that have names, and public holidays."""
+"""Phrases for whole weeks, months, quarters and years, named days, and public holidays."""
 
 from calendar import month_name
 from collections.abc import Callable
@@ -25,7 +25,7 @@ NO_PLACES = {*SORTS.split("|"), "holiday", "holidays", "the", "my", "our", "a"}
 
 
 def period_of(unit: str, ahead: int) -> Period:
-    """The week, month, quarter or year that is `ahead` after the current one."""
+    """Return the week, month, quarter or year that comes `ahead` after the current one."""
 
     def bounds(today: date) -> tuple[date, date]:
         length = relativedelta(months=int(LENGTHS[unit].months), days=int(LENGTHS[unit].days))
@@ -74,7 +74,7 @@ def _on(month: int, day: int) -> Facts:
 
 
 def _rolling(unit: str) -> Facts:
-    """The current month, quarter or year, or the next if the day meant has passed."""
+    """Return the facts for this month, quarter or year, or the next if the day has passed."""
     return {"period": period_of(unit, 0), "rolls": period_of(unit, 1), "of": unit}
 
 
@@ -94,7 +94,7 @@ quarter = Part("quarter")
 quarter.reads("QUARTER [<year>]", lambda text, year: _quarter(int(text[1]), year))
 quarter.reads("the <ordinal> quarter [<year>]", _quarter)
 
-# The period in which an nth day is counted: "May" in "the first Monday of May".
+# `whose` is the period in which an nth day is counted: "May" in "the first Monday of May".
 whose = Part("whose")
 whose.reads("<week>", lambda week: week | {"of": "week"})
 whose.reads("<period>")
@@ -134,12 +134,12 @@ week_of_month = Part("week_of_month")
 week_of_month.means({"the first week": tuple(range(1, 8)), "the last week": tuple(range(-7, 0))})
 
 
-def _american(position: int, weekday: int, month: int) -> Facts:
+def _us_holiday(position: int, weekday: int, month: int) -> Facts:
     note = "That holiday was taken as the one of the United States."
     return {"nth": ((position,), (weekday,)), "months": (month,), "note": note}
 
 
-THANKSGIVING = _american(4, 3, 11)
+THANKSGIVING = _us_holiday(4, 3, 11)
 feast = Part("feast")
 feast.means(
     {
@@ -151,10 +151,10 @@ feast.means(
         "valentine's|valentines day": _on(2, 14),
         "st|saint [.] patrick's|patricks day": _on(3, 17),
         "april fool's|fools ['] day": _on(4, 1),
-        "labor day": _american(1, 0, 9),
-        "memorial day": _american(-1, 0, 5),
-        "presidents|president's ['] day": _american(3, 0, 2),
-        "mlk day": _american(3, 0, 1),
+        "labor day": _us_holiday(1, 0, 9),
+        "memorial day": _us_holiday(-1, 0, 5),
+        "presidents|president's ['] day": _us_holiday(3, 0, 2),
+        "mlk day": _us_holiday(3, 0, 1),
         "thanksgiving day": THANKSGIVING,
         "easter sunday": _from_easter(0),
         "easter monday": _from_easter(1),
@@ -176,7 +176,7 @@ loose_feast.means(
 
 
 class Places(Part):
-    """Words that name a place. An unknown one counts too, so that it is refused."""
+    """Matches the place in "German holidays". An unknown name matches too, and is refused later."""
 
     firsts = frozenset([ANY])
 
@@ -184,11 +184,12 @@ class Places(Part):
         found: Readings = {}
         words = sentence.tokens[at : at + LONGEST_PLACE]
         if {"holiday", "holidays"}.isdisjoint(sentence.keys[max(0, at - 8) : at + 8]):
-            return found  # The library of holidays is slow to load.
+            # Look up places only near the word "holiday", since the library is slow to load.
+            return found
         for count in range(1, len(words) + 1):
             text = " ".join(each.text for each in words[:count]).replace(" - ", "-")
             text = text.replace(" . ", "").replace(" ( ", " ").removesuffix(" )")
-            # "In it" and "in my" are no countries.
+            # The short words of "in it" and "in my" are not country codes.
             is_meant = len(text) > 3 or text.isupper() or text.lower() in ("us", "uk", "usa")
             is_meant = is_meant or sentence.key(at + count) in ("holidays", "holiday")
             is_whole = (
@@ -205,7 +206,7 @@ class Places(Part):
         return found or ({at + len(name): " ".join(word.text for word in name)} if name else {})
 
 
-def _of(place: str, second: str | None = None) -> Facts:
+def _holidays_of(place: str, second: str | None = None) -> Facts:
     if second is None or place_called(second) == place_called(place):
         return {"holidays": place}
     if part := place_called(f"{place} {second}"):
@@ -216,11 +217,11 @@ def _of(place: str, second: str | None = None) -> Facts:
 Places("holiday_place")
 holidays = Part("holidays")
 holidays.means({f"[a|the] {HOLIDAYS}": {"holidays": True}})
-holidays.reads(f"[a|the] <holiday_place> [and|or|/ <holiday_place>] {HOLIDAYS}", _of)
+holidays.reads(f"[a|the] <holiday_place> [and|or|/ <holiday_place>] {HOLIDAYS}", _holidays_of)
 IN = f"[a|the] {HOLIDAYS} in|of|for [the]"
-holidays.reads(f"{IN} <holiday_place>", _of)
+holidays.reads(f"{IN} <holiday_place>", _holidays_of)
 holidays.reads(
     f"{IN} <holiday_place> and|or|,|/ <holiday_place>",
-    lambda place, second: _of(place, second) if place_called(second) else None,
+    lambda place, second: _holidays_of(place, second) if place_called(second) else None,
 )
 option.means({f"(including | also|even on) {HOLIDAYS}": {"holidays": None}})

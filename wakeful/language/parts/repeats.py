@@ -1,4 +1,4 @@
-"""Times that come again."""
+"""Phrases for times that repeat."""
 
 from wakeful.language.facts import Facts, together
 from wakeful.language.grammar import ListOf, Part
@@ -44,7 +44,10 @@ def _every_nth_weekday(n: int, day: int) -> Facts:
 
 
 def _of_every(nth: Facts, cadence: Facts) -> Facts | None:
-    """Leave "every month" implied, so that `every` is free for a step within the day."""
+    """Merge an nth day with its cadence.
+
+    "Every month" is left implied, so that the `every` slot is free for a step within the day.
+    """
     return together(nth, REPEATS if cadence == {"every": (1, "month")} else cadence)
 
 

@@ -75,7 +75,7 @@ ordinal.reads("<tens> [-] <firsts>", lambda ten, first: ten + first)
 
 @dataclass(frozen=True)
 class Span:
-    """Months and days follow the calendar and keep the clock time. Seconds are elapsed time."""
+    """A length of time. Months and days follow the calendar, while seconds are elapsed time."""
 
     months: float = 0
     days: float = 0
@@ -97,7 +97,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Shifted:
-    """A day that is counted from another, or from today."""
+    """A day given as a distance from `origin`, or from today."""
 
     by: Span
     origin: Facts | None = None
@@ -148,7 +148,8 @@ delay = Part("delay")
 delay.reads(f"in|after {roughly} [another] <span> [time | ' time | from now]")
 delay.means({f"in a|an|one {name}'s time": length for name, length in LENGTHS.items()})
 delay.reads(f"{roughly} <span> (from [right] now | later | hence | from this moment)")
-delay.reads("t|now and <span>")  # "Now + 5m": "+" is read as "and".
+# The tokenizer turns the "+" of "now + 5m" into "and".
+delay.reads("t|now and <span>")
 delay.reads("wait [for] <span> [,] [and] [then]")
 
 firm.reads("<delay>", lambda span: {"delay": span})

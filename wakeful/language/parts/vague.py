@@ -1,4 +1,4 @@
-"""Words about time that name no exact one. They are listed so as to be refused, not ignored."""
+"""Phrases that name no exact time. They are in the grammar to be refused, rather than ignored."""
 
 from wakeful.language.parts.kinds import bare, firm, trailer
 
@@ -40,7 +40,8 @@ firm.means(
         "(in a bit|while|moment | in a little while|bit | every so often | every now "
         "and then)": NO_AMOUNT,
         "(bimonthly|semiweekly|biannually | bi - monthly|annually)": {
-            "ambiguous": "could be twice in each, or once in two. Give the interval or the days."
+            "ambiguous": "could mean twice per period, or every other period. Give the interval "
+            "or the days."
         },
         "every (other | <count> | <ordinal>) (weekday|weekdays | business|working day|days)": {
             "ambiguous": "could skip weekends or count through them. Name the days, as in "

@@ -1,1 +1,1 @@
-"""From what was said to instants and rules."""
+"""Turns the facts of a request into instants and rules."""

@@ -1,4 +1,4 @@
-"""From what was said about the day to dates, and to a single time."""
+"""Turns facts about the day into dates, and the facts of a single time into an instant."""
 
 import calendar
 from collections.abc import Iterator
@@ -18,11 +18,11 @@ from wakeful.timing.zones import wall_of
 from wakeful.words import ordinal
 
 YEARS_AHEAD = 9
-"""Far enough for any 29 February."""
+"""How far ahead to search for a date: far enough to reach the next 29 February."""
 
 
 def dates_of(facts: Facts, today: date) -> list[date]:
-    """The date that is meant, and its next occurrence if it has one, as "Friday" does."""
+    """Return the date that is meant, and the one after it if the words recur, as "Friday" does."""
     if why := facts.get("ambiguous"):
         raise Invalid(f"Its date {why}")
     check_monthdays(facts)
@@ -43,7 +43,7 @@ def dates_of(facts: Facts, today: date) -> list[date]:
 
 
 def bounds_of(facts: Facts, today: date) -> tuple[date, date]:
-    """The first and last day of a day, or of a longer period: "next week", "May"."""
+    """Return the first and last day of a period such as "next week" or "May", or of one day."""
     if not facts.keys().isdisjoint({"date", "monthdays", "nth", "weekdays"}):
         day = dates_of(facts, today)[0]
         return day, day
@@ -73,7 +73,7 @@ def add(day: date, span: Span) -> date:
 
 
 def same_day_in(first: date, last: date, old: date) -> date:
-    """The day that has the same place in this week, month, quarter or year as `old` in its own."""
+    """Return the day at the same place in this week, month, quarter or year as `old` in its own."""
     if (last - first).days == 6:
         return first + timedelta(old.weekday())
     months = round((last - first).days / 30)
@@ -108,7 +108,7 @@ def _on_weekday(facts: Facts, today: date) -> list[date]:
     if "period" in facts:
         first, last = facts["period"](today)
         if (last - first).days > 6:
-            raise Invalid("Say which of them, as in 'the first Monday of next month'.")
+            raise Invalid("Say which one in that period, as in 'the first Monday of next month'.")
     days = (first + timedelta(n) for n in range((last - first).days + 1))
     return [day for day in days if day.weekday() in facts["weekdays"]][:2]
 
@@ -156,8 +156,9 @@ def _check_agrees(day: date, facts: Facts) -> None:
 
 
 def instant_from(facts: Facts, setting: Setting) -> datetime:
-    """The instant that the facts name. It may be in the past, which the caller must check."""
-    if facts.keys() - {"zone"} == {"minutes"} and len(facts["minutes"]) == 1:  # "At quarter past"
+    """Return the instant that the facts name. The caller must check that it is not in the past."""
+    if facts.keys() - {"zone"} == {"minutes"} and len(facts["minutes"]) == 1:
+        # "At quarter past" means the next time that the clock shows those minutes.
         past = since_midnight(wall_of(setting.now, setting.zone).time())
         return setting.now + ((timedelta(minutes=facts["minutes"][0]) - past) % HOUR or HOUR)
     _check_is_single(facts)
@@ -167,7 +168,8 @@ def instant_from(facts: Facts, setting: Setting) -> datetime:
         return _after_delay(facts, setting)
     (since,) = times_of(_with_the_nearer_half(facts, setting), setting)
     days = _days(facts, setting)
-    if since < timedelta() and facts["clocks"][0].half == "midnight":  # "Five to midnight"
+    if since < timedelta() and facts["clocks"][0].half == "midnight":
+        # "Five to midnight" is at the end of the day, not before its start.
         since += DAY
     elif _is_at_midnight(facts) and not DAY_SLOTS.isdisjoint(facts) and since < DAY:
         if days[0] != setting.today:
@@ -175,7 +177,8 @@ def instant_from(facts: Facts, setting: Setting) -> datetime:
                 f"Midnight could start or end {days[0]:%A}. Write 'at 00:00' or 'at 23:59'."
             )
         since += DAY
-    if days == [setting.today] and since >= DAY:  # "Tonight at 2", said at 1.
+    if days == [setting.today] and since >= DAY:
+        # "Tonight at 2", said at 1am, means the night that began yesterday.
         days = [setting.today - DAY, setting.today] if _is_small_hours(setting) else days
     instants = [at(day, since, setting) for day in days]
     if instants[-1] <= setting.now and _may_be_evening(facts, days, setting):

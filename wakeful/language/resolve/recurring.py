@@ -1,4 +1,4 @@
-"""From facts to a rule that repeats."""
+"""Turns facts into a rule that repeats."""
 
 from calendar import day_name
 from collections.abc import Iterable
@@ -34,27 +34,29 @@ Made = tuple[Rule, Parts | None]
 
 
 def rule_from(facts: Facts, start: datetime, setting: Setting) -> Made:
-    """The rule's first time is after `start`."""
+    """Build a repeating rule whose first time is after `start`."""
     if "cron" in facts:
         return Cron.from_spec(facts["cron"], setting.zone), None
     check_monthdays(facts)
     count, unit = facts.get("every", (1, ""))
     if not 0 < count < 1e9:
-        raise Invalid("An interval is above zero, such as 'every 5 minutes'.")
+        raise Invalid("An interval must be above zero, such as 'every 5 minutes'.")
     if count % 1 and unit in ("day", "week"):
         facts = facts | {"every": (count * (24 if unit == "day" else 168), "hour")}
     if (step := step_of(facts)) is not None:
-        return _frequent(facts, timedelta(seconds=max(step, 1)), start, setting)
+        return _stepped_rule(facts, timedelta(seconds=max(step, 1)), start, setting)
     if count % 1 or count > LONGEST_INTERVAL:
         raise Invalid(f"Give a whole number of {unit}s, up to {LONGEST_INTERVAL:,}.")
-    return _calendar(facts, int(count), unit, start, setting)
+    return _calendar_rule(facts, int(count), unit, start, setting)
 
 
-def _frequent(facts: Facts, step: timedelta, start: datetime, setting: Setting) -> Made:
+def _stepped_rule(facts: Facts, step: timedelta, start: datetime, setting: Setting) -> Made:
+    """Build a rule whose step is given in hours, minutes or seconds."""
     is_filtered = not DAY_FILTERS.isdisjoint(facts) or bool(facts.keys() & {"window", "parts"})
     has_first = bool(facts.get("start", {}).keys() & {"clocks", "delay"})
-    if len(facts.get("clocks", ())) * step == DAY:  # "Every 8 hours: at 6am, 2pm and 10pm"
-        return _calendar(without(facts, {"every"}), 1, "day", start, setting)
+    if len(facts.get("clocks", ())) * step == DAY:
+        # In "every 8 hours: at 6am, 2pm and 10pm", the listed times say it all.
+        return _calendar_rule(without(facts, {"every"}), 1, "day", start, setting)
     if "clocks" in facts:
         raise Invalid("It has an interval and a time. Write 'starting at 9' or 'from 9 to 17'.")
     divides = not (HOUR % step if step < HOUR else DAY % step or step % HOUR) and not step % MINUTE
@@ -97,7 +99,8 @@ def _window(facts: Facts, setting: Setting) -> tuple[timedelta, timedelta]:
     return timedelta(), DAY - MINUTE
 
 
-def _calendar(facts: Facts, count: int, unit: str, start: datetime, setting: Setting) -> Made:
+def _calendar_rule(facts: Facts, count: int, unit: str, start: datetime, setting: Setting) -> Made:
+    """Build a rule that repeats by days, weeks, months, quarters or years."""
     if facts.keys() & {"window", "minutes"}:
         raise Invalid("Give a time, as in 'every day at 9', or a step: 'every hour from 9 to 17'.")
     if "needs_weekday" in facts and facts.keys().isdisjoint({"weekdays", "start"}):
@@ -117,8 +120,9 @@ def _calendar(facts: Facts, count: int, unit: str, start: datetime, setting: Set
     parts = _on_days(parts, facts, setting)
     _check_how_often(facts, parts)
     if unit in ("month", "year") and not (parts.positions or setting.anchor):
-        setting.anchor = begins.date()  # "Every 6 months" is next due in six.
-    return _made(_completed(parts, facts, begins, setting), start, setting)
+        # "Every 6 months" counts from the start, so it is next due six months later.
+        setting.anchor = begins.date()
+    return _made(_with_default_day(parts, facts, begins, setting), start, setting)
 
 
 def _on_days(parts: Parts, facts: Facts, setting: Setting) -> Parts:
@@ -154,7 +158,8 @@ def _leave_out(parts: Parts, exception: Facts, setting: Setting) -> Parts:
         return _without_days_of_month(parts, exception)
     if exception.keys() == {"weekdays"}:
         raise _cannot_be_kept()
-    if len(days := exception.get("monthdays") or exception.get("nth", [()])[0]) > 1:
+    days = exception.get("monthdays") or exception.get("nth", [()])[0]
+    if len(days) > 1:
         pool = exception.get("nth", ((), ALL_DAYS))[1]
         for day in days:
             parts = _leave_out(
@@ -169,20 +174,21 @@ def _leave_out(parts: Parts, exception: Facts, setting: Setting) -> Parts:
         raise _cannot_be_kept()
     if "months" in exception.get("start", exception):
         setting.notes.append(f"{first.day} {first:%B} is left out in {first.year} only.")
-    days = (first + n * DAY for n in range((last - first).days + 1))
-    dates = {f"{day:%Y%m%d}" for day in days if day.weekday() in parts.weekdays}
+    stretch = (first + n * DAY for n in range((last - first).days + 1))
+    dates = {f"{day:%Y%m%d}" for day in stretch if day.weekday() in parts.weekdays}
     return replace(parts, except_dates=tuple(sorted({*parts.except_dates, *dates})))
 
 
 def _without_days_of_month(parts: Parts, exception: Facts) -> Parts:
-    """Every Wednesday but the first of a month is its second to fifth."""
+    """Remove days of the month: every Wednesday but the first becomes the second to the fifth."""
     unwanted, pool = exception.get("nth") or (exception["monthdays"], ALL_DAYS)
     is_one_end = min(unwanted) > 0 or max(unwanted) < 0
     if pool != parts.weekdays or parts.interval > 1 or not (is_one_end or parts.positions):
         raise _cannot_be_kept()
     most, sign = min(31, 5 * len(pool)), 1 if unwanted[0] > 0 else -1
     had = parts.positions or [sign * n for n in range(1, most + 1)]
-    if not (left := tuple(n for n in had if n not in unwanted)) or left == parts.positions:
+    left = tuple(n for n in had if n not in unwanted)
+    if not left or left == parts.positions:
         raise _cannot_be_kept()
     return replace(parts, unit="month", positions=left)
 
@@ -204,10 +210,11 @@ def _without(parts: Parts, name: str, unwanted: Iterable[int]) -> Parts:
     return replace(parts, **changes)
 
 
-def _completed(parts: Parts, facts: Facts, begins: datetime, setting: Setting) -> Parts:
+def _with_default_day(parts: Parts, facts: Facts, begins: datetime, setting: Setting) -> Parts:
     """Fill in a missing day: a weekly, monthly or yearly rule takes it from its start."""
     unit, has_weekdays = parts.unit, parts.weekdays != ALL_DAYS and not parts.positions
-    if unit == "week" and parts.positions in ((1,), (-1,)):  # "At the end of every week"
+    if unit == "week" and parts.positions in ((1,), (-1,)):
+        # The start or end of a week, as in "at the end of every week", is Monday or Friday.
         day = 0 if parts.positions == (1,) else 4
         setting.notes.append(f"That part of the week was taken as {day_name[day]}.")
         return replace(parts, positions=(), weekdays=(day,))

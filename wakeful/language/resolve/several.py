@@ -1,4 +1,4 @@
-"""A request that names several times: "Mondays at 9 and Fridays at 5", "at 3pm and 5pm"."""
+"""Resolves a request that names several times, such as "Mondays at 9 and Fridays at 5"."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -37,7 +37,8 @@ def with_what_all_share(facts: Facts) -> Facts:
     facts, others = _with_own_days(facts), [_with_own_days(each) for each in others]
     is_a_cadence = len(others) == 1 and others[0].keys() - SHARED in ({"every"}, {"daily"})
     if is_a_cadence and not repeats(facts):
-        return {**others[0], "start": without(facts, {"others"})}  # "In 5 minutes, then hourly"
+        # In "in 5 minutes, then hourly", the first time is the start of the series.
+        return {**others[0], "start": without(facts, {"others"})}
     if (shared := together(*(only(each, SHARED) for each in (facts, *others)))) is None:
         raise Invalid("Its times have different zones or bounds. Set a schedule for each.")
     cadences = [only(each, {"every"}) for each in (facts, *others) if not step_of(each)]
@@ -58,7 +59,7 @@ def _with_own_days(facts: Facts) -> Facts:
 
 
 def each_time(facts: Facts) -> list[Facts]:
-    """The facts of each time. One that lacks its day or its hour takes it from its neighbour."""
+    """Return the facts of each time. A time with no day or no hour takes its neighbour's."""
     own = [without(facts, {"others"}), *facts.get("others", ())]
     times = own[:1]
     for other in own[1:]:

@@ -1,4 +1,4 @@
-"""From what was said about the time of day to minutes after midnight."""
+"""Turns facts about the time of day into times since midnight."""
 
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
@@ -19,11 +19,11 @@ HOURS_OF = {
     "evening": range(16, 25),
     "night": range(17, 30),
 }
-"""A night runs on into the next day."""
+"""The hours in each part of the day. Hours from 24 up are in the next day."""
 
 
 def times_of(facts: Facts, setting: Setting) -> list[timedelta]:
-    """The times of day, as time since midnight. "Tonight at 2" is over 24 hours."""
+    """Return the times of day, as time since midnight. "Tonight at 2" gives 26 hours."""
     clocks, parts = facts.get("clocks", ()), facts.get("parts", ())
     if len(parts) > 1 and clocks and len(clocks) != len(parts):
         raise Invalid("Give each time by itself, as in 'at 8am and 6pm'.")
@@ -49,7 +49,7 @@ def times_of(facts: Facts, setting: Setting) -> list[timedelta]:
 
 
 def check_halves(facts: Facts, setting: Setting) -> None:
-    """For a time that repeats, a bare 1 to 6 is as likely to be night as afternoon."""
+    """Refuse a repeating time from 1 to 6 with no am or pm, since either is likely."""
     first = facts.get("clocks", [Clock(0, half="24")])[0]
     if first.half or "parts" in facts or not 1 <= first.hour <= 6:
         return
@@ -87,7 +87,7 @@ def time_of(clock: Clock, setting: Setting, part: str = "") -> timedelta:
 def window_of(
     edges: tuple[Clock | None, Clock | None], setting: Setting
 ) -> tuple[timedelta, timedelta]:
-    """A window's start and end. The end is its first match after the start, maybe the next day."""
+    """Return a window's start and end as time since midnight. The end may be on the next day."""
     first, last = edges
     if first and last and last.half in ("am", "pm") and first.hour % 12 < last.hour % 12:
         first = replace(first, half=first.half or last.half)
@@ -108,7 +108,7 @@ def since_midnight(moment: time) -> timedelta:
 
 
 def _hours(clock: Clock) -> list[int]:
-    """The hours, on the 24-hour clock, that this clock time could mean."""
+    """Return the hours, on the 24-hour clock, that this clock time could mean."""
     if clock.half in ("24", "midnight") or clock.hour > 12 or clock.hour == 0:
         return [clock.hour]
     morning = clock.hour % 12
@@ -116,7 +116,7 @@ def _hours(clock: Clock) -> list[int]:
 
 
 def _likelier(clock: Clock, setting: Setting) -> int:
-    """Guess am or pm: 1 to 6 is pm, unless only the other is near a time the schedule had."""
+    """Guess am or pm: 1 to 6 is pm and 7 to 11 am, unless only the other is near the old time."""
     usual = clock.hour + 12 if clock.hour <= 6 else clock.hour
     other = (usual + 12) % 24
     is_nearer = _is_near(clock, other, setting) and not _is_near(clock, usual, setting)
@@ -130,6 +130,7 @@ def _is_near(clock: Clock, hour: int, setting: Setting) -> bool:
 
 
 def _check_shared_half(clocks: tuple[Clock, ...]) -> None:
+    """Refuse a list like "at 7 and 9pm", where the last am or pm may or may not apply to all."""
     last = clocks[-1]
     for clock in clocks[:-1]:
         is_unlike = last.half == ("am" if clock.hour <= 6 else "pm")

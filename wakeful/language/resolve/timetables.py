@@ -1,4 +1,4 @@
-"""From all that was said about the time to a timetable, with its start and its end."""
+"""Turns all the facts about a time into a timetable, with its start and its end."""
 
 from calendar import day_name, month_name
 from dataclasses import replace
@@ -27,7 +27,7 @@ from wakeful.timing.zones import wall_of
 from wakeful.words import in_words
 
 JUST_PASSED = 300
-"""In days. A start or an end with no year that is this far off has probably just passed."""
+"""A start or end date with no year that is over this many days away has probably just passed."""
 
 Options = dict[str, Any]
 """A wake-up's options, with the names and formats of the API's fields."""
@@ -60,13 +60,14 @@ def with_bounds(facts: Facts, is_frequent: bool) -> Facts:
         # In "every day starting Monday at 8", 8 is the time of every day.
         if not is_frequent and facts.keys().isdisjoint({"clocks", "cron"}):
             facts = only(facts.get(bound, {}), CLOCK_SLOTS) | facts
-        if "clocks" in facts and "parts" in facts.get(bound, {}):  # "At 8pm, starting tonight."
+        if "clocks" in facts and "parts" in facts.get(bound, {}):
+            # In "at 8pm, starting tonight", "tonight" gives only the day.
             facts[bound] = {s: v for s, v in facts[bound].items() if s != "parts"}
     return facts
 
 
 def start_of(facts: Facts, setting: Setting) -> datetime:
-    """The instant after which the series starts. Even a past one sets an interval's phase."""
+    """Return the instant after which the series starts. A past start still anchors an interval."""
     if not (start := facts.get("start")):
         return setting.now
     if "delay" in start and not start["delay"].seconds and "clocks" in facts:
@@ -84,7 +85,7 @@ def start_of(facts: Facts, setting: Setting) -> datetime:
 
 
 def end_of(facts: Facts, start: datetime, setting: Setting) -> datetime | None:
-    """The latest instant at which the series may fire. An end day is included in full."""
+    """Return the latest instant at which the series may fire. An end day is included in full."""
     if span := facts.get("lasting"):
         wall = wall_of(start, setting.zone)
         same_time = at(add(wall.date(), span), since_midnight(wall.time()), setting)
@@ -98,14 +99,15 @@ def end_of(facts: Facts, start: datetime, setting: Setting) -> datetime | None:
     if "year" not in end and "months" in end and (first - setting.today).days > JUST_PASSED:
         raise Invalid(f"{first.day} {first:%B} has just passed. If you mean {first.year}, add it.")
     is_whole = first == last or "to_its_end" in end
-    if first == last and "window" in facts:  # "From 10pm to 6am tonight"
+    if first == last and "window" in facts:
+        # "From 10pm to 6am tonight" ends when its window closes, on the next day.
         closes = window_of(facts["window"], replace(setting, notes=[]))[1]
         return at(last, max(closes, DAY - timedelta(seconds=1)), setting)
     return at(last + DAY if is_whole else first, timedelta(), setting) - timedelta(seconds=1)
 
 
 def _counted_from(end: Facts, start: datetime, setting: Setting) -> date:
-    """The day to count the end from: "starting Monday until Friday" ends the Friday after it."""
+    """Return the day to count the end from: "starting Monday until Friday" counts from Monday."""
     follows_start = end.keys() in ({"weekdays"}, {"monthdays"})
     return (start + TICK).astimezone(setting.zone).date() if follows_start else setting.today
 
@@ -138,7 +140,8 @@ def marked_if_repeating(facts: Facts, setting: Setting) -> Facts:
     """Mark as repeating the times that imply it without "every", such as "Fridays until March"."""
     is_hourly = "minutes" in facts and facts.keys().isdisjoint({"every", "clocks"})
     if is_hourly and (repeats(facts) or "window" in facts):
-        return facts | {"every": (1, "hour")}  # "On the hour from 9 to 5"
+        # "On the hour from 9 to 5" implies every hour.
+        return facts | {"every": (1, "hour")}
     if "weeks_or_nth" in facts:
         return _every_nth_weekday(facts, setting)
     if "rolls" in facts and (repeats(facts) or _is_of_every_period(facts)):
@@ -146,7 +149,7 @@ def marked_if_repeating(facts: Facts, setting: Setting) -> Facts:
         return without(facts, {"rolls", "period"}) | cadence
     if repeats(facts) or facts.keys() & {"date", "delay", "iso"}:
         return facts
-    # "At 8 and 20 for 7 days", "Fridays until March".
+    # An end implies repetition, as in "at 8 and 20 for 7 days" or "Fridays until March".
     lasts = "lasting" in facts and facts["lasting"].rough_seconds > 86_400
     ends = "count" in facts or not DAY_SLOTS.isdisjoint(facts.get("end", {}))
     has_hour = {*facts, *facts.get("start", ()), *facts.get("end", ())} & CLOCK_SLOTS
@@ -176,13 +179,14 @@ def _at_start_of_window(facts: Facts, setting: Setting) -> Facts:
 
 
 def _with_season(facts: Facts, setting: Setting) -> Facts:
-    """A rule for one month, as "every Monday in June", ends with it."""
+    """Limit a rule such as "every Monday in June" to the current or next June."""
     months, is_by_date = facts.get("months", ()), facts.keys() & {"monthdays", "nth", "year"}
     if not months or is_by_date or facts.keys() & {"end", "lasting", "count", "each_year"}:
         return facts
     if facts.get("every") == (1, "year"):
         return without(facts, {"every"}) | {"repeats": True} if "weekdays" in facts else facts
-    if "period" in facts:  # "In June and July this year"
+    if "period" in facts:
+        # In "in June and July this year", the period only gives the year.
         return without(facts, {"period"}) | {"year": facts["period"](setting.today)[0].year}
     year = setting.today.year + (months[-1] < setting.today.month)
     if months[1:]:
@@ -196,12 +200,15 @@ def _with_season(facts: Facts, setting: Setting) -> Facts:
 
 
 def _is_of_every_period(facts: Facts) -> bool:
-    """Whether it repeats: "the first Monday of the month" does, "the end of the month" does not."""
+    """Whether the day repeats, as "the first Monday of the month" does.
+
+    "The end of the month" means only the coming one.
+    """
     return "note" not in facts and facts["of"] != "year"
 
 
 def _every_nth_weekday(facts: Facts, setting: Setting) -> Facts:
-    """With no start and no word about months, "every second Friday" has two readings."""
+    """Read "every second Friday" as fortnightly or monthly, or refuse if nothing says which."""
     (n, day), rest = facts["weeks_or_nth"], without(facts, {"weeks_or_nth"})
     if "months" in facts or facts.get("every", (1, ""))[1] == "month":
         return without(rest, {"weekdays"}) | {"nth": ((n,), (day,))}
@@ -215,7 +222,8 @@ def _every_nth_weekday(facts: Facts, setting: Setting) -> Facts:
 
 
 def _of_single_times(facts: Facts, setting: Setting, own_zone: tzinfo) -> Timetable:
-    if facts.keys() - {"zone", "note"} == {"start"}:  # "Starting at 5pm, …" is just a time.
+    if facts.keys() - {"zone", "note"} == {"start"}:
+        # A start with nothing else, as in "starting at 5pm", is a single time.
         facts = facts["start"]
     elif "start" in facts and facts.keys() - {"zone", "note", "start"} <= CLOCK_SLOTS:
         raise Invalid("Say how often, as in 'every day at 9 starting Friday', or give one time.")
