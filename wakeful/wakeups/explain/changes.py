@@ -1,4 +1,4 @@
-"""What an edit changes: each field with its old and its new value, and those in sentences."""
+"""The fields that an edit changes, as values and in sentences, and requests for approval."""
 
 import json
 from dataclasses import replace
@@ -44,7 +44,10 @@ def changes_between(old: Wakeup, new: Wakeup) -> Changed:
 
 
 def changes_in_words(changed: Changed, wakeup: Wakeup, labelled: bool = False) -> list[str]:
-    """A sentence for each field. A rule is told by its description alone. Pages have labels."""
+    """Return a sentence for each changed field. `labelled` names fields as the pages do.
+
+    If the rule's description has changed, its raw fields are left out.
+    """
     called = CALLED | (LABELS if labelled else {})
     return [
         f"{called.get(name, name)}: "
@@ -55,20 +58,21 @@ def changes_in_words(changed: Changed, wakeup: Wakeup, labelled: bool = False) -
 
 
 def approval_stamp(wakeup: Wakeup) -> str | None:
-    """Name the request that awaits approval. The stamp changes whenever anything in it does."""
+    """Return a hash of the request that awaits approval. Any change to the request alters it."""
     if not wakeup.approve_by:
         return None
     request = rfc3339(wakeup.approve_by), _fields_of(wakeup), wakeup.proposal
-    # Pass through JSON, so that a wake-up in memory has the stamp that its stored row will have.
+    # Round-trip through JSON, so that an unsaved wake-up has the same stamp as its stored row.
     plain = json.loads(json.dumps(request, cls=DjangoJSONEncoder), parse_int=float)
     return sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:STAMP_LENGTH]
 
 
 def asking_for_approval(wakeup: Wakeup, news: str, text: str, who: str, now: datetime) -> Post:
-    """Make the notice of a request. It shows all of the text that the decision is about."""
+    """Build the notice that asks for approval. It shows the whole text that is to be approved."""
     time = duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)
     yes, no = (f"{verb} {wakeup.id} {approval_stamp(wakeup)}" for verb in ("approve", "deny"))
-    if hidden := sum(len(word) for each in (wakeup.passwords or {}).values() for word in each):
+    hidden = sum(len(word) for each in (wakeup.passwords or {}).values() for word in each)
+    if hidden:
         news += f" Its passwords, of {hidden} characters in all, are not shown."
     news += f" {who} has {time} to say `!{yes}` or `!deny {wakeup.id}`."
     news += f" In full, it says:\n\n{as_text(text)}" if text[notices.TEXT_SHOWN :] else ""

@@ -1,7 +1,7 @@
-"""What a wake-up will do, found by having `decide` play its times on a copy.
+"""Forecasting a wake-up's firings, by running `decide` on a copy of it.
 
-The forecast takes for granted what nobody can foresee: that it is approved, that its agents are
-there, keep up and have money left, that its check passes, and that a pause with no end is lifted.
+The forecast assumes that the wake-up is approved, that its agents are present, keep up and stay
+within budget, that its check passes, and that a general pause with no end is lifted.
 """
 
 from collections import defaultdict
@@ -28,7 +28,7 @@ MOST_STEPS = 3000
 
 class Expected(NamedTuple):
     at: datetime
-    """A time that is overdue stays in the past. One that is held is at the end of its hold."""
+    """The due time, which may be in the past. For a held time, this is the end of the hold."""
     outcome: str
     reason: str
     cause: str
@@ -38,7 +38,7 @@ class Forecast:
     def __init__(self, wakeup: Wakeup, now: datetime, pauses: Sequence[GeneralPause]) -> None:
         self.wakeup, self.now = copy(wakeup), now
         self.pauses = [p for p in pauses if p.until and p.covers(wakeup.conversation_id)]
-        # The catch-up window is longer in a folder, and matters only for what is overdue.
+        # A folder has a longer catch-up window. Only an overdue wake-up needs that looked up.
         is_late = wakeup.conversation_id and wakeup.look_at and wakeup.look_at < now
         roster = Roster(directory=wakeup.conversation.directory if is_late else None)
         rosters = defaultdict[str, Roster](lambda: roster)
@@ -56,7 +56,7 @@ class Forecast:
             yield from self._play()
 
     def skip_to(self, instant: datetime) -> None:
-        """Pass over the rule's times before the instant, if nothing else waits, to save steps."""
+        """Jump over the rule's times before `instant` to save steps, if nothing else waits."""
         wakeup, first = self.wakeup, self.wakeup.rule_at
         is_plain = not (wakeup.hold or wakeup.pause or wakeup.postponed_to or wakeup.extra_at)
         if not (is_plain and wakeup.recurring and first and self.now <= first < instant):
@@ -72,15 +72,14 @@ class Forecast:
         wakeup.adopt(wakeup.progress._replace(rule_at=following, runs=runs))
 
     def postings(self) -> Iterator[Expected]:
-        """Give only what is posted, stepping over quiet hours and holidays in one go."""
+        """Yield only the times that will be posted, jumping over quiet hours and holidays."""
         wakeup = self.wakeup
         for each in self:
             if each.outcome == Firing.Outcome.POSTED:
                 yield each
             elif wakeup.rule_at and wakeup.quiet_mode == QuietMode.SKIP:
-                if not (
-                    following := next(wakeup.shape.times(wakeup.cadence, wakeup.rule_at), None)
-                ):
+                following = next(wakeup.shape.times(wakeup.cadence, wakeup.rule_at), None)
+                if not following:
                     return
                 self.skip_to(following)
 
@@ -97,7 +96,7 @@ class Forecast:
                 time = at if was_held and at > self.now else each.due_at
                 yield Expected(time, each.outcome, each.reason, each.cause)
                 if each.cause == Cause.RULE and wakeup.paces_itself:
-                    return  # The end of its run sets its next time.
+                    return  # The next time is unknown until this run ends.
             for pause in self.pauses if step.firings else ():
                 if pause.until and pause.began_at <= at < pause.until:
                     self.skip_to(pause.until)
@@ -112,7 +111,7 @@ def coming_times(
     limit: int = TIMES_SHOWN,
     pauses: Sequence[GeneralPause] | None = None,
 ) -> list[datetime]:
-    """List the times at which it will post. The first may be overdue. Only the next nag counts."""
+    """List the wake-up's next posting times, with at most one nag. The first may be overdue."""
     if not wakeup.is_active:
         return []
     forecast = Forecast(wakeup, now, pauses_beyond(now) if pauses is None else pauses)

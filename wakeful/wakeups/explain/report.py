@@ -1,4 +1,4 @@
-"""What wake-ups have cost and will cost, how their runs went, and totals of both."""
+"""Wake-ups' likely costs and last results, and the report of totals by agent, wake-up or day."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ MOST_ROWS = 1000
 OTHERS = "others"
 AT_ONCE = 5000
 DECIDING = "kind", "conversation", "agent", "mentions", "notify_only", "silent", "created_by"
-"""The columns that say whom a wake-up wakes."""
+"""The columns that decide which agents a wake-up wakes."""
 OF_RUNS = {
     "runs": Count("*"),
     "failed": Count("status", filter=Q(status=Execution.Status.FAILED)),
@@ -39,23 +39,21 @@ OF_RUNS = {
 
 
 def likely_cost(wakeup: Wakeup, roster: Roster | None = None) -> float | None:
-    """Of one firing: by its own last runs, or else by those of its agents."""
+    """Estimate the cost of one firing from the wake-up's last runs, or else from its agents'."""
     if wakeup.notify_only:
         return None
-    if runs := _own_costs(wakeup) if wakeup.last_message_id else []:
+    runs = _own_costs(wakeup) if wakeup.last_message_id else []
+    if runs:
         return round(sum(cost or 0 for _, cost in runs) / len(dict(runs)), 6)
     roster = roster or roster_of(wakeup.conversation_id, wakeup.mentions)
     participants = policy_of(wakeup).responders(wakeup, roster)
-    usual = [
-        mean(costs)
-        for participant in participants
-        if (costs := roster.recent_costs(participant.id))
-    ]
+    recent = [roster.recent_costs(each.id) for each in participants]
+    usual = [mean(costs) for costs in recent if costs]
     return round(sum(usual), 6) if usual else None
 
 
 def estimate(wakeup: Wakeup, cost: float | None) -> str:
-    """Such as "48 runs a day, likely to cost $19.20 a day"."""
+    """Describe the pace and the cost, such as "48 runs a day, likely to cost $19.20 a day"."""
     if wakeup.has_no_times or wakeup.paces_itself:
         most = f"{counted(n, 'run')} at most" if (n := wakeup.most_runs) else "1 run for each event"
         return most if cost is None else f"{most}, likely to cost {dollars(cost)} each"
@@ -73,9 +71,7 @@ def budget_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
         expected = estimate(wakeup, likely_cost(wakeup, roster))
         notes.append(f"It rests once a day's runs cost {dollars(budget)}. Expect {expected}.")
     participants = policy_of(wakeup).responders(wakeup, roster)
-    for agent in roster.load(
-        [participant for participant in participants if budget or participant.budget]
-    ):
+    for agent in roster.load([each for each in participants if budget or each.budget]):
         if agent.why_no_cost():
             notes.append(f"{agent} reports no cost, and a budget counts only what is reported.")
         elif agent.runner_class.reports_cost == "if it likes" and not roster.recent_costs(agent.pk):
@@ -86,15 +82,16 @@ def budget_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
 
 
 def _own_costs(wakeup: Wakeup) -> list[tuple[str, float | None]]:
-    """Of each run, with its message."""
+    """Return (message id, cost) for each of the wake-up's recent runs that reported a cost."""
     messages = wakeup.firings.exclude(message_id=None).values_list("message_id", flat=True)
     own = Execution.objects.filter(message__in=list(messages[:RUNS_LOOKED_AT]))
     return list(own.filter(cost_usd__isnull=False).values_list("message", "cost_usd"))
 
 
 def last_results_of(wakeups: Iterable[Wakeup]) -> dict[str, str | None]:
-    """By id. Of a firing that woke several agents, any failure counts."""
-    if not (ids := [wakeup.id for wakeup in wakeups if wakeup.last_message_id]):
+    """Return each wake-up's latest result, by id. A firing has failed if any of its runs has."""
+    ids = [wakeup.id for wakeup in wakeups if wakeup.last_message_id]
+    if not ids:
         return {}
     runs = Execution.objects.filter(message=OuterRef("message_id"), status__in=RESULTS)
     answered = Firing.objects.filter(Exists(runs), wakeup=OuterRef("pk")).order_by("-due_at")
@@ -106,7 +103,7 @@ def last_results_of(wakeups: Iterable[Wakeup]) -> dict[str, str | None]:
 @dataclass
 class Totals:
     key: str | None = None
-    """An agent's name, a wake-up's id or a date. None for what has no agent, or no wake-up."""
+    """An agent's name, a wake-up's id or a date. None for the row with no agent or no wake-up."""
     name: str | None = None
     runs: int = 0
     failed: int = 0
@@ -127,7 +124,10 @@ def report(
     before: datetime | None,
     conversation_key: str | None = None,
 ) -> list[Totals]:
-    """A run counts when it was queued, and a time that was not run when it was due."""
+    """Total the runs, the costs and the missed or skipped times by agent, wake-up or day.
+
+    A run is dated by when it was queued, and a missed or skipped time by when it was due.
+    """
     zone, rows = find_zone(caller.zone_name), defaultdict[Any, Totals](Totals)
     runs = _between(visible_to(caller, Execution), "created_at", since, before)
     users = Conversation.objects.filter(key=conversation_key).order_by().values("pk")
@@ -139,7 +139,8 @@ def report(
     unrun = Firing.objects.filter(
         ~Q(outcome=Firing.Outcome.POSTED), outcome__in=("missed", "skipped")
     )
-    if not caller.is_operator or caller.in_console:  # Else it has counted every run.
+    # Outside the console an operator's totals cover every run, so they cover every firing too.
+    if not caller.is_operator or caller.in_console:
         unrun = unrun.filter(wakeup__in=visible_to(caller, Wakeup).order_by().values("pk"))
     unrun = unrun.filter(wakeup__conversation__in=users) if conversation_key else unrun
     for key, outcome, count in _totals_of_times(_between(unrun, "due_at", since, before), by, zone):
@@ -153,7 +154,7 @@ def report(
 
 
 def records_since() -> datetime:
-    """Older runs have been pruned, or there was no workspace yet."""
+    """Return when the records begin: at the workspace's creation, or at the limit of retention."""
     began, days = Principal.objects.owner().created_at, min(settings.WAKEFUL_RETENTION_DAYS, 36_600)
     return max(began, clock.now() - timedelta(days)) if days else began
 
@@ -169,7 +170,7 @@ def _totals_of_runs(runs: Any, by: str, zone: tzinfo) -> Iterator[tuple[Any, dic
     group = {"agent": F("agent"), "wakeup": F("wakeup_id"), "day": QuarterHour("created_at")}[by]
     of_all = {f"all_{name}": OverAllGroups(total) for name, total in OF_RUNS.items()}
     totals = runs.values(group=group).annotate(**OF_RUNS, **of_all)
-    if by != "day":  # One more than is shown tells that there are others.
+    if by != "day":  # Fetch one extra row, to learn whether there are more than are shown.
         totals = totals.order_by("-cost", "-runs", "group")[: MOST_ROWS + 1]
     with room_for_many_groups():
         rows = list(totals)
@@ -179,7 +180,7 @@ def _totals_of_runs(runs: Any, by: str, zone: tzinfo) -> Iterator[tuple[Any, dic
 
 
 def _totals_of_times(firings: Any, by: str, zone: tzinfo) -> Iterator[tuple[Any, str, int]]:
-    """A time is counted for each agent that its wake-up now wakes."""
+    """Yield (key, outcome, count). By agent, a time counts for each agent its wake-up now wakes."""
     group = QuarterHour("due_at") if by == "day" else F("wakeup_id")
     rows = list(
         firings.annotate(group=group).values_list("group", "outcome").annotate(Sum("count"))

@@ -1,4 +1,4 @@
-"""What someone should know about a wake-up: what it waits for, and why it might not fire."""
+"""A wake-up's description, what became of its events, and warnings of why it might not fire."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -54,7 +54,7 @@ ALIKE = attrgetter(
 
 
 def awaited_in_words(wakeup: Wakeup) -> str:
-    """A clause, such as "ci.done comes and result is red"."""
+    """Describe the awaited event in a clause, such as "ci.done comes and result is red"."""
     came = f"{wakeup.on_event} comes"
     if wakeup.after:
         came = f"a run of {wakeup.after} {RESULTS[AfterResult(wakeup.after_result)]}"
@@ -62,7 +62,8 @@ def awaited_in_words(wakeup: Wakeup) -> str:
 
 
 def source_notes(wakeup: Wakeup) -> list[str]:
-    if not (wakeup.on_event and (source := source_of(wakeup.on_event))):
+    source = source_of(wakeup.on_event) if wakeup.on_event else None
+    if not source:
         return []
     if wakeup.on_event != source.name and source.kind == source.Kind.PLAIN:
         return [f"This name is kept for the source {source}, whose events are all called {source}."]
@@ -77,21 +78,22 @@ def source_notes(wakeup: Wakeup) -> list[str]:
 
 
 def events_in_words(wakeup: Wakeup, may_quote: bool) -> list[str]:
-    """The latest events of its name since it was set, and what came of each."""
+    """Describe the latest awaited events since the wake-up was set, and what came of each."""
     if not wakeup.takes_events:
         return []
     since = first_id_at("evt", wakeup.created_at)
     heard = Event.objects.filter(conversations=wakeup.conversation_id, pk__gte=since)
     names = [f"{wakeup.after}.{each}" for each in RESULTS] if wakeup.after else [wakeup.on_event]
-    if events := list(heard.filter(name__in=names)[:SHOWN]):
+    events = list(heard.filter(name__in=names)[:SHOWN])
+    if events:
         return [
             f"{in_words(each.received_at, wakeup.zone)}: {each.name} came. "
             + fate_of(wakeup, each, may_quote)
             for each in events
         ]
     others = dict.fromkeys(heard.values_list("name", flat=True)[:100] if wakeup.on_event else ())
-    instead = f" These have: {listed([*others][:10])}." if others else ""
-    return [f"None has come since it was set.{instead}"]
+    instead = f" Other events that came: {listed([*others][:10])}." if others else ""
+    return [f"No such event has come since it was set.{instead}"]
 
 
 def fate_of(wakeup: Wakeup, event: Event, may_quote: bool) -> str:
@@ -101,16 +103,17 @@ def fate_of(wakeup: Wakeup, event: Event, may_quote: bool) -> str:
         if why_not := mismatch(wakeup.match, event.data, may_quote=may_quote):
             return f"It did not match: {why_not}."
         return "It was not waiting for that then."
-    if waiting := next((each for each in wakeup.heard or () if each["event"] == event.id), None):
+    waiting = next((each for each in wakeup.heard or () if each["event"] == event.id), None)
+    if waiting:
         held = f" It is held while {HELD_WHILE[wakeup.hold]}." if wakeup.hold else ""
         return f"It matched, and waits to be fired ({counted(waiting['count'], 'event')}).{held}"
     if firing := wakeup.firings.filter(event_id=event.id).first():
         return f"It matched, and was {firing.outcome}. {firing.reason}".strip()
-    return "It matched, and a later one stands for it."
+    return "It matched, and was merged with a later event."
 
 
 def description_of(wakeup: Wakeup) -> str:
-    """Its rule in words, with what is cut from it."""
+    """Describe the wake-up's rule, with its limits, exceptions and any postponement."""
     try:
         parts = [_when(wakeup)]
     except BrokenRule as error:
@@ -154,7 +157,7 @@ def standing_warnings(
     cluster_is_alive: bool = True,
     pauses: list[GeneralPause] | None = None,
 ) -> list[str]:
-    """Say what stands in the wake-up's way at present. A list loads `pauses` once for all."""
+    """List what now keeps the wake-up from firing. Pass `pauses` to save a query for each row."""
     if wakeup.ending in (Ending.DENIED, Ending.UNDECIDED):
         return [f"It will not fire. {wakeup.reason}"]
     if not wakeup.is_active:
@@ -173,21 +176,23 @@ def standing_warnings(
             warnings.insert(0, pause.in_words(wakeup.zone, says_who=not roster.key))
     if wakeup.holidays:
         warnings += holiday_doubts(wakeup, coming_times(wakeup, clock.now(), pauses=pauses))
-    return [*warnings, *filter(None, [whom_it_misses(wakeup, roster)])]
+    return [*warnings, *filter(None, [_absent_agents_note(wakeup, roster)])]
 
 
 def holiday_doubts(wakeup: Wakeup, times: Iterable[datetime]) -> list[str]:
-    """For the first year of these times whose holidays are not all known."""
+    """Warn about the first year among these times whose holidays are not all known."""
+    if not wakeup.holidays:
+        return []
     years = sorted({time.astimezone(wakeup.zone).year for time in times})
-    return (
-        [doubt for year in years if (doubt := doubt_about(wakeup.holidays, year))][:1]
-        if wakeup.holidays
-        else []
-    )
+    doubts = [doubt_about(wakeup.holidays, year) for year in years]
+    return [doubt for doubt in doubts if doubt][:1]
 
 
-def whom_it_misses(wakeup: Wakeup, roster: Roster) -> str:
-    """A silent wake-up that wakes nobody would look like one with nothing to report."""
+def _absent_agents_note(wakeup: Wakeup, roster: Roster) -> str:
+    """Warn if the wake-up mentions a former member, or is silent and wakes nobody.
+
+    A silent wake-up that wakes nobody would look like one with nothing to report.
+    """
     if wakeup.notify_only or not wakeup.is_active:
         return ""
     if wakes_nobody(wakeup, roster):
@@ -208,7 +213,7 @@ def narrowing_notes(wakeup: Wakeup, asked_for: list[str] | None) -> list[str]:
 
 
 def creation_notes(wakeup: Wakeup, roster: Roster) -> list[str]:
-    """What looks like a mistake in a wake-up that has just been set or edited."""
+    """List the likely mistakes in a wake-up that has just been set or edited."""
     notes = [*wakeup.rule.warnings(), *budget_notes(wakeup, roster), *source_notes(wakeup)]
     if wakeup.holidays and has_parts(wakeup.holidays):
         notes.append(
@@ -266,10 +271,7 @@ def awaiting_in_words(wakeup: Wakeup, is_keyed: bool = False) -> str:
 
 def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
     if wakeup.hold == Hold.AUTONOMY:
-        agent = next(
-            (participant.name for participant in policy_of(wakeup).responders(wakeup, roster)),
-            "NAME",
-        )
+        agent = next((each.name for each in policy_of(wakeup).responders(wakeup, roster)), "NAME")
         yield (
             "It is held, and will not fire, while its agent's autonomy is off. An operator can "
             f"run: wakeful agent update {agent} --autonomy"
@@ -290,7 +292,7 @@ def _delays(wakeup: Wakeup, roster: Roster) -> Iterator[str]:
 
 
 def twin_notes(wakeups: Sequence[Wakeup]) -> dict[str, list[str]]:
-    """By id. Each is compared with the others that are stored, and with those before it here."""
+    """Warn, by id, of each wake-up that duplicates a stored one or an earlier one in this list."""
     stored = queries.with_texts({e.conversation_id for e in wakeups}, {e.text for e in wakeups})
     seen = {
         mark: each.id for each in stored if each.id != wakeups[0].id for mark in _marks_of(each)
@@ -298,7 +300,8 @@ def twin_notes(wakeups: Sequence[Wakeup]) -> dict[str, list[str]]:
     notes = defaultdict(list)
     for each in wakeups:
         marks = _marks_of(each)
-        if twin := next(filter(None, map(seen.get, marks)), None):
+        twin = next((seen[mark] for mark in marks if mark in seen), None)
+        if twin:
             note = f"An identical {each.kind}, {twin}, is already pending. Both will fire."
             notes[each.id].append(note)
         seen |= dict.fromkeys(marks, each.id)
@@ -306,8 +309,12 @@ def twin_notes(wakeups: Sequence[Wakeup]) -> dict[str, list[str]]:
 
 
 def _marks_of(wakeup: Wakeup) -> list[tuple[object, ...]]:
-    """A request for "in an hour", sent again, gives another instant but the same delay."""
-    thread = None if wakeup.origin else wakeup.thread_id  # In a folder, each job has its own.
+    """Return the keys by which duplicates are recognised.
+
+    A one-time wake-up has two, since "in an hour" sent again has a new instant but the same delay.
+    """
+    # In a folder each job gets its own thread, so the thread is not compared there.
+    thread = None if wakeup.origin else wakeup.thread_id
     alike = *ALIKE(wakeup), thread, wakeup.match and str(sorted(wakeup.match.items()))
     if wakeup.recurring:
         return [(*alike, wakeup.rule_type, wakeup.rule_spec, wakeup.timezone)]

@@ -58,12 +58,15 @@ class Why:
 
 
 def _on_one_line(text: str) -> str:
-    """A line break in someone's reason could pass for a further item."""
+    """Remove line breaks, since one in a user's reason could pass for another list item."""
     return " ".join(text.splitlines())
 
 
 def why(wakeup: Wakeup, now: datetime, *, for_a_model: bool = False) -> Why:
-    """What a model may read quotes no event, since it would not be marked as data."""
+    """Explain a wake-up's state and history.
+
+    `for_a_model` leaves out what events contained, since that text would not be marked as data.
+    """
     firings = list(wakeup.firings.all()[:SHOWN])
     runs = Execution.objects.filter(message__in=[each.message_id for each in firings])
     executions = list(with_waits(runs).select_related("agent"))
@@ -95,12 +98,13 @@ def _summary(wakeup: Wakeup, has_firings: bool, now: datetime) -> str:
 
 def _holds(wakeup: Wakeup, now: datetime) -> list[str]:
     context, is_alive = context_of([wakeup], now), is_polled(now)
-    holds = standing_warnings(wakeup, roster := context.rosters[wakeup.conversation_id], is_alive)
+    roster = context.rosters[wakeup.conversation_id]
+    holds = standing_warnings(wakeup, roster, is_alive)
     holds += source_notes(wakeup) if wakeup.listens else []
     if wakeup.status != Status.PENDING or not coming_times(wakeup, now, 1):
         return holds
     try:
-        # Ask at the rule's own time: `due_at` may be the end of the quiet hours that will hold it.
+        # Ask the guards about the rule's own time, since `due_at` may be the end of quiet hours.
         at = wakeup.look_at if wakeup.hold else next_due(wakeup, now)[1]
         _, verdict = ask_guards(due_time_of(wakeup, context, max(now, at or wakeup.due_at)))
     except BrokenRule as error:

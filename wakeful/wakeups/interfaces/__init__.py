@@ -1,1 +1,1 @@
-"""The ways in that all kinds share: REST, tools, chat commands and the admin."""
+"""The interfaces that all kinds share: REST, tools, chat commands, forms and the admin."""

@@ -1,3 +1,5 @@
+"""The admin: the base section and forms of every kind, and firings, checks and downtimes."""
+
 from functools import partial
 from typing import Any
 
@@ -37,17 +39,18 @@ from wakeful.wakeups.queries import is_polled
 from wakeful.words import in_words, listed, masked, sentences
 
 FINAL = "cancel", "done", "deny", "skip"
+"""These verbs can't be undone, so the admin asks for confirmation."""
 HISTORY_SHOWN = 200
 
 
 class WakeupForm(OperationForm):
-    """Declares the fields of a kind's create operation, apart from its options."""
+    """The base of a kind's add form. A subclass declares every field except the options."""
 
     def create(self, caller: Caller, data: dict[str, Any]) -> Confirmation:
         raise NotImplementedError
 
     def perform(self, data: dict[str, Any]) -> Wakeup:
-        # A blank field must not count as named, or its agent's default would not apply.
+        # Leave out blank fields, or they would override the agent's defaults.
         given = {
             name: value for name, value in data.items() if value is not None and value is not False
         }
@@ -58,7 +61,7 @@ class WakeupForm(OperationForm):
 
 
 class ConversationForm(WakeupForm):
-    """For a kind that is set in one of the operator's own conversations."""
+    """The add form of a kind that is set in one of the operator's own conversations."""
 
     conversation = forms.ChoiceField()
 
@@ -90,7 +93,7 @@ class EditForm(EditFields, OperationForm):
         return done.wakeup
 
     def _check_is_emptied(self) -> None:
-        """An option that is left empty goes back to its default."""
+        """Allow empty fields, since an option that is left empty goes back to its default."""
 
 
 def action_of(name: str) -> Any:
@@ -104,7 +107,8 @@ def action_of(name: str) -> Any:
             if name in ("approve", "deny"):
                 arguments |= {"seen": request.POST.get(f"seen-{wakeup.id}")}
             done = verb(manager, wakeup, arguments)
-            if not (headline := verb.headline(done, "it")):
+            headline = verb.headline(done, "it")
+            if not headline:
                 raise Conflict(" ".join(done.notes))
             for note in [*done.notes, *([headline] if " until " in headline else [])]:
                 tell = partial(messages.warning, request, f"The {wakeup.kind} {wakeup}: {note}")
@@ -121,7 +125,7 @@ def action_of(name: str) -> Any:
 
 
 def _effect_of(wakeup: Wakeup) -> str:
-    """Say what a verb has left of a wake-up and of those that follow it, for a plan."""
+    """Describe a verb's effect on a wake-up and its followers, for the confirmation page."""
     text = quote(wakeup.text, 60)
     if wakeup.is_active:
         return f"{text} goes on, and is next due {in_words(wakeup.due_at, wakeup.zone)}."
@@ -134,7 +138,7 @@ def _effect_of(wakeup: Wakeup) -> str:
 
 
 class WakeupAdmin(OperationAdmin):
-    """A kind's section. A wake-up changes through the edit operation, and through the verbs."""
+    """The base of a kind's section. Wake-ups change only through `edit` and the verbs."""
 
     own_fields: tuple[str, ...] = ()
     list_display = ["id", "start", "status", "due_at", "conversation", "user_key"]
@@ -147,7 +151,7 @@ class WakeupAdmin(OperationAdmin):
     action_form = SteeringForm
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Wakeup]:
-        # A join would be made for every row, before the sorting that picks the page.
+        # Prefetch, since a join would cover every row before the sort picks the page.
         return super().get_queryset(request).prefetch_related("conversation", "created_by", "agent")
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
@@ -168,7 +172,7 @@ class WakeupAdmin(OperationAdmin):
         return facts if obj else []
 
     def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
-        # The form's fields are the operation's; the model has no say in them.
+        # The form declares the operation's fields, so none is generated from the model.
         kwargs |= {"fields": [], "form": EditForm if obj else self.form}
         form = super().get_form(request, obj, *args, **kwargs)
         if obj is None:
@@ -182,7 +186,8 @@ class WakeupAdmin(OperationAdmin):
         history: History = [(wakeup.created_at, wakeup.created_by, "Set.")]
         for change in wakeup.changes.select_related("actor")[:HISTORY_SHOWN]:
             fields = changes_in_words(change.fields, wakeup, labelled=True)
-            note = "" if change.action == "edited" else change.note  # It only names the fields.
+            # An edit's note only names the fields, which are described in full here.
+            note = "" if change.action == "edited" else change.note
             what = sentences(change.action.capitalize(), note, *fields)
             history.append((change.at, change.actor, what))
         for firing in wakeup.firings.all()[:HISTORY_SHOWN]:
@@ -193,7 +198,7 @@ class WakeupAdmin(OperationAdmin):
 
     @admin.display(description="text")
     def start(self, wakeup: Wakeup) -> str:
-        """A request's stamp goes with its row, so that Approve is of what the list has shown."""
+        """Show the start of the text, with a hidden stamp so that Approve covers what was shown."""
         text = Truncator(wakeup.text).chars(60)
         if stamp := approval_stamp(wakeup):
             field = '{}<input type="hidden" name="seen-{}" value="{}">'
@@ -202,11 +207,9 @@ class WakeupAdmin(OperationAdmin):
 
     @admin.display(description="proposed edit")
     def proposed(self, wakeup: Wakeup) -> str:
-        return (
-            " ".join(changes_in_words(wakeup.proposal["fields"], wakeup))
-            if wakeup.proposal
-            else "-"
-        )
+        if not wakeup.proposal:
+            return "-"
+        return " ".join(changes_in_words(wakeup.proposal["fields"], wakeup))
 
     @admin.display(description="rule")
     def description(self, wakeup: Wakeup) -> str:

@@ -1,4 +1,4 @@
-"""The REST routes that every kind has, and /api/wakeups, which spans the kinds."""
+"""The REST routes that every kind has, /api/checks, and /api/wakeups, which spans the kinds."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -69,7 +69,7 @@ TABLES = inline_serializer("Tables", {kind: tables.tables_field() for kind in RE
 
 
 def creates(summary: str, fields: type[Input], answer: type[WakeupSerializer]) -> Callable[[F], F]:
-    """The schema of a kind's `create`."""
+    """Return the decorator that gives a kind's `create` its OpenAPI schema."""
     responses = {
         201: answer,
         200: OpenApiResponse(answer, "A repeat, or the replacement of one by name."),
@@ -87,7 +87,7 @@ def status_of(created: Confirmation) -> int:
 
 
 def edits(fields: type[Input]) -> Any:
-    """A kind's PATCH …/{id}."""
+    """Build a kind's view method for PATCH …/{id}."""
 
     @extend_schema(summary="Edit it", request=fields)
     def partial_update(view: "WakeupViewSet[Any]", request: Request, **kwargs: str) -> Response:
@@ -98,7 +98,7 @@ def edits(fields: type[Input]) -> Any:
 
 
 def batches(kind: str, fields: type[Input], answer: type[WakeupSerializer], create: Create) -> Any:
-    """A kind's POST …/batch."""
+    """Build a kind's view method for POST …/batch."""
     error = ErrorSerializer().get_fields()
     for field in error.values():
         field.required = False
@@ -130,7 +130,7 @@ def batches(kind: str, fields: type[Input], answer: type[WakeupSerializer], crea
 
 
 def route_of(name: str) -> Any:
-    """POST …/{id}/NAME, described by its operation's docstring. 409 if its status forbids it."""
+    """Build the view method for POST …/{id}/NAME. The operation's docstring is its description."""
     verb = VERBS[name]
 
     def route(view: "WakeupViewSet[Any]", request: Request, **kwargs: str) -> Response:
@@ -219,7 +219,7 @@ class WakeupViewSet(CallerViewSet[W]):
 
 
 class ApprovableViewSet(WakeupViewSet[W]):
-    """For the kinds that the permission mode covers."""
+    """Adds approve and deny, for the kinds that an agent's permission mode covers."""
 
     approve = route_of("approve")
     deny = route_of("deny")

@@ -54,7 +54,7 @@ def steer(name: str, typed: Typed) -> str:
         id, rest = "", typed.rest
     if not id and name not in ("snooze", "done"):
         raise Invalid(f"Say which, as in `!{name} sch_4f2k9q`.")
-    verb, wakeup = VERBS[name], _here(typed, id)
+    verb, wakeup = VERBS[name], _wakeup_meant(typed, id)
     arguments, notes = _arguments(name, rest, wakeup, typed.caller.asked_at or clock.now())
     done = verb(typed.caller, wakeup, arguments)
     return confirmation(verb.headline(done, f"`{wakeup.id}`"), done, notes)
@@ -63,9 +63,10 @@ def steer(name: str, typed: Typed) -> str:
 @command("!edit ID REQUEST", topic="wakeups")
 def edit_one(typed: Typed) -> str:
     """Changes its time, its text or its options."""
-    if len(words := typed.rest.split(maxsplit=1)) < 2:
+    words = typed.rest.split(maxsplit=1)
+    if len(words) < 2:
         raise Invalid("Say which and what, as in `!edit sch_4f2k9q at 10am`.")
-    done = edit(typed.caller, _here(typed, words[0]), {"request": words[1]})
+    done = edit(typed.caller, _wakeup_meant(typed, words[0]), {"request": words[1]})
     changes = changes_in_words(done.changed or {}, done.wakeup)
     headline = f"Changed `{done.wakeup}`." if changes else f"`{done.wakeup}` is like that already."
     return confirmation(headline, done, changes)
@@ -87,7 +88,7 @@ def list_all(typed: Typed) -> str:
 @command("!why [ID]", topic="wakeups")
 def explain(typed: Typed) -> str:
     """Says why it did or didn't fire."""
-    return str(why(_here(typed, typed.rest), clock.now(), for_a_model=True))
+    return str(why(_wakeup_meant(typed, typed.rest), clock.now(), for_a_model=True))
 
 
 @command("!emit NAME [JSON]", topic="wakeups")
@@ -111,16 +112,21 @@ def confirmation(headline: str, done: Confirmation, more: list[str]) -> str:
     return " ".join(filter(None, [headline, *more, *done.notes, *coming]))
 
 
-def _here(typed: Typed, id: str) -> Wakeup:
-    """Only this conversation's, since the answer is for all here to read."""
+def _wakeup_meant(typed: Typed, id: str) -> Wakeup:
+    """Find the wake-up that a command means. By default it is the last to have posted here.
+
+    It must be in this conversation, since every member can read the answer.
+    """
     conversation_id = typed.message.conversation_id
-    if not (id := id or typed.about or ""):
+    id = id or typed.about or ""
+    if not id:
         if typed.about is not None:
             raise Invalid("Say which, by its id.")
         seen = Message.objects.filter(conversation=conversation_id, silent=False)
         thread = typed.message.thread_id
         here = seen.filter(Q(thread=thread) | Q(pk=thread), wakeup_id__isnull=False)
-        if not (id := here.order_by("-id").values_list("wakeup_id", flat=True).first() or ""):
+        id = here.order_by("-id").values_list("wakeup_id", flat=True).first() or ""
+        if not id:
             raise Invalid("No wake-up has posted here, so give its id.")
     wakeup = find_wakeup(typed.caller, id, conversation_id)
     if wakeup.conversation_id != conversation_id:
@@ -129,7 +135,7 @@ def _here(typed: Typed, id: str) -> Wakeup:
 
 
 def _arguments(name: str, rest: str, wakeup: Wakeup, now: datetime) -> tuple[Values, list[str]]:
-    """The verb's fields, and a note if the words were not taken as they may have been meant."""
+    """Parse the verb's fields from the words, with a note if they may have been misunderstood."""
     if name == "snooze":
         seconds = language.arguments_of(name, rest, now).get("seconds", USUAL_SNOOZE)
         return {"seconds": max(1, seconds - int((clock.now() - now).total_seconds()))}, []

@@ -1,4 +1,4 @@
-"""/api/events, /api/sources, and the sources' own addresses under /hooks."""
+"""The REST routes /api/events and /api/sources, and the sources' webhooks under /hooks."""
 
 from typing import Any
 
@@ -63,7 +63,8 @@ class EventViewSet(CallerViewSet[Event]):
 
     @extend_schema(summary="Show an event, with all of its data")
     def retrieve(self, request: Request, id: str) -> Response:
-        if not (event := self.get_queryset().filter(pk=tidy_id(id)).first()):
+        event = self.get_queryset().filter(pk=tidy_id(id)).first()
+        if not event:
             raise NotFound(f"There is no event {quote(id)}.")
         return Response(shown_event(self.caller, event))
 
@@ -136,14 +137,15 @@ class HookView(View):
     permission_classes = ()
 
     def options(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:
-        """The front door asks this before it reads a delivery."""
+        """Check the token. The ASGI front door calls this before it reads a delivery's body."""
         sources.source_at(kwargs["token"])
         return Response(status=204)
 
     def post(self, request: Request, token: str) -> Response:
-        # Not `request.body`, which has the limit of a form. The front door has this one's.
+        # `request.body` has the size limit of a form. The front door enforces a delivery's limit.
         body = request.stream.read(LARGEST_DELIVERY) if request.stream else b""
-        if not (received := emit.receive(token, request.headers, body)):
+        received = emit.receive(token, request.headers, body)
+        if not received:
             return Response({"detail": "The address and the secret are right."})
         event, is_new = received
         return Response({"id": event.id, "name": event.name, "repeat": not is_new}, 202)

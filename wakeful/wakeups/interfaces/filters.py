@@ -1,4 +1,4 @@
-"""Narrowing a list of wake-ups."""
+"""The query parameters that filter a REST list of wake-ups."""
 
 import json
 from collections.abc import Mapping
@@ -70,16 +70,16 @@ class AnyKindFilter(WakeupFilter):
         return rows.filter(pk__in=[each.pk for each in wakeups])
 
     def starting(self, rows: WakeupQuerySet[W], name: str, start: str) -> WakeupQuerySet[W]:
-        # Among a product's many users, a few letters would begin some stranger's id.
+        # A product's users are matched by whole id only: a short prefix would hit a stranger's.
         near = own_list(caller_of(self.request), rows)
         return rows.filter(pk__in=ids_like(start)) | near.filter(id_starts_with(start))
 
 
 def waking(agent: Principal) -> Q:
-    """The query for what each kind's `responders` decides about one wake-up."""
+    """Build the filter for wake-ups that wake the agent. It mirrors each kind's `responders`."""
     teams = Team.objects.filter(Q(members=agent.pk) | Q(coordinator=agent.pk)).distinct()
     names = [agent.name, *teams.values_list("name", flat=True)]
-    # SQLite stores JSON with escapes, and PostgreSQL shows it without.
+    # Match both spellings: SQLite escapes non-ASCII in JSON text, and PostgreSQL does not.
     spellings = {spelt for name in names for spelt in (f'"{name}"', json.dumps(name))}
     as_text = Cast("mentions", TextField())
     mentioned = ~Q(mentions=[]) & Q(*(Contains(as_text, s) for s in spellings), _connector=Q.OR)

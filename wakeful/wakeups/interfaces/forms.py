@@ -1,4 +1,4 @@
-"""Form fields for options and edits. They only carry what is typed; operations do the checking."""
+"""Form fields for options and edits. They only carry the input, which the operations validate."""
 
 import json
 import re
@@ -28,7 +28,7 @@ def option_fields(kind: str, is_keyed: bool = False) -> dict[str, forms.Field]:
 
 
 def option_values(wakeup: Wakeup) -> Values:
-    """Its options as they would be typed."""
+    """Return the wake-up's options as a person would type them into the form."""
     values = {name: option.get(wakeup) for name, option in options_of(wakeup.kind).items()}
     values["unless_reply"] = "yes" if values["unless_reply"] is True else wakeup.unless_reply
     if wakeup.until and "until" in values:
@@ -68,8 +68,9 @@ def _field_of(option: Option) -> forms.Field:
 
 
 class EditFields(forms.BaseForm):
-    """An edit, in the console and the admin. It saves only the fields that were changed on the
-    page, so that a concurrent edit is not overwritten.
+    """The edit form of the console and the admin.
+
+    It saves only the fields that were changed on the page, so a concurrent edit is not overwritten.
     """
 
     def fill(self, caller: Caller, wakeup: Wakeup) -> None:
@@ -95,8 +96,9 @@ class EditFields(forms.BaseForm):
             field.show_hidden_initial = True
 
     def clean_request(self) -> str:
-        """Words that would be read as a task are refused here, since the task has its own field."""
-        if not (words := self.cleaned_data["request"]):
+        """Refuse words that would be parsed as a task, since the task has its own field."""
+        words = self.cleaned_data["request"]
+        if not words:
             return ""
         try:
             reading = language.read_edit(
@@ -111,7 +113,11 @@ class EditFields(forms.BaseForm):
         return str(words)
 
     def apply(self, request: HttpRequest, is_a_preview: bool = False) -> Confirmation:
-        """Make the edit. After Back a page still holds "an hour later", which is applied once."""
+        """Make the edit.
+
+        After the browser's Back, the page still holds a new time such as "an hour later". The
+        session remembers it, so that it is applied only once.
+        """
         changes = {name: self.cleaned_data[name] for name in self.changed_data}
         move = [request.POST.get("csrfmiddlewaretoken"), self.wakeup.id, changes.get("request")]
         moves = request.session.get("moves", [])

@@ -1,3 +1,5 @@
+"""How wake-ups, firings, changes, checks and events are shown in REST and in tools."""
+
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -55,7 +57,7 @@ class ProposalSerializer(serializers.Serializer[Any]):
 
 
 class WakeupSerializer(RowSerializer[Any]):
-    """What every kind shows. The context may have an operation's `changed`, and `notes` by id."""
+    """The fields that every kind shows. The context may hold `changed`, `notes` and `rosters`."""
 
     fire_at = serializers.DateTimeField(source="due_at", help_text="Its next time, or its last.")
     local_time = serializers.SerializerMethodField(help_text="`fire_at` in its own zone.")
@@ -101,7 +103,7 @@ class WakeupSerializer(RowSerializer[Any]):
         ]
 
     def get_fields(self) -> dict[str, Any]:
-        # A serializer has an attribute of this name, so it can't be declared.
+        # A serializer has an attribute called `data`, so this field can't be declared.
         return super().get_fields() | {"data": ExactJson(read_only=True, allow_null=True)}
 
     @cached_property
@@ -134,8 +136,9 @@ class WakeupSerializer(RowSerializer[Any]):
 
     @cached_property
     def likely_cost(self) -> float | None:
-        """It takes queries, so only where one wake-up is shown."""
-        if self.parent or not isinstance(wakeup := self.instance, Wakeup):
+        """Estimate the cost only when one wake-up is shown, since that takes extra queries."""
+        wakeup = self.instance
+        if self.parent or not isinstance(wakeup, Wakeup):
             return None
         return report.likely_cost(
             wakeup, self.rosters[wakeup.conversation_id] if wakeup.is_active else None
@@ -184,7 +187,7 @@ class WakeupSerializer(RowSerializer[Any]):
 
 
 def fields_of(kind: str, *own: str) -> list[str]:
-    """For a kind's serializer: what all show, its options, and its own."""
+    """List the fields of a kind's serializer: the shared ones, its own, and its options."""
     return list(dict.fromkeys([*WakeupSerializer.Meta.fields, *own, *options_of(kind)]))
 
 
@@ -195,7 +198,7 @@ def shown(done: Confirmation) -> dict[str, Any]:
 
 
 def all_confirmed(done: Sequence[Confirmation]) -> list[dict[str, Any]]:
-    """Show each confirmation. The wake-ups that are new share their queries."""
+    """Serialize each confirmation. The new wake-ups are serialized together, to share queries."""
     new = [each for each in done if each.changed is None]
     rows = iter(all_shown([e.wakeup for e in new], {e.wakeup.id: e.notes for e in new}))
     return [next(rows) if each.changed is None else shown(each) for each in done]
@@ -204,7 +207,7 @@ def all_confirmed(done: Sequence[Confirmation]) -> list[dict[str, Any]]:
 def all_shown(
     wakeups: Sequence[Wakeup], notes: Mapping[str, Sequence[str]] = {}
 ) -> list[dict[str, Any]]:
-    """Each as its own kind shows it."""
+    """Serialize each wake-up with its own kind's serializer, keeping their order."""
     by_id: dict[str, dict[str, Any]] = {}
     for kind, policy in POLICIES.items():
         its_own = [each for each in wakeups if each.kind == kind]
@@ -252,7 +255,7 @@ class ChangeSerializer(RowSerializer[Change]):
         fields = ["at", "actor", "action", "note"]
 
     def get_fields(self) -> dict[str, Any]:
-        # A serializer has an attribute called `fields`, so this one can't be declared.
+        # A serializer has an attribute called `fields`, so this field can't be declared.
         return super().get_fields() | {"fields": ChangedField(read_only=True)}
 
 
@@ -290,7 +293,7 @@ class EventSerializer(RowSerializer[Event]):
         ]
 
     def get_fields(self) -> dict[str, Any]:
-        # A serializer has attributes of these names, so they can't be declared.
+        # A serializer has attributes called `source` and `data`, so these can't be declared.
         data = EventData(
             read_only=True, allow_null=True, help_text="In a list, null if over 64 kB."
         )

@@ -1,4 +1,4 @@
-"""The tool that steers every kind, and what the tools of the kinds share."""
+"""The tools that steer a wake-up and emit an event, and what the kinds' own tools share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -64,16 +64,18 @@ def emit_event(caller: Caller, arguments: Values) -> Result:
 
 
 def one(done: Confirmation) -> Result:
+    """Build a tool's result for one wake-up."""
     wakeup, data = done.wakeup, shown(done)
     result = {wakeup.kind: data, "local_time": in_words(wakeup.due_at, wakeup.zone)}
-    return _warning(result, data["warnings"])
+    return _with_warnings(result, data["warnings"])
 
 
 def many(wakeups: WakeupQuerySet[W], arguments: Values) -> Result:
+    """Build a listing tool's result, filtered by the arguments' status and name."""
     status = arguments.get("status")
     wakeups = wakeups.named(arguments["name"]) if "name" in arguments else wakeups
     chosen = wakeups.with_status(status) if status else wakeups.active()
-    # Of a long history, the latest are wanted.
+    # When the list includes ended wake-ups, keep the latest if it has to be cut.
     latest_first = status is not None and status not in ACTIVE
     rows = list((chosen.reverse() if latest_first else chosen).with_names()[: MOST_LISTED + 1])
     cut = [f"Only {MOST_LISTED} are shown."] if len(rows) > MOST_LISTED else []
@@ -81,24 +83,24 @@ def many(wakeups: WakeupQuerySet[W], arguments: Values) -> Result:
     serializer = POLICIES[wakeups.model.KIND].serializer
     data = [_brief(each) for each in serializer(rows, many=True).data]
     warnings = dict.fromkeys(warning for each in data for warning in each.get("warnings", ()))
-    return _warning({f"{wakeups.model.KIND}s": data}, [*cut, *list(warnings)[:5]])
+    return _with_warnings({f"{wakeups.model.KIND}s": data}, [*cut, *list(warnings)[:5]])
 
 
 def in_conversation(
     caller: Caller, wakeups: WakeupQuerySet[W], arguments: Values
 ) -> WakeupQuerySet[W]:
-    """A person who names none means all of theirs."""
+    """Filter to the conversation that the caller acts in. A person who names none gets all."""
     if caller.agent or "conversation" in arguments:
         conversation = caller.conversation_to_act_in(arguments.get("conversation"))
         return wakeups.filter(conversation=conversation)
     return own_list(caller, wakeups)
 
 
-def _warning(result: Result, warnings: Sequence[str]) -> Result:
-    """A warning comes first, since it may say that the wake-up will not fire."""
+def _with_warnings(result: Result, warnings: Sequence[str]) -> Result:
+    """Put the warnings first in the result, since they may say that the wake-up will not fire."""
     return ({"warning": " ".join(warnings)} if warnings else {}) | result
 
 
 def _brief(shown: Mapping[str, Any]) -> dict[str, Any]:
-    """A long list is a model's context spent, so what is unset is left out of it."""
+    """Drop the unset fields, since a long list uses up a model's context."""
     return {name: value for name, value in shown.items() if value is not None and value != ""}

@@ -1,1 +1,1 @@
-"""What people and agents do to a wake-up. Every way in calls these."""
+"""The operations that people and agents perform on wake-ups. Every interface calls these."""

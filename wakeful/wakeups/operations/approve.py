@@ -1,4 +1,4 @@
-"""What an agent asks for may have to wait for a person, or for a reviewing model."""
+"""Approval of what an agent sets or edits, by a person or by a reviewing model."""
 
 import json
 from dataclasses import replace
@@ -52,34 +52,6 @@ class Ruling(StrEnum):
 ANSWER = {"reason": {"type": "string"}, "decision": {"type": "string", "enum": list(Ruling)}}
 
 
-def review(caller: Caller, wakeup: Wakeup) -> tuple[Ruling, str]:
-    """The ruling and its reason. Whatever goes wrong counts as doubt."""
-    try:
-        endpoint = find_alias(settings.WAKEFUL_REVIEWER_MODEL).as_endpoint()
-        answer = endpoint.ask(TASK, json.dumps(_case(caller, wakeup)), ANSWER)
-        ruling = Ruling(str(answer.get("decision")).strip().lower())
-    except (NotFound, NoAnswer) as error:
-        return Ruling.UNSURE, f"No review could be had. {error}"
-    except ValueError:
-        return Ruling.UNSURE, "It gave no decision."
-    words = " ".join(str(answer.get("reason") or "It gave no reason.").split())
-    return ruling, "".join(filter(str.isprintable, words[:500]))
-
-
-def _case(caller: Caller, wakeup: Wakeup) -> dict[str, object]:
-    said = wakeup.conversation.messages.filter(origin=Message.CHAT, author__is_agent=False)
-    latest = said.order_by("-id").values_list("author__name", "text")[:MESSAGES_SHOWN]
-    return {
-        "now": rfc3339(clock.now()),
-        "agent": caller.principal.name,
-        "kind": wakeup.kind,
-        "when": description_of(wakeup),
-        "text": wakeup.text,
-        "mentions": wakeup.mentions,
-        "people_said": [{"author": who, "text": text[:2000]} for who, text in list(latest)[::-1]],
-    }
-
-
 class DecisionInput(Input):
     reason = Reason("Kept, and posted with the decision.")
     seen = Text(
@@ -96,12 +68,15 @@ def submit(caller: Caller, step: Step, proposal: Proposal | None, now: datetime)
     if needs_approval(caller, step.wakeup):
         step = step.then(transitions.await_approval, proposal, now)
     if _mode_for(caller, step.wakeup) == PermissionMode.MANUAL:
-        return step.saying(_request(caller, step.result, now))
+        return step.saying(_approval_notice(caller, step.result, now))
     return step
 
 
 def have_reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
-    """After the commit, since a model is slow. A crash meanwhile leaves it to a person."""
+    """Run the model review, if any. Tell the owner if a request for a product's user still waits.
+
+    Call this after the commit, since a model is slow. A crash leaves the decision to a person.
+    """
     if _mode_for(caller, asked.wakeup) == PermissionMode.MODEL_REVIEW:
         asked = _reviewed(caller, asked)
     if caller.agent and asked.wakeup.approve_by and asked.wakeup.conversation.key:
@@ -123,19 +98,44 @@ def _reviewed(caller: Caller, asked: Confirmation) -> Confirmation:
         if (current.approve_by, current.proposal) != (wakeup.approve_by, wakeup.proposal):
             return replace(asked, wakeup=current)
         if ruling == Ruling.UNSURE:
-            request = _request(caller, current, now, f" The reviewer passed: {reason}")
-            apply(
-                transitions.refer_to_a_person(current, reason).saying(request),
-                None,
-                "handed over",
-                now,
-                reason,
+            request = _approval_notice(
+                caller, current, now, f" The reviewer did not decide: {reason}"
             )
+            step = transitions.refer_to_a_person(current, reason).saying(request)
+            apply(step, None, "handed over", now, reason)
             return replace(asked, wakeup=current)
         decided = (_approve if ruling == Ruling.APPROVE else _deny)(current, None, reason, now)
-    if ruling == Ruling.DENY:  # Warnings about what was denied would only distract.
+    if ruling == Ruling.DENY:  # Drop the notes, since warnings on a denied request only distract.
         return replace(decided, changed=asked.changed)
     return replace(decided, notes=asked.notes, changed=decided.changed or asked.changed)
+
+
+def review(caller: Caller, wakeup: Wakeup) -> tuple[Ruling, str]:
+    """Ask the reviewing model for a ruling and its reason. Any failure counts as unsure."""
+    try:
+        endpoint = find_alias(settings.WAKEFUL_REVIEWER_MODEL).as_endpoint()
+        answer = endpoint.ask(TASK, json.dumps(_facts_for_review(caller, wakeup)), ANSWER)
+        ruling = Ruling(str(answer.get("decision")).strip().lower())
+    except (NotFound, NoAnswer) as error:
+        return Ruling.UNSURE, f"The review failed. {error}"
+    except ValueError:
+        return Ruling.UNSURE, "It gave no decision."
+    words = " ".join(str(answer.get("reason") or "It gave no reason.").split())
+    return ruling, "".join(filter(str.isprintable, words[:500]))
+
+
+def _facts_for_review(caller: Caller, wakeup: Wakeup) -> dict[str, object]:
+    said = wakeup.conversation.messages.filter(origin=Message.CHAT, author__is_agent=False)
+    latest = said.order_by("-id").values_list("author__name", "text")[:MESSAGES_SHOWN]
+    return {
+        "now": rfc3339(clock.now()),
+        "agent": caller.principal.name,
+        "kind": wakeup.kind,
+        "when": description_of(wakeup),
+        "text": wakeup.text,
+        "mentions": wakeup.mentions,
+        "people_said": [{"author": who, "text": text[:2000]} for who, text in list(latest)[::-1]],
+    }
 
 
 def approve(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
@@ -165,21 +165,22 @@ def _approve(wakeup: Wakeup, caller: Caller | None, reason: str, now: datetime) 
         revision.save(now)
         step, changed = revision.step, revision.changed
     news = remark(step.wakeup, f"was approved by {_verdict(person, reason)}", now)
-    step = _told_once(step.then(transitions.approve, now).saying(news), caller)
+    step = _without_echo(step.then(transitions.approve, now).saying(news), caller)
     apply(step, person, "approved", now, reason, changed)
     return Confirmation(step.wakeup, changed=changed)
 
 
 def _deny(wakeup: Wakeup, caller: Caller | None, reason: str, now: datetime) -> Confirmation:
-    verdict = _verdict(person := caller.principal if caller else None, reason)
+    person = caller.principal if caller else None
+    verdict = _verdict(person, reason)
     notes = [f"The edit was not made. It was denied by {verdict}"] if wakeup.proposal else []
-    step = _told_once(transitions.reject(wakeup, Ending.DENIED, verdict, now), caller)
+    step = _without_echo(transitions.reject(wakeup, Ending.DENIED, verdict, now), caller)
     apply(step, person, "denied", now, reason)
     return Confirmation(wakeup, notes)
 
 
-def _told_once(step: Step, caller: Caller | None) -> Step:
-    """The answer to a chat command tells of the decision already."""
+def _without_echo(step: Step, caller: Caller | None) -> Step:
+    """Drop the notices that would repeat a chat command's answer in the same thread."""
     place = caller and caller.answered_in
     others = [
         p
@@ -216,7 +217,7 @@ def _mode_for(caller: Caller, wakeup: Wakeup) -> str:
     return PermissionMode.AUTO_ALLOW
 
 
-def _request(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> Post:
+def _approval_notice(caller: Caller, wakeup: Wakeup, now: datetime, more: str = "") -> Post:
     text = wakeup.text
     if wakeup.proposal:
         changed = wakeup.proposal["fields"]

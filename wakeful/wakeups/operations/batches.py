@@ -1,4 +1,4 @@
-"""Many wake-ups of one kind in one request. Each fares as it would alone."""
+"""Creating many wake-ups of one kind in one request. Each gets the result that it would alone."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
@@ -27,7 +27,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Result = Confirmation | Refusal
 Create = Callable[[Caller, Data, str | None], Confirmation]
-"""A kind's own operation for one wake-up."""
+"""A kind's own operation for creating one wake-up."""
 
 MOST_ITEMS = 1000
 SLOW_FIELDS = "after", "idempotency_key", "conversation"
@@ -41,12 +41,14 @@ class Item(NamedTuple):
 def set_many(
     policy: Policy[Wakeup], create: Create, caller: Caller, data: Data, key: str | None = None
 ) -> list[Result]:
-    """Most items share one commit. Slow ones follow, with a commit each, so that no lock is held
-    for long.
+    """Create the items of a batch, and return a confirmation or a refusal for each, in order.
+
+    Most share one transaction. Slow items then get one each, so that no lock is held for long.
     """
     caller.require(policy.rights.create)
-    if not (agent := caller.agent):
-        raise Forbidden("A batch is the calling agent's own. Send it with that agent's key.")
+    agent = caller.agent
+    if not agent:
+        raise Forbidden("Only an agent may send a batch. Send it with that agent's key.")
     if not isinstance(data, list) or len(data) > MOST_ITEMS:
         raise Invalid(f"Send a JSON array of up to {MOST_ITEMS:,} {policy.model.KIND}s.")
     with transaction.atomic():
@@ -58,7 +60,7 @@ def set_many(
             _remember(used, results)
     if None in results:
         for n in [n for n, each in enumerate(results) if each is None]:
-            # If the request is cut off here, its repeat goes on from this item.
+            # Each item gets its own key, so that a retry of an interrupted batch resumes here.
             own_key = idempotency.fingerprint_of([used.key, used.fingerprint, n]) if used else None
             results[n] = _or_refusal(_set_alone, create, caller, data[n], own_key)
         _remember(used, results)
@@ -66,7 +68,10 @@ def set_many(
 
 
 def _remember(used: IdempotencyKey | None, results: Sequence[Result | None]) -> None:
-    """A refusal's own words are not kept: they may quote a user, who may be erased."""
+    """Store the results under the idempotency key.
+
+    A refusal's message is left out, since it may quote a user who is later erased.
+    """
     if used:
         kept = [
             [each.status, each.code] if isinstance(each, Refusal) else each and each.wakeup.id
@@ -78,7 +83,7 @@ def _remember(used: IdempotencyKey | None, results: Sequence[Result | None]) -> 
 def _set_together(
     policy: Policy[Wakeup], caller: Caller, agent: Agent, data: Sequence[Data]
 ) -> list[Result | None]:
-    """Set the items that can share their queries. The result of any other is None, for now."""
+    """Create the items that can share their queries. The result is None for each other item."""
     read = {n: _or_refusal(_read, policy, caller, each) for n, each in enumerate(data)}
     results: dict[int, Result] = {n: e for n, e in read.items() if isinstance(e, Refusal)}
     items = {n: each for n, each in read.items() if isinstance(each, Item)}
@@ -89,22 +94,26 @@ def _set_together(
 
     requests, now = {}, clock.now()
     is_reviewed = approve.needs_approval(caller, Wakeup(kind=policy.model.KIND))
-    for n, (key, values) in ({} if is_reviewed else _quick_ones(agent, items, places)).items():
+    quick = {} if is_reviewed else _quick_items(agent, items, places)
+    for n, (key, values) in quick.items():
         request = _or_refusal(request_for, policy, caller, places[key], values, now, agent)
         if not isinstance(request, Refusal):
             requests[n] = request._replace(lineage=chains.OUTSIDE_A_RUN)
-        elif not isinstance(request, language.NotUnderstood):  # Alone, a model may yet read it.
+        elif not isinstance(request, language.NotUnderstood):
+            # An item that the grammar can't parse is retried alone, where a model may read it.
             results[n] = request
     if requests:
         results.update(zip(requests, create_all(list(requests.values())), strict=True))
     return [results.get(n) for n in read]
 
 
-def _quick_ones(
+def _quick_items(
     agent: Agent, items: Mapping[int, Item], places: Mapping[str | None, Conversation]
 ) -> dict[int, Item]:
-    """Leave out each item that replaces or follows another, has a key of its own, or may lengthen
-    a chain. Those need queries of their own.
+    """Return the items that can be created in bulk.
+
+    An item needs queries of its own if it replaces or follows another wake-up, has its own
+    idempotency key, names a conversation, or may lengthen a chain.
     """
     running = Execution.objects.running().alias(whose=AGENT_ID).filter(whose=agent.pk)
     in_a_run = set(running.order_by().values_list("conversation_key", flat=True))
@@ -112,7 +121,8 @@ def _quick_ones(
     names = names_taken_in([each.pk for each in places.values()]) if has_names else set()
     quick = {}
     for n, item in items.items():
-        if not (here := places.get(item.key)) or here.key in in_a_run:
+        here = places.get(item.key)
+        if not here or here.key in in_a_run:
             continue
         if name := item.values.get("name"):
             if (here.pk, name.casefold()) in names:
@@ -124,7 +134,7 @@ def _quick_ones(
 
 
 def _set_alone(create: Create, caller: Caller, data: Data, key: str | None) -> Confirmation:
-    if caller.keyed:  # It costs as much as a request, and a user's token has only so many.
+    if caller.keyed:  # A slow item costs as much as a request, so it is rate-limited as one.
         count_request(caller.keyed.id)
     return create(*placed_by_key(caller, data), key)
 
@@ -139,7 +149,10 @@ def _read(policy: Policy[Wakeup], caller: Caller, data: Data) -> Item:
 def _repeat(
     policy: Policy[Wakeup], caller: Caller, agent: Agent, data: list[Data], first: list[Any]
 ) -> list[Result | None]:
-    """Nothing is made. What was refused is tried and undone, for the words of its refusal."""
+    """Rebuild the first results of a repeated batch, without creating anything.
+
+    Refused items are tried again and rolled back, to recover the messages that were not stored.
+    """
     refused = [n for n, each in enumerate(first) if isinstance(each, list)]
     with transaction.atomic():
         again = _set_together(policy, caller, agent, [data[n] for n in refused])

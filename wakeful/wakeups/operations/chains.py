@@ -1,4 +1,4 @@
-"""What led to a wake-up, and what it follows. Chains of both sorts are bounded."""
+"""Limits on two sorts of chain: wake-ups whose runs set others, and those linked by `after`."""
 
 from typing import Any, NamedTuple
 
@@ -21,8 +21,10 @@ from wakeful.wakeups.models import Change, Firing, Wakeup
 from wakeful.wakeups.notices import alert
 
 STOPPED = "chain stopped"
-
+FIRST_DEPTH = 1
+"""The depth at which an agent's chain starts. A wake-up that a person sets has depth 0."""
 LONGEST_LINE = 100
+"""The most wake-ups that may be linked by `after`."""
 
 
 class Lineage(NamedTuple):
@@ -31,26 +33,28 @@ class Lineage(NamedTuple):
     caused_by: str | None = None
 
 
-FIRST = 1
-OUTSIDE_A_RUN = Lineage(None, FIRST)
-"""Of what an agent sets by itself."""
+OUTSIDE_A_RUN = Lineage(None, FIRST_DEPTH)
+"""The lineage of a wake-up that an agent sets while it has no run."""
 
 
 def lineage_of(caller: Caller) -> Lineage:
-    """For a wake-up that the caller sets now."""
+    """Return the lineage of a wake-up that the caller sets now."""
     if not caller.agent:
         return Lineage(caller.principal.pk, 0)
     if not (parent := caller.acting_in):
         return OUTSIDE_A_RUN
     firings = Firing.objects.filter(wakeup=parent.wakeup_id, message_id=parent.message_id)
     cause = firings.values_list("id", flat=True).first()
-    # A lasting key works at home, whomever its agent is answering elsewhere.
+    # A lasting key acts in its agent's home, so it inherits no requester from a run elsewhere.
     is_here = caller.working_in and caller.working_in.pk == parent.conversation_id
     return Lineage(parent.requester_id if is_here else None, parent.depth + 1, cause)
 
 
 def check_depth(caller: Caller) -> None:
-    """Outside any transaction: the notice must outlast the refusal."""
+    """Raise OverLimit if the caller's chain is at its greatest depth, and alert a person once.
+
+    Call this outside any transaction, or the refusal would roll back the alert.
+    """
     agent, parent = caller.agent, caller.acting_in
     if not (agent and parent and parent.depth >= agent.max_chain_depth):
         return
@@ -68,25 +72,33 @@ def check_depth(caller: Caller) -> None:
 
 @receiver(user_acted)
 def start_anew(conversation_id: str, **_: Any) -> None:
-    """A keyed conversation has no person to write in it, so a use of its user's token counts."""
+    """Reset the chain depths in a keyed conversation when its user's token is used.
+
+    Elsewhere a person's message starts a new chain, but no person writes in a keyed conversation.
+    """
     here = Wakeup.objects.all().filter(conversation=conversation_id)
-    wakeups = here.active().filter(Q(depth__gt=FIRST) | Q(extra_depth__gt=FIRST))
-    runs = Execution.objects.unfinished().filter(conversation=conversation_id, depth__gt=FIRST)
+    wakeups = here.active().filter(Q(depth__gt=FIRST_DEPTH) | Q(extra_depth__gt=FIRST_DEPTH))
+    runs = Execution.objects.unfinished().filter(
+        conversation=conversation_id, depth__gt=FIRST_DEPTH
+    )
     if not wakeups.order_by().values("pk").union(runs.order_by().values("pk"), all=True).exists():
         return
     with transaction.atomic():
         locked = list(wakeups.locked())
-        here.filter(pk__in=[each.id for each in locked]).update(depth=FIRST)
+        here.filter(pk__in=[each.id for each in locked]).update(depth=FIRST_DEPTH)
         commit([transitions.restart_chain(each) for each in locked], clock.now())
-        runs.filter(pk__in=list(runs.locked().values_list("id", flat=True))).update(depth=FIRST)
+        runs.filter(pk__in=list(runs.locked().values_list("id", flat=True))).update(
+            depth=FIRST_DEPTH
+        )
 
 
 def with_leader(caller: Caller, wakeup: Wakeup, values: Values) -> Values:
-    """The values, with an id for `after`. `wakeup` is the follower, which may be unsaved."""
-    if not (reference := values.get("after")):
+    """Return the values with `after` resolved to an id. The follower, `wakeup`, may be unsaved."""
+    reference = values.get("after")
+    if not reference:
         return values
     with about("after"):
-        # An applied export has names that look like ids.
+        # Try names before ids, since an applied export has names that look like ids.
         here = visible_to(caller, Wakeup).filter(conversation=wakeup.conversation_id)
         leader = here.active().named(reference).first()
         leader = leader or find_wakeup(caller, reference, wakeup.conversation_id)
@@ -96,9 +108,12 @@ def with_leader(caller: Caller, wakeup: Wakeup, values: Values) -> Values:
 
 
 def check_can_follow(wakeup: Wakeup) -> None:
-    """Its conversation is locked, so no other edit can close a circle meanwhile."""
+    """Raise Invalid unless the wake-up can follow the leader that its `after` names.
+
+    Lock its conversation first, so that no concurrent edit can create a cycle.
+    """
     leader = Wakeup.objects.all().locked().filter(pk=wakeup.after).first()
-    # Whatever ends these next must wait for this commit, and so will find their follower.
+    # Lock the leader's runs too, so that whatever ends one waits and then sees this follower.
     list(Execution.objects.unfinished_of([wakeup.after or ""]).locked().values_list("id"))
     if not leader or has_ended(leader):
         raise Invalid(f"{wakeup.after} has ended, so nothing can follow it.", "after")
@@ -108,7 +123,8 @@ def check_can_follow(wakeup: Wakeup) -> None:
         raise Invalid(f"{leader} wakes no agent, so it has no run to follow.", "after")
     line: list[str] = []
     while leader and leader.id != wakeup.id:
-        if len(line := [*line, leader.id]) > LONGEST_LINE:
+        line.append(leader.id)
+        if len(line) > LONGEST_LINE:
             raise Invalid(f"At most {LONGEST_LINE} wake-ups follow each other in a line.", "after")
         leader = Wakeup.objects.all().active().filter(pk=leader.after).first()
     if leader:

@@ -1,4 +1,4 @@
-"""What every operation on a stored wake-up does: lock it, commit a step, and update its hold."""
+"""What all operations on a stored wake-up share: locking, committing a step, updating holds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,27 +27,29 @@ AT_ONCE = 500
 
 @dataclass(frozen=True)
 class Confirmation:
+    """The result of an operation on one wake-up."""
+
     wakeup: Wakeup
     notes: Sequence[str] = ()
-    """Warnings that only this answer gives."""
+    """Warnings that are given once, in the answer to this operation."""
     changed: Changed | None = None
     is_repeat: bool = False
     roster: Roster | None = None
     """The roster of the wake-up's conversation, if the operation has just read it."""
 
     def warnings(self, cluster_is_alive: bool = True) -> list[str]:
-        """What stands in its way, and then its notes."""
+        """Return the wake-up's standing warnings, followed by this operation's notes."""
         roster = roster_of(self.wakeup.conversation_id, self.wakeup.mentions)
         standing = standing_warnings(self.wakeup, roster, cluster_is_alive)
         return list(dict.fromkeys([*standing, *self.notes]))
 
 
 def lock(caller: Caller, wakeup: Wakeup) -> Wakeup:
-    """The wake-up as it is now. It, its conversation and its agent are locked until the commit."""
+    """Lock the wake-up's conversation, its agent and its row, and return a fresh copy of it."""
     Conversation.objects.filter(pk=wakeup.conversation_id).lock_all()
     if wakeup.agent_id:
         list(Principal.objects.select_for_update(no_key=True).filter(pk=wakeup.agent_id))
-    # The conversation is loaded now, since it may be erased before the answer is written.
+    # Load the conversation now, since it may be erased before the response is built.
     visible = visible_to(caller, Wakeup).select_related("conversation")
     if current := visible.locked().filter(pk=wakeup.pk).first():
         return current
@@ -62,6 +64,7 @@ def apply(
     note: str = "",
     fields: Changed | None = None,
 ) -> None:
+    """Commit the step, and record who did what in the wake-up's history."""
     wakeup = step.wakeup
     change = Change(
         wakeup=wakeup, actor=actor, action=action, note=note, fields=fields or {}, at=now
@@ -73,7 +76,7 @@ def apply(
 
 
 def with_standing_hold(step: Step, roster: Roster, now: datetime) -> Step:
-    """A hold for autonomy shows at once, long before the wake-up is due."""
+    """Add the hold for autonomy if it applies, so that it shows before the wake-up is due."""
     is_pending = step.progress.status == Status.PENDING
     if is_pending and policy_of(step.wakeup).lacks_autonomy(step.wakeup, roster):
         return step.then(transitions.follow_agents, True, now)
@@ -81,7 +84,7 @@ def with_standing_hold(step: Step, roster: Roster, now: datetime) -> Step:
 
 
 def recheck(locked: Sequence[Wakeup]) -> None:
-    """Hold those whose agents lack autonomy, and lift the holds that a change of agents can."""
+    """Hold the wake-ups whose agents lack autonomy, and lift the others' agent-related holds."""
     pending, now = [each for each in locked if each.status == Status.PENDING], clock.now()
     rosters, steps = rosters_for(pending), []
     for wakeup in pending:
@@ -91,9 +94,9 @@ def recheck(locked: Sequence[Wakeup]) -> None:
 
 
 def recheck_agent(agent: Agent) -> None:
-    """Recheck all of an agent's wake-ups, a few to a transaction, since it may have a million.
+    """Recheck all of an agent's pending wake-ups, in batches, since it may have a million.
 
-    Each is locked, and not only the held: a poller may be putting a hold on one just now.
+    Those without a hold are locked too, because a poller may be adding one concurrently.
     """
     its_own = Q(agent=agent) | Q(agent=None, conversation__in=agent.conversations.all())
     ids = list(Wakeup.objects.all().filter(its_own).pending().values_list("id", flat=True))

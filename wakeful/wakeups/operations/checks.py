@@ -1,4 +1,4 @@
-"""Adding and removing checks, which is for operators."""
+"""Adding and removing the checks that a wake-up's `check` option names. Only operators may."""
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q

@@ -62,9 +62,9 @@ class Request(NamedTuple):
     when: When
     values: Values
     lineage: Lineage | None = None
-    """What led to it, if that is known without asking what the caller is running."""
+    """What led to the wake-up. If None, it is looked up from the caller's current run."""
     replaces: Wakeup | None = None
-    """Set if it is to replace a wake-up that can't be found by its name."""
+    """The wake-up to replace, if the caller has already found it. It may have no name."""
 
 
 class Prepared(NamedTuple):
@@ -83,7 +83,7 @@ def request_for(
     now: datetime,
     agent: Agent | None = None,
 ) -> Request:
-    """Read the values' time, in the zone that they name or else in the usual one."""
+    """Build a request, parsing its time in the zone that the values name, or in the default one."""
     when, values = read_new(values, policy, zone_for(caller, here, values), now)
     return Request(caller, draft(policy, here, values, agent), when, values)
 
@@ -108,10 +108,11 @@ def draft(
 
 
 def create(request: Request, key: str | None, asked: object) -> Confirmation:
-    """Create one wake-up, unless the caller has already `asked` for the same under this key."""
+    """Create one wake-up. If `key` and `asked` repeat an earlier call, return its result."""
     caller = request.caller
     chains.check_depth(caller)
-    caller.origin_in(request.wakeup.conversation)  # Git may be slow, so it is asked before a lock.
+    # Git may be slow, so cache its answer before any lock is taken.
+    caller.origin_in(request.wakeup.conversation)
     with transaction.atomic():
         used = idempotency.take_key(caller, key, asked)
         if used and used.wakeup_id:
@@ -124,7 +125,7 @@ def create(request: Request, key: str | None, asked: object) -> Confirmation:
 
 
 def create_one(request: Request) -> Confirmation:
-    """Create a batch of one, inside a transaction that a refusal undoes."""
+    """Create a batch of one. Call this in a transaction, so that a refusal rolls it back."""
     (created,) = create_all([request])
     if isinstance(created, Refusal):
         raise created
@@ -132,11 +133,11 @@ def create_one(request: Request) -> Confirmation:
 
 
 def create_all(requests: Sequence[Request]) -> list[Confirmation | Refusal]:
-    """Create wake-ups of one kind, inside a transaction, and give a result for each.
+    """Create wake-ups of one kind, and return a result for each. Call this in a transaction.
 
-    A wake-up with the name of an active one replaces it. The others share their queries.
+    A wake-up with the name of an active one replaces it. The new ones share their queries.
     """
-    rosters = _lock_places(requests)
+    rosters = _lock_conversations(requests)
     has_names = any(each.values.get("name") for each in requests)
     names = (
         names_taken_in({each.wakeup.conversation_id for each in requests}) if has_names else set()
@@ -151,7 +152,7 @@ def create_all(requests: Sequence[Request]) -> list[Confirmation | Refusal]:
             if not old and (wakeup.conversation_id, name.casefold()) in names:
                 old = wakeup.namesake(name)
             defaults = defaults_for(caller, wakeup, when, values, roster)
-            if old:  # A file can't say null, so an option that is off stays off.
+            if old:  # TOML has no null, so a default must not turn on an option that is off.
                 defaults = {name: value for name, value in defaults.items() if getattr(old, name)}
             if old and old.daily_budget_usd and caller.is_a_user:
                 defaults["daily_budget_usd"] = old.daily_budget_usd
@@ -176,13 +177,15 @@ def create_all(requests: Sequence[Request]) -> list[Confirmation | Refusal]:
 
 
 def names_taken_in(conversation_ids: Collection[str]) -> set[tuple[str, str]]:
-    """Each conversation's id with each name, in folded case, that is active there."""
+    """Return (conversation id, case-folded name) for the conversations' active wake-ups."""
     return {(id, name.casefold()) for id, name in queries.names_in(conversation_ids)}
 
 
-def _lock_places(requests: Sequence[Request]) -> dict[str, Roster]:
-    """Lock the conversations and the agents, which keeps their members, caps and autonomy as they
-    are until the commit. Returns the rosters; that of a conversation that has ended is empty.
+def _lock_conversations(requests: Sequence[Request]) -> dict[str, Roster]:
+    """Lock the conversations and the agents, and return the rosters by conversation id.
+
+    The locks keep members, caps and autonomy unchanged until the commit. A conversation that has
+    ended gets an empty roster.
     """
     places = {each.wakeup.conversation_id: each.wakeup.conversation for each in requests}
     still_open = {id for (id,) in lock_open(list(places))}
@@ -197,7 +200,7 @@ def _lock_places(requests: Sequence[Request]) -> dict[str, Roster]:
 
 
 def _address(caller: Caller, wakeup: Wakeup, values: Values, roster: Roster) -> None:
-    """Settle the thread that the wake-up posts in, and whom it mentions."""
+    """Set the thread that the wake-up posts in, and whom it mentions."""
     if not roster.by_id:
         raise NotFound(f"There is no conversation {quote(wakeup.conversation_id)}.")
     if wakeup.agent_id:
@@ -211,7 +214,7 @@ def _address(caller: Caller, wakeup: Wakeup, values: Values, roster: Roster) -> 
     thread = find_thread(wakeup.conversation, values.get("thread"))
     wakeup.thread_id = thread or caller.open_thread()
     if wakeup.conversation.directory and not wakeup.mentions:
-        # Several agents may work in one folder, and its lead may change.
+        # Name the agent now, since several may work in one folder and its lead may change.
         name = agent_in(wakeup.conversation_id, wakeup.thread_id) or caller.principal.name
         wakeup.mentions = [agent.name for agent in roster.agents([name])]
 
@@ -219,7 +222,7 @@ def _address(caller: Caller, wakeup: Wakeup, values: Values, roster: Roster) -> 
 def _prepare(
     caller: Caller, wakeup: Wakeup, when: When, values: Values, roster: Roster, lineage: Lineage
 ) -> Prepared:
-    """Check the wake-up and complete it in memory. It has its id, and its name is free."""
+    """Validate a new wake-up and complete it in memory. It has an id, and its name is free."""
     policy, now = policy_of(wakeup), when.now
     check_grants(caller, None, values)
     wakeup.origin, wakeup.from_outside = caller.origin_in(wakeup.conversation), caller.from_outside
@@ -227,7 +230,7 @@ def _prepare(
     policy.check_text(wakeup, roster)
     wakeup.author_id = policy.author_of(caller, wakeup, roster)
     if wakeup.author_id == caller.principal.pk:
-        wakeup.author = caller.principal  # Or its confirmation would ask for that row again.
+        wakeup.author = caller.principal  # This saves the confirmation a query.
     wakeup.created_by, wakeup.created_at = caller.principal, now
     wakeup.requester_id, wakeup.depth, wakeup.caused_by = lineage
     step = started(wakeup, when, values)
@@ -241,7 +244,10 @@ def _prepare(
 
 
 def _move_to_caller(caller: Caller, wakeup: Wakeup) -> None:
-    """A wake-up that is set again follows the branch that its setter is on now."""
+    """Move a replaced wake-up to the caller's current branch.
+
+    A change of branch drops its grants, unless the caller is an operator.
+    """
     before, wakeup.origin = wakeup.origin, caller.origin_in(wakeup.conversation)
     has_moved = before and wakeup.origin and before["branch"] != wakeup.origin["branch"]
     if has_moved and not caller.is_operator:
@@ -250,8 +256,9 @@ def _move_to_caller(caller: Caller, wakeup: Wakeup) -> None:
 
 
 def _needs_a_thread(caller: Caller, wakeup: Wakeup, values: Values) -> bool:
-    """In a folder, a job has a thread and so a session of its own. Only a single time or a loop
-    that an agent sets goes on in the session that set it.
+    """Return whether a wake-up in a folder needs its own thread, and so its own session.
+
+    A one-time wake-up or a loop that an agent sets continues the session that set it instead.
     """
     if not wakeup.conversation.directory or wakeup.notify_only or wakeup.new_thread:
         return False
@@ -260,19 +267,21 @@ def _needs_a_thread(caller: Caller, wakeup: Wakeup, values: Values) -> bool:
 
 
 def _insert(prepared: Sequence[Prepared]) -> list[Confirmation]:
-    if not (wakeups := [each.wakeup for each in prepared]):
+    if not prepared:
         return []
+    wakeups = [each.wakeup for each in prepared]
     for new, _, _, roster, needs_a_thread in prepared:
-        if needs_a_thread and (agents := policy_of(new).responders(new, roster)):
+        agents = policy_of(new).responders(new, roster) if needs_a_thread else []
+        if agents:
             subject, ids = subject_of(new.kind, new.id, new.name, new.text), [a.id for a in agents]
             new.thread_id = thread_for_job(
                 new.conversation, subject, ids, new.thread_id, new.created_at
             )
     twins = twin_notes(wakeups)
     queries.insert(wakeups)
-    insert_entries([_entry_of(each) for each in wakeups if not each.conversation.key])
+    insert_entries([_audit_entry_of(each) for each in wakeups if not each.conversation.key])
     announce([post for each in prepared for post in each.posts])
-    # A poller that is alive looks sooner than this by itself.
+    # A live poller polls again before this time, so later wake-ups need no notification.
     soon = wakeups[0].created_at + STALE_AFTER[Role.POLLER]
     if any(each.look_at and each.look_at < soon for each in wakeups):
         pollers.notify()
@@ -283,7 +292,7 @@ def _insert(prepared: Sequence[Prepared]) -> list[Confirmation]:
 
 
 def started(wakeup: Wakeup, when: When, values: Values) -> Step:
-    """Give a new wake-up its rule and its options, in memory."""
+    """Give a new wake-up its rule and its options in memory, and return its first step."""
     first, now = when.first_after(when.now), when.now
     wakeup.set_timetable(when.timetable)
     wakeup.rule_read_at, wakeup.lead_in = now, when.lead_in or None
@@ -294,7 +303,7 @@ def started(wakeup: Wakeup, when: When, values: Values) -> Step:
     return transitions.start(wakeup, first)
 
 
-def _entry_of(new: Wakeup) -> AuditEntry:
+def _audit_entry_of(new: Wakeup) -> AuditEntry:
     facts = {
         "name": new.name,
         policy_of(new).text_field: new.text,

@@ -1,4 +1,4 @@
-"""An agent's defaults: the options that a wake-up gets unless its setter names them."""
+"""An agent's defaults: the options that a new wake-up gets unless its creator gives them."""
 
 from collections.abc import Mapping
 from datetime import timedelta
@@ -26,7 +26,7 @@ FOR_ANY = (
     *("history_limit", "worktree", "catch_up_seconds", "max_nags", "silent", "new_thread"),
 )
 FOR_REPEATS = "quiet_hours", "quiet_mode", "holidays", "spread_seconds", "overlap"
-"""A single time gets none of these, since they would move or drop what somebody has chosen."""
+"""A one-time wake-up gets none of these, since they would move or drop the time that was chosen."""
 
 
 @with_options(SCHEDULE, *FOR_ANY, *FOR_REPEATS)
@@ -40,8 +40,10 @@ class Defaults(serializers.JSONField):
         try:
             given = read_json(data) if isinstance(data, str) else data
             known = DefaultsInput._declared_fields
-            for name in given.keys() - known.keys() if isinstance(given, Mapping) else ():
-                raise Invalid(f"{printable(name)} can have no default. These can: {listed(known)}.")
+            unknown = given.keys() - known.keys() if isinstance(given, Mapping) else set()
+            if unknown:
+                name = printable(unknown.pop())
+                raise Invalid(f"{name} can have no default. These can: {listed(known)}.")
             values = DefaultsInput.read(given)
         except Invalid as error:
             raise serializers.ValidationError(error.detail) from None
@@ -49,7 +51,7 @@ class Defaults(serializers.JSONField):
 
 
 def check_defaults(agent: Agent) -> None:
-    """Refuse defaults that don't suit the agent, since nothing could then be set for it."""
+    """Refuse defaults that the agent can't use, since every new wake-up would then be refused."""
     if not agent.defaults:
         return
     check_runner(agent, Wakeup(kind=SCHEDULE, **agent.defaults), agent.defaults)
@@ -60,20 +62,21 @@ def check_defaults(agent: Agent) -> None:
 def defaults_for(
     caller: Caller, wakeup: Wakeup, when: When, values: Values, roster: Roster
 ) -> Values:
-    """Give the defaults that suit a new wake-up, and that all of its agents agree on."""
+    """Return the defaults that suit a new wake-up, and that all of its agents agree on."""
     agents = roster.load(policy_of(wakeup).responders(wakeup, roster))
     if not (agents and all(agent.defaults for agent in agents)):
         return {}
     rule, unsuited = when.timetable.rule, set[str]()
     if not rule.recurring or values.get("back_to_back"):
         unsuited.update(FOR_REPEATS)
-    if values.get("on_event") or values.get("after"):  # An event that is skipped never comes again.
-        unsuited.add("overlap")
+    if values.get("on_event") or values.get("after"):
+        unsuited.add("overlap")  # Skipping an overlapping run would lose its event for good.
     if _is_all_quiet(when, agents[0].defaults):
         unsuited.add("quiet_hours")
     if values.get("notify_only"):
         unsuited.update({*FOR_ANY} - {"follow_zone", "max_nags"})
-    # "9am in Tokyo" means Tokyo. A backend, though, may name the zone of a user who has none yet.
+    # A rule that names another zone, as "9am in Tokyo" does, must stay in that zone. The exception
+    # is a backend that names the zone of a user who has none yet.
     users_zone = wakeup.conversation.timezone
     is_by_backend = roster.key and not caller.is_a_user
     if str(rule.zone) != (users_zone or caller.zone_name) and (users_zone or not is_by_backend):
@@ -87,8 +90,12 @@ def defaults_for(
 
 
 def _is_all_quiet(when: When, defaults: Values) -> bool:
-    """True for "daily at 23:00" under quiet hours by night. Its setter means that time."""
-    if not (hours := defaults.get("quiet_hours")):
+    """Return whether the default quiet hours cover every time of the rule.
+
+    Whoever asks for "daily at 23:00" means that time, even if the agent is quiet at night.
+    """
+    hours = defaults.get("quiet_hours")
+    if not hours:
         return False
     shape = Shape(None, parse_quiet_hours(hours), False, None, timedelta())
     return not next(shape.times(when.timetable.rule, when.first_after(when.now)), None)

@@ -25,9 +25,9 @@ LOSS = About(Severity.WARNING, page="timers", is_of_a_change=True)
 
 
 def lock_unfinished(conversations: Sequence[Conversation]) -> list[Wakeup]:
-    """Lock all that is unfinished in these locked conversations, and return the wake-ups.
+    """Lock the unfinished wake-ups, discussions and runs of locked conversations.
 
-    An operation that changes these in several steps would otherwise lock them out of order.
+    Return the wake-ups. Taking all locks first keeps the lock order in an operation of many steps.
     """
     runs = Execution.objects.unfinished().filter(conversation__in=conversations)
     here = Wakeup.objects.all().filter(conversation__in=conversations)
@@ -40,14 +40,17 @@ def lock_unfinished(conversations: Sequence[Conversation]) -> list[Wakeup]:
 
 
 def follow_member(conversation: Conversation, locked: Sequence[Wakeup], gone: Principal) -> None:
-    """Nothing is posted in a former member's name, and nothing is sent to them."""
+    """Move, pause or end the wake-ups that depend on a member who has left.
+
+    Nothing may be posted in a former member's name, or sent to them.
+    """
     roster, now, steps = roster_of(conversation.id), clock.now(), []
     for wakeup in locked:
         if not wakeup.is_active or (wakeup.agent_id == gone.pk and _move_home(wakeup, roster)):
             continue
         proposed = wakeup.proposal["edits"] if wakeup.proposal else []
         if _has_only_edited(wakeup, gone, roster):
-            creator = roster.by_id[wakeup.created_by_id or 0]  # The alerts go to them again.
+            creator = roster.by_id[wakeup.created_by_id or 0]  # Alerts go back to the creator.
             wakeup.requester_id = None if creator.is_agent else creator.id
             wakeup.save(update_fields=["requester"])
             steps.append(transitions.lose_author(wakeup, gone.name, now))
@@ -63,12 +66,13 @@ def follow_member(conversation: Conversation, locked: Sequence[Wakeup], gone: Pr
 
 
 def pause_those_mentioning(locked: Sequence[Wakeup], names: Collection[str]) -> None:
-    """The names are of agents or teams that may just have left."""
+    """Pause the wake-ups that mention any of these agents or teams, if that one has left."""
     waking = [each for each in locked if each.is_active and not each.notify_only]
     rosters, now, steps = rosters_for(waking), clock.now(), []
     for wakeup in waking:
         roster = rosters[wakeup.conversation_id]
-        if gone := [name for name in wakeup.mentions if name in names and name not in roster]:
+        gone = [name for name in wakeup.mentions if name in names and name not in roster]
+        if gone:
             steps.append(transitions.lose_agent(wakeup, gone[0], now))
     commit(steps, now)
 
@@ -86,26 +90,29 @@ def answered_by(locked: Sequence[Wakeup], agent: Principal) -> list[Wakeup]:
 
 
 def alert_of_those_left_alone(wakeups: Sequence[Wakeup], gone: Principal) -> None:
-    """A silent one would otherwise look as if all were well."""
+    """Alert about wake-ups that now wake no agent. A silent one would otherwise look healthy."""
     rosters, news = rosters_for(wakeups), f"wakes no agent any more, since {gone} has left."
     alone = [w for w in wakeups if not policy_of(w).responders(w, rosters[w.conversation_id])]
     announce([alert_of_change(each, news, clock.now()) for each in alone if each.is_active])
 
 
 def end_with_conversation(locked: Sequence[Wakeup]) -> None:
-    """A conversation's own channels are told, since it may have no person left."""
+    """End the wake-ups, and alert the conversation's channels, as it may have no person left."""
     now, active = clock.now(), [each for each in locked if each.is_active]
     commit([transitions.end(each, Ending.DISSOLVED, "", now) for each in active], now)
     audit_endings(active)
-    push_summaries([(NOBODY, each.conversation_id, each) for each in active], _last_word, now)
+    push_summaries(
+        [(NOBODY, each.conversation_id, each) for each in active], _conversation_ended, now
+    )
 
 
 @contextmanager
 def telling_of_losses(
     conversation: Conversation, actor: Principal | None, how: str
 ) -> Iterator[None]:
-    """Tell each other person whose wake-ups end in this block, even if they are no longer a member.
-    `how` follows "by", as in "by deleting the conversation ops".
+    """Notify each person but the actor whose wake-ups end in this block, even a former member.
+
+    `how` follows "by" in the message, as in "by deleting the conversation ops".
     """
     with transaction.atomic():
         lock_conversation(conversation.id)
@@ -118,7 +125,7 @@ def telling_of_losses(
 
 
 def tell_of_losses(lost: Sequence[tuple[int, Wakeup]], actor: Principal | None, how: str) -> None:
-    """Push one notification to each person, of the wake-ups that another's act has ended."""
+    """Push one notification to each person, listing their wake-ups that someone else has ended."""
 
     def summary(theirs: Sequence[Wakeup]) -> Push:
         names = listed([each.name or each.id for each in theirs[:MOST_NAMED]])
@@ -133,14 +140,14 @@ def tell_of_losses(lost: Sequence[tuple[int, Wakeup]], actor: Principal | None, 
     push_to_people(others, summary, clock.now())
 
 
-def _last_word(ended: Sequence[Wakeup]) -> Push:
+def _conversation_ended(ended: Sequence[Wakeup]) -> Push:
     lost = counted(len(ended), "wake-up")
     text = f"The conversation {ended[0].conversation} has ended, and with it {lost}."
     return Push(text, LOSS)
 
 
 def _has_only_edited(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:
-    """True if the wake-up is in the leaver's name, though another member set it in their own."""
+    """Return whether the leaver became the author of a wake-up that a remaining member created."""
     creator = roster.by_id.get(wakeup.created_by_id or 0)
     if not creator or wakeup.author_id != gone.pk:
         return False
@@ -151,7 +158,10 @@ def _has_only_edited(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:
 
 
 def _ends_without(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:
-    """What an agent set for a person passes to the owner, where the owner is a member."""
+    """Return whether the wake-up must end now that this member has left.
+
+    One that an agent set for the leaver passes to the owner instead, if the owner is a member.
+    """
     if gone.pk in policy_of(wakeup).depends_on(wakeup):
         return True
     asked_for_it = wakeup.requester_id == gone.pk and not wakeup.agent_id
@@ -159,8 +169,10 @@ def _ends_without(wakeup: Wakeup, gone: Principal, roster: Roster) -> bool:
 
 
 def _move_home(reminder: Wakeup, roster: Roster) -> bool:
-    """A reminder follows its agent home, unless someone there could not read it here. One
-    that was set in a folder never runs anywhere else, and nor does one that is tied by events.
+    """Move a reminder to its agent's home if that is safe, and return whether it moved.
+
+    It stays if anyone in the home could not read it here, if it was set in a folder, or if it waits
+    for events or has followers.
     """
     home = Conversation.objects.filter(home_of=reminder.agent_id).first()
     is_tied = reminder.takes_events or queries.followed([reminder.id])

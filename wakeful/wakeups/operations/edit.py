@@ -1,4 +1,4 @@
-"""Editing a wake-up, at once or as a proposal. Setting one under a taken name is an edit too."""
+"""Editing a wake-up, at once or as a proposal. Replacing one by name is an edit too."""
 
 import re
 from dataclasses import replace
@@ -33,19 +33,19 @@ MOST_PROPOSED = 20
 NAMES_AN_OPTION = re.compile(r"([\w-]+)(?:\s*[=:]\s*|\s+(?:to\s+)?)(\S+)", re.IGNORECASE)
 RENAMES = re.compile(r"(?:name\s*[=:]|rename(?: it| this)? (?:to|as))\s*(.+)", re.IGNORECASE)
 ALSO_WORDS = {"after", "until", "check", "nag_seconds", "quiet_hours", "silent", "data"}
-"""Options with whose names an edit in plain words may also begin."""
+"""Option names that may also begin an edit in plain words, and so are not read as `NAME VALUE`."""
 
 SAY_WHEN = "request", "starts_at", "notify_only", "holidays", "nag_seconds"
-"""Besides the rule's own fields, those on which the reading of a time depends."""
+"""The fields that affect how a time is parsed, besides the rule's own."""
 
 
 def edit(caller: Caller, wakeup: Wakeup, data: Data) -> Confirmation:
-    """What is left out stays as it is, and so do the parts of its rule that are not named."""
+    """Edit a wake-up. Fields that are left out stay, as do the parts of its rule not named."""
     policy, now = policy_of(wakeup), clock.now()
     check_may_edit(caller, wakeup)
     asked = _with_named_option(policy.changes.read(data), wakeup)
     _check_can_be_edited(caller, wakeup)
-    # This comes before the transaction, since it may ask a model.
+    # Interpret the edit before the transaction, since that may call a model.
     values, notes = policy.interpret(wakeup, asked, caller.asked_at or now)
     if not wakeup.agent_id:
         text = values.get("request") or values.get("text", "")
@@ -65,19 +65,20 @@ def check_may_edit(caller: Caller, wakeup: Wakeup) -> None:
 
 @transaction.atomic
 def change(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """Apply or propose values that have been checked, for a caller who may."""
-    _check_can_be_edited(caller, wakeup := lock(caller, wakeup))
+    """Apply or propose validated values. The caller's right to edit must already be checked."""
+    wakeup = lock(caller, wakeup)
+    _check_can_be_edited(caller, wakeup)
     check_is_open_to(caller, wakeup)
     check_grants(caller, wakeup, values)
     check_users_limits(caller, values, wakeup.daily_budget_usd)
     is_approved_itself = wakeup.status != Status.AWAITING_APPROVAL or wakeup.proposal
     proposes = approve.needs_approval(caller, wakeup) and is_approved_itself
-    edit = _edit(caller, wakeup, values, now)
+    edit = _build_edit(caller, wakeup, values, now)
     return (_propose if proposes else _apply)(caller, wakeup, edit, now)
 
 
 def _with_named_option(asked: Values, wakeup: Wakeup) -> Values:
-    """A request such as "retries 2" sets that option. It would otherwise become the task."""
+    """Turn a request such as "retries 2" into that option. It would otherwise become the task."""
     if found := RENAMES.fullmatch(asked.get("request", "")):
         word, value = "name", found[1]
     elif found := NAMES_AN_OPTION.fullmatch(asked.get("request", "")):
@@ -90,7 +91,7 @@ def _with_named_option(asked: Values, wakeup: Wakeup) -> Values:
     return asked
 
 
-def _edit(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Edit:
+def _build_edit(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Edit:
     lineage, roster = chains.lineage_of(caller), roster_of(wakeup.conversation_id)
     return Edit(
         values=values,
@@ -111,7 +112,7 @@ def _apply(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confirm
         return _unchanged(wakeup)
     revision.save(now)
     step = revision.step
-    if wakeup.offered_to:  # Nobody is to accept other words than they were offered.
+    if wakeup.offered_to:  # Withdraw the offer, so that nobody accepts a text they haven't seen.
         step = step.then(
             transitions.reject, Ending.WITHDRAWN, f"an edit of {caller.principal}", now
         )
@@ -142,13 +143,14 @@ def _propose(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confi
 
 
 def _with_proposal_renewed(step: Step, now: datetime) -> Step:
-    """A proposal that waits is shown as what it would change after this edit."""
-    if not (waiting := step.progress.proposal):
+    """Recompute what a waiting proposal would change, now that this edit has been made."""
+    waiting = step.progress.proposal
+    if not waiting:
         return step
     try:
         fields = revise(step.result, waiting["edits"], now).changed
     except Refusal:
-        return step  # Approving it will be refused, with the reason.
+        return step  # The proposal no longer fits, and approving it will say why.
     return step.then(transitions.amend_proposal, Proposal(edits=waiting["edits"], fields=fields))
 
 
@@ -173,10 +175,11 @@ def _check_can_be_edited(caller: Caller, wakeup: Wakeup) -> None:
 def replace_in_place(
     caller: Caller, old: Wakeup, new: Wakeup, when: When, values: Values
 ) -> Confirmation:
-    """`new` is unsaved, with its text and its place. What `values` leave out is reset."""
+    """Edit `old` to match the unsaved draft `new`. Options that `values` leave out are reset."""
     policy, now = policy_of(new), clock.now()
     _check_may_replace(caller, old, new, when)
-    if old.recurring and (again := as_first_read(old, values, when.timetable.rule.zone, now)):
+    again = as_first_read(old, values, when.timetable.rule.zone, now) if old.recurring else None
+    if again:
         when, values = again
     if not values.get("thread") and is_for_a_job(old.thread_id):
         new.thread_id = old.thread_id
@@ -200,7 +203,7 @@ def _check_may_replace(caller: Caller, old: Wakeup, new: Wakeup, when: When) -> 
     if old.agent_id != new.agent_id:
         raise Conflict(f"{taken} another agent's {old.kind} here. Choose another.")
     try:
-        # Replacing one's own wake-up needs only the right to create, and another's that to edit.
+        # The right to create is enough to replace one's own wake-up, but not someone else's.
         if old.created_by_id != caller.principal.pk:
             check_may_edit(caller, old)
     except Forbidden as refusal:
@@ -213,8 +216,9 @@ def _check_may_replace(caller: Caller, old: Wakeup, new: Wakeup, when: When) -> 
 def as_first_read(
     old: Wakeup, values: Values, zone: tzinfo, now: datetime
 ) -> tuple[When, Values] | None:
-    """The values read at the moment when its rule was, if they then give the times that it has.
-    So "every 3 days" counts from when it was first said, and not from each repeat.
+    """Parse the values as of when `old` got its rule. Return None unless that gives its times.
+
+    So "every 3 days" counts from when it was first sent, and not from each repeat.
     """
     fields = (*SAY_WHEN, *MAKE_IT_DUE, *policy_of(old).when_fields)
     its_time = {name: values[name] for name in fields if name in values}

@@ -1,4 +1,4 @@
-"""An event comes in, from a member or from a source, and fires what waits for it."""
+"""Receiving an event from a member or a source, and firing the wake-ups that wait for it."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -46,17 +46,18 @@ def emit(caller: Caller, data: Data) -> Received:
     event.depth, event.allowed_tools = chains.lineage_of(caller).depth, caller.allowed_tools
     event.from_outside = caller.from_outside
     with transaction.atomic():
-        if conversation.key:  # It must not be erased meanwhile.
+        if conversation.key:  # The lock keeps its user from being erased concurrently.
             lock_conversation(conversation.id)
         here = conversation.id
         return _take_in(event, values.get("data", {}), [here], sender=[here, event.name])
 
 
 def receive(token: str, headers: Headers, body: bytes) -> Received | None:
-    """A delivery to a source's address. None for a ping, which is no event."""
+    """Handle a webhook delivery to a source. Return None for a ping, which is not an event."""
     source = source_at(token)
     delivery = SENDERS[source.kind](source.secret, headers, body)
-    count_request(token)  # Only now, or a stranger who knows the address could use up its rate.
+    # Count only verified deliveries, or a stranger with the address could use up the rate limit.
+    count_request(token)
     if delivery.is_a_ping:
         return None
     event = Event(name=name_of(source, delivery), source=source)
@@ -67,11 +68,11 @@ def receive(token: str, headers: Headers, body: bytes) -> Received | None:
 
 @transaction.atomic
 def _take_in(event: Event, data: Any, conversations: Collection[str], sender: object) -> Received:
-    """The event, its matches and its firings are one commit, made before it is acknowledged."""
+    """Store the event, match it and fire its wake-ups, in one commit before it is acknowledged."""
     waiting = queries.listening_for(event.name, conversations) if conversations else []
     locked = queries.lock_affected([], [id for id, match in waiting if fits(match, data)])
     now = event.received_at = clock.now()
-    # Each may have been edited or ended while its lock was waited for.
+    # Match again, since a wake-up may have been edited or ended before its lock was granted.
     matched = [
         each
         for each in locked
@@ -84,7 +85,7 @@ def _take_in(event: Event, data: Any, conversations: Collection[str], sender: ob
     event, is_new = store_once(event, data, conversations, sender)
     if is_new:
         commit([transitions.hear(each, event, now) for each in matched], now)
-        # The poller would do this a moment later, and does it for the rest of a large crowd.
+        # Fire one batch now, to save the wait for the poller. The poller fires any others.
         due = [e for e in matched if e.look_at and e.look_at <= now and not e.gate_until]
         fire_locked(due[:BATCH_SIZE], now)
     return Received(event, is_new)
@@ -94,4 +95,4 @@ def _check_is_not_reserved(name: str) -> None:
     if source := source_of(name):
         raise Invalid(f"Only the source {source} sends events of this name.", "name")
     if name.startswith(tuple(f"{policy.id_prefix}_" for policy in POLICIES.values())):
-        raise Invalid("A name that begins like a wake-up's id is for the ends of runs.", "name")
+        raise Invalid("Names that begin like a wake-up's id are reserved for its runs.", "name")

@@ -1,4 +1,4 @@
-"""A create that is sent again under the same key sets nothing twice."""
+"""Idempotency keys: a create that is sent again under the same key creates nothing new."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ KEY_LIFETIME = timedelta(hours=24)
 
 
 def repeat_of(caller: Caller, key: str | None, asked: object) -> Confirmation | None:
-    """Give the first answer again, if this has been asked and done before."""
+    """Return the first answer if this request has already succeeded under this key."""
     if not (key and key.isprintable()):
         return None
     recent = IdempotencyKey.objects.filter(created_at__gt=clock.now() - KEY_LIFETIME)
@@ -25,15 +25,16 @@ def repeat_of(caller: Caller, key: str | None, asked: object) -> Confirmation | 
 
 
 def take_key(caller: Caller, key: str | None, asked: object) -> IdempotencyKey | None:
-    """Take the key, inside a transaction. At its first use, the row names no result yet."""
-    if not (key := (key or "").strip()):
+    """Get or create the key's row, inside a transaction. A new row has no result yet."""
+    key = (key or "").strip()
+    if not key:
         return None
     if len(key) > 255 or not key.isprintable():
         raise Invalid("An Idempotency-Key is up to 255 printable characters.", "idempotency_key")
     key, fingerprint, now = _scoped(caller, key), fingerprint_of(asked), clock.now()
     mine = IdempotencyKey.objects.filter(principal=caller.principal, key=key)
     mine.filter(created_at__lte=now - KEY_LIFETIME).delete()
-    # A repeat sent meanwhile waits here, on the unique index, for the first one's commit.
+    # A concurrent repeat blocks here, on the unique index, until the first request commits.
     used, _ = mine.get_or_create(
         principal=caller.principal,
         key=key,
@@ -51,9 +52,9 @@ def repeat(caller: Caller, used: IdempotencyKey) -> Confirmation:
 
 
 def _scoped(caller: Caller, key: str) -> str:
-    """Sessions in two folders, or two users' models, may well think of the same key."""
+    """Scope the key to the caller's folder or user, since two models may choose the same key."""
     if caller.execution and key.startswith(f"{caller.execution}:"):
-        return key  # A run's toolbox finds its own keys again by this start.
+        return key  # A run's toolbox looks up its own keys by this prefix.
     return fingerprint_of([caller.confined_to.id, key]) if caller.confined_to else key
 
 

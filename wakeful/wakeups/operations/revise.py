@@ -1,4 +1,4 @@
-"""What a wake-up would be after an edit. An edit changes only what it names."""
+"""Computing what a wake-up would be after an edit, on a copy. Only the named fields change."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -42,24 +42,24 @@ INPUTS = (
     "model",
     "worktree",
 )
-"""These also decide what a run is told or where it works, so a grant was given for them too."""
+"""These columns decide what a run is told or where it works, so a change drops the grants too."""
 SHAPE = {*LIMITS, "until_done", "quiet_hours", "quiet_mode", "holidays", "timezone"}
 
 
 @dataclass(frozen=True)
 class Revision:
     step: Step
-    """Its wake-up is an edited copy."""
+    """The step to commit. Its wake-up is an edited copy."""
     changed: Changed
     notes: list[str]
 
     def save(self, now: datetime) -> None:
-        """Write all but the progress, which is written when the step is committed."""
+        """Save the edited columns. The progress is written later, when the step is committed."""
         edited, first = self.step.wakeup, self.step.progress.rule_at
         edited.save(update_fields=Wakeup.edited_columns())
         if not self.changed.keys().isdisjoint({"retries", "daily_budget_usd", "timezone"}):
             signals.revised.send(Wakeup, wakeups=[edited])
-        if first:  # A skip that did not carry over to the new rule would block that due time.
+        if first:  # Delete skips that did not carry over, or they would block their due times.
             skips = edited.firings.filter(cause=Cause.RULE, outcome=Firing.Outcome.SKIPPED)
             skips.filter(due_at__gte=max(first, now + TICK)).delete()
 
@@ -76,6 +76,7 @@ def revise(wakeup: Wakeup, edits: Sequence[Edit], now: datetime) -> Revision:
 
 
 def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Step:
+    """Apply one edit to a copy of the wake-up, and return its step. Warnings go into `notes`."""
     policy, edited = policy_of(wakeup), copy(wakeup)
     asked_at = datetime.fromisoformat(edit["asked_at"])
     when, values = read_change(edit["values"], policy, wakeup, asked_at)
@@ -87,7 +88,9 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     set_options(edited, values | ({"follow_zone": False} if when.is_fixed else {}), asked_at)
     named = changes_between(wakeup, edited).keys()
     if "back_to_back" in named:
-        raise Invalid("That can't be switched. Cancel it, and set another.", "back_to_back")
+        raise Invalid(
+            "An edit can't turn back_to_back on or off. Cancel it, and set another.", "back_to_back"
+        )
     check_options(edited, named, roster)
     notes += [*when.notes, *_set_author(edited, wakeup, edit, roster)]
     if edited.text != wakeup.text and "request" in values:
@@ -101,11 +104,13 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
     before = policy.responders(wakeup, roster_of(wakeup.conversation_id, wakeup.mentions))
     changed = {*named, *([AGENTS] if policy.responders(edited, roster) != before else [])}
     if wakeup.recurring and not (wakeup.rule_at or wakeup.listens):
-        is_retimed = _goes_on(wakeup, is_retimed and when.field != "timezone", changed, now)
-    elif wakeup.recurring and not wakeup.rule_at and changed & LIMITS:  # It has only listened.
+        is_retimed = _restarts_series(wakeup, is_retimed and when.field != "timezone", changed, now)
+    elif wakeup.recurring and not wakeup.rule_at and changed & LIMITS:
+        # The series only waits for events, but new limits may give its rule times again.
         following = edited.cadence.next_after(now)
         is_retimed = is_retimed or bool(following and following <= (edited.until or following))
-    if is_retimed and wakeup.recurring and (waits_until := _waits_until(wakeup, now)):
+    waits_until = _waits_until(wakeup, now)
+    if is_retimed and wakeup.recurring and waits_until:
         is_retimed = not _has_same_backlog(wakeup, edited, now)
         if is_retimed and not (
             wakeup.postponed_to and when.first_after(now) + edited.offset < waits_until
@@ -121,7 +126,8 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
         edited.depth = wakeup.depth if wakeup.recurring else edit["depth"]
         rule_at = None if edited.has_no_times and not edited.back_to_back else first
         return transitions.retime(wakeup, edited, rule_at, changed, now)
-    if wakeup.rule_at and edited.offset != wakeup.offset:  # No time is lost, and none comes twice.
+    if wakeup.rule_at and edited.offset != wakeup.offset:
+        # Shift the next time by the change of spread, so that no time is lost or repeated.
         moved = unused(edited, Cause.RULE, wakeup.rule_at - wakeup.offset + edited.offset)
         _reshape(edited, moved, now)
         return transitions.shift(wakeup, edited, moved, changed, now)
@@ -134,7 +140,7 @@ def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Ste
 
 
 def _set_timetable(edited: Wakeup, when: When) -> bool:
-    """Tells whether its times change. A value that is sent unchanged changes nothing."""
+    """Set the new timetable, and return whether the times differ from the old ones."""
     old, new, policy = edited.timetable, when.timetable, policy_of(edited)
     if new.rule.recurring != old.rule.recurring:
         was, asked = ("recurring", "one-time") if old.rule.recurring else ("one-time", "recurring")
@@ -158,26 +164,30 @@ def _set_timetable(edited: Wakeup, when: When) -> bool:
     edited.set_timetable(new)
     if when.field != "timezone":
         edited.rule_read_at = when.now
-    # An end that stood in the old rule's own text is kept as `until`.
-    if (last := last_wall_of(old.rule)) and not last_wall_of(new.rule) and not edited.until:
+    # If the old rule had its own end and the new one has none, keep that end as `until`.
+    last = last_wall_of(old.rule)
+    if last and not last_wall_of(new.rule) and not edited.until:
         is_whole_rule = when.field == "rrule" and new.anchor() != old.anchor()
         edited.until = None if is_whole_rule else instant_of(last, new.rule.zone)
     return True
 
 
 def is_same_time(sent: datetime, stored: datetime) -> bool:
-    """Times are shown to the second, and may be sent back so."""
+    """Compare two times, allowing that a client sends back the whole seconds that it was shown."""
     return sent in (stored, stored.replace(microsecond=0))
 
 
 def _set_text(edited: Wakeup, values: Values) -> Roster:
-    """A new text that mentions nobody is for the same agents; mentions alone keep the task."""
+    """Set the text and the mentions, and return the roster for them.
+
+    A text that mentions nobody keeps the old agents. A text of mentions alone keeps the old task.
+    """
     policy, here = policy_of(edited), edited.conversation_id
     text, also = values.get(policy.text_field, edited.text), values.get("mentions")
     is_same = with_passwords(text, edited.passwords) == edited.whole_text
     if is_same and (also is None or set(also) == set(edited.mentions)):
         return roster_of(here, edited.mentions)
-    if edited.agent_id:  # A reminder wakes its own agent, whomever it names.
+    if edited.agent_id:  # A reminder always wakes its own agent, so mentions are ignored.
         edited.set_text(text)
         return roster_of(here)
     if names_in(text) and not _without_names(text) and not values.get("is_whole"):
@@ -195,11 +205,14 @@ def _without_names(text: str) -> str:
 
 
 def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list[str]:
-    """Nobody's words are posted in another's name, or run with more tools than they had."""
+    """Update the author, requester, tools and grants for this editor, and return any warnings.
+
+    Nobody's words may be posted in another's name, or run with more tools than the editor had.
+    """
     is_rewritten = any(getattr(edited, name) != getattr(old, name) for name in WORDS)
     if is_rewritten:
         edited.author_id = edit["author"]
-    # A reminder stays its person's, unless its agent rewrites it for another.
+    # A reminder keeps its requester, unless its own agent rewrites it for someone else.
     is_for_another = edit["editor"] == old.agent_id and edit["requester"]
     is_from_outside = edit.get("by_operator") and edit["editor"] not in roster.by_id
     if is_rewritten and not is_from_outside and (is_for_another or not old.agent_id):
@@ -218,8 +231,11 @@ def _set_author(edited: Wakeup, old: Wakeup, edit: Edit, roster: Roster) -> list
     return notes
 
 
-def _goes_on(wakeup: Wakeup, has_new_time: bool, changed: set[str], now: datetime) -> bool:
-    """Whether a series that is over starts again: only if it ran out, and is given more room."""
+def _restarts_series(wakeup: Wakeup, has_new_time: bool, changed: set[str], now: datetime) -> bool:
+    """Return whether an edit restarts a finished series.
+
+    It does only if the series ran out, was not marked done, and now gets a new time or new limits.
+    """
     following = now if wakeup.has_no_times else wakeup.cadence.next_after(now)
     ran_out = (
         not following or wakeup.runs == wakeup.most_runs or following > (wakeup.until or following)
@@ -236,13 +252,13 @@ def _goes_on(wakeup: Wakeup, has_new_time: bool, changed: set[str], now: datetim
 
 
 def _waits_until(wakeup: Wakeup, now: datetime) -> datetime | None:
-    """When a time of its rule that has passed will be posted, if it is postponed or held."""
+    """Return when an overdue time of the rule will be posted, if it is postponed or held."""
     until = wakeup.postponed_to or (wakeup.excused_until if wakeup.hold else None)
     return until if until and wakeup.rule_at and wakeup.rule_at <= now < until else None
 
 
 def _has_same_backlog(old: Wakeup, edited: Wakeup, now: datetime) -> bool:
-    """Whether the times that wait are the new rule's times too."""
+    """Return whether the old rule's overdue times are exactly the new rule's too."""
     first = old.rule_at or now
     if edited.cadence.next_after(edited.timetable.begins_after(first - TICK)) != first:
         return False
@@ -252,21 +268,22 @@ def _has_same_backlog(old: Wakeup, edited: Wakeup, now: datetime) -> bool:
 def _first_time(
     edited: Wakeup, old: Wakeup, when: When, notes: list[str], now: datetime
 ) -> datetime:
+    """Return the new rule's first due time, allowing for times already posted or skipped."""
     if not edited.recurring:
         return unused(edited, Cause.RULE, when.first_after(when.now) + edited.offset)
     ahead = list(edited.firings.filter(cause=Cause.RULE, due_at__gt=now))
     skips = [each.due_at for each in ahead if each.outcome == Firing.Outcome.SKIPPED]
-    # If the clock was set back, times that are still to come have been posted already.
+    # If the clock was set back, some future times have been posted already.
     posted = [each.due_at for each in ahead if each.due_at not in skips]
-    # A time whose minute has passed is still to come, as long as its spread has not.
+    # A time of the rule that has passed is still to come until its spread has passed too.
     is_in_spread = old.rule_at and old.rule_at - old.offset <= now < old.rule_at
     since = old.rule_at - old.offset - TICK if old.rule_at and is_in_spread else now
     first = when.first_after(max([since, *posted, *_used_in_another_zone(old, now)]))
     first += edited.offset
     if not skips:
         return first
-    # A skip carries over if it costs the new rule no more times than were skipped. For a daily or
-    # rarer rule it covers its whole day, so that a new time of day doesn't bring that day back.
+    # Skips carry over if the new rule loses no more times than were skipped. For a daily or rarer
+    # rule a skip covers the whole day, so that a new time of day doesn't bring that day back.
     last, is_daily = max(skips), max(old.runs_per_day, edited.rule.runs_per_day(now)) <= 1
     through = next_day(last, edited.zone) - TICK if is_daily else last
     later = edited.cadence.next_after(max(through, first - TICK))
@@ -284,7 +301,7 @@ def _first_time(
 
 
 def _used_in_another_zone(old: Wakeup, now: datetime) -> list[datetime]:
-    """After a move west, times of its rule that are still to come here have fired already."""
+    """List the rule's coming times that already fired in the old zone, before a move west."""
     if not (old.follow_zone and old.rule_at) or old.is_loop or old.starts_at:
         return []
     last = old.rule_at.replace(microsecond=0)
@@ -294,6 +311,7 @@ def _used_in_another_zone(old: Wakeup, now: datetime) -> list[datetime]:
 
 
 def _reshape(edited: Wakeup, first: datetime, now: datetime) -> None:
+    """Validate the edited limits against the next time, and recompute `runs_per_day`."""
     check_shape(edited, first, now)
     if edited.until and edited.postponed_to and edited.until < edited.postponed_to:
         later = in_words(edited.postponed_to, edited.zone)

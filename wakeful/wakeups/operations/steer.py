@@ -1,4 +1,7 @@
-"""What each verb does to a wake-up that is locked, and that `verbs.py` has found it to apply to."""
+"""What each verb does. `verbs.py` first locks the wake-up and checks that the verb applies.
+
+The docstring of each verb is published as the description of its REST route.
+"""
 
 from datetime import datetime, time, timedelta
 
@@ -58,12 +61,8 @@ def cancel(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
     """It never fires again, and none of its queued runs starts. Cancelling twice is no error."""
     runs = _unfinished_runs(wakeup)
     if wakeup.status != Status.CANCELLED:
-        apply(
-            transitions.cancel(wakeup, str(caller.principal), now),
-            caller.principal,
-            "cancelled",
-            now,
-        )
+        step = transitions.cancel(wakeup, str(caller.principal), now)
+        apply(step, caller.principal, "cancelled", now)
         if wakeup.requester_id and caller.principal.pk != wakeup.created_by_id:
             tell_of_losses([(wakeup.requester_id, wakeup)], caller.principal, "a cancel")
     return _stopped(wakeup, runs, now)
@@ -78,7 +77,7 @@ def pause(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Conf
     code, who = (
         (Pause.BY_USER, "its user") if caller.is_a_user else (Pause.BY_HAND, caller.principal)
     )
-    # A backend's pause takes the place of the user's own, which the user could lift.
+    # A backend's pause replaces the user's own pause, since the user could lift that one.
     is_paused = wakeup.status == Status.PAUSED and wakeup.pause not in (
         {Pause.FAILING, Pause.BY_USER} - {code}
     )
@@ -120,7 +119,7 @@ def run_now(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Co
     fire_locked([wakeup], at)
     wakeup.refresh_from_db()
     refusals = [each.reason for each in its_firing.exclude(outcome=Firing.Outcome.POSTED)]
-    # A lost time that could not be run stays as it was, so that it can be run later.
+    # If a guard refused to run an ended wake-up, restore its state so that it can be run later.
     step = Step(wakeup, before if refusals and before.ending else wakeup.progress)
     action, note = "tried to run" if refusals else "ran", values.get("reason", "")
     apply(step, caller.principal, action, now, sentences(*refusals, note) if refusals else note)
@@ -185,9 +184,9 @@ def skip(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confi
         step = transitions.skip(wakeup, f"Skipped by {caller.principal}. {note}".strip(), now)
         apply(step, caller.principal, "skipped", now, f"It was due {skipped}. {note}".strip())
         notes.append(f"It will not fire on {skipped}.")
-    return Confirmation(
-        wakeup, notes + ([] if wakeup.is_active else ["It has no time left, so it has ended."])
-    )
+    if not wakeup.is_active:
+        notes.append("It has no time left, so it has ended.")
+    return Confirmation(wakeup, notes)
 
 
 def mark_done(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
@@ -197,7 +196,8 @@ def mark_done(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> 
     runs, step = _unfinished_runs(wakeup), transitions.mark_done(wakeup, str(caller.principal), now)
     if step.progress.ending and _round_was_just_done(wakeup):
         return Confirmation(wakeup, ["This round is done already. To end the series, cancel it."])
-    if is_its_agent := caller.loop_id == wakeup.id:
+    is_its_agent = caller.loop_id == wakeup.id
+    if is_its_agent:
         step = step.saying(*closing_notices(wakeup, step.progress, now, is_told=not wakeup.silent))
     status = {"status": {"from": wakeup.status, "to": step.progress.status}}
     fields = status if step.progress.ending else None
@@ -217,7 +217,10 @@ def check_needs_no_approval(caller: Caller, wakeup: Wakeup) -> None:
 
 
 def _round_was_just_done(wakeup: Wakeup) -> bool:
-    """A second `done`, by a second click or a second person, must not end the series."""
+    """Return whether the last change was `done`, with no firing since.
+
+    A second `done`, from a double click or a second person, must not end the series.
+    """
     last = wakeup.changes.first()
     if not last or last.action != "marked done":
         return False
@@ -230,18 +233,15 @@ def _unfinished_runs(wakeup: Wakeup) -> list[str]:
 
 
 def _stopped(wakeup: Wakeup, runs: list[str], now: datetime) -> Confirmation:
-    """Say what became of the runs that were unfinished. A repeated verb stops them too."""
+    """Stop the unfinished runs, even on a repeated verb, and report what became of them."""
     if not runs:
         return Confirmation(wakeup)
     stop_runs([Step(wakeup, wakeup.progress)], now)
     running = _unfinished_runs(wakeup)
     dropped = len(runs) - len(running)
     notes = [f"{counted(dropped, 'queued run')} will not start."] if dropped else []
-    return Confirmation(
-        wakeup,
-        notes
-        + [f"Its run {id} has begun, and may finish. {how_to_cancel(id)}" for id in running[:5]],
-    )
+    notes += [f"Its run {id} has begun, and may finish. {how_to_cancel(id)}" for id in running[:5]]
+    return Confirmation(wakeup, notes)
 
 
 def how_to_cancel(run_id: str) -> str:
@@ -253,7 +253,10 @@ def _author_has_left(wakeup: Wakeup, roster: Roster) -> bool:
 
 
 def _check_may_fire_again(wakeup: Wakeup) -> None:
-    """Whoever it needs may have left while it was paused, or after it had ended."""
+    """Refuse to restart a paused or ended wake-up that can no longer fire.
+
+    A member that it needs may have left. An ended one also needs its name, and room under the caps.
+    """
     if wakeup.is_active and not wakeup.pause:
         return
     policy, roster = policy_of(wakeup), roster_of(wakeup.conversation_id, wakeup.mentions)
@@ -276,7 +279,7 @@ def _check_may_fire_again(wakeup: Wakeup) -> None:
 
 
 def _check_pause_may_end(caller: Caller, wakeup: Wakeup) -> None:
-    """A pause with an end resumes the wake-up later, so it needs the same right as a resume."""
+    """Make the checks of a resume, since a pause with an end resumes the wake-up later."""
     check_needs_no_approval(caller, wakeup)
     if wakeup.status == Status.PAUSED:
         _check_is_no_wider(caller, wakeup)
@@ -284,7 +287,7 @@ def _check_pause_may_end(caller: Caller, wakeup: Wakeup) -> None:
 
 
 def _check_is_no_wider(caller: Caller, wakeup: Wakeup) -> None:
-    """A narrowed run must not start again what has more tools than it has."""
+    """Forbid a run with limited tools to resume a wake-up that has more tools than it has."""
     if not is_within(wakeup.allowed_tools, caller.allowed_tools):
         raise Forbidden(
             f"This {wakeup.kind} has tools that this run lacks, so this run can't resume it. "
@@ -312,7 +315,8 @@ def _read_time(
     values: Values, field: str, wakeup: Wakeup, default: time, now: datetime
 ) -> datetime:
     with about(field):
-        if (at := language.read_moment(values[field], wakeup.zone, now, default).instant) <= now:
+        at = language.read_moment(values[field], wakeup.zone, now, default).instant
+        if at <= now:
             past, present = in_words(at, wakeup.zone), in_words(now, wakeup.zone)
             raise Invalid(f"{past} is in the past. It is now {present}.")
     return at

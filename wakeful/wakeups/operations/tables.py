@@ -1,4 +1,4 @@
-"""Schedules and timers as the tables of a file: `export` writes them, and `apply` matches them."""
+"""Schedules and timers as TOML tables: `export` writes them, and `apply_tables` applies them."""
 
 import json
 from collections import Counter
@@ -37,7 +37,7 @@ from wakeful.wakeups.options import SCHEDULE, TIMER, options_of, usual_options
 from wakeful.wakeups.policy import POLICIES, Policy, policy_of
 
 MOST_TABLES = 500
-"""Of each kind. All are applied in one transaction, and on SQLite nothing fires meanwhile."""
+"""The limit for each kind. An apply is one transaction, which on SQLite blocks all firing."""
 KINDS = SCHEDULE, TIMER
 
 
@@ -73,7 +73,7 @@ class ApplyInput(Input):
 @dataclass
 class Table:
     place: str
-    """How to find it in the file."""
+    """Where the table is in the file, for error messages."""
     policy: Policy[Wakeup]
     conversation: Conversation
     values: Values
@@ -81,7 +81,10 @@ class Table:
 
     @property
     def digest(self) -> str:
-        """Another spelling of a number in `data` must not set a finished table again."""
+        """Hash the table.
+
+        `data` is normalised, so that another spelling of a number doesn't revive a finished table.
+        """
         data = self.values.get("data")
         values = self.values | ({"data": to_json_text(json.loads(data))} if data else {})
         return fingerprint_of([self.policy.model.KIND, self.conversation.id, values])
@@ -96,7 +99,7 @@ class Applied:
 
 
 def export(caller: Caller, wakeups: list[Wakeup]) -> dict[str, list[Values]]:
-    """Those that a person has agreed to, and that have a time to come."""
+    """Return tables for the schedules and timers that are approved and have a time to come."""
     names = Counter(name.lower() for name in caller.conversations().values_list("name", flat=True))
     tables: dict[str, list[Values]] = {kind: [] for kind in KINDS}
     for wakeup in wakeups:
@@ -111,7 +114,7 @@ def export(caller: Caller, wakeups: list[Wakeup]) -> dict[str, list[Values]]:
 
 
 def apply_tables(caller: Caller, data: Data) -> list[Applied]:
-    """All of them, or none. A refusal names every table and field that is at fault."""
+    """Apply all of the tables, or none. A refusal names every table and field that is at fault."""
     caller.require(rights.CHANGE)
     asked, now = ApplyInput.read(data), clock.now()
     faults: dict[str, list[str]] = {}
@@ -120,11 +123,11 @@ def apply_tables(caller: Caller, data: Data) -> list[Applied]:
     with transaction.atomic():
         ids = [each.conversation.id for each in tables]
         lock_unfinished(Conversation.objects.filter(pk__in=ids).lock_all())
-        unwanted = _unwanted(caller, tables) if asked["prune"] and not faults else []
+        unwanted = _to_prune(caller, tables) if asked["prune"] and not faults else []
         pruned = [_prune(caller, each) for each in unwanted]
         done = []
         for table in _leaders_first(tables):
-            with _noting(faults, table.place, table.values), transaction.atomic():
+            with _collecting(faults, table.place, table.values), transaction.atomic():
                 done.append(_apply(caller, table, now))
         if faults:
             raise Invalid.from_fields(faults)
@@ -134,7 +137,7 @@ def apply_tables(caller: Caller, data: Data) -> list[Applied]:
 
 
 def _leaders_first(tables: list[Table]) -> list[Table]:
-    """A table may follow a later one. A circle is left for the operation to refuse."""
+    """Sort each table after the one that it follows. A cycle is refused later, when it is set."""
     by_name = {(each.conversation.id, each.values["name"].lower()): each for each in tables}
 
     def leaders_of(table: Table | None) -> int:
@@ -153,7 +156,7 @@ def _has_a_time_to_come(wakeup: Wakeup, now: datetime) -> bool:
 
 
 def _table_of(wakeup: Wakeup) -> Values:
-    """The fields that would set it again, without those that have their defaults."""
+    """Return the fields that would recreate the wake-up, leaving out those at their defaults."""
     policy, rule = policy_of(wakeup), wakeup.rule
     is_all_in_its_text = wakeup.mentions == names_in(wakeup.text)
     table = {
@@ -168,7 +171,8 @@ def _table_of(wakeup: Wakeup) -> Values:
     vars(blank).update(usual_options(wakeup))
     for name, option in options_of(wakeup.kind).items():
         table[name] = None if option.get(wakeup) == option.get(blank) else option.get(wakeup)
-    if leader := wakeup.after and Wakeup.objects.filter(pk=wakeup.after).first():
+    leader = wakeup.after and Wakeup.objects.filter(pk=wakeup.after).first()
+    if leader:
         table["after"] = leader.name if leader.is_active and leader.name else leader.id
     return {name: value for name, value in table.items() if value is not None}
 
@@ -178,25 +182,29 @@ def _read_tables(caller: Caller, asked: Values, faults: dict[str, list[str]]) ->
     for kind in KINDS:
         for number, given in enumerate(asked.get(kind, []), 1):
             name = f" ({quote(given['name'])})" if given.get("name") else ""
-            with _noting(faults, place := f"[[{kind}]] {number}{name}", given):
+            place = f"[[{kind}]] {number}{name}"
+            with _collecting(faults, place, given):
                 caller.require(POLICIES[kind].rights.create)
                 if "group" in given:
                     raise Invalid("It belongs at the top of the file, before any table.", "group")
                 values = POLICIES[kind].fields.read(given)
                 if not values.get("name"):
-                    raise Invalid("Give it one: the next apply finds it by its name.", "name")
+                    raise Invalid(
+                        "Give the table a name, by which the next apply finds it.", "name"
+                    )
                 with about("conversation"):
                     reference = values.pop("conversation", asked.get("conversation"))
                     folder = caller.conversations().filter(directory=reference or "").first()
                     conversation = caller.conversation_to_act_in(folder.id if folder else reference)
-                if (key := (conversation.id, values["name"].lower())) in seen:
+                key = conversation.id, values["name"].lower()
+                if key in seen:
                     raise Invalid("Another table in its conversation has this name.", "name")
                 seen.add(key)
                 yield Table(place, POLICIES[kind], conversation, values, group)
 
 
 @contextmanager
-def _noting(faults: dict[str, list[str]], place: str, given: Values) -> Iterator[None]:
+def _collecting(faults: dict[str, list[str]], place: str, given: Values) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
@@ -206,8 +214,11 @@ def _noting(faults: dict[str, list[str]], place: str, given: Values) -> Iterator
         faults |= by_field or {place: [refusal.detail]}
 
 
-def _unwanted(caller: Caller, tables: list[Table]) -> list[Wakeup]:
-    """Find what the tables' group has in their conversations, and they lack, whoever applied it."""
+def _to_prune(caller: Caller, tables: list[Table]) -> list[Wakeup]:
+    """Find the wake-ups that earlier applies of this group made, and that these tables lack.
+
+    Only the tables' conversations are searched. It doesn't matter who made the earlier applies.
+    """
     if not tables:
         raise Invalid(
             "There are no tables, and an empty file prunes nothing. Cancel by name instead.",
@@ -217,7 +228,7 @@ def _unwanted(caller: Caller, tables: list[Table]) -> list[Wakeup]:
     earlier = visible_to(caller, Wakeup).filter(here, applied__group=tables[0].group)
     wanted = {found.id for table in tables if (found := _match_of(table))}
     lacking = earlier.active().filter(applied__made_it=True).exclude(pk__in=wanted)
-    # An export leaves out one that only nags or is overdue, so its absence says nothing.
+    # An export omits a wake-up that only nags or is overdue, so its absence is no reason to prune.
     unwanted = [each for each in lacking if _has_a_time_to_come(each, clock.now())]
 
     named = {(table.conversation.id, table.values["name"].lower()) for table in tables}
@@ -226,7 +237,8 @@ def _unwanted(caller: Caller, tables: list[Table]) -> list[Wakeup]:
         for place, id, name in earlier.values_list("conversation", "id", "name")
         if id in wanted or (place, (name or "").lower()) in named
     }
-    if stranger := next((each for each in unwanted if each.conversation_id not in known), None):
+    stranger = next((each for each in unwanted if each.conversation_id not in known), None)
+    if stranger:
         raise Invalid(
             f"These tables include none that was applied in {stranger.conversation} before, such "
             f"as {quote(stranger.name)}. If that is another file's, give each file a `group`. If "
@@ -242,18 +254,19 @@ def _prune(caller: Caller, wakeup: Wakeup) -> Applied:
 
 
 def _match_of(table: Table) -> Wakeup | None:
-    """An export gives a wake-up that has no name its id for one."""
+    """Find the table's active wake-up by name, or by the id that an export gives as its name."""
     here, name = Wakeup.objects.all().active(), table.values["name"]
     here = here.filter(conversation=table.conversation)
     return here.named(name).first() or here.filter(pk=tidy_id(name), name=None).first()
 
 
 def _finished(table: Table, now: datetime) -> Wakeup | None:
-    """What this very table last made, if that has run its course as the table had it."""
+    """Return the wake-up that an identical table last made, if it has run its course unedited."""
     last = AppliedTable.objects.filter(digest=table.digest).order_by("applied_at").last()
     if not last or last.wakeup.changes.filter(action="edited", at__gt=last.applied_at).exists():
         return None
-    if isinstance(rule := last.wakeup.rule, Once):
+    rule = last.wakeup.rule
+    if isinstance(rule, Once):
         is_over = last.wakeup.ending != Ending.CANCELLED or rule.at <= now
     else:
         is_over = last.wakeup.status != Status.CANCELLED
@@ -262,20 +275,21 @@ def _finished(table: Table, now: datetime) -> Wakeup | None:
 
 def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
     old, policy = _match_of(table), table.policy
-    if not old and (finished := _finished(table, now)):
+    finished = None if old else _finished(table, now)
+    if finished:
         if table.group:
             AppliedTable.objects.filter(wakeup=finished).update(group=table.group)
         return Applied(Action.FINISHED, finished)
     zone = find_zone(table.values.get("timezone", caller.zone_name))
     again = as_first_read(old, table.values, zone, now) if old else None
     when, values = again or read_new(table.values, policy, zone, now)
-    # A file seldom names a thread, since a thread's id means nothing on another server.
+    # Keep the old thread by default. Files seldom name one, since its id is local to a server.
     values = {"thread": old.thread_id} | values | {"name": old.name} if old else values
     new = draft(policy, table.conversation, values)
     done = create_one(Request(caller, new, when, values, replaces=old))
-    if done.wakeup.lacks_a_password and not done.is_repeat:  # An export has masked it.
+    if done.wakeup.lacks_a_password and not done.is_repeat:  # Exports mask passwords.
         raise Invalid(NO_PASSWORD, "text")
-    # An unchanged table has only moved between files, or its group has been renamed.
+    # Only an unchanged table may change group: it has moved files, or its group was renamed.
     other = AppliedTable.objects.filter(wakeup=old).exclude(group=table.group).first()
     if other and not done.is_repeat:
         whose = f"the group {quote(other.group)}" if other.group else "a file with no group"
@@ -283,7 +297,7 @@ def _apply(caller: Caller, table: Table, now: datetime) -> Applied:
             f"A table of {whose} has this name. To move it here, first apply it unchanged.", "name"
         )
     remembered = {"digest": table.digest, "applied_at": clock.now()}
-    remembered |= {"group": table.group} if table.group else {}  # An export names no group.
+    remembered |= {"group": table.group} if table.group else {}  # An export has no group.
     AppliedTable.objects.update_or_create(
         wakeup=done.wakeup, defaults=remembered, create_defaults=remembered | {"made_it": not old}
     )
@@ -302,7 +316,7 @@ def _as_applied(done: Confirmation) -> Applied:
 
 
 def _reviewed(caller: Caller, asked: Applied) -> Applied:
-    """A reviewing model may decide at once, and then the warnings tell its decision."""
+    """Run the model review for a table that awaits approval, and put any decision in its result."""
     if asked.wakeup.status != Status.AWAITING_APPROVAL or asked.action == Action.UNCHANGED:
         return asked
     done = approve.have_reviewed(caller, Confirmation(asked.wakeup))

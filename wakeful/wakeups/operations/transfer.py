@@ -1,4 +1,4 @@
-"""Handing a wake-up to another member, and finding those that depend on one."""
+"""Handing a wake-up to another member, and finding the wake-ups that depend on a member."""
 
 from copy import copy
 from dataclasses import replace
@@ -31,6 +31,7 @@ from wakeful.wakeups.policy import policy_of, rosters_for
 from wakeful.words import listed
 
 RUN_OPTIONS = "model", "allowed_tools", "timeout_seconds", "daily_budget_usd"
+HOLDERS = "agent", "author", "created_by", "requester"
 
 
 class TransferInput(Input):
@@ -44,14 +45,15 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
     """
     roster, actor = roster_of(wakeup.conversation_id, wakeup.mentions), caller.principal
     with about("to"):
-        if not (heir := roster.by_name.get(find_principal(values["to"]).name)):
+        heir = roster.by_name.get(find_principal(values["to"]).name)
+        if not heir:
             raise Invalid(f"{values['to']} is not a member of {wakeup.conversation}.")
     new = copy(wakeup)
     if heir.is_agent:
-        _wake_instead(new, _replaced(wakeup, roster, heir, values.get("instead_of")), heir)
-        new.allow = new.pass_env = None  # They were given to the agent that it woke before.
+        _wake_instead(new, _replaced(wakeup, roster, values.get("instead_of")), heir)
+        new.allow = new.pass_env = None  # The grants were given for the previous agent.
         check_options(new, RUN_OPTIONS, roster)
-        # To address a person's words to another agent is to rewrite them, as an edit would.
+        # Addressing a person's words to another agent rewrites them, so the author changes.
         if new.mentions != wakeup.mentions and not caller.is_operator and new.author_id != heir.id:
             new.author_id = actor.pk
     else:
@@ -59,30 +61,24 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
         if not wakeup.agent_id:
             new.author_id = new.created_by_id = heir.id
 
-    if not (changed := audit.difference(_holders_of(wakeup), _holders_of(new))):
+    changed = audit.difference(_holders_of(wakeup), _holders_of(new))
+    if not changed:
         if heir.is_agent and heir not in _woken_by_name(new, roster):
-            raise Invalid(
-                f"{heir.name} can take the place of no agent that it wakes. Edit it instead."
-            )
-        if wakeup.offered_to and not heir.is_agent:  # It is handed back to whoever has it.
-            apply(
-                transitions.reject(wakeup, Ending.WITHDRAWN, str(actor), now),
-                actor,
-                "withdrew",
-                now,
-            )
+            raise Invalid(f"It wakes no agent that {heir.name} could replace. Edit it instead.")
+        if wakeup.offered_to and not heir.is_agent:  # The heir already has it, so end the offer.
+            step = transitions.reject(wakeup, Ending.WITHDRAWN, str(actor), now)
+            apply(step, actor, "withdrew", now)
             return Confirmation(wakeup, ["The offer is withdrawn."], changed={})
         return Confirmation(new, changed={})
     if needs_consent(caller, heir.id, heir.is_agent):
         return _offer(caller, wakeup, heir, changed, now)
     if new.agent_id != wakeup.agent_id:
         check_caps(new, roster)
-    holders = "agent", "author", "created_by", "requester"
-    new.save(update_fields=["text", "mentions", *holders, *GRANTS])
+    new.save(update_fields=["text", "mentions", *HOLDERS, *GRANTS])
     step = transitions.edit(wakeup, new, [AGENTS], now)
-    if wakeup.offered_to:  # This hand-over ends the offer's wait, whoever it is to.
+    if wakeup.offered_to:  # Any hand-over ends an open offer, even one made to someone else.
         step = step.then(transitions.approve, now)
-    # Whoever takes it knows that already, so the person who had it is told.
+    # If the caller takes the wake-up for themselves, alert its previous holder instead.
     told = wakeup if heir.id == actor.pk else new
     news = alert_of_change(told, f"was handed to {heir.name} by {actor}.", now, Severity.INFO)
     apply(step.saying(news), actor, "handed on", now, f"To {heir.name}.", changed)
@@ -90,7 +86,10 @@ def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
 
 
 def needs_consent(caller: Caller, heir_id: int, is_agent: bool = False) -> bool:
-    """Only an operator has words posted in another person's name without asking them."""
+    """Return whether the heir must accept a hand-over, since it will be posted in their name.
+
+    An operator needs no consent, and nor does a hand-over to an agent or to oneself.
+    """
     return not (is_agent or caller.is_operator or heir_id == caller.principal.pk)
 
 
@@ -126,7 +125,7 @@ def _offer(
 def depending_on(
     caller: Caller, member: Principal, here: Conversation | None = None
 ) -> list[Wakeup]:
-    """Find the active wake-ups that are the member's, or wake it. Keyed ones are left out."""
+    """Find the active wake-ups that are the member's or wake it, outside keyed conversations."""
     rows = visible_to(caller, Wakeup).active().filter(conversation__key=None)
     rows = rows.filter(Q(conversation=here) if here else Q(), conversation__members=member)
     wakeups = list(rows.select_related("conversation"))
@@ -144,20 +143,27 @@ def depending_on(
 def hand_over_all(
     caller: Caller, member: Principal, heir_name: str, here: Conversation | None = None
 ) -> None:
-    """All that can pass from the member, or none."""
+    """Hand all of the member's transferable wake-ups to the heir, or none if any is refused."""
     with about("to"):
         heir = find_principal(heir_name)
     if heir.is_agent != member.is_agent or heir.pk == member.pk:
         raise Invalid(f"Hand them to another {member.kind}.", "to")
     if needs_consent(caller, heir.pk, heir.is_agent):
         raise Forbidden(f"{heir} would have to approve each. Hand them over one by one, first.")
-    wakeups, faults = [e for e in depending_on(caller, member, here) if can_pass(e, member)], []
+    # The wake-ups in an agent's home are not handed over, since they end with that home.
+    wakeups = [
+        each
+        for each in depending_on(caller, member, here)
+        if each.conversation.home_of_id != member.pk
+    ]
+    faults = []
     Conversation.objects.filter(pk__in={each.conversation_id for each in wakeups}).lock_all()
     values = {"to": heir.name} | ({"instead_of": member.name} if member.is_agent else {})
     for each in wakeups:
         try:
-            if (current := lock(caller, each)).is_active:
-                if member.is_agent:  # Whom a reminder tells is for any member to say.
+            current = lock(caller, each)
+            if current.is_active:
+                if member.is_agent:  # Any member may change which person a reminder alerts.
                     policy_of(current).check_may_change(caller, current)
                 transfer(caller, current, values, clock.now())
         except Refusal as refusal:
@@ -166,21 +172,17 @@ def hand_over_all(
         raise Conflict(f"Nothing was handed on. {' '.join(faults[:10])}")
 
 
-def can_pass(wakeup: Wakeup, member: Principal) -> bool:
-    """What is in an agent's home ends with that home."""
-    return bool(wakeup.conversation.home_of_id != member.pk)
-
-
 def _woken_by_name(wakeup: Wakeup, roster: Roster) -> list[Participant]:
-    """A team outlasts any one of its agents."""
+    """List the agents that the wake-up wakes directly. A team outlasts any one of its agents."""
     participants = [] if wakeup.notify_only else policy_of(wakeup).responders(wakeup, roster)
     return [participant for participant in participants if not participant.team]
 
 
-def _replaced(
-    wakeup: Wakeup, roster: Roster, heir: Participant, name: str | None
-) -> Principal | None:
-    """None if it has no agent to give up. One that has left may still be mentioned."""
+def _replaced(wakeup: Wakeup, roster: Roster, name: str | None) -> Principal | None:
+    """Return the agent that the heir replaces, or None if there is none.
+
+    `name` may be that of an agent who has left but is still mentioned.
+    """
     if name:
         with about("instead_of"):
             return find_agent(name)
@@ -213,8 +215,7 @@ def _is_a_team(name: str) -> bool:
 
 
 def _holders_of(wakeup: Wakeup) -> dict[str, object]:
-    columns = ("agent", "author", "created_by", "requester")
-    ids = {name: getattr(wakeup, f"{name}_id") for name in columns}
+    ids = {name: getattr(wakeup, f"{name}_id") for name in HOLDERS}
     names = dict(Principal.objects.filter(pk__in=ids.values()).values_list("pk", "name"))
     its_words = {"mentions": wakeup.mentions, policy_of(wakeup).text_field: wakeup.text}
     return {name: names.get(id) for name, id in ids.items()} | its_words

@@ -1,4 +1,4 @@
-"""Refusing a wake-up whose options don't fit, or for which the caps leave no room."""
+"""Validating a wake-up: the caller's permissions, its options, its times, and the caps."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -31,11 +31,11 @@ WEEK = timedelta(weeks=1)
 
 SLOW_TO_COUNT = 10_000
 COUNT_LASTS = timedelta(seconds=10)
-"""A slow count is reused for this long, or each refusal at the cap would count again."""
+"""A slow count is cached for this long, or each refusal at the cap would count again."""
 
 
 def check_grants(caller: Caller, wakeup: Wakeup | None, values: Values) -> None:
-    """Anyone may take a permission away, or send it back as it is. Only an operator adds one."""
+    """Require an operator to add a grant. Anyone may remove one, or send it back unchanged."""
     for name in GRANTS:
         if set(values.get(name) or ()) - set(getattr(wakeup, name, None) or ()):
             caller.require(rights.GRANT)
@@ -49,7 +49,7 @@ def check_is_open_to(caller: Caller, wakeup: Wakeup) -> None:
 
 
 def check_users_limits(caller: Caller, values: Values, budget: float | None) -> None:
-    """A product's user locks nothing, and raises no `budget` that was set for them."""
+    """Forbid a product's user to lock a wake-up, or to raise the `budget` that was set for them."""
     if not caller.is_a_user:
         return
     if values.get("locked"):
@@ -59,8 +59,9 @@ def check_users_limits(caller: Caller, values: Values, budget: float | None) -> 
 
 
 def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> None:
-    """Only what is named is checked, so that an old value can't block an edit of another."""
-    if "name" in named and (other := wakeup.namesake(wakeup.name)):
+    """Validate the `named` options only, so that a stale value can't block an edit of another."""
+    other = wakeup.namesake(wakeup.name) if "name" in named else None
+    if other:
         raise Conflict(
             f"Another {other.kind} here is called {quote(other.name)}. Choose another name."
         )
@@ -89,7 +90,7 @@ def check_options(wakeup: Wakeup, named: Collection[str], roster: Roster) -> Non
 
 
 def check_shape(wakeup: Wakeup, first: datetime, now: datetime) -> None:
-    """Its end, its count and its quiet hours must leave one of the rule's times from `first`."""
+    """Raise Invalid if `until`, `max_runs`, quiet hours or holidays leave no time from `first`."""
     zone = wakeup.zone
     if wakeup.until and wakeup.until < first:
         is_past = wakeup.until <= now
@@ -105,7 +106,9 @@ def check_shape(wakeup: Wakeup, first: datetime, now: datetime) -> None:
         raise Invalid("Each run follows the last, so it has no times to skip.", "holidays")
     if has_a_cadence and not next(wakeup.shape.times(wakeup.cadence, first), None):
         if holiday := wakeup.shape.holiday_at(first, zone):
-            raise Invalid(f"That leaves it no time: its first is on {holiday}.", "holidays")
+            raise Invalid(
+                f"Skipping holidays leaves it no time: its first is on {holiday}.", "holidays"
+            )
         spread = ", as they are spread" if wakeup.offset else ""
         raise Invalid(
             f"The quiet hours {wakeup.quiet_hours} cover every one of its times{spread}. "
@@ -118,7 +121,7 @@ def runs_per_day(wakeup: Wakeup, first: datetime, now: datetime) -> float:
     every = wakeup.rule.runs_per_day(now)
     if not wakeup.quiet_hours or every <= 1:
         return round(every, 3)
-    # A day shows the pattern of a frequent rule; that of a rarer one needs a week.
+    # One day is a large enough sample of a frequent rule. A rarer rule needs a week.
     sample = WEEK if every < 300 else WEEK / 7
     times = islice(
         replace(wakeup.shape, until=None, holidays=None).times(wakeup.cadence, first), 5000
@@ -153,12 +156,12 @@ def _check_loop(wakeup: Wakeup) -> None:
     if wakeup.notify_only or wakeup.nag_seconds:
         other = "notify_only" if wakeup.notify_only else "nag_seconds"
         raise Invalid(
-            f"A loop goes by its agent's answers, so it can't have {other}.", field, other
+            f"A loop depends on its agent's answers, so it can't have {other}.", field, other
         )
 
 
 def _check_budget(wakeup: Wakeup, roster: Roster) -> None:
-    """A budget has an effect as long as one of the wake-up's agents can report a cost."""
+    """Refuse a budget if none of the wake-up's agents can report a cost."""
     agents = roster.load(policy_of(wakeup).responders(wakeup, roster))
     with about("model"):
         faults = [
@@ -170,6 +173,7 @@ def _check_budget(wakeup: Wakeup, roster: Roster) -> None:
 
 
 def check_runner(agent: Agent, wakeup: Wakeup, named: Collection[str]) -> None:
+    """Validate the run options against the agent's runner, and normalise the model alias."""
     if (wakeup.timeout_seconds or 0) > agent.timeout_seconds:
         detail = f"The time-out can't be above that of {agent}, {agent.timeout_seconds} seconds."
         raise Invalid(detail, "timeout_seconds")
@@ -182,7 +186,8 @@ def check_runner(agent: Agent, wakeup: Wakeup, named: Collection[str]) -> None:
                 tool.name for tool in TOOLS.values() if tool.group in (None, *agent.tool_groups)
             ]
             agent.runner_class.check_tools(wakeup.allowed_tools, its_own)
-    if rules := [rule for rule in wakeup.allow or () if not ALWAYS_RULE.fullmatch(rule)]:
+    rules = [rule for rule in wakeup.allow or () if not ALWAYS_RULE.fullmatch(rule)]
+    if rules:
         with about("allow"):
             agent.runner_class.check_rules(rules)
 
@@ -193,13 +198,13 @@ def _takes_an_alias(agent: Agent, wakeup: Wakeup) -> bool:
 
 
 def check_caps(wakeup: Wakeup, roster: Roster) -> None:
-    """Raise OverLimit if there is no room for one more. Its conversation is locked."""
+    """Raise OverLimit if the caps leave no room for the wake-up. Lock its conversation first."""
     for refusal in over_caps([wakeup], {wakeup.conversation_id: roster}).values():
         raise refusal
 
 
 def over_caps(wakeups: Sequence[Wakeup], rosters: Mapping[str, Roster]) -> dict[str, OverLimit]:
-    """Take room for these wake-ups, of one kind. Gives a refusal, by id, if one has none."""
+    """Reserve room for wake-ups of one kind, and return a refusal by id for each that has none."""
     if not wakeups:
         return {}
     refusals, keyed = policy_of(wakeups[0]).over_caps(wakeups), defaultdict(list)
@@ -218,7 +223,10 @@ def over_caps(wakeups: Sequence[Wakeup], rosters: Mapping[str, Roster]) -> dict[
 
 
 def _take_room(agent: Agent, wanted: int) -> int:
-    """Say how many of that number the agent may add. Its count is locked until the commit."""
+    """Reserve room for up to `wanted` wake-ups under the agent's cap, and return how many fit.
+
+    The agent's count stays locked until the commit.
+    """
     its_row, now = PendingCount.objects.filter(agent=agent), clock.now()
     with_room = its_row.filter(at_most__lte=agent.max_pending - wanted)
     if with_room.update(at_most=F("at_most") + wanted):

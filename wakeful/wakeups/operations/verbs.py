@@ -40,25 +40,25 @@ class Verb:
     applies: Test
     fields: type[Input] = steer.NoteInput
     repeats: Test = lambda wakeup: False
-    """It has been done already, and doing it again succeeds."""
+    """True if the verb has already been applied, in which case repeating it succeeds."""
     is_useful: Test = lambda wakeup: True
-    """Whether to offer it where it applies."""
+    """Whether to offer the verb for a wake-up that it applies to."""
     is_for_people: bool = False
     sets_a_time: bool = False
-    """An agent that needs approval may not do it."""
+    """If set, an agent that needs approval may not use the verb."""
     extends_chain: bool = False
     is_for_loops: bool = False
-    """The agent that a loop has woken may do it to that loop, whoever set it."""
+    """If set, an agent may use the verb on the loop that woke it, whoever set that loop."""
 
     def __call__(self, caller: Caller, wakeup: Wakeup, data: Data = None) -> Confirmation:
-        """All of it is done, or it is refused and nothing is."""
+        """Check the caller's permission, lock the wake-up and apply the verb, atomically."""
         self.check_may(caller, wakeup)
         values = self.fields.read(data)
         if self.extends_chain:
             chains.check_depth(caller)
         with transaction.atomic():
             wakeup = lock(caller, wakeup)
-            self.check_may(caller, wakeup)  # It may have changed hands before it was locked.
+            self.check_may(caller, wakeup)  # A hand-over may have come before the lock.
             if not (self.applies(wakeup) or self.repeats(wakeup)):
                 raise refusal(caller, wakeup, self.done.lower())
             try:
@@ -67,7 +67,7 @@ class Verb:
                 raise Conflict(f"{error} Cancel it, and set another.") from None
 
     def headline(self, done: Confirmation, subject: str) -> str:
-        """Such as "Paused 'Tea'.". Empty if a guard stopped a manual run, as its notes then say."""
+        """Return a line such as "Paused 'Tea'.", or "" if a guard stopped a manual run."""
         if self.operation is steer.run_now:
             return "" if done.notes else f"Ran {subject}."
         if self.operation is transfer.transfer and done.wakeup.offered_to:
@@ -118,7 +118,11 @@ def has_a_time(wakeup: Wakeup) -> bool:
 
 
 def has_runs_left(wakeup: Wakeup) -> bool:
-    """True if a series has queued runs, or a single time's run has more than its turn to wait."""
+    """Return whether a wake-up that has fired still has queued runs to cancel.
+
+    A one-time wake-up's run counts only if it was put off, or its agent is down or at a usage
+    limit.
+    """
     if wakeup.status not in (Status.FIRING, Status.FIRED):
         return False
     queued = Execution.objects.unfinished_of([wakeup.id]).filter(status=Execution.Status.QUEUED)
@@ -212,7 +216,7 @@ VERBS = {
         transfer.transfer,
         lambda wakeup: wakeup.is_active,
         transfer.TransferInput,
-        is_useful=lambda wakeup: False,  # It has a page of its own, and no button.
+        is_useful=lambda wakeup: False,  # A hand-over has its own page, and no button.
         is_for_people=True,
     ),
     "cancel": Verb(
@@ -231,7 +235,7 @@ def offered(caller: Caller, wakeup: Wakeup) -> list[str]:
 
 
 def refusal(caller: Caller, wakeup: Wakeup, done: str) -> Conflict:
-    """Why a verb doesn't apply, and which do."""
+    """Build the error that says why a verb doesn't apply, and which verbs do."""
     state = STATES.get(wakeup.status, f"is {wakeup.status}")
     state = "is nagging" if wakeup.status == Status.PENDING and nags_next(wakeup) else state
     state = state if has_a_time(wakeup) or wakeup.pause else "only waits for events"

@@ -1,4 +1,4 @@
-"""From the fields that say when, to a timetable: for a new wake-up, or for an edit."""
+"""Turning the time fields of a new wake-up, or of an edit, into a timetable."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,12 +20,13 @@ from wakeful.words import duration_in_words, in_words
 
 LONGEST_TEXT = 20_000
 ROOM_FOR_THE_TIME = 500
+"""A request may be this many characters longer than a text, since it also says when."""
 
 MAKE_IT_DUE = ("on_event", "after", "back_to_back")
 """With one of these options, a wake-up needs no time."""
 
 _read_request = lru_cache(maxsize=256)(lambda *asked: language.read_request(*asked))
-"""A batch often has the same request for each of its users."""
+"""Parsing is cached, since a batch often has the same request for each of its users."""
 
 
 def text_field(help_text: str, *, required: bool, longest: int = LONGEST_TEXT) -> Text:
@@ -63,6 +64,7 @@ class When:
     """Set for "in two hours" or "9am Tokyo time", which must not follow its user's zone."""
 
     def first_after(self, after: datetime) -> datetime:
+        """Return the first time after `after`. Raise Invalid if the rule has none left."""
         rule = self.timetable.rule
         if isinstance(rule, NoTimes):
             return max(after, self.timetable.starts_at or after)
@@ -83,7 +85,8 @@ class When:
                 f"{duration_in_words(int(ahead))}. It is now {in_words(self.now, rule.zone)}.",
                 self.field,
             )
-        if (gap := rule.smallest_gap(self.now).total_seconds()) < bounds.least_gap:
+        gap = rule.smallest_gap(self.now).total_seconds()
+        if gap < bounds.least_gap:
             raise Invalid(
                 f"Its times must be at least {duration_in_words(bounds.least_gap)} apart, "
                 f"but its smallest gap is {duration_in_words(gap)}.",
@@ -92,8 +95,9 @@ class When:
 
 
 def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: datetime) -> When:
-    """Exactly one of `fields` must be given."""
-    value = values[field := exactly_one(values, *fields)]
+    """Parse a time field. The values must have exactly one of `fields`."""
+    field = exactly_one(values, *fields)
+    value = values[field]
     with about(field):
         if field == "cron":
             return When(field, Timetable(Cron.from_spec(value, zone)), now)
@@ -114,20 +118,21 @@ def read_when(values: Values, fields: tuple[str, ...], zone: tzinfo, now: dateti
 
 
 def _is_local(text: str, instant: datetime, zone: tzinfo, now: datetime) -> bool:
-    """A local time would mean another instant in another zone, or has this zone's own offset."""
+    """Return whether the text is a local time, and not a delay or a time in another zone.
+
+    A local time has no offset or this zone's own, or it parses to another instant in another zone.
+    """
     offset = instant.astimezone(zone).utcoffset() or timedelta()
     with suppress(ValueError):
         return datetime.fromisoformat(text).utcoffset() in (None, offset)
     with suppress(Invalid):
-        return (
-            language.read_moment(text, timezone(offset + timedelta(minutes=1)), now).instant
-            != instant
-        )
+        another_zone = timezone(offset + timedelta(minutes=1))
+        return language.read_moment(text, another_zone, now).instant != instant
     return True
 
 
 def read_new(values: Values, policy: Policy[W], zone: tzinfo, now: datetime) -> tuple[When, Values]:
-    """A new wake-up's timetable, and its values with what its words say among them."""
+    """Return a new wake-up's timetable, and its values with those parsed from `request` added."""
     takes_words = ["request"] if "request" in policy.fields._declared_fields else []
     needs_a_time = not any(values.get(name) for name in MAKE_IT_DUE)
     if not needs_a_time and not any(map(values.get, [*takes_words, *policy.when_fields])):
@@ -140,7 +145,7 @@ def read_new(values: Values, policy: Policy[W], zone: tzinfo, now: datetime) -> 
 
 
 def _without_a_time(policy: Policy[W], zone: tzinfo, now: datetime) -> When:
-    """A kind that must have a time gets the furthest deadline that it allows."""
+    """Return a rule with no times, or the latest allowed deadline if the kind must have a time."""
     ahead = policy.bounds().ahead
     rule = Once(zone, now + timedelta(seconds=ahead[1])) if ahead else NoTimes(zone)
     return When(policy.when_fields[0], Timetable(rule), now, is_fixed=bool(ahead))
@@ -161,8 +166,9 @@ def from_words(
 def with_start(when: When, values: Values) -> When:
     if "starts_at" not in values:
         return when
+    rule = when.timetable.rule
     with about("starts_at"):
-        if not (rule := when.timetable.rule).recurring:
+        if not rule.recurring:
             raise Invalid("It has one time only, so it has no start.")
         start = language.read_moment(values["starts_at"], rule.zone, when.now, time()).instant
     if isinstance(rule, Interval):
@@ -173,15 +179,16 @@ def with_start(when: When, values: Values) -> When:
 def read_change(
     values: Values, policy: Policy[W], wakeup: Wakeup, now: datetime
 ) -> tuple[When, Values]:
-    """The timetable after an edit, and the edit's values with what its words say among them."""
-    if "timetable" in values:  # A replacement has its rule ready made.
+    """Return the timetable after an edit, and its values with those parsed from `request` added."""
+    if "timetable" in values:  # A replacement brings a timetable that is already parsed.
         timetable = Timetable.from_json(values["timetable"])
         return When(values["timetable_field"], timetable, now), values
     old = wakeup.timetable
     old = old.in_zone(find_zone(values["timezone"])) if "timezone" in values else old
     if not names_a_time(values, policy):
         return When("timezone", old, now), values
-    if (field := exactly_one(values, "request", *policy.when_fields)) == "request":
+    field = exactly_one(values, "request", *policy.when_fields)
+    if field == "request":
         with about(field):
             reading = language.read_edit(values[field], present_of(wakeup, old), now)
         when = When(field if reading.timetable else "timezone", reading.timetable or old, now)
@@ -205,7 +212,10 @@ def read_change(
 
 
 def _is_fixed_by(words: str, wakeup: Wakeup, old: Timetable, when: When) -> bool:
-    """Whether an edit names another zone, or a delay: a time that moves with the present."""
+    """Return whether an edit names another zone or a delay.
+
+    A delay is recognised by parsing the words again a second later, which gives another time.
+    """
     rule = when.timetable.rule
     if isinstance(rule, Once) and when.field == "request":
         with suppress(Invalid):
@@ -218,7 +228,10 @@ def _is_fixed_by(words: str, wakeup: Wakeup, old: Timetable, when: When) -> bool
 
 
 def _is_as_first_given(old: Timetable, rrule: str, wakeup: Wakeup) -> bool:
-    """A COUNT is counted from when it was read, so the same rule again must not start it anew."""
+    """Return whether the rrule is the one that the wake-up already has.
+
+    A COUNT runs from when the rule was first parsed, and resending the rule must not restart it.
+    """
 
     def meaning(rule: Rule) -> object:
         if not isinstance(rule, Recurrence):
@@ -226,7 +239,8 @@ def _is_as_first_given(old: Timetable, rrule: str, wakeup: Wakeup) -> bool:
         return [(each.parts, each.start, each.until) for each in rule.patterns], rule.excluded
 
     read_at = [wakeup.rule_read_at or wakeup.created_at]
-    if isinstance(old.rule, Recurrence):  # Its start keeps the local time through a change of zone.
+    if isinstance(old.rule, Recurrence):
+        # Try the rule's own start too, since that keeps its local time when the zone changes.
         read_at.append(instant_of(old.rule.patterns[0].start, old.rule.zone))
     with suppress(Invalid):
         return any(
@@ -247,7 +261,11 @@ def names_a_time(values: Values, policy: Policy[W]) -> bool:
 def with_words(
     values: Values, reading: "language.Reading", policy: Policy[W], place: str | None = None
 ) -> Values:
-    """What the words say is checked like any input. A field that is false or null says nothing."""
+    """Merge the text and the options parsed from a request into the values.
+
+    They are validated like any input. A value that disagrees is refused, unless it is false or
+    null.
+    """
     text = {policy.text_field: reading.text}
     options = dict(reading.options)
     if options.get("holidays") is True:

@@ -24,7 +24,7 @@ from wakeful.wakeups.operations.changes import apply
 from wakeful.wakeups.operations.revise import Revision
 
 MOST_TIMES_OF_DAY = 6
-"""A rule with more times a day is a pace, which must not stop for hours after a flight west."""
+"""A rule that fires more often is treated as a frequency, so a flight west doesn't pause it."""
 
 
 @receiver(zone_changed)
@@ -32,7 +32,7 @@ def follow(
     zone: str, person: Principal | None = None, conversation: Conversation | None = None, **_: Any
 ) -> None:
     theirs = Q(conversation=conversation)
-    if person:  # What nobody asked for counts as the owner's.
+    if person:  # A wake-up with no requester counts as the owner's.
         is_the_owner = person.pk == Principal.objects.owner().pk
         theirs = Q(requester=person) | (Q(requester=None) if is_the_owner else Q())
         theirs &= Q(conversation__in=Conversation.objects.filter(key=None, members=person))
@@ -43,8 +43,9 @@ def follow(
 
 
 def _move(wakeup: Wakeup, zone: tzinfo, actor: Principal | None, now: datetime) -> None:
-    """The next time keeps its date and its time of day, so no day is repeated and none is lost.
-    If that has passed in the new zone, it fires at once.
+    """Move the wake-up to the zone, keeping the date and the time of day of its next time.
+
+    So no day is repeated or lost. If that time has passed in the new zone, it fires at once.
     """
 
     def there(instant: datetime) -> datetime:
@@ -57,14 +58,14 @@ def _move(wakeup: Wakeup, zone: tzinfo, actor: Principal | None, now: datetime) 
     moved.set_timetable(timetable)
     moved.until = wakeup.until and (there(wakeup.until) if goes_by_the_clock else wakeup.until)
     first, later = wakeup.rule_at, wakeup.postponed_to
-    # A loop's agent may have asked for a time that is none of its rule's.
+    # A loop's agent may have asked for a delay, which gives a time that is not in the rule.
     is_a_delay = wakeup.is_loop and first and wakeup.cadence.next_after(first - TICK) != first
     if goes_by_the_clock and first and not is_a_delay:
         first = there(first - wakeup.offset) + wakeup.offset
         if wakeup.runs_per_day > MOST_TIMES_OF_DAY:
-            first = _next_beat(wakeup, moved, now) or first
+            first = _next_frequent_time(wakeup, moved, now) or first
         latest = moved.cadence.backlog(first, now).latest
-        if unused(moved, Cause.RULE, latest) != latest:  # That instant has fired in the old zone.
+        if unused(moved, Cause.RULE, latest) != latest:  # That instant fired before the move.
             first = latest
         first = unused(moved, Cause.RULE, first)
         step = transitions.change_zone(wakeup, moved, first, later and there(later), now)
@@ -77,7 +78,7 @@ def _move(wakeup: Wakeup, zone: tzinfo, actor: Principal | None, now: datetime) 
     apply(step, actor, "edited", now, "It has followed a change of zone.", changed)
 
 
-def _next_beat(old: Wakeup, moved: Wakeup, now: datetime) -> datetime | None:
+def _next_frequent_time(old: Wakeup, moved: Wakeup, now: datetime) -> datetime | None:
     """Find a frequent rule's next time in its new zone. Times that were skipped stay skipped."""
     first = old.rule_at or now
     is_the_very_next = first == old.cadence.next_after(now)
@@ -87,7 +88,7 @@ def _next_beat(old: Wakeup, moved: Wakeup, now: datetime) -> datetime | None:
 
 
 def _in_zone(proposal: Proposal, wakeup: Wakeup, zone: tzinfo) -> Proposal:
-    """A replacement that awaits approval names the old zone, and must not undo the move."""
+    """Return the proposal with its edits in the new zone, so approval can't undo the move."""
     proposal = deepcopy(proposal)
     for values in (edit["values"] for edit in proposal["edits"]):
         if values.get("is_whole") and values["timezone"] == wakeup.timezone:
