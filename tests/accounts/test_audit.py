@@ -1,4 +1,4 @@
-"""Who changed what, people's own keys, and the secrets that neither shows."""
+"""The audit log and people's own keys, neither of which may show a secret."""
 
 import pytest
 

@@ -28,14 +28,14 @@ def peers():
 
 @pytest.fixture(scope="session")
 def requests(tmp_path_factory):
-    """All that Telegram and Slack are sent. Where their specs are at hand, those must allow it."""
+    """Collect every request to Telegram and Slack, and check them against the specs if present."""
     yield (sent := [])
     if modules := os.environ.get("CHAT_PEERS"):
         assert not specs.faults_of(sent, modules, tmp_path_factory.mktemp("specs"))
 
 
 class Bridge:
-    """The real one, on a thread of this process."""
+    """The real bridge, run on a thread of this process."""
 
     def __init__(self, service):
         self.service, self.thread = service, None
@@ -61,7 +61,7 @@ class Bridge:
 
 @pytest.fixture(params=list(STAND_INS))
 def chat(request, transactional_db, requests, owner, wakeful, monkeypatch, settings):
-    """A stand-in, whose bot is signed in and bridged. It has no bell, so it looks often."""
+    """Yield a fake service with a running bridge, which is not notified and so polls often."""
     service = SERVICES[request.param]
     settings.WAKEFUL_TIMER_MIN_SECONDS = 1
     monkeypatch.setattr(process, "IDLE_SECONDS", 0.1)

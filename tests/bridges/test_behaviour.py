@@ -1,4 +1,4 @@
-"""What holds in every service, with real processes."""
+"""Behaviour that all chat services share, tested with real processes."""
 
 import os
 import re
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::Depr
 
 @pytest.fixture(params=["matrix", *STAND_INS])
 def group(request, site, owner, agent, receiver):
-    """A service, in which ada and bob share a group with the bot. No bridge has been started."""
+    """Yield a service in which ada and bob share a group with the bot. No bridge is running."""
     agent("ops", webhook_url=receiver.url)
     receiver.answers = [lambda call: Answer(200, {"reply": f"Did {call.json['message']}"})]
     if request.param == "matrix":
@@ -57,7 +57,7 @@ def start_bridge(site, chat):
 
 
 def kill_when_idle(bridge):
-    """Otherwise the next bridge would begin by sending the greeting again."""
+    """Kill the bridge once its outbox is empty, or the next one would resend the greeting."""
     eventually(lambda: not Delivery.objects.filter(status="pending").exists())
     bridge.kill_all()
 
@@ -119,7 +119,7 @@ def test_restart_mid_send_and_429(group, site):
 
 
 def test_spell_of_5xx_and_removal_in_downtime(group, site):
-    """Set OUTAGE_SECONDS=60 for a whole minute. The back-off's length has a test of its own."""
+    """Set OUTAGE_SECONDS=60 for a full minute's outage. Another test covers the back-off."""
     bridge = start_bridge(site, group)
     group.down_until = time.monotonic() + int(os.environ.get("OUTAGE_SECONDS", "5"))
     say(group, "ada", "!schedule daily at 9, survive")
@@ -149,7 +149,7 @@ def test_two_bridges_send_once_after_the_database_restarts(group, site, tmp_path
     schedule(group, "ada", "daily at 9, first")
     assert "is connected" not in second.log
 
-    # The first is frozen past its lease, and goes on once the second has taken over.
+    # Freeze the first bridge until its lease ends, and resume it once the second has taken over.
     eventually(lambda: not Delivery.objects.filter(status="pending").exists())
     first.send_signal(signal.SIGSTOP)
     Bot.objects.update(leased_until=timezone.now())

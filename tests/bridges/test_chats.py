@@ -31,7 +31,7 @@ from wakeful.wakeups.models import Wakeup
 
 @pytest.fixture
 def mine(chat, ada):
-    """Ada's private chat."""
+    """Return Ada's private chat."""
     return chat.linked("ada", ada)
 
 
@@ -43,7 +43,7 @@ def group(chat, mine, ops, wakeful):
 
 
 def ask(chat, name, room, text, thread=None):
-    """Gives the bot's next message there."""
+    """Say something, and return the bot's next message in that room."""
     before = len(chat.heard("", room))
     chat.say(name, room, text, thread)
     return eventually(lambda: chat.heard("", room)[before:])[0]

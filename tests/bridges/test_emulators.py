@@ -1,4 +1,4 @@
-"""Against emulators that others wrote, as far as those go."""
+"""The bridges against third-party emulators of Telegram and Slack, and the manual's steps."""
 
 import json
 import re
@@ -70,7 +70,7 @@ def test_telegram(peers, served):
 
 
 class Emulated(slack.Slack):
-    """The emulator answers the Web API. It has no Socket Mode, which the stand-in adds."""
+    """Forwards Web API calls to the emulator, and adds Socket Mode, which the emulator lacks."""
 
     def web(self, method, token=slack.TOKEN, **arguments):
         headers = {"Authorization": f"Bearer {token}"}
@@ -106,7 +106,8 @@ def test_slack(peers, served, requests):
         here = served.run("slack", "allow", "#ops", "--agent", "ops").split()[1].rstrip(",")
         eventually(lambda: chat.socket_mode.open)
         root = chat.say(here, f"!link {served.run('slack', 'link', 'owner')}")
-        chat.meddle = lambda forward: (forward(), HANG_UP)[1]  # Each is found by its metadata.
+        # Drop every response, so the bridge must find each sent message by its metadata.
+        chat.meddle = lambda forward: (forward(), HANG_UP)[1]
         chat.say(here, "!schedule in 1 second @ops look", thread_ts=root)
         eventually(lambda: replies("It is *fine*"), 60)
         assert [len(replies(text)) for text in ("Scheduled", "[Schedule")] == [1, 1]
@@ -121,7 +122,7 @@ def test_request_that_departs_from_a_spec_is_found(peers, tmp_path):
 
 @pytest.mark.parametrize("service", STAND_INS)
 def test_task_page(peers, new_site, service, requests):
-    """The page's commands are typed, with another address for the service, and its words said."""
+    """Run the manual's commands against a fake service, and send its example messages."""
     page = (ROOT / f"docs/{service}.md").read_text()
     new_site.run("agent", "add", "echo", "--command", "python3 examples/echo.py", "--autonomy")
     new_site.serve()

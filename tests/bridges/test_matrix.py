@@ -1,4 +1,4 @@
-"""The bridge's decisions, with no homeserver."""
+"""The Matrix bridge's logic, tested without a homeserver."""
 
 import json
 import re
@@ -61,7 +61,7 @@ def test_link_takes_no_user_from_another_person(matrix_room, owner):
 def test_event_that_is_read_again_is_not_run_again(matrix_room):
     for _ in range(2):
         say("!schedule daily at 9 look")
-    Event.objects.update(is_running=True)  # As a crash before the answer leaves it.
+    Event.objects.update(is_running=True)  # Simulate a crash before the answer.
     say("!schedule daily at 9 look")
     assert Wakeup.objects.count() == 1
     assert Delivery.objects.last().text == inbox.INTERRUPTED

@@ -15,7 +15,7 @@ from wakeful.bridges.models import Bot, Delivery, Room
 from wakeful.conversations.models import Message
 from wakeful.wakeups.models import Wakeup
 
-# nio leaves its store's connections to the collector, and aiohttp warns of its own defaults.
+# nio never closes its store's connections, and aiohttp warns about its own defaults.
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
 
 
@@ -183,7 +183,7 @@ def test_schedules_follow_an_upgraded_room(scene, site):
     ada.do(ada.client.room_invite(ada.room, scene.bot))
     eventually(lambda: Room.objects.get().room_id == ada.room)
     eventually(lambda: len(ada.do(ada.client.joined_members(ada.room)).members) == 2)
-    ada.say(f"!run {id}")  # It is bob's, who has not come over yet.
+    ada.say(f"!run {id}")  # The schedule is bob's, and he has not joined the new room yet.
     ada.hears("] carry on")
     assert (Wakeup.objects.get().status, Room.objects.count()) == ("pending", 1)
 

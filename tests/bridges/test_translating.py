@@ -1,4 +1,4 @@
-"""What is particular to Telegram, and to Slack."""
+"""Behaviour that is specific to Telegram or to Slack."""
 
 import os
 import re
@@ -171,7 +171,7 @@ def test_slack_names_a_zone_and_a_new_socket(chat, ada, ops, person, wakeful):
 
 @only("slack")
 def test_slack_catches_up_on_200_threads_and_serves_others_meanwhile(chat, ada, wakeful):
-    """Set SLACK_MINUTE=60 for the limits at their real length."""
+    """Set SLACK_MINUTE=60 to run with Slack's real rate-limit window."""
     mine = chat.linked("ada", ada)
     wakeful("slack", "allow", chat.group), chat.hears("Try", chat.group)
     chat.say("ada", chat.group, "!schedule daily at 9 look"), chat.hears("Scheduled")
@@ -217,7 +217,7 @@ def test_held_message_is_told_of(chat, ada, owner, monkeypatch):
     )
 
 
-# What Telegram says by itself, and what needs a mode or a right that the bot is not given.
+# These are Telegram's own messages, and updates that need a mode or a right that the bot lacks.
 NOT_ASKED_FOR = """channel_post edited_channel_post business_connection business_message
     edited_business_message deleted_business_messages guest_message stopped_message_generation
     message_reaction message_reaction_count inline_query chosen_inline_result shipping_query

@@ -5,7 +5,7 @@ from wakeful.notifications.sending import send_due
 
 @pytest.fixture
 def channel(owner, receiver):
-    """Adds one, whose path at the receiver is its person's or conversation's name."""
+    """Return a function that adds a channel, with its person or conversation as the URL's path."""
 
     def add(**whose):
         (name,) = whose.values()
@@ -16,7 +16,7 @@ def channel(owner, receiver):
 
 @pytest.fixture
 def pushed(receiver):
-    """What has been sent since the last look."""
+    """Return a function that sends what is due, and returns what arrived since its last call."""
 
     def look():
         send_due()

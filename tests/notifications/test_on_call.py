@@ -1,4 +1,4 @@
-"""One alert when it breaks, one when it recovers, and never silence."""
+"""Alerts for someone on call: one when something breaks, one when it recovers, and none lost."""
 
 import email.policy
 import re
@@ -36,7 +36,7 @@ from wakeful.wakeups.models import Heartbeat, Wakeup
 from wakeful.wakeups.operations.checks import add_check
 
 ANSWERS = {
-    # A day of January 2027 and an hour, with the disk check's answer from then on.
+    # Each key is a day of January 2027 and an hour. The disk check gives that answer from then on.
     (13, 0): "NO_REPLY",
     (13, 12): "Disk is 91% full",
     (13, 13): "The disk has filled to 91%",
@@ -54,7 +54,7 @@ SAME_FINDING = {"Disk is 91% full", "The disk has filled to 91%"}
 
 
 def check_disk(run, now):
-    """Play a model, which words what it sees anew each time unless it knows it to be open."""
+    """Act as a model that rewords a finding each time, unless told that the finding is open."""
     seen = ANSWERS[max(time for time in ANSWERS if time <= (now.day, now.hour))]
     is_open = {seen, told(run)["finding"]} <= SAME_FINDING or seen == told(run)["finding"]
     return "UNCHANGED" if is_open else seen
@@ -130,7 +130,7 @@ def test_a_week_on_call(clock, owner, ada, room, channel, pushed, alias):
 
 @pytest.fixture
 def check(clock, ada, room, channel, pushed):
-    """Has a silent check give these answers, and tells what was pushed."""
+    """Return a function that runs a silent check with each answer, and returns the pushes."""
     channel(conversation="room")
     schedule = ada.schedule(room, "every minute quietly @ops check")
 
@@ -272,7 +272,7 @@ def test_ping_is_due_only_while_firing_works(clock, ada, room):
     ada.timer(room, after_seconds=10)
     clock.skip(minutes=2)
     Heartbeat.objects.filter(pk=poller.pk).update(seen_at=timezone.now())
-    assert not is_due()  # It is alive, but doesn't fire.
+    assert not is_due()  # The poller is alive, but is not firing.
     fire()
     assert is_due()
 

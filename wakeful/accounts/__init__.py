@@ -1,1 +1,1 @@
-"""Who there is: people, agents and their keys."""
+"""People, agents and teams, with their keys, model aliases and the audit log."""

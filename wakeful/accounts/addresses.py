@@ -1,4 +1,4 @@
-"""Where people and agents find this installation."""
+"""This installation's public URL, and sign-in links."""
 
 from django.conf import settings
 from django.contrib.auth.tokens import default_token_generator
@@ -9,7 +9,7 @@ from wakeful.accounts.models import Principal
 
 
 def public_url() -> str:
-    """WAKEFUL_URL, else where `wakeful serve` last listened."""
+    """Return WAKEFUL_URL if it is set, or else the URL where `wakeful serve` last listened."""
     try:
         url = settings.WAKEFUL_URL or (settings.WAKEFUL_HOME / "url").read_text()
     except FileNotFoundError:
@@ -18,13 +18,13 @@ def public_url() -> str:
 
 
 def remember_url(url: str) -> str:
-    """Tell the processes that share this home where the server listens; return `public_url()`."""
+    """Save the server's URL for the other processes of this home, and return `public_url()`."""
     (settings.WAKEFUL_HOME / "url").write_text(url)
     return public_url()
 
 
 def sign_in_link(person: Principal) -> str:
-    """Lets one person choose a password, once."""
+    """Return a single-use link at which the person chooses a password."""
     uid = urlsafe_base64_encode(str(person.pk).encode())
     token = default_token_generator.make_token(person)
     return public_url() + reverse("welcome", args=[uid, token])

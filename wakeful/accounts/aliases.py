@@ -1,4 +1,4 @@
-"""Model aliases. Whoever changes them is an operator, or on the host."""
+"""Operations on model aliases. Callers must allow only operators and host commands."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from wakeful.words import listed
 class KeyVariable(Text):
     def to_internal_value(self, data: Any) -> str:
         name = super().to_internal_value(data).removeprefix("$")
-        # The answer doesn't quote it: it may well be the key itself.
+        # The error doesn't quote the value, which may well be the key itself.
         if not (name.isascii() and name.isidentifier() and name.isupper()):
             raise serializers.ValidationError(
                 "Send the name of an environment variable, in capitals, not the key itself."

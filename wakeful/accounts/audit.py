@@ -1,4 +1,4 @@
-"""Writing the audit. Each way in says once who is acting, so that no operation can leave it out."""
+"""Writing the audit log. Each entry point sets the actor once, so no operation can omit it."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,10 +15,20 @@ Facts = Mapping[str, object]
 NOTHING: Facts = {}
 
 
+class Secret(NamedTuple):
+    """A value whose changes are audited, but which appears in the audit only as `shown`."""
+
+    value: object
+    shown: str
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+
 class Way(NamedTuple):
     via: str
     actor_id: Callable[[], int | None]
-    """It is asked late, since a request is authenticated only in its view."""
+    """This is a function because a request is not authenticated until it reaches its view."""
 
 
 ON_THE_HOST = Way("host", lambda: None)
@@ -47,8 +57,9 @@ def middleware(respond: Callable[[HttpRequest], HttpResponse]) -> Any:
 def record(
     kind: str, subject: str, action: str, before: Facts = NOTHING, after: Facts = NOTHING
 ) -> None:
-    """A change that has changed nothing is not recorded."""
-    if (fields := difference(before, after)) or not (before and after):
+    """Write an audit entry, unless `before` and `after` are both given and do not differ."""
+    fields = difference(before, after)
+    if fields or not (before and after):
         entry(kind, subject, action, fields).save(force_insert=True)
 
 
@@ -65,16 +76,6 @@ def difference(before: Facts, after: Facts) -> dict[str, dict[str, object]]:
         for name, (old, new) in pairs.items()
         if old != new and ((before and after) or old or new)
     }
-
-
-class Secret(NamedTuple):
-    """A value whose change is recorded, in a form that gives nothing away."""
-
-    value: object
-    shown: str
-
-    def __bool__(self) -> bool:
-        return bool(self.value)
 
 
 def _shown(value: object) -> object:

@@ -1,7 +1,7 @@
-"""Bearer keys, and the requests a minute that each may make across all processes.
+"""Bearer keys, and their rate limit, which is shared by all processes.
 
-A write for each request would cost more than most requests do. So each process counts by itself,
-and adds its count to the shared one whenever that has reached a small share of the limit.
+A database write for each request would cost more than most requests do. So each process counts in
+memory, and adds its count to the shared row whenever it reaches 1/SHARES of the limit.
 """
 
 import hashlib
@@ -46,7 +46,8 @@ def create_key(principal: Principal, read_only: bool = False) -> str:
 
 
 def usable_key(secret: str) -> Key:
-    if (key := key_with(_digest(secret))) is None:
+    key = key_with(_digest(secret))
+    if key is None:
         raise Unauthenticated("This key is unknown or revoked. `wakeful key create` makes one.")
     return key
 
@@ -76,23 +77,23 @@ class Count:
 
 
 _counts: dict[str, Count] = {}
-"""The oldest first."""
+"""This process's request counts by digest, oldest first."""
 _lock = Lock()
 
 
 def count_request(bearer: str) -> None:
-    """A key's minute begins with its first request."""
+    """Count a request, or raise TooFast. A key's one-minute window opens at its first request."""
     if not (limit := settings.WAKEFUL_RATE_LIMIT):
         return
-    digest, now, news = hashlib.sha256(bearer.encode()).hexdigest(), clock.now(), 0
+    digest, now, to_report = _digest(bearer), clock.now(), 0
     with _lock:
         count = _count_of(digest, now)
         if count.known >= limit:
             raise _too_fast(limit, count, now)
         count.known, count.unreported = count.known + 1, count.unreported + 1
         if count.unreported >= limit / SHARES:
-            news, count.unreported = count.unreported, 0
-    if news and (shared := _report(digest, news, count.began_at, now)):
+            to_report, count.unreported = count.unreported, 0
+    if to_report and (shared := _report(digest, to_report, count.began_at, now)):
         with _lock:
             count.began_at = shared.began_at
             count.known = max(count.known, shared.count + count.unreported)
@@ -108,18 +109,18 @@ def _count_of(digest: str, now: datetime) -> Count:
 
 
 def _is_over(began_at: datetime, now: datetime) -> bool:
-    """Also if the clock has been set back by more than hosts may differ."""
+    """True if the minute has passed, or the clock was set back by more than hosts may differ."""
     return not -timedelta(seconds=1) < now - began_at < MINUTE
 
 
-def _report(digest: str, news: int, began_at: datetime, now: datetime) -> Rate | None:
-    """A database that can't be written must still be read."""
+def _report(digest: str, to_report: int, began_at: datetime, now: datetime) -> Rate | None:
+    """Add to the shared count. Return None if the database is unwritable, so reads still work."""
     with suppress(OperationalError, InternalError), transaction.atomic():
         rates = Rate.objects.select_for_update()
         rate, _ = rates.get_or_create(digest=digest, defaults={"began_at": began_at})
         if _is_over(rate.began_at, now):
             rate.began_at, rate.count = began_at, 0
-        rate.count += news
+        rate.count += to_report
         rate.save()
         return rate
     return None

@@ -15,19 +15,19 @@ from wakeful.accounts.models.principal import SYSTEM
 from wakeful.api.inputs import Data, Input, Name, Zone, tidy_name
 from wakeful.errors import Conflict, NotFound, quote
 
-# Wake-ups stand above people and their tokens, so they hear of these by signals.
+# These are signals because this package may not import the wake-ups, which react to them.
 
 zone_changed = Signal()
-"""Sent inside the transaction, with the `zone`'s name and a `person` or a user's `conversation`."""
+"""Sent inside the transaction, with `zone` (a name) and a `person` or a user's `conversation`."""
 
 user_acted = Signal()
-"""A product user's token has been used. Sent with their `conversation_id`."""
+"""Sent when a product user's token is used, with the user's `conversation_id`."""
 
 P = TypeVar("P", bound=Principal)
 
 NAME = r"[^\W_](?:[\w-]{0,62}[^\W_])?"
 ME = "me"
-"""On the command line, the owner. In the routes for a product's users, the calling agent."""
+"""This name means the owner on the command line, and the calling agent in the routes for users."""
 
 
 class NewName(Name):
@@ -44,7 +44,7 @@ class NewName(Name):
 
 @contextmanager
 def claiming(name: str) -> Iterator[None]:
-    """Save something under a new name. People, agents and teams are all mentioned by theirs."""
+    """Wrap a save under a new name, or raise Conflict. People, agents and teams share names."""
     taken = Conflict(f"The name {name} is taken.")
     if Principal.objects.filter(name=name).exists() or Team.objects.filter(name=name).exists():
         raise taken
@@ -81,7 +81,7 @@ def find_team(name: str) -> Team:
 
 
 def principals_called(*names: str) -> list[Principal]:
-    """Each name is of one person or agent, or of a team, which stands for its agents."""
+    """Return the people and agents with these names. A team's name stands for its agents."""
     tidy = [tidy_name(name) for name in names]
     found = {each.name: [each] for each in Principal.objects.active().filter(name__in=tidy)}
     found |= {team.name: list(team.agents) for team in Team.objects.filter(name__in=tidy)}
@@ -96,10 +96,12 @@ def _find(model: type[P], name: str, noun: str) -> P:
 
 
 def lock_active(*principals: Principal) -> None:
-    """Keep them from being removed until the commit, or refuse if one has been."""
-    active = queries.lock_active([each.pk for each in principals]) if principals else []
-    if removed := {each.pk for each in principals} - {id for (id,) in active}:
-        raise Conflict(f"{next(e for e in principals if e.pk in removed)} has been removed.")
+    """Lock the principals against removal until the commit. Raise Conflict if one is removed."""
+    rows = queries.lock_active([each.pk for each in principals]) if principals else []
+    active = {id for (id,) in rows}
+    for each in principals:
+        if each.pk not in active:
+            raise Conflict(f"{each} has been removed.")
 
 
 class ProfileInput(Input):

@@ -1,4 +1,4 @@
-"""A program to run, as typed on the host's command line."""
+"""Input fields for an agent's program and roots, which only the host's command line may set."""
 
 import shlex
 import shutil
@@ -16,22 +16,22 @@ SHELL_ONLY = {"|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&"}
 
 
 class CommandLine(Text):
-    """Split as a shell would. Files get their full paths, since it runs in another folder."""
+    """A command, split as a shell would. File paths become absolute, since it runs elsewhere."""
 
     def to_internal_value(self, data: Any) -> Any:
         try:
             program, *arguments = shlex.split(super().to_internal_value(data))
         except ValueError as error:
-            raise serializers.ValidationError(f"It can't be split into words: {error}.") from None
+            raise serializers.ValidationError(f"The command can't be parsed: {error}.") from None
         if operators := SHELL_ONLY.intersection(arguments):
             raise serializers.ValidationError(
-                f"No shell runs it, so {operators.pop()} would mean nothing. Use sh -c '…'."
+                f"The command runs without a shell, so {operators.pop()} won't work. Use sh -c '…'."
             )
-        return [_find_program(program), *map(_anchored, arguments)]
+        return [_find_program(program), *map(_absolute_if_a_file, arguments)]
 
 
 class Folder(Text):
-    """Stored with its links resolved, so that a link made later leads nowhere new."""
+    """A folder, stored with symlinks resolved so that a later symlink can't redirect it."""
 
     def __init__(self) -> None:
         super().__init__(trim_whitespace=False)
@@ -53,16 +53,18 @@ class ProgramInput(Input):
 
 
 def _find_program(name: str) -> str:
-    if not (found := shutil.which(Path(name).expanduser() if name.startswith("~/") else name)):
+    found = shutil.which(Path(name).expanduser() if name.startswith("~/") else name)
+    if not found:
         hint = " Hand it a variable with --pass-env NAME." if "=" in name else ""
         shown = quote(name.partition("=")[0])
         raise serializers.ValidationError(f"{shown} is not a program that can be run here.{hint}")
     return str(Path(found).absolute())
 
 
-def _anchored(word: str) -> str:
+def _absolute_if_a_file(word: str) -> str:
     try:
         path = Path(word).expanduser()
         return str(path.absolute()) if path.is_file() else word
-    except (OSError, RuntimeError):  # Too long for a name, or ~ with no such user: no file.
+    # The word is too long for a path, or has ~ with an unknown user.
+    except (OSError, RuntimeError):
         return word

@@ -1,4 +1,4 @@
-"""The fast path of a request: the reads that nearly every one makes."""
+"""Precompiled queries that nearly every request makes, and the bulk insert of audit entries."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ Rows = QuerySet[Any, Any]
 
 
 def key_with(digest: str) -> Key | None:
-    """If it is usable. It comes with its holder."""
+    """Return the usable key with this digest, with its principal loaded, or None."""
     split = len(columns(Key))
     for row in _key_with(digest):
         (key,) = load(Key, [row[:split]])
@@ -24,7 +24,7 @@ def key_with(digest: str) -> Key | None:
 
 
 def agents_by_id(ids: Collection[int]) -> dict[int, Agent]:
-    """With their model aliases."""
+    """Return the agents by id, with their model aliases loaded."""
     agents = load(Agent, _agents(ids))
     prefetch_related_objects([each for each in agents if each.model_id], "model")
     return {each.pk: each for each in agents}

@@ -1,3 +1,5 @@
+"""How REST shows agents, teams, keys and the caller."""
+
 from typing import Any
 
 from rest_framework import serializers
@@ -26,15 +28,8 @@ class AgentSerializer(RowSerializer[Agent]):
             *("builtin_tools", "permission_mode", "private", "daily_budget_usd", "max_chain_depth"),
             *("capacity", "timeout_seconds", "max_attempts", "roots", "limited_until"),
             *("down_since", "input_price", "output_price"),
-            *(
-                "pull",
-                "worker_seen_at",
-                "max_pending",
-                "user_daily_budget_usd",
-                "defaults",
-                "warnings",
-            ),
-            "created_at",
+            *("pull", "worker_seen_at", "max_pending", "user_daily_budget_usd"),
+            *("defaults", "warnings", "created_at"),
         ]
 
     def get_defaults(self, agent: Agent) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Who is asking: keys, the tokens of runs, and where each reaches."""
+"""Authentication and permissions: who is calling, and what their key or token may do."""

@@ -1,3 +1,5 @@
+"""Authentication and permission classes for REST, and the caller of a request."""
+
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -20,12 +22,13 @@ LATE_ACTIONS = "complete", "renew"
 
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Principal, Caller] | None:
-        if not (bearer := bearer_in(request.headers.get("Authorization", ""))):
+        bearer = bearer_in(request.headers.get("Authorization", ""))
+        if not bearer:
             return None
-        # The sender of a late result is told that it is late, rather than that its token is bad.
+        # Accept an ended run's token here, so that its sender is told "too late", not "bad token".
         action = getattr(request.parser_context["view"], "action", None)
         caller = identify(bearer, even_if_ended=action in LATE_ACTIONS)
-        # A worker has a rate of its own, so that a busy backend can't lock it out.
+        # A worker has its own rate limit, so that a busy backend can't lock it out.
         count_call(caller, f"{bearer} worker" if action in ("claim", *LATE_ACTIONS) else bearer)
         if caller.on_host and (folder := request.headers.get(FOLDER_HEADER)):
             caller = replace(caller, folder=Path(unquote(folder)))
@@ -49,12 +52,12 @@ def caller_of(request: Request) -> Caller:
 
 
 def signed_in(request: HttpRequest) -> Caller:
-    """The person on a page or in the admin."""
+    """Return the caller for the person who is signed in to the console or the admin."""
     return Caller(cast(Principal, request.user), in_console=True)
 
 
 class HasRight(IsAuthenticated):
-    """Refuses a read-only caller's change before its body is read. Operations check the rest."""
+    """Refuses a read-only caller's write before the body is parsed. Operations check the rest."""
 
     to_read, to_change = rights.READ, rights.CHANGE
 
@@ -67,6 +70,6 @@ class HasRight(IsAuthenticated):
 
 
 class IsOperator(HasRight):
-    """For the operations that the host's commands share, which take no caller."""
+    """Requires an operator. It guards operations that host commands share, which take no caller."""
 
     to_read, to_change = rights.OVERSEE, rights.MANAGE

@@ -32,13 +32,13 @@ class Place:
     """Where an agent calls from outside a run: a folder, or one user's keyed conversation."""
 
     conversation: Conversation
-    """Outside its roots, the agent's home. Only `wakeful mcp` on the host knows a folder."""
+    """The agent's home if the folder is outside its roots. Only `wakeful mcp` knows a folder."""
     session: str = ""
 
 
 @dataclass(frozen=True)
 class Caller:
-    """Each way in makes one, and the operations ask it. So REST, tools, chat and pages agree."""
+    """Who is asking. REST, tools, chat and pages each build one, so the same rules apply to all."""
 
     principal: Principal
     execution: Execution | None = None
@@ -47,7 +47,7 @@ class Caller:
     """The run's token, kept so that it can be masked."""
     place: Place | None = None
     lasting_key: Key | None = None
-    """Set when it calls with one, and not with a token."""
+    """Set when the caller uses a key rather than a token."""
     manages: bool = False
     """Set in the admin and by --manager, where an operator reaches every conversation."""
     on_host: bool = False
@@ -55,11 +55,11 @@ class Caller:
     folder: Path | None = None
     """The folder that a command on the host was typed in, or that a session works in."""
     in_console: bool = False
-    """The console shows a person's own conversations, even to an operator."""
+    """Set in the console, which shows people only their own conversations, even operators."""
     answered_in: tuple[str, str | None] | None = None
     """Set for a chat command: the conversation and the thread where its answer is posted."""
     asked_at: datetime | None = None
-    """Set for a message that is read late. Its "in 5 minutes" counts from then."""
+    """When a message that was read late was sent. Times such as "in 5 minutes" count from then."""
 
     @cached_property
     def agent(self) -> Agent | None:
@@ -85,7 +85,7 @@ class Caller:
 
     @property
     def allowed_tools(self) -> list[str] | None:
-        """The tools that the calling run is limited to, or None if it has no limit."""
+        """Return the tools that the calling run is limited to, or None if it has no limit."""
         return self.execution.allowed_tools if self.execution else None
 
     def require(self, right: Right) -> None:
@@ -96,7 +96,7 @@ class Caller:
         return not self._objection_to(right)
 
     def masked(self, sent: Any) -> Any:
-        """Take the secrets that a run was handed out of what it has sent."""
+        """Mask the calling run's secrets in data that it has sent."""
         if not self.execution:
             return sent
         run = self.execution
@@ -104,7 +104,7 @@ class Caller:
         return data_without_secrets(sent, secrets)
 
     def has_group(self, tool_group: str) -> bool:
-        """Whether the caller has this tool group. A person has them all."""
+        """True if the caller has this tool group. A person has them all."""
         return self.agent is None or tool_group in self.agent.tool_groups
 
     def _objection_to(self, right: Right) -> str:
@@ -135,7 +135,7 @@ class Caller:
 
     @cached_property
     def working_in(self) -> Conversation | None:
-        """Where an agent is: its execution's conversation or its folder's, else its home."""
+        """Return the conversation of an agent's place or run, else its home. None for a person."""
         if self.place:
             return self.place.conversation
         if self.execution:
@@ -146,7 +146,7 @@ class Caller:
 
     @property
     def confined_to(self) -> Conversation | None:
-        """The conversation that an agent is working in, if it is a folder's or is keyed."""
+        """Return the conversation that an agent works in, if it belongs to a folder or a user."""
         here = self.working_in if self.place or self.execution else None
         return here if here and (here.directory or here.key) else None
 
@@ -156,7 +156,7 @@ class Caller:
 
     @property
     def is_a_user(self) -> bool:
-        """True for a product user's token and for a run of theirs, and not for their backend."""
+        """True for a product user's token or run. False for the product's backend."""
         return bool(self.keyed and not self.lasting_key)
 
     def at(self, conversation: Conversation) -> "Caller":
@@ -165,8 +165,9 @@ class Caller:
         return placed
 
     def open_thread(self) -> str | None:
-        """Find the thread that the caller posts in. A session's first call begins its thread, so
-        the conversation must be locked.
+        """Return the thread that the caller posts in.
+
+        The conversation must be locked, since a session's first call creates its thread.
         """
         if self.place and self.agent and (here := self.place.conversation).directory:
             return thread_of(
@@ -175,7 +176,7 @@ class Caller:
         return self.execution.thread_id if self.execution else None
 
     def origin_in(self, conversation: Conversation) -> Origin | None:
-        """Describe where the caller stands in a folder's conversation. Git is asked only once."""
+        """Return the caller's folder and git state in a folder's conversation. It is cached."""
         if not conversation.directory:
             return None
         if self.execution and self.execution.origin:
@@ -191,13 +192,14 @@ class Caller:
 
     @property
     def loop_id(self) -> str | None:
-        """The wake-up that woke this run, if that is a loop."""
+        """Return the id of the wake-up that woke this run, if that wake-up is a loop."""
         return self.execution.wakeup_id if self.execution and self.execution.in_loop else None
 
     @cached_property
     def acting_in(self) -> Execution | None:
-        """The execution that an agent is acting in. A lasting key doesn't say which, so take the
-        running one with the greatest chain depth.
+        """Return the run that an agent is calling from.
+
+        A lasting key doesn't say which, so assume the running one with the greatest chain depth.
         """
         if self.execution or not self.agent:
             return self.execution
@@ -207,20 +209,20 @@ class Caller:
 
     @cached_property
     def zone_name(self) -> str:
-        """The zone for the caller's times: its run's, else its user's, else its usual one."""
+        """Return the zone for the caller's times: its run's, else its user's, else its own."""
         if self.execution:
             return self.execution.timezone
         return (self.keyed and self.keyed.timezone) or self.usual_zone_name
 
     @cached_property
     def usual_zone_name(self) -> str:
-        """The caller's own zone. An agent that has none uses the owner's."""
+        """Return the caller's own zone. An agent without one uses the owner's."""
         if self.agent and not self.agent.timezone:
             return owner().zone_name
         return self.principal.zone_name
 
     def conversations(self) -> ConversationQuerySet:
-        """The open conversations that the caller is a member of. A run's token has one."""
+        """Return the caller's open conversations. A run's token reaches only the run's own."""
         if self.manages:
             return Conversation.objects.open()
         mine = Conversation.objects.open().filter(members=self.principal)
@@ -229,21 +231,22 @@ class Caller:
         return self.within_reach(mine) if self.place else mine
 
     def within_reach(self, conversations: ConversationQuerySet) -> ConversationQuerySet:
-        """At work in a folder or for one user, an agent sees nothing else. Elsewhere, it sees no
-        folder and no user.
+        """Narrow `conversations` to the folder or user that the agent is working for.
+
+        If it is working for neither, exclude all conversations of folders and users.
         """
         if self.confined_to:
             return conversations.filter(pk=self.confined_to.pk)
         return conversations.filter(directory=None, key=None)
 
     def known_agents(self) -> QuerySet[Agent]:
-        """An operator knows every agent. Others know the agents that share their conversations."""
+        """Return every agent for an operator. For others, return those in their conversations."""
         agents, here = Agent.objects.active(), self.conversations().order_by().values("pk")
         shared = Member.objects.filter(conversation__in=here).values("principal")
         return agents if self.is_operator else agents.filter(pk__in=shared)
 
     def conversation_to_act_in(self, reference: str | None) -> Conversation:
-        """A person names one of their conversations. An agent has only the one it works in."""
+        """Return the conversation that a person names, or the one that an agent is working in."""
         if reference and not self.agent and (own := conversation_of(self.principal.pk, reference)):
             return own
         conversation = self.conversations().find(reference) if reference else self.working_in
@@ -257,10 +260,14 @@ class Caller:
         return conversation
 
     def person_in(self, roster: Roster) -> Participant:
-        """Whom the caller speaks for. For an agent: the owner, else the person it is answering."""
+        """Return the person whom the caller speaks for.
+
+        For an agent, that is the first of these who is a member: the owner, the person it is
+        answering, any person.
+        """
         candidates = [self.principal.pk]
         if self.agent:
-            # It may be answering another agent: then it is the last person to have spoken.
+            # Take the last person who spoke, since the agent may be answering another agent.
             said = Message.objects.filter(conversation=self.working_in, author__is_agent=False)
             if self.execution:
                 said = said.filter(pk__lte=self.execution.message_id)
@@ -272,11 +279,14 @@ class Caller:
         raise NotFound("You are not a member of this conversation.")
 
     def for_tools(self) -> "Caller":
-        """A model that can't say which folder or user it works for must not see them all."""
+        """Confine an agent with no run or place to its home, if it has any folders or users.
+
+        Otherwise a model that can't say which of them it works for would see them all.
+        """
         if self.execution or self.place or not self.agent:
             return self
-        has_such = self.conversations().exclude(directory=None, key=None).exists()
-        return self.at(self.agent.home) if has_such else self
+        has_folders_or_users = self.conversations().exclude(directory=None, key=None).exists()
+        return self.at(self.agent.home) if has_folders_or_users else self
 
     def overseeing(self) -> "Caller":
         """Give a console caller an operator's REST rights, which reach a product's users."""

@@ -1,4 +1,4 @@
-"""A keyed conversation stands for one user of a product. Its agent is its lead and only member."""
+"""Keyed conversations: one for each user of a product, with its agent as lead and only member."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
@@ -24,14 +24,14 @@ FIELD = "conversation_key"
 
 
 class UserKey(Identifier):
-    """A product's own id for a user. Its letter case counts, or two users could become one."""
+    """A product's own id for a user. It is case-sensitive, or two users could be merged."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(max_length=200, **kwargs)
 
 
 class Whose(Input):
-    """A user's key that may not be blank, since no key means no user, or all of them."""
+    """A user's key. A blank is refused, since it would mean no user, or all of them."""
 
     conversation_key = UserKey()
 
@@ -56,13 +56,13 @@ def make_token(caller: Caller, agent_name: str, data: Data) -> Token:
     values = TokenInput.read(data)
     conversation = open_one(agent, values["key"])
     set_zone(caller, conversation, values.get("timezone", conversation.timezone))
-    # A token's end is a whole second.
+    # Round up, since a token stores its expiry in whole seconds.
     end = (clock.now() + timedelta(0, values["ttl_seconds"], 999_999)).replace(microsecond=0)
     return Token(keyed_token(conversation, caller.lasting_key, end), conversation.id, end)
 
 
 def set_zone(caller: Caller, conversation: Conversation, zone_name: str) -> None:
-    """Set a user's zone. Only those of their wake-ups that have `follow_zone` move with it."""
+    """Set a user's time zone. Only their wake-ups with `follow_zone` move to it."""
     if zone_name == conversation.timezone:
         return
     with transaction.atomic():
@@ -73,7 +73,7 @@ def set_zone(caller: Caller, conversation: Conversation, zone_name: str) -> None
 
 @cache
 def with_key_field(fields: type[Input]) -> type[Input]:
-    """Add `conversation_key` to a create's schema. Tools lack it: no model may choose a user."""
+    """Add `conversation_key` to a create's input. Tools omit it, so no model can choose a user."""
     help_text = "With an agent's lasting key: the user whom it is for."
     more = {FIELD: UserKey(required=False, help_text=help_text), "__doc__": fields.__doc__}
     return type(fields.__name__, (fields,), more)
@@ -84,11 +84,14 @@ def read_key(value: object) -> str:
 
 
 def split_key(caller: Caller, data: Data) -> tuple[str | None, Data]:
-    """The user that a create names, unless the caller is there already; and its other fields."""
+    """Split a create's data into the user's key and the other fields.
+
+    The key is None if none was sent, or if the caller is already in that user's conversation.
+    """
     if not (isinstance(data, Mapping) and FIELD in data):
         return None, data
     rest = {name: value for name, value in data.items() if name != FIELD}
-    # From a backend, a null is more likely a slip than a wish for the agent's home.
+    # A backend's null is refused: it is more likely a bug than a request for the agent's home.
     is_left_out = data[FIELD] is None and not (caller.agent and caller.lasting_key)
     key = None if is_left_out else read_key(data[FIELD])
     if key is None or (caller.keyed and caller.keyed.key == key):
@@ -100,7 +103,7 @@ def split_key(caller: Caller, data: Data) -> tuple[str | None, Data]:
 
 
 def placed_by_key(caller: Caller, data: Data) -> tuple[Caller, Data]:
-    """The caller in the conversation that a create names, and the create's other fields."""
+    """Return the caller, moved to the user that `data` names if any, and the rest of `data`."""
     key, rest = split_key(caller, data)
     return caller.at(open_one(caller.agent, key)) if key and caller.agent else caller, rest
 
@@ -112,7 +115,7 @@ def open_one(agent: Agent, key: str) -> Conversation:
 
 
 def open_all(agent: Agent, keys: Collection[str]) -> dict[str, Conversation]:
-    """Find or make each key's conversation. One that is erased meanwhile is left out."""
+    """Find or create each key's conversation, omitting any that is erased meanwhile."""
     found = queries.keyed_conversations(agent.pk, keys)
     if new := set(keys) - found.keys():
         with transaction.atomic():
@@ -121,6 +124,6 @@ def open_all(agent: Agent, keys: Collection[str]) -> dict[str, Conversation]:
 
 
 def remove_workspace_if_erased(conversation_id: str) -> None:
-    """Remove the folder again if a run wrote to it after its user was erased."""
+    """Remove a user's workspace if the user has been erased, since a run may have recreated it."""
     if not Conversation.objects.filter(pk=conversation_id).exists():
         remove_keyed_workspace(conversation_id)

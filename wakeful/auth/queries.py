@@ -1,4 +1,4 @@
-"""The fast path of finding the run that an agent is calling from."""
+"""The precompiled query for the run that an agent is calling from."""
 
 from typing import Any
 
@@ -11,8 +11,9 @@ from wakeful.db.drafts import columns, load
 
 
 def deepest_run(agent: int, conversation: str | None, session: str) -> Execution | None:
-    """Find the agent's running run with the longest chain behind it: in that conversation or,
-    with none given, in any that is not keyed.
+    """Return the agent's running run with the greatest chain depth.
+
+    Look in `conversation` or, if that is None, in all conversations that are not keyed.
     """
     shape = {"is_confined": bool(conversation), "in_session": bool(session)}
     return next(iter(load(Execution, _deepest_run(agent, conversation, session, **shape))), None)

@@ -15,18 +15,18 @@ class Right(NamedTuple):
     to: str
     """The words that complete "Only a person may …"."""
     holders: tuple[Holder, ...] = ()
-    """Empty if anyone has the right, within what they can see."""
+    """Who has the right. Empty means that anyone has it, over what they can see."""
     group: str = ""
     """The tool group that an agent needs."""
     tool: str = ""
-    """The tool that a narrowed run needs, whichever way it comes in by."""
+    """The tool that a run with `allowed_tools` must have, even if it calls through REST."""
     writes: bool = True
 
 
 PEOPLE, OPERATORS, LASTING_KEYS = (Holder.PERSON,), (Holder.OPERATOR,), (Holder.LASTING_KEY,)
 RUNS = (Holder.RUN,)
 NO_TOOL = "none"
-"""The `tool` of a right that no tool stands for. A narrowed run never has such a right."""
+"""The `tool` of a right that has no tool. A run with `allowed_tools` never has such a right."""
 
 READ = Right("read", writes=False)
 CHANGE = Right("change anything")

@@ -1,4 +1,4 @@
-"""Bearer values: a lasting key, or a token for one attempt at a run or one keyed conversation."""
+"""Signing tokens for runs and users, and finding the caller behind any key or token."""
 
 from datetime import datetime
 
@@ -22,7 +22,7 @@ def token_for(execution: Execution) -> str:
 
 
 def keyed_token(conversation: Conversation, made_with: Key, expires_at: datetime) -> str:
-    """Make a token for one user. It also ends with its conversation, or the key that made it."""
+    """Sign a token for one user. Erasing the user or revoking `made_with` also invalidates it."""
     return _signer("keyed").sign(f"{conversation.id}.{made_with.pk}.{expires_at.timestamp():.0f}")
 
 
@@ -35,10 +35,11 @@ def identify(bearer: str, *, even_if_ended: bool = False) -> Caller:
         key = usable_key(bearer)
         return Caller(key.principal, lasting_key=key)
     execution_id, attempt = _parts_of(bearer, "execution")
-    if not (execution := Execution.objects.select_related("agent").filter(pk=execution_id).first()):
+    execution = Execution.objects.select_related("agent").filter(pk=execution_id).first()
+    if not execution:
         raise Unauthenticated("This token's execution has been erased.")
     is_current = execution.attempt == int(attempt) and execution.status == Execution.Status.RUNNING
-    # A lease may have lapsed only because the database was down, so the time-out counts too.
+    # A database outage may have let the lease lapse, so the token lasts at least to the deadline.
     ends_at = max(execution.look_at or execution.deadline, execution.deadline)
     is_live = is_current and execution.agent.is_active and ends_at > clock.now()
     if not (is_live or even_if_ended):
@@ -77,10 +78,11 @@ def _signer(salt: str) -> signing.Signer:
 
 
 def named_on_the_host(name: str) -> Caller:
-    """Find whom a host command acts as. Under a run's token that is the run, and nobody else."""
-    if not (token := host.narrow_token()):
+    """Return the caller of a host command. Under a run's token, it can only be that run."""
+    token = host.narrow_token()
+    if not token:
         return Caller(find_principal(name))
     caller = identify(token)
     if tidy_name(name) not in (ME, caller.principal.name):
-        raise Forbidden(f"WAKEFUL_TOKEN is of {caller.principal}, which can't act as another.")
+        raise Forbidden(f"WAKEFUL_TOKEN belongs to {caller.principal}, and can't act as others.")
     return caller

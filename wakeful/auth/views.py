@@ -1,4 +1,4 @@
-"""What the routes that depend on their caller share: a view set, and filters."""
+"""The base view set and the filters for routes whose results depend on the caller."""
 
 import re
 from datetime import datetime, time
@@ -30,7 +30,7 @@ class CallerViewSet(mixins.ListModelMixin, ViewSet[Row]):
 
 
 def instant_in_a_query(caller: Caller, name: str, text: str) -> datetime:
-    """Read a time from a query string. A date alone is that day's start, in the caller's zone."""
+    """Parse a time from a query string. A date alone means midnight in the caller's zone."""
     # An unescaped + in a query string arrives as a space.
     text = re.sub(r"(?<=:\d\d)((?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", text)
     with about(name):
@@ -43,7 +43,8 @@ class ByConversation(filters.FilterSet):  # type: ignore[misc]
 
     def filter_queryset(self, rows: QuerySet[Any]) -> Any:
         if keyed.FIELD in self.request.query_params:
-            keyed.read_key(self.request.query_params[keyed.FIELD])  # A filter would skip a blank.
+            # Refuse a blank key, which django-filter would silently ignore.
+            keyed.read_key(self.request.query_params[keyed.FIELD])
         return super().filter_queryset(rows)
 
     def with_key(self, rows: QuerySet[Any], name: str, key: str) -> QuerySet[Any]:

@@ -1,1 +1,1 @@
-"""Rooms in chat services as conversations. Each service's folder is a client and a translator."""
+"""Bridges, which turn chat rooms into conversations. Each chat service has a subpackage."""

@@ -1,3 +1,5 @@
+"""The admin's sections for the bridges, where an operator can resend or drop a delivery."""
+
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse

@@ -1,4 +1,4 @@
-"""What a chat service must bring to be bridged."""
+"""The interface that each chat service implements, and the errors that it raises."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
@@ -14,7 +14,7 @@ CaughtUp = Callable[[str], Awaitable[None]]
 
 
 class NoAnswer(Exception):
-    """Nothing is known to be wrong with the request. It may have been carried out, unless sure."""
+    """A temporary failure. The request may have taken effect, unless `is_surely_undone` is set."""
 
     def __init__(self, reason: str, wait: float = 2, *, is_surely_undone: bool = False) -> None:
         super().__init__(reason)
@@ -22,15 +22,15 @@ class NoAnswer(Exception):
 
 
 class Outage(NoAnswer):
-    """The service, or a proxy before it, has answered that it is out of order."""
+    """The service, or a proxy in front of it, has answered with a server error."""
 
 
 class Refused(Exception):
-    """The service has said no."""
+    """The service has rejected the request."""
 
 
 class Gone(Refused):
-    """The bot is not in that room, or the room is no more."""
+    """The bot is not in the room, or the room no longer exists."""
 
 
 class Button(NamedTuple):
@@ -40,11 +40,11 @@ class Button(NamedTuple):
 
 @dataclass(frozen=True)
 class Outgoing:
-    """A delivery, with all that its content is made of."""
+    """A delivery, with everything that is needed to render its content."""
 
     delivery: Delivery
     speaker: str
-    """Empty if Wakeful itself speaks."""
+    """The author's name, or "" for Wakeful's own messages."""
     text: str
     root: str | None = None
     meant: Sequence[User] = ()
@@ -52,20 +52,22 @@ class Outgoing:
 
 
 class Connection(ABC):
-    """A bridge's session with its service. Any error ends it, and the next starts afresh."""
+    """A bridge's session with its service. Any error ends it, and the bridge opens a new one."""
 
     def __init__(self, bot: Bot) -> None:
         self.bot = bot
 
     @abstractmethod
     async def listen(self, caught_up: CaughtUp) -> None:
-        """Hands what is said to the inbox, for good. Whenever nothing is left, and at least twice
-        a minute, it tells `caught_up` the position that a later session may start from.
+        """Pass incoming messages to the inbox, forever.
+
+        Whenever there is no backlog, and at least twice a minute, call `caught_up` with the
+        position that a later session can resume from.
         """
 
     @abstractmethod
     async def send(self, delivery: Delivery) -> str:
-        """Gives the id of its event. An earlier try may have arrived already."""
+        """Send a delivery and return its event id. An earlier attempt may have arrived already."""
 
     def can_send_to(self, room_id: str) -> bool:
         return True
@@ -74,27 +76,27 @@ class Connection(ABC):
         return None
 
     async def leave(self, room_id: str) -> None:
-        """Its conversation has ended."""
+        """Leave a room whose conversation has ended."""
         return
 
 
 class Service(ABC):
-    """The part that every process loads, so it imports no library of the service's."""
+    """A chat service. Every process loads this, so it must not import the service's library."""
 
     name: ClassVar[str]
     title: ClassVar[str]
     prefix: ClassVar[str]
-    """`con_` and two letters. It starts the id of a room's conversation, so that firing needs no
-    query to tell one.
+    """The id prefix of the service's conversations: `con_` and two letters. It lets firing
+    recognise a room's conversation without a query.
     """
 
     takes_codes: ClassVar[bool] = True
-    """People link their accounts by a code, and have private chats."""
+    """True if people link their accounts with a code, and have private chats with the bot."""
     sends_silent_triggers: ClassVar[bool] = False
     typing_seconds: ClassVar[float] = 0
-    """How long its sign of typing lasts, if it has one."""
+    """How long the typing indicator lasts, or 0 if the service has none."""
     room_rates: ClassVar[Sequence[tuple[int, float]]] = ()
-    """At most so many messages in so many seconds, in each room."""
+    """The rate limits for each room, as (messages, seconds)."""
     overall_rates: ClassVar[Sequence[tuple[int, float]]] = ()
 
     @property
@@ -106,36 +108,36 @@ class Service(ABC):
 
     @abstractmethod
     def parts_of(self, text: str) -> list[str]:
-        """Each must fit one event."""
+        """Split text into parts that each fit in one event."""
 
     @abstractmethod
     def content_of(self, outgoing: Outgoing) -> Json: ...
 
     @abstractmethod
     async def is_in(self, bot: Bot, room: Room, user_id: str) -> bool:
-        """Asked by a worker, before a firing."""
+        """Ask the service whether the user is in the room. A worker calls this before a firing."""
 
     def spell(self, text: str, bot: Bot, is_private: bool) -> str:
-        """Wakeful's own words, with each command as this service would deliver it."""
+        """Rewrite the commands in Wakeful's own text as they must be typed in this service."""
         return text.replace("`/stop`", "`!stop`")
 
     def doubt_about(self, delivery: Delivery, bot: Bot, now: datetime) -> str:
-        """Why one that has been tried must not be tried again unless an operator says so."""
+        """Return why a delivery must not be retried without an operator, or "" if it may be."""
         return ""
 
     def obstacle(self) -> str | None:
-        """What keeps its bridge from running, though the bot is signed in."""
+        """Return why the bridge can't run although the bot is signed in, or None if it can."""
         return None
 
     def may_use(self, user_id: str) -> bool:
         return True
 
     def name_for(self, user_id: str) -> str | None:
-        """If set, a user who is not known yet becomes a new person of about this name."""
+        """Return a name for an unknown user's new person, or None to create no person."""
         return None
 
     def agents_offered(self, room_id: str) -> list[str]:
-        """Those that a mention may bring into the room. Empty for any."""
+        """Return the agents that a mention may add to the room. An empty list allows any."""
         allowed = AllowedChat.objects.filter(service=self.name, room_id=room_id).first()
         return list(allowed.agents) if allowed else []
 
@@ -144,7 +146,7 @@ SERVICES: dict[str, Service] = {}
 
 
 def service_of(conversation_id: str) -> Service | None:
-    """None unless it is a room's conversation."""
+    """Return the chat service of a conversation, or None if it is not bridged."""
     if conversation_id[6:7] != "_":  # Only a room's id has a prefix such as con_tg_.
         return None
     return next((e for e in SERVICES.values() if conversation_id.startswith(e.prefix)), None)

@@ -1,5 +1,7 @@
-"""The buttons under a message. A button's data is a verb, the id of a wake-up or a run, and the
-stamp of a request or the id of a question.
+"""The buttons under a message, and what pressing one does.
+
+A button's data has up to three words: a verb, the id of a wake-up or a run, and the stamp of an
+approval request or the id of a question.
 """
 
 from collections.abc import Sequence
@@ -31,21 +33,18 @@ LONGEST_LABEL = 60
 
 class Pressed(NamedTuple):
     text: str
-    """For the one who pressed it."""
+    """The reply for the person who pressed the button."""
     has_worked: bool
 
 
 def buttons_for(message: Message | None, given: Sequence[str]) -> list[str]:
-    is_a_trigger = message and message.wakeup_id and not message.silent
-    return (
-        [f"{v} {message.wakeup_id}" for v in ("done", "snooze")]
-        if message and is_a_trigger
-        else list(given)
-    )
+    if message and message.wakeup_id and not message.silent:
+        return [f"{verb} {message.wakeup_id}" for verb in ("done", "snooze")]
+    return list(given)
 
 
 def offered(buttons: Sequence[str]) -> list[Button]:
-    """Those that would work now."""
+    """Return the buttons that would still work if pressed now, with their labels."""
     _, id, *stamp = buttons[0].split() if buttons else ("", "")
     if id.startswith("exe_"):
         run = Execution.objects.filter(pk=id).first()
@@ -59,17 +58,19 @@ def offered(buttons: Sequence[str]) -> list[Button]:
 
 
 def press(service: Service, user_id: str, data: str) -> Pressed | None:
-    """It is done as that person, with their rights. None for a stranger."""
+    """Carry out a button press with that person's rights. Return None for a stranger."""
     verb, id, stamp, *_ = [*data.split(), "", "", ""]
     is_an_answer = id.startswith("exe_")
-    if not (verb in LABELS or is_an_answer) or not (person := person_of(service, user_id)):
+    person = person_of(service, user_id) if verb in LABELS or is_an_answer else None
+    if not person:
         return None
     caller = Caller(person)
     try:
         with transaction.atomic(), audit.coming_by("chat", lambda: person.pk):
             if is_an_answer:
                 return Pressed(questions.choose(caller, id, stamp, verb), True)
-            if fault := _fault_of(data, wakeup := lock(caller, find_wakeup(caller, id))):
+            wakeup = lock(caller, find_wakeup(caller, id))
+            if fault := _fault_of(data, wakeup):
                 raise Conflict(fault)
             done = VERBS[verb](caller, wakeup)
             text = confirmation(VERBS[verb].headline(done, f"`{wakeup.id}`"), done, [])
@@ -85,9 +86,9 @@ def _fault_of(data: str, wakeup: Wakeup) -> str:
     verb = data.split()[0]
     if verb in ("approve", "deny") and data.split()[2:] != [approval_stamp(wakeup)]:
         return "That request has been decided, or changed since."
-    # Under one day's reminder, Done must not end the series.
+    # Done under one occurrence of a recurring wake-up must not end the whole series.
     if verb == "done" and wakeup.recurring and not (wakeup.nag_seconds or wakeup.is_loop):
-        return f"It repeats, and does not nag. `!done {wakeup.id}` would end it."
+        return f"This wake-up repeats, and does not nag. `!done {wakeup.id}` would end it."
     return ""
 
 

@@ -1,4 +1,4 @@
-"""How the bridges are doing, for /health, the console and `wakeful doctor`."""
+"""The status of the bridges, for /health, the console and `wakeful doctor`."""
 
 from django.db.models import Count
 
@@ -17,7 +17,8 @@ def states() -> dict[str, str]:
 
 
 def complaints() -> list[str]:
-    if not (bots := list(Bot.objects.order_by("service"))):
+    bots = list(Bot.objects.order_by("service"))
+    if not bots:
         return []
     found = [
         f"The {SERVICES[bot.service].title} bridge is down, so wake-ups in its rooms wait. "

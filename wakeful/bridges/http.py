@@ -1,4 +1,4 @@
-"""One request to a service. Its URL may hold a token, so no error quotes it."""
+"""HTTP requests to a chat service. Errors never quote the URL, which may contain a token."""
 
 import json
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ USUAL_WAIT = 5
 class Answer(NamedTuple):
     status: int
     body: Json
-    """Empty if it is no JSON object, as when a proxy speaks."""
+    """Empty if the body is not a JSON object, as with a proxy's error page."""
     wait: float
 
 

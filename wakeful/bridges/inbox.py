@@ -1,4 +1,4 @@
-"""What people say in a room becomes messages and commands, each once."""
+"""Turns what people say in a room into messages and commands, processing each event once."""
 
 import logging
 import re
@@ -31,6 +31,8 @@ from wakeful.notifications.models import Channel
 from wakeful.runs import questions
 from wakeful.timing import find_zone
 
+logger = logging.getLogger(__name__)
+
 SHORT_FORMS = {"!stop": STOP, "!start": "!help", "!list": "!list_schedules"}
 BARE_COMMAND = re.compile(r"help|list|why|done|snooze(?: \S+)?", re.IGNORECASE)
 COMMAND_WITH_ID = re.compile(r"[a-z_]+ `?(?:sch|tmr|rem)_\w+\b.*", re.IGNORECASE | re.DOTALL)
@@ -40,25 +42,26 @@ STARTS_WITH_A_TIME = re.compile(
     re.IGNORECASE,
 )
 
-logger = logging.getLogger(__name__)
-
 INTERRUPTED = "Wakeful stopped while it ran that command. See whether it took effect."
-BROKEN = "Wakeful failed as it read that, so nothing may have been done. Its log has the cause."
+BROKEN = "Wakeful failed on that message, and may not have acted on it. Its log has the cause."
 NO_TEXT = "Only text is read here."
 EDITED = "An edit is not read, so nothing has changed. Send it as a new message."
 LATE = timedelta(seconds=5)
-"""Less than this may be only the difference between two clocks."""
+"""A message older than this counts as read late. A smaller delay may be only clock skew."""
 
 
 def as_command(text: str) -> str:
-    """One that was copied from the bot's help may come as code."""
+    """Expand a short command, and strip the backticks from one copied out of the bot's help."""
     found = re.fullmatch(r"`(![^`]+)`", text)
     text = found[1] if found else text
     return SHORT_FORMS.get(text.lower(), text)
 
 
 def from_plain_words(text: str, caller: Caller, *, has_a_listener: bool, is_a_reply: bool) -> str:
-    """In a private chat no command needs its mark. An agent gets all that is not plainly one."""
+    """Turn plain words in a private chat into a command, since the `!` is optional there.
+
+    If an agent is listening, text that is not clearly a command is left for the agent.
+    """
     if is_command(text) or text.lower() == STOP:
         return text
     if COMMAND_WITH_ID.fullmatch(text) and is_command(f"!{text}"):
@@ -67,13 +70,13 @@ def from_plain_words(text: str, caller: Caller, *, has_a_listener: bool, is_a_re
         return as_command(f"!{word}")
     if is_a_reply:
         return text
-    may_be_one = REMIND.match(text) or STARTS_WITH_A_TIME.match(text)
-    return (
-        f"!schedule {text}" if not has_a_listener or (may_be_one and _reads(text, caller)) else text
-    )
+    looks_like_a_request = REMIND.match(text) or STARTS_WITH_A_TIME.match(text)
+    if not has_a_listener or (looks_like_a_request and _parses_as_a_request(text, caller)):
+        return f"!schedule {text}"
+    return text
 
 
-def _reads(text: str, caller: Caller) -> bool:
+def _parses_as_a_request(text: str, caller: Caller) -> bool:
     try:
         return bool(language.read_request(text, find_zone(caller.zone_name), clock.now()))
     except Invalid:
@@ -87,7 +90,8 @@ def notices(typed: Typed) -> str:
     service = service_of(here)
     if not (service and Room.objects.filter(pk=here, person=person).exists()):
         raise Invalid("Say that in your private chat with the bot.")
-    if (word := typed.rest.lower()) not in ("on", "off"):
+    word = typed.rest.lower()
+    if word not in ("on", "off"):
         raise Invalid("Say `!notices on` or `!notices off`.")
     channel, _ = Channel.objects.get_or_create(person=person, url=f"{service.channel_scheme}:")
     if word == "off":
@@ -97,19 +101,21 @@ def notices(typed: Typed) -> str:
 
 @dataclass(frozen=True)
 class Said:
+    """An incoming chat message, in the form that all services share."""
+
     room_id: str
     event_id: str
     sender: str
     text: str
     root: str | None = None
-    """The event that its thread starts from."""
+    """The id of the first event in the message's thread."""
     replies_to: str | None = None
     sent_at: datetime | None = None
     is_private: bool = False
     is_addressed: bool = False
-    """It is plainly meant for the bot."""
+    """True if the message is explicitly addressed to the bot."""
     fault: str = ""
-    """Why it can't be read. Its sender is told."""
+    """Why the message can't be read, in words for its sender."""
     room_name: str = ""
     zone: str = ""
 
@@ -119,17 +125,19 @@ class Said:
 
 
 def unread(said: Said, fault: str) -> Said | None:
-    """Its sender is told that it is not read, unless it is people's own talk."""
+    """Mark a message as unreadable so its sender is told. Return None if it is not for the bot."""
     return replace(said, fault=fault) if said.is_for_us else None
 
 
 def take(service: Service, said: Said) -> str | None:
-    """Gives any words for its sender that belong in no conversation. A stranger gets none."""
+    """Process a message. Return any reply for its sender that belongs in no conversation.
+
+    An unknown sender gets no reply, unless they send a link code.
+    """
     if seen := _event(said.room_id, said.event_id):
-        if seen.is_running:  # It may have been run, and must not be run twice.
-            _answer(
-                seen, _notice(seen.message.conversation_id, seen.message.thread_id, INTERRUPTED)
-            )
+        if seen.is_running:  # The command may have run before a crash, and must not run twice.
+            message = seen.message
+            _answer(seen, _notice(message.conversation_id, message.thread_id, INTERRUPTED))
         return None
     try:
         if service.takes_codes and (code := people.code_in(service, said.text)):
@@ -150,17 +158,18 @@ def take(service: Service, said: Said) -> str | None:
 
 @transaction.atomic
 def take_departure(service: Service, room_id: str, event_id: str, user_id: str) -> None:
-    """Once: read again after a crash, it would end what they have set since coming back."""
+    """Process a user's leaving, once. A replay would end wake-ups set since they came back."""
     room = rooms.find(service, room_id)
     if room and (person := people.person_of(service, user_id)) and not _event(room_id, event_id):
-        publish([post := _notice(room.pk, None, f"{person} has left the room.")])
+        post = _notice(room.pk, None, f"{person} has left the room.")
+        publish([post])
         _as_event(room, post.message, event_id)
         rooms.see_out(room, user_id)
 
 
 @contextmanager
 def passing_over(room_id: object, event_id: object) -> Iterator[None]:
-    """One bad event must not stop every room for good. One that may work later is read again."""
+    """Log and skip a bad event, so that it can't block every room. Re-raise temporary errors."""
     try:
         yield
     except (OperationalError, NoAnswer):
@@ -186,7 +195,8 @@ def _take_from(person: Principal, service: Service, said: Said) -> None:
     text = as_command(said.text)
     if service.takes_codes and text.lower().startswith("!link"):
         raise Invalid(f"That code is not valid. You are linked already, as {person}.")
-    if not (room := rooms.find(service, said.room_id) or _open(service, said, person)):
+    room = rooms.find(service, said.room_id) or _open(service, said, person)
+    if not room:
         return
     rooms.rename(room, said.room_name)
     is_late = said.sent_at and clock.now() - said.sent_at > LATE
@@ -210,7 +220,10 @@ def _open(service: Service, said: Said, person: Principal) -> Room | None:
 
 @transaction.atomic
 def _record(caller: Caller, room: Room, said: Said, text: str) -> tuple[Event, str | None]:
-    """Also gives the wake-up that a command with no id means, if a reply says which."""
+    """Store a message. Return its event, and the wake-up that a command without an id refers to.
+
+    The wake-up is None to use the last one that posted there, or "" if no default is safe.
+    """
     if not room.conversation.members.contains(caller.principal):
         membership.admit(room.conversation, caller.principal)
     parent = _event(room.room_id, said.replies_to) if said.replies_to else None
@@ -230,10 +243,9 @@ def _record(caller: Caller, room: Room, said: Said, text: str) -> tuple[Event, s
     if is_relayed:
         relays.follow(room, message, said.root or "")
     about = answered.wakeup_id if answered else None
-    # With no thread to go by, the last wake-up to post there may well be another.
-    return _as_event(room, message, said.event_id), about or (
-        "" if is_relayed and not thread else None
-    )
+    # A relayed reply without a thread gets no default: another wake-up may have posted since.
+    default = "" if is_relayed and not thread else None
+    return _as_event(room, message, said.event_id), about or default
 
 
 def _post(
@@ -251,7 +263,8 @@ def _post(
             raise Invalid("To decide on that call, use a button, its command or its link.")
         text = f"!answer {run.id} {question.id} {text}"
     rooms.bring_in(caller.principal, here, text)
-    roster = roster_of(here.id, names := names_in(text))
+    names = names_in(text)
+    roster = roster_of(here.id, names)
     agent = _agent_meant(here, thread, said, answered)
     if said.is_private:
         has_a_listener = bool(agent or roster.agents(names) or roster.lead_id)
@@ -263,7 +276,7 @@ def _post(
 def _agent_meant(
     here: Conversation, thread: str | None, said: Said, answered: Message | None
 ) -> str | None:
-    """Who answers in place of the lead, if the text mentions nobody."""
+    """Return the agent that answers instead of the lead if the text mentions nobody."""
     agents = here.members.filter(is_agent=True)
     if answered and (author := agents.filter(pk=answered.author_id or 0).first()):
         return author.name
@@ -277,16 +290,18 @@ def _agent_meant(
 
 
 def _refuse(room: Room, thread: str | None, said: Said, text: str, refusal: Refusal) -> Event:
-    publish([post := _notice(room.pk, thread, refusal.detail)])
+    post = _notice(room.pk, thread, refusal.detail)
+    publish([post])
     if said.fault or said.is_for_us or rooms.agents_called(names_in(text)):
         return Event.objects.create(
             room_id=room.room_id, event_id=said.event_id, message=post.message
         )
-    return _as_event(room, post.message, said.event_id)  # People's own talk is not interrupted.
+    # The message was not for the bot, so record the refusal without sending it to the room.
+    return _as_event(room, post.message, said.event_id)
 
 
 def _thread(room: Room, root: str | None) -> str | None:
-    """A thread may start from an event that is no message here, such as a picture."""
+    """Return a root event's thread. An unknown root, such as a picture, gets a placeholder."""
     if not root:
         return None
     if known := _event(room.room_id, root):
@@ -303,7 +318,7 @@ def _event(room_id: str, event_id: str) -> Event | None:
 
 
 def _as_event(room: Room, message: Message, event_id: str) -> Event:
-    Delivery.objects.filter(room=room, message=message).delete()  # It is in the room already.
+    Delivery.objects.filter(room=room, message=message).delete()  # The room has this event already.
     return Event.objects.create(
         room_id=room.room_id, event_id=event_id, message=message, is_running=awaits_answer(message)
     )

@@ -1,3 +1,5 @@
+"""The tables of the bridges: bots, rooms, linked users, events and deliveries."""
+
 from datetime import timedelta
 
 from django.db import models
@@ -16,7 +18,7 @@ def new_delivery_id() -> str:
 
 
 class Bot(models.Model):
-    """The one account that a service's bridge is signed in as, and how far it has read."""
+    """The account that a service's bridge is signed in as, with its read position and lease."""
 
     service = models.CharField(max_length=16, primary_key=True)
     server = models.CharField(max_length=2000)
@@ -36,7 +38,7 @@ class Bot(models.Model):
         return self.name
 
     def while_leased(self) -> models.QuerySet["Bot"]:
-        """Its row, as long as the bridge that has read it still has the lease."""
+        """Return a query that matches this bot only while the same holder still has the lease."""
         return Bot.objects.filter(pk=self.pk, holder=self.holder, leased_until__gt=clock.now())
 
     @property
@@ -46,7 +48,7 @@ class Bot(models.Model):
 
 
 class AllowedChat(models.Model):
-    """A group that an operator lets the bot work in. It outlasts the group's conversation."""
+    """A group that an operator allows the bot in. The row outlives the group's conversation."""
 
     service = models.CharField(max_length=16)
     room_id = models.CharField(max_length=255)
@@ -82,7 +84,7 @@ class Room(models.Model):
 
 
 class User(models.Model):
-    """Which person a service's user is."""
+    """The link between a chat service's user and a person."""
 
     service = models.CharField(max_length=16)
     user_id = models.CharField(max_length=255)
@@ -99,7 +101,7 @@ class User(models.Model):
 
 
 class LinkCode(models.Model):
-    """Whoever sends the code to the bot is that person. Only its hash is stored."""
+    """A code that links whoever sends it to the bot to a person. Only its hash is stored."""
 
     digest = models.CharField(max_length=64, unique=True, editable=False)
     service = models.CharField(max_length=16)
@@ -111,7 +113,7 @@ class LinkCode(models.Model):
 
 
 class Event(models.Model):
-    """Which message a service's event is. One that has a row is never taken in again."""
+    """The link between a service's event and a message. It stops an event being processed twice."""
 
     room_id = models.CharField(max_length=255)
     event_id = models.CharField(max_length=255)
@@ -126,7 +128,7 @@ class Event(models.Model):
 
 
 class Relay(models.Model):
-    """A person has answered a notice from their private chat, so what follows goes there too."""
+    """Forwards a thread's replies to the private chat from which a person answered its notice."""
 
     room = models.ForeignKey(Room, models.CASCADE, related_name="+")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
@@ -139,7 +141,7 @@ class Relay(models.Model):
 
 
 class Delivery(models.Model):
-    """One event to send. The pending rows are the outbox, written with their message."""
+    """One event to send. Pending rows are the outbox, written in their message's transaction."""
 
     class Status(models.TextChoices):
         PENDING = "pending"
@@ -161,7 +163,7 @@ class Delivery(models.Model):
     buttons = models.JSONField(default=list)
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING.value)
 
-    # Frozen before the first try.
+    # These are fixed before the first attempt, so that every retry sends the same thing.
     content = models.JSONField(null=True)
     device_id = models.CharField(max_length=255, blank=True)
     first_tried_at = models.DateTimeField(null=True)
@@ -194,6 +196,6 @@ class Delivery(models.Model):
 
     @property
     def own_message(self) -> Message | None:
-        """None if it is a notice or an answer from another conversation."""
+        """Return the message, or None if there is none or it comes from another conversation."""
         is_own = self.message and self.message.conversation_id == self.room_id
         return self.message if is_own else None

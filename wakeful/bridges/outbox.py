@@ -1,4 +1,4 @@
-"""A delivery's states, from the queue to the id that its service has given it."""
+"""The outbox of the bridges: queueing deliveries, and recording the result of each attempt."""
 
 import logging
 import time
@@ -40,7 +40,7 @@ def queue_posts(posts: Sequence[Post], **signal: object) -> None:
     for post in posts:
         message, service = post.message, service_of(post.message.conversation_id)
         if service and (service.sends_silent_triggers or not message.silent):
-            # A routine report calls for nobody, unless it mentions them.
+            # An agent's reply pings only the people that it mentions.
             notify = None if message.origin == Message.REPLY else post.notify
             buttons = buttons_for(message, post.about.buttons)
             here = message.conversation_id
@@ -80,10 +80,8 @@ def first_of_each_room(service: Service) -> list[Delivery]:
 
 @transaction.atomic
 def prepare(delivery: Delivery, bot: Bot, now: datetime) -> bool:
-    """Freeze it before its first try, and count the try before it is made. False if there must
-    be none.
-    """
-    # The row's lock keeps the lease from passing on until this try has been counted.
+    """Count an attempt in advance, and fix the content at the first. Return whether to send."""
+    # Locking the bot's row keeps the lease from changing hands until the attempt is counted.
     if not bot.while_leased().select_for_update().exists():
         return False
     if not _may_be_read(delivery):
@@ -104,7 +102,8 @@ def _hold(delivery: Delivery, doubt: str, now: datetime) -> None:
     logger.error("Needs reconciliation", extra={"ids": ids})
     _change(delivery, status=Status.HELD, error=doubt)
     message, title = delivery.own_message, SERVICES[delivery.room.service].title
-    if not message or message.origin == Message.NOTICE:  # The alert is a notice too.
+    # A held notice raises no alert, since the alert is a notice too and could be held in turn.
+    if not message or message.origin == Message.NOTICE:
         return
     news = f"{HELD}{title}. {doubt} An operator resends or drops it in the admin, under Deliveries."
     _firings_of(message).update(reason=news)
@@ -115,7 +114,7 @@ def _hold(delivery: Delivery, doubt: str, now: datetime) -> None:
 
 
 def _firings_of(message: Message) -> QuerySet[Firing]:
-    """The firing that posted this message or, for an answer, the wake-up's last before it."""
+    """Return the firing that posted this message or, for a reply, the last firing before it."""
     its_own = Firing.objects.filter(wakeup=message.wakeup_id or message.answers_wakeup)
     posted = its_own.filter(message_id__lte=message.id)
     return Firing.objects.filter(pk__in=list(posted.values_list("pk", flat=True)[:1]))
@@ -130,7 +129,7 @@ def acknowledge(delivery: Delivery, event_id: str) -> None:
 
 
 def postpone(delivery: Delivery, error: NoAnswer) -> None:
-    """No failure: it was told to wait, or it may even have arrived."""
+    """Schedule a retry without counting a failure, since the delivery was not refused."""
     outages = delivery.outages + isinstance(error, Outage)
     unanswered = delivery.unanswered + (not (error.is_surely_undone or isinstance(error, Outage)))
     back_off = 0 if error.is_surely_undone else min(2 ** (outages + unanswered), LONGEST_BACK_OFF)
@@ -149,11 +148,11 @@ def count_refusal(delivery: Delivery, error: str) -> None:
 
 
 def resend(delivery: Delivery) -> None:
-    """An operator has looked, and it is not in the room."""
+    """Queue a held or failed delivery again, once an operator has seen that it never arrived."""
     afresh = {"first_tried_at": None, "unanswered": 0, "outages": 0, "failures": 0, "error": ""}
     stopped = Delivery.objects.filter(pk=delivery.pk, status__in=[Status.HELD, Status.FAILED])
     if not stopped.update(status=Status.PENDING, try_at=clock.now(), **afresh):
-        raise Conflict("Only one that is held or has failed can be resent.")
+        raise Conflict("Only a delivery that is held or has failed can be resent.")
     if message := delivery.own_message:
         _firings_of(message).filter(reason__startswith=HELD).update(reason="It was sent again.")
     senders.notify()
@@ -162,12 +161,12 @@ def resend(delivery: Delivery) -> None:
 def drop(delivery: Delivery) -> None:
     unsent = Delivery.objects.filter(pk=delivery.pk).exclude(status=Status.SENT)
     if not unsent.update(status=Status.DROPPED):
-        raise Conflict("It has been sent.")
+        raise Conflict("This delivery has already been sent.")
     senders.notify()
 
 
 def event_of(room_id: str, message_id: str | None) -> str | None:
-    """The first, if the message was split."""
+    """Return the id of a message's event, or of its first event if it was split."""
     events = Event.objects.filter(room_id=room_id, message=message_id).order_by("pk")
     return events.values_list("event_id", flat=True).first() if message_id else None
 
@@ -191,7 +190,8 @@ def _content(delivery: Delivery, bot: Bot) -> Json:
     text = delivery.text if author else service.spell(delivery.text, bot, bool(room.person_id))
     root, meant = delivery.root or None, []
     if own := delivery.own_message:
-        root = event_of(room.room_id, own.thread_id)  # Without one, it goes to the room itself.
+        # If the thread has no event, the message goes to the room itself.
+        root = event_of(room.room_id, own.thread_id)
         users = User.objects.filter(service=service.name).select_related("person")
         called = users.filter(Q(person__name__in=own.mentions) | Q(person=delivery.notify))
         meant = [] if room.person_id else list(called.order_by("user_id"))
@@ -209,7 +209,7 @@ def _in(seconds: float) -> datetime:
 
 
 def count_as_undelivered(message: Message, reason: str, now: datetime) -> None:
-    """A bridge has given up on carrying this message to its readers. Inside a transaction."""
+    """Fail the firing whose message a bridge has given up on. Call this inside a transaction."""
     wakeup = Wakeup.objects.all().locked().filter(pk=message.wakeup_id).first()
     posted = Firing.objects.filter(
         wakeup=message.wakeup_id, message_id=message.id, outcome=Firing.Outcome.POSTED
@@ -220,10 +220,14 @@ def count_as_undelivered(message: Message, reason: str, now: datetime) -> None:
 
 
 def ids_of(run: Execution, *, may_wait: bool) -> dict[str, str | None]:
-    """A quick agent can finish before its trigger has reached the room."""
-    if not (room := Room.objects.filter(pk=run.conversation_id).first()):
+    """Return the chat service's ids for a run's room, thread and message.
+
+    `may_wait` waits briefly for the message to be sent, since a quick agent can finish first.
+    """
+    room = Room.objects.filter(pk=run.conversation_id).first()
+    if not room:
         return {}
-    unsent = Delivery.objects.filter(message=run.message_id, status=Delivery.Status.PENDING)
+    unsent = Delivery.objects.filter(message=run.message_id, status=Status.PENDING)
     for _ in range(LOOKS if may_wait else 0):
         if not unsent.exists():
             break

@@ -1,4 +1,4 @@
-"""Which person each user of a service is. Names prove nothing, so a link takes an operator."""
+"""Linking a chat service's users to people. Names prove nothing, so a link needs an operator."""
 
 import hashlib
 import re
@@ -21,18 +21,19 @@ LINKING = re.compile(r"(?:[!/]?(?:link|start):?\s+)?`?([0-9a-f]{20})`?\.?", re.I
 
 
 def person_of(service: Service, user_id: str) -> Principal | None:
-    """None for a stranger, and for someone whom an operator has removed."""
+    """Return the user's person, or None for a stranger or a person who has been removed."""
     if not service.may_use(user_id):
         return None
     users = User.objects.filter(service=service.name, user_id=user_id).select_related("person")
-    if not (user := users.first()) and (name := service.name_for(user_id)) is not None:
+    user = users.first()
+    if not user and (name := service.name_for(user_id)) is not None:
         user = _add(service, user_id, name)
     return user.person if user and user.person.is_active else None
 
 
 @transaction.atomic
 def link(service: Service, user_id: str, person: Principal) -> None:
-    """With a code, it takes the place of the user that the person was before."""
+    """Link a user to a person. In a service with link codes, this replaces their earlier link."""
     users = User.objects.filter(service=service.name)
     known = users.filter(user_id=user_id, person__is_active=True).first()
     if known and known.person_id != person.pk:
@@ -48,7 +49,7 @@ def link(service: Service, user_id: str, person: Principal) -> None:
 
 @transaction.atomic
 def new_code(service: Service, person: Principal) -> str:
-    """It ends any earlier one."""
+    """Create a link code for the person, invalidating any earlier one."""
     LinkCode.objects.filter(service=service.name, person=person).delete()
     code, ends = secrets.token_hex(10), clock.now() + CODE_LASTS
     LinkCode.objects.create(
@@ -58,7 +59,8 @@ def new_code(service: Service, person: Principal) -> str:
 
 
 def code_in(service: Service, text: str) -> LinkCode | None:
-    if not (found := LINKING.fullmatch(text)):
+    found = LINKING.fullmatch(text)
+    if not found:
         return None
     codes = LinkCode.objects.filter(service=service.name, person__is_active=True)
     return codes.filter(digest=_digest(found[1])).select_related("person").first()

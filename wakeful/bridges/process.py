@@ -1,6 +1,6 @@
-"""A service's bridge: the process that listens, and that empties the outbox room by room.
+"""The bridge process of one service, which receives messages and sends the outbox.
 
-After any trouble it starts over from what is stored. Several may run, but only the one that has
+After any error it reconnects and resumes from the database. Several may run, but only the holder of
 the bot's lease connects, and each send checks that lease.
 """
 
@@ -28,18 +28,19 @@ from wakeful.db.connections import in_thread
 from wakeful.db.locks import file_lock
 from wakeful.runners.http import close_shared_sessions
 
+logger = logging.getLogger(__name__)
+
 IDLE_SECONDS = 4
 AT_ONCE = 8
 LONGEST_RATE_SECONDS = 60
-
-logger = logging.getLogger(__name__)
-
 PAUSE_SECONDS = 2
 LEASE = timedelta(seconds=30)
 RENEW_SECONDS = 10
 
 
 class Sender:
+    """Sends the outbox within the rate limits, one delivery at a time in each room."""
+
     def __init__(self, connection: Connection, woken: asyncio.Event, arrived: dict[str, str]):
         self.arrived = arrived
         self.connection, self.bot, self.woken = connection, connection.bot, woken
@@ -65,18 +66,19 @@ class Sender:
 
     def _look(self) -> tuple[list[Delivery], set[str]]:
         if not self.bot.while_leased().exists():
-            raise NoAnswer("Its lease has ended, or the bot has been signed in anew.", wait=0)
+            raise NoAnswer("The bridge's lease has ended, or the bot has signed in again.", wait=0)
         running = Execution.objects.running().filter(silent=False).values("conversation")
         busy = Room.objects.filter(service=self.bot.service, conversation__in=running)
         working = busy.values_list("room_id", flat=True) if self.service.typing_seconds else ()
         return outbox.first_of_each_room(self.service), set(working)
 
     def _start(self, delivery: Delivery, tasks: asyncio.TaskGroup) -> float:
-        """Start the delivery if it can go now. Return the seconds until the next look is needed."""
+        """Start the delivery if it can go now. Return the seconds until the next check."""
         if not self.connection.can_send_to(delivery.room.room_id):
             return 1
-        told = (delivery.try_at - clock.now()).total_seconds()
-        if (wait := max(told, self._wait_for_rates(delivery.room_id))) > 0:
+        until_due = (delivery.try_at - clock.now()).total_seconds()
+        wait = max(until_due, self._wait_for_rates(delivery.room_id))
+        if wait > 0:
             return wait
         if len(self.busy) < AT_ONCE:
             self.busy.add(delivery.room_id)
@@ -124,13 +126,14 @@ class Sender:
 
 
 def _free_at(times: Sequence[float], rates: Sequence[tuple[int, float]]) -> float:
+    """Return when the rate limits next allow a send, given the times of earlier sends."""
     full = (times[-count] + seconds for count, seconds in rates if len(times) >= count)
     return max(full, default=float("-inf"))
 
 
 def run_bridge(service: Service, parent: int | None = None) -> None:
-    """Until a signal says stop, the parent is gone, or the bot is signed out."""
-    # The file's lock proves that the last bridge of this data folder is dead, so its lease is free.
+    """Run a bridge until it gets a signal, its parent exits, or the bot is signed out."""
+    # Holding the file lock proves that this home's previous bridge is dead, so its lease is free.
     with file_lock(service.name) as holder, suppress(asyncio.CancelledError):
         asyncio.run(_run(Bridge(service, holder), parent))
 
@@ -159,8 +162,8 @@ class Bridge:
         self.its_bot = Bot.objects.filter(pk=service.name)
         self.leased = self.its_bot.filter(holder=holder)
         self.arrived: dict[str, str] = {}
-        """The event of each delivery that was sent, while the database has not taken that in."""
-        self.patient_until = 0.0
+        """The event ids of deliveries that have been sent but not yet recorded in the database."""
+        self.no_takeover_until = 0.0
 
     async def run(self) -> None:
         try:
@@ -173,10 +176,11 @@ class Bridge:
 
     async def _keep_connected(self) -> None:
         this_task, last_trouble, is_waiting = asyncio.current_task(), "", False
-        # A task group that is cancelled just as one of its tasks fails raises only that failure.
+        # Check for cancellation here: a task group hides it if one of its tasks fails just then.
         while this_task and not this_task.cancelling():
             try:
-                if not (bot := await in_thread(self._take_lease)):
+                bot = await in_thread(self._take_lease)
+                if not bot:
                     return
                 if bot.holder == self.holder:
                     is_waiting = False
@@ -187,8 +191,9 @@ class Bridge:
                 await asyncio.sleep(PAUSE_SECONDS)
             except Exception as raised:
                 error = _first_in(raised)
-                if isinstance(error, Error):  # The holder could not renew either, so it goes first.
-                    self.patient_until = time.monotonic() + RENEW_SECONDS
+                # After a database outage, give the holder time to renew before taking its lease.
+                if isinstance(error, Error):
+                    self.no_takeover_until = time.monotonic() + RENEW_SECONDS
                 is_expected = isinstance(error, NoAnswer | Refused)
                 trouble = str(error) if is_expected else f"It raised {type(error).__name__}."
                 if trouble != last_trouble:
@@ -200,10 +205,10 @@ class Bridge:
                 await asyncio.sleep(error.wait if isinstance(error, NoAnswer) else PAUSE_SECONDS)
 
     def _take_lease(self) -> Bot | None:
-        """Take the lease if it is free, and give the bot in any case."""
+        """Take the lease if it is free. Return the bot either way, or None if it is signed out."""
         now = clock.checked_now()
         is_free = Q(holder=self.holder) | Q(leased_until=None)
-        if time.monotonic() > self.patient_until:
+        if time.monotonic() > self.no_takeover_until:
             is_free |= Q(leased_until__lt=now)
         mine = {"holder": self.holder, "leased_until": now + LEASE, "synced_at": None}
         self.its_bot.filter(is_free).update(**mine)
@@ -222,11 +227,11 @@ class Bridge:
 
         while await in_thread(renew):
             await asyncio.sleep(RENEW_SECONDS)
-        raise NoAnswer("Another bridge has taken over, or the bot has been signed in anew.", 0)
+        raise NoAnswer("Another bridge has taken over, or the bot has signed in again.", 0)
 
 
 class Session:
-    """Nothing is sent, and nothing fires in a room, until what was said meanwhile has been read."""
+    """Records a connection's progress. Sending and firing wait until it has read the backlog."""
 
     def __init__(self, bridge: Bridge, connection: Connection, tasks: asyncio.TaskGroup) -> None:
         self.bridge, self.connection, self.tasks = bridge, connection, tasks
@@ -237,7 +242,7 @@ class Session:
         is_stale = time.monotonic() > self.noted_at + RENEW_SECONDS
         if is_first or is_stale or position != self.bot.position:
             self.bot.position, self.noted_at = position, time.monotonic()
-            for room_id in await in_thread(self._note):
+            for room_id in await in_thread(self._save_position):
                 await self.connection.leave(room_id)
                 await in_thread(partial(rooms.forget_ended, self.service, [room_id]))
         if is_first:
@@ -246,8 +251,8 @@ class Session:
             self.tasks.create_task(sender.run())
         self.bridge.woken.set()
 
-    def _note(self) -> list[str]:
-        """Store the position, and give the rooms whose conversations have ended."""
+    def _save_position(self) -> list[str]:
+        """Store the position, and return the ids of the rooms whose conversations have ended."""
         self.bridge.leased.update(position=self.bot.position, synced_at=clock.now(), trouble="")
         return list(rooms.ended(self.service).values_list("room_id", flat=True))
 

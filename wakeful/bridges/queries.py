@@ -1,4 +1,4 @@
-"""The fast path of bridging, which every reply takes."""
+"""The precompiled query for active relays, which runs for every reply."""
 
 from datetime import datetime
 from typing import Any

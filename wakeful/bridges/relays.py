@@ -1,4 +1,4 @@
-"""A person's own notices in their private chat, and their answers from there."""
+"""Sends a person's notifications to their private chat, and relays the replies both ways."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -20,23 +20,24 @@ ANSWERS = Message.REPLY, Message.NOTICE
 
 
 def carry(notification: Notification, footer: str) -> bool:
-    """The bridge's outbox takes it from here."""
+    """Queue a notification for its person's private chat. Return False if they have none."""
     channel = notification.channel
     service = SERVICES[channel.service.removesuffix("-chat")]
-    if not (room := open_rooms(service).filter(person=channel.person_id).first()):
+    room = open_rooms(service).filter(person=channel.person_id).first()
+    if not room:
         return False
     message = Message.objects.filter(pk=notification.message_id).first()
-    if not message or message.conversation_id != room.pk:  # Its own messages are there already.
-        text, buttons = (
-            f"{notification.body}\n\n{footer}",
-            buttons_for(message, notification.buttons),
-        )
+    # The private chat already has the messages of its own conversation.
+    if not message or message.conversation_id != room.pk:
+        text = f"{notification.body}\n\n{footer}"
+        buttons = buttons_for(message, notification.buttons)
         outbox.queue(outbox.parts_for(room.pk, message, text, buttons, speaker=notification.title))
     return True
 
 
 def place_of(answered: Message, caller: Caller) -> tuple[Conversation, str | None]:
-    if not (there := caller.conversations().filter(pk=answered.conversation_id).first()):
+    there = caller.conversations().filter(pk=answered.conversation_id).first()
+    if not there:
         raise Forbidden("You are no longer a member of that conversation, so nothing was sent.")
     return there, answered.thread_id
 
@@ -52,15 +53,17 @@ def follow(room: Room, message: Message, root: str) -> None:
 
 
 def relay_answers(posts: Sequence[Post], **signal: object) -> None:
-    """That goes on until the person says something in that thread by another way."""
+    """Forward replies to a private chat, until its person posts in the thread some other way."""
     said = [post for post in posts if not (post.message.wakeup_id or post.message.silent)]
-    if not (said and (relays := queries.relays(clock.now()))):
+    if not said:
         return
-    for id, room_id, person_id, root, *place in relays:
+    for id, room_id, person_id, root, *place in queries.relays(clock.now()):
         for post in said:
-            if [(message := post.message).conversation_id, message.thread_id] != place:
+            message = post.message
+            if [message.conversation_id, message.thread_id] != place:
                 continue
             if message.author_id == person_id:
                 Relay.objects.filter(pk=id).delete()
-            elif message.origin in ANSWERS and post.notify is None:  # Else it is a notice anyway.
+            # A post with `notify` reaches the chat as a notification anyway.
+            elif message.origin in ANSWERS and post.notify is None:
                 outbox.queue(outbox.parts_for(room_id, message, message.text, root=root))

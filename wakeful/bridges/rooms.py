@@ -1,4 +1,4 @@
-"""A room's conversation follows the room, and nothing fires there until it is up to date."""
+"""Keeps each room's conversation in step with the room, and holds firings until it is."""
 
 import asyncio
 from collections.abc import Collection, Iterable
@@ -49,7 +49,7 @@ def find(service: Service, room_id: str) -> Room | None:
 def open_room(
     service: Service, room_id: str, name: str, *members: Principal, whose: Principal | None = None
 ) -> Room:
-    """`whose` is the person of a private chat."""
+    """Create a room and its conversation. For a private chat, `whose` is its person."""
     forget_ended(service, [room_id])
     here = Conversation.objects.create(id=short_id(service.prefix), name=_title(name or room_id))
     here.members.add(*members)
@@ -60,7 +60,7 @@ def open_room(
 
 @transaction.atomic
 def open_private(service: Service, room_id: str, person: Principal) -> Room:
-    """A person has one private chat in a service, which gets their own notices too."""
+    """Open or move the person's one private chat in this service. A new one gets their notices."""
     if room := open_rooms(service).filter(person=person).first():
         move(service, room.room_id, room_id)
         return open_rooms(service).get(pk=room.pk)
@@ -76,7 +76,7 @@ def open_allowed(service: Service, chat: AllowedChat, name: str) -> Room:
 
 
 def greet(room: Room) -> Message:
-    """Its examples work as they are typed. It is tried once, as the bot may not be there yet."""
+    """Post a greeting with working examples. Try it once, as the bot may not have joined yet."""
     agent = next((each.name for each in _agents_for(room) if each.autonomy), None)
     if person := room.person:
         text = (
@@ -88,7 +88,8 @@ def greet(room: Room) -> Message:
         text = f"Try `!schedule in 2 minutes, {task}`, or `!help`."
     if agent:
         text += f" `@{agent}` asks that agent, and after `!lead {agent}` it needs no mention."
-    publish([post := notice(room.pk, None, text, clock.now())])
+    post = notice(room.pk, None, text, clock.now())
+    publish([post])
     last_try = settings.WAKEFUL_DELIVERY_ATTEMPTS - 1
     Delivery.objects.filter(message=post.message).update(failures=last_try)
     return post.message
@@ -101,7 +102,7 @@ def rename(room: Room, name: str) -> None:
 
 @transaction.atomic
 def move(service: Service, old_id: str, new_id: str, *, keeps_members: bool = False) -> None:
-    """The service has given it a new id. It never takes over a room that is in use."""
+    """Follow a room to its new id, unless another open room already has that id."""
     if not find(service, new_id):
         forget_ended(service, [new_id])
         former = old_id if keeps_members else ""
@@ -120,7 +121,7 @@ def welcome(room: Room, joined: Iterable[str]) -> None:
 
 
 def see_out_all_but(room: Room, joined: Collection[str]) -> None:
-    """Members who are no users of the service, such as agents, stay."""
+    """Remove linked members who are not in `joined`. Unlinked members, such as agents, stay."""
     for user_id in _users_in(room).difference(joined):
         see_out(room, user_id)
 
@@ -132,7 +133,7 @@ def see_out(room: Room, user_id: str) -> None:
 
 @transaction.atomic
 def close(service: Service, room_id: str, at: datetime | None = None) -> None:
-    """The bot is no longer there. News from before the room was opened anew is passed over."""
+    """End a room that the bot has left. Ignore an event from before the room was last opened."""
     room = find(service, room_id)
     if room and not (at and at < room.opened_at.replace(microsecond=0)):
         how = f"ending {room.conversation}, since the bot is no longer in that {service.title} chat"
@@ -142,7 +143,7 @@ def close(service: Service, room_id: str, at: datetime | None = None) -> None:
 
 
 def lose(room: Room) -> None:
-    """The service says that the bot is not there. If it never was, it may yet be invited."""
+    """Close a room that the service says the bot is not in, unless it has yet to be invited."""
     if Event.objects.filter(room_id=room.room_id).exists():
         close(SERVICES[room.service], room.room_id)
 
@@ -162,28 +163,31 @@ def forget_ended(service: Service, room_ids: Collection[str]) -> None:
 
 
 def bring_in(asker: Principal, conversation: Conversation, text: str, **signal: object) -> None:
-    """An agent has no account to be invited by, so it joins a room at its first mention."""
-    if not ((service := service_of(conversation.id)) and (names := names_in(text))):
+    """Add agents to a room when first mentioned, since they have no chat account to invite."""
+    service = service_of(conversation.id)
+    names = names_in(text) if service else []
+    if not (service and names):
         return
-    if not (room := open_rooms(service).filter(pk=conversation.id).first()):
+    room = open_rooms(service).filter(pk=conversation.id).first()
+    if not room:
         return
     offered = [tidy_name(name) for name in service.agents_offered(room.room_id)]
     wanted = agents_called([name for name in names if name in offered or not offered])
     if absent := list(Agent.objects.filter(name__in=wanted).exclude(conversations=conversation)):
-        # A group that has the bot may use any agent. A private chat gets only those named for it.
+        # With no list of agents, a group may use any, but a private chat gets no extra rights.
         is_offer = offered or not room.person_id
         membership.check_may_bring(asker, conversation, absent, wanted if is_offer else ())
         membership.admit(conversation, *absent)
 
 
 def agents_called(names: Collection[str]) -> list[str]:
-    """A team stands for its agents."""
+    """Return the names of the agents that these names refer to, expanding teams."""
     found = [*Agent.objects.active().filter(name__in=names), *Team.objects.filter(name__in=names)]
     return [agent.name for each in found for agent in principals_called(str(each))]
 
 
 def _agents_for(room: Room) -> list[Agent]:
-    """Those that any member's mention would wake."""
+    """Return the agents that a mention by any member of the room would wake."""
     offered = [tidy_name(name) for name in SERVICES[room.service].agents_offered(room.room_id)]
     agents = (
         Caller(room.person).known_agents()
@@ -209,6 +213,8 @@ def _title(name: str) -> str:
 
 
 class RoomGate(Gate):
+    """Holds a firing while its bridge is down or behind, and ends one whose author has left."""
+
     rank = 10
     seconds = 5
 
@@ -239,7 +245,8 @@ class RoomGate(Gate):
 
 
 def _facts(due: DueTime) -> tuple[Bot | None, Room | None, User | None, int]:
-    if not (room := Room.objects.filter(pk=due.wakeup.conversation_id).first()):
+    room = Room.objects.filter(pk=due.wakeup.conversation_id).first()
+    if not room:
         return None, None, None, 0
     users = User.objects.filter(service=room.service).select_related("person")
     user = users.filter(person=due.wakeup.author_id).first()
@@ -247,7 +254,10 @@ def _facts(due: DueTime) -> tuple[Bot | None, Room | None, User | None, int]:
 
 
 def _ahead_of(due: DueTime) -> int:
-    """Overdue work starts oldest first, though workers ask about many at once."""
+    """Count the room's wake-ups that must fire before this one.
+
+    Workers check many at once, so this keeps overdue wake-ups in order, oldest first.
+    """
     wakeup = due.wakeup
     is_overdue = wakeup.hold or (due.now - wakeup.due_at).total_seconds() > ON_TIME_SECONDS
     if due.cause == Cause.MANUAL or not is_overdue:

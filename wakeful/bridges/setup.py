@@ -1,4 +1,4 @@
-"""What an operator does on the host: signing a bot in, and saying who may use it, and where."""
+"""The host's set-up operations: signing a bot in and out, allowing chats and unlinking people."""
 
 import asyncio
 from collections.abc import Awaitable, Sequence
@@ -66,7 +66,7 @@ def sign_out(service: Service) -> None:
 
 
 class SignIns:
-    """Lets `wakeful serve` notice a sign-in by a file's time, without polling the database."""
+    """Lets `wakeful serve` detect a sign-in from a file's mtime, without polling the database."""
 
     def __init__(self, service: Service) -> None:
         self.marker = _marker(service)
@@ -92,8 +92,10 @@ def allow(service: Service, room_id: str, name: str, agent_names: Sequence[str])
     chat, _ = AllowedChat.objects.update_or_create(
         service=service.name, room_id=room_id, defaults={"agents": list(dict.fromkeys(names))}
     )
-    if not (room := rooms.find(service, room_id)):
-        rooms.greet(room := rooms.open_allowed(service, chat, name))
+    room = rooms.find(service, room_id)
+    if not room:
+        room = rooms.open_allowed(service, chat, name)
+        rooms.greet(room)
     elif names:
         here, agents = room.conversation, rooms.agents_called(names)
         membership.admit(here, *Principal.objects.filter(name__in=agents))

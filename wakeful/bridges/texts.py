@@ -1,4 +1,4 @@
-"""Splitting Markdown, and writing it in a service's own markup. Pure."""
+"""Pure functions that split Markdown, and render it in a chat service's own markup."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 
 FENCE = re.compile(r"^ {0,3}(```+|~~~+).{0,40}$", re.MULTILINE)
 PIECE = re.compile(r"[^\n]{0,399}\n|.{0,399} |.{1,400}", re.DOTALL)
-"""A line, or words of a long one."""
+"""Matches one line, or up to 400 characters of a longer line, ending at a space if possible."""
 SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 BETWEEN = {"tr": " | "} | dict.fromkeys(["blockquote", "li", "table", "tbody"], "\n")
 
 
 def split(text: str, size: Callable[[str], int], largest: int) -> list[str]:
-    """Cut at line ends where there are any. A code block that is cut is opened again."""
+    """Split text into parts, at line ends if possible. A split code block is reopened."""
     parts, total = [""], 0
     for piece in PIECE.findall(text):
         if total + size(piece) > largest:
@@ -34,12 +34,12 @@ def split(text: str, size: Callable[[str], int], largest: int) -> list[str]:
 class Markup:
     escape: Callable[[str], str]
     forms: Mapping[str, str]
-    """For `strong`, `em`, `s`, `code` and `pre`, a string with {} for the text."""
+    """The format strings for `strong`, `em`, `s`, `code` and `pre`, with {} for the text."""
     link: Callable[[str, str], str]
     quote: Callable[[str], str]
 
     def render(self, text: str) -> str:
-        """By a stack, since emphasis can nest deeper than Python recurses."""
+        """Render Markdown. Use a stack, since emphasis can nest past Python's recursion limit."""
         opened: list[Token] = []
         insides: list[list[str]] = [[]]
         for block in markdown().parse(text):

@@ -1,1 +1,1 @@
-"""Only the migrations of tables that `wakeful.bridges` has taken over. The bridge is in there."""
+"""Released migrations of tables that have moved to `wakeful.bridges`, where the bridge is."""

@@ -2,5 +2,5 @@ from wakeful.db.ids import ordered_id
 
 
 def new_delivery_id() -> str:
-    """A released migration names this function."""
+    """Return a delivery id. This function stays because a released migration refers to it."""
     return ordered_id("del")

@@ -1,4 +1,4 @@
-"""People, agents and teams, and the conversations that they join, talk in and leave.
+"""Operations on people, agents and teams, and on the conversations that they belong to.
 
-Each operation here also makes wake-ups and runs follow its change, in the same transaction.
+Each operation also updates the affected wake-ups and runs, in the same transaction.
 """

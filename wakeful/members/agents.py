@@ -1,4 +1,4 @@
-"""Adding and changing agents and teams. Whoever calls these is an operator, or on the host."""
+"""Adding and changing agents and teams. Callers must allow only operators and host commands."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -85,7 +85,7 @@ class AgentInput(AgentChanges):
 
 @transaction.atomic
 def add_agent(data: Data, on_host: Data | None = None) -> Agent:
-    """`on_host` holds what only the command line may set."""
+    """Create an agent and its home. `on_host` has the fields that only the command line may set."""
     values = _read(AgentInput, data, on_host, Agent())
     agent = save_new(Agent(is_agent=True, webhook_secret=new_secret(), **values))
     _check_fits_together(agent, Agent())
@@ -118,15 +118,18 @@ def _save_changes(agent: Agent, changes: Values) -> None:
     _check_fits_together(Agent.objects.get(pk=agent.pk), old)
     agent.refresh_from_db()
     audit.record("agent", agent.name, "changed", _facts_of(old), _facts_of(agent))
-    is_its_first = agent.webhook_url and not old.webhook_url
-    agent.shows_its_secret = bool(is_its_first) or "webhook_secret" in changes
+    is_first_webhook = agent.webhook_url and not old.webhook_url
+    agent.shows_its_secret = bool(is_first_webhook) or "webhook_secret" in changes
     dispatchers.notify()  # More capacity, or another runner, may let queued runs start.
     if "runner" in changes and (old.limited_until or old.down_since):
         try_now(agent)
 
 
 def _check_fits_together(agent: Agent, old: Agent) -> None:
-    """A useless budget from an earlier release doesn't block other changes."""
+    """Refuse a budget or defaults that can't work.
+
+    A budget that was already useless, as an earlier release allowed, doesn't block other changes.
+    """
     for name in BUDGETS:
         is_as_it_was = getattr(agent, name) == getattr(old, name) and old.why_no_cost()
         if getattr(agent, name) and agent.why_no_cost() and not is_as_it_was:
@@ -134,12 +137,14 @@ def _check_fits_together(agent: Agent, old: Agent) -> None:
     try:
         check_defaults(agent)
     except Invalid as error:
-        raise Invalid(f"Its defaults would not work. {error.detail}", "defaults") from None
+        raise Invalid(f"The agent's defaults would not work. {error.detail}", "defaults") from None
 
 
 def try_program(agent: Agent, on_host: Data) -> str:
-    """Start a program that an agent is about to get, outside any transaction. Refuses one that
-    would work unasked without the operator's word. Gives what else they should know of it.
+    """Try out an agent's new ACP program, and return any warning for the operator.
+
+    A program that can't ask for permission is refused unless `unasked` is set. Call this outside
+    any transaction.
     """
     values = _read(AgentChanges, {}, on_host, agent)
     preset = PRESETS.get(values.get("runner", ""))
@@ -157,7 +162,7 @@ def try_program(agent: Agent, on_host: Data) -> str:
 
 
 def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
-    """The agent's `builtin_tools`, with these changes."""
+    """Return the agent's `builtin_tools` with these groups added and removed."""
     more, fewer = (
         AgentChanges.read({"builtin_tools": groups})["builtin_tools"] for groups in (added, removed)
     )
@@ -165,7 +170,7 @@ def regranted(agent: Agent, added: list[str], removed: list[str]) -> list[str]:
 
 
 def _facts_of(agent: Agent) -> audit.Facts:
-    """Describe an agent for the audit. Its command and address may hold secrets, so are masked."""
+    """Describe an agent for the audit, masking its command and URL, which may hold secrets."""
     plain = (*AgentChanges._declared_fields, "runner", "roots", "pass_env", "unasked")
     return {name: getattr(agent, name) for name in plain if name != "pull"} | {
         "model": agent.model and agent.model.name,
@@ -176,6 +181,7 @@ def _facts_of(agent: Agent) -> audit.Facts:
 
 
 def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -> Values:
+    """Validate the input, and return the agent's new field values, including its runner."""
     if isinstance(data, dict) and data.keys() & ProgramInput._declared_fields:
         raise Forbidden(
             "A program to run, and its roots, are set on the host alone, by `wakeful agent`."
@@ -185,7 +191,8 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
         values.setdefault("user_daily_budget_usd", round(values["daily_budget_usd"] / 10, 9))
     preset = values.pop("preset", None)
     if agent.runner in PRESETS and values.get("command", [])[:1] == agent.command[:1]:
-        # New flags for the same program don't make it a plain one. `npx` may now start another.
+        # The same program keeps its preset with new flags. An ACP preset is detected again, since
+        # `npx` may now start a different agent.
         preset = preset or (
             AcpRunner.name if issubclass(agent.runner_class, AcpRunner) else agent.runner
         )
@@ -197,10 +204,11 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
     elif preset and (needed := RUNNERS[preset].set_up_with) not in values:
         raise Invalid(f"The runner {preset} needs {needed} too.", needed)
     if values.get("unasked") and not issubclass(RUNNERS[preset or agent.runner], AcpRunner):
-        raise Invalid("That is for ACP agents. Give any other its own flags.", "unasked")
+        raise Invalid("Only ACP agents take this. Give other programs their own flags.", "unasked")
     if values.get("command", agent.command) != agent.command:
-        values.setdefault("unasked", False)  # The operator's word was for another command.
-    for name in values.keys() & {"webhook_url", "instructions"}:  # REST shows these masked.
+        values.setdefault("unasked", False)  # The operator's consent was for the old command.
+    # REST shows these fields masked, so restore the passwords in a value that is sent back.
+    for name in values.keys() & {"webhook_url", "instructions"}:
         values[name] = with_passwords(values[name], passwords_in(getattr(agent, name)))
     if "model" in values:
         with about("model"):
@@ -246,7 +254,10 @@ def remove_team(team: Team) -> None:
 
 @contextmanager
 def _followed_by_wakeups(team: Team) -> Iterator[None]:
-    """A team is in the conversations that its coordinator is in, so a change can take it out."""
+    """Lock the wake-ups that may mention the team, and update them after the block.
+
+    A team is in its coordinator's conversations, so a change can take it out of some.
+    """
     with transaction.atomic():
         conversations = Conversation.objects.open().filter(members=team.coordinator_id).lock_all()
         wakeups = departures.lock_unfinished(conversations)

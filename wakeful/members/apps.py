@@ -5,7 +5,5 @@ class MembersConfig(AppConfig):
     name = "wakeful.members"
 
     def ready(self) -> None:
-        from wakeful.members import (
-            chat,  # noqa: F401  They register themselves.
-            folders,  # noqa: F401  They register themselves.
-        )
+        # Importing these registers their chat commands and signal receivers.
+        from wakeful.members import chat, folders  # noqa: F401

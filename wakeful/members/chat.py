@@ -1,4 +1,4 @@
-"""A person or an agent says something, and the commands for the lead and for oneself."""
+"""Posting a chat message, and the commands `/stop`, `!lead` and `!timezone`."""
 
 from datetime import datetime
 from difflib import get_close_matches
@@ -55,10 +55,10 @@ def send_message(caller: Caller, conversation: Conversation, data: Data) -> Mess
 def post_message(
     caller: Caller, conversation: Conversation, data: Data, to: str | None = None
 ) -> Message:
-    """Post a message, or run a person's command. The agent `to` answers if nobody is mentioned."""
+    """Post a message or a person's command. The agent `to` answers if nobody is mentioned."""
     caller.require(rights.SAY)
     values = MessageInput.read(data)
-    if conversation.key:  # It must not be erased meanwhile.
+    if conversation.key:  # Lock it, so that the user can't be erased meanwhile.
         lock_conversation(conversation.id)
     message = Message(
         conversation=conversation,
@@ -94,16 +94,15 @@ def awaits_answer(message: Message) -> bool:
 
 
 def _misspelt_name(message: Message) -> str:
-    """Give a hint for a misspelt mention, which would wake the lead or nobody, with no word."""
-    if not (names := names_in(message.text)) or message.conversation.key:
+    """Return a hint for a misspelt mention, which would silently wake the lead or nobody."""
+    names = names_in(message.text)
+    if not names or message.conversation.key:
         return ""
     roster, mentions = read_mentions(message.conversation_id, message.text)
     close = [] if mentions else get_close_matches(names[0], roster.names, n=1, cutoff=0.75)
-    return (
-        f"Nobody here is called `@{names[0]}`, so nobody was woken. Did you mean `@{close[0]}`?"
-        if close
-        else ""
-    )
+    if not close:
+        return ""
+    return f"Nobody here is called `@{names[0]}`, so nobody was woken. Did you mean `@{close[0]}`?"
 
 
 def _say(post: Post) -> None:
@@ -128,7 +127,7 @@ def _person_post(caller: Caller, message: Message, to: str | None) -> Post:
 
 
 def _as_part_of_its_job(caller: Caller, message: Message, runs: list[Execution]) -> None:
-    """A reply in a job's thread works where the job does. An operator's has its permissions."""
+    """Run a reply in a job's thread where the job runs. An operator's gets its permissions too."""
     jobs = Wakeup.objects.filter(conversation=message.conversation_id, thread_id=message.thread_id)
     if job := jobs.order_by("created_at").first():
         own = ThreadSession.objects.filter(thread=message.thread_id, is_for_a_job=True)

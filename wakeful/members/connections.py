@@ -1,4 +1,4 @@
-"""Linking a coding agent on this host to Wakeful, and undoing that."""
+"""`wakeful connect`: connecting a coding agent on this host to Wakeful, and disconnecting it."""
 
 import json
 import os
@@ -41,9 +41,9 @@ class Connection:
     preset: str
     command: list[str]
     settings: dict[str, str]
-    """The WAKEFUL_* variables that were set, which a program would not hand on."""
+    """The shell's WAKEFUL_* variables, which the program would not pass to `wakeful mcp`."""
     before: dict[str, Any] | None
-    """What `--remove` gives back to an agent that was there already."""
+    """The settings that `--remove` restores, if the agent existed before it was connected."""
 
     @classmethod
     def all(cls) -> list["Connection"]:
@@ -76,13 +76,14 @@ class Connection:
         return Entry(" ".join(self.server), str(settings.WAKEFUL_HOME))
 
     def is_in(self, entry: Entry | None) -> bool:
-        """Whether the program lists Wakeful's MCP server, even at a path that Wakeful has left."""
+        """True if `entry` is this connection's MCP server, even if Wakeful's script has moved."""
         has_the_name = entry and entry.command_line.endswith(" ".join(self.server[1:]))
         return bool(entry and has_the_name and entry.home == self.entry.home)
 
     def save(self) -> None:
         self.file.parent.mkdir(exist_ok=True)
-        (draft := self.file.with_suffix(".new")).write_text(json.dumps(asdict(self), indent=2))
+        draft = self.file.with_suffix(".new")
+        draft.write_text(json.dumps(asdict(self), indent=2))
         draft.replace(self.file)
 
 
@@ -92,13 +93,14 @@ def usual_name(preset: Preset) -> str:
 
 
 def connect(preset: Preset, name: str, roots: list[str], command: str | None) -> Iterator[str]:
-    """Connect a coding program, yielding a line for each step. If it refuses, nothing changes."""
+    """Connect a coding program, yielding a line for each step. A refusal changes nothing."""
     earlier = Connection.find(name)
     found = Agent.objects.active().filter(name=tidy_name(name)).first()
     if found and found.runner != preset.name:
         raise Conflict(f"{found} is an agent with another runner. Choose a name with --name.")
     is_repeat = bool(earlier and found)
-    with transaction.atomic():  # A trial, so that bad input is refused before the program is asked.
+    # Do a dry run first, so that bad input is refused before the program is touched.
+    with transaction.atomic():
         agent = _save_agent(preset, name, roots, command, is_repeat)
         transaction.set_rollback(True)
 
@@ -129,7 +131,8 @@ def connect(preset: Preset, name: str, roots: list[str], command: str | None) ->
 
 
 def disconnect(preset: Preset, name: str) -> Iterator[str]:
-    if not (connection := Connection.find(name)) or connection.preset != preset.name:
+    connection = Connection.find(name)
+    if not connection or connection.preset != preset.name:
         yield f"{preset.label} is not connected as {tidy_name(name)}, so there is nothing to undo."
         return
     if not shutil.which(connection.command[0]):
@@ -183,28 +186,28 @@ def _save_agent(
 
 
 def _found_again(command: list[str], preset: Preset) -> str:
-    """The program has moved. Its flags are the user's choice of what it may do, so they stay."""
+    """Return the command of a program that has moved, keeping the flags that its user chose."""
     program, *flags = command
     name = Path(program).name
     return shlex.join([name if shutil.which(name) else preset.name, *flags])
 
 
 def _usual_roots() -> list[str]:
-    """The user's home folder, and the present one if it is apart from that."""
+    """Return the user's home folder, plus the current one if neither contains the other."""
     home, here = Path.home().resolve(), Path.cwd()
     is_apart = not (here.is_relative_to(home) or home.is_relative_to(here))
     return [str(home), str(here)] if is_apart else [str(home)]
 
 
 def settings_in_shell() -> dict[str, str]:
-    """Find the settings that only this shell has, which a process started elsewhere would lack."""
+    """Return the settings that only this shell has, and other processes would lack."""
     names = settings.WAKEFUL_VARIABLES & os.environ.keys() - {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
     in_file = variables_in_file(settings.WAKEFUL_HOME)
     return {n: os.environ[n] for n in sorted(names) if os.environ[n] != in_file.get(n)}
 
 
 def variables_for_agents() -> list[str]:
-    """Name the variables of this process that runs, checks or models would be handed."""
+    """Return the names of this process's variables that runs, checks or models would be given."""
     names = {*network_variables(), *ModelAlias.objects.values_list("key_variable", flat=True)}
     for agent in Agent.objects.active():
         names |= {*agent.runner_class.own_variables(), *agent.pass_env}

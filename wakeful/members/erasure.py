@@ -1,4 +1,4 @@
-"""Erasing a conversation for good, with all that was said, set or run in it."""
+"""Permanently erasing a conversation, with its messages, wake-ups and runs."""
 
 import sqlite3
 from contextlib import closing
@@ -38,7 +38,7 @@ def erase_user(caller: Caller, agent_name: str, key: str) -> None:
 
 
 def erase(conversation: Conversation) -> str:
-    """Returns what was erased, in words."""
+    """Erase a dissolved or keyed conversation, and return a summary of what was deleted."""
     if not (conversation.dissolved_at or conversation.key):
         raise Conflict("Dissolve it first.")
     deleted = _delete_rows(conversation)
@@ -49,17 +49,17 @@ def erase(conversation: Conversation) -> str:
 
 
 def empty_write_ahead_log() -> None:
-    """SQLite keeps old copies of pages in its log. Retention tries again if a reader holds it."""
+    """Truncate SQLite's log, which keeps old pages. If a reader blocks this, retention retries."""
     if connection.vendor != "sqlite":
         return
-    # Writers wait while the checkpoint does, so it gets a short time-out of its own.
+    # Writers are blocked while the checkpoint waits, so it gets its own short timeout.
     with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=0.25)) as database:
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 @transaction.atomic
 def _delete_rows(conversation: Conversation) -> dict[str, int]:
-    """Delete a user's rows, under the locks that every writer takes, so that none comes back."""
+    """Delete a conversation's rows, holding the writers' locks so that none is re-added."""
     its_row = Conversation.objects.filter(pk=conversation.pk)
     its_row.lock_ids()
     wakeups = Wakeup.objects.all().filter(conversation=conversation)
@@ -69,7 +69,7 @@ def _delete_rows(conversation: Conversation) -> dict[str, int]:
     others = Conversation.objects.filter(events=OuterRef("pk")).exclude(pk=conversation.pk)
     Event.objects.filter(~Exists(others), conversations=conversation).delete()
     AuditEntry.objects.filter(conversation_id=conversation.id).delete()
-    dispatchers.notify()  # They end the calls that are under way.
+    dispatchers.notify()  # The dispatchers stop the calls that are in progress.
     return its_row.delete()[1]
 
 

@@ -1,4 +1,4 @@
-"""Inside an agent's roots, a repository is a conversation, and so is a folder without git."""
+"""The conversations of folders. Under an agent's roots, each repository or plain folder has one."""
 
 import os
 from collections.abc import Mapping
@@ -29,14 +29,16 @@ from wakeful.wakeups.models import ACTIVE
 
 
 def placed_here(caller: Caller, meta: Mapping[str, Any]) -> Caller:
-    """The caller, in this process's folder and in the session of the program that started it."""
-    if caller.execution or not (agent := caller.agent) or not agent.roots:
+    """Return the caller, placed in this process's folder and its parent program's session."""
+    agent = caller.agent
+    if caller.execution or not agent or not agent.roots:
         return caller
     try:
-        folder = Path.cwd()  # The system gives it with its links resolved.
+        folder = Path.cwd()  # The system returns this path with symlinks resolved.
     except FileNotFoundError:
         raise Conflict("The folder that this session was started in is gone.") from None
-    if not (place := _place_of(folder, agent)):
+    place = _place_of(folder, agent)
+    if not place:
         return replace(caller, place=Place(agent.home))
     session = _calling_session(agent, folder, meta)
     return replace(caller, place=Place(_enter(agent, place), session), folder=folder)
@@ -48,7 +50,7 @@ class FolderInput(Input):
 
 
 def open_folder(caller: Caller, data: Data) -> Conversation:
-    """The conversation of the folder that a command is typed in, with that folder's agents."""
+    """Find or create the conversation of a host command's folder, and add that folder's agents."""
     if not caller.on_host:
         raise Forbidden("Only a command on the host can name a folder.")
     values, agents = FolderInput.read(data), Agent.objects.active().exclude(roots=[])
@@ -66,7 +68,8 @@ def _follow_move(old: Path, new: Path) -> None:
     """Point the conversations of a renamed folder, and of its subfolders, at the new one."""
     known = Conversation.objects.open().exclude(directory=None)
     by_folder = {Path(str(each.directory)): each for each in known.lock_all()}
-    if not (moved := {f: each for f, each in by_folder.items() if f.is_relative_to(old)}):
+    moved = {folder: each for folder, each in by_folder.items() if folder.is_relative_to(old)}
+    if not moved:
         raise NotFound(
             f"Nothing was set in {as_code(old)}. `wakeful show ID` gives a job's folder."
         )
@@ -74,11 +77,13 @@ def _follow_move(old: Path, new: Path) -> None:
         raise Conflict(f"{as_code(old)} is still there, so its wake-ups can run where they are.")
     for folder, conversation in moved.items():
         target = new / folder.relative_to(old)
-        if (other := by_folder.get(target)) and other.wakeups.filter(status__in=ACTIVE).exists():
+        other = by_folder.get(target)
+        if other and other.wakeups.filter(status__in=ACTIVE).exists():
             raise Conflict(
                 f"{other} has wake-ups of its own in {as_code(target)}. Cancel those first."
             )
-        # One that was begun in the new folder meanwhile keeps what was said, under the old path.
+        # If the new folder has a conversation already, it takes the old path and keeps its
+        # messages.
         known.filter(directory=str(target)).update(directory=None)
         known.filter(pk=conversation.pk).update(directory=str(target))
         if other:
@@ -88,42 +93,47 @@ def _follow_move(old: Path, new: Path) -> None:
 
 @receiver(mentioning)
 def enter_if_mentioned(asker: Principal, conversation: Conversation, text: str, **_: Any) -> None:
-    """An agent whose roots hold a folder joins it when an operator first mentions it there."""
+    """Add an agent to a folder under its roots when an operator first mentions it there."""
     if conversation.directory and asker.is_operator and (names := names_in(text)):
         absent = Agent.objects.active().filter(name__in=names).exclude(conversations=conversation)
+        folder = Path(conversation.directory)
         for agent in absent:
-            if _is_in_a_root(folder := Path(conversation.directory), agent):
+            if _is_in_a_root(folder, agent):
                 _enter(agent, folder)
 
 
 def enter_deserted(agent: Agent) -> None:
-    """Join the folders whose agent was removed, so that their threads are answered again."""
+    """Add the agent to folders that have lost their lead, so their threads are answered again."""
     deserted = Conversation.objects.open().exclude(directory=None).filter(lead=None)
     for conversation in deserted:
-        if _is_in_a_root(folder := Path(str(conversation.directory)), agent):
+        folder = Path(str(conversation.directory))
+        if _is_in_a_root(folder, agent):
             _enter(agent, folder)
 
 
 def _place_of(folder: Path, agent: Agent) -> Path | None:
-    """Find the folder whose conversation this one belongs to. A subfolder that already has a
-    conversation keeps it, and so does one whose repository reaches beyond the agent's roots.
+    """Return the folder whose conversation `folder` uses, or None if it is outside the roots.
+
+    That is its repository, unless `folder` already has a conversation or the repository extends
+    beyond the agent's roots.
     """
-    has_its_own = (
-        Conversation.objects.open()
-        .filter(directory=str(folder).encode(errors="replace").decode())
-        .exists()
-    )
+    directory = str(folder).encode(errors="replace").decode()
+    has_its_own = Conversation.objects.open().filter(directory=directory).exists()
     places = [folder] if has_its_own else [repository_of(folder), folder]
     return next((each for each in places if _is_in_a_root(each, agent)), None)
 
 
 def _is_in_a_root(folder: Path, agent: Agent) -> bool:
-    """Whether the folder is under a root. The data folder never counts, even if it is in one."""
+    """True if the folder is under one of the agent's roots, and not inside the data folder."""
     return agent.may_work_in(folder) and not folder.is_relative_to(settings.WAKEFUL_HOME.resolve())
 
 
 def _calling_session(agent: Agent, folder: Path, meta: Mapping[str, Any]) -> str:
-    """A preset can resume only its own program's sessions. Any other agent is told the id."""
+    """Return the id of the session that is calling, or "".
+
+    A preset can resume only its own program's sessions. Any other agent is just told the id, so any
+    program's session will do.
+    """
     for program in [PRESETS[agent.runner]] if agent.runner in PRESETS else PRESETS.values():
         session = str(program.calling_session(os.environ, meta) or "").strip()
         if SESSION_ID.fullmatch(session) and program.may_resume_in(folder, session):
@@ -132,16 +142,19 @@ def _calling_session(agent: Agent, folder: Path, meta: Mapping[str, Any]) -> str
 
 
 def _enter(agent: Agent, folder: Path) -> Conversation:
-    if (directory := str(folder)) != directory.encode(errors="replace").decode():
+    """Find or create the folder's conversation, with the owner and the agent as members."""
+    directory = str(folder)
+    if directory != directory.encode(errors="replace").decode():
         raise Conflict(f"The name of the folder {as_code(folder)} is not UTF-8. Rename it.")
     its_own = Conversation.objects.open().filter(directory=directory)
-    if (found := its_own.filter(members=agent, sessions__agent=agent).first()) and found.lead_id:
+    found = its_own.filter(members=agent, sessions__agent=agent).first()
+    if found and found.lead_id:
         return found
     with transaction.atomic():
         owner = Principal.objects.owner()
         found, _ = its_own.get_or_create(directory=directory, defaults={"name": _name_for(folder)})
         admit(found, owner, agent)
-        # This row marks the agent as one that works here, even if it loses its roots later.
+        # This row records that the agent works here, even if it loses its roots later.
         found.sessions.get_or_create(agent=agent, thread=None)
         if not found.lead_id:
             found = update_conversation(Caller(owner), found, {"lead": agent.name})

@@ -1,4 +1,4 @@
-"""Conversations beginning and ending, and members coming and going."""
+"""Creating, changing and dissolving conversations, and adding and removing their members."""
 
 from collections.abc import Collection, Sequence
 
@@ -86,8 +86,11 @@ def check_may_bring(
     principals: Sequence[Principal],
     offered: Collection[str] = (),
 ) -> None:
-    """Agents cost money, so a person may bring only those that they share a conversation with, or
-    that an operator has `offered`. One with roots is the owner's signed-in program.
+    """Raise Forbidden unless the person may add these principals to the conversation.
+
+    Agents cost money, so a non-operator may add only agents that they share a conversation with, or
+    that an operator has `offered`. Only an operator may add to a folder's conversation, or add an
+    agent with roots, which runs as the owner's signed-in program.
     """
     if person.is_operator or not principals:
         return
@@ -110,7 +113,7 @@ def check_may_bring(
 
 
 def is_in_charge(caller: Caller, conversation: Conversation) -> bool:
-    """True for an operator, the conversation's creator, and its only person."""
+    """True if the caller is an operator, the conversation's creator, or its only person."""
     if caller.is_operator or conversation.creator_id == caller.principal.pk:
         return True
     people = conversation.members.filter(is_agent=False)
@@ -125,7 +128,8 @@ def check_is_in_charge(caller: Caller, conversation: Conversation, to: str) -> N
 
 def remove_member(caller: Caller, conversation: Conversation, name: str) -> None:
     caller.require(rights.KEEP_CONVERSATIONS)
-    if not (principal := conversation.members.filter(name=tidy_name(name)).first()):
+    principal = conversation.members.filter(name=tidy_name(name)).first()
+    if not principal:
         raise NotFound(f"{quote(name)} is not a member of this conversation.")
     if principal.pk != caller.principal.pk:
         check_is_in_charge(caller, conversation, "remove a member")
@@ -144,7 +148,7 @@ def admit(conversation: Conversation, *principals: Principal) -> None:
 
 @transaction.atomic
 def leave(conversation: Conversation, principal: Principal) -> None:
-    """Take a member out. When its last person leaves, the conversation dissolves."""
+    """Remove a member. When the last person leaves, the conversation is dissolved."""
     conversation = _lock_to_change(conversation)
     agent = conversation.home_of
     if agent and principal.pk in (agent.pk, Principal.objects.owner().pk):
@@ -166,7 +170,7 @@ def leave(conversation: Conversation, principal: Principal) -> None:
         its_own = conversation.executions.filter(agent=principal.pk)
         cancel_all(its_own, "Its agent left the conversation.", clock.now())
     else:
-        # A wake-up that goes on has been handed over, with its runs.
+        # A wake-up that is still active has been handed over, so its runs are kept.
         going_on = [each.id for each in wakeups if each.is_active]
         asked = conversation.executions.queued().filter(message__author=principal)
         cancel_all(asked.exclude(wakeup_id__in=going_on), f"{principal} has left.", clock.now())
@@ -175,7 +179,7 @@ def leave(conversation: Conversation, principal: Principal) -> None:
 
 @transaction.atomic
 def dissolve(conversation: Conversation) -> None:
-    """End the conversation for its members. What was said stays, for operators."""
+    """End the conversation for its members. Its messages are kept for operators."""
     conversation = _lock_to_change(conversation)
     if conversation.home_of:
         raise Conflict(f"This is the home of {conversation.home_of}. Remove the agent instead.")

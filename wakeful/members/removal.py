@@ -1,4 +1,4 @@
-"""Removing a person or an agent. Its plan is found by making the removal and rolling it back."""
+"""Removing a person or an agent, and previewing the effects by a dry run that is rolled back."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ KEYED_AT_ONCE = 100
 @dataclass(frozen=True)
 class Plan:
     fates: list[tuple[Wakeup, str]]
-    """Each wake-up that is touched, with words that complete "It …"."""
+    """Each affected wake-up, with a phrase for what happens to it, such as "is paused"."""
     notes: list[str]
 
     def __bool__(self) -> bool:
@@ -53,7 +53,7 @@ def plan_of(
     leavers: Sequence[Principal] = (),
     heir: str | None = None,
 ) -> Plan:
-    """Say what `change` does to the wake-ups in these conversations. It may raise a Refusal."""
+    """Dry-run `change`, and return its effects on the wake-ups in `places`, or raise Refusal."""
     with dry_run():
         ids = list(places.values_list("pk", flat=True))
         queued = Execution.objects.queued().filter(conversation__in=ids).values("wakeup_id")
@@ -86,16 +86,16 @@ def plan_of(
 def remove_principal(
     principal: Principal, heir: str | None = None, manager: Caller | None = None
 ) -> None:
-    """Remove a person or an agent, after a `manager` has handed their wake-ups to any `heir`.
+    """Remove a person or an agent. With an `heir`, `manager` first hands their wake-ups over.
 
-    Their history stays, under a name that frees the old one. Removing twice is no error.
+    Their history is kept, and they are renamed to free the name. Removal is idempotent.
     """
     _remove_from_shared(principal, heir, manager)
     _dissolve_in_pieces(_users_of(principal))
 
 
 def plan_removal(principals: Sequence[Principal], heir: str | None, manager: Caller) -> Plan:
-    """Keyed conversations are counted, and not rehearsed: a product may have a million."""
+    """Preview a removal. Keyed conversations are only counted, as a product may have a million."""
 
     def remove() -> None:
         for each in principals:
@@ -136,8 +136,9 @@ def finish_removals() -> None:
 
 
 def _dissolve_in_pieces(conversations: ConversationQuerySet) -> None:
-    """A product may have a million users, and firing must go on. Their agent is gone already, so
-    nothing of theirs fires or starts meanwhile.
+    """Dissolve keyed conversations in small transactions, so that a million don't block firing.
+
+    Their agent is already removed, so nothing in them fires or starts meanwhile.
     """
     keyed = conversations.open().exclude(key=None)
     ids = list(keyed.order_by("id").values_list("id", flat=True))
@@ -149,7 +150,7 @@ def _dissolve_in_pieces(conversations: ConversationQuerySet) -> None:
 
 def _take_out(principal: Principal, conversations: list[Conversation]) -> None:
     Team.members.through.objects.filter(agent=principal.pk).delete()
-    # An agent's home goes first, or its reminders from elsewhere would move there.
+    # Dissolve an agent's home first, or its reminders from other conversations would move there.
     for conversation in sorted(conversations, key=lambda each: each.home_of_id != principal.pk):
         if conversation.home_of_id == principal.pk:
             Conversation.objects.filter(pk=conversation.pk).update(home_of=None)

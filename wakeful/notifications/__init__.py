@@ -1,1 +1,1 @@
-"""Reaching people away from the console, through Apprise."""
+"""Notifications that reach people outside the console, through Apprise or a private chat."""

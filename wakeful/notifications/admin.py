@@ -1,3 +1,5 @@
+"""The admin's sections for channels and notifications."""
+
 from typing import Any
 
 from django.contrib import admin, messages

@@ -1,3 +1,5 @@
+"""The REST routes for channels."""
+
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action

@@ -1,6 +1,6 @@
-"""The places that alerts go to: setting one, and handing it a notification.
+"""Adding, testing and removing channels, and delivering a notification to one.
 
-Only operators may set one, since Apprise can reach any host.
+Only operators may add a channel, since Apprise can reach any host.
 """
 
 import re
@@ -21,30 +21,32 @@ from wakeful.notifications.models import FAILING_AFTER, Channel, Notification
 from wakeful.notifications.outbox import announce
 
 CARRIERS: dict[str, Callable[[Notification, str], bool]] = {}
-"""By the scheme of a channel that is a private chat. Each takes a notification and its footer."""
+"""The senders for private chats, by URL scheme. Each takes a notification and its footer."""
 
 SPARE = 30
-"""For what joins the title, the text and the footer."""
+"""Characters reserved for the separators between the title, the text and the footer."""
 LEAST_TEXT = 60
 
 
 def hand_on(notification: Notification, footer: str) -> bool:
-    channel, what = notification.channel, (notification.title, notification.body, footer)
+    """Send a notification by its channel, and return whether that worked."""
+    channel = notification.channel
     if carrier := CARRIERS.get(channel.service):
         return carrier(notification, footer)
-    return deliver(channel.url, *what, notification.severity)
+    title, body = notification.title, notification.body
+    return deliver(channel.url, title, body, footer, notification.severity)
 
 
 def apprise_for(url: str) -> Any:
-    """Empty, and so false, if the URL is none of Apprise's."""
-    # Loaded when first needed: it takes a third of a second, and most processes never need it.
+    """Return an Apprise object for the URL. It is empty, and so false, if the URL is unknown."""
+    # Import lazily: Apprise takes a third of a second to load, and most processes never need it.
     from apprise import Apprise  # noqa: PLC0415
 
     return Apprise(url)
 
 
 def deliver(url: str, title: str, text: str, footer: str, severity: str) -> bool:
-    """Unless the URL asks to have it split, the text is cut to leave room for the footer."""
+    """Send through Apprise. Truncate the text so the footer fits, unless the URL asks to split."""
     from apprise import OverflowMode  # noqa: PLC0415
 
     services = apprise_for(url)
@@ -70,7 +72,8 @@ class ChannelInput(Input):
 @transaction.atomic
 def add_channel(data: Data) -> Channel:
     values = ChannelInput.read(data)
-    with about(field := exactly_one(values, "person", "conversation")):
+    field = exactly_one(values, "person", "conversation")
+    with about(field):
         shared = Conversation.objects.open().filter(key=None)
         whose = (find_person if field == "person" else shared.find)(values[field])
     if not re.match(r"\w+://", values["url"]) or len(apprise_for(values["url"])) != 1:
@@ -90,23 +93,21 @@ def remove_channel(channel: Channel) -> None:
 
 
 def find_channel(id: str) -> Channel:
-    if id.strip().isdecimal() and (
-        found := Channel.objects.filter(pk=int(id.strip()[:18])).first()
-    ):
-        return found
-    raise NotFound(f"There is no channel {quote(id)}.")
+    digits = id.strip()
+    found = Channel.objects.filter(pk=int(digits[:18])).first() if digits.isdecimal() else None
+    if not found:
+        raise NotFound(f"There is no channel {quote(id)}.")
+    return found
 
 
 def try_channel(channel: Channel) -> Channel:
-    """It is sent now, and not through the outbox, so that the answer tells whether it works."""
+    """Send a test message at once, bypassing the outbox, and raise Undelivered if it fails."""
     if channel.person and not channel.person.is_active:
-        raise Conflict("Its person has been removed, so nothing is sent there. Remove it too.")
-    text = (
-        f"This is a test. The alerts for {channel.person or channel.conversation} will come here."
-    )
-    is_sent = hand_on(
-        Notification(channel=channel, title="Wakeful: A test", body=text), public_url()
-    )
+        raise Conflict("This channel's person has been removed, so it gets nothing. Remove it too.")
+    whose = channel.person or channel.conversation
+    text = f"This is a test. The alerts for {whose} will come here."
+    test = Notification(channel=channel, title="Wakeful: A test", body=text)
+    is_sent = hand_on(test, public_url())
     note_attempt(channel, is_sent)
     if not is_sent:
         raise Undelivered(
@@ -118,9 +119,10 @@ def try_channel(channel: Channel) -> Channel:
 
 @transaction.atomic
 def note_attempt(channel: Channel, has_worked: bool) -> None:
-    """A conversation is told when its channel keeps failing, and when it works again."""
+    """Record an attempt. Tell a conversation when its channel keeps failing, and on recovery."""
     now = clock.now()
-    if not (stored := Channel.objects.select_for_update(no_key=True).filter(pk=channel.pk).first()):
+    stored = Channel.objects.select_for_update(no_key=True).filter(pk=channel.pk).first()
+    if not stored:
         return
     was_failing = stored.keeps_failing
     if has_worked:

@@ -1,3 +1,5 @@
+"""Channels, the notifications that are sent to them, and the throttle on repeated alerts."""
+
 from django.db import models
 
 from wakeful.accounts.models import Principal
@@ -12,7 +14,7 @@ def new_notification_id() -> str:
 
 
 class Channel(models.Model):
-    """One way of reaching a person, or all who care about a conversation."""
+    """An address that receives the alerts of one person, or of one conversation."""
 
     person = models.ForeignKey(Principal, models.CASCADE, null=True, related_name="channels")
     conversation = models.ForeignKey(
@@ -51,7 +53,7 @@ class Channel(models.Model):
 
 
 class Notification(models.Model):
-    """The unsent rows are an outbox, written with the message that they tell of."""
+    """One alert for one channel. Unsent rows are an outbox, written in their message's commit."""
 
     id = IdField(primary_key=True, default=new_notification_id, editable=False)
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")
@@ -92,7 +94,7 @@ class Notification(models.Model):
 
 
 class StandingAlert(models.Model):
-    """When something was last sent that is to be sent only now and then."""
+    """When a throttled alert was last sent."""
 
     subject = models.CharField(max_length=60, primary_key=True)
     told_at = models.DateTimeField()

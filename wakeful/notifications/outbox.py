@@ -1,4 +1,4 @@
-"""Posting messages that are also to reach people away from the conversation."""
+"""Queueing notifications: for posts, summaries, findings and alerts to the owner."""
 
 import hashlib
 from collections import defaultdict
@@ -27,7 +27,7 @@ CLEARED = "It has nothing to report any more."
 PARTLY_CLEARED = "One of its agents has nothing to report any more. Another's finding stands."
 ANY_AGENT = 0
 NOBODY = -1
-"""Stands for the person of a push that is for a conversation's channels alone."""
+"""Pass this as the person to push only to a conversation's channels."""
 
 
 class Push(NamedTuple):
@@ -45,7 +45,8 @@ def announce(posts: Sequence[Post]) -> None:
 
 def notify(posts: Sequence[Post]) -> None:
     wanted = [(p.notify, p.message.conversation_id, p) for p in posts if p.notify is not None]
-    if not (addressed := _by_channel(wanted, lambda post: post.for_members_only)):
+    addressed = _by_channel(wanted, lambda post: post.for_members_only)
+    if not addressed:
         return
     ids = {post.message.conversation_id for each in addressed.values() for post in each}
     folders = dict(Conversation.objects.filter(pk__in=ids).values_list("id", "directory"))
@@ -60,9 +61,7 @@ def notify(posts: Sequence[Post]) -> None:
 def push_summaries(
     items: Iterable[tuple[int, str, T]], summarise: Callable[[Sequence[T]], Push], now: datetime
 ) -> None:
-    """One notification for each channel, of all the items that are for it. Each item comes with
-    its person and its conversation.
-    """
+    """Queue one summary for each channel. Each item is (person id, conversation id, value)."""
     addressed = _by_channel(list(items), lambda item: True)
     _queue([_notification(summarise(its), channel, now) for channel, its in addressed.items()])
 
@@ -76,39 +75,39 @@ def push_to_people(
 
 
 def clear_findings(cleared: Sequence[About], now: datetime) -> None:
-    """Each channel that was told of a finding is told that it is gone. Nothing is posted."""
+    """Tell each channel that was sent one of these findings that it has cleared. Post nothing."""
     if not cleared:
         return
     by_wakeup = defaultdict(list)
     for about in (each for each in cleared if each.finding):
         by_wakeup[about.finding and about.finding[0]].append(about)
-    queued, still, gone = {}, set(), []
+    queued, still_open, gone = {}, set(), []
     standing = Notification.objects.filter(finding_of__in=by_wakeup).order_by() if by_wakeup else ()
     for told in standing:
-        its = by_wakeup[told.finding_of]
-        agents = {each.finding and each.finding[1] for each in its}
+        clearings = by_wakeup[told.finding_of]
+        agents = {each.finding and each.finding[1] for each in clearings}
         if None in agents or int(told.finding.split()[0]) in {*agents, ANY_AGENT}:
             gone.append(told.pk)
-            new = _notification(Push(CLEARED, its[0]), told.channel_id, now)
+            new = _notification(Push(CLEARED, clearings[0]), told.channel_id, now)
             new.conversation_id = told.conversation_id
             queued[told.finding_of, told.channel_id] = new
         else:
-            still.add((told.finding_of, told.channel_id))
+            still_open.add((told.finding_of, told.channel_id))
     Notification.objects.filter(pk__in=gone).update(finding_of=None)
-    for key in still & queued.keys():
+    for key in still_open & queued.keys():
         queued[key].body, queued[key].severity = PARTLY_CLEARED, Severity.INFO
     _queue(list(queued.values()))
 
 
 def loosen_findings(wakeup_id: str) -> None:
-    """Its task or its agents have changed, so any finding is news, and any agent may clear it."""
+    """After a change of task or agents, let any finding be sent and any agent clear it."""
     Notification.objects.filter(finding_of=wakeup_id).update(finding=f"{ANY_AGENT} ")
 
 
 def tell_owner(
     agent: Agent, text: str, now: datetime, severity: Severity = Severity.WARNING
 ) -> None:
-    """In the agent's home. The text must hold nothing of any user's."""
+    """Alert the owner in the agent's home. The text must not contain any user's data."""
     for home in Conversation.objects.filter(home_of=agent):
         announce([notice(home.id, None, text, now, OWNER, About(severity))])
 
@@ -122,15 +121,17 @@ def tell_owner_once(
 
 
 def is_first_in(period: timedelta, subject: str, now: datetime) -> bool:
-    """True for one caller in each period, across all processes."""
+    """Return True at most once in each period for this subject, across all processes."""
     _, is_new = StandingAlert.objects.get_or_create(subject=subject, defaults={"told_at": now})
-    # One from the future is from before the clock was set back.
+    # A time far in the future is stale too: it was stored before the clock was set back.
     stale = StandingAlert.objects.exclude(told_at__gt=now - period, told_at__lt=now + period)
     return is_new or bool(stale.filter(subject=subject).update(told_at=now))
 
 
 def _report_failures_for_users(failures: Sequence[Post]) -> None:
-    """Their own alerts stay in their conversations, since they may quote them."""
+    """Tell the owner that an agent is failing for its users, without the alerts, which may quote
+    those users.
+    """
     here = Conversation.objects.filter(pk__in={post.message.conversation_id for post in failures})
     for agent in Agent.objects.filter(pk__in=here.exclude(key=None).values("lead")).order_by("pk"):
         notices = f"{public_url()}/admin/conversations/message/?origin=notice"
@@ -141,8 +142,12 @@ def _report_failures_for_users(failures: Sequence[Post]) -> None:
 def _by_channel(
     items: Sequence[tuple[int, str, T]], is_for_members: Callable[[T], bool]
 ) -> dict[int, list[T]]:
-    """Nothing of a keyed conversation goes anywhere, since no person is a member of one."""
-    if not (items and (rows := channels())):
+    """Group items by the channels that should get them.
+
+    A keyed conversation's items go nowhere, since no person is a member of one.
+    """
+    rows = channels() if items else ()
+    if not rows:
         return {}
     owner = Principal.objects.owner().pk if any(each[0] == OWNER for each in items) else None
     of_person, of_conversation = (defaultdict[object, dict[str, int]](dict) for _ in range(2))
@@ -155,17 +160,17 @@ def _by_channel(
     for person, conversation, item in items:
         reader = owner if person == OWNER else person
         may_read = (reader, conversation) in participants or not is_for_members(item)
-        # An address that both have gets it once.
-        for id in (
-            (of_person[reader] if may_read else {}) | of_conversation[conversation]
-        ).values():
+        # Merging by URL sends only once to an address that the person and conversation share.
+        by_url = (of_person[reader] if may_read else {}) | of_conversation[conversation]
+        for id in by_url.values():
             addressed[id].append(item)
     return addressed
 
 
 def _without_repeated_findings(new: list[Notification]) -> list[Notification]:
-    """Drop each finding that its channel was told last. Any other replaces the one that stood."""
-    if not (wakeup_ids := {each.finding_of for each in new if each.finding_of}):
+    """Drop findings that repeat the last one sent to their channel. A new one replaces the old."""
+    wakeup_ids = {each.finding_of for each in new if each.finding_of}
+    if not wakeup_ids:
         return new
     standing = defaultdict(list)
     for told in Notification.objects.filter(finding_of__in=wakeup_ids).order_by():

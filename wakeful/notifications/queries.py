@@ -1,4 +1,4 @@
-"""The fast path of notifying, which every reply to a wake-up takes."""
+"""The precompiled query for usable channels, which runs for every reply to a wake-up."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The django-q2 task that sends notifications. A schedule runs it again for those that failed."""
+"""The django-q2 task that sends notifications. It also runs on a schedule, to retry failures."""
 
 import logging
 import time
@@ -24,12 +24,12 @@ from wakeful.words import in_words
 logger = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 8
-"""A minute apart, then two, then four: about two hours in all."""
+"""Retries wait one minute, then two, then four, and so on: about two hours in all."""
 
 LATE = timedelta(minutes=1)
 
 SECONDS_A_TASK = 30
-"""Well within django-q2's time-out, at which it would kill the worker and its executions."""
+"""This is well within django-q2's timeout, which would kill the worker and its runs."""
 
 
 def send_due() -> int:
@@ -41,7 +41,8 @@ def send_due() -> int:
         if readable and _send(readable):
             sent += 1
         elif readable:
-            broken.add(taken[0].channel_id)  # The rest of its backlog delays no other.
+            # Skip the rest of this channel's backlog, so that it delays no other channel.
+            broken.add(taken[0].channel_id)
         if time.monotonic() > deadline:
             async_task(send_due)
             break
@@ -50,8 +51,9 @@ def send_due() -> int:
 
 @exclusively("notifications")
 def _take_next(broken: set[int]) -> list[Notification]:
-    """Take one, or all that tell one channel of a change. The attempt is counted, and the next
-    one set, before it is made.
+    """Claim the next due notification or, if it reports a change, all such for its channel.
+
+    The attempt is counted and its retry scheduled before anything is sent.
     """
     now = clock.now()
     due = Notification.objects.filter(try_at__lte=now).exclude(channel__in=broken)
@@ -79,7 +81,7 @@ def _as_one(several: list[Notification]) -> Notification:
 
 
 def _may_be_read(notification: Notification) -> bool:
-    """Checked before each attempt, since its person may have left or been removed meanwhile."""
+    """Check access before each attempt, since the person may have left or been removed."""
     channel, id = notification.channel, notification.conversation_id
     if not (person := channel.person):
         return not id or Conversation.objects.open().filter(pk=id).exists()
@@ -89,7 +91,8 @@ def _may_be_read(notification: Notification) -> bool:
 def _send(taken: list[Notification]) -> bool:
     notification = _as_one(taken) if taken[1:] else taken[0]
     channel, now, footer = notification.channel, clock.now(), notification.footer
-    if now - notification.created_at > LATE:  # It may come after a newer one.
+    # Date a late notification, since it may arrive after a newer one.
+    if now - notification.created_at > LATE:
         written = in_words(notification.created_at, find_zone(settings.WAKEFUL_TIMEZONE))
         footer = f"This is from {written}.\n{footer}"
     is_sent = hand_on(notification, footer)
@@ -100,6 +103,7 @@ def _send(taken: list[Notification]) -> bool:
         logger.warning(
             "%s failed by %s, at attempt %d.", notification, channel, notification.attempts
         )
-        rows.filter(try_at=None).update(finding_of=None)  # The next repeat is news again.
+        # After the last attempt, forget the finding so that its next repeat is sent.
+        rows.filter(try_at=None).update(finding_of=None)
     note_attempt(channel, is_sent)
     return is_sent

@@ -39,7 +39,7 @@ def coder(rooted):
 
 @pytest.fixture
 def session(coder, root, monkeypatch):
-    """Makes the tools of `wakeful mcp`, as a session in that folder has them."""
+    """Return a function that gives the tools of `wakeful mcp` to a session in a folder."""
 
     def start(folder, id="one", agent="coder"):
         def tool(name, /, **arguments):
@@ -94,7 +94,7 @@ class Desk:
         return self.finish()
 
     def finish(self):
-        """Let all runs end, and give the latest."""
+        """Let all runs end, and return the latest."""
         self.by_hand.drain()
         return self.owner.get("executions")[0]
 

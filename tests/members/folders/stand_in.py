@@ -1,6 +1,6 @@
-"""Acts as Claude Code: it keeps a record of each session, and runs a task's code span.
+"""A fake Claude Code, which records each session and runs the code spans in its task.
 
-It first asks for a permission if the span follows "may I".
+It first asks for permission if a span follows "may I".
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Where a run works in a repository, and what is said of its changes."""
+"""Where a run works in a repository, and how its changes are reported."""
 
 import json
 import shutil
@@ -166,7 +166,8 @@ def test_second_writer_gets_a_worktree_and_one_that_may_not_waits(desk, tmp_path
 
 
 def test_writers_take_turns_in_a_folder_without_git(desk, root):
-    (root / "web/.git").mkdir(), (root / ".git").touch()  # Codex's sandbox leaves such empty ones.
+    # Codex's sandbox leaves an empty .git like these behind.
+    (root / "web/.git").mkdir(), (root / ".git").touch()
     jobs = [
         desk.add("`mkdir busy && sleep 0.2 && rmdir busy`", root / "web", **WRITES) for _ in "ab"
     ]

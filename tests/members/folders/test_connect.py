@@ -1,4 +1,4 @@
-"""What `wakeful connect` does to Wakeful's own data, with programs that only agree or refuse."""
+"""What `wakeful connect` does to Wakeful's own data, with `true` and `false` as the programs."""
 
 import shutil
 

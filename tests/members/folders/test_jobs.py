@@ -1,4 +1,4 @@
-"""Each job's session, its permissions, and how its person hears of it."""
+"""A job's session and permissions, and how its results reach its person."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""A coding agent asks for a call, in or beside a person's checkout."""
+"""A coding agent's requests for permission, in a person's checkout or in a worktree."""
 
 from pathlib import Path
 

@@ -27,7 +27,7 @@ KEY = "org/SECRET.1"
 
 
 def traces(home):
-    """The tables and the files that have the word."""
+    """Return the tables and files that contain "SECRET"."""
     models = apps.get_models(include_auto_created=True)
     tables = [m.__name__ for m in models if "SECRET" in str(list(m._base_manager.values()))]
     return tables + [path for path in home.rglob("*.json") if "SECRET" in path.read_text()]
@@ -45,7 +45,7 @@ def test_key_and_text_are_in_no_log_no_submission_and_no_file(clock, owner, bot,
     if connection.vendor == "sqlite":
         database = Path(connection.settings_dict["NAME"])
         files = list(database.parent.glob(f"{database.name}*"))
-        # Another process reads them: to close a file here would drop SQLite's locks on it.
+        # Read the files in a subprocess, since closing one here would drop SQLite's locks on it.
         assert (len(files), subprocess.run(["grep", "-q", KEY, *files]).returncode) == (3, 1)
 
 

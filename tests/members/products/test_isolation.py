@@ -1,4 +1,4 @@
-"""Every route and every tool, with one user's token against another's things."""
+"""One user's token must not reach another user's data, through any route or tool."""
 
 import json
 
@@ -203,7 +203,7 @@ def test_every_tool_keeps_to_its_user(alice, bobs):
         assert not answer["success"] or [] in answer.values(), name
         assert "SECRET" not in str(answer), name
     assert everything() == before
-    # `ask_person` names nothing, and acts on the caller's own run.
+    # `ask_person` is exempt: it takes no id, and acts on the caller's own run.
     assert {"ask_person", *dict(CALLS)} == TOOLS.keys(), "A tool is not in the table."
 
 

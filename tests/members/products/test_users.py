@@ -1,4 +1,4 @@
-"""Keyed conversations: their tokens, what counts for each, and what people are shown of them."""
+"""Keyed conversations: their tokens, their limits, and what people can see of them."""
 
 import pytest
 

@@ -14,7 +14,7 @@ from wakeful.timing import find_zone
 from wakeful.words import duration_in_words, in_words
 
 WORKER_GONE_AFTER = timedelta(seconds=90)
-"""A worker that waits comes again within a minute."""
+"""An idle worker polls at least once a minute, so a longer silence means that it is gone."""
 
 
 class ModelAlias(models.Model):
@@ -137,7 +137,7 @@ class Agent(Principal):
     )
 
     shows_its_secret = False
-    """Set by the operation that has just given it a webhook, or a new secret."""
+    """True on the instance that has just got its first webhook or a new secret, to show it once."""
 
     class Meta:
         indexes = [
@@ -156,7 +156,7 @@ class Agent(Principal):
 
     @property
     def tool_groups(self) -> list[str]:
-        """Every agent has reminders."""
+        """Return the agent's tool groups, which always include reminders."""
         return list(dict.fromkeys([ToolGroup.REMINDERS.value, *self.builtin_tools]))
 
     @property
@@ -164,18 +164,15 @@ class Agent(Principal):
         return (self.input_price, self.output_price) != (None, None)
 
     def why_no_cost(self, alias: ModelAlias | None = None) -> str:
-        """Say why the agent can report no cost, and what would work. Empty if it can."""
+        """Explain why the agent can't report a cost, and what to do, or return "" if it can."""
         reports, alias = self.runner_class.reports_cost, alias or self.model
         if reports == "never":
             return (
                 f"{self} reports no cost, so a budget would do nothing. "
                 "Bound its wake-ups with max_runs or until."
             )
-        if (
-            reports != "as tokens"
-            or self.has_prices
-            or (alias and (alias.input_price, alias.output_price) != (None, None))
-        ):
+        alias_has_prices = alias and (alias.input_price, alias.output_price) != (None, None)
+        if reports != "as tokens" or self.has_prices or alias_has_prices:
             return ""
         command = f"model update {alias}" if alias else f"agent update {self}"
         return (
@@ -188,14 +185,14 @@ class Agent(Principal):
         return settings.WAKEFUL_HOME / "workspaces" / self.name
 
     def may_work_in(self, folder: Path) -> bool:
-        """The folder's path is resolved, as those of the roots are."""
+        """True if the folder is under one of the agent's roots. Pass a resolved path."""
         return any(folder.is_relative_to(root) for root in self.roots)
 
     def is_limited(self, now: datetime) -> bool:
         return self.limited_until is not None and self.limited_until > now
 
     def warnings(self, now: datetime) -> list[str]:
-        """Say what keeps all of the agent's runs waiting, if anything does."""
+        """Return a warning for each thing that keeps all of the agent's runs waiting."""
         warnings = [self.absence(now)]
         if self.limited_until and self.limited_until > now:
             until = in_words(self.limited_until, find_zone(settings.WAKEFUL_TIMEZONE))
@@ -203,7 +200,7 @@ class Agent(Principal):
         return list(filter(None, warnings))
 
     def absence(self, now: datetime) -> str:
-        """A warning if the agent is down, or pulls and has no worker. Otherwise empty."""
+        """Return a warning if the agent is down, or pulls and has no worker. Else return ""."""
         if self.down_since:
             since = in_words(self.down_since, find_zone(settings.WAKEFUL_TIMEZONE))
             return f"{self} has been down since {since}. {self.down_error} Its runs wait for it."
@@ -217,12 +214,12 @@ class Agent(Principal):
 
 
 def is_away(now: datetime) -> models.Q:
-    """The filter for agents that are down, or at a usage limit."""
+    """Return a filter for agents that are down or at a usage limit."""
     return models.Q(down_since__isnull=False) | models.Q(limited_until__gt=now)
 
 
 class Team(models.Model):
-    """Agents under one name. Its members answer first, and then its coordinator."""
+    """A named group of agents. The members answer first, and then the coordinator."""
 
     name = models.CharField(max_length=100, unique=True)
     coordinator = models.ForeignKey(Agent, models.PROTECT, related_name="+")

@@ -11,7 +11,7 @@ def new_entry_id() -> str:
 
 
 class AuditEntry(models.Model):
-    """Who changed what, when, and by which way in. It holds no secret."""
+    """A record of who changed what, when, and through which interface. It holds no secrets."""
 
     id = IdField(primary_key=True, default=new_entry_id, editable=False)
     at = models.DateTimeField()

@@ -1,4 +1,4 @@
-"""People, the principal that they share with agents, and their keys and request rates."""
+"""Principals (the base of people and agents), people, keys and request counts."""
 
 from datetime import tzinfo
 from typing import ClassVar, Self, TypeVar
@@ -13,7 +13,7 @@ from wakeful.timing import find_zone
 P = TypeVar("P", bound="Principal")
 
 SYSTEM = "wakeful"
-"""The author of notices."""
+"""The name that notices are posted under."""
 
 
 class PrincipalManager(models.Manager[P]):
@@ -21,11 +21,11 @@ class PrincipalManager(models.Manager[P]):
         return self.filter(is_active=True)
 
     def owner(self) -> P:
-        """The first person."""
+        """Return the owner, who is the first person that was created."""
         return self.filter(is_agent=False).earliest("id")
 
     def get_by_natural_key(self, name: str) -> P:
-        """Who may sign in: people, in any letter case."""
+        """Find a person for sign-in, ignoring letter case. Agents can't sign in."""
         return self.get(name=name.strip().lower(), is_agent=False)
 
 
@@ -66,7 +66,7 @@ class Principal(AbstractBaseUser):
     def zone(self) -> tzinfo:
         return find_zone(self.zone_name)
 
-    # What the admin asks of a user. An operator may do everything there, or if read-only, look.
+    # Django's admin calls these. An operator has every permission, or if read-only, may only view.
 
     @property
     def is_staff(self) -> bool:
@@ -98,7 +98,7 @@ class KeyQuerySet(models.QuerySet["Key"]):
 
 
 class Key(models.Model):
-    """A bearer key. Only its hash is kept, and enough of its start to tell it from others."""
+    """A bearer key. Only its hash is stored, with a prefix that identifies it."""
 
     principal = models.ForeignKey(Principal, models.CASCADE, related_name="keys")
     prefix = models.CharField(max_length=16, unique=True, editable=False)
@@ -117,7 +117,7 @@ class Key(models.Model):
 
 
 class Rate(models.Model):
-    """The requests of one key in one minute, as far as the web processes have reported them."""
+    """One key's request count in one minute, as reported so far by the web processes."""
 
     digest = models.CharField(max_length=64, primary_key=True)
     began_at = models.DateTimeField()

@@ -1,1 +1,1 @@
-"""Matrix. Only the bridge's own process needs matrix-nio."""
+"""The Matrix bridge. Only the bridge's own process needs matrix-nio."""

@@ -1,7 +1,7 @@
-"""matrix-nio, with its errors sorted and no retries of its own, and with cross-signing.
+"""Wraps matrix-nio: classifies its errors, disables its retries and adds cross-signing.
 
-Clients that follow MSC4153 share no keys with a device that its owner has not signed, and hide what
-it sends. matrix-nio can't sign one.
+Clients that follow MSC4153 share no keys with a device that its owner has not signed, and hide its
+messages. matrix-nio can't sign a device, so this module does.
 """
 
 import base64
@@ -25,9 +25,9 @@ from wakeful.runners.connections import new_session
 CONFIG = nio.AsyncClientConfig(max_limit_exceeded=0, max_timeouts=0, request_timeout=20)
 
 
-async def answer_to(request: Awaitable[Any]) -> Any:
+async def answer_to(pending: Awaitable[Any]) -> Any:
     try:
-        response = await request
+        response = await pending
     except (ClientError, TimeoutError) as error:
         raise NoAnswer(f"The homeserver can't be reached ({type(error).__name__}).") from None
     if not isinstance(response, nio.ErrorResponse):
@@ -41,7 +41,7 @@ async def answer_to(request: Awaitable[Any]) -> Any:
         raise NoAnswer(reason, wait, is_surely_undone=True)
     if http.status == 401:
         raise NoAnswer(f"{reason} Run `wakeful matrix login` again.", 5)
-    # Without Matrix's own error code, it is a proxy that speaks.
+    # An error without a Matrix error code comes from a proxy.
     raise Refused(reason) if 400 <= http.status < 500 and response.status_code else Outage(reason)
 
 
@@ -58,7 +58,7 @@ async def client_for(homeserver: str, user: str = "") -> AsyncIterator[nio.Async
 
 
 async def sign_in(homeserver: str, user: str, password: str) -> Bot:
-    """As a new device, whose keys are published at once so that people can encrypt for it."""
+    """Sign in as a new device, and publish its keys at once so that people can encrypt for it."""
     async with client_for(homeserver, user) as client:
         await answer_to(client.login(password, device_name="Wakeful"))
         await exchange_keys(client)
@@ -77,8 +77,10 @@ async def exchange_keys(client: nio.AsyncClient) -> None:
 
 
 async def cross_sign(bot: Bot, password: str) -> None:
-    """The identity is kept, so that people are not warned of a new one at each login. One that
-    another client has made for this account is replaced, which takes the password.
+    """Sign the bot's device with its cross-signing identity.
+
+    The identity is kept on disk, so that people are not warned of a new one at each login. The
+    password is needed to replace an identity that another client has made for this account.
     """
     user = bot.user_id
     master, self_signing = _identity()
@@ -125,10 +127,8 @@ def _base64(raw: bytes) -> str:
 
 
 async def _post(bot: Bot, path: str, body: Json) -> Answer:
-    url, headers = (
-        f"{bot.server}/_matrix/client/v3/keys/{path}",
-        {"Authorization": f"Bearer {bot.token}"},
-    )
+    url = f"{bot.server}/_matrix/client/v3/keys/{path}"
+    headers = {"Authorization": f"Bearer {bot.token}"}
     return await request("The homeserver", "POST", url, json=body, headers=headers)
 
 

@@ -1,4 +1,4 @@
-"""Follows /sync. The position is stored only once all that came before it has been taken in."""
+"""Follows Matrix's /sync. A position is stored only after every event before it is processed."""
 
 import asyncio
 import logging
@@ -41,7 +41,7 @@ class MatrixConnection(Connection):
         self.client = client
 
     async def listen(self, caught_up: CaughtUp) -> None:
-        """nio keeps rooms in memory, so the first sync asks for their whole state."""
+        """Sync forever. The first sync fetches the full state, since nio keeps rooms in memory."""
         await caught_up(await self._sync(0, full_state=True))
         while True:
             await caught_up(await self._sync(WAIT_MS))
@@ -56,7 +56,7 @@ class MatrixConnection(Connection):
         return str((await answer_to(request)).event_id)
 
     def can_send_to(self, room_id: str) -> bool:
-        """Until the room has come in a sync, it is not known whether it is encrypted."""
+        """True once a sync has included the room. Until then, its encryption is unknown."""
         return room_id in self.client.rooms
 
     async def set_typing(self, room_id: str, is_typing: bool) -> None:
@@ -73,7 +73,8 @@ class MatrixConnection(Connection):
             await in_thread(partial(rooms.close, MATRIX, room_id))
         for room_id, info in response.rooms.join.items():
             await self._read(room_id, info.timeline)
-        for room_id in response.rooms.invite:  # Last, since one may be to an upgraded room.
+        # Handle invitations last, since one may be to a room that was just upgraded.
+        for room_id in response.rooms.invite:
             await self._answer_invitation(room_id)
         return str(response.next_batch)
 
@@ -93,17 +94,16 @@ class MatrixConnection(Connection):
         await in_thread(partial(rooms.close, MATRIX, room_id))
 
     async def _read(self, room_id: str, timeline: nio.Timeline) -> None:
-        room, events = self.client.rooms[room_id], await self._news(room_id, timeline)
+        room, events = self.client.rooms[room_id], await self._new_events(room_id, timeline)
         await in_thread(partial(self._take_in, room_id, events))
-        if (new_id := room.replacement_room) and await in_thread(
-            partial(rooms.find, MATRIX, room_id)
-        ):
-            with suppress(Refused):  # It then waits for an invitation.
+        new_id = room.replacement_room
+        if new_id and await in_thread(partial(rooms.find, MATRIX, room_id)):
+            with suppress(Refused):  # If the join is refused, the bot waits for an invitation.
                 await answer_to(self.client.join(new_id))
             await in_thread(partial(rooms.move, MATRIX, room_id, new_id, keeps_members=True))
 
-    async def _news(self, room_id: str, timeline: nio.Timeline) -> list[Source]:
-        """Nothing from before the very first sync, or from before the bot came in."""
+    async def _new_events(self, room_id: str, timeline: nio.Timeline) -> list[Source]:
+        """Return a room's new events, but none from before the first sync or the bot joined."""
         if not self.bot.position:
             return []
         gap = await self._gap(room_id, timeline.prev_batch) if timeline.limited else []
@@ -117,7 +117,7 @@ class MatrixConnection(Connection):
 
     async def _gap(self, room_id: str, end: str) -> list[nio.Event]:
         events, start = [], self.bot.position
-        with suppress(Refused):  # The bot has been put out since.
+        with suppress(Refused):  # The bot has since been removed from the room.
             while start:
                 forwards = nio.MessageDirection.front
                 page = await answer_to(
@@ -128,11 +128,13 @@ class MatrixConnection(Connection):
         return events
 
     def _take_in(self, room_id: str, events: list[Source]) -> None:
-        if not (room := rooms.find(MATRIX, room_id)):
+        room = rooms.find(MATRIX, room_id)
+        if not room:
             return
         joined = self._members_of(room_id)
         rooms.rename(room, self.client.rooms[room_id].display_name)
-        rooms.welcome(room, joined)  # First, since a conversation ends with its last person.
+        # Add newcomers first, since a conversation ends when its last person leaves.
+        rooms.welcome(room, joined)
         for event in events:
             with inbox.passing_over(room_id, event.get("event_id")):
                 self._take_one(room, event, is_alone=len(joined) == 1)
@@ -141,7 +143,8 @@ class MatrixConnection(Connection):
             rooms.see_out_all_but(room, joined | self._members_of(room.former_id))
 
     def _members_of(self, room_id: str) -> set[str]:
-        users = room.users if (room := self.client.rooms.get(room_id)) else {}
+        room = self.client.rooms.get(room_id)
+        users = room.users if room else {}
         return {id for id, user in users.items() if not user.invited} - {self.bot.user_id}
 
     def _take_one(self, room: Room, event: Source, is_alone: bool) -> None:

@@ -1,4 +1,4 @@
-"""From a Matrix event to what was said, and from a message to events. Pure."""
+"""Pure conversions: a Matrix event to an incoming message, and an outgoing one to events."""
 
 import json
 import re
@@ -18,23 +18,24 @@ from wakeful.timing import rfc3339
 
 SILENT_TRIGGER = "wakeful.silent_trigger"
 LARGEST_CONTENT = 44_000
-"""Bytes of JSON. An event may have 65,536, and encryption adds a third."""
+"""The limit in bytes of JSON. An event may have 65,536, and encryption adds a third."""
 LARGEST_PART = 15_000
-"""It is sent twice, as text and as HTML."""
+"""A part is much smaller than an event, since it is sent both as text and as HTML."""
 QUOTED_REPLY = re.compile(r"\A> <@.*\n(?:>.*\n)*")
 LINK = re.compile(r"""href=["'](?!https://matrix\.to/)(https?://[^"'<>\s]+)""")
 PILL = re.compile(r'<a href="https://matrix\.to/#/([^"]+)">([^<]*)</a>')
-"""A mention of a user. The plain text has only the name that is shown."""
+"""Matches a mention of a user in the HTML. The plain text has only the display name."""
 UNREADABLE = "A message could not be decrypted, so nothing was done. Please send it again."
 
 
 def said_in(room_id: str, event: Json, bot: str = "", is_alone: bool = False) -> Said | None:
-    """Only new text is read. A notice, which is how bots speak, and a reaction are ignored.
+    """Parse an event. Only new text is read; reactions and notices, which bots send, are ignored.
 
     `is_alone` is set if the bot and the sender are the room's only members.
     """
     content = event.get("content") or {}
-    if not isinstance(relation := content.get("m.relates_to"), dict):
+    relation = content.get("m.relates_to")
+    if not isinstance(relation, dict):
         relation = {}
     kind, is_an_edit = content.get("msgtype"), relation.get("rel_type") == "m.replace"
     root = str(relation.get("event_id"))[:255] if relation.get("rel_type") == "m.thread" else None
@@ -42,11 +43,8 @@ def said_in(room_id: str, event: Json, bot: str = "", is_alone: bool = False) ->
     if event.get("type") == "m.room.encrypted" and content:
         is_new = relation.get("rel_type") not in ("m.replace", "m.annotation")
         return said("", fault=UNREADABLE) if is_new else None
-    if (
-        event.get("type") not in ("m.room.message", "m.sticker")
-        or kind == "m.notice"
-        or not content
-    ):
+    is_a_message = event.get("type") in ("m.room.message", "m.sticker")
+    if not is_a_message or kind == "m.notice" or not content:
         return None
     is_addressed = bot in ((content.get("m.mentions") or {}).get("user_ids") or ())
     if is_an_edit or kind not in ("m.text", "m.emote"):
@@ -54,20 +52,17 @@ def said_in(room_id: str, event: Json, bot: str = "", is_alone: bool = False) ->
         other = said(text, is_addressed=is_addressed or is_alone)
         return unread(other, EDITED if is_an_edit else NO_TEXT)
     text = _text_of(content)
-    if is_addressed and (pill := PILL.match(str(content.get("formatted_body", "")))):
-        text = (
-            text.removeprefix(unescape(pill[2])).lstrip(":, ") if unquote(pill[1]) == bot else text
-        )
+    pill = PILL.match(str(content.get("formatted_body", "")))
+    if is_addressed and pill and unquote(pill[1]) == bot:
+        text = text.removeprefix(unescape(pill[2])).lstrip(":, ")
     sent_at = datetime.fromtimestamp(event["origin_server_ts"] / 1000, UTC)
-    return (
-        said(text or "!help", sent_at=sent_at, is_addressed=is_addressed)
-        if text or is_addressed
-        else None
-    )
+    if not (text or is_addressed):
+        return None
+    return said(text or "!help", sent_at=sent_at, is_addressed=is_addressed)
 
 
 def _text_of(content: Json) -> str:
-    """Some clients put a link's address in the HTML alone."""
+    """Return the plain text, plus the URLs of links that some clients put only in the HTML."""
     text = QUOTED_REPLY.sub("", str(content.get("body", "")))
     html = str(content.get("formatted_body", "")).rpartition("</mx-reply>")[2]
     addresses = dict.fromkeys(map(unescape, LINK.findall(html)))
@@ -87,7 +82,7 @@ def content_of(message: Message, text: str, root: str | None, meant: list[str]) 
     due_at = message.scheduled_for and rfc3339(message.scheduled_for)
     content: dict[str, Any] = {
         "body": f"{message.author_name}: {text}",
-        # Always given: without it, every name in the text would notify.
+        # Always send this key: without it, every name in the text would trigger a notification.
         "m.mentions": {"user_ids": meant} if meant and not message.silent else {},
         "wakeful": {"message": message.id, "wakeup": message.wakeup_id, "scheduled_for": due_at},
     }

@@ -1,3 +1,5 @@
+"""The Matrix service, which loads without matrix-nio, and its rule for invitations."""
+
 import re
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime, timedelta
@@ -21,7 +23,7 @@ from wakeful.errors import Refusal
 USER_ID = re.compile(r"@[^\s:]+:\S+")
 NOT_INSTALLED = "Matrix needs the extra `matrix`: pip install 'wakeful[matrix]'."
 REMEMBERED_FOR = timedelta(hours=23)
-"""Synapse knows a transaction id for 24 hours."""
+"""Synapse remembers a transaction id for 24 hours, so a later retry could be a duplicate."""
 
 
 class Matrix(Service):
@@ -43,7 +45,7 @@ class Matrix(Service):
 
     async def is_in(self, bot: Bot, room: Room, user_id: str) -> bool:
         for room_id in filter(None, [room.room_id, room.former_id]):
-            # Not that one member's state: its 404 could as well be a proxy's.
+            # List all members: a 404 for one member's state could just as well come from a proxy.
             url = f"{bot.server}/_matrix/client/v3/rooms/{quote(room_id, safe='')}/joined_members"
             headers = {"Authorization": f"Bearer {bot.token}"}
             answer = await request("The homeserver", "GET", url, headers=headers)
@@ -80,7 +82,7 @@ MATRIX = Matrix()
 
 
 def with_nio(module: str) -> ModuleType:
-    """One of this folder's, which is loaded only when wanted, since it needs the extra."""
+    """Import a module of this package lazily, since it needs the optional matrix-nio."""
     if not find_spec("nio"):
         raise Refusal(NOT_INSTALLED)
     return import_module(f"{__package__}.{module}")
@@ -88,7 +90,10 @@ def with_nio(module: str) -> ModuleType:
 
 @transaction.atomic
 def accept_invitation(room_id: str, inviter: str) -> bool:
-    """Whoever has upgraded a room may invite the bot to the new one."""
+    """Return whether to join a room, and open it if an allowed user sent the invitation.
+
+    Anyone may invite the bot to a room that is open already, as happens after a room upgrade.
+    """
     if rooms.find(MATRIX, room_id):
         return True
     if person := person_of(MATRIX, inviter):

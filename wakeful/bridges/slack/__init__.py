@@ -1,1 +1,1 @@
-"""Slack, by Socket Mode and its Web API."""
+"""The Slack bridge, which uses Socket Mode and the Web API."""

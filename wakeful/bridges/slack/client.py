@@ -1,4 +1,4 @@
-"""Slack's Web API, and its Socket Mode."""
+"""Clients for Slack's Web API and Socket Mode."""
 
 import asyncio
 import json
@@ -16,13 +16,13 @@ from wakeful.bridges.models import Bot
 from wakeful.errors import quote
 from wakeful.runners.connections import shared_session
 
-PASSING = "internal_error", "fatal_error", "service_unavailable", "request_timeout"
+TEMPORARY = "internal_error", "fatal_error", "service_unavailable", "request_timeout"
 GONE = "channel_not_found", "not_in_channel", "is_archived"
 SIGNED_OUT = "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"
 
-Call = Callable[..., Awaitable[Json]]
-
 PING_SECONDS, DEAD_SECONDS = 10, 30
+
+Call = Callable[..., Awaitable[Json]]
 
 
 async def call(bot: Bot, method: str, **arguments: Any) -> Json:
@@ -42,12 +42,13 @@ async def call(bot: Bot, method: str, **arguments: Any) -> Json:
         raise NoAnswer(f"{reason} {advice}", 5, is_surely_undone=True)
     if error in GONE:
         raise Gone(reason)
-    raise Refused(reason) if error and error not in PASSING and status < 500 else Outage(reason)
+    raise Refused(reason) if error and error not in TEMPORARY and status < 500 else Outage(reason)
 
 
-class Patience:
-    """Makes calls that wait out a rate limit or an outage. Slack's limits are by method, so the
-    callers of one method take turns, and no other call waits.
+class RetryingCaller:
+    """Retries calls through a rate limit or an outage.
+
+    Slack's limits are per method, so the callers of one method queue, and other methods don't wait.
     """
 
     def __init__(self) -> None:
@@ -68,7 +69,8 @@ async def pages(
     while True:
         page = await by(bot, method, limit=200, **arguments)
         yield page.get(key) or []
-        if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+        cursor = (page.get("response_metadata") or {}).get("next_cursor")
+        if not cursor:
             return
         arguments["cursor"] = cursor
 

@@ -15,33 +15,33 @@ from wakeful.bridges import buttons, inbox, people, rooms
 from wakeful.bridges.base import CaughtUp, Connection, Gone, Json, NoAnswer, Refused, Service
 from wakeful.bridges.models import Bot, Delivery, Event, Room, User
 from wakeful.bridges.slack import content
-from wakeful.bridges.slack.client import Call, Patience, Socket, call, every, pages
+from wakeful.bridges.slack.client import Call, RetryingCaller, Socket, call, every, pages
 from wakeful.bridges.slack.content import delivery_in
 from wakeful.conversations.models import Message
 from wakeful.db import clock
 from wakeful.db.connections import in_thread
 
-OVERLAP_SECONDS = 60
-"""Slack's clock and ours may differ, and its events may come out of order."""
-MOST_OLD_MESSAGES = 600
-"""So many from before the downtime are read too, since they may have new replies."""
-MOST_OLD_THREADS = 200
-
 logger = logging.getLogger(__name__)
+
+OVERLAP_SECONDS = 60
+"""Re-read this much history, since clocks may differ and events may arrive out of order."""
+MOST_OLD_MESSAGES = 600
+"""Read this many messages from before the downtime too, since they may have new replies."""
+MOST_OLD_THREADS = 200
 
 NO_THREAD = re.compile("thread_not_found|cannot_reply_to_message|restricted_action_thread_locked")
 IDLE_SECONDS = 10
 MOST_LOOKED_UP = 10
 
 
-def lively_threads(room: Room) -> set[str]:
+def active_threads(room: Room) -> set[str]:
     recent = room.conversation.messages.filter(created_at__gt=clock.now() - timedelta(7))
     roots = Event.objects.filter(room_id=room.room_id, message__in=recent.values("thread"))
     return set(roots.order_by("-pk").values_list("event_id", flat=True)[:MOST_OLD_THREADS])
 
 
 async def since(bot: Bot, channel: str, oldest: float, threads: set[str], by: Call) -> list[Json]:
-    """Messages since `oldest`. Slack's history omits replies, so active threads are fetched too."""
+    """Return messages after `oldest`. History omits replies, so fetch active threads too."""
     found: list[Json] = []
     older = 0
     async for page in pages(bot, "conversations.history", "messages", by, channel=channel):
@@ -59,7 +59,7 @@ async def since(bot: Bot, channel: str, oldest: float, threads: set[str], by: Ca
 
 
 async def arrival_of(bot: Bot, delivery: Delivery) -> str | None:
-    """The id of the Slack message, if an earlier try at this delivery did post one."""
+    """Return the id of the message that an earlier attempt at this delivery posted, if any."""
     began = (delivery.first_tried_at or clock.now()).timestamp() - OVERLAP_SECONDS
     which = {
         "channel": delivery.room.room_id,
@@ -76,9 +76,9 @@ async def arrival_of(bot: Bot, delivery: Delivery) -> str | None:
 class SlackConnection(Connection):
     def __init__(self, bot: Bot, service: Service) -> None:
         super().__init__(bot)
-        self.service, self.socket, self.patience = service, Socket(bot), Patience()
+        self.service, self.socket, self.retrying = service, Socket(bot), RetryingCaller()
         self.behind: dict[str, deque[Json]] = {}
-        """For each channel that is catching up, the live events that wait for that."""
+        """The live events that are buffered for each channel until it has caught up."""
 
     async def listen(self, caught_up: CaughtUp) -> None:
         await call(self.bot, "auth.test")  # Check the bot token, which the socket doesn't use.
@@ -120,7 +120,7 @@ class SlackConnection(Connection):
         return {}
 
     def _mark_as_behind(self) -> list[Room]:
-        """Nothing fires in a room that is behind. The latest to be spoken in is read first."""
+        """Mark all rooms as behind, which holds their firings. Return the latest used first."""
         rooms.open_rooms(self.service).update(is_behind=True)
         latest = Message.objects.filter(conversation=OuterRef("pk")).order_by("-id").values("id")
         order = Subquery(latest[:1]).desc(nulls_last=True)
@@ -141,12 +141,9 @@ class SlackConnection(Connection):
 
     async def _read_history(self, room: Room) -> None:
         oldest = max(float(self.bot.position or 0), room.opened_at.timestamp())
-        threads, patiently = (
-            await in_thread(partial(lively_threads, room)),
-            self.patience.call,
-        )
-        events = await since(self.bot, room.room_id, oldest, threads, patiently)
-        members = None if room.person_id else await self._welcome(room, patiently)
+        threads = await in_thread(partial(active_threads, room))
+        events = await since(self.bot, room.room_id, oldest, threads, self.retrying.call)
+        members = None if room.person_id else await self._welcome(room, self.retrying.call)
         for event in events:
             await self._take({"event": {"type": "message"} | event})
         if members is not None:
@@ -183,7 +180,7 @@ class SlackConnection(Connection):
     async def _hear(self, event: Json, said: inbox.Said) -> str | None:
         """Pass a message to the inbox. Look up mentions only for linked users in known rooms."""
         named = set(content.NAMED.findall(event.get("text") or "")) - {f"@{self.bot.user_id}"}
-        has_a_code, room = await in_thread(partial(self._standing_of, said))
+        has_a_code, room = await in_thread(partial(self._code_and_room, said))
         with suppress(NoAnswer, Refused):
             if has_a_code:
                 user = (await call(self.bot, "users.info", user=said.sender))["user"]
@@ -191,17 +188,17 @@ class SlackConnection(Connection):
             elif room and named:
                 names = {each: await self._name_of(each) for each in sorted(named)[:MOST_LOOKED_UP]}
                 said = content.said_in(event, self.bot, names) or said
-                if not room.person_id:  # One who is mentioned may not have spoken here yet.
+                if not room.person_id:  # A mentioned person may not have spoken here yet.
                     await self._welcome(room)
         return await in_thread(partial(inbox.take, self.service, said))
 
-    def _standing_of(self, said: inbox.Said) -> tuple[bool, Room | None]:
+    def _code_and_room(self, said: inbox.Said) -> tuple[bool, Room | None]:
         is_known = people.person_of(self.service, said.sender)
         room = rooms.find(self.service, said.room_id) if is_known else None
         return bool(people.code_in(self.service, said.text)), room
 
     async def _name_of(self, target: str) -> str:
-        """The name behind a mention's id. Slack sends `@ops` as an id if it knows that name."""
+        """Return the name behind a mention's id. Slack sends a known name as an id."""
         if target.startswith("!"):
             groups = (await call(self.bot, "usergroups.list"))["usergroups"]
             return next((each["handle"] for each in groups if target.endswith(each["id"])), "")
@@ -213,9 +210,11 @@ class SlackConnection(Connection):
 
     async def _press(self, press: Json, data: str) -> None:
         user, message = press["user"]["id"], press.get("message") or {}
-        if not (pressed := await in_thread(partial(buttons.press, self.service, user, data))):
+        pressed = await in_thread(partial(buttons.press, self.service, user, data))
+        if not pressed:
             return
-        await self._whisper(channel := press["channel"]["id"], user, pressed.text)
+        channel = press["channel"]["id"]
+        await self._whisper(channel, user, pressed.text)
         if pressed.has_worked and (words := [b for b in message.get("blocks", ()) if "text" in b]):
             text = words[0]["text"]["text"]
             kept = {"text": text, "blocks": [content.section(text)], "parse": "none"}

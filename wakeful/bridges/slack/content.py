@@ -18,7 +18,7 @@ MOST_MEANT = 10
 SPOKEN = None, "thread_broadcast", "file_share", "me_message"
 MARKED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 NAMED = re.compile(r"<(@\w+|!subteam\^\w+)>")
-"""A mention of a person or a group by id alone, so that the name must be looked up."""
+"""Matches a mention of a person or a group that has only an id, so the name must be looked up."""
 MRKDWN = Markup(
     escape,
     {"strong": "*{}*", "em": "_{}_", "s": "~{}~", "code": "`{}`", "pre": "```\n{}\n```"},
@@ -58,7 +58,7 @@ def parts_of(text: str) -> list[str]:
 
 
 def content_of(outgoing: Outgoing) -> Json:
-    """Mention only `outgoing.meant`: other < are escaped, and Slack's own name linking is off."""
+    """Render a message that pings only `outgoing.meant`: `<` is escaped and name linking is off."""
     text = MRKDWN.render(outgoing.text)
     if not text.strip() or len(text) > LONGEST_PART + 200:
         text = escape(outgoing.text)
@@ -103,6 +103,7 @@ def _as_typed(found: re.Match[str], names: Mapping[str, str]) -> str:
         return f"#{label or target[1:]}"
     if target.startswith(("@", "!")):
         return "@" + (names.get(target) or label or target[1:]).removeprefix("@")
-    if label in (target, re.sub("^(https?://|mailto:|tel:)", "", target)):  # Slack has linked it.
+    # Slack auto-linked text that was typed plain.
+    if label in (target, re.sub("^(https?://|mailto:|tel:)", "", target)):
         return label
     return f"{label} ({target})" if label else target

@@ -1,3 +1,5 @@
+"""The Slack service, and the look-ups that its set-up commands make."""
+
 import re
 import time
 from collections.abc import Sequence
@@ -61,12 +63,11 @@ async def identify(server: str, tokens: Sequence[str]) -> Bot:
 
 
 async def find_chat(bot: Bot, typed: str) -> tuple[str, str]:
-    """A channel's id and name, given its id, its name, or a link to it."""
+    """Return a channel's id and name, given its id, its name, or a link to it."""
     if found := re.fullmatch(r"(?:https://\S+/archives/)?([CG][A-Z0-9]{2,30})/?", typed):
         with suppress(NoAnswer, Refused):
-            return found[1], (await call(bot, "conversations.info", channel=found[1]))["channel"][
-                "name"
-            ]
+            info = await call(bot, "conversations.info", channel=found[1])
+            return found[1], info["channel"]["name"]
         return found[1], ""
     types = "public_channel,private_channel"
     for each in await every(bot, "conversations.list", "channels", types=types):

@@ -1,1 +1,1 @@
-"""Telegram, by long polling of its Bot API."""
+"""The Telegram bridge, which long-polls the Bot API."""

@@ -1,4 +1,4 @@
-"""Follows getUpdates. No offset is stored: what Telegram sends again is known by its id."""
+"""Polls Telegram's getUpdates. No offset is stored, since a repeat is recognised by its id."""
 
 import asyncio
 import logging
@@ -25,16 +25,16 @@ from wakeful.bridges.telegram import content
 from wakeful.db.connections import in_thread
 from wakeful.errors import quote
 
+logger = logging.getLogger(__name__)
+
 GONE = re.compile(
     "bot was (kicked|blocked)|bot is not a member|user is deactivated|chat (not found|was deleted)"
 )
 
-logger = logging.getLogger(__name__)
-
 WANTED = ["message", "edited_message", "callback_query", "my_chat_member", "chat_member"]
 PAGE, WAIT_SECONDS, LEAST_SECONDS = 100, 20, 0.25
 REPEAT = "\n<i>(This may be a repeat.)</i>"
-ANONYMOUS = "That was sent as the group or as a channel. Send it as yourself, so that it is yours."
+ANONYMOUS = "That was sent as the group or as a channel. Send it from your own account."
 
 
 class Moved(Refused):
@@ -63,7 +63,7 @@ async def call(bot: Bot, method: str, **arguments: Any) -> Any:
         raise NoAnswer(f"{reason} Another program reads this bot, or it has a webhook.", 5)
     if status in (400, 403) and GONE.search(told):
         raise Gone(reason)
-    # Without Telegram's own words, it is a proxy that speaks.
+    # An error without Telegram's description comes from a proxy.
     raise Refused(reason) if 400 <= status < 500 and told else Outage(reason)
 
 
@@ -77,7 +77,7 @@ class TelegramConnection(Connection):
         self.service = service
 
     async def listen(self, caught_up: CaughtUp) -> None:
-        """An offset is sent only to confirm a page, since ids start anew after an idle week."""
+        """Poll forever. Send an offset only to confirm a page: ids restart after an idle week."""
         asked: Json = {"timeout": 0}
         while True:
             began = time.monotonic()
@@ -89,11 +89,11 @@ class TelegramConnection(Connection):
             asked["timeout"] = WAIT_SECONDS if len(updates) < PAGE else 0
             if len(updates) < PAGE:
                 await caught_up("")
-            if not updates:  # A server that does not wait must not be asked in a loop.
+            if not updates:  # Avoid a busy loop if the server ignores the timeout.
                 await asyncio.sleep(began + LEAST_SECONDS - time.monotonic())
 
     async def send(self, delivery: Delivery) -> str:
-        """Telegram can't be asked whether a try has arrived, so the next one says that it may."""
+        """Send a delivery. Mark a retry as a possible repeat, since Telegram can't be asked."""
         message, room_id = dict(delivery.content or {}), delivery.room.room_id
         message["text"] += REPEAT if delivery.may_have_arrived else ""
         try:
@@ -133,9 +133,11 @@ class TelegramConnection(Connection):
                 await self._hear(message, is_an_edit="edited_message" in update)
 
     async def _hear(self, message: Json, is_an_edit: bool) -> None:
-        if not (said := content.said_in(message, self.bot, is_an_edit)):
+        said = content.said_in(message, self.bot, is_an_edit)
+        if not said:
             return
-        if "sender_chat" in message:  # It is told only in a chat that the bot works in.
+        # Answer an anonymous sender only in a chat that the bot works in.
+        if "sender_chat" in message:
             room = await in_thread(partial(rooms.find, self.service, said.room_id))
             aside = room and ANONYMOUS
         else:
@@ -146,7 +148,7 @@ class TelegramConnection(Connection):
                 await self._send(said.room_id, words)
 
     async def _follow_the_bot(self, change: Json) -> None:
-        """To block the bot is to put it out of a private chat."""
+        """Close a room that the bot was removed from. In a private chat, blocking it counts too."""
         room_id = str(change["chat"]["id"])
         if is_gone(change["new_chat_member"]):
             await in_thread(partial(rooms.close, self.service, room_id, content.time_of(change)))
@@ -159,7 +161,8 @@ class TelegramConnection(Connection):
 
     async def _press(self, press: Json) -> None:
         user_id, data = str(press["from"]["id"]), str(press.get("data", ""))
-        if not (pressed := await in_thread(partial(buttons.press, self.service, user_id, data))):
+        pressed = await in_thread(partial(buttons.press, self.service, user_id, data))
+        if not pressed:
             return
         answer = {"text": pressed.text.replace("`", "")[:200], "show_alert": not pressed.has_worked}
         with suppress(NoAnswer, Refused):

@@ -1,4 +1,4 @@
-"""From an update to what was said, and from a message to Telegram's HTML. Pure."""
+"""Pure conversions: a Telegram update to an incoming message, and an outgoing one to HTML."""
 
 import re
 import time
@@ -13,10 +13,10 @@ from wakeful.bridges.texts import Markup, split
 from wakeful.chat_commands import is_command
 from wakeful.conversations.posting import storable
 
-LONGEST, LONGEST_PART = 4096, 3300
-"""The rest is for its speaker, for mentions, and for the mark of a repeat."""
+LONGEST_PART = 3300
+"""A message holds 4,096 characters. Leave room for the speaker, mentions and the repeat mark."""
 WIDEST_ROW = 30
-"""Characters of labels. A phone would cut those of a wider row of buttons."""
+"""The most label characters in one row of buttons. A phone would truncate a wider row."""
 MOST_MEANT = 5
 TOPIC = "topic "
 COMMAND = re.compile(r"/([\w-]+)(?:@(\w+))?(?=[\s:]|$)")
@@ -25,7 +25,7 @@ NOT_TEXT = {
     *("video", "video_note", "voice", "contact", "dice", "game", "poll", "venue", "location"),
     *("checklist", "rich_message"),
 }
-"""What a person can send without words. Any other message without text is Telegram's own."""
+"""The kinds of content that a person can send without text. Any other is a service message."""
 WORDS_OF_A_NODE = "summary", "text", "alternative_text", "expression", "caption", "credit"
 HTML = Markup(
     escape,
@@ -36,13 +36,13 @@ HTML = Markup(
 
 
 def said_in(message: Json, bot: Bot, is_an_edit: bool = False) -> Said | None:
-    """None for a bot's message, a service message, and a command for another bot."""
+    """Parse a message. Return None for a bot's, a service message, or a command to another bot."""
     sender, chat = message.get("from") or {}, message["chat"]
     is_anonymous = "sender_chat" in message
     if not sender or (sender.get("is_bot") and not is_anonymous):
         return None
     text = storable(text_of(message))
-    if "forward_origin" in message and text:  # Another's words are no command.
+    if "forward_origin" in message and text:  # Forwarded text must not run as a command.
         text = f"Forwarded: {text}"
     found = COMMAND.match(text)
     if found and found[2] and found[2].lower() != bot.name.lower():
@@ -52,7 +52,7 @@ def said_in(message: Json, bot: Bot, is_an_edit: bool = False) -> Said | None:
         return None
     parent = message.get("reply_to_message") or {}
     topic = message.get("message_thread_id") if message.get("is_topic_message") else None
-    # In a topic, a message that is no reply comes as one to the topic's first.
+    # In a topic, a message that is not a reply arrives as a reply to the topic's first message.
     replies_to = str(parent["message_id"]) if parent and parent["message_id"] != topic else None
     event_id = f"{'edit of ' * is_an_edit}{message['message_id']}"
     said = Said(
@@ -70,8 +70,9 @@ def said_in(message: Json, bot: Bot, is_an_edit: bool = False) -> Said | None:
 
 
 def text_of(message: Json) -> str:
-    """The text, with what only its entities hold: the addresses of links, and blocks of code."""
-    if not (text := message.get("text") or message.get("caption")):
+    """Return the text, with the link URLs and code fences that only its entities hold."""
+    text = message.get("text") or message.get("caption")
+    if not text:
         return _flattened((message.get("rich_message") or {}).get("blocks", []), "\n").strip()
     insertions = []
     for entity in message.get("entities") or message.get("caption_entities") or ():
@@ -87,7 +88,7 @@ def text_of(message: Json) -> str:
 
 
 def _flattened(node: Any, between: str = "") -> str:
-    """The words of a rich message's block, or of its rich text."""
+    """Return the plain text of a rich message's block or rich text."""
     if isinstance(node, list):
         return between.join(_flattened(each) for each in node)
     if not isinstance(node, dict):
@@ -113,7 +114,10 @@ def is_the_bot(user: Json | None, bot: Bot) -> bool:
 
 
 def spell(text: str, bot: Bot, is_private: bool) -> str:
-    """By default, a group delivers only the commands that name the bot, and no mention."""
+    """Rewrite commands with a slash. In a group, add the bot's name, and `/ask` to a mention.
+
+    By default, a bot in a group receives only the commands that name it, and no mentions.
+    """
     at = "" if is_private else f"@{bot.name}"
     text = re.sub(r"`[!/]([a-z_]+)(?=[ `])", rf"`/\1{at}", text)
     return text if is_private else re.sub(r"`(@[\w-]+)` asks", rf"`/ask{at} \1` asks", text)
@@ -147,7 +151,7 @@ def content_of(outgoing: Outgoing) -> Json:
 
 
 def _without_the_bot(text: str, found: re.Match[str] | None, bot: Bot) -> tuple[str, bool]:
-    """The text as the inbox takes it, and whether it is meant for the bot."""
+    """Return the text without the bot's name, and whether it was addressed to the bot."""
     if found and found[1].lower() == "ask":
         return text[found.end() :].strip() or "!help", True
     if found and (
@@ -159,5 +163,5 @@ def _without_the_bot(text: str, found: re.Match[str] | None, bot: Bot) -> tuple[
 
 
 def _size(text: str) -> int:
-    """Telegram counts in UTF-16."""
+    """Return the length in UTF-16 code units, as Telegram counts it."""
     return len(text.encode("utf-16-le", "replace")) // 2

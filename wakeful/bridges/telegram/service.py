@@ -1,3 +1,5 @@
+"""The Telegram service, and the look-ups that its set-up commands make."""
+
 import re
 from contextlib import nullcontext, suppress
 from datetime import datetime
@@ -11,7 +13,7 @@ from wakeful.errors import Invalid, quote
 SERVER = "https://api.telegram.org"
 MOST_UNANSWERED = 3
 MOST_OUTAGES = 24
-"""With the back-off, these take about ten minutes."""
+"""With the back-off, this many attempts take about ten minutes."""
 MENU = {
     "schedule": "Set one: /schedule in 20 minutes remind me to stretch",
     "list_schedules": "List what is set here",
@@ -39,7 +41,10 @@ class Telegram(Service):
         return content.spell(text, bot, is_private)
 
     async def is_in(self, bot: Bot, room: Room, user_id: str) -> bool:
-        """Telegram promises the truth only to an admin. Otherwise, what the bot has read holds."""
+        """Trust Telegram's "has left" only if the bot is an admin, as only then is it guaranteed.
+
+        Otherwise assume that the user is present, and rely on the departures that the bot reads.
+        """
         with suppress(NoAnswer, Refused):
             if is_gone(await _member(bot, room, user_id)):
                 return bool((await _member(bot, room, bot.user_id))["status"] != "administrator")
@@ -56,7 +61,7 @@ TELEGRAM = Telegram()
 
 async def identify(server: str, token: str) -> Bot:
     if not re.fullmatch(r"[\w:-]{1,200}", token, re.ASCII):
-        raise Invalid("That is no bot token. @BotFather gives one like 123456:ABC-def.")
+        raise Invalid("That is not a bot token. @BotFather gives one like 123456:ABC-def.")
     bot = Bot(server=server, token=token)
     me = await call(bot, "getMe")
     bot.user_id, bot.name = str(me["id"]), me["username"]
@@ -67,12 +72,12 @@ async def identify(server: str, token: str) -> Bot:
 
 
 async def find_chat(bot: Bot, typed: str) -> tuple[str, str]:
-    """Its id and, if that is at hand, its title."""
+    """Return a group's id and title, given its id or @name. The title is "" if an id was given."""
     if re.fullmatch(r"-[0-9]{1,19}", typed):
         return str(int(typed)), ""
     if not re.fullmatch(r"@\w{1,64}", typed):
         raise Invalid(
-            f"{quote(typed)} is no group. Give its id, which starts with a minus, or its @name. "
+            f"{quote(typed)} is not a group. Give its id, which starts with a minus, or its @name. "
             "A private chat needs only a link."
         )
     chat = await call(bot, "getChat", chat_id=typed)

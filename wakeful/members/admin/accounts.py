@@ -1,3 +1,5 @@
+"""The admin's sections for people, agents, teams, model aliases, keys and the audit log."""
+
 from functools import partial
 from typing import Any
 
@@ -76,7 +78,10 @@ class PrincipalAdmin(NamedAdmin):
         return act_for_good(request, rows, remove, "Removed", rehearse, heirs=heirs)
 
     def history_of(self, row: Principal) -> History:
-        """A removal frees the name, so the entries of one name are split where it was added."""
+        """Return this principal's audit entries.
+
+        A name can be reused after a removal, so its entries are split at each "added".
+        """
         name = row.name.partition("~")[0]
         namesakes = self.model.objects.filter(Q(name=name) | Q(name__startswith=f"{name}~"))
         later, history = namesakes.filter(pk__gt=row.pk).count(), History()

@@ -1,3 +1,5 @@
+"""The admin's sections for conversations, members and messages."""
+
 from typing import Any
 
 from django.contrib import admin
@@ -8,11 +10,7 @@ from django.utils.text import Truncator
 from wakeful.accounts.principals import find_principal
 from wakeful.api.admin import OperationAdmin, OperationForm, ReadOnlyAdmin, Rehearsal, act_for_good
 from wakeful.auth.authentication import signed_in
-from wakeful.conversations.models import (
-    Conversation,
-    Member,
-    Message,
-)
+from wakeful.conversations.models import Conversation, Member, Message
 from wakeful.errors import Refusal
 from wakeful.members import erasure, membership
 from wakeful.members.removal import plan_of
@@ -80,7 +78,7 @@ class MemberAdmin(OperationAdmin):
         manager = signed_in(request).as_manager()
 
         def remove(member: Member) -> None:
-            # A conversation ends with its last person, and then keeps its other members.
+            # Removing the last person dissolves a conversation, and its other members then stay.
             if Conversation.objects.open().filter(pk=member.conversation_id).exists():
                 membership.remove_member(manager, member.conversation, member.principal.name)
 

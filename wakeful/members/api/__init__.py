@@ -1,1 +1,1 @@
-"""The REST routes of accounts and conversations."""
+"""The REST routes for accounts, conversations and a product's users."""

@@ -1,3 +1,5 @@
+"""The REST routes for agents, teams, the caller's profile and keys."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -79,9 +81,8 @@ class AgentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Age
         return Response(status=204)
 
     def _shown(self, agent: Agent) -> Any:
-        return (AgentWithSecretSerializer if agent.shows_its_secret else AgentSerializer)(
-            agent
-        ).data
+        serializer = AgentWithSecretSerializer if agent.shows_its_secret else AgentSerializer
+        return serializer(agent).data
 
 
 @extend_schema_view(
@@ -170,9 +171,8 @@ class KeyViewSet(CallerViewSet[Key]):
 
     @extend_schema(summary="Revoke a key")
     def destroy(self, request: Request, id: str) -> Response:
-        if not (
-            key := self.get_queryset().filter(prefix=tidy_id(id)[: keys.PREFIX_LENGTH]).first()
-        ):
+        key = self.get_queryset().filter(prefix=tidy_id(id)[: keys.PREFIX_LENGTH]).first()
+        if not key:
             raise NotFound("You have no key that begins like that.")
         keys.revoke_key(key)
         return Response(status=204)

@@ -1,4 +1,4 @@
-"""What a product's backend does for each of its users: tokens, zones, export and erasure."""
+"""The REST routes for a product's users: tokens, export and erasure."""
 
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from wakeful.wakeups.models import Change, Wakeup
 from wakeful.wakeups.waits import with_waits
 
 LARGEST_FILE = 100_000
-"""A larger file of the user's workspace is listed without its text."""
+"""An export lists a larger file in the user's workspace without its text."""
 
 
 class TokenSerializer(serializers.Serializer[Token]):
@@ -59,12 +59,13 @@ class ExportView(View):
     @extend_schema(summary="Export all that is stored of a user", responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, name: str, key: str) -> Response:
         """Needs the agent's lasting key, or an operator's."""
-        (caller := caller_of(request)).require(rights.EXPORT_USER)
+        caller = caller_of(request)
+        caller.require(rights.EXPORT_USER)
         return Response(export(find_user(caller, name, key)))
 
     @extend_schema(exclude=True)
     def delete(self, request: Request, name: str, key: str) -> Response:
-        """A user's key may itself end in /export."""
+        """Erase a user whose key ends in /export, since that URL is routed to this view."""
         erase_user(caller_of(request), name, f"{key}/export")
         return Response(status=204)
 
@@ -102,7 +103,7 @@ def export(user: Conversation) -> dict[str, Any]:
 
 
 def _files_in(folder: Path) -> list[dict[str, Any]]:
-    """A link is left out, since it may lead to what is not the user's."""
+    """List the folder's files, skipping symlinks, which may lead outside the user's data."""
     files, folder = [], folder.parent.resolve() / folder.name
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path.resolve() == path:
