@@ -13,7 +13,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 settings.DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 django = InThreads(get_wsgi_application())
 
-# These need Django to be set up. The routes are loaded now, and not by the first request.
+# These imports need Django to be set up. Loading the URLs now speeds up the first request.
 from project import urls  # noqa: E402, F401
 from project.side_doors import ClaimDoor, McpDoor  # noqa: E402
 from wakeful.db.connections import FOR_ALL, tune_lasting_connections  # noqa: E402
@@ -21,5 +21,7 @@ from wakeful.db.connections import FOR_ALL, tune_lasting_connections  # noqa: E4
 tune_lasting_connections(FOR_ALL)
 claim_door = ClaimDoor(RequestLimit(McpDoor(django)))
 application = FrontDoor(claim_door)
-gc.freeze()  # A full collection would otherwise walk all this code, and stall a request.
-gc.set_threshold(50_000)  # A batch makes that many objects, and frees them all by itself.
+# A full garbage collection would otherwise scan all the loaded code, and stall a request.
+gc.freeze()
+# A batch request makes about this many objects, and reference counting frees them all.
+gc.set_threshold(50_000)

@@ -1,4 +1,4 @@
-"""The second driver: beat calls the firing step each second, and workers host the dispatcher."""
+"""Celery in place of django-q2: beat fires due wake-ups each second, and workers dispatch runs."""
 
 import os
 from functools import cache
@@ -38,7 +38,7 @@ def fire() -> None:
 
 
 for job, seconds in [(fire, 1), *((job, 60 * n) for job, n in EVERY_MINUTES.items())]:
-    # Calls that nobody took in time expire, or an outage would leave thousands.
+    # Tasks expire if no worker takes them in time, or an outage would queue up thousands.
     options = {"expire_seconds": max(seconds, 5)}
     name = app.task(job, name=f"wakeful.{job.__name__}").name
     app.conf.beat_schedule[name] = {"task": name, "schedule": seconds, "options": options}

@@ -1,4 +1,4 @@
-"""Where the settings come from: WAKEFUL_* variables, and the data folder."""
+"""Read and validate settings from WAKEFUL_* variables and the data folder."""
 
 import json
 import os
@@ -22,25 +22,25 @@ from wakeful.timing import find_zone, read_zone
 from wakeful.upkeep import folder
 
 VARIABLES = {"WAKEFUL_HOME", "WAKEFUL_TOKEN"}
-"""All that are read, so that `doctor` can tell a misspelt one."""
+"""The name of every variable that is read, so that `doctor` can spot a misspelt one."""
 ENGINES = ("django.db.backends.sqlite3", "django.db.backends.postgresql")
 
 
 def recall_connection(name: str) -> None:
-    """Take on the settings that `wakeful connect` had. Real variables win."""
+    """Load the settings that `wakeful connect` saved. The real environment overrides them."""
     with suppress(OSError):
         saved = json.loads((home_folder() / "connections" / f"{name}.json").read_text())
         os.environ.update(saved["settings"] | dict(os.environ))
 
 
 def avoid_system_proxies() -> None:
-    """With no proxy variable, Apprise would use macOS's settings, and Wakeful's own calls not."""
+    """Stop Apprise from using macOS's proxy settings, which Wakeful's own calls ignore."""
     if not getproxies_environment():
         os.environ["no_proxy"] = "*"
 
 
 def open_home() -> Path:
-    """Make the data folder if it is new, and read its `.env`. Real variables win."""
+    """Create the data folder if needed, and load its `.env`. The real environment overrides it."""
     home = home_folder()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -70,7 +70,8 @@ def words(name: str) -> list[str]:
 
 def number(name: str, default: int, least: int = 0) -> int:
     with suppress(ValueError):
-        if least <= (value := int(text(name, str(default)))) < 2**31:
+        value = int(text(name, str(default)))
+        if least <= value < 2**31:
             return value
     raise _bad(name, f"a whole number, {least} or more")
 
@@ -104,7 +105,7 @@ def address(name: str, *, is_a_base: bool = True) -> str:
 
 
 def target(name: str) -> list[str]:
-    """A URL, or the words of a command."""
+    """Read a URL or a command, split into words as a shell would split it."""
     try:
         return shlex.split(text(name))
     except ValueError:
@@ -112,7 +113,7 @@ def target(name: str) -> list[str]:
 
 
 def zone() -> str:
-    """The workspace's zone, else the host's."""
+    """Return WAKEFUL_TIMEZONE if it is set, or else the host's time zone."""
     if name := text("TIMEZONE"):
         try:
             return str(read_zone(name))
@@ -140,19 +141,23 @@ def database(home: Path, url: str) -> dict[str, Any]:
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON"
         options = {"transaction_mode": "IMMEDIATE", "init_command": pragmas}
         return config | {"OPTIONS": options | {"timeout": 30}}
-    # Left to the system, a link that is lost would be waited on for hours.
-    patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
-    return config | {"OPTIONS": patience | config.get("OPTIONS", {})}
+    # With the system's default timeouts, a lost connection would hang for hours.
+    timeouts = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+    return config | {"OPTIONS": timeouts | config.get("OPTIONS", {})}
 
 
 def broker(name: str) -> str:
-    if (url := text(name)).startswith("redis") and not find_spec("redis"):
+    url = text(name)
+    if url.startswith("redis") and not find_spec("redis"):
         raise ImproperlyConfigured(f"WAKEFUL_{name} needs Wakeful's extra: pip install '.[celery]'")
     return url
 
 
 def secret_key(home: Path) -> str:
-    """Made once. Linked into place, so that processes that start together agree on it."""
+    """Return the secret key, generating it on first use.
+
+    The file is hard-linked into place, so that processes that start together get the same key.
+    """
     if key := text("SECRET_KEY"):
         return key
     path = home / "secret_key"

@@ -1,4 +1,4 @@
-"""What every HTTP request passes before it costs a thread and a database connection."""
+"""ASGI layers that limit the size and number of requests, and run Django in a thread pool."""
 
 import asyncio
 import json
@@ -23,11 +23,11 @@ Answer = list[Mapping[str, Any]]
 
 NO_BODY = {"type": "http.request", "body": b""}
 AT_ONCE = 16
-"""Each request in Django holds a connection, of which PostgreSQL allows 100 in all."""
+"""The limit on concurrent requests. Each holds a connection, and PostgreSQL allows only 100."""
 
 
 class FrontDoor:
-    """Reads the body, up to its limit."""
+    """Reads each request's whole body before passing it on, and refuses one that is too large."""
 
     def __init__(self, app: App) -> None:
         self.app = app
@@ -37,7 +37,7 @@ class FrontDoor:
             return await self.app(scope, receive, send)
         largest = TooLarge.LARGEST_BODY
         if scope["path"].startswith(HOOKS):
-            # A delivery may be large, so a stranger's is turned away before any of it is read.
+            # Webhook bodies may be large, so check the token with OPTIONS before reading one.
             inquiry = scope | {"method": "OPTIONS", "headers": _for_wsgi(scope["headers"], 0)}
             answer = await answer_of(self.app, inquiry, replaying(NO_BODY, receive))
             if answer[0]["status"] != 204:
@@ -47,32 +47,32 @@ class FrontDoor:
             request = await _whole_body(receive, largest)
         except TooLarge as refusal:
             return await send_refusal(send, refusal)
-        if "body" in request:  # Otherwise its sender has hung up midway.
+        if "body" in request:  # There is no body if the client disconnected while sending it.
             headers = _for_wsgi(scope["headers"], len(request["body"]))
             await self.app(scope | {"headers": headers}, replaying(request, receive), send)
         return None
 
 
 class RequestLimit:
-    """Lets a bounded number of requests in at once."""
+    """Limits how many requests are handled at once."""
 
     def __init__(self, app: App) -> None:
-        self.app, self.places = app, asyncio.Semaphore(AT_ONCE)
+        self.app, self.slots = app, asyncio.Semaphore(AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        async with self.places:
+        async with self.slots:
             answer = await answer_of(self.app, scope, receive)
-        # The answer is sent only now, so that a client that stops reading keeps nobody out.
+        # Send after releasing the semaphore, so that a client that stops reading blocks nobody.
         return await send_all(send, answer)
 
 
 class InThreads:
-    """Serves a WSGI app. Requests and answers are whole here, so each changes threads only once.
+    """Serves a WSGI app from a pool of threads, each of which keeps its database connection.
 
     Django's own ASGI handler makes a thread and a connection for each request, which takes longer
-    than most requests do. These threads last, and each keeps its connection.
+    than most requests do. Bodies are not streamed, so each crosses between threads only once.
     """
 
     def __init__(self, app: Any) -> None:
@@ -98,7 +98,7 @@ class InThreads:
 
 
 async def answer_of(app: App, scope: Scope, receive: Receive) -> Answer:
-    """Have the app answer a request, and keep the answer rather than send it."""
+    """Call the app, and return its response messages instead of sending them."""
     answer: Answer = []
 
     async def keep(message: Mapping[str, Any]) -> None:
@@ -123,7 +123,10 @@ def replaying(request: Mapping[str, Any], receive: Receive) -> Receive:
 
 
 def _for_wsgi(headers: Headers, length: int) -> Headers:
-    """WSGI reads no body without a length, and takes X_Forwarded_Proto for X-Forwarded-Proto."""
+    """Set Content-Length, without which WSGI reads no body, and drop headers with underscores.
+
+    WSGI can't tell X_Forwarded_Proto from X-Forwarded-Proto, so the first could spoof the second.
+    """
     kept = [each for each in headers if each[0] != b"content-length" and b"_" not in each[0]]
     return [*kept, (b"content-length", b"%d" % length)]
 

@@ -1,4 +1,4 @@
-"""One line for each record. Its `extra={"ids": {...}}` become fields."""
+"""Log formatters that mask secrets, and write a record's `extra={"ids": {...}}` as fields."""
 
 import json
 import logging
@@ -14,13 +14,13 @@ PRIVATE_PATH = re.compile(f"({HOOKS}|/api/agents/[^/]+/conversations/).+", re.DO
 
 
 def without_private_paths(record: logging.LogRecord) -> bool:
-    """Django logs the path of a request that fails, which may be a secret, or a user's key."""
+    """Shorten a failed request's path in the log, if it holds a webhook's token or a user's key."""
     record.msg, record.args = PRIVATE_PATH.sub(r"\1…", record.getMessage()), ()
     return True
 
 
 class Masking(logging.Formatter):
-    """Masks each line, since any library's error may quote an address or a key."""
+    """Masks secrets in every line, since any library's error may quote a URL or a key."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -69,5 +69,6 @@ def _time(record: logging.LogRecord) -> str:
 
 
 def _word(value: object) -> str:
-    """Quoted where it could pass for more fields, or another line."""
-    return text if re.fullmatch(r"[\w:.+-]+", text := str(value)) else json.dumps(text)
+    """Quote a value if it could be mistaken for several fields or lines."""
+    text = str(value)
+    return text if re.fullmatch(r"[\w:.+-]+", text) else json.dumps(text)

@@ -1,4 +1,4 @@
-"""Every WAKEFUL_* setting is described in docs/settings.md."""
+"""Django's settings. Every WAKEFUL_* setting is described in docs/settings.md."""
 
 from datetime import timedelta
 from importlib.metadata import version
@@ -97,20 +97,21 @@ if WAKEFUL_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = urlsplit(WAKEFUL_URL).netloc
-    SECURE_REDIRECT_EXEMPT = ["^api/", "^health$", "^metrics$"]  # Also asked behind the proxy.
+    # These paths are also requested over plain HTTP, from behind the proxy.
+    SECURE_REDIRECT_EXEMPT = ["^api/", "^health$", "^metrics$"]
     SECURE_HSTS_SECONDS = 180 * DAY
-    # Subdomains and preloading are for the domain's owner to promise, not for one service.
+    # HSTS for subdomains and HSTS preloading are for the domain's owner to decide.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
-    "django.contrib.admin.apps.SimpleAdminConfig",  # Only the URLs load the admin's sections.
+    "django.contrib.admin.apps.SimpleAdminConfig",  # urls.py runs the autodiscovery.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.forms",
     "django.contrib.staticfiles",
-    "project",  # Before django_q, whose qcluster command it replaces.
+    "project",  # This must precede django_q, whose qcluster command it replaces.
     "reminders",
     "timers",
     "schedules",
@@ -175,7 +176,7 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
-WHITENOISE_USE_FINDERS = True  # So that there is no collectstatic step.
+WHITENOISE_USE_FINDERS = True  # This makes collectstatic unnecessary.
 
 AUTH_USER_MODEL = "accounts.Principal"
 AUTH_PASSWORD_VALIDATORS = [
@@ -204,10 +205,11 @@ LOGGING = {
     "loggers": {
         "wakeful": {"level": env.choice("LOG_LEVEL", "info", "debug", "warning", "error").upper()},
         "django": {"handlers": [], "level": "WARNING"},
-        # A 4xx is the caller's news, not the operator's.
+        # A 4xx response concerns the caller, not the operator, so it is not logged.
         "django.request": {"level": "ERROR", "filters": [without_private_paths]},
         "apprise": {"level": "CRITICAL"},  # Its messages can quote a URL, which is a secret.
-        "nio": {"level": "CRITICAL"},  # It quotes events. The bridge tells what matters.
+        # nio's messages quote chat events. The bridge logs what matters by itself.
+        "nio": {"level": "CRITICAL"},
         "django-q": {"handlers": [], "level": "WARNING", "propagate": True},
     },
 }
@@ -216,7 +218,8 @@ LOGGING = {
 
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
-# Both together: by name alone anyone could lock a person out, and by address a whole office.
+# Lock out by name and address together. By name alone, anyone could lock a person out. By address
+# alone, one person could lock out a whole office.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_USERNAME_CALLABLE = "wakeful.console.security.name_tried"
 AXES_USERNAME_FORM_FIELD = "username"
@@ -235,7 +238,7 @@ Q_CLUSTER = {
     "timeout": 120,
     "retry": 180,
     "max_attempts": 3,
-    "poll": 2,  # For ordinary tasks. Wake-ups don't wait for it.
+    "poll": 2,  # This interval is for ordinary tasks only. Wake-ups don't wait for it.
     "catch_up": False,
 }
 

@@ -1,4 +1,4 @@
-"""Requests that are served outside Django: a worker's wait for a run, and /mcp."""
+"""Requests that are served outside Django: a worker's long poll for a run, and /mcp."""
 
 import asyncio
 from functools import cached_property
@@ -24,21 +24,24 @@ from wakeful.db.connections import in_thread
 from wakeful.errors import Refusal, Unauthenticated
 from wakeful.runs.api.executions import WAIT_HEADER
 
-PATH = "/api/executions/claim"
+CLAIM_PATH = "/api/executions/claim"
 
 
 class ClaimDoor:
+    """Holds a worker's claim open, without a thread, and repeats it when its agent has work."""
+
     def __init__(self, app: App) -> None:
         self.app, self.closing = app, asyncio.Event()
 
     @cached_property
     def watcher(self) -> ClaimWatcher:
-        """The watcher takes two connections, so it is started only once a worker comes."""
-        (watcher := ClaimWatcher()).start()
+        """Start the watcher at the first long poll, since it takes two database connections."""
+        watcher = ClaimWatcher()
+        watcher.start()
         return watcher
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") != PATH:
+        if scope.get("path") != CLAIM_PATH:
             await self.app(scope, receive, send)
             return
         request, clock = await receive(), asyncio.get_running_loop().time
@@ -47,14 +50,13 @@ class ClaimDoor:
             answer = await answer_of(self.app, scope, replaying(request, receive))
             if not (wait := _take_wait(answer)):
                 break
-            if not await self._wait_for_work(
-                int(wait[0]), began + float(wait[1]) - clock(), receive
-            ):
+            agent_id, seconds_left = int(wait[0]), began + float(wait[1]) - clock()
+            if not await self._wait_for_work(agent_id, seconds_left, receive):
                 break
         await send_all(send, answer)
 
     async def _wait_for_work(self, agent_id: int, seconds: float, receive: Receive) -> bool:
-        """False at the time-out, and if the worker hangs up: no run is then claimed for it."""
+        """Return True once the agent has work, or False on timeout, disconnect or shutdown."""
         loop, has_work = asyncio.get_running_loop(), asyncio.Event()
         ends = [asyncio.ensure_future(e) for e in (has_work.wait(), receive(), self.closing.wait())]
         try:
@@ -67,7 +69,7 @@ class ClaimDoor:
 
 
 def _take_wait(answer: Answer) -> list[bytes]:
-    """The agent's id and the seconds, if the view has asked for a wait."""
+    """Remove the view's wait header, and return its agent id and seconds, or [] if it has none."""
     headers, name = answer[0]["headers"], WAIT_HEADER.lower().encode()
     if value := dict(headers).get(name, b""):
         headers.remove((name, value))
@@ -79,6 +81,8 @@ class NotAllowed(Refusal):
 
 
 class McpDoor:
+    """Authenticates requests to /mcp, and passes them to the MCP app."""
+
     def __init__(self, others: App) -> None:
         self.others = others
         self.mcp: asyncio.Task[App] | None = None
@@ -86,7 +90,8 @@ class McpDoor:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("path") not in ("/mcp", "/mcp/"):
             return await self.others(scope, receive, send)
-        if scope["method"] == "GET":  # Nothing is ever streamed, and a stream would take a place.
+        # GET opens a stream, which Wakeful never uses, and which would hold a request slot.
+        if scope["method"] == "GET":
             return await send_refusal(send, NotAllowed("Send MCP's requests with POST."))
         header = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
         try:
@@ -100,7 +105,7 @@ class McpDoor:
         return await app(scope | {"path": "/mcp", "state": {"caller": caller}}, receive, send)
 
     async def _start(self) -> App:
-        """Load the SDK at the first call, since it takes 40 MB that many servers never need."""
+        """Start the MCP app. The SDK is loaded only now, as many servers never need its 40 MB."""
         module = await asyncio.to_thread(import_module, "wakeful.tools.mcp_server")
         app, is_started = module.http_app(), asyncio.Event()
 
@@ -115,5 +120,6 @@ class McpDoor:
 
 
 def _admit(bearer: str) -> Caller:
-    count_call(caller := identify(bearer), bearer)
+    caller = identify(bearer)
+    count_call(caller, bearer)
     return caller

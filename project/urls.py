@@ -1,3 +1,5 @@
+"""The routes of the REST API, the pages and the admin."""
+
 from django.contrib import admin
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
@@ -70,4 +72,4 @@ handler500 = "wakeful.api.views.server_error"
 
 admin.site.site_title = admin.site.site_header = "Wakeful"
 admin.site.index_title = "Administration"
-admin.site.enable_nav_sidebar = False  # The lists need its width.
+admin.site.enable_nav_sidebar = False  # The admin's lists need the sidebar's width.

@@ -1,1 +1,1 @@
-"""The manners that every route shares: input, errors, pages of results."""
+"""What all routes and admin pages share: input, output, errors and pagination."""

@@ -1,4 +1,4 @@
-"""Bases that make the admin go through the same operations as everything else."""
+"""Base classes and actions that make the admin call the same operations as the API."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -27,15 +27,15 @@ from wakeful.words import masked
 
 SHOWN_FIELD = re.compile(r'(?<=<div class="readonly">).*?(?=</div>)', re.DOTALL)
 MOST_AT_ONCE = 1000
-MOST_TOLD = 20
+MOST_REFUSALS_SHOWN = 20
 
 Operation = Callable[[Any], object]
 History = list[tuple[datetime, object, str]]
-"""When, who, and what."""
+"""A list of (time, actor, description)."""
 
 
 class BoundedPaginator(Paginator[Any]):
-    """To count a million rows takes longer than to show a page of them. Filters reach the rest."""
+    """Counts at most 10,000 rows, since a full count is slow. Filters can reach the other rows."""
 
     @cached_property
     def count(self) -> int:
@@ -43,7 +43,7 @@ class BoundedPaginator(Paginator[Any]):
 
 
 class Section(admin.ModelAdmin[Any]):
-    """Nothing is deleted but by an action's operation."""
+    """The base of every model's admin. Django's delete is off: only actions delete rows."""
 
     paginator = BoundedPaginator
     list_per_page = 50
@@ -52,14 +52,14 @@ class Section(admin.ModelAdmin[Any]):
     change_form_template = "admin/section_form.html"
 
     its_conversation: str | None = None
-    """The lookup's prefix from a row to its conversation, where rows can be a product user's."""
+    """The lookup prefix from a row to its conversation, for rows that a product's user can own."""
     history_of: Callable[[Any], History] | None = None
-    """Django's own history knows only what was done in the admin."""
+    """Returns a row's history. Django's own log has only the changes made in the admin."""
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
     ) -> tuple[QuerySet[Any], bool]:
-        """A user's key finds that user's rows and no others."""
+        """Search conversations' names too. A user's exact key finds only that user's rows."""
         found, has_repeats = super().get_search_results(request, queryset, search_term)
         path, term = self.its_conversation, search_term.strip()
         if path is None or not term:
@@ -92,7 +92,7 @@ class Section(admin.ModelAdmin[Any]):
         return False
 
     def render_change_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        """Django prints a field that can't be edited as it is stored, with any password."""
+        """Mask passwords in read-only fields, which Django would show as they are stored."""
         response: Any = super().render_change_form(request, *args, **kwargs)
         response.context_data["has_history"] = bool(self.history_of)
         response.content = SHOWN_FIELD.sub(
@@ -101,13 +101,13 @@ class Section(admin.ModelAdmin[Any]):
         return cast(HttpResponse, response)
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
-        """Every action changes something, so a read-only operator has none."""
+        """Give a read-only operator no actions, since every action changes something."""
         may_change = request.user.has_perm(f"{self.opts.app_label}.change_{self.opts.model_name}")
         return super().get_actions(request) if may_change else {}
 
 
 class ReadOnlyAdmin(Section):
-    """For history, and for state that only actions change."""
+    """An admin without add or edit forms, for history and for rows that only actions change."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -117,7 +117,7 @@ class ReadOnlyAdmin(Section):
 
 
 class OperationForm(forms.ModelForm[Any]):
-    """A form whose saving is an operation, and whose errors are that operation's refusals."""
+    """A form that saves by calling an operation, and shows a refusal as validation errors."""
 
     request: HttpRequest
     is_a_change: bool
@@ -137,7 +137,7 @@ class OperationForm(forms.ModelForm[Any]):
             show_refusal(self, refusal)
 
     def _check_is_emptied(self) -> None:
-        """Operations take an empty value for one that was not given, and keep the old one."""
+        """Refuse if a field was cleared but kept its value, as operations ignore empty values."""
         columns = {each.name for each in self.instance._meta.concrete_fields}
         for name in columns.intersection(self.changed_data, self.data) if self.is_a_change else ():
             if self.cleaned_data[name] in (None, "") and getattr(self.instance, name):
@@ -149,25 +149,26 @@ class OperationAdmin(Section):
 
     def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, *args, **kwargs)
-        form.request, form.is_a_change = request, bool(obj)  # Each request has a class of its own.
+        # Django builds a new form class for each request, so these attributes are not shared.
+        form.request, form.is_a_change = request, bool(obj)
         return form
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        """The operation has saved it."""
+        """Only note whether anything changed, since the form's operation has saved the row."""
         vars(request).setdefault("changed_nothing", change and not form.has_changed())
 
     def message_user(self, request: HttpRequest, message: Any, *args: Any, **kwargs: Any) -> None:
-        """Django would say "changed successfully" all the same."""
+        """Say so if nothing was changed, where Django would say "changed successfully"."""
         if vars(request).get("changed_nothing"):
             return messages.info(request, "Nothing was changed.")
         return super().message_user(request, message, *args, **kwargs)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
-        """The operation has saved them."""
+        """Do nothing, since the form's operation has saved the related rows."""
 
 
 def hide_address(form: OperationForm, name: str) -> None:
-    """A stored address may hold a password, so its field starts empty, and empty keeps it."""
+    """Leave a stored URL out of the form, as it may hold a password. An empty field keeps it."""
     if stored := form.initial.pop(name, None):
         form.fields[name].required = False
         form.fields[name].help_text = format_html(
@@ -176,7 +177,7 @@ def hide_address(form: OperationForm, name: str) -> None:
 
 
 def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
-    """Put each sentence beside its field, where the form has that field."""
+    """Add a refusal's errors to the form's fields, or to the whole form if no field matches."""
     fields = refusal.fields if isinstance(refusal, Invalid) else {}
     shown = {name: texts for name, texts in fields.items() if name in form.fields}
     for name, texts in shown.items():
@@ -186,7 +187,7 @@ def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
 
 
 def _with_labels(text: str, form: forms.BaseForm) -> str:
-    """A page has no field called quiet_hours. What is in quotes is someone's own text."""
+    """Replace field names such as quiet_hours with their labels, except inside quoted text."""
 
     def label(found: re.Match[str]) -> str:
         return f"“{form[found[1]].label}”" if found[1] in form.fields else found[0]
@@ -195,7 +196,7 @@ def _with_labels(text: str, form: forms.BaseForm) -> str:
 
 
 def act_on(request: HttpRequest, rows: Iterable[Any], operation: Operation, done: str = "") -> None:
-    """Run an action's operation on each row. With `done`, count the rows that it has changed."""
+    """Run an operation on each row, and report refusals. With `done`, also report the counts."""
     changed, unchanged, refusals = 0, 0, []
     for row in rows:
         stored = type(row)._base_manager.filter(pk=row.pk).values()
@@ -207,12 +208,14 @@ def act_on(request: HttpRequest, rows: Iterable[Any], operation: Operation, done
             continue
         is_same = stored.first() == before
         changed, unchanged = changed + (not is_same), unchanged + is_same
-    for line in _first_few(refusals):
+    for line in refusals[:MOST_REFUSALS_SHOWN]:
         messages.warning(request, line)
+    if len(refusals) > MOST_REFUSALS_SHOWN:
+        messages.warning(request, f"And {len(refusals) - MOST_REFUSALS_SHOWN:,} more were refused.")
     if done and changed:
         messages.success(request, f"{done}: {changed:,}.")
     if done and unchanged:
-        messages.info(request, f"Unchanged, since they were so already: {unchanged:,}.")
+        messages.info(request, f"Unchanged, as they were already in that state: {unchanged:,}.")
 
 
 class Rehearsal(NamedTuple):
@@ -228,9 +231,9 @@ def act_for_good(
     rehearse: Callable[[list[Any]], Rehearsal] | None = None,
     **more: Any,
 ) -> HttpResponse | None:
-    """Show what an action that can't be undone will do, and do it once that plan is confirmed.
+    """Show the plan of an irreversible action, and carry it out once the plan is confirmed.
 
-    The plan is made again then, for the rows that were shown. If it differs, it is shown anew.
+    On confirmation the plan is recomputed for the same rows. If it has changed, it is shown again.
     """
     chosen = list(chosen_among(request, rows).order_by("pk")[: MOST_AT_ONCE + 1])
     if len(chosen) > MOST_AT_ONCE:
@@ -256,7 +259,7 @@ def act_for_good(
 
 
 def chosen_among(request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
-    """A confirmation names the rows of its plan, so that none that came since is touched."""
+    """Narrow a confirmed action to the rows of its plan, so that newer rows are not touched."""
     if "rows" not in request.POST:
         return rows
     try:
@@ -266,7 +269,7 @@ def chosen_among(request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
 
 
 def _rehearse_each(rows: list[Any], operation: Operation) -> Rehearsal:
-    """An operation that returns a string says by it what becomes of that row."""
+    """Dry-run the operation on each row. If it returns a string, show that as the row's outcome."""
     lines, refusals = [], []
     for row in rows:
         name = _name_of(row)
@@ -280,10 +283,5 @@ def _rehearse_each(rows: list[Any], operation: Operation) -> Rehearsal:
 
 
 def _name_of(row: Any) -> str:
-    """The admin capitalises its messages, so none may begin with an id or a name."""
+    """Name a row with its model first, since the admin would capitalise a leading id or name."""
     return f"{capfirst(row._meta.verbose_name)} {row}"
-
-
-def _first_few(lines: list[str]) -> list[str]:
-    more = len(lines) - MOST_TOLD
-    return [*lines[:MOST_TOLD], *([f"And {more:,} more were refused."] if more > 0 else [])]

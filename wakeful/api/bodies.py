@@ -1,4 +1,4 @@
-"""Request bodies are JSON of a bounded size, whatever their Content-Type says."""
+"""Parse and render JSON. A request's body is read as JSON whatever its Content-Type says."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -37,7 +37,8 @@ def is_deeper(value: Any, levels: int) -> bool:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(values := dict(pairs)) < len(pairs):
+    values = dict(pairs)
+    if len(values) < len(pairs):
         name = Counter(name for name, _ in pairs).most_common(1)[0][0]
         raise Invalid(f"The field {quote(name)} is given twice.")
     return values
@@ -60,7 +61,7 @@ class JSONParser(BaseParser):
 
 
 class BatchParser(JSONParser):
-    """The limit is for each item, so that one that is too deep loses no other."""
+    """Allows deeper JSON. Each item's depth is checked later, so a bad item fails alone."""
 
     deepest = 5 * DEEPEST
 
@@ -69,13 +70,13 @@ class JSONRenderer(BaseRenderer):
     media_type, format, charset = "application/json", "json", None
 
     def render(self, data: Any, *context: Any, **more: Any) -> bytes:
-        """The text is ASCII, since an error may quote half a surrogate pair, which UTF-8 lacks."""
+        """Render as ASCII, since an error may quote a lone surrogate, which UTF-8 can't encode."""
         options = {"cls": JSONEncoder, "allow_nan": False, "separators": (",", ":")}
         return b"" if data is None else exact_json.dumps(data, **options).encode()
 
 
 class FirstChoice(BaseContentNegotiation):
-    """curl calls a body a form unless told otherwise, and there is only one thing it can be."""
+    """Always picks the first parser and renderer, since curl labels JSON as a form by default."""
 
     def select_parser(self, request: Request, parsers: Iterable[BaseParser]) -> BaseParser:
         return next(iter(parsers))

@@ -1,4 +1,4 @@
-"""Checking what an operation is given, whichever way it came in."""
+"""Input validation for operations, shared by REST, tools, pages, chat and commands."""
 
 import json
 import re
@@ -21,7 +21,7 @@ from wakeful.timing import read_zone
 from wakeful.words import listed
 
 Data = object
-"""What someone sent, not yet checked."""
+"""Input that has not been validated yet."""
 Values = dict[str, Any]
 
 
@@ -32,7 +32,8 @@ class Input(serializers.Serializer[None]):
 
     @classmethod
     def read(cls, data: Data) -> Values:
-        if not isinstance(data := {} if data is None else data, Mapping):
+        data = {} if data is None else data
+        if not isinstance(data, Mapping):
             raise Invalid("Send a JSON object.")
         known = cls._declared_fields
         if unknown := [name for name in data if name not in known][:10]:
@@ -57,12 +58,15 @@ class Input(serializers.Serializer[None]):
 
 @cache
 def _bound_fields(fields: type[Input]) -> list[tuple[str, Any, bool]]:
-    """DRF would copy every field for each reading, which takes far longer than the reading."""
+    """Return each field's name, the field, and whether to validate it even when it is absent.
+
+    This is cached because DRF copies every field for each input, which is slower than validating.
+    """
     return [(n, f, f.required or f.default is not empty) for n, f in fields().fields.items()]
 
 
 def exactly_one(values: Values, *names: str) -> str:
-    """Which of these fields is given. A zero beside a real value is a placeholder."""
+    """Return the one name that has a value, or refuse. A zero is ignored beside a real value."""
     given = [name for name in names if values.get(name)] or [n for n in names if n in values]
     if len(given) == 1:
         return given[0]
@@ -71,7 +75,7 @@ def exactly_one(values: Values, *names: str) -> str:
 
 
 def flat_errors(errors: object) -> list[str]:
-    """DRF's nested errors, flat."""
+    """Flatten DRF's nested errors into a list of distinct sentences."""
     if isinstance(errors, Mapping):
         errors = list(errors.values())
     if isinstance(errors, list):
@@ -89,7 +93,7 @@ class Text(serializers.CharField):
 
 
 class Reason(Text):
-    """A note that is kept and posted, but given to no agent."""
+    """A note that is stored and posted, but never passed to an agent."""
 
     def __init__(self, help_text: str) -> None:
         super().__init__(required=False, max_length=500, help_text=help_text)
@@ -99,7 +103,7 @@ class Reason(Text):
 
 
 class Name(Text):
-    """A principal, in any letter case, with or without its @."""
+    """The name of a person or an agent, in any letter case, with or without its @."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(max_length=100, **kwargs)
@@ -109,7 +113,7 @@ class Name(Text):
 
 
 class Identifier(Text):
-    """Someone's own id or name for a thing: one line of text, or a whole number."""
+    """An id or name that the caller has chosen: one line of text, or a whole number."""
 
     def to_internal_value(self, data: Any) -> str:
         is_a_number = isinstance(data, int) and not isinstance(data, bool)
@@ -128,7 +132,7 @@ class Label(Identifier):
 
 
 class Several(serializers.ListField):
-    """A list without repeats; one string, perhaps with commas, stands for a list."""
+    """A list, with duplicates removed. It may also be sent as a comma-separated string."""
 
     def to_internal_value(self, data: Any) -> list[Any]:
         if isinstance(data, str):
@@ -151,7 +155,7 @@ class Choice(serializers.ChoiceField):
 
 
 class Amount(serializers.FloatField):
-    """US dollars."""
+    """An amount in US dollars."""
 
     def to_internal_value(self, data: Any) -> float:
         if isinstance(data, bool):
@@ -172,13 +176,17 @@ class Budget(Amount):
         super().__init__(required=False, allow_null=True, **kwargs)
 
     def to_internal_value(self, data: Any) -> float:
-        if (amount := super().to_internal_value(data)) <= 0:
-            raise serializers.ValidationError("A budget is above zero. Null is none at all.")
+        amount = super().to_internal_value(data)
+        if amount <= 0:
+            raise serializers.ValidationError("A budget is above zero. Send null for no budget.")
         return amount
 
 
 class Moment(Text):
-    """A time, which is read once its zone is known. A number gets that reading's own error."""
+    """A time as text, which is parsed later, once its zone is known.
+
+    A number is passed on as text, so that the parser explains what is wrong. Zero means not given.
+    """
 
     def to_internal_value(self, data: Any) -> str:
         if data == 0:
@@ -195,7 +203,7 @@ class Zone(Text):
 
 
 class Address(Text):
-    """An HTTP address. Django's URL field refuses the one-word hosts of private networks."""
+    """An HTTP URL. Django's URL field would refuse the one-word host names of private networks."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(max_length=2000, **kwargs)
@@ -211,12 +219,12 @@ class Address(Text):
 
 
 class JsonText(str):
-    """JSON that has been checked and written out, so that reading it again changes nothing."""
+    """JSON that is already validated and serialised, so that `ExactJson` won't encode it twice."""
 
 
 @extend_schema_field({})
 class ExactJson(serializers.JSONField):
-    """Any JSON, kept as text: PostgreSQL's own type reorders keys, and refuses some strings."""
+    """Any JSON, stored as text, since PostgreSQL's jsonb reorders keys and refuses some strings."""
 
     LARGEST = 16 * 1024
 
@@ -224,7 +232,8 @@ class ExactJson(serializers.JSONField):
         if isinstance(data, JsonText):
             return data
         try:
-            size = len((text := to_json_text(data)).encode())
+            text = to_json_text(data)
+            size = len(text.encode())
         except ValueError:
             detail = "JSON has no NaN, no infinity and no half of a surrogate pair."
             raise serializers.ValidationError(detail) from None
@@ -246,12 +255,12 @@ def tidy_name(text: str) -> str:
 
 
 def tidy_label(text: str) -> str:
-    """A name that may have spaces and capitals."""
+    """Normalise a label's Unicode and white space, keeping its letter case."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _as_seconds(value: object) -> object:
-    """Every field of seconds also takes a length in words."""
+    """Convert a duration in words, such as "30m", to seconds. Other values pass unchanged."""
     if not isinstance(value, str) or not any(map(str.isalpha, value)):
         return value
     if (seconds := language.seconds_in(value)) is None:
@@ -261,7 +270,7 @@ def _as_seconds(value: object) -> object:
 
 
 def _as_list(text: str) -> Any:
-    if text.startswith("["):  # Models write a list's JSON into a string.
+    if text.startswith("["):  # Language models often send a JSON list inside a string.
         with suppress(ValueError, RecursionError):
             return json.loads(text)
     return re.split(r",(?![^(]*\))|\s+(?=@)", text)
@@ -282,7 +291,7 @@ def printable(name: object) -> str:
 
 
 def _unknown(name: object, known: Mapping[str, object]) -> str:
-    # Stricter than by default, which offers nag_seconds for delay_seconds.
+    # With the default cutoff, a mistaken delay_seconds would get the suggestion nag_seconds.
     if close := get_close_matches(str(name)[:80].strip().lower(), known, n=1, cutoff=0.8):
         return f"There is no such field. Did you mean {close[0]}?"
     return f"There is no such field. The fields are: {', '.join(known) or 'none'}."

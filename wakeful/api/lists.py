@@ -1,4 +1,4 @@
-"""Filters and pages for the lists of the REST API."""
+"""Filters and pagination for the lists of the REST API."""
 
 from collections.abc import Collection
 from typing import Any
@@ -26,7 +26,7 @@ class WordField(forms.ChoiceField):
 
 
 class WordFilter(filters.ChoiceFilter):  # type: ignore[misc]
-    """One of a few words, in any letter case."""
+    """A filter that takes one of a few words, in any letter case."""
 
     field_class = WordField
 
@@ -43,9 +43,9 @@ class PageInput(Input):
 
 
 class LinkPagination(BasePagination):
-    """Continues after the last row shown, by the queryset's ordering, which ends in a unique field.
+    """Keyset pagination by the queryset's ordering, which must end in a unique field.
 
-    DRF's cursor counts through ties, and loses its place when thousands are due at one instant.
+    DRF's cursor uses an offset for ties, and loses its place when thousands are due at one instant.
     """
 
     next_url: str | None = None

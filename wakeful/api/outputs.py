@@ -1,4 +1,4 @@
-"""What many answers have."""
+"""The base serializer for responses, and fields that many responses share."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -41,12 +41,12 @@ class RowSerializer(serializers.ModelSerializer[Row]):
 
 @cache
 def _readers_of(serializer: type[RowSerializer[Any]]) -> list[tuple[str, Reader | str]]:
-    """DRF would build the fields for each answer, and work out for each row how to read them."""
+    """Return a reader for each field, cached because DRF would rebuild them for every response."""
     return [(name, _reader_of(field)) for name, field in serializer().fields.items()]
 
 
 def _reader_of(field: Any) -> Reader | str:
-    """Or the name of the serializer's method that reads it."""
+    """Return a function that reads the field from a row, or the name of the method that does."""
     if isinstance(field, serializers.SerializerMethodField):
         return str(field.method_name)
     if isinstance(field, serializers.ManyRelatedField):
@@ -76,7 +76,7 @@ class MaskedField(serializers.CharField):
 
 
 def name_of(*, many: bool = False, null: bool = False) -> "serializers.SlugRelatedField[Any]":
-    """Whatever has a name is given by it."""
+    """Build a field that shows a related row by its name."""
     return serializers.SlugRelatedField("name", read_only=True, many=many, allow_null=null)
 
 

@@ -1,4 +1,4 @@
-"""What the OpenAPI schema says of every route."""
+"""Additions to the OpenAPI schema: error responses, request examples and authentication."""
 
 from typing import Any
 
@@ -26,13 +26,13 @@ EXAMPLES = {
     "TimerChanges": {"text": "Coffee"},
     "TimerInput": {"conversation": "general", "text": "Tea", "after_seconds": 600},
 }
-"""For `/docs`, which would otherwise fill in every field, even those that exclude each other."""
+"""Example requests. Without them `/docs` fills in every field, even mutually exclusive ones."""
 
 
 @extend_schema_serializer(component_name="Error")
 class ErrorSerializer(serializers.Serializer[None]):
     def get_fields(self) -> dict[str, Any]:
-        # Not declared as attributes: a serializer has a `fields` of its own.
+        # These can't be class attributes, since a serializer already has one called `fields`.
         sentences = serializers.ListField(child=serializers.CharField())
         return {
             "error": serializers.CharField(help_text="A code, such as `invalid`."),

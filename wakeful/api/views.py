@@ -1,4 +1,4 @@
-"""What every view does. It answers each error as {"error": code, "detail": sentence}."""
+"""Base views, middleware, and handlers that return errors as {"error": code, "detail": text}."""
 
 import logging
 from typing import Any
@@ -35,7 +35,7 @@ def _as_refusal(error: Exception) -> Refusal | None:
         case Refusal():
             return error
         case OperationalError():
-            logger.error("A request met the database's trouble: %s", str(error).partition("\n")[0])
+            logger.error("A request failed on a database error: %s", str(error).partition("\n")[0])
             return Unavailable("The database can't be used just now. Send the request again.")
         case Http404():
             return NotFound("There is nothing here.")
@@ -68,7 +68,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 class RefuseNul(MiddlewareMixin):
-    """PostgreSQL can't so much as search for a NUL, so none may reach a query."""
+    """Refuses a URL that contains NUL, on which any PostgreSQL query would fail."""
 
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
@@ -77,7 +77,7 @@ class RefuseNul(MiddlewareMixin):
 
 
 class RefuseUnknownHost(MiddlewareMixin):
-    """Django's own refusal is a blank page, and a traceback that names another setting."""
+    """Explains a disallowed host. Django would send a blank page, and log the wrong setting."""
 
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         try:
@@ -87,8 +87,8 @@ class RefuseUnknownHost(MiddlewareMixin):
         return None
 
 
-# No query parameter is dropped in silence: an unknown one is refused. This is no docstring, since
-# the schema would show it for each route that has none.
+# The base view refuses unknown query parameters. This is a comment because OpenAPI would show a
+# docstring on every route that has none of its own.
 class View(APIView):
     paged_actions: tuple[str, ...] = ("list",)
     filtered_actions: tuple[str, ...] = ("list",)

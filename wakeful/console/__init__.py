@@ -1,1 +1,1 @@
-"""The pages. Every action on them calls the operation that the API calls."""
+"""The web pages. Every action on them calls the same operation as the API does."""

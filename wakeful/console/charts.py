@@ -1,4 +1,4 @@
-"""Runs, failures and cost, by day and by agent, as bars."""
+"""Bar charts of runs, failures and cost, by day and by agent."""
 
 from collections import Counter
 from dataclasses import dataclass

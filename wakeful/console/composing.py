@@ -1,4 +1,4 @@
-"""The forms that set wake-ups. Each kind has its own, which a page shows in place."""
+"""The base of each kind's form for setting a wake-up, and the previews of such forms."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ from wakeful.wakeups.operations.changes import Confirmation
 
 
 class Composer(forms.Form):
-    """Its fields are those of a kind's create operation, which does the checking."""
+    """A form with the fields of a kind's create operation, which does the validation."""
 
     use_required_attribute = False
 
@@ -67,7 +67,7 @@ class Composer(forms.Form):
 
 
 def preview_of(done: Confirmation) -> dict[str, Any]:
-    """The context for `parts/preview.html`. Call this inside `dry_run`, before it rolls back."""
+    """Return the context for `parts/preview.html`. Call this inside the `dry_run` block."""
     wakeup = done.wakeup
     return {
         "wakeup": wakeup,
@@ -78,6 +78,9 @@ def preview_of(done: Confirmation) -> dict[str, Any]:
 
 
 def preview_of_refusal(refusal: Refusal) -> dict[str, Any]:
-    """Previews run at each pause in typing, so name the fallback model instead of calling it."""
+    """Return a refused preview's context, naming the model that would read the text on saving.
+
+    The model is not called here, since a preview runs at each pause in typing.
+    """
     alias = default_alias() if isinstance(refusal, language.NotUnderstood) else None
     return {"refusal": refusal.detail, "model": alias}

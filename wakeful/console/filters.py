@@ -1,4 +1,4 @@
-"""The filter bars above lists, and the fields that choose one of what may be thousands."""
+"""The filter bars above lists, and fields for choosing an agent or a conversation."""
 
 import re
 from collections import Counter
@@ -27,17 +27,17 @@ from wakeful.wakeups.models.wakeup import IN_TROUBLE
 from wakeful.wakeups.policy import POLICIES
 
 MOST_LISTED = 100
+MOST_WORDS = 8
 
 KINDS = [(kind, f"{kind.title()}s") for kind in POLICIES]
 TRIGGERS = [(Message.CHAT, "Chat"), *((kind, each.category) for kind, each in POLICIES.items())]
-MOST_WORDS = 8
 TROUBLE = "trouble"
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 
 class Select(forms.Select):
-    """A faster Select. Django's renders a template per option, which outweighs the whole page."""
+    """A faster Select. Django's renders a template per option, which dominates a page's cost."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         options = "".join(
@@ -49,7 +49,7 @@ class Select(forms.Select):
 
 
 class Search(forms.TextInput):
-    """The server suggests names as they are typed."""
+    """A text input for which the server suggests names as the user types."""
 
     def __init__(self, what: str, placeholder: str = "") -> None:
         self.what = what
@@ -73,7 +73,7 @@ class Search(forms.TextInput):
 
 
 def labels_of(names: list[tuple[str, str]]) -> dict[str, str]:
-    """Label rows by their keys. Where several share a name, each gets the end of its key too."""
+    """Map each (key, name) to a label: the name, plus the key's end if the name is not unique."""
     counts = Counter(name.casefold() for _, name in names)
     return {
         key: f"{name} (…{key[-4:]})" if counts[name.casefold()] > 1 else name for key, name in names
@@ -83,7 +83,10 @@ def labels_of(names: list[tuple[str, str]]) -> dict[str, str]:
 def chooser(
     what: str, rows: QuerySet[Any], key: str, blank: str = "", **field: Any
 ) -> forms.CharField:
-    """A field whose value is a row's `key`, or its name if typed. `blank` labels "none"."""
+    """Build a field to pick a row: a list of `key` values, or a name search if there are many.
+
+    If `blank` is given, the field is optional, and `blank` labels the empty choice.
+    """
     widget: forms.Widget = Search(what, blank or field["label"])
     if not rows.order_by()[MOST_LISTED:].exists():
         labels = labels_of(list(rows.values_list(key, "name")))
@@ -182,7 +185,7 @@ class WakeupFilter(WeekFilter):
         return rows if self.looks_ahead else rows.reverse()
 
     def ended(self, rows: WakeupQuerySet[Wakeup], now: datetime) -> WakeupQuerySet[Wakeup]:
-        """What the default view would hide: all that a search finds, or else what just fired."""
+        """Return ended wake-ups for the default view: a search's matches, or the last day's."""
         if "status" in self.chosen:
             return rows.none()
         if "q" not in self.chosen:

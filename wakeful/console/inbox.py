@@ -1,4 +1,4 @@
-"""All that needs a person, until they have dealt with it. Every query here has a partial index."""
+"""The inbox: everything that needs a person's attention. Each query here has a partial index."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -22,11 +22,11 @@ from wakeful.wakeups.models.wakeup import IN_TROUBLE
 
 MOST_COUNTED = 1000
 DISMISSABLE = "misses", "failures", "unread"
-"""The other parts leave the inbox when their cause does."""
+"""The parts that can be dismissed. Other items leave the inbox when their cause is resolved."""
 
 
 class Inbox:
-    """A person's own conversations, even for an operator."""
+    """The items in a person's own conversations. An operator's inbox has the same scope."""
 
     def __init__(self, caller: Caller, now: datetime) -> None:
         self.caller, self.now = replace(caller, in_console=True), now
@@ -52,7 +52,10 @@ class Inbox:
 
     @cached_property
     def questions(self) -> ExecutionQuerySet:
-        """Only an operator can give a program a permission, so they see those wherever they are."""
+        """The runs that wait for an answer.
+
+        Operators also see programs' requests for permission anywhere, as only they can grant them.
+        """
         asking = Execution.objects.asking(self.now)
         mine = asking.filter(conversation__in=self.places)
         if not self.caller.is_operator:
@@ -62,7 +65,7 @@ class Inbox:
 
     @property
     def wakeups(self) -> WakeupQuerySet[Wakeup]:
-        """Those that await approval, have an open finding, are failing, or are held or stopped."""
+        """The wake-ups that await approval, have a finding, are failing, or are held or stopped."""
         return visible_to(self.caller, Wakeup).active().filter(IN_TROUBLE)
 
     @property
@@ -75,12 +78,12 @@ class Inbox:
 
     @property
     def failures(self) -> ExecutionQuerySet:
-        """The runs that have failed, or were denied something."""
+        """The runs that have failed, or were denied a permission."""
         return visible_to(self.caller, Execution).filter(needs_a_look=True)
 
     @cached_property
     def worktrees(self) -> list[Worktree]:
-        """A run removes a worktree that has no work in it, so git need not be asked here."""
+        """The idle worktrees. Each has work in it, since a run removes a worktree that has none."""
         rows = list(worktrees_seen_by(self.caller).filter(is_made=True)[:MOST_COUNTED])
         if not rows:
             return []
@@ -89,15 +92,19 @@ class Inbox:
         return [each for each in rows if each.path not in in_use and Path(each.path).exists()]
 
     def unread(self, limit: int) -> list[tuple[Message, int]]:
-        """Give each conversation's last unread message, and how many of its places have one."""
+        """Return each conversation's last unread message, and its number of unread threads.
+
+        The messages outside any thread count as one thread.
+        """
         counts = dict(self._unread[:limit])
         last = Message.objects.filter(pk__in=counts).select_related("author", "conversation")
         return [(each, counts[each.id]) for each in last.order_by("-id")]
 
     @transaction.atomic
     def dismiss(self, part: str, before: datetime, id: str | None = None) -> None:
-        """Clear one item, or all of a part that was there at `before`. Only what is read is each
-        person's own: a miss or a failure is dismissed for everyone.
+        """Dismiss one item, or all the items of a part, up to the time `before`.
+
+        Read marks are per person, but a miss or a failure is dismissed for everyone.
         """
         if part == "unread":
             was_shown = Message.objects.filter(pk=OuterRef("message_id"), created_at__lte=before)
@@ -113,7 +120,7 @@ class Inbox:
 
     @property
     def _places_unread(self) -> QuerySet[Activity]:
-        """A bridged room is read in its own app."""
+        """The unread threads, except in bridged rooms, which people read in their chat app."""
         return unread_by(self.caller.principal, self.caller.conversations().filter(room=None))
 
     @cached_property

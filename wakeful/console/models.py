@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class Submission(models.Model):
-    """A form that was sent, so that a second click or a reload does nothing. Kept for a day."""
+    """A record of a submitted form, kept for a day, so that a second click or reload is ignored."""
 
     digest = models.CharField(max_length=64, primary_key=True)
     headers = models.JSONField(default=dict, help_text="Of its answer, to give again.")

@@ -25,11 +25,9 @@ def page(view: View) -> View:
     @wraps(view)
     def serve(request: HttpRequest, **kwargs: Any) -> HttpResponse:
         if not request.user.is_authenticated:
-            return (
-                _access_ended(request)
-                if is_htmx(request)
-                else redirect_to_login(request.get_full_path())
-            )
+            if is_htmx(request):
+                return _access_ended(request)
+            return redirect_to_login(request.get_full_path())
         try:
             caller = signed_in(request)
             # The account's page checks for itself, since anyone may change their own password.

@@ -1,4 +1,4 @@
-"""What protects the pages: a content policy, the sign-in limit, and forms that are sent twice."""
+"""The pages' Content Security Policy, sign-in throttling, and guard against double submission."""
 
 import hashlib
 from typing import Any
@@ -16,7 +16,7 @@ POLICY = (
 )
 
 SIGNS_OF_SUCCESS = "Location", "HX-Redirect", "HX-Trigger"
-"""A form that was refused is answered with none of these, and may be sent again."""
+"""Headers that mark a form as accepted. A refused form gets none, and may be sent again."""
 
 
 class ContentSecurityPolicy(MiddlewareMixin):
@@ -28,22 +28,22 @@ class ContentSecurityPolicy(MiddlewareMixin):
 
 
 def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
-    """The name by which failed sign-ins are throttled, so that "Ada" and "ada" count as one."""
+    """Return the name by which failed sign-ins are counted, so that "Ada" and "ada" are one."""
     return str((credentials or request.POST).get("username", "")).strip().lower()[:100]
 
 
 def only_once(respond: View) -> View:
-    """Middleware for the console and the admin. A submission that comes again is not done again."""
+    """Middleware that makes form submissions idempotent, in the console and the admin."""
 
     def serve(request: HttpRequest) -> HttpResponse:
         if not (digest := _digest_of(request)):
             return respond(request)
         submission, is_new = Submission.objects.get_or_create(digest=digest)
         if not is_new:
-            return _again(request, submission)
+            return _answer_duplicate(request, submission)
         response = respond(request)
         its_row = Submission.objects.filter(digest=digest)
-        # A query is left out, since it may be a search for a user who is erased.
+        # Don't store the query string, which may hold the key of a user who has been erased.
         headers = {
             name: response[name].partition("?")[0] for name in SIGNS_OF_SUCCESS if name in response
         }
@@ -57,21 +57,20 @@ def only_once(respond: View) -> View:
 
 
 def _digest_of(request: HttpRequest) -> str:
-    """A hash that identifies a submission, or "" if it may be repeated. An htmx request is told
-    apart by its X-Once header; a plain form by its CSRF token, which Django masks anew for each
-    page.
+    """Return a hash that identifies a submission, or "" if the request may be repeated.
+
+    The nonce of an htmx request is its X-Once header. The nonce of a plain form is its CSRF token,
+    which Django masks anew for each page.
     """
     is_a_form = request.content_type == "application/x-www-form-urlencoded"
     if request.method != "POST" or request.path.startswith(("/api/", "/hooks/")) or not is_a_form:
         return ""
-    nonce = (
-        request.headers.get("X-Once")
-        if is_htmx(request)
-        else request.POST.get("csrfmiddlewaretoken")
-    )
-    if not (nonce and request.user.is_authenticated) or request.path.startswith(
-        ("/sign-", "/welcome/")
-    ):
+    if is_htmx(request):
+        nonce = request.headers.get("X-Once")
+    else:
+        nonce = request.POST.get("csrfmiddlewaretoken")
+    is_signing_in_or_out = request.path.startswith(("/sign-", "/welcome/"))
+    if not (nonce and request.user.is_authenticated) or is_signing_in_or_out:
         return ""
     # Leave passwords out, since a stored SHA-256 hash is cheap to guess against.
     said = [item for item in request.POST.lists() if "password" not in item[0]]
@@ -80,7 +79,7 @@ def _digest_of(request: HttpRequest) -> str:
     ).hexdigest()
 
 
-def _again(request: HttpRequest, first: Submission) -> HttpResponse:
+def _answer_duplicate(request: HttpRequest, first: Submission) -> HttpResponse:
     if is_htmx(request):
         return HttpResponse(status=204, headers=first.headers)
     messages.info(request, "That had been sent already, so it was not done again.")

@@ -1,4 +1,4 @@
-"""The one way in which a wake-up or a run is shown: its state, and the verbs that apply."""
+"""How pages show a wake-up or a run: its badges, and the buttons for the verbs that apply."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -103,7 +103,7 @@ class Row:
 
     @cached_property
     def time(self) -> datetime:
-        """When it next posts or, once it has ended, when it was last due."""
+        """When the wake-up next posts or, once it has ended, when it was last due."""
         return next(
             iter(coming_times(self.wakeup, clock.now(), 1, self.pauses)), self.wakeup.due_at
         )
@@ -155,17 +155,13 @@ class Row:
     def buttons(self) -> list[Button]:
         wakeup, buttons = self.wakeup, []
         if self.lacks_autonomy and self.caller.may(rights.MANAGE):
-            buttons.append(Button("Turn autonomy on", self._url("autonomy"), is_wanted=True))
+            buttons.append(Button("Turn autonomy on", f"{self.page}/autonomy", is_wanted=True))
         for name in self.verbs:
             if name != "postpone":  # Postponing needs a time, so it has its own page.
                 shown = f"?due={int(wakeup.due_at.timestamp())}" * (name == "skip")
                 shown += f"?seen={approval_stamp(wakeup)}" * (name in ("approve", "deny"))
-                is_wanted = name in ("approve", "resume")
-                buttons.append(
-                    Button(
-                        VERBS[name].label, self._url(name) + shown, self._question(name), is_wanted
-                    )
-                )
+                url, is_wanted = f"{self.page}/{name}{shown}", name in ("approve", "resume")
+                buttons.append(Button(VERBS[name].label, url, self._question(name), is_wanted))
         return buttons
 
     @property
@@ -177,7 +173,7 @@ class Row:
         return self.wakeup.is_active and self.wakeup.hold == Hold.AUTONOMY
 
     def _question(self, verb: str) -> str:
-        """Name the verb's effect, which its own transition tells."""
+        """Return the question that confirms a verb, or "". Its transition predicts the effect."""
         wakeup, now, subject = self.wakeup, clock.now(), quote(self.wakeup.text, 60)
         if verb in ("cancel", "deny"):
             return f"{verb.title()} {subject}? That can't be undone."
@@ -197,9 +193,6 @@ class Row:
                     return f"Skip {subject} on {at}? It has no other time, so it ends."
             return f"Skip {subject} on {at}? Its later times stay."
         return ""
-
-    def _url(self, verb: str) -> str:
-        return f"{self.page}/{verb}"
 
 
 def rows_of(caller: Caller, wakeups: WakeupQuerySet[Wakeup], limit: int) -> list[Row]:

@@ -1,4 +1,4 @@
-"""How forms and buttons call operations and verbs, keeping what was typed if it is refused."""
+"""Call operations from forms and buttons. Also the forms that edit and steer a wake-up."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -31,7 +31,7 @@ def posted(request: HttpRequest, name: str | None = None) -> Any:
 
 
 def submit(form: forms.BaseForm, operation: Callable[[dict[str, Any]], T]) -> T | None:
-    """Run the operation on a valid form. If it refuses, put errors on the form and give None."""
+    """Run the operation if the form is valid. On a refusal, add its errors and return None."""
     if form.is_valid():
         try:
             return operation(form.cleaned_data)

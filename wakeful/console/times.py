@@ -1,4 +1,4 @@
-"""Times on pages are in their reader's zone, and each page and picker names it."""
+"""Show and pick times in the reader's time zone."""
 
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -35,7 +35,7 @@ def in_their_zone(respond: View) -> View:
 
 
 def shown(instant: datetime, style: str = "short") -> SafeString:
-    """A <time> element. With the style "ago", times.js fills it in and keeps it up to date."""
+    """Render a <time> element. With the style "ago", times.js fills it in and updates it."""
     wall, zone = timezone.localtime(instant), timezone.get_current_timezone_name()
     whole = f"{wall.strftime(STYLES['long'].format(day=wall.day))} ({zone})"
     if style == "ago":
@@ -58,6 +58,6 @@ def start_of(day: date) -> datetime:
 
 
 def number_of_day(prefix: str, days: list[date]) -> Any:
-    """SQL for the index in `days` of the day a row was made. It compares ids, which are indexed."""
+    """Return SQL for the position in `days` of a row's creation day, judged by its indexed id."""
     ends = (first_id_at(prefix, start_of(day + timedelta(1))) for day in days)
     return Case(*(When(id__lt=end, then=Value(n)) for n, end in enumerate(ends)))

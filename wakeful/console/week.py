@@ -30,6 +30,7 @@ from wakeful.wakeups.models import (
 
 HOUR = timedelta(hours=1)
 A_STRETCH = Q(count__gt=1, cause=Cause.RULE)
+"""Matches a firing that covers several overdue times."""
 MOST_WAKEUPS = 100
 MOST_LANES = 8
 MOST_A_DAY = 12
@@ -46,7 +47,7 @@ STATES = {
     "quiet": "Quiet hours",
     "holiday": "Holiday",
 }
-"""In order of priority: if a cell can't show all its entries, earlier states win."""
+"""Each state's label, by priority: if a cell can't show all its entries, earlier states win."""
 RANKS = {state: n for n, state in enumerate(STATES)}
 
 
@@ -84,13 +85,13 @@ class Cell:
 
 
 class Week:
-    """The past is what was recorded, and the future is what `Forecast` gives."""
+    """One week's calendar. Past entries come from firings, and future entries from `Forecast`."""
 
     def __init__(self, wakeups: WakeupQuerySet[Wakeup], monday: date, now: datetime) -> None:
         self.days = [monday + timedelta(n) for n in range(7)]
         self.start, self.end, self.now = start_of(monday), start_of(monday + timedelta(7)), now
         self.length = (self.end - self.start) // HOUR
-        """In hours. It is not 168 when the clocks change."""
+        """The week's length in hours, which is not 168 when the clocks change."""
         self.pauses = pauses_beyond(now)
         self.downtimes = Downtime.objects.filter(began_at__lt=self.end, ended_at__gt=self.start)
         chosen, self.is_whole = self._choose(wakeups)
@@ -116,7 +117,7 @@ class Week:
         return [entry for entry in self.entries if _slot_of(entry.at) == (day, hour)]
 
     def holidays(self) -> dict[date, str]:
-        """Name each holiday on its own date, which may not be the reader's at that time."""
+        """Return the holidays' names by date, in each wake-up's zone and not the reader's."""
         return {
             (each.at - each.wakeup.offset).astimezone(each.wakeup.zone).date(): name
             for each in self.entries
@@ -125,7 +126,7 @@ class Week:
         }
 
     def _slots_of_downtime(self) -> set[tuple[date, int]]:
-        """Find the hours for most of which Wakeful was not running."""
+        """Return the (day, hour) slots in which Wakeful was down for most of the hour."""
         middles = [self.start + (n + 0.5) * HOUR for n in range(self.length)]
         long_ones = [each for each in self.downtimes if each.ended_at - each.began_at > HOUR / 2]
         return {
@@ -136,7 +137,7 @@ class Week:
         }
 
     def _choose(self, wakeups: WakeupQuerySet[Wakeup]) -> tuple[list[Wakeup], bool]:
-        """The wake-ups to show, and whether all fit: first those due, then those that fired."""
+        """Return the wake-ups to show, due ones before fired ones, and whether all of them fit."""
         due = wakeups.active().filter(due_at__lt=self.end)
         if self.end <= self.now:
             due = due.none()
@@ -165,7 +166,7 @@ class Week:
         yield from self._stretches(wakeups)
 
     def _stretches(self, wakeups: dict[str, Wakeup], hourly: bool = False) -> Iterator[Entry]:
-        """One firing stands for a stretch of overdue times. Give each of them, or one an hour."""
+        """Expand each firing that covers several overdue times into an entry per time, or hour."""
         later = Firing.objects.filter(
             wakeup=OuterRef("wakeup"), due_at__gt=OuterRef("due_at"), cause=Cause.RULE
         )
@@ -175,7 +176,8 @@ class Week:
             wakeup, at = wakeups[firing.wakeup_id], firing.due_at
             end = min(self.end, firing.following or firing.fired_at + TICK)
             if wakeup.rule_read_at and wakeup.rule_read_at >= firing.fired_at:
-                end = min(end, at + TICK)  # It has another rule now, so only the first is known.
+                # The rule has changed since this firing, so only its first time is known.
+                end = min(end, at + TICK)
             with suppress(BrokenRule):
                 for _ in range(firing.count):
                     if not (at and at < end):
@@ -191,7 +193,8 @@ class Week:
         is_paused = any(not p.until and p.covers(wakeup.conversation_id) for p in self.pauses)
         is_stopped = is_paused or wakeup.approve_by or wakeup.hold == Hold.AUTONOMY
         forecast = Forecast(wakeup, self.now, self.pauses)
-        eve = self.start - timedelta(1)  # Quiet hours may hold a time of that day into the week.
+        # Start a day early, since quiet hours may delay one of that day's times into the week.
+        eve = self.start - timedelta(1)
         forecast.skip_to(eve)
         for at, outcome, reason, _ in forecast:
             if at >= self.end:
@@ -203,7 +206,7 @@ class Week:
             forecast.skip_to(max(eve, self._next_hour(at)) if hourly else eve)
 
     def _lane(self, wakeup: Wakeup) -> list[tuple[int, int, str]]:
-        """Stretches of the week's hours, each with its start, its length and its state."""
+        """Return a frequent wake-up's row, as (first hour, number of hours, state) segments."""
         rows = self._outcomes([wakeup.id]).exclude(A_STRETCH)
         quarters = rows.values_list(QuarterHour("due_at"), "outcome", "has_failed").distinct()
         entries = [
@@ -221,7 +224,7 @@ class Week:
 
 
 def _entry(at: datetime, wakeup: Wakeup, state: str, why: str = "") -> Entry:
-    """Quiet hours and holidays have colours of their own, among the times that are skipped."""
+    """Build an entry. A time skipped for quiet hours or a holiday gets a state of its own."""
     if state == Firing.Outcome.SKIPPED and (wakeup.holidays or wakeup.quiet_hours):
         shape, zone = wakeup.shape, wakeup.zone
         if shape.holiday_at(at, zone):

@@ -1,1 +1,1 @@
-"""What the ORM lacks, on both SQLite and PostgreSQL: bulk writes, ids, locks, notifications."""
+"""What Django's ORM lacks, for SQLite and PostgreSQL: bulk writes, ids, locks, notifications."""

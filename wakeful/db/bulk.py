@@ -24,7 +24,7 @@ PLAIN = {str, int, float, bool, type(None)}
 
 
 def insert(objects: Sequence[Model], *, replacing: bool = False, if_new: bool = False) -> None:
-    """Insert objects of one model, with their ids set unless the database gives them."""
+    """Insert objects of one model. Their ids must be set, unless the database generates them."""
     if not objects:
         return
     meta = objects[0]._meta
@@ -32,7 +32,7 @@ def insert(objects: Sequence[Model], *, replacing: bool = False, if_new: bool = 
     given = _by_column(
         [field for field in meta.concrete_fields if field is not meta.auto_field], rows
     )
-    if not replacing:  # Most columns are null all through a batch, and need not be sent.
+    if not replacing:  # Leave out the columns that are null in every row, as most are.
         given = [(f, column) for f, column in given if f.has_db_default() or _has_values(column)]
     table, names = _quoted(meta.db_table), [_quoted(field.attname) for field, _ in given]
     columns, conflict = ", ".join(names), "ON CONFLICT DO NOTHING" if if_new else ""
@@ -45,13 +45,13 @@ def insert(objects: Sequence[Model], *, replacing: bool = False, if_new: bool = 
         _execute(f"INSERT INTO {table} ({columns}) {selected} {conflict}", data)
     else:
         marks = ", ".join(["%s"] * len(names))
-        _for_each(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {conflict}", given)
+        _execute_many(f"INSERT INTO {table} ({columns}) VALUES ({marks}) {conflict}", given)
     for each in objects:
         each._state.adding, each._state.db = False, DEFAULT_DB_ALIAS
 
 
 def update(model: type[Model], rows: Sequence[Row]) -> None:
-    """Give each row, found by its `id`, its own values for the same columns."""
+    """Update rows by `id`, each with its own values. All rows must name the same columns."""
     if not rows:
         return
     names = [name for name in rows[0] if name != "id"]
@@ -61,7 +61,7 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
     if connection.vendor == "postgresql":
         (*values, id), source, data = _as_json(table, given)
         changes = ", ".join(map("{} = {}".format, columns, values))
-        # Without the list of ids, a plan that was made for a small table would read all of it.
+        # Without the list of ids, a plan cached for a small table would scan the whole table.
         which = f"{table}.id = {id} AND {table}.id = ANY(%s)"
         _execute(
             f"UPDATE {table} SET {changes} FROM {source} WHERE {which}",
@@ -69,24 +69,24 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
         )
     else:
         changes = ", ".join(f"{column} = %s" for column in columns)
-        _for_each(f"UPDATE {table} SET {changes} WHERE id = %s", given)
+        _execute_many(f"UPDATE {table} SET {changes} WHERE id = %s", given)
 
 
 def _as_json(table: str, given: Columns) -> tuple[list[str], str, Any]:
-    """An expression for each column, the FROM that gives them, and its parameters.
+    """Return an SQL expression for each column, a FROM clause, and that clause's parameters.
 
-    Most columns are the same all through a batch. Those are sent, and parsed, once.
+    Most columns have the same value in every row. Such a value is sent and parsed only once.
     """
     names, count = [field.attname for field, _ in given], len(given[0][1])
     same, varying = dict[str, Any](), dict[str, Any]()
     for field, column in given:
         is_json, is_same = isinstance(field, JSONField), column.count(column[0]) == count
         if is_json and is_same and column[0] is not None:
-            is_same = len(set(map(repr, column))) == 1  # To Python, 1 and true are equal.
+            is_same = len(set(map(repr, column))) == 1  # Compare reprs, since 1 == True in Python.
         if is_same:
-            same[field.attname] = _written(column[0]) if is_json else column[0]
+            same[field.attname] = _json_fragment(column[0]) if is_json else column[0]
         else:
-            varying[field.attname] = map(_written, column) if is_json else column
+            varying[field.attname] = map(_json_fragment, column) if is_json else column
     own = list(map(dict, map(zip, repeat(varying), zip(*varying.values(), strict=True))))
     values = [f"{'same' if name in same else 'own'}.{_quoted(name)}" for name in names]
     source = (
@@ -105,8 +105,8 @@ def _has_values(column: Sequence[Any]) -> bool:
     return column[0] is not None or column.count(None) < len(column)
 
 
-def _written(value: Any) -> orjson.Fragment | None:
-    """orjson refuses whole numbers from 2**64 up."""
+def _json_fragment(value: Any) -> orjson.Fragment | None:
+    """Serialise a JSON field with the standard library, as orjson refuses integers from 2**64."""
     return None if value is None else orjson.Fragment(json.dumps(value))
 
 
@@ -115,15 +115,16 @@ def _execute(sql: str, parameters: Any) -> None:
         cursor.execute(sql, parameters)
 
 
-def _for_each(sql: str, given: Columns) -> None:
-    database = connections[DEFAULT_DB_ALIAS]  # Not the proxy: this is looked at for each value.
+def _execute_many(sql: str, given: Columns) -> None:
+    # The `connection` proxy would be too slow here, since it is used for each value.
+    database = connections[DEFAULT_DB_ALIAS]
     prepared = (_prepared(*each, database) for each in given)
     with lean_cursor() as cursor:
         cursor.executemany(sql, list(zip(*prepared, strict=True)))
 
 
 def _prepared(field: "Field[Any, Any]", column: Sequence[Any], database: Any) -> Sequence[Any]:
-    """Each object is prepared once, however many rows have it."""
+    """Convert a column's values for the database, once for each distinct object."""
     if not isinstance(field, JSONField) and PLAIN.issuperset(map(type, column)):
         return column
     distinct = {id(value): value for value in column}

@@ -1,4 +1,4 @@
-"""The time. With PostgreSQL it is the database's, so that all hosts agree on it."""
+"""The current time. On PostgreSQL it follows the database's clock, so that all hosts agree."""
 
 import time
 from contextlib import suppress
@@ -12,7 +12,7 @@ from django.utils import timezone
 
 CHECK_SECONDS = 60
 ROUGH_SECONDS = 0.1
-"""A smaller step of the host's clock can wait for the next check. A slower answer is no use."""
+"""The tolerance. Smaller clock jumps are ignored, and a slower measurement is repeated."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Skew:
     seconds: float = 0
     checked_at: float = -inf
     booted_at: float = 0
-    """By the host's clock, so it moves when that clock is set or the host has slept."""
+    """The boot time by the host's clock. It shifts when that clock is set or the host sleeps."""
 
     @property
     def jump(self) -> float:
@@ -30,7 +30,7 @@ class Skew:
 
     @property
     def at_present(self) -> float:
-        """A jump counts only once the database has confirmed it."""
+        """The seconds to add to the host's clock, cancelling any jump since the last check."""
         return self.seconds - self.jump
 
 
@@ -42,7 +42,7 @@ def now() -> datetime:
 
 
 def checked_now() -> datetime:
-    """For deciding what is due: the database's clock may just have been set back."""
+    """Return the time after a `check`. Use this to decide what is due, since a clock may jump."""
     check()
     return now()
 
@@ -52,17 +52,18 @@ def microseconds() -> int:
 
 
 def check(**signal: object) -> None:
-    """Ask the database now and then, and at once if the host's clock has jumped."""
+    """Measure the skew from the database's clock, once a minute or if the host's clock jumps."""
     if connection.vendor != "postgresql" or not settings.FOLLOW_DATABASE_CLOCK:
         return
     global skew
     if time.monotonic() - skew.checked_at < CHECK_SECONDS and not skew.jump:
         return
-    with suppress(Error), connection.cursor() as cursor:  # The caller's next query tells of it.
+    # Errors are ignored here, since the caller's next query will report them.
+    with suppress(Error), connection.cursor() as cursor:
         booted_at, asked = time.time() - time.monotonic(), timezone.now()
         cursor.execute("SELECT clock_timestamp()")
         (its_time,), answered = cursor.fetchone(), timezone.now()
-        # Counted from the answer, the error makes this host late, and never early.
+        # Measure from the reply, so that latency can make this host late but never early.
         seconds = 0 if asked <= its_time <= answered else (its_time - answered).total_seconds()
         is_exact = abs(answered - asked).total_seconds() < ROUGH_SECONDS
         found = Skew(seconds, time.monotonic() if is_exact else -inf, booted_at)

@@ -1,5 +1,7 @@
-"""Queries whose SQL is built once. For those that the cluster asks all the time, Django takes
-several times longer to build the SQL than the database takes to answer it.
+"""Queries whose SQL is built once and cached.
+
+For the cluster's frequent queries, Django takes several times longer to build the SQL than the
+database takes to run it.
 """
 
 import json
@@ -19,17 +21,18 @@ P = ParamSpec("P")
 
 
 def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
-    """Decorate a function that returns a `values_list`, so that calling it gives the rows.
+    """Decorate a function that returns a `values_list`, so that calling it returns the rows.
 
-    Its positional arguments may only be compared with: it is called with stand-ins for them.
-    Its keyword arguments may shape the query, which is built anew for each value of theirs.
+    The function gets placeholders for its positional arguments, so it may use them only as values
+    in lookups. Keyword arguments may change the query's shape: each combination is compiled once.
     """
 
     @lru_cache(maxsize=256)
     def build(shape: tuple[Any, ...], *arrays: str) -> tuple[str, Any, Any]:
         stand_ins = [_StandIn(n, array) for n, array in enumerate(arrays)]
         sql, params, converters = _compile(query(*stand_ins, **dict(shape)))  # type: ignore[arg-type]
-        # A subquery would be joined, and with stale statistics be read again for each row.
+        # Use `= ANY`. A subquery would become a join, which stale statistics can make a nested
+        # loop.
         return sql.replace(" IN (%s::", " = ANY(%s::"), params, converters
 
     @wraps(query)
@@ -44,10 +47,10 @@ def compiled(query: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
 
 
 def compiled_for_each(query: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[list[Any]]]:
-    """Like `compiled`, for a query with a LIMIT that each of several rows needs for itself.
+    """Like `compiled`, but run the query for many sets of arguments, each with its own LIMIT.
 
-    Call it with a list of tuples of its positional arguments, which are strings or integers. One
-    statement then gives a list of rows for each tuple.
+    Call the result with a list of tuples of positional arguments, which are strings or integers. It
+    runs one statement, and returns a list of rows for each tuple.
     """
     hints = [get_type_hints(query)[name] for name in getfullargspec(query).args]
     arrays = ", ".join("%s::bigint[]" if hint is int else "%s::text[]" for hint in hints)
@@ -93,7 +96,7 @@ def _compile(rows: QuerySet[Any, Any]) -> tuple[str, Sequence[Any], dict[int, An
 
 
 def _converted(rows: list[Any], converters: dict[int, Any], database: Any) -> list[Any]:
-    """Convert column by column, since most of those that have a converter are null."""
+    """Apply Django's converters by column, so that the many all-null columns can be skipped."""
     columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
     for n, (chain, field) in converters.items():
         for convert in chain if columns[n].count(None) < len(rows) else ():
@@ -102,7 +105,7 @@ def _converted(rows: list[Any], converters: dict[int, Any], database: Any) -> li
 
 
 def _with_constants_in_place(sql: str, params: Sequence[Any]) -> tuple[str, Sequence[Any]]:
-    """A plan that PostgreSQL keeps can use a partial index only if it sees the index's values."""
+    """Inline constants on PostgreSQL, where a cached plan needs them to use a partial index."""
     database: Any = connections[DEFAULT_DB_ALIAS]
     if database.vendor != "postgresql":
         return sql, params
@@ -127,7 +130,7 @@ class _StandIn(Expression):
 
 
 def _array_of(value: object) -> str:
-    """Its type in SQL, if it is a list. An empty one is taken to be of text."""
+    """Return a collection's SQL array type (text[] if it is empty), or "" for any other value."""
     if isinstance(value, str | int | datetime) or not isinstance(value, Collection):
         return ""
     return "bigint[]" if isinstance(next(iter(value), ""), int) else "text[]"

@@ -1,7 +1,7 @@
-"""How connections are set up and used: the planner's settings, SQLite's writers, and threads.
+"""Database connections: PostgreSQL's settings, SQLite's statistics and write queue, and threads.
 
-SQLite's writers take turns on a file lock. By itself SQLite lets them retry at rising intervals,
-so a stream of requests would keep the poller waiting for seconds.
+SQLite's writers queue on a file lock. SQLite's own busy handler retries with backoff, so a stream
+of requests would keep the poller waiting for seconds.
 """
 
 import asyncio
@@ -17,19 +17,19 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
 FOR_ALL = {
-    # A host that freezes or loses its link is cut off, and others get the rows that it locked.
+    # These timeouts disconnect a host that freezes or loses its link, which releases its locks.
     "idle_in_transaction_session_timeout": "30s",
     "tcp_keepalives_idle": "10",
     "tcp_keepalives_interval": "5",
     "tcp_user_timeout": "30s",
-    # Compiling a query that looks costly takes far longer than any of ours does to run.
+    # JIT compilation takes far longer than any of Wakeful's queries takes to run.
     "jit": "off",
 }
 FOR_A_CLUSTER = FOR_ALL | {
-    # PostgreSQL keeps the plan that it made while a table was small, and would then scan the
-    # whole table in a burst.
+    # PostgreSQL caches a plan that it made while a table was small, and would then scan the whole
+    # table in a burst.
     "enable_seqscan": "off",
-    # By the default, made for spinning disks, it would read and sort a whole queue for its head.
+    # With the default, meant for spinning disks, PostgreSQL would sort a queue to find its head.
     "random_page_cost": "1.1",
     "idle_in_transaction_session_timeout": "10s",
 }
@@ -38,28 +38,30 @@ SMALL_INDEXES = {
     "wakeups_firing": "untold in_inbox",
     "wakeups_wakeup": "gated in_trouble held",
 }
-"""These partial indexes hold what is happening now, or has gone wrong."""
+"""Partial indexes that stay small, by table. They cover only rows in progress or in trouble."""
 
 WRITES = "BEGIN", "INSERT", "UPDATE", "DELETE"
 LONGEST_WAIT_SECONDS = 30
 
 _threads = Lock()
-"""So that a web server, with all its threads, queues as one."""
+"""A process's threads queue here first, so that each process has one place at the file lock."""
 
 T = TypeVar("T")
 
 
 def tell_sqlite_of_small_indexes(connection: BaseDatabaseWrapper) -> None:
-    """With no statistics, SQLite would read a conversation's whole history rather than one of
-    these. Fixed figures give the same plans at any age, which measured ones would not.
+    """Write fixed statistics for the small indexes, so that SQLite's planner prefers them.
+
+    Without statistics it would scan a conversation's whole history instead. Measured statistics
+    would make the plans change as the database grows.
     """
     with connection.cursor() as cursor:
-        cursor.execute("ANALYZE sqlite_schema")  # This makes the table of statistics.
+        cursor.execute("ANALYZE sqlite_schema")  # This creates the table sqlite_stat1.
         for table, names in SMALL_INDEXES.items():
             for index in (f"{table.partition('_')[2]}_{name}" for name in names.split()):
                 cursor.execute("DELETE FROM sqlite_stat1 WHERE idx = %s", [index])
                 cursor.execute("INSERT INTO sqlite_stat1 VALUES (%s, %s, '5 1 1')", [table, index])
-        cursor.execute("ANALYZE sqlite_schema")  # This reads them in.
+        cursor.execute("ANALYZE sqlite_schema")  # This reloads the statistics.
 
 
 def tune_lasting_connections(settings: dict[str, str] = FOR_A_CLUSTER) -> None:
@@ -68,16 +70,18 @@ def tune_lasting_connections(settings: dict[str, str] = FOR_A_CLUSTER) -> None:
 
 def _tune(settings: dict[str, str], connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     if connection.vendor != "postgresql":
-        if settings is FOR_A_CLUSTER:  # A batch's savepoint would be written to a temporary file.
+        # Without this, SQLite would write a batch's savepoint to a temporary file.
+        if settings is FOR_A_CLUSTER:
             connection.connection.execute("PRAGMA temp_store = MEMORY")
         return
     each = (f"set_config('{name}', '{value}', false)" for name, value in settings.items())
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_backend_pid(), {', '.join(each)}")
-        # A pooler gives an id of its own, and may not be able to keep prepared statements.
+        # A pooler reports a different process id, and may not support prepared statements.
         is_direct = cursor.fetchone()[0] == connection.connection.info.backend_pid
     if is_direct:
-        connection.connection.prepare_threshold = 5  # For `db.cursors`; Django's never prepare.
+        # This affects only `db.cursors`. Django's own cursors never prepare statements.
+        connection.connection.prepare_threshold = 5
 
 
 def take_turns(connection: BaseDatabaseWrapper, **signal: object) -> None:
@@ -86,7 +90,7 @@ def take_turns(connection: BaseDatabaseWrapper, **signal: object) -> None:
 
 
 def _in_turn(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any) -> Any:
-    """Whoever is next to write holds the lock, until the database lets it begin."""
+    """Hold the writers' file lock while a write or BEGIN waits for SQLite's own lock."""
     if context["connection"].connection.in_transaction or not sql.startswith(WRITES):
         return execute(sql, params, many, context)
     is_first = _threads.acquire(timeout=LONGEST_WAIT_SECONDS)
@@ -101,8 +105,10 @@ def _in_turn(execute: Callable[..., Any], sql: str, params: Any, many: bool, con
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Use the database from a coroutine. As after a request, the thread's connection is closed
-    unless this process keeps its connections, as the web server does.
+    """Run database work in a thread, for a coroutine.
+
+    As after a request, the thread's connection is then closed, unless this process has persistent
+    connections, as the web server does.
     """
 
     def run() -> T:

@@ -1,4 +1,4 @@
-"""Cursors for SQL that is run again and again. Django's own do much in Python at each query."""
+"""Fast cursors for frequent statements. Django's own do much work in Python for each query."""
 
 from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
@@ -10,26 +10,33 @@ from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 from django.db.backends.utils import CursorWrapper
 
 LARGE: dict[type, int] = {list: 100, str: 4000}
+"""The length above which a parameter marks its statement as a large batch."""
 
 
 def read(sql: str, parameters: Sequence[Any]) -> list[Any]:
-    """Keeping a cursor for each statement halves the cost of a query."""
-    (database := connections[DEFAULT_DB_ALIAS]).ensure_connection()
+    """Return a query's rows. On PostgreSQL its cursor is reused, which halves the cost."""
+    database = connections[DEFAULT_DB_ALIAS]
+    database.ensure_connection()
     is_postgres = database.vendor == "postgresql"
     kept = vars(database.connection).setdefault("kept_cursors", {}) if is_postgres else {}
     if sql not in kept:
         kept[sql] = _new_cursor(database)
-    (cursor := _wrapped(kept[sql], database)).execute(sql, parameters)
+    cursor = _wrapped(kept[sql], database)
+    cursor.execute(sql, parameters)
     return list(cursor.fetchall())
 
 
 def lean_cursor() -> CursorWrapper:
-    (database := connections[DEFAULT_DB_ALIAS]).ensure_connection()
+    database = connections[DEFAULT_DB_ALIAS]
+    database.ensure_connection()
     return _wrapped(_new_cursor(database), database)
 
 
 def as_array(values: Collection[Any]) -> Any:
-    """psycopg writes a list in Python, item by item. Ids need no escapes, so JSON will do."""
+    """Format values as a PostgreSQL array literal, faster than psycopg does item by item.
+
+    JSON has the same syntax unless a value needs escaping. In that case, return a plain list.
+    """
     text = orjson.dumps(list(values)).decode()
     return list(values) if "\\" in text else f"{{{text[1:-1]}}}"
 
@@ -41,7 +48,7 @@ def _postgres_cursor() -> type[Any]:
     instant = psycopg.adapters.types["timestamptz"].oid
 
     class Cursor(psycopg.Cursor[Any]):
-        """It quotes values, and reads instants, in C."""
+        """A cursor that adapts parameters and parses timestamps in C."""
 
         def __init__(self, connection: psycopg.Connection[Any]) -> None:
             super().__init__(connection)
@@ -49,7 +56,7 @@ def _postgres_cursor() -> type[Any]:
                 self.adapters.register_loader(instant, loader)
 
         def execute(self, query: Any, params: Any = None, **options: Any) -> Self:
-            """A plan that was kept while a table was small would be very slow for a large batch."""
+            """Don't prepare a large batch, since a plan cached for a small table would be slow."""
             is_large = any(type(each) in LARGE and len(each) > LARGE[type(each)] for each in params)
             return super().execute(query, params, prepare=False if is_large else None)
 

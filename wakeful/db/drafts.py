@@ -1,4 +1,4 @@
-"""Model instances at a tenth of the usual cost, which would be half of all the work of firing."""
+"""Build model instances at a tenth of the usual cost, which would be half the work of firing."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -12,7 +12,7 @@ M = TypeVar("M", bound=Model)
 
 
 def draft(model: type[M], /, **values: Any) -> M:
-    """Like `model(**values)`, for columns' own names only (`agent_id`, not `agent`)."""
+    """Build an instance like `model(**values)`, from column names (`agent_id`, not `agent`)."""
     constants, makers = _defaults(model)
     row = model.__new__(model)
     row.__dict__ = {**constants, **values, "_state": ModelState()}
@@ -23,7 +23,7 @@ def draft(model: type[M], /, **values: Any) -> M:
 
 
 def redraft(row: M, changes: dict[str, Any]) -> M:
-    """A changed copy, which shares the related rows that are loaded."""
+    """Return a copy of the row with changes. The copy shares the row's cached related objects."""
     changed = object.__new__(type(row))
     changed.__dict__ = vars(row) | changes
     return changed
@@ -35,7 +35,7 @@ def columns(model: type[Model]) -> list[str]:
 
 
 def load(model: type[M], rows: Iterable[Sequence[Any]]) -> list[M]:
-    """From rows of all its `columns`."""
+    """Build saved instances from database rows, whose values are in the order of `columns`."""
     names, loaded = columns(model), []
     for values in rows:
         row, state = model.__new__(model), ModelState()

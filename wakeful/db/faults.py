@@ -1,4 +1,4 @@
-"""Telling a bad row from a database in trouble, so that one bad row stops no other."""
+"""Tell a bad row from a database outage, so that one bad row does not block the others."""
 
 import logging
 import sqlite3
@@ -32,8 +32,10 @@ def isolating(
     work: Callable[[Sequence[T]], Iterable[R] | None],
     on_fault: Callable[[T, Exception], object],
 ) -> list[R]:
-    """Do the work for all the items at once. If it raises, halve them until the item at fault is
-    alone, and hand that item to `on_fault`. Work that writes must be atomic.
+    """Run `work` on all the items at once, and bisect them if it raises.
+
+    An item that fails alone goes to `on_fault`. An outage is re-raised. `work` must be atomic if it
+    writes, since it is retried.
     """
     if not items:
         return []
@@ -50,14 +52,14 @@ def isolating(
 
 
 def if_possible(work: Callable[[], object]) -> bool:
-    """Do all of the work, or else none of it and log why. Returns whether it was done."""
+    """Run `work` atomically, and return whether it succeeded. Log any error but an outage."""
     try:
         with transaction.atomic():
             work()
     except Exception as error:
         if is_outage(error):
             raise
-        logger.exception("Left undone")
+        logger.exception("A step failed, and was rolled back")
         return False
     return True
 

@@ -1,4 +1,4 @@
-"""Ids are text, made before the insert, so that rows can name each other within one batch."""
+"""Text ids, generated before the insert so that rows of one batch can refer to each other."""
 
 import itertools
 import random
@@ -14,17 +14,17 @@ from wakeful.db import clock
 T = TypeVar("T")
 
 ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
-"""No i, l, o or u, which are misread."""
+"""This leaves out i, l, o and u, which are easily misread."""
 
 _LETTERS = ALPHABET.encode() * 8
 _counter = itertools.count()
 
 UNCHECKED: dict[str, Any] = {"db_constraint": False, "db_index": False}
-"""Options for the foreign keys of rows that are written in bulk.
+"""Options for the foreign keys of rows that are written in bulk: no constraint, and no index.
 
-Checking them would be two fifths of the database's work in a burst, and would find nothing:
+Constraints would be two fifths of the database's work in a burst, and would catch nothing:
 principals are never deleted, and other parents only once nothing more can be posted for them.
-Django still cascades. Each model names the indexes that its queries need.
+Django still cascades deletes. Each model declares the indexes that its queries need.
 """
 
 
@@ -34,8 +34,9 @@ def short_id(prefix: str, length: int = 10) -> str:
 
 
 def ordered_id(prefix: str, after: str = "") -> str:
-    """An id that sorts by creation time, and by a counter within one microsecond. It sorts after
-    the id `after` even if the clock has been set back.
+    """Return an id that sorts by creation time, and by a counter within one microsecond.
+
+    It sorts after the id `after` even if the clock has been set back.
     """
     time = clock.microseconds()
     if last := after[len(prefix) + 1 :][:13]:
@@ -45,7 +46,7 @@ def ordered_id(prefix: str, after: str = "") -> str:
 
 
 def first_id_at(prefix: str, instant: datetime) -> str:
-    """A bound for queries: ordered ids made from `instant` on sort after it, older ones before."""
+    """Return a bound that sorts between ordered ids made before `instant` and all later ones."""
     return f"{prefix}_{int(instant.timestamp() * 1e6):013x}"
 
 

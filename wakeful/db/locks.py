@@ -14,14 +14,14 @@ from django.db import connection, transaction
 logger = logging.getLogger(__name__)
 
 STRIPES = 64
-"""Names share so many locks, since PostgreSQL has room for only some thousands."""
+"""How many advisory locks the names are hashed to. PostgreSQL can hold only a few thousand."""
 
 
 @contextmanager
 def exclusively(name: str) -> Iterator[None]:
-    """Run a transaction, after any other of this name has ended."""
+    """Run a transaction under a named lock, waiting for as long as another process holds it."""
     on_postgresql = connection.vendor == "postgresql"
-    # SQLite's own lock would be waited on for 30 seconds only.
+    # SQLite needs a file lock, since a wait for its own lock times out after 30 seconds.
     with nullcontext() if on_postgresql else file_lock(name), transaction.atomic():
         if on_postgresql:
             _lock_until_commit(name)
@@ -30,7 +30,7 @@ def exclusively(name: str) -> Iterator[None]:
 
 @contextmanager
 def file_lock(name: str) -> Iterator[str]:
-    """Wait for any other holder in this data folder. Gives a name that only they can have had."""
+    """Hold a named lock in the data folder, and yield an id that is unique to that lock's file."""
     with (settings.WAKEFUL_HOME / f"{name}.lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         facts = os.fstat(file.fileno())
@@ -38,7 +38,7 @@ def file_lock(name: str) -> Iterator[str]:
 
 
 def _lock_until_commit(name: str) -> None:
-    """A session's lock would outlive its holder behind a pooler, which keeps the session open."""
+    """Take a transaction-level lock. Behind a pooler, a session lock would outlive its holder."""
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         cursor.execute("SELECT pg_try_advisory_xact_lock(2, hashtext(%s))", [name])
@@ -48,7 +48,7 @@ def _lock_until_commit(name: str) -> None:
 
 
 def begin_writing(names: Iterable[str]) -> None:
-    """Until the commit, `wait_for_writers` waits. Writers don't wait for each other."""
+    """Take a shared lock on each name, which blocks `wait_for_writers` until the commit."""
     if connection.vendor == "postgresql":
         locks = (f"pg_advisory_xact_lock_shared(1, {n})" for n in sorted({*map(_stripe, names)}))
         with connection.cursor() as cursor:
@@ -56,7 +56,10 @@ def begin_writing(names: Iterable[str]) -> None:
 
 
 def wait_for_writers(name: str) -> None:
-    """Outside a transaction it holds nothing afterwards. SQLite has one writer at a time."""
+    """Wait for the transactions that have called `begin_writing` with this name.
+
+    Outside a transaction, the lock is released at once. SQLite needs none, as it has one writer.
+    """
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(1, %s)", [_stripe(name)])

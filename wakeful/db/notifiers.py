@@ -1,4 +1,4 @@
-"""How one process tells the others that there is work, so that nobody polls tables."""
+"""Notifications between processes that there is work, so that none has to poll a table."""
 
 import logging
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Finding out what an operation would do, by doing it and rolling it back."""
+"""Dry runs, which show what an operation would do by running it and rolling it back."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -9,12 +9,12 @@ from django.db import transaction
 
 @contextmanager
 def dry_run() -> Iterator[None]:
-    """Roll back afterwards. What an operation does outside the database must wait for a commit."""
+    """Run a transaction and roll it back. Effects outside the database must use `on_commit`."""
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
 
 
 def stamp_of(plan: Iterable[str]) -> str:
-    """A confirmation carries this, so that it is of the plan that was shown and no other."""
+    """Hash a plan, so that a confirmation applies only to the plan that was shown."""
     return hashlib.sha256("\n".join(plan).encode()).hexdigest()[:20]

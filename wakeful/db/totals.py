@@ -11,8 +11,9 @@ QUARTER_HOUR = 900
 
 
 class QuarterHour(Func):
-    """The number of quarter hours since 1970. Midnight in every zone falls on a quarter hour, and
-    grouping rows by this is far cheaper than by local date.
+    """The number of quarter hours since 1970.
+
+    Grouping by this is far cheaper than by local date, and every zone's midnight is a quarter hour.
     """
 
     output_field = IntegerField()
@@ -25,7 +26,7 @@ class QuarterHour(Func):
 
 
 class OverAllGroups(Func):
-    """The sum of an aggregate over every group, also over those that a limit leaves out."""
+    """The sum of an aggregate over all groups, including those that a LIMIT leaves out."""
 
     template = "SUM(%(expressions)s) OVER ()"
 

@@ -1,1 +1,1 @@
-"""Keeping an installation well: set-up, upgrades, health, metrics, retention and backups."""
+"""Maintenance of an installation: set-up, upgrades, health, metrics, retention and backups."""

@@ -1,4 +1,4 @@
-"""Read-only pages for django-q2 and Celery, whose own would let an operator run any function."""
+"""Read-only admin for django-q2 and Celery. Their own pages let an operator run any function."""
 
 from importlib import import_module
 

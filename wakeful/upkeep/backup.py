@@ -1,4 +1,4 @@
-"""Backing up the data folder as one archive, even while it is in use, and restoring one."""
+"""Back up the data folder as one archive, even while it is in use, and restore such an archive."""
 
 import gzip
 import os
@@ -23,14 +23,14 @@ from wakeful.errors import Refusal, quote
 from wakeful.upkeep import folder
 from wakeful.upkeep.setup import run_apart
 
-OF_ONE_SERVER = (host.FILE, "url")
-"""With these files, commands in a restored home would act on the server that was backed up."""
-BESIDE_THE_HOME = ("wakeful-*.tar.gz", "replaced-*", ".restoring", folder.HALF_RESTORED)
-"""These may lie in the data folder, and are no part of the home."""
+SERVER_FILES = (host.FILE, "url")
+"""Files that lead commands to a running server. A restored home must not reach the old server."""
+IGNORED = ("wakeful-*.tar.gz", "replaced-*", ".restoring", folder.HALF_RESTORED)
+"""Patterns of files that may be in the data folder, but are never backed up or replaced."""
 
 DATABASE_URL = re.compile(rb"(?im)^[^\w\n#]*(export +)?WAKEFUL_DATABASE_URL *=.*\n?")
-OF_THE_DATABASE = ("workspaces", "matrix", "connections", "checks")
-"""These folders go with the database that they were written beside."""
+DATABASE_FOLDERS = ("workspaces", "matrix", "connections", "checks")
+"""Folders that belong with their database, so a restore always moves the old ones aside."""
 
 
 def back_up(target: Path) -> None:
@@ -58,16 +58,17 @@ def _write(scratch: Path) -> None:
     left_out = {
         Path(f"{path}{end}") for path in databases for end in ("", "-wal", "-shm", "-journal")
     }
-    left_out |= {home / name for name in (*OF_ONE_SERVER, folder.SNAPSHOT)}
+    left_out |= {home / name for name in (*SERVER_FILES, folder.SNAPSHOT)}
     folder.mark_as_snapshot(scratch, folder.snapshot_time(home) or clock.now())
     (scratch / "empty").touch()
     with tarfile.open(scratch / "archive", "w:gz", compresslevel=3) as archive:
         archive.add(scratch / folder.SNAPSHOT, folder.SNAPSHOT)
         for n, (path, name) in enumerate(databases.items()):
-            for log in ("-wal", "-journal"):  # Unpacked over a crashed home, these empty its logs.
+            # Empty logs overwrite a crashed home's logs if the archive is unpacked over it.
+            for log in ("-wal", "-journal"):
                 archive.add(scratch / "empty", name + log)
             archive.add(_snapshot(path, scratch / str(n)), name)
-        # A folder of the home that backups are written to is no part of it.
+        # Leave out the folder that this backup is being written to.
         for entry in (each for each in entries_of(home) if not scratch.is_relative_to(each)):
             for path in [entry, *(() if entry.is_symlink() else sorted(entry.rglob("*")))]:
                 if path not in left_out:
@@ -76,7 +77,7 @@ def _write(scratch: Path) -> None:
 
 
 def entries_of(home: Path) -> list[Path]:
-    return sorted(each for each in home.iterdir() if not any(map(each.match, BESIDE_THE_HOME)))
+    return sorted(each for each in home.iterdir() if not any(map(each.match, IGNORED)))
 
 
 def _snapshot(database: Path, copy: Path) -> Path:
@@ -90,18 +91,19 @@ class Plan(NamedTuple):
     taken_at: datetime
     replaced: list[Path]
     kept_in: Path
-    """The folder that what is replaced goes to."""
+    """The folder to which the replaced files are moved."""
 
 
 def restore(archive: Path, home: Path, confirm: Callable[[Plan], None]) -> Plan:
-    """`confirm` is told what will be done, and may refuse. Nothing has been touched until then."""
+    """Restore a backup into the home. `confirm` gets the plan first, and may raise to cancel."""
     staged = home / ".restoring"
     with folder.alone_in(home):
         try:
             shutil.rmtree(staged, ignore_errors=True)
             _unpack(archive, staged)
-            taken_at = _open(archive, staged)
-            if archive.resolve().is_relative_to(home.resolve()):  # The folder of backups stays.
+            taken_at = _prepare(archive, staged)
+            # Keep the folder that the archive is in, by leaving it out of the restore.
+            if archive.resolve().is_relative_to(home.resolve()):
                 shutil.rmtree(staged / archive.resolve().relative_to(home.resolve()).parts[0], True)
             kept_in = home / f"replaced-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}"
             plan = Plan(taken_at, _replaced_by(staged, home), kept_in)
@@ -116,7 +118,7 @@ def _unpack(archive: Path, staged: Path) -> None:
     staged.mkdir()
     try:
         with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as packed:
-            packed.extraction_filter = lambda member, path: member  # `_checked` has done that.
+            packed.extraction_filter = lambda member, path: member  # `_checked` does the filtering.
             packed.extractall(staged, _checked(packed, staged.resolve()))
             while stream.read(2**20):  # The checksum is compared only at the very end.
                 pass
@@ -127,8 +129,9 @@ def _unpack(archive: Path, staged: Path) -> None:
 
 
 def _checked(members: Iterable[tarfile.TarInfo], into: Path) -> Iterator[tarfile.TarInfo]:
-    """An agent's workspace may hold links to anywhere, but nothing is written through them.
+    """Yield members with safe modes and owners, and refuse any path that leads out of `into`.
 
+    An agent's workspace may hold symlinks to anywhere, but nothing is written through them.
     tarfile's own filters came with Python 3.11.4, and Debian 12 has 3.11.2.
     """
     for member in (each for each in members if not each.isdev()):
@@ -140,8 +143,8 @@ def _checked(members: Iterable[tarfile.TarInfo], into: Path) -> Iterator[tarfile
         yield member
 
 
-def _open(archive: Path, staged: Path) -> datetime:
-    """Check the unpacked home, migrate it and pause it. Give the time of its snapshot."""
+def _prepare(archive: Path, staged: Path) -> datetime:
+    """Check, migrate and pause the unpacked home. Return the time of its snapshot."""
     database = staged / folder.DATABASE
     own_files = [each for each in staged.iterdir() if each.name.startswith(folder.DATABASE)]
     if not database.is_file() or any(each.is_symlink() for each in own_files):
@@ -156,7 +159,7 @@ def _open(archive: Path, staged: Path) -> datetime:
     if verdict != "ok":
         raise _refused(archive, f"has a database that is damaged, or not Wakeful's: {verdict}")
 
-    for name in OF_ONE_SERVER:
+    for name in SERVER_FILES:
         (staged / name).unlink(missing_ok=True)
     settings = staged / ".env"
     if settings.is_file() and not settings.is_symlink():
@@ -169,15 +172,22 @@ def _open(archive: Path, staged: Path) -> datetime:
 
 
 def _replaced_by(staged: Path, home: Path) -> list[Path]:
-    """What is neither Wakeful's nor in the backup stays, and so do settings that it has none of."""
-    names = {*OF_THE_DATABASE, *OF_ONE_SERVER, *(each.name for each in staged.iterdir())}
+    """List the home's files that the restore replaces.
+
+    Files that are neither Wakeful's nor in the backup stay, as does `.env` if the backup has none.
+    """
+    names = {*DATABASE_FOLDERS, *SERVER_FILES, *(each.name for each in staged.iterdir())}
     return [e for e in entries_of(home) if e.name in names or e.name.startswith(folder.DATABASE)]
 
 
 def _swap(plan: Plan, staged: Path, home: Path) -> None:
-    """No start is allowed while the files are half moved, and a second restore finishes the job."""
+    """Move the old files aside and the restored files in.
+
+    If this is interrupted, a marker file stops Wakeful from starting until a restore has finished.
+    """
     (home / folder.HALF_RESTORED).touch()
-    is_new = [each.name for each in plan.replaced] == ["secret_key"]  # This command has made that.
+    # A home with only a secret key was created by this very command, and has nothing to keep.
+    is_new = [each.name for each in plan.replaced] == ["secret_key"]
     for each in [] if is_new else plan.replaced:
         plan.kept_in.mkdir(exist_ok=True)
         each.rename(plan.kept_in / each.name)

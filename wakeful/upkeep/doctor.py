@@ -1,4 +1,4 @@
-"""Looks for what would keep an agent from being woken. Each examination yields its complaints."""
+"""The examinations of `wakeful doctor`. Each yields complaints about what could stop a wake-up."""
 
 import os
 import shutil
@@ -41,7 +41,7 @@ LEAST_FREE_BYTES = 200 * 2**20
 
 
 class Remark(str):
-    """It is worth knowing, but keeps nothing from working."""
+    """A complaint that is only for information, and stops nothing from working."""
 
 
 def home() -> Complaints:
@@ -55,7 +55,7 @@ def home() -> Complaints:
         if hook and "://" not in hook[0] and not shutil.which(hook[0]):
             yield f"The program of a hook, {hook[0]}, is not found."
     if settings.WAKEFUL_HOLIDAYS and not place_called(settings.WAKEFUL_HOLIDAYS):
-        yield "WAKEFUL_HOLIDAYS is no known place. Write it like DE, or DE-BY for a part."
+        yield "WAKEFUL_HOLIDAYS is not a known place. Write it like DE, or DE-BY for a part."
     if settings.DEBUG:
         yield "WAKEFUL_DEBUG is on, which shows settings to anyone who causes an error."
 
@@ -107,8 +107,8 @@ def agents() -> Complaints:
     lacking = [n for n in needed if server and server.variables and n not in server.variables]
     if lacking and Heartbeat.objects.working(clock.now())["pollers"]:
         yield (
-            f"This shell has {listed(lacking)}, but the running server does not, so nor do its "
-            "runs. Restart it from here, or repeat `wakeful service install`."
+            f"This shell has {listed(lacking)}, but the running server does not, and neither do "
+            "its runs. Restart it from here, or repeat `wakeful service install`."
         )
     for agent in Agent.objects.active():
         preset = PRESETS.get(agent.runner)

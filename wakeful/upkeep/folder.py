@@ -1,4 +1,4 @@
-"""The files of a home that must be looked at before Django opens its database."""
+"""The data folder's lock and marker files, which are checked before Django opens the database."""
 
 import fcntl
 import os
@@ -12,13 +12,13 @@ from wakeful.errors import Refusal
 
 DATABASE = "wakeful.sqlite3"
 SNAPSHOT = f"{DATABASE}-snapshot"
-"""This file says that the database is a copy, and as of when. The next start pauses everything."""
+"""This file marks the database as a copy, and holds its time. The next start pauses everything."""
 HALF_RESTORED = ".half-restored"
-"""This file is there while a restore exchanges the old home's files for the new one's."""
+"""This file exists while a restore swaps the old home's files for the backup's."""
 
 
 def share(home: Path) -> None:
-    """Mark the home as in use, until this process and its forks have ended."""
+    """Take a shared lock on the home, which lasts until this process and its forks have ended."""
     try:
         fcntl.flock(_handle(home), fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -27,7 +27,7 @@ def share(home: Path) -> None:
 
 @contextmanager
 def alone_in(home: Path) -> Iterator[None]:
-    """Keep every other process of Wakeful out of the home."""
+    """Lock the home exclusively, or refuse if another Wakeful process is using it."""
     try:
         fcntl.flock(_handle(home), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -51,7 +51,7 @@ def snapshot_time(home: Path) -> datetime | None:
         return datetime.fromisoformat((home / SNAPSHOT).read_text().strip())
     except FileNotFoundError:
         return None
-    except ValueError:  # A crash has cut the file short, which must not cost the pause.
+    except ValueError:  # A crash has truncated the file, and the home must still be paused.
         return modified_at(home / SNAPSHOT)
 
 
@@ -65,17 +65,18 @@ def modified_at(path: Path) -> datetime:
 
 
 def drop_foreign_log(home: Path) -> None:
-    """Delete the write-ahead log of a crashed home over which a backup was unpacked.
+    """Delete a stale write-ahead log, left when a backup was unpacked over a crashed home.
 
-    SQLite would replay it into the backup, and ruin that. A backup's header says that it has no
-    log. Call this before any connection is open, since closing the file drops SQLite's locks.
+    SQLite would replay the log into the backup and corrupt it. A backup is recognised by its
+    header, which says that it is not in WAL mode. Call this before any connection is open, since
+    closing the file drops SQLite's locks.
     """
     database, log = home / DATABASE, home / f"{DATABASE}-wal"
     if not (log.exists() and database.exists()):
         return
     with (home / "log.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        # Look for the log before reading the header, which SQLite changes before it starts one.
+        # Check for the log first, since SQLite changes the header before it creates a log.
         has_log = log.exists()
         with database.open("rb") as file:
             expects_no_log = file.read(20)[18:] == b"\x01\x01"

@@ -1,4 +1,4 @@
-"""/health and /metrics. Both read the database, so any web server speaks for all processes."""
+"""/health and /metrics. Both read the database, so any web server reports on all processes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -31,10 +31,10 @@ from wakeful.wakeups.waits import with_waits
 RECENT = timedelta(minutes=5)
 LATENESS_SECONDS = (0.01, 0.1, 1, 10, 60, 600)
 MOST_CHECKS = 1000
-OF_A_CHECK = {
-    "last_success_timestamp_seconds": "When it last looked and gave an answer. 0 if it never has.",
-    "failures": "Its firings in a row that have failed.",
-    "finding_open": "1 while it has an open finding.",
+CHECK_METRICS = {
+    "last_success_timestamp_seconds": "When the check last gave an answer. 0 if it never has.",
+    "failures": "The check's consecutive failed firings.",
+    "finding_open": "1 while the check has an open finding.",
 }
 
 
@@ -52,7 +52,9 @@ class Figures(Collector):
         unsent = [Delivery.Status.PENDING, Delivery.Status.HELD]
         for name in SERVICES:
             its = Delivery.objects.filter(status__in=unsent, room__service=name)
-            yield _by(f"{name}_deliveries", "Not yet in their rooms.", its, "status", unsent)
+            yield _gauge_by(
+                f"{name}_deliveries", "Messages not yet delivered.", its, "status", unsent
+            )
 
 
 def _wakeups(now: datetime) -> Iterator[Metric]:
@@ -61,14 +63,17 @@ def _wakeups(now: datetime) -> Iterator[Metric]:
     waited = (now - (due["oldest"] or now)).total_seconds()
     yield _gauge("backlog", "Wake-ups that wait for a poller.", due["count"])
     yield _gauge("backlog_oldest_seconds", "How long the oldest has waited.", waited)
-    yield _by("wakeups", "Wake-ups that may yet fire.", wakeups.active(), "status", ACTIVE)
-    yield _by(
+    yield _gauge_by("wakeups", "Wake-ups that may yet fire.", wakeups.active(), "status", ACTIVE)
+    yield _gauge_by(
         "holds", "Wake-ups that are held.", wakeups.exclude(hold=""), "hold", words=HELD_WHILE
     )
 
 
 def _checks() -> Iterator[Metric]:
-    """A check is an active wake-up that is silent and has a name. Users' names must not leak."""
+    """Yield the metrics of checks, which are the active, silent wake-ups that have a name.
+
+    The conversations of a product's users are left out, so that their names don't leak into labels.
+    """
     shared = Conversation.objects.filter(key=None).order_by().values("pk")
     silent = Wakeup.objects.all().active().filter(conversation__in=shared, silent=True)
     yield _gauge("findings_open", "Silent wake-ups with a finding.", silent.with_findings().count())
@@ -83,7 +88,7 @@ def _checks() -> Iterator[Metric]:
     yield _gauge("checks_left_out", f"Checks past the first {MOST_CHECKS}.", left_out)
     families = [
         GaugeMetricFamily(f"wakeful_check_{name}", meaning, labels=["id", "check", "conversation"])
-        for name, meaning in OF_A_CHECK.items()
+        for name, meaning in CHECK_METRICS.items()
     ]
     for id, name, conversation, checked_at, failures, is_open in rows:
         values = checked_at.timestamp() if checked_at else 0, failures, is_open
@@ -93,7 +98,9 @@ def _checks() -> Iterator[Metric]:
 
 
 def _firings(recent: QuerySet[Firing]) -> Iterator[Metric]:
-    yield _by("recent_firings", "In the last 5 minutes.", recent, "outcome", Firing.Outcome.values)
+    yield _gauge_by(
+        "recent_firings", "In the last 5 minutes.", recent, "outcome", Firing.Outcome.values
+    )
     within = {
         f"within{n}": Count("id", filter=Q(fired_at__lte=F("due_at") + timedelta(seconds=seconds)))
         for n, seconds in enumerate(LATENESS_SECONDS)
@@ -109,23 +116,25 @@ def _firings(recent: QuerySet[Firing]) -> Iterator[Metric]:
 def _executions(now: datetime) -> Iterator[Metric]:
     queued, running = Execution.objects.queued(), Execution.objects.running()
     pauses = GeneralPause.objects.lasting_beyond(now).count()
-    yield _gauge("pauses", "Of the whole workspace, or of a conversation.", pauses)
+    yield _gauge("pauses", "Pauses of the workspace or of a conversation.", pauses)
     yield _gauge("executions_queued", "Waiting to start.", queued.count())
     waits = with_waits(queued)
-    yield _by("executions_waiting", "Queued, by cause.", waits, "waiting_for", WaitingFor.values)
+    yield _gauge_by(
+        "executions_waiting", "Queued, by cause.", waits, "waiting_for", WaitingFor.values
+    )
     down = Agent.objects.active().filter(down_since__isnull=False)
     yield _gauge("agents_down", "Agents that can't be reached.", down.count())
     yield _gauge("executions_running", "Under way.", running.count())
     recent = Execution.objects.filter(pk__gte=first_id_at("exe", now - RECENT))
     meaning = "Made in the last 5 minutes."
-    yield _by("recent_executions", meaning, recent, "status", Execution.Status.values)
+    yield _gauge_by("recent_executions", meaning, recent, "status", Execution.Status.values)
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:
     return GaugeMetricFamily(f"wakeful_{name}", meaning, value)
 
 
-def _by(
+def _gauge_by(
     name: str,
     meaning: str,
     rows: QuerySet[Any],

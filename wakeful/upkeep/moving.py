@@ -1,4 +1,4 @@
-"""Copies a SQLite home into PostgreSQL, row for row, and switches to the copy once it is equal."""
+"""Copy a home's SQLite database into PostgreSQL, verify the copy, and switch to it."""
 
 import json
 import sqlite3
@@ -22,7 +22,7 @@ from wakeful.upkeep.setup import run_apart
 from wakeful.words import listed
 
 Progress = Callable[[str, int, int], None]
-"""Takes a stage's name, the rows that are done in it, and the rows in all."""
+"""A callback that takes the stage's name, the rows done in that stage, and the total rows."""
 
 FILLED_BY_MIGRATING = {"django_migrations", "django_content_type", "auth_permission"}
 PROGRESS_EVERY = 1000
@@ -33,7 +33,7 @@ IS_SAME: dict[str, Callable[[Any, Any], bool]] = {
     "numeric": lambda a, b: Decimal(str(a)) == b,
     "jsonb": lambda a, b: json.loads(a, parse_float=Decimal) == json.loads(b, parse_float=Decimal),
 }
-"""Compares SQLite's value with PostgreSQL's, for the types that the two spell differently."""
+"""How to compare SQLite's value with PostgreSQL's, for types that the two represent differently."""
 
 
 class Table(NamedTuple):
@@ -52,7 +52,10 @@ class Table(NamedTuple):
 
 
 def move_home(home: Path, file: Path, url: str, config: dict[str, Any], progress: Progress) -> int:
-    """Give the number of rows. The copy is one transaction, so a kill leaves the target empty."""
+    """Move the home to PostgreSQL, and return the number of rows.
+
+    The copy is one transaction, so an interrupted move leaves the target empty.
+    """
     with closing(sqlite3.connect(file)) as source, _connected(config) as target:
         move = Move(source, target, progress)
         move.refuse_foreign_tables()
@@ -64,7 +67,8 @@ def move_home(home: Path, file: Path, url: str, config: dict[str, Any], progress
     settings_file = (home / ".env").resolve()
     set_key(settings_file, "WAKEFUL_DATABASE_URL", url)
     settings_file.chmod(0o600)
-    folder.mark_as_snapshot(home, clock.now())  # Whoever goes back to the file finds it paused.
+    # Mark the SQLite file as a snapshot, so that it starts paused if anyone goes back to it.
+    folder.mark_as_snapshot(home, clock.now())
     return move.total
 
 
@@ -75,7 +79,8 @@ def _connected(config: dict[str, Any]) -> Iterator[psycopg.Connection[Any]]:
         try:
             yield wrapper.connection
         except psycopg.Error as error:
-            where = (error.diag.context or "").partition(":")[0]  # The rest quotes users' text.
+            # The rest of the context is dropped, since it quotes users' text.
+            where = (error.diag.context or "").partition(":")[0]
             reason = error.diag.message_primary or str(error).splitlines()[0]
             raise _refused(f"PostgreSQL says: {reason}{f' ({where})' if where else ''}.") from None
 
@@ -101,7 +106,7 @@ class Move:
         self.total = sum(self.counts.values())
 
     def tables(self) -> list[Table]:
-        """List the target's tables. Each has the columns of SQLite's table, in its order."""
+        """List the target's tables, each with the SQLite table's columns, in their order."""
         types: dict[str, dict[str, str]] = {}
         for table, column, type in self.target.execute(
             "SELECT table_name, column_name, data_type FROM information_schema.columns "
@@ -176,7 +181,7 @@ class Move:
         for table in tables:
             statement = f"COPY {_quoted(table.name)} ({table.columns}) FROM STDIN"
             with self.target.cursor().copy(statement) as copy:
-                # libpq would otherwise keep in memory all that the server is too slow to take.
+                # In non-blocking mode, libpq would buffer all that the server is too slow to take.
                 self.target.pgconn.nonblocking = 0
                 for row in self.source.execute(table.select):
                     copy.write_row(row)
@@ -185,7 +190,7 @@ class Move:
 
     @contextmanager
     def _without_foreign_keys(self) -> Iterator[None]:
-        """Deferred checks would wait in the server's memory, one for each row and key."""
+        """Drop the foreign keys for the copy, as deferred checks would fill the server's memory."""
         keys = self.target.execute(
             "SELECT conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(oid) "
             "FROM pg_constraint WHERE contype = 'f' AND connamespace = "
@@ -198,7 +203,7 @@ class Move:
             self.target.execute(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition}")
 
     def _continue_sequences(self, tables: list[Table]) -> None:
-        """Go on from SQLite's counters, so that no deleted row's id is given out again."""
+        """Set the sequences from SQLite's counters, so that no deleted row's id is reused."""
         last = dict(self.source.execute("SELECT name, seq FROM sqlite_sequence").fetchall())
         for table in (each for each in tables if last.get(each.name)):
             self.target.execute(

@@ -1,4 +1,4 @@
-"""Looking back: /api/report and /api/audit."""
+"""The routes that report on history: /api/report and /api/audit."""
 
 from dataclasses import asdict
 from typing import Any
@@ -109,11 +109,9 @@ class AuditFilter(filters.FilterSet):  # type: ignore[misc]
     def named(self, rows: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:
         if name == "subject":
             ids = [f"{policy.id_prefix}_{tidy_name(text)}" for policy in POLICIES.values()]
-            called = Wakeup.objects.filter(Q(name__iexact=text.strip()) | Q(pk__in=ids)).values(
-                "pk"
-            )
-            return rows.filter(Q(subject=tidy_name(text)) | Q(subject__in=called))
-        wanted = tidy_name(text)  # One who has been removed has a number after their name.
+            called = Wakeup.objects.filter(Q(name__iexact=text.strip()) | Q(pk__in=ids))
+            return rows.filter(Q(subject=tidy_name(text)) | Q(subject__in=called.values("pk")))
+        wanted = tidy_name(text)  # A removed person or agent has "~" and a number after their name.
         return rows.filter(Q(actor__name=wanted) | Q(actor__name__startswith=f"{wanted}~"))
 
     def made(self, rows: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:

@@ -1,4 +1,4 @@
-"""Forgetting old history, in batches so small that firing never waits long for one."""
+"""Delete old history, in batches so small that firing never waits long for one."""
 
 import time
 from collections.abc import Iterator
@@ -38,20 +38,20 @@ from wakeful.wakeups.models import (
 from wakeful.wakeups.operations.idempotency import KEY_LIFETIME
 
 BATCH_SIZE = 500
-SECONDS_A_TASK = 60
-"""Within django-q2's time-out. The next run goes on from there."""
-BREATH_SECONDS = 0.02
+TIME_LIMIT_SECONDS = 60
+"""How long one pruning may take, within django-q2's timeout. The next one continues the work."""
+PAUSE_SECONDS = 0.02
 
 forgetting = Signal()
-"""This is sent with the `cutoff`, for the kinds of wake-up that keep history in files."""
+"""Sent with `cutoff`, so that the kinds of wake-up that keep history in files can prune it."""
 
 
 def prune() -> int:
-    deadline, pruned = time.monotonic() + SECONDS_A_TASK, 0
+    deadline, pruned = time.monotonic() + TIME_LIMIT_SECONDS, 0
     for rows in takewhile(lambda _: time.monotonic() < deadline, _expired(clock.now())):
         while time.monotonic() < deadline and (count := _delete_some(rows)):
             pruned += count
-            time.sleep(BREATH_SECONDS)
+            time.sleep(PAUSE_SECONDS)
     _remove_erased_workspaces()
     finish_removals()
     inbox.forget_old()
@@ -69,7 +69,7 @@ def _remove_erased_workspaces() -> None:
 
 def _delete_some(rows: QuerySet[Any]) -> int:
     if ids := list(rows.order_by().values_list("pk", flat=True)[:BATCH_SIZE]):
-        # Asked again under a lock: one may have been retried or snoozed meanwhile.
+        # Filter again under a lock, since a row may have been retried or snoozed meanwhile.
         with transaction.atomic():
             still = rows.filter(pk__in=ids).select_for_update(skip_locked=True, of=["self"])
             ids = list(still.values_list("pk", flat=True))
@@ -86,16 +86,17 @@ def _expired(now: datetime) -> Iterator[QuerySet[Any]]:
     yield LinkCode.objects.filter(expires_at__lt=now - timedelta(7))
     yield Channel.objects.filter(conversation__dissolved_at__lt=now - timedelta(1))
     yield AccessAttempt.objects.filter(attempt_time__lt=now - timedelta(1))
-    yield OrmQ.objects.filter(lock__lt=now - timedelta(1))  # Where Celery alone does the work.
+    # When only Celery runs, nothing takes tasks from django-q2's queue.
+    yield OrmQ.objects.filter(lock__lt=now - timedelta(1))
     if days := min(settings.WAKEFUL_EVENT_DAYS, 100 * 366):
         yield _events_before(now - timedelta(days))
-    # A whole day at least, which is as far back as caps and idempotency keys look.
+    # Retention is at least a day, which is as far back as caps and idempotency keys look.
     if days := min(settings.WAKEFUL_RETENTION_DAYS, 100 * 366):
         yield from _history_before(now - timedelta(days))
 
 
 def _events_before(cutoff: datetime) -> QuerySet[Event]:
-    """Find the old events that no firing and no run is still waiting to be told of."""
+    """Return the old events that no waiting wake-up or unfinished run still needs."""
     if not (old := Event.objects.filter(pk__lt=first_id_at("evt", cutoff))).exists():
         return old.none()
     waiting = Wakeup.objects.filter(heard__isnull=False).values_list("heard", flat=True)
@@ -107,7 +108,7 @@ def _events_before(cutoff: datetime) -> QuerySet[Event]:
 def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
     forgetting.send(None, cutoff=cutoff)
     active = Wakeup.objects.all().active()
-    # A time that was skipped long ago may still be to come.
+    # Check `due_at` too, since a time that was skipped long ago may still be in the future.
     yield Firing.objects.filter(pk__lt=first_id_at("fir", cutoff), due_at__lt=cutoff)
     yield _events_before(cutoff)
     yield AuditEntry.objects.filter(pk__lt=first_id_at("aud", cutoff))
@@ -120,13 +121,13 @@ def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
     yield GeneralPause.objects.filter(until__lt=cutoff)
     yield Downtime.objects.filter(ended_at__lt=cutoff)
     yield Activity.objects.filter(message_id__lt=first_id_at("msg", cutoff))
-    # The next run is told the last one's reply.
+    # Keep an active wake-up's last run, since its reply is passed to the next run.
     is_last = Exists(active.filter(pk=OuterRef("wakeup_id"), last_message_id=OuterRef("message")))
     runs = Execution.objects.filter(pk__lt=first_id_at("exe", cutoff), finished_at__lt=cutoff)
     yield runs.filter(~is_last)
     yield from _messages_before(cutoff)
     ended = Wakeup.objects.filter(status__in=[Status.FIRED, Status.CANCELLED, Status.FAILED])
-    # A file may be applied again at any time, and must not set again what has run its course.
+    # Keep ended wake-ups that came from a file, or applying it again would recreate them.
     is_in_no_file = Q(applied=None) | Q(conversation__dissolved_at__isnull=False)
     yield ended.filter(
         is_in_no_file,
@@ -138,7 +139,7 @@ def _history_before(cutoff: datetime) -> Iterator[QuerySet[Any]]:
 
 
 def _messages_before(cutoff: datetime) -> Iterator[QuerySet[Message]]:
-    """Go through the old messages once, and leave those that a wake-up's agent will be told."""
+    """Yield batches of old messages, except those in the history that a wake-up's agent gets."""
     old = Message.objects.filter(pk__lt=first_id_at("msg", cutoff)).order_by("pk")
     after, columns = "", ("pk", "conversation", "thread", "silent")
     while rows := list(old.filter(pk__gt=after).values_list(*columns)[: 10 * BATCH_SIZE]):
@@ -153,7 +154,7 @@ def _messages_before(cutoff: datetime) -> Iterator[QuerySet[Message]]:
 
 
 def _history_of_wakeups(conversation_ids: set[str]) -> dict[tuple[str, str | None], str]:
-    """For each conversation and thread with an active wake-up, give its history's first id."""
+    """Map each (conversation, thread) with an active wake-up to its history's first message id."""
     active = Wakeup.objects.all().active().filter(conversation__in=conversation_ids)
     active = active.filter(notify_only=False).order_by()
     longest = active.aggregate(limit=Max("history_limit"))["limit"] or 0
@@ -170,7 +171,7 @@ def _history_of_wakeups(conversation_ids: set[str]) -> dict[tuple[str, str | Non
 
 
 def _unneeded(messages: QuerySet[Message]) -> QuerySet[Message]:
-    """A root stays while its thread has messages, or may get more from a wake-up."""
+    """Leave out messages that have a run, an unsent delivery, or a thread that is still in use."""
     it = OuterRef("pk")
     in_threads = Wakeup.objects.all().active().filter(conversation=OuterRef("conversation"))
     return messages.filter(

@@ -1,4 +1,4 @@
-"""Wakeful as a service of the user: a systemd user unit, or a launchd agent."""
+"""Install Wakeful as a user's service: a systemd user unit, or a launchd agent."""
 
 import os
 import plistlib
@@ -115,7 +115,7 @@ class Launchd(Manager):
         _run("launchctl", "bootstrap", self.domain, str(self.file))
 
     def stop(self) -> None:
-        """`bootout` returns before the service has ended, and fails if it is not loaded."""
+        """Unload the service if it is loaded, and wait, since `bootout` returns before it ends."""
         deadline = time.monotonic() + self.stop_seconds
         if self._is_loaded():
             _run("launchctl", "bootout", f"{self.domain}/{self.label}")
@@ -175,7 +175,7 @@ def _manager() -> Manager:
 
 
 def _variables() -> dict[str, str]:
-    """A service starts with a bare PATH, on which neither `claude` nor its `node` is found."""
+    """Return the service's environment. Its default PATH would lack `claude` and `node`."""
     programs = [agent.command[0] for agent in Agent.objects.active() if agent.command]
     folders = [
         *os.get_exec_path(),
@@ -188,9 +188,9 @@ def _variables() -> dict[str, str]:
 
 
 def _save_variables() -> list[str]:
-    """Put what agents need from this shell in `.env`, which the service reads. Gives the names."""
+    """Save the shell variables that agents need in `.env`, and return the names that changed."""
     file, in_file = settings.WAKEFUL_HOME / ".env", variables_in_file(settings.WAKEFUL_HOME)
-    # These belong to one login, so a saved value would be wrong at the next.
+    # These two variables belong to one login session, and would be wrong in the next.
     names = set(variables_for_agents()) - {"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS"}
     new = sorted(name for name in names if in_file.get(name) != os.environ[name])
     for name in new:

@@ -1,4 +1,4 @@
-"""Making a new or older home ready for use. Every command starts here."""
+"""Prepare a new or older home for use, and check its settings. Every command starts here."""
 
 import subprocess
 import sys
@@ -21,7 +21,6 @@ from wakeful.host import host_variables, variables_in_file
 from wakeful.members.membership import create_conversation
 from wakeful.runs.pausing import pause_restored_home
 from wakeful.upkeep import folder, upgrades
-from wakeful.upkeep.folder import no_home
 
 
 def open_workspace(may_create: bool = True) -> None:
@@ -30,12 +29,12 @@ def open_workspace(may_create: bool = True) -> None:
     if (home / folder.HALF_RESTORED).exists():
         raise Refusal(f"A restore into {home} was interrupted. Run `wakeful restore` again.")
     if not may_create and _is_own_file() and not (home / folder.DATABASE).exists():
-        raise no_home(home)  # Connecting would make the file.
+        raise folder.no_home(home)  # Refuse before connecting, which would create the file.
     executor = MigrationExecutor(connection)
     upgrades.refuse_later_release(executor.loader)
     if not (may_create or executor.loader.applied_migrations):
         upgrades.refuse_to_leave_sqlite_behind()
-        raise no_home(_place())
+        raise folder.no_home(_place())
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         call_command("migrate", verbosity=0, skip_checks=True)
     if not Person.objects.exists():
@@ -53,7 +52,7 @@ def _make_owner() -> None:
 
 
 def _pause_snapshot(home: Path) -> None:
-    """The mark goes only once the pause is stored."""
+    """Pause a restored home. Remove the snapshot marker only after the pause is committed."""
     with exclusively("snapshot"):
         if taken_at := folder.snapshot_time(home):
             pause_restored_home(taken_at)
@@ -70,7 +69,7 @@ def _place() -> str:
 
 
 def run_apart(command: list[str], **variables: str) -> str:
-    """Run a command with other WAKEFUL_* settings. Give the reason if it fails, or else nothing."""
+    """Run a command in a subprocess with other WAKEFUL_* settings. Return its error, or ""."""
     changed = {f"WAKEFUL_{name}": value for name, value in variables.items()}
     done = subprocess.run(
         [sys.executable, "-Pm", "project", *command],
@@ -80,11 +79,11 @@ def run_apart(command: list[str], **variables: str) -> str:
         text=True,
     )
     last_line = done.stderr.strip().rpartition("\n")[2].removeprefix("wakeful: ")
-    return (last_line or f"Its status was {done.returncode}.") if done.returncode else ""
+    return (last_line or f"It exited with status {done.returncode}.") if done.returncode else ""
 
 
 def unknown_settings(names: Collection[str]) -> list[str]:
-    """Say which of these WAKEFUL_* names nothing reads, each with the nearest that is read."""
+    """Return a complaint for each unknown WAKEFUL_* name, with the closest known name."""
     passed_on = Agent.objects.active().values_list("pass_env", flat=True)
     keys = ModelAlias.objects.values_list("key_variable", flat=True)
     known = {*settings.WAKEFUL_VARIABLES, *keys, *chain.from_iterable(passed_on)}
@@ -96,6 +95,6 @@ def unknown_settings(names: Collection[str]) -> list[str]:
 
 
 def check_settings_file() -> None:
-    """Stop the start, or a misspelt WAKEFUL_PERMISSION_MODE would leave all allowed in silence."""
+    """Refuse unknown settings in `.env`: a misspelt WAKEFUL_PERMISSION_MODE would allow all."""
     if unknown := unknown_settings(variables_in_file(settings.WAKEFUL_HOME)):
         raise Refusal(f"In {settings.WAKEFUL_HOME / '.env'}: {' '.join(unknown)}")

@@ -1,4 +1,4 @@
-"""What is checked and recorded round the migrations."""
+"""Checks and records around migrations, and the fast creation of an empty database's tables."""
 
 from importlib.metadata import version
 
@@ -14,7 +14,7 @@ from wakeful.timing import rfc3339
 from wakeful.upkeep.folder import DATABASE, snapshot_time
 
 RELEASES = "wakeful"
-"""Each release that migrates a database leaves its version among the migrations, under this app."""
+"""The app label under which each release records its version in Django's migration table."""
 OWN_PACKAGES = ("wakeful.", "reminders", "timers", "schedules")
 
 
@@ -23,7 +23,7 @@ def record_release() -> None:
 
 
 def create_tables() -> None:
-    """Make an empty database's tables from the models. Replaying the migrations takes seconds."""
+    """Create an empty database's tables from the models, since migrating would take seconds."""
     with connection.schema_editor() as editor:
         for model in apps.get_models():
             if model._meta.can_migrate(connection):
@@ -52,7 +52,7 @@ def refuse_later_release(loader: MigrationLoader | None = None) -> None:
 
 
 def refuse_to_leave_sqlite_behind() -> None:
-    """Whoever only sets WAKEFUL_DATABASE_URL would otherwise get an empty workspace."""
+    """Refuse an empty PostgreSQL database if the home has SQLite data that would be abandoned."""
     file = settings.WAKEFUL_HOME / DATABASE
     is_new = not MigrationRecorder(connection).has_table()
     if connection.vendor == "postgresql" and is_new and file.exists():
@@ -66,10 +66,9 @@ def refuse_to_leave_sqlite_behind() -> None:
 
 
 def record_what_is_unrecorded() -> None:
-    """Record a migration that has run already.
+    """Record any migration that was applied but not recorded, judging by the tables' columns.
 
-    Up to 0.2.0, a kill could fall between a migration's commit and its record. Such a migration
-    is known by its columns.
+    Releases up to 0.2.0 could be killed between a migration's commit and its record.
     """
     loader = MigrationLoader(connection)
     applied, present = loader.applied_migrations, set(connection.introspection.table_names())

@@ -55,7 +55,7 @@ def state(run: Execution) -> SafeString:
 def button(
     context: template.Context, label: str, url: str, question: str = "", is_wanted: bool = False
 ) -> SafeString:
-    """A button that posts the shared form `press`, so that polled HTML has no CSRF token in it."""
+    """Render a button that submits the shared form `press`, so polled HTML needs no CSRF token."""
     if not context["may"]["change"]:
         return SafeString()
     asks = format_html(' data-confirm="{}"', question) if question else ""
@@ -70,7 +70,7 @@ def button(
 
 @register.simple_tag
 def live(seconds: int) -> SafeString:
-    """The attributes of an element that holds its page's `live` block."""
+    """Render the attributes that make an element poll for its page's `live` block."""
     return format_html(
         'data-live hx-get="" hx-trigger="every {}s, changed from:body"'
         ' hx-sync="this:queue last" hx-disinherit="*"',
@@ -113,7 +113,7 @@ def working_loops() -> dict[str, int]:
 
 @register.simple_tag(takes_context=True)
 def inbox_count(context: template.Context, out_of_band: bool = False) -> SafeString:
-    """The badge in the navigation. The poll of the status line brings it up to date."""
+    """Render the inbox's count for the navigation. The status line's poll keeps it up to date."""
     request = context["request"]
     if not request.user.is_authenticated:
         return SafeString()

@@ -1,3 +1,5 @@
+"""A person's account page: their time zone, password, keys and alert channels."""
+
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash

@@ -7,7 +7,6 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -38,11 +37,10 @@ from wakeful.words import counted, masked
 
 PAGE = 50
 PENDING_SHOWN = 25
+SHOWN = 20
 DAYS = 14
 RETRIED_DAYS = 2
 TEST = "@{} This is a test from the console. Answer with one word."
-
-SHOWN = 20
 
 
 class AgentForm(forms.Form):
@@ -101,15 +99,15 @@ def agent(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
         return go_to(request, "agent", name)
     runs, now = visible_to(caller, Execution).filter(agent=found), clock.now()
     in_its_home = Execution.objects.filter(conversation=found.home) if caller.is_operator else runs
+    failed_lately = failed_runs(found).filter(finished_at__gte=now - timedelta(RETRIED_DAYS))
+    has_form = caller.may(rights.MANAGE) and not (found.command or found.pull or found.model)
     context = {
         "agent": found,
-        "form": form
-        if caller.may(rights.MANAGE) and not (found.command or found.pull or found.model)
-        else None,
+        "form": form if has_form else None,
         "address": caller.is_operator and masked(found.webhook_url),
         "has_no_runner": found.runner_class is NoRunner,
         "warnings": found.warnings(now),
-        "failed": caller.is_operator and _failed_lately(found).count(),
+        "failed": caller.is_operator and failed_lately.count(),
         "latest": max(filter(None, [runs.first(), in_its_home.first()]), key=str, default=None),
         "rows": rows_of(
             caller, visible_to(caller, Wakeup).active().filter(waking(found)), PENDING_SHOWN
@@ -156,10 +154,6 @@ def show_new_key(
     )
 
 
-def _failed_lately(agent: Agent) -> QuerySet[Execution]:
-    return failed_runs(agent).filter(finished_at__gte=clock.now() - timedelta(RETRIED_DAYS))
-
-
 def _find(caller: Caller, name: str) -> Agent:
     if found := caller.known_agents().filter(name=name).first():
         return found
@@ -168,7 +162,10 @@ def _find(caller: Caller, name: str) -> Agent:
 
 @page
 def users(request: HttpRequest, caller: Caller) -> HttpResponse:
-    """Search by exact key, so that users can't be browsed. Several agents may each have the key."""
+    """Find a product's user by exact key, so that users can't be browsed.
+
+    The key may match several conversations, one for each agent.
+    """
     caller.require(rights.OVERSEE)
     bar = NameFilter(request.GET)
     bar.fields["q"].widget.attrs["placeholder"] = "The user's key"

@@ -29,7 +29,7 @@ PAGE = 50
 MOST_NAMES = 500
 STARTS_WITHIN = timedelta(seconds=2)
 MOST_SHOWN = 300
-"""An open page keeps its first message and grows, so that nothing moves, up to this many."""
+"""The most messages on an open page. Up to this many it only grows, so that nothing moves."""
 
 
 class MessageForm(forms.Form):
@@ -43,7 +43,7 @@ def conversation(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     thread = find_thread(found, request.GET.get("thread") or None)
     unread = unread_by(caller.principal, Conversation.objects.filter(pk=found.pk))
     newest = dict(unread.values_list("place", "message_id")[:MOST_SHOWN])
-    context = _talk(request, caller, found, thread)
+    context = _chat_context(request, caller, found, thread)
     place, shown = thread or found.id, {message.id for message, *_ in context["said"]}
     if newest.pop(place, None) in shown:
         mark_read(caller.principal, unread.filter(place=place, message_id__in=shown))
@@ -52,7 +52,7 @@ def conversation(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 
 @page
 def threads(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
-    """The threads of a conversation, the one that was last spoken in first."""
+    """List a conversation's threads, the most recently active first."""
     found = caller.conversations().find(id)
     spoken = Activity.objects.filter(conversation=found).exclude(thread_id=None)
     shown = Paginator(spoken.order_by("-message_id"), PAGE).get_page(request.GET.get("page"))
@@ -95,7 +95,7 @@ def timers_here(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     return render(request, "console/timers_here.html", context)
 
 
-def _talk(
+def _chat_context(
     request: HttpRequest, caller: Caller, conversation: Conversation, thread: str | None
 ) -> dict[str, Any]:
     here = Q(thread=thread) | Q(pk=thread) if thread else Q(thread=None)
@@ -115,7 +115,7 @@ def _talk(
             for each in (members, teams)
             for name in each.values_list("name", flat=True)[:MOST_NAMES]
         ],
-        # A failure that a notice tells of is not said again. Its button goes with the notice.
+        # A failure that has a notice is not shown twice. The notice gets its button.
         "troubled": [run for run in troubled if run.id not in told],
         "told": told,
         "conversation": conversation,
@@ -134,7 +134,7 @@ def _troubled_runs(shown: list[Message]) -> list[Execution]:
     """The runs for these messages that have failed, were cancelled, or are queued."""
     runs = with_waits(Execution.objects.filter(message__in=[each.id for each in shown]))
     runs = runs.filter(status__in=[Run.FAILED, Run.CANCELLED, Run.QUEUED])
-    # A run is queued for a moment in any case, and a note for that would only flicker.
+    # Every run is queued for a moment, and showing that would only make the page flicker.
     is_starting = Q(waiting_for=WaitingFor.WORKER, created_at__gt=clock.now() - STARTS_WITHIN)
     shown_now = runs.filter(~Q(status=Run.QUEUED) | ~is_starting)
     return list(shown_now.select_related("agent")[:MOST_SHOWN])

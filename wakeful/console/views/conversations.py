@@ -1,4 +1,4 @@
-"""The list of conversations, the managing of one, and the names that its fields suggest."""
+"""The pages that list conversations and manage their members, and suggestions of names."""
 
 from typing import Any
 
@@ -27,7 +27,6 @@ from wakeful.notifications.channels import add_channel
 from wakeful.wakeups.operations.transfer import hand_over_all, needs_consent
 
 PAGE = 50
-
 SUGGESTED = 20
 
 
@@ -88,10 +87,8 @@ def conversations(request: HttpRequest, caller: Caller) -> HttpResponse:
 @page
 def members(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
     conversation = caller.conversations().find(id)
-    settings, adding = (
-        _settings_form(request, conversation),
-        MemberForm(posted(request, "add"), auto_id="add-%s"),
-    )
+    settings = _settings_form(request, conversation)
+    adding = MemberForm(posted(request, "add"), auto_id="add-%s")
     channel = ChannelForm(posted(request, "channel"))
     if channel.is_bound:
         caller.require(rights.MANAGE)
@@ -119,8 +116,9 @@ def members(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 
 @page
 def remove(request: HttpRequest, caller: Caller, id: str, name: str = "") -> HttpResponse:
-    """Take a member out or, with no name, delete the conversation. The page shows the plan, and
-    nothing is done unless the plan is still the same when it is confirmed.
+    """Remove a member or, with no name, delete the conversation.
+
+    The page shows the plan first. Nothing is done unless the plan is the same when it is confirmed.
     """
     conversation = caller.conversations().find(id)
     leaver = conversation.members.filter(name=name).first()
@@ -184,13 +182,14 @@ def _settings_form(request: HttpRequest, conversation: Conversation) -> Settings
     agents = conversation.members.filter(is_agent=True).values_list("name", "name")
     form.fields["lead"].choices = [("", "None"), *agents]  # type: ignore[attr-defined]
     for field in form.fields.values():
-        field.show_hidden_initial = True  # So that only what was changed on the page is sent.
+        # This limits `changed_data` to what the user edited on the page.
+        field.show_hidden_initial = True
     return form
 
 
 @page
 def suggest(request: HttpRequest, caller: Caller, what: str, field: str) -> HttpResponse:
-    """Names for a chooser. Anyone may be added to a conversation, so anyone is suggested."""
+    """Suggest names for a `Search` field. For members, any name is offered, as any can be added."""
     rows: list[QuerySet[Any]] = [Principal.objects.active(), Team.objects.all()]
     if what != "members":
         rows = [caller.known_agents() if what == "agents" else caller.conversations()]

@@ -1,3 +1,5 @@
+"""The list of runs, and a run's page with its steps, questions and buttons."""
+
 from collections.abc import Iterable
 from typing import Any
 
@@ -47,7 +49,7 @@ def execution(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 
 @page
 def steps(request: HttpRequest, caller: Caller, id: str, after: int) -> HttpResponse:
-    """Give the steps that the page lacks, and the element that asks for the next."""
+    """Return the steps that the page lacks, and the element that polls for more."""
     run = _find(caller, id)
     context = _new_steps(run, run.steps.filter(number__gt=after), after)
     if not context["steps"] and request.GET.get("every") == context["every"]:
@@ -77,7 +79,7 @@ def control(request: HttpRequest, caller: Caller, id: str, verb: str) -> HttpRes
 
 
 def _find(caller: Caller, id: str) -> Execution:
-    """An operator also opens a run of a product's user, and one that has asked for a permission."""
+    """Find a run. Operators also see runs of a product's users, and runs that asked permission."""
     run = find_execution(caller.overseeing(), id)
     is_for_operators = run.conversation_key or any(each.tool for each in run.asked)
     return run if is_for_operators else find_execution(caller, id)

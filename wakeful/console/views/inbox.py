@@ -1,4 +1,4 @@
-"""The Overview, and the page that pauses and resumes everything."""
+"""The Overview page, /api/inbox, and the page that pauses and resumes everything."""
 
 from datetime import UTC, datetime
 from math import ceil
@@ -66,7 +66,7 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
         "failures": failures,
         "worktrees": inbox.worktrees[:SHOWN],
         "unread": unread,
-        # Dismissing clears nothing newer than this. The present time would change at each poll.
+        # Dismissing clears nothing newer than this. Using `now` would change the page at each poll.
         "shown_at": ceil(max(filter(None, times), default=now).timestamp() * 1000) + 1,
         "coming": coming[:COMING_SHOWN],
         "downtimes": Downtime.objects.filter(ended_at__date__gte=days[0]).reverse()[:3],

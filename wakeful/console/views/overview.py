@@ -1,4 +1,4 @@
-"""The pages that show the whole: the agenda, the week, events, and the state of the server."""
+"""The pages for the agenda, the week and events, and the server's status line."""
 
 from contextlib import suppress
 from datetime import date, timedelta
@@ -22,14 +22,13 @@ from wakeful.wakeups.access import events_heard_by, visible_to
 from wakeful.wakeups.explain.warnings import fate_of
 from wakeful.wakeups.models import Firing, Wakeup
 
-SHOWN = 6
+PAGE = 50
+ENDED_SHOWN = 10
+MATCHES_SHOWN = 6
 EVENTS_SHOWN = MOST_HEARERS = 50
 MOST_DATA = 20_000
 WEEKS = range(-53, 9)
-"""The weeks, counted from this one, that can be shown. Far ones ahead are costly to work out."""
-
-PAGE = 50
-ENDED = 10
+"""The weeks that can be shown, relative to this one. Weeks far ahead are costly to forecast."""
 
 
 @page
@@ -62,7 +61,7 @@ def events(request: HttpRequest, caller: Caller) -> HttpResponse:
     if before := request.GET.get("before"):
         found = found.filter(pk__lt=before)
     rows = list(found[: EVENTS_SHOWN + 1])
-    ids = [id for each in rows for id in each.matched[:SHOWN]]
+    ids = [id for each in rows for id in each.matched[:MATCHES_SHOWN]]
     matched = visible_to(caller, Wakeup).in_bulk(ids)
     firings = Firing.objects.filter(
         wakeup__in=list(matched), event_id__in=[each.id for each in rows]
@@ -119,18 +118,19 @@ def agenda(request: HttpRequest, caller: Caller) -> HttpResponse:
         beyond = Q(**{f"due_at__{way}": last.due_at}) | Q(**{f"id__{way}": last.id})
         wakeups = wakeups.filter(beyond, **{f"due_at__{way}e": last.due_at})
     rows = rows_of(caller, wakeups, PAGE + 1)
+    ended = [] if last else rows_of(caller, bar.ended(visible_to(caller, Wakeup), now), ENDED_SHOWN)
     context = {
         "filter": bar,
         "rows": rows[:PAGE],
-        "groups": grouped(rows[:PAGE], bar.looks_ahead),
-        "ended": [] if last else rows_of(caller, bar.ended(visible_to(caller, Wakeup), now), ENDED),
+        "groups": _by_day(rows[:PAGE], bar.looks_ahead),
+        "ended": ended,
         "last": rows[PAGE - 1].wakeup.id if rows[PAGE:] else None,
         "has_agents": caller.known_agents().exists,
     }
     return show(request, "console/agenda.html", context)
 
 
-def grouped(rows: list[Row], looks_ahead: bool) -> list[tuple[str, list[Row]]]:
+def _by_day(rows: list[Row], looks_ahead: bool) -> list[tuple[str, list[Row]]]:
     """Group rows by day, followed by the wake-ups that have no time."""
 
     def heading(row: Row) -> str:

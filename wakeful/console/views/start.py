@@ -1,4 +1,4 @@
-"""The first steps, from an empty home to a woken agent."""
+"""The getting-started page, which leads from an empty home to a woken agent."""
 
 from typing import Any
 
@@ -64,6 +64,6 @@ def _add_model_agent(data: dict[str, Any]) -> Agent:
 
 
 def _newest_agent(caller: Caller) -> Agent | None:
-    """Whoever adds another agent here has given up on the one before."""
+    """Return the newest agent, since a person who adds another has given up on the previous one."""
     agents = Agent.objects.active().exclude(runner=NoRunner.name)
     return agents.filter(home__members=caller.principal).order_by("pk").last()

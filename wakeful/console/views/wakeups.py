@@ -1,4 +1,4 @@
-"""One wake-up: its page, and its buttons."""
+"""A wake-up's page, its buttons, and the pages that edit it or hand it over."""
 
 from contextlib import suppress
 from typing import Any
@@ -144,7 +144,7 @@ def foresee(request: HttpRequest, caller: Caller, id: str) -> HttpResponse:
 
 
 def _heirs_of(caller: Caller, wakeup: Wakeup) -> list[Principal]:
-    """Offer the members to whom a trial hand-over succeeds. Beyond the first few, none is tried."""
+    """List the members who can take over the wake-up. Only the first few are tested by dry run."""
 
     def can_take_it(member: Principal) -> bool:
         with suppress(Refusal), dry_run():
@@ -172,7 +172,7 @@ def _confirm(request: HttpRequest, verb: str, done: Confirmation) -> None:
 
 
 def _check_is_as_shown(wakeup: Wakeup, due: str | None) -> None:
-    """A second click on Skip or Postpone must not move a further time."""
+    """Refuse if the due time has changed, so that a second click can't skip or postpone again."""
     if due and due != str(int(wakeup.due_at.timestamp())) and wakeup.is_active:
         raise Conflict("Its next time has changed since this page was shown, so nothing was done.")
 
@@ -187,7 +187,7 @@ def _turn_autonomy_on(caller: Caller, wakeup: Wakeup) -> str:
 
 
 def _find(caller: Caller, id: str) -> tuple[Caller, Wakeup]:
-    """The wake-up, and the caller to act as: an operator may also act for a product's user."""
+    """Return the caller to act as, and the wake-up. An operator may act for a product's user."""
     for each, where in ((caller, Q()), (caller.overseeing(), Q(conversation__key__isnull=False))):
         if found := visible_to(each, Wakeup).with_names().filter(where, pk=id).first():
             return each, found

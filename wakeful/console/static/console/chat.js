@@ -1,4 +1,4 @@
-// A conversation: following the newest message, completing names, and sending in order.
+// The chat page: scroll to the newest message, complete @names, and send messages in order.
 import { nonce } from "./submitting.js";
 
 const log = document.getElementById("messages"), draft = document.getElementById("draft");
@@ -8,7 +8,7 @@ const place = `draft ${location.pathname} ${draft.form.thread.value}`;
 let follows = true, top = 0, width = log.clientWidth;
 const scroll = () => log.scrollTo(0, follows ? log.scrollHeight : top);
 log.addEventListener("scroll", () => {
-  // A scroll that comes of a new layout is not the reader's.
+  // Ignore a scroll that was caused by a resize, and not by the reader.
   if (width === log.clientWidth) follows = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
 });
 log.addEventListener("htmx:beforeSwap", () => (top = log.scrollTop));
@@ -56,19 +56,19 @@ draft.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-// A message whose answer was lost keeps its number, so sending it again posts it once.
-const waiting = [], numbers = new Map();
+// A message keeps its nonce until it is confirmed, so a retry never posts it twice.
+const waiting = [], nonces = new Map();
 const setDraft = (text) => sessionStorage.setItem(place, (draft.value = text));
 
 async function send(text) {
   let isSent = false;
   const note = () => (isSent = true);
-  if (!numbers.has(text)) numbers.set(text, nonce());
+  if (!nonces.has(text)) nonces.set(text, nonce());
   draft.form.addEventListener("sent", note);
-  const request = { source: draft.form, target: errors, values: { text }, headers: { "X-Once": numbers.get(text) } };
+  const request = { source: draft.form, target: errors, values: { text }, headers: { "X-Once": nonces.get(text) } };
   await htmx.ajax("POST", draft.form.action, request).catch(() => {});
   draft.form.removeEventListener("sent", note);
-  if (isSent) numbers.delete(text);
+  if (isSent) nonces.delete(text);
   return isSent;
 }
 

@@ -1,4 +1,4 @@
-// What htmx leaves to do. Pages work without it, apart from staying live.
+// The scripts that every page loads. Pages work without them, except for live updates.
 import "./live.js";
 import "./submitting.js";
 import "./times.js";

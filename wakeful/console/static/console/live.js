@@ -1,4 +1,4 @@
-// A live part polls, and is swapped only when that disturbs nothing.
+// Live parts poll the server. A swap waits while the reader is pointing at the part or selecting text in it.
 const on = (name, handle) => document.addEventListener(name, handle);
 const isLive = (element) => "live" in (element?.dataset ?? {});
 const offline = document.getElementById("offline");
@@ -14,7 +14,7 @@ function isInUse(part) {
   return isAimedAt || (!getSelection().isCollapsed && part.contains(getSelection().anchorNode));
 }
 
-// The server is told what the part has, and answers nothing if that is still so.
+// Send the digest of the part's content, so that the server can answer 204 if nothing has changed.
 on("htmx:configRequest", ({ detail, target }) => {
   if (target.dataset.live) detail.headers["X-Digest"] = target.dataset.live;
 });
@@ -37,14 +37,14 @@ on("htmx:afterSwap", ({ target }) => {
   target.querySelector(".calendar")?.scrollTo(target.dataset.left, 0);
 });
 
-// A phone shows only part of the week, so it begins at today.
+// A phone shows only part of the week, so scroll to today.
 const today = document.querySelector(".calendar [aria-current]");
 today?.closest(".calendar").scrollTo(today.offsetLeft - today.offsetWidth / 2, 0);
 
 on("htmx:afterRequest", ({ detail }) => detail.xhr.status && (offline.hidden = detail.xhr.status < 500));
 for (const name of ["htmx:sendError", "htmx:timeout"]) on(name, () => (offline.hidden = false));
 
-// A filter changes the page's address, which is what its live part asks for.
+// A filter changes the page's URL, which the live part polls.
 function filter(event) {
   const form = event.target.closest("[data-filter]");
   if (!form) return;

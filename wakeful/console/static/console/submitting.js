@@ -1,11 +1,11 @@
-// A form or a button is sent once, after asking if that is called for.
+// Ask for confirmation where a button needs it, and prevent double submission.
 const on = (name, handle, early = false) => document.addEventListener(name, handle, early);
 const SECOND_CLICK_MS = 900;
 let last = { at: -Infinity };
 
 export const nonce = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-// By the second click of two, another row's button may have slid under the pointer.
+// Ignore the second click of a double click, since another row's button may have moved under the pointer.
 on("click", (event) => {
   const button = event.target.closest("button");
   if (button?.dataset.close) document.querySelector(button.dataset.close).replaceChildren();
@@ -17,14 +17,14 @@ on("click", (event) => {
   last = { x, y, action, at: performance.now() };
 }, true);
 
-// A submission keeps its number until it is answered, so the server knows it if it comes again.
-const numbers = new Map();
+// A submission keeps its nonce until it is answered, so that the server recognises a retry.
+const nonces = new Map();
 on("htmx:configRequest", ({ detail, target }) => {
   if (target.tagName !== "FORM") return;
-  if (!numbers.has(detail.path)) numbers.set(detail.path, nonce());
-  detail.headers["X-Once"] ??= numbers.get(detail.path);
+  if (!nonces.has(detail.path)) nonces.set(detail.path, nonce());
+  detail.headers["X-Once"] ??= nonces.get(detail.path);
 });
-on("htmx:beforeOnLoad", ({ detail }) => detail.xhr.status < 500 && numbers.delete(detail.requestConfig.path));
+on("htmx:beforeOnLoad", ({ detail }) => detail.xhr.status < 500 && nonces.delete(detail.requestConfig.path));
 
 on("submit", (event) => {
   const form = event.target;

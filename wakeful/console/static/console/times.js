@@ -1,4 +1,4 @@
-// Countdowns, and the offer of the browser's zone.
+// Update countdowns, and offer to switch to the browser's time zone.
 const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
 
 function countDown() {
