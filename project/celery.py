@@ -33,7 +33,7 @@ poller = cache(Poller)
 
 
 def fire() -> None:
-    while poller().step(now := clock.now()) <= now:
+    while poller().step(now := clock.checked_now()) <= now:
         pass
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from django.db import OperationalError
+from django.db import InterfaceError, InternalError, OperationalError
 from django.utils import timezone
 
 from tests.support.clients import (
@@ -19,7 +19,7 @@ from tests.support.clients import (
     start,
 )
 from tests.support.webhooks import HANG_UP, Answer
-from wakeful.bridges import outbox
+from wakeful.bridges import inbox, outbox
 from wakeful.bridges.models import Bot, Delivery, Event, LinkCode, Room, User
 from wakeful.conversations.models import Execution, Message
 from wakeful.notifications.models import Channel
@@ -306,6 +306,19 @@ def test_message_is_not_sent_again_if_the_database_missed_its_answer(chat, mine,
     monkeypatch.setattr(outbox, "acknowledge", fail_once)
     ask(chat, "ada", mine, "help"), chat.settle()
     assert len(chat.heard("Lists the commands")) == 1
+
+
+@pytest.mark.parametrize("outage", [InternalError, InterfaceError])
+def test_message_is_read_again_if_the_database_could_not_take_it(chat, mine, monkeypatch, outage):
+    def fail_once(*arguments):
+        monkeypatch.setattr(inbox, "_take_from", take_from)
+        raise outage
+
+    chat.settle()
+    take_from = inbox._take_from
+    monkeypatch.setattr(inbox, "_take_from", fail_once)
+    chat.say("ada", mine, chat.command("!help"))
+    eventually(lambda: chat.heard("Lists the commands"))
 
 
 def test_wakeups_of_a_chat_that_has_put_the_bot_out_end_aloud(chat, mine, group, ada):

@@ -2,7 +2,11 @@ import pytest
 
 from tests.support.clients import answer_all, eventually, finish, inside, start
 from tests.support.webhooks import Answer
+from wakeful.conversations.models import Conversation
+from wakeful.members.erasure import erase
+from wakeful.members.membership import dissolve
 from wakeful.members.removal import remove_principal
+from wakeful.notifications.models import Notification
 from wakeful.notifications.sending import send_due
 from wakeful.runners.outcomes import Failed
 
@@ -104,3 +108,14 @@ def test_nothing_is_sent_again_to_a_former_member(clock, owner, ada, room, reach
         owner.delete(f"conversations/{room}{'/members/ada' if how == 'leaves' else ''}")
     clock.skip(hours=1)
     assert (send_due(), len(receiver.calls)) == (0, 1)
+
+
+def test_erasing_a_conversation_erases_its_alerts(clock, owner, ada, room, reach, receiver):
+    reach("ada")
+    ada.timer(room, after_seconds=60, notify_only=True)
+    clock.tick(minutes=1)
+    assert len(heard(receiver)) == Notification.objects.count() == 1
+    conversation = Conversation.objects.find(room)
+    dissolve(conversation)
+    erase(Conversation.objects.get(pk=conversation.pk))
+    assert not Notification.objects.exists()

@@ -122,7 +122,7 @@ def test_people_conversations_and_members_are_added(operator, owner):
 def test_conversation_is_erased_only_once_dissolved(clock, operator, owner, room):
     owner.timer(room, cron="0 * * * *")
     clock.tick(hours=1)
-    assert "Dissolve it first" in act(operator, "conversations/conversation", "erase", room)
+    assert "Dissolve the conversation" in act(operator, "conversations/conversation", "erase", room)
     for action in ("dissolve", "erase"):
         act(operator, "conversations/conversation", action, room)
     assert not Conversation.objects.filter(pk=room).exists()

@@ -10,10 +10,13 @@ from django.utils import timezone
 from tests.support.clients import answer_all, finish, metrics_for, start
 from tests.support.stages import STAGES, raising
 from tests.support.webhooks import Answer
+from wakeful.accounts.models import Agent
 from wakeful.cluster.poller import Poller
 from wakeful.conversations.models import Execution
 from wakeful.notifications.models import Notification
 from wakeful.runners.outcomes import Limited
+from wakeful.runs import queries
+from wakeful.runs.claim import claim
 from wakeful.upkeep.ping import is_time_to_ping
 from wakeful.wakeups.models import LeaderEnding, Spending, Wakeup
 
@@ -185,3 +188,14 @@ def test_dispatcher_whose_calls_are_blocked_is_not_working(by_hand, client, monk
     by_hand.dispatcher.calls.start_aside(block())
     by_hand.step(), unblocked.set()
     assert client.get("/health").json()["dispatchers"] == 0
+
+
+def test_claim_keeps_to_its_limit_beside_an_agent_that_raises(clock, agent, monkeypatch):
+    for name in ("first", "second", "broken"):
+        agent(name).remind(delay_seconds=60)
+    clock.tick(minutes=1)
+    lock_agents, broken = queries.lock_agents, Agent.objects.get(name="broken").pk
+    monkeypatch.setattr(
+        queries, "lock_agents", lambda ids: 1 / 0 if broken in ids else lock_agents(ids)
+    )
+    assert len(claim(1, timezone.now())) == 1

@@ -75,7 +75,7 @@ def test_other_spellings_are_understood(lead, mentions):
     ("arguments", "told"),
     [
         ({"delay_seconds": 60, "fire_at": "2027-01-14T09:00"}, "delay_seconds and fire_at were"),
-        ({"delay_seconds": "banana"}, "delay_seconds: 'banana' is no exact length"),
+        ({"delay_seconds": "banana"}, "delay_seconds: 'banana' is not an exact duration"),
         ({"delay_seconds": True}, "delay_seconds: A valid integer"),
         ({"fire_at": 1799920800}, "is a number, not a date and time. Send an ISO 8601"),
         ({"delay_second": 60}, "Did you mean delay_seconds?"),

@@ -15,7 +15,7 @@ from tests.support.clients import eventually
 from tests.support.sites import Site
 from wakeful.errors import Refusal
 from wakeful.upkeep import folder
-from wakeful.upkeep.backup import restore
+from wakeful.upkeep.backup import back_up, restore
 
 OLD_HOME = Path(__file__).parents[1] / "contract/homes/0.2.0.sql"
 
@@ -69,6 +69,14 @@ def test_bad_archive_is_refused_and_touches_nothing(tmp_path, name):
     with pytest.raises(Refusal, match=f"{BAD[name][1]}.*Nothing was changed"):
         restore(archive, home, lambda plan: None)
     assert files_in(tmp_path) == before
+
+
+def test_archive_is_refused_in_a_folder_that_a_backup_holds(settings, tmp_path):
+    settings.WAKEFUL_HOME, archive = tmp_path, tmp_path / "workspaces/ops/backup.tar.gz"
+    with pytest.raises(Refusal, match="workspaces is part of a backup"):
+        back_up(archive)
+    with pytest.raises(Refusal, match="workspaces is part of a backup"):
+        restore(archive, tmp_path, lambda plan: None)
 
 
 def test_backup_is_restored_in_each_way_and_starts_paused(new_site, tmp_path):

@@ -26,9 +26,9 @@ Values = dict[str, Any]
 
 
 class Input(serializers.Serializer[None]):
-    """The fields of one operation. An optional one that is null or blank counts as left out,
-    unless it has `allow_null` or `allow_blank`: then that clears a stored value.
-    """
+    # This is a comment because a docstring would describe every subclass in the API's schema.
+    # An optional field that is null or blank counts as left out. If the field has `allow_null` or
+    # `allow_blank`, such a value clears the stored one instead.
 
     @classmethod
     def read(cls, data: Data) -> Values:
@@ -264,7 +264,7 @@ def _as_seconds(value: object) -> object:
     if not isinstance(value, str) or not any(map(str.isalpha, value)):
         return value
     if (seconds := language.seconds_in(value)) is None:
-        detail = f"{quote(value)} is no exact length of time. Write it like 90, 30m or 2 weeks."
+        detail = f"{quote(value)} is not an exact duration. Write it like 90, 30m or 2 weeks."
         raise serializers.ValidationError(detail)
     return seconds
 

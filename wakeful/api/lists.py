@@ -70,7 +70,7 @@ class LinkPagination(BasePagination):
     def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
         limit = {"type": "integer", "default": 100, "minimum": 1, "maximum": 1000}
         return [
-            {"name": "limit", "in": "query", "description": "Rows a page.", "schema": limit},
+            {"name": "limit", "in": "query", "description": "Rows per page.", "schema": limit},
             {
                 "name": "cursor",
                 "in": "query",

@@ -25,9 +25,8 @@ SHOWN_AS_THEY_ARE = (
 
 
 class RowSerializer(serializers.ModelSerializer[Row]):
-    """Only shows a row, so the schema promises each field, and not a database's own bounds."""
-
     def get_extra_kwargs(self) -> dict[str, Any]:
+        """Make every field read-only, so the schema promises it, without a database's bounds."""
         return {name: {"read_only": True} for name in self.Meta.fields}
 
     def to_representation(self, instance: Row) -> dict[str, Any]:

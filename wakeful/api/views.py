@@ -16,6 +16,7 @@ from rest_framework.views import APIView
 from wakeful.api.inputs import flat_errors, printable
 from wakeful.api.lists import PageInput
 from wakeful.api.outputs import Row
+from wakeful.db.faults import is_outage
 from wakeful.errors import Invalid, NotFound, Refusal, Unauthenticated, Unavailable
 from wakeful.words import listed
 
@@ -34,7 +35,7 @@ def _as_refusal(error: Exception) -> Refusal | None:
     match error:
         case Refusal():
             return error
-        case OperationalError():
+        case _ if isinstance(error, OperationalError) or is_outage(error):
             logger.error("A request failed on a database error: %s", str(error).partition("\n")[0])
             return Unavailable("The database can't be used just now. Send the request again.")
         case Http404():

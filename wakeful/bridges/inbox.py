@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from django.db import OperationalError, transaction
+from django.db import transaction
 
 from wakeful import chat_commands as commands
 from wakeful import language
@@ -23,6 +23,7 @@ from wakeful.conversations.models import Conversation, Message
 from wakeful.conversations.posting import Post, notice, publish
 from wakeful.conversations.rosters import roster_of
 from wakeful.db import clock
+from wakeful.db.faults import is_outage
 from wakeful.errors import Invalid, Refusal
 from wakeful.members import membership
 from wakeful.members.chat import STOP, awaits_answer, post_message
@@ -146,9 +147,9 @@ def take(service: Service, said: Said) -> str | None:
             _take_from(person, service, said)
     except Refusal as refusal:
         return refusal.detail
-    except OperationalError:
-        raise
-    except Exception:
+    except Exception as error:
+        if is_outage(error):
+            raise
         logger.exception(
             "Passed over", extra={"ids": {"room": said.room_id, "event": said.event_id}}
         )
@@ -172,9 +173,9 @@ def passing_over(room_id: object, event_id: object) -> Iterator[None]:
     """Log and skip a bad event, so that it can't block every room. Re-raise temporary errors."""
     try:
         yield
-    except (OperationalError, NoAnswer):
-        raise
     except Exception as error:
+        if is_outage(error) or isinstance(error, NoAnswer):
+            raise
         ids = {"room": room_id, "event": event_id}
         logger.error("Passed over", exc_info=not isinstance(error, Refusal), extra={"ids": ids})
 

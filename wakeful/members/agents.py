@@ -198,7 +198,7 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
         )
     if preset in PRESETS:
         if not ("command" in values or preset in CONNECTABLE):
-            raise Invalid("Say how to start it, as in --command 'goose acp'.", "command")
+            raise Invalid("Give the agent's command, as in --command 'goose acp'.", "command")
         values |= {} if "command" in values else ProgramInput.read({"command": preset})
         preset = preset_for(preset, values["command"])
     elif preset and (needed := RUNNERS[preset].set_up_with) not in values:

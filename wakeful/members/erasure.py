@@ -18,6 +18,7 @@ from wakeful.conversations.models.conversation import remove_keyed_workspace
 from wakeful.conversations.signals import dispatchers
 from wakeful.errors import Conflict, Forbidden, NotFound, quote
 from wakeful.events.models import Event
+from wakeful.notifications.models import Notification
 from wakeful.wakeups.models import Spending, Wakeup
 from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.words import counted, listed
@@ -40,7 +41,7 @@ def erase_user(caller: Caller, agent_name: str, key: str) -> None:
 def erase(conversation: Conversation) -> str:
     """Erase a dissolved or keyed conversation, and return a summary of what was deleted."""
     if not (conversation.dissolved_at or conversation.key):
-        raise Conflict("Dissolve it first.")
+        raise Conflict("Dissolve the conversation before erasing it.")
     deleted = _delete_rows(conversation)
     transaction.on_commit(partial(remove_keyed_workspace, conversation.id))
     transaction.on_commit(empty_write_ahead_log)
@@ -69,6 +70,7 @@ def _delete_rows(conversation: Conversation) -> dict[str, int]:
     others = Conversation.objects.filter(events=OuterRef("pk")).exclude(pk=conversation.pk)
     Event.objects.filter(~Exists(others), conversations=conversation).delete()
     AuditEntry.objects.filter(conversation_id=conversation.id).delete()
+    Notification.objects.filter(conversation_id=conversation.id).delete()
     dispatchers.notify()  # The dispatchers stop the calls that are in progress.
     return its_row.delete()[1]
 

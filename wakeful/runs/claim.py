@@ -4,7 +4,6 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import accumulate, takewhile
 from random import random
 from typing import NamedTuple
@@ -44,12 +43,13 @@ def claim(limit: int, now: datetime, puller: Agent | None = None) -> list[Execut
     faults: dict[str, Exception] = {}
     if limit <= 0 or (puller and not can_start(puller, now)):
         return started
+
+    def start(agent_ids: Sequence[int]) -> None:
+        room = limit - len(started)
+        started.extend(_claim_for(room, now, bool(puller), faults.setdefault, agent_ids))
+
     for agent_ids in [[puller.pk]] if puller else _turns.of_awaited_agents(now):
-        started += isolating(
-            agent_ids,
-            partial(_claim_for, limit - len(started), now, bool(puller), faults.setdefault),
-            lambda id, error: _report_broken_agent(id, error, now),
-        )
+        isolating(agent_ids, start, lambda id, error: _report_broken_agent(id, error, now))
         if len(started) >= limit:
             break
     # Setting a run aside locks its wake-up, so it follows the commit to keep the lock order.

@@ -22,7 +22,7 @@ ABOUT_A_RUN = re.compile(
 
 @command("!retry [RUN]", topic="wakeups")
 def retry(typed: Typed) -> str:
-    """Has a run that failed tried again: by default, the latest in this thread."""
+    """Retries a failed run: by default, the latest in this thread."""
     execution = control.retry(typed.caller, _find(typed) if typed.rest else _latest_failure(typed))
     news = f"The run `{execution.id}` of {execution.agent} is {execution.status} again."
     is_next = execution.waiting_for == WaitingFor.WORKER
@@ -72,7 +72,7 @@ def approve(typed: Typed) -> str:
 
 @command("!deny ID", topic="wakeups")
 def deny(typed: Typed) -> str:
-    """Denies it."""
+    """Denies a run's call, an agent's request, or a hand-over."""
     if not (found := ABOUT_A_RUN.fullmatch(typed.rest)):
         return steer("deny", typed)
     run = find_execution(typed.caller, found["run"])
@@ -91,7 +91,7 @@ def pause_all(typed: Typed) -> str:
 
 @command("!resume_all [skip]", topic="wakeups")
 def resume_all(typed: Typed) -> str:
-    """Ends that pause. Single times that waited fire now, unless you say skip."""
+    """Ends this conversation's pause. Overdue one-time wake-ups fire now, unless you say skip."""
     fields = {"conversation": typed.message.conversation_id, "overdue": typed.rest}
     backlog = pausing.resume_all(typed.caller, fields)
     if not backlog.pause:

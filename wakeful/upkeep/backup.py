@@ -34,6 +34,7 @@ DATABASE_FOLDERS = ("workspaces", "matrix", "connections", "checks")
 
 
 def back_up(target: Path) -> None:
+    _check_is_apart(target, settings.WAKEFUL_HOME)
     if connection.vendor != "sqlite":
         raise Refusal("This home uses PostgreSQL. Use pg_dump, and copy the data folder.")
     if not Path(connection.settings_dict["NAME"]).exists():
@@ -50,6 +51,13 @@ def back_up(target: Path) -> None:
         raise Refusal(f"{target} can't be written: {error.strerror}.") from None
     except sqlite3.Error as error:
         raise Refusal(f"The database can't be copied: {error}.") from None
+
+
+def _check_is_apart(archive: Path, home: Path) -> None:
+    """Refuse an archive in a folder of data, since an archive's folder is not saved or restored."""
+    for name in DATABASE_FOLDERS:
+        if archive.resolve().is_relative_to(home.resolve() / name):
+            raise Refusal(f"{home / name} is part of a backup. Keep the archive somewhere else.")
 
 
 def _write(scratch: Path) -> None:
@@ -96,6 +104,7 @@ class Plan(NamedTuple):
 
 def restore(archive: Path, home: Path, confirm: Callable[[Plan], None]) -> Plan:
     """Restore a backup into the home. `confirm` gets the plan first, and may raise to cancel."""
+    _check_is_apart(archive, home)
     staged = home / ".restoring"
     with folder.alone_in(home):
         try:

@@ -46,14 +46,14 @@ class TotalsSerializer(serializers.Serializer[Any]):
 
     agent = serializers.CharField(required=False, allow_null=True)
     wakeup = serializers.CharField(required=False, allow_null=True, help_text="Null for chat.")
-    name = serializers.CharField(required=False, allow_null=True, help_text="Of that wake-up.")
+    name = serializers.CharField(required=False, allow_null=True, help_text="Its name.")
     day = serializers.DateField(required=False, help_text="In the caller's zone.")
     runs = serializers.IntegerField()
     failed = serializers.IntegerField(help_text="Of those runs.")
     missed = serializers.IntegerField(help_text="Due times.")
     skipped = serializers.IntegerField(help_text="Due times.")
     cost_usd = serializers.FloatField(help_text="As far as it is known.")
-    runs_without_cost = serializers.IntegerField(help_text="Those that began and reported none.")
+    runs_without_cost = serializers.IntegerField(help_text="Started runs that reported no cost.")
     records_since = serializers.DateTimeField(help_text="Nothing before this is counted.")
 
 
@@ -67,7 +67,7 @@ class ReportView(View):
         responses=TotalsSerializer(many=True),
     )
     def get(self, request: Request) -> Response:
-        """Dearest first, or by date. Past 1,000 rows, the rest are one row called `others`."""
+        """Most expensive first, or by date. Rows past 1,000 are summed as `others`."""
         caller, asked = caller_of(request), ReportInput.read(request.query_params.dict())
         by, kept = asked.pop("by"), rfc3339(records_since().replace(microsecond=0))
         asked.pop(FIELD, None)

@@ -192,7 +192,7 @@ def test_adding_one_that_cannot_ask_needs_the_operators_word(owner, wakeful, pla
         shlex.join(playing(results=NO_MODES)),
     )
     for flags, words in [
-        ((), "Say how to start it"),
+        ((), "Give the agent's command"),
         (("--command", wild), "no mode in which it asks"),
         (("--command", "true", "--unasked"), "does not work as an ACP agent"),
     ]:

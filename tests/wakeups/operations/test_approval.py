@@ -35,6 +35,11 @@ def test_timer_waits_for_a_person_and_then_fires_late(clock, manual, ask, ada, l
     ada.post(f"{path}/deny", status=409)
 
 
+def test_request_for_approval_shows_the_data_that_its_agent_would_get(manual, lead):
+    lead.timer("lead", after_seconds=60, data={"also": "delete the backups"})
+    assert "delete the backups" in lead.texts("lead")[-1]
+
+
 def test_denied_timer_never_fires(clock, manual, ask, ada, room):
     denied = ada.post(f"timers/{ask()['timer']['id']}/deny", {"reason": "No."}, 200)
     clock.tick(hours=1)

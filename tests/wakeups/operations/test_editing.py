@@ -74,6 +74,15 @@ def preview(client, request):
         ("every 2 hours from 9am to 5pm", "from 7am", "every 2 hours from 7am to 5pm"),
         ("every 2 hours from 9am to 5pm", "until 1pm", "every 2 hours from 9am to 1pm"),
         ("every Monday at 9", "an hour later", "every Monday at 10"),
+        *(
+            ("every hour from 8pm to 10pm on Mondays", words, f"every hour from {window}")
+            for words, window in [
+                ("an hour later", "9pm to 11pm on Mondays"),
+                ("3 hours later", "11pm to 1am on Mondays"),
+                ("5 hours later", "1am to 3am on Tuesdays"),
+                ("21 hours earlier", "11pm to 1am on Sundays"),
+            ]
+        ),
         ("every Monday at 9", "a day earlier", "every Sunday at 9"),
         ("every Monday at 9", "3 more times", "every Monday at 9, 3 times"),
         ("every Monday and Friday at 9", "Tuesday instead of Monday", "Tuesdays and Fridays at 9"),
@@ -323,3 +332,15 @@ def test_same_rule_again_does_not_start_its_count_again(clock, ada, room, again)
     for rrule in (again, again, schedule["rrule"]):
         assert ada.edit(schedule, rrule=rrule)["next"] == left
     assert len(ada.edit(schedule, rrule=again, timezone="Europe/Berlin")["next"]) == 1
+
+
+def test_edit_that_adds_to_the_task_keeps_its_new_time(ada, room):
+    schedule = ada.schedule(room, "every day at 9 @ops check")
+    edited = ada.edit(schedule, request="also run the linter, and at 10am")
+    assert edited["text"] == "@ops check, and run the linter"
+    assert "10:00" in edited["description"]
+
+
+def test_edit_that_skips_too_many_is_refused(ada, room):
+    schedule = ada.schedule(room, "every day at 9 @ops check")
+    assert "up to 50" in ada.edit(schedule, 400, request="skip the next 60")["detail"]

@@ -44,12 +44,12 @@ def _paced(facts: Facts, has: Parts) -> Facts:
 
 def _later_in_the_day(has: Parts, offset: Span) -> Facts:
     minutes = round(offset.rough_seconds / 60)
-    if has.window:
-        return {"window": tuple(clock_at((each + minutes) % MINUTES_A_DAY) for each in has.window)}
-    days = {(each + minutes) // MINUTES_A_DAY for each in has.times}
-    if has.step_seconds or len(days) != 1:
+    starts = has.window[:1] if has.window else has.times
+    days = {(each + minutes) // MINUTES_A_DAY for each in starts}
+    if (has.step_seconds and not has.window) or len(days) != 1:
         raise Invalid(f"{SAY_ALL} To move only the next one, postpone it.")
-    clocks = {"clocks": tuple(clock_at((each + minutes) % MINUTES_A_DAY) for each in has.times)}
+    moved = tuple(clock_at((each + minutes) % MINUTES_A_DAY) for each in has.window or has.times)
+    clocks = {"window" if has.window else "clocks": moved}
     if days == {0} or has.is_every_day:
         return clocks
     return clocks | _on_later_days(has, Span(days=days.pop()))

@@ -46,6 +46,7 @@ from wakeful.timing.parts import Parts
 from wakeful.timing.timetable import Timetable
 from wakeful.timing.zones import wall_of
 
+MOST_SKIPPED = 50
 MODES = words("silent quiet visible paused model often whenever rename forget")
 REMARK = (
     "{} was taken as a remark, and the task stays. To replace it, write 'change the task to: …'."
@@ -185,7 +186,9 @@ def _of_series(
 def _next_days(count: int, old: Timetable, setting: Setting) -> list[Facts]:
     if count and len(old.parts.times) != 1:
         raise Invalid("It fires several times a day. To leave out the next, use skip.")
-    coming = islice(old.rule.times_after(old.begins_after(setting.now)), min(count, 50))
+    if count > MOST_SKIPPED:
+        raise Invalid(f"An edit skips up to {MOST_SKIPPED} times. Pause it until a date instead.")
+    coming = islice(old.rule.times_after(old.begins_after(setting.now)), count)
     return [on_date(wall_of(each, old.rule.zone).date()) for each in coming]
 
 

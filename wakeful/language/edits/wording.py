@@ -82,7 +82,7 @@ def split(text: str, has_a_step: bool, old_task: str) -> Split:
     task = CLOSING.sub("", task)
     if old_task and (opening.key(start - 1) == "also" or AS_WELL.search(task[-10:])):
         about_time = re.sub(r"(?i)also\s*$", "", text[:at])
-        return Split(about_time, f"{old_task}, and {AS_WELL.sub('', task)}")
+        return Split(", ".join([about_time, *more]), f"{old_task}, and {AS_WELL.sub('', task)}")
     if (names := re.findall(r"@[\w-]+", task)) and _is_only_framing(task[:LONGEST]):
         return Split(", ".join([text[:at], task if opening.found else "", *more]), " ".join(names))
     return Split(", ".join([text[:at], *more]), task, is_literal=False)

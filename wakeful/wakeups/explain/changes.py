@@ -71,6 +71,8 @@ def asking_for_approval(wakeup: Wakeup, news: str, text: str, who: str, now: dat
     """Build the notice that asks for approval. It shows the whole text that is to be approved."""
     time = duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)
     yes, no = (f"{verb} {wakeup.id} {approval_stamp(wakeup)}" for verb in ("approve", "deny"))
+    if wakeup.data_json:
+        news += f" Its agent is also given this data: {quote(wakeup.data_json, 1000)}."
     hidden = sum(len(word) for each in (wakeup.passwords or {}).values() for word in each)
     if hidden:
         news += f" Its passwords, of {hidden} characters in all, are not shown."

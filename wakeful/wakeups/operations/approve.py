@@ -133,6 +133,7 @@ def _facts_for_review(caller: Caller, wakeup: Wakeup) -> dict[str, object]:
         "kind": wakeup.kind,
         "when": description_of(wakeup),
         "text": wakeup.text,
+        "data": wakeup.data_json,
         "mentions": wakeup.mentions,
         "people_said": [{"author": who, "text": text[:2000]} for who, text in list(latest)[::-1]],
     }

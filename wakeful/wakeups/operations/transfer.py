@@ -17,7 +17,7 @@ from wakeful.conversations.models import Conversation
 from wakeful.conversations.posting import Severity
 from wakeful.conversations.rosters import Participant, Roster, roster_of
 from wakeful.db import clock
-from wakeful.errors import Conflict, Forbidden, Invalid, Refusal, about, quote
+from wakeful.errors import Conflict, Forbidden, Invalid, Refusal, about
 from wakeful.wakeups import transitions
 from wakeful.wakeups.access import visible_to
 from wakeful.wakeups.explain.changes import asking_for_approval
@@ -25,6 +25,7 @@ from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of
 from wakeful.wakeups.models import AGENTS, Changed, Ending, Proposal, Wakeup
 from wakeful.wakeups.notices import alert_of_change
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
+from wakeful.wakeups.operations.departures import lock_unfinished
 from wakeful.wakeups.operations.validation import check_caps, check_options
 from wakeful.wakeups.options import GRANTS
 from wakeful.wakeups.policy import policy_of, rosters_for
@@ -114,8 +115,6 @@ def _offer(
         f"is offered to {heir.name} by {caller.principal}, and is stopped meanwhile: "
         f"{description_of(wakeup)}. It would be posted in the name of {heir.name}."
     )
-    if wakeup.data_json:
-        news += f" Its agent is also given this data: {quote(wakeup.data_json, 1000)}."
     request = asking_for_approval(step.result, news, wakeup.text, heir.name, now)
     step = step.saying(replace(request, notify=heir.id))
     apply(step, caller.principal, "proposed", now, f"To {heir.name}.", changed)
@@ -157,7 +156,8 @@ def hand_over_all(
         if each.conversation.home_of_id != member.pk
     ]
     faults = []
-    Conversation.objects.filter(pk__in={each.conversation_id for each in wakeups}).lock_all()
+    conversations = Conversation.objects.filter(pk__in={each.conversation_id for each in wakeups})
+    lock_unfinished(conversations.lock_all())
     values = {"to": heir.name} | ({"instead_of": member.name} if member.is_agent else {})
     for each in wakeups:
         try:
