@@ -5,12 +5,7 @@ from rest_framework.response import Response
 from reminders.models import Reminder
 from reminders.operations import reminders_of, set_reminder
 from reminders.serializers import ReminderChanges, ReminderInput, ReminderSerializer
-from wakeful.wakeups.interfaces.api import (
-    WakeupViewSet,
-    batches,
-    creates,
-    edits,
-)
+from wakeful.wakeups.interfaces.api import WakeupViewSet, batches, creates, edits
 from wakeful.wakeups.models import WakeupQuerySet
 
 

@@ -1,3 +1,5 @@
+"""Listing and setting reminders."""
+
 from reminders.models import Reminder
 from reminders.policy import SELF_ONLY
 from reminders.serializers import ReminderInput
@@ -16,14 +18,15 @@ from wakeful.wakeups.policy import POLICIES
 
 
 def reminders_of(caller: Caller, name: str | None) -> WakeupQuerySet[Reminder]:
-    """The named agent's reminders that the caller may read. A person who names none means all."""
+    """Return the named agent's visible reminders. A person who names no agent gets all of them."""
     visible = visible_to(caller, Reminder)
     if not (caller.agent or name):
         return own_list(caller, visible)
     if caller.agent or caller.is_operator:
         return visible.filter(agent=own_agent(caller, name))
     met = Agent.objects.filter(conversations__members=caller.principal)
-    if not (shared := met.filter(name=tidy_name(name or "")).first()):
+    shared = met.filter(name=tidy_name(name or "")).first()
+    if not shared:
         raise Forbidden("Only those who share a conversation with an agent may read its reminders.")
     return visible.filter(agent=shared)
 
@@ -40,7 +43,7 @@ def set_reminder(
 
 
 def own_agent(caller: Caller, name: str | None) -> Agent:
-    """The agent whose reminders the caller means, if it may set them."""
+    """Return the agent that the caller means, or raise if the caller may not set its reminders."""
     if caller.agent and tidy_name(name or caller.agent.name) == caller.agent.name:
         return caller.agent
     if not caller.is_operator:

@@ -1,3 +1,5 @@
+"""The limits and permissions that are particular to reminders."""
+
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
@@ -58,7 +60,7 @@ class ReminderPolicy(Policy[Reminder]):
         return roster.with_id(wakeup.agent_id)
 
     def over_caps(self, wakeups: Sequence[Wakeup]) -> dict[str, OverLimit]:
-        """Each keyed conversation has caps of its own, and the agent's others share theirs."""
+        """Apply the caps to each keyed conversation separately, and to all others together."""
         most_active = settings.WAKEFUL_REMINDER_MAX_PENDING
         most_recent = settings.WAKEFUL_REMINDER_MAX_PER_DAY
         (active, recent), refusals = _counts(wakeups), {}
@@ -82,9 +84,10 @@ class ReminderPolicy(Policy[Reminder]):
 
 
 def _counts(reminders: Sequence[Wakeup]) -> tuple[Counter[str | None], Counter[str | None]]:
-    """Count one agent's active reminders, and those of the last day, in the places of these.
+    """Count one agent's active reminders, and those set in the last 24 hours, by place.
 
-    A place is a keyed conversation's id, or None for all other conversations.
+    A place is a keyed conversation's id, or None for all other conversations. Only the places of
+    `reminders` are counted.
     """
     since = clock.now() - timedelta(hours=24)
     keyed = [each.conversation_id for each in reminders if each.conversation.key]

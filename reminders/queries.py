@@ -1,4 +1,4 @@
-"""The fast path of setting reminders, which a batch takes for a thousand users at once."""
+"""The counts behind the caps on reminders, compiled because a batch may span a thousand users."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -24,7 +24,7 @@ def counts_outside_keyed(agent_id: int, since: datetime) -> Rows:
 
 
 def _counts(place: Q, since: datetime) -> Rows:
-    """For each conversation: how many are active, and how many have been set since then."""
+    """Count each conversation's active reminders, and those set after `since`."""
     is_active, is_recent = Q(status__in=ACTIVE), Q(created_at__gt=since)
     rows = Reminder.objects.filter(place, is_active | is_recent).order_by()
     return rows.values_list("conversation").annotate(

@@ -1,4 +1,4 @@
-"""The fields that reminders take, and those that they show."""
+"""The input and output fields of reminders."""
 
 from rest_framework import serializers
 

@@ -1,3 +1,5 @@
+"""The tools with which an agent manages its reminders."""
+
 from reminders import operations
 from reminders.models import Reminder
 from reminders.serializers import ReminderChanges, ReminderInput

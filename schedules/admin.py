@@ -19,9 +19,9 @@ class ScheduleForm(ConversationForm):
     timezone = forms.CharField(required=False)
 
     def create(self, caller: Caller, data: dict[str, Any]) -> Confirmation:
-        # The form's own `request` is the HTTP one.
+        # The field is called `request_text` because the form's `request` is the HTTP request.
         fields = {"request" if name == "request_text" else name: v for name, v in data.items()}
-        # The admin holds a transaction, and on SQLite nothing fires while one waits.
+        # The admin holds a transaction, so on SQLite waiting for a model would block all firing.
         return create_schedule(caller, fields, may_ask_a_model=False)
 
 

@@ -1,4 +1,4 @@
-"""The chat commands for schedules, and the words in which they show one."""
+"""The chat commands for schedules, and the text of their replies."""
 
 import re
 from datetime import datetime
@@ -33,6 +33,7 @@ IN_DESCRIPTION = (
     *("until", "max_runs", "quiet_hours", "until_done", "back_to_back"),
     *("on_event", "match", "after", "after_result"),
 )
+"""The options that a schedule's description already shows, so its settings leave them out."""
 
 PAIR = r"""\s+([\w.-]+)=(?:["“]([^"”]*)["”]|'([^']*)'|(\S+))"""
 ON_EVENT = re.compile(rf"(?P<name>\S+)(?P<pairs>(?>(?:{PAIR})*))\s+(?P<task>.+)", re.DOTALL)
@@ -118,7 +119,8 @@ def schedule(typed: Typed) -> str:
 @command("!on EVENT [PATH=VALUE] TASK", topic="schedule")
 def on(typed: Typed) -> str:
     """Sets a task for each time that an event comes."""
-    if not (found := ON_EVENT.fullmatch(typed.rest)):
+    found = ON_EVENT.fullmatch(typed.rest)
+    if not found:
         raise Invalid("Say when and what, as in `!on ci.done result=red @ops look into it`.")
     name, pairs, task = found.group("name", "pairs", "task")
     match = grouped((path, "".join(value)) for path, *value in re.findall(PAIR, pairs))
@@ -128,7 +130,8 @@ def on(typed: Typed) -> str:
 @command("!after ID [fails|ends] TASK", topic="schedule")
 def after(typed: Typed) -> str:
     """Sets a task for each time that a run of that wake-up succeeds, fails or ends."""
-    if len(words := typed.rest.split(maxsplit=1)) < 2:
+    words = typed.rest.split(maxsplit=1)
+    if len(words) < 2:
         raise Invalid("Say which and what, as in `!after sch_4f2k9q @ops publish it`.")
     said = RESULT.match(words[1])
     result = said and said.lastgroup
@@ -139,7 +142,8 @@ def after(typed: Typed) -> str:
 @command("!edit_schedule ID REQUEST", topic="schedule")
 def edit_schedule(typed: Typed) -> str:
     """Changes its time, its task or its options."""
-    if len(words := typed.rest.split(maxsplit=1)) < 2:
+    words = typed.rest.split(maxsplit=1)
+    if len(words) < 2:
         raise Invalid("Say which and what, as in `!edit_schedule sch_4f2k9q at 10am`.")
     edited = edit(
         typed.caller, find_among(typed.caller, _here(typed), words[0]), {"request": words[1]}
@@ -171,7 +175,8 @@ def list_(typed: Typed) -> str:
 @command("!cancel_schedule ID|all", topic="schedule")
 def cancel(typed: Typed) -> str:
     """Cancels one, or all in the conversation."""
-    if not (named := typed.rest.partition(" #")[0].strip()):
+    named = typed.rest.partition(" #")[0].strip()
+    if not named:
         raise Invalid("Say which, as in `!cancel_schedule sch_4f2k9q`, or `all`.")
     if named.lower() == "all":
         cancelled = cancel_all(typed.caller, typed.message.conversation)

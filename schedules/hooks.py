@@ -1,4 +1,4 @@
-"""The operator's hooks, before a schedule fires and after its run, and their receipts."""
+"""The operator's hooks before and after a schedule's run, and the receipts of silent runs."""
 
 import asyncio
 import hashlib
@@ -32,18 +32,17 @@ from wakeful.wakeups.firing.gates import Gate, GateResult
 from wakeful.wakeups.firing.guards import Fail, Skip
 
 HOOK_SECONDS = 10
+WITHHELD = "The response hook has withheld the question."
 
 FOLDER = Path(".mindroom", "scheduled_runs")
-"""Where programs that read version 1 receipts look for them."""
+"""The folder in which readers of version 1 receipts expect them."""
 NAME = re.compile("[0-9a-f]{64}")
 
 logger = logging.getLogger(__name__)
 
-WITHHELD = "The response hook has withheld its words."
-
 
 async def ask_hook(target: list[str], event: dict[str, object], text: str) -> str | None:
-    """The text as the hook wants it, or None if it is suppressed. Raises Broken."""
+    """Return the text as the hook rewrites it, or None if it suppresses it. May raise Broken."""
     is_url = target[0].lower().startswith(("http://", "https://"))
     command, url = ((), target[0]) if is_url else (tuple(target), "")
     probe = Probe(command, url, settings.WAKEFUL_HOME, HOOK_SECONDS)
@@ -56,8 +55,9 @@ async def ask_hook(target: list[str], event: dict[str, object], text: str) -> st
         raise Broken("its answer is not a JSON object.") from None
     if answer.get("suppress") is True:
         return None
-    if (new := answer.get("text", text)) != text and not _is_valid(new):
-        raise Broken("its text is empty, too long, or no text that can be stored.")
+    new = answer.get("text", text)
+    if new != text and not _is_valid(new):
+        raise Broken("its text is empty, too long, or not a valid string.")
     return str(new)
 
 
@@ -106,6 +106,60 @@ class FiredHook(Gate):
         return replace(so_far, text=text)
 
 
+class ScheduleRunHooks(RunHooks):
+    async def before(self, execution: Execution) -> None:
+        await _leave_receipt(execution)
+
+    async def after(self, execution: Execution, reply: Reply) -> Outcome:
+        reply = without_markers(execution, reply)
+        text: str | None = reply.text
+        is_a_marker = execution.silent and says_unchanged(reply.text)
+        hook = settings.WAKEFUL_HOOK_RESPONSE
+        if hook and text and not is_a_marker:
+            try:
+                text = await ask_hook(hook, response_event(execution), text)
+            except Broken as error:
+                # The hook may exist to remove secrets, so the reply is not posted without it.
+                failed = Failed(f"The response hook failed: {error}", is_final=True)
+                return replace(failed, **{e.name: getattr(reply, e.name) for e in fields(Attempt)})
+        if text is None:
+            result = "suppressed"
+        else:
+            text = findings_in(text)
+            result = "reported" if text else "no_report"
+        await _leave_receipt(execution, result, text or "")
+        is_all_clear = reply.is_all_clear or bool(reply.text and result == "no_report")
+        return replace(reply, text=text or "", is_all_clear=is_all_clear)
+
+    async def before_asking(self, execution: Execution, question: Question) -> Question:
+        """Pass a question's text through the response hook. A call to approve is never changed."""
+        hook = settings.WAKEFUL_HOOK_RESPONSE
+        if not (hook and question.text):
+            return question
+        try:
+            text = await ask_hook(hook, response_event(execution), question.text)
+        except Broken as error:
+            return replace(question, text=f"{WITHHELD} It failed: {error}", options=[])
+        if not text:
+            return replace(question, text=WITHHELD, options=[])
+        return replace(question, text=text)
+
+
+async def _leave_receipt(
+    execution: Execution, result: str | None = None, text: str | None = None
+) -> None:
+    if execution.silent:
+        ids = None
+        if service_of(execution.conversation_id):
+            ids = await in_thread(lambda: ids_of(execution, may_wait=bool(result)))
+        try:
+            await asyncio.to_thread(write_receipt, execution, clock.now(), result, text, ids)
+        except OSError as error:
+            logger.error("The receipt of %s could not be written: %s", execution, error)
+        if execution.conversation_key:
+            await in_thread(lambda: remove_workspace_if_erased(execution.conversation_id))
+
+
 def write_receipt(
     execution: Execution,
     now: datetime,
@@ -113,7 +167,7 @@ def write_receipt(
     text: str | None = None,
     in_a_service: Mapping[str, object] | None = None,
 ) -> None:
-    """Started or, with a result, completed."""
+    """Write the run's receipt atomically: `completed` if there is a result, or else `started`."""
     name = hashlib.sha256(execution.message_id.encode()).hexdigest()
     path = execution.workspace / FOLDER / f"{name}.json"
     receipt = {
@@ -149,63 +203,10 @@ def prune_receipts(cutoff: datetime, **signal: object) -> None:
 
 
 def _first_started(path: Path) -> str | None:
-    """From an earlier attempt's receipt, if that is whole."""
+    """Return the start time from an earlier attempt's receipt, if that is valid."""
     try:
         started_at = json.loads(path.read_text())["started_at"]
-        return (
-            str(started_at)
-            if datetime.fromisoformat(started_at) and started_at[-1] == "Z"
-            else None
-        )
+        datetime.fromisoformat(started_at)  # This raises unless it is a timestamp.
     except (OSError, ValueError, LookupError, TypeError):
         return None
-
-
-class ScheduleRunHooks(RunHooks):
-    async def before(self, execution: Execution) -> None:
-        await _leave_receipt(execution)
-
-    async def after(self, execution: Execution, reply: Reply) -> Outcome:
-        reply = without_markers(execution, reply)
-        text: str | None = reply.text
-        is_a_marker = execution.silent and says_unchanged(reply.text)
-        if text and not is_a_marker and (hook := settings.WAKEFUL_HOOK_RESPONSE):
-            try:
-                text = await ask_hook(hook, response_event(execution), text)
-            except Broken as error:
-                # It may be there to keep secrets out, so the reply is not posted without it.
-                failed = Failed(f"The response hook failed: {error}", is_final=True)
-                return replace(failed, **{e.name: getattr(reply, e.name) for e in fields(Attempt)})
-        result = "suppressed" if text is None else "reported"
-        if text is not None and not (text := findings_in(text)):
-            result = "no_report"
-        await _leave_receipt(execution, result, text or "")
-        is_all_clear = reply.is_all_clear or bool(reply.text and result == "no_report")
-        return replace(reply, text=text or "", is_all_clear=is_all_clear)
-
-    async def before_asking(self, execution: Execution, question: Question) -> Question:
-        """The agent's own words go through the hook. A call must be shown exactly as it is."""
-        if not (question.text and (hook := settings.WAKEFUL_HOOK_RESPONSE)):
-            return question
-        try:
-            text = await ask_hook(hook, response_event(execution), question.text)
-        except Broken as error:
-            return replace(question, text=f"{WITHHELD} It failed: {error}", options=[])
-        return (
-            replace(question, text=text) if text else replace(question, text=WITHHELD, options=[])
-        )
-
-
-async def _leave_receipt(
-    execution: Execution, result: str | None = None, text: str | None = None
-) -> None:
-    if execution.silent:
-        ids = None
-        if service_of(execution.conversation_id):
-            ids = await in_thread(lambda: ids_of(execution, may_wait=bool(result)))
-        try:
-            await asyncio.to_thread(write_receipt, execution, clock.now(), result, text, ids)
-        except OSError as error:
-            logger.error("The receipt of %s could not be written: %s", execution, error)
-        if execution.conversation_key:
-            await in_thread(lambda: remove_workspace_if_erased(execution.conversation_id))
+    return str(started_at) if started_at.endswith("Z") else None

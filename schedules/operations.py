@@ -1,3 +1,5 @@
+"""Creating a schedule, and cancelling all of a conversation's schedules."""
+
 from dataclasses import replace
 
 from django.db import transaction
@@ -27,12 +29,13 @@ def create_schedule(
     asked, now = ScheduleInput.read(data), clock.now()
     conversation = caller.conversation_to_act_in(asked.pop("conversation", None))
     key, where = asked.pop("idempotency_key", key), (Schedule.KIND, conversation.id)
-    # Reading comes before the transaction, since it may ask a model; a repeat needs none.
+    # Parsing may call a model, so it precedes the transaction, and a repeated request skips it.
     if repeat := repeat_of(caller, key, [where, asked]):
         return repeat
     zone = zone_for(caller, conversation, asked)
     when, values = understand(asked, zone, caller.asked_at or now, may_ask_a_model)
-    if when.timetable.rule.recurring:  # It has missed no time from before it was known.
+    # Count from now, so that no time from before the schedule existed is missed.
+    if when.timetable.rule.recurring:
         when = replace(when, now=now)
     schedule = draft(policy, conversation, values)
     return create(Request(caller, schedule, when, values), key, [where, asked])

@@ -1,3 +1,5 @@
+"""The limits, responders and catch-up window that are particular to schedules."""
+
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -22,7 +24,7 @@ DAY, LEAST_CATCH_UP, MOST_CATCH_UP = timedelta(days=1), timedelta(hours=1), time
 class SchedulePolicy(Policy[Schedule]):
     model = Schedule
     id_prefix = "sch"
-    id_length = 6  # They are typed in commands.
+    id_length = 6  # People type these ids in chat commands.
     rights = KindRights.by_tools(
         Schedule.KIND,
         ToolGroup.SCHEDULER,
@@ -53,8 +55,10 @@ class SchedulePolicy(Policy[Schedule]):
         return understand_edit(wakeup, edit, now)
 
     def responders(self, wakeup: Wakeup, roster: Roster) -> list[Participant]:
-        """With no mention and no lead, it is for the agent that set it. Failing that, a silent one
-        is for a lone agent, since no person would ever see it.
+        """Return the agents that the schedule wakes.
+
+        With no mention and no lead, that is the agent that set it. Failing that, a silent schedule
+        wakes the conversation's only agent, since no person would ever see its message.
         """
         if wakeup.notify_only:
             return []
@@ -71,7 +75,8 @@ class SchedulePolicy(Policy[Schedule]):
             return settings.WAKEFUL_SCHEDULE_GRACE_SECONDS
         if settings.WAKEFUL_SCHEDULE_CATCH_UP_SECONDS is not None:
             return settings.WAKEFUL_SCHEDULE_CATCH_UP_SECONDS
-        # A rare job's next time is far off, and a folder is on a laptop, which sleeps at night.
+        # The window is wider for a rare job, whose next time is far off, and for a folder's job,
+        # since a laptop sleeps at night.
         gap = wakeup.rule.smallest_gap(due_at)
         window = gap / 2 if gap > DAY or roster.directory else LEAST_CATCH_UP
         return int(min(max(window, LEAST_CATCH_UP), MOST_CATCH_UP).total_seconds())
@@ -84,4 +89,4 @@ class SchedulePolicy(Policy[Schedule]):
         return over_conversation_cap(wakeups, settings.WAKEFUL_SCHEDULE_MAX_ACTIVE)
 
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
-        """Any member may: a schedule is the conversation's."""
+        """Allow any member, since a schedule belongs to its conversation."""

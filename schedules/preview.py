@@ -1,4 +1,4 @@
-"""When a rule would fire. Nothing is stored, and no kind's bounds apply."""
+"""Previewing when a rule would fire. Nothing is stored, and no kind's bounds apply."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def preview(caller: Caller, data: Data, may_ask_a_model: bool = True) -> dict[st
         with about("now"):
             now = parse_instant(asked["now"], zone, now).instant
     when, values = understand(asked, zone, now, may_ask_a_model)
-    # A schedule that is never saved, so that the answer is the one that creating would give.
+    # Build an unsaved schedule, so that the preview matches what creating it would give.
     schedule = started(Schedule(kind=Schedule.KIND), when, values).result
     times = coming_times(schedule, now, asked["count"], pauses=())
     shown = {

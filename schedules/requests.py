@@ -1,4 +1,4 @@
-"""Reading a schedule's request: by the grammar, and failing that by a model."""
+"""Parsing a schedule's request with the grammar or, if that fails, with a model."""
 
 from datetime import datetime, tzinfo
 
@@ -43,11 +43,12 @@ ANSWER = {
 def interpret(
     request: str, zone: tzinfo, now: datetime, refusal: Invalid
 ) -> tuple["language.Reading", Values]:
-    """The reading, and the fields that gave its time.
+    """Ask the default model to read a request. Return the reading and the fields of its time.
 
-    Where there is no default model, or it does no better, the grammar's refusal stands.
+    Raise the grammar's refusal if there is no default model, or if the model fails too.
     """
-    if not (alias := default_alias()):
+    alias = default_alias()
+    if not alias:
         raise refusal
     try:
         task = TASK.format(now=in_words(now, zone))
@@ -73,7 +74,7 @@ def interpret(
 def understand(
     values: Values, zone: tzinfo, now: datetime, may_ask_a_model: bool = True
 ) -> tuple[When, Values]:
-    """The time, and the values with the request's text and options among them."""
+    """Parse a new schedule. Return its time, and `values` with the request's text and options."""
     policy = POLICIES[Schedule.KIND]
     try:
         return read_new(values, policy, zone, now)
@@ -86,7 +87,7 @@ def understand(
 
 
 def understand_edit(schedule: Wakeup, values: Values, now: datetime) -> tuple[Values, list[str]]:
-    """A request that the grammar can't read is replaced by the fields that a model reads in it."""
+    """Replace an edit's request that the grammar can't read with the fields that a model reads."""
     if "request" not in values or exactly_one(values, "request", *RULE_FIELDS) != "request":
         return values, []
     zone = find_zone(values.get("timezone", schedule.timezone))

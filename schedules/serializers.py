@@ -1,4 +1,4 @@
-"""The fields that schedules take, and those that they show."""
+"""The input and output fields of schedules and of their previews."""
 
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The tools with which an agent manages schedules."""
+
 from schedules import operations
 from schedules.models import Schedule
 from schedules.serializers import ScheduleChanges, ScheduleInput

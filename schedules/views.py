@@ -1,4 +1,4 @@
-"""The console's form for a schedule, with its page."""
+"""The console's form for a schedule, and the views that set and preview one."""
 
 from typing import Any
 
@@ -38,12 +38,11 @@ def compose(request: HttpRequest, caller: Caller) -> HttpResponse:
 @page
 @require_POST
 def foresee(request: HttpRequest, caller: Caller) -> HttpResponse:
-    if not (form := WordsComposer(caller, request.POST)).is_valid():
-        return (
-            HttpResponse()
-            if "request" in form.errors
-            else render(request, "console/parts/errors.html", {"form": form})
-        )
+    form = WordsComposer(caller, request.POST)
+    if not form.is_valid():
+        if "request" in form.errors:
+            return HttpResponse()
+        return render(request, "console/parts/errors.html", {"form": form})
     try:
         with dry_run():
             shown = preview_of(create_schedule(caller, form.asked, may_ask_a_model=False))

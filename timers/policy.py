@@ -1,3 +1,5 @@
+"""The limits and permissions that are particular to timers."""
+
 from collections.abc import Sequence
 
 from django.conf import settings
@@ -47,7 +49,8 @@ class TimerPolicy(Policy[Timer]):
         return wakeup.discussion_seconds or settings.WAKEFUL_DISCUSSION_SECONDS
 
     def check_text(self, wakeup: Wakeup, roster: Roster) -> None:
-        if (count := len(wakeup.mentions)) > (cap := settings.WAKEFUL_TIMER_MAX_MENTIONS):
+        count, cap = len(wakeup.mentions), settings.WAKEFUL_TIMER_MAX_MENTIONS
+        if count > cap:
             raise Invalid(f"A timer mentions at most {cap} members, not {count}.", "mentions")
 
     def over_caps(self, wakeups: Sequence[Wakeup]) -> dict[str, OverLimit]:

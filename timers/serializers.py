@@ -1,4 +1,4 @@
-"""The fields that timers take, and those that they show."""
+"""The input and output fields of timers."""
 
 from rest_framework import serializers
 

@@ -1,3 +1,5 @@
+"""The tools with which an agent manages timers."""
+
 from timers.models import Timer
 from timers.operations import create_timer
 from timers.serializers import TimerChanges, TimerInput

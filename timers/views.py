@@ -1,4 +1,4 @@
-"""The console's form for a timer, with its page."""
+"""The console's form for a timer, and the views that set one."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ class TimerComposer(Composer):
         label="Message", widget=forms.Textarea({"rows": 2, "placeholder": "@name wakes an agent"})
     )
     timezone = forms.CharField(required=False, widget=forms.HiddenInput)
-    """The one that the page named, even if its reader has chosen another since."""
+    """The zone that the page showed, even if the person has chosen another since."""
     cron = forms.CharField(
         label="Or by cron", required=False, widget=forms.TextInput({"placeholder": "0 9 * * 1-5"})
     )
@@ -40,7 +40,7 @@ class TimerComposer(Composer):
         self.fields["at"], self.fields["cron"].help_text = picker("Once, at", zone), f"In {zone}."
 
     def clean(self) -> None:
-        # The operation would say so too, but it would name a field that this form lacks.
+        # `create_timer` checks this too, but its error names a field that this form lacks.
         if bool(self.cleaned_data.get("at")) == bool(self.cleaned_data.get("cron")):
             self.add_error("at", "Give either a time or a cron expression.")
 
@@ -61,7 +61,7 @@ def compose(request: HttpRequest, caller: Caller) -> HttpResponse:
 @page
 @require_POST
 def say_hello(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
-    """The last of the first steps. A timer needs no autonomy, so this works for any new agent."""
+    """Set the timer that ends the first steps. It needs no autonomy, so any new agent answers."""
 
     def set_it() -> str:
         agent, seconds = find_agent(name), settings.WAKEFUL_TIMER_MIN_SECONDS

@@ -1,4 +1,4 @@
-"""B after A."""
+"""A wake-up with `after` fires when a run of its leader ends."""
 
 import pytest
 

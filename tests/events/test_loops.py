@@ -1,4 +1,4 @@
-"""Loops that stop."""
+"""A loop repeats until its agent says that it is done, or until it reaches its limit."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Where events, followers and loops meet edits, verbs, holds and departures."""
+"""How events, followers and loops interact with edits, verbs, holds and departures."""
 
 import pytest
 

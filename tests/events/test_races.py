@@ -1,4 +1,4 @@
-"""Each fires once or, if it is cancelled, never. The suite runs these on both databases."""
+"""In a race, a wake-up fires once, or never if it is cancelled. These run on both databases."""
 
 import json
 import os

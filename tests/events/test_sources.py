@@ -20,7 +20,7 @@ NAMES = {
 
 @pytest.fixture
 def source(owner, room, client):
-    """Adds one that the room hears, and gives a function that delivers to it."""
+    """Return a factory that adds a source to the room, and gives a function that delivers to it."""
 
     def add(kind):
         added = owner.post("sources", {"name": "Hub", "kind": kind.title(), "join": "room"})

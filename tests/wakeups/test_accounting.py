@@ -1,5 +1,6 @@
-"""Every verb, edit, event, answer and departure, in any order, with the real dispatcher calling
-a webhook. For a longer search, set EXAMPLES.
+"""Every due time is accounted for, whatever the order of verbs, edits, events and departures.
+
+The real dispatcher calls a webhook for the answers. For a longer search, set EXAMPLES.
 """
 
 import os
@@ -84,14 +85,14 @@ EXAMPLES = int(os.environ.get("EXAMPLES", 12))
 
 
 def times_of(row, end):
-    """Its rule's times from its next one to just before `end`, worked out apart from the engine."""
+    """Compute the rule's times from its next one to just before `end`, without the engine."""
     step = int(row.rule_spec.split()[0].removeprefix("*/"))
     minutes = (row.rule_at + n * MINUTE for n in range(-((row.rule_at - end) // MINUTE)))
     return [time for time in minutes if time.minute % step == 0]
 
 
 class Watched:
-    """A wake-up, and how it was after the last step."""
+    """A wake-up, with its state after the last step."""
 
     def __init__(self, shown):
         self.id, self.path, self.kind = shown["id"], path_of(shown), shown["kind"]
@@ -173,7 +174,7 @@ class Machine(RuleBasedStateMachine):
         transaction.savepoint_rollback(self.savepoint)
 
     def ask(self, who, method, path, body=None):
-        """The answer, or None for a refusal, which must have changed nothing."""
+        """Return a request's answer, or None for a refusal, which must have changed nothing."""
         before = list(Wakeup.objects.values()), Firing.objects.count()
         answer = self.clients[who].send(method, path, body)
         assert answer.status_code < 500
@@ -285,7 +286,7 @@ class Loops(Machine):
         asks=st.booleans(),
     )
     def go_round(self, verb, changes, answer, minutes, asks):
-        """A person may step in while the run works or asks. Then it ends, and time passes."""
+        """Let a person step in while the run works or asks, then end the run and let time pass."""
         if asks:
             self.give(ASKS), self.let_pass(minutes), self.all_is_accounted_for()
         if verb:

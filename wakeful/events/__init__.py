@@ -1,6 +1,6 @@
 """Events, and the sources that send them. `wakeups` decides what they wake."""
 
 HOOKS = "/hooks/"
-"""The start of each source's address. The rest of it is a secret."""
+"""The prefix of each source's URL path. The rest of the path is a secret."""
 LARGEST_DELIVERY = 25 * 1024 * 1024
-"""The most that GitHub and GitLab send."""
+"""The largest body, in bytes, that GitHub and GitLab send."""

@@ -32,7 +32,7 @@ def fits(match: Match | None, data: Any) -> bool:
 
 
 def mismatch(match: Match | None, data: Any, *, may_quote: bool = True) -> str:
-    """Why the data doesn't fit, as a clause. Empty if it does."""
+    """Return a clause that says why the data doesn't match, or "" if it does."""
     for path, found, wanted in _misfits(match, data):
         if found and not may_quote:
             return f"{path} is not {listed(map(quote, wanted), 'or')}"
@@ -58,7 +58,10 @@ def _misfits(match: Match | None, data: Any) -> Iterator[tuple[str, list[str], l
 
 
 def _share_a_value(found: list[Any], wanted: list[Any]) -> bool:
-    """A number equals any spelling of itself, so 19.9 is "19.90". Two strings must be the same."""
+    """Return whether the two lists have a value in common.
+
+    A number equals any spelling of itself, so 19.9 matches "19.90". Strings must be identical.
+    """
     for ours, theirs in ((found, wanted), (wanted, found)):
         numbers = {number_in(each) for each in ours if not isinstance(each, str)} - {None}
         if numbers and not numbers.isdisjoint(map(number_in, theirs)):
@@ -67,7 +70,10 @@ def _share_a_value(found: list[Any], wanted: list[Any]) -> bool:
 
 
 def _values_at(data: Any, path: list[str]) -> Iterator[Any]:
-    """A number in the path picks an item of a list. Otherwise any item will do."""
+    """Yield the values at a path.
+
+    In a list, a number picks one item; otherwise all are searched.
+    """
     if isinstance(data, list):
         if path and path[0].isdecimal():
             data, path = data[int(path[0]) :][:1], path[1:]
@@ -75,7 +81,8 @@ def _values_at(data: Any, path: list[str]) -> Iterator[Any]:
             yield from _values_at(item, path)
     elif isinstance(data, dict):
         for cut in range(1, len(path) + 1):  # A key may itself have dots.
-            if (key := ".".join(path[:cut])) in data:
+            key = ".".join(path[:cut])
+            if key in data:
                 yield from _values_at(data[key], path[cut:])
     elif not path:
         yield data
@@ -86,18 +93,19 @@ def _texts_of(wanted: Any) -> list[str]:
 
 
 def _as_text(value: Any) -> str:
-    """So true and "true" are equal, as a command line needs, but 1 and true are not."""
+    """Return a value as text, so that true matches "true" from a command line, but not 1."""
     return value if isinstance(value, str) else exact_json.dumps(value)
 
 
 class EventName(Text):
-    """In any letter case. It stands in messages, so it has no character that could mention."""
+    """An event's name, lower-cased. It appears in messages, so it must not be able to mention."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(max_length=LONGEST_NAME, **kwargs)
 
     def to_internal_value(self, data: Any) -> str:
-        if not NAME.fullmatch(name := super().to_internal_value(data).lower()):
+        name = super().to_internal_value(data).lower()
+        if not NAME.fullmatch(name):
             raise serializers.ValidationError(
                 f"{quote(name)} is not an event's name. Use letters, digits, . and -, as in "
                 "ci.failed."
@@ -120,7 +128,7 @@ class EventData(serializers.JSONField):
 
 @extend_schema_field({"type": "object", "additionalProperties": {}})
 class MatchField(serializers.JSONField):
-    """An object, its JSON in a string, or `path=value` pairs with commas between."""
+    """A `match`, given as an object, as JSON in a string, or as comma-separated `path=value`."""
 
     def to_internal_value(self, data: Any) -> Any:
         try:
@@ -130,7 +138,7 @@ class MatchField(serializers.JSONField):
 
 
 def as_body(data: Any) -> str:
-    """The JSON that is stored. Half of a surrogate pair, which no database takes, becomes "?"."""
+    """Return the JSON to store. A lone surrogate, which databases refuse, becomes "?"."""
     try:
         text = to_json_text(data)
     except ValueError:
@@ -158,7 +166,7 @@ def _flat(nested: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
 
 
 def _storable(wanted: Any) -> Any:
-    """A number with more digits than a float has is kept as text, which matches it as well."""
+    """Keep a number as text if a float would lose digits. The text still matches the number."""
     if isinstance(wanted, Number) and number_in(wanted) != number_in(float(wanted)):
         return wanted.literal
     return wanted

@@ -14,7 +14,7 @@ def new_event_id() -> str:
 
 
 class Source(models.Model):
-    """A service that sends events to a secret address. Their names begin with its own."""
+    """A service that sends events to a secret address. The events' names begin with its name."""
 
     class Kind(models.TextChoices):
         GITHUB = "github", "GitHub"
@@ -65,9 +65,9 @@ class Event(models.Model):
     objects = EventQuerySet.as_manager()
 
     allowed_tools: list[str] | None = None
-    """The tools of the run that sent it. This is no column: its hearers keep them."""
+    """The allowed tools of the run that sent the event. Not a column: the wake-ups store it."""
     from_outside = False
-    """Set if a source sent it, or a run that a source set off. This is no column either."""
+    """True if the event came from a source, or from a run that a source caused. Not a column."""
 
     class Meta:
         ordering = ["-id"]

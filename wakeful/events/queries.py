@@ -1,4 +1,4 @@
-"""The fast path of an event, which its agent waits for."""
+"""The fast path of an event: the queries between its arrival and its agent's waking."""
 
 from collections.abc import Collection
 from typing import Any
@@ -30,7 +30,7 @@ def joined_by(source_id: int) -> Rows:
 
 @compiled
 def names_and_bodies(event_ids: Collection[str], *, largest: int) -> Rows:
-    """A body of more than `largest` characters is left out, as None."""
+    """Load the events' names and bodies. A body of more than `largest` characters is None."""
     body = Case(When(size__lte=largest, then="body"))
     return Event.objects.filter(pk__in=event_ids).order_by().values_list("id", "name", body)
 

@@ -1,4 +1,4 @@
-"""Sources of events: how an operator sets one, and how each kind proves and names a delivery."""
+"""Sources of events: managing them, and authenticating and parsing each kind's deliveries."""
 
 import base64
 import hashlib
@@ -57,7 +57,7 @@ def from_standard(secret: str, headers: Headers, body: bytes) -> Delivery:
     try:
         Webhook(secret).verify(body, dict(headers))
     except json.JSONDecodeError:
-        pass  # It reads the body only once the signature is right. `_read` names the fault.
+        pass  # `verify` parses only after the signature has passed. `_read` reports the error.
     except (WebhookVerificationError, ValueError, OverflowError, RecursionError):
         _check(False, "signature or timestamp")
     data = _read(body)
@@ -65,7 +65,7 @@ def from_standard(secret: str, headers: Headers, body: bytes) -> Delivery:
 
 
 def from_anyone(secret: str, headers: Headers, body: bytes) -> Delivery:
-    """The secret address is all the proof that there is."""
+    """Accept a delivery without a signature: the secret address is the only authentication."""
     return Delivery(_read(body), None, _id_in(headers))
 
 
@@ -78,7 +78,7 @@ SENDERS: dict[str, Callable[[str, Headers, bytes], Delivery]] = {
 
 
 def name_of(source: Source, delivery: Delivery) -> str:
-    """A type that has other characters than a name may is bent to fit, not refused."""
+    """Return the event's name. Characters that a name may not have are replaced, not refused."""
     type = delivery.type if isinstance(delivery.type, str) else ""
     word = re.sub(r"[^\w.:/-]+", "_", type[:100].strip().lower())
     return f"{source.name}.{word}" if word else source.name
@@ -90,7 +90,7 @@ def _check(is_right: bool, what: str) -> None:
 
 
 def _read(body: bytes) -> Any:
-    """More lenient than REST: a stranger can't be asked to send it again without a repeated key."""
+    """Parse a body. Unlike REST, allow duplicate keys, since we can't ask a sender to fix them."""
     too_deep = Invalid(f"The JSON is nested too deeply: the limit is {DEEPEST} levels.")
     try:
         data = exact_json.loads(body) if body.strip() else {}
@@ -130,7 +130,7 @@ class SourceChanges(Input):
 class NewSource(NamedTuple):
     source: Source
     url: str
-    """It is shown this once: only its digest is stored."""
+    """The source's address. It is shown only once, since only its digest is stored."""
 
 
 def add_source(data: Data) -> NewSource:
@@ -168,7 +168,7 @@ def source_at(token: str) -> Source:
 
 
 def source_of(event_name: str) -> Source | None:
-    """The source for which this name is reserved."""
+    """Return the source for which this event name is reserved, if any."""
     return Source.objects.filter(name=event_name.partition(".")[0]).first()
 
 

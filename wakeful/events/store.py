@@ -15,7 +15,10 @@ from wakeful.events.models import Event
 def store_once(
     event: Event, data: Any, conversations: Collection[str], sender: object
 ) -> tuple[Event, bool]:
-    """The event, and whether it is new. If `sender` has used its `sent_as`, the earlier event."""
+    """Store the event, and return it with whether it is new.
+
+    If `sender` has already used this `sent_as`, return the earlier event instead.
+    """
     event.body = as_body(data)
     event.size = len(event.body)
     if event.sent_as:

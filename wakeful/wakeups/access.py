@@ -1,4 +1,4 @@
-"""Who sees what. REST, tools, chat and pages all ask here."""
+"""Which wake-ups, runs and events a caller may see, and how to find one by id or name."""
 
 from typing import overload
 
@@ -41,10 +41,10 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
         return rows.filter(here | overseen if oversees else here)
     if caller.confined_to:
         rows = rows.filter(conversation=caller.confined_to)
-    else:  # It may be in a great many, so it is asked of each row.
+    else:  # An agent may be in very many conversations, so membership is tested per row.
         here = Q(Exists(caller.conversations().filter(pk=OuterRef("conversation"))))
     if model is Execution:
-        # A run's token still finds its execution after a dissolve, so a late result gets 409.
+        # A run's token finds its execution even after a dissolve, so that a late result gets 409.
         its_run = Q(conversation=caller.execution.conversation_id) if caller.execution else here
         return rows.filter(its_run, agent=agent)
     reminders = Q(agent=agent)
@@ -61,7 +61,7 @@ def visible_to(caller: Caller, model: type[Execution] | type[W]) -> object:
 
 
 def own_list(caller: Caller, wakeups: WakeupQuerySet[W]) -> WakeupQuerySet[W]:
-    """An operator is shown those of a product's users only on asking for them."""
+    """Leave out the wake-ups of a product's users, which an operator must ask for explicitly."""
     return wakeups if caller.agent else wakeups.filter(conversation__key=None)
 
 
@@ -71,14 +71,14 @@ def events_heard_by(caller: Caller) -> QuerySet[Event]:
 
 
 def wakeups_of_kind(caller: Caller, model: type[W]) -> WakeupQuerySet[W]:
-    """For a kind's own routes and tools, which tell an agent which tool group it lacks."""
+    """Return the visible wake-ups of one kind, or refuse and name the missing tool group."""
     if not (caller.loop_id or "").startswith(f"{POLICIES[model.KIND].id_prefix}_"):
         caller.require(POLICIES[model.KIND].rights.read._replace(tool=""))
     return visible_to(caller, model)
 
 
 def listed_for(caller: Caller) -> WakeupQuerySet[Wakeup]:
-    """The wake-ups of all kinds. A narrowed run gets only the kinds that its tools can list."""
+    """Return the visible wake-ups. A run with `allowed_tools` gets only the kinds it may list."""
     rows = visible_to(caller, Wakeup)
     if caller.allowed_tools is None:
         return rows
@@ -87,16 +87,16 @@ def listed_for(caller: Caller) -> WakeupQuerySet[Wakeup]:
 
 
 def find_among(caller: Caller, wakeups: WakeupQuerySet[W], wakeup_id: str) -> W:
-    """By id or name. The wake-ups are of one kind, so the id's prefix may be left out."""
+    """Find a wake-up of one kind by id or name. The id's prefix may be left out."""
     prefix = f"{POLICIES[wakeups.model.KIND].id_prefix}_"
     by_id = wakeups.filter(pk=prefix + tidy_id(wakeup_id).removeprefix(prefix))
-    if wakeup := by_id.first() or _by_name(_in_its_names(caller, wakeups), wakeup_id):
+    if wakeup := by_id.first() or _by_name(_name_scope(caller, wakeups), wakeup_id):
         return wakeup
     raise NotFound(f"There is no {wakeups.model.KIND} {quote(wakeup_id)}.")
 
 
 def find_wakeup(caller: Caller, wakeup_id: str, conversation_id: str | None = None) -> Wakeup:
-    """A wake-up of any kind, by id or name. A name is looked for in that conversation."""
+    """Find a wake-up of any kind by id or name. `conversation_id` narrows a search by name."""
     id, visible = tidy_id(wakeup_id), visible_to(caller, Wakeup)
     for policy in POLICIES.values():
         if id.startswith(f"{policy.id_prefix}_"):
@@ -105,7 +105,7 @@ def find_wakeup(caller: Caller, wakeup_id: str, conversation_id: str | None = No
     here = (
         visible.filter(conversation=conversation_id)
         if conversation_id
-        else _in_its_names(caller, visible)
+        else _name_scope(caller, visible)
     )
     if wakeup := visible.filter(pk__in=ids).first() or _by_name(here, wakeup_id):
         return wakeup
@@ -113,7 +113,7 @@ def find_wakeup(caller: Caller, wakeup_id: str, conversation_id: str | None = No
 
 
 def ids_like(typed: str) -> list[str]:
-    """As it was typed, and with each kind's prefix."""
+    """Return the ids that the typed text could mean: itself, and itself with each kind's prefix."""
     prefixes = ["", *(f"{policy.id_prefix}_" for policy in POLICIES.values())]
     return [prefix + tidy_id(typed) for prefix in prefixes]
 
@@ -122,21 +122,25 @@ def id_starts_with(typed: str) -> Q:
     return Q(*(Q(id__startswith=id) for id in ids_like(typed)), _connector=Q.OR)
 
 
-def _in_its_names(caller: Caller, wakeups: WakeupQuerySet[W]) -> WakeupQuerySet[W]:
-    """A user's names mean something only in that user's conversation."""
+def _name_scope(caller: Caller, wakeups: WakeupQuerySet[W]) -> WakeupQuerySet[W]:
+    """Limit a search by name.
+
+    Names that a product's user chose apply only in their conversation.
+    """
     return wakeups if caller.keyed else wakeups.filter(conversation__key=None)
 
 
 def _by_name(wakeups: WakeupQuerySet[W], name: str) -> W | None:
-    """The active one, or else the last to have had that name."""
+    """Return the active wake-up with this name, or else the newest one that had it."""
     named = wakeups.named(name.strip().strip("`"))
-    if len(active := list(named.active()[:10])) > 1:
+    active = list(named.active()[:10])
+    if len(active) > 1:
         raise Invalid(f"Several are called {quote(name)}: {listed(map(str, active))}. Use the id.")
     return active[0] if active else named.order_by("created_at").last()
 
 
 def runs_shown_to(caller: Caller) -> ExecutionQuerySet:
-    """The executions that the caller may read, with all that is shown of each."""
+    """Return the executions that the caller may read, with the related data needed to show them."""
     return with_waits(visible_to(caller, Execution).select_related("agent", "message", "requester"))
 
 

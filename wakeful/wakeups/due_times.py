@@ -1,4 +1,4 @@
-"""Which due time is next, and the firings that account for due times. All of it is pure."""
+"""Pure functions that pick the next due time, and build the firings that record due times."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,12 +27,13 @@ from wakeful.words import counted, sentences
 Outcome = Firing.Outcome
 
 ON_TIME_SECONDS = 5
-"""A firing up to this late counts as on time, so that a busy moment drops nothing."""
+"""A firing up to this late counts as on time, so that a brief load causes no missed runs."""
 
 STOOD_FOR = "passed before it could fire; the latest one stands for them."
+"""`firing/misses.py` recognises this reason by the words "passed before it"."""
 
 Account = tuple[str, date]
-"""What is spent by one wake-up or one agent on one day."""
+"""The key of a daily spending total: a wake-up, an agent or a user, and a day."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,20 +42,20 @@ class BatchContext:
 
     rosters: dict[str, Roster]
     unanswered: dict[str, set[int]]
-    """The wake-ups whose last run is unfinished, or whose runs ask, with those runs' agents."""
+    """Agent ids, by wake-up id, of unfinished last runs and of runs that wait for a person."""
     queued: dict[str, int]
     """How many messages of each unanswered wake-up wait for an agent."""
     stranded: set[tuple[str, int]]
-    """The wake-ups that have a run waiting for a person or an agent that is down, by agent."""
+    """The (wake-up id, agent id) pairs whose run waits for a person, or whose agent is down."""
     spent: dict[Account, float]
     pauses: list[GeneralPause]
     """The general pauses that had not ended when the first of the batch came due."""
     downtimes: list[Downtime]
-    """The spells without a poller that had not ended by then."""
+    """The downtimes that had not ended when the first of the batch came due."""
     last_posted: str = ""
-    """The id that their messages must follow."""
+    """The id of the last message posted. The batch's messages get later ids."""
     is_a_forecast: bool = False
-    """Set if nothing will be recorded, so no member is missed, no gate asked and no text made."""
+    """True if nothing will be recorded. A forecast skips the member check, gates and messages."""
 
 
 class DueTime(NamedTuple):
@@ -81,7 +82,7 @@ class DueTime(NamedTuple):
 
     @property
     def is_a_repeat(self) -> bool:
-        """Another time will come, so this one can be skipped rather than held."""
+        """True if another due time will follow, so that this one can be skipped instead of held."""
         if self.cause in (Cause.RULE, Cause.EVENT):
             return self.wakeup.recurring and not self.wakeup.paces_itself
         return self.cause == Cause.NAG
@@ -92,17 +93,21 @@ class DueTime(NamedTuple):
 
     @property
     def was_asked_for(self) -> bool:
-        """Someone chose this very time, by a verb."""
+        """True if someone chose this time with a verb, such as `postpone`, `snooze` or `run`."""
         is_postponed = self.due_at == self.wakeup.postponed_to
         return is_postponed or self.cause not in (Cause.RULE, Cause.EVENT, Cause.NAG)
 
 
 def next_due(wakeup: Wakeup, now: datetime) -> tuple[Cause, datetime]:
-    """A manual run goes first. A nag gives way once the rule's next time is due."""
+    """Return the cause and the instant of the wake-up's next due time.
+
+    A manual run goes first. A nag gives way once the rule's next time is due.
+    """
     if wakeup.run_at:
         return Cause.MANUAL, wakeup.run_at
     rule_at, extra_at = wakeup.postponed_to or wakeup.rule_at, wakeup.extra_at
-    if (event_at := wakeup.event_at) and _event_goes_first(wakeup, event_at, now):
+    event_at = wakeup.event_at
+    if event_at and _event_goes_first(wakeup, event_at, now):
         return Cause.EVENT, event_at
     gives_way = rule_at and wakeup.extra_cause == Cause.NAG and rule_at <= now
     if extra_at and not gives_way and extra_at <= max(now, rule_at or extra_at):
@@ -111,7 +116,10 @@ def next_due(wakeup: Wakeup, now: datetime) -> tuple[Cause, datetime]:
 
 
 def _event_goes_first(wakeup: Wakeup, event_at: datetime, now: datetime) -> bool:
-    """An event that came before a deadline wins, unless it lacks the autonomy that it needs."""
+    """Return whether the waiting event fires before the wake-up's other due times.
+
+    An event that came before a deadline beats the deadline, unless it is held for autonomy.
+    """
     rule_at = wakeup.postponed_to or wakeup.rule_at
     if rule_at and rule_at <= now and (wakeup.recurring or wakeup.hold == Hold.AUTONOMY):
         return False
@@ -119,8 +127,12 @@ def _event_goes_first(wakeup: Wakeup, event_at: datetime, now: datetime) -> bool
 
 
 def pace_of(wakeup: Wakeup) -> timedelta:
-    """Between the runs of a loop that has no cadence. A single time repeats its own delay."""
-    if not isinstance(rule := wakeup.rule, Once):
+    """Return the delay between the runs of a loop that has no cadence.
+
+    A loop that was set for a single time repeats the delay with which it was set.
+    """
+    rule = wakeup.rule
+    if not isinstance(rule, Once):
         return timedelta()
     return max(rule.at - (wakeup.rule_read_at or wakeup.created_at), _least_pace(wakeup))
 
@@ -130,16 +142,17 @@ def _least_pace(wakeup: Wakeup) -> timedelta:
 
 
 def rule_backlog(wakeup: Wakeup, first: datetime, through: datetime) -> Backlog:
-    """The rule's times from `first` to `through`, as far as the wake-up's end allows."""
+    """Return the rule's times from `first` to `through`, stopping at the wake-up's `until`."""
     backlog = wakeup.cadence.backlog(first, min(through, wakeup.until or through))
-    if wakeup.paces_itself:  # The end of the run sets its next time. This one is in case none ends.
+    # The end of the run sets the next time. This one is a fallback, in case no run ends.
+    if wakeup.paces_itself:
         backlog = Backlog(first, 0, through + max(pace_of(wakeup), _least_pace(wakeup)))
     is_over = backlog.next and wakeup.until and backlog.next > wakeup.until
     return backlog._replace(next=None) if is_over else backlog
 
 
 def firings_of(due: DueTime, outcome: str, reason: str, **details: Any) -> list[Firing]:
-    """A firing for the latest due time, and one that counts the overdue times before it."""
+    """Build a firing for the latest due time, after firings for the overdue times before it."""
     wakeup, now, earlier = due.wakeup, due.now, due.backlog.earlier
     if heard := due.heard:
         details |= {"event_id": heard["event"], "count": heard["count"]}
@@ -155,8 +168,10 @@ def all_missed(due: DueTime, reason: str) -> list[Firing]:
 
 
 def _passed(due: DueTime, count: int, too_late: str) -> list[Firing]:
-    """Account for the rule's first overdue times: a firing for each stretch that is lost, and for
-    each that would not have been posted anyway. Without `too_late`, a later time stands for them.
+    """Build firings for the rule's first `count` overdue times, one for each stretch of them.
+
+    A stretch is skipped if it would not have been posted anyway, and otherwise missed. `too_late`
+    is the reason for a miss. It is empty if a later time fires in place of the missed ones.
     """
     wakeup, firings = due.wakeup, []
     first = wakeup.postponed_to or wakeup.rule_at or wakeup.due_at
@@ -173,20 +188,23 @@ def _passed(due: DueTime, count: int, too_late: str) -> list[Firing]:
 
 
 def lost_among(wakeup: Wakeup, passed: Firing) -> int:
+    """Count the times that a firing stands for which would otherwise have been posted."""
     stretches = _stretches(wakeup, passed.due_at, passed.count)
     return sum(times for why_not, _, times in stretches if not why_not)
 
 
 def _stretches(wakeup: Wakeup, first: datetime, count: int) -> Iterator[tuple[str, datetime, int]]:
-    """Group the rule's times by why they are no loss, if they are not. Each group has its first
-    time and its count.
+    """Group consecutive times of the rule by the reason why they would not have been posted.
+
+    Yield each group's reason, first time and count. The reason is empty for times that were lost.
     """
     shape, zone, excused = wakeup.shape, wakeup.zone, wakeup.excused_until
     if not (wakeup.recurring and (shape.quiet or shape.holidays or excused)):
         yield from [("", first, count)] if count else []
         return
 
-    is_quiet_skipped = wakeup.quiet_mode == QuietMode.SKIP  # Otherwise it would have been held.
+    # In hold mode, a time in quiet hours would have been posted later, so it counts as lost.
+    is_quiet_skipped = wakeup.quiet_mode == QuietMode.SKIP
 
     def why_not(at: datetime) -> str:
         if holiday := shape.holiday_at(at, zone):
@@ -202,7 +220,7 @@ def _stretches(wakeup: Wakeup, first: datetime, count: int) -> Iterator[tuple[st
 
 
 def displaced(wakeup: Wakeup, now: datetime) -> list[Firing]:
-    """The rule's times that a postponement passed over, apart from the one that it moved."""
+    """Build a firing for the times that a postponement passed over, except the one it moved."""
     if not (wakeup.rule_at and wakeup.postponed_to):
         return []
     count = rule_backlog(wakeup, wakeup.rule_at, wakeup.postponed_to).earlier
@@ -214,7 +232,7 @@ def displaced(wakeup: Wakeup, now: datetime) -> list[Firing]:
 def overdue_times(
     wakeup: Wakeup, through: datetime, when: str, now: datetime, outcome: str = Outcome.SKIPPED
 ) -> tuple[list[Firing], datetime | None]:
-    """One firing for all the rule's times up to `through`, and the rule's time after them.
+    """Return one firing for all the rule's times up to `through`, and the rule's next time.
 
     `when` completes "3 due times passed …".
     """
@@ -233,11 +251,14 @@ def overdue_times(
 def skipped_next(
     wakeup: Wakeup, reason: str, now: datetime
 ) -> tuple[list[Firing], datetime | None]:
-    """Firings for the rule's next posting and the times before it, and the rule's time after."""
+    """Skip the rule's times up to its next posting. Return their firings, and the time after."""
     first = wakeup.postponed_to or wakeup.rule_at or now
     posts_at = wakeup.postponed_to or next(wakeup.shape.times(wakeup.cadence, first), first)
     latest, earlier, following = rule_backlog(wakeup, first, max(now, posts_at))
-    before = [_counting(wakeup, Outcome.SKIPPED, reason, earlier, now)] if earlier else []
+    before = []
+    if earlier:
+        since = wakeup.postponed_to or wakeup.rule_at or wakeup.due_at
+        before = [firing(wakeup, Cause.RULE, since, Outcome.SKIPPED, reason, now, count=earlier)]
     own = firing(wakeup, Cause.RULE, latest, Outcome.SKIPPED, reason, now)
     return [*displaced(wakeup, now), *before, own], following
 
@@ -245,7 +266,7 @@ def skipped_next(
 def overdue_extra(
     wakeup: Wakeup, when: str, now: datetime, outcome: str = Outcome.SKIPPED
 ) -> list[Firing]:
-    """A firing for its snooze or nag, if that is due."""
+    """Build a firing for the wake-up's snooze or nag, if that is due."""
     if not wakeup.extra_at or wakeup.extra_at > now:
         return []
     return [firing(wakeup, wakeup.extra_cause, wakeup.extra_at, outcome, f"It passed {when}", now)]
@@ -254,20 +275,19 @@ def overdue_extra(
 def unfired_events(
     wakeup: Wakeup, heard: list[Heard] | None, reason: str, now: datetime, outcome: str
 ) -> list[Firing]:
-    return [
-        firing(
-            *(wakeup, Cause.EVENT, datetime.fromisoformat(each["since"]), outcome, reason, now),
-            event_id=each["event"],
-            count=each["count"],
-        )
-        for each in heard or ()
-    ]
+    """Build a firing for each of these waiting events, none of which will be posted."""
+    firings = []
+    for each in heard or ():
+        at = datetime.fromisoformat(each["since"])
+        details = {"event_id": each["event"], "count": each["count"]}
+        firings.append(firing(wakeup, Cause.EVENT, at, outcome, reason, now, **details))
+    return firings
 
 
 def waiting_run(
     wakeup: Wakeup, when: str, now: datetime, outcome: str = Outcome.SKIPPED
 ) -> list[Firing]:
-    """A firing for a manual run that still waits for its gates."""
+    """Build a firing for a manual run that is still waiting for its gates, if there is one."""
     if not wakeup.run_at:
         return []
     return [firing(wakeup, Cause.MANUAL, wakeup.run_at, outcome, f"It was not posted {when}", now)]
@@ -295,8 +315,3 @@ def firing(
 
 def due_times(count: int) -> str:
     return counted(count, "due time") + (" or more" if count >= MOST_COUNTED else "")
-
-
-def _counting(wakeup: Wakeup, outcome: str, reason: str, count: int, now: datetime) -> Firing:
-    first = wakeup.postponed_to or wakeup.rule_at or wakeup.due_at
-    return firing(wakeup, Cause.RULE, first, outcome, reason, now, count=count)

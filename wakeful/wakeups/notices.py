@@ -1,4 +1,4 @@
-"""What Wakeful says about a wake-up, in its conversation."""
+"""The notices and alerts that Wakeful posts about a wake-up in its conversation."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -20,7 +20,7 @@ def about_wakeup(
 
 
 def remark(wakeup: Wakeup, news: str, now: datetime) -> Post:
-    """`news` completes a sentence that begins "The timer tmr_… ('Tea')"."""
+    """Build a notice. `news` completes a sentence that begins "The timer tmr_… ('Tea')"."""
     text = f"The {wakeup.kind} {wakeup.id} ({quote(wakeup.text, TEXT_SHOWN)}) {news}"
     return notice(wakeup.conversation_id, wakeup.thread_id, text, now)
 
@@ -32,7 +32,7 @@ def alert(
     severity: Severity = Severity.WARNING,
     run_id: str | None = None,
 ) -> Post:
-    """A remark that is also sent to the person who asked for the wake-up, or else the owner."""
+    """Build a notice that is also pushed to the wake-up's requester, or else to the owner."""
     person, post = wakeup.requester_id or OWNER, remark(wakeup, news, now)
     post.message.about_run = run_id
     return replace(post, notify=person, about=about_wakeup(wakeup, severity, run_id))
@@ -41,13 +41,13 @@ def alert(
 def alert_of_change(
     wakeup: Wakeup, news: str, now: datetime, severity: Severity = Severity.WARNING
 ) -> Post:
-    """An alert of what a removal or the like has done. A channel gets one for all such."""
+    """Build an alert about a side effect, as of a removal. A channel gets these as one batch."""
     post = alert(wakeup, news, now, severity)
     return replace(post, about=replace(post.about, is_of_a_change=True))
 
 
 def ending_notice(wakeup: Wakeup, ended: Progress, now: datetime) -> Post:
-    """Whatever ends by itself says so, and alerts if something went wrong."""
+    """Build the notice for a wake-up that ended by itself: an alert if something went wrong."""
     has_failed = ended.status == Status.FAILED
     news = f"{'has failed' if has_failed else 'is cancelled'}. {ended.reason}"
     if has_failed or ended.ending == Ending.UNDELIVERABLE:
@@ -57,13 +57,13 @@ def ending_notice(wakeup: Wakeup, ended: Progress, now: datetime) -> Post:
 
 
 def last_notices(due: DueTime, after: Progress) -> list[Post]:
-    """Say so when a wake-up has repeated, or nagged, for the last time."""
+    """Build the notices, if any, that say a wake-up has repeated or nagged for the last time."""
     wakeup = due.wakeup
     if due.cause == Cause.NAG and not after.extra_at:
         news = f"was not marked done after {counted(after.nags, 'nag')}, so the nagging stops."
         return [alert(wakeup, news, due.now)]
     is_over = due.cause in (Cause.RULE, Cause.EVENT) and not (after.rule_at or after.listens_until)
-    # A loop's last run may yet say that it is done.
+    # While a loop is `firing`, its last run may still say that it is done, so the notice waits.
     if is_over and (wakeup.recurring or wakeup.is_loop) and after.status != Status.FIRING:
         return [] if after.heard else closing_notices(wakeup, after, due.now)
     return []
@@ -72,7 +72,10 @@ def last_notices(due: DueTime, after: Progress) -> list[Post]:
 def closing_notices(
     wakeup: Wakeup, ended: Progress, now: datetime, is_told: bool = False
 ) -> list[Post]:
-    """How a series or a loop has ended. `is_told` if its person gets the last reply anyway."""
+    """Build the notice that says how a series or a loop ended.
+
+    `is_told` means that the person gets the last reply anyway, so being done needs no alert.
+    """
     runs = counted(ended.runs, "run")
     if ended.ending == Ending.DONE:
         news = f"is done, after {runs}." if ended.runs else "is done."

@@ -1,4 +1,4 @@
-"""Every option of a wake-up, declared once. Its input, output, wording and form field follow."""
+"""Every option of a wake-up, declared once for its input, output, wording and form field."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -36,11 +36,13 @@ Fields = TypeVar("Fields", bound=type[Input])
 
 REMINDER, TIMER, SCHEDULE = EVERY_KIND = "reminder", "timer", "schedule"
 REPEATING = TIMER, SCHEDULE
+GRANTS, MOST_GRANTS = ("allow", "pass_env"), 100
+CLEARABLE: dict[str, Any] = {"required": False, "allow_null": True}
 
 
 @dataclass(frozen=True)
 class Option:
-    """It is stored as it is sent, in the column of its name, unless a subclass says otherwise."""
+    """An option. Unless a subclass overrides it, the value is stored as sent, in column `name`."""
 
     name: str
     label: str
@@ -49,14 +51,14 @@ class Option:
     words: Callable[[Any], str] = str
 
     def get(self, wakeup: Wakeup) -> Any:
-        """Its value as JSON, in the form in which it can be sent."""
+        """Return the option's value as JSON, in the form that the API accepts."""
         return getattr(wakeup, self.name)
 
     def set(self, wakeup: Wakeup, value: Any, now: datetime) -> None:
         setattr(wakeup, self.name, value)
 
     def in_words(self, wakeup: Wakeup) -> str:
-        """Empty if it is not set."""
+        """Return the option's value in words, or "" if it is not set."""
         value = self.get(wakeup)
         return "" if value is None or value is False or value == "" else self.words(value)
 
@@ -66,7 +68,7 @@ class Until(Option):
         return rfc3339(wakeup.until) if wakeup.until else None
 
     def set(self, wakeup: Wakeup, value: str | None, now: datetime) -> None:
-        """A date alone includes all of that day."""
+        """Set `until`. A date without a time means the end of that day."""
         read = language.read_moment(value, wakeup.zone, now, time(23, 59, 59)) if value else None
         wakeup.until = read.instant if read else None
 
@@ -101,7 +103,7 @@ class Retries(Option):
 
 
 class OwnData(Option):
-    """Edits compare and store it as text, in which 1 and true differ."""
+    """The `data` option. Edits compare and store it as JSON text, since in Python 1 == True."""
 
     def get(self, wakeup: Wakeup) -> str | None:
         return wakeup.data_json
@@ -127,7 +129,7 @@ class QuietWindow(Text):
     {"oneOf": [{"type": "boolean"}, {"type": "array", "items": {"type": "string"}}]}
 )
 class Repliers(serializers.BooleanField):
-    """True for any person, or the names of those who count."""
+    """The `unless_reply` field: true for any person, or a list of the names whose reply counts."""
 
     def to_internal_value(self, data: Any) -> Any:
         try:
@@ -145,7 +147,7 @@ class Place(Text):
 
 
 class Word(Text):
-    """The name of a model or a tool. It may reach a program's arguments, so it is no flag."""
+    """The name of a model or a tool. It may become a program's argument, so a flag is refused."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(max_length=200, **kwargs)
@@ -179,10 +181,6 @@ class Variable(Text):
                 f"{shown} can't be passed. Give a variable's name alone, and none of Wakeful's own."
             )
         return name
-
-
-GRANTS, MOST_GRANTS = ("allow", "pass_env"), 100
-CLEARABLE: dict[str, Any] = {"required": False, "allow_null": True}
 
 
 def count(help_text: str, least: int = 1, most: int = 1_000_000) -> serializers.IntegerField:
@@ -378,7 +376,7 @@ def options_of(kind: str) -> dict[str, Option]:
 
 
 def options_in_words(wakeup: Wakeup, apart_from: Collection[str] = ()) -> dict[str, str]:
-    """Each option that is set and has an effect, by its label."""
+    """Return the words for each option that is set and has an effect, by label."""
     idle = [
         *([] if wakeup.quiet_hours else ["quiet_mode"]),
         *([] if wakeup.recurring else ["overlap"]),
@@ -389,7 +387,7 @@ def options_in_words(wakeup: Wakeup, apart_from: Collection[str] = ()) -> dict[s
 
 
 def with_options(kind: str, *only: str) -> Callable[[Fields], Fields]:
-    """Adds a kind's options to the fields of an input: all of them, or only those named."""
+    """Return a class decorator that adds a kind's options to an input: all, or those named."""
 
     def add(fields: Fields) -> Fields:
         options = options_of(kind)
@@ -401,12 +399,16 @@ def with_options(kind: str, *only: str) -> Callable[[Fields], Fields]:
 
 
 def usual_options(wakeup: Wakeup) -> Values:
-    """The defaults that depend on its rule. An event that is skipped has no next time after it."""
+    """Return the option defaults that depend on the rule.
+
+    A wake-up that only events fire allows overlap, since no later time makes up for a skipped
+    event.
+    """
     return {"overlap": Overlap.ALLOW.value} if wakeup.has_no_times else {}
 
 
 def set_options(wakeup: Wakeup, values: Values, now: datetime) -> None:
-    """Set those that are given. The wake-up's zone must be set first."""
+    """Set the options that are in `values`. The wake-up's zone must be set first."""
     for option in OPTIONS:
         if option.name in values:
             with about(option.name):

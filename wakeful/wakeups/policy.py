@@ -1,4 +1,4 @@
-"""All that a kind of wake-up may decide for itself."""
+"""The policy that each kind of wake-up implements, and the registry of those policies."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -21,15 +21,15 @@ W = TypeVar("W", bound=Wakeup)
 
 
 class Bounds(NamedTuple):
-    """On a kind's times, in seconds."""
+    """The limits on a kind's times, in seconds."""
 
     ahead: tuple[int, int] | None = None
-    """The least and the most from now to a single time."""
+    """The minimum and maximum delay from now to a single time."""
     least_gap: int = 0
 
     @property
     def least_pace(self) -> int:
-        """From the end of a loop's run to the next time that its agent may ask for."""
+        """The shortest delay that a loop's agent may ask for between a run's end and the next."""
         return self.least_gap or (self.ahead[0] if self.ahead else 0)
 
 
@@ -61,52 +61,54 @@ class Policy(ABC, Generic[W]):
     id_length: ClassVar[int] = 10
     rights: ClassVar[KindRights]
     category: ClassVar[str]
-    """What its executions are called in a chart."""
+    """What this kind's executions are called in a chart."""
 
     serializer: ClassVar[type[Serializer[Any]]]
     fields: ClassVar[type[Input]]
-    """The fields with which one is set."""
+    """The fields of a create request."""
     defaults: ClassVar[dict[str, Any]] = {}
-    """The defaults of the options whose default is not that of their column."""
+    """The option defaults that differ from their columns' defaults."""
     changes: ClassVar[type[Input]]
     """The fields of an edit."""
     text_field: ClassVar[str] = "text"
     when_fields: ClassVar[tuple[str, ...]]
-    """The fields that each give a whole rule."""
+    """The alternative fields for the time. Each one gives a whole rule."""
     rule_types: ClassVar[tuple[str, ...]]
 
     needs_approval: ClassVar[bool] = True
     """Whether the permission mode applies when an agent sets or edits one."""
     needs_autonomy: ClassVar[bool] = True
     awaits_execution: ClassVar[bool] = False
-    """Whether it is `firing` until its execution ends, and fails if that fails."""
+    """Whether the wake-up stays `firing` until its execution ends, and fails if that fails."""
     needs_an_alias: ClassVar[bool] = False
-    """Whether its `model` must be a model alias even for a runner that is only handed the name."""
+    """Whether `model` must be a model alias, even for a runner that is only passed the name."""
     gives_up_as: ClassVar[Status] = Status.FAILED
-    """Its status after too many failed deliveries."""
+    """The wake-up's status after too many failed deliveries."""
 
     @abstractmethod
     def label(self, wakeup: Wakeup) -> str:
-        """What its message starts with."""
+        """Return the tag that the wake-up's message starts with."""
 
     @abstractmethod
     def bounds(self) -> Bounds: ...
 
     @abstractmethod
     def author_for(self, caller: Caller, wakeup: Wakeup, roster: Roster) -> int:
-        """In whose name a text is posted that the caller has written."""
+        """Return the id of the member in whose name the caller's text is posted."""
 
     @abstractmethod
     def check_may_change(self, caller: Caller, wakeup: Wakeup) -> None:
-        """Raises Forbidden. It is only asked about a wake-up that the caller can see."""
+        """Raise Forbidden unless the caller may change the wake-up, which they can already see."""
 
     @abstractmethod
     def over_caps(self, wakeups: Sequence[Wakeup]) -> dict[str, OverLimit]:
-        """Refuse, by id, each of these that has no room. Their conversations are locked."""
+        """Return a refusal, by id, for each wake-up over a cap. The conversations are locked."""
 
     def author_of(self, caller: Caller, wakeup: Wakeup, roster: Roster) -> int:
-        """A keyed conversation has no member but its agent. An operator who edits from outside
-        a conversation can't post in it, so the author stays.
+        """Return the author's id, by the rules that all kinds share or else by `author_for`.
+
+        An operator who edits from outside a conversation can't post in it, so the author is kept.
+        In a keyed conversation the author is the agent, which is the only member.
         """
         is_outside = caller.manages and caller.principal.pk not in roster.by_id
         if is_outside and wakeup.author_id in roster.by_id:
@@ -114,15 +116,15 @@ class Policy(ABC, Generic[W]):
         return (roster.key and roster.lead_id) or self.author_for(caller, wakeup, roster)
 
     def check_text(self, wakeup: Wakeup, roster: Roster) -> None:
-        """Raises Invalid if its new text or mentions don't suit the kind."""
+        """Raise Invalid if the wake-up's new text or mentions don't suit the kind."""
         return
 
     def interpret(self, wakeup: Wakeup, edit: Values, now: datetime) -> tuple[Values, list[str]]:
-        """An edit in terms that the grammar can read, and notes on how it was put so."""
+        """Rewrite an edit that the grammar can't read. Return it, with notes for the user."""
         return edit, []
 
     def depends_on(self, wakeup: Wakeup) -> tuple[int | None, ...]:
-        """The members without whom it ends. None is a creator that was never recorded."""
+        """Return the members whose leaving ends the wake-up. None is an unrecorded creator."""
         return wakeup.author_id, wakeup.created_by_id
 
     def responders(self, wakeup: Wakeup, roster: Roster) -> list[Participant]:
@@ -134,11 +136,11 @@ class Policy(ABC, Generic[W]):
         return self.needs_autonomy and is_off
 
     def catch_up_seconds(self, wakeup: Wakeup, roster: Roster, due_at: datetime) -> int | None:
-        """How late a time of its rule may still fire. None: however late."""
+        """Return how late a time of the rule may still fire, or None for no limit."""
         return None
 
     def discussion_seconds(self, wakeup: Wakeup) -> int | None:
-        """Set if its message counts as a person's."""
+        """If the message counts as a person's, return how long its discussion may last."""
         return None
 
 

@@ -28,16 +28,17 @@ from wakeful.wakeups.models.heartbeat import STALE_AFTER
 Rows = QuerySet[Any, Any]
 
 IS_ACTIVE = ~Q(status__in=[each for each in Status.values if each not in ACTIVE])
-"""The negation keeps a planner with stale statistics from reading the index of all active ones."""
+"""Written as a negation, so a planner with stale statistics won't scan the index of active rows."""
 
 new_firing = partial(draft, Firing)
 new_wakeup = draft
 
 
 def claim_due(now: datetime, limit: int) -> list[Wakeup]:
-    """Lock due rows until the commit. Rows that another poller holds are passed over.
+    """Lock and load due wake-ups, skipping rows that another poller has locked.
 
-    Behind a backlog of repeats, the single times that are due are taken as well.
+    If the batch is full and has repeats in it, due one-time wake-ups are claimed as well, so that
+    they don't wait behind a backlog.
     """
     due = load(Wakeup, _claim_due(now, limit=limit))
     if len(due) < limit or not any(each.recurring for each in due):
@@ -51,7 +52,7 @@ def claim_gated(limit: int) -> list[Wakeup]:
 
 
 def lock_affected(ids: Collection[str], surely: Collection[str]) -> list[Wakeup]:
-    """Lock the wake-ups among `ids` that a finished run changes, and all of `surely`."""
+    """Lock all of `surely`, and those of `ids` that a run's end changes: the firing or failing."""
     return load(Wakeup, _lock_affected([*ids, *surely], surely)) if ids or surely else []
 
 
@@ -60,7 +61,7 @@ def insert(wakeups: Sequence[Wakeup]) -> None:
 
 
 def with_texts(conversation_ids: Collection[str], texts: Collection[str]) -> list[Wakeup]:
-    """Load active wake-ups with these texts, and no more than are worth comparing."""
+    """Load up to 1000 active wake-ups that have one of these texts, to look for duplicates."""
     return load(Wakeup, _with_texts(conversation_ids, texts))
 
 
@@ -82,7 +83,7 @@ def taken(ids: Collection[str]) -> Rows:
 
 
 def save(progress: Sequence[tuple[str, Progress]], firings: Sequence[Firing]) -> None:
-    # A time that is passed over may be accounted for already, and that must not refuse a cancel.
+    # A time that was not posted may have a firing already. That must not make a cancel fail.
     bulk.insert([each for each in firings if each.outcome == Firing.Outcome.POSTED])
     bulk.insert([each for each in firings if each.outcome != Firing.Outcome.POSTED], if_new=True)
     rows = [
@@ -93,12 +94,12 @@ def save(progress: Sequence[tuple[str, Progress]], firings: Sequence[Firing]) ->
 
 @compiled
 def due_beyond(now: datetime, *, count: int) -> Rows:
-    """One row, if more than `count` wake-ups are due."""
+    """Return one row if more than `count` wake-ups are due, and otherwise none."""
     return Wakeup.objects.all().due(now).values_list("look_at")[count : count + 1]
 
 
 def next_look(now: datetime) -> datetime | None:
-    """When the poller next has something to do."""
+    """Return when the poller next has something to do."""
     ((look_at, has_endings),) = _next_look()
     return now if has_endings else look_at
 
@@ -116,14 +117,14 @@ def listening_for(name: str, conversation_ids: Collection[str]) -> Rows:
 
 @compiled
 def followed(wakeup_ids: Collection[str]) -> Rows:
-    """Find which of these wake-ups an active one follows. One may be given more than once."""
+    """Find which of these wake-ups have an active follower. The result may repeat an id."""
     followers = Wakeup.objects.filter(IS_ACTIVE, after__in=wakeup_ids, after__isnull=False)
     return followers.order_by().values_list("after")
 
 
 @compiled
 def _next_look() -> Rows:
-    """Grouping by a constant gives one row even if nothing waits."""
+    """Group by a constant, so that there is one row even if no wake-up is waiting."""
     waiting = Wakeup.objects.filter(look_at__isnull=False).order_by().values(all=Value(1))
     return waiting.annotate(first=Min("look_at")).values_list(
         "first", Exists(LeaderEnding.objects.all())
@@ -151,13 +152,13 @@ def unanswered(message_ids: Collection[str], wakeup_ids: Collection[str]) -> Row
 
 
 def queued_firings(wakeup_ids: Collection[str], agent_ids: Collection[int]) -> dict[Any, int]:
-    """How many of each wake-up's messages wait for an agent. The outbox is indexed by agent."""
+    """Count each wake-up's messages that have a queued run. `agent_ids` lets it use an index."""
     runs = Execution.objects.queued().filter(agent__in=agent_ids, wakeup_id__in=wakeup_ids)
     return dict(runs.order_by().values_list("wakeup_id").annotate(Count("message", distinct=True)))
 
 
 def waiting_for_agents(wakeup_ids: Collection[str], agent_ids: Collection[int]) -> set[Any]:
-    """Find the pairs of a wake-up and an agent, among these, that have an unfinished run."""
+    """Find the (wake-up id, agent id) pairs, among these, that have an unfinished run."""
     runs = Execution.objects.unfinished_of(wakeup_ids).alias(whose=AGENT_ID)
     return set(runs.filter(whose__in=agent_ids).order_by().values_list("wakeup_id", "agent"))
 
@@ -190,7 +191,7 @@ def _lock_affected(ids: Collection[str], surely: Collection[str]) -> Rows:
 
 
 def is_polled(now: datetime) -> bool:
-    """Whether a poller is alive."""
+    """Return whether any poller has a fresh heartbeat."""
     return bool(_seen_after(now - STALE_AFTER[Role.POLLER]))
 
 

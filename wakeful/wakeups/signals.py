@@ -1,18 +1,20 @@
+"""How wake-ups notify the background processes, and the runs that must follow them."""
+
 from django.dispatch import Signal
 
 from wakeful.db.notifiers import Notifier
 
 pollers = Notifier("wakeful_wakeups")
-"""A wake-up may be due sooner than the pollers think."""
+"""Notified when a wake-up may be due sooner than the pollers expect."""
 
 gatekeepers = Notifier("wakeful_gates")
-"""A due wake-up waits for its gates to be asked."""
+"""Notified when a due wake-up is waiting for its gates to be asked."""
 
-# `runs` stands above `wakeups`, so it hears by these two signals what its runs must follow. Both
+# `wakeups` may not import `runs`, so it tells `runs` of changes through these two signals. Both
 # are sent inside the transaction, with the wake-ups locked.
 
 stopped = Signal()
-"""Wake-ups were cancelled, paused or marked done. `stopped` has their new progress, by id."""
+"""Sent when wake-ups are cancelled, paused or marked done. `stopped` has their progress, by id."""
 
 revised = Signal()
-"""Wake-ups were given other retries or another budget, or `were_resumed`. Sent with `wakeups`."""
+"""Sent when the retries or budget of `wakeups` change, or with `were_resumed` when they resume."""

@@ -23,7 +23,7 @@ AGENT_AND_LANE = Concat("agent", Value(" "), LANE, output_field=CharField())
 
 
 def with_waits(runs: Runs) -> Runs:
-    """Give each run its `waiting_for`, which is None unless it is queued."""
+    """Annotate each run with `waiting_for`, which is None unless the run is queued."""
     now, agents = clock.now(), Agent.objects.order_by()
     running = Execution.objects.running().order_by()
     capacity = Least("agent__capacity", Coalesce("agent__reduced_capacity", "agent__capacity"))
@@ -55,7 +55,7 @@ def with_waits(runs: Runs) -> Runs:
 
 
 def wait_in_words(run: Execution) -> str:
-    """Say what a run from `with_waits` waits for. Empty if it is not queued."""
+    """Say what a run from `with_waits` is waiting for. Return "" if it is not queued."""
 
     def at(instant: datetime | None) -> str:
         return in_words(instant or clock.now(), run.zone)
@@ -67,7 +67,7 @@ def wait_in_words(run: Execution) -> str:
         case WaitingFor.EARLIER_RUN:
             return f"It waits for an earlier run of {agent} here to end."
         case WaitingFor.CAPACITY if agent.reduced_capacity:
-            return f"It waits its turn: {agent} refused calls, so it is given more bit by bit."
+            return f"It waits its turn: {agent} refused calls, so its load is raised slowly."
         case WaitingFor.CAPACITY:
             return f"It waits its turn: {agent} has {counted(agent.capacity, 'run')} at a time."
         case WaitingFor.RETRY:

@@ -1,1 +1,1 @@
-"""From a due time to a message, and from the end of its runs back to the wake-up."""
+"""Firing: deciding on due wake-ups, posting their messages, and recording the result."""

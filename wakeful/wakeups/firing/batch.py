@@ -40,7 +40,7 @@ def fire_due(now: datetime) -> int:
 
 
 def fire_locked(wakeups: Sequence[Wakeup], now: datetime, gates: GateResult | None = None) -> None:
-    """A manual run comes through here too, and so does a worker with the gates' result."""
+    """Fire wake-ups that the caller has locked. Manual runs and gated wake-ups use this too."""
 
     @transaction.atomic
     def fire(some: Sequence[Wakeup]) -> None:
@@ -75,7 +75,10 @@ def context_of(wakeups: Sequence[Wakeup], now: datetime, last_posted: str = "") 
 
 
 def _log(firings: list[Firing]) -> None:
-    """Log each firing. In a burst the postings are only counted, since logging would slow it."""
+    """Log each firing.
+
+    In a burst, posted ones are only counted, since logging would slow it down.
+    """
     posted = sum(each.outcome == Firing.Outcome.POSTED for each in firings)
     if posted > MOST_LOGGED:
         logger.info("Posted many", extra={"ids": {"count": posted}})

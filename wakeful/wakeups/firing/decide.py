@@ -45,7 +45,7 @@ def decide(
 
 
 def due_time_of(wakeup: Wakeup, context: BatchContext, now: datetime) -> DueTime:
-    """Overdue times of the rule collapse into the latest."""
+    """Build the wake-up's next due time. The rule's overdue times are merged into the latest."""
     cause, at = next_due(wakeup, now)
     backlog = rule_backlog(wakeup, at, now) if cause == Cause.RULE else Backlog(at, 0, None)
     responders = policy_of(wakeup).responders(wakeup, context.rosters[wakeup.conversation_id])
@@ -53,9 +53,13 @@ def due_time_of(wakeup: Wakeup, context: BatchContext, now: datetime) -> DueTime
 
 
 def ask_guards(due: DueTime) -> tuple[DueTime, Stop | None]:
-    """Guards may narrow the responders. The first that stops the due time decides."""
+    """Ask each guard in turn until one stops the due time.
+
+    A guard may also narrow the responders.
+    """
     for guard in GUARDS:
-        if isinstance(verdict := guard(due), Only):
+        verdict = guard(due)
+        if isinstance(verdict, Only):
             due = due._replace(responders=verdict.responders)
         elif verdict:
             return due, verdict
@@ -63,9 +67,9 @@ def ask_guards(due: DueTime) -> tuple[DueTime, Stop | None]:
 
 
 def _paused_through(due: DueTime) -> datetime | None:
-    """Give the instant up to which a general pause skips the rule's repeats, if one does.
+    """Return the instant up to which a general pause skips the rule's repeats, or None.
 
-    A restored home skips nothing by itself, since its operator has yet to decide.
+    The pause after a restore skips nothing, since the operator has yet to decide what to skip.
     """
     first, pauses = due.wakeup.rule_at, due.pauses
     if not (first and due.cause == Cause.RULE and due.is_a_repeat) or due.was_asked_for:
@@ -92,7 +96,7 @@ def _stop(due: DueTime, verdict: Stop) -> Step:
     match verdict:
         case End(who):
             return transitions.end(due.wakeup, Ending.MEMBER_LEFT, who, due.now)
-        case Wait(hold) if due.cause == Cause.MANUAL:  # A manual run is now or not at all.
+        case Wait(hold) if due.cause == Cause.MANUAL:  # A manual run is never held.
             reason = f"Wake-ups are held while {HELD_WHILE[hold]}."
             return transitions.pass_over(due.wakeup, due, Outcome.SKIPPED, reason)
         case Wait(hold, until):

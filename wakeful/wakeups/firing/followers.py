@@ -1,4 +1,4 @@
-"""Wake-ups that follow what happens: another's run (`after`), or a reply (`unless_reply`)."""
+"""Wake-ups that react to another wake-up's run (`after`), or to a reply (`unless_reply`)."""
 
 import logging
 from collections.abc import Callable, Collection, Sequence
@@ -25,12 +25,17 @@ logger = logging.getLogger(__name__)
 
 Run = Execution.Status
 
-TOLD = "orphaned"
+ORPHANED = "orphaned"
+"""The action of the Change which records that a follower was alerted to its leader's end."""
 
 
 def tell_followers(now: datetime) -> bool:
-    """Act on one leader's ending, inside a transaction. False if other pollers have them all."""
-    if not (ending := LeaderEnding.objects.select_for_update(skip_locked=True).first()):
+    """Pass one leader's ending on to its followers. Call this inside a transaction.
+
+    Return False if there is no ending that another poller has not locked.
+    """
+    ending = LeaderEnding.objects.select_for_update(skip_locked=True).first()
+    if not ending:
         return False
     active = Wakeup.objects.all().active().filter(after=ending.wakeup_id)
     if followers := list(active.locked()):
@@ -40,7 +45,7 @@ def tell_followers(now: datetime) -> bool:
         except Exception as error:
             if is_outage(error):
                 raise
-            for follower in active.all():  # The try may have changed them in memory.
+            for follower in active.all():  # Reload them: the failed attempt may have changed them.
                 _give_up_telling(follower, error, now)
     ending.delete()
     return True
@@ -48,22 +53,23 @@ def tell_followers(now: datetime) -> bool:
 
 @transaction.atomic
 def tell_all_followers(now: datetime) -> None:
-    """Do now what the poller would do next, so that a plan can show it."""
+    """Pass on all endings without waiting for the poller, so that a plan can show their effect."""
     while tell_followers(now):
         pass
 
 
 def _tell_of(ending: LeaderEnding, followers: list[Wakeup], now: datetime) -> None:
-    if not (leader := Wakeup.objects.filter(pk=ending.wakeup_id).first()):
+    leader = Wakeup.objects.filter(pk=ending.wakeup_id).first()
+    if not leader:
         return
-    # In this order, every run that has ended is told of before its followers give up.
+    # Check this first, so that followers hear of every ended run before they are ended themselves.
     is_over = has_ended(leader)
     ended = LeaderEnding.objects.filter(wakeup_id=leader.id).values_list("message_id", flat=True)
     for message_id in filter(None, ended if is_over else [ending.message_id]):
         _tell_result(leader, message_id, followers, now)
     if is_over:
         listening = [each for each in followers if each.listens]
-        _commit_each(listening, lambda each: _without(leader, each, now), now)
+        _commit_each(listening, lambda each: _after_leader_ended(leader, each, now), now)
 
 
 def _commit_each(
@@ -85,7 +91,7 @@ def has_ended(wakeup: Wakeup) -> bool:
 
 
 def _tell_result(leader: Wakeup, message_id: str, followers: list[Wakeup], now: datetime) -> None:
-    """The runs of one message have one result, once the last has ended."""
+    """Send the followers one event for a message's runs, once the last of them has ended."""
     runs = list(Execution.objects.filter(message=message_id).select_related("agent"))
     answered = [run for run in runs if run.status in (Run.SUCCEEDED, Run.FAILED)]
     if not answered or not all(run.finished_at for run in runs):
@@ -96,10 +102,12 @@ def _tell_result(leader: Wakeup, message_id: str, followers: list[Wakeup], now: 
         "name": leader.name,
         "result": run.status,
         "agent": run.agent.name,
+        "execution": run.id,
+        "reply": run.reply,
+        "error": run.error,
+        "finding": leader.finding,  # The reply may say only UNCHANGED.
+        "done": leader.ending == Ending.DONE and leader.last_message_id == message_id,
     }
-    data |= {"execution": run.id, "reply": run.reply, "error": run.error}
-    data["finding"] = leader.finding  # The reply may be only UNCHANGED.
-    data["done"] = leader.ending == Ending.DONE and leader.last_message_id == message_id
     awaiting = [
         e for e in followers if e.listens and e.after_result in (run.status, AfterResult.ANY)
     ]
@@ -110,14 +118,15 @@ def _tell_result(leader: Wakeup, message_id: str, followers: list[Wakeup], now: 
     )
     event = Event(name=f"{leader.id}.{run.status}", depth=run.depth + 1, received_at=now)
     event.allowed_tools, event.from_outside = run.allowed_tools, run.from_outside
-    # A run that is retried may end again, with the same result.
+    # A retried run may end again with the same result. `sent_as` makes that a duplicate.
     event.sent_as, event.matched = f"{message_id} {run.status}", [each.id for each in waiting]
-    if store_once(event, data, [leader.conversation_id], sender=leader.id)[1]:
+    _, is_new = store_once(event, data, [leader.conversation_id], sender=leader.id)
+    if is_new:
         _commit_each(waiting, lambda each: transitions.hear(each, event, now), now)
 
 
-def _without(leader: Wakeup, follower: Wakeup, now: datetime) -> Step:
-    """End the follower, unless it has a time of its own or a retry could still set it off."""
+def _after_leader_ended(leader: Wakeup, follower: Wakeup, now: datetime) -> Step:
+    """End the follower, unless it has a time of its own or a retry of the leader could fire it."""
     idle = Step(follower, follower.progress)
     if follower.heard and not follower.recurring:
         return idle
@@ -127,7 +136,7 @@ def _without(leader: Wakeup, follower: Wakeup, now: datetime) -> Step:
         _unfollow(follower)
     if not (failed or (follower.after and _has_its_own_time(follower))):
         return transitions.lose_leader(follower, reason, now)
-    if follower.changes.filter(action=TOLD, note__contains=leader.id).exists():
+    if follower.changes.filter(action=ORPHANED, note__contains=leader.id).exists():
         return idle
     news = (
         f"waits for {leader.id} to succeed, and that has failed. Say `!retry {failed.id}`, or "
@@ -135,7 +144,7 @@ def _without(leader: Wakeup, follower: Wakeup, now: datetime) -> Step:
         if failed
         else f"will fire only at its own time. {reason}"
     )
-    change = Change(wakeup=follower, action=TOLD, note=reason, at=now)
+    change = Change(wakeup=follower, action=ORPHANED, note=reason, at=now)
     return idle._replace(posts=[alert_of_change(follower, news, now)], changes=[change])
 
 
@@ -151,8 +160,12 @@ def _run_to_retry(leader: Wakeup) -> Execution | None:
 
 
 def _has_its_own_time(follower: Wakeup) -> bool:
-    """A deadline that nobody chose is as far ahead as its kind allows."""
-    if follower.recurring or not (ahead := policy_of(follower).bounds().ahead):
+    """Return whether someone chose a time for the follower.
+
+    The default deadline, which is as far ahead as the kind allows, does not count.
+    """
+    ahead = policy_of(follower).bounds().ahead
+    if follower.recurring or not ahead:
         return bool(follower.rule_at)
     set_at = follower.rule_read_at or follower.created_at
     return ((follower.rule_at or set_at) - set_at).total_seconds() < ahead[1]
@@ -167,6 +180,7 @@ def lock_awaiting(conversation_id: str) -> list[Wakeup]:
 
 
 def end_answered(locked: Sequence[Wakeup], messages: Sequence[Message], now: datetime) -> None:
+    """End the `unless_reply` wake-ups that one of these messages replies to."""
     said = [each for each in messages if each.origin in (Message.CHAT, Message.REPLY)]
     steps = []
     for wakeup in (each for each in locked if each.unless_reply is not None):

@@ -1,4 +1,4 @@
-"""Guards that are slow, such as a check. A worker asks them, outside any transaction."""
+"""Gates: slow guards, such as a check, which a worker asks outside any transaction."""
 
 import hashlib
 import logging
@@ -26,7 +26,7 @@ OUTPUT_SHOWN = 8000
 
 @dataclass(frozen=True)
 class GateResult:
-    """What the gates have made of one due time."""
+    """The gates' combined result for one due time."""
 
     as_of: datetime
     text: str
@@ -43,11 +43,11 @@ class Gate(ABC):
 
     @abstractmethod
     def applies(self, due: DueTime) -> bool:
-        """This is asked inside the firing transaction, so it must be pure."""
+        """Return whether to ask this gate. It must be pure: it runs in the firing transaction."""
 
     @abstractmethod
     async def ask(self, due: DueTime, so_far: GateResult) -> GateResult:
-        """After a crash, a gate may be asked again about the same due time."""
+        """Return the result with this gate's answer. A crash may repeat the call for a due time."""
 
 
 GATES: list[Gate] = []
@@ -83,7 +83,7 @@ class CheckGate(Gate):
     seconds = CHECK_SECONDS
 
     def applies(self, due: DueTime) -> bool:
-        """A nag or a snooze repeats a firing that has passed the check already."""
+        """Exempt nags and snoozes, which repeat a firing that has already passed the check."""
         return bool(due.wakeup.precheck_id) and due.cause not in (Cause.NAG, Cause.SNOOZE)
 
     async def ask(self, due: DueTime, so_far: GateResult) -> GateResult:

@@ -1,4 +1,4 @@
-"""A worker's part in firing: it takes gated wake-ups, and brings back what the gates said."""
+"""A worker's part in firing: leasing gated wake-ups, and firing them with the gates' result."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -24,7 +24,7 @@ SPARE_SECONDS = 10
 
 
 def take_gated(limit: int, now: datetime) -> list[DueTime]:
-    """Lease each until its `gate_until`, when the poller takes it back."""
+    """Lease gated wake-ups and return their due times. Each lease ends at its `gate_until`."""
     if limit <= 0 or not Wakeup.objects.filter(gated=True).exists():
         return []
     with transaction.atomic():
@@ -32,8 +32,10 @@ def take_gated(limit: int, now: datetime) -> list[DueTime]:
         context = context_of(wakeups, now)
         for wakeup in wakeups:
             seconds = 0
-            with suppress(Exception):  # With no lease left, the poller sets it aside at once.
-                taken.append(due := due_time_of(wakeup, context, now))
+            # On an error the lease is zero seconds, so the poller sets the wake-up aside at once.
+            with suppress(Exception):
+                due = due_time_of(wakeup, context, now)
+                taken.append(due)
                 seconds = sum(gate.seconds for gate in gates_of(due)) + SPARE_SECONDS
             until = now + timedelta(seconds=seconds)
             steps.append(transitions.await_gates(wakeup, until, is_taken=True))
@@ -43,7 +45,9 @@ def take_gated(limit: int, now: datetime) -> list[DueTime]:
 
 @transaction.atomic
 def fire_gated(taken: Wakeup, result: GateResult, now: datetime) -> None:
-    fire_locked(leased := list(_still_leased(taken)), now, result)
+    """Fire the wake-up with the gates' result, which is dropped if the lease has ended."""
+    leased = list(_still_leased(taken))
+    fire_locked(leased, now, result)
     verdict = result.verdict
     if leased and taken.silent and isinstance(verdict, Skip) and verdict.is_by_its_check:
         if_possible(lambda: _note_check(taken, verdict.all_is_well, now))
@@ -51,7 +55,7 @@ def fire_gated(taken: Wakeup, result: GateResult, now: datetime) -> None:
 
 
 def _note_check(taken: Wakeup, all_is_well: bool, now: datetime) -> None:
-    """A check that spares the agent a waking has looked in its place."""
+    """Update a silent wake-up's findings from a check that made waking its agent unnecessary."""
     wakeup = Wakeup.objects.get(pk=taken.pk)
     findings = {} if all_is_well else wakeup.findings or {}
     if all_is_well or not wakeup.streak:
@@ -63,12 +67,12 @@ def _note_check(taken: Wakeup, all_is_well: bool, now: datetime) -> None:
 
 @transaction.atomic
 def hand_back(taken: Wakeup, now: datetime) -> None:
-    """End the lease without a result, so that the poller decides on it again."""
+    """End the lease without a result, so that the poller decides on the wake-up again."""
     commit(
         [transitions.await_gates(each, now, is_taken=True) for each in _still_leased(taken)], now
     )
 
 
 def _still_leased(taken: Wakeup) -> WakeupQuerySet[Wakeup]:
-    """A verb or an edit ends the lease, and then the gates' result is dropped."""
+    """Lock the wake-up if its lease is unchanged. A verb or an edit ends the lease."""
     return Wakeup.objects.all().filter(pk=taken.pk, gate_until=taken.gate_until).locked()

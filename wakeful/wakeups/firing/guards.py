@@ -1,4 +1,4 @@
-"""Guards: small pure functions that may stop a due time, and the spending that they ask about."""
+"""Guards, the pure functions that may stop a due time, and the daily spending that they check."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -15,54 +15,12 @@ from wakeful.wakeups.policy import policy_of
 from wakeful.words import counted, dollars, duration_in_words
 
 LOOK_AT_LAST_RUN = timedelta(minutes=1)
-"""A safety net: the end of a loop's run lifts its hold at once."""
-
-
-def account_of(wakeup: Wakeup, now: datetime) -> Account:
-    return wakeup.id, now.astimezone(wakeup.zone).date()
-
-
-def account_of_agent(agent_id: int, now: datetime) -> Account:
-    return f"agent_{agent_id}", now.astimezone(agents_zone()).date()
-
-
-def account_of_user(conversation_id: str, now: datetime) -> Account:
-    return conversation_id, now.astimezone(agents_zone()).date()
-
-
-def agents_zone() -> tzinfo:
-    return find_zone(settings.WAKEFUL_TIMEZONE)
-
-
-def next_day(now: datetime, zone: tzinfo) -> datetime:
-    return instant_of(datetime.combine(now.astimezone(zone).date() + timedelta(1), time()), zone)
-
-
-def spent_by(
-    wakeups: Iterable[Wakeup], rosters: Mapping[str, Roster], now: datetime
-) -> dict[Account, float]:
-    """Today's totals of the wake-ups, agents and users that have a budget."""
-    accounts = {account_of(wakeup, now) for wakeup in wakeups if wakeup.daily_budget_usd}
-    for conversation_id, roster in rosters.items():
-        for member in roster.by_id.values():
-            if member.budget:
-                accounts.add(account_of_agent(member.id, now))
-            if member.users_budget and roster.key:
-                accounts.add(account_of_user(conversation_id, now))
-    return spent_on(accounts)
-
-
-def spent_on(accounts: Collection[Account]) -> dict[Account, float]:
-    if not accounts:
-        return {}
-    subjects, days = map(set, zip(*accounts, strict=True))
-    rows = Spending.objects.filter(subject__in=subjects, day__in=days)
-    return {(row.subject, row.day): row.usd for row in rows}
+"""When to recheck a hold for the last run. It is a fallback: a loop's run lifts it as it ends."""
 
 
 @dataclass(frozen=True)
 class Only:
-    """Post it, but wake no more than these."""
+    """Post the message, but wake only these responders."""
 
     responders: list[Participant]
 
@@ -80,12 +38,12 @@ class Skip:
     reason: str
     is_by_its_check: bool = False
     all_is_well: bool = False
-    """Its check has found nothing to look into."""
+    """True if the wake-up's check found nothing to look into."""
 
 
 @dataclass(frozen=True)
 class Miss:
-    """It is too late for this time, and for those before it."""
+    """Record this due time, and the overdue ones before it, as missed."""
 
     reason: str
 
@@ -110,7 +68,7 @@ Verdict = Only | Stop | None
 
 
 def members_are_present(due: DueTime) -> Verdict:
-    """Leaving ends a wake-up at once. This catches one that was set just as its member left."""
+    """End a wake-up whose member has left. This catches a create that raced with the leaving."""
     members = due.roster.by_id
     for member in policy_of(due.wakeup).depends_on(due.wakeup):
         if member and member not in members and not due.context.is_a_forecast:
@@ -119,11 +77,11 @@ def members_are_present(due: DueTime) -> Verdict:
 
 
 def not_paused(due: DueTime) -> Verdict:
-    """A general pause holds whatever `decide` has not skipped as a repeat."""
+    """Hold a due time during a general pause. `decide` has already skipped the repeats in it."""
     standing = [each for each in due.pauses if each.lasts_beyond(due.now)]
     if not standing:
         return None
-    # A repeat from before the pause is not saved by it, if it was too late already.
+    # A repeat that was due before the pause is still missed if it is past its catch-up window.
     is_from_before = due.cause == Cause.RULE and due.is_a_repeat and not due.was_asked_for
     is_restored = any(each.snapshot_at for each in standing)
     miss = is_from_before and not is_restored and within_catch_up(due)
@@ -131,7 +89,10 @@ def not_paused(due: DueTime) -> Verdict:
 
 
 def autonomy_is_on(due: DueTime) -> Verdict:
-    """A timer counts as a person's message, but no person has chosen the time of an event."""
+    """Wake only the agents that have autonomy, and hold the due time if none has.
+
+    A timer is exempt, as a person's message, unless an event fires it: no person chose that time.
+    """
     if not policy_of(due.wakeup).needs_autonomy and due.cause != Cause.EVENT:
         return None
     awake = [participant for participant in due.responders if participant.autonomy]
@@ -146,13 +107,16 @@ def not_on_a_holiday(due: DueTime) -> Verdict:
         return None
     at = due.due_at if due.cause == Cause.RULE else due.due_at + wakeup.offset
     holiday = wakeup.shape.holiday_at(at, wakeup.zone)
-    return (
-        Skip(f"It fell on {holiday}, a public holiday in {wakeup.holidays}.") if holiday else None
-    )
+    if not holiday:
+        return None
+    return Skip(f"It fell on {holiday}, a public holiday in {wakeup.holidays}.")
 
 
 def within_catch_up(due: DueTime) -> Verdict:
-    """Time spent waiting for a hold, a gate, a retry or a general pause is not lateness."""
+    """Miss a due time that is later than its catch-up window allows.
+
+    Time spent waiting for a hold, a gate, a retry or a general pause is not lateness.
+    """
     wakeup = due.wakeup
     waits = [due.due_at, wakeup.excused_until, wakeup.gate_until, wakeup.retry_at]
     waits += [
@@ -178,7 +142,7 @@ def within_catch_up(due: DueTime) -> Verdict:
 
 
 def outside_quiet_hours(due: DueTime) -> Verdict:
-    """A time that someone asked for by hand is posted whatever the hour."""
+    """Skip or hold a due time in quiet hours, unless someone chose that time with a verb."""
     wakeup = due.wakeup
     if not wakeup.quiet_hours or due.was_asked_for:
         return None
@@ -192,7 +156,7 @@ def outside_quiet_hours(due: DueTime) -> Verdict:
 
 
 def repeats_collapse(due: DueTime) -> Verdict:
-    """A run that waits for an agent that is down, or for a person, stands for its later times."""
+    """Skip a repeat for an agent that has a run waiting for a person, or for an outage to end."""
     if not (due.context.stranded and due.is_a_repeat) or due.was_asked_for or due.heard:
         return None
     others = [a for a in due.responders if (due.wakeup.id, a.id) not in due.context.stranded]
@@ -206,7 +170,7 @@ def repeats_collapse(due: DueTime) -> Verdict:
 
 
 def agents_keep_up(due: DueTime) -> Verdict:
-    """`overlap: skip` waits for the last run. `allow` queues runs, but only so many."""
+    """Apply `overlap`: `skip` drops repeats until the last run ends; `allow` queues up to a cap."""
     wakeup = due.wakeup
     if wakeup.id not in due.context.unanswered:
         return None
@@ -221,11 +185,13 @@ def agents_keep_up(due: DueTime) -> Verdict:
     may_skip = wakeup.overlap == Overlap.SKIP and due.is_a_repeat and not due.was_asked_for
     if may_skip and (at_work or due.heard):
         return Skip("Its last run had not ended.")
-    is_full = due.context.queued.get(wakeup.id, 0) >= (most := settings.WAKEFUL_MAX_QUEUED_RUNS)
+    most = settings.WAKEFUL_MAX_QUEUED_RUNS
+    is_full = due.context.queued.get(wakeup.id, 0) >= most
     is_asking = any(
         not a.is_down and (wakeup.id, a.id) in due.context.stranded for a in due.responders
     )
-    if is_full and due.heard and is_asking:  # An answer may take a day, and no event comes again.
+    # Hold rather than skip: a person may take a day to answer, and the event won't come again.
+    if is_full and due.heard and is_asking:
         return Wait(Hold.LAST_RUN, due.now + LOOK_AT_LAST_RUN)
     if is_full and (due.cause not in (Cause.RULE, Cause.EVENT) or wakeup.recurring):
         return Skip(f"It had {counted(most, 'run')} queued already, the most allowed.")
@@ -240,7 +206,8 @@ def within_budgets(due: DueTime) -> Verdict:
     def has_left(budget: float | None, account: Account) -> bool:
         return not budget or spent.get(account, 0) < budget
 
-    if not has_left(own := wakeup.daily_budget_usd, account_of(wakeup, now)):
+    own = wakeup.daily_budget_usd
+    if not has_left(own, account_of(wakeup, now)):
         return _over_budget(due, f"Its daily budget of {dollars(own or 0)} was spent.", wakeup.zone)
     if not due.responders:
         return None
@@ -268,3 +235,45 @@ GUARDS: tuple[Callable[[DueTime], Verdict], ...] = (
     within_budgets,
 )
 """The guards are asked in this order before each posting."""
+
+
+def account_of(wakeup: Wakeup, now: datetime) -> Account:
+    return wakeup.id, now.astimezone(wakeup.zone).date()
+
+
+def account_of_agent(agent_id: int, now: datetime) -> Account:
+    return f"agent_{agent_id}", now.astimezone(agents_zone()).date()
+
+
+def account_of_user(conversation_id: str, now: datetime) -> Account:
+    return conversation_id, now.astimezone(agents_zone()).date()
+
+
+def agents_zone() -> tzinfo:
+    return find_zone(settings.WAKEFUL_TIMEZONE)
+
+
+def next_day(now: datetime, zone: tzinfo) -> datetime:
+    return instant_of(datetime.combine(now.astimezone(zone).date() + timedelta(1), time()), zone)
+
+
+def spent_by(
+    wakeups: Iterable[Wakeup], rosters: Mapping[str, Roster], now: datetime
+) -> dict[Account, float]:
+    """Load today's spending of the wake-ups, agents and users that have a budget."""
+    accounts = {account_of(wakeup, now) for wakeup in wakeups if wakeup.daily_budget_usd}
+    for conversation_id, roster in rosters.items():
+        for member in roster.by_id.values():
+            if member.budget:
+                accounts.add(account_of_agent(member.id, now))
+            if member.users_budget and roster.key:
+                accounts.add(account_of_user(conversation_id, now))
+    return spent_on(accounts)
+
+
+def spent_on(accounts: Collection[Account]) -> dict[Account, float]:
+    if not accounts:
+        return {}
+    subjects, days = map(set, zip(*accounts, strict=True))
+    rows = Spending.objects.filter(subject__in=subjects, day__in=days)
+    return {(row.subject, row.day): row.usd for row in rows}

@@ -31,11 +31,12 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
     lead_in = wakeup.lead_in and not wakeup.notify_only and f'The request began "{wakeup.lead_in}".'
     remark = " ".join(filter(None, [lead_in or "", _cause_of(due), lateness, doubt]))
     tag = f"{policy.label(wakeup)} "
-    # A check adds its output after the task. A hook may replace the task altogether.
+    # Mask passwords again if a gate has changed the text.
     passwords = wakeup.passwords
     if text != wakeup.text:
         passwords = passwords_in(with_passwords(text, passwords)) or None
         text = without_passwords(text)
+    # A check adds its output after the task. A hook may replace the task altogether.
     task = wakeup.text if text.startswith(wakeup.text) else text
     message = new_message(
         id=new_message_id(after=due.context.last_posted),
@@ -75,7 +76,7 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         limit = wakeup.run_tools if due.cause == Cause.MANUAL else wakeup.extra_tools
         options["allowed_tools"] = narrowed(wakeup.allowed_tools, limit)
     if wakeup.new_thread:
-        # Nobody sees a silent root, so its findings go to the room.
+        # A silent message is hidden, so findings go to the room instead of a thread under it.
         options |= {"history_limit": 0} if wakeup.silent else {"thread_id": message.id}
     executions = wake(due.responders, message, **options)
     post = Post(message, executions, policy.discussion_seconds(wakeup))
@@ -95,7 +96,7 @@ def lateness_of(due: DueTime) -> str:
 
 
 def _cause_of(due: DueTime) -> str:
-    """Say why the time is due. An event is named, and none of its data is quoted."""
+    """Say why the time is due. An event is named, but its data is never quoted."""
     wakeup = due.wakeup
     if heard := due.heard:
         times = f", {counted(heard['count'], 'time')}" if heard["count"] > 1 else ""

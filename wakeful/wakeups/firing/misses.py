@@ -1,4 +1,4 @@
-"""Telling of missed runs: once the poller has caught up, so that downtime is one summary."""
+"""Alerts about missed runs. They wait until the poller catches up, so downtime is one summary."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from wakeful.wakeups.notices import about_wakeup, remark
 from wakeful.words import counted, in_words, sentences
 
 LONGEST_WAIT = timedelta(minutes=5)
-"""For a poller that never quite catches up."""
+"""The longest that an alert waits, in case the poller never catches up."""
 MOST_LISTED = 20
 AT_ONCE = 2000
 
@@ -27,7 +27,7 @@ class Miss:
     first: datetime
     count: int = 0
     reason: str = ""
-    """Empty if a later time, or an edit, has taken the place of those that were missed."""
+    """Why the runs were missed. Empty if a later time or an edit has replaced them."""
 
     @property
     def news(self) -> str:
@@ -45,7 +45,7 @@ def report_misses(now: datetime) -> None:
 
 @transaction.atomic
 def _report(untold: QuerySet[Firing], now: datetime) -> None:
-    # This lock keeps two pollers from each telling of half.
+    # This lock stops two pollers from each reporting half of the misses.
     first = untold.select_for_update(no_key=True).first()
     if not first or (now - first.fired_at < LONGEST_WAIT and _is_catching_up(now)):
         return
@@ -77,6 +77,7 @@ def _take_misses(untold: QuerySet[Firing]) -> list[Miss]:
 
 
 def _was_overtaken(firing: Firing) -> bool:
+    """Return whether a later time or an action, such as an edit, replaced the firing's times."""
     return firing.outcome != Firing.Outcome.MISSED or " passed before it " in firing.reason
 
 

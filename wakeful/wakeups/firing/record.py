@@ -18,58 +18,17 @@ from wakeful.wakeups.signals import gatekeepers, pollers
 from wakeful.wakeups.transitions import Step
 
 HIDDEN = "(not shown)"
-USER = re.compile(r"://[^\s/@]{1,300}@")
-QUERY = re.compile(r"(://[^\s?]{1,300})\?\S+")
+URL_CREDENTIALS = re.compile(r"://[^\s/@]{1,300}@")
+URL_QUERY = re.compile(r"(://[^\s?]{1,300})\?\S+")
 
 logger = logging.getLogger(__name__)
 
 
-def audit_changes(changes: Sequence[Change]) -> None:
-    """Of an operator's change for a user, the names of the fields are kept."""
-    here = Conversation.objects.filter(pk__in={each.wakeup.conversation_id for each in changes})
-    keyed, entries = set(here.exclude(key=None).values_list("id", flat=True)), []
-    for change in changes:
-        is_a_users = change.wakeup.conversation_id in keyed
-        if not is_a_users or (change.actor and not change.actor.is_agent):
-            entry = entry_of(change.wakeup, change.action, change.fields, is_a_users)
-            entry.actor, entry.via = change.actor, entry.via if change.actor else "wakeful"
-            entries.append(entry)
-    AuditEntry.objects.bulk_create(entries)
-
-
-def audit_endings(ended: Sequence[Wakeup]) -> None:
-    """They have ended with a member or a conversation, by the doing of whoever is acting."""
-    here = Conversation.objects.filter(pk__in={each.conversation_id for each in ended}, key=None)
-    shared = set(here.values_list("id", flat=True))
-    AuditEntry.objects.bulk_create(
-        entry_of(each, "cancelled", {"reason": {"from": None, "to": each.reason}})
-        for each in ended
-        if each.conversation_id in shared
-    )
-
-
-def entry_of(wakeup: Wakeup, action: str, fields: Changed, hides_all: bool = False) -> AuditEntry:
-    """`data` is its setter's own, and may well hold a token."""
-    shown = {
-        name: {side: value and HIDDEN for side, value in sides.items()}
-        if hides_all or name == "data"
-        else {side: _without_secrets(value) for side, value in sides.items()}
-        for name, sides in fields.items()
-    }
-    entry = audit.entry("wakeup", wakeup.id, action, shown)
-    entry.conversation_id = wakeup.conversation_id
-    return entry
-
-
-def _without_secrets(value: Any) -> Any:
-    """The audit is for operators outside the conversation too, so an address loses more here."""
-    if not isinstance(value, str):
-        return value
-    return USER.sub("://", QUERY.sub(r"\1?…", value))
-
-
 def record(steps: Sequence[Step], now: datetime) -> None:
-    """The caller holds the wake-ups' locks. Posting takes the same queries for any batch."""
+    """Write the steps in bulk. The caller must hold the wake-ups' locks.
+
+    Posting takes the same number of queries for a batch of any size.
+    """
     firings = [firing for step in steps for firing in step.firings]
     queries.save([(step.wakeup.id, step.progress) for step in steps], firings)
     if changes := [change for step in steps for change in step.changes]:
@@ -85,7 +44,7 @@ def record(steps: Sequence[Step], now: datetime) -> None:
 
 
 def commit(steps: Sequence[Step], now: datetime) -> None:
-    """Record those steps that do anything, and bring their wake-ups up to date in memory."""
+    """Record the steps that change anything, and update their wake-ups in memory."""
     steps = [step for step in steps if not step.is_idle]
     if steps:
         record(steps, now)
@@ -95,7 +54,7 @@ def commit(steps: Sequence[Step], now: datetime) -> None:
 
 
 def set_aside(wakeup: Wakeup, error: Exception, now: datetime) -> None:
-    """Record that deciding on a locked wake-up, or recording its step, has raised."""
+    """Record an error in firing a locked wake-up, so that it is retried later or given up."""
     logger.error("Set aside", exc_info=error, extra={"ids": {"wakeup": wakeup.id}})
     if isinstance(error, BrokenRule):
         step = transitions.break_down(wakeup, str(error).partition("\n")[0][:300], now)
@@ -114,16 +73,75 @@ def stop_runs(steps: Sequence[Step], now: datetime) -> None:
 
 
 def note_for_followers(ended: Sequence[tuple[str, str | None]]) -> None:
-    """Note endings for the poller: each is a wake-up's id, with a message's if a run has ended."""
-    if ended and (ids := {id for (id,) in queries.followed([id for id, _ in ended])}):
+    """Store endings that have followers, for the poller to pass on.
+
+    Each ending is a wake-up's id, with the id of a message if it is a run that has ended.
+    """
+    if not ended:
+        return
+    leaders = {id for (id,) in queries.followed([id for id, _ in ended])}
+    if leaders:
         LeaderEnding.objects.bulk_create(
-            LeaderEnding(wakeup_id=id, message_id=of) for id, of in ended if id in ids
+            LeaderEnding(wakeup_id=id, message_id=message) for id, message in ended if id in leaders
         )
         pollers.notify()
 
 
 def unused(wakeup: Wakeup, cause: str, at: datetime) -> datetime:
-    """A due time is a firing's identity, and it may be taken: by a skip, or by a clock set back."""
+    """Return the first instant from `at` that has no firing with this cause.
+
+    A due time identifies its firing. It may already be used after a skip, or a clock set back.
+    """
     while wakeup.firings.filter(cause=cause, due_at=at).exists():
         at += timedelta.resolution
     return at
+
+
+def audit_changes(changes: Sequence[Change]) -> None:
+    """Write audit entries for the changes.
+
+    In the conversation of a product's user, only a person's change is audited, without its values.
+    """
+    here = Conversation.objects.filter(pk__in={each.wakeup.conversation_id for each in changes})
+    keyed, entries = set(here.exclude(key=None).values_list("id", flat=True)), []
+    for change in changes:
+        is_a_users = change.wakeup.conversation_id in keyed
+        if not is_a_users or (change.actor and not change.actor.is_agent):
+            entry = entry_of(change.wakeup, change.action, change.fields, is_a_users)
+            entry.actor, entry.via = change.actor, entry.via if change.actor else "wakeful"
+            entries.append(entry)
+    AuditEntry.objects.bulk_create(entries)
+
+
+def audit_endings(ended: Sequence[Wakeup]) -> None:
+    """Audit the wake-ups that ended with a member or a conversation, under the current actor."""
+    here = Conversation.objects.filter(pk__in={each.conversation_id for each in ended}, key=None)
+    shared = set(here.values_list("id", flat=True))
+    AuditEntry.objects.bulk_create(
+        entry_of(each, "cancelled", {"reason": {"from": None, "to": each.reason}})
+        for each in ended
+        if each.conversation_id in shared
+    )
+
+
+def entry_of(wakeup: Wakeup, action: str, fields: Changed, hides_all: bool = False) -> AuditEntry:
+    """Build an audit entry. The value of `data` is always hidden, since it may hold a token."""
+    shown = {
+        name: {side: value and HIDDEN for side, value in sides.items()}
+        if hides_all or name == "data"
+        else {side: _without_secrets(value) for side, value in sides.items()}
+        for name, sides in fields.items()
+    }
+    entry = audit.entry("wakeup", wakeup.id, action, shown)
+    entry.conversation_id = wakeup.conversation_id
+    return entry
+
+
+def _without_secrets(value: Any) -> Any:
+    """Strip credentials and queries from URLs.
+
+    Operators outside the conversation read the audit.
+    """
+    if not isinstance(value, str):
+        return value
+    return URL_CREDENTIALS.sub("://", URL_QUERY.sub(r"\1?…", value))

@@ -8,7 +8,7 @@ from wakeful.wakeups.models.wakeup import Wakeup
 
 
 class AppliedTable(models.Model):
-    """What `wakeful apply` remembers of the table that a wake-up was last made to match."""
+    """A record of the table that `wakeful apply` last applied to a wake-up."""
 
     wakeup = models.OneToOneField(Wakeup, models.CASCADE, primary_key=True, related_name="applied")
     digest = models.CharField(max_length=64, db_index=True)
@@ -23,7 +23,7 @@ class AppliedTable(models.Model):
 
 
 class IdempotencyKey(models.Model):
-    """A create that its sender may repeat."""
+    """The key and result of a create request, so that a retry gets the same answer."""
 
     principal = models.ForeignKey(Principal, models.CASCADE, related_name="+", db_index=False)
     key = models.CharField(max_length=255)
@@ -43,9 +43,10 @@ class IdempotencyKey(models.Model):
 
 
 class LeaderEnding(models.Model):
-    """A wake-up that others follow has ended, or one of its runs has.
+    """A note that a leader (a wake-up that others follow), or one of its runs, has ended.
 
-    The poller tells its followers, since whoever ended it can't lock them in the right order.
+    The poller passes it on to the followers, because the transaction that ended the leader could
+    not lock them without breaking the lock order.
     """
 
     wakeup_id = IdField()
@@ -76,7 +77,7 @@ class Spending(models.Model):
     """What one wake-up, one agent or one of its users has cost on one local day."""
 
     subject = models.CharField(max_length=40, help_text="A wake-up's id, or agent_ and a number.")
-    """For a user, it is the id of their conversation."""
+    """A user's subject is the id of their conversation."""
     day = models.DateField()
     usd = models.FloatField("USD", default=0)
 

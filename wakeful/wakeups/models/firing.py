@@ -51,7 +51,7 @@ class Firing(models.Model):
             ),
         ]
         constraints = [
-            # The last line of defence: whatever else goes wrong, nothing is posted twice.
+            # Whatever else goes wrong, this stops a due time from being posted twice.
             models.UniqueConstraint(
                 name="each_due_time_once", fields=["wakeup", "due_at", "cause", "event_id"]
             ),

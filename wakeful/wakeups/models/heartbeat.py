@@ -1,3 +1,5 @@
+"""The heartbeats of pollers and dispatchers, and the periods in which no poller ran."""
+
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from django.db import models
@@ -45,7 +47,7 @@ class Heartbeat(models.Model):
 
 
 class Downtime(models.Model):
-    """A spell in which no poller made a pass: Wakeful was stopped, asleep or without a database."""
+    """A period in which no poller ran: Wakeful was stopped, asleep or without a database."""
 
     began_at = models.DateTimeField(unique=True)
     ended_at = models.DateTimeField(db_index=True)
@@ -62,7 +64,10 @@ class Downtime(models.Model):
 
 
 def note_downtime(now: datetime) -> None:
-    """A poller that has been away calls this before it fires, so that misses name their cause."""
+    """Record any downtime since the last poller's heartbeat.
+
+    A poller calls this before it fires again, so that missed runs can name their cause.
+    """
     pollers = Heartbeat.objects.filter(role__in=[Role.POLLER, STOPPED])
     last = pollers.aggregate(last=models.Max("seen_at"))["last"]
     if last and now - last > LEAST_DOWNTIME:

@@ -1,4 +1,4 @@
-"""The columns of a wake-up's options, and the checks that one can name."""
+"""The columns of a wake-up's options, and the table of checks that `check` can name."""
 
 import zlib
 from datetime import timedelta
@@ -14,6 +14,8 @@ from wakeful.timing import Shape, parse_quiet_hours
 from wakeful.words import listed
 
 CHECK_SECONDS = 30
+LOOP_RUNS, BACK_TO_BACK_RUNS = 100, 10
+"""The most runs of a loop that has no `max_runs`."""
 
 
 class Precheck(models.Model):
@@ -64,9 +66,6 @@ class AfterResult(models.TextChoices):
     ANY = "any"
 
 
-LOOP_RUNS, BACK_TO_BACK_RUNS = 100, 10
-
-
 class Options(models.Model):
     """The columns of the options that `wakeups/options.py` declares. Only an edit changes them."""
 
@@ -112,14 +111,17 @@ class Options(models.Model):
 
     @property
     def offset(self) -> timedelta:
-        """Its own share of `spread_seconds`, which depends on nothing but its id."""
+        """This wake-up's delay within `spread_seconds`.
+
+        It is derived from the id, so it is stable.
+        """
         if not self.spread_seconds:
             return timedelta()
         return timedelta(seconds=zlib.crc32(self.pk.encode()) % (self.spread_seconds + 1))
 
     @property
     def repliers(self) -> bool | list[str]:
-        """`unless_reply` as it is sent and shown."""
+        """`unless_reply` in the API's form: a list of names, True for any person, or False."""
         return self.unless_reply or self.unless_reply is not None
 
     @property
@@ -132,12 +134,12 @@ class Options(models.Model):
 
     @property
     def is_loop(self) -> bool:
-        """Its agent may end it, or say when it is next due."""
+        """True if the wake-up's agent may end it, or say when it is next due."""
         return self.until_done or self.back_to_back
 
     @property
     def most_runs(self) -> int | None:
-        """Every loop has a bound."""
+        """`max_runs`, or a default for a loop, since no loop may run without a limit."""
         if self.max_runs or not self.is_loop:
             return self.max_runs
         return BACK_TO_BACK_RUNS if self.back_to_back else LOOP_RUNS

@@ -1,4 +1,4 @@
-"""Where a wake-up stands, as a value that `transitions` alone changes."""
+"""A wake-up's state, as an immutable value that only `transitions` changes."""
 
 from datetime import datetime
 from typing import Any, NamedTuple, NotRequired, TypedDict
@@ -16,11 +16,11 @@ class Edit(TypedDict):
     asked_at: str
     editor: int
     author: int
-    """In whose name a new text is posted."""
+    """The member in whose name a new text is posted."""
     requester: int | None
     depth: int
     tools: list[str] | None
-    """The allowed tools of the run that asked."""
+    """The allowed tools of the run that asked for the edit."""
     by_operator: NotRequired[bool]
     from_outside: NotRequired[bool]
 
@@ -35,14 +35,14 @@ class Proposal(TypedDict):
 
 
 class Heard(TypedDict):
-    """An event that waits to be fired, or the latest of several that will be one firing."""
+    """An event that is waiting to fire, or several that are merged into one firing."""
 
     event: str
     awaited: str
-    """In words. An edit may have changed what it waits for since."""
+    """What the wake-up was waiting for, in words. It is stored because an edit may change that."""
     count: int
     since: str
-    """When the first of them came."""
+    """When the first of the merged events came."""
     due_at: str
     depth: int
     tools: NotRequired[list[str] | None]
@@ -51,11 +51,11 @@ class Heard(TypedDict):
 
 
 class Finding(TypedDict):
-    """What one agent of a silent wake-up has reported, and has not cleared since."""
+    """What one agent of a silent wake-up has reported, and has not yet cleared."""
 
     text: str
     since: str
-    """When it opened. A change of its text leaves this as it is."""
+    """When the finding opened. A change of its text does not move this."""
     from_outside: bool
 
 
@@ -63,64 +63,67 @@ class Progress(NamedTuple):
     status: str
     ending: str
     pause: str
-    """Kept while an edit awaits approval, so that the decision leaves it paused."""
+    """The pause code.
+
+    It is kept while an edit awaits approval, so the wake-up stays paused after.
+    """
     detail: str
     """The name or the error that completes the sentence of the ending or the pause."""
     resume_at: datetime | None
     approve_by: datetime | None
     proposal: Proposal | None
-    """None while it is the wake-up's creation that awaits approval."""
+    """The edits or hand-over that await approval. None if the creation itself awaits approval."""
 
-    # Due times. Together with its cause, each is the identity of a firing.
+    # Due times. A due time and its cause identify a firing.
     rule_at: datetime | None
     postponed_to: datetime | None
-    """Takes the place of `rule_at`, and of the rule's other times up to this."""
+    """The time that replaces `rule_at`, and any of the rule's other times up to it."""
     extra_at: datetime | None
-    """A snooze, a nag, or the repeat of an undeliverable time."""
+    """The time of a snooze, a nag, or the repeat of an undeliverable firing."""
     extra_cause: str
     run_at: datetime | None
-    """When someone said to run it now."""
+    """When someone asked for a manual run."""
     run_tools: list[str] | None
-    """The allowed tools of the run that said so."""
+    """The allowed tools of the run that asked for the manual run."""
     extra_depth: int
     """The depth of the run that asked for the snooze or the manual run."""
     extra_tools: list[str] | None
     """The allowed tools of the run that caused the snooze or the nags."""
     heard: list[Heard] | None
-    """Oldest first. None if no event waits."""
+    """The events that are waiting to fire, oldest first. None if there are none."""
     listens_until: datetime | None
-    """Set while a series waits for events, so that it goes on with no time of its own."""
+    """When a series stops waiting for events. It keeps a series with no times of its own active."""
     due_at: datetime
-    """When it next posts; with no time to come, its last time or its creation."""
+    """When the wake-up next posts. With no time to come, this is its last time or its creation."""
 
     # What a due time is waiting for.
     hold: str
     hold_until: datetime | None
     gated: bool
-    """No worker has taken it to ask its gates yet."""
+    """True while the wake-up waits for a worker to take it and ask its gates."""
     gate_until: datetime | None
-    """When the poller takes it back from the workers."""
+    """When the workers' lease ends, and the poller decides on the wake-up again."""
     retry_at: datetime | None
     failures: int
-    """Failed tries at posting this due time."""
+    """How many attempts to post this due time have failed."""
     excused_until: datetime | None
-    """It was made to wait until then, so the catch-up window counts from then."""
+    """The end of a deliberate wait, such as a hold. The catch-up window counts from here."""
 
     # What has happened so far.
     runs: int
     nags: int
-    """Since the rule's last time, or the last event."""
+    """How many nags there have been since the rule's last time or the last event."""
     streak: int
-    """Firings in a row that went wrong."""
+    """How many firings in a row have failed."""
     last_message_id: str | None
     failed_message_id: str | None
     """The latest message whose run failed."""
     check_digest: str
-    """Of the check's output that was last posted."""
+    """The digest of the check's output that was last posted."""
     findings: dict[str, Finding] | None
-    """The open ones, by the id of their agent."""
+    """The open findings, by agent id."""
     checked_at: datetime | None
-    """When a silent wake-up last looked, and could say what it found."""
+    """When a silent wake-up's run or check last gave a result."""
 
     @property
     def reason(self) -> str:
@@ -128,12 +131,12 @@ class Progress(NamedTuple):
 
     @property
     def event_at(self) -> datetime | None:
-        """When the first event that waits is due."""
+        """When the oldest waiting event is due."""
         return datetime.fromisoformat(self.heard[0]["due_at"]) if self.heard else None
 
     @property
     def look_at(self) -> datetime | None:
-        """When the poller must next decide on it."""
+        """When the poller must next decide on the wake-up."""
         if self.status not in ACTIVE:
             return None
         if first := self.gate_until or self.retry_at or self.approve_by or self.run_at:

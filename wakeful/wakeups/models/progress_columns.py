@@ -1,4 +1,4 @@
-"""Progress as it is stored. mypy cannot analyse this model in the same module as `Progress`."""
+"""The columns that store `Progress`. mypy cannot analyse the two in one module."""
 
 from datetime import datetime
 from operator import itemgetter
@@ -13,7 +13,7 @@ _values_of = itemgetter(*Progress._fields)
 
 
 class ProgressColumns(models.Model):
-    """`Progress` says what each of these means."""
+    """See `Progress` for the meaning of each column."""
 
     status = models.CharField(max_length=20, choices=Status)
     ending = models.CharField(max_length=20, blank=True)
@@ -63,7 +63,7 @@ class ProgressColumns(models.Model):
 
     @property
     def reason(self) -> str:
-        """Why it ended or paused, or is failing."""
+        """Why the wake-up has ended, is paused or is failing."""
         return reason_for(self.ending or self.pause, self.detail)
 
     @property
@@ -76,5 +76,5 @@ class ProgressColumns(models.Model):
         return self.proposal.get("heir") if self.proposal else None
 
     def adopt(self, progress: Progress) -> None:
-        """Take on a transition's result, in memory."""
+        """Set the columns from a transition's result, in memory only."""
         vars(self).update(zip(Progress._fields, progress, strict=True), look_at=progress.look_at)

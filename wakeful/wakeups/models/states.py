@@ -1,4 +1,4 @@
-"""The words for where a wake-up stands. Codes are stored, and sentences are made when shown."""
+"""A wake-up's status, cause, hold, pause and ending codes, and the sentences that show them."""
 
 from enum import StrEnum
 
@@ -16,10 +16,10 @@ class Status(models.TextChoices):
 
 
 ACTIVE = (Status.AWAITING_APPROVAL, Status.PENDING, Status.PAUSED)
-"""A wake-up with one of these may yet fire, so it counts towards caps and can be cancelled."""
+"""An active wake-up may still fire, so it counts towards caps and can be cancelled."""
 
 ALL, ANY_ACTIVE = "all", "active"
-"""When listing, these stand for every status, and for those in ACTIVE."""
+"""Values of a list's status filter: every status, and every status in ACTIVE."""
 
 
 class Cause(models.TextChoices):
@@ -47,7 +47,7 @@ class Hold(StrEnum):
 
 
 AGENTS = "agents"
-"""A change to who answers a wake-up, or to one of those agents."""
+"""The name, in LIFTED_BY, of a change to who answers a wake-up or to one of those agents."""
 
 LIFTED_BY: dict[str, set[str]] = {
     Hold.GENERAL_PAUSE: {Hold.GENERAL_PAUSE},
@@ -67,7 +67,7 @@ HELD_WHILE: dict[str, str] = {
     Hold.IN_LINE: "earlier ones in their room go first",
     Hold.LAST_RUN: "their last run has not ended",
 }
-"""Each completes "Wake-ups are held while …". They are also the labels of a metric."""
+"""Each phrase completes "Wake-ups are held while …". The phrases are also a metric's labels."""
 
 
 class Pause(StrEnum):
@@ -75,7 +75,7 @@ class Pause(StrEnum):
 
     BY_HAND = "by_hand"
     BY_USER = "by_user"
-    """A product's user has paused it, and so may resume it even if it is locked."""
+    """Paused by a product's user, who may therefore resume it even if it is locked."""
     FAILING = "failing"
     AGENT_LEFT = "agent_left"
     AUTHOR_LEFT = "author_left"
@@ -89,25 +89,25 @@ class Ending(StrEnum):
     DENIED = "denied"
     UNDECIDED = "undecided"
     WITHDRAWN = "withdrawn"
-    """It ends only a proposed edit."""
+    """A proposed edit was withdrawn. The wake-up itself goes on."""
     REPLIED = "replied"
     MEMBER_LEFT = "member_left"
     DISSOLVED = "dissolved"
     NOT_DONE = "not_done"
-    """A loop has reached its bound."""
+    """A loop reached `max_runs` or `until` before its agent said that it was done."""
     ORPHANED = "orphaned"
-    """The wake-up that it follows has ended."""
+    """The leader, which this wake-up follows by `after`, has ended."""
     SKIPPED = "skipped"
-    """Someone skipped its last time."""
+    """Someone skipped the wake-up's last time."""
     NOT_POSTED = "not_posted"
-    """Its only time was missed, or a guard or a gate stopped it."""
+    """The wake-up's only time was missed, or was stopped by a guard or a gate."""
     UNDELIVERABLE = "undeliverable"
     """Posting failed too often. This is the one ending that `resume` undoes."""
     BROKEN_RULE = "broken_rule"
     RUN_FAILED = "run_failed"
     RUN_CANCELLED = "run_cancelled"
     OTHER = "other"
-    """It ended under 0.1.0, which stored only a sentence."""
+    """The wake-up ended under version 0.1.0, which stored a sentence and no code."""
 
 
 REASONS: dict[str, str] = {
@@ -128,5 +128,5 @@ REASONS: dict[str, str] = {
 
 
 def reason_for(code: str, detail: str) -> str:
-    """A code that has no sentence of its own has an error as its detail, which says it all."""
+    """Return the sentence for a code. A code without one uses its detail, which is an error."""
     return REASONS.get(code, "{}").format(detail)

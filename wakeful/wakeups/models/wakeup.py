@@ -1,3 +1,5 @@
+"""The one table of reminders, timers and schedules, with its queries and constraints."""
+
 import re
 from datetime import datetime
 from typing import ClassVar, Self, TypeVar
@@ -40,7 +42,7 @@ IN_TROUBLE = (
     | Q(hold__in=["autonomy", "budget", "bridge_down", "unverified"])
     | Q(pause__in=["failing", "agent_left", "author_left"])
 )
-"""An active wake-up that matches this needs a person."""
+"""An active wake-up that matches this condition needs a person's attention."""
 
 
 class BrokenRule(Exception):
@@ -79,7 +81,10 @@ class WakeupQuerySet(models.QuerySet[W]):
 
 
 class WakeupManager(models.Manager[W]):
-    """A kind's proxy model gets only the rows of that kind. Named queries start from `all()`."""
+    """Limits a proxy model to the rows of its kind.
+
+    Reach the queryset's methods through `all()`.
+    """
 
     def get_queryset(self) -> WakeupQuerySet[W]:
         rows: WakeupQuerySet[W] = WakeupQuerySet(self.model, using=self._db)
@@ -187,7 +192,7 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
                 condition=~Q(status="paused", pause="")
                 & ~Q(status__in=["cancelled", "failed"], ending=""),
             ),
-            # A proxy model can't add constraints, so those of the kinds stand here.
+            # A proxy model can't add constraints, so those of each kind are declared here.
             models.CheckConstraint(
                 name="wakeup_fits_its_kind",
                 condition=Q(kind="reminder", agent__isnull=False, rule_type="once")
@@ -201,7 +206,7 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
 
     @classmethod
     def edited_columns(cls) -> list[str]:
-        """All but its id and its progress."""
+        """Return the columns that an edit may write: all but the id and the progress."""
         others = {"id", "look_at", *Progress._fields}
         return [field.name for field in cls._meta.concrete_fields if field.name not in others]
 
@@ -214,7 +219,7 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
 
     @property
     def cadence(self) -> Rule:
-        """Its rule's times as they come due, each later by its offset."""
+        """The rule, with each time delayed by this wake-up's spread offset."""
         rule = self.rule
         return Shifted(rule.zone, rule, self.offset) if self.spread_seconds else rule
 
@@ -224,7 +229,7 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
 
     @property
     def open_findings(self) -> list[Finding]:
-        """Only a wake-up that will look again can clear a finding, so an ended one has none."""
+        """The open findings. An ended wake-up has none, since it could never clear them."""
         return list((self.findings or {}).values()) if self.is_active and self.silent else []
 
     @property
@@ -237,7 +242,7 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
 
     @property
     def lacks_a_password(self) -> bool:
-        """True if its text was copied with a password masked."""
+        """True if the text was copied with a password masked, so the real password is missing."""
         return any(MASK in each for each in (self.passwords or {}).values())
 
     @property
@@ -256,7 +261,7 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
 
     @property
     def paces_itself(self) -> bool:
-        """A loop with no cadence: each of its times counts from the end of the run before."""
+        """True for a loop with no cadence, whose next time counts from the end of its last run."""
         return self.back_to_back or (self.until_done and not self.recurring)
 
     @property
@@ -274,13 +279,13 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
 
     @property
     def start(self) -> str | None:
-        """`starts_at` as it is sent: an interval counts from its first time."""
+        """`starts_at` in the API's form. An interval keeps its start in its rule."""
         if self.rule_type == Interval.type:
             return self.rule_spec.partition("/")[0]
         return rfc3339(self.starts_at) if self.starts_at else None
 
     def namesake(self, name: str | None) -> "Wakeup | None":
-        """Another active wake-up of its conversation that has this name."""
+        """Return another active wake-up with this name in the same conversation, if any."""
         others = Wakeup.objects.all().active().filter(conversation=self.conversation_id)
         return others.named(name).exclude(pk=self.pk).first() if name else None
 

@@ -1,4 +1,4 @@
-"""At a due time: it is posted, passed over or held."""
+"""Transitions at a due time, which is posted, passed over or held."""
 
 from datetime import datetime, timedelta
 
@@ -7,15 +7,7 @@ from django.conf import settings
 from wakeful.conversations.posting import Post
 from wakeful.wakeups import due_times
 from wakeful.wakeups.due_times import DueTime, Outcome
-from wakeful.wakeups.models import (
-    ACTIVE,
-    Cause,
-    Ending,
-    Hold,
-    Progress,
-    Status,
-    Wakeup,
-)
+from wakeful.wakeups.models import ACTIVE, Cause, Ending, Hold, Progress, Status, Wakeup
 from wakeful.wakeups.notices import ending_notice, last_notices
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions.events import as_one
@@ -37,14 +29,14 @@ from wakeful.wakeups.transitions.step import (
 )
 
 HOLD_RECHECK = timedelta(hours=6)
-"""A safety net for a hold with no end of its own. Whatever lifts the hold releases it at once."""
+"""When to recheck a hold that has no end. It is a fallback: lifting a hold takes effect at once."""
 
 
 @starts_from(PENDING, PAUSED)
 def post(wakeup: Wakeup, due: DueTime, posting: Post, lateness: str, digest: str | None) -> Step:
-    """A check's output counts as seen only here, once it is posted."""
+    """Post the due time. The check's digest is saved only here, once its output has been posted."""
     message_id = posting.message.id
-    progress = _after(due, was_posted=True)._replace(
+    progress = _past_due_time(due, was_posted=True)._replace(
         last_message_id=message_id, check_digest=digest or wakeup.check_digest
     )
     progress = reschedule(wakeup, progress)
@@ -59,16 +51,16 @@ def post(wakeup: Wakeup, due: DueTime, posting: Post, lateness: str, digest: str
 
 @starts_from(PENDING, PAUSED)
 def foresee_post(wakeup: Wakeup, due: DueTime) -> Step:
-    """Move on as a posting would, with no message."""
+    """Advance the wake-up as `post` would, but build no message. Forecasts use this."""
     posted = due_times.firing(wakeup, due.cause, due.due_at, Outcome.POSTED, "", due.now)
-    step = Step(wakeup, reschedule(wakeup, _after(due, was_posted=True)), [posted])
+    step = Step(wakeup, reschedule(wakeup, _past_due_time(due, was_posted=True)), [posted])
     return _without_late_events(step, due.now)._replace(firings=[posted]) if wakeup.heard else step
 
 
 @starts_from(PENDING, PAUSED)
 def pass_over(wakeup: Wakeup, due: DueTime, outcome: str, reason: str) -> Step:
-    """The due time is skipped, missed or failed. If it was the only one, the wake-up ends."""
-    progress = reschedule(wakeup, _after(due, was_posted=False))
+    """Record the due time as skipped, missed or failed. If it was the only one, end the wake-up."""
+    progress = reschedule(wakeup, _past_due_time(due, was_posted=False))
     if outcome == Outcome.MISSED and due.cause == Cause.RULE:
         firings = due_times.all_missed(due, reason)
     else:
@@ -85,7 +77,7 @@ def pass_over(wakeup: Wakeup, due: DueTime, outcome: str, reason: str) -> Step:
 
 @starts_from(PENDING)
 def sit_out(wakeup: Wakeup, through: datetime, now: datetime) -> Step:
-    """The repeats up to `through` fell in a general pause. They are skipped, with no alert."""
+    """Skip the repeats up to `through`, which fell in a general pause. No alert is sent."""
     firings, following = due_times.overdue_times(
         wakeup, through, "while everything was paused.", now
     )
@@ -94,7 +86,7 @@ def sit_out(wakeup: Wakeup, through: datetime, now: datetime) -> Step:
 
 @starts_from(PENDING)
 def hold(wakeup: Wakeup, due: DueTime, code: Hold, until: datetime | None) -> Step:
-    """The due time waits. The poller looks again at `until`, or when another due time comes."""
+    """Hold the due time. The poller looks again at `until`, or when another due time comes."""
     ends_at = until or due.now + HOLD_RECHECK
     others = filter(
         None, (wakeup.postponed_to or wakeup.rule_at, wakeup.extra_at, wakeup.listens_until)
@@ -105,7 +97,7 @@ def hold(wakeup: Wakeup, due: DueTime, code: Hold, until: datetime | None) -> St
     )
     if due.heard:
         progress = progress._replace(heard=[as_one(wakeup.heard)])
-    # The catch-up window still applies to a repeat that waits, with no end, for its agent.
+    # A hold doesn't count as lateness, unless a repeat is waiting indefinitely for its agent.
     is_on_purpose = until or code == Hold.GENERAL_PAUSE or not wakeup.recurring
     is_excused = due.cause in (Cause.RULE, Cause.EVENT) and is_on_purpose
     return Step(wakeup, excused(progress, ends_at) if is_excused else progress)
@@ -113,13 +105,13 @@ def hold(wakeup: Wakeup, due: DueTime, code: Hold, until: datetime | None) -> St
 
 @starts_from(PENDING, PAUSED)
 def await_gates(wakeup: Wakeup, until: datetime, is_taken: bool = False) -> Step:
-    """It waits for a worker to take it or, once taken, for that worker's result."""
+    """Wait for a worker to take the wake-up or, if `is_taken`, for that worker's result."""
     return Step(wakeup, wakeup.progress._replace(gated=not is_taken, gate_until=until))
 
 
 @starts_from(*Status.values)
 def gates_answered(wakeup: Wakeup, now: datetime) -> Step:
-    """Reset the failure count if only gates had failed."""
+    """End the failure streak if only gates had failed, since they have now answered."""
     if wakeup.streak and not wakeup.failed_message_id:
         return recover(wakeup, now)
     return Step(wakeup, wakeup.progress)
@@ -127,13 +119,13 @@ def gates_answered(wakeup: Wakeup, now: datetime) -> Step:
 
 @starts_from(PENDING, PAUSED)
 def look_later(wakeup: Wakeup) -> Step:
-    """The poller found nothing due, as happens when the clock is set back."""
+    """Reschedule a wake-up that turned out not to be due, as when the clock is set back."""
     return Step(wakeup, reschedule(wakeup, wakeup.progress))
 
 
 @starts_from(*ACTIVE)
 def fail_to_post(wakeup: Wakeup, error: str, now: datetime) -> Step:
-    """Try the same due time again in a while, and give up after too many tries."""
+    """Retry the same due time after a delay, and give up after too many attempts."""
     failures = wakeup.failures + 1
     reason = f"Delivery {failures} failed with {error}"
     if failures >= settings.WAKEFUL_DELIVERY_ATTEMPTS:
@@ -150,12 +142,12 @@ def fail_to_post(wakeup: Wakeup, error: str, now: datetime) -> Step:
 
 @starts_from(*ACTIVE)
 def break_down(wakeup: Wakeup, error: str, now: datetime) -> Step:
-    """Its stored rule can't be read, so trying again would not help."""
+    """Fail a wake-up whose stored rule can't be read. A retry would not help."""
     return _give_up(wakeup, FAILED, Ending.BROKEN_RULE, error, now)
 
 
-def _after(due: DueTime, *, was_posted: bool) -> Progress:
-    """Leave this due time behind, and set the next nag."""
+def _past_due_time(due: DueTime, *, was_posted: bool) -> Progress:
+    """Return the progress after this due time, with the next nag set if there is one."""
     wakeup, cause, progress = due.wakeup, due.cause, due.wakeup.progress
     if cause == Cause.MANUAL:
         return progress._replace(run_at=None)
@@ -172,8 +164,8 @@ def _after(due: DueTime, *, was_posted: bool) -> Progress:
         if not (wakeup.extra_at or wakeup.nag_seconds):
             return progress
         if wakeup.extra_at and wakeup.extra_cause != Cause.NAG:
-            return progress  # A snooze stands, and the nagging begins after it.
-        # The nags that follow an event are as narrow as the event's own run.
+            return progress  # A snooze is kept, and the nagging begins after it.
+        # The nags that follow an event are limited to the same tools as the event's own run.
         progress = progress._replace(extra_tools=due.heard.get("tools") if due.heard else None)
     progress = progress._replace(extra_at=None, nags=progress.nags + (cause == Cause.NAG))
     has_nags_left = progress.nags < (wakeup.max_nags or settings.WAKEFUL_MAX_NAGS)
@@ -184,11 +176,11 @@ def _after(due: DueTime, *, was_posted: bool) -> Progress:
 
 
 def _without_late_events(step: Step, now: datetime) -> Step:
-    """Events still wait, but it may just have had its last run."""
+    """Skip the events that are still waiting, if the wake-up has just had its last run."""
     wakeup, progress = step.wakeup, step.progress
     if progress.runs != wakeup.most_runs and (wakeup.recurring or progress.rule_at):
         return step
-    reason = "It had fired for the last time before their turn."
+    reason = "The wake-up had already fired for the last time."
     skipped = due_times.unfired_events(wakeup, progress.heard, reason, now, Outcome.SKIPPED)
     progress = with_due_at(wakeup, progress._replace(heard=None))
     return step._replace(progress=progress, firings=[*step.firings, *skipped])

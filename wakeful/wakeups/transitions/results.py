@@ -1,4 +1,4 @@
-"""After posting: a run ends or is retried, or a bridge gives up."""
+"""Transitions after posting: a run ends or is retried, or a bridge gives up."""
 
 from datetime import datetime, timedelta
 
@@ -8,15 +8,7 @@ from wakeful.conversations.models import Execution
 from wakeful.conversations.posting import Severity
 from wakeful.runners.outcomes import Reply
 from wakeful.wakeups import due_times
-from wakeful.wakeups.models import (
-    ACTIVE,
-    Ending,
-    Finding,
-    Firing,
-    Pause,
-    Status,
-    Wakeup,
-)
+from wakeful.wakeups.models import ACTIVE, Ending, Finding, Firing, Pause, Status, Wakeup
 from wakeful.wakeups.notices import alert, closing_notices, ending_notice
 from wakeful.wakeups.policy import policy_of
 from wakeful.wakeups.transitions.step import (
@@ -39,7 +31,10 @@ LONGEST_AGAIN_SECONDS = 366 * 86_400
 
 @starts_from(*ACTIVE, FIRING, FIRED)
 def fail_to_deliver(wakeup: Wakeup, reason: str, now: datetime) -> Step:
-    """A bridge gave up on its message, so nobody has seen its check's output either."""
+    """Record that a bridge gave up on the wake-up's message.
+
+    The check's digest is cleared, because nobody has seen that output.
+    """
     step = Step(wakeup, wakeup.progress._replace(check_digest=""))
     if policy_of(wakeup).gives_up_as != CANCELLED:
         return step.then(count_failure, reason, now)
@@ -49,7 +44,7 @@ def fail_to_deliver(wakeup: Wakeup, reason: str, now: datetime) -> Step:
 
 @starts_from(*Status.values)
 def finish_run(wakeup: Wakeup, run: Execution, all_succeeded: bool, now: datetime) -> Step:
-    """The runs of one message count as one firing, which fails if any of them does."""
+    """Record a run's end. The runs of one message count as one firing, which fails if any does."""
     progress, has_failed = wakeup.progress, run.status == Execution.Status.FAILED
     if run.message_id == wakeup.last_message_id and (
         wakeup.status == FIRING or wakeup.ending == Ending.RUN_FAILED
@@ -61,7 +56,8 @@ def finish_run(wakeup: Wakeup, run: Execution, all_succeeded: bool, now: datetim
     if has_failed and run.message_id > last_failed:
         step = Step(wakeup, progress._replace(failed_message_id=run.message_id))
         if run.put_off_for and wakeup.streak:
-            return step  # A run that was given up in a wait may begin a streak, but pauses nothing.
+            # A run that was given up while it waited may start a streak, but never extends one.
+            return step
         error = f"{run.agent} could not answer. {run.error}"
         return step.then(count_failure, error, now, run.id, may_pause=not run.put_off_for)
     if wakeup.streak and all_succeeded and run.message_id >= last_failed:
@@ -78,9 +74,9 @@ def follow_loop(
     ahead: Firing | None,
     now: datetime,
 ) -> Step:
-    """A run of a loop has ended. Its agent may have said that it is done, or when to go on.
+    """Advance a loop after a run, whose agent may have said that it is done, or when to go on.
 
-    `ahead` is the firing of a time that has not passed: one that was skipped, or one that was
+    `ahead` is a firing that is already recorded for a future time: the time was skipped, or was
     posted before the clock was set back. The rule must never come to that time again.
     """
     is_its_last = run.message_id == wakeup.last_message_id
@@ -91,7 +87,7 @@ def follow_loop(
     if has_run_out and wakeup.ending != Ending.NOT_DONE and not others_go_on:
         return _out_of_runs(wakeup, now)
     again = said.again_in_seconds if said else None
-    # A run by hand doesn't begin a loop before its time.
+    # A manual run does not start a loop before its first time.
     if not (
         is_its_last and wakeup.runs and wakeup.is_active and (wakeup.rule_at or wakeup.listens)
     ):
@@ -115,22 +111,22 @@ def follow_loop(
     at = min(at, wakeup.until or at)
     if ahead and at <= ahead.due_at:
         if ahead.outcome == Firing.Outcome.SKIPPED and ahead.due_at > now:
-            # As with a postponement, the person's word outranks the agent's.
+            # A person's skip overrides the time that the agent asked for, as a postponement does.
             return Step(wakeup, reschedule(wakeup, wakeup.progress))
         at = ahead.due_at + timedelta.resolution
-    # The rule goes on from there. The times between are not due, so they are not accounted for.
+    # The rule continues from `at`. The times before that never come due, so they get no firings.
     return Step(wakeup, reschedule(wakeup, past_rule_time(wakeup.progress, at)))
 
 
 @starts_from(*Status.values)
 def note_findings(wakeup: Wakeup, findings: dict[str, Finding], now: datetime) -> Step:
-    """A silent wake-up has looked, and these are now open."""
+    """Store a silent wake-up's open findings, and the time at which it checked."""
     return Step(wakeup, wakeup.progress._replace(findings=findings or None, checked_at=now))
 
 
 @starts_from(*ACTIVE, FIRING, FIRED, FAILED)
 def retry_run(wakeup: Wakeup, run: Execution) -> Step:
-    """A reminder that ended with this run is firing again."""
+    """Return the wake-up to `firing` if it ended because this run failed or was cancelled."""
     ended_with_run = wakeup.ending in (Ending.RUN_FAILED, Ending.RUN_CANCELLED)
     if ended_with_run and run.message_id == wakeup.last_message_id:
         return Step(wakeup, wakeup.progress._replace(status=FIRING, ending="", detail=""))
@@ -158,9 +154,8 @@ def count_failure(
 
 def recover(wakeup: Wakeup, now: datetime, run: Execution | None = None) -> Step:
     words, severity = f"has recovered, after {counted(wakeup.streak, 'failure')}.", Severity.SUCCESS
-    if wakeup.open_findings or (
-        run and run.silent and run.reply
-    ):  # The last alert must not say that all is well.
+    # While a finding is open, the alert must not suggest that all is well.
+    if wakeup.open_findings or (run and run.silent and run.reply):
         words, severity = f"{words} It has a finding.", Severity.WARNING
     news = alert(wakeup, words, now, severity, run.id if run else None)
     return Step(wakeup, wakeup.progress._replace(streak=0, failed_message_id=None), posts=[news])

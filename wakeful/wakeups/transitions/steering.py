@@ -1,4 +1,4 @@
-"""The verbs, and the changes to members and agents that stop or hold a wake-up."""
+"""Transitions for the verbs, and for changes to members and agents that stop or hold a wake-up."""
 
 from datetime import datetime, timedelta
 
@@ -42,7 +42,7 @@ from wakeful.wakeups.transitions.step import (
 
 @starts_from(PENDING, PAUSED)
 def pause(wakeup: Wakeup, code: Pause, detail: str, until: datetime | None, now: datetime) -> Step:
-    """Repeats that downtime has left overdue are missed, and not put down to the pause."""
+    """Pause the wake-up. Repeats that are overdue from downtime are first recorded as missed."""
     step = Step(wakeup, wakeup.progress)
     if is_neglected(wakeup, now):
         step = skip_repeats(wakeup, now, "before it was paused.", now)
@@ -51,25 +51,28 @@ def pause(wakeup: Wakeup, code: Pause, detail: str, until: datetime | None, now:
 
 @starts_from(*ACTIVE)
 def lose_agent(wakeup: Wakeup, name: str, now: datetime) -> Step:
-    """Pause it, or it would fire at nobody, or at a new agent of the same name."""
-    step = paused(wakeup, Pause.AGENT_LEFT, name, now)
-    news = f"is paused. {step.progress.reason} Edit whom it mentions, then `!resume {wakeup.id}`."
-    change = Change(wakeup=wakeup, action="paused", note=step.progress.reason, at=now)
-    return step._replace(posts=[alert_of_change(wakeup, news, now)], changes=[change])
+    """Pause the wake-up, which would otherwise wake nobody, or a new agent of the same name."""
+    remedy = f"Edit whom it mentions, then `!resume {wakeup.id}`."
+    return _pause_with_alert(wakeup, Pause.AGENT_LEFT, name, remedy, now)
 
 
 @starts_from(*ACTIVE)
 def lose_author(wakeup: Wakeup, name: str, now: datetime) -> Step:
-    """Pause it, since nothing is posted in a former member's name. Its creator is still here."""
-    step = paused(wakeup, Pause.AUTHOR_LEFT, name, now)
-    news = f"is paused. {step.progress.reason} Say `!resume {wakeup.id}` to post it in your name."
+    """Pause a wake-up whose author left but whose creator stays. A former member can't post."""
+    remedy = f"Say `!resume {wakeup.id}` to post it in your name."
+    return _pause_with_alert(wakeup, Pause.AUTHOR_LEFT, name, remedy, now)
+
+
+def _pause_with_alert(wakeup: Wakeup, code: Pause, name: str, remedy: str, now: datetime) -> Step:
+    step = paused(wakeup, code, name, now)
+    news = f"is paused. {step.progress.reason} {remedy}"
     change = Change(wakeup=wakeup, action="paused", note=step.progress.reason, at=now)
     return step._replace(posts=[alert_of_change(wakeup, news, now)], changes=[change])
 
 
 @starts_from(PAUSED)
 def resume(wakeup: Wakeup, now: datetime) -> Step:
-    """Repeats that fell in the pause are skipped. A single time fires, late."""
+    """Resume the wake-up. Repeats that fell in the pause are skipped; a single time fires late."""
     ended_at = min(now, wakeup.resume_at - timedelta.resolution) if wakeup.resume_at else now
     step = skip_repeats(wakeup, ended_at, "while it was paused.", now)
     progress = step.progress._replace(status=PENDING, pause="", detail="", resume_at=None)
@@ -79,7 +82,7 @@ def resume(wakeup: Wakeup, now: datetime) -> Step:
 
 @starts_from(CANCELLED, FAILED)
 def revive(wakeup: Wakeup, repeat_at: datetime, now: datetime) -> Step:
-    """After failed deliveries it goes on with its rule or, with no time left, posts once more."""
+    """Restart an undeliverable wake-up from its rule or, if no time is left, post it once more."""
     rule_at = wakeup.rule_at if wakeup.runs != wakeup.most_runs else None
     if rule_at and rule_at <= now:
         rule_at = wakeup.cadence.next_after(now)
@@ -92,11 +95,11 @@ def revive(wakeup: Wakeup, repeat_at: datetime, now: datetime) -> Step:
 
 @starts_from(PENDING, PAUSED, FAILED)
 def run_now(wakeup: Wakeup, at: datetime, depth: int, tools: list[str] | None) -> Step:
-    """Of those that have failed, only one whose single time was lost is run."""
+    """Add a manual run. A failed wake-up gets here only if its single time was never posted."""
     progress = not_waiting(wakeup.progress)
     if wakeup.status == FAILED:
         progress = progress._replace(status=PENDING, ending="")
-    if wakeup.extra_at:  # It shares its depth with a waiting snooze, so the greater one holds.
+    if wakeup.extra_at:  # A waiting snooze shares `extra_depth`, so keep the greater depth.
         depth = max(depth, wakeup.extra_depth)
     return Step(wakeup, progress._replace(run_at=at, extra_depth=depth, run_tools=tools))
 
@@ -108,7 +111,7 @@ def skip_overdue(wakeup: Wakeup, when: str, now: datetime) -> Step:
     if (wakeup.postponed_to or now) <= now:
         firings, following = due_times.overdue_times(wakeup, now, when, now)
         progress = past_rule_time(progress, following) if firings else progress
-    # A nag goes on, since only someone's `done` ends it.
+    # A nag is not skipped, since only `done` ends the nagging.
     extra = [] if wakeup.extra_cause == Cause.NAG else due_times.overdue_extra(wakeup, when, now)
     if extra:
         progress = progress._replace(extra_at=None)
@@ -126,7 +129,7 @@ def skip_overdue(wakeup: Wakeup, when: str, now: datetime) -> Step:
 
 @starts_from(PENDING)
 def lift_general_pause(wakeup: Wakeup, now: datetime) -> Step:
-    """The guards then decide again, and hold it anew if another pause covers it."""
+    """Lift the hold of a general pause. The guards hold it again if another pause covers it."""
     return Step(wakeup, lifted(wakeup, wakeup.progress, [Hold.GENERAL_PAUSE], now))
 
 
@@ -134,7 +137,7 @@ def lift_general_pause(wakeup: Wakeup, now: datetime) -> Step:
 def snooze(
     wakeup: Wakeup, at: datetime, depth: int, tools: list[str] | None, now: datetime
 ) -> Step:
-    """One firing more. It replaces an earlier snooze or the next nag, and restarts no series."""
+    """Add one firing, in place of an earlier snooze or the next nag. It restarts no series."""
     progress = wakeup.progress._replace(
         status=PENDING,
         ending="",
@@ -151,7 +154,7 @@ def snooze(
 
 @starts_from(PENDING)
 def postpone(wakeup: Wakeup, at: datetime, now: datetime) -> Step:
-    """Every due time up to `at` becomes one firing then. The rule goes on as before after it."""
+    """Merge every due time up to `at` into one firing at `at`. Later times are unchanged."""
     progress, firings = wakeup.progress, []
     rule_at = wakeup.postponed_to or wakeup.rule_at
     if wakeup.heard:
@@ -160,7 +163,8 @@ def postpone(wakeup: Wakeup, at: datetime, now: datetime) -> Step:
         progress = progress._replace(extra_at=wakeup.extra_at and max(wakeup.extra_at, at))
     elif not rule_at or rule_at > at:
         progress = progress._replace(extra_at=at)
-        if wakeup.extra_cause == Cause.NAG:  # Like a snooze, it is now a time that someone chose.
+        # A postponed nag is a time that someone chose, so it becomes a snooze.
+        if wakeup.extra_cause == Cause.NAG:
             as_snooze = progress._replace(extra_cause=Cause.SNOOZE, extra_depth=wakeup.depth)
             progress = as_snooze._replace(nags=wakeup.nags + 1)
     else:
@@ -173,7 +177,7 @@ def postpone(wakeup: Wakeup, at: datetime, now: datetime) -> Step:
 
 @starts_from(PENDING)
 def skip(wakeup: Wakeup, reason: str, now: datetime) -> Step:
-    """Its next time is recorded as skipped, with any that are overdue."""
+    """Record the next due time as skipped, along with any that are overdue."""
     if wakeup.event_at == wakeup.due_at:
         firings = due_times.unfired_events(wakeup, wakeup.heard[:1], reason, now, Outcome.SKIPPED)
         progress = wakeup.progress._replace(heard=wakeup.heard[1:] or None)
@@ -192,7 +196,7 @@ def skip(wakeup: Wakeup, reason: str, now: datetime) -> Step:
 
 @starts_from(PENDING, PAUSED, FIRING)
 def mark_done(wakeup: Wakeup, by: str, now: datetime) -> Step:
-    """Of one that repeats and nags, or is snoozed, only this round is done. Any other ends."""
+    """End the wake-up. If it is a series that nags or is snoozed, end only the current round."""
     goes_on = wakeup.recurring and (wakeup.rule_at or wakeup.listens) and not wakeup.is_loop
     if goes_on and (wakeup.nag_seconds or wakeup.extra_at):
         firings = due_times.overdue_extra(wakeup, "before it was marked done.", now)
@@ -202,20 +206,20 @@ def mark_done(wakeup: Wakeup, by: str, now: datetime) -> Step:
 
 @starts_from(*ACTIVE, FIRING, FIRED)
 def cancel(wakeup: Wakeup, by: str, now: datetime) -> Step:
-    """One that has posted its last time can be cancelled while its runs are still queued."""
+    """Cancel the wake-up. One that has fired can be cancelled while its runs are still queued."""
     return ended(wakeup, CANCELLED, Ending.CANCELLED, by, now)
 
 
 @starts_from(*ACTIVE)
 def end(wakeup: Wakeup, ending: Ending, detail: str, now: datetime) -> Step:
-    """It is cancelled because something that it needs is gone, and its conversation is told."""
+    """Cancel the wake-up for the reason that `ending` gives, and tell its conversation."""
     step = ended(wakeup, CANCELLED, ending, detail, now)
     return step.saying(ending_notice(wakeup, step.progress, now))
 
 
 @starts_from(*Status.values)
 def follow_agents(wakeup: Wakeup, lacks_autonomy: bool, now: datetime) -> Step:
-    """Show the hold for autonomy before it is due, and lift the holds that depend on agents."""
+    """Update the holds that depend on agents. A hold for autonomy is shown before the due time."""
     progress = wakeup.progress
     if wakeup.status != PENDING or (lacks_autonomy and wakeup.hold == Hold.AUTONOMY):
         return Step(wakeup, progress)
@@ -226,5 +230,5 @@ def follow_agents(wakeup: Wakeup, lacks_autonomy: bool, now: datetime) -> Step:
 
 @starts_from(*ACTIVE)
 def restart_chain(wakeup: Wakeup) -> Step:
-    """Its user has acted, so its snooze is the first of a chain again."""
+    """Reset the chain depth of the snooze, because the wake-up's user has acted."""
     return Step(wakeup, wakeup.progress._replace(extra_depth=min(wakeup.extra_depth, 1)))

@@ -31,7 +31,7 @@ NEW = ""
 
 class Step(NamedTuple):
     wakeup: Wakeup
-    """With its progress as it was before the step."""
+    """The wake-up, with its progress from before the step."""
     progress: Progress
     firings: Sequence[Firing] = ()
     posts: Sequence[Post] = ()
@@ -46,7 +46,7 @@ class Step(NamedTuple):
 
     @property
     def stops_runs(self) -> bool:
-        """After a cancel, a pause or a `done`, no queued run may start."""
+        """True if the step cancels, pauses or marks done, after which no queued run may start."""
         new = self.progress
         is_stopped = new.status in (CANCELLED, PAUSED) or new.ending == Ending.DONE
         return is_stopped and new.status != self.wakeup.status
@@ -62,7 +62,7 @@ class Step(NamedTuple):
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> "Step":
-        """This step and the next, as one."""
+        """Apply another transition to this step's result, and return both as one step."""
         _, progress, firings, posts, changes = transition(self.result, *args, **kwargs)
         both = [*self.firings, *firings], [*self.posts, *posts], [*self.changes, *changes]
         return Step(self.wakeup, progress, *both)
@@ -76,7 +76,7 @@ STARTS_FROM: dict[Callable[..., Step], tuple[str, ...]] = {}
 
 
 class IllegalTransition(Exception):
-    """A bug. Operations refuse with a reason before they get this far."""
+    """A transition began from the wrong status. This is a bug: operations should refuse first."""
 
 
 def starts_from(*statuses: str) -> Callable[[Transition[P]], Transition[P]]:
@@ -94,14 +94,15 @@ def starts_from(*statuses: str) -> Callable[[Transition[P]], Transition[P]]:
 
 
 def reschedule(wakeup: Wakeup, progress: Progress) -> Progress:
-    """Its due times have changed, so whatever the old ones waited for no longer applies."""
+    """Recompute `due_at` after the due times changed, and drop any wait for the old ones."""
     is_waiting = progress.hold or progress.gate_until or progress.failures
     return with_due_at(wakeup, not_waiting(progress) if is_waiting else progress)
 
 
 def with_due_at(wakeup: Wakeup, progress: Progress) -> Progress:
-    """It is next due at the soonest of its times. With none left, and no event to wait for, it has
-    fired.
+    """Set `due_at` to the soonest due time.
+
+    A wake-up with no time left and nothing to wait for becomes `fired`.
     """
     rule_at, extra_at = progress.postponed_to or progress.rule_at, progress.extra_at
     if rule_at and (wakeup.quiet_hours or wakeup.holidays) and not progress.postponed_to:
@@ -128,11 +129,12 @@ def not_waiting(progress: Progress) -> Progress:
 
 
 def excused(progress: Progress, until: datetime) -> Progress:
+    """Stop the time up to `until` from counting as lateness."""
     return progress._replace(excused_until=max(until, progress.excused_until or until))
 
 
 def lifted(wakeup: Wakeup, progress: Progress, changed: Collection[str], now: datetime) -> Progress:
-    """Lift its hold if one of these changes can. The guards then decide again."""
+    """Lift the hold if one of these changes can lift it. The guards then decide again."""
     if LIFTED_BY.get(progress.hold, set()).isdisjoint(changed):
         return progress
     progress = progress._replace(hold="", hold_until=None)
@@ -140,6 +142,7 @@ def lifted(wakeup: Wakeup, progress: Progress, changed: Collection[str], now: da
 
 
 def listening(wakeup: Wakeup, progress: Progress) -> Progress:
+    """Set `listens_until` for a series that still takes events, and clear it for any other."""
     listens = wakeup.recurring and wakeup.takes_events and progress.runs != wakeup.most_runs
     return progress._replace(listens_until=(wakeup.until or END_OF_CALENDAR) if listens else None)
 
@@ -151,7 +154,10 @@ def past_rule_time(progress: Progress, following: datetime | None) -> Progress:
 def skip_repeats(
     wakeup: Wakeup, through: datetime, when: str, now: datetime, even_if_waiting: bool = False
 ) -> Step:
-    """Move a recurring wake-up past `through`. A postponed or quiet-held time is not over yet."""
+    """Skip a recurring wake-up's due times up to `through`.
+
+    A time that is postponed or held beyond `through` is kept, unless `even_if_waiting` is set.
+    """
     progress = wakeup.progress
     if not wakeup.recurring:
         return Step(wakeup, progress)
@@ -171,7 +177,7 @@ def skip_repeats(
 
 
 def is_neglected(wakeup: Wakeup, now: datetime) -> bool:
-    """It is overdue, though it waits for nothing: no poller has been running."""
+    """Return whether the wake-up is overdue with nothing to wait for, so no poller has run."""
     is_waiting = wakeup.hold or wakeup.gate_until or wakeup.retry_at
     is_late = (now - wakeup.due_at).total_seconds() > ON_TIME_SECONDS
     return wakeup.status == PENDING and is_late and not is_waiting
@@ -199,7 +205,7 @@ def ended(
     now: datetime,
     outcome: str = Outcome.SKIPPED,
 ) -> Step:
-    """Every ending comes through here, so each accounts for the due times that are left."""
+    """End the wake-up, with a firing for each due time that it leaves unposted."""
     when = f"before it ended. {reason_for(ending, detail)}"
     firings, following = due_times.overdue_times(wakeup, now, when, now, outcome)
     firings += due_times.overdue_extra(wakeup, when, now, outcome)
@@ -207,7 +213,7 @@ def ended(
     firings += due_times.unfired_events(
         wakeup, wakeup.heard, f"It was waiting {when}", now, outcome
     )
-    # Only a wake-up that can be resumed remembers where its rule would go on.
+    # Only an undeliverable wake-up can be resumed, so only it keeps the rule's next time.
     rule_at = following if ending == Ending.UNDELIVERABLE else None
     progress = past_rule_time(not_waiting(wakeup.progress), rule_at)._replace(
         status=status,
