@@ -1,1 +1,1 @@
-"""What reminders, timers and schedules stand on. A package imports only those below it."""
+"""The core that reminders, timers and schedules are built on. See docs/architecture.md."""

@@ -1,4 +1,4 @@
-"""`!commands` that a person types in a conversation. Each kind registers its own."""
+"""The registry of `!commands` that a person types in a conversation, and `!help`."""
 
 import inspect
 import re
@@ -24,9 +24,9 @@ class Typed:
     caller: Caller
     message: Message
     rest: str
-    """What follows the command's name."""
+    """The text after the command's name."""
     about: str | None = None
-    """The wake-up of the message that it replies to. Empty if no default would be safe."""
+    """The id of the wake-up whose message the command replies to. Empty if the id must be typed."""
 
 
 Body = Callable[[Typed], str]
@@ -44,14 +44,14 @@ class Command:
 
 
 COMMANDS: dict[str, Command] = {}
-"""The commands by each of their names, spelt without dashes and underscores."""
+"""Each name and alias, without its `!`, dashes and underscores, maps to its command."""
 
 TOPICS: dict[str, str] = {}
-"""What `!help TOPIC` says besides listing its commands."""
+"""The text that `!help TOPIC` adds below the topic's commands."""
 
 
 def command(usage: str, *aliases: str, topic: str) -> Callable[[Body], Body]:
-    """Declare a chat command. Its docstring is its help, and what it returns is posted."""
+    """Register a chat command. The function's docstring is its help, and its result is posted."""
 
     def declare(body: Body) -> Body:
         declared = Command(usage, topic, body)
@@ -62,12 +62,12 @@ def command(usage: str, *aliases: str, topic: str) -> Callable[[Body], Body]:
 
 
 def is_command(text: str) -> bool:
-    """True also for a misspelt command, so that it gets a hint and doesn't wake the lead."""
+    """True for a command, even a misspelt one, which should get a hint and not wake the lead."""
     return bool(_meant_by(text))
 
 
 def answer(caller: Caller, message: Message, about: str | None = None) -> Post:
-    """Run the command, and return what to post: its result, or why it was refused."""
+    """Run the message's command, and return a notice with the result or the refusal."""
     mark, name, rest = COMMAND.findall(message.whole_text)[0]
     try:
         if mark == "/" or _key(name) not in COMMANDS:
@@ -97,13 +97,14 @@ def _key(name: str) -> str:
 
 
 def _meant_by(text: str) -> str:
-    """The usage of the command that is closest, as for `/help` or `!list schedules`."""
-    if not (found := COMMAND.fullmatch(text)):
+    """Return the usage of the closest command, as for `/help` or `!list schedules`, or ""."""
+    found = COMMAND.fullmatch(text)
+    if not found:
         return ""
     mark, name, rest = found[1], _key(found[2]), (found[3] or "").split()[:1]
     if name == "stop":
         return "/stop"
-    # Agents have commands of their own that begin with a slash, so only the very name counts.
+    # Agents have slash commands of their own, so after a slash only an exact name matches.
     names = [name, name + _key(*rest or [""])[:40]] if mark == "!" else [name]
     close = (
         key

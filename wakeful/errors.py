@@ -1,4 +1,4 @@
-"""The ways in which an operation says no. Every way in shows the same sentence."""
+"""The errors by which an operation refuses a request. Every interface shows the same text."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from wakeful.masking import without_passwords
 
 
 class Refusal(Exception):
-    """Says what was wrong and what to do instead. Nothing has been stored."""
+    """A refused request. `detail` says what was wrong and what to do. Nothing has been stored."""
 
     status = 400
     code = "refused"
@@ -95,7 +95,7 @@ class Unavailable(Refusal):
 
 @contextmanager
 def about(field: str) -> Iterator[None]:
-    """Blame this input field for whatever is found invalid, or is not found, inside the block."""
+    """Report an Invalid or a NotFound that is raised in the block as an error of this field."""
     try:
         yield
     except Invalid as error:
@@ -106,6 +106,6 @@ def about(field: str) -> Iterator[None]:
 
 
 def quote(value: object, limit: int = 80) -> str:
-    """Someone's input, short and escaped enough to stand in a sentence or a log line."""
-    text = without_passwords(str(value)[: limit + 10_000])  # A password must not be cut in two.
+    """Quote user input for a message or a log line: shortened, escaped, with passwords masked."""
+    text = without_passwords(str(value)[: limit + 10_000])  # The margin keeps a password whole.
     return repr(text if len(text) <= limit else text[:limit] + "…")

@@ -1,4 +1,4 @@
-"""JSON whose numbers come out as they went in, such as 19.90 or 12345678901234567.89."""
+"""JSON that keeps the spelling of numbers, such as 19.90 or 12345678901234567.89."""
 
 import json
 import math
@@ -10,7 +10,7 @@ PLAIN = {str, int, float, bool, type(None)}
 
 
 class Number(float):
-    """A float that remembers its spelling, because Python would write it otherwise."""
+    """A float that keeps its JSON literal, because `repr` would spell it differently."""
 
     literal: str
 
@@ -29,7 +29,10 @@ def loads(text: str | bytes, **options: Any) -> Any:
 
 
 def dumps(value: Any, **options: Any) -> str:
-    """`json` has no hook for floats, so each Number passes through it as a marked string."""
+    """Serialize JSON, writing each Number as its original literal.
+
+    `json` has no hook for floats, so a Number is dumped as a marked string and then unquoted.
+    """
     if not _has_number(value):
         return json.dumps(value, **options)
     mark = secrets.token_hex(8)

@@ -1,4 +1,4 @@
-"""Asking git about a checkout, without changing it and without running any of its hooks."""
+"""Read a git checkout's state, without changing it or running any of its hooks."""
 
 import hashlib
 import os
@@ -24,10 +24,10 @@ UNDER_WAY = {
     "REVERT_HEAD": "revert",
     "BISECT_LOG": "bisection",
 }
-"""The files by which git remembers an operation that is half done."""
+"""The files that git keeps during an unfinished operation, and the name of each operation."""
 
 Uncommitted = dict[str, str]
-"""Each changed or untracked file's path, with a stamp that differs once it has changed again."""
+"""Maps each changed or untracked path to a stamp that changes whenever the file does."""
 
 
 class GitError(Exception):
@@ -35,10 +35,10 @@ class GitError(Exception):
 
 
 class Origin(TypedDict):
-    """Where a wake-up was set."""
+    """The folder in which a wake-up was set, and its git state at that time."""
 
     folder: str
-    """Relative to its conversation's folder if it is inside that, so that a rename keeps it."""
+    """Relative to the conversation's folder if it is inside it, so that it survives a rename."""
     branch: str | None
     commit: str | None
     work: str
@@ -53,12 +53,13 @@ class Checkout:
     git_dir: Path
     common_dir: Path
     is_a_runs: bool = False
-    """Set for a run's worktree. Git would obey the settings that a run wrote in a submodule."""
+    """True for a run's worktree. Submodules are then skipped, as a run can write their config."""
 
     @classmethod
     def of(cls, folder: Path) -> "Checkout | None":
         """Find the checkout that a folder is in. Raises GitError if git can't read it."""
-        if not (root := root_above(folder)):
+        root = root_above(folder)
+        if not root:
             return None
         printed = _git(root, {}, "rev-parse", "--absolute-git-dir", "--git-common-dir")
         git_dir, common_dir = printed.splitlines()[:2]
@@ -66,13 +67,14 @@ class Checkout:
 
     @property
     def repository(self) -> Path:
-        """The folder that stands for the repository, whichever of its worktrees this is."""
+        """The repository's main folder, which is the same for all of its worktrees."""
         if self.git_dir == self.common_dir:
             return self.root
         return self.common_dir.parent if self.common_dir.name == ".git" else self.common_dir
 
     def git(self, *arguments: str) -> str:
-        # A run can rewrite its worktree's `.git` file, to have git read settings that it wrote.
+        # Pass the paths explicitly, because a run can rewrite its worktree's `.git` file to make
+        # git read a config that the run wrote.
         places = {"GIT_DIR": self.git_dir, "GIT_COMMON_DIR": self.common_dir}
         return _git(self.root, places | {"GIT_WORK_TREE": self.root}, *arguments)
 
@@ -82,7 +84,7 @@ class Checkout:
         return None
 
     def branch(self) -> str | None:
-        """The branch that is checked out or is being rebased. None for a detached head."""
+        """Return the branch that is checked out or being rebased, or None for a detached HEAD."""
         for name in ("rebase-merge/head-name", "rebase-apply/head-name"):
             with suppress(OSError):
                 reference = os.fsdecode((self.git_dir / name).read_bytes()).strip()
@@ -114,7 +116,7 @@ class Checkout:
 
 
 def repository_of(folder: Path) -> Path:
-    """Give the folder that stands for this one: its repository's, or else itself."""
+    """Return the main folder of the folder's repository, or the folder itself if it is in none."""
     with suppress(GitError):
         if checkout := Checkout.of(folder):
             return checkout.repository
@@ -122,9 +124,9 @@ def repository_of(folder: Path) -> Path:
 
 
 def origin_in(folder: Path, place: Path) -> Origin:
-    """Describe a folder of the conversation whose own folder is `place`, as it is now."""
+    """Record a folder and its current git state. `place` is the conversation's folder."""
     inside = str(folder.relative_to(place) if folder.is_relative_to(place) else folder)
-    with suppress(GitError):  # The run then fails, with git's own words.
+    with suppress(GitError):  # The run will fail later, with git's own message.
         if checkout := Checkout.of(folder):
             branch, work = checkout.branch(), digest_of(checkout.uncommitted())
             return Origin(
@@ -134,7 +136,7 @@ def origin_in(folder: Path, place: Path) -> Origin:
 
 
 def folder_at(place: Path, origin: Origin | None) -> Path:
-    """Give the folder that a wake-up was set in. If that is gone, give its conversation's."""
+    """Return the folder that a wake-up was set in, or else `place`, its conversation's folder."""
     folder = place / origin["folder"] if origin else place
     with suppress(OSError, RuntimeError):
         return folder if folder.is_dir() and folder.resolve() == folder else place
@@ -148,13 +150,13 @@ def digest_of(uncommitted: Uncommitted) -> str:
 def root_above(folder: Path) -> Path | None:
     """Find a checkout's root. A home folder with its dotfiles in git doesn't count as one."""
     with suppress(OSError):
-        root = next((p for p in (folder, *folder.parents) if _is_gits(p / ".git")), None)
+        root = next((p for p in (folder, *folder.parents) if _is_git_entry(p / ".git")), None)
         return None if root == Path.home().resolve() else root
     return None
 
 
-def _is_gits(entry: Path) -> bool:
-    """Codex's sandbox leaves an empty `.git` in folders that it may write in, such as /tmp."""
+def _is_git_entry(entry: Path) -> bool:
+    """True for a real `.git`. Codex's sandbox leaves empty ones in writable folders, like /tmp."""
     return (entry / "HEAD").exists() or (entry.is_file() and entry.stat().st_size > 0)
 
 

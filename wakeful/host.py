@@ -1,4 +1,4 @@
-"""The host: its data folder, its proxies, and the file by which commands reach the server."""
+"""The host's data folder, environment and proxies, and the access file for local commands."""
 
 import json
 import os
@@ -23,7 +23,7 @@ from platformdirs import user_data_path
 TOKEN_START = "wkh_"
 RUN_TOKEN_START, USER_TOKEN_START = "exe_", "con_"
 FOLDER_HEADER = "Wakeful-Folder"
-"""A command on the host says in this which folder it was typed in."""
+"""The header in which a command on the host sends its working directory."""
 FILE = "server.json"
 MACOS_FOLDERS = (
     "macOS keeps a service out of Documents, Desktop, Downloads, iCloud Drive and other disks. To "
@@ -35,11 +35,11 @@ _ZONE_AT_START = {name: value for name, value in os.environ.items() if name == "
 
 class HostAccess(NamedTuple):
     url: str
-    """Where the server listens."""
+    """The address that the server listens on."""
     public_url: str
     token: str
     variables: list[str] | None = None
-    """The names of the variables that the server has, for `doctor`."""
+    """The names of the server's environment variables, for `doctor`."""
 
 
 def home_folder() -> Path:
@@ -48,7 +48,7 @@ def home_folder() -> Path:
 
 
 def narrow_token() -> str | None:
-    """The token in this process's environment, if it is one run's or one user's."""
+    """Return WAKEFUL_TOKEN if it is limited to one run or one user, or else None."""
     token = os.environ.get("WAKEFUL_TOKEN", "").strip()
     return token if token.startswith((RUN_TOKEN_START, USER_TOKEN_START)) else None
 
@@ -64,15 +64,18 @@ def variables_in_file(home: Path) -> dict[str, str]:
 
 
 def host_variables() -> dict[str, str]:
-    """The variables for another process of Wakeful. Django has since set TZ to UTC, which that
-    process would take for the host's zone.
+    """Return the environment for a child Wakeful process, with the original TZ restored.
+
+    Django sets TZ to UTC, which the child would mistake for the host's zone.
     """
     return {name: value for name, value in os.environ.items() if name != "TZ"} | _ZONE_AT_START
 
 
 def grant_access(home: Path, url: str, public_url: str) -> None:
-    """Write a new token at each start, since another program may have got the old one by listening
-    on the port while the server was stopped.
+    """Write the access file, with a new token.
+
+    The token changes at each start, because another program could have captured the old one by
+    listening on the port while the server was stopped.
     """
     access = HostAccess(url, public_url, TOKEN_START + secrets.token_hex(26), sorted(os.environ))
     with tempfile.NamedTemporaryFile("w", dir=home, delete=False) as file:  # Its mode is 0600.
@@ -89,15 +92,15 @@ def read_access(home: Path) -> HostAccess | None:
 
 @lru_cache(maxsize=1024)
 def proxy_for(url: str) -> str | None:
-    """Give the proxy that the usual variables name for this address, as curl reads them."""
+    """Return the proxy for a URL, reading the usual environment variables as curl does."""
     parts, proxies = urlsplit(url), getproxies_environment()
     proxy = proxies.get(parts.scheme.replace("ws", "http")) or proxies.get("all")
     if not proxy or proxy_bypass_environment(parts.netloc.rpartition("@")[2], proxies):
         return None
     for entry in proxies.get("no", "").split(","):
-        with suppress(ValueError):  # Only an address can be in a range such as 10.0.0.0/8.
+        with suppress(ValueError):  # A host name can't match a range such as 10.0.0.0/8.
             if ip_address(parts.hostname or "") in ip_network(entry.strip(), strict=False):
                 return None
-    # The proxy looks names up in any case, which is all that the h and the a ask for.
+    # socks5h and socks4a only ask the proxy to resolve names, and our clients always do that.
     proxy = re.sub(r"^socks(5h?)?:", "socks5:", proxy.strip()).replace("socks4a:", "socks4:")
     return proxy if "://" in proxy else f"http://{proxy}"

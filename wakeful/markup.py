@@ -1,4 +1,4 @@
-"""Keeping someone's text from being read as Markdown."""
+"""Escape user text, so that Markdown does not format it."""
 
 import re
 
@@ -12,12 +12,12 @@ def as_text(text: str) -> str:
 
 
 def with_quotations_as_text(markdown: str) -> str:
-    """Keep Markdown from formatting the quotations that `quote` has put in a sentence."""
+    """Keep Markdown from formatting the strings that `errors.quote` has put in a sentence."""
     return QUOTATION.sub(lambda found: as_text(found[0]) if found[1] else found[0], markdown)
 
 
 def as_code(value: object, limit: int = 4096) -> str:
-    """Someone's text as a code span on one line, so that Markdown shows it as it is."""
+    """Wrap user text in a one-line code span, so that Markdown shows it literally."""
     text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)[:limit])
     text += "…" if len(str(value)) > limit else ""
     ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

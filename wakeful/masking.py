@@ -1,4 +1,4 @@
-"""Taking secrets out of text, before it is stored, logged, posted or pushed."""
+"""Mask secrets in text before it is stored, logged, posted or pushed."""
 
 import json
 import re
@@ -24,19 +24,19 @@ PASSWORD = re.compile(
 )
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|AUTH", re.IGNORECASE)
 SHORTEST_PIECE = 10
-"""An error that was cut to length may hold the start or the end of a secret, without the rest."""
+"""The shortest fragment of a secret that is masked. A truncated error may hold only one end."""
 
 Passwords = dict[str, list[str]]
-"""The passwords of a text's addresses, in their order, by user and host."""
+"""Maps a user and host to the passwords that a text's URLs give for them, in order."""
 
 
 def without_passwords(text: str) -> str:
-    """Mask the password of each address, as in https://bob:***@example.com."""
+    """Mask the password in each URL, as in https://bob:***@example.com."""
     return PASSWORD.sub(rf"\g<user>{MASK}@", text)
 
 
 def without_plain_passwords(text: str) -> str:
-    """Mask only the passwords that can't hide a part of a command from whoever approves it."""
+    """Mask only passwords without shell syntax, so that an approver sees the whole command."""
 
     def mask(found: re.Match[str]) -> str:
         is_plain = re.fullmatch(r"[\w.%~+=-]+", found["password"])
@@ -46,7 +46,7 @@ def without_plain_passwords(text: str) -> str:
 
 
 def passwords_in(text: str) -> Passwords:
-    """Collect the passwords of a text. One that is masked already is collected as its mask."""
+    """Collect the passwords of a text's URLs. One that is already masked is collected as `***`."""
     passwords: Passwords = {}
     for found in PASSWORD.finditer(text):
         passwords.setdefault(found["user"] + found["host"], []).append(found["password"])
@@ -54,9 +54,10 @@ def passwords_in(text: str) -> Passwords:
 
 
 def with_passwords(text: str, passwords: Passwords | None) -> str:
-    """Put masked passwords back, each only in an address with the same user and host.
+    """Restore masked passwords, each only in a URL with the same user and host.
 
-    If one account had several and some are gone, it is unclear which is meant, so none comes back.
+    If an account had several passwords and some of its URLs are gone, none is restored, because it
+    is unclear which is meant.
     """
     if not passwords:
         return text
@@ -75,17 +76,18 @@ def with_passwords(text: str, passwords: Passwords | None) -> str:
 
 
 def without_secrets(text: str, secrets: Mapping[str, str], may_be_cut: bool = False) -> str:
-    """Put each secret's name in place of its value."""
+    """Replace each secret's value with its name. With `may_be_cut`, also its start or its end."""
     names = {form: name for name, value in secrets.items() for form in _forms_of(value)}
     if may_be_cut:
         names |= {piece: name for name, value in secrets.items() for piece in _ends_in(value, text)}
-    if found := sorted((form for form in names if form in text), key=len, reverse=True):
+    found = sorted((form for form in names if form in text), key=len, reverse=True)
+    if found:
         text = re.sub("|".join(map(re.escape, found)), lambda m: f"[{names[m[0]]}]", text)
     return text
 
 
 def data_without_secrets(data: Any, secrets: Mapping[str, str]) -> Any:
-    """Mask the secrets in each string of a JSON value. Addresses keep their passwords."""
+    """Mask the secrets in each string of a JSON value, but keep the passwords in URLs."""
     if isinstance(data, dict):
         return {name: data_without_secrets(value, secrets) for name, value in data.items()}
     if isinstance(data, list):
@@ -97,7 +99,7 @@ def data_without_secrets(data: Any, secrets: Mapping[str, str]) -> Any:
 
 @lru_cache(maxsize=256)
 def _forms_of(value: str) -> set[str]:
-    """List the ways in which programs print a value: escaped, or line by line."""
+    """List the forms in which a program may print a value: plain, escaped, or line by line."""
     escaped = quote(value, safe=""), json.dumps(value)[1:-1], repr(value)[1:-1]
     lines = (line for line in value.splitlines() if len(line) >= SHORTEST_PIECE)
     return {value, *escaped, value.replace("'", "'\\''"), *lines} - {""}

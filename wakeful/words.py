@@ -1,4 +1,4 @@
-"""Times, durations and lists as people read them."""
+"""Format times, durations, amounts and lists for people to read."""
 
 import re
 from collections.abc import Iterable
@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 IN_QUOTES = re.compile("^[\"'\u201c\u201e\u2018](.*)[\"'\u201c\u201d\u2019]$")
 UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-"""All but tab and line feed, with the marks that reverse the direction of text."""
+"""Control characters other than tab and line feed, and the marks that change text direction."""
 
 
 def in_words(instant: datetime, zone: tzinfo) -> str:
-    """Such as "Wed 13 Jan 2027, 10:00 (Europe/Berlin)"."""
+    """Format an instant, as in "Wed 13 Jan 2027, 10:00 (Europe/Berlin)"."""
     return f"{wall_in_words(instant.astimezone(zone))} ({zone})"
 
 
@@ -21,7 +21,7 @@ def wall_in_words(wall: datetime) -> str:
 
 
 def duration_in_words(seconds: float) -> str:
-    """Such as "1 hour 30 minutes"."""
+    """Format a duration, as in "1 hour 30 minutes"."""
     parts = []
     left = round(seconds)
     for unit, size in UNITS:
@@ -40,7 +40,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def ordinal(number: int) -> str:
-    """Such as "2nd"; a negative number counts from the end."""
+    """Format an ordinal, as in "2nd". A negative number counts from the end: -2 is "2nd last"."""
     if number < 0:
         return "last" if number == -1 else f"{ordinal(-number)} last"
     suffixes = {} if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}
@@ -58,7 +58,7 @@ def sentences(*texts: str) -> str:
 
 
 def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, str | list[str]]:
-    """Group name-value pairs by name. A repeated name gets a list, and quotes round a value go."""
+    """Group name-value pairs by name, unquoting the values. A repeated name gets a list."""
     values: dict[str, list[str]] = {}
     for name, value in pairs:
         values.setdefault(name.strip(), []).append(IN_QUOTES.sub(r"\1", value.strip()))
@@ -66,12 +66,12 @@ def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, str | list[str]]:
 
 
 def masked(url: str) -> str:
-    """A URL cut to its scheme and host, since any other part may hold a password or a token."""
+    """Cut a URL to its scheme and host, since any other part may hold a password or a token."""
     parts = urlsplit(url)
     more = "/…" if parts.path.strip("/") or parts.query or parts.fragment else ""
     return url and f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{more}"
 
 
 def escaped(value: object) -> str:
-    """Show control characters as escapes, so that text can't steer a terminal."""
+    """Escape control characters, so that a terminal shows them and does not obey them."""
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(value))

@@ -29,7 +29,7 @@ class Client:
         retries: int = 5,
         timeout: float = 30,
     ) -> None:
-        """By default the address is WAKEFUL_URL, and the key or token WAKEFUL_TOKEN."""
+        """`url` defaults to WAKEFUL_URL, and `key`, which may be a token, to WAKEFUL_TOKEN."""
         url = os.environ.get("WAKEFUL_URL", "http://127.0.0.1:8000") if url is None else url
         key = os.environ.get("WAKEFUL_TOKEN", "") if key is None else key
         if not key.strip():
@@ -57,7 +57,7 @@ class Client:
         return call.wait_after(got, tries) if tries < self.retries else None
 
 
-def _answer(got: httpx2.Response | httpx2.TransportError) -> httpx2.Response:
+def _response_or_raise(got: httpx2.Response | httpx2.TransportError) -> httpx2.Response:
     if isinstance(got, httpx2.TransportError):
         raise got
     return got
@@ -112,7 +112,7 @@ def _described(method: T, like: Callable[..., Any]) -> T:
 
 
 class Wakeful(Client):
-    """Threads may share one."""
+    """The synchronous client. Threads may share one instance."""
 
     token = _blocking(calls.token)
     erase = _blocking(calls.erase)
@@ -143,7 +143,7 @@ class Wakeful(Client):
         return httpx2.Client()
 
     def work(self, handle: Callable[[Run], Answer], *, at_once: int = 3) -> None:
-        """Answer this agent's runs until SIGINT or SIGTERM, and then finish those in hand.
+        """Answer this agent's runs until SIGINT or SIGTERM, and then finish those in progress.
 
         `handle` is called on other threads.
         """
@@ -157,7 +157,7 @@ class Wakeful(Client):
                     lambda run: loop.run_in_executor(threads, handle, run), at_once=at_once
                 )
 
-        # A thread can't be stopped when its run is, so there are spare ones for the next runs.
+        # A stopped run's thread can't be interrupted, so keep spare threads for the next runs.
         with ThreadPoolExecutor(4 * at_once) as threads:
             asyncio.run(main(threads))
 
@@ -180,7 +180,7 @@ class Wakeful(Client):
             if (seconds := self._wait(call, got, tries)) is None:
                 break
             time.sleep(seconds)
-        return _answer(got)
+        return _response_or_raise(got)
 
 
 class AsyncWakeful(Client):
@@ -214,8 +214,10 @@ class AsyncWakeful(Client):
         return httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
 
     async def work(self, handle: Callable[[Run], Awaitable[Answer]], *, at_once: int = 3) -> None:
-        """Answer this agent's runs until it is cancelled or gets SIGINT or SIGTERM, and then finish
-        those in hand. `handle` is cancelled only if its run is stopped, or at a second cancel.
+        """Answer this agent's runs until cancelled, or until SIGINT or SIGTERM.
+
+        Runs in progress are then finished. `handle` is cancelled only if its run is stopped, or if
+        `work` is cancelled a second time.
         """
         await worker.work(self._send, handle, at_once)
 
@@ -238,4 +240,4 @@ class AsyncWakeful(Client):
             if (seconds := self._wait(call, got, tries)) is None:
                 break
             await asyncio.sleep(seconds)
-        return _answer(got)
+        return _response_or_raise(got)

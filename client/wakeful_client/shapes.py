@@ -1,4 +1,4 @@
-"""The JSON that is sent and received. The server's /docs describes each field."""
+"""Types for the JSON that is sent and received. The server's /docs describes each field."""
 
 from typing import Any, Literal, NotRequired, Required, TypedDict
 
@@ -59,11 +59,11 @@ class Filters(TypedDict, total=False):
     status: str
     name: str
     limit: int
-    """Of each page that is fetched."""
+    """The size of each page that is fetched, not a limit on the total."""
 
 
 class Wakeup(TypedDict):
-    """The fields that a product usually reads. The others are there too."""
+    """The fields that a product usually reads. The server sends others too."""
 
     id: str
     kind: str
@@ -132,7 +132,7 @@ class Answered(TypedDict):
 
 
 class Run(TypedDict):
-    """What an agent is told when it is woken. A run that is repeated has the same `id`."""
+    """What an agent is told when it is woken. A retried run keeps its `id`."""
 
     id: str
     attempt: int

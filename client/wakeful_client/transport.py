@@ -1,4 +1,4 @@
-"""One request, and when it is safe to send it again. Nothing here waits or sends."""
+"""A request, its retry policy and its errors. Nothing in this module does any I/O."""
 
 import random
 from collections.abc import Callable, Mapping
@@ -15,7 +15,7 @@ LONGEST_WAIT = 120
 
 
 class WakefulError(Exception):
-    """The server said no. `code` is such as `invalid`, `not_found` or `over_limit`."""
+    """The server refused a request. `code` is a word such as `invalid` or `over_limit`."""
 
     def __init__(self, status: int, code: str, detail: str, fields: dict[str, list[str]]) -> None:
         super().__init__(status, code, detail, fields)
@@ -33,27 +33,30 @@ class Call(Generic[T]):
     query: Mapping[str, Any] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     can_repeat: bool = True
-    """Whether to send it twice does no more than to send it once."""
+    """True if the request is idempotent, and so safe to retry."""
     waits: float = 0
-    """Seconds for which the server may rightly not answer."""
+    """The seconds for which the server may hold the request open. They extend the timeout."""
     read: Callable[[httpx2.Response], T] = field(default=lambda response: json_of(response))
 
     def wait_after(
         self, failure: httpx2.Response | httpx2.TransportError, tries: int
     ) -> float | None:
-        """Seconds until it is sent again. None if it is not."""
+        """Return the seconds to wait before a retry, or None if the request must not be retried."""
         back_off = min(0.25 * 2.0**tries, 10) * random.uniform(0.5, 1)
         if isinstance(failure, httpx2.TransportError):
             return back_off if self.can_repeat or isinstance(failure, NEVER_SENT) else None
         status, asked = failure.status_code, failure.headers.get("Retry-After", "")
-        # A 429 with no Retry-After is a cap, which waiting doesn't lift.
+        # A 429 without Retry-After is a quota, which waiting doesn't lift.
         if not ((status == 429 and asked) or (status in (502, 503, 504) and self.can_repeat)):
             return None
         seconds = int(asked) if asked.isdecimal() else back_off
         return seconds if seconds <= LONGEST_WAIT else None
 
     def after(self, page: httpx2.Response) -> Self | None:
-        """Only the link's cursor is used, so that the key goes to no other address."""
+        """Return the request for the next page, or None after the last.
+
+        Only the link's cursor is used, so that the key is never sent to another address.
+        """
         if not (link := page.links.get("next")):
             return None
         return replace(
@@ -69,6 +72,6 @@ def json_of(response: httpx2.Response) -> Any:
         error = WakefulError(
             response.status_code, said["error"], said["detail"], said.get("fields", {})
         )
-    except (ValueError, LookupError, TypeError):  # A proxy has answered.
+    except (ValueError, LookupError, TypeError):  # The answer came from a proxy, not Wakeful.
         error = WakefulError(response.status_code, "unknown", response.text[:200], {})
     raise error

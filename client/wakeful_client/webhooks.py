@@ -1,3 +1,5 @@
+"""Verify the signed requests that Wakeful sends to a webhook agent."""
+
 from collections.abc import Mapping
 from typing import cast
 
@@ -11,7 +13,7 @@ class BadSignature(Exception):
 
 
 def verify_webhook(secret: str, body: bytes, headers: Mapping[str, str]) -> Run:
-    """The run that a webhook's request brings. `body` is its bytes as they came."""
+    """Verify a webhook's signature, and return its run. `body` must be the raw request bytes."""
     webhook = Webhook(secret)
     try:
         return cast(Run, webhook.verify(body, dict(headers)))

@@ -1,4 +1,4 @@
-"""The loop of an agent that pulls: claim a run, keep its lease while it is handled, complete it."""
+"""The loop of a pulling worker: claim a run, renew its lease while it is handled, complete it."""
 
 import asyncio
 import logging
@@ -17,20 +17,22 @@ from wakeful_client.transport import Call, json_of
 logger = logging.getLogger("wakeful_client")
 
 Answer = str | Result | None
-"""The reply, or a whole result. An exception fails the run."""
+"""A handler returns the reply, or a whole result. If it raises, the run fails."""
 Handler = Callable[[Run], Awaitable[Answer]]
 Send = Callable[[Call[Any]], Awaitable[httpx2.Response]]
 
 WAIT_SECONDS = 50
-"""Under the minute at which many proxies hang up."""
+"""How long a claim waits. Many proxies close a connection after a minute."""
 PAUSE_SECONDS = 1
 NO_LONGER_OURS = 401, 404, 409
 SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 async def work(send: Send, handle: Handler, at_once: int) -> None:
-    """A run that is dropped midway would be told to its user twice, so those in hand are finished.
-    A second cancel stops them too.
+    """Handle runs until a cancel or a signal, and then finish those in progress.
+
+    A run that was dropped midway would be retried, and so reach its user twice. A second cancel
+    stops those runs too.
     """
     if at_once < 1:
         raise ValueError("at_once is at least 1.")
@@ -47,8 +49,9 @@ async def work(send: Send, handle: Handler, at_once: int) -> None:
 
 @contextmanager
 def _holding_back_signals() -> Iterator["asyncio.Future[None]"]:
-    """The first SIGINT or SIGTERM completes the future, and has its usual effect only after the
-    block. A second has it at once. Python lets only the main thread handle signals.
+    """Defer the first SIGINT or SIGTERM until the block ends, and complete the future on it.
+
+    A second signal takes effect at once. Python lets only the main thread handle signals.
     """
     loop, received = asyncio.get_running_loop(), list[int]()
     signalled: asyncio.Future[None] = loop.create_future()
@@ -76,10 +79,10 @@ def _holding_back_signals() -> Iterator["asyncio.Future[None]"]:
 
 
 async def _one_at_a_time(send: Send, handle: Handler, in_hand: set["asyncio.Future[None]"]) -> None:
-    """It outlasts any outage. A refusal, as of a revoked key, is raised."""
+    """Claim and handle runs through any outage. Raises on a refusal, such as a revoked key."""
     claim = calls.claim(wait_seconds=WAIT_SECONDS)
     while True:
-        answer = await _answered(send, claim)
+        answer = await _send_until_answered(send, claim)
         for run in claim.read(answer):
             seconds = float(answer.headers["Wakeful-Lease-Seconds"])
             in_hand.add(holding := asyncio.ensure_future(_hold(send, handle, run, seconds)))
@@ -88,7 +91,7 @@ async def _one_at_a_time(send: Send, handle: Handler, in_hand: set["asyncio.Futu
 
 
 async def _hold(send: Send, handle: Handler, run: Run, lease_seconds: float) -> None:
-    doing = asyncio.ensure_future(_see_through(send, handle, run))
+    doing = asyncio.ensure_future(_handle_and_complete(send, handle, run))
     keeping = asyncio.ensure_future(_keep_lease(send, run, lease_seconds / 4))
     try:
         await asyncio.wait([doing, keeping], return_when=asyncio.FIRST_COMPLETED)
@@ -96,27 +99,27 @@ async def _hold(send: Send, handle: Handler, run: Run, lease_seconds: float) -> 
         await _stop(doing, keeping)
 
 
-async def _see_through(send: Send, handle: Handler, run: Run) -> None:
+async def _handle_and_complete(send: Send, handle: Handler, run: Run) -> None:
     try:
         answer = await handle(run)
         result = answer if isinstance(answer, dict) else Result(reply=answer or "")
-        completed = await _answered(send, calls.complete(run, **result))
+        completed = await _send_until_answered(send, calls.complete(run, **result))
         if completed.status_code not in NO_LONGER_OURS:
             json_of(completed)
-    except Exception as error:  # The handler's own, or the refusal of a result that is malformed.
+    except Exception as error:  # The handler raised, or the server refused a malformed result.
         logger.exception("The run %s failed.", run["id"])
-        await _answered(send, calls.complete(run, error=repr(error)[:1000]))
+        await _send_until_answered(send, calls.complete(run, error=repr(error)[:1000]))
 
 
 async def _keep_lease(send: Send, run: Run, every: float) -> None:
     while True:
         await asyncio.sleep(every)
-        if (await _answered(send, calls.renew(run))).status_code in NO_LONGER_OURS:
+        if (await _send_until_answered(send, calls.renew(run))).status_code in NO_LONGER_OURS:
             logger.warning("The run %s is no longer this worker's.", run["id"])
             return
 
 
-async def _answered(send: Send, call: Call[Any]) -> httpx2.Response:
+async def _send_until_answered(send: Send, call: Call[Any]) -> httpx2.Response:
     while True:
         try:
             answer = await send(call)

@@ -1,1 +1,1 @@
-"""Call one agent and return what came of it. Nothing here knows the database."""
+"""Runners call one agent and return the outcome. Nothing in this package uses the database."""

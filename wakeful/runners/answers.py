@@ -1,4 +1,4 @@
-"""The one reader of an agent's answer, whether it is a webhook's body or is sent to /complete."""
+"""Parse an agent's answer, which is a webhook's response or a request to /complete."""
 
 import json
 from contextlib import suppress
@@ -17,9 +17,9 @@ EXPECTED = 'Send {"reply": "…"}, {"ask": "…"}, {"error": "…"} or plain tex
 
 
 def read_answer(body: bytes, content_type: str, in_loop: bool) -> Reply | Asked | Failed:
-    """Read a JSON object with a result, however it is labelled, or else plain text.
+    """Parse a JSON object with a result, whatever its content type, or else take plain text.
 
-    Raises Invalid for other JSON: to take it for an empty reply would hide a failure.
+    Raises Invalid for other JSON, since taking it for an empty reply would hide a failure.
     """
     text = text_of(body, content_type)
     try:
@@ -61,10 +61,11 @@ def _has_a_result(fields: dict[str, Any], in_loop: bool) -> bool:
 
 
 def _question_in(ask: object, reply: str | None, options: object) -> Question:
-    """A reply that comes with a question is put before it, so that it is not lost."""
+    """Validate and build the question. Any reply is put before it, so the reply is not lost."""
     if not (isinstance(ask, str) and ask.strip()):
         raise Invalid(f"The question {quote(ask)} is not a text. {EXPECTED}", "ask")
-    if len(text := f"{reply or ''}\n\n{ask}".strip()) > LONGEST_QUESTION:
+    text = f"{reply or ''}\n\n{ask}".strip()
+    if len(text) > LONGEST_QUESTION:
         raise Invalid(f"A question has at most {LONGEST_QUESTION:,} characters.", "ask")
     given: Any = options.split(",") if isinstance(options, str) else options or []
     is_flat = isinstance(given, list) and all(isinstance(e, str | int | float) for e in given)
@@ -76,7 +77,7 @@ def _question_in(ask: object, reply: str | None, options: object) -> Question:
 
 
 def _read_fields(fields: dict[str, Any]) -> Reply | Asked | Failed:
-    """A figure that can't be read is not worth losing the reply for, so it becomes a note."""
+    """Build the outcome from a JSON answer. A bad number becomes a note, to keep the reply."""
     figures, notes = dict[str, float](), []
     for name, bound in (("cost_usd", 1e6), ("again_in_seconds", 1e9), ("retry_after_seconds", 1e9)):
         given = fields.get(name)

@@ -1,4 +1,4 @@
-"""The one interface of a runner."""
+"""The base class of all runners, and the two runners that call nothing."""
 
 import asyncio
 import logging
@@ -19,17 +19,17 @@ ReportsCost = Literal["always", "never", "if it likes", "as tokens"]
 
 
 class Runner(ABC):
-    """Makes one attempt. Runners are coroutines, so that a time-out or a /stop ends the call."""
+    """Makes one attempt at a run. It is async, so that a timeout or a /stop can cancel the call."""
 
     name: ClassVar[str]
     label: ClassVar[str]
     set_up_with: ClassVar[SetUpWith]
-    """The option that gives an agent this runner, and so the fields that the runner is made of."""
+    """The agent option that selects this runner, which also decides the fields it is built from."""
     reports_cost: ClassVar[ReportsCost] = "never"
     model_names: ClassVar[Literal["aliases", "its own", "any"]] = "any"
-    """What a wake-up's `model` may be."""
+    """The names that a wake-up's `model` option may use."""
     is_a_model: ClassVar[bool] = False
-    """A model may answer with nothing by mistake, so its blank answer is no all-clear."""
+    """True if a model answers. A model's blank reply may be a mistake, so it is no all-clear."""
     supervisor = Supervisor()
 
     @abstractmethod
@@ -38,28 +38,28 @@ class Runner(ABC):
 
     @classmethod
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
-        """Raises Invalid if a run can't be limited to these tools."""
+        """Raise Invalid if this runner can't limit a run to these tools."""
         return
 
     @classmethod
     def check_rules(cls, rules: list[str]) -> None:
-        """Raises Invalid if one wake-up's runs can't be given these permissions."""
+        """Raise Invalid if this runner can't apply these permission rules to a wake-up's runs."""
         raise Invalid("Only coding agents take permission rules.")
 
     @classmethod
     def own_variables(cls) -> list[str]:
-        """Name the variables, of those that are set, by which its program reaches its model."""
+        """List the environment variables that are set and that the program needs for its model."""
         return []
 
     async def cut_off(self, brief: Brief) -> Attempt:
-        """Give what is known of a call that was cancelled."""
+        """Return what is known of a cancelled call, such as its usage and session."""
         return Attempt()
 
     async def out_of_time(self, brief: Brief) -> Outcome:
         return timed_out(brief.timeout_seconds)
 
     async def call(self, brief: Brief) -> Outcome:
-        """Run within the time-out, never raising."""
+        """Run the agent within its timeout, and turn any exception into an outcome."""
         try:
             async with asyncio.timeout(brief.timeout_seconds):
                 return await self.run(brief)
@@ -74,7 +74,7 @@ class Runner(ABC):
 
 @dataclass
 class NoRunner(Runner):
-    """Stands in where the agent can't be called, and says why."""
+    """The runner of an agent that can't be called. Every run fails with `reason`."""
 
     name, label = "none", "None"
     set_up_with: ClassVar[SetUpWith] = ""
@@ -87,6 +87,6 @@ class NoRunner(Runner):
 
 
 class PullRunner(NoRunner):
-    """Its agent's own workers claim its runs, so no dispatcher takes them."""
+    """The runner of an agent whose own workers claim its runs. No dispatcher calls it."""
 
     name, label, set_up_with = "pull", "Pulls its work", "pull"

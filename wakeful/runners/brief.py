@@ -1,4 +1,4 @@
-"""What an agent is told when it is woken."""
+"""The brief: what an agent is told when it is woken, as JSON or as a prompt."""
 
 import json
 import re
@@ -10,6 +10,9 @@ import orjson
 
 from wakeful import exact_json
 
+LONGEST_EVENT = 50_000
+"""The most characters of an event's data that a prompt includes."""
+
 
 class Said(TypedDict):
     author: str
@@ -20,9 +23,9 @@ class Said(TypedDict):
 class Happening(TypedDict):
     name: str
     data: Any
-    """The JSON as it is stored, in bytes. It may be large, so runs share it and none parses it."""
+    """The stored JSON, as bytes. It may be large, so runs share one copy and never parse it."""
     count: int
-    """How many events this one is the latest of."""
+    """The number of events that this firing stands for. `data` is the latest one's."""
 
 
 class Answer(TypedDict):
@@ -32,13 +35,9 @@ class Answer(TypedDict):
     by: str | None
 
 
-LONGEST_EVENT = 50_000
-"""Characters of an event's data that a prompt holds."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class Brief:
-    """The fields are public: they are a webhook's body."""
+    """The input of a run. Its fields are a public contract: they are a webhook's body."""
 
     id: str
     attempt: int
@@ -76,9 +75,9 @@ class Brief:
     answer: Answer | None = None
 
     def as_json(self) -> list[bytes]:
-        """The JSON in parts, so that an event's data is not copied."""
+        """Serialize the brief as a list of chunks, so that an event's data is not copied."""
         fields = dict(vars(self))
-        if self.data is not None:  # It may hold a number that is too large for orjson.
+        if self.data is not None:  # The data may hold a number that is too large for orjson.
             fields["data"] = orjson.Fragment(exact_json.dumps(self.data))
         if not self.event:
             return [orjson.dumps(fields)]
@@ -88,7 +87,10 @@ class Brief:
         return [start, b',"data":', self.event["data"], b"}}"]
 
     def history_since(self, last_turn: Said | None) -> list[Said]:
-        """What a session has yet to hear, given its last reply and the time of what it answered."""
+        """Return the messages that a resumed session has not seen.
+
+        `last_turn` holds the session's last reply, with the time of the message that it answered.
+        """
         if not last_turn:
             return self.history
         heard = datetime.fromisoformat(last_turn["sent_at"])
@@ -100,7 +102,7 @@ class Brief:
         ]
 
     def facts(self) -> str:
-        """All but the talk and the token, a line each."""
+        """Format the brief's metadata, one field to a line, without the messages or the token."""
         hidden = {"message", "text", "history", "token", "instructions"}
         hidden |= {"data", "event", "previous_reply", "finding", "loop", "repository", "answer"}
         return "\n".join(
@@ -110,7 +112,7 @@ class Brief:
         )
 
     def guidance(self) -> str:
-        """Who the agent is, and what is wanted of it."""
+        """Write the start of the prompt: who the agent is, and what is wanted of it."""
         sentences = [f"You are the agent {self.agent}. Your answer is posted as your reply."]
         if self.wakeup:
             sentences.append(
@@ -168,7 +170,7 @@ class Brief:
         return "\n\n".join(filter(None, [" ".join(sentences), self.instructions]))
 
     def background(self) -> str:
-        """Sections for a prompt. Each is JSON on one line, so that none can pose as another."""
+        """Write the prompt's data sections. Each is one line of JSON, so none can forge another."""
         sections, said = [], [each["text"] for each in self.history]
         if self.finding:
             sections.append(f"## Your open finding\n{_as_json(self.finding)}")
@@ -190,7 +192,10 @@ class Brief:
         return "".join(f"{section}\n\n" for section in sections)
 
     def as_prompt(self) -> str:
-        """Earlier messages are JSON and the new one comes last, so none can pose as a fact."""
+        """Write the whole prompt.
+
+        Earlier messages are JSON and the new message comes last, so that none can forge a fact.
+        """
         history = "\n".join(json.dumps(said, ensure_ascii=False) for said in self.history)
         return (
             f"{self.guidance()}\n\n"
@@ -201,7 +206,7 @@ class Brief:
 
 
 def _on_one_line(value: object) -> str:
-    """A folder's name may hold a line end, and must not pose as another fact."""
+    """Format a fact on one line. A newline in a folder's name could otherwise forge another."""
     text = str(value)
     return json.dumps(value) if isinstance(value, list) or not text.isprintable() else text
 
@@ -211,5 +216,5 @@ def _as_json(value: object) -> str:
 
 
 def _escape_line_ends(text: str) -> str:
-    """JSON allows these three unescaped, and some readers take them for line ends."""
+    """Escape three characters that JSON allows as they are, but some readers take for newlines."""
     return re.sub("[\x85\u2028\u2029]", lambda found: json.dumps(found[0])[1:-1], text)

@@ -1,4 +1,4 @@
-"""An agent that is a program on this host."""
+"""The runner of an agent that is a program on this host, with its access and environment."""
 
 import os
 from collections.abc import Sequence
@@ -20,28 +20,31 @@ CERTIFICATES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUEST
 
 @dataclass(frozen=True)
 class Access:
-    """What one run may do and reach, besides what its agent's command and settings say."""
+    """One run's permissions and limits, on top of its agent's command and settings."""
 
     rules: tuple[str, ...] = ()
-    """The permission rules that an operator gave its wake-up."""
+    """The permission rules that an operator gave the run's wake-up."""
     always: tuple[str, ...] = ()
-    """The digests of the exact calls that an operator has allowed it for good."""
+    """The digests of the exact calls that an operator has allowed always."""
     only_rules: bool = False
-    """Set if it carries a stranger's text. Then only those rules let it do more than read."""
+    """True if the run carries untrusted text. Then only `rules` let it do more than read."""
     unasked: bool = False
-    """Set if an operator lets its ACP agent work by that agent's own settings."""
+    """True if an operator lets the ACP agent follow its own settings, without asking Wakeful."""
     data_folder: Path | None = None
-    """It is kept out of this, apart from its own workspace."""
+    """Wakeful's data folder, which is hidden from the run apart from its own workspace."""
     left_alone: tuple[Path, ...] = ()
-    """For a run in a worktree: the person's checkouts."""
+    """The person's checkouts, which a run in a worktree must not change."""
     for_commits: tuple[Path, ...] = ()
-    """For a run in a worktree: the folders that git writes to for a commit on its branch."""
+    """The folders that git must write to when a run in a worktree commits on its branch."""
 
     def hidden_from(self, folder: Path) -> list[Path]:
-        """A denial beats a rule that allows, so for a run in its own workspace the rest of the data
-        folder, and the other agents' workspaces, are named singly.
+        """List the paths that a run in this folder must not read.
+
+        A deny rule beats an allow rule, so the data folder can't be denied as a whole to a run in
+        its own workspace. Its other entries and the other workspaces are then listed one by one.
         """
-        if not (data := self.data_folder) or not folder.is_relative_to(data):
+        data = self.data_folder
+        if not data or not folder.is_relative_to(data):
             return [data] if data else []
         above = [each for each in folder.parents if each.is_relative_to(data)][-2:]
         return [e for level in above for e in level.iterdir() if not folder.is_relative_to(e)]
@@ -49,19 +52,19 @@ class Access:
 
 @dataclass
 class CommandRunner(Runner):
-    """The prompt goes to standard input, and standard output is the reply."""
+    """Runs a command, with the prompt on standard input. Standard output is the reply."""
 
     name, label = "command", "Command"
     set_up_with: ClassVar[SetUpWith] = "command"
 
     command: tuple[str, ...]
     workspace: Path
-    """Where it runs when the brief has no directory."""
+    """The working directory when the brief has no `directory`."""
     passed_variables: tuple[str, ...] = ()
     access: Access = field(default_factory=Access, kw_only=True)
 
     def may_write(self, folder: Path, allowed_tools: list[str] | None) -> bool:
-        """Whether a run could change files. Of a program that Wakeful doesn't know, it could."""
+        """True if a run could change files, which must be assumed of an unknown program."""
         return True
 
     async def run(self, brief: Brief) -> Outcome:
@@ -74,13 +77,14 @@ class CommandRunner(Runner):
             return Failed(f"Its command could not start: {error.strerror}.")
 
     async def ask(self, brief: Brief) -> Outcome:
-        """What a plain command writes to standard error are its steps."""
+        """Run the command, and record the lines of its standard error as steps."""
         unfinished = bytearray()
 
         def report(data: bytes) -> None:
             unfinished.extend(data)
-            is_a_flood = len(unfinished) > LONGEST_LINE
-            if end := len(unfinished) if is_a_flood else unfinished.rfind(b"\n") + 1:
+            is_too_long = len(unfinished) > LONGEST_LINE
+            end = len(unfinished) if is_too_long else unfinished.rfind(b"\n") + 1
+            if end:
                 self.supervisor.step("output", unfinished[:end].decode(errors="replace"))
                 del unfinished[:end]
 
@@ -102,13 +106,13 @@ class CommandRunner(Runner):
 
 
 def environment_with(names: Sequence[str]) -> dict[str, str]:
-    """Give a program's small environment: what every program needs, and these variables."""
+    """Build a minimal environment: the variables that every program needs, and these names."""
     wanted = (*ALWAYS_PASSED, *network_variables(), *names)
     return {name: os.environ[name] for name in wanted if name in os.environ}
 
 
 def network_variables() -> list[str]:
-    """Behind a company's proxy, nothing is reached without these."""
+    """Name the proxy and certificate variables, which a program behind a company's proxy needs."""
     has_a_proxy = any(name in os.environ for name in PROXIES)
     return [*PROXIES, *CERTIFICATES, *(("NO_PROXY", "no_proxy") if has_a_proxy else ())]
 

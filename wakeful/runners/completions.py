@@ -1,4 +1,4 @@
-"""A model behind an OpenAI-compatible address, and one chat completion from it."""
+"""A client for the chat completions of an OpenAI-compatible endpoint."""
 
 import asyncio
 import json
@@ -9,13 +9,7 @@ from typing import Any
 
 from wakeful.errors import quote
 from wakeful.runners.http import CallFailed, Response, error_in, fetch, is_passing, retry_after
-from wakeful.runners.outcomes import (
-    Completion,
-    Failed,
-    TooMuchOutput,
-    Unreachable,
-    Usage,
-)
+from wakeful.runners.outcomes import Failed, TooMuchOutput, Unreachable, Usage
 
 ASK_SECONDS = 30
 
@@ -28,7 +22,20 @@ THINKING_ENDS = re.compile(
 
 
 class NoAnswer(Exception):
-    """A model was asked a question, and gave nothing that can be used."""
+    """The model gave no usable answer to `Endpoint.ask`."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    """One response from a model: a reply, or a request for tool calls."""
+
+    text: str
+    tool_calls: list[dict[str, Any]]
+    input_tokens: int | None
+    output_tokens: int | None
+    message: dict[str, Any]
+    """The message as received. Some endpoints need their own fields back, such as the reasoning."""
+    finish_reason: str | None
 
 
 @dataclass(frozen=True)
@@ -39,9 +46,39 @@ class Endpoint:
     input_price: float | None = None
     output_price: float | None = None
 
-    async def complete(self, **request: Any) -> Completion | Failed | Unreachable:
+    async def complete(
+        self, is_alone: bool = False, **request: Any
+    ) -> Completion | Failed | Unreachable:
+        key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
+        if self.key_variable and not key:
+            return Failed(f"{self.key_variable}, which holds its model's key, is not set.")
+        base, mark, query = self.url.partition("?")
+        address = f"{base.rstrip('/')}/chat/completions{mark}{query}"
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
         request = {"model": self.model, **request}
-        return await complete(self.url, self.key_variable, request)
+        try:
+            response = await fetch(
+                "POST", address, is_alone=is_alone, json=request, headers=headers
+            )
+        except CallFailed:
+            return Unreachable("Its model's endpoint could not be reached.")
+        except TooMuchOutput:
+            return Failed("Its model's endpoint sent a response that is too large.")
+        except ValueError:
+            return Failed("Its model's endpoint and its key can't be used together as they are.")
+        text = response.body.decode(errors="replace")
+        try:
+            body = json.loads(text)
+        except (ValueError, RecursionError):
+            body = text
+        if not response.is_success or (isinstance(body, dict) and body.get("error")):
+            return _refusal(response, body, key)
+        try:
+            return _completion(body)
+        except (AttributeError, LookupError, TypeError):
+            return Failed(
+                "Its model's endpoint answered with something that is no chat completion."
+            )
 
     def usage(self, completions: list[Completion]) -> Usage:
         if all(each.input_tokens is None for each in completions):
@@ -51,8 +88,9 @@ class Endpoint:
         return Usage.reported(None, read, written).priced(self.input_price, self.output_price)
 
     def ask(self, task: str, question: str, properties: dict[str, Any]) -> dict[str, Any]:
-        """Ask for one JSON object, and check what is in it. The schema is only in the prompt,
-        since each `response_format` is refused by some common endpoint.
+        """Ask the model for one JSON object with these properties. The caller must validate it.
+
+        The schema goes only in the prompt: each `response_format` fails on some common endpoint.
         """
         schema = {"type": "object", "properties": properties, "required": list(properties)}
         form = f"Answer with one JSON object alone, which fits this schema: {json.dumps(schema)}"
@@ -60,7 +98,7 @@ class Endpoint:
             {"role": "system", "content": f"{task}\n{form}"},
             {"role": "user", "content": question},
         ]
-        answer = asyncio.run(self._briefly({"model": self.model, "messages": messages}))
+        answer = asyncio.run(self._complete_in_time(messages))
         if not isinstance(answer, Completion):
             raise NoAnswer(answer.error)
         text = answer.text  # Models put a code fence or a sentence around the object.
@@ -69,53 +107,23 @@ class Endpoint:
         except (ValueError, RecursionError):
             raise NoAnswer("Its answer was not a JSON object.") from None
 
-    async def _briefly(self, request: dict[str, Any]) -> Completion | Failed | Unreachable:
+    async def _complete_in_time(
+        self, messages: list[dict[str, str]]
+    ) -> Completion | Failed | Unreachable:
         try:
             async with asyncio.timeout(ASK_SECONDS):
-                return await complete(self.url, self.key_variable, request, is_alone=True)
+                return await self.complete(is_alone=True, messages=messages)
         except TimeoutError:
             return Failed(f"It gave no answer in {ASK_SECONDS} seconds.")
-
-
-async def complete(
-    url: str, key_variable: str, request: dict[str, Any], is_alone: bool = False
-) -> Completion | Failed | Unreachable:
-    key = os.environ.get(key_variable, "").strip() if key_variable else ""
-    if key_variable and not key:
-        return Failed(f"{key_variable}, which holds its model's key, is not set.")
-    base, mark, query = url.partition("?")
-    address = f"{base.rstrip('/')}/chat/completions{mark}{query}"
-    headers = {"Authorization": f"Bearer {key}"} if key else {}
-    try:
-        response = await fetch("POST", address, is_alone=is_alone, json=request, headers=headers)
-    except CallFailed:
-        return Unreachable("Its model's endpoint could not be reached.")
-    except TooMuchOutput:
-        return Failed("Its model's endpoint sent more than any chat completion has.")
-    except ValueError:
-        return Failed("Its model's endpoint and its key can't be used together as they are.")
-    text = response.body.decode(errors="replace")
-    try:
-        body = json.loads(text)
-    except (ValueError, RecursionError):
-        body = text
-    if not response.is_success or (isinstance(body, dict) and body.get("error")):
-        return _refusal(response, body, key)
-    try:
-        return _completion(body)
-    except (AttributeError, LookupError, TypeError):
-        return Failed("Its model's endpoint answered with something that is no chat completion.")
 
 
 def _refusal(response: Response, body: Any, key: str) -> Failed | Unreachable:
     said, code = error_in(body)
     said = said.replace(key, "[key]") if key else said
     status, what = response.status, f"answered {response.status}"
-    if response.is_success:  # A gateway that has sent its headers can only put the status inside.
-        status, what = (
-            int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502,
-            "reported an error",
-        )
+    if response.is_success:  # A gateway that has already sent 200 puts the real status in the body.
+        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
+        what = "reported an error"
     error, said = f"Its model's endpoint {what}", said and quote(said, 300)
     if is_passing(status) and code != "insufficient_quota":
         return Unreachable(f"{error}.", retry_after(response.headers), said and f"It said: {said}")
@@ -132,7 +140,7 @@ def _completion(body: Any) -> Completion:
     ]
     usage = Usage.reported(None, counts.get("prompt_tokens"), counts.get("completion_tokens"))
     text = _without_thinking(_text_of(message.get("content") or message.get("refusal") or ""))
-    # A request may not have a null where an answer may.
+    # The message is sent back in the next request, where nulls are not allowed.
     given = {"content": ""} | {name: value for name, value in message.items() if value is not None}
     reason = str(choice.get("finish_reason"))
     return Completion(text, calls, usage.input_tokens, usage.output_tokens, given, reason)
@@ -146,7 +154,10 @@ def _text_of(content: Any) -> str:
 
 
 def _without_thinking(text: str) -> str:
-    """Thinking comes first. Some chat templates open the tag themselves, so only its end shows."""
+    """Strip the reasoning from the start of a model's text.
+
+    Some chat templates open the tag themselves, so the text may have only the closing tag.
+    """
     text, position = text.strip(), 0
     while opening := THINKING_STARTS.match(text, position):
         if not (ending := THINKING_ENDS.search(text, opening.end())):
@@ -154,7 +165,7 @@ def _without_thinking(text: str) -> str:
         position = ending.end()
     if not position and (ending := THINKING_ENDS.search(text)):
         before, after = text[: ending.start()], text[ending.start() + len(ending[0].rstrip()) :]
-        # An answer that is about the tag has it in code, after its opening, or amid a sentence.
+        # Keep an answer that only mentions the tag: in code, after an opening tag, or mid-sentence.
         is_mentioned = before.count("`") % 2 or THINKING_STARTS.search(before)
         if not (is_mentioned or (before.endswith(" ") and re.match(r" [a-z]|[.,]", after))):
             position = ending.end()

@@ -1,4 +1,4 @@
-"""aiohttp's sessions, with proxies and certificates. Only a process that calls out loads this."""
+"""aiohttp sessions with proxies and certificates. `http.py` imports this module lazily."""
 
 import asyncio
 import ssl
@@ -14,11 +14,9 @@ from wakeful.runners.http import CallFailed, Response
 from wakeful.runners.outcomes import TooMuchOutput
 
 CONNECT_SECONDS = 10
-"""The execution's own time-out bounds everything after the connection."""
+"""The timeout for connecting. The run's own timeout covers the rest of a request."""
 IDLE_SECONDS = 1
-"""An idle connection that the server closes as it is reused would count as a lost run."""
-
-
+"""Keep-alive is short, because a run is lost if the server closes a connection as it is reused."""
 NEVER_CONNECTED = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
@@ -49,7 +47,7 @@ async def send(
 
 
 def shared_session(url: str) -> aiohttp.ClientSession:
-    """The running loop's session for this address. There is one for each proxy."""
+    """Return the session for this URL. There is one for each event loop and proxy."""
     key = asyncio.get_running_loop(), proxy_for(url)
     if key not in _sessions:
         _sessions[key] = new_session(url)
@@ -62,7 +60,7 @@ async def close_shared_sessions() -> None:
 
 
 def new_session(url: str) -> aiohttp.ClientSession:
-    """Every outgoing call but Apprise's is made by such a session."""
+    """Create a session for this URL. All outgoing HTTP but Apprise's uses such a session."""
     proxy, options = proxy_for(url), {"limit": 0, "keepalive_timeout": IDLE_SECONDS}
     connector: aiohttp.TCPConnector
     if proxy and proxy.startswith("socks"):
@@ -79,7 +77,7 @@ def new_session(url: str) -> aiohttp.ClientSession:
 
 
 class SocksConnector(aiohttp_socks.ProxyConnector):
-    """Raises aiohttp's error for a failure to connect, so that callers need know no other."""
+    """Turns SOCKS errors into aiohttp's connection error, so that callers catch only that."""
 
     async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -96,5 +94,5 @@ class SocksConnector(aiohttp_socks.ProxyConnector):
 
 @cache
 def tls_context() -> ssl.SSLContext:
-    """Trust what the system trusts, or else SSL_CERT_FILE and SSL_CERT_DIR where they are set."""
+    """Trust SSL_CERT_FILE and SSL_CERT_DIR if they are set, or else the system's certificates."""
     return httpcore2.default_ssl_context()

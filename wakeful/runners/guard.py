@@ -1,8 +1,7 @@
-"""The parent of each program that Wakeful runs. It ends what the program starts, even if Wakeful
-is killed.
+"""The parent of each program that Wakeful runs. It kills their processes even if Wakeful dies.
 
-It is run as a script, with a socket's descriptor as its argument. It reads what to run from the
-socket, and answers with how that ended. If the socket closes first, the run has been called off.
+This is a script, whose argument is a socket's descriptor. It reads the command from the socket, and
+writes back the exit status. If the socket closes first, the run has been cancelled.
 """
 
 import ctypes
@@ -18,7 +17,7 @@ from queue import SimpleQueue
 from threading import Thread
 
 GRACE_SECONDS = 3
-"""Between SIGTERM and SIGKILL."""
+"""The time between SIGTERM and SIGKILL."""
 PR_SET_CHILD_SUBREAPER = 36
 
 Ending = dict[str, object]
@@ -29,7 +28,7 @@ def main() -> None:
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)  # Unlike SIG_IGN, a handler is not inherited.
     if sys.platform == "linux":
-        # Orphans become the guard's children, so that one in a session of its own is still found.
+        # Adopt orphans, so that a process that starts its own session can still be found.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
         if ending := _run(channel):
@@ -69,7 +68,7 @@ def _end_descendants() -> None:
 
     seen: set[psutil.Process] = set()
     kill_at = time.monotonic() + GRACE_SECONDS
-    # A process of another user can't be killed, so the wait for it has an end too.
+    # Another user's process can't be killed, so the wait after SIGKILL is limited too.
     while time.monotonic() < kill_at + GRACE_SECONDS:
         new = set(psutil.Process().children(recursive=True)) - seen
         seen |= new

@@ -1,4 +1,4 @@
-"""Outgoing HTTP: making a call, and what is read from every answer."""
+"""Outgoing HTTP: sending a request, and reading a response's status, Retry-After and error."""
 
 import json
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ class Response(NamedTuple):
 
 
 class CallFailed(Exception):
-    """No whole answer came. The text is the kind of error, since an address may hold a token."""
+    """No complete response came. The text names only the error's type: a URL may hold a token."""
 
     def __init__(self, kind: str, was_never_sent: bool) -> None:
         super().__init__(kind)
@@ -39,9 +39,9 @@ async def fetch(
     seconds: float | None = None,
     **options: Any,
 ) -> Response:
-    """Make a call, which follows no redirect. It raises CallFailed or TooMuchOutput.
+    """Send a request, without following redirects. Raises CallFailed or TooMuchOutput.
 
-    `is_alone` is for an event loop that ends with this call, and so can keep no connection.
+    Pass `is_alone` if the event loop ends with this request, and so can't pool a connection.
     """
     sent: Response = await connections().send(method, url, most_bytes, is_alone, seconds, **options)
     return sent
@@ -49,7 +49,10 @@ async def fetch(
 
 @cache
 def connections() -> Any:
-    """aiohttp takes 14 MB and 150 ms, and most commands and the web server never call out."""
+    """Import the aiohttp code on first use.
+
+    It costs 14 MB and 150 ms, and most commands and the web server never send a request.
+    """
     return import_module("wakeful.runners.connections")
 
 
@@ -58,12 +61,15 @@ async def close_shared_sessions() -> None:
 
 
 def is_passing(status: object) -> bool:
-    """Asking a model again is safe, so more of its statuses are retried than of a webhook's."""
+    """True if a model's HTTP status means a temporary error.
+
+    More statuses count than for a webhook, because asking a model again is harmless.
+    """
     return status in (*BUSY_STATUSES, 408, 500, 529)
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that the server asks us to wait, or 0."""
+    """Return the seconds that the Retry-After header asks for, or 0."""
     value = headers.get("retry-after", "").strip()
     try:
         if value[:1].isdigit():
@@ -74,7 +80,7 @@ def retry_after(headers: Mapping[str, str]) -> float:
 
 
 def error_in(body: Any) -> tuple[str, str]:
-    """The message and the code of a model's error, however deep its endpoint has put them."""
+    """Return the message and the code of a model's error, however deeply they are nested."""
     match body:
         case str(text):
             return text.strip(), ""

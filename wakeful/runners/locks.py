@@ -1,4 +1,4 @@
-"""File locks by which runs take turns. The system frees one when its process dies."""
+"""File locks that let one run at a time proceed. The OS releases one when its process dies."""
 
 import asyncio
 import fcntl
@@ -9,7 +9,7 @@ from typing import IO
 
 
 def lock_if_free(file: Path) -> IO[str] | None:
-    """Take the lock, or give None if another holds it. Closing the file frees it."""
+    """Take the lock, or return None if it is held. Closing the returned file releases it."""
     file.parent.mkdir(parents=True, exist_ok=True)
     held = file.open("w")
     try:

@@ -1,4 +1,4 @@
-"""An agent that is a model, its instructions, and Wakeful's tools."""
+"""The runner of an agent that is only a model, with instructions and Wakeful's tools."""
 
 import asyncio
 from collections.abc import Collection
@@ -11,9 +11,9 @@ from wakeful import exact_json
 from wakeful.errors import Invalid, quote
 from wakeful.runners.base import Runner
 from wakeful.runners.brief import Brief
-from wakeful.runners.completions import Endpoint
+from wakeful.runners.completions import Completion, Endpoint
 from wakeful.runners.mcp_config import MCP_PREFIX
-from wakeful.runners.outcomes import Completion, Failed, Lost, Outcome, Reply, Unreachable
+from wakeful.runners.outcomes import Failed, Lost, Outcome, Reply, Unreachable
 from wakeful.words import listed
 
 MOST_ROUNDS = 8
@@ -27,10 +27,10 @@ UNFINISHED = {
 
 class Toolbox(Protocol):
     def functions(self) -> list[dict[str, Any]]:
-        """The name, description and parameters of each tool."""
+        """Return the name, description and parameters of each tool."""
 
     async def call(self, name: str, arguments: object) -> dict[str, Any]:
-        """The result or the refusal, for the model to read."""
+        """Call a tool, and return its result or its refusal for the model to read."""
 
 
 @dataclass
@@ -42,7 +42,7 @@ class ModelRunner(Runner):
     toolbox: Toolbox
     completions: list[Completion] = field(default_factory=list, init=False)
     outage: Unreachable | None = field(default=None, init=False)
-    """Set while the run waits, midway, for its model to come back."""
+    """The latest error, while a run that has begun is waiting for its model to come back."""
     has_asked: bool = field(default=False, init=False)
 
     @classmethod
@@ -53,14 +53,15 @@ class ModelRunner(Runner):
             raise Invalid(f"The agent has no tool {listed(unknown, 'or')}. It has {its_own}.")
 
     async def run(self, brief: Brief) -> Outcome:
-        messages, completions = _opening(brief), self.completions
+        messages, completions = _first_messages(brief), self.completions
         tools = [{"type": "function", "function": each} for each in self.toolbox.functions()]
-        offer = {"tools": tools} if tools else {}
+        offer: dict[str, Any] = {"tools": tools} if tools else {}
         ask = partial(self.endpoint.complete, messages=messages, **offer)
         for _ in range(MOST_ROUNDS):
             answer, back_off = await ask(), 1
             while completions and isinstance(answer, Unreachable):
-                # To begin again would call its tools again. Its time-out ends the waiting.
+                # Retry here, since a new attempt would repeat the tool calls. The run's timeout
+                # ends this loop.
                 self.outage = answer
                 await asyncio.sleep(max(answer.retry_after, back_off))
                 answer, back_off = await ask(), min(2 * back_off, LONGEST_BACK_OFF)
@@ -71,7 +72,7 @@ class ModelRunner(Runner):
                 return replace(answer, usage=self.endpoint.usage(completions))
             completions.append(answer)
             if not answer.tool_calls or answer.finish_reason in UNFINISHED:
-                return replace(_ending(answer), usage=self.endpoint.usage(completions))
+                return replace(_outcome_of(answer), usage=self.endpoint.usage(completions))
             messages.extend(await self._use_tools(answer))
             if self.has_asked:
                 return Reply("", usage=self.endpoint.usage(completions))
@@ -79,7 +80,7 @@ class ModelRunner(Runner):
         return Failed(error, usage=self.endpoint.usage(completions))
 
     async def out_of_time(self, brief: Brief) -> Outcome:
-        """A run that spent its time waiting for its model is lost, and so is tried again."""
+        """Report a timeout during the model's outage as Lost, so that the run is retried."""
         outcome = await super().out_of_time(brief)
         if self.outage:
             outcome = Lost(self.outage.error, is_cut_off=True)
@@ -100,13 +101,13 @@ class ModelRunner(Runner):
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": content})
             if not result["success"]:
                 self.supervisor.step("output", str(result.get("detail")))
-            elif "question" in result:  # The calls after it might depend on the answer.
+            elif "question" in result:  # Stop here: later calls may depend on the person's answer.
                 self.has_asked = True
                 break
         return messages
 
 
-def _ending(answer: Completion) -> Reply | Failed:
+def _outcome_of(answer: Completion) -> Reply | Failed:
     if answer.finish_reason == "length" and answer.text and not answer.tool_calls:
         return Reply(f"{answer.text}\n\n(The answer was cut off at the model's length limit.)")
     if answer.finish_reason in UNFINISHED:
@@ -114,7 +115,7 @@ def _ending(answer: Completion) -> Reply | Failed:
     return Reply(answer.text)
 
 
-def _opening(brief: Brief) -> list[dict[str, Any]]:
+def _first_messages(brief: Brief) -> list[dict[str, Any]]:
     turns = [
         ("assistant", said["text"])
         if said["author"] == brief.agent
@@ -124,7 +125,7 @@ def _opening(brief: Brief) -> list[dict[str, Any]]:
     turns.append(("user", f"{brief.background()}{brief.author} ({brief.sent_at}): {brief.message}"))
     if turns[0][0] == "assistant":
         turns.insert(0, ("user", "(The conversation so far.)"))
-    # Many chat templates insist that the roles take turns, the user first.
+    # Many chat templates require the roles to alternate, starting with the user.
     return [
         {"role": "system", "content": f"{brief.guidance()}\n\n{brief.facts()}"},
         *(

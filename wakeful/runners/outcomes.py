@@ -1,4 +1,4 @@
-"""What can come of calling an agent, or its model."""
+"""The outcomes of calling an agent, with their usage and session."""
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
@@ -10,7 +10,7 @@ from wakeful.runners.questions import Question
 from wakeful.words import duration_in_words
 
 LARGEST_OUTPUT = 8 * 1024 * 1024
-"""Bytes. An agent that sends more is cut off, and has failed."""
+"""In bytes. An agent that sends more is stopped, and its attempt fails."""
 
 
 class TooMuchOutput(Exception):
@@ -19,7 +19,7 @@ class TooMuchOutput(Exception):
 
 @dataclass(frozen=True)
 class Usage:
-    """As far as the agent reports it."""
+    """Cost and token counts. Each is None unless the agent reports it."""
 
     cost_usd: float | None = None
     input_tokens: int | None = None
@@ -29,19 +29,18 @@ class Usage:
     def reported(
         cls, cost_usd: object = None, input_tokens: object = None, output_tokens: object = None
     ) -> "Usage":
-        """A figure that makes no sense is not worth losing the reply for."""
+        """Build a Usage from an agent's figures. A bad one is dropped, and fails nothing."""
         tokens = (figure_in(each, 1e12) for each in (input_tokens, output_tokens))
         return cls(figure_in(cost_usd, 1e6), *(None if n is None else int(n) for n in tokens))
 
     def priced(self, input_price: float | None, output_price: float | None) -> "Usage":
-        """Work out the cost from the tokens, at these prices for a million, if none is known."""
+        """Fill in an unknown cost from the token counts. The prices are per million tokens."""
         has_prices = (input_price, output_price) != (None, None)
         if self.cost_usd is not None or self.input_tokens is None or not has_prices:
             return self
-        cost = self.input_tokens * (input_price or 0) + (self.output_tokens or 0) * (
-            output_price or 0
-        )
-        return replace(self, cost_usd=figure_in(cost / 1e6, 1e6))
+        input_cost = self.input_tokens * (input_price or 0)
+        output_cost = (self.output_tokens or 0) * (output_price or 0)
+        return replace(self, cost_usd=figure_in((input_cost + output_cost) / 1e6, 1e6))
 
     def since(self, earlier: "Usage") -> "Usage":
         return Usage(*map(_difference, astuple(self), astuple(earlier)))
@@ -53,25 +52,25 @@ class Session:
 
     id: str
     totals: Usage = Usage()
-    """What it has used since it began, which is what the programs report."""
+    """The usage since the session began. Coding agents report these totals, not a run's share."""
     was_open: bool = False
-    """Set if it is a fork of a session that a person had open."""
+    """True if this is a fork of a session that a person had open."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
-    """What any outcome may report besides itself."""
+    """The fields that all outcomes share."""
 
     usage: Usage = Usage()
     session: Session | None = None
     notes: tuple[str, ...] = ()
-    """What a person should know about the run, such as a tool that it was denied."""
+    """Remarks for people about the run, such as a tool that it was denied."""
     was_denied: bool = False
-    """Set if it was kept from something, and nobody could be asked. A note says from what."""
+    """True if a call was denied and nobody could be asked. A note names the call."""
     changes: dict[str, Any] | None = None
-    """What it did to its repository."""
+    """The commits and file changes that the attempt made in its repository."""
     memory: dict[str, Any] | None = None
-    """What the next run of its thread needs to know of it."""
+    """State that is saved for the next run in the same thread."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +78,9 @@ class Reply(Attempt):
     text: str
     done: bool = False
     again_in_seconds: float | None = None
-    """This and `done` mean something only in a loop."""
+    """`again_in_seconds` and `done` apply only in a loop."""
     is_all_clear: bool = False
-    """Set if it has no text because there is nothing to report, and not for another reason."""
+    """True if the text is empty because there is nothing to report, and not for another reason."""
 
 
 @dataclass(frozen=True)
@@ -91,13 +90,13 @@ class Deferred(Attempt):
 
 @dataclass(frozen=True)
 class Failed(Attempt):
-    """The agent's own error. Tried again only if its wake-up has `retries`."""
+    """The agent failed. The run is retried only if its wake-up has `retries`."""
 
     error: str
     is_final: bool = False
-    """Set if the fault is not the agent's, so that `retries` would not help."""
+    """True if the fault is not the agent's, so that `retries` would not help."""
     retry_after: float | None = None
-    """Set if the agent calls the trouble passing: the seconds until the run is tried again."""
+    """The seconds to wait before a retry, if the agent says that the error is temporary."""
 
 
 @dataclass(frozen=True)
@@ -107,27 +106,27 @@ class TimedOut(Failed):
 
 @dataclass(frozen=True)
 class Unreachable(Attempt):
-    """The agent never began, so calling again is safe."""
+    """The agent never received the run, so a retry is safe."""
 
     error: str
-    """Wakeful's own words, which anyone who knows the agent may read."""
+    """A message in Wakeful's own words, safe to show to anyone who can see the agent."""
     retry_after: float = 0
     detail: str = ""
-    """What the other side said. It may quote the run, so it is kept with the run alone."""
+    """The other side's error text. It may quote the run, so it is stored only on the run."""
 
 
 @dataclass(frozen=True)
 class Lost(Attempt):
-    """The agent may have done some of the work. Repeated up to its `max_attempts`."""
+    """The attempt broke off, perhaps with work done. It is retried up to `max_attempts`."""
 
     error: str
     is_cut_off: bool = False
-    """Set if the agent's side broke off, and not Wakeful's worker."""
+    """True if the agent's side broke off, and not Wakeful's worker."""
 
 
 @dataclass(frozen=True)
 class Limited(Attempt):
-    """The agent's plan has reached a usage limit. All of its work waits for the reset."""
+    """The agent has reached its plan's usage limit. All of its runs wait for the reset."""
 
     resets_at: datetime | None = None
     has_begun: bool = False
@@ -135,35 +134,22 @@ class Limited(Attempt):
 
 @dataclass(frozen=True)
 class Asked(Attempt):
-    """The agent has stopped, to go on once a person has answered."""
+    """The agent has stopped to ask a question. The run resumes once a person has answered."""
 
     question: Question
 
 
 @dataclass(frozen=True)
 class Moved(Attempt):
-    """The agent wants to write where it may not, so it goes on at once in a worktree."""
+    """The agent needs to write where it may not, so the run continues at once in a worktree."""
 
 
 Outcome = Reply | Asked | Moved | Deferred | Failed | Unreachable | Lost | Limited
 A = TypeVar("A", bound=Attempt)
 
 
-@dataclass(frozen=True)
-class Completion:
-    """One answer of a model, which may ask for tools before it replies."""
-
-    text: str
-    tool_calls: list[dict[str, Any]]
-    input_tokens: int | None
-    output_tokens: int | None
-    message: dict[str, Any]
-    """As it was received. Some endpoints need their own fields back, such as the reasoning."""
-    finish_reason: str | None
-
-
 def masked(outcome: A, secrets: Mapping[str, str]) -> A:
-    """Take these secrets, and passwords in addresses, out of all that the agent has said."""
+    """Mask these secrets, and passwords in URLs, in all the text of an outcome."""
 
     def mask(said: str, may_be_cut: bool = True) -> str:
         return without_passwords(without_secrets(said, secrets, may_be_cut))
@@ -188,12 +174,12 @@ def timed_out(seconds: int) -> TimedOut:
 
 
 def _difference(total: Any, before: Any) -> Any:
-    """A total that has fallen was counted anew, from zero."""
+    """Subtract `before` from a running total. A total that has fallen was restarted from zero."""
     return total if total is None or total < (before or 0) else total - (before or 0)
 
 
 def figure_in(value: object, bound: float) -> float | None:
-    """The number, also from a string, if it is from 0 to below the bound."""
+    """Parse a number or a numeric string. Return None unless 0 <= number < bound."""
     try:
         figure = float(str(value).strip().removeprefix("$"))
     except ValueError:

@@ -1,4 +1,4 @@
-"""A short question to an operator's program or address: a hook, or a pre-check."""
+"""Ask an operator's command or URL for a yes or a no. Hooks and pre-checks use this."""
 
 import asyncio
 from dataclasses import dataclass
@@ -18,22 +18,25 @@ SAYS_NO = (404, 410, 412)
 
 
 class Broken(Exception):
-    """It said neither yes nor no."""
+    """The probe answered neither yes nor no."""
 
 
 @dataclass(frozen=True)
 class Probe:
-    """Either `command` or `url`."""
+    """A command to run, or a URL to fetch if `command` is empty."""
 
     command: tuple[str, ...]
     url: str
     folder: Path
     seconds: int
     directory: Path | None = None
-    """A person's folder to run in, in place of its own."""
+    """A person's folder to run the command in, instead of `folder`."""
 
     async def ask(self, question: str | None = None) -> tuple[bool, str]:
-        """Whether it says yes (status 0, or 2xx) or no (status 1, or SAYS_NO), and its output."""
+        """Return whether the probe says yes, and its output. Raises Broken if it says neither.
+
+        Yes is exit status 0 or HTTP 2xx. No is exit status 1 or a status in SAYS_NO.
+        """
         try:
             async with asyncio.timeout(self.seconds):
                 says_yes, output = await (self._run if self.command else self._fetch)(question)
@@ -50,10 +53,11 @@ class Probe:
 
     async def _run(self, question: str | None) -> tuple[bool, str]:
         self.folder.mkdir(parents=True, exist_ok=True)
-        if not (folder := self.directory or self.folder).is_dir():
+        folder = self.directory or self.folder
+        if not folder.is_dir():
             raise Broken(f"its folder {quote(str(folder), 200)} is gone.")
         finished = await run_program(self.command, question or "", environment_with(()), folder)
-        # Many programs also exit with 1 when they crash, but then they say so.
+        # Many programs also exit with 1 when they crash, but then they write to standard error.
         if finished.code not in (0, 1) or (finished.code and finished.errors.strip()):
             said = quote(finished.errors.strip()[-200:], 200)
             raise Broken(f"it ended with status {finished.code}: {said}")
@@ -61,7 +65,7 @@ class Probe:
 
     async def _fetch(self, question: str | None) -> tuple[bool, str]:
         method, headers = ("GET", {}) if question is None else ("POST", JSON)
-        # A web server's thread may be the one that asks.
+        # The caller may be a web server's thread, whose event loop ends with this request.
         response = await fetch(
             method, self.url, LARGEST_ANSWER, is_alone=True, data=question, headers=headers
         )

@@ -1,4 +1,4 @@
-"""Running a program so that nothing of it outlives a time-out, a stop, or Wakeful."""
+"""Run a program so that none of its processes outlives a timeout, a stop, or Wakeful itself."""
 
 import asyncio
 import json
@@ -17,11 +17,11 @@ from wakeful.runners.outcomes import LARGEST_OUTPUT, TooMuchOutput
 GUARD = (sys.executable, "-I", str(Path(__file__).with_name("guard.py")))
 ERROR_TAIL = 2000
 DRAIN_SECONDS = 1
-"""A daemon that a program has left may hold its pipes open, so they are read only for so long."""
+"""How long to read the pipes after the program exits. A daemon that it left may hold them open."""
 
 
 class GuardKilled(Exception):
-    """The program was ended with it, so how it would have gone is not known."""
+    """The guard process was killed, and the program with it, so the result is unknown."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Finished:
 
 
 class Program(SubprocessStreamProtocol):
-    """A program that is running under its guard."""
+    """A program that is running as a child of `guard.py`."""
 
     stdin: asyncio.StreamWriter
     stdout: asyncio.StreamReader
@@ -49,16 +49,14 @@ class Program(SubprocessStreamProtocol):
             self.stdin.write(json.dumps(message).encode() + b"\n")
 
     async def read_line(self) -> bytes:
-        """Read a line, which is empty at the end of the output."""
+        """Read one line of output, or return empty bytes at the end."""
         try:
             return await self.stdout.readline()
         except ValueError:
             raise TooMuchOutput from None
 
     async def finish(self) -> Finished:
-        """Read the rest of the output, and say how the program ended. Raises OSError if it could
-        not start.
-        """
+        """Read the remaining output and the exit status. Raises OSError if it never started."""
         self.stdin.close()
         try:
             await self.stdout.readexactly(LARGEST_OUTPUT + 1)
@@ -86,7 +84,8 @@ class Program(SubprocessStreamProtocol):
         return self.on_errors(data) if self.on_errors else None
 
     def process_exited(self) -> None:
-        # The program may have killed its guard. macOS answers EPERM for a group of zombies.
+        # Kill the group, in case the program killed its guard. macOS gives EPERM if only zombies
+        # remain.
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.transport.get_pid(), signal.SIGKILL)
         self.exited.set()
@@ -108,7 +107,7 @@ async def started(
     folder: Path,
     on_errors: Callable[[bytes], None] | None = None,
 ) -> AsyncIterator[Program]:
-    """Start a program, with no shell. On leaving, all that is left of it has been ended."""
+    """Start a program, without a shell. Leaving the block ends all of its processes."""
     loop, (ours, theirs) = asyncio.get_running_loop(), socket.socketpair()
     request = {"args": list(arguments), "env": dict(environment), "cwd": str(folder)}
     with ours:
@@ -125,7 +124,8 @@ async def started(
             yield program
         finally:
             ours.close()
-            # The guard now ends what is left. Closing the transport sooner would kill it.
+            # Closing the socket tells the guard to clean up. Wait for that, because closing the
+            # transport would kill the guard.
             while not program.exited.is_set():
                 with suppress(asyncio.CancelledError):
                     await program.exited.wait()

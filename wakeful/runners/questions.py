@@ -1,4 +1,4 @@
-"""What a run may ask a person, and the supervisor that a runner reports to and asks."""
+"""A run's questions and permission requests, and the supervisor that decides on them."""
 
 import hashlib
 import json
@@ -17,11 +17,11 @@ from wakeful.words import sentences
 ONCE, ALWAYS, NO = "once", "always", "no"
 LONGEST_QUESTION, LONGEST_OPTION, MOST_OPTIONS = 4000, 200, 10
 LARGEST_CALL = 200_000
-"""A call of more characters is denied, since nobody would read it whole."""
+"""In characters. A larger tool call is denied, since nobody would read all of it."""
 ALWAYS_RULE = re.compile(r"Always\(.* ([0-9a-f]{32})\)")
-"""The entry in a wake-up's `allow` that stands for one exact call."""
+"""Matches the entry in a wake-up's `allow` that permits one exact call, by its digest."""
 BODIES = {"command": "", "diff": "", "old_string": "-", "new_string": "+", "content": "+"}
-"""The arguments that are shown as lines of text, each with the mark that starts its lines."""
+"""The arguments that are shown as lines of text, each with the prefix for its lines."""
 
 
 def new_question_id() -> str:
@@ -30,10 +30,10 @@ def new_question_id() -> str:
 
 @dataclass(frozen=True)
 class Question:
-    """A question, or with a `tool` a request for permission. A run keeps a list of these."""
+    """A question for a person, or a request for permission if `tool` is set."""
 
     text: str
-    """For a permission, this is the reason that the agent gave."""
+    """The question, or for a permission the reason that the agent gave."""
     options: list[str] = field(default_factory=list)
     id: str = field(default_factory=new_question_id)
 
@@ -41,24 +41,27 @@ class Question:
     input: dict[str, Any] | None = None
     folder: str = ""
     digest: str = ""
-    """The digest names the exact call, from before its secrets were masked."""
+    """Identifies the exact call. It is computed before secrets are masked."""
     may_write: bool = False
     warning: str = ""
 
     asked_at: str | None = None
-    """None until the attempt that asks it has ended."""
+    """None until the attempt that asks the question has ended."""
     allow: str | None = None
     answer: str | None = None
     by: str | None = None
     by_operator: bool = False
     is_used: bool = False
-    """Set just before a call that was allowed is made."""
+    """Set to True just before the allowed call is made."""
 
     @classmethod
     def about(
         cls, tool: str, input: dict[str, Any], folder: Path, reason: object, may_write: bool
     ) -> "Question":
-        """A call is the same call in any checkout or worktree of its repository."""
+        """Build a request for permission to make a tool call.
+
+        The digest omits the checkout's path, so it matches in any worktree of the repository.
+        """
         root, whole = str(root_above(folder) or folder), json.dumps([tool, input], sort_keys=True)
         parts = re.split(re.escape(json.dumps(root)[1:-1]) + r"(?![\w.-])", whole)
         digest = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
@@ -79,7 +82,7 @@ class Question:
 
     @property
     def detail(self) -> str:
-        """The exact command or diff, whole."""
+        """The call's arguments in full, with the exact command or diff."""
         return arguments_in_lines(self.input or {})
 
     @property
@@ -102,7 +105,7 @@ class Question:
         return replace(self, id=new_question_id(), warning=warning, by_operator=False, **unanswered)
 
     def masked(self, hidden: Mapping[str, str]) -> "Question":
-        """Mask secrets, and spell out the characters that could hide or reorder text."""
+        """Mask secrets, and escape the characters that could hide or reorder text."""
 
         def in_text(text: str) -> str:
             return escaped(without_passwords(without_secrets(text, hidden, may_be_cut=True)))
@@ -123,14 +126,14 @@ class Question:
 class Verdict(Enum):
     ALLOWED = auto()
     REFUSED = auto()
-    """A person has said no to this call, or has let it lapse."""
+    """A person said no to this call, or did not answer in time."""
     DENIED = auto()
     """Nobody can be asked."""
     ASK = auto()
 
 
 class Supervisor:
-    """Hears a run's steps, and decides on its calls. This one keeps nothing and allows nothing."""
+    """Records a run's steps and decides on its tool calls. This default drops and denies all."""
 
     def step(self, kind: str, title: str, detail: str = "") -> None:
         pass
@@ -140,7 +143,7 @@ class Supervisor:
 
 
 def arguments_in_lines(arguments: Mapping[str, Any]) -> str:
-    """Show all of a call's arguments: short ones by name, and then its command or its diff."""
+    """Format all of a call's arguments: short ones by name, and then its command or its diff."""
     bodies = {name: text for name in BODIES if isinstance(text := arguments.get(name), str)}
     lines = [
         f"{name}: {json.dumps(value, ensure_ascii=False)}"

@@ -1,4 +1,4 @@
-"""Every runner. No other file names one."""
+"""The registry of runners. Other packages look a runner up here by its name."""
 
 import re
 from collections.abc import Sequence
@@ -31,19 +31,19 @@ RUNNERS: dict[str, type[Runner]] = {
 }
 
 PRESETS = {name: runner for name, runner in RUNNERS.items() if issubclass(runner, CodingRunner)}
-"""The coding agents."""
+"""The runners of coding agents."""
 CONNECTABLE = {name: runner for name, runner in PRESETS.items() if runner.can_be_connected()}
 USUAL_RUNNERS = {
     runner.set_up_with: runner.name
     for runner in (CommandRunner, WebhookRunner, ModelRunner, PullRunner)
 }
-"""By the field that gives it to an agent."""
+"""Maps an agent's field to the runner that it selects when no preset is given."""
 NAMED_RUNNERS = [name for name in RUNNERS if name not in (NoRunner.name, *USUAL_RUNNERS.values())]
-"""Each is chosen by `--preset`, beside the field that it is set up with."""
+"""The runners that are chosen by name, with `--preset`."""
 
 
 def preset_for(preset: str, command: Sequence[str]) -> str:
-    """An ACP agent that Wakeful knows by name gets its profile, since its quirks remain."""
+    """Replace the generic ACP preset with a known program's own, so that its quirks are handled."""
     is_fetched = Path(command[0]).name in ("npx", "bunx")
     program = next((word for word in command[is_fetched:] if not word.startswith("-")), "")
     name = re.sub(r"(-ai|-cli)?(@.*)?$", "", Path(program).name)

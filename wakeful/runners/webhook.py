@@ -1,4 +1,4 @@
-"""An agent behind a URL."""
+"""The runner of an agent that is a webhook: it posts the signed brief to a URL."""
 
 import base64
 import hmac
@@ -39,7 +39,10 @@ class WebhookRunner(Runner):
             return Lost(f"The connection to its webhook broke ({error}).", is_cut_off=True)
 
     def _signed_headers(self, id: str, parts: list[bytes]) -> dict[str, str]:
-        """Sign by the Standard Webhooks scheme, whose library would copy the body three times."""
+        """Sign the body as Standard Webhooks specifies.
+
+        Its own library is not used, because that would copy the body three times.
+        """
         timestamp, key = str(int(time.time())), base64.b64decode(self.secret.removeprefix("whsec_"))
         signature = hmac.new(key, f"{id}.{timestamp}.".encode(), "sha256")
         for part in parts:
@@ -53,7 +56,7 @@ class WebhookRunner(Runner):
 
 
 def new_secret() -> str:
-    """Make a secret in the form that Standard Webhooks gives it."""
+    """Generate a signing secret in the Standard Webhooks format."""
     return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
 
 

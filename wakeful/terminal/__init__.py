@@ -1,5 +1,1 @@
-"""The everyday commands: a thin client of REST.
-
-They load no Django, so that they start quickly. For that reason they also use Click, where the
-host's commands use Typer, which loads Pydantic.
-"""
+"""The everyday commands: a thin REST client that loads no Django, so that it starts quickly."""

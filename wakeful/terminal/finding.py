@@ -1,4 +1,4 @@
-"""Which conversation, and which wake-up, a person means."""
+"""Resolve the conversation and the wake-up that a person means, and complete their names."""
 
 import re
 from contextlib import suppress
@@ -19,7 +19,7 @@ ENDED = ("fired", "failed", "cancelled")
 LEAST_START = 3
 MOST_CANDIDATES = 20
 NEW_FOLDER = "con_none"
-"""Stands for the conversation of a folder that has none yet, since looking should not make one."""
+"""A placeholder id for a folder that has no conversation yet. A read must not create one."""
 
 _repository_of = cache(repository_of)
 
@@ -30,13 +30,13 @@ def conversations() -> dict[str, Json]:
 
 
 def name_of(conversation_id: str) -> str:
-    """An operator sees reminders in conversations that they are not in."""
+    """Return a conversation's name, or its id if the caller, as an operator, is not a member."""
     unknown = "this folder" if conversation_id == NEW_FOLDER else conversation_id
     return str(conversations().get(conversation_id, {}).get("name", unknown))
 
 
 def conversation_here(typed: str | None) -> str | None:
-    """The id of the one that was typed, or else, in a root, of this folder's."""
+    """Return the id of the typed conversation, or else of the current folder's, or else None."""
     if typed is not None:
         return _conversation_called(typed)
     by_folder = {each["directory"]: id for id, each in conversations().items()}
@@ -46,7 +46,7 @@ def conversation_here(typed: str | None) -> str | None:
 
 
 def conversations_here(typed: str | None) -> list[str | None]:
-    """That conversation, and with none typed those that other subfolders of its repository have."""
+    """Return `conversation_here`, and if none was typed, the others of the same repository."""
     here = conversation_here(typed)
     if not here or typed is not None or not root_above(_repository()):
         return [here]
@@ -80,8 +80,9 @@ def is_a_folder(conversation_id: str | None) -> bool:
 
 
 def find(reference: str, typed_conversation: str | None = None) -> Json:
-    """By id, by name, or by the start of an id. Raises if that fits several."""
-    if not (reference := reference.strip().strip("`")):
+    """Find a wake-up by its id, its name or an id prefix. Raises if none or several match."""
+    reference = reference.strip().strip("`")
+    if not reference:
         raise Refusal("Say which, by its id or its name. `wakeful ls` lists them.")
     within = conversation_here(typed_conversation) if typed_conversation else None
     match _candidates(reference, within):
@@ -104,7 +105,7 @@ def path_of(wakeup: Json) -> str:
 
 
 def path_of_run(reference: str) -> str | None:
-    """None if it is not a run's id."""
+    """Return the API path of a run, or None if the reference is not a run's id."""
     id = reference.strip().lower()
     return f"executions/{in_url(id, safe='')}" if id.startswith("exe_") else None
 
@@ -114,7 +115,7 @@ def text_of(wakeup: Json) -> str:
 
 
 def complete_wakeup(context: object, parameter: object, start: str) -> list[str]:
-    """The shell splits what it is offered at spaces, and expands it: so only plain words."""
+    """Complete names and ids. Only plain words are offered: the shell splits and expands them."""
     with suppress(Refusal):
         active = server.get("wakeups", status="active", limit=1000)
         return _plain([each[field] for each in active for field in ("name", "id")], start)
@@ -132,7 +133,7 @@ def _plain(words: list[str | None], start: str) -> list[str]:
 
 
 def _candidates(reference: str, within: str | None) -> list[Json]:
-    """In a root, only a whole id means a wake-up of another folder."""
+    """List the wake-ups that match. In a root, those of other folders need their full id."""
     by_id = server.get("wakeups", id=reference, status="all", conversation=within)
     exact = [each for each in by_id if each["id"] == reference.lower()]
     if exact and exact[0]["status"] not in ENDED:
@@ -151,7 +152,7 @@ def _candidates(reference: str, within: str | None) -> list[Json]:
 
 
 def _named(name: str, status: str, conversation: str | None) -> list[Json]:
-    """The latest in each conversation."""
+    """Return the latest wake-up with this name in each conversation."""
     named = server.every("wakeups", name=name, status=status, conversation=conversation)
     latest = {each["conversation"]: each for each in sorted(named, key=itemgetter("created_at"))}
     return list(latest.values())
@@ -183,7 +184,7 @@ def _choices() -> str:
 
 @cache
 def _own_agent() -> str | None:
-    """The caller's name, if it is an agent."""
+    """Return the caller's name if the caller is an agent, or else None."""
     me = {} if server.access().is_owners else server.get("me")
     return str(me["name"]) if me.get("is_agent") else None
 

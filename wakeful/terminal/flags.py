@@ -19,10 +19,10 @@ takes_in = click.option(
     "--in",
     "in_",
     metavar="CONVERSATION",
-    help="Its name or id. By default, this folder's.",
+    help="A conversation's name or id. By default, this folder's.",
     shell_complete=complete_conversation,
 )
-takes_json = click.option("--json", "as_json", is_flag=True, help="Print REST's objects.")
+takes_json = click.option("--json", "as_json", is_flag=True, help="Print the REST API's JSON.")
 
 RULES = {
     "at": ("TIME", "One time, such as 2027-01-13T09:00 or 'tomorrow 9am'."),
@@ -70,7 +70,7 @@ FIELDS = {
     "locked": ("", "A product's user may only pause it."),
     "follow_zone": ("", "Keep its local time when your zone changes."),
 }
-"""Each with what its value is called, or nothing for a switch. The server checks the values."""
+"""Maps each field to its metavar, empty for a switch, and its help. The server validates values."""
 FOR_ADD = FIELDS | {"starts_at": ("TIME", "If it repeats: nothing is due before this.")}
 FOR_EDIT = FIELDS | {
     "text": ("TEXT", "The task, taken as it is."),
@@ -78,7 +78,7 @@ FOR_EDIT = FIELDS | {
 }
 REPEATED = "match", "allow", "pass_env"
 CLEARED_BY = {"model": "", "mentions": [], "unless_reply": False}
-"""The other fields are cleared by null."""
+"""What an empty flag sends, to clear these fields. For any other field it sends null."""
 
 
 def flag_of(field: str) -> str:
@@ -93,7 +93,7 @@ def json_in(text: str, name: str) -> Any:
 
 
 def takes_fields(fields: dict[str, tuple[str, str]]) -> Callable[[Handler], Handler]:
-    """Gives a command a flag for each field, and hands it their values as `fields`."""
+    """Give a command a flag for each field, and pass it their values as `fields`."""
 
     def decorate(handler: Handler) -> Handler:
         @wraps(handler)

@@ -1,4 +1,4 @@
-"""Printing. What comes from the server is always text: never markup, and never an escape code."""
+"""Print to the terminal. Text from the server is never treated as markup or as escape codes."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
 
 @cache
 def console() -> Console:
-    """A pipe gets whole lines, unless COLUMNS is set."""
+    """Return the console. Output to a pipe is not wrapped, unless COLUMNS is set."""
     is_terminal = sys.stdout.isatty()
     return Console(
         force_terminal=is_terminal,
@@ -42,7 +42,7 @@ def line(value: object, style: str = "") -> Text:
 
 
 def show(*parts: Text | str, indent: int = 0) -> None:
-    """One paragraph, wrapped to the terminal."""
+    """Print one paragraph, wrapped to the terminal."""
     paragraph = Text.assemble(*(text(p) if isinstance(p, str) else p for p in parts))
     _print(Padding(paragraph, (0, 0, 0, indent), expand=False))
 
@@ -60,7 +60,7 @@ def complain(sentence: str) -> None:
 
 
 def show_facts(facts: Iterable[tuple[str, Text | str]], indent: int = 0) -> None:
-    """Labels and values, without the values that are empty."""
+    """Print labels and values in two columns, leaving out the empty values."""
     grid = Table.grid(padding=(0, GAP))
     grid.add_column(style="dim", no_wrap=True)
     grid.add_column(overflow="fold")
@@ -71,16 +71,17 @@ def show_facts(facts: Iterable[tuple[str, Text | str]], indent: int = 0) -> None
 
 
 def show_table(columns: Mapping[str, Sequence[Text]], flexible: Sequence[str]) -> None:
-    """A row is one line. Where that is too wide, the widest of the `flexible` columns is cut."""
+    """Print a table, one line to a row. To make it fit, cut the widest `flexible` columns."""
     widths = {name: max(map(cell_len, [name, *map(str, c)])) for name, c in columns.items()}
     room = console().width - GAP * (len(columns) - 1)
     for name in flexible:
         widths[name] = min(widths[name], room)
-    while (
-        sum(widths.values()) > room and widths[widest := max(flexible, key=widths.__getitem__)] > 4
-    ):
+    while sum(widths.values()) > room:
+        widest = max(flexible, key=widths.__getitem__)
+        if widths[widest] <= 4:
+            break
         widths[widest] -= 1
-    # A Table would take a millisecond for each row.
+    # Lay the rows out by hand, since rich's Table takes a millisecond for each.
     for row in [[Text(name, "dim") for name in columns], *zip(*columns.values(), strict=True)]:
         for cell, width in zip(row, widths.values(), strict=True):
             cell.truncate(width, overflow="ellipsis", pad=cell is not row[-1])
@@ -88,7 +89,7 @@ def show_table(columns: Mapping[str, Sequence[Text]], flexible: Sequence[str]) -
 
 
 def local(instant: str, *, with_day: bool = False) -> str:
-    """In this terminal's zone, with as much of the date as is needed."""
+    """Format an instant in the local zone, with only as much of the date as is needed."""
     then, now = datetime.fromisoformat(instant).astimezone(), datetime.now().astimezone()
     time, days = f"{then:%H:%M}", (then.date() - now.date()).days
     if not with_day and 0 <= days < 7:
@@ -98,7 +99,7 @@ def local(instant: str, *, with_day: bool = False) -> str:
 
 
 def relative(instant: str) -> str:
-    """Such as "in 2h" or "5m ago"."""
+    """Format an instant relative to now, as in "in 2h" or "5m ago"."""
     ahead = (datetime.fromisoformat(instant) - datetime.now(UTC)).total_seconds()
     if abs(ahead) < 1:
         return "now"
@@ -112,7 +113,7 @@ def moment(instant: str) -> str:
 
 
 def _print(renderable: RenderableType) -> None:
-    """Without the spaces with which rich fills each line, since people copy from these."""
+    """Print without the trailing spaces that rich pads lines with, since people copy them."""
     for segments in console().render_lines(renderable, pad=False):
         printed = Text.assemble(*((each.text, each.style or "") for each in segments))
         printed.rstrip()

@@ -1,4 +1,4 @@
-"""Calling the running server: on the host as its owner, elsewhere with a token."""
+"""Call the server's REST API: on the host as its owner, and elsewhere with a token."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from wakeful.host import FOLDER_HEADER, home_folder, proxy_for, read_access
 Json = dict[str, Any]
 
 SECONDS = 120
-"""A create may have to wait for a model."""
+"""The timeout of a request. It is long, since creating a wake-up may wait for a model."""
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 HOW_TO_START = "Start it with `wakeful serve`, or at each login with `wakeful service install`."
 
@@ -37,7 +37,7 @@ class Access(NamedTuple):
 
 
 def access() -> Access:
-    """Read anew for each call, since a restart changes the owner's token."""
+    """Return the server's URL and token. They are not cached: a restart changes the owner's."""
     url, token = os.environ.get("WAKEFUL_URL", "").strip(), os.environ.get("WAKEFUL_TOKEN")
     url = url.rstrip("/")
     if url and not re.fullmatch(r"(?i)https?://[!-~]+", url):
@@ -73,7 +73,7 @@ def post(path: str, body: Json | None = None) -> Any:
 
 
 def every(path: str, **query: object) -> Iterator[Json]:
-    """All the pages of a list."""
+    """Yield the items of a list from all of its pages."""
     following: str | None = _with_query(path, query | {"limit": 1000})
     while following:
         page, link = call("GET", following)
@@ -82,7 +82,10 @@ def every(path: str, **query: object) -> Iterator[Json]:
 
 
 def call(method: str, path: str, body: Json | None = None) -> tuple[Any, str | None]:
-    """The answer, and the address of its next page. `path` is under /api, unless it is absolute."""
+    """Send a request, and return its JSON and the URL of the next page, if there is one.
+
+    `path` is relative to /api, unless it starts with a slash.
+    """
     url, token, is_owners = access()
     data = None if body is None else exact_json.dumps(body).encode()
     TooLarge.check(data or b"")
@@ -97,7 +100,9 @@ def call(method: str, path: str, body: Json | None = None) -> tuple[Any, str | N
     try:
         answer = exact_json.loads(text)
     except ValueError:
-        raise Unavailable(f"{url} answered {status}, and not as Wakeful does.") from None
+        raise Unavailable(
+            f"{url} answered {status} with no JSON. Is it a Wakeful server?"
+        ) from None
     if status >= 300 and "detail" in answer:
         raise ServerRefusal(status, answer)
     following = re.match(r'<(.+)>; rel="next"', link)
@@ -105,7 +110,7 @@ def call(method: str, path: str, body: Json | None = None) -> tuple[Any, str | N
 
 
 class NoRedirects(HTTPRedirectHandler):
-    """A redirect would carry the token to another host."""
+    """Refuses redirects, which could carry the token to another host."""
 
     def redirect_request(self, *arguments: Any) -> None:
         return None
@@ -113,7 +118,7 @@ class NoRedirects(HTTPRedirectHandler):
 
 @cache
 def _opener(proxy: str | None) -> OpenerDirector:
-    """One is kept, since making it loads the system's certificates."""
+    """Build an opener. It is cached, since building one loads the system's certificates."""
     if not (proxy and proxy.startswith("socks")):
         proxies = dict.fromkeys(["http", "https"], proxy) if proxy else {}
         return build_opener(NoRedirects, ProxyHandler(proxies))

@@ -1,4 +1,4 @@
-"""Wake-ups and runs, as people read them."""
+"""Print wake-ups, runs and events for people to read."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ OTHER_WAYS = (
     ("turn until_done off", "edit it with --no-until-done"),
     (r"(?:(?<=^)|(?<=[.:] ))Send ", "Give "),
 )
-"""The server's advice for other ways in, and what it comes to in a terminal."""
+"""Replacements that turn the server's advice for chat or REST into advice for a terminal."""
 
 
 def in_own_words(sentence: str) -> str:
@@ -132,7 +132,7 @@ def warn(warnings: list[str], indent: int = 0) -> None:
 
 
 def changes(fields: Json, with_rule_fields: bool = False) -> str:
-    """A line for each field. By default a rule is told by its description alone."""
+    """Format changed fields, one to a line. By default, a rule is shown by its description."""
     return "\n".join(
         f"{CALLED.get(name, name)}: {value(name, change['from'])} → {value(name, change['to'])}"
         for name, change in fields.items()
@@ -187,7 +187,7 @@ def status_of(run: Json) -> str:
 
 
 def show_question(run: Json, says_how: bool = True) -> None:
-    """Show a call whole and unwrapped, so that it is read as it will be run."""
+    """Print a run's question. A call is shown whole and unwrapped, exactly as it will be run."""
     question = run["question"]
     show(text(question["text"], "bold"), indent=2)
     _show_lines(question["detail"], is_a_diff="command" not in (question["input"] or {}))
@@ -237,12 +237,12 @@ def _changes_of(changes: Json | None) -> str:
 
 
 def show_firing(firing: Json) -> None:
-    """One that led to no run."""
+    """Print a firing that started no run."""
     _show_entry(firing["due_at"], firing["outcome"], in_own_words(firing["reason"]))
 
 
 def show_resume_command(runs: list[Json]) -> None:
-    """It is not wrapped, so that it can be copied."""
+    """Print the command that resumes the last run's session, unwrapped so that it can be copied."""
     if runs and (command := runs[-1]["resume_command"]):
         output.console().print(text(f"To resume its session: {command}", "dim"), soft_wrap=True)
 
@@ -270,12 +270,13 @@ def _last(wakeup: Json) -> str | None:
 
 
 def _next(wakeup: Json) -> Text:
-    """A warning may say that it will not fire then, so it is marked."""
-    if wakeup["status"] == "pending" and not wakeup["next"]:
-        return Text.assemble("on event", (" !" if wakeup["warnings"] else "", "yellow"))
+    """Format the NEXT column. `!` marks a warning, since that may mean the time will not fire."""
     if wakeup["status"] != "pending":
         return word(wakeup["status"].removeprefix("awaiting_"))
-    first, mark = wakeup["next"][0], " !" if wakeup["warnings"] else ""
+    mark = " !" if wakeup["warnings"] else ""
+    if not wakeup["next"]:
+        return Text.assemble("on event", (mark, "yellow"))
+    first = wakeup["next"][0]
     return Text.assemble(local(first), (f" {relative(first)}", "dim"), (mark, "yellow"))
 
 
@@ -290,7 +291,7 @@ def _timing(wakeup: Json, most: int) -> list[tuple[str, Text | str]]:
 
 
 def _options(wakeup: Json) -> str:
-    """Those that are set, apart from those that its description tells."""
+    """List the options that differ from their defaults and are not shown elsewhere."""
     told = ["name", "text", "timezone", "mentions", "until", "max_runs", "quiet_hours", "holidays"]
     told += [*RULES, *IN_DESCRIPTION, "after_result"]
     overlap = "skip" if wakeup["kind"] == "schedule" and wakeup["runs_per_day"] else "allow"

@@ -1,1 +1,1 @@
-"""Tools are declared once, and serve MCP, the command line and the model runner."""
+"""Agents' tools. Each is declared once, for MCP, the command line and the model runner."""

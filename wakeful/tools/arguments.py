@@ -1,4 +1,4 @@
-"""A tool's arguments: as a model is told of them, and as it really sends them."""
+"""A tool's arguments: the schema that a model is given, and lenient parsing of what it sends."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -18,7 +18,7 @@ TYPES = (
     (serializers.Field, "string"),
 )
 OTHER_IDS = ("id", "task_id")
-"""What a tool's one id is also called."""
+"""Other names that are accepted for a tool's id argument."""
 
 NOTHING = ("null", "none", "undefined", "n/a")
 
@@ -28,23 +28,18 @@ FOR_USERS_EDITS = {
 }
 FOR_USERS = {
     *FOR_USERS_EDITS,
-    "name",
-    "data",
-    "status",
-    "seconds",
-    "until",
-    "nag_seconds",
-    "on_event",
+    *("name", "data", "status", "seconds", "until", "nag_seconds", "on_event"),
 }
-"""The optional arguments that a product's user is offered. The rest are about other members, a
-host or the product's own costs, or can be said in a `request`.
+"""The optional arguments that a product's user is offered.
+
+The others concern other members, the host or the product's costs, or fit in a `request`.
 """
 
 
 def schema_of(
     arguments: type[Input], described: Collection[str] | None = None, for_a_user: bool = False
 ) -> dict[str, Any]:
-    """Plain JSON Schema, without the unions that some models' servers refuse."""
+    """Build a tool's JSON Schema. It has no unions, since some model servers refuse them."""
     declared = arguments._declared_fields.items()
     fields = {name: field for name, field in declared if not hasattr(field, "is_for_operators")}
     if for_a_user:
@@ -64,17 +59,20 @@ def schema_of(
 
 
 def read_arguments(arguments: type[Input], sent: object) -> Values:
-    """They may come as JSON text. What a model puts in those that it doesn't use is dropped."""
+    """Validate arguments, given as an object or as JSON text. Drop a model's placeholders."""
     if isinstance(sent, str):
         TooLarge.check(sent.encode(errors="replace"))
         sent = read_json(sent) if sent.strip() else None
-    if not isinstance(sent := {} if sent is None else sent, Mapping):
+    if sent is None:
+        sent = {}
+    if not isinstance(sent, Mapping):
         raise Invalid("Send the arguments as a JSON object.")
     named = {str(name).strip().lower().replace("-", "_"): value for name, value in sent.items()}
     if len(named) < len(sent):
         raise Invalid("One argument is given twice, in two spellings.")
     fields = arguments._declared_fields
-    if ids := [name for name, field in fields.items() if field.required and name.endswith("_id")]:
+    ids = [name for name, field in fields.items() if field.required and name.endswith("_id")]
+    if ids:
         named = {ids[0] if name in OTHER_IDS else name: value for name, value in named.items()}
     meant = {n: v for n, v in named.items() if not _is_placeholder(fields.get(n), v, bool(ids))}
     return arguments.read(meant)
@@ -97,6 +95,6 @@ def _is_placeholder(field: Any, value: object, is_an_edit: bool) -> bool:
     word = str(value).strip().lower()
     if word in ("0", "0.0") and not isinstance(field, serializers.BooleanField):
         return getattr(field, "min_value", None) != 0
-    # Elsewhere these words can be someone's text, or their conversation's name.
+    # In free text, "none" may be meant literally. Short fields take it for a placeholder.
     is_free_text = type(field) is Text and (field.max_length or 0) > 1000
     return word in ("[]", "{}") or value is None or (word in NOTHING and not is_free_text)

@@ -37,9 +37,10 @@ def mcp_server(
     caller_of: Callable[[Context], Caller],
     placed: Callable[[Caller, Mapping[str, Any]], Caller] = lambda caller, meta: caller,
 ) -> Server[Any]:
-    """The SDK's low-level server: its other one would check arguments less kindly than we do.
+    """Build the MCP server. `placed` adds the folder and session to a caller, from `_meta`.
 
-    `placed` tells where a call comes from, given its `_meta`.
+    This uses the SDK's low-level server, since the high-level one validates arguments more strictly
+    than Wakeful does.
     """
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
@@ -82,9 +83,9 @@ def mcp_server(
 
 
 def http_app() -> Any:
-    """The ASGI app for /mcp. Each request's state has its caller."""
+    """Build the ASGI app for /mcp. It expects the caller in each request's state."""
     origins = [settings.WAKEFUL_URL, "http://localhost:*", "http://127.0.0.1:*"]
-    # A rebound name has no key to send, so the Host header needs no check.
+    # A DNS rebinding attack has no key to send, so the Host header needs no check.
     security = TransportSecuritySettings(validate_host=False, allowed_origins=origins)
     server = mcp_server(lambda context: context.request.state.caller)  # type: ignore[union-attr]
     return server.streamable_http_app(
@@ -93,18 +94,18 @@ def http_app() -> Any:
 
 
 def arguments_as_sent(request: bytes | str) -> Any:
-    """Read a call's arguments again, since the SDK has rounded the numbers in their `data`."""
+    """Parse a call's arguments again, since the SDK has rounded the numbers in their `data`."""
     return exact_json.loads(request)["params"].get("arguments")
 
 
 def _declared(tool: Tool, caller: Caller, is_local: bool) -> types.Tool:
-    # Gemini CLI checks a call against the schema after its hook has added the session.
+    # Allow extra arguments locally: Gemini CLI validates after its hook has added the session.
     is_open = {"additionalProperties": True} if is_local else {}
     return types.Tool(
         name=tool.name,
         description=tool.description,
         input_schema=tool.schema(caller.is_a_user) | is_open,
-        # Unless it is told that a tool destroys nothing, Codex asks, or unattended refuses.
+        # Without these hints, Codex asks before each call, or refuses it when unattended.
         annotations=types.ToolAnnotations(
             read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
         ),
@@ -120,7 +121,10 @@ def _answer(result: Result) -> types.CallToolResult:
 
 
 async def serve_stdio(server: Server[Any]) -> None:
-    """The SDK drops its unanswered requests when the input ends, so that end is held back."""
+    """Serve MCP on standard input and output.
+
+    The SDK drops unanswered requests at the end of input, so that is delayed until they finish.
+    """
     unanswered: set[object] = set()
     to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
     answers, from_server = anyio.create_memory_object_stream[SessionMessage]()
@@ -142,7 +146,7 @@ async def serve_stdio(server: Server[Any]) -> None:
                     case types.JSONRPCRequest(id=id):
                         unanswered.add(id)
                     case types.JSONRPCNotification(params={"requestId": int(id) | str(id)}):
-                        unanswered.discard(id)  # It is cancelled, so it gets no answer.
+                        unanswered.discard(id)  # A cancelled request gets no answer.
                 await to_server.send(item)
             with anyio.move_on_after(LAST_ANSWER_SECONDS):
                 while unanswered:

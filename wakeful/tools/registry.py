@@ -1,4 +1,4 @@
-"""Which tools there are, who has them, and how one is called."""
+"""The registry of tools: declaring one, checking who may use it, and calling it."""
 
 import inspect
 from collections.abc import Callable
@@ -26,13 +26,13 @@ Body = Callable[[Caller, Values], Result]
 class Tool:
     name: str
     group: ToolGroup | None
-    """None if every agent has it."""
+    """None for a tool that every agent has."""
     description: str
     arguments: type[Input]
     body: Body
     read_only: bool
     described: tuple[str, ...] | None
-    """Set if its other arguments are described by the tool that creates what it edits."""
+    """If set, only these arguments are described, since the matching create tool has the rest."""
     holders: tuple[Holder, ...]
 
     @property
@@ -55,7 +55,7 @@ def tool(
     described: tuple[str, ...] | None = None,
     holders: tuple[Holder, ...] = (),
 ) -> Callable[[Body], Body]:
-    """Declares a tool. Its function's name and docstring are what a model reads."""
+    """Register a tool. The function's name and docstring are what a model reads."""
 
     def declare(body: Body) -> Body:
         description = " ".join((inspect.getdoc(body) or "").split())
@@ -72,7 +72,7 @@ def tools_of(caller: Caller) -> list[Tool]:
 
 
 def narrowed(tools: list[str] | None, limit: list[str] | None) -> list[str] | None:
-    """The tools that both lists allow, where None allows all."""
+    """Return the tools that both lists allow. None allows all tools."""
     if tools is None or limit is None:
         return limit if tools is None else tools
     both = [n for n in tools if _covers(limit, n)] + [n for n in limit if _covers(tools, n)]
@@ -95,7 +95,7 @@ def _covers(allowed: list[str], name: str) -> bool:
 
 
 def call_tool(caller: Caller, name: str, arguments: object, key: str | None = None) -> Result:
-    """`key` is the idempotency key where the arguments have none."""
+    """Call a tool, and return its result or refusal. `key` is the default idempotency key."""
     now, zone = clock.now(), find_zone(caller.zone_name)
     try:
         tool = _find(caller, name)

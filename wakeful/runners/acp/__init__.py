@@ -1,1 +1,1 @@
-"""Coding agents that speak the Agent Client Protocol."""
+"""The runner of coding agents that speak the Agent Client Protocol (ACP)."""

@@ -1,4 +1,4 @@
-"""A tool call as an agent describes it: its step, and the question that it raises."""
+"""An ACP tool call, and how it is shown as a step or as a request for permission."""
 
 import difflib
 import re
@@ -14,11 +14,11 @@ from wakeful.runners.questions import Question, arguments_in_lines
 CHANGING, LOOKING = ("edit", "delete", "move"), ("read", "search", "fetch", "think")
 FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory", "cwd")
 WORDING = ("description", "timeout", "directories", "patterns")
-"""A question leaves out the arguments that vary and don't change what is run."""
+"""Arguments that vary without changing what is run. A request for permission omits them."""
 FIELDS = ("kind", "title", "name", "_meta", "rawInput", "content", "locations")
 MOST_LINES_COMPARED = 2000
 STATED_FOLDER = re.compile(r"\[in (.*?)\]")
-"""This is how an agent that gives no arguments names a command's folder."""
+"""Matches a command's folder in the call's text, for an agent that sends no arguments."""
 WAKEFULS_TOOL = re.compile(
     r"(?:mcp_+)?wakeful[_./:]+(\w+)|(\w+) \(wakeful MCP Server\).*", re.DOTALL
 )
@@ -29,29 +29,34 @@ class ToolCall:
     folder: Path
     fields: Event = field(default_factory=dict)
     is_shown: bool = False
-    was_put: bool = False
-    """Set once the agent has asked for it."""
+    was_requested: bool = False
+    """True once the agent has asked for permission to make this call."""
     allowed_as: "ToolCall | None" = None
-    """The request that was allowed."""
+    """The request for permission that was allowed, if any."""
 
     def update(self, fields: Event) -> None:
         self.fields |= {name: fields[name] for name in FIELDS if fields.get(name) is not None}
 
     def as_requested(self, fields: Event) -> "ToolCall":
-        """A request for permission may repeat only a part of the call, or describe it otherwise."""
+        """Return a copy of the call, merged with a request for permission to make it.
+
+        The request may repeat only a part of the call, or describe it differently.
+        """
         call = ToolCall(self.folder, dict(self.fields))
         call.update(fields)
         call.fields["rawInput"] = self.arguments | call.arguments
         call.fields["locations"] = [*self._all("locations"), *call._all("locations")]
-        return (
-            call
-            if self.kind == "other"
-            else ToolCall(self.folder, call.fields | {"kind": self.kind})
-        )
+        if self.kind != "other":
+            call.fields["kind"] = self.kind
+        return call
 
     def was_allowed(self, request: "ToolCall") -> bool:
-        """OpenCode asks twice for a call outside its folder: for the place, and for the deed."""
-        if not (first := self.allowed_as):
+        """True if this request repeats one that was already allowed for the call.
+
+        OpenCode asks twice for a call outside its folder: for the path, and then for the action.
+        """
+        first = self.allowed_as
+        if not first:
             return False
         if request.kind == "execute":
             return first.question().digest == request.question().digest
@@ -70,7 +75,7 @@ class ToolCall:
 
     @property
     def name(self) -> str:
-        """Few agents name the tool, and some give its arguments as the title."""
+        """The tool's name, or else the title. Few agents send a name; some put arguments here."""
         named = self.fields.get("name") or value_at(self.fields, "_meta", "toolName")
         return str(named or self.title)
 
@@ -81,7 +86,7 @@ class ToolCall:
 
     @property
     def text(self) -> str:
-        """What it explains before it runs, or its output afterwards."""
+        """The call's text: an explanation before it runs, or its output afterwards."""
         texts = (value_at(each, "content", "text") for each in self._all("content"))
         return "\n".join(each for each in texts if isinstance(each, str))
 
@@ -98,7 +103,7 @@ class ToolCall:
 
     @property
     def other_arguments(self) -> Event:
-        """Give the arguments that bear on what a command does, apart from its folder."""
+        """The arguments that affect a command, other than the command line and its folder."""
         known = ("command", *WORDING, *FOLDER_ARGUMENTS)
         return {
             name: value for name, value in self.arguments.items() if value and name not in known
@@ -111,7 +116,10 @@ class ToolCall:
 
     @property
     def wakeful_tool(self) -> str | None:
-        """A command's title is the model's own text, so it never counts as a tool's name."""
+        """The name of the Wakeful tool that is called, or None.
+
+        A command or an edit never counts, because the model writes its title and could forge one.
+        """
         found = self.kind not in (*CHANGING, "execute") and WAKEFULS_TOOL.fullmatch(self.name)
         return (found[1] or found[2]) if found else None
 
@@ -148,7 +156,7 @@ class ToolCall:
 
 
 def _lines_of(diff: Event, folder: Path) -> list[str]:
-    """Comparing takes the square of the lines, so a long change is shown as one replacement."""
+    """Format a diff. Comparing is quadratic, so a long change is shown as one replacement."""
     old, new = (str(diff.get(name) or "").split("\n") for name in ("oldText", "newText"))
     start = _lines_to_drop(old, new)
     end = _lines_to_drop(old[start:][::-1], new[start:][::-1])
@@ -161,5 +169,5 @@ def _lines_of(diff: Event, folder: Path) -> list[str]:
 
 
 def _lines_to_drop(old: list[str], new: list[str]) -> int:
-    """Count the lines that both begin with, less three that are shown as context."""
+    """Count the leading lines that both lists share, less three that are shown as context."""
     return max(sum(takewhile(bool, map(str.__eq__, old, new))) - 3, 0)

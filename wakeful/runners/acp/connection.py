@@ -1,6 +1,4 @@
-"""The protocol library's connection, over a guarded program. It is slow to import, so is loaded
-when it is first needed.
-"""
+"""An ACP connection to a running program. It is imported lazily, as the library loads slowly."""
 
 import asyncio
 from collections import deque
@@ -19,11 +17,12 @@ MOST_MESSAGES, MOST_MEGABYTES, MOST_OTHER_LINES = 500_000, 256, 10_000
 
 
 class Peer:
-    """An agent's end of the protocol. It is also the library's transport."""
+    """The connection to one agent. It also serves as the ACP library's transport."""
 
     def __init__(self, program: Program, handle: Callable[[str, Event], Awaitable[Any]]) -> None:
-        """`handle` gives None for a request that it doesn't know. If it raises Gone or
-        TooMuchOutput, so does the request that is waiting.
+        """`handle` answers the agent's messages, and returns None for an unknown method.
+
+        If `handle` raises Gone or TooMuchOutput, the pending `request` raises the same error.
         """
         self.program, self.handle = program, handle
         self.unread: deque[Event] = deque()
@@ -33,7 +32,7 @@ class Peer:
         self.connection = Connection(self._dispatch, self)
 
     async def greet(self) -> Event:
-        """Wakeful offers no files and no terminal, so the agent uses its own tools."""
+        """Send `initialize`, offering no files or terminal, so the agent uses its own tools."""
         greeting = await self.request(
             "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={}
         )
@@ -57,7 +56,7 @@ class Peer:
         self.program.send(message)
 
     async def receive(self) -> Event | None:
-        await asyncio.sleep(0)  # Each message is handled before the next is read.
+        await asyncio.sleep(0)  # Yield, so that each message is handled before the next is read.
         try:
             while not self.unread and (line := await self.program.read_line()):
                 self._take(line)
@@ -67,17 +66,15 @@ class Peer:
         return self.unread.popleft() if self.unread else None
 
     async def close(self) -> None:
-        """The program is ended by whoever started it."""
+        """Do nothing: the code that started the program also ends it."""
 
     def _take(self, line: bytes) -> None:
         messages = [e for e in events_in(line) if isinstance(e.get("error", {}), dict)]
         self.unread += messages
         self.messages, self.size = self.messages + len(messages), self.size + len(line)
         if not messages:
-            self.chatter, self.other_lines = (
-                (self.chatter + line)[-ERROR_TAIL:],
-                self.other_lines + 1,
-            )
+            self.chatter = (self.chatter + line)[-ERROR_TAIL:]
+            self.other_lines += 1
         if self.other_lines > MOST_OTHER_LINES:
             raise Gone(f"It wrote over {MOST_OTHER_LINES:,} lines that are not ACP.")
         if self.messages > MOST_MESSAGES or self.size > MOST_MEGABYTES * 2**20:

@@ -1,4 +1,4 @@
-"""What an agent says that it can do, and the ways in which it says that it can't."""
+"""An ACP agent's capabilities, and the errors that it answers with."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from wakeful.runners.coding.base import Event, Trouble
 from wakeful.runners.http import is_passing
 
 ASKING_MODES = ("default", "manual", "approve", "read-only")
-"""The protocol names no mode. These are what agents call the one in which they ask."""
+"""The names that agents give the mode in which they ask for permission. ACP has no standard one."""
 NOT_SIGNED_IN = re.compile(r"\b401\b|unauthori[sz]ed|authentication|api.key", re.IGNORECASE)
 RATE_LIMIT = re.compile(
     r"(status|code|http)\W{1,3}429\b|(rate|usage).?limit|too many requests|resource.exhausted"
@@ -24,7 +24,7 @@ AUTH_REQUIRED = -32000
 
 
 class Gone(Exception):
-    """The program has ended, or is no longer worth listening to."""
+    """The program has exited, or has misbehaved and must be stopped."""
 
 
 class Declined(Exception):
@@ -38,14 +38,14 @@ class Declined(Exception):
 
     @property
     def trouble_by_code(self) -> Trouble | None:
-        """Some agents pass on their model's HTTP status."""
+        """The kind of error, by its code alone. Some agents use their model's HTTP status."""
         if self.code in (AUTH_REQUIRED, 401, 429):
             return Trouble.USAGE_LIMIT if self.code == 429 else Trouble.NOT_SIGNED_IN
         return Trouble.PASSING if isinstance(self.code, int) and is_passing(self.code) else None
 
     @property
     def trouble(self) -> Trouble | None:
-        """Agents agree on few codes, so their words count too."""
+        """The kind of error, by its code or else its message, since agents agree on few codes."""
         signs = {
             Trouble.USAGE_LIMIT: RATE_LIMIT,
             Trouble.NOT_SIGNED_IN: NOT_SIGNED_IN,
@@ -57,7 +57,7 @@ class Declined(Exception):
 
 @dataclass
 class Offer:
-    """What an agent offers, by its answers to `initialize` and to the opening of a session."""
+    """An agent's capabilities, from its responses to `initialize` and to opening a session."""
 
     greeting: Event = field(default_factory=dict)
     session: Event = field(default_factory=dict)
@@ -68,7 +68,7 @@ class Offer:
 
     @property
     def resuming(self) -> str | None:
-        """The method by which it goes on in a session. A load also replays the history."""
+        """The ACP method that continues a session, if any. `session/load` also replays history."""
         if (
             value_at(self.greeting, "agentCapabilities", "sessionCapabilities", "resume")
             is not None
@@ -88,7 +88,7 @@ class Offer:
 
     @property
     def asking_mode(self) -> tuple[str, Event] | None:
-        """The request that puts the session in a mode that asks."""
+        """The request that puts the session in a mode that asks for permission, if it has one."""
         modes = [
             each.get("id") for each in objects_in(value_at(self.session, "modes", "availableModes"))
         ]
@@ -102,7 +102,7 @@ class Offer:
         return None
 
     def choosing(self, model: str) -> tuple[str, Event] | None:
-        """The request that chooses a model."""
+        """Return the request that selects this model, or None if the agent offers no choice."""
         if option := self._option("model"):
             return "session/set_config_option", {"configId": option.get("id"), "value": model}
         return ("session/set_model", {"modelId": model}) if self.session.get("models") else None

@@ -1,4 +1,4 @@
-"""The quirks of the programs that Wakeful knows by name. Any other gets the protocol alone."""
+"""Profiles of the ACP programs that Wakeful knows by name. Any other program gets plain ACP."""
 
 import json
 import os
@@ -22,22 +22,22 @@ HERE = Path(__file__).parent
 
 
 class Launch(NamedTuple):
-    """What a run's program is started with, besides its agent's command."""
+    """The extra flags and variables that a run's program is started with."""
 
     flags: tuple[str, ...] = ()
     variables: dict[str, str] = {}
     notes: tuple[str, ...] = ()
     stop_file: Path | None = None
-    """Set if the program ends its own turn once this file exists, and needs no cancel."""
+    """If set, the program ends its turn once this file exists, and needs no `session/cancel`."""
 
 
 class Record(NamedTuple):
-    """What a program's own files say of a session."""
+    """The facts about a session that are read from a program's own files."""
 
     folder: str | None = None
     totals: Usage | None = None
     size: int = 0
-    """The size grows as more is said in the session."""
+    """Any number that grows whenever the session is used."""
 
 
 @dataclass(frozen=True)
@@ -45,25 +45,28 @@ class Profile:
     name: str
     label: str
     arguments: tuple[str, ...] = ()
-    """The arguments that make the program speak the protocol."""
+    """The arguments that make the program speak ACP."""
     resume_words: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
     reports_cost: ReportsCost = "if it likes"
     launch: Callable[[Path, Path, bool], Launch] = field(default=lambda *_: Launch())
-    """`launch` is given the run's folder, a private folder, and whether the program must ask."""
+    """Called with the run's folder, a private folder, and whether the program must ask first."""
     record: Callable[[str], Record] = field(default=lambda _: Record())
     plugin_folder: Callable[[], Path] = Path
     plugin: Callable[[Event, str], dict[str, str]] = field(default=lambda *_: {})
-    """Given Wakeful's MCP server and the command of its hook, it gives the files that `connect`
-    writes. The first of them holds the server, as JSON on one line.
+    """Builds the files that `connect` writes, from Wakeful's MCP server and its hook's command.
+
+    The first file must hold the server, as JSON on one line.
     """
 
 
 def _launch_opencode(folder: Path, private: Path, must_ask: bool) -> Launch:
-    """OpenCode allows everything by default. The plugin has it ask, and keeps the person's
-    denials. If the plugin is not loaded, `**` has it ask all the same.
+    """Make OpenCode ask for permission, since by default it allows everything.
+
+    The plugin does that and keeps the person's deny rules. The `**` rule is the fallback, in case
+    the plugin is not loaded.
     """
-    # With any plugin it waits for npm as it starts, which offline takes minutes of retries.
+    # With any plugin, OpenCode waits for npm at start-up, which retries for minutes when offline.
     variables = {"npm_config_fetch_retries": "0"}
     if not must_ask:
         return Launch(variables=variables)
@@ -80,7 +83,7 @@ def _launch_opencode(folder: Path, private: Path, must_ask: bool) -> Launch:
 
 
 def _record_of_opencode(session: str) -> Record:
-    """Over the protocol it gives the tokens of only its last call of the model."""
+    """Read a session from OpenCode's database. ACP gives only the last model call's tokens."""
     file = _folder("XDG_DATA_HOME", ".local/share") / "opencode/opencode.db"
     query = """SELECT directory, cost, tokens_input + tokens_cache_read + tokens_cache_write,
         tokens_output + tokens_reasoning FROM session WHERE id = ?"""
@@ -100,7 +103,10 @@ def _plugin_for_opencode(server: Event, hook: str) -> dict[str, str]:
 
 
 def _launch_gemini(folder: Path, private: Path, must_ask: bool) -> Launch:
-    """An administrator's policy beats the person's rules, so it repeats those that deny."""
+    """Make Gemini CLI ask for permission by an admin policy, and trust the folder if allowed.
+
+    An admin policy overrides the person's rules, so their deny rules are copied into it.
+    """
     flags: tuple[str, ...] = ()
     if must_ask:
         asking = ["run_shell_command", "write_file", "replace", "web_fetch", "mcp_*"]
@@ -133,8 +139,10 @@ def _denials_of_gemini(folder: Path) -> Iterator[Event]:
 
 
 def _gemini_may_trust(folder: Path) -> bool:
-    """Gemini CLI drops all MCP servers in a folder that it doesn't trust, such as a new worktree.
-    Trust also turns on the folder's own settings and hooks, and that is for the person to grant.
+    """True if Wakeful may tell Gemini CLI to trust the folder.
+
+    Gemini CLI drops all MCP servers in an untrusted folder, such as a new worktree. But trust also
+    enables the folder's own settings and hooks, which only the person may grant.
     """
     levels, repository = settings_in(_gemini_home() / "trustedFolders.json"), repository_of(folder)
     places = {Path(p).parent if e == "TRUST_PARENT" else Path(p): e for p, e in levels.items()}
@@ -145,7 +153,7 @@ def _gemini_may_trust(folder: Path) -> bool:
 
 
 def _record_of_gemini(session: str) -> Record:
-    """A message is written again whenever it changes."""
+    """Read a session from Gemini CLI's log. A changed message is logged again, so count by id."""
     for file in _gemini_home().glob(f"tmp/*/chats/session-*-{session[:8]}.jsonl"):
         with suppress(OSError):
             tokens = {

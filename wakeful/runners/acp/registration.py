@@ -1,4 +1,4 @@
-"""Connecting an ACP agent, which is a matter of writing its plugin, and trying it out."""
+"""Register Wakeful with an ACP agent by writing its plugin, and test that the agent works."""
 
 import asyncio
 import json
@@ -13,9 +13,8 @@ from typing import Any
 from wakeful.errors import Conflict, Refusal
 from wakeful.runners.acp.offers import Offer
 from wakeful.runners.acp.programs import ANY, Profile
-from wakeful.runners.coding import registration
 from wakeful.runners.coding.base import Report, Trouble
-from wakeful.runners.coding.registration import Entry, Registry
+from wakeful.runners.coding.registration import Entry, Registry, hook_command
 from wakeful.runners.outcomes import TooMuchOutput
 from wakeful.words import listed
 
@@ -50,12 +49,12 @@ class AcpRegistry(Registry):
     def remove(self) -> None:
         for path in reversed(self._files()):
             path.unlink(missing_ok=True)
-            with suppress(OSError):  # Each folder goes if that has left it empty.
+            with suppress(OSError):  # Remove each parent folder that is now empty.
                 for folder in path.parents[: len(path.parts) - len(self.plugin_folder.parts)]:
                     folder.rmdir()
 
     def add_plugin(self, data_folder: Path) -> str:
-        """The plugin is the registration."""
+        """Do nothing: `add` has already written the plugin."""
         return ""
 
     def remove_plugin(self) -> None:
@@ -74,7 +73,10 @@ class AcpRegistry(Registry):
         return report.error.removeprefix("It is not signed in. ")
 
     def can_ask(self) -> bool:
-        """One that is not signed in shows no modes. Its runs then find out."""
+        """True unless an unknown agent has no mode in which it asks for permission.
+
+        A signed-out agent shows no modes, so it passes here, and its runs find out.
+        """
         if self.profile is not ANY or self.sign_in_advice():
             return True
         return bool(self._trial[0].asking_mode)
@@ -94,5 +96,5 @@ class AcpRegistry(Registry):
 
     def _files(self, command: Sequence[str] = ("",), data_folder: str = "") -> dict[Path, str]:
         server = {"command": command[0], "args": command[1:], "env": {"WAKEFUL_HOME": data_folder}}
-        files = self.profile.plugin(server, registration.hook_command(Path(data_folder)))
+        files = self.profile.plugin(server, hook_command(Path(data_folder)))
         return {self.plugin_folder / name: text for name, text in files.items()}

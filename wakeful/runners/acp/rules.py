@@ -1,6 +1,6 @@
-"""The calls that need no person: plain reading, and what a wake-up's `allow` covers.
+"""Decide which ACP tool calls need no approval: plain reads, and what a wake-up's `allow` covers.
 
-The protocol has no rules of its own. These are spelt as Claude Code's are.
+ACP has no permission rules of its own, so these use Claude Code's syntax.
 """
 
 import glob
@@ -20,7 +20,7 @@ TOKEN = re.compile(
     r"""(?P<joint>&&|\|\||[;|])|(?P<gap> +|2>&1|2>/dev/null)"""
     r"""|(?P<word>(?:[\w@%+=:,./~^*?-]|'[^']*'|"[^"$`\\!]*")+)"""
 )
-"""A command of only these has no expansion, redirection or subshell that could hide another."""
+"""The tokens of a plain command: no expansion, redirection or subshell that could hide another."""
 READING = re.compile(
     r"(ls|cat|head|tail|wc|pwd|echo|grep(?!.* -(\w*R|-der))"
     r"|git (status|log|diff|show|blame|ls-files|rev-parse))( (?!.*--(ou|ext|files0)).*)?"
@@ -33,9 +33,9 @@ THOUGHT_HARMLESS = re.compile(
     r"|git remote( -v)?",
     re.DOTALL,
 )
-"""Agents run these unasked even in their strictest modes."""
+"""Commands that agents run without asking, even in their strictest modes."""
 SETTINGS = re.compile(r"\.(?!(github|gitignore|editorconfig)$).*|opencode\.jsonc?", re.IGNORECASE)
-"""Hidden files hold the settings of git and of agents, and those can have any command run."""
+"""Files that `Edit` doesn't cover: settings of git or an agent can make any command run."""
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Rules:
     folder: Path
 
     def forbid(self, call: ToolCall) -> bool:
-        """Whether a file tool reaches into the data folder, or changes the person's checkout."""
+        """True if a file tool reaches into the data folder, or changes the person's checkout."""
         is_a_change = call.kind in CHANGING
         return call.kind != "execute" and any(self._is_barred(p, is_a_change) for p in call.paths)
 
@@ -67,12 +67,12 @@ class Rules:
         if not (parts := _parts_of(command)):
             return "Bash" in self.access.rules
         folders = [folder]
-        if parts[0][0] == "cd":  # It may fail or not last, so the rest is judged in both folders.
+        if parts[0][0] == "cd":  # `cd` may fail or not last, so check the rest in both folders.
             _, *names = parts.pop(0)
             if len(names) != 1 or re.search(r"^[-~]|[*?]", names[0]):
                 return False
             folders.append(folder / names[0])
-        # Git would take a folder with a HEAD for a repository, and obey the settings in it.
+        # Git would take a folder with a HEAD file for a repository, and obey the config in it.
         above = (e for each in folders for e in (_real(each), *_real(each).parents))
         if any(self._within(each) and (each / "HEAD").is_file() for each in above):
             return False
@@ -96,7 +96,7 @@ class Rules:
         return False
 
     def _sees_all(self, paths: list[Path]) -> bool:
-        """Whether these are in the run's own folder, with nothing hidden beneath them."""
+        """True if all the paths are in the run's own checkout, with nothing hidden beneath them."""
         hidden = self.access.hidden_from(self.folder)
         is_above = (each.is_relative_to(_real(path)) for path in paths for each in hidden)
         return all(map(self._within, paths)) and not any(is_above)
@@ -111,13 +111,13 @@ class Rules:
 
 
 def is_harmless(command: str) -> bool:
-    """Whether a command that an agent has run without asking only looked at things."""
+    """True if a command that an agent ran without asking was read-only."""
     lines = [shlex.join(words) for words in _parts_of(command)]
     return bool(lines) and all(READING.fullmatch(e) or THOUGHT_HARMLESS.fullmatch(e) for e in lines)
 
 
 def _parts_of(command: str) -> list[list[str]]:
-    """Split a plain command into the words of each program. Any other has no parts."""
+    """Split a plain command into each program's words. Return [] if the command is not plain."""
     if len(command) > LONGEST_PLAIN_COMMAND:
         return []
     parts: list[list[str]] = [[]]
@@ -130,8 +130,8 @@ def _parts_of(command: str) -> list[list[str]]:
 
 
 def _paths_in(word: str, folder: Path) -> list[Path]:
-    """Find all that a shell or a program might take this word to name."""
-    # Some shells let `.*` stand for `..`, and a pattern of folders can take any time to follow.
+    """List every path that a shell or a program might take this word to mean."""
+    # Assume the worst: some shells expand `.*` to `..`, and globbing folders can be very slow.
     if re.search(r"(^|/)\.[^/]*[*?]|[*?].*/", word):
         return [Path("/")]
     names = {word, word.partition("=")[2], word[2:] * word.startswith("-")}

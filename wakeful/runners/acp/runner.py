@@ -1,4 +1,4 @@
-"""The one runner of all agents that speak the Agent Client Protocol."""
+"""The runner of all agents that speak the Agent Client Protocol."""
 
 import asyncio
 import tempfile
@@ -45,11 +45,11 @@ class AcpRunner(CodingRunner):
     offer: Offer = field(default_factory=Offer, init=False)
     replay: Replay = field(default_factory=Replay, init=False)
     turn: Turn | None = field(default=None, init=False)
-    """Until the prompt is given, all that the agent sends is a session's history."""
+    """None until the prompt is sent. Any update before that is replayed history."""
 
     @classmethod
     def of(cls, profile: Profile) -> type["AcpRunner"]:
-        """Give the runner under a known program's name, with that program's profile."""
+        """Create the subclass for a known program, with that program's name and profile."""
         facts = {n: getattr(profile, n) for n in ("name", "label", "reports_cost", "resume_words")}
         return type(cls.__name__, (cls,), facts | {"profile": profile})
 
@@ -60,7 +60,7 @@ class AcpRunner(CodingRunner):
     @classmethod
     def check_rules(cls, rules: list[str]) -> None:
         if wrong := [quote(rule) for rule in rules if not RULE.fullmatch(rule)]:
-            raise Invalid(f"{wrong[0]} is no rule. Write Edit, network, or Bash(git commit:*).")
+            raise Invalid(f"{wrong[0]} is not a rule. Write Edit, network, or Bash(git commit:*).")
 
     @classmethod
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
@@ -96,7 +96,7 @@ class AcpRunner(CodingRunner):
         return cls.profile is not ANY
 
     def may_write(self, folder: Path, allowed_tools: list[str] | None) -> bool:
-        """A program that Wakeful doesn't know may have been told to allow anything."""
+        """True if a run could change files. An unknown program may be set up to allow anything."""
         return self.access.unasked or self.profile is ANY or Rules(self.access, folder).let_it_write
 
     @property
@@ -104,7 +104,7 @@ class AcpRunner(CodingRunner):
         return [*self.command, *(e for e in self.profile.arguments if e not in self.command)]
 
     async def try_out(self, environment: Mapping[str, str]) -> tuple[Offer, Report]:
-        """Open an empty session, to learn what the program offers or what keeps it from that."""
+        """Open an empty session, to learn the program's capabilities or why it can't start."""
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             environment = {**environment, **self.profile.launch(folder, folder, False).variables}
@@ -131,7 +131,7 @@ class AcpRunner(CodingRunner):
         return Finished(0, "", "")
 
     async def out_of_time(self, brief: Brief) -> Outcome:
-        """A program may spend all of its time on a rate limit, and say so only on its errors."""
+        """Check standard error for a rate limit, which a program may retry until the timeout."""
         if self.turn and RATE_LIMIT.search(self.peer.program.errors.decode(errors="replace")):
             self.report.trouble = Trouble.USAGE_LIMIT
         return await super().out_of_time(brief)
@@ -143,24 +143,24 @@ class AcpRunner(CodingRunner):
         folder: Path,
         work: Callable[[], Awaitable[object]],
     ) -> None:
-        """Start the program and do the work. What goes wrong becomes the report's error."""
+        """Start the program and await `work`. Any failure becomes the report's error."""
         module = await asyncio.to_thread(import_module, "wakeful.runners.acp.connection")
         report, self.offer, self.turn = self.report, Offer(), None
         report.error = f"It did not start as an ACP agent within {START_SECONDS} seconds."
         async with started(arguments, environment, folder) as program:
             self.peer = module.Peer(program, self._handle)
             with suppress(TimeoutError):
-                async with asyncio.timeout(START_SECONDS) as self.patience:
-                    has_left = await self._leaves_during(work)
-                    self.patience.reschedule(asyncio.get_running_loop().time() + EXIT_SECONDS)
-                    if has_left:
-                        await self._note_its_end(program)
-                    elif report.has_ended:  # It may still be saving its session.
+                async with asyncio.timeout(START_SECONDS) as self.deadline:
+                    has_exited = await self._exits_during(work)
+                    self.deadline.reschedule(asyncio.get_running_loop().time() + EXIT_SECONDS)
+                    if has_exited:
+                        await self._report_exit(program)
+                    elif report.has_ended:  # The program may still be saving its session.
                         program.stdin.close()
                         await program.exited.wait()
 
-    async def _leaves_during(self, work: Callable[[], Awaitable[object]]) -> bool:
-        """Do the work, and say whether the program has left in the middle of it."""
+    async def _exits_during(self, work: Callable[[], Awaitable[object]]) -> bool:
+        """Await `work`, and return True if the program exited in the middle of it."""
         report = self.report
         try:
             async with self.peer.connection:
@@ -177,7 +177,7 @@ class AcpRunner(CodingRunner):
             report.error = ""
         return False
 
-    async def _note_its_end(self, program: Program) -> None:
+    async def _report_exit(self, program: Program) -> None:
         when = "midway." if self.offer.greeting else "without a word of ACP. Are its flags right?"
         self.report.error = f"It closed its output {when}"
         finished = await program.finish()
@@ -213,16 +213,18 @@ class AcpRunner(CodingRunner):
         return session or str(self.offer.session.get("sessionId"))
 
     async def _copy_of(self, session: str, folder: Path) -> str:
-        """Have a session replayed, for a new one to begin with. Few agents can fork, and a fork
-        may go on working in the folder of its original.
+        """Replay a session and return its transcript, for a new session to start from.
+
+        ACP's fork is not used: few agents have it, and a fork may keep the original's folder.
         """
         self.replay, method = Replay(), "session/load" if self.offer.can_load else None
         await self._recall(method, sessionId=session, cwd=str(folder), mcpServers=[])
         return str(self.replay)
 
     async def _recall(self, method: str | None, **params: object) -> Event:
-        """No two agents have the same error for a session that they don't know. Its words may
-        quote any path, so only its code can show that it means something else.
+        """Load or resume a session. An error means that it is gone, unless its code says otherwise.
+
+        Agents share no error for an unknown session. The message is ignored: it may quote any path.
         """
         try:
             if not method:
@@ -247,13 +249,13 @@ class AcpRunner(CodingRunner):
         report, prompt = self.report, [{"type": "text", "text": brief.as_prompt()}]
         self.turn, report.error, result = turn, "", {}
         report.session = turn.session if self.offer.resuming else ""
-        self.patience.reschedule(None)
+        self.deadline.reschedule(None)
         try:
             result = await self.peer.request(
                 "session/prompt", sessionId=turn.session, prompt=prompt
             )
         finally:
-            if self.profile is ANY:  # The others' own records have exact figures.
+            if self.profile is ANY:  # Known programs have exact figures in their own files.
                 tokens = (value_at(result, "usage", n) for n in ("inputTokens", "outputTokens"))
                 report.totals = Usage.reported(turn.cost)
                 cost = report.totals.since(self.session_totals).cost_usd
@@ -299,7 +301,7 @@ class AcpRunner(CodingRunner):
         return relay_to(brief.url) | {"name": SERVER_NAME, "env": [token]}
 
     def _is_open_in(self, folder: Path) -> bool:
-        """No agent says which session a terminal has open, so any copy but a run counts."""
+        """True if a person runs this program in the folder. No agent says which session is open."""
         for process in psutil.process_iter() if self.profile is not ANY else ():
             with suppress(psutil.Error):
                 is_it = any(Path(word).name.startswith(self.name) for word in process.cmdline()[:3])

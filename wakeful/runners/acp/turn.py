@@ -1,4 +1,4 @@
-"""What an agent sends after its prompt: its words, its calls, and its requests for permission."""
+"""Handle what an ACP agent sends after its prompt: text, tool calls and permission requests."""
 
 import asyncio
 import re
@@ -24,7 +24,7 @@ class Turn:
     rules: Rules
     session: str
     how_to_trust: str
-    """What an operator can do about an agent that does not ask."""
+    """Advice for the operator of an agent that acts without asking."""
     is_known: bool
 
     words: bytearray = field(default_factory=bytearray)
@@ -33,7 +33,7 @@ class Turn:
     """The cost of the whole session, in USD."""
 
     def read(self, update: Event) -> None:
-        """Raises Gone or TooMuchOutput if the agent must be stopped."""
+        """Handle one session update. Raises Gone or TooMuchOutput if the agent must be stopped."""
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
                 self.runner.report.has_begun = True
@@ -41,8 +41,9 @@ class Turn:
                 if len(self.words) > LARGEST_OUTPUT:
                     raise TooMuchOutput
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
-                (call := self._call_in(update)).update(update)
-                if (status := update.get("status")) != "pending" or "command" in call.arguments:
+                call, status = self._call_in(update), update.get("status")
+                call.update(update)
+                if status != "pending" or "command" in call.arguments:
                     self._show(call, call)
                 if status in ("completed", "failed"):
                     del self.calls[str(update.get("toolCallId"))]
@@ -51,10 +52,11 @@ class Turn:
                 self.cost = cost
 
     async def choose(self, fields: Event, options: list[Any]) -> Event:
-        """Answer a request for permission. The agent is never told "always": Wakeful keeps that."""
+        """Answer a request for permission. Never choose "always": Wakeful stores those itself."""
         known = self._call_in(fields)
-        self._show(known, call := known.as_requested(fields))
-        known.was_put = True
+        call = known.as_requested(fields)
+        self._show(known, call)
+        known.was_requested = True
         verdict = await self._verdict_on(call, known.was_allowed(call))
         known.allowed_as = call if verdict == Verdict.ALLOWED else None
         if verdict == Verdict.ASK:
@@ -101,10 +103,10 @@ class Turn:
             return self._deny(call, "A rule of its own forbids that.")
         if call.allowed_as or self.rules.access.unasked or self.runner.report.question:
             return None
-        # A command may fail after it has done harm. A known program asks before it starts any.
-        has_run = not has_failed or (is_a_command and not (call.was_put or self.is_known))
-        needed_leave = call.kind in CHANGING or (is_a_command and not is_harmless(call.command))
-        if has_run and (needed_leave or self.rules.forbid(call)):
+        # A failed command may still have done harm, unless its program is known to ask first.
+        has_run = not has_failed or (is_a_command and not (call.was_requested or self.is_known))
+        needs_permission = call.kind in CHANGING or (is_a_command and not is_harmless(call.command))
+        if has_run and (needs_permission or self.rules.forbid(call)):
             self.runner.report.notes.append(self.how_to_trust)
             raise Gone(f"It had no leave for {as_code(call.step[1], 200)}, so it was stopped.")
         return None
@@ -120,7 +122,7 @@ class Turn:
 
 @dataclass
 class Replay:
-    """The end of what a session that is being loaded has said and done."""
+    """The tail of the transcript that an agent replays while it loads a session."""
 
     LONGEST = 200_000
 

@@ -1,1 +1,1 @@
-"""Coding agents: programs that keep sessions, and take Wakeful as an MCP server."""
+"""Runners for coding agents: programs that keep sessions and use Wakeful as an MCP server."""

@@ -1,4 +1,4 @@
-"""What coding agents share: resuming, forking or starting a session, and reading the result."""
+"""The base of coding agents' runners: resume, fork or start a session, and read the result."""
 
 import asyncio
 import json
@@ -41,16 +41,16 @@ from wakeful.runners.questions import Question, Verdict
 Event = dict[str, Any]
 
 SESSION_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
-"""It stands in a command line and in a file's name, so it is no flag and no path."""
+"""A session id goes in a command line and a file name, so it must not look like a flag or path."""
 SESSION_NOTE = "The session"
-"""The start of each note that tells of a fork or a fresh start."""
+"""The prefix of each note that reports a forked or a restarted session."""
 
 READING_COMMAND = (
     r"(ls|cat|grep|head|tail|wc|git (status|log|diff|show)"
     r"|gh (pr|issue|run) (view|list|checks|status|diff))([: ][^;&|<>`$\n]*)?"
 )
 PARTING_SECONDS = 10
-"""A program that has been told to stop for a question has so long to save its session."""
+"""How long a program gets to save its session after it is told to stop for a question."""
 
 
 class Trouble(Enum):
@@ -59,19 +59,19 @@ class Trouble(Enum):
     NOT_SIGNED_IN = auto()
     USAGE_LIMIT = auto()
     PASSING = auto()
-    """The model or Wakeful's tools could not be reached, or were overloaded."""
+    """A temporary error: the model or Wakeful's tools were unreachable or overloaded."""
 
 
 @dataclass
 class Report:
-    """What the program has said so far. Its events are not kept: they hold all that it reads."""
+    """A summary of the program's events so far. The events are too large to keep."""
 
     session: str = ""
     was_open: bool = False
     has_begun: bool = False
     has_ended: bool = False
     reply: str | None = None
-    """The agent's latest words. They become a step if a call follows them."""
+    """The agent's latest message. It is recorded as a step if a tool call follows it."""
     question: Question | None = None
     was_denied: bool = False
     was_allowed: bool = False
@@ -82,33 +82,36 @@ class Report:
     totals: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)
     chatter: bytes = b""
-    """The end of the output that was no event."""
+    """The tail of the output that was not JSON events."""
 
 
 @dataclass
 class CodingRunner(CommandRunner):
-    """A subclass starts its program and reads its events. It keeps sessions only in a folder."""
+    """The base of coding agents' runners. A subclass starts its program and reads its events.
+
+    A session is kept only if the brief has a `directory`.
+    """
 
     set_up_with, model_names, is_a_model = "preset", "its own", True
 
     wakeful_tools: tuple[str, ...] = ()
     session_totals: Usage = field(default_factory=Usage)
-    """Of the brief's session, as its last run reported them."""
+    """The total usage of the brief's session, as its last run reported it."""
     last_turn: Said | None = None
     must_fork: bool = False
-    """Set if the brief's session is to stay as it is."""
+    """True if the brief's session must stay unchanged, so that the run uses a fork of it."""
     session_folder: str | None = None
-    """Where the brief's session last worked."""
+    """The folder that the brief's session last worked in."""
     wakeup: str | None = field(default=None, init=False)
     report: Report = field(default_factory=Report, init=False)
     recorded_before: Usage | None = field(default=None, init=False)
-    patience: asyncio.Timeout = field(init=False)
+    deadline: asyncio.Timeout = field(init=False)
 
     registry: ClassVar[type[Registry]]
     resume_words: ClassVar[tuple[str, ...]]
-    """What a person types before a session's id to go on with it."""
+    """The command that resumes a session in a terminal, without the session's id."""
     allowing_for_all: ClassVar[str]
-    """How a permission is given to every run of the program."""
+    """Advice on how to grant a permission to every run of this program."""
 
     @abstractmethod
     async def start(self, brief: Brief, fork: bool) -> Finished:
@@ -116,34 +119,34 @@ class CodingRunner(CommandRunner):
 
     @classmethod
     def record_of(cls, session: str) -> Path | None:
-        """The file in which the program keeps the session."""
+        """Return the file in which the program stores the session."""
         return None
 
     @classmethod
     @abstractmethod
     def folder_of(cls, session: str) -> str | None:
-        """Where the program's own record says that the session began."""
+        """Return the folder that the session began in, according to the program's own files."""
 
     @classmethod
     @abstractmethod
     def recorded_totals(cls, session: str) -> Usage | None:
-        """What the program's own record says that the session has used, in a terminal too."""
+        """Return the session's total usage from the program's own files, terminal use included."""
 
     @classmethod
     @abstractmethod
     def calling_session(cls, variables: Mapping[str, str], meta: Mapping[str, Any]) -> object:
-        """The session's id, from an MCP server's environment or a call's `_meta`."""
+        """Return the caller's session id, from the MCP server's environment or a call's `_meta`."""
 
     @classmethod
     def may_resume_in(cls, folder: Path, session: str) -> bool:
-        """A session goes on anywhere in its repository, and nowhere else."""
+        """True if the folder is in the repository where the session began, or if that is gone."""
         began_in = Path(cls.folder_of(session) or folder).resolve()
-        is_gone = not began_in.exists()  # A worktree is removed, or a repository renamed.
+        is_gone = not began_in.exists()  # Its worktree was removed or its repository renamed.
         return is_gone or repository_of(began_in) == repository_of(folder)
 
     @classmethod
     def size_of(cls, session: str) -> int:
-        """A session's record grows with each word that is said in it."""
+        """Return the size of the session's file, which grows whenever the session is used."""
         with suppress(OSError):
             return record.stat().st_size if (record := cls.record_of(session)) else 0
         return 0
@@ -155,7 +158,7 @@ class CodingRunner(CommandRunner):
 
     @classmethod
     def program_in(cls, command: Sequence[str]) -> list[str]:
-        """Give an agent's command without what is only for runs."""
+        """Return an agent's command without the flags that apply only to runs."""
         return without_flags(command, cls.name)
 
     @classmethod
@@ -182,7 +185,7 @@ class CodingRunner(CommandRunner):
         folder = self.folder_for(brief)
         if not await asyncio.to_thread(self.may_resume_in, folder, brief.session):
             return await self._afresh(brief, "began in another folder")
-        # A thread has one run at a time, but one that was stopped takes a moment to end.
+        # Lock the session, because the thread's previous run may be stopped but still exiting.
         async with alone_with(self.workspace / ".sessions" / brief.session):
             self.recorded_before = await asyncio.to_thread(self.recorded_totals, brief.session)
             resumed = replace(brief, history=brief.history_since(self.last_turn))
@@ -198,17 +201,17 @@ class CodingRunner(CommandRunner):
     async def converse(
         self, arguments: Sequence[str], brief: Brief, talk: Callable[[Program], Awaitable[None]]
     ) -> Finished:
-        """`talk` gives the running program its prompt, and adds what it says to the report."""
+        """Run the program while `talk` sends it the prompt and reads its events into the report."""
         finished = Finished(0, "", "")
         async with started(arguments, self.environment(brief), self.folder_for(brief)) as program:
             with suppress(TimeoutError):
-                async with asyncio.timeout(None) as self.patience:
+                async with asyncio.timeout(None) as self.deadline:
                     await talk(program)
                     finished = await program.finish()
         return replace(finished, output=self.report.chatter.decode(errors="replace"))
 
     async def next_events(self, program: Program) -> list[Event]:
-        """Read up to the next line that has events. There are none at the end of the output."""
+        """Return the events on the next line that has any, or [] at the end of the output."""
         while line := await program.read_line():
             if events := events_in(line):
                 return events
@@ -222,14 +225,15 @@ class CodingRunner(CommandRunner):
         self.supervisor.step(kind, title, detail)
 
     async def decide(self, question: Question) -> Verdict:
-        """Decide on a call, or on a question of the program's own. Once one must be asked, the
-        program is stopped, and no other is decided.
+        """Decide on a tool call, or on a question that the program asks.
+
+        Once a person must be asked, the program is stopped, and every later call also gets ASK.
         """
         report = self.report
         verdict = Verdict.ASK if report.question else await self.supervisor.decide(question)
         if verdict == Verdict.ASK and not report.question:
             report.question = question
-            self.patience.reschedule(asyncio.get_running_loop().time() + PARTING_SECONDS)
+            self.deadline.reschedule(asyncio.get_running_loop().time() + PARTING_SECONDS)
         elif verdict == Verdict.DENIED:
             self.note_denial(as_code(question.summary, 200), "Nobody could be asked.")
         report.was_allowed |= verdict == Verdict.ALLOWED
@@ -240,7 +244,7 @@ class CodingRunner(CommandRunner):
         self.report.notes.append(f"{self.label} was denied {what}. {remedy} {self.how_to_allow}")
 
     async def out_of_time(self, brief: Brief) -> Outcome:
-        """A program may spend all of its time reconnecting."""
+        """Report a pending question, outage or usage limit in place of the timeout it caused."""
         if self.report.question:
             return await self._reported(Asked(self.report.question), brief)
         is_cut_off = self.report.trouble in (Trouble.PASSING, Trouble.USAGE_LIMIT)
@@ -285,20 +289,24 @@ class CodingRunner(CommandRunner):
         return Failed(error)
 
     async def _reported(self, outcome: A, brief: Brief) -> A:
-        """A session in which nothing happened is not kept: the next attempt chooses anew."""
+        """Add the report's notes, usage and session to the outcome.
+
+        A session in which nothing happened is not kept, so the next attempt chooses one again.
+        """
         report = self.report
         if not (report.has_begun or isinstance(outcome, Reply | Asked | Failed)):
             return outcome
-        if (has_one := SESSION_ID.fullmatch(report.session)) and report.usage == Usage():
+        has_a_session = SESSION_ID.fullmatch(report.session)
+        if has_a_session and report.usage == Usage():
             await self._count_from_record()
-        is_kept = brief.directory and has_one
+        is_kept = brief.directory and has_a_session
         totals = self.session_totals if report.totals == Usage() else report.totals
         session = Session(report.session, totals, report.was_open) if is_kept else None
         outcome = replace(outcome, notes=tuple(report.notes), was_denied=report.was_denied)
         return replace(outcome, usage=report.usage, session=session)
 
     async def _count_from_record(self) -> None:
-        """A program that is cut off prints no figures, but it has kept them."""
+        """Read the usage from the session's file, since an interrupted program prints none."""
         report = self.report
         totals = await asyncio.to_thread(self.recorded_totals, report.session)
         if totals and totals != self.recorded_before:
@@ -306,7 +314,7 @@ class CodingRunner(CommandRunner):
 
 
 def events_in(text: bytes | str) -> list[Event]:
-    """One JSON object or a list of them. Anything else is chatter."""
+    """Parse a JSON object, or a list of them. Anything else gives an empty list."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
@@ -322,7 +330,7 @@ def settings_in(file: Path) -> Event:
 
 
 def recorded_events(record: Path | None, word: bytes) -> Iterator[Event]:
-    """The events that hold `word`, in the file where a program keeps a session."""
+    """Yield the events on those lines of a session's file that contain `word`."""
     if record:
         with suppress(OSError), record.open("rb") as lines:
             yield from (event for line in lines if word in line for event in events_in(line))

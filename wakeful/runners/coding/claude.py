@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""The runner of Claude Code, and its registration for `wakeful connect`."""
 
 import json
 import os
@@ -48,8 +48,8 @@ from wakeful.runners.questions import (
 from wakeful.words import listed
 
 UNATTENDED = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
-TAKEN_AWAY = "CronCreate,ScheduleWakeup,EnterWorktree"
-"""Claude Code's own jobs would die with the run, and its own worktrees are in the checkout."""
+DISABLED_TOOLS = "CronCreate,ScheduleWakeup,EnterWorktree"
+"""Tools that a run lacks: their jobs would die with it, and their worktrees are in the checkout."""
 FILE_TOOLS = ("Read", "Write", "Edit", "MultiEdit", "NotebookEdit")
 REFUSAL = "This is not allowed. Don't try it another way: finish without it, and say so."
 PERMISSION_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")
@@ -58,7 +58,7 @@ RECORDED_INPUT_TOKENS = ("inputTokens", "cacheCreationInputTokens", "cacheReadIn
 UNKNOWN_SESSION = re.compile("No conversation found with session|requires a valid session ID")
 MOST_DENIALS_SHOWN = 5
 SIMPLE_COMMAND = re.compile(r"([\w./-]+)((?: [a-z][a-z-]*(?!\S)){0,2})(?: [^;&|<>()`$*\\\n]*)?")
-"""A program, up to two subcommands, and arguments of which a shell makes nothing more."""
+"""Matches a program, up to two subcommands, and arguments that have no shell syntax."""
 LONGEST_RULE = 150
 RULE = re.compile(r"(?:[A-Z]\w*|mcp__[\w*-]+)(?:\(.*?\)(?![^\s,]))?")
 SPECIAL_IN_A_RULE = r"[][()*\\]"
@@ -90,7 +90,7 @@ CLOUDS = {
 class ClaudeRegistry(Registry):
     @property
     def plugin_folder(self) -> Path:
-        """Claude Code loads a plugin that is among its skills with no further step."""
+        """A folder among Claude Code's skills, where a plugin loads without being installed."""
         return _home() / "skills" / SERVER_NAME
 
     def entry(self) -> Entry | None:
@@ -120,7 +120,7 @@ class ClaudeRunner(CodingRunner):
     allowing_for_all = "add it to `permissions.allow` in Claude Code's settings.json"
 
     commands: set[str] = field(default_factory=set, init=False)
-    """The ids of the calls whose output is a step."""
+    """The ids of the Bash calls, whose output is recorded as steps."""
     decided: set[str] = field(default_factory=set, init=False)
 
     @classmethod
@@ -133,7 +133,7 @@ class ClaudeRunner(CodingRunner):
     def check_rules(cls, rules: list[str]) -> None:
         if wrong := [quote(rule) for rule in rules if not RULE.fullmatch(rule)]:
             raise Invalid(
-                f"{wrong[0]} is no rule of Claude Code. Write Edit, or Bash(git commit:*)."
+                f"{wrong[0]} is not a Claude Code rule. Write Edit, or Bash(git commit:*)."
             )
 
     def may_write(self, folder: Path, allowed_tools: list[str] | None) -> bool:
@@ -164,7 +164,7 @@ class ClaudeRunner(CodingRunner):
 
     @classmethod
     def calling_session(cls, variables: Mapping[str, str], meta: Mapping[str, Any]) -> object:
-        """After /clear or /resume the variable is stale, but the parent's own record is not."""
+        """Prefer the parent's session file, since the variable is stale after /clear or /resume."""
         match next(recorded_events(_home() / f"sessions/{os.getppid()}.json", b"sessionId"), None):
             case {"sessionId": session} if "CLAUDE_CODE_SESSION_ID" in variables:
                 return session
@@ -193,8 +193,8 @@ class ClaudeRunner(CodingRunner):
         command = take_flags(self.command, WIDENING_FLAGS)[0] if access.only_rules else self.command
         has_a_mode = any(word.startswith(PERMISSION_FLAGS) for word in command)
         asks_another = any(word.startswith("--permission-prompt") for word in command)
-        # A private file: other users can read a command line, and not every version of
-        # Claude Code expands a variable in a header.
+        # The token goes in a private file, because other users can read a command line, and not
+        # every version of Claude Code expands a variable in a header.
         with tempfile.TemporaryDirectory() as private:
             config, settings = Path(private, "mcp.json"), Path(private, "settings.json")
             config.write_text(json.dumps(mcp_config(brief.url, brief.token)))
@@ -212,7 +212,7 @@ class ClaudeRunner(CodingRunner):
                 *(("--fork-session",) if fork else ()),
                 *(("--model", brief.model) if brief.model else ()),
                 *("--mcp-config", str(config)),
-                *("--disallowedTools", TAKEN_AWAY, *self._denying_rules(folder)),
+                *("--disallowedTools", DISABLED_TOOLS, *self._denying_rules(folder)),
                 *self._tool_flags(brief.allowed_tools),
                 *(("--allowedTools", *self._allowing_rules(folder)) if access.rules else ()),
             ]
@@ -236,7 +236,7 @@ class ClaudeRunner(CodingRunner):
                         program.stdin.close()
 
     async def _answer_to(self, request: Event, folder: Path) -> Event:
-        """Claude Code asks only for what its rules neither allow nor deny."""
+        """Answer a permission request, which Claude Code sends if none of its rules applies."""
         match request:
             case {"subtype": "can_use_tool", "tool_name": str(tool), "input": dict(arguments)}:
                 self.decided.add(str(request.get("tool_use_id")))
@@ -257,7 +257,8 @@ class ClaudeRunner(CodingRunner):
                 labels = [str(o.get("label"))[:LONGEST_OPTION] for o in options[:MOST_OPTIONS]]
                 return Question(text[:LONGEST_QUESTION], labels)
             case "Bash", {"command": command}:
-                # A model words these two anew each time, and they don't change what is run.
+                # Omit two arguments that the model varies each time and that don't change what
+                # runs.
                 call = {n: v for n, v in arguments.items() if n not in ("description", "timeout")}
                 may_write = not self._only_reads(f"Bash({command})")
                 return Question.about(tool, call, folder, arguments.get("description"), may_write)
@@ -338,13 +339,13 @@ class ClaudeRunner(CodingRunner):
             self.note_denial(listed(rules), f"That needs {needed}, and no rule against it.")
 
     def _cost_of_this_run(self, result: Event) -> float | None:
-        """The total also counts what the session has cost in a terminal since its last run."""
+        """Return this run's cost. The total would include terminal use since the last run."""
         if isinstance(by_model := result.get("model_usage_since_last_result"), dict):
             return Usage.reported(_sum_of(by_model, "costUSD")).cost_usd
         return self.report.totals.since(self.session_totals).cost_usd
 
     async def _is_open(self, brief: Brief) -> bool:
-        """Claude Code would not refuse to write into a session that a terminal has open."""
+        """True if a terminal has the session open. Claude Code would write into it regardless."""
         program = without_flags(self.command, self.name)
         where = self.environment(brief), self.folder_for(brief)
         listing = await run_program([*program, "agents", "--json"], "", *where)
@@ -360,7 +361,10 @@ class ClaudeRunner(CodingRunner):
         return [_rule_about(tool, path) for tool, path in denied]
 
     def _allowing_rules(self, folder: Path) -> list[str]:
-        """`Edit` alone would reach any file but create none. Given a path, it covers `Write`."""
+        """Return the wake-up's rules, with `Edit` and `Write` limited to the run's checkout.
+
+        A bare `Edit` reaches any file but creates none. With a path, it also covers `Write`.
+        """
         editing = _rule_about("Edit", root_above(folder) or folder)
         return [editing if rule in ("Edit", "Write") else rule for rule in self.access.rules]
 
@@ -368,8 +372,8 @@ class ClaudeRunner(CodingRunner):
         if allowed is None:
             return ["--allowedTools", MCP_PREFIX]
         names = [f"{MCP_PREFIX}__{n}" if n in self.wakeful_tools else n for n in allowed]
-        # --tools takes the others away. --allowedTools approves in advance, and an agent writes
-        # this list itself: it must not approve a shell that its operator has not.
+        # --tools removes all other tools. --allowedTools pre-approves, so it gets only Wakeful's:
+        # an agent can write this list, and must not approve a shell that its operator has not.
         built_in = [name for name in names if not name.startswith("mcp__")]
         ours = [name for name in names if name.startswith(f"{MCP_PREFIX}__")]
         flags = ["--tools", ",".join(built_in), "--strict-mcp-config"]
@@ -392,7 +396,7 @@ def _settings_for(folder: Path) -> list[dict[str, Any]]:
 
 
 def _settings_that_allow_nothing(folder: Path) -> dict[str, Any]:
-    """Keep what signs Claude Code in, and what the person has denied it."""
+    """Keep only the person's sign-in settings and deny rules."""
     every = _settings_for(folder)
     denied = [rule for each in every for rule in each.get("permissions", {}).get("deny", [])]
     kept = {name: every[0][name] for name in SIGN_IN_SETTINGS if name in every[0]}
@@ -420,7 +424,7 @@ def _tokens_in(result: Event) -> Usage:
 
 
 def _denied(denial: Any) -> tuple[str, str]:
-    """What was asked for, and a rule that allows it."""
+    """Describe a denied call, and suggest a rule that would allow it."""
     match denial:
         case {"tool_name": "Bash", "tool_input": {"command": str(command)}}:
             return as_code(command, 200), _rule_for(command.strip())
@@ -430,7 +434,7 @@ def _denied(denial: Any) -> tuple[str, str]:
 
 
 def _rule_for(command: str) -> str:
-    """A rule for all of a program, such as `rm` or `git`, would allow far more than was asked."""
+    """Suggest a narrow rule, since one for all of `rm` or `git` would allow far too much."""
     simple = SIMPLE_COMMAND.fullmatch(command)
     rule = simple and (f"Bash({simple[1]}{simple[2]}:*)" if simple[2] else f"Bash({command})")
     if rule and len(rule) <= LONGEST_RULE:

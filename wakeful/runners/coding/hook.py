@@ -1,7 +1,7 @@
-"""The hook that tells a person's open session what runs in its repository have answered.
+"""The hook that shows a person's open session the answers of runs in its repository.
 
-It is run as a script, with the data folder as its argument. It reads only the files that
-`runs/inbox.py` has left, so it is quick, and works while Wakeful is stopped.
+This is a script, whose argument is the data folder. It reads only the files that `runs/inbox.py`
+writes, so it is quick, and works while Wakeful is stopped.
 """
 
 import json
@@ -24,7 +24,7 @@ def main() -> None:
         return  # This session is itself a run.
     asked = json.load(sys.stdin)
     session, event = str(asked["session_id"]), asked["hook_event_name"]
-    if event == "BeforeTool":  # Gemini CLI tells an MCP server nothing of the session.
+    if event == "BeforeTool":  # Gemini CLI doesn't tell an MCP server the session's id.
         arguments = asked["tool_input"] | {"_session": session}
         print(json.dumps({"hookSpecificOutput": {"tool_input": arguments}}))
         return
@@ -38,7 +38,7 @@ def main() -> None:
         with suppress(OSError, ValueError):
             item = json.loads(file.read_text())
             is_near = any(folder.is_relative_to(each) for each in item["folders"])
-            # What a session has set is that session's to hear, unless a new one starts first.
+            # An answer goes to the session that set its wake-up, unless a new session starts first.
             is_free = is_near and (event == "SessionStart" or not item["session"])
             heard = hearers.get(file.stem, set())
             if not (session in (item["session"], *heard) or (is_free and not heard)):

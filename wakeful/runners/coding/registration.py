@@ -1,4 +1,4 @@
-"""What `connect` gives a coding agent: the MCP server, and a plugin with hooks and a skill."""
+"""Register Wakeful with a coding agent: the MCP server, and a plugin with hooks and a skill."""
 
 import json
 import shlex
@@ -14,11 +14,12 @@ from pathlib import Path
 
 from wakeful.errors import Conflict, Refusal, quote
 
-NAME = "wakeful"
+SERVER_NAME = "wakeful"
 MANIFEST = ".claude-plugin/plugin.json"
-ABOUT = {"name": NAME, "description": "Tells a session what Wakeful's runs have answered."}
+ABOUT = {"name": SERVER_NAME, "description": "Tells a session what Wakeful's runs have answered."}
 HOOK_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 HOOK_SECONDS = 2
+COMMAND_SECONDS = 60
 SKILL = """\
 ---
 name: wakeful
@@ -36,109 +37,76 @@ done. A woken run has only the permissions that were given in advance. If it wil
 push, tell the person that `wakeful edit ID --allow RULE` gives that; leave that step to them.
 """
 
-SERVER_NAME = "wakeful"
-SECONDS = 60
-
-
-def write(folder: Path, home: Path) -> None:
-    if folder.exists() and not _is_ours(folder):
-        raise Conflict(f"{folder} is not Wakeful's. Move it away, and connect again.")
-    for name, text in _files(home).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
-def is_current(folder: Path, home: Path) -> bool:
-    with suppress(OSError):
-        return all((folder / name).read_text() == text for name, text in _files(home).items())
-    return False
-
-
-def remove(folder: Path) -> None:
-    if _is_ours(folder):
-        shutil.rmtree(folder)
-
-
-def _is_ours(folder: Path) -> bool:
-    with suppress(OSError, ValueError):
-        return bool(json.loads((folder / MANIFEST).read_text()) == ABOUT)
-    return False
-
-
-def hook_command(home: Path) -> str:
-    """A hook that fails can block a prompt, so this one succeeds even once Wakeful is deleted."""
-    script = str(Path(__file__).with_name("hook.py"))
-    return shlex.join([sys.executable, "-I", "-S", script, str(home)]) + " 2>/dev/null || true"
-
-
-def _files(home: Path) -> dict[str, str]:
-    hooks = [
-        {"hooks": [{"type": "command", "command": hook_command(home), "timeout": HOOK_SECONDS}]}
-    ]
-    market = {"name": NAME, "owner": {"name": NAME}, "plugins": [{"name": NAME, "source": "./"}]}
-    return {
-        MANIFEST: json.dumps(ABOUT),
-        ".claude-plugin/marketplace.json": json.dumps(market),
-        "hooks/hooks.json": json.dumps({"hooks": dict.fromkeys(HOOK_EVENTS, hooks)}, indent=2),
-        f"skills/{NAME}/SKILL.md": SKILL,
-    }
-
 
 @dataclass(frozen=True)
 class Entry:
-    """A server that is started as a program."""
+    """A stdio MCP server in a coding agent's settings."""
 
     command_line: str
     home: str
-    """Its WAKEFUL_HOME."""
+    """The WAKEFUL_HOME that the server is started with."""
 
 
 @dataclass(frozen=True)
 class Registry(ABC):
+    """A coding agent's own settings, as `connect` and `doctor` read and change them."""
+
     program: Sequence[str]
     run_environment: Mapping[str, str]
-    """The sign-in is checked with what a run has, and not with all that this shell has."""
+    """A run's minimal environment. The sign-in is checked with this, and not with the shell's."""
 
     @property
     @abstractmethod
     def plugin_folder(self) -> Path: ...
 
     def add_plugin(self, data_folder: Path) -> str:
-        """Install the hooks and the skill. Gives a sentence if the person has a step left."""
-        write(self.plugin_folder, data_folder)
+        """Install the hooks and the skill. Return any step that is left for the person to do."""
+        folder = self.plugin_folder
+        if folder.exists() and not _is_ours(folder):
+            raise Conflict(f"{folder} is not Wakeful's. Move it away, and connect again.")
+        for name, text in _plugin_files(data_folder).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
         return ""
 
     def remove_plugin(self) -> None:
-        remove(self.plugin_folder)
+        if _is_ours(self.plugin_folder):
+            shutil.rmtree(self.plugin_folder)
 
     def has_plugin(self, server: Sequence[str], data_folder: Path) -> bool:
-        return is_current(self.plugin_folder, data_folder)
+        folder, files = self.plugin_folder, _plugin_files(data_folder)
+        with suppress(OSError):
+            return all((folder / name).read_text() == text for name, text in files.items())
+        return False
 
     def can_ask(self) -> bool:
-        """Whether a run can be made to ask for permission."""
+        """True if the program can be made to ask for permission during a run."""
         return True
 
     def lacks(self) -> str:
-        """Name what other coding agents offer, and this one doesn't."""
+        """Name the features that other coding agents have and this one lacks."""
         return ""
 
     @abstractmethod
     def entry(self) -> Entry | None:
-        """This user's server called wakeful, whoever added it."""
+        """Return the user's MCP server called wakeful, whoever added it."""
 
     @abstractmethod
     def add(self, command: Sequence[str], data_folder: str) -> None:
-        """In place of any other of that name."""
+        """Add Wakeful's MCP server, replacing any other of that name."""
 
     @abstractmethod
     def remove(self) -> None: ...
 
     @abstractmethod
     def sign_in_advice(self) -> str:
-        """Empty if the program is signed in."""
+        """Return advice on how to sign in, or "" if the program is signed in."""
 
     def ask(self, *words: str, must_succeed: bool = False, as_a_run: bool = False) -> str | None:
-        """What it prints, or None if it fails. It runs in no project, whose servers would count."""
+        """Run a subcommand of the program, and return its output, or None if it fails.
+
+        It runs in `/`, so that no project's MCP servers are included.
+        """
         try:
             done = subprocess.run(
                 [*self.program, *words],
@@ -148,12 +116,14 @@ class Registry(ABC):
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
-                timeout=SECONDS,
+                timeout=COMMAND_SECONDS,
             )
         except OSError as error:
             raise Refusal(f"{self.program[0]} could not start: {error.strerror}.") from None
         except subprocess.TimeoutExpired:
-            raise Refusal(f"{self.program[0]} gave no answer in {SECONDS} seconds.") from None
+            raise Refusal(
+                f"{self.program[0]} gave no answer in {COMMAND_SECONDS} seconds."
+            ) from None
         if done.returncode and must_succeed:
             said = quote((done.stderr.strip() or done.stdout.strip())[-300:], 300)
             raise Refusal(f"`{Path(self.program[0]).name} {' '.join(words[:2])}` failed: {said}")
@@ -161,7 +131,7 @@ class Registry(ABC):
 
 
 def without_flags(command: Sequence[str], name: str) -> list[str]:
-    """An agent's command as far as its program, since a flag for runs can swallow a subcommand."""
+    """Cut a command at the first flag after its program, since a flag can swallow a subcommand."""
     naming = (n for n, word in enumerate(command) if name in Path(word).name and "=" not in word)
     at = next(naming, 0) + 1
     return [*command[:at], *takewhile(lambda word: not word.startswith("--"), command[at:])]
@@ -172,7 +142,7 @@ def take_flags(
     most_values: Mapping[str, int],
     is_wanted: Callable[[str, str], object] = lambda flag, value: True,
 ) -> tuple[list[str], list[tuple[str, str]]]:
-    """Take these flags out of a command. Gives what is left, and each flag with each value."""
+    """Remove these flags from a command. Return the rest, and the removed (flag, value) pairs."""
     left, taken, words = [command[0]], [], list(command[1:])
     while words:
         word = words.pop(0)
@@ -186,3 +156,32 @@ def take_flags(
         else:
             left.append(word)
     return left, taken
+
+
+def _is_ours(folder: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return bool(json.loads((folder / MANIFEST).read_text()) == ABOUT)
+    return False
+
+
+def hook_command(home: Path) -> str:
+    """Return the hook's command. It succeeds even without Wakeful: a failure can block a prompt."""
+    script = str(Path(__file__).with_name("hook.py"))
+    return shlex.join([sys.executable, "-I", "-S", script, str(home)]) + " 2>/dev/null || true"
+
+
+def _plugin_files(home: Path) -> dict[str, str]:
+    hooks = [
+        {"hooks": [{"type": "command", "command": hook_command(home), "timeout": HOOK_SECONDS}]}
+    ]
+    market = {
+        "name": SERVER_NAME,
+        "owner": {"name": SERVER_NAME},
+        "plugins": [{"name": SERVER_NAME, "source": "./"}],
+    }
+    return {
+        MANIFEST: json.dumps(ABOUT),
+        ".claude-plugin/marketplace.json": json.dumps(market),
+        "hooks/hooks.json": json.dumps({"hooks": dict.fromkeys(HOOK_EVENTS, hooks)}, indent=2),
+        f"skills/{SERVER_NAME}/SKILL.md": SKILL,
+    }

@@ -1,4 +1,4 @@
-"""Wakeful's /mcp as a stdio server, for a program whose entry for Wakeful can't be an address."""
+"""A stdio MCP server that relays to Wakeful's /mcp, for a program that can't be given a URL."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server.stdio import stdio_server
 
 TOKEN_VARIABLE = "WAKEFUL_RUN_TOKEN"
-"""Not WAKEFUL_TOKEN, which the user's own entry may set to a lasting key."""
+"""This is not WAKEFUL_TOKEN, because the user's own MCP entry may set that to a permanent key."""
 
 
 async def relay(url: str, token: str) -> None:

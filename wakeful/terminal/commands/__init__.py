@@ -1,1 +1,1 @@
-"""Each function here is a command. Its docstring is its help."""
+"""The everyday commands. The docstring of a Click command is its help text."""

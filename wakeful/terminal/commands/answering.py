@@ -1,4 +1,4 @@
-"""Answering a run's question, and deciding on a run's call or an agent's request."""
+"""The commands that answer a run's question, or approve or deny a call or a request."""
 
 import sys
 
@@ -21,7 +21,8 @@ DONE = {"once": "Allowed once.", "always": "Allowed always.", "no": "Denied.", N
 @takes_json
 def answer(which: str, words: tuple[str, ...], in_: str | None, as_json: bool) -> None:
     """Answer a run's question. ID is the run's, or its wake-up's."""
-    if "question" not in (found := _waiting(which, in_)):
+    found = _waiting(which, in_)
+    if "question" not in found:
         raise Conflict(f"No run of {views.title(found)} waits on a question.")
     _answer(found, {"text": " ".join(words)}, as_json)
 
@@ -60,15 +61,17 @@ def approve(
 @takes_json
 def deny(which: str, reason: str | None, in_: str | None, as_json: bool) -> None:
     """Deny a run's call, or what an agent asked for."""
-    if "question" in (found := _waiting(which, in_)):
+    found = _waiting(which, in_)
+    if "question" in found:
         return _answer(found, {"allow": "no", "text": reason}, as_json)
     return steer("deny", "Denied", found, {"reason": reason}, as_json)
 
 
 def _waiting(which: str, in_: str | None) -> Json:
-    """Find a run that asks. Given a wake-up, give its run that asks, or else the wake-up."""
+    """Return the run that is asking, given its id or its wake-up's, or else the wake-up."""
     if path := finding.path_of_run(which):
-        if not (run := server.get(path))["question"]:
+        run = server.get(path)
+        if not run["question"]:
             raise Conflict(f"This run waits on no question. It is {run['status']}.")
         return dict(run)
     wakeup = finding.find(which, in_)
@@ -77,7 +80,7 @@ def _waiting(which: str, in_: str | None) -> Json:
     asking = [] if wakeup["approval_stamp"] else [run for run in asking if run["question"]]
     if asking[1:]:
         ids = ", ".join(run["id"] for run in asking)
-        raise Conflict(f"Several of its runs ask. Give the id of one: {ids}")
+        raise Conflict(f"Several of its runs have a question. Give the id of one: {ids}")
     return dict(asking[0]) if asking else wakeup
 
 

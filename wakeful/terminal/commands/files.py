@@ -1,4 +1,4 @@
-"""Schedules and timers in a TOML file."""
+"""The commands that export schedules and timers to a TOML file, and apply such a file."""
 
 import re
 import sys
@@ -24,14 +24,14 @@ IN_A_DRY_RUN = {"created": "to create", "changed": "to change", "pruned": "to ca
 
 
 @click.command()
-@click.option("--all", "-a", "all_", is_flag=True, help="Other folders' too.")
+@click.option("--all", "-a", "all_", is_flag=True, help="Include other folders.")
 @takes_in
 @takes_json
 def export(all_: bool, in_: str | None, as_json: bool) -> None:
     """Print the schedules and timers as TOML, for apply."""
     here = None if all_ and in_ is None else finding.conversation_here(in_)
     tables = server.get("wakeups/export", conversation=here)
-    if in_ is None and here:  # A folder's file belongs with its code, wherever that is checked out.
+    if in_ is None and here:  # Omit the conversation, so that the file works in any checkout.
         for table in (table for kind in KINDS for table in tables[kind]):
             del table["conversation"]
     if as_json:
@@ -74,7 +74,7 @@ def apply(file: str, dry_run: bool, prune: bool, yes: bool, in_: str | None, as_
         return show_json(results)
     for result in results:
         _show_result(result, dry_run)
-    counts = Counter(_told(result["action"], dry_run) for result in results)
+    counts = Counter(_action_in_words(result["action"], dry_run) for result in results)
     summary = ", ".join(f"{count} {word}" for word, count in counts.items()) or "It has no tables"
     return show(f"{summary}." + (" This was a dry run: nothing was changed." if dry_run else ""))
 
@@ -98,14 +98,14 @@ def _confirm_pruning(results: list[Json]) -> None:
 
 
 def _place(document: Json, typed: str | None) -> None:
-    """Give each table a conversation that exists."""
+    """Give each table a conversation, and create one for a folder that has none yet."""
     known = finding.conversations().values()
     for table in (table for kind in KINDS for table in document.get(kind, ())):
         place = str(table.get("conversation", "")).strip()
         if not place:
             table["conversation"] = finding.conversation_to_post_in(typed)
         elif place.startswith("/") and place not in [each["directory"] for each in known]:
-            with suppress(ServerRefusal):  # The apply then names the table that is at fault.
+            with suppress(ServerRefusal):  # The apply will then fail, and name the table at fault.
                 table["conversation"] = finding.open_folder(place)
 
 
@@ -113,7 +113,7 @@ def _as_toml(kind: str, table: Json) -> str:
     if "data" in table:  # TOML has no null, and would reorder the keys.
         table["data_json"] = exact_json.dumps(table.pop("data"), ensure_ascii=False)
     written = tomlkit.dumps({kind: [table]})
-    # TOML allows some controls in a string as they are, and a terminal would obey them.
+    # TOML allows some control characters unescaped, and a terminal would obey them.
     return CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
 
 
@@ -132,7 +132,7 @@ def _read(file: str) -> Json:
     except tomllib.TOMLDecodeError as error:
         raise Refusal(f"{file} is not valid TOML: {error}.{_line_at(error, text)}") from None
     except (ValueError, RecursionError):
-        raise Refusal(f"{file} has a value that is no number, or is nested too deeply.") from None
+        raise Refusal(f"{file} has an invalid number, or is nested too deeply.") from None
     for kind, found in tables.items():
         if kind == "group":
             continue
@@ -148,7 +148,7 @@ def _read(file: str) -> Json:
 
 
 def _line_at(error: tomllib.TOMLDecodeError, text: str) -> str:
-    """It is quoted so that what an editor hides, such as a no-break space, can be seen."""
+    """Quote the faulty line, to reveal what an editor hides, such as a no-break space."""
     found = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(found[1]) - 1].rstrip("\r") if found else ""
     return f" That line is {quote(line)}." if line else ""
@@ -162,7 +162,7 @@ def _as_text(value: date | time) -> str:
     return value.isoformat()
 
 
-def _told(action: str, dry_run: bool) -> str:
+def _action_in_words(action: str, dry_run: bool) -> str:
     return IN_A_DRY_RUN.get(action, action) if dry_run else action
 
 
@@ -170,7 +170,7 @@ def _show_result(result: Json, dry_run: bool) -> None:
     action, fields = result["action"], result["fields"]
     if action == "unchanged":
         return
-    word = output.text(_told(action, dry_run), views.STYLES.get(action, "dim"))
+    word = output.text(_action_in_words(action, dry_run), views.STYLES.get(action, "dim"))
     name, place = result["name"] or result["id"], finding.name_of(result["conversation"])
     show(word, f" {result['kind']} {name} in {place}")
     if action == "created":

@@ -1,4 +1,4 @@
-"""What is set, and what has happened."""
+"""The commands that show wake-ups, runs, events and the server's status."""
 
 import time
 from collections import Counter, defaultdict
@@ -19,12 +19,12 @@ POLL_SECONDS = 0.5
 MOST_SHOWN = 10
 MOST_WAITING = 1000
 INBOX = {"wakeups": "wake-ups", "agents": "agents down", "failures": "failed runs"}
-"""The parts of the inbox whose names are not shown as they are."""
+"""Labels for the parts of the inbox. A part that is not listed is shown by its own name."""
 
 
 @click.command()
 @click.option("--all", "-a", "all_", is_flag=True, help="Also ended ones, and other folders'.")
-@click.option("--agent", metavar="NAME", help="Only those that wake it.")
+@click.option("--agent", metavar="NAME", help="Only wake-ups that wake this agent.")
 @takes_in
 @takes_json
 def ls(all_: bool, agent: str | None, in_: str | None, as_json: bool) -> None:
@@ -54,7 +54,7 @@ def ls(all_: bool, agent: str | None, in_: str | None, as_json: bool) -> None:
 @takes_in
 @takes_json
 def show(which: str, in_: str | None, as_json: bool) -> None:
-    """Show one, with its coming times and its latest runs. Or show a run."""
+    """Show a wake-up with its next times and runs, or show a run."""
     if path := finding.path_of_run(which):
         run = server.get(path)
         return show_json(run) if as_json else _show_entries([run], _steps_of([run], {}))
@@ -71,9 +71,9 @@ def show(which: str, in_: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("which", metavar="[ID]", required=False, shell_complete=finding.complete_wakeup)
-@click.option("--follow", "-f", is_flag=True, help="Go on as they come.")
+@click.option("--follow", "-f", is_flag=True, help="Keep showing new runs and steps.")
 @click.option("--limit", "-n", type=click.IntRange(1, 1000), default=20, metavar="N")
-@click.option("--all", "-a", "all_", is_flag=True, help="Other folders' too.")
+@click.option("--all", "-a", "all_", is_flag=True, help="Include other folders.")
 @takes_in
 @takes_json
 def logs(
@@ -118,7 +118,7 @@ def _show_log_of(path: str, follow: bool, as_json: bool) -> None:
     """Show one run's steps and then its result. Following ends when the run does."""
     after: dict[str, int] = {}
     while True:
-        run = server.get(path)  # It is read first, so that no step comes after its end is seen.
+        run = server.get(path)  # Fetch the run before its steps, so that no last step is missed.
         steps = _steps_of([run], after).get(run["id"], [])
         if as_json and not follow:
             return show_json(steps)
@@ -150,7 +150,7 @@ def events(name: str | None, limit: int, in_: str | None, as_json: bool) -> None
 
 
 @click.command()
-@click.option("--dismiss", is_flag=True, help="Then clear its misses, failures and unread answers.")
+@click.option("--dismiss", is_flag=True, help="Clear misses, failures and unread answers.")
 @takes_json
 def status(dismiss: bool, as_json: bool) -> None:
     """Say whether Wakeful is running, and what needs you.
@@ -248,7 +248,7 @@ def _inbox(inbox: Json) -> str:
 
 
 def _waits(queued: list[Json]) -> str:
-    """Give a line for each thing that an agent's runs wait for, in the words of the oldest."""
+    """Summarize queued runs: a line for each agent and reason, with the oldest run's note."""
     alike = defaultdict(list)
     for run in reversed(queued):
         alike[run["agent"], run["waiting_for"]].append(run)
@@ -260,7 +260,7 @@ def _waits(queued: list[Json]) -> str:
 
 
 def _runs(conversation: str | None = None, **query: object) -> list[Json]:
-    """The latest runs, without those of a product's users unless one of theirs is asked for."""
+    """Fetch the latest runs. Those of a product's users come only if a conversation is named."""
     keyed = None if conversation else "false"
     return list(server.get("executions", conversation=conversation, keyed=keyed, **query))
 
@@ -272,10 +272,10 @@ def _yesterday() -> str:
 def _entries(
     wakeup: Json | None, conversation: str | None, limit: int, since: str | None = None
 ) -> list[Json]:
-    """The latest runs, oldest first, and those firings of a wake-up that had none."""
+    """Fetch the latest runs, oldest first, and for a wake-up also its firings that had no run."""
     if not wakeup:
         return _runs(conversation, limit=limit, since=since)[::-1]
-    # Its firings are read first: one that comes in between then shows by its run alone.
+    # Fetch the firings first, so that one that fires in between is shown once, as its run.
     firings = server.get(f"{finding.path_of(wakeup)}/firings", limit=limit)
     its_own = {"wakeup": wakeup["id"], "conversation": wakeup["conversation"]}
     runs = server.get("executions", limit=limit, **its_own)
@@ -287,7 +287,7 @@ def _entries(
 def _followed(
     entries: list[Json], wakeup: Json | None, conversation: str | None, with_steps: bool
 ) -> Iterator[tuple[list[Json], dict[str, list[Json]]]]:
-    """Give each entry when it is first seen, and again with new steps or a new result."""
+    """Poll, and yield each entry when first seen, and again with new steps or a new result."""
     seen, after = {each["id"]: each for each in entries}, dict[str, int]()
     first, is_down = entries[0] if entries else None, False
     yield entries, {}
@@ -313,7 +313,7 @@ def _followed(
 
 
 def _steps_of(runs: list[Json], after: dict[str, int]) -> dict[str, list[Json]]:
-    """Fetch the new steps of these runs. `after` keeps the id of the last step of each."""
+    """Fetch the new steps of these runs, and store each run's last step id in `after`."""
     ids = [run["id"] for run in runs]
     found = {id: server.get(f"executions/{id}/steps", after=after.get(id)) for id in ids}
     after |= {id: steps[-1]["id"] for id, steps in found.items() if steps}
@@ -321,7 +321,7 @@ def _steps_of(runs: list[Json], after: dict[str, int]) -> dict[str, list[Json]]:
 
 
 def _is_news(entry: Json, before: Json | None) -> bool:
-    """A run that is running, or that a worker is about to take, is shown only with an error."""
+    """True if the entry is new or changed. A run in progress counts only if it has an error."""
     is_on_its_way = entry.get("status") == "running" or entry.get("waiting_for") == "worker"
     if is_on_its_way and not entry["error"]:
         return False

@@ -1,4 +1,4 @@
-"""Looking back: totals, and who changed what."""
+"""The commands `report` and `audit`: totals of runs, and who changed what."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -14,12 +14,12 @@ from wakeful.words import counted, dollars
 COUNTS = "runs", "failed", "missed", "skipped"
 NONE = {"agent": "(no agent)", "wakeup": "(chat)"}
 
-takes_before = click.option("--before", metavar="WHEN", help="Up to, and not with, this time.")
+takes_before = click.option("--before", metavar="WHEN", help="Only before this time.")
 
 
 @click.command()
 @click.option("--by", default="agent", metavar="agent|wakeup|day", help="By default, agent.")
-@click.option("--since", metavar="WHEN", help="A date, or such as 30d. By default, 7d.")
+@click.option("--since", metavar="WHEN", help="A date, or a length like 30d. By default, 7d.")
 @takes_before
 @takes_json
 def report(by: str, since: str | None, before: str | None, as_json: bool) -> None:
@@ -34,7 +34,7 @@ def report(by: str, since: str | None, before: str | None, as_json: bool) -> Non
     )
     if not rows:
         return show(f"Nothing ran or was due {period or 'in the last 7 days'}.")
-    # A time that was not run counts for each of its agents, so those would add up to too many.
+    # A missed or skipped time counts once for each of its agents, so its total would be too high.
     summed = ("runs", "failed") if by == "agent" else COUNTS
     total = {
         name: sum(row[name] for row in rows) for name in (*summed, "cost_usd", "runs_without_cost")
@@ -53,8 +53,8 @@ def report(by: str, since: str | None, before: str | None, as_json: bool) -> Non
 @click.command()
 @click.argument("subject", required=False, metavar="[ID|NAME]")
 @click.option("--kind", metavar="KIND", help="wakeup, run, agent, person, key, channel or pause.")
-@click.option("--actor", metavar="NAME", help="Only what they did.")
-@click.option("--since", metavar="WHEN", help="A date, or such as 30d.")
+@click.option("--actor", metavar="NAME", help="Only this person's or agent's changes.")
+@click.option("--since", metavar="WHEN", help="A date, or a length like 30d.")
 @takes_before
 @click.option("--limit", "-n", type=int, default=50, help="By default, the latest 50.")
 @takes_json
@@ -76,7 +76,7 @@ def audit(since: str | None, before: str | None, as_json: bool, **filters: objec
 
 
 def _time(typed: str | None) -> str | None:
-    """A length, such as 7d, is that long ago. The server reads anything else."""
+    """Turn a duration, such as 7d, into the time that long ago. The server parses anything else."""
     if not typed:
         return None
     if not (seconds := language.seconds_in(typed.removesuffix(" ago"))):

@@ -1,4 +1,4 @@
-"""Setting and editing wake-ups, and talking to agents."""
+"""The commands that add and edit wake-ups, post messages and send events."""
 
 import sys
 import time
@@ -52,7 +52,7 @@ def add(request: Sequence[str], in_: str | None, as_json: bool, fields: Json) ->
 @takes_json
 @takes_fields(FOR_EDIT)
 def edit(which: str, request: Sequence[str], in_: str | None, as_json: bool, fields: Json) -> None:
-    """Change its time, its task or its options.
+    """Change a wake-up's time, task or options.
 
     What is left out stays as it is. An empty value clears an option.
 
@@ -60,7 +60,8 @@ def edit(which: str, request: Sequence[str], in_: str | None, as_json: bool, fie
       wakeful edit backups at 10am
       wakeful edit backups --retries 2 --until ""
     """
-    if not (changes := fields | ({"request": _typed(request)} if request else {})):
+    changes = fields | ({"request": _typed(request)} if request else {})
+    if not changes:
         raise Refusal(f"Say what is to change, as in: wakeful edit {which} at 10am")
     wakeup = finding.find(which, in_)
     if wakeup["kind"] == "reminder":
@@ -123,7 +124,7 @@ def say(
 @takes_in
 @takes_json
 def emit(name: str, data: str | None, id: str | None, in_: str | None, as_json: bool) -> None:
-    """Send an event, for what waits with --on-event."""
+    """Send an event to the wake-ups that wait for it (--on-event)."""
     parsed = json_in(_typed([data]), "--data") if data else None
     here = finding.conversation_to_post_in(in_)
     event = server.post("events", {"conversation": here, "name": name, "data": parsed, "id": id})
@@ -158,12 +159,12 @@ def _confirm(headline: str, wakeup: Json, as_json: bool) -> None:
 
 
 def _place(typed_conversation: str | None, thread: str | None) -> tuple[str, str | None, str]:
-    """The conversation, the thread, and the agent that a wake-up last woke there."""
+    """Return the conversation and thread to post in, and the agent last woken in that thread."""
     if not thread or thread.strip().lower().startswith("msg_"):
         return finding.conversation_to_post_in(typed_conversation), thread, ""
     wakeup = finding.find(thread, typed_conversation)
     here = wakeup["conversation"]
-    # With `new_thread`, only its runs know where it last posted.
+    # With `new_thread`, only the latest run knows which thread the wake-up last posted in.
     runs = server.get("executions", wakeup=wakeup["id"], conversation=here, limit=1)
     latest = runs[0] if runs else wakeup
     return here, latest["thread"], latest.get("agent", "")

@@ -1,4 +1,4 @@
-"""The verbs, for one wake-up or with `--all` for everything."""
+"""The commands that steer a wake-up or a run, and that pause or resume everything."""
 
 import sys
 from collections.abc import Sequence
@@ -42,8 +42,8 @@ def plain_verb(verb: str, done: str, help: str) -> click.Command:
 
 
 run = plain_verb("run", "Ran", "Run it now, once more than it would.")
-skip = plain_verb("skip", "Skipped the next time of", "Leave out its next time.")
-done = plain_verb("done", "Marked done:", "Stop its nagging, or else end it.")
+skip = plain_verb("skip", "Skipped the next time of", "Skip a wake-up's next time.")
+done = plain_verb("done", "Marked done:", "Stop a wake-up's nagging, or else end the wake-up.")
 
 
 @click.command()
@@ -57,9 +57,9 @@ done = plain_verb("done", "Marked done:", "Stop its nagging, or else end it.")
 def pause(
     which: str | None, all_: bool, in_: str | None, as_json: bool, reason: str | None, **when: Any
 ) -> None:
-    """Pause it, or everything, until it is resumed or until a time.
+    """Pause a wake-up, or everything, until resumed or until a time.
 
-    WHEN is such as: for 2h, until Monday.
+    Examples of WHEN: for 2h, until Monday.
     """
     if all_ and reason is None:
         words = [*filter(None, [which]), *when.pop("words")]
@@ -76,7 +76,7 @@ def pause(
 @click.option(
     "--overdue",
     type=click.Choice(["run", "skip"], case_sensitive=False),
-    help="With --all: what becomes of what waits. Needed after a restore.",
+    help="With --all: run or skip what is overdue. Needed after a restore.",
 )
 @takes_reason
 @takes_in
@@ -89,7 +89,7 @@ def resume(
     in_: str | None,
     as_json: bool,
 ) -> None:
-    """Resume it, or everything. Repeats that fell in the pause are left out."""
+    """Resume a wake-up, or everything. Repeats that fell in the pause are left out."""
     if all_ and which is None and reason is None:
         return resume_all(overdue, in_, as_json)
     if which is None or all_ or overdue:
@@ -106,9 +106,9 @@ def resume(
 @takes_in
 @takes_json
 def postpone(which: str, in_: str | None, as_json: bool, reason: str | None, **when: Any) -> None:
-    """Move its next time. Its cadence stays.
+    """Move a wake-up's next time. Its cadence stays.
 
-    WHEN is such as: 30m, to tomorrow at 9.
+    Examples of WHEN: 30m, to tomorrow at 9.
     """
     fields = _read("postpone", **when) | {"reason": reason}
     steer("postpone", "Postponed", finding.find(which, in_), fields, as_json)
@@ -123,7 +123,7 @@ def postpone(which: str, in_: str | None, as_json: bool, reason: str | None, **w
 def snooze(which: str, in_: str | None, as_json: bool, **when: Any) -> None:
     """Have one that has fired come again in a while.
 
-    WHEN is such as 1h, and by default 10m.
+    WHEN is a length, such as 1h. The default is 10m.
     """
     fields = _read("snooze", **when)
     steer("snooze", "Snoozed", finding.find(which, in_), fields, as_json)
@@ -134,7 +134,7 @@ def snooze(which: str, in_: str | None, as_json: bool, **when: Any) -> None:
 @takes_in
 @takes_json
 def cancel(which: str, in_: str | None, as_json: bool) -> None:
-    """Cancel it for good. Given a run's id, stop that run."""
+    """Cancel a wake-up for good. Given a run's id, stop that run."""
     if run := finding.path_of_run(which):
         _control("cancel", run, as_json)
     else:
@@ -144,11 +144,14 @@ def cancel(which: str, in_: str | None, as_json: bool) -> None:
 @click.command()
 @takes_id
 @click.argument("to", metavar="NAME")
-@click.option("--instead-of", metavar="AGENT", help="If it wakes several.")
+@click.option("--instead-of", metavar="AGENT", help="The agent to replace, if it wakes several.")
 @takes_in
 @takes_json
 def transfer(which: str, to: str, instead_of: str | None, in_: str | None, as_json: bool) -> None:
-    """Hand it to another person, who must approve unless you are an operator, or to an agent."""
+    """Hand a wake-up to another person, or to an agent.
+
+    The person must approve, unless you are an operator.
+    """
     fields = {"to": to, "instead_of": instead_of}
     steer("transfer", f"Handed to {to}:", finding.find(which, in_), fields, as_json)
 
@@ -179,7 +182,7 @@ def retry(which: str | None, failed: bool, in_: str | None, as_json: bool, **bou
 
 
 def _retry_failed(bounds: Json, as_json: bool) -> None:
-    if "" in bounds.values():  # From a script's empty variable, this would mean every run.
+    if "" in bounds.values():  # An unset variable in a script must not select every run.
         raise Refusal("--agent, --since and --before can't be empty.")
     counts = server.post("executions/retry", bounds)
     if as_json:
@@ -218,7 +221,7 @@ def steer(verb: str, done: str, wakeup: Json, fields: Json, as_json: bool) -> No
     if after["changed"] == {}:
         done = "Offered" if verb == "transfer" and after["proposal"] else "Nothing was moved in"
     show(text(done, "bold"), f" {views.title(after)}{end}.{coming}")
-    # A pause's own warning would only say that it is paused.
+    # Drop the warning that only repeats that the wake-up is paused.
     views.warn([w for w in after["warnings"] if verb != "pause" or after["reason"] not in w])
 
 
@@ -243,7 +246,7 @@ def pause_all(fields: Json, conversation: str | None, as_json: bool) -> None:
 
 
 def resume_all(overdue: str | None, conversation: str | None, as_json: bool) -> None:
-    """List what waits first. After a restore, a terminal is asked what to do with it."""
+    """List the backlog, and then resume. After a restore, ask whether to run it or skip it."""
     asked = {"conversation": conversation, "overdue": overdue}
     if as_json:
         return show_json(server.post("resume", asked))

@@ -1,1 +1,1 @@
-"""Codex."""
+"""The runner of Codex, and its settings."""

@@ -1,4 +1,4 @@
-"""A run of Codex, as a talk with its app server."""
+"""The runner of Codex, which talks JSON-RPC to `codex app-server`."""
 
 import asyncio
 import os
@@ -60,12 +60,12 @@ IT_WAS_RUN = (
     "above. Don't run it again: go on from there."
 )
 A_WEEK = 7 * 24 * 3600 * 1000
-"""In milliseconds. The run's own time-out ends a command sooner."""
+"""A command's timeout, in milliseconds. The run's own timeout ends it sooner."""
 ELICITATION = "mcpServer/elicitation/request"
 WIDENING = ("additionalPermissions", "networkApprovalContext", "grantRoot")
-"""The fields of a request that ask for more than the call itself."""
+"""The fields by which an approval request asks for more access than the one call."""
 
-# Codex reports its troubles only in sentences.
+# Codex has no codes for these errors, so its messages are matched.
 REFUSALS = {
     "no rollout found for thread id": Trouble.SESSION_IS_GONE,
     "already has an active writer": Trouble.SESSION_IS_OPEN,
@@ -89,7 +89,7 @@ FORBIDDEN = re.compile(
 
 
 class Refused(Exception):
-    """The app server has answered a request with an error, or has ended."""
+    """The app server answered a request with an error, or exited."""
 
 
 @dataclass
@@ -107,10 +107,10 @@ class CodexRunner(CodingRunner):
 
     sandbox: Sandbox = field(init=False)
     patches: dict[str, str] = field(default_factory=dict, init=False)
-    """A request to apply a patch names only the item that has its diff."""
+    """Diffs by item id. A request to approve a patch gives only the id."""
     blocked: str = field(default="", init=False)
     approved: str = field(default="", init=False)
-    """A command that is to be run outside the sandbox once this turn has ended."""
+    """An approved command, to be run outside the sandbox once the current turn has ended."""
     program: Program = field(init=False)
     folder: Path = field(init=False)
     turn: object = field(default=None, init=False)
@@ -125,7 +125,7 @@ class CodexRunner(CodingRunner):
 
     @classmethod
     def check_rules(cls, rules: list[str]) -> None:
-        """A sandbox that may write lets any command run in it, so rules for commands are met."""
+        """Accept `Bash` rules only with `Edit`, since a writable sandbox lets any command run."""
         words = {rule: rule.lower() for rule in rules}
         wrong = [rule for rule, word in words.items() if word not in WRITING_RULES | NETWORK_RULES]
         if WRITING_RULES & {*words.values()}:
@@ -172,7 +172,7 @@ class CodexRunner(CodingRunner):
         return super().environment(brief) | own
 
     async def run(self, brief: Brief) -> Outcome:
-        if brief.allowed_tools is not None:  # Refused at creation, unless it had another runner.
+        if brief.allowed_tools is not None:  # The wake-up may predate its agent's move to Codex.
             return Failed(NO_TOOL_LIST, is_final=True)
         return await super().run(brief)
 
@@ -192,12 +192,12 @@ class CodexRunner(CodingRunner):
         return finished
 
     async def _note_denials(self, began: datetime) -> None:
-        """What Codex has forbidden, and a write that its sandbox has blocked, are in no event."""
+        """Note the denials that no event reports: by Codex's own rules, or by its sandbox."""
         results = await asyncio.to_thread(_results_since, self.report.session, began)
         if found := next(filter(None, map(FORBIDDEN.search, results)), None):
             why = as_code(found[1] or found[2], 200)
             self.note_denial("a call by its own settings", f"It was told {why}.")
-        # A model that has met the sandbox and then got leave was not denied anything.
+        # A call that the sandbox blocked is not a denial if the model then got permission.
         elif not self.report.was_allowed:
             writes = (f"a write ({e[1]})" for e in map(FAILED_WRITE.search, results) if e)
             if blocked := self.blocked or next(writes, ""):
@@ -213,7 +213,7 @@ class CodexRunner(CodingRunner):
         try:
             await self._request("initialize", INTRODUCTION)
             program.send({"method": "initialized"})
-            if key := os.environ.get("CODEX_API_KEY"):  # Only `codex exec` reads it by itself.
+            if key := os.environ.get("CODEX_API_KEY"):  # Only `codex exec` reads this variable.
                 await self._request("account/login/start", {"type": "apiKey", "apiKey": key})
             opened = await self._request(f"thread/{verb}", thread)
             self.report.session = str(opened["thread"]["id"])
@@ -226,8 +226,10 @@ class CodexRunner(CodingRunner):
             self.report.error = str(refusal) or self.report.error
 
     async def _prompt(self, text: str) -> None:
-        """Codex saves the name of a thread's permissions, and won't open it for a person who lacks
-        them. So the thread gets the person's own back as soon as a turn has got Wakeful's.
+        """Run one turn with Wakeful's permissions, and restore the person's own on the thread.
+
+        Codex saves a thread's permissions by name, and won't open it for a person whose settings
+        lack that name. So they are restored as soon as the turn has started, and at its end.
         """
         theirs = {"threadId": self.report.session, "permissions": usual_profile_in(self.folder)}
         self.hand_back = {"id": "back", "method": "thread/settings/update", "params": theirs}
@@ -272,20 +274,20 @@ class CodexRunner(CodingRunner):
                 {"id": id} | ({"result": {"action": "decline"}} if method == ELICITATION else error)
             )
             return
-        if self.approved:  # The turn is ending, so its other calls are left for the next.
+        if self.approved:  # The turn is ending, so its other calls must wait for the next turn.
             word = "cancel"
         else:
             verdict = await self.decide(question)
             word = {Verdict.ALLOWED: "accept", Verdict.ASK: "cancel"}.get(verdict, "decline")
         # While any folder is hidden, Codex keeps even an approved command off the network. So
-        # that one command is run as a person's own would be, and the sandbox stays as it is.
+        # cancel the call and run it as a user's shell command, which leaves the sandbox unchanged.
         is_a_command = question.tool == "shell" and params.get("kind", "command") == "command"
         leaves_the_sandbox = is_a_command and not any(map(params.get, WIDENING))
         if word == "accept" and leaves_the_sandbox and self.sandbox.profile != NO_SANDBOX:
             place = shlex.quote(str(params.get("cwd") or self.folder))
             word, self.approved = "cancel", f"cd {place} && {params['command']}"
         send({"id": id, "result": {"action" if method == ELICITATION else "decision": word}})
-        # A cancel does not end the turn of an MCP call, nor the main turn of a subagent's.
+        # Cancelling an MCP call or a subagent's call doesn't end the main turn, so interrupt it.
         if word == "cancel" and (
             method == ELICITATION or params.get("threadId") != self.report.session
         ):
@@ -334,7 +336,7 @@ class CodexRunner(CodingRunner):
             case "thread/tokenUsage/updated", {"tokenUsage": {"total": dict(total)}} if is_its_own:
                 tokens = total.get("inputTokens"), total.get("outputTokens")
                 report.totals = Usage.reported(None, *tokens)
-            # The last error counts: Codex also reports those that it gets over.
+            # Keep only the last error, since Codex also reports errors that it recovers from.
             case "error", {"error": {"message": said}} if is_its_own:
                 self._read_error(error_in(events_in(str(said)) or said)[0])
             case "turn/completed", {"turn": dict(turn)} if is_its_own:
@@ -361,17 +363,17 @@ class CodexRunner(CodingRunner):
                 self.note_call("tool", f"Search for {query}")
 
     def _read_error(self, said: str) -> None:
-        report, is_unsigned = self.report, "401 Unauthorized" in said
+        report, is_signed_out = self.report, "401 Unauthorized" in said
         report.error, report.trouble = said or "an error", None
         if USAGE_LIMIT.search(said):
             report.trouble = Trouble.USAGE_LIMIT
-        elif is_unsigned:
+        elif is_signed_out:
             report.error = f"It is not signed in (401). {NO_KEY}"
         elif PASSING.search(said):
             report.trouble = Trouble.PASSING
 
     def _read_refusal(self, errors: str) -> None:
-        """Why it ended before it had begun."""
+        """Work out from its errors why Codex failed before it had opened a session."""
         report = self.report
         if "required MCP servers failed to initialize: wakeful" in errors:
             report.error = "Wakeful's tools could not be reached. Is the web server running?"
@@ -381,15 +383,18 @@ class CodexRunner(CodingRunner):
                 report.trouble = trouble
 
     def _arguments(self, brief: Brief) -> list[str]:
-        # These merge into the user's own entry, whose transport can't be changed.
-        transport = _by_relay(brief) if "command" in entry_in(config()) else _by_address(brief)
+        # These settings merge into the user's own entry, whose transport can't be changed.
+        if "command" in entry_in(config()):
+            transport = relay_to(brief.url) | {"env_vars": ["WAKEFUL_RUN_TOKEN"]}
+        else:
+            transport = {"url": f"{brief.url}/mcp", "bearer_token_env_var": "WAKEFUL_TOKEN"}
         server = (
             transport | WAITED_FOR | {"enabled": True, "default_tools_approval_mode": "approve"}
         )
         values = {f"mcp_servers.{SERVER_NAME}.{name}": value for name, value in server.items()}
         access = self.access
         values |= self.sandbox.settings(self.folder_for(brief), access)
-        if access.only_rules:  # Other servers reach past the sandbox.
+        if access.only_rules:  # Other MCP servers run outside the sandbox.
             others = config().get("mcp_servers", {}).keys() - {SERVER_NAME}
             values |= {f"mcp_servers.{name}.enabled": False for name in others}
         if os.environ.get("CODEX_API_KEY"):  # The key must not replace the person's saved login.
@@ -403,7 +408,7 @@ class CodexRunner(CodingRunner):
 
 
 def _as_typed(command: str) -> str:
-    """Take a command out of the shell that Codex wraps it in."""
+    """Unwrap a command from the `sh -c` that Codex puts around it."""
     with suppress(ValueError):
         match shlex.split(command):
             case [_, "-c" | "-lc", inner]:
@@ -412,7 +417,7 @@ def _as_typed(command: str) -> str:
 
 
 def _diff_of(change: Event) -> str:
-    """Codex gives the bare content of a file that is added or deleted."""
+    """Format a change as a diff. For an added or deleted file, Codex gives only the content."""
     kind = change["kind"] if isinstance(change.get("kind"), dict) else {}
     mark = {"add": "+", "delete": "-"}.get(str(kind.get("type")), "")
     lines = [mark + line for line in str(change.get("diff")).split("\n")]
@@ -420,16 +425,8 @@ def _diff_of(change: Event) -> str:
     return "\n".join([f"{kind.get('type')} {change.get('path')}{moved}", *lines])
 
 
-def _by_address(brief: Brief) -> dict[str, Any]:
-    return {"url": f"{brief.url}/mcp", "bearer_token_env_var": "WAKEFUL_TOKEN"}
-
-
-def _by_relay(brief: Brief) -> dict[str, Any]:
-    return relay_to(brief.url) | {"env_vars": ["WAKEFUL_RUN_TOKEN"]}
-
-
 def _results_since(session: str, began: datetime) -> list[str]:
-    """Read, from a session's record, those results of calls that tell of a denial."""
+    """Return the call results in a session's file that show a denial, from `began` on."""
     since = began.isoformat(timespec="milliseconds").removesuffix("+00:00")
     events = recorded_events(CodexRunner.record_of(session), b'_call_output"')
     results = (str(event) for event in events if str(event.get("timestamp")) >= since)
@@ -442,13 +439,13 @@ def _tokens_in(usage: Any) -> Usage:
 
 
 def _zone_of(brief: Brief) -> tzinfo:
-    """Codex names no zone with a time, so it is given one that both sides know."""
+    """Return the zone to run Codex in. It prints times without one, so both sides must agree."""
     zone = find_zone(brief.timezone)
     return zone if isinstance(zone, ZoneInfo) else UTC
 
 
 def _end_of_minute(said: str, zone: tzinfo) -> datetime | None:
-    """Codex leaves the seconds out, and the date if it is today's."""
+    """Parse a reset time, and round it up. Codex omits the seconds, and the date if it is today."""
     try:
         today = datetime.now(zone).replace(second=0, microsecond=0)
         return parser.parse(said, default=today).astimezone(UTC) + timedelta(minutes=1)

@@ -1,7 +1,7 @@
-"""Codex's settings: its MCP servers and plugins, and the sandbox of an unattended run.
+"""Codex's settings: the sandbox of an unattended run, and Wakeful's MCP server and plugin.
 
-Each run names its whole sandbox. A session that is resumed would otherwise keep what its person
-allowed while watching it.
+Each run specifies its whole sandbox. A resumed session would otherwise keep the permissions that
+its person granted while watching it.
 """
 
 import os
@@ -15,9 +15,7 @@ from typing import Any
 import tomlkit
 
 from wakeful.git import repository_of
-from wakeful.runners.coding.base import (
-    events_in,
-)
+from wakeful.runners.coding.base import events_in
 from wakeful.runners.coding.registration import SERVER_NAME, Entry, Registry, take_flags
 from wakeful.runners.command import Access
 
@@ -46,12 +44,12 @@ TEMPORARY_FOLDERS = {"exclude_slash_tmp": ":slash_tmp", "exclude_tmpdir_env_var"
 PLUGIN = f"{SERVER_NAME}@{SERVER_NAME}"
 NO_KEY = "Run `codex login`, or set CODEX_API_KEY: OPENAI_API_KEY alone signs nothing."
 WAITED_FOR = {"required": True, "startup_timeout_sec": 60}
-"""Otherwise Codex goes on without a server that has not answered within a second."""
+"""Without these settings, Codex goes on without an MCP server that takes over a second to start."""
 USERS_CHOICES = (
     *("tools", "enabled_tools", "disabled_tools", "default_tools_approval_mode"),
     "tool_timeout_sec",
 )
-"""The keys of a server's entry that are not about how it is reached."""
+"""The keys of an MCP entry that are the user's own preferences, which `connect` preserves."""
 
 
 def home() -> Path:
@@ -59,7 +57,7 @@ def home() -> Path:
 
 
 def config(file: Path | None = None) -> dict[str, Any]:
-    """Read Codex's settings. A broken file counts as empty, since Codex says best what is wrong."""
+    """Read Codex's settings. A broken file counts as empty, and is left for Codex to report."""
     with suppress(OSError, ValueError):
         return tomlkit.parse((file or home() / "config.toml").read_bytes()).unwrap()
     return {}
@@ -68,12 +66,12 @@ def config(file: Path | None = None) -> dict[str, Any]:
 @dataclass
 class Sandbox:
     command: list[str]
-    """The agent's command, without the flags that the other fields stand for."""
+    """The agent's command, without the flags that were parsed into the other fields."""
     profile: str
     workspace: dict[str, Any]
-    """What Codex calls `sandbox_workspace_write`."""
+    """Codex's `sandbox_workspace_write` table."""
     thread_settings: dict[str, Any]
-    """What the command's other flags, and the profile that they name, come to."""
+    """The settings from the command's other flags, and from any profile that they name."""
     approval: Any = "on-request"
     reviewer: str = "user"
 
@@ -106,11 +104,11 @@ class Sandbox:
 
     @property
     def name(self) -> str:
-        """The name of the permissions that a run's turns have."""
+        """The name of the permission profile that a run's turns use."""
         return NO_SANDBOX if self.profile == NO_SANDBOX else "wakeful"
 
     def settings(self, folder: Path, access: Access) -> dict[str, Any]:
-        """Give the settings that put the run in this sandbox."""
+        """Return the settings that put the run in this sandbox."""
         if self.profile == NO_SANDBOX:
             return {"sandbox_mode": "danger-full-access"}
         paths = {name: "read" for key, name in TEMPORARY_FOLDERS.items() if self.workspace.get(key)}
@@ -126,7 +124,7 @@ class Sandbox:
         return {"default_permissions": "wakeful", "permissions.wakeful": profile}
 
     def for_thread(self) -> dict[str, Any]:
-        """Give the parameters of a thread, which override what a resumed one remembers."""
+        """Return a thread's parameters, which override those that a resumed thread has saved."""
         return {
             "permissions": self.name,
             "approvalPolicy": self.approval,
@@ -136,7 +134,7 @@ class Sandbox:
         }
 
     def _add(self, settings: dict[str, Any]) -> None:
-        """Let a later layer of settings override the earlier ones."""
+        """Apply one layer of settings over the earlier ones."""
         named = settings.get("default_permissions", self.profile)
         self.profile = PROFILES.get(settings.get("sandbox_mode", ""), named)
         self.workspace |= settings.get("sandbox_workspace_write", {})
@@ -145,19 +143,19 @@ class Sandbox:
 
 
 def usual_profile_in(folder: Path) -> str:
-    """Name the permissions that a person's own session in that folder starts with."""
+    """Return the permission profile that a person's own session in this folder starts with."""
     return Sandbox.of(["codex"], folder, Access()).profile
 
 
 def as_toml(value: Any) -> str:
-    """Write a value on one line, as `-c` takes it."""
+    """Format a value as one line of TOML, for `-c`."""
     array = tomlkit.array()
     array.append(value)
     return array.as_string()[1:-1]
 
 
 def _files_for(profiles: list[dict[str, Any]], folder: Path) -> list[dict[str, Any]]:
-    """Read the layers of settings that apply in a folder, from the weakest to the strongest."""
+    """Read the layers of settings that apply in a folder, from lowest priority to highest."""
     own, repository = config(), repository_of(folder)
     projects = own.get("projects", {})
     project = projects.get(str(folder)) or projects.get(str(repository)) or {}
@@ -168,7 +166,7 @@ def _files_for(profiles: list[dict[str, Any]], folder: Path) -> list[dict[str, A
 
 
 def _is_not_oss(flag_and_value: tuple[str, str]) -> bool:
-    """`--local-provider` overrides `--oss`, in whichever order they come."""
+    """Sort `--oss` first, so that `--local-provider` overrides it wherever it comes."""
     return flag_and_value[0] != "--oss"
 
 
@@ -211,7 +209,7 @@ class CodexRegistry(Registry):
         return home() / f"{SERVER_NAME}-plugin"
 
     def add_plugin(self, data_folder: Path) -> str:
-        """Codex installs a copy of the folder, from a marketplace that lists only that."""
+        """Write the plugin as a marketplace of one, and have Codex install a copy from there."""
         super().add_plugin(data_folder)
         self.ask("plugin", "marketplace", "add", str(self.plugin_folder), must_succeed=True)
         self.ask("plugin", "add", PLUGIN, must_succeed=True)
@@ -223,7 +221,7 @@ class CodexRegistry(Registry):
         super().remove_plugin()
         with suppress(OSError):
             (home() / "plugins/cache" / SERVER_NAME).rmdir()
-        # Codex has no command that forgets that a hook was trusted.
+        # Codex has no command to untrust a hook, so edit its config file.
         if ours := [key for key in config().get("hooks", {}).get("state", ()) if PLUGIN in key]:
             written: Any = tomlkit.parse((path := home() / "config.toml").read_bytes())
             for key in ours:
@@ -239,7 +237,7 @@ class CodexRegistry(Registry):
         return None
 
     def add(self, command: Sequence[str], data_folder: str) -> None:
-        """`codex mcp add` drops what a user has set on the entry, and has no flags for that."""
+        """Add the server, and restore the user's own settings, which `codex mcp add` drops."""
         path, earlier = home() / "config.toml", entry_in(config())
         adding = ("mcp", "add", SERVER_NAME, "--env", f"WAKEFUL_HOME={data_folder}")
         self.ask(*adding, "--", *command, must_succeed=True)
