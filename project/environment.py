@@ -148,7 +148,8 @@ def database(home: Path, url: str) -> dict[str, Any]:
 
 def broker(name: str) -> str:
     url = text(name)
-    if url.startswith("redis") and not find_spec("redis"):
+    needed = ["django_celery_beat", *(["redis"] if url.startswith("redis") else [])]
+    if url and not all(map(find_spec, needed)):
         raise ImproperlyConfigured(f"WAKEFUL_{name} needs Wakeful's extra: pip install '.[celery]'")
     return url
 

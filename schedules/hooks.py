@@ -14,6 +14,7 @@ from datetime import datetime
 from pathlib import Path
 
 from django.conf import settings
+from rest_framework.serializers import BooleanField, ValidationError
 
 from schedules.models import Schedule
 from wakeful.auth.keyed import remove_workspace_if_erased
@@ -36,7 +37,8 @@ WITHHELD = "The response hook has withheld the question."
 
 FOLDER = Path(".mindroom", "scheduled_runs")
 """The folder in which readers of version 1 receipts expect them."""
-NAME = re.compile("[0-9a-f]{64}")
+NAME = re.compile(r"[0-9a-f]{64}\.json|\.[0-9a-f]{64}\.\w+")
+"""The name of a receipt, or of a temporary one that a crash has left."""
 
 logger = logging.getLogger(__name__)
 
@@ -50,11 +52,16 @@ async def ask_hook(target: list[str], event: dict[str, object], text: str) -> st
     if not succeeded:
         raise Broken("it reported a failure.")
     try:
-        answer = dict(json.loads(output.strip() or "{}"))
-    except (ValueError, TypeError, RecursionError):
-        raise Broken("its answer is not a JSON object.") from None
-    if answer.get("suppress") is True:
-        return None
+        answer = json.loads(output.strip() or "{}")
+    except (ValueError, RecursionError):
+        answer = None
+    if not isinstance(answer, dict):
+        raise Broken("its answer is not a JSON object.")
+    try:
+        if BooleanField().to_internal_value(answer.get("suppress") or False):
+            return None
+    except ValidationError:
+        raise Broken("its `suppress` is neither true nor false.") from None
     new = answer.get("text", text)
     if new != text and not _is_valid(new):
         raise Broken("its text is empty, too long, or not a valid string.")
@@ -186,7 +193,9 @@ def write_receipt(
         **(in_a_service or {}),
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".", delete=False) as file:
+    with tempfile.NamedTemporaryFile(
+        "w", dir=path.parent, prefix=f".{name}.", delete=False
+    ) as file:
         json.dump(receipt, file, indent=2)
         file.flush()
         os.fsync(file.fileno())
@@ -196,9 +205,9 @@ def write_receipt(
 def prune_receipts(cutoff: datetime, **signal: object) -> None:
     """Delete old receipts from each agent's workspace, and from those of its people and users."""
     for depth in ("*", "*/*"):
-        for path in (settings.WAKEFUL_HOME / "workspaces").glob(f"{depth}/{FOLDER}/*.json"):
+        for path in (settings.WAKEFUL_HOME / "workspaces").glob(f"{depth}/{FOLDER}/*"):
             with suppress(OSError):
-                if NAME.fullmatch(path.stem) and path.stat().st_mtime < cutoff.timestamp():
+                if NAME.fullmatch(path.name) and path.stat().st_mtime < cutoff.timestamp():
                     path.unlink()
 
 

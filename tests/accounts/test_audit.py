@@ -79,6 +79,7 @@ def test_no_secret_is_in_the_audit_or_on_a_page(as_, owner, ada, room, wakeful):
     channel = owner.post("channels", {"conversation": room, "url": "json://user:SECRET@127.0.0.1"})
     owner.delete(f"channels/{channel['id']}")
     ada.edit(ada.timer(room, after_seconds=60, data="SECRET"), data="SECRET 2")
+    ada.schedule(room, on_event="ci", match={"url": "https://example.org/?token=SECRET"})
     key, alias = (
         ada.post("keys")["key"],
         add_alias({"name": "m", "endpoint": ADDRESS, "model": "m"}),

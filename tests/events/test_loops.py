@@ -73,7 +73,9 @@ def test_agent_sets_the_next_run(clock, ada, loop, seconds, due):
     assert ada.again(loop)["fire_at"][11:16] == due
 
 
-@pytest.mark.parametrize(("last", "said"), [("Red.", "without being done"), ("DONE", "is done")])
+@pytest.mark.parametrize(
+    ("last", "said"), [("Red.", "without being marked done"), ("DONE", "is done")]
+)
 def test_bound_is_told_once_the_last_run_has_ended(clock, ada, room, loop, last, said):
     assert loop["max_runs"] == 100
     ada.edit(loop, max_runs=2)

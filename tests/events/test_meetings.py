@@ -148,7 +148,7 @@ def test_loop_that_was_done_stays_done(clock, ada, room):
     clock.tick(hours=1), answer_all("DONE")
     ada.steer(loop, "snooze")
     clock.tick(minutes=10), answer_all("Still green")
-    assert "without being done" not in ada.notices(room)[-1]
+    assert "without being marked done" not in ada.notices(room)[-1]
 
 
 def test_bound_waits_for_every_agent(clock, ada, room):

@@ -110,7 +110,7 @@ def test_tool_loop_is_bounded(run, receiver):
 @pytest.mark.parametrize("answer", [Answer(200, b"<html>"), Answer(200, {"choices": []})])
 def test_nonsense_from_the_endpoint_fails(run, receiver, answer):
     receiver.answers = [answer]
-    assert "no chat completion" in run()["error"]
+    assert "a chat completion" in run()["error"]
 
 
 @pytest.mark.parametrize(

@@ -279,3 +279,9 @@ def test_audit_shows_a_transfer_and_an_edit(shell, backups):
     shell("edit", "backups", "--retries", "2")
     said = shell("audit", "backups").out
     assert re.search(r'created.*handed on.*"owner" → "ada".*retries: 0 → 2', said, re.DOTALL)
+
+
+@pytest.mark.parametrize("body", [b'{"message": "Bad gateway"}', b"[]", b"502"])
+def test_error_from_a_proxy_is_not_taken_for_an_answer(shell, monkeypatch, body):
+    monkeypatch.setattr("wakeful.terminal.server._send", lambda request: (502, body, ""))
+    assert "answered 502" in shell("ls", status=1).err

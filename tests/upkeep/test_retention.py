@@ -78,5 +78,8 @@ def test_old_receipts_go_and_an_agents_own_files_stay(clock, db, settings, tmp_p
             (path := folder / f"{name}.json").touch()
             os.utime(path, (0, (timezone.now() - timedelta(days)).timestamp()))
             files[path] = stays
+        (left := folder / f".{'a' * 64}.x7k_2").touch()
+        os.utime(left, (0, 0))
+        files[left] = False
     retention.prune()
     assert {path: path.exists() for path in files} == files

@@ -76,9 +76,7 @@ class Endpoint:
         try:
             return _completion(body)
         except (AttributeError, LookupError, TypeError):
-            return Failed(
-                "Its model's endpoint answered with something that is no chat completion."
-            )
+            return Failed("Its model's endpoint did not answer with a chat completion.")
 
     def usage(self, completions: list[Completion]) -> Usage:
         if all(each.input_tokens is None for each in completions):

@@ -103,8 +103,10 @@ def call(method: str, path: str, body: Json | None = None) -> tuple[Any, str | N
         raise Unavailable(
             f"{url} answered {status} with no JSON. Is it a Wakeful server?"
         ) from None
-    if status >= 300 and "detail" in answer:
+    if status >= 300 and isinstance(answer, dict) and "detail" in answer:
         raise ServerRefusal(status, answer)
+    if status >= 300 and path != "/health":  # An unhealthy server answers 503, with its report.
+        raise Unavailable(f"{url} answered {status}, but not as Wakeful does. Is it a proxy?")
     following = re.match(r'<(.+)>; rel="next"', link)
     return answer, following[1] if following else None
 

@@ -30,7 +30,6 @@ ON_TIME_SECONDS = 5
 """A firing up to this late counts as on time, so that a brief load causes no missed runs."""
 
 STOOD_FOR = "passed before it could fire; the latest one stands for them."
-"""`firing/misses.py` recognises this reason by the words "passed before it"."""
 
 Account = tuple[str, date]
 """The key of a daily spending total: a wake-up, an agent or a user, and a day."""

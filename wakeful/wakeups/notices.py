@@ -83,6 +83,6 @@ def closing_notices(
             remark(wakeup, news, now) if is_told else alert(wakeup, news, now, Severity.SUCCESS)
         ]
     if wakeup.until_done:
-        news = f"has reached its bound after {runs} without being done, so it has stopped."
+        news = f"stopped at its limit, after {runs}, without being marked done."
         return [alert(wakeup, news, now)]
     return [remark(wakeup, f"has ended, after {runs}.", now)]

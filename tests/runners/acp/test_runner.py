@@ -121,7 +121,7 @@ def test_agent_that_does_not_ask_is_stopped_unless_its_operator_has_said(run):
     deleting = ended(TOUCH | {"rawInput": {"command": "find . -delete"}})
     for steps in ([ended()], [ended(status="failed")], [deleting], [{"toolCall": TOUCH}, ended()]):
         outcome = run(verdict=Verdict.REFUSED, prompt=[*steps, {"stderr": "Going on"}])
-        assert "It had no leave for `" in outcome.error
+        assert "It was not allowed `" in outcome.error
     assert run(unasked=True, results=NO_MODES, prompt=[ended(), said("Made")]).text == "Made"
 
 

@@ -108,7 +108,7 @@ class Turn:
         needs_permission = call.kind in CHANGING or (is_a_command and not is_harmless(call.command))
         if has_run and (needs_permission or self.rules.forbid(call)):
             self.runner.report.notes.append(self.how_to_trust)
-            raise Gone(f"It had no leave for {as_code(call.step[1], 200)}, so it was stopped.")
+            raise Gone(f"It was not allowed {as_code(call.step[1], 200)}, so it was stopped.")
         return None
 
     def _deny(self, call: ToolCall, reason: str) -> None:

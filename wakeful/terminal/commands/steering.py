@@ -41,7 +41,7 @@ def plain_verb(verb: str, done: str, help: str) -> click.Command:
     return command
 
 
-run = plain_verb("run", "Ran", "Run it now, once more than it would.")
+run = plain_verb("run", "Ran", "Run a wake-up now, as an extra run.")
 skip = plain_verb("skip", "Skipped the next time of", "Skip a wake-up's next time.")
 done = plain_verb("done", "Marked done:", "Stop a wake-up's nagging, or else end the wake-up.")
 
@@ -121,7 +121,7 @@ def postpone(which: str, in_: str | None, as_json: bool, reason: str | None, **w
 @takes_in
 @takes_json
 def snooze(which: str, in_: str | None, as_json: bool, **when: Any) -> None:
-    """Have one that has fired come again in a while.
+    """Repeat a fired wake-up after a delay.
 
     WHEN is a length, such as 1h. The default is 10m.
     """

@@ -138,7 +138,8 @@ def within_catch_up(due: DueTime) -> Verdict:
     if window is None or lateness <= window:
         return None
     late = duration_in_words((due.now - due.due_at).total_seconds())
-    return Miss(f"It would have been {late} late, and may be {duration_in_words(window)} at most.")
+    allowed = duration_in_words(window)
+    return Miss(f"It would have been {late} late, but its catch-up window is {allowed}.")
 
 
 def outside_quiet_hours(due: DueTime) -> Verdict:

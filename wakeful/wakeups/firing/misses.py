@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, publish
 from wakeful.notifications.outbox import Push, push_summaries
-from wakeful.wakeups.due_times import ON_TIME_SECONDS
+from wakeful.wakeups.due_times import ON_TIME_SECONDS, STOOD_FOR
 from wakeful.wakeups.models import Downtime, Firing, Status, Wakeup
 from wakeful.wakeups.notices import about_wakeup, remark
 from wakeful.words import counted, in_words, sentences
@@ -78,7 +78,7 @@ def _take_misses(untold: QuerySet[Firing]) -> list[Miss]:
 
 def _was_overtaken(firing: Firing) -> bool:
     """Return whether a later time or an action, such as an edit, replaced the firing's times."""
-    return firing.outcome != Firing.Outcome.MISSED or " passed before it " in firing.reason
+    return firing.outcome != Firing.Outcome.MISSED or STOOD_FOR in firing.reason
 
 
 def _notice(misses: Sequence[Miss], now: datetime) -> Post:

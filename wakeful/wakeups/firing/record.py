@@ -142,6 +142,10 @@ def _without_secrets(value: Any) -> Any:
 
     Operators outside the conversation read the audit.
     """
+    if isinstance(value, list):
+        return [_without_secrets(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _without_secrets(each) for key, each in value.items()}
     if not isinstance(value, str):
         return value
     return URL_CREDENTIALS.sub("://", URL_QUERY.sub(r"\1?…", value))

@@ -36,10 +36,10 @@ HELP = {
     "cancel ID": "Cancels a reminder, a timer or a schedule.",
     "pause ID [until Monday]": "Pauses one.",
     "resume ID": "Resumes one. Repeats that fell in the pause are left out.",
-    "run ID": "Runs one now, once more than it would.",
+    "run ID": "Runs a wake-up now, as an extra run.",
     "postpone ID 30m|to 5pm": "Moves its next time.",
     "skip ID": "Leaves out its next time.",
-    "snooze [ID] [30m]": "Has one that has fired come again in a while.",
+    "snooze [ID] [30m]": "Repeats a fired wake-up after a delay.",
     "done [ID]": "Stops its nagging, or else ends it.",
     "transfer ID NAME": "Offers it to another person, or has it wake another agent.",
 }

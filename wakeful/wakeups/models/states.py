@@ -122,7 +122,7 @@ REASONS: dict[str, str] = {
     Ending.WITHDRAWN: "It was withdrawn by {}.",
     Ending.REPLIED: "{} replied first.",
     Ending.MEMBER_LEFT: "It depends on {}, who has left the conversation.",
-    Ending.NOT_DONE: "It reached its bound after {}, and was never said to be done.",
+    Ending.NOT_DONE: "It stopped at its limit, after {}, without being marked done.",
     Ending.DISSOLVED: "Its conversation has ended.",
 }
 

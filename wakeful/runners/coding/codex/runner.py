@@ -50,6 +50,8 @@ from wakeful.runners.processes import Finished, Program
 from wakeful.runners.questions import Question, Verdict, arguments_in_lines
 from wakeful.timing import find_zone
 
+PATCHES_KEPT = 10
+"""Codex announces a patch before it asks about it, and may announce others in between."""
 NO_TOOL_LIST = "Codex has no way to limit a run to a list of tools."
 INTRODUCTION = {
     "clientInfo": {"name": SERVER_NAME, "version": "1"},
@@ -353,7 +355,8 @@ class CodexRunner(CodingRunner):
                 self.note_call("command", _as_typed(str(command)))
             case {"type": "fileChange", "id": id, "changes": [*changes]}:
                 changes = [each for each in changes if isinstance(each, dict)]
-                self.patches = {str(id): "\n".join(map(_diff_of, changes))}
+                recent = list(self.patches.items())[-PATCHES_KEPT:]
+                self.patches = dict(recent) | {str(id): "\n".join(map(_diff_of, changes))}
                 paths = ", ".join(str(each.get("path")) for each in changes)
                 self.note_call("file", f"Edit {paths}", self.patches[str(id)])
             case {"type": "mcpToolCall", "server": server, "tool": tool, "arguments": arguments}:

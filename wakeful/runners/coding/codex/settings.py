@@ -42,7 +42,7 @@ SET_BY_WAKEFUL = ("sandbox_mode", "default_permissions", "sandbox_workspace_writ
 TEMPORARY_FOLDERS = {"exclude_slash_tmp": ":slash_tmp", "exclude_tmpdir_env_var": ":tmpdir"}
 
 PLUGIN = f"{SERVER_NAME}@{SERVER_NAME}"
-NO_KEY = "Run `codex login`, or set CODEX_API_KEY: OPENAI_API_KEY alone signs nothing."
+NO_KEY = "Run `codex login`, or set CODEX_API_KEY: OPENAI_API_KEY alone does not sign Codex in."
 WAITED_FOR = {"required": True, "startup_timeout_sec": 60}
 """Without these settings, Codex goes on without an MCP server that takes over a second to start."""
 USERS_CHOICES = (
