@@ -47,6 +47,7 @@ def test_plain_reading_and_named_commands_are_allowed(judge, command):
         *("cd .. && ls", "cd - && ls", "git commit -F ../data/key", "git commit ../theirs/a"),
         *("cd no; cat ../data/key", "cd src | cat ../data/key", "ls; cd src; cat ../../x"),
         *("grep -nR key .", "ls */../*/../*", "cd bare && git status"),
+        *("cat .env", "grep KEY src/prod.env", "git show HEAD:.env.local"),
     ],
 )
 def test_any_other_command_is_asked_for(judge, command):

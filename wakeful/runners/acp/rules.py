@@ -56,7 +56,7 @@ class Rules:
             places = [self._within(path) for path in call.paths]
             return all(e and not any(map(SETTINGS.fullmatch, e.parts)) for e in places)
         if call.kind in ("read", "search") and call.paths:
-            return self._sees_all(call.paths) and not any(".env" in e.name for e in call.paths)
+            return self._may_read(call.paths)
         return call.kind == "fetch" and bool(words & {"webfetch", "network"})
 
     @property
@@ -81,7 +81,7 @@ class Rules:
             paths = [*folders, *named]
             if any(self._is_barred(path, is_a_change=True) for path in paths):
                 return False
-            only_reads = READING.fullmatch(shlex.join(words)) and self._sees_all(paths)
+            only_reads = READING.fullmatch(shlex.join(words)) and self._may_read(paths)
             if not (only_reads or self._is_named(words)):
                 return False
         return "Bash" in self.access.rules or all(map(self._within, folders[1:]))
@@ -95,8 +95,10 @@ class Rules:
                 return True
         return False
 
-    def _sees_all(self, paths: list[Path]) -> bool:
-        """True if all the paths are in the run's own checkout, with nothing hidden beneath them."""
+    def _may_read(self, paths: list[Path]) -> bool:
+        """True if all the paths are in the run's checkout, and none is `.env` or holds the home."""
+        if any(".env" in path.name for path in paths):
+            return False
         hidden = self.access.hidden_from(self.folder)
         is_above = (each.is_relative_to(_real(path)) for path in paths for each in hidden)
         return all(map(self._within, paths)) and not any(is_above)
