@@ -217,3 +217,11 @@ def test_number_that_may_be_the_tasks_is_refused(words):
 @pytest.mark.parametrize(("words", "hour"), [("10:00", 10), ("make it 10", 22), ("nightly", 23)])
 def test_edit_of_the_hour(words, hour):
     assert edit(words).timetable.rule.upcoming(NOW, 1)[0].hour == hour
+
+
+@pytest.mark.parametrize(
+    "option", ["and include the last 5 messages", "but without context", "and keep it quiet"]
+)
+def test_word_that_joins_an_option_to_the_task_is_not_left_in_the_task(option):
+    reading = read(f"Every hour, @ops check health {option}")
+    assert (reading.text, len(reading.options)) == ("@ops check health", 1)

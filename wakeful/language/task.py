@@ -41,6 +41,8 @@ def task_between(head: Edge, tail: Edge) -> str:
     """
     request, tokens = head.request, head.request.tokens
     first, last = _first_token(head), tail.phrases[0].start if tail.phrases else len(tokens)
+    if tail.phrases and tail.phrases[0] in tail.options and request.key(last - 1) in ("and", "but"):
+        last -= 1  # In "check it and include the last 5 messages", the task has no "and".
     start = _after_marks(request.text, tokens[first - 1].end) if first else 0
     end = _before_marks(request.text, tokens[last].start) if tail.phrases else len(request.text)
     end = len(request.text[:end].rstrip())

@@ -95,6 +95,8 @@ def _fields_of(wakeup: Wakeup) -> dict[str, Any]:
 
 
 def _shown(name: str, value: Any, wakeup: Wakeup) -> str:
+    if value is None and name == "history_limit":
+        return "no limit"
     if value is None or value in ("", []):
         return "none"
     if name in ("fire_at", "until", "paused_until"):
