@@ -23,7 +23,7 @@ class ReminderViewSet(WakeupViewSet[Reminder]):
 
     @creates("Set a reminder", ReminderInput, ReminderSerializer)
     def create(self, request: Request, name: str | None = None) -> Response:
-        """429 past the cap on pending reminders, or on those set in 24 hours."""
+        """Returns 429 at the limit on pending reminders, or on reminders set in 24 hours."""
         return self.create_with(lambda caller, data, key: set_reminder(caller, name, data, key))
 
 
@@ -31,7 +31,7 @@ class ReminderViewSet(WakeupViewSet[Reminder]):
     tags=["reminders"], parameters=[OpenApiParameter("name", location="path", exclude=True)]
 )
 class OwnReminderViewSet(ReminderViewSet):
-    """The calling agent's own."""
+    """The calling agent's own reminders."""
 
     batch = batches(
         Reminder.KIND,

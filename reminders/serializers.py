@@ -10,14 +10,14 @@ from wakeful.wakeups.models import Hold, Wakeup
 from wakeful.wakeups.operations.when import CreationInput, EditInput, text_field
 from wakeful.wakeups.options import with_options
 
-MESSAGE = "What to do on waking, with all that is needed to do it."
+MESSAGE = "What to do on waking, with all the context needed."
 
 
 @with_options(Reminder.KIND)
 class ReminderFields(Input):
     delay_seconds = serializers.IntegerField(required=False, help_text="Seconds from now.")
     fire_at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
-    timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
+    timezone = Zone(required=False, help_text="IANA time zone, if not the default.")
 
 
 class ReminderInput(ReminderFields, CreationInput):
@@ -27,7 +27,7 @@ class ReminderInput(ReminderFields, CreationInput):
 
 
 class ReminderChanges(ReminderFields, EditInput):
-    """What is left out stays as it is. Null clears an option."""
+    """Omitted fields are unchanged. Null clears an option."""
 
     message = text_field(MESSAGE, required=False)
 
@@ -38,7 +38,7 @@ class ReminderSerializer(WakeupSerializer):
     agent = name_of()
     message = serializers.CharField(source="text")
     autonomy_hold = serializers.SerializerMethodField(
-        help_text="It will not fire until its agent's autonomy is on."
+        help_text="True if the reminder is held because its agent's autonomy is off."
     )
 
     class Meta(WakeupSerializer.Meta):

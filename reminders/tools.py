@@ -14,7 +14,7 @@ from wakeful.wakeups.operations.verbs import VERBS
 
 
 class Whose(Input):
-    agent_name = Name(required=False, help_text="Leave out: it is you.")
+    agent_name = Name(required=False, help_text="Omit; defaults to you.")
 
 
 class Setting(ReminderInput, Whose):

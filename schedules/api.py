@@ -18,7 +18,7 @@ from wakeful.wakeups.interfaces.api import ApprovableViewSet, batches, creates, 
 
 
 class ScheduleViewSet(ApprovableViewSet[Schedule]):
-    """For people in the conversation, and agents that have `scheduler`."""
+    """For people in the conversation, and agents with the `scheduler` tool group."""
 
     model = Schedule
     queryset = Schedule.objects.none()
@@ -28,7 +28,7 @@ class ScheduleViewSet(ApprovableViewSet[Schedule]):
 
     @creates("Set a schedule", ScheduleInput, ScheduleSerializer)
     def create(self, request: Request) -> Response:
-        """429 past the conversation's cap on active schedules."""
+        """Returns 429 if the conversation is at its limit of active schedules."""
         return self.create_with(create_schedule)
 
 
@@ -39,6 +39,6 @@ class PreviewView(View):
         summary="See when a rule would fire", request=PreviewInput, responses=PreviewSerializer
     )
     def post(self, request: Request) -> Response:
-        """Stores nothing and applies no kind's bounds."""
+        """Nothing is stored, and the limits on reminders, timers and schedules aren't checked."""
         shown = preview(caller_of(request), request.data)
         return Response({n: v for n, v in PreviewSerializer(shown).data.items() if n in shown})

@@ -110,7 +110,7 @@ def _settings(schedule: Wakeup) -> list[str]:
 
 @command("!schedule REQUEST", topic="schedule")
 def schedule(typed: Typed) -> str:
-    """Sets a schedule, in this thread or else in the room."""
+    """Sets a schedule from plain words. In a thread, the schedule posts in that thread."""
     if not typed.rest:
         raise Invalid("Say when and what, as in `!schedule tomorrow at 9 @ops check the logs`.")
     return _create(typed, {"request": typed.rest})
@@ -118,7 +118,7 @@ def schedule(typed: Typed) -> str:
 
 @command("!on EVENT [PATH=VALUE] TASK", topic="schedule")
 def on(typed: Typed) -> str:
-    """Sets a task for each time that an event comes."""
+    """Runs a task each time the event arrives."""
     found = ON_EVENT.fullmatch(typed.rest)
     if not found:
         raise Invalid("Say when and what, as in `!on ci.done result=red @ops look into it`.")
@@ -129,7 +129,7 @@ def on(typed: Typed) -> str:
 
 @command("!after ID [fails|ends] TASK", topic="schedule")
 def after(typed: Typed) -> str:
-    """Sets a task for each time that a run of that wake-up succeeds, fails or ends."""
+    """Runs a task each time a run of wake-up ID succeeds (the default), fails or ends."""
     words = typed.rest.split(maxsplit=1)
     if len(words) < 2:
         raise Invalid("Say which and what, as in `!after sch_4f2k9q @ops publish it`.")
@@ -141,7 +141,7 @@ def after(typed: Typed) -> str:
 
 @command("!edit_schedule ID REQUEST", topic="schedule")
 def edit_schedule(typed: Typed) -> str:
-    """Changes its time, its task or its options."""
+    """Changes a schedule's time, task or options."""
     words = typed.rest.split(maxsplit=1)
     if len(words) < 2:
         raise Invalid("Say which and what, as in `!edit_schedule sch_4f2k9q at 10am`.")
@@ -159,7 +159,7 @@ def edit_schedule(typed: Typed) -> str:
     topic="schedule",
 )
 def list_(typed: Typed) -> str:
-    """Lists those of this thread and the room, or all."""
+    """Lists the schedules here. In a thread, add `all` to include other threads."""
     schedules, thread = _here(typed).active().with_names(), typed.message.thread_id
     shown = schedules
     if thread and typed.rest.lower() != "all":
@@ -174,7 +174,7 @@ def list_(typed: Typed) -> str:
 
 @command("!cancel_schedule ID|all", topic="schedule")
 def cancel(typed: Typed) -> str:
-    """Cancels one, or all in the conversation."""
+    """Cancels one schedule, or all schedules in this conversation."""
     named = typed.rest.partition(" #")[0].strip()
     if not named:
         raise Invalid("Say which, as in `!cancel_schedule sch_4f2k9q`, or `all`.")

@@ -22,10 +22,12 @@ class WhenInput(Input):
         "After the colon, the task may be in any language."
     )
     at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
-    cron = Text(required=False, help_text="Five fields; L, W and # are allowed.")
-    every_seconds = serializers.IntegerField(required=False, help_text="Elapsed time, from now.")
+    cron = Text(required=False, help_text="Five-field cron; L, W and # are allowed.")
+    every_seconds = serializers.IntegerField(
+        required=False, help_text="Fixed interval, counted from now."
+    )
     rrule = Text(required=False, help_text="RFC 5545: RRULE lines, perhaps DTSTART and EXDATE.")
-    timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
+    timezone = Zone(required=False, help_text="IANA time zone, if not the default.")
 
 
 @with_options(Schedule.KIND, "until", "max_runs", "quiet_hours", "quiet_mode")
@@ -33,24 +35,26 @@ class WhenInput(Input):
 class PreviewInput(WhenInput):
     """Exactly one of `request`, `cron`, `at`, `every_seconds` and `rrule`."""
 
-    now = Moment(required=False, help_text="By default the present.")
+    now = Moment(required=False, help_text="Preview as of this time. Default: now.")
     count = serializers.IntegerField(default=5, min_value=1, max_value=1000)
 
 
 @with_options(Schedule.KIND)
 class ScheduleChanges(WhenInput):
-    """What is left out stays as it is. Null clears an option."""
+    """Omitted fields are unchanged. Null clears an option."""
 
-    text = text_field("The task, where there is no `request`.", required=False)
-    mentions = Several(child=Name(), required=False, max_length=100, help_text="Who must answer.")
+    text = text_field("The task, if you send no `request`.", required=False)
+    mentions = Several(
+        child=Name(), required=False, max_length=100, help_text="The agents or teams to wake."
+    )
 
 
 class ScheduleInput(ScheduleChanges, CreationInput):
-    """`request`, or else `text` with one of `at`, `cron`, `every_seconds` and `rrule`."""
+    """Send `request`, or `text` with one of `at`, `cron`, `every_seconds` and `rrule`."""
 
-    conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
+    conversation = Text(required=False, help_text="Id or name. Default: the agent's current one.")
     starts_at = start_field()
-    thread = Text(required=False, help_text="A message to post under. An agent's own by default.")
+    thread = Text(required=False, help_text="Root message id. Default: the agent's current thread.")
 
 
 class ScheduleSerializer(WakeupSerializer):
@@ -63,7 +67,7 @@ class ScheduleSerializer(WakeupSerializer):
     starts_at = serializers.DateTimeField(source="start", allow_null=True)
     mentions = strings()
     last_skipped = serializers.SerializerMethodField(
-        help_text="Its latest time that was not posted. Null in lists."
+        help_text="The latest firing that was not posted. Null in lists."
     )
 
     class Meta(WakeupSerializer.Meta):
@@ -86,10 +90,12 @@ class PreviewSerializer(serializers.Serializer[Any]):
     recurring = serializers.BooleanField()
     description = serializers.CharField()
     timezone = serializers.CharField()
-    runs_per_day = serializers.FloatField(help_text="On average; 0 for a single time.")
+    runs_per_day = serializers.FloatField(help_text="Average runs per day; 0 for a one-time rule.")
     warnings = strings()
-    text = serializers.CharField(required=False, help_text="This and the rest: for a `request`.")
+    text = serializers.CharField(required=False, help_text="The task, if a `request` was sent.")
     mentions = strings(required=False)
     silent = serializers.BooleanField(required=False)
     history_limit = serializers.IntegerField(required=False, allow_null=True)
-    options = serializers.DictField(required=False, help_text="All that the words set, by field.")
+    options = serializers.DictField(
+        required=False, help_text="The options parsed from `request`, by field name."
+    )

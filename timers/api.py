@@ -8,7 +8,7 @@ from wakeful.wakeups.interfaces.api import ApprovableViewSet, creates, edits
 
 
 class TimerViewSet(ApprovableViewSet[Timer]):
-    """For people in the conversation, and agents that have `task_collaboration`."""
+    """For people in the conversation, and agents with the `task_collaboration` tool group."""
 
     model = Timer
     queryset = Timer.objects.none()
@@ -17,5 +17,5 @@ class TimerViewSet(ApprovableViewSet[Timer]):
 
     @creates("Set a timer", TimerInput, TimerSerializer)
     def create(self, request: Request) -> Response:
-        """429 past the conversation's cap on active timers."""
+        """Returns 429 if the conversation is at its limit of active timers."""
         return self.create_with(create_timer)

@@ -16,24 +16,27 @@ LONGEST = 4000
 class TimerFields(Input):
     after_seconds = serializers.IntegerField(required=False, help_text="Seconds from now.")
     at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
-    cron = Text(required=False, help_text="Five fields, such as `0 9 * * 1-5`; L, W, # allowed.")
-    timezone = Zone(required=False, help_text="An IANA name, if not the usual zone.")
+    cron = Text(required=False, help_text="Five-field cron: `0 9 * * 1-5`. L, W, # allowed.")
+    timezone = Zone(required=False, help_text="IANA time zone, if not the default.")
     mentions = Several(
-        child=Name(), required=False, max_length=100, help_text="Who must answer; else the lead."
+        child=Name(),
+        required=False,
+        max_length=100,
+        help_text="The agents to wake. Default: the lead.",
     )
 
 
 class TimerInput(TimerFields, CreationInput):
     """Exactly one of `after_seconds`, `at` and `cron`."""
 
-    conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
+    conversation = Text(required=False, help_text="Id or name. Default: the agent's current one.")
     text = text_field("The message to post.", required=True, longest=LONGEST)
-    thread = Text(required=False, help_text="A message to post under.")
+    thread = Text(required=False, help_text="Id of a message to post under.")
     starts_at = start_field()
 
 
 class TimerChanges(TimerFields, EditInput):
-    """What is left out stays as it is. Null clears an option."""
+    """Omitted fields are unchanged. Null clears an option."""
 
     text = text_field("The message to post.", required=False, longest=LONGEST)
 

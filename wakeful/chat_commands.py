@@ -116,9 +116,9 @@ def _meant_by(text: str) -> str:
 
 @command("!help [schedule]", topic="help")
 def help(typed: Typed) -> str:
-    """Lists the commands, or says more on a topic."""
+    """Lists the commands, or explains a topic."""
     topic = next((name for name in TOPICS if _key(typed.rest).startswith(name[:-1])), None)
     chosen = [each for each in dict.fromkeys(COMMANDS.values()) if topic in (None, each.topic)]
     lines = [f"- `{each.usage}`: {inspect.getdoc(each.body)}" for each in chosen]
-    more = TOPICS[topic] if topic else "`/stop` ends the discussion and what is running in it."
+    more = TOPICS[topic] if topic else "`/stop` ends the agents' discussion and cancels its runs."
     return "\n".join([*lines, "", more])

@@ -45,38 +45,70 @@ def several(*names: str, metavar: str, help: str) -> click.Option:
     return click.Option(names, multiple=True, metavar=metavar, help=help)
 
 
-GROUPS = "task_collaboration or scheduler."
+GROUPS = "A tool group: task_collaboration (timers) or scheduler (schedules)."
 PARAMETERS = [
     click.Argument(["name"]),
-    click.Option(["--command"], help="A program: prompt on stdin, reply on stdout."),
     click.Option(
-        ["--preset"], metavar="|".join(NAMED_RUNNERS), help="--command may say how to start it."
+        ["--command"],
+        help="The agent's program. It reads the prompt on stdin and replies on stdout.",
     ),
-    click.Option(["--webhook", "webhook_url"], metavar="URL", help="Receives a signed POST."),
-    click.Option(["--model"], metavar="ALIAS", help="From `wakeful model add`."),
-    switch("pull", "Its own workers claim its runs."),
-    click.Option(["--instructions"], help="Given to it at every run."),
-    switch("autonomy", "Whether reminders and schedules may wake it."),
+    click.Option(
+        ["--preset"],
+        metavar="|".join(NAMED_RUNNERS),
+        help="Run a coding agent. --command sets how it is started.",
+    ),
+    click.Option(
+        ["--webhook", "webhook_url"],
+        metavar="URL",
+        help="Call the agent with a signed POST to this URL.",
+    ),
+    click.Option(["--model"], metavar="ALIAS", help="Run on a model from `wakeful model add`."),
+    switch("pull", "Let your own workers claim the agent's runs."),
+    click.Option(["--instructions"], help="Instructions given to the agent at every run."),
+    switch("autonomy", "Whether reminders, schedules and events may wake the agent."),
     several("--add-builtin-tool", metavar="GROUP", help=GROUPS),
-    click.Option(["--permission-mode"], metavar="MODE", help="auto_allow, manual or model_review."),
-    switch("private", "A workspace for each person it works for."),
     click.Option(
-        ["--daily-budget-usd"], type=float, help="Once spent, its wake-ups wait. 0: none."
+        ["--permission-mode"],
+        metavar="MODE",
+        help="How its timers and schedules are approved: auto_allow, manual or model_review.",
     ),
-    click.Option(["--user-daily-budget-usd"], type=float, help=f"{agents.USERS_BUDGET} 0: none."),
+    switch("private", "Give the agent a separate working folder for each person."),
+    click.Option(
+        ["--daily-budget-usd"],
+        type=float,
+        help="Daily cost limit, after which wake-ups are held or skipped. 0: no limit.",
+    ),
+    click.Option(
+        ["--user-daily-budget-usd"], type=float, help=f"{agents.USERS_BUDGET} 0: no limit."
+    ),
     click.Option(["--defaults"], metavar="JSON", help=agents.DEFAULTS),
     click.Option(["--input-price"], type=float, help=agents.PRICE),
     click.Option(["--output-price"], type=float, help=agents.PRICE),
-    click.Option(["--max-chain-depth"], type=int, help="Wake-ups in a row with no person (50)."),
-    click.Option(["--max-pending"], type=int, help="Wake-ups for all its users (1,000,000)."),
-    click.Option(["--capacity"], type=int, help="Executions at once (3)."),
-    click.Option(["--timeout-seconds"], type=int, help="The longest that a run may take (900)."),
-    click.Option(["--max-attempts"], type=int, help="Tries of a run that is lost (3)."),
-    several("--pass-env", metavar="VARIABLE", help="Hand this one on to its command."),
-    several(
-        "--root", "roots", metavar="DIR", help="It may be woken in here. Name all that it has."
+    click.Option(
+        ["--max-chain-depth"],
+        type=int,
+        help="Maximum wake-ups in a chain with no person acting. Default: 50.",
     ),
-    switch("unasked", "An ACP agent works by its own settings, and need not ask."),
+    click.Option(
+        ["--max-pending"],
+        type=int,
+        help="Maximum active wake-ups across all its users. Default: 1,000,000.",
+    ),
+    click.Option(["--capacity"], type=int, help="Maximum concurrent runs. Default: 3."),
+    click.Option(["--timeout-seconds"], type=int, help="Time limit per run. Default: 900."),
+    click.Option(
+        ["--max-attempts"],
+        type=int,
+        help="Maximum attempts at a run that is lost with its worker. Default: 3.",
+    ),
+    several("--pass-env", metavar="VARIABLE", help="An environment variable to pass to the agent."),
+    several(
+        "--root",
+        "roots",
+        metavar="DIR",
+        help="A folder under which the agent may be woken. Repeatable; replaces earlier roots.",
+    ),
+    switch("unasked", "Let an ACP agent follow its own settings, without asking for permission."),
 ]
 
 
@@ -112,11 +144,11 @@ def add_agent(
 
 @agent_commands.command("update", params=[*PARAMETERS])
 @click.option("--remove-builtin-tool", multiple=True, metavar="GROUP", help=GROUPS)
-@click.option("--rotate-secret", is_flag=True, default=None, help="Give its webhook a new secret.")
-@click.option("--no-roots", is_flag=True, help="Take its roots away.")
+@click.option("--rotate-secret", is_flag=True, default=None, help="Generate a new webhook secret.")
+@click.option("--no-roots", is_flag=True, help="Remove all of the agent's root folders.")
 @takes_join
 def update_agent(name: str, no_roots: bool, conversations: Sequence[str], **options: Any) -> None:
-    """Change an agent. What is left out stays as it is."""
+    """Change an agent. Omitted options are unchanged."""
     if no_roots and options["roots"]:
         raise Invalid("Give --root or --no-roots, not both.")
     data, on_host = _sorted_out(options | ({"roots": []} if no_roots else {}))
@@ -155,7 +187,7 @@ def list_agents(as_json: bool) -> None:
 @takes_hand_to
 @takes_yes
 def remove_agent(name: str, hand_to: str | None, yes: bool) -> None:
-    """Remove an agent, ending its reminders, executions and keys."""
+    """Remove an agent, cancel its reminders and runs, and revoke its keys."""
     remove_after_asking(find_agent(name), hand_to, yes)
 
 
@@ -175,9 +207,15 @@ def _warn_of_missing_scripts(command: list[str]) -> None:
 
 team_commands = command_group("Add, change, list and remove teams.")
 
-takes_coordinator = click.option("--coordinator", metavar="AGENT", help="Answers last.")
+takes_coordinator = click.option(
+    "--coordinator", metavar="AGENT", help="The agent that answers after the members."
+)
 takes_members = click.option(
-    "--members", "--member", multiple=True, metavar="AGENTS", help="With commas, or repeated."
+    "--members",
+    "--member",
+    multiple=True,
+    metavar="AGENTS",
+    help="The team's agents. Separate them with commas, or repeat the flag.",
 )
 
 
@@ -205,7 +243,7 @@ def add_team(
 def update_team(
     name: str, coordinator: str | None, members: Sequence[str], conversations: Sequence[str]
 ) -> None:
-    """Change a team. --members replaces them all."""
+    """Change a team. --members replaces the whole list of members."""
     changes = given(coordinator=coordinator, members=_joined(members))
     with transaction.atomic():
         joining = lock_to_join(conversations)
@@ -245,33 +283,37 @@ def _joined(members: Sequence[str]) -> str | None:
 model_commands = command_group("Add, change, list and remove model aliases.")
 
 FIELDS = [
-    click.Option(["--endpoint"], metavar="URL", help="Such as http://HOST:PORT/v1."),
-    click.Option(["--model"], help="Its name at that endpoint."),
+    click.Option(["--endpoint"], metavar="URL", help="The base URL, such as http://HOST:PORT/v1."),
+    click.Option(["--model"], help="The model's name at the endpoint."),
     click.Option(
-        ["--key-variable"], metavar="VARIABLE", help="Holds its key; also read from .env."
+        ["--key-variable"],
+        metavar="VARIABLE",
+        help="The environment variable that holds the API key. Also read from .env.",
     ),
-    click.Option(["--input-price"], type=float, help="USD a million tokens."),
-    click.Option(["--output-price"], type=float, help="USD a million tokens."),
+    click.Option(["--input-price"], type=float, help="Price in USD per million tokens."),
+    click.Option(["--output-price"], type=float, help="Price in USD per million tokens."),
 ]
 
 
 @model_commands.command("add", params=[click.Argument(["name"]), *FIELDS])
 def add_model(**fields: Any) -> None:
-    """Name a model at an OpenAI-compatible endpoint. One called `default` is the workspace's."""
+    """Add an alias for a model at an OpenAI-compatible endpoint. The alias `default` is the
+    workspace's default model.
+    """
     alias = aliases.add_alias(given(**fields))
     print(f"Added {alias}. Make an agent of it with: wakeful agent add NAME --model {alias}")
 
 
 @model_commands.command("update", params=[click.Argument(["name"]), *FIELDS])
 def update_model(name: str, **fields: Any) -> None:
-    """Change an alias. What is left out stays as it is."""
+    """Change a model alias. Omitted options are unchanged."""
     print(f"Changed {aliases.update_alias(aliases.find_alias(name), given(**fields))}.")
 
 
 @model_commands.command("list")
 @takes_json
 def list_models(as_json: bool) -> None:
-    """List the aliases."""
+    """List the model aliases."""
     print_table(
         ["NAME", "MODEL", "ENDPOINT", "KEY VARIABLE"],
         ([a.name, a.model, masked(a.endpoint), a.key_variable] for a in ModelAlias.objects.all()),
@@ -282,6 +324,6 @@ def list_models(as_json: bool) -> None:
 @model_commands.command("remove")
 @click.argument("name")
 def remove_model(name: str) -> None:
-    """Remove an alias that no agent runs on."""
+    """Remove a model alias that no agent uses."""
     aliases.remove_alias(aliases.find_alias(name))
     print(f"Removed {name}.")

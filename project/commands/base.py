@@ -23,17 +23,19 @@ from wakeful.upkeep.setup import open_workspace
 from wakeful.words import escaped
 
 takes_json = click.option("--json", "as_json", is_flag=True, help="Print the rows as JSON.")
-takes_yes = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
+takes_yes = click.option("--yes", "-y", is_flag=True, help="Don't ask for confirmation.")
 
 takes_join = click.option(
     "--join",
     "conversations",
     multiple=True,
     metavar="CONVERSATION",
-    help="Add it to this one, by name or id.",
+    help="A conversation to join, by name or id. Repeatable.",
 )
 
-takes_hand_to = click.option("--hand-to", metavar="NAME", help="Takes over their wake-ups.")
+takes_hand_to = click.option(
+    "--hand-to", metavar="NAME", help="The person or agent who takes over their wake-ups."
+)
 
 
 def command_group(help: str) -> click.Group:

@@ -17,13 +17,13 @@ from wakeful.bridges.slack import service as slack
 from wakeful.bridges.telegram import service as telegram
 from wakeful.errors import Conflict, Invalid, Refusal, quote
 
-takes_remove = click.option("--remove", is_flag=True, help="Undo it.")
+takes_remove = click.option("--remove", is_flag=True, help="Remove the link or permission instead.")
 FindChat = Callable[[Bot, str], Awaitable[tuple[str, str]]]
 
 
 def takes_server(usual: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option(
-        "--server", metavar="URL", default=usual, help="Another address for its API."
+        "--server", metavar="URL", default=usual, help="Use this base URL for the service's API."
     )
 
 
@@ -48,7 +48,7 @@ def add_run_and_logout(app: click.Group, service: Service) -> None:
     @app.command()
     @click.option("--parent", type=int, hidden=True)
     def run(parent: int | None) -> None:
-        """Run the bridge alone. `wakeful serve` does so too."""
+        """Run only the bridge. `wakeful serve` already runs it."""
         try:
             setup.bot_of(service)
             if reason := service.obstacle():
@@ -73,7 +73,7 @@ def add_link_and_allow(app: click.Group, service: Service, find_chat: FindChat, 
     @click.argument("name")
     @takes_remove
     def link(name: str, remove: bool) -> None:
-        """Print a one-time code, which that person sends to the bot."""
+        """Print a one-time code that the person sends to the bot to link their chat account."""
         person = find_person(name)
         if remove:
             setup.unlink(service, person)
@@ -85,12 +85,17 @@ def add_link_and_allow(app: click.Group, service: Service, find_chat: FindChat, 
     # A Telegram group's id starts with a minus, as an option does.
     @app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
     @click.argument("chat")
-    @click.option("--agent", multiple=True, metavar="NAME", help="Only these. May be repeated.")
+    @click.option(
+        "--agent",
+        multiple=True,
+        metavar="NAME",
+        help="Allow only this agent in the chat. Repeatable.",
+    )
     @takes_remove
     def allow(chat: str, agent: Sequence[str], remove: bool) -> None:
         """Let the bot work in a group or a channel.
 
-        CHAT: Its id or name.
+        CHAT is the id or name of the group or channel.
         """
         room_id, title = setup.ask(find_chat(setup.bot_of(service), chat.strip()))
         if remove:
@@ -123,7 +128,7 @@ slack_commands = command_group("Sign the Slack app in, link people, and allow ch
 
 @slack_commands.command("manifest")
 def print_manifest() -> None:
-    """Print the manifest that the Slack app is made from."""
+    """Print the manifest for creating the Slack app."""
     print(slack.MANIFEST.read_text(), end="")
 
 
@@ -183,7 +188,7 @@ def sign_in_to_matrix(homeserver: str, user: str) -> None:
 @click.argument("user")
 @click.argument("name")
 def link_in_matrix(user: str, name: str) -> None:
-    """Say that a Matrix user is a person who is known here."""
+    """Link the Matrix account USER to the person NAME in Wakeful."""
     if not USER_ID.fullmatch(user := user.strip()) or len(user) > 255:
         raise Invalid(f"{quote(user)} is no Matrix user. Write it like @ada:example.org.")
     people.link(MATRIX, user, find_person(name))

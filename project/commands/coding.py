@@ -29,15 +29,15 @@ from wakeful.words import listed
 
 @click.command()
 @click.argument("program", metavar="|".join(CONNECTABLE))
-@click.option("--name", help="The agent's. By default the program's.")
+@click.option("--name", help="The agent's name. By default, the program's name.")
 @click.option(
     "--root",
     multiple=True,
     metavar="DIR",
-    help="It may be woken in here. By default your home folder.",
+    help="A folder under which the agent may be woken. By default, your home folder.",
 )
-@click.option("--command", help="How to start it, with the flags for unattended runs.")
-@click.option("--remove", is_flag=True, help="Undo it.")
+@click.option("--command", help="The program's command, with any flags for unattended runs.")
+@click.option("--remove", is_flag=True, help="Disconnect the coding agent.")
 def connect(
     program: str, name: str | None, root: Sequence[str], command: str | None, remove: bool
 ) -> None:

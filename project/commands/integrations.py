@@ -20,8 +20,13 @@ channel_commands = command_group("Add, test, list and remove the places that ale
 
 @channel_commands.command("add")
 @click.argument("url")
-@click.option("--in", "conversation", metavar="CONVERSATION", help="For all of its alerts.")
-@click.option("--person", metavar="NAME", help="For their own.")
+@click.option(
+    "--in",
+    "conversation",
+    metavar="CONVERSATION",
+    help="Send this conversation's alerts to the channel.",
+)
+@click.option("--person", metavar="NAME", help="Send this person's alerts to the channel.")
 def add_channel(url: str, conversation: str | None, person: str | None) -> None:
     """Add a channel, for a conversation or for a person.
 
@@ -34,7 +39,7 @@ def add_channel(url: str, conversation: str | None, person: str | None) -> None:
 @channel_commands.command("test")
 @click.argument("id")
 def test_channel(id: str) -> None:
-    """Send a test message."""
+    """Send a test message to a channel."""
     print(f"Sent a test by {channels.try_channel(channels.find_channel(id))}.")
 
 
@@ -70,9 +75,9 @@ takes_join = click.option("--join", multiple=True, metavar="CONVERSATION")
 @click.argument("name")
 @click.option("--kind", required=True, metavar="|".join(Source.Kind.values))
 @takes_join
-@click.option("--secret", help="If its sender chooses the secret.")
+@click.option("--secret", help="The webhook secret, if the sending service chooses it.")
 def add_source(name: str, kind: str, join: Sequence[str], secret: str | None) -> None:
-    """Add a source. Only the conversations that it joins hear its events."""
+    """Add a source of events. Only the conversations given with --join receive them."""
     source, url = sources.add_source(given(**locals()))
     names = source.name if source.kind == Source.Kind.PLAIN else f"{source}.TYPE"
     print(f"Added the source {source}. Its events are called {names}. {_heard_in(source)}")
@@ -86,7 +91,7 @@ def add_source(name: str, kind: str, join: Sequence[str], secret: str | None) ->
 @takes_join
 @click.option("--leave", multiple=True, metavar="CONVERSATION")
 def update_source(name: str, join: Sequence[str], leave: Sequence[str]) -> None:
-    """Change which conversations hear it."""
+    """Change which conversations receive a source's events."""
     print(
         _heard_in(sources.update_source(sources.find_source(name), given(join=join, leave=leave)))
     )
@@ -106,7 +111,7 @@ def list_sources(as_json: bool) -> None:
 @source_commands.command("remove")
 @click.argument("name")
 def remove_source(name: str) -> None:
-    """Remove a source. Its address stops working, and what waits for its events stays."""
+    """Remove a source and disable its URL. Wake-ups that wait for its events are kept."""
     (source := sources.find_source(name)).delete()
     print(f"Removed {source}.")
 
@@ -122,17 +127,17 @@ def _names(source: Source) -> list[str]:
 
 
 precheck_commands = command_group(
-    "Add, list and remove the tests that a wake-up's `check` can name."
+    "Add, list and remove checks: cheap tests that decide whether to wake an agent."
 )
 
 
 @precheck_commands.command("add")
 @click.argument("name")
-@click.option("--command", help="Status 0 passes, and 1 doesn't.")
-@click.option("--url", help="2xx passes; 404, 410 and 412 don't.")
+@click.option("--command", help="The command to run. Exit status 0 passes, and 1 doesn't.")
+@click.option("--url", help="The URL to GET. 2xx passes; 404, 410 and 412 don't.")
 @click.option("--wake-on", default="pass", show_default=True, metavar="pass|change")
 def add_precheck(name: str, command: str | None, url: str | None, wake_on: str) -> None:
-    """Add a check. An agent is woken only if it passes, or only if its output has changed."""
+    """Add a check. The agent is woken only if the check passes, or only if its output changes."""
     print(f"Added the check {checks.add_check(given(**locals()), on_host=True)}.")
 
 
@@ -153,6 +158,6 @@ def list_prechecks(as_json: bool) -> None:
 @precheck_commands.command("remove")
 @click.argument("name")
 def remove_precheck(name: str) -> None:
-    """Remove a check that no wake-up needs."""
+    """Remove a check that no wake-up uses."""
     checks.remove_check(find_check(name))
     print(f"Removed {name}.")

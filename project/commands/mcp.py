@@ -18,9 +18,11 @@ from wakeful.upkeep.setup import open_workspace
 
 
 @click.command()
-@click.option("--principal", help="Act as this one. By default, as the key in WAKEFUL_TOKEN.")
+@click.option(
+    "--principal", help="The person or agent to act as. By default, the holder of WAKEFUL_TOKEN."
+)
 def mcp(principal: str | None) -> None:
-    """Serve the tools over standard input and output, for a client that starts a program."""
+    """Run an MCP server for Wakeful's tools over standard input and output."""
     if not (principal or os.environ.get("WAKEFUL_TOKEN")):
         raise Refusal("Say who is calling: pass --principal NAME, or put a key in WAKEFUL_TOKEN.")
 

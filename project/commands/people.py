@@ -25,13 +25,13 @@ from wakeful.notifications.channels import add_channel, remove_channel
 
 user_commands = command_group("Add, list and remove people.")
 
-READ_ONLY = "May look, and change nothing."
-takes_timezone = click.option("--timezone", help="Such as Europe/Berlin.")
+READ_ONLY = "Let the person view but not change anything."
+takes_timezone = click.option("--timezone", help="A time zone, such as Europe/Berlin.")
 
 
 @user_commands.command("add")
 @click.argument("name")
-@click.option("--operator", is_flag=True, help="May manage agents.")
+@click.option("--operator", is_flag=True, help="Make the person an operator (an administrator).")
 @click.option("--read-only", is_flag=True, help=READ_ONLY)
 @takes_timezone
 @takes_join
@@ -50,7 +50,9 @@ def add_user(
 
 @user_commands.command("update")
 @click.argument("name")
-@click.option("--operator/--no-operator", default=None, help="May manage agents.")
+@click.option(
+    "--operator/--no-operator", default=None, help="Make the person an operator (an administrator)."
+)
 @click.option("--read-only/--no-read-only", default=None, help=READ_ONLY)
 @takes_timezone
 @takes_join
@@ -58,7 +60,7 @@ def add_user(
     "--notify",
     multiple=True,
     metavar="URL",
-    help="Apprise URLs for alerts, in place of any before.",
+    help="An Apprise URL for the person's alerts. Repeatable; replaces earlier URLs.",
 )
 def update_user(
     name: str,
@@ -107,7 +109,7 @@ def list_users(as_json: bool) -> None:
 @takes_hand_to
 @takes_yes
 def remove_user(name: str, hand_to: str | None, yes: bool) -> None:
-    """Take a person out of every conversation, ending their timers and keys."""
+    """Remove a person from every conversation, cancel their timers, and revoke their keys."""
     remove_after_asking(find_person(name), hand_to, yes)
 
 
@@ -116,7 +118,7 @@ key_commands = command_group("Create, list and revoke bearer keys.")
 
 @key_commands.command("create")
 @click.argument("name")
-@click.option("--read-only", is_flag=True, help="It changes nothing.")
+@click.option("--read-only", is_flag=True, help="Create a key that can only read.")
 def create_key(name: str, read_only: bool) -> None:
     """Print a new key for a person or an agent. It can't be shown again."""
     print(keys.create_key(find_principal(name), read_only))
@@ -126,7 +128,7 @@ def create_key(name: str, read_only: bool) -> None:
 @click.argument("name", required=False)
 @takes_json
 def list_keys(as_json: bool, name: str | None) -> None:
-    """List the keys that work, by their first characters."""
+    """List the active keys, showing only their first characters."""
     found = Key.objects.usable().select_related("principal")
     if name:
         found = found.filter(principal=find_principal(name))

@@ -17,7 +17,7 @@ from wakeful.upkeep.setup import open_workspace
 
 @click.command()
 def worker() -> None:
-    """Run the cluster alone: it fires wake-ups and runs agents."""
+    """Run the cluster, which fires wake-ups and runs agents, without the web server."""
     run_cluster()
 
 
@@ -44,7 +44,7 @@ service_commands = command_group("Start Wakeful at each login, and after a crash
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
 def install_service(host: str, port: int) -> None:
-    """Run `wakeful serve` as a service of this user, with this home and this PATH."""
+    """Install `wakeful serve` as a user service, with the current data folder and PATH."""
     for sentence in service.install(host, port):
         print(sentence, flush=True)
 

@@ -34,13 +34,17 @@ EVERY_ADDRESS = ("0.0.0.0", "::")
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
-@click.option("--no-worker", is_flag=True, help="Leave the cluster to `wakeful worker`.")
+@click.option(
+    "--no-worker",
+    is_flag=True,
+    help="Run only the web server. Start the cluster with `wakeful worker`.",
+)
 @click.option(
     "--web-processes",
     type=click.IntRange(1, 64),
     default=1,
     show_default=True,
-    help="Each can use one core.",
+    help="The number of web server processes. Each can use one core.",
 )
 @click.option("--inherited", type=int, hidden=True)
 @click.option("--parent", type=int, hidden=True)
@@ -52,7 +56,7 @@ def serve(
     inherited: int | None,
     parent: int | None,
 ) -> None:
-    """Run the web server and the cluster. Ctrl-C stops both."""
+    """Run the web server and the cluster (the background processes). Ctrl-C stops both."""
     name = "127.0.0.1" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(name)
     # uvicorn raises the signal again once it has stopped; the cluster must still be waited for.

@@ -17,17 +17,23 @@ takes_principal = click.option(
     default=ME,
     show_default=True,
     metavar="NAME",
-    help="Who calls; `me` is the owner.",
+    help="The person or agent to act as; `me` is the owner.",
 )
 
 
 @tool_commands.command("call")
 @click.argument("tool")
 @takes_principal
-@click.option("--manager", is_flag=True, help="As an operator, reach every conversation.")
-@click.option("--args", default="{}", show_default=True, metavar="JSON", help="The arguments.")
+@click.option("--manager", is_flag=True, help="Access every conversation. For operators.")
+@click.option(
+    "--args",
+    default="{}",
+    show_default=True,
+    metavar="JSON",
+    help="The tool's arguments, as a JSON object.",
+)
 def call(tool: str, principal: str, manager: bool, args: str) -> None:
-    """Call a tool and print its JSON. The status is 1 if it was refused."""
+    """Call a tool and print its result as JSON. Exits with 1 if the call is refused."""
     caller = named_on_the_host(principal)
     result = call_tool(caller.as_manager() if manager else caller, tool, args)
     print(exact_json.dumps(result, indent=2))

@@ -34,7 +34,7 @@ from wakeful.words import escaped, in_words, listed
 
 @click.command()
 def doctor() -> None:
-    """Look for what would keep an agent from being woken. The status is 1 if anything is found."""
+    """Check for problems that would keep an agent from being woken. Exits with 1 if any exist."""
     open_workspace(may_create=False)
     found = {subject: _complaints(examine) for subject, examine in EXAMINATIONS.items()}
     for subject, complaints in found.items():
@@ -74,9 +74,9 @@ def why(id: str) -> None:
 @click.command()
 @click.argument("target", type=click.Path(path_type=Path), default=".")
 def backup(target: Path) -> None:
-    """Save a SQLite home while it runs, and print where. `wakeful restore` takes the file.
+    """Back up a SQLite data folder, even while Wakeful runs, and print the backup's path.
 
-    TARGET: A new .tar.gz file, or a folder.
+    TARGET is a new .tar.gz file, or a folder. Restore the backup with `wakeful restore`.
     """
     if not target.name.endswith((".tar.gz", ".tgz")):
         target /= f"wakeful-{clock.now():%Y%m%dT%H%M%SZ}.tar.gz"
@@ -88,9 +88,9 @@ def backup(target: Path) -> None:
 @click.argument("file", type=click.Path(path_type=Path))
 @takes_yes
 def restore_home(file: Path, yes: bool) -> None:
-    """Restore a backup into an empty or a stopped home. It starts with everything paused.
+    """Restore a backup while Wakeful is stopped. Wakeful then starts with everything paused.
 
-    FILE: As `wakeful backup` wrote it.
+    FILE is a backup made by `wakeful backup`.
     """
     home = settings.WAKEFUL_HOME
     if environment.text("DATABASE_URL"):
@@ -120,9 +120,9 @@ def restore_home(file: Path, yes: bool) -> None:
 @click.command()
 @click.argument("url", metavar="DATABASE_URL")
 def move_to(url: str) -> None:
-    """Copy a stopped SQLite home into an empty PostgreSQL database, check it, and switch over.
+    """Copy the SQLite data into an empty PostgreSQL database, verify it, and switch over.
 
-    URL: postgres://USER@HOST/NAME
+    Stop Wakeful first. URL has the form postgres://USER@HOST/NAME.
     """
     home, url = settings.WAKEFUL_HOME, url.strip()
     if connection.vendor != "sqlite":

@@ -105,9 +105,11 @@ def lock_active(*principals: Principal) -> None:
 
 
 class ProfileInput(Input):
-    """What people change about themselves."""
+    """The settings that you can change in your own profile."""
 
-    timezone = Zone(required=False, allow_blank=True, help_text="Blank: the workspace's.")
+    timezone = Zone(
+        required=False, allow_blank=True, help_text="Your time zone. Blank uses the workspace's."
+    )
 
 
 class PersonChanges(ProfileInput):

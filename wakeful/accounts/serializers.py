@@ -18,7 +18,7 @@ class AgentSerializer(RowSerializer[Agent]):
     defaults = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
     permission_mode = serializers.ChoiceField(
-        PermissionMode.choices, allow_blank=True, help_text="Blank: the workspace's."
+        PermissionMode.choices, allow_blank=True, help_text="Blank uses the workspace's mode."
     )
 
     class Meta:
@@ -42,7 +42,7 @@ class AgentSerializer(RowSerializer[Agent]):
 class AgentWithSecretSerializer(AgentSerializer):
     webhook_secret = serializers.CharField(
         required=False,
-        help_text="Only in the answer that first gives it a webhook, or rotates this.",
+        help_text="The signing secret. Returned only when it is first created or rotated.",
     )
 
     class Meta(AgentSerializer.Meta):
@@ -68,7 +68,7 @@ class MeSerializer(RowSerializer[Principal]):
 
 
 class KeySerializer(RowSerializer[Key]):
-    id = serializers.CharField(source="prefix", help_text="How the key begins.")
+    id = serializers.CharField(source="prefix", help_text="The first characters of the key.")
 
     class Meta:
         model = Key
@@ -76,7 +76,9 @@ class KeySerializer(RowSerializer[Key]):
 
 
 class NewKeySerializer(KeySerializer):
-    key = serializers.SerializerMethodField(help_text="It is shown this once.")
+    key = serializers.SerializerMethodField(
+        help_text="The key itself, shown only in this response."
+    )
 
     class Meta(KeySerializer.Meta):
         fields = [*KeySerializer.Meta.fields, "key"]

@@ -74,7 +74,7 @@ class LinkPagination(BasePagination):
             {
                 "name": "cursor",
                 "in": "query",
-                "description": 'From the Link header with rel="next".',
+                "description": 'The cursor of the next page, from the Link header with rel="next".',
                 "schema": {"type": "string"},
             },
         ]

@@ -35,14 +35,17 @@ class ErrorSerializer(serializers.Serializer[None]):
         # These can't be class attributes, since a serializer already has one called `fields`.
         sentences = serializers.ListField(child=serializers.CharField())
         return {
-            "error": serializers.CharField(help_text="A code, such as `invalid`."),
+            "error": serializers.CharField(help_text="An error code, such as `invalid`."),
             "detail": serializers.CharField(help_text="What was wrong and what to send instead."),
             "fields": serializers.DictField(child=sentences, required=False),
         }
 
 
 class Schema(AutoSchema):
-    ERRORS = {"4XX": "Refused; nothing changed.", "503": "The database can't be used just now."}
+    ERRORS = {
+        "4XX": "The request was refused, and nothing was changed.",
+        "503": "The database is temporarily unavailable.",
+    }
 
     def _get_response_bodies(self, direction: Any = "response") -> Any:
         errors = {
@@ -66,5 +69,5 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
     name = "bearer"
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
-        description = "A key from `wakeful key create`, a token for one user, or an execution's."
+        description = "A key from `wakeful key create`, a user's token, or a run's token."
         return {"type": "http", "scheme": "bearer", "description": description}

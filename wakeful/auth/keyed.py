@@ -38,7 +38,9 @@ class Whose(Input):
 
 class TokenInput(Input):
     key = UserKey(help_text="Your own id for the user.")
-    timezone = Zone(required=False, help_text="The user's. It is kept until another is sent.")
+    timezone = Zone(
+        required=False, help_text="The user's time zone. It is kept until you send another."
+    )
     ttl_seconds = serializers.IntegerField(default=3600, min_value=1, max_value=86_400)
 
 
@@ -74,7 +76,7 @@ def set_zone(caller: Caller, conversation: Conversation, zone_name: str) -> None
 @cache
 def with_key_field(fields: type[Input]) -> type[Input]:
     """Add `conversation_key` to a create's input. Tools omit it, so no model can choose a user."""
-    help_text = "With an agent's lasting key: the user whom it is for."
+    help_text = "The user of your product that this is for. Needs the agent's lasting key."
     more = {FIELD: UserKey(required=False, help_text=help_text), "__doc__": fields.__doc__}
     return type(fields.__name__, (fields,), more)
 

@@ -38,8 +38,12 @@ def instant_in_a_query(caller: Caller, name: str, text: str) -> datetime:
 
 
 class ByConversation(filters.FilterSet):  # type: ignore[misc]
-    conversation = filters.CharFilter(method="in_conversation", help_text="Its id or name.")
-    conversation_key = filters.CharFilter(method="with_key", help_text="One user of a product.")
+    conversation = filters.CharFilter(
+        method="in_conversation", help_text="Filter by conversation id or name."
+    )
+    conversation_key = filters.CharFilter(
+        method="with_key", help_text="Filter by the key of one user of your product."
+    )
 
     def filter_queryset(self, rows: QuerySet[Any]) -> Any:
         if keyed.FIELD in self.request.query_params:

@@ -86,7 +86,7 @@ def _parses_as_a_request(text: str, caller: Caller) -> bool:
 
 @command("!notices on|off", topic="you")
 def notices(typed: Typed) -> str:
-    """In a private chat with the bot, says whether your own notices come there."""
+    """Turns your personal notices on or off. Use it in your private chat with the bot."""
     person, here = typed.caller.principal, typed.message.conversation_id
     service = service_of(here)
     if not (service and Room.objects.filter(pk=here, person=person).exists()):

@@ -118,13 +118,17 @@ def conversations_field(help_text: str) -> Several:
 class SourceInput(Input):
     name = NewName()
     kind = Choice(Source.Kind.values)
-    join = conversations_field("The conversations that hear it, by id or name.")
-    secret = Text(required=False, max_length=200, help_text="If its sender chooses the secret.")
+    join = conversations_field("The conversations that receive its events, by id or name.")
+    secret = Text(
+        required=False,
+        max_length=200,
+        help_text="The webhook secret, if the sending service chooses it.",
+    )
 
 
 class SourceChanges(Input):
-    join = conversations_field("Further conversations that hear it.")
-    leave = conversations_field("Conversations that no longer hear it.")
+    join = conversations_field("Conversations that start receiving the source's events.")
+    leave = conversations_field("Conversations that stop receiving the source's events.")
 
 
 class NewSource(NamedTuple):

@@ -40,33 +40,50 @@ from wakeful.wakeups.operations.changes import recheck, recheck_agent
 from wakeful.wakeups.operations.defaults import Defaults, check_defaults
 from wakeful.words import listed, masked
 
-PRICE = "For Codex, which reports no cost: USD for a million tokens."
-USERS_BUDGET = "For each keyed conversation. At first, a tenth of the agent's own."
-DEFAULTS = 'Options for what is set for it, such as {"retries": 3}. They replace the earlier ones.'
+PRICE = "Price in USD per million tokens. For Codex, which reports no cost."
+USERS_BUDGET = "Daily cost limit per product user. Default: a tenth of the agent's first budget."
+DEFAULTS = 'Default options for new wake-ups, such as {"retries": 3}. Replaces all earlier ones.'
 BUDGETS = "daily_budget_usd", "user_daily_budget_usd"
 
 MOST_MEMBERS = 20
 
 
 class AgentChanges(Input):
-    webhook_url = Address(required=False, help_text="Makes it a webhook agent.")
-    model = Name(required=False, help_text="A model alias. Makes it a model agent.")
-    pull = serializers.BooleanField(required=False, help_text="Its workers claim its runs.")
+    webhook_url = Address(
+        required=False, help_text="Call the agent with a signed POST to this URL."
+    )
+    model = Name(required=False, help_text="Run the agent on the model with this alias.")
+    pull = serializers.BooleanField(
+        required=False, help_text="If true, your own workers claim the agent's runs."
+    )
     instructions = Text(required=False, allow_blank=True, max_length=20_000)
     permission_mode = Choice(
-        PermissionMode.values, required=False, allow_blank=True, help_text="Blank: the workspace's."
+        PermissionMode.values,
+        required=False,
+        allow_blank=True,
+        help_text="Blank uses the workspace's mode.",
     )
-    autonomy = serializers.BooleanField(required=False, help_text="Off on a new agent.")
+    autonomy = serializers.BooleanField(
+        required=False,
+        help_text="Whether reminders, schedules and events may wake the agent. Off by default.",
+    )
     builtin_tools = Several(child=Choice(ToolGroup.values), required=False, max_length=10)
-    private = serializers.BooleanField(required=False, help_text="A workspace for each person.")
-    daily_budget_usd = Budget(help_text="Once it is spent, wake-ups wait. Null: none.")
+    private = serializers.BooleanField(
+        required=False, help_text="Give the agent a separate working folder for each person."
+    )
+    daily_budget_usd = Budget(
+        help_text="Daily cost limit, after which wake-ups are held or skipped. Null: no limit."
+    )
     user_daily_budget_usd = Budget(help_text=USERS_BUDGET)
     defaults = Defaults(required=False, allow_null=True, help_text=DEFAULTS)
     input_price = Amount(required=False, allow_null=True, min_value=0, help_text=PRICE)
     output_price = Amount(required=False, allow_null=True, min_value=0, help_text=PRICE)
     max_chain_depth = serializers.IntegerField(required=False, min_value=1, max_value=10_000)
     max_pending = serializers.IntegerField(
-        required=False, min_value=0, max_value=10**9, help_text="In all its keyed conversations."
+        required=False,
+        min_value=0,
+        max_value=10**9,
+        help_text="Maximum number of active wake-ups across all of the agent's users.",
     )
     capacity = serializers.IntegerField(required=False, min_value=1, max_value=1000)
     timeout_seconds = serializers.IntegerField(required=False, min_value=1, max_value=7 * 86_400)
@@ -75,7 +92,7 @@ class AgentChanges(Input):
 
 class AgentUpdate(AgentChanges):
     rotate_secret = serializers.BooleanField(
-        required=False, help_text="Gives its webhook a new secret, which the answer shows once."
+        required=False, help_text="Generate a new webhook secret, shown only in this response."
     )
 
 
@@ -225,13 +242,15 @@ def _read(fields: type[Input], data: Data, on_host: Data | None, agent: Agent) -
 
 
 class TeamChanges(Input):
-    coordinator = Name(required=False, help_text="Answers last, with the members' replies.")
+    coordinator = Name(
+        required=False, help_text="The agent that answers last, given the members' replies."
+    )
     members = Several(child=Name(), required=False, max_length=MOST_MEMBERS)
 
 
 class TeamInput(TeamChanges):
     name = NewName()
-    coordinator = Name(help_text="Answers last, with the members' replies.")
+    coordinator = Name(help_text="The agent that answers last, given the members' replies.")
     members = Several(child=Name(), max_length=MOST_MEMBERS)
 
 

@@ -39,8 +39,8 @@ STOP = "/stop"
 
 
 class MessageInput(Input):
-    text = Text(max_length=Message.LONGEST, help_text="`@name` mentions a member.")
-    thread = Text(required=False, help_text="The id of a message to answer under.")
+    text = Text(max_length=Message.LONGEST, help_text="The message. `@name` mentions a member.")
+    thread = Text(required=False, help_text="The id of a message, to reply in its thread.")
 
 
 def send_message(caller: Caller, conversation: Conversation, data: Data) -> Message:
@@ -148,7 +148,7 @@ def _stop(caller: Caller, message: Message, now: datetime) -> Post:
 
 @command("!lead [NAME|none]", topic="you")
 def lead(typed: Typed) -> str:
-    """Says which agent answers here when nobody is mentioned."""
+    """Shows or sets the agent that answers here when nobody is mentioned."""
     here, name = typed.message.conversation, tidy_name(typed.rest.strip("`"))
     if name == "none":
         here = update_conversation(typed.caller, here, {"lead": None})
@@ -161,7 +161,7 @@ def lead(typed: Typed) -> str:
 
 @command("!timezone [ZONE]", topic="you")
 def zone(typed: Typed) -> str:
-    """Sets the zone of your times, such as Europe/Berlin."""
+    """Shows or sets your time zone, such as Europe/Berlin."""
     person = typed.caller.principal
     if typed.rest:
         update_profile(person, {"timezone": typed.rest.strip("`")})

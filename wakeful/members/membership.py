@@ -21,17 +21,27 @@ from wakeful.wakeups.operations.changes import recheck
 
 class ConversationInput(Input):
     name = Text(max_length=100)
-    members = Several(child=Name(), required=False, max_length=500, help_text="Besides you.")
+    members = Several(
+        child=Name(),
+        required=False,
+        max_length=500,
+        help_text="The other members. You are added automatically.",
+    )
     lead = Name(required=False, help_text="The agent that answers when nobody is mentioned.")
 
 
 class ConversationChanges(Input):
     name = Text(required=False, max_length=100)
-    lead = Name(required=False, allow_blank=True, allow_null=True, help_text="Null: no lead.")
+    lead = Name(
+        required=False,
+        allow_blank=True,
+        allow_null=True,
+        help_text="The agent that answers when nobody is mentioned. Null removes the lead.",
+    )
 
 
 class MemberInput(Input):
-    name = Name(help_text="A person, an agent, or a team for all its agents.")
+    name = Name(help_text="The name of a person, an agent or a team. A team adds all its agents.")
 
 
 @transaction.atomic

@@ -15,9 +15,11 @@ from wakeful.notifications.models import Channel
 
 
 class ChannelSerializer(RowSerializer[Channel]):
-    person = serializers.SerializerMethodField(help_text="Empty for a conversation's.")
+    person = serializers.SerializerMethodField(
+        help_text="The person whose alerts go here. Empty for a conversation's channel."
+    )
     conversation = serializers.CharField(source="conversation_id", allow_null=True)
-    service = serializers.CharField(help_text="The scheme of its URL.")
+    service = serializers.CharField(help_text="The scheme of the channel's URL, such as `ntfy`.")
 
     class Meta:
         model = Channel
@@ -31,8 +33,8 @@ class ChannelSerializer(RowSerializer[Channel]):
 
 
 @extend_schema_view(
-    list=extend_schema(summary="List where alerts go"),
-    destroy=extend_schema(summary="Remove one"),
+    list=extend_schema(summary="List the alert channels"),
+    destroy=extend_schema(summary="Remove an alert channel"),
 )
 class ChannelViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, ViewSet[Channel]):
     """For operators."""
@@ -44,12 +46,14 @@ class ChannelViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, ViewSet[Ch
     def perform_destroy(self, instance: Channel) -> None:
         remove_channel(instance)
 
-    @extend_schema(summary="Add one", request=ChannelInput, responses={201: ChannelSerializer})
+    @extend_schema(
+        summary="Add an alert channel", request=ChannelInput, responses={201: ChannelSerializer}
+    )
     def create(self, request: Request) -> Response:
         return self.shown(add_channel(request.data), 201)
 
     @extend_schema(
-        summary="Send it a test message",
+        summary="Send a test message to a channel",
         request=None,
         responses={200: ChannelSerializer, 502: ErrorSerializer},
     )

@@ -62,11 +62,15 @@ def deliver(url: str, title: str, text: str, footer: str, severity: str) -> bool
 
 
 class ChannelInput(Input):
-    """One of `person` and `conversation`."""
+    """Send either `person` or `conversation`."""
 
     person = Name(required=False)
-    conversation = Text(required=False, help_text="Its id or name. All of its alerts go there.")
-    url = Text(max_length=2000, help_text="An Apprise URL, such as `ntfy://TOPIC`. Never shown.")
+    conversation = Text(
+        required=False, help_text="Id or name of the conversation whose alerts go here."
+    )
+    url = Text(
+        max_length=2000, help_text="An Apprise URL, such as `ntfy://TOPIC`. It is never returned."
+    )
 
 
 @transaction.atomic

@@ -31,7 +31,7 @@ def retry(typed: Typed) -> str:
 
 @command("!cancel_run RUN", topic="wakeups")
 def cancel_run(typed: Typed) -> str:
-    """Stops one run. Its wake-up goes on."""
+    """Stops one run, without cancelling its wake-up."""
     if not typed.rest:
         raise Invalid("Say which, as in `!cancel_run exe_…`. `/stop` stops them all.")
     return f"Cancelled the run `{control.cancel(typed.caller, _find(typed)).id}`."
@@ -39,7 +39,7 @@ def cancel_run(typed: Typed) -> str:
 
 @command("!answer [RUN] TEXT", topic="wakeups")
 def answer(typed: Typed) -> str:
-    """Answers a run's question. RUN may be left out if only one asks here."""
+    """Answers a run's question. RUN is optional if only one run here is waiting for an answer."""
     if found := ABOUT_A_RUN.fullmatch(typed.rest):
         run, seen, text = find_execution(typed.caller, found["run"]), found["seen"], found["rest"]
     else:
@@ -55,7 +55,7 @@ def answer(typed: Typed) -> str:
 
 @command("!approve ID [always]", topic="wakeups")
 def approve(typed: Typed) -> str:
-    """Approves a run's call, an agent's request, or a hand-over to you."""
+    """Approves a tool call, an agent's proposed wake-up or edit, or a hand-over to you."""
     if not (found := ABOUT_A_RUN.fullmatch(typed.rest)):
         return steer("approve", typed)
     run, word = find_execution(typed.caller, found["run"]), found["rest"].lower().strip("-. ")
@@ -72,7 +72,7 @@ def approve(typed: Typed) -> str:
 
 @command("!deny ID", topic="wakeups")
 def deny(typed: Typed) -> str:
-    """Denies a run's call, an agent's request, or a hand-over."""
+    """Denies a tool call, an agent's proposed wake-up or edit, or a hand-over."""
     if not (found := ABOUT_A_RUN.fullmatch(typed.rest)):
         return steer("deny", typed)
     run = find_execution(typed.caller, found["run"])

@@ -37,9 +37,14 @@ AT_ONCE = 200
 
 class RetryInput(Input):
     agent = Name(required=False, help_text="Only this agent's runs.")
-    since = Moment(required=False, help_text="Failed at or after this time, or in the last `2h`.")
-    before = Moment(required=False, help_text="Failed before this time.")
-    dry_run = serializers.BooleanField(default=False, help_text="Count them, and change nothing.")
+    since = Moment(
+        required=False,
+        help_text="Only runs that failed since this time, or within a duration such as `2h`.",
+    )
+    before = Moment(required=False, help_text="Only runs that failed before this time.")
+    dry_run = serializers.BooleanField(
+        default=False, help_text="Count the runs without retrying them."
+    )
 
 
 class Retried(NamedTuple):

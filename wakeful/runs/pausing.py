@@ -47,7 +47,9 @@ REVOKED_KEYS = (
 
 
 class Scope(Input):
-    conversation = Text(required=False, help_text="Its id or name. Left out: the whole workspace.")
+    conversation = Text(
+        required=False, help_text="A conversation's id or name. Omit for the whole workspace."
+    )
 
     @classmethod
     def read(cls, data: Data) -> Values:
@@ -59,16 +61,21 @@ class Scope(Input):
 
 
 class PauseAllInput(Scope):
-    until = Moment(required=False, help_text="When it ends by itself. A date alone: its start.")
+    until = Moment(
+        required=False,
+        help_text="Resume automatically at this time. A date alone means the start of that day.",
+    )
 
 
 class ResumeAllInput(Scope):
     overdue = Choice(
         ["run", "skip"],
         required=False,
-        help_text="What becomes of what waits. Required after a restore; otherwise `run`.",
+        help_text="Whether to run (default) or skip overdue work. Required after a restore.",
     )
-    dry_run = serializers.BooleanField(default=False, help_text="List it, and change nothing.")
+    dry_run = serializers.BooleanField(
+        default=False, help_text="List the backlog without resuming."
+    )
 
 
 class Backlog(NamedTuple):

@@ -31,7 +31,10 @@ NOTED_EVERY = timedelta(seconds=15)
 
 class ClaimInput(Input):
     wait_seconds = serializers.FloatField(
-        default=0, min_value=0, max_value=60, help_text="How long to wait, if there is no run."
+        default=0,
+        min_value=0,
+        max_value=60,
+        help_text="How long to wait for a run if none is ready.",
     )
     limit = serializers.IntegerField(default=1, min_value=1, max_value=100)
 

@@ -44,7 +44,9 @@ HOW_TO_ANSWER = re.compile(r"(?:It waits|An operator has) .*?(exe_\w+)")
 
 
 class Asking(Input):
-    question = Text(max_length=questions.LONGEST_QUESTION, help_text="All that they need to know.")
+    question = Text(
+        max_length=questions.LONGEST_QUESTION, help_text="The question, with its context."
+    )
     options = Several(
         child=Text(max_length=questions.LONGEST_OPTION),
         max_length=questions.MOST_OPTIONS,
@@ -54,14 +56,18 @@ class Asking(Input):
 
 
 class AnswerInput(Input):
-    question = Text(max_length=100, help_text="Its id. 409 if that is not the open one.")
+    question = Text(
+        max_length=100, help_text="The question's id. Returns 409 if it is not the open question."
+    )
     text = Text(
         required=False,
         max_length=questions.LONGEST_QUESTION,
         help_text="The answer to a question, or the reason for a `no`.",
     )
     allow = Choice(
-        [ONCE, ALWAYS, NO], required=False, help_text="For a permission. `always`: in its wake-up."
+        [ONCE, ALWAYS, NO],
+        required=False,
+        help_text="Answers a permission request. `always` also covers the wake-up's later runs.",
     )
 
 

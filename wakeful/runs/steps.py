@@ -31,8 +31,14 @@ class NewStep(NamedTuple):
 
 
 class StepInput(Input):
-    title = Text(help_text=f"What it is doing. A line of {LONGEST_TITLE} characters is shown.")
-    detail = Text(required=False, trim_whitespace=False, help_text=f"Cut to {LONGEST_DETAIL:,}.")
+    title = Text(
+        help_text=f"What the agent is doing. Cut to one line of {LONGEST_TITLE} characters."
+    )
+    detail = Text(
+        required=False,
+        trim_whitespace=False,
+        help_text=f"More about the step. Cut to {LONGEST_DETAIL:,} characters.",
+    )
 
 
 def new_step(

@@ -49,9 +49,9 @@ GROUPS = {
 }
 COMMANDS = {str(command.name): command for group in GROUPS.values() for command in group}
 
-ABOUT = "Wakeful is the alarm clock for AI agents. An ID is an id, the start of one, or a name."
+ABOUT = "Wakeful is the alarm clock for AI agents. ID may be an id, the start of an id, or a name."
 EPILOG = """\b
-`wakeful COMMAND --help` tells more. `wakeful help --commands` lists Django's.
+`wakeful COMMAND --help` has details. `wakeful help --commands` lists Django's.
 Data is kept in WAKEFUL_HOME, by default your user's data folder.
 For a server elsewhere, set WAKEFUL_URL and WAKEFUL_TOKEN."""
 

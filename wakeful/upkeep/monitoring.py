@@ -152,7 +152,7 @@ def _gauge_by(
 class MetricsView(View):
     permission_classes = [IsOperator]
 
-    @extend_schema(summary="Figures for Prometheus", responses={(200, "text/plain"): str})
+    @extend_schema(summary="Get Prometheus metrics", responses={(200, "text/plain"): str})
     def get(self, request: Request) -> HttpResponse:
         """For operators."""
         return HttpResponse(generate_latest(Figures()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
@@ -160,12 +160,16 @@ class MetricsView(View):
 
 class HealthSerializer(serializers.Serializer[dict[str, object]]):
     status = serializers.CharField(help_text="`ok` or `down`.")
-    database = serializers.BooleanField(help_text="Whether it answers.")
-    pollers = serializers.IntegerField(help_text="How many made a pass in the last 10 seconds.")
-    dispatchers = serializers.IntegerField(help_text="How many did so in the last 15 seconds.")
+    database = serializers.BooleanField(help_text="Whether the database responds.")
+    pollers = serializers.IntegerField(
+        help_text="The number of pollers active in the last 10 seconds."
+    )
+    dispatchers = serializers.IntegerField(
+        help_text="The number of dispatchers active in the last 15 seconds."
+    )
 
     def get_fields(self) -> dict[str, Any]:
-        help_text = "The bridge. It sets no status."
+        help_text = "The state of this chat bridge. It does not affect `status`."
         each = {n: serializers.ChoiceField(bridges.STATES, help_text=help_text) for n in SERVICES}
         return super().get_fields() | each
 
@@ -175,11 +179,11 @@ class HealthView(View):
     permission_classes = []
 
     @extend_schema(
-        summary="Whether wake-ups are firing, and agents being called",
+        summary="Check that wake-ups are firing and agents are being called",
         responses={200: HealthSerializer, 503: HealthSerializer},
     )
     def get(self, request: Request) -> Response:
-        """200 only if the database answers and a poller and a dispatcher work."""
+        """Returns 200 only if the database responds, and a poller and a dispatcher are running."""
         try:
             health = {
                 "database": True,

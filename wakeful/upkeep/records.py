@@ -36,25 +36,33 @@ SINCE_HEADER = "Wakeful-Records-Since"
 
 class ReportInput(Input):
     by = Choice(BY, default="agent")
-    since = Moment(required=False, help_text="At or after this time.")
+    since = Moment(required=False, help_text="Only records from this time on.")
     before = Moment(required=False)
-    conversation_key = UserKey(required=False, help_text="Only this user of a product.")
+    conversation_key = UserKey(required=False, help_text="Only runs for this user of your product.")
 
 
 class TotalsSerializer(serializers.Serializer[Any]):
-    """A row has whichever of `agent`, `wakeup` and `day` is named by `by`."""
+    """One row of the report. It has `agent`, `wakeup` or `day`, depending on `by`."""
 
     agent = serializers.CharField(required=False, allow_null=True)
-    wakeup = serializers.CharField(required=False, allow_null=True, help_text="Null for chat.")
-    name = serializers.CharField(required=False, allow_null=True, help_text="Its name.")
-    day = serializers.DateField(required=False, help_text="In the caller's zone.")
+    wakeup = serializers.CharField(
+        required=False,
+        allow_null=True,
+        help_text="The wake-up's id. Null for runs started by chat.",
+    )
+    name = serializers.CharField(required=False, allow_null=True, help_text="The wake-up's name.")
+    day = serializers.DateField(required=False, help_text="The date, in the caller's time zone.")
     runs = serializers.IntegerField()
-    failed = serializers.IntegerField(help_text="Of those runs.")
-    missed = serializers.IntegerField(help_text="Due times.")
-    skipped = serializers.IntegerField(help_text="Due times.")
-    cost_usd = serializers.FloatField(help_text="As far as it is known.")
-    runs_without_cost = serializers.IntegerField(help_text="Started runs that reported no cost.")
-    records_since = serializers.DateTimeField(help_text="Nothing before this is counted.")
+    failed = serializers.IntegerField(help_text="How many of the runs failed.")
+    missed = serializers.IntegerField(help_text="How many due times were missed.")
+    skipped = serializers.IntegerField(help_text="How many due times were skipped.")
+    cost_usd = serializers.FloatField(help_text="The total cost that the runs reported.")
+    runs_without_cost = serializers.IntegerField(
+        help_text="How many runs started but reported no cost."
+    )
+    records_since = serializers.DateTimeField(
+        help_text="The start of the stored history. Earlier runs aren't counted."
+    )
 
 
 class ReportView(View):
@@ -67,7 +75,7 @@ class ReportView(View):
         responses=TotalsSerializer(many=True),
     )
     def get(self, request: Request) -> Response:
-        """Most expensive first, or by date. Rows past 1,000 are summed as `others`."""
+        """Rows are sorted by highest cost, or by date. Rows past 1,000 are summed as `others`."""
         caller, asked = caller_of(request), ReportInput.read(request.query_params.dict())
         by, kept = asked.pop("by"), rfc3339(records_since().replace(microsecond=0))
         asked.pop(FIELD, None)
@@ -86,7 +94,7 @@ class ReportView(View):
 class AuditSerializer(RowSerializer[AuditEntry]):
     actor = name_of(null=True)
     via = serializers.CharField(
-        help_text="`rest`, `tool`, `chat`, `console`, `admin`, `host`, or `wakeful` itself."
+        help_text="Made through `rest`, `tool`, `chat`, `console`, `admin`, `host` or `wakeful`."
     )
 
     class Meta:
@@ -101,9 +109,9 @@ class AuditSerializer(RowSerializer[AuditEntry]):
 
 class AuditFilter(filters.FilterSet):  # type: ignore[misc]
     kind = WordFilter(KINDS)
-    subject = filters.CharFilter(method="named", help_text="An id or a name.")
+    subject = filters.CharFilter(method="named", help_text="The id or name of what was changed.")
     actor = filters.CharFilter(method="named")
-    since = filters.CharFilter(method="made", help_text="At or after this time.")
+    since = filters.CharFilter(method="made", help_text="Only records from this time on.")
     before = filters.CharFilter(method="made")
 
     def named(self, rows: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:

@@ -200,7 +200,7 @@ OPTIONS = (
         "Name",
         Label(
             max_length=100,
-            help_text="Setting one with the name of an active one here replaces that.",
+            help_text="Replaces any active wake-up of this name here.",
             **CLEARABLE,
         ),
     ),
@@ -208,14 +208,16 @@ OPTIONS = (
     Until(
         "until",
         "Until",
-        Moment(help_text="If it repeats: its last moment.", **CLEARABLE),
+        Moment(help_text="Stop repeating after this time.", **CLEARABLE),
         REPEATING,
     ),
-    Option("max_runs", "Most runs", count("If it repeats: how many times.")),
+    Option("max_runs", "Most runs", count("Stop after this many runs.")),
     Option(
         "overlap",
         "Overlap",
-        Choice(Overlap.values, required=False, help_text="While its last run is unfinished."),
+        Choice(
+            Overlap.values, required=False, help_text="What to do if the last run is unfinished."
+        ),
         REPEATING,
     ),
     Option(
@@ -236,18 +238,18 @@ OPTIONS = (
         Choice(
             QuietMode.values,
             required=False,
-            help_text="Skip those times, or hold one until the end.",
+            help_text="In quiet hours: skip, or fire at their end.",
         ),
     ),
     Option(
         "holidays",
         "Skips the holidays of",
-        Place(help_text="A country, or a part such as DE-BY, to skip its holidays.", **CLEARABLE),
+        Place(help_text="Skip this region's holidays, such as US or DE-BY.", **CLEARABLE),
     ),
     Option(
         "spread_seconds",
         "Spread",
-        count("It is later by a fixed offset, up to this.", 0, 86_400),
+        count("Jitter: a fixed delay of up to this.", 0, 86_400),
         words=duration_in_words,
     ),
     UnlessReply(
@@ -255,49 +257,49 @@ OPTIONS = (
         "Ends on a reply from",
         Repliers(
             required=False,
-            help_text="It ends if a person writes here first. Or a list of who must.",
+            help_text="End the wake-up if a person (or a listed name) replies.",
         ),
         words=lambda who: "any person" if who is True else listed(who, "or"),
     ),
     Option(
         "nag_seconds",
         "Nags every",
-        count("Repeat this often until it is marked done.", most=30 * 86_400),
+        count("Nag at this interval until marked done.", most=30 * 86_400),
         words=duration_in_words,
     ),
-    Option("max_nags", "Most nags", count("The most such repeats.", most=100)),
-    Check("check", "Check", Name(help_text="An operator's test that must pass.", **CLEARABLE)),
+    Option("max_nags", "Most nags", count("Maximum number of nags.", most=100)),
+    Check("check", "Check", Name(help_text="Name of a check that must pass first.", **CLEARABLE)),
     Option(
         "daily_budget_usd",
         "Daily budget",
-        Budget(help_text="Once its runs have cost this much, it rests."),
+        Budget(help_text="Daily cost limit for its runs."),
         words=dollars,
     ),
     Option(
         "discussion_seconds",
         "Discussion",
-        count("How long agents may then go on waking each other, for a long job.", 60, 7 * 86_400),
+        count("How long agents may wake each other after it fires.", 60, 7 * 86_400),
         (TIMER,),
         duration_in_words,
     ),
     Option(
         "history_limit",
         "History",
-        count("Earlier messages that a run sees; 0 is none.", least=0, most=1000),
+        count("How many earlier messages a run sees.", least=0, most=1000),
         (SCHEDULE,),
         lambda limit: counted(limit, "message"),
     ),
     Option(
         "model",
         "Model",
-        Word(required=False, allow_blank=True, help_text="For its runs. Empty: the usual one."),
+        Word(required=False, allow_blank=True, help_text="Model for its runs. Empty: the default."),
         (REMINDER, SCHEDULE),
     ),
     Option(
         "timeout_seconds",
         "Time-out",
         serializers.IntegerField(
-            min_value=1, help_text="For each run; at most the agent's own.", **CLEARABLE
+            min_value=1, help_text="Time limit per run, up to the agent's.", **CLEARABLE
         ),
         words=duration_in_words,
     ),
@@ -315,7 +317,7 @@ OPTIONS = (
         Grant(
             child=Word(),
             max_length=MOST_GRANTS,
-            help_text="Permission rules for its runs.",
+            help_text="Permission rules for its runs, such as Edit. Operators only.",
             **CLEARABLE,
         ),
         words=", ".join,
@@ -323,20 +325,31 @@ OPTIONS = (
     Option(
         "pass_env",
         "Variables passed",
-        Grant(child=Variable(), max_length=100, help_text="Passed on to its runs.", **CLEARABLE),
+        Grant(
+            child=Variable(),
+            max_length=100,
+            help_text="Server environment variables to pass to its runs.",
+            **CLEARABLE,
+        ),
         words=", ".join,
     ),
     Option(
         "worktree",
         "Worktree",
-        Choice(WorktreeMode.values, required=False, help_text="Auto: if the checkout is in use."),
+        Choice(
+            WorktreeMode.values, required=False, help_text="When runs get their own git worktree."
+        ),
         words=lambda mode: "" if mode == WorktreeMode.AUTO else mode,
     ),
-    Option("on_event", "On the event", EventName(help_text="Fire when this comes.", **CLEARABLE)),
+    Option(
+        "on_event",
+        "On the event",
+        EventName(help_text="Fire on the event of this name.", **CLEARABLE),
+    ),
     Option(
         "match",
         "If its data has",
-        MatchField(help_text='Paths in its data, with values: {"run.result": "red"}.', **CLEARABLE),
+        MatchField(help_text='Filter on event data: {"run.result": "red"}.', **CLEARABLE),
         words=match_in_words,
     ),
     Option(
@@ -347,27 +360,31 @@ OPTIONS = (
     Option(
         "after_result",
         "If that run has",
-        Choice(AfterResult.values, required=False, help_text="Default: succeeded."),
+        Choice(
+            AfterResult.values,
+            required=False,
+            help_text="How the `after` run must end. Default: succeeded.",
+        ),
     ),
     Option(
         "debounce_seconds",
         "Debounce",
-        count("Events this close are one firing.", 0, 86_400),
+        count("Merge events this close together.", 0, 86_400),
         words=duration_in_words,
     ),
     flag("until_done", "Until done", "Repeat until its agent says DONE."),
     flag("back_to_back", "Back to back", "Start each run when the last ends.", (SCHEDULE,)),
-    Retries("retries", "Retries", count("Further tries after the agent's own error.", 0, 20)),
+    Retries("retries", "Retries", count("Times to retry after an agent error.", 0, 20)),
     flag("notify_only", "Notify only", "Post it, but wake no agent."),
     flag("silent", "Silent", "Post only findings and failures.", (REMINDER, SCHEDULE)),
-    flag("follow_zone", "Follows the zone", "Keep its local time when its user travels."),
+    flag("follow_zone", "Follows the zone", "Follow the user's time zone changes."),
     Option(
         "locked",
         "Locked",
-        Lock(required=False, help_text="A product's user may only pause it."),
+        Lock(required=False, help_text="If set, your product's user can only pause the wake-up."),
         words=lambda _: "Yes",
     ),
-    flag("new_thread", "New thread", "A fresh thread each time.", (SCHEDULE,)),
+    flag("new_thread", "New thread", "Post each firing in a new thread.", (SCHEDULE,)),
 )
 
 

@@ -91,32 +91,38 @@ def dismiss(request: HttpRequest, caller: Caller, part: str, shown_at: str) -> H
 class MissSerializer(serializers.Serializer[Any]):
     wakeup = serializers.CharField(source="wakeup_id")
     text = serializers.CharField(source="wakeup.text")
-    due_at = serializers.DateTimeField(help_text="The first of its times.")
+    due_at = serializers.DateTimeField(help_text="The first due time that was missed.")
     count = serializers.IntegerField()
     reason = serializers.CharField()
 
 
 class InboxSerializer(serializers.Serializer[Any]):
     count = serializers.IntegerField()
-    counts = serializers.DictField(child=serializers.IntegerField(), help_text="By part.")
-    misses = MissSerializer(many=True, source="latest_misses", help_text=f"The latest {SHOWN}.")
+    counts = serializers.DictField(
+        child=serializers.IntegerField(), help_text="The count for each section, such as `misses`."
+    )
+    misses = MissSerializer(
+        many=True, source="latest_misses", help_text=f"The latest {SHOWN} missed firings."
+    )
     as_of = serializers.DateTimeField(source="now")
 
 
 class DismissInput(Input):
-    before = serializers.DateTimeField(required=False, help_text="The `as_of` that you were shown.")
+    before = serializers.DateTimeField(
+        required=False, help_text="Dismiss only items up to this time. Send the inbox's `as_of`."
+    )
 
 
 class InboxView(View):
-    @extend_schema(summary="Count what needs you", responses=InboxSerializer)
+    @extend_schema(summary="Count the items that need your attention", responses=InboxSerializer)
     def get(self, request: Request) -> Response:
-        """Questions, wake-ups in trouble, agents that are down, misses, failed runs, worktrees with
-        work in them, and conversations with unread messages.
+        """Counts open questions, wake-ups with problems, agents that are down, missed firings,
+        failed runs, worktrees with changes, and conversations with unread messages.
         """
         return self._shown(self._inbox(request))
 
     @extend_schema(
-        summary="Dismiss the misses, the failed runs and the unread messages",
+        summary="Dismiss missed firings, failed runs and unread messages",
         request=DismissInput,
         responses=InboxSerializer,
     )

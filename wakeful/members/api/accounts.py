@@ -37,7 +37,7 @@ MOST_KEYS = 100
     list=extend_schema(summary="List the agents"), retrieve=extend_schema(summary="Show an agent")
 )
 class AgentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Agent]):
-    """For operators. An agent's lasting key may set its `user_daily_budget_usd`, and no more."""
+    """For operators. An agent's lasting key can only set that agent's `user_daily_budget_usd`."""
 
     permission_classes = [IsOperator]
     serializer_class = AgentSerializer
@@ -75,7 +75,7 @@ class AgentViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSet[Age
     def partial_update(self, request: Request, name: str) -> Response:
         return Response(self._shown(agents.update_agent(self.get_object(), request.data)))
 
-    @extend_schema(summary="Remove an agent, ending its reminders, executions and keys")
+    @extend_schema(summary="Remove an agent, cancel its reminders and runs, and revoke its keys")
     def destroy(self, request: Request, name: str) -> Response:
         remove_principal(self.get_object())
         return Response(status=204)
@@ -119,7 +119,7 @@ class TeamViewSet(
 
 
 class MeView(View):
-    @extend_schema(summary="Show whose key this is", responses=MeSerializer)
+    @extend_schema(summary="Show the authenticated caller", responses=MeSerializer)
     def get(self, request: Request) -> Response:
         caller = caller_of(request)
         shown = dict(MeSerializer(caller.principal).data, read_only=caller.read_only)
@@ -127,9 +127,11 @@ class MeView(View):
             shown["timezone"] = caller.keyed.timezone or caller.usual_zone_name
         return Response(shown)
 
-    @extend_schema(summary="Set your zone", request=principals.ProfileInput, responses=MeSerializer)
+    @extend_schema(
+        summary="Set your time zone", request=principals.ProfileInput, responses=MeSerializer
+    )
     def patch(self, request: Request) -> Response:
-        """In a keyed conversation, this sets that user's zone."""
+        """In a keyed conversation, this sets the time zone of that conversation's user."""
         caller = caller_of(request)
         caller.require(rights.SET_ZONE)
         if here := caller.keyed:
@@ -142,12 +144,12 @@ class MeView(View):
 
 class KeyInput(Input):
     read_only = serializers.BooleanField(  # type: ignore[assignment]
-        default=False, help_text="It reads what you may, and changes nothing."
+        default=False, help_text="If true, the key can read but not change anything."
     )
 
 
 class KeyViewSet(CallerViewSet[Key]):
-    """A person's own keys."""
+    """People manage their own keys here."""
 
     queryset = Key.objects.none()
     serializer_class = KeySerializer
@@ -160,7 +162,7 @@ class KeyViewSet(CallerViewSet[Key]):
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         return super().list(request)
 
-    @extend_schema(summary="Make a key", request=KeyInput, responses={201: NewKeySerializer})
+    @extend_schema(summary="Create a key", request=KeyInput, responses={201: NewKeySerializer})
     def create(self, request: Request) -> Response:
         if self.get_queryset().count() >= MOST_KEYS:
             raise OverLimit(f"You have {MOST_KEYS} keys, the most allowed. Revoke one.")

@@ -28,11 +28,13 @@ class ConversationSerializer(RowSerializer[Conversation]):
 
 
 class MessageSerializer(RowSerializer[Message]):
-    author = serializers.CharField(source="author_name", help_text="`wakeful` for a notice.")
+    author = serializers.CharField(
+        source="author_name", help_text="The author's name, or `wakeful` for a notice."
+    )
     mentions = strings()
     wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
     origin = serializers.CharField(
-        help_text="`chat`, `command`, `reply`, `notice`, or a kind of wake-up."
+        help_text="The message's source: `chat`, `command`, `reply`, `notice` or a wake-up kind."
     )
 
     class Meta:
@@ -44,8 +46,10 @@ class MessageSerializer(RowSerializer[Message]):
 
 
 class MessageFilter(filters.FilterSet):  # type: ignore[misc]
-    thread = filters.CharFilter(method="in_thread", help_text="A root message and its thread.")
-    after = filters.CharFilter("id", "gt", help_text="Only what follows this message.")
+    thread = filters.CharFilter(
+        method="in_thread", help_text="Only this root message and the replies in its thread."
+    )
+    after = filters.CharFilter("id", "gt", help_text="Only messages after the one with this id.")
 
     def in_thread(self, rows: QuerySet[Message], name: str, root: str) -> QuerySet[Message]:
         return rows.filter(Q(thread=tidy_id(root)) | Q(pk=tidy_id(root)))
@@ -56,7 +60,7 @@ class MessageFilter(filters.FilterSet):  # type: ignore[misc]
     retrieve=extend_schema(summary="Show a conversation"),
 )
 class ConversationViewSet(mixins.RetrieveModelMixin, CallerViewSet[Conversation]):
-    """`id` may also be a name that only one of your conversations has."""
+    """`id` may also be a conversation's name, if it is unique among yours."""
 
     queryset = Conversation.objects.none()
     serializer_class = ConversationSerializer
@@ -80,7 +84,9 @@ class ConversationViewSet(mixins.RetrieveModelMixin, CallerViewSet[Conversation]
     def folder(self, request: Request) -> Response:
         return self.shown(folders.open_folder(self.caller, request.data))
 
-    @extend_schema(summary="Rename it or change its lead", request=membership.ConversationChanges)
+    @extend_schema(
+        summary="Rename a conversation or change its lead", request=membership.ConversationChanges
+    )
     def partial_update(self, request: Request, id: str) -> Response:
         conversation = self.get_object()
         return self.shown(membership.update_conversation(self.caller, conversation, request.data))
@@ -108,10 +114,12 @@ class ConversationViewSet(mixins.RetrieveModelMixin, CallerViewSet[Conversation]
         return Response(status=204)
 
 
-@extend_schema(parameters=[OpenApiParameter("id", str, "path", description="The conversation.")])
+@extend_schema(
+    parameters=[OpenApiParameter("id", str, "path", description="The conversation's id or name.")]
+)
 @extend_schema_view(list=extend_schema(summary="List messages, oldest first"))
 class MessageViewSet(CallerViewSet[Message]):
-    """Threads are listed with the rest."""
+    """The list includes replies in threads."""
 
     queryset = Message.objects.none()
     serializer_class = MessageSerializer
@@ -127,7 +135,7 @@ class MessageViewSet(CallerViewSet[Message]):
         return settled.select_related("author")
 
     @extend_schema(
-        summary="Say something", request=MessageInput, responses={201: MessageSerializer}
+        summary="Post a message", request=MessageInput, responses={201: MessageSerializer}
     )
     def create(self, request: Request, id: str) -> Response:
         """A person's `/stop` ends the discussion and its executions. `!help` lists the commands."""

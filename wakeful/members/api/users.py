@@ -30,25 +30,25 @@ LARGEST_FILE = 100_000
 
 
 class TokenSerializer(serializers.Serializer[Token]):
-    token = serializers.CharField(help_text="A bearer value for REST and MCP.")
+    token = serializers.CharField(help_text="A bearer token for REST and MCP.")
     conversation = serializers.CharField()
     expires_at = serializers.DateTimeField()
 
 
 class TokenView(View):
     @extend_schema(
-        summary="Make a token for one user",
+        summary="Create a token for one user",
         request=keyed.TokenInput,
         responses={201: TokenSerializer},
     )
     def post(self, request: Request, name: str) -> Response:
-        """Needs the agent's lasting key. The token works in that user's conversation alone."""
+        """Needs the agent's lasting key. The token works only in that user's conversation."""
         token = keyed.make_token(caller_of(request), name, request.data)
         return Response(TokenSerializer(token).data, 201)
 
 
 class UserView(View):
-    @extend_schema(summary="Erase a user, and end their tokens", responses={204: None})
+    @extend_schema(summary="Erase a user and revoke their tokens", responses={204: None})
     def delete(self, request: Request, name: str, key: str) -> Response:
         """Needs the agent's lasting key, or an operator's."""
         erase_user(caller_of(request), name, key)
@@ -56,7 +56,7 @@ class UserView(View):
 
 
 class ExportView(View):
-    @extend_schema(summary="Export all that is stored of a user", responses=OpenApiTypes.OBJECT)
+    @extend_schema(summary="Export all of a user's data", responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, name: str, key: str) -> Response:
         """Needs the agent's lasting key, or an operator's."""
         caller = caller_of(request)

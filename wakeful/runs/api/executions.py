@@ -49,11 +49,16 @@ class ExecutionFilter(ByConversation):
     triggered_by = WordFilter(ChainMap[str, Any](POLICIES, {Message.CHAT: None}))
     waiting_for = WordFilter(WaitingFor.values, method="waiting")
     keyed = filters.BooleanFilter(
-        "conversation_key", "isnull", exclude=True, help_text="False leaves out a product's users."
+        "conversation_key",
+        "isnull",
+        exclude=True,
+        help_text="True: only runs for your product's users. False: only other runs.",
     )
     was_denied = filters.BooleanFilter()
-    since = filters.CharFilter(method="created", help_text="Queued at or after this time.")
-    before = filters.CharFilter(method="created", help_text="Queued before this time.")
+    since = filters.CharFilter(
+        method="created", help_text="Only runs queued at or after this time."
+    )
+    before = filters.CharFilter(method="created", help_text="Only runs queued before this time.")
 
     def created(self, rows: QuerySet[Execution], name: str, text: str) -> QuerySet[Execution]:
         instant = instant_in_a_query(caller_of(self.request), name, text)
@@ -76,13 +81,17 @@ class CommitSerializer(serializers.Serializer[Any]):
 
 class ChangedFileSerializer(serializers.Serializer[Any]):
     path = serializers.CharField()
-    added = serializers.IntegerField(allow_null=True, help_text="Lines. Null for a binary file.")
+    added = serializers.IntegerField(
+        allow_null=True, help_text="Lines added. Null for a binary file."
+    )
     removed = serializers.IntegerField(allow_null=True)
 
 
 class RunChangesSerializer(serializers.Serializer[Any]):
     branch = serializers.CharField(allow_null=True)
-    worktree = serializers.CharField(allow_null=True, help_text="Null if it ran in the checkout.")
+    worktree = serializers.CharField(
+        allow_null=True, help_text="The run's worktree. Null if it ran in your checkout."
+    )
     commits = CommitSerializer(many=True)
     files = ChangedFileSerializer(many=True)
 
@@ -93,8 +102,8 @@ class QuestionSerializer(serializers.Serializer[Question]):
     text = serializers.CharField(source="in_words")
     options = strings()
     tool = serializers.CharField(allow_null=True)
-    input = serializers.JSONField(allow_null=True, help_text="The arguments of the call.")
-    detail = serializers.CharField(help_text="The same, as lines that a person can read.")
+    input = serializers.JSONField(allow_null=True, help_text="The tool call's arguments.")
+    detail = serializers.CharField(help_text="The tool call's arguments, as readable text.")
 
 
 class StepSerializer(RowSerializer[ExecutionStep]):
@@ -110,7 +119,7 @@ class StepsQuery(Input):
         default=0,
         min_value=0,
         max_value=2**31 - 1,
-        help_text="The id of the last step that you have.",
+        help_text="Only steps after the one with this id.",
     )
 
 
@@ -118,21 +127,27 @@ class ExecutionSerializer(RowSerializer[Execution]):
     agent = name_of()
     thread = serializers.CharField(source="thread_id", allow_null=True)
     message = serializers.CharField(source="message.text")
-    message_id = serializers.CharField(help_text="Of the message that it answers.")
+    message_id = serializers.CharField(help_text="The id of the message that the run answers.")
     wakeup = serializers.CharField(source="wakeup_id", allow_null=True)
     scheduled_for = serializers.DateTimeField(source="message.scheduled_for", allow_null=True)
     allowed_tools = strings(allow_null=True)
     timeout_seconds = serializers.IntegerField(source="time_limit")
     waiting_for = serializers.ChoiceField(
-        WaitingFor.values, allow_null=True, help_text="Null unless it is queued."
+        WaitingFor.values,
+        allow_null=True,
+        help_text="Why the run is waiting. Null unless it is queued.",
     )
     notes = serializers.SerializerMethodField(
-        help_text="Such as a tool that it was denied. If it is queued, the last says why."
+        help_text="Remarks, such as a denied tool. For a queued run, the last says why it waits."
     )
-    changes = RunChangesSerializer(allow_null=True, help_text="For a run in a repository.")
-    question = QuestionSerializer(allow_null=True, help_text="What it waits for a person to say.")
+    changes = RunChangesSerializer(
+        allow_null=True, help_text="What the run changed, if it ran in a git repository."
+    )
+    question = QuestionSerializer(
+        allow_null=True, help_text="The question that the run is waiting for a person to answer."
+    )
     resume_command = serializers.CharField(
-        allow_null=True, help_text="Goes on with its session in a terminal."
+        allow_null=True, help_text="A shell command that resumes the run's session."
     )
 
     class Meta:
@@ -153,7 +168,7 @@ class ExecutionSerializer(RowSerializer[Execution]):
 
 
 class BriefSerializer(serializers.Serializer[Brief]):
-    """What an agent is told: a webhook's body."""
+    """The input of a run, as sent to a webhook or returned by a claim."""
 
     def get_fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {}
@@ -164,30 +179,34 @@ class BriefSerializer(serializers.Serializer[Brief]):
 
 
 class ResultInput(serializers.Serializer[Any]):
-    """`reply`, `ask`, or `error` if the agent failed. Plain text is a reply too."""
+    """Send `reply`, `ask`, or `error` if the agent failed. A plain-text body counts as a reply."""
 
     reply = serializers.CharField(required=False, allow_blank=True)
-    ask = serializers.CharField(required=False, help_text="The run waits for a person's answer.")
-    options = strings(required=False, help_text="Beside `ask`: answers to choose from.")
+    ask = serializers.CharField(
+        required=False, help_text="A question for a person. The run waits for the answer."
+    )
+    options = strings(required=False, help_text="With `ask`: answers to choose from.")
     error = serializers.CharField(required=False)
     retry_after_seconds = serializers.FloatField(
-        required=False, min_value=0, help_text="Beside `error`: the run is tried again then."
+        required=False, min_value=0, help_text="With `error`: retry the run after this delay."
     )
     cost_usd = serializers.FloatField(required=False, min_value=0)
-    done = serializers.BooleanField(required=False, help_text="In a loop: it ends.")
+    done = serializers.BooleanField(required=False, help_text="In a loop, true ends the loop.")
     again_in_seconds = serializers.FloatField(
-        required=False, min_value=0, help_text="In a loop: when its next run is due."
+        required=False, min_value=0, help_text="In a loop, the delay before the next run."
     )
 
 
 class RetriedSerializer(serializers.Serializer[control.Retried]):
     retried = serializers.IntegerField()
-    refused = serializers.IntegerField(help_text="Their wake-up was ended, or a member left.")
+    refused = serializers.IntegerField(
+        help_text="Runs that can't be retried, because their wake-up was ended or a member left."
+    )
 
 
 class LeaseSerializer(serializers.Serializer[Any]):
     expires_at = serializers.DateTimeField()
-    seconds = serializers.FloatField(help_text="From now until then.")
+    seconds = serializers.FloatField(help_text="Seconds until the lease expires.")
 
 
 @extend_schema_view(
@@ -195,7 +214,7 @@ class LeaseSerializer(serializers.Serializer[Any]):
     retrieve=extend_schema(summary="Show an execution"),
 )
 class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
-    """People see those of their conversations, an agent its own, an operator all."""
+    """People see the runs in their conversations, agents their own runs, and operators all runs."""
 
     queryset = Execution.objects.none()
     serializer_class = ExecutionSerializer
@@ -211,14 +230,14 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
         return ["after"] if self.action == "steps" else super().known_parameters()
 
     @extend_schema(
-        summary="List its steps, oldest first",
+        summary="List a run's steps, oldest first",
         parameters=[StepsQuery],
         responses=StepSerializer(many=True),
         filters=False,
     )
     @action(["GET"], detail=True, pagination_class=None)
     def steps(self, request: Request, id: str) -> Response:
-        """A step's text is the agent's, or a stranger's. Show it as text."""
+        """A step's text is untrusted. Display it as plain text, never as HTML."""
         after = StepsQuery.read(request.query_params.dict())["after"]
         rows: Any = self.get_object().steps.filter(number__gt=after)
         return Response(StepSerializer(rows, many=True).data)
@@ -226,56 +245,58 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
     @extend_schema(summary="Report a step", request=StepInput, responses={201: StepSerializer})
     @steps.mapping.post
     def report_step(self, request: Request, id: str) -> Response:
-        """Send this with the run's token, while it runs."""
+        """Call this with the run's token, while the run is in progress."""
         step = report(self.caller, self.get_object(), request.data)
         return Response(StepSerializer(step).data, 201)
 
-    @extend_schema(summary="Answer its question", request=questions.AnswerInput)
+    @extend_schema(summary="Answer a run's question", request=questions.AnswerInput)
     @action(["POST"], detail=True)
     def answer(self, request: Request, id: str) -> Response:
-        """For people in its conversation, and a product's backend for its user. Only an operator
-        allows a call. The first answer counts, and a later one gets 409.
+        """For people in the run's conversation, or a product's backend on behalf of its user. Only
+        an operator can allow a tool call. Any answer after the first returns 409.
         """
         questions.answer(self.caller, self.get_object(), request.data)
         return self.shown(self.get_object())
 
-    @extend_schema(summary="Run it again", request=None)
+    @extend_schema(summary="Retry a run", request=None)
     @action(["POST"], detail=True)
     def retry(self, request: Request, id: str) -> Response:
-        """For people in its conversation, if it failed or was cancelled, or waits for an agent that
-        is down or at a usage limit. For its agent's lasting key, if it failed. 409 once its wake-up
-        is cancelled.
+        """People in the conversation can retry a run that failed, was cancelled, or is waiting for
+        an agent that is down or at a usage limit. The agent's lasting key can retry a failed run.
+        Returns 409 if the run's wake-up is cancelled.
         """
         Input.read(request.data)
         return self.shown(control.retry(self.caller, self.get_object()))
 
     @extend_schema(
-        summary="Run again those that failed",
+        summary="Retry failed runs",
         operation_id="executions_retry_failed",
         request=control.RetryInput,
         responses=RetriedSerializer,
     )
     @action(["POST"], detail=False, url_path="retry")
     def retry_failed(self, request: Request) -> Response:
-        """For operators, and for an agent's lasting key on its own runs."""
+        """For operators. An agent's lasting key can retry that agent's own runs."""
         return Response(RetriedSerializer(control.retry_failed(self.caller, request.data)).data)
 
-    @extend_schema(summary="Stop it", request=None)
+    @extend_schema(summary="Cancel a run", request=None)
     @action(["POST"], detail=True)
     def cancel(self, request: Request, id: str) -> Response:
-        """For people in its conversation. Its wake-up goes on. 409 once it has a result."""
+        """For people in the run's conversation. The wake-up stays active. Returns 409 if the run
+        already has a result.
+        """
         Input.read(request.data)
         return self.shown(control.cancel(self.caller, self.get_object()))
 
-    @extend_schema(summary="Bring the result after a 202 or a claim", request=ResultInput)
+    @extend_schema(summary="Submit a run's result, after a 202 or a claim", request=ResultInput)
     @action(["POST"], detail=True)
     def complete(self, request: Request, id: str) -> Response:
-        """409 if the attempt has timed out, been stopped, or been completed already."""
+        """Returns 409 if the attempt has timed out, been stopped, or already been completed."""
         run = self.get_object()
         return self.shown(pull.complete(self.caller, run, request.body, request.content_type))
 
     @extend_schema(
-        summary="Claim runs, as a worker of an agent that pulls",
+        summary="Claim a pull agent's queued runs",
         request=pull.ClaimInput,
         responses=BriefSerializer(many=True),
         parameters=[OpenApiParameter(LEASE_HEADER, int, "header", response=[200])],
@@ -283,7 +304,7 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
     )
     @action(["POST"], detail=False, pagination_class=None)
     def claim(self, request: Request) -> HttpResponse:
-        """Needs the agent's lasting key. Each run is what a webhook would get, with a token."""
+        """Needs the agent's lasting key. Each run has a webhook's fields, including its token."""
         asked = pull.ClaimInput.read(request.data)
         briefs = pull.claim(self.caller, asked["limit"])
         headers = {LEASE_HEADER: str(settings.WAKEFUL_LEASE_SECONDS)}
@@ -295,12 +316,10 @@ class ExecutionViewSet(mixins.RetrieveModelMixin, CallerViewSet[Execution]):
         body = b"[%b]" % b",".join(b"".join(each.as_json()) for each in briefs)
         return HttpResponse(body, content_type="application/json", headers=headers)
 
-    @extend_schema(summary="Keep a claimed run's lease", request=None, responses=LeaseSerializer)
+    @extend_schema(summary="Renew a claimed run's lease", request=None, responses=LeaseSerializer)
     @action(["POST"], detail=True)
     def renew(self, request: Request, id: str) -> Response:
-        """Send this with the run's token, well within each lease. 409 means that its work should
-        stop.
-        """
+        """Call this with the run's token, well before the lease expires. On 409, stop working."""
         lease = pull.renew(self.caller, self.get_object(), request.data)
         return Response(LeaseSerializer(lease).data)
 
@@ -316,9 +335,9 @@ class WorktreeSerializer(serializers.Serializer[Any]):
 
 class WorktreesView(View):
     @extend_schema(
-        summary="List the worktrees that have work in them", responses=WorktreeSerializer(many=True)
+        summary="List the worktrees that contain changes", responses=WorktreeSerializer(many=True)
     )
     def get(self, request: Request) -> Response:
-        """An operator sees all of them, and anyone else those of their conversations."""
+        """Operators see all worktrees. Others see the worktrees of their own conversations."""
         rows = worktrees_seen_by(caller_of(request))
         return Response(WorktreeSerializer(filter(has_work, rows), many=True).data)

@@ -25,7 +25,7 @@ class GeneralPauseSerializer(RowSerializer[GeneralPause]):
         fields = ["conversation", "paused_by", "began_at", "until", "snapshot_at", "description"]
 
     def get_paused_by(self, pause: GeneralPause) -> str | None:
-        """Name who paused, but not to an agent, which may be speaking to a product's user."""
+        """Who paused. Null for agents, which may be speaking to a product's user."""
         is_a_person = not caller_of(self.context["request"]).agent
         return pause.paused_by.name if pause.paused_by and is_a_person else None
 
@@ -53,9 +53,11 @@ class UnfinishedSerializer(RowSerializer[Execution]):
 
 
 class BacklogSerializer(serializers.Serializer[pausing.Backlog]):
-    """What waited for the pause. Each list has the first 200."""
+    """The wake-ups and runs that the pause held up. Each list has at most 200."""
 
-    pause = GeneralPauseSerializer(allow_null=True, help_text="As it was. Null if there was none.")
+    pause = GeneralPauseSerializer(
+        allow_null=True, help_text="The pause before this request. Null if nothing was paused."
+    )
     overdue = OverdueSerializer(many=True)
     overdue_count = serializers.IntegerField()
     unfinished = UnfinishedSerializer(many=True)
@@ -69,7 +71,8 @@ class BacklogSerializer(serializers.Serializer[pausing.Backlog]):
 
 class PauseView(View):
     @extend_schema(
-        summary="List the pauses of everything", responses=GeneralPauseSerializer(many=True)
+        summary="List workspace and conversation pauses",
+        responses=GeneralPauseSerializer(many=True),
     )
     def get(self, request: Request) -> Response:
         pauses: Any = pausing.pauses_seen_by(caller_of(request))
@@ -81,7 +84,7 @@ class PauseView(View):
         summary="Pause everything", request=pausing.PauseAllInput, responses=GeneralPauseSerializer
     )
     def post(self, request: Request) -> Response:
-        """For people in the conversation. The whole workspace is for operators."""
+        """People can pause their own conversations. Only operators can pause the workspace."""
         pause = pausing.pause_all(caller_of(request), request.data)
         return Response(GeneralPauseSerializer(pause, context={"request": request}).data)
 
@@ -91,6 +94,6 @@ class ResumeView(View):
         summary="Resume everything", request=pausing.ResumeAllInput, responses=BacklogSerializer
     )
     def post(self, request: Request) -> Response:
-        """Each wake-up's own pause stays."""
+        """Wake-ups that were paused individually stay paused."""
         backlog = pausing.resume_all(caller_of(request), request.data)
         return Response(BacklogSerializer(backlog, context={"request": request}).data)

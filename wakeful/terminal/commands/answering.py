@@ -20,7 +20,7 @@ DONE = {"once": "Allowed once.", "always": "Allowed always.", "no": "Denied.", N
 @takes_in
 @takes_json
 def answer(which: str, words: tuple[str, ...], in_: str | None, as_json: bool) -> None:
-    """Answer a run's question. ID is the run's, or its wake-up's."""
+    """Answer a run's question. ID names the run or its wake-up."""
     found = _waiting(which, in_)
     if "question" not in found:
         raise Conflict(f"No run of {views.title(found)} waits on a question.")
@@ -29,15 +29,24 @@ def answer(which: str, words: tuple[str, ...], in_: str | None, as_json: bool) -
 
 @click.command()
 @takes_id
-@click.option("--always", is_flag=True, help="Allow that exact call in its wake-up from now on.")
-@click.option("--seen", metavar="STAMP", help="From `show`. Refused if it has changed since.")
+@click.option(
+    "--always", is_flag=True, help="Also allow this exact call in the wake-up's later runs."
+)
+@click.option(
+    "--seen",
+    metavar="STAMP",
+    help="The stamp that `show` printed. Fails if the request has changed since.",
+)
 @takes_reason
 @takes_in
 @takes_json
 def approve(
     which: str, always: bool, seen: str | None, reason: str | None, in_: str | None, as_json: bool
 ) -> None:
-    """Approve a run's call, an agent's request, or a hand-over. A terminal shows it first."""
+    """Approve a tool call, an agent's proposal, or a hand-over.
+
+    In an interactive terminal, the request is shown first.
+    """
     found, asks = _waiting(which, in_), not (seen or as_json) and sys.stdin.isatty()
     if "question" in found:
         if asks and found["question"]["tool"]:
@@ -60,7 +69,7 @@ def approve(
 @takes_in
 @takes_json
 def deny(which: str, reason: str | None, in_: str | None, as_json: bool) -> None:
-    """Deny a run's call, or what an agent asked for."""
+    """Deny a tool call, an agent's proposal, or a hand-over."""
     found = _waiting(which, in_)
     if "question" in found:
         return _answer(found, {"allow": "no", "text": reason}, as_json)

@@ -28,7 +28,7 @@ IN_A_DRY_RUN = {"created": "to create", "changed": "to change", "pruned": "to ca
 @takes_in
 @takes_json
 def export(all_: bool, in_: str | None, as_json: bool) -> None:
-    """Print the schedules and timers as TOML, for apply."""
+    """Print the schedules and timers as TOML for `wakeful apply`."""
     here = None if all_ and in_ is None else finding.conversation_here(in_)
     tables = server.get("wakeups/export", conversation=here)
     if in_ is None and here:  # Omit the conversation, so that the file works in any checkout.
@@ -47,13 +47,15 @@ def export(all_: bool, in_: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(allow_dash=True))
-@click.option("--dry-run", is_flag=True, help="Only show the difference.")
-@click.option("--prune", is_flag=True, help="Cancel what an earlier apply made, and FILE lacks.")
+@click.option("--dry-run", is_flag=True, help="Show the changes without making them.")
+@click.option(
+    "--prune", is_flag=True, help="Cancel previously applied wake-ups that are not in FILE."
+)
 @click.option("--yes", "-y", is_flag=True, help="Don't ask before pruning.")
 @takes_in
 @takes_json
 def apply(file: str, dry_run: bool, prune: bool, yes: bool, in_: str | None, as_json: bool) -> None:
-    """Make the server match a TOML file: all of it, or nothing.
+    """Create or update wake-ups from a TOML file, all or nothing.
 
     \b
       [[schedule]]
@@ -61,8 +63,8 @@ def apply(file: str, dry_run: bool, prune: bool, yes: bool, in_: str | None, as_
       request = "every weekday at 9, @ops check the backups"
       retries = 2
 
-    A line such as group = "ops", before the first table, keeps --prune to this file's tables.
-    --in is for the tables that name no conversation. A FILE of - is standard input.
+    A line such as group = "ops", before the first table, limits --prune to that group.
+    --in sets the conversation for tables that name none. If FILE is -, standard input is read.
     """
     document = _read(file)
     _place(document, in_)

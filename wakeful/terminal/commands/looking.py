@@ -23,7 +23,7 @@ INBOX = {"wakeups": "wake-ups", "agents": "agents down", "failures": "failed run
 
 
 @click.command()
-@click.option("--all", "-a", "all_", is_flag=True, help="Also ended ones, and other folders'.")
+@click.option("--all", "-a", "all_", is_flag=True, help="Include ended wake-ups and other folders.")
 @click.option("--agent", metavar="NAME", help="Only wake-ups that wake this agent.")
 @takes_in
 @takes_json
@@ -81,9 +81,9 @@ def logs(
 ) -> None:
     """Show the latest runs with their answers, oldest first.
 
-    With an ID, only that wake-up's, and also its times that were skipped or missed, or that woke
-    no agent. With a run's id, that run and its steps. --follow shows steps as they happen; with
-    --json it prints a run or a time on each line.
+    With a wake-up's ID, show only its runs, plus firings that were skipped, missed or woke no
+    agent. With a run's id, show that run and its steps. --follow shows steps as they happen; with
+    --json it prints one run or firing per line.
     """
     if path := which and finding.path_of_run(which):
         return _show_log_of(path, follow, as_json)
@@ -140,7 +140,7 @@ def _show_log_of(path: str, follow: bool, as_json: bool) -> None:
 @takes_in
 @takes_json
 def events(name: str | None, limit: int, in_: str | None, as_json: bool) -> None:
-    """List the latest events, with what they matched."""
+    """List the latest events and the wake-ups that they matched."""
     here = finding.conversation_here(in_)
     is_new = here == finding.NEW_FOLDER
     found = [] if is_new else server.get("events", name=name, conversation=here, limit=limit)[::-1]
@@ -150,12 +150,14 @@ def events(name: str | None, limit: int, in_: str | None, as_json: bool) -> None
 
 
 @click.command()
-@click.option("--dismiss", is_flag=True, help="Clear misses, failures and unread answers.")
+@click.option(
+    "--dismiss", is_flag=True, help="Dismiss missed firings, failed runs and unread answers."
+)
 @takes_json
 def status(dismiss: bool, as_json: bool) -> None:
-    """Say whether Wakeful is running, and what needs you.
+    """Show whether Wakeful is running, and what needs your attention.
 
-    The exit status is 1 if nothing would fire, or no agent would be called.
+    Exits with 1 if wake-ups can't fire or agents can't be called.
     """
     me, health = server.get("me"), server.get("/health")
     wakeups = list(server.every("wakeups", status="active"))

@@ -18,8 +18,17 @@ takes_before = click.option("--before", metavar="WHEN", help="Only before this t
 
 
 @click.command()
-@click.option("--by", default="agent", metavar="agent|wakeup|day", help="By default, agent.")
-@click.option("--since", metavar="WHEN", help="A date, or a length like 30d. By default, 7d.")
+@click.option(
+    "--by",
+    default="agent",
+    metavar="agent|wakeup|day",
+    help="How to group the totals. By default, by agent.",
+)
+@click.option(
+    "--since",
+    metavar="WHEN",
+    help="Start from a date, or a duration ago such as 30d. By default, 7d.",
+)
 @takes_before
 @takes_json
 def report(by: str, since: str | None, before: str | None, as_json: bool) -> None:
@@ -52,11 +61,21 @@ def report(by: str, since: str | None, before: str | None, as_json: bool) -> Non
 
 @click.command()
 @click.argument("subject", required=False, metavar="[ID|NAME]")
-@click.option("--kind", metavar="KIND", help="wakeup, run, agent, person, key, channel or pause.")
+@click.option(
+    "--kind",
+    metavar="KIND",
+    help="Only changes to this kind: wakeup, run, agent, person, key, channel or pause.",
+)
 @click.option("--actor", metavar="NAME", help="Only this person's or agent's changes.")
-@click.option("--since", metavar="WHEN", help="A date, or a length like 30d.")
+@click.option("--since", metavar="WHEN", help="Start from a date, or a duration ago such as 30d.")
 @takes_before
-@click.option("--limit", "-n", type=int, default=50, help="By default, the latest 50.")
+@click.option(
+    "--limit",
+    "-n",
+    type=int,
+    default=50,
+    help="How many entries to show. By default, the latest 50.",
+)
 @takes_json
 def audit(since: str | None, before: str | None, as_json: bool, **filters: object) -> None:
     """List who changed what. For operators."""

@@ -54,7 +54,7 @@ def add(request: Sequence[str], in_: str | None, as_json: bool, fields: Json) ->
 def edit(which: str, request: Sequence[str], in_: str | None, as_json: bool, fields: Json) -> None:
     """Change a wake-up's time, task or options.
 
-    What is left out stays as it is. An empty value clears an option.
+    Omitted options are unchanged. An empty value clears an option.
 
     \b
       wakeful edit backups at 10am
@@ -84,9 +84,9 @@ def edit(which: str, request: Sequence[str], in_: str | None, as_json: bool, fie
 def say(
     text: Sequence[str], thread: str | None, wait: bool, in_: str | None, as_json: bool
 ) -> None:
-    """Say something in a conversation.
+    """Post a message in a conversation.
 
-    @name asks an agent. A TEXT of - is read from standard input.
+    Mention @name to ask an agent. If TEXT is -, it is read from standard input.
     """
     words, (conversation, root, agent) = _typed(text), _place(in_, thread)
     if agent and "@" not in words and not words.startswith(("!", "/")):
@@ -119,8 +119,8 @@ def say(
 
 @click.command()
 @click.argument("name")
-@click.option("--data", metavar="JSON", help="- reads standard input.")
-@click.option("--id", help="A repeat with this id does nothing.")
+@click.option("--data", metavar="JSON", help="The event's data. Use - to read standard input.")
+@click.option("--id", help="Your id for the event. A second event with this id is ignored.")
 @takes_in
 @takes_json
 def emit(name: str, data: str | None, id: str | None, in_: str | None, as_json: bool) -> None:
@@ -137,7 +137,7 @@ def emit(name: str, data: str | None, id: str | None, in_: str | None, as_json: 
 @click.command("moved-from")
 @click.argument("old", type=click.Path(resolve_path=True))
 def moved_from(old: str) -> None:
-    """Bring the wake-ups of a renamed folder to this one."""
+    """Move a renamed folder's wake-ups to the current folder."""
     here = finding.open_folder(server.current_folder(), moved_from=old)
     show(f"The wake-ups of {finding.name_of(here)} now run in this folder.")
 

@@ -16,7 +16,7 @@ from wakeful.terminal.server import Json
 from wakeful.words import counted
 
 takes_words = click.argument("words", nargs=-1, metavar="[WHEN]...")
-takes_reason = click.option("--reason", help="Kept with the wake-up.")
+takes_reason = click.option("--reason", help="A note for the wake-up's history.")
 may_take_id = click.argument(
     "which", metavar="[ID]", required=False, shell_complete=finding.complete_wakeup
 )
@@ -24,9 +24,9 @@ takes_all = click.option(
     "--all",
     "all_",
     is_flag=True,
-    help="In place of ID: everything, or with --in, everything there.",
+    help="Apply to the whole workspace, or with --in to one conversation.",
 )
-takes_seconds = click.option("--seconds", type=int, metavar="N", help="In place of WHEN.")
+takes_seconds = click.option("--seconds", type=int, metavar="N", help="The delay, instead of WHEN.")
 
 
 def plain_verb(verb: str, done: str, help: str) -> click.Command:
@@ -42,7 +42,7 @@ def plain_verb(verb: str, done: str, help: str) -> click.Command:
 
 
 run = plain_verb("run", "Ran", "Run a wake-up now, as an extra run.")
-skip = plain_verb("skip", "Skipped the next time of", "Skip a wake-up's next time.")
+skip = plain_verb("skip", "Skipped the next time of", "Skip a wake-up's next firing.")
 done = plain_verb("done", "Marked done:", "Stop a wake-up's nagging, or else end the wake-up.")
 
 
@@ -50,7 +50,7 @@ done = plain_verb("done", "Marked done:", "Stop a wake-up's nagging, or else end
 @may_take_id
 @takes_words
 @takes_all
-@click.option("--until", metavar="TIME", help="In place of WHEN.")
+@click.option("--until", metavar="TIME", help="When the pause ends, instead of WHEN.")
 @takes_reason
 @takes_in
 @takes_json
@@ -76,7 +76,7 @@ def pause(
 @click.option(
     "--overdue",
     type=click.Choice(["run", "skip"], case_sensitive=False),
-    help="With --all: run or skip what is overdue. Needed after a restore.",
+    help="With --all: run or skip overdue work. Required after a restore.",
 )
 @takes_reason
 @takes_in
@@ -89,7 +89,7 @@ def resume(
     in_: str | None,
     as_json: bool,
 ) -> None:
-    """Resume a wake-up, or everything. Repeats that fell in the pause are left out."""
+    """Resume a wake-up, or everything. Recurring times during the pause are skipped."""
     if all_ and which is None and reason is None:
         return resume_all(overdue, in_, as_json)
     if which is None or all_ or overdue:
@@ -101,12 +101,12 @@ def resume(
 @takes_id
 @takes_words
 @takes_seconds
-@click.option("--at", metavar="TIME", help="In place of WHEN.")
+@click.option("--at", metavar="TIME", help="The new time, instead of WHEN.")
 @takes_reason
 @takes_in
 @takes_json
 def postpone(which: str, in_: str | None, as_json: bool, reason: str | None, **when: Any) -> None:
-    """Move a wake-up's next time. Its cadence stays.
+    """Delay a wake-up's next firing. Later times are unchanged.
 
     Examples of WHEN: 30m, to tomorrow at 9.
     """
@@ -123,7 +123,7 @@ def postpone(which: str, in_: str | None, as_json: bool, reason: str | None, **w
 def snooze(which: str, in_: str | None, as_json: bool, **when: Any) -> None:
     """Repeat a fired wake-up after a delay.
 
-    WHEN is a length, such as 1h. The default is 10m.
+    WHEN is a duration, such as 1h. The default is 10m.
     """
     fields = _read("snooze", **when)
     steer("snooze", "Snoozed", finding.find(which, in_), fields, as_json)
@@ -144,7 +144,9 @@ def cancel(which: str, in_: str | None, as_json: bool) -> None:
 @click.command()
 @takes_id
 @click.argument("to", metavar="NAME")
-@click.option("--instead-of", metavar="AGENT", help="The agent to replace, if it wakes several.")
+@click.option(
+    "--instead-of", metavar="AGENT", help="The agent to replace, if the wake-up wakes several."
+)
 @takes_in
 @takes_json
 def transfer(which: str, to: str, instead_of: str | None, in_: str | None, as_json: bool) -> None:
@@ -158,15 +160,21 @@ def transfer(which: str, to: str, instead_of: str | None, in_: str | None, as_js
 
 @click.command()
 @may_take_id
-@click.option("--failed", is_flag=True, help="In place of ID: all the runs that failed.")
-@click.option("--agent", metavar="NAME", help="With --failed: only this agent's.")
-@click.option("--since", metavar="TIME", help="With --failed: since a time, or in the last 2h.")
-@click.option("--before", metavar="TIME", help="With --failed: before a time.")
-@click.option("--dry-run", is_flag=True, help="With --failed: count them, and change nothing.")
+@click.option("--failed", is_flag=True, help="Retry all failed runs, instead of one ID.")
+@click.option("--agent", metavar="NAME", help="With --failed: only this agent's runs.")
+@click.option(
+    "--since",
+    metavar="TIME",
+    help="With --failed: only failures since a time, or within a duration such as 2h.",
+)
+@click.option("--before", metavar="TIME", help="With --failed: only failures before this time.")
+@click.option(
+    "--dry-run", is_flag=True, help="With --failed: count the runs without retrying them."
+)
 @takes_in
 @takes_json
 def retry(which: str | None, failed: bool, in_: str | None, as_json: bool, **bounds: Any) -> None:
-    """Try a run again: by its id, a wake-up's latest, or all that failed."""
+    """Retry one run, a wake-up's latest run, or all failed runs."""
     bounds = {name: value for name, value in bounds.items() if value not in (None, False)}
     if failed and which is None and in_ is None:
         return _retry_failed(bounds, as_json)

@@ -56,7 +56,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",
     location="header",
-    description="For 24 hours a repeat gets 200 with the original, and another body 409.",
+    description="For 24 hours, a retry returns the original (200). A different body returns 409.",
 )
 
 ANY_KIND = PolymorphicProxySerializer(
@@ -72,7 +72,9 @@ def creates(summary: str, fields: type[Input], answer: type[WakeupSerializer]) -
     """Return the decorator that gives a kind's `create` its OpenAPI schema."""
     responses = {
         201: answer,
-        200: OpenApiResponse(answer, "A repeat, or the replacement of one by name."),
+        200: OpenApiResponse(
+            answer, "A repeated request, or a wake-up of the same name was replaced."
+        ),
     }
     return extend_schema(
         summary=summary,
@@ -89,9 +91,9 @@ def status_of(created: Confirmation) -> int:
 def edits(fields: type[Input]) -> Any:
     """Build a kind's view method for PATCH …/{id}."""
 
-    @extend_schema(summary="Edit it", request=fields)
+    @extend_schema(summary="Edit a wake-up", request=fields)
     def partial_update(view: "WakeupViewSet[Any]", request: Request, **kwargs: str) -> Response:
-        """What is left out stays. A one-time wake-up can't be made recurring, nor the reverse."""
+        """Omitted fields are unchanged. An edit can't switch between one-time and recurring."""
         return Response(shown(edit(view.caller, view.get_object(), request.data)))
 
     return partial_update
@@ -102,7 +104,7 @@ def batches(kind: str, fields: type[Input], answer: type[WakeupSerializer], crea
     error = ErrorSerializer().get_fields()
     for field in error.values():
         field.required = False
-    status = serializers.IntegerField(help_text="What a single create would have answered.")
+    status = serializers.IntegerField(help_text="The HTTP status for this item.")
     result = {"status": status, kind: answer(required=False), **error}
 
     @extend_schema(
@@ -114,7 +116,7 @@ def batches(kind: str, fields: type[Input], answer: type[WakeupSerializer], crea
     )
     @action(["POST"], detail=False, pagination_class=None, parser_classes=[BatchParser])
     def batch(view: "WakeupViewSet[Any]", request: Request) -> Response:
-        """A result for each, in order. One that is refused loses no other."""
+        """Returns one result per item, in order. A refused item doesn't affect the others."""
         results = set_many(POLICIES[kind], create, view.caller, request.data, view.idempotency_key)
         rows = iter(all_confirmed([each for each in results if isinstance(each, Confirmation)]))
         return Response(
@@ -173,16 +175,16 @@ class WakeupViewSet(CallerViewSet[W]):
         created = operation(*placed_by_key(self.caller, self.request.data), self.idempotency_key)
         return Response(shown(created), status_of(created))
 
-    @extend_schema(summary="List them, soonest first")
+    @extend_schema(summary="List wake-ups of this kind, soonest first")
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         return super().list(request)
 
-    @extend_schema(summary="Show one")
+    @extend_schema(summary="Show a wake-up")
     def retrieve(self, request: Request, **kwargs: str) -> Response:
         return self.shown(self.get_object())
 
     @extend_schema(
-        summary="List what became of its due times, latest first",
+        summary="List a wake-up's firings, latest first",
         responses=FiringSerializer(many=True),
         filters=False,
     )
@@ -192,7 +194,7 @@ class WakeupViewSet(CallerViewSet[W]):
         return self.get_paginated_response(FiringSerializer(page, many=True).data)
 
     @extend_schema(
-        summary="List who did what to it, latest first",
+        summary="List a wake-up's changes, latest first",
         responses=ChangeSerializer(many=True),
         filters=False,
     )
@@ -202,7 +204,7 @@ class WakeupViewSet(CallerViewSet[W]):
         page = self.paginate_queryset(changes)  # type: ignore[arg-type]
         return self.get_paginated_response(ChangeSerializer(page, many=True).data)
 
-    @extend_schema(summary="Say why it did or didn't fire", responses=WhySerializer)
+    @extend_schema(summary="Explain why a wake-up did or didn't fire", responses=WhySerializer)
     @action(["GET"], detail=True)
     def why(self, request: Request, **kwargs: str) -> Response:
         return Response(WhySerializer(why(self.get_object(), clock.now())).data)
@@ -227,7 +229,7 @@ class ApprovableViewSet(WakeupViewSet[W]):
 
 @extend_schema_view(list=extend_schema(summary="List the checks"))
 class CheckViewSet(mixins.ListModelMixin, ViewSet[Precheck]):
-    """For operators. A check that is a command is added on the host."""
+    """For operators. To add a check that runs a command, use `wakeful precheck add` on the host."""
 
     permission_classes = [IsOperator]
     queryset = Precheck.objects.all()
@@ -240,14 +242,14 @@ class CheckViewSet(mixins.ListModelMixin, ViewSet[Precheck]):
     def create(self, request: Request) -> Response:
         return Response(CheckSerializer(checks.add_check(request.data)).data, 201)
 
-    @extend_schema(summary="Remove a check that no wake-up needs")
+    @extend_schema(summary="Remove an unused check")
     def destroy(self, request: Request, name: str) -> Response:
         checks.remove_check(find_check(name))
         return Response(status=204)
 
 
 class AllKindsViewSet(CallerViewSet[Wakeup]):
-    """Reminders, timers and schedules together, as far as the caller may see them."""
+    """The reminders, timers and schedules that the caller may see, in one list."""
 
     queryset = Wakeup.objects.none()
     serializer_class = WakeupSerializer
@@ -262,10 +264,10 @@ class AllKindsViewSet(CallerViewSet[Wakeup]):
         page: Any = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
         return self.get_paginated_response(all_shown(page))
 
-    @extend_schema(summary="Write schedules and timers as tables", responses=TABLES, filters=True)
+    @extend_schema(summary="Export schedules and timers", responses=TABLES, filters=True)
     @action(["GET"], detail=False)
     def export(self, request: Request) -> Response:
-        """What `apply` takes. One that has no name is given its id as one."""
+        """Returns the format that `apply` accepts. An unnamed wake-up gets its id as its name."""
         asked = AnyKindFilter(
             {"status": ANY_ACTIVE, **request.query_params.dict()},
             self.get_queryset().active().select_related("conversation"),
@@ -280,13 +282,13 @@ class AllKindsViewSet(CallerViewSet[Wakeup]):
             raise Conflict(f"One of them can't be written. {error} Cancel it first.") from None
 
     @extend_schema(
-        summary="Make schedules and timers match these tables",
+        summary="Create or update schedules and timers to match a list",
         request=tables.ApplyInput,
         responses=AppliedSerializer(many=True),
         filters=False,
     )
     @action(["POST"], detail=False, pagination_class=None)
     def apply(self, request: Request) -> Response:
-        """All are applied, or none. Applying the same again changes nothing."""
+        """All entries are applied, or none. Applying the same entries again changes nothing."""
         done = tables.apply_tables(self.caller, request.data)
         return Response(AppliedSerializer(done, many=True).data)

@@ -30,18 +30,18 @@ from wakeful.words import in_words, listed
 MOST_LISTED = 50
 
 TOPICS["wakeups"] = (
-    "ID may be a name. Where it is optional, it is by default the one that last posted here."
+    "ID may be a wake-up's name. An optional ID defaults to the wake-up that last posted here."
 )
 HELP = {
     "cancel ID": "Cancels a reminder, a timer or a schedule.",
-    "pause ID [until Monday]": "Pauses one.",
-    "resume ID": "Resumes one. Repeats that fell in the pause are left out.",
+    "pause ID [until Monday]": "Pauses a wake-up until you resume it, or until a time.",
+    "resume ID": "Resumes a wake-up. Recurring times during the pause are skipped.",
     "run ID": "Runs a wake-up now, as an extra run.",
-    "postpone ID 30m|to 5pm": "Moves its next time.",
-    "skip ID": "Leaves out its next time.",
+    "postpone ID 30m|to 5pm": "Delays a wake-up's next firing.",
+    "skip ID": "Skips a wake-up's next firing.",
     "snooze [ID] [30m]": "Repeats a fired wake-up after a delay.",
-    "done [ID]": "Stops its nagging, or else ends it.",
-    "transfer ID NAME": "Offers it to another person, or has it wake another agent.",
+    "done [ID]": "Stops a wake-up's nagging, or else ends the wake-up.",
+    "transfer ID NAME": "Offers a wake-up to another person, or makes it wake another agent.",
 }
 STAMP = re.compile(rf"`?([0-9a-f]{{{STAMP_LENGTH}}})\b`?", re.IGNORECASE)
 
@@ -62,7 +62,7 @@ def steer(name: str, typed: Typed) -> str:
 
 @command("!edit ID REQUEST", topic="wakeups")
 def edit_one(typed: Typed) -> str:
-    """Changes its time, its text or its options."""
+    """Changes a wake-up's time, text or options."""
     words = typed.rest.split(maxsplit=1)
     if len(words) < 2:
         raise Invalid("Say which and what, as in `!edit sch_4f2k9q at 10am`.")
@@ -74,7 +74,7 @@ def edit_one(typed: Typed) -> str:
 
 @command("!timers", topic="wakeups")
 def list_all(typed: Typed) -> str:
-    """Lists all that will fire here: timers, schedules and reminders."""
+    """Lists this conversation's active timers, schedules and reminders."""
     here = visible_to(typed.caller, Wakeup).filter(conversation=typed.message.conversation_id)
     lines = [
         f"- `{each}` {quote(each.text, 60)}: {description_of(each)}"
@@ -87,7 +87,7 @@ def list_all(typed: Typed) -> str:
 
 @command("!why [ID]", topic="wakeups")
 def explain(typed: Typed) -> str:
-    """Says why it did or didn't fire."""
+    """Explains why a wake-up did or didn't fire."""
     return str(why(_wakeup_meant(typed, typed.rest), clock.now(), for_a_model=True))
 
 

@@ -27,7 +27,7 @@ LARGEST_LISTED = 64 * 1024
 
 
 class EventFilter(ByConversation):
-    name = filters.CharFilter(method="named", help_text="In any letter case.")
+    name = filters.CharFilter(method="named", help_text="Filter by name, ignoring case.")
 
     def in_conversation(self, rows: QuerySet[Any], name: str, reference: str) -> QuerySet[Any]:
         return rows.filter(conversations=caller_of(self.request).conversations().find(reference))
@@ -42,7 +42,7 @@ class EventFilter(ByConversation):
 
 
 class EventViewSet(CallerViewSet[Event]):
-    """What has been heard in the caller's conversations."""
+    """The events that the caller's conversations have received."""
 
     queryset = Event.objects.none()
     serializer_class = EventSerializer
@@ -74,7 +74,7 @@ class EventViewSet(CallerViewSet[Event]):
         responses={202: EventSerializer},
     )
     def create(self, request: Request) -> Response:
-        """It is stored before this answers. A repeat of an `id` is answered with the first."""
+        """The event is stored before the response. Repeating an `id` returns the first event."""
         sent = emit.emit(*placed_by_key(self.caller, request.data))
         return Response(shown_event(self.caller, sent.event), 202)
 
@@ -88,8 +88,12 @@ class SourceSerializer(RowSerializer[Source]):
 
 
 class NewSourceSerializer(SourceSerializer):
-    url = serializers.SerializerMethodField(help_text="It is a secret, and is shown this once.")
-    secret = serializers.SerializerMethodField(help_text="For signatures. Null for a plain source.")
+    url = serializers.SerializerMethodField(
+        help_text="The secret URL to send events to, shown only in this response."
+    )
+    secret = serializers.SerializerMethodField(
+        help_text="The secret that authenticates deliveries. Null for a plain source."
+    )
 
     class Meta(SourceSerializer.Meta):
         fields = [*SourceSerializer.Meta.fields, "url", "secret"]
@@ -121,11 +125,14 @@ class SourceViewSet(ViewSet[Source]):
         source, url = sources.add_source(request.data)
         return Response(NewSourceSerializer(source, context={"url": url}).data, 201)
 
-    @extend_schema(summary="Change which conversations hear it", request=sources.SourceChanges)
+    @extend_schema(
+        summary="Change which conversations receive a source's events",
+        request=sources.SourceChanges,
+    )
     def partial_update(self, request: Request, name: str) -> Response:
         return self.shown(sources.update_source(sources.find_source(name), request.data))
 
-    @extend_schema(summary="Remove a source. Its address stops working.")
+    @extend_schema(summary="Remove a source and disable its URL")
     def destroy(self, request: Request, name: str) -> Response:
         sources.find_source(name).delete()
         return Response(status=204)

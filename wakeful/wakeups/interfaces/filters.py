@@ -26,11 +26,13 @@ class WakeupFilter(ByConversation):
     SEARCHES = "conversation", "conversation_key", "agent", "id"
 
     status = WordFilter(
-        [*Status.values, ANY_ACTIVE, ALL], method="with_status", help_text="Default: pending."
+        [*Status.values, ANY_ACTIVE, ALL],
+        method="with_status",
+        help_text="Filter by status. Default: pending.",
     )
-    thread = filters.CharFilter("thread_id", help_text="Only those that post under this message.")
-    agent = filters.CharFilter(method="that_wake", help_text="Only those that wake this agent.")
-    name = filters.CharFilter(method="named", help_text="In any letter case.")
+    thread = filters.CharFilter("thread_id", help_text="Only wake-ups that post in this thread.")
+    agent = filters.CharFilter(method="that_wake", help_text="Only wake-ups that wake this agent.")
+    name = filters.CharFilter(method="named", help_text="Filter by name, ignoring case.")
 
     def __init__(self, data: Mapping[str, Any] | None = None, *args: Any, **kwargs: Any) -> None:
         given = {name: value for name, value in (data or {}).items() if value}
@@ -58,10 +60,12 @@ class WakeupFilter(ByConversation):
 class AnyKindFilter(WakeupFilter):
     kind = WordFilter(EVERY_KIND)
     id = filters.CharFilter(
-        method="starting", help_text="The start of an id, with or without its prefix."
+        method="starting",
+        help_text="Filter by the start of an id, with or without a prefix like `sch_`.",
     )
     depends_on = filters.CharFilter(
-        method="depending", help_text="The active ones that are this member's, or that wake it."
+        method="depending",
+        help_text="Only active wake-ups that belong to this member, or wake this member.",
     )
 
     def depending(self, rows: WakeupQuerySet[W], name: str, member: str) -> WakeupQuerySet[W]:

@@ -53,14 +53,20 @@ class ChangedField(serializers.JSONField):
 
 class ProposalSerializer(serializers.Serializer[Any]):
     def get_fields(self) -> dict[str, Any]:
-        return {"fields": ChangedField(help_text="What approving it would change.")}
+        return {
+            "fields": ChangedField(help_text="The fields that approving the edit would change.")
+        }
 
 
 class WakeupSerializer(RowSerializer[Any]):
     """The fields that every kind shows. The context may hold `changed`, `notes` and `rosters`."""
 
-    fire_at = serializers.DateTimeField(source="due_at", help_text="Its next time, or its last.")
-    local_time = serializers.SerializerMethodField(help_text="`fire_at` in its own zone.")
+    fire_at = serializers.DateTimeField(
+        source="due_at", help_text="The next due time, or the last one if the wake-up has ended."
+    )
+    local_time = serializers.SerializerMethodField(
+        help_text="`fire_at` in the wake-up's time zone."
+    )
     description = serializers.SerializerMethodField()
     next = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
@@ -70,26 +76,36 @@ class WakeupSerializer(RowSerializer[Any]):
     paused_until = serializers.DateTimeField(source="resume_at", allow_null=True)
     proposal = ProposalSerializer(allow_null=True, help_text="An edit that awaits approval.")
     approval_stamp = serializers.SerializerMethodField(
-        help_text="While it awaits approval: send this as `seen`, to decide on just what you saw."
+        help_text="Set while approval is pending. Send it as `seen` to decide on this version."
     )
     changed = serializers.SerializerMethodField(
-        help_text="In the answer to an edit or a postponement. Null elsewhere."
+        help_text="The fields that this edit or postponement changed. Null in other responses."
     )
-    last_result = serializers.SerializerMethodField(help_text="Of its latest finished run.")
-    finding = serializers.CharField(allow_null=True, help_text="A silent one's open finding.")
-    finding_since = serializers.DateTimeField(allow_null=True, help_text="When that opened.")
+    last_result = serializers.SerializerMethodField(
+        help_text="The result of the latest finished run."
+    )
+    finding = serializers.CharField(
+        allow_null=True, help_text="The open problem that a silent wake-up has reported."
+    )
+    finding_since = serializers.DateTimeField(
+        allow_null=True, help_text="When the open finding was first reported."
+    )
     unless_reply = serializers.SerializerMethodField()
     max_runs = serializers.IntegerField(source="most_runs", allow_null=True)
     match = MatchField(allow_null=True)
     allowed_tools = strings(allow_null=True)
     allow = strings(allow_null=True)
     pass_env = strings(allow_null=True)
-    branch = serializers.SerializerMethodField(help_text="In a repository: where it was set.")
+    branch = serializers.SerializerMethodField(
+        help_text="The git branch on which the wake-up was set, if any."
+    )
     check = serializers.CharField(source="precheck.name", allow_null=True)
     likely_cost_usd = serializers.SerializerMethodField(
-        help_text="Of one firing, once there is history. Null in lists."
+        help_text="Estimated cost of one firing. Null in lists, or with no past runs to go by."
     )
-    estimate = serializers.SerializerMethodField(help_text="Its pace and likely cost, in words.")
+    estimate = serializers.SerializerMethodField(
+        help_text="How often the wake-up runs and its likely cost, in words."
+    )
 
     class Meta:
         model = Wakeup
@@ -230,8 +246,10 @@ class AppliedSerializer(serializers.Serializer[Any]):
 
 class FiringSerializer(RowSerializer[Firing]):
     message = serializers.CharField(source="message_id", allow_null=True)
-    event = serializers.SerializerMethodField(help_text="Its id, if an event was the cause.")
-    manual = serializers.SerializerMethodField(help_text="Someone said to run it now.")
+    event = serializers.SerializerMethodField(
+        help_text="The id of the event that caused the firing, if any."
+    )
+    manual = serializers.SerializerMethodField(help_text='True if "run now" caused the firing.')
 
     class Meta:
         model = Firing
@@ -263,10 +281,10 @@ class WhySerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
     status = serializers.CharField()
     summary = serializers.CharField()
-    holds = strings(help_text="What is in its way at present.")
-    firings = strings(help_text="The latest first.")
+    holds = strings(help_text="What is keeping the wake-up from firing now.")
+    firings = strings(help_text="Recent firings, latest first.")
     changes = strings()
-    events = strings(help_text="The latest of the name that it waits for, with what came of each.")
+    events = strings(help_text="Recent events with the awaited name, and the outcome of each.")
 
 
 class CheckSerializer(RowSerializer[Precheck]):
@@ -278,12 +296,16 @@ class CheckSerializer(RowSerializer[Precheck]):
 
 
 class EventSerializer(RowSerializer[Event]):
-    """Its context has the caller, who is told only of what they may see."""
+    """An event. It lists only the conversations and wake-ups that the caller may see."""
 
     author = name_of(null=True)
     sender_id = serializers.CharField(source="sent_as", allow_null=True)
-    conversations = serializers.SerializerMethodField(help_text="Those that heard it.")
-    matched = serializers.SerializerMethodField(help_text="The ids of the wake-ups.")
+    conversations = serializers.SerializerMethodField(
+        help_text="The ids of the conversations that received the event."
+    )
+    matched = serializers.SerializerMethodField(
+        help_text="The ids of the wake-ups that it matched."
+    )
 
     class Meta:
         model = Event
@@ -295,7 +317,9 @@ class EventSerializer(RowSerializer[Event]):
     def get_fields(self) -> dict[str, Any]:
         # A serializer has attributes called `source` and `data`, so these can't be declared.
         data = EventData(
-            read_only=True, allow_null=True, help_text="In a list, null if over 64 kB."
+            read_only=True,
+            allow_null=True,
+            help_text="The event's data. In lists, null if over 64 kB.",
         )
         return super().get_fields() | {"source": name_of(null=True), "data": data}
 

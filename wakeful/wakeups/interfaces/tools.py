@@ -25,23 +25,23 @@ MOST_LISTED = 100
 
 
 class Listing(Input):
-    status = Choice([*Status.values, ALL], required=False, help_text="Default: all still to fire.")
-    name = Text(required=False, help_text="Only the one of this name.")
+    status = Choice([*Status.values, ALL], required=False, help_text="Default: all active.")
+    name = Text(required=False, help_text="Filter by name.")
 
 
 class ConversationListing(Listing):
-    conversation = Text(required=False, help_text="Its id or name. By default, where you are.")
+    conversation = Text(required=False, help_text="Id or name. Default: the current one.")
 
 
 class Steering(Input):
-    wakeup_id = Text(help_text="Of a reminder, a timer or a schedule.")
+    wakeup_id = Text(help_text="Id of a reminder, timer or schedule.")
     action = Choice(["pause", "resume", "run", "postpone", "skip", "snooze", "done", "why"])
     seconds = serializers.IntegerField(
         required=False, min_value=1, help_text="Postpone by this much, or snooze for this long."
     )
     at = Moment(required=False, help_text="Or postpone to this time. ISO 8601.")
-    until = Moment(required=False, help_text="When a pause ends by itself. ISO 8601.")
-    reason = Text(required=False, max_length=500, help_text="Kept with it.")
+    until = Moment(required=False, help_text="Pause until this time. ISO 8601.")
+    reason = Text(required=False, max_length=500, help_text="A note for its history.")
 
 
 # One tool for all verbs keeps the list short enough for a model to choose well.

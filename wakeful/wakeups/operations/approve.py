@@ -53,9 +53,11 @@ ANSWER = {"reason": {"type": "string"}, "decision": {"type": "string", "enum": l
 
 
 class DecisionInput(Input):
-    reason = Reason("Kept, and posted with the decision.")
+    reason = Reason("A note that is stored, and posted with the decision.")
     seen = Text(
-        required=False, max_length=100, help_text="Its `approval_stamp`. 409 if that has changed."
+        required=False,
+        max_length=100,
+        help_text="The `approval_stamp` that you reviewed. Returns 409 if it has changed since.",
     )
 
 
@@ -140,7 +142,7 @@ def _facts_for_review(caller: Caller, wakeup: Wakeup) -> dict[str, object]:
 
 
 def approve(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """A proposed edit is applied now. If its time has passed meanwhile, it fires late."""
+    """Approve a new wake-up, an edit or a hand-over. A wake-up that is overdue fires late."""
     _check_is_as_seen(wakeup, values)
     if wakeup.offered_to:
         return transfer.accept(caller, wakeup, now)
@@ -148,7 +150,7 @@ def approve(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Co
 
 
 def deny(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """A new wake-up is cancelled. A proposed edit is dropped, and the wake-up goes on."""
+    """Denying a new wake-up cancels it. Denying an edit leaves the wake-up unchanged."""
     _check_is_as_seen(wakeup, values)
     return replace(_deny(wakeup, caller, values.get("reason", ""), now), notes=())
 

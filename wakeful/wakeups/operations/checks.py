@@ -13,8 +13,15 @@ from wakeful.words import listed
 
 class CheckInput(Input):
     name = NewName()
-    url = Address(required=False, help_text="Fetched with GET. 2xx passes; 404, 410, 412 don't.")
-    wake_on = Choice(Precheck.WakeOn.values, required=False, help_text="Default: pass.")
+    url = Address(
+        required=False,
+        help_text="The URL to GET. The check passes on 2xx, and does not on 404, 410 or 412.",
+    )
+    wake_on = Choice(
+        Precheck.WakeOn.values,
+        required=False,
+        help_text="Wake the agent when the check passes (default), or when its output changes.",
+    )
 
 
 class HostCheckInput(CheckInput):

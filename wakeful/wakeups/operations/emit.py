@@ -25,10 +25,12 @@ from wakeful.wakeups.policy import POLICIES
 
 
 class EventInput(Input):
-    conversation = Text(required=False, help_text="Its id or name. An agent's own by default.")
-    name = EventName(help_text="Such as deploy.finished.")
+    conversation = Text(required=False, help_text="Id or name. Default: the agent's current one.")
+    name = EventName(help_text="Event name, such as deploy.finished.")
     data = EventData(required=False)  # type: ignore[assignment]
-    id = Label(required=False, max_length=200, help_text="A repeat with this id does nothing.")
+    id = Label(
+        required=False, max_length=200, help_text="Your id for the event, to drop duplicates."
+    )
 
 
 class Received(NamedTuple):

@@ -35,16 +35,22 @@ AGENTS_LEAST_SNOOZE = 60
 
 
 class NoteInput(Input):
-    reason = Reason("Kept with the wake-up.")
+    reason = Reason("A note for the wake-up's history.")
 
 
 class PauseInput(NoteInput):
-    until = Moment(required=False, help_text="When it resumes by itself. A date alone: its start.")
+    until = Moment(
+        required=False,
+        help_text="Resume automatically at this time. A date alone means the start of that day.",
+    )
 
 
 class SnoozeInput(NoteInput):
     seconds = serializers.IntegerField(
-        default=USUAL_SNOOZE, min_value=1, max_value=30 * 86_400, help_text="From now."
+        default=USUAL_SNOOZE,
+        min_value=1,
+        max_value=30 * 86_400,
+        help_text="Fire again this many seconds from now.",
     )
 
 
@@ -52,13 +58,16 @@ class PostponeInput(NoteInput):
     """Exactly one of `seconds` and `at`."""
 
     seconds = serializers.IntegerField(
-        required=False, min_value=1, max_value=3660 * 86_400, help_text="After its next time."
+        required=False,
+        min_value=1,
+        max_value=3660 * 86_400,
+        help_text="How long to delay the next due time.",
     )
     at = Moment(required=False, help_text="ISO 8601; local time if it has no offset.")
 
 
 def cancel(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """It never fires again, and none of its queued runs starts. Cancelling twice is no error."""
+    """End the wake-up and drop its queued runs. Cancelling twice is not an error."""
     runs = _unfinished_runs(wakeup)
     if wakeup.status != Status.CANCELLED:
         step = transitions.cancel(wakeup, str(caller.principal), now)
@@ -69,7 +78,7 @@ def cancel(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
 
 
 def pause(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """It doesn't fire until it is resumed, or until `until`. None of its queued runs starts."""
+    """Pause the wake-up until it is resumed, or until `until`. Its queued runs don't start."""
     note, runs, until = values.get("reason", ""), _unfinished_runs(wakeup), None
     if "until" in values:
         until = _read_time(values, "until", wakeup, time(), now)
@@ -90,7 +99,7 @@ def pause(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Conf
 
 
 def resume(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """Repeats that fell in the pause are not made up for. A single time fires, late."""
+    """End the pause. Recurring times in the pause are skipped; a one-time wake-up fires late."""
     if wakeup.status == Status.PENDING:
         return Confirmation(wakeup)
     _check_is_no_wider(caller, wakeup)
@@ -108,7 +117,7 @@ def resume(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
 
 
 def run_now(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """One firing more, through the same guards. Its cadence stays."""
+    """Fire once more, now, subject to autonomy and budgets. The regular times are unchanged."""
     if wakeup.run_at:
         raise Conflict("It is being run already.")
     _check_may_fire_again(wakeup)
@@ -130,7 +139,7 @@ def run_now(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Co
 
 
 def snooze(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """One firing more, in a while. It takes the place of an earlier snooze, or of the next nag."""
+    """Fire once more after a delay. This replaces an earlier snooze, or the next nag."""
     if caller.agent and values["seconds"] < AGENTS_LEAST_SNOOZE:
         raise Invalid(f"Snooze for {duration_in_words(AGENTS_LEAST_SNOOZE)} or more.", "seconds")
     _check_may_fire_again(wakeup)
@@ -151,7 +160,7 @@ def snooze(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Con
 
 
 def postpone(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """Its next time moves, and nothing fires before that. Its cadence stays."""
+    """Delay the next due time. Nothing fires before the new time, and later times are unchanged."""
     field, was = exactly_one(values, "seconds", "at"), wakeup.due_at
     if field == "seconds":
         at = max(was, now) + timedelta(seconds=values[field])
@@ -171,7 +180,7 @@ def postpone(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> C
 
 
 def skip(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """Its next time is recorded as skipped. If that was its last, it ends."""
+    """Skip the next due time. If that was the last one, the wake-up ends."""
     notes = []
     if wakeup.is_active:
         if (
@@ -190,7 +199,7 @@ def skip(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confi
 
 
 def mark_done(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """Of one that repeats and nags, or is snoozed, only this round is done. Any other ends."""
+    """End the wake-up. If it is recurring, and nags or is snoozed, end only this round."""
     if not (wakeup.is_active or (wakeup.is_loop and wakeup.status == Status.FIRING)):
         return Confirmation(wakeup)
     runs, step = _unfinished_runs(wakeup), transitions.mark_done(wakeup, str(caller.principal), now)

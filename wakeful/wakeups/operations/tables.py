@@ -54,19 +54,27 @@ def tables_field() -> serializers.ListField:
         child=serializers.DictField(),
         required=False,
         max_length=MOST_TABLES,
-        help_text="Each has a `name`, and the fields with which one is set.",
+        help_text="Each entry has a `name`, and the fields of a create request.",
     )
 
 
 class ApplyInput(Input):
     schedule = tables_field()
     timer = tables_field()
-    conversation = Text(required=False, help_text="For the tables that name none.")
-    group = Text(required=False, max_length=100, help_text="Keeps `prune` to this group's tables.")
-    dry_run = serializers.BooleanField(default=False, help_text="Only say what would change.")
+    conversation = Text(
+        required=False, help_text="The conversation for entries that don't name one."
+    )
+    group = Text(
+        required=False,
+        max_length=100,
+        help_text="A label for these entries. `prune` only cancels within this group.",
+    )
+    dry_run = serializers.BooleanField(
+        default=False, help_text="Report the changes without making them."
+    )
     prune = serializers.BooleanField(
         default=False,
-        help_text="In their conversations, cancel what earlier applies made and these tables lack.",
+        help_text="Cancel previously applied wake-ups in these conversations that aren't listed.",
     )
 
 

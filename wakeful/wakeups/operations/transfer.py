@@ -36,13 +36,15 @@ HOLDERS = "agent", "author", "created_by", "requester"
 
 
 class TransferInput(Input):
-    to = Name(help_text="A person, whose it then is; or an agent, who is then woken.")
-    instead_of = Name(required=False, help_text="The agent to replace, if it wakes several.")
+    to = Name(help_text="The person who takes over the wake-up, or the agent to wake instead.")
+    instead_of = Name(
+        required=False, help_text="The agent to replace, if the wake-up wakes several."
+    )
 
 
 def transfer(caller: Caller, wakeup: Wakeup, values: Values, now: datetime) -> Confirmation:
-    """A person gets its alerts, and it is posted in their name, so they must approve that unless an
-    operator hands it over. An agent is woken by it.
+    """Hand the wake-up to a person, or make it wake another agent. A person gets its alerts and
+    becomes its author, so they must approve unless the caller is an operator.
     """
     roster, actor = roster_of(wakeup.conversation_id, wakeup.mentions), caller.principal
     with about("to"):

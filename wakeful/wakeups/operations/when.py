@@ -40,15 +40,15 @@ def request_field(help_text: str) -> Text:
 
 
 def start_field() -> Moment:
-    return Moment(required=False, help_text="If it repeats: nothing is due before this.")
+    return Moment(required=False, help_text="Don't start repeating before this time.")
 
 
 class CreationInput(Input):
-    idempotency_key = Text(required=False, help_text="Repeating a call with it sets nothing twice.")
+    idempotency_key = Text(required=False, help_text="Stops a retry from creating a duplicate.")
 
 
 class EditInput(Input):
-    request = request_field("What is to change, in plain English, such as `at 10am`.")
+    request = request_field("The change, in plain English, such as `at 10am`.")
 
 
 @dataclass(frozen=True)
