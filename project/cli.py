@@ -6,14 +6,14 @@ from collections.abc import Collection
 ON_THE_HOST = {
     "Run Wakeful": {
         "serve": ("serve.serve", "Run the web server and the cluster."),
-        "service": ("running.service_commands", "Start it at each login, and after a crash."),
+        "service": ("running.service_commands", "Start Wakeful at login and after a crash."),
         "connect": ("coding.connect", "Let a coding agent be woken in its folder and session."),
         "doctor": ("upkeep.doctor", "Look for what would keep an agent from being woken."),
         "why": ("upkeep.why", "Say why a wake-up did or didn't fire."),
         "attach": ("coding.attach", "Stop a coding agent's run, and open its session here."),
-        "backup": ("upkeep.backup", "Save a SQLite home while it runs."),
-        "restore": ("upkeep.restore_home", "Put a backup in the home's place."),
-        "move-to": ("upkeep.move_to", "Move a SQLite home to PostgreSQL."),
+        "backup": ("upkeep.backup", "Back up the data folder, even while Wakeful runs."),
+        "restore": ("upkeep.restore_home", "Restore the data folder from a backup."),
+        "move-to": ("upkeep.move_to", "Move the data from SQLite to PostgreSQL."),
         "worker": ("running.worker", "Run the cluster alone."),
         "celery": ("running.celery", "Run Celery's beat or worker."),
     },

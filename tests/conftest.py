@@ -51,7 +51,8 @@ def pytest_runtest_makereport(item):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("postgres") and connection.vendor != "postgresql":
         pytest.skip("needs PostgreSQL: set WAKEFUL_DATABASE_URL")
-    if {"site", "empty_site"} & set(item.fixturenames) and not os.environ.get("REAL_SERVERS"):
+    is_wanted = os.environ.get("REAL_SERVERS") or item.get_closest_marker("smoke")
+    if {"site", "empty_site"} & set(item.fixturenames) and not is_wanted:
         pytest.skip("needs Wakeful's own processes, which are slow to start: set REAL_SERVERS=1")
 
 

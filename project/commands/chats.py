@@ -44,7 +44,10 @@ def secret(name: str) -> str:
     raise Invalid(f"Standard input has no {name.lower()}.")
 
 
-def add_run_and_logout(app: click.Group, service: Service) -> None:
+def bridge_commands(service: Service, help: str) -> click.Group:
+    """Make a service's command, with the `run` that `wakeful serve` starts, and `logout`."""
+    app = command_group(help)
+
     @app.command()
     @click.option("--parent", type=int, hidden=True)
     def run(parent: int | None) -> None:
@@ -66,6 +69,8 @@ def add_run_and_logout(app: click.Group, service: Service) -> None:
         """Forget the bot's tokens, and stop the bridge."""
         setup.sign_out(service)
         print(f"Signed out. Wake-ups in {service.title} are held until the next login.")
+
+    return app
 
 
 def add_link_and_allow(app: click.Group, service: Service, find_chat: FindChat, how: str) -> None:
@@ -107,7 +112,9 @@ def add_link_and_allow(app: click.Group, service: Service, find_chat: FindChat, 
         return print(f"Allowed {room_id}, with {agents}. Its conversation is {room.pk}.")
 
 
-telegram_commands = command_group("Sign the Telegram bot in, link people, and allow groups.")
+telegram_commands = bridge_commands(
+    telegram.TELEGRAM, "Sign the Telegram bot in, link people, and allow groups."
+)
 
 
 @telegram_commands.command("login")
@@ -120,10 +127,11 @@ def sign_in_to_telegram(server: str) -> None:
 
 
 add_link_and_allow(telegram_commands, telegram.TELEGRAM, telegram.find_chat, "/link")
-add_run_and_logout(telegram_commands, telegram.TELEGRAM)
 
 
-slack_commands = command_group("Sign the Slack app in, link people, and allow channels.")
+slack_commands = bridge_commands(
+    slack.SLACK, "Sign the Slack app in, link people, and allow channels."
+)
 
 
 @slack_commands.command("manifest")
@@ -143,10 +151,9 @@ def sign_in_to_slack(server: str) -> None:
 
 
 add_link_and_allow(slack_commands, slack.SLACK, slack.find_chat, "!link")
-add_run_and_logout(slack_commands, slack.SLACK)
 
 
-matrix_commands = command_group("Sign the Matrix bot in, and run its bridge.")
+matrix_commands = bridge_commands(MATRIX, "Sign the Matrix bot in, and run its bridge.")
 
 
 class Login(Input):
@@ -193,6 +200,3 @@ def link_in_matrix(user: str, name: str) -> None:
         raise Invalid(f"{quote(user)} is no Matrix user. Write it like @ada:example.org.")
     people.link(MATRIX, user, find_person(name))
     print(f"{user} is {name}.")
-
-
-add_run_and_logout(matrix_commands, MATRIX)

@@ -20,6 +20,7 @@ from wakeful.wakeups.models import Firing, Heartbeat, Wakeup
 from wakeful.wakeups.signals import pollers
 
 
+@pytest.mark.smoke
 def test_what_comes_due_while_all_is_killed_fires_once_and_late(site, owner, agent):
     site.set(REMINDER_MIN_SECONDS=1, TIMER_MIN_SECONDS=1)
     agent("bot", command="echo Awake")

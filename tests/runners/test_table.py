@@ -2,6 +2,7 @@
 
 import pytest
 
+from wakeful.accounts.models import Agent
 from wakeful.accounts.programs import ProgramInput
 from wakeful.api.inputs import Choice
 from wakeful.errors import Invalid
@@ -17,10 +18,10 @@ class WithLoud(ProgramInput):
     preset = Choice(["loud"], required=False)
 
 
-def test_further_runner_is_chosen_by_its_name(agent, monkeypatch):
+def test_further_runner_is_chosen_by_its_name(agent, wakeful, monkeypatch):
     monkeypatch.setitem(RUNNERS, "loud", LoudRunner)
     monkeypatch.setattr("wakeful.members.agents.ProgramInput", WithLoud)
-    made = agent("hook", preset="loud", webhook_url="http://127.0.0.1:9/").principal
-    assert made.runner_class is LoudRunner
+    wakeful("agent", "add", "hook", "--preset", "loud", "--webhook", "http://127.0.0.1:9/")
+    assert Agent.objects.get().runner_class is LoudRunner
     with pytest.raises(Invalid, match="needs webhook_url too"):
         agent("other", "true", "loud")

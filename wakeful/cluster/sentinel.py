@@ -29,6 +29,7 @@ from wakeful.runners import http
 from wakeful.runs.worktrees import tidy
 from wakeful.upkeep.retention import prune
 from wakeful.upkeep.setup import check_settings_file, open_workspace
+from wakeful.words import counted
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ def run_cluster(parent: int | None = None) -> None:
     with tempfile.TemporaryFile() as tasks, tempfile.TemporaryFile() as results:
         sentinel.task_queue._rlock = FileLock(tasks.fileno())
         sentinel.result_queue._rlock = FileLock(results.fileno())
-        logger.info("The cluster is running, with %d workers.", settings.WAKEFUL_WORKERS)
+        logger.info("The cluster is running, with %s.", counted(settings.WAKEFUL_WORKERS, "worker"))
         sentinel.start()
     logger.info("The cluster has stopped.")
 

@@ -163,6 +163,8 @@ def try_program(agent: Agent, on_host: Data) -> str:
     A program that can't ask for permission is refused unless `unasked` is set. Call this outside
     any transaction.
     """
+    if ProgramInput.read(on_host or {}).get("preset") in RUNNERS.keys() - PRESETS.keys():
+        return ""
     values = _read(AgentChanges, {}, on_host, agent)
     preset = PRESETS.get(values.get("runner", ""))
     if not (preset and issubclass(preset, AcpRunner)):

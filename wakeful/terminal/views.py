@@ -156,7 +156,7 @@ def show_run(run: Json, subject: str, steps: Sequence[Json] = ()) -> None:
         start, end = map(datetime.fromisoformat, (run["started_at"], run["finished_at"]))
         facts.append(duration_in_words(max((end - start).total_seconds(), 1)))
     facts += [dollars(run["cost_usd"])] if run["cost_usd"] else []
-    facts += [f"attempt {run['attempt']}"] if run["attempt"] > 1 else []
+    facts += [f"started {run['attempt']} times"] if run["attempt"] > 1 else []
     _show_entry(run["created_at"], status_of(run), " · ".join(facts))
     show_steps(steps)
     is_mute = run["status"] == "succeeded" and not run["reply"]
@@ -275,7 +275,8 @@ def _next(wakeup: Json) -> Text:
         return word(wakeup["status"].removeprefix("awaiting_"))
     mark = " !" if wakeup["warnings"] else ""
     if not wakeup["next"]:
-        return Text.assemble("on event", (mark, "yellow"))
+        is_listening = wakeup.get("on_event") or wakeup.get("after")
+        return Text.assemble("on event" if is_listening else "none", (mark, "yellow"))
     first = wakeup["next"][0]
     return Text.assemble(local(first), (f" {relative(first)}", "dim"), (mark, "yellow"))
 

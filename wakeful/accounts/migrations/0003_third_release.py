@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
             name="down_since",
             field=models.DateTimeField(
                 editable=False,
-                help_text="Since when it can't be reached. Its runs wait.",
+                help_text="When the agent became unreachable. Its runs wait.",
                 null=True,
             ),
         ),
@@ -75,14 +75,14 @@ class Migration(migrations.Migration):
             model_name="agent",
             name="input_price",
             field=models.FloatField(
-                blank=True, help_text="For Codex: USD a million tokens.", null=True
+                blank=True, help_text="For Codex: USD per million tokens.", null=True
             ),
         ),
         migrations.AddField(
             model_name="agent",
             name="output_price",
             field=models.FloatField(
-                blank=True, help_text="For Codex: USD a million tokens.", null=True
+                blank=True, help_text="For Codex: USD per million tokens.", null=True
             ),
         ),
         migrations.AddField(
@@ -111,9 +111,66 @@ class Migration(migrations.Migration):
             name="user_daily_budget_usd",
             field=models.FloatField(
                 blank=True,
-                help_text="For each keyed conversation.",
+                help_text="The daily budget of each of its users.",
                 null=True,
                 verbose_name="daily budget of each user (USD)",
             ),
+        ),
+        migrations.AlterField(
+            model_name="agent",
+            name="autonomy",
+            field=models.BooleanField(
+                default=False, help_text="While off, its reminders and schedules are held."
+            ),
+        ),
+        migrations.AlterField(
+            model_name="agent",
+            name="capacity",
+            field=models.PositiveIntegerField(default=3, help_text="The most runs at once."),
+        ),
+        migrations.AlterField(
+            model_name="agent",
+            name="daily_budget_usd",
+            field=models.FloatField(
+                blank=True,
+                help_text="When this is spent, wake-ups wait for the next day.",
+                null=True,
+                verbose_name="daily budget (USD)",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="agent",
+            name="limited_until",
+            field=models.DateTimeField(
+                editable=False, help_text="When the agent's latest usage limit resets.", null=True
+            ),
+        ),
+        migrations.AlterField(
+            model_name="agent",
+            name="max_chain_depth",
+            field=models.PositiveIntegerField(
+                default=50, help_text="The longest chain of wake-ups with no person in between."
+            ),
+        ),
+        migrations.AlterField(
+            model_name="agent",
+            name="max_pending",
+            field=models.PositiveIntegerField(
+                default=1000000, help_text="The most active wake-ups for all its users together."
+            ),
+        ),
+        migrations.AlterField(
+            model_name="agent",
+            name="worker_seen_at",
+            field=models.DateTimeField(
+                editable=False,
+                help_text="When a pulling worker last claimed or renewed a run.",
+                null=True,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="auditentry",
+            name="subject",
+            field=models.CharField(help_text="The id or name of what was changed.", max_length=100),
         ),
     ]

@@ -73,7 +73,9 @@ class Agent(Principal):
     webhook_secret = models.CharField(max_length=100, editable=False)
     model = models.ForeignKey(ModelAlias, models.PROTECT, null=True, blank=True, related_name="+")
     instructions = models.TextField(blank=True, help_text="Given to it at every run.")
-    autonomy = models.BooleanField(default=False, help_text="While off, its reminders are held.")
+    autonomy = models.BooleanField(
+        default=False, help_text="While off, its reminders and schedules are held."
+    )
     builtin_tools = models.JSONField(default=list, blank=True)
     permission_mode = models.CharField(
         max_length=16, choices=PermissionMode, blank=True, help_text="Blank: the workspace's."
@@ -82,30 +84,33 @@ class Agent(Principal):
         default=False, help_text="It has a workspace of its own for each person it works for."
     )
     daily_budget_usd = models.FloatField(
-        "daily budget (USD)", null=True, blank=True, help_text="Once spent, wake-ups wait."
+        "daily budget (USD)",
+        null=True,
+        blank=True,
+        help_text="When this is spent, wake-ups wait for the next day.",
     )
     user_daily_budget_usd = models.FloatField(
         "daily budget of each user (USD)",
         null=True,
         blank=True,
-        help_text="For each keyed conversation.",
+        help_text="The daily budget of each of its users.",
     )
     defaults = models.JSONField(
         null=True, blank=True, help_text='Options for what is set for it, such as {"retries": 3}.'
     )
     input_price = models.FloatField(
-        null=True, blank=True, help_text="For Codex: USD a million tokens."
+        null=True, blank=True, help_text="For Codex: USD per million tokens."
     )
     output_price = models.FloatField(
-        null=True, blank=True, help_text="For Codex: USD a million tokens."
+        null=True, blank=True, help_text="For Codex: USD per million tokens."
     )
     max_chain_depth = models.PositiveIntegerField(
-        default=50, help_text="Wake-ups that lead to each other with no person in between."
+        default=50, help_text="The longest chain of wake-ups with no person in between."
     )
     max_pending = models.PositiveIntegerField(
-        default=1_000_000, help_text="Active wake-ups in all its keyed conversations together."
+        default=1_000_000, help_text="The most active wake-ups for all its users together."
     )
-    capacity = models.PositiveIntegerField(default=3, help_text="Executions at once.")
+    capacity = models.PositiveIntegerField(default=3, help_text="The most runs at once.")
     timeout_seconds = models.PositiveIntegerField(
         default=900, help_text="The longest that a run may take."
     )
@@ -113,10 +118,10 @@ class Agent(Principal):
         default=3, help_text="Tries of a run that is lost with its worker. 1: never repeat."
     )
     limited_until = models.DateTimeField(
-        null=True, editable=False, help_text="When its last usage limit resets. Its work waits."
+        null=True, editable=False, help_text="When the agent's latest usage limit resets."
     )
     down_since = models.DateTimeField(
-        null=True, editable=False, help_text="Since when it can't be reached. Its runs wait."
+        null=True, editable=False, help_text="When the agent became unreachable. Its runs wait."
     )
     down_error = models.TextField(blank=True, default="", db_default="", editable=False)
     """Set if a call has been refused since the last answer, even if the agent is not down yet."""
@@ -133,7 +138,7 @@ class Agent(Principal):
         null=True, editable=False, help_text="The conversations and people told that it is away."
     )
     worker_seen_at = models.DateTimeField(
-        null=True, editable=False, help_text="If it pulls: when a worker last claimed or renewed."
+        null=True, editable=False, help_text="When a pulling worker last claimed or renewed a run."
     )
 
     shows_its_secret = False

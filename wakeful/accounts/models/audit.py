@@ -18,7 +18,7 @@ class AuditEntry(models.Model):
     actor = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", **UNCHECKED)
     via = models.CharField(max_length=16)
     kind = models.CharField(max_length=16)
-    subject = models.CharField(max_length=100, help_text="Its id or name.")
+    subject = models.CharField(max_length=100, help_text="The id or name of what was changed.")
     action = models.CharField(max_length=20)
     fields = models.JSONField(default=dict, help_text="Each changed field's `from` and `to`.")
     conversation_id = OptionalIdField(null=True, help_text="It is erased with this.")

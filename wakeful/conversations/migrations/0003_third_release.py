@@ -123,7 +123,7 @@ class Migration(migrations.Migration):
                 (
                     "snapshot_at",
                     models.DateTimeField(
-                        help_text="Set for a restored home: the time up to which it knows what happened.",
+                        help_text="For a restored home, the time of its backup.",
                         null=True,
                     ),
                 ),
@@ -136,7 +136,7 @@ class Migration(migrations.Migration):
                 (
                     "conversation",
                     models.ForeignKey(
-                        help_text="Null for all.",
+                        help_text="Null for the whole workspace.",
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
@@ -342,7 +342,7 @@ class Migration(migrations.Migration):
             field=models.BooleanField(
                 db_default=False,
                 default=False,
-                help_text="It was kept from something, and no person said no.",
+                help_text="A call was denied without a person's decision.",
             ),
         ),
         migrations.AddIndex(
@@ -508,6 +508,57 @@ class Migration(migrations.Migration):
                 condition=models.Q(("silent", False), ("thread", None)),
                 fields=["conversation", "id"],
                 name="message_in_room",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="conversation",
+            name="key",
+            field=models.CharField(
+                editable=False,
+                help_text="A product's id for a user, if this is that user's conversation.",
+                max_length=200,
+                null=True,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="execution",
+            name="depth",
+            field=models.PositiveIntegerField(
+                default=0, help_text="Its place in a chain of wake-ups that no person set."
+            ),
+        ),
+        migrations.AlterField(
+            model_name="execution",
+            name="directory",
+            field=models.TextField(
+                help_text="The conversation's folder, if the run was in it.", null=True
+            ),
+        ),
+        migrations.AlterField(
+            model_name="execution",
+            name="started_at",
+            field=models.DateTimeField(help_text="When the latest attempt started.", null=True),
+        ),
+        migrations.AlterField(
+            model_name="execution",
+            name="team",
+            field=models.CharField(
+                blank=True,
+                help_text="The team, if the agent was asked as part of one.",
+                max_length=100,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="message",
+            name="thread",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                help_text="The id of the thread's first message.",
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="conversations.message",
             ),
         ),
     ]

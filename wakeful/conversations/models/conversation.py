@@ -79,7 +79,7 @@ class Conversation(models.Model):
         max_length=200,
         null=True,
         editable=False,
-        help_text="Set if it stands for one user of a product. Its lead is its only member.",
+        help_text="A product's id for a user, if this is that user's conversation.",
     )
     timezone = models.CharField(max_length=64, blank=True, editable=False, help_text="That user's.")
     created_at = models.DateTimeField(default=now, editable=False)

@@ -79,7 +79,9 @@ class RunOptions(models.Model):
         help_text="The person who set it, or asked for it.",
         **UNCHECKED,
     )
-    depth = models.PositiveIntegerField(default=0, help_text="Wake-ups since a person last acted.")
+    depth = models.PositiveIntegerField(
+        default=0, help_text="Its place in a chain of wake-ups that no person set."
+    )
     data_json = models.TextField("data", null=True, help_text="Its setter's own, for the agent.")
     origin = models.JSONField(null=True, help_text="Its folder, branch and commit when it was set.")
     worktree = models.CharField(
@@ -173,7 +175,9 @@ class Execution(RunOptions):
     in_loop = models.BooleanField(
         default=False, db_default=False, help_text="Its agent may end its wake-up."
     )
-    team = models.CharField(max_length=100, blank=True, help_text="Set if it was asked as one.")
+    team = models.CharField(
+        max_length=100, blank=True, help_text="The team, if the agent was asked as part of one."
+    )
     coordinates = models.BooleanField(default=False)
     members_left = models.IntegerField(default=0, help_text="Its team's unfinished executions.")
     gives_way = models.BooleanField(
@@ -209,14 +213,16 @@ class Execution(RunOptions):
     reply = models.TextField(blank=True)
     error = models.TextField(blank=True)
     notes = models.JSONField(null=True, help_text="What a person should know about it.")
-    directory = models.TextField(null=True, help_text="Set if it ran in its conversation's folder.")
+    directory = models.TextField(
+        null=True, help_text="The conversation's folder, if the run was in it."
+    )
     session = models.CharField(max_length=100, null=True)
     changes = models.JSONField(null=True, help_text="What it did to its repository.")
     questions = models.JSONField(null=True, help_text="What it has asked, with the answers.")
     was_denied = models.BooleanField(
         default=False,
         db_default=False,
-        help_text="It was kept from something, and no person said no.",
+        help_text="A call was denied without a person's decision.",
     )
     needs_a_look = models.BooleanField(
         default=False, db_default=False, help_text="It went wrong, and nobody has dealt with that."
@@ -230,7 +236,7 @@ class Execution(RunOptions):
 
     created_at = models.DateTimeField()
     first_tried_at = models.DateTimeField(null=True)
-    started_at = models.DateTimeField(null=True, help_text="Of the latest attempt.")
+    started_at = models.DateTimeField(null=True, help_text="When the latest attempt started.")
     finished_at = models.DateTimeField(null=True)
 
     objects = ExecutionQuerySet.as_manager()

@@ -62,7 +62,12 @@ class Message(MaskedText):
         Conversation, models.CASCADE, related_name="messages", **UNCHECKED
     )
     thread = models.ForeignKey(
-        "self", models.CASCADE, null=True, related_name="+", help_text="Its root.", **UNCHECKED
+        "self",
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="The id of the thread's first message.",
+        **UNCHECKED,
     )
     author = models.ForeignKey(Principal, models.PROTECT, null=True, related_name="+", **UNCHECKED)
     task_start = models.PositiveIntegerField(default=0, db_default=0, help_text="After its tag.")

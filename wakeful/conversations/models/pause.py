@@ -24,7 +24,11 @@ class GeneralPause(models.Model):
     """
 
     conversation = models.ForeignKey(
-        Conversation, models.CASCADE, null=True, related_name="+", help_text="Null for all."
+        Conversation,
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="Null for the whole workspace.",
     )
     paused_by = models.ForeignKey(
         Principal, models.PROTECT, null=True, related_name="+", db_index=False
@@ -32,7 +36,7 @@ class GeneralPause(models.Model):
     began_at = models.DateTimeField()
     until = models.DateTimeField(null=True, db_index=True)
     snapshot_at = models.DateTimeField(
-        null=True, help_text="Set for a restored home: the time up to which it knows what happened."
+        null=True, help_text="For a restored home, the time of its backup."
     )
     is_released = models.BooleanField(default=False, help_text="All that it held has been let go.")
 

@@ -1,5 +1,7 @@
 from django.db import migrations, models
 
+import wakeful.db.ids
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -170,5 +172,31 @@ class Migration(migrations.Migration):
                 fields=["id"],
                 name="wakeup_in_trouble",
             ),
+        ),
+        migrations.AlterField(
+            model_name="firing",
+            name="count",
+            field=models.PositiveIntegerField(
+                default=1, help_text="How many due times this stands for."
+            ),
+        ),
+        migrations.AlterField(
+            model_name="wakeup",
+            name="caused_by",
+            field=wakeful.db.ids.OptionalIdField(
+                help_text="The firing whose run set this wake-up.", max_length=32, null=True
+            ),
+        ),
+        migrations.AlterField(
+            model_name="wakeup",
+            name="depth",
+            field=models.PositiveIntegerField(
+                default=0, help_text="Its place in a chain of wake-ups that no person set."
+            ),
+        ),
+        migrations.AlterField(
+            model_name="wakeup",
+            name="runs",
+            field=models.PositiveIntegerField(default=0, help_text="How many times it has fired."),
         ),
     ]

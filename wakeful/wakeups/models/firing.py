@@ -29,7 +29,7 @@ class Firing(models.Model):
     outcome = models.CharField(max_length=16, choices=Outcome)
     reason = models.TextField(blank=True)
     late = models.BooleanField(default=False)
-    count = models.PositiveIntegerField(default=1, help_text="The due times that it stands for.")
+    count = models.PositiveIntegerField(default=1, help_text="How many due times this stands for.")
     message_id = OptionalIdField(null=True)
     event_id = IdField(blank=True, default="", db_default="", help_text="Set if that is its cause.")
     untold = models.PositiveIntegerField(

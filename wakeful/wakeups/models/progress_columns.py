@@ -43,7 +43,7 @@ class ProgressColumns(models.Model):
     failures = models.PositiveIntegerField(default=0)
     excused_until = models.DateTimeField(null=True)
 
-    runs = models.PositiveIntegerField(default=0, help_text="Times and events that were posted.")
+    runs = models.PositiveIntegerField(default=0, help_text="How many times it has fired.")
     nags = models.PositiveIntegerField(default=0)
     streak = models.PositiveIntegerField(default=0)
     last_message_id = OptionalIdField(null=True)

@@ -128,7 +128,7 @@ class Wakeup(MaskedText, RunOptions, Options, ProgressColumns):
     created_by = models.ForeignKey(
         Principal, models.PROTECT, null=True, related_name="+", **UNCHECKED
     )
-    caused_by = OptionalIdField(null=True, help_text="The firing in whose execution it was set.")
+    caused_by = OptionalIdField(null=True, help_text="The firing whose run set this wake-up.")
     created_at = models.DateTimeField()
 
     objects: ClassVar[WakeupManager[Self]] = WakeupManager()
