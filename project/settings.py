@@ -170,7 +170,12 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "wakeful.console.pages.rights_of_the_reader",
-            ]
+            ],
+            "libraries": {
+                "console": "wakeful.console.tags",
+                "timer_forms": "timers.views",
+                "schedule_forms": "schedules.views",
+            },
         },
     }
 ]

@@ -3,8 +3,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from schedules.models import Schedule
-from schedules.operations import create_schedule
-from schedules.preview import preview
+from schedules.operations import create_schedule, preview
 from schedules.serializers import (
     PreviewInput,
     PreviewSerializer,

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from django import forms
+from django import forms, template
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
 from schedules.operations import create_schedule
+from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller
 from wakeful.console.composing import Composer, preview_of, preview_of_refusal
 from wakeful.console.pages import page
@@ -49,6 +50,14 @@ def foresee(request: HttpRequest, caller: Caller) -> HttpResponse:
     except Refusal as refusal:
         shown = preview_of_refusal(refusal)
     return render(request, "console/parts/preview.html", shown)
+
+
+register = template.Library()
+
+
+@register.simple_tag
+def words_form(person: Principal) -> WordsComposer:
+    return WordsComposer(Caller(person))
 
 
 urlpatterns = [

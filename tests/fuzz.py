@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["schedules", "wakeful", "croniter"]):
     from rest_framework.serializers import ValidationError
 
     from schedules.commands import ON_EVENT
-    from schedules.preview import preview
+    from schedules.operations import preview
     from wakeful.accounts.models import Principal
     from wakeful.auth.callers import Caller
     from wakeful.bridges.inbox import as_command

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django import forms
+from django import forms, template
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from timers.operations import create_timer
 from wakeful import language
+from wakeful.accounts.models import Principal
 from wakeful.accounts.principals import find_agent
 from wakeful.auth.callers import Caller
 from wakeful.console.composing import Composer
@@ -72,6 +73,18 @@ def say_hello(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
         return "Timer set."
 
     return press(request, set_it, "start")
+
+
+register = template.Library()
+
+
+@register.simple_tag
+def timer_form(
+    person: Principal, conversation: str = "", thread: str | None = None
+) -> TimerComposer:
+    return TimerComposer(
+        Caller(person), conversation=conversation, thread=thread, here=bool(conversation)
+    )
 
 
 urlpatterns = [

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from schedules.preview import preview
+from schedules.operations import preview
 from tests.support.sites import ROOT
 from wakeful.accounts.models import Principal
 from wakeful.auth.callers import Caller

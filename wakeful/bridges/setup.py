@@ -1,4 +1,4 @@
-"""The host's set-up operations: signing a bot in and out, allowing chats and unlinking people."""
+"""Setting a bridge up on the host, and its status for /health, the console and `doctor`."""
 
 import asyncio
 from collections.abc import Awaitable, Sequence
@@ -8,19 +8,23 @@ from typing import TypeVar
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Count
 
 from wakeful.accounts import audit
 from wakeful.accounts.models import Principal, Team
 from wakeful.accounts.principals import find_agent
 from wakeful.api.inputs import tidy_name
 from wakeful.bridges import outbox, rooms
-from wakeful.bridges.base import NoAnswer, Refused, Service
-from wakeful.bridges.models import AllowedChat, Bot, Event, LinkCode, Room, User
+from wakeful.bridges.base import SERVICES, NoAnswer, Refused, Service
+from wakeful.bridges.models import AllowedChat, Bot, Delivery, Event, LinkCode, Room, User
 from wakeful.errors import NotFound, Refusal
 from wakeful.members import membership
 from wakeful.runners.http import close_shared_sessions
+from wakeful.words import counted
 
 T = TypeVar("T")
+
+STATES = ("off", "connected", "down")
 
 
 def ask(request: Awaitable[T]) -> T:
@@ -127,3 +131,28 @@ def unlink(service: Service, person: Principal) -> None:
 
 def _marker(service: Service) -> Path:
     return Path(settings.WAKEFUL_HOME, f"{service.name}.signed-in")
+
+
+def states() -> dict[str, str]:
+    signed_in = {
+        bot.service: "connected" if bot.is_connected else "down" for bot in Bot.objects.all()
+    }
+    return dict.fromkeys(SERVICES, "off") | signed_in
+
+
+def complaints() -> list[str]:
+    bots = list(Bot.objects.order_by("service"))
+    if not bots:
+        return []
+    found = [
+        f"The {SERVICES[bot.service].title} bridge is down, so wake-ups in its rooms wait. "
+        + (bot.trouble or f"Start `wakeful serve`, or `wakeful {bot.service} run`.")
+        for bot in bots
+        if not bot.is_connected
+    ]
+    held = Delivery.objects.filter(status=Delivery.Status.HELD).order_by()
+    return found + [
+        f"{counted(count, 'message')} may not have reached {SERVICES[service].title}. An operator "
+        "resends or drops each in the admin, under Deliveries."
+        for service, count in held.values_list("room__service").annotate(Count("id"))
+    ]

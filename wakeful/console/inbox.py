@@ -13,7 +13,7 @@ from wakeful.accounts.models.agent import is_away
 from wakeful.auth.callers import Caller
 from wakeful.conversations.models import Activity, Execution, Message, Worktree
 from wakeful.conversations.models.execution import ExecutionQuerySet
-from wakeful.conversations.unread import mark_read, unread_by
+from wakeful.conversations.threads import mark_read, unread_by
 from wakeful.runners.table import PRESETS
 from wakeful.runs.worktrees import worktrees_seen_by
 from wakeful.wakeups.access import visible_to

@@ -1,20 +1,27 @@
-"""Finding and starting threads. In a folder's conversation, each session and job has its own."""
+"""Finding and starting threads, and tracking which of them a person has read.
 
-from collections.abc import Mapping, Sequence
+In a folder's conversation, each session and job has its own thread.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from wakeful.accounts.models import Agent
-from wakeful.conversations.models import Conversation, ThreadSession
+from wakeful.accounts.models import Agent, Principal
+from wakeful.conversations.models import Activity, Conversation, Message, ReadMark, ThreadSession
 from wakeful.conversations.models.folders import resume_command
 from wakeful.conversations.posting import notice, publish
+from wakeful.conversations.queries import new_activity, save_activity
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, quote
 from wakeful.git import Origin
 from wakeful.markup import as_code
+
+LOOKED_AT = 1000
+"""Only this many of the latest places can be unread, so the query doesn't slow with age."""
 
 
 def find_thread(conversation: Conversation, message_id: str | None) -> str | None:
@@ -93,3 +100,39 @@ def agent_in(conversation_id: str, thread_id: str | None) -> str | None:
         return None
     sessions = ThreadSession.objects.filter(thread=thread_id, agent__conversations=conversation_id)
     return sessions.order_by("id").values_list("agent__name", flat=True).first()
+
+
+def note_said(messages: Iterable[Message]) -> None:
+    """Record the latest message in each place. Callers leave out keyed conversations."""
+    latest = {each.thread_id or each.conversation_id: each for each in messages}
+    rows = [
+        new_activity(
+            place=place,
+            conversation_id=said.conversation_id,
+            thread_id=said.thread_id,
+            message_id=said.id,
+            author_id=said.author_id,
+        )
+        # Sorting keeps two transactions from deadlocking on these rows.
+        for place, said in sorted(latest.items())
+    ]
+    save_activity(rows)
+
+
+def unread_by(person: Principal, conversations: QuerySet[Conversation]) -> QuerySet[Activity]:
+    read = ReadMark.objects.filter(
+        activity=OuterRef("pk"), person=person, message_id__gte=OuterRef("message_id")
+    )
+    theirs = Activity.objects.filter(conversation__in=conversations.order_by().values("pk"))
+    latest = Activity.objects.filter(pk__in=theirs.order_by("-message_id").values("pk")[:LOOKED_AT])
+    return latest.filter(~Exists(read)).exclude(author=person).order_by("-message_id")
+
+
+def mark_read(person: Principal, places: QuerySet[Activity]) -> None:
+    rows = places.order_by("pk").values_list("pk", "message_id")
+    ReadMark.objects.bulk_create(
+        [ReadMark(activity_id=place, person=person, message_id=last) for place, last in rows],
+        update_conflicts=True,
+        unique_fields=["activity", "person"],
+        update_fields=["message_id"],
+    )

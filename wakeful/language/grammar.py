@@ -12,6 +12,7 @@ A function rejects the match by returning None.
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
@@ -188,3 +189,26 @@ def _follow(
             _follow(
                 following, sentence, at + 1, values | {slot.number: sentence.tokens[at].text}, found
             )
+
+
+class Kind(Enum):
+    CHANGE = auto()
+    """A phrase that has a meaning only in an edit: "twice as often"."""
+    OPTION = auto()
+    """A phrase that says how to run, not when: "quietly"."""
+    FIRM = auto()
+    """A phrase that is almost certainly a time: "tomorrow", "at 5pm"."""
+    BARE = auto()
+    """A time that may also describe a noun: "Friday", "3pm"."""
+    NUMBER = auto()
+    """A time whose number may instead count or rank something: "at 5", "on the 3rd"."""
+    ADJECTIVE = auto()
+    """A word that describes the next noun, if there is one: "weekly"."""
+    TRAILER = auto()
+    """A phrase that is a time only beside another phrase: "morning", "ET"."""
+    TERSE = auto()
+    """A bare number or length: the 5 of "tomorrow 5", or "45m"."""
+
+
+KINDS = {kind: Part(kind.name.lower() + " phrase") for kind in Kind}
+change, option, firm, bare, number, adjective, trailer, terse = KINDS.values()

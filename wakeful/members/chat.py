@@ -25,8 +25,7 @@ from wakeful.conversations.models import Conversation, Execution, Message, Threa
 from wakeful.conversations.posting import Post, notice, publish, wake
 from wakeful.conversations.queries import lock_conversation
 from wakeful.conversations.rosters import roster_of
-from wakeful.conversations.threads import agent_in, find_thread, is_for_a_job
-from wakeful.conversations.unread import note_said
+from wakeful.conversations.threads import agent_in, find_thread, is_for_a_job, note_said
 from wakeful.db import clock
 from wakeful.members.membership import update_conversation
 from wakeful.runs.control import cancel_all

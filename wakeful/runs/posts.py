@@ -8,8 +8,7 @@ from wakeful.conversations.mentions import agent_posts
 from wakeful.conversations.models import Execution, Message
 from wakeful.conversations.posting import OWNER, About, Post, Severity, notice, subject_of
 from wakeful.conversations.queries import new_message
-from wakeful.conversations.threads import by_hand
-from wakeful.conversations.unread import note_said
+from wakeful.conversations.threads import by_hand, note_said
 from wakeful.notifications.outbox import announce, clear_findings, notify
 from wakeful.runners.coding.base import SESSION_NOTE
 from wakeful.runs import changes, queries

@@ -15,7 +15,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from wakeful.accounts.models import Agent, ModelAlias, Principal
-from wakeful.bridges import health
+from wakeful.bridges import setup
 from wakeful.conversations.models import Conversation, Execution
 from wakeful.conversations.queries import pauses_beyond
 from wakeful.db import clock
@@ -181,5 +181,5 @@ EXAMINATIONS: dict[str, Callable[[], Complaints]] = {
     "Proxies": proxies,
     "Alerts": alerts,
     "Folders": folders,
-    "Bridges": lambda: iter(health.complaints()),
+    "Bridges": lambda: iter(setup.complaints()),
 }

@@ -18,7 +18,7 @@ from rest_framework.response import Response
 from wakeful.accounts.models import Agent
 from wakeful.api.views import View
 from wakeful.auth.authentication import IsOperator
-from wakeful.bridges import health as bridges
+from wakeful.bridges import setup as bridges
 from wakeful.bridges.base import SERVICES
 from wakeful.bridges.models import Delivery
 from wakeful.conversations.models import Conversation, Execution, GeneralPause, WaitingFor

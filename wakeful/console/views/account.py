@@ -14,7 +14,7 @@ from wakeful.accounts.principals import update_profile
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.bridges.base import SERVICES
-from wakeful.bridges.health import states
+from wakeful.bridges.setup import states
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.submitting import posted, press, shown_once, submit
 from wakeful.errors import NotFound

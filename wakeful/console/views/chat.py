@@ -18,8 +18,7 @@ from wakeful.console.pages import is_htmx, page, show
 from wakeful.console.states import Run, rows_of
 from wakeful.console.submitting import submit
 from wakeful.conversations.models import Activity, Conversation, Execution, Message, WaitingFor
-from wakeful.conversations.threads import find_thread
-from wakeful.conversations.unread import mark_read, unread_by
+from wakeful.conversations.threads import find_thread, mark_read, unread_by
 from wakeful.db import clock
 from wakeful.members.chat import send_message
 from wakeful.wakeups.models import Status, Wakeup

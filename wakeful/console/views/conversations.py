@@ -18,7 +18,7 @@ from wakeful.console.filters import NameFilter, Search, having, labels_of
 from wakeful.console.pages import go_to, page, show
 from wakeful.console.submitting import posted, submit
 from wakeful.conversations.models import Activity, Conversation, Message
-from wakeful.conversations.unread import unread_by
+from wakeful.conversations.threads import unread_by
 from wakeful.db.rehearsal import stamp_of
 from wakeful.errors import Refusal
 from wakeful.members import membership

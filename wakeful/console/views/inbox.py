@@ -22,7 +22,7 @@ from wakeful.auth import rights
 from wakeful.auth.authentication import caller_of
 from wakeful.auth.callers import Caller
 from wakeful.bridges.base import SERVICES
-from wakeful.bridges.health import states
+from wakeful.bridges.setup import states
 from wakeful.console import charts
 from wakeful.console.inbox import DISMISSABLE, Inbox
 from wakeful.console.pages import go_to, page, show

@@ -12,7 +12,7 @@ from wakeful.auth.callers import Caller
 from wakeful.console.filters import NameFilter, WakeupFilter, WeekFilter
 from wakeful.console.pages import page, show
 from wakeful.console.states import Row, rows_of
-from wakeful.console.templatetags.console import day_name
+from wakeful.console.tags import day_name
 from wakeful.console.week import MOST_WAKEUPS, STATES, Week
 from wakeful.db import clock
 from wakeful.errors import NotFound

@@ -1,5 +1,6 @@
 """The vocabulary. Importing a module adds its forms to the grammar."""
 
+from wakeful.language.grammar import KINDS, Kind
 from wakeful.language.parts import (  # noqa: F401
     changes,
     clocks,
@@ -8,6 +9,5 @@ from wakeful.language.parts import (  # noqa: F401
     repeats,
     vague,
 )
-from wakeful.language.parts.kinds import KINDS, Kind
 
 __all__ = ["KINDS", "Kind"]

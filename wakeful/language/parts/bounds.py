@@ -1,10 +1,9 @@
 """Phrases for the start, the end and the exceptions of a repeating time."""
 
 from wakeful.language.facts import Facts, together, without
-from wakeful.language.grammar import ListOf, Part
+from wakeful.language.grammar import ListOf, Part, bare, firm, number, trailer
 from wakeful.language.parts.clocks import TO
 from wakeful.language.parts.days import run_of
-from wakeful.language.parts.kinds import bare, firm, number, trailer
 from wakeful.language.parts.periods import in_year, period_of
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
 

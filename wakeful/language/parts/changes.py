@@ -1,7 +1,7 @@
 """Phrases that mean something only in an edit."""
 
+from wakeful.language.grammar import change
 from wakeful.language.parts.bounds import RUNS
-from wakeful.language.parts.kinds import change
 from wakeful.language.parts.periods import in_year
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
 from wakeful.timing.parts import ALL_DAYS

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from wakeful.language.facts import Facts
-from wakeful.language.grammar import ListOf, Part
-from wakeful.language.parts.kinds import bare, firm, number, terse, trailer
+from wakeful.language.grammar import ListOf, Part, bare, firm, number, terse, trailer
 from wakeful.language.parts.spans import Span, count
 from wakeful.timing.zones import ABBREVIATIONS, PEOPLES, REGIONS, by_name, places
 

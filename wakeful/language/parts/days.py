@@ -5,8 +5,7 @@ import re
 from datetime import date
 
 from wakeful.language.facts import Facts, together, without
-from wakeful.language.grammar import ListOf, Part
-from wakeful.language.parts.kinds import bare, firm, number, trailer
+from wakeful.language.grammar import ListOf, Part, bare, firm, number, trailer
 from wakeful.language.parts.periods import in_year
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
 from wakeful.timing.parts import ALL_DAYS, WORKDAYS

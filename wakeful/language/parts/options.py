@@ -1,7 +1,6 @@
 """Phrases that say how a wake-up is to run, rather than when."""
 
-from wakeful.language.grammar import ListOf, Part
-from wakeful.language.parts.kinds import option
+from wakeful.language.grammar import ListOf, Part, option
 from wakeful.language.parts.spans import LENGTHS
 
 IT = "(it | this|the [schedule|one|task])"

@@ -10,8 +10,7 @@ from dateutil.relativedelta import relativedelta
 
 from wakeful.errors import Invalid
 from wakeful.language.facts import Facts
-from wakeful.language.grammar import ANY, Part, Readings, Sentence
-from wakeful.language.parts.kinds import option
+from wakeful.language.grammar import ANY, Part, Readings, Sentence, option
 from wakeful.language.parts.spans import LENGTHS, Shifted, Span
 from wakeful.timing.public_holidays import place_called
 

@@ -1,9 +1,8 @@
 """Phrases for times that repeat."""
 
 from wakeful.language.facts import Facts, together
-from wakeful.language.grammar import ListOf, Part
+from wakeful.language.grammar import ListOf, Part, adjective, bare, firm, number
 from wakeful.language.parts.days import WEEKDAYS, all_of, run_of
-from wakeful.language.parts.kinds import adjective, bare, firm, number
 from wakeful.language.parts.spans import LENGTHS, Span
 from wakeful.timing.parts import ALL_DAYS, WEEKEND, WORKDAYS
 

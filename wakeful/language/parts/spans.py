@@ -4,8 +4,7 @@ from dataclasses import astuple, dataclass
 from itertools import pairwise
 
 from wakeful.language.facts import Facts
-from wakeful.language.grammar import ListOf, Part
-from wakeful.language.parts.kinds import firm, terse
+from wakeful.language.grammar import ListOf, Part, firm, terse
 
 ONES = "one two three four five six seven eight nine"
 TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"

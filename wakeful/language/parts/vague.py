@@ -1,6 +1,6 @@
 """Phrases that name no exact time. They are in the grammar to be refused, rather than ignored."""
 
-from wakeful.language.parts.kinds import bare, firm, trailer
+from wakeful.language.grammar import bare, firm, trailer
 
 MEALS = "breakfast|lunch|dinner|supper|work|school|class|bed"
 LIGHT = "sunrise|sunset|dawn|dusk|daybreak|sundown|dinnertime|bedtime|teatime"

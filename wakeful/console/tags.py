@@ -7,7 +7,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from wakeful.auth.authentication import signed_in
-from wakeful.bridges.health import complaints
+from wakeful.bridges.setup import complaints
 from wakeful.console import times
 from wakeful.console.inbox import Inbox
 from wakeful.console.states import Badge, badge_of
