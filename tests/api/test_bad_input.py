@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("clock")
         ({"after_seconds": 60, "mentions": [{"a": 1}]}, ["mentions"], "string"),
         ({"after_seconds": 60, "cron": "0 9 * * *"}, ["after_seconds", "cron"], "were given"),
         ({}, ["after_seconds", "at", "cron"], "none was given"),
-        ({"after_seconds": "banana"}, ["after_seconds"], "length of time"),
+        ({"after_seconds": "banana"}, ["after_seconds"], "duration"),
         ({"after_seconds": True}, ["after_seconds"], "integer"),
         ({"after_seconds": 60.5}, ["after_seconds"], "integer"),
         ({"after_seconds": 0}, ["after_seconds"], "above zero"),

@@ -36,7 +36,7 @@ def test_call_is_shown_whole_and_decided_by_the_name_of_its_job(
 
 def test_question_is_answered_in_words(shell, attempt):
     finish(attempt, Asked(Question("Which?")))
-    assert "Answer it with a text" in shell("approve", attempt.id, status=1).err
+    assert "Answer it with text" in shell("approve", attempt.id, status=1).err
     shell("answer", attempt.id, "the", "red", "one")
     assert told(*start())["answer"]["text"] == "the red one"
 
