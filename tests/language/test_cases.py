@@ -3,8 +3,6 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from tests.language.test_requests import read
 from tests.language.verdicts import verdict_on
 from wakeful.errors import Invalid
@@ -32,15 +30,19 @@ def verdict_of_preview(case):
     return "right" if is_right else "wrong"
 
 
-@pytest.mark.parametrize(
-    "case",
-    [*json.loads((CASES / "phrases.json").read_text()), *lines_of("requests.jsonl")],
-    ids=name_of,
-)
-def test_preview(case):
-    assert verdict_of_preview(case) == ("refused" if case.get("refused") else "right")
+def misread(cases, judge):
+    verdicts = ((case, judge(case)) for case in cases)
+    return [
+        (name_of(case), verdict)
+        for case, verdict in verdicts
+        if verdict != ("refused" if case.get("refused") else "right")
+    ]
 
 
-@pytest.mark.parametrize("case", lines_of("voices.jsonl"), ids=name_of)
-def test_voice(case):
-    assert verdict_on(case) == ("refused" if case.get("refused") else "right")
+def test_previews():
+    cases = [*json.loads((CASES / "phrases.json").read_text()), *lines_of("requests.jsonl")]
+    assert misread(cases, verdict_of_preview) == []
+
+
+def test_voices():
+    assert misread(lines_of("voices.jsonl"), verdict_on) == []

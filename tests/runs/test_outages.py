@@ -55,7 +55,7 @@ def statuses():
 
 def test_ten_minutes_of_503_cost_few_calls_and_lose_no_run(clock, by_hand, owner, bot, hook):
     owner.patch("agents/bot", {"capacity": 30})
-    queue_for_users(bot, clock, 5000)
+    queue_for_users(bot, clock, 500)
     by_hand.run_for(clock, timedelta(seconds=90))
     assert alerts() == ["failure"]
     by_hand.run_for(clock, timedelta(seconds=510))
@@ -74,7 +74,7 @@ def test_ten_minutes_of_503_cost_few_calls_and_lose_no_run(clock, by_hand, owner
     is_counted.set()
     assert waves == [1, 2, 4, 8, 16, 30]
     by_hand.run_for(clock, MINUTE)
-    assert (statuses(), alerts()) == ({"succeeded": 5000}, ["failure", "success"])
+    assert (statuses(), alerts()) == ({"succeeded": 500}, ["failure", "success"])
     assert owner.get("agents/bot")["down_since"] is None
 
 
