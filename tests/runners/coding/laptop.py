@@ -112,6 +112,12 @@ class Laptop:
         }
         opencode = {"model": "anthropic/claude-sonnet-4-5", "provider": provider}
         self.write(".config/opencode/opencode.json", json.dumps(opencode | OPENCODE_CONFIG))
+        # OpenCode has been online once. Otherwise it asks npm for this package at each start, under
+        # a lock that holds up the next start for a minute if the program is killed meanwhile.
+        installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        for folder in (".config/opencode", ".opencode"):
+            self.write(f"{folder}/package-lock.json", json.dumps(installed))
+            (self.home / folder / "node_modules").mkdir()
         self.write(".gemini/settings.json", json.dumps(GEMINI_SETTINGS))
         self.write(".gemini/trustedFolders.json", json.dumps({str(self.home): "TRUST_FOLDER"}))
         self.env = CLAUDE_STAYS_HOME | {

@@ -29,7 +29,8 @@ from wakeful.runners.processes import Finished, Program, started
 if TYPE_CHECKING:
     from wakeful.runners.acp.connection import Peer
 
-START_SECONDS, EXIT_SECONDS = 60, 3
+START_SECONDS, EXIT_SECONDS = 90, 3
+"""A killed OpenCode can leave a lock that holds up its next start for 60 seconds."""
 NO_TOOL_LIST = "ACP has no way to limit a run to a list of tools."
 
 
