@@ -18,7 +18,7 @@ from tests.support.webhooks import Receiver
 from wakeful.bridges.http import request
 from wakeful.bridges.matrix.client import client_for
 from wakeful.bridges.setup import ask
-from wakeful.bridges.slack.client import Socket
+from wakeful.bridges.slack.connection import Socket
 from wakeful.bridges.slack.service import identify
 from wakeful.errors import Refusal
 from wakeful.host import proxy_for

@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from threading import Thread
 from typing import Any, Generic, TypeVar
 
-from wakeful.runners.http import close_shared_sessions
+from wakeful.runners.http import close_shared_sessions, connections
 
 S = TypeVar("S")
 R = TypeVar("R")
@@ -21,6 +21,7 @@ class Calls(Generic[S, R]):
         self, on_result: Callable[[], None], on_error: Callable[[S, Exception], R]
     ) -> None:
         """`on_error` turns a call's exception into a result."""
+        connections()  # Import aiohttp now, or the first call would be 150 ms late.
         self.under_way: dict[Future[R], S] = {}
         self._on_result, self._on_error = on_result, on_error
         self._loop = asyncio.new_event_loop()

@@ -3,26 +3,31 @@
 import asyncio
 import logging
 import re
+import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
+import aiohttp
+from aiohttp import WSMsgType
 from django.db.models import OuterRef, Subquery
 
 from wakeful.bridges import buttons, inbox, people, rooms
 from wakeful.bridges.base import CaughtUp, Connection, Gone, Json, NoAnswer, Refused, Service
 from wakeful.bridges.models import Bot, Delivery, Event, Room, User
 from wakeful.bridges.slack import content
-from wakeful.bridges.slack.client import Call, RetryingCaller, Socket, call, every, pages
+from wakeful.bridges.slack.client import Call, RetryingCaller, call, every, pages
 from wakeful.bridges.slack.content import delivery_in
 from wakeful.conversations.models import Message
 from wakeful.db import clock
 from wakeful.db.connections import in_thread
+from wakeful.runners.connections import shared_session
 
 logger = logging.getLogger(__name__)
 
+PING_SECONDS, DEAD_SECONDS = 10, 30
 OVERLAP_SECONDS = 60
 """Re-read this much history, since clocks may differ and events may arrive out of order."""
 MOST_OLD_MESSAGES = 600
@@ -71,6 +76,52 @@ async def arrival_of(bot: Bot, delivery: Delivery) -> str | None:
     else:
         messages = await every(bot, "conversations.history", "messages", **which)
     return next((each["ts"] for each in messages if delivery_in(each) == delivery.id), None)
+
+
+class Socket:
+    def __init__(self, bot: Bot) -> None:
+        self.bot, self.heard_at = bot, time.time()
+        self.is_open, self.payloads = asyncio.Event(), asyncio.Queue[Json]()
+
+    async def read(self) -> None:
+        """Read forever, reconnecting when Slack asks. It resends events that fall in the gap."""
+        while True:
+            url = (await call(self.bot, "apps.connections.open"))["url"]
+            try:
+                async with asyncio.timeout(DEAD_SECONDS):
+                    socket = await shared_session(url).ws_connect(url, autoping=False)
+                async with socket:
+                    await self._read_one(socket)
+            except (aiohttp.ClientError, TimeoutError) as error:
+                raise NoAnswer(f"Slack's socket has failed ({type(error).__name__}).") from None
+
+    async def _read_one(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        while True:
+            try:
+                frame = await socket.receive(PING_SECONDS)
+            except TimeoutError:
+                frame = None
+                await socket.ping()
+            # Use the wall clock, since the monotonic one stops while this machine sleeps.
+            if time.time() - self.heard_at > DEAD_SECONDS:
+                raise NoAnswer("Slack's socket has gone silent.", 0)
+            if frame is None:
+                continue
+            self.heard_at = time.time()
+            if frame.type == WSMsgType.PING:
+                await socket.pong(frame.data)
+            elif frame.type == WSMsgType.TEXT:
+                if not await self._take(socket, frame.json()):
+                    return
+            elif frame.type != WSMsgType.PONG:
+                raise NoAnswer("Slack has closed its socket.", 1)
+
+    async def _take(self, socket: aiohttp.ClientWebSocketResponse, envelope: Json) -> bool:
+        if "envelope_id" in envelope:
+            self.payloads.put_nowait(envelope.get("payload") or {})
+            await socket.send_json({"envelope_id": envelope["envelope_id"]})
+        self.is_open.set()
+        return envelope.get("type") != "disconnect"
 
 
 class SlackConnection(Connection):
