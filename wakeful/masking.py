@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
@@ -88,13 +88,20 @@ def without_secrets(text: str, secrets: Mapping[str, str], may_be_cut: bool = Fa
 
 def data_without_secrets(data: Any, secrets: Mapping[str, str]) -> Any:
     """Mask the secrets in each string of a JSON value, but keep the passwords in URLs."""
+
+    def mask(text: str) -> str:
+        return with_passwords(without_secrets(without_passwords(text), secrets), passwords_in(text))
+
+    return map_strings(data, mask)
+
+
+def map_strings(data: Any, change: Callable[[str], str]) -> Any:
+    """Apply `change` to each string of a JSON value, leaving its keys as they are."""
     if isinstance(data, dict):
-        return {name: data_without_secrets(value, secrets) for name, value in data.items()}
+        return {name: map_strings(value, change) for name, value in data.items()}
     if isinstance(data, list):
-        return [data_without_secrets(value, secrets) for value in data]
-    if not isinstance(data, str):
-        return data
-    return with_passwords(without_secrets(without_passwords(data), secrets), passwords_in(data))
+        return [map_strings(value, change) for value in data]
+    return change(data) if isinstance(data, str) else data
 
 
 @lru_cache(maxsize=256)

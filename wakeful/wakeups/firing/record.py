@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
 
 from wakeful.accounts import audit
 from wakeful.accounts.models import AuditEntry
 from wakeful.conversations.models import Conversation
 from wakeful.db.faults import if_possible, summary_of
+from wakeful.masking import map_strings
 from wakeful.notifications.outbox import announce
 from wakeful.wakeups import queries, signals, transitions
 from wakeful.wakeups.models import ACTIVE, BrokenRule, Change, Changed, LeaderEnding, Wakeup
@@ -129,7 +129,7 @@ def entry_of(wakeup: Wakeup, action: str, fields: Changed, hides_all: bool = Fal
     shown = {
         name: {side: value and HIDDEN for side, value in sides.items()}
         if hides_all or name == "data"
-        else {side: _without_secrets(value) for side, value in sides.items()}
+        else {side: map_strings(value, _without_secrets) for side, value in sides.items()}
         for name, sides in fields.items()
     }
     entry = audit.entry("wakeup", wakeup.id, action, shown)
@@ -137,15 +137,9 @@ def entry_of(wakeup: Wakeup, action: str, fields: Changed, hides_all: bool = Fal
     return entry
 
 
-def _without_secrets(value: Any) -> Any:
+def _without_secrets(text: str) -> str:
     """Strip credentials and queries from URLs.
 
     Operators outside the conversation read the audit.
     """
-    if isinstance(value, list):
-        return [_without_secrets(each) for each in value]
-    if isinstance(value, dict):
-        return {key: _without_secrets(each) for key, each in value.items()}
-    if not isinstance(value, str):
-        return value
-    return URL_CREDENTIALS.sub("://", URL_QUERY.sub(r"\1?…", value))
+    return URL_CREDENTIALS.sub("://", URL_QUERY.sub(r"\1?…", text))
