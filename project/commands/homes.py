@@ -9,7 +9,7 @@ from wakeful.upkeep import folder
 
 STARTING = {"serve", "worker", "qcluster", "celery", "connect", "migrate", "restore", "runserver"}
 ADDING = {"add", "create", "login", "install", "run", "allow"}
-"""These subcommands make a home, whichever command they belong to."""
+"""The subcommands that make a home, whichever command they belong to."""
 NEED_NO_HOME = {"help", "check", "makemigrations", "spectacular"}
 URL_IN_THE_SHELL = os.environ.get("WAKEFUL_DATABASE_URL")
 

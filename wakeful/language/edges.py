@@ -49,10 +49,10 @@ LEAD_IN = (
     job task note self shout for just only always possible is if , - . ! ( [ * >"""
     )
 )
-"""These words are dropped if they are all that stands before the time."""
+"""Opening words, which are dropped if nothing else stands before the time."""
 
 CLOSING = words("please pls plz thanks thank you thx ty ta cheers MENTION , . ! ? ) ] -") | {"\n"}
-"""These words are dropped if they are all that stands after the time."""
+"""Closing words, which are dropped if nothing else stands after the time."""
 
 
 @dataclass

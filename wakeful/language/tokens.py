@@ -142,7 +142,7 @@ LIMITS = words(
     """before after until since within between through from during except excluding but not or
     without starting beginning ending every"""
 )
-"""These words change the meaning of a time that stands beside them."""
+"""Words that change the meaning of a time that stands beside them."""
 TIME_WORDS = words(
     """NUM ORD TIME DATE ISO QUARTER am pm o'clock noon midnight today tomorrow tonight yesterday
     next last previous following other alternate odd even half end start beginning middle mid rest

@@ -13,7 +13,7 @@ from wakeful.errors import Invalid, quote
 SERVER = "https://api.telegram.org"
 MOST_UNANSWERED = 3
 MOST_OUTAGES = 24
-"""With the back-off, this many attempts take about ten minutes."""
+"""The most attempts to send during an outage. With the back-off, they take about ten minutes."""
 MENU = {
     "schedule": "Set one: /schedule in 20 minutes remind me to stretch",
     "list_schedules": "List what is set here",

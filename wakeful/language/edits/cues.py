@@ -22,7 +22,7 @@ LATER = words(
 )
 EARLIER = words("earlier sooner prepone preponed advance anticipate pull up")
 BRINGS = words("bring brought pull")
-"""With one of these verbs, "forward" means earlier. Without one, it is ambiguous."""
+"""Verbs that make "forward" mean earlier. Without such a verb, "forward" is ambiguous."""
 
 ADDS = words("add adding also plus another extra include including additionally")
 DROPS = words(
@@ -41,7 +41,7 @@ STEERS = MOVES | words(
     remind ping give fire schedule extend shorten slow speed reduce increase stretch hold back
     edit correct limit restrict cut pick wake tell notify alert"""
 )
-"""These verbs act on the schedule, unless they have an object of their own."""
+"""Verbs that act on the schedule, unless they have an object of their own."""
 
 POINTERS = words("it this that them these those both everything me us all one ones")
 FRAMING = (

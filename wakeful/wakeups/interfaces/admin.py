@@ -39,7 +39,7 @@ from wakeful.wakeups.queries import is_polled
 from wakeful.words import in_words, listed, masked, sentences
 
 FINAL = "cancel", "done", "deny", "skip"
-"""These verbs can't be undone, so the admin asks for confirmation."""
+"""Verbs that can't be undone, for which the admin asks for confirmation."""
 HISTORY_SHOWN = 200
 
 

@@ -42,7 +42,7 @@ INPUTS = (
     "model",
     "worktree",
 )
-"""These columns decide what a run is told or where it works, so a change drops the grants too."""
+"""Columns that decide what a run is told or where it works. Changing one drops the grants."""
 SHAPE = {*LIMITS, "until_done", "quiet_hours", "quiet_mode", "holidays", "timezone"}
 
 

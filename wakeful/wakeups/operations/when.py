@@ -23,7 +23,7 @@ ROOM_FOR_THE_TIME = 500
 """A request may be this many characters longer than a text, since it also says when."""
 
 MAKE_IT_DUE = ("on_event", "after", "back_to_back")
-"""With one of these options, a wake-up needs no time."""
+"""Options that make a wake-up due, so that it needs no time."""
 
 _read_request = lru_cache(maxsize=256)(lambda *asked: language.read_request(*asked))
 """Parsing is cached, since a batch often has the same request for each of its users."""
