@@ -68,12 +68,16 @@ def remove_channel(id: str) -> None:
 
 source_commands = command_group("Add, change, list and remove the services that send events.")
 
-takes_join = click.option("--join", multiple=True, metavar="CONVERSATION")
+takes_join = click.option(
+    "--join", multiple=True, metavar="CONVERSATION", help="Send its events here. Repeatable."
+)
 
 
 @source_commands.command("add")
 @click.argument("name")
-@click.option("--kind", required=True, metavar="|".join(Source.Kind.values))
+@click.option(
+    "--kind", required=True, metavar="|".join(Source.Kind.values), help="The webhooks' format."
+)
 @takes_join
 @click.option("--secret", help="The webhook secret, if the sending service chooses it.")
 def add_source(name: str, kind: str, join: Sequence[str], secret: str | None) -> None:
@@ -89,7 +93,9 @@ def add_source(name: str, kind: str, join: Sequence[str], secret: str | None) ->
 @source_commands.command("update")
 @click.argument("name")
 @takes_join
-@click.option("--leave", multiple=True, metavar="CONVERSATION")
+@click.option(
+    "--leave", multiple=True, metavar="CONVERSATION", help="Stop its events here. Repeatable."
+)
 def update_source(name: str, join: Sequence[str], leave: Sequence[str]) -> None:
     """Change which conversations receive a source's events."""
     print(
@@ -135,9 +141,15 @@ precheck_commands = command_group(
 @click.argument("name")
 @click.option("--command", help="The command to run. Exit status 0 passes, and 1 doesn't.")
 @click.option("--url", help="The URL to GET. 2xx passes; 404, 410 and 412 don't.")
-@click.option("--wake-on", default="pass", show_default=True, metavar="pass|change")
+@click.option(
+    "--wake-on",
+    default="pass",
+    show_default=True,
+    metavar="pass|change",
+    help="Wake the agent when the check passes, or when its output changes.",
+)
 def add_precheck(name: str, command: str | None, url: str | None, wake_on: str) -> None:
-    """Add a check. The agent is woken only if the check passes, or only if its output changes."""
+    """Add a check, which decides at each due time whether the agent is woken."""
     print(f"Added the check {checks.add_check(given(**locals()), on_host=True)}.")
 
 

@@ -42,7 +42,13 @@ service_commands = command_group("Start Wakeful at each login, and after a crash
 
 @service_commands.command("install")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=8000,
+    show_default=True,
+    help="The port to listen on.",
+)
 def install_service(host: str, port: int) -> None:
     """Install `wakeful serve` as a user service, with the current data folder and PATH."""
     for sentence in service.install(host, port):

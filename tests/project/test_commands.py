@@ -5,6 +5,7 @@ import stat
 import subprocess
 import sys
 
+import click
 import pytest
 from django.core.management import call_command
 
@@ -12,6 +13,7 @@ from project.commands.main import PATHS, host_command
 from tests.support.clients import Client
 from tests.support.sites import ROOT, WAKEFUL
 from wakeful.errors import Forbidden, NotFound
+from wakeful.terminal.app import COMMANDS
 
 
 def test_agent_commands(wakeful):
@@ -52,6 +54,18 @@ def test_every_list_prints_json(wakeful, cheap):
         ("echo", True),
         ("lead", False),
     ]
+
+
+def test_every_command_and_flag_has_help():
+    def without_help(path, command):
+        flags = [each for each in command.params if isinstance(each, click.Option)]
+        yield from [] if command.help else [path]
+        yield from (f"{path} {each.opts[0]}" for each in flags if not (each.help or each.hidden))
+        for name, inner in getattr(command, "commands", {}).items():
+            yield from without_help(f"{path} {name}", inner)
+
+    commands = COMMANDS | {name: host_command(name) for name in PATHS}
+    assert list(without_help("wakeful", click.Group(commands=commands, help="All"))) == []
 
 
 def test_help_is_asked_for_in_one_way_and_makes_no_home(empty_site):

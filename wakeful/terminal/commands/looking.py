@@ -21,6 +21,15 @@ MOST_WAITING = 1000
 INBOX = {"wakeups": "wake-ups", "agents": "agents down", "failures": "failed runs"}
 """Labels for the parts of the inbox. A part that is not listed is shown by its own name."""
 
+takes_limit = click.option(
+    "--limit",
+    "-n",
+    type=click.IntRange(1, 1000),
+    default=20,
+    metavar="N",
+    help="How many to show. By default, the latest 20.",
+)
+
 
 @click.command()
 @click.option("--all", "-a", "all_", is_flag=True, help="Include ended wake-ups and other folders.")
@@ -72,7 +81,7 @@ def show(which: str, in_: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("which", metavar="[ID]", required=False, shell_complete=finding.complete_wakeup)
 @click.option("--follow", "-f", is_flag=True, help="Keep showing new runs and steps.")
-@click.option("--limit", "-n", type=click.IntRange(1, 1000), default=20, metavar="N")
+@takes_limit
 @click.option("--all", "-a", "all_", is_flag=True, help="Include other folders.")
 @takes_in
 @takes_json
@@ -136,7 +145,7 @@ def _show_log_of(path: str, follow: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--limit", "-n", type=click.IntRange(1, 1000), default=20, metavar="N")
+@takes_limit
 @takes_in
 @takes_json
 def events(name: str | None, limit: int, in_: str | None, as_json: bool) -> None:
