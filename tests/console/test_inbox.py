@@ -53,6 +53,25 @@ def test_retry_and_run_now_clear_theirs(clock, ada, room):
     assert counts(ada) == {}
 
 
+@pytest.mark.parametrize("cause", ["agent leaves", "wake-up is cancelled"])
+def test_retry_is_not_offered_once_it_would_be_refused(clock, as_, owner, ada, room, cause):
+    schedule = ada.schedule(room, "daily at 11 @ops look")
+    clock.tick(hours=1)
+    (failed,) = answer_all(Failed("No."))
+    pages = "/overview", "/executions", f"/executions/{failed.id}", f"/conversations/{room}"
+
+    def offers():
+        return [f"{failed.id}/retry" in as_(ada).get(page).text for page in pages]
+
+    assert offers() == [True] * 4
+    if cause == "agent leaves":
+        owner.delete(f"conversations/{room}/members/ops")
+    else:
+        ada.steer(schedule, "cancel")
+    ada.post(f"executions/{failed.id}/retry", status=409)
+    assert offers() == [False] * 4
+
+
 def test_failure_is_said_once_in_the_room_and_links_to_its_run(as_, ada, room):
     ada.say(room, "Go")
     (failed,) = answer_all(Failed("Out of luck."))

@@ -209,6 +209,23 @@ def test_plans_name_the_followers_that_would_end(operator, owner, ada, room):
     assert owner.again(follower)["status"] == "pending"
 
 
+def test_heirs_are_members_wherever_there_is_something_to_hand_over(
+    operator, owner, ada, person, room
+):
+    def heirs():
+        data = {"action": "remove", "_selected_action": ada.principal.pk}
+        return [e.name for e in operator.post("/admin/accounts/person/", data).context["heirs"]]
+
+    person("stranger"), person("bob")
+    owner.post(f"conversations/{room}/members", {"name": "bob"})
+    assert heirs() == []
+    ada.schedule(room, "daily at 9 @ops build")
+    assert sorted(heirs()) == ["bob", "owner"]
+    other = owner.post("conversations", {"name": "other", "members": ["ada", "ops"]})
+    ada.schedule(other["id"], "daily at 9 @ops build")
+    assert heirs() == ["owner"]
+
+
 def test_key_finds_no_other_users_rows(operator, bot):
     bot.user("user-4"), bot.set("user-40", message="Hello user-40")
     for section in ("reminders/reminder", "conversations/member", "conversations/conversation"):

@@ -2,6 +2,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django import template
+from django.db.models import Exists
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
@@ -12,10 +13,10 @@ from wakeful.console import times
 from wakeful.console.inbox import Inbox
 from wakeful.console.states import Badge, badge_of
 from wakeful.conversations.markdown import as_html
-from wakeful.conversations.models import Execution, Message
+from wakeful.conversations.models import Execution, Member, Message
 from wakeful.db import clock
 from wakeful.runs.pausing import pauses_seen_by
-from wakeful.wakeups.models import Heartbeat
+from wakeful.wakeups.models import Heartbeat, Status, Wakeup
 from wakeful.wakeups.waits import wait_in_words
 from wakeful.words import dollars, duration_in_words
 
@@ -44,6 +45,14 @@ def diff(text: str) -> SafeString:
 @register.filter
 def badges(shown: list[Badge]) -> SafeString:
     return format_html_join(" ", '<span class="badge {1}">{0}</span>', shown)
+
+
+@register.filter
+def may_run_again(run: Execution) -> bool:
+    """True unless a retry would be refused, since the run's agent or its wake-up has gone."""
+    cancelled = Wakeup.objects.filter(pk=run.wakeup_id, status=Status.CANCELLED)
+    members = Member.objects.filter(conversation=run.conversation_id, principal=run.agent_id)
+    return members.filter(~Exists(cancelled), conversation__dissolved_at=None).exists()
 
 
 @register.filter

@@ -7,7 +7,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.models import Group
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.text import Truncator
 
@@ -25,6 +25,7 @@ from wakeful.accounts.models import (
 )
 from wakeful.accounts.principals import find_principal, lock_active
 from wakeful.api.admin import (
+    MOST_AT_ONCE,
     History,
     OperationAdmin,
     OperationForm,
@@ -41,6 +42,7 @@ from wakeful.errors import Refusal
 from wakeful.members import agents, erasure, membership
 from wakeful.members.removal import plan_of, plan_removal, remove_principal
 from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.operations.transfer import left_by
 from wakeful.words import counted, listed, sentences
 
 admin.site.unregister(Group)
@@ -75,8 +77,16 @@ class PrincipalAdmin(NamedAdmin):
                 lines.insert(0, "This removes you. You will be signed out for good.")
             return Rehearsal(len(leavers), [f"It removes {listed(leavers or ['nobody'])}.", *lines])
 
-        others = self.model.objects.active().exclude(read_only=True)
-        heirs = others.exclude(pk__in=chosen_among(request, rows))[:500]
+        chosen = chosen_among(request, rows)
+        places = {
+            wakeup.conversation_id
+            for leaver in chosen[:MOST_AT_ONCE]
+            for wakeup in left_by(manager, leaver)
+        }
+        # An heir must be a member wherever there is something to hand over.
+        others = self.model.objects.active().filter(read_only=False, conversations__in=places)
+        others = others.exclude(pk__in=chosen).alias(shared=Count("conversations"))
+        heirs = others.filter(shared=len(places)).order_by("name")[:500]
         remove = partial(remove_principal, heir=heir, manager=manager)
         return act_for_good(request, rows, remove, "Removed", rehearse, heirs=heirs)
 

@@ -107,7 +107,8 @@ def _chat_context(
     teams = Team.objects.filter(coordinator__conversations=conversation)
     members = conversation.members.exclude(pk=caller.principal.pk)
     troubled = _troubled_runs(shown)
-    told = {run.id for run in troubled if run.status == Run.FAILED} & {e.about_run for e in shown}
+    noticed = {each.about_run for each in shown}
+    told = [run for run in troubled if run.status == Run.FAILED and run.id in noticed]
     return {
         "names": [
             name
@@ -115,7 +116,7 @@ def _chat_context(
             for name in each.values_list("name", flat=True)[:MOST_NAMES]
         ],
         # A failure that has a notice is not shown twice. The notice gets its button.
-        "troubled": [run for run in troubled if run.id not in told],
+        "troubled": [run for run in troubled if run not in told],
         "told": told,
         "conversation": conversation,
         "thread": thread,

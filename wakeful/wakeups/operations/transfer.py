@@ -140,6 +140,12 @@ def depending_on(
     ]
 
 
+def left_by(caller: Caller, member: Principal, here: Conversation | None = None) -> list[Wakeup]:
+    """Find the wake-ups that an heir would get. Those in an agent's home end with that home."""
+    wakeups = depending_on(caller, member, here)
+    return [each for each in wakeups if each.conversation.home_of_id != member.pk]
+
+
 @transaction.atomic
 def hand_over_all(
     caller: Caller, member: Principal, heir_name: str, here: Conversation | None = None
@@ -151,13 +157,7 @@ def hand_over_all(
         raise Invalid(f"Hand them to another {member.kind}.", "to")
     if needs_consent(caller, heir.pk, heir.is_agent):
         raise Forbidden(f"{heir} would have to approve each. Hand them over one by one, first.")
-    # The wake-ups in an agent's home are not handed over, since they end with that home.
-    wakeups = [
-        each
-        for each in depending_on(caller, member, here)
-        if each.conversation.home_of_id != member.pk
-    ]
-    faults = []
+    wakeups, faults = left_by(caller, member, here), []
     conversations = Conversation.objects.filter(pk__in={each.conversation_id for each in wakeups})
     lock_unfinished(conversations.lock_all())
     values = {"to": heir.name} | ({"instead_of": member.name} if member.is_agent else {})
