@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 
 from tests.support.clients import answer_all, eventually, finish, inside, start
 from tests.support.webhooks import Answer
@@ -108,6 +109,13 @@ def test_nothing_is_sent_again_to_a_former_member(clock, owner, ada, room, reach
         owner.delete(f"conversations/{room}{'/members/ada' if how == 'leaves' else ''}")
     clock.skip(hours=1)
     assert (send_due(), len(receiver.calls)) == (0, 1)
+
+
+def test_erasure_finds_alerts_by_an_index(db):
+    if connection.vendor == "postgresql":  # It would rather scan a table as small as this.
+        connection.cursor().execute("SET LOCAL enable_seqscan = off")
+    plan = Notification.objects.filter(conversation_id="con_1").order_by().explain()
+    assert "notification_to_erase" in plan
 
 
 def test_erasing_a_conversation_erases_its_alerts(clock, owner, ada, room, reach, receiver):

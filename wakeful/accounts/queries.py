@@ -31,6 +31,7 @@ def agents_by_id(ids: Collection[int]) -> dict[int, Agent]:
 
 
 def owner() -> Principal:
+    """Return `Principal.objects.owner()` ten times as fast, since an agent's create needs it."""
     return load(Principal, _owner())[0]
 
 

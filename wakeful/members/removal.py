@@ -123,6 +123,7 @@ def _remove_from_shared(principal: Principal, heir: str | None, manager: Caller 
     shared.lock_ids()
     if Principal.objects.active().select_for_update(no_key=True).filter(pk=principal.pk):
         check_is_not_needed(principal)
+        # The steps below each lock a part again. Locking the whole first keeps the lock order.
         lock_unfinished(conversations := shared.lock_all())
         if heir and manager:
             hand_over_all(manager, principal, heir)

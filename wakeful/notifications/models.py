@@ -87,6 +87,7 @@ class Notification(models.Model):
                 fields=["finding_of"],
                 condition=models.Q(finding_of__isnull=False),
             ),
+            models.Index(name="notification_to_erase", fields=["conversation_id"]),
         ]
 
     def __str__(self) -> str:

@@ -16,4 +16,8 @@ class Migration(migrations.Migration):
                 help_text="Those that wait together are sent as one.",
             ),
         ),
+        migrations.AddIndex(
+            model_name="notification",
+            index=models.Index(fields=["conversation_id"], name="notification_to_erase"),
+        ),
     ]
