@@ -10,6 +10,7 @@ from tests.support.presets import printing
 from wakeful.runners.coding.claude import ClaudeRunner
 from wakeful.runners.coding.codex.runner import CodexRunner
 from wakeful.runners.outcomes import Failed, Limited, Reply, Session, Unreachable, Usage
+from wakeful.runners.questions import Supervisor, Verdict
 
 RESULT = {"type": "result", "is_error": False, "result": "Done", "total_cost_usd": 0.02}
 
@@ -70,6 +71,22 @@ def test_codex_gets_its_settings_and_gives_its_last_message(run):
     assert (seen["args"][-1], seen["sent"][-2]["params"]["model"]) == ("app-server", "mini")
     assert 'mcp_servers.wakeful.url="http://127.0.0.1:8000/mcp"' in seen["args"]
     assert seen["env"]["WAKEFUL_TOKEN"] == "secret-token"
+
+
+def test_codex_may_ask_about_a_patch_after_announcing_another(run, monkeypatch):
+    async def decide(self, question):
+        asked.append(question)
+        return Verdict.ALLOWED
+
+    asked, events = [], []
+    monkeypatch.setattr(Supervisor, "decide", decide)
+    for name in ("first", "second"):
+        change = {"path": f"{name}.py", "kind": {"type": "update"}, "diff": f"+{name}"}
+        item = {"type": "fileChange", "id": name, "changes": [change]}
+        events.append({"method": "item/started", "params": {"item": item}})
+    request = {"id": 9, "method": "item/fileChange/requestApproval", "params": {"itemId": "first"}}
+    run(CodexRunner, [*events, request, failed_turn("Over")])
+    assert [("+first" in str(each), "+second" in str(each)) for each in asked] == [(True, False)]
 
 
 def test_codex_failure_is_reported(run):

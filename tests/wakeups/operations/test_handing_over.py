@@ -1,10 +1,15 @@
 import io
+import re
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from tests.support.clients import answer_all, confirmed
+from wakeful.auth.callers import Caller
 from wakeful.errors import Refusal
 from wakeful.notifications.models import Notification
+from wakeful.wakeups.operations.transfer import hand_over_all
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -201,6 +206,18 @@ def test_all_pass_or_none_and_nobody_is_removed(owner, ada, person, room, checks
     with pytest.raises(Refusal, match=elsewhere["id"]):
         wakeful("user", "remove", "ada", "--hand-to", "owner")
     assert ada.again(checks[0])["created_by"] == "ada"
+
+
+@pytest.mark.postgres
+def test_hand_over_locks_its_conversations_first_and_all_at_once(owner, ada, room, checks):
+    other = owner.post("conversations", {"name": "other", "members": ["ada", "ops"]})["id"]
+    ada.schedule(other, "daily at 9 @ops build")
+    with CaptureQueriesContext(connection) as queries:
+        hand_over_all(Caller(owner.principal).as_manager(), ada.principal, "owner")
+    locks = [each["sql"] for each in queries if re.search("FOR (NO KEY )?UPDATE", each["sql"])][:4]
+    tables = [re.search(r'FROM "[a-z]+_(\w+)"', each)[1] for each in locks]
+    assert tables == ["conversation", "wakeup", "discussion", "execution"]
+    assert all(room in each and other in each for each in locks)
 
 
 def test_pages_ask_first(as_, owner, ada, ops, room, checks):
