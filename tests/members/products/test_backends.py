@@ -131,6 +131,40 @@ def test_user_can_only_pause_what_is_locked_and_lift_that_pause(clock, owner, ad
     ada.schedule(room, "daily at 9 tea", 400, locked=True)
 
 
+def test_approval_of_an_earlier_replacement_keeps_what_was_set_since(settings, owner, bot):
+    schedule = bot.post("schedules", briefing("a", name="news"))
+    settings.WAKEFUL_PERMISSION_MODE = "manual"
+    bot.user("a").schedule(None, "daily at 10 brief me", 200, name="news", retries=1)
+    owner.edit(schedule, locked=True, daily_budget_usd=1, retries=2)
+    approved = owner.steer(schedule, "approve")
+    assert (approved["locked"], approved["daily_budget_usd"]) == (True, 1)
+    assert (approved["cron"], approved["retries"]) == ("0 10 * * *", 1)
+
+
+@pytest.mark.parametrize("until_done", [True, False])
+@pytest.mark.parametrize("by_verb", [True, False])
+def test_locked_loop_ends_on_done_only_if_it_was_set_to(clock, bot, until_done, by_verb):
+    fields = {"text": "Go on", "back_to_back": True, "until_done": until_done, "locked": True}
+    loop = bot.post("schedules", {"conversation_key": "a", **fields})
+    clock.tick(minutes=1)
+    (run,) = bot.claim()
+    Client(run["token"]).steer(loop, "postpone", 403)
+    if by_verb:
+        Client(run["token"]).steer(loop, "done", 200 if until_done else 403)
+    bot.finish(run, reply="Enough." if by_verb else "Enough.\nDONE")
+    assert bot.again(loop)["status"] == ("fired" if until_done else "pending")
+
+
+def test_locked_wakeup_follows_only_a_locked_one(bot):
+    leader = bot.post("schedules", briefing("a"))
+    fields = {"conversation_key": "a", "text": "Sum up", "after": leader["id"]}
+    assert "Lock that" in bot.post("schedules", fields | {"locked": True}, 400)["detail"]
+    follower = bot.post("schedules", fields)
+    bot.edit(follower, 400, locked=True)
+    bot.edit(leader, locked=True)
+    assert bot.edit(follower, locked=True)["locked"]
+
+
 def test_user_never_raises_a_budget(owner, bot):
     schedule, user = (
         bot.post("schedules", briefing("a", name="n", daily_budget_usd=1)),

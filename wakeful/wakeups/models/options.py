@@ -138,6 +138,11 @@ class Options(models.Model):
         return self.until_done or self.back_to_back
 
     @property
+    def ends_on_done(self) -> bool:
+        """True if a loop's own run may end it. A locked loop must have been set to allow that."""
+        return self.until_done or not self.locked
+
+    @property
     def most_runs(self) -> int | None:
         """`max_runs`, or a default for a loop, since no loop may run without a limit."""
         if self.max_runs or not self.is_loop:

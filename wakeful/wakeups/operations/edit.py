@@ -1,6 +1,8 @@
 """Editing a wake-up, at once or as a proposal. Replacing one by name is an edit too."""
 
 import re
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
@@ -16,7 +18,7 @@ from wakeful.errors import Conflict, Forbidden, Invalid, OverLimit, Refusal, quo
 from wakeful.timing import rfc3339
 from wakeful.wakeups import transitions
 from wakeful.wakeups.explain.warnings import creation_notes, twin_notes
-from wakeful.wakeups.models import BrokenRule, Edit, Ending, Proposal, Status, Wakeup
+from wakeful.wakeups.models import BrokenRule, Changed, Edit, Ending, Proposal, Status, Wakeup
 from wakeful.wakeups.operations import approve, chains
 from wakeful.wakeups.operations.chains import with_leader
 from wakeful.wakeups.operations.changes import Confirmation, apply, lock
@@ -116,7 +118,7 @@ def _apply(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confirm
         step = step.then(
             transitions.reject, Ending.WITHDRAWN, f"an edit of {caller.principal}", now
         )
-    step = approve.submit(caller, _with_proposal_renewed(step, now), None, now)
+    step = approve.submit(caller, _with_proposal_renewed(step, revision.changed, now), None, now)
     note = f"Changed {listed(revision.changed)}."
     apply(step, caller.principal, "edited", now, note, revision.changed)
     return Confirmation(step.wakeup, [*revision.notes, *_notes(step.wakeup)], revision.changed)
@@ -142,16 +144,21 @@ def _propose(caller: Caller, wakeup: Wakeup, edit: Edit, now: datetime) -> Confi
     return Confirmation(wakeup, [*revision.notes, *_notes(revision.step.result)], changed={})
 
 
-def _with_proposal_renewed(step: Step, now: datetime) -> Step:
-    """Recompute what a waiting proposal would change, now that this edit has been made."""
+def _with_proposal_renewed(step: Step, changed: Changed, now: datetime) -> Step:
+    """Recompute what a waiting proposal would change, now that this edit has been made.
+
+    A replacement names every option, but must not undo an edit of one that it left as it was.
+    """
     waiting = step.progress.proposal
     if not waiting:
         return step
-    try:
-        fields = revise(step.result, waiting["edits"], now).changed
-    except Refusal:
-        return step  # The proposal no longer fits, and approving it will say why.
-    return step.then(transitions.amend_proposal, Proposal(edits=waiting["edits"], fields=fields))
+    renewed = deepcopy(waiting)
+    for name in changed.keys() & options_of(step.wakeup.kind).keys() - waiting["fields"].keys():
+        for each in renewed["edits"]:
+            each["values"].pop(name, None)
+    with suppress(Refusal):  # If the proposal no longer fits, approving it will say why.
+        renewed["fields"] = revise(step.result, renewed["edits"], now).changed
+    return step.then(transitions.amend_proposal, renewed)
 
 
 def _unchanged(wakeup: Wakeup) -> Confirmation:

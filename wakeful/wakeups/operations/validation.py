@@ -139,6 +139,10 @@ def _check_events(wakeup: Wakeup, named: Collection[str]) -> None:
         raise Invalid("Nothing would make it due. Give it a rule, or cancel it.", "on_event")
     if "after" in named and wakeup.after:
         check_can_follow(wakeup)
+    if wakeup.locked and wakeup.after and not {"locked", "after"}.isdisjoint(named):
+        leader = Wakeup.objects.all().active().filter(pk=wakeup.after, locked=False).first()
+        if leader:
+            raise Invalid(f"Its user could end it by cancelling {leader}. Lock that too.", "locked")
     if "notify_only" in named and wakeup.notify_only and not wakeup._state.adding:
         followers = Wakeup.objects.all().active().filter(after=wakeup.id)
         if follower := followers.first():

@@ -84,7 +84,8 @@ class Verb:
         heir = wakeup.offered_to
         if self.operation is approve.approve and heir and transfer.needs_consent(caller, heir):
             raise Forbidden(f"Only the person who is offered this {wakeup.kind} may accept it.")
-        if caller.loop_id == wakeup.id and self.is_for_loops and not wakeup.locked:
+        is_open = wakeup.ends_on_done if self.operation is steer.mark_done else not wakeup.locked
+        if caller.loop_id == wakeup.id and self.is_for_loops and is_open:
             return
         policy = policy_of(wakeup)
         caller.require(

@@ -81,7 +81,8 @@ def follow_loop(
     """
     is_its_last = run.message_id == wakeup.last_message_id
     has_run_out = is_its_last and wakeup.status in (FIRED, FAILED) and wakeup.ending != Ending.DONE
-    if said and said.done and (wakeup.is_active or wakeup.status == FIRING or has_run_out):
+    is_done = said and said.done and wakeup.ends_on_done
+    if is_done and (wakeup.is_active or wakeup.status == FIRING or has_run_out):
         step = ended(wakeup, FIRED, Ending.DONE, run.agent.name, now)
         return step.saying(*closing_notices(wakeup, step.progress, now, is_told=bool(run.reply)))
     if has_run_out and wakeup.ending != Ending.NOT_DONE and not others_go_on:
