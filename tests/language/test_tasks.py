@@ -225,3 +225,47 @@ def test_edit_of_the_hour(words, hour):
 def test_word_that_joins_an_option_to_the_task_is_not_left_in_the_task(option):
     reading = read(f"Every hour, @ops check health {option}")
     assert (reading.text, len(reading.options)) == ("@ops check health", 1)
+
+
+@pytest.mark.parametrize(
+    ("task", "options"),
+    [
+        ("check the queue quietly and report a backlog", {"silent": True}),
+        ("check silently whether the queue is long", {"silent": True}),
+        ("check the queue (silently) and report a backlog", {"silent": True}),
+        ("check the queue. Do it quietly. Report a backlog.", {"silent": True}),
+        ("ask @ops to quietly check the queue", {"silent": True}),
+        ("if the queue is long, quietly tell me", {"silent": True}),
+        ("check the queue with no history and report", {"history_limit": 0}),
+        ("summarize it, with only the last 3 messages, and post that", {"history_limit": 3}),
+        ("check it quietly without context and report", {"silent": True, "history_limit": 0}),
+    ],
+)
+def test_option_inside_a_check_counts_and_stays_in_the_task_unless_a_colon_seals_it(task, options):
+    reading, sealed = read(f"every hour, {task}"), read(f"every hour: {task}")
+    assert (reading.text, reading.options) == (task, options)
+    assert (sealed.text, sealed.options) == (task, {})
+
+
+def test_option_counts_beside_a_time_that_is_inside_the_task():
+    assert read("check the queue quietly every 5 minutes and report").options == {"silent": True}
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "tell the kids to play quietly and go to bed",
+        "check the queue and quietly drain it",
+        "check the kids are playing quietly",
+        "check the logs for jobs running silently",
+        "check the fans run quietly and tell me",
+        "remind me to go up, quietly check the baby, and sleep",
+        "go upstairs, quietly look at the baby",
+        "turn down the TV, keep it quiet, and sleep",
+        "check new accounts with no history and flag them",
+        "forward the mail, include the last 5 messages, and sign it",
+    ],
+)
+def test_option_that_may_describe_the_work_is_refused(task):
+    with pytest.raises(Invalid, match="could say how to run"):
+        read(f"every hour, {task}")

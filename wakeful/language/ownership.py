@@ -24,6 +24,7 @@ TAKES_ON = words("work working report focus comment based notes")
 EVENTS = words("meeting call appointment flight train class game show party standup demo interview")
 WATCHES = words("check poll monitor watch verify scan look probe ping test summarize summarise")
 SELECTS = words("list find show delete remove count flag close get")
+NEGATIONS = words("not never don't")
 MISHAPS = ("fail", "crash", "exit", "drop", "ignor", "skip", "swallow", "discard", "die", "hang")
 TIME_FLAGS = words(
     "since until date day from to at when start end before after period schedule every"
@@ -147,12 +148,15 @@ def whose_option(request: Request, phrase: Phrase) -> Whose:
     if request.is_set_off(phrase.start) or clause in (["and"], ["but"]):
         return Whose.SCHEDULE
     only_watches = not WATCHES.isdisjoint(clause) and "to" not in clause
-    is_in_a_clause = request.in_clause[phrase.start]
     if "silent" in phrase.facts:
         is_a_mishap = any(key.startswith(MISHAPS) for key in [*clause[-3:], after])
-        if is_a_mishap or first == "silent" or not {"not", "never", "don't"}.isdisjoint(clause):
+        if is_a_mishap or first == "silent" or not NEGATIONS.isdisjoint(clause):
             return Whose.TASK
-        follows_a_verb = is_in_a_clause and before.endswith(("s", "ed", "ing"))
+        has_a_subject = request.in_clause[phrase.start] or not SUBJECTS.isdisjoint(clause)
+        follows_a_verb = has_a_subject and before.endswith(("s", "ed", "ing"))
+        # In "check for jobs running silently", it is the jobs that are silent.
+        is_a_verb = before.endswith(("ed", "ing")) or before in PARTICIPLES | {"run", "work"}
+        follows_a_verb |= is_a_verb and request.key(phrase.start - 2).endswith("s")
         return Whose.SCHEDULE if only_watches and not follows_a_verb else Whose.EITHER
     if "history_limit" in phrase.facts and first in ("no", "last", "the"):
         return Whose.TASK
@@ -162,6 +166,33 @@ def whose_option(request: Request, phrase: Phrase) -> Whose:
         may_select = not SELECTS.isdisjoint(clause) or (is_plural and not only_watches)
         return Whose.EITHER if may_select else Whose.SCHEDULE
     return Whose.SCHEDULE
+
+
+def is_an_option_within(request: Request, phrase: Phrase) -> bool:
+    """Whether a phrase about silence or history, inside the task, says how to run a check.
+
+    It does in "check the inbox quietly and report", but may not in "play quietly and go to bed".
+    """
+    start, end, keys = phrase.start, phrase.end, request.keys
+    clause, after = _clause_before(request, start), request.key(end)
+    is_silence = phrase.facts.get("silent") and keys[end - 1] in ("quietly", "silently")
+    if not (is_silence or "history_limit" in phrase.facts) or request.in_clause[start]:
+        return False
+    if "remind" in keys[:start] or not NEGATIONS.isdisjoint(clause):
+        return False
+    is_set_off = request.is_set_off(start)
+    is_an_order = clause[-1:] == ["MENTION"] or clause[-2:] in (["MENTION", "to"], ["you", "to"])
+    is_an_order |= is_set_off and not {"if", "when", "whenever"}.isdisjoint(keys[:start])
+    if is_silence and is_an_order and (after in WATCHES or request.asks_at(end)):
+        return True
+    is_whole = request.closes(end) or after in ("and", "but", "for", "if", "whether")
+    if not (is_whole or request.phrase_at(end, False)) or is_in_a_statement(request, start):
+        return False
+    # In "check for accounts with no history and flag them", the words may describe the accounts.
+    may_select = not is_silence and ("for" in clause[-3:] or "them" in keys[end : end + 6])
+    is_a_check = not WATCHES.isdisjoint(keys if is_set_off else clause)
+    is_a_check &= {"and", "to"}.isdisjoint(clause)
+    return is_a_check and not may_select and whose_option(request, phrase) == Whose.SCHEDULE
 
 
 def _describes(request: Request, phrase: Phrase) -> bool:

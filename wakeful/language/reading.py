@@ -25,6 +25,7 @@ from wakeful.language.middle import (
     runs_within,
     time_within,
 )
+from wakeful.language.ownership import is_an_option_within
 from wakeful.language.parts import Kind
 from wakeful.language.parts.spans import Span
 from wakeful.language.phrases import Phrase, Request
@@ -115,6 +116,9 @@ def take_apart(
     is_closed = is_sealed and is_complete(known | head.said) and "offset" not in head.said
     unread = range(shared[0].end, task.stop) if shared else task
     inner = [] if is_closed else runs_within(request, unread)
+    within = [] if is_sealed else [r for r in inner if is_an_option_within(request, r.phrases[0])]
+    inner = [each for each in inner if each not in within]
+    shared += [each.phrases[0] for each in within]
     read = Edge(request, head.phrases + shared + tail.phrases)
     lacks_a_time = needs_a_time and not (known or read.times)
     run = time_within(inner) if lacks_a_time else None
