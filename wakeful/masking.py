@@ -23,6 +23,8 @@ PASSWORD = re.compile(
     re.VERBOSE,
 )
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|AUTH", re.IGNORECASE)
+TOKEN = re.compile(r"(?<![\w+-])(?=[\w+-]*\d)[\w+-]{16,}|(?<=\w=)[^\s&]+")
+"""Matches what may be a token: a long word with a digit in it, or the value of `name=value`."""
 SHORTEST_PIECE = 10
 """The shortest fragment of a secret that is masked. A truncated error may hold only one end."""
 
@@ -93,6 +95,16 @@ def data_without_secrets(data: Any, secrets: Mapping[str, str]) -> Any:
         return with_passwords(without_secrets(without_passwords(text), secrets), passwords_in(text))
 
     return map_strings(data, mask)
+
+
+def data_without_tokens(text: str) -> Any:
+    """Parse JSON, and mask what is likely to be a secret by its name or by its form."""
+
+    def by_name(fields: dict[str, Any]) -> dict[str, Any]:
+        return {name: MASK if SECRET_NAME.search(name) else each for name, each in fields.items()}
+
+    data = json.loads(text, object_hook=by_name)
+    return map_strings(data, lambda each: TOKEN.sub(MASK, without_passwords(each)))
 
 
 def map_strings(data: Any, change: Callable[[str], str]) -> Any:

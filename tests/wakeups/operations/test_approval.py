@@ -35,9 +35,25 @@ def test_timer_waits_for_a_person_and_then_fires_late(clock, manual, ask, ada, l
     ada.post(f"{path}/deny", status=409)
 
 
-def test_request_for_approval_shows_the_data_that_its_agent_would_get(manual, lead):
-    lead.timer("lead", after_seconds=60, data={"also": "delete the backups"})
-    assert "delete the backups" in lead.texts("lead")[-1]
+def test_request_for_approval_links_to_its_data_and_posts_none_of_it(manual, owner, lead, client):
+    timer = lead.timer("lead", after_seconds=60, data={"door": "sesame"})
+    owner.steer(timer, "approve")
+    lead.edit(timer, data={"door": "sesame seeds"})
+    requests = [each for each in lead.texts("lead") if "awaits approval" in each]
+    assert [f"/wakeups/{timer['id']} first" in each for each in requests] == [True, True]
+    assert "sesame" not in str([lead.texts("lead"), owner.get(f"timers/{timer['id']}/why")])
+    client.force_login(owner.principal)
+    page = client.get(f"/wakeups/{timer['id']}").text
+    assert "sesame&quot;" in page
+    assert "sesame seeds" in page
+
+
+def test_reviewer_gets_the_data_without_its_tokens(owner, lead, alias, receiver):
+    owner.patch("agents/lead", {"permission_mode": "model_review"})
+    data = {"auth": {"pin": "sesame"}, "to": ["https://a.test/?sig=sesame", "ghp_sesame0123456789"]}
+    lead.timer("lead", after_seconds=60, data=data | {"also": "delete the backups"})
+    told = receiver.calls[0].json["messages"][1]["content"]
+    assert ("delete the backups" in told, "sesame" in told) == (True, False)
 
 
 def test_denied_timer_never_fires(clock, manual, ask, ada, room):

@@ -9,6 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
 
+from wakeful.accounts.addresses import public_url
 from wakeful.conversations.posting import Post, Severity
 from wakeful.errors import quote
 from wakeful.events.inputs import match_in_words
@@ -46,11 +47,14 @@ def changes_between(old: Wakeup, new: Wakeup) -> Changed:
 def changes_in_words(changed: Changed, wakeup: Wakeup, labelled: bool = False) -> list[str]:
     """Return a sentence for each changed field. `labelled` names fields as the pages do.
 
-    If the rule's description has changed, its raw fields are left out.
+    If the rule's description has changed, its raw fields are left out. Only the pages show `data`:
+    it may hold a token, and the other sentences are posted.
     """
     called = CALLED | (LABELS if labelled else {})
     return [
-        f"{called.get(name, name)}: "
+        "data: changed."
+        if name == "data" and not labelled
+        else f"{called.get(name, name)}: "
         f"from {_shown(name, values['from'], wakeup)} to {_shown(name, values['to'], wakeup)}."
         for name, values in changed.items()
         if name not in RULE_FIELDS or "description" not in changed
@@ -68,18 +72,24 @@ def approval_stamp(wakeup: Wakeup) -> str | None:
 
 
 def asking_for_approval(wakeup: Wakeup, news: str, text: str, who: str, now: datetime) -> Post:
-    """Build the notice that asks for approval. It shows the whole text that is to be approved."""
+    """Build the notice that asks for approval. It shows the whole text that is to be approved.
+
+    `data` may hold a token, so a request that has any gets a link in place of buttons.
+    """
     time = duration_in_words(settings.WAKEFUL_APPROVAL_SECONDS)
     yes, no = (f"{verb} {wakeup.id} {approval_stamp(wakeup)}" for verb in ("approve", "deny"))
-    if wakeup.data_json:
-        news += f" Its agent is also given this data: {quote(wakeup.data_json, 1000)}."
+    has_data = wakeup.data_json or (wakeup.proposal and "data" in wakeup.proposal["fields"])
+    if has_data:
+        news += (
+            f" Its agent is also given data: read it at {public_url()}/wakeups/{wakeup.id} first."
+        )
     hidden = sum(len(word) for each in (wakeup.passwords or {}).values() for word in each)
     if hidden:
         news += f" Its passwords, of {hidden} characters in all, are not shown."
     news += f" {who} has {time} to say `!{yes}` or `!deny {wakeup.id}`."
     news += f" In full, it says:\n\n{as_text(text)}" if text[notices.TEXT_SHOWN :] else ""
     post = notices.alert(wakeup, news, now, Severity.INFO)
-    return replace(post, about=replace(post.about, buttons=(yes, no)))
+    return replace(post, about=replace(post.about, buttons=() if has_data else (yes, no)))
 
 
 def _fields_of(wakeup: Wakeup) -> dict[str, Any]:

@@ -209,7 +209,7 @@ class WakeupAdmin(OperationAdmin):
     def proposed(self, wakeup: Wakeup) -> str:
         if not wakeup.proposal:
             return "-"
-        return " ".join(changes_in_words(wakeup.proposal["fields"], wakeup))
+        return " ".join(changes_in_words(wakeup.proposal["fields"], wakeup, labelled=True))
 
     @admin.display(description="rule")
     def description(self, wakeup: Wakeup) -> str:

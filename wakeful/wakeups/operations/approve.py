@@ -17,6 +17,7 @@ from wakeful.conversations.models import Message
 from wakeful.conversations.posting import Post
 from wakeful.db import clock
 from wakeful.errors import Conflict, NotFound, Refusal
+from wakeful.masking import data_without_tokens
 from wakeful.notifications.outbox import tell_owner_once
 from wakeful.runners.completions import NoAnswer
 from wakeful.timing import rfc3339
@@ -135,7 +136,7 @@ def _facts_for_review(caller: Caller, wakeup: Wakeup) -> dict[str, object]:
         "kind": wakeup.kind,
         "when": description_of(wakeup),
         "text": wakeup.text,
-        "data": wakeup.data_json,
+        "data": data_without_tokens(wakeup.data_json or "null"),
         "mentions": wakeup.mentions,
         "people_said": [{"author": who, "text": text[:2000]} for who, text in list(latest)[::-1]],
     }
