@@ -54,6 +54,22 @@ def test_any_other_command_is_asked_for(judge, command):
     assert judge("Bash(git commit:*)", "Bash(npm test)", kind="execute", title=command) == "asked"
 
 
+def test_search_is_asked_for_if_it_would_reach_an_env_file(judge, tmp_path):
+    wide = ["grep -r KEY", "grep -rn KEY .", "grep KEY . --recursive", "grep -d recurse KEY ."]
+    wide += ["grep -r -A 3 src", "grep -r 'a src'", "grep -ri KEY d*", "git diff --no-index src ."]
+    narrow = ["grep -rn 'a key' src", "grep KEY README.md", "git log | grep -i fix"]
+
+    def verdicts(commands):
+        return {judge(kind="execute", title=each) for each in commands}
+
+    (tmp_path / "repo/src/.env.example").touch()
+    assert verdicts(wide) == {"allowed"}
+    (tmp_path / "repo/deploy").mkdir(), (tmp_path / "repo/deploy/.env").touch()
+    assert (verdicts(wide), verdicts(narrow)) == ({"asked"}, {"allowed"})
+    assert judge(kind="search", locations=[{"path": "."}]) == "asked"
+    assert judge("Bash(grep:*)", kind="execute", title="grep -r KEY") == "allowed"
+
+
 def test_commands_folder_and_other_arguments_count(judge, tmp_path):
     for more in ({"workdir": ".."}, {"env": {"PATH": "."}}):
         assert judge(kind="execute", rawInput={"command": "ls"} | more) == "asked"

@@ -27,6 +27,11 @@ READING = re.compile(
     r"|git branch( -[arv]+| --show-current)*",
     re.DOTALL,
 )
+DESCENDING = re.compile(r"grep.* -(\w*[rd]|-rec|-di).*|git diff.* --no-i.*", re.DOTALL)
+"""Commands that read every file under a folder."""
+NAMES_ITS_FOLDERS = re.compile(r"grep( -[rnilcovwsEFHhI]+)+( ('[^-'][^']*'|[^-' ][^ ']*)){2,}")
+"""A search that surely has a path after its pattern, and so leaves the current folder alone."""
+ENV_FILE = re.compile(r".*\.env(rc|\.(?!example|sample|template|[cm]?[jt]s$).*)?")
 THOUGHT_HARMLESS = re.compile(
     r"(cd|grep|rg|find|sort|uniq|cut|tr|which|whoami|date|stat|file|du|df|tree|diff|printf|true"
     r"|basename|dirname|git grep)(?!.* -(delete|exec|ok|fprint|fls|-pre|o |-output))( .*)?"
@@ -56,7 +61,7 @@ class Rules:
             places = [self._within(path) for path in call.paths]
             return all(e and not any(map(SETTINGS.fullmatch, e.parts)) for e in places)
         if call.kind in ("read", "search") and call.paths:
-            return self._may_read(call.paths)
+            return self._may_read(call.paths) and not _hold_env_files(call.paths)
         return call.kind == "fetch" and bool(words & {"webfetch", "network"})
 
     @property
@@ -77,11 +82,15 @@ class Rules:
         if any(self._within(each) and (each / "HEAD").is_file() for each in above):
             return False
         for words in parts:
-            named = (path for e in folders for word in words[1:] for path in _paths_in(word, e))
-            paths = [*folders, *named]
+            named = [path for e in folders for word in words[1:] for path in _paths_in(word, e)]
+            line, paths = shlex.join(words), [*folders, *named]
             if any(self._is_barred(path, is_a_change=True) for path in paths):
                 return False
-            only_reads = READING.fullmatch(shlex.join(words)) and self._may_read(paths)
+            only_reads = READING.fullmatch(line) and self._may_read(paths)
+            if only_reads and DESCENDING.fullmatch(line):
+                only_reads = not _hold_env_files(
+                    named if NAMES_ITS_FOLDERS.fullmatch(line) else paths
+                )
             if not (only_reads or self._is_named(words)):
                 return False
         return "Bash" in self.access.rules or all(map(self._within, folders[1:]))
@@ -116,6 +125,11 @@ def is_harmless(command: str) -> bool:
     """True if a command that an agent ran without asking was read-only."""
     lines = [shlex.join(words) for words in _parts_of(command)]
     return bool(lines) and all(READING.fullmatch(e) or THOUGHT_HARMLESS.fullmatch(e) for e in lines)
+
+
+def _hold_env_files(folders: list[Path]) -> bool:
+    names = (name for each in set(folders) for _, _, files in os.walk(each) for name in files)
+    return any(map(ENV_FILE.fullmatch, names))
 
 
 def _parts_of(command: str) -> list[list[str]]:
