@@ -174,6 +174,24 @@ def test_overlap_budget_and_pause_apply_and_why_says_so(clock, ada, room, watch)
     assert [reason in said for reason, said in zip(reasons, why, strict=True)] == [True] * 4
 
 
+def test_event_during_a_run_is_kept_while_the_rules_time_is_skipped(clock, ada, room, watch):
+    schedule = watch(cron="0 * * * *")
+    clock.tick(hours=1)
+    ada.emit(room)
+    clock.tick(hours=1)
+    assert ada.outcomes(schedule) == ["posted", "posted", "skipped"]
+
+
+def test_events_wait_while_the_queue_is_full(clock, ada, room, watch, settings):
+    settings.WAKEFUL_MAX_QUEUED_RUNS = 2
+    watch()
+    for _ in range(5):
+        ada.emit(room), clock.tick(seconds=1)
+    first = told()
+    clock.tick(minutes=1)
+    assert [each["count"] for each in (*first, *told())] == [1, 1, 3]
+
+
 def test_each_event_passes_a_gate_by_itself(ada, room, watch, settings):
     settings.WAKEFUL_HOOK_FIRED = ["true"]
     watch()

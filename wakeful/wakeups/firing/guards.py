@@ -184,17 +184,14 @@ def agents_keep_up(due: DueTime) -> Verdict:
         if (wakeup.id, id) not in due.context.stranded
     ]
     may_skip = wakeup.overlap == Overlap.SKIP and due.is_a_repeat and not due.was_asked_for
-    if may_skip and (at_work or due.heard):
+    # No later time makes up for an event, so beside a rule `overlap` applies to the rule alone.
+    if may_skip and (wakeup.has_no_times if due.heard else at_work):
         return Skip("Its last run had not ended.")
     most = settings.WAKEFUL_MAX_QUEUED_RUNS
     is_full = due.context.queued.get(wakeup.id, 0) >= most
-    is_asking = any(
-        not a.is_down and (wakeup.id, a.id) in due.context.stranded for a in due.responders
-    )
-    # Hold rather than skip: a person may take a day to answer, and the event won't come again.
-    if is_full and due.heard and is_asking:
+    if is_full and due.heard:  # Hold rather than skip, since the event won't come again.
         return Wait(Hold.LAST_RUN, due.now + LOOK_AT_LAST_RUN)
-    if is_full and (due.cause not in (Cause.RULE, Cause.EVENT) or wakeup.recurring):
+    if is_full and (due.cause != Cause.RULE or wakeup.recurring):
         return Skip(f"It had {counted(most, 'run')} queued already, the most allowed.")
     return None
 
