@@ -217,6 +217,15 @@ def test_folder_has_a_file_of_its_own(shell, apply, owner, folders, monkeypatch)
     assert "created schedule tests in api" in apply(whole).out
 
 
+@pytest.mark.parametrize("by_path", [False, True])
+def test_dry_or_refused_apply_makes_no_conversation(apply, owner, folders, monkeypatch, by_path):
+    monkeypatch.chdir(folders / "api")
+    before, file = owner.get("conversations"), tables("a", place=folders / "web" if by_path else "")
+    assert "to create schedule a in a new conversation" in apply(file, "--dry-run").out
+    apply(f"{file}retrys = 2\n{file}", status=1)
+    assert owner.get("conversations") == before
+
+
 def test_id_that_became_a_name_means_the_live_one(shell, apply, owner, room):
     old = owner.schedule(room, cron="0 9 * * *")
     exported = shell("export").out

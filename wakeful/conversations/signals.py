@@ -14,5 +14,10 @@ mentioning = Signal()
 bridge can add an agent to a room at its first mention.
 """
 
+naming_folder = Signal()
+"""Sent with `caller` and `directory` when a file names a folder that has no conversation. The
+receiver creates one in the sender's transaction, and returns its id.
+"""
+
 dispatchers = Notifier("wakeful_executions")
 """Wakes the dispatchers when there is a run to start or to stop."""

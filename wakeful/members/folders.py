@@ -17,7 +17,7 @@ from wakeful.api.inputs import Data, Input, Text
 from wakeful.auth.callers import Caller, Place
 from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation
-from wakeful.conversations.signals import mentioning
+from wakeful.conversations.signals import mentioning, naming_folder
 from wakeful.errors import Conflict, Forbidden, NotFound
 from wakeful.git import repository_of
 from wakeful.markup import as_code
@@ -61,6 +61,11 @@ def open_folder(caller: Caller, data: Data) -> Conversation:
     if "moved_from" in values:
         _follow_move(Path(values["moved_from"]), next(iter(places.values())))
     return [_enter(agent, place) for agent, place in places.items()][-1]
+
+
+@receiver(naming_folder)
+def open_named_folder(caller: Caller, directory: str, **_: Any) -> str:
+    return open_folder(caller, {"directory": directory}).id
 
 
 @transaction.atomic

@@ -4,7 +4,6 @@ import re
 import sys
 import tomllib
 from collections import Counter
-from contextlib import suppress
 from datetime import date, time
 from pathlib import Path
 
@@ -74,6 +73,7 @@ def apply(file: str, dry_run: bool, prune: bool, yes: bool, in_: str | None, as_
     results = _send(asked)
     if as_json:
         return show_json(results)
+    finding.conversations.cache_clear()  # The apply may have created some.
     for result in results:
         _show_result(result, dry_run)
     counts = Counter(_action_in_words(result["action"], dry_run) for result in results)
@@ -100,15 +100,12 @@ def _confirm_pruning(results: list[Json]) -> None:
 
 
 def _place(document: Json, typed: str | None) -> None:
-    """Give each table a conversation, and create one for a folder that has none yet."""
-    known = finding.conversations().values()
+    """Give each table a conversation. A new folder is named by its path, for the apply to open."""
     for table in (table for kind in KINDS for table in document.get(kind, ())):
-        place = str(table.get("conversation", "")).strip()
-        if not place:
-            table["conversation"] = finding.conversation_to_post_in(typed)
-        elif place.startswith("/") and place not in [each["directory"] for each in known]:
-            with suppress(ServerRefusal):  # The apply will then fail, and name the table at fault.
-                table["conversation"] = finding.open_folder(place)
+        if not str(table.get("conversation", "")).strip():
+            is_new = finding.conversation_here(typed) == finding.NEW_FOLDER
+            place = server.current_folder() if is_new else finding.conversation_to_post_in(typed)
+            table["conversation"] = place
 
 
 def _as_toml(kind: str, table: Json) -> str:
@@ -174,6 +171,7 @@ def _show_result(result: Json, dry_run: bool) -> None:
         return
     word = output.text(_action_in_words(action, dry_run), views.STYLES.get(action, "dim"))
     name, place = result["name"] or result["id"], finding.name_of(result["conversation"])
+    place = "a new conversation" if dry_run and place == result["conversation"] else place
     show(word, f" {result['kind']} {name} in {place}")
     if action == "created":
         given = {name: change["to"] for name, change in fields.items() if name != "name"}

@@ -17,6 +17,7 @@ from wakeful.auth import rights
 from wakeful.auth.callers import Caller
 from wakeful.conversations.mentions import names_in
 from wakeful.conversations.models import Conversation
+from wakeful.conversations.signals import naming_folder
 from wakeful.db import clock
 from wakeful.db.ids import tidy_id
 from wakeful.errors import Invalid, Refusal, about, quote
@@ -127,8 +128,8 @@ def apply_tables(caller: Caller, data: Data) -> list[Applied]:
     asked, now = ApplyInput.read(data), clock.now()
     faults: dict[str, list[str]] = {}
     chains.check_depth(caller)
-    tables = list(_read_tables(caller, asked, faults))
     with transaction.atomic():
+        tables = list(_read_tables(caller, asked, faults))
         ids = [each.conversation.id for each in tables]
         lock_unfinished(Conversation.objects.filter(pk__in=ids).lock_all())
         unwanted = _to_prune(caller, tables) if asked["prune"] and not faults else []
@@ -203,6 +204,9 @@ def _read_tables(caller: Caller, asked: Values, faults: dict[str, list[str]]) ->
                 with about("conversation"):
                     reference = values.pop("conversation", asked.get("conversation"))
                     folder = caller.conversations().filter(directory=reference or "").first()
+                    if not folder and caller.on_host and (reference or "").startswith("/"):
+                        answers = naming_folder.send(None, caller=caller, directory=reference)
+                        reference = answers[0][1]
                     conversation = caller.conversation_to_act_in(folder.id if folder else reference)
                 key = conversation.id, values["name"].lower()
                 if key in seen:
