@@ -13,7 +13,7 @@ django.setup()
 
 from wakeful.cluster.poller import Poller  # noqa: E402
 from wakeful.cluster.receivers import host_the_loops  # noqa: E402
-from wakeful.cluster.sentinel import EVERY_MINUTES  # noqa: E402
+from wakeful.cluster.sentinel import EVERY_MINUTES, START_METHOD  # noqa: E402
 from wakeful.db import clock  # noqa: E402
 from wakeful.db.connections import tune_lasting_connections  # noqa: E402
 
@@ -23,6 +23,7 @@ app.conf.update(
     task_ignore_result=True,
     result_expires=None,
     beat_scheduler="django_celery_beat.schedulers:DatabaseScheduler",
+    worker_pool="prefork" if START_METHOD == "fork" else "solo",  # macOS can't fork safely.
     worker_concurrency=settings.WAKEFUL_WORKERS,
     worker_prefetch_multiplier=1,
     worker_hijack_root_logger=False,
@@ -57,3 +58,4 @@ def _stop(**kwargs: Any) -> None:
 
 signals.worker_process_init.connect(_start)
 signals.worker_process_shutdown.connect(_stop)
+signals.worker_shutdown.connect(_stop)  # The solo pool sends only this signal.

@@ -72,7 +72,7 @@ def test_worker_does_not_fork_on_macos_and_stops_its_dispatcher(site):
     worker = site.start(sys.executable, "-c", AS_ON_MACOS)
     dispatchers = Heartbeat.objects.filter(role=Role.DISPATCHER)
     eventually(dispatchers.exists, 60)
-    worker.wait_for("ready")
+    worker.wait_for("solo")
     assert not worker.descendants()
     worker.terminate()
     assert (worker.wait(60), dispatchers.exists()) == (0, False)
