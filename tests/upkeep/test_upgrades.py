@@ -1,10 +1,12 @@
 """Opening a home: a new one, an older one, a later one, and one whose upgrade was killed."""
 
+import fcntl
 import os
 import shutil
 import signal
 import socket
 import subprocess
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,11 +17,14 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from tests.contract.test_mid_flight import HOMES, empty_database, put_in_place
 from tests.support.clients import eventually
-from tests.support.sites import free_port
+from tests.support.sites import WAKEFUL, free_port
+from wakeful.conversations.models import GeneralPause
+from wakeful.db import clock
 from wakeful.errors import Refusal
 from wakeful.upkeep import upgrades
 from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.models import Wakeup
+from wakeful.wakeups.models.heartbeat import STALE_AFTER, Role
 
 
 def pending():
@@ -95,6 +100,50 @@ def test_home_of_a_later_release_is_refused(db):
     recorder.record_applied("wakeups", "0099_later"), recorder.record_applied("wakeful", "9.1.0")
     with pytest.raises(Refusal, match=r"by Wakeful 9\.1\.0.*0099_later.*Wakeful 0\."):
         open_workspace()
+
+
+def test_home_is_not_migrated_under_an_earlier_releases_server(transactional_db, settings):
+    put_in_place(HOMES[-1])
+    with (settings.WAKEFUL_HOME / "serve.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with pytest.raises(Refusal, match="earlier release"):
+            open_workspace()
+        assert pending()
+    open_workspace()
+    assert not pending()
+
+
+def test_home_is_migrated_only_once_an_earlier_releases_worker_has_stopped(site, monkeypatch):
+    def execute(statement):
+        with connection.cursor() as cursor:
+            cursor.execute(statement, [connection.ops.adapt_datetimefield_value(clock.now())])
+
+    put_in_place(HOMES[-1])
+    execute("INSERT INTO wakeups_heartbeat VALUES ('elsewhere:1', %s)")
+    command = site.start(WAKEFUL, "agent", "list")
+
+    def beat_until_refused():
+        execute("UPDATE wakeups_heartbeat SET seen_at = %s")
+        return "earlier release" in command.log
+
+    eventually(beat_until_refused)
+    assert pending()
+    monkeypatch.setitem(STALE_AFTER, Role.POLLER, timedelta(seconds=2))
+    open_workspace()
+    assert not pending()
+
+
+@pytest.mark.postgres
+def test_home_that_pg_restore_loads_starts_paused(site, tmp_path):
+    url, dump = site.env["WAKEFUL_DATABASE_URL"], tmp_path / "dump"
+    open_workspace(), open_workspace()
+    subprocess.run(["pg_dump", "-Fc", "-f", dump, url], check=True)
+    assert not GeneralPause.objects.exists()
+    subprocess.run(["pg_restore", "--clean", "-d", url, dump], check=True)
+    connection.close(), open_workspace()
+    assert GeneralPause.objects.get().snapshot_at
+    GeneralPause.objects.all().delete(), open_workspace()
+    assert not GeneralPause.objects.exists()
 
 
 def test_dump_is_not_loaded():

@@ -15,6 +15,7 @@ from django.db.migrations.executor import MigrationExecutor
 from wakeful.accounts.models import Agent, ModelAlias, Person
 from wakeful.accounts.principals import add_person
 from wakeful.auth.callers import Caller
+from wakeful.db import clock
 from wakeful.db.locks import exclusively
 from wakeful.errors import Refusal, quote
 from wakeful.host import host_variables, variables_in_file
@@ -41,6 +42,8 @@ def open_workspace(may_create: bool = True) -> None:
         _make_owner()
     if _is_own_file() and folder.snapshot_time(home):
         _pause_snapshot(home)
+    if connection.vendor == "postgresql" and not _is_original():
+        _pause_loaded_dump()
 
 
 @exclusively("owner")
@@ -57,6 +60,33 @@ def _pause_snapshot(home: Path) -> None:
         if taken_at := folder.snapshot_time(home):
             pause_restored_home(taken_at)
     (home / folder.SNAPSHOT).unlink(missing_ok=True)
+
+
+def _is_original() -> bool | None:
+    """False if PostgreSQL's database was loaded from a dump, and None if it has no marker yet.
+
+    The marker is a sequence that holds its own OID. Replicas and pg_upgrade keep OIDs; dumps don't.
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT bool_and(pg_sequence_last_value(oid) IS NOT DISTINCT FROM oid::bigint) "
+            "FROM pg_class WHERE oid = to_regclass('wakeful_oid')"
+        )
+        is_original: bool | None = cursor.fetchone()[0]
+    return is_original
+
+
+@exclusively("snapshot")
+def _pause_loaded_dump() -> None:
+    if is_original := _is_original():
+        return
+    if is_original is False:
+        pause_restored_home(upgrades.last_heartbeat() or clock.now())
+    with connection.cursor() as cursor:
+        # Take a new OID, since the next restore into an empty server could repeat this one.
+        cursor.execute("DROP SEQUENCE IF EXISTS wakeful_oid")
+        cursor.execute("CREATE SEQUENCE wakeful_oid")
+        cursor.execute("SELECT setval('wakeful_oid', to_regclass('wakeful_oid')::oid::bigint)")
 
 
 def _is_own_file() -> bool:

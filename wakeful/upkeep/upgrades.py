@@ -1,5 +1,8 @@
 """Checks and records around migrations, and the fast creation of an empty database's tables."""
 
+import fcntl
+import time
+from datetime import datetime
 from importlib.metadata import version
 
 from django.apps import apps
@@ -9,9 +12,11 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 
+from wakeful.db import clock
 from wakeful.errors import Refusal, quote
 from wakeful.timing import rfc3339
 from wakeful.upkeep.folder import DATABASE, snapshot_time
+from wakeful.wakeups.models.heartbeat import STALE_AFTER, Heartbeat, Role
 
 RELEASES = "wakeful"
 """The app label under which each release records its version in Django's migration table."""
@@ -37,8 +42,7 @@ def create_tables() -> None:
 
 def refuse_later_release(loader: MigrationLoader | None = None) -> None:
     loader = loader or MigrationLoader(connection)
-    own = {app.label for app in apps.get_app_configs() if app.name.startswith(OWN_PACKAGES)}
-    applied = loader.applied_migrations
+    own, applied = _own_apps(), loader.applied_migrations
     unknown = [key for key in applied if key[0] in own and key not in loader.disk_migrations]
     if not unknown:
         return
@@ -49,6 +53,52 @@ def refuse_later_release(loader: MigrationLoader | None = None) -> None:
         f"This database was migrated by {other}, to {quote('.'.join(max(unknown)))}, which "
         f"Wakeful {this} does not know. Install that release, or restore a backup from before it."
     )
+
+
+def refuse_under_earlier_release() -> None:
+    """Refuse to migrate tables that an earlier release's processes still use.
+
+    Call this outside a transaction, which on SQLite would hold up their heartbeats.
+    """
+    # Look again afterwards: what runs may be this release, which has migrated in the meantime.
+    if _is_behind() and (_is_served() or _is_polled()) and _is_behind():
+        raise Refusal(
+            "An earlier release of Wakeful is running on this database, and could not use the new "
+            "tables. Stop its server and its workers, on every host, and try again."
+        )
+
+
+def _own_apps() -> set[str]:
+    return {app.label for app in apps.get_app_configs() if app.name.startswith(OWN_PACKAGES)}
+
+
+def _is_behind() -> bool:
+    loader = MigrationLoader(connection)
+    waiting = {app for app, _ in loader.graph.nodes.keys() - loader.applied_migrations}
+    return bool(loader.applied_migrations and waiting & _own_apps())
+
+
+def _is_served() -> bool:
+    with (settings.WAKEFUL_HOME / "serve.lock").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def _is_polled() -> bool:
+    """True if a poller beats again. One that has just stopped leaves a fresh heartbeat too."""
+    if Heartbeat._meta.db_table not in connection.introspection.table_names():
+        return False
+    last, stale = last_heartbeat(), STALE_AFTER[Role.POLLER]
+    while last and abs(clock.now() - last) < stale and last_heartbeat() == last:
+        time.sleep(0.2)
+    return last_heartbeat() != last
+
+
+def last_heartbeat() -> datetime | None:
+    return max(Heartbeat.objects.values_list("seen_at", flat=True), default=None)
 
 
 def refuse_to_leave_sqlite_behind() -> None:

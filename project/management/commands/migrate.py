@@ -13,6 +13,8 @@ from wakeful.upkeep import upgrades
 
 class Command(migrate.Command):
     def handle(self, *args: Any, **options: Any) -> None:
+        if not (options["plan"] or options["check_unapplied"]):
+            upgrades.refuse_under_earlier_release()
         # SQLite can turn off foreign keys, as its migrations need, only outside a transaction.
         with connection.constraint_checks_disabled(), exclusively("migrate"):
             upgrades.refuse_later_release()
