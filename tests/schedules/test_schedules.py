@@ -249,6 +249,19 @@ def test_unknown_names_are_not_passed_over(clock, ada, room):
     assert "model" in ada.schedule(room, "at 11 @ops check", 400, model="nope")["fields"]
 
 
+@pytest.mark.parametrize(
+    ("task", "status"),
+    [
+        ("see whether the disk is full; if so, @opz clean it", 400),
+        ("when the queue is long then @opz drain it", 400),
+        ("see whether the disk is full; if so, @ops clean it", 201),
+        ("see if Bob, @nasa or @esa has posted", 201),
+    ],
+)
+def test_name_that_gets_an_order_after_a_condition_must_be_known(ada, room, task, status):
+    ada.schedule(room, f"every hour, {task}", status)
+
+
 def test_new_task_is_posted_as_whoever_wrote_it(clock, owner, ada, room):
     moved, rewritten = (ada.schedule(room, f"daily at {n}am report") for n in (10, 11))
     owner.patch(f"schedules/{moved['id']}", {"request": "at 10:30am"})

@@ -23,6 +23,11 @@ MENTION = re.compile(
 )
 """A mention does not count in code, an e-mail address, a URL or a package's scope."""
 
+AFTER_A_CONDITION = re.compile(
+    r"(?i)\b(?:if|when|whenever)\b[^@`\n]{1,300}(?:,|\bthen) (?=@[\w-]+ (?!and\b|or\b))"
+)
+"""Matches up to the name in "if it is down, @ops restart it"."""
+
 MOST_NAMES = 200
 
 
@@ -72,9 +77,10 @@ def check_members(names: Iterable[str], roster: Roster) -> None:
 
 
 def check_addressee(task: str, roster: Roster) -> None:
-    """Refuse a task that opens with an unknown @name, since a typo would wake the lead."""
-    if not roster.key and (opening := MENTION.match(task)):
-        check_members(names_in(opening[0]), roster)
+    """Refuse a task that gives an order to an unknown @name, since a typo would wake the lead."""
+    for at in (0, *(found.end() for found in AFTER_A_CONDITION.finditer(task))):
+        if not roster.key and (addressee := MENTION.match(task, at)):
+            check_members(names_in(addressee[0]), roster)
 
 
 def _check_teams_are_whole(mentions: list[str], roster: Roster) -> None:
