@@ -17,7 +17,7 @@ from wakeful.db import clock
 from wakeful.errors import about
 from wakeful.timing import find_zone, parse_instant
 from wakeful.wakeups.access import visible_to
-from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.forecast import coming_times, outlook_for
 from wakeful.wakeups.explain.warnings import description_of, holiday_doubts
 from wakeful.wakeups.operations.changes import Confirmation
 from wakeful.wakeups.operations.create import Request, create, draft, started, zone_for
@@ -64,7 +64,7 @@ def preview(caller: Caller, data: Data, may_ask_a_model: bool = True) -> dict[st
     when, values = understand(asked, zone, now, may_ask_a_model)
     # Build an unsaved schedule, so that the preview matches what creating it would give.
     schedule = started(Schedule(kind=Schedule.KIND), when, values).result
-    times = coming_times(schedule, now, asked["count"], pauses=())
+    times = coming_times(schedule, now, asked["count"], outlook_for([], now, pauses=[]))
     shown = {
         "next": times,
         "recurring": schedule.recurring,

@@ -11,20 +11,19 @@ from django.utils import timezone
 
 from wakeful.auth import rights
 from wakeful.auth.callers import Caller
-from wakeful.conversations.models import Execution, GeneralPause, WaitingFor
-from wakeful.conversations.queries import pauses_beyond
+from wakeful.conversations.models import Execution, WaitingFor
 from wakeful.conversations.rosters import Roster
 from wakeful.db import clock
 from wakeful.errors import quote
 from wakeful.wakeups import transitions
+from wakeful.wakeups.due_times import BatchContext
 from wakeful.wakeups.explain.changes import approval_stamp, changes_in_words
-from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.forecast import coming_times, outlook_for
 from wakeful.wakeups.explain.report import last_results_of
 from wakeful.wakeups.explain.warnings import awaiting_in_words, description_of, wakes_nobody
 from wakeful.wakeups.models import BrokenRule, Ending, Hold, Status, Wakeup, WakeupQuerySet
 from wakeful.wakeups.operations.steer import USUAL_SNOOZE
 from wakeful.wakeups.operations.verbs import VERBS, has_a_time, offered
-from wakeful.wakeups.policy import rosters_for
 from wakeful.words import duration_in_words, in_words
 
 Run = Execution.Status
@@ -86,7 +85,7 @@ class Row:
     caller: Caller
     roster: Roster
     last_result: str | None
-    pauses: list[GeneralPause] | None = None
+    outlook: BatchContext | None = None
 
     @classmethod
     def of(cls, wakeup: Wakeup, caller: Caller, roster: Roster) -> "Row":
@@ -105,7 +104,7 @@ class Row:
     def time(self) -> datetime:
         """When the wake-up next posts or, once it has ended, when it was last due."""
         return next(
-            iter(coming_times(self.wakeup, clock.now(), 1, self.pauses)), self.wakeup.due_at
+            iter(coming_times(self.wakeup, clock.now(), 1, self.outlook)), self.wakeup.due_at
         )
 
     @property
@@ -199,8 +198,10 @@ def rows_of(caller: Caller, wakeups: WakeupQuerySet[Wakeup], limit: int) -> list
     # Fetch the page's ids first, so that only those rows are joined.
     ids = list(wakeups.values_list("id", flat=True)[:limit])
     found = Wakeup.objects.select_related("conversation", "created_by", "agent").in_bulk(ids)
-    rosters = rosters_for([each for each in found.values() if each.silent])
+    outlook = outlook_for(list(found.values()), clock.now())
     results = last_results_of(found.values())
     shown = (found[id] for id in ids if id in found)
-    pauses = pauses_beyond(clock.now())
-    return [Row(e, caller, rosters[e.conversation_id], results.get(e.id), pauses) for e in shown]
+    return [
+        Row(e, caller, outlook.rosters[e.conversation_id], results.get(e.id), outlook)
+        for e in shown
+    ]

@@ -13,11 +13,10 @@ from django.utils import timezone
 
 from wakeful.console.times import start_of
 from wakeful.conversations.models import Execution
-from wakeful.conversations.queries import pauses_beyond
 from wakeful.db.ids import first_id_at
 from wakeful.db.totals import QUARTER_HOUR, QuarterHour
 from wakeful.timing.timetable import TICK
-from wakeful.wakeups.explain.forecast import Forecast
+from wakeful.wakeups.explain.forecast import Forecast, outlook_for
 from wakeful.wakeups.models import (
     BrokenRule,
     Cause,
@@ -92,9 +91,9 @@ class Week:
         self.start, self.end, self.now = start_of(monday), start_of(monday + timedelta(7)), now
         self.length = (self.end - self.start) // HOUR
         """The week's length in hours, which is not 168 when the clocks change."""
-        self.pauses = pauses_beyond(now)
         self.downtimes = Downtime.objects.filter(began_at__lt=self.end, ended_at__gt=self.start)
         chosen, self.is_whole = self._choose(wakeups)
+        self.outlook = outlook_for(chosen, now)
         frequent = [each for each in chosen if each.runs_per_day > MOST_A_DAY]
         self.lanes = [(each, self._lane(each)) for each in frequent[:MOST_LANES]]
         self.other_lanes = frequent[MOST_LANES:]
@@ -190,9 +189,10 @@ class Week:
     def _coming(self, wakeup: Wakeup, hourly: bool = False) -> Iterator[Entry]:
         if not wakeup.is_active or self.end <= self.now:
             return
-        is_paused = any(not p.until and p.covers(wakeup.conversation_id) for p in self.pauses)
+        pauses = self.outlook.pauses
+        is_paused = any(not p.until and p.covers(wakeup.conversation_id) for p in pauses)
         is_stopped = is_paused or wakeup.approve_by or wakeup.hold == Hold.AUTONOMY
-        forecast = Forecast(wakeup, self.now, self.pauses)
+        forecast = Forecast(wakeup, self.now, self.outlook)
         # Start a day early, since quiet hours may delay one of that day's times into the week.
         eve = self.start - timedelta(1)
         forecast.skip_to(eve)

@@ -54,7 +54,7 @@ class BatchContext:
     last_posted: str = ""
     """The id of the last message posted. The batch's messages get later ids."""
     is_a_forecast: bool = False
-    """True if nothing will be recorded. A forecast skips the member check, gates and messages."""
+    """True if nothing will be recorded. A forecast ignores departures, autonomy and gates."""
 
 
 class DueTime(NamedTuple):

@@ -190,6 +190,9 @@ def test_user_who_spends_their_share_holds_up_nobody_else(clock, owner, bot):
     clock.tick(minutes=1)
     assert [run["wakeup"] for run in drain(bot)] == [pills["id"]]
     assert "budget" in bot.again(held)["warnings"][-1]
+    late = bot.set("big")
+    assert late["next"] == ["2027-01-14T00:00:00Z"]
+    bot.steer(late, "cancel")
     assert [run["waiting_for"] for run in bot.get("executions?status=queued")] == ["budget"]
     assert ["big" in each for each in owner.notices("bot")] == [False]
     assert [row["cost_usd"] for row in bot.get("report?conversation_key=big")] == [1.5]

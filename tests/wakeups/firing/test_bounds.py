@@ -43,6 +43,34 @@ def test_agents_spent_budget_holds_a_single_time_until_tomorrow(clock, owner, op
     assert ops.outcomes(reminder) == ["posted"]
 
 
+def test_change_of_zone_does_not_renew_a_budget(clock, ada, room):
+    schedule = ada.schedule(room, "every 30 minutes @ops check", daily_budget_usd=0.4)
+    for zone in ("Pacific/Kiritimati", "Pacific/Pago_Pago", "UTC"):
+        clock.tick(minutes=30)
+        answer_all(COSTLY)
+        ada.edit(schedule, timezone=zone)
+    assert ada.outcomes(schedule) == ["posted", "skipped", "skipped"]
+
+
+def test_forecast_follows_an_agents_spent_budget(as_, owner, ada, room):
+    owner.patch("agents/ops", {"daily_budget_usd": 0.4})
+    ada.say(room, "@ops Work"), answer_all(COSTLY)
+    often, other = (
+        ada.schedule(room, text=f"@{name} look", cron="0 11,13 * * *") for name in ("ops", "lead")
+    )
+    once = ada.timer(room, text="@ops look", after_seconds=60)
+    assert [each["next"][0] for each in (often, once, other)] == [
+        "2027-01-14T11:00:00Z",
+        "2027-01-14T00:00:00Z",
+        "2027-01-13T11:00:00Z",
+    ]
+    rows = as_(ada).get("/overview").context["coming"]
+    assert [f"{row.time:%a %H}" for row in rows] == ["Wed 11", "Thu 00", "Thu 11"]
+    entries = as_(ada).get("/week").context["week"].entries
+    states = [each.state for each in entries if each.wakeup.id == often["id"]]
+    assert states[:3] == ["skipped", "skipped", "coming"]
+
+
 def test_budget_that_could_do_nothing_is_refused(owner, agent, cheap, wakeful):
     plain, unpriced = agent("sh", command="true"), agent("gpt", model="cheap")
     assert "max_runs" in plain.remind(None, 400, delay_seconds=60, daily_budget_usd=1)["detail"]

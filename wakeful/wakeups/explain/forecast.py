@@ -1,13 +1,13 @@
 """Forecasting a wake-up's firings, by running `decide` on a copy of it.
 
-The forecast assumes that the wake-up is approved, that its agents are present, keep up and stay
-within budget, that its check passes, and that a general pause with no end is lifted.
+The forecast assumes that the wake-up is approved, that its agents are present, have autonomy, keep
+up and spend nothing more, that its check passes, and that a general pause with no end is lifted.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from wakeful.wakeups.due_times import BatchContext
 from wakeful.wakeups.firing.decide import decide
 from wakeful.wakeups.firing.guards import spent_by
 from wakeful.wakeups.models import BrokenRule, Cause, Firing, Hold, QuietMode, Wakeup
+from wakeful.wakeups.policy import rosters_for
 
 TIMES_SHOWN = 5
 MOST_STEPS = 3000
@@ -34,18 +35,24 @@ class Expected(NamedTuple):
     cause: str
 
 
+def outlook_for(
+    wakeups: Sequence[Wakeup],
+    now: datetime,
+    pauses: list[GeneralPause] | None = None,
+    rosters: dict[str, Roster] | None = None,
+) -> BatchContext:
+    """Load what the forecasts of these wake-ups share. Pass the parts that are loaded already."""
+    pauses = pauses_beyond(now) if pauses is None else pauses
+    rosters = rosters_for(wakeups) if rosters is None else rosters
+    spent = spent_by(wakeups, rosters, now)
+    return BatchContext(rosters, {}, {}, set(), spent, pauses, [], is_a_forecast=True)
+
+
 class Forecast:
-    def __init__(self, wakeup: Wakeup, now: datetime, pauses: Sequence[GeneralPause]) -> None:
+    def __init__(self, wakeup: Wakeup, now: datetime, outlook: BatchContext) -> None:
         self.wakeup, self.now = copy(wakeup), now
-        self.pauses = [p for p in pauses if p.until and p.covers(wakeup.conversation_id)]
-        # A folder has a longer catch-up window. Only an overdue wake-up needs that looked up.
-        is_late = wakeup.conversation_id and wakeup.look_at and wakeup.look_at < now
-        roster = Roster(directory=wakeup.conversation.directory if is_late else None)
-        rosters = defaultdict[str, Roster](lambda: roster)
-        spent = spent_by([wakeup], {}, now)
-        self.context = BatchContext(
-            rosters, {}, {}, set(), spent, self.pauses, [], is_a_forecast=True
-        )
+        self.pauses = [p for p in outlook.pauses if p.until and p.covers(wakeup.conversation_id)]
+        self.context = replace(outlook, pauses=self.pauses)
         if wakeup.approve_by:
             self.wakeup.adopt(transitions.approve(wakeup, now).progress)
         if wakeup.hold in (Hold.AUTONOMY, Hold.GENERAL_PAUSE) or wakeup.gate_until:
@@ -106,14 +113,11 @@ class Forecast:
 
 
 def coming_times(
-    wakeup: Wakeup,
-    now: datetime,
-    limit: int = TIMES_SHOWN,
-    pauses: Sequence[GeneralPause] | None = None,
+    wakeup: Wakeup, now: datetime, limit: int = TIMES_SHOWN, outlook: BatchContext | None = None
 ) -> list[datetime]:
     """List the wake-up's next posting times, with at most one nag. The first may be overdue."""
     if not wakeup.is_active:
         return []
-    forecast = Forecast(wakeup, now, pauses_beyond(now) if pauses is None else pauses)
+    forecast = Forecast(wakeup, now, outlook or outlook_for([wakeup], now))
     forecast.wakeup.nag_seconds = None
     return sorted(each.at for each in islice(forecast.postings(), limit))

@@ -23,7 +23,7 @@ from wakeful.tools.registry import is_within, narrowed
 from wakeful.wakeups import queries
 from wakeful.wakeups.due_times import pace_of
 from wakeful.wakeups.explain.changes import changes_in_words
-from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.forecast import coming_times, outlook_for
 from wakeful.wakeups.explain.report import budget_notes
 from wakeful.wakeups.models import (
     HELD_WHILE,
@@ -175,7 +175,8 @@ def standing_warnings(
         if pause.covers(wakeup.conversation_id):
             warnings.insert(0, pause.in_words(wakeup.zone, says_who=not roster.key))
     if wakeup.holidays:
-        warnings += holiday_doubts(wakeup, coming_times(wakeup, clock.now(), pauses=pauses))
+        outlook = outlook_for([wakeup], clock.now(), pauses, {wakeup.conversation_id: roster})
+        warnings += holiday_doubts(wakeup, coming_times(wakeup, clock.now(), outlook=outlook))
     return [*warnings, *filter(None, [_absent_agents_note(wakeup, roster)])]
 
 

@@ -114,4 +114,4 @@ def _end_of_pause(wakeup: Wakeup, context: BatchContext, now: datetime) -> Step:
 def _with_holds(step: Step, context: BatchContext, now: datetime) -> Step:
     wakeup = step.wakeup
     is_held = policy_of(wakeup).lacks_autonomy(wakeup, context.rosters[wakeup.conversation_id])
-    return step.then(transitions.follow_agents, is_held, now)
+    return step.then(transitions.follow_agents, is_held and not context.is_a_forecast, now)

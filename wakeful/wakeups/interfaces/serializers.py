@@ -11,17 +11,16 @@ from rest_framework import serializers
 from wakeful.api.inputs import ExactJson, from_json_text
 from wakeful.api.outputs import MaskedField, RowSerializer, instants, name_of, strings
 from wakeful.auth.callers import Caller
-from wakeful.conversations.models import GeneralPause
-from wakeful.conversations.queries import pauses_beyond
 from wakeful.conversations.rosters import Roster, rosters_in
 from wakeful.db import clock
 from wakeful.events.inputs import EventData, MatchField
 from wakeful.events.models import Event
 from wakeful.timing import rfc3339
 from wakeful.wakeups.access import visible_to
+from wakeful.wakeups.due_times import BatchContext
 from wakeful.wakeups.explain import report
 from wakeful.wakeups.explain.changes import approval_stamp
-from wakeful.wakeups.explain.forecast import coming_times
+from wakeful.wakeups.explain.forecast import coming_times, outlook_for
 from wakeful.wakeups.explain.report import RESULTS, last_results_of
 from wakeful.wakeups.explain.warnings import description_of, standing_warnings
 from wakeful.wakeups.models import Cause, Change, Changed, Firing, Precheck, Wakeup
@@ -131,8 +130,8 @@ class WakeupSerializer(RowSerializer[Any]):
         return is_polled(self.now)
 
     @cached_property
-    def pauses(self) -> list[GeneralPause]:
-        return pauses_beyond(self.now)
+    def outlook(self) -> BatchContext:
+        return outlook_for(self.all_shown, self.now, rosters=self.rosters)
 
     @cached_property
     def all_shown(self) -> Any:
@@ -171,11 +170,11 @@ class WakeupSerializer(RowSerializer[Any]):
 
     @extend_schema_field(instants())
     def get_next(self, wakeup: Wakeup) -> list[str]:
-        return [rfc3339(time) for time in coming_times(wakeup, self.now, pauses=self.pauses)]
+        return [rfc3339(time) for time in coming_times(wakeup, self.now, outlook=self.outlook)]
 
     def get_warnings(self, wakeup: Wakeup) -> list[str]:
         standing = standing_warnings(
-            wakeup, self.rosters[wakeup.conversation_id], self.cluster_is_alive, self.pauses
+            wakeup, self.rosters[wakeup.conversation_id], self.cluster_is_alive, self.outlook.pauses
         )
         return list(dict.fromkeys([*standing, *self.context.get("notes", {}).get(wakeup.id, ())]))
 

@@ -57,7 +57,7 @@ class Revision:
         """Save the edited columns. The progress is written later, when the step is committed."""
         edited, first = self.step.wakeup, self.step.progress.rule_at
         edited.save(update_fields=Wakeup.edited_columns())
-        if not self.changed.keys().isdisjoint({"retries", "daily_budget_usd", "timezone"}):
+        if not self.changed.keys().isdisjoint({"retries", "daily_budget_usd"}):
             signals.revised.send(Wakeup, wakeups=[edited])
         if first:  # Delete skips that did not carry over, or they would block their due times.
             skips = edited.firings.filter(cause=Cause.RULE, outcome=Firing.Outcome.SKIPPED)
