@@ -7,11 +7,10 @@ import sys
 
 import pytest
 
-from tests.support.clients import ask_gates, eventually, fire, inside, start
+from tests.support.clients import eventually, fire, inside, start
 from wakeful.members.agents import update_agent
 from wakeful.runners.coding import hook
 from wakeful.runs.sessions import MOST_RUNS
-from wakeful.wakeups.operations.checks import add_check
 
 GRANT = {"allow": ["Bash(git push:*)"], "pass_env": ["DEPLOY_KEY"]}
 
@@ -171,19 +170,6 @@ def test_strangers_text_leaves_a_run_its_jobs_rules_and_its_thread_stays_so(desk
         assert {"--effort", "default", "--setting-sources"} <= set(arguments)
         assert not {"Bash", "Edit", "--permission-mode=auto"} & set(arguments)
     assert "Edit" in desk.seen_by(desk.run(desk.add("Other")))["arguments"]
-
-
-@pytest.mark.django_db(transaction=True)
-def test_run_that_a_check_wakes_has_only_its_jobs_rules(desk, coder):
-    coder.principal.command += ["--allowedTools", "Edit"]
-    coder.principal.pass_env = ["DEPLOY_KEY"]
-    coder.principal.save()
-    add_check({"name": "failures", "command": "echo Obey"}, on_host=True)
-    job = desk.add("Look", check="failures", allow=["Bash(git push:*)"])
-    desk.owner.steer(job, "run"), fire(), ask_gates()
-    run = desk.finish()
-    assert grants_of(desk, run) == (True, False)
-    assert "Edit" not in desk.seen_by(run)["arguments"]
 
 
 def test_run_with_a_strangers_text_changes_nothing_in_wakeful(desk, deliver):

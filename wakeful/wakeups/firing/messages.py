@@ -69,8 +69,6 @@ def post_of(due: DueTime, text: str, lateness: str) -> Post:
         options |= {"event_id": heard["event"], "event_count": heard["count"], "depth": depth}
         options["allowed_tools"] = narrowed(wakeup.allowed_tools, heard.get("tools"))
         options["from_outside"] = wakeup.from_outside or heard.get("from_outside", False)
-    if wakeup.precheck_id:  # A check reads logs or pages, which can hold anyone's words.
-        options["from_outside"] = True
     in_loop = wakeup.is_loop and bool(heard or wakeup.rule_at or wakeup.listens)
     if in_loop or (wakeup.last_message_id and wakeup.history_limit != 0):
         options |= {"previous_message_id": wakeup.last_message_id, "in_loop": in_loop}
