@@ -73,7 +73,10 @@ WAKEFUL_HISTORY_LIMIT = env.number("HISTORY_LIMIT", 50)
 WAKEFUL_MATRIX_ALLOWED = env.words("MATRIX_ALLOWED")
 WAKEFUL_MATRIX_AGENTS = env.words("MATRIX_AGENTS")
 
-WAKEFUL_WORKERS = env.number("WORKERS", 1, least=1)
+DATABASES = {"default": env.database(WAKEFUL_HOME, env.text("DATABASE_URL"))}
+# SQLite has one writer at a time, so a second worker would mostly wait for the first.
+IS_SQLITE = "sqlite" in DATABASES["default"]["ENGINE"]
+WAKEFUL_WORKERS = env.number("WORKERS", 1 if IS_SQLITE else 2, least=1)
 WAKEFUL_WORKER_CAPACITY = env.number("WORKER_CAPACITY", 512, least=1)
 WAKEFUL_LEASE_SECONDS = env.number("LEASE_SECONDS", 15, least=1)
 WAKEFUL_UNREACHABLE_SECONDS = env.number("UNREACHABLE_SECONDS", DAY)
@@ -83,7 +86,6 @@ WAKEFUL_DRAIN_SECONDS = env.number("DRAIN_SECONDS", 5)
 
 DEBUG = env.flag("DEBUG")
 SECRET_KEY = env.secret_key(WAKEFUL_HOME)
-DATABASES = {"default": env.database(WAKEFUL_HOME, env.text("DATABASE_URL"))}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 FOLLOW_DATABASE_CLOCK = True

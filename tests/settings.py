@@ -18,9 +18,9 @@ atexit.register(shutil.rmtree, os.environ["WAKEFUL_HOME"], ignore_errors=True)
 os.environ["WAKEFUL_DESKTOP"] = "off"
 
 from project.settings import *  # noqa: E402, F403
-from project.settings import DATABASES, MIDDLEWARE, WAKEFUL_HOME  # noqa: E402
+from project.settings import DATABASES, IS_SQLITE, MIDDLEWARE, WAKEFUL_HOME  # noqa: E402
 
-if "sqlite" in DATABASES["default"]["ENGINE"]:
+if IS_SQLITE:
     # A file, so that threads and real processes can share it.
     DATABASES["default"]["TEST"] = {"NAME": WAKEFUL_HOME / "test.sqlite3"}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
@@ -31,4 +31,5 @@ PASSWORD_HASHERS = [
 ]
 # It would cost each request an event loop. Tests of static files use a real server.
 MIDDLEWARE.remove("whitenoise.middleware.WhiteNoiseMiddleware")
+WAKEFUL_WORKERS = 1  # A test that claims runs is the only worker.
 FOLLOW_DATABASE_CLOCK = False  # Tests set the time themselves.

@@ -126,3 +126,16 @@ def test_large_event_is_read_once_and_not_by_the_dispatcher(by_hand, owner, agen
     del calls
     by_hand.drain()
     assert [call.json["event"]["data"] for call in receiver.calls] == [json.loads(body)] * 20
+
+
+@pytest.mark.parametrize(
+    ("workers", "capacity", "leases"),
+    [(1, 30, [30, 0, 0]), (2, 30, [15, 15, 0]), (3, 25, [10, 10, 5]), (2, 8, [8, 0, 0])],
+)
+def test_workers_share_a_large_capacity(clock, settings, owner, agent, workers, capacity, leases):
+    settings.WAKEFUL_WORKERS = workers
+    agent("bot", capacity=capacity)
+    for _ in range(35):
+        owner.schedule("bot", text="Look", cron="* * * * *", new_thread=True)
+    clock.tick(minutes=1)
+    assert [len(claim(100, timezone.now())) for _ in leases] == leases

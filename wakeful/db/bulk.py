@@ -55,12 +55,12 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
     if not rows:
         return
     names = [name for name in rows[0] if name != "id"]
-    table, columns = _quoted(model._meta.db_table), [_quoted(name) for name in names]
+    table = _quoted(model._meta.db_table)
     by_name = {field.attname: field for field in model._meta.concrete_fields}
     given = _by_column([by_name[name] for name in (*names, "id")], rows)
     if connection.vendor == "postgresql":
         (*values, id), source, data = _as_json(table, given)
-        changes = ", ".join(map("{} = {}".format, columns, values))
+        changes = ", ".join(map("{} = {}".format, map(_quoted, names), values))
         # Without the list of ids, a plan cached for a small table would scan the whole table.
         which = f"{table}.id = {id} AND {table}.id = ANY(%s)"
         _execute(
@@ -68,8 +68,13 @@ def update(model: type[Model], rows: Sequence[Row]) -> None:
             [*data, as_array(given[-1][1])],
         )
     else:
-        changes = ", ".join(f"{column} = %s" for column in columns)
-        _execute_many(f"UPDATE {table} SET {changes} WHERE id = %s", given)
+        # Binding None is slow in sqlite3, and most columns are null in every row.
+        bound = {field: column for field, column in given if _has_values(column)}
+        changes = ", ".join(
+            f"{_quoted(field.attname)} = {'%s' if field in bound else 'NULL'}"
+            for field, _ in given[:-1]
+        )
+        _execute_many(f"UPDATE {table} SET {changes} WHERE id = %s", list(bound.items()))
 
 
 def _as_json(table: str, given: Columns) -> tuple[list[str], str, Any]:

@@ -166,7 +166,7 @@ def _histories(runs: Sequence[Execution]) -> dict[str, list[Said]]:
             found = [[*rows, *root][:limit] for rows, root in zip(found, roots, strict=True)]
         for run, rows in zip(some, found, strict=True):
             histories[run.id] = [
-                Said(author=author or SYSTEM, text=text, sent_at=_time_of(sent_at))
+                {"author": author or SYSTEM, "text": text, "sent_at": _time_of(sent_at)}
                 for author, text, sent_at in reversed(rows)
             ]
     return histories

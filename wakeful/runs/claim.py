@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate, takewhile
+from math import ceil
 from random import random
 from typing import NamedTuple
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F, Max, Min
 
@@ -27,6 +29,8 @@ logger = logging.getLogger(__name__)
 AGENTS_AT_ONCE = 16
 PUT_OFF_AT_ONCE = 500
 REPEATS_SHARE = 5
+SMALLEST_SHARE = 10
+"""A step costs as much as several runs do, so fewer than this are not shared among workers."""
 CHECKOUT_RECHECK = timedelta(seconds=2)
 LARGEST_PULL = 16 * 1024 * 1024
 """The most event data in one claim by a pulling worker. A claim always gets at least one run."""
@@ -96,6 +100,10 @@ def _claim_for(
     def advance(ids: Sequence[str], may_start: bool) -> list[Execution]:
         return isolating(ids, lambda some: _advance(some, agents, may_start, now), on_fault)
 
+    # A worker that took all the agents' capacity would leave the other workers' cores idle.
+    capacity = sum(agent.capacity for agent in agents.values())
+    share = max(SMALLEST_SHARE, ceil(capacity / (1 if pull else settings.WAKEFUL_WORKERS)))
+    limit = min(limit, share)
     runs = advance(_next_in_line(agents.values(), limit, now), may_start=True)
     started = [run for run in runs if run.status == state.RUNNING]
     if stopped_agents := {run.agent_id for run in runs if run.status == state.QUEUED}:
@@ -106,6 +114,7 @@ def _claim_for(
         advance(list(ids[:PUT_OFF_AT_ONCE]), may_start=False)
         runs = advance(_next_in_line(agents.values(), limit - len(started), now), may_start=True)
         started += [run for run in runs if run.status == state.RUNNING]
+    if stopped_agents or len(started) == share < capacity:
         dispatchers.notify()
     return started
 

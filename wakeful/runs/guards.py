@@ -6,7 +6,7 @@ A due time has already passed its own guards, but its run may have been queued f
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from wakeful.conversations.models import Execution, WaitingFor
@@ -15,7 +15,14 @@ from wakeful.conversations.queries import pauses_beyond
 from wakeful.notifications.outbox import announce, tell_owner, tell_owner_once
 from wakeful.runs import queries, state
 from wakeful.wakeups.due_times import Account
-from wakeful.wakeups.firing.guards import account_of, account_of_agent, budgets_renew_at, spent_on
+from wakeful.wakeups.firing.guards import (
+    account_of,
+    account_of_agent,
+    account_of_user,
+    agents_zone,
+    next_day,
+    spent_on,
+)
 from wakeful.wakeups.models import Pause, Spending, Wakeup
 from wakeful.wakeups.notices import alert
 from wakeful.wakeups.policy import POLICIES
@@ -28,20 +35,21 @@ PAUSE_RECHECK = timedelta(hours=6)
 class Budget(NamedTuple):
     account: Account
     usd: float | None
+    zone: tzinfo
 
 
 def put_off(runs: Sequence[Execution], now: datetime) -> list[state.Step]:
     """Return a step for each run that a pause or a budget holds back. Budgets never stop chat."""
     timed = [run for run in runs if run.wakeup_id]
     wakeups, pauses = queries.restricted_wakeups(timed), pauses_beyond(now) if runs else []
-    over, steps = _over_budget(timed, wakeups, {}, now), []
+    spent_budgets, steps = _spent_budgets(timed, wakeups, {}, now), []
     for run in runs:
         if pause := next((each for each in pauses if each.stops(run)), None):
             steps.append(state.put_off(run, WaitingFor.PAUSED, pause.until or now + PAUSE_RECHECK))
         elif run.wakeup_id and _is_paused(run, wakeups.get(run.wakeup_id)):
             steps.append(state.put_off(run, WaitingFor.PAUSED, now + PAUSE_RECHECK))
-        elif run.id in over:
-            steps.append(state.put_off(run, WaitingFor.BUDGET, budgets_renew_at(now)))
+        elif budget := spent_budgets.get(run.id):
+            steps.append(state.put_off(run, WaitingFor.BUDGET, next_day(now, budget.zone)))
     return steps
 
 
@@ -49,7 +57,7 @@ def over_budget(costs: Sequence[tuple[Execution, float]], now: datetime) -> set[
     """Return the ids of the runs that will be over a budget once these costs are counted."""
     runs = [run for run, _ in costs]
     uncounted = {run.id: usd for run, usd in costs}
-    return _over_budget(runs, queries.restricted_wakeups(runs), uncounted, now)
+    return set(_spent_budgets(runs, queries.restricted_wakeups(runs), uncounted, now))
 
 
 def count_costs(costs: Sequence[tuple[Execution, float]], now: datetime) -> None:
@@ -103,23 +111,25 @@ def _is_paused(run: Execution, wakeup: Wakeup | None) -> bool:
 
 def _budgets_of(run: Execution, wakeup: Wakeup | None, now: datetime) -> list[Budget]:
     """List the budgets that a run counts towards, capped or not: agent, user and wake-up."""
-    agent = run.agent
-    budgets = [Budget(account_of_agent(run.agent_id, now), agent.daily_budget_usd)]
+    agent, zone = run.agent, agents_zone()
+    budgets = [Budget(account_of_agent(run.agent_id, now), agent.daily_budget_usd, zone)]
     if run.conversation_key:
-        budgets.append(Budget(account_of(run.conversation_id, now), agent.user_daily_budget_usd))
-    if run.wakeup_id:
-        usd = wakeup.daily_budget_usd if wakeup else None
-        budgets.append(Budget(account_of(run.wakeup_id, now), usd))
+        account = account_of_user(run.conversation_id, now)
+        budgets.append(Budget(account, agent.user_daily_budget_usd, zone))
+    if wakeup:
+        budgets.append(Budget(account_of(wakeup, now), wakeup.daily_budget_usd, wakeup.zone))
+    elif run.wakeup_id:
+        budgets.append(Budget((run.wakeup_id, now.astimezone(run.zone).date()), None, run.zone))
     return budgets
 
 
-def _over_budget(
+def _spent_budgets(
     runs: Sequence[Execution],
     wakeups: Mapping[str | None, Wakeup],
     uncounted: Mapping[str, float],
     now: datetime,
-) -> set[str]:
-    """Return the ids of the runs that have a spent budget."""
+) -> dict[str, Budget]:
+    """Map each run that has a spent budget to that budget."""
     capped = [
         (run, budget)
         for run in runs
@@ -129,7 +139,7 @@ def _over_budget(
     ]
     spent = defaultdict(float, spent_on({budget.account for _, budget in capped}))
     return {
-        run.id
+        run.id: budget
         for run, budget in capped
         if spent[budget.account] + uncounted.get(run.id, 0) >= (budget.usd or 0)
     }

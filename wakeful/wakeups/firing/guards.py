@@ -206,18 +206,18 @@ def within_budgets(due: DueTime) -> Verdict:
         return not budget or spent.get(account, 0) < budget
 
     own = wakeup.daily_budget_usd
-    if not has_left(own, account_of(wakeup.id, now)):
-        return _over_budget(due, f"Its daily budget of {dollars(own or 0)} was spent.")
-    participants, user = due.responders, account_of(wakeup.conversation_id, now)
+    if not has_left(own, account_of(wakeup, now)):
+        return _over_budget(due, f"Its daily budget of {dollars(own or 0)} was spent.", wakeup.zone)
+    participants, user = due.responders, account_of_user(wakeup.conversation_id, now)
     if due.roster.key and not has_left(participants[0].users_budget, user):
-        return _over_budget(due, "Its user's daily budget was spent.")
+        return _over_budget(due, "Its user's daily budget was spent.", agents_zone())
     if solvent := [s for s in participants if has_left(s.budget, account_of_agent(s.id, now))]:
         return Only(solvent)
-    return _over_budget(due, "Its agent's daily budget was spent.")
+    return _over_budget(due, "Its agent's daily budget was spent.", agents_zone())
 
 
-def _over_budget(due: DueTime, reason: str) -> Verdict:
-    return Skip(reason) if due.is_a_repeat else Wait(Hold.BUDGET, budgets_renew_at(due.now))
+def _over_budget(due: DueTime, reason: str, zone: tzinfo) -> Verdict:
+    return Skip(reason) if due.is_a_repeat else Wait(Hold.BUDGET, next_day(due.now, zone))
 
 
 GUARDS: tuple[Callable[[DueTime], Verdict], ...] = (
@@ -234,17 +234,20 @@ GUARDS: tuple[Callable[[DueTime], Verdict], ...] = (
 """The guards are asked in this order before each posting."""
 
 
-def account_of(subject: str, now: datetime) -> Account:
-    """Name today's account. Days are the workspace's, so that no change of zone starts one."""
-    return subject, now.astimezone(find_zone(settings.WAKEFUL_TIMEZONE)).date()
+def account_of(wakeup: Wakeup, now: datetime) -> Account:
+    return wakeup.id, now.astimezone(wakeup.zone).date()
 
 
 def account_of_agent(agent_id: int, now: datetime) -> Account:
-    return account_of(f"agent_{agent_id}", now)
+    return f"agent_{agent_id}", now.astimezone(agents_zone()).date()
 
 
-def budgets_renew_at(now: datetime) -> datetime:
-    return next_day(now, find_zone(settings.WAKEFUL_TIMEZONE))
+def account_of_user(conversation_id: str, now: datetime) -> Account:
+    return conversation_id, now.astimezone(agents_zone()).date()
+
+
+def agents_zone() -> tzinfo:
+    return find_zone(settings.WAKEFUL_TIMEZONE)
 
 
 def next_day(now: datetime, zone: tzinfo) -> datetime:
@@ -255,13 +258,13 @@ def spent_by(
     wakeups: Iterable[Wakeup], rosters: Mapping[str, Roster], now: datetime
 ) -> dict[Account, float]:
     """Load today's spending of the wake-ups, agents and users that have a budget."""
-    accounts = {account_of(wakeup.id, now) for wakeup in wakeups if wakeup.daily_budget_usd}
+    accounts = {account_of(wakeup, now) for wakeup in wakeups if wakeup.daily_budget_usd}
     for conversation_id, roster in rosters.items():
         for member in roster.by_id.values():
             if member.budget:
                 accounts.add(account_of_agent(member.id, now))
             if member.users_budget and roster.key:
-                accounts.add(account_of(conversation_id, now))
+                accounts.add(account_of_user(conversation_id, now))
     return spent_on(accounts)
 
 

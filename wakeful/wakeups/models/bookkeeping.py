@@ -74,7 +74,7 @@ class PendingCount(models.Model):
 
 
 class Spending(models.Model):
-    """What one wake-up, one agent or one of its users has cost on one day of the workspace."""
+    """What one wake-up, one agent or one of its users has cost on one local day."""
 
     subject = models.CharField(max_length=40, help_text="A wake-up's id, or agent_ and a number.")
     """A user's subject is the id of their conversation."""

@@ -53,7 +53,7 @@ LIFTED_BY: dict[str, set[str]] = {
     Hold.GENERAL_PAUSE: {Hold.GENERAL_PAUSE},
     Hold.AUTONOMY: {AGENTS},
     Hold.QUIET_HOURS: {"quiet_hours", "quiet_mode", "timezone"},
-    Hold.BUDGET: {AGENTS, "daily_budget_usd", "notify_only"},
+    Hold.BUDGET: {AGENTS, "daily_budget_usd", "notify_only", "timezone"},
 }
 """The changes that can lift a hold early. Any other hold waits until its own time is up."""
 

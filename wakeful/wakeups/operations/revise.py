@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from itertools import islice, takewhile
 
 from wakeful.api.inputs import Values
@@ -14,14 +14,14 @@ from wakeful.masking import with_passwords
 from wakeful.timing import Interval, Once
 from wakeful.timing.decompose import last_wall_of
 from wakeful.timing.timetable import TICK
-from wakeful.timing.zones import instant_of
+from wakeful.timing.zones import find_zone, instant_of
 from wakeful.tools.registry import narrowed
 from wakeful.wakeups import signals, transitions
 from wakeful.wakeups.explain.changes import changes_between
 from wakeful.wakeups.explain.warnings import narrowing_notes
 from wakeful.wakeups.firing.guards import next_day
 from wakeful.wakeups.firing.record import unused
-from wakeful.wakeups.models import AGENTS, Cause, Changed, Edit, Firing, Wakeup
+from wakeful.wakeups.models import AGENTS, Cause, Changed, Edit, Firing, Spending, Wakeup
 from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
 from wakeful.wakeups.operations.when import When, read_change
 from wakeful.wakeups.options import set_options
@@ -57,8 +57,10 @@ class Revision:
         """Save the edited columns. The progress is written later, when the step is committed."""
         edited, first = self.step.wakeup, self.step.progress.rule_at
         edited.save(update_fields=Wakeup.edited_columns())
-        if not self.changed.keys().isdisjoint({"retries", "daily_budget_usd"}):
+        if not self.changed.keys().isdisjoint({"retries", "daily_budget_usd", "timezone"}):
             signals.revised.send(Wakeup, wakeups=[edited])
+        if "timezone" in self.changed:
+            _carry_spending(edited, find_zone(self.changed["timezone"]["from"]), now)
         if first:  # Delete skips that did not carry over, or they would block their due times.
             skips = edited.firings.filter(cause=Cause.RULE, outcome=Firing.Outcome.SKIPPED)
             skips.filter(due_at__gte=max(first, now + TICK)).delete()
@@ -73,6 +75,15 @@ def revise(wakeup: Wakeup, edits: Sequence[Edit], now: datetime) -> Revision:
     changed = changes_between(wakeup, step.result)
     step.wakeup.adopt(wakeup.progress)
     return Revision(step, changed, notes)
+
+
+def _carry_spending(edited: Wakeup, old_zone: tzinfo, now: datetime) -> None:
+    """Move today's spending to the new zone's today, so that a change of zone renews no budget."""
+    days = Spending.objects.filter(subject=edited.id)
+    old = days.filter(day=now.astimezone(old_zone).date())
+    usd = sum(old.select_for_update().values_list("usd", flat=True))
+    old.update(usd=0)
+    days.update_or_create({"usd": usd}, subject=edited.id, day=now.astimezone(edited.zone).date())
 
 
 def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Step:
