@@ -17,15 +17,16 @@ from django.conf import settings  # noqa: E402
 from django.db import connection  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
-from tests.support.clients import Client, Clock, answer_all, inside, start, take_gates  # noqa: E402
+from tests.support.clients import Client, Clock, answer_all, finish, inside, start, take_gates  # noqa: E402
 from wakeful.accounts.aliases import add_alias  # noqa: E402
 from wakeful.accounts.models import Agent, Principal  # noqa: E402
 from wakeful.bridges import inbox, rooms  # noqa: E402
 from wakeful.bridges.matrix.service import MATRIX, accept_invitation  # noqa: E402
-from wakeful.conversations.models import Conversation  # noqa: E402
+from wakeful.conversations.models import Conversation, Worktree  # noqa: E402
 from wakeful.conversations.threads import thread_of  # noqa: E402
 from wakeful.members.agents import add_agent  # noqa: E402
-from wakeful.runners.outcomes import Failed, Reply, Usage  # noqa: E402
+from wakeful.runners.outcomes import Asked, Failed, Reply, Usage  # noqa: E402
+from wakeful.runners.questions import Question  # noqa: E402
 from wakeful.upkeep.setup import open_workspace  # noqa: E402
 
 NOWHERE = "http://127.0.0.1:9/"
@@ -33,7 +34,8 @@ NOWHERE = "http://127.0.0.1:9/"
 
 def agent(name, **fields):
     tools = {"builtin_tools": ["scheduler", "task_collaboration"], "permission_mode": "manual"}
-    return Client.of(add_agent({"name": name, **tools, **fields}, {"command": "echo Awake"}))
+    on_host = {} if "webhook_url" in fields else {"command": "echo Awake"}
+    return Client.of(add_agent({"name": name, **tools, **fields}, on_host))
 
 
 def one_of_each_kind(owner, bot, text, seconds):
@@ -58,7 +60,7 @@ def live(owner, clock):
         for wakeup in one_of_each_kind(owner, bot, verb, 600):
             owner.steer(wakeup, verb)
     held.remind(delay_seconds=60)
-    bot.timer("bot", after_seconds=600), bot.schedule("bot", "daily at 9 quietly Asked")
+    bot.timer("bot", after_seconds=600), bot.schedule("bot", "daily at 9 quietly: Asked")
     bot.remind(message="Due", delay_seconds=60, idempotency_key="once")
     owner.timer("bot", text="Due", cron="0 9 * * 1-5", timezone="Europe/Berlin")
     for rule in [{"cron": "*/5 * * * *"}, {"every_seconds": 90}, {"rrule": "FREQ=HOURLY"}]:
@@ -94,12 +96,40 @@ def furnish_with_the_second_release(owner):
     backend.post("reminders", {"conversation_key": "42", "message": "Hi", "delay_seconds": 86_400})
     folder = Conversation.objects.create(name="code", directory="/srv/code", lead=bot)
     folder.members.add(bot, owner.principal)
-    thread_of(bot, folder, "session-1", timezone.now())
+    thread_of(bot, folder, "session-1", None, timezone.now())
+
+
+def leave_a_question(owner):
+    agent("asker")
+    owner.say("asker", "Paint it")
+    (attempt,) = start()
+    inside(attempt).post(f"executions/{attempt.id}/steps", {"title": "Looked at the paints"})
+    finish(attempt, Asked(Question("Which one?", ["Red", "Blue"])))
+
+
+def furnish_with_the_third_release(owner):
+    answer_all()
+    leave_a_question(owner)
+    owner.post("pause", {"conversation": "asker"}, 200)
+    owner.patch("agents/bot", {"defaults": {"retries": 1}})
+    pills = {"message": "Pills", "fire_at": "tomorrow 8am", "follow_zone": True, "locked": True}
+    Client.of(Agent.objects.get(name="bot")).post("reminders", pills | {"conversation_key": "42"})
+    Worktree.objects.create(
+        conversation=Conversation.objects.get(name="code"),
+        created_at=timezone.now(),
+        path="/srv/worktrees/job",
+        repository="/srv/code",
+        git_dir="/srv/code/.git/worktrees/job",
+        branch="wakeful/job",
+        is_made=True,
+    )
 
 
 def stop_mid_flight(owner, clock):
     """Each wake-up's text names the state that it is in at 10:00."""
-    bot, _ = agent("bot", autonomy=True, timeout_seconds=86_400), agent("off")
+    leave_a_question(owner)
+    bot = agent("bot", autonomy=True, timeout_seconds=86_400, webhook_url=NOWHERE)
+    agent("off")
     owner.post("channels", {"person": "owner", "url": "json://127.0.0.1:9"})
     owner.say("bot", "Stand by")
     working = inside(*start())
@@ -160,4 +190,5 @@ with time_machine.travel(began, tick=not is_mid_flight) as traveller:
         live(client, Clock(traveller))
         furnish(client)
         furnish_with_the_second_release(client)
+        furnish_with_the_third_release(client)
 print(f"-- Its key: {client.key}", *connection.connection.iterdump(), sep="\n")

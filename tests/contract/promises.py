@@ -19,7 +19,7 @@ def promises_in(folder):
             for status, answer in route["responses"].items():
                 promises[f"{subject} gives {status}"] = set(_body(answer, api, False))
     for name, tool in json.loads((folder / "tools.json").read_text()).items():
-        promises[f"tool {name}"] = {tool["group"], *_facts(tool["arguments"], api, True, "")}
+        promises[f"tool {name}"] = {str(tool["group"]), *_facts(tool["arguments"], api, True, "")}
     for line in (folder / "commands.txt").read_text().splitlines():
         command, _, options = line.partition(" -")
         promises[command] = set(f"-{options}".split()) - {"-"}

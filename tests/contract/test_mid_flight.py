@@ -145,6 +145,17 @@ def test_every_wakeup_goes_on_where_it_was(home, clock, settings, receiver):
     ]
 
 
+@pytest.mark.parametrize("home", HOMES[2:], ids=lambda path: path.stem, indirect=True)
+def test_question_still_waits_for_its_answer(home):
+    owner, *_ = home
+    (run,) = owner.get("executions?waiting_for=person")
+    path = f"executions/{run['id']}"
+    assert owner.get(f"{path}/steps")[0]["title"] == "Looked at the paints"
+    owner.post(f"{path}/answer", {"question": run["question"]["id"], "text": "blue"}, 200)
+    answer_all()
+    assert owner.get(path)["status"] == "succeeded"
+
+
 def test_tasks_that_a_release_scheduled_are_found_again(db):
     Schedule.objects.create(name="prune", func="wakeful.cluster.retention.prune")
     schedule_housekeeping()

@@ -26,6 +26,9 @@ from wakeful.upkeep.setup import open_workspace
 from wakeful.wakeups.models import Wakeup
 from wakeful.wakeups.models.heartbeat import STALE_AFTER, Role
 
+EARLIER = HOMES[:-1]
+"""The newest release's home may have no migration left to run."""
+
 
 def pending():
     executor = MigrationExecutor(connection)
@@ -51,7 +54,7 @@ def kill_upgrade_at(migration):
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
 
 
-@pytest.mark.parametrize("dump", HOMES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("dump", EARLIER, ids=lambda path: path.stem)
 def test_upgrade_is_killed_at_each_migration_and_then_opens_whole(site, dump):
     stored = put_in_place(dump)
     migrations = pending()
@@ -103,7 +106,7 @@ def test_home_of_a_later_release_is_refused(db):
 
 
 def test_home_is_not_migrated_under_an_earlier_releases_server(transactional_db, settings):
-    put_in_place(HOMES[-1])
+    put_in_place(EARLIER[-1])
     with (settings.WAKEFUL_HOME / "serve.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         with pytest.raises(Refusal, match="earlier release"):
@@ -118,7 +121,7 @@ def test_home_is_migrated_only_once_an_earlier_releases_worker_has_stopped(site,
         with connection.cursor() as cursor:
             cursor.execute(statement, [connection.ops.adapt_datetimefield_value(clock.now())])
 
-    put_in_place(HOMES[-1])
+    put_in_place(EARLIER[-1])
     execute("INSERT INTO wakeups_heartbeat VALUES ('elsewhere:1', %s)")
     command = site.start(WAKEFUL, "agent", "list")
 

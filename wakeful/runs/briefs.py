@@ -156,7 +156,7 @@ def _histories(runs: Sequence[Execution]) -> dict[str, list[Said]]:
         limit = settings.WAKEFUL_HISTORY_LIMIT if run.history_limit is None else run.history_limit
         if limit:
             alike[limit, bool(run.thread_id), not run.coordinates, run.silent].append(run)
-    histories = {}
+    histories: dict[str, list[Said]] = {}
     for (limit, in_thread, with_replies, is_a_check), some in alike.items():
         places = [(r.conversation_id, r.thread_id, r.message_id, r.wakeup_id) for r in some]
         shape = {"limit": limit, "with_replies": with_replies, "is_a_check": is_a_check}
