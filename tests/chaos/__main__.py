@@ -106,7 +106,7 @@ def is_whole(world):
     with suppress(psutil.Error):
         clusters = len(world.clusters)
         roles = [len(world.children(role)) for role in ("pusher", "monitor", "worker")]
-        return roles == [clusters] * 3
+        return roles == [clusters, clusters, clusters * (2 if world.sql.url else 1)]
 
 
 def report(world, traffic, made, timing):

@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 
 import pytest
 from django.db import connection
-from django.db.models import Q
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
@@ -128,17 +127,18 @@ def test_delivery_to_an_unknown_address_is_refused_unread(site):
         assert client.recv(12) == b"HTTP/1.1 404"
 
 
-@pytest.mark.parametrize(
-    ("rows", "index"),
-    [
-        (lambda here: Execution.objects.filter(here, needs_a_look=True), "execution_in_inbox"),
-        (lambda here: Execution.objects.asking(timezone.now()).filter(here), "execution_"),
-        (lambda here: Execution.objects.running().filter(here), "execution_lease"),
-    ],
-)
-def test_what_is_under_way_is_found_without_reading_a_history(db, rows, index):
-    if connection.vendor == "postgresql":  # It would rightly scan tables as small as these.
-        connection.cursor().execute("SET LOCAL enable_seqscan = off")
-    plan = rows(Q(conversation__in=Conversation.objects.values("pk"))).order_by().explain()
-    assert index in plan
-    assert "by_conversation" not in plan
+def test_what_is_under_way_is_found_without_reading_a_history(ada, room):
+    for _ in range(60):
+        ada.say(room, "@ops Go")
+    Execution.objects.update(status="succeeded", look_at=None, finished_at=timezone.now())
+    if connection.vendor == "postgresql":  # It plans by statistics, and scans tables this small.
+        connection.cursor().execute("ANALYZE conversations_execution; SET LOCAL enable_seqscan = 0")
+    runs = Execution.objects.filter(conversation__in=Conversation.objects.values("pk")).order_by()
+    for rows, index in [
+        (runs.filter(needs_a_look=True), "execution_in_inbox"),
+        (runs.asking(timezone.now()), "execution_"),
+        (runs.running(), "execution_lease"),
+    ]:
+        plan = rows.explain()
+        assert index in plan
+        assert "by_conversation" not in plan

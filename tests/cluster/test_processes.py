@@ -116,10 +116,10 @@ def test_cluster_works_and_stops_after_each_of_its_children_was_killed(
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_nothing_outlives_serve(site, owner, number):
+def test_nothing_outlives_serve(site, owner, settings, number):
     server = site.serve()
     children = [child.pid for child in server.descendants()]
-    assert len(children) == 4
+    assert len(children) == 3 + settings.Q_CLUSTER["workers"]
     server.send_signal(number)
     assert server.wait(30) == (-number if number == signal.SIGKILL else 0)
     eventually(lambda: all(map(is_gone, children)))
