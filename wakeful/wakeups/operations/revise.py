@@ -19,7 +19,7 @@ from wakeful.tools.registry import narrowed
 from wakeful.wakeups import signals, transitions
 from wakeful.wakeups.explain.changes import changes_between
 from wakeful.wakeups.explain.warnings import narrowing_notes
-from wakeful.wakeups.firing.guards import next_day
+from wakeful.wakeups.firing.guards import account_of, next_day
 from wakeful.wakeups.firing.record import unused
 from wakeful.wakeups.models import AGENTS, Cause, Changed, Edit, Firing, Spending, Wakeup
 from wakeful.wakeups.operations.validation import check_options, check_shape, runs_per_day
@@ -79,11 +79,13 @@ def revise(wakeup: Wakeup, edits: Sequence[Edit], now: datetime) -> Revision:
 
 def _carry_spending(edited: Wakeup, old_zone: tzinfo, now: datetime) -> None:
     """Move today's spending to the new zone's today, so that a change of zone renews no budget."""
-    days = Spending.objects.filter(subject=edited.id)
-    old = days.filter(day=now.astimezone(old_zone).date())
+    subject, day = account_of(edited, now)
+    if (old_day := now.astimezone(old_zone).date()) == day:
+        return
+    old = Spending.objects.filter(subject=subject, day=old_day)
     usd = sum(old.select_for_update().values_list("usd", flat=True))
     old.update(usd=0)
-    days.update_or_create({"usd": usd}, subject=edited.id, day=now.astimezone(edited.zone).date())
+    Spending.objects.update_or_create({"usd": usd}, subject=subject, day=day)
 
 
 def _step_of(wakeup: Wakeup, edit: Edit, notes: list[str], now: datetime) -> Step:
