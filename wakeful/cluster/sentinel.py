@@ -35,7 +35,8 @@ logger = logging.getLogger(__name__)
 
 EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30, tidy: 5}
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-WATCH_SECONDS = 0.2
+WATCH_SECONDS = 2
+"""A child's wait for the sentinel ends by itself, unless a frozen sibling holds their pipe open."""
 START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
 """On macOS a forked child crashes in system libraries: in DNS look-ups, certificate checks and
 SQLite. Elsewhere forking is preferred, since forks share their memory.
@@ -134,8 +135,8 @@ def _run_child(sentinel: int, target: Callable[..., None], *args: Any) -> None:
     """Run a child that ignores stop signals, which the sentinel handles, and exits if that dies."""
 
     def watch() -> None:
-        while os.getppid() == sentinel:
-            time.sleep(WATCH_SECONDS)
+        while (parent := multiprocessing.parent_process()) and os.getppid() == sentinel:
+            parent.join(WATCH_SECONDS)
         os._exit(1)
 
     for number in STOP_SIGNALS:

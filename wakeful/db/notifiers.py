@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from selectors import EVENT_READ, DefaultSelector
 from threading import Event
 
 from django.db import connection
@@ -37,11 +38,15 @@ class Notifier:
             connection.close()
 
     def _notifications(self, stop: Event) -> Iterator[None]:
-        connection.connection.execute(f"LISTEN {self.channel}")
+        database = connection.connection
+        database.execute(f"LISTEN {self.channel}")
         yield
-        while not stop.is_set():
-            for _ in connection.connection.notifies(timeout=1):
-                yield
+        # The waiting is done here, since psycopg's own wakes ten times a second.
+        with DefaultSelector() as selector:
+            selector.register(database, EVENT_READ)
+            while not stop.is_set():
+                if selector.select(timeout=1) and list(database.notifies(timeout=0)):
+                    yield
 
 
 def _commits(stop: Event) -> Iterator[None]:

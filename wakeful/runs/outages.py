@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import F
 from django.db.models.functions import Coalesce
 
 from wakeful.accounts.addresses import public_url
@@ -23,7 +23,6 @@ from wakeful.notifications.outbox import (
     tell_owner,
     tell_owner_once,
 )
-from wakeful.runners.base import PullRunner
 from wakeful.runners.outcomes import Failed, Limited, Outcome, Unreachable
 from wakeful.runs import state
 from wakeful.runs.availability import (
@@ -35,6 +34,7 @@ from wakeful.runs.availability import (
     longest_wait,
     was_a_probe,
 )
+from wakeful.runs.queries import absent_or_alerted
 from wakeful.words import duration_in_words, in_words
 
 logger = logging.getLogger(__name__)
@@ -153,11 +153,7 @@ def report_absences(now: datetime) -> bool:
 
     Return whether any of those agents is down.
     """
-    no_worker = Q(worker_seen_at=None) | Q(worker_seen_at__lte=now - WORKER_GONE_AFTER)
-    is_away = Q(down_since__isnull=False) | Q(no_worker, runner=PullRunner.name)
-    is_awaited = Exists(Execution.objects.queued().filter(agent=OuterRef("pk")))
-    agents = Agent.objects.active().filter((is_away & is_awaited) | Q(alerted__isnull=False))
-    found = list(agents.order_by().values_list("pk", "down_since"))
+    found = absent_or_alerted(now - WORKER_GONE_AFTER)
     for agent_id, _ in found:
         if_possible(partial(_report_absence, agent_id, now))
     return any(down_since for _, down_since in found)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from django.db import connection
-from django.db.models import Min, Q, QuerySet, Subquery, Value
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery, Value
 
 from wakeful.accounts.models import Agent, Principal
 from wakeful.conversations.models import Execution, Message
@@ -68,6 +68,16 @@ def _next_looks(now: datetime) -> Rows:
     running = Execution.objects.running().order_by().values(all=Value(1))
     first = running.annotate(first=Min("look_at"))
     return first.values_list("first", Subquery(put_off[:1]), Subquery(probes[:1]))
+
+
+@compiled
+def absent_or_alerted(long_ago: datetime) -> Rows:
+    """Select the agents whose runs wait while they are away, and those reported as away."""
+    no_worker = Q(worker_seen_at=None) | Q(worker_seen_at__lte=long_ago)
+    is_away = Q(down_since__isnull=False) | Q(no_worker, runner=PullRunner.name)
+    is_awaited = Exists(Execution.objects.queued().filter(agent=OuterRef("pk")))
+    agents = Agent.objects.active().filter((is_away & is_awaited) | Q(alerted__isnull=False))
+    return agents.order_by().values_list("pk", "down_since")
 
 
 def save(steps: Sequence[Step]) -> list[Execution]:
