@@ -123,7 +123,7 @@ def test_spell_of_5xx_and_removal_in_downtime(group, site):
     bridge = start_bridge(site, group)
     group.down_until = time.monotonic() + int(os.environ.get("OUTAGE_SECONDS", "5"))
     say(group, "ada", "!schedule daily at 9, survive")
-    eventually(lambda: group.heard(": survive"), 120)
+    eventually(lambda: group.heard(": survive"))
     kill_when_idle(bridge)
     assert (len(group.heard(": survive")), Delivery.objects.filter(status="held").count()) == (1, 0)
 

@@ -51,7 +51,7 @@ def test_telegram(peers, served):
             ours = [each for each in history if each.get("message", {}).get("chat_id") == chat]
             return [each["message"] for each in ours if text in each["message"]["text"]]
 
-        return eventually(found, 60)[-1]
+        return eventually(found)[-1]
 
     url, sender = f"http://127.0.0.1:{(port := free_port())}", {"from": {"id": 42}}
     served.start("node", "-e", TELEGRAM % (peers, port)).wait_for("Up")
@@ -109,7 +109,7 @@ def test_slack(peers, served, requests):
         # Drop every response, so the bridge must find each sent message by its metadata.
         chat.meddle = lambda forward: (forward(), HANG_UP)[1]
         chat.say(here, "!schedule in 1 second @ops look", thread_ts=root)
-        eventually(lambda: replies("It is *fine*"), 60)
+        eventually(lambda: replies("It is *fine*"))
         assert [len(replies(text)) for text in ("Scheduled", "[Schedule")] == [1, 1]
         assert replies("[Schedule")[0]["blocks"][1]["type"] == "actions"
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.clients import ask_gates, eventually, fire
+from tests.support.clients import PATIENCE, ask_gates, eventually, fire
 from tests.support.webhooks import HANG_UP
 from wakeful.bridges import process
 from wakeful.bridges.base import Button, Outgoing
@@ -187,7 +187,7 @@ def test_slack_catches_up_on_200_threads_and_serves_others_meanwhile(chat, ada, 
     ada.post(f"schedules/{Wakeup.objects.get().id}/run", None, 200), fire(), ask_gates()
     assert (Room.objects.get(room_id=chat.group).is_behind, chat.heard("] look")) == (True, [])
 
-    eventually(lambda: not Room.objects.filter(is_behind=True).exists(), 30 + 5 * chat.minute)
+    eventually(lambda: not Room.objects.filter(is_behind=True).exists(), PATIENCE + 5 * chat.minute)
     said = list(Message.objects.filter(origin="chat").values_list("text", flat=True).order_by("id"))
     assert said[-201:] == [*(f"Reply {n}" for n in range(201) if n != 7), "Live"]
     assert chat.limited >= 1

@@ -72,7 +72,8 @@ def run(world, options):
     kinds = [faults.fault_row_set_back] if options.unguarded else faults.all()
     kinds = [getattr(faults, f"fault_{name}") for name in options.only or ()] or kinds
     made = inject(world, kinds, options.faults, dice)
-    eventually(lambda: time.sleep(2) or world.sql(POSTED)[0][0] >= options.firings, 3600)
+    while world.sql(POSTED)[0][0] < options.firings:
+        wait_for_a_posting(world), time.sleep(5)
     crowd.stop(), traffic.stop()
     with suppress(AssertionError):  # The checker says what is left.
         eventually(lambda: time.sleep(1) or not world.sql(UNFINISHED), 180)
@@ -93,13 +94,17 @@ def inject(world, kinds, number, dice):
     made, coming = Counter(), []
     for _ in range(number):
         coming = coming or dice.sample(kinds, len(kinds))
-        before = world.sql.patiently(LAST_POSTING)
-        eventually(lambda: is_whole(world) and world.sql(LAST_POSTING) > before, 90)  # noqa: B023
+        wait_for_a_posting(world)
         (fault := coming.pop())()
         made[fault.__name__.removeprefix("fault_")] += 1
         time.sleep(dice.uniform(0.5, 1.5))
     eventually(lambda: is_whole(world), 90)
     return made
+
+
+def wait_for_a_posting(world):
+    before = world.sql.patiently(LAST_POSTING)
+    eventually(lambda: is_whole(world) and world.sql(LAST_POSTING) > before, 90)
 
 
 def is_whole(world):

@@ -63,7 +63,7 @@ class Faults:
 
         with self._agent(HANG):
             time.sleep(0.5)
-            self._kill(eventually(calling))
+            self._kill(eventually(calling, 30))
 
     def fault_freeze_poller_with_a_batch(self):
         pusher = self.random.choice(self.world.children("pusher"))
@@ -112,7 +112,7 @@ class Faults:
         time.sleep(2 * LEASE + 1)  # Those that an earlier fault has orphaned are given up by then.
         with self._agent(gate := threading.Event()):
             before, frozen = (
-                dict(eventually(lambda: self.sql(running))),
+                dict(eventually(lambda: self.sql(running), 30)),
                 list(self.world.everyone()),
             )
             for each in frozen:

@@ -30,7 +30,7 @@ def test_celery_fires_and_runs_agents_alone_and_beside_a_cluster(new_site, recei
     new_site.run("agent", "add", "bot", "--webhook", receiver.url)
     new_site.serve("--no-worker")
     worker, _ = [new_site.start(WAKEFUL, "celery", part) for part in ("worker", "beat")]
-    eventually(lambda: new_site.health() == 200, 90)
+    eventually(lambda: new_site.health() == 200)
 
     def each_of_twenty_is_answered_once(http, before):
         timers = [
@@ -71,7 +71,7 @@ def test_worker_does_not_fork_on_macos_and_stops_its_dispatcher(site):
     site.set(CELERY_BROKER_URL="memory://")
     worker = site.start(sys.executable, "-c", AS_ON_MACOS)
     dispatchers = Heartbeat.objects.filter(role=Role.DISPATCHER)
-    eventually(dispatchers.exists, 60)
+    eventually(dispatchers.exists)
     worker.wait_for("solo")
     assert not worker.descendants()
     worker.terminate()

@@ -31,7 +31,7 @@ def test_cluster_works_with_no_fork(site, owner, agent, receiver):
 
     for count in (1, 2):
         owner.steer(owner.timer("bot", text="@bot go", after_seconds=600), "run")
-        eventually(lambda count=count: owner.texts("bot").count("Done") == count, 60)
+        eventually(lambda count=count: owner.texts("bot").count("Done") == count)
         spawned = children()
         assert len(spawned) == 3
         assert spawned[0].rlimit(psutil.RLIMIT_NOFILE)[0] > 256

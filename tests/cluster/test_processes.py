@@ -72,7 +72,7 @@ def test_two_clusters_racing_over_5000_rows_post_each_once(site, owner):
         for n in range(5000)
     )
     pollers.notify()
-    eventually(lambda: Wakeup.objects.filter(status="fired").count() == 5000, 60)
+    eventually(lambda: Wakeup.objects.filter(status="fired").count() == 5000)
 
     posted = list(Message.objects.values_list("wakeup_id", flat=True))
     assert len(posted) == len(set(posted)) == Firing.objects.count() == 5000

@@ -42,7 +42,7 @@ def test_home_of_a_release_is_migrated_and_fires(empty_site, dump):
             runs = http.get("executions?status=succeeded&limit=1000").json()
             return {run["wakeup"] for run in runs}
 
-        eventually(lambda: answered() >= due, 60)
+        eventually(lambda: answered() >= due)
 
 
 def test_matrix_room_of_the_first_release_carries_on(empty_site):

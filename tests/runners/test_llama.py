@@ -72,6 +72,6 @@ def test_model_agent_calls_a_tool(llama, dispatcher, owner, agent, alias, receiv
         "bot", text="@bot list my reminders", after_seconds=600, allowed_tools=["list_reminders"]
     )
     owner.steer(timer, "run")
-    (run,) = eventually(lambda: [e for e in owner.get("executions") if e["finished_at"]], 120)
+    (run,) = eventually(lambda: [e for e in owner.get("executions") if e["finished_at"]])
     assert (run["status"], run["error"], run["input_tokens"] > 500) == ("succeeded", "", True)
     assert "Tea" in str(tool_result(receiver.calls[1]))

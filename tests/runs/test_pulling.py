@@ -160,7 +160,7 @@ def test_workers_that_are_killed_lose_no_run_and_double_none(site, owner, bot):
     site.start(sys.executable, "-c", WORKER, "0.05")
     eventually(lambda: Execution.objects.filter(attempt__gt=1).count() >= 2)
     frozen.send_signal(signal.SIGCONT)
-    eventually(lambda: Execution.objects.filter(status="succeeded").count() == len(items), 90)
+    eventually(lambda: Execution.objects.filter(status="succeeded").count() == len(items))
 
     replies = [
         text.split()

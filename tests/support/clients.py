@@ -31,6 +31,9 @@ from wakeful.wakeups.firing.gates import ask_gates_about
 from wakeful.wakeups.firing.gating import fire_gated, take_gated
 from wakeful.wakeups.firing.misses import report_misses
 
+PATIENCE = 180
+"""The seconds that a test waits for anything. A slow, busy machine must never reach them."""
+
 
 class Client:
     """The REST API with one bearer value. Each call asserts its status and returns the JSON."""
@@ -233,7 +236,7 @@ def finish(attempt, outcome="Done"):
     return bool(settle([(attempt, outcome)], timezone.now()))
 
 
-def eventually(look, seconds=30):
+def eventually(look, seconds=PATIENCE):
     """The first true value of `look()`. The limit only keeps a failure from hanging."""
     began = time.monotonic()
     while not (value := look()):

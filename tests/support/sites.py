@@ -109,7 +109,7 @@ class Process(subprocess.Popen):
             assert self.poll() is None, self.log
             return re.search(pattern, self.log)
 
-        return eventually(found, 60)
+        return eventually(found)
 
     def descendants(self):
         return psutil.Process(self.pid).children(recursive=True)

@@ -83,7 +83,7 @@ def test_home_that_was_stopped_mid_flight_goes_on_in_postgresql(empty_site, url)
     assert "run `wakeful move-to" in site.run("worker", status=1)
     killed = site.start(WAKEFUL, "move-to", url)
     with psycopg.connect(url, autocommit=True) as target:
-        eventually(lambda: target.execute("SELECT to_regclass('wakeups_wakeup')").fetchone()[0], 90)
+        eventually(lambda: target.execute("SELECT to_regclass('wakeups_wakeup')").fetchone()[0])
         killed.kill_all()
         (site.home / ".env").unlink(missing_ok=True)
         (site.home / "wakeful.sqlite3-snapshot").unlink(missing_ok=True)
@@ -102,7 +102,7 @@ def test_home_that_was_stopped_mid_flight_goes_on_in_postgresql(empty_site, url)
         shown = http.get("wakeups?status=all&limit=1000").json()
         due = {each["id"] for each in shown if each.get("text", each.get("message")) == "Due"}
         answered = "executions?status=succeeded&limit=1000"
-        eventually(lambda: {run["wakeup"] for run in http.get(answered).json()} >= due, 60)
+        eventually(lambda: {run["wakeup"] for run in http.get(answered).json()} >= due)
     server.kill_all()
     with psycopg.connect(url) as target:
         posted = "SELECT wakeup_id, scheduled_for FROM conversations_message WHERE origin = ANY(%s)"

@@ -30,7 +30,7 @@ def asking(developer, job, but=None):
         runs = [run for run in developer.runs_in(job) if run["question"] or run["finished_at"]]
         return [run for run in runs if not but or run["question"] != but["question"]]
 
-    (run,) = eventually(look, 150)
+    (run,) = eventually(look)
     assert run["question"], run
     return run
 
@@ -164,7 +164,7 @@ def test_question_ends_with_a_cancel_or_a_removal_and_a_run_is_taken_over_by_han
     decide(developer, gone, "once", 404), decide(developer, over, "once", 409)
 
     (run,) = developer.runs_in(mine)
-    eventually(lambda: developer.api.get(f"executions/{run['id']}/steps"), 90)
+    eventually(lambda: developer.api.get(f"executions/{run['id']}/steps"))
     with developer.laptop.terminal("wakeful", "attach", run["id"], cwd=folder, until="Be mine"):
         assert developer.ended(mine)["status"] == "cancelled"
         assert ["tail", "-f", "README"] not in processes_in(folder)

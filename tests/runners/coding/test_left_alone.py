@@ -56,7 +56,7 @@ def test_two_jobs_at_once_outlive_a_crash_each_on_its_own_branch(developer):
     before = goes_back_to_main(repository)
     for job in jobs.values():
         developer.api.steer(job, "run")
-    eventually(lambda: all(len(developer.model.asked(f"Pick {n}")) == 2 for n in jobs), 90)
+    eventually(lambda: all(len(developer.model.asked(f"Pick {n}")) == 2 for n in jobs))
     developer.laptop.servers[-1].kill_all()
     for name in jobs:
         developer.model.on(f"Pick {name}", *commit_of(name), Say("Picked."))

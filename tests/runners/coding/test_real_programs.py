@@ -95,7 +95,7 @@ def test_usage_limit_is_waited_out(developer):
     developer.model.on("Finish the work", UsageLimit(resets_at))
     developer.api.steer(reminder, "run")
     agent = f"agents/{developer.program}"
-    until = eventually(lambda: developer.api.get(agent)["limited_until"], 90)
+    until = eventually(lambda: developer.api.get(agent)["limited_until"])
     developer.model.on("Finish the work", Say("Finished."))
     if developer.program == "claude":
         assert datetime.fromisoformat(until).timestamp() == pytest.approx(resets_at, abs=61)

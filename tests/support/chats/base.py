@@ -70,4 +70,4 @@ class StandIn(Receiver):
         return [each for each in self.sent if text in each.text and room in (None, each.room)]
 
     def hears(self, text, room=None):
-        return eventually(lambda: self.heard(text, room), 60)[-1]
+        return eventually(lambda: self.heard(text, room))[-1]

@@ -55,7 +55,7 @@ class Synapse:
     def start(self):
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=log, stderr=log)
-        eventually(self._is_up, 90)
+        eventually(self._is_up)
 
     def kill(self):
         self.process.kill()
@@ -129,7 +129,7 @@ class Human:
         return [event for event in theirs if text in event["content"].get("body", "")]
 
     def hears(self, text):
-        return eventually(lambda: self.heard(text), 60)[-1]
+        return eventually(lambda: self.heard(text))[-1]
 
 
 def thread_of(event):
@@ -241,4 +241,4 @@ class Matrix:
         ]
 
     def hears(self, text):
-        return eventually(lambda: self.heard(text), 60)[-1]
+        return eventually(lambda: self.heard(text))[-1]
