@@ -125,10 +125,10 @@ class Traffic(Repeating):
             promise.answers_taken = [t for t, taken in zip("12", sent, strict=True) if taken]
 
     def story_batch(self):
-        self.remind(self.backend, self.random.sample(range(1000), 4))
+        self.remind(self.backend, self.random.sample(range(1000), 4), delay_seconds=2)
 
-    def remind(self, backend, users):
-        items = [{"conversation_key": n, "message": "Go", "delay_seconds": 2} for n in users]
+    def remind(self, backend, users, **when):
+        items = [{"conversation_key": n, "message": "Go", **when} for n in users]
         for result in backend.send("reminders/batch", items):
             self._promised(result.get("reminder"))
 
@@ -194,7 +194,7 @@ class Traffic(Repeating):
 
 
 class Crowd(Repeating):
-    """A product's backend, which sets batches of reminders as long as they are answered."""
+    """A product's backend, which sets bursts of reminders as long as they are answered."""
 
     QUEUED = "SELECT count(*) FROM conversations_execution WHERE status = 'queued'"
 
@@ -207,7 +207,7 @@ class Crowd(Repeating):
     def step(self):
         began, users = time.monotonic(), itertools.islice(self.users, self.a_second)
         if self.a_second and self.world.sql.patiently(self.QUEUED)[0][0] < 3 * self.a_second:
-            self.traffic.remind(self.backend, users)
+            self.traffic.remind(self.backend, users, fire_at=_text_of(self.world.clock.now() + 5))
         time.sleep(max(0, began + 1 - time.monotonic()))
 
 
