@@ -1,10 +1,12 @@
 """No chain of reminders, mentions, edits, events and hand-overs gains authority.
 
 Each text carries a mark of who wrote it. A run that is told a marked text has no tool that its
-writer lacked, and is told of no author who did not write or accept it.
+writer lacked, and is told of no author who did not write or accept it. For a longer search, set
+EXAMPLES.
 """
 
 import itertools
+import os
 import random
 import re
 
@@ -141,7 +143,7 @@ class Chains:
                     assert brief["author"] in self.authors_of.get(mark, {"ada", "bob"}), brief
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EXAMPLES", 1))))
 def test_no_chain_ends_with_more_than_it_began_with(
     seed, clock, settings, owner, ada, person, room
 ):

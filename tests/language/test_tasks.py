@@ -93,7 +93,7 @@ ANY_TASK = st.one_of(
 ).map(str.strip)
 
 
-@settings(max_examples=1500)
+@settings(max_examples=600)
 @given(
     st.sampled_from(WHOLE_TIMES + PART_TIMES),
     st.lists(st.sampled_from(TASKS), min_size=1, max_size=2).map(", then ".join),

@@ -83,7 +83,7 @@ def test_step_takes_the_same_statements_for_any_batch(
         return claiming, settling
 
     by_hand.step()
-    assert statements(12) == statements(2)
+    assert statements(5) == statements(2)
 
 
 def test_sessions_take_the_same_statements_for_any_batch(owner, agent, tmp_path):

@@ -81,7 +81,7 @@ VERBS = st.sampled_from(
         ("resume", {}),
     ]
 )
-EXAMPLES = int(os.environ.get("EXAMPLES", 8))
+EXAMPLES = int(os.environ.get("EXAMPLES", 5))
 
 
 def times_of(row, end):

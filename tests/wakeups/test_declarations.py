@@ -8,7 +8,7 @@ from django.utils import timezone
 from reminders import queries as reminder_queries
 from tests.support.clients import start
 from wakeful.accounts import queries as account_queries
-from wakeful.accounts.models import Key
+from wakeful.accounts.models import Agent, Key
 from wakeful.auth import queries as auth_queries
 from wakeful.bridges import queries as bridge_queries
 from wakeful.bridges.base import SERVICES
@@ -89,6 +89,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
     Relay.objects.create(room=private, conversation_id=room, until=now.replace(year=2030))
     Heartbeat.objects.create(name="host", seen_at=now)
     ada.post("pause", {"conversation": room}, 200)
+    Agent.objects.filter(pk=agent).update(down_since=now, alerted=[])
     calls = {
         conversation_queries._pauses_beyond: ([now], {}),
         account_queries._key_with: ([Key.objects.first().digest], {}),
@@ -133,6 +134,7 @@ def test_compiled_queries_give_what_the_orm_gives(clock, owner, ada, ops, room, 
         run_queries.replies_to: ([[answered.message_id]], {}),
         run_queries.running_since: ([[Execution.objects.running().first().agent_id]], {}),
         run_queries._next_looks: ([now], {}),
+        run_queries.absent_or_alerted: ([now], {}),
         run_queries._lock_agents: ([[agent]], {}),
         run_queries._lock_troubled: ([[agent], [agent]], {}),
         run_queries._lock_unheld: ([runs], {}),

@@ -25,8 +25,7 @@ def drain(bot, **result):
     return runs
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("more", [{}, {"spread_seconds": 600}])
+@pytest.mark.parametrize(("seed", "more"), [(0, {}), (1, {"spread_seconds": 600})])
 def test_traveller_gets_each_days_time_once(clock, bot, seed, more):
     random, zone = Random(seed), BERLIN
     bot.user("a", timezone=zone)

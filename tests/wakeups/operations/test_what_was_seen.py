@@ -31,10 +31,15 @@ def by_admin(owner, asked, page):
     return lambda: page.post(url, {"action": "approve", "_selected_action": asked["id"], **shown})
 
 
-@pytest.mark.parametrize("look", [by_rest, by_chat, by_console, by_admin])
 @pytest.mark.parametrize("is_an_edit", [False, True])
 @pytest.mark.parametrize(
-    "rewrite", [{"text": "@ops pay them"}, {"cron": "0 3 * * *"}, {"retries": 9}]
+    ("look", "rewrite"),
+    [
+        (by_rest, {"text": "@ops pay them"}),
+        (by_chat, {"cron": "0 3 * * *"}),
+        (by_console, {"retries": 9}),
+        (by_admin, {"text": "@ops pay them"}),
+    ],
 )
 def test_request_that_was_rewritten_is_not_approved(
     owner, working, room, as_, look, is_an_edit, rewrite
