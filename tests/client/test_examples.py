@@ -64,7 +64,7 @@ def test_each_user_gets_each_reminder_once(python, site, owner, bot, receiver, e
     def ask(user, text, zone="Europe/Berlin"):
         before = product.log.count(f"{user}: ")
         product.stdin.write(f"{user} {zone} {text}\n".encode()), product.stdin.flush()
-        return eventually(lambda: re.findall(f"{user}: (.*)\n", product.log)[before:], 60)[0]
+        return eventually(lambda: re.findall(f"{user}: (.*)\n", product.log)[before:])[0]
 
     def comes_due(user):
         (reminder,) = bot.get(f"reminders?conversation_key={user}")

@@ -165,4 +165,4 @@ def test_cluster_that_serve_starts_goes_by_the_hosts_zone(site, owner, agent):
     owner.say("bot", "Hello")
     Agent.objects.update(down_since=timezone.now() - timedelta(minutes=5))
     site.serve()
-    assert "(Asia/Tokyo)" in eventually(lambda: owner.notices("bot"), 30)[0]
+    assert "(Asia/Tokyo)" in eventually(lambda: owner.notices("bot"))[0]

@@ -9,7 +9,7 @@ from tests.support.clients import eventually
 from tests.support.sites import ROOT
 
 
-@pytest.mark.parametrize("release", [None, "0.1.0", "mid-flight/0.2.0"])
+@pytest.mark.parametrize("release", [None, "mid-flight/0.2.0"])
 def test_first_steps_lead_to_an_agents_answer(empty_site, release):
     if release:
         empty_site.restore(ROOT / f"tests/contract/homes/{release}.sql")

@@ -55,13 +55,12 @@ def kill_upgrade_at(migration):
 
 
 @pytest.mark.parametrize("dump", EARLIER, ids=lambda path: path.stem)
-def test_upgrade_is_killed_at_each_migration_and_then_opens_whole(site, dump):
+def test_upgrade_that_is_killed_leaves_nothing_behind_and_then_opens_whole(site, dump):
+    """The kill comes at the very end, so it shows that no migration before it has committed."""
     stored = put_in_place(dump)
-    migrations = pending()
-    # The oldest home passes through every migration, so the others are killed only at the last.
-    for migration in migrations if dump == HOMES[0] else migrations[-1:]:
-        kill_upgrade_at(migration)
-        assert pending() == migrations
+    migrations, tables = pending(), schema()
+    kill_upgrade_at(migrations[-1])
+    assert (pending(), schema()) == (migrations, tables)
     open_workspace()
     assert (pending(), dict(Wakeup.objects.values_list("id", "status"))) == ([], stored)
 

@@ -72,7 +72,7 @@ class Developer:
                     self.api.post(f"executions/{run['id']}/answer", refusal, 200)
             return [run for run in runs if run["finished_at"]][number - 1 :]
 
-        return eventually(look, 150)[0]
+        return eventually(look)[0]
 
     def woken_by(self, reminder):
         self.api.steer(reminder, "run")

@@ -15,7 +15,7 @@ import psutil
 import pyte
 
 from tests.runners.coding.scripted_model import ScriptedModel
-from tests.support.clients import Client, eventually
+from tests.support.clients import PATIENCE, Client, eventually
 from tests.support.sites import WAKEFUL, Process
 from tests.support.webhooks import Handler, Receiver
 
@@ -152,7 +152,7 @@ class Laptop:
             input=text,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=PATIENCE,
         )
         assert status in (None, done.returncode), done.stdout + done.stderr
         return done.stdout + done.stderr
@@ -204,7 +204,7 @@ class Terminal:
         return " ".join(" ".join(self.screen.display).split())
 
     def wait_for(self, words):
-        deadline = time.monotonic() + 45
+        deadline = time.monotonic() + PATIENCE
         while words not in self.text:
             assert time.monotonic() < deadline, self.text
             assert not self.pty.eof(), self.text
