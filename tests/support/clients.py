@@ -32,7 +32,7 @@ from wakeful.wakeups.firing.gating import fire_gated, take_gated
 from wakeful.wakeups.firing.misses import report_misses
 
 PATIENCE = 180
-"""The seconds that a test waits for anything. A slow, busy machine must never reach them."""
+"""The default limit of a wait, in seconds. A slow, busy machine must never reach it."""
 
 
 class Client:

@@ -36,7 +36,9 @@ logger = logging.getLogger(__name__)
 EVERY_MINUTES: dict[Callable[[], int], int] = {send_due: 1, prune: 30, tidy: 5}
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 WATCH_SECONDS = 2
-"""A child's wait for the sentinel ends by itself, unless a frozen sibling holds their pipe open."""
+"""The longest that a child takes to notice the sentinel's death. A pipe tells it at once, unless a
+frozen sibling holds that pipe open.
+"""
 START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
 """On macOS a forked child crashes in system libraries: in DNS look-ups, certificate checks and
 SQLite. Elsewhere forking is preferred, since forks share their memory.
