@@ -54,6 +54,7 @@ class Developer:
         return reminder, re.search(r'"(?:session_id|thread_id|sessionID)": ?"(.+?)"', output)[1]
 
     def opens(self, session, folder, until="Promised"):
+        self.laptop.skip_first_questions(folder)
         return self.laptop.terminal(
             *PRESETS[self.program].resume_words, session, cwd=folder, until=until
         )

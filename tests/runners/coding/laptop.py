@@ -160,7 +160,6 @@ class Laptop:
     @contextmanager
     def terminal(self, *command, cwd, until):
         """An interactive program, from the moment that it shows `until`."""
-        self._skip_first_questions(cwd)
         program, *arguments = [*self.enter, *command]
         env = self.env | {"TERM": "xterm"}
         with pexpect.spawn(program, arguments, cwd=cwd, env=env, dimensions=(ROWS, COLUMNS)) as pty:
@@ -172,7 +171,8 @@ class Laptop:
                 eventually(lambda: not pty.isalive(), 2)
             pty.kill(signal.SIGKILL), eventually(lambda: not pty.isalive())
 
-    def _skip_first_questions(self, folder):
+    def skip_first_questions(self, folder):
+        """Call this before a run starts, since a running Claude Code can undo the change."""
         trusted = {"projects": {str(folder): {"hasTrustDialogAccepted": True}}}
         state = self.home / ".claude.json"
         before = json.loads(state.read_text()) if state.exists() else {}

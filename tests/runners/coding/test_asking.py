@@ -17,9 +17,9 @@ def leave_for(command):
     return Shell(command, {"sandbox_permissions": "require_escalated", "justification": "It must."})
 
 
-def started(developer, task, *steps):
+def started(developer, task, *steps, folder=None):
     developer.model.on(task, *steps)
-    folder = developer.git_repository().path
+    folder = folder or developer.git_repository().path
     job = developer.wakeful("add", f"daily at 2am: {task}", cwd=folder)
     developer.api.steer(job, "run")
     return job, folder
@@ -155,9 +155,11 @@ def test_persons_own_deny_rule_beats_a_permission(developer):
 
 
 def test_question_ends_with_a_cancel_or_a_removal_and_a_run_is_taken_over_by_hand(developer):
+    folder = developer.git_repository().path
+    developer.laptop.skip_first_questions(folder)
     jobs = [started(developer, task, leave_for("touch made")) for task in ("Be gone", "Be over")]
     waiting = Shell("tail -f README", {"yield_time_ms": 60_000})
-    mine, folder = started(developer, "Be mine", waiting, waiting)
+    mine, _ = started(developer, "Be mine", waiting, waiting, folder=folder)
     gone, over = (asking(developer, job) for job, _ in jobs)
     developer.api.delete(f"conversations/{gone['conversation']}")
     developer.api.post(f"executions/{over['id']}/cancel", None, 200)
