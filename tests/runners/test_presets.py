@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from tests.support.presets import printing
-from wakeful.runners.coding.claude import ClaudeRunner
+from wakeful.runners.coding.claude.runner import ClaudeRunner
 from wakeful.runners.coding.codex.runner import CodexRunner
 from wakeful.runners.outcomes import Failed, Limited, Reply, Session, Unreachable, Usage
 from wakeful.runners.questions import Supervisor, Verdict

@@ -8,7 +8,7 @@ from wakeful.runners.acp.programs import GEMINI, OPENCODE
 from wakeful.runners.acp.runner import AcpRunner
 from wakeful.runners.base import NoRunner, PullRunner, Runner
 from wakeful.runners.coding.base import CodingRunner
-from wakeful.runners.coding.claude import ClaudeRunner
+from wakeful.runners.coding.claude.runner import ClaudeRunner
 from wakeful.runners.coding.codex.runner import CodexRunner
 from wakeful.runners.command import CommandRunner
 from wakeful.runners.model import ModelRunner

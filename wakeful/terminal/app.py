@@ -13,7 +13,7 @@ from click.shell_completion import get_completion_class
 
 from wakeful.errors import Refusal
 from wakeful.terminal import output, views
-from wakeful.terminal.commands import answering, files, looking, records, setting, steering
+from wakeful.terminal.commands import answering, files, looking, records, setting, status, steering
 from wakeful.terminal.flags import FOR_ADD, FOR_EDIT, flag_of
 from wakeful.terminal.server import ServerRefusal
 
@@ -36,7 +36,7 @@ def completion(context: click.Context, shell: str) -> None:
 GROUPS = {
     "Every day": [
         *(setting.add, looking.ls, looking.show, looking.logs),
-        *(setting.say, looking.status, setting.edit, setting.emit, looking.events),
+        *(setting.say, status.status, setting.edit, setting.emit, looking.events),
     ],
     "Steer a wake-up": [
         *(steering.pause, steering.resume, steering.run, steering.skip, steering.postpone),

@@ -1,25 +1,19 @@
-"""The commands that show wake-ups, runs, events and the server's status."""
+"""The commands that show wake-ups, runs and events."""
 
 import time
-from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import cache
 
 import click
 
-from wakeful.errors import Refusal, Unavailable
+from wakeful.errors import Unavailable
 from wakeful.terminal import finding, output, server, views
 from wakeful.terminal.flags import takes_id, takes_in, takes_json
-from wakeful.terminal.output import moment, show_json, text
+from wakeful.terminal.output import show_json, text
 from wakeful.terminal.server import Json
-from wakeful.words import counted, listed
 
 POLL_SECONDS = 0.5
-MOST_SHOWN = 10
-MOST_WAITING = 1000
-INBOX = {"wakeups": "wake-ups", "agents": "agents down", "failures": "failed runs"}
-"""Labels for the parts of the inbox. A part that is not listed is shown by its own name."""
 
 takes_limit = click.option(
     "--limit",
@@ -66,14 +60,14 @@ def show(which: str, in_: str | None, as_json: bool) -> None:
     """Show a wake-up with its next times and runs, or show a run."""
     if path := finding.path_of_run(which):
         run = server.get(path)
-        return show_json(run) if as_json else _show_entries([run], _steps_of([run], {}))
+        return show_json(run) if as_json else show_entries([run], _steps_of([run], {}))
     wakeup = server.get(finding.path_of(finding.find(which, in_)))
     if as_json:
         return show_json(wakeup)
     views.show_wakeup(wakeup)
     if entries := _entries(wakeup, None, limit=3):
         output.show("")
-        _show_entries(entries, {})
+        show_entries(entries, {})
         views.show_resume_command([each for each in entries if "agent" in each])
     return None
 
@@ -119,7 +113,7 @@ def logs(
             views.show_steps(steps.get(id, ()))
             last_shown = id if entry.get("status") == "running" and not entry["error"] else ""
             if not (id in steps and last_shown):
-                _show_entries([entry], {})
+                show_entries([entry], {})
     return None
 
 
@@ -137,7 +131,7 @@ def _show_log_of(path: str, follow: bool, as_json: bool) -> None:
         if not as_json:
             views.show_steps(steps)
             if is_over or (steps and run["question"]):
-                _show_entries([run], {})
+                show_entries([run], {})
         if is_over:
             return None
         time.sleep(POLL_SECONDS)
@@ -158,126 +152,10 @@ def events(name: str | None, limit: int, in_: str | None, as_json: bool) -> None
     return views.show_events(found) if found else output.show("No event has come.")
 
 
-@click.command()
-@click.option(
-    "--dismiss", is_flag=True, help="Dismiss missed firings, failed runs and unread answers."
-)
-@takes_json
-def status(dismiss: bool, as_json: bool) -> None:
-    """Show whether Wakeful is running, and what needs your attention.
-
-    Exits with 1 if wake-ups can't fire or agents can't be called.
-    """
-    me, health = server.get("me"), server.get("/health")
-    wakeups = list(server.every("wakeups", status="active"))
-    runs = _runs(status="running") + _runs(status="queued", limit=MOST_WAITING)
-    runs += _runs(status="failed", since=_yesterday())
-    denied = _runs(status="succeeded", was_denied="true", since=_yesterday())
-    asking = _runs(waiting_for="person", limit=MOST_SHOWN)
-    pauses, worktrees = server.get("pause"), server.get("worktrees")
-    inbox = None if me["is_agent"] else server.get("inbox")
-    if as_json:
-        facts = {"me": me, "health": health, "pauses": pauses, "wakeups": wakeups}
-        show_json(facts | {"executions": runs + denied, "worktrees": worktrees, "inbox": inbox})
-    else:
-        _show_status(me, health, [each["description"] for each in pauses], wakeups, runs, inbox)
-        if inbox and inbox["misses"]:
-            output.show("\nThese were missed. `wakeful run ID` runs one now:")
-            views.show_misses(inbox["misses"])
-        for title, some in (("wait for you", asking), ("were denied something", denied)):
-            if some:
-                output.show(f"\nThese runs {title}:")
-                _show_entries(some[:MOST_SHOWN], {})
-        if worktrees:
-            output.show("\nThese have work in them. Merge the branch, or `git worktree remove` it:")
-            views.show_worktrees(worktrees)
-    if dismiss and inbox:
-        left = server.post("inbox", {"before": inbox["as_of"]})
-        if not as_json:
-            output.show(f"\nDismissed {inbox['count'] - left['count']}.")
-    if not health["pollers"]:
-        raise Refusal("No cluster is running, so nothing fires. Start one: wakeful worker")
-    if not health["dispatchers"]:
-        raise Refusal("No dispatcher is working, so no agent is called. Read the log, and restart.")
-
-
-def _show_status(
-    me: Json,
-    health: Json,
-    pauses: list[str],
-    wakeups: list[Json],
-    runs: list[Json],
-    inbox: Json | None,
-) -> None:
-    def tally(rows: list[Json]) -> str:
-        counts = Counter(each["status"].replace("_", " ") for each in rows)
-        return ", ".join(f"{count} {word}" for word, count in counts.items()) or "none"
-
-    coming = [each for each in wakeups if each["status"] == "pending" and each["next"]]
-    is_up = health["status"] == "ok"
-    loops = (counted(health[f"{loop}s"], loop) for loop in ("poller", "dispatcher"))
-    cluster = f"running, with {listed(loops)}" if health["pollers"] else "not running"
-    users_runs = server.get("executions", status="queued", keyed="true", limit=MOST_WAITING)
-    output.show_facts(
-        [
-            ("Server", f"{server.access().url}, as {me['name']}"),
-            ("Cluster", text(cluster, "green" if is_up else "red")),
-            *(("Paused", text(each, "yellow")) for each in pauses),
-            ("Inbox", _inbox(inbox) if inbox else ""),
-            ("Wake-ups", tally(wakeups)),
-            ("Runs", tally(runs).replace("failed", "failed in the last day")),
-            ("Waiting", _waits([run for run in runs if run["waiting_for"]])),
-            ("For users", _waits(users_runs)),
-            *(("Next", f"{views.title(w)}, {moment(w['next'][0])}") for w in coming[:1]),
-        ]
-    )
-    troubled = [
-        each
-        for each in wakeups
-        if each["status"] == "awaiting_approval"
-        or each["last_result"] == "failed"
-        or (is_up and each["warnings"] and not pauses and each["status"] == "pending")
-    ]
-    failed = {run["wakeup"] for run in runs if run["status"] == "failed" and run["wakeup"]}
-    for id in sorted(failed - {each["id"] for each in wakeups})[:MOST_SHOWN]:
-        ended = server.get("wakeups", id=id, status="all")
-        troubled += [
-            e for e in ended if e["last_result"] == "failed" and e["status"] != "cancelled"
-        ]
-    if troubled:
-        output.show("\nThese need a look, with `wakeful show ID`:")
-        views.show_list(troubled)
-    if findings := [each for each in wakeups if each["finding"]]:
-        output.show("\nThese have an open finding:")
-        views.show_findings(findings)
-
-
-def _inbox(inbox: Json) -> str:
-    parts = [f"{INBOX.get(part, part)} {n}" for part, n in inbox["counts"].items() if n]
-    where = f"{server.access().url}/overview"
-    return f"{inbox['count']} ({', '.join(parts)}), at {where}" if parts else "empty"
-
-
-def _waits(queued: list[Json]) -> str:
-    """Summarize queued runs: a line for each agent and reason, with the oldest run's note."""
-    alike = defaultdict(list)
-    for run in reversed(queued):
-        alike[run["agent"], run["waiting_for"]].append(run)
-    at_least = "At least " if len(queued) == MOST_WAITING else ""
-    return "\n".join(
-        f"{at_least}{counted(len(some), 'run')} of {agent} ({code}): {some[0]['notes'][-1]}"
-        for (agent, code), some in alike.items()
-    )
-
-
-def _runs(conversation: str | None = None, **query: object) -> list[Json]:
+def latest_runs(conversation: str | None = None, **query: object) -> list[Json]:
     """Fetch the latest runs. Those of a product's users come only if a conversation is named."""
     keyed = None if conversation else "false"
     return list(server.get("executions", conversation=conversation, keyed=keyed, **query))
-
-
-def _yesterday() -> str:
-    return (datetime.now(UTC) - timedelta(days=1)).isoformat()
 
 
 def _entries(
@@ -285,7 +163,7 @@ def _entries(
 ) -> list[Json]:
     """Fetch the latest runs, oldest first, and for a wake-up also its firings that had no run."""
     if not wakeup:
-        return _runs(conversation, limit=limit, since=since)[::-1]
+        return latest_runs(conversation, limit=limit, since=since)[::-1]
     # Fetch the firings first, so that one that fires in between is shown once, as its run.
     firings = server.get(f"{finding.path_of(wakeup)}/firings", limit=limit)
     its_own = {"wakeup": wakeup["id"], "conversation": wakeup["conversation"]}
@@ -348,7 +226,7 @@ def _time_of(entry: Json) -> datetime:
     return datetime.fromisoformat(entry.get("created_at") or entry["fired_at"])
 
 
-def _show_entries(entries: list[Json], steps: dict[str, list[Json]]) -> None:
+def show_entries(entries: list[Json], steps: dict[str, list[Json]]) -> None:
     for entry in entries:
         if "agent" in entry:
             views.show_run(entry, _subject_of(entry), steps.get(entry["id"], ()))

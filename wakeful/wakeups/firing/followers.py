@@ -11,7 +11,7 @@ from wakeful.conversations.posting import Severity
 from wakeful.db.faults import if_possible, is_outage, isolating, summary_of
 from wakeful.events.inputs import fits
 from wakeful.events.models import Event
-from wakeful.events.store import store_once
+from wakeful.events.queries import store_once
 from wakeful.notifications.outbox import announce
 from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.record import commit

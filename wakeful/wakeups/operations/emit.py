@@ -14,9 +14,8 @@ from wakeful.db import clock
 from wakeful.errors import Invalid
 from wakeful.events.inputs import EventData, EventName, fits
 from wakeful.events.models import Event
-from wakeful.events.queries import joined_by
+from wakeful.events.queries import joined_by, store_once
 from wakeful.events.sources import SENDERS, Headers, name_of, source_at, source_of
-from wakeful.events.store import store_once
 from wakeful.wakeups import queries, transitions
 from wakeful.wakeups.firing.batch import BATCH_SIZE, fire_locked
 from wakeful.wakeups.firing.record import commit

@@ -1,10 +1,10 @@
-"""The runner of Claude Code, and its registration for `wakeful connect`."""
+"""The runner of Claude Code, which talks to `claude -p` in lines of JSON."""
 
 import json
 import os
 import re
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -13,26 +13,22 @@ from pathlib import Path
 from typing import Any
 
 from wakeful.errors import Invalid, quote
-from wakeful.git import repository_of, root_above
+from wakeful.git import root_above
 from wakeful.markup import as_code
 from wakeful.runners.brief import Brief
-from wakeful.runners.coding.base import (
-    READING_COMMAND,
-    CodingRunner,
-    Event,
-    Trouble,
-    events_in,
-    recorded_events,
-    settings_in,
-    variables_like,
+from wakeful.runners.coding.base import CodingRunner, Event, Trouble, events_in, recorded_events
+from wakeful.runners.coding.claude.settings import (
+    ONLY_READS,
+    RULE,
+    ClaudeRegistry,
+    home,
+    rule_about,
+    rule_for,
+    settings_for,
+    settings_that_allow_nothing,
+    sign_in_variables,
 )
-from wakeful.runners.coding.registration import (
-    SERVER_NAME,
-    Entry,
-    Registry,
-    take_flags,
-    without_flags,
-)
+from wakeful.runners.coding.registration import SERVER_NAME, take_flags, without_flags
 from wakeful.runners.http import is_passing
 from wakeful.runners.mcp_config import MCP_PREFIX, mcp_config
 from wakeful.runners.outcomes import LARGEST_OUTPUT, Usage
@@ -57,15 +53,6 @@ INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input
 RECORDED_INPUT_TOKENS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 UNKNOWN_SESSION = re.compile("No conversation found with session|requires a valid session ID")
 MOST_DENIALS_SHOWN = 5
-SIMPLE_COMMAND = re.compile(r"([\w./-]+)((?: [a-z][a-z-]*(?!\S)){0,2})(?: [^;&|<>()`$*\\\n]*)?")
-"""Matches a program, up to two subcommands, and arguments that have no shell syntax."""
-LONGEST_RULE = 150
-RULE = re.compile(r"(?:[A-Z]\w*|mcp__[\w*-]+)(?:\(.*?\)(?![^\s,]))?")
-SPECIAL_IN_A_RULE = r"[][()*\\]"
-ONLY_READS = re.compile(
-    rf"(Read|Glob|Grep|WebFetch|WebSearch|{MCP_PREFIX}(__\S+)?)(\(.*\))?"
-    rf"|Bash\({READING_COMMAND}\)"
-)
 ALLOWING_FLAGS = ("--allowedTools", "--allowed-tools")
 WIDENING_FLAGS = {
     **dict.fromkeys([*ALLOWING_FLAGS, "--add-dir", "--mcp-config"], 1000),
@@ -74,41 +61,6 @@ WIDENING_FLAGS = {
     "--dangerously-skip-permissions": 0,
 }
 """The flags that can let a run do more than read, each with the most values that it takes."""
-SIGN_IN_SETTINGS = ("env", "model", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
-MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
-OWN_VARIABLES = (
-    *("ANTHROPIC_*", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"),
-    *("CLAUDE_CODE_USE_*", "CLAUDE_CODE_SKIP_*_AUTH", "CLAUDE_CODE_CLIENT_*"),
-)
-CLOUDS = {
-    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
-    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_*", "GCLOUD_PROJECT", "CLOUD_ML_REGION", "VERTEX_REGION_*"),
-    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
-}
-
-
-class ClaudeRegistry(Registry):
-    @property
-    def plugin_folder(self) -> Path:
-        """A folder among Claude Code's skills, where a plugin loads without being installed."""
-        return _home() / "skills" / SERVER_NAME
-
-    def entry(self) -> Entry | None:
-        if (text := self.ask("mcp", "get", SERVER_NAME)) is None:
-            return None
-        facts = dict(re.findall(r"^ +(\w+)(?:: |=)(.*)$", text, re.MULTILINE))
-        return Entry(f"{facts.get('Command')} {facts.get('Args')}", facts.get("WAKEFUL_HOME", ""))
-
-    def add(self, command: Sequence[str], data_folder: str) -> None:
-        self.ask("mcp", "remove", "--scope", "user", SERVER_NAME)
-        adding = ("mcp", "add", "--scope", "user", SERVER_NAME, "-e", f"WAKEFUL_HOME={data_folder}")
-        self.ask(*adding, "--", *command, must_succeed=True)
-
-    def remove(self) -> None:
-        self.ask("mcp", "remove", "--scope", "user", SERVER_NAME, must_succeed=True)
-
-    def sign_in_advice(self) -> str:
-        return "Run: claude auth login" if self.ask("auth", "status", as_a_run=True) is None else ""
 
 
 @dataclass
@@ -125,9 +77,7 @@ class ClaudeRunner(CodingRunner):
 
     @classmethod
     def own_variables(cls) -> list[str]:
-        chosen = {**os.environ, **settings_in(_home() / "settings.json").get("env", {})}
-        clouds = (names for switch, names in CLOUDS.items() if switch in chosen)
-        return variables_like(*OWN_VARIABLES, *(name for names in clouds for name in names))
+        return sign_in_variables()
 
     @classmethod
     def check_rules(cls, rules: list[str]) -> None:
@@ -146,7 +96,7 @@ class ClaudeRunner(CodingRunner):
                     rules += RULE.findall(value)
                 elif value not in ("dontAsk", "plan", "manual", "default"):
                     return True
-            for settings in _settings_for(folder):
+            for settings in settings_for(folder):
                 if {"PreToolUse", "PermissionRequest"} & {*settings.get("hooks", ())}:
                     return True
                 rules += settings.get("permissions", {}).get("allow", [])
@@ -155,7 +105,7 @@ class ClaudeRunner(CodingRunner):
 
     @classmethod
     def record_of(cls, session: str) -> Path | None:
-        return next(_home().glob(f"projects/*/{session}.jsonl"), None)
+        return next(home().glob(f"projects/*/{session}.jsonl"), None)
 
     @classmethod
     def check_tools(cls, names: list[str], wakeful_tools: Collection[str]) -> None:
@@ -165,7 +115,7 @@ class ClaudeRunner(CodingRunner):
     @classmethod
     def calling_session(cls, variables: Mapping[str, str], meta: Mapping[str, Any]) -> object:
         """Prefer the parent's session file, since the variable is stale after /clear or /resume."""
-        match next(recorded_events(_home() / f"sessions/{os.getppid()}.json", b"sessionId"), None):
+        match next(recorded_events(home() / f"sessions/{os.getppid()}.json", b"sessionId"), None):
             case {"sessionId": session} if "CLAUDE_CODE_SESSION_ID" in variables:
                 return session
         return variables.get("CLAUDE_CODE_SESSION_ID")
@@ -199,7 +149,7 @@ class ClaudeRunner(CodingRunner):
             config, settings = Path(private, "mcp.json"), Path(private, "settings.json")
             config.write_text(json.dumps(mcp_config(brief.url, brief.token)))
             if access.only_rules:
-                settings.write_text(json.dumps(_settings_that_allow_nothing(folder)))
+                settings.write_text(json.dumps(settings_that_allow_nothing(folder)))
             alone = ("--setting-sources", "", "--strict-mcp-config", "--settings", str(settings))
             arguments = [
                 *command,
@@ -358,14 +308,14 @@ class ClaudeRunner(CodingRunner):
         hidden = self.access.hidden_from(folder)
         denied = [(tool, path) for tool in ("Read", "Edit") for path in hidden]
         denied += [("Edit", path) for path in self.access.left_alone]
-        return [_rule_about(tool, path) for tool, path in denied]
+        return [rule_about(tool, path) for tool, path in denied]
 
     def _allowing_rules(self, folder: Path) -> list[str]:
         """Return the wake-up's rules, with `Edit` and `Write` limited to the run's checkout.
 
         A bare `Edit` reaches any file but creates none. With a path, it also covers `Write`.
         """
-        editing = _rule_about("Edit", root_above(folder) or folder)
+        editing = rule_about("Edit", root_above(folder) or folder)
         return [editing if rule in ("Edit", "Write") else rule for rule in self.access.rules]
 
     def _tool_flags(self, allowed: list[str] | None) -> list[str]:
@@ -378,33 +328,6 @@ class ClaudeRunner(CodingRunner):
         ours = [name for name in names if name.startswith(f"{MCP_PREFIX}__")]
         flags = ["--tools", ",".join(built_in), "--strict-mcp-config"]
         return [*flags, "--allowedTools", ",".join(ours)] if ours else flags
-
-
-def _home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-
-
-def _settings_for(folder: Path) -> list[dict[str, Any]]:
-    """Read all the settings that could apply in a folder. A worktree has its repository's too."""
-    projects = dict.fromkeys([folder, *folder.parents, repository_of(folder)])
-    files = [
-        _home() / "settings.json",
-        *(p / ".claude" / f"settings{local}.json" for p in projects for local in ("", ".local")),
-        *(Path(each, "managed-settings.json") for each in MANAGED_SETTINGS),
-    ]
-    return [settings_in(file) for file in files]
-
-
-def _settings_that_allow_nothing(folder: Path) -> dict[str, Any]:
-    """Keep only the person's sign-in settings and deny rules."""
-    every = _settings_for(folder)
-    denied = [rule for each in every for rule in each.get("permissions", {}).get("deny", [])]
-    kept = {name: every[0][name] for name in SIGN_IN_SETTINGS if name in every[0]}
-    return kept | {"permissions": {"deny": denied}}
-
-
-def _rule_about(tool: str, path: Path) -> str:
-    return f"{tool}(/{re.sub(SPECIAL_IN_A_RULE, '?', str(path))}{'/**' if path.is_dir() else ''})"
 
 
 def _sum_of(by_model: dict[str, Any], *names: str) -> float:
@@ -427,16 +350,7 @@ def _denied(denial: Any) -> tuple[str, str]:
     """Describe a denied call, and suggest a rule that would allow it."""
     match denial:
         case {"tool_name": "Bash", "tool_input": {"command": str(command)}}:
-            return as_code(command, 200), _rule_for(command.strip())
+            return as_code(command, 200), rule_for(command.strip())
         case {"tool_name": str(name)}:
             return as_code(name), as_code(name)
     return "a tool", "its name"
-
-
-def _rule_for(command: str) -> str:
-    """Suggest a narrow rule, since one for all of `rm` or `git` would allow far too much."""
-    simple = SIMPLE_COMMAND.fullmatch(command)
-    rule = simple and (f"Bash({simple[1]}{simple[2]}:*)" if simple[2] else f"Bash({command})")
-    if rule and len(rule) <= LONGEST_RULE:
-        return as_code(rule, LONGEST_RULE)
-    return "a rule such as `Bash(gh pr view:*)` for each program in it"

@@ -1,0 +1,1 @@
+"""The runner of Claude Code, and its settings."""
