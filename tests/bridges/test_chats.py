@@ -2,6 +2,7 @@
 
 import html
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -221,6 +222,29 @@ def test_question_is_answered_by_a_button_or_by_a_reply(chat, mine, ada, room):
     assert "ada has answered" in ask(chat, "ada", mine, "Blue", heard.id).text
 
 
+@pytest.mark.parametrize("is_down", [False, True])
+def test_reply_can_come_before_its_question_is_recorded(
+    chat, mine, ada, room, monkeypatch, caplog, is_down
+):
+    def reply():
+        chat.say("ada", mine, "every day it fades", chat.hears("Why?", mine).id)
+
+    def be_late(*arguments):
+        monkeypatch.setattr(outbox, "acknowledge", acknowledge)
+        if is_down:
+            raise OperationalError
+        reply(), time.sleep(0.5)
+        acknowledge(*arguments)
+
+    ada.say(room, "Paint it"), chat.settle()
+    acknowledge = outbox.acknowledge
+    monkeypatch.setattr(outbox, "acknowledge", be_late)
+    finish(*start(), Asked(Question("Why?"))), send_due()
+    if is_down:
+        eventually(lambda: "bridge is down" in caplog.text), reply()
+    assert "ada answered" in chat.hears("it fades", mine).text
+
+
 def test_only_an_operators_button_allows_a_call(chat, mine, ada, owner, room):
     theirs, command = chat.linked("bob", owner), "echo '*a* <b> \\n' > _x_"
     ada.say(room, "Go")
@@ -306,6 +330,19 @@ def test_message_is_not_sent_again_if_the_database_missed_its_answer(chat, mine,
     monkeypatch.setattr(outbox, "acknowledge", fail_once)
     ask(chat, "ada", mine, "help"), chat.settle()
     assert len(chat.heard("Lists the commands")) == 1
+
+
+def test_bridge_comes_back_if_an_unrecorded_message_was_deleted(chat, mine, monkeypatch, caplog):
+    def delete_and_fail(delivery, event_id):
+        monkeypatch.setattr(outbox, "acknowledge", acknowledge)
+        Message.objects.filter(pk=delivery.message_id).delete()
+        raise OperationalError
+
+    chat.settle()
+    acknowledge = outbox.acknowledge
+    monkeypatch.setattr(outbox, "acknowledge", delete_and_fail)
+    ask(chat, "ada", mine, "help"), eventually(lambda: "bridge is down" in caplog.text)
+    assert "UTC" in ask(chat, "ada", mine, "!timezone UTC").text
 
 
 @pytest.mark.parametrize("outage", [InternalError, InterfaceError])

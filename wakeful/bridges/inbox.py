@@ -14,7 +14,7 @@ from wakeful import language
 from wakeful.accounts.models import Principal
 from wakeful.accounts.principals import update_profile
 from wakeful.auth.callers import Caller
-from wakeful.bridges import people, relays, rooms
+from wakeful.bridges import outbox, people, relays, rooms
 from wakeful.bridges.base import SERVICES, NoAnswer, Service, service_of
 from wakeful.bridges.models import AllowedChat, Delivery, Event, LinkCode, Room
 from wakeful.chat_commands import Typed, command, is_command
@@ -202,6 +202,8 @@ def _take_from(person: Principal, service: Service, said: Said) -> None:
     rooms.rename(room, said.room_name)
     is_late = said.sent_at and clock.now() - said.sent_at > LATE
     caller = Caller(person, asked_at=said.sent_at if is_late else None)
+    if earlier := said.replies_to or said.root:
+        outbox.wait_for_event(room, earlier)
     event, about = _record(caller, room, said, text)
     if event.is_running:
         _answer(event, commands.answer(caller, event.message, about))

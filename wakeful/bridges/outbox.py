@@ -122,8 +122,9 @@ def _firings_of(message: Message) -> QuerySet[Firing]:
 
 @transaction.atomic
 def acknowledge(delivery: Delivery, event_id: str) -> None:
-    Delivery.objects.filter(pk=delivery.pk).update(status=Status.SENT, error="")
-    if delivery.message_id:
+    """Record a delivery as sent, unless it has been deleted meanwhile."""
+    row = Delivery.objects.filter(pk=delivery.pk)
+    if row.update(status=Status.SENT, error="") and delivery.message_id:
         event = {"room_id": delivery.room.room_id, "event_id": event_id}
         Event.objects.get_or_create(**event, defaults={"message_id": delivery.message_id})
 
@@ -169,6 +170,19 @@ def event_of(room_id: str, message_id: str | None) -> str | None:
     """Return the id of a message's event, or of its first event if it was split."""
     events = Event.objects.filter(room_id=room_id, message=message_id).order_by("pk")
     return events.values_list("event_id", flat=True).first() if message_id else None
+
+
+def wait_for_event(room: Room, event_id: str) -> None:
+    """Wait briefly for an unknown event to be recorded, if it may be a delivery that is under way.
+
+    A service can hand over a reply before it has answered the request that sent the message.
+    """
+    known = Event.objects.filter(room_id=room.room_id, event_id=event_id)
+    under_way = Delivery.objects.filter(room=room, status=Status.PENDING, unanswered__gt=0)
+    for _ in range(LOOKS):
+        if known.exists() or not under_way.exists():
+            break
+        time.sleep(SECONDS_APART)
 
 
 def _transaction_id(message: Message | None, part: int) -> str:

@@ -37,11 +37,14 @@ PAUSE_SECONDS = 2
 LEASE = timedelta(seconds=30)
 RENEW_SECONDS = 10
 
+Arrived = dict[Delivery, str]
+"""Deliveries that were sent but are not yet recorded in the database, with their event ids."""
+
 
 class Sender:
     """Sends the outbox within the rate limits, one delivery at a time in each room."""
 
-    def __init__(self, connection: Connection, woken: asyncio.Event, arrived: dict[str, str]):
+    def __init__(self, connection: Connection, woken: asyncio.Event, arrived: Arrived):
         self.arrived = arrived
         self.connection, self.bot, self.woken = connection, connection.bot, woken
         self.service = SERVICES[self.bot.service]
@@ -96,11 +99,9 @@ class Sender:
     async def _deliver(self, delivery: Delivery) -> None:
         prepare = partial(outbox.prepare, delivery, self.bot, clock.now())
         try:
-            if delivery.id not in self.arrived and await in_thread(prepare):
-                self.arrived[delivery.id] = await self.connection.send(delivery)
-            if event_id := self.arrived.get(delivery.id):
-                await in_thread(partial(outbox.acknowledge, delivery, event_id))
-                del self.arrived[delivery.id]
+            if await in_thread(prepare):
+                self.arrived[delivery] = await self.connection.send(delivery)
+                await _record(delivery, self.arrived)
         except NoAnswer as error:
             await in_thread(partial(outbox.postpone, delivery, error))
         except Refused as error:
@@ -123,6 +124,11 @@ class Sender:
     async def _set_typing(self, room_id: str, is_typing: bool) -> None:
         with suppress(NoAnswer, Refused):
             await self.connection.set_typing(room_id, is_typing)
+
+
+async def _record(delivery: Delivery, arrived: Arrived) -> None:
+    await in_thread(partial(outbox.acknowledge, delivery, arrived[delivery]))
+    del arrived[delivery]
 
 
 def _free_at(times: Sequence[float], rates: Sequence[tuple[int, float]]) -> float:
@@ -161,8 +167,7 @@ class Bridge:
         self.service, self.holder, self.woken = service, holder, asyncio.Event()
         self.its_bot = Bot.objects.filter(pk=service.name)
         self.leased = self.its_bot.filter(holder=holder)
-        self.arrived: dict[str, str] = {}
-        """The event ids of deliveries that have been sent but not yet recorded in the database."""
+        self.arrived: Arrived = {}
         self.no_takeover_until = 0.0
 
     async def run(self) -> None:
@@ -216,6 +221,9 @@ class Bridge:
         return self.its_bot.first()
 
     async def _connect(self, bot: Bot) -> None:
+        # Record these before reading the backlog, which may have replies to them.
+        for delivery in list(self.arrived):
+            await _record(delivery, self.arrived)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep_lease())
             async with self.service.connect(bot) as connection:
